@@ -1,0 +1,1 @@
+"""What every role shares: models, settings, text extraction, and the store and bus ports."""

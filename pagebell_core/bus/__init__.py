@@ -1,0 +1,1 @@
+"""The bus only carries work. `port` says what it can do; `memory` and `rabbit` do it."""

@@ -1,0 +1,62 @@
+"""The messages that a subscriber has received and not yet taken."""
+
+import asyncio
+import contextlib
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Protocol
+
+from pagebell_core.bus.topics import WEIGHTS, Priority
+
+
+class Delivery(Protocol):
+    """Settling never raises: where it does not reach the bus, the message comes again."""
+
+    @property
+    def body(self) -> bytes: ...
+
+    @property
+    def queue(self) -> str: ...
+
+    async def ack(self) -> None: ...
+
+    async def reject(self, reason: str) -> None:
+        """Send the message to the dead letters."""
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._waiting: dict[Priority, deque[Delivery]] = {priority: deque() for priority in WEIGHTS}
+        self._credit: Counter[Priority] = Counter()
+        self._arrived = asyncio.Event()
+
+    def put(self, priority: Priority, delivery: Delivery) -> None:
+        self._waiting[priority].append(delivery)
+        self._arrived.set()
+
+    def clear(self) -> None:
+        for waiting in self._waiting.values():
+            waiting.clear()
+
+    def waiting(self) -> list[Delivery]:
+        return [delivery for waiting in self._waiting.values() for delivery in waiting]
+
+    async def take(self, limit: int, seconds: float) -> Sequence[Delivery]:
+        """Up to `limit` messages, by priority. Waits that long for the first, and for no other."""
+        if not any(self._waiting.values()):
+            self._arrived.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._arrived.wait()
+        taken: list[Delivery] = []
+        while len(taken) < limit and any(self._waiting.values()):
+            taken.append(self._waiting[self._next_priority()].popleft())
+        return taken
+
+    def _next_priority(self) -> Priority:
+        """Smooth weighted round robin: credit grows with the weight, and the richest pays for its turn."""
+        present = {priority: weight for priority, weight in WEIGHTS.items() if self._waiting[priority]}
+        self._credit.update(present)
+        chosen = max(present, key=self._credit.__getitem__)
+        self._credit[chosen] -= sum(present.values())
+        return chosen

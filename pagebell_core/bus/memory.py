@@ -1,0 +1,106 @@
+"""The bus inside one process. It forgets everything on exit, and the scheduler then publishes again."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from pagebell_core.bus.inbox import Inbox
+from pagebell_core.bus.port import Message
+from pagebell_core.bus.topics import DEAD, Priority, Topic
+from pagebell_core.clock import SECOND, Clock, system_clock
+from pagebell_core.models.dead_letter import Rejection
+
+
+@dataclass(eq=False)
+class _Consumer:
+    inbox: Inbox
+    priority: Priority
+    prefetch: int
+    unsettled: dict["_Delivery", None] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class _Queue:
+    ready: deque[bytes] = field(default_factory=deque)
+    consumers: list[_Consumer] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _Delivery:
+    body: bytes
+    queue: str
+    bus: "MemoryBus"
+    consumer: _Consumer
+
+    async def ack(self) -> None:
+        self.consumer.unsettled.pop(self, None)
+        self.bus.dispatch(self.queue)
+
+    async def reject(self, reason: str) -> None:
+        await self.bus.publish(
+            [Message(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
+        )
+        await self.ack()
+
+
+class MemoryBus:
+    def __init__(self, clock: Clock = system_clock) -> None:
+        self._clock = clock
+        self._queues: defaultdict[str, _Queue] = defaultdict(_Queue)
+        self._marks: set[int] = set()
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            self._release(message)
+
+    @asynccontextmanager
+    async def subscribe(self, prefetch: Mapping[Topic, int]) -> AsyncIterator[Inbox]:
+        inbox = Inbox()
+        consumers = {
+            topic.queue(priority): _Consumer(inbox, priority, count)
+            for topic, count in prefetch.items()
+            for priority in topic.priorities
+        }
+        for name, consumer in consumers.items():
+            self._queues[name].consumers.append(consumer)
+            self.dispatch(name)
+        try:
+            yield inbox
+        finally:
+            for name, consumer in consumers.items():
+                self._queues[name].consumers.remove(consumer)
+                self._queues[name].ready.extendleft(held.body for held in reversed(consumer.unsettled))
+                self.dispatch(name)
+
+    async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
+        return len(self._queues[topic.queue(priority)].ready)
+
+    async def has_mark(self, mark: int) -> bool:
+        return mark in self._marks
+
+    async def set_mark(self, mark: int) -> None:
+        self._marks.add(mark)
+
+    async def close(self) -> None:
+        self._queues.clear()
+
+    def dispatch(self, name: str) -> None:
+        queue = self._queues[name]
+        while queue.ready and (free := [c for c in queue.consumers if len(c.unsettled) < c.prefetch]):
+            consumer = min(free, key=lambda c: len(c.unsettled))
+            delivery = _Delivery(queue.ready.popleft(), name, self, consumer)
+            consumer.unsettled[delivery] = None
+            consumer.inbox.put(consumer.priority, delivery)
+
+    def _release(self, message: Message) -> None:
+        # The loop's timers stand still while a laptop sleeps and may fire a hair early, so the wall clock
+        # has the last word.
+        if (delay := message.ready_at - self._clock()) > 0:
+            asyncio.get_running_loop().call_later(min(delay / SECOND, 30), self._release, message)
+            return
+        name = message.topic.queue(message.priority)
+        if not message.topic.fleeting or self._queues[name].consumers:
+            self._queues[name].ready.append(message.body)
+            self.dispatch(name)

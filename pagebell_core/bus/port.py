@@ -1,0 +1,42 @@
+"""What a bus can do. Delivery is at least once, and every method raises UnavailableError while it is away."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from pagebell_core.bus.inbox import Inbox
+from pagebell_core.bus.topics import Priority, Topic
+from pagebell_core.clock import MINUTE
+
+MAX_DELAY = 30 * MINUTE
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    topic: Topic
+    body: bytes
+    priority: Priority = "medium"
+    ready_at: int = 0
+    """It is not delivered before this time, which lies at most MAX_DELAY ahead."""
+
+
+class Bus(Protocol):
+    async def publish(self, messages: Sequence[Message]) -> None:
+        """Returns once the bus has confirmed all of them."""
+
+    def subscribe(self, prefetch: Mapping[Topic, int]) -> AbstractAsyncContextManager[Inbox]:
+        """Receive up to so many unsettled messages from each queue of each topic, through any outage.
+
+        Leaving the context hands unsettled messages back.
+        """
+
+    async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
+        """How many messages are ready and not yet with a subscriber."""
+
+    async def has_mark(self, mark: int) -> bool:
+        """Whether `set_mark` was called with this number since the bus last lost its data."""
+
+    async def set_mark(self, mark: int) -> None: ...
+
+    async def close(self) -> None: ...

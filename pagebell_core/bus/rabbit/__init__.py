@@ -1,0 +1,71 @@
+"""The bus on RabbitMQ: quorum queues, publisher confirms and a delayed exchange."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from pagebell_core.bus.inbox import Inbox
+from pagebell_core.bus.port import Message
+from pagebell_core.bus.rabbit.link import Broker, Link, outages
+from pagebell_core.bus.rabbit.subscription import Subscription
+from pagebell_core.bus.topics import Priority, Topic
+from pagebell_core.clock import Clock, system_clock
+
+
+class RabbitBus:
+    """Connects on first use, and again after any failure.
+
+    aio-pika's own reconnection is not used: it neither retries the first connection nor declares anew
+    what a wiped broker has lost.
+    """
+
+    def __init__(self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock) -> None:
+        self._broker = Broker(url, prefix, delay)
+        self._clock = clock
+        self._link: Link | None = None
+        self._connecting = asyncio.Lock()
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        async with self._linked() as link:
+            await link.publish(messages, self._clock)
+
+    @asynccontextmanager
+    async def subscribe(self, prefetch: Mapping[Topic, int]) -> AsyncIterator[Inbox]:
+        subscription = Subscription(self._broker, prefetch)
+        receiving = asyncio.create_task(subscription.run())
+        try:
+            yield subscription.inbox
+        finally:
+            receiving.cancel()
+            await asyncio.gather(receiving, return_exceptions=True)
+
+    async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
+        async with self._linked() as link:
+            return await link.depth(topic, priority)
+
+    async def has_mark(self, mark: int) -> bool:
+        async with self._linked() as link:
+            return await link.has_mark(mark)
+
+    async def set_mark(self, mark: int) -> None:
+        async with self._linked() as link:
+            await link.set_mark(mark)
+
+    async def close(self) -> None:
+        link, self._link = self._link, None
+        if link is not None:
+            await link.close()
+
+    @asynccontextmanager
+    async def _linked(self) -> AsyncIterator[Link]:
+        async with outages(self._broker):
+            async with self._connecting:
+                if self._link is None or self._link.broken:
+                    await self.close()
+                    self._link = await Link.open(self._broker)
+                link = self._link
+            try:
+                yield link
+            except BaseException:
+                link.failed = True
+                raise

@@ -1,0 +1,89 @@
+"""The two kinds of delayed exchange: the broker's plugin, and a ladder built from stock parts."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from aio_pika import DeliveryMode, ExchangeType, Message
+from aio_pika.abc import AbstractChannel, AbstractExchange, HeadersType
+
+from pagebell_core.bus.port import MAX_DELAY
+from pagebell_core.bus.rabbit.queues import dead_lettering
+
+STEP = 250
+"""The ladder's shortest wait. Delays round up to it, so no worker's clock can make a check early."""
+RUNGS = math.ceil(MAX_DELAY / STEP).bit_length()
+
+
+def persistent(body: bytes, headers: HeadersType | None = None) -> Message:
+    # Always a new message: the broker drops one that carries an old `x-death` header as a cycle.
+    return Message(body, headers=headers, delivery_mode=DeliveryMode.PERSISTENT)
+
+
+class DelayedExchange(Protocol):
+    async def bind(self, queue: str) -> None: ...
+
+    async def publish(self, queue: str, body: bytes, delay: int) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    channel: AbstractChannel
+    exchange: AbstractExchange
+
+    @classmethod
+    async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
+        return cls(
+            channel,
+            await channel.declare_exchange(
+                f"{prefix}.delayed",
+                ExchangeType.X_DELAYED_MESSAGE,
+                durable=True,
+                arguments={"x-delayed-type": "direct"},
+            ),
+        )
+
+    async def bind(self, queue: str) -> None:
+        await (await self.channel.get_queue(queue, ensure=False)).bind(self.exchange, queue)
+
+    async def publish(self, queue: str, body: bytes, delay: int) -> None:
+        # The plugin answers NO_ROUTE to every mandatory publish, and delivers all the same.
+        await self.exchange.publish(persistent(body, {"x-delay": delay}), queue, mandatory=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Ladder:
+    """Rung n is a topic exchange and a queue whose messages expire after 2**n steps.
+
+    The routing key is the delay's bits, then the destination. On a set bit a message waits in the rung's
+    queue, on a clear one it passes straight on. A TTL on the message itself would not do: it fires only
+    at the head of a queue.
+    """
+
+    channel: AbstractChannel
+    ground: AbstractExchange
+    rungs: list[AbstractExchange]
+
+    @classmethod
+    async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
+        ground = await channel.declare_exchange(f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True)
+        below, rungs = ground, []
+        for level in range(RUNGS):
+            wait = STEP << level
+            name = f"{prefix}.delay.{wait}ms"
+            rung = await channel.declare_exchange(name, ExchangeType.TOPIC, durable=True)
+            arguments = {**dead_lettering(below.name), "x-message-ttl": wait}
+            queue = await channel.declare_queue(name, durable=True, arguments=arguments)
+            higher_bits = "*." * (RUNGS - 1 - level)
+            await queue.bind(rung, f"{higher_bits}1.#")
+            await below.bind(rung, f"{higher_bits}0.#")
+            rungs.append(below := rung)
+        return cls(channel, ground, rungs)
+
+    async def bind(self, queue: str) -> None:
+        await (await self.channel.get_queue(queue, ensure=False)).bind(self.ground, "*." * RUNGS + queue)
+
+    async def publish(self, queue: str, body: bytes, delay: int) -> None:
+        steps = math.ceil(delay / STEP)
+        key = ".".join([*f"{steps:0{RUNGS}b}", queue])
+        await self.rungs[steps.bit_length() - 1].publish(persistent(body), key)

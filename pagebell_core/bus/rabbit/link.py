@@ -1,0 +1,159 @@
+"""One connection to the broker, and what has been declared over it."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import aio_pika
+from aio_pika.abc import AbstractChannel, AbstractConnection
+from aio_pika.exceptions import AMQPError, ChannelInvalidStateError, ChannelNotFoundEntity
+
+from pagebell_core.bus.port import MAX_DELAY, Message
+from pagebell_core.bus.rabbit.delay import DelayedExchange, Ladder, Plugin, persistent
+from pagebell_core.bus.rabbit.queues import Queues
+from pagebell_core.bus.topics import Priority, Topic
+from pagebell_core.clock import Clock
+from pagebell_core.errors import UnavailableError, describe
+from pagebell_core.masking import mask_urls
+
+CONNECT_SECONDS = 10
+OPERATION_SECONDS = 60
+"""aio-pika has no time-outs of its own, and a broker under a memory or disk alarm blocks for ever."""
+
+BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
+
+
+@dataclass(frozen=True, slots=True)
+class Broker:
+    url: str
+    prefix: str
+    delay: str
+
+    async def connect(self) -> AbstractConnection:
+        return await aio_pika.connect(
+            self.url, timeout=CONNECT_SECONDS, client_properties={"connection_name": self.prefix}
+        )
+
+
+@contextlib.asynccontextmanager
+async def outages(broker: Broker) -> AsyncIterator[None]:
+    """Turn whatever a failing or silent broker causes into UnavailableError."""
+    try:
+        async with asyncio.timeout(OPERATION_SECONDS):
+            yield
+    except (*BROKER_ERRORS, asyncio.CancelledError) as error:
+        # The driver cancels the calls that wait on a connection when it closes.
+        task = asyncio.current_task()
+        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+            raise
+        cause = mask_urls(
+            f"RabbitMQ at {broker.url} cannot be used (check PAGEBELL_BROKER): {describe(error)}"
+        )
+        raise UnavailableError(cause) from error
+
+
+async def close_quietly(connection: AbstractConnection) -> None:
+    with contextlib.suppress(*BROKER_ERRORS):
+        async with asyncio.timeout(2):
+            await connection.close()
+
+
+class Link:
+    def __init__(self, broker: Broker, connection: AbstractConnection, channel: AbstractChannel) -> None:
+        self.connection = connection
+        self.channel = channel
+        self.queues = Queues(channel, broker.prefix)
+        self.failed = False
+        self._broker = broker
+        self._delayed: DelayedExchange | None = None
+        self._bound: set[str] = set()
+        self._declaring = asyncio.Lock()
+
+    @classmethod
+    async def open(cls, broker: Broker) -> Self:
+        connection = await broker.connect()
+        try:
+            return cls(broker, connection, await connection.channel(on_return_raises=True))
+        except BaseException:
+            await close_quietly(connection)
+            raise
+
+    @property
+    def broken(self) -> bool:
+        return self.failed or self.channel.is_closed
+
+    async def close(self) -> None:
+        await close_quietly(self.connection)
+
+    async def publish(self, messages: Sequence[Message], clock: Clock) -> None:
+        now = clock()
+        async with self._declaring:
+            for topic in {message.topic for message in messages}:
+                await self.queues.declare(topic)
+            for queue in {
+                self._queue(message) for message in messages if message.ready_at > now
+            } - self._bound:
+                await (await self._delayed_exchange()).bind(queue)
+                self._bound.add(queue)
+        outcomes = await asyncio.gather(*(self._send(m, clock) for m in messages), return_exceptions=True)
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+    async def depth(self, topic: Topic, priority: Priority) -> int:
+        async with self._declaring:
+            await self.queues.declare(topic)
+        return await self.queues.depth(topic, priority)
+
+    async def has_mark(self, mark: int) -> bool:
+        # A failed passive declaration closes its channel.
+        async with self.connection.channel() as probe:
+            try:
+                await probe.declare_exchange(self._mark_name(mark), passive=True)
+            except ChannelNotFoundEntity:
+                return False
+        return True
+
+    async def set_mark(self, mark: int) -> None:
+        await self.channel.declare_exchange(self._mark_name(mark), durable=True, internal=True)
+
+    def _mark_name(self, mark: int) -> str:
+        return f"{self._broker.prefix}.mark.{mark}"
+
+    def _queue(self, message: Message) -> str:
+        return self.queues.name(message.topic, message.priority)
+
+    async def _send(self, message: Message, clock: Clock) -> None:
+        delay = message.ready_at - clock()
+        if delay > MAX_DELAY:
+            raise ValueError(f"a delay of {delay} ms is past the limit of the bus")
+        if delay > 0 and self._delayed is not None:
+            await self._delayed.publish(self._queue(message), message.body, delay)
+        else:
+            await self.channel.default_exchange.publish(persistent(message.body), self._queue(message))
+
+    async def _delayed_exchange(self) -> DelayedExchange:
+        if self._delayed is None:
+            plugin = self._broker.delay != "ttl" and await self._has_plugin()
+            if self._broker.delay == "plugin" and not plugin:
+                raise UnavailableError(
+                    "PAGEBELL_DELAY is plugin, but the broker lacks rabbitmq_delayed_message_exchange; "
+                    "enable it or set PAGEBELL_DELAY=ttl"
+                )
+            self._delayed = await (Plugin if plugin else Ladder).declare(self.channel, self._broker.prefix)
+        return self._delayed
+
+    async def _has_plugin(self) -> bool:
+        # Older brokers answer an unknown exchange type by closing the whole connection.
+        connection = await self._broker.connect()
+        try:
+            await Plugin.declare(await connection.channel(), self._broker.prefix)
+        except AMQPError as error:
+            if "exchange type" not in str(error):
+                raise
+            return False
+        finally:
+            await close_quietly(connection)
+        return True

@@ -1,0 +1,99 @@
+"""Task documents as their owners wrote them, and their JSON forms."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from pagebell_core.clock import from_datetime, parse_instant, to_datetime, to_iso
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid, digest
+
+Fields = dict[str, Any]
+
+NEXT_TIME = "nextExecuteTime"
+ERROR = "error"
+MAX_DOCUMENT_BYTES = 1024 * 1024
+MAX_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class TaskDocument:
+    """A stored task, not yet validated."""
+
+    key: str
+    fields: Fields
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with every edit, but not with the two fields that the scheduler keeps."""
+        return digest(sorted(item for item in self.fields.items() if item[0] not in (NEXT_TIME, ERROR)))
+
+
+def dump_extended(value: object) -> str:
+    """JSON that keeps ObjectIds and dates apart from text, as MongoDB's Extended JSON does."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_tagged)
+
+
+def load_extended(text: str) -> Any:
+    return json.loads(text, object_hook=untag)
+
+
+def plain(value: object) -> str:
+    """How `json.dumps` should show the values that JSON lacks."""
+    return to_iso(from_datetime(value)) if isinstance(value, datetime) else str(value)
+
+
+def _tagged(value: object) -> object:
+    if isinstance(value, Oid):
+        return {"$oid": value.hex}
+    return {"$date": plain(value)} if isinstance(value, datetime) else str(value)
+
+
+def untag(value: Fields) -> object:
+    """The value that an Extended JSON object such as `{"$oid": …}` stands for."""
+    if len(value) != 1:
+        return value
+    [(tag, content)] = value.items()
+    try:
+        match tag:
+            case "$oid":
+                return Oid.parse(content)
+            case "$date":
+                return to_datetime(parse_instant(content))
+            case "$numberLong" | "$numberInt":
+                return int(content)
+            case "$numberDouble":
+                return float(content)
+    except (ValueError, TypeError, OverflowError):
+        pass  # Left as it is, for validation to refuse by the field's name.
+    return value
+
+
+def require_storable(fields: Fields) -> None:
+    """Refuse what one of the stores could not hold, so that both accept the same tasks."""
+    _require_storable(fields, 0)
+    try:
+        size = len(dump_extended(fields).encode())
+    except UnicodeEncodeError:
+        raise InvalidInputError("the task holds text that is not valid Unicode; retype it") from None
+    if size > MAX_DOCUMENT_BYTES:
+        raise InvalidInputError(f"the task takes {size:,} bytes; the limit is 1 MiB")
+
+
+def _require_storable(value: object, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise InvalidInputError(f"the task is nested more than {MAX_DEPTH} levels deep; flatten it")
+    if isinstance(value, dict):
+        for name, item in value.items():
+            if "\0" in name or name.startswith("$"):
+                raise InvalidInputError(
+                    f"{name!r} cannot be a field name, or its value {item!r} is malformed"
+                )
+            _require_storable(item, depth + 1)
+    elif isinstance(value, list):
+        for item in value:
+            _require_storable(item, depth + 1)
+    elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else 1e308):
+        raise InvalidInputError(f"the number {value} cannot be stored; write it as text")

@@ -1,0 +1,57 @@
+"""The errors that Pagebell raises on purpose. Each message is a sentence for the user."""
+
+from enum import StrEnum
+
+
+class PagebellError(Exception):
+    """Something went wrong that the user can understand without a traceback."""
+
+
+class InvalidInputError(PagebellError, ValueError):
+    """A task, setting, file or message cannot be used as it is."""
+
+
+class UnavailableError(PagebellError):
+    """The store or the broker is away, or refuses writes. Trying again later can help."""
+
+
+class Retry(StrEnum):
+    """Whether trying again can help."""
+
+    TRANSIENT = "transient"
+    """It can, and the try counts against the item's limit."""
+    INVALID = "invalid"
+    """It cannot."""
+    SYSTEM = "system"
+    """It can, and the fault is ours, so the try is not counted."""
+
+
+class AttemptError(PagebellError):
+    """One try of a check or a delivery failed. `retry_after` is the wait in ms that the peer asked for."""
+
+    def __init__(self, message: str, retry: Retry, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.retry = retry
+        self.retry_after = retry_after
+
+
+class DeliveryError(AttemptError):
+    """A provider could not hand an alert over."""
+
+    def __init__(self, message: str, retry: Retry = Retry.TRANSIENT, retry_after: int | None = None) -> None:
+        super().__init__(message, retry, retry_after)
+
+
+class CheckError(AttemptError):
+    """A page could not be fetched or read. `kind` is a stable name, such as `no_match`."""
+
+    def __init__(
+        self, kind: str, message: str, retry: Retry = Retry.INVALID, retry_after: int | None = None
+    ) -> None:
+        super().__init__(message, retry, retry_after)
+        self.kind = kind
+
+
+def describe(error: BaseException) -> str:
+    """An error's message, or its class name where a library left the message empty."""
+    return str(error) or type(error).__name__

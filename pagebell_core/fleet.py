@@ -1,0 +1,50 @@
+"""The processes that have reported lately, and what follows for routing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pagebell_core.bus.topics import Topic, check_topic
+from pagebell_core.clock import Clock
+from pagebell_core.models.heartbeat import Heartbeat, Role
+from pagebell_core.models.task import WatchTask
+from pagebell_core.shift import Shift
+from pagebell_core.store.ports import Members
+
+
+@dataclass(frozen=True, slots=True)
+class Fleet:
+    members: Sequence[Heartbeat]
+    now: int
+
+    def alive(self, role: Role) -> list[Heartbeat]:
+        return [member for member in self.members if member.role == role and member.alive(self.now)]
+
+    def lacks_browser(self, name: str | None) -> bool:
+        """Whether there are workers (of that name), and none of them has a browser.
+
+        One that has just left still counts, so that restarting it does not move its checks to HTTP.
+        """
+        workers = [
+            m for m in self.members if m.role == "worker" and m.recent(self.now) and name in (None, m.name)
+        ]
+        return bool(workers) and not any(worker.browser for worker in workers)
+
+    def topic_for(self, task: WatchTask) -> Topic:
+        """With no browser anywhere, any worker takes the check: over HTTP, or to say what is missing."""
+        needs_browser = task.definition.engine != "http" and not self.lacks_browser(task.pptr_id)
+        return check_topic(needs_browser, task.pptr_id)
+
+    def stranded(self) -> set[Topic]:
+        """The topics whose checks would wait for a browser that no worker has."""
+        names = {None, *(member.name for member in self.members if member.role == "worker")}
+        return {check_topic(True, name) for name in names if self.lacks_browser(name)}
+
+
+async def keep_beating(members: Members, heartbeat: Heartbeat, clock: Clock, shift: Shift) -> None:
+    """Report to the store until the shift is over, then sign off."""
+
+    async def beat() -> None:
+        await members.put([replace(heartbeat, at=clock())])
+
+    await shift.repeat(beat, heartbeat.period)
+    await shift.insist(lambda: members.forget([heartbeat.id]))

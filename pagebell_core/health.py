@@ -1,0 +1,33 @@
+"""When a task that keeps failing says so, and when it says that it works again."""
+
+from dataclasses import replace
+
+from pagebell_core.clock import DAY
+from pagebell_core.models.alert import Event
+from pagebell_core.models.check import Failure
+from pagebell_core.models.state import Memory
+
+FAILURES_BEFORE_ALERT = 3
+REMINDER_INTERVAL = 7 * DAY
+
+Noted = tuple[Memory, tuple[Event, ...]]
+
+
+def note_failure(memory: Memory, failure: Failure, now: int) -> Noted:
+    memory = replace(memory, failures=memory.failures + 1)
+    if memory.failures < FAILURES_BEFORE_ALERT:
+        return memory, ()
+    return warn(memory, failure, f"{memory.failures} checks in a row failed: {failure.message}", now)
+
+
+def warn(memory: Memory, failure: Failure, reason: str, now: int) -> Noted:
+    if memory.warned_at is not None and now < memory.warned_at + REMINDER_INTERVAL:
+        return memory, ()
+    return replace(memory, warned_at=now), (Event(type="task.failing", at=now, reason=reason, error=failure),)
+
+
+def note_success(memory: Memory, now: int) -> Noted:
+    healthy = replace(memory, failures=0, warned_at=None)
+    if memory.warned_at is None:
+        return healthy, ()
+    return healthy, (Event(type="task.recovered", at=now, reason="checks succeed again"),)

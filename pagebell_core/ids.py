@@ -1,0 +1,73 @@
+"""Task ids, which keep their type, and the keys and digests derived from values."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+
+from pagebell_core.errors import InvalidInputError
+
+
+@dataclass(frozen=True, slots=True)
+class Oid:
+    """A MongoDB ObjectId, without the driver."""
+
+    hex: str
+
+    @classmethod
+    def parse(cls, text: object) -> "Oid":
+        if not (isinstance(text, str) and re.fullmatch("[0-9a-fA-F]{24}", text)):
+            raise InvalidInputError(f"{text!r} is not an ObjectId, which has 24 hexadecimal digits")
+        return cls(text.lower())
+
+    @classmethod
+    def new(cls) -> "Oid":
+        # Random throughout, unlike a driver's, so that a short prefix names one task.
+        return cls(secrets.token_hex(12))
+
+    def __str__(self) -> str:
+        return self.hex
+
+
+Id = Oid | int | str
+
+
+def key_of(value: object) -> str:
+    """An id as text that remembers its type: `o:…`, `i:…` or `s:…`. Raises for any other type."""
+    match value:
+        case Oid():
+            return f"o:{value}"
+        case str():
+            return f"s:{value}"
+        # MongoDB holds 1.0 and 1 to be the same id, and JavaScript drivers may send either.
+        case int() | float() if not isinstance(value, bool) and abs(value) < 2**63 and value == int(value):
+            return f"i:{int(value)}"
+    raise InvalidInputError(f"{value!r} cannot be an id; use an ObjectId, an integer or a string")
+
+
+def id_of(key: str) -> Id:
+    kind, text = key[0], key[2:]
+    return Oid(text) if kind == "o" else int(text) if kind == "i" else text
+
+
+def id_text(key: str) -> str:
+    return key[2:]
+
+
+def keys_spelled(text: str) -> list[str]:
+    """The keys of all ids that print as `text`."""
+    keys = [key_of(text)]
+    if re.fullmatch("-?[0-9]{1,19}", text) and abs(int(text)) < 2**63:
+        keys.append(key_of(int(text)))
+    if re.fullmatch("[0-9a-fA-F]{24}", text):
+        keys.append(key_of(Oid.parse(text)))
+    return keys
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short fingerprint of values whose `repr` is stable."""
+    return sha256(repr(parts).encode())[:16]

@@ -1,0 +1,30 @@
+"""Keeping credentials out of listings, logs and alerts."""
+
+import re
+
+MASK = "***"
+
+_USERINFO = re.compile(r"(?<=://)([^/?#\s:]*:)?[^/?#\s]*@")
+_SECRET_PARAMETER = re.compile(
+    r"(?i)([?&;][\w.-]{0,40}(?:token|key|secret|password|passwd|pwd|sig|signature|auth)=)[^&#\s]+"
+)
+# Chat services put the whole credential into the path of a webhook, as one long random segment.
+_SECRET_SEGMENT = re.compile(r"(?<=/)(?=[\w:@-]*\d)(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
+
+
+def mask_urls(text: str) -> str:
+    """Hide the passwords and secret parameters of every URL in a text."""
+    text = _USERINFO.sub(lambda found: f"{found[1] or ''}{MASK}@", text)
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", text)
+
+
+def mask_address(address: str) -> str:
+    """A target's address, fit to be shown."""
+    scheme, separator, rest = mask_urls(address).partition("://")
+    if not separator:
+        return scheme
+    if scheme.lower() not in ("http", "https"):
+        # Only its provider knows which part of such an address is the secret.
+        return f"{scheme}://{MASK}"
+    host, slash, path = rest.partition("/")
+    return f"{scheme}://{host}{_SECRET_SEGMENT.sub(MASK, slash + path)}"

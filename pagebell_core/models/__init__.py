@@ -1,0 +1,1 @@
+"""Typed records. Times are epoch milliseconds and durations are milliseconds."""

@@ -1,0 +1,73 @@
+"""An event is something that happened to a task; an alert is one event on its way to one target."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pagebell_core.models.check import Failure
+from pagebell_core.models.record import Record
+from pagebell_core.models.target import Target
+
+EventType = Literal["page.changed", "word.found", "task.failing", "task.recovered"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Version(Record):
+    """A text, and when a check last saw it."""
+
+    text_hash: str
+    finish_time: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event(Record):
+    type: EventType
+    at: int
+    reason: str
+    previous: Version | None = None
+    current: Version | None = None
+    words: tuple[str, ...] = ()
+    error: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TaskLabel(Record):
+    """How a task is named in its alerts, which can outlive it."""
+
+    key: str
+    alias: str
+    url: str
+    """With credentials masked."""
+    zone: str = "UTC"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alert(Record):
+    id: str
+    task: TaskLabel
+    check_id: str
+    sequence: int
+    event: Event
+    target: Target
+    thread: str
+    """Shared by one task's alerts to one target, which are sent by rising `position`."""
+    position: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OutboxEntry(Record):
+    """An alert and how its delivery stands."""
+
+    alert: Alert
+    status: Literal["waiting", "sent", "dead"] = "waiting"
+    attempts: int = 0
+    """The tries that count against the limit."""
+    due_at: int = 0
+    """When it may be claimed next; once it is sent or dead, when that happened."""
+    claimed: bool = False
+    """A notifier is sending it, and `due_at` is the end of its lease."""
+    last_error: str | None = None
+    version: int = 0
+
+    @property
+    def tried(self) -> bool:
+        return self.status != "waiting" or self.last_error is not None

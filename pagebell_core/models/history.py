@@ -1,0 +1,59 @@
+"""A task's history: one row a check."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pagebell_core.clock import to_datetime
+from pagebell_core.ids import id_of
+from pagebell_core.models.definition import Engine
+from pagebell_core.models.record import Record
+
+Verdict = Literal["baseline", "unchanged", "changed", "failed", "superseded"]
+Status = Literal["success", "error", "timeout"]
+
+MAX_TEXT_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HistoryRow(Record):
+    id: str
+    task_key: str
+    sequence: int
+    begin_time: int
+    finish_time: int
+    status: Status
+    verdict: Verdict
+    reason: str
+    pptr_id: str | None = None
+    engine: Engine | None = None
+    err: str | None = None
+    error_kind: str | None = None
+    attempts: int = 1
+    duration: int = 0
+    text_hash: str | None = None
+    text_content: str | None = field(default=None, repr=False)
+    truncated: bool = False
+    outer_html: str | None = field(default=None, repr=False)
+    previous_hash: str | None = None
+    """The text that a change was measured against."""
+    page_hash: str | None = None
+    definition: str | None = None
+    """The fingerprint of the definition that the check ran with."""
+
+    def to_document(self) -> dict[str, Any]:
+        """The row as other programs see it, in `taskHistory` and in JSON output."""
+        fields = self.to_fields()
+        del fields["id"], fields["taskKey"]
+        always = {"pptrId": None, "engine": None, "err": None, "textHash": None, "checked": 1}
+        return {
+            "_id": self.id,
+            "taskId": id_of(self.task_key),
+            **always,
+            **fields,
+            "finishTime": to_datetime(self.finish_time),
+        }
+
+
+def clip(text: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """At most `limit` bytes of UTF-8, cut between characters."""
+    return text if len(text) * 4 <= limit else text[:limit].encode()[:limit].decode(errors="ignore")

@@ -1,0 +1,174 @@
+"""What Pagebell knows about a task, kept apart from the document that other programs may replace.
+
+Every change is one conditional write of the whole state. Whatever must follow from a change (rows, alerts,
+a publish, the document's `nextExecuteTime`) is written inside it first and carried out afterwards.
+"""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from pagebell_core.clock import SECOND
+from pagebell_core.models.alert import Alert
+from pagebell_core.models.check import Ticket
+from pagebell_core.models.definition import Engine
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.models.record import Record
+
+Halt = Literal["paused", "invalid", "deleted"]
+
+COPY_OUT_PATIENCE = 2 * SECOND
+"""How long the committing process has to copy rows and alerts out before a scheduler does it too."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Baseline(Record):
+    text_hash: str
+    page_hash: str | None
+    source: str
+    definition: str
+    extractor: int
+    engine: Engine | None
+    seen_at: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory(Record):
+    """All that `decide` carries from one check to the next."""
+
+    baseline: Baseline | None = None
+    words_present: tuple[str, ...] = ()
+    failures: int = 0
+    """Failed checks in a row."""
+    warned_at: int | None = None
+    """When `task.failing` last went out; None again after `task.recovered`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pending(Record):
+    """The task's one unfinished check."""
+
+    id: str
+    sequence: int
+    scheduled_at: int
+    ready_at: int
+    """When this try may start."""
+    definition: str
+    manual: bool = False
+    attempt: int = 1
+    excused: int = 0
+    """Tries that failed through a fault of ours."""
+    lane: str | None = None
+    """Where it was published; None while it waits for that."""
+    confirm_by: int | None = None
+    """Set until the bus confirms the publish. After this time the check is published again."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome(Record):
+    """The latest verdict, for listings."""
+
+    verdict: str
+    reason: str
+    at: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TaskState(Record):
+    key: str
+    uid: str
+    """Part of every check id, so that a task id used again never repeats one."""
+    version: int = 0
+    """Random, and new with every write; 0 until the first."""
+
+    # The document as the scheduler last saw it.
+    seen: str | None = None
+    definition: str | None = None
+    schedule: str | None = None
+    scheduler: str | None = None
+    halt: Halt | None = None
+    shown: int | None = None
+    """What the scheduler put into `nextExecuteTime`."""
+    shown_before: str | None = None
+    """A digest of the value that `shown` replaces, until that write is known to be done."""
+
+    # Planning.
+    next_time: int | None = None
+    """The first scheduled time that has no check yet."""
+    last_time: int = 0
+    """The scheduled time of the newest row."""
+    sequence: int = 0
+    pending: Pending | None = None
+    edited: bool = False
+    requested: bool = False
+
+    # Results.
+    memory: Memory = field(default=Memory())
+    outcome: Outcome | None = None
+    changed_at: int | None = None
+    alert_count: int = 0
+
+    # Committed, and perhaps not yet copied to the history and the outbox.
+    rows: tuple[HistoryRow, ...] = ()
+    alerts: tuple[Alert, ...] = ()
+
+    @classmethod
+    def new(cls, key: str) -> Self:
+        return cls(key=key, uid=secrets.token_hex(8))
+
+    def ticket(self, pending: Pending) -> Ticket:
+        return Ticket(
+            task_key=self.key, check_id=pending.id, sequence=pending.sequence, attempt=pending.attempt
+        )
+
+    def finish(self, row: HistoryRow) -> Self:
+        """End the pending check with its row."""
+        return replace(self, pending=None, last_time=row.begin_time, rows=(*self.rows, row))
+
+    def supersede(self, reason: str, now: int) -> Self:
+        """End the pending check without a result.
+
+        One whose time has not come leaves no row and gives its time back to the schedule,
+        so that no scheduled time is stored twice.
+        """
+        pending = self.pending
+        if pending is None:
+            return self
+        if pending.scheduled_at > now and not pending.manual:
+            return replace(self, pending=None, next_time=pending.scheduled_at)
+        row = HistoryRow(
+            id=pending.id,
+            task_key=self.key,
+            sequence=pending.sequence,
+            begin_time=pending.scheduled_at,
+            finish_time=now,
+            status="error",
+            err=reason,
+            verdict="superseded",
+            reason=reason,
+        )
+        return replace(self.finish(row), requested=self.requested or pending.manual)
+
+    @property
+    def due_at(self) -> int | None:
+        """The time of the next publish. A scan takes the state once its window reaches this."""
+        if self.pending is None:
+            return self.next_time
+        return self.pending.ready_at if self.pending.lane is None else None
+
+    @property
+    def wake_at(self) -> int | None:
+        """When a scheduler must look at the state, whatever its window."""
+        times = [row.finish_time + COPY_OUT_PATIENCE for row in self.rows]
+        times += [alert.event.at + COPY_OUT_PATIENCE for alert in self.alerts]
+        if self.edited or self.requested:
+            times.append(0)
+        if self.pending and self.pending.confirm_by is not None:
+            times.append(self.pending.confirm_by)
+        return min(times, default=None)
+
+    @property
+    def planner(self) -> str | None:
+        """The scheduler that must do what is due; None for any."""
+        anyone = self.requested or self.rows or self.alerts or (self.pending and self.pending.manual)
+        return None if anyone else self.scheduler

@@ -1,0 +1,199 @@
+"""A task document, validated."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from pagebell_core.clock import DAY, HOUR, SECOND, parse_duration, parse_instant
+from pagebell_core.documents import Fields, TaskDocument
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid, key_of
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.target import EMAIL, Target, provider_named
+from pagebell_core.schedule import Schedule, require_cron
+from pagebell_core.text.html import require_selector
+from pagebell_core.text.patterns import require_pattern
+from pagebell_core.validation import explain, require_web_url, require_zone, zone_named
+
+T = TypeVar("T")
+
+MAX_LIST_LENGTH = 200
+DEFAULT_INTERVAL = HOUR
+
+
+def _as_list(value: object) -> object:
+    items = value if isinstance(value, list | tuple) else [value]
+    if len(items) > MAX_LIST_LENGTH:
+        raise InvalidInputError(f"the list has {len(items)} entries; the limit is {MAX_LIST_LENGTH}")
+    return items
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if isinstance(value, int | float | Oid) and not isinstance(value, bool) else value
+
+
+def _as_choice(value: object) -> object:
+    text = _as_text(value)
+    return text.strip().lower() if isinstance(text, str) else text
+
+
+def _split_words(value: object) -> object:
+    text = _as_text(value)
+    words = _as_list(re.split("[,;，；]", text) if isinstance(text, str) else text)
+    assert isinstance(words, list | tuple)
+    return [word for word in words if not isinstance(word, str) or word.strip()]
+
+
+def _interval(value: object) -> int:
+    interval = parse_duration(str(value))
+    if not SECOND <= interval <= 3660 * DAY:
+        raise InvalidInputError(f"{value!r} is out of range; use an interval from 1s to 3660d")
+    return interval
+
+
+def _debounce(value: object) -> int:
+    text = str(_as_text(value)).strip()
+    return parse_duration(f"{text}ms" if text.isdigit() else text)
+
+
+Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(str.strip), Field(max_length=1000)]
+Selector = Annotated[str, AfterValidator(require_selector)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Choice = Annotated[T, BeforeValidator(_as_choice)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, fields: object) -> object:
+        """Forms and other programs write null or "" for a field that was left out."""
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            name: value
+            for name, value in fields.items()
+            if value is not None and not (isinstance(value, str) and not value.strip())
+        }
+
+
+class Extra(_Section):
+    detect_mode: Choice[Literal["1", "2"]] = "1"
+    detect_word: Annotated[tuple[Text, ...], BeforeValidator(_split_words)] = ()
+    alert_provider: Annotated[Text, AfterValidator(provider_named)] | None = None
+    alert_target: Text | None = None
+    alert_debounce: Annotated[int, BeforeValidator(_debounce)] = 0
+    alias: Text = ""
+    min_length: int = Field(default=0, ge=0, le=2**31)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.detect_mode == "2" and not self.detect_word:
+            raise InvalidInputError('detectMode "2" waits for a word; name it in detectWord')
+        try:
+            self.target()
+        except ValidationError as error:
+            raise InvalidInputError(f"alertTarget: {explain(error)}") from None
+        return self
+
+    @property
+    def mails_owner(self) -> bool:
+        return self.alert_provider == EMAIL and self.alert_target is None
+
+    def target(self) -> Target | None:
+        if self.mails_owner or not (self.alert_provider or self.alert_target):
+            return None
+        return Target(url=self.alert_target or "", provider=self.alert_provider or "")
+
+
+class WatchTask(_Section):
+    """One thing to watch. `docs/tasks.md` describes each field."""
+
+    key: Annotated[str, BeforeValidator(key_of)] = Field(alias="_id")
+    user_key: Annotated[str, BeforeValidator(key_of)] | None = Field(default=None, alias="userId")
+    page_url: Annotated[str, AfterValidator(require_web_url)] = Field(alias="pageURL")
+    css_selector: Selector | None = None
+    mode: Choice[Literal["simp", "geek"]] = "simp"
+    engine: Choice[Literal["auto", "browser", "http"]] = "auto"
+    remove: OneOrMore[Selector] = ()
+    ignore: OneOrMore[Annotated[str, AfterValidator(require_pattern)]] = ()
+    keep_html: bool = False
+    cron_syntax: OneOrMore[Annotated[str, AfterValidator(require_cron)]] = ()
+    every: Annotated[int, BeforeValidator(_interval)] | None = None
+    timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
+    end_time: Any = None
+    paused: bool = False
+    worker_id: Text | None = None
+    pptr_id: Text | None = None
+    max_attempts: int = Field(default=3, ge=1, le=100)
+    priority: Choice[Literal["high", "medium", "low"]] = "medium"
+    notify: OneOrMore[Target] = ()
+    tags: OneOrMore[Text] = ()
+    extra: Extra = Extra()
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.cron_syntax and self.every:
+            raise InvalidInputError("cronSyntax and every are both set; keep one of them")
+        if self.mode == "geek" and self.engine == "http":
+            raise InvalidInputError('mode "geek" needs the browser; remove engine "http"')
+        self.schedule  # noqa: B018  Reading it checks endTime, which needs the zone.
+        return self
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        try:
+            end = None if self.end_time is None else parse_instant(self.end_time, zone_named(self.timezone))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"endTime: {error}") from None
+        return Schedule(self.cron_syntax, self.every or DEFAULT_INTERVAL, self.timezone, end, self.key)
+
+    @cached_property
+    def definition(self) -> Definition:
+        return Definition(
+            url=self.page_url,
+            selector=self.css_selector,
+            engine="browser" if self.mode == "geek" else self.engine,
+            remove=self.remove,
+            ignore=self.ignore,
+            keep_html=self.keep_html,
+            min_length=self.extra.min_length,
+            words=self.extra.detect_word if self.extra.detect_mode == "2" else (),
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The definition's fingerprint, worked out once."""
+        return self.definition.fingerprint
+
+
+def parse_task(fields: Fields, default_zone: str) -> WatchTask:
+    """Raises InvalidInputError with a sentence that names the field and the fix."""
+    try:
+        return WatchTask.model_validate({**fields, "timezone": fields.get("timezone") or default_zone})
+    except ValidationError as error:
+        raise InvalidInputError(explain(error)) from None
+
+
+def read_task(document: TaskDocument, default_zone: str) -> WatchTask | InvalidInputError:
+    """The task, or what is wrong with it: for batches, where one bad document must not stop the rest."""
+    try:
+        return parse_task(document.fields, default_zone)
+    except InvalidInputError as error:
+        return error
+    except Exception as error:  # Other programs can store types that no validator expects.
+        return InvalidInputError(f"the task cannot be read: {error!r}")

@@ -1,0 +1,132 @@
+"""Settings, read once from the environment and a `.env` file."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from dotenv.parser import parse_stream
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.files import read_text_file
+from pagebell_core.masking import mask_urls
+from pagebell_core.models.target import Target, require_mailbox, require_secret
+from pagebell_core.validation import explain, require_zone
+
+PREFIX = "PAGEBELL_"
+
+
+def _duration(least: int, most: int) -> BeforeValidator:
+    def read(value: object) -> int:
+        duration = value if isinstance(value, int) else parse_duration(str(value))
+        if not least <= duration <= most:
+            bounds = f"{format_duration(least)} to {format_duration(most)}"
+            raise InvalidInputError(f"{value!r} is out of range; use a duration from {bounds}")
+        return duration
+
+    return BeforeValidator(read)
+
+
+def _service_url(example: str, *schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            # A MongoDB URL may list several hosts, which only its driver can take apart.
+            valid = parts.scheme in schemes and parts.netloc and ("," in parts.netloc or parts.port != 0)
+        except ValueError:
+            valid = False
+        if not valid:
+            raise InvalidInputError(f"{mask_urls(url)!r} is not accepted; write it like {example}")
+        return url
+
+    return AfterValidator(check)
+
+
+def _matching(pattern: str, fix: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise InvalidInputError(f"{value!r} is not accepted; {fix}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _split_targets(value: object) -> object:
+    # A comma separates targets only before a scheme: `mailto:a@example.com,b@example.com` is one target.
+    return (
+        re.split(r"\s*,\s*(?=[a-z][\w+.-]*:)|[\s,]*\s", value.strip(" ,"))
+        if isinstance(value, str)
+        else value
+    )
+
+
+def _lower(value: object) -> str:
+    return str(value).lower()
+
+
+def _default_home() -> Path:
+    return user_data_path("pagebell", appauthor=False)
+
+
+StoreUrl = Annotated[str, _service_url("mongodb://host/database", "mongodb", "mongodb+srv")]
+BrokerUrl = Annotated[str, _service_url("amqp://user:password@host/", "amqp", "amqps")]
+SmtpUrl = Annotated[str, _service_url("smtp://user:password@host:587", "smtp", "smtps")]
+
+
+class Settings(BaseModel):
+    """`docs/settings.md` describes each of these."""
+
+    model_config = ConfigDict(frozen=True)
+
+    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=_default_home)
+    store: StoreUrl | None = Field(default=None, repr=False)
+    broker: BrokerUrl | None = Field(default=None, repr=False)
+    prefix: Annotated[str, _matching(r"(?!amq\b)[\w-][\w.-]{0,63}", "use letters, digits, - and _")] = (
+        "pagebell"
+    )
+    delay: Annotated[Literal["auto", "plugin", "ttl"], BeforeValidator(_lower)] = "auto"
+    scan_interval: Annotated[int, _duration(SECOND, 15 * MINUTE)] = MINUTE
+    timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
+    smtp: SmtpUrl | None = Field(default=None, repr=False)
+    mail_from: Annotated[str, AfterValidator(require_mailbox)] | None = None
+    notify: Annotated[tuple[Target, ...], BeforeValidator(_split_targets)] = Field(default=(), repr=False)
+    webhook_secret: Annotated[str, AfterValidator(require_secret)] | None = Field(default=None, repr=False)
+    retry_delay: Annotated[int, _duration(1, DAY)] = 30 * SECOND
+    max_attempts: int = Field(default=50, ge=1)
+    lease: Annotated[int, _duration(SECOND // 2, HOUR)] = 30 * SECOND
+    browser: str | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+
+
+def load_settings(environment: Mapping[str, str] = os.environ, env_file: Path = Path(".env")) -> Settings:
+    """The environment wins over the file, and an empty value means the default."""
+    variables = {**read_env_file(env_file), **environment}
+    values = {
+        name.upper().removeprefix(PREFIX).lower(): value.strip()
+        for name, value in variables.items()
+        if name.upper().startswith(PREFIX) and value.strip()
+    }
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InvalidInputError(explain(error, lambda field: PREFIX + field.split(".")[0].upper())) from None
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    variables = {}
+    for line in parse_stream(io.StringIO(read_text_file(path))):
+        if line.key and line.value is not None:
+            variables[line.key] = line.value
+        # Other programs may share the file, so only a broken line of ours is an error.
+        elif (line.error or line.key) and PREFIX in line.original.string:
+            raise InvalidInputError(f"{path}, line {line.original.line}: write it as NAME=value")
+    return variables

@@ -1,0 +1,35 @@
+"""Changing task states safely, and carrying out what a commit holds."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from pagebell_core.models.state import TaskState
+from pagebell_core.store.ports import Store
+
+
+async def change_states(
+    store: Store, keys: Collection[str], change: Callable[[TaskState], TaskState], create: bool = True
+) -> dict[str, TaskState]:
+    """Apply `change` to each state, again where another process got there first, so it must be repeatable."""
+    changed: dict[str, TaskState] = {}
+    remaining = list(keys)
+    while remaining:
+        states = await store.states.load(remaining)
+        remaining = [key for key in remaining if create or key in states]
+        changed |= await store.states.save(
+            [change(states.get(key) or TaskState.new(key)) for key in remaining]
+        )
+        remaining = [key for key in remaining if key not in changed]
+    return changed
+
+
+async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]:
+    """Copy committed alerts and rows to the outbox and the history; returns the states without them.
+
+    Any process may do this any number of times. Alerts go first, so whoever sees a row finds its alerts.
+    """
+    if alerts := [alert for state in states for alert in state.alerts]:
+        await store.outbox.add(alerts)
+    if rows := [row for state in states for row in state.rows]:
+        await store.history.add(rows)
+    return [replace(state, rows=(), alerts=()) for state in states]

@@ -1,0 +1,31 @@
+"""The store in MongoDB, standalone or as a replica set. It needs no transactions."""
+
+from pagebell_core.store.mongo.blobs import MongoBlobs
+from pagebell_core.store.mongo.database import connect
+from pagebell_core.store.mongo.history import MongoHistory
+from pagebell_core.store.mongo.members import MongoMembers
+from pagebell_core.store.mongo.outbox import MongoOutbox
+from pagebell_core.store.mongo.schema import migrate
+from pagebell_core.store.mongo.states import MongoStates
+from pagebell_core.store.mongo.tasks import MongoTasks, MongoUsers
+from pagebell_core.store.ports import Store
+
+
+async def open_mongo(url: str) -> Store:
+    """Creates the indexes, or brings the schema up to date."""
+    database = connect(url)
+    try:
+        await migrate(database)
+    except BaseException:
+        await database.client.close()
+        raise
+    return Store(
+        tasks=MongoTasks(database["task"]),
+        states=MongoStates(database["taskState"]),
+        history=MongoHistory(database["taskHistory"]),
+        blobs=MongoBlobs(database["taskBlob"]),
+        outbox=MongoOutbox(database["outbox"]),
+        users=MongoUsers(database["user"]),
+        members=MongoMembers(database["member"]),
+        close=database.client.close,
+    )

@@ -1,0 +1,41 @@
+"""Compressed texts, pages and definitions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pymongo import UpdateOne
+
+from pagebell_core.store.mongo.database import Table, guarded, write_ignoring_duplicates
+from pagebell_core.store.ports import Blob
+
+
+@dataclass
+class MongoBlobs:
+    table: Table
+
+    @guarded
+    async def put(self, blobs: Sequence[Blob], now: int) -> None:
+        writes = [
+            UpdateOne(
+                {"_id": _id(blob.task_key, blob.hash)},
+                {"$set": {"putAt": now}, "$setOnInsert": {"taskKey": blob.task_key, "data": blob.data}},
+                upsert=True,
+            )
+            for blob in blobs
+        ]
+        await write_ignoring_duplicates(self.table, writes)
+
+    @guarded
+    async def get(self, task_key: str, content_hash: str) -> bytes | None:
+        found = await self.table.find_one({"_id": _id(task_key, content_hash)})
+        return found["data"] if found else None
+
+    @guarded
+    async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
+        kept = [_id(task_key, content_hash) for content_hash in keep]
+        query = {"taskKey": task_key, "putAt": {"$lt": put_before}, "_id": {"$nin": kept}}
+        return (await self.table.delete_many(query)).deleted_count
+
+
+def _id(task_key: str, content_hash: str) -> str:
+    return f"{task_key}/{content_hash}"

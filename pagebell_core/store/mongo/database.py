@@ -1,0 +1,125 @@
+"""The connection, the driver's types and errors in Pagebell's terms, and conditional batch writes."""
+
+import functools
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC
+from typing import Any, ParamSpec, TypeVar
+from urllib.parse import parse_qs, urlsplit
+
+import bson
+from bson.codec_options import CodecOptions, DatetimeConversion, TypeCodec, TypeRegistry
+from pymongo import AsyncMongoClient, WriteConcern
+from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.asynchronous.database import AsyncDatabase
+from pymongo.errors import BulkWriteError, ConfigurationError, InvalidName, PyMongoError
+from pymongo.read_preferences import Primary
+
+from pagebell_core.documents import Fields
+from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.ids import Oid, id_of, key_of
+from pagebell_core.masking import mask_urls
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Mongo = AsyncDatabase[Fields]
+Table = AsyncCollection[Fields]
+
+_DUPLICATE_KEY = 11000
+_TIMEOUTS = {"serverSelectionTimeoutMS": 5_000, "connectTimeoutMS": 5_000, "socketTimeoutMS": 120_000}
+# An acknowledgement from memory, or from a primary that then steps down, could lose a committed change.
+_DURABLE = WriteConcern(w="majority", j=True, wtimeout=30_000)
+_HASTY = WriteConcern(w=1)
+
+
+class _OidCodec(TypeCodec):
+    python_type = Oid
+    bson_type = bson.ObjectId
+
+    def transform_python(self, value: Oid) -> bson.ObjectId:
+        return bson.ObjectId(value.hex)
+
+    def transform_bson(self, value: bson.ObjectId) -> Oid:
+        return Oid(str(value))
+
+
+# Lenient, so that one odd document cannot break the batch that it is read in.
+_CODEC: CodecOptions[Fields] = CodecOptions(
+    tz_aware=True,
+    tzinfo=UTC,
+    type_registry=TypeRegistry([_OidCodec()]),
+    unicode_decode_error_handler="replace",
+    datetime_conversion=DatetimeConversion.DATETIME_AUTO,
+)
+
+
+def connect(url: str) -> Mongo:
+    given = {name.lower() for name in parse_qs(urlsplit(url).query)}
+    timeouts: dict[str, Any] = {name: value for name, value in _TIMEOUTS.items() if name.lower() not in given}
+    try:
+        client: AsyncMongoClient[Fields] = AsyncMongoClient(url, appname="pagebell", **timeouts)
+        return client.get_default_database("pagebell", _CODEC, Primary(), _DURABLE)
+    except (ConfigurationError, InvalidName, ValueError) as error:
+        raise InvalidInputError(f"PAGEBELL_STORE: {mask_urls(str(error))}") from None
+
+
+def hasty(table: Table) -> Table:
+    """The collection, for writes that a crash may undo."""
+    return table.with_options(write_concern=_HASTY)
+
+
+@contextmanager
+def outages() -> Iterator[None]:
+    try:
+        yield
+    except PyMongoError as error:
+        cause = str(error)
+        if isinstance(error, BulkWriteError):  # Its own text repeats the documents.
+            cause = (error.details["writeErrors"] or error.details["writeConcernErrors"])[0]["errmsg"]
+        cause = cause.partition(" (configured timeouts")[0].partition(", full error")[0][:300]
+        raise UnavailableError(f"MongoDB cannot be used (check PAGEBELL_STORE): {cause}") from error
+
+
+def guarded(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    @functools.wraps(method)
+    async def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        with outages():
+            return await method(*arguments, **keywords)
+
+    return call
+
+
+def to_key(raw_id: object) -> str:
+    """Ids of other types get a key too, so that their documents can be told what is wrong."""
+    try:
+        return key_of(raw_id)
+    except InvalidInputError:
+        return "x:" + bson.encode({"_id": raw_id}, codec_options=_CODEC).hex()
+
+
+def to_id(key: str) -> object:
+    return bson.decode(bytes.fromhex(key[2:]), _CODEC)["_id"] if key.startswith("x:") else id_of(key)
+
+
+async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tuple[int, set[int]]:
+    """Returns how many writes found or made their document, and the positions of the duplicates."""
+    if not writes:
+        return 0, set()
+    try:
+        counts = (await table.bulk_write(writes, ordered=False)).bulk_api_result
+    except BulkWriteError as error:
+        counts = dict(error.details)
+        if counts["writeConcernErrors"] or any(e["code"] != _DUPLICATE_KEY for e in counts["writeErrors"]):
+            raise
+    done = counts["nInserted"] + counts["nMatched"] + counts["nUpserted"]
+    return done, {error["index"] for error in counts["writeErrors"]}
+
+
+async def write_versions(table: Table, writes: Sequence[Any], versions: Mapping[str, int]) -> set[str]:
+    """Run conditional writes, and return the ids that now carry the version that was written."""
+    done, _ = await write_ignoring_duplicates(table, writes)
+    if done == len(writes):
+        return set(versions)
+    found = table.find({"_id": {"$in": list(versions)}}, {"version": 1})
+    return {document["_id"] async for document in found if document["version"] == versions[document["_id"]]}

@@ -1,0 +1,28 @@
+"""The latest heartbeat of each process."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pymongo import ReplaceOne
+
+from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.store.mongo.database import Table, guarded, hasty, write_ignoring_duplicates
+
+
+@dataclass
+class MongoMembers:
+    table: Table
+
+    @guarded
+    async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
+        latest = {beat.id: beat for beat in heartbeats}
+        writes = [ReplaceOne({"_id": beat.id}, beat.to_fields(), upsert=True) for beat in latest.values()]
+        await write_ignoring_duplicates(hasty(self.table), writes)
+
+    @guarded
+    async def all(self) -> list[Heartbeat]:
+        return [Heartbeat.from_fields(fields) async for fields in self.table.find()]
+
+    @guarded
+    async def forget(self, ids: Collection[str]) -> None:
+        await self.table.delete_many({"_id": {"$in": list(ids)}})

@@ -1,0 +1,87 @@
+"""Alerts and how their delivery stands."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from pymongo import UpdateOne
+
+from pagebell_core.documents import Fields
+from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.store.mongo.database import Table, guarded, write_versions
+from pagebell_core.store.ports import new_version
+
+
+@dataclass
+class MongoOutbox:
+    table: Table
+
+    @guarded
+    async def add(self, alerts: Sequence[Alert]) -> None:
+        # Upserts, because an ordered insert would stop at the first alert that is there already.
+        writes = [
+            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert)}, upsert=True) for alert in alerts
+        ]
+        if writes:
+            await self.table.bulk_write(writes, ordered=True)
+
+    @guarded
+    async def due(
+        self,
+        now: int,
+        limit: int,
+        skip_targets: Collection[str] = (),
+        task_keys: Collection[str] | None = None,
+    ) -> list[OutboxEntry]:
+        query: Fields = {"status": "waiting", "dueAt": {"$lte": now}, "target": {"$nin": list(skip_targets)}}
+        if task_keys is not None:
+            query["alert.task.key"] = {"$in": list(task_keys)}
+        return [
+            OutboxEntry.from_fields(fields)
+            async for fields in self.table.find(query, sort=[("dueAt", 1)], limit=limit)
+        ]
+
+    @guarded
+    async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
+        found = await self.table.aggregate(
+            [
+                {"$match": {"alert.thread": {"$in": list(threads)}, "status": "waiting"}},
+                {"$sort": {"alert.thread": 1, "status": 1, "alert.position": 1}},
+                {"$group": {"_id": "$alert.thread", "head": {"$first": "$$ROOT"}}},
+            ]
+        )
+        return {group["_id"]: OutboxEntry.from_fields(group["head"]) async for group in found}
+
+    @guarded
+    async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        renewed = {entry.alert.id: replace(entry, version=new_version()) for entry in entries}
+        writes = [
+            UpdateOne(
+                {"_id": old.alert.id, "version": old.version}, {"$set": _delivery(renewed[old.alert.id])}
+            )
+            for old in entries
+        ]
+        won = await write_versions(self.table, writes, {key: entry.version for key, entry in renewed.items()})
+        return {key: entry for key, entry in renewed.items() if key in won}
+
+    @guarded
+    async def of_task(
+        self, task_key: str, unsent: bool = False, limit: int | None = None
+    ) -> list[OutboxEntry]:
+        query = {"alert.task.key": task_key, **({"status": {"$ne": "sent"}} if unsent else {})}
+        found = await self.table.find(query, sort=[("alert.position", -1)], limit=limit or 0).to_list()
+        return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
+
+
+def _new(alert: Alert) -> Fields:
+    return {"alert": alert.to_fields(), "target": alert.target.key, **_delivery(OutboxEntry(alert=alert))}
+
+
+def _delivery(entry: OutboxEntry) -> Fields:
+    return {
+        "status": entry.status,
+        "attempts": entry.attempts,
+        "dueAt": entry.due_at,
+        "claimed": entry.claimed,
+        "lastError": entry.last_error,
+        "version": entry.version,
+    }

@@ -1,0 +1,46 @@
+"""The indexes. A database's schema version is the number of migrations that it has been through.
+
+Without transactions a migration can be interrupted, or run by two processes at once: each must be repeatable.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from pymongo import IndexModel
+
+from pagebell_core.store.mongo.database import Mongo, guarded
+from pagebell_core.store.ports import require_known_schema
+
+Migration = Callable[[Mongo], Awaitable[None]]
+
+
+async def _create_indexes(database: Mongo) -> None:
+    indexes = {
+        "task": [IndexModel(["workerId", "nextExecuteTime"]), IndexModel("extra.alias")],
+        "taskState": [
+            IndexModel("dueAt", sparse=True),
+            IndexModel("wakeAt", sparse=True),
+            IndexModel(["lane", "pending.readyAt"]),
+        ],
+        "taskHistory": [IndexModel(["taskId", "beginTime"], unique=True)],
+        "taskBlob": [IndexModel("taskKey")],
+        "outbox": [
+            IndexModel(["status", "dueAt", "target"]),
+            IndexModel(["alert.thread", "status", "alert.position"]),
+            IndexModel(["alert.task.key", "alert.position"]),
+        ],
+    }
+    for name, models in indexes.items():
+        await database[name].create_indexes(models)
+
+
+MIGRATIONS: tuple[Migration, ...] = (_create_indexes,)
+
+
+@guarded
+async def migrate(database: Mongo, migrations: Sequence[Migration] = MIGRATIONS) -> None:
+    meta = database["pagebellMeta"]
+    found = (await meta.find_one({"_id": "schema"}) or {}).get("version", 0)
+    require_known_schema(found, len(migrations))
+    for version, migration in enumerate(migrations[found:], found + 1):
+        await migration(database)
+        await meta.update_one({"_id": "schema"}, {"$max": {"version": version}}, upsert=True)

@@ -1,0 +1,63 @@
+"""Task states, with the values that queries need copied to the top level."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from pymongo import InsertOne, ReplaceOne
+
+from pagebell_core.documents import Fields
+from pagebell_core.models.state import TaskState
+from pagebell_core.store.mongo.database import Table, guarded, hasty, write_versions
+from pagebell_core.store.ports import new_version
+
+
+@dataclass
+class MongoStates:
+    table: Table
+
+    @guarded
+    async def load(self, keys: Collection[str]) -> dict[str, TaskState]:
+        found = await self.table.find({"_id": {"$in": list(keys)}}).to_list()
+        return {fields["_id"]: TaskState.from_fields(fields) for fields in found}
+
+    @guarded
+    async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
+        renewed = [replace(state, version=new_version()) for state in states]
+        writes = [
+            ReplaceOne({"_id": old.key, "version": old.version}, _document(new))
+            if old.version
+            else InsertOne(_document(new))
+            for old, new in zip(states, renewed, strict=True)
+        ]
+        table = self.table if durable else hasty(self.table)
+        won = await write_versions(table, writes, {state.key: state.version for state in renewed})
+        return {state.key: state for state in renewed if state.key in won}
+
+    @guarded
+    async def delete(self, key: str) -> None:
+        await self.table.delete_one({"_id": key})
+
+    @guarded
+    async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
+        keys = []
+        for field, until in (("wakeAt", now), ("dueAt", horizon)):
+            query = {field: {"$lte": until}, "planner": {"$in": [None, scheduler]}}
+            found = await self.table.find(query, {"_id": 1}, sort=[(field, 1)], limit=limit).to_list()
+            keys += [fields["_id"] for fields in found]
+        return list(dict.fromkeys(keys))
+
+    @guarded
+    async def lanes(self) -> set[str]:
+        return {lane for lane in await self.table.distinct("lane") if lane}
+
+    @guarded
+    async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+        query = {"lane": lane, "pending.readyAt": {"$lt": ready_before}}
+        found = await self.table.find(query, sort=[("pending.readyAt", 1)], limit=limit).to_list()
+        return [TaskState.from_fields(fields) for fields in found]
+
+
+def _document(state: TaskState) -> Fields:
+    lane = state.pending.lane if state.pending else None
+    copies = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at, "lane": lane}
+    return {"_id": state.key, **state.to_fields(), **{k: v for k, v in copies.items() if v is not None}}

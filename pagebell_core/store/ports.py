@@ -1,0 +1,171 @@
+"""What a store can do.
+
+Every method raises UnavailableError while the database is away or refuses writes. A write is on disk
+when its method returns, unless it says otherwise.
+"""
+
+import secrets
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from pagebell_core.documents import Fields, TaskDocument
+from pagebell_core.errors import PagebellError
+from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.models.history import HistoryRow, Verdict
+from pagebell_core.models.state import TaskState
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """The two fields of a task document that the scheduler keeps."""
+
+    document: TaskDocument
+    next_time: int
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    """A compressed text, page or definition, named by the SHA-256 of what it expands to."""
+
+    task_key: str
+    hash: str
+    data: bytes
+
+
+class Tasks(Protocol):
+    sweep_rate: int
+    """How many documents a second the sweep for foreign edits may read."""
+
+    async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
+        """Returns the keys that were new. An existing task stays as it is."""
+
+    async def load(self, keys: Collection[str]) -> dict[str, TaskDocument]: ...
+
+    async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
+        """Set and remove top-level fields, and leave the others."""
+
+    async def delete(self, key: str) -> None: ...
+
+    def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]: ...
+
+    async def named(self, alias: str, limit: int) -> list[str]: ...
+
+    async def starting_with(self, prefix: str, limit: int) -> list[str]:
+        """Keys of the ObjectIds and strings that start so. An integer has no prefix."""
+
+    async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
+        """Keys of this scheduler's tasks whose `nextExecuteTime` is anything but a future number."""
+
+    async def annotate(self, annotations: Sequence[Annotation]) -> None:
+        """Skips a document whose `nextExecuteTime` has changed since it was loaded."""
+
+
+class States(Protocol):
+    async def load(self, keys: Collection[str]) -> dict[str, TaskState]: ...
+
+    async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
+        """Write each state whose `version` is still the stored one, and return those, with new versions.
+
+        A write that another overtakes at once may be reported as lost.
+        With `durable` off, a crash may undo the writes.
+        """
+
+    async def delete(self, key: str) -> None: ...
+
+    async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
+        """Keys of up to `limit` states to wake by `now`, and as many due by `horizon`, earliest first."""
+
+    async def lanes(self) -> set[str]:
+        """The lanes that pending checks were published to."""
+
+    async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+        """The states whose pending check waits there, oldest first."""
+
+
+class History(Protocol):
+    async def add(self, rows: Sequence[HistoryRow]) -> None:
+        """A row that is there already stays as it is."""
+
+    async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
+        """The next rows after a scheduled time, oldest first."""
+
+    async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
+        """The newest rows, oldest first."""
+
+    async def delete_all(self, task_key: str) -> None: ...
+
+
+class Blobs(Protocol):
+    async def put(self, blobs: Sequence[Blob], now: int) -> None: ...
+
+    async def get(self, task_key: str, content_hash: str) -> bytes | None: ...
+
+    async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
+        """Returns how many went. `put_before` spares what a commit under way is about to refer to."""
+
+
+class Outbox(Protocol):
+    async def add(self, alerts: Sequence[Alert]) -> None:
+        """In order, each due at once. An alert that is there already stays as it is."""
+
+    async def due(
+        self,
+        now: int,
+        limit: int,
+        skip_targets: Collection[str] = (),
+        task_keys: Collection[str] | None = None,
+    ) -> list[OutboxEntry]:
+        """Waiting alerts whose time has come, earliest first."""
+
+    async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
+        """The first waiting alert of each thread."""
+
+    async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        """Write each entry whose `version` is still the stored one, and return those by alert id."""
+
+    async def of_task(
+        self, task_key: str, unsent: bool = False, limit: int | None = None
+    ) -> list[OutboxEntry]:
+        """The newest entries, oldest first."""
+
+
+class Users(Protocol):
+    async def emails(self, keys: Collection[str]) -> dict[str, str]: ...
+
+
+class Members(Protocol):
+    """The processes of the fleet."""
+
+    async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
+        """Not durable: the next beat replaces it anyway."""
+
+    async def all(self) -> list[Heartbeat]: ...
+
+    async def forget(self, ids: Collection[str]) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    tasks: Tasks
+    states: States
+    history: History
+    blobs: Blobs
+    outbox: Outbox
+    users: Users
+    members: Members
+    close: Callable[[], Awaitable[None]]
+
+
+def new_version() -> int:
+    """Random, not counted: after a batch of conditional writes each writer can tell which are its own."""
+    return secrets.randbits(62) + 1
+
+
+def require_known_schema(found: int, known: int) -> None:
+    if found > known:
+        raise PagebellError(
+            f"the store has schema version {found}, and this Pagebell knows up to {known}; upgrade Pagebell"
+        )

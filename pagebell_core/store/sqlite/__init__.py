@@ -1,0 +1,33 @@
+"""The store in one SQLite file."""
+
+from pathlib import Path
+
+from pagebell_core.store.ports import Store
+from pagebell_core.store.sqlite.blobs import SqliteBlobs
+from pagebell_core.store.sqlite.database import Database
+from pagebell_core.store.sqlite.history import SqliteHistory
+from pagebell_core.store.sqlite.members import SqliteMembers
+from pagebell_core.store.sqlite.outbox import SqliteOutbox
+from pagebell_core.store.sqlite.schema import migrate
+from pagebell_core.store.sqlite.states import SqliteStates
+from pagebell_core.store.sqlite.tasks import SqliteTasks, SqliteUsers
+
+
+async def open_sqlite(path: Path) -> Store:
+    """Creates the file, or brings its schema up to date."""
+    database = Database(path)
+    try:
+        await database.read(migrate)
+    except BaseException:
+        await database.close()
+        raise
+    return Store(
+        tasks=SqliteTasks(database),
+        states=SqliteStates(database),
+        history=SqliteHistory(database),
+        blobs=SqliteBlobs(database),
+        outbox=SqliteOutbox(database),
+        users=SqliteUsers(database),
+        members=SqliteMembers(database),
+        close=database.close,
+    )

@@ -1,0 +1,27 @@
+"""Compressed texts, pages and definitions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pagebell_core.store.ports import Blob
+from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+
+
+@dataclass
+class SqliteBlobs:
+    database: Database
+
+    async def put(self, blobs: Sequence[Blob], now: int) -> None:
+        await self.database.execute_each(
+            """INSERT INTO blob (task_key, hash, put_at, data) VALUES (?, ?, ?, ?)
+               ON CONFLICT (task_key, hash) DO UPDATE SET put_at = excluded.put_at""",
+            [(blob.task_key, blob.hash, now, blob.data) for blob in blobs],
+        )
+
+    async def get(self, task_key: str, content_hash: str) -> bytes | None:
+        query = "SELECT data FROM blob WHERE task_key = ? AND hash = ?"
+        return next(iter(await self.database.column(query, task_key, content_hash)), None)
+
+    async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
+        statement = f"DELETE FROM blob WHERE task_key = ? AND put_at < ? AND hash NOT {ANY_OF}"
+        return await self.database.execute(statement, task_key, put_before, listed(keep))

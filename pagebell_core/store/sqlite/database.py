@@ -1,0 +1,108 @@
+"""One connection, on a thread of its own so that a sync to disk never stalls the event loop."""
+
+import asyncio
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+from pagebell_core.errors import UnavailableError
+
+T = TypeVar("T")
+
+BUSY_SECONDS = 30
+ANY_OF = "IN (SELECT value FROM json_each(?))"
+"""Takes a whole list as one parameter, made by `listed`, so that no batch meets the limit on variables."""
+
+
+def listed(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._connection: Connection | None = None
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(
+                self._thread, lambda: work(self._connect())
+            )
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise UnavailableError(f"the store {self._path} cannot be used: {error}") from error
+
+    async def write(self, work: Callable[[Connection], T], durable: bool = True) -> T:
+        def in_transaction(connection: Connection) -> T:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with transaction(connection):
+                return work(connection)
+
+        return await self.read(in_transaction)
+
+    async def rows(self, query: str, *parameters: object) -> list[Any]:
+        return await self.read(lambda connection: connection.execute(query, parameters).fetchall())
+
+    async def column(self, query: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in await self.rows(query, *parameters)]
+
+    async def execute(self, statement: str, *parameters: object) -> int:
+        """Returns the number of rows changed."""
+        return await self.write(lambda connection: connection.execute(statement, parameters).rowcount)
+
+    async def execute_each(
+        self, statement: str, rows: Sequence[Sequence[object] | dict[str, object]], durable: bool = True
+    ) -> list[bool]:
+        """One transaction. Returns, for each set of parameters, whether it changed a row."""
+        if not rows:
+            return []
+        return await self.write(lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable)
+
+    async def close(self) -> None:
+        if self._connection is not None:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._connection.close)
+        self._thread.shutdown()
+
+    def _connect(self) -> Connection:
+        if self._connection is None:
+            # Tasks hold passwords and webhook secrets.
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+            try:
+                _use_write_ahead_log(connection)
+            except BaseException:
+                connection.close()
+                raise
+            self._connection = connection
+        return self._connection
+
+
+def _use_write_ahead_log(connection: Connection) -> None:
+    # When two processes switch a new file at once, SQLite fails one at once instead of letting it wait.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return

@@ -1,0 +1,78 @@
+"""Alerts and how their delivery stands."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.store.ports import new_version
+from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+
+_COLUMNS = "alert, status, attempts, due_at, claimed, last_error, version"
+_HEADS = """id IN (
+    SELECT (SELECT id FROM outbox WHERE thread = value AND status = 'waiting' ORDER BY position LIMIT 1)
+    FROM json_each(?)
+)"""
+
+
+@dataclass
+class SqliteOutbox:
+    database: Database
+
+    async def add(self, alerts: Sequence[Alert]) -> None:
+        await self.database.execute_each(
+            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, alert)
+               VALUES (?, ?, ?, ?, ?, ?)""",
+            [(a.id, a.task.key, a.target.key, a.thread, a.position, a.to_json()) for a in alerts],
+        )
+
+    async def due(
+        self,
+        now: int,
+        limit: int,
+        skip_targets: Collection[str] = (),
+        task_keys: Collection[str] | None = None,
+    ) -> list[OutboxEntry]:
+        condition = f"status = 'waiting' AND due_at <= ? AND target NOT {ANY_OF}"
+        parameters = [now, listed(skip_targets)]
+        if task_keys is not None:
+            condition += f" AND task_key {ANY_OF}"
+            parameters.append(listed(task_keys))
+        return await self._entries(f"{condition} ORDER BY due_at LIMIT ?", *parameters, limit)
+
+    async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
+        return {entry.alert.thread: entry for entry in await self._entries(_HEADS, listed(threads))}
+
+    async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        renewed = [replace(entry, version=new_version()) for entry in entries]
+        won = await self.database.execute_each(
+            """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
+               version = ? WHERE id = ? AND version = ?""",
+            [
+                (e.status, e.attempts, e.due_at, e.claimed, e.last_error, e.version, e.alert.id, old.version)
+                for old, e in zip(entries, renewed, strict=True)
+            ],
+        )
+        return {entry.alert.id: entry for entry, is_won in zip(renewed, won, strict=True) if is_won}
+
+    async def of_task(
+        self, task_key: str, unsent: bool = False, limit: int | None = None
+    ) -> list[OutboxEntry]:
+        condition = "task_key = ? AND NOT (? AND status = 'sent') ORDER BY rowid DESC LIMIT ?"
+        return (await self._entries(condition, task_key, unsent, limit or -1))[::-1]
+
+    async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
+        query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
+        return [
+            OutboxEntry(
+                alert=Alert.from_json(alert),
+                status=status,
+                attempts=attempts,
+                due_at=due_at,
+                claimed=bool(claimed),
+                last_error=last_error,
+                version=version,
+            )
+            for alert, status, attempts, due_at, claimed, last_error, version in await self.database.rows(
+                query, *parameters
+            )
+        ]

@@ -1,0 +1,94 @@
+"""The tables. A file's schema version is the number of migrations that it has been through."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from pagebell_core.store.ports import require_known_schema
+from pagebell_core.store.sqlite.database import transaction
+
+_FIRST = """
+CREATE TABLE task (
+    key TEXT PRIMARY KEY,
+    document TEXT NOT NULL,
+    alias TEXT AS (CAST(json_extract(document, '$.extra.alias') AS TEXT)),
+    scheduler TEXT AS (coalesce(CAST(json_extract(document, '$.workerId') AS TEXT), '')),
+    next_time INTEGER AS (
+        CASE json_type(document, '$.nextExecuteTime')
+        WHEN 'integer' THEN json_extract(document, '$.nextExecuteTime') ELSE 0 END
+    )
+);
+CREATE INDEX task_alias ON task (alias);
+CREATE INDEX task_touched ON task (scheduler, next_time);
+
+CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT);
+
+CREATE TABLE state (
+    key TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    planner TEXT NOT NULL,
+    due_at INTEGER,
+    wake_at INTEGER,
+    lane TEXT,
+    ready_at INTEGER,
+    body TEXT NOT NULL
+);
+CREATE INDEX state_due ON state (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX state_wake ON state (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX state_lane ON state (lane, ready_at) WHERE lane IS NOT NULL;
+
+CREATE TABLE history (
+    task_key TEXT NOT NULL,
+    begin_time INTEGER NOT NULL,
+    finish_time INTEGER NOT NULL,
+    verdict TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (task_key, begin_time)
+);
+
+CREATE TABLE blob (
+    task_key TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    put_at INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    UNIQUE (task_key, hash)
+);
+
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    task_key TEXT NOT NULL,
+    target TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    status TEXT NOT NULL DEFAULT 'waiting',
+    attempts INTEGER NOT NULL DEFAULT 0,
+    due_at INTEGER NOT NULL DEFAULT 0,
+    claimed INTEGER NOT NULL DEFAULT 0,
+    last_error TEXT,
+    version INTEGER NOT NULL DEFAULT 0,
+    alert TEXT NOT NULL
+);
+CREATE INDEX outbox_due ON outbox (status, due_at, target);
+CREATE INDEX outbox_thread ON outbox (thread, position) WHERE status = 'waiting';
+CREATE INDEX outbox_task ON outbox (task_key);
+
+CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL)
+"""
+
+MIGRATIONS = (_FIRST,)
+
+
+def migrate(connection: Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Apply the missing migrations: all of them or none."""
+    if _version(connection) == len(migrations):
+        return
+    with transaction(connection):
+        found = _version(connection)  # Again, because another process may have held the lock.
+        require_known_schema(found, len(migrations))
+        for migration in migrations[found:]:
+            for statement in migration.split(";"):
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _version(connection: Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

@@ -1,0 +1,1 @@
+"""From a page to its text, and from two texts to their difference."""

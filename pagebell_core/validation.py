@@ -1,0 +1,58 @@
+"""Field checks that tasks and settings share, and pydantic's errors as sentences."""
+
+from collections.abc import Callable
+from functools import cache
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.masking import mask_urls
+
+MAX_URL_LENGTH = 8192
+
+
+def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
+    """The first problem, as `field: cause and fix`."""
+    problem = error.errors()[0]
+    field = rename(".".join(part for part in problem["loc"] if isinstance(part, str)))
+    if problem["type"] == "missing":
+        return f"{field} is required"
+    if problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    else:
+        rule = problem["msg"].removeprefix("Input ").replace("a valid ", "a ").replace("tuple", "list")
+        rule = rule.partition(" or instance of")[0].replace("a integer", "an integer")
+        cause = f"{mask_urls(repr(problem['input']))[:80]} is not accepted: it {rule[0].lower()}{rule[1:]}"
+    return f"{field}: {cause}" if field else cause
+
+
+def require_web_url(url: str) -> str:
+    url = url.strip()
+    shown = repr(mask_urls(url[:200]))
+    if len(url) > MAX_URL_LENGTH:
+        raise InvalidInputError(f"the URL is longer than {MAX_URL_LENGTH} characters; shorten it")
+    if not url.lower().startswith(("http://", "https://")):
+        raise InvalidInputError(f"{shown} is not a web address; start it with https:// or http://")
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        valid = bool(host.encode("idna")) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in host or not url.isprintable():
+        raise InvalidInputError(f"{shown} is not a valid URL; write it like https://example.com:8443/page")
+    return url
+
+
+@cache
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InvalidInputError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
+
+
+def require_zone(name: str) -> str:
+    return zone_named(name.strip()).key
