@@ -1,0 +1,17 @@
+"""What a check may cost. `docs/tasks.md` states these limits."""
+
+from pagebell_core.errors import CheckError, Retry
+
+FETCH_SECONDS = 30
+MAX_PAGE_BYTES = 32 * 1024 * 1024
+MAX_REDIRECTS = 10
+MAX_RESULT_BYTES = 8 * 1024 * 1024
+"""Of compressed text and page together. Messages and MongoDB documents stop at 16 MB."""
+
+
+def too_large() -> CheckError:
+    return CheckError("too_large", "the page is larger than 32 MiB")
+
+
+def timed_out(seconds: float) -> CheckError:
+    return CheckError("timeout", f"the page did not load within {seconds:g} seconds", Retry.TRANSIENT)

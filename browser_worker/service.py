@@ -1,0 +1,83 @@
+"""The worker role: takes checks from the bus, and acknowledges each once its result is confirmed."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from browser_worker.checker import Checker
+from pagebell_core.bus.inbox import Delivery, Inbox
+from pagebell_core.bus.port import Bus, Message
+from pagebell_core.bus.topics import HEARTBEATS, RESULTS, Topic, check_topic
+from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.logs import log
+from pagebell_core.models.check import Check
+from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel
+
+
+class Worker:
+    def __init__(self, checker: Checker, bus: Bus, lease: int, slots: int, name: str | None = None) -> None:
+        self.heartbeat = replace(
+            Heartbeat.of_this_process("worker", lease, name), browser=checker.tabs > 0, slots=slots
+        )
+        self._checker = checker
+        self._bus = bus
+        self._running: dict[asyncio.Task[None], Delivery] = {}
+        self._reached: dict[str, int] = {}
+
+    async def run(self, shift: Shift) -> None:
+        async with self._bus.subscribe(self._prefetch()) as inbox:
+            beating = asyncio.create_task(shift.repeat(lambda: self._beat(inbox), self.heartbeat.period))
+            try:
+                while not shift.over:
+                    await self._take(inbox, shift)
+            finally:
+                beating.cancel()
+                await finish_or_cancel([beating, *self._running])
+        with contextlib.suppress(UnavailableError, TimeoutError):
+            async with asyncio.timeout(1):
+                await self._bus.publish([Message(HEARTBEATS, replace(self.heartbeat, leaving=True).pack())])
+
+    def _prefetch(self) -> dict[Topic, int]:
+        """No more of a kind than it can run at once, so that the rest stays free for other workers."""
+        capacities = {False: self.heartbeat.slots, True: min(self._checker.tabs, self.heartbeat.slots)}
+        return {
+            check_topic(needs_browser, name): capacity
+            for needs_browser, capacity in capacities.items()
+            for name in {None, self.heartbeat.name}
+            if capacity
+        }
+
+    async def _take(self, inbox: Inbox, shift: Shift) -> None:
+        free = self.heartbeat.slots - len(self._running)
+        if free <= 0:
+            await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            return
+        for delivery in await inbox.take(min(free, shift.batch), POLL_SECONDS):
+            task = asyncio.create_task(self._handle(delivery, shift))
+            self._running[task] = delivery
+            task.add_done_callback(self._running.pop)
+
+    async def _handle(self, delivery: Delivery, shift: Shift) -> None:
+        try:
+            check = Check.unpack(delivery.body)
+        except InvalidInputError as error:
+            log.error("a check cannot be read", cause=str(error))
+            await delivery.reject(str(error))
+            return
+        self._reached[delivery.queue] = check.ready_at
+        result = await self._checker.run(check, self.heartbeat.name or self.heartbeat.host)
+
+        async def hand_over() -> None:
+            await self._bus.publish([Message(RESULTS, result.pack())])
+            await delivery.ack()
+
+        await shift.insist(hand_over)
+
+    async def _beat(self, inbox: Inbox) -> None:
+        holding = []
+        for delivery in [*self._running.values(), *inbox.waiting()]:
+            with contextlib.suppress(InvalidInputError):
+                holding.append(Check.unpack(delivery.body).ticket.check_id)
+        beat = replace(self.heartbeat, busy=len(self._running), holding=tuple(holding), reached=self._reached)
+        await self._bus.publish([Message(HEARTBEATS, beat.pack())])

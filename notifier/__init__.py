@@ -1,0 +1,1 @@
+"""The outbox: alerts are claimed, rendered and handed to providers."""

@@ -1,0 +1,71 @@
+"""The webhook body."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pagebell_core.clock import to_iso
+from pagebell_core.ids import id_text
+from pagebell_core.models.alert import Alert, Version
+from pagebell_core.models.history import clip
+from pagebell_core.text.diff import Diff
+
+MAX_BODY_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    previous: str
+    current: str
+    diff: Diff
+
+
+def encode(payload: dict[str, Any]) -> bytes:
+    return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def build_payload(alert: Alert, texts: Texts) -> dict[str, Any]:
+    """Where it would pass the limit, both texts and both sides of the diff get the same smaller room."""
+    room = MAX_BODY_BYTES
+    while len(encode(payload := _payload(alert, texts, room))) > MAX_BODY_BYTES and room:
+        room = room * 3 // 4
+    return payload
+
+
+def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
+    event = alert.event
+    whole = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
+    previous, current, added, removed = kept = [clip(text, room) for text in whole]
+    payload = {
+        "id": alert.id,
+        "type": event.type,
+        "timestamp": to_iso(event.at),
+        "checkId": alert.check_id,
+        "sequence": alert.sequence,
+        "reason": clip(event.reason, 8192),
+        "replay": False,
+        "task": {
+            "id": clip(id_text(alert.task.key), 8192),
+            "alias": alert.task.alias,
+            "pageURL": alert.task.url,
+        },
+        "previous": _version(event.previous, previous),
+        "current": _version(event.current, current),
+        "diff": {"added": _lines(added), "removed": _lines(removed)},
+        "truncated": kept != whole,
+    }
+    if event.words:
+        payload["words"] = _lines(clip("\n".join(event.words), room))
+    if event.error:
+        payload["error"] = {"kind": event.error.kind, "message": event.error.message}
+    return payload
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line]
+
+
+def _version(version: Version | None, text: str) -> dict[str, str] | None:
+    if version is None:
+        return None
+    return {"textHash": version.text_hash, "textContent": text, "finishTime": to_iso(version.finish_time)}

@@ -1,0 +1,36 @@
+"""What a provider is given, and what it must do. Public through the package `pagebell`."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pagebell_core.models.target import Target
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Message:
+    """One alert, rendered. Every text in it may come from a stranger's page."""
+
+    id: str
+    """The same on every retry."""
+    thread: str
+    """The same for all of one task's alerts to this target."""
+    subject: str
+    """One line."""
+    text: str
+    html: str
+    payload: dict[str, Any]
+    """The webhook body."""
+
+
+class Provider(Protocol):
+    """Register a class without arguments in the entry point group `pagebell.providers`.
+
+    The entry point's name is the provider's name in `alertProvider`, and the scheme of its URLs in `notify`.
+    If the class has a coroutine method `aclose`, it is called on shutdown.
+    """
+
+    async def send(self, target: Target, message: Message) -> None:
+        """Return once the other side has accepted the message.
+
+        Raise DeliveryError to say whether a retry can help; any other exception is retried.
+        """

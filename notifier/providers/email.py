@@ -1,0 +1,104 @@
+"""Email over SMTP."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate, parseaddr
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import aiosmtplib
+
+from notifier.provider import Message
+from pagebell_core.errors import DeliveryError, Retry, describe
+from pagebell_core.models.target import Target, mail_addresses
+
+COMMAND_SECONDS = 20
+# Seven bits, because not every server offers 8BITMIME.
+_POLICY = SMTP.clone(cte_type="7bit")
+
+
+class EmailProvider:
+    def __init__(self, url: str | None, sender: str | None) -> None:
+        self._url = url
+        login = unquote(urlsplit(url or "").username or "")
+        self._sender = sender or f"Pagebell <{login if '@' in login else 'pagebell@localhost'}>"
+
+    async def send(self, target: Target, message: Message) -> None:
+        if self._url is None:
+            # Not the alert's fault: it waits, and goes out once there is a server.
+            raise DeliveryError("no mail server is set; set PAGEBELL_SMTP", Retry.SYSTEM)
+        mail = self._compose(target, message)
+        async with smtp_session(self._url) as smtp:
+            await smtp.send_message(mail)
+
+    def _compose(self, target: Target, message: Message) -> EmailMessage:
+        domain = _ascii_domain(parseaddr(self._sender)[1]).rpartition("@")[2]
+        mail = EmailMessage(_POLICY)
+        mail["From"] = self._sender
+        mail["To"] = ", ".join(map(_ascii_domain, mail_addresses(target.url)))
+        # The mail library would decode an encoded word in page text, line breaks and all.
+        mail["Subject"] = message.subject.replace("=?", "= ?")
+        mail["Date"] = formatdate(usegmt=True)
+        mail["Message-ID"] = f"<{message.id}@{domain}>"
+        mail["In-Reply-To"] = mail["References"] = f"<{message.thread}@{domain}>"
+        mail["Auto-Submitted"] = "auto-generated"
+        mail.set_content(message.text)
+        mail.add_alternative(message.html, subtype="html")
+        return mail
+
+
+@contextlib.asynccontextmanager
+async def smtp_session(url: str) -> AsyncIterator[aiosmtplib.SMTP]:
+    """Connected, secured and logged in. Raises DeliveryError, also for what fails inside."""
+    smtp = _client(url)
+    try:
+        await smtp.connect()
+        yield smtp
+    except aiosmtplib.SMTPRecipientsRefused as error:
+        raise _refusal(error.recipients[0]) from error
+    except aiosmtplib.SMTPResponseException as error:
+        raise _refusal(error) from error
+    except (aiosmtplib.SMTPException, OSError) as error:
+        raise DeliveryError(f"the mail server cannot be used: {describe(error)}") from error
+    else:
+        # The mail is accepted, whatever becomes of the farewell.
+        with contextlib.suppress(aiosmtplib.SMTPException, OSError):
+            await asyncio.wait_for(smtp.quit(), 1)
+    finally:
+        smtp.close()
+
+
+def _client(url: str) -> aiosmtplib.SMTP:
+    parts = urlsplit(url)
+    implicit = parts.scheme == "smtps"
+    start_tls: bool | None = None  # Where the server offers it.
+    if implicit:
+        start_tls = False
+    elif parts.username:
+        start_tls = True  # A password never travels in the clear.
+    elif parse_qs(parts.query).get("starttls") == ["off"]:
+        start_tls = False
+    return aiosmtplib.SMTP(
+        hostname=parts.hostname,
+        port=parts.port or (465 if implicit else 587 if parts.username else 25),
+        username=unquote(parts.username) if parts.username else None,
+        password=unquote(parts.password or "") if parts.username else None,
+        # The library's default asks DNS for this machine's name, which can take seconds.
+        local_hostname=socket.gethostname(),
+        use_tls=implicit,
+        start_tls=start_tls,
+        timeout=COMMAND_SECONDS,
+    )
+
+
+def _refusal(error: aiosmtplib.SMTPResponseException) -> DeliveryError:
+    retry = Retry.INVALID if error.code >= 500 else Retry.TRANSIENT
+    return DeliveryError(f"the mail server answered {error.code} {error.message}", retry)
+
+
+def _ascii_domain(address: str) -> str:
+    name, _, domain = address.rpartition("@")
+    return f"{name}@{domain.encode('idna').decode()}"

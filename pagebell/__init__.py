@@ -1,0 +1,26 @@
+"""Pagebell, a web-change monitor. The names in `__all__` are public; everything else is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pagebell_core.errors import DeliveryError, PagebellError, Retry
+from pagebell_core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from notifier.provider import Message, Provider
+    from pagebell_core.models.target import Target
+
+__all__ = ["DeliveryError", "Message", "PagebellError", "Provider", "Retry", "Target", "__version__"]
+
+# Imported on first use, so that `pagebell --help` does not pay for them.
+_HOMES = {
+    "Message": "notifier.provider",
+    "Provider": "notifier.provider",
+    "Target": "pagebell_core.models.target",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pagebell' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Result in, history and alerts out."""

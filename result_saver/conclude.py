@@ -1,0 +1,143 @@
+"""How a result ends its task's pending check, or sends it round again. No I/O and no clock."""
+
+from dataclasses import replace
+
+from pagebell_core.audience import Audience
+from pagebell_core.backoff import retry_delay
+from pagebell_core.errors import InvalidInputError, Retry
+from pagebell_core.models.check import Failure, Reading, Result
+from pagebell_core.models.history import HistoryRow, clip
+from pagebell_core.models.state import Outcome, Pending, TaskState
+from pagebell_core.models.task import WatchTask
+from pagebell_core.store.content import blob_of
+from pagebell_core.store.ports import Blob
+from result_saver.decide import Decision, Evidence
+
+MAX_EXCUSED = 10
+"""Past this many faults of ours in one check, the page itself is the likely cause."""
+
+
+def awaited(state: TaskState, result: Result) -> Pending | None:
+    """The pending check that the result answers. Repeated, late and replaced results answer none."""
+    pending, ticket = state.pending, result.ticket
+    if pending is None or (pending.id, pending.sequence) != (ticket.check_id, ticket.sequence):
+        return None
+    return pending if ticket.attempt == pending.attempt or isinstance(result.outcome, Reading) else None
+
+
+def why_superseded(task: WatchTask | InvalidInputError | None, pending: Pending) -> str | None:
+    if task is None:
+        return "the task is deleted"
+    if isinstance(task, InvalidInputError):
+        return "the task is invalid"
+    if task.fingerprint != pending.definition:
+        return "the task was edited before this check finished"
+    return "the task is paused" if task.paused and not pending.manual else None
+
+
+def supersede(state: TaskState, pending: Pending, result: Result, reason: str, now: int) -> TaskState:
+    decision = Decision("superseded", reason, state.memory, failure=_failure_of(result))
+    finished = state.finish(_row(state, pending, result, decision, now))
+    return replace(finished, edited=True, requested=state.requested or pending.manual)
+
+
+def retry(
+    state: TaskState, pending: Pending, task: WatchTask, failure: Failure, first_delay: int, now: int
+) -> TaskState | None:
+    """The state with another try planned; None where the failure is final."""
+    excused = pending.excused + (failure.retry == Retry.SYSTEM)
+    counted = pending.attempt - excused
+    if (
+        pending.manual
+        or failure.retry == Retry.INVALID
+        or counted >= task.max_attempts
+        or excused > MAX_EXCUSED
+    ):
+        return None
+    ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
+    if not task.schedule.covers(ready_at) or (state.next_time is not None and ready_at >= state.next_time):
+        return None
+    again = replace(
+        pending, attempt=pending.attempt + 1, excused=excused, ready_at=ready_at, lane=None, confirm_by=None
+    )
+    return replace(state, pending=again)
+
+
+def conclude(
+    state: TaskState,
+    pending: Pending,
+    task: WatchTask,
+    result: Result,
+    decision: Decision,
+    evidence: Evidence | None,
+    audience: Audience,
+    now: int,
+) -> TaskState:
+    row = _row(state, pending, result, decision, now)
+    if evidence and isinstance(result.outcome, Reading) and decision.failure is None:
+        row = _with_text(row, state, result.outcome, evidence)
+    next_time = state.next_time
+    # Times that passed while this check waited in a queue are covered by it.
+    if next_time is not None and next_time <= (started := min(result.started_at, now)):
+        next_time = task.schedule.next_after(started)
+    concluded = replace(
+        state.finish(row),
+        memory=decision.memory,
+        next_time=next_time,
+        outcome=Outcome(verdict=row.verdict, reason=row.reason, at=now),
+        changed_at=now if decision.verdict == "changed" else state.changed_at,
+    )
+    return audience.address(concluded, task, pending, decision.events)
+
+
+def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
+    """What the commit will refer to, and what must therefore be stored before it."""
+    reading = result.outcome
+    if evidence is None or decision.failure or not isinstance(reading, Reading) or reading.text is None:
+        return []
+    blobs = [Blob(task.key, reading.text_hash, reading.text), blob_of(task.key, task.definition.pack())]
+    if reading.page is not None and evidence.page_hash is not None:
+        blobs.append(Blob(task.key, evidence.page_hash, reading.page))
+    if decision.previous is not None:
+        blobs.append(blob_of(task.key, evidence.before.encode()))
+    return blobs
+
+
+def _failure_of(result: Result) -> Failure | None:
+    return result.outcome if isinstance(result.outcome, Failure) else None
+
+
+def _row(state: TaskState, pending: Pending, result: Result, decision: Decision, now: int) -> HistoryRow:
+    failure = decision.failure
+    judged = isinstance(result.outcome, Reading) and decision.verdict not in ("failed", "superseded")
+    return HistoryRow(
+        id=pending.id,
+        task_key=state.key,
+        sequence=pending.sequence,
+        begin_time=pending.scheduled_at,
+        finish_time=now,
+        status="success" if failure is None else "timeout" if failure.kind == "timeout" else "error",
+        verdict=decision.verdict,
+        reason=decision.reason,
+        pptr_id=result.worker,
+        engine=result.engine,
+        err=failure.message if failure else None,
+        error_kind=failure.kind if failure else None,
+        attempts=pending.attempt,
+        duration=result.duration,
+        text_hash=result.outcome.text_hash if judged and isinstance(result.outcome, Reading) else None,
+        previous_hash=decision.previous.text_hash if decision.previous else None,
+        definition=pending.definition,
+    )
+
+
+def _with_text(row: HistoryRow, state: TaskState, reading: Reading, evidence: Evidence) -> HistoryRow:
+    row = replace(row, page_hash=evidence.page_hash)
+    if evidence.page_hash is None:
+        row = replace(row, reason=f"{row.reason}; the page was too large to keep")
+    baseline = state.memory.baseline
+    if row.verdict == "unchanged" and baseline and baseline.text_hash == reading.text_hash:
+        return row
+    text = clip(evidence.text)
+    outer_html = reading.outer_html and clip(reading.outer_html)
+    return replace(row, text_content=text, truncated=len(text) < len(evidence.text), outer_html=outer_html)

@@ -1,0 +1,122 @@
+"""`decide`: what a result means. It touches neither I/O nor the clock."""
+
+from dataclasses import dataclass, replace
+
+from pagebell_core.health import note_failure, note_success
+from pagebell_core.ids import sha256
+from pagebell_core.models.alert import Event, Version
+from pagebell_core.models.check import Failure, Reading, Result
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.history import Verdict
+from pagebell_core.models.state import Baseline, Memory
+from pagebell_core.text.diff import diff_lines
+from pagebell_core.text.extract import normalise
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """The texts behind a result's hashes. A result whose text was known needs none."""
+
+    text: str
+    page_hash: str | None = None
+    before: str = ""
+    """The baseline's text, as today's definition reads its page."""
+    same_the_old_way: bool = False
+    """After an edit: the definition of the baseline finds no change in the new page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Verdict
+    reason: str
+    memory: Memory
+    events: tuple[Event, ...] = ()
+    failure: Failure | None = None
+    previous: Version | None = None
+
+
+def decide(
+    definition: Definition, memory: Memory, result: Result, evidence: Evidence | None, now: int
+) -> Decision:
+    reading = result.outcome
+    if isinstance(reading, Failure):
+        return _failed(memory, reading, now)
+    if reading.length < definition.min_length:
+        message = f"the text has {reading.length} characters, fewer than minLength {definition.min_length}"
+        return _failed(memory, Failure(kind="too_short", message=message), now)
+    memory, recovery = note_success(memory, now)
+    if evidence is None:
+        assert memory.baseline is not None
+        seen_again = replace(memory.baseline, seen_at=now, engine=result.engine)
+        return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
+    decision = _compare(definition, memory, result, reading, evidence, now)
+    decision = _apply_rules(
+        definition, decision, evidence.text, Version(text_hash=reading.text_hash, finish_time=now)
+    )
+    return replace(decision, events=recovery + decision.events)
+
+
+def _failed(memory: Memory, failure: Failure, now: int) -> Decision:
+    memory, events = note_failure(memory, failure, now)
+    return Decision("failed", failure.message, memory, events, failure)
+
+
+def _compare(
+    definition: Definition, memory: Memory, result: Result, reading: Reading, evidence: Evidence, now: int
+) -> Decision:
+    old = memory.baseline
+    new = Baseline(
+        text_hash=reading.text_hash,
+        page_hash=evidence.page_hash,
+        source=definition.source,
+        definition=definition.fingerprint,
+        extractor=reading.extractor,
+        engine=result.engine,
+        seen_at=now,
+    )
+    memory = replace(memory, baseline=new)
+    if old is None:
+        return Decision("baseline", "the first text is the baseline", memory)
+    if old.source != new.source:
+        return Decision("baseline", "a new URL or selector starts a new baseline", memory)
+    if old.text_hash == new.text_hash:
+        return Decision("unchanged", "the text is the same", memory)
+    if evidence.same_the_old_way or evidence.before == evidence.text:
+        cause = "the task was edited" if old.definition != new.definition else "Pagebell was upgraded"
+        return Decision("unchanged", f"the text differs only because {cause}", memory)
+    if old.engine != new.engine:
+        return Decision(
+            "baseline", f"the {new.engine} engine reads another text than the {old.engine} engine", memory
+        )
+    previous = Version(text_hash=sha256(evidence.before.encode()), finish_time=old.seen_at)
+    return Decision(
+        "changed", diff_lines(evidence.before, evidence.text).summary(), memory, previous=previous
+    )
+
+
+def _apply_rules(definition: Definition, decision: Decision, text: str, current: Version) -> Decision:
+    """Which event, if any, the new text is worth."""
+    haystack = _folded(text) if definition.words else ""
+    present = {_folded(word): word for word in definition.words if _folded(word) in haystack}
+    appeared = tuple(word for folded, word in present.items() if folded not in decision.memory.words_present)
+    decision = replace(decision, memory=replace(decision.memory, words_present=tuple(present)))
+    event = Event(
+        type="page.changed",
+        at=current.finish_time,
+        reason=decision.reason,
+        previous=decision.previous,
+        current=current,
+    )
+    if appeared:
+        found = f"{', '.join(f'“{word}”' for word in appeared)} appeared"
+        event = replace(event, type="word.found", reason=found, words=appeared)
+        return replace(decision, reason=f"{decision.reason}; {found}", events=(event,))
+    if decision.verdict != "changed":
+        return decision
+    if definition.words:
+        return replace(decision, reason=f"{decision.reason}; no alert, because no watched word appeared")
+    return replace(decision, events=(event,))
+
+
+def _folded(text: str) -> str:
+    return normalise(text.casefold()).replace("\n", " ")

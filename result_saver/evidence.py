@@ -1,0 +1,54 @@
+"""Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
+
+import asyncio
+from dataclasses import replace
+
+from pagebell_core.compression import decompress
+from pagebell_core.errors import CheckError, InvalidInputError
+from pagebell_core.ids import sha256
+from pagebell_core.models.check import Page, Reading
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.state import Baseline
+from pagebell_core.store.content import load_definition, load_page, load_text
+from pagebell_core.store.ports import Blobs
+from pagebell_core.text.extract import extract
+from result_saver.decide import Evidence
+
+
+async def gather_evidence(
+    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, reading: Reading
+) -> Evidence | None:
+    """None where the worker found the baseline's text. Raises InvalidInputError if the result is unsound."""
+    if reading.text is None:
+        if baseline is None or baseline.text_hash != reading.text_hash:
+            raise InvalidInputError("the result has a new hash but no text")
+        return None
+    content = decompress(reading.text)
+    if sha256(content) != reading.text_hash:
+        raise InvalidInputError("the result's text does not match its hash")
+    page = None if reading.page is None else decompress(reading.page)
+    evidence = Evidence(text=content.decode(), page_hash=None if page is None else sha256(page))
+    if baseline is None or baseline.source != definition.source or baseline.text_hash == reading.text_hash:
+        return evidence
+    evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
+    if (baseline.definition, baseline.extractor) == (definition.fingerprint, reading.extractor):
+        return evidence
+    # Each page is read the other one's way. A page that was too large to keep counts as different,
+    # because a needless alert is better than a lost one.
+    old_definition = await load_definition(blobs, task_key, baseline.definition)
+    the_old_way = await _reread(None if page is None else Page.unpack(page), old_definition)
+    the_new_way = await _reread(await load_page(blobs, task_key, baseline.page_hash), definition)
+    return replace(
+        evidence,
+        before=evidence.before if the_new_way is None else the_new_way,
+        same_the_old_way=the_old_way == evidence.before,
+    )
+
+
+async def _reread(page: Page | None, definition: Definition | None) -> str | None:
+    if page is None or definition is None:
+        return None
+    try:
+        return (await asyncio.to_thread(extract, page, definition)).text
+    except CheckError:
+        return None

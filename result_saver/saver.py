@@ -1,0 +1,113 @@
+"""Commits results: blobs first, then one conditional write of each state, then rows and alerts."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell_core.audience import Audience
+from pagebell_core.clock import Clock
+from pagebell_core.errors import InvalidInputError, UnavailableError, describe
+from pagebell_core.ids import id_text
+from pagebell_core.logs import log
+from pagebell_core.models.check import Failure, Result
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.models.state import Pending, TaskState
+from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.settings import Settings
+from pagebell_core.store.commit import copy_out
+from pagebell_core.store.ports import Blob, Store
+from result_saver.conclude import awaited, blobs_for, conclude, retry, supersede, why_superseded
+from result_saver.decide import decide
+from result_saver.evidence import gather_evidence
+
+HEAVY_TEXT = 100_000
+"""Texts of this many characters are compared on a thread, so that heartbeats go on."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Commit:
+    state: TaskState
+    blobs: Sequence[Blob] = ()
+
+
+class Saver:
+    def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+
+    async def save(self, results: Sequence[Result]) -> dict[int, str]:
+        """Returns, by position, why results could not be used. Saving a result twice changes nothing."""
+        refused: dict[int, str] = {}
+        remaining = dict(enumerate(results))
+        while remaining:
+            # One result for each task, and the first to arrive.
+            turn = {result.ticket.task_key: position for position, result in reversed(remaining.items())}
+            done, errors = await self._save_once({key: remaining[position] for key, position in turn.items()})
+            refused |= {turn[key]: error for key, error in errors.items()}
+            for key in done:
+                del remaining[turn[key]]
+        return refused
+
+    async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
+        """Returns the tasks that were dealt with, and the errors among them. The others lost a race."""
+        states = await self._store.states.load(results)
+        checks = {key: pending for key, state in states.items() if (pending := awaited(state, results[key]))}
+        documents = await self._store.tasks.load(checks)
+        tasks = {key: read_task(document, self._settings.timezone) for key, document in documents.items()}
+        valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
+        audience = await Audience.load(self._store.users, valid, self._settings.notify)
+        commits, errors = [], {}
+        for key, pending in checks.items():
+            try:
+                commits.append(
+                    await self._judge(states[key], pending, tasks.get(key), results[key], audience)
+                )
+            except UnavailableError:
+                raise
+            except Exception as error:  # One unsound result must not hold up its batch.
+                errors[key] = describe(error)
+        await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self._clock())
+        saved = await self._store.states.save([commit.state for commit in commits])
+        # A result that is no longer awaited may be the repeat of one whose saver died after its commit.
+        await self._settle([*saved.values(), *(state for key, state in states.items() if key not in checks)])
+        return {key for key in results if key not in checks or key in saved or key in errors}, errors
+
+    async def _judge(
+        self,
+        state: TaskState,
+        pending: Pending,
+        task: WatchTask | InvalidInputError | None,
+        result: Result,
+        audience: Audience,
+    ) -> _Commit:
+        now, outcome, evidence = self._clock(), result.outcome, None
+        if reason := why_superseded(task, pending):
+            return _Commit(supersede(state, pending, result, reason, now))
+        assert isinstance(task, WatchTask)
+        if not isinstance(outcome, Failure):
+            blobs, baseline = self._store.blobs, state.memory.baseline
+            evidence = await gather_evidence(blobs, task.key, task.definition, baseline, outcome)
+        elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
+            log.info(
+                "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
+            )
+            return _Commit(again)
+        if evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT:
+            decision = await asyncio.to_thread(decide, task.definition, state.memory, result, evidence, now)
+        else:
+            decision = decide(task.definition, state.memory, result, evidence, now)
+        concluded = conclude(state, pending, task, result, decision, evidence, audience, now)
+        return _Commit(concluded, blobs_for(task, result, decision, evidence))
+
+    async def _settle(self, states: Sequence[TaskState]) -> None:
+        unsettled = [state for state in states if state.rows or state.alerts]
+        await self._store.states.save(await copy_out(self._store, unsettled), durable=False)
+        for state in unsettled:
+            for row in state.rows:
+                _log_row(row)
+
+
+def _log_row(row: HistoryRow) -> None:
+    write = log.debug if row.verdict == "unchanged" else log.warning if row.verdict == "failed" else log.info
+    write(row.verdict, task=id_text(row.task_key), check=row.id, engine=row.engine, reason=row.reason)

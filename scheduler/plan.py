@@ -1,0 +1,190 @@
+"""`plan`: what the scheduler does about one task. It touches neither I/O nor the clock."""
+
+from dataclasses import dataclass, replace
+
+from pagebell_core.bus.port import Message
+from pagebell_core.clock import NEVER, parse_instant
+from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.fleet import Fleet
+from pagebell_core.ids import digest
+from pagebell_core.models.check import Check, Known
+from pagebell_core.models.state import Halt, Memory, Pending, TaskState
+from pagebell_core.models.task import WatchTask
+from pagebell_core.store.ports import Annotation
+from scheduler.lanes import Lane
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outlook:
+    now: int
+    horizon: int
+    """Checks up to this time are published now."""
+    scheduler: str | None
+    mark: int
+    lease: int
+    fleet: Fleet
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """The state to commit, and what to do once it is committed."""
+
+    state: TaskState
+    annotation: Annotation | None = None
+    message: Message | None = None
+
+
+def plan_deleted(state: TaskState, now: int) -> Plan:
+    halted = _halt(state, "deleted", now)
+    return Plan(replace(halted, memory=Memory(), seen=None, definition=None, shown=None, shown_before=None))
+
+
+def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskState, now: int) -> Plan:
+    halted = replace(_halt(state, "invalid", now), seen=document.digest)
+    return Plan(*_show(document, halted, NEVER, str(error).encode(errors="replace").decode()))
+
+
+def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: Outlook) -> Plan:
+    mine = task.worker_id in (None, outlook.scheduler)
+    if not (mine or state.requested or (state.pending and state.pending.manual)):
+        return Plan(replace(state, seen=document.digest, scheduler=task.worker_id, edited=True))
+    state = _adopt(document, task, state, outlook.now)
+    if state.requested:
+        state = _claim_request(task, state, outlook.now)
+    elif mine and state.pending is None:
+        state = _claim_next(task, state, outlook)
+    state, message = _dispatch(task, state, outlook)
+    state, annotation = _show(document, state, _time_to_show(task, state, outlook.now), None)
+    return Plan(state, annotation, message)
+
+
+def _halt(state: TaskState, halt: Halt, now: int) -> TaskState:
+    state = state.supersede(f"the task is {halt}", now)
+    return replace(state, halt=halt, next_time=None, edited=False, requested=False, scheduler=None)
+
+
+def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) -> TaskState:
+    """Bring the state in line with the document, whoever edited it."""
+    if state.pending and state.pending.definition != task.fingerprint:
+        state = state.supersede("the task was edited before this check finished", now)
+    if task.paused:
+        if state.pending and not state.pending.manual:
+            state = state.supersede("the task is paused", now)
+        state = replace(state, next_time=None)
+    else:
+        state = _reschedule(task, state, _asked_time(document, state, now), now)
+    return replace(
+        state,
+        seen=document.digest,
+        definition=task.fingerprint,
+        schedule=task.schedule.fingerprint,
+        scheduler=task.worker_id,
+        halt="paused" if task.paused else None,
+        edited=False,
+    )
+
+
+def _asked_time(document: TaskDocument, state: TaskState, now: int) -> int | None:
+    """The time that someone else has put into `nextExecuteTime`, if anyone has."""
+    value = document.fields.get(NEXT_TIME)
+    if (state.shown is not None and value == state.shown) or digest(value) == state.shown_before:
+        return None
+    try:
+        asked = parse_instant(value)
+    except InvalidInputError:
+        return now
+    return None if asked == NEVER else max(asked, now)
+
+
+def _reschedule(task: WatchTask, state: TaskState, asked: int | None, now: int) -> TaskState:
+    next_time: int | None
+    if state.definition is None:
+        next_time = asked or now
+    elif state.halt or state.definition != task.fingerprint:
+        next_time = now
+    elif asked is not None:
+        next_time = asked
+    elif state.schedule != task.schedule.fingerprint:
+        owed = state.pending is None and state.next_time is not None and state.next_time <= now
+        next_time = state.next_time if owed else task.schedule.next_after(max(now, state.last_time))
+    else:
+        return state
+    if state.pending and state.pending.scheduled_at > now and not state.pending.manual:
+        state = state.supersede("the schedule changed", now)
+    return replace(state, next_time=next_time)
+
+
+def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
+    state = state.supersede("a check on request took its place", now)
+    if state.next_time is not None and state.next_time <= now:
+        state = replace(state, next_time=task.schedule.next_after(now))
+    return replace(_claim(task, state, now, manual=True), requested=False)
+
+
+def _claim_next(task: WatchTask, state: TaskState, outlook: Outlook) -> TaskState:
+    if state.next_time is None or state.next_time > outlook.horizon:
+        return state
+    start = max(state.next_time, outlook.now)
+    if not task.schedule.covers(start):
+        return replace(state, next_time=None)
+    # Counting on from now, not from the missed time, makes one catch-up check of any downtime.
+    return replace(
+        _claim(task, state, state.next_time, manual=False), next_time=task.schedule.next_after(start)
+    )
+
+
+def _claim(task: WatchTask, state: TaskState, time: int, manual: bool) -> TaskState:
+    time = max(time, state.last_time + 1)
+    pending = Pending(
+        id=f"{state.uid}-{time}",
+        sequence=state.sequence + 1,
+        scheduled_at=time,
+        ready_at=time,
+        definition=task.fingerprint,
+        manual=manual,
+    )
+    return replace(state, pending=pending, sequence=pending.sequence)
+
+
+def _dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskState, Message | None]:
+    """Publish the pending check unless it is known to be on its way to the right queue."""
+    pending = state.pending
+    if pending is None:
+        return state, None
+    lane = Lane(outlook.mark, outlook.fleet.topic_for(task), "now" if pending.manual else task.priority)
+    if pending.lane is not None and (pending.confirm_by is None or pending.confirm_by > outlook.now):
+        published = Lane.parse(pending.lane)
+        if (published.topic, published.priority) == (lane.topic, lane.priority):
+            return state, None
+    if pending.ready_at > outlook.horizon:
+        return replace(state, pending=replace(pending, lane=None, confirm_by=None)), None
+    ready_at = max(pending.ready_at, outlook.now)
+    pending = replace(pending, ready_at=ready_at, lane=str(lane), confirm_by=outlook.now + outlook.lease)
+    check = Check(
+        ticket=state.ticket(pending), definition=task.definition, ready_at=ready_at, known=_known(task, state)
+    )
+    return replace(state, pending=pending), Message(lane.topic, check.pack(), lane.priority, ready_at)
+
+
+def _known(task: WatchTask, state: TaskState) -> Known | None:
+    baseline = state.memory.baseline
+    if baseline is None or baseline.definition != task.fingerprint:
+        return None
+    return Known(text_hash=baseline.text_hash, extractor=baseline.extractor)
+
+
+def _time_to_show(task: WatchTask, state: TaskState, now: int) -> int:
+    """Always a future time, so that the task leaves the poll for touched documents."""
+    if state.next_time is None:
+        return NEVER
+    return state.next_time if state.next_time > now else task.schedule.next_after(now) or NEVER
+
+
+def _show(
+    document: TaskDocument, state: TaskState, time: int, error: str | None
+) -> tuple[TaskState, Annotation | None]:
+    value = document.fields.get(NEXT_TIME)
+    if isinstance(value, int) and value == time and document.fields.get(ERROR) == error:
+        return replace(state, shown=time, shown_before=None), None
+    return replace(state, shown=time, shown_before=digest(value)), Annotation(document, time, error)

@@ -1,0 +1,77 @@
+"""Finds checks that the bus has lost, and hands them back to the planner.
+
+Age proves nothing, because a long queue looks just like a lost message. The reaper acts on evidence:
+the bus has lost its data, no worker can take the queue, or the queue has drained past the check.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pagebell_core.bus.port import Bus
+from pagebell_core.bus.topics import RESULTS
+from pagebell_core.clock import NEVER, SECOND
+from pagebell_core.fleet import Fleet
+from pagebell_core.logs import log
+from pagebell_core.models.state import Pending, TaskState
+from pagebell_core.store.ports import States
+from scheduler.lanes import Lane
+
+BATCH = 1000
+QUEUE_SLACK = SECOND
+"""How far the order in a queue may differ from the order of `ready_at`."""
+
+
+class Reaper:
+    def __init__(self, states: States, bus: Bus, lease: int) -> None:
+        self._states = states
+        self._bus = bus
+        # A check in a worker's hands shows in its next heartbeat, and those come every third of a lease.
+        self._patience = lease * 2 // 3
+        self._missing_since: dict[Pending, int] = {}
+
+    async def reap(self, fleet: Fleet) -> bool:
+        """Returns whether more is left to do at once."""
+        missing: list[TaskState] = []
+        more = False
+        for lane in map(Lane.parse, await self._states.lanes()):
+            if not await self._bus.has_mark(lane.mark):
+                more |= await self._release_lane(lane, "the bus has lost its data")
+            elif lane.topic in fleet.stranded():
+                more |= await self._release_lane(lane, "no worker has a browser")
+            else:
+                missing += await self._missing(lane, fleet)
+        since = self._missing_since
+        self._missing_since = since = {
+            s.pending: since.get(s.pending, fleet.now) for s in missing if s.pending
+        }
+        lost = [
+            state for state in missing if state.pending and fleet.now - since[state.pending] >= self._patience
+        ]
+        # While results wait to be saved, any of them may be the one that is missed.
+        if lost and await self._bus.depth(RESULTS) == 0:
+            await self._release(lost, "their queue has drained past them")
+        return more
+
+    async def _missing(self, lane: Lane, fleet: Fleet) -> list[TaskState]:
+        """Checks that should have left the queue, and that no live worker holds."""
+        workers = fleet.alive("worker")
+        held = {check_id for worker in workers for check_id in worker.holding}
+        if await self._bus.depth(lane.topic, lane.priority) == 0:
+            drained_to = fleet.now
+        else:
+            queue = lane.topic.queue(lane.priority)
+            drained_to = max((worker.reached.get(queue, 0) for worker in workers), default=0)
+        passed = await self._states.in_lane(str(lane), drained_to - QUEUE_SLACK, len(held) + BATCH)
+        return [state for state in passed if state.pending and state.pending.id not in held]
+
+    async def _release_lane(self, lane: Lane, evidence: str) -> bool:
+        states = await self._states.in_lane(str(lane), NEVER, BATCH)
+        await self._release(states, evidence)
+        return len(states) == BATCH
+
+    async def _release(self, states: Sequence[TaskState], evidence: str) -> None:
+        released = await self._states.save(
+            [replace(s, pending=replace(s.pending, lane=None, confirm_by=None)) for s in states if s.pending]
+        )
+        if released:
+            log.info("checks will be published again", count=len(released), because=evidence)

@@ -1,0 +1,49 @@
+"""Who is in the fleet. Workers have no store, so their heartbeats come over the bus and are stored here."""
+
+from dataclasses import replace
+
+from pagebell_core.bus.inbox import Inbox
+from pagebell_core.clock import SECOND, Clock
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.fleet import Fleet
+from pagebell_core.logs import log
+from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.shift import POLL_SECONDS
+from pagebell_core.store.ports import Members
+
+FRESH_FOR = SECOND // 2
+
+
+class Roster:
+    def __init__(self, members: Members, clock: Clock) -> None:
+        self._members = members
+        self._clock = clock
+        self._fleet: Fleet | None = None
+
+    async def fleet(self) -> Fleet:
+        now = self._clock()
+        if self._fleet is None or abs(now - self._fleet.now) >= FRESH_FOR:
+            self._fleet = Fleet(await self._members.all(), now)
+        return self._fleet
+
+    async def record(self, inbox: Inbox, batch: int) -> bool:
+        heartbeats = []
+        for delivery in await inbox.take(batch, POLL_SECONDS):
+            await delivery.ack()
+            try:
+                heartbeats.append(replace(Heartbeat.unpack(delivery.body), at=self._clock()))
+            except InvalidInputError as error:
+                log.warning("a heartbeat was dropped", cause=str(error))
+        if heartbeats:
+            await self._members.put(heartbeats)
+            self._fleet = None
+        return True
+
+    async def forget_silent(self) -> None:
+        fleet = await self.fleet()
+        if silent := [member for member in fleet.members if not member.recent(fleet.now)]:
+            await self._members.forget([member.id for member in silent])
+            self._fleet = None
+        for member in silent:
+            if not member.leaving:
+                log.warning("a process fell silent", role=member.role, host=member.host, pid=member.pid)
