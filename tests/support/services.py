@@ -1,0 +1,93 @@
+"""Fixtures for MongoDB, RabbitMQ and the stores. A server that cannot be had fails the test."""
+
+import asyncio
+import os
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import aio_pika
+import pytest
+from pymongo import MongoClient
+
+from pagebell_core.bus.rabbit.delay import RUNGS, STEP
+from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
+from pagebell_core.store.mongo import open_mongo
+from pagebell_core.store.sqlite import open_sqlite
+from scripts.local_services import MongoDB, RabbitMQ
+
+SERVER_FIXTURES = {"mongo_server", "broker_url"}
+
+
+def _server(variable, service, tmp_path_factory):
+    if url := os.environ.get(variable):
+        yield url
+        return
+    server = service(tmp_path_factory.mktemp(service.__name__.lower()))
+    server.start()
+    yield server.url
+    server.wipe()
+
+
+@pytest.fixture(scope="session")
+def mongo_server(tmp_path_factory):
+    yield from _server("PAGEBELL_TEST_MONGO", MongoDB, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def broker_url(tmp_path_factory):
+    yield from _server("PAGEBELL_TEST_BROKER", RabbitMQ, tmp_path_factory)
+
+
+@pytest.fixture
+def mongo_url(mongo_server):
+    """The URL of a database of this test's own."""
+    name = f"test_{secrets.token_hex(6)}"
+    url = urlsplit(mongo_server)._replace(path=f"/{name}").geturl()
+    yield url
+    with MongoClient(url, serverSelectionTimeoutMS=5000) as client:
+        client.drop_database(name)
+
+
+@pytest.fixture
+def prefix(broker_url):
+    """A PAGEBELL_PREFIX of this test's own."""
+    name = new_prefix()
+    yield name
+    # On a thread, so that it works whether or not the test left an event loop behind.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, delete_queues(broker_url, name)).result()
+
+
+def new_prefix():
+    return f"test-{secrets.token_hex(6)}"
+
+
+async def delete_queues(url, prefix, workers=()):
+    """AMQP cannot list queues, so this goes by name. Those of pinned `workers` have to be asked for."""
+    topics = [RESULTS, HEARTBEATS, DEAD]
+    topics += [check_topic(browser, worker) for browser in (False, True) for worker in (None, *workers)]
+    waits = [f"delay.{STEP << level}ms" for level in range(RUNGS)]
+    queues = [topic.queue(priority) for topic in topics for priority in topic.priorities]
+    async with await aio_pika.connect(url, timeout=10) as connection:
+        channel = await connection.channel()
+        for name in [*waits, *queues, *(f"{topic.name}.suspects" for topic in topics)]:
+            await channel.queue_delete(f"{prefix}.{name}")
+        for name in [*waits, "delay.done", "delayed", DEAD.name]:
+            await channel.exchange_delete(f"{prefix}.{name}")
+
+
+@pytest.fixture(params=["sqlite", pytest.param("mongo", marks=pytest.mark.services)])
+def open_store(request, tmp_path):
+    """Opens one more connection to this test's store, as another process would. The caller closes it."""
+    if request.param == "sqlite":
+        return lambda: open_sqlite(tmp_path / "pagebell.sqlite")
+    url = request.getfixturevalue("mongo_url")
+    return lambda: open_mongo(url)
+
+
+@pytest.fixture
+async def store(open_store):
+    opened = await open_store()
+    yield opened
+    await opened.close()
