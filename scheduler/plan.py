@@ -47,7 +47,7 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
 
 def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: Outlook) -> Plan:
     mine = task.worker_id in (None, outlook.scheduler)
-    if not (mine or state.requested or (state.pending and state.pending.manual)):
+    if not (mine or state.on_request):
         return Plan(replace(state, seen=document.digest, scheduler=task.worker_id, edited=True))
     state = _adopt(document, task, state, outlook.now)
     if state.requested:
@@ -158,7 +158,7 @@ def _dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[Task
         if (published.topic, published.priority) == (lane.topic, lane.priority):
             return state, None
     if pending.ready_at > outlook.horizon:
-        return replace(state, pending=replace(pending, lane=None, confirm_by=None)), None
+        return state.unpublished(), None
     ready_at = max(pending.ready_at, outlook.now)
     pending = replace(pending, ready_at=ready_at, lane=str(lane), confirm_by=outlook.now + outlook.lease)
     check = Check(

@@ -5,7 +5,6 @@ the bus has lost its data, no worker can take the queue, or the queue has draine
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import RESULTS
@@ -70,8 +69,6 @@ class Reaper:
         return len(states) == BATCH
 
     async def _release(self, states: Sequence[TaskState], evidence: str) -> None:
-        released = await self._states.save(
-            [replace(s, pending=replace(s.pending, lane=None, confirm_by=None)) for s in states if s.pending]
-        )
+        released = await self._states.save([state.unpublished() for state in states])
         if released:
             log.info("checks will be published again", count=len(released), because=evidence)

@@ -5,8 +5,6 @@ import asyncio
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.fleet import keep_beating
-from pagebell_core.models.heartbeat import Heartbeat
 from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
@@ -25,7 +23,6 @@ async def run_scheduler(
         store, Planner(store, bus, settings, clock, name), roster, settings.scan_interval, clock
     )
     reaper = Reaper(store.states, bus, settings.lease)
-    heartbeat = Heartbeat.of_this_process("scheduler", settings.lease, name)
 
     async def poll() -> bool:
         return len(await checker.poll(shift.batch)) >= shift.batch
@@ -36,7 +33,6 @@ async def run_scheduler(
 
     async with bus.subscribe({HEARTBEATS: shift.batch}) as heartbeats, asyncio.TaskGroup() as loops:
         loops.create_task(shift.repeat(lambda: roster.record(heartbeats, shift.batch)))
-        loops.create_task(keep_beating(store.members, heartbeat, clock, shift))
         loops.create_task(shift.repeat(poll))
         loops.create_task(shift.repeat(lambda: sweep(store, shift), REST_SECONDS))
         loops.create_task(shift.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))

@@ -28,6 +28,11 @@ class Event(Record):
     words: tuple[str, ...] = ()
     error: Failure | None = None
 
+    @property
+    def text_hashes(self) -> set[str]:
+        """The texts that rendering it needs."""
+        return {version.text_hash for version in (self.previous, self.current) if version}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TaskLabel(Record):

@@ -149,6 +149,15 @@ class TaskState(Record):
         )
         return replace(self.finish(row), requested=self.requested or pending.manual)
 
+    def unpublished(self) -> Self:
+        """The state with its pending check waiting to be published again, under the same id."""
+        return replace(self, pending=self.pending and replace(self.pending, lane=None, confirm_by=None))
+
+    @property
+    def on_request(self) -> bool:
+        """Whether someone has asked for a check that has not finished."""
+        return self.requested or bool(self.pending and self.pending.manual)
+
     @property
     def due_at(self) -> int | None:
         """The time of the next publish. A scan takes the state once its window reaches this."""
@@ -170,5 +179,4 @@ class TaskState(Record):
     @property
     def planner(self) -> str | None:
         """The scheduler that must do what is due; None for any."""
-        anyone = self.requested or self.rows or self.alerts or (self.pending and self.pending.manual)
-        return None if anyone else self.scheduler
+        return None if self.on_request or self.rows or self.alerts else self.scheduler

@@ -1,0 +1,3 @@
+from pagebell.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. Commands import their operations when they run, so that `--help` stays quick."""

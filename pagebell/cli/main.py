@@ -1,0 +1,59 @@
+"""The `pagebell` command, and its exit codes: 0 success, 1 fatal or wrong usage, 2 some items failed."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from pagebell.cli import check_commands, role_commands, task_commands
+from pagebell.cli.output import complain
+from pagebell_core.errors import PagebellError
+from pagebell_core.version import VERSION
+
+app = typer.Typer(
+    help="Watch web pages, and get an alert when they change.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _panel, _module in (("Tasks", task_commands), ("Checks", check_commands), ("Services", role_commands)):
+    for _name, _command in _module.COMMANDS.items():
+        app.command(_name, rich_help_panel=_panel)(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _front(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"pagebell {VERSION}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    if len(arguments) > 1 and arguments[0] == "--json":
+        arguments = [*arguments[1:], "--json"]
+    try:
+        # Not standalone, because Typer would answer wrong usage with 2.
+        return int(app(list(arguments), prog_name="pagebell", standalone_mode=False) or 0)
+    except PagebellError as error:
+        complain(str(error))
+    except typer.TyperException as error:
+        complain(f"{error.format_message().rstrip('.')}; see --help")
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        complain(str(error))
+    return 1
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,110 @@
+"""Writing to the terminal. Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from pagebell_core.clock import SECOND, format_duration
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+SOME_FAILED = 2
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Text from a page or a task, unable to send commands to the terminal."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def console(errors: bool = False) -> "Console":
+    from rich.console import Console
+
+    # Into a pipe nothing is wrapped or cut, so that grep finds whole lines.
+    width = None if (sys.stderr if errors else sys.stdout).isatty() else 10_000
+    return Console(stderr=errors, markup=False, highlight=False, emoji=False, width=width)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    console().print(safe(text), style=style, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    console(errors=True).print(safe(text), style="dim", soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    console(errors=True).print(f"Warning: {safe(text)}", style="yellow", soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    console(errors=True).print(f"Error: {safe(text)}", style="red", soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(_json(value))
+
+
+def print_json_array(items: Iterable[object]) -> None:
+    with json_array() as write:
+        for item in items:
+            write(item)
+
+
+@contextmanager
+def json_array() -> Iterator[Callable[[object], None]]:
+    """Writes one item a line as it comes, so that a long history needs no memory."""
+    separator = "[\n"
+
+    def write(item: object) -> None:
+        nonlocal separator
+        sys.stdout.write(separator + _json(item, indent=None))
+        separator = ",\n"
+
+    yield write
+    print("[]" if separator == "[\n" else "\n]")
+
+
+def _json(value: object, indent: int | None = 2) -> str:
+    from pagebell_core.documents import plain
+
+    utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+    try:
+        text = json.dumps(value, ensure_ascii=not utf8, indent=indent, default=plain, allow_nan=False)
+    except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
+        return _json(json.loads(json.dumps(value, default=plain), parse_constant=str), indent)
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console(errors=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        row = bar.add_task(label, total=total if total > 1 else None)
+        yield lambda count: bar.advance(row, count)
+
+
+def local_time(instant: int) -> str:
+    return datetime.fromtimestamp(instant / SECOND).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def relative_time(instant: int, now: int) -> str:
+    if abs(instant - now) < SECOND:
+        return "now"
+    return (
+        f"in {format_duration(instant - now)}" if instant > now else f"{format_duration(now - instant)} ago"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,105 @@
+"""How checks and changes look on the terminal."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+
+from rich.text import Text
+
+from pagebell.cli.output import complain, console, counted, local_time, note, print_json, safe, say, warn
+from pagebell.cli.show_tasks import describe_delivery
+from pagebell.cli.tables import coloured, print_table
+from pagebell.operations.checks import Report
+from pagebell.operations.context import Context
+from pagebell.operations.history import Change, find_change, with_texts
+from pagebell.operations.views import TaskView
+from pagebell_core.documents import Fields
+from pagebell_core.ids import id_text
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.text.excerpt import excerpt
+
+FIRST_LINES = 12
+_COLOURS = {"same": "dim", "removed": "red", "added": "green"}
+
+
+def public_row(row: HistoryRow) -> Fields:
+    return {"textContent": None, **row.to_document(), "taskId": id_text(row.task_key)}
+
+
+async def print_rows_as_json(
+    context: Context, rows: Sequence[HistoryRow], write: Callable[[object], None]
+) -> None:
+    for row in await with_texts(context, rows):
+        write(public_row(row))
+
+
+def print_first_check(row: HistoryRow | None) -> None:
+    if row is None or row.text_content is None:
+        return
+    lines = row.text_content.split("\n")
+    say()
+    for line in lines[:FIRST_LINES]:
+        say(f"  │ {line[:300]}{'…' * (len(line) > 300)}")
+    if len(lines) > FIRST_LINES:
+        say(f"  │ … and {counted(len(lines) - FIRST_LINES, 'more line')}", "dim")
+    say()
+
+
+async def print_verdicts(context: Context, checked: Sequence[tuple[TaskView, HistoryRow]]) -> None:
+    if not checked:
+        note("Nothing was checked.")
+        return
+    rows = [(view.name, coloured(row.verdict), row.engine or "", row.reason) for view, row in checked]
+    print_table(("Task", "Verdict", "Engine", "Reason"), rows)
+    [(view, row), *others] = checked
+    if row.verdict == "changed" and not others and (change := await find_change(context, view.document.key)):
+        say()
+        _print_diff(change, 40, 300)
+
+
+def print_troubles(report: Report, views: Sequence[TaskView], rows_shown: bool) -> None:
+    names = {view.document.key: view.name for view in views}
+    for key, problem in report.problems.items():
+        complain(f"{names[key]}: {problem}")
+    for key, row in report.rows.items():
+        if row.verdict == "failed" and not rows_shown:
+            complain(f"{names[key]}: the check failed: {row.reason}")
+    for entry in report.unsent:
+        if entry.status == "waiting" or entry.alert.check_id == report.rows[entry.alert.task.key].id:
+            warn(f"{names[entry.alert.task.key]}: {describe_delivery(entry)}")
+
+
+async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
+    headings: Sequence[str] = ("Check", "Time", "Verdict", "Engine", "Reason")
+    async for page in pages:
+        rows = [
+            (str(r.sequence), local_time(r.begin_time), coloured(r.verdict), r.engine or "", r.reason)
+            for r in page
+        ]
+        if rows:
+            print_table(headings, rows, widths=(6, 19, 10, 7))
+            headings = ()
+    if headings:
+        note("No checks yet.")
+
+
+def print_change(change: Change | None, json: bool) -> None:
+    if json and change:
+        diff = change.diff
+        print_json({**public_row(change.row), "diff": {"added": diff.added, "removed": diff.removed}})
+    elif json:
+        print_json(None)
+    elif change:
+        say(f"Check {change.row.sequence}, {local_time(change.row.finish_time)}: {change.row.reason}", "bold")
+        _print_diff(change, 100_000, 100_000)
+    else:
+        note("No change yet.")
+
+
+def _print_diff(change: Change, max_lines: int, max_span: int) -> None:
+    out, shown = console(), excerpt(change.diff, max_lines, max_span)
+    for line in shown.lines:
+        text = Text(f"{line.sign} ", _COLOURS[line.kind])
+        for span in line.spans:
+            text.append(safe(span.text), "reverse" if span.kind != "same" and len(line.spans) > 1 else None)
+        out.print(text, soft_wrap=True) if out.is_terminal else print(text.plain)
+    if shown.omitted:
+        note(f"… and {counted(shown.omitted, 'more changed line')}")

@@ -1,0 +1,116 @@
+"""How tasks look on the terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from pagebell.cli.output import (
+    counted,
+    local_time,
+    note,
+    print_json,
+    print_json_array,
+    relative_time,
+    safe,
+    warn,
+)
+from pagebell.cli.tables import Cell, coloured, print_fields, print_table
+from pagebell.operations.views import TaskView
+from pagebell_core.clock import format_duration
+from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.models.task import WatchTask
+
+SHORT_ID = 8
+
+
+def print_tasks(views: Sequence[TaskView], json: bool) -> None:
+    if json:
+        print_json_array(view.public() for view in views)
+    elif views:
+        prefixes = Counter(view.id[:SHORT_ID] for view in views)
+        headings = ("ID", "Name", "Schedule", "Status", "Changed", "Next", "Alerts")
+        print_table(headings, [_row(view, prefixes) for view in views])
+    else:
+        note("No tasks yet. Add one with: pagebell add URL")
+    by_warning: dict[str, list[str]] = {}
+    for view in views:
+        for warning in [*([view.error] if view.error else []), *view.warnings]:
+            by_warning.setdefault(warning, []).append(view.id)
+    for warning, ids in by_warning.items():
+        warn(f"{ids[0] if len(ids) == 1 else counted(len(ids), 'task')}: {warning}")
+
+
+def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
+    short = view.document.key.startswith("o:") and prefixes[view.id[:SHORT_ID]] == 1
+    changed_at = view.state and view.state.changed_at
+    return [
+        view.id[:SHORT_ID] if short else view.id,
+        view.name,
+        _schedule(view.task) if view.task else "",
+        coloured(view.status),
+        relative_time(changed_at, view.now) if changed_at else "",
+        "".join(relative_time(time, view.now) for time in view.upcoming(1)),
+        ", ".join(sorted({target.provider for target in view.targets})) or Text("nobody", "yellow"),
+    ]
+
+
+def print_task(view: TaskView, json: bool, alerts: Sequence[OutboxEntry] = ()) -> None:
+    if json:
+        print_json(view.public())
+    else:
+        print_fields(
+            [("ID", view.id), ("Page", view.url), *(_settings(view, view.task) if view.task else ())]
+        )
+        print_fields(_progress(view, alerts))
+    for warning in view.warnings:
+        warn(warning)
+
+
+def _schedule(task: WatchTask) -> str:
+    return " | ".join(task.schedule.crons) or f"every {format_duration(task.schedule.every)}"
+
+
+def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence[str] | None]]:
+    baseline = view.state and view.state.memory.baseline
+    engine: str = task.definition.engine
+    if engine == "auto" and baseline:
+        engine = f"auto, using {baseline.engine}"
+    return [
+        ("Name", task.extra.alias),
+        ("Selector", task.css_selector or "the whole page"),
+        ("Remove", task.remove),
+        ("Ignore", task.ignore),
+        ("Words", ", ".join(task.definition.words)),
+        ("Engine", engine),
+        ("Worker", task.pptr_id),
+        ("Scheduler", task.worker_id),
+        ("Priority", None if task.priority == "medium" else task.priority),
+        ("Tags", ", ".join(task.tags)),
+        ("Schedule", _schedule(task) + (f" ({task.timezone})" if task.cron_syntax else "")),
+        ("Until", local_time(task.schedule.end) if task.schedule.end is not None else None),
+        ("Alerts to", [target.label for target in view.targets] or "nobody"),
+    ]
+
+
+def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, Cell | Sequence[str] | None]]:
+    def when(time: int) -> str:
+        return f"{local_time(time)} ({relative_time(time, view.now)})"
+
+    outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
+    return [
+        ("Status", coloured(view.status) + (f": {safe(view.error)}" if view.error else "")),
+        ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
+        ("Last change", when(changed_at) if changed_at else None),
+        ("Next checks", [when(time) for time in view.upcoming(3)]),
+        (
+            "Last alerts",
+            [f"{local_time(entry.alert.event.at)} {describe_delivery(entry)}" for entry in alerts],
+        ),
+    ]
+
+
+def describe_delivery(entry: OutboxEntry) -> str:
+    status = {"sent": "was sent", "waiting": "waits in the outbox", "dead": "was given up"}[entry.status]
+    cause = f": {entry.last_error}" if entry.last_error else ""
+    return f"{entry.alert.event.type} to {entry.alert.target.label} {status}{cause}"

@@ -1,0 +1,59 @@
+"""Tables and colours that all commands share."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from pagebell.cli.output import console, safe
+
+Cell = str | Text
+
+_STYLES = {
+    "green": ("ok", "baseline", "sent"),
+    "bold yellow": ("changed",),
+    "yellow": ("waiting",),
+    "red": ("failed", "failing", "invalid", "dead"),
+    "dim": ("unchanged", "superseded", "paused", "ended"),
+}
+_GAP = "  "
+_NARROWEST = 12
+
+
+def coloured(word: str) -> Text:
+    return Text(word, next((style for style, words in _STYLES.items() if word in words), ""))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequence[int] = ()) -> None:
+    """One line a row. On a narrow terminal the widest columns are cut.
+
+    Rich's own table measures each cell several times, which takes a minute for 100,000 tasks.
+    """
+    out = console()
+    table = [[Text(heading, "bold") for heading in headings]] if headings else []
+    table += [
+        [Text(" ".join(safe(cell).split())) if isinstance(cell, str) else cell for cell in row]
+        for row in rows
+    ]
+    if not table:
+        return
+    sizes = [max(cell_len(cell.plain) for cell in column) for column in zip(*table, strict=True)]
+    sizes = [max(pair) for pair in zip(sizes, [*widths, *[0] * len(sizes)], strict=False)]
+    while sum(sizes) + len(_GAP) * (len(sizes) - 1) > out.width and max(sizes) > _NARROWEST:
+        sizes[sizes.index(max(sizes))] -= 1
+    for row in table:
+        for cell, size in zip(row, sizes, strict=True):
+            cell.truncate(size, overflow="ellipsis", pad=True)
+        line = Text(_GAP).join(row)
+        line.rstrip()
+        out.print(line, soft_wrap=True) if out.is_terminal else print(line.plain)
+
+
+def print_fields(fields: Iterable[tuple[str, Cell | Sequence[str] | None]]) -> None:
+    """Labels on the left. A field without a value is left out."""
+    out = console()
+    for label, value in fields:
+        lines = [value] if isinstance(value, str | Text) else value or ()
+        for number, line in enumerate(filter(None, lines)):
+            shown = Text(safe(line)) if isinstance(line, str) else line
+            out.print(Text.assemble((f"{'' if number else label:<12}", "dim"), shown), soft_wrap=True)

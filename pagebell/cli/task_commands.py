@@ -1,0 +1,194 @@
+"""Commands that add, show and change tasks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pagebell.cli.flags import TASK_FLAGS, Json, TaskId, Url, Values, applied, taking
+from pagebell.cli.output import SOME_FAILED, complain, counted, note, print_json, progress_bar, say, warn
+from pagebell.cli.runtime import with_context
+
+if TYPE_CHECKING:
+    from pagebell.operations.context import Context
+    from pagebell_core.settings import Settings
+
+
+@taking(TASK_FLAGS)
+def add(
+    url: Url,
+    values: Values,
+    no_check: Annotated[bool, Option("--no-check", help="Leave the first check to the service.")] = False,
+    if_absent: Annotated[
+        bool, Option("--if-absent", help="Add nothing if a task has this URL and selector.")
+    ] = False,
+    json: Json = False,
+) -> int:
+    """Watch a page. Runs the first check, and shows the text and the next runs."""
+    from pagebell.cli.show_checks import print_first_check, print_troubles
+    from pagebell.cli.show_tasks import print_task
+    from pagebell.operations.checks import Report, check_now
+    from pagebell.operations.tasks import add_task, find_twin
+    from pagebell.operations.views import view_task
+
+    async def work(context: "Context") -> int:
+        fields = applied({"pageURL": url.strip(), "timezone": _own_zone(context.settings)}, values)
+        twin = await find_twin(context, fields) if if_absent else None
+        check = not (no_check or twin or "pptrId" in fields)
+        document = twin or await add_task(context, fields, first_check_by_caller=check)
+        report = Report()
+        if check:
+            with progress_bar("Checking", 1) as progress:
+                report = await check_now(context, [document], progress)
+        view = await view_task(context, document)
+        if not json:
+            say(f"{'Already watching' if twin else 'Added'} {view.name}", "bold")
+            print_first_check(report.rows.get(document.key))
+        print_task(view, json)
+        print_troubles(report, [view], rows_shown=False)
+        return SOME_FAILED if report.failed else 0
+
+    return with_context(work)
+
+
+def _own_zone(settings: "Settings") -> str:
+    import warnings
+
+    from tzlocal import get_localzone_name
+
+    from pagebell_core.validation import require_zone
+
+    if "timezone" in settings.model_fields_set:
+        return settings.timezone
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return require_zone(get_localzone_name() or settings.timezone)
+    except (LookupError, ValueError, OSError):
+        return settings.timezone
+
+
+def list_tasks(
+    tag: Annotated[str | None, Option(help="Only tasks with this tag.")] = None, json: Json = False
+) -> int:
+    """List the tasks."""
+    from pagebell.cli.show_tasks import print_tasks
+    from pagebell.operations.views import view_all
+
+    views = with_context(view_all)
+    print_tasks([view for view in views if tag is None or (view.task and tag in view.task.tags)], json)
+    return 0
+
+
+def show(task: TaskId, json: Json = False) -> int:
+    """Show one task, its next runs and its latest alerts."""
+    from pagebell.cli.show_tasks import print_task
+    from pagebell.operations.tasks import find_task
+    from pagebell.operations.views import view_task
+
+    async def work(context: "Context") -> None:
+        document = await find_task(context, task)
+        alerts = await context.store.outbox.of_task(document.key, limit=5)
+        print_task(await view_task(context, document), json, alerts)
+
+    with_context(work)
+    return 0
+
+
+@taking({"url": ("pageURL", str, "The page."), **TASK_FLAGS})
+def edit(
+    task: TaskId,
+    values: Values,
+    unset: Annotated[list[str] | None, Option(metavar="FIELD", help="Remove a field. Repeatable.")] = None,
+    json: Json = False,
+) -> int:
+    """Change a task. A repeatable flag replaces the whole list. An edit raises no alert and hides none."""
+    if not (values or unset):
+        complain("there is nothing to change; give a flag such as --every 15m, or --unset FIELD")
+        return 1
+    return _change(task, values, unset or [], "Edited", json)
+
+
+def pause(task: TaskId, json: Json = False) -> int:
+    """Stop checking a task."""
+    return _change(task, {"paused": True}, [], "Paused", json)
+
+
+def resume(task: TaskId, json: Json = False) -> int:
+    """Check a paused task again, starting now."""
+    return _change(task, {"paused": False}, [], "Resumed", json)
+
+
+def _change(reference: str, values: Values, unset: list[str], verb: str, json: bool) -> int:
+    from pagebell.cli.show_tasks import print_task
+    from pagebell.operations.tasks import edit_task, find_task
+    from pagebell.operations.views import view_task
+
+    async def work(context: "Context") -> None:
+        document = await find_task(context, reference)
+        view = await view_task(
+            context, await edit_task(context, document, applied(document.fields, values, unset))
+        )
+        if not json:
+            say(f"{verb} {view.name}", "bold")
+        if json or "paused" not in values:
+            print_task(view, json)
+
+    with_context(work)
+    return 0
+
+
+def remove(task: TaskId, json: Json = False) -> int:
+    """Delete a task and its history. Alerts that it has raised still go out."""
+    from pagebell.operations.tasks import find_task, remove_task
+    from pagebell.operations.views import view_task
+
+    async def work(context: "Context") -> None:
+        view = await view_task(context, await find_task(context, task))
+        await remove_task(context, view.document.key)
+        print_json(view.public()) if json else say(f"Removed {view.name}", "bold")
+
+    with_context(work)
+    return 0
+
+
+def import_file(
+    file: Annotated[Path, Argument(metavar="FILE", help="Task documents, as JSON or JSON Lines.")],
+    json: Json = False,
+) -> int:
+    """Add the tasks in a file. Fetches nothing, and can be repeated without making duplicates."""
+    from pagebell.importers.documents import read_documents
+    from pagebell.operations.importing import import_tasks
+    from pagebell_core.errors import InvalidInputError
+    from pagebell_core.files import read_text_file
+
+    text = read_text_file(file)
+    try:
+        entries = read_documents(text)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{file}: {error}") from None
+    with progress_bar("Importing", len(entries)) as progress:
+        report = with_context(lambda context: import_tasks(context, entries, progress))
+    for place, cause in report.refused:
+        complain(f"{file}, {place}: {cause}")
+    for warning, count in report.warnings.items():
+        warn(f"{counted(count, 'task')}: {warning}")
+    if json:
+        refused = [{"place": place, "error": cause} for place, cause in report.refused]
+        print_json({"added": report.added, "present": report.present, "refused": refused})
+    else:
+        say(f"Imported {counted(len(report.added), 'task')}", "bold")
+    if report.present:
+        note(f"{counted(len(report.present), 'task')} left unchanged: the store has their ids already.")
+    return SOME_FAILED if report.refused else 0
+
+
+COMMANDS = {
+    "add": add,
+    "list": list_tasks,
+    "show": show,
+    "edit": edit,
+    "pause": pause,
+    "resume": resume,
+    "remove": remove,
+    "import": import_file,
+}

@@ -1,0 +1,1 @@
+"""What a user can do, apart from how it is asked for and shown."""

@@ -1,0 +1,143 @@
+"""Checking now: a request goes into the store, and a live service or else this process answers it."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from pagebell.operations.context import Context, Progress
+from pagebell.operations.stand_in import StandIn
+from pagebell.run_lock import is_locked
+from pagebell_core.documents import TaskDocument
+from pagebell_core.fleet import Fleet
+from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.models.heartbeat import Role
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.models.state import TaskState
+from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.store.commit import change_states, copy_out
+
+BATCH = 200
+LOOK_SECONDS = 0.05
+PATIENCE_SECONDS = 180
+"""How long to wait without any check or alert finishing."""
+
+
+@dataclass(slots=True)
+class Report:
+    rows: dict[str, HistoryRow] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why a task has no row."""
+    unsent: list[OutboxEntry] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        checks = {row.id for row in self.rows.values()}
+        given_up = any(entry.status == "dead" and entry.alert.check_id in checks for entry in self.unsent)
+        return given_up or bool(self.problems) or any(row.verdict == "failed" for row in self.rows.values())
+
+
+async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> Report:
+    """Check each task once, and wait for the verdicts and for the first try of each alert."""
+    report = Report()
+    keys = await _checkable(context, documents, report)
+    progress(len(report.problems))
+    asked: dict[str, TaskState] = {}
+    for start in range(0, len(keys), BATCH):
+        batch = keys[start : start + BATCH]
+        asked |= await change_states(context.store, batch, lambda state: replace(state, requested=True))
+    async with StandIn(context, keys) as stand_in:
+        await _await_rows(context, asked, stand_in, report, progress)
+        await _await_alerts(context, stand_in, report)
+    return report
+
+
+async def _served(context: Context, *roles: Role) -> bool:
+    settings = context.settings
+    if not (settings.broker or settings.store):
+        return is_locked(settings)  # Exact, where a heartbeat outlives a killed process.
+    fleet = Fleet(await context.store.members.all(), context.clock())
+    return all(fleet.alive(role) for role in roles)
+
+
+async def _checkable(context: Context, documents: Sequence[TaskDocument], report: Report) -> list[str]:
+    workers = Fleet(await context.store.members.all(), context.clock()).alive("worker")
+    names = {worker.name for worker in workers} if await _served(context, "scheduler", "saver") else set()
+    keys = []
+    for document in documents:
+        task = read_task(document, context.settings.timezone)
+        if not isinstance(task, WatchTask):
+            report.problems[document.key] = f"the task is invalid: {task}"
+        elif task.pptr_id is not None and task.pptr_id not in names:
+            report.problems[document.key] = (
+                f"only the worker {task.pptr_id!r} may check it, and none is serving"
+            )
+        else:
+            keys.append(document.key)
+    return list(dict.fromkeys(keys))
+
+
+async def _await_rows(
+    context: Context, asked: dict[str, TaskState], stand_in: StandIn, report: Report, progress: Progress
+) -> None:
+    waiting, deadline = dict(asked), time.monotonic() + PATIENCE_SECONDS
+    while waiting and time.monotonic() < deadline:
+        if not stand_in.checking and not await _served(context, "scheduler", "worker", "saver"):
+            await stand_in.start_checks(list(waiting))
+        oldest = list(islice(waiting, BATCH))
+        states = await context.store.states.load(oldest)
+        await stand_in.publish([key for key, state in states.items() if state.requested])
+        finished = [key for key in oldest if key not in states or not states[key].on_request]
+        await copy_out(context.store, [states[key] for key in finished if key in states])
+        for key in finished:
+            await _collect_row(context, waiting.pop(key), report)
+        if finished:
+            progress(len(finished))
+            deadline = time.monotonic() + PATIENCE_SECONDS
+        if len(finished) < len(oldest):
+            await asyncio.sleep(LOOK_SECONDS)
+    for key in waiting:
+        report.problems[key] = "the service has not answered yet; the check will still run"
+
+
+async def _collect_row(context: Context, asked: TaskState, report: Report) -> None:
+    for row in await context.store.history.after(asked.key, asked.last_time, BATCH):
+        if row.sequence > asked.sequence and row.verdict != "superseded":
+            report.rows[asked.key] = row
+            return
+    report.problems[asked.key] = "the task was removed or became invalid before its check"
+
+
+async def _await_alerts(context: Context, stand_in: StandIn, report: Report) -> None:
+    keys = list(report.rows)
+    states = await context.store.states.load(keys)
+    keys = [key for key, state in states.items() if state.alert_count]
+    tries_before: dict[str, int] = {}
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while keys and time.monotonic() < deadline:
+        unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
+        if not _had_their_try(unsent, tries_before, context.clock()):
+            if not stand_in.sending and not await _served(context, "notifier"):
+                stand_in.start_sending()
+            await asyncio.sleep(LOOK_SECONDS)
+            continue
+        report.unsent += unsent
+        keys.pop()
+        deadline = time.monotonic() + PATIENCE_SECONDS
+
+
+def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:
+    """Only the first alert of a thread can be tried: the others wait behind it."""
+    threads = defaultdict(list)
+    for entry in entries:
+        if entry.status == "waiting":
+            threads[entry.alert.thread].append(entry)
+    heads = [min(thread, key=lambda entry: entry.alert.position) for thread in threads.values()]
+    for head in heads:
+        tries_before.setdefault(head.alert.id, head.attempts)
+    return all(
+        head.attempts > tries_before[head.alert.id] or (head.tried and not head.claimed and head.due_at > now)
+        for head in heads
+    )

@@ -1,0 +1,63 @@
+"""Task documents with their credentials masked, and masks turned back into what they stand for."""
+
+from pagebell_core.documents import Fields
+from pagebell_core.masking import MASK, mask_address, mask_urls
+
+
+def masked(fields: Fields) -> Fields:
+    shown = dict(fields)
+    if isinstance(url := fields.get("pageURL"), str):
+        shown["pageURL"] = mask_urls(url)
+    if "notify" in fields:
+        shown["notify"] = _masked_target(fields["notify"])
+    if isinstance(extra := fields.get("extra"), dict) and "alertTarget" in extra:
+        shown["extra"] = {**extra, "alertTarget": _masked_target(extra["alertTarget"])}
+    return shown
+
+
+def keep_masked(new: Fields, old: Fields) -> Fields:
+    """`new`, with each value that is the mask of one in `old` replaced by that one."""
+    return {name: _unmasked(value, old.get(name), masked(old).get(name)) for name, value in new.items()}
+
+
+def _masked_target(target: object) -> object:
+    if isinstance(target, list):
+        return [_masked_target(each) for each in target]
+    if not isinstance(target, dict):
+        return mask_address(target) if isinstance(target, str) else target
+    shown = dict(target)
+    if "url" in target:
+        shown["url"] = _masked_target(target["url"])
+    if target.get("secret"):
+        shown["secret"] = MASK
+    if isinstance(target.get("headers"), dict):
+        shown["headers"] = dict.fromkeys(target["headers"], MASK)
+    return shown
+
+
+def _unmasked(new: object, old: object, shown: object) -> object:
+    if new == shown:
+        return old
+    if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
+        return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
+    if isinstance(new, list) and old is not None:
+        olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
+        unused = list(zip(olds, showns, strict=True))
+        return [_unmasked_entry(entry, unused) for entry in new]
+    return new
+
+
+def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> object:
+    """Two targets can share a mask, so each old entry is given out once, in order."""
+    for index, (old, shown) in enumerate(unused):
+        if _address(entry) == _address(shown):
+            del unused[index]
+            if isinstance(entry, dict):
+                old, shown = (each if isinstance(each, dict) else {"url": each} for each in (old, shown))
+                return _unmasked(entry, old, shown)
+            return old
+    return entry
+
+
+def _address(entry: object) -> object:
+    return entry.get("url") if isinstance(entry, dict) else entry

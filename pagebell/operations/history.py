@@ -1,0 +1,81 @@
+"""Past checks, and what changed between them."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+
+from pagebell.operations.context import Context
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.history import HistoryRow, clip
+from pagebell_core.store.commit import copy_out
+from pagebell_core.store.content import load_text
+from pagebell_core.text.diff import Diff, diff_lines
+
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    row: HistoryRow
+    previous: str
+    current: str
+
+    @property
+    def diff(self) -> Diff:
+        return diff_lines(self.previous, self.current)
+
+
+async def stream_history(
+    context: Context, key: str, limit: int | None = None
+) -> AsyncIterator[list[HistoryRow]]:
+    """Oldest first; with a limit, only the newest rows."""
+    await _copy_out_leftovers(context, key)
+    history = context.store.history
+    if limit is not None:
+        yield await history.latest(key, limit)
+        return
+    after = -1
+    while rows := await history.after(key, after, _PAGE):
+        after = rows[-1].begin_time
+        yield rows
+
+
+async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[HistoryRow]:
+    """Only a row whose text is new stores it; this looks it up for the others."""
+    texts: dict[tuple[str, str], str | None] = {}
+    filled = []
+    for row in rows:
+        if row.text_hash and row.text_content is None:
+            if (name := (row.task_key, row.text_hash)) not in texts:
+                texts[name] = await load_text(context.store.blobs, *name)
+            if (text := texts[name]) is not None:
+                row = replace(row, text_content=(kept := clip(text)), truncated=len(kept) < len(text))
+        filled.append(row)
+    return filled
+
+
+async def find_change(context: Context, key: str, sequence: int | None = None) -> Change | None:
+    """The latest change, or the one that a check of this number found."""
+    if sequence is None:
+        await _copy_out_leftovers(context, key)
+        rows = await context.store.history.latest(key, 1, "changed")
+    else:
+        rows = [
+            row async for page in stream_history(context, key) for row in page if row.sequence == sequence
+        ]
+        if not rows or rows[-1].verdict != "changed":
+            raise InvalidInputError(
+                f"check {sequence} found no change; `pagebell history` shows those that did"
+            )
+    if not rows:
+        return None
+    row, blobs = rows[-1], context.store.blobs
+    previous, current = (
+        await load_text(blobs, key, row.previous_hash),
+        await load_text(blobs, key, row.text_hash),
+    )
+    return Change(row, previous or "", current or "")
+
+
+async def _copy_out_leftovers(context: Context, key: str) -> None:
+    """A saver that died may have committed a row that is not in the history yet."""
+    await copy_out(context.store, list((await context.store.states.load([key])).values()))

@@ -1,0 +1,108 @@
+"""Finding, adding, editing and removing tasks."""
+
+from contextlib import aclosing
+from dataclasses import replace
+
+from notifier.registry import require_provider
+from pagebell.operations.context import Context
+from pagebell.operations.credentials import keep_masked
+from pagebell_core.clock import NEVER
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid, id_text, keys_spelled
+from pagebell_core.models.state import TaskState
+from pagebell_core.models.task import WatchTask, parse_task
+from pagebell_core.store.commit import change_states, copy_out
+
+_SHOWN_MATCHES = 5
+
+
+async def find_task(context: Context, reference: str) -> TaskDocument:
+    """The one task with this id, else with this name, else whose id starts so."""
+    tasks = context.store.tasks
+    if not reference.strip():
+        raise InvalidInputError("the task's id is empty; `pagebell list` shows the ids")
+    keys = (
+        list(await tasks.load(keys_spelled(reference)))
+        or await tasks.named(reference, _SHOWN_MATCHES)
+        or await tasks.starting_with(reference, _SHOWN_MATCHES)
+    )
+    # `i:7` and `s:7` tell the integer from the string, in the rare store that has both.
+    found = await tasks.load(keys or [key for key in keys_spelled(reference[2:]) if key == reference])
+    if not found:
+        raise InvalidInputError(f"no task has the id or name {reference!r}; `pagebell list` shows them")
+    if len(found) > 1:
+        ids = {id_text(key) for key in found}
+        choices = ", ".join(sorted(ids if len(ids) == len(found) else found))
+        raise InvalidInputError(f"{reference!r} is ambiguous; use one of the ids {choices}")
+    return next(iter(found.values()))
+
+
+async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
+    """A task that watches the same part of the same page."""
+    async with aclosing(context.store.tasks.stream(1000)) as batches:
+        async for documents in batches:
+            for document in documents:
+                if all(document.fields.get(name) == fields.get(name) for name in ("pageURL", "cssSelector")):
+                    return document
+    return None
+
+
+def validate(context: Context, fields: Fields) -> WatchTask:
+    require_storable(fields)
+    return parse_task(fields, context.settings.timezone)
+
+
+async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
+    """Raises InvalidInputError, and then stores nothing."""
+    fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
+    task = validate(context, fields)
+    for target in task.notify:
+        require_provider(target)
+    if first_check_by_caller:  # Without a time, a running service would check it too.
+        fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
+    document = TaskDocument(task.key, fields)
+    if not await context.store.tasks.insert([document]):
+        raise InvalidInputError(f"a task with the id {id_text(task.key)} is there already; edit that one")
+    return document
+
+
+async def edit_task(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
+    """Make the task read like `fields`. Only what differs is written, so other writers lose nothing."""
+    fields = keep_masked(fields, document.fields)
+    own = ("_id", NEXT_TIME, ERROR)
+    values = {
+        k: v
+        for k, v in fields.items()
+        if k not in own and (k not in document.fields or document.fields[k] != v)
+    }
+    unset = [name for name in document.fields if name not in fields and name not in own]
+    edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
+    if values.keys() | set(unset) != {"paused"}:  # Even an invalid task can be paused.
+        task = parse_task(edited, context.settings.timezone)
+        require_storable(values)
+        for target in task.notify if "notify" in values else ():
+            require_provider(target)
+    await context.store.tasks.update(document.key, values, unset)
+    await change_states(
+        context.store, [document.key], lambda state: replace(state, edited=True, scheduler=None)
+    )
+    return TaskDocument(document.key, edited)
+
+
+async def remove_task(context: Context, key: str) -> None:
+    """Delete the task and its history. Alerts that it has raised still go out."""
+    store = context.store
+    await store.tasks.delete(key)
+    # Once no check is pending, no saver can commit anything more.
+    states = await change_states(store, [key], _without_pending, create=False)
+    await copy_out(store, list(states.values()))
+    await store.history.delete_all(key)
+    unsent = await store.outbox.of_task(key, unsent=True)
+    needed = {content_hash for entry in unsent for content_hash in entry.alert.event.text_hashes}
+    await store.blobs.delete_except(key, needed, NEVER)
+    await store.states.delete(key)
+
+
+def _without_pending(state: TaskState) -> TaskState:
+    return replace(state, pending=None, next_time=None, requested=False)

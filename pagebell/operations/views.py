@@ -1,0 +1,125 @@
+"""A task with everything that a listing says about it."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.credentials import masked
+from pagebell.operations.warnings import unknown_fields, warnings_about
+from pagebell_core.audience import Audience
+from pagebell_core.clock import NEVER, parse_instant
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text
+from pagebell_core.masking import mask_urls
+from pagebell_core.models.state import TaskState
+from pagebell_core.models.target import Target
+from pagebell_core.models.task import WatchTask, read_task
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TaskView:
+    document: TaskDocument
+    task: WatchTask | None
+    error: str | None
+    state: TaskState | None
+    targets: Sequence[Target]
+    warnings: Sequence[str]
+    now: int
+
+    @property
+    def id(self) -> str:
+        return id_text(self.document.key)
+
+    @property
+    def url(self) -> str:
+        return mask_urls(str(self.document.fields.get("pageURL") or ""))
+
+    @property
+    def name(self) -> str:
+        return (self.task and self.task.extra.alias) or self.url or self.id
+
+    @property
+    def status(self) -> str:
+        if self.task is None:
+            return "invalid"
+        if self.task.paused:
+            return "paused"
+        if not self.upcoming(1):
+            return "ended"
+        if self.state is None or self.state.outcome is None:
+            return "new"
+        return "failing" if self.state.memory.failures or self.state.memory.warned_at else "ok"
+
+    def upcoming(self, count: int) -> list[int]:
+        """The times of the next checks. One that is due shows as now."""
+        task, state = self.task, self.state
+        if task is None or task.paused:
+            return []
+        first: int | None
+        if state is None or state.definition is None:
+            first = _instant(self.document.fields.get(NEXT_TIME)) % NEVER
+        elif state.halt or state.definition != task.fingerprint:
+            first = self.now
+        elif state.schedule != task.schedule.fingerprint:
+            first = task.schedule.next_after(self.now)
+        else:
+            first = state.pending.ready_at if state.pending else state.next_time
+        if first is None or not task.schedule.covers(first := max(first, self.now)):
+            return []
+        return [first, *task.schedule.upcoming(first, count - 1)]
+
+    def public(self) -> Fields:
+        """The document as JSON output shows it."""
+        fields = {name: value for name, value in masked(self.document.fields).items() if name != ERROR}
+        if fields.get(NEXT_TIME) == NEVER:
+            fields[NEXT_TIME] = None
+        return {**fields, "_id": self.id, **({ERROR: self.error} if self.error else {})}
+
+
+async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
+    settings = context.settings
+    states = await context.store.states.load([document.key for document in documents])
+    tasks = [read_task(document, settings.timezone) for document in documents]
+    valid = [task for task in tasks if isinstance(task, WatchTask)]
+    audience = await Audience.load(context.store.users, valid, settings.notify)
+    views = []
+    for document, read in zip(documents, tasks, strict=True):
+        task = read if isinstance(read, WatchTask) else None
+        fields = document.fields
+        views.append(
+            TaskView(
+                document=document,
+                task=task,
+                error=None if task else str(read),
+                state=states.get(document.key),
+                targets=audience.targets(task) if task else (),
+                warnings=warnings_about(fields, task, audience, settings)
+                if task
+                else [*unknown_fields(fields)],
+                now=context.clock(),
+            )
+        )
+    return views
+
+
+async def view_task(context: Context, document: TaskDocument) -> TaskView:
+    """The task as it is stored now."""
+    fresh = await context.store.tasks.load([document.key])
+    return (await view_tasks(context, [fresh.get(document.key, document)]))[0]
+
+
+async def view_all(context: Context) -> list[TaskView]:
+    views = []
+    async with aclosing(context.store.tasks.stream(1000)) as batches:
+        async for documents in batches:
+            views += await view_tasks(context, documents)
+    return views
+
+
+def _instant(value: object) -> int:
+    try:
+        return parse_instant(value)
+    except InvalidInputError:
+        return 0

@@ -1,0 +1,68 @@
+"""What is allowed in a task but is probably not meant."""
+
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+
+from pydantic import BaseModel
+
+from notifier.registry import require_provider
+from pagebell_core.audience import Audience
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.target import EMAIL, Target
+from pagebell_core.models.task import Extra, WatchTask
+from pagebell_core.settings import Settings
+
+ALERTS_NOBODY = "this task alerts nobody; give it a target with --notify, or set PAGEBELL_NOTIFY"
+
+
+def field_names(model: type[BaseModel]) -> set[str]:
+    return {field.alias or name for name, field in model.model_fields.items()}
+
+
+TASK_FIELDS = field_names(WatchTask) | {"createdTime", "other", NEXT_TIME, ERROR}
+EXTRA_FIELDS = field_names(Extra)
+
+
+def warnings_about(fields: Fields, task: WatchTask, audience: Audience, settings: Settings) -> list[str]:
+    found = [*unknown_fields(fields), *_about_targets(task, audience, settings)]
+    if task.extra.detect_word and task.extra.detect_mode != "2":
+        found.append('detectWord has no effect; set detectMode to "2"')
+    if task.extra.alert_debounce:
+        found.append("alertDebounce has no effect in this version: every change is sent at once")
+    return found
+
+
+def unknown_fields(fields: Fields) -> Iterator[str]:
+    inside_extra = {f"extra.{name}" for name in EXTRA_FIELDS}
+    yield from _unknown(fields, "", TASK_FIELDS, TASK_FIELDS | inside_extra)
+    yield from _unknown(fields.get("extra"), "extra.", EXTRA_FIELDS, TASK_FIELDS | inside_extra)
+    notify = fields.get("notify")
+    for target in notify if isinstance(notify, list) else [notify]:
+        yield from _unknown(
+            target, "notify.", field_names(Target), {f"notify.{n}" for n in field_names(Target)}
+        )
+
+
+def _unknown(section: object, prefix: str, known: Collection[str], hints: Collection[str]) -> Iterator[str]:
+    for name in section if isinstance(section, dict) else ():
+        if name not in known:
+            by_last_part = {hint.rpartition(".")[2].lower(): hint for hint in hints}
+            close = get_close_matches(name[:100].lower(), by_last_part, 1, 0.75)
+            hint = f"; did you mean {by_last_part[close[0]]}?" if close else ""
+            yield f"the field {prefix}{name} is unknown and has no effect{hint}"
+
+
+def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:
+    targets = audience.targets(task)
+    if task.extra.mails_owner and audience.owner(task) is None:
+        yield "the owner has no mail address; set extra.alertTarget, or a userId that has one"
+    if not targets:
+        yield ALERTS_NOBODY
+    if not settings.smtp and any(target.provider == EMAIL for target in targets):
+        yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
+    for target in targets:
+        try:
+            require_provider(target)
+        except InvalidInputError as error:
+            yield str(error)
