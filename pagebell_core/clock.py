@@ -51,7 +51,7 @@ def parse_instant(value: object, zone: tzinfo = UTC) -> int:
             value = text
     if isinstance(value, datetime):
         value = from_datetime(value, zone)
-    if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf:
         return min(max(int(value), 0), NEVER)
     raise InvalidInputError(f"{value!r} is not a time; use epoch milliseconds or 2030-01-31T12:00:00Z")
 

@@ -8,8 +8,9 @@ _USERINFO = re.compile(r"(?<=://)([^/?#\s:]*:)?[^/?#\s]*@")
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&;][\w.-]{0,40}(?:token|key|secret|password|passwd|pwd|sig|signature|auth)=)[^&#\s]+"
 )
-# Chat services put the whole credential into the path of a webhook, as one long random segment.
-_SECRET_SEGMENT = re.compile(r"(?<=/)(?=[\w:@-]*\d)(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
+# Chat services put the whole credential into the path of a webhook, as one long random segment:
+# letters with digits, or capitals among small letters.
+_SECRET_SEGMENT = re.compile(r"(?<=/)(?=[\w:@-]*(?:\d|[a-z][A-Z]))(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
 
 
 def mask_urls(text: str) -> str:

@@ -15,7 +15,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.files import read_text_file
-from pagebell_core.masking import mask_urls
 from pagebell_core.models.target import Target, require_mailbox, require_secret
 from pagebell_core.validation import explain, require_zone
 
@@ -38,11 +37,16 @@ def _service_url(example: str, *schemes: str) -> AfterValidator:
         try:
             parts = urlsplit(url)
             # A MongoDB URL may list several hosts, which only its driver can take apart.
-            valid = parts.scheme in schemes and parts.netloc and ("," in parts.netloc or parts.port != 0)
+            several = parts.scheme == "mongodb" and "," in parts.netloc
+            valid = parts.scheme in schemes and (several or (parts.hostname and parts.port != 0))
+            # A bare / ? or # in a password ends the host early, and the rest of it lands behind.
+            valid = valid and ("@" in parts.netloc or "@" not in url)
         except ValueError:
             valid = False
         if not valid:
-            raise InvalidInputError(f"{mask_urls(url)!r} is not accepted; write it like {example}")
+            # The URL is not repeated: in a malformed one, nobody can tell which part is the password.
+            hint = ", and percent-encode any / ? # in the password" if "@" in url else ""
+            raise InvalidInputError(f"the URL is not accepted; write it like {example}{hint}")
         return url
 
     return AfterValidator(check)
@@ -128,5 +132,8 @@ def read_env_file(path: Path) -> dict[str, str]:
             variables[line.key] = line.value
         # Other programs may share the file, so only a broken line of ours is an error.
         elif (line.error or line.key) and PREFIX in line.original.string:
-            raise InvalidInputError(f"{path}, line {line.original.line}: write it as NAME=value")
+            # The parser counts from the first of the blank lines before it.
+            text, first = line.original
+            number = first + text.removesuffix(text.lstrip()).count("\n")
+            raise InvalidInputError(f"{path}, line {number}: write it as NAME=value")
     return variables

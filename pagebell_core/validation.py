@@ -1,5 +1,6 @@
 """Field checks that tasks and settings share, and pydantic's errors as sentences."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from urllib.parse import urlsplit
@@ -12,6 +13,8 @@ from pagebell_core.masking import mask_urls
 
 MAX_URL_LENGTH = 8192
 
+_NOT_IN_A_HOST = re.compile(r"""[ ,;"'<>\\^`{|}]""")
+
 
 def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
     """The first problem, as `field: cause and fix`."""
@@ -22,10 +25,18 @@ def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
     if problem["type"] == "value_error":
         cause = str(problem["ctx"]["error"])
     else:
-        rule = problem["msg"].removeprefix("Input ").replace("a valid ", "a ").replace("tuple", "list")
-        rule = rule.partition(" or instance of")[0].replace("a integer", "an integer")
-        cause = f"{mask_urls(repr(problem['input']))[:80]} is not accepted: it {rule[0].lower()}{rule[1:]}"
+        secret = {"secret", "headers"}.intersection(problem["loc"])
+        shown = "the value" if secret else mask_urls(repr(problem["input"]))
+        shown = shown if len(shown) <= 80 else f"{shown[:79]}…"
+        cause = f"{shown} is not accepted: {_rule(problem['msg'])}"
     return f"{field}: {cause}" if field else cause
+
+
+def _rule(message: str) -> str:
+    """Pydantic's message without its jargon."""
+    rule = re.split(" or instance of|, unable to| after validation", message)[0]
+    rule = re.sub(r"^\w+ should", "it should", rule).replace("a valid ", "a ")
+    return rule.replace("a integer", "an integer").replace("tuple", "list")
 
 
 def require_web_url(url: str) -> str:
@@ -41,7 +52,7 @@ def require_web_url(url: str) -> str:
         valid = bool(host.encode("idna")) and parts.port != 0
     except ValueError:
         valid = False
-    if not valid or " " in host or not url.isprintable():
+    if not valid or _NOT_IN_A_HOST.search(host) or not url.isprintable():
         raise InvalidInputError(f"{shown} is not a valid URL; write it like https://example.com:8443/page")
     return url
 

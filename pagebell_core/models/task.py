@@ -32,6 +32,10 @@ MAX_LIST_LENGTH = 200
 DEFAULT_INTERVAL = HOUR
 
 
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
 def _as_list(value: object) -> object:
     items = value if isinstance(value, list | tuple) else [value]
     if len(items) > MAX_LIST_LENGTH:
@@ -69,7 +73,7 @@ def _debounce(value: object) -> int:
     return parse_duration(f"{text}ms" if text.isdigit() else text)
 
 
-Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(str.strip), Field(max_length=1000)]
+Text = Annotated[str, Field(max_length=1000), BeforeValidator(_as_text), AfterValidator(str.strip)]
 Selector = Annotated[str, AfterValidator(require_selector)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Choice = Annotated[T, BeforeValidator(_as_choice)]
@@ -84,11 +88,7 @@ class _Section(BaseModel):
         """Forms and other programs write null or "" for a field that was left out."""
         if not isinstance(fields, dict):
             return fields
-        return {
-            name: value
-            for name, value in fields.items()
-            if value is not None and not (isinstance(value, str) and not value.strip())
-        }
+        return {name: value for name, value in fields.items() if not _is_blank(value)}
 
 
 class Extra(_Section):
@@ -183,8 +183,9 @@ class WatchTask(_Section):
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:
     """Raises InvalidInputError with a sentence that names the field and the fix."""
+    zone = default_zone if _is_blank(fields.get("timezone")) else fields["timezone"]
     try:
-        return WatchTask.model_validate({**fields, "timezone": fields.get("timezone") or default_zone})
+        return WatchTask.model_validate({**fields, "timezone": zone})
     except ValidationError as error:
         raise InvalidInputError(explain(error)) from None
 

@@ -19,6 +19,7 @@ MAX_WORD_DIFF_CHARACTERS = 200_000
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _TOKEN = re.compile(rf"[{_CJK}]|\d+(?:[.,:]\d+)+|[^\W{_CJK}]+|.", re.DOTALL)
+_COARSE_TOKEN = re.compile(r"\S+\s?|\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +63,7 @@ def diff_lines(old: str, new: str) -> Diff:
 def diff_words(old: str, new: str) -> list[Span]:
     """Both texts in one run of spans. Chinese and Japanese go by character."""
     if len(old) + len(new) > MAX_WORD_DIFF_CHARACTERS:
-        blocks = list(_blocks(old.split(" "), new.split(" "), exact=False))
-        blocks = [Block([f"{w} " for w in b.old], [f"{w} " for w in b.new], b.changed) for b in blocks]
+        blocks = list(_blocks(_COARSE_TOKEN.findall(old), _COARSE_TOKEN.findall(new), exact=False))
     else:
         blocks = _join_across_spaces(list(_blocks(_TOKEN.findall(old), _TOKEN.findall(new))))
     spans = []

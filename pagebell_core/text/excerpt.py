@@ -45,7 +45,7 @@ def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Exce
         else:
             after, before = context * (index > 0), context * (index < len(diff.blocks) - 1)
             same = list(block.new)
-            if len(same) > after + before:
+            if len(same) > after + before + 1:  # A gap saves nothing in place of one line.
                 same = [*same[:after], GAP, *same[len(same) - before :]]
             lines += [Line("same", [Span("same", text)]) for text in same]
     shown = sum(line.kind != "same" for line in lines)
