@@ -1,6 +1,7 @@
 """One try of one alert, and what the outbox should record of it."""
 
 import asyncio
+import re
 from dataclasses import replace
 
 from notifier.provider import Message
@@ -87,9 +88,12 @@ def after_failure(entry: OutboxEntry, error: DeliveryError, settings: Settings, 
 
 
 def _without_secrets(text: str, target: Target) -> str:
+    """A provider's error may quote the address or a header, whole or in part."""
     if target.url:
         text = text.replace(target.url, target.label)
-    for secret in (target.secret, *target.headers.values()):
-        if secret and len(secret) > 3:
+    hidden = [part for part in re.split("[:/?#&=@]", target.url) if part not in target.label]
+    tokens = [word for value in target.headers.values() for word in value.split()]
+    for secret in sorted([target.secret or "", *hidden, *tokens], key=len, reverse=True):
+        if len(secret) > 3:
             text = text.replace(secret, MASK)
     return mask_urls(text)[:500].encode(errors="replace").decode()

@@ -1,6 +1,7 @@
 """Claims due alerts, keeps their leases while they are sent, and records how each try ended."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 from notifier.courier import Courier
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.models.alert import OutboxEntry
-from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel
+from pagebell_core.shift import GRACE_SECONDS, POLL_SECONDS, Shift, finish_or_cancel
 from pagebell_core.store.ports import Outbox
 
 MAX_IN_FLIGHT = 256
@@ -45,19 +46,34 @@ class Dispatcher:
     async def run(self, shift: Shift) -> None:
         try:
             await shift.repeat(lambda: self._step(shift))
+            await self._finish(shift)
         finally:
-            await finish_or_cancel([flight.sending for flight in self._flights.values()])
+            await finish_or_cancel(self._unfinished(), seconds=0)
             await shift.insist(self.record)
 
     async def _step(self, shift: Shift) -> bool:
         await self.record()
         if await self.claim(shift.batch):
             return True
-        if sending := [flight.sending for flight in self._flights.values()]:
-            await asyncio.wait(
-                sending, timeout=min(POLL_SECONDS, self._lease / 6 / SECOND), return_when="FIRST_COMPLETED"
-            )
-        return bool(sending)
+        if len(self._unfinished()) == len(self._flights):  # Else there is an outcome to record.
+            await self._await_progress()
+        return bool(self._flights)
+
+    async def _finish(self, shift: Shift) -> None:
+        """Give the tries in hand their time. A lease may be shorter than that, so it is still renewed."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._unfinished() and time.monotonic() < deadline:
+            await shift.insist(self.record)
+            await self._await_progress()
+
+    async def _await_progress(self) -> None:
+        """Wait until a try ends or a lease may need renewing."""
+        seconds = min(POLL_SECONDS, self._lease / 6 / SECOND)
+        if sending := self._unfinished():
+            await asyncio.wait(sending, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
+    def _unfinished(self) -> list[asyncio.Task[OutboxEntry]]:
+        return [flight.sending for flight in self._flights.values() if not flight.sending.done()]
 
     async def claim(self, batch: int) -> bool:
         """Start sending what is due and first in its thread. Returns whether that changed anything."""
@@ -98,6 +114,9 @@ class Dispatcher:
                 del self._flights[change.alert.id]
             elif change.alert.id in saved:
                 self._flights[change.alert.id].entry = saved[change.alert.id]
+            else:
+                # Another notifier has taken over. This try could now arrive behind a later alert.
+                self._flights[change.alert.id].sending.cancel()
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
 
     def _change(self, flight: _Flight, now: int) -> OutboxEntry | None:

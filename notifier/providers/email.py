@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator
+from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, parseaddr
@@ -17,33 +18,40 @@ from pagebell_core.models.target import Target, mail_addresses
 
 COMMAND_SECONDS = 20
 # Seven bits, because not every server offers 8BITMIME.
-_POLICY = SMTP.clone(cte_type="7bit")
+_POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 class EmailProvider:
     def __init__(self, url: str | None, sender: str | None) -> None:
         self._url = url
         login = unquote(urlsplit(url or "").username or "")
-        self._sender = sender or f"Pagebell <{login if '@' in login else 'pagebell@localhost'}>"
+        default = ("Pagebell", login if "@" in login else "pagebell@localhost")
+        self._name, address = parseaddr(sender) if sender else default
+        self._sender = _ascii_domain(address)
 
     async def send(self, target: Target, message: Message) -> None:
         if self._url is None:
             # Not the alert's fault: it waits, and goes out once there is a server.
             raise DeliveryError("no mail server is set; set PAGEBELL_SMTP", Retry.SYSTEM)
-        mail = self._compose(target, message)
+        recipients = [_ascii_domain(address) for address in mail_addresses(target.url)]
+        utf8 = not all(address.isascii() for address in (self._sender, *recipients))
+        # Not `send_message`, which folds the headers again by a policy of its own.
+        mail = self._compose(recipients, message).as_bytes(policy=_POLICY.clone(utf8=utf8))
         async with smtp_session(self._url) as smtp:
-            await smtp.send_message(mail)
+            await smtp.sendmail(self._sender, recipients, mail, mail_options=["SMTPUTF8"] if utf8 else [])
 
-    def _compose(self, target: Target, message: Message) -> EmailMessage:
-        domain = _ascii_domain(parseaddr(self._sender)[1]).rpartition("@")[2]
+    def _compose(self, recipients: list[str], message: Message) -> EmailMessage:
+        user, _, domain = self._sender.rpartition("@")
         mail = EmailMessage(_POLICY)
-        mail["From"] = self._sender
-        mail["To"] = ", ".join(map(_ascii_domain, mail_addresses(target.url)))
+        mail["From"] = Address(self._name, user, domain)
+        mail["To"] = ", ".join(recipients)
         # The mail library would decode an encoded word in page text, line breaks and all.
         mail["Subject"] = message.subject.replace("=?", "= ?")
         mail["Date"] = formatdate(usegmt=True)
         mail["Message-ID"] = f"<{message.id}@{domain}>"
-        mail["In-Reply-To"] = mail["References"] = f"<{message.thread}@{domain}>"
+        for header in ("In-Reply-To", "References"):
+            # Raw, because the library would fold a long id into encoded words, which start no thread.
+            mail.set_raw(header, f"<{message.thread}@{domain}>")
         mail["Auto-Submitted"] = "auto-generated"
         mail.set_content(message.text)
         mail.add_alternative(message.html, subtype="html")
