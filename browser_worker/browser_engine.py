@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from importlib.resources import files
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
@@ -15,12 +16,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
 
-_SERIALISE = """limit => {
-  if (!document.contentType.includes("html")) return null;
-  const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
-  const markup = doctype + document.documentElement.outerHTML;
-  return markup.length > limit ? false : markup.toWellFormed();
-}"""
+_SERIALISE = files("browser_worker").joinpath("serialise.js").read_text()
 
 
 class BrowserEngine:
@@ -59,7 +55,7 @@ class BrowserEngine:
 
     async def _render(self, tab: Tab, definition: Definition, limit: asyncio.Timeout) -> Page | None:
         activity = await Activity.of(tab)
-        await tab.goto(definition.url, wait_until="domcontentloaded", timeout=0)
+        await activity.load(definition.url)
         self._require_success(activity)
         if not await tab.evaluate('document.contentType.includes("html")'):
             return None
@@ -77,6 +73,8 @@ class BrowserEngine:
         # A 3xx here is one hop of a redirect that a script has started.
         if (response := activity.response) and response.status >= 400:
             require_success(response.status, response.headers.get("retry-after"), self._clock())
+        if activity.failure:
+            raise _named(activity.failure)
 
 
 def _named(message: str) -> CheckError:
@@ -86,6 +84,8 @@ def _named(message: str) -> CheckError:
     code = found[1]
     if "CERT" in code or "SSL" in code:
         return CheckError("tls", f"the secure connection failed: {code}")
+    if code in ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING"):
+        return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
     if code == "ERR_TOO_MANY_REDIRECTS":
         return CheckError("redirect_loop", "the page redirects too often")
     if code == "ERR_UNSAFE_PORT":

@@ -1,4 +1,4 @@
-"""The one long-lived Chromium of a worker: started on first use, and again after it died."""
+"""The one long-lived Chromium of a worker: started on first use, and again after it died or froze."""
 
 import asyncio
 import contextlib
@@ -13,6 +13,8 @@ from pagebell_core.logs import log
 from pagebell_core.version import VERSION
 
 CLOSE_SECONDS = 5
+ANSWER_SECONDS = 30
+"""A browser that opens no context in this time is frozen, and is replaced."""
 
 _FLAGS = [
     "--disable-background-networking",
@@ -31,16 +33,13 @@ class Chromium:
         self._sandbox = not (hasattr(os, "geteuid") and os.geteuid() == 0)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
+        self._frozen: Browser | None = None
         self._starting = asyncio.Lock()
 
     @contextlib.asynccontextmanager
     async def context(self) -> AsyncIterator[BrowserContext]:
         """Cookies, storage and cache of its own. Only closing a context frees its memory."""
-        browser = await self._running()
-        agent = (
-            f"Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{browser.version} Pagebell/{VERSION}"
-        )
-        context = await browser.new_context(user_agent=agent, accept_downloads=False, service_workers="block")
+        context = await self._new_context(await self._running())
         try:
             yield context
         finally:
@@ -58,9 +57,22 @@ class Chromium:
             with contextlib.suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), CLOSE_SECONDS)
 
+    async def _new_context(self, browser: Browser) -> BrowserContext:
+        agent = (
+            f"Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{browser.version} Pagebell/{VERSION}"
+        )
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                return await browser.new_context(
+                    user_agent=agent, accept_downloads=False, service_workers="block"
+                )
+        except TimeoutError:
+            self._frozen = browser
+            raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
+
     async def _running(self) -> Browser:
         async with self._starting:
-            if self._browser is None or not self._browser.is_connected():
+            if self._browser is None or self._browser is self._frozen or not self._browser.is_connected():
                 await self.close()
                 self._playwright = await async_playwright().start()
                 self._browser = await self._launch(self._playwright)

@@ -1,6 +1,7 @@
 """Fetches a page with one plain request."""
 
 import asyncio
+import os
 import zlib
 
 import aiohttp
@@ -65,9 +66,13 @@ class HttpEngine:
 
 
 def _expand(body: bytes, encoding: str) -> bytes:
+    if encoding in ("br", "zstd"):
+        raise CheckError("encoding", f'the server sent {encoding} compression unasked; set engine "browser"')
     if not body or encoding not in ("gzip", "x-gzip", "deflate"):
         return body
-    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)
+    # Some servers leave the zlib header off, and browsers accept that.
+    bare = encoding == "deflate" and body[0] & 0x0F != zlib.DEFLATED
+    stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
     try:
         expanded = stream.decompress(body, MAX_PAGE_BYTES + 1)
     except zlib.error as error:
@@ -79,6 +84,13 @@ def _expand(body: bytes, encoding: str) -> bytes:
     return expanded
 
 
+def _cause(error: OSError) -> str:
+    # asyncio words every failed connection alike, and leaves the cause to the number.
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
+    return error.strerror or describe(error)
+
+
 def _named(error: Exception) -> CheckError:
     match error:
         case aiohttp.TooManyRedirects():
@@ -88,9 +100,7 @@ def _named(error: Exception) -> CheckError:
         case aiohttp.ClientPayloadError():
             return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
         case aiohttp.ClientConnectorError():
-            message = (
-                f"cannot connect to {error.host}:{error.port}: {error.os_error.strerror or error.os_error}"
-            )
+            message = f"cannot connect to {error.host}:{error.port}: {_cause(error.os_error)}"
             return CheckError("network", message, Retry.TRANSIENT)
         case aiohttp.RedirectClientError() | ValueError():
             return CheckError("bad_url", f"the address cannot be fetched: {error}")

@@ -27,13 +27,16 @@ class Worker:
 
     async def run(self, shift: Shift) -> None:
         async with self._bus.subscribe(self._prefetch()) as inbox:
-            beating = asyncio.create_task(shift.repeat(lambda: self._beat(inbox), self.heartbeat.period))
+            # The beats outlast the shift, so that the checks in hand are not taken for lost meanwhile.
+            beating = asyncio.create_task(Shift().repeat(lambda: self._beat(inbox), self.heartbeat.period))
             try:
                 while not shift.over:
                     await self._take(inbox, shift)
             finally:
-                beating.cancel()
-                await finish_or_cancel([beating, *self._running])
+                try:
+                    await finish_or_cancel(self._running)
+                finally:
+                    await finish_or_cancel([beating], seconds=0)
         with contextlib.suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(1):
                 await self._bus.publish([Message(HEARTBEATS, replace(self.heartbeat, leaving=True).pack())])
@@ -53,7 +56,10 @@ class Worker:
         if free <= 0:
             await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             return
-        for delivery in await inbox.take(min(free, shift.batch), POLL_SECONDS):
+        taken = await inbox.take(min(free, shift.batch), POLL_SECONDS)
+        if shift.over:
+            return  # Leaving the subscription hands them back.
+        for delivery in taken:
             task = asyncio.create_task(self._handle(delivery, shift))
             self._running[task] = delivery
             task.add_done_callback(self._running.pop)

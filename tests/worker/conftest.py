@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+from browser_worker.locate import find_browser
+from tests.support.site import Site
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def browser_path():
+    path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
+    assert path, "These tests need Chromium; scripts/test installs one."
+    return path
