@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,16 +55,17 @@ async def serve(
                 await whole.insist(lambda: _forget_members(store))
             runners |= _store_roles(store, bus, settings, options, clock)
         log.info("started", roles=", ".join(roles), store=_store_name(roles, settings))
-        await run_in_order([runners[role] for role in roles], whole.wait)
+        await _run_in_order([runners[role] for role in roles], whole)
     log.info("stopped")
 
 
-async def run_in_order(runners: Sequence[Runner], until: Callable[[], Awaitable[object]]) -> None:
+async def _run_in_order(runners: Sequence[Runner], whole: Shift) -> None:
     """Run all at once, then stop them one by one, so that each finishes what the one before has handed on."""
     shifts = [Shift() for _ in runners]
     async with asyncio.TaskGroup() as group:
         running = [group.create_task(run(shift)) for run, shift in zip(runners, shifts, strict=True)]
-        await until()
+        await whole.wait()
+        log.info("stopping after the work in hand")
         for shift, task in zip(shifts, running, strict=True):
             shift.stop()
             await task

@@ -1,0 +1,117 @@
+"""The scheduler and the saver on a real store, stepped by hand under a fake clock."""
+
+from dataclasses import replace
+
+from browser_worker.checker import _read as read_page
+from pagebell.operations.context import Context
+from pagebell.operations.tasks import add_task, edit_task
+from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.ids import key_of
+from pagebell_core.models.check import Check, Failure, Page, Result
+from pagebell_core.settings import Settings
+from pagebell_core.store.commit import change_states
+from result_saver.saver import Saver
+from scheduler.cron_checker import CronChecker
+from scheduler.planner import Planner
+from scheduler.roster import Roster
+from tests.support.waiting import FakeClock
+
+HOOK = "http://127.0.0.1:1/hook"
+KEY = key_of(1)
+UNAVAILABLE = Failure(kind="http_status", message="the server answered 503", retry=Retry.TRANSIENT)
+NOT_FOUND = Failure(kind="http_status", message="the server answered 404")
+
+
+class RecordingBus(MemoryBus):
+    """Keeps what is published for the test to deliver, late, twice or never."""
+
+    def __init__(self):
+        super().__init__()
+        self.messages = []
+
+    async def publish(self, messages):
+        self.messages += messages
+
+    async def depth(self, topic, priority="medium"):
+        return sum(m.topic == topic and m.priority == priority for m in self.messages)
+
+
+class Bench:
+    def __init__(self, store, **settings):
+        self.store = store
+        self.clock = FakeClock()
+        self.settings = Settings(**settings)
+        self.context = Context(store, self.settings, self.clock)
+        self.saver = Saver(store, self.settings, self.clock)
+        self.restart()
+
+    def restart(self):
+        """A new scheduler, on a bus that has lost everything."""
+        self.bus = RecordingBus()
+        self.checker = self.scheduler()
+
+    def scheduler(self, name=None):
+        planner = Planner(self.store, self.bus, self.settings, self.clock, name)
+        roster = Roster(self.store.members, self.clock)
+        return CronChecker(self.store, planner, roster, self.settings.scan_interval, self.clock)
+
+    async def add(self, **fields):
+        defaults = {"_id": 1, "pageURL": "http://127.0.0.1:1/", "notify": [HOOK], "engine": "http"}
+        schedule = {} if "every" in fields else {"cronSyntax": "0 * * * *"}
+        return await add_task(self.context, defaults | schedule | fields)
+
+    async def edit(self, key=KEY, **fields):
+        document = await self.document(key)
+        await edit_task(self.context, document, document.fields | fields)
+
+    async def request(self, key=KEY):
+        await change_states(self.store, [key], lambda state: replace(state, requested=True))
+
+    async def document(self, key=KEY):
+        return (await self.store.tasks.load([key]))[key]
+
+    async def state(self, key=KEY):
+        return (await self.store.states.load([key]))[key]
+
+    async def poll(self, checker=None):
+        """The checks that one poll publishes."""
+        await (checker or self.checker).poll(100)
+        messages, self.bus.messages = self.bus.messages, []
+        self.last_messages = messages
+        return [Check.unpack(message.body) for message in messages]
+
+    def result(self, check, page, engine="http"):
+        """What a worker would answer. `page` is HTML, or a Failure."""
+        outcome = page
+        if isinstance(page, str):
+            try:
+                outcome = read_page(Page(body=page.encode(), content_type="text/html; charset=utf-8"), check)
+            except CheckError as error:
+                outcome = Failure.of(error)
+        return Result(
+            ticket=check.ticket, outcome=outcome, worker="w", engine=engine, started_at=self.clock()
+        )
+
+    async def answer(self, check, page, **options):
+        self.clock.now = max(self.clock.now, check.ready_at)
+        assert await self.saver.save([self.result(check, page, **options)]) == {}
+
+    async def check(self, page, **options):
+        """Run the task's next check, whenever that is, and return its row."""
+        while not (checks := await self.poll()):
+            self.clock.now = max(self.clock.now + 1, (await self.state()).due_at)
+        await self.answer(checks[0], page, **options)
+        return (await self.store.history.latest(KEY, 1) or [None])[0]
+
+    async def rows(self, key=KEY):
+        return await self.store.history.after(key, 0, 10_000)
+
+    async def verdicts(self, key=KEY):
+        return [row.verdict for row in await self.rows(key)]
+
+    async def alerts(self, key=KEY):
+        return [entry.alert for entry in await self.store.outbox.of_task(key)]
+
+    async def events(self, key=KEY):
+        return [alert.event.type for alert in await self.alerts(key)]

@@ -1,0 +1,26 @@
+"""The command line, called in this process: quick, and the same code from the arguments on."""
+
+from pagebell.cli.main import run
+from tests.support.deployment import Outcome
+
+
+class Command:
+    def __init__(self, folder, monkeypatch, capsys):
+        self._monkeypatch = monkeypatch
+        self._capsys = capsys
+        monkeypatch.chdir(folder)
+        self.set(home=folder / "home", browser="none", site_rate=0)
+
+    def set(self, **settings):
+        for name, value in settings.items():
+            self._monkeypatch.setenv(f"PAGEBELL_{name.upper()}", str(value))
+
+    def __call__(self, *arguments, expect=0):
+        self._capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        outcome = Outcome(code, *self._capsys.readouterr())
+        assert expect in (None, code), outcome
+        return outcome
+
+    def json(self, *arguments, expect=0):
+        return self(*arguments, "--json", expect=expect).json()
