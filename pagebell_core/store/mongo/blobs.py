@@ -18,7 +18,7 @@ class MongoBlobs:
         writes = [
             UpdateOne(
                 {"_id": _id(blob.task_key, blob.hash)},
-                {"$set": {"putAt": now}, "$setOnInsert": {"taskKey": blob.task_key, "data": blob.data}},
+                {"$max": {"putAt": now}, "$setOnInsert": {"taskKey": blob.task_key, "data": blob.data}},
                 upsert=True,
             )
             for blob in blobs

@@ -45,7 +45,7 @@ class _OidCodec(TypeCodec):
 
 
 # Lenient, so that one odd document cannot break the batch that it is read in.
-_CODEC: CodecOptions[Fields] = CodecOptions(
+CODEC: CodecOptions[Fields] = CodecOptions(
     tz_aware=True,
     tzinfo=UTC,
     type_registry=TypeRegistry([_OidCodec()]),
@@ -59,7 +59,7 @@ def connect(url: str) -> Mongo:
     timeouts: dict[str, Any] = {name: value for name, value in _TIMEOUTS.items() if name.lower() not in given}
     try:
         client: AsyncMongoClient[Fields] = AsyncMongoClient(url, appname="pagebell", **timeouts)
-        return client.get_default_database("pagebell", _CODEC, Primary(), _DURABLE)
+        return client.get_default_database("pagebell", CODEC, Primary(), _DURABLE)
     except (ConfigurationError, InvalidName, ValueError) as error:
         raise InvalidInputError(f"PAGEBELL_STORE: {mask_urls(str(error))}") from None
 
@@ -95,11 +95,18 @@ def to_key(raw_id: object) -> str:
     try:
         return key_of(raw_id)
     except InvalidInputError:
-        return "x:" + bson.encode({"_id": raw_id}, codec_options=_CODEC).hex()
+        return "x:" + bson.encode({"_id": raw_id}, codec_options=CODEC).hex()
 
 
 def to_id(key: str) -> object:
-    return bson.decode(bytes.fromhex(key[2:]), _CODEC)["_id"] if key.startswith("x:") else id_of(key)
+    return bson.decode(bytes.fromhex(key[2:]), CODEC)["_id"] if key.startswith("x:") else id_of(key)
+
+
+async def first(
+    table: Table, query: Fields, order: tuple[str, int], limit: int | None, only: Fields | None = None
+) -> list[Fields]:
+    """To the driver a limit of 0 is no limit; here None is."""
+    return [] if limit == 0 else await table.find(query, only, sort=[order], limit=limit or 0).to_list()
 
 
 async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tuple[int, set[int]]:

@@ -8,7 +8,10 @@ from pymongo import InsertOne
 from pagebell_core.clock import from_datetime
 from pagebell_core.documents import Fields
 from pagebell_core.models.history import HistoryRow, Verdict
-from pagebell_core.store.mongo.database import Table, guarded, to_id, to_key, write_ignoring_duplicates
+from pagebell_core.store.mongo.database import Table, first, guarded, to_id, to_key, write_ignoring_duplicates
+
+_OURS = {"$exists": True}
+"""Rows that an earlier monitor left in the collection have no verdict."""
 
 
 @dataclass
@@ -20,10 +23,11 @@ class MongoHistory:
         await write_ignoring_duplicates(self.table, [InsertOne(row.to_document()) for row in rows])
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
-        return await self._rows({"taskId": to_id(task_key), "beginTime": {"$gt": begin_time}}, 1, limit)
+        query = {"taskId": to_id(task_key), "beginTime": {"$gt": begin_time}, "verdict": _OURS}
+        return await self._rows(query, 1, limit)
 
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
-        query = {"taskId": to_id(task_key), "verdict": verdict or {"$exists": True}}
+        query = {"taskId": to_id(task_key), "verdict": verdict or _OURS}
         return (await self._rows(query, -1, limit))[::-1]
 
     @guarded
@@ -32,7 +36,7 @@ class MongoHistory:
 
     @guarded
     async def _rows(self, query: Fields, direction: int, limit: int) -> list[HistoryRow]:
-        found = await self.table.find(query, sort=[("beginTime", direction)], limit=limit).to_list()
+        found = await first(self.table, query, ("beginTime", direction), limit)
         return [_row(fields) for fields in found]
 
 

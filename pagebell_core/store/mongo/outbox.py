@@ -7,7 +7,7 @@ from pymongo import UpdateOne
 
 from pagebell_core.documents import Fields
 from pagebell_core.models.alert import Alert, OutboxEntry
-from pagebell_core.store.mongo.database import Table, guarded, write_versions
+from pagebell_core.store.mongo.database import Table, first, guarded, write_versions
 from pagebell_core.store.ports import new_version
 
 
@@ -36,8 +36,7 @@ class MongoOutbox:
         if task_keys is not None:
             query["alert.task.key"] = {"$in": list(task_keys)}
         return [
-            OutboxEntry.from_fields(fields)
-            async for fields in self.table.find(query, sort=[("dueAt", 1)], limit=limit)
+            OutboxEntry.from_fields(fields) for fields in await first(self.table, query, ("dueAt", 1), limit)
         ]
 
     @guarded
@@ -68,7 +67,7 @@ class MongoOutbox:
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
         query = {"alert.task.key": task_key, **({"status": {"$ne": "sent"}} if unsent else {})}
-        found = await self.table.find(query, sort=[("alert.position", -1)], limit=limit or 0).to_list()
+        found = await first(self.table, query, ("alert.position", -1), limit)
         return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
 
 

@@ -7,7 +7,7 @@ from pymongo import InsertOne, ReplaceOne
 
 from pagebell_core.documents import Fields
 from pagebell_core.models.state import TaskState
-from pagebell_core.store.mongo.database import Table, guarded, hasty, write_versions
+from pagebell_core.store.mongo.database import Table, first, guarded, hasty, write_versions
 from pagebell_core.store.ports import new_version
 
 
@@ -42,7 +42,7 @@ class MongoStates:
         keys = []
         for field, until in (("wakeAt", now), ("dueAt", horizon)):
             query = {field: {"$lte": until}, "planner": {"$in": [None, scheduler]}}
-            found = await self.table.find(query, {"_id": 1}, sort=[(field, 1)], limit=limit).to_list()
+            found = await first(self.table, query, (field, 1), limit, {"_id": 1})
             keys += [fields["_id"] for fields in found]
         return list(dict.fromkeys(keys))
 
@@ -53,7 +53,7 @@ class MongoStates:
     @guarded
     async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
         query = {"lane": lane, "pending.readyAt": {"$lt": ready_before}}
-        found = await self.table.find(query, sort=[("pending.readyAt", 1)], limit=limit).to_list()
+        found = await first(self.table, query, ("pending.readyAt", 1), limit)
         return [TaskState.from_fields(fields) for fields in found]
 
 

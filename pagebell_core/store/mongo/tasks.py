@@ -4,10 +4,11 @@ import re
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
+from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne, UpdateOne
 
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
-from pagebell_core.ids import Oid, id_of, keys_spelled
+from pagebell_core.ids import Oid, id_of, id_text, keys_spelled
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
@@ -16,6 +17,7 @@ from pagebell_core.store.mongo.database import (
     to_key,
     write_ignoring_duplicates,
 )
+from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
 from pagebell_core.store.ports import Annotation
 
 
@@ -32,12 +34,17 @@ class MongoTasks:
 
     @guarded
     async def load(self, keys: Collection[str]) -> dict[str, TaskDocument]:
-        found = await self.table.find({"_id": {"$in": [to_id(key) for key in keys]}}).to_list()
+        found = await undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}).to_list()
         return {document.key: document for document in map(_document, found)}
 
     @guarded
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
-        await self.table.update_one({"_id": to_id(key)}, {"$set": values, "$unset": dict.fromkeys(unset, "")})
+        # Not `$set` and `$unset`, which read a dot in a name as a path and refuse to share a name.
+        merged = {"$mergeObjects": ["$$ROOT", {"$literal": values}]}
+        removals = [{"$unsetField": {"field": {"$literal": name}, "input": "$$ROOT"}} for name in unset]
+        await self.table.update_one(
+            {"_id": to_id(key)}, [{"$replaceWith": new} for new in (merged, *removals)]
+        )
 
     @guarded
     async def delete(self, key: str) -> None:
@@ -46,9 +53,9 @@ class MongoTasks:
     async def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]:
         # One cursor, because paging by `_id` would stop at the end of the first id type.
         with outages():
-            async with self.table.find(batch_size=batch) as cursor:
+            async with undecoded(self.table).find(batch_size=batch) as cursor:
                 while found := await cursor.to_list(batch):
-                    yield [_document(fields) for fields in found]
+                    yield [_document(raw) for raw in found]
 
     async def named(self, alias: str, limit: int) -> list[str]:
         return await self._keys({"extra.alias": {"$in": _spellings(alias)}}, limit)
@@ -70,20 +77,32 @@ class MongoTasks:
 
     @guarded
     async def _keys(self, query: Fields, limit: int) -> list[str]:
-        return [to_key(found["_id"]) async for found in self.table.find(query, {"_id": 1}, limit=limit)]
+        found = await undecoded(self.table).find(query, {"_id": 1}, limit=limit).to_list() if limit else []
+        return [_document(raw).key for raw in found]
 
 
-def _document(fields: Fields) -> TaskDocument:
+def _document(raw: RawBSONDocument) -> TaskDocument:
+    fields = decode(raw)
     return TaskDocument(to_key(fields["_id"]), fields)
 
 
 def _spellings(name: str) -> list[object]:
-    return [id_of(key) for key in keys_spelled(name)]
+    return [id_of(key) for key in keys_spelled(name) if id_text(key) == name]
+
+
+def _still(next_time: object) -> Fields:
+    """Matches the stored value that was read as `next_time`, also where reading it lost something."""
+    stored_type = {"$type": f"${NEXT_TIME}"}
+    if next_time is None:
+        return {"$expr": {"$in": [stored_type, ["missing", "null", "undefined"]]}}
+    if next_time is UNREADABLE or "\ufffd" in repr(next_time):
+        return {"$expr": {"$in": [stored_type, ["string", "binData", "object", "array"]]}}
+    return {NEXT_TIME: {"$eq": next_time}}
 
 
 def _annotation(note: Annotation) -> UpdateOne:
     fields = note.document.fields
-    unchanged = {"_id": {"$eq": fields["_id"]}, NEXT_TIME: {"$eq": fields.get(NEXT_TIME)}}
+    unchanged = {"_id": {"$eq": fields["_id"]}, **_still(fields.get(NEXT_TIME))}
     if note.error:
         return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time, ERROR: note.error}})
     return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})
@@ -95,7 +114,6 @@ class MongoUsers:
 
     @guarded
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
-        found = self.table.find({"_id": {"$in": [to_id(key) for key in keys]}}, {"email": 1})
-        return {
-            to_key(user["_id"]): user["email"] async for user in found if isinstance(user.get("email"), str)
-        }
+        found = undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}, {"email": 1})
+        users = map(decode, await found.to_list())
+        return {to_key(user["_id"]): user["email"] for user in users if isinstance(user.get("email"), str)}

@@ -14,7 +14,7 @@ class SqliteBlobs:
     async def put(self, blobs: Sequence[Blob], now: int) -> None:
         await self.database.execute_each(
             """INSERT INTO blob (task_key, hash, put_at, data) VALUES (?, ?, ?, ?)
-               ON CONFLICT (task_key, hash) DO UPDATE SET put_at = excluded.put_at""",
+               ON CONFLICT (task_key, hash) DO UPDATE SET put_at = max(put_at, excluded.put_at)""",
             [(blob.task_key, blob.hash, now, blob.data) for blob in blobs],
         )
 

@@ -16,12 +16,14 @@ from pagebell_core.errors import UnavailableError
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
-ANY_OF = "IN (SELECT value FROM json_each(?))"
+ITEMS = "(SELECT replace(replace(value, char(1, 3), char(0)), char(1, 2), char(1)) AS item FROM json_each(?))"
 """Takes a whole list as one parameter, made by `listed`, so that no batch meets the limit on variables."""
+ANY_OF = f"IN {ITEMS}"
 
 
-def listed(values: Iterable[object]) -> str:
-    return json.dumps(list(values))
+def listed(values: Iterable[str]) -> str:
+    # SQLite's JSON ends a text at a NUL, which would make one key stand for another.
+    return json.dumps([value.replace("\1", "\1\2").replace("\0", "\1\3") for value in values])
 
 
 @contextmanager

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from pagebell_core.models.alert import Alert, OutboxEntry
 from pagebell_core.store.ports import new_version
-from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
 _COLUMNS = "alert, status, attempts, due_at, claimed, last_error, version"
-_HEADS = """id IN (
-    SELECT (SELECT id FROM outbox WHERE thread = value AND status = 'waiting' ORDER BY position LIMIT 1)
-    FROM json_each(?)
+_HEADS = f"""id IN (
+    SELECT (SELECT id FROM outbox WHERE thread = item AND status = 'waiting' ORDER BY position LIMIT 1)
+    FROM {ITEMS}
 )"""
 
 
@@ -57,8 +57,8 @@ class SqliteOutbox:
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
-        condition = "task_key = ? AND NOT (? AND status = 'sent') ORDER BY rowid DESC LIMIT ?"
-        return (await self._entries(condition, task_key, unsent, limit or -1))[::-1]
+        condition = "task_key = ? AND NOT (? AND status = 'sent') ORDER BY position DESC LIMIT ?"
+        return (await self._entries(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
 
     async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
         query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"

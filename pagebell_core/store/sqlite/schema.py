@@ -1,7 +1,7 @@
 """The tables. A file's schema version is the number of migrations that it has been through."""
 
-from collections.abc import Sequence
-from sqlite3 import Connection
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection, complete_statement
 
 from pagebell_core.store.ports import require_known_schema
 from pagebell_core.store.sqlite.database import transaction
@@ -11,10 +11,12 @@ CREATE TABLE task (
     key TEXT PRIMARY KEY,
     document TEXT NOT NULL,
     alias TEXT AS (CAST(json_extract(document, '$.extra.alias') AS TEXT)),
-    scheduler TEXT AS (coalesce(CAST(json_extract(document, '$.workerId') AS TEXT), '')),
+    scheduler TEXT AS (
+        coalesce(json_extract(document, '$.workerId."$oid"'), json_extract(document, '$.workerId'), '')
+    ),
     next_time INTEGER AS (
-        CASE json_type(document, '$.nextExecuteTime')
-        WHEN 'integer' THEN json_extract(document, '$.nextExecuteTime') ELSE 0 END
+        CASE WHEN json_type(document, '$.nextExecuteTime') IN ('integer', 'real')
+        THEN json_extract(document, '$.nextExecuteTime') ELSE 0 END
     )
 );
 CREATE INDEX task_alias ON task (alias);
@@ -69,7 +71,7 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_due ON outbox (status, due_at, target);
 CREATE INDEX outbox_thread ON outbox (thread, position) WHERE status = 'waiting';
-CREATE INDEX outbox_task ON outbox (task_key);
+CREATE INDEX outbox_task ON outbox (task_key, position);
 
 CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL)
 """
@@ -85,9 +87,20 @@ def migrate(connection: Connection, migrations: Sequence[str] = MIGRATIONS) -> N
         found = _version(connection)  # Again, because another process may have held the lock.
         require_known_schema(found, len(migrations))
         for migration in migrations[found:]:
-            for statement in migration.split(";"):
+            for statement in _statements(migration):
                 connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit the transaction, and a semicolon may be part of a text or a trigger."""
+    statement = ""
+    for piece in script.split(";"):
+        statement += f"{piece};"
+        if complete_statement(statement):
+            yield statement
+            statement = ""
+    yield statement
 
 
 def _version(connection: Connection) -> int:

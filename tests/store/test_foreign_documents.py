@@ -1,0 +1,122 @@
+"""What other programs write to MongoDB, and read from it."""
+
+import struct
+import uuid
+from datetime import UTC, datetime
+
+import bson
+from bson import Binary, Code, DatetimeMS, DBRef, Decimal128, Int64, MaxKey, ObjectId, Regex, Timestamp
+from bson.raw_bson import RawBSONDocument
+
+from pagebell_core.clock import to_datetime
+from pagebell_core.store.mongo.salvage import UNREADABLE, decode
+from pagebell_core.store.ports import Annotation
+from tests.support.records import NOW, row
+
+ODD_IDS = [
+    1.5,
+    float("nan"),
+    float("inf"),
+    True,
+    None,
+    {"a": ObjectId("ab" * 12)},
+    b"bytes",
+    Binary.from_uuid(uuid.UUID(int=1)),
+    Decimal128("2.25"),
+    datetime(2030, 1, 1, tzinfo=UTC),
+    DatetimeMS(2**62),
+    Timestamp(1, 1),
+    MaxKey(),
+]
+# Binary data of the old subtype, whose two lengths disagree.
+BAD_BINARY = b"\x05other\0" + struct.pack("<i", 6) + b"\x02" + struct.pack("<i", 9) + b"ab"
+
+
+def raw(task_id, element):
+    """A document that ends in an element which the driver refuses to write."""
+    body = bson.encode({"_id": task_id})[4:-1] + element + b"\0"
+    return RawBSONDocument(struct.pack("<i", len(body) + 4) + body)
+
+
+def broken_text(name):
+    return b"\x02" + name + b"\0" + struct.pack("<i", 3) + b"\xff\xfe\0"
+
+
+async def annotate_touched(store):
+    """Does what a scheduler does, and returns the documents."""
+    loaded = await store.tasks.load(await store.tasks.touched(NOW, None, 99))
+    await store.tasks.annotate([Annotation(task, NOW + 1, "wrong") for task in loaded.values()])
+    return loaded
+
+
+async def test_whole_numbers_of_any_width_are_integer_ids(mongo_store, foreign):
+    foreign.task.insert_many([{"_id": i} for i in (1, Int64(2), 3.0, "4", ObjectId("ab" * 12))])
+    assert set(await annotate_touched(mongo_store)) == {"i:1", "i:2", "i:3", "s:4", "o:" + "ab" * 12}
+    assert foreign.task.count_documents({"error": "wrong"}) == 5
+
+
+async def test_a_task_with_an_odd_id_can_be_told_so_and_deleted(mongo_store, foreign):
+    foreign.task.insert_many([{"_id": task_id} for task_id in ODD_IDS])
+    loaded = await annotate_touched(mongo_store)
+    assert foreign.task.count_documents({"error": "wrong"}) == len(loaded) == len(ODD_IDS)
+    for key in loaded:
+        await mongo_store.tasks.delete(key)
+    assert foreign.task.count_documents({}) == 0
+
+
+async def test_no_odd_next_time_keeps_a_task_touched_for_ever(mongo_store, foreign):
+    values = [*ODD_IDS[:2], *ODD_IDS[3:], Regex("a"), Code("f()"), {"$gt": 1}, [1, "a"]]
+    documents = [{"_id": i, "nextExecuteTime": value} for i, value in enumerate(values)]
+    undefined = raw("undefined", b"\x06nextExecuteTime\0")
+    foreign.task.insert_many([*documents, undefined, raw("broken", broken_text(b"nextExecuteTime"))])
+    assert len(await annotate_touched(mongo_store)) == len(documents) + 2
+    assert await mongo_store.tasks.touched(NOW, None, 99) == []
+
+
+async def test_an_undecodable_document_does_not_break_its_batch(mongo_store, foreign):
+    odd = {"endTime": DatetimeMS(-(2**62)), "other": [DBRef("user", 1), Regex("(?<"), Code("f()", {"a": 1})]}
+    elements = [broken_text(b"pageURL"), broken_text(b"\xff"), BAD_BINARY]
+    foreign.task.insert_many([{"_id": "good"}, {"_id": "odd", **odd}, *map(raw, range(3), elements)])
+    streamed = {task.key: task async for batch in mongo_store.tasks.stream(9) for task in batch}
+    loaded = await annotate_touched(mongo_store)
+    assert set(streamed) == set(loaded) == {"s:good", "s:odd", "i:0", "i:1", "i:2"}
+    assert await mongo_store.tasks.touched(NOW, None, 99) == []
+    assert loaded["i:2"].fields == {"_id": 2, "other": UNREADABLE}
+    again = await mongo_store.tasks.load(loaded)
+    assert all(again[key].digest == task.digest for key, task in streamed.items())
+
+
+def test_only_the_undecodable_field_is_lost():
+    fields = {
+        f"f{i}": value for i, value in enumerate([*ODD_IDS, 1, "a", [1], Regex("a", "i"), Code("f", {})])
+    }
+    elements = bson.encode(fields)[4:-1]
+    salvaged = decode(raw(1, BAD_BINARY + elements))
+    assert salvaged.pop("other") is UNREADABLE
+    assert repr(salvaged) == repr(decode(raw(1, elements)))
+
+
+async def test_history_rows_have_the_published_shape(mongo_store, foreign):
+    await mongo_store.history.add([row(NOW, "o:" + "ab" * 12, id="check", text_hash="h", engine="http")])
+    assert foreign.taskHistory.find_one() == {
+        "_id": "check",
+        "taskId": ObjectId("ab" * 12),
+        "pptrId": None,
+        "sequence": 1,
+        "beginTime": NOW,
+        "finishTime": to_datetime(NOW + 123),
+        "status": "success",
+        "err": None,
+        "textHash": "h",
+        "checked": 1,
+        "verdict": "unchanged",
+        "reason": "the text is the same",
+        "engine": "http",
+    }
+
+
+async def test_history_rows_of_another_program_are_passed_over(mongo_store, foreign):
+    foreign.taskHistory.insert_one({"taskId": 1, "beginTime": NOW - 1, "textContent": "old"})
+    await mongo_store.history.add([row()])
+    assert await mongo_store.history.after("i:1", 0, 9) == [row()]
+    assert await mongo_store.history.latest("i:1", 9) == [row()]
