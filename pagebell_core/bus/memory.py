@@ -39,6 +39,8 @@ class _Delivery:
         self.bus.dispatch(self.queue)
 
     async def reject(self, reason: str) -> None:
+        if self not in self.consumer.unsettled:
+            return  # Settled, or handed back and now someone else's.
         await self.bus.publish(
             [Message(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
         )
@@ -72,6 +74,7 @@ class MemoryBus:
             for name, consumer in consumers.items():
                 self._queues[name].consumers.remove(consumer)
                 self._queues[name].ready.extendleft(held.body for held in reversed(consumer.unsettled))
+                consumer.unsettled.clear()
                 self.dispatch(name)
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:

@@ -13,6 +13,8 @@ from pagebell_core.bus.rabbit.queues import dead_lettering
 STEP = 250
 """The ladder's shortest wait. Delays round up to it, so no worker's clock can make a check early."""
 RUNGS = math.ceil(MAX_DELAY / STEP).bit_length()
+LEAST_PLUGIN_DELAY = 128
+"""The driver sends a smaller number as a signed byte, which the plugin takes for no delay at all."""
 
 
 def persistent(body: bytes, headers: HeadersType | None = None) -> Message:
@@ -48,7 +50,8 @@ class Plugin:
 
     async def publish(self, queue: str, body: bytes, delay: int) -> None:
         # The plugin answers NO_ROUTE to every mandatory publish, and delivers all the same.
-        await self.exchange.publish(persistent(body, {"x-delay": delay}), queue, mandatory=False)
+        message = persistent(body, {"x-delay": max(delay, LEAST_PLUGIN_DELAY)})
+        await self.exchange.publish(message, queue, mandatory=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,6 @@ class Link:
         self.failed = False
         self._broker = broker
         self._delayed: DelayedExchange | None = None
-        self._bound: set[str] = set()
         self._declaring = asyncio.Lock()
 
     @classmethod
@@ -92,11 +91,9 @@ class Link:
         async with self._declaring:
             for topic in {message.topic for message in messages}:
                 await self.queues.declare(topic)
-            for queue in {
-                self._queue(message) for message in messages if message.ready_at > now
-            } - self._bound:
+            # With every batch: a deleted queue loses its binding, and a delayed publish is confirmed anyway.
+            for queue in {self._queue(message) for message in messages if message.ready_at > now}:
                 await (await self._delayed_exchange()).bind(queue)
-                self._bound.add(queue)
         outcomes = await asyncio.gather(*(self._send(m, clock) for m in messages), return_exceptions=True)
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
