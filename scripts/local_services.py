@@ -22,11 +22,10 @@ STOP_SECONDS = 30
 _handed_out: set[int] = set()
 
 
-def free_port() -> int:
+def free_port(preferred: int | None = None) -> int:
     """Below the ephemeral range, so that no outgoing connection takes it while its server is down."""
-    for _ in range(1000):
-        port = 10_000 + secrets.randbelow(22_000)
-        if port not in _handed_out and _can_bind(port):
+    for port in (preferred, *(10_000 + secrets.randbelow(22_000) for _ in range(100))):
+        if port and port not in _handed_out and _can_bind(port):
             _handed_out.add(port)
             return port
     raise ServiceError(f"no port is free on {HOST}")
@@ -66,6 +65,10 @@ class Service(ABC):
     def pids(self) -> list[int]:
         """The running processes, the server itself last."""
         return [process.pid for process in self._processes if process.poll() is None]
+
+    @property
+    def alive(self) -> bool:
+        return bool(self._processes) and self._processes[-1].poll() is None
 
     def start(self) -> None:
         """Returns once the server answers. Raises ServiceError, with the end of its log, if it does not."""
@@ -128,7 +131,7 @@ class Service(ABC):
     def _await_answer(self, port: int, greeting: bytes | None = None) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not _answers(port, greeting):
-            if self._processes[-1].poll() is not None or time.monotonic() > deadline:
+            if not self.alive or time.monotonic() > deadline:
                 ending = self.log.read_text(errors="replace")[-2000:]
                 raise ServiceError(f"{type(self).__name__} did not start; {self.log} ends:\n{ending}")
             time.sleep(0.05)
@@ -212,7 +215,8 @@ class Mailpit(Service):
 @contextlib.contextmanager
 def running(*services: Service) -> Iterator[None]:
     """Start the services side by side, and stop them all on the way out."""
-    programs()
+    if services:
+        programs()
     with contextlib.ExitStack() as stack:
         for service in services:
             stack.callback(service.stop)
