@@ -20,6 +20,8 @@ class Message:
     html: str
     payload: dict[str, Any]
     """The webhook body."""
+    trusted: bool = True
+    """False where the task is not the operator's own: its target must then be a public address."""
 
 
 class Provider(Protocol):

@@ -45,6 +45,8 @@ class DeliveryError(AttemptError):
 class CheckError(AttemptError):
     """A page could not be fetched or read. `kind` is a stable name, such as `no_match`."""
 
+    screenshot: bytes | None = None
+
     def __init__(
         self, kind: str, message: str, retry: Retry = Retry.INVALID, retry_after: int | None = None
     ) -> None:

@@ -10,7 +10,15 @@ from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+)
 
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
@@ -70,6 +78,19 @@ def _split_targets(value: object) -> object:
     )
 
 
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _split_pairs(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [pair.lower().split("=") for pair in re.sub(r"\s*=\s*", "=", value).replace(",", " ").split()]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InvalidInputError(f"{value!r} is not accepted; write it like example.com=0.5,example.org=10")
+    return dict(pairs)
+
+
 def _lower(value: object) -> str:
     return str(value).lower()
 
@@ -78,6 +99,8 @@ def _default_home() -> Path:
     return user_data_path("pagebell", appauthor=False)
 
 
+Rate = Annotated[float, Field(ge=0, le=1_000_000)]
+Age = Annotated[int, _duration(SECOND, 36_500 * DAY)]
 StoreUrl = Annotated[str, _service_url("mongodb://host/database", "mongodb", "mongodb+srv")]
 BrokerUrl = Annotated[str, _service_url("amqp://user:password@host/", "amqp", "amqps")]
 SmtpUrl = Annotated[str, _service_url("smtp://user:password@host:587", "smtp", "smtps")]
@@ -105,8 +128,32 @@ class Settings(BaseModel):
     max_attempts: int = Field(default=50, ge=1)
     lease: Annotated[int, _duration(SECOND // 2, HOUR)] = 30 * SECOND
     browser: str | None = None
+    addresses: Annotated[Literal["auto", "public"], BeforeValidator(_lower)] = "auto"
+    allow: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(_split)] = ()
+    site_rate: Rate = 2
+    site_rates: Annotated[dict[str, Rate], BeforeValidator(_split_pairs)] = {}
+    max_memory: int = Field(default=2048, ge=64)
+    listen: Annotated[
+        str, _matching(r"(\[[0-9a-fA-F:]+\]|[\w.-]*):[0-9]{1,5}", "write it like 127.0.0.1:8470")
+    ] = "127.0.0.1:8470"
+    operator: Annotated[tuple[Target, ...], BeforeValidator(_split_targets)] = Field(default=(), repr=False)
+    overdue: Annotated[int, _duration(SECOND, 30 * DAY)] | None = None
+    keep_unchanged: Age = 7 * DAY
+    keep_failed: Age = 30 * DAY
+    keep_changed: Age = 365 * DAY
+    keep_changes: int = Field(default=1000, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+
+    @property
+    def overdue_after(self) -> int:
+        return self.overdue or 20 * self.lease
+
+    def rate_for(self, site: str) -> float:
+        """An override covers a host and its subdomains, and the most specific one wins."""
+        labels = site.split(".")
+        names = (".".join(labels[start:]) for start in range(len(labels)))
+        return next((self.site_rates[name] for name in names if name in self.site_rates), self.site_rate)
 
 
 def load_settings(environment: Mapping[str, str] = os.environ, env_file: Path = Path(".env")) -> Settings:

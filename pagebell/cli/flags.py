@@ -16,6 +16,8 @@ Url = Annotated[str, Argument(metavar="URL", help="The page.")]
 Values = dict[str, Any]
 """By the path of the field, such as `extra.alias`."""
 
+ANY_FIELD = "*"
+
 _Table = dict[str, tuple[str, Any, str]]
 
 TASK_FLAGS: _Table = {
@@ -33,6 +35,8 @@ TASK_FLAGS: _Table = {
     "word": ("extra.detectWord", list[str], "Alert only when this word shows up. Repeatable."),
     "priority": ("priority", str, "high, medium or low."),
     "tag": ("tags", list[str], "A label. Repeatable."),
+    "after": ("after", str, "Also check it whenever this other task changes."),
+    "set": (ANY_FIELD, list[str], "Any field, as FIELD=VALUE with a JSON or a plain value. Repeatable."),
     "worker": ("pptrId", str, "Only workers of this name check it."),
 }
 
@@ -86,15 +90,28 @@ def applied(fields: dict[str, Any], values: Values, unset: Sequence[str] = ()) -
 
 def _completed(values: Values) -> Values:
     values = dict(values)
-    if len(values.get("cronSyntax", ())) == 1:
+    values |= map(_assignment, values.pop(ANY_FIELD, ()))
+    if isinstance(values.get("cronSyntax"), list) and len(values["cronSyntax"]) == 1:
         [values["cronSyntax"]] = values["cronSyntax"]
     for one, other in (("cronSyntax", "every"), ("every", "cronSyntax")):
         if values.get(one) is not None:
             values.setdefault(other, None)
     if "extra.detectWord" in values:
         words = values["extra.detectWord"]
-        values["extra.detectWord"] = words[0] if len(words) == 1 else words
+        values["extra.detectWord"] = words[0] if isinstance(words, list) and len(words) == 1 else words
     return values
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    from pagebell_core.documents import load_extended
+
+    path, sign, value = text.partition("=")
+    if not (path and sign) or path == "_id":
+        raise InvalidInputError(f"--set: {path!r} is not accepted; write it like --set maxAttempts=5")
+    try:
+        return path, load_extended(value)
+    except (ValueError, RecursionError):
+        return path, value
 
 
 def _path_to_unset(name: str, sections: dict[str, dict[str, Any]]) -> str:

@@ -1,7 +1,7 @@
 """What travels on the bus: a check on its way to a worker, and its result on the way back."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -10,6 +10,26 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
 from pagebell_core.models.definition import Definition, Engine
 from pagebell_core.models.record import Record
+
+Approach = Literal["compare", "browser", "http"]
+"""How a worker runs a task whose engine is `auto`.
+
+compare: fetch, and render too unless the page is static.
+browser: only render.
+http: only fetch; but where that fails or finds a new text, go on as for `compare`.
+"""
+
+Finding = Literal["static", "same", "different", "fetches", "unverified"]
+"""What comparing the engines showed.
+
+static: nothing on the page needs a browser, and none was used.
+same, different: whether both gave one text. A failed fetch is different.
+fetches: the page loads data by script, whatever the texts.
+unverified: it should have been rendered, but the worker has no browser.
+"""
+
+DEFERRED = "deferred"
+"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
 
 Millis = Annotated[int, Field(ge=0, le=NEVER)]
 
@@ -20,6 +40,9 @@ class Page(Record):
 
     body: bytes
     content_type: str = ""
+    url: str = ""
+    """Where it was found, after redirects and without credentials. Links are relative to this."""
+    status: int = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,11 +56,22 @@ class Ticket(Record):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Validators(Record):
+    """How to tell that an HTTP body is the one that gave a text, without reading it."""
+
+    body_hash: str
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Known(Record):
     """A text that the store already has, so that a worker need not send it again."""
 
     text_hash: str
     extractor: int
+    length: int = 0
+    validators: Validators | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +81,11 @@ class Check(Record):
     ready_at: int
     """When it became due in its queue, by the scheduler's clock."""
     known: Known | None = None
+    approach: Approach = "compare"
+    trusted: bool = True
+    """The operator's own task. Any other reaches public addresses only, and none of the worker's secrets."""
+    site_rate: float = 0
+    """Checks a second that the page's site may get; 0 is no limit."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,11 +94,13 @@ class Failure(Record):
     message: str
     retry: Retry = Retry.INVALID
     retry_after: Millis | None = None
+    screenshot: bytes | None = None
+    """A JPEG of the page, where a browser step failed."""
 
     @classmethod
     def of(cls, error: CheckError) -> Self:
         message = mask_urls(str(error)[:1000]).encode(errors="replace").decode()
-        return cls(kind=error.kind, message=message, retry=error.retry, retry_after=error.retry_after)
+        return cls(kind=error.kind, message=message, retry=error.retry, retry_after=error.retry_after, screenshot=error.screenshot)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +113,12 @@ class Reading(Record):
     text: bytes | None = None
     page: bytes | None = None
     outer_html: str | None = None
+    validators: Validators | None = None
+    """Only where plain HTTP gives this text."""
+    finding: Finding | None = None
+    """Set where the engines were compared. If the page was rendered, the text is the browser's."""
+    http_hash: str | None = None
+    """The hash of the text that plain HTTP gave in that comparison."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,6 +127,46 @@ class Result(Record):
     outcome: Reading | Failure
     worker: str | None = None
     engine: Engine | None = None
-    started_at: Millis = 0
+    started_at: Approach = Literal["compare", "browser", "http"]
+"""How a worker runs a task whose engine is `auto`.
+
+compare: fetch, and render too unless the page is static.
+browser: only render.
+http: only fetch; but where that fails or finds a new text, go on as for `compare`.
+"""
+
+Finding = Literal["static", "same", "different", "fetches", "unverified"]
+"""What comparing the engines showed.
+
+static: nothing on the page needs a browser, and none was used.
+same, different: whether both gave one text. A failed fetch is different.
+fetches: the page loads data by script, whatever the texts.
+unverified: it should have been rendered, but the worker has no browser.
+"""
+
+DEFERRED = "deferred"
+"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
+
+Millis = 0
     """By the worker's clock, so it never decides the order of checks."""
-    duration: Millis = 0
+    duration: Approach = Literal["compare", "browser", "http"]
+"""How a worker runs a task whose engine is `auto`.
+
+compare: fetch, and render too unless the page is static.
+browser: only render.
+http: only fetch; but where that fails or finds a new text, go on as for `compare`.
+"""
+
+Finding = Literal["static", "same", "different", "fetches", "unverified"]
+"""What comparing the engines showed.
+
+static: nothing on the page needs a browser, and none was used.
+same, different: whether both gave one text. A failed fetch is different.
+fetches: the page loads data by script, whatever the texts.
+unverified: it should have been rendered, but the worker has no browser.
+"""
+
+DEFERRED = "deferred"
+"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
+
+Millis = 0

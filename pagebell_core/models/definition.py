@@ -4,19 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pagebell_core.ids import digest, sha256
-from pagebell_core.models.record import Record
+from pagebell_core.models.browser_rules import BrowserRules
+from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.text_rules import TextRules
 
 Engine = Literal["browser", "http"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Definition(Record):
-    url: str
-    selector: str | None = None
+@dataclass(frozen=True, kw_only=True)
+class Definition(TextRules, RequestRules, BrowserRules):
     engine: Engine | Literal["auto"] = "auto"
-    remove: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    keep_html: bool = False
     min_length: int = 0
     words: tuple[str, ...] = ()
     """With words, their appearance alerts and other changes do not."""
@@ -28,4 +25,8 @@ class Definition(Record):
     @property
     def source(self) -> str:
         """Texts from different sources cannot be compared: a new source starts a new baseline."""
-        return digest(self.url, self.selector)
+        return digest(self.resource, self.view, self.selection)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.request_has_effects or self.steps_have_effects

@@ -2,61 +2,35 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     model_validator,
 )
-from pydantic.alias_generators import to_camel
 
 from pagebell_core.clock import DAY, HOUR, SECOND, parse_duration, parse_instant
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import Oid, key_of
+from pagebell_core.ids import key_of
+from pagebell_core.models.browser_rules import BrowserFields
 from pagebell_core.models.definition import Definition
+from pagebell_core.models.fields import Choice, OneOrMore, Section, Text, as_list, as_text, is_blank
+from pagebell_core.models.request_rules import RequestFields
 from pagebell_core.models.target import EMAIL, Target, provider_named
+from pagebell_core.models.text_rules import TextFields
 from pagebell_core.schedule import Schedule, require_cron
-from pagebell_core.text.html import require_selector
-from pagebell_core.text.patterns import require_pattern
-from pagebell_core.validation import explain, require_web_url, require_zone, zone_named
+from pagebell_core.validation import explain, require_zone, zone_named
 
-T = TypeVar("T")
-
-MAX_LIST_LENGTH = 200
 DEFAULT_INTERVAL = HOUR
 
 
-def _is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
-
-
-def _as_list(value: object) -> object:
-    items = value if isinstance(value, list | tuple) else [value]
-    if len(items) > MAX_LIST_LENGTH:
-        raise InvalidInputError(f"the list has {len(items)} entries; the limit is {MAX_LIST_LENGTH}")
-    return items
-
-
-def _as_text(value: object) -> object:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value) if isinstance(value, int | float | Oid) and not isinstance(value, bool) else value
-
-
-def _as_choice(value: object) -> object:
-    text = _as_text(value)
-    return text.strip().lower() if isinstance(text, str) else text
-
-
 def _split_words(value: object) -> object:
-    text = _as_text(value)
-    words = _as_list(re.split("[,;，；]", text) if isinstance(text, str) else text)
+    text = as_text(value)
+    words = as_list(re.split("[,;，；]", text) if isinstance(text, str) else text)
     assert isinstance(words, list | tuple)
     return [word for word in words if not isinstance(word, str) or word.strip()]
 
@@ -69,29 +43,11 @@ def _interval(value: object) -> int:
 
 
 def _debounce(value: object) -> int:
-    text = str(_as_text(value)).strip()
+    text = str(as_text(value)).strip()
     return parse_duration(f"{text}ms" if text.isdigit() else text)
 
 
-Text = Annotated[str, Field(max_length=1000), BeforeValidator(_as_text), AfterValidator(str.strip)]
-Selector = Annotated[str, AfterValidator(require_selector)]
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
-Choice = Annotated[T, BeforeValidator(_as_choice)]
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, alias_generator=to_camel)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_blanks(cls, fields: object) -> object:
-        """Forms and other programs write null or "" for a field that was left out."""
-        if not isinstance(fields, dict):
-            return fields
-        return {name: value for name, value in fields.items() if not _is_blank(value)}
-
-
-class Extra(_Section):
+class Extra(Section):
     detect_mode: Choice[Literal["1", "2"]] = "1"
     detect_word: Annotated[tuple[Text, ...], BeforeValidator(_split_words)] = ()
     alert_provider: Annotated[Text, AfterValidator(provider_named)] | None = None
@@ -120,18 +76,12 @@ class Extra(_Section):
         return Target(url=self.alert_target or "", provider=self.alert_provider or "")
 
 
-class WatchTask(_Section):
+class WatchTask(TextFields, RequestFields, BrowserFields):
     """One thing to watch. `docs/tasks.md` describes each field."""
 
     key: Annotated[str, BeforeValidator(key_of)] = Field(alias="_id")
     user_key: Annotated[str, BeforeValidator(key_of)] | None = Field(default=None, alias="userId")
-    page_url: Annotated[str, AfterValidator(require_web_url)] = Field(alias="pageURL")
-    css_selector: Selector | None = None
-    mode: Choice[Literal["simp", "geek"]] = "simp"
     engine: Choice[Literal["auto", "browser", "http"]] = "auto"
-    remove: OneOrMore[Selector] = ()
-    ignore: OneOrMore[Annotated[str, AfterValidator(require_pattern)]] = ()
-    keep_html: bool = False
     cron_syntax: OneOrMore[Annotated[str, AfterValidator(require_cron)]] = ()
     every: Annotated[int, BeforeValidator(_interval)] | None = None
     timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
@@ -149,8 +99,8 @@ class WatchTask(_Section):
     def _check_together(self) -> Self:
         if self.cron_syntax and self.every:
             raise InvalidInputError("cronSyntax and every are both set; keep one of them")
-        if self.mode == "geek" and self.engine == "http":
-            raise InvalidInputError('mode "geek" needs the browser; remove engine "http"')
+        if self.engine == "http" and (reason := self.browser_rules().needs_browser):
+            raise InvalidInputError(f'{reason} needs the browser; remove engine "http"')
         self.schedule  # noqa: B018  Reading it checks endTime, which needs the zone.
         return self
 
@@ -165,12 +115,10 @@ class WatchTask(_Section):
     @cached_property
     def definition(self) -> Definition:
         return Definition(
-            url=self.page_url,
-            selector=self.css_selector,
-            engine="browser" if self.mode == "geek" else self.engine,
-            remove=self.remove,
-            ignore=self.ignore,
-            keep_html=self.keep_html,
+            **vars(self.text_rules()),
+            **vars(self.request_rules()),
+            **vars(browser_rules := self.browser_rules()),
+            engine="browser" if browser_rules.needs_browser else self.engine,
             min_length=self.extra.min_length,
             words=self.extra.detect_word if self.extra.detect_mode == "2" else (),
         )
@@ -183,7 +131,7 @@ class WatchTask(_Section):
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:
     """Raises InvalidInputError with a sentence that names the field and the fix."""
-    zone = default_zone if _is_blank(fields.get("timezone")) else fields["timezone"]
+    zone = default_zone if is_blank(fields.get("timezone")) else fields["timezone"]
     try:
         return WatchTask.model_validate({**fields, "timezone": zone})
     except ValidationError as error:
