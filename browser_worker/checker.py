@@ -2,20 +2,17 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from browser_worker.http_engine import HttpEngine
-from browser_worker.limits import MAX_RESULT_BYTES
 from browser_worker.locate import INSTALL_COMMAND
+from browser_worker.reading import read_page
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.compression import compress
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
 from pagebell_core.models.check import Check, Failure, Page, Reading, Result
 from pagebell_core.models.definition import Definition, Engine
-from pagebell_core.models.history import clip
-from pagebell_core.text.extract import EXTRACTOR, extract
 
 if TYPE_CHECKING:
     from browser_worker.browser_engine import BrowserEngine
@@ -47,7 +44,9 @@ class Checker:
             fetched = await self.fetch(check.definition)
             engine, heavy = fetched.engine, len(fetched.page.body) > HEAVY_PAGE_BYTES
             outcome = (
-                await asyncio.to_thread(_read, fetched.page, check) if heavy else _read(fetched.page, check)
+                await asyncio.to_thread(read_page, fetched.page, check)
+                if heavy
+                else read_page(fetched.page, check)
             )
         except CheckError as error:
             outcome = Failure.of(error)
@@ -93,19 +92,3 @@ class Checker:
 
             self._browser = BrowserEngine(self._browser_path, self.tabs, self._clock)
         return self._browser
-
-
-def _read(page: Page, check: Check) -> Reading:
-    found = extract(page, check.definition)
-    reading = Reading(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
-    if check.known and (check.known.text_hash, check.known.extractor) == (reading.text_hash, EXTRACTOR):
-        return reading
-    text, packed_page = compress(found.text.encode()), compress(page.pack())
-    if len(text) > MAX_RESULT_BYTES:
-        raise CheckError("too_large", "the text is larger than 8 MiB compressed; use a narrower selector")
-    return replace(
-        reading,
-        text=text,
-        page=packed_page if len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
-        outer_html=found.outer_html and clip(found.outer_html),
-    )

@@ -100,7 +100,13 @@ class Failure(Record):
     @classmethod
     def of(cls, error: CheckError) -> Self:
         message = mask_urls(str(error)[:1000]).encode(errors="replace").decode()
-        return cls(kind=error.kind, message=message, retry=error.retry, retry_after=error.retry_after, screenshot=error.screenshot)
+        return cls(
+            kind=error.kind,
+            message=message,
+            retry=error.retry,
+            retry_after=error.retry_after,
+            screenshot=error.screenshot,
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,46 +133,6 @@ class Result(Record):
     outcome: Reading | Failure
     worker: str | None = None
     engine: Engine | None = None
-    started_at: Approach = Literal["compare", "browser", "http"]
-"""How a worker runs a task whose engine is `auto`.
-
-compare: fetch, and render too unless the page is static.
-browser: only render.
-http: only fetch; but where that fails or finds a new text, go on as for `compare`.
-"""
-
-Finding = Literal["static", "same", "different", "fetches", "unverified"]
-"""What comparing the engines showed.
-
-static: nothing on the page needs a browser, and none was used.
-same, different: whether both gave one text. A failed fetch is different.
-fetches: the page loads data by script, whatever the texts.
-unverified: it should have been rendered, but the worker has no browser.
-"""
-
-DEFERRED = "deferred"
-"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
-
-Millis = 0
+    started_at: Millis = 0
     """By the worker's clock, so it never decides the order of checks."""
-    duration: Approach = Literal["compare", "browser", "http"]
-"""How a worker runs a task whose engine is `auto`.
-
-compare: fetch, and render too unless the page is static.
-browser: only render.
-http: only fetch; but where that fails or finds a new text, go on as for `compare`.
-"""
-
-Finding = Literal["static", "same", "different", "fetches", "unverified"]
-"""What comparing the engines showed.
-
-static: nothing on the page needs a browser, and none was used.
-same, different: whether both gave one text. A failed fetch is different.
-fetches: the page loads data by script, whatever the texts.
-unverified: it should have been rendered, but the worker has no browser.
-"""
-
-DEFERRED = "deferred"
-"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
-
-Millis = 0
+    duration: Millis = 0

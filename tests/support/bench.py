@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from browser_worker.checker import _read as read_page
+from browser_worker.reading import read_page
 from pagebell.operations.context import Context
 from pagebell.operations.tasks import add_task, edit_task
 from pagebell_core.bus.memory import MemoryBus
