@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
@@ -12,16 +14,41 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.25
 OUTAGE_PAUSE_SECONDS = 1.0
+IDLE_SECONDS = 3.0
+"""How long nothing must arrive before a backlog counts as drained."""
 GRACE_SECONDS = 8.0
 """How long work in hand may take after a stop. Docker kills after 10 seconds."""
 
 
 class Shift:
-    """One role's run, which lasts until it is stopped."""
+    """One role's run. It lasts until it is stopped, or until it has done its `max_items`."""
 
-    def __init__(self, batch: int = 200) -> None:
+    def __init__(self, batch: int = 200, max_items: int | None = None, ends_when_idle: bool = False) -> None:
         self.batch = batch
+        self.tally: Counter[str] = Counter()
+        self._max_items = max_items
+        self._ends_when_idle = ends_when_idle
+        self._idle_since: float | None = None
         self._over = asyncio.Event()
+
+    def room(self, in_hand: int = 0) -> int:
+        """How many more items the role may take now."""
+        if self._max_items is None:
+            return self.batch
+        return max(min(self.batch, self._max_items - self.tally.total() - in_hand), 0)
+
+    def count(self, outcome: Literal["done", "failed"], items: int = 1) -> None:
+        if items:
+            self.tally[outcome] += items
+            self._idle_since = None
+        if self.room() == 0:
+            self.stop()
+
+    def rest(self) -> None:
+        """The role has found nothing to do, and has nothing in hand."""
+        self._idle_since = self._idle_since or time.monotonic()
+        if self._ends_when_idle and time.monotonic() - self._idle_since >= IDLE_SECONDS:
+            self.stop()
 
     @property
     def over(self) -> bool:
