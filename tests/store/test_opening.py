@@ -1,6 +1,9 @@
 """Opening a store: migrations, and stores that cannot be used."""
 
+import asyncio
+import gc
 import sqlite3
+import warnings
 from contextlib import closing
 
 import pytest
@@ -106,10 +109,19 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     assert path.read_text() == "some notes\n" * 100
 
 
-async def test_an_absent_mongo_is_an_outage_that_shows_no_password():
-    with pytest.raises(UnavailableError, match="PAGEBELL_STORE") as raised:
-        await open_mongo(f"mongodb://me:hunter2@127.0.0.1:{free_port()}/db?serverSelectionTimeoutMS=50")
-    assert "hunter2" not in str(raised.value)
+@pytest.fixture
+def leaked_sockets_collected():
+    """PyMongo leaves a socket to the collector when closed in mid-connect, which would fail a later test."""
+    yield
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
+
+
+@pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+def test_an_absent_mongo_is_an_outage_that_shows_no_password(leaked_sockets_collected):
+    url = f"mongodb://me:hunter2@127.0.0.1:{free_port()}/db?serverSelectionTimeoutMS=50"
+    with pytest.raises(UnavailableError, match=r"^(?!.*hunter2).*PAGEBELL_STORE"):
+        asyncio.run(open_mongo(url))
 
 
 @pytest.mark.parametrize("rest", ["127.0.0.1:port/db", "127.0.0.1:1/a b", "a:b:c@127.0.0.1:1/db"])
