@@ -1,0 +1,12 @@
+"""What the browser engine hands back."""
+
+from dataclasses import dataclass
+
+from pagebell_core.models.check import Page
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    page: Page
+    fetches: bool
+    """Whether the page loaded data by script, which plain HTTP would never see."""

@@ -1,0 +1,113 @@
+"""Who may reach which zone, and the guard that holds one check or alert to that."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network
+from typing import Self
+
+from pagebell_core.addresses.names import Resolver, without_lookup
+from pagebell_core.addresses.zones import Address, Zone, literal, unwrapped, zone_of
+from pagebell_core.errors import CheckError
+from pagebell_core.settings import Settings
+
+NOT_THE_OPERATORS = "only the operator's own tasks may reach those"
+PUBLIC_ONLY = 'PAGEBELL_ADDRESSES is "public"'
+STARTED_IN_PUBLIC = "the check started at a public one"
+
+
+class RefusedAddressError(CheckError):
+    def __init__(self, message: str) -> None:
+        super().__init__("address", message)
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """Addresses of one zone that may be connected to. Connect to these, never to the name again."""
+
+    zone: Zone
+    addresses: tuple[Address, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Policy:
+    public_only: bool = False
+    allow: tuple[IPv4Network | IPv6Network, ...] = ()
+    classify: Callable[[Address], Zone] = zone_of
+    resolver: Resolver = field(default_factory=Resolver)
+
+    @classmethod
+    def of(cls, settings: Settings | None) -> Self:
+        if settings is None:
+            return cls()
+        return cls(public_only=settings.addresses == "public", allow=settings.allow)
+
+    def zone(self, address: Address) -> Zone:
+        """A link-local address that is allow-listed counts as private."""
+        zone = self.classify(address)
+        if zone == "link-local" and any(unwrapped(address) in network for network in self.allow):
+            return "private"
+        return zone
+
+    def guard(self, trusted: bool) -> "Guard":
+        return Guard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
+
+    def route(self, host: str, addresses: Sequence[Address], no_private: str | None) -> Route:
+        """Raises RefusedAddressError. `no_private` is why private addresses are closed, if they are.
+
+        A name with public addresses is public, whatever others it has.
+        """
+        zones = {address: self.zone(address) for address in addresses}
+        permitted: tuple[Zone, ...] = ("public",) if no_private else ("public", "private")
+        for zone in permitted:
+            if chosen := tuple(address for address in zones if zones[address] == zone):
+                return Route(zone, chosen)
+        subject = f"{host} is" if literal(host) else f"{host} leads to"
+        if "private" in zones.values():
+            raise RefusedAddressError(f"{subject} a private address, and {no_private}")
+        if "link-local" in zones.values():
+            raise RefusedAddressError(
+                f"{subject} a link-local or metadata address, which is refused unless PAGEBELL_ALLOW lists it"
+            )
+        raise RefusedAddressError(f"{subject} a multicast or reserved address")
+
+
+class Guard:
+    """The policy for one check. The first host that it admits is where the check starts."""
+
+    def __init__(self, policy: Policy, no_private: str | None) -> None:
+        self._policy = policy
+        self._no_private_proxy = no_private
+        self._no_private = no_private
+        self._started = False
+
+    async def admit(self, host: str) -> Route:
+        """Raises RefusedAddressError, and OSError where the name has no address."""
+        return self._admitted(host, await self._policy.resolver.resolve(host))
+
+    async def admit_proxy(self, host: str) -> Route:
+        """The task names its proxy itself, so where the check starts has no bearing on it."""
+        return self._policy.route(host, await self._policy.resolver.resolve(host), self._no_private_proxy)
+
+    async def admit_behind_proxy(self, host: str, look_up: bool) -> None:
+        """The proxy makes this connection, so a name that means nothing here is taken to be public."""
+        addresses = without_lookup(host)
+        if look_up and not addresses:
+            with contextlib.suppress(OSError):
+                addresses = await self._policy.resolver.resolve(host)
+        if addresses:
+            # The proxy may pick any of them.
+            for address in sorted(addresses, key=lambda each: self._policy.zone(each) != "public"):
+                self._admitted(host, [address])
+        else:
+            self._start("public")
+
+    def _admitted(self, host: str, addresses: Sequence[Address]) -> Route:
+        route = self._policy.route(host, addresses, self._no_private)
+        self._start(route.zone)
+        return route
+
+    def _start(self, zone: Zone) -> None:
+        if not self._started and zone == "public":
+            self._no_private = self._no_private or STARTED_IN_PUBLIC
+        self._started = True
