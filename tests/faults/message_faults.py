@@ -1,0 +1,75 @@
+"""Messages that come twice, come late or make no sense."""
+
+import asyncio
+from collections import Counter
+
+import aio_pika
+import msgpack
+
+from pagebell_core.bus.port import Message
+from pagebell_core.bus.rabbit import RabbitBus
+from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
+from pagebell_core.models.check import Result
+from tests.faults.stage import PREFIX
+
+CAPTIVES = 4
+
+
+async def shuffle_results(trial):
+    """Takes results from under the savers. Half go back at once and twice; the others are withheld.
+
+    When every page has moved on they all come again, newest first, and each new text is an old one.
+    """
+    bus = RabbitBus(trial.stage.rabbit.url, PREFIX)
+    try:
+        taken = await _intercept(trial, bus)
+        for _ in range(2):
+            await trial.recover()
+            await bus.publish([Message(RESULTS, body) for body in reversed(taken)])
+    finally:
+        await bus.close()
+
+
+async def _intercept(trial, bus):
+    taken = []
+    async with bus.subscribe({RESULTS: 50}) as inbox:
+
+        async def enough_new_texts():
+            for delivery in await inbox.take(50, 0):
+                taken.append(delivery.body)
+                if len(taken) % 2:
+                    await bus.publish([Message(RESULTS, delivery.body)] * 2)
+                await delivery.ack()
+            return sum(bool(getattr(Result.unpack(body).outcome, "text", None)) for body in taken) >= CAPTIVES
+
+        await trial.until(enough_new_texts, "results to intercept")
+    return taken
+
+
+async def litter_queues(trial):
+    """All of it must end in the dead letters, but for heartbeats, which are not worth keeping."""
+    topics = [RESULTS, check_topic(False), check_topic(True)]
+    queues = [topic.queue(priority) for topic in topics for priority in topic.priorities]
+    queues += [f"{topic.name}.suspects" for topic in topics] + [DEAD.name]
+    owed = await _dead_letters(trial)
+    async with await aio_pika.connect(trial.stage.rabbit.url, timeout=30) as connection:
+        channel = await connection.channel(on_return_raises=True)
+        for queue in [*queues, HEARTBEATS.name]:
+            for body in _garbage(trial.dice):
+                await channel.default_exchange.publish(aio_pika.Message(body), f"{PREFIX}.{queue}")
+                owed[queue] += queue in queues
+
+    async def all_dead():
+        return not owed - await _dead_letters(trial)
+
+    await trial.until(all_dead, "the garbage to be listed as dead letters")
+
+
+def _garbage(dice):
+    noise = dice.randbytes(40)
+    return [b"\xc1" + noise, msgpack.packb({"ticket": noise}), msgpack.packb([noise] * 3)[:-9]]
+
+
+async def _dead_letters(trial):
+    listing = await asyncio.to_thread(trial.stage.deployment.run, "dead-letters", "list", "--json")
+    return Counter(letter["queue"] for letter in listing.json())

@@ -1,0 +1,85 @@
+"""Faults of Pagebell's own processes and their clocks."""
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from pagebell_core.clock import HOUR, MINUTE
+from tests.faults.crew import Post
+from tests.faults.trial import require
+
+
+async def kill(role, trial):
+    """One process of the role, or all of them."""
+    posts = trial.stage.crew.of(role)
+    trial.stage.crew.kill(trial.dice.sample(posts, trial.dice.randint(1, len(posts))))
+
+
+async def crash_after(point, trial):
+    controls = trial.stage.controls
+    controls.arm(point)
+    await trial.until(lambda: not controls.armed(point), "the crash point to be hit")
+
+
+async def kill_chromium(trial):
+    """Just after a fetch, while the browser waits for the page to settle."""
+    pages = [page for page in trial.stage.world.pages if page.engine == "browser"]
+    before = sum(len(page.fetches) for page in pages)
+    await trial.until(lambda: sum(len(page.fetches) for page in pages) > before, "the browser to fetch")
+    killed = 0
+    for post in trial.stage.crew.of("worker", "run"):
+        for pid, name in _descendants(post.pid, _processes()):
+            if "chrom" in name or "headless" in name:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+                    killed += 1
+    require(killed, "no worker had a Chromium to kill")
+
+
+def _processes():
+    """The id, parent and name of each."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            name, _, rest = (folder / "stat").read_text(errors="replace").rpartition(")")
+            found.append((int(folder.name), int(rest.split()[1]), name))
+    return found
+
+
+def _descendants(ancestor, processes):
+    for pid, parent, name in processes:
+        if parent == ancestor:
+            yield pid, name
+            yield from _descendants(pid, processes)
+
+
+async def skew_workers(trial):
+    """They stay that way through the faults that follow."""
+    crew, names = trial.stage.crew, {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
+    since = trial.stage.controls.now()
+    crew.dismiss("worker")
+    crew.posts += [Post("worker", ("--name", name), skew) for name, skew in names.items()]
+
+    async def both_found_changes():
+        rows = [row for page in trial.stage.world.pages for row in await trial.history(page)]
+        return set(names) <= {r.pptr_id for r in rows if r.verdict == "changed" and r.begin_time > since}
+
+    await trial.until(both_found_changes, "a change from each of the workers")
+
+
+async def go_an_hour_without_workers(trial):
+    stage = trial.stage
+    stage.crew.dismiss("worker")
+    for _ in range(6):  # In steps, so that schedulers and reapers get many chances to pile up checks.
+        await trial.carry_on(0.3)
+        stage.controls.advance_clocks(HOUR // 6)
+    back = stage.controls.now()
+    name = f"back-{back}"
+    stage.crew.posts += [Post("worker", ("--name", name)) for _ in range(2)]
+    await trial.until(
+        lambda: all(row.begin_time > back for row in stage.world.latest.values()), "checks on time again"
+    )
+    for page in stage.world.pages:
+        late = [row for row in await trial.history(page) if row.pptr_id == name and row.begin_time < back]
+        require(len(late) == 1, f"{page.name} had {len(late)} catch-up checks")

@@ -1,0 +1,70 @@
+"""Sets up a deployment with servers of its own, which faults are free to kill and wipe."""
+
+import contextlib
+from dataclasses import dataclass
+
+from pagebell_core.store.mongo import open_mongo
+from pagebell_core.store.ports import Store
+from pagebell_core.store.sqlite import open_sqlite
+from scripts.local_services import MongoDB, RabbitMQ, running
+from tests.faults.crew import Crew
+from tests.faults.launcher import Controls
+from tests.faults.receivers import Receivers
+from tests.faults.world import World
+from tests.support.deployment import Deployment
+from tests.support.mail import MailServer
+from tests.support.site import Site
+
+ROLES = ("scheduler", "worker", "saver", "notifier")
+LEASE_SECONDS = 2
+PREFIX = "faults"
+SETTINGS = {
+    "lease": f"{LEASE_SECONDS}s",
+    "retry_delay": "100ms",
+    "max_attempts": 1000,  # With so short a back-off the default would last only five minutes.
+    "mail_from": "pagebell@example.com",
+    "prefix": PREFIX,
+}
+
+
+@dataclass
+class Stage:
+    deployment: Deployment
+    controls: Controls
+    crew: Crew
+    world: World
+    receivers: Receivers
+    store: Store
+    mongo: MongoDB | None
+    rabbit: RabbitMQ | None
+
+
+@contextlib.asynccontextmanager
+async def staged(folder, seed, *, fleet, pages, rendered=0):
+    """A fleet has two of every role; otherwise it is `pagebell run`. `rendered` pages use Chromium."""
+    folder.mkdir(exist_ok=True)
+    async with contextlib.AsyncExitStack() as stack:
+        site, hooks, mail = (stack.enter_context(server) for server in (Site(), Site(), MailServer()))
+        # A fleet's workers have a browser in any case, so that every queue has a consumer.
+        settings = SETTINGS | {"smtp": mail.url, "browser": None if fleet or rendered else "none"}
+        mongo = rabbit = None
+        if fleet:
+            mongo, rabbit = MongoDB(folder / "mongodb"), RabbitMQ(folder / "rabbitmq")
+            stack.enter_context(running(mongo, rabbit))
+            stack.callback(rabbit.wipe)
+            stack.callback(mongo.wipe)
+            settings |= {"store": f"{mongo.url}/{PREFIX}", "broker": rabbit.url}
+        deployment, controls = Deployment(folder, **settings), Controls(folder / "controls")
+        world, receivers = World(site, controls.now, seed, pages, rendered), Receivers(hooks, mail, seed)
+        deployment.import_tasks(world.tasks(receivers.addresses))
+        store = await _open_store(deployment.settings)
+        stack.push_async_callback(store.close)
+        crew = Crew(deployment, controls, ROLES * 2 if fleet else ["run"])
+        stack.callback(crew.disband)
+        yield Stage(deployment, controls, crew, world, receivers, store, mongo, rabbit)
+
+
+async def _open_store(settings):
+    if "store" in settings:
+        return await open_mongo(settings["store"])
+    return await open_sqlite(settings["home"] / "pagebell.sqlite")

@@ -1,0 +1,45 @@
+"""The short form of the fault suite. Logs of every process stay in the test's folder."""
+
+import random
+
+import pytest
+
+from tests.faults.audit import LOST
+from tests.faults.catalogue import EMBEDDED, FLEET, KILL_CHROMIUM, KILL_RUN
+from tests.faults.stage import staged
+from tests.faults.trial import Trial
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
+SEED = 1
+
+
+async def endure(folder, faults, **setting):
+    faults = random.Random(SEED).sample(faults, len(faults))
+    async with staged(folder, SEED, **setting) as stage:
+        report = await Trial(stage, SEED).run(faults, changes=0)
+    assert report.violations == [], f"the logs are in {folder}"
+    assert report.counts["faults"] == len(faults)
+
+
+@pytest.mark.services
+@pytest.mark.browser
+async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path):
+    await endure(tmp_path, FLEET, fleet=True, pages=6)
+
+
+async def test_one_process_on_sqlite_loses_nothing(tmp_path):
+    await endure(tmp_path, [*EMBEDDED, KILL_RUN], fleet=False, pages=6)
+
+
+@pytest.mark.browser
+async def test_a_killed_chromium_loses_nothing(tmp_path):
+    await endure(tmp_path, [KILL_CHROMIUM], fleet=False, pages=2, rendered=1)
+
+
+async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
+    async with staged(tmp_path, SEED, fleet=False, pages=12) as stage:
+        stage.controls.break_outbox()
+        report = await Trial(stage, SEED).run([], changes=0)
+    assert stage.controls.dropped()
+    assert report.broken() == {LOST: len(stage.controls.dropped())}

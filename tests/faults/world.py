@@ -1,0 +1,102 @@
+"""The watched pages, which are also the oracle.
+
+A page moves on only once the store has recorded its text, so no change can slip between two checks,
+and every move must be alerted exactly once to each target.
+"""
+
+import random
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from pagebell_core.ids import key_of, sha256
+from tests.support.site import Response
+
+PERIOD = 1000
+"""Every page is due on each whole second."""
+
+
+@dataclass
+class Page:
+    name: str
+    dice: random.Random
+    engine: str = "http"
+    targets: tuple[str, ...] = ("webhook",)
+    texts: list[str] = field(default_factory=lambda: ["text-0"])
+    """All that it has shown. Change n leads from `texts[n - 1]` to `texts[n]`."""
+    recorded_by: list[int] = field(default_factory=list)
+    """For each text that it has left, the number of a check that saw it."""
+    fetches: list[int] = field(default_factory=list)
+
+    @property
+    def key(self):
+        return key_of(self.name)
+
+    @property
+    def changes(self):
+        return len(self.texts) - 1
+
+    def is_recorded_in(self, row):
+        return row.text_hash == sha256(self.texts[-1].encode())
+
+    def move_on(self, row):
+        """Every page starts with A→B→A→B, and later goes back to its last text half of the time."""
+        back = self.changes in (1, 2) or (self.changes > 2 and self.dice.random() < 0.5)
+        self.recorded_by.append(row.sequence)
+        self.texts.append(self.texts[-2] if back else f"text-{len(self.texts)}")
+
+    def change_found_by(self, sequence):
+        """The only change that the check of this number can have found; 0 for the baseline."""
+        return bisect_left(self.recorded_by, sequence)
+
+
+class World:
+    def __init__(self, site, clock, seed, pages, rendered):
+        self.pages = [
+            Page(
+                f"page-{n}",
+                random.Random(f"{seed}/{n}"),
+                "browser" if n < rendered else "http",
+                ("webhook", "mail") if n % 3 == 0 else ("webhook",),
+            )
+            for n in range(pages)
+        ]
+        self.moving = True
+        self.latest = {}
+        """By page name, its newest history row."""
+        self._site = site
+        self._clock = clock
+        for page in self.pages:
+            site.handle(f"/{page.name}", lambda _, page=page: self._show(page))
+
+    @property
+    def changes(self):
+        return sum(page.changes for page in self.pages)
+
+    def tasks(self, addresses):
+        return [
+            {
+                "_id": page.name,
+                "pageURL": self._site.url(f"/{page.name}"),
+                "cssSelector": "main",
+                "cronSyntax": "* * * * * *",
+                "engine": page.engine,
+                "notify": [addresses[target] for target in page.targets],
+                "extra": {"alias": page.name},
+            }
+            for page in self.pages
+        ]
+
+    async def turn(self, history):
+        for page in self.pages:
+            for row in await history.latest(page.key, 1):
+                self.latest[page.name] = row
+                if self.moving and page.is_recorded_in(row):
+                    page.move_on(row)
+
+    def is_recorded(self, page):
+        return page.name in self.latest and page.is_recorded_in(self.latest[page.name])
+
+    def _show(self, page):
+        page.fetches.append(self._clock())
+        noise = f"<footer>Visitor {len(page.fetches)}</footer>"
+        return Response(f"<!doctype html><title>{page.name}</title><main>{page.texts[-1]}</main>{noise}")
