@@ -1,22 +1,23 @@
-"""`extract`: the one way from a page to its text. It touches neither I/O nor the clock."""
+"""`extract`: the one way from a page to its text. It does no I/O, and a text never depends on the time."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 
-from w3lib.encoding import html_to_unicode
-
-from pagebell_core.errors import CheckError, Retry
+from pagebell_core.errors import CheckError, InvalidInputError, Retry
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
-from pagebell_core.text import html
-from pagebell_core.text.patterns import compile_pattern
+from pagebell_core.text.content import Content, Query
+from pagebell_core.text.filters import apply_filters
+from pagebell_core.text.formats import read_content
+from pagebell_core.text.normal import normalise, normalise_indented
+from pagebell_core.text.selectors import parse_selector
 
-EXTRACTOR = 1
+__all__ = ["EXTRACTOR", "MISSING", "Extract", "extract", "normalise"]
+
+EXTRACTOR = 2
 """Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+MISSING = "Nothing matches the selector."
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,27 +31,47 @@ class Extract:
 
 
 def extract(page: Page, definition: Definition) -> Extract:
-    """Raises CheckError where the page holds nothing to watch."""
-    _, source = html_to_unicode(page.content_type, page.body)
-    if not source.strip():
-        raise CheckError("blank", "the page is empty", Retry.TRANSIENT)
-    outer_html = None
-    if definition.selector or "html" in (page.content_type or "html").lower():
-        matches = html.select(source, definition.selector, definition.remove)
-        if not matches and definition.selector:
-            raise CheckError("no_match", f"the selector {definition.selector!r} matched nothing")
-        source = "\n".join(html.text_of(match) for match in matches)
-        if definition.keep_html:
-            outer_html = "\n".join(match.html or "" for match in matches)
-    text = normalise(source)
-    if not text and not definition.selector:
-        raise CheckError("blank", "the page has no text", Retry.TRANSIENT)
-    for pattern in definition.ignore:
-        text = normalise(compile_pattern(pattern).sub("", text))
-    return Extract(text, outer_html)
+    """Raises CheckError, and nothing else, where the page holds nothing to watch."""
+    if not 200 <= page.status < 300:
+        # Error pages carry request ids and times. The status is the content.
+        return Extract(f"HTTP status {page.status}")
+    if not page.body or page.body.isspace():
+        raise _blank("the page is empty")
+    try:
+        return _read(page, definition)
+    except InvalidInputError as error:
+        raise CheckError("bad_selector", str(error)) from None
+    except MemoryError:
+        raise CheckError("too_large", "the page needs more memory than the worker has") from None
 
 
-def normalise(text: str) -> str:
-    """Single spaces, no empty lines, no invisible characters, NFC."""
-    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", text).split("\n"))
-    return unicodedata.normalize("NFC", "\n".join(line for line in lines if line))
+def _read(page: Page, definition: Definition) -> Extract:
+    query = Query(
+        selectors=tuple(map(parse_selector, definition.selectors)),
+        remove=tuple(map(parse_selector, definition.remove)),
+        output=definition.output,
+        keep_markup=definition.keep_html,
+        url=page.url,
+    )
+    content = read_content(page, query)
+    _require_matches(content, query, definition.allow_missing)
+    found = [text for text in content.texts if text is not None]
+    if not found:
+        return Extract(MISSING)
+    tidy = normalise_indented if content.indented else normalise
+    text = tidy("\n".join(found))
+    if not text and all(selector.is_whole_page for selector in query.selectors):
+        raise _blank("the page has no text")
+    return Extract(apply_filters(text, definition, tidy), content.markup)
+
+
+def _require_matches(content: Content, query: Query, allow_missing: bool) -> None:
+    if None in content.texts and not allow_missing:
+        selector = query.selectors[content.texts.index(None)]
+        raise CheckError("no_match", f"the selector {selector.written!r} matched nothing")
+    if content.blank and not any(content.texts):
+        raise _blank("the page has no text")
+
+
+def _blank(message: str) -> CheckError:
+    return CheckError("blank", message, Retry.TRANSIENT)

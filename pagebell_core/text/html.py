@@ -1,143 +1,142 @@
-"""The text of HTML, as a reader sees it."""
+"""Reading an HTML page: what its selectors pick, less what is removed."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import CheckError, InvalidInputError, Retry
+from pagebell_core.text.challenge import is_challenge
+from pagebell_core.text.content import Content, Query
+from pagebell_core.text.html_contains import marking
+from pagebell_core.text.html_guard import require_tame
+from pagebell_core.text.html_text import pieces, text_of
+from pagebell_core.text.json_text import parse_json, select_json
+from pagebell_core.text.limits import MAX_BASE_LENGTH, Room
+from pagebell_core.text.picks import Pick, Region, resolve
+from pagebell_core.text.selectors import Selector, parse_selector
 
-MAX_SELECTOR_LENGTH = 2000
+if TYPE_CHECKING:
+    from pagebell_core.text.html_xpath import Mirror
 
-_UNSEEN = frozenset(
-    [
-        "head",
-        "script",
-        "style",
-        "template",
-        "noscript",
-        "iframe",
-        "noembed",
-        "noframes",
-        "-comment",
-        "-doctype",
-    ]
-)
-_BLOCKS = frozenset(
-    [
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "br",
-        "caption",
-        "center",
-        "dd",
-        "details",
-        "dialog",
-        "div",
-        "dl",
-        "dt",
-        "fieldset",
-        "figcaption",
-        "figure",
-        "footer",
-        "form",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "header",
-        "hgroup",
-        "hr",
-        "legend",
-        "li",
-        "main",
-        "menu",
-        "nav",
-        "ol",
-        "optgroup",
-        "option",
-        "p",
-        "pre",
-        "section",
-        "summary",
-        "table",
-        "tbody",
-        "tfoot",
-        "thead",
-        "title",
-        "tr",
-        "ul",
-    ]
-)
-_CELLS = frozenset(("td", "th"))
+_Picks = list[Pick[LexborNode]]
 
 
-@lru_cache(maxsize=1024)
-def require_selector(selector: str) -> str:
-    if len(selector) > MAX_SELECTOR_LENGTH:
-        raise InvalidInputError(f"the selector is longer than {MAX_SELECTOR_LENGTH} characters; shorten it")
-    try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
-        raise InvalidInputError(
-            f"{selector!r} is not a CSS selector; write it like '#price' or 'main .item > a'"
-        ) from None
-    return selector.strip()
-
-
-def select(markup: str, selector: str | None, remove: Sequence[str]) -> list[LexborNode]:
-    """The matches in document order, without what `remove` matches. A match inside another counts once."""
-    tree = LexborHTMLParser(markup, scripting=True)
+def read_html(markup: str, query: Query) -> Content:
+    page = _Page(markup, query)
+    if is_challenge(page.tree):
+        raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
-    matches = _outermost(tree.css(selector or "body"))
-    unwanted = _outermost([node for rule in remove for node in tree.css(rule)])
-    gone = {node.mem_id for node in unwanted}
-    kept = [node for node in matches if node.mem_id not in gone and not _inside(node, gone)]
-    for node in unwanted:
-        if node.tag != "html":
-            node.decompose()
-    return kept
+    found = [page.find(selector) for selector in query.selectors] or [page.whole()]
+    blank = not all(found) and not any(piece.strip() for piece in pieces(page.root))
+    kept = page.remove(query.remove, found)
+    texts = [
+        "\n".join(map(page.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
+    ]
+    outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
+    indented = bool(query.selectors) and all(selector.language == "json" for selector in query.selectors)
+    return Content(texts, outer, indented, blank)
 
 
-def text_of(match: LexborNode) -> str:
-    """One line a block. Inline tags add no space, and cells are kept apart."""
-    parts: list[str] = []
-    # An explicit stack, because pages nest deeper than Python recurses.
-    stack: list[str | tuple[LexborNode, bool]] = _children(match, match.tag == "pre")
-    while stack:
-        item = stack.pop()
-        if isinstance(item, str):
-            parts.append(item)
-            continue
-        node, preformatted = item
-        tag = node.tag
-        if tag == "-text":
-            text = node.text_content or ""
-            parts.append(text if preformatted else text.replace("\n", " "))
-        elif tag not in _UNSEEN:
-            edge = "\n" if tag in _BLOCKS else " " if tag in _CELLS else ""
-            parts.append(edge)
-            stack.append(edge)
-            stack.extend(_children(node, preformatted or tag == "pre"))
-    return "".join(parts)
+def fragment_text(markup: str, link_base: str | None) -> str:
+    """For the HTML inside a feed."""
+    root = _parse(markup).root
+    return text_of(root, link_base) if root else ""
 
 
-def _children(node: LexborNode, preformatted: bool) -> list[str | tuple[LexborNode, bool]]:
-    return [(child, preformatted) for child in reversed(list(node.iter(include_text=True)))]
+def require_selector(selector: str) -> str:
+    """For fields that a browser evaluates: CSS without Pagebell's additions. Raises InvalidInputError."""
+    parsed = parse_selector(selector)
+    if parsed.marked != selector.strip():
+        raise InvalidInputError(f"{selector!r} is not plain CSS; write it like '#price' or 'main .item > a'")
+    return parsed.marked
 
 
-def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    unique = {node.mem_id: node for node in nodes}
-    ids = set(unique)
-    return [node for node in unique.values() if not _inside(node, ids)]
+def _parse(markup: str) -> LexborHTMLParser:
+    require_tame(markup)
+    return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _inside(node: LexborNode, ancestors: set[int]) -> bool:
-    parent = node.parent if ancestors else None
-    while parent is not None and parent.mem_id not in ancestors:
-        parent = parent.parent
-    return parent is not None
+def _region(picks: _Picks) -> Region[LexborNode]:
+    return Region(picks, attrgetter("parent"), attrgetter("mem_id"))
+
+
+class _Page:
+    def __init__(self, markup: str, query: Query) -> None:
+        self.tree = _parse(markup)
+        assert self.tree.root is not None
+        self.root = self.tree.root
+        self._query = query
+        self._room = Room()
+        self._base = query.url
+
+    def whole(self) -> _Picks:
+        return [Pick(self.root if self._query.output == "source" else self.tree.body or self.root)]
+
+    def find(self, selector: Selector) -> _Picks:
+        if selector.language == "json":
+            return self._find_in_data(selector)
+        if selector.language == "xpath":
+            return self._mirror.find(selector.query)
+        with marking(self.root, selector.needles):
+            # lexbor returns an element once for each part of a list that matches it.
+            nodes = {node.mem_id: node for node in self.tree.css(selector.marked)}.values()
+        if selector.attribute is None:
+            return [Pick(node) for node in nodes]
+        name = selector.attribute.lower()
+        return [Pick(node, node.attrs.get(name) or "", name) for node in nodes if name in node.attrs]
+
+    def remove(self, rules: Sequence[Selector], found: list[_Picks]) -> list[_Picks]:
+        """Erases what the rules match, and returns the picks that are left."""
+        unwanted = [pick for rule in rules if rule.language != "json" for pick in self.find(rule)]
+        if self._query.output == "links" or any(pick.attribute for picks in found for pick in picks):
+            self._read_base()
+        gone = _region(unwanted)
+        kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
+        for pick in unwanted:
+            if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrs:
+                del pick.node.attrs[pick.attribute]
+        for node in gone.outermost():
+            if node.mem_id != self.root.mem_id:
+                node.decompose(recursive=False)
+        return kept
+
+    def text(self, pick: Pick[LexborNode]) -> str:
+        if pick.node is None or pick.value is not None or self._query.output == "source":
+            return self.source(pick)
+        return self._room.take(text_of(pick.node, self._base if self._query.output == "links" else None))
+
+    def source(self, pick: Pick[LexborNode]) -> str:
+        if pick.node is None or pick.value is not None:
+            return self._room.take(pick.value_text(self._base))
+        return self._room.take(pick.node.html or "")
+
+    def _read_base(self) -> None:
+        if base := self.tree.css_first("base[href]"):
+            resolved = resolve(self._query.url, base.attrs.get("href") or "")
+            # Every link repeats the base, so an absurd one would multiply the page.
+            self._base = resolved if len(resolved) <= MAX_BASE_LENGTH else self._query.url
+
+    def _find_in_data(self, selector: Selector) -> _Picks:
+        """JSONPath reads the page's data blocks, such as JSON-LD."""
+        blocks = self.tree.css('script[type*="json" i]')
+        if not blocks:
+            raise selector.misfit("HTML without JSON blocks", "use CSS or an XPath")
+        values = [value for block in blocks for value in _values(block.text())]
+        [text] = select_json(values, [selector], self._query.remove)
+        return [] if text is None else [Pick(None, text)]
+
+    @cached_property
+    def _mirror(self) -> "Mirror":
+        from pagebell_core.text.html_xpath import Mirror
+
+        return Mirror(self.root)
+
+
+def _values(block: str) -> list[object]:
+    try:
+        return parse_json(block, declared=False) or []
+    except CheckError:
+        return []  # One broken block says nothing about the others.

@@ -1,0 +1,40 @@
+"""One spelling for texts that look the same."""
+
+import re
+import unicodedata
+
+# Controls, the soft hyphen, zero-width spaces, direction marks and the byte order mark.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u180e\u200b\u200e\u200f"
+    "\u202a-\u202e\u2060-\u206f\ufeff\ufffe\uffff]"
+)
+# A joiner spells a different word in Arabic and Indic scripts, and a different emoji. Elsewhere it is noise.
+_JOINING = "\u0600-\u109f\u1780-\u18af\u2190-\u2bff\ufb50-\ufdff\ufe0f\ufe70-\ufefc\U0001f000-\U0001faff"
+_IDLE_JOINER = re.compile(f"[\u200c\u200d](?<![{_JOINING}].)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LONG_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{100})")
+
+
+def normalise(text: str) -> str:
+    """Single spaces, no empty lines, no invisible characters, NFC."""
+    return "\n".join(filter(None, map(" ".join, map(str.split, plain(text).split("\n")))))
+
+
+def normalise_indented(text: str) -> str:
+    """As `normalise`, but lines keep their indentation."""
+    lines = ((line, line.split()) for line in plain(text).split("\n"))
+    return "\n".join(
+        line[: len(line) - len(line.lstrip(" "))] + " ".join(words) for line, words in lines if words
+    )
+
+
+def plain(text: str) -> str:
+    """Without invisible characters, and in NFC."""
+    text = _INVISIBLE.sub("", text)
+    if text.isascii():
+        return text
+    text = _SURROGATE.sub("\ufffd", _IDLE_JOINER.sub("", text))
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # Python sorts a run of combining marks in quadratic time, so absurd runs go piece by piece.
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _LONG_RUN_OF_MARKS.split(text))
