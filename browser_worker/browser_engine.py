@@ -1,93 +1,107 @@
 """Fetches a page by rendering it in headless Chromium."""
 
 import asyncio
-import re
-from importlib.resources import files
+import contextlib
+from collections.abc import AsyncIterator
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Page as Tab
+from playwright.async_api import StorageState
 
-from browser_worker.chromium import Chromium
-from browser_worker.limits import FETCH_SECONDS, MAX_PAGE_BYTES, timed_out, too_large
-from browser_worker.settle import SETTLE_SECONDS, Activity
-from browser_worker.statuses import require_success
+from browser_worker.access import Access
+from browser_worker.browser.chromium import MAX_MEMORY, Chromium
+from browser_worker.browser.credentials import add_cookies
+from browser_worker.browser.failures import named
+from browser_worker.browser.gateway import Gateway
+from browser_worker.browser.login import Doorkeeper
+from browser_worker.browser.sessions import Sessions
+from browser_worker.browser.settle import SETTLE_SECONDS
+from browser_worker.browser.steps import run_steps, with_secrets
+from browser_worker.browser.visit import Visit
+from browser_worker.http_engine import HttpEngine
+from browser_worker.outgoing import Outgoing
+from browser_worker.rendered import Rendered
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
 
-_SERIALISE = files("browser_worker").joinpath("serialise.js").read_text()
+NEW_TAB_SECONDS = 30
 
 
 class BrowserEngine:
     def __init__(
-        self,
-        path: str,
-        tabs: int,
-        clock: Clock,
-        seconds: float = FETCH_SECONDS,
-        settle: float = SETTLE_SECONDS,
+        self, path: str, tabs: int, clock: Clock, settle: float = SETTLE_SECONDS, max_memory: int = MAX_MEMORY
     ) -> None:
-        self._chromium = Chromium(path)
+        """`settle` is in seconds, `max_memory` in MiB."""
+        self._chromium = Chromium(path, max_memory)
         self._tabs = asyncio.Semaphore(tabs)
+        self._sessions = Sessions()
         self._clock = clock
-        self._seconds = seconds
         self._settle = settle
 
-    async def fetch(self, definition: Definition) -> Page | None:
+    async def fetch(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
         """The rendered DOM; None where the address holds no HTML to render. Raises CheckError."""
         try:
-            async with (
-                self._tabs,
-                self._chromium.context() as context,
-                asyncio.timeout(self._seconds) as limit,
-            ):
-                return await self._render(await context.new_page(), definition, limit)
-        except TimeoutError:
-            raise timed_out(self._seconds) from None
+            async with self._tabs:
+                return await self._render(definition, access, task_key)
         except PlaywrightError as error:
-            if "Download is starting" in error.message:
-                return None
-            raise _named(error.message) from error
+            raise named(error.message) from error
 
     async def close(self) -> None:
         await self._chromium.close()
 
-    async def _render(self, tab: Tab, definition: Definition, limit: asyncio.Timeout) -> Page | None:
-        activity = await Activity.of(tab)
-        await activity.load(definition.url)
-        self._require_success(activity)
-        if not await tab.evaluate('document.contentType.includes("html")'):
-            return None
-        limit.reschedule((limit.when() or 0) + self._settle)
-        await activity.settle(definition.selector, self._settle)
-        self._require_success(activity)
-        if tab.url.startswith("chrome-error:"):
-            raise CheckError("network", "the page went on to an address that does not load", Retry.TRANSIENT)
-        markup = await tab.evaluate(_SERIALISE, MAX_PAGE_BYTES)
-        if markup is False:
-            raise too_large()
-        return None if markup is None else Page(body=markup.encode(), content_type="text/html; charset=utf-8")
+    async def _render(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
+        steps = with_secrets(definition.steps, access)
+        door = definition.login and Doorkeeper(
+            definition.login, task_key, access, self._sessions, self._clock
+        )
+        async with self._visit(definition, access, door.session.state if door else None) as visit:
+            if door:
+                await door.enter(visit)
+            elif not await visit.open():
+                if steps:
+                    raise CheckError("not_html", "the page is no HTML, so its steps cannot run")
+                return None
+            await self._require_whole(visit, access)
+            await run_steps(visit, steps)
+            page = await visit.read()
+            if door:
+                await door.leave(visit)
+            return Rendered(page, visit.fetches)
 
-    def _require_success(self, activity: Activity) -> None:
-        # A 3xx here is one hop of a redirect that a script has started.
-        if (response := activity.response) and response.status >= 400:
-            require_success(response.status, response.headers.get("retry-after"), self._clock())
-        if activity.failure:
-            raise _named(activity.failure)
+    @contextlib.asynccontextmanager
+    async def _visit(
+        self, definition: Definition, access: Access, state: StorageState | None
+    ) -> AsyncIterator[Visit]:
+        outgoing = Outgoing.of(definition, access)
+        async with (
+            Gateway(access, outgoing.proxy) as gateway,
+            self._chromium.context(gateway.url, outgoing.verify_tls, state) as context,
+            contextlib.AsyncExitStack() as stack,
+        ):
+            try:
+                async with asyncio.timeout(NEW_TAB_SECONDS):
+                    await add_cookies(context, outgoing)
+                    tab = await context.new_page()
+                    visit = Visit(tab, definition, outgoing, gateway, self._clock, self._settle)
+                    stack.push_async_callback(visit.close)
+                    await visit.prepare()
+            except TimeoutError:
+                raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
+            async with visit.limit():
+                # The task's own host is where the check starts, even if a login elsewhere comes first.
+                await access.admit(outgoing.url.raw_host or "", outgoing.proxy)
+            yield visit
 
-
-def _named(message: str) -> CheckError:
-    found = re.search(r"net::(ERR_\w+)", message)
-    if found is None:
-        return CheckError("browser", f"the browser failed: {message.splitlines()[0]}", Retry.SYSTEM)
-    code = found[1]
-    if "CERT" in code or "SSL" in code:
-        return CheckError("tls", f"the secure connection failed: {code}")
-    if code in ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING"):
-        return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
-    if code == "ERR_TOO_MANY_REDIRECTS":
-        return CheckError("redirect_loop", "the page redirects too often")
-    if code == "ERR_UNSAFE_PORT":
-        return CheckError("bad_url", 'browsers refuse this port; set engine "http"')
-    return CheckError("network", f"the page did not load: {code}", Retry.TRANSIENT)
+    async def _require_whole(self, visit: Visit, access: Access) -> None:
+        """Where the document may be half a compressed stream, plain HTTP can tell."""
+        definition = visit.definition
+        if definition.request_has_effects or not (visit.document and visit.document.may_be_cut_off):
+            return
+        http = HttpEngine(self._clock, access.policy)
+        try:
+            await http.fetch(definition, access)
+        except CheckError as error:
+            if error.kind == "cut_off":
+                raise
+        finally:
+            await http.close()

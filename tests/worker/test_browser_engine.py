@@ -1,49 +1,24 @@
+"""When a page counts as loaded, what of it is read, and how its failures are named."""
+
 import asyncio
-import os
-import signal
-import threading
+import gzip
 import time
-from contextlib import asynccontextmanager
-from shlex import quote
 
 import pytest
-import pytest_asyncio
 
-from browser_worker.browser_engine import BrowserEngine
-from browser_worker.checker import Checker
-from browser_worker.settle import QUIET_SECONDS
-from pagebell_core.clock import system_clock
-from pagebell_core.compression import decompress
-from pagebell_core.errors import Retry
-from tests.support.site import Response
-from tests.support.waiting import eventually
-from tests.worker.checks import error_at, make_check, text_at
+from browser_worker.browser.settle import QUIET_SECONDS
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.models.check import Page
+from pagebell_core.text.extract import extract
+from tests.support.site import Response, Site
+from tests.text.samples import CASES
+from tests.worker.rendering import MARKS, definition_of, open_browser, scripted, shared_browser  # noqa: F401
 
-# One browser serves most of these tests, as it serves a worker's checks.
-pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="module")]
+pytestmark = MARKS
 
 LATE_MS = round(2500 * QUIET_SECONDS)
 """Well after a page that merely stands still would count as finished."""
 HALF = Response("<p>Half a page" * 500, headers={"Content-Length": "99999"})
-
-
-@asynccontextmanager
-async def open_engine(path, **options):
-    engine = BrowserEngine(path, 4, system_clock, **options)
-    try:
-        yield engine
-    finally:
-        await engine.close()
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def engine(browser_path):
-    async with open_engine(browser_path) as engine:
-        yield engine
-
-
-def scripted(script):
-    return f"<p id=p>Loading</p><script>{script}</script>"
 
 
 def slowly(_):
@@ -51,125 +26,224 @@ def slowly(_):
     return Response("<p>Done")
 
 
-@pytest.mark.parametrize(
-    ("script", "selector"),
-    [
-        ("p.textContent = 'Done'", None),
-        (f"setInterval(() => p.innerHTML = '<b>Done</b>', {LATE_MS})", "b"),
-        ("fetch('/slow').then(r => r.text()).then(t => p.innerHTML = t)", "#p"),
-        (f"setTimeout(() => p.textContent = 'Done', {LATE_MS})", "#p"),
-        ("let n = 0; setInterval(() => p.textContent = ++n < 20 ? n : 'Done', 50)", "#p"),
-        ("p.innerHTML = '<div>Done</div>'", "#p"),
-        ("setTimeout(() => location = '/slow', 100)", None),
-    ],
-    ids=["script", "selector", "fetch", "timer", "changing", "block in a paragraph", "redirect"],
-)
-async def test_it_waits_until_the_page_has_written_its_text(engine, site, script, selector):
-    site.serve("/", scripted(script))
+async def each(cases, outcome):
+    """The outcome of every case by its name. Side by side, because a render mostly waits."""
+    found = await asyncio.gather(*(outcome(f"/{number}", case) for number, case in enumerate(cases.values())))
+    return dict(zip(cases, found, strict=True))
+
+
+async def test_it_waits_until_the_page_has_written_its_text(browser, site):
+    late = f"setInterval(() => p.innerHTML = '<b>Done</b>', {LATE_MS})"
+    cases = {
+        "script": ("p.textContent = 'Done'", None),
+        "selector": (late, "b"),
+        "xpath": (late, "//b"),
+        "contains": (late, 'p:contains("Done")'),
+        "fetch": ("fetch('/slow').then(r => r.text()).then(t => p.innerHTML = t)", "#p"),
+        "timer": (f"setTimeout(() => p.textContent = 'Done', {LATE_MS})", "#p"),
+        "changing": ("let n = 0; setInterval(() => p.textContent = ++n < 20 ? n : 'Done', 50)", "#p"),
+        "redirect": ("location = '/slow'", None),
+        "late redirect": ("setTimeout(() => location = '/slow', 100)", None),
+        "dialogs": (
+            "alert(1); confirm(2); prompt(3); onbeforeunload = () => 1; p.textContent = 'Done'",
+            None,
+        ),
+        "popup": ("open('/slow'); p.textContent = 'Done'", None),
+        "download": ("p.textContent = 'Done'; onload = () => location = '/file'", None),
+    }
     site.handle("/slow", slowly)
-    assert await text_at(engine, site.url(), selector) == "Done"
+    site.serve("/file", "a,b", content_type="text/csv", headers={"Content-Disposition": "attachment"})
+
+    def text(path, case):
+        site.serve(path, scripted(case[0]))
+        return browser.text(site.url(path), case[1])
+
+    assert await each(cases, text) == dict.fromkeys(cases, "Done")
 
 
-async def test_checks_share_no_cookies_or_storage(engine, site):
+async def test_checks_share_no_cookies_or_storage(browser, site):
     script = (
         "p.textContent = `[${document.cookie}|${localStorage.a}]`; document.cookie = localStorage.a = 'a=1'"
     )
     site.serve("/", scripted(script))
-    assert [await text_at(engine, site.url()) for _ in range(2)] == ["[|undefined]"] * 2
+    assert [await browser.text(site.url()) for _ in range(2)] == ["[|undefined]"] * 2
 
 
-@pytest.mark.parametrize(
-    ("response", "kind", "retry"),
-    [
-        (Response("<p>Busy", 503), "http_status", Retry.TRANSIENT),
-        (Response("", 404), "http_status", Retry.INVALID),
-        (Response("", 401, headers={"WWW-Authenticate": 'Basic realm="x"'}), "http_status", Retry.INVALID),
-        (Response(scripted("location = '/missing'")), "http_status", Retry.INVALID),
-        (HALF, "cut_off", Retry.TRANSIENT),
-        (Response(scripted("location = '/half'")), "cut_off", Retry.TRANSIENT),
-        (Response("", 302, headers={"Location": "/"}), "redirect_loop", Retry.INVALID),
-    ],
-    ids=["503", "empty 404", "401", "script to 404", "cut off", "script to cut off", "loop"],
-)
-async def test_failures_are_named_as_by_the_http_engine(engine, site, response, kind, retry):
-    site.handle("/", lambda _: response)
+async def test_failures_are_named_as_by_the_http_engine(browser, site, monkeypatch):
+    monkeypatch.setattr("browser_worker.limits.MAX_PAGE_BYTES", 100_000)
+    packed = {"Content-Encoding": "gzip"}
+    long = gzip.compress(" ".join(map(str, range(9000))).join(["<html><p>", "</html>"]).encode())
+    cases = {
+        "503": (Response("<p>Busy", 503), "http_status", Retry.TRANSIENT),
+        "empty 404": (Response("", 404), "http_status", Retry.INVALID),
+        "401": (Response("", 401, headers={"WWW-Authenticate": "Basic"}), "http_status", Retry.INVALID),
+        "challenge": (Response("<p>Just a moment...", 403), "challenge", Retry.TRANSIENT),
+        "script to 404": (Response(scripted("location = '/missing'")), "http_status", Retry.INVALID),
+        "cut off": (HALF, "cut_off", Retry.TRANSIENT),
+        "script to cut off": (Response(scripted("location = '/half'")), "cut_off", Retry.TRANSIENT),
+        "half a gzip": (Response(long[: len(long) // 2], headers=packed), "cut_off", Retry.TRANSIENT),
+        "loop": (Response("", 302, headers={"Location": "?again"}), "redirect_loop", Retry.INVALID),
+        "to a file": (Response("", 302, headers={"Location": "file:///none"}), "bad_url", Retry.INVALID),
+        "script to blank": (Response(scripted("location = 'about:blank'")), "bad_url", Retry.INVALID),
+        "bomb": (Response(gzip.compress(b"<p>x" * 99_999), headers=packed), "too_large", Retry.INVALID),
+        "grown": (Response(scripted("p.textContent = 'x'.repeat(100001)")), "too_large", Retry.INVALID),
+    }
     site.handle("/half", lambda _: HALF)
-    error = await error_at(engine, site.url())
-    assert (error.kind, error.retry) == (kind, retry)
+
+    async def failure(path, case):
+        site.handle(path, lambda _: case[0])
+        error = await browser.error(site.url(path))
+        return error.kind, error.retry
+
+    assert await each(cases, failure) == {name: case[1:] for name, case in cases.items()}
 
 
 async def test_a_page_that_never_rests_is_read_at_the_cap(browser_path, site):
     site.serve("/", scripted("setInterval(() => p.textContent = 'Tick ' + Math.random(), 20)"))
-    async with open_engine(browser_path, settle=1.5) as engine:
-        assert (await text_at(engine, site.url())).startswith("Tick")
-        assert (await error_at(engine, site.url(), "#never")).kind == "no_match"
+    async with open_browser(browser_path, settle=1) as browser:
+        text, error = await asyncio.gather(browser.text(site.url()), browser.error(site.url(), "#never"))
+    assert (text[:4], error.kind) == ("Tick", "no_match")
 
 
-async def test_a_script_that_never_ends_times_out(browser_path, site):
+async def test_a_script_that_never_ends_times_out(browser, site):
     site.serve("/", scripted("while (true);"))
-    async with open_engine(browser_path, seconds=1) as engine:
-        assert (await error_at(engine, site.url())).kind == "timeout"
+    assert (await browser.error(site.url(), timeout="1s")).kind == "timeout"
 
 
-@pytest.fixture
-def launcher(browser_path, tmp_path):
-    """A browser path, and the id of its latest process group: Playwright gives each browser its own."""
-    script, note = tmp_path / "chromium", tmp_path / "pid"
-    script.write_text(f'#!/bin/sh\necho $$ >{quote(str(note))}\nexec {quote(browser_path)} "$@"')
-    script.chmod(0o755)
-    return str(script), lambda: int(note.read_text())
-
-
-async def test_a_killed_browser_is_replaced(launcher, site):
-    path, group = launcher
-    gate = threading.Event()
-    site.handle("/slow", lambda _: Response(str(gate.wait(30))))
-    site.serve("/", "<p>Back")
-    async with open_engine(path) as engine:
-        doomed = asyncio.create_task(error_at(engine, site.url("/slow")))
-        await eventually(site.requests)
-        os.killpg(group(), signal.SIGKILL)
-        assert (await doomed).retry != Retry.INVALID
-        assert await text_at(engine, site.url()) == "Back"
-    gate.set()
-
-
-async def test_a_frozen_browser_is_replaced(launcher, site, monkeypatch):
-    path, group = launcher
-    site.serve("/", "<p>Back")
-    async with open_engine(path) as engine:
-        await text_at(engine, site.url())
-        os.killpg(first := group(), signal.SIGSTOP)
-        try:
-            with monkeypatch.context() as patch:
-                patch.setattr("browser_worker.chromium.ANSWER_SECONDS", 0.2)
-                assert (await error_at(engine, site.url())).retry == Retry.SYSTEM
-        finally:
-            os.killpg(first, signal.SIGCONT)
-        assert await text_at(engine, site.url()) == "Back"
-        assert group() != first
-
-
-async def test_both_engines_read_the_same_text(browser_path, site):
-    markup = """<meta charset=gbk><title>Shop</title><h1>招聘 &amp; <i>more</i>&nbsp;x</h1>
-    <noscript><p>Enable scripts</p></noscript><template>no</template><pre>\na\n b</pre>
-    <p>Quirks<table><tr><td>1<td>2</table><ul><li>one<br>two</ul>"""
-    site.serve("/", markup.encode("gbk"), content_type="text/html")
+async def test_what_is_no_html_is_left_to_the_http_engine_unless_steps_need_it(browser, site):
     site.serve("/json", '{"a": "<b>"}', content_type="application/json")
-    site.serve("/file", "a,b", content_type="text/csv", headers={"Content-Disposition": "attachment"})
-    checker = Checker(browser_path, 2, system_clock)
-    try:
-        checks = [
-            make_check(site.url(), engine="http"),
-            *(make_check(site.url(p)) for p in ("/", "/json", "/file")),
-        ]
-        results = [await checker.run(check, "w") for check in checks]
-    finally:
-        await checker.close()
-    text = "招聘 & more x\na\nb\nQuirks\n1 2\none\ntwo"
-    assert [(result.engine, decompress(result.outcome.text).decode()) for result in results] == [
-        ("http", text),
-        ("browser", text),
-        ("http", '{"a": "<b>"}'),
-        ("http", "a,b"),
-    ]
+    site.serve("/file", "<p>a", headers={"Content-Disposition": "attachment"})
+    site.serve("/none", "", status=204)
+    assert [await browser.render(site.url(path)) for path in ("/json", "/file", "/none")] == [None] * 3
+    assert (await browser.error(site.url("/json"), steps=[{"click": "a"}])).kind == "not_html"
+
+
+async def test_the_sample_pages_give_the_same_text_in_both_engines(browser, site):
+    tricky = """<title>Shop</title><h1>招聘 &amp; <i>more</i>&nbsp;x</h1>
+    <noscript><p>Enable scripts</p></noscript><template>no</template><pre>\n\na\n b</pre>
+    <p>Quirks<table><tr><td>1<td>2</table><ul><li>one<ul><li>two</ul></ul><svg><text>Drawn</text></svg>"""
+    cases = {
+        "tricky": (f"<meta charset=gbk>{tricky}".encode("gbk"), "text/html", None),
+        "no label at all": (tricky.encode("gbk"), "text/html", None),
+        "no type": (f"<!DOCTYPE html>{tricky}".encode(), None, None),
+        "byte order mark": (tricky.encode("utf-16"), "text/html; charset=iso-8859-1", None),
+    }
+    for sample in CASES:
+        first = sample["responses"][0]
+        if "html" in first["headers"]["Content-Type"] and len(first["headers"]) == 1:
+            cases[sample["name"]] = first["body"], first["headers"]["Content-Type"], sample["selector"]
+
+    def rendered(path, case):
+        site.serve(path, case[0], content_type=case[1])
+        return browser.text(site.url(path), case[2])
+
+    async def fetched(path, case):
+        page = Page(body=case[0], content_type=case[1] or "", url=site.url(path))
+        return extract(page, definition_of(page.url, cssSelector=case[2])).text
+
+    assert await each(cases, rendered) == await each(cases, fetched)
+
+
+async def texts_of(browser, site, selectors, **fields):
+    page = (await browser.render(site.url(), **fields)).page
+
+    def text(selector):
+        try:
+            return extract(page, definition_of(page.url, cssSelector=selector)).text
+        except CheckError as error:
+            return error.kind
+
+    return {selector: text(selector) for selector in selectors}
+
+
+async def test_shadow_roots_and_frames_are_part_of_the_page(browser, site):
+    with Site("localhost") as other:
+        other.serve("/", scripted("setTimeout(() => p.innerHTML = '<i>Far</i>', 200)"))
+        site.serve("/near", "<title>No</title><p>Near</p><iframe srcdoc='<u>Deep</u>'></iframe>")
+        site.serve(
+            "/",
+            f"""<x-card id=card><b slot=name>Ann</b><s slot=none>Unslotted</s></x-card>
+            <p id=near>Before<iframe src=/near></iframe></p><div style="height: 9000px"></div>
+            <iframe id=far loading=lazy src="{other.url()}"></iframe><script>
+            card.attachShadow({{mode: "open"}}).innerHTML =
+              "<h2>Hi <slot name=name>you</slot><slot name=mark>!</slot></h2><x-in></x-in>";
+            card.shadowRoot.lastChild.attachShadow({{mode: "open"}}).innerHTML = "<em>Inner</em>";
+            </script>""",
+        )
+        expected = {
+            "#card h2": "Hi Ann!",
+            "#card em": "Inner",
+            "#near": "Before\nNear\nDeep",
+            "#far i": "Far",
+            "body": "Hi Ann!\nInner\nBefore\nNear\nDeep\nFar",
+        }
+        assert await texts_of(browser, site, expected) == expected
+
+
+async def test_what_a_script_nests_against_the_rules_stays_nested(browser, site):
+    site.serve(
+        "/",
+        """<p id=p></p><a id=a href=#></a><table id=t></table><div id=d></div><h1 id=h></h1><script>
+        const add = (parent, name) => parent.appendChild(document.createElement(name));
+        add(p, "div").append("block"); add(a, "a").append("link"); add(t, "div").append("stray");
+        add(add(d, "tr"), "td").append("cell"); add(h, "h2").append("heading");
+        </script>""",
+    )
+    expected = {
+        "#p div": "block",
+        "#a a": "link",
+        "#t div": "stray",
+        "#d tr > td": "cell",
+        "#h h2": "heading",
+    }
+    assert await texts_of(browser, site, expected) == expected
+
+
+async def test_hidden_text_is_left_out_on_request(browser, site):
+    site.serve(
+        "/",
+        """<style>.gone { display: none }</style><ul><li class=gone>Old<li>New</ul>
+        <p style="visibility: hidden">Ghost <b style="visibility: visible">Seen</b></p>
+        <div style="display: contents">Boxless</div><p hidden><span style="display: contents">No</span></p>
+        <details><summary>More</summary>Folded<p>Away</p></details><iframe hidden srcdoc=Framed></iframe>""",
+    )
+    expected = {"body": "New\nSeen\nBoxless\nMore", "li:nth-child(2)": "New"}
+    assert await texts_of(browser, site, expected, visibleOnly=True) == expected
+    assert "Old\nNew\nGhost Seen" in await browser.text(site.url())
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+async def test_images_fonts_and_media_load_only_on_request(browser, site, wanted):
+    site.serve("/frame", "<img src=/framed>")
+    site.serve(
+        "/",
+        """<style>@font-face { font-family: f; src: url(/font) } p { font-family: f }</style>
+        <p>Text</p><img src=/image><video src=/video></video><iframe src=/frame></iframe>""",
+    )
+    heavy = {"/font", "/image", "/video", "/framed"}
+    steps = [{"script": "while (document.readyState != 'complete') await new Promise(requestAnimationFrame)"}]
+    await browser.render(site.url(), loadImages=wanted, steps=steps)
+    assert heavy & {request.path for request in site.requests()} == (heavy if wanted else set())
+
+
+async def test_it_tells_whether_the_page_loads_data_by_script(browser, site):
+    inject = "document.head.append(Object.assign(document.createElement('script'), {src: '/late.js'}))"
+    cases = {
+        "named script": ("</script><script src=app.js>", False),
+        "beacons": ("navigator.sendBeacon('/empty'); fetch('/empty', {method: 'POST'})", False),
+        "empty answer to a GET": ("fetch('/empty')", True),
+        "answer to a POST": ("fetch('/list', {method: 'POST'})", True),
+        "failed request": ("x = new XMLHttpRequest(); x.open('GET', '/missing'); x.send()", True),
+        "WebSocket": ("new WebSocket(`ws://${location.host}/socket`)", True),
+        "EventSource": ("new EventSource('/empty')", True),
+        "injected script": (inject, True),
+        "frame": ("</script><iframe src=/list></iframe><script>", True),
+    }
+    site.serve("/empty", "", status=204)
+    site.serve("/list", "[]", content_type="application/json")
+
+    async def fetches(path, case):
+        site.serve(path, scripted(case[0]))
+        return (await browser.render(site.url(path))).fetches
+
+    assert await each(cases, fetches) == {name: case[1] for name, case in cases.items()}

@@ -1,5 +1,8 @@
-// Runs before a page's own scripts, and tells the worker whether the page is still writing its text.
+// Runs in every frame before its own scripts, and tells the worker whether a timer may still write text.
 (() => {
+  // These speak UDP, which no proxy carries.
+  for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"]) delete window[name];
+
   // A timer this short may be about to replace "Loading…". Timers that keep setting new ones are a
   // clock or a poll, so only the first links of a chain are waited for.
   const LONGEST_TIMER = 5000;
@@ -21,28 +24,9 @@
     if (link <= LONGEST_CHAIN && !(delay > LONGEST_TIMER)) waiting.add(id);
     return id;
   };
-  window.clearTimeout = (id) => {
+  window.clearTimeout = window.clearInterval = (id) => {
     waiting.delete(id);
     clear(id);
   };
-
-  const matches = (selector) => {
-    try {
-      return [...document.querySelectorAll(selector || "body")];
-    } catch {
-      return [document.documentElement]; // A selector that only the worker understands.
-    }
-  };
-
-  // Null while the page is busy or lacks the selector; otherwise a hash of the matches' text.
-  const signature = (selector) => {
-    const found = matches(selector);
-    if (waiting.size || !found.length) return null;
-    let hash = found.length;
-    for (const { textContent: text } of found) {
-      for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) | 0;
-    }
-    return hash;
-  };
-  Object.defineProperty(window, "__pagebell", { value: { signature } });
+  Object.defineProperty(window, "__pagebellBusy", { get: () => waiting.size > 0 });
 })();

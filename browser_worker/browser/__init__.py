@@ -1,0 +1,1 @@
+"""The parts of the browser engine. Only `browser_worker.browser_engine` imports them."""

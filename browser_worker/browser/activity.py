@@ -1,0 +1,75 @@
+"""What a tab is loading, and whether its scripts fetch data."""
+
+from urllib.parse import urldefrag, urljoin
+
+from playwright.async_api import Page as Tab
+from playwright.async_api import Request, Response
+from selectolax.lexbor import LexborHTMLParser
+
+from browser_worker.browser.documents import Document
+
+_DATA = frozenset(("xhr", "fetch", "eventsource"))
+_AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
+
+
+class Activity:
+    def __init__(self, tab: Tab) -> None:
+        self._tab = tab
+        self._in_flight: set[Request] = set()
+        self._data: set[Request] = set()
+        self._scripts: set[str] = set()
+        self._has_channel = False
+        tab.on("request", self._started)
+        tab.on("response", self._answered)
+        tab.on("requestfinished", self._ended)
+        tab.on("requestfailed", self._ended)
+        tab.on("websocket", self._opened)
+        tab.on("worker", self._opened)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._in_flight)
+
+    def forget(self) -> None:
+        """The requests of a page that is left do not always end."""
+        self._in_flight.clear()
+
+    def fetches(self, document: Document) -> bool:
+        """Whether anything but the document and the scripts that it names may have written the text."""
+        if self._data or self._has_channel:
+            return True
+        return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
+
+    def _started(self, request: Request) -> None:
+        kind = request.resource_type
+        if kind in _AWAITED:
+            self._in_flight.add(request)
+        if kind == "script":
+            self._scripts.add(request.url)
+        elif kind in _DATA or (kind == "document" and not is_main(self._tab, request)):
+            self._data.add(request)
+
+    def _answered(self, response: Response) -> None:
+        # A beacon reports and learns nothing. An empty answer to a GET may be a list that fills tomorrow.
+        is_empty = response.status == 204 or response.headers.get("content-length") == "0"
+        if response.request.method == "POST" and response.ok and is_empty:
+            self._data.discard(response.request)
+            self._ended(response.request)
+
+    def _ended(self, request: Request) -> None:
+        self._in_flight.discard(request)
+
+    def _opened(self, _: object) -> None:
+        self._has_channel = True
+
+
+def is_main(tab: Tab, request: Request) -> bool:
+    return request.is_navigation_request() and request.frame == tab.main_frame
+
+
+def _scripts_named_in(document: Document) -> set[str]:
+    tags = LexborHTMLParser(document.body).css("script[src]")
+    try:
+        return {urldefrag(urljoin(document.url, tag.attributes["src"] or "")).url for tag in tags}
+    except ValueError:
+        return set()

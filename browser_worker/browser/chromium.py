@@ -1,0 +1,157 @@
+"""The long-lived Chromium of a worker: started on first use, and again once it died, froze or grew."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from playwright.async_api import Browser, BrowserContext, Playwright, StorageState, async_playwright
+
+from browser_worker.browser.launch import Launcher
+from browser_worker.browser.processes import Processes, kill
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.logs import log
+from pagebell_core.shift import finish_or_cancel
+from pagebell_core.version import VERSION
+
+MAX_MEMORY = 2048
+"""MiB for all processes of a browser."""
+RUNAWAY_MEMORY = 2048
+"""MiB. One process past this and past the browser's own limit is killed without waiting for its check."""
+WATCH_SECONDS = 1.0
+CLOSE_SECONDS = 10
+ANSWER_SECONDS = 30
+"""A browser that opens no context in this time is frozen, and is replaced."""
+
+
+@dataclass(eq=False, slots=True)
+class _Instance:
+    playwright: Playwright
+    browser: Browser
+    processes: Processes
+    checks: int = 0
+    retired: bool = False
+    """It takes no more checks, and is stopped after those in hand."""
+
+    @property
+    def alive(self) -> bool:
+        # Playwright calls a browser connected after its driver has died.
+        return self.browser.is_connected() and self.processes.alive
+
+
+class Chromium:
+    def __init__(self, path: str, max_memory: int = MAX_MEMORY) -> None:
+        self._launcher = Launcher(path)
+        self._max_memory = max_memory
+        self._current: _Instance | None = None
+        self._keepers: set[asyncio.Task[None]] = set()
+        self._starting = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def context(
+        self, proxy: str, verify_tls: bool, state: StorageState | None
+    ) -> AsyncIterator[BrowserContext]:
+        """Cookies, storage and cache of its own. Only closing a context frees its memory."""
+        instance = await self._running()
+        instance.checks += 1
+        context = None
+        try:
+            context = await _new_context(instance, proxy, verify_tls, state)
+            yield context
+        except Exception as error:  # A dead driver raises plain Exception.
+            if instance.alive and "reading from the driver" not in str(error):
+                raise
+            instance.retired = True
+            raise CheckError("browser", "the browser ended during the check", Retry.TRANSIENT) from error
+        finally:
+            try:
+                await _close_context(instance, context)
+            finally:
+                instance.checks -= 1
+
+    async def close(self) -> None:
+        self._current = None
+        await finish_or_cancel(self._keepers, seconds=0)
+
+    async def _running(self) -> _Instance:
+        async with self._starting:
+            if self._current is None or self._current.retired or not self._current.alive:
+                self._current = await self._start()
+                keeper = asyncio.create_task(self._keep(self._current))
+                self._keepers.add(keeper)
+                keeper.add_done_callback(self._keepers.discard)
+            return self._current
+
+    async def _start(self) -> _Instance:
+        playwright = await async_playwright().start()
+        try:
+            browser = await self._launcher.launch(playwright)
+            session = await browser.new_browser_cdp_session()
+            listed = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+            processes = Processes(next(each["id"] for each in listed if each["type"] == "browser"))
+        except BaseException:
+            await playwright.stop()
+            raise
+        return _Instance(playwright, browser, processes)
+
+    async def _keep(self, instance: _Instance) -> None:
+        """Watch a browser for as long as it has work, then stop it."""
+        try:
+            while instance.checks or (instance.alive and not instance.retired):
+                await asyncio.sleep(WATCH_SECONDS)
+                if instance.checks:
+                    self._weigh(instance)
+        finally:
+            instance.retired = True
+            # `close` may cancel this at any moment, and must not leave half a browser behind.
+            stopping = asyncio.create_task(_stop(instance))
+            try:
+                await asyncio.shield(stopping)
+            finally:
+                await stopping
+
+    def _weigh(self, instance: _Instance) -> None:
+        sizes = instance.processes.memory()
+        if (total := sum(sizes.values())) > self._max_memory and not instance.retired:
+            log.info("the browser has outgrown its memory, and is replaced", mib=total)
+            instance.retired = True
+        kill(*(process for process, size in sizes.items() if size > max(self._max_memory, RUNAWAY_MEMORY)))
+
+
+async def _new_context(
+    instance: _Instance, proxy: str, verify_tls: bool, state: StorageState | None
+) -> BrowserContext:
+    version = instance.browser.version
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS):
+            return await instance.browser.new_context(
+                user_agent=(
+                    f"Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{version} Pagebell/{VERSION}"
+                ),
+                # Without this rule Chromium goes straight to loopback and link-local addresses.
+                proxy={"server": proxy, "bypass": "<-loopback>"},
+                ignore_https_errors=not verify_tls,
+                storage_state=state,
+                accept_downloads=False,
+                service_workers="block",
+            )
+    except TimeoutError:
+        instance.retired = True
+        raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
+
+
+async def _close_context(instance: _Instance, context: BrowserContext | None) -> None:
+    if context is not None and instance.alive:
+        try:
+            await asyncio.wait_for(context.close(), CLOSE_SECONDS)
+        except Exception:
+            instance.retired = True
+
+
+async def _stop(instance: _Instance) -> None:
+    # A browser holds nothing worth saving, and a frozen one would not leave when asked. The driver is
+    # asked, because it removes the browser's temporary folders.
+    instance.processes.kill_browser()
+    with contextlib.suppress(Exception):
+        await asyncio.wait_for(instance.playwright.stop(), CLOSE_SECONDS)
+    instance.processes.kill_all()

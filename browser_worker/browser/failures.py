@@ -1,0 +1,45 @@
+"""Chromium's errors, under the names that the HTTP engine gives the same faults."""
+
+import re
+
+from browser_worker.limits import MAX_REDIRECTS
+from pagebell_core.errors import CheckError, Retry
+
+_CUT_OFF = ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING", "ERR_CONTENT_DECODING_FAILED")
+
+
+def named(message: str) -> CheckError:
+    if "crashed" in message:
+        return CheckError("browser", "the page crashed the browser's tab", Retry.TRANSIENT)
+    found = re.search(r"net::(ERR_\w+)", message)
+    if found is None:
+        return CheckError("browser", f"the browser failed: {message.splitlines()[0]}", Retry.SYSTEM)
+    code = found[1]
+    if "CERT" in code or "SSL" in code:
+        return CheckError("tls", f"the secure connection failed: {code}")
+    if code in _CUT_OFF:
+        return cut_off()
+    if code == "ERR_TOO_MANY_REDIRECTS":
+        return redirect_loop()
+    if code == "ERR_UNSAFE_PORT":
+        return CheckError("bad_url", 'browsers refuse this port; set engine "http"')
+    if code in ("ERR_UNSAFE_REDIRECT", "ERR_UNKNOWN_URL_SCHEME", "ERR_INVALID_REDIRECT"):
+        return off_the_web()
+    return CheckError("network", f"the page did not load: {code}", Retry.TRANSIENT)
+
+
+def cut_off() -> CheckError:
+    return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
+
+
+def redirect_loop() -> CheckError:
+    return CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")
+
+
+def off_the_web() -> CheckError:
+    return CheckError("bad_url", "the page went on to an address that is not http or https")
+
+
+def is_navigation(message: str) -> bool:
+    """Whether Playwright failed only because a frame was on its way to another document, or was removed."""
+    return any(sign in message for sign in ("context was destroyed", "detached", "Cannot find context"))

@@ -1,0 +1,135 @@
+"""The requests of a tab that pause for the worker: its main documents, and those that need credentials."""
+
+import asyncio
+import base64
+import contextlib
+from collections.abc import Collection
+from typing import Any
+
+from playwright.async_api import CDPSession
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Page as Tab
+from yarl import URL
+
+from browser_worker.browser.credentials import headers_for, patterns_for
+from browser_worker.browser.documents import Document
+from browser_worker.browser.failures import redirect_loop
+from browser_worker.limits import MAX_REDIRECTS
+from browser_worker.outgoing import Outgoing, web_url
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.shift import finish_or_cancel
+
+_HEAVY = ("Image", "Font", "Media")
+
+Paused = dict[str, Any]
+
+
+class Interceptor:
+    def __init__(self, outgoing: Outgoing, load_images: bool, accepted: Collection[int]) -> None:
+        self.document: Document | None = None
+        """The one that the tab shows, or a first answer or an error that is no HTML."""
+        self.failure: CheckError | None = None
+        self.stopped = asyncio.Event()
+        """The tab's navigation has failed, or has led to something that is no HTML."""
+        self._outgoing = outgoing
+        self._load_images = load_images
+        self._accepted = accepted
+        self._sends_body = False
+        self._hops = 0
+        self._handling: set[asyncio.Task[None]] = set()
+
+    async def attach(self, tab: Tab) -> None:
+        self._session: CDPSession = await tab.context.new_cdp_session(tab)
+        self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self._session.on("Fetch.requestPaused", self._paused)
+        patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
+        if not self._load_images:
+            # For frames: the main document has a policy that stops these sooner.
+            patterns += [{"resourceType": kind} for kind in _HEAVY]
+        await self._session.send("Fetch.enable", {"patterns": patterns})
+
+    async def close(self) -> None:
+        await finish_or_cancel(self._handling, seconds=0)
+
+    def begin(self, own_request: bool) -> None:
+        """Before a navigation by the worker. The task's `own_request` has its method and body."""
+        self.document, self.failure, self._hops = None, None, 0
+        self._sends_body = own_request and self._outgoing.method != "GET"
+        self.stopped.clear()
+
+    def fail(self, error: CheckError) -> None:
+        self.failure = self.failure or error
+        self.stopped.set()
+
+    def _paused(self, paused: Paused) -> None:
+        task = asyncio.create_task(self._handle(paused))
+        self._handling.add(task)
+        task.add_done_callback(self._handled)
+
+    def _handled(self, task: asyncio.Task[None]) -> None:
+        self._handling.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(CheckError("browser", f"the browser failed: {type(error).__name__}", Retry.TRANSIENT))
+
+    async def _handle(self, paused: Paused) -> None:
+        is_main = paused["resourceType"] == "Document" and paused["frameId"] == self._main_frame
+        # The page may have dropped the request meanwhile.
+        with contextlib.suppress(PlaywrightError):
+            try:
+                if "responseStatusCode" not in paused and "responseErrorReason" not in paused:
+                    await self._on_request(paused, is_main)
+                elif is_main and "responseStatusCode" in paused:
+                    await self._on_document(paused)
+                else:
+                    await self._reply(paused, "continueRequest")
+            except CheckError as error:
+                self.fail(error)
+                await self._reply(paused, "failRequest", errorReason="Aborted")
+
+    async def _on_request(self, paused: Paused, is_main: bool) -> None:
+        if paused["resourceType"] in _HEAVY and not self._load_images:
+            await self._reply(paused, "failRequest", errorReason="BlockedByClient")
+            return
+        headers, changes = headers_for(self._outgoing, paused["request"]), {}
+        if is_main and self._sends_body:
+            changes["method"] = self._outgoing.method
+            if self._outgoing.body is not None:
+                changes["postData"] = base64.b64encode(self._outgoing.body).decode()
+                headers["content-type"] = self._outgoing.headers["content-type"]
+        listed = [{"name": name, "value": value} for name, value in headers.items()]
+        await self._reply(paused, "continueRequest", headers=listed, **changes)
+
+    async def _on_document(self, paused: Paused) -> None:
+        document = Document.of(paused)
+        if document.redirects and document.status not in self._accepted:
+            self._follow(document)
+            await self._reply(paused, "continueRequest")
+            return
+        self._hops, self._sends_body = 0, False
+        if document.may_be_html:
+            await document.read(self._session, paused["requestId"])
+        if document.is_html:
+            self.document = document
+            await self._reply(paused, "fulfillRequest", **document.answer(self._load_images))
+            return
+        # The tab stays on the page that it shows, as it would for a download.
+        if self.document is None or document.status >= 400:
+            self.document = document
+            self.stopped.set()
+        await self._reply(paused, "failRequest", errorReason="Aborted")
+
+    def _follow(self, redirect: Document) -> None:
+        target = web_url(redirect.header("location"), URL(redirect.url))
+        self._hops += 1
+        if self._hops > MAX_REDIRECTS:
+            raise redirect_loop()
+        if redirect.status not in (307, 308):
+            self._sends_body = False
+        elif self._sends_body and not self._outgoing.is_own_origin(target):
+            message = (
+                f"the page redirects the request's body to {target.origin()}; watch that address instead"
+            )
+            raise CheckError("redirect", message)
+
+    async def _reply(self, paused: Paused, how: str, **parameters: object) -> None:
+        await self._session.send(f"Fetch.{how}", {"requestId": paused["requestId"], **parameters})

@@ -1,0 +1,83 @@
+// A frame's DOM as markup that parses back into the tree on the screen, shadow roots and frames included.
+// Null while the frame is busy, unless `now`; false where the markup is longer than `limit`.
+({ frames, visibleOnly, now, limit, inner }) => {
+  if (!now && (window.__pagebellBusy || document.readyState === "loading")) return null;
+  const top = inner ? document.body : document.documentElement;
+  if (!top) return "";
+  // Copies in this document load nothing and run no custom element's code.
+  const inert = document.implementation.createHTMLDocument();
+  const framed = new Map(frames);
+  const make = (name) => inert.createElement(name);
+
+  const childrenOf = (node) => {
+    const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+    return assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
+  };
+
+  // Whether an element's own text is on the screen. Some have no box, and show where their parent does.
+  const shows = (element, parentShows) => {
+    if (element.localName === "details" && !element.open) return false;
+    if (element.checkVisibility({ visibilityProperty: true })) return true;
+    const { display, visibility } = getComputedStyle(element);
+    const boxless = display === "contents" || (display !== "none" && element.localName.startsWith("opt"));
+    return parentShows && boxless && visibility === "visible";
+  };
+
+  // A parser reads what is inside <iframe> as plain text, and drops <frame>; <object> may hold anything.
+  const copyOfFrame = (element, shown) => {
+    const copy = make("object");
+    for (const attribute of element.attributes) {
+      if (attribute.name !== "srcdoc") copy.setAttributeNode(inert.importNode(attribute));
+    }
+    const content = copy.appendChild(make("div"));
+    if (shown) content.innerHTML = framed.get(element);
+    return copy;
+  };
+
+  const copyOf = (node, shown) => {
+    if (framed.has(node)) return copyOfFrame(node, shown);
+    if (node.localName === "frameset") return make(node === document.body ? "body" : "div");
+    return inert.importNode(node, node.localName === "template");
+  };
+
+  // An explicit stack, because scripts nest deeper than JavaScript recurses.
+  const root = copyOf(top, true);
+  const stack = [[top, root, !visibleOnly || shows(top, true)]];
+  while (stack.length) {
+    const [source, target, textShows] = stack.pop();
+    for (const node of childrenOf(source)) {
+      if (node.nodeType === Node.ELEMENT_NODE) {
+        // Hidden elements stay, without their text, so that `:nth-child` counts as it does in a browser.
+        const shown = !visibleOnly || shows(node, textShows);
+        const copy = target.appendChild(copyOf(node, shown));
+        if (!framed.has(node)) stack.push([node, copy, shown]);
+      } else if (node instanceof Text && textShows) {
+        target.append(node.data);
+      }
+    }
+  }
+
+  const wrap = (nodes, ...names) => {
+    const shells = names.map(make);
+    nodes[0].before(shells[0]);
+    const innermost = shells.reduce((outer, shell) => outer.appendChild(shell));
+    for (const node of nodes) innermost.append(node);
+  };
+  // Scripts can nest what a parser takes apart: it ends a <p> at a block and a link at a link, and a
+  // selector for the outer one would watch nothing. An <object> in between holds, and adds no text.
+  const HEADING = ":is(h1, h2, h3, h4, h5, h6)";
+  const SPLIT = `p:has(address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt, fieldset,
+    figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p, pre, section,
+    summary, table, ul), a:has(a), button:has(button), ${HEADING}:has(> ${HEADING}),
+    li:has(> li, > div > li), :is(dd, dt):has(> dd, > dt)`;
+  for (const outer of root.querySelectorAll(SPLIT)) wrap([...outer.childNodes], "object");
+  // It also moves what is no row or cell out of a table, and drops rows and cells outside one.
+  const STRAY = ":not(caption, colgroup, col, thead, tbody, tfoot, tr, td, th, script, style, template, form, input)";
+  for (const stray of root.querySelectorAll(`:is(table, thead, tbody, tfoot, tr) > ${STRAY}`)) wrap([stray], "td");
+  for (const cell of root.querySelectorAll(":not(table, thead, tbody, tfoot, tr) > :is(td, th)")) wrap([cell], "table");
+  for (const row of root.querySelectorAll(":not(table, thead, tbody, tfoot) > tr")) wrap([row], "table");
+
+  const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
+  const markup = inner ? root.innerHTML : doctype + root.outerHTML;
+  return markup.length > limit ? false : markup.toWellFormed();
+};

@@ -1,0 +1,180 @@
+"""Running a task's steps in a tab."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame, Locator
+from playwright.async_api import Page as Tab
+from yarl import URL
+
+from browser_worker.access import Access
+from browser_worker.browser.failures import is_navigation
+from browser_worker.browser.screenshot import with_screenshot
+from browser_worker.browser.settle import LOOK_SECONDS
+from browser_worker.browser.snapshot import frames_of
+from browser_worker.browser.visit import Visit
+from browser_worker.outgoing import web_url
+from pagebell_core.clock import SECOND, format_duration
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.models.steps import STEPS_TIME, Step
+
+DRAIN_SECONDS = 3.0
+"""Before each step: a click on a button whose script is still on its way would be lost."""
+
+Query = Callable[[Frame], Locator]
+
+
+class _StepError(Exception):
+    """Why a step failed, in words that repeat none of its values."""
+
+
+def with_secrets(steps: Sequence[Step], access: Access) -> list[Step]:
+    """All at once, so that the same secrets are scrubbed from a page whichever steps come to run."""
+    expand = {"goto": access.url, "script": lambda script: access.secret(script, _in_a_string)}
+    return [replace(step, value=expand.get(step.action, access.secret)(step.value)) for step in steps]
+
+
+async def run_steps(visit: Visit, steps: Sequence[Step], title: str = "step") -> None:
+    """Raises a CheckError that names the step and has a screenshot."""
+    deadline = time.monotonic() + STEPS_TIME / SECOND
+    for number, step in enumerate(steps, 1):
+        failed = f"{title} {number} ({step.label}) failed"
+        try:
+            await _run(visit, step, deadline)
+        except _StepError as cause:
+            error = CheckError("step", f"{failed}: {cause}", Retry.TRANSIENT)
+            raise await with_screenshot(error, visit.tab) from None
+        except CheckError as cause:
+            error = CheckError(cause.kind, f"{failed}: {cause}", cause.retry, cause.retry_after)
+            raise await with_screenshot(error, visit.tab) from None
+
+
+async def first_match(tab: Tab, query: Query) -> Locator | None:
+    """In the page or, failing that, in one of its frames. Locators look into open shadow roots."""
+    for frame in frames_of(tab.main_frame):
+        try:
+            if await query(frame).count():
+                return query(frame).first
+        except PlaywrightError as error:
+            if not is_navigation(error.message):
+                raise
+    return None
+
+
+def by_selector(selector: str) -> Query:
+    if selector.startswith(("xpath:", "/", "(")):
+        engine = f"xpath={selector.removeprefix('xpath:')}"
+    else:
+        engine = f"css={selector.removeprefix('css:').replace(':contains(', ':has-text(')}"
+    return lambda frame: frame.locator(engine)
+
+
+async def _run(visit: Visit, step: Step, deadline: float) -> None:
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()):
+            if step.is_pause:
+                await asyncio.sleep(step.time / SECOND)
+                return
+            await visit.drain(DRAIN_SECONDS)
+            with contextlib.suppress(*[_StepError] if step.optional else []):
+                await _attempt(visit, step)
+    except TimeoutError:
+        raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
+    visit.require_sound()
+
+
+async def _attempt(visit: Visit, step: Step) -> None:
+    hindrance = "it did not finish"
+    try:
+        async with asyncio.timeout(step.time / SECOND):
+            if step.selector is None and step.action != "waitText":
+                await _act_on_page(visit, step)
+                return
+            hindrance = "nothing visible matched"
+            element = await _find(visit, step)
+            hindrance = "no such option appeared" if step.action == "select" else "it was covered or disabled"
+            await _act_on(element, step)
+    except TimeoutError:
+        raise _StepError(f"{hindrance} within {format_duration(step.time)}") from None
+    except PlaywrightError as error:
+        visit.require_sound()
+        if visit.tab.is_closed():
+            raise
+        raise _StepError(_cause(error, step)) from None
+
+
+async def _find(visit: Visit, step: Step) -> Locator:
+    def visible(frame: Frame) -> Locator:
+        found = by_selector(step.selector)(frame) if step.selector else frame.get_by_text(step.value)
+        return found.filter(visible=True)
+
+    while (element := await first_match(visit.tab, visible)) is None:
+        visit.require_sound()
+        await asyncio.sleep(LOOK_SECONDS)
+    return element
+
+
+async def _act_on(element: Locator, step: Step) -> None:
+    # Playwright goes on trying after a cancellation, so it is given an end just behind ours.
+    timeout = step.time + LOOK_SECONDS * SECOND
+    match step.action:
+        case "click":
+            await element.click(timeout=timeout, no_wait_after=True)
+        case "fill":
+            await element.fill(step.value, timeout=timeout)
+        case "select":
+            await element.select_option(step.value, timeout=timeout)
+        case "press":
+            await element.press(step.value, timeout=timeout, no_wait_after=True)
+        case "hover":
+            await element.hover(timeout=timeout)
+        case "check" | "uncheck":
+            await element.set_checked(step.action == "check", timeout=timeout)
+        case "scroll":
+            await element.scroll_into_view_if_needed(timeout=timeout)
+    if step.action not in ("wait", "waitText"):
+        await _let_page_react()
+
+
+async def _act_on_page(visit: Visit, step: Step) -> None:
+    match step.action:
+        case "press":
+            await visit.tab.keyboard.press(step.value)
+        case "goto":
+            if not await visit.open(web_url(step.value, URL(visit.tab.url))):
+                raise _StepError("the address holds no HTML")
+        case "scroll":
+            top = "0" if step.value == "top" else "document.scrollingElement.scrollHeight"
+            await visit.tab.evaluate(f"scrollTo({{top: {top}, behavior: 'instant'}})")
+        case "script":
+            await _run_script(visit.tab, step.value)
+    await _let_page_react()
+
+
+async def _run_script(tab: Tab, script: str) -> None:
+    try:
+        await tab.evaluate(f"async () => {{ await (async () => {{\n{script}\n}})(); }}")
+    except PlaywrightError as error:
+        if not is_navigation(error.message):
+            raise
+
+
+async def _let_page_react() -> None:
+    """Scroll handlers and form submissions start a frame later, and the next step waits only for requests."""
+    await asyncio.sleep(LOOK_SECONDS)
+
+
+def _cause(error: PlaywrightError, step: Step) -> str:
+    # The lines after the first are a log of the call, with the values.
+    line = re.sub(r"^\w+\.\w+: (Error: )?", "", error.message.splitlines()[0])
+    return (line.replace(step.value, "…") if len(step.value) > 2 else line)[:200]
+
+
+def _in_a_string(secret: str) -> str:
+    """Escaped for a JavaScript string, whichever quotes are around it."""
+    return re.sub(r"[^A-Za-z0-9]", lambda found: f"\\u{{{ord(found[0]):x}}}", secret)

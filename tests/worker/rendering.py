@@ -1,0 +1,57 @@
+"""What the browser engine makes of an address, with a task's fields as its document writes them."""
+
+from contextlib import asynccontextmanager
+
+import pytest
+import pytest_asyncio
+
+from browser_worker.access import Access
+from browser_worker.browser_engine import BrowserEngine
+from pagebell_core.clock import system_clock
+from pagebell_core.errors import CheckError
+from pagebell_core.models.task import parse_task
+from pagebell_core.text.extract import extract
+
+# One browser serves the tests of a module, as it serves a worker's checks.
+MARKS = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="module")]
+
+
+def definition_of(url, **fields):
+    geek = {"mode": "geek"} if fields.keys() & {"steps", "login"} else {}
+    return parse_task({"_id": 1, "pageURL": url, **geek, **fields}, "UTC").definition
+
+
+class Browser:
+    def __init__(self, engine):
+        self._engine = engine
+
+    async def render(self, url, access=None, task="task", **fields):
+        return await self._engine.fetch(definition_of(url, **fields), access or Access(), task)
+
+    async def text(self, url, selector=None, **fields):
+        rendered = await self.render(url, cssSelector=selector, **fields)
+        return extract(rendered.page, definition_of(url, cssSelector=selector, **fields)).text
+
+    async def error(self, url, selector=None, **fields):
+        with pytest.raises(CheckError) as caught:
+            await self.text(url, selector, **fields)
+        return caught.value
+
+
+@asynccontextmanager
+async def open_browser(path, clock=system_clock, **options):
+    engine = BrowserEngine(path, 4, clock, **options)
+    try:
+        yield Browser(engine)
+    finally:
+        await engine.close()
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module", name="browser")
+async def shared_browser(browser_path):
+    async with open_browser(browser_path) as browser:
+        yield browser
+
+
+def scripted(script):
+    return f"<p id=p>Loading</p><script>{script}</script>"

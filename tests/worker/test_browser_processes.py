@@ -1,0 +1,90 @@
+"""A browser that dies, freezes or grows is replaced."""
+
+import asyncio
+import threading
+from shlex import quote
+
+import psutil
+import pytest
+
+from pagebell_core.errors import Retry
+from tests.support.site import Response
+from tests.support.waiting import eventually
+from tests.worker.rendering import open_browser
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def launcher(browser_path, tmp_path):
+    """A browser path, and the processes of the browser that it started last."""
+    script, note = tmp_path / "chromium", tmp_path / "pid"
+    script.write_text(f'#!/bin/sh\necho $$ >{quote(str(note))}\nexec {quote(browser_path)} "$@"')
+    script.chmod(0o755)
+
+    def processes():
+        first = psutil.Process(int(note.read_text()))
+        return [first, *first.children(recursive=True)]
+
+    return str(script), processes
+
+
+@pytest.fixture
+def gate(site):
+    """Holds the answer to /held."""
+    gate = threading.Event()
+    site.handle("/held", lambda _: Response(f"<p>{gate.wait(60)}"))
+    site.serve("/", "<p>Back")
+    yield gate
+    gate.set()
+
+
+def have_ended(processes):
+    try:
+        return all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes)
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("victim", ["browser", "driver"])
+async def test_a_killed_browser_or_driver_is_replaced(launcher, site, gate, victim):
+    path, processes = launcher
+    async with open_browser(path) as browser:
+        doomed = asyncio.create_task(browser.error(site.url("/held")))
+        await eventually(site.requests)
+        first = processes()
+        for process in first[:2] if victim == "browser" else [first[0].parent()]:
+            process.kill()
+        assert (await doomed).retry != Retry.INVALID
+        assert await browser.text(site.url()) == "Back"
+        first += processes()
+    await eventually(lambda: have_ended(first))
+
+
+async def test_a_frozen_browser_is_replaced_and_ended(launcher, site, gate, monkeypatch):
+    path, processes = launcher
+    async with open_browser(path) as browser:
+        await browser.text(site.url())
+        for process in (first := processes()[:2]):
+            process.suspend()
+        with monkeypatch.context() as patch:
+            patch.setattr("browser_worker.browser.chromium.ANSWER_SECONDS", 0.2)
+            assert (await browser.error(site.url())).retry == Retry.SYSTEM
+        assert await browser.text(site.url()) == "Back"
+        await eventually(lambda: have_ended(first))
+
+
+async def test_a_bloated_browser_is_replaced_after_the_checks_in_hand(launcher, site, gate):
+    path, processes = launcher
+    async with open_browser(path, max_memory=1) as browser:
+        in_hand = asyncio.create_task(browser.text(site.url("/held")))
+        await eventually(site.requests)
+        first = processes()
+
+        async def replaced():
+            return await browser.text(site.url()) == "Back" and processes()[0] != first[0]
+
+        await eventually(replaced)
+        gate.set()
+        assert await in_hand == "True"
+        await eventually(lambda: have_ended(first))
