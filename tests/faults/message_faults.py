@@ -8,6 +8,7 @@ import msgpack
 
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.rabbit import RabbitBus
+from pagebell_core.bus.rabbit.delay import STEP, Ladder
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.models.check import Result
 from tests.faults.stage import PREFIX
@@ -51,9 +52,11 @@ async def litter_queues(trial):
     topics = [RESULTS, check_topic(False), check_topic(True)]
     queues = [topic.queue(priority) for topic in topics for priority in topic.priorities]
     queues += [f"{topic.name}.suspects" for topic in topics] + [DEAD.name]
+    queues += [f"delay.{STEP}ms", f"delay.{2 * STEP}ms"]
     owed = await _dead_letters(trial)
     async with await aio_pika.connect(trial.stage.rabbit.url, timeout=30) as connection:
         channel = await connection.channel(on_return_raises=True)
+        await Ladder.declare(channel, PREFIX)  # After a wipe, no check may have been early enough to need it.
         for queue in [*queues, HEARTBEATS.name]:
             for body in _garbage(trial.dice):
                 await channel.default_exchange.publish(aio_pika.Message(body), f"{PREFIX}.{queue}")

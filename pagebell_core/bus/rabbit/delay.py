@@ -1,14 +1,16 @@
 """The two kinds of delayed exchange: the broker's plugin, and a ladder built from stock parts."""
 
 import math
+import re
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from aio_pika import DeliveryMode, ExchangeType, Message
 from aio_pika.abc import AbstractChannel, AbstractExchange, HeadersType
 
 from pagebell_core.bus.port import MAX_DELAY
 from pagebell_core.bus.rabbit.queues import dead_lettering
+from pagebell_core.bus.topics import DEAD
 
 STEP = 250
 """The ladder's shortest wait. Delays round up to it, so no worker's clock can make a check early."""
@@ -20,6 +22,11 @@ LEAST_PLUGIN_DELAY = 128
 def persistent(body: bytes, headers: HeadersType | None = None) -> Message:
     # Always a new message: the broker drops one that carries an old `x-death` header as a cycle.
     return Message(body, headers=headers, delivery_mode=DeliveryMode.PERSISTENT)
+
+
+def destination(routing_key: str) -> str:
+    """The queue that a message on the ladder was bound for."""
+    return re.sub(rf"^([01]\.){{{RUNGS}}}", "", routing_key)
 
 
 class DelayedExchange(Protocol):
@@ -69,12 +76,16 @@ class Ladder:
 
     @classmethod
     async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
-        ground = await channel.declare_exchange(f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True)
+        # A queue keeps an expired message that has nowhere to go, and a few dozen stop all behind them.
+        strays: dict[str, Any] = {"alternate-exchange": f"{prefix}.{DEAD.name}"}
+        ground = await channel.declare_exchange(
+            f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True, arguments=strays
+        )
         below, rungs = ground, []
         for level in range(RUNGS):
             wait = STEP << level
             name = f"{prefix}.delay.{wait}ms"
-            rung = await channel.declare_exchange(name, ExchangeType.TOPIC, durable=True)
+            rung = await channel.declare_exchange(name, ExchangeType.TOPIC, durable=True, arguments=strays)
             arguments = {**dead_lettering(below.name), "x-message-ttl": wait}
             queue = await channel.declare_queue(name, durable=True, arguments=arguments)
             higher_bits = "*." * (RUNGS - 1 - level)

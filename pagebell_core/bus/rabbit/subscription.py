@@ -10,7 +10,7 @@ from typing import Any
 from aio_pika.abc import AbstractIncomingMessage
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.rabbit.delay import persistent
+from pagebell_core.bus.rabbit.delay import destination, persistent
 from pagebell_core.bus.rabbit.link import Broker, Link, outages
 from pagebell_core.bus.rabbit.queues import SUSPECT_DELIVERIES
 from pagebell_core.bus.topics import DEAD, Priority, Topic
@@ -46,10 +46,8 @@ class _Delivery:
     async def move(self, exchange: str, routing_key: str, headers: dict[str, Any]) -> None:
         try:
             async with outages(self.broker):
-                destination = await self.link.channel.get_exchange(exchange, ensure=False)
-                await destination.publish(
-                    persistent(self.body, {_ORIGIN: self.queue, **headers}), routing_key
-                )
+                target = await self.link.channel.get_exchange(exchange, ensure=False)
+                await target.publish(persistent(self.body, {_ORIGIN: self.queue, **headers}), routing_key)
                 await self.message.ack()
         except UnavailableError:
             self.link.failed = True  # Closing the link hands the message back.
@@ -121,6 +119,9 @@ class Subscription:
         cause = str(headers.get("x-last-death-reason", "no reason given"))
         if cause == "delivery_limit":
             reason = "its consumer died every time that it was delivered"
+        elif cause == "expired":  # Only the ladder lets messages expire into an exchange.
+            queue = destination(message.routing_key or queue)
+            reason = "its delay ended, and there was no queue to take it"
         else:
             reason = str(headers.get(_REASON) or f"the broker gave up on it: {cause}")
         return Rejection(
