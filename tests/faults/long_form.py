@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ def draw(seed: int, count: int) -> dict[str, list[Any]]:
     dice = random.Random(seed)
     kinds = [(mode, fault) for mode, faults in KINDS.items() for fault in faults]
     drawn = dice.sample(kinds, min(count, len(kinds)))
-    drawn += dice.choices([(mode, kill) for mode in KILLS for kill in KILLS[mode]], k=count - len(drawn))
+    drawn += [(mode, dice.choice(KILLS[mode])) for mode in islice(cycle(KILLS), count - len(drawn))]
     dice.shuffle(drawn)
     by_mode = {mode: [fault for where, fault in drawn if where == mode] for mode in KINDS}
     return {mode: faults for mode, faults in by_mode.items() if faults}

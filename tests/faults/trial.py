@@ -72,8 +72,9 @@ class Trial:
         await self.until(lambda: self.stage.crew.logged(phrase) > since, f"a log line with {phrase!r}")
 
     async def recover(self):
-        """Every change so far must arrive, so that a later fault cannot clear up what this one has jammed."""
+        """Every page must get going again, so that a later fault cannot clear what this one has jammed."""
         owed = self._owed()
+        await self._until_checked_again()
         await self.until(lambda: not owed - self._arrived(), "the alerts of the changes so far")
 
     async def history(self, page):
@@ -112,12 +113,16 @@ class Trial:
         world = self.stage.world
         world.moving = False
         await self.until(lambda: all(map(world.is_recorded, world.pages)), "the last texts to be recorded")
+        await self._until_checked_again()
+        await self.until(self._nothing_unsent, "the outbox to empty")
+
+    async def _until_checked_again(self):
+        world = self.stage.world
         last = dict(world.latest)
         await self.until(
             lambda: all(world.latest[name].sequence > row.sequence for name, row in last.items()),
             "one more check of every page",
         )
-        await self.until(self._nothing_unsent, "the outbox to empty")
 
     async def _nothing_unsent(self):
         store, keys = self.stage.store, [page.key for page in self.stage.world.pages]

@@ -26,6 +26,8 @@ class Page:
     recorded_by: list[int] = field(default_factory=list)
     """For each text that it has left, the number of a check that saw it."""
     fetches: list[int] = field(default_factory=list)
+    stays_until: int | None = None
+    """The number of the last check that is to see the present text."""
 
     @property
     def key(self):
@@ -37,6 +39,14 @@ class Page:
 
     def is_recorded_in(self, row):
         return row.text_hash == sha256(self.texts[-1].encode())
+
+    def seen_in(self, row):
+        """Some texts stay for a second check, in which only the noise differs."""
+        if self.stays_until is None:
+            self.stays_until = row.sequence + (self.dice.random() < 0.3)
+        if row.sequence >= self.stays_until:
+            self.stays_until = None
+            self.move_on(row)
 
     def move_on(self, row):
         """Every page starts with A→B→A→B, and later goes back to its last text half of the time."""
@@ -91,7 +101,7 @@ class World:
             for row in await history.latest(page.key, 1):
                 self.latest[page.name] = row
                 if self.moving and page.is_recorded_in(row):
-                    page.move_on(row)
+                    page.seen_in(row)
 
     def is_recorded(self, page):
         return page.name in self.latest and page.is_recorded_in(self.latest[page.name])
