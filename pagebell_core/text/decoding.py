@@ -89,8 +89,8 @@ def _guess(body: bytes) -> str:
     if len(sample) > _PRESCAN_BYTES:
         sample = sample[:_PRESCAN_BYTES].rpartition(b" ")[0]
     runs = _HIGH_BYTES.findall(sample)
-    if runs and sum(map(len, runs)) < 1.5 * len(runs):
-        return "cp1252"  # Lone accents. Detectors waver between Latin code pages, and wavering alerts.
+    if runs and sum(len(run) for run in runs if len(run) > 2) < sum(map(len, runs)) / 3:
+        return "cp1252"  # Accents amid ASCII. Detectors waver between Latin code pages, and wavering alerts.
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample or body, cp_isolation=sorted(_GUESSES), preemptive_behaviour=False).best()

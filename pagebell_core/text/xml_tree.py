@@ -2,6 +2,7 @@
 
 import re
 from html.entities import html5
+from typing import Any
 
 from lxml import etree
 
@@ -12,20 +13,25 @@ Element = etree._Element
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PROLOG = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?")
-_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?", re.DOTALL)
+_END = "pagebell-end"
+_SLIP = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<(?=[\s\d=])|&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?", re.DOTALL)
 _DEEPER_THAN_ALLOWED = etree.XPath(f"boolean({'/*' * (MAX_XML_DEPTH + 1)})")
+
+
+class _NothingOutside(etree.Resolver):
+    """A second lock: unrelated options, such as `collect_ids`, make libxml2 load a DTD against `load_dtd`."""
+
+    def resolve(self, url: str, public_id: str, context: object) -> Any:  # type: ignore[override]
+        return self.resolve_string("", context, base_url=None)
 
 
 def parse_xml(source: str) -> Element:
     source = _PROLOG.sub("", source, count=1)  # Its label no longer describes the decoded text.
-    root, errors = _parse(source)
-    if errors:
-        root, errors = _parse(_AMPERSAND.sub(_repair, NOT_IN_XML.sub("", source)))
-    if root is None or (errors and not _is_closed(root, source)):
+    root, sound = _parse(source)
+    if root is None:
         raise cut_off("XML")
-    if {"ERR_TAG_NAME_MISMATCH", "ERR_DOCUMENT_END"} <= errors:
-        # A stray end tag closed the root early, and the parser dropped the rest.
-        raise CheckError("unreadable", 'the XML is malformed; set output to "source" to watch it as it is')
+    if not sound:
+        root = _salvage(_SLIP.sub(_repair, NOT_IN_XML.sub("", source)), local_name(root))
     if _DEEPER_THAN_ALLOWED(root):
         raise too_deep("XML", MAX_XML_DEPTH)
     return root
@@ -35,23 +41,23 @@ def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _parse(source: str) -> tuple[Element | None, set[str]]:
+def _parse(source: str) -> tuple[Element | None, bool]:
     parser = etree.XMLParser(
-        resolve_entities="internal",
+        resolve_entities="internal",  # type: ignore[arg-type]
         load_dtd=False,
         no_network=True,
         recover=True,
         remove_comments=True,
         remove_pis=True,
-        collect_ids=False,
         # Long texts need this, but in older libxml2 it also lifts the limit on entity expansion.
         huge_tree="<!ENTITY" not in source,
     )
+    parser.resolvers.add(_NothingOutside())
     try:
         root = etree.fromstring(source.encode(), parser)
     except etree.XMLSyntaxError:
         root = None
-    log = list(parser.error_log)  # type: ignore[call-overload]
+    log = list(parser.error_log)
     for entry in log:
         if (
             entry.type_name == "ERR_ENTITY_LOOP"
@@ -61,18 +67,26 @@ def _parse(source: str) -> tuple[Element | None, set[str]]:
             raise CheckError("too_large", "the XML's entities expand to too much text")
         if "Excessive depth" in entry.message:
             raise too_deep("XML", MAX_XML_DEPTH)
-    return root, {entry.type_name for entry in log if entry.level_name != "WARNING"}
+    return root, all(entry.level_name == "WARNING" for entry in log)
 
 
 def _repair(match: re.Match[str]) -> str:
-    """HTML's entities become their characters, and any other ampersand stands for itself."""
+    """HTML's entities become their characters, and any other stray sign stands for itself."""
     if match[0][0] == "<":
-        return match[0]
+        return "&lt;" if match[0] == "<" else match[0]
     if known := html5.get(match[1]):
         return "".join(f"&#{ord(character)};" for character in known)
     return "&amp;" + (match[1] or "")
 
 
-def _is_closed(root: Element, source: str) -> bool:
-    name = re.escape(local_name(root))
-    return bool(re.search(rf"</(?:[\w.-]+:)?{name}\s*>|<{name}\b[^<>]*/>\s*\Z", source))
+def _salvage(source: str, root_name: str) -> Element:
+    """A recovering parser drops the rest of a page without a word, so a marker must prove that it got through."""
+    end_tags = list(re.finditer(rf"</(?:[\w.-]+:)?{re.escape(root_name)}\s*>", source))
+    if not end_tags:
+        raise cut_off("XML")
+    end = end_tags[-1].start()
+    root, _ = _parse(f"{source[:end]}<{_END}/>{source[end:]}")
+    if root is None or root.find(f".//{{*}}{_END}") is None:
+        raise CheckError("unreadable", 'the XML is malformed; set output to "source" to watch it as it is')
+    etree.strip_elements(root, f"{{*}}{_END}", with_tail=False)
+    return root
