@@ -1,107 +1,174 @@
-"""Fetches a page with one plain request."""
+"""Fetches a page with plain requests."""
 
 import asyncio
-import os
-import zlib
+import contextlib
+import ssl
+from collections.abc import Collection
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 
-from browser_worker.limits import FETCH_SECONDS, MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out, too_large
-from browser_worker.statuses import require_success
-from pagebell_core.clock import Clock
+from browser_worker.access import Access, cause, unreachable
+from browser_worker.connections import Connections
+from browser_worker.expand import expand
+from browser_worker.hops import REDIRECTS, Hop
+from browser_worker.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out, too_large
+from browser_worker.outgoing import Outgoing
+from browser_worker.proxy import Proxy
+from browser_worker.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
+from pagebell_core.addresses.policy import Policy
+from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.version import USER_AGENT
+from pagebell_core.masking import mask_urls
+from pagebell_core.models.check import Page, Validators
+from pagebell_core.models.request_rules import RequestRules
 
-_HEADERS = {
-    "User-Agent": USER_AGENT,
-    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-    "Accept-Encoding": "gzip, deflate",
-}
+ERROR_PAGE_BYTES = 1024 * 1024
+ERROR_PAGE_SECONDS = 2
+MAX_VALIDATOR_LENGTH = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    page: Page
+    etag: str | None = None
+    last_modified: str | None = None
 
 
 class HttpEngine:
-    def __init__(self, clock: Clock, seconds: float = FETCH_SECONDS) -> None:
+    def __init__(self, clock: Clock, policy: Policy) -> None:
         self._clock = clock
-        self._seconds = seconds
-        self._connector = aiohttp.TCPConnector(limit=0)
+        self._connections = Connections(policy)
 
-    async def fetch(self, definition: Definition) -> Page:
-        """Raises CheckError."""
+    async def fetch(
+        self, rules: RequestRules, access: Access, validators: Validators | None = None
+    ) -> Download | None:
+        """None where the server says that the validators still hold. Raises CheckError."""
+        request = Outgoing.of(rules, access)
         try:
-            async with asyncio.timeout(self._seconds):
-                return await self._get(definition.url)
+            async with asyncio.timeout(rules.timeout / SECOND):
+                return await self._follow(request, access, _conditions(validators), rules.accept_status)
         except TimeoutError:
-            raise timed_out(self._seconds) from None
+            raise timed_out(rules.timeout / SECOND) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise _named(error) from error
+            raise _named(error, request.proxy) from None
 
     async def close(self) -> None:
-        await self._connector.close()
+        await self._connections.close()
 
-    async def _get(self, url: str) -> Page:
-        # Checks share connections, but each has its own cookies, which last through its redirects.
-        async with (
-            aiohttp.ClientSession(
-                connector=self._connector,
-                connector_owner=False,
-                cookie_jar=aiohttp.CookieJar(unsafe=True),
-                auto_decompress=False,
-                max_field_size=64 * 1024,
-            ) as session,
-            session.get(url, headers=_HEADERS, max_redirects=MAX_REDIRECTS + 1) as response,
-        ):
-            require_success(response.status, response.headers.get("Retry-After"), self._clock())
-            if (response.content_length or 0) > MAX_PAGE_BYTES:
-                raise too_large()
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if len(body) > MAX_PAGE_BYTES:
-                    raise too_large()
-            content_type = response.headers.get("Content-Type", "").encode("ascii", "ignore").decode()
-            encoding = response.headers.get("Content-Encoding", "").lower()
-            return Page(body=_expand(bytes(body), encoding), content_type=content_type)
+    async def _follow(
+        self, request: Outgoing, access: Access, conditions: dict[str, str], accepted: Collection[int]
+    ) -> Download | None:
+        hop, proxy = Hop.first(request), request.proxy
+        for redirects in range(MAX_REDIRECTS + 1):
+            route = await access.admit(hop.url.raw_host or "", proxy)
+            async with (
+                self._connections.session(route, proxy, once=hop.method != "GET") as session,
+                session.request(
+                    hop.method,
+                    hop.url,
+                    headers=hop.headers() | conditions,
+                    data=hop.body,
+                    proxy=proxy.url if proxy and proxy.is_http else None,
+                    ssl=request.verify_tls,
+                    allow_redirects=False,
+                ) as response,
+            ):
+                status = response.status
+                if status == 304 and conditions:
+                    return None
+                if status == 407 and proxy:
+                    raise proxy.failed("it wants another user or password")
+                if status not in REDIRECTS or status in accepted or "location" not in response.headers:
+                    page = await self._page(response, accepted)
+                    # Validators belong to one URL, and a redirect may lead to another one next time.
+                    direct = status == 200 and not redirects
+                    return Download(page, *_validators(response)) if direct else Download(page)
+                hop, conditions = hop.after(response), {}
+        raise CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")
+
+    async def _page(self, response: aiohttp.ClientResponse, accepted: Collection[int]) -> Page:
+        status, headers, body = response.status, response.headers, b""
+        if is_content(status, accepted):
+            body = await _body(response, MAX_PAGE_BYTES)
+        elif status in CHALLENGE_STATUSES:
+            # The body can only make the failure's name more exact.
+            with contextlib.suppress(CheckError, aiohttp.ClientError, TimeoutError):
+                async with asyncio.timeout(ERROR_PAGE_SECONDS):
+                    body = await _body(response, ERROR_PAGE_BYTES)
+        if status != 200:
+            refuse_challenge(status, headers, body, self._clock())
+            require_success(status, headers.get("retry-after"), self._clock(), accepted)
+        content_type = headers.get("content-type", "").encode("ascii", "ignore").decode()
+        return Page(body=body, content_type=content_type, url=mask_urls(str(response.url)), status=status)
 
 
-def _expand(body: bytes, encoding: str) -> bytes:
-    if encoding in ("br", "zstd"):
-        raise CheckError("encoding", f'the server sent {encoding} compression unasked; set engine "browser"')
-    if not body or encoding not in ("gzip", "x-gzip", "deflate"):
-        return body
-    # Some servers leave the zlib header off, and browsers accept that.
-    bare = encoding == "deflate" and body[0] & 0x0F != zlib.DEFLATED
-    stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
-    try:
-        expanded = stream.decompress(body, MAX_PAGE_BYTES + 1)
-    except zlib.error as error:
-        raise CheckError("cut_off", f"the compressed body is damaged: {error}", Retry.TRANSIENT) from None
-    if len(expanded) > MAX_PAGE_BYTES:
+async def _body(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    if (response.content_length or 0) > limit:
         raise too_large()
-    if not stream.eof:
-        raise CheckError("cut_off", "the compressed body ends too early", Retry.TRANSIENT)
-    return expanded
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > limit:
+            raise too_large()
+    layers = [
+        *response.headers.getall("content-encoding", ()),
+        *response.headers.getall("transfer-encoding", ()),
+    ]
+    return await expand(bytes(body), ",".join(layers), limit) if layers else bytes(body)
 
 
-def _cause(error: OSError) -> str:
-    # asyncio words every failed connection alike, and leaves the cause to the number.
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno)
-    return error.strerror or describe(error)
+def _conditions(validators: Validators | None) -> dict[str, str]:
+    if validators is None:
+        return {}
+    conditions = {"If-None-Match": validators.etag, "If-Modified-Since": validators.last_modified}
+    return {name: value for name, value in conditions.items() if value}
 
 
-def _named(error: Exception) -> CheckError:
+def _validators(response: aiohttp.ClientResponse) -> tuple[str | None, str | None]:
+    etag, modified = (_plain(response.headers.get(name, "")) for name in ("etag", "last-modified"))
+    return etag, modified if modified and _has_settled(modified, response.headers.get("date", "")) else None
+
+
+def _plain(value: str) -> str | None:
+    return (
+        value if 0 < len(value) <= MAX_VALIDATOR_LENGTH and value.isascii() and value.isprintable() else None
+    )
+
+
+def _has_settled(modified: str, date: str) -> bool:
+    """These dates count whole seconds, so a page that has just changed can change again unseen."""
+    try:
+        return (parsedate_to_datetime(date) - parsedate_to_datetime(modified)).total_seconds() >= 2
+    except (ValueError, TypeError, OverflowError):
+        return False
+
+
+def _named(error: Exception, proxy: Proxy | None) -> CheckError:
     match error:
-        case aiohttp.TooManyRedirects():
-            return CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")
         case aiohttp.ClientSSLError():
-            return CheckError("tls", f"the secure connection failed: {error.__cause__ or error}")
+            return _tls_failure(error.__cause__ or error)
+        case ssl.SSLError():
+            return _tls_failure(error)
+        case aiohttp.ClientHttpProxyError() if proxy:
+            return proxy.failed(f"it answered {error.status}")
+        case aiohttp.ClientConnectorError() if proxy:
+            return proxy.failed(cause(error.os_error))
+        case aiohttp.ClientConnectorError():
+            return unreachable(error.host, error.port, error.os_error)
         case aiohttp.ClientPayloadError():
             return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
-        case aiohttp.ClientConnectorError():
-            message = f"cannot connect to {error.host}:{error.port}: {_cause(error.os_error)}"
-            return CheckError("network", message, Retry.TRANSIENT)
-        case aiohttp.RedirectClientError() | ValueError():
+        case aiohttp.ClientResponseError():
+            return CheckError("network", "the server's answer is not valid HTTP", Retry.TRANSIENT)
+        case ValueError():
             return CheckError("bad_url", f"the address cannot be fetched: {error}")
     return CheckError("network", f"the request failed: {describe(error)}", Retry.TRANSIENT)
+
+
+def _tls_failure(error: BaseException) -> CheckError:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        problem = getattr(error, "verify_message", None) or describe(error)
+        message = f"the TLS certificate is not trusted: {problem}; to accept it, set verifyTls to false"
+        return CheckError("tls", message)
+    return CheckError("tls", f"the TLS connection failed: {describe(error)}")

@@ -1,4 +1,4 @@
-"""What a check may cost. `docs/tasks.md` states these limits."""
+"""What a check may cost. `docs/requests.md` states these limits."""
 
 from pagebell_core.errors import CheckError, Retry
 

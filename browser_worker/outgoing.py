@@ -10,6 +10,7 @@ from yarl import URL
 
 from browser_worker.access import Access
 from browser_worker.proxy import Proxy, basic_token
+from pagebell_core.addresses.zones import literal
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.models.request_rules import Pairs, RequestRules, require_one_line
 from pagebell_core.secret_names import names_a_credential
@@ -76,11 +77,13 @@ def web_url(text: str, base: URL | None = None) -> URL:
     try:
         url = URL(text) if base is None else base.join(URL(text))
         if url.scheme in ("http", "https") and url.raw_host and url.port:
-            return url
+            # As in a browser, 127.1 and 0x7f000001 are spellings of one address.
+            address = literal(url.raw_host)
+            return url if address is None or str(address) == url.raw_host else url.with_host(str(address))
     except ValueError:
         pass
     subject = "the address is" if base is None else "the page redirects to"
-    raise CheckError("bad_url", f"{subject} {text[:200]!r}, which is no valid http or https address")
+    raise CheckError("bad_url", f"{subject} {text!r}, which is no valid http or https address")
 
 
 def _expanded(pairs: Pairs, access: Access) -> list[tuple[str, str]]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
+from yarl import URL
+
 from pagebell_core.errors import CheckError, InvalidInputError, Retry
 from pagebell_core.models.request_rules import PROXY_PORTS, require_proxy
 
@@ -47,6 +49,11 @@ class Proxy:
         if not (self.user or self.password):
             return {}
         return {"Proxy-Authorization": f"Basic {basic_token(self.user, self.password)}"}
+
+    @property
+    def url(self) -> URL:
+        url = URL.build(scheme=self.scheme, host=self.host, port=self.port)
+        return url.with_user(self.user).with_password(self.password) if self.headers else url
 
     def failed(self, cause: str) -> CheckError:
         return CheckError("proxy", f"the proxy {self.host}:{self.port} failed: {cause}", Retry.TRANSIENT)

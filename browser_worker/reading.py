@@ -5,22 +5,25 @@ from dataclasses import replace
 from browser_worker.limits import MAX_RESULT_BYTES
 from pagebell_core.compression import compress
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Check, Page, Reading
+from pagebell_core.models.check import Check, Known, Page, Reading
 from pagebell_core.models.history import clip
-from pagebell_core.text.extract import EXTRACTOR, extract
+from pagebell_core.text.extract import EXTRACTOR, Extract, extract
 
 
 def read_page(page: Page, check: Check) -> Reading:
-    found = extract(page, check.definition)
+    return reading_of(extract(page, check.definition), page, check.known)
+
+
+def reading_of(found: Extract, page: Page | None, known: Known | None) -> Reading:
     reading = Reading(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
-    if check.known and (check.known.text_hash, check.known.extractor) == (reading.text_hash, EXTRACTOR):
+    if known and (known.text_hash, known.extractor) == (reading.text_hash, EXTRACTOR):
         return reading
-    text, packed_page = compress(found.text.encode()), compress(page.pack())
+    text, packed_page = compress(found.text.encode()), page and compress(page.pack())
     if len(text) > MAX_RESULT_BYTES:
         raise CheckError("too_large", "the text is larger than 8 MiB compressed; use a narrower selector")
     return replace(
         reading,
         text=text,
-        page=packed_page if len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
+        page=packed_page if packed_page and len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
         outer_html=found.outer_html and clip(found.outer_html),
     )

@@ -5,14 +5,17 @@ import contextlib
 from dataclasses import replace
 
 from browser_worker.checker import Checker
+from browser_worker.pacer import Pacer
 from pagebell_core.bus.inbox import Delivery, Inbox
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import HEARTBEATS, RESULTS, Topic, check_topic
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.models.check import Check
+from pagebell_core.models.check import DEFERRED, Check, Failure
 from pagebell_core.models.heartbeat import Heartbeat
 from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel
+
+_BROWSER_QUEUES = check_topic(needs_browser=True).name
 
 
 class Worker:
@@ -21,6 +24,7 @@ class Worker:
             Heartbeat.of_this_process("worker", lease, name), browser=checker.tabs > 0, slots=slots
         )
         self._checker = checker
+        self._pacer = Pacer(checker, slots, name or self.heartbeat.host)
         self._bus = bus
         self._running: dict[asyncio.Task[None], Delivery] = {}
         self._reached: dict[str, int] = {}
@@ -52,11 +56,14 @@ class Worker:
         }
 
     async def _take(self, inbox: Inbox, shift: Shift) -> None:
-        free = self.heartbeat.slots - len(self._running)
+        self._pacer.make_room()
+        free = min(self.heartbeat.slots - self._busy, shift.room(len(self._running)))
         if free <= 0:
-            await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            await self._until_one_ends(shift)
             return
-        taken = await inbox.take(min(free, shift.batch), POLL_SECONDS)
+        taken = await inbox.take(free, POLL_SECONDS)
+        if not (taken or self._running):
+            shift.rest()
         if shift.over:
             return  # Leaving the subscription hands them back.
         for delivery in taken:
@@ -64,26 +71,43 @@ class Worker:
             self._running[task] = delivery
             task.add_done_callback(self._running.pop)
 
+    @property
+    def _busy(self) -> int:
+        return len(self._running) - self._pacer.waiting
+
+    async def _until_one_ends(self, shift: Shift) -> None:
+        if self._running:
+            await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        else:
+            await shift.pause(POLL_SECONDS)
+
     async def _handle(self, delivery: Delivery, shift: Shift) -> None:
         try:
             check = Check.unpack(delivery.body)
         except InvalidInputError as error:
             log.error("a check cannot be read", cause=str(error))
             await delivery.reject(str(error))
+            shift.count("failed")
             return
         self._reached[delivery.queue] = check.ready_at
-        result = await self._checker.run(check, self.heartbeat.name or self.heartbeat.host)
+        urgent, in_browser = delivery.queue.endswith(".now"), delivery.queue.startswith(_BROWSER_QUEUES)
+        if (result := await self._pacer.run(check, shift, urgent, in_browser)) is None:
+            return  # Leaving the subscription hands it back.
 
         async def hand_over() -> None:
             await self._bus.publish([Message(RESULTS, result.pack())])
             await delivery.ack()
 
         await shift.insist(hand_over)
+        if not isinstance(result.outcome, Failure):
+            shift.count("done")
+        elif result.outcome.kind != DEFERRED:
+            shift.count("failed")
 
     async def _beat(self, inbox: Inbox) -> None:
         holding = []
         for delivery in [*self._running.values(), *inbox.waiting()]:
             with contextlib.suppress(InvalidInputError):
                 holding.append(Check.unpack(delivery.body).ticket.check_id)
-        beat = replace(self.heartbeat, busy=len(self._running), holding=tuple(holding), reached=self._reached)
+        beat = replace(self.heartbeat, busy=self._busy, holding=tuple(holding), reached=self._reached)
         await self._bus.publish([Message(HEARTBEATS, beat.pack())])

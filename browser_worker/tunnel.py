@@ -1,7 +1,11 @@
 """A connection through a SOCKS proxy, or through an HTTP proxy's CONNECT."""
 
 import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
+import aiohttp
+import aiohttp_socks
 from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy as Client
 
@@ -25,7 +29,8 @@ async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socke
             proxy.port,
             proxy.user or None,
             proxy.password or None,
-            rdns=proxy.scheme != "socks4",
+            # A second lookup here could give another address than the one that was admitted.
+            rdns=True,
         )
         try:
             return await client.connect(host, port, timeout=MAX_TIMEOUT / 1000)
@@ -34,3 +39,21 @@ async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socke
         except (ProxyError, EOFError, ValueError) as error:
             raise proxy.failed(describe(error)) from None
     raise proxy.failed(problem)
+
+
+@asynccontextmanager
+async def socks_connector(proxy: Proxy, route: Route) -> AsyncIterator[aiohttp.BaseConnector]:
+    """The same for aiohttp. Raises CheckError."""
+    address = min(route.addresses, key=lambda each: each.version)
+    try:
+        async with aiohttp_socks.ProxyConnector(
+            str(address), proxy.port, proxy_type(proxy), proxy.user or None, proxy.password or None, rdns=True
+        ) as connector:
+            yield connector
+    except (
+        aiohttp_socks.ProxyError,
+        aiohttp_socks.ProxyConnectionError,
+        aiohttp_socks.ProxyTimeoutError,
+        EOFError,
+    ) as error:
+        raise proxy.failed(describe(error)) from None

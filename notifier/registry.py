@@ -4,6 +4,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from notifier.provider import Provider
+from pagebell_core.addresses.policy import Policy
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.models.target import EMAIL, WEBHOOK, Target
 from pagebell_core.settings import Settings
@@ -57,6 +58,6 @@ class Providers:
         if name == WEBHOOK:
             from notifier.providers.webhook import WebhookProvider
 
-            return WebhookProvider(self._settings.webhook_secret)
+            return WebhookProvider(self._settings.webhook_secret, Policy.of(self._settings))
         provider: Provider = _plugins()[name].load()()
         return provider

@@ -4,7 +4,9 @@ import re
 
 SECRET_REFERENCE = re.compile(r"\$\{(PAGEBELL_SECRET_\w+)\}", re.ASCII)
 
-_CREDENTIAL = re.compile(r"(?i)auth|token|key|secret|sess|sid\b|pass|pwd|[cx]srf|jwt|login|signature|cookie")
+_CREDENTIAL = re.compile(
+    r"(?i)auth(?!or(?!i))|token|key(?!word)|secret|sess|sid\b|pass(?!eng)|pwd|[cx]srf|jwt|login|signature|cookie"
+)
 
 
 def names_a_credential(name: str) -> bool:

@@ -10,6 +10,8 @@ from standardwebhooks import Webhook
 
 from notifier.payload import encode
 from notifier.provider import Message
+from pagebell_core.addresses.policy import Policy, RefusedAddressError
+from pagebell_core.addresses.transport import GuardedTransport
 from pagebell_core.backoff import parse_retry_after, retry_for_status
 from pagebell_core.clock import from_datetime
 from pagebell_core.errors import DeliveryError, Retry, describe
@@ -21,15 +23,11 @@ MAX_ANSWER_BYTES = 64 * 1024
 
 
 class WebhookProvider:
-    def __init__(self, secret: str | None) -> None:
+    def __init__(self, secret: str | None, policy: Policy) -> None:
         self._secret = secret
-        self._client = httpx.AsyncClient(
-            headers={"User-Agent": f"Pagebell/{VERSION}", "Content-Type": "application/json"},
-            # One client serves every user's targets, so it must remember nothing.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-            timeout=STEP_SECONDS,
-        )
+        self._policy = policy
+        # Apart, or one task's alert could travel on a connection that only another's may open.
+        self._clients: dict[bool, httpx.AsyncClient] = {}
 
     async def send(self, target: Target, message: Message) -> None:
         body, now = encode(message.payload), datetime.now(UTC)
@@ -38,8 +36,11 @@ class WebhookProvider:
         if secret := target.secret or self._secret:
             headers["webhook-signature"] = Webhook(secret).sign(message.id, now, body.decode())
         try:
-            async with self._client.stream("POST", target.url, content=body, headers=headers) as response:
+            client = self._client(message.trusted)
+            async with client.stream("POST", target.url, content=body, headers=headers) as response:
                 await _drain(response)
+        except RefusedAddressError as error:
+            raise DeliveryError(str(error), Retry.INVALID) from None
         except httpx.InvalidURL as error:
             raise DeliveryError(f"the address cannot be used: {error}", Retry.INVALID) from error
         except httpx.HTTPError as error:
@@ -51,7 +52,19 @@ class WebhookProvider:
             raise DeliveryError(answer + hint, retry_for_status(response.status_code), wait)
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        for client in self._clients.values():
+            await client.aclose()
+
+    def _client(self, trusted: bool) -> httpx.AsyncClient:
+        if trusted not in self._clients:
+            self._clients[trusted] = httpx.AsyncClient(
+                headers={"User-Agent": f"Pagebell/{VERSION}", "Content-Type": "application/json"},
+                # One client serves many users' targets, so it must remember nothing.
+                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+                transport=GuardedTransport(self._policy, trusted),
+                timeout=STEP_SECONDS,
+            )
+        return self._clients[trusted]
 
 
 async def _drain(response: httpx.Response) -> None:

@@ -1,13 +1,14 @@
 """Task documents with their credentials masked, and masks turned back into what they stand for."""
 
+import re
+
+from pagebell.operations.request_masks import MASKS
 from pagebell_core.documents import Fields
-from pagebell_core.masking import MASK, mask_address, mask_urls
+from pagebell_core.masking import MASK, mask_address
 
 
 def masked(fields: Fields) -> Fields:
-    shown = dict(fields)
-    if isinstance(url := fields.get("pageURL"), str):
-        shown["pageURL"] = mask_urls(url)
+    shown = {name: MASKS[name](value) if name in MASKS else value for name, value in fields.items()}
     if "notify" in fields:
         shown["notify"] = _masked_target(fields["notify"])
     if isinstance(extra := fields.get("extra"), dict) and "alertTarget" in extra:
@@ -17,7 +18,8 @@ def masked(fields: Fields) -> Fields:
 
 def keep_masked(new: Fields, old: Fields) -> Fields:
     """`new`, with each value that is the mask of one in `old` replaced by that one."""
-    return {name: _unmasked(value, old.get(name), masked(old).get(name)) for name, value in new.items()}
+    shown = masked(old)
+    return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
 
 
 def _masked_target(target: object) -> object:
@@ -44,7 +46,18 @@ def _unmasked(new: object, old: object, shown: object) -> object:
         olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
         unused = list(zip(olds, showns, strict=True))
         return [_unmasked_entry(entry, unused) for entry in new]
+    if isinstance(new, str) and isinstance(old, str) and isinstance(shown, str) and MASK in new:
+        return _unmasked_parts(new, old, shown)
     return new
+
+
+def _unmasked_parts(new: str, old: str, shown: str) -> str:
+    """In a form, a query or a line of cookies, one part can be edited while another keeps its mask."""
+    news, olds, showns = (re.split(r"([&;,]\s*)", text) for text in (new, old, shown))
+    if len(olds) != len(showns):
+        return new
+    unused: list[tuple[object, object]] = list(zip(olds, showns, strict=True))
+    return "".join(str(_unmasked_entry(part, unused)) if MASK in part else part for part in news)
 
 
 def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> object:
@@ -60,4 +73,7 @@ def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> objec
 
 
 def _address(entry: object) -> object:
-    return entry.get("url") if isinstance(entry, dict) else entry
+    """What names an entry: a target's URL, or the input that a step fills."""
+    if not isinstance(entry, dict):
+        return entry
+    return next((entry[name] for name in ("url", "fill", "select") if name in entry), entry)

@@ -4,6 +4,7 @@ import pytest
 
 from browser_worker.locate import find_browser
 from tests.support.site import Site
+from tests.worker.fetching import PUBLIC, open_runner
 
 
 @pytest.fixture
@@ -17,3 +18,16 @@ def browser_path():
     path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
     assert path, "These tests need Chromium; scripts/test installs one."
     return path
+
+
+@pytest.fixture
+def public_site():
+    """What the `runner` takes for a site on the internet."""
+    with Site(PUBLIC) as site:
+        yield site
+
+
+@pytest.fixture
+async def runner():
+    async with open_runner() as runner:
+        yield runner

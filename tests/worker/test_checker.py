@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from browser_worker import checker as checker_module
+from browser_worker import reading as reading_module
 from browser_worker.checker import Checker
 from browser_worker.locate import find_browser
 from pagebell_core.compression import decompress
@@ -47,7 +47,7 @@ async def test_only_a_known_text_is_left_out(checker, site, text_hash, extractor
 
 
 async def test_an_oversized_result_drops_its_page_and_an_oversized_text_fails(checker, site, monkeypatch):
-    monkeypatch.setattr(checker_module, "MAX_RESULT_BYTES", 100_000)
+    monkeypatch.setattr(reading_module, "MAX_RESULT_BYTES", 100_000)
     site.serve("/", f"<h1>Hello</h1><p>{random.Random(1).randbytes(200_000).hex()}")
     reading = (await checker.run(make_check(site.url(), selector="h1"), "w")).outcome
     assert (decompress(reading.text), reading.page) == (b"Hello", None)
@@ -62,7 +62,7 @@ async def test_a_browser_task_without_a_browser_names_the_install_command(checke
 
 async def test_a_browser_that_does_not_start_is_named(site):
     broken = Checker(find_browser("false"), 1, FakeClock())
-    failure = (await broken.run(make_check(site.url()), "w")).outcome
+    failure = (await broken.run(make_check(site.url(), engine="browser"), "w")).outcome
     await broken.close()
     assert (failure.kind, failure.retry) == ("browser", "system")
     assert "false does not start" in failure.message

@@ -1,18 +1,19 @@
 import asyncio
 import threading
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
-from browser_worker import service
+from browser_worker import manners, pacer, service
 from browser_worker.checker import Checker
 from browser_worker.service import Worker
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
-from pagebell_core.models.check import Result
+from pagebell_core.models.check import DEFERRED, Result
 from pagebell_core.models.dead_letter import Rejection
 from pagebell_core.models.heartbeat import Heartbeat
 from pagebell_core.shift import Shift, finish_or_cancel
@@ -38,8 +39,8 @@ def gate(site):
 
 
 @asynccontextmanager
-async def working(bus, slots=4, name=None, browser_path=None):
-    shift, checker = Shift(), Checker(browser_path, 1, system_clock)
+async def working(bus, slots=4, name=None, browser_path=None, max_items=None):
+    shift, checker = Shift(max_items=max_items), Checker(browser_path, 1, system_clock)
     running = asyncio.create_task(Worker(checker, bus, 300, slots, name).run(shift))
     try:
         yield shift
@@ -49,8 +50,9 @@ async def working(bus, slots=4, name=None, browser_path=None):
         await checker.close()
 
 
-def message(site, name, topic=ANY, priority="medium"):
-    return Message(topic, make_check(site.url(), name, engine="http").pack(), priority)
+def message(site, name, topic=ANY, priority="medium", rate=0):
+    check = replace(make_check(site.url(), name, engine="http"), site_rate=rate)
+    return Message(topic, check.pack(), priority)
 
 
 async def received(bus, topic, record, count):
@@ -63,7 +65,8 @@ def heartbeats(inbox):
     return [Heartbeat.unpack(delivery.body) for delivery in inbox.waiting()]
 
 
-async def test_no_more_checks_run_than_there_are_slots(bus, site, gate):
+async def test_no_more_checks_run_than_there_are_slots(bus, site, gate, monkeypatch):
+    monkeypatch.setattr(pacer, "SLOW_FETCH_SECONDS", 60)
     await bus.publish(
         [message(site, f"{rank}{n}", priority=rank) for rank in ("high", "low") for n in range(3)]
     )
@@ -131,3 +134,44 @@ async def test_a_stop_hands_back_a_check_that_does_not_finish(bus, site, gate, m
     async with working(bus):
         await eventually(site.requests)
     assert (await bus.depth(RESULTS), await bus.depth(ANY)) == (0, 1)
+
+
+def kinds(results):
+    return {result.ticket.check_id: getattr(result.outcome, "kind", "read") for result in results}
+
+
+async def test_a_slow_site_gives_way_to_another(bus, site, gate, public_site, monkeypatch):
+    monkeypatch.setattr(pacer, "SLOW_FETCH_SECONDS", 0.05)
+    public_site.serve("/", "quick")
+    await bus.publish([*(message(site, f"slow {n}") for n in range(6)), message(public_site, "quick")])
+    async with working(bus, slots=4):
+        results = await received(bus, RESULTS, Result, 4)
+        gate.set()
+    assert kinds(results) == {"slow 3": DEFERRED, "slow 4": DEFERRED, "slow 5": DEFERRED, "quick": "read"}
+
+
+async def test_a_backlog_over_the_rate_is_handed_back_unless_someone_waits_for_it(bus, site, monkeypatch):
+    monkeypatch.setattr(manners, "MAX_WAIT_SECONDS", 0)
+    site.serve("/", "fine")
+    urgent = [message(site, f"now {n}", priority="now", rate=4) for n in range(2)]
+    await bus.publish([*urgent, message(site, "later", rate=4)])
+    async with working(bus) as shift:
+        results = await received(bus, RESULTS, Result, 3)
+    assert kinds(results) == {"now 0": "read", "now 1": "read", "later": DEFERRED}
+    assert (len(site.requests()), shift.tally) == (2, {"done": 2})
+
+
+async def test_retry_after_holds_back_the_sites_other_checks(bus, site):
+    site.serve("/", "", status=429, headers={"Retry-After": "600"})
+    await bus.publish([message(site, "first"), message(site, "second")])
+    async with working(bus, slots=1):
+        first, second = await received(bus, RESULTS, Result, 2)
+    assert (first.outcome.kind, second.outcome.kind, len(site.requests())) == ("http_status", DEFERRED, 1)
+    assert 500_000 < second.outcome.retry_after <= 600_000
+
+
+async def test_it_takes_no_more_than_its_shift_has_room_for(bus, site):
+    await bus.publish([message(site, str(n)) for n in range(5)])
+    async with working(bus, max_items=2) as shift:
+        await shift.wait()
+    assert (shift.tally, len(site.requests()), await bus.depth(ANY)) == ({"failed": 2}, 2, 3)

@@ -1,0 +1,90 @@
+"""Which engine reads a page. `Approach` and `Finding` in `pagebell_core.models.check` give the terms."""
+
+from dataclasses import replace
+
+from browser_worker.body_hash import marked, was_static
+from browser_worker.locate import INSTALL_COMMAND
+from browser_worker.statuses import StatusError
+from browser_worker.visit import Plain, Visit
+from pagebell_core.errors import CheckError
+from pagebell_core.models.check import Finding, Reading
+
+# What sites answer to a client that they take for a script.
+_REFUSALS = (400, 403, 405, 406, 412, 418)
+# A browser also completes a chain of certificates, and keeps the cookies that scripts set.
+_MENDABLE = ("challenge", "encoding", "redirect_loop", "tls")
+
+
+async def read(visit: Visit) -> Reading:
+    """Raises CheckError."""
+    definition = visit.check.definition
+    if definition.engine == "browser":
+        return await _render_only(visit)
+    if definition.engine == "http":
+        return (await visit.fetch()).reading()
+    if definition.request_has_effects:
+        plain = await visit.fetch()
+        return replace(plain.reading(), finding="static" if plain.static else None)
+    if visit.check.approach == "browser" and visit.has_browser:
+        return await _render_only(visit)
+    return await _fetch_first(visit)
+
+
+async def _render_only(visit: Visit) -> Reading:
+    if rendered := await visit.render():
+        return rendered[0]
+    if visit.check.definition.request_has_effects:
+        raise CheckError(
+            "not_html", 'the answer is no HTML, and asking again may have effects; set engine "http"'
+        )
+    plain = await visit.fetch()
+    return replace(plain.reading(), finding="static" if plain.static else None)
+
+
+async def _fetch_first(visit: Visit) -> Reading:
+    plain = await visit.fetch()
+    if plain.static:
+        return replace(plain.reading(), finding="static")
+    if isinstance(plain.outcome, CheckError):
+        if plain.static is None and not _browser_may_mend(plain.outcome):
+            raise plain.outcome
+    elif _needs_no_second_look(visit, plain.outcome):
+        return plain.outcome
+    return await _compare(visit, plain) if visit.has_browser else _unverified(plain)
+
+
+def _browser_may_mend(error: CheckError) -> bool:
+    if error.retry_after is not None:
+        return False
+    return error.status in _REFUSALS if isinstance(error, StatusError) else error.kind in _MENDABLE
+
+
+def _needs_no_second_look(visit: Visit, reading: Reading) -> bool:
+    """Plain HTTP is trusted to say that nothing has changed, unless the page has just gained scripts."""
+    known = visit.check.known
+    same = known is not None and known.text_hash == reading.text_hash
+    return visit.check.approach == "http" and same and not was_static(visit.validators)
+
+
+async def _compare(visit: Visit, plain: Plain) -> Reading:
+    if (rendered := await visit.render()) is None:
+        reading = plain.reading()
+        validators = reading.validators and marked(reading.validators, static=True)
+        return replace(reading, finding="static", validators=validators)
+    reading, fetches = rendered
+    fetched = plain.outcome if isinstance(plain.outcome, Reading) else None
+    http_hash = fetched.text_hash if fetched else None
+    finding: Finding = "fetches" if fetches else "same" if http_hash == reading.text_hash else "different"
+    if fetched and finding == "same":
+        reading = replace(reading, validators=fetched.validators)
+        visit.engine = "http" if visit.check.approach == "http" else "browser"
+    return replace(reading, finding=finding, http_hash=http_hash)
+
+
+def _unverified(plain: Plain) -> Reading:
+    if isinstance(error := plain.outcome, Reading):
+        return replace(error, finding="unverified")
+    if plain.static is None and error.kind != "challenge":
+        raise error
+    hint = f"the page may need a browser, and this worker has none; install one with: {INSTALL_COMMAND}"
+    raise CheckError(error.kind, f"{error}; {hint}", error.retry, error.retry_after)

@@ -1,0 +1,113 @@
+"""The HTTP engine's connections. Each pool holds those of one zone, so reuse cannot get round the policy."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import aiohttp
+from aiohappyeyeballs import AddrInfoType
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from browser_worker.proxy import Proxy
+from pagebell_core.addresses.policy import Policy, RefusedAddressError, Route
+from pagebell_core.addresses.zones import Zone, literal
+from pagebell_core.errors import CheckError, Retry, describe
+
+MAX_HEADER_BYTES = 64 * 1024
+
+
+class Connections:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._pools: dict[Zone, aiohttp.ClientSession] = {}
+
+    @asynccontextmanager
+    async def session(
+        self, route: Route, proxy: Proxy | None, once: bool
+    ) -> AsyncIterator[aiohttp.ClientSession]:
+        """With `once`, a request gets a new connection and is not repeated where that breaks."""
+        if proxy and not proxy.is_http:
+            from browser_worker.tunnel import socks_connector
+
+            async with socks_connector(proxy, route) as connector, _session(connector, once) as session:
+                yield session
+        elif once:
+            async with _session(self._connector(route.zone), once) as session:
+                yield session
+        else:
+            if route.zone not in self._pools:
+                self._pools[route.zone] = _session(self._connector(route.zone), once)
+            yield self._pools[route.zone]
+
+    async def close(self) -> None:
+        while self._pools:
+            await self._pools.popitem()[1].close()
+
+    def _connector(self, zone: Zone) -> aiohttp.TCPConnector:
+        gate = _Gate(self._policy, zone)
+        return aiohttp.TCPConnector(limit=0, resolver=gate, use_dns_cache=False, socket_factory=gate.open)
+
+
+class _Gate(AbstractResolver):
+    """Keeps a connector within one zone, whatever a name server has said since the host was admitted."""
+
+    def __init__(self, policy: Policy, zone: Zone) -> None:
+        self._policy = policy
+        self._zone = zone
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._policy.resolver.resolve(host)
+        addresses = [address for address in found if self._policy.zone(address) == self._zone]
+        if not addresses:
+            raise self._moved(host)
+        return [
+            ResolveResult(
+                hostname=host,
+                host=str(address),
+                port=port,
+                family=socket.AF_INET if address.version == 4 else socket.AF_INET6,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in addresses
+        ]
+
+    def open(self, target: AddrInfoType) -> socket.socket:
+        """aiohttp asks no resolver about what looks like a number, but every socket is made here."""
+        family, kind, protocol, _, (host, *_) = target
+        if (address := literal(str(host))) is None or self._policy.zone(address) != self._zone:
+            raise self._moved(str(host))
+        return socket.socket(family, kind, protocol)
+
+    async def close(self) -> None:
+        """The resolver belongs to the policy."""
+
+    def _moved(self, host: str) -> RefusedAddressError:
+        return RefusedAddressError(f"{host} no longer leads to a {self._zone} address")
+
+
+def _session(connector: aiohttp.BaseConnector, once: bool) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=connector,
+        # Checks of all users share a session, so it must remember nothing.
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        timeout=aiohttp.ClientTimeout(),
+        max_field_size=MAX_HEADER_BYTES,
+        max_line_size=MAX_HEADER_BYTES,
+        middlewares=(_without_repeat,) if once else (),
+    )
+
+
+async def _without_repeat(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these errors, aiohttp would send a PUT or a DELETE again."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise CheckError("network", f"the request failed: {describe(error)}", Retry.TRANSIENT) from None

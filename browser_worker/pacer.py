@@ -1,0 +1,87 @@
+"""Runs a worker's checks so that no site gets too many, and none keeps the others waiting."""
+
+import asyncio
+import math
+import time
+
+from browser_worker.checker import Checker
+from browser_worker.lane import Lane, Seat
+from browser_worker.manners import Defer, Manners
+from pagebell_core.clock import SECOND
+from pagebell_core.errors import Retry
+from pagebell_core.models.check import DEFERRED, Check, Failure, Result
+from pagebell_core.models.site import site_of
+from pagebell_core.shift import Shift
+
+SLOW_FETCH_SECONDS = 3.0
+SLOW_RENDER_SECONDS = 15.0
+
+
+class Pacer:
+    def __init__(self, checker: Checker, slots: int, worker: str) -> None:
+        self.waiting = 0
+        """How many checks wait for their site's turn. They take no slot meanwhile."""
+        self._checker = checker
+        self._worker = worker
+        self._slots = asyncio.Semaphore(slots)
+        self._manners = Manners()
+        self._fetches = Lane(slots, SLOW_FETCH_SECONDS)
+        self._renders = Lane(max(min(checker.tabs, slots), 1), SLOW_RENDER_SECONDS)
+
+    async def run(self, check: Check, shift: Shift, urgent: bool, in_browser: bool) -> Result | None:
+        """None where the shift ends before the check's turn. An urgent check is never deferred."""
+        site, lane = site_of(check.definition.url), self._renders if in_browser else self._fetches
+        turn = self._manners.turn(site, check.site_rate, time.monotonic(), urgent)
+        if isinstance(turn, Defer):
+            return self._deferred(check, turn)
+        if turn.seconds and not await self._wait(turn.seconds, shift):
+            return None
+        async with self._slots:
+            if not urgent and self._manners.is_closed(site, now := time.monotonic()):
+                return self._deferred(check, self._manners.pause(site, check.site_rate, now))
+            if urgent or not lane.is_over_share(site, time.monotonic()):
+                may_recall = not (urgent or check.definition.has_effects)
+                if result := await self._seated(check, site, lane, may_recall):
+                    self._heed(result, check, site)
+                    return result
+        now, usual = time.monotonic(), lane.usual_seconds(site)
+        reason = "is slow, and has its share of the worker"
+        return self._deferred(check, self._manners.defer(site, now + usual, usual / lane.share, now, reason))
+
+    def make_room(self) -> None:
+        """Call it often. Recalls checks of a slow site that has come to hold every slot."""
+        for lane in (self._fetches, self._renders):
+            for seat in lane.surplus(time.monotonic()):
+                if seat.recall and not seat.recall.expired():
+                    seat.recall.reschedule(0)
+
+    async def _wait(self, seconds: float, shift: Shift) -> bool:
+        self.waiting += 1
+        try:
+            await shift.pause(seconds)
+        finally:
+            self.waiting -= 1
+        return not shift.over
+
+    async def _seated(self, check: Check, site: str, lane: Lane, may_recall: bool) -> Result | None:
+        """None where the check was recalled."""
+        try:
+            async with asyncio.timeout(None) as recall:
+                lane.enter(site, seat := Seat(time.monotonic(), recall if may_recall else None))
+                try:
+                    return await self._checker.run(check, self._worker)
+                finally:
+                    lane.leave(site, seat, time.monotonic())
+        except TimeoutError:
+            return None
+
+    def _heed(self, result: Result, check: Check, site: str) -> None:
+        failure = result.outcome
+        # One task's proxy does not speak for the site.
+        if isinstance(failure, Failure) and failure.retry_after and not check.definition.proxy:
+            self._manners.close(site, failure.retry_after / SECOND, time.monotonic())
+
+    def _deferred(self, check: Check, defer: Defer) -> Result:
+        wait = math.ceil(defer.seconds * SECOND)
+        failure = Failure(kind=DEFERRED, message=defer.reason, retry=Retry.SYSTEM, retry_after=wait)
+        return Result(ticket=check.ticket, outcome=failure, worker=self._worker)

@@ -1,0 +1,71 @@
+"""robots.txt, for the tasks that ask for it to be obeyed (RFC 9309)."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from protego import Protego
+from yarl import URL
+
+from browser_worker.access import Access
+from browser_worker.http_engine import HttpEngine
+from browser_worker.statuses import StatusError
+from pagebell_core.clock import HOUR, Clock
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.models.request_rules import RequestRules
+
+AGENT = "Pagebell"
+KEEP = HOUR
+MAX_FILE_BYTES = 500 * 1024
+MAX_KEPT_BYTES = 4 * 1024 * 1024
+MAX_SITES = 2000
+
+
+@dataclass(slots=True)
+class _Entry:
+    rules: Protego | None = None
+    size: int = 0
+    expires: int = 0
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Robots:
+    def __init__(self, http: HttpEngine, clock: Clock) -> None:
+        self._http = http
+        self._clock = clock
+        self._entries: dict[tuple[str, str | None, bool], _Entry] = {}
+
+    async def require_leave(self, url: URL, rules: RequestRules, access: Access) -> None:
+        """Raises CheckError unless the site lets Pagebell fetch `url`."""
+        origin = str(url.origin())
+        # What one task's proxy claims that a site says is no reason to refuse other tasks.
+        key = (origin, rules.proxy, rules.verify_tls)
+        entry = self._entries.pop(key, _Entry())
+        self._entries[key] = entry
+        async with entry.lock:
+            if entry.rules is None or entry.expires <= self._clock():
+                self._make_room()
+                text = await self._download(origin, rules, access)
+                entry.rules = await asyncio.to_thread(Protego.parse, text)
+                entry.size, entry.expires = len(text), self._clock() + KEEP
+        if not await asyncio.to_thread(entry.rules.can_fetch, str(url), AGENT):
+            raise CheckError("robots", f"{origin}/robots.txt forbids this page")
+
+    async def _download(self, origin: str, rules: RequestRules, access: Access) -> str:
+        request = RequestRules(
+            url=f"{origin}/robots.txt", proxy=rules.proxy, timeout=rules.timeout, verify_tls=rules.verify_tls
+        )
+        try:
+            download = await self._http.fetch(request, access)
+        except CheckError as error:
+            absent = isinstance(error, StatusError) and error.retry == Retry.INVALID
+            if absent or error.kind in ("redirect_loop", "challenge"):
+                return ""
+            message = f"robots.txt cannot be read: {error}"
+            raise CheckError(error.kind, message, error.retry, error.retry_after) from None
+        return download.page.body[:MAX_FILE_BYTES].decode("utf-8-sig", "replace") if download else ""
+
+    def _make_room(self) -> None:
+        """The least recently used go first."""
+        size = sum(entry.size for entry in self._entries.values())
+        while size > MAX_KEPT_BYTES or len(self._entries) > MAX_SITES:
+            size -= self._entries.pop(next(iter(self._entries))).size

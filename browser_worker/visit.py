@@ -1,0 +1,150 @@
+"""One check's looks at its page, by either engine. Nothing that leaves here holds a secret."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from browser_worker.access import Access
+from browser_worker.body_hash import hash_of, marked, same_body, was_static
+from browser_worker.limits import timed_out
+from browser_worker.outgoing import Outgoing
+from browser_worker.reading import reading_of
+from browser_worker.tools import Tools
+from pagebell_core.clock import SECOND
+from pagebell_core.errors import CheckError
+from pagebell_core.models.check import Check, Page, Reading, Validators
+from pagebell_core.models.definition import Engine
+from pagebell_core.reader import HEAVY_PAGE_BYTES
+from pagebell_core.text.extract import EXTRACTOR
+
+T = TypeVar("T")
+
+FULL_FETCH_EVERY = 20
+"""Some servers answer 304 although the page has changed, so every so many checks do not ask."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plain:
+    """What plain HTTP gave."""
+
+    outcome: Reading | CheckError
+    static: bool | None = None
+    """None where no page arrived."""
+
+    def reading(self) -> Reading:
+        if isinstance(self.outcome, CheckError):
+            raise self.outcome
+        return self.outcome
+
+
+class Visit:
+    def __init__(self, check: Check, access: Access, tools: Tools) -> None:
+        self.check = check
+        self.has_browser = tools.has_browser
+        self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
+        """The one that the result will name."""
+        self.validators = _usable_validators(check)
+        self._access = access
+        self._tools = tools
+
+    async def ask_leave(self) -> None:
+        """Raises CheckError where the task obeys a robots.txt that forbids its page."""
+        if self.check.definition.robots:
+            request = Outgoing.of(self.check.definition, self._access)
+            await self._tools.robots.require_leave(request.url, self.check.definition, self._access)
+
+    async def fetch(self) -> Plain:
+        """A body that gave the known text is not parsed again, nor sent where the server can help it."""
+        self.engine, known = "http", self.validators
+        ask = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
+        try:
+            download = await self._tools.http.fetch(
+                self.check.definition, self._access, known if ask else None
+            )
+            if download is None:
+                assert known
+                return self._unchanged(known)
+            page = await self._scrubbed(download.page)
+            fresh = Validators(
+                body_hash=await _aside(page, lambda: hash_of(page)),
+                etag=self._without_secret(download.etag),
+                last_modified=download.last_modified,
+            )
+            if known and same_body(known, fresh):
+                return self._unchanged(marked(fresh, was_static(known)))
+            static = self.check.definition.engine == "auto" and await self._tools.reader.is_static(page)
+        except CheckError as error:
+            return Plain(error)
+        try:
+            reading = await self._read(page)
+        except CheckError as error:
+            return Plain(error, static)
+        validators = None if self.check.definition.has_effects else marked(fresh, static)
+        return Plain(replace(reading, validators=validators), static)
+
+    async def render(self) -> tuple[Reading, bool] | None:
+        """The browser's reading, and whether the page fetches data; None where there is no HTML.
+
+        Raises CheckError.
+        """
+        definition, browser = self.check.definition, self._tools.browser()
+        self.engine = "browser"
+        await self._start_at_the_page()
+        rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)
+        if rendered is None:
+            self.engine = "http"
+            return None
+        return await self._read(await self._scrubbed(rendered.page)), rendered.fetches
+
+    async def _start_at_the_page(self) -> None:
+        """The first host decides what else a check may reach, and a browser's first connection may be any."""
+        request, seconds = (
+            Outgoing.of(self.check.definition, self._access),
+            self.check.definition.timeout / SECOND,
+        )
+        try:
+            async with asyncio.timeout(seconds):
+                await self._access.admit(request.url.raw_host or "", request.proxy)
+        except TimeoutError:
+            raise timed_out(seconds) from None
+
+    def _unchanged(self, validators: Validators) -> Plain:
+        known = self.check.known
+        assert known
+        reading = Reading(
+            text_hash=known.text_hash, length=known.length, extractor=EXTRACTOR, validators=validators
+        )
+        return Plain(reading, was_static(validators))
+
+    async def _read(self, page: Page) -> Reading:
+        found, scrub = await self._tools.reader.extract(page, self.check.definition), self._access.scrub
+        clean = replace(
+            found, text=scrub(found.text), outer_html=found.outer_html and scrub(found.outer_html)
+        )
+        # A secret that got this far is written in a way that only a parser sees, so the page is not kept.
+        kept = page if clean == found else None
+        clean = clean if kept else replace(clean, outer_html=None)
+        return await _aside(page, lambda: reading_of(clean, kept, self.check.known))
+
+    async def _scrubbed(self, page: Page) -> Page:
+        if not (scrubber := self._access.scrubber):
+            return page
+        body = await _aside(page, lambda: scrubber.data(page.body))
+        return replace(
+            page, body=body, url=scrubber.text(page.url), content_type=scrubber.text(page.content_type)
+        )
+
+    def _without_secret(self, value: str | None) -> str | None:
+        return value if value and self._access.scrub(value) == value else None
+
+
+def _usable_validators(check: Check) -> Validators | None:
+    if check.known is None or check.known.extractor != EXTRACTOR or check.definition.has_effects:
+        return None
+    return check.known.validators
+
+
+async def _aside(page: Page, work: Callable[[], T]) -> T:
+    """Hashing and compression let other threads run, which is worth a thread only for a large page."""
+    return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()

@@ -1,0 +1,75 @@
+import asyncio
+import os
+import signal
+import time
+
+import pytest
+
+from pagebell_core.errors import CheckError
+from pagebell_core.models.check import Page
+from pagebell_core.models.definition import Definition
+from pagebell_core.reader import Reader, is_heavy
+from pagebell_core.text.extract import extract
+
+SMALL = Page(body=b"<p>Hello</p>", content_type="text/html")
+LARGE = Page(body=b"<p>Hello</p>" * 30_000, content_type="text/html")
+
+
+def watching(selector=None):
+    return Definition(url="http://localhost/", selector=selector)
+
+
+@pytest.fixture
+async def reader():
+    reader = Reader(processes=1)
+    yield reader
+    await reader.close()
+
+
+@pytest.mark.parametrize(
+    ("page", "selector", "heavy"),
+    [
+        (SMALL, "div > p.price", False),
+        (SMALL, "//p", True),
+        (SMALL, "$..price", True),
+        (SMALL, "div:has(p)", True),
+        (LARGE, None, True),
+        (Page(body=b"%PDF-1.7"), None, True),
+        (Page(body=b"<b>" * 5000), None, True),
+    ],
+)
+def test_only_ordinary_pages_are_read_in_place(page, selector, heavy):
+    assert is_heavy(page, watching(selector)) == heavy
+
+
+async def test_another_process_gives_the_same_text_and_the_same_failure(reader, monkeypatch):
+    monkeypatch.setenv("PAGEBELL_SECRET_SHOP", "tiger")
+    assert await reader.extract(LARGE, watching("p")) == extract(LARGE, watching("p"))
+    with pytest.raises(CheckError) as caught:
+        await reader.extract(LARGE, watching("table"))
+    assert caught.value.kind == "no_match"
+    assert await reader.call(os.getenv, "PAGEBELL_SECRET_SHOP") is None
+    assert await reader.call(os.getpid) == await reader.call(os.getpid) != os.getpid()
+
+
+async def test_a_crash_fails_one_page(reader):
+    with pytest.raises(CheckError, match="crashed"):
+        await reader.call(signal.raise_signal, signal.SIGKILL)
+    assert await reader.call(abs, -1) == 1
+
+
+async def test_a_read_that_hangs_is_ended():
+    with pytest.raises(CheckError, match=r"more than 0\.2 seconds") as caught:
+        await Reader(seconds=0.2).call(time.sleep, 60)
+    assert caught.value.kind == "too_complex"
+
+
+async def test_a_cancelled_read_holds_up_no_small_page_and_leaves_no_process(reader):
+    process = await reader.call(os.getpid)
+    hanging = asyncio.create_task(reader.call(time.sleep, 60))
+    await asyncio.sleep(0)
+    assert (await reader.extract(SMALL, watching())).text == "Hello"
+    hanging.cancel()
+    await asyncio.wait([hanging])
+    with pytest.raises(ProcessLookupError):
+        os.getpgid(process)
