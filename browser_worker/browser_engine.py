@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from functools import partial
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import StorageState
@@ -14,15 +15,17 @@ from browser_worker.browser.failures import named
 from browser_worker.browser.gateway import Gateway
 from browser_worker.browser.login import Doorkeeper
 from browser_worker.browser.sessions import Sessions
-from browser_worker.browser.settle import SETTLE_SECONDS
+from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
 from browser_worker.browser.steps import run_steps, with_secrets
 from browser_worker.browser.visit import Visit
-from browser_worker.http_engine import HttpEngine
+from browser_worker.browser.wholeness import require_whole
 from browser_worker.outgoing import Outgoing
 from browser_worker.rendered import Rendered
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError, Retry
+from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
+from pagebell_core.reader import Reader
 
 NEW_TAB_SECONDS = 30
 
@@ -35,6 +38,7 @@ class BrowserEngine:
         self._chromium = Chromium(path, max_memory)
         self._tabs = asyncio.Semaphore(tabs)
         self._sessions = Sessions()
+        self._reader = Reader(processes=2)
         self._clock = clock
         self._settle = settle
 
@@ -48,6 +52,7 @@ class BrowserEngine:
 
     async def close(self) -> None:
         await self._chromium.close()
+        await self._reader.close()
 
     async def _render(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
         steps = with_secrets(definition.steps, access)
@@ -58,12 +63,10 @@ class BrowserEngine:
             if door:
                 await door.enter(visit)
             elif not await visit.open():
-                if steps:
-                    raise CheckError("not_html", "the page is no HTML, so its steps cannot run")
-                return None
-            await self._require_whole(visit, access)
+                return _without_html(visit)
             await run_steps(visit, steps)
-            page = await visit.read()
+            page = await visit.read(partial(watched_text, self._reader, definition))
+            await require_whole(visit, access, self._clock)
             if door:
                 await door.leave(visit)
             return Rendered(page, visit.fetches)
@@ -92,16 +95,10 @@ class BrowserEngine:
                 await access.admit(outgoing.url.raw_host or "", outgoing.proxy)
             yield visit
 
-    async def _require_whole(self, visit: Visit, access: Access) -> None:
-        """Where the document may be half a compressed stream, plain HTTP can tell."""
-        definition = visit.definition
-        if definition.request_has_effects or not (visit.document and visit.document.may_be_cut_off):
-            return
-        http = HttpEngine(self._clock, access.policy)
-        try:
-            await http.fetch(definition, access)
-        except CheckError as error:
-            if error.kind == "cut_off":
-                raise
-        finally:
-            await http.close()
+
+def _without_html(visit: Visit) -> Rendered | None:
+    if (document := visit.document) and document.status >= 300:  # The task accepts it as content.
+        return Rendered(Page(body=b"", url=document.url, status=document.status), fetches=False)
+    if visit.definition.steps:
+        raise CheckError("not_html", "the page is no HTML, so its steps cannot run")
+    return None

@@ -1,14 +1,16 @@
 """What a tab is loading, and whether its scripts fetch data."""
 
+import html
+import re
 from urllib.parse import urldefrag, urljoin
 
 from playwright.async_api import Page as Tab
 from playwright.async_api import Request, Response
-from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.browser.documents import Document
 
 _DATA = frozenset(("xhr", "fetch", "eventsource"))
+_SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
 _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
 
 
@@ -68,8 +70,9 @@ def is_main(tab: Tab, request: Request) -> bool:
 
 
 def _scripts_named_in(document: Document) -> set[str]:
-    tags = LexborHTMLParser(document.body).css("script[src]")
+    """One that this misses counts as injected, which only keeps the task in the browser."""
+    sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
     try:
-        return {urldefrag(urljoin(document.url, tag.attributes["src"] or "")).url for tag in tags}
+        return {urldefrag(urljoin(document.url, source)).url for source in sources}
     except ValueError:
         return set()

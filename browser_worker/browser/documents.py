@@ -4,17 +4,23 @@ Chromium would decode an unlabelled page by its own guess and expand a compresse
 the body passes through the worker, which applies the HTTP engine's rules.
 """
 
+import asyncio
 import base64
+import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
-from w3lib.encoding import html_to_unicode
 
 from browser_worker import limits
+from browser_worker.browser.charset import labelled
 from browser_worker.browser.failures import cut_off
+from pagebell_core.reader import HEAVY_PAGE_BYTES
+from pagebell_core.text.decoding import decode
+from pagebell_core.text.json_text import parse_json
 
+_OTHER_FORMAT = re.compile(r"\s*(?:%PDF-|(?:<\?xml[^>]*>\s*)?<(?:rss|feed|rdf:RDF|urlset|sitemapindex)\b)")
 _READ_BYTES = 1024 * 1024
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The network layer has acted on these already.
@@ -26,15 +32,20 @@ _TEXT_ONLY = "img-src data: blob:; font-src data:; media-src data: blob:"
 @dataclass(slots=True)
 class Document:
     url: str
+    method: str
     status: int
     headers: list[tuple[str, str]]
     body: bytes = field(default=b"", repr=False)
     is_html: bool = False
+    """By its content, once that has been read."""
+    charset: str = "utf-8"
 
     @classmethod
     def of(cls, paused: dict[str, Any]) -> Self:
         headers = [(each["name"].lower(), each["value"]) for each in paused.get("responseHeaders", ())]
-        return cls(paused["request"]["url"], paused["responseStatusCode"], headers)
+        return cls(
+            paused["request"]["url"], paused["request"]["method"], paused["responseStatusCode"], headers
+        )
 
     def header(self, name: str) -> str:
         return dict(self.headers).get(name, "")
@@ -48,17 +59,18 @@ class Document:
         """By its headers."""
         is_file = self.header("content-disposition").lower().startswith("attachment")
         kind = self.header("content-type").lower() or "html"
-        return "html" in kind and not is_file and self.status not in (204, 205, 304)
+        return "html" in kind and not (is_file or self.redirects or self.status in (204, 205, 304))
 
     @property
-    def may_be_cut_off(self) -> bool:
-        """Chromium takes half a compressed stream for a whole one, and does not say so."""
-        return bool(self.header("content-encoding")) and b"</html" not in self.body[-4096:].lower()
+    def has_length(self) -> bool:
+        """Whether the headers tell how long the expanded body is."""
+        is_packed = self.header("content-encoding") or self.header("transfer-encoding")
+        return self.header("content-length").isdecimal() and not is_packed
 
     async def read(self, session: CDPSession, request_id: str) -> None:
         """Raises CheckError."""
-        length = self.header("content-length")
-        if length.isdecimal() and int(length) > limits.MAX_PAGE_BYTES:
+        length = int(self.header("content-length")) if self.has_length else 0
+        if length > limits.MAX_PAGE_BYTES:
             raise limits.too_large()
         body = bytearray()
         stream = (await session.send("Fetch.takeResponseBodyAsStream", {"requestId": request_id}))["stream"]
@@ -71,24 +83,34 @@ class Document:
             body += _bytes_of(part)
             if len(body) > limits.MAX_PAGE_BYTES:
                 raise limits.too_large()
+        if len(body) < length and self.status < 300:
+            raise cut_off()
         self.body = bytes(body)
-        self.is_html = True
+        if len(body) > HEAVY_PAGE_BYTES:
+            await asyncio.to_thread(self._examine)
+        else:
+            self._examine()
+
+    def _examine(self) -> None:
+        declared = self.header("content-type")
+        text = decode(self.body, declared)
+        is_other = _OTHER_FORMAT.match(text) or parse_json(text, declared=False)
+        self.is_html = not is_other and bool(declared or text.lstrip().startswith("<"))
+        self.body, self.charset = labelled(self.body, declared, text)
 
     def answer(self, load_images: bool) -> dict[str, object]:
         """The parameters of `Fetch.fulfillRequest`."""
-        declared = self.header("content-type")
-        _, text = html_to_unicode(declared, self.body)
-        kind = declared.partition(";")[0].strip() or "text/html"
+        kind = self.header("content-type").partition(";")[0].strip() or "text/html"
         headers = [(name, value) for name, value in self.headers if name not in _SPENT]
-        headers.append(("content-type", f"{kind}; charset=utf-8"))
+        headers.append(("content-type", f"{kind}; charset={self.charset}"))
         if not load_images:
             headers.append(("content-security-policy", _TEXT_ONLY))
         return {
-            "responseCode": 200 if self.redirects else self.status,
+            "responseCode": self.status,
             "responsePhrase": "-",  # Chromium asks for one where it does not know the status.
             "responseHeaders": [{"name": name, "value": value} for name, value in headers],
             # For an error status without a body, Chromium would show a page of its own.
-            "body": base64.b64encode(text.encode() or b" ").decode(),
+            "body": base64.b64encode(self.body or b" ").decode(),
         }
 
 

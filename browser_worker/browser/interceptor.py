@@ -34,7 +34,7 @@ class Interceptor:
         self._outgoing = outgoing
         self._load_images = load_images
         self._accepted = accepted
-        self._sends_body = False
+        self._is_own = self._sends_body = False
         self._hops = 0
         self._handling: set[asyncio.Task[None]] = set()
 
@@ -54,6 +54,7 @@ class Interceptor:
     def begin(self, own_request: bool) -> None:
         """Before a navigation by the worker. The task's `own_request` has its method and body."""
         self.document, self.failure, self._hops = None, None, 0
+        self._is_own = own_request
         self._sends_body = own_request and self._outgoing.method != "GET"
         self.stopped.clear()
 
@@ -101,11 +102,11 @@ class Interceptor:
 
     async def _on_document(self, paused: Paused) -> None:
         document = Document.of(paused)
-        if document.redirects and document.status not in self._accepted:
+        if document.redirects and not (self._is_own and document.status in self._accepted):
             self._follow(document)
             await self._reply(paused, "continueRequest")
             return
-        self._hops, self._sends_body = 0, False
+        self._hops, self._is_own, self._sends_body = 0, False, False
         if document.may_be_html:
             await document.read(self._session, paused["requestId"])
         if document.is_html:

@@ -38,7 +38,7 @@ class Processes:
         return sizes
 
     def kill_browser(self) -> None:
-        kill(*_tree(self._browser))
+        kill(*_tree(self._browser), *_tree(self._driver)[1:])
 
     def kill_all(self) -> None:
         kill(*_tree(self._browser), *_tree(self._driver))

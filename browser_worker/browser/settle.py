@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
-from pagebell_core.text.extract import extract
+from pagebell_core.reader import Reader
+from pagebell_core.text.extract import MISSING
 
 SETTLE_SECONDS = 10.0
 """The cap: a page with a ticker or a long poll never comes to rest."""
@@ -17,6 +18,9 @@ LOOK_SECONDS = 0.1
 
 Look = Callable[[bool], Awaitable[Page | None]]
 """The page as it is; None while it is busy, unless the argument asks for it now."""
+TextOf = Callable[[Page], Awaitable[str | None]]
+
+_MAY_PASS = ("no_match", "blank", "challenge")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +30,8 @@ class _Seen:
     """None where there is nothing to watch yet."""
 
 
-async def settle(look: Look, definition: Definition | None, seconds: float) -> Page:
-    """The page once it is idle and its text stands still, or at the cap.
-
-    The text is the extractor's own, so every kind of selector is waited for, and a clock that the task
-    removes holds nothing up. Without a definition, two idle looks in a row are enough.
-    """
+async def settle(look: Look, text_of: TextOf, seconds: float) -> Page:
+    """The page once it is idle and its text stands still, or at the cap."""
     deadline = time.monotonic() + seconds
     last: _Seen | None = None
     while True:
@@ -42,22 +42,25 @@ async def settle(look: Look, definition: Definition | None, seconds: float) -> P
             continue
         if late:
             return page
-        seen = last if last and last.page == page else _Seen(page, await _text(page, definition))
+        seen = last if last and last.page == page else _Seen(page, await text_of(page))
         if last and seen.text is not None and seen.text == last.text:
             return page
         last = seen
         await asyncio.sleep(QUIET_SECONDS)
 
 
-async def _text(page: Page, definition: Definition | None) -> str | None:
-    if definition is None:
-        return ""
+async def watched_text(reader: Reader, definition: Definition, page: Page) -> str | None:
+    """The extractor's own text, so that every kind of selector is waited for, and a clock that the task
+    removes holds nothing up."""
     try:
-        return (await asyncio.to_thread(extract, page, definition)).text or _nothing(page)
-    except CheckError:
-        return _nothing(page)
+        text = (await reader.extract(page, definition)).text
+    except CheckError as error:
+        if error.kind in _MAY_PASS:
+            return None
+        raise
+    return None if text == MISSING else text
 
 
-def _nothing(page: Page) -> str | None:
-    """An error page that the task accepts is not expected to fill in."""
-    return None if page.status < 300 else ""
+async def any_text(_: Page) -> str:
+    """For a wait that ends once the page is idle, whatever it says."""
+    return ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from browser_worker.outgoing import web_url
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.models.steps import STEPS_TIME, Step
+from pagebell_core.text.selectors import MARK, parse_selector
 
 DRAIN_SECONDS = 3.0
 """Before each step: a click on a button whose script is still on its way would be lost."""
@@ -67,11 +69,17 @@ async def first_match(tab: Tab, query: Query) -> Locator | None:
 
 
 def by_selector(selector: str) -> Query:
-    if selector.startswith(("xpath:", "/", "(")):
-        engine = f"xpath={selector.removeprefix('xpath:')}"
-    else:
-        engine = f"css={selector.removeprefix('css:').replace(':contains(', ':has-text(')}"
-    return lambda frame: frame.locator(engine)
+    parsed = parse_selector(selector)
+    query = parsed.query
+    if parsed.needles:
+        query = re.sub(
+            rf"\[{MARK}(\d+)\]", lambda mark: _has_text(parsed.needles[int(mark[1])]), parsed.marked
+        )
+    return lambda frame: frame.locator(f"{parsed.language}={query}")
+
+
+def _has_text(needle: str) -> str:
+    return f":has-text({json.dumps(needle, ensure_ascii=False)})"
 
 
 async def _run(visit: Visit, step: Step, deadline: float) -> None:
@@ -81,11 +89,11 @@ async def _run(visit: Visit, step: Step, deadline: float) -> None:
                 await asyncio.sleep(step.time / SECOND)
                 return
             await visit.drain(DRAIN_SECONDS)
+            visit.require_sound()
             with contextlib.suppress(*[_StepError] if step.optional else []):
                 await _attempt(visit, step)
     except TimeoutError:
         raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
-    visit.require_sound()
 
 
 async def _attempt(visit: Visit, step: Step) -> None:

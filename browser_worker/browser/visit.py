@@ -16,7 +16,7 @@ from browser_worker.browser.documents import Document
 from browser_worker.browser.failures import named, off_the_web
 from browser_worker.browser.gateway import Gateway
 from browser_worker.browser.interceptor import Interceptor
-from browser_worker.browser.settle import LOOK_SECONDS, settle
+from browser_worker.browser.settle import LOOK_SECONDS, TextOf, any_text, settle
 from browser_worker.browser.snapshot import snapshot
 from browser_worker.limits import timed_out
 from browser_worker.outgoing import Outgoing
@@ -85,15 +85,15 @@ class Visit:
         self.require_sound()
         return self.document is not None and self.document.is_html
 
-    async def read(self) -> Page:
+    async def read(self, text_of: TextOf) -> Page:
         """The page once its text stands still."""
         async with self.limit(self.settle_seconds):
-            return await settle(self._look, self.definition, self.settle_seconds)
+            return await settle(self._look, text_of, self.settle_seconds)
 
     async def rest(self) -> None:
         """Wait until the page is idle, whatever its text."""
         async with self.limit(self.settle_seconds):
-            await settle(self._look, None, self.settle_seconds)
+            await settle(self._look, any_text, self.settle_seconds)
 
     async def drain(self, seconds: float) -> None:
         """Wait for the requests under way, but no longer than `seconds`."""

@@ -8,8 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.fields import Choice, Section
 from pagebell_core.models.record import Record
-from pagebell_core.models.steps import Step, parse_steps
-from pagebell_core.text.html import require_selector
+from pagebell_core.models.steps import Step, parse_steps, require_element
 from pagebell_core.validation import require_web_url
 
 Steps = Annotated[tuple[Step, ...], BeforeValidator(parse_steps)]
@@ -58,7 +57,7 @@ def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
 class LoginFields(Section):
     url: Annotated[str, AfterValidator(require_web_url)]
     steps: Steps
-    logged_in: Annotated[str, AfterValidator(require_selector)]
+    logged_in: Annotated[str, AfterValidator(require_element)]
 
     @model_validator(mode="before")
     @classmethod

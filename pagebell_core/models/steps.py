@@ -9,7 +9,7 @@ from pagebell_core.clock import SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.fields import as_text, is_blank
 from pagebell_core.models.record import Record
-from pagebell_core.text.html import require_selector
+from pagebell_core.text.selectors import parse_selector
 from pagebell_core.validation import require_web_url
 
 MAX_STEPS = 50
@@ -70,6 +70,13 @@ def parse_steps(value: object) -> tuple[Step, ...]:
     return tuple(steps)
 
 
+def require_element(selector: str) -> str:
+    parsed = parse_selector(selector)
+    if parsed.language == "json" or parsed.attribute:
+        raise InvalidInputError(f"{selector!r} does not pick an element; use CSS or XPath, like '#more'")
+    return selector.strip()
+
+
 def _parse_step(entry: object) -> Step:
     if not isinstance(entry, Mapping):
         raise InvalidInputError(f"write it as an object, like {_EXAMPLE}")
@@ -85,7 +92,7 @@ def _parse_step(entry: object) -> Step:
     time = STEP_TIME if is_blank(entry.get("timeout")) else _time(str(entry["timeout"]))
     selector, value = _operands(action, subject, entry)
     return Step(
-        action=action, selector=selector and require_selector(selector), value=value, time=time,
+        action=action, selector=selector and require_element(selector), value=value, time=time,
         optional=optional,
     )  # fmt: skip
 

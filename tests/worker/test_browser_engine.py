@@ -72,6 +72,7 @@ async def test_checks_share_no_cookies_or_storage(browser, site):
 async def test_failures_are_named_as_by_the_http_engine(browser, site, monkeypatch):
     monkeypatch.setattr("browser_worker.limits.MAX_PAGE_BYTES", 100_000)
     packed = {"Content-Encoding": "gzip"}
+    chunked = {"Transfer-Encoding": "chunked", "Content-Length": None}
     long = gzip.compress(" ".join(map(str, range(9000))).join(["<html><p>", "</html>"]).encode())
     cases = {
         "503": (Response("<p>Busy", 503), "http_status", Retry.TRANSIENT),
@@ -82,6 +83,7 @@ async def test_failures_are_named_as_by_the_http_engine(browser, site, monkeypat
         "cut off": (HALF, "cut_off", Retry.TRANSIENT),
         "script to cut off": (Response(scripted("location = '/half'")), "cut_off", Retry.TRANSIENT),
         "half a gzip": (Response(long[: len(long) // 2], headers=packed), "cut_off", Retry.TRANSIENT),
+        "half the chunks": (Response("9\r\n<p>Half a\r\n", headers=chunked), "cut_off", Retry.TRANSIENT),
         "loop": (Response("", 302, headers={"Location": "?again"}), "redirect_loop", Retry.INVALID),
         "to a file": (Response("", 302, headers={"Location": "file:///none"}), "bad_url", Retry.INVALID),
         "script to blank": (Response(scripted("location = 'about:blank'")), "bad_url", Retry.INVALID),
@@ -96,6 +98,13 @@ async def test_failures_are_named_as_by_the_http_engine(browser, site, monkeypat
         return error.kind, error.retry
 
     assert await each(cases, failure) == {name: case[1:] for name, case in cases.items()}
+
+
+async def test_a_page_that_is_cut_off_only_once_is_no_content(browser, site):
+    whole = f"<html>{' '.join(map(str, range(9000)))}</html>".encode()
+    bodies = iter([gzip.compress(whole)[:9000], gzip.compress(whole)])
+    site.handle("/", lambda _: Response(next(bodies), headers={"Content-Encoding": "gzip"}))
+    assert (await browser.error(site.url())).kind == "cut_off"
 
 
 async def test_a_page_that_never_rests_is_read_at_the_cap(browser_path, site):
@@ -114,7 +123,9 @@ async def test_what_is_no_html_is_left_to_the_http_engine_unless_steps_need_it(b
     site.serve("/json", '{"a": "<b>"}', content_type="application/json")
     site.serve("/file", "<p>a", headers={"Content-Disposition": "attachment"})
     site.serve("/none", "", status=204)
-    assert [await browser.render(site.url(path)) for path in ("/json", "/file", "/none")] == [None] * 3
+    site.serve("/mislabelled", '{"a": "<b>"}')
+    paths = ("/json", "/file", "/none", "/mislabelled")
+    assert await asyncio.gather(*(browser.render(site.url(path)) for path in paths)) == [None] * 4
     assert (await browser.error(site.url("/json"), steps=[{"click": "a"}])).kind == "not_html"
 
 
@@ -142,6 +153,12 @@ async def test_the_sample_pages_give_the_same_text_in_both_engines(browser, site
         return extract(page, definition_of(page.url, cssSelector=case[2])).text
 
     assert await each(cases, rendered) == await each(cases, fetched)
+
+
+async def test_the_scripts_of_a_legacy_page_are_read_in_its_encoding(browser, site):
+    site.serve("/", "<meta charset=gbk><p id=p></p><script src=/a.js></script>", content_type="text/html")
+    site.serve("/a.js", "p.textContent = '招聘'".encode("gbk"), content_type="text/javascript")
+    assert await browser.text(site.url()) == "招聘"
 
 
 async def texts_of(browser, site, selectors, **fields):

@@ -18,9 +18,12 @@ PASSWORD = "hunter'2\"$ecret"
 FORM = """<p id=log></p><input id=q onkeydown="event.key == 'Enter' && note(value)">
 <select id=size onchange="note(value)"><option>S<option value=l>Large</select>
 <input type=checkbox id=new onchange="note(checked)"><b onmouseover="note('hover'); onmouseover = null">b</b>
-<button hidden>Go</button><button onclick="confirm('Sure?') && setTimeout(() => note('sure'), 100)">Go</button>
-<iframe srcdoc="<u onclick=&quot;parent.note('framed')&quot;>u</u>"></iframe><div style="height: 5000px"></div>
-<script>note = (word) => log.append(word + " "); onscroll = () => { note("scrolled"); onscroll = null }</script>"""
+<button hidden>Go</button>
+<button onclick="confirm('Sure?') && setTimeout(() => note('sure'), 100)">Go</button>
+<iframe srcdoc="<u onclick=&quot;parent.note('framed')&quot;>u</u>"></iframe>
+<div style="height: 5000px"></div>
+<script>note = (word) => log.append(word + " ");
+onscroll = () => { note("scrolled"); onscroll = null }</script>"""
 
 
 @with_shared_browser
@@ -110,7 +113,7 @@ class Club:
     def _page(self, request):
         if request.headers["Cookie"] != f"token={self.token}":
             return Response("", 302, headers={"Location": "/login"})
-        return Response("<nav id=account>Ann</nav><main onclick=\"append(' today')\">Members' news</main>")
+        return Response("<nav id=account>Ann</nav><main onclick=\"this.append(' today')\">News</main>")
 
 
 @pytest.fixture
@@ -122,7 +125,7 @@ def club(site, monkeypatch):
 @with_shared_browser
 async def test_a_login_lasts_for_its_own_task_until_the_site_ends_it(browser, site, club):
     async def logins_after(task):
-        assert await browser.text(site.url(), "main", login=club.login, task=task) == "Members' news"
+        assert await browser.text(site.url(), "main", login=club.login, task=task) == "News"
         return club.logins
 
     assert [await logins_after("one"), await logins_after("one"), await logins_after("two")] == [1, 1, 2]
@@ -150,14 +153,14 @@ async def test_a_wrong_password_fails_and_is_not_tried_again_soon(browser_path, 
 
         assert [await logins_after(minutes) for minutes in (0, 0, 1, 1)] == [1, 1, 2, 2]
         monkeypatch.setenv("PAGEBELL_SECRET_CLUB", PASSWORD)
-        assert await browser.text(site.url(), "main", login=club.login) == "Members' news"
+        assert await browser.text(site.url(), "main", login=club.login) == "News"
 
 
 def test_the_commands_log_in_run_steps_and_report_a_failed_one(cli, site, club, browser_path):
     cli.set(browser=browser_path)
     fields = {"mode": "geek", "login": club.login, "steps": [{"click": "main"}]}
     flags = [part for name, value in fields.items() for part in ("--set", f"{name}={json.dumps(value)}")]
-    assert "Members' news today" in cli("add", site.url(), "--name", "club", "--selector", "main", *flags).out
+    assert "News today" in cli("add", site.url(), "--name", "club", "--selector", "main", *flags).out
     cli("edit", "club", "--set", 'steps=[{"click": "#gone", "timeout": "50ms"}]')
     (row,) = cli.json("check", "club", expect=2)
     assert row["verdict"] == "failed"

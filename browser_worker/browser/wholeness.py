@@ -1,0 +1,60 @@
+"""Telling half a document from a whole one, where Chromium does not.
+
+It takes half a compressed stream for all of it, and reports no broken transfer of a body that the worker
+reads. So a document without a closing tag, and without a length to go by, is fetched again by plain HTTP.
+"""
+
+from dataclasses import replace
+
+from yarl import URL
+
+from browser_worker.access import Access
+from browser_worker.browser.documents import Document
+from browser_worker.browser.failures import cut_off
+from browser_worker.browser.visit import Visit
+from browser_worker.http_engine import HttpEngine
+from pagebell_core.clock import Clock
+from pagebell_core.errors import CheckError
+from pagebell_core.models.definition import Definition
+from pagebell_core.secret_names import SECRET_REFERENCE
+
+_SAME_START_BYTES = 128
+
+
+async def require_whole(visit: Visit, access: Access, clock: Clock) -> None:
+    """Raises CheckError."""
+    document = visit.document
+    if document is None or document.method != "GET" or document.has_length or _is_closed(document.body):
+        return
+    if (request := await _request_for(document, visit)) is None:
+        return
+    http = HttpEngine(clock, access.policy)
+    try:
+        again = await http.fetch(request, access)
+    except CheckError as error:
+        if error.kind == "cut_off":
+            raise
+        return
+    finally:
+        await http.close()
+    body = again.page.body if again else b""
+    if _is_closed(body) and body.startswith(document.body[:_SAME_START_BYTES]):
+        raise cut_off()
+
+
+async def _request_for(document: Document, visit: Visit) -> Definition | None:
+    async with visit.limit():
+        jar = await visit.tab.context.cookies(document.url)
+    cookies = tuple((cookie["name"], cookie["value"]) for cookie in jar)
+    # The site has chosen these, and must not get a secret by naming it.
+    if any(SECRET_REFERENCE.search(text) for text in (document.url, *(value for _, value in cookies))):
+        return None
+    request = replace(visit.definition, url=document.url, method="GET", body=None, cookies=cookies)
+    if visit.outgoing.is_own_origin(URL(document.url)):
+        return request
+    foreign = tuple(cookie for cookie in cookies if cookie[0] not in visit.outgoing.cookies)
+    return replace(request, headers=(), basic_auth=None, cookies=foreign)
+
+
+def _is_closed(body: bytes) -> bool:
+    return b"</html" in body[-4096:].lower()
