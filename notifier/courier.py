@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from notifier.provider import Message
 from notifier.registry import Providers
-from notifier.render import render
+from notifier.render import MAX_LINES, render, render_digest
 from pagebell_core.backoff import retry_delay
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
@@ -17,14 +17,14 @@ from pagebell_core.models.alert import Alert, OutboxEntry, Version
 from pagebell_core.models.target import Target
 from pagebell_core.settings import Settings
 from pagebell_core.store.content import load_text
-from pagebell_core.store.ports import Blobs
+from pagebell_core.store.ports import Store
 
 SEND_SECONDS = 60
 
 
 class Courier:
-    def __init__(self, blobs: Blobs, providers: Providers, settings: Settings, clock: Clock) -> None:
-        self._blobs = blobs
+    def __init__(self, store: Store, providers: Providers, settings: Settings, clock: Clock) -> None:
+        self._store = store
         self._providers = providers
         self._settings = settings
         self._clock = clock
@@ -66,13 +66,19 @@ class Courier:
         return None
 
     async def _render(self, alert: Alert) -> Message:
+        if alert.event.type == "digest":
+            outbox = self._store.outbox
+            members = [entry.alert for entry in await outbox.find("folded", MAX_LINES, digest=alert.id)]
+            return render_digest(alert, members, await outbox.count("folded", digest=alert.id))
         previous, current = [
             await self._text(alert, side) for side in (alert.event.previous, alert.event.current)
         ]
         return await asyncio.to_thread(render, alert, previous, current)
 
     async def _text(self, alert: Alert, version: Version | None) -> str:
-        return await load_text(self._blobs, alert.task.key, version.text_hash if version else None) or ""
+        return (
+            await load_text(self._store.blobs, alert.task.key, version.text_hash if version else None) or ""
+        )
 
 
 def after_failure(entry: OutboxEntry, error: DeliveryError, settings: Settings, now: int) -> OutboxEntry:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from notifier.courier import Courier
+from notifier.flood import FloodGate
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.shift import GRACE_SECONDS, POLL_SECONDS, Shift, finish_or_cancel
@@ -41,6 +42,7 @@ class Dispatcher:
         self._lease = lease
         self._clock = clock
         self._task_keys = task_keys
+        self._gate = FloodGate(outbox, lease)
         self._flights: dict[str, _Flight] = {}
 
     async def run(self, shift: Shift) -> None:
@@ -49,21 +51,27 @@ class Dispatcher:
             await self._finish(shift)
         finally:
             await finish_or_cancel(self._unfinished(), seconds=0)
-            await shift.insist(self.record)
+            await shift.insist(lambda: self._record(shift))
 
     async def _step(self, shift: Shift) -> bool:
-        await self.record()
-        if await self.claim(shift.batch):
+        await self._record(shift)
+        if await self.claim(shift.room(len(self._flights))):
             return True
+        if not self._flights:
+            shift.rest()
         if len(self._unfinished()) == len(self._flights):  # Else there is an outcome to record.
             await self._await_progress()
         return bool(self._flights)
+
+    async def _record(self, shift: Shift) -> None:
+        for entry in await self.record():
+            shift.count("done" if entry.status == "sent" else "failed")
 
     async def _finish(self, shift: Shift) -> None:
         """Give the tries in hand their time. A lease may be shorter than that, so it is still renewed."""
         deadline = time.monotonic() + GRACE_SECONDS
         while self._unfinished() and time.monotonic() < deadline:
-            await shift.insist(self.record)
+            await shift.insist(lambda: self._record(shift))
             await self._await_progress()
 
     async def _await_progress(self) -> None:
@@ -94,20 +102,22 @@ class Dispatcher:
                     )
                 )
             elif load[target := entry.alert.target.key] < MAX_PER_TARGET:
-                load[target] += 1
-                changes.append(replace(entry, claimed=True, due_at=now + self._lease))
+                folded = await self._gate.fold(entry, now)
+                load[target] += folded is None
+                changes.append(folded or replace(entry, claimed=True, due_at=now + self._lease))
         saved = await self._outbox.save(changes)
         for alert_id, entry in saved.items():
             if entry.claimed:
                 self._flights[alert_id] = _Flight(entry, asyncio.create_task(self._courier.deliver(entry)))
+        await self._wake_successors([entry for entry in saved.values() if entry.status == "folded"], now)
         return bool(saved)
 
-    async def record(self) -> None:
-        """Write the outcome of every finished try, and renew the leases of the others."""
+    async def record(self) -> list[OutboxEntry]:
+        """Write and return the outcome of every finished try, and renew the leases of the others."""
         now = self._clock()
         changes = [change for flight in self._flights.values() if (change := self._change(flight, now))]
         if not changes:
-            return
+            return []
         saved = await self._outbox.save(changes)
         for change in changes:
             if not change.claimed:
@@ -118,6 +128,7 @@ class Dispatcher:
                 # Another notifier has taken over. This try could now arrive behind a later alert.
                 self._flights[change.alert.id].sending.cancel()
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
+        return [change for change in changes if change.tried and not change.claimed]
 
     def _change(self, flight: _Flight, now: int) -> OutboxEntry | None:
         if flight.sending.cancelled():

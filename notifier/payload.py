@@ -1,6 +1,7 @@
 """The webhook body."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,16 @@ def build_payload(alert: Alert, texts: Texts) -> dict[str, Any]:
     while len(encode(payload := _payload(alert, texts, room))) > MAX_BODY_BYTES and room:
         room = room * 3 // 4
     return payload
+
+
+def build_digest_payload(alert: Alert, members: Sequence[Alert], total: int) -> dict[str, Any]:
+    nothing = Texts("", "", Diff([]))
+    payload: dict[str, Any] = {**_payload(alert, nothing, 0), "task": None, "events": [], "total": total}
+    room = MAX_BODY_BYTES - len(encode(payload))
+    for event in (_payload(member, nothing, 0) for member in members):
+        if (room := room - len(encode(event)) - 1) >= 0:
+            payload["events"].append(event)
+    return {**payload, "truncated": len(payload["events"]) < total}
 
 
 def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:

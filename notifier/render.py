@@ -1,16 +1,19 @@
 """An alert as a subject, a plain text, an HTML page and a webhook body. No I/O and no clock."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from notifier.payload import Texts, build_payload
+from notifier.payload import Texts, build_digest_payload, build_payload
 from notifier.provider import Message
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert
 from pagebell_core.text.diff import Diff, diff_lines
-from pagebell_core.text.excerpt import excerpt
+from pagebell_core.text.excerpt import Excerpt, excerpt
 from pagebell_core.validation import zone_named
 
 MAX_LINES = 80
@@ -25,24 +28,42 @@ def render(alert: Alert, previous: str, current: str) -> Message:
     diff = diff_lines(previous, current) if event.previous else Diff([])
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    name = _one_line(alert.task.alias or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
-    headline = _one_line(_headline(alert, diff), MAX_HEADLINE)
+    payload = build_payload(alert, Texts(previous, current, diff))
+    return _message(alert, _headline(alert, diff), payload, excerpt=excerpt(shown, MAX_LINES, MAX_SPAN))
+
+
+def render_digest(alert: Alert, members: Sequence[Alert], total: int) -> Message:
+    """`members` are the first of the `total` alerts that were folded into this one."""
+    alert = replace(alert, event=replace(alert.event, reason=f"{total} more alerts about failing tasks"))
+    listed = [(_name(each), _one_line(_headline(each, Diff([])), 2 * MAX_HEADLINE)) for each in members]
+    payload = build_digest_payload(alert, members, total)
+    return _message(alert, alert.event.reason, payload, members=listed, more_members=total - len(members))
+
+
+def _message(alert: Alert, headline: str, payload: dict[str, Any], **parts: object) -> Message:
     values = {
-        "name": name,
-        "event": event,
+        "name": _name(alert),
+        "event": alert.event,
         "task": alert.task,
         "task_id": id_text(alert.task.key),
-        "time": to_datetime(event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z"),
-        "excerpt": excerpt(shown, MAX_LINES, MAX_SPAN),
+        "time": to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z"),
+        "excerpt": Excerpt([], 0),
+        "members": [],
+        **parts,
     }
     return Message(
         id=alert.id,
         thread=alert.thread,
-        subject=f"{name}: {headline}",
+        subject=f"{_name(alert)}: {_one_line(headline, MAX_HEADLINE)}",
         text=_templates().get_template("alert.txt").render(values),
         html=_templates().get_template("alert.html").render(values),
-        payload=build_payload(alert, Texts(previous, current, diff)),
+        payload=payload,
+        trusted=alert.trusted,
     )
+
+
+def _name(alert: Alert) -> str:
+    return _one_line(alert.task.alias or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
 
 
 def _headline(alert: Alert, diff: Diff) -> str:

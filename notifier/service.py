@@ -1,14 +1,25 @@
 """The notifier role."""
 
+import asyncio
 from collections.abc import Collection
 
 from notifier.courier import Courier
 from notifier.dispatcher import Dispatcher
 from notifier.registry import Providers
-from pagebell_core.clock import Clock
+from notifier.watchman import Watchman
+from pagebell_core.clock import SECOND, Clock
 from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
+
+
+async def run_notifier(store: Store, settings: Settings, clock: Clock, shift: Shift) -> None:
+    async with asyncio.TaskGroup() as loops:
+        if settings.operator:
+            loops.create_task(
+                shift.repeat(Watchman(store, settings, clock).look, settings.lease / 3 / SECOND)
+            )
+        await send_alerts(store, settings, clock, shift)
 
 
 async def send_alerts(
@@ -16,7 +27,7 @@ async def send_alerts(
 ) -> None:
     """Send the outbox, or only the alerts of some tasks, until the shift is over."""
     providers = Providers(settings)
-    courier = Courier(store.blobs, providers, settings, clock)
+    courier = Courier(store, providers, settings, clock)
     try:
         await Dispatcher(store.outbox, courier, settings.lease, clock, task_keys).run(shift)
     finally:

@@ -7,32 +7,75 @@ import sys
 import threading
 from collections.abc import Sequence
 
+from pagebell.process import stopped_by_signals
+from pagebell.roles import Options
 from pagebell_core.logs import log
+from pagebell_core.settings import Settings
 from pagebell_core.shift import OUTAGE_PAUSE_SECONDS, Shift
 
-
-async def supervise(arguments: Sequence[str], processes: int) -> None:
-    shift = Shift()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, shift.stop)
-    await asyncio.gather(*(_keep_one(arguments, shift) for _ in range(processes)))
+# -P keeps a folder named `scheduler` or `notifier` in the working directory from being imported.
+PAGEBELL = (sys.executable, "-P", "-m", "pagebell")
 
 
-async def _keep_one(arguments: Sequence[str], shift: Shift) -> None:
+async def supervise(settings: Settings, options: Options, processes: int) -> int:
+    """Returns the exit code. A drain shares out its items, and replaces nobody."""
+    shift = stopped_by_signals()
+    processes = min(processes, options.max_items or processes)
+    codes = await asyncio.gather(
+        *(
+            _keep_one(
+                _arguments(options, number, processes),
+                _environment(settings, number),
+                options.draining,
+                shift,
+            )
+            for number in range(processes)
+        )
+    )
+    return 1 if set(codes) - {0, 2} else max(codes)
+
+
+def _arguments(options: Options, number: int, processes: int) -> list[str]:
+    flags = {
+        "name": options.name,
+        "concurrency": options.concurrency,
+        "tabs": options.tabs,
+        "batch": options.batch,
+        "max-items": options.max_items and len(range(number, options.max_items, processes)),
+        "max-seconds": options.max_seconds,
+    }
+    return [
+        "worker",
+        "--supervised",
+        *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
+    ]
+
+
+def _environment(settings: Settings, number: int) -> dict[str, str]:
+    """Each process has its own metrics, on the next port."""
+    if "listen" not in settings.model_fields_set:
+        return dict(os.environ)
+    host, _, port = settings.listen.rpartition(":")
+    return {**os.environ, "PAGEBELL_LISTEN": f"{host}:{int(port) and int(port) + number}"}
+
+
+async def _keep_one(arguments: Sequence[str], environment: dict[str, str], once: bool, shift: Shift) -> int:
     while not shift.over:
-        # -P keeps a folder named `scheduler` or `notifier` in the working directory from being imported.
         child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", "pagebell", *arguments, "--supervised", stdin=asyncio.subprocess.PIPE
+            *PAGEBELL, *arguments, env=environment, stdin=asyncio.subprocess.PIPE
         )
         assert child.stdin is not None
-        waits = [asyncio.ensure_future(child.wait()), asyncio.ensure_future(shift.wait())]
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        waits[1].cancel()
+        ending, stopping = asyncio.create_task(child.wait()), asyncio.create_task(shift.wait())
+        await asyncio.wait([ending, stopping], return_when=asyncio.FIRST_COMPLETED)
+        stopping.cancel()
         child.stdin.close()
-        code = await waits[0]
+        code = await ending
+        if once:
+            return code
         if not shift.over:
             log.warning("a worker process ended and is replaced", pid=child.pid, code=code)
             await shift.pause(OUTAGE_PAUSE_SECONDS)
+    return 0
 
 
 def stop_with_supervisor() -> None:
@@ -43,3 +86,8 @@ def stop_with_supervisor() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def start_anew() -> None:
+    """Become a fresh process with the same id and arguments, which no service manager notices."""
+    os.execv(sys.executable, sys.orig_argv)

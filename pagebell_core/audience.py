@@ -1,6 +1,6 @@
 """Who hears about a task, and the alerts that tell them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,11 +19,13 @@ from pagebell_core.store.ports import Users
 class Audience:
     defaults: Sequence[Target]
     owner_emails: dict[str, str]
+    restricted: Collection[str] = ()
 
     @classmethod
-    async def load(cls, users: Users, tasks: Iterable[WatchTask], defaults: Sequence[Target]) -> Self:
-        owners = {task.user_key for task in tasks if task.extra.mails_owner and task.user_key}
-        return cls(defaults, await users.emails(owners) if owners else {})
+    async def load(cls, users: Users, tasks: Collection[WatchTask], defaults: Sequence[Target]) -> Self:
+        if not (owners := {task.user_key for task in tasks if task.user_key}):
+            return cls(defaults, {})
+        return cls(defaults, await users.emails(owners), await users.restricted(owners))
 
     def owner(self, task: WatchTask) -> Target | None:
         try:
@@ -49,6 +51,7 @@ class Audience:
         label = TaskLabel(
             key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
         )
+        operators_own = {target.key for target in self.defaults}
         alerts = [
             Alert(
                 id=f"{check.id}-{digest(target.key, position)[:10]}",
@@ -59,6 +62,7 @@ class Audience:
                 target=target,
                 thread=f"{state.uid}-{target.key}",
                 position=position,
+                trusted=task.user_key not in self.restricted or target.key in operators_own,
             )
             for position, event in enumerate(events, state.alert_count)
             for target in self.targets(task)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pagebell_core.bus.topics import Topic, check_topic
 from pagebell_core.clock import Clock
 from pagebell_core.models.heartbeat import Heartbeat, Role
-from pagebell_core.models.task import WatchTask
 from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Members
 
@@ -29,10 +28,9 @@ class Fleet:
         ]
         return bool(workers) and not any(worker.browser for worker in workers)
 
-    def topic_for(self, task: WatchTask) -> Topic:
+    def topic_for(self, wants_browser: bool, name: str | None) -> Topic:
         """With no browser anywhere, any worker takes the check: over HTTP, or to say what is missing."""
-        needs_browser = task.definition.engine != "http" and not self.lacks_browser(task.pptr_id)
-        return check_topic(needs_browser, task.pptr_id)
+        return check_topic(wants_browser and not self.lacks_browser(name), name)
 
     def stranded(self) -> set[Topic]:
         """The topics whose checks would wait for a browser that no worker has."""

@@ -20,10 +20,21 @@ def note_failure(memory: Memory, failure: Failure, now: int) -> Noted:
     return warn(memory, failure, f"{memory.failures} checks in a row failed: {failure.message}", now)
 
 
+def may_warn(memory: Memory, now: int) -> bool:
+    return memory.warned_at is None or now >= memory.warned_at + REMINDER_INTERVAL
+
+
 def warn(memory: Memory, failure: Failure, reason: str, now: int) -> Noted:
-    if memory.warned_at is not None and now < memory.warned_at + REMINDER_INTERVAL:
+    if not may_warn(memory, now):
         return memory, ()
-    return replace(memory, warned_at=now), (Event(type="task.failing", at=now, reason=reason, error=failure),)
+    return replace(memory, warned_at=now), (
+        Event(
+            type="task.failing",
+            at=now,
+            reason=reason,
+            error=Failure(kind=failure.kind, message=failure.message),
+        ),
+    )
 
 
 def note_success(memory: Memory, now: int) -> Noted:

@@ -29,6 +29,7 @@ class Shift:
         self._max_items = max_items
         self._ends_when_idle = ends_when_idle
         self._idle_since: float | None = None
+        self._troubles: dict[object, str] = {}
         self._over = asyncio.Event()
 
     def room(self, in_hand: int = 0) -> int:
@@ -54,6 +55,11 @@ class Shift:
     def over(self) -> bool:
         return self._over.is_set()
 
+    @property
+    def troubles(self) -> Collection[str]:
+        """Why steps are failing at this moment."""
+        return self._troubles.values()
+
     def stop(self) -> None:
         self._over.set()
 
@@ -72,24 +78,27 @@ class Shift:
             if not await self.insist(step):
                 await self.pause(pause)
 
-    async def insist(self, step: Callable[[], Awaitable[T]]) -> T | None:
+    async def insist(self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception) -> T | None:
         """Run `step` until it gets through; None if the shift ends first. An outage is logged once."""
-        reported = None
-        while True:
-            try:
-                outcome = await step()
-            except Exception as error:
-                if str(error) != reported:
-                    reported = str(error)
-                    expected = isinstance(error, UnavailableError)
-                    log.warning("waiting to try again", cause=reported, exc_info=not expected)
-            else:
-                if reported is not None:
-                    log.info("working again")
-                return outcome
-            await self.pause(OUTAGE_PAUSE_SECONDS)
-            if self.over:
-                return None
+        call = object()
+        try:
+            while True:
+                try:
+                    outcome = await step()
+                except only as error:
+                    if str(error) not in self.troubles:
+                        expected = isinstance(error, UnavailableError)
+                        log.warning("waiting to try again", cause=str(error), exc_info=not expected)
+                    self._troubles[call] = str(error)
+                else:
+                    if self._troubles.keys() == {call}:
+                        log.info("working again")
+                    return outcome
+                await self.pause(OUTAGE_PAUSE_SECONDS)
+                if self.over:
+                    return None
+        finally:
+            self._troubles.pop(call, None)
 
 
 async def finish_or_cancel(running: Collection[asyncio.Task[Any]], seconds: float = GRACE_SECONDS) -> None:

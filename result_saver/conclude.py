@@ -5,13 +5,15 @@ from dataclasses import replace
 from pagebell_core.audience import Audience
 from pagebell_core.backoff import retry_delay
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.models.check import Failure, Reading, Result
+from pagebell_core.ids import sha256
+from pagebell_core.models.check import DEFERRED, Failure, Reading, Result
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.models.state import Outcome, Pending, TaskState
 from pagebell_core.models.task import WatchTask
 from pagebell_core.store.content import blob_of
 from pagebell_core.store.ports import Blob
 from result_saver.decide import Decision, Evidence
+from result_saver.engines import needs_second_opinion
 
 MAX_EXCUSED = 10
 """Past this many faults of ours in one check, the page itself is the likely cause."""
@@ -36,7 +38,8 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: Pending)
 
 
 def supersede(state: TaskState, pending: Pending, result: Result, reason: str, now: int) -> TaskState:
-    decision = Decision("superseded", reason, state.memory, failure=_failure_of(result))
+    failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
+    decision = Decision("superseded", reason, state.memory, failure=failure)
     finished = state.finish(_row(state, pending, result, decision, now))
     return replace(finished, edited=True, requested=state.requested or pending.manual)
 
@@ -46,7 +49,7 @@ def retry(
 ) -> TaskState | None:
     """The state with another try planned; None where the failure is final."""
     excused = pending.excused + (failure.retry == Retry.SYSTEM)
-    counted = pending.attempt - excused
+    counted = pending.attempt - pending.put_off - excused
     if (
         pending.manual
         or failure.retry == Retry.INVALID
@@ -57,10 +60,23 @@ def retry(
     ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
     if not task.schedule.covers(ready_at) or (state.next_time is not None and ready_at >= state.next_time):
         return None
-    again = replace(
-        pending, attempt=pending.attempt + 1, excused=excused, ready_at=ready_at, lane=None, confirm_by=None
-    )
-    return replace(state, pending=again)
+    return _again(state, replace(pending, excused=excused), ready_at)
+
+
+def put_off(state: TaskState, pending: Pending, result: Result, now: int) -> TaskState | None:
+    """The state with the check planned again, where the result is no try at all."""
+    outcome = result.outcome
+    if isinstance(outcome, Failure) and outcome.kind == DEFERRED:
+        return _again(state, replace(pending, put_off=pending.put_off + 1), now + (outcome.retry_after or 0))
+    if needs_second_opinion(state.memory, outcome):
+        doubted = replace(state, memory=replace(state.memory, engine=None))
+        return _again(doubted, replace(pending, put_off=pending.put_off + 1), now)
+    return None
+
+
+def _again(state: TaskState, pending: Pending, ready_at: int) -> TaskState:
+    again = replace(pending, attempt=pending.attempt + 1, ready_at=ready_at, has_slot=False)
+    return replace(state, pending=again).unpublished()
 
 
 def conclude(
@@ -84,6 +100,7 @@ def conclude(
         state.finish(row),
         memory=decision.memory,
         next_time=next_time,
+        stored=state.stored + bool(row.hashes),
         outcome=Outcome(verdict=row.verdict, reason=row.reason, at=now),
         changed_at=now if decision.verdict == "changed" else state.changed_at,
     )
@@ -93,6 +110,8 @@ def conclude(
 def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
     """What the commit will refer to, and what must therefore be stored before it."""
     reading = result.outcome
+    if decision.failure and decision.failure.screenshot:
+        return [blob_of(task.key, decision.failure.screenshot)]
     if evidence is None or decision.failure or not isinstance(reading, Reading) or reading.text is None:
         return []
     blobs = [Blob(task.key, reading.text_hash, reading.text), blob_of(task.key, task.definition.pack())]
@@ -101,10 +120,6 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
     if decision.previous is not None:
         blobs.append(blob_of(task.key, evidence.before.encode()))
     return blobs
-
-
-def _failure_of(result: Result) -> Failure | None:
-    return result.outcome if isinstance(result.outcome, Failure) else None
 
 
 def _row(state: TaskState, pending: Pending, result: Result, decision: Decision, now: int) -> HistoryRow:
@@ -123,7 +138,9 @@ def _row(state: TaskState, pending: Pending, result: Result, decision: Decision,
         engine=result.engine,
         err=failure.message if failure else None,
         error_kind=failure.kind if failure else None,
-        attempts=pending.attempt,
+        attempts=pending.attempt - pending.put_off,
+        lag=max(now - result.duration - pending.ready_at, 0),
+        screenshot_hash=sha256(failure.screenshot) if failure and failure.screenshot else None,
         duration=result.duration,
         text_hash=result.outcome.text_hash if judged and isinstance(result.outcome, Reading) else None,
         previous_hash=decision.previous.text_hash if decision.previous else None,

@@ -11,6 +11,7 @@ from pagebell_core.models.history import Verdict
 from pagebell_core.models.state import Baseline, Memory
 from pagebell_core.text.diff import diff_lines
 from pagebell_core.text.extract import normalise
+from result_saver.engines import learn, reader_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,14 +41,14 @@ def decide(
 ) -> Decision:
     reading = result.outcome
     if isinstance(reading, Failure):
-        return _failed(memory, reading, now)
-    if reading.length < definition.min_length:
-        message = f"the text has {reading.length} characters, fewer than minLength {definition.min_length}"
-        return _failed(memory, Failure(kind="too_short", message=message), now)
-    memory, recovery = note_success(memory, now)
+        return _failed(definition, memory, reading, now)
+    if failure := _unfit(definition, memory.baseline, reading):
+        return _failed(definition, memory, failure, now)
+    memory, recovery = note_success(learn(definition, memory, reading, now), now)
     if evidence is None:
         assert memory.baseline is not None
-        seen_again = replace(memory.baseline, seen_at=now, engine=result.engine)
+        engine = reader_of(result, reading) if reading.finding else memory.baseline.engine
+        seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
         return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
     decision = _compare(definition, memory, result, reading, evidence, now)
     decision = _apply_rules(
@@ -56,8 +57,24 @@ def decide(
     return replace(decision, events=recovery + decision.events)
 
 
-def _failed(memory: Memory, failure: Failure, now: int) -> Decision:
-    memory, events = note_failure(memory, failure, now)
+def _unfit(definition: Definition, baseline: Baseline | None, reading: Reading) -> Failure | None:
+    if reading.length < definition.min_length:
+        message = f"the text has {reading.length} characters, fewer than minLength {definition.min_length}"
+        return Failure(kind="too_short", message=message)
+    needs_browser = baseline and baseline.engine == "browser" and baseline.source == definition.source
+    if (
+        baseline
+        and needs_browser
+        and reading.finding == "unverified"
+        and reading.text_hash != baseline.text_hash
+    ):
+        message = 'the page needs a browser, and no worker has one; install one, or set engine "http"'
+        return Failure(kind="no_browser", message=message)
+    return None
+
+
+def _failed(definition: Definition, memory: Memory, failure: Failure, now: int) -> Decision:
+    memory, events = note_failure(learn(definition, memory, failure, now), failure, now)
     return Decision("failed", failure.message, memory, events, failure)
 
 
@@ -71,8 +88,10 @@ def _compare(
         source=definition.source,
         definition=definition.fingerprint,
         extractor=reading.extractor,
-        engine=result.engine,
+        engine=reader_of(result, reading),
         seen_at=now,
+        length=reading.length,
+        validators=reading.validators,
     )
     memory = replace(memory, baseline=new)
     if old is None:
@@ -84,7 +103,11 @@ def _compare(
     if evidence.same_the_old_way or evidence.before == evidence.text:
         cause = "the task was edited" if old.definition != new.definition else "Pagebell was upgraded"
         return Decision("unchanged", f"the text differs only because {cause}", memory)
-    if old.engine != new.engine:
+    # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
+    compared = old.engine == "http" and reading.http_hash is not None
+    if compared and reading.http_hash == old.text_hash:
+        return Decision("unchanged", "the text differs only because the browser now reads it", memory)
+    if old.engine and new.engine and old.engine != new.engine and not compared:
         return Decision(
             "baseline", f"the {new.engine} engine reads another text than the {old.engine} engine", memory
         )

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 from pagebell_core.audience import Audience
 from pagebell_core.clock import Clock
-from pagebell_core.errors import InvalidInputError, UnavailableError, describe
+from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
 from pagebell_core.models.check import Failure, Result
 from pagebell_core.models.history import HistoryRow
+from pagebell_core.models.site import Site, site_of
 from pagebell_core.models.state import Pending, TaskState
-from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.models.task import WatchTask
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
-from result_saver.conclude import awaited, blobs_for, conclude, retry, supersede, why_superseded
+from pagebell_core.store.reading import read_tasks
+from result_saver.conclude import awaited, blobs_for, conclude, put_off, retry, supersede, why_superseded
 from result_saver.decide import decide
 from result_saver.evidence import gather_evidence
 
@@ -54,7 +56,7 @@ class Saver:
         states = await self._store.states.load(results)
         checks = {key: pending for key, state in states.items() if (pending := awaited(state, results[key]))}
         documents = await self._store.tasks.load(checks)
-        tasks = {key: read_task(document, self._settings.timezone) for key, document in documents.items()}
+        tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
         valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
         audience = await Audience.load(self._store.users, valid, self._settings.notify)
         commits, errors = [], {}
@@ -85,6 +87,10 @@ class Saver:
         if reason := why_superseded(task, pending):
             return _Commit(supersede(state, pending, result, reason, now))
         assert isinstance(task, WatchTask)
+        if later := put_off(state, pending, result, now):
+            return _Commit(later)
+        if isinstance(outcome, Failure) and outcome.retry_after and outcome.retry == Retry.TRANSIENT:
+            await self._hold_site(site_of(task.page_url), outcome.retry_after)
         if not isinstance(outcome, Failure):
             blobs, baseline = self._store.blobs, state.memory.baseline
             evidence = await gather_evidence(blobs, task.key, task.definition, baseline, outcome)
@@ -99,6 +105,13 @@ class Saver:
             decision = decide(task.definition, state.memory, result, evidence, now)
         concluded = conclude(state, pending, task, result, decision, evidence, audience, now)
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
+
+    async def _hold_site(self, name: str, wait: int) -> None:
+        """A site that asks one task to wait means all of them."""
+        sites, saved = self._store.sites, False
+        while not saved:
+            site = (await sites.load([name])).get(name) or Site(id=name)
+            saved = bool(await sites.save([site.held(wait, self._clock())], durable=False))
 
     async def _settle(self, states: Sequence[TaskState]) -> None:
         unsettled = [state for state in states if state.rows or state.alerts]

@@ -1,22 +1,51 @@
 """The saver role: takes results from the bus and acknowledges each once it is on disk."""
 
+import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from pagebell_core.bus.inbox import Delivery
 from pagebell_core.bus.port import Bus
-from pagebell_core.bus.topics import RESULTS
+from pagebell_core.bus.topics import DEAD, RESULTS
+from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.logs import log
 from pagebell_core.models.check import Result
+from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.settings import Settings
 from pagebell_core.shift import POLL_SECONDS, Shift
+from pagebell_core.store.ports import Shelf, Store
+from result_saver.dead_letters import collect
 from result_saver.saver import Saver
+
+DEAD_AT_ONCE = 10
+
+
+async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, shift: Shift) -> None:
+    saver = Saver(store, settings, clock)
+    async with asyncio.TaskGroup() as loops:
+        loops.create_task(keep_dead_letters(store.dead_letters, saver, bus, clock, shift))
+        await save_results(saver, bus, shift)
 
 
 async def save_results(saver: Saver, bus: Bus, shift: Shift) -> None:
     async with bus.subscribe({RESULTS: shift.batch}) as inbox:
         while not shift.over:
-            await _save_batch(saver, await inbox.take(shift.batch, POLL_SECONDS), shift)
-        await _save_batch(saver, await inbox.take(shift.batch, 0), shift)
+            if deliveries := await inbox.take(shift.room(), POLL_SECONDS):
+                await _save_batch(saver, deliveries, shift)
+            else:
+                shift.rest()
+        await _save_batch(saver, await inbox.take(shift.room(), 0), shift)
+
+
+async def keep_dead_letters(
+    shelf: Shelf[DeadLetter], saver: Saver, bus: Bus, clock: Clock, shift: Shift
+) -> None:
+    async with bus.subscribe({DEAD: DEAD_AT_ONCE}) as inbox:
+        while not shift.over:
+            await shift.insist(
+                partial(collect, await inbox.take(DEAD_AT_ONCE, POLL_SECONDS), shelf, saver, clock)
+            )
 
 
 async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], shift: Shift) -> None:
@@ -25,14 +54,16 @@ async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], shift: Shift
         try:
             readable.append((delivery, Result.unpack(delivery.body)))
         except InvalidInputError as error:
-            await _reject(delivery, str(error))
+            await _reject(delivery, str(error), shift)
     refused = await shift.insist(lambda: saver.save([result for _, result in readable]))
     if refused is None:
         return  # The shift ended during an outage, and the bus takes the results back.
     for position, (delivery, _) in enumerate(readable):
-        await (_reject(delivery, refused[position]) if position in refused else delivery.ack())
+        await (_reject(delivery, refused[position], shift) if position in refused else delivery.ack())
+    shift.count("done", len(readable) - len(refused))
 
 
-async def _reject(delivery: Delivery, reason: str) -> None:
+async def _reject(delivery: Delivery, reason: str, shift: Shift) -> None:
+    shift.count("failed")
     log.error("a result cannot be used", cause=reason)
     await delivery.reject(reason)

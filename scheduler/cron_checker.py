@@ -1,5 +1,7 @@
 """Finds the tasks that need planning."""
 
+from itertools import zip_longest
+
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.store.ports import Store
 from scheduler.plan import Plan
@@ -26,13 +28,22 @@ class CronChecker:
         self._next_scan = 0
 
     async def poll(self, batch: int) -> list[Plan]:
+        keys, horizon = await self._due(batch)
+        return await self._planner.plan(keys, horizon, await self._roster.fleet()) if keys else []
+
+    async def rehearse(self, batch: int) -> list[Plan]:
+        """What `poll` would do."""
+        keys, horizon = await self._due(batch)
+        return (await self._planner.draft(keys, horizon, await self._roster.fleet()))[1]
+
+    async def _due(self, batch: int) -> tuple[list[str], int]:
         now = self._clock()
-        # The second condition is a clock that was set back.
+        # The first condition is a clock that was set back.
         if not self._next_scan - self._scan_interval <= now < self._next_scan:
             self._next_scan = now + self._scan_interval
         horizon = self._next_scan + OVERLAP
         due = await self._store.states.due(now, horizon, self._planner.name, batch)
         touched = await self._store.tasks.touched(now, self._planner.name, batch)
-        if not (keys := list(dict.fromkeys([*due, *touched]))):
-            return []
-        return await self._planner.plan(keys, horizon, await self._roster.fleet())
+        # In turns, so that neither a backlog nor an import keeps the other waiting.
+        keys = [key for pair in zip_longest(due, touched) for key in pair if key is not None]
+        return list(dict.fromkeys(keys))[:batch], horizon

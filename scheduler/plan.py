@@ -2,28 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from pagebell_core.bus.port import Message
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.fleet import Fleet
 from pagebell_core.ids import digest
-from pagebell_core.models.check import Check, Known
-from pagebell_core.models.state import Halt, Memory, Pending, TaskState
+from pagebell_core.models.state import Halt, Memory, TaskState
 from pagebell_core.models.task import WatchTask
 from pagebell_core.store.ports import Annotation
-from scheduler.lanes import Lane
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outlook:
-    now: int
-    horizon: int
-    """Checks up to this time are published now."""
-    scheduler: str | None
-    mark: int
-    lease: int
-    fleet: Fleet
+from scheduler.dispatch import Dispatch, dispatch, horizon_for
+from scheduler.outlook import Outlook
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +19,7 @@ class Plan:
 
     state: TaskState
     annotation: Annotation | None = None
-    message: Message | None = None
+    dispatch: Dispatch | None = None
 
 
 def plan_deleted(state: TaskState, now: int) -> Plan:
@@ -48,20 +35,28 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
 def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: Outlook) -> Plan:
     mine = task.worker_id in (None, outlook.scheduler)
     if not (mine or state.on_request):
-        return Plan(replace(state, seen=document.digest, scheduler=task.worker_id, edited=True))
+        return Plan(_hand_over(document, task, state, outlook.now))
     state = _adopt(document, task, state, outlook.now)
     if state.requested:
         state = _claim_request(task, state, outlook.now)
     elif mine and state.pending is None:
         state = _claim_next(task, state, outlook)
-    state, message = _dispatch(task, state, outlook)
+    state, dispatched = dispatch(task, state, outlook)
     state, annotation = _show(document, state, _time_to_show(task, state, outlook.now), None)
-    return Plan(state, annotation, message)
+    return Plan(state, annotation, dispatched)
+
+
+def _hand_over(document: TaskDocument, task: WatchTask, state: TaskState, now: int) -> TaskState:
+    """Leave the task to its own scheduler. A new one gets a time, so that it can become overdue."""
+    next_time = (_asked_time(document, state, now) or now) if state.definition is None else state.next_time
+    return replace(state, seen=document.digest, scheduler=task.worker_id, edited=True, next_time=next_time)
 
 
 def _halt(state: TaskState, halt: Halt, now: int) -> TaskState:
     state = state.supersede(f"the task is {halt}", now)
-    return replace(state, halt=halt, next_time=None, edited=False, requested=False, scheduler=None)
+    return replace(
+        state, halt=halt, next_time=None, edited=False, requested=False, triggered=False, scheduler=None
+    )
 
 
 def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) -> TaskState:
@@ -81,7 +76,9 @@ def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) 
         schedule=task.schedule.fingerprint,
         scheduler=task.worker_id,
         halt="paused" if task.paused else None,
+        has_effects=task.definition.has_effects,
         edited=False,
+        triggered=False,
     )
 
 
@@ -100,8 +97,8 @@ def _asked_time(document: TaskDocument, state: TaskState, now: int) -> int | Non
 def _reschedule(task: WatchTask, state: TaskState, asked: int | None, now: int) -> TaskState:
     next_time: int | None
     if state.definition is None:
-        next_time = asked or now
-    elif state.halt or state.definition != task.fingerprint:
+        next_time = now if state.triggered else asked or now
+    elif state.halt or state.triggered or state.definition != task.fingerprint:
         next_time = now
     elif asked is not None:
         next_time = asked
@@ -123,7 +120,7 @@ def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
 
 
 def _claim_next(task: WatchTask, state: TaskState, outlook: Outlook) -> TaskState:
-    if state.next_time is None or state.next_time > outlook.horizon:
+    if state.next_time is None or state.next_time > horizon_for(task, outlook):
         return state
     start = max(state.next_time, outlook.now)
     if not task.schedule.covers(start):
@@ -135,43 +132,8 @@ def _claim_next(task: WatchTask, state: TaskState, outlook: Outlook) -> TaskStat
 
 
 def _claim(task: WatchTask, state: TaskState, time: int, manual: bool) -> TaskState:
-    time = max(time, state.last_time + 1)
-    pending = Pending(
-        id=f"{state.uid}-{time}",
-        sequence=state.sequence + 1,
-        scheduled_at=time,
-        ready_at=time,
-        definition=task.fingerprint,
-        manual=manual,
-    )
+    pending = state.new_check(time, task.fingerprint, manual)
     return replace(state, pending=pending, sequence=pending.sequence)
-
-
-def _dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskState, Message | None]:
-    """Publish the pending check unless it is known to be on its way to the right queue."""
-    pending = state.pending
-    if pending is None:
-        return state, None
-    lane = Lane(outlook.mark, outlook.fleet.topic_for(task), "now" if pending.manual else task.priority)
-    if pending.lane is not None and (pending.confirm_by is None or pending.confirm_by > outlook.now):
-        published = Lane.parse(pending.lane)
-        if (published.topic, published.priority) == (lane.topic, lane.priority):
-            return state, None
-    if pending.ready_at > outlook.horizon:
-        return state.unpublished(), None
-    ready_at = max(pending.ready_at, outlook.now)
-    pending = replace(pending, ready_at=ready_at, lane=str(lane), confirm_by=outlook.now + outlook.lease)
-    check = Check(
-        ticket=state.ticket(pending), definition=task.definition, ready_at=ready_at, known=_known(task, state)
-    )
-    return replace(state, pending=pending), Message(lane.topic, check.pack(), lane.priority, ready_at)
-
-
-def _known(task: WatchTask, state: TaskState) -> Known | None:
-    baseline = state.memory.baseline
-    if baseline is None or baseline.definition != task.fingerprint:
-        return None
-    return Known(text_hash=baseline.text_hash, extractor=baseline.extractor)
 
 
 def _time_to_show(task: WatchTask, state: TaskState, now: int) -> int:

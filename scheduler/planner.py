@@ -11,12 +11,16 @@ from pagebell_core.fleet import Fleet
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
 from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import read_task
+from pagebell_core.models.task import WatchTask
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.ports import Store
+from pagebell_core.store.reading import Read, read_tasks, require_no_cycle
+from scheduler.dispatch import Dispatch
 from scheduler.lanes import Marks
-from scheduler.plan import Outlook, Plan, plan, plan_deleted, plan_invalid
+from scheduler.outlook import Outlook
+from scheduler.pacing import pace
+from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
 
 
 class Planner:
@@ -32,25 +36,7 @@ class Planner:
 
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Returns the plans that were carried out. A task that another process got to first is left to it."""
-        mark = await self._marks.current()
-        # States before documents: a state that says `nextExecuteTime` was written then comes with
-        # a document that shows it, and our own write is never taken for a foreign one.
-        states = await self._store.states.load(keys)
-        documents = await self._store.tasks.load(keys)
-        now = self._clock()
-        outlook = Outlook(
-            now=now,
-            horizon=max(horizon, now),
-            scheduler=self.name,
-            mark=mark,
-            lease=self._settings.lease,
-            fleet=fleet,
-        )
-        plans = [
-            self._plan_one(documents.get(key), states.get(key) or TaskState.new(key), outlook)
-            for key in keys
-            if key in states or key in documents
-        ]
+        states, plans = await self.draft(keys, horizon, fleet, await self._marks.current())
         unchanged = {each.state.key: each.state for each in plans if each.state == states.get(each.state.key)}
         held = unchanged | await self._store.states.save(
             [p.state for p in plans if p.state.key not in unchanged]
@@ -59,40 +45,82 @@ class Planner:
         await self._carry_out(committed)
         return committed
 
-    def _plan_one(self, document: TaskDocument | None, state: TaskState, outlook: Outlook) -> Plan:
-        if document is None:
-            return plan_deleted(state, outlook.now)
-        task = read_task(document, self._settings.timezone)
-        if not isinstance(task, InvalidInputError):
+    async def draft(
+        self, keys: Collection[str], horizon: int, fleet: Fleet, mark: int = 0
+    ) -> tuple[dict[str, TaskState], list[Plan]]:
+        """The stored states and what should become of them. Writes nothing."""
+        store = self._store
+        # States before documents: a state that says `nextExecuteTime` was written then comes with
+        # a document that shows it, and our own write is never taken for a foreign one.
+        states = await store.states.load(keys)
+        documents = await store.tasks.load(keys)
+        tasks = await read_tasks(store, documents.values(), self._settings.timezone)
+        owners = {task.user_key for task in tasks.values() if isinstance(task, WatchTask) and task.user_key}
+        restricted = await store.users.restricted(owners) if owners else ()
+        now = self._clock()
+        outlook = Outlook(
+            now=now,
+            horizon=max(horizon, now),
+            scheduler=self.name,
+            mark=mark,
+            settings=self._settings,
+            fleet=fleet,
+            restricted=restricted,
+        )
+        plans = [plan_deleted(state, now) for key, state in states.items() if key not in documents]
+        for key in filter(documents.__contains__, keys):
+            state = states.get(key) or TaskState.new(key)
+            task = await self._unless_cyclic(documents[key], tasks[key], state)
+            plans.append(_plan_one(documents[key], task, state, outlook))
+        return states, plans
+
+    async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
+        """Only the edit that closes a cycle is refused, so the other tasks in it go on."""
+        if isinstance(task, WatchTask) and task.after and (state.seen != document.digest or state.halt):
             try:
-                return plan(document, task, state, outlook)
-            except Exception as error:  # Whatever one task does to the planner, the others go on.
-                log.exception("a task cannot be planned", task=id_text(state.key))
-                task = InvalidInputError(f"the task cannot be planned: {error!r}")
-        if document.fields.get(ERROR) != str(task):
-            log.warning("a task is invalid", task=id_text(state.key), cause=str(task))
-        return plan_invalid(document, task, state, outlook.now)
+                await require_no_cycle(self._store, task)
+            except InvalidInputError as error:
+                return error
+        return task
 
     async def _carry_out(self, plans: Sequence[Plan]) -> None:
-        states = await copy_out(self._store, [each.state for each in plans])
+        store = self._store
+        states = await copy_out(store, [each.state for each in plans])
         if annotations := [each.annotation for each in plans if each.annotation]:
-            await self._store.tasks.annotate(annotations)
-        if messages := [each.message for each in plans if each.message]:
+            await store.tasks.annotate(annotations)
+        # Only now, so that a scheduler that lost the race for a check wastes no slot on it.
+        paced = await pace(store.sites, [each.dispatch for each in plans if each.dispatch], self._clock())
+        if messages := [message for each in paced if (message := each.message)]:
             await self._bus.publish(messages)
         done = {each.state.key: each for each in plans}
-        settled = [_settled(state, done[state.key]) for state in states]
-        settled = [state for state in settled if state != done[state.key].state]
-        saved = await self._store.states.save(settled, durable=False)
-        overtaken = [state.key for state in settled if state.key not in saved]
+        sent = {each.check.ticket.task_key: each for each in paced}
+
+        def settle(state: TaskState) -> TaskState:
+            return _settled(state, done[state.key], sent.get(state.key))
+
+        settled = [state for state in map(settle, states) if state != done[state.key].state]
+        saved = await store.states.save(settled, durable=False)
         await change_states(
-            self._store, overtaken, lambda state: _settled(state, done[state.key]), create=False
+            store, [state.key for state in settled if state.key not in saved], settle, create=False
         )
 
 
-def _settled(state: TaskState, done: Plan) -> TaskState:
-    """The state, with what `done` has carried out marked as such."""
+def _plan_one(document: TaskDocument, task: Read, state: TaskState, outlook: Outlook) -> Plan:
+    if isinstance(task, WatchTask):
+        try:
+            return plan(document, task, state, outlook)
+        except Exception as error:  # Whatever one task does to the planner, the others go on.
+            log.exception("a task cannot be planned", task=id_text(state.key))
+            task = InvalidInputError(f"the task cannot be planned: {error!r}")
+    if document.fields.get(ERROR) != str(task):
+        log.warning("a task is invalid", task=id_text(state.key), cause=str(task))
+    return plan_invalid(document, task, state, outlook.now)
+
+
+def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
+    """The state, with what has been carried out marked as such."""
     if done.annotation and state.shown == done.state.shown:
         state = replace(state, shown_before=None)
-    if done.message and state.pending and state.pending == done.state.pending:
-        state = replace(state, pending=replace(state.pending, confirm_by=None))
+    if sent and state.pending == done.state.pending:
+        state = replace(state, pending=sent.settled())
     return state

@@ -12,10 +12,14 @@ from pagebell_core.shift import POLL_SECONDS
 from pagebell_core.store.ports import Members
 
 FRESH_FOR = SECOND // 2
+LONGEST_GAP = 30 * SECOND
 
 
 class Roster:
     def __init__(self, members: Members, clock: Clock) -> None:
+        self.awake_since = clock()
+        """Since when this scheduler has run without a gap, such as a laptop's sleep or a store outage."""
+        self._last_read = clock()
         self._members = members
         self._clock = clock
         self._fleet: Fleet | None = None
@@ -24,6 +28,9 @@ class Roster:
         now = self._clock()
         if self._fleet is None or abs(now - self._fleet.now) >= FRESH_FOR:
             self._fleet = Fleet(await self._members.all(), now)
+            if now - self._last_read > LONGEST_GAP:
+                self.awake_since = now
+            self._last_read = now
         return self._fleet
 
     async def record(self, inbox: Inbox, batch: int) -> bool:

@@ -11,6 +11,7 @@ from pagebell_core.store.ports import Store
 from scheduler.cron_checker import CronChecker
 from scheduler.planner import Planner
 from scheduler.reaper import Reaper
+from scheduler.retention import Retention
 from scheduler.roster import Roster
 from scheduler.sweep import REST_SECONDS, sweep
 
@@ -22,10 +23,16 @@ async def run_scheduler(
     checker = CronChecker(
         store, Planner(store, bus, settings, clock, name), roster, settings.scan_interval, clock
     )
+    retention = Retention(store, settings, clock)
     reaper = Reaper(store.states, bus, settings.lease)
 
     async def poll() -> bool:
-        return len(await checker.poll(shift.batch)) >= shift.batch
+        plans = await checker.poll(room := shift.room())
+        shift.count("done", sum(each.dispatch is not None for each in plans))
+        shift.count("failed", sum(bool(each.annotation and each.annotation.error) for each in plans))
+        if not plans:
+            shift.rest()
+        return len(plans) * 2 >= room
 
     async def reap() -> bool:
         await roster.forget_silent()
@@ -34,5 +41,7 @@ async def run_scheduler(
     async with bus.subscribe({HEARTBEATS: shift.batch}) as heartbeats, asyncio.TaskGroup() as loops:
         loops.create_task(shift.repeat(lambda: roster.record(heartbeats, shift.batch)))
         loops.create_task(shift.repeat(poll))
-        loops.create_task(shift.repeat(lambda: sweep(store, shift), REST_SECONDS))
+        loops.create_task(shift.repeat(lambda: sweep(store, roster, settings, shift), REST_SECONDS))
+        loops.create_task(shift.repeat(retention.expire_rows, retention.period))
+        loops.create_task(shift.repeat(lambda: retention.trim_tasks(shift), retention.period))
         loops.create_task(shift.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))

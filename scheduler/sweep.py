@@ -1,43 +1,51 @@
-"""Finds edits that nobody announced. A standalone MongoDB has no change streams to tell of them."""
+"""Passes over all tasks at a set pace, for what no query can find.
+
+A standalone MongoDB has no change streams to tell of foreign edits, and an overdue check makes no sound.
+"""
 
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
 
 from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.models.state import TaskState
+from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Store
+from scheduler.overdue import warn_overdue
+from scheduler.roster import Roster
 
 REST_SECONDS = 1.0
 
 
-async def sweep(store: Store, shift: Shift) -> None:
-    """One pass over all tasks, at the pace that the store allows."""
+async def sweep(store: Store, roster: Roster, settings: Settings, shift: Shift) -> None:
     rate = store.tasks.sweep_rate
     async with aclosing(store.tasks.stream(rate)) as batches:
         async for documents in batches:
-            await flag_edits(store, documents)
+            states = await flag_edits(store, documents)
+            fleet = await roster.fleet()
+            # After downtime every check is late, and about to run.
+            if fleet.now - roster.awake_since >= settings.overdue_after:
+                await warn_overdue(store, documents, states, fleet, settings)
             await shift.pause(len(documents) / rate)
             if shift.over:
                 return
 
 
-async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> None:
-    """A wrong guess costs little: the planner reads the document again before it acts."""
+async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> dict[str, TaskState]:
+    """Returns the states. A wrong guess costs little: the planner reads the document again before it acts."""
     states = await store.states.load([document.key for document in documents])
     edited = [document.key for document in documents if _differs(document, states.get(document.key))]
-    await change_states(store, edited, lambda state: replace(state, edited=True, scheduler=None))
+    return states | await change_states(store, edited, TaskState.after_edit)
 
 
 def _differs(document: TaskDocument, state: TaskState | None) -> bool:
-    if state is None:
-        return True
-    if state.seen != document.digest:
+    if state is None or state.seen != document.digest:
         return True
     return not state.edited and (
         state.shown != document.fields.get(NEXT_TIME)
         or state.shown_before is not None
         or (state.halt == "invalid") != (document.fields.get(ERROR) is not None)
+        # These can be mended by editing something else.
+        or (state.halt == "invalid" and not {"after", "filterSets"}.isdisjoint(document.fields))
     )

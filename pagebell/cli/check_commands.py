@@ -1,5 +1,6 @@
 """Commands that run checks and show what they found."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -16,13 +17,15 @@ if TYPE_CHECKING:
 @taking(TASK_FLAGS)
 def preview(url: Url, values: Values, json: Json = False) -> int:
     """Show the text that `add` would watch with the same flags. Stores nothing."""
+    from pagebell.operations.filter_sets import with_sets_merged
     from pagebell.operations.preview import preview
     from pagebell_core.clock import system_clock
 
+    fields = applied({"pageURL": url}, values)
+    if "filterSets" in fields:
+        fields = with_context(lambda context: with_sets_merged(context, fields))
     try:
-        found = with_settings(
-            lambda settings: preview(applied({"pageURL": url}, values), settings, system_clock)
-        )
+        found = with_settings(lambda settings: preview(fields, settings, system_clock))
     except CheckError as error:
         complain(str(error))
         if json:
@@ -124,4 +127,19 @@ def diff(
     return 0
 
 
-COMMANDS = {"preview": preview, "check": check, "history": history, "diff": diff}
+def screenshot(
+    task: TaskId, file: Annotated[Path, Argument(metavar="FILE", help="The JPEG to write.")]
+) -> int:
+    """Save the picture that the latest failed browser step left."""
+    from pagebell.operations.history import find_screenshot
+    from pagebell.operations.tasks import find_task
+
+    async def work(context: "Context") -> bytes:
+        return await find_screenshot(context, (await find_task(context, task)).key)
+
+    file.write_bytes(with_context(work))
+    note(f"Wrote {file}")
+    return 0
+
+
+COMMANDS = {"preview": preview, "check": check, "history": history, "diff": diff, "screenshot": screenshot}

@@ -25,6 +25,7 @@ TASK_FLAGS: _Table = {
     "engine": ("engine", str, "auto, browser or http."),
     "remove": ("remove", list[str], "A selector to erase from the page. Repeatable."),
     "ignore": ("ignore", list[str], "A regular expression to erase from the text. Repeatable."),
+    "filters": ("filterSets", list[str], "A named set of such rules. Repeatable."),
     "min-length": ("extra.minLength", int, "Shorter text is a failed check."),
     "name": ("extra.alias", str, "The task's name, used in subjects."),
     "cron": ("cronSyntax", list[str], "Five fields, or six with the seconds first. Repeatable."),

@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from pagebell.cli import check_commands, role_commands, task_commands
+from pagebell.cli import (
+    check_commands,
+    dead_letter_commands,
+    filter_commands,
+    role_commands,
+    status_commands,
+    task_commands,
+)
 from pagebell.cli.output import complain
 from pagebell_core.errors import PagebellError
 from pagebell_core.version import VERSION
@@ -18,9 +25,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _panel, _module in (("Tasks", task_commands), ("Checks", check_commands), ("Services", role_commands)):
+_PANELS = {
+    "Tasks": task_commands,
+    "Checks": check_commands,
+    "Services": role_commands,
+    "Operations": status_commands,
+}
+_GROUPS = {
+    "filters": ("Tasks", filter_commands, "Share remove and ignore rules between tasks."),
+    "dead-letters": ("Operations", dead_letter_commands, "Review what ran out of tries or cannot be read."),
+}
+for _panel, _module in _PANELS.items():
     for _name, _command in _module.COMMANDS.items():
         app.command(_name, rich_help_panel=_panel)(_command)
+for _name, (_panel, _module, _help) in _GROUPS.items():
+    app.add_typer(_group := typer.Typer(help=_help), name=_name, rich_help_panel=_panel)
+    for _verb, _command in _module.COMMANDS.items():
+        _group.command(_verb)(_command)
 
 
 @app.callback(invoke_without_command=True)

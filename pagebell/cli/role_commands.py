@@ -1,18 +1,33 @@
 """Commands that run the service, whole or one role at a time."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from pagebell.cli.runtime import with_settings
+from pagebell.cli.flags import Json
+from pagebell.cli.output import SOME_FAILED, note, print_json_array
+from pagebell.cli.runtime import with_context, with_settings
 
 if TYPE_CHECKING:
-    from pagebell.roles import Options
     from pagebell_core.models.heartbeat import Role
     from pagebell_core.settings import Settings
 
+_DRAIN = "Draining a backlog"
+_REHEARSED = 10_000
+
 Concurrency = Annotated[int, Option(min=1, max=2000, help="Checks at once, in each process.")]
 Tabs = Annotated[int, Option(min=1, max=200, help="How many of those may use the browser at once.")]
+Batch = Annotated[int, Option(min=1, max=2000, help="Items taken at once.", rich_help_panel=_DRAIN)]
+MaxItems = Annotated[
+    int | None,
+    Option(
+        min=1, help="Stop after so many items; by itself, also once none is left.", rich_help_panel=_DRAIN
+    ),
+]
+MaxSeconds = Annotated[float | None, Option(min=0.1, help="Stop after this time.", rich_help_panel=_DRAIN)]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="List what is due, and do nothing.", rich_help_panel=_DRAIN)
+]
 
 
 def run(
@@ -21,20 +36,30 @@ def run(
     ] = None,
     concurrency: Concurrency = 50,
     tabs: Tabs = 4,
+    max_seconds: MaxSeconds = None,
 ) -> int:
     """Run every role in one process."""
-    from pagebell.roles import ALL_ROLES, Options
+    from pagebell_core.models.heartbeat import ROLES
 
-    return _serve(ALL_ROLES, Options(name=name, concurrency=concurrency, tabs=tabs))
+    return _serve(*ROLES, name=name, concurrency=concurrency, tabs=tabs, max_seconds=max_seconds)
 
 
 def scheduler(
     name: Annotated[str | None, Option(help="Also plan tasks whose workerId is this name.")] = None,
+    batch: Batch = 200,
+    max_items: MaxItems = None,
+    max_seconds: MaxSeconds = None,
+    dry_run: DryRun = False,
+    json: Json = False,
 ) -> int:
     """Publish the checks that fall due."""
-    from pagebell.roles import Options
+    if dry_run:
+        from pagebell.operations.rehearsal import due_checks
 
-    return _serve(("scheduler",), Options(name=name))
+        return _list_due(
+            with_context(lambda context: due_checks(context, name, max_items or _REHEARSED)), json
+        )
+    return _serve("scheduler", name=name, batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
 def worker(
@@ -44,49 +69,70 @@ def worker(
     processes: Annotated[
         int, Option(min=1, max=256, help="Worker processes, each with its own browser.")
     ] = 1,
+    batch: Batch = 200,
+    max_items: MaxItems = None,
+    max_seconds: MaxSeconds = None,
     supervised: Annotated[bool, Option(hidden=True)] = False,
 ) -> int:
     """Fetch pages. Needs the broker, and no store."""
-    from pagebell.roles import Options, require_broker
+    from pagebell.process import require_broker
+    from pagebell.roles import Options
     from pagebell.supervisor import stop_with_supervisor, supervise
 
+    options: dict[str, Any] = {"name": name, "concurrency": concurrency, "tabs": tabs, "batch": batch}
+    options |= {"max_items": max_items, "max_seconds": max_seconds}
+    if supervised:
+        stop_with_supervisor()
     if processes == 1:
-        if supervised:
-            stop_with_supervisor()
-        return _serve(("worker",), Options(name=name, concurrency=concurrency, tabs=tabs))
-    arguments = [
-        "worker",
-        f"--concurrency={concurrency}",
-        f"--tabs={tabs}",
-        *([f"--name={name}"] if name else []),
-    ]
+        return _serve("worker", **options)
 
-    async def work(settings: "Settings") -> None:
-        require_broker(("worker",), settings)
-        await supervise(arguments, processes)
+    async def work(settings: "Settings") -> int:
+        require_broker(["worker"], settings)
+        return await supervise(settings, Options(**options), processes)
 
-    with_settings(work, service=True)
-    return 0
+    return with_settings(work, service=True)
 
 
-def saver() -> int:
+def saver(batch: Batch = 200, max_items: MaxItems = None, max_seconds: MaxSeconds = None) -> int:
     """Keep the history, and decide what has changed."""
-    from pagebell.roles import Options
-
-    return _serve(("saver",), Options())
+    return _serve("saver", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
-def notifier() -> int:
+def notifier(
+    batch: Batch = 200,
+    max_items: MaxItems = None,
+    max_seconds: MaxSeconds = None,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> int:
     """Send the alerts in the outbox."""
+    if dry_run:
+        from pagebell.operations.rehearsal import due_alerts
+
+        return _list_due(with_context(lambda context: due_alerts(context, max_items or _REHEARSED)), json)
+    return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)
+
+
+def _serve(*roles: "Role", **options: Any) -> int:
+    from pagebell.process import serve
     from pagebell.roles import Options
+    from pagebell.supervisor import start_anew
 
-    return _serve(("notifier",), Options())
+    ending = with_settings(lambda settings: serve(roles, settings, Options(**options)), service=True)
+    if ending == "bloated":
+        start_anew()
+    return SOME_FAILED if ending == "some failed" else 0
 
 
-def _serve(roles: "tuple[Role, ...]", options: "Options") -> int:
-    from pagebell.roles import serve
+def _list_due(items: list[dict[str, str]], json: bool) -> int:
+    from pagebell.cli.tables import print_table
 
-    with_settings(lambda settings: serve(roles, settings, options), service=True)
+    if json:
+        print_json_array(items)
+    elif items:
+        print_table([heading.title() for heading in items[0]], [list(item.values()) for item in items])
+    else:
+        note("Nothing is due.")
     return 0
 
 

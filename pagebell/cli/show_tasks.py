@@ -12,7 +12,6 @@ from pagebell.cli.output import (
     print_json,
     print_json_array,
     relative_time,
-    safe,
     warn,
 )
 from pagebell.cli.tables import Cell, coloured, print_fields, print_table
@@ -22,6 +21,13 @@ from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.task import WatchTask
 
 SHORT_ID = 8
+_DELIVERIES = {
+    "sent": "was sent",
+    "waiting": "waits in the outbox",
+    "dead": "is a dead letter",
+    "folded": "is part of a digest",
+    "discarded": "was discarded",
+}
 
 
 def print_tasks(views: Sequence[TaskView], json: bool) -> None:
@@ -72,17 +78,19 @@ def _schedule(task: WatchTask) -> str:
 
 
 def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence[str] | None]]:
-    baseline = view.state and view.state.memory.baseline
+    choice = view.state and view.state.memory.engine
     engine: str = task.definition.engine
-    if engine == "auto" and baseline:
-        engine = f"auto, using {baseline.engine}"
+    if engine == "auto" and choice:
+        engine = f"auto: {choice.explain()}"
     return [
         ("Name", task.extra.alias),
         ("Selector", task.css_selector or "the whole page"),
         ("Remove", task.remove),
         ("Ignore", task.ignore),
+        ("Filter sets", ", ".join(task.filter_sets)),
         ("Words", ", ".join(task.definition.words)),
         ("Engine", engine),
+        ("After", task.after),
         ("Worker", task.pptr_id),
         ("Scheduler", task.worker_id),
         ("Priority", None if task.priority == "medium" else task.priority),
@@ -99,7 +107,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
 
     outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
     return [
-        ("Status", coloured(view.status) + (f": {safe(view.error)}" if view.error else "")),
+        ("Status", coloured(view.status, view.error)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
         ("Last change", when(changed_at) if changed_at else None),
         ("Next checks", [when(time) for time in view.upcoming(3)]),
@@ -111,6 +119,6 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
 
 
 def describe_delivery(entry: OutboxEntry) -> str:
-    status = {"sent": "was sent", "waiting": "waits in the outbox", "dead": "was given up"}[entry.status]
+    status = _DELIVERIES[entry.status]
     cause = f": {entry.last_error}" if entry.last_error else ""
     return f"{entry.alert.event.type} to {entry.alert.target.label} {status}{cause}"

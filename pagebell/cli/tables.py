@@ -13,15 +13,16 @@ _STYLES = {
     "green": ("ok", "baseline", "sent"),
     "bold yellow": ("changed",),
     "yellow": ("waiting",),
-    "red": ("failed", "failing", "invalid", "dead"),
-    "dim": ("unchanged", "superseded", "paused", "ended"),
+    "red": ("failed", "failing", "invalid", "dead", "past"),
+    "dim": ("unchanged", "superseded", "paused", "ended", "unused"),
 }
 _GAP = "  "
 _NARROWEST = 12
 
 
-def coloured(word: str) -> Text:
-    return Text(word, next((style for style, words in _STYLES.items() if word in words), ""))
+def coloured(word: str, detail: str | None = None) -> Text:
+    style = next((style for style, words in _STYLES.items() if word in words), "")
+    return Text.assemble((word, style), f": {safe(detail)}" if detail else "")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequence[int] = ()) -> None:

@@ -32,7 +32,10 @@ def add(
     from pagebell.operations.views import view_task
 
     async def work(context: "Context") -> int:
-        fields = applied({"pageURL": url.strip(), "timezone": _own_zone(context.settings)}, values)
+        fields = applied(
+            {"pageURL": url.strip(), "timezone": _own_zone(context.settings)},
+            await _resolved(context, values),
+        )
         twin = await find_twin(context, fields) if if_absent else None
         check = not (no_check or twin or "pptrId" in fields)
         document = twin or await add_task(context, fields, first_check_by_caller=check)
@@ -49,6 +52,15 @@ def add(
         return SOME_FAILED if report.failed else 0
 
     return with_context(work)
+
+
+async def _resolved(context: "Context", values: Values) -> Values:
+    """`--after` takes a name or a prefix too, and the task stores the id."""
+    from pagebell.operations.tasks import find_task
+
+    if "after" not in values:
+        return values
+    return {**values, "after": (await find_task(context, str(values["after"]))).fields["_id"]}
 
 
 def _own_zone(settings: "Settings") -> str:
@@ -126,7 +138,10 @@ def _change(reference: str, values: Values, unset: list[str], verb: str, json: b
     async def work(context: "Context") -> None:
         document = await find_task(context, reference)
         view = await view_task(
-            context, await edit_task(context, document, applied(document.fields, values, unset))
+            context,
+            await edit_task(
+                context, document, applied(document.fields, await _resolved(context, values), unset)
+            ),
         )
         if not json:
             say(f"{verb} {view.name}", "bold")

@@ -16,8 +16,9 @@ from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.heartbeat import Role
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.models.task import WatchTask
 from pagebell_core.store.commit import change_states, copy_out
+from pagebell_core.store.reading import read_tasks
 
 BATCH = 200
 LOOK_SECONDS = 0.05
@@ -66,17 +67,14 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
     workers = Fleet(await context.store.members.all(), context.clock()).alive("worker")
     names = {worker.name for worker in workers} if await _served(context, "scheduler", "saver") else set()
     keys = []
-    for document in documents:
-        task = read_task(document, context.settings.timezone)
+    for key, task in (await read_tasks(context.store, documents, context.settings.timezone)).items():
         if not isinstance(task, WatchTask):
-            report.problems[document.key] = f"the task is invalid: {task}"
+            report.problems[key] = f"the task is invalid: {task}"
         elif task.pptr_id is not None and task.pptr_id not in names:
-            report.problems[document.key] = (
-                f"only the worker {task.pptr_id!r} may check it, and none is serving"
-            )
+            report.problems[key] = f"only the worker {task.pptr_id!r} may check it, and none is serving"
         else:
-            keys.append(document.key)
-    return list(dict.fromkeys(keys))
+            keys.append(key)
+    return keys
 
 
 async def _await_rows(
@@ -88,7 +86,13 @@ async def _await_rows(
             await stand_in.start_checks(list(waiting))
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
-        await stand_in.publish([key for key, state in states.items() if state.requested])
+        await stand_in.publish(
+            [
+                key
+                for key, state in states.items()
+                if state.requested or (state.pending and not state.pending.lane)
+            ]
+        )
         finished = [key for key in oldest if key not in states or not states[key].on_request]
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:

@@ -7,7 +7,7 @@ from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.store.commit import copy_out
-from pagebell_core.store.content import load_text
+from pagebell_core.store.content import load_bytes, load_text
 from pagebell_core.text.diff import Diff, diff_lines
 
 _PAGE = 200
@@ -79,3 +79,11 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
 async def _copy_out_leftovers(context: Context, key: str) -> None:
     """A saver that died may have committed a row that is not in the history yet."""
     await copy_out(context.store, list((await context.store.states.load([key])).values()))
+
+
+async def find_screenshot(context: Context, key: str) -> bytes:
+    """The JPEG that the latest failed browser step left."""
+    for row in reversed(await context.store.history.latest(key, _PAGE, "failed")):
+        if image := await load_bytes(context.store.blobs, key, row.screenshot_hash):
+            return image
+    raise InvalidInputError("the task has no screenshot; only a failed browser step leaves one")

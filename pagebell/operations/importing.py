@@ -9,7 +9,7 @@ from pagebell.importers.documents import Entry
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.tasks import validate
 from pagebell.operations.views import view_tasks
-from pagebell_core.documents import ERROR, Fields, TaskDocument, plain
+from pagebell_core.documents import ERROR, Fields, TaskDocument, plain, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text, sha256
 
@@ -29,16 +29,17 @@ class ImportReport:
 async def import_tasks(context: Context, entries: Sequence[Entry], progress: Progress) -> ImportReport:
     report, identity = ImportReport(), _Identity()
     for start in range(0, len(entries), BATCH):
-        documents = []
+        documents: dict[str, TaskDocument] = {}
         for entry in (batch := entries[start : start + BATCH]):
             try:
-                documents.append(_document(context, entry, identity))
+                document = await _document(context, entry, identity, documents)
+                documents[document.key] = document
             except InvalidInputError as error:
                 report.refused.append((entry.place, str(error)))
-        new = await context.store.tasks.insert(documents)
-        for document in documents:
-            (report.added if document.key in new else report.present).append(id_text(document.key))
-        for view in await view_tasks(context, [document for document in documents if document.key in new]):
+        new = await context.store.tasks.insert(list(documents.values()))
+        for key in documents:
+            (report.added if key in new else report.present).append(id_text(key))
+        for view in await view_tasks(context, [documents[key] for key in new]):
             report.warnings.update(view.warnings)
         progress(len(batch))
     return report
@@ -62,12 +63,15 @@ class _Identity:
         self._places[key] = place
 
 
-def _document(context: Context, entry: Entry, identity: _Identity) -> TaskDocument:
+async def _document(
+    context: Context, entry: Entry, identity: _Identity, unsaved: dict[str, TaskDocument]
+) -> TaskDocument:
     if isinstance(entry.content, InvalidInputError):
         raise entry.content
     fields = {name: value for name, value in entry.content.items() if name != ERROR}
     if fields.get("_id") is None:
         fields["_id"] = identity.id_for(fields)
-    key = validate(context, fields).key
+    require_storable(fields)
+    key = (await validate(context, fields, unsaved)).key
     identity.claim(key, entry.place)
     return TaskDocument(key, {"_id": fields["_id"], "createdTime": context.clock(), **fields})

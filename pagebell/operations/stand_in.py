@@ -73,7 +73,7 @@ class StandIn:
             await change_states(store, taken, lambda state: state.unpublished(), create=False)
             keys = [key for key, state in states.items() if state.on_request]
             plans = await self._planner.plan(keys, self._context.clock(), self._fleet)
-            published = {plan.state.key for plan in plans if plan.message}
+            published = {plan.state.key for plan in plans if plan.dispatch}
             keys = [key for key in keys if key not in published]
 
     def start_sending(self) -> None:

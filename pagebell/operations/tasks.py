@@ -1,5 +1,6 @@
 """Finding, adding, editing and removing tasks."""
 
+from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -10,9 +11,10 @@ from pagebell_core.clock import NEVER
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text, keys_spelled
-from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import WatchTask, parse_task
+from pagebell_core.models.state import Memory, TaskState
+from pagebell_core.models.task import WatchTask
 from pagebell_core.store.commit import change_states, copy_out
+from pagebell_core.store.reading import read_tasks, require_no_cycle
 
 _SHOWN_MATCHES = 5
 
@@ -48,15 +50,20 @@ async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
     return None
 
 
-def validate(context: Context, fields: Fields) -> WatchTask:
-    require_storable(fields)
-    return parse_task(fields, context.settings.timezone)
+async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument] = {}) -> WatchTask:
+    """Raises InvalidInputError. `unsaved` are tasks on their way into the store, for `after`."""
+    read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
+    if not isinstance(task := read[""], WatchTask):
+        raise task
+    await require_no_cycle(context.store, task, unsaved)
+    return task
 
 
 async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
     """Raises InvalidInputError, and then stores nothing."""
     fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
-    task = validate(context, fields)
+    require_storable(fields)
+    task = await validate(context, fields)
     for target in task.notify:
         require_provider(target)
     if first_check_by_caller:  # Without a time, a running service would check it too.
@@ -79,14 +86,12 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     unset = [name for name in document.fields if name not in fields and name not in own]
     edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
     if values.keys() | set(unset) != {"paused"}:  # Even an invalid task can be paused.
-        task = parse_task(edited, context.settings.timezone)
         require_storable(values)
+        task = await validate(context, edited)
         for target in task.notify if "notify" in values else ():
             require_provider(target)
     await context.store.tasks.update(document.key, values, unset)
-    await change_states(
-        context.store, [document.key], lambda state: replace(state, edited=True, scheduler=None)
-    )
+    await change_states(context.store, [document.key], TaskState.after_edit)
     return TaskDocument(document.key, edited)
 
 
@@ -101,8 +106,9 @@ async def remove_task(context: Context, key: str) -> None:
     unsent = await store.outbox.of_task(key, unsent=True)
     needed = {content_hash for entry in unsent for content_hash in entry.alert.event.text_hashes}
     await store.blobs.delete_except(key, needed, NEVER)
-    await store.states.delete(key)
+    if not needed:  # Else retention removes the rest, once the alerts are out.
+        await store.states.delete(key)
 
 
 def _without_pending(state: TaskState) -> TaskState:
-    return replace(state, pending=None, next_time=None, requested=False)
+    return replace(state, pending=None, next_time=None, requested=False, halt="deleted", memory=Memory())

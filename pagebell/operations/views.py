@@ -11,11 +11,12 @@ from pagebell_core.audience import Audience
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import id_text
+from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.masking import mask_urls
 from pagebell_core.models.state import TaskState
 from pagebell_core.models.target import Target
-from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.models.task import WatchTask
+from pagebell_core.store.reading import Read, read_tasks
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,27 +82,39 @@ class TaskView:
 async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
     settings = context.settings
     states = await context.store.states.load([document.key for document in documents])
-    tasks = [read_task(document, settings.timezone) for document in documents]
+    read = await read_tasks(context.store, documents, settings.timezone)
+    tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
     valid = [task for task in tasks if isinstance(task, WatchTask)]
     audience = await Audience.load(context.store.users, valid, settings.notify)
+    leaders = await context.store.tasks.load(
+        {key for task in valid if task.after for key in keys_spelled(task.after)}
+    )
     views = []
-    for document, read in zip(documents, tasks, strict=True):
-        task = read if isinstance(read, WatchTask) else None
-        fields = document.fields
+    for document, each in zip(documents, tasks, strict=True):
+        task = each if isinstance(each, WatchTask) else None
+        warnings = [*unknown_fields(document.fields)]
+        if task:
+            warnings += warnings_about(task, audience, settings, leaders)
         views.append(
             TaskView(
                 document=document,
                 task=task,
-                error=None if task else str(read),
+                error=None if task else str(each),
                 state=states.get(document.key),
                 targets=audience.targets(task) if task else (),
-                warnings=warnings_about(fields, task, audience, settings)
-                if task
-                else [*unknown_fields(fields)],
+                warnings=warnings,
                 now=context.clock(),
             )
         )
     return views
+
+
+def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:
+    """The scheduler sees faults that a document does not show by itself, such as a cycle."""
+    refused = state and state.halt == "invalid" and state.seen == document.digest and not state.edited
+    if refused and isinstance(task, WatchTask) and ERROR in document.fields:
+        return InvalidInputError(document.fields[ERROR])
+    return task
 
 
 async def view_task(context: Context, document: TaskDocument) -> TaskView:

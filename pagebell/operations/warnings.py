@@ -9,6 +9,7 @@ from notifier.registry import require_provider
 from pagebell_core.audience import Audience
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import keys_spelled
 from pagebell_core.models.target import EMAIL, Target
 from pagebell_core.models.task import Extra, WatchTask
 from pagebell_core.settings import Settings
@@ -24,8 +25,12 @@ TASK_FIELDS = field_names(WatchTask) | {"createdTime", "other", NEXT_TIME, ERROR
 EXTRA_FIELDS = field_names(Extra)
 
 
-def warnings_about(fields: Fields, task: WatchTask, audience: Audience, settings: Settings) -> list[str]:
-    found = [*unknown_fields(fields), *_about_targets(task, audience, settings)]
+def warnings_about(
+    task: WatchTask, audience: Audience, settings: Settings, leaders: Collection[str]
+) -> list[str]:
+    found = [*_about_targets(task, audience, settings)]
+    if task.after and not any(key in leaders for key in keys_spelled(task.after)):
+        found.append(f"after names {task.after!r}, and no task has that id")
     if task.extra.detect_word and task.extra.detect_mode != "2":
         found.append('detectWord has no effect; set detectMode to "2"')
     if task.extra.alert_debounce:

@@ -41,3 +41,11 @@ def topic_named(name: str) -> Topic:
     return {topic.name: topic for topic in (RESULTS, HEARTBEATS, DEAD)}.get(name) or Topic(
         name, tuple(WEIGHTS)
     )
+
+
+def topic_of_queue(queue: str) -> tuple[Topic, Priority]:
+    name, _, last = queue.removesuffix(".suspects").rpartition(".")
+    for priority in WEIGHTS:
+        if priority == last:
+            return topic_named(name), priority
+    return topic_named(queue.removesuffix(".suspects")), "medium"

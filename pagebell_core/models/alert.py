@@ -7,7 +7,18 @@ from pagebell_core.models.check import Failure
 from pagebell_core.models.record import Record
 from pagebell_core.models.target import Target
 
-EventType = Literal["page.changed", "word.found", "task.failing", "task.recovered"]
+EventType = Literal[
+    "page.changed",
+    "word.found",
+    "task.failing",
+    "task.recovered",
+    "digest",
+    "operator.dead_letters",
+    "fleet.silent",
+    "fleet.recovered",
+]
+Delivery = Literal["waiting", "sent", "dead", "folded", "discarded"]
+UNSENT: tuple[Delivery, ...] = ("waiting", "dead")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +56,10 @@ class TaskLabel(Record):
     zone: str = "UTC"
 
 
+OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")
+"""Stands for the task in alerts about Pagebell itself. No task's key starts so."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Alert(Record):
     id: str
@@ -56,6 +71,7 @@ class Alert(Record):
     thread: str
     """Shared by one task's alerts to one target, which are sent by rising `position`."""
     position: int
+    trusted: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,14 +79,16 @@ class OutboxEntry(Record):
     """An alert and how its delivery stands."""
 
     alert: Alert
-    status: Literal["waiting", "sent", "dead"] = "waiting"
+    status: Delivery = "waiting"
     attempts: int = 0
     """The tries that count against the limit."""
     due_at: int = 0
-    """When it may be claimed next; once it is sent or dead, when that happened."""
+    """When it may be claimed next; once it no longer waits, when that happened."""
     claimed: bool = False
     """A notifier is sending it, and `due_at` is the end of its lease."""
     last_error: str | None = None
+    digest: str | None = None
+    """The id of the digest that it was folded into."""
     version: int = 0
 
     @property

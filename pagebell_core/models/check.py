@@ -56,6 +56,13 @@ class Ticket(Record):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Ticketed(Record):
+    """The part that checks and results share, which may be readable when the rest is not."""
+
+    ticket: Ticket
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Validators(Record):
     """How to tell that an HTTP body is the one that gave a text, without reading it."""
 

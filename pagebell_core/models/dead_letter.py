@@ -1,6 +1,7 @@
 """Work that ran out of tries or cannot be read."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pagebell_core.models.record import Record
 
@@ -13,3 +14,21 @@ class Rejection(Record):
     body: bytes
     reason: str
     deliveries: int = 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeadLetter(Record):
+    """A message that waits for review. A dead alert stays in the outbox instead."""
+
+    id: str
+    kind: Literal["check", "result", "message"]
+    rejection: Rejection
+    at: int
+    task_key: str | None = None
+    """Known where the message could be read."""
+    truncated: bool = False
+    version: int = 0
+
+    @property
+    def rank(self) -> int:
+        return self.at

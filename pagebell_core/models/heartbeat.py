@@ -4,12 +4,14 @@ import os
 import secrets
 import socket
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pagebell_core.clock import HOUR, SECOND
 from pagebell_core.models.record import Record
 
 Role = Literal["scheduler", "worker", "saver", "notifier"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""In the order of the work, which is also the order in which they stop."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

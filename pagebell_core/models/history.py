@@ -1,7 +1,7 @@
 """A task's history: one row a check."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
@@ -9,6 +9,7 @@ from pagebell_core.models.definition import Engine
 from pagebell_core.models.record import Record
 
 Verdict = Literal["baseline", "unchanged", "changed", "failed", "superseded"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 Status = Literal["success", "error", "timeout"]
 
 MAX_TEXT_BYTES = 1024 * 1024
@@ -30,6 +31,8 @@ class HistoryRow(Record):
     error_kind: str | None = None
     attempts: int = 1
     duration: int = 0
+    lag: int = 0
+    """How long after its slot the check started, plus the wait of its result."""
     text_hash: str | None = None
     text_content: str | None = field(default=None, repr=False)
     truncated: bool = False
@@ -37,8 +40,17 @@ class HistoryRow(Record):
     previous_hash: str | None = None
     """The text that a change was measured against."""
     page_hash: str | None = None
+    screenshot_hash: str | None = None
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
+
+    @property
+    def hashes(self) -> list[str]:
+        """The blobs that the row keeps alive. A row that only repeats a text keeps none."""
+        if self.text_content is None and not (self.page_hash or self.screenshot_hash):
+            return []
+        named = (self.text_hash, self.previous_hash, self.page_hash, self.screenshot_hash, self.definition)
+        return [content_hash for content_hash in named if content_hash]
 
     def to_document(self) -> dict[str, Any]:
         """The row as other programs see it, in `taskHistory` and in JSON output."""

@@ -10,13 +10,16 @@ from typing import Literal, Self
 
 from pagebell_core.clock import SECOND
 from pagebell_core.models.alert import Alert
-from pagebell_core.models.check import Ticket
+from pagebell_core.models.check import Ticket, Validators
 from pagebell_core.models.definition import Engine
+from pagebell_core.models.engine_choice import EngineChoice
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.record import Record
 
 Halt = Literal["paused", "invalid", "deleted"]
 
+EFFECTS_LEAD = 5 * SECOND
+"""A published check cannot be called back, so one with side effects goes out no earlier than this."""
 COPY_OUT_PATIENCE = 2 * SECOND
 """How long the committing process has to copy rows and alerts out before a scheduler does it too."""
 
@@ -29,7 +32,10 @@ class Baseline(Record):
     definition: str
     extractor: int
     engine: Engine | None
+    """None where both engines are known to give this text."""
     seen_at: int
+    length: int = 0
+    validators: Validators | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +43,7 @@ class Memory(Record):
     """All that `decide` carries from one check to the next."""
 
     baseline: Baseline | None = None
+    engine: EngineChoice | None = None
     words_present: tuple[str, ...] = ()
     failures: int = 0
     """Failed checks in a row."""
@@ -58,6 +65,10 @@ class Pending(Record):
     attempt: int = 1
     excused: int = 0
     """Tries that failed through a fault of ours."""
+    put_off: int = 0
+    """Rounds in which a worker did not try, or could not vouch for what it read."""
+    has_slot: bool = False
+    """`ready_at` is a slot that its site has given out."""
     lane: str | None = None
     """Where it was published; None while it waits for that."""
     confirm_by: int | None = None
@@ -99,7 +110,11 @@ class TaskState(Record):
     """The scheduled time of the newest row."""
     sequence: int = 0
     pending: Pending | None = None
+    has_effects: bool = False
     edited: bool = False
+    trigger: str | None = None
+    """The latest check of the task that this one runs `after`, if that found a change."""
+    triggered: bool = False
     requested: bool = False
 
     # Results.
@@ -107,6 +122,8 @@ class TaskState(Record):
     outcome: Outcome | None = None
     changed_at: int | None = None
     alert_count: int = 0
+    stored: int = 0
+    """How many checks have stored blobs. Retention passes over a task with one."""
 
     # Committed, and perhaps not yet copied to the history and the outbox.
     rows: tuple[HistoryRow, ...] = ()
@@ -120,6 +137,21 @@ class TaskState(Record):
         return Ticket(
             task_key=self.key, check_id=pending.id, sequence=pending.sequence, attempt=pending.attempt
         )
+
+    def new_check(self, time: int, definition: str, manual: bool = False) -> Pending:
+        time = max(time, self.last_time + 1)
+        return Pending(
+            id=f"{self.uid}-{time}",
+            sequence=self.sequence + 1,
+            scheduled_at=time,
+            ready_at=time,
+            definition=definition,
+            manual=manual,
+        )
+
+    def after_edit(self) -> Self:
+        """The state, asking any scheduler to read the document again."""
+        return replace(self, edited=True, scheduler=None)
 
     def finish(self, row: HistoryRow) -> Self:
         """End the pending check with its row."""
@@ -160,7 +192,11 @@ class TaskState(Record):
 
     @property
     def due_at(self) -> int | None:
-        """The time of the next publish. A scan takes the state once its window reaches this."""
+        """A scan takes the state once its window reaches this."""
+        return None if self.has_effects else self._next_publish
+
+    @property
+    def _next_publish(self) -> int | None:
         if self.pending is None:
             return self.next_time
         return self.pending.ready_at if self.pending.lane is None else None
@@ -170,8 +206,10 @@ class TaskState(Record):
         """When a scheduler must look at the state, whatever its window."""
         times = [row.finish_time + COPY_OUT_PATIENCE for row in self.rows]
         times += [alert.event.at + COPY_OUT_PATIENCE for alert in self.alerts]
-        if self.edited or self.requested:
+        if self.edited or self.requested or self.triggered:
             times.append(0)
+        if self.has_effects and self._next_publish is not None:
+            times.append(self._next_publish - EFFECTS_LEAD)
         if self.pending and self.pending.confirm_by is not None:
             times.append(self.pending.confirm_by)
         return min(times, default=None)

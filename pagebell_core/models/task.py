@@ -89,6 +89,8 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     paused: bool = False
     worker_id: Text | None = None
     pptr_id: Text | None = None
+    after: Text | None = None
+    filter_sets: OneOrMore[Text] = ()
     max_attempts: int = Field(default=3, ge=1, le=100)
     priority: Choice[Literal["high", "medium", "low"]] = "medium"
     notify: OneOrMore[Target] = ()

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from pagebell_core.ids import id_text
+from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.ports import Store
 
@@ -32,4 +34,16 @@ async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]
         await store.outbox.add(alerts)
     if rows := [row for state in states for row in state.rows]:
         await store.history.add(rows)
+        await _trigger_followers(store, [row for row in rows if row.verdict == "changed"])
     return [replace(state, rows=(), alerts=()) for state in states]
+
+
+async def _trigger_followers(store: Store, changes: Sequence[HistoryRow]) -> None:
+    followers = await store.tasks.followers({row.task_key for row in changes}) if changes else {}
+    checks = {id_text(row.task_key): row.id for row in changes}
+
+    def trigger(state: TaskState) -> TaskState:
+        check = checks[followers[state.key]]
+        return state if state.trigger == check else replace(state, trigger=check, triggered=True)
+
+    await change_states(store, followers, trigger)

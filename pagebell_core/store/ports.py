@@ -7,14 +7,19 @@ when its method returns, unless it says otherwise.
 import secrets
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import PagebellError
-from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.models.alert import Alert, Delivery, OutboxEntry
+from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.heartbeat import Heartbeat
 from pagebell_core.models.history import HistoryRow, Verdict
+from pagebell_core.models.site import Site
 from pagebell_core.models.state import TaskState
+
+Shelved = TypeVar("Shelved", DeadLetter, FilterSet, Site)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,16 @@ class Blob:
     task_key: str
     hash: str
     data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Keeper:
+    """A history row that keeps blobs alive, without its text."""
+
+    begin_time: int
+    finish_time: int
+    verdict: Verdict
+    hashes: Sequence[str]
 
 
 class Tasks(Protocol):
@@ -56,6 +71,9 @@ class Tasks(Protocol):
     async def starting_with(self, prefix: str, limit: int) -> list[str]:
         """Keys of the ObjectIds and strings that start so. An integer has no prefix."""
 
+    async def followers(self, keys: Collection[str]) -> dict[str, str]:
+        """The keys of the tasks whose `after` names one of these, each with that id as text."""
+
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         """Keys of this scheduler's tasks whose `nextExecuteTime` is anything but a future number."""
 
@@ -78,6 +96,11 @@ class States(Protocol):
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
         """Keys of up to `limit` states to wake by `now`, and as many due by `horizon`, earliest first."""
 
+    def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]: ...
+
+    async def count_ready(self, before: int) -> int:
+        """How many tasks have a check, published or not, that could have started before this time."""
+
     async def lanes(self) -> set[str]:
         """The lanes that pending checks were published to."""
 
@@ -95,6 +118,20 @@ class History(Protocol):
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
         """The newest rows, oldest first."""
 
+    async def tally(self, since: int) -> dict[str, int]:
+        """By verdict, how many checks finished since then."""
+
+    async def lags(self, since: int, limit: int) -> list[int]:
+        """Of up to `limit` of those checks."""
+
+    async def keepers(self, task_key: str) -> list[Keeper]:
+        """Oldest first."""
+
+    async def delete(self, task_key: str, begin_times: Collection[int]) -> None: ...
+
+    async def delete_finished(self, verdict: Verdict, before: int, limit: int) -> int:
+        """Over all tasks. Returns how many rows went."""
+
     async def delete_all(self, task_key: str) -> None: ...
 
 
@@ -108,8 +145,8 @@ class Blobs(Protocol):
 
 
 class Outbox(Protocol):
-    async def add(self, alerts: Sequence[Alert]) -> None:
-        """In order, each due at once. An alert that is there already stays as it is."""
+    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
+        """In order. An alert that is there already stays as it is."""
 
     async def due(
         self,
@@ -129,11 +166,40 @@ class Outbox(Protocol):
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
-        """The newest entries, oldest first."""
+        """The newest entries, oldest first. Unsent are those that wait or are dead."""
+
+    async def find(
+        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
+    ) -> list[OutboxEntry]:
+        """By id."""
+
+    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
+        """`since` is compared with `due_at`."""
+
+    async def delete_finished(self, before: int) -> None:
+        """Those that were sent, folded or discarded before this time."""
 
 
 class Users(Protocol):
     async def emails(self, keys: Collection[str]) -> dict[str, str]: ...
+
+    async def restricted(self, keys: Collection[str]) -> set[str]:
+        """Those whose role is `member`."""
+
+
+class Shelf(Protocol[Shelved]):
+    """Small records by id, ordered by their `rank`."""
+
+    async def load(self, ids: Collection[str]) -> dict[str, Shelved]: ...
+
+    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+        """Conditional on `version`, as `States.save` is."""
+
+    async def delete(self, ids: Collection[str]) -> None: ...
+
+    async def count(self, least_rank: int = 0) -> int: ...
+
+    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]: ...
 
 
 class Members(Protocol):
@@ -156,6 +222,9 @@ class Store:
     outbox: Outbox
     users: Users
     members: Members
+    dead_letters: Shelf[DeadLetter]
+    filter_sets: Shelf[FilterSet]
+    sites: Shelf[Site]
     close: Callable[[], Awaitable[None]]
 
 

@@ -1,6 +1,7 @@
 """Alerts for the notifier's tests, and one try of one of them."""
 
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from notifier.courier import Courier
 from notifier.registry import Providers
@@ -50,7 +51,7 @@ class Texts:
 async def open_courier(settings, clock, texts=(OLD, NEW)):
     providers = Providers(settings)
     try:
-        yield Courier(Texts(*texts), providers, settings, clock)
+        yield Courier(SimpleNamespace(blobs=Texts(*texts)), providers, settings, clock)
     finally:
         await providers.close()
 

@@ -19,7 +19,7 @@ async def test_the_latest_beat_of_a_member_stands_until_it_is_forgotten(store):
 async def test_sqlite_gives_the_addresses_of_users_who_have_one(tmp_path):
     store = await open_sqlite(tmp_path / "store")
     with closing(sqlite3.connect(tmp_path / "store")) as connection, connection:
-        connection.execute("INSERT INTO user VALUES ('i:1', 'a@example.com'), ('i:2', NULL)")
+        connection.execute("INSERT INTO user (key, email) VALUES ('i:1', 'a@example.com'), ('i:2', NULL)")
     emails = await store.users.emails(["i:1", "i:2", "s:1"])
     await store.close()
     assert emails == {"i:1": "a@example.com"}

@@ -1,11 +1,15 @@
 """The store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
+from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.models.filter_set import FilterSet
+from pagebell_core.models.site import Site
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.members import MongoMembers
 from pagebell_core.store.mongo.outbox import MongoOutbox
 from pagebell_core.store.mongo.schema import migrate
+from pagebell_core.store.mongo.shelf import MongoShelf
 from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks, MongoUsers
 from pagebell_core.store.ports import Store
@@ -27,5 +31,8 @@ async def open_mongo(url: str) -> Store:
         outbox=MongoOutbox(database["outbox"]),
         users=MongoUsers(database["user"]),
         members=MongoMembers(database["member"]),
+        dead_letters=MongoShelf(database["deadLetter"], DeadLetter),
+        filter_sets=MongoShelf(database["filterSet"], FilterSet),
+        sites=MongoShelf(database["site"], Site),
         close=database.client.close,
     )

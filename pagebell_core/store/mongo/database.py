@@ -1,7 +1,7 @@
 """The connection, the driver's types and errors in Pagebell's terms, and conditional batch writes."""
 
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC
 from typing import Any, ParamSpec, TypeVar
@@ -9,8 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import bson
 from bson.codec_options import CodecOptions, DatetimeConversion, TypeCodec, TypeRegistry
-from pymongo import AsyncMongoClient, WriteConcern
+from pymongo import AsyncMongoClient, InsertOne, ReplaceOne, WriteConcern
 from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.asynchronous.cursor import AsyncCursor
 from pymongo.asynchronous.database import AsyncDatabase
 from pymongo.errors import BulkWriteError, ConfigurationError, InvalidName, PyMongoError
 from pymongo.read_preferences import Primary
@@ -107,6 +108,22 @@ async def first(
 ) -> list[Fields]:
     """To the driver a limit of 0 is no limit; here None is."""
     return [] if limit == 0 else await table.find(query, only, sort=[order], limit=limit or 0).to_list()
+
+
+async def in_batches(
+    cursor: AsyncCursor[Any], batch: int, read: Callable[[Any], T]
+) -> AsyncGenerator[list[T], None]:
+    with outages():
+        async with cursor.batch_size(batch):
+            while found := await cursor.to_list(batch):
+                yield [read(document) for document in found]
+
+
+def put_if(version: int, document: Fields) -> InsertOne[Fields] | ReplaceOne[Fields]:
+    """A write that needs the stored document to have this version, or to be absent for version 0."""
+    return (
+        ReplaceOne({"_id": document["_id"], "version": version}, document) if version else InsertOne(document)
+    )
 
 
 async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tuple[int, set[int]]:

@@ -1,14 +1,15 @@
 """The collection `taskHistory`, which other programs may read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pymongo import InsertOne
 
-from pagebell_core.clock import from_datetime
+from pagebell_core.clock import from_datetime, to_datetime
 from pagebell_core.documents import Fields
-from pagebell_core.models.history import HistoryRow, Verdict
+from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.mongo.database import Table, first, guarded, to_id, to_key, write_ignoring_duplicates
+from pagebell_core.store.ports import Keeper
 
 _OURS = {"$exists": True}
 """Rows that an earlier monitor left in the collection have no verdict."""
@@ -20,7 +21,7 @@ class MongoHistory:
 
     @guarded
     async def add(self, rows: Sequence[HistoryRow]) -> None:
-        await write_ignoring_duplicates(self.table, [InsertOne(row.to_document()) for row in rows])
+        await write_ignoring_duplicates(self.table, [InsertOne(_document(row)) for row in rows])
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         query = {"taskId": to_id(task_key), "beginTime": {"$gt": begin_time}, "verdict": _OURS}
@@ -31,6 +32,38 @@ class MongoHistory:
         return (await self._rows(query, -1, limit))[::-1]
 
     @guarded
+    async def tally(self, since: int) -> dict[str, int]:
+        stages: list[Fields] = [
+            {"$match": _since(since)},
+            {"$group": {"_id": "$verdict", "count": {"$sum": 1}}},
+        ]
+        return {group["_id"]: group["count"] async for group in await self.table.aggregate(stages)}
+
+    @guarded
+    async def lags(self, since: int, limit: int) -> list[int]:
+        found = await first(self.table, _since(since), ("finishTime", -1), limit, {"lag": 1})
+        return [fields.get("lag", 0) for fields in found]
+
+    @guarded
+    async def keepers(self, task_key: str) -> list[Keeper]:
+        query = {"taskId": to_id(task_key), "blobs": {"$exists": True}}
+        only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs"), 1)
+        return [
+            Keeper(row["beginTime"], from_datetime(row["finishTime"]), row["verdict"], row["blobs"])
+            for row in await first(self.table, query, ("beginTime", 1), None, only)
+        ]
+
+    @guarded
+    async def delete(self, task_key: str, begin_times: Collection[int]) -> None:
+        await self.table.delete_many({"taskId": to_id(task_key), "beginTime": {"$in": list(begin_times)}})
+
+    @guarded
+    async def delete_finished(self, verdict: Verdict, before: int, limit: int) -> int:
+        query = {"verdict": verdict, "finishTime": {"$lt": to_datetime(before)}}
+        found = await first(self.table, query, ("finishTime", 1), limit, {"_id": 1})
+        return (await self.table.delete_many({"_id": {"$in": [row["_id"] for row in found]}})).deleted_count
+
+    @guarded
     async def delete_all(self, task_key: str) -> None:
         await self.table.delete_many({"taskId": to_id(task_key)})
 
@@ -38,6 +71,15 @@ class MongoHistory:
     async def _rows(self, query: Fields, direction: int, limit: int) -> list[HistoryRow]:
         found = await first(self.table, query, ("beginTime", direction), limit)
         return [_row(fields) for fields in found]
+
+
+def _since(time: int) -> Fields:
+    # Naming every verdict lets the index serve.
+    return {"verdict": {"$in": list(VERDICTS)}, "finishTime": {"$gte": to_datetime(time)}}
+
+
+def _document(row: HistoryRow) -> Fields:
+    return row.to_document() | ({"blobs": row.hashes} if row.hashes else {})
 
 
 def _row(fields: Fields) -> HistoryRow:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pymongo import UpdateOne
 
 from pagebell_core.documents import Fields
-from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.mongo.database import Table, first, guarded, write_versions
 from pagebell_core.store.ports import new_version
 
@@ -16,10 +16,11 @@ class MongoOutbox:
     table: Table
 
     @guarded
-    async def add(self, alerts: Sequence[Alert]) -> None:
+    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
         # Upserts, because an ordered insert would stop at the first alert that is there already.
         writes = [
-            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert)}, upsert=True) for alert in alerts
+            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert, due_at)}, upsert=True)
+            for alert in alerts
         ]
         if writes:
             await self.table.bulk_write(writes, ordered=True)
@@ -66,13 +67,40 @@ class MongoOutbox:
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
-        query = {"alert.task.key": task_key, **({"status": {"$ne": "sent"}} if unsent else {})}
+        query = {"alert.task.key": task_key, **({"status": {"$in": list(UNSENT)}} if unsent else {})}
         found = await first(self.table, query, ("alert.position", -1), limit)
         return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
 
+    @guarded
+    async def find(
+        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
+    ) -> list[OutboxEntry]:
+        found = await first(
+            self.table, _having(status, digest) | {"_id": {"$gt": after_id}}, ("_id", 1), limit
+        )
+        return [OutboxEntry.from_fields(fields) for fields in found]
 
-def _new(alert: Alert) -> Fields:
-    return {"alert": alert.to_fields(), "target": alert.target.key, **_delivery(OutboxEntry(alert=alert))}
+    @guarded
+    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
+        return await self.table.count_documents(_having(status, digest) | {"dueAt": {"$gte": since}})
+
+    @guarded
+    async def delete_finished(self, before: int) -> None:
+        await self.table.delete_many(
+            {"status": {"$in": ["sent", "folded", "discarded"]}, "dueAt": {"$lt": before}}
+        )
+
+
+def _having(status: Delivery, digest: str | None) -> Fields:
+    return {"status": status} if digest is None else {"status": status, "digest": digest}
+
+
+def _new(alert: Alert, due_at: int) -> Fields:
+    return {
+        "alert": alert.to_fields(),
+        "target": alert.target.key,
+        **_delivery(OutboxEntry(alert=alert, due_at=due_at)),
+    }
 
 
 def _delivery(entry: OutboxEntry) -> Fields:
@@ -82,5 +110,6 @@ def _delivery(entry: OutboxEntry) -> Fields:
         "dueAt": entry.due_at,
         "claimed": entry.claimed,
         "lastError": entry.last_error,
+        "digest": entry.digest,
         "version": entry.version,
     }

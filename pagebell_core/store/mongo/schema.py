@@ -15,19 +15,28 @@ Migration = Callable[[Mongo], Awaitable[None]]
 
 async def _create_indexes(database: Mongo) -> None:
     indexes = {
-        "task": [IndexModel(["workerId", "nextExecuteTime"]), IndexModel("extra.alias")],
+        "task": [
+            IndexModel(["workerId", "nextExecuteTime"]),
+            IndexModel("extra.alias"),
+            IndexModel("after", sparse=True),
+        ],
         "taskState": [
             IndexModel("dueAt", sparse=True),
             IndexModel("wakeAt", sparse=True),
             IndexModel(["lane", "pending.readyAt"]),
         ],
-        "taskHistory": [IndexModel(["taskId", "beginTime"], unique=True)],
+        "taskHistory": [
+            IndexModel(["taskId", "beginTime"], unique=True),
+            IndexModel(["verdict", "finishTime"]),
+        ],
         "taskBlob": [IndexModel("taskKey")],
         "outbox": [
             IndexModel(["status", "dueAt", "target"]),
             IndexModel(["alert.thread", "status", "alert.position"]),
             IndexModel(["alert.task.key", "alert.position"]),
+            IndexModel("digest", partialFilterExpression={"status": "folded"}),
         ],
+        **{name: [IndexModel(["rank", "_id"])] for name in ("deadLetter", "filterSet", "site")},
     }
     for name, models in indexes.items():
         await database[name].create_indexes(models)

@@ -1,13 +1,19 @@
 """Task states, with the values that queries need copied to the top level."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, replace
-
-from pymongo import InsertOne, ReplaceOne
 
 from pagebell_core.documents import Fields
 from pagebell_core.models.state import TaskState
-from pagebell_core.store.mongo.database import Table, first, guarded, hasty, write_versions
+from pagebell_core.store.mongo.database import (
+    Table,
+    first,
+    guarded,
+    hasty,
+    in_batches,
+    put_if,
+    write_versions,
+)
 from pagebell_core.store.ports import new_version
 
 
@@ -23,12 +29,7 @@ class MongoStates:
     @guarded
     async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
         renewed = [replace(state, version=new_version()) for state in states]
-        writes = [
-            ReplaceOne({"_id": old.key, "version": old.version}, _document(new))
-            if old.version
-            else InsertOne(_document(new))
-            for old, new in zip(states, renewed, strict=True)
-        ]
+        writes = [put_if(old.version, _document(new)) for old, new in zip(states, renewed, strict=True)]
         table = self.table if durable else hasty(self.table)
         won = await write_versions(table, writes, {state.key: state.version for state in renewed})
         return {state.key: state for state in renewed if state.key in won}
@@ -45,6 +46,16 @@ class MongoStates:
             found = await first(self.table, query, (field, 1), limit, {"_id": 1})
             keys += [fields["_id"] for fields in found]
         return list(dict.fromkeys(keys))
+
+    def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
+        return in_batches(self.table.find(sort=[("_id", 1)]), batch, TaskState.from_fields)
+
+    @guarded
+    async def count_ready(self, before: int) -> int:
+        published = {"lane": {"$gt": ""}, "pending.readyAt": {"$lt": before}}
+        return sum(
+            [await self.table.count_documents(query) for query in ({"dueAt": {"$lt": before}}, published)]
+        )
 
     @guarded
     async def lanes(self) -> set[str]:

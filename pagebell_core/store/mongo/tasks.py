@@ -8,11 +8,11 @@ from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne, UpdateOne
 
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
-from pagebell_core.ids import Oid, id_of, id_text, keys_spelled
+from pagebell_core.ids import Id, Oid, id_of, id_text, keys_spelled
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
-    outages,
+    in_batches,
     to_id,
     to_key,
     write_ignoring_duplicates,
@@ -50,12 +50,9 @@ class MongoTasks:
     async def delete(self, key: str) -> None:
         await self.table.delete_one({"_id": to_id(key)})
 
-    async def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]:
+    def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]:
         # One cursor, because paging by `_id` would stop at the end of the first id type.
-        with outages():
-            async with undecoded(self.table).find(batch_size=batch) as cursor:
-                while found := await cursor.to_list(batch):
-                    yield [_document(raw) for raw in found]
+        return in_batches(undecoded(self.table).find(), batch, _document)
 
     async def named(self, alias: str, limit: int) -> list[str]:
         return await self._keys({"extra.alias": {"$in": _spellings(alias)}}, limit)
@@ -65,6 +62,17 @@ class MongoTasks:
         if re.fullmatch("[0-9a-fA-F]{1,24}", prefix):
             choices.append({"_id": {"$gte": Oid(prefix.ljust(24, "0")), "$lte": Oid(prefix.ljust(24, "f"))}})
         return await self._keys({"$or": choices}, limit)
+
+    @guarded
+    async def followers(self, keys: Collection[str]) -> dict[str, str]:
+        leaders = {spelling: id_text(key) for key in keys for spelling in _spellings(id_text(key))}
+        query = {"after": {"$in": list(leaders), "$not": {"$type": "array"}}}
+        found = map(_document, await undecoded(self.table).find(query, {"after": 1}).to_list())
+        return {
+            each.key: leaders[each.fields["after"]]
+            for each in found
+            if isinstance(each.fields["after"], Id | float)
+        }
 
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         # MongoDB compares within a type, so only the negation also finds null, dates and text.
@@ -117,3 +125,8 @@ class MongoUsers:
         found = undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}, {"email": 1})
         users = map(decode, await found.to_list())
         return {to_key(user["_id"]): user["email"] for user in users if isinstance(user.get("email"), str)}
+
+    @guarded
+    async def restricted(self, keys: Collection[str]) -> set[str]:
+        found = self.table.find({"_id": {"$in": [to_id(key) for key in keys]}, "role": "member"}, {"_id": 1})
+        return {to_key(user["_id"]) async for user in found}

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.models.filter_set import FilterSet
+from pagebell_core.models.site import Site
 from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
@@ -9,6 +12,7 @@ from pagebell_core.store.sqlite.history import SqliteHistory
 from pagebell_core.store.sqlite.members import SqliteMembers
 from pagebell_core.store.sqlite.outbox import SqliteOutbox
 from pagebell_core.store.sqlite.schema import migrate
+from pagebell_core.store.sqlite.shelf import SqliteShelf
 from pagebell_core.store.sqlite.states import SqliteStates
 from pagebell_core.store.sqlite.tasks import SqliteTasks, SqliteUsers
 
@@ -29,5 +33,8 @@ async def open_sqlite(path: Path) -> Store:
         outbox=SqliteOutbox(database),
         users=SqliteUsers(database),
         members=SqliteMembers(database),
+        dead_letters=SqliteShelf(database, "dead_letter", DeadLetter),
+        filter_sets=SqliteShelf(database, "filter_set", FilterSet),
+        sites=SqliteShelf(database, "site", Site),
         close=database.close,
     )

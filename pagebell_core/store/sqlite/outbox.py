@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from pagebell_core.models.alert import Alert, OutboxEntry
+from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
-_COLUMNS = "alert, status, attempts, due_at, claimed, last_error, version"
+_COLUMNS = "alert, status, attempts, due_at, claimed, last_error, digest, version"
 _HEADS = f"""id IN (
     SELECT (SELECT id FROM outbox WHERE thread = item AND status = 'waiting' ORDER BY position LIMIT 1)
     FROM {ITEMS}
@@ -18,11 +18,11 @@ _HEADS = f"""id IN (
 class SqliteOutbox:
     database: Database
 
-    async def add(self, alerts: Sequence[Alert]) -> None:
+    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
         await self.database.execute_each(
-            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, alert)
-               VALUES (?, ?, ?, ?, ?, ?)""",
-            [(a.id, a.task.key, a.target.key, a.thread, a.position, a.to_json()) for a in alerts],
+            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, due_at, alert)
+               VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            [(a.id, a.task.key, a.target.key, a.thread, a.position, due_at, a.to_json()) for a in alerts],
         )
 
     async def due(
@@ -46,9 +46,19 @@ class SqliteOutbox:
         renewed = [replace(entry, version=new_version()) for entry in entries]
         won = await self.database.execute_each(
             """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
-               version = ? WHERE id = ? AND version = ?""",
+               digest = ?, version = ? WHERE id = ? AND version = ?""",
             [
-                (e.status, e.attempts, e.due_at, e.claimed, e.last_error, e.version, e.alert.id, old.version)
+                (
+                    e.status,
+                    e.attempts,
+                    e.due_at,
+                    e.claimed,
+                    e.last_error,
+                    e.digest,
+                    e.version,
+                    e.alert.id,
+                    old.version,
+                )
                 for old, e in zip(entries, renewed, strict=True)
             ],
         )
@@ -57,22 +67,37 @@ class SqliteOutbox:
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
-        condition = "task_key = ? AND NOT (? AND status = 'sent') ORDER BY position DESC LIMIT ?"
+        condition = f"task_key = ? AND (NOT ? OR status IN {UNSENT}) ORDER BY position DESC LIMIT ?"
         return (await self._entries(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
+
+    async def find(
+        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
+    ) -> list[OutboxEntry]:
+        condition, *parameters = _having(status, digest)
+        return await self._entries(
+            f"{condition} AND +id > ? ORDER BY +id LIMIT ?", *parameters, after_id, limit
+        )
+
+    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
+        condition, *parameters = _having(status, digest)
+        query = f"SELECT count(*) FROM outbox WHERE {condition} AND due_at >= ?"
+        return sum(await self.database.column(query, *parameters, since))
+
+    async def delete_finished(self, before: int) -> None:
+        statement = "DELETE FROM outbox WHERE status IN ('sent', 'folded', 'discarded') AND due_at < ?"
+        await self.database.execute(statement, before)
 
     async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
         query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
-        return [
-            OutboxEntry(
-                alert=Alert.from_json(alert),
-                status=status,
-                attempts=attempts,
-                due_at=due_at,
-                claimed=bool(claimed),
-                last_error=last_error,
-                version=version,
-            )
-            for alert, status, attempts, due_at, claimed, last_error, version in await self.database.rows(
-                query, *parameters
-            )
-        ]
+        return [_entry(*row) for row in await self.database.rows(query, *parameters)]
+
+
+def _entry(alert: str, *delivery: object) -> OutboxEntry:
+    names = ("status", "attempts", "dueAt", "claimed", "lastError", "digest", "version")
+    return OutboxEntry.from_fields(
+        {"alert": Alert.from_json(alert), **dict(zip(names, delivery, strict=True))}
+    )
+
+
+def _having(status: Delivery, digest: str | None) -> tuple[str, ...]:
+    return ("status = ?", status) if digest is None else ("+status = ? AND digest = ?", status, digest)

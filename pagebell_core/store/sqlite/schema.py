@@ -14,15 +14,17 @@ CREATE TABLE task (
     scheduler TEXT AS (
         coalesce(json_extract(document, '$.workerId."$oid"'), json_extract(document, '$.workerId'), '')
     ),
+    leader TEXT AS (coalesce(json_extract(document, '$.after."$oid"'), json_extract(document, '$.after'))),
     next_time INTEGER AS (
         CASE WHEN json_type(document, '$.nextExecuteTime') IN ('integer', 'real')
         THEN json_extract(document, '$.nextExecuteTime') ELSE 0 END
     )
 );
 CREATE INDEX task_alias ON task (alias);
+CREATE INDEX task_leader ON task (leader) WHERE leader IS NOT NULL;
 CREATE INDEX task_touched ON task (scheduler, next_time);
 
-CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT);
+CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT, role TEXT);
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -43,9 +45,12 @@ CREATE TABLE history (
     begin_time INTEGER NOT NULL,
     finish_time INTEGER NOT NULL,
     verdict TEXT NOT NULL,
+    lag INTEGER NOT NULL,
+    hashes TEXT,
     body TEXT NOT NULL,
     UNIQUE (task_key, begin_time)
 );
+CREATE INDEX history_finished ON history (verdict, finish_time);
 
 CREATE TABLE blob (
     task_key TEXT NOT NULL,
@@ -66,14 +71,31 @@ CREATE TABLE outbox (
     due_at INTEGER NOT NULL DEFAULT 0,
     claimed INTEGER NOT NULL DEFAULT 0,
     last_error TEXT,
+    digest TEXT,
     version INTEGER NOT NULL DEFAULT 0,
     alert TEXT NOT NULL
 );
 CREATE INDEX outbox_due ON outbox (status, due_at, target);
 CREATE INDEX outbox_thread ON outbox (thread, position) WHERE status = 'waiting';
+CREATE INDEX outbox_digest ON outbox (digest) WHERE digest IS NOT NULL;
 CREATE INDEX outbox_task ON outbox (task_key, position);
 
-CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL)
+CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+
+CREATE TABLE dead_letter (
+    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX dead_letter_rank ON dead_letter (rank, id);
+
+CREATE TABLE filter_set (
+    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX filter_set_rank ON filter_set (rank, id);
+
+CREATE TABLE site (
+    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX site_rank ON site (rank, id);
 """
 
 MIGRATIONS = (_FIRST,)

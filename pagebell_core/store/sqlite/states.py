@@ -1,6 +1,6 @@
 """Task states, with the values that queries need copied into columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
@@ -44,6 +44,18 @@ class SqliteStates:
         values = {"now": now, "horizon": horizon, "planner": scheduler or "", "limit": limit}
         rows = await self.database.read(lambda connection: connection.execute(_DUE, values).fetchall())
         return list(dict.fromkeys(key for (key,) in rows))
+
+    async def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
+        query = "SELECT key, body FROM state WHERE key > ? ORDER BY key LIMIT ?"
+        after = ""
+        while rows := await self.database.rows(query, after, batch):
+            after = rows[-1][0]
+            yield [TaskState.from_json(body) for _, body in rows]
+
+    async def count_ready(self, before: int) -> int:
+        query = """SELECT count(*) FROM state WHERE due_at < ?
+                   UNION ALL SELECT count(*) FROM state WHERE lane IS NOT NULL AND ready_at < ?"""
+        return sum(await self.database.column(query, before, before))
 
     async def lanes(self) -> set[str]:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))

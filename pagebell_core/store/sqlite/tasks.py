@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, load_extended
+from pagebell_core.ids import id_text
 from pagebell_core.store.ports import Annotation
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
@@ -56,6 +57,10 @@ class SqliteTasks:
             limit,
         )
 
+    async def followers(self, keys: Collection[str]) -> dict[str, str]:
+        query = f"SELECT key, leader FROM task WHERE leader {ANY_OF}"
+        return dict(await self.database.rows(query, listed(map(id_text, keys))))
+
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         query = "SELECT key FROM task WHERE scheduler IN ('', ?) AND next_time <= ? LIMIT ?"
         return await self.database.column(query, scheduler or "", now, limit)
@@ -89,3 +94,7 @@ class SqliteUsers:
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
         query = f"SELECT key, email FROM user WHERE email IS NOT NULL AND key {ANY_OF}"
         return dict(await self.database.rows(query, listed(keys)))
+
+    async def restricted(self, keys: Collection[str]) -> set[str]:
+        query = f"SELECT key FROM user WHERE role = 'member' AND key {ANY_OF}"
+        return set(await self.database.column(query, listed(keys)))

@@ -1,0 +1,154 @@
+"""Reviewing what ran out of tries or could not be read: dead alerts and dead messages, as one list."""
+
+import base64
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pagebell.operations.context import Context
+from pagebell_core.bus.port import Bus, Message
+from pagebell_core.bus.topics import DEAD, topic_of_queue
+from pagebell_core.clock import to_iso
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text
+from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.store.commit import change_states
+
+KINDS = ("alert", "check", "result", "message")
+_BATCH = 100
+_SHOWN_BYTES = 4096
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Letter:
+    id: str
+    kind: str
+    task_key: str | None
+    origin: str
+    """The queue, or for an alert its target."""
+    reason: str
+    attempts: int
+    at: int
+    stored: OutboxEntry | DeadLetter
+
+    def public(self) -> dict[str, Any]:
+        is_alert = isinstance(self.stored, OutboxEntry)
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "taskId": self.task_key and id_text(self.task_key),
+            "queue": None if is_alert else self.origin,
+            "target": self.origin if is_alert else None,
+            "reason": self.reason,
+            "attempts": self.attempts,
+            "time": to_iso(self.at),
+            "payload": self._payload(),
+        }
+
+    def _payload(self) -> dict[str, Any]:
+        if isinstance(self.stored, OutboxEntry):
+            return self.stored.alert.event.to_fields()
+        body = self.stored.rejection.body
+        # A check holds its task's headers and passwords.
+        shown = None if self.task_key else base64.b64encode(body[:_SHOWN_BYTES]).decode()
+        return {"bytes": len(body), "startBase64": shown}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    ids: Sequence[str] = ()
+    """Whole ids, or their starts."""
+    kind: str | None = None
+    task_key: str | None = None
+    containing: str | None = None
+
+    def matches(self, letter: Letter) -> bool:
+        return (
+            (not self.ids or letter.id.startswith(tuple(self.ids)))
+            and self.kind in (None, letter.kind)
+            and self.task_key in (None, letter.task_key)
+            and (self.containing or "").casefold() in f"{letter.origin} {letter.reason}".casefold()
+        )
+
+
+async def find_letters(context: Context, selection: Selection) -> list[Letter]:
+    """Oldest first. Raises InvalidInputError for an id that names none, or several."""
+    if selection.kind not in (None, *KINDS):
+        raise InvalidInputError(f"--kind: {selection.kind!r} is not accepted; use {', '.join(KINDS)}")
+    found = [letter async for letter in _all(context) if selection.matches(letter)]
+    for start in selection.ids:
+        if (count := sum(letter.id.startswith(start) for letter in found)) != 1:
+            problem = "is the start of several dead letters' ids" if count else "names no dead letter"
+            raise InvalidInputError(f"{start!r} {problem}; `pagebell dead-letters list` shows them")
+    return sorted(found, key=lambda letter: (letter.at, letter.id))
+
+
+async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
+    """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
+    store, stored = context.store, letter.stored
+    if isinstance(stored, OutboxEntry):
+        await store.outbox.save([replace(stored, status="waiting", attempts=0, due_at=0, last_error=None)])
+        return
+    if stored.task_key is not None and await store.tasks.load([stored.task_key]):
+        # Its check has been closed as failed, and an old result must never replace a newer baseline.
+        await change_states(store, [stored.task_key], lambda state: replace(state, requested=True))
+    else:
+        topic, priority = topic_of_queue(stored.rejection.queue)
+        if stored.truncated or topic == DEAD or not context.settings.broker:
+            raise InvalidInputError(f"{letter.id} has no queue to go back to; discard it")
+        # Deleted first, or a message that dies again at once would be taken for this letter.
+        await store.dead_letters.delete([stored.id])
+        try:
+            await bus.publish([Message(topic, stored.rejection.body, priority)])
+        except BaseException:
+            await store.dead_letters.save([replace(stored, version=0)])
+            raise
+        return
+    await store.dead_letters.delete([stored.id])
+
+
+async def discard_letter(context: Context, letter: Letter) -> None:
+    if isinstance(letter.stored, OutboxEntry):
+        await context.store.outbox.save([replace(letter.stored, status="discarded", due_at=context.clock())])
+    else:
+        await context.store.dead_letters.delete([letter.id])
+
+
+async def _all(context: Context) -> AsyncIterator[Letter]:
+    after = ""
+    while entries := await context.store.outbox.find("dead", 10 * _BATCH, after):
+        after = entries[-1].alert.id
+        for entry in entries:
+            yield _of_alert(entry)
+    async with aclosing(context.store.dead_letters.stream(_BATCH)) as batches:
+        async for letters in batches:
+            for letter in letters:
+                yield _of_message(letter)
+
+
+def _of_alert(entry: OutboxEntry) -> Letter:
+    return Letter(
+        id=entry.alert.id,
+        kind="alert",
+        task_key=entry.alert.task.key,
+        origin=entry.alert.target.label,
+        reason=entry.last_error or "",
+        attempts=entry.attempts,
+        at=entry.due_at,
+        stored=entry,
+    )
+
+
+def _of_message(letter: DeadLetter) -> Letter:
+    return Letter(
+        id=letter.id,
+        kind=letter.kind,
+        task_key=letter.task_key,
+        origin=letter.rejection.queue,
+        reason=letter.rejection.reason,
+        attempts=letter.rejection.deliveries,
+        at=letter.at,
+        stored=letter,
+    )

@@ -1,0 +1,111 @@
+"""Tries each outside part the way that Pagebell uses it."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from aiohttp import web
+
+from browser_worker.locate import INSTALL_COMMAND, find_browser
+from notifier.providers.email import smtp_session
+from pagebell.adapters import open_bus
+from pagebell.operations.context import open_context
+from pagebell.operations.preview import preview
+from pagebell_core.bus.port import Message
+from pagebell_core.bus.topics import Topic
+from pagebell_core.clock import system_clock
+from pagebell_core.errors import PagebellError
+from pagebell_core.masking import mask_urls
+from pagebell_core.models.site import Site
+from pagebell_core.settings import Settings
+
+PATIENCE_SECONDS = 45
+_PROBES = Topic("doctor", fleeting=True)
+_SCRIPTED_PAGE = "<p id=p></p><script>p.textContent = 6 * 7</script>"
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    part: str
+    result: Literal["ok", "unused", "failed"]
+    detail: str
+
+
+async def examine(settings: Settings) -> list[Diagnosis]:
+    no_browser = settings.browser in (None, "none") and find_browser(settings.browser) is None
+    parts: list[tuple[str, Callable[[Settings], Awaitable[str]], str | None]] = [
+        ("store", _store, None),
+        ("broker", _broker, None if settings.broker else "the bus runs inside `pagebell run`"),
+        (
+            "browser",
+            _browser,
+            f"pages are read without JavaScript; see {INSTALL_COMMAND}" if no_browser else None,
+        ),
+        ("smtp", _smtp, None if settings.smtp else "set PAGEBELL_SMTP to send mail"),
+    ]
+    return [
+        Diagnosis(part, "unused", unused) if unused else await _try(part, probe(settings))
+        for part, probe, unused in parts
+    ]
+
+
+async def _try(part: str, probe: Awaitable[str]) -> Diagnosis:
+    try:
+        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, PATIENCE_SECONDS)))
+    except PagebellError as error:
+        return Diagnosis(part, "failed", mask_urls(str(error)))
+    except TimeoutError:
+        return Diagnosis(part, "failed", f"no answer within {PATIENCE_SECONDS} seconds")
+
+
+async def _store(settings: Settings) -> str:
+    async with open_context(settings) as context:
+        probe = Site(id=f"doctor-{secrets.token_hex(8)}.invalid")
+        await context.store.sites.save([probe])
+        found = await context.store.sites.load([probe.id])
+        await context.store.sites.delete([probe.id])
+    if not found:
+        raise PagebellError("a record that was written cannot be read back")
+    return f"{settings.store or settings.home} takes writes"
+
+
+async def _broker(settings: Settings) -> str:
+    token = secrets.token_bytes(16)
+    async with open_bus(settings) as bus:
+        await bus.publish([Message(_PROBES, token, ready_at=system_clock() + 500)])
+        async with bus.subscribe({_PROBES: 10}) as inbox:
+            while True:
+                for delivery in await inbox.take(1, 1):
+                    await delivery.ack()
+                    if delivery.body == token:
+                        return f"{settings.broker} delivers delayed messages"
+
+
+async def _browser(settings: Settings) -> str:
+    if (path := find_browser(settings.browser)) is None:
+        raise PagebellError(
+            f"PAGEBELL_BROWSER: {settings.browser!r} is no program; give the path of a Chromium"
+        )
+
+    async def page(_: web.BaseRequest) -> web.Response:
+        return web.Response(text=_SCRIPTED_PAGE, content_type="text/html")
+
+    runner = web.ServerRunner(web.Server(page, access_log=None))
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        fields = {"pageURL": f"http://127.0.0.1:{runner.addresses[0][1]}/", "engine": "browser"}
+        found = await preview(fields, settings.model_copy(update={"addresses": "auto"}), system_clock)
+    finally:
+        await runner.cleanup()
+    if found.text != "42":
+        raise PagebellError(f"{path} starts, but does not run scripts")
+    return f"{path} renders a page"
+
+
+async def _smtp(settings: Settings) -> str:
+    async with smtp_session(settings.smtp or "") as smtp:
+        await smtp.noop()
+    return f"{settings.smtp} accepts a session; no mail was sent"

@@ -1,0 +1,137 @@
+"""The figures that say whether Pagebell keeps up, each against a threshold."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell_core.bus.port import Bus
+from pagebell_core.bus.topics import DEAD, RESULTS, check_topic
+from pagebell_core.clock import MINUTE, SECOND
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.fleet import Fleet
+from pagebell_core.models.heartbeat import ROLES, Heartbeat
+from pagebell_core.models.site import Site
+from pagebell_core.store.ports import Store
+from scheduler.lanes import Lane
+
+WINDOW = 15 * MINUTE
+LATE_AFTER = MINUTE
+LAG_SAMPLE = 5000
+_NAMED_SITES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    label: str
+    threshold: float
+    unit: str = ""
+    is_minimum: bool = False
+
+
+GAUGES = {
+    "queue_depth": Gauge("Messages in queues", 1000),
+    "lag_p95_seconds": Gauge("Lag, 95th percentile", 60, " s"),
+    "overdue_checks": Gauge("Checks over a minute late", 0),
+    "error_ratio": Gauge("Share of failed checks", 0.25),
+    "checks_per_minute": Gauge("Checks a minute", 0, is_minimum=True),
+    "waiting_alerts": Gauge("Alerts in the outbox", 100),
+    "dead_letters": Gauge("Dead letters", 0),
+    "worker_load": Gauge("Share of worker slots in use", 0.9),
+    "silent_roles": Gauge("Roles missing from the fleet", 0),
+    "oversubscribed_sites": Gauge("Oversubscribed sites", 0),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    name: str
+    gauge: Gauge
+    value: float
+    threshold: float
+
+    @property
+    def ok(self) -> bool:
+        return self.value >= self.threshold if self.gauge.is_minimum else self.value <= self.threshold
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    figures: Sequence[Figure]
+    members: Sequence[Heartbeat]
+    queues: Mapping[str, int]
+    sites: Sequence[Site]
+    """Those that have more checks than slots, or have asked to be left alone."""
+    now: int
+
+    @property
+    def ok(self) -> bool:
+        return all(figure.ok for figure in self.figures)
+
+
+def parse_thresholds(assignments: Sequence[str]) -> dict[str, float]:
+    thresholds = {}
+    for assignment in assignments:
+        name, _, number = assignment.partition("=")
+        if name not in GAUGES or not number.replace(".", "", 1).isdecimal():
+            raise InvalidInputError(
+                f"--threshold: {assignment!r} is not NAME=NUMBER; the names are {', '.join(GAUGES)}"
+            )
+        thresholds[name] = float(number)
+    return thresholds
+
+
+async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -> Status:
+    store, now = context.store, context.clock()
+    fleet = Fleet(await store.members.all(), now)
+    workers = fleet.alive("worker")
+    busy, silent = sum(worker.busy for worker in workers), sum(not fleet.alive(role) for role in ROLES)
+    if context.settings.broker:
+        queues = await _queue_depths(store, bus)
+    else:  # The bus is inside another process, but the store knows what is on it.
+        queues = {"checks": max(await store.states.count_ready(now) - busy, 0)}
+    sites = await _slowed_sites(store, now)
+    values = {
+        "queue_depth": sum(queues.values()),
+        "overdue_checks": await store.states.count_ready(now - LATE_AFTER),
+        **await _recent_checks(store, now),
+        "waiting_alerts": await store.outbox.count("waiting"),
+        "dead_letters": await store.dead_letters.count() + await store.outbox.count("dead"),
+        "worker_load": busy / (sum(worker.slots for worker in workers) or 1),
+        # With no role at all, checks may well be run from cron; if they are not, they show as overdue.
+        "silent_roles": silent % len(ROLES),
+        "oversubscribed_sites": sum(site.behind_until > now for site in sites),
+    }
+    figures = [
+        Figure(name, g, round(values[name], 3), thresholds.get(name, g.threshold))
+        for name, g in GAUGES.items()
+    ]
+    members = [member for role in ROLES for member in fleet.alive(role)]
+    return Status(figures=figures, members=members, queues=queues, sites=sites[-_NAMED_SITES:], now=now)
+
+
+async def _recent_checks(store: Store, now: int) -> dict[str, float]:
+    tally = await store.history.tally(now - WINDOW)
+    total = sum(tally.values())
+    lags = sorted(await store.history.lags(now - WINDOW, LAG_SAMPLE))
+    return {
+        "lag_p95_seconds": lags[math.ceil(len(lags) * 0.95) - 1] / SECOND if lags else 0,
+        "error_ratio": tally.get("failed", 0) / (total or 1),
+        "checks_per_minute": total / (WINDOW / MINUTE),
+    }
+
+
+async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
+    topics = {check_topic(False), check_topic(True), RESULTS, DEAD}
+    topics |= {Lane.parse(lane).topic for lane in await store.states.lanes()}
+    return {
+        topic.queue(priority): await bus.depth(topic, priority)
+        for topic in sorted(topics, key=lambda topic: topic.name)
+        for priority in topic.priorities
+    }
+
+
+async def _slowed_sites(store: Store, now: int) -> list[Site]:
+    async with aclosing(store.sites.stream(1000, least_rank=now)) as batches:
+        return [site async for sites in batches for site in sites]

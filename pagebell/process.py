@@ -1,0 +1,129 @@
+"""The life of a service process: waiting for its services, running its roles, and stopping them in order."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import psutil
+
+from pagebell.adapters import open_bus, open_store
+from pagebell.monitoring import Vitals, monitored
+from pagebell.operations.context import Context
+from pagebell.roles import Options, Runner, run_store_role, run_worker
+from pagebell.run_lock import run_lock
+from pagebell_core.clock import system_clock
+from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.logs import log
+from pagebell_core.models.heartbeat import Role
+from pagebell_core.settings import Settings
+from pagebell_core.shift import Shift
+from pagebell_core.store.ports import Store
+
+MEMORY_LOOK_SECONDS = 5
+
+Ending = Literal["clean", "some failed", "bloated"]
+
+
+@dataclass(slots=True)
+class _Life:
+    whole: Shift
+    bloated: bool = False
+
+
+async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> Ending:
+    """Raises UnavailableError where a drain ends without its store or broker."""
+    require_broker(roles, settings)
+    life = _Life(stopped_by_signals(options.max_seconds))
+    shifts = {
+        role: Shift(options.batch, options.max_items, options.draining and not options.max_seconds)
+        for role in roles
+    }
+    async with contextlib.AsyncExitStack() as stack:
+        if "scheduler" in roles and not settings.broker:
+            stack.enter_context(run_lock(settings))
+        vitals = Vitals(shifts, await stack.enter_async_context(open_bus(settings)))
+        # Single roles often share a host, so they take the default port only when told to.
+        if len(roles) > 1 or "listen" in settings.model_fields_set:
+            await stack.enter_async_context(monitored(settings.listen, vitals))
+        if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, life.whole)):
+            stack.push_async_callback(store.close)
+            vitals.context = Context(store, settings)
+        if not life.whole.over:
+            log.info("started", roles=", ".join(roles))
+            if "worker" in roles and not options.draining:
+                stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, life)).cancel)
+            await _run_in_order(_runners(vitals, settings, options), shifts, life.whole)
+        if options.draining and (trouble := await vitals.trouble()):
+            raise UnavailableError(trouble)
+    log.info(
+        "stopped",
+        **{f"{role}_{name}": n for role, shift in shifts.items() for name, n in shift.tally.items()},
+    )
+    failed = options.draining and any(shift.tally["failed"] for shift in shifts.values())
+    return "bloated" if life.bloated else "some failed" if failed else "clean"
+
+
+def require_broker(roles: Sequence[Role], settings: Settings) -> None:
+    if not settings.broker and len(roles) == 1 and roles[0] != "notifier":
+        raise InvalidInputError(
+            f"`pagebell {roles[0]}` needs a broker to reach the other roles; "
+            "set PAGEBELL_BROKER=amqp://…, or use `pagebell run`"
+        )
+
+
+def stopped_by_signals(max_seconds: float | None = None) -> Shift:
+    shift, loop = Shift(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, shift.stop)
+    if max_seconds is not None:
+        loop.call_later(max_seconds, shift.stop)
+    return shift
+
+
+def _runners(vitals: Vitals, settings: Settings, options: Options) -> dict[Role, Runner]:
+    return {
+        role: partial(run_store_role, role, vitals.context, vitals.bus, options)
+        if vitals.context and role != "worker"
+        else partial(run_worker, vitals.bus, settings, options, system_clock)
+        for role in vitals.shifts
+    }
+
+
+async def _run_in_order(runners: Mapping[Role, Runner], shifts: Mapping[Role, Shift], whole: Shift) -> None:
+    """Run all at once, then stop them one by one, so that each finishes what the one before has handed on."""
+    async with asyncio.TaskGroup() as group:
+        running = {role: group.create_task(run(shifts[role])) for role, run in runners.items()}
+        for task in running.values():
+            task.add_done_callback(lambda _: whole.stop())
+        await whole.wait()
+        log.info("stopping after the work in hand")
+        for role, task in running.items():
+            shifts[role].stop()
+            await task
+
+
+async def _wait_for_store(roles: Sequence[Role], settings: Settings, whole: Shift) -> Store | None:
+    # A file that cannot be opened will not come up by itself, and neither will a newer schema.
+    opening = partial(open_store, settings)
+    store = await (whole.insist(opening, only=UnavailableError) if settings.store else opening())
+
+    async def forget_members(store: Store) -> None:
+        await store.members.forget([member.id for member in await store.members.all()])
+
+    if store and "scheduler" in roles and not settings.broker:  # We hold the lock, so the others have died.
+        await whole.insist(partial(forget_members, store))
+    return store
+
+
+async def _watch_memory(limit: int, life: _Life) -> None:
+    """Parsers leave a heap fragmented, and only a new process gives that memory back."""
+    while not life.whole.over:
+        await life.whole.pause(MEMORY_LOOK_SECONDS)
+        if (used := psutil.Process().memory_info().rss >> 20) > limit and not life.whole.over:
+            log.warning("this process has grown past PAGEBELL_MAX_MEMORY and starts anew", megabytes=used)
+            life.bloated = True
+            life.whole.stop()

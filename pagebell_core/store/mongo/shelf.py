@@ -1,0 +1,42 @@
+"""Small records by id, in a collection of their own."""
+
+from collections.abc import AsyncGenerator, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic
+
+from pagebell_core.store.mongo.database import Table, guarded, hasty, in_batches, put_if, write_versions
+from pagebell_core.store.ports import Shelved, new_version
+
+
+@dataclass
+class MongoShelf(Generic[Shelved]):
+    table: Table
+    record: type[Shelved]
+
+    @guarded
+    async def load(self, ids: Collection[str]) -> dict[str, Shelved]:
+        found = await self.table.find({"_id": {"$in": list(ids)}}).to_list()
+        return {fields["_id"]: self.record.from_fields(fields) for fields in found}
+
+    @guarded
+    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+        renewed = [replace(record, version=new_version()) for record in records]
+        writes = [
+            put_if(old.version, {"_id": new.id, "rank": new.rank, **new.to_fields()})
+            for old, new in zip(records, renewed, strict=True)
+        ]
+        table = self.table if durable else hasty(self.table)
+        won = await write_versions(table, writes, {record.id: record.version for record in renewed})
+        return {record.id: record for record in renewed if record.id in won}
+
+    @guarded
+    async def delete(self, ids: Collection[str]) -> None:
+        await self.table.delete_many({"_id": {"$in": list(ids)}})
+
+    @guarded
+    async def count(self, least_rank: int = 0) -> int:
+        return await self.table.count_documents({"rank": {"$gte": least_rank}})
+
+    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]:
+        cursor = self.table.find({"rank": {"$gte": least_rank}}, sort=[("rank", 1), ("_id", 1)])
+        return in_batches(cursor, batch, self.record.from_fields)

@@ -1,0 +1,54 @@
+"""Small records by id, in a table of their own."""
+
+from collections.abc import AsyncGenerator, Collection, Sequence
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+from typing import Generic
+
+from pagebell_core.store.ports import Shelved, new_version
+from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+
+
+@dataclass
+class SqliteShelf(Generic[Shelved]):
+    database: Database
+    table: str
+    record: type[Shelved]
+
+    async def load(self, ids: Collection[str]) -> dict[str, Shelved]:
+        rows = await self.database.rows(f"SELECT id, body FROM {self.table} WHERE id {ANY_OF}", listed(ids))
+        return {name: self.record.unpack(body) for name, body in rows}
+
+    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+        writes = [(record.version, replace(record, version=new_version())) for record in records]
+
+        def write(connection: Connection) -> dict[str, Shelved]:
+            return {
+                record.id: record for version, record in writes if self._write(connection, version, record)
+            }
+
+        return await self.database.write(write, durable) if writes else {}
+
+    async def delete(self, ids: Collection[str]) -> None:
+        await self.database.execute(f"DELETE FROM {self.table} WHERE id {ANY_OF}", listed(ids))
+
+    async def count(self, least_rank: int = 0) -> int:
+        [count] = await self.database.column(f"SELECT count(*) FROM {self.table} WHERE rank >= ?", least_rank)
+        return int(count)
+
+    async def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]:
+        query = f"SELECT rank, id, body FROM {self.table} WHERE (rank, id) > (?, ?) ORDER BY rank, id LIMIT ?"
+        after = (least_rank, "")
+        while rows := await self.database.rows(query, *after, batch):
+            after = rows[-1][:2]
+            yield [self.record.unpack(body) for _, _, body in rows]
+
+    def _write(self, connection: Connection, expected: int, record: Shelved) -> bool:
+        row = (record.version, record.rank, record.pack(), record.id)
+        if expected:
+            statement = (
+                f"UPDATE {self.table} SET version = ?, rank = ?, body = ? WHERE id = ? AND version = ?"
+            )
+            return connection.execute(statement, (*row, expected)).rowcount > 0
+        statement = f"INSERT OR IGNORE INTO {self.table} (version, rank, body, id) VALUES (?, ?, ?, ?)"
+        return connection.execute(statement, row).rowcount > 0

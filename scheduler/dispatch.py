@@ -1,0 +1,97 @@
+"""Whether, where and as what a pending check is published. No I/O and no clock."""
+
+from dataclasses import dataclass, replace
+
+from pagebell_core.bus.port import Message
+from pagebell_core.models.check import Approach, Check, Known
+from pagebell_core.models.site import site_of
+from pagebell_core.models.state import EFFECTS_LEAD, Pending, TaskState
+from pagebell_core.models.task import WatchTask
+from scheduler.lanes import Lane
+from scheduler.outlook import Outlook
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    check: Check
+    lane: Lane
+    pending: Pending
+    horizon: int
+
+    @property
+    def site(self) -> str:
+        return site_of(self.check.definition.url)
+
+    @property
+    def message(self) -> Message | None:
+        """None where the check's slot lies beyond the window: a later scan publishes it."""
+        if self.pending.ready_at > self.horizon:
+            return None
+        return Message(self.lane.topic, self.check.pack(), self.lane.priority, self.pending.ready_at)
+
+    def at_slot(self, slot: int) -> "Dispatch":
+        pending = replace(self.pending, ready_at=slot, has_slot=True)
+        return replace(self, check=replace(self.check, ready_at=slot), pending=pending)
+
+    def settled(self) -> Pending:
+        """The pending check once this has been carried out."""
+        lane = self.pending.lane if self.pending.ready_at <= self.horizon else None
+        return replace(self.pending, lane=lane, confirm_by=None)
+
+
+def horizon_for(task: WatchTask, outlook: Outlook) -> int:
+    return outlook.now + EFFECTS_LEAD if task.definition.has_effects else outlook.horizon
+
+
+def dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskState, Dispatch | None]:
+    """Publish the pending check unless it is known to be on its way to the right queue."""
+    pending, horizon = state.pending, horizon_for(task, outlook)
+    if pending is None:
+        return state, None
+    approach, wants_browser = _approach(task, state, pending.scheduled_at)
+    topic = outlook.fleet.topic_for(wants_browser, task.pptr_id)
+    lane = Lane(outlook.mark, topic, "now" if pending.manual else task.priority)
+    if pending.lane is not None and (pending.confirm_by is None or pending.confirm_by > outlook.now):
+        published = Lane.parse(pending.lane)
+        if (published.topic, published.priority) == (lane.topic, lane.priority):
+            return state, None
+    if pending.ready_at > horizon:
+        return state.unpublished(), None
+    pending = replace(
+        pending,
+        ready_at=max(pending.ready_at, outlook.now),
+        has_slot=pending.manual or (pending.has_slot and pending.ready_at >= outlook.now),
+        lane=str(lane),
+        confirm_by=outlook.now + outlook.settings.lease,
+    )
+    check = Check(
+        ticket=state.ticket(pending),
+        definition=task.definition,
+        ready_at=pending.ready_at,
+        known=_known(task, state),
+        approach=approach,
+        trusted=task.user_key not in outlook.restricted,
+        site_rate=outlook.settings.rate_for(site_of(task.page_url)),
+    )
+    return replace(state, pending=pending), Dispatch(check, lane, pending, horizon)
+
+
+def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[Approach, bool]:
+    """How a worker should go about it, and whether it needs a browser for that."""
+    choice = state.memory.engine
+    if task.definition.engine == "auto" and choice and choice.definition == task.fingerprint:
+        return choice.plan(time)
+    return "compare", task.definition.engine != "http"
+
+
+def _known(task: WatchTask, state: TaskState) -> Known | None:
+    """Nothing after an edit, so that no validator can hide it."""
+    baseline = state.memory.baseline
+    if baseline is None or baseline.definition != task.fingerprint:
+        return None
+    return Known(
+        text_hash=baseline.text_hash,
+        extractor=baseline.extractor,
+        length=baseline.length,
+        validators=baseline.validators,
+    )

@@ -1,0 +1,64 @@
+"""A task whose check does not even run says so, just as one whose checks fail."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pagebell_core.audience import Audience
+from pagebell_core.clock import format_duration
+from pagebell_core.documents import TaskDocument
+from pagebell_core.fleet import Fleet
+from pagebell_core.health import may_warn, warn
+from pagebell_core.models.check import Failure
+from pagebell_core.models.state import TaskState
+from pagebell_core.models.task import WatchTask
+from pagebell_core.settings import Settings
+from pagebell_core.store.ports import Store
+from pagebell_core.store.reading import read_tasks
+
+
+async def warn_overdue(
+    store: Store,
+    documents: Sequence[TaskDocument],
+    states: Mapping[str, TaskState],
+    fleet: Fleet,
+    settings: Settings,
+) -> None:
+    """Commits the alerts. The planner wakes for them and copies them out."""
+    now = fleet.now
+    late = [
+        document
+        for document in documents
+        if (state := states.get(document.key))
+        and (_waiting_since(state) or now) <= now - settings.overdue_after
+        and may_warn(state.memory, now)
+    ]
+    read = (await read_tasks(store, late, settings.timezone)).values()
+    tasks = [
+        task for task in read if isinstance(task, WatchTask) and not task.paused and task.schedule.covers(now)
+    ]
+    audience = await Audience.load(store.users, tasks, settings.notify)
+    await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
+
+
+def _waiting_since(state: TaskState) -> int | None:
+    return state.pending.ready_at if state.pending else state.next_time
+
+
+def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
+    since = _waiting_since(state) or fleet.now
+    message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
+    memory, events = warn(state.memory, Failure(kind="overdue", message=message), message, fleet.now)
+    # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.
+    check = state.pending or state.new_check(since, task.fingerprint)
+    return audience.address(replace(state, memory=memory), task, check, events)
+
+
+def _cause(task: WatchTask, state: TaskState, fleet: Fleet) -> str:
+    if state.pending is None and task.worker_id not in {
+        None,
+        *(each.name for each in fleet.alive("scheduler")),
+    }:
+        return f"no scheduler named {task.worker_id!r} is running"
+    if not any(task.pptr_id in (None, worker.name) for worker in fleet.alive("worker")):
+        return f"no worker named {task.pptr_id!r} is running" if task.pptr_id else "no worker is running"
+    return "the workers are behind" if fleet.alive("saver") else "no saver is running"

@@ -1,0 +1,79 @@
+"""Keeps the history bounded. The baseline, and whatever an unsent alert needs, is never removed."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+
+from pagebell_core.clock import HOUR, SECOND, Clock
+from pagebell_core.models.history import Verdict
+from pagebell_core.models.state import TaskState
+from pagebell_core.settings import Settings
+from pagebell_core.shift import Shift
+from pagebell_core.store.ports import Keeper, Store
+
+ROWS_AT_ONCE = 2000
+TASKS_A_SECOND = 200
+BLOB_GRACE = HOUR
+"""A blob is stored before the commit that refers to it, so a young one may only look unused."""
+
+
+class Retention:
+    def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+
+    @property
+    def period(self) -> float:
+        """Seconds between passes."""
+        settings = self._settings
+        return min(HOUR, settings.keep_unchanged, settings.keep_failed, settings.keep_changed) / SECOND
+
+    async def expire_rows(self) -> bool:
+        """Rows and sent alerts that go by their age alone. Returns whether more is left."""
+        settings, now = self._settings, self._clock()
+        ages: dict[Verdict, int] = {
+            "unchanged": settings.keep_unchanged,
+            "superseded": settings.keep_unchanged,
+            "failed": settings.keep_failed,
+        }
+        await self._store.outbox.delete_finished(max(now - max(settings.keep_failed, 2 * HOUR), 0))
+        delete = self._store.history.delete_finished
+        return ROWS_AT_ONCE in [
+            await delete(verdict, max(now - age, 0), ROWS_AT_ONCE) for verdict, age in ages.items()
+        ]
+
+    async def trim_tasks(self, shift: Shift) -> None:
+        async with aclosing(self._store.states.stream(TASKS_A_SECOND)) as batches:
+            async for states in batches:
+                for state in states:
+                    await self._trim(state)
+                await shift.pause(len(states) / TASKS_A_SECOND)
+                if shift.over:
+                    return
+
+    async def _trim(self, state: TaskState) -> None:
+        if state.rows or state.alerts or (state.stored <= 1 and state.halt != "deleted"):
+            return
+        store, now = self._store, self._clock()
+        keepers = await store.history.keepers(state.key)
+        baseline = state.memory.baseline
+        expired = _expired(
+            keepers, now - self._settings.keep_changed, self._settings.keep_changes, bool(baseline)
+        )
+        if expired:
+            await store.history.delete(state.key, expired)
+        needed = {name for keeper in keepers if keeper.begin_time not in expired for name in keeper.hashes}
+        for entry in await store.outbox.of_task(state.key, unsent=True):
+            needed |= entry.alert.event.text_hashes
+        if baseline:
+            needed |= {baseline.text_hash, baseline.definition, baseline.page_hash or ""}
+        await store.blobs.delete_except(state.key, needed, now - BLOB_GRACE)
+        if state.halt == "deleted" and not needed and state.last_time < now - 2 * BLOB_GRACE:
+            await store.states.delete(state.key)
+
+
+def _expired(keepers: Sequence[Keeper], before: int, count: int, has_baseline: bool) -> set[int]:
+    """The texts past the age or the count. The newest is the baseline's, and stays."""
+    texts = [keeper for keeper in keepers if keeper.verdict in ("baseline", "changed")]
+    old = [keeper for keeper in (texts[:-1] if has_baseline else texts) if keeper.finish_time < before]
+    return {keeper.begin_time for keeper in [*texts[:-count], *old]}
