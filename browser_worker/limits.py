@@ -2,7 +2,6 @@
 
 from pagebell_core.errors import CheckError, Retry
 
-FETCH_SECONDS = 30
 MAX_PAGE_BYTES = 32 * 1024 * 1024
 MAX_REDIRECTS = 10
 MAX_RESULT_BYTES = 8 * 1024 * 1024

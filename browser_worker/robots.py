@@ -32,13 +32,13 @@ class Robots:
     def __init__(self, http: HttpEngine, clock: Clock) -> None:
         self._http = http
         self._clock = clock
-        self._entries: dict[tuple[str, str | None, bool], _Entry] = {}
+        self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
     async def require_leave(self, url: URL, rules: RequestRules, access: Access) -> None:
         """Raises CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
-        # What one task's proxy claims that a site says is no reason to refuse other tasks.
-        key = (origin, rules.proxy, rules.verify_tls)
+        # A task learns only what it could have fetched itself, and not what another's proxy claims.
+        key = (origin, rules.proxy, rules.verify_tls, access.trusted)
         entry = self._entries.pop(key, _Entry())
         self._entries[key] = entry
         async with entry.lock:

@@ -7,11 +7,9 @@ from typing import TypeVar
 
 from browser_worker.access import Access
 from browser_worker.body_hash import hash_of, marked, same_body, was_static
-from browser_worker.limits import timed_out
 from browser_worker.outgoing import Outgoing
 from browser_worker.reading import reading_of
 from browser_worker.tools import Tools
-from pagebell_core.clock import SECOND
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Check, Page, Reading, Validators
 from pagebell_core.models.definition import Engine
@@ -90,24 +88,11 @@ class Visit:
         """
         definition, browser = self.check.definition, self._tools.browser()
         self.engine = "browser"
-        await self._start_at_the_page()
         rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)
         if rendered is None:
             self.engine = "http"
             return None
         return await self._read(await self._scrubbed(rendered.page)), rendered.fetches
-
-    async def _start_at_the_page(self) -> None:
-        """The first host decides what else a check may reach, and a browser's first connection may be any."""
-        request, seconds = (
-            Outgoing.of(self.check.definition, self._access),
-            self.check.definition.timeout / SECOND,
-        )
-        try:
-            async with asyncio.timeout(seconds):
-                await self._access.admit(request.url.raw_host or "", request.proxy)
-        except TimeoutError:
-            raise timed_out(seconds) from None
 
     def _unchanged(self, validators: Validators) -> Plain:
         known = self.check.known

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import pickle
-import re
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
@@ -16,31 +15,16 @@ from pagebell_core.models.definition import Definition
 from pagebell_core.reader_process import LENGTH, framed
 from pagebell_core.text.dynamic import is_static
 from pagebell_core.text.extract import Extract, extract
+from pagebell_core.weight import HEAVY_PAGE_BYTES, is_heavy
+
+__all__ = ["HEAVY_PAGE_BYTES", "Reader"]
 
 T = TypeVar("T")
 
 READ_SECONDS = 30
 PROCESSES = 4
-HEAVY_PAGE_BYTES = 256 * 1024
-MAX_OPEN_TAGS = 1500
-"""The HTML parser's work grows with the square of the tags that are open at once."""
 RETIRE_AFTER_BYTES = 4 * 1024 * 1024
 """A process keeps the memory that its largest page took."""
-
-# XPath and JSONPath are languages, and these CSS functions search a subtree for each element.
-_COSTLY_SELECTOR = re.compile(r"(?i)^\s*(?:[/($]|\./|xpath:|json(?:path)?:)|:has\(|contains\(")
-
-
-def is_heavy(page: Page, definition: Definition) -> bool:
-    """Whether reading might take longer than other work can wait."""
-    body = page.body
-    return (
-        len(body) > HEAVY_PAGE_BYTES
-        or b"%PDF-" in body[:1024]
-        or "pdf" in page.content_type.lower()
-        or any(map(_COSTLY_SELECTOR.search, (definition.selector or "", *definition.remove)))
-        or body.count(b"<") - 2 * body.count(b"</") > MAX_OPEN_TAGS
-    )
 
 
 class Reader:

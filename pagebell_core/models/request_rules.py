@@ -104,6 +104,10 @@ def _pairs(value: object, separator: str, example: str) -> Pairs:
         if not (isinstance(name, str) and _TOKEN.fullmatch(name.strip()) and isinstance(text, str)):
             raise InvalidInputError(f"each entry needs a plain name and a text; write it like {example}")
         pairs.append((name.strip(), require_one_line(name.strip(), text.strip())))
+    if sum(len(text) for _, text in pairs) > MAX_VALUE_LENGTH:
+        raise InvalidInputError(
+            f"the values have more than {MAX_VALUE_LENGTH} characters in all; remove some"
+        )
     return tuple(pairs)
 
 

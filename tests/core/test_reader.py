@@ -8,8 +8,9 @@ import pytest
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
-from pagebell_core.reader import Reader, is_heavy
+from pagebell_core.reader import Reader
 from pagebell_core.text.extract import extract
+from pagebell_core.weight import is_heavy
 
 SMALL = Page(body=b"<p>Hello</p>", content_type="text/html")
 LARGE = Page(body=b"<p>Hello</p>" * 30_000, content_type="text/html")
@@ -30,7 +31,12 @@ async def reader():
     ("page", "selector", "heavy"),
     [
         (SMALL, "div > p.price", False),
+        (SMALL, 'main a[title="a b c"], ul > li + li b', False),
+        (SMALL, "main div p", True),
+        (SMALL, "main :is(a, b) :not(i, u)", True),
+        (SMALL, "h1 ~ p", True),
         (SMALL, "//p", True),
+        (SMALL, "count(//p)", True),
         (SMALL, "$..price", True),
         (SMALL, "div:has(p)", True),
         (LARGE, None, True),

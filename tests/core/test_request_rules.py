@@ -42,6 +42,7 @@ def test_fields_are_read_as_people_write_them(fields, name, value):
         {"headers": {"Content-Length": 1}},
         {"cookies": {"a": "tiger;"}},
         {"cookies": [["a"]]},
+        {"cookies": dict.fromkeys("abcd", "tiger" * 1000)},
         {"basicAuth": "tiger"},
         {"proxy": "ann:tiger@host:1080"},
         {"timeout": 30000},

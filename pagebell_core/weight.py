@@ -1,0 +1,42 @@
+"""Which pages might take longer to read than other work can wait."""
+
+import re
+from functools import lru_cache
+
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.check import Page
+from pagebell_core.models.text_rules import TextRules
+from pagebell_core.text.selectors import parse_selector
+
+HEAVY_PAGE_BYTES = 256 * 1024
+MAX_OPEN_TAGS = 1500
+"""The HTML parser's work grows with the square of the tags that are open at once."""
+
+_ATTRIBUTE_TEST = re.compile(r"""\[(?:[^\]"'\\]|\\.|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')*+\]""")
+_DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
+
+
+def is_heavy(page: Page, rules: TextRules) -> bool:
+    body = page.body
+    return (
+        len(body) > HEAVY_PAGE_BYTES
+        or b"%PDF-" in body[:1024]
+        or "pdf" in page.content_type.lower()
+        or any(map(_is_costly, (*rules.selectors, *rules.remove)))
+        or body.count(b"<") - 2 * body.count(b"</") > MAX_OPEN_TAGS
+    )
+
+
+@lru_cache(4096)
+def _is_costly(written: str) -> bool:
+    try:
+        selector = parse_selector(written)
+    except InvalidInputError:
+        return False  # Extraction names it at once.
+    query = _ATTRIBUTE_TEST.sub("[]", selector.query).lower()
+    if selector.language != "css" or selector.needles or "~" in query or ":has(" in query:
+        return True
+    # lexbor backtracks, so each descendant step multiplies its work by the page's depth:
+    # `x div div div div` takes seconds on 150 nested elements.
+    chains = [query] if "(" in query else query.split(",")
+    return any(len(_DESCENDANT_STEP.findall(chain.strip())) > 1 for chain in chains)
