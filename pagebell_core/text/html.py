@@ -49,9 +49,9 @@ def fragment_text(markup: str, link_base: str | None) -> str:
 def require_selector(selector: str) -> str:
     """For fields that a browser evaluates: CSS without Pagebell's additions. Raises InvalidInputError."""
     parsed = parse_selector(selector)
-    if parsed.marked != selector.strip():
+    if parsed.language != "css" or parsed.needles or parsed.query != selector.strip():
         raise InvalidInputError(f"{selector!r} is not plain CSS; write it like '#price' or 'main .item > a'")
-    return parsed.marked
+    return parsed.query
 
 
 def _parse(markup: str) -> LexborHTMLParser:

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 
 from pagebell_core.errors import CheckError
-from pagebell_core.text.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep
+from pagebell_core.text.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep, too_many_attributes
 from pagebell_core.text.names import names
 
 _SMALL_PAGE = 128 * 1024
@@ -34,7 +34,8 @@ _TAG = re.compile(
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rf"([^\s/>=]++)\s*+(?:{_VALUE})?")
-_STYLED = re.compile(rf"<(?:{'|'.join(sorted(_FORMATTING))})[\s/][^>]*+", re.IGNORECASE)
+# This runs on every page. The lookahead, on first letters, turns most tags away cheaply.
+_STYLED = re.compile(rf"<(?=[bcefinstuBCEFINSTU][^>])(?ai:{'|'.join(sorted(_FORMATTING))})[\s/][^>]*+")
 
 
 def require_tame(markup: str) -> None:
@@ -43,15 +44,16 @@ def require_tame(markup: str) -> None:
         if tags <= MAX_HTML_DEPTH and tags * len(set(_STYLED.findall(markup))) <= _COPIES:
             return
     outline = _Outline()
-    attribute_lists = set()
+    attribute_lists: set[str] = set()
+    merged: set[str] = set()  # Every further <html> or <body> adds its attributes to the first.
     for tag in _TAG.finditer(markup.lower()):
         _, closing, name, attributes = tag.groups()
         if closing:
             outline.close(name)
         elif name:
-            attribute_lists.add(attributes)
+            (merged if name in ("html", "body") else attribute_lists).add(attributes)
             outline.open(name, attributes)
-    _require_few_names(attribute_lists, len(outline.places))
+    _require_few_names(attribute_lists | {" ".join(merged)}, len(outline.places))
 
 
 def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
@@ -59,7 +61,7 @@ def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
     for attributes in attribute_lists:
         found = _ATTRIBUTE.findall(attributes)
         if len(found) > MAX_ATTRIBUTES:
-            raise CheckError("too_large", f"an element has more than {MAX_ATTRIBUTES:,} attributes")
+            raise too_many_attributes()
         seen.update(found)
     if len(seen) + tag_names > MAX_NAMES:
         raise CheckError(

@@ -20,6 +20,10 @@ def too_deep(what: str, limit: int) -> CheckError:
     return CheckError("too_deep", f"the {what} is nested too deeply; the limit is {limit:,} levels")
 
 
+def too_many_attributes() -> CheckError:
+    return CheckError("too_large", f"an element has more than {MAX_ATTRIBUTES:,} attributes")
+
+
 def cut_off(what: str) -> CheckError:
     return CheckError("cut_off", f"the {what} breaks off before its end", Retry.TRANSIENT)
 

@@ -20,6 +20,7 @@ _XPATH_SHAPE = re.compile(r"\(*\.?/|[a-z-]+\(")
 _SUFFIX = re.compile(r"""::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))$""")
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _CONTAINS = re.compile(rf"""\\.|{_STRING}|:(?:-soup-)?contains\(\s*+({_STRING}|[^"'()]+?)\s*\)""")
+_POSITION = re.compile(rf"\\.|{_STRING}|:nth-child\(([1-9]|[1-4][0-9])\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Selector:
     attribute: str | None = None
     """From `::attr(name)`."""
     marked: str = ""
-    """A CSS query with an attribute test in place of each `:contains`, which lexbor lacks."""
+    """A CSS query for lexbor, with an attribute test in place of each `:contains`."""
     needles: tuple[str, ...] = ()
 
     @property
@@ -88,7 +89,7 @@ def _parse_css(written: str, query: str) -> Selector:
         needles.append(re.sub(r"\\(.)", r"\1", needle[1:-1] if needle[0] in "\"'" else needle))
         return f"[{MARK}{len(needles) - 1}]"
 
-    marked = _CONTAINS.sub(mark, query)
+    marked = _POSITION.sub(_by_neighbours, _CONTAINS.sub(mark, query))
     try:
         LexborHTMLParser("").css(marked)
     except SelectolaxError:
@@ -96,3 +97,8 @@ def _parse_css(written: str, query: str) -> Selector:
             f"{written!r} is not a CSS selector; write it like '#price', 'main .item > a' or 'a::attr(href)'"
         ) from None
     return Selector(written, "css", query, suffix[1] if suffix else None, marked, tuple(needles))
+
+
+def _by_neighbours(match: re.Match[str]) -> str:
+    """lexbor counts all earlier siblings of every candidate, which is quadratic in a long table."""
+    return f":is(:first-child{' + *' * (int(match[1]) - 1)})" if match[1] else match[0]

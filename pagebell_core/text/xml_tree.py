@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from pagebell_core.errors import CheckError
-from pagebell_core.text.limits import MAX_XML_DEPTH, cut_off, too_deep
+from pagebell_core.text.limits import MAX_ATTRIBUTES, MAX_XML_DEPTH, cut_off, too_deep, too_many_attributes
 
 Element = etree._Element
 
@@ -15,6 +15,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _PROLOG = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?")
 _END = "pagebell-end"
 _SLIP = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<(?=[\s\d=])|&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?", re.DOTALL)
+_CROWDED = etree.XPath(f"boolean(/descendant::*[@*[{MAX_ATTRIBUTES + 1}]])")
 _DEEPER_THAN_ALLOWED = etree.XPath(f"boolean({'/*' * (MAX_XML_DEPTH + 1)})")
 
 
@@ -34,6 +35,8 @@ def parse_xml(source: str) -> Element:
         root = _salvage(_SLIP.sub(_repair, NOT_IN_XML.sub("", source)), local_name(root))
     if _DEEPER_THAN_ALLOWED(root):
         raise too_deep("XML", MAX_XML_DEPTH)
+    if _CROWDED(root):
+        raise too_many_attributes()
     return root
 
 
@@ -80,7 +83,7 @@ def _repair(match: re.Match[str]) -> str:
 
 
 def _salvage(source: str, root_name: str) -> Element:
-    """A recovering parser drops the rest of a page without a word, so a marker must prove that it got through."""
+    """A recovering parser can silently drop the rest of a page, so a marker must show that it got there."""
     end_tags = list(re.finditer(rf"</(?:[\w.-]+:)?{re.escape(root_name)}\s*>", source))
     if not end_tags:
         raise cut_off("XML")
