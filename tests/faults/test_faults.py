@@ -28,10 +28,6 @@ async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path):
     await endure(tmp_path, FLEET, fleet=True, pages=6)
 
 
-async def test_one_process_on_sqlite_loses_nothing(tmp_path):
-    await endure(tmp_path, [*EMBEDDED, KILL_RUN], fleet=False, pages=6)
-
-
 @pytest.mark.browser
 async def test_a_killed_chromium_loses_nothing(tmp_path):
     await endure(tmp_path, [KILL_CHROMIUM], fleet=False, pages=2, rendered=1)
@@ -43,3 +39,8 @@ async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
         report = await Trial(stage, SEED).run([], changes=0)
     assert stage.controls.dropped()
     assert report.broken() == {LOST: len(stage.controls.dropped())}
+
+
+# Last, because a pytest worker keeps the test after its present one, and the two long runs should overlap.
+async def test_one_process_on_sqlite_loses_nothing(tmp_path):
+    await endure(tmp_path, [*EMBEDDED, KILL_RUN], fleet=False, pages=6)
