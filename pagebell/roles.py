@@ -64,7 +64,7 @@ async def run_worker(bus: Bus, settings: Settings, options: Options, clock: Cloc
         log.warning(
             f"no browser, so pages are fetched without JavaScript; install one with: {INSTALL_COMMAND}"
         )
-    checker = Checker(browser, options.tabs, clock)
+    checker = Checker(browser, options.tabs, clock, settings)
     try:
         await Worker(checker, bus, settings.lease, options.concurrency, options.name).run(shift)
     finally:

@@ -1,5 +1,6 @@
 """Structured logs on standard error, with credentials masked."""
 
+import contextlib
 import logging
 import sys
 
@@ -9,6 +10,15 @@ from structlog.typing import EventDict, FilteringBoundLogger, Processor
 from pagebell_core.masking import mask_urls
 
 log: FilteringBoundLogger = structlog.get_logger()
+
+
+class _Logger:
+    def _write(self, line: str) -> None:
+        # A full disk or a closed pipe must not end a process that could go on.
+        with contextlib.suppress(OSError, ValueError):
+            print(line, file=sys.stderr, flush=True)
+
+    debug = info = warning = error = critical = _write
 
 
 def configure_logs(level: str, style: str) -> None:
@@ -30,7 +40,7 @@ def configure_logs(level: str, style: str) -> None:
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda: structlog.WriteLogger(sys.stderr),
+        logger_factory=lambda: _Logger(),
     )
     # The drivers log every lost connection with a traceback; the adapters report it in one line.
     for library in ("aiormq", "aio_pika", "pymongo"):

@@ -132,7 +132,7 @@ class Settings(BaseModel):
     allow: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(_split)] = ()
     site_rate: Rate = 2
     site_rates: Annotated[dict[str, Rate], BeforeValidator(_split_pairs)] = {}
-    max_memory: int = Field(default=2048, ge=64)
+    max_memory: int = Field(default=2048, ge=1)
     listen: Annotated[
         str, _matching(r"(\[[0-9a-fA-F:]+\]|[\w.-]*):[0-9]{1,5}", "write it like 127.0.0.1:8470")
     ] = "127.0.0.1:8470"

@@ -94,8 +94,8 @@ def conclude(
         row = _with_text(row, state, result.outcome, evidence)
     next_time = state.next_time
     # Times that passed while this check waited in a queue are covered by it.
-    if next_time is not None and next_time <= (started := min(result.started_at, now)):
-        next_time = task.schedule.next_after(started)
+    if next_time is not None and next_time <= result.started_at:
+        next_time = task.schedule.next_after(result.started_at)
     concluded = replace(
         state.finish(row),
         memory=decision.memory,

@@ -1,6 +1,5 @@
 """Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
 
-import asyncio
 from dataclasses import replace
 
 from pagebell_core.compression import decompress
@@ -9,9 +8,9 @@ from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page, Reading
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.state import Baseline
+from pagebell_core.reader import Reader
 from pagebell_core.store.content import load_definition, load_page, load_text
 from pagebell_core.store.ports import Blobs
-from pagebell_core.text.extract import extract
 from result_saver.decide import Evidence
 
 
@@ -48,7 +47,10 @@ async def gather_evidence(
 async def _reread(page: Page | None, definition: Definition | None) -> str | None:
     if page is None or definition is None:
         return None
+    reader = Reader()  # Edits are rare, so no process is kept for them.
     try:
-        return (await asyncio.to_thread(extract, page, definition)).text
+        return (await reader.extract(page, definition)).text
     except CheckError:
         return None
+    finally:
+        await reader.close()

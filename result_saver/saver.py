@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagebell_core.audience import Audience
 from pagebell_core.clock import Clock
@@ -36,7 +36,9 @@ class Saver:
     def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
         self._store = store
         self._settings = settings
-        self._clock = clock
+        self.clock = clock
+        self.caught_up_at = 0
+        """When no result was waiting, so that any which comes was finished later."""
 
     async def save(self, results: Sequence[Result]) -> dict[int, str]:
         """Returns, by position, why results could not be used. Saving a result twice changes nothing."""
@@ -69,7 +71,7 @@ class Saver:
                 raise
             except Exception as error:  # One unsound result must not hold up its batch.
                 errors[key] = describe(error)
-        await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self._clock())
+        await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self.clock())
         saved = await self._store.states.save([commit.state for commit in commits])
         # A result that is no longer awaited may be the repeat of one whose saver died after its commit.
         await self._settle([*saved.values(), *(state for key, state in states.items() if key not in checks)])
@@ -83,7 +85,7 @@ class Saver:
         result: Result,
         audience: Audience,
     ) -> _Commit:
-        now, outcome, evidence = self._clock(), result.outcome, None
+        now, outcome, evidence = self.clock(), result.outcome, None
         if reason := why_superseded(task, pending):
             return _Commit(supersede(state, pending, result, reason, now))
         assert isinstance(task, WatchTask)
@@ -103,6 +105,9 @@ class Saver:
             decision = await asyncio.to_thread(decide, task.definition, state.memory, result, evidence, now)
         else:
             decision = decide(task.definition, state.memory, result, evidence, now)
+        # The worker's clock may be off, so ours bounds what it says.
+        started_at = min(max(result.started_at, self.caught_up_at - result.duration), now)
+        result = replace(result, started_at=started_at)
         concluded = conclude(state, pending, task, result, decision, evidence, audience, now)
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
 
@@ -111,7 +116,7 @@ class Saver:
         sites, saved = self._store.sites, False
         while not saved:
             site = (await sites.load([name])).get(name) or Site(id=name)
-            saved = bool(await sites.save([site.held(wait, self._clock())], durable=False))
+            saved = bool(await sites.save([site.held(wait, self.clock())], durable=False))
 
     async def _settle(self, states: Sequence[TaskState]) -> None:
         unsettled = [state for state in states if state.rows or state.alerts]

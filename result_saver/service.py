@@ -1,6 +1,7 @@
 """The saver role: takes results from the bus and acknowledges each once it is on disk."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,7 +9,7 @@ from pagebell_core.bus.inbox import Delivery
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.models.check import Result
 from pagebell_core.models.dead_letter import DeadLetter
@@ -30,12 +31,25 @@ async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, sh
 
 async def save_results(saver: Saver, bus: Bus, shift: Shift) -> None:
     async with bus.subscribe({RESULTS: shift.batch}) as inbox:
+        empty_at = 0
         while not shift.over:
             if deliveries := await inbox.take(shift.room(), POLL_SECONDS):
                 await _save_batch(saver, deliveries, shift)
-            else:
-                shift.rest()
+                empty_at = 0
+                continue
+            shift.rest()
+            # Counted one quiet wait later, since an empty queue may just have handed its backlog to us.
+            saver.caught_up_at = max(saver.caught_up_at, empty_at)
+            empty_at = await _when_empty(bus, saver.clock)
         await _save_batch(saver, await inbox.take(shift.room(), 0), shift)
+
+
+async def _when_empty(bus: Bus, clock: Clock) -> int:
+    now = clock()
+    with contextlib.suppress(UnavailableError, TimeoutError):
+        async with asyncio.timeout(2):
+            return 0 if await bus.depth(RESULTS) else now
+    return 0
 
 
 async def keep_dead_letters(

@@ -21,11 +21,17 @@ ANY_FIELD = "*"
 _Table = dict[str, tuple[str, Any, str]]
 
 TASK_FLAGS: _Table = {
-    "selector": ("cssSelector", str, "The CSS selector to watch. Default: the whole page."),
+    "selector": ("cssSelector", list[str], "CSS, XPath or JSONPath. Repeatable. Default: the whole page."),
     "engine": ("engine", str, "auto, browser or http."),
     "remove": ("remove", list[str], "A selector to erase from the page. Repeatable."),
     "ignore": ("ignore", list[str], "A regular expression to erase from the text. Repeatable."),
     "filters": ("filterSets", list[str], "A named set of such rules. Repeatable."),
+    "header": ("headers", list[str], "A request header, as 'Name: value'. Repeatable."),
+    "method": ("method", str, "The request's method. Default: GET."),
+    "body": ("body", str, "The request's body."),
+    "proxy": ("proxy", str, "An http:// or socks5:// proxy."),
+    "timeout": ("timeout", str, "How long the page may take. Default: 30s."),
+    "accept-status": ("acceptStatus", list[int], "A status that counts as content, such as 404. Repeatable."),
     "min-length": ("extra.minLength", int, "Shorter text is a failed check."),
     "name": ("extra.alias", str, "The task's name, used in subjects."),
     "cron": ("cronSyntax", list[str], "Five fields, or six with the seconds first. Repeatable."),
@@ -92,14 +98,12 @@ def applied(fields: dict[str, Any], values: Values, unset: Sequence[str] = ()) -
 def _completed(values: Values) -> Values:
     values = dict(values)
     values |= map(_assignment, values.pop(ANY_FIELD, ()))
-    if isinstance(values.get("cronSyntax"), list) and len(values["cronSyntax"]) == 1:
-        [values["cronSyntax"]] = values["cronSyntax"]
+    for path in ("cronSyntax", "cssSelector", "extra.detectWord"):
+        if isinstance(values.get(path), list) and len(values[path]) == 1:
+            [values[path]] = values[path]
     for one, other in (("cronSyntax", "every"), ("every", "cronSyntax")):
         if values.get(one) is not None:
             values.setdefault(other, None)
-    if "extra.detectWord" in values:
-        words = values["extra.detectWord"]
-        values["extra.detectWord"] = words[0] if isinstance(words, list) and len(words) == 1 else words
     return values
 
 

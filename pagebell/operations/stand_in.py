@@ -54,7 +54,7 @@ class StandIn:
 
         store, settings, clock = self._context.store, self._context.settings, self._context.clock
         bus = MemoryBus(clock)
-        checker = Checker(find_browser(settings.browser), DEFAULT_TABS, clock)
+        checker = Checker(find_browser(settings.browser), DEFAULT_TABS, clock, settings)
         self._stack.push_async_callback(checker.close)
         worker = Worker(checker, bus, settings.lease, DEFAULT_SLOTS)
         self._fleet = Fleet([replace(worker.heartbeat, at=clock())], clock())

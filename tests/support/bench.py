@@ -1,5 +1,7 @@
 """The scheduler and the saver on a real store, stepped by hand under a fake clock."""
 
+import asyncio
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from browser_worker.reading import read_page
@@ -10,6 +12,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.ids import key_of
 from pagebell_core.models.check import Check, Failure, Page, Result
 from pagebell_core.settings import Settings
+from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
 from result_saver.saver import Saver
 from scheduler.cron_checker import CronChecker
@@ -21,6 +24,18 @@ HOOK = "http://127.0.0.1:1/hook"
 KEY = key_of(1)
 UNAVAILABLE = Failure(kind="http_status", message="the server answered 503", retry=Retry.TRANSIENT)
 NOT_FOUND = Failure(kind="http_status", message="the server answered 404")
+
+
+@asynccontextmanager
+async def working(role):
+    """Runs `role(shift)` for as long as the block lasts."""
+    shift = Shift()
+    running = asyncio.create_task(role(shift))
+    try:
+        yield
+    finally:
+        shift.stop()
+        await running
 
 
 class RecordingBus(MemoryBus):
@@ -41,7 +56,7 @@ class Bench:
     def __init__(self, store, **settings):
         self.store = store
         self.clock = FakeClock()
-        self.settings = Settings(**settings)
+        self.settings = Settings(**{"site_rate": 0, **settings})
         self.context = Context(store, self.settings, self.clock)
         self.saver = Saver(store, self.settings, self.clock)
         self.restart()
@@ -97,11 +112,16 @@ class Bench:
         self.clock.now = max(self.clock.now, check.ready_at)
         assert await self.saver.save([self.result(check, page, **options)]) == {}
 
-    async def check(self, page, **options):
-        """Run the task's next check, whenever that is, and return its row."""
+    async def next_check(self):
+        """The task's next check, with the clock moved on to its time."""
         while not (checks := await self.poll()):
             self.clock.now = max(self.clock.now + 1, (await self.state()).due_at)
-        await self.answer(checks[0], page, **options)
+        self.clock.now = max(self.clock.now, checks[0].ready_at)
+        return checks[0]
+
+    async def check(self, page, **options):
+        """Run the task's next check, and return the newest row."""
+        await self.answer(await self.next_check(), page, **options)
         return (await self.store.history.latest(KEY, 1) or [None])[0]
 
     async def rows(self, key=KEY):

@@ -57,7 +57,13 @@ class Deployment:
 
     def __init__(self, folder, **settings):
         self.folder = folder
-        self.settings = {"home": folder / "home", "browser": "none", "site_rate": 0, **settings}
+        self.settings = {
+            "home": folder / "home",
+            "browser": "none",
+            "site_rate": 0,
+            "listen": "127.0.0.1:0",
+            **settings,
+        }
         self.services = []
 
     def __enter__(self):

@@ -1,0 +1,71 @@
+"""Floods of health alerts, and what the operator hears."""
+
+from dataclasses import replace
+
+from notifier.flood import BUDGET
+from notifier.service import send_alerts
+from notifier.watchman import QUIET, Watchman
+from pagebell_core.clock import HOUR, MINUTE
+from pagebell_core.ids import key_of
+from pagebell_core.models.alert import OPERATOR
+from pagebell_core.models.dead_letter import DeadLetter, Rejection
+from pagebell_core.models.heartbeat import ROLES, Heartbeat
+from tests.support.bench import HOOK, NOT_FOUND, Bench, working
+from tests.support.waiting import eventually
+
+
+async def test_a_flood_of_failures_becomes_one_digest_and_holds_back_no_change(bench, site):
+    for number in range(BUDGET + 5):
+        await bench.add(_id=number, notify=site.url(), cronSyntax="* * * * *")
+    for page in ("a", NOT_FOUND, NOT_FOUND, NOT_FOUND, "b"):
+        for check in await bench.poll():
+            await bench.answer(check, page)
+        bench.clock.advance(MINUTE)
+
+    def received(*types):
+        return [body for request in site.requests() if (body := request.json())["type"] in types]
+
+    async with working(lambda shift: send_alerts(bench.store, bench.settings, bench.clock, shift)):
+        await eventually(lambda: len(received("page.changed")) == BUDGET + 5)
+        assert (len(received("task.failing", "task.recovered")), received("digest")) == (BUDGET, [])
+        bench.clock.advance(HOUR)
+        [digest] = await eventually(lambda: received("digest"))
+    everything = [*digest["events"], *received("task.failing", "task.recovered")]
+    assert len({event["id"] for event in everything}) == 2 * (BUDGET + 5)
+
+
+async def told(bench, watchmen, wait, alive=ROLES):
+    bench.clock.advance(wait)
+    beats = [replace(Heartbeat.of_this_process(role, 1), at=bench.clock()) for role in alive]
+    await bench.store.members.put(beats)
+    for watchman in watchmen:
+        await watchman.look()
+    return [alert.event.reason for alert in await bench.alerts(OPERATOR.key)]
+
+
+async def test_a_silent_role_is_reported_once_and_so_is_its_return(store):
+    bench = Bench(store, operator=HOOK)
+    watchmen = [Watchman(store, bench.settings, bench.clock) for _ in range(2)]
+    without_saver = ("scheduler", "worker", "notifier")
+    assert await told(bench, watchmen, 0, without_saver) == []
+    for _ in range(2):
+        assert await told(bench, watchmen, HOUR, without_saver) == ["no saver is running"]
+    assert await told(bench, watchmen, MINUTE) == ["no saver is running", "every role is running again"]
+
+
+async def test_dead_letters_are_reported_in_batches_and_a_dead_report_is_no_news(store):
+    async def die(*names):
+        rejection = Rejection(queue="results", body=b"", reason="junk")
+        letters = [DeadLetter(id=n, kind="result", rejection=rejection, at=bench.clock() + 1) for n in names]
+        await store.dead_letters.save(letters)
+
+    bench = Bench(store, operator=HOOK)
+    watchmen = [Watchman(store, bench.settings, bench.clock)]
+    await die(key_of(1))
+    assert len(await told(bench, watchmen, MINUTE)) == 1
+    await die("b", "c")
+    assert len(await told(bench, watchmen, MINUTE)) == 1
+    assert (await told(bench, watchmen, QUIET))[1].startswith("2 new dead letters")
+    entries = await store.outbox.of_task(OPERATOR.key)
+    await store.outbox.save([replace(entry, status="dead", due_at=bench.clock() + 1) for entry in entries])
+    assert len(await told(bench, watchmen, QUIET)) == 2

@@ -1,0 +1,89 @@
+"""How `engine: auto` learns, with a scripted worker."""
+
+from dataclasses import replace
+
+import pytest
+
+from pagebell_core.bus.topics import check_topic
+from pagebell_core.clock import DAY
+from pagebell_core.ids import sha256
+from pagebell_core.models.check import Validators
+from tests.support.bench import NOT_FOUND
+
+
+async def run(bench, text, finding=None, engine="browser", **reading):
+    """Answers the next check. Returns its approach, and whether it waited for a browser."""
+    check = await bench.next_check()
+    needed_browser = bench.last_messages[0].topic == check_topic(True)
+    result = bench.result(check, text, engine)
+    await bench.saver.save([replace(result, outcome=replace(result.outcome, finding=finding, **reading))])
+    return check.approach, needed_browser
+
+
+@pytest.fixture
+async def auto(bench):
+    await bench.add(engine="auto")
+    return bench
+
+
+async def promote(bench):
+    assert [await run(bench, "a", "same") for _ in range(3)] == [("compare", True)] * 3
+
+
+async def test_http_is_used_after_three_equal_pairs_and_verified_daily(auto):
+    await promote(auto)
+    assert await run(auto, "a", engine="http") == ("http", False)
+    auto.clock.advance(DAY)
+    await run(auto, "a", engine="http")  # The catch-up check of the day before.
+    assert await run(auto, "a", "different") == ("compare", True)
+    assert await run(auto, "a") == ("browser", True)
+    assert await auto.alerts() == []
+
+
+async def test_a_page_that_fetches_its_data_stays_in_the_browser(auto):
+    await run(auto, "a", "fetches")
+    auto.clock.advance(30 * DAY)
+    assert [await run(auto, "a") for _ in range(4)] == [("browser", True)] * 4
+
+
+async def test_a_static_page_needs_no_browser_until_it_is_edited(auto):
+    await run(auto, "a", "static", "http")
+    assert await run(auto, "a", "static", "http") == ("compare", False)
+    await auto.edit(ignore=["x"])
+    assert await run(auto, "a", "static", "http") == ("compare", True)
+
+
+async def test_a_failure_is_followed_by_a_comparison(auto):
+    await promote(auto)
+    await auto.check(NOT_FOUND)
+    assert await run(auto, "a", "same") == ("compare", True)
+
+
+async def test_a_worker_without_a_browser_cannot_vouch_for_a_new_text(auto):
+    await promote(auto)
+    await run(auto, "Loading…", "unverified", "http")
+    assert await run(auto, "a", "different") == ("compare", True)
+    assert (await auto.verdicts(), await auto.alerts()) == (["baseline"] + ["unchanged"] * 3, [])
+
+
+async def test_losing_the_last_browser_fails_a_page_that_needs_one_and_keeps_its_baseline(auto):
+    await run(auto, "a", "fetches")
+    await run(auto, "Loading…", "unverified", "http")
+    await run(auto, "b")
+    assert await auto.verdicts() == ["baseline", "failed", "changed"]
+
+
+@pytest.mark.parametrize(("over_http", "verdict"), [("shell", "unchanged"), ("new shell", "changed")])
+async def test_gaining_a_browser_raises_no_alert_and_hides_none(auto, over_http, verdict):
+    await run(auto, "shell", "unverified", "http")
+    await run(auto, f"{over_http} and more", "different", http_hash=sha256(over_http.encode()))
+    assert await auto.verdicts() == ["baseline", verdict]
+
+
+async def test_validators_come_from_good_checks_and_never_outlive_an_edit(auto):
+    validators = Validators(body_hash="h", etag='"1"')
+    await run(auto, "a", "static", "http", validators=validators)
+    await auto.check(NOT_FOUND)
+    assert (await auto.next_check()).known.validators == validators
+    await auto.edit(ignore=["x"])
+    assert (await auto.next_check()).known is None

@@ -1,0 +1,68 @@
+"""What is removed with age, and what never is."""
+
+from dataclasses import replace
+
+from pagebell.operations.tasks import remove_task
+from pagebell_core.clock import DAY
+from pagebell_core.ids import sha256
+from pagebell_core.shift import Shift
+from pagebell_core.store.content import load_page, load_text
+from scheduler.retention import Retention
+from tests.support.bench import KEY, NOT_FOUND, Bench
+
+
+async def prune_after(bench, wait):
+    bench.clock.advance(wait)
+    retention = Retention(bench.store, bench.settings, bench.clock)
+    await retention.expire_rows()
+    await retention.trim_tasks(Shift())
+
+
+async def kept(bench, texts):
+    return "".join([await load_text(bench.store.blobs, KEY, sha256(text.encode())) or "" for text in texts])
+
+
+async def mark_sent(bench, entries):
+    await bench.store.outbox.save([replace(entry, status="sent", due_at=bench.clock()) for entry in entries])
+
+
+async def test_each_kind_of_row_has_its_age_and_the_baseline_has_none(bench):
+    await bench.add()
+    for page in ("a", "a", NOT_FOUND, "b"):
+        last = await bench.check(page)
+    await mark_sent(bench, await bench.store.outbox.of_task(KEY))
+    for wait, verdicts in [
+        (6 * DAY, ["baseline", "unchanged", "failed", "changed"]),
+        (2 * DAY, ["baseline", "failed", "changed"]),
+        (23 * DAY, ["baseline", "changed"]),
+        (1000 * DAY, ["changed"]),
+    ]:
+        await prune_after(bench, wait)
+        assert await bench.verdicts() == verdicts
+    assert await bench.alerts() == []
+    assert await load_page(bench.store.blobs, KEY, last.page_hash)
+    assert (await bench.check("b")).verdict == "unchanged"
+
+
+async def test_the_count_removes_old_texts_but_none_that_an_unsent_alert_needs(store):
+    bench = Bench(store, keep_changes=1)
+    await bench.add()
+    for page in "abcdef":
+        await bench.check(page)
+    dead, *others = await store.outbox.of_task(KEY)
+    await store.outbox.save([replace(dead, status="dead")])
+    await mark_sent(bench, others)
+    await prune_after(bench, DAY)
+    assert (await bench.verdicts(), await kept(bench, "abcdef")) == (["changed"], "abef")
+
+
+async def test_a_removed_task_leaves_nothing_once_its_alerts_are_out(bench):
+    await bench.add()
+    for page in "ab":
+        await bench.check(page)
+    await remove_task(bench.context, KEY)
+    await prune_after(bench, DAY)
+    assert await kept(bench, "ab") == "ab"
+    await mark_sent(bench, await bench.store.outbox.of_task(KEY))
+    await prune_after(bench, DAY)
+    assert (await kept(bench, "ab"), await bench.store.states.load([KEY])) == ("", {})
