@@ -11,9 +11,9 @@ from pagebell_core.models.record import Record
 from pagebell_core.text.content import Output
 from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 from pagebell_core.text.patterns import require_pattern, require_template
-from pagebell_core.text.selectors import require_any_selector
+from pagebell_core.text.selectors import require_selector
 
-Selector = Annotated[str, AfterValidator(require_any_selector)]
+Selector = Annotated[str, AfterValidator(require_selector)]
 Pattern = Annotated[str, AfterValidator(require_pattern)]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from pagebell_core.errors import CheckError, InvalidInputError, Retry
+from pagebell_core.errors import CheckError, Retry
 from pagebell_core.text.challenge import is_challenge
 from pagebell_core.text.content import Content, Query
 from pagebell_core.text.html_contains import marking
@@ -16,7 +16,7 @@ from pagebell_core.text.html_text import pieces, text_of
 from pagebell_core.text.json_text import parse_json, select_json
 from pagebell_core.text.limits import MAX_BASE_LENGTH, Room
 from pagebell_core.text.picks import Pick, Region, resolve
-from pagebell_core.text.selectors import Selector, parse_selector
+from pagebell_core.text.selectors import Selector
 
 if TYPE_CHECKING:
     from pagebell_core.text.html_xpath import Mirror
@@ -44,14 +44,6 @@ def fragment_text(markup: str, link_base: str | None) -> str:
     """For the HTML inside a feed."""
     root = _parse(markup).root
     return text_of(root, link_base) if root else ""
-
-
-def require_selector(selector: str) -> str:
-    """For fields that a browser evaluates: CSS without Pagebell's additions. Raises InvalidInputError."""
-    parsed = parse_selector(selector)
-    if parsed.language != "css" or parsed.needles or parsed.query != selector.strip():
-        raise InvalidInputError(f"{selector!r} is not plain CSS; write it like '#price' or 'main .item > a'")
-    return parsed.query
 
 
 def _parse(markup: str) -> LexborHTMLParser:

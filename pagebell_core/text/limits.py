@@ -60,4 +60,4 @@ class Budget:
             self.seconds_left()
 
     def spent(self) -> CheckError:
-        return CheckError("too_slow", f"{self._expression!r} takes too long on this page; simplify it")
+        return CheckError("too_complex", f"{self._expression!r} takes too long on this page; simplify it")

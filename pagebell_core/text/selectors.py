@@ -66,7 +66,7 @@ def parse_selector(written: str) -> Selector:
     return Selector(written, language, query)
 
 
-def require_any_selector(selector: str) -> str:
+def require_selector(selector: str) -> str:
     parse_selector(selector)
     return selector.strip()
 

@@ -48,7 +48,7 @@ def test_filters_leave_json_its_indentation():
 
 def test_a_pattern_that_backtracks_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "EXPRESSION_SECONDS", 0.05)
-    assert failure_of("é" * 3000 + "!x", TEXT, ignore=r"\b\w*\w*\w*\w*\w*[xy]") == "too_slow"
+    assert failure_of("é" * 3000 + "!x", TEXT, ignore=r"\b\w*\w*\w*\w*\w*[xy]") == "too_complex"
 
 
 def test_a_replacement_cannot_multiply_the_text(monkeypatch):

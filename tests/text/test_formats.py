@@ -180,7 +180,7 @@ def test_xml_reads_nothing_outside_the_page(doctype, tmp_path, site):
 
 def test_a_runaway_json_path_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "EXPRESSION_SECONDS", 0.05)
-    assert failure_of("[" * 150 + "]" * 150, JSON, "$" + "..*" * 8 + ".x") == "too_slow"
+    assert failure_of("[" * 150 + "]" * 150, JSON, "$" + "..*" * 8 + ".x") == "too_complex"
 
 
 def test_html_needs_no_library_of_another_format():
