@@ -35,7 +35,9 @@ class BrowserEngine:
         self, path: str, tabs: int, clock: Clock, settle: float = SETTLE_SECONDS, max_memory: int = MAX_MEMORY
     ) -> None:
         """`settle` is in seconds, `max_memory` in MiB."""
-        self._chromium = Chromium(path, max_memory)
+        # Refusing an image costs as much CPU as loading it, and only a whole browser can be told not to ask.
+        # So tasks that want images have a second one, which starts when the first of them comes.
+        self._browsers = {images: Chromium(path, images, max_memory) for images in (False, True)}
         self._tabs = asyncio.Semaphore(tabs)
         self._sessions = Sessions()
         self._reader = Reader(processes=2)
@@ -51,7 +53,8 @@ class BrowserEngine:
             raise named(error.message) from error
 
     async def close(self) -> None:
-        await self._chromium.close()
+        for browser in self._browsers.values():
+            await browser.close()
         await self._reader.close()
 
     async def _render(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
@@ -78,7 +81,9 @@ class BrowserEngine:
         outgoing = Outgoing.of(definition, access)
         async with (
             Gateway(access, outgoing.proxy) as gateway,
-            self._chromium.context(gateway.url, outgoing.verify_tls, state) as context,
+            self._browsers[definition.load_images].context(
+                gateway.url, outgoing.verify_tls, state
+            ) as context,
             contextlib.AsyncExitStack() as stack,
         ):
             try:

@@ -19,6 +19,7 @@ MAX_MEMORY = 2048
 RUNAWAY_MEMORY = 2048
 """MiB. One process past this and past the browser's own limit is killed without waiting for its check."""
 WATCH_SECONDS = 1.0
+LEAVE_SECONDS = 2
 CLOSE_SECONDS = 10
 ANSWER_SECONDS = 30
 """A browser that opens no context in this time is frozen, and is replaced."""
@@ -40,8 +41,8 @@ class _Instance:
 
 
 class Chromium:
-    def __init__(self, path: str, max_memory: int = MAX_MEMORY) -> None:
-        self._launcher = Launcher(path)
+    def __init__(self, path: str, images: bool, max_memory: int) -> None:
+        self._launcher = Launcher(path, images)
         self._max_memory = max_memory
         self._current: _Instance | None = None
         self._keepers: set[asyncio.Task[None]] = set()
@@ -149,8 +150,10 @@ async def _close_context(instance: _Instance, context: BrowserContext | None) ->
 
 
 async def _stop(instance: _Instance) -> None:
-    # A browser holds nothing worth saving, and a frozen one would not leave when asked. The driver is
-    # asked, because it removes the browser's temporary folders.
+    # A browser that leaves by itself collects its children, and the driver removes its temporary folders.
+    if instance.alive:
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(instance.browser.close(), LEAVE_SECONDS)
     instance.processes.kill_browser()
     with contextlib.suppress(Exception):
         await asyncio.wait_for(instance.playwright.stop(), CLOSE_SECONDS)

@@ -25,8 +25,8 @@ _READ_BYTES = 1024 * 1024
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The network layer has acted on these already.
 _SPENT = ("content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie")
-# A policy stops these inside the renderer, at no cost; pausing each request would cost a round trip.
-_TEXT_ONLY = "img-src data: blob:; font-src data:; media-src data: blob:"
+# A policy stops these inside the renderer; pausing each request would cost a round trip.
+_NO_FONTS_OR_MEDIA = "font-src data:; media-src data: blob:"
 
 
 @dataclass(slots=True)
@@ -104,7 +104,7 @@ class Document:
         headers = [(name, value) for name, value in self.headers if name not in _SPENT]
         headers.append(("content-type", f"{kind}; charset={self.charset}"))
         if not load_images:
-            headers.append(("content-security-policy", _TEXT_ONLY))
+            headers.append(("content-security-policy", _NO_FONTS_OR_MEDIA))
         return {
             "responseCode": self.status,
             "responsePhrase": "-",  # Chromium asks for one where it does not know the status.

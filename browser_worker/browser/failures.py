@@ -13,7 +13,8 @@ def named(message: str) -> CheckError:
         return CheckError("browser", "the page crashed the browser's tab", Retry.TRANSIENT)
     found = re.search(r"net::(ERR_\w+)", message)
     if found is None:
-        return CheckError("browser", f"the browser failed: {message.splitlines()[0]}", Retry.SYSTEM)
+        # A page can cause this, so the try counts.
+        return CheckError("browser", f"the browser failed: {message.splitlines()[0]}", Retry.TRANSIENT)
     code = found[1]
     if "CERT" in code or "SSL" in code:
         return CheckError("tls", f"the secure connection failed: {code}")

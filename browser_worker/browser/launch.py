@@ -21,14 +21,17 @@ _FLAGS = [
     # The headless shell and the full browser spell this differently.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    # Frames below the fold have text too. This replaces Playwright's settings, so its mouse is repeated.
-    "--blink-settings=lazyLoadEnabled=false,"
-    "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ]
+# Frames below the fold have text too. This replaces Playwright's settings, so its mouse is repeated.
+_SETTINGS = (
+    "--blink-settings=lazyLoadEnabled=false,"
+    "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
+)
 
 
 class Launcher:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, images: bool) -> None:
+        self._flags = [*_FLAGS, f"{_SETTINGS},imagesEnabled={str(images).lower()}"]
         self._path = path
         self._sandbox = not (hasattr(os, "geteuid") and os.geteuid() == 0)
 
@@ -37,7 +40,7 @@ class Launcher:
         try:
             return await playwright.chromium.launch(
                 executable_path=self._path,
-                args=_FLAGS,
+                args=self._flags,
                 chromium_sandbox=self._sandbox,
                 # The worker's environment holds its secrets, and the browser runs strangers' code.
                 env={name: value for name, value in os.environ.items() if not name.startswith("PAGEBELL_")},

@@ -52,30 +52,34 @@
         const copy = target.appendChild(copyOf(node, shown));
         if (!framed.has(node)) stack.push([node, copy, shown]);
       } else if (node instanceof Text && textShows) {
-        target.append(node.data);
+        target.appendChild(inert.createTextNode(node.data));
       }
     }
   }
 
-  const wrap = (nodes, ...names) => {
-    const shells = names.map(make);
-    nodes[0].before(shells[0]);
-    const innermost = shells.reduce((outer, shell) => outer.appendChild(shell));
-    for (const node of nodes) innermost.append(node);
+  const wrap = (nodes, name) => {
+    const shell = make(name);
+    nodes[0].before(shell);
+    for (const node of nodes) shell.append(node);
   };
   // Scripts can nest what a parser takes apart: it ends a <p> at a block and a link at a link, and a
   // selector for the outer one would watch nothing. An <object> in between holds, and adds no text.
   const HEADING = ":is(h1, h2, h3, h4, h5, h6)";
-  const SPLIT = `p:has(address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt, fieldset,
-    figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p, pre, section,
-    summary, table, ul), a:has(a), button:has(button), ${HEADING}:has(> ${HEADING}),
+  const SPLIT = `p:has(address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt,
+    fieldset, figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p,
+    pre, section, summary, table, ul), a:has(a), button:has(button), ${HEADING}:has(> ${HEADING}),
     li:has(> li, > div > li), :is(dd, dt):has(> dd, > dt)`;
   for (const outer of root.querySelectorAll(SPLIT)) wrap([...outer.childNodes], "object");
   // It also moves what is no row or cell out of a table, and drops rows and cells outside one.
-  const STRAY = ":not(caption, colgroup, col, thead, tbody, tfoot, tr, td, th, script, style, template, form, input)";
-  for (const stray of root.querySelectorAll(`:is(table, thead, tbody, tfoot, tr) > ${STRAY}`)) wrap([stray], "td");
-  for (const cell of root.querySelectorAll(":not(table, thead, tbody, tfoot, tr) > :is(td, th)")) wrap([cell], "table");
-  for (const row of root.querySelectorAll(":not(table, thead, tbody, tfoot) > tr")) wrap([row], "table");
+  const ROWS = "table, thead, tbody, tfoot";
+  const AT_HOME = `${ROWS}, caption, colgroup, col, tr, td, th, script, style, template, form, input`;
+  const STRAYS = [
+    [`:is(${ROWS}, tr) > :not(${AT_HOME}), :is(${ROWS}, tr) > table`, "td"],
+    [`:not(${ROWS}, tr) > :is(td, th), :not(${ROWS}) > tr`, "table"],
+  ];
+  for (const [selector, shell] of STRAYS) {
+    for (const stray of root.querySelectorAll(selector)) wrap([stray], shell);
+  }
 
   const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
   const markup = inner ? root.innerHTML : doctype + root.outerHTML;

@@ -156,7 +156,7 @@ async def test_a_wrong_password_fails_and_is_not_tried_again_soon(browser_path, 
         assert await browser.text(site.url(), "main", login=club.login) == "News"
 
 
-def test_the_commands_log_in_run_steps_and_report_a_failed_one(cli, site, club, browser_path):
+def test_the_commands_log_in_run_steps_and_report_a_failed_one(cli, site, club, browser_path, tmp_path):
     cli.set(browser=browser_path)
     fields = {"mode": "geek", "login": club.login, "steps": [{"click": "main"}]}
     flags = [part for name, value in fields.items() for part in ("--set", f"{name}={json.dumps(value)}")]
@@ -165,3 +165,5 @@ def test_the_commands_log_in_run_steps_and_report_a_failed_one(cli, site, club, 
     (row,) = cli.json("check", "club", expect=2)
     assert row["verdict"] == "failed"
     assert "step 1 (click #gone) failed" in row["err"]
+    cli("screenshot", "club", tmp_path / "step.jpg")
+    assert (tmp_path / "step.jpg").read_bytes().startswith(b"\xff\xd8")
