@@ -1,0 +1,121 @@
+"""Each check again, under the definition that it ran with."""
+
+from dataclasses import dataclass, replace
+
+from pagebell_core.ids import sha256
+from pagebell_core.models.check import Failure
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.reader import Reader
+from pagebell_core.store.content import load_definition, load_text
+from pagebell_core.store.ports import Blobs
+from result_saver.replay.track import Judgement, Seen, Sight, Track, read
+
+_TOO_LARGE = "; the page was too large to keep"
+_UNKNOWN = Definition(url="")
+"""Serves for failures, which mean the same under any definition."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rerun:
+    row: HistoryRow
+    judgement: Judgement
+    definition: Definition | None = None
+    """None where it is not kept."""
+    page: bytes | None = None
+    repeats: bool = False
+    """The check found the text of the good check before it."""
+    restarted: bool = False
+    """The row that set its baseline is gone, so the baseline came from what this row names."""
+    copied: bool = False
+    """Nothing is left to judge, and the verdict is the row's own."""
+
+
+class Recorded:
+    """Give it every retained row, oldest first."""
+
+    def __init__(self, blobs: Blobs, reader: Reader, today: Definition | None) -> None:
+        self._blobs = blobs
+        self._reader = reader
+        self._today = today
+        self._loaded: tuple[str | None, Definition | None] = (None, None)
+        self._track = Track()
+        self._sequence = 0
+        self._last: tuple[str | None, Sight] | None = None
+        """The recorded hash of the last good check, and what its page gives now."""
+        self._gap = False
+        """Rows may be missing since the last page."""
+
+    async def step(self, row: HistoryRow) -> Rerun:
+        self._gap |= row.sequence != self._sequence + 1
+        self._sequence = row.sequence
+        if row.verdict == "superseded":
+            return Rerun(row=row, judgement=Judgement(row.verdict, row.reason))
+        definition = await self._definition(row)
+        if row.verdict == "failed":
+            failure = Failure(kind=row.error_kind or "internal", message=row.err or row.reason)
+            self._track, judgement = await self._track.judge(row, definition or _UNKNOWN, failure)
+            return Rerun(row=row, judgement=judgement, definition=definition)
+        return await self._good_step(row, definition)
+
+    async def _good_step(self, row: HistoryRow, definition: Definition | None) -> Rerun:
+        page = await self._blobs.get(row.task_key, row.page_hash) if row.page_hash else None
+        repeats = self._last is not None and self._last[0] == row.text_hash
+        sight = definition and await self._sight(row, definition, page, repeats)
+        if definition is None or sight is None:
+            self._gap = True
+            return Rerun(row=row, judgement=Judgement(row.verdict, row.reason), page=page, copied=True)
+        track, judgement = await self._track.judge(row, definition, sight)
+        restarted = False
+        if self._gap and not _agrees(judgement, row):
+            earlier = await self._track.restarted(row, definition, await self._compared_with(row, sight))
+            other_track, other = await earlier.judge(row, definition, sight)
+            if _fit(other, row) > _fit(judgement, row):
+                track, judgement, restarted = other_track, other, True
+        self._track, self._last, self._gap = track, (row.text_hash, sight), self._gap and page is None
+        return Rerun(
+            row=row,
+            judgement=judgement,
+            definition=definition,
+            page=page,
+            repeats=repeats,
+            restarted=restarted,
+        )
+
+    async def _sight(
+        self, row: HistoryRow, definition: Definition, page: bytes | None, repeats: bool
+    ) -> Sight | None:
+        if page is not None:
+            return await read(self._reader, page, definition)
+        if repeats and self._last:
+            sight = self._last[1]
+            return replace(sight, page=None) if isinstance(sight, Seen) else sight
+        text = await load_text(self._blobs, row.task_key, row.text_hash)
+        return None if text is None else Seen(text)
+
+    async def _compared_with(self, row: HistoryRow, sight: Sight) -> str | None:
+        if row.verdict == "unchanged" and isinstance(sight, Seen):
+            return sight.text
+        return await load_text(self._blobs, row.task_key, row.previous_hash)
+
+    async def _definition(self, row: HistoryRow) -> Definition | None:
+        if row.definition != self._loaded[0]:
+            found = await load_definition(self._blobs, row.task_key, row.definition)
+            if found is None and self._today and self._today.fingerprint == row.definition:
+                found = self._today
+            self._loaded = (row.definition, found)
+        return self._loaded[1]
+
+
+def _fit(judgement: Judgement, row: HistoryRow) -> tuple[bool, bool, bool]:
+    """How well it matches the row, the weightiest part first."""
+    before = None if judgement.before is None else sha256(judgement.before.encode())
+    return (
+        judgement.verdict == row.verdict,
+        before == row.previous_hash,
+        judgement.reason == row.reason.removesuffix(_TOO_LARGE),
+    )
+
+
+def _agrees(judgement: Judgement, row: HistoryRow) -> bool:
+    return all(_fit(judgement, row))

@@ -1,0 +1,127 @@
+"""One line of checks through `decide`, with its baseline held in memory instead of in the store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self, cast
+
+from pagebell_core.compression import compress, decompress
+from pagebell_core.errors import CheckError
+from pagebell_core.ids import sha256
+from pagebell_core.models.alert import Event
+from pagebell_core.models.check import Failure, Page, Reading, Result, Ticket
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.history import HistoryRow, Verdict
+from pagebell_core.models.state import Memory
+from pagebell_core.reader import Reader
+from pagebell_core.store.ports import Blobs
+from pagebell_core.text.extract import EXTRACTOR
+from result_saver.decide import Decision, Evidence, decide
+from result_saver.evidence import gather_evidence
+
+# Where two engines were compared only one page is kept, so the row's reason is all that tells the outcome.
+_ENGINES_DIFFER = "engine reads another text"
+_BROWSER_TOOK_OVER = "because the browser now reads it"
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    text: str
+    page: bytes | None = None
+    """Compressed, as it is stored."""
+
+
+Sight = Seen | Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+    text: str | None = None
+    before: str | None = None
+    """The text that a change was measured against."""
+    alert: Event | None = None
+    """What the page was worth. That a task fails or recovers is no alert about its page."""
+    failure: Failure | None = None
+
+    @classmethod
+    def of(cls, decision: Decision, sight: Sight, evidence: Evidence | None) -> Self:
+        alerts = [event for event in decision.events if not event.type.startswith("task.")]
+        return cls(
+            decision.verdict,
+            decision.reason,
+            text=sight.text if isinstance(sight, Seen) and decision.failure is None else None,
+            before=evidence.before if evidence and decision.previous else None,
+            alert=next(iter(alerts), None),
+            failure=decision.failure,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    memory: Memory = field(default=Memory())
+    held: Mapping[str, bytes] = field(default_factory=dict)
+    """The baseline's text, page and definition, by hash."""
+
+    async def get(self, task_key: str, content_hash: str) -> bytes | None:
+        """The one method of `Blobs` that gathering evidence uses."""
+        return self.held.get(content_hash)
+
+    async def judge(self, row: HistoryRow, definition: Definition, sight: Sight) -> tuple[Self, Judgement]:
+        """What the check of this row would have made of the sight, and the track after it."""
+        ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
+        outcome = sight if isinstance(sight, Failure) else self._reading(definition, sight)
+        memory, result = _with_engines(row, self.memory, Result(ticket=ticket, outcome=outcome))
+        evidence, held = None, self.held
+        if isinstance(outcome, Reading):
+            blobs = cast(Blobs, self)
+            evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
+        decision = decide(definition, memory, result, evidence, row.finish_time)
+        if isinstance(outcome, Reading) and evidence and decision.failure is None:
+            parts = {
+                outcome.text_hash: outcome.text,
+                evidence.page_hash: outcome.page,
+                definition.fingerprint: compress(definition.pack()),
+            }
+            held = {name: data for name, data in parts.items() if name and data}
+        return replace(self, memory=decision.memory, held=held), Judgement.of(decision, sight, evidence)
+
+    async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
+        """The track with this text as its baseline, or with none."""
+        blank = replace(self, memory=replace(self.memory, baseline=None), held={})
+        return blank if text is None else (await blank.judge(row, definition, Seen(text)))[0]
+
+    def _reading(self, definition: Definition, seen: Seen) -> Reading:
+        """As a worker would send it: without a text that the store has."""
+        content, baseline = seen.text.encode(), self.memory.baseline
+        reading = Reading(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
+        known = baseline and (baseline.text_hash, baseline.definition)
+        if seen.page is None and known == (reading.text_hash, definition.fingerprint):
+            return reading
+        return replace(reading, text=compress(content), page=seen.page)
+
+
+async def read(reader: Reader, page: bytes, definition: Definition) -> Sight:
+    try:
+        return Seen((await reader.extract(Page.unpack(decompress(page)), definition)).text, page)
+    except CheckError as error:
+        return Failure.of(error)
+
+
+def browser_took_over(row: HistoryRow) -> bool:
+    return row.verdict == "unchanged" and _BROWSER_TOOK_OVER in row.reason
+
+
+def _with_engines(row: HistoryRow, memory: Memory, result: Result) -> tuple[Memory, Result]:
+    """Name the engines only where they made a difference. Elsewhere `decide` compares just the texts."""
+    baseline, reading = memory.baseline, result.outcome
+    if baseline is None or isinstance(reading, Failure):
+        return memory, result
+    if browser_took_over(row):
+        result = replace(result, engine=row.engine, outcome=replace(reading, http_hash=baseline.text_hash))
+    elif row.verdict == "baseline" and _ENGINES_DIFFER in row.reason:
+        result = replace(result, engine=row.engine)
+    else:
+        return memory, result
+    other = replace(baseline, engine="http" if row.engine == "browser" else "browser")
+    return replace(memory, baseline=other), result
