@@ -1,0 +1,43 @@
+"""Prices, versions and stock levels: what no proposed rule may hide, however often it changes."""
+
+import re
+from functools import lru_cache
+
+from pagebell_core.noise.vocabulary import either
+
+_NUMBER = r"\d(?:[\d.,]{0,20}\d)?"
+_CURRENCY = "(?:[$€£¥₹₽₩₺₪฿₫₴₿¢円元]|{})".format(
+    either("usd eur gbp chf jpy cny cad aud inr sek nok dkk pln brl btc kr zł kč руб euros? dollars? cents")
+)
+_IS = r"\w{0,12}\"?[:=]? ?\"?"
+_PRICE = (
+    rf"{_CURRENCY} ?{_NUMBER}|(?<![\d.,]){_NUMBER} ?(?:{_CURRENCY}|(?:kr|zł|eur|usd)\b|,-)"
+    rf"|(?:price|preis|prix|precio|prezzo|cost|amount|\bfare|\bfee\b|价格|価格){_IS}{_NUMBER}"
+)
+# Neither 25.12.2026 nor 1.234.567 is a version.
+_VERSION = (
+    r"(?<![\w.=/+-])v\d+(?:\.\d+)*(?![\w-])|\bv\d+(?:\.\d+)+"
+    r"|(?<![\d.])(?!\d\d?\.\d\d?\.\d{4}\b|\d{1,3}(?:\.\d{3})+\b)\d+\.\d+\.\d+[\w.+-]*"
+    r"|(?:version|versión|\brelease|\bbuild|firmware|版本)\"?[:=]? ?[\"#]?v?\d[\w.+-]*"
+)
+_STOCK = (
+    rf"(?:stock|inventory|quantity|\bqty|\bavailable|remaining|bestand|库存|在庫){_IS}(?:\d+|true|false)|"
+    + either(
+        r"""(?:\d+~)?in~stock out~of~stock low~stock sold~out back~?order(?:ed)? only~\d+ nur~noch~\d+
+        \d+~(?:\w+~)?(?:left|remaining|available|verfügbar|disponibles?) (?:\d+~)?auf~lager ausverkauft
+        (?:\d+~)?en~stock rupture~de~stock épuisé agotado quedan~\d+ esaurito 有货 缺货 売り切れ 在庫あり"""
+    )
+)
+_FACT = re.compile(rf"(?P<price>{_PRICE})|(?P<version>{_VERSION})|(?P<stock>{_STOCK})", re.IGNORECASE)
+_NAMES = {"price": "a price", "version": "a version", "stock": "a stock level"}
+
+
+@lru_cache(maxsize=4096)
+def fact_spans(line: str) -> tuple[tuple[int, int], ...]:
+    return tuple(match.span() for match in _FACT.finditer(line))
+
+
+def fact_in(text: str) -> str | None:
+    """What the first fact is, in words."""
+    match = _FACT.search(text)
+    return _NAMES[match.lastgroup or ""] if match else None
