@@ -9,6 +9,8 @@ from pagebell_core.clock import HOUR, MINUTE
 from tests.faults.crew import Post
 from tests.faults.trial import require
 
+SKEWS = {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
+
 
 async def kill(role, trial):
     """One process of the role, or all of them."""
@@ -56,19 +58,20 @@ def _descendants(ancestor, processes):
 
 async def skew_workers(trial):
     """They stay that way through the faults that follow."""
-    crew, names = trial.stage.crew, {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
+    crew = trial.stage.crew
     since = trial.stage.controls.now()
     crew.dismiss("worker")
-    crew.posts += [Post("worker", ("--name", name), skew) for name, skew in names.items()]
+    crew.posts += [Post("worker", ("--name", name), skew) for name, skew in SKEWS.items()]
 
     async def both_found_changes():
         rows = [row for page in trial.stage.world.pages for row in await trial.history(page)]
-        return set(names) <= {r.pptr_id for r in rows if r.verdict == "changed" and r.begin_time > since}
+        return set(SKEWS) <= {r.pptr_id for r in rows if r.verdict == "changed" and r.begin_time > since}
 
     await trial.until(both_found_changes, "a change from each of the workers")
 
 
 async def go_an_hour_without_workers(trial):
+    """Those that come back have wrong clocks, which must not earn a task a second catch-up check."""
     stage = trial.stage
     stage.crew.dismiss("worker")
     for _ in range(6):  # In steps, so that schedulers and reapers get many chances to pile up checks.
@@ -76,7 +79,8 @@ async def go_an_hour_without_workers(trial):
         stage.controls.advance_clocks(HOUR // 6)
     back = stage.controls.now()
     name = f"back-{back}"
-    stage.crew.posts += [Post("worker", ("--name", name)) for _ in range(2)]
+    await trial.carry_on(1)  # Real time does not jump: the savers would have lived through its last minutes.
+    stage.crew.posts += [Post("worker", ("--name", name), skew) for skew in SKEWS.values()]
     await trial.until(
         lambda: all(row.begin_time > back for row in stage.world.latest.values()), "checks on time again"
     )

@@ -1,6 +1,7 @@
 """Faults of the broker and the store."""
 
 import asyncio
+import contextlib
 import resource
 
 from pymongo import AsyncMongoClient
@@ -41,15 +42,23 @@ async def refuse_mongo_writes(collections, trial):
 
 
 async def fill_disk(trial):
-    """The kernel refuses writes past a file size: enough for the log, and far too little for SQLite."""
+    """The kernel refuses writes past a file size. First the log has room to show that; then it has none."""
     [post] = trial.stage.crew.of("run")
     refusals = trial.stage.crew.logged("disk I/O error")
-    pid, room = post.pid, len(post.service.log.encode()) + 48 * 1024
-    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (room, usual[1]))
-    try:
+    with _file_size_limit(post, len(post.service.log.encode()) + 48 * 1024):
         await trial.until_logged("disk I/O error", refusals)
+    await trial.recover()
+    with _file_size_limit(post, 1):
         await trial.carry_on(OUTAGE_SECONDS)
+
+
+@contextlib.contextmanager
+def _file_size_limit(post, size):
+    service, pid = post.service, post.pid
+    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
     finally:
-        if post.pid == pid:
+        if service.running:
             resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
