@@ -48,7 +48,7 @@ async def print_verdicts(context: Context, checked: Sequence[tuple[TaskView, His
         note("Nothing was checked.")
         return
     rows = [(view.name, coloured(row.verdict), row.engine or "", row.reason) for view, row in checked]
-    print_table(("Task", "Verdict", "Engine", "Reason"), rows)
+    print_table(("Task", "Verdict", "Engine", "Reason"), rows, wrap=True)
     [(view, row), *others] = checked
     if row.verdict == "changed" and not others and (change := await find_change(context, view.document.key)):
         say()
@@ -75,7 +75,7 @@ async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
             for r in page
         ]
         if rows:
-            print_table(headings, rows, widths=(6, 19, 10, 7))
+            print_table(headings, rows, widths=(6, 19, 10, 7), wrap=True)
             headings = ()
     if headings:
         note("No checks yet.")

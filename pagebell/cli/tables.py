@@ -1,6 +1,6 @@
 """Tables and colours that all commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -25,8 +25,10 @@ def coloured(word: str, detail: str | None = None) -> Text:
     return Text.assemble((word, style), f": {safe(detail)}" if detail else "")
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequence[int] = ()) -> None:
-    """One line a row. On a narrow terminal the widest columns are cut.
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequence[int] = (), wrap: bool = False
+) -> None:
+    """One line a row. On a narrow terminal the widest columns are cut, but with `wrap` the last one runs on.
 
     Rich's own table measures each cell several times, which takes a minute for 100,000 tasks.
     """
@@ -42,12 +44,19 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths:
     sizes = [max(pair) for pair in zip(sizes, [*widths, *[0] * len(sizes)], strict=False)]
     while sum(sizes) + len(_GAP) * (len(sizes) - 1) > out.width and max(sizes) > _NARROWEST:
         sizes[sizes.index(max(sizes))] -= 1
-    for row in table:
+    for row in _wrapped(table, sizes[-1]) if wrap else table:
         for cell, size in zip(row, sizes, strict=True):
             cell.truncate(size, overflow="ellipsis", pad=True)
         line = Text(_GAP).join(row)
         line.rstrip()
         out.print(line, soft_wrap=True) if out.is_terminal else print(line.plain)
+
+
+def _wrapped(table: Iterable[list[Text]], width: int) -> Iterator[list[Text]]:
+    for *cells, last in table:
+        for part in last.wrap(console(), width) if last.cell_len > width else [last]:
+            yield [*cells, part]
+            cells = [Text() for _ in cells]
 
 
 def print_fields(fields: Iterable[tuple[str, Cell | Sequence[str] | None]]) -> None:

@@ -10,6 +10,7 @@ from itertools import islice
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.stand_in import StandIn
 from pagebell.run_lock import is_locked
+from pagebell_core.clock import SECOND
 from pagebell_core.documents import TaskDocument
 from pagebell_core.fleet import Fleet
 from pagebell_core.models.alert import OutboxEntry
@@ -24,6 +25,8 @@ BATCH = 200
 LOOK_SECONDS = 0.05
 PATIENCE_SECONDS = 180
 """How long to wait without any check or alert finishing."""
+SOON = 5 * SECOND
+"""An alert that is not due within this time, such as a digest, is not waited for."""
 
 
 @dataclass(slots=True)
@@ -136,12 +139,13 @@ def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int
     """Only the first alert of a thread can be tried: the others wait behind it."""
     threads = defaultdict(list)
     for entry in entries:
-        if entry.status == "waiting":
+        if entry.status == "waiting" and not entry.bundled:
             threads[entry.alert.thread].append(entry)
     heads = [min(thread, key=lambda entry: entry.alert.position) for thread in threads.values()]
     for head in heads:
         tries_before.setdefault(head.alert.id, head.attempts)
     return all(
-        head.attempts > tries_before[head.alert.id] or (head.tried and not head.claimed and head.due_at > now)
+        head.attempts > tries_before[head.alert.id]
+        or (not head.claimed and head.due_at > (now if head.tried else now + SOON))
         for head in heads
     )

@@ -99,8 +99,8 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         "waiting_alerts": await store.outbox.count("waiting"),
         "dead_letters": await store.dead_letters.count() + await store.outbox.count("dead"),
         "worker_load": busy / (sum(worker.slots for worker in workers) or 1),
-        # With no role at all, checks may well be run from cron; if they are not, they show as overdue.
-        "silent_roles": silent % len(ROLES),
+        # With no broker and no role at all, checks may well be run from cron; if not, they show as overdue.
+        "silent_roles": silent if context.settings.broker else silent % len(ROLES),
         "oversubscribed_sites": sum(site.behind_until > now for site in sites),
     }
     figures = [

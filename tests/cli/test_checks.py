@@ -1,5 +1,10 @@
 """preview, check, history and diff, with no service running."""
 
+import time
+
+from rich.console import Console
+
+from pagebell.cli.tables import print_table
 from pagebell_core.ids import sha256
 
 
@@ -66,3 +71,21 @@ def test_commands_work_on_mongodb_without_a_broker(cli, site, mongo_url):
     watch(cli, site)
     assert [row["verdict"] for row in cli.json("check", "n")] == ["changed"]
     assert len(site.requests("/hook")) == 1
+
+
+def test_check_does_not_wait_for_a_digest_that_is_due_later(cli, site, monkeypatch):
+    monkeypatch.setattr("notifier.flood.BUDGET", 0)
+    monkeypatch.setattr("pagebell.operations.checks.PATIENCE_SECONDS", 30)
+    site.serve("/hook", "")
+    cli("add", site.url("/gone"), "--notify", site.url("/hook"), expect=2)
+    cli("check", "--all", expect=2)
+    started = time.monotonic()
+    cli("check", "--all", expect=2)
+    assert time.monotonic() - started < 20
+    assert site.requests("/hook") == []
+
+
+def test_a_narrow_terminal_shows_the_whole_reason(capsys, monkeypatch):
+    monkeypatch.setattr("pagebell.cli.tables.console", lambda: Console(width=30))
+    print_table(("Task", "Reason"), [("shop", "the server answered 404 Not Found")], wrap=True)
+    assert capsys.readouterr().out.splitlines()[1:] == ["shop  the server answered 404", "      Not Found"]

@@ -84,3 +84,8 @@ def test_after_takes_a_name_and_refuses_a_cycle(cli, site):
     leader = cli.json("add", site.url(), "--no-check", "--name", "a")
     assert cli.json("add", site.url(), "--no-check", "--name", "b", "--after", "a")["after"] == leader["_id"]
     assert "is a cycle" in cli("edit", "a", "--after", "b", expect=1).err
+
+
+def test_status_counts_every_role_of_a_fleet_that_is_down(cli, broker_url, prefix):
+    cli.set(broker=broker_url, prefix=prefix)
+    assert cli.json("status", expect=2)["figures"]["silent_roles"]["value"] == 4
