@@ -9,7 +9,12 @@ name: pagebell
 x-bus-settings: &bus-settings
   PAGEBELL_BROKER: amqp://pagebell:${RABBITMQ_PASSWORD:?set RABBITMQ_PASSWORD in .env}@rabbitmq/
   PAGEBELL_LISTEN: 127.0.0.1:8470
+  PAGEBELL_PREFIX: ${PAGEBELL_PREFIX:-}
+  PAGEBELL_DELAY: ${PAGEBELL_DELAY:-}
   PAGEBELL_LEASE: ${PAGEBELL_LEASE:-}
+  PAGEBELL_ADDRESSES: ${PAGEBELL_ADDRESSES:-}
+  PAGEBELL_ALLOW: ${PAGEBELL_ALLOW:-}
+  PAGEBELL_MAX_MEMORY: ${PAGEBELL_MAX_MEMORY:-}
   PAGEBELL_LOG_LEVEL: ${PAGEBELL_LOG_LEVEL:-}
   PAGEBELL_LOG_FORMAT: ${PAGEBELL_LOG_FORMAT:-}
 
@@ -44,6 +49,14 @@ x-role: &role
     PAGEBELL_WEBHOOK_SECRET: ${PAGEBELL_WEBHOOK_SECRET:-}
     PAGEBELL_RETRY_DELAY: ${PAGEBELL_RETRY_DELAY:-}
     PAGEBELL_MAX_ATTEMPTS: ${PAGEBELL_MAX_ATTEMPTS:-}
+    PAGEBELL_SITE_RATE: ${PAGEBELL_SITE_RATE:-}
+    PAGEBELL_SITE_RATES: ${PAGEBELL_SITE_RATES:-}
+    PAGEBELL_OPERATOR: ${PAGEBELL_OPERATOR:-}
+    PAGEBELL_OVERDUE: ${PAGEBELL_OVERDUE:-}
+    PAGEBELL_KEEP_UNCHANGED: ${PAGEBELL_KEEP_UNCHANGED:-}
+    PAGEBELL_KEEP_FAILED: ${PAGEBELL_KEEP_FAILED:-}
+    PAGEBELL_KEEP_CHANGED: ${PAGEBELL_KEEP_CHANGED:-}
+    PAGEBELL_KEEP_CHANGES: ${PAGEBELL_KEEP_CHANGES:-}
 
 services:
   scheduler:
@@ -56,6 +69,8 @@ services:
     shm_size: 1gb
     # Workers open strangers' pages, so they get neither the store's password nor its network.
     environment: *bus-settings
+    env_file:
+      - {path: workers/.env, required: false} # The PAGEBELL_SECRET_… variables that tasks refer to.
     networks: [bus]
     depends_on:
       rabbitmq: {condition: service_healthy}
