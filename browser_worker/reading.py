@@ -11,7 +11,9 @@ from pagebell_core.text.extract import EXTRACTOR, Extract, extract
 
 
 def read_page(page: Page, check: Check) -> Reading:
-    return reading_of(extract(page, check.definition), page, check.known)
+    return reading_of(
+        extract(page, check.definition), page, None if check.definition.keep_pages else check.known
+    )
 
 
 def reading_of(found: Extract, page: Page | None, known: Known | None) -> Reading:

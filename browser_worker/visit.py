@@ -110,7 +110,8 @@ class Visit:
         # A secret that got this far is written in a way that only a parser sees, so the page is not kept.
         kept = page if clean == found else None
         clean = clean if kept else replace(clean, outer_html=None)
-        return await _aside(page, lambda: reading_of(clean, kept, self.check.known))
+        known = None if self.check.definition.keep_pages else self.check.known
+        return await _aside(page, lambda: reading_of(clean, kept, known))
 
     async def _scrubbed(self, page: Page) -> Page:
         if not (scrubber := self._access.scrubber):

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from notifier.courier import Courier
+from notifier.digest import gather
 from notifier.flood import FloodGate
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.models.alert import OutboxEntry
@@ -20,10 +21,12 @@ RECHECK = SECOND
 """How soon an alert is looked at again while an earlier one of its thread is being sent."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Flight:
-    entry: OutboxEntry
-    sending: asyncio.Task[OutboxEntry]
+    """One message under way: one alert, or the members of a digest."""
+
+    entries: list[OutboxEntry]
+    sending: asyncio.Task[list[OutboxEntry]]
 
 
 class Dispatcher:
@@ -42,8 +45,8 @@ class Dispatcher:
         self._lease = lease
         self._clock = clock
         self._task_keys = task_keys
-        self._gate = FloodGate(outbox, lease)
-        self._flights: dict[str, _Flight] = {}
+        self._gate = FloodGate()
+        self._flights: list[_Flight] = []
 
     async def run(self, shift: Shift) -> None:
         try:
@@ -80,64 +83,78 @@ class Dispatcher:
         if sending := self._unfinished():
             await asyncio.wait(sending, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
-    def _unfinished(self) -> list[asyncio.Task[OutboxEntry]]:
-        return [flight.sending for flight in self._flights.values() if not flight.sending.done()]
+    def _unfinished(self) -> list[asyncio.Task[list[OutboxEntry]]]:
+        return [flight.sending for flight in self._flights if not flight.sending.done()]
 
     async def claim(self, batch: int) -> bool:
         """Start sending what is due and first in its thread. Returns whether that changed anything."""
         limit, now = min(batch, MAX_IN_FLIGHT - len(self._flights)), self._clock()
-        load = Counter(flight.entry.alert.target.key for flight in self._flights.values())
+        load = Counter(flight.entries[0].alert.target.key for flight in self._flights)
         full = [target for target, count in load.items() if count >= MAX_PER_TARGET]
         due = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
-        if not (due := [entry for entry in due if entry.alert.id not in self._flights]):
-            return False
+        in_hand = {entry.alert.id for flight in self._flights for entry in flight.entries} if due else set()
+        due = [entry for entry in due if entry.alert.id not in in_hand]
+        digests = {entry.alert.target.key: entry for entry in reversed(due) if entry.bundled}
+        started = [await self._claim_digest(first, in_hand, now) for first in digests.values()]
+        singles = [entry for entry in due if not entry.bundled]
+        return (bool(singles) and await self._claim_singles(singles, load, now)) or any(started)
+
+    async def _claim_singles(self, due: Sequence[OutboxEntry], load: Counter[str], now: int) -> bool:
         heads = await self._outbox.heads({entry.alert.thread for entry in due})
         changes = []
         for entry in due:
             head = heads.get(entry.alert.thread, entry)
             if head.alert.id != entry.alert.id:
-                changes.append(
-                    replace(
-                        entry, claimed=False, due_at=max(now + RECHECK, 0 if head.claimed else head.due_at)
-                    )
-                )
+                parked_until = max(now + RECHECK, 0 if head.claimed else head.due_at)
+                changes.append(replace(entry, claimed=False, due_at=parked_until))
             elif load[target := entry.alert.target.key] < MAX_PER_TARGET:
-                folded = await self._gate.fold(entry, now)
-                load[target] += folded is None
-                changes.append(folded or replace(entry, claimed=True, due_at=now + self._lease))
-        saved = await self._outbox.save(changes)
-        for alert_id, entry in saved.items():
+                diverted = self._gate.divert(entry, now)
+                load[target] += diverted is None
+                changes.append(diverted or self._leased(entry, now))
+        saved = list((await self._outbox.save(changes)).values())
+        for entry in saved:
             if entry.claimed:
-                self._flights[alert_id] = _Flight(entry, asyncio.create_task(self._courier.deliver(entry)))
-        await self._wake_successors([entry for entry in saved.values() if entry.status == "folded"], now)
+                self._start([entry])
+        await self._wake_successors([entry for entry in saved if entry.bundled], now)
         return bool(saved)
+
+    async def _claim_digest(self, first: OutboxEntry, in_hand: Collection[str], now: int) -> bool:
+        members = [entry for entry in await gather(self._outbox, first, now) if entry.alert.id not in in_hand]
+        if won := await self._outbox.save([self._leased(entry, now) for entry in members]):
+            self._start(list(won.values()))
+        return bool(won)
+
+    def _leased(self, entry: OutboxEntry, now: int) -> OutboxEntry:
+        return replace(entry, claimed=True, due_at=now + self._lease)
+
+    def _start(self, entries: list[OutboxEntry]) -> None:
+        self._flights.append(_Flight(entries, asyncio.create_task(self._courier.deliver(entries))))
 
     async def record(self) -> list[OutboxEntry]:
         """Write and return the outcome of every finished try, and renew the leases of the others."""
         now = self._clock()
-        changes = [change for flight in self._flights.values() if (change := self._change(flight, now))]
-        if not changes:
-            return []
-        saved = await self._outbox.save(changes)
-        for change in changes:
-            if not change.claimed:
-                del self._flights[change.alert.id]
-            elif change.alert.id in saved:
-                self._flights[change.alert.id].entry = saved[change.alert.id]
-            else:
+        changes = {flight: entries for flight in self._flights if (entries := self._changes(flight, now))}
+        written = [entry for entries in changes.values() for entry in entries]
+        saved = await self._outbox.save(written) if written else {}
+        for flight, entries in changes.items():
+            flight.entries = [saved.get(entry.alert.id, entry) for entry in entries]
+            if not entries[0].claimed:
+                self._flights.remove(flight)
+            elif any(entry.alert.id not in saved for entry in entries):
                 # Another notifier has taken over. This try could now arrive behind a later alert.
-                self._flights[change.alert.id].sending.cancel()
+                flight.sending.cancel()
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
-        return [change for change in changes if change.tried and not change.claimed]
+        return [entry for entry in written if entry.tried and not entry.claimed]
 
-    def _change(self, flight: _Flight, now: int) -> OutboxEntry | None:
+    def _changes(self, flight: _Flight, now: int) -> list[OutboxEntry]:
         if flight.sending.cancelled():
-            return replace(flight.entry, claimed=False, due_at=now)
+            return [replace(entry, claimed=False, due_at=now) for entry in flight.entries]
         if flight.sending.done():
-            return replace(flight.sending.result(), version=flight.entry.version)
-        if flight.entry.due_at - now < self._lease * 2 // 3:
-            return replace(flight.entry, due_at=now + self._lease)
-        return None
+            outcomes = zip(flight.sending.result(), flight.entries, strict=True)
+            return [replace(outcome, version=entry.version) for outcome, entry in outcomes]
+        if flight.entries[0].due_at - now < self._lease * 2 // 3:
+            return [self._leased(entry, now) for entry in flight.entries]
+        return []
 
     async def _wake_successors(self, finished: Sequence[OutboxEntry], now: int) -> None:
         if finished:

@@ -25,22 +25,21 @@ def encode(payload: dict[str, Any]) -> bytes:
     return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def build_payload(alert: Alert, texts: Texts) -> dict[str, Any]:
+def build_payload(alert: Alert, texts: Texts, limit: int = MAX_BODY_BYTES) -> dict[str, Any]:
     """Where it would pass the limit, both texts and both sides of the diff get the same smaller room."""
-    room = MAX_BODY_BYTES
-    while len(encode(payload := _payload(alert, texts, room))) > MAX_BODY_BYTES and room:
+    room = limit
+    while len(encode(payload := _payload(alert, texts, room))) > limit and room:
         room = room * 3 // 4
     return payload
 
 
-def build_digest_payload(alert: Alert, members: Sequence[Alert], total: int) -> dict[str, Any]:
-    nothing = Texts("", "", Diff([]))
-    payload: dict[str, Any] = {**_payload(alert, nothing, 0), "task": None, "events": [], "total": total}
-    room = MAX_BODY_BYTES - len(encode(payload))
-    for event in (_payload(member, nothing, 0) for member in members):
+def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: int) -> dict[str, Any]:
+    payload = {**_payload(alert, Texts("", "", Diff([])), 0), "task": None, "total": total}
+    room, kept = MAX_BODY_BYTES - len(encode({**payload, "events": []})), []
+    for event in events:
         if (room := room - len(encode(event)) - 1) >= 0:
-            payload["events"].append(event)
-    return {**payload, "truncated": len(payload["events"]) < total}
+            kept.append(event)
+    return {**payload, "events": kept, "truncated": len(kept) < total or any(e["truncated"] for e in kept)}
 
 
 def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
@@ -54,7 +53,7 @@ def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
         "checkId": alert.check_id,
         "sequence": alert.sequence,
         "reason": clip(event.reason, 8192),
-        "replay": False,
+        "replay": event.replay,
         "task": {
             "id": clip(id_text(alert.task.key), 8192),
             "alias": alert.task.alias,
@@ -65,6 +64,8 @@ def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
         "diff": {"added": _lines(added), "removed": _lines(removed)},
         "truncated": kept != whole,
     }
+    if event.changes > 1:
+        payload["changes"] = event.changes
     if event.words:
         payload["words"] = _lines(clip("\n".join(event.words), room))
     if event.error:

@@ -1,17 +1,19 @@
 """An alert as a subject, a plain text, an HTML page and a webhook body. No I/O and no clock."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from notifier.payload import Texts, build_digest_payload, build_payload
+from notifier.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
 from notifier.provider import Message
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert
+from pagebell_core.noise.hint import looks_like_noise
 from pagebell_core.text.diff import Diff, diff_lines
 from pagebell_core.text.excerpt import Excerpt, excerpt
 from pagebell_core.validation import zone_named
@@ -23,38 +25,65 @@ MAX_NAME = 100
 MAX_HEADLINE = 90
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One alert, as a message shows it."""
+
+    alert: Alert
+    name: str
+    headline: str
+    excerpt: Excerpt
+    payload: dict[str, Any]
+    silencer: str | None
+    """The command that would silence the change, where it looks like pure noise."""
+
+    @property
+    def task_id(self) -> str:
+        return id_text(self.alert.task.key)
+
+
 def render(alert: Alert, previous: str, current: str) -> Message:
+    part = digest_part(alert, previous, current, 1)
+    return _message(part.alert, part.headline, part.payload, [part], 0)
+
+
+def digest_part(alert: Alert, previous: str, current: str, parts: int) -> Part:
+    """The more parts a message has, the less room each gets."""
     event = alert.event
     diff = diff_lines(previous, current) if event.previous else Diff([])
+    if event.changes > 1:
+        news = event.reason if event.words else diff.summary()
+        alert = replace(
+            alert, event=replace(event, reason=f"{news}, as the net result of {event.changes} changes")
+        )
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    payload = build_payload(alert, Texts(previous, current, diff))
-    return _message(alert, _headline(alert, diff), payload, excerpt=excerpt(shown, MAX_LINES, MAX_SPAN))
+    noise = looks_like_noise(previous, current) if event.type == "page.changed" and not event.replay else []
+    return Part(
+        alert=alert,
+        name=_name(alert),
+        headline=_one_line(_headline(alert, diff), MAX_HEADLINE),
+        excerpt=excerpt(shown, max(MAX_LINES // parts, 4), MAX_SPAN, context=2 if parts == 1 else 0),
+        payload=build_payload(alert, Texts(previous, current, diff), (MAX_BODY_BYTES - 1024) // parts),
+        silencer=f"pagebell suggest {shlex.quote(id_text(alert.task.key))}" if noise else None,
+    )
 
 
-def render_digest(alert: Alert, members: Sequence[Alert], total: int) -> Message:
-    """`members` are the first of the `total` alerts that were folded into this one."""
-    alert = replace(alert, event=replace(alert.event, reason=f"{total} more alerts about failing tasks"))
-    listed = [(_name(each), _one_line(_headline(each, Diff([])), 2 * MAX_HEADLINE)) for each in members]
-    payload = build_digest_payload(alert, members, total)
-    return _message(alert, alert.event.reason, payload, members=listed, more_members=total - len(members))
+def render_digest(alert: Alert, parts: Sequence[Part], total: int) -> Message:
+    """`parts` are the first of the `total` alerts in the digest."""
+    payload = build_digest_payload(alert, [part.payload for part in parts], total)
+    return _message(alert, alert.event.reason, payload, parts, total - len(parts))
 
 
-def _message(alert: Alert, headline: str, payload: dict[str, Any], **parts: object) -> Message:
-    values = {
-        "name": _name(alert),
-        "event": alert.event,
-        "task": alert.task,
-        "task_id": id_text(alert.task.key),
-        "time": to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z"),
-        "excerpt": Excerpt([], 0),
-        "members": [],
-        **parts,
-    }
+def _message(
+    alert: Alert, headline: str, payload: dict[str, Any], parts: Sequence[Part], more: int
+) -> Message:
+    time = to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z")
+    values = {"name": _name(alert), "alert": alert, "time": time, "parts": parts, "more": more}
     return Message(
         id=alert.id,
         thread=alert.thread,
-        subject=f"{_name(alert)}: {_one_line(headline, MAX_HEADLINE)}",
+        subject=f"{'[Replay] ' * alert.event.replay}{_name(alert)}: {_one_line(headline, MAX_HEADLINE)}",
         text=_templates().get_template("alert.txt").render(values),
         html=_templates().get_template("alert.html").render(values),
         payload=payload,

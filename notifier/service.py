@@ -27,7 +27,7 @@ async def send_alerts(
 ) -> None:
     """Send the outbox, or only the alerts of some tasks, until the shift is over."""
     providers = Providers(settings)
-    courier = Courier(store, providers, settings, clock)
+    courier = Courier(store.blobs, providers, settings, clock)
     try:
         await Dispatcher(store.outbox, courier, settings.lease, clock, task_keys).run(shift)
     finally:

@@ -1,14 +1,16 @@
 """Who hears about a task, and the alerts that tell them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 from pydantic import ValidationError
 
+from pagebell_core.holds import follow, offer
 from pagebell_core.ids import digest
 from pagebell_core.masking import mask_urls
-from pagebell_core.models.alert import Alert, Event, TaskLabel
+from pagebell_core.models.alert import TASK_ROUTE, Alert, Event, TaskLabel, Version
 from pagebell_core.models.state import Pending, TaskState
 from pagebell_core.models.target import EMAIL, Target
 from pagebell_core.models.task import WatchTask
@@ -43,28 +45,34 @@ class Audience:
         return list(unique.values())
 
     def address(
-        self, state: TaskState, task: WatchTask, check: Pending, events: Sequence[Event]
+        self,
+        state: TaskState,
+        task: WatchTask,
+        check: Pending,
+        events: Sequence[Event],
+        change: tuple[Version, Version] | None = None,
     ) -> TaskState:
-        """The state with one more alert for each event and target."""
-        if not events:
-            return state
+        """The state with an alert for each event and each target that it is meant for."""
+        state, undone = follow(state, *change) if change and state.held else (state, set())
         label = TaskLabel(
             key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
         )
         operators_own = {target.key for target in self.defaults}
-        alerts = [
-            Alert(
-                id=f"{check.id}-{digest(target.key, position)[:10]}",
+        for event, target in product(events, self.targets(task) if events else ()):
+            thread = f"{state.uid}-{target.key}"
+            route = target.when.route if target.when else TASK_ROUTE
+            if event.routes is not None and (route not in event.routes or thread in undone):
+                continue
+            alert = Alert(
+                id=f"{check.id}-{digest(target.key, event.type, event.at)[:10]}",
                 task=label,
                 check_id=check.id,
                 sequence=check.sequence,
                 event=event,
                 target=target,
-                thread=f"{state.uid}-{target.key}",
-                position=position,
+                thread=thread,
+                position=0,
                 trusted=task.user_key not in self.restricted or target.key in operators_own,
             )
-            for position, event in enumerate(events, state.alert_count)
-            for target in self.targets(task)
-        ]
-        return replace(state, alerts=(*state.alerts, *alerts), alert_count=state.alert_count + len(events))
+            state = offer(state, task, alert, event.at)
+        return state

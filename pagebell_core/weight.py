@@ -23,8 +23,19 @@ def is_heavy(page: Page, rules: TextRules) -> bool:
         or b"%PDF-" in body[:1024]
         or "pdf" in page.content_type.lower()
         or any(map(_is_costly, (*rules.selectors, *rules.remove)))
+        or (any(map(_may_backtrack, _patterns(rules))))
         or body.count(b"<") - 2 * body.count(b"</") > MAX_OPEN_TAGS
     )
+
+
+def _patterns(rules: TextRules) -> tuple[str, ...]:
+    replaced = (each.pattern for each in rules.replace)
+    return (*rules.ignore, *rules.keep_lines, *rules.drop_lines, *rules.extract, *replaced)
+
+
+def _may_backtrack(pattern: str) -> bool:
+    """Only a word boundary takes a pattern off the linear engine."""
+    return re.search(r"\\[bB]", pattern) is not None
 
 
 @lru_cache(4096)
@@ -34,7 +45,13 @@ def _is_costly(written: str) -> bool:
     except InvalidInputError:
         return False  # Extraction names it at once.
     query = _ATTRIBUTE_TEST.sub("[]", selector.query).lower()
-    if selector.language != "css" or selector.needles or "~" in query or ":has(" in query:
+    if (
+        selector.language != "css"
+        or selector.needles
+        or "~" in query
+        or ":has(" in query
+        or "-of-type" in query
+    ):
         return True
     # lexbor backtracks, so each descendant step multiplies its work by the page's depth:
     # `x div div div div` takes seconds on 150 nested elements.

@@ -1,11 +1,14 @@
 """How a result ends its task's pending check, or sends it round again. No I/O and no clock."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pagebell_core.audience import Audience
 from pagebell_core.backoff import retry_delay
+from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.ids import sha256
+from pagebell_core.models.alert import Version
 from pagebell_core.models.check import DEFERRED, Failure, Reading, Result
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.models.state import Outcome, Pending, TaskState
@@ -74,6 +77,16 @@ def put_off(state: TaskState, pending: Pending, result: Result, now: int) -> Tas
     return None
 
 
+def confirm(
+    state: TaskState, pending: Pending, task: WatchTask, decision: Decision, now: int
+) -> TaskState | None:
+    """The state with a second fetch planned, where the task wants changes confirmed. That one decides."""
+    if not task.confirm or decision.verdict != "changed" or pending.confirming:
+        return None
+    second = replace(pending, put_off=pending.put_off + 1, confirming=True)
+    return _again(state, second, now if pending.manual else now + task.confirm)
+
+
 def _again(state: TaskState, pending: Pending, ready_at: int) -> TaskState:
     again = replace(pending, attempt=pending.attempt + 1, ready_at=ready_at, has_slot=False)
     return replace(state, pending=again).unpublished()
@@ -92,19 +105,40 @@ def conclude(
     row = _row(state, pending, result, decision, now)
     if evidence and isinstance(result.outcome, Reading) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
+    current = Version(text_hash=row.text_hash or "", finish_time=now)
+    change = (decision.previous, current) if decision.previous else None
+    addressed = audience.address(state, task, pending, decision.events, change)
+    row = replace(row, reason="; ".join([row.reason, *_remarks(pending, decision, state, addressed)]))
     next_time = state.next_time
     # Times that passed while this check waited in a queue are covered by it.
     if next_time is not None and next_time <= result.started_at:
         next_time = task.schedule.next_after(result.started_at)
-    concluded = replace(
-        state.finish(row),
+    return replace(
+        addressed.finish(row),
         memory=decision.memory,
         next_time=next_time,
         stored=state.stored + bool(row.hashes),
         outcome=Outcome(verdict=row.verdict, reason=row.reason, at=now),
         changed_at=now if decision.verdict == "changed" else state.changed_at,
     )
-    return audience.address(concluded, task, pending, decision.events)
+
+
+def _remarks(pending: Pending, decision: Decision, before: TaskState, after: TaskState) -> Iterator[str]:
+    """What became of the check's news, beyond what the rules say."""
+    if pending.confirming and decision.verdict in ("changed", "unchanged"):
+        yield (
+            "a second fetch confirmed it"
+            if decision.verdict == "changed"
+            else "only the first of two fetches differed"
+        )
+    held = [each.release_at for each in after.held if each.alert.check_id == pending.id]
+    sent = any(alert.check_id == pending.id for alert in after.alerts)
+    if held:
+        yield f"held until {to_iso(min(held))}"
+    elif len(after.held) < len(before.held) and len(after.alerts) == len(before.alerts):
+        yield "no alert, because the page went back before the held change was sent"
+    elif not sent and any(event.current for event in decision.events):
+        yield "no alert, because no target is set"
 
 
 def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:

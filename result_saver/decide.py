@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pagebell_core.errors import CheckError
 from pagebell_core.health import note_failure, note_success
 from pagebell_core.ids import sha256
 from pagebell_core.models.alert import Event, Version
@@ -10,8 +11,9 @@ from pagebell_core.models.definition import Definition
 from pagebell_core.models.history import Verdict
 from pagebell_core.models.state import Baseline, Memory
 from pagebell_core.text.diff import diff_lines
-from pagebell_core.text.extract import normalise
+from result_saver.conditions import Facts
 from result_saver.engines import learn, reader_of
+from result_saver.rules import apply_rules
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +41,15 @@ class Decision:
 def decide(
     definition: Definition, memory: Memory, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
+    try:
+        return _decide(definition, memory, result, evidence, now)
+    except CheckError as error:  # A rule's pattern ran out of time.
+        return _failed(definition, memory, Failure.of(error), now)
+
+
+def _decide(
+    definition: Definition, memory: Memory, result: Result, evidence: Evidence | None, now: int
+) -> Decision:
     reading = result.outcome
     if isinstance(reading, Failure):
         return _failed(definition, memory, reading, now)
@@ -51,10 +62,21 @@ def decide(
         seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
         return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
     decision = _compare(definition, memory, result, reading, evidence, now)
-    decision = _apply_rules(
-        definition, decision, evidence.text, Version(text_hash=reading.text_hash, finish_time=now)
+    diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
+    reason = diff.summary() if diff else decision.reason
+    current = Version(text_hash=reading.text_hash, finish_time=now)
+    ruling = apply_rules(
+        definition,
+        Facts(evidence.text, reading.text_hash, evidence.before, diff, decision.memory, now),
+        Event(type="page.changed", at=now, reason=reason, previous=decision.previous, current=current),
+        fresh_start=decision.verdict == "baseline",
     )
-    return replace(decision, events=recovery + decision.events)
+    return replace(
+        decision,
+        reason="; ".join([reason, *ruling.remarks]),
+        memory=ruling.memory,
+        events=recovery + ruling.events,
+    )
 
 
 def _unfit(definition: Definition, baseline: Baseline | None, reading: Reading) -> Failure | None:
@@ -107,39 +129,11 @@ def _compare(
     compared = old.engine == "http" and reading.http_hash is not None
     if compared and reading.http_hash == old.text_hash:
         return Decision("unchanged", "the text differs only because the browser now reads it", memory)
-    if old.engine and new.engine and old.engine != new.engine and not compared:
+    # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
+    moved = old.definition != new.definition or reading.finding is not None
+    if moved and old.engine and new.engine and old.engine != new.engine and not compared:
         return Decision(
             "baseline", f"the {new.engine} engine reads another text than the {old.engine} engine", memory
         )
     previous = Version(text_hash=sha256(evidence.before.encode()), finish_time=old.seen_at)
-    return Decision(
-        "changed", diff_lines(evidence.before, evidence.text).summary(), memory, previous=previous
-    )
-
-
-def _apply_rules(definition: Definition, decision: Decision, text: str, current: Version) -> Decision:
-    """Which event, if any, the new text is worth."""
-    haystack = _folded(text) if definition.words else ""
-    present = {_folded(word): word for word in definition.words if _folded(word) in haystack}
-    appeared = tuple(word for folded, word in present.items() if folded not in decision.memory.words_present)
-    decision = replace(decision, memory=replace(decision.memory, words_present=tuple(present)))
-    event = Event(
-        type="page.changed",
-        at=current.finish_time,
-        reason=decision.reason,
-        previous=decision.previous,
-        current=current,
-    )
-    if appeared:
-        found = f"{', '.join(f'“{word}”' for word in appeared)} appeared"
-        event = replace(event, type="word.found", reason=found, words=appeared)
-        return replace(decision, reason=f"{decision.reason}; {found}", events=(event,))
-    if decision.verdict != "changed":
-        return decision
-    if definition.words:
-        return replace(decision, reason=f"{decision.reason}; no alert, because no watched word appeared")
-    return replace(decision, events=(event,))
-
-
-def _folded(text: str) -> str:
-    return normalise(text.casefold()).replace("\n", " ")
+    return Decision("changed", "the text differs", memory, previous=previous)

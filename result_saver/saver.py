@@ -18,7 +18,16 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
 from pagebell_core.store.reading import read_tasks
-from result_saver.conclude import awaited, blobs_for, conclude, put_off, retry, supersede, why_superseded
+from result_saver.conclude import (
+    awaited,
+    blobs_for,
+    conclude,
+    confirm,
+    put_off,
+    retry,
+    supersede,
+    why_superseded,
+)
 from result_saver.decide import decide
 from result_saver.evidence import gather_evidence
 
@@ -101,10 +110,13 @@ class Saver:
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
             )
             return _Commit(again)
-        if evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT:
+        has_rules = task.definition.when or task.definition.target_rules
+        if evidence and (has_rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
             decision = await asyncio.to_thread(decide, task.definition, state.memory, result, evidence, now)
         else:
             decision = decide(task.definition, state.memory, result, evidence, now)
+        if second := confirm(state, pending, task, decision, now):
+            return _Commit(second)
         # The worker's clock may be off, so ours bounds what it says.
         started_at = min(max(result.started_at, self.caught_up_at - result.duration), now)
         result = replace(result, started_at=started_at)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.holds import release, retime
 from pagebell_core.ids import digest
 from pagebell_core.models.state import Halt, Memory, TaskState
 from pagebell_core.models.task import WatchTask
@@ -23,16 +24,17 @@ class Plan:
 
 
 def plan_deleted(state: TaskState, now: int) -> Plan:
-    halted = _halt(state, "deleted", now)
+    halted = release(_halt(state, "deleted", now), now, everything=True)
     return Plan(replace(halted, memory=Memory(), seen=None, definition=None, shown=None, shown_before=None))
 
 
 def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskState, now: int) -> Plan:
-    halted = replace(_halt(state, "invalid", now), seen=document.digest)
+    halted = replace(release(_halt(state, "invalid", now), now), seen=document.digest)
     return Plan(*_show(document, halted, NEVER, str(error).encode(errors="replace").decode()))
 
 
 def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: Outlook) -> Plan:
+    state = release(retime(state, task, outlook.now), outlook.now)
     mine = task.worker_id in (None, outlook.scheduler)
     if not (mine or state.on_request):
         return Plan(_hand_over(document, task, state, outlook.now))

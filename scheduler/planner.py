@@ -21,6 +21,7 @@ from scheduler.lanes import Marks
 from scheduler.outlook import Outlook
 from scheduler.pacing import pace
 from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
+from scheduler.silence import warn_invalid
 
 
 class Planner:
@@ -71,6 +72,8 @@ class Planner:
         for key in filter(documents.__contains__, keys):
             state = states.get(key) or TaskState.new(key)
             task = await self._unless_cyclic(documents[key], tasks[key], state)
+            if not isinstance(task, WatchTask):
+                state = await warn_invalid(store, documents[key], state, str(task), self._settings, now)
             plans.append(_plan_one(documents[key], task, state, outlook))
         return states, plans
 

@@ -8,6 +8,7 @@ from pagebell_core.models.history import Verdict
 from pagebell_core.models.state import TaskState
 from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
+from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Keeper, Store
 
 ROWS_AT_ONCE = 2000
@@ -45,11 +46,18 @@ class Retention:
     async def trim_tasks(self, shift: Shift) -> None:
         async with aclosing(self._store.states.stream(TASKS_A_SECOND)) as batches:
             async for states in batches:
+                await self._notice_deletions(states)
                 for state in states:
                     await self._trim(state)
                 await shift.pause(len(states) / TASKS_A_SECOND)
                 if shift.over:
                     return
+
+    async def _notice_deletions(self, states: Sequence[TaskState]) -> None:
+        """A paused, ended or invalid task is never due, so nothing else would see that it is gone."""
+        idle = [state.key for state in states if state.next_time is None and state.halt != "deleted"]
+        gone = set(idle) - set(await self._store.tasks.load(idle)) if idle else ()
+        await change_states(self._store, gone, TaskState.after_edit, create=False)
 
     async def _trim(self, state: TaskState) -> None:
         if state.rows or state.alerts or (state.stored <= 1 and state.halt != "deleted"):
@@ -65,6 +73,8 @@ class Retention:
         needed = {name for keeper in keepers if keeper.begin_time not in expired for name in keeper.hashes}
         for entry in await store.outbox.of_task(state.key, unsent=True):
             needed |= entry.alert.event.text_hashes
+        for held in state.held:
+            needed |= held.alert.event.text_hashes
         if baseline:
             needed |= {baseline.text_hash, baseline.definition, baseline.page_hash or ""}
         await store.blobs.delete_except(state.key, needed, now - BLOB_GRACE)

@@ -12,8 +12,8 @@ from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Store
-from scheduler.overdue import warn_overdue
 from scheduler.roster import Roster
+from scheduler.silence import warn_overdue
 
 REST_SECONDS = 1.0
 

@@ -25,6 +25,10 @@ TASK_FLAGS: _Table = {
     "engine": ("engine", str, "auto, browser or http."),
     "remove": ("remove", list[str], "A selector to erase from the page. Repeatable."),
     "ignore": ("ignore", list[str], "A regular expression to erase from the text. Repeatable."),
+    "keep": ("keepLines", list[str], "Keep only the lines that match this expression. Repeatable."),
+    "drop": ("dropLines", list[str], "Drop the lines that match this expression. Repeatable."),
+    "extract": ("extract", list[str], "Keep only what this expression matches. Repeatable."),
+    "output": ("output", str, "text, links or source."),
     "filters": ("filterSets", list[str], "A named set of such rules. Repeatable."),
     "header": ("headers", list[str], "A request header, as 'Name: value'. Repeatable."),
     "method": ("method", str, "The request's method. Default: GET."),
@@ -40,6 +44,11 @@ TASK_FLAGS: _Table = {
     "until": ("endTime", str, "No checks after this time, such as 2030-01-31T12:00."),
     "notify": ("notify", list[str], "mailto:you@example.com, or a webhook's URL. Repeatable."),
     "word": ("extra.detectWord", list[str], "Alert only when this word shows up. Repeatable."),
+    "when": ("when", list[str], "A condition such as below=100, or a rule in JSON. All must hold."),
+    "confirm": ("confirm", str, "Fetch a change again after this wait, such as 10s, before it counts."),
+    "debounce": ("extra.alertDebounce", str, "After an alert, merge further changes for this long."),
+    "quiet-hours": ("quietHours", str, "Hold alerts during these hours, such as 22:00-07:00."),
+    "digest": ("digest", str, "Hold alerts for one daily message at this time, such as 08:00."),
     "priority": ("priority", str, "high, medium or low."),
     "tag": ("tags", list[str], "A label. Repeatable."),
     "after": ("after", str, "Also check it whenever this other task changes."),
@@ -97,6 +106,8 @@ def applied(fields: dict[str, Any], values: Values, unset: Sequence[str] = ()) -
 
 def _completed(values: Values) -> Values:
     values = dict(values)
+    if "when" in values:
+        values["when"] = _rule(values["when"])
     values |= map(_assignment, values.pop(ANY_FIELD, ()))
     for path in ("cronSyntax", "cssSelector", "extra.detectWord"):
         if isinstance(values.get(path), list) and len(values[path]) == 1:
@@ -105,6 +116,23 @@ def _completed(values: Values) -> Values:
         if values.get(one) is not None:
             values.setdefault(other, None)
     return values
+
+
+def _rule(conditions: Sequence[str]) -> object:
+    """`NAME=VALUE` conditions make one object. A rule in JSON, or a name used twice, makes a list."""
+    parts: list[Any] = [{}]
+    for condition in conditions:
+        name, sign, value = condition.partition("=")
+        if condition.lstrip().startswith(("{", "[")):
+            parts.append(_assignment(f"when={condition}")[1])
+        elif not sign and name != "changed":
+            raise InvalidInputError(f"--when: {condition!r} is not a condition; write it like appears=sale")
+        elif name in parts[0]:
+            parts.append({name: value})
+        else:
+            parts[0][name] = value if sign else True
+    parts = [part for part in parts if part]
+    return parts[0] if len(parts) == 1 else parts
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -25,7 +25,6 @@ _DELIVERIES = {
     "sent": "was sent",
     "waiting": "waits in the outbox",
     "dead": "is a dead letter",
-    "folded": "is part of a digest",
     "discarded": "was discarded",
 }
 
@@ -42,7 +41,7 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
     by_warning: dict[str, list[str]] = {}
     for view in views:
         for warning in [*([view.error] if view.error else []), *view.warnings]:
-            by_warning.setdefault(warning, []).append(view.id)
+            by_warning.setdefault(warning, []).append(view.name)
     for warning, ids in by_warning.items():
         warn(f"{ids[0] if len(ids) == 1 else counted(len(ids), 'task')}: {warning}")
 
@@ -89,6 +88,7 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         ("Ignore", task.ignore),
         ("Filter sets", ", ".join(task.filter_sets)),
         ("Words", ", ".join(task.definition.words)),
+        ("When", task.when.model_dump_json(exclude_defaults=True) if task.when else None),
         ("Engine", engine),
         ("After", task.after),
         ("Worker", task.pptr_id),
@@ -97,6 +97,10 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         ("Tags", ", ".join(task.tags)),
         ("Schedule", _schedule(task) + (f" ({task.timezone})" if task.cron_syntax else "")),
         ("Until", local_time(task.schedule.end) if task.schedule.end is not None else None),
+        ("Debounce", format_duration(task.extra.alert_debounce) if task.extra.alert_debounce else None),
+        ("Quiet hours", task.quiet_hours),
+        ("Digest at", task.digest),
+        ("Snoozed to", local_time(task.snooze_end) if task.snooze_end > view.now else None),
         ("Alerts to", [target.label for target in view.targets] or "nobody"),
     ]
 
@@ -105,11 +109,13 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
     def when(time: int) -> str:
         return f"{local_time(time)} ({relative_time(time, view.now)})"
 
+    held = view.state.held if view.state else ()
     outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
     return [
         ("Status", coloured(view.status, view.error)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
         ("Last change", when(changed_at) if changed_at else None),
+        ("Held alerts", [f"for {h.alert.target.label}, until {when(h.release_at)}" for h in held]),
         ("Next checks", [when(time) for time in view.upcoming(3)]),
         (
             "Last alerts",

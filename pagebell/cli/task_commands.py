@@ -130,6 +130,18 @@ def resume(task: TaskId, json: Json = False) -> int:
     return _change(task, {"paused": False}, [], "Resumed", json)
 
 
+def snooze(
+    task: TaskId,
+    duration: Annotated[str, Argument(metavar="DURATION", help="Such as 2h; `off` ends a snooze.")],
+    json: Json = False,
+) -> int:
+    """Go on checking, but hold the alerts for a while and then send their net result."""
+    from pagebell_core.clock import NEVER, parse_duration, system_clock, to_iso
+
+    until = None if duration == "off" else to_iso(min(system_clock() + parse_duration(duration), NEVER))
+    return _change(task, {"snoozeUntil": until}, [], "Snoozed" if until else "Woke", json)
+
+
 def _change(reference: str, values: Values, unset: list[str], verb: str, json: bool) -> int:
     from pagebell.cli.show_tasks import print_task
     from pagebell.operations.tasks import edit_task, find_task
@@ -204,6 +216,7 @@ COMMANDS = {
     "edit": edit,
     "pause": pause,
     "resume": resume,
+    "snooze": snooze,
     "remove": remove,
     "import": import_file,
 }

@@ -10,6 +10,7 @@ from pagebell.operations.credentials import keep_masked
 from pagebell_core.clock import NEVER
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
 from pagebell_core.models.task import WatchTask
@@ -100,7 +101,7 @@ async def remove_task(context: Context, key: str) -> None:
     store = context.store
     await store.tasks.delete(key)
     # Once no check is pending, no saver can commit anything more.
-    states = await change_states(store, [key], _without_pending, create=False)
+    states = await change_states(store, [key], lambda state: _closed(state, context.clock()), create=False)
     await copy_out(store, list(states.values()))
     await store.history.delete_all(key)
     unsent = await store.outbox.of_task(key, unsent=True)
@@ -110,5 +111,6 @@ async def remove_task(context: Context, key: str) -> None:
         await store.states.delete(key)
 
 
-def _without_pending(state: TaskState) -> TaskState:
+def _closed(state: TaskState, now: int) -> TaskState:
+    state = release(state, now, everything=True)
     return replace(state, pending=None, next_time=None, requested=False, halt="deleted", memory=Memory())

@@ -33,8 +33,6 @@ def warnings_about(
         found.append(f"after names {task.after!r}, and no task has that id")
     if task.extra.detect_word and task.extra.detect_mode != "2":
         found.append('detectWord has no effect; set detectMode to "2"')
-    if task.extra.alert_debounce:
-        found.append("alertDebounce has no effect in this version: every change is sent at once")
     return found
 
 

@@ -1,7 +1,7 @@
 """An event is something that happened to a task; an alert is one event on its way to one target."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from pagebell_core.models.check import Failure
 from pagebell_core.models.record import Record
@@ -17,7 +17,9 @@ EventType = Literal[
     "fleet.silent",
     "fleet.recovered",
 ]
-Delivery = Literal["waiting", "sent", "dead", "folded", "discarded"]
+Delivery = Literal["waiting", "sent", "dead", "discarded"]
+TASK_ROUTE = ""
+"""The route of the targets that have no rule of their own."""
 UNSENT: tuple[Delivery, ...] = ("waiting", "dead")
 
 
@@ -38,6 +40,11 @@ class Event(Record):
     current: Version | None = None
     words: tuple[str, ...] = ()
     error: Failure | None = None
+    routes: tuple[str, ...] | None = None
+    """Whose rules it answers; None where it is for every target."""
+    changes: int = 1
+    """More than one where it is the net result of changes that were held."""
+    replay: bool = False
 
     @property
     def text_hashes(self) -> set[str]:
@@ -72,6 +79,8 @@ class Alert(Record):
     """Shared by one task's alerts to one target, which are sent by rising `position`."""
     position: int
     trusted: bool = True
+    digest_at: int | None = None
+    """When it goes out, together with the target's other alerts of that time."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,9 +96,13 @@ class OutboxEntry(Record):
     claimed: bool = False
     """A notifier is sending it, and `due_at` is the end of its lease."""
     last_error: str | None = None
-    digest: str | None = None
-    """The id of the digest that it was folded into."""
+    bundled: bool = False
+    """It has left its thread, and goes out in a digest."""
     version: int = 0
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        return cls(alert=alert, due_at=alert.digest_at or 0, bundled=alert.digest_at is not None)
 
     @property
     def tried(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 from pagebell_core.ids import digest, sha256
 from pagebell_core.models.browser_rules import BrowserRules
 from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.rule import Rule
 from pagebell_core.models.text_rules import TextRules
 
 Engine = Literal["browser", "http"]
@@ -17,6 +18,10 @@ class Definition(TextRules, RequestRules, BrowserRules):
     min_length: int = 0
     words: tuple[str, ...] = ()
     """With words, their appearance alerts and other changes do not."""
+    when: Rule | None = None
+    target_rules: tuple[Rule, ...] = ()
+    """The different rules of the targets that have their own."""
+    keep_pages: bool = False
 
     @property
     def fingerprint(self) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from pagebell_core.clock import SECOND
-from pagebell_core.models.alert import Alert
+from pagebell_core.models.alert import Alert, Version
 from pagebell_core.models.check import Ticket, Validators
 from pagebell_core.models.definition import Engine
 from pagebell_core.models.engine_choice import EngineChoice
@@ -45,6 +45,10 @@ class Memory(Record):
     baseline: Baseline | None = None
     engine: EngineChoice | None = None
     words_present: tuple[str, ...] = ()
+    numbers: dict[str, float] = field(default_factory=dict)
+    lines_seen: str = ""
+    """Short hashes, with spaces between them."""
+    recent: tuple[Version, ...] = ()
     failures: int = 0
     """Failed checks in a row."""
     warned_at: int | None = None
@@ -66,13 +70,26 @@ class Pending(Record):
     excused: int = 0
     """Tries that failed through a fault of ours."""
     put_off: int = 0
-    """Rounds in which a worker did not try, or could not vouch for what it read."""
+    """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
+    confirming: bool = False
     has_slot: bool = False
     """`ready_at` is a slot that its site has given out."""
     lane: str | None = None
     """Where it was published; None while it waits for that."""
     confirm_by: int | None = None
     """Set until the bus confirms the publish. After this time the check is published again."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Held(Record):
+    """An alert that waits for the end of a debounce, of quiet hours or of a snooze, or for a digest."""
+
+    alert: Alert
+    earliest: int
+    """Its time by the debounce alone."""
+    release_at: int
+    debounce: int = 0
+    digested: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -118,10 +135,13 @@ class TaskState(Record):
     requested: bool = False
 
     # Results.
-    memory: Memory = field(default=Memory())
+    memory: Memory = field(default_factory=Memory)
     outcome: Outcome | None = None
     changed_at: int | None = None
     alert_count: int = 0
+    held: tuple[Held, ...] = ()
+    calm_until: dict[str, int] = field(default_factory=dict)
+    """By target, when its debounce ends."""
     stored: int = 0
     """How many checks have stored blobs. Retention passes over a task with one."""
 
@@ -206,6 +226,7 @@ class TaskState(Record):
         """When a scheduler must look at the state, whatever its window."""
         times = [row.finish_time + COPY_OUT_PATIENCE for row in self.rows]
         times += [alert.event.at + COPY_OUT_PATIENCE for alert in self.alerts]
+        times += [held.release_at for held in self.held]
         if self.edited or self.requested or self.triggered:
             times.append(0)
         if self.has_effects and self._next_publish is not None:

@@ -6,11 +6,13 @@ from email.utils import parseaddr
 from typing import Annotated, Self
 from urllib.parse import quote, unquote
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import digest
 from pagebell_core.masking import mask_address
+from pagebell_core.models.rule import Rule
+from pagebell_core.models.timing import Hours, Pause, TimeOfDay
 from pagebell_core.validation import require_web_url
 
 EMAIL = "email"
@@ -68,13 +70,18 @@ def require_headers(headers: dict[str, str]) -> dict[str, str]:
 class Target(BaseModel):
     """An address and the provider that understands it. A plain URL is accepted in place of the object."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, validate_by_name=True)
 
     url: str
     provider: str = ""
     """Taken from the URL's scheme unless it is given."""
     secret: Annotated[str, AfterValidator(require_secret)] | None = None
     headers: Annotated[dict[str, str], AfterValidator(require_headers)] = {}
+    when: Rule | None = None
+    """With the three after it, takes the place of the task's own for this target."""
+    debounce: Pause | None = None
+    quiet_hours: Hours | None = Field(default=None, alias="quietHours")
+    digest: TimeOfDay | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -101,7 +108,10 @@ class Target(BaseModel):
         """One target for each mail recipient, so that a refused one is retried without the others."""
         if self.provider != EMAIL:
             return [self]
-        return [Target(url=f"mailto:{quote(name, safe='@+')}") for name in mail_addresses(self.url)]
+        return [
+            self.model_copy(update={"url": f"mailto:{quote(name, safe='@+')}"})
+            for name in mail_addresses(self.url)
+        ]
 
     @property
     def key(self) -> str:

@@ -20,12 +20,15 @@ from pagebell_core.models.browser_rules import BrowserFields
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.fields import Choice, OneOrMore, Section, Text, as_list, as_text, is_blank
 from pagebell_core.models.request_rules import RequestFields
+from pagebell_core.models.rule import Rule
 from pagebell_core.models.target import EMAIL, Target, provider_named
 from pagebell_core.models.text_rules import TextFields
+from pagebell_core.models.timing import Hours, Pause, TimeOfDay
 from pagebell_core.schedule import Schedule, require_cron
 from pagebell_core.validation import explain, require_zone, zone_named
 
 DEFAULT_INTERVAL = HOUR
+CONFIRM_AFTER = 5 * SECOND
 
 
 def _split_words(value: object) -> object:
@@ -42,9 +45,8 @@ def _interval(value: object) -> int:
     return interval
 
 
-def _debounce(value: object) -> int:
-    text = str(as_text(value)).strip()
-    return parse_duration(f"{text}ms" if text.isdigit() else text)
+def _wait_if_true(value: object) -> object:
+    return {True: CONFIRM_AFTER, False: 0}[value] if isinstance(value, bool) else value
 
 
 class Extra(Section):
@@ -52,7 +54,7 @@ class Extra(Section):
     detect_word: Annotated[tuple[Text, ...], BeforeValidator(_split_words)] = ()
     alert_provider: Annotated[Text, AfterValidator(provider_named)] | None = None
     alert_target: Text | None = None
-    alert_debounce: Annotated[int, BeforeValidator(_debounce)] = 0
+    alert_debounce: Pause = 0
     alias: Text = ""
     min_length: int = Field(default=0, ge=0, le=2**31)
 
@@ -94,6 +96,12 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     max_attempts: int = Field(default=3, ge=1, le=100)
     priority: Choice[Literal["high", "medium", "low"]] = "medium"
     notify: OneOrMore[Target] = ()
+    when: Rule | None = None
+    confirm: Annotated[Pause, BeforeValidator(_wait_if_true)] | None = None
+    quiet_hours: Hours | None = None
+    snooze_until: Any = None
+    digest: TimeOfDay | None = None
+    keep_pages: bool = False
     tags: OneOrMore[Text] = ()
     extra: Extra = Extra()
 
@@ -103,15 +111,24 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
             raise InvalidInputError("cronSyntax and every are both set; keep one of them")
         if self.engine == "http" and (reason := self.browser_rules().needs_browser):
             raise InvalidInputError(f'{reason} needs the browser; remove engine "http"')
-        self.schedule  # noqa: B018  Reading it checks endTime, which needs the zone.
+        self._instant("endTime", self.end_time)
+        self._instant("snoozeUntil", self.snooze_until)
         return self
+
+    def _instant(self, name: str, value: object) -> int | None:
+        """A time that names no zone is in the task's."""
+        try:
+            return None if value is None else parse_instant(value, zone_named(self.timezone))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{name}: {error}") from None
+
+    @property
+    def snooze_end(self) -> int:
+        return self._instant("snoozeUntil", self.snooze_until) or 0
 
     @cached_property
     def schedule(self) -> Schedule:
-        try:
-            end = None if self.end_time is None else parse_instant(self.end_time, zone_named(self.timezone))
-        except InvalidInputError as error:
-            raise InvalidInputError(f"endTime: {error}") from None
+        end = self._instant("endTime", self.end_time)
         return Schedule(self.cron_syntax, self.every or DEFAULT_INTERVAL, self.timezone, end, self.key)
 
     @cached_property
@@ -121,6 +138,9 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
             **vars(self.request_rules()),
             **vars(browser_rules := self.browser_rules()),
             engine="browser" if browser_rules.needs_browser else self.engine,
+            when=self.when,
+            target_rules=tuple({each.when.route: each.when for each in self.notify if each.when}.values()),
+            keep_pages=self.keep_pages,
             min_length=self.extra.min_length,
             words=self.extra.detect_word if self.extra.detect_mode == "2" else (),
         )

@@ -145,7 +145,7 @@ class Blobs(Protocol):
 
 
 class Outbox(Protocol):
-    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
+    async def add(self, alerts: Sequence[Alert]) -> None:
         """In order. An alert that is there already stays as it is."""
 
     async def due(
@@ -158,7 +158,10 @@ class Outbox(Protocol):
         """Waiting alerts whose time has come, earliest first."""
 
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
-        """The first waiting alert of each thread."""
+        """The first waiting alert of each thread, apart from those that are bundled."""
+
+    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
+        """The waiting alerts for a digest to the target with this key, earliest first."""
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         """Write each entry whose `version` is still the stored one, and return those by alert id."""
@@ -168,16 +171,14 @@ class Outbox(Protocol):
     ) -> list[OutboxEntry]:
         """The newest entries, oldest first. Unsent are those that wait or are dead."""
 
-    async def find(
-        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
-    ) -> list[OutboxEntry]:
+    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
         """By id."""
 
-    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
+    async def count(self, status: Delivery, since: int = 0) -> int:
         """`since` is compared with `due_at`."""
 
     async def delete_finished(self, before: int) -> None:
-        """Those that were sent, folded or discarded before this time."""
+        """Those that were sent or discarded before this time."""
 
 
 class Users(Protocol):

@@ -1,7 +1,6 @@
 """Alerts for the notifier's tests, and one try of one of them."""
 
 from contextlib import asynccontextmanager
-from types import SimpleNamespace
 
 from notifier.courier import Courier
 from notifier.registry import Providers
@@ -51,7 +50,7 @@ class Texts:
 async def open_courier(settings, clock, texts=(OLD, NEW)):
     providers = Providers(settings)
     try:
-        yield Courier(SimpleNamespace(blobs=Texts(*texts)), providers, settings, clock)
+        yield Courier(Texts(*texts), providers, settings, clock)
     finally:
         await providers.close()
 
@@ -59,4 +58,5 @@ async def open_courier(settings, clock, texts=(OLD, NEW)):
 async def deliver(target, settings=None, *, old=OLD, new=NEW, **alert):
     """The outbox entry after its first try."""
     async with open_courier(Settings(**settings or {}), lambda: NOW, (old, new)) as courier:
-        return await courier.deliver(OutboxEntry(alert=make_alert(target, old=old, new=new, **alert)))
+        entry = OutboxEntry(alert=make_alert(target, old=old, new=new, **alert))
+        return (await courier.deliver([entry]))[0]

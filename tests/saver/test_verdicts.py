@@ -124,3 +124,9 @@ async def test_a_task_id_used_again_starts_afresh_and_still_alerts(bench):
     await run(bench, "c", "b")
     assert await bench.verdicts() == ["baseline", "changed"] * 2
     assert len(await bench.alerts()) == 2
+
+
+async def test_a_page_that_stops_being_html_under_the_browser_engine_has_changed(bench):
+    await bench.add(engine="browser")
+    await bench.check("a", engine="browser")
+    assert (await bench.check("b", engine="http")).verdict == "changed"

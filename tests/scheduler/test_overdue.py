@@ -4,8 +4,9 @@ import pytest
 
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.fleet import Fleet
-from scheduler.overdue import warn_overdue
+from scheduler.silence import warn_overdue
 from scheduler.sweep import flag_edits
+from tests.support.bench import HOOK, KEY
 
 
 async def sweep_after(bench, wait):
@@ -39,3 +40,16 @@ async def test_a_paused_task_is_never_overdue(bench):
     for wait in (0, 60 * MINUTE):
         await sweep_after(bench, wait)
     assert await bench.alerts() == []
+
+
+async def test_a_task_that_becomes_invalid_says_so_once_and_recovers(bench):
+    await bench.add()
+    await bench.check("a")
+    for selector in ("p[", "p[["):
+        await bench.store.tasks.update(KEY, {"cssSelector": selector, "extra": 5})
+        await sweep_after(bench, MINUTE)
+    [alert] = await bench.alerts()
+    assert (alert.event.error.kind, alert.target.url) == ("invalid", HOOK)
+    await bench.edit(cssSelector=None, extra=None)
+    await bench.check("a")
+    assert await bench.events() == ["task.failing", "task.recovered"]

@@ -66,3 +66,15 @@ async def test_a_removed_task_leaves_nothing_once_its_alerts_are_out(bench):
     await mark_sent(bench, await bench.store.outbox.of_task(KEY))
     await prune_after(bench, DAY)
     assert (await kept(bench, "ab"), await bench.store.states.load([KEY])) == ("", {})
+
+
+async def test_a_paused_task_that_another_program_deletes_is_cleaned_up(bench):
+    await bench.add()
+    await bench.check("a")
+    await bench.edit(paused=True)
+    await bench.poll()
+    await bench.store.tasks.delete(KEY)
+    for _ in range(2):
+        await prune_after(bench, 400 * DAY)
+        await bench.poll()
+    assert (await bench.rows(), await kept(bench, "a"), await bench.store.states.load([KEY])) == ([], "", {})

@@ -16,11 +16,10 @@ class MongoOutbox:
     table: Table
 
     @guarded
-    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
+    async def add(self, alerts: Sequence[Alert]) -> None:
         # Upserts, because an ordered insert would stop at the first alert that is there already.
         writes = [
-            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert, due_at)}, upsert=True)
-            for alert in alerts
+            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert)}, upsert=True) for alert in alerts
         ]
         if writes:
             await self.table.bulk_write(writes, ordered=True)
@@ -44,12 +43,19 @@ class MongoOutbox:
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
         found = await self.table.aggregate(
             [
-                {"$match": {"alert.thread": {"$in": list(threads)}, "status": "waiting"}},
+                {"$match": {"alert.thread": {"$in": list(threads)}, "status": "waiting", "bundled": False}},
                 {"$sort": {"alert.thread": 1, "status": 1, "alert.position": 1}},
                 {"$group": {"_id": "$alert.thread", "head": {"$first": "$$ROOT"}}},
             ]
         )
         return {group["_id"]: OutboxEntry.from_fields(group["head"]) async for group in found}
+
+    @guarded
+    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
+        query = {"status": "waiting", "dueAt": {"$lte": due_by}, "target": target, "bundled": True}
+        return [
+            OutboxEntry.from_fields(fields) for fields in await first(self.table, query, ("dueAt", 1), limit)
+        ]
 
     @guarded
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
@@ -72,34 +78,24 @@ class MongoOutbox:
         return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
 
     @guarded
-    async def find(
-        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
-    ) -> list[OutboxEntry]:
-        found = await first(
-            self.table, _having(status, digest) | {"_id": {"$gt": after_id}}, ("_id", 1), limit
-        )
+    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
+        found = await first(self.table, {"status": status, "_id": {"$gt": after_id}}, ("_id", 1), limit)
         return [OutboxEntry.from_fields(fields) for fields in found]
 
     @guarded
-    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
-        return await self.table.count_documents(_having(status, digest) | {"dueAt": {"$gte": since}})
+    async def count(self, status: Delivery, since: int = 0) -> int:
+        return await self.table.count_documents({"status": status, "dueAt": {"$gte": since}})
 
     @guarded
     async def delete_finished(self, before: int) -> None:
-        await self.table.delete_many(
-            {"status": {"$in": ["sent", "folded", "discarded"]}, "dueAt": {"$lt": before}}
-        )
+        await self.table.delete_many({"status": {"$in": ["sent", "discarded"]}, "dueAt": {"$lt": before}})
 
 
-def _having(status: Delivery, digest: str | None) -> Fields:
-    return {"status": status} if digest is None else {"status": status, "digest": digest}
-
-
-def _new(alert: Alert, due_at: int) -> Fields:
+def _new(alert: Alert) -> Fields:
     return {
         "alert": alert.to_fields(),
         "target": alert.target.key,
-        **_delivery(OutboxEntry(alert=alert, due_at=due_at)),
+        **_delivery(OutboxEntry.of(alert)),
     }
 
 
@@ -110,6 +106,6 @@ def _delivery(entry: OutboxEntry) -> Fields:
         "dueAt": entry.due_at,
         "claimed": entry.claimed,
         "lastError": entry.last_error,
-        "digest": entry.digest,
+        "bundled": entry.bundled,
         "version": entry.version,
     }

@@ -34,7 +34,6 @@ async def _create_indexes(database: Mongo) -> None:
             IndexModel(["status", "dueAt", "target"]),
             IndexModel(["alert.thread", "status", "alert.position"]),
             IndexModel(["alert.task.key", "alert.position"]),
-            IndexModel("digest", partialFilterExpression={"status": "folded"}),
         ],
         **{name: [IndexModel(["rank", "_id"])] for name in ("deadLetter", "filterSet", "site")},
     }

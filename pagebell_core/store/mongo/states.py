@@ -52,10 +52,11 @@ class MongoStates:
 
     @guarded
     async def count_ready(self, before: int) -> int:
+        waiting: Fields = {
+            "$or": [{"dueAt": {"$lt": before}}, {"wakeAt": {"$gt": 0, "$lte": before}, "lane": None}]
+        }
         published = {"lane": {"$gt": ""}, "pending.readyAt": {"$lt": before}}
-        return sum(
-            [await self.table.count_documents(query) for query in ({"dueAt": {"$lt": before}}, published)]
-        )
+        return sum([await self.table.count_documents(query) for query in (waiting, published)])
 
     @guarded
     async def lanes(self) -> set[str]:

@@ -7,9 +7,12 @@ from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
-_COLUMNS = "alert, status, attempts, due_at, claimed, last_error, digest, version"
+_COLUMNS = "alert, status, attempts, due_at, claimed, last_error, bundled, version"
 _HEADS = f"""id IN (
-    SELECT (SELECT id FROM outbox WHERE thread = item AND status = 'waiting' ORDER BY position LIMIT 1)
+    SELECT (
+        SELECT id FROM outbox WHERE thread = item AND status = 'waiting' AND NOT bundled
+        ORDER BY position LIMIT 1
+    )
     FROM {ITEMS}
 )"""
 
@@ -18,11 +21,14 @@ _HEADS = f"""id IN (
 class SqliteOutbox:
     database: Database
 
-    async def add(self, alerts: Sequence[Alert], due_at: int = 0) -> None:
+    async def add(self, alerts: Sequence[Alert]) -> None:
         await self.database.execute_each(
-            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, due_at, alert)
-               VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            [(a.id, a.task.key, a.target.key, a.thread, a.position, due_at, a.to_json()) for a in alerts],
+            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, due_at, bundled, alert)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (a.id, a.task.key, a.target.key, a.thread, a.position, new.due_at, new.bundled, a.to_json())
+                for a, new in zip(alerts, map(OutboxEntry.of, alerts), strict=True)
+            ],
         )
 
     async def due(
@@ -46,7 +52,7 @@ class SqliteOutbox:
         renewed = [replace(entry, version=new_version()) for entry in entries]
         won = await self.database.execute_each(
             """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
-               digest = ?, version = ? WHERE id = ? AND version = ?""",
+               bundled = ?, version = ? WHERE id = ? AND version = ?""",
             [
                 (
                     e.status,
@@ -54,7 +60,7 @@ class SqliteOutbox:
                     e.due_at,
                     e.claimed,
                     e.last_error,
-                    e.digest,
+                    e.bundled,
                     e.version,
                     e.alert.id,
                     old.version,
@@ -70,21 +76,20 @@ class SqliteOutbox:
         condition = f"task_key = ? AND (NOT ? OR status IN {UNSENT}) ORDER BY position DESC LIMIT ?"
         return (await self._entries(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
 
-    async def find(
-        self, status: Delivery, limit: int, after_id: str = "", digest: str | None = None
-    ) -> list[OutboxEntry]:
-        condition, *parameters = _having(status, digest)
-        return await self._entries(
-            f"{condition} AND +id > ? ORDER BY +id LIMIT ?", *parameters, after_id, limit
-        )
+    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
+        condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
+        return await self._entries(condition, due_by, target, limit)
 
-    async def count(self, status: Delivery, since: int = 0, digest: str | None = None) -> int:
-        condition, *parameters = _having(status, digest)
-        query = f"SELECT count(*) FROM outbox WHERE {condition} AND due_at >= ?"
-        return sum(await self.database.column(query, *parameters, since))
+    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
+        # The plus signs keep SQLite on the index by status.
+        return await self._entries("status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit)
+
+    async def count(self, status: Delivery, since: int = 0) -> int:
+        query = "SELECT count(*) FROM outbox WHERE status = ? AND due_at >= ?"
+        return sum(await self.database.column(query, status, since))
 
     async def delete_finished(self, before: int) -> None:
-        statement = "DELETE FROM outbox WHERE status IN ('sent', 'folded', 'discarded') AND due_at < ?"
+        statement = "DELETE FROM outbox WHERE status IN ('sent', 'discarded') AND due_at < ?"
         await self.database.execute(statement, before)
 
     async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
@@ -93,11 +98,7 @@ class SqliteOutbox:
 
 
 def _entry(alert: str, *delivery: object) -> OutboxEntry:
-    names = ("status", "attempts", "dueAt", "claimed", "lastError", "digest", "version")
+    names = ("status", "attempts", "dueAt", "claimed", "lastError", "bundled", "version")
     return OutboxEntry.from_fields(
         {"alert": Alert.from_json(alert), **dict(zip(names, delivery, strict=True))}
     )
-
-
-def _having(status: Delivery, digest: str | None) -> tuple[str, ...]:
-    return ("status = ?", status) if digest is None else ("+status = ? AND digest = ?", status, digest)

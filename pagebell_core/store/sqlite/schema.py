@@ -71,13 +71,12 @@ CREATE TABLE outbox (
     due_at INTEGER NOT NULL DEFAULT 0,
     claimed INTEGER NOT NULL DEFAULT 0,
     last_error TEXT,
-    digest TEXT,
+    bundled INTEGER NOT NULL,
     version INTEGER NOT NULL DEFAULT 0,
     alert TEXT NOT NULL
 );
 CREATE INDEX outbox_due ON outbox (status, due_at, target);
 CREATE INDEX outbox_thread ON outbox (thread, position) WHERE status = 'waiting';
-CREATE INDEX outbox_digest ON outbox (digest) WHERE digest IS NOT NULL;
 CREATE INDEX outbox_task ON outbox (task_key, position);
 
 CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL);

@@ -53,9 +53,9 @@ class SqliteStates:
             yield [TaskState.from_json(body) for _, body in rows]
 
     async def count_ready(self, before: int) -> int:
-        query = """SELECT count(*) FROM state WHERE due_at < ?
+        query = """SELECT count(*) FROM state WHERE due_at < ? OR wake_at BETWEEN 1 AND ? AND lane IS NULL
                    UNION ALL SELECT count(*) FROM state WHERE lane IS NOT NULL AND ready_at < ?"""
-        return sum(await self.database.column(query, before, before))
+        return sum(await self.database.column(query, before, before, before))
 
     async def lanes(self) -> set[str]:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))

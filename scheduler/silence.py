@@ -1,4 +1,4 @@
-"""A task whose check does not even run says so, just as one whose checks fail."""
+"""A task whose checks do not even run says so, just as one whose checks fail: it is overdue, or invalid."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from pagebell_core.fleet import Fleet
 from pagebell_core.health import may_warn, warn
 from pagebell_core.models.check import Failure
 from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import WatchTask
+from pagebell_core.models.task import WatchTask, parse_task, read_task
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.store.reading import read_tasks
@@ -38,6 +38,35 @@ async def warn_overdue(
     ]
     audience = await Audience.load(store.users, tasks, settings.notify)
     await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
+
+
+async def warn_invalid(
+    store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
+) -> TaskState:
+    """The state with its alerts. A task that has never been valid has only its `error` to show."""
+    if state.definition is None or document.fields.get("paused") is True or not may_warn(state.memory, now):
+        return state
+    error = error.encode(errors="replace").decode()
+    task = _enough_to_alert(document, settings.timezone)
+    memory, events = warn(
+        state.memory, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
+    )
+    audience = await Audience.load(store.users, [task], settings.notify)
+    return audience.address(
+        replace(state, memory=memory), task, state.new_check(now, state.definition), events
+    )
+
+
+def _enough_to_alert(document: TaskDocument, zone: str) -> WatchTask:
+    """The task, made of those of its fields for alerts that are sound."""
+    fields = {"_id": document.fields["_id"], "pageURL": "http://invalid/"}
+    for name in ("pageURL", "userId", "notify", "extra"):
+        if isinstance(
+            read_task(TaskDocument(document.key, more := fields | {name: document.fields.get(name)}), zone),
+            WatchTask,
+        ):
+            fields = more
+    return parse_task(fields, zone)
 
 
 def _waiting_since(state: TaskState) -> int | None:

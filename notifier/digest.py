@@ -1,0 +1,47 @@
+"""A digest is several alerts to one target in one message. Each stays in the outbox until that is sent."""
+
+from collections.abc import Sequence
+
+from pagebell_core.holds import GATHER
+from pagebell_core.ids import digest
+from pagebell_core.models.alert import Alert, Event, OutboxEntry, TaskLabel
+from pagebell_core.store.ports import Outbox
+
+MAX_CHANGES = 50
+"""Each change is shown, so more make another digest. Health alerts past the first few are only counted."""
+MAX_MEMBERS = 5000
+
+
+async def gather(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
+    """The entries that go out together with `first`."""
+    members = [
+        entry
+        for entry in await outbox.bundled(first.alert.target.key, now + GATHER, MAX_MEMBERS)
+        if _envelope(entry.alert) == _envelope(first.alert) and (entry.due_at <= now or not entry.claimed)
+    ]
+    members.sort(key=lambda entry: (entry.alert.event.at, entry.alert.position, entry.alert.id))
+    changes = [entry for entry in members if entry.alert.event.current]
+    return changes[:MAX_CHANGES] + [entry for entry in members if not entry.alert.event.current]
+
+
+def cover(members: Sequence[Alert]) -> Alert:
+    """The digest as an alert. The same members give it the same id on every retry."""
+    first, changes = members[0], sum(member.event.current is not None for member in members)
+    counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
+    reason = " and ".join(f"{count} {noun.format(s='s' * (count > 1))}" for count, noun in counts if count)
+    return Alert(
+        id=f"digest-{digest(sorted(member.id for member in members))}",
+        task=TaskLabel(key=first.task.key, alias="Pagebell", url="", zone=first.task.zone),
+        check_id="",
+        sequence=0,
+        event=Event(type="digest", at=max(member.event.at for member in members), reason=reason),
+        target=first.target,
+        thread=f"digest-{first.target.key}",
+        position=0,
+        trusted=first.trusted,
+    )
+
+
+def _envelope(alert: Alert) -> object:
+    """Two tasks may use one address with different secrets or rights."""
+    return alert.target.secret, alert.target.headers, alert.trusted

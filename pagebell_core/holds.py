@@ -1,0 +1,115 @@
+"""Debounce, quiet hours, snooze and digests: an alert waits in its task's state until its time.
+
+While it waits, later changes merge into it. Merging and releasing are writes of that one state, so a crash
+can neither lose a held alert nor send it twice. No I/O and no clock.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pagebell_core.clock import SECOND
+from pagebell_core.models.alert import Alert, Version
+from pagebell_core.models.state import Held, TaskState
+from pagebell_core.models.task import WatchTask
+from pagebell_core.models.timing import OFF, next_time_of_day
+
+GATHER = 5 * SECOND
+"""How long a digest waits for the other tasks that are released at the same time."""
+MAX_HELD = 1000
+"""A state must fit into one document. Past this the oldest alerts go out early."""
+
+
+def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
+    """Commit the alert: for sending now, or held."""
+    target = alert.target
+    if (index := _continued_by(state.held, alert)) is not None:
+        return replace(
+            state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
+        )
+    debounce = (
+        (task.extra.alert_debounce if target.debounce is None else target.debounce)
+        if alert.event.current
+        else 0
+    )
+    earliest = max(now, state.calm_until.get(target.key, 0)) if debounce else now
+    held = _timed(Held(alert=alert, earliest=earliest, release_at=0, debounce=debounce), task, now)
+    # A target gets its alerts in order, so this one takes along whatever would else come after it.
+    ahead = [
+        replace(each, earliest=min(each.earliest, earliest), release_at=min(each.release_at, held.release_at))
+        if each.alert.thread == alert.thread
+        else each
+        for each in state.held
+    ]
+    return release(replace(state, held=(*ahead, held)), now)
+
+
+def follow(state: TaskState, previous: Version, current: Version) -> tuple[TaskState, set[str]]:
+    """Bring held changes up to date with a new one, whether or not that one alerts.
+
+    Also returns the threads for which the page has gone back, so that there is nothing to tell.
+    """
+    held, undone = [], set()
+    for each in state.held:
+        event = each.alert.event
+        if event.current and event.current.text_hash == previous.text_hash:
+            if event.previous and event.previous.text_hash == current.text_hash:
+                undone.add(each.alert.thread)
+                continue
+            event = replace(event, current=current, changes=event.changes + 1)
+        held.append(replace(each, alert=replace(each.alert, event=event)))
+    return replace(state, held=tuple(held)), undone
+
+
+def retime(state: TaskState, task: WatchTask, now: int) -> TaskState:
+    """Apply the task's present snooze and hours to what is held."""
+    return replace(state, held=tuple(_timed(each, task, now) for each in state.held))
+
+
+def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
+    """Move the held alerts whose time has come to those that are committed for sending."""
+    if not state.held:
+        return state
+    alerts, kept = list(state.alerts), []
+    calm_until = {key: until for key, until in state.calm_until.items() if until > now}
+    position = state.alert_count
+    for index, each in enumerate(state.held):
+        if not (everything or each.release_at <= now or len(state.held) - index > MAX_HELD):
+            kept.append(each)
+            continue
+        alerts.append(
+            replace(each.alert, position=position, digest_at=now + GATHER if each.digested else None)
+        )
+        position += 1
+        if each.debounce:
+            calm_until[each.alert.target.key] = now + each.debounce
+    return replace(state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, calm_until=calm_until)
+
+
+def _continued_by(held: Sequence[Held], alert: Alert) -> int | None:
+    """The target's last held alert, if `follow` has already carried it on to this alert's text."""
+    index = max((n for n, each in enumerate(held) if each.alert.thread == alert.thread), default=None)
+    if index is None or alert.event.current is None:
+        return None
+    return index if held[index].alert.event.current == alert.event.current else None
+
+
+def _merged(held: Held, alert: Alert) -> Held:
+    old = held.alert.event
+    # A word that was found stays the news, whatever else changes.
+    news = old if old.words and not alert.event.words else alert.event
+    words = tuple(dict.fromkeys(old.words + alert.event.words))
+    event = replace(
+        news, at=alert.event.at, previous=old.previous, current=old.current, changes=old.changes, words=words
+    )
+    return replace(held, alert=replace(alert, event=event))
+
+
+def _timed(held: Held, task: WatchTask, now: int) -> Held:
+    target = held.alert.target
+    time = max(held.earliest, task.snooze_end)
+    if (digest := target.digest or task.digest or OFF) != OFF:
+        return replace(held, release_at=next_time_of_day(digest, task.timezone, time), digested=True)
+    if (hours := target.quiet_hours or task.quiet_hours or OFF) != OFF:
+        start, end = (next_time_of_day(each, task.timezone, max(time, now)) for each in hours.split("-"))
+        time = end if end < start else time
+    return replace(held, release_at=time, digested=False)

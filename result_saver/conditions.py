@@ -1,0 +1,218 @@
+"""Whether a rule holds for a new text, and why. No I/O and no clock."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pagebell_core.clock import format_duration, parse_duration
+from pagebell_core.ids import sha256
+from pagebell_core.models.rule import Rule, pattern_in
+from pagebell_core.models.state import Memory
+from pagebell_core.text.diff import Diff, diff_words
+from pagebell_core.text.normal import normalise
+from pagebell_core.text.numbers import number_in
+from pagebell_core.text.patterns import Matcher
+
+LINE_MARK_LENGTH = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A condition about the page (a word is there, a price is low) can hold without being news."""
+
+    holds: bool
+    why: str
+    news: bool | None = None
+    """None for a condition about the change itself, which is news whenever it holds."""
+    words: tuple[str, ...] = ()
+
+    @property
+    def fires(self) -> bool:
+        return self.holds and self.news is not False
+
+
+@dataclass(frozen=True)
+class Facts:
+    text: str
+    text_hash: str
+    before: str
+    diff: Diff | None
+    """None unless the verdict is `changed`."""
+    memory: Memory
+    now: int
+
+    @cached_property
+    def _folded(self) -> str:
+        return folded(self.text)
+
+    def has_word(self, word: str) -> bool:
+        return folded(word) in self._folded
+
+    def has(self, term: str) -> bool:
+        pattern = pattern_in(term)
+        return self.has_word(term) if pattern is None else Matcher(pattern).finds(self.text)
+
+
+def folded(text: str) -> str:
+    return normalise(text.casefold()).replace("\n", " ")
+
+
+def term_key(term: str) -> str:
+    return term if pattern_in(term) else folded(term)
+
+
+def line_mark(line: str) -> str:
+    return sha256(line.encode())[:LINE_MARK_LENGTH]
+
+
+def number_key(route: str, rule: Rule) -> str:
+    return line_mark(f"{route}/{rule.decimal}/{rule.number}")
+
+
+def all_of(answers: Sequence[Answer]) -> Answer:
+    """News when everything holds, and one of the conditions about the page has only just come to hold."""
+    if failed := [answer for answer in answers if not answer.holds]:
+        return Answer(False, failed[0].why)
+    about_page = [answer.news for answer in answers if answer.news is not None]
+    news = any(about_page) if about_page else None
+    told = [answer for answer in answers if news is not False or answer.news is False]
+    return Answer(True, " and ".join(answer.why for answer in told), news, _words(answers))
+
+
+def any_of(answers: Sequence[Answer]) -> Answer:
+    fired, holding = [a for a in answers if a.fires], [a for a in answers if a.holds]
+    why = " and ".join(answer.why for answer in fired or answers)
+    news = None if all(answer.news is None for answer in holding) else bool(fired)
+    return Answer(bool(holding), why, news, _words(fired))
+
+
+def words_appear(words: Sequence[str], present: Sequence[str], keys: Sequence[str], memory: Memory) -> Answer:
+    """`present` are those of `words` that are on the page, and `keys` how memory names them."""
+    new = tuple(word for word, key in zip(present, keys, strict=True) if key not in memory.words_present)
+    if new:
+        return Answer(True, f"{_quoted(new)} appeared", True, new)
+    if present:
+        return Answer(True, f"{_quoted(present)} was there already", False)
+    return Answer(False, f"{_quoted(words)} is not on the page")
+
+
+def answer(rule: Rule, route: str, facts: Facts) -> Answer:
+    return all_of(
+        [*_about_terms(rule, facts), *_about_number(rule, route, facts), *_about_parts(rule, route, facts)]
+    )
+
+
+def _about_parts(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
+    yield from (answer(part, route, facts) for part in rule.all)
+    if rule.any:
+        yield any_of([answer(part, route, facts) for part in rule.any])
+    if facts.diff is None:
+        if rule.changed or rule.lines or rule.min_change or rule.not_seen_for:
+            yield Answer(False, "the text has not changed")
+        return
+    if rule.changed:
+        yield Answer(True, "every change alerts")
+    if rule.lines:
+        yield _about_lines(rule.lines, facts.diff, facts)
+    if rule.min_change:
+        yield _about_size(rule.min_change, facts.diff, facts.before)
+    if rule.not_seen_for:
+        yield _about_flapping(parse_duration(rule.not_seen_for), facts)
+
+
+def _about_terms(rule: Rule, facts: Facts) -> Iterator[Answer]:
+    if rule.appears:
+        present = [term for term in rule.appears if facts.has(term)]
+        yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.memory)
+    if rule.disappears:
+        absent = [term for term in rule.disappears if not facts.has(term)]
+        gone = [term for term in absent if facts.diff and term_key(term) in facts.memory.words_present]
+        state = (
+            f"{_quoted(absent)} was gone already" if absent else f"{_quoted(rule.disappears)} is still there"
+        )
+        yield Answer(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
+
+
+def _about_lines(kind: str, diff: Diff, facts: Facts) -> Answer:
+    """A line that only moved was neither added nor removed."""
+    added, removed = set(diff.added), set(diff.removed)
+    lines = removed - added if kind == "removed" else added - removed
+    if kind == "new":
+        seen, before = set(facts.memory.lines_seen.split()), set(facts.before.split("\n"))
+        lines = {line for line in lines - before if line_mark(line) not in seen}
+    count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
+    return Answer(bool(lines), f"{count} {kind}")
+
+
+def _about_size(amount: str, diff: Diff, before: str) -> Answer:
+    """The size is that of the changed words, in whichever text has more of them."""
+    old, new = ("\n".join(side) for side in (diff.removed, diff.added))
+    spans = diff_words(old, new)
+    size = max(sum(len(span.text) for span in spans if span.kind == kind) for kind in ("removed", "added"))
+    enough = size >= _absolute(amount, len(before))
+    return Answer(
+        enough, f"the change has {size} characters, {'at least' if enough else 'less than'} {amount}"
+    )
+
+
+def _about_flapping(period: int, facts: Facts) -> Answer:
+    for version in facts.memory.recent:
+        if version.text_hash == facts.text_hash and facts.now - version.finish_time < period:
+            return Answer(
+                False, f"the page had this text {format_duration(facts.now - version.finish_time)} ago"
+            )
+    return Answer(True, f"the page has not had this text for {format_duration(period)}")
+
+
+def _about_number(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
+    if not rule.reads_number:
+        return
+    value = number_in(facts.text, rule.number, rule.decimal)
+    before = number_in(facts.before, rule.number, rule.decimal) if facts.diff else value
+    if value is None:
+        # Saying so once is better than a rule that has gone blind in silence.
+        yield Answer(before is not None, "the rule finds no number on the page", True)
+        return
+    for side, limit in (("below", rule.below), ("above", rule.above)):
+        if limit is not None:
+            now, was = (
+                x is not None and (x < limit if side == "below" else x > limit) for x in (value, before)
+            )
+            state = "not " if not now else "still " if was else ""
+            yield Answer(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
+    alerted = facts.memory.numbers.get(number_key(route, rule), before)
+    for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
+        if amount is not None:
+            yield _about_move(amount, signs, alerted, value, bool(facts.diff))
+
+
+def _about_move(
+    amount: str, signs: Sequence[int], alerted: float | None, value: float, changed: bool
+) -> Answer:
+    if alerted is None:
+        return Answer(changed, f"the page now shows {_shown(value)}")
+    needed = _absolute(amount, abs(alerted))
+    # Rounded, so that 1.1 to 1.21 is the 10% that it looks like.
+    enough = changed and any(
+        sign * (value - alerted) > 0 and round(sign * (value - alerted) - needed, 9) >= 0 for sign in signs
+    )
+    share = f" ({(value - alerted) / abs(alerted):+.1%})" if alerted else ""
+    short = "" if enough else f", which is not the {amount} asked for"
+    return Answer(enough, f"{_shown(alerted)} → {_shown(value)}{share}{short}")
+
+
+def _absolute(amount: str, whole: float) -> float:
+    number = float(amount.rstrip("% "))
+    return whole * number / 100 if amount.endswith("%") else number
+
+
+def _shown(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def _quoted(terms: Sequence[str]) -> str:
+    return ", ".join(f"“{term}”" for term in terms[:5]) + ", …" * (len(terms) > 5)
+
+
+def _words(answers: Sequence[Answer]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word for answer in answers for word in answer.words))

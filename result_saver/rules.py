@@ -1,0 +1,119 @@
+"""Which events a new text is worth, for whom, and what the rules must remember of it. No I/O and no clock."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from pagebell_core.models.alert import TASK_ROUTE, Event, Version
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.rule import Rule
+from pagebell_core.models.state import Memory
+from pagebell_core.text.numbers import number_in
+from result_saver.conditions import (
+    Answer,
+    Facts,
+    all_of,
+    answer,
+    folded,
+    line_mark,
+    number_key,
+    term_key,
+    words_appear,
+)
+
+MAX_LINES_SEEN = 10_000
+MAX_RECENT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    events: tuple[Event, ...]
+    remarks: tuple[str, ...]
+    """Why each rule did or did not alert."""
+    memory: Memory
+
+
+def apply_rules(definition: Definition, facts: Facts, change: Event, fresh_start: bool) -> Ruling:
+    """`change` is the event that a task without rules would raise. A fresh start is a new baseline."""
+    answers = {TASK_ROUTE: _for_the_task(definition, facts)}
+    answers |= {rule.route: answer(rule, rule.route, facts) for rule in definition.target_rules}
+    events, remarks = [], []
+    for route, found in answers.items():
+        who = "" if route == TASK_ROUTE else " for the targets with a rule of their own"
+        if found.fires:
+            events.append(_event(change, found, route))
+            remarks += [f"{found.why}{who and ', which alerts'}{who}"] if found.why else []
+        elif facts.diff:
+            remarks.append(f"no alert{who}, because {found.why}")
+    fired = {route for route, found in answers.items() if found.fires}
+    return Ruling(
+        tuple(events), tuple(remarks), _remember(definition, facts, change.previous, fired, fresh_start)
+    )
+
+
+def _for_the_task(definition: Definition, facts: Facts) -> Answer:
+    answers = []
+    if definition.words:
+        present = [word for word in definition.words if facts.has_word(word)]
+        answers.append(
+            words_appear(definition.words, present, [folded(word) for word in present], facts.memory)
+        )
+    if definition.when:
+        answers.append(answer(definition.when, TASK_ROUTE, facts))
+    return all_of(answers) if answers else Answer(facts.diff is not None, "")
+
+
+def _event(change: Event, found: Answer, route: str) -> Event:
+    if found.words:
+        return replace(change, type="word.found", reason=found.why, words=found.words, routes=(route,))
+    return replace(change, reason="; ".join(filter(None, (change.reason, found.why))), routes=(route,))
+
+
+def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
+    """Every part of every rule, with its route."""
+    routes: Mapping[str, Rule | None] = {TASK_ROUTE: definition.when} | {
+        r.route: r for r in definition.target_rules
+    }
+    return ((route, part) for route, rule in routes.items() if rule for part in rule.walk())
+
+
+def _remember(
+    definition: Definition, facts: Facts, previous: Version | None, fired: set[str], fresh_start: bool
+) -> Memory:
+    """Only what some rule asks about, so that other tasks keep a small state."""
+    memory, rules = facts.memory, list(_rules(definition))
+    terms = [
+        term_key(term) for _, rule in rules for term in (*rule.appears, *rule.disappears) if facts.has(term)
+    ]
+    words = [folded(word) for word in definition.words if facts.has_word(word)]
+    recent = () if fresh_start else (*memory.recent, *([previous] if previous else []))[-MAX_RECENT:]
+    return replace(
+        memory,
+        words_present=tuple(dict.fromkeys(words + terms)),
+        numbers=dict(_numbers(rules, facts, fired, fresh_start)),
+        lines_seen=_lines_seen(memory.lines_seen, facts.text)
+        if any(r.lines == "new" for _, r in rules)
+        else "",
+        recent=recent if any(rule.not_seen_for for _, rule in rules) else (),
+    )
+
+
+def _numbers(
+    rules: list[tuple[str, Rule]], facts: Facts, fired: set[str], fresh_start: bool
+) -> Iterator[tuple[str, float]]:
+    """The value that each route was last told, so that slow drift adds up."""
+    for route, rule in rules:
+        if rule.moves or rule.rises or rule.falls:
+            key = number_key(route, rule)
+            told = facts.memory.numbers.get(key)
+            if told is None and facts.diff:
+                told = number_in(facts.before, rule.number, rule.decimal)
+            value = number_in(facts.text, rule.number, rule.decimal)
+            kept = value if value is not None and (told is None or route in fired or fresh_start) else told
+            if kept is not None:
+                yield key, kept
+
+
+def _lines_seen(seen: str, text: str) -> str:
+    """The most recently seen lines come first, and the rest fall off the end."""
+    marks = [line_mark(line) for line in text.split("\n", MAX_LINES_SEEN)[:MAX_LINES_SEEN]]
+    return " ".join(list(dict.fromkeys(marks + seen.split()))[:MAX_LINES_SEEN])
