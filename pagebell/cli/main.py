@@ -11,8 +11,10 @@ from pagebell.cli import (
     check_commands,
     dead_letter_commands,
     filter_commands,
+    replay_commands,
     role_commands,
     status_commands,
+    suggest_commands,
     task_commands,
 )
 from pagebell.cli.output import complain
@@ -26,18 +28,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS = {
-    "Tasks": task_commands,
-    "Checks": check_commands,
-    "Services": role_commands,
-    "Operations": status_commands,
+    "Tasks": [task_commands],
+    "Checks": [check_commands, replay_commands, suggest_commands],
+    "Services": [role_commands],
+    "Operations": [status_commands],
 }
 _GROUPS = {
     "filters": ("Tasks", filter_commands, "Share remove and ignore rules between tasks."),
     "dead-letters": ("Operations", dead_letter_commands, "Review what ran out of tries or cannot be read."),
 }
-for _panel, _module in _PANELS.items():
-    for _name, _command in _module.COMMANDS.items():
-        app.command(_name, rich_help_panel=_panel)(_command)
+for _panel, _modules in _PANELS.items():
+    for _module in _modules:
+        for _name, _command in _module.COMMANDS.items():
+            app.command(_name, rich_help_panel=_panel)(_command)
 for _name, (_panel, _module, _help) in _GROUPS.items():
     app.add_typer(_group := typer.Typer(help=_help), name=_name, rich_help_panel=_panel)
     for _verb, _command in _module.COMMANDS.items():

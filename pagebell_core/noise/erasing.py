@@ -1,7 +1,7 @@
 """Trying `ignore` patterns on texts, exactly as a check would apply them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.noise.facts import fact_spans
@@ -9,9 +9,13 @@ from pagebell_core.text.normal import normalise, normalise_indented
 from pagebell_core.text.patterns import Matcher
 
 
+def tidy_for(text: str) -> Callable[[str], str]:
+    """Only the text of JSON has indented lines."""
+    return normalise_indented if "\n " in text else normalise
+
+
 def rewritten(text: str, pattern: str, template: str = "") -> str:
-    tidy = normalise_indented if "\n " in text else normalise
-    return tidy(Matcher(pattern).replace(text, template))
+    return tidy_for(text)(Matcher(pattern).replace(text, template))
 
 
 def safely_erased(texts: Sequence[str], pattern: str) -> list[str] | None:

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from pagebell_core.noise.vocabulary import either
+from pagebell_core.noise.times import STAMP
+from pagebell_core.noise.vocabulary import SCHEDULED, either, words
 
 _NUMBER = r"\d(?:[\d.,]{0,20}\d)?"
 _CURRENCY = "(?:[$€£¥₹₽₩₺₪฿₫₴₿¢円元]|{})".format(
@@ -41,3 +42,8 @@ def fact_in(text: str) -> str | None:
     """What the first fact is, in words."""
     match = _FACT.search(text)
     return _NAMES[match.lastgroup or ""] if match else None
+
+
+def is_appointment(text: str) -> bool:
+    """Whether it gives a deadline, or the date of an event."""
+    return any(STAMP.search(line) and SCHEDULED.search(words(line)) for line in text.split("\n"))

@@ -29,7 +29,7 @@ def looks_like_noise(previous: str, current: str) -> list[str]:
 
 
 def _changed(previous: str, current: str) -> list[str]:
-    """Of each text, the lines that differ and those above them. Empty unless a few were rewritten in place."""
+    """Of each text, the lines that differ and those above them. Empty unless a few changed in place."""
     old, new = previous.split("\n"), current.split("\n")
     if len(old) != len(new):
         return []

@@ -107,9 +107,8 @@ def _rotations(line: _Line) -> Iterator[Spot]:
     labelled = _LABELLED.match(line.text)
     if labelled and _names_rotation(labelled[1]):
         yield Spot("rotation", labelled.end(), len(line.text), line.text[labelled.end() :], sure=False)
-    elif " " in line.text.strip() and not re.search(r'[:"] ?\S', line.above) and _names_rotation(line.above):
-        if not any(map(str.isdigit, line.text)):
-            yield Spot("rotation", 0, len(line.text), line.text, sure=False)
+    elif " " in line.text and not re.search(r'[:"] ?\S', line.above) and _names_rotation(line.above):
+        yield Spot("rotation", 0, len(line.text), line.text, sure=False)
 
 
 def _ages(line: _Line) -> Iterator[Spot]:
@@ -207,8 +206,7 @@ def _counter(line: _Line, match: re.Match[str]) -> Spot | None:
         if chatty and not amount and not rating:
             return Spot("counter", match.start(), noun.end(), match[0], bool(noun[1]), noun[0])
     elif _NOUN_BEFORE.search(label) and not vocabulary.AMOUNT.search(" ".join(label.split()[-3:])):
-        if match.start() or match.end() == len(line.text):
-            return _spot("counter", match, sure=True)
+        return _spot("counter", match, sure=True) if match.start() or match[0] == line.text else None
     return None
 
 

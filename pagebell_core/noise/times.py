@@ -26,12 +26,14 @@ _TIME = (
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
 _DATE = (
     rf"(?:{_WEEKDAY}\.?,? (?:den |the )?)?(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./-]\d\d?[./-]\d{{4}}"
-    rf"|\d\d?/\d\d?/\d\d|\d{{4}}年\d\d?月\d\d?日|{_DAY}[ /-](?:de |of )?{_MONTH}(?:\.?,?[ /-](?:de )?\d{{4}})?"
+    rf"|\d\d?/\d\d?/\d\d|\d{{4}}年\d\d?月\d\d?日"
+    rf"|{_DAY}[ /-](?:de |of )?{_MONTH}(?:\.?,?[ /-](?:de )?\d{{4}})?"
     rf"|{_MONTH}\.? {_DAY}(?![\d:])(?:,? \d{{4}})?)"
 )
 _AT = r"(?:T|,? (?:(?:at|um|à|a las|às|alle|om|в|[-–—·|@]) )?)?"
 STAMP = re.compile(
-    rf"(?<![\d:.]){START}(?:{_DATE}(?:{_AT}{_TIME}(?: \d{{4}})?)?|(?:{_WEEKDAY},? )?{_TIME}(?:,? (?:on )?{_DATE})?"
+    rf"(?<![\d:.]){START}(?:{_DATE}(?:{_AT}{_TIME}(?: \d{{4}})?)?"
+    rf"|(?:{_WEEKDAY},? )?{_TIME}(?:,? (?:on )?{_DATE})?"
     r"|1\d{9}(?:\d{3}|\.\d+)?(?![\w-]))(?![\d:]\d|\d)",
     re.IGNORECASE,
 )
@@ -76,8 +78,10 @@ _AGES = (
     r"|instants|[shj])|à l.instant|(?:avant-)?hier",
     r"hace (?:\d+|un[oa]?s?) ?(?:seg\w*|min\w*|horas?|días?|semanas?|mes\w*|años?|momentos?|instantes?|[shd])"
     r"|ahora mismo|justo ahora|(?:ante)?ayer",
-    r"há (?:\d+|uma?|alguns|poucos) (?:seg\w*|min\w*|horas?|dias?|semanas?|m[eê]s\w*|anos?)|agora mesmo|ontem",
-    r"(?:\d+ |un[ao]? |un.|pochi )(?:second|minut|or|giorn|settiman|mes|ann)[aeio] fa|proprio ora|poco fa|ieri",
+    r"há (?:\d+|uma?|alguns|poucos) (?:seg\w*|min\w*|horas?|dias?|semanas?|m[eê]s\w*|anos?)"
+    r"|agora mesmo|ontem",
+    r"(?:\d+ |un[ao]? |un.|pochi )(?:second|minut|or|giorn|settiman|mes|ann)[aeio] fa"
+    r"|proprio ora|poco fa|ieri",
     r"(?:\d+|een) (?:sec\w*|min\w*|uur|uren|dag\w*|we+k\w*|maand\w*|jaar) geleden|zojuist|gisteren",
     r"(?:för )?(?:\d+|en|ett) (?:sek|min|tim|dag|veck|månad|år)\w* sedan|just nu|igår",
     r"(?:\d+ )?(?:sek|min|godz|dni|dzie|tyg|tydz|mies|lat|rok|chwil)\w*\.? temu|przed chwilą|wczoraj",
@@ -93,4 +97,4 @@ AGE = re.compile(
 def age_pattern(age: str) -> str:
     """For every age in the same language."""
     match = AGE.fullmatch(age)
-    return f"(?i:{_AGES[(match and match.lastindex or 1) - 1]})"
+    return f"(?i:{_AGES[((match and match.lastindex) or 1) - 1]})"

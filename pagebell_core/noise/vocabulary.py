@@ -109,3 +109,9 @@ RANKED = _label(
     r"""rank\w* top~\d+ top~(?:ten|five) leader\w* standings charts? best~?sell\w* queue waiting~list priority
     league steps agenda running~order line~?up results rangliste tabelle classement clasificación 排行 排名"""
 )
+MARGINAL = _label(
+    r"""aside footer header blockquote marquee complementary sidebar side rail widget banner carousel slider
+    rotator rotating spotlight teaser"""
+)
+CLOCK_FIELD = _label(r"clock timestamp now generated (?:server|current|local)~?time")
+COUNTER_FIELD = _label(r"views? (?:view|visitor|hit)~?count(?:er)? visitors hits online likes? followers")

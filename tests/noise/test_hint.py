@@ -13,7 +13,7 @@ NOISE = [
     ("Publié il y a 5 minutes", "Publié il y a une heure", "Publié à l'instant"),
     ("更新于5分钟前", "更新于7分钟前", "更新于刚刚", "更新于2小时前"),
     ("Обновлено 5 минут назад", "Обновлено 2 часа назад", "Обновлено только что"),
-    ("Generated Mon, 3 May 2027 9:05 AM", "Generated Mon, 3 May 2027 9:35 AM", "Generated Tue, 15 June 2027 12:00 PM"),
+    ("As of Mon, 3 May 2027 9:05 AM", "As of Mon, 3 May 2027 9:35 AM", "As of Tue, 15 June 2027 12:00 PM"),
     ("Stand: 25.12.2026, 10:05 Uhr", "Stand: 25.12.2026, 11:05 Uhr", "Stand: 01.01.2027, 00:05 Uhr"),
     ("Server time\n10:05:01 CET", "Server time\n10:06:44 CET", "Server time\n23:00:00 CEST"),
     ('  "generatedAt": "2026-12-25T10:00:00Z",', '  "generatedAt": "2026-12-25T11:00:00.5Z",'),

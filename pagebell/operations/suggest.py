@@ -1,0 +1,128 @@
+"""Rules against a task's noise, learnt from its history and tried on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.history import stream_history
+from pagebell.operations.replay import Backtest, backtest
+from pagebell.operations.tasks import edit_task, validate
+from pagebell_core.documents import Fields, TaskDocument
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.noise.proposal import Proposal, Spared
+from pagebell_core.noise.samples import Sample
+from pagebell_core.noise.suggester import suggest
+from pagebell_core.reader import Reader
+from pagebell_core.store.content import load_page, load_text
+
+MAX_ROWS = 500
+MAX_PAGES = 60
+MAX_BYTES = 8 * 1024 * 1024
+SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    number: int
+    proposal: Proposal
+    backtest: Backtest
+    """Of this rule alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    checks: int
+    """How many checks the rules were learnt from."""
+    suggestions: list[Suggestion]
+    spared: list[Spared]
+    edit: Fields
+    """The fields that change if all of `suggestions` are applied, with their whole new values."""
+    backtest: Backtest | None
+    """Of all of them together."""
+
+
+async def suggest_rules(context: Context, document: TaskDocument, numbers: Sequence[int] = ()) -> Report:
+    """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
+    definition = (await validate(context, document.fields)).definition
+    samples, since = await _load_samples(context, document.key)
+    # Strangers' pages and patterns made from them are read where they can be stopped.
+    reader = Reader(processes=1, seconds=SECONDS)
+    try:
+        advice = await reader.call(suggest, samples, definition)
+    finally:
+        await reader.close()
+
+    async def tried(proposals: Sequence[Proposal]) -> Backtest:
+        return await backtest(
+            context, document, document.fields | edit_for(document.fields, proposals), since
+        )
+
+    chosen = _chosen(advice.proposals, numbers)
+    suggestions = [Suggestion(number, each, await tried([each])) for number, each in chosen.items()]
+    proposals = list(chosen.values())
+    together = await tried(proposals) if len(chosen) > 1 else suggestions[0].backtest if chosen else None
+    return Report(len(samples), suggestions, advice.spared, edit_for(document.fields, proposals), together)
+
+
+async def apply_report(context: Context, document: TaskDocument, report: Report) -> TaskDocument:
+    return await edit_task(context, document, document.fields | report.edit) if report.edit else document
+
+
+def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
+    """The task's own rules stay, and come first."""
+    additions: dict[str, list[object]] = {
+        "remove": [selector for each in proposals for selector in each.remove],
+        "ignore": [pattern for each in proposals for pattern in each.ignore],
+        "replace": [
+            {"pattern": r.pattern, "with": r.replacement} for each in proposals for r in each.replace
+        ],
+    }
+    lists = {name: [*_listed(fields.get(name)), *added] for name, added in additions.items() if added}
+    return {**lists, "sortLines": True} if any(each.sort_lines for each in proposals) else {**lists}
+
+
+def _listed(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _chosen(proposals: list[Proposal], numbers: Sequence[int]) -> dict[int, Proposal]:
+    numbered = dict(enumerate(proposals, 1))
+    for number in numbers:
+        if number not in numbered:
+            raise InvalidInputError(f"there is no suggestion {number}; `pagebell suggest ID` lists them")
+    return {number: each for number, each in numbered.items() if number in numbers or not numbers}
+
+
+async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int | None]:
+    """The newest checks that fit the limits, oldest first, and the time of the first."""
+    rows = [row async for page in stream_history(context, key, MAX_ROWS) for row in page]
+    samples: list[Sample] = []
+    since, size = None, 0
+    for run in reversed(_runs(rows)[-MAX_PAGES:]):
+        if size > MAX_BYTES:
+            break
+        if (sample := await _load(context, run[0])) is not None:
+            size += len(sample if isinstance(sample, str) else sample.body)
+            samples += [sample] * len(run)
+            since = run[0].begin_time
+    return samples[::-1], since
+
+
+def _runs(rows: list[HistoryRow]) -> list[list[HistoryRow]]:
+    """Since the last baseline: each check that brought a page or a text, with those that only repeat it."""
+    runs: list[list[HistoryRow]] = []
+    for row in rows:
+        if row.verdict == "baseline":
+            runs = [[row]]
+        elif row.verdict == "unchanged" and runs and not row.page_hash:
+            runs[-1].append(row)
+        elif row.verdict in ("changed", "unchanged"):
+            runs.append([row])
+    return runs
+
+
+async def _load(context: Context, row: HistoryRow) -> Sample | None:
+    blobs = context.store.blobs
+    page = await load_page(blobs, row.task_key, row.page_hash)
+    return page or await load_text(blobs, row.task_key, row.text_hash)

@@ -1,0 +1,160 @@
+"""The parts of a page that a selector could name, each with its lines and what the page calls it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pagebell_core.models.check import Page
+from pagebell_core.noise.vocabulary import ROTATING, words
+from pagebell_core.text.decoding import decode
+from pagebell_core.text.html_text import UNSEEN, text_of
+from pagebell_core.text.json_text import parse_json, select_json
+from pagebell_core.text.normal import normalise
+
+MAX_ELEMENTS = 5000
+MAX_BLOCK_CHARACTERS = 4000
+MAX_DEPTH = 40
+
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,60}")
+_QUOTABLE = re.compile(r"\w[\w '?-]{0,40}")
+_NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*[_-])[A-Za-z]*\d\w*")
+_NAMING = ("aria-label", "role", "data-testid", "data-component", "data-module", "data-widget", "data-type")
+_HEADINGS = ("h2", "h3", "h4", "h5", "h6")
+_CONTENT = "h1, main, [role=main]"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """All that one selector matches on one page."""
+
+    lines: tuple[str, ...] = ()
+    name: str = ""
+    """The words of its attributes and of its heading."""
+    setting: str = ""
+    """The same for the blocks around it, and its tag."""
+
+
+def outlines(pages: Sequence[Page]) -> dict[str, list[Part]]:
+    """By selector, its part of each page. The pages have passed `extract`, and so its limits."""
+    read = {page: _outline(page) for page in dict.fromkeys(pages)}
+    selectors = dict.fromkeys(selector for parts in read.values() for selector in parts)
+    return {selector: [read[page].get(selector, Part()) for page in pages] for selector in selectors}
+
+
+def _outline(page: Page) -> dict[str, Part]:
+    source = decode(page.body, page.content_type)
+    if source.lstrip().startswith("<"):
+        return _html_outline(source)
+    values = parse_json(source, declared=False) if "json" in page.content_type or source[:1] == "{" else None
+    return dict(islice(_members(values[0], "$", ""), MAX_ELEMENTS)) if values else {}
+
+
+def _members(value: Any, path: str, setting: str) -> Iterator[tuple[str, Part]]:
+    if not isinstance(value, dict) or path.count(".") > MAX_DEPTH:
+        return
+    for key, member in value.items():
+        if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
+            [text] = select_json([member], (), ())
+            if text and len(text) <= MAX_BLOCK_CHARACTERS:
+                lines = (line.strip().rstrip(",") for line in text.split("\n"))
+                worded = tuple(line for line in lines if re.search(r"\w", line) and line[-1] not in "[{")
+                yield f"{path}.{key}", Part(worded, words(key), setting)
+            yield from _members(member, f"{path}.{key}", f"{setting} {words(key)}")
+
+
+def _html_outline(source: str) -> dict[str, Part]:
+    body = LexborHTMLParser(source).body
+    matches: defaultdict[str, list[Part | None]] = defaultdict(list)
+    for node, selectors, setting in islice(_elements(body, ["body"], "", 0), MAX_ELEMENTS) if body else ():
+        part = _part(node, setting) if selectors else None
+        for selector in selectors:
+            matches[selector].append(part)
+    return {selector: _joined(parts) for selector, parts in matches.items() if all(parts)}
+
+
+def _joined(matches: list[Part | None]) -> Part:
+    """A selector is only as sure as the least telling of its matches."""
+    parts = [part for part in matches if part]
+    weakest = min(parts, key=lambda part: bool(ROTATING.search(part.name)))
+    return Part(tuple(line for part in parts for line in part.lines), weakest.name, weakest.setting)
+
+
+def _elements(
+    parent: LexborNode, above: list[str], setting: str, depth: int
+) -> Iterator[tuple[LexborNode, list[str], str]]:
+    for node in parent.iter():
+        if not node.is_element_node or node.tag in UNSEEN or not _PLAIN.fullmatch(node.tag or ""):
+            continue
+        own = list(dict.fromkeys(_selectors(node)))
+        selectors = own + [f"{each} > {node.tag}" for each in above[:2] if each.count(">") < 3]
+        yield node, selectors, f"{setting} {node.tag}"
+        if depth < MAX_DEPTH:
+            inner = f"{setting} {node.tag} {_name(node)}" if _is_block(node) else setting
+            yield from _elements(node, selectors, inner, depth + 1)
+
+
+def _selectors(node: LexborNode) -> Iterator[str]:
+    """Only from names that need no escaping, so that page text cannot become selector syntax."""
+    tag, attributes = node.tag, node.attributes
+    for attribute, sign, operator in (("id", "#", "^="), ("class", ".", "*=")):
+        for name in filter(_PLAIN.fullmatch, (attributes.get(attribute) or "").split()[:8]):
+            yield f"{tag}{sign}{name}"
+            if numbered := _NUMBERED.fullmatch(name):
+                yield f'{tag}[{attribute}{operator}"{numbered[1]}"]'
+    for attribute, value in attributes.items():
+        if attribute in _NAMING and _QUOTABLE.fullmatch(value or ""):
+            yield f'{tag}[{attribute}="{value}"]'
+        elif (
+            attribute.startswith("data-")
+            and _PLAIN.fullmatch(attribute)
+            and ROTATING.search(words(attribute))
+        ):
+            yield f"{tag}[{attribute}]"
+    if tag in ("aside", "blockquote", "marquee", "ins"):
+        yield tag
+    if heading := _heading(next(node.iter(), None)):
+        yield f'{tag}:has(> {heading[0]}:contains("{heading[1]}"))'
+    if heading := _heading(_previous(node)):
+        yield f'{heading[0]}:contains("{heading[1]}") + {tag}'
+
+
+def _previous(node: LexborNode) -> LexborNode | None:
+    before = node.prev
+    while before is not None and not before.is_element_node:
+        before = before.prev
+    return before
+
+
+def _heading(node: LexborNode | None) -> tuple[str, str] | None:
+    """The tag and text of a short label that announces filler."""
+    if node is None or node.tag not in (*_HEADINGS, "strong", "b", "small", "span"):
+        return None
+    text = normalise(node.text()).rstrip(":")
+    is_label = len(text.split()) <= 5 and _QUOTABLE.fullmatch(text) and ROTATING.search(words(text))
+    return (node.tag or "", text) if is_label else None
+
+
+def _name(node: LexborNode) -> str:
+    attributes = node.attributes
+    names = [attributes.get(name) or "" for name in ("id", "class", *_NAMING)]
+    names += [name for name in attributes if name.startswith("data-")]
+    names += [
+        heading[1] for each in (next(node.iter(), None), _previous(node)) if (heading := _heading(each))
+    ]
+    return words(" ".join(names))
+
+
+def _is_block(node: LexborNode) -> bool:
+    return len(node.text(strip=True)) <= MAX_BLOCK_CHARACTERS and node.css_first(_CONTENT) is None
+
+
+def _part(node: LexborNode, setting: str) -> Part | None:
+    """None for what holds the page's own content."""
+    if not _is_block(node):
+        return None
+    return Part(tuple(filter(None, normalise(text_of(node)).split("\n"))), _name(node), setting)

@@ -1,0 +1,85 @@
+"""`ignore` patterns for the values that a history shows to be noise."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from pagebell_core.noise import vocabulary
+from pagebell_core.noise.facts import is_appointment
+from pagebell_core.noise.places import Place, find_places
+from pagebell_core.noise.proposal import Proposal, examples_of
+from pagebell_core.noise.spots import Kind
+from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
+from pagebell_core.text.patterns import Matcher
+
+MAX_PLACES = 40
+
+_HIDES: dict[Kind, str] = {
+    "age": "how long ago something happened",
+    "clock": "a clock or a time stamp",
+    "counter": "a count of views, visitors or reactions",
+    "rotation": "a rotating advert, quote or tip",
+    "server": "which server or cache answered",
+    "timing": "a render time or another figure of the server's",
+    "token": "a token or a request id",
+}
+
+
+def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
+    restless = [place for place in find_places(texts) if _is_restless(place)]
+    for place in restless[:MAX_PLACES]:
+        if len(pattern := place.pattern) > MAX_EXPRESSION_LENGTH:
+            continue
+        matches = [_matches(pattern, text) for text in texts]
+        kind = place.anchor.kind
+        if kind in ("clock", "token") and _lingers(matches):
+            continue
+        if kind != "rotation" or _is_filler(place, texts):
+            examples = examples_of(match for found in matches for match in found[:1])
+            yield Proposal(
+                kind=kind, hides=_HIDES[kind], examples=examples, changes=place.changes, ignore=(pattern,)
+            )
+
+
+def _matches(pattern: str, text: str) -> list[str]:
+    return [match.group() for match in Matcher(pattern).matches(text)]
+
+
+def _is_restless(place: Place) -> bool:
+    """The less the label says, the more the history has to."""
+    kind, changes = place.anchor.kind, place.changes
+    rate = changes / (len(place.values) - 1)
+    if kind == "rotation":
+        return changes >= 3 and rate >= 0.2
+    if place.sure and kind == "token":
+        return changes >= 2
+    if place.sure:
+        ticks = kind in ("age", "counter") or vocabulary.CLOCK.search(vocabulary.words(place.anchor.lead))
+        return changes >= (1 if ticks else 2)
+    if kind in ("age", "counter", "server"):
+        return changes >= 3 and rate >= 0.4
+    return changes >= 4 and rate >= 0.8
+
+
+def _lingers(matches: list[list[str]]) -> bool:
+    """Values that outlast a change belong to the items of a log, or to something else that looks alike."""
+    changed = [(set(old), set(new)) for old, new in pairwise(matches) if old != new]
+    return not changed or sum(bool(old & new) for old, new in changed) > len(changed) / 2
+
+
+def _is_filler(place: Place, texts: Sequence[str]) -> bool:
+    values = ["\n".join(each) for each in place.values]
+    if len({re.sub(r"\d+", "", value) for value in values if value}) < 2:
+        return False  # One sentence with other numbers reports something.
+    if any(map(is_appointment, set(values))) or sum(map(len, values)) > sum(map(len, texts)) / 2:
+        return False
+    moved_on = sum(bool(old) and old != new and old in text for (old, new), text in _with_next(values, texts))
+    if moved_on > place.changes / 2 or _lingers(place.values):
+        return False
+    # Under a heading, it must be the only line that rotates: else it is the first of a list.
+    below = {match.rpartition("\n")[2] for text in texts for match in _matches(place.pattern + r"\n.*", text)}
+    return "\n" not in place.anchor.lead or len({re.sub(r"\d+", "", line) for line in below}) <= 2
+
+
+def _with_next(values: list[str], texts: Sequence[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    return zip(pairwise(values), texts[1:], strict=True)
