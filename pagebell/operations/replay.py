@@ -1,13 +1,15 @@
 """A task's history run again: as it was, or as an edit would have made it."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
 from pagebell.operations.history import stream_history
 from pagebell.operations.tasks import validate
+from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.documents import Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.definition import Definition
@@ -66,6 +68,25 @@ class Backtest:
         self.incomplete_checks += check.incomplete
         self.newly_failed += check.after.verdict == "failed" != check.row.verdict
         self.other_verdicts += check.after.verdict != check.row.verdict
+
+
+def parse_range(since: str | None, until: str | None, now: int) -> tuple[int | None, int | None]:
+    """Each is an age, or a time in the local zone unless it names another."""
+    start = None if since is None else _moment("--since", since, now)
+    end = None if until is None else _moment("--until", until, now)
+    if start is not None and end is not None and start >= end:
+        raise InvalidInputError("--since is not before --until; swap them")
+    return start, end
+
+
+def _moment(flag: str, text: str, now: int) -> int:
+    with suppress(InvalidInputError):
+        return now - parse_duration(text)
+    with suppress(InvalidInputError, ValueError, OverflowError):
+        if not text.strip().isdigit():
+            return parse_instant(datetime.fromisoformat(text.strip()).astimezone())
+        return parse_instant(text)
+    raise InvalidInputError(f"{flag}: {text!r} is not a time; write it like 7d or 2030-01-31T12:00")
 
 
 async def backtest(

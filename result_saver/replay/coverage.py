@@ -111,8 +111,9 @@ async def _lies_inside(reader: Reader, selector: str, old: Definition, page: byt
         return False
     if whole_page:
         return True
-    rest = await read(reader, page, replace(inner, remove=(*old.remove, *old.selectors)))
-    return isinstance(rest, Failure) and rest.kind == "no_match"
+    # As source, so that an element around the old one shows even where it has no text of its own.
+    rest = await read(reader, page, replace(inner, output="source", remove=(*old.remove, *old.selectors)))
+    return isinstance(rest, Seen) and not rest.text
 
 
 def _occurs(part: str, whole: str) -> bool:

@@ -1,6 +1,6 @@
 """Each check again, under the definition that it ran with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Failure
@@ -9,9 +9,8 @@ from pagebell_core.models.history import HistoryRow
 from pagebell_core.reader import Reader
 from pagebell_core.store.content import load_definition, load_text
 from pagebell_core.store.ports import Blobs
-from result_saver.replay.track import Judgement, Seen, Sight, Track, read
+from result_saver.replay.track import Judgement, Seen, Sight, Track, read, without_page
 
-_TOO_LARGE = "; the page was too large to keep"
 _UNKNOWN = Definition(url="")
 """Serves for failures, which mean the same under any definition."""
 
@@ -61,7 +60,7 @@ class Recorded:
     async def _good_step(self, row: HistoryRow, definition: Definition | None) -> Rerun:
         page = await self._blobs.get(row.task_key, row.page_hash) if row.page_hash else None
         repeats = self._last is not None and self._last[0] == row.text_hash
-        sight = definition and await self._sight(row, definition, page, repeats)
+        sight = await self._sight(row, definition, page, repeats) if definition else None
         if definition is None or sight is None:
             self._gap = True
             return Rerun(row=row, judgement=Judgement(row.verdict, row.reason), page=page, copied=True)
@@ -88,8 +87,7 @@ class Recorded:
         if page is not None:
             return await read(self._reader, page, definition)
         if repeats and self._last:
-            sight = self._last[1]
-            return replace(sight, page=None) if isinstance(sight, Seen) else sight
+            return without_page(self._last[1])
         text = await load_text(self._blobs, row.task_key, row.text_hash)
         return None if text is None else Seen(text)
 
@@ -113,7 +111,8 @@ def _fit(judgement: Judgement, row: HistoryRow) -> tuple[bool, bool, bool]:
     return (
         judgement.verdict == row.verdict,
         before == row.previous_hash,
-        judgement.reason == row.reason.removesuffix(_TOO_LARGE),
+        # The saver adds remarks of its own, on the delivery for instance.
+        f"{row.reason}; ".startswith(f"{judgement.reason}; "),
     )
 
 

@@ -1,7 +1,9 @@
 """One line of checks through `decide`, with its baseline held in memory instead of in the store."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self, cast
 
 from pagebell_core.compression import compress, decompress
@@ -17,6 +19,7 @@ from pagebell_core.store.ports import Blobs
 from pagebell_core.text.extract import EXTRACTOR
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
+from result_saver.saver import HEAVY_TEXT
 
 # Where two engines were compared only one page is kept, so the row's reason is all that tells the outcome.
 _ENGINES_DIFFER = "engine reads another text"
@@ -41,12 +44,12 @@ class Judgement:
     before: str | None = None
     """The text that a change was measured against."""
     alert: Event | None = None
-    """What the page was worth. That a task fails or recovers is no alert about its page."""
+    """For the task's own rule, else for a target's. That a task fails or recovers does not count."""
     failure: Failure | None = None
 
     @classmethod
     def of(cls, decision: Decision, sight: Sight, evidence: Evidence | None) -> Self:
-        alerts = [event for event in decision.events if not event.type.startswith("task.")]
+        alerts = [event for event in decision.events if event.current]
         return cls(
             decision.verdict,
             decision.reason,
@@ -76,7 +79,9 @@ class Track:
         if isinstance(outcome, Reading):
             blobs = cast(Blobs, self)
             evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
-        decision = decide(definition, memory, result, evidence, row.finish_time)
+        deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
+        heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
+        decision = await asyncio.to_thread(deciding) if heavy else deciding()
         if isinstance(outcome, Reading) and evidence and decision.failure is None:
             parts = {
                 outcome.text_hash: outcome.text,
@@ -106,6 +111,11 @@ async def read(reader: Reader, page: bytes, definition: Definition) -> Sight:
         return Seen((await reader.extract(Page.unpack(decompress(page)), definition)).text, page)
     except CheckError as error:
         return Failure.of(error)
+
+
+def without_page(sight: Sight) -> Sight:
+    """The same sight once more, by a check that kept nothing."""
+    return Seen(sight.text) if isinstance(sight, Seen) else sight
 
 
 def browser_took_over(row: HistoryRow) -> bool:

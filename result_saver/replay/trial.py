@@ -1,13 +1,13 @@
 """Each check again, as if the task had always had another definition."""
 
-from dataclasses import replace
-
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.reader import Reader
 from result_saver.replay.coverage import from_text, may_have_passed, reads_no_more
 from result_saver.replay.recorded import Rerun
-from result_saver.replay.track import Judgement, Seen, Sight, Track, browser_took_over, read
+from result_saver.replay.track import Judgement, Seen, Sight, Track, browser_took_over, read, without_page
+
+_TOO_LARGE = "the page was too large to keep"
 
 Tried = tuple[Judgement, bool]
 """With whether a page that was not kept may have changed it."""
@@ -25,9 +25,11 @@ class Trial:
         self._sight: Sight | None = None
         """What the last good check would have seen."""
         self._page: bytes | None = None
+        self._kept_all = False
+        """Every page since that one was the same, or it would have been kept."""
         self._previous: HistoryRow | None = None
         self._ran_with: Definition | None = None
-        self._covered: bool | None = None
+        self._narrower: bool | None = None
         """`reads_no_more` for that page and that definition, once it was asked for."""
         self._doubt = False
         """The baseline may be another than ours."""
@@ -36,7 +38,8 @@ class Trial:
         row, previous, self._previous = rerun.row, self._previous, rerun.row
         skipped = previous and row.sequence != previous.sequence + 1
         if previous and skipped and previous.finish_time < self._expired_before and self._sight:
-            self._doubt |= not await self._is_covered()
+            self._kept_all = False
+            self._doubt |= not await self._reads_no_more()
         if row.verdict == "superseded":
             return rerun.judgement, False
         if rerun.definition and not same_page(rerun.definition, self._definition):
@@ -51,7 +54,11 @@ class Trial:
 
     async def _good_step(self, rerun: Rerun) -> Tried:
         if rerun.page is not None or rerun.definition is not self._ran_with:
-            self._page, self._ran_with, self._covered = rerun.page or self._page, rerun.definition, None
+            self._page, self._ran_with, self._narrower = rerun.page or self._page, rerun.definition, None
+        if rerun.page is not None:
+            self._kept_all = rerun.definition is not None and rerun.definition.keep_pages
+        elif not rerun.repeats or _TOO_LARGE in rerun.row.reason:
+            self._kept_all = False
         if rerun.restarted:
             await self._restart(rerun)
         self._sight, sure = await self._see(rerun)
@@ -62,7 +69,7 @@ class Trial:
         if judgement.failure:  # It was compared with nothing, and left the baseline alone.
             return judgement, not sure
         if browser_took_over(rerun.row):  # What plain HTTP gave is not kept.
-            self._doubt |= not await self._is_covered()
+            self._doubt |= not await self._reads_no_more()
         incomplete, self._doubt = self._doubt or not sure, not sure
         return judgement, incomplete
 
@@ -71,7 +78,7 @@ class Trial:
         if rerun.page is not None:
             return await read(self._reader, rerun.page, self._definition), True
         if rerun.repeats and (sight := self._sight):
-            return replace(sight, page=None) if isinstance(sight, Seen) else sight, await self._is_covered()
+            return without_page(sight), self._kept_all or await self._reads_no_more()
         return await self._from_text(rerun, rerun.judgement.text), True
 
     async def _restart(self, rerun: Rerun) -> None:
@@ -88,14 +95,13 @@ class Trial:
             return None
         return await from_text(self._reader, self._definition, rerun.definition, text)
 
-    async def _is_covered(self) -> bool:
-        if self._covered is None:
+    async def _reads_no_more(self) -> bool:
+        if self._narrower is None:
             old = self._ran_with
-            self._covered = old is not None and (
-                getattr(old, "keep_pages", False)
-                or await reads_no_more(self._reader, self._definition, old, self._page)
+            self._narrower = old is not None and await reads_no_more(
+                self._reader, self._definition, old, self._page
             )
-        return self._covered
+        return self._narrower
 
 
 def same_page(one: Definition, other: Definition) -> bool:
