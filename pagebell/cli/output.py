@@ -1,5 +1,6 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
+import io
 import json
 import re
 import sys
@@ -21,6 +22,12 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def safe(text: str) -> str:
     """Text from a page or a task, unable to send commands to the terminal."""
     return _CONTROLS.sub("\ufffd", text)
+
+
+def tolerate_any_encoding() -> None:
+    """A character that the locale lacks prints as a question mark."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def console(errors: bool = False) -> "Console":

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pagebell.cli.output import tolerate_any_encoding
+
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
     from pagebell_core.settings import Settings
@@ -17,6 +19,7 @@ def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service:
     from pagebell_core.logs import configure_logs
     from pagebell_core.settings import load_settings
 
+    tolerate_any_encoding()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
     configure_logs(settings.log_level if verbose else "critical", settings.log_format)

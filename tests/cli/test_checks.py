@@ -1,5 +1,6 @@
 """preview, check, history and diff, with no service running."""
 
+import io
 import time
 
 from rich.console import Console
@@ -89,3 +90,11 @@ def test_a_narrow_terminal_shows_the_whole_reason(capsys, monkeypatch):
     monkeypatch.setattr("pagebell.cli.tables.console", lambda: Console(width=30))
     print_table(("Task", "Reason"), [("shop", "the server answered 404 Not Found")], wrap=True)
     assert capsys.readouterr().out.splitlines()[1:] == ["shop  the server answered 404", "      Not Found"]
+
+
+def test_text_that_the_locale_cannot_write_is_no_crash(cli, site, monkeypatch):
+    site.serve("/", "<p>Café</p>")
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+        cli("add", site.url())
+    assert b"Caf?" in out.buffer.getvalue()
