@@ -1,12 +1,13 @@
 """How a page becomes a text: as a task document writes it, and as a check carries it."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import re
+from dataclasses import astuple, dataclass
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.fields import Choice, OneOrMore, Section
+from pagebell_core.models.fields import Choice, OneOrMore, Section, as_text, is_blank
 from pagebell_core.models.record import Record
 from pagebell_core.text.content import Output
 from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
@@ -16,11 +17,29 @@ from pagebell_core.text.selectors import require_selector
 Selector = Annotated[str, AfterValidator(require_selector)]
 Pattern = Annotated[str, AfterValidator(require_pattern)]
 
+BARE_NAME = re.compile(r"@?[\w-]{1,200}(?::id)?")
+_PRICE_OPTIONS = {
+    "stock": "a selector such as '#availability'",
+    "currency": "a code such as EUR",
+    "decimal": '"." or ","',
+    "offer": "up to 200 characters of the offer's name or SKU",
+}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Replacement(Record):
     pattern: str
     replacement: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PriceRules(Record):
+    stock: str | None = None
+    """A selector."""
+    currency: str | None = None
+    decimal: str | None = None
+    offer: str | None = None
+    """Part of the name, SKU or address of the offers that count."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +58,14 @@ class TextRules(Record):
     unique_lines: bool = False
     sort_lines: bool = False
     keep_html: bool = False
+    price: PriceRules | None = None
+    items: str | None = None
+    item_key: str | None = None
+
+    @property
+    def kind(self) -> Literal["text", "price", "items"]:
+        """Which canonical text a page becomes, and so which story its changes tell."""
+        return "price" if self.price else "items" if self.items else "text"
 
     @property
     def selectors(self) -> tuple[str, ...]:
@@ -47,6 +74,10 @@ class TextRules(Record):
     @property
     def selection(self) -> object:
         """Which part of the page is watched. A new one starts a new baseline."""
+        if self.price:
+            return (self.selectors, self.kind, astuple(self.price))
+        if self.items:
+            return (self.selectors, self.kind, self.items, self.item_key)
         if not self.more_selectors and self.output == "text":
             return self.selector
         return (self.selectors, self.output)
@@ -66,8 +97,35 @@ def _replacement(entry: object) -> Replacement:
     )
 
 
+def _price(entry: object) -> PriceRules | None:
+    if isinstance(entry, bool):
+        return PriceRules() if entry else None
+    if not isinstance(entry, dict):
+        raise InvalidInputError('write true, or options such as {"currency": "EUR"}')
+    options = {name: _price_option(name, as_text(v)) for name, v in entry.items() if not is_blank(v)}
+    return PriceRules(**options)
+
+
+def _price_option(name: object, value: object) -> str:
+    text = value.strip() if isinstance(value, str) else ""
+    if name == "stock" and text:
+        return require_selector(text)
+    if name == "currency" and re.fullmatch("[A-Za-z]{3}", text):
+        return text.upper()
+    if (name == "decimal" and text in (".", ",")) or (name == "offer" and 0 < len(text) <= 200):
+        return text
+    if name not in _PRICE_OPTIONS:
+        raise InvalidInputError(f"{name!r} is not an option; use one of {', '.join(_PRICE_OPTIONS)}")
+    raise InvalidInputError(f"{name} is not understood; write {_PRICE_OPTIONS[name]}")
+
+
+def _item_key(key: str) -> str:
+    """A bare name is an attribute or a JSON member, which need not be a sound selector."""
+    return key.strip() if BARE_NAME.fullmatch(key.strip()) else require_selector(key)
+
+
 class TextFields(Section):
-    """`docs/text.md` describes each field."""
+    """`docs/text.md` and `docs/prices-and-lists.md` describe each field."""
 
     selectors: OneOrMore[Selector] = Field(default=(), alias="cssSelector")
     output: Choice[Output] = "text"
@@ -82,6 +140,17 @@ class TextFields(Section):
     unique_lines: bool = False
     sort_lines: bool = False
     keep_html: bool = False
+    price: Annotated[PriceRules | None, BeforeValidator(_price)] = None
+    items: Selector | None = None
+    item_key: Annotated[str, AfterValidator(_item_key)] | None = None
+
+    @model_validator(mode="after")
+    def _watch_one_kind(self) -> Self:
+        if self.price and self.items:
+            raise InvalidInputError("price and items do not go together; remove one of them")
+        if self.item_key and not self.items:
+            raise InvalidInputError("itemKey needs items; add the selector of the list's items")
+        return self
 
     @property
     def css_selector(self) -> str | None:

@@ -1,0 +1,42 @@
+"""The canonical line of an item in a list, written and read back: `text <link> ⟦key⟧`."""
+
+import re
+from typing import NamedTuple
+
+MAX_LINK_LENGTH = 2_000
+PART_SEPARATOR = " · "
+"""Stands where the item's own text has a line break."""
+LINK = re.compile(rf"https?://[^\s<>⟦⟧]{{1,{MAX_LINK_LENGTH}}}")
+ID_NAMES = ("id", "_id", "@id", "uuid", "guid", "sku", "key", "slug", "code", "number")
+TITLE_NAMES = ("title", "name", "headline", "label", "subject")
+"""The members by which a JSON object is known, and by which it is called."""
+
+_BRACKETS = str.maketrans("⟦⟧", "[]")
+
+
+class Item(NamedTuple):
+    text: str
+    link: str = ""
+    key: str = ""
+
+    @property
+    def identity(self) -> str:
+        return self.key or self.link or self.text
+
+    @property
+    def line(self) -> str:
+        link = f" <{self.link}>" if self.link else ""
+        key = f" ⟦{self.key.translate(_BRACKETS)}⟧" if self.key and self.key != self.link else ""
+        return f"{self.text.translate(_BRACKETS)}{link}{key}".strip()
+
+
+def parse_item(line: str) -> Item:
+    link = key = ""
+    if line.endswith("⟧") and "⟦" in line:
+        line, _, key = line[:-1].rpartition("⟦")
+        line = line.rstrip()
+    if line.endswith(">"):
+        text, bracket, address = line[:-1].rpartition("<")
+        if bracket and LINK.fullmatch(address):
+            line, link = text.rstrip(), address
+    return Item(line, link, key)
