@@ -1,5 +1,7 @@
 """replay: the past as it was, with other flags, adopted, and sent again."""
 
+import json
+
 import pytest
 
 from pagebell_core.clock import to_iso
@@ -122,6 +124,14 @@ def test_send_delivers_the_past_in_order_marked_and_under_fresh_ids(cli, site, n
     *_, last = again = [request.json() for request in site.requests("/again")]
     assert (last["previous"]["textContent"], last["current"]["textContent"]) == ("Price 249", "Price 199")
     assert len(set(column(first + again, "id"))) == 7
+
+
+def test_a_target_of_the_task_keeps_its_headers_and_gets_every_listed_alert(cli, site):
+    watch(cli, site, [page(), page(199)])
+    target = {"url": site.url("/again"), "headers": {"X-Team": "shop"}, "when": {"appears": "sale"}}
+    cli("edit", "n", "--set", f"notify={json.dumps([target])}")
+    cli("replay", "n", "--send", site.url("/again"))
+    assert [request.headers["X-Team"] for request in site.requests("/again")] == ["shop"]
 
 
 def test_replays_that_cannot_be_sent_wait_in_the_outbox_and_hold_up_no_live_alert(cli, site, noisy):
