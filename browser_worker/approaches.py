@@ -87,4 +87,5 @@ def _unverified(plain: Plain) -> Reading:
     if plain.static is None and error.kind != "challenge":
         raise error
     hint = f"the page may need a browser, and this worker has none; install one with: {INSTALL_COMMAND}"
-    raise CheckError(error.kind, f"{error}; {hint}", error.retry, error.retry_after)
+    error.args = (f"{error}; {hint}",)
+    raise error

@@ -14,6 +14,7 @@ from browser_worker.browser.credentials import add_cookies
 from browser_worker.browser.failures import named
 from browser_worker.browser.gateway import Gateway
 from browser_worker.browser.login import Doorkeeper
+from browser_worker.browser.picture import take_picture
 from browser_worker.browser.sessions import Sessions
 from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
 from browser_worker.browser.steps import run_steps, with_secrets
@@ -70,9 +71,10 @@ class BrowserEngine:
             await run_steps(visit, steps)
             page = await visit.read(partial(watched_text, self._reader, definition))
             await require_whole(visit, access, self._clock)
+            picture = await take_picture(visit.tab, definition) if definition.visual else None
             if door:
                 await door.leave(visit)
-            return Rendered(page, visit.fetches)
+            return Rendered(page, visit.fetches, picture)
 
     @contextlib.asynccontextmanager
     async def _visit(

@@ -66,5 +66,5 @@ class Checker:
 def _failure(error: CheckError, access: Access) -> Failure:
     # Before the message is cut to length, which could leave half of a secret.
     clean = CheckError(error.kind, access.scrub(str(error)), error.retry, error.retry_after)
-    clean.screenshot = error.screenshot
+    clean.screenshot, clean.page = error.screenshot, error.page
     return Failure.of(clean)

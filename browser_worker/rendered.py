@@ -10,3 +10,4 @@ class Rendered:
     page: Page
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""
+    picture: bytes | None = None

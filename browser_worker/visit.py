@@ -7,14 +7,17 @@ from typing import TypeVar
 
 from browser_worker.access import Access
 from browser_worker.body_hash import hash_of, marked, same_body, was_static
+from browser_worker.limits import MAX_RESULT_BYTES
 from browser_worker.outgoing import Outgoing
 from browser_worker.reading import reading_of
 from browser_worker.tools import Tools
+from pagebell_core.compression import compress
 from pagebell_core.errors import CheckError
+from pagebell_core.ids import sha256
 from pagebell_core.models.check import Check, Page, Reading, Validators
 from pagebell_core.models.definition import Engine
 from pagebell_core.reader import HEAVY_PAGE_BYTES
-from pagebell_core.text.extract import EXTRACTOR
+from pagebell_core.text.extract import EXTRACTOR, Extract
 
 T = TypeVar("T")
 
@@ -92,7 +95,7 @@ class Visit:
         if rendered is None:
             self.engine = "http"
             return None
-        return await self._read(await self._scrubbed(rendered.page)), rendered.fetches
+        return await self._read(await self._scrubbed(rendered.page), rendered.picture), rendered.fetches
 
     def _unchanged(self, validators: Validators) -> Plain:
         known = self.check.known
@@ -102,8 +105,18 @@ class Visit:
         )
         return Plain(reading, was_static(validators))
 
-    async def _read(self, page: Page) -> Reading:
-        found, scrub = await self._tools.reader.extract(page, self.check.definition), self._access.scrub
+    async def _extract(self, page: Page) -> Extract:
+        definition = self.check.definition
+        try:
+            return await self._tools.reader.extract(page, definition)
+        except CheckError as error:
+            if error.kind == "no_match":  # The saver may find the element again.
+                packed = await _aside(page, lambda: compress(page.pack()))
+                error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
+            raise
+
+    async def _read(self, page: Page, picture: bytes | None = None) -> Reading:
+        found, scrub = await self._extract(page), self._access.scrub
         clean = replace(
             found, text=scrub(found.text), outer_html=found.outer_html and scrub(found.outer_html)
         )
@@ -111,7 +124,10 @@ class Visit:
         kept = page if clean == found else None
         clean = clean if kept else replace(clean, outer_html=None)
         known = None if self.check.definition.keep_pages else self.check.known
-        return await _aside(page, lambda: reading_of(clean, kept, known))
+        if picture and known and known.picture_hash != sha256(picture):
+            known = None
+        reading = await _aside(page, lambda: reading_of(clean, kept, known))
+        return replace(reading, picture=picture) if picture and reading.text is not None else reading
 
     async def _scrubbed(self, page: Page) -> Page:
         if not (scrubber := self._access.scrubber):

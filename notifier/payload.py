@@ -9,6 +9,7 @@ from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert, Version
 from pagebell_core.models.history import clip
+from pagebell_core.story import Story
 from pagebell_core.text.diff import Diff
 
 MAX_BODY_BYTES = 256 * 1024
@@ -19,6 +20,7 @@ class Texts:
     previous: str
     current: str
     diff: Diff
+    story: Story | None = None
 
 
 def encode(payload: dict[str, Any]) -> bytes:
@@ -64,6 +66,12 @@ def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
         "diff": {"added": _lines(added), "removed": _lines(removed)},
         "truncated": kept != whole,
     }
+    if texts.story and len(encode(texts.story.details)) <= room:
+        payload["details"] = texts.story.details
+    elif texts.story:
+        payload["truncated"] = True
+    if event.error and event.error.repair:
+        payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}
     if event.changes > 1:
         payload["changes"] = event.changes
     if event.words:

@@ -1,6 +1,6 @@
 """What a provider is given, and what it must do. Public through the package `pagebell`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pagebell_core.models.target import Target
@@ -20,6 +20,8 @@ class Message:
     html: str
     payload: dict[str, Any]
     """The webhook body."""
+    images: dict[str, bytes] = field(default_factory=dict)
+    """JPEGs by the name that `html` gives them after `cid:`."""
     trusted: bool = True
     """False where the task is not the operator's own: its target must then be a public address."""
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from pagebell_core.stories import tell
 
 from notifier.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
 from notifier.provider import Message
@@ -14,6 +15,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert
 from pagebell_core.noise.hint import looks_like_noise
+from pagebell_core.story import Point, Story
 from pagebell_core.text.diff import Diff, diff_lines
 from pagebell_core.text.excerpt import Excerpt, excerpt
 from pagebell_core.validation import zone_named
@@ -32,67 +34,94 @@ class Part:
     alert: Alert
     name: str
     headline: str
+    points: Sequence[Point]
     excerpt: Excerpt
     payload: dict[str, Any]
-    silencer: str | None
-    """The command that would silence the change, where it looks like pure noise."""
+    noisy: bool
 
     @property
     def task_id(self) -> str:
-        return id_text(self.alert.task.key)
+        """Fit for a command line."""
+        return shlex.quote(id_text(self.alert.task.key))
 
 
-def render(alert: Alert, previous: str, current: str) -> Message:
-    part = digest_part(alert, previous, current, 1)
-    return _message(part.alert, part.headline, part.payload, [part], 0)
+def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, bytes] | None = None) -> Message:
+    """`pictures` are the screenshots before and after, where they differ."""
+    part, images = digest_part(alert, previous, current, 1), {}
+    if pictures:
+        from pagebell_core.pictures import marked  # Only visual tasks pay for Pillow.
+
+        images = dict(zip(("before.jpg@pagebell", "after.jpg@pagebell"), marked(*pictures), strict=True))
+    return _message(part.alert, part.name, part.headline, part.payload, [part], images=images)
 
 
 def digest_part(alert: Alert, previous: str, current: str, parts: int) -> Part:
     """The more parts a message has, the less room each gets."""
-    event = alert.event
+    event, room = alert.event, max(MAX_LINES // parts, 4)
     diff = diff_lines(previous, current) if event.previous else Diff([])
+    story = tell(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
-        news = event.reason if event.words else diff.summary()
+        news = (
+            event.reason if event.words else story.headline if story else diff.summary() or "the look changed"
+        )
         alert = replace(
             alert, event=replace(event, reason=f"{news}, as the net result of {event.changes} changes")
         )
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    noise = looks_like_noise(previous, current) if event.type == "page.changed" and not event.replay else []
+    points = (
+        [replace(point, text=_one_line(point.text, 2 * MAX_SPAN)) for point in story.points[:room]]
+        if story
+        else []
+    )
+    noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
     return Part(
         alert=alert,
-        name=_name(alert),
-        headline=_one_line(_headline(alert, diff), MAX_HEADLINE),
-        excerpt=excerpt(shown, max(MAX_LINES // parts, 4), MAX_SPAN, context=2 if parts == 1 else 0),
-        payload=build_payload(alert, Texts(previous, current, diff), (MAX_BODY_BYTES - 1024) // parts),
-        silencer=f"pagebell suggest {shlex.quote(id_text(alert.task.key))}" if noise else None,
+        name=_name(alert, story),
+        headline=_one_line(
+            story.headline if story and not event.words else _headline(alert, diff), MAX_HEADLINE
+        ),
+        points=points,
+        excerpt=Excerpt([], len(story.points) + story.omitted - len(points))
+        if story and points
+        else excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0),
+        payload=build_payload(alert, Texts(previous, current, diff, story), (MAX_BODY_BYTES - 1024) // parts),
+        noisy=bool(noisy) and not event.replay,
     )
 
 
 def render_digest(alert: Alert, parts: Sequence[Part], total: int) -> Message:
     """`parts` are the first of the `total` alerts in the digest."""
     payload = build_digest_payload(alert, [part.payload for part in parts], total)
-    return _message(alert, alert.event.reason, payload, parts, total - len(parts))
+    return _message(alert, _name(alert), alert.event.reason, payload, parts, {}, total - len(parts))
 
 
 def _message(
-    alert: Alert, headline: str, payload: dict[str, Any], parts: Sequence[Part], more: int
+    alert: Alert,
+    name: str,
+    headline: str,
+    payload: dict[str, Any],
+    parts: Sequence[Part],
+    images: dict[str, bytes],
+    more: int = 0,
 ) -> Message:
     time = to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z")
-    values = {"name": _name(alert), "alert": alert, "time": time, "parts": parts, "more": more}
+    values = {"name": name, "alert": alert, "time": time, "parts": parts, "more": more, "images": images}
     return Message(
         id=alert.id,
         thread=alert.thread,
-        subject=f"{'[Replay] ' * alert.event.replay}{_name(alert)}: {_one_line(headline, MAX_HEADLINE)}",
+        subject=f"{'[Replay] ' * alert.event.replay}{name}: {_one_line(headline, MAX_HEADLINE)}",
         text=_templates().get_template("alert.txt").render(values),
         html=_templates().get_template("alert.html").render(values),
         payload=payload,
+        images=images,
         trusted=alert.trusted,
     )
 
 
-def _name(alert: Alert) -> str:
-    return _one_line(alert.task.alias or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
+def _name(alert: Alert, story: Story | None = None) -> str:
+    product = str(story.details.get("name") or "") if story else ""
+    return _one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
 
 
 def _headline(alert: Alert, diff: Diff) -> str:

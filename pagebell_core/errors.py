@@ -46,6 +46,7 @@ class CheckError(AttemptError):
     """A page could not be fetched or read. `kind` is a stable name, such as `no_match`."""
 
     screenshot: bytes | None = None
+    page: bytes | None = None
 
     def __init__(
         self, kind: str, message: str, retry: Retry = Retry.INVALID, retry_after: int | None = None

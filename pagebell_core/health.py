@@ -14,7 +14,7 @@ Noted = tuple[Memory, tuple[Event, ...]]
 
 
 def note_failure(memory: Memory, failure: Failure, now: int) -> Noted:
-    memory = replace(memory, failures=memory.failures + 1)
+    memory = replace(memory, failures=memory.failures + 1, repair=failure.repair)
     if memory.failures < FAILURES_BEFORE_ALERT:
         return memory, ()
     return warn(memory, failure, f"{memory.failures} checks in a row failed: {failure.message}", now)
@@ -32,13 +32,13 @@ def warn(memory: Memory, failure: Failure, reason: str, now: int) -> Noted:
             type="task.failing",
             at=now,
             reason=reason,
-            error=Failure(kind=failure.kind, message=failure.message),
+            error=Failure(kind=failure.kind, message=failure.message, repair=failure.repair),
         ),
     )
 
 
 def note_success(memory: Memory, now: int) -> Noted:
-    healthy = replace(memory, failures=0, warned_at=None)
+    healthy = replace(memory, failures=0, warned_at=None, repair=None)
     if memory.warned_at is None:
         return healthy, ()
     return healthy, (Event(type="task.recovered", at=now, reason="checks succeed again"),)

@@ -51,8 +51,8 @@ def follow(state: TaskState, previous: Version, current: Version) -> tuple[TaskS
     held, undone = [], set()
     for each in state.held:
         event = each.alert.event
-        if event.current and event.current.text_hash == previous.text_hash:
-            if event.previous and event.previous.text_hash == current.text_hash:
+        if event.current and event.current.content == previous.content:
+            if event.previous and event.previous.content == current.content:
                 undone.add(each.alert.thread)
                 continue
             event = replace(event, current=current, changes=event.changes + 1)

@@ -12,6 +12,10 @@ class Point:
     link: str | None = None
     """Only ever an http or https address."""
 
+    @property
+    def sign(self) -> str:
+        return {"added": "+", "removed": "-", "changed": "~"}[self.kind]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Story:

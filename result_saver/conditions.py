@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.ids import sha256
-from pagebell_core.models.rule import Rule, pattern_in
+from pagebell_core.models.rule import Rule, absolute, pattern_in
 from pagebell_core.models.state import Memory
 from pagebell_core.text.diff import Diff, diff_words
 from pagebell_core.text.normal import normalise
@@ -149,7 +149,7 @@ def _about_size(amount: str, diff: Diff, before: str) -> Answer:
     old, new = ("\n".join(side) for side in (diff.removed, diff.added))
     spans = diff_words(old, new)
     size = max(sum(len(span.text) for span in spans if span.kind == kind) for kind in ("removed", "added"))
-    enough = size >= _absolute(amount, len(before))
+    enough = size >= absolute(amount, len(before))
     return Answer(
         enough, f"the change has {size} characters, {'at least' if enough else 'less than'} {amount}"
     )
@@ -191,7 +191,7 @@ def _about_move(
 ) -> Answer:
     if alerted is None:
         return Answer(changed, f"the page now shows {_shown(value)}")
-    needed = _absolute(amount, abs(alerted))
+    needed = absolute(amount, abs(alerted))
     # Rounded, so that 1.1 to 1.21 is the 10% that it looks like.
     enough = changed and any(
         sign * (value - alerted) > 0 and round(sign * (value - alerted) - needed, 9) >= 0 for sign in signs
@@ -199,11 +199,6 @@ def _about_move(
     share = f" ({(value - alerted) / abs(alerted):+.1%})" if alerted else ""
     short = "" if enough else f", which is not the {amount} asked for"
     return Answer(enough, f"{_shown(alerted)} → {_shown(value)}{share}{short}")
-
-
-def _absolute(amount: str, whole: float) -> float:
-    number = float(amount.rstrip("% "))
-    return whole * number / 100 if amount.endswith("%") else number
 
 
 def _shown(value: float) -> str:

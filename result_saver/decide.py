@@ -10,10 +10,16 @@ from pagebell_core.models.check import Failure, Reading, Result
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.history import Verdict
 from pagebell_core.models.state import Baseline, Memory
-from pagebell_core.text.diff import diff_lines
+from pagebell_core.stories import tell
+from pagebell_core.text.diff import Diff, diff_lines
 from result_saver.conditions import Facts
 from result_saver.engines import learn, reader_of
+from result_saver.looks import Look
 from result_saver.rules import apply_rules
+
+# Where two engines were compared only one page is kept, so replay reads the outcome from these stored words.
+ENGINES_DIFFER = "engine reads another text"
+BROWSER_TOOK_OVER = "because the browser now reads it"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +30,7 @@ class Evidence:
     page_hash: str | None = None
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
+    look: Look | None = None
     same_the_old_way: bool = False
     """After an edit: the definition of the baseline finds no change in the new page."""
 
@@ -62,13 +69,27 @@ def _decide(
         seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
         return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
     decision = _compare(definition, memory, result, reading, evidence, now)
+    if (look := evidence.look) and look.change and memory.baseline and decision.verdict == "unchanged":
+        evidence = replace(evidence, before=evidence.text)
+        decision = replace(
+            decision, verdict="changed", previous=_version_of(memory.baseline, evidence.before)
+        )
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
-    reason = diff.summary() if diff else decision.reason
-    current = Version(text_hash=reading.text_hash, finish_time=now)
+    reason = _what_changed(definition, evidence, diff) if diff else decision.reason
+    current = Version(
+        text_hash=reading.text_hash, finish_time=now, picture_hash=look.picture_hash if look else None
+    )
     ruling = apply_rules(
         definition,
         Facts(evidence.text, reading.text_hash, evidence.before, diff, decision.memory, now),
-        Event(type="page.changed", at=now, reason=reason, previous=decision.previous, current=current),
+        Event(
+            type="page.changed",
+            at=now,
+            reason=reason,
+            previous=decision.previous,
+            current=current,
+            kind=definition.kind,
+        ),
         fresh_start=decision.verdict == "baseline",
     )
     return replace(
@@ -77,6 +98,18 @@ def _decide(
         memory=ruling.memory,
         events=recovery + ruling.events,
     )
+
+
+def _version_of(baseline: Baseline, text: str) -> Version:
+    return Version(
+        text_hash=sha256(text.encode()), finish_time=baseline.seen_at, picture_hash=baseline.picture_hash
+    )
+
+
+def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> str:
+    story = tell(definition.kind, evidence.before, evidence.text)
+    parts = (story.headline if story else diff.summary(), evidence.look and evidence.look.change)
+    return "; ".join(part for part in parts if isinstance(part, str) and part)
 
 
 def _unfit(definition: Definition, baseline: Baseline | None, reading: Reading) -> Failure | None:
@@ -113,6 +146,7 @@ def _compare(
         engine=reader_of(result, reading),
         seen_at=now,
         length=reading.length,
+        picture_hash=evidence.look.picture_hash if evidence.look else None,
         validators=reading.validators,
     )
     memory = replace(memory, baseline=new)
@@ -128,12 +162,10 @@ def _compare(
     # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
     compared = old.engine == "http" and reading.http_hash is not None
     if compared and reading.http_hash == old.text_hash:
-        return Decision("unchanged", "the text differs only because the browser now reads it", memory)
+        return Decision("unchanged", f"the text differs only {BROWSER_TOOK_OVER}", memory)
     # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
     moved = old.definition != new.definition or reading.finding is not None
     if moved and old.engine and new.engine and old.engine != new.engine and not compared:
-        return Decision(
-            "baseline", f"the {new.engine} engine reads another text than the {old.engine} engine", memory
-        )
-    previous = Version(text_hash=sha256(evidence.before.encode()), finish_time=old.seen_at)
+        return Decision("baseline", f"the {new.engine} {ENGINES_DIFFER} than the {old.engine} engine", memory)
+    previous = _version_of(old, evidence.before)
     return Decision("changed", "the text differs", memory, previous=previous)

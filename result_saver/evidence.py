@@ -12,6 +12,7 @@ from pagebell_core.reader import Reader
 from pagebell_core.store.content import load_definition, load_page, load_text
 from pagebell_core.store.ports import Blobs
 from result_saver.decide import Evidence
+from result_saver.looks import compare_looks
 
 
 async def gather_evidence(
@@ -26,7 +27,12 @@ async def gather_evidence(
     if sha256(content) != reading.text_hash:
         raise InvalidInputError("the result's text does not match its hash")
     page = None if reading.page is None else decompress(reading.page)
-    evidence = Evidence(text=content.decode(), page_hash=None if page is None else sha256(page))
+    look = (
+        await compare_looks(blobs, task_key, definition, baseline, reading.picture)
+        if reading.picture
+        else None
+    )
+    evidence = Evidence(text=content.decode(), page_hash=None if page is None else sha256(page), look=look)
     if baseline is None or baseline.source != definition.source or baseline.text_hash == reading.text_hash:
         return evidence
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")

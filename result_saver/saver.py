@@ -14,6 +14,7 @@ from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.site import Site, site_of
 from pagebell_core.models.state import Pending, TaskState
 from pagebell_core.models.task import WatchTask
+from pagebell_core.reader import Reader
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
@@ -30,7 +31,9 @@ from result_saver.conclude import (
 )
 from result_saver.decide import decide
 from result_saver.evidence import gather_evidence
+from result_saver.repairs import with_repair
 
+REPAIR_SECONDS = 5
 HEAVY_TEXT = 100_000
 """Texts of this many characters are compared on a thread, so that heartbeats go on."""
 
@@ -46,6 +49,7 @@ class Saver:
         self._store = store
         self._settings = settings
         self.clock = clock
+        self._reader = Reader(processes=1, seconds=REPAIR_SECONDS)
         self.caught_up_at = 0
         """When no result was waiting, so that any which comes was finished later."""
 
@@ -61,6 +65,9 @@ class Saver:
             for key in done:
                 del remaining[turn[key]]
         return refused
+
+    async def aclose(self) -> None:
+        await self._reader.close()
 
     async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
         """Returns the tasks that were dealt with, and the errors among them. The others lost a race."""
@@ -110,6 +117,11 @@ class Saver:
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
             )
             return _Commit(again)
+        else:
+            failure = await with_repair(
+                self._store.blobs, self._reader, task.key, task.definition, state.memory, outcome
+            )
+            result = replace(result, outcome=failure)
         has_rules = task.definition.when or task.definition.target_rules
         if evidence and (has_rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
             decision = await asyncio.to_thread(decide, task.definition, state.memory, result, evidence, now)

@@ -30,7 +30,7 @@ async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, sh
 
 
 async def save_results(saver: Saver, bus: Bus, shift: Shift) -> None:
-    async with bus.subscribe({RESULTS: shift.batch}) as inbox:
+    async with contextlib.aclosing(saver), bus.subscribe({RESULTS: shift.batch}) as inbox:
         empty_at = 0
         while not shift.over:
             if deliveries := await inbox.take(shift.room(), POLL_SECONDS):

@@ -72,11 +72,16 @@ class Retention:
             await store.history.delete(state.key, expired)
         needed = {name for keeper in keepers if keeper.begin_time not in expired for name in keeper.hashes}
         for entry in await store.outbox.of_task(state.key, unsent=True):
-            needed |= entry.alert.event.text_hashes
+            needed |= entry.alert.event.hashes
         for held in state.held:
-            needed |= held.alert.event.text_hashes
+            needed |= held.alert.event.hashes
         if baseline:
-            needed |= {baseline.text_hash, baseline.definition, baseline.page_hash or ""}
+            needed |= {
+                baseline.text_hash,
+                baseline.definition,
+                baseline.page_hash or "",
+                baseline.picture_hash or "",
+            }
         await store.blobs.delete_except(state.key, needed, now - BLOB_GRACE)
         if state.halt == "deleted" and not needed and state.last_time < now - 2 * BLOB_GRACE:
             await store.states.delete(state.key)

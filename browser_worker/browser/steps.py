@@ -37,7 +37,10 @@ class _StepError(Exception):
 
 def with_secrets(steps: Sequence[Step], access: Access) -> list[Step]:
     """All at once, so that the same secrets are scrubbed from a page whichever steps come to run."""
-    expand = {"goto": access.url, "script": lambda script: access.secret(script, _in_a_string)}
+    expand: dict[str, Callable[[str], str]] = {
+        "goto": access.url,
+        "script": lambda script: access.secret(script, _in_a_string),
+    }
     return [replace(step, value=expand.get(step.action, access.secret)(step.value)) for step in steps]
 
 

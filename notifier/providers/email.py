@@ -55,6 +55,11 @@ class EmailProvider:
         mail["Auto-Submitted"] = "auto-generated"
         mail.set_content(message.text)
         mail.add_alternative(message.html, subtype="html")
+        *_, html = mail.iter_parts()
+        for name, image in message.images.items():
+            html.add_related(
+                image, "image", "jpeg", cid=f"<{name}>", filename=name.partition("@")[0], disposition="inline"
+            )
         return mail
 
 

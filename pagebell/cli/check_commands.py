@@ -130,7 +130,7 @@ def diff(
 def screenshot(
     task: TaskId, file: Annotated[Path, Argument(metavar="FILE", help="The JPEG to write.")]
 ) -> int:
-    """Save the picture that the latest failed browser step left."""
+    """Save the latest screenshot: of a visual change, or of a failed browser step."""
     from pagebell.operations.history import find_screenshot
     from pagebell.operations.tasks import find_task
 

@@ -14,10 +14,11 @@ from pagebell.operations.views import TaskView
 from pagebell_core.documents import Fields
 from pagebell_core.ids import id_text
 from pagebell_core.models.history import HistoryRow
+from pagebell_core.story import Story
 from pagebell_core.text.excerpt import excerpt
 
 FIRST_LINES = 12
-_COLOURS = {"same": "dim", "removed": "red", "added": "green"}
+_COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
 
 
 def public_row(row: HistoryRow) -> Fields:
@@ -52,7 +53,7 @@ async def print_verdicts(context: Context, checked: Sequence[tuple[TaskView, His
     [(view, row), *others] = checked
     if row.verdict == "changed" and not others and (change := await find_change(context, view.document.key)):
         say()
-        _print_diff(change, 40, 300)
+        print_diff(change, 40, 300)
 
 
 def print_troubles(report: Report, views: Sequence[TaskView], rows_shown: bool) -> None:
@@ -84,17 +85,23 @@ async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
 def print_change(change: Change | None, json: bool) -> None:
     if json and change:
         diff = change.diff
-        print_json({**public_row(change.row), "diff": {"added": diff.added, "removed": diff.removed}})
+        details = {"details": story.details} if (story := change.story) else {}
+        print_json(
+            {**public_row(change.row), "diff": {"added": diff.added, "removed": diff.removed}, **details}
+        )
     elif json:
         print_json(None)
     elif change:
         say(f"Check {change.row.sequence}, {local_time(change.row.finish_time)}: {change.row.reason}", "bold")
-        _print_diff(change, 100_000, 100_000)
+        print_diff(change, 100_000, 100_000)
     else:
         note("No change yet.")
 
 
-def _print_diff(change: Change, max_lines: int, max_span: int) -> None:
+def print_diff(change: Change, max_lines: int, max_span: int) -> None:
+    if (story := change.story) and story.points:
+        _print_points(story, max_lines)
+        return
     out, shown = console(), excerpt(change.diff, max_lines, max_span)
     for line in shown.lines:
         text = Text(f"{line.sign} ", _COLOURS[line.kind])
@@ -103,3 +110,10 @@ def _print_diff(change: Change, max_lines: int, max_span: int) -> None:
         out.print(text, soft_wrap=True) if out.is_terminal else print(text.plain)
     if shown.omitted:
         note(f"… and {counted(shown.omitted, 'more changed line')}")
+
+
+def _print_points(story: Story, limit: int) -> None:
+    for point in story.points[:limit]:
+        say(f"{point.sign} {point.text}" + (f"  {point.link}" if point.link else ""), _COLOURS[point.kind])
+    if omitted := story.omitted + max(len(story.points) - limit, 0):
+        note(f"… and {counted(omitted, 'more change')}")

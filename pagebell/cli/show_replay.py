@@ -5,7 +5,7 @@ from dataclasses import replace
 from rich.text import Text
 
 from pagebell.cli.output import console, counted, local_time, note, safe, say, warn
-from pagebell.cli.show_checks import _print_diff, public_row
+from pagebell.cli.show_checks import print_diff, public_row
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured
 from pagebell.operations.history import Change
@@ -73,7 +73,7 @@ def print_check(check: Replayed, every_check: bool) -> None:
     )
     console().print(line, soft_wrap=True)
     if after.alert and after.before is not None:
-        _print_diff(Change(row, after.before, after.text or ""), DIFF_LINES, DIFF_SPAN)
+        print_diff(Change(row, after.before, after.text or "", after.alert.kind), DIFF_LINES, DIFF_SPAN)
     if after.alert:
         say()
 

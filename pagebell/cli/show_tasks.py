@@ -1,5 +1,6 @@
 """How tasks look on the terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -88,6 +89,8 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         ("Ignore", task.ignore),
         ("Filter sets", ", ".join(task.filter_sets)),
         ("Words", ", ".join(task.definition.words)),
+        ("Watching", task.definition.kind if task.definition.kind != "text" else None),
+        ("Screenshots", f"compared, with a tolerance of {task.visual.tolerance}" if task.visual else None),
         ("When", task.when.model_dump_json(exclude_defaults=True) if task.when else None),
         ("Engine", engine),
         ("After", task.after),
@@ -115,12 +118,24 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
         ("Status", coloured(view.status, view.error)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
         ("Last change", when(changed_at) if changed_at else None),
+        ("Repair", _repair(view)),
         ("Held alerts", [f"for {h.alert.target.label}, until {when(h.release_at)}" for h in held]),
         ("Next checks", [when(time) for time in view.upcoming(3)]),
         (
             "Last alerts",
             [f"{local_time(entry.alert.event.at)} {describe_delivery(entry)}" for entry in alerts],
         ),
+    ]
+
+
+def _repair(view: TaskView) -> list[str]:
+    if view.state is None or (repair := view.state.memory.repair) is None:
+        return []
+    shown = [f"  {line}" for line in repair.text.split("\n")[:5]]
+    return [
+        f"{', '.join(repair.selectors)} reads:",
+        *shown,
+        f"Accept it with: pagebell repair {shlex.quote(view.id)}",
     ]
 
 

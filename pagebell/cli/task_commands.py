@@ -130,6 +130,14 @@ def resume(task: TaskId, json: Json = False) -> int:
     return _change(task, {"paused": False}, [], "Resumed", json)
 
 
+def repair(task: TaskId, json: Json = False) -> int:
+    """Accept the selector that was proposed when the task's own stopped matching."""
+    from pagebell.operations.tasks import proposed_selectors
+
+    selectors = with_context(lambda context: proposed_selectors(context, task))
+    return _change(task, {"cssSelector": selectors}, [], "Repaired", json)
+
+
 def snooze(
     task: TaskId,
     duration: Annotated[str, Argument(metavar="DURATION", help="Such as 2h; `off` ends a snooze.")],
@@ -217,6 +225,7 @@ COMMANDS = {
     "pause": pause,
     "resume": resume,
     "snooze": snooze,
+    "repair": repair,
     "remove": remove,
     "import": import_file,
 }

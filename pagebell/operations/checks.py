@@ -58,7 +58,7 @@ async def check_now(context: Context, documents: Sequence[TaskDocument], progres
     return report
 
 
-async def _served(context: Context, *roles: Role) -> bool:
+async def is_served(context: Context, *roles: Role) -> bool:
     settings = context.settings
     if not (settings.broker or settings.store):
         return is_locked(settings)  # Exact, where a heartbeat outlives a killed process.
@@ -68,7 +68,7 @@ async def _served(context: Context, *roles: Role) -> bool:
 
 async def _checkable(context: Context, documents: Sequence[TaskDocument], report: Report) -> list[str]:
     workers = Fleet(await context.store.members.all(), context.clock()).alive("worker")
-    names = {worker.name for worker in workers} if await _served(context, "scheduler", "saver") else set()
+    names = {worker.name for worker in workers} if await is_served(context, "scheduler", "saver") else set()
     keys = []
     for key, task in (await read_tasks(context.store, documents, context.settings.timezone)).items():
         if not isinstance(task, WatchTask):
@@ -85,7 +85,7 @@ async def _await_rows(
 ) -> None:
     waiting, deadline = dict(asked), time.monotonic() + PATIENCE_SECONDS
     while waiting and time.monotonic() < deadline:
-        if not stand_in.checking and not await _served(context, "scheduler", "worker", "saver"):
+        if not stand_in.checking and not await is_served(context, "scheduler", "worker", "saver"):
             await stand_in.start_checks(list(waiting))
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
@@ -126,7 +126,7 @@ async def _await_alerts(context: Context, stand_in: StandIn, report: Report) -> 
     while keys and time.monotonic() < deadline:
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _had_their_try(unsent, tries_before, context.clock()):
-            if not stand_in.sending and not await _served(context, "notifier"):
+            if not stand_in.sending and not await is_served(context, "notifier"):
                 stand_in.start_sending()
             await asyncio.sleep(LOOK_SECONDS)
             continue

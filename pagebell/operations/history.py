@@ -3,11 +3,14 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
+from pagebell_core.stories import tell
+
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.store.commit import copy_out
-from pagebell_core.store.content import load_bytes, load_text
+from pagebell_core.store.content import load_bytes, load_definition, load_text
+from pagebell_core.story import Story
 from pagebell_core.text.diff import Diff, diff_lines
 
 _PAGE = 200
@@ -18,6 +21,11 @@ class Change:
     row: HistoryRow
     previous: str
     current: str
+    kind: str = "text"
+
+    @property
+    def story(self) -> Story | None:
+        return tell(self.kind, self.previous, self.current)
 
     @property
     def diff(self) -> Diff:
@@ -73,7 +81,8 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
         await load_text(blobs, key, row.previous_hash),
         await load_text(blobs, key, row.text_hash),
     )
-    return Change(row, previous or "", current or "")
+    definition = await load_definition(blobs, key, row.definition)
+    return Change(row, previous or "", current or "", definition.kind if definition else "text")
 
 
 async def _copy_out_leftovers(context: Context, key: str) -> None:
@@ -82,8 +91,23 @@ async def _copy_out_leftovers(context: Context, key: str) -> None:
 
 
 async def find_screenshot(context: Context, key: str) -> bytes:
-    """The JPEG that the latest failed browser step left."""
-    for row in reversed(await context.store.history.latest(key, _PAGE, "failed")):
-        if image := await load_bytes(context.store.blobs, key, row.screenshot_hash):
-            return image
-    raise InvalidInputError("the task has no screenshot; only a failed browser step leaves one")
+    """The latest one: of a failed browser step, or of a visual task, with the last change outlined."""
+    blobs = context.store.blobs
+    for row in reversed(await context.store.history.latest(key, _PAGE)):
+        if row.verdict != "unchanged" and (image := await load_bytes(blobs, key, row.screenshot_hash)):
+            return await _outlined(context, row, image)
+    if (change := await find_change(context, key)) and (
+        image := await load_bytes(blobs, key, change.row.screenshot_hash)
+    ):
+        return await _outlined(context, change.row, image)
+    raise InvalidInputError("the task has no screenshot; a visual task and a failed browser step leave one")
+
+
+async def _outlined(context: Context, row: HistoryRow, image: bytes) -> bytes:
+    from pagebell_core.pictures import marked
+
+    if row.verdict == "failed":
+        return image
+    return marked(
+        await load_bytes(context.store.blobs, row.task_key, row.previous_screenshot_hash) or image, image
+    )[1]

@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import ValidationError
 
 from notifier.registry import require_provider
-from pagebell.operations.checks import LOOK_SECONDS, PATIENCE_SECONDS, _served
+from pagebell.operations.checks import LOOK_SECONDS, PATIENCE_SECONDS, is_served
 from pagebell.operations.context import Context
 from pagebell.operations.replay import Replayed
 from pagebell.operations.stand_in import StandIn
@@ -91,7 +91,7 @@ class Resender:
         async with StandIn(context, [key]) as stand_in:
             untried, deadline = await self._untried(), time.monotonic() + PATIENCE_SECONDS
             while untried and time.monotonic() < deadline:
-                if not stand_in.sending and not await _served(context, "notifier"):
+                if not stand_in.sending and not await is_served(context, "notifier"):
                     stand_in.start_sending()
                 await asyncio.sleep(LOOK_SECONDS)
                 earlier, untried = untried, await self._untried()

@@ -96,6 +96,14 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     return TaskDocument(document.key, edited)
 
 
+async def proposed_selectors(context: Context, reference: str) -> list[str]:
+    document = await find_task(context, reference)
+    state = (await context.store.states.load([document.key])).get(document.key)
+    if state is None or state.memory.repair is None:
+        raise InvalidInputError("no repair is proposed for this task; give a selector with `pagebell edit`")
+    return list(state.memory.repair.selectors)
+
+
 async def remove_task(context: Context, key: str) -> None:
     """Delete the task and its history. Alerts that it has raised still go out."""
     store = context.store
@@ -105,7 +113,7 @@ async def remove_task(context: Context, key: str) -> None:
     await copy_out(store, list(states.values()))
     await store.history.delete_all(key)
     unsent = await store.outbox.of_task(key, unsent=True)
-    needed = {content_hash for entry in unsent for content_hash in entry.alert.event.text_hashes}
+    needed = {content_hash for entry in unsent for content_hash in entry.alert.event.hashes}
     await store.blobs.delete_except(key, needed, NEVER)
     if not needed:  # Else retention removes the rest, once the alerts are out.
         await store.states.delete(key)

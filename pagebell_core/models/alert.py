@@ -29,6 +29,11 @@ class Version(Record):
 
     text_hash: str
     finish_time: int
+    picture_hash: str | None = None
+
+    @property
+    def content(self) -> tuple[str, str | None]:
+        return self.text_hash, self.picture_hash
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,11 +50,15 @@ class Event(Record):
     changes: int = 1
     """More than one where it is the net result of changes that were held."""
     replay: bool = False
+    kind: str = "text"
+    """How its two texts are told as a story."""
 
     @property
-    def text_hashes(self) -> set[str]:
-        """The texts that rendering it needs."""
-        return {version.text_hash for version in (self.previous, self.current) if version}
+    def hashes(self) -> set[str]:
+        """The blobs that rendering it needs."""
+        return {
+            name for version in (self.previous, self.current) if version for name in version.content if name
+        }
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

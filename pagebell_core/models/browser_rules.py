@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, model_validator
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.fields import Choice, Section
+from pagebell_core.models.fields import Choice, OneOrMore, Section
 from pagebell_core.models.record import Record
+from pagebell_core.models.rule import Amount
 from pagebell_core.models.steps import Step, parse_steps, require_element
 from pagebell_core.validation import require_web_url
 
@@ -22,6 +23,20 @@ class Login(Record):
     """A selector that the watched page matches only for someone who is logged in."""
 
 
+class Visual(Section):
+    """Screenshots are compared as well as texts."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    tolerance: Amount = "100"
+    """Pixels, or a share of the picture, that may differ."""
+    mask: OneOrMore[Annotated[str, AfterValidator(require_element)]] = ()
+
+
+def _visual(value: object) -> object:
+    return {True: {}, False: None}[value] if isinstance(value, bool) else value
+
+
 @dataclass(frozen=True, kw_only=True)
 class BrowserRules(Record):
     geek: bool = False
@@ -29,11 +44,13 @@ class BrowserRules(Record):
     login: Login | None = None
     visible_only: bool = False
     load_images: bool = False
+    visual: Visual | None = None
 
     @property
     def needs_browser(self) -> str | None:
         """The field that plain HTTP cannot honour, if there is one."""
-        return 'mode "geek"' if self.geek else "visibleOnly" if self.visible_only else None
+        fields = {'mode "geek"': self.geek, "visibleOnly": self.visible_only, "visual": self.visual}
+        return next((name for name, value in fields.items() if value), None)
 
     @property
     def view(self) -> object:
@@ -74,6 +91,7 @@ class BrowserFields(Section):
     login: LoginFields | None = None
     visible_only: bool = False
     load_images: bool = False
+    visual: Annotated[Visual | None, BeforeValidator(_visual)] = None
 
     @model_validator(mode="after")
     def _require_geek(self) -> Self:
@@ -87,7 +105,8 @@ class BrowserFields(Section):
         return BrowserRules(
             geek=self.mode == "geek",
             steps=self.steps,
-            login=login and Login(url=login.url, steps=login.steps, logged_in=login.logged_in),
+            login=Login(url=login.url, steps=login.steps, logged_in=login.logged_in) if login else None,
             visible_only=self.visible_only,
-            load_images=self.load_images,
+            load_images=self.load_images or self.visual is not None,
+            visual=self.visual,
         )

@@ -79,6 +79,7 @@ class Known(Record):
     extractor: int
     length: int = 0
     validators: Validators | None = None
+    picture_hash: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,6 +97,14 @@ class Check(Record):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Repair(Record):
+    """Selectors that find, in today's page, what the task's own found before."""
+
+    selectors: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Failure(Record):
     kind: str
     message: str
@@ -103,6 +112,10 @@ class Failure(Record):
     retry_after: Millis | None = None
     screenshot: bytes | None = None
     """A JPEG of the page, where a browser step failed."""
+    page: bytes | None = None
+    """Compressed, where a selector matched nothing."""
+    repair: Repair | None = None
+    """Added by the saver."""
 
     @classmethod
     def of(cls, error: CheckError) -> Self:
@@ -113,6 +126,7 @@ class Failure(Record):
             retry=error.retry,
             retry_after=error.retry_after,
             screenshot=error.screenshot,
+            page=error.page,
         )
 
 
@@ -126,6 +140,8 @@ class Reading(Record):
     text: bytes | None = None
     page: bytes | None = None
     outer_html: str | None = None
+    picture: bytes | None = None
+    """A PNG, for a `visual` task. It always comes with the text."""
     validators: Validators | None = None
     """Only where plain HTTP gives this text."""
     finding: Finding | None = None

@@ -35,3 +35,8 @@ class Definition(TextRules, RequestRules, BrowserRules):
     @property
     def has_effects(self) -> bool:
         return self.request_has_effects or self.steps_have_effects
+
+    @property
+    def masks(self) -> tuple[str, ...]:
+        """What a screenshot leaves out."""
+        return (*self.visual.mask, *self.remove) if self.visual else ()

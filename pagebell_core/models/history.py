@@ -41,6 +41,7 @@ class HistoryRow(Record):
     """The text that a change was measured against."""
     page_hash: str | None = None
     screenshot_hash: str | None = None
+    previous_screenshot_hash: str | None = None
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
 
@@ -50,7 +51,7 @@ class HistoryRow(Record):
         if self.text_content is None and not (self.page_hash or self.screenshot_hash):
             return []
         named = (self.text_hash, self.previous_hash, self.page_hash, self.screenshot_hash, self.definition)
-        return [content_hash for content_hash in named if content_hash]
+        return [content_hash for content_hash in (*named, self.previous_screenshot_hash) if content_hash]
 
     def to_document(self) -> dict[str, Any]:
         """The row as other programs see it, in `taskHistory` and in JSON output."""

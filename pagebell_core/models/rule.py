@@ -21,6 +21,12 @@ def pattern_in(term: str) -> str | None:
     return term[1:-1] if len(term) > 2 and term[0] == term[-1] == "/" else None
 
 
+def absolute(amount: str, whole: float) -> float:
+    """What `20` or `5%` comes to."""
+    number = float(amount.rstrip("% "))
+    return whole * number / 100 if amount.endswith("%") else number
+
+
 def _term(term: str) -> str:
     if not term:
         raise InvalidInputError("a word is empty; give one, or a /regular expression/")

@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 from pagebell_core.clock import SECOND
 from pagebell_core.models.alert import Alert, Version
-from pagebell_core.models.check import Ticket, Validators
+from pagebell_core.models.check import Repair, Ticket, Validators
 from pagebell_core.models.definition import Engine
 from pagebell_core.models.engine_choice import EngineChoice
 from pagebell_core.models.history import HistoryRow
@@ -35,6 +35,7 @@ class Baseline(Record):
     """None where both engines are known to give this text."""
     seen_at: int
     length: int = 0
+    picture_hash: str | None = None
     validators: Validators | None = None
 
 
@@ -51,6 +52,7 @@ class Memory(Record):
     recent: tuple[Version, ...] = ()
     failures: int = 0
     """Failed checks in a row."""
+    repair: Repair | None = None
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from pagebell_core.clock import SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
@@ -102,7 +102,7 @@ def _action_of(entry: Mapping[object, object]) -> Action:
     if len(named) > 1:
         raise InvalidInputError(f"it has both {named[0]} and {named[1]}; give each a step of its own")
     if named:
-        return cast(Action, named[0])
+        return named[0]
     close = [match for name in entry for match in get_close_matches(str(name)[:50], _ACTIONS, 1, 0.7)]
     fix = f"did you mean {close[0]}?" if close else f"use one of {', '.join(_ACTIONS)}, like {_EXAMPLE}"
     raise InvalidInputError(f"it names no action; {fix}")

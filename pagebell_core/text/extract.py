@@ -39,6 +39,11 @@ def extract(page: Page, definition: Definition) -> Extract:
         raise _blank("the page is empty")
     try:
         return _read(page, definition)
+    except CheckError as error:
+        # A chart or a photo is enough to watch, but an empty answer is not.
+        if error.kind == "blank" and definition.visual and b"<body></body>" not in page.body:
+            return Extract("")
+        raise
     except InvalidInputError as error:
         raise CheckError("bad_selector", str(error)) from None
     except MemoryError:
@@ -53,6 +58,9 @@ def _read(page: Page, definition: Definition) -> Extract:
         keep_markup=definition.keep_html,
         url=page.url,
     )
+    if definition.kind != "text":
+        markup = read_content(page, query).markup if query.keep_markup and query.selectors else None
+        return Extract(_canonical(page, query, definition), markup)
     content = read_content(page, query)
     _require_matches(content, query, definition.allow_missing)
     found = [text for text in content.texts if text is not None]
@@ -63,6 +71,22 @@ def _read(page: Page, definition: Definition) -> Extract:
     if not text and all(selector.is_whole_page for selector in query.selectors):
         raise _blank("the page has no text")
     return Extract(apply_filters(text, definition, tidy), content.markup)
+
+
+def _canonical(page: Page, query: Query, definition: Definition) -> str:
+    """Most processes never meet a price or a list, so their readers are imported when one turns up."""
+    if definition.price:
+        from pagebell_core.text.price_text import price_text
+
+        return price_text(page, query, definition, definition.price)
+    from pagebell_core.text.item_text import item_text
+
+    try:
+        return item_text(page, query, definition, definition.items or "")
+    except CheckError as error:
+        if error.kind == "no_match" and definition.allow_missing:
+            return MISSING
+        raise
 
 
 def _require_matches(content: Content, query: Query, allow_missing: bool) -> None:

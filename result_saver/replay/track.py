@@ -17,13 +17,10 @@ from pagebell_core.models.state import Memory
 from pagebell_core.reader import Reader
 from pagebell_core.store.ports import Blobs
 from pagebell_core.text.extract import EXTRACTOR
-from result_saver.decide import Decision, Evidence, decide
+from result_saver.decide import BROWSER_TOOK_OVER, ENGINES_DIFFER, Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
+from result_saver.looks import PICTURE_CHANGED, Look
 from result_saver.saver import HEAVY_TEXT
-
-# Where two engines were compared only one page is kept, so the row's reason is all that tells the outcome.
-_ENGINES_DIFFER = "engine reads another text"
-_BROWSER_TOOK_OVER = "because the browser now reads it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +76,8 @@ class Track:
         if isinstance(outcome, Reading):
             blobs = cast(Blobs, self)
             evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
+        if evidence and definition.visual and row.screenshot_hash:
+            evidence = replace(evidence, look=_recorded_look(row, row.screenshot_hash))
         deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
         heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
         decision = await asyncio.to_thread(deciding) if heavy else deciding()
@@ -119,7 +118,14 @@ def without_page(sight: Sight) -> Sight:
 
 
 def browser_took_over(row: HistoryRow) -> bool:
-    return row.verdict == "unchanged" and _BROWSER_TOOK_OVER in row.reason
+    return row.verdict == "unchanged" and BROWSER_TOOK_OVER in row.reason
+
+
+def _recorded_look(row: HistoryRow, picture_hash: str) -> Look:
+    """Pictures within the tolerance are not kept, so they cannot be judged again."""
+    return Look(
+        picture_hash, next((part for part in row.reason.split("; ") if PICTURE_CHANGED in part), None)
+    )
 
 
 def _with_engines(row: HistoryRow, memory: Memory, result: Result) -> tuple[Memory, Result]:
@@ -129,7 +135,7 @@ def _with_engines(row: HistoryRow, memory: Memory, result: Result) -> tuple[Memo
         return memory, result
     if browser_took_over(row):
         result = replace(result, engine=row.engine, outcome=replace(reading, http_hash=baseline.text_hash))
-    elif row.verdict == "baseline" and _ENGINES_DIFFER in row.reason:
+    elif row.verdict == "baseline" and ENGINES_DIFFER in row.reason:
         result = replace(result, engine=row.engine)
     else:
         return memory, result

@@ -111,7 +111,8 @@ async def test_the_result_of_an_edited_paused_or_deleted_task_is_superseded(benc
         await bench.store.states.save([replace(await bench.state(), edited=True)])
         await bench.poll()
     await bench.answer(check, "b")
-    assert (await bench.verdicts(), await bench.alerts()) == (["baseline", "superseded"], [])
+    assert await bench.verdicts() == ["baseline", "superseded"]
+    assert "page.changed" not in await bench.events()
 
 
 async def test_a_task_id_used_again_starts_afresh_and_still_alerts(bench):

@@ -44,7 +44,7 @@ class SqliteShelf(Generic[Shelved]):
             yield [self.record.unpack(body) for _, _, body in rows]
 
     def _write(self, connection: Connection, expected: int, record: Shelved) -> bool:
-        row = (record.version, record.rank, record.pack(), record.id)
+        row: tuple[object, ...] = (record.version, record.rank, record.pack(), record.id)
         if expected:
             statement = (
                 f"UPDATE {self.table} SET version = ?, rank = ?, body = ? WHERE id = ? AND version = ?"

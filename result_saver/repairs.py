@@ -1,0 +1,40 @@
+"""When a selector stops matching, looks for its element in the new page."""
+
+from dataclasses import replace
+
+from pagebell_core.compression import decompress
+from pagebell_core.errors import CheckError
+from pagebell_core.health import FAILURES_BEFORE_ALERT
+from pagebell_core.models.check import Failure, Page, Repair
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.state import Memory
+from pagebell_core.reader import Reader
+from pagebell_core.repair import propose
+from pagebell_core.store.content import load_page
+from pagebell_core.store.ports import Blobs
+
+SHOWN_CHARACTERS = 500
+LOOK_AGAIN_EVERY = 20
+
+
+async def with_repair(
+    blobs: Blobs, reader: Reader, task_key: str, definition: Definition, memory: Memory, failure: Failure
+) -> Failure:
+    """The failure with a proposal, where one can be made. The search is too costly to run every time."""
+    baseline, count = memory.baseline, memory.failures + 1
+    if failure.page is None or baseline is None or baseline.source != definition.source:
+        return failure
+    if count > FAILURES_BEFORE_ALERT and count % LOOK_AGAIN_EVERY:
+        return replace(failure, repair=memory.repair)
+    if (old := await load_page(blobs, task_key, baseline.page_hash)) is None:
+        return failure
+    new = Page.unpack(decompress(failure.page))
+    try:
+        if not (selectors := await reader.call(propose, old, new, definition)):
+            return failure
+        found = await reader.extract(
+            new, replace(definition, selector=selectors[0], more_selectors=selectors[1:])
+        )
+    except CheckError:
+        return failure
+    return replace(failure, repair=Repair(selectors=selectors, text=found.text[:SHOWN_CHARACTERS]))
