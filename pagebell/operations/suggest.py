@@ -9,16 +9,22 @@ from pagebell.operations.replay import Backtest, backtest
 from pagebell.operations.tasks import edit_task, validate
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.check import Page
+from pagebell_core.models.definition import Definition
 from pagebell_core.models.history import HistoryRow
-from pagebell_core.noise.proposal import Proposal, Spared
+from pagebell_core.noise.proposal import Advice, Proposal, Spared
 from pagebell_core.noise.samples import Sample
 from pagebell_core.noise.suggester import suggest
 from pagebell_core.reader import Reader
 from pagebell_core.store.content import load_page, load_text
+from pagebell_core.weight import is_heavy
 
 MAX_ROWS = 500
 MAX_PAGES = 60
-MAX_BYTES = 8 * 1024 * 1024
+MAX_BYTES = 4 * 1024 * 1024
+MIN_SAMPLES = 6
+"""So many are read however large they are: fewer show no pattern."""
+LIGHT_BYTES = 32 * 1024
 SECONDS = 120
 
 
@@ -46,12 +52,7 @@ async def suggest_rules(context: Context, document: TaskDocument, numbers: Seque
     """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
     definition = (await validate(context, document.fields)).definition
     samples, since = await _load_samples(context, document.key)
-    # Strangers' pages and patterns made from them are read where they can be stopped.
-    reader = Reader(processes=1, seconds=SECONDS)
-    try:
-        advice = await reader.call(suggest, samples, definition)
-    finally:
-        await reader.close()
+    advice = await _advise(samples, definition)
 
     async def tried(proposals: Sequence[Proposal]) -> Backtest:
         return await backtest(
@@ -82,6 +83,22 @@ def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
     return {**lists, "sortLines": True} if any(each.sort_lines for each in proposals) else {**lists}
 
 
+async def _advise(samples: list[Sample], definition: Definition) -> Advice:
+    """All but a small history is read in a process that can be stopped."""
+    pages = [sample for sample in samples if isinstance(sample, Page)]
+    if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):
+        return suggest(samples, definition)
+    reader = Reader(processes=1, seconds=SECONDS)
+    try:
+        return await reader.call(suggest, samples, definition)
+    finally:
+        await reader.close()
+
+
+def _size(sample: Sample) -> int:
+    return len(sample if isinstance(sample, str) else sample.body)
+
+
 def _listed(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
@@ -100,10 +117,10 @@ async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int |
     samples: list[Sample] = []
     since, size = None, 0
     for run in reversed(_runs(rows)[-MAX_PAGES:]):
-        if size > MAX_BYTES:
+        if size > MAX_BYTES and len(samples) >= MIN_SAMPLES:
             break
         if (sample := await _load(context, run[0])) is not None:
-            size += len(sample if isinstance(sample, str) else sample.body)
+            size += _size(sample)
             samples += [sample] * len(run)
             since = run[0].begin_time
     return samples[::-1], since

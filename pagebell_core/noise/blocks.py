@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from pagebell_core.noise import vocabulary
-from pagebell_core.noise.facts import fact_in, is_appointment
+from pagebell_core.noise.facts import may_matter
 from pagebell_core.noise.outline import Part
 from pagebell_core.noise.proposal import Proposal, examples_of
 from pagebell_core.noise.samples import count_changes
@@ -84,10 +84,11 @@ def propose_blocks(outlines: dict[str, list[Part]], texts: Sequence[str]) -> Ite
         and _rotates(block)
         and not _is_the_subject(block, texts)
     ]
-    covered: set[str] = set()
+    covered: set[tuple[int, str]] = set()
     for block in sorted(filler, key=_preference)[: MAX_BLOCKS * 10]:
-        if not block.moving <= covered:
-            covered |= block.moving
+        shown = {(n, line) for n, state in enumerate(block.states) for line in state if line in block.moving}
+        if not shown <= covered:
+            covered |= shown
             yield block.proposal(
                 "rotation", "a block that rotates, such as an advert, a tip or related links"
             )
@@ -121,7 +122,7 @@ def _wording(line: str) -> str:
 
 
 def _has_meaning(block: _Block) -> bool:
-    return any(fact_in(line) or is_appointment(line) for line in block.lines) or _gains_items(block)
+    return any(map(may_matter, block.lines)) or _gains_items(block)
 
 
 def _gains_items(block: _Block) -> bool:
@@ -139,6 +140,8 @@ def _gains_items(block: _Block) -> bool:
 
 def _rotates(block: _Block) -> bool:
     wordings = {re.sub(r"\d+", "", "\n".join(state)) for state in block.states if state}
+    if block.is_called(vocabulary.WEATHER) and block.is_called(vocabulary.MARGINAL, or_its_setting=True):
+        return not block.fixtures and all(len(" ".join(state)) <= 60 for state in block.states)
     if block.is_called(vocabulary.URGENT) or len(block.fixtures) > 2:
         return False
     if any(len(line.split()) > 3 or re.search(r"\d", line) for line in block.fixtures):
@@ -177,4 +180,6 @@ def _preference(block: _Block) -> tuple[object, ...]:
     """The least steady text, the most rotating text, and then the selector most likely to last."""
     selector = block.selector
     fragile = (not ROTATING.search(words(selector)), ":" in selector, selector.count(">"), "[" in selector)
-    return (len(block.fixtures), -len(block.moving), *fragile, not re.search("[.#]", selector), len(selector))
+    # `aside > div` would also take a notice that is put there tomorrow.
+    is_vague = fragile[0] and not re.search(r"[.#\[]", selector.rpartition(">")[2])
+    return (len(block.fixtures), is_vague, -len(block.moving), *fragile, len(selector))

@@ -18,7 +18,7 @@ _PRICE = (
 # Neither 25.12.2026 nor 1.234.567 is a version.
 _VERSION = (
     r"(?<![\w.=/+-])v\d+(?:\.\d+)*(?![\w-])|\bv\d+(?:\.\d+)+"
-    r"|(?<![\d.])(?!\d\d?\.\d\d?\.\d{4}\b|\d{1,3}(?:\.\d{3})+\b)\d+\.\d+\.\d+[\w.+-]*"
+    r"|(?<![\d.])(?!\d\d?\.\d\d?\.(?:\d{4}\b|\d\d,? \d\d?:)|\d{1,3}(?:\.\d{3})+\b)\d+\.\d+\.\d+[\w.+-]*"
     r"|(?:version|versión|\brelease|\bbuild|firmware|版本)\"?[:=]? ?[\"#]?v?\d[\w.+-]*"
 )
 _STOCK = (
@@ -44,6 +44,8 @@ def fact_in(text: str) -> str | None:
     return _NAMES[match.lastgroup or ""] if match else None
 
 
-def is_appointment(text: str) -> bool:
-    """Whether it gives a deadline, or the date of an event."""
+def may_matter(text: str) -> bool:
+    """For text to be hidden whole: a fact, a sum without its currency, a deadline, an event's date."""
+    if fact_in(text) or re.search(r"\d[.,]\d\d\b", text):
+        return True
     return any(STAMP.search(line) and SCHEDULED.search(words(line)) for line in text.split("\n"))

@@ -16,7 +16,8 @@ from pagebell_core.noise.vocabulary import RANKED, words
 from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 
 MAX_INLINE_ITEMS = 40
-_ITEM = re.compile(r"[^\s,|·•;/]+")
+_ITEM = re.compile(r"[^\s,.|·•;/]+")
+_GAP = "[ ,.|·•;/]*"
 _NO_COMMAS = Replacement(pattern=",$")
 
 _Lines = list[str]
@@ -27,14 +28,14 @@ def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
     spellings: dict[tuple[str, ...], list[str]] = {}
     for text in texts:
         for line in dict.fromkeys(text.split("\n")):
-            if 3 <= len(items := _ITEM.findall(line)) <= MAX_INLINE_ITEMS and len(set(items)) == len(items):
+            if 3 <= len(items := _ITEM.findall(line)) <= MAX_INLINE_ITEMS:
                 spellings.setdefault(tuple(sorted(items)), []).append(line)
     for key, lines in spellings.items():
         changes = count_changes(lines)
         if len(set(lines)) < 4 or changes < 0.6 * len(lines) or len(lines) > len(texts):
             continue
-        if not RANKED.search(words(lines[0])) and not any(item[0].isdigit() for item in key):
-            pattern = rf"^(?:[ ,|·•;/]*{any_of(map(literal, key))}){{{len(key)}}}$"
+        if not RANKED.search(words(lines[0])) and sum(item[0].isdigit() for item in key) <= 1:
+            pattern = rf"^(?:{_GAP}{any_of(map(literal, key))}){{{len(key)}}}{_GAP}$"
             hides = "the order of the words in one line"
             yield Proposal(
                 kind="order", hides=hides, examples=examples_of(lines), changes=changes, ignore=(pattern,)
@@ -64,8 +65,9 @@ def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
             return
         if ranks_elsewhere:
             return
-    for joining in _json_joinings(region) if is_json else _joinings(pages[-1], set(region)):
-        if all(_same_items(old, new, joining) for old, new in shuffles):
+    for joining in _json_joinings(restless) if is_json else _joinings(pages[-1], set(region)):
+        # The rest are the checks at which items traded their details.
+        if sum(_same_items(old, new, joining) for old, new in shuffles) >= 0.7 * len(shuffles):
             hides = "the order of the lines; an item that comes, goes or changes still alerts"
             yield order(hides=hides, replace=tidying + joining, sort_lines=True)
             return
@@ -114,9 +116,9 @@ def _known_run(pages: list[_Lines], restless: set[str]) -> str | None:
     return pattern if set(items) == restless and len(pattern) <= MAX_EXPRESSION_LENGTH else None
 
 
-def _json_joinings(region: _Lines) -> Iterator[tuple[Replacement, ...]]:
+def _json_joinings(restless: set[str]) -> Iterator[tuple[Replacement, ...]]:
     """Each object on one line, or two objects could trade values unseen."""
-    depths = {len(line) - len(line.lstrip()) for line in region if re.search(r'": (?!\[$)', line)}
+    depths = {len(line) - len(line.lstrip()) for line in restless if re.search(r'": (?!\[$)', line)}
     for depth in sorted(depths):
         yield (Replacement(pattern=rf"\n {{{depth},}}", replacement=" "),)
     if not depths:

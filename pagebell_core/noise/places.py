@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from pagebell_core.noise.facts import fact_spans
-from pagebell_core.noise.spots import COUNT, SEPARATOR, SPACED_COUNT, TIMING, Kind, Spot, spots_of
-from pagebell_core.noise.times import age_pattern, stamp_pattern
-from pagebell_core.noise.vocabulary import UNSPACED
+from pagebell_core.noise.spots import COUNT, QUOTATION, SEPARATOR, SPACED_COUNT, TIMING, Kind, Spot, spots_of
+from pagebell_core.noise.times import SHORT_AGE, age_pattern, stamp_pattern
+from pagebell_core.noise.vocabulary import LABEL, UNSPACED
 
 _LEAD_WORDS = 5
+_HOST = r"[a-z][a-z.]*[\d-][a-z0-9-]*(?:\.[a-z0-9-]+)*"
+_MEMBER = re.compile(r' +"[^"]*": "?')
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
 
@@ -51,6 +53,8 @@ class Place:
         first = anchor.lead or min(seen)
         start = "^" if anchor.opens else r"\b" if _SPACED_LETTER.match(first) else ""
         end = "$" if self.closes else r"\b" if self.names_itself and self._ends_in_a_word(seen) else ""
+        if self.closes and _MEMBER.fullmatch(anchor.lead):
+            end = '"?,?$'
         return start + literal(anchor.lead) + _value_pattern(anchor, seen) + _noun_pattern(self.nouns) + end
 
     def _ends_in_a_word(self, seen: set[str]) -> bool:
@@ -80,8 +84,11 @@ def find_places(texts: Sequence[str]) -> list[Place]:
                 place.values[index].append(spot.value)
                 place.nouns.add(spot.noun)
                 place.sure |= spot.sure
-                place.closes &= spot.end == len(line)
-    found = _with_lists_merged([place for place in places.values() if place.changes])
+                rest = line[spot.end :]
+                place.closes &= not (rest.strip('",') if _MEMBER.fullmatch(anchor.lead) else rest)
+    changing = [place for place in places.values() if place.changes]
+    still = {(each.anchor.kind, each.anchor.noun) for each in places.values() if not each.changes}
+    found = [_loosened(place, texts, still) for place in _with_lists_merged(changing)]
     anchored = [each for each in found if each.names_itself or each.anchor.lead or each.anchor.opens]
     return sorted(anchored, key=lambda place: ("\n" not in place.anchor.lead, place.anchor.kind == "age"))
 
@@ -98,7 +105,7 @@ def _anchor(line: str, above: str, spot: Spot, spots: Sequence[Spot]) -> Anchor:
     edge = max([0, *(end for end in ends if end <= spot.start)])
     cuts = [match.start() for match in SEPARATOR.finditer(line, edge, spot.start)]
     cuts += [match.start() for match in re.finditer(r"\S+", line[: spot.start])][:-_LEAD_WORDS]
-    edge = max([edge, *cuts])
+    edge = 0 if spot.kind == "rotation" or _MEMBER.fullmatch(line, 0, spot.start) else max([edge, *cuts])
     return Anchor(spot.kind, line[edge : spot.start].lstrip() if edge else line[: spot.start], not edge, noun)
 
 
@@ -107,10 +114,30 @@ def _with_lists_merged(places: list[Place]) -> list[Place]:
     groups: defaultdict[tuple[object, ...], list[Place]] = defaultdict(list)
     for place in places:
         anchor = place.anchor
-        label = "" if place.names_itself else anchor.lead.split()[-1:]
-        by_itself = not place.names_itself and (anchor.kind != "counter" or '"' in anchor.lead)
-        groups[(anchor,) if by_itself else (anchor.kind, anchor.noun, *label)].append(place)
+        label = "" if place.names_itself else _label_of(anchor.lead)
+        by_itself = not (place.names_itself or label) or _MEMBER.fullmatch(anchor.lead)
+        groups[(anchor,) if by_itself else (anchor.kind, anchor.noun, label)].append(place)
     return [each for group in groups.values() for each in ([_merged(group)] if _is_list(group) else group)]
+
+
+def _label_of(lead: str) -> str:
+    """The lead from its label on, or nothing."""
+    match = None if "\n" in lead or _MEMBER.fullmatch(lead) else LABEL.search(lead)
+    return lead[match.start() :] if match else ""
+
+
+def _loosened(place: Place, texts: Sequence[str], still: set[tuple[Kind, str]]) -> Place:
+    """Leaves out the "Open" of "Open as of 10:05", which may change, unless it tells two places apart."""
+    anchor = place.anchor
+    label = _label_of(anchor.lead)
+    if anchor.kind == "rotation" or not re.search(r"\w", anchor.lead.removesuffix(label)):
+        return place
+    if label:
+        is_unique = all(text.count(label) <= len(own) for text, own in zip(texts, place.values, strict=True))
+    else:
+        is_wordy = len(anchor.lead.split()) > 1 and not _MEMBER.fullmatch(anchor.lead)
+        is_unique = place.names_itself and is_wordy and (anchor.kind, anchor.noun) not in still
+    return replace(place, anchor=replace(anchor, lead=label, opens=False)) if is_unique else place
 
 
 def _is_list(group: list[Place]) -> bool:
@@ -138,7 +165,7 @@ def _merged(group: list[Place]) -> Place:
 def _value_pattern(anchor: Anchor, seen: set[str]) -> str:
     match anchor.kind:
         case "age":
-            return any_of(map(age_pattern, seen))
+            return any_of(SHORT_AGE if re.fullmatch(SHORT_AGE, age) else age_pattern(age) for age in seen)
         case "clock":
             return any_of(map(stamp_pattern, seen))
         case "counter":
@@ -150,15 +177,15 @@ def _value_pattern(anchor: Anchor, seen: set[str]) -> str:
         case "token":
             return _token_pattern(seen)
         case "server":
-            return "(?:HIT|MISS)" if min(seen).isupper() else r"[a-z][a-z.-]*\d[a-z0-9-]*(?:\.[a-z0-9-]+)*"
+            return "(?i:hit|miss)" if min(seen).lower() in ("hit", "miss") else _HOST
         case "rotation":
-            return ".+"
+            return QUOTATION if anchor.lead in ('"', "“", "«") else ".+"
 
 
 def _timing_pattern(seen: set[str]) -> str:
     number = r"\d+(?:[.,]\d+)*"
     if all(re.fullmatch(number, value) for value in seen):
-        return number
+        return number + r"(?:e-\d+)?" * any("." in value for value in seen)
     if all(re.fullmatch(rf"{number} ?(?:m?s|sec(?:ond)?s?)", value) for value in seen):
         return rf"{number} ?(?:sec(?:ond)?s?|m?s)\b"
     return TIMING

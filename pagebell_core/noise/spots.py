@@ -8,7 +8,7 @@ from typing import Literal
 
 from pagebell_core.noise import vocabulary
 from pagebell_core.noise.facts import fact_spans
-from pagebell_core.noise.times import AGE, STAMP, TIME_OF_DAY, TO_THE_SECOND, WEEKDAY
+from pagebell_core.noise.times import AGE, SHORT_AGE, STAMP, TIME_OF_DAY, TO_THE_SECOND, WEEKDAY, ZONE
 from pagebell_core.noise.vocabulary import END, START, words
 
 Kind = Literal["rotation", "age", "timing", "clock", "token", "server", "counter"]
@@ -18,13 +18,16 @@ _REACH = 80
 SEPARATOR = re.compile(r"[|·•;–—(),，。、&?]| [-/] |[.!] ")
 COUNT = r"\d+(?:[.,'’]\d+)*(?: ?[kKM]\b|万)?\+?"
 SPACED_COUNT = r"\d+(?:[.,'’]\d+| \d{3}\b)*(?: ?[kKM]\b|万)?\+?"
-_UNIT = r"(?:[mµμn]?s|(?:milli)?se[ck]\w*|segundos?|min\w*|h|hours?|hrs?|d|days?|m|[KMG]i?B|秒|毫秒)"
+_UNIT = r"(?:[mµμn]?s|(?:milli)?[sS]e[ck]\w*|segundos?|min\w*|h|hours?|hrs?|d|days?|m|[KMG]i?B|秒|毫秒)"
 TIMING = rf"\d+(?:[.,:]\d+)*(?:e-\d+)?(?: ?{_UNIT}\b)?(?:,? \d+(?:[.,:]\d+)* ?{_UNIT}\b|,? \d+[.:][\d:]+)*"
 
-_TIMING = re.compile(rf"(?<![\d.,:]){START}{TIMING}{END}")
+_LETTER = re.compile(r"[^\W\d]")
+_TIMING = re.compile(rf"(?<![\d.,:]){START}{TIMING}{END}(?![\d.,]* ?%)")
 _TOKEN = re.compile(r"(?<![\w+-])[A-Za-z0-9_-][A-Za-z0-9_+/-]{3,}(?:\.[A-Za-z0-9_-]{6,})*={0,2}(?![\w=])")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9_+.-]{16,}=*)")
-_HOST = re.compile(r"(?<![\w.-])[a-z][a-z.-]{0,40}\d[a-z0-9-]*(?:\.[a-z0-9-]+)*|\b(?:HIT|MISS)\b")
+_HOST = re.compile(
+    r"(?<![\w.-])[a-z][a-z.-]{0,40}\d[a-z0-9-]*(?:\.[a-z0-9-]+)*|\b(?i:hit|miss)\b|\b[a-z]+(?:-[a-z]+)+\b"
+)
 _COUNT = re.compile(rf"(?<![\d.,:]){START}{COUNT}(?![\d%]|:\d)")
 _SPACED_COUNT = re.compile(rf"(?<![\d.,:]){START}{SPACED_COUNT}(?![\d%]|:\d)")
 _QUALIFIER = r"(?:(?:total|unique|active|registered|new|other|monthly|weekly|daily|live) )?"
@@ -33,9 +36,13 @@ _NOUN_BEFORE = re.compile(
     rf"{vocabulary.VISITS}(?: (?:count|counter|total|today|now|right now|online|users|number|no\.|so far"
     r"|this \w+|heute|gesamt))*\"? ?[:=：]? ?[\"#]?$"
 )
-_OPENS_A_PAIR = re.compile(r" ?[:：]| [\d.,]+(?![\d.,]| ?[^\W\d])")
+_REACTION_BEFORE = re.compile(rf"{vocabulary.REACTIONS}: ?$")
+_CHATTER = re.compile(rf"{vocabulary.VISITS}|load average")
+_OPENS_A_PAIR = re.compile(r" ?[:：](?!:)| [\d.,]+(?![\d.,]| ?[^\W\d])")
 _ASSIGNED = re.compile(r"(?: (?:id|is|no\.|number))?\"? ?[:=#]? ?[\"#]?")
-_LABELLED = re.compile(r" *[\"\[]?([^\W\d][\w ']{1,30})(?:\": \"|[:?\]：] ?)(?=.*\w.* .*\w)")
+QUOTATION = r'.{15,}["”»] ?[—–-]+ ?\D+'
+_QUOTATION = re.compile(f'["“«]({QUOTATION})')
+_LABELLED = re.compile(r"\W{0,8}([^\W\d][\w ']{1,30})(?:\": \"|[:?\]：] ?)(?=.*\w.* .*\w)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +105,11 @@ def _spot(kind: Kind, match: re.Match[str], sure: bool) -> Spot:
     return Spot(kind, match.start(), match.end(), match[0], sure)
 
 
+def _assigns(names: re.Pattern[str], label: str) -> bool:
+    """Whether the label ends in one of the names, as in `token=` or `Request ID: `."""
+    return any(_ASSIGNED.fullmatch(label, name.end()) for name in names.finditer(label))
+
+
 def _names_rotation(label: str) -> bool:
     label = words(label).strip(" :?*=#[]")
     return len(label.split()) <= 4 and bool(vocabulary.ROTATING.search(label))
@@ -109,6 +121,8 @@ def _rotations(line: _Line) -> Iterator[Spot]:
         yield Spot("rotation", labelled.end(), len(line.text), line.text[labelled.end() :], sure=False)
     elif " " in line.text and not re.search(r'[:"] ?\S', line.above) and _names_rotation(line.above):
         yield Spot("rotation", 0, len(line.text), line.text, sure=False)
+    elif quoted := _QUOTATION.fullmatch(line.text):
+        yield Spot("rotation", 1, len(line.text), quoted[1], sure=False)
 
 
 def _ages(line: _Line) -> Iterator[Spot]:
@@ -121,28 +135,41 @@ def _ages(line: _Line) -> Iterator[Spot]:
         if (is_word or ":" in match[0]) and vocabulary.SCHEDULED.search(label):
             continue
         yield _spot("age", match, sure=not is_word and ":" not in match[0])
+    # Short for an age in a byline; after anything else it could be a length.
+    if "@" in line.text and (short := re.search(rf"(?<=· ){SHORT_AGE}(?=$| ·)", line.text)):
+        yield _spot("age", short, sure=False)
 
 
 def _clocks(line: _Line) -> Iterator[Spot]:
     for match in STAMP.finditer(line.text):
         stamp, label = match[0], line.label(match.start())
-        alone = not re.search(r"[^\W\d]", line.text.replace(stamp, "").replace(" ", ""))
         around = f"{label} {line.after(match.end())}"
         named = vocabulary.CLOCK.search(label) or vocabulary.UPDATED.search(label)
+        if read_at := vocabulary.READ_AT.search(label):
+            around = label[read_at.end() :]
         if vocabulary.SCHEDULED.search(around if named else f"{line.phrase(match.start())} {around}"):
             continue
         timed = bool(TIME_OF_DAY.search(stamp))
         if named:
             yield _spot("clock", match, sure=bool(vocabulary.CLOCK.search(label)) or timed)
-        elif TO_THE_SECOND.search(stamp) or (alone and (timed or WEEKDAY.search(stamp))):
+        elif _may_tick(stamp, line.text, label):
             yield _spot("clock", match, sure=False)
+
+
+def _may_tick(stamp: str, line: str, label: str) -> bool:
+    """Whether a stamp without a telling label is written, or placed, as a clock would be."""
+    timed = TIME_OF_DAY.search(stamp)
+    if not _LETTER.search(line.replace(stamp, "")):
+        return bool(timed or WEEKDAY.search(stamp))
+    in_a_footer = timed and (ZONE.search(stamp) or "©" in line) and not _LETTER.search(label)
+    return bool(TO_THE_SECOND.search(stamp) or in_a_footer)
 
 
 def _timings(line: _Line) -> Iterator[Spot]:
     for match in _TIMING.finditer(line.text):
         label, after = line.label(match.start()), line.after(match.end())
-        has_unit = match[0][-1].isalpha()
-        named = vocabulary.TIMING.search(label)
+        has_unit = bool(_LETTER.search(match[0]))
+        named = vocabulary.TIMING.search(label) or re.search(r"\bup(?= $)", label * ("load" in line.text))
         if noun := re.match(
             r" (?:(?:database|db|sql) )?(?:quer(?:y|ies)|abfragen|requêtes|consultas)", after
         ):
@@ -152,8 +179,8 @@ def _timings(line: _Line) -> Iterator[Spot]:
             rest = label[named.end() :]
             if has_unit or re.fullmatch(r'(?: (?:time|in|ms|s|seconds|millis))*"? ?[:=] ?"?', rest):
                 yield _spot("timing", match, sure=True)
-        elif re.fullmatch(r"\d+[.,]\d{2,} ?(?:s|sec\w*)|[\d.]+ ?ms", match[0]) and re.search(
-            rf"results?|{vocabulary.TIMING.pattern}", words(line.text)
+        elif re.fullmatch(r"\d+[.,]\d{2,} ?(?:s|se[ckg]\w*)|[\d.]+ ?ms", match[0], re.I) and re.search(
+            rf"results?|{vocabulary.TIMING.pattern}|{vocabulary.TOKEN.pattern}", words(line.text)
         ):
             yield _spot("timing", match, sure=False)
 
@@ -163,9 +190,10 @@ def _tokens(line: _Line) -> Iterator[Spot]:
         if match[0].isalpha() and (match[0].islower() or match[0].istitle()):
             continue
         label = line.label(match.start())
-        if any(_ASSIGNED.fullmatch(label, name.end()) for name in vocabulary.TOKEN.finditer(label)):
+        named = _assigns(vocabulary.TOKEN, label)
+        if named or _assigns(vocabulary.REFERENCE, label):
             if len(match[0]) >= 6 and not vocabulary.IDENTITY.search(label):
-                yield _spot("token", match, sure=bool(re.search(r"\d", match[0])))
+                yield _spot("token", match, sure=named and bool(_RANDOM.fullmatch(match[0])))
         elif re.search(r"[?&](?:_|t|r|v|rand|rnd)=$", line.text[: match.start()]) or (
             _RANDOM.fullmatch(match[0])
             and not line.text.endswith(("/", "."), 0, match.start())
@@ -177,10 +205,10 @@ def _tokens(line: _Line) -> Iterator[Spot]:
 def _servers(line: _Line) -> Iterator[Spot]:
     for match in _HOST.finditer(line.text):
         label = line.label(match.start())
-        if match[0].isupper():
+        if match[0].lower() in ("hit", "miss"):
             if "cache" in label:
                 yield _spot("server", match, sure=True)
-        elif any(_ASSIGNED.fullmatch(label, name.end()) for name in vocabulary.SERVER.finditer(label)):
+        elif _assigns(vocabulary.SERVER, label):
             yield _spot("server", match, sure="served" in label)
         elif label.endswith((" by ", " on ")) and vocabulary.TIMING.search(line.phrase(match.start())):
             yield _spot("server", match, sure=False)
@@ -200,13 +228,15 @@ def _counter(line: _Line, match: re.Match[str]) -> Spot | None:
     label = line.label(match.start())
     noun = _NOUN_AFTER.match(line.text, match.end())
     if noun and not _OPENS_A_PAIR.match(line.text, noun.end()):
-        chatty = noun[1] or AGE.search(line.text) or re.search(vocabulary.VISITS, words(line.text))
+        chatty = noun[1] or AGE.search(line.text) or _CHATTER.search(words(line.text))
         amount = match.start() and vocabulary.AMOUNT.search(" ".join(label.split()[-1:]))
         rating = noun[0].endswith("stars") and re.fullmatch(r"\d(?:[.,]\d+)?", match[0])
         if chatty and not amount and not rating:
             return Spot("counter", match.start(), noun.end(), match[0], bool(noun[1]), noun[0])
     elif _NOUN_BEFORE.search(label) and not vocabulary.AMOUNT.search(" ".join(label.split()[-3:])):
         return _spot("counter", match, sure=True) if match.start() or match[0] == line.text else None
+    elif _REACTION_BEFORE.search(label) and _CHATTER.search(words(line.text)):
+        return _spot("counter", match, sure=False)
     return None
 
 

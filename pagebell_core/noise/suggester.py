@@ -73,6 +73,8 @@ class _Draft:
             return False
         if count_changes(texts) > count_changes(self.texts):
             return False
+        if proposal.remove and _churn(texts) >= _churn(self.texts):
+            return False  # Other rules hide it already, or the task does not watch it.
         pairs = set(zip(self.texts, texts, strict=True))
         if any(self._loses_a_word(before, after) for before, after in pairs):
             return False
@@ -82,6 +84,11 @@ class _Draft:
     def _loses_a_word(self, before: str, after: str) -> bool:
         watched = (word.casefold() for word in self._definition.words)
         return any(word in before.casefold() and word not in after.casefold() for word in watched)
+
+
+def _churn(texts: list[str]) -> int:
+    """The size of the lines that come or go."""
+    return sum(len(line) for old, new in pairwise(texts) for line in {*old.split("\n")} ^ {*new.split("\n")})
 
 
 def _spared(texts: list[str]) -> list[Spared]:

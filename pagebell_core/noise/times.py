@@ -20,25 +20,27 @@ _WEEKDAY = either(
 )
 _ZONE = r"(?-i:UTC|GMT|[ECMP][SD]?T|[CEWM]ES?[TZ]|BST|[IJK]ST|AE[SD]T|NZ[SD]T|MSK)\b"
 _TIME = (
-    r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d{1,9})?)?|h\d\d|[时時]\d\d?分(?:\d\d?秒)?)(?: ?[ap]\.?m\b\.?)?"
+    r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d{1,9})?)?|h\d\d|\.\d\d(?= Uhr)"
+    r"|[时時]\d\d?分(?:\d\d?秒)?)(?: ?[ap]\.?m\b\.?)?"
     rf"(?:Z| ?{_ZONE})?(?: ?[+-]\d\d:?\d\d(?<![ \d]-\d\d:\d\d)|(?<=:\d\d:\d\d)-\d\d:\d\d)?(?: Uhr)?"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
 _DATE = (
     rf"(?:{_WEEKDAY}\.?,? (?:den |the )?)?(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./-]\d\d?[./-]\d{{4}}"
-    rf"|\d\d?/\d\d?/\d\d|\d{{4}}年\d\d?月\d\d?日"
+    rf"|\d\d?[./]\d\d?[./]\d\d|\d{{4}}年\d\d?月\d\d?日"
     rf"|{_DAY}[ /-](?:de |of )?{_MONTH}(?:\.?,?[ /-](?:de )?\d{{4}})?"
     rf"|{_MONTH}\.? {_DAY}(?![\d:])(?:,? \d{{4}})?)"
 )
 _AT = r"(?:T|,? (?:(?:at|um|à|a las|às|alle|om|в|[-–—·|@]) )?)?"
 STAMP = re.compile(
     rf"(?<![\d:.]){START}(?:{_DATE}(?:{_AT}{_TIME}(?: \d{{4}})?)?"
-    rf"|(?:{_WEEKDAY},? )?{_TIME}(?:,? (?:on )?{_DATE})?"
-    r"|1\d{9}(?:\d{3}|\.\d+)?(?![\w-]))(?![\d:]\d|\d)",
+    rf"|(?:{_WEEKDAY},? )?{_TIME}(?:,? (?:on )?(?:{_DATE}|{_WEEKDAY}))?"
+    r"|20\d{6}[T-]?\d{6}Z?(?![\w-])|1\d{9}(?:\d{3}|\.\d+)?(?![\w-]))(?![\d:]\d|\d)",
     re.IGNORECASE,
 )
-TIME_OF_DAY = re.compile(r"\d[:h时時]\d|^\d{10}")
-TO_THE_SECOND = re.compile(r":\d\d:\d\d|^\d{10}")
+TIME_OF_DAY = re.compile(r"\d[:h时時]\d|\d{6}| Uhr")
+TO_THE_SECOND = re.compile(r":\d\d:\d\d|\d{6}")
+ZONE = re.compile(_ZONE)
 WEEKDAY = re.compile(_WEEKDAY, re.IGNORECASE)
 
 _PIECES = (
@@ -48,7 +50,7 @@ _PIECES = (
     (r"(?<=:\d\d:\d\d)[.,]\d+", ""),
     (r"(?<=:\d\d):\d\d", r":\d\d(?:[.,]\d+)?"),
     (r"(?<=:)\d\d", r"\d\d"),
-    (r"\d{10,}(?:\.\d+)?", r"\d{10,13}(?:\.\d+)?"),
+    (r"\d{6,}(?:\.\d+)?", r"\d{6,14}(?:\.\d+)?"),
     (r"\d{4}", r"\d{4}"),
     (r"\d\d?(?:st|nd|rd|th|er)", r"\d\d?\pL{0,2}"),
     (r"\d\d?", r"\d\d?"),
@@ -89,6 +91,7 @@ _AGES = (
     r"\d+ ?(?:秒|分钟|分鐘|分|小时|小時|時間|天|日|周|週間|个月|か月|ヶ月|年)前|刚刚|剛剛|たった今|昨天|昨日",
     r"\d+ ?(?:초|분|시간|일|주|개월|년) 전|방금(?: 전)?|어제",
 )
+SHORT_AGE = r"\d\d?[smhd]"
 AGE = re.compile(
     "|".join(f"({age})" if "前" in age else f"{START}({age}){END}" for age in _AGES), re.IGNORECASE
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from pagebell_core.noise import vocabulary
-from pagebell_core.noise.facts import is_appointment
+from pagebell_core.noise.facts import may_matter
 from pagebell_core.noise.places import Place, find_places
 from pagebell_core.noise.proposal import Proposal, examples_of
 from pagebell_core.noise.spots import Kind
@@ -13,6 +13,7 @@ from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 from pagebell_core.text.patterns import Matcher
 
 MAX_PLACES = 40
+_ATTRIBUTION = r"\n(?:--|[—–~]) ?[^\d\n]+$"
 
 _HIDES: dict[Kind, str] = {
     "age": "how long ago something happened",
@@ -30,11 +31,13 @@ def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
     for place in restless[:MAX_PLACES]:
         if len(pattern := place.pattern) > MAX_EXPRESSION_LENGTH:
             continue
-        matches = [_matches(pattern, text) for text in texts]
         kind = place.anchor.kind
+        if kind == "rotation" and all(_matches(pattern + _ATTRIBUTION, text) for text in texts):
+            pattern += _ATTRIBUTION
+        matches = [_matches(pattern, text) for text in texts]
         if kind in ("clock", "token") and _lingers(matches):
             continue
-        if kind != "rotation" or _is_filler(place, texts):
+        if kind != "rotation" or _is_filler(place, pattern, texts):
             examples = examples_of(match for found in matches for match in found[:1])
             yield Proposal(
                 kind=kind, hides=_HIDES[kind], examples=examples, changes=place.changes, ignore=(pattern,)
@@ -51,14 +54,25 @@ def _is_restless(place: Place) -> bool:
     rate = changes / (len(place.values) - 1)
     if kind == "rotation":
         return changes >= 3 and rate >= 0.2
-    if place.sure and kind == "token":
-        return changes >= 2
+    if kind == "clock":
+        return _ticks(place, rate)
     if place.sure:
-        ticks = kind in ("age", "counter") or vocabulary.CLOCK.search(vocabulary.words(place.anchor.lead))
-        return changes >= (1 if ticks else 2)
+        return changes >= 1 if kind == "age" else changes >= 2 and (kind == "token" or rate >= 0.15)
     if kind in ("age", "counter", "server"):
         return changes >= 3 and rate >= 0.4
     return changes >= 4 and rate >= 0.8
+
+
+def _ticks(place: Place, rate: float) -> bool:
+    lead = vocabulary.words(place.anchor.lead)
+    if place.sure and "today" in lead:
+        return True
+    if place.sure:  # A rare "Last updated" tells of an edit.
+        return place.changes >= 2 and rate >= (0.15 if vocabulary.CLOCK.search(lead) else 0.3)
+    # An event's time in ISO form has seconds too, but they are always zero.
+    on_the_minute = all(re.search(r":\d\d:00(?!\.\d*[1-9])", v) for values in place.values for v in values)
+    is_named = re.search(r"[^\W\d]", re.sub(r"\btime\b", "", lead)) and not vocabulary.UPDATED.search(lead)
+    return place.changes >= 4 and rate >= 0.8 and not (on_the_minute and is_named)
 
 
 def _lingers(matches: list[list[str]]) -> bool:
@@ -67,19 +81,16 @@ def _lingers(matches: list[list[str]]) -> bool:
     return not changed or sum(bool(old & new) for old, new in changed) > len(changed) / 2
 
 
-def _is_filler(place: Place, texts: Sequence[str]) -> bool:
+def _is_filler(place: Place, pattern: str, texts: Sequence[str]) -> bool:
     values = ["\n".join(each) for each in place.values]
     if len({re.sub(r"\d+", "", value) for value in values if value}) < 2:
         return False  # One sentence with other numbers reports something.
-    if any(map(is_appointment, set(values))) or sum(map(len, values)) > sum(map(len, texts)) / 2:
+    if any(map(may_matter, set(values))) or sum(map(len, values)) > sum(map(len, texts)) / 2:
         return False
-    moved_on = sum(bool(old) and old != new and old in text for (old, new), text in _with_next(values, texts))
+    steps = zip(pairwise(values), texts[1:], strict=True)
+    moved_on = sum(bool(old) and old != new and old in text for (old, new), text in steps)
     if moved_on > place.changes / 2 or _lingers(place.values):
         return False
     # Under a heading, it must be the only line that rotates: else it is the first of a list.
-    below = {match.rpartition("\n")[2] for text in texts for match in _matches(place.pattern + r"\n.*", text)}
+    below = {match.rpartition("\n")[2] for text in texts for match in _matches(pattern + r"\n.*", text)}
     return "\n" not in place.anchor.lead or len({re.sub(r"\d+", "", line) for line in below}) <= 2
-
-
-def _with_next(values: list[str], texts: Sequence[str]) -> Iterator[tuple[tuple[str, str], str]]:
-    return zip(pairwise(values), texts[1:], strict=True)

@@ -1,6 +1,7 @@
 """The labels by which a page says what a value is. They are searched in `words(text)`."""
 
 import re
+from functools import lru_cache
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -9,6 +10,7 @@ START = rf"(?<![^\W{UNSPACED}])"
 END = rf"(?![^\W{UNSPACED}])"
 
 
+@lru_cache(maxsize=4096)
 def words(text: str) -> str:
     """`requestId`, `request_id` and `Request-ID` all read `request id`."""
     return _CAMEL.sub(" ", text).lower().replace("_", " ").replace("-", " ")
@@ -30,19 +32,27 @@ CLOCK = _label(
     r"""generated rendered refreshed retrieved fetched cached served printed queried synced polled checked
     as~of as~at snapshot timestamp ts now clock today last~(?:check|refresh|sync|poll|build~date) heartbeat
     (?:server|current|local|system|page|request|response|board|forum|report)~(?:time|date) time~is it~is
+    it.s correct~at next~(?:update|refresh)
     generiert erzeugt erstellt abgerufen serverzeit uhrzeit ortszeit stand heute es~ist générée? aujourd.hui
     heure~(?:actuelle|locale|du~serveur) il~est generad[oa] hoy hora~(?:actual|local|del~servidor) gerad[oa]
     hoje generat[oa] oggi gegenereerd vandaag wygenerowano сгенерирован\w* сегодня сейчас
     生成 当前时间 現在時刻 現在 服务器时间 今天 本日"""
 )
 UPDATED = _label(
-    r"""updated? aktualisiert aktualisierung mise?~à~jour actualisée? actualizad[oa] actualización
+    r"""updated? modified
+    aktualisiert aktualisierung mise?~à~jour actualisée? actualizad[oa] actualización
     atualizad[oa] atualização aggiornat[oa] aggiornamento bijgewerkt uppdaterad aktualizacja обновлен\w*
     更新 업데이트"""
 )
+READ_AT = _label(
+    r"as~of as~at correct~at generated rendered refreshed retrieved fetched checked last~updated stand"
+)
+"""These date the page itself, whatever it is about: "Departures as of 10:05"."""
 SCHEDULED = _label(
     r"""deadline due ends? ending end~date starts? starting begins? opens? opening closes? closing closed
-    until till expires? expiry expiration valid next event kick~?off doors depart\w* arriv\w* eta boarding
+    until till expires? expiry expiration valid
+    next(?!~(?:update|refresh)) show\w*time gig festival screening premiere fixture lecture workshop
+    event kick~?off doors depart\w* arriv\w* eta boarding
     deliver\w* ships? shipping dispatch\w* appointments? slots? available availability scheduled? planned
     maintenance launch\w* releas\w* published effective meeting concert exam hearing webinar auction sale
     submit apply register rescheduled postponed estimated expected booking reserv\w* pick~?up check~(?:in|out)
@@ -53,11 +63,13 @@ SCHEDULED = _label(
 )
 _PEOPLE = "(?:people|persons?|others?|users?|members?|shoppers?|customers?|players?|travell?ers?)"
 _PRESENT = "(?:online|active|view(?:ing|ed)|look(?:ing|ed)|watching|reading|browsing|listening|here|like)"
+_WANTING = "(?:have|has)~(?:this|it)~in~their"
 VISITS = either(
     rf"""(?:page~?)?views? viewed viewers? viewing visit(?:or)?s? hits impressions reads readers? online
     guests? watching watchers? listeners? likes? followers? subscribers? downloads? stars stargazers forks
     plays retweets reposts upvotes? claps active~(?:users?|now|sessions) times~(?:viewed|read)
-    {_PEOPLE}~(?:(?:are|is|have|has)~)?(?:currently~|now~)?{_PRESENT}
+    {_PEOPLE}~(?:(?:are|is|have|has)~)?(?:currently~|now~)?{_PRESENT} {_PEOPLE}~{_WANTING}
+    accessed visited 👁\ufe0f? ♥\ufe0f? ❤\ufe0f? 👍
     (?:seiten)?aufrufe? besucher\w* besuche zugriffe ansichten gäste mal~(?:angesehen|gelesen|aufgerufen)
     (?:benutzer|nutzer|mitglieder|personen)~(?:sind~)?(?:online|sehen|schauen) vues? visiteurs? visites?
     en~ligne (?:personnes?|utilisateurs?|membres?)~(?:en~ligne|regardent|consultent|connectés)
@@ -66,7 +78,7 @@ VISITS = either(
     bezoekers weergaven besökare visningar wyświetle\w+ odsłon\w* просмотр\w* посетител\w* онлайн
     次浏览 次阅读 次观看 人在线 浏览量? 浏览次数 阅读量? 访问量 在线人数 回視聴 閲覧数 アクセス数 조회수"""
 )
-REACTIONS = either(r"points? comments? votes? shares?")
+REACTIONS = either(r"points? comments? votes? shares? members? users? registered hidden bots? robots?")
 """Chatter beside an age or a view count; elsewhere perhaps a score or an election."""
 AMOUNT = _label(
     r"""stock inventory left remaining available qty quantity units? seats? tickets? rooms? spots? places
@@ -75,7 +87,8 @@ AMOUNT = _label(
 )
 TIMING = _label(
     r"""generated rendered render(?:ing)? loaded served processed executed execution created~in built~in took
-    elapsed queries query~time q~time (?:load|response|processing|generation|page|parse|request|server)~time
+    elapsed memory handled generation~?time next~(?:update|refresh)~in
+    queries query~time q~time (?:load|response|processing|generation|page|parse|request|server)~time
     latency runtime uptime load~averages? server~load memory~(?:used|usage) peak~memory results~in
     duration~ms time~ms refresh(?:es|ing)?~in generiert erzeugt erstellt~in ladezeit abfragen générée?
     requêtes generad[oa] consultas gerad[oa] generat[oa] gegenereerd сгенерирован\w* 耗时 用时 処理時間"""
@@ -86,11 +99,14 @@ TOKEN = _label(
     trace cache~?bust\w* cb cursor signature sig etag utm~\w+ fbclid gclid sitzung\w* anfrage~id sesión
     jeton"""
 )
+REFERENCE = _label(r"ref reference")
 IDENTITY = _label(
     r"""commit sha\d* md5 checksum digest hash fingerprint build version release revision rev firmware coupon
     voucher promo code sku isbn order model serial guid key~id address wallet"""
 )
-SERVER = _label(r"served~(?:by|from) server(?:~id|~name)? node host(?:name)? pod backend worker edge pop")
+SERVER = _label(
+    r"(?:served|handled)~(?:by|from) server(?:~id|~name)? node host(?:name)? pod backend worker edge pop"
+)
 ROTATING = _label(
     r"""ads? advert\w* adsbygoogle ad(?:slot|box|unit|banner|space|sense) dfp sponsor(?:ed)? promoted promos?
     partner~(?:message|content) outbrain taboola related recommend(?:ed|ations?|s) recs suggested
@@ -113,5 +129,12 @@ MARGINAL = _label(
     r"""aside footer header blockquote marquee complementary sidebar side rail widget banner carousel slider
     rotator rotating spotlight teaser"""
 )
+WEATHER = _label(r"weather wetter météo")
 CLOCK_FIELD = _label(r"clock timestamp now generated (?:server|current|local)~?time")
 COUNTER_FIELD = _label(r"views? (?:view|visitor|hit)~?count(?:er)? visitors hits online likes? followers")
+
+_MODIFIER = either("last page this was has been data server total current zuletzt letzte dernière última")
+_POSTED = either("posted published asked answered edited seen active added submitted publié veröffentlicht")
+_LABELS = (CLOCK.pattern, UPDATED.pattern, TIMING.pattern, TOKEN.pattern, SERVER.pattern, VISITS, _POSTED)
+LABEL = re.compile(rf"(?:{_MODIFIER} )*(?:{'|'.join(_LABELS)})", re.IGNORECASE)
+"""Any label of noise, with the words that belong to it."""
