@@ -11,6 +11,7 @@ _SECRET_PARAMETER = re.compile(
 # Chat services put the whole credential into the path of a webhook, as one long random segment:
 # letters with digits, or capitals among small letters.
 _SECRET_SEGMENT = re.compile(r"(?<=/)(?=[\w:@-]*(?:\d|[a-z][A-Z]))(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
+_MISTYPED_URL = re.compile(r"(?is)\A(?!mailto:)([a-z][\w+.-]*:)[^/]*/.*")
 
 
 def mask_urls(text: str) -> str:
@@ -23,7 +24,8 @@ def mask_address(address: str) -> str:
     """A target's address, fit to be shown."""
     scheme, separator, rest = mask_urls(address).partition("://")
     if not separator:
-        return scheme
+        # A service's URL that lacks a slash still holds its token.
+        return _MISTYPED_URL.sub(rf"\1{MASK}", scheme)
     if scheme.lower() not in ("http", "https"):
         # Only its provider knows which part of such an address is the secret.
         return f"{scheme}://{MASK}"

@@ -23,7 +23,7 @@ from pydantic import (
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.files import read_text_file
-from pagebell_core.models.target import Target, require_mailbox, require_secret
+from pagebell_core.models.target import Target, phone_number, require_mailbox, require_secret
 from pagebell_core.validation import explain, require_zone
 
 PREFIX = "PAGEBELL_"
@@ -124,6 +124,10 @@ class Settings(BaseModel):
     mail_from: Annotated[str, AfterValidator(require_mailbox)] | None = None
     notify: Annotated[tuple[Target, ...], BeforeValidator(_split_targets)] = Field(default=(), repr=False)
     webhook_secret: Annotated[str, AfterValidator(require_secret)] | None = Field(default=None, repr=False)
+    twilio_account: Annotated[str, _matching(r"AC\w+", "use the account SID, AC…")] | None = None
+    twilio_token: str | None = Field(default=None, repr=False)
+    twilio_from: Annotated[str, AfterValidator(phone_number)] | None = None
+    twilio_url: Annotated[str, _service_url("https://host", "https", "http")] = "https://api.twilio.com"
     retry_delay: Annotated[int, _duration(1, DAY)] = 30 * SECOND
     max_attempts: int = Field(default=50, ge=1)
     lease: Annotated[int, _duration(SECOND // 2, HOUR)] = 30 * SECOND

@@ -1,4 +1,4 @@
-"""A POST of JSON, with the Standard Webhooks headers."""
+"""A POST of JSON, or of what the target's template writes, with the Standard Webhooks headers."""
 
 import asyncio
 import contextlib
@@ -10,6 +10,7 @@ from standardwebhooks import Webhook
 
 from notifier.payload import encode
 from notifier.provider import Message
+from notifier.wording import Worded
 from pagebell_core.addresses.policy import Policy, RefusedAddressError
 from pagebell_core.addresses.transport import GuardedTransport
 from pagebell_core.backoff import parse_retry_after, retry_for_status
@@ -30,8 +31,9 @@ class WebhookProvider:
         self._clients: dict[bool, httpx.AsyncClient] = {}
 
     async def send(self, target: Target, message: Message) -> None:
-        body, now = encode(message.payload), datetime.now(UTC)
-        headers = httpx.Headers(target.headers)
+        (body, content_type), now = _body(message), datetime.now(UTC)
+        headers = httpx.Headers({"Content-Type": content_type})
+        headers.update(target.headers)
         headers.update({"webhook-id": message.id, "webhook-timestamp": str(int(now.timestamp()))})
         if secret := target.secret or self._secret:
             headers["webhook-signature"] = Webhook(secret).sign(message.id, now, body.decode())
@@ -58,13 +60,19 @@ class WebhookProvider:
     def _client(self, trusted: bool) -> httpx.AsyncClient:
         if trusted not in self._clients:
             self._clients[trusted] = httpx.AsyncClient(
-                headers={"User-Agent": f"Pagebell/{VERSION}", "Content-Type": "application/json"},
+                headers={"User-Agent": f"Pagebell/{VERSION}"},
                 # One client serves many users' targets, so it must remember nothing.
                 cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
                 transport=GuardedTransport(self._policy, trusted),
                 timeout=STEP_SECONDS,
             )
         return self._clients[trusted]
+
+
+def _body(message: Message) -> tuple[bytes, str]:
+    if not isinstance(message, Worded):
+        return encode(message.payload), "application/json"
+    return message.text.encode(), "application/json" if message.is_json else "text/plain; charset=utf-8"
 
 
 async def _drain(response: httpx.Response) -> None:

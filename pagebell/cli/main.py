@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from pagebell.cli import (
+    alert_commands,
     check_commands,
     dead_letter_commands,
     filter_commands,
@@ -31,7 +32,7 @@ _PANELS = {
     "Tasks": [task_commands],
     "Checks": [check_commands, replay_commands, suggest_commands],
     "Services": [role_commands],
-    "Operations": [status_commands],
+    "Operations": [alert_commands, status_commands],
 }
 _GROUPS = {
     "filters": ("Tasks", filter_commands, "Share remove and ignore rules between tasks."),

@@ -12,13 +12,15 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import digest
 from pagebell_core.masking import mask_address
 from pagebell_core.models.rule import Rule
+from pagebell_core.models.template import Template
 from pagebell_core.models.timing import Hours, Pause, TimeOfDay
 from pagebell_core.validation import require_web_url
 
 EMAIL = "email"
 WEBHOOK = "webhook"
+PHONE = "phone"
 
-_PROVIDER_ALIASES = {"mailto": EMAIL, "nodemailer": EMAIL, "http": WEBHOOK, "https": WEBHOOK}
+_PROVIDER_ALIASES = {"mailto": EMAIL, "nodemailer": EMAIL, "http": WEBHOOK, "https": WEBHOOK, "tel": PHONE}
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+._-]*):")
 _MAIL_ADDRESS = re.compile(r'[^\s@<>(),;:"\\\[\]]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})*')
 
@@ -37,6 +39,19 @@ def mail_addresses(address: str) -> list[str]:
             f"{mask_address(address)!r} is not a mail address; write it like mailto:you@example.com"
         )
     return recipients
+
+
+def phone_number(address: str) -> str:
+    """The number in `tel:+1 (555) 123-4567`, with or without the scheme, in the form E.164."""
+    if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number := _dialled(address)):
+        raise InvalidInputError(
+            f"{mask_address(address)!r} is not a phone number; write it like +15551234567, country code first"
+        )
+    return number
+
+
+def _dialled(address: str) -> str:
+    return re.sub(r"(?i)^(tel|phone):(//)?|[\s().-]", "", unquote(address))
 
 
 def require_mailbox(mailbox: str) -> str:
@@ -77,6 +92,7 @@ class Target(BaseModel):
     """Taken from the URL's scheme unless it is given."""
     secret: Annotated[str, AfterValidator(require_secret)] | None = None
     headers: Annotated[dict[str, str], AfterValidator(require_headers)] = {}
+    template: Template | None = None
     when: Rule | None = None
     """With the three after it, takes the place of the task's own for this target."""
     debounce: Pause | None = None
@@ -116,6 +132,8 @@ class Target(BaseModel):
     @property
     def key(self) -> str:
         """Equal for two spellings of one destination."""
+        if self.provider == PHONE:
+            return digest(PHONE, _dialled(self.url))
         return digest(self.provider, mail_addresses(self.url) if self.provider == EMAIL else self.url)
 
     @property
@@ -128,6 +146,8 @@ def _scheme_of(url: str) -> str:
         return scheme[1]
     if "@" in url:
         return EMAIL
+    if url.startswith("+"):
+        return PHONE
     raise InvalidInputError(
         f"{url[:80]!r} is not a target; write it like mailto:you@example.com or https://example.com/hook"
     )

@@ -1,0 +1,82 @@
+"""From a URL to the Apprise plugin that sends to it, and which of them may be used."""
+
+from typing import Any
+
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
+from apprise.manager_plugins import NotificationManager
+from apprise.plugins import url_to_dict
+
+from notifier.providers.apprise.complaints import listening
+from pagebell_core.errors import InvalidInputError
+
+STEP_SECONDS = 20
+
+_DESKTOP = {"dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "windows"}
+_LOCAL = _DESKTOP | {"blink1", "syslog"}
+_FIXED_HOST = {"discord", "gchat", "pbul", "pover", "slack", "tgram", "twilio"}
+# They would split a message, change its markup after it was escaped, or hide a failure from the outbox.
+_OUR_OPTIONS = ("format", "overflow", "emojis", "retry", "wait", "optional", "redirect", "cto", "rto")
+
+
+def knows(scheme: str) -> bool:
+    with listening():
+        return scheme in _LOCAL or scheme in NotificationManager()  # type: ignore[no-untyped-call]
+
+
+def open_service(url: str) -> NotifyBase:
+    """Raises InvalidInputError, which never repeats the URL: nobody can tell its secret parts."""
+    _require_remote(url.partition(":")[0].lower())
+    with listening():
+        options = url_to_dict(url) if "://" in url else None  # type: ignore[no-untyped-call]
+        if not options:
+            raise InvalidInputError(_not_accepted(url.partition("://")[0] if "://" in url else ""))
+        _require_remote(options["schema"])
+        if (options.get("qsd") or {}).get("template", "").startswith(("/", ".", "file:", "http")):
+            raise InvalidInputError("Apprise's template files are not read; use the target's `template`")
+        options = {name: value for name, value in options.items() if name not in _OUR_OPTIONS}
+        simplest = _instantiate(options).resolve_format(NotifyFormat.TEXT)
+        return _instantiate({**options, "format": simplest.value})
+
+
+def schemes_of(service: NotifyBase) -> set[str]:
+    """All of its spellings."""
+    spellings: list[Any] = [service.protocol, service.secure_protocol]
+    return {name for each in spellings if each for name in ([each] if isinstance(each, str) else each)}
+
+
+def has_fixed_host(service: NotifyBase) -> bool:
+    """Whether it is known that no URL can send it to another host, or make it read this machine's files."""
+    schemes = schemes_of(service)
+    return bool(schemes & _FIXED_HOST) or ("ntfy" in schemes and getattr(service, "mode", None) == "cloud")
+
+
+def _require_remote(scheme: str) -> None:
+    if scheme in _LOCAL:
+        raise InvalidInputError(f"{scheme}:// acts on the notifier's own machine, so it is not a target")
+
+
+def _instantiate(options: dict[str, Any]) -> NotifyBase:
+    asset = AppriseAsset(
+        app_id="Pagebell",
+        app_desc="Pagebell",
+        app_url="",
+        image_url_mask="",
+        image_url_logo="",
+        image_path_mask=False,
+        allow_templates=False,
+        http_redirects=False,
+        interpret_emojis=False,
+    )
+    scheme = options["schema"]
+    if not NotificationManager()[scheme].enabled:  # type: ignore[no-untyped-call]
+        raise InvalidInputError(f"{scheme}:// needs a further package; Apprise's page on it names which")
+    service = Apprise.instantiate({**options, "cto": STEP_SECONDS, "rto": STEP_SECONDS}, asset)
+    if service is None:
+        raise InvalidInputError(_not_accepted(scheme))
+    return service
+
+
+def _not_accepted(scheme: str) -> str:
+    if not scheme:
+        return "the target is not a whole Apprise URL; write it like ntfy://host/topic"
+    return f"Apprise does not accept this {scheme}:// URL; compare it with https://appriseit.com/services/"
