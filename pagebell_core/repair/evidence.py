@@ -62,6 +62,8 @@ def is_contradicted(old: Place, new: Place, evidence: Evidence) -> bool:
         return True
     if shape(old.caption) != shape(new.caption) and evidence.text is not Likeness.SAME:
         return True
+    if evidence.text is Likeness.KIND and _parts(old) != _parts(new):
+        return True
     # With its label it may move anywhere. Without, a new neighbour may be what gives it another meaning.
     settled = evidence.label or evidence.column
     for was, now in zip(old.sides, new.sides, strict=True):
@@ -76,13 +78,17 @@ def is_contradicted(old: Place, new: Place, evidence: Evidence) -> bool:
     return _has_twin(old, new, evidence)
 
 
+def _parts(place: Place) -> int:
+    return place.element.end - place.element.start
+
+
 def _is_labelled(side: Side) -> bool:
     return side.is_label and bool(side.trail) and any(map(str.isalpha, side.trail[0]))
 
 
 def _has_twin(old: Place, new: Place, evidence: Evidence) -> bool:
     """Two prices side by side: only a style sheet may know which one is struck out."""
-    was, now = ([side.trail[:1] == (shape(p.value),) for side in p.sides] for p in (old, new))
+    was, now = ([side.is_twin for side in place.sides] for place in (old, new))
     if evidence.column or evidence.names > 1 or not any(was + now):
         return False
     return was != now or evidence.text is not Likeness.SAME

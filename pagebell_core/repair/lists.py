@@ -15,10 +15,14 @@ def find_list(targets: list[Element], old: Places, new: Places) -> list[Element]
         found = {each: match for each in samples if (match := find_one(each, old, new))}
     if len(set(found.values())) < MIN_FOUND:
         return None
-    items = _kin([new.wrappers(each)[0] for each in found.values()], _reach(targets, list(found)), new)
-    if not items or _has_strangers(items, targets, old, new):
-        return None
-    return items if _starts_alike(targets[0], items[0], old, new) else None
+    if common_ancestor(list(found)) is not common_ancestor(targets):
+        return None  # These are from one part of the list, and say nothing of the rest.
+    # One kind of wrapper may hold every field of a row, and only what is inside tell them apart.
+    for layer in (0, -1):
+        items = _kin([new.wrappers(each)[layer] for each in found.values()], new)
+        if len(items) >= MIN_FOUND and not _has_strangers(items, targets, old, new):
+            return items if _starts_alike(targets[0], items[0], old, new) else None
+    return None
 
 
 def _by_value(targets: list[Element], old: Places, new: Places) -> dict[Element, Element]:
@@ -31,14 +35,7 @@ def _by_value(targets: list[Element], old: Places, new: Places) -> dict[Element,
     }
 
 
-def _reach(targets: list[Element], found: list[Element]) -> int:
-    """How many levels above the items that were found the whole list began."""
-    return common_ancestor(found).depth - common_ancestor(targets).depth
-
-
-def _kin(found: list[Element], reach: int, new: Places) -> list[Element]:
-    if reach:
-        return []
+def _kin(found: list[Element], new: Places) -> list[Element]:
     holder = common_ancestor(found)
     paths = [_path(each, holder) for each in found]
     if len({tuple(step.tag for step in path) for path in paths}) > 1 or not paths[0]:

@@ -19,7 +19,7 @@ _UTILITY = re.compile(
     r"|^(?:flex|grid|block|row|col|clearfix|bold|relative)$"
 )
 _STATES = names("active selected current odd even first last up down in out ok red green open closed on off")
-_STRUCK_WORDS = names("old was struck strike strikethrough through compare previous rrp msrp crossed")
+STRUCK_WORDS = names("old was struck strike strikethrough through compare previous rrp msrp crossed")
 
 
 @lru_cache(maxsize=4096)
@@ -30,6 +30,9 @@ def words(name: str) -> frozenset[str]:
 def is_steady(name: str) -> bool:
     """False for what a build tool made up, what only styles, and what goes with today's value."""
     if not 1 < len(name) <= 40:
+        return False
+    # Real words in camel case have vowels; the pieces of a hash seldom do.
+    if not name.islower() and not all(len(word) > 2 and set(word) & set("aeiouy") for word in words(name)):
         return False
     return not (_GENERATED.search(name) or _UTILITY.search(name) or words(name) & _STATES)
 
@@ -44,4 +47,4 @@ def is_struck(tag: str, attributes: Mapping[str, str]) -> bool:
     if tag in ("del", "s", "strike") or "line-through" in attributes.get("style", ""):
         return True
     # On a large block, such a word says nothing about each price in it.
-    return tag not in ("html", "body", "main") and bool(words(attributes.get("class", "")) & _STRUCK_WORDS)
+    return tag not in ("html", "body", "main") and bool(words(attributes.get("class", "")) & STRUCK_WORDS)

@@ -25,6 +25,8 @@ class Side:
     """It is at least as close."""
     is_new: bool
     """The other page has nothing of its shape."""
+    is_twin: bool
+    """It looks like the element itself, and has no label of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,17 +152,25 @@ class Places:
 
     def _side(self, element: Element, indexes: range, is_close: bool, other_is_close: bool) -> Side:
         trail: list[str] = []
-        landmark, is_new = None, False
+        landmark, is_new, is_twin = None, False, False
         for index in indexes[:MAX_TRAIL]:
             # A struck-out price comes and goes with a sale, and moves nothing.
             if self.outline.owners[index].struck and not element.struck:
                 continue
-            is_new = is_new or (not trail and self._shapes[index] not in self._other_shapes)
+            if not trail:
+                is_new = self._shapes[index] not in self._other_shapes
+                is_twin = is_close and self._neighbour(index, element) == shape(self.value(element))
             trail.append(self._shapes[index])
             if self.keys[index] in self.marks:
                 landmark = self.keys[index]
                 break
-        return Side(landmark, tuple(trail), is_close and not other_is_close, is_close, is_new)
+        return Side(landmark, tuple(trail), is_close and not other_is_close, is_close, is_new, is_twin)
+
+    def _neighbour(self, index: int, element: Element) -> str:
+        """The shape of the largest thing that holds this run, but not the element."""
+        around = set(element.lineage())
+        apart = [each for each in self.outline.owners[index].lineage() if each not in around]
+        return shape(self.outline.text(apart[-1])) if apart else self._shapes[index]
 
     def _column(self, element: Element) -> str:
         line = element.lineage()

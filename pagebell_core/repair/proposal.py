@@ -6,6 +6,7 @@ from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition
 from pagebell_core.repair.html_repair import HtmlRepair
+from pagebell_core.repair.json_repair import json_replacement
 from pagebell_core.text.extract import extract
 from pagebell_core.text.selectors import parse_selector
 
@@ -30,7 +31,8 @@ def _repaired(old_page: Page, new_page: Page, definition: Definition) -> tuple[s
             repaired.append(written)
             continue
         selector = parse_selector(written)
-        found = None if selector.language == "json" else html.replacement(selector)
+        is_json = selector.language == "json"
+        found = json_replacement(old_page, new_page, selector) if is_json else html.replacement(selector)
         if found is None or not _matches(new_page, found, definition):
             return None
         repaired.append(found)

@@ -1,6 +1,6 @@
 """Finds one element again."""
 
-from pagebell_core.repair.evidence import Evidence, is_contradicted, weigh
+from pagebell_core.repair.evidence import WHOLE, Evidence, is_contradicted, weigh
 from pagebell_core.repair.outline import Element, common_ancestor
 from pagebell_core.repair.places import Place, Places
 
@@ -22,10 +22,13 @@ def find_one(target: Element, old: Places, new: Places) -> Element | None:
     (best, evidence), *rivals = ranked
     if not evidence.suffices or is_contradicted(place, new.place(best), evidence):
         return None
-    # The old text breaks no tie: it may have become the former price, or the previous release.
-    if any(evidence.standing - other.standing < MARGIN for _, other in rivals):
-        return None
-    return best
+    return None if any(_ties(evidence, other) for _, other in rivals) else best
+
+
+def _ties(best: Evidence, rival: Evidence) -> bool:
+    """The old text breaks no tie: it may have become the former price, or the previous release."""
+    is_elsewhere = best.heading and not rival.heading and WHOLE not in rival.sides and not rival.suffices
+    return best.standing - rival.standing < MARGIN and not is_elsewhere
 
 
 def _ranked(target: Element, old: Places, new: Places) -> list[tuple[Element, Evidence]]:
