@@ -22,10 +22,15 @@ def is_heavy(page: Page, rules: TextRules) -> bool:
         len(body) > HEAVY_PAGE_BYTES
         or b"%PDF-" in body[:1024]
         or "pdf" in page.content_type.lower()
-        or any(map(_is_costly, (*rules.selectors, *rules.remove)))
+        or any(map(_is_costly, _selectors(rules)))
         or (any(map(_may_backtrack, _patterns(rules))))
         or body.count(b"<") - 2 * body.count(b"</") > MAX_OPEN_TAGS
     )
+
+
+def _selectors(rules: TextRules) -> list[str]:
+    more = (rules.items, rules.item_key, rules.price.stock if rules.price else None)
+    return [*rules.selectors, *rules.remove, *filter(None, more)]
 
 
 def _patterns(rules: TextRules) -> tuple[str, ...]:

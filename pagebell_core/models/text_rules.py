@@ -17,12 +17,13 @@ from pagebell_core.text.selectors import require_selector
 Selector = Annotated[str, AfterValidator(require_selector)]
 Pattern = Annotated[str, AfterValidator(require_pattern)]
 
-BARE_NAME = re.compile(r"@?[\w-]{1,200}(?::id)?")
+BARE_NAME = re.compile(r"@?[\w-]{1,200}")
 _PRICE_OPTIONS = {
     "stock": "a selector such as '#availability'",
     "currency": "a code such as EUR",
     "decimal": '"." or ","',
     "offer": "up to 200 characters of the offer's name or SKU",
+    "several": "true or false",
 }
 
 
@@ -40,6 +41,8 @@ class PriceRules(Record):
     decimal: str | None = None
     offer: str | None = None
     """Part of the name, SKU or address of the offers that count."""
+    several: bool = False
+    """Different prices in the selection are so many offers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,8 +105,11 @@ def _price(entry: object) -> PriceRules | None:
         return PriceRules() if entry else None
     if not isinstance(entry, dict):
         raise InvalidInputError('write true, or options such as {"currency": "EUR"}')
-    options = {name: _price_option(name, as_text(v)) for name, v in entry.items() if not is_blank(v)}
-    return PriceRules(**options)
+    given = {name: value for name, value in entry.items() if not is_blank(value)}
+    if not isinstance(several := given.pop("several", False), bool):
+        raise InvalidInputError(f"several is not understood; write {_PRICE_OPTIONS['several']}")
+    options = {name: _price_option(name, as_text(value)) for name, value in given.items()}
+    return PriceRules(several=several, **options)
 
 
 def _price_option(name: object, value: object) -> str:

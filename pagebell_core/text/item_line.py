@@ -40,3 +40,12 @@ def parse_item(line: str) -> Item:
         if bracket and LINK.fullmatch(address):
             line, link = text.rstrip(), address
     return Item(line, link, key)
+
+
+def title_first(text: str, title: str) -> str:
+    """Stories call an item by its first line, which on the page may be a date or a badge."""
+    lines, title = text.split("\n"), " ".join(title.split())
+    for index, line in enumerate(lines if title else ()):
+        if title in " ".join(line.split()):
+            return "\n".join([line, *lines[:index], *lines[index + 1 :]])
+    return text

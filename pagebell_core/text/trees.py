@@ -1,0 +1,66 @@
+"""A page as a tree, for the kinds of watch that need more of it than its text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.models.check import Page
+from pagebell_core.text.challenge import is_challenge
+from pagebell_core.text.content import Query
+from pagebell_core.text.decoding import decode
+from pagebell_core.text.formats import _PDF, _SELF_CLOSED, _is_binary, _markup_kind
+from pagebell_core.text.html import _Page as HtmlPage
+from pagebell_core.text.html import _values as values_in
+from pagebell_core.text.html_text import pieces
+from pagebell_core.text.json_text import parse_json
+from pagebell_core.text.selectors import Selector
+
+__all__ = ["HtmlPage", "JsonPage", "XmlPage", "data_blocks", "no_match", "open_tree", "require_text"]
+
+
+@dataclass(frozen=True, slots=True)
+class JsonPage:
+    values: list[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class XmlPage:
+    source: str
+
+
+def open_tree(page: Page, query: Query) -> HtmlPage | JsonPage | XmlPage | None:
+    """None for the formats without a tree: PDF, plain text and binaries."""
+    media_type = page.content_type.partition(";")[0].strip().lower()
+    if _PDF.match(page.body) or _is_binary(page, media_type):
+        return None
+    source = decode(page.body, page.content_type)
+    if values := parse_json(source, declared="json" in media_type):
+        return JsonPage(values)
+    markup = _markup_kind(source, media_type, wanted=True)
+    if markup != "html":
+        return XmlPage(source) if markup else None
+    html = HtmlPage(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
+    if is_challenge(html.tree):
+        raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
+    return html
+
+
+def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:
+    blocks = (block.text().strip() for block in html.tree.css(f'script[type*="{media_type}" i]'))
+    return [value for block in blocks for value in values_in(_unwrapped(block))]
+
+
+def _unwrapped(block: str) -> str:
+    """Without the comment or CDATA marks that old templates put around a script."""
+    start = min((at for at in (block.find("{"), block.find("[{")) if at >= 0), default=0)
+    return block if block.startswith(("{", "[")) else block[start : block.rfind("}") + 1].lstrip("[")
+
+
+def require_text(html: HtmlPage) -> None:
+    """A page that shows nothing yet proves no list empty."""
+    if not any(piece.strip() for piece in pieces(html.root)):
+        raise CheckError("blank", "the page has no text", Retry.TRANSIENT)
+
+
+def no_match(selector: Selector) -> CheckError:
+    return CheckError("no_match", f"the selector {selector.written!r} matched nothing")
