@@ -26,11 +26,9 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
         return replace(
             state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
         )
-    debounce = (
-        (task.extra.alert_debounce if target.debounce is None else target.debounce)
-        if alert.event.current
-        else 0
-    )
+    debounce = task.extra.alert_debounce if target.debounce is None else target.debounce
+    if alert.event.current is None:  # That a task fails or recovers is no change.
+        debounce = 0
     earliest = max(now, state.calm_until.get(target.key, 0)) if debounce else now
     held = _timed(Held(alert=alert, earliest=earliest, release_at=0, debounce=debounce), task, now)
     # A target gets its alerts in order, so this one takes along whatever would else come after it.

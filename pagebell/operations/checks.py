@@ -139,8 +139,8 @@ def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int
     """Only the first alert of a thread can be tried: the others wait behind it."""
     threads = defaultdict(list)
     for entry in entries:
-        if entry.status == "waiting" and not entry.bundled:
-            threads[entry.alert.thread].append(entry)
+        if entry.status == "waiting":
+            threads[entry.alert.id if entry.bundled else entry.alert.thread].append(entry)
     heads = [min(thread, key=lambda entry: entry.alert.position) for thread in threads.values()]
     for head in heads:
         tries_before.setdefault(head.alert.id, head.attempts)

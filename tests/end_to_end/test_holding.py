@@ -60,6 +60,16 @@ def test_alerts_wait_out_a_snooze_and_quiet_hours(cli, site, add, how):
     assert diffs(site) == [("a", "c")]
 
 
+def test_without_a_service_the_next_check_sends_a_digest_that_is_due(cli, site, add):
+    add("n", "--digest", time_of_day(hours=-1))
+    see(cli, site, "b")
+    due = datetime.now(UTC) + timedelta(seconds=1)
+    cli("edit", "n", "--digest", due.strftime("%H:%M:%S"))
+    wait_for(lambda: datetime.now(UTC) > due)
+    cli("check", "n")
+    assert [request.json()["type"] for request in site.requests("/hook")] == ["digest"]
+
+
 @pytest.mark.slow
 def test_a_service_that_starts_later_mails_one_digest_of_all_tasks(cli, site, add, tmp_path):
     for name in ("first", "second"):
