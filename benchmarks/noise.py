@@ -19,7 +19,7 @@ from pagebell_core.text.extract import extract
 
 SEED = 1
 LEARNT_FROM = 30
-HALVES = ("tuned", "held_out")
+HALVES = {"tuned": ("tuned", "tuned_more"), "held_out": ("held_out_a", "held_out_b")}
 TASK = {"_id": 1, "pageURL": "https://example.com/"}
 
 History = Callable[[random.Random], list[tuple[str, str, bool]]]
@@ -39,6 +39,11 @@ class Score:
     def row(self, name: str, checks: str) -> str:
         false = f"{self.false_before:,} | {self.false_after:,} | {self.reduction:.1%}"
         return f"| {name} | {checks} | {false} | {self.planted} | {self.lost} |"
+
+
+def histories_of(half: str) -> list[History]:
+    modules = [importlib.import_module(f"tests.noise.{name}") for name in HALVES[half]]
+    return [history for module in modules for history in module.HISTORIES]
 
 
 def measure(history: History, seed: int) -> tuple[Score, Score]:
@@ -77,18 +82,18 @@ def _score(outcomes: Sequence[tuple[bool, bool, bool]]) -> Score:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("halves", nargs="*", default=HALVES, metavar="HALF", help=" or ".join(HALVES))
+    parser.add_argument("halves", nargs="*", default=list(HALVES), metavar="HALF", help=" or ".join(HALVES))
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--each", action="store_true", help="also one row for each history")
     options = parser.parse_args()
     print("| half | checks | false alerts before | after | fewer | planted changes | lost |")
     print("| --- " * 7 + "|")
     for half in options.halves:
-        histories = importlib.import_module(f"tests.noise.{half}").HISTORIES
-        scores = {history.__name__: measure(history, options.seed) for history in histories}
-        for name, (everything, _) in scores.items() if options.each else ():
-            print(everything.row(name, "all"))
-        for checks, column in zip(("all", "unseen"), zip(*scores.values(), strict=True), strict=True):
+        histories = histories_of(half)
+        scores = [measure(history, options.seed) for history in histories]
+        for history, (everything, _) in zip(histories, scores, strict=True) if options.each else ():
+            print(everything.row(history.__name__, "all"))
+        for checks, column in zip(("all", "unseen"), zip(*scores, strict=True), strict=True):
             print(total(column).row(f"{half} ({len(histories)} histories)", checks))
 
 

@@ -1,6 +1,7 @@
-"""The held-out half of the noise corpus.
+"""More of the tuned half of the noise corpus.
 
-It is synthetic, model-written, and written without sight of the suggester. All names are invented.
+It is synthetic and model-written. It was written without sight of the suggester, which has been tuned on it
+since. All names are invented.
 
 Each history gives 60 checks as (body, content type, whether a real change was planted at that check).
 A page's meaning lives in its state, which only planted changes alter; noise comes from the time and rng.
