@@ -13,6 +13,8 @@ from pagebell_core.models.check import Finding, Reading
 _REFUSALS = (400, 403, 405, 406, 412, 418)
 # A browser also completes a chain of certificates, and keeps the cookies that scripts set.
 _MENDABLE = ("challenge", "encoding", "redirect_loop", "tls")
+# Mostly an outage, but also how some sites turn away whatever is no browser.
+_AMBIGUOUS = ("cut_off", "http_status", "network", "timeout")
 
 
 async def read(visit: Visit) -> Reading:
@@ -43,6 +45,8 @@ async def _render_only(visit: Visit) -> Reading:
 
 async def _fetch_first(visit: Visit) -> Reading:
     plain = await visit.fetch()
+    if visit.has_browser and _may_be_turned_away(visit, plain):
+        return await _compare(visit, plain)
     if plain.static:
         return replace(plain.reading(), finding="static")
     if isinstance(plain.outcome, CheckError):
@@ -51,6 +55,19 @@ async def _fetch_first(visit: Visit) -> Reading:
     elif _needs_no_second_look(visit, plain.outcome):
         return plain.outcome
     return await _compare(visit, plain) if visit.has_browser else _unverified(plain)
+
+
+def _may_be_turned_away(visit: Visit, plain: Plain) -> bool:
+    """Whether a page that had scripts has made way for an answer that a browser might not get."""
+    known, outcome = visit.check.known, plain.outcome
+    if known is None or was_static(known.validators):
+        return False
+    if isinstance(outcome, Reading):
+        return bool(plain.static) and outcome.text_hash != known.text_hash
+    if outcome.retry_after is not None or (isinstance(outcome, StatusError) and outcome.status == 429):
+        return False
+    # A failure makes the next try a comparison, so one hiccup costs no rendering.
+    return bool(plain.static) or (visit.check.approach == "compare" and outcome.kind in _AMBIGUOUS)
 
 
 def _browser_may_mend(error: CheckError) -> bool:

@@ -103,6 +103,32 @@ async def test_only_a_failure_that_a_browser_may_mend_is_tried_again(auto, site,
     assert (browser.renders, hasattr(outcome, "text_hash")) == (renders, bool(renders))
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "status", "approach", "renders"),
+    [
+        (SCRIPTED, "<p>Use a browser", 200, "http", 1),
+        (SCRIPTED, "<h1>Use a browser", 200, "http", 1),
+        (SCRIPTED, "<p>one", 200, "http", 0),
+        (SCRIPTED, "", 503, "http", 0),
+        (SCRIPTED, "", 503, "compare", 1),
+        (SCRIPTED, "", 429, "compare", 0),
+        ("<p>", "<p>two", 200, "compare", 0),
+        ("<p>", "", 503, "compare", 0),
+    ],
+)
+async def test_the_browser_is_asked_where_only_plain_http_may_be_turned_away(
+    auto, site, browser, before, after, status, approach, renders
+):
+    site.serve("/", f"{before}one")
+    known = known_from((await auto(selector="p")).outcome)
+    site.serve("/", after, status=status)
+    browser.renders = 0
+    result = await auto(known=known, approach=approach, selector="p")
+    assert browser.renders == renders
+    if renders:
+        assert summary(result) == ("browser", "different", hashed("one"))
+
+
 async def test_the_browser_approach_only_renders(auto, site):
     assert (summary(await auto(approach="browser")), site.requests()) == (
         ("browser", None, hashed("one")),
