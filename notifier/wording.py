@@ -24,8 +24,12 @@ WAIT_SECONDS = 20
 MAX_SUBJECT = 200
 MAX_CAUSE = 150
 
-_TAG = re.compile(r"\{%.*?%\}|\{#.*?#\}", re.DOTALL)
-_JSON_START = re.compile(r'\{\s*["}]|\[\s*(["\[\]]|\{\s*")|\[?\s*\{\{[^\n]*?\btojson\b[^\n]*?\}\}[\s,\]]*\Z')
+# What writes nothing where it stands: definitions, other tags and comments.
+_SILENT = re.compile(
+    r"\{%[-+\s]*(?:set\s+\w+[-\s]*%\}|macro\b).*?\bend(?:set|macro)[-+\s]*%\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL
+)
+_JSON_START = re.compile(r'\{\s*["}]|\{\s+\{\{|\[\s*(["\[\]]|\{\s*")')
+_ONLY_TOJSON = re.compile(r"\[?\s*\{\{(?=.*\btojson\b).*\}\}[\s,\]]*", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,7 +91,8 @@ def _meant_as_json(target: Target, source: str) -> bool:
     for name, value in target.headers.items():
         if name.lower() == "content-type":
             return "json" in value.lower()
-    return _JSON_START.match(_TAG.sub("", source).strip()) is not None
+    written = _SILENT.sub("", source).strip()
+    return bool(_JSON_START.match(written) or _ONLY_TOJSON.fullmatch(written))
 
 
 async def _fill(request: dict[str, Any]) -> dict[str, str]:

@@ -41,7 +41,11 @@ def compose(service: NotifyBase, message: Message) -> Letter:
     title = _title(service, escape, message.subject)
 
     def fits(text: str) -> bool:
-        return _fits(service, title, markup.around_link(escape, text, link))
+        body = markup.around_link(escape, text, link)
+        # Translation into a service's own Markdown can make the text longer.
+        return _fits(service, title, body) and (
+            style != NotifyFormat.MARKDOWN or _fits(service, title, service.dialect_convert(body, style))
+        )
 
     headline, text = "" if title else message.subject, message.text.strip()
     if not (isinstance(message, Worded) and fits(whole := Draft(headline, text).text)):

@@ -1,5 +1,6 @@
 """From a URL to the Apprise plugin that sends to it, and which of them may be used."""
 
+import warnings
 from typing import Any
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
@@ -17,10 +18,14 @@ _FIXED_HOST = {"discord", "gchat", "pbul", "pover", "slack", "tgram", "twilio"}
 # They would split a message, change its markup after it was escaped, or hide a failure from the outbox.
 _OUR_OPTIONS = ("format", "overflow", "emojis", "retry", "wait", "optional", "redirect", "cto", "rto")
 
+# Loaded with this module, so that threads never race to do it. One plugin imports a deprecated module.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    _PLUGINS = NotificationManager()  # type: ignore[no-untyped-call]
+    _PLUGINS.load_modules()  # type: ignore[no-untyped-call]
+
 
 def knows(scheme: str) -> bool:
-    with listening():
-        return scheme in _LOCAL or scheme in NotificationManager()  # type: ignore[no-untyped-call]
+    return scheme in _LOCAL or scheme in _PLUGINS
 
 
 def open_service(url: str) -> NotifyBase:
@@ -68,7 +73,7 @@ def _instantiate(options: dict[str, Any]) -> NotifyBase:
         interpret_emojis=False,
     )
     scheme = options["schema"]
-    if not NotificationManager()[scheme].enabled:  # type: ignore[no-untyped-call]
+    if not _PLUGINS[scheme].enabled:
         raise InvalidInputError(f"{scheme}:// needs a further package; Apprise's page on it names which")
     service = Apprise.instantiate({**options, "cto": STEP_SECONDS, "rto": STEP_SECONDS}, asset)
     if service is None:
