@@ -69,13 +69,26 @@ def _decide(
         seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
         return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
     decision = _compare(definition, memory, result, reading, evidence, now)
-    if (look := evidence.look) and look.change and memory.baseline and decision.verdict == "unchanged":
+    decision = _told(definition, memory.baseline, decision, reading, evidence, now)
+    return replace(decision, events=recovery + decision.events)
+
+
+def _told(
+    definition: Definition,
+    old: Baseline | None,
+    decision: Decision,
+    reading: Reading,
+    evidence: Evidence,
+    now: int,
+) -> Decision:
+    """The decision, with what changed put into words and held against the rules."""
+    if (look := evidence.look) and look.change and old and decision.verdict == "unchanged":
         evidence = replace(evidence, before=evidence.text)
-        decision = replace(
-            decision, verdict="changed", previous=_version_of(memory.baseline, evidence.before)
-        )
+        decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
     reason = _what_changed(definition, evidence, diff) if diff else decision.reason
+    if diff and reading.finding == "unverified" and old and old.engine is None:
+        reason += "; the page has scripts, and no worker has a browser to run them"
     current = Version(
         text_hash=reading.text_hash, finish_time=now, picture_hash=look.picture_hash if look else None
     )
@@ -96,7 +109,7 @@ def _decide(
         decision,
         reason="; ".join([reason, *ruling.remarks]),
         memory=ruling.memory,
-        events=recovery + ruling.events,
+        events=ruling.events,
     )
 
 

@@ -49,6 +49,8 @@ class EngineChoice(Record):
         return replace(self, finding=finding, agreements=agreements, compared_at=now)
 
     def explain(self) -> str:
+        if self.finding == "same" and not self.compared_at:
+            return "both, to compare them after a failed check"
         if self.finding == "same" and not self.cheap:
             return f"browser for now; HTTP gave the same text {self.agreements} of {PAIRS_NEEDED} times"
         return _REASONS[self.finding]

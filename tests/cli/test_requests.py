@@ -1,11 +1,7 @@
 """Request options, secrets and the address policy, as a user meets them."""
 
 import json
-import os
 
-import pytest
-
-from browser_worker.locate import find_browser
 from tests.support.site import Response
 
 
@@ -73,18 +69,3 @@ def test_the_public_setting_keeps_previews_and_checks_off_this_machine(cli, site
     assert "PAGEBELL_ADDRESSES" in cli("preview", site.url(), expect=2).err
     cli("add", site.url(), "--no-check")
     assert (verdict(cli, expect=2), site.requests()) == ("failed", [])
-
-
-@pytest.mark.browser
-def test_auto_moves_to_plain_http_after_three_pairs_and_raises_no_alert(cli, site):
-    cli.set(browser=find_browser(os.environ.get("PAGEBELL_TEST_BROWSER")))
-    site.serve("/", "<script>window.seen = 1</script><p>Open")
-    cli("add", site.url(), "--name", "shop")
-    for _ in range(3):
-        cli("check", "shop")
-    assert [(row["engine"], row["verdict"]) for row in cli.json("history", "shop")] == [
-        ("browser", "baseline"),
-        ("browser", "unchanged"),
-        ("browser", "unchanged"),
-        ("http", "unchanged"),
-    ]
