@@ -43,5 +43,5 @@ def cover(members: Sequence[Alert]) -> Alert:
 
 
 def _envelope(alert: Alert) -> object:
-    """Two tasks may use one address with different secrets or rights."""
-    return alert.target.secret, alert.target.headers, alert.trusted
+    """Two tasks may use one address with different secrets, templates or rights."""
+    return alert.target.secret, alert.target.headers, alert.target.template, alert.trusted

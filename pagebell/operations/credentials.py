@@ -4,6 +4,7 @@ import re
 
 from pagebell.operations.request_masks import MASKS
 from pagebell_core.documents import Fields
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, mask_address
 
 
@@ -45,7 +46,12 @@ def _unmasked(new: object, old: object, shown: object) -> object:
     if isinstance(new, list) and old is not None:
         olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
         unused = list(zip(olds, showns, strict=True))
-        return [_unmasked_entry(entry, unused) for entry in new]
+        entries = [_unmasked_entry(entry, unused) for entry in new]
+        written = [_address(entry) for entry in new]
+        for _, left in unused:
+            if MASK in str(address := _address(left)) and address in written:
+                raise InvalidInputError(f"{address} stands for several targets; write out the one to keep")
+        return entries
     if isinstance(new, str) and isinstance(old, str) and isinstance(shown, str) and MASK in new:
         return _unmasked_parts(new, old, shown)
     return new

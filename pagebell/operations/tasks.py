@@ -60,13 +60,20 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
     return task
 
 
+def _require_providers(task: WatchTask, written: Fields) -> None:
+    """Only for the targets being written, so that a missing plugin does not block other edits."""
+    for target in task.notify if "notify" in written else ():
+        require_provider(target)
+    if "extra" in written and (named := task.extra.target()):
+        require_provider(named)
+
+
 async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
     """Raises InvalidInputError, and then stores nothing."""
     fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
     require_storable(fields)
     task = await validate(context, fields)
-    for target in task.notify:
-        require_provider(target)
+    _require_providers(task, fields)
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     document = TaskDocument(task.key, fields)
@@ -89,8 +96,7 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     if values.keys() | set(unset) != {"paused"}:  # Even an invalid task can be paused.
         require_storable(values)
         task = await validate(context, edited)
-        for target in task.notify if "notify" in values else ():
-            require_provider(target)
+        _require_providers(task, values)
     await context.store.tasks.update(document.key, values, unset)
     await change_states(context.store, [document.key], TaskState.after_edit)
     return TaskDocument(document.key, edited)

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel
 
-from notifier.registry import require_provider
+from notifier.registry import glance_at_provider
 from pagebell_core.audience import Audience
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields
 from pagebell_core.errors import InvalidInputError
@@ -66,6 +66,6 @@ def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> I
         yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
     for target in targets:
         try:
-            require_provider(target)
+            glance_at_provider(target)
         except InvalidInputError as error:
             yield str(error)

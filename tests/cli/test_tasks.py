@@ -124,6 +124,14 @@ def test_credentials_are_masked_and_a_mask_written_back_keeps_them(cli, site):
     assert b"hunter2" not in site.requests("/hook")[0].body
 
 
+def test_a_mask_that_could_stand_for_either_of_two_targets_is_refused(cli):
+    [mask, same] = add(cli, "--name", "n", "--notify", f"{URL}?token=a", "--notify", f"{URL}?token=b")[
+        "notify"
+    ]
+    cli("edit", "n", "--notify", mask, "--notify", same)
+    assert "several targets" in cli("edit", "n", "--notify", mask, expect=1).err
+
+
 def test_pause_resume_and_remove(cli, site):
     site.serve("/", "text")
     add(cli, "--name", "n", url=site.url())
