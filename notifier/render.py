@@ -58,7 +58,7 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
 def digest_part(alert: Alert, previous: str, current: str, parts: int) -> Part:
     """The more parts a message has, the less room each gets."""
     event, room = alert.event, max(MAX_LINES // parts, 4)
-    diff = diff_lines(previous, current) if event.previous else Diff([])
+    diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
     story = tell(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
         news = (

@@ -196,9 +196,10 @@ def _about_move(
     enough = changed and any(
         sign * (value - alerted) > 0 and round(sign * (value - alerted) - needed, 9) >= 0 for sign in signs
     )
-    share = f" ({(value - alerted) / abs(alerted):+.1%})" if alerted else ""
-    short = "" if enough else f", which is not the {amount} asked for"
-    return Answer(enough, f"{_shown(alerted)} → {_shown(value)}{share}{short}")
+    verb = "moved" if len(signs) > 1 else "risen" if signs[0] > 0 else "fallen"
+    return Answer(
+        enough, f"the number has {'' if enough else 'not '}{verb} by {amount} or more from {_shown(alerted)}"
+    )
 
 
 def _shown(value: float) -> str:

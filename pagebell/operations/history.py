@@ -29,7 +29,7 @@ class Change:
 
     @property
     def diff(self) -> Diff:
-        return diff_lines(self.previous, self.current)
+        return Diff([]) if self.previous == self.current else diff_lines(self.previous, self.current)
 
 
 async def stream_history(
