@@ -44,13 +44,14 @@ def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Exce
             lines += _changed_lines(block, room)
         else:
             after, before = context * (index > 0), context * (index < len(diff.blocks) - 1)
-            same = list(block.new)
+            same = block.new
             if len(same) > after + before + 1:  # A gap saves nothing in place of one line.
                 same = [*same[:after], GAP, *same[len(same) - before :]]
             lines += [Line("same", [Span("same", text)]) for text in same]
     shown = sum(line.kind != "same" for line in lines)
+    changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
     lines = [Line(line.kind, _shortened(line.spans, max_span)) for line in lines]
-    return Excerpt(lines, len(diff.added) + len(diff.removed) - shown)
+    return Excerpt(lines, changed - shown)
 
 
 def _changed_lines(block: Block, room: int) -> list[Line]:
