@@ -1,5 +1,7 @@
 """The limits and the wording that all stories share."""
 
+from pagebell_core.text.windows import shared_length
+
 MAX_POINTS = 100
 MAX_POINT_LENGTH = 300
 MAX_HEADLINE_LENGTH = 120
@@ -13,14 +15,6 @@ def short(text: str, limit: int = MAX_POINT_LENGTH) -> str:
 
 def before_and_after(old: str, new: str, limit: int = 100) -> str:
     """Long values are cut just before they part, or both sides would show the same beginning."""
-    if max(len(old), len(new)) > limit and (start := _shared_length(old, new) - limit // 4) > 0:
+    if max(len(old), len(new)) > limit and (start := shared_length(old, new) - limit // 4) > 0:
         old, new = f"…{old[start:]}", f"…{new[start:]}"
     return f"{short(old, limit)} → {short(new, limit)}"
-
-
-def _shared_length(old: str, new: str) -> int:
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
-    return low

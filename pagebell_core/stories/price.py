@@ -29,8 +29,8 @@ def tell_price(previous: str, current: str) -> Story | None:
         points.append(Point(kind="changed", text=f"renamed: {old.name} → {new.name}"))
     if stock and not new.amounts:
         price = ""
-    elif stock and not price and new.stock == IN_STOCK:
-        stock = f"{stock} at {new.price}"
+    elif stock and not old.amounts:
+        price, stock = "", f"{stock} at {new.price}"
     headline = ", ".join(filter(None, (price, stock))) or "same price and stock under a new name"
     return Story(headline=headline, points=tuple(points), details=_details(old, new, name))
 
@@ -48,8 +48,11 @@ def _price_news(old: Quote, new: Quote) -> str:
     lowest = "lowest " if len(old.amounts) + len(new.amounts) > 2 else ""
     size = abs(percent)
     # Rounding must not claim that nothing moved, or that it is free.
-    shown = "<0.1" if size < Decimal("0.1") else f"{size:.0f}" if 10 <= size <= 99 else f"{size:.1f}"
-    return f"{news} ({lowest}{'+' if percent > 0 else '−'}{shown.removesuffix('.0')}%)"
+    shown = f"{size:.0f}" if 10 <= size <= 99 else f"{size:.1f}" if 1 <= size < 10 else f"{size:.2f}"
+    if shown == "0.00":
+        return news
+    shown = shown.rstrip("0").rstrip(".") if "." in shown else shown
+    return f"{news} ({lowest}{'+' if percent > 0 else '−'}{shown}%)"
 
 
 def _percent(old: Quote, new: Quote) -> Decimal | None:

@@ -24,13 +24,16 @@ _RAISED_CENTS = re.compile(rf"(?<=\d)[.,]?\s?([€$£]?)\s?([{SUPERSCRIPTS}]{{2}
 _SIGN_AS_POINT = re.compile(rf"(?<![\d.,€])(\d+)€{SEAM}?(\d\d)(?![\d.,%€])")
 _SEAM_CENTS = re.compile(rf"(?<![.,]\d\d){SEAM}(\d\d)(?![\d.,%]| %)")
 _OPEN_SEAM = re.compile(rf"(?<![.,]\d\d){SEAM}")
+_SPACED_MARK = re.compile(rf"(?<=\d)(?<![.,]\d\d)\s?[.,]\s?(\d\d)(?= ?(?:$|{CURRENCY}))", re.M)
+_LOOSE_CENTS = re.compile(rf"(?:{CURRENCY}) ?[\d,]+\s\d\d$", re.M)
+_COUNT_AS_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3} (?:sold|left|in stock|available|reviews))")
 _DASH_CENTS = re.compile(r"(?<=\d)([.,]|:)[-–—]{1,2}(?!\d)")
 _FIGURE = re.compile(
     rf"(?:(?P<before>{CURRENCY}) ?)?"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d\d(?!\d))"
     r"(?P<scale>万|[kKMp]\b| (?:million|Mio\.|lakh|crore))?"
-    # A sign that touches the next number belongs to that one.
-    rf"(?: ?(?P<after>{CURRENCY})(?(before)(?! ?\d)|(?!\d)))?"
+    # A sign that touches the next number belongs to that one, unless that has its own behind it.
+    rf"(?: ?(?P<after>{CURRENCY})(?(before)(?! ?\d)|(?!\d[\d.,]*+(?! ?(?:{CURRENCY})))))?"
 )
 _SCALES = {"万": 4, "k": 3, "K": 3, "M": 6, "million": 6, "Mio.": 6, "lakh": 5, "crore": 7, "p": -2}
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до|至) ?", re.I)
@@ -38,22 +41,28 @@ _SHIPPING = "shipping|delivery|postage|versand(?:kosten)?|livraison|envío"
 _NOT_A_PRICE_BEFORE = re.compile(
     r"(?:\b(?:was|were|rrp|m\.?s\.?r\.?p|m\.?r\.?p|uvp|pvp|list|old|previous(?:ly)?|original(?:ly)?"
     r"|compare at|statt|vorher|avant|au lieu de|antes|prima|saves?|savings?|sparen|orders over"
-    rf"|(?<!free )(?:{_SHIPPING})(?: over)?)(?: price| up to| of)?(?: was)?|原价|原價|定価|정가|(?<!\S)\+)"
+    rf"|(?<!free )(?:{_SHIPPING})|(?:{_SHIPPING}) over)(?: price| up to| of)?(?: was)?"
+    r"|原价|原價|定価|정가|(?<!\S)\+)"
     r"[\s:.*]*\Z|(?<![\w])[-−]\Z",
     re.I,
 )
 _NOT_A_PRICE_AFTER = re.compile(
-    rf" ?(?:%|(?:off|rrp|msrp|uvp|discount|rabatt|cashback|{_SHIPPING})\b(?![: ]*(?:\d|{CURRENCY})))", re.I
+    r" ?(?:%|(?:off|cashback)\b"
+    rf"|(?:rrp|msrp|uvp|discount|rabatt|{_SHIPPING})\b(?![: ]*(?:\d|{CURRENCY}|free)))",
+    re.I,
 )
 _COUNT_AFTER = re.compile(r" ?(?:[x×]|(?:left|in stock|available|reviews?|stars?|k?g|m?l|pcs|for)\b)", re.I)
 _ASIDE_BEFORE = re.compile(
-    r"\b(?:reg(?:ular)?\.?(?: price)?|normally|payments of|\d ?[x×](?: de)?)[\s:]*\Z", re.I
+    r"\b(?:reg(?:ular)?\.?(?: price)?|normally|payments of|\d+ ?[x×](?: de)?)[\s:]*\Z", re.I
 )
 _ASIDE_AFTER = re.compile(r" ?(?:/|per\b|pro\b|a month)", re.I)
 _CURRENT_BEFORE = re.compile(
     r"(?:\b(?:now|jetzt|maintenant|ahora|(?:sale|current|our|special) price)(?: is| only| nur)?|现价)"
     r"[\s:]*\Z",
     re.I,
+)
+_ONLY_A_LABEL = re.compile(
+    r"[\W\d]*(?:price|preis|prix|precio|from|now|ab|[^\W\d]{1,2})?[\W\d]*(?:to[\W\d]*)?", re.I
 )
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料|免费)\W*", re.I)
 
@@ -97,7 +106,14 @@ class _Figure:
             return _Rank.OTHER
         if not self.sign:
             part_of_a_word = before[-1:].isascii() and before[-1:].isalpha()
-            return _Rank.OTHER if part_of_a_word or _COUNT_AFTER.match(text, end) else _Rank.BARE
+            # Among other words, only cents tell a price from `Error 404` or `Model 3000`.
+            around = before.rpartition("\n")[2] + text[end : end + 40].partition("\n")[0]
+            likely = re.search(r"[.,]\d\d$", self.ends[-1]["digits"]) or _ONLY_A_LABEL.fullmatch(around)
+            return (
+                _Rank.BARE
+                if likely and not (part_of_a_word or _COUNT_AFTER.match(text, end))
+                else _Rank.OTHER
+            )
         if _CURRENT_BEFORE.search(before):
             return _Rank.CURRENT
         return _Rank.ASIDE if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end) else _Rank.PLAIN
@@ -152,11 +168,14 @@ def _spelt_out(text: str) -> str:
     text = _RAISED_CENTS.sub(lambda m: f"{SEAM}{unicodedata.normalize('NFKC', m[2])}{m[1]}", text)
     text = unicodedata.normalize("NFKC", re.sub(f"[{SUPERSCRIPTS}]", "", text))
     text = re.sub(r"[^\D0-9]", lambda m: str(int(m[0])), text).replace("٫", ".").replace("٬", "'")
+    text = _COUNT_AS_THOUSANDS.sub("\n", _SPACED_MARK.sub(rf"{SEAM}\1", text))
     text = _SIGN_AS_POINT.sub(rf"\1{SEAM}\2 €", _DASH_CENTS.sub(f"{SEAM}00", text))
     text = _SEAM_CENTS.sub(lambda m: ("," if _has_points(text, m.start()) else ".") + m[1], text)
     if seam := _OPEN_SEAM.search(text):
         seen = text[max(0, seam.start() - 12) : seam.end() + 12].replace(SEAM, "|")
         raise ambiguous(f"the digits of {seen!r} are in separate elements", "select the price alone")
+    if loose := _LOOSE_CENTS.search(text):
+        raise ambiguous(f"{loose[0]!r} may end in cents", "join them with replace, or narrow the selector")
     return text
 
 

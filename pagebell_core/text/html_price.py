@@ -8,7 +8,7 @@ from pagebell_core.text.amounts import MAX_PRICE_TEXT, SEAM, SUPERSCRIPTS
 from pagebell_core.text.html_text import EDGES, UNSEEN, text_of
 from pagebell_core.text.names import names
 
-_OLD = names("old was rrp msrp uvp strike strikethrough struck crossed through compare original previous")
+_OLD = names("old was rrp msrp uvp strike strikethrough struck crossed compare original previous")
 _ABOUT_OTHERS = names("has with no show")
 """`has-old-price` is the class of a box around both prices."""
 _CENTS = names("cents cent fraction decimal decimals")
@@ -17,15 +17,15 @@ _RAISE = str.maketrans("0123456789", SUPERSCRIPTS)
 _ANCESTORS = 4
 
 
-def price_words(match: LexborNode) -> str | None:
-    """None where the element is an old price, or part of one."""
+def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
+    """None where the element is an old price, or part of one. It stops just past `limit` characters."""
     if _is_old(match) or _is_in_old(match):
         return None
     if match.tag in ("meta", "input", "img"):
         return text_of(match)
     parts, length = [" "], 0
     stack: list[LexborNode | str] = [match]
-    while stack and length <= MAX_PRICE_TEXT:
+    while stack and length <= limit:
         node = stack.pop()
         if text := node if isinstance(node, str) else _open(node, stack):
             parts.append(SEAM + text if parts[-1][-1].isdecimal() and text[0].isdecimal() else text)
@@ -72,7 +72,7 @@ def _is_struck(node: LexborNode) -> bool:
 
 
 def _says_old(words: set[str]) -> bool:
-    return bool(words & _OLD) and not words & _ABOUT_OTHERS
+    return (bool(words & _OLD) or {"line", "through"} <= words) and not words & _ABOUT_OTHERS
 
 
 def _classes(node: LexborNode) -> list[set[str]]:

@@ -11,6 +11,8 @@ from pagebell_core.text.trees import HtmlPage, data_blocks
 
 Thing = dict[str, Any]
 
+MAX_VALUE_LENGTH = 300
+
 _WANTED = frozenset(
     ("name", "url", "sku", "price", "lowPrice", "highPrice", "minPrice", "maxPrice", "priceCurrency")
 ) | {"availability", "priceType", "itemCondition"}
@@ -75,7 +77,8 @@ def _add(owner: Thing, name: str, value: object) -> None:
 
 
 def _value(node: LexborNode) -> str:
-    words = price_words(node)
+    words = price_words(node, MAX_VALUE_LENGTH)
     if words is None:
         return ""
-    return node.attrs.get("content") or node.attrs.get("href") or node.attrs.get("value") or words
+    whole = words if len(words) <= MAX_VALUE_LENGTH else ""
+    return node.attrs.get("content") or node.attrs.get("href") or node.attrs.get("value") or whole

@@ -61,7 +61,7 @@ class Catalogue:
         self._place = place
         self._steps = 0
         self._by_id: dict[str, Thing] = {}
-        self._tops = list(self._walk(values, 0))
+        self._tops = [top for value in values for top in self._walk(value, 0)]
         self._by_id = {key: top for top in self._tops if (key := text_at(top, "@id")) and len(top) > 1}
 
     def main_product(self) -> list[Thing]:

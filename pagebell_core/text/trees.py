@@ -1,5 +1,6 @@
 """A page as a tree, for the kinds of watch that need more of it than its text."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from pagebell_core.text.json_text import parse_json
 from pagebell_core.text.selectors import Selector
 
 __all__ = ["HtmlPage", "JsonPage", "XmlPage", "data_blocks", "no_match", "open_tree", "require_text"]
+
+_WRAPPER = re.compile(r"[/*\s]*+<!(?:--|\[CDATA\[)[/*\s]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +55,10 @@ def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:
 
 def _unwrapped(block: str) -> str:
     """Without the comment or CDATA marks that old templates put around a script."""
-    start = min((at for at in (block.find("{"), block.find("[{")) if at >= 0), default=0)
-    return block if block.startswith(("{", "[")) else block[start : block.rfind("}") + 1].lstrip("[")
+    opening = _WRAPPER.match(block)
+    if opening is None:
+        return block
+    return block[opening.end() :].rstrip("/* \r\n").removesuffix("]]>").rstrip("/*-> \r\n\t")
 
 
 def require_text(html: HtmlPage) -> None:

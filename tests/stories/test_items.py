@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from pagebell_core.errors import CheckError
+from pagebell_core.stories import identities, tell
+from tests.text.pages import JSON, TEXT, XML, text_of
+
+JOBS = """<h1>Jobs</h1><ul id=jobs>
+<li data-id=2><p>Today</p><a href=/tag/x>kitchen work, evenings</a><h3><a href="b?utm_source=x">Cook</a></h3>
+<li data-id=1><a href=#>▲</a><p><a href=a>Baker</a></p><p class=ad>Promoted</p>
+</ul><ol><li>Imprint</ol>"""
+A, B = "<https://example.com/shop/a>", "<https://example.com/shop/b>"
+
+
+def jobs(**fields):
+    return text_of(JOBS, **{"items": "#jobs li", "remove": [".ad", "a[href='#']"], **fields}).split("\n")
+
+
+def test_an_item_is_one_line_with_its_title_first_and_its_link():
+    assert jobs() == [f"Baker {A}", f"Cook · Today · kitchen work, evenings {B}"]
+    assert jobs(items="//ul/li") == jobs(items="li", selector="#jobs") == jobs()
+
+
+@pytest.mark.parametrize("key", ["data-id", "@data-id", "li::attr(data-id)", "./@data-id", "xpath:@data-id"])
+def test_keys(key):
+    assert identities("items", "\n".join(jobs(itemKey=key))) == ["1", "2"]
+
+
+def test_an_item_without_the_key_falls_back_on_its_link():
+    assert identities("items", "\n".join(jobs(itemKey="h3"))) == [A[1:-1], "Cook"]
+
+
+def test_filters_work_inside_items_and_leave_links_whole():
+    assert jobs(ignore=["Today", "kitchen.*"], ignoreCase=True) == [f"baker {A}", f"cook {B}"]
+    assert jobs(keepLines="evenings", extract="^C.*") == [""]
+    assert jobs(dropLines="evenings") == [f"Baker {A}"]
+
+
+def test_an_empty_list_is_content():
+    assert text_of("<h1>Jobs</h1><ul></ul>", items="li") == text_of('{"a": []}', JSON, items="$.a") == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "fields", "kind"),
+    [
+        ("<div id=app></div>", "text/html", {}, "blank"),
+        (JOBS, "text/html", {"selector": "#gone"}, "no_match"),
+        (JOBS, "text/html", {"itemKey": "data-sku"}, "no_match"),
+        ("[1]", JSON, {}, "wrong_format"),
+        ("%PDF-1.4", TEXT, {}, "wrong_format"),
+    ],
+)
+def test_failures(body, content_type, fields, kind):
+    with pytest.raises(CheckError) as caught:
+        text_of(body, content_type, items="li", **fields)
+    assert caught.value.kind == kind
+
+
+def test_feeds():
+    rss = """<rss><channel><title>News</title><item><description>&lt;b>Soon&lt;/b></description>
+    <title>One</title><link>a</link><guid>g1</guid><pubDate>today</pubDate></item></channel></rss>"""
+    atom = """<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>One</title><id>g1</id>
+    <link href="a"/><summary>Soon</summary></entry></feed>"""
+    assert text_of(rss, XML, items="item") == text_of(atom, XML, items="//entry") == f"One · Soon {A}"
+    assert text_of(rss, XML, items="item", itemKey="guid") == f"One · Soon {A} ⟦g1⟧"
+    assert text_of(atom, XML, items="entry", itemKey="./id") == f"One · Soon {A} ⟦g1⟧"
+
+
+@pytest.mark.parametrize("fields", [{"items": "$.jobs"}, {"items": "$.jobs[*]", "itemKey": "$.id"}])
+def test_json_items_change_by_path(fields):
+    def listing(pay, views):
+        job = {"id": 7, "title": "Cook", "url": "a", "pay": {"max": pay}, "views": views}
+        return text_of(json.dumps({"jobs": [job]}), JSON, remove="$..views", **fields)
+
+    story = tell("items", listing(10, 1), listing(12, 2))
+    assert (story.headline, story.points[0].link) == ("Cook: pay.max: 10 → 12", A[1:-1])
+
+
+def test_only_web_addresses_become_links():
+    text = text_of("<li><a href='data:text/html,x'>One ⟦2⟧</a>", items="li")
+    assert [(p.text, p.link) for p in tell("items", "", text).points] == [("One [2]", None)]
