@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-from pagebell_core.stories import tell
 
 from notifier.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
 from notifier.provider import Message
@@ -15,6 +14,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert
 from pagebell_core.noise.hint import looks_like_noise
+from pagebell_core.stories import tell
 from pagebell_core.story import Point, Story
 from pagebell_core.text.diff import Diff, diff_lines
 from pagebell_core.text.excerpt import Excerpt, excerpt

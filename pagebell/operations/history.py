@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
-from pagebell_core.stories import tell
-
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.content import load_bytes, load_definition, load_text
+from pagebell_core.stories import tell
 from pagebell_core.story import Story
 from pagebell_core.text.diff import Diff, diff_lines
 

@@ -32,12 +32,14 @@ def test_a_backlog_is_drained_by_hand_with_high_ahead_of_low_and_low_not_starved
 
     fleet.import_tasks(tasks("low") + tasks("high"))
     fleet.run("scheduler", "--max-items", 80, "--batch", 10)
-    assert fleet.run("status", "--json").json()["figures"]["queue_depth"]["value"] == 80
+    assert fleet.run("status", "--json", expect=2).json()["figures"]["queue_depth"]["value"] == 80
     fleet.run("worker", "--max-items", 40, "--concurrency", 4)
     assert len(site.requests()) == 40
     assert 1 <= len(site.requests("/low")) < len(site.requests("/high"))
     fleet.run("saver", "--max-items", 1000)
-    assert fleet.run("status", "--json").json()["figures"]["checks_per_minute"]["value"] == round(40 / 15, 3)
+    assert fleet.run("status", "--json", expect=2).json()["figures"]["checks_per_minute"]["value"] == round(
+        40 / 15, 3
+    )
 
 
 @pytest.mark.browser
