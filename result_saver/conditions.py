@@ -8,6 +8,7 @@ from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.ids import sha256
 from pagebell_core.models.rule import Rule, absolute, pattern_in
 from pagebell_core.models.state import Memory
+from pagebell_core.stories import identities
 from pagebell_core.text.diff import Diff, diff_words
 from pagebell_core.text.normal import normalise
 from pagebell_core.text.numbers import number_in
@@ -40,6 +41,7 @@ class Facts:
     """None unless the verdict is `changed`."""
     memory: Memory
     now: int
+    kind: str = "text"
 
     @cached_property
     def _folded(self) -> str:
@@ -134,11 +136,13 @@ def _about_terms(rule: Rule, facts: Facts) -> Iterator[Answer]:
 
 
 def _about_lines(kind: str, diff: Diff, facts: Facts) -> Answer:
-    """A line that only moved was neither added nor removed."""
-    added, removed = set(diff.added), set(diff.removed)
+    """A line that only moved was neither added nor removed. In a list, lines stand for their items."""
+    added, removed = (
+        set(identities(facts.kind, "\n".join(side))) - {""} for side in (diff.added, diff.removed)
+    )
     lines = removed - added if kind == "removed" else added - removed
     if kind == "new":
-        seen, before = set(facts.memory.lines_seen.split()), set(facts.before.split("\n"))
+        seen, before = set(facts.memory.lines_seen.split()), set(identities(facts.kind, facts.before))
         lines = {line for line in lines - before if line_mark(line) not in seen}
     count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
     return Answer(bool(lines), f"{count} {kind}")

@@ -94,7 +94,7 @@ def _told(
     )
     ruling = apply_rules(
         definition,
-        Facts(evidence.text, reading.text_hash, evidence.before, diff, decision.memory, now),
+        Facts(evidence.text, reading.text_hash, evidence.before, diff, decision.memory, now, definition.kind),
         Event(
             type="page.changed",
             at=now,

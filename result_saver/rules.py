@@ -7,6 +7,7 @@ from pagebell_core.models.alert import TASK_ROUTE, Event, Version
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.rule import Rule
 from pagebell_core.models.state import Memory
+from pagebell_core.stories import identities, is_cosmetic
 from pagebell_core.text.numbers import number_in
 from result_saver.conditions import (
     Answer,
@@ -59,6 +60,8 @@ def _for_the_task(definition: Definition, facts: Facts) -> Answer:
         )
     if definition.when:
         answers.append(answer(definition.when, TASK_ROUTE, facts))
+    if not answers and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
+        return Answer(False, "only the product's name changed")
     return all_of(answers) if answers else Answer(facts.diff is not None, "")
 
 
@@ -90,9 +93,7 @@ def _remember(
         memory,
         words_present=tuple(dict.fromkeys(words + terms)),
         numbers=dict(_numbers(rules, facts, fired, fresh_start)),
-        lines_seen=_lines_seen(memory.lines_seen, facts.text)
-        if any(r.lines == "new" for _, r in rules)
-        else "",
+        lines_seen=_lines_seen(facts) if any(r.lines == "new" for _, r in rules) else "",
         recent=recent if any(rule.not_seen_for for _, rule in rules) else (),
     )
 
@@ -113,7 +114,7 @@ def _numbers(
                 yield key, kept
 
 
-def _lines_seen(seen: str, text: str) -> str:
+def _lines_seen(facts: Facts) -> str:
     """The most recently seen lines come first, and the rest fall off the end."""
-    marks = [line_mark(line) for line in text.split("\n", MAX_LINES_SEEN)[:MAX_LINES_SEEN]]
-    return " ".join(list(dict.fromkeys(marks + seen.split()))[:MAX_LINES_SEEN])
+    marks = [line_mark(line) for line in identities(facts.kind, facts.text)[:MAX_LINES_SEEN]]
+    return " ".join(list(dict.fromkeys(marks + facts.memory.lines_seen.split()))[:MAX_LINES_SEEN])

@@ -20,7 +20,7 @@ Look = Callable[[bool], Awaitable[Page | None]]
 """The page as it is; None while it is busy, unless the argument asks for it now."""
 TextOf = Callable[[Page], Awaitable[str | None]]
 
-_MAY_PASS = ("no_match", "blank", "challenge")
+_MAY_PASS = ("no_match", "no_price", "blank", "challenge")
 
 
 @dataclass(frozen=True, slots=True)

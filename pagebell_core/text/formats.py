@@ -16,7 +16,7 @@ from pagebell_core.text.json_text import parse_json, read_json
 from pagebell_core.text.names import names
 
 _SNIFF_LENGTH = 4096
-_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
+PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c\x1d]")
 _FIRST_TAG = re.compile(
     r"(?:[\s\ufeff]++|<\?.*?>|<!--.*?-->)*+<(?:(!doctype)\s++)?([^\W\d][\w:.-]*+)(?=[\s/>\[]|\Z)",
@@ -26,7 +26,7 @@ _HTML_TAGS = names(
     """html head body title meta link script style div span p a b i em strong h1 h2 h3 h4 h5 h6 ul ol li dl
     table tr main article section header nav form img br pre font center iframe"""
 )
-_SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|div|span|a|p|b|i)(\s[^<>]*)?/>")
+SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|div|span|a|p|b|i)(\s[^<>]*)?/>")
 _UNINFORMATIVE = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
 
 
@@ -34,9 +34,9 @@ def read_content(page: Page, query: Query) -> Content:
     media_type = page.content_type.partition(";")[0].strip().lower()
     # Task documents say `body` for pages of any format.
     other = replace(query, selectors=()) if all(each.is_whole_page for each in query.selectors) else query
-    if _PDF.match(page.body) or ("pdf" in media_type and b"%PDF-" in page.body[:1024]):
+    if PDF.match(page.body) or ("pdf" in media_type and b"%PDF-" in page.body[:1024]):
         return _read_pdf(page.body, other)
-    if _is_binary(page, media_type):
+    if is_binary(page, media_type):
         _refuse_selectors(other, "a binary file")
         return _by_hash(page.body)
     source = decode(page.body, page.content_type)
@@ -45,9 +45,9 @@ def read_content(page: Page, query: Query) -> Content:
     as_it_is = other.output == "source" and not other.selectors and not other.remove
     if not as_it_is and (values := parse_json(source, declared="json" in media_type)):
         return read_json(values, other)
-    markup = _markup_kind(source, media_type, wanted=bool(other.selectors))
+    markup = markup_kind(source, media_type, wanted=bool(other.selectors))
     if markup == "html":
-        return read_html(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
+        return read_html(SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
     if markup == "xml" and not as_it_is:
         from pagebell_core.text.xml_text import read_xml
 
@@ -55,7 +55,7 @@ def read_content(page: Page, query: Query) -> Content:
     return _read_plain(source, media_type, other)
 
 
-def _is_binary(page: Page, media_type: str) -> bool:
+def is_binary(page: Page, media_type: str) -> bool:
     head = page.body[:_SNIFF_LENGTH]
     if not _CONTROL.search(head.decode("latin-1")):
         return (
@@ -69,7 +69,7 @@ def _is_binary(page: Page, media_type: str) -> bool:
     return controls > (1 + len(text) // 50 if textual else 0)
 
 
-def _markup_kind(source: str, media_type: str, wanted: bool) -> Literal["html", "xml"] | None:
+def markup_kind(source: str, media_type: str, wanted: bool) -> Literal["html", "xml"] | None:
     first = _FIRST_TAG.match(source)
     name = first[2].lower() if first else ""
     says_html = media_type in ("text/html", "application/xhtml+xml")

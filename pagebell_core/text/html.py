@@ -25,7 +25,7 @@ _Picks = list[Pick[LexborNode]]
 
 
 def read_html(markup: str, query: Query) -> Content:
-    page = _Page(markup, query)
+    page = HtmlPage(markup, query)
     if is_challenge(page.tree):
         raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
@@ -55,7 +55,7 @@ def _region(picks: _Picks) -> Region[LexborNode]:
     return Region(picks, attrgetter("parent"), attrgetter("mem_id"))
 
 
-class _Page:
+class HtmlPage:
     def __init__(self, markup: str, query: Query) -> None:
         self.tree = _parse(markup)
         assert self.tree.root is not None
@@ -116,7 +116,7 @@ class _Page:
         blocks = self.tree.css('script[type*="json" i]')
         if not blocks:
             raise selector.misfit("HTML without JSON blocks", "use CSS or an XPath")
-        values = [value for block in blocks for value in _values(block.text())]
+        values = [value for block in blocks for value in values_in(block.text())]
         [text] = select_json(values, [selector], self._query.remove)
         return [] if text is None else [Pick(None, text)]
 
@@ -127,7 +127,7 @@ class _Page:
         return Mirror(self.root)
 
 
-def _values(block: str) -> list[object]:
+def values_in(block: str) -> list[object]:
     try:
         return parse_json(block, declared=False) or []
     except CheckError:

@@ -8,7 +8,7 @@ from pagebell_core.text.content import Query
 from pagebell_core.text.item_keys import no_key
 from pagebell_core.text.item_line import ID_NAMES, Item
 from pagebell_core.text.json_path import run_json_path
-from pagebell_core.text.json_text import _REMOVED, _is_removed, _text, select_json
+from pagebell_core.text.json_text import REMOVED, is_removed, select_json, text_of
 from pagebell_core.text.limits import Room
 from pagebell_core.text.picks import resolve
 from pagebell_core.text.selectors import Selector, parse_selector
@@ -24,10 +24,10 @@ def json_items(values: list[Any], query: Query, selector: Selector, key: str | N
     matches = run_json_path(_boxes(values, query), selector.query)
     if query.remove:
         select_json(values, (), query.remove)  # It erases in place.
-    found = [match.obj for match in matches if not _is_removed(match)]
+    found = [match.obj for match in matches if not is_removed(match)]
     # `$.jobs` means the jobs, but a lone match of `$.rows[*]` is one row.
     if len(found) == 1 and isinstance(found[0], list) and not re.search(r"[*?:]|\.\.", selector.query):
-        found = [value for value in found[0] if value is not _REMOVED]
+        found = [value for value in found[0] if value is not REMOVED]
     keys = _keys(found, key) if key and found else [_member(value, ID_NAMES) for value in found]
     room = Room()
     return [_item(value, each, query.url, room) for value, each in zip(found, keys, strict=True)]
@@ -49,7 +49,7 @@ def _keys(values: list[Any], key: str) -> list[str]:
         keys = [_member(value, (key, key.removeprefix("@"))) for value in values]
     elif (selector := parse_selector(key)).language == "json":
         matches = reversed(run_json_path(values, selector.query))
-        first = {id(match.root): _text([match.obj], Room()) for match in matches if not _is_removed(match)}
+        first = {id(match.root): text_of([match.obj], Room()) for match in matches if not is_removed(match)}
         keys = [first.get(id(value), "") for value in values]
     else:
         raise selector.misfit("the items of JSON", "use a member's name, or a JSONPath such as $.id")
@@ -65,7 +65,7 @@ def _member(value: Any, names: tuple[str, ...]) -> str:
 
 def _item(value: Any, key: str, url: str, room: Room) -> Item:
     address = _member(value, _LINK_NAMES)
-    text = _text([value], room)
+    text = text_of([value], room)
     return Item(
         text if isinstance(value, str) else _LINE_BREAK.sub(" ", text),
         room.take(resolve(url, address)) if address else "",

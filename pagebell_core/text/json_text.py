@@ -16,7 +16,7 @@ _GUARD = re.compile(r"\s*(?:\)\]\}',?|while\(1\);|for ?\(;;\);)?\s*")
 """What some APIs put first, so that no other site can run their answer as a script."""
 _SURE_START = re.compile(r'(?:\[\s*+)*+\{\s*+"|\[\s*+["\[]')
 _UNFINISHED_TOKEN = re.compile(r"(?:t|tr|tru|f|fa|fal|fals|n|nu|nul|[-.eE+]{1,2}|\\?u[0-9a-fA-F]{0,4})?\s*")
-_REMOVED = object()
+REMOVED = object()
 
 
 class _Number(float):
@@ -85,12 +85,12 @@ def select_json(
     unwanted = [match for rule in remove if rule.language == "json" for match in _matches(values, rule)]
     for match in unwanted:
         if match.parent is not None and _holds(match.parent.obj, match.parts[-1]):
-            match.parent.obj[match.parts[-1]] = _REMOVED
+            match.parent.obj[match.parts[-1]] = REMOVED
     room = Room()
     if not selectors:
-        return [_text(values, room)]
+        return [text_of(values, room)]
     return [
-        _text([m.obj for m in matches if not _is_removed(m)], room) if matches else None for matches in found
+        text_of([m.obj for m in matches if not is_removed(m)], room) if matches else None for matches in found
     ]
 
 
@@ -105,15 +105,15 @@ def _holds(container: Any, key: Any) -> bool:
     return key in container if isinstance(container, dict) else isinstance(key, int)
 
 
-def _is_removed(match: Any) -> bool:
+def is_removed(match: Any) -> bool:
     while (parent := match.parent) is not None:
-        if _holds(parent.obj, match.parts[-1]) and parent.obj[match.parts[-1]] is _REMOVED:
+        if _holds(parent.obj, match.parts[-1]) and parent.obj[match.parts[-1]] is REMOVED:
             return True
         match = parent
     return False
 
 
-def _text(values: list[Any], room: Room) -> str:
+def text_of(values: list[Any], room: Room) -> str:
     return "\n".join(
         room.take(value) if isinstance(value, str) else _pretty(value, "\n", room) for value in values
     )
@@ -134,11 +134,11 @@ def _pretty(value: Any, newline: str, room: Room) -> str:
         members = [
             room.take(f"{inner}{encode_basestring(key)}: ") + _pretty(member, inner, room)
             for key, member in value.items()
-            if member is not _REMOVED
+            if member is not REMOVED
         ]
     else:
         opening, closing = "[]"
         members = [
-            room.take(inner) + _pretty(member, inner, room) for member in value if member is not _REMOVED
+            room.take(inner) + _pretty(member, inner, room) for member in value if member is not REMOVED
         ]
     return f"{opening}{','.join(members)}{newline if members else ''}{closing}"

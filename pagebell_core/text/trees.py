@@ -9,9 +9,8 @@ from pagebell_core.models.check import Page
 from pagebell_core.text.challenge import is_challenge
 from pagebell_core.text.content import Query
 from pagebell_core.text.decoding import decode
-from pagebell_core.text.formats import _PDF, _SELF_CLOSED, _is_binary, _markup_kind
-from pagebell_core.text.html import _Page as HtmlPage
-from pagebell_core.text.html import _values as values_in
+from pagebell_core.text.formats import PDF, SELF_CLOSED, is_binary, markup_kind
+from pagebell_core.text.html import HtmlPage, values_in
 from pagebell_core.text.html_text import pieces
 from pagebell_core.text.json_text import parse_json
 from pagebell_core.text.selectors import Selector
@@ -34,15 +33,15 @@ class XmlPage:
 def open_tree(page: Page, query: Query) -> HtmlPage | JsonPage | XmlPage | None:
     """None for the formats without a tree: PDF, plain text and binaries."""
     media_type = page.content_type.partition(";")[0].strip().lower()
-    if _PDF.match(page.body) or _is_binary(page, media_type):
+    if PDF.match(page.body) or is_binary(page, media_type):
         return None
     source = decode(page.body, page.content_type)
     if values := parse_json(source, declared="json" in media_type):
         return JsonPage(values)
-    markup = _markup_kind(source, media_type, wanted=True)
+    markup = markup_kind(source, media_type, wanted=True)
     if markup != "html":
         return XmlPage(source) if markup else None
-    html = HtmlPage(_SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
+    html = HtmlPage(SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
     if is_challenge(html.tree):
         raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
     return html

@@ -6,7 +6,7 @@ from pagebell_core.text.item_line import Item, title_first
 from pagebell_core.text.picks import Pick, resolve
 from pagebell_core.text.selectors import Selector
 from pagebell_core.text.trees import no_match
-from pagebell_core.text.xml_text import _FEEDS, _erase, _find, _free_names, _region, _Writer
+from pagebell_core.text.xml_text import FEEDS, Writer, erase_nodes, find_nodes, free_names, region_of
 from pagebell_core.text.xml_tree import Element, local_name, parse_xml
 
 _Picks = list[Pick[Element]]
@@ -14,25 +14,27 @@ _Picks = list[Pick[Element]]
 
 def xml_items(source: str, query: Query, selector: Selector, key: str | None) -> list[Item]:
     root = parse_xml(source)
-    namespaces = _free_names(root)
-    picks = _find(root, selector, namespaces)
+    namespaces = free_names(root)
+    picks = find_nodes(root, selector, namespaces)
     if query.selectors:
-        boxes = _region([pick for box in query.selectors for pick in _require(root, box, namespaces)])
+        boxes = region_of([pick for box in query.selectors for pick in _require(root, box, namespaces)])
         picks = [pick for pick in picks if pick.node in boxes]
-    picks = _region(picks).distinct(picks)
-    feed = local_name(root) in _FEEDS
-    writer = _Writer(query, feed)
+    picks = region_of(picks).distinct(picks)
+    feed = local_name(root) in FEEDS
+    writer = Writer(query, feed)
     found = _keys(root, picks, key, namespaces) if key and picks else {}
     keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
-    unwanted = [p for rule in query.remove if rule.language != "json" for p in _find(root, rule, namespaces)]
-    gone = _region(unwanted)
+    unwanted = [
+        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+    ]
+    gone = region_of(unwanted)
     kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
-    _erase(gone.outermost(), unwanted)
+    erase_nodes(gone.outermost(), unwanted)
     return [_item(pick, writer, feed, query.url)._replace(key=key) for pick, key in kept]
 
 
 def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _Picks:
-    if not (found := _find(root, selector, namespaces)):
+    if not (found := find_nodes(root, selector, namespaces)):
         raise no_match(selector)
     return found
 
@@ -42,7 +44,7 @@ def _keys(root: Element, items: _Picks, key: str, namespaces: dict[str, str]) ->
     for selector in key_selectors(key):
         for node in nodes:
             node.set(ITEM_MARK, "1")
-        picks = _find(root, selector, namespaces)
+        picks = find_nodes(root, selector, namespaces)
         for node in nodes:
             node.attrib.pop(ITEM_MARK, "")
         if first := first_in_each(items, picks, Element.getparent, lambda element: element):
@@ -54,7 +56,7 @@ def _own_text(element: Element | None) -> str:
     return "" if element is None else "".join(map(str, element.itertext())) or element.get("href") or ""
 
 
-def _item(pick: Pick[Element], writer: _Writer, feed: bool, url: str) -> Item:
+def _item(pick: Pick[Element], writer: Writer, feed: bool, url: str) -> Item:
     node = pick.node
     if node is None or pick.value is not None:
         return Item(writer.source(pick))

@@ -12,7 +12,7 @@ from pagebell_core.text.selectors import Selector
 from pagebell_core.text.xml_tree import Element, local_name, parse_xml
 from pagebell_core.text.xpath import run_xpath
 
-_FEEDS = frozenset(("rss", "feed", "RDF"))
+FEEDS = frozenset(("rss", "feed", "RDF"))
 _FEED_SECTIONS = frozenset(("channel", "item", "entry", "group"))
 _FEED_HTML = frozenset(("description", "encoded", "summary", "content"))
 _FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
@@ -21,13 +21,15 @@ _FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
 
 def read_xml(source: str, query: Query) -> Content:
     root = parse_xml(source)
-    namespaces = _free_names(root) if query.selectors or query.remove else {}
-    found = [_find(root, selector, namespaces) for selector in query.selectors] or [[Pick(root)]]
-    unwanted = [p for rule in query.remove if rule.language != "json" for p in _find(root, rule, namespaces)]
-    gone = _region(unwanted)
-    kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
-    _erase(gone.outermost(), unwanted)
-    writer = _Writer(query, feed=local_name(root) in _FEEDS)
+    namespaces = free_names(root) if query.selectors or query.remove else {}
+    found = [find_nodes(root, selector, namespaces) for selector in query.selectors] or [[Pick(root)]]
+    unwanted = [
+        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+    ]
+    gone = region_of(unwanted)
+    kept = [[pick for pick in region_of(picks).distinct(picks) if pick.node not in gone] for picks in found]
+    erase_nodes(gone.outermost(), unwanted)
+    writer = Writer(query, feed=local_name(root) in FEEDS)
     texts = [
         "\n".join(map(writer.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
     ]
@@ -35,7 +37,7 @@ def read_xml(source: str, query: Query) -> Content:
     return Content(texts, markup)
 
 
-def _free_names(root: Element) -> dict[str, str]:
+def free_names(root: Element) -> dict[str, str]:
     """Lets `//entry` match in a default namespace, and returns the prefixes that the page declares."""
     namespaces: dict[str, str] = {}
     for element in root.iter(etree.Element):
@@ -48,7 +50,7 @@ def _free_names(root: Element) -> dict[str, str]:
     return namespaces | {prefix: uri for prefix, uri in root.nsmap.items() if prefix and uri}
 
 
-def _find(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[Pick[Element]]:
+def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[Pick[Element]]:
     if selector.language == "json":
         raise selector.misfit("XML", "use CSS or an XPath")
     if selector.language == "xpath":
@@ -68,11 +70,11 @@ def _find(root: Element, selector: Selector, namespaces: dict[str, str]) -> list
     ]
 
 
-def _region(picks: list[Pick[Element]]) -> Region[Element]:
+def region_of(picks: list[Pick[Element]]) -> Region[Element]:
     return Region(picks, Element.getparent, lambda element: element)
 
 
-def _erase(elements: list[Element], picks: list[Pick[Element]]) -> None:
+def erase_nodes(elements: list[Element], picks: list[Pick[Element]]) -> None:
     for pick in picks:
         if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrib:
             del pick.node.attrib[pick.attribute]
@@ -82,7 +84,7 @@ def _erase(elements: list[Element], picks: list[Pick[Element]]) -> None:
         etree.strip_elements(elements[0].getroottree(), "pagebell-removed", with_tail=False)
 
 
-class _Writer:
+class Writer:
     def __init__(self, query: Query, feed: bool) -> None:
         self._query = query
         self._feed = feed

@@ -150,3 +150,19 @@ def test_a_bad_rule_is_refused_by_name(fields, named):
 )
 def test_numbers_as_people_write_them(text, decimal, value):
     assert number_in(text, None, decimal) == value
+
+
+async def test_an_edited_item_is_not_a_new_one(bench):
+    await bench.add(items="li", when={"lines": "new"})
+    item = "<li><a href='http://shop.test/{}'>{}</a></li>".format
+    rows = [await bench.check(page) for page in (item(1, "Cook"), item(1, "Chef"), item(2, "Chef"))]
+    assert [alert.check_id for alert in await bench.alerts()] == [rows[2].id]
+
+
+async def test_a_renamed_product_is_a_quiet_change(bench):
+    await bench.add(price=True)
+    offer = {"@type": "Offer", "price": 5, "priceCurrency": "EUR"}
+    for name in ("Lamp", "Desk lamp"):
+        product = json.dumps({"@type": "Product", "name": name, "offers": offer})
+        row = await bench.check(f'<script type="application/ld+json">{product}</script><h1>Shop</h1>')
+    assert (row.verdict, "no alert" in row.reason, await bench.alerts()) == ("changed", True, [])
