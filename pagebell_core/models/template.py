@@ -33,16 +33,16 @@ def require_template(source: str) -> str:
 
 
 def _problem(node: "Node") -> str | None:
-    from jinja2 import defaults, nodes
+    from jinja2 import filters, nodes, tests
 
     match node:
         case nodes.Include() | nodes.Extends() | nodes.Import() | nodes.FromImport():
             return "a template cannot load other templates"
         case nodes.Filter(name="safe") | nodes.EvalContextModifier():
             return "page text is always escaped; remove `safe` and `autoescape`"
-        case nodes.Filter(name=name) if name not in defaults.DEFAULT_FILTERS:
+        case nodes.Filter(name=name) if name not in filters.FILTERS:
             return f"there is no filter named {name!r}"
-        case nodes.Test(name=name) if name not in defaults.DEFAULT_TESTS:
+        case nodes.Test(name=name) if name not in tests.TESTS:
             return f"there is no test named {name!r}"
         case nodes.Getattr(attr=name) if name.startswith("__"):
             return f"the attribute {name!r} is off limits"
