@@ -12,7 +12,7 @@ from notifier.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_
 from notifier.provider import Message
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
-from pagebell_core.models.alert import Alert
+from pagebell_core.models.alert import Alert, Event
 from pagebell_core.noise.hint import looks_like_noise
 from pagebell_core.stories import tell
 from pagebell_core.story import Point, Story
@@ -61,12 +61,7 @@ def digest_part(alert: Alert, previous: str, current: str, parts: int) -> Part:
     diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
     story = tell(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
-        news = (
-            event.reason if event.words else story.headline if story else diff.summary() or "the look changed"
-        )
-        alert = replace(
-            alert, event=replace(event, reason=f"{news}, as the net result of {event.changes} changes")
-        )
+        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, story)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
     points = (
@@ -88,6 +83,16 @@ def digest_part(alert: Alert, previous: str, current: str, parts: int) -> Part:
         payload=build_payload(alert, Texts(previous, current, diff, story), (MAX_BODY_BYTES - 1024) // parts),
         noisy=bool(noisy) and not event.replay,
     )
+
+
+def _net_reason(event: Event, diff: Diff, story: Story | None) -> str:
+    net = f"as the net result of {event.changes} changes"
+    if event.words:
+        return f"{event.reason}, {net}"
+    reason = f"{story.headline if story else diff.summary() or 'the look changed'}, {net}"
+    # Where the rule kept the last change quiet, the net diff may no longer show why there is an alert.
+    overtaken = event.current and event.current.finish_time > event.at
+    return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
 
 
 def render_digest(alert: Alert, parts: Sequence[Part], total: int) -> Message:

@@ -53,7 +53,10 @@ class Audience:
         change: tuple[Version, Version] | None = None,
     ) -> TaskState:
         """The state with an alert for each event and each target that it is meant for."""
-        state, undone = follow(state, *change) if change and state.held else (state, set())
+        undone: set[str] = set()
+        if change and state.held:
+            rules = {target.key: target.when or task.when for target in self.targets(task)}
+            state, undone = follow(state, *change, rules)
         label = TaskLabel(
             key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
         )

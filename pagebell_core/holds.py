@@ -4,11 +4,12 @@ While it waits, later changes merge into it. Merging and releasing are writes of
 can neither lose a held alert nor send it twice. No I/O and no clock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pagebell_core.clock import SECOND
 from pagebell_core.models.alert import Alert, Version
+from pagebell_core.models.rule import Rule
 from pagebell_core.models.state import Held, TaskState
 from pagebell_core.models.task import WatchTask
 from pagebell_core.models.timing import OFF, next_time_of_day
@@ -21,16 +22,12 @@ MAX_HELD = 1000
 
 def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
     """Commit the alert: for sending now, or held."""
-    target = alert.target
     if (index := _continued_by(state.held, alert)) is not None:
         return replace(
             state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
         )
-    debounce = task.extra.alert_debounce if target.debounce is None else target.debounce
-    if alert.event.current is None:  # That a task fails or recovers is no change.
-        debounce = 0
-    earliest = max(now, state.calm_until.get(target.key, 0)) if debounce else now
-    held = _timed(Held(alert=alert, earliest=earliest, release_at=0, debounce=debounce), task, now)
+    earliest = max(now, state.calm_until.get(alert.target.key, 0))
+    held = _timed(Held(alert=alert, earliest=earliest, release_at=0), task, now)
     # A target gets its alerts in order, so this one takes along whatever would else come after it.
     ahead = [
         replace(each, earliest=min(each.earliest, earliest), release_at=min(each.release_at, held.release_at))
@@ -41,26 +38,41 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
     return release(replace(state, held=(*ahead, held)), now)
 
 
-def follow(state: TaskState, previous: Version, current: Version) -> tuple[TaskState, set[str]]:
-    """Bring held changes up to date with a new one, whether or not that one alerts.
+def follow(
+    state: TaskState, previous: Version, current: Version, rules: Mapping[str, Rule | None]
+) -> tuple[TaskState, set[str]]:
+    """Bring the held changes up to date with a new one, whether or not that one alerts.
 
+    `rules` has the rule of each target that the task still has.
     Also returns the threads for which the page has gone back, so that there is nothing to tell.
     """
     held, undone = [], set()
+    # Only a target's last alert grows. One before it would tell the new change a second time.
+    last = {each.alert.thread: each for each in state.held if each.alert.target.key in rules}
     for each in state.held:
         event = each.alert.event
-        if event.current and event.current.content == previous.content:
-            if event.previous and event.previous.content == current.content:
+        grows = last.get(each.alert.thread) is each
+        if grows and event.current and event.current.content == previous.content:
+            rule = rules[each.alert.target.key]
+            if not event.previous or event.previous.content != current.content:
+                event = replace(event, current=current, changes=event.changes + 1)
+            elif not (rule and rule.tells_once):  # Such a rule would be silent if the text came again.
                 undone.add(each.alert.thread)
                 continue
-            event = replace(event, current=current, changes=event.changes + 1)
         held.append(replace(each, alert=replace(each.alert, event=event)))
     return replace(state, held=tuple(held)), undone
 
 
 def retime(state: TaskState, task: WatchTask, now: int) -> TaskState:
-    """Apply the task's present snooze and hours to what is held."""
-    return replace(state, held=tuple(_timed(each, task, now) for each in state.held))
+    """Apply the present settings of the task and its targets to what is held."""
+    if not state.held:
+        return state
+    targets = {single.key: single for target in reversed(task.notify) for single in target.split()}
+    held = []
+    for each in state.held:
+        target = targets.get(each.alert.target.key, each.alert.target)
+        held.append(_timed(replace(each, alert=replace(each.alert, target=target)), task, now))
+    return replace(state, held=tuple(held))
 
 
 def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
@@ -102,8 +114,16 @@ def _merged(held: Held, alert: Alert) -> Held:
     return replace(held, alert=replace(alert, event=event))
 
 
+def _debounce(alert: Alert, task: WatchTask) -> int:
+    if alert.event.current is None:  # That a task fails or recovers is no change.
+        return 0
+    return task.extra.alert_debounce if alert.target.debounce is None else alert.target.debounce
+
+
 def _timed(held: Held, task: WatchTask, now: int) -> Held:
-    target = held.alert.target
+    target, debounce = held.alert.target, _debounce(held.alert, task)
+    # The period may have begun under a longer debounce than today's.
+    held = replace(held, debounce=debounce, earliest=min(held.earliest, now + debounce))
     time = max(held.earliest, task.snooze_end)
     if (digest := target.digest or task.digest or OFF) != OFF:
         return replace(held, release_at=next_time_of_day(digest, task.timezone, time), digested=True)

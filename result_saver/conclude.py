@@ -27,7 +27,9 @@ def awaited(state: TaskState, result: Result) -> Pending | None:
     pending, ticket = state.pending, result.ticket
     if pending is None or (pending.id, pending.sequence) != (ticket.check_id, ticket.sequence):
         return None
-    return pending if ticket.attempt == pending.attempt or isinstance(result.outcome, Reading) else None
+    # An earlier try's text will do, unless it may be the very one that this round is to confirm.
+    will_do = isinstance(result.outcome, Reading) and not pending.put_off
+    return pending if ticket.attempt == pending.attempt or will_do else None
 
 
 def why_superseded(task: WatchTask | InvalidInputError | None, pending: Pending) -> str | None:
@@ -109,7 +111,8 @@ def conclude(
     current = Version(text_hash=row.text_hash or "", finish_time=now, picture_hash=picture_hash)
     change = (decision.previous, current) if decision.previous else None
     addressed = audience.address(state, task, pending, decision.events, change)
-    row = replace(row, reason="; ".join([row.reason, *_remarks(pending, decision, state, addressed)]))
+    remarks = _remarks(pending, task, decision, state, addressed)
+    row = replace(row, reason="; ".join([row.reason, *remarks]))
     next_time = state.next_time
     # Times that passed while this check waited in a queue are covered by it.
     if next_time is not None and next_time <= result.started_at:
@@ -124,7 +127,9 @@ def conclude(
     )
 
 
-def _remarks(pending: Pending, decision: Decision, before: TaskState, after: TaskState) -> Iterator[str]:
+def _remarks(
+    pending: Pending, task: WatchTask, decision: Decision, before: TaskState, after: TaskState
+) -> Iterator[str]:
     """What became of the check's news, beyond what the rules say."""
     if pending.confirming and decision.verdict in ("changed", "unchanged"):
         yield (
@@ -138,7 +143,7 @@ def _remarks(pending: Pending, decision: Decision, before: TaskState, after: Tas
         yield f"held until {to_iso(min(held))}"
     elif len(after.held) < len(before.held) and len(after.alerts) == len(before.alerts):
         yield "no alert, because the page went back before the held change was sent"
-    elif not sent and any(event.current for event in decision.events):
+    elif not sent and not task.notify and any(event.current for event in decision.events):
         yield "no alert, because no target is set"
 
 

@@ -42,6 +42,7 @@ class Facts:
     memory: Memory
     now: int
     kind: str = "text"
+    picture_hash: str | None = None
 
     @cached_property
     def _folded(self) -> str:
@@ -161,7 +162,10 @@ def _about_size(amount: str, diff: Diff, before: str) -> Answer:
 
 def _about_flapping(period: int, facts: Facts) -> Answer:
     for version in facts.memory.recent:
-        if version.text_hash == facts.text_hash and facts.now - version.finish_time < period:
+        if (
+            version.content == (facts.text_hash, facts.picture_hash)
+            and facts.now - version.finish_time < period
+        ):
             return Answer(
                 False, f"the page had this text {format_duration(facts.now - version.finish_time)} ago"
             )

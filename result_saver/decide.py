@@ -92,9 +92,19 @@ def _told(
     current = Version(
         text_hash=reading.text_hash, finish_time=now, picture_hash=look.picture_hash if look else None
     )
+    facts = Facts(
+        evidence.text,
+        reading.text_hash,
+        evidence.before,
+        diff,
+        decision.memory,
+        now,
+        definition.kind,
+        current.picture_hash,
+    )
     ruling = apply_rules(
         definition,
-        Facts(evidence.text, reading.text_hash, evidence.before, diff, decision.memory, now, definition.kind),
+        facts,
         Event(
             type="page.changed",
             at=now,

@@ -116,5 +116,8 @@ def _numbers(
 
 def _lines_seen(facts: Facts) -> str:
     """The most recently seen lines come first, and the rest fall off the end."""
-    marks = [line_mark(line) for line in identities(facts.kind, facts.text)[:MAX_LINES_SEEN]]
+    lines = [*identities(facts.kind, facts.text)]
+    if facts.before and not facts.memory.lines_seen:  # The rule is new, and the baseline was seen too.
+        lines += identities(facts.kind, facts.before)
+    marks = [line_mark(line) for line in lines[:MAX_LINES_SEEN]]
     return " ".join(list(dict.fromkeys(marks + facts.memory.lines_seen.split()))[:MAX_LINES_SEEN])

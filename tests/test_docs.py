@@ -8,6 +8,7 @@ from typer.main import get_command
 
 from pagebell.cli.main import app
 from pagebell.operations.status import GAUGES
+from pagebell_core.models.task import Extra, WatchTask
 from pagebell_core.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +41,12 @@ def test_the_settings_page_names_every_command():
         row = " ".join(line for line in lines if re.search(rf"`pagebell {name}[ `]", line))
         assert row, name
         assert [verb for verb in getattr(command, "commands", ()) if f"{verb}`" not in row] == []
+
+
+def test_the_tasks_page_names_every_field():
+    names = [field.alias for field in WatchTask.model_fields.values() if field.alias != "extra"]
+    names += [f"extra.{field.alias}" for field in Extra.model_fields.values()]
+    assert [name for name in names if f"`{name}`" not in prose(ROOT / "docs/tasks.md")] == []
 
 
 def test_the_runbook_names_every_figure():

@@ -84,6 +84,8 @@ def _details(message: Message) -> str:
         for line in diff.get(side, [])[:SPOKEN_LINES]
         if line not in message.subject
     ]
+    for event in payload.get("events", []):
+        lines.append(f"{event['task']['alias'] or event['task']['pageURL']}: {event['reason']}.")
     return "\n".join(["The template failed."] * ("templateError" in payload) + lines)
 
 

@@ -62,6 +62,10 @@ def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> I
         yield "the owner has no mail address; set extra.alertTarget, or a userId that has one"
     if not targets:
         yield ALERTS_NOBODY
+    used = {target.key: target for target in targets}
+    for single in (single for target in task.notify for single in target.split()):
+        if single.when != used[single.key].when:
+            yield f"{single.label} is listed twice, and only its first rule counts; join the rules with any"
     if not settings.smtp and any(target.provider == EMAIL for target in targets):
         yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
     for target in targets:

@@ -100,6 +100,11 @@ class Rule(Section):
         return (self.below, self.above, self.moves, self.rises, self.falls) != (None,) * 5
 
     @property
+    def tells_once(self) -> bool:
+        """Whether it keeps quiet about a text because it has seen it before."""
+        return any(part.lines == "new" or part.not_seen_for for part in self.walk())
+
+    @property
     def route(self) -> str:
         """Names the targets that share this rule."""
         return sha256(self.model_dump_json(exclude_defaults=True).encode())[:12]

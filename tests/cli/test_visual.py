@@ -46,5 +46,19 @@ def test_only_a_change_past_the_tolerance_and_outside_the_masks_alerts_with_its_
     assert [row["verdict"] for row in cli.json("replay", "n")] == ["baseline", "unchanged", "changed"]
 
 
+def test_each_new_look_passes_a_rule_against_flapping_and_is_told_everywhere(cli, site):
+    cli.set(browser=find_browser(None), notify=site.url("/hook"))
+    site.serve("/hook", "")
+    site.serve("/", chart())
+    cli("add", site.url(), "--name", "n", "--visual", "--when", "notSeenFor=1h")
+    for bar in (200, 300, 200):
+        site.serve("/", chart(bar))
+        cli("check", "n")
+    first, second = [request.json()["reason"] for request in site.requests("/hook")]
+    for told in (first, second, cli("diff", "n").out, cli("replay", "n").out):
+        assert "of the picture changed" in " ".join(told.split())
+    assert [row["alerts"] for row in cli.json("replay", "n")] == [False, True, True, False]
+
+
 def test_a_visual_task_cannot_use_plain_http(cli, site):
     assert "visual needs the browser" in cli("add", site.url(), "--visual", "--engine", "http", expect=1).err

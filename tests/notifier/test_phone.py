@@ -74,3 +74,10 @@ async def test_an_untrusted_task_cannot_call_at_the_operators_cost(twilio):
     async with open_courier(Settings(**twilio.settings), lambda: NOW) as courier:
         [entry] = await courier.deliver([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
     assert (entry.status, twilio.calls) == ("dead", [])
+
+
+async def test_a_digest_names_its_tasks_and_their_news(twilio):
+    alert = make_alert(NUMBER)
+    async with open_courier(Settings(**twilio.settings), lambda: NOW) as sender:
+        await sender.deliver([OutboxEntry(alert=alert, bundled=True)])
+    assert f"Coffee: {alert.event.reason}." in twilio.calls[0][1][0].text

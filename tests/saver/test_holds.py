@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from notifier.render import render
 from notifier.service import send_alerts
 from pagebell.operations.tasks import remove_task
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, to_iso
@@ -116,3 +117,50 @@ async def test_however_changes_fall_the_alerts_chain_up_to_the_last_text(bench, 
     assert 3 < len(alerts) < 30
     assert [old for old, _ in alerts] + [pages[-1]] == ["a"] + [new for _, new in alerts]
     assert all(old != new for old, new in alerts)
+
+
+@pytest.mark.parametrize(("last", "rest"), [("d", ["bd"]), ("a", ["ba"]), ("b", [])])
+async def test_a_held_failure_between_two_changes_repeats_neither(bench, last, rest):
+    await bench.add(cronSyntax=YEARLY, quietHours="00:00-07:00")
+    await see(bench, *"ab", *[NOT_FOUND] * 3, "c", last)
+    assert await told(bench, 7 * HOUR) == ["ab", "--", "--", *rest]
+
+
+async def test_a_removed_target_learns_of_no_later_change(bench):
+    await bench.add(cronSyntax=YEARLY, quietHours="00:00-07:00")
+    await see(bench, *"ab")
+    await bench.edit(notify=[f"{HOOK}/other"])
+    await see(bench, "c")
+    assert await told(bench, 7 * HOUR) == ["ab", "bc"]
+
+
+@pytest.mark.parametrize(
+    ("holding", "edit"),
+    [
+        ({"extra": {"alertDebounce": "1d"}}, {"extra": {}}),
+        ({"extra": {"alertDebounce": "1d"}}, {"extra": {"alertDebounce": "1m"}}),
+        ({"notify": [{"url": HOOK, "debounce": "1d"}]}, {"notify": [{"url": HOOK}]}),
+        ({"notify": [{"url": HOOK, "digest": "08:00"}]}, {"notify": [{"url": HOOK}]}),
+    ],
+)
+async def test_an_edit_that_ends_a_hold_applies_to_what_is_held(bench, holding, edit):
+    await bench.add(cronSyntax=YEARLY, **holding)
+    await see(bench, *"abc")
+    await bench.edit(**edit)
+    await bench.poll()
+    assert (await told(bench, MINUTE))[-1].endswith("c")
+
+
+async def test_a_held_alert_still_says_why_when_the_page_has_moved_on(bench):
+    await bench.add(cronSyntax=YEARLY, quietHours="00:00-07:00", when={"below": 100})
+    await see(bench, "120", "90", "130")
+    await told(bench, 7 * HOUR)
+    [alert] = await bench.alerts()
+    assert "90 is below 100" in render(alert, "120", "130").payload["reason"]
+
+
+@pytest.mark.parametrize("rule", [{"lines": "new"}, {"notSeenFor": "1d"}])
+async def test_going_back_does_not_cancel_what_a_rule_tells_only_once(bench, rule):
+    await bench.add(cronSyntax=YEARLY, quietHours="00:00-07:00", when=rule)
+    await see(bench, *"abab")
+    assert await told(bench, 7 * HOUR) == ["ab"]
