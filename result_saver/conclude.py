@@ -1,6 +1,6 @@
 """How a result ends its task's pending check, or sends it round again. No I/O and no clock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pagebell_core.audience import Audience
@@ -11,7 +11,7 @@ from pagebell_core.ids import sha256
 from pagebell_core.models.alert import Version
 from pagebell_core.models.check import DEFERRED, Failure, Reading, Result
 from pagebell_core.models.history import HistoryRow, clip
-from pagebell_core.models.state import Outcome, Pending, TaskState
+from pagebell_core.models.state import Held, Memory, Outcome, Pending, TaskState
 from pagebell_core.models.task import WatchTask
 from pagebell_core.store.content import blob_of
 from pagebell_core.store.ports import Blob
@@ -119,11 +119,25 @@ def conclude(
         next_time = task.schedule.next_after(result.started_at)
     return replace(
         addressed.finish(row),
-        memory=decision.memory,
+        memory=_without_untold(decision.memory, state.held, current) if change else decision.memory,
         next_time=next_time,
         stored=state.stored + bool(row.hashes),
         outcome=Outcome(verdict=row.verdict, reason=row.reason, at=now),
         changed_at=now if decision.verdict == "changed" else state.changed_at,
+    )
+
+
+def _without_untold(memory: Memory, held: Sequence[Held], current: Version) -> Memory:
+    """Where the page has gone back before a held alert went out, moves count from the page as it is again."""
+    events = [each.alert.event for each in held]
+    undone = {
+        route
+        for e in events
+        if e.previous and e.previous.content == current.content
+        for route in e.routes or ()
+    }
+    return replace(
+        memory, numbers={k: v for k, v in memory.numbers.items() if k.partition("/")[0] not in undone}
     )
 
 

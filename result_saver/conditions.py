@@ -69,7 +69,7 @@ def line_mark(line: str) -> str:
 
 
 def number_key(route: str, rule: Rule) -> str:
-    return line_mark(f"{route}/{rule.decimal}/{rule.number}")
+    return f"{route}/{line_mark(f'{rule.decimal}/{rule.number}')}"
 
 
 def all_of(answers: Sequence[Answer]) -> Answer:

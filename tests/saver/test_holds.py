@@ -164,3 +164,9 @@ async def test_going_back_does_not_cancel_what_a_rule_tells_only_once(bench, rul
     await bench.add(cronSyntax=YEARLY, quietHours="00:00-07:00", when=rule)
     await see(bench, *"abab")
     assert await told(bench, 7 * HOUR) == ["ab"]
+
+
+async def test_a_move_that_was_never_told_is_not_what_the_next_one_is_measured_from(bench):
+    await bench.add(cronSyntax=YEARLY, when={"falls": "10%"}, quietHours="00:00-01:00")
+    await see(bench, "100", "80", "100", "85")
+    assert await told(bench, HOUR) == ["10085"]
