@@ -1,7 +1,6 @@
 """`remove` selectors for the blocks that rotate: adverts, quotes, tips, related links."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,15 +9,15 @@ from itertools import pairwise
 from pagebell_core.noise import vocabulary
 from pagebell_core.noise.facts import may_matter
 from pagebell_core.noise.outline import Part
-from pagebell_core.noise.proposal import Proposal, examples_of
-from pagebell_core.noise.samples import count_changes
+from pagebell_core.noise.pools import longest_stays, quotes_fixed_prices, reads_as_filler, recurs, settled
+from pagebell_core.noise.proposal import HIDES, Proposal, examples_of
+from pagebell_core.noise.samples import MIN_OTHER_TEXT, count_changes
 from pagebell_core.noise.spots import COUNT, find_spots
 from pagebell_core.noise.times import STAMP
 from pagebell_core.noise.vocabulary import ROTATING, words
 
 MAX_BLOCKS = 20
-MIN_OTHER_TEXT = 40
-"""With fewer characters left beside it, a block is what the page is about."""
+_ROTATES = "a block that rotates, such as an advert, a tip or related links"
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class _Block:
 
     @cached_property
     def changes(self) -> int:
-        """Another order of the same lines is no rotation: removing them would hide a new one."""
-        return count_changes([sorted(state) for state in self.states])
+        """Another order of the same items is no rotation: removing them would hide a new one."""
+        return count_changes([sorted("".join(state)) for state in self.states])
 
     @cached_property
     def lines(self) -> set[str]:
@@ -43,12 +42,12 @@ class _Block:
     @cached_property
     def steady(self) -> set[str]:
         """The lines that stay for long, which a rotation's do not."""
-        runs: Counter[str] = Counter()
-        steady = set()
-        for state in self.states:
-            runs = Counter({line: runs[line] + 1 for line in state})
-            steady |= {line for line, run in runs.items() if run >= max(0.6 * len(self.states), 4)}
-        return steady
+        stays = longest_stays(self.states)
+        return {line for line, stay in stays.items() if stay >= max(0.6 * len(self.states), 4)}
+
+    @cached_property
+    def has_facts(self) -> bool:
+        return any(map(may_matter, self.lines))
 
     @cached_property
     def moving(self) -> set[str]:
@@ -56,8 +55,15 @@ class _Block:
 
     @cached_property
     def fixtures(self) -> list[str]:
-        """The steady lines, apart from a label such as "Advertisement"."""
-        return [line for line in self.steady if len(line.split()) > 6 or not ROTATING.search(words(line))]
+        """The steady lines, apart from a label such as "Advertisement" and a button that each item has."""
+        buttons = {line for line in self.steady if all(state.count(line) > 1 for state in self.states)}
+        lines = self.steady - buttons if self.is_apart else self.steady
+        return [line for line in lines if len(line.split()) > 6 or not ROTATING.search(words(line))]
+
+    @cached_property
+    def is_apart(self) -> bool:
+        """It is named as filler, or stands beside the content."""
+        return any(self.is_called(label, or_its_setting=True) for label in (ROTATING, vocabulary.BESIDE))
 
     def is_called(self, label: re.Pattern[str], or_its_setting: bool = False) -> bool:
         names = {f"{part.name} {part.setting * or_its_setting}" for part in self.parts if part.lines}
@@ -89,9 +95,8 @@ def propose_blocks(outlines: dict[str, list[Part]], texts: Sequence[str]) -> Ite
         shown = {(n, line) for n, state in enumerate(block.states) for line in state if line in block.moving}
         if not shown <= covered:
             covered |= shown
-            yield block.proposal(
-                "rotation", "a block that rotates, such as an advert, a tip or related links"
-            )
+            kind = "advert" if block.has_facts else "rotation"
+            yield block.proposal(kind, HIDES["advert"] if block.has_facts else _ROTATES)
 
 
 def propose_fields(outlines: dict[str, list[Part]]) -> Iterator[Proposal]:
@@ -122,7 +127,19 @@ def _wording(line: str) -> str:
 
 
 def _has_meaning(block: _Block) -> bool:
-    return any(map(may_matter, block.lines)) or _gains_items(block)
+    return (block.has_facts and not _advertises(block)) or _gains_items(block)
+
+
+def _advertises(block: _Block) -> bool:
+    """Whether its prices are those of other things than the page is about."""
+    return (
+        block.is_apart
+        and block.changes >= max(6, 0.4 * len(block.states))
+        and not any(part.is_bulk for part in block.parts)
+        and not any(map(may_matter, block.steady))
+        and reads_as_filler([line for line in block.moving if len(re.findall(r"[^\W\d]", line)) > 3])
+        and quotes_fixed_prices(block.states)
+    )
 
 
 def _gains_items(block: _Block) -> bool:
@@ -140,29 +157,38 @@ def _gains_items(block: _Block) -> bool:
 
 def _rotates(block: _Block) -> bool:
     wordings = {re.sub(r"\d+", "", "\n".join(state)) for state in block.states if state}
-    if block.is_called(vocabulary.WEATHER) and block.is_called(vocabulary.MARGINAL, or_its_setting=True):
+    is_weather = block.is_called(vocabulary.WEATHER) or all("°" in " ".join(state) for state in block.states)
+    if is_weather and block.is_called(vocabulary.MARGINAL, or_its_setting=True):
         return not block.fixtures and all(len(" ".join(state)) <= 60 for state in block.states)
     if block.is_called(vocabulary.URGENT) or len(block.fixtures) > 2:
         return False
     if any(len(line.split()) > 3 or re.search(r"\d", line) for line in block.fixtures):
         return False
+    if block.has_facts:  # Only an advert gets here with them.
+        return not settled(block.states) - block.steady
     if block.is_called(ROTATING, or_its_setting=True):
         return len(wordings) >= 2 and (not block.fixtures or block.is_called(ROTATING))
-    # Without a telling name it must lie at the margin, and draw whole phrases from a pool at most checks.
+    return _rotates_unnamed(block)
+
+
+def _rotates_unnamed(block: _Block) -> bool:
+    """It must draw whole phrases from a pool, or at the margin never rest, and hold nothing that stays."""
+    at_the_margin = block.is_called(vocabulary.MARGINAL, or_its_setting=True)
     return (
-        block.is_called(vocabulary.MARGINAL, or_its_setting=True)
-        and not block.fixtures
-        and block.changes >= max(6, 0.6 * len(block.states))
-        and len(wordings) >= 3
-        and _recurs(block)
-        and sum(len(line.split()) for line in block.moving) >= 3 * len(block.moving)
+        not block.fixtures
+        and not any(part.is_bulk for part in block.parts)
+        and block.changes >= max(6, (0.4 if at_the_margin else 0.6) * len(block.states))
+        and (recurs(block.states) or (at_the_margin and block.changes >= max(12, 0.9 * len(block.states))))
+        and reads_as_filler(block.moving)
+        and not settled(block.states) - block.steady
         and not any(vocabulary.URGENT.search(words(line)) for line in block.lines)
+        # In the content, `div > p` would also take a paragraph that is added tomorrow.
+        and (at_the_margin or not _is_vague(block.selector))
     )
 
 
-def _recurs(block: _Block) -> bool:
-    arrivals = Counter(line for old, new in pairwise(block.states) for line in set(new) - set(old))
-    return sum(count > 1 for count in arrivals.values()) >= max(2, len(arrivals) / 4)
+def _is_vague(selector: str) -> bool:
+    return not re.search(r"[.#\[]", selector.rpartition(">")[2])
 
 
 def _is_the_subject(block: _Block, texts: Sequence[str]) -> bool:
@@ -173,7 +199,8 @@ def _is_the_subject(block: _Block, texts: Sequence[str]) -> bool:
     rest = sum(map(len, others)) - sum(len(each) for each in block.lines if any(each in o for o in others))
     called = {match[0].rstrip("s") for part in block.parts for match in ROTATING.finditer(part.name)}
     titled = others and any(match[0].rstrip("s") in called for match in ROTATING.finditer(words(others[0])))
-    return rest < max(MIN_OTHER_TEXT, own / 3) or bool(titled and rest < 4 * own)
+    is_known = block.is_apart or block.is_called(vocabulary.MARGINAL, or_its_setting=True)
+    return rest < max(MIN_OTHER_TEXT, own / 3 if is_known else own) or bool(titled and rest < 4 * own)
 
 
 def _preference(block: _Block) -> tuple[object, ...]:
@@ -181,5 +208,5 @@ def _preference(block: _Block) -> tuple[object, ...]:
     selector = block.selector
     fragile = (not ROTATING.search(words(selector)), ":" in selector, selector.count(">"), "[" in selector)
     # `aside > div` would also take a notice that is put there tomorrow.
-    is_vague = fragile[0] and not re.search(r"[.#\[]", selector.rpartition(">")[2])
+    is_vague = fragile[0] and _is_vague(selector)
     return (len(block.fixtures), is_vague, -len(block.moving), *fragile, len(selector))

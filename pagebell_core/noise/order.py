@@ -16,30 +16,47 @@ from pagebell_core.noise.vocabulary import RANKED, words
 from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 
 MAX_INLINE_ITEMS = 40
-_ITEM = re.compile(r"[^\s,.|·•;/]+")
-_GAP = "[ ,.|·•;/]*"
+MAX_INLINE_LENGTH = 1000
+_MARKS = " ,.|·•;/、"
+_GAP = f"[{_MARKS}]*"
 _NO_COMMAS = Replacement(pattern=",$")
 
 _Lines = list[str]
 
 
 def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
-    """For a line of shuffled words, such as tags. The pattern fits only as many of the known words."""
-    spellings: dict[tuple[str, ...], list[str]] = {}
+    """For a line of shuffled items, such as tags. The pattern fits only as many of the known items."""
+    spellings: dict[str, list[str]] = {}
     for text in texts:
         for line in dict.fromkeys(text.split("\n")):
-            if 3 <= len(items := _ITEM.findall(line)) <= MAX_INLINE_ITEMS:
-                spellings.setdefault(tuple(sorted(items)), []).append(line)
-    for key, lines in spellings.items():
+            if len(line) <= MAX_INLINE_LENGTH:
+                spellings.setdefault("".join(sorted(re.sub(_GAP, "", line))), []).append(line)
+    for lines in spellings.values():
         changes = count_changes(lines)
         if len(set(lines)) < 4 or changes < 0.6 * len(lines) or len(lines) > len(texts):
             continue
-        if not RANKED.search(words(lines[0])) and sum(item[0].isdigit() for item in key) <= 1:
-            pattern = rf"^(?:{_GAP}{any_of(map(literal, key))}){{{len(key)}}}{_GAP}$"
+        items = _pieces(lines)
+        if RANKED.search(words(lines[0])) or not 3 <= len(items) <= MAX_INLINE_ITEMS:
+            continue
+        # Figures that trade places are no shuffle.
+        if sum(item[0].isdigit() for item in items) <= 1:
+            pattern = rf"^(?:{_GAP}{any_of(map(literal, items))}){{{len(items)}}}{_GAP}$"
             hides = "the order of the words in one line"
             yield Proposal(
                 kind="order", hides=hides, examples=examples_of(lines), changes=changes, ignore=(pattern,)
             )
+
+
+def _pieces(spellings: _Lines) -> _Lines:
+    """The longest stretches that every spelling has. No mark need stand between them."""
+    pieces, rest = [], spellings[0].strip(_MARKS)
+    while rest:
+        size = 1
+        while size < len(rest) and all(rest[: size + 1] in each for each in spellings):
+            size += 1
+        pieces.append(rest[:size].rstrip(_MARKS))
+        rest = rest[size:].lstrip(_MARKS)
+    return pieces
 
 
 def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
@@ -58,7 +75,9 @@ def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
         return
     examples = examples_of("\n".join(_region(new, restless)) for _, new in shuffles)
     order = partial(Proposal, kind="order", examples=examples, changes=len(shuffles))
-    ranks_elsewhere = bool(moves.keys() - restless - set(region))
+    # The two items of a short list keep their places at every other shuffle.
+    sluggish = {line for line, (moved, seen) in moves.items() if moved < 0.25 * seen}
+    ranks_elsewhere = bool(sluggish - set(region))
     if ranks_elsewhere or any(_is_ranking([line]) for line in pages[-1]):
         if pattern := _known_run(pages, restless):
             yield order(hides="the order of one list, for as long as it has these items", ignore=(pattern,))
@@ -121,8 +140,18 @@ def _json_joinings(restless: set[str]) -> Iterator[tuple[Replacement, ...]]:
     depths = {len(line) - len(line.lstrip()) for line in restless if re.search(r'": (?!\[$)', line)}
     for depth in sorted(depths):
         yield (Replacement(pattern=rf"\n {{{depth},}}", replacement=" "),)
+    yield from map(_around_arrays, sorted(depths))
     if not depths:
         yield ()
+
+
+def _around_arrays(depth: int) -> tuple[Replacement, ...]:
+    """For objects whose own arrays are shuffled too: the plain members move above these, and are joined."""
+    key = rf'\n {{{depth}}}"[^"\n]*": '
+    plain = rf"{key}.*[^\[{{\n]$"
+    array = rf"{key}\[(?:\n {{{depth + 1},}}.*)*\n {{{depth}}}\]"
+    hoist = Replacement(pattern=rf"((?:{array})+)((?:{plain})+)", replacement=r"\2\1")
+    return hoist, hoist, Replacement(pattern=rf'\n {{{depth}}}(".*[^\[{{\n])$', replacement=r" \1")
 
 
 def _joinings(lines: _Lines, moved: set[str]) -> Iterator[tuple[Replacement, ...]]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -38,6 +38,8 @@ class Part:
     """The words of its attributes and of its heading."""
     setting: str = ""
     """The same for the blocks around it, and its tag."""
+    is_bulk: bool = False
+    """It is most of the main content."""
 
 
 UNFIT = Part(name="-")
@@ -80,10 +82,13 @@ def _html_outline(source: str) -> dict[str, Part]:
     if body is None or len(elements) == MAX_ELEMENTS:
         return {}  # What else a selector would match is unknown.
     content = {node.mem_id for main in body.css("main, [role=main]") for node in main.traverse()}
+    size = sum(len(main.text(strip=True)) for main in body.css("main, [role=main]")[:1])
     matches: defaultdict[str, list[Part | None]] = defaultdict(list)
     for node, selectors, setting in elements:
         is_beside = bool(content) and node.mem_id not in content
         part = _part(node, setting + " aside" * is_beside) if selectors else None
+        if part and content and not is_beside and len(node.text(strip=True)) > size / 2:
+            part = replace(part, is_bulk=True)
         for selector in selectors:
             matches[selector].append(part)
     return {
@@ -104,8 +109,9 @@ def _is_exact(body: LexborNode, selector: str, count: int) -> bool:
 def _joined(matches: list[Part | None]) -> Part:
     """A selector is only as sure as the least telling of its matches."""
     parts = [part for part in matches if part]
+    lines = tuple(line for part in parts for line in part.lines)
     weakest = min(parts, key=lambda part: _is_telling(part.name))
-    return Part(tuple(line for part in parts for line in part.lines), weakest.name, weakest.setting)
+    return Part(lines, weakest.name, weakest.setting, any(part.is_bulk for part in parts))
 
 
 def _elements(

@@ -10,6 +10,17 @@ Rules = TypeVar("Rules", bound=TextRules)
 
 EXAMPLES = 3
 EXAMPLE_LENGTH = 120
+HIDES = {
+    "advert": "adverts or related items that rotate, with the prices that they quote",
+    "age": "how long ago something happened",
+    "clock": "a clock or a time stamp",
+    "countdown": "the time that is left until something",
+    "counter": "a running count, such as of views, visitors or reactions",
+    "rotation": "a rotating advert, quote or tip",
+    "server": "which server, cache or address took part",
+    "timing": "a render time or another figure of the server's",
+    "token": "a token or a request id",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -11,6 +11,9 @@ from pagebell_core.noise.erasing import tidy_for
 from pagebell_core.text.extract import extract
 from pagebell_core.text.filters import apply_filters
 
+MIN_OTHER_TEXT = 40
+"""With fewer characters left beside it, a block is what the page is about."""
+
 Sample = Page | str
 """A check's page, or its text where the page was not kept."""
 

@@ -8,8 +8,10 @@ from pagebell_core.models.definition import Definition
 from pagebell_core.noise.blocks import propose_blocks, propose_fields
 from pagebell_core.noise.erasing import loses_facts
 from pagebell_core.noise.facts import fact_in
+from pagebell_core.noise.motion import propose_motion
 from pagebell_core.noise.order import propose_inline_order, propose_order
 from pagebell_core.noise.outline import outlines
+from pagebell_core.noise.pools import propose_pools
 from pagebell_core.noise.proposal import Advice, Proposal, Spared, adopted, shortened
 from pagebell_core.noise.samples import Sample, Samples, count_changes
 from pagebell_core.noise.values import propose_patterns
@@ -30,7 +32,9 @@ def suggest(history: Sequence[Sample], definition: Definition) -> Advice:
     draft.consider(propose_blocks(parts, draft.texts))
     draft.consider(propose_patterns(draft.texts))
     draft.consider(propose_fields(parts))
+    draft.consider(propose_motion(draft.texts))
     draft.consider(propose_inline_order(draft.texts))
+    draft.consider(propose_pools(draft.texts))
     draft.consider(propose_order(draft.texts))
     draft.prune()
     return Advice(draft.proposals, _spared(draft.texts))
@@ -78,8 +82,12 @@ class _Draft:
         pairs = set(zip(self.texts, texts, strict=True))
         if any(self._loses_a_word(before, after) for before, after in pairs):
             return False
-        # Sorting erases nothing.
-        return proposal.sort_lines or not any(loses_facts(before, after) for before, after in pairs)
+        # Sorting erases nothing, and an advert's prices were shown not to be the page's own.
+        return (
+            proposal.sort_lines
+            or proposal.kind == "advert"
+            or not any(loses_facts(before, after) for before, after in pairs)
+        )
 
     def _loses_a_word(self, before: str, after: str) -> bool:
         watched = (word.casefold() for word in self._definition.words)

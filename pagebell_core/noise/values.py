@@ -7,23 +7,12 @@ from itertools import pairwise
 from pagebell_core.noise import vocabulary
 from pagebell_core.noise.facts import may_matter
 from pagebell_core.noise.places import Place, find_places
-from pagebell_core.noise.proposal import Proposal, examples_of
-from pagebell_core.noise.spots import Kind
+from pagebell_core.noise.proposal import HIDES, Proposal, examples_of
 from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 from pagebell_core.text.patterns import Matcher
 
 MAX_PLACES = 40
 _ATTRIBUTION = r"\n(?:--|[—–~]) ?[^\d\n]+$"
-
-_HIDES: dict[Kind, str] = {
-    "age": "how long ago something happened",
-    "clock": "a clock or a time stamp",
-    "counter": "a count of views, visitors or reactions",
-    "rotation": "a rotating advert, quote or tip",
-    "server": "which server or cache answered",
-    "timing": "a render time or another figure of the server's",
-    "token": "a token or a request id",
-}
 
 
 def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
@@ -40,7 +29,7 @@ def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
         if kind != "rotation" or _is_filler(place, pattern, texts):
             examples = examples_of(match for found in matches for match in found[:1])
             yield Proposal(
-                kind=kind, hides=_HIDES[kind], examples=examples, changes=place.changes, ignore=(pattern,)
+                kind=kind, hides=HIDES[kind], examples=examples, changes=place.changes, ignore=(pattern,)
             )
 
 

@@ -113,6 +113,11 @@ ROTATING = _label(
     (?:you|readers|customers|people)~(?:may|might|also)~\w+ also~(?:like|read|viewed|bought) more~like~this
     read~(?:next|also) see~also trending popular most~read random tips? pro~?tip quotes? qotd fortune motd
     (?:thought|word|fact|joke|photo)~(?:of|for)~the~day testimonials? did~you~know fun~fact trivia tagline
+    upsell cross~?sell similar house~ad advertorial affiliate partners?~offers? paid~(?:content|post)
+    more~(?:from|stories) around~the~web goes~well~with bought~together empfehlung\w* annons\w* annonce
+    reklam\w* mainos publicidade sponsorizzato gesponsord sponsrad 광고
+    social~proof recent~(?:purchases?|sales?|visitors) who.?s~online who~is~online online~(?:list|users)
+    captcha
     slogan anzeige werbung gesponsert zitat tipp spruch ähnliche publicité sponsorisé citation astuce
     à~lire~aussi publicidad anuncio patrocinado consejo frase relacionad[oa]s pubblicità advertentie реклама
     广告 広告 推荐 おすすめ 関連"""
@@ -129,7 +134,45 @@ MARGINAL = _label(
     r"""aside footer header blockquote marquee complementary sidebar side rail widget banner carousel slider
     rotator rotating spotlight teaser"""
 )
-WEATHER = _label(r"weather wetter météo")
+MEASURE = _label(
+    r"""points? pts votes? wins? runs wickets percent issue episode chapter edition number~of~\w+~left queue
+    position serving waiting wait level bid ask rate index (?:last|high|low|value)(?=")
+    balance raised sold spaces?
+    beds? slots? vacanc\w+ jobs? openings? cases deaths incidents? errors? failures? outages? replies gate
+    platform build release revision free pieces pcs copies stück kurs punkte stimmen plätze frei
+    pièces exemplaires restantes? unidades puntos votos plazas existencias estoque pezzi disponibili voorraad
+    stuks varastossa kpl sztuk szt dostępn\w+ magazyn\w* skladem ks stok\w* adet kvar igjen pris hinta cena
+    prijs preço prezzo fiyat цена шт наличии осталось 价格 価格 残り 剩余 재고 가격"""
+)
+"""What a bare figure may be watched for, beside an `AMOUNT`."""
+AUDIENCE = re.compile(
+    VISITS + "|" + either(f"{_PEOPLE} connections? connected requests? sessions? peers seeders")
+)
+WAIT = _label(r"wait\w* delay\w* late queue takes wartezeit verspätung attente retard espera retraso")
+LOAD = _label(r"load cpu mem(?:ory)? ram heap ping latency lag uptime throughput bandwidth req/s rps qps")
+PRODUCT = _label(
+    r"""commit sha\d* md5 checksum digest fingerprint build version release revision rev firmware coupon
+    voucher promo sku isbn order model serial wallet"""
+)
+STATE = _label(
+    r"""open closed busy up down online offline operational degraded ok healthy delay\w* suspended unavailable
+    running stopped failed full geöffnet geschlossen störung ouvert fermé abierto cerrado"""
+)
+ORIGIN = (
+    either(
+        r"""(?:served|delivered|handled)(?:~to~you)?~(?:by|from|via|in) connected~(?:to|via) region pop colo
+        data~?cent(?:er|re) edge(?:~location|~node)? cdn mirror node host server backend cluster
+        rechenzentrum serveur servidor"""
+    )
+    + '"?:? "?'
+)
+BESIDE = _label(r"aside complementary sidebar rail")
+PRESENT = either(
+    r"""(?:members|users|mitglieder|membres)~(?:online|en~ligne) online~(?:now|members|users) registered~users
+    (?:users|members)~browsing~this~\w+ currently~(?:online|viewing)"""
+)
+"""Before a list of those who are there."""
+WEATHER = _label(r"weather wetter météo meteo tiempo clima weer väder pogoda погода 天気 天气")
 CLOCK_FIELD = _label(r"clock timestamp now generated (?:server|current|local)~?time")
 COUNTER_FIELD = _label(r"views? (?:view|visitor|hit)~?count(?:er)? visitors hits online likes? followers")
 
