@@ -9,7 +9,7 @@ from aio_pika.exceptions import ChannelNotFoundEntity
 
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.rabbit import RabbitBus
-from pagebell_core.bus.topics import DEAD, RESULTS
+from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import UnavailableError
 from pagebell_core.models.dead_letter import Rejection
@@ -189,3 +189,14 @@ async def test_a_crash_keeps_messages_and_marks_and_a_wipe_shows(tmp_path):
                 assert not await bus.has_mark(1)
                 await bus.publish([soon(b"anew")])
                 assert await drain(inbox, 1) == [b"anew"]
+
+
+async def test_processes_that_create_a_queue_at_the_same_moment_can_all_publish_to_it(broker_url, prefix):
+    buses = [RabbitBus(broker_url, prefix) for _ in range(8)]
+    try:
+        for topic in (HEARTBEATS, RESULTS, check_topic(False)):
+            await asyncio.gather(*(bus.publish([Message(topic, b"first")]) for bus in buses))
+        await depth_reaches(buses[0], RESULTS, len(buses))
+    finally:
+        for bus in buses:
+            await bus.close()

@@ -93,7 +93,7 @@ def test_only_what_decides_the_text_changes_the_fingerprint():
         ({"pageURL": 7}, "pageURL: 7 is not accepted: it should be a string"),
         ({"_id": 1.5}, "_id: .* use an ObjectId"),
         ({"cssSelector": "div["}, "cssSelector: .* write it like"),
-        ({"remove": [".ok", "//div"]}, "remove: '//div' .* write it like"),
+        ({"remove": [".ok", "div["]}, "remove: 'div.' .* write it like"),
         ({"ignore": ["(?<=a)b"]}, "ignore: .* use RE2 syntax"),
         ({"cronSyntax": ["0 9 * * *", "daily"]}, "cronSyntax: 'daily' .* write five fields"),
         ({"every": 60}, "every: .* write it like 30s"),

@@ -8,7 +8,13 @@ from typing import Self
 
 import aio_pika
 from aio_pika.abc import AbstractChannel, AbstractConnection
-from aio_pika.exceptions import AMQPError, ChannelInvalidStateError, ChannelNotFoundEntity
+from aio_pika.exceptions import (
+    AMQPError,
+    ChannelInvalidStateError,
+    ChannelNotFoundEntity,
+    DeliveryError,
+    PublishError,
+)
 
 from pagebell_core.bus.port import MAX_DELAY, Message
 from pagebell_core.bus.rabbit.delay import DelayedExchange, Ladder, Plugin, persistent
@@ -19,6 +25,7 @@ from pagebell_core.errors import UnavailableError, describe
 from pagebell_core.masking import mask_urls
 
 CONNECT_SECONDS = 10
+NACK_PAUSES = (0.1, 0.3, 1, 2)
 OPERATION_SECONDS = 60
 """aio-pika has no time-outs of its own, and a broker under a memory or disk alarm blocks for ever."""
 
@@ -123,6 +130,17 @@ class Link:
         return self.queues.name(message.topic, message.priority)
 
     async def _send(self, message: Message, clock: Clock) -> None:
+        # A quorum queue that another process is still creating passes its declaration, and refuses messages.
+        for pause in NACK_PAUSES:
+            try:
+                return await self._send_once(message, clock)
+            except DeliveryError as error:
+                if isinstance(error, PublishError):
+                    raise  # Unroutable: only declaring anew can help.
+            await asyncio.sleep(pause)
+        return await self._send_once(message, clock)
+
+    async def _send_once(self, message: Message, clock: Clock) -> None:
         delay = message.ready_at - clock()
         if delay > MAX_DELAY:
             raise ValueError(f"a delay of {delay} ms is past the limit of the bus")
