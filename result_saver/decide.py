@@ -31,6 +31,8 @@ class Evidence:
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
     look: Look | None = None
+    engines_agree: bool = False
+    """After an edit of the engine: the baseline's page had nothing that they would read differently."""
     same_the_old_way: bool = False
     """After an edit: the definition of the baseline finds no change in the new page."""
 
@@ -187,7 +189,7 @@ def _compare(
     if compared and reading.http_hash == old.text_hash:
         return Decision("unchanged", f"the text differs only {BROWSER_TOOK_OVER}", memory)
     # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
-    moved = old.definition != new.definition or reading.finding is not None
+    moved = (old.definition != new.definition or reading.finding is not None) and not evidence.engines_agree
     if moved and old.engine and new.engine and old.engine != new.engine and not compared:
         return Decision("baseline", f"the {new.engine} {ENGINES_DIFFER} than the {old.engine} engine", memory)
     previous = _version_of(old, evidence.before)

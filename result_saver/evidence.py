@@ -38,25 +38,34 @@ async def gather_evidence(
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
     if (baseline.definition, baseline.extractor) == (definition.fingerprint, reading.extractor):
         return evidence
-    # Each page is read the other one's way. A page that was too large to keep counts as different,
-    # because a needless alert is better than a lost one.
     old_definition = await load_definition(blobs, task_key, baseline.definition)
-    the_old_way = await _reread(None if page is None else Page.unpack(page), old_definition)
-    the_new_way = await _reread(await load_page(blobs, task_key, baseline.page_hash), definition)
-    return replace(
-        evidence,
-        before=evidence.before if the_new_way is None else the_new_way,
-        same_the_old_way=the_old_way == evidence.before,
-    )
-
-
-async def _reread(page: Page | None, definition: Definition | None) -> str | None:
-    if page is None or definition is None:
-        return None
+    old_page = await load_page(blobs, task_key, baseline.page_hash)
     reader = Reader()  # Edits are rare, so no process is kept for them.
     try:
-        return (await reader.extract(page, definition)).text
-    except CheckError:
-        return None
+        # Each page is read the other one's way. A page that was too large to keep counts as different,
+        # because a needless alert is better than a lost one.
+        the_old_way = await _reread(reader, Page.unpack(page) if page else None, old_definition)
+        the_new_way = await _reread(reader, old_page, definition)
+        engine_edited = old_definition is not None and old_definition.engine != definition.engine
+        return replace(
+            evidence,
+            before=evidence.before if the_new_way is None else the_new_way,
+            same_the_old_way=the_old_way == evidence.before,
+            engines_agree=engine_edited and await _is_static(reader, old_page),
+        )
     finally:
         await reader.close()
+
+
+async def _reread(reader: Reader, page: Page | None, definition: Definition | None) -> str | None:
+    try:
+        return (await reader.extract(page, definition)).text if page and definition else None
+    except CheckError:
+        return None
+
+
+async def _is_static(reader: Reader, page: Page | None) -> bool:
+    try:
+        return page is not None and await reader.is_static(page)
+    except CheckError:
+        return False

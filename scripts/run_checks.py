@@ -30,6 +30,8 @@ def main(arguments: list[str]) -> int:
     if {"-h", "--help"} & set(arguments):
         print(__doc__, end="")
         return 0
+    # The tests start Pagebell hundreds of times, and each start would compile it anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     quick = "--quick" in arguments
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     failed = [" ".join(linter) for linter in LINTERS if not _passes(linter)]

@@ -131,3 +131,11 @@ async def test_a_page_that_stops_being_html_under_the_browser_engine_has_changed
     await bench.add(engine="browser")
     await bench.check("a", engine="browser")
     assert (await bench.check("b", engine="http")).verdict == "changed"
+
+
+@pytest.mark.parametrize(("script", "verdict"), [("", "changed"), ("<script>fill()</script>", "baseline")])
+async def test_an_edit_of_the_engine_hides_no_change_that_both_would_see(bench, script, verdict):
+    await bench.add()
+    await bench.check(f"a{script}")
+    await bench.edit(engine="browser")
+    assert (await bench.check(f"b{script}", engine="browser")).verdict == verdict
