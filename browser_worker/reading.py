@@ -5,15 +5,9 @@ from dataclasses import replace
 from browser_worker.limits import MAX_RESULT_BYTES
 from pagebell_core.compression import compress
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Check, Known, Page, Reading
+from pagebell_core.models.check import Known, Page, Reading
 from pagebell_core.models.history import clip
-from pagebell_core.text.extract import EXTRACTOR, Extract, extract
-
-
-def read_page(page: Page, check: Check) -> Reading:
-    return reading_of(
-        extract(page, check.definition), page, None if check.definition.keep_pages else check.known
-    )
+from pagebell_core.text.extract import EXTRACTOR, Extract
 
 
 def reading_of(found: Extract, page: Page | None, known: Known | None) -> Reading:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
+from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
@@ -14,9 +15,6 @@ from pagebell_core.models.heartbeat import Heartbeat, Role
 from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 
-DEFAULT_SLOTS = 50
-DEFAULT_TABS = 4
-
 Runner = Callable[[Shift], Coroutine[Any, Any, None]]
 
 
@@ -25,7 +23,7 @@ class Options:
     name: str | None = None
     concurrency: int = DEFAULT_SLOTS
     tabs: int = DEFAULT_TABS
-    batch: int = 200
+    batch: int = DEFAULT_BATCH
     max_items: int | None = None
     max_seconds: float | None = None
 

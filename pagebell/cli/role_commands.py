@@ -7,6 +7,7 @@ from typer import Option
 from pagebell.cli.flags import Json
 from pagebell.cli.output import SOME_FAILED, note, print_json_array
 from pagebell.cli.runtime import with_context, with_settings
+from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 
 if TYPE_CHECKING:
     from pagebell_core.models.heartbeat import Role
@@ -34,8 +35,8 @@ def run(
     name: Annotated[
         str | None, Option(help="Also serve tasks whose workerId or pptrId is this name.")
     ] = None,
-    concurrency: Concurrency = 50,
-    tabs: Tabs = 4,
+    concurrency: Concurrency = DEFAULT_SLOTS,
+    tabs: Tabs = DEFAULT_TABS,
     max_seconds: MaxSeconds = None,
 ) -> int:
     """Run every role in one process."""
@@ -46,7 +47,7 @@ def run(
 
 def scheduler(
     name: Annotated[str | None, Option(help="Also plan tasks whose workerId is this name.")] = None,
-    batch: Batch = 200,
+    batch: Batch = DEFAULT_BATCH,
     max_items: MaxItems = None,
     max_seconds: MaxSeconds = None,
     dry_run: DryRun = False,
@@ -64,12 +65,12 @@ def scheduler(
 
 def worker(
     name: Annotated[str | None, Option(help="Also check tasks whose pptrId is this name.")] = None,
-    concurrency: Concurrency = 50,
-    tabs: Tabs = 4,
+    concurrency: Concurrency = DEFAULT_SLOTS,
+    tabs: Tabs = DEFAULT_TABS,
     processes: Annotated[
         int, Option(min=1, max=256, help="Worker processes, each with its own browser.")
     ] = 1,
-    batch: Batch = 200,
+    batch: Batch = DEFAULT_BATCH,
     max_items: MaxItems = None,
     max_seconds: MaxSeconds = None,
     supervised: Annotated[bool, Option(hidden=True)] = False,
@@ -93,13 +94,13 @@ def worker(
     return with_settings(work, service=True)
 
 
-def saver(batch: Batch = 200, max_items: MaxItems = None, max_seconds: MaxSeconds = None) -> int:
+def saver(batch: Batch = DEFAULT_BATCH, max_items: MaxItems = None, max_seconds: MaxSeconds = None) -> int:
     """Keep the history, and decide what has changed."""
     return _serve("saver", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
 def notifier(
-    batch: Batch = 200,
+    batch: Batch = DEFAULT_BATCH,
     max_items: MaxItems = None,
     max_seconds: MaxSeconds = None,
     dry_run: DryRun = False,

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
-from pagebell.roles import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.fleet import Fleet
 from pagebell_core.shift import Shift

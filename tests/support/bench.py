@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from browser_worker.reading import read_page
+from browser_worker.reading import reading_of
 from pagebell.operations.context import Context
 from pagebell.operations.tasks import add_task, edit_task
 from pagebell_core.bus.memory import MemoryBus
@@ -14,6 +14,7 @@ from pagebell_core.models.check import Check, Failure, Page, Result
 from pagebell_core.settings import Settings
 from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
+from pagebell_core.text.extract import extract
 from result_saver.saver import Saver
 from scheduler.cron_checker import CronChecker
 from scheduler.planner import Planner
@@ -36,6 +37,11 @@ async def working(role):
     finally:
         shift.stop()
         await running
+
+
+def read_page(page, check):
+    known = None if check.definition.keep_pages else check.known
+    return reading_of(extract(page, check.definition), page, known)
 
 
 class RecordingBus(MemoryBus):

@@ -7,12 +7,6 @@ from tests.support.site import Site
 from tests.worker.fetching import PUBLIC, open_runner
 
 
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
 @pytest.fixture(scope="session")
 def browser_path():
     path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
