@@ -8,7 +8,7 @@ from typing import Any
 
 from pagebell_core.clock import from_datetime, parse_instant, to_datetime, to_iso
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import Oid, digest
+from pagebell_core.ids import Oid, digest, key_of
 
 Fields = dict[str, Any]
 
@@ -29,6 +29,14 @@ class TaskDocument:
     def digest(self) -> str:
         """Changes with every edit, but not with the two fields that the scheduler keeps."""
         return digest(sorted(item for item in self.fields.items() if item[0] not in (NEXT_TIME, ERROR)))
+
+    @property
+    def owner(self) -> str | None:
+        """The key of the user that `userId` names."""
+        try:
+            return key_of(self.fields.get("userId"))
+        except InvalidInputError:
+            return None
 
 
 def dump_extended(value: object) -> str:

@@ -11,6 +11,14 @@ class InvalidInputError(PagebellError, ValueError):
     """A task, setting, file or message cannot be used as it is."""
 
 
+class NotFoundError(InvalidInputError):
+    """There is no such thing, or it is someone else's: the two must look alike."""
+
+
+class ForbiddenError(InvalidInputError):
+    """Only an admin may do this."""
+
+
 class UnavailableError(PagebellError):
     """The store or the broker is away, or refuses writes. Trying again later can help."""
 

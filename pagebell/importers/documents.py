@@ -3,20 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from pagebell_core.documents import Fields, untag
+from pagebell.importers.entry import Entry
+from pagebell_core.documents import untag
 from pagebell_core.errors import InvalidInputError
 
 _DECODER = json.JSONDecoder(object_hook=untag)
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    place: str
-    """Where it stands in the file, for messages."""
-    content: Fields | InvalidInputError
 
 
 def read_documents(text: str) -> list[Entry]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pagebell.adapters import open_store
 from pagebell_core.clock import Clock, system_clock
+from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 
@@ -14,10 +15,29 @@ Progress = Callable[[int], None]
 
 
 @dataclass(frozen=True, slots=True)
+class Actor:
+    """On whose behalf an operation runs. Without an account it is the operator, as on the command line."""
+
+    user_key: str | None = None
+    email: str | None = None
+    is_admin: bool = True
+
+    @property
+    def scope(self) -> str | None:
+        """The owner whose tasks are all that this actor may see; None for every task."""
+        return None if self.is_admin else self.user_key
+
+    def require_admin(self, what: str) -> None:
+        if not self.is_admin:
+            raise ForbiddenError(f"only an admin may {what}")
+
+
+@dataclass(frozen=True, slots=True)
 class Context:
     store: Store
     settings: Settings
     clock: Clock = system_clock
+    actor: Actor = Actor()
 
 
 @asynccontextmanager

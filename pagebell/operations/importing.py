@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pagebell.importers.documents import Entry
+from pagebell.importers.entry import Entry
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.tasks import validate
 from pagebell.operations.views import view_tasks

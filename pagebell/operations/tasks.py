@@ -5,11 +5,11 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from notifier.registry import require_provider
-from pagebell.operations.context import Context
+from pagebell.operations.context import Actor, Context
 from pagebell.operations.credentials import keep_masked
 from pagebell_core.clock import NEVER
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
@@ -39,6 +39,27 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
         choices = ", ".join(sorted(ids if len(ids) == len(found) else found))
         raise InvalidInputError(f"{reference!r} is ambiguous; use one of the ids {choices}")
     return next(iter(found.values()))
+
+
+async def load_task(context: Context, task_id: str) -> TaskDocument:
+    """The actor's task with exactly this id, as `reference_to` spells it. Raises NotFoundError."""
+    typed = [key for key in keys_spelled(task_id[2:]) if key == task_id]
+    found = await context.store.tasks.load([*typed, *keys_spelled(task_id)])
+    for key in (*typed, *reversed(keys_spelled(task_id))):
+        if key in found and may_see(context.actor, found[key]):
+            return found[key]
+    raise NotFoundError(f"no task has the id {task_id!r}")
+
+
+def reference_to(key: str) -> str:
+    """The id as one segment of an address. Only a string that reads like another id keeps its `s:`."""
+    text = id_text(key)
+    plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
+    return text if plain else key
+
+
+def may_see(actor: Actor, document: TaskDocument) -> bool:
+    return actor.scope is None or actor.scope == document.owner
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:

@@ -1,0 +1,37 @@
+"""What every reader makes of a file: one entry for each task in it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pagebell_core.documents import Fields
+from pagebell_core.errors import InvalidInputError
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """Something of another tool's task that did not carry over."""
+
+    what: str
+    """A sentence for the user."""
+    changes_meaning: bool = False
+    """The task would watch or alert differently without it, so it arrives paused."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A text that another tool stored."""
+
+    at: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    place: str
+    """Where it stands in the file, for messages."""
+    content: Fields | InvalidInputError
+    losses: Sequence[Loss] = ()
+    origin: str | None = None
+    """Where it comes from another monitor: that tool and its own lasting name for the task."""
+    snapshots: Callable[[], Iterator[Snapshot | Loss]] | None = None
+    """Reads the task's history, oldest first, while the file is still open."""

@@ -1,0 +1,35 @@
+"""Who is asking. Handlers name what they need, and never look at cookies or tokens themselves."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from pagebell.operations.context import Context
+from pagebell.operations.tasks import load_task
+from pagebell.web.backend import Serving
+from pagebell_core.documents import TaskDocument
+
+
+async def _acting(request: Request, backend: Serving) -> Context:
+    request.state.actor = backend.context.actor
+    request.state.csrf = ""
+    return backend.context
+
+
+Acting = Annotated[Context, Depends(_acting)]
+
+
+async def _administering(context: Acting) -> Context:
+    context.actor.require_admin("see or do this")
+    return context
+
+
+Administering = Annotated[Context, Depends(_administering)]
+
+
+async def _own_task(context: Acting, task_id: str) -> TaskDocument:
+    return await load_task(context, task_id)
+
+
+OwnTask = Annotated[TaskDocument, Depends(_own_task)]
+"""The task that `{task_id}` in the path names. Someone else's is not found."""

@@ -1,0 +1,23 @@
+"""What the web application works with."""
+
+from dataclasses import dataclass
+from typing import Annotated, cast
+
+from fastapi import Depends, Request
+
+from pagebell.operations.context import Context
+from pagebell_core.bus.port import Bus
+
+
+@dataclass(frozen=True, slots=True)
+class Backend:
+    context: Context
+    """The operator's. A handler takes `Acting` instead, which is the caller's."""
+    bus: Bus
+
+
+async def backend_of(request: Request) -> Backend:
+    return cast(Backend, request.app.state.backend)
+
+
+Serving = Annotated[Backend, Depends(backend_of)]
