@@ -11,12 +11,15 @@ from pagebell.cli import (
     alert_commands,
     check_commands,
     dead_letter_commands,
+    export_commands,
     filter_commands,
+    import_commands,
     replay_commands,
     role_commands,
     status_commands,
     suggest_commands,
     task_commands,
+    user_commands,
 )
 from pagebell.cli.output import complain
 from pagebell_core.errors import PagebellError
@@ -31,11 +34,13 @@ app = typer.Typer(
 _PANELS = {
     "Tasks": [task_commands],
     "Checks": [check_commands, replay_commands, suggest_commands],
+    "Files": [import_commands, export_commands],
     "Services": [role_commands],
     "Operations": [alert_commands, status_commands],
 }
 _GROUPS = {
     "filters": ("Tasks", filter_commands, "Share remove and ignore rules between tasks."),
+    "users": ("Operations", user_commands, "Manage accounts and API tokens."),
     "dead-letters": ("Operations", dead_letter_commands, "Review what ran out of tries or cannot be read."),
 }
 for _panel, _modules in _PANELS.items():
