@@ -1,14 +1,26 @@
 """Pages from templates, and addresses that hold behind a reverse proxy."""
 
-from functools import partial
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
-from urllib.parse import quote, urlencode
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pagebell.operations.tasks import reference_to
+from pagebell.web.filters import FILTERS
+from pagebell_core.ids import sha256
+from pagebell_core.models.history import clip
+
+STATIC = Path(__file__).with_name("static")
+
+_NOTICE = "pagebell_notice"
+_NOTICE_SECONDS = 60
+_NOTICE_BYTES = 1200
+"""Percent-encoded, this still fits in a cookie."""
 
 _TEMPLATES = Environment(
     loader=PackageLoader("pagebell.web"),
@@ -17,6 +29,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters.update(FILTERS)
 
 
 def url(request: Request, path: str, **query: object) -> str:
@@ -25,23 +38,52 @@ def url(request: Request, path: str, **query: object) -> str:
     return f"{request.scope.get('root_path', '')}{path}{'?' if given else ''}{given}"
 
 
+def static(request: Request, name: str) -> str:
+    """The address changes with the file, so that no cache outlives an upgrade."""
+    return url(request, f"/static/{name}", v=_fingerprint(name))
+
+
+@cache
+def _fingerprint(name: str) -> str:
+    return sha256((STATIC / name).read_bytes())[:10]
+
+
 def task_path(key: str, below: str = "") -> str:
     return f"/tasks/{quote(reference_to(key), safe='')}{below}"
 
 
-def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+def fragment(request: Request, template: str, **values: object) -> str:
+    """Markup for a script to put into a page. It leaves a waiting notice alone."""
     common = {
         "url": partial(url, request),
+        "static": partial(static, request),
         "task_path": task_path,
-        "status": status,
         "actor": getattr(request.state, "actor", None),
         "csrf": getattr(request.state, "csrf", ""),
-        "notice": None,
-        "drafts": sorted(path.name for path in Path(__file__).with_name("static").glob("draft-*.css")),
+        "now": request.app.state.backend.context.clock(),
+        "serial": count().__next__,
     }
-    return HTMLResponse(_TEMPLATES.get_template(template).render(common | values), status)
+    return _TEMPLATES.get_template(template).render(common | values)
+
+
+def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    notice = unquote(request.cookies.get(_NOTICE, ""))
+    drafts = sorted(path.name for path in STATIC.glob("draft-*.css"))
+    common = {"status": status, "notice": notice, "drafts": drafts}
+    response = HTMLResponse(fragment(request, template, **common | values), status)
+    if notice:
+        response.delete_cookie(_NOTICE, **_cookie_scope(request))
+    return response
 
 
 def redirect(request: Request, path: str, notice: str | None = None, **query: object) -> RedirectResponse:
-    """The answer to a form. The next page shows the notice once."""
-    return RedirectResponse(url(request, path, **query), 303)
+    """The answer to a form. The next page shows the notice once; it travels in a cookie, unlike a link."""
+    response = RedirectResponse(url(request, path, **query), 303)
+    if notice:
+        text = clip(notice.encode(errors="replace").decode(), _NOTICE_BYTES)
+        response.set_cookie(_NOTICE, quote(text, safe=""), _NOTICE_SECONDS, **_cookie_scope(request))
+    return response
+
+
+def _cookie_scope(request: Request) -> dict[str, Any]:
+    return {"path": url(request, "") or "/", "httponly": True, "samesite": "strict"}

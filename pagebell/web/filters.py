@@ -1,0 +1,73 @@
+"""How times, states and messages look on every page."""
+
+import re
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
+
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, to_datetime, to_iso
+
+_UNITS = ((365 * DAY, "y"), (DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
+_TONES = {
+    **dict.fromkeys(("ok", "success", "sent"), "good"),
+    **dict.fromkeys(("failing", "failed", "invalid", "error", "timeout", "dead"), "bad"),
+    **dict.fromkeys(("paused", "waiting", "held"), "warn"),
+    **dict.fromkeys(("changed", "new"), "info"),
+}
+
+
+def distance(instant: int, now: int) -> str:
+    """Such as `5 min ago` or `in 2 h`."""
+    gap = abs(instant - now)
+    for size, unit in _UNITS:
+        if gap >= size:
+            amount = f"{round(gap / size)} {unit}"
+            return f"in {amount}" if instant > now else f"{amount} ago"
+    return "now"
+
+
+def _time(instant: int, text: str | None = None) -> Markup:
+    """`kit.js` rewrites what is in UTC here in the reader's own zone."""
+    exact = to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S UTC")
+    if text is None:
+        return Markup('<time datetime="{}" class="exact">{}</time>').format(to_iso(instant), exact)
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(to_iso(instant), exact, text)
+
+
+@pass_context
+def when(context: Context, instant: int | None) -> Markup:
+    return Markup() if instant is None else _time(instant, distance(instant, context["now"]))
+
+
+def exactly(instant: int | None) -> Markup:
+    return Markup() if instant is None else _time(instant)
+
+
+def badge(state: str, label: str | None = None) -> Markup:
+    """For a task's status, a verdict or an alert's delivery."""
+    return Markup('<span class="badge {}">{}</span>').format(_TONES.get(state, ""), label or state)
+
+
+def coded(message: object) -> Markup:
+    """Text in which what stands between backticks is code."""
+    parts = re.split("`([^`]+)`", str(message))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
+        for index, part in enumerate(parts)
+    )
+
+
+def sentence(message: object) -> Markup:
+    """An error's message standing alone. A first word such as `cssSelector:` keeps its spelling."""
+    text = str(message).strip()
+    if re.match(r"[a-z']+[ ,]", text):
+        text = text[0].upper() + text[1:]
+    return coded(f"{text}." if text[-1:].isalnum() else text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+FILTERS = {each.__name__: each for each in (when, exactly, badge, coded, sentence, counted)}
