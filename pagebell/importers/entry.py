@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from pagebell.importers.source import Source
 from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 
@@ -35,3 +36,15 @@ class Entry:
     """Where it comes from another monitor: that tool and its own lasting name for the task."""
     snapshots: Callable[[], Iterator[Snapshot | Loss]] | None = None
     """Reads the task's history, oldest first, while the file is still open."""
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """One kind of file that tasks can be read from."""
+
+    name: str
+    """Completes "Found …", as in "a changedetection.io backup"."""
+    recognises: Callable[[Source], bool]
+    """Quick, and by the content alone: `source.head`, or the names in `source.folder`."""
+    read: Callable[[Source], Iterator[Entry | Loss]]
+    """A loss on its own is about the whole file. Raises InvalidInputError if the rest cannot be read."""
