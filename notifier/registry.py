@@ -39,6 +39,15 @@ def require_provider(target: Target) -> None:
         open_service(target.url)
 
 
+def reaches_any_host(target: Target) -> bool:
+    """Whether Apprise would connect to where the URL says. May load Apprise, which is slow."""
+    if _maker(target) != APPRISE:
+        return False
+    from notifier.providers.apprise.services import has_fixed_host, open_service
+
+    return not has_fixed_host(open_service(target.url))
+
+
 def glance_at_provider(target: Target) -> None:
     """`require_provider` for listings, which must stay quick: a whole URL is taken to be one of Apprise's."""
     if _maker(target) != APPRISE or "://" not in target.url:

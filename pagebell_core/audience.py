@@ -35,11 +35,17 @@ class Audience:
         except (KeyError, ValidationError):
             return None
 
+    def fallback(self, task: WatchTask) -> Sequence[Target]:
+        """The default targets are the operator's, so a member's task falls back on its owner's mail."""
+        if task.user_key not in self.restricted:
+            return self.defaults
+        return [owner] if (owner := self.owner(task)) else []
+
     def targets(self, task: WatchTask) -> list[Target]:
-        """The task's own targets, each once; the defaults where it has none that can be reached."""
+        """The task's own targets, each once; the fallback where it has none that can be reached."""
         named = self.owner(task) if task.extra.mails_owner else task.extra.target()
         unique: dict[str, Target] = {}
-        for target in [*task.notify, *([named] if named else [])] or self.defaults:
+        for target in [*task.notify, *([named] if named else [])] or self.fallback(task):
             for single in target.split():
                 unique.setdefault(single.key, single)
         return list(unique.values())
@@ -60,7 +66,6 @@ class Audience:
         label = TaskLabel(
             key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
         )
-        operators_own = {target.key for target in self.defaults}
         for event, target in product(events, self.targets(task) if events else ()):
             thread = f"{state.uid}-{target.key}"
             route = target.when.route if target.when else TASK_ROUTE
@@ -75,7 +80,7 @@ class Audience:
                 target=target,
                 thread=thread,
                 position=0,
-                trusted=task.user_key not in self.restricted or target.key in operators_own,
+                trusted=task.user_key not in self.restricted,
             )
             state = offer(state, task, alert, event.at)
         return state

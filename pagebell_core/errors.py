@@ -1,5 +1,7 @@
 """The errors that Pagebell raises on purpose. Each message is a sentence for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 
@@ -8,7 +10,14 @@ class PagebellError(Exception):
 
 
 class InvalidInputError(PagebellError, ValueError):
-    """A task, setting, file or message cannot be used as it is."""
+    """A task, setting, file or message cannot be used as it is.
+
+    `field` is the one at fault, as a dotted path without list positions, such as `extra.detectWord`.
+    """
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class NotFoundError(InvalidInputError):
@@ -17,6 +26,10 @@ class NotFoundError(InvalidInputError):
 
 class ForbiddenError(InvalidInputError):
     """Only an admin may do this."""
+
+
+class ConflictError(InvalidInputError):
+    """Something with this id is there already."""
 
 
 class UnavailableError(PagebellError):
@@ -61,6 +74,16 @@ class CheckError(AttemptError):
     ) -> None:
         super().__init__(message, retry, retry_after)
         self.kind = kind
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Names the field at fault in an InvalidInputError that names none."""
+    try:
+        yield
+    except InvalidInputError as error:
+        error.field = error.field or field
+        raise
 
 
 def describe(error: BaseException) -> str:

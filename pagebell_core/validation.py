@@ -32,6 +32,14 @@ def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
     return f"{field}: {cause}" if field else cause
 
 
+def refusal(error: ValidationError) -> InvalidInputError:
+    """The first problem and its field. A validator of a whole section names the field inside it."""
+    problem = error.errors()[0]
+    inner = getattr(problem.get("ctx", {}).get("error"), "field", None)
+    path = ".".join(part for part in (*problem["loc"], inner) if isinstance(part, str))
+    return InvalidInputError(explain(error), path or None)
+
+
 def _rule(message: str) -> str:
     """Pydantic's message without its jargon."""
     rule = re.split(" or instance of|, unable to| after validation", message)[0]

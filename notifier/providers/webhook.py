@@ -35,7 +35,8 @@ class WebhookProvider:
         headers = httpx.Headers({"Content-Type": content_type})
         headers.update(target.headers)
         headers.update({"webhook-id": message.id, "webhook-timestamp": str(int(now.timestamp()))})
-        if secret := target.secret or self._secret:
+        # A member chooses body and receiver, and would get whatever they like signed as the operator.
+        if secret := target.secret or (self._secret if message.trusted else None):
             headers["webhook-signature"] = Webhook(secret).sign(message.id, now, body.decode())
         try:
             client = self._client(message.trusted)

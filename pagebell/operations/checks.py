@@ -1,6 +1,7 @@
 """Checking now: a request goes into the store, and a live service or else this process answers it."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,10 +9,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from pagebell.operations.context import Context, Progress
+from pagebell.operations.owners import require_visible
 from pagebell.operations.stand_in import StandIn
 from pagebell.run_lock import is_locked
 from pagebell_core.clock import SECOND
 from pagebell_core.documents import TaskDocument
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.heartbeat import Role
@@ -35,6 +38,13 @@ class Report:
     problems: dict[str, str] = field(default_factory=dict)
     """Why a task has no row."""
     unsent: list[OutboxEntry] = field(default_factory=list)
+    waiting: dict[str, TaskState] = field(default_factory=dict)
+    """The tasks whose check has not finished, each with its state when it was asked for."""
+
+    def require_all(self) -> None:
+        """Raises InvalidInputError with the first problem."""
+        for problem in self.problems.values():
+            raise InvalidInputError(problem)
 
     @property
     def failed(self) -> bool:
@@ -45,17 +55,44 @@ class Report:
 
 async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> Report:
     """Check each task once, and wait for the verdicts and for the first try of each alert."""
+    report = await request_check(context, documents)
+    progress(len(report.problems))
+    async with StandIn(context, list(report.waiting)) as stand_in:
+        await _await_rows(context, stand_in, report, progress)
+        await _await_alerts(context, stand_in, report)
+    for key in report.waiting:
+        report.problems[key] = "the service has not answered yet; the check will still run"
+    return report
+
+
+async def request_check(context: Context, documents: Sequence[TaskDocument]) -> Report:
+    """Ask for one check of each task, and wait for none."""
+    for document in documents:
+        require_visible(context.actor, document)
     report = Report()
     keys = await _checkable(context, documents, report)
-    progress(len(report.problems))
-    asked: dict[str, TaskState] = {}
     for start in range(0, len(keys), BATCH):
         batch = keys[start : start + BATCH]
-        asked |= await change_states(context.store, batch, lambda state: replace(state, requested=True))
-    async with StandIn(context, keys) as stand_in:
-        await _await_rows(context, asked, stand_in, report, progress)
-        await _await_alerts(context, stand_in, report)
+        report.waiting |= await change_states(
+            context.store, batch, lambda state: replace(state, requested=True)
+        )
     return report
+
+
+async def await_checks(context: Context, report: Report, seconds: float) -> None:
+    """Move the checks that finish in this time from `report.waiting` to `report.rows`.
+
+    Where no service would run them this process does, and then also finishes a fetch that has begun.
+    """
+    end = time.monotonic() + seconds
+    async with StandIn(context, list(report.waiting)) as stand_in:
+        await _await_rows(context, stand_in, report, lambda _: None, end)
+        if stand_in.checking:
+            await _await_alerts(context, stand_in, report, end)
+
+
+async def are_checks_served(context: Context) -> bool:
+    return await is_served(context, "scheduler", "worker", "saver")
 
 
 async def is_served(context: Context, *roles: Role) -> bool:
@@ -81,11 +118,11 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
 
 
 async def _await_rows(
-    context: Context, asked: dict[str, TaskState], stand_in: StandIn, report: Report, progress: Progress
+    context: Context, stand_in: StandIn, report: Report, progress: Progress, end: float = math.inf
 ) -> None:
-    waiting, deadline = dict(asked), time.monotonic() + PATIENCE_SECONDS
-    while waiting and time.monotonic() < deadline:
-        if not stand_in.checking and not await is_served(context, "scheduler", "worker", "saver"):
+    waiting, deadline = report.waiting, time.monotonic() + PATIENCE_SECONDS
+    while waiting and time.monotonic() < min(deadline, end):
+        if not stand_in.checking and not await are_checks_served(context):
             await stand_in.start_checks(list(waiting))
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
@@ -105,8 +142,6 @@ async def _await_rows(
             deadline = time.monotonic() + PATIENCE_SECONDS
         if len(finished) < len(oldest):
             await asyncio.sleep(LOOK_SECONDS)
-    for key in waiting:
-        report.problems[key] = "the service has not answered yet; the check will still run"
 
 
 async def _collect_row(context: Context, asked: TaskState, report: Report) -> None:
@@ -117,13 +152,13 @@ async def _collect_row(context: Context, asked: TaskState, report: Report) -> No
     report.problems[asked.key] = "the task was removed or became invalid before its check"
 
 
-async def _await_alerts(context: Context, stand_in: StandIn, report: Report) -> None:
+async def _await_alerts(context: Context, stand_in: StandIn, report: Report, end: float = math.inf) -> None:
     keys = list(report.rows)
     states = await context.store.states.load(keys)
     keys = [key for key, state in states.items() if state.alert_count]
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while keys and time.monotonic() < deadline:
+    while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _had_their_try(unsent, tries_before, context.clock()):
             if not stand_in.sending and not await is_served(context, "notifier"):

@@ -1,9 +1,10 @@
 """Task documents with their credentials masked, and masks turned back into what they stand for."""
 
+import json
 import re
 
 from pagebell.operations.request_masks import MASKS
-from pagebell_core.documents import Fields
+from pagebell_core.documents import Fields, plain
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, mask_address
 
@@ -18,7 +19,10 @@ def masked(fields: Fields) -> Fields:
 
 
 def keep_masked(new: Fields, old: Fields) -> Fields:
-    """`new`, with each value that is the mask of one in `old` replaced by that one."""
+    """`new`, with each value that is the mask of one in `old` replaced by that one.
+
+    So too an ObjectId or a date that comes back as the text that JSON shows for it.
+    """
     shown = masked(old)
     return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
 
@@ -39,7 +43,7 @@ def _masked_target(target: object) -> object:
 
 
 def _unmasked(new: object, old: object, shown: object) -> object:
-    if new == shown:
+    if new == shown or new == json.loads(json.dumps(shown, default=plain)):
         return old
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
         return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}

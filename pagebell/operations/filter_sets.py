@@ -17,12 +17,14 @@ from pagebell_core.store.reading import with_filter_sets
 
 
 async def all_filter_sets(context: Context) -> list[FilterSet]:
+    context.actor.require_admin("see filter sets")
     async with aclosing(context.store.filter_sets.stream(100)) as batches:
         return [each async for sets in batches for each in sets]
 
 
 async def put_filter_set(context: Context, name: str, remove: Sequence[str], ignore: Sequence[str]) -> int:
     """Create or replace the set. Returns how many tasks use it."""
+    context.actor.require_admin("change filter sets")
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InvalidInputError(f"{name!r} cannot name a set; use letters, digits, - and _")
     if not (remove or ignore):
@@ -43,6 +45,7 @@ async def put_filter_set(context: Context, name: str, remove: Sequence[str], ign
 
 
 async def delete_filter_set(context: Context, name: str) -> None:
+    context.actor.require_admin("change filter sets")
     if not await context.store.filter_sets.load([name]):
         raise InvalidInputError(f"there is no set {name!r}; `pagebell filters list` shows them")
     if users := await _users_of(context, name):

@@ -111,13 +111,13 @@ async def trial_definition(context: Context, document: TaskDocument, fields: Fie
     new, old = (await validate(context, fields)).definition, await _definition_today(context, document)
     if fields.get("pageURL") != document.fields.get("pageURL"):
         raise InvalidInputError(
-            "another URL cannot be replayed, because its pages were never fetched; try `pagebell preview`"
+            "another URL cannot be replayed, because its pages were never fetched; try a preview", "pageURL"
         )
     if old and not (
         same_page(new, old) and (new.engine, new.accept_status) == (old.engine, old.accept_status)
     ):
         raise InvalidInputError(
-            "another way of fetching cannot be replayed, because it gives other pages; try `pagebell preview`"
+            "another way of fetching cannot be replayed, because it gives other pages; try a preview"
         )
     return new
 

@@ -51,7 +51,7 @@ class Resender:
         """Raises InvalidInputError. A target that the task has keeps its secret, headers and template."""
         task = await validate(context, fields)
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
-        known = {target.key: target for target in (*audience.defaults, *audience.targets(task))}
+        known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
         targets = {single.key: known.get(single.key, single) for single in _target(address).split()}
         label = TaskLabel(
             key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone

@@ -1,6 +1,7 @@
 """The roles, run inside a command for a few tasks while no service does it."""
 
 import asyncio
+import threading
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from scheduler.planner import Planner
 
 BATCH = 200
+
+# A web process may wait for many checks at once, and must not start a browser for each.
+_TURN = threading.Lock()
 
 
 class StandIn:
@@ -45,6 +49,7 @@ class StandIn:
         return self._planner is not None
 
     async def start_checks(self, keys: Sequence[str]) -> None:
+        """Does nothing while another stand-in of this process is checking; ask again later."""
         from browser_worker.checker import Checker
         from browser_worker.locate import find_browser
         from browser_worker.service import Worker
@@ -52,6 +57,9 @@ class StandIn:
         from result_saver.service import save_results
         from scheduler.planner import Planner
 
+        if not _TURN.acquire(blocking=False):
+            return
+        self._stack.callback(_TURN.release)
         store, settings, clock = self._context.store, self._context.settings, self._context.clock
         bus = MemoryBus(clock)
         checker = Checker(find_browser(settings.browser), DEFAULT_TABS, clock, settings)

@@ -1,23 +1,36 @@
 """Finding, adding, editing and removing tasks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 
 from notifier.registry import require_provider
-from pagebell.operations.context import Actor, Context
+from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
+from pagebell.operations.members import require_members_target, require_nothing_of_the_operators
+from pagebell.operations.owners import keeping_owner, require_visible, with_owner
+from pagebell.operations.owners import may_see as may_see
 from pagebell_core.clock import NEVER
-from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
-from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.documents import (
+    ERROR,
+    MAX_DOCUMENT_BYTES,
+    NEXT_TIME,
+    Fields,
+    TaskDocument,
+    dump_extended,
+    require_storable,
+)
+from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
-from pagebell_core.models.task import WatchTask
+from pagebell_core.models.target import Target
+from pagebell_core.models.task import WatchTask, read_task
 from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.reading import read_tasks, require_no_cycle
 
 _SHOWN_MATCHES = 5
+_MATCHES_OF_ANYONE = 1000
 
 
 async def find_task(context: Context, reference: str) -> TaskDocument:
@@ -25,15 +38,16 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
     tasks = context.store.tasks
     if not reference.strip():
         raise InvalidInputError("the task's id is empty; `pagebell list` shows the ids")
-    keys = (
-        list(await tasks.load(keys_spelled(reference)))
-        or await tasks.named(reference, _SHOWN_MATCHES)
-        or await tasks.starting_with(reference, _SHOWN_MATCHES)
+    limit = _SHOWN_MATCHES if context.actor.is_admin else _MATCHES_OF_ANYONE
+    found = (
+        await _visible(context, keys_spelled(reference))
+        or await _visible(context, await tasks.named(reference, limit))
+        or await _visible(context, await tasks.starting_with(reference, limit))
+        # `i:7` and `s:7` tell the integer from the string, in the rare store that has both.
+        or await _visible(context, [key for key in keys_spelled(reference[2:]) if key == reference])
     )
-    # `i:7` and `s:7` tell the integer from the string, in the rare store that has both.
-    found = await tasks.load(keys or [key for key in keys_spelled(reference[2:]) if key == reference])
     if not found:
-        raise InvalidInputError(f"no task has the id or name {reference!r}; `pagebell list` shows them")
+        raise NotFoundError(f"no task has the id or name {reference!r}; `pagebell list` shows them")
     if len(found) > 1:
         ids = {id_text(key) for key in found}
         choices = ", ".join(sorted(ids if len(ids) == len(found) else found))
@@ -44,9 +58,9 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
 async def load_task(context: Context, task_id: str) -> TaskDocument:
     """The actor's task with exactly this id, as `reference_to` spells it. Raises NotFoundError."""
     typed = [key for key in keys_spelled(task_id[2:]) if key == task_id]
-    found = await context.store.tasks.load([*typed, *keys_spelled(task_id)])
+    found = await _visible(context, [*typed, *keys_spelled(task_id)])
     for key in (*typed, *reversed(keys_spelled(task_id))):
-        if key in found and may_see(context.actor, found[key]):
+        if key in found:
             return found[key]
     raise NotFoundError(f"no task has the id {task_id!r}")
 
@@ -58,82 +72,133 @@ def reference_to(key: str) -> str:
     return text if plain else key
 
 
-def may_see(actor: Actor, document: TaskDocument) -> bool:
-    return actor.scope is None or actor.scope == document.owner
+async def _visible(context: Context, keys: Collection[str]) -> dict[str, TaskDocument]:
+    found = await context.store.tasks.load(keys)
+    return {key: document for key, document in found.items() if may_see(context.actor, document)}
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
-    """A task that watches the same part of the same page."""
+    """A task of the actor that watches the same part of the same page."""
     async with aclosing(context.store.tasks.stream(1000)) as batches:
         async for documents in batches:
             for document in documents:
-                if all(document.fields.get(name) == fields.get(name) for name in ("pageURL", "cssSelector")):
+                same = all(
+                    document.fields.get(name) == fields.get(name) for name in ("pageURL", "cssSelector")
+                )
+                if same and may_see(context.actor, document):
                     return document
     return None
 
 
 async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument] = {}) -> WatchTask:
-    """Raises InvalidInputError. `unsaved` are tasks on their way into the store, for `after`."""
+    """Raises InvalidInputError, also for what the actor may not write.
+
+    `unsaved` are tasks on their way into the store, for `after`.
+    """
+    if not context.actor.is_admin:
+        await _require_members_own(context, fields, unsaved)
     read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
     if not isinstance(task := read[""], WatchTask):
+        # Only a missing filter set makes a task invalid that is valid by itself.
+        task.field = task.field or ("filterSets" if fields.get("filterSets") else None)
         raise task
-    await require_no_cycle(context.store, task, unsaved)
+    with blaming("after"):
+        await require_no_cycle(context.store, task, unsaved)
     return task
 
 
-def _require_providers(task: WatchTask, written: Fields) -> None:
-    """Only for the targets being written, so that a missing plugin does not block other edits."""
+async def _require_members_own(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument]) -> None:
+    task = read_task(TaskDocument("", fields), context.settings.timezone)
+    if not isinstance(task, WatchTask):
+        raise task
+    stored = await _visible(context, [task.key])
+    written = _changed(fields, stored[task.key].fields if stored else {})
+    if "userId" in written and task.user_key != context.actor.user_key:
+        raise ForbiddenError("userId: only an admin may give a task another owner; remove it", "userId")
+    require_nothing_of_the_operators(task, written)
+    for field, target in _written_targets(task, written):
+        with blaming(field):
+            require_provider(target)
+            require_members_target(target, field)
+    if task.after and "after" in written:
+        keys = keys_spelled(task.after)
+        leaders = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
+        if not (leaders and all(may_see(context.actor, leader) for leader in leaders)):
+            raise InvalidInputError(f"after: no task has the id {task.after!r}", "after")
+
+
+def _written_targets(task: WatchTask, written: Fields) -> Iterator[tuple[str, Target]]:
+    """Only these are tried, so that a missing plugin does not block other edits."""
     for target in task.notify if "notify" in written else ():
-        require_provider(target)
+        yield "notify", target
     if "extra" in written and (named := task.extra.target()):
-        require_provider(named)
+        yield "extra.alertTarget" if task.extra.alert_target else "extra.alertProvider", named
+
+
+async def _require_writable(context: Context, fields: Fields, written: Fields) -> WatchTask:
+    for name, value in written.items():
+        with blaming(name):
+            require_storable({name: value})
+    if len(dump_extended(fields).encode(errors="replace")) > MAX_DOCUMENT_BYTES:
+        raise InvalidInputError("the task is too large; the limit is 1 MiB")
+    task = await validate(context, fields)
+    for field, target in _written_targets(task, written):
+        with blaming(field):
+            require_provider(target)
+    return task
 
 
 async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
     """Raises InvalidInputError, and then stores nothing."""
-    fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
-    require_storable(fields)
-    task = await validate(context, fields)
-    _require_providers(task, fields)
+    given = {
+        name: value for name, value in fields.items() if name != ERROR and (name, value) != ("_id", None)
+    }
+    if "_id" in given and not context.actor.is_admin:
+        raise ForbiddenError("_id: only an admin may choose a task's id; remove it", "_id")
+    fields = await with_owner(context, {"_id": Oid.new(), "createdTime": context.clock(), **given})
+    task = await _require_writable(context, fields, fields)
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     document = TaskDocument(task.key, fields)
     if not await context.store.tasks.insert([document]):
-        raise InvalidInputError(f"a task with the id {id_text(task.key)} is there already; edit that one")
+        taken = f"a task with the id {id_text(task.key)} is there already; edit that one"
+        raise ConflictError(taken, "_id")
     return document
 
 
 async def edit_task(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
     """Make the task read like `fields`. Only what differs is written, so other writers lose nothing."""
-    fields = keep_masked(fields, document.fields)
+    require_visible(context.actor, document)
+    fields = await keeping_owner(context, keep_masked(fields, document.fields), document)
     own = ("_id", NEXT_TIME, ERROR)
-    values = {
-        k: v
-        for k, v in fields.items()
-        if k not in own and (k not in document.fields or document.fields[k] != v)
-    }
+    values = {name: value for name, value in _changed(fields, document.fields).items() if name not in own}
     unset = [name for name in document.fields if name not in fields and name not in own]
     edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
-    if values.keys() | set(unset) != {"paused"}:  # Even an invalid task can be paused.
-        require_storable(values)
-        task = await validate(context, edited)
-        _require_providers(task, values)
+    pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
+    if not pauses:  # Even an invalid task can be paused.
+        await _require_writable(context, edited, values)
     await context.store.tasks.update(document.key, values, unset)
     await change_states(context.store, [document.key], TaskState.after_edit)
     return TaskDocument(document.key, edited)
+
+
+def _changed(new: Fields, old: Fields) -> Fields:
+    return {name: value for name, value in new.items() if name not in old or old[name] != value}
 
 
 async def proposed_selectors(context: Context, reference: str) -> list[str]:
     document = await find_task(context, reference)
     state = (await context.store.states.load([document.key])).get(document.key)
     if state is None or state.memory.repair is None:
-        raise InvalidInputError("no repair is proposed for this task; give a selector with `pagebell edit`")
+        raise InvalidInputError("no repair is proposed for this task; edit its selector")
     return list(state.memory.repair.selectors)
 
 
 async def remove_task(context: Context, key: str) -> None:
     """Delete the task and its history. Alerts that it has raised still go out."""
     store = context.store
+    if not (context.actor.is_admin or await _visible(context, [key])):
+        raise NotFoundError(f"no task has the id {id_text(key)!r}")
     await store.tasks.delete(key)
     # Once no check is pending, no saver can commit anything more.
     states = await change_states(store, [key], lambda state: _closed(state, context.clock()), create=False)

@@ -14,7 +14,7 @@ from pagebell_core.models.target import EMAIL, Target
 from pagebell_core.models.task import Extra, WatchTask
 from pagebell_core.settings import Settings
 
-ALERTS_NOBODY = "this task alerts nobody; give it a target with --notify, or set PAGEBELL_NOTIFY"
+ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
 
 
 def field_names(model: type[BaseModel]) -> set[str]:

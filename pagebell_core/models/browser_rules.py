@@ -97,7 +97,7 @@ class BrowserFields(Section):
     def _require_geek(self) -> Self:
         if self.mode != "geek" and (self.steps or self.login):
             field = "steps" if self.steps else "login"
-            raise InvalidInputError(f'{field} would not run in mode "simp"; set mode to "geek"')
+            raise InvalidInputError(f'{field} would not run in mode "simp"; set mode to "geek"', field)
         return self
 
     def browser_rules(self) -> BrowserRules:

@@ -191,7 +191,9 @@ class RequestFields(Section):
     @model_validator(mode="after")
     def _check_request(self) -> Self:
         if self.method == "GET" and self.body is not None:
-            raise InvalidInputError('body: a GET request has none; set method to "POST", or remove body')
+            raise InvalidInputError(
+                'body: a GET request has none; set method to "POST", or remove body', "body"
+            )
         return self
 
     def request_rules(self) -> RequestRules:

@@ -25,7 +25,7 @@ from pagebell_core.models.target import EMAIL, Target, provider_named
 from pagebell_core.models.text_rules import TextFields
 from pagebell_core.models.timing import Hours, Pause, TimeOfDay
 from pagebell_core.schedule import Schedule, require_cron
-from pagebell_core.validation import explain, require_zone, zone_named
+from pagebell_core.validation import explain, refusal, require_zone, zone_named
 
 DEFAULT_INTERVAL = HOUR
 CONFIRM_AFTER = 5 * SECOND
@@ -61,11 +61,11 @@ class Extra(Section):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.detect_mode == "2" and not self.detect_word:
-            raise InvalidInputError('detectMode "2" waits for a word; name it in detectWord')
+            raise InvalidInputError('detectMode "2" waits for a word; name it in detectWord', "detectWord")
         try:
             self.target()
         except ValidationError as error:
-            raise InvalidInputError(f"alertTarget: {explain(error)}") from None
+            raise InvalidInputError(f"alertTarget: {explain(error)}", "alertTarget") from None
         return self
 
     @property
@@ -108,9 +108,9 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.cron_syntax and self.every:
-            raise InvalidInputError("cronSyntax and every are both set; keep one of them")
+            raise InvalidInputError("cronSyntax and every are both set; keep one of them", "every")
         if self.engine == "http" and (reason := self.browser_rules().needs_browser):
-            raise InvalidInputError(f'{reason} needs the browser; remove engine "http"')
+            raise InvalidInputError(f'{reason} needs the browser; remove engine "http"', "engine")
         self._instant("endTime", self.end_time)
         self._instant("snoozeUntil", self.snooze_until)
         return self
@@ -120,7 +120,7 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
         try:
             return None if value is None else parse_instant(value, zone_named(self.timezone))
         except InvalidInputError as error:
-            raise InvalidInputError(f"{name}: {error}") from None
+            raise InvalidInputError(f"{name}: {error}", name) from None
 
     @property
     def snooze_end(self) -> int:
@@ -157,7 +157,7 @@ def parse_task(fields: Fields, default_zone: str) -> WatchTask:
     try:
         return WatchTask.model_validate({**fields, "timezone": zone})
     except ValidationError as error:
-        raise InvalidInputError(explain(error)) from None
+        raise refusal(error) from None
 
 
 def read_task(document: TaskDocument, default_zone: str) -> WatchTask | InvalidInputError:

@@ -153,9 +153,9 @@ class TextFields(Section):
     @model_validator(mode="after")
     def _watch_one_kind(self) -> Self:
         if self.price and self.items:
-            raise InvalidInputError("price and items do not go together; remove one of them")
+            raise InvalidInputError("price and items do not go together; remove one of them", "items")
         if self.item_key and not self.items:
-            raise InvalidInputError("itemKey needs items; add the selector of the list's items")
+            raise InvalidInputError("itemKey needs items; add the selector of the list's items", "itemKey")
         return self
 
     @property
