@@ -18,8 +18,9 @@ from pagebell_core.models.heartbeat import Heartbeat
 from pagebell_core.models.history import HistoryRow, Verdict
 from pagebell_core.models.site import Site
 from pagebell_core.models.state import TaskState
+from pagebell_core.models.user import ReadMarks, Token, TokenKind, User
 
-Shelved = TypeVar("Shelved", DeadLetter, FilterSet, Site)
+Shelved = TypeVar("Shelved", DeadLetter, FilterSet, ReadMarks, Site)
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +186,46 @@ class Users(Protocol):
     async def emails(self, keys: Collection[str]) -> dict[str, str]: ...
 
     async def restricted(self, keys: Collection[str]) -> set[str]:
-        """Those whose role is `member`."""
+        """Those whose role is `member`, and the accounts without a role."""
+
+    async def load(self, keys: Collection[str]) -> dict[str, User]: ...
+
+    async def by_email(self, email: str) -> User | None:
+        """The account with this address, in any letter case."""
+
+    async def with_email(self, email: str) -> list[User]:
+        """Accounts or not. This reads every user, so it is not for logins."""
+
+    async def any_account(self) -> bool: ...
+
+    async def save(self, user: User) -> None:
+        """Fields that other programs keep with the user stay. Raises EmailTakenError."""
+
+    async def delete(self, key: str) -> None: ...
+
+    def stream(self, batch: int) -> AsyncGenerator[list[User], None]: ...
+
+
+class Tokens(Protocol):
+    async def add(self, tokens: Sequence[Token]) -> None:
+        """A token that is there already stays as it is."""
+
+    async def get(self, token_hash: str) -> Token | None:
+        """An expired one too."""
+
+    async def touch(self, token_hash: str, used_at: int, expires_at: int | None) -> None:
+        """Not durable. A token that was deleted meanwhile stays deleted."""
+
+    async def of_user(self, user_key: str, kind: TokenKind | None = None) -> list[Token]:
+        """Oldest first."""
+
+    async def delete(self, hashes: Collection[str]) -> None: ...
+
+    async def delete_of_user(self, user_key: str, kind: TokenKind | None = None) -> None: ...
+
+    async def delete_expired(self, now: int) -> None: ...
+
+    def stream(self, batch: int) -> AsyncGenerator[list[Token], None]: ...
 
 
 class Shelf(Protocol[Shelved]):
@@ -222,6 +262,8 @@ class Store:
     blobs: Blobs
     outbox: Outbox
     users: Users
+    tokens: Tokens
+    read_marks: Shelf[ReadMarks]
     members: Members
     dead_letters: Shelf[DeadLetter]
     filter_sets: Shelf[FilterSet]

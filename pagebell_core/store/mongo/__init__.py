@@ -3,6 +3,7 @@
 from pagebell_core.models.dead_letter import DeadLetter
 from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.site import Site
+from pagebell_core.models.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect
 from pagebell_core.store.mongo.history import MongoHistory
@@ -11,7 +12,8 @@ from pagebell_core.store.mongo.outbox import MongoOutbox
 from pagebell_core.store.mongo.schema import migrate
 from pagebell_core.store.mongo.shelf import MongoShelf
 from pagebell_core.store.mongo.states import MongoStates
-from pagebell_core.store.mongo.tasks import MongoTasks, MongoUsers
+from pagebell_core.store.mongo.tasks import MongoTasks
+from pagebell_core.store.mongo.users import MongoTokens, MongoUsers
 from pagebell_core.store.ports import Store
 
 
@@ -30,6 +32,8 @@ async def open_mongo(url: str) -> Store:
         blobs=MongoBlobs(database["taskBlob"]),
         outbox=MongoOutbox(database["outbox"]),
         users=MongoUsers(database["user"]),
+        tokens=MongoTokens(database["token"]),
+        read_marks=MongoShelf(database["readMarks"], ReadMarks),
         members=MongoMembers(database["member"]),
         dead_letters=MongoShelf(database["deadLetter"], DeadLetter),
         filter_sets=MongoShelf(database["filterSet"], FilterSet),

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from pymongo import IndexModel
 
 from pagebell_core.store.mongo.database import Mongo, guarded
+from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
 from pagebell_core.store.ports import require_known_schema
 
 Migration = Callable[[Mongo], Awaitable[None]]
@@ -29,6 +30,12 @@ async def _create_indexes(database: Mongo) -> None:
             IndexModel(["taskId", "beginTime"], unique=True),
             IndexModel(["verdict", "finishTime"]),
         ],
+        "user": [
+            IndexModel(
+                "email", name="account", unique=True, collation=ANY_CASE, partialFilterExpression=IS_ACCOUNT
+            )
+        ],
+        "token": [IndexModel("userKey"), IndexModel("expiresAt", sparse=True)],
         "taskBlob": [IndexModel("taskKey")],
         "outbox": [
             IndexModel(["status", "dueAt", "target"]),

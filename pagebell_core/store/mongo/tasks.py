@@ -1,4 +1,4 @@
-"""The collections that other programs write to: `task` and `user`."""
+"""The collection `task`, which other programs write to as well."""
 
 import re
 from collections.abc import AsyncGenerator, Collection, Sequence
@@ -114,19 +114,3 @@ def _annotation(note: Annotation) -> UpdateOne:
     if note.error:
         return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time, ERROR: note.error}})
     return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})
-
-
-@dataclass
-class MongoUsers:
-    table: Table
-
-    @guarded
-    async def emails(self, keys: Collection[str]) -> dict[str, str]:
-        found = undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}, {"email": 1})
-        users = map(decode, await found.to_list())
-        return {to_key(user["_id"]): user["email"] for user in users if isinstance(user.get("email"), str)}
-
-    @guarded
-    async def restricted(self, keys: Collection[str]) -> set[str]:
-        found = self.table.find({"_id": {"$in": [to_id(key) for key in keys]}, "role": "member"}, {"_id": 1})
-        return {to_key(user["_id"]) async for user in found}

@@ -5,6 +5,7 @@ from pathlib import Path
 from pagebell_core.models.dead_letter import DeadLetter
 from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.site import Site
+from pagebell_core.models.user import ReadMarks
 from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
@@ -14,7 +15,8 @@ from pagebell_core.store.sqlite.outbox import SqliteOutbox
 from pagebell_core.store.sqlite.schema import migrate
 from pagebell_core.store.sqlite.shelf import SqliteShelf
 from pagebell_core.store.sqlite.states import SqliteStates
-from pagebell_core.store.sqlite.tasks import SqliteTasks, SqliteUsers
+from pagebell_core.store.sqlite.tasks import SqliteTasks
+from pagebell_core.store.sqlite.users import SqliteTokens, SqliteUsers
 
 
 async def open_sqlite(path: Path) -> Store:
@@ -32,6 +34,8 @@ async def open_sqlite(path: Path) -> Store:
         blobs=SqliteBlobs(database),
         outbox=SqliteOutbox(database),
         users=SqliteUsers(database),
+        tokens=SqliteTokens(database),
+        read_marks=SqliteShelf(database, "read_marks", ReadMarks),
         members=SqliteMembers(database),
         dead_letters=SqliteShelf(database, "dead_letter", DeadLetter),
         filter_sets=SqliteShelf(database, "filter_set", FilterSet),

@@ -92,6 +92,8 @@ class Database:
             except BaseException:
                 connection.close()
                 raise
+            # SQLite's own `lower` knows only ASCII.
+            connection.create_function("fold", 1, lambda text: text and text.lower(), deterministic=True)
             self._connection = connection
         return self._connection
 

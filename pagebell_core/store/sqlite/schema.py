@@ -24,7 +24,17 @@ CREATE INDEX task_alias ON task (alias);
 CREATE INDEX task_leader ON task (leader) WHERE leader IS NOT NULL;
 CREATE INDEX task_touched ON task (scheduler, next_time);
 
-CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT, role TEXT);
+CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT, role TEXT, password_hash TEXT, login TEXT UNIQUE);
+
+CREATE TABLE token (
+    hash TEXT PRIMARY KEY, user_key TEXT NOT NULL, kind TEXT NOT NULL, expires_at INTEGER, body TEXT NOT NULL
+);
+CREATE INDEX token_user ON token (user_key);
+CREATE INDEX token_expiry ON token (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE read_marks (
+    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
+);
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,

@@ -1,4 +1,4 @@
-"""Task documents and their owners."""
+"""Task documents."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
@@ -85,16 +85,3 @@ def _fields(connection: Connection, key: str) -> Fields | None:
 def _put(connection: Connection, key: str, fields: Fields, unset: Collection[str]) -> None:
     kept = {name: value for name, value in fields.items() if name not in unset}
     connection.execute("UPDATE task SET document = ? WHERE key = ?", (dump_extended(kept), key))
-
-
-@dataclass
-class SqliteUsers:
-    database: Database
-
-    async def emails(self, keys: Collection[str]) -> dict[str, str]:
-        query = f"SELECT key, email FROM user WHERE email IS NOT NULL AND key {ANY_OF}"
-        return dict(await self.database.rows(query, listed(keys)))
-
-    async def restricted(self, keys: Collection[str]) -> set[str]:
-        query = f"SELECT key FROM user WHERE role = 'member' AND key {ANY_OF}"
-        return set(await self.database.column(query, listed(keys)))
