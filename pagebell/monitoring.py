@@ -2,18 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.responses import JSONResponse, Response
 
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.errors import UnavailableError
-from pagebell_core.logs import log
 from pagebell_core.models.heartbeat import Role
 from pagebell_core.shift import Shift
 
@@ -25,6 +24,7 @@ class Vitals:
     """What a process knows of itself."""
 
     shifts: Mapping[Role, Shift]
+    """Empty in `pagebell web`."""
     bus: Bus
     context: Context | None = None
     """None in a worker, and until the store has answered."""
@@ -71,35 +71,17 @@ class _Snapshot:
         yield from self.metrics
 
 
-@contextlib.asynccontextmanager
-async def monitored(address: str, vitals: Vitals) -> AsyncIterator[None]:
-    """A port that is taken stops no checks: it is reported, and the process goes on."""
+async def _health(vitals: Vitals) -> Response:
+    trouble = await vitals.trouble()
+    body = {"status": "failing" if trouble else "ok", "roles": [*vitals.shifts] or ["web"], "cause": trouble}
+    return JSONResponse(body, 503 if trouble else 200)
 
-    async def healthz(_: web.Request) -> web.Response:
-        trouble = await vitals.trouble()
-        body = {"status": "failing" if trouble else "ok", "roles": list(vitals.shifts), "cause": trouble}
-        return web.json_response(body, status=503 if trouble else 200)
 
-    async def metrics(_: web.Request) -> web.Response:
-        registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        registry.register(_Snapshot(await vitals.metrics()))
-        return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+async def _metrics(vitals: Vitals) -> Response:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Snapshot(await vitals.metrics()))
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    application = web.Application()
-    application.add_routes([web.get("/healthz", healthz), web.get("/metrics", metrics)])
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    host, _, port = address.rpartition(":")
-    try:
-        await web.TCPSite(runner, host.strip("[]") or "127.0.0.1", int(port)).start()
-        log.info("serving /healthz and /metrics", address=f"{host}:{runner.addresses[0][1]}")
-    except (OSError, OverflowError) as error:
-        log.warning(
-            f"/healthz and /metrics are not served; set another PAGEBELL_LISTEN than {address}",
-            cause=str(error),
-        )
-    try:
-        yield
-    finally:
-        await runner.cleanup()
+
+PROBES = {"/healthz": _health, "/metrics": _metrics}

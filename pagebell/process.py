@@ -11,7 +11,8 @@ from typing import Literal
 import psutil
 
 from pagebell.adapters import open_bus, open_store
-from pagebell.monitoring import Vitals, monitored
+from pagebell.front import Dashboard, fronted
+from pagebell.monitoring import Vitals
 from pagebell.operations.context import Context
 from pagebell.roles import Options, Runner, run_store_role, run_worker
 from pagebell.run_lock import run_lock
@@ -35,7 +36,10 @@ class _Life:
 
 
 async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> Ending:
-    """Raises UnavailableError where a drain ends without its store or broker."""
+    """With every role or with none, it serves the dashboard.
+
+    Raises UnavailableError where a drain ends without its store or broker.
+    """
     require_broker(roles, settings)
     life = _Life(stopped_by_signals(options.max_seconds))
     shifts = {
@@ -46,14 +50,20 @@ async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> 
         if "scheduler" in roles and not settings.broker:
             stack.enter_context(run_lock(settings))
         vitals = Vitals(shifts, await stack.enter_async_context(open_bus(settings)))
+        # Entered first, so that the store outlasts the last request.
+        stores = await stack.enter_async_context(contextlib.AsyncExitStack())
+        dashboard: Dashboard = "none" if len(roles) == 1 else "beside the roles" if roles else "alone"
+        address = None
         # Single roles often share a host, so they take the default port only when told to.
-        if len(roles) > 1 or "listen" in settings.model_fields_set:
-            await stack.enter_async_context(monitored(settings.listen, vitals))
+        if dashboard != "none" or "listen" in settings.model_fields_set:
+            address = await stack.enter_async_context(fronted(vitals, settings, dashboard))
         if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, life.whole)):
-            stack.push_async_callback(store.close)
+            stores.push_async_callback(store.close)
             vitals.context = Context(store, settings)
+            if address and dashboard != "none":
+                await _open_dashboard(vitals.context, address, life.whole)
         if not life.whole.over:
-            log.info("started", roles=", ".join(roles))
+            log.info("started", roles=", ".join(roles) or "web")
             if "worker" in roles and not options.draining:
                 stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, life)).cancel)
             await _run_in_order(_runners(vitals, settings, options), shifts, life.whole)
@@ -65,6 +75,10 @@ async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> 
     )
     failed = options.draining and any(shift.tally["failed"] for shift in shifts.values())
     return "bloated" if life.bloated else "some failed" if failed else "clean"
+
+
+async def _open_dashboard(context: Context, address: str, whole: Shift) -> None:
+    log.info(f"the dashboard is at {context.settings.url or f'http://{address}'}/")
 
 
 def require_broker(roles: Sequence[Role], settings: Settings) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Mapping
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -69,6 +70,28 @@ def _matching(pattern: str, fix: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _public_url(url: str) -> str:
+    """Spelled as browsers do in `Origin`, and without a slash at the end."""
+    parts = urlsplit(url)
+    if (
+        parts.query
+        or parts.fragment
+        or "@" in url
+        or not re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", parts.path, re.A)
+    ):
+        raise InvalidInputError("the URL is not accepted; write it like https://example.com/pagebell")
+    host = (parts.hostname or "").encode("idna").decode()
+    port = "" if parts.port in (None, 443 if parts.scheme == "https" else 80) else f":{parts.port}"
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}{parts.path.rstrip('/')}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
 def _split_targets(value: object) -> object:
     # A comma separates targets only before a scheme: `mailto:a@example.com,b@example.com` is one target.
     return (
@@ -103,6 +126,9 @@ Rate = Annotated[float, Field(ge=0, le=1_000_000)]
 Age = Annotated[int, _duration(SECOND, 36_500 * DAY)]
 StoreUrl = Annotated[str, _service_url("mongodb://host/database", "mongodb", "mongodb+srv")]
 BrokerUrl = Annotated[str, _service_url("amqp://user:password@host/", "amqp", "amqps")]
+PublicUrl = Annotated[
+    str, _service_url("https://example.com/pagebell", "https", "http"), AfterValidator(_public_url)
+]
 SmtpUrl = Annotated[str, _service_url("smtp://user:password@host:587", "smtp", "smtps")]
 
 
@@ -140,6 +166,12 @@ class Settings(BaseModel):
     listen: Annotated[
         str, _matching(r"(\[[0-9a-fA-F:]+\]|[\w.-]*):[0-9]{1,5}", "write it like 127.0.0.1:8470")
     ] = "127.0.0.1:8470"
+    url: PublicUrl | None = None
+    web_proxies: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(_split)] = (
+        ip_network("127.0.0.1"),
+        ip_network("::1"),
+    )
+    web_rate: Rate = 20
     operator: Annotated[tuple[Target, ...], BeforeValidator(_split_targets)] = Field(default=(), repr=False)
     overdue: Annotated[int, _duration(SECOND, 30 * DAY)] | None = None
     keep_unchanged: Age = 7 * DAY
@@ -152,6 +184,27 @@ class Settings(BaseModel):
     @property
     def overdue_after(self) -> int:
         return self.overdue or 20 * self.lease
+
+    @property
+    def listen_host(self) -> str:
+        return self.listen.rpartition(":")[0].strip("[]") or "127.0.0.1"
+
+    @property
+    def url_host(self) -> str | None:
+        return urlsplit(self.url or "").hostname
+
+    @property
+    def url_path(self) -> str:
+        return urlsplit(self.url or "").path
+
+    @property
+    def url_origin(self) -> str | None:
+        return self.url and self.url.removesuffix(self.url_path)
+
+    @property
+    def exposed(self) -> bool:
+        """Whether other machines may reach the dashboard."""
+        return not (is_loopback(self.listen_host) and is_loopback(self.url_host or "localhost"))
 
     def rate_for(self, site: str) -> float:
         """An override covers a host and its subdomains, and the most specific one wins."""

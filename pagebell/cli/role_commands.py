@@ -39,7 +39,7 @@ def run(
     tabs: Tabs = DEFAULT_TABS,
     max_seconds: MaxSeconds = None,
 ) -> int:
-    """Run every role in one process."""
+    """Run every role and the dashboard in one process."""
     from pagebell_core.models.heartbeat import ROLES
 
     return _serve(*ROLES, name=name, concurrency=concurrency, tabs=tabs, max_seconds=max_seconds)
@@ -114,6 +114,11 @@ def notifier(
     return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
+def web() -> int:
+    """Serve the dashboard and the REST API."""
+    return _serve()
+
+
 def _serve(*roles: "Role", **options: Any) -> int:
     from pagebell.process import serve
     from pagebell.roles import Options
@@ -137,4 +142,11 @@ def _list_due(items: list[dict[str, str]], json: bool) -> int:
     return 0
 
 
-COMMANDS = {"run": run, "scheduler": scheduler, "worker": worker, "saver": saver, "notifier": notifier}
+COMMANDS = {
+    "run": run,
+    "scheduler": scheduler,
+    "worker": worker,
+    "saver": saver,
+    "notifier": notifier,
+    "web": web,
+}

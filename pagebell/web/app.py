@@ -1,25 +1,38 @@
 """Puts the dashboard and the API together."""
 
-from pathlib import Path
-
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from pagebell.operations.preview import close_previews
 from pagebell.web import api, pages
 from pagebell.web.backend import Backend
 from pagebell.web.failures import handle_failures
+from pagebell.web.guard import Guard
+from pagebell.web.paths import API, decode_parameters
+from pagebell.web.render import STATIC
 from pagebell_core.version import VERSION
 
 
 def create_app(backend: Backend) -> FastAPI:
     app = FastAPI(
-        title="Pagebell", version=VERSION, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
+        title="Pagebell",
+        version=VERSION,
+        openapi_url=None,
+        # Its redirects would name the host behind the proxy.
+        redirect_slashes=False,
+        dependencies=[Depends(decode_parameters)],
     )
     app.state.backend = backend
+    app.add_middleware(Guard, backend)
     handle_failures(app)
     for router in api.ROUTERS:
-        app.include_router(router, prefix="/api/v1")
+        app.include_router(router, prefix=API)
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=STATIC))
     return app
+
+
+async def release() -> None:
+    """Closes what requests have left open for the next one."""
+    await close_previews()

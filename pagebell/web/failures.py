@@ -1,23 +1,94 @@
 """Errors as answers: one JSON shape for programs, a page for people."""
 
+import json
+from collections.abc import Mapping
+
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
+from pagebell.web.paths import is_api, route_path
 from pagebell.web.render import page
-from pagebell_core.errors import ForbiddenError, NotFoundError, PagebellError, UnavailableError
+from pagebell_core.errors import (
+    CheckError,
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    PagebellError,
+    UnavailableError,
+)
+from pagebell_core.logs import log
 
-_STATUSES = {NotFoundError: 404, ForbiddenError: 403, UnavailableError: 503}
+CODES = {
+    400: "bad_request",
+    401: "unauthenticated",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    409: "conflict",
+    413: "too_large",
+    422: "invalid",
+    429: "rate_limited",
+    500: "internal",
+    503: "unavailable",
+}
+_STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, UnavailableError: 503}
+_PLAINER = {
+    "Not Found": "there is nothing at this address",
+    "Method Not Allowed": "this address does not take this method",
+}
 
 
-def failure(request: Request, status: int, message: str, field: str | None = None) -> Response:
-    if "text/html" in request.headers.get("accept", "") and "/api/v1/" not in request.url.path:
-        return page(request, "error.html", status, message=message)
-    return JSONResponse({"error": {"message": message, "field": field}}, status)
+def wants_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not is_api(request)
+
+
+def failure(
+    request: Request,
+    status: int,
+    message: str,
+    field: str | None = None,
+    *,
+    code: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    response: Response
+    if wants_page(request):
+        response = page(request, "error.html", status, message=message.encode(errors="replace").decode())
+    else:
+        error = {"code": code or CODES.get(status, "error"), "message": message, "field": field}
+        # As ASCII, because a message may quote input that UTF-8 cannot hold.
+        response = Response(json.dumps({"error": error}), status, media_type="application/json")
+    response.headers.update(headers or {})
+    return response
+
+
+async def answer_to(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message = _PLAINER.get(str(error.detail), str(error.detail))
+        return failure(request, error.status_code, message, headers=error.headers)
+    if isinstance(error, RequestValidationError):
+        return failure(request, 422, *_first_problem(error))
+    if isinstance(error, PagebellError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+        code = error.kind if isinstance(error, CheckError) else None
+        return failure(request, status, str(error), getattr(error, "field", None), code=code)
+    log.error("a request failed", method=request.method, path=route_path(request), exc_info=error)
+    return failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
+
+
+def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
+    """The input is never repeated: it may be a password."""
+    problem = error.errors()[0]
+    if problem["type"] == "json_invalid":
+        return f"the body is not JSON: {problem['ctx']['error']} at character {problem['loc'][-1]}", None
+    field = ".".join(part for part in problem["loc"][1:] if isinstance(part, str)) or None
+    if problem["type"] == "missing":
+        return f"{field or 'a body'} is required", field
+    cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{field or 'the body'}: {cause}", field
 
 
 def handle_failures(app: FastAPI) -> None:
-    async def explained(request: Request, error: Exception) -> Response:
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-        return failure(request, status, str(error))
-
-    app.add_exception_handler(PagebellError, explained)
+    for kind in (PagebellError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, answer_to)

@@ -1,0 +1,70 @@
+"""What every request passes before it reaches a route, and what every response passes on its way out."""
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pagebell.web.backend import Backend
+from pagebell.web.failures import answer_to
+from pagebell.web.limits import limited
+from pagebell.web.origins import require_own_host, require_own_origin
+from pagebell.web.paths import is_static, mount
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_FOR_ALL = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_FOR_PRIVATE = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Robots-Tag": "noindex",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app = app
+        self._settings = backend.context.settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        mount(scope, self._settings.url_path)
+        request, begun = Request(scope), False
+
+        async def send_protected(message: Message) -> None:
+            nonlocal begun
+            if message["type"] == "http.response.start":
+                begun = True
+                _protect(request, message["status"], MutableHeaders(scope=message))
+            await send(message)
+
+        try:
+            await self._admit(request)
+            await self._app(scope, limited(request, receive), send_protected)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            response = await answer_to(request, error)
+            if begun:  # Only a broken connection tells the client that the body is not whole.
+                raise
+            await response(scope, receive, send_protected)
+
+    async def _admit(self, request: Request) -> None:
+        require_own_host(request, self._settings)
+        if not is_static(request):
+            require_own_origin(request, self._settings)
+
+
+def _protect(request: Request, status: int, headers: MutableHeaders) -> None:
+    """A header that the route has set stays. One that has its own policy also decides who may frame it."""
+    wanted = _FOR_ALL | _FOR_PRIVATE
+    if is_static(request) and status < 400:
+        lasting = "v" in request.query_params
+        wanted = _FOR_ALL | {"Cache-Control": "max-age=31536000, immutable" if lasting else "no-cache"}
+    if "content-security-policy" not in headers:
+        wanted |= {"Content-Security-Policy": POLICY, "X-Frame-Options": "DENY"}
+    for name, value in wanted.items():
+        headers.setdefault(name, value)

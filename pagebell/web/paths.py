@@ -1,0 +1,45 @@
+"""Routing on the path as it was sent, under the path that PAGEBELL_URL names."""
+
+from urllib.parse import unquote
+
+from starlette.requests import Request
+from starlette.types import Scope
+
+API = "/api/v1"
+
+
+def mount(scope: Scope, prefix: str) -> None:
+    """A proxy may have stripped the prefix or not. `%2F` stays escaped, or an id would fall into two."""
+    segments = scope["raw_path"].decode("latin-1").split("/")
+    path = "/".join(unquote(segment).replace("%", "%25").replace("/", "%2F") for segment in segments)
+    if f"{path}/".startswith(f"{prefix}/"):
+        path = path.removeprefix(prefix)
+    scope.update(root_path=prefix, path=prefix + (path or "/"))
+
+
+async def decode_parameters(request: Request) -> None:
+    """Undoes what `mount` left escaped, once the route is chosen."""
+    request.scope["path_params"] = {
+        name: unquote(value) if isinstance(value, str) else value
+        for name, value in request.path_params.items()
+    }
+
+
+def route_path(request: Request) -> str:
+    """The path without the prefix."""
+    prefix = request.app.state.backend.context.settings.url_path
+    return str(request.scope["path"]).removeprefix(prefix)
+
+
+def is_api(request: Request) -> bool:
+    return f"{route_path(request)}/".startswith(f"{API}/")
+
+
+def is_static(request: Request) -> bool:
+    return route_path(request).startswith("/static/")
+
+
+def absolute(request: Request, address: str) -> str:
+    """What `url()` gave, for use outside a page."""
+    public: str | None = request.app.state.backend.context.settings.url_origin
+    return (public or f"{request.url.scheme}://{request.url.netloc}") + address

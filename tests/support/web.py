@@ -1,0 +1,131 @@
+"""The dashboard and the API: called in this process, served on loopback, and shown in Chromium."""
+
+import os
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+import httpx
+import pytest
+from playwright.async_api import async_playwright
+
+from browser_worker.browser.launch import Launcher
+from browser_worker.locate import find_browser
+from pagebell.listener import address_of, bind, serving
+from pagebell.operations.context import Context
+from pagebell.roles import Options, run_store_role, run_worker
+from pagebell.web.app import create_app, release
+from pagebell.web.backend import Backend
+from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.models.heartbeat import ROLES
+from pagebell_core.settings import Settings
+from tests.support.bench import Bench, working
+from tests.support.waiting import eventually
+
+QUICK = {"site_rate": 0, "web_rate": 0, "browser": "none", "listen": "127.0.0.1:0"}
+
+
+class Visitor(httpx.AsyncClient):
+    """Someone with a browser: keeps cookies, follows no redirect, and sends the CSRF token by itself."""
+
+
+class Web:
+    """The application with no role running. `bench` steps checks by hand, under the same fake clock."""
+
+    def __init__(self, stack, context, bus, address="http://127.0.0.1:8470"):
+        self._stack = stack
+        self.context, self.store, self.bus, self.address = context, context.store, bus, address
+        self.app = create_app(Backend(context, bus))
+        self.client = self.visitor()
+        """Not logged in, which is the operator while there is no account."""
+        stack.push_async_callback(release)
+
+    def url(self, path="/"):
+        return self.address + path
+
+    def visitor(self, peer="127.0.0.1"):
+        visitor = Visitor(transport=httpx.ASGITransport(self.app, client=(peer, 1)), base_url=self.address)
+        self._stack.push_async_callback(visitor.aclose)
+        return visitor
+
+
+@asynccontextmanager
+async def open_web(store, **settings):
+    bench = Bench(store, **QUICK | settings)
+    async with AsyncExitStack() as stack:
+        web = Web(stack, bench.context, bench.bus)
+        web.bench, web.clock = bench, bench.clock
+        yield web
+
+
+@asynccontextmanager
+async def open_live(store, roles=ROLES, **settings):
+    """A `Web` that also listens on loopback, on the real clock, with the roles running."""
+    context, bus = Context(store, Settings(**QUICK | settings)), MemoryBus()
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(bind(context.settings))
+        live = Web(stack, context, bus, f"http://{address_of(listener)}")
+        for role in reversed(roles):
+            run = partial(run_store_role, role, context, bus, Options())
+            if role == "worker":
+                run = partial(run_worker, bus, context.settings, Options(), context.clock)
+            await stack.enter_async_context(working(run))
+        await stack.enter_async_context(serving(live.app, listener, context.settings))
+
+        async def all_beat():
+            return {member.role for member in await store.members.all()} >= set(roles)
+
+        if "scheduler" in roles:  # It is the one that records a worker's heartbeat.
+            await eventually(all_beat)
+        yield live
+
+
+@asynccontextmanager
+async def open_page(address, **options):
+    """`page.problems` lists console errors and breaches of the CSP; a test that expects one takes it out."""
+    path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
+    assert path, "These tests need Chromium; scripts/test installs one."
+    async with (
+        async_playwright() as playwright,
+        await Launcher(path, images=True).launch(playwright) as browser,
+    ):
+        page = await browser.new_page(base_url=address, **options)
+        page.set_default_timeout(20_000)
+        page.problems = []
+        page.on("pageerror", lambda error: page.problems.append(str(error)))
+        page.on("console", lambda message: _is_problem(message) and page.problems.append(message.text))
+        yield page
+
+
+def _is_problem(message):
+    # Chromium reports a refused form or a missing page as an error too, but the page is right to answer so.
+    refusal = "responded with a status of 4" in message.text and "/static/" not in message.location["url"]
+    return message.type == "error" and not refusal
+
+
+@pytest.fixture
+def web_settings(tmp_path):
+    """A module that needs other settings overrides this fixture."""
+    return {"home": tmp_path / "home"}
+
+
+@pytest.fixture
+async def web(store, web_settings):
+    async with open_web(store, **web_settings) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def live(store, web_settings):
+    async with open_live(store, **web_settings) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def page(live):
+    async with open_page(live.address) as opened:
+        yield opened
+    assert opened.problems == []
+
+
+sqlite_only = pytest.mark.parametrize("open_store", ["sqlite"], indirect=True)
+"""For a test whose subject is not the store."""
