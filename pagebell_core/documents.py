@@ -1,6 +1,7 @@
 """Task documents as their owners wrote them, and their JSON forms."""
 
 import json
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -41,7 +42,23 @@ class TaskDocument:
 
 def dump_extended(value: object) -> str:
     """JSON that keeps ObjectIds and dates apart from text, as MongoDB's Extended JSON does."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_tagged)
+    try:
+        return _ENCODER.encode(value)
+    except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
+        return _ENCODER.encode(tagged(value))
+
+
+def tagged(value: object) -> Any:
+    """The value in JSON's own types, with an Extended JSON object for each part that has none."""
+    if isinstance(value, dict):
+        return {name: tagged(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [tagged(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$numberDouble": json.dumps(value)}
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)  # The driver has a subclass of its own.
+    return value if isinstance(value, str | float | bool | None) else _tagged(value)
 
 
 def load_extended(text: str) -> Any:
@@ -57,6 +74,9 @@ def _tagged(value: object) -> object:
     if isinstance(value, Oid):
         return {"$oid": value.hex}
     return {"$date": plain(value)} if isinstance(value, datetime) else str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_tagged, allow_nan=False)
 
 
 def untag(value: Fields) -> object:
