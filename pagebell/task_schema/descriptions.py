@@ -90,6 +90,7 @@ DESCRIPTIONS = {
         "all": "Each of these rules holds.",
         "any": "At least one of these rules holds.",
         "changed": "Anything changed.",
+        "while": "Every change alerts for as long as this rule holds.",
         "appears": "One of these words or /regular expressions/ is on the page.",
         "disappears": "One of these words or /regular expressions/ is not on the page.",
         "lines": "A line was added or removed, or is new: never seen before.",
