@@ -1,16 +1,18 @@
 """Reviewing what ran out of tries or could not be read: dead alerts and dead messages, as one list."""
 
 import base64
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pagebell.operations.context import Context
+from pagebell.operations.owners import may_see
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.dead_letter import DeadLetter
@@ -19,6 +21,7 @@ from pagebell_core.store.commit import change_states
 KINDS = ("alert", "check", "result", "message")
 _BATCH = 100
 _SHOWN_BYTES = 4096
+_CURSOR = re.compile(r"(?:(?P<rank>[0-9]{1,15})~)?(?P<id>[\w-]{0,200})", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +35,11 @@ class Letter:
     attempts: int
     at: int
     stored: OutboxEntry | DeadLetter
+
+    @property
+    def cursor(self) -> str:
+        """Its place in the list: alerts come first, by id, and then messages, by time."""
+        return self.id if isinstance(self.stored, OutboxEntry) else f"{self.at}~{self.id}"
 
     def public(self) -> dict[str, Any]:
         is_alert = isinstance(self.stored, OutboxEntry)
@@ -75,14 +83,38 @@ class Selection:
 
 async def find_letters(context: Context, selection: Selection) -> list[Letter]:
     """Oldest first. Raises InvalidInputError for an id that names none, or several."""
-    if selection.kind not in (None, *KINDS):
-        raise InvalidInputError(f"--kind: {selection.kind!r} is not accepted; use {', '.join(KINDS)}")
-    found = [letter async for letter in _all(context) if selection.matches(letter)]
+    _require_kind(selection)
+    found = [letter async for letter in stream_letters(context) if selection.matches(letter)]
     for start in selection.ids:
         if (count := sum(letter.id.startswith(start) for letter in found)) != 1:
             problem = "is the start of several dead letters' ids" if count else "names no dead letter"
             raise InvalidInputError(f"{start!r} {problem}; `pagebell dead-letters list` shows them")
     return sorted(found, key=lambda letter: (letter.at, letter.id))
+
+
+async def page_letters(
+    context: Context, selection: Selection, limit: int, cursor: str | None = None
+) -> tuple[list[Letter], str | None]:
+    """Up to `limit` letters, and the cursor of the next page if there is one."""
+    _require_kind(selection)
+    found: list[Letter] = []
+    async with aclosing(stream_letters(context, cursor)) as letters:
+        async for letter in letters:
+            if selection.matches(letter):
+                if len(found) == limit:
+                    return found, found[-1].cursor
+                found.append(letter)
+    return found, None
+
+
+async def load_letter(context: Context, letter_id: str) -> Letter:
+    """The actor's letter with exactly this id. Raises NotFoundError."""
+    entries = (await context.store.outbox.load([letter_id])).values()
+    found = [_of_alert(entry) for entry in entries if entry.status == "dead"]
+    found += map(_of_message, (await context.store.dead_letters.load([letter_id])).values())
+    for letter in await _visible(context, found):
+        return letter
+    raise NotFoundError(f"no dead letter has the id {letter_id!r}; it may have been retried or discarded")
 
 
 async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
@@ -116,16 +148,37 @@ async def discard_letter(context: Context, letter: Letter) -> None:
         await context.store.dead_letters.delete([letter.id])
 
 
-async def _all(context: Context) -> AsyncIterator[Letter]:
-    after = ""
-    while entries := await context.store.outbox.find("dead", 10 * _BATCH, after):
+async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[Letter, None]:
+    """The actor's letters after the cursor."""
+    if (place := _CURSOR.fullmatch(cursor or "")) is None:
+        raise InvalidInputError("the cursor is not one that this list gave out", "cursor")
+    after = place["id"]
+    while not place["rank"] and (entries := await context.store.outbox.find("dead", 5 * _BATCH, after)):
         after = entries[-1].alert.id
-        for entry in entries:
-            yield _of_alert(entry)
-    async with aclosing(context.store.dead_letters.stream(_BATCH)) as batches:
-        async for letters in batches:
-            for letter in letters:
-                yield _of_message(letter)
+        for letter in await _visible(context, [_of_alert(entry) for entry in entries]):
+            yield letter
+    seen = (int(place["rank"]), place["id"]) if place["rank"] else (0, "")
+    async with aclosing(context.store.dead_letters.stream(_BATCH, seen[0])) as batches:
+        async for batch in batches:
+            fresh = [_of_message(each) for each in batch if (each.at, each.id) > seen]
+            for letter in await _visible(context, fresh):
+                yield letter
+
+
+async def _visible(context: Context, letters: list[Letter]) -> list[Letter]:
+    """A letter without a task, or one that has outlived its task, is for admins."""
+    if context.actor.is_admin:
+        return letters
+    tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
+    own = {key for key, document in tasks.items() if may_see(context.actor, document)}
+    return [letter for letter in letters if letter.task_key in own]
+
+
+def _require_kind(selection: Selection) -> None:
+    if selection.kind not in (None, *KINDS):
+        raise InvalidInputError(
+            f"the kind {selection.kind!r} is not accepted; use {', '.join(KINDS)}", "kind"
+        )
 
 
 def _of_alert(entry: OutboxEntry) -> Letter:

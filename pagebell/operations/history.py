@@ -35,7 +35,7 @@ async def stream_history(
     context: Context, key: str, limit: int | None = None
 ) -> AsyncIterator[list[HistoryRow]]:
     """Oldest first; with a limit, only the newest rows."""
-    await _copy_out_leftovers(context, key)
+    await copy_out_leftovers(context, key)
     history = context.store.history
     if limit is not None:
         yield await history.latest(key, limit)
@@ -63,7 +63,7 @@ async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[Histo
 async def find_change(context: Context, key: str, sequence: int | None = None) -> Change | None:
     """The latest change, or the one that a check of this number found."""
     if sequence is None:
-        await _copy_out_leftovers(context, key)
+        await copy_out_leftovers(context, key)
         rows = await context.store.history.latest(key, 1, "changed")
     else:
         rows = [
@@ -84,7 +84,7 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
     return Change(row, previous or "", current or "", definition.kind if definition else "text")
 
 
-async def _copy_out_leftovers(context: Context, key: str) -> None:
+async def copy_out_leftovers(context: Context, key: str) -> None:
     """A saver that died may have committed a row that is not in the history yet."""
     await copy_out(context.store, list((await context.store.states.load([key])).values()))
 

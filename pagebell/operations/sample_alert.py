@@ -14,8 +14,11 @@ from notifier.registry import Providers
 from notifier.render import render
 from notifier.sender import TEST_MARK, Sender, as_failure
 from pagebell.operations.context import Context
+from pagebell.operations.members import require_members_target
+from pagebell.operations.owners import require_visible
 from pagebell.operations.tasks import find_task, validate
 from pagebell_core.audience import Audience
+from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text, sha256
 from pagebell_core.masking import mask_urls
@@ -55,6 +58,8 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
     found = [each for word in words for each in await _named(context, word)]
     for reference in tasks:
         found += await _of_task(context, reference)
+    if not found:
+        context.actor.require_admin("test the default targets")
     if not (found := found or _without_task(context, context.settings.notify)):
         raise InvalidInputError("there is nothing to test; name a target or a task, or set PAGEBELL_NOTIFY")
     return list({(each.task.key, each.target.key): each for each in found}.values())
@@ -84,29 +89,40 @@ async def _named(context: Context, word: str) -> list[Recipient]:
     if not _ADDRESS.match(word.strip()) or await context.store.tasks.named(word, 1):
         return await _of_task(context, word)
     try:
-        return _without_task(context, [Target.model_validate(word)])
+        target = Target.model_validate(word)
     except ValidationError as error:
         raise InvalidInputError(explain(error)) from None
+    if not context.actor.is_admin:
+        require_members_target(target, "notify")
+    return _without_task(context, [target])
 
 
 def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
     label = TaskLabel(
         key="s:test", alias="Pagebell", url="https://example.com/", zone=context.settings.timezone
     )
-    return [Recipient(single, label) for target in targets for single in target.split()]
+    return [
+        Recipient(single, label, context.actor.is_admin) for target in targets for single in target.split()
+    ]
 
 
 async def _of_task(context: Context, reference: str) -> list[Recipient]:
-    task = await validate(context, (await find_task(context, reference)).fields)
+    document = await find_task(context, reference)
+    if not (recipients := await recipients_of(context, document)):
+        raise InvalidInputError(
+            f"the task {id_text(document.key)} alerts nobody; give it a target with --notify"
+        )
+    return recipients
+
+
+async def recipients_of(context: Context, document: TaskDocument) -> list[Recipient]:
+    """A test goes where the task's alerts go, and is trusted no more than they are."""
+    require_visible(context.actor, document)
+    task = await validate(context, document.fields)
     audience = await Audience.load(context.store.users, [task], context.settings.notify)
-    if not (targets := audience.targets(task)):
-        raise InvalidInputError(f"the task {id_text(task.key)} alerts nobody; give it a target with --notify")
     label = TaskLabel(key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone)
-    operators_own = {target.key for target in audience.defaults}
-    return [
-        Recipient(target, label, task.user_key not in audience.restricted or target.key in operators_own)
-        for target in targets
-    ]
+    trusted = context.actor.is_admin and task.user_key not in audience.restricted
+    return [Recipient(target, label, trusted) for target in audience.targets(task)]
 
 
 def _sample(recipient: Recipient, now: int) -> Message:

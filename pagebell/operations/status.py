@@ -83,6 +83,7 @@ def parse_thresholds(assignments: Sequence[str]) -> dict[str, float]:
 
 
 async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -> Status:
+    context.actor.require_admin("see the status")
     store, now = context.store, context.clock()
     fleet = Fleet(await store.members.all(), now)
     workers = fleet.alive("worker")

@@ -1,10 +1,12 @@
 """Rules against a task's noise, learnt from its history and tried on it."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.history import stream_history
+from pagebell.operations.owners import require_visible
 from pagebell.operations.replay import Backtest, backtest
 from pagebell.operations.tasks import edit_task, validate
 from pagebell_core.documents import Fields, TaskDocument
@@ -50,6 +52,7 @@ class Report:
 
 async def suggest_rules(context: Context, document: TaskDocument, numbers: Sequence[int] = ()) -> Report:
     """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
+    require_visible(context.actor, document)
     definition = (await validate(context, document.fields)).definition
     samples, since = await _load_samples(context, document.key)
     advice = await _advise(samples, definition)
@@ -87,7 +90,7 @@ async def _advise(samples: list[Sample], definition: Definition) -> Advice:
     """All but a small history is read in a process that can be stopped."""
     pages = [sample for sample in samples if isinstance(sample, Page)]
     if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):
-        return suggest(samples, definition)
+        return await asyncio.to_thread(suggest, samples, definition)
     reader = Reader(processes=1, seconds=SECONDS)
     try:
         return await reader.call(suggest, samples, definition)
