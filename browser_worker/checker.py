@@ -37,19 +37,7 @@ class Checker:
         started_at, started = self._clock(), time.monotonic()
         access = Access(check.trusted, policy=self._policy)
         visit = Visit(check, access, self._tools)
-        outcome: Reading | Failure
-        try:
-            await visit.ask_leave()
-            outcome = await read(visit)
-        except CheckError as error:
-            outcome = _failure(error, access)
-        except Exception as error:
-            log.error(
-                "a check broke", check=check.ticket.check_id, exception=access.scrub(traceback.format_exc())
-            )
-            outcome = _failure(
-                CheckError("internal", f"the worker failed: {describe(error)}", Retry.SYSTEM), access
-            )
+        outcome = await outcome_of(visit, access)
         return Result(
             ticket=check.ticket,
             outcome=outcome,
@@ -61,6 +49,18 @@ class Checker:
 
     async def close(self) -> None:
         await self._tools.close()
+
+
+async def outcome_of(visit: Visit, access: Access) -> Reading | Failure:
+    try:
+        await visit.ask_leave()
+        return await read(visit)
+    except CheckError as error:
+        return _failure(error, access)
+    except Exception as error:
+        trace = access.scrub(traceback.format_exc())
+        log.error("a check broke", check=visit.check.ticket.check_id, exception=trace)
+        return _failure(CheckError("internal", f"the worker failed: {describe(error)}", Retry.SYSTEM), access)
 
 
 def _failure(error: CheckError, access: Access) -> Failure:

@@ -37,7 +37,8 @@ class Download:
 
 
 class HttpEngine:
-    def __init__(self, clock: Clock, policy: Policy) -> None:
+    def __init__(self, clock: Clock, policy: Policy, max_bytes: int | None = None) -> None:
+        self._max_bytes = max_bytes
         self._clock = clock
         self._connections = Connections(policy)
 
@@ -91,7 +92,7 @@ class HttpEngine:
     async def _page(self, response: aiohttp.ClientResponse, accepted: Collection[int]) -> Page:
         status, headers, body = response.status, response.headers, b""
         if is_content(status, accepted):
-            body = await _body(response, MAX_PAGE_BYTES)
+            body = await _body(response, self._max_bytes or MAX_PAGE_BYTES)
         elif status in CHALLENGE_STATUSES:
             # The body can only make the failure's name more exact.
             with contextlib.suppress(CheckError, aiohttp.ClientError, TimeoutError):

@@ -46,6 +46,8 @@ class Visit:
         self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
         """The one that the result will name."""
         self.validators = _usable_validators(check)
+        self.pages: dict[Engine, Page] = {}
+        """What each engine got, even where it holds nothing to watch."""
         self._access = access
         self._tools = tools
 
@@ -66,7 +68,7 @@ class Visit:
             if download is None:
                 assert known
                 return self._unchanged(known)
-            page = await self._scrubbed(download.page)
+            page = self.pages["http"] = await self._scrubbed(download.page)
             fresh = Validators(
                 body_hash=await _aside(page, lambda: hash_of(page)),
                 etag=self._without_secret(download.etag),
@@ -95,7 +97,8 @@ class Visit:
         if rendered is None:
             self.engine = "http"
             return None
-        return await self._read(await self._scrubbed(rendered.page), rendered.picture), rendered.fetches
+        page = self.pages["browser"] = await self._scrubbed(rendered.page)
+        return await self._read(page, rendered.picture), rendered.fetches
 
     def _unchanged(self, validators: Validators) -> Plain:
         known = self.check.known

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 def preview(url: Url, values: Values, json: Json = False) -> int:
     """Show the text that `add` would watch with the same flags. Stores nothing."""
     from pagebell.operations.filter_sets import with_sets_merged
-    from pagebell.operations.preview import preview
+    from pagebell.operations.preview import preview_alone
     from pagebell_core.clock import system_clock
 
     fields = applied({"pageURL": url}, values)
     if "filterSets" in fields:
         fields = with_context(lambda context: with_sets_merged(context, fields))
     try:
-        found = with_settings(lambda settings: preview(fields, settings, system_clock))
+        found = with_settings(lambda settings: preview_alone(fields, settings, system_clock))
     except CheckError as error:
         complain(str(error))
         if json:

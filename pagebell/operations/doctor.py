@@ -12,7 +12,7 @@ from browser_worker.locate import INSTALL_COMMAND, find_browser
 from notifier.providers.email import smtp_session
 from pagebell.adapters import open_bus
 from pagebell.operations.context import open_context
-from pagebell.operations.preview import preview
+from pagebell.operations.preview import preview_alone
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import Topic
 from pagebell_core.clock import system_clock
@@ -97,7 +97,7 @@ async def _browser(settings: Settings) -> str:
     try:
         await web.TCPSite(runner, "127.0.0.1", 0).start()
         fields = {"pageURL": f"http://127.0.0.1:{runner.addresses[0][1]}/", "engine": "browser"}
-        found = await preview(fields, settings.model_copy(update={"addresses": "auto"}), system_clock)
+        found = await preview_alone(fields, settings.model_copy(update={"addresses": "auto"}), system_clock)
     finally:
         await runner.cleanup()
     if found.text != "42":
