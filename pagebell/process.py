@@ -78,7 +78,13 @@ async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> 
 
 
 async def _open_dashboard(context: Context, address: str, whole: Shift) -> None:
-    log.info(f"the dashboard is at {context.settings.url or f'http://{address}'}/")
+    settings = context.settings
+    if settings.exposed and await whole.insist(context.store.users.any_account) is False:
+        raise InvalidInputError(
+            f"other machines could reach the dashboard at {settings.url or settings.listen}, and there is no "
+            "account to log in with; make one first with `pagebell users add you@example.com`"
+        )
+    log.info(f"the dashboard is at {settings.url or f'http://{address}'}/")
 
 
 def require_broker(roles: Sequence[Role], settings: Settings) -> None:

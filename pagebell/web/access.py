@@ -1,5 +1,6 @@
 """Who is asking. Handlers name what they need, and never look at cookies or tokens themselves."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -7,13 +8,14 @@ from fastapi import Depends, Request
 from pagebell.operations.context import Context
 from pagebell.operations.tasks import load_task
 from pagebell.web.backend import Serving
+from pagebell.web.identity import turn_away
 from pagebell_core.documents import TaskDocument
 
 
 async def _acting(request: Request, backend: Serving) -> Context:
-    request.state.actor = backend.context.actor
-    request.state.csrf = ""
-    return backend.context
+    if request.state.actor is None:
+        raise turn_away(request)
+    return replace(backend.context, actor=request.state.actor)
 
 
 Acting = Annotated[Context, Depends(_acting)]

@@ -6,8 +6,10 @@ from fastapi.staticfiles import StaticFiles
 from pagebell.operations.preview import close_previews
 from pagebell.web import api, pages
 from pagebell.web.backend import Backend
+from pagebell.web.cookies import require_csrf_token
 from pagebell.web.failures import handle_failures
 from pagebell.web.guard import Guard
+from pagebell.web.logins import Logins
 from pagebell.web.paths import API, decode_parameters
 from pagebell.web.render import STATIC
 from pagebell_core.version import VERSION
@@ -20,9 +22,10 @@ def create_app(backend: Backend) -> FastAPI:
         openapi_url=None,
         # Its redirects would name the host behind the proxy.
         redirect_slashes=False,
-        dependencies=[Depends(decode_parameters)],
+        dependencies=[Depends(decode_parameters), Depends(require_csrf_token)],
     )
     app.state.backend = backend
+    app.state.logins = Logins(backend.context)
     app.add_middleware(Guard, backend)
     handle_failures(app)
     for router in api.ROUTERS:

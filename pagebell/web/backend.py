@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
+from pagebell_core.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,10 @@ class Backend:
 
 async def backend_of(request: Request) -> Backend:
     return cast(Backend, request.app.state.backend)
+
+
+def settings_of(request: Request) -> Settings:
+    return cast(Backend, request.app.state.backend).context.settings
 
 
 Serving = Annotated[Backend, Depends(backend_of)]

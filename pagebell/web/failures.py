@@ -39,6 +39,10 @@ _PLAINER = {
 }
 
 
+def status_of(error: PagebellError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+
+
 def wants_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "") and not is_api(request)
 
@@ -64,15 +68,16 @@ def failure(
 
 
 async def answer_to(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code < 400:
+        return Response(None, error.status_code, error.headers)
     if isinstance(error, HTTPException):
         message = _PLAINER.get(str(error.detail), str(error.detail))
         return failure(request, error.status_code, message, headers=error.headers)
     if isinstance(error, RequestValidationError):
         return failure(request, 422, *_first_problem(error))
     if isinstance(error, PagebellError):
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
         code = error.kind if isinstance(error, CheckError) else None
-        return failure(request, status, str(error), getattr(error, "field", None), code=code)
+        return failure(request, status_of(error), str(error), getattr(error, "field", None), code=code)
     log.error("a request failed", method=request.method, path=route_path(request), exc_info=error)
     return failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
 

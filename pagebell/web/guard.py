@@ -1,19 +1,28 @@
 """What every request passes before it reaches a route, and what every response passes on its way out."""
 
+import math
+
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pagebell.operations.context import Actor
 from pagebell.web.backend import Backend
+from pagebell.web.cookies import session_cookie, session_of, set_cookie
 from pagebell.web.failures import answer_to
+from pagebell.web.identity import identify, turn_away
 from pagebell.web.limits import limited
 from pagebell.web.origins import require_own_host, require_own_origin
-from pagebell.web.paths import is_static, mount
+from pagebell.web.paths import is_static, mount, route_path
+from pagebell.web.throttle import Allowance, client_of, too_many
+from pagebell_core.clock import SECOND
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+_BURST_SECONDS = 30
 _FOR_ALL = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 _FOR_PRIVATE = {
     "Cache-Control": "no-store",
@@ -26,7 +35,14 @@ _FOR_PRIVATE = {
 class Guard:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
+        self._context = backend.context
         self._settings = backend.context.settings
+        rate = self._settings.web_rate
+        self._requests = (
+            Allowance(math.ceil(rate * _BURST_SECONDS), SECOND / rate, backend.context.clock)
+            if rate
+            else None
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -39,6 +55,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 begun = True
                 _protect(request, message["status"], MutableHeaders(scope=message))
+                _offer_cookie(request, MutableHeaders(scope=message))
             await send(message)
 
         try:
@@ -54,8 +71,30 @@ class Guard:
 
     async def _admit(self, request: Request) -> None:
         require_own_host(request, self._settings)
-        if not is_static(request):
-            require_own_origin(request, self._settings)
+        if is_static(request):
+            return
+        require_own_origin(request, self._settings)
+        await identify(request, self._context)
+        actor: Actor | None = request.state.actor
+        if self._requests:
+            caller = (actor and actor.user_key) or client_of(request)
+            if wait := self._requests.wait(caller):
+                raise too_many("requests", wait)
+            self._requests.take(caller)
+        # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
+        if actor is None and route_path(request) != "/login":
+            raise turn_away(request)
+
+
+def _offer_cookie(request: Request, headers: MutableHeaders) -> None:
+    """A page's forms work only with the cookie that their token was made from."""
+    secret = getattr(request.state, "session", None)
+    # A post from another site comes without the cookie, and its answer must not replace the real one.
+    is_page = request.method == "GET" and headers.get("content-type", "").startswith("text/html")
+    if is_page and secret and secret != session_of(request):
+        carrier = Response()
+        set_cookie(request, carrier, session_cookie(request), secret)
+        headers.append("Set-Cookie", carrier.headers["set-cookie"])
 
 
 def _protect(request: Request, status: int, headers: MutableHeaders) -> None:

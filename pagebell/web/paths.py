@@ -5,6 +5,8 @@ from urllib.parse import unquote
 from starlette.requests import Request
 from starlette.types import Scope
 
+from pagebell.web.backend import settings_of
+
 API = "/api/v1"
 
 
@@ -27,8 +29,7 @@ async def decode_parameters(request: Request) -> None:
 
 def route_path(request: Request) -> str:
     """The path without the prefix."""
-    prefix = request.app.state.backend.context.settings.url_path
-    return str(request.scope["path"]).removeprefix(prefix)
+    return str(request.scope["path"]).removeprefix(settings_of(request).url_path)
 
 
 def is_api(request: Request) -> bool:
@@ -41,5 +42,5 @@ def is_static(request: Request) -> bool:
 
 def absolute(request: Request, address: str) -> str:
     """What `url()` gave, for use outside a page."""
-    public: str | None = request.app.state.backend.context.settings.url_origin
+    public = settings_of(request).url_origin
     return (public or f"{request.url.scheme}://{request.url.netloc}") + address

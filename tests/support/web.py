@@ -2,6 +2,7 @@
 
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 import httpx
@@ -11,21 +12,50 @@ from playwright.async_api import async_playwright
 from browser_worker.browser.launch import Launcher
 from browser_worker.locate import find_browser
 from pagebell.listener import address_of, bind, serving
+from pagebell.operations.accounts import actor_of
 from pagebell.operations.context import Context
+from pagebell.operations.passwords import hash_password
+from pagebell.operations.tokens import new_secret, start_session
 from pagebell.roles import Options, run_store_role, run_worker
 from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
+from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.ids import Oid, key_of
 from pagebell_core.models.heartbeat import ROLES
+from pagebell_core.models.user import User
 from pagebell_core.settings import Settings
 from tests.support.bench import Bench, working
 from tests.support.waiting import eventually
 
+PASSWORD = "correct horse battery"
+_HASHES = []
 QUICK = {"site_rate": 0, "web_rate": 0, "browser": "none", "listen": "127.0.0.1:0"}
 
 
 class Visitor(httpx.AsyncClient):
     """Someone with a browser: keeps cookies, follows no redirect, and sends the CSRF token by itself."""
+
+    def __init__(self, **options):
+        super().__init__(event_hooks={"request": [self._add_csrf_token]}, **options)
+        self.sends_csrf = True
+
+    @property
+    def session(self):
+        return next((cookie.value for cookie in self.cookies.jar if SESSION_COOKIE in cookie.name), None)
+
+    def hold(self, secret):
+        self.cookies.set(SESSION_COOKIE, secret, self.base_url.host)
+
+    async def show_in(self, page):
+        """Logs the browser in as this visitor."""
+        await page.context.add_cookies(
+            [{"name": SESSION_COOKIE, "value": self.session, "url": str(self.base_url)}]
+        )
+
+    async def _add_csrf_token(self, request):
+        if self.sends_csrf and self.session and request.method != "GET":
+            request.headers.setdefault("X-CSRF-Token", csrf_token(self.session))
 
 
 class Web:
@@ -45,7 +75,23 @@ class Web:
     def visitor(self, peer="127.0.0.1"):
         visitor = Visitor(transport=httpx.ASGITransport(self.app, client=(peer, 1)), base_url=self.address)
         self._stack.push_async_callback(visitor.aclose)
+        visitor.hold(new_secret())
         return visitor
+
+    async def as_member(self, email="ann@example.com", role="member"):
+        """A visitor who is logged in to a new account, whose password is PASSWORD."""
+        if not _HASHES:
+            _HASHES.append(await hash_password(PASSWORD))
+        user = User(key=key_of(Oid.new()), email=email, role=role, password_hash=_HASHES[0])
+        await self.store.users.save(user)
+        visitor = self.visitor()
+        visitor.hold(await start_session(self.context, user))
+        visitor.user, visitor.user_key = user, user.key
+        visitor.context = replace(self.context, actor=actor_of(user))
+        return visitor
+
+    async def as_admin(self, email="root@example.com"):
+        return await self.as_member(email, "admin")
 
 
 @asynccontextmanager

@@ -1,5 +1,176 @@
-"""Pages."""
+"""Logging in and out, and one's own account."""
 
-from fastapi import APIRouter
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from starlette.exceptions import HTTPException
+
+from pagebell.operations.accounts import add_account, find_account, set_password
+from pagebell.operations.context import Context
+from pagebell.operations.passwords import MIN_LENGTH
+from pagebell.operations.tokens import (
+    create_token,
+    end_session,
+    list_tokens,
+    revoke_token,
+    start_session,
+    token_id,
+)
+from pagebell.web.access import Acting
+from pagebell.web.backend import Serving
+from pagebell.web.cookies import session_cookie, set_cookie
+from pagebell.web.identity import FEED
+from pagebell.web.logins import DEVICE_COOKIE, device_mark
+from pagebell.web.pages import users
+from pagebell.web.paths import absolute
+from pagebell.web.render import page, redirect, url
+from pagebell_core.clock import DAY
+from pagebell_core.errors import ForbiddenError, InvalidInputError
+from pagebell_core.models.user import User
 
 router = APIRouter()
+
+Text = Annotated[str, Form()]
+
+_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
+"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
+
+
+def _within(address: str) -> str:
+    return address if _OWN_ADDRESS.fullmatch(address) else "/"
+
+
+@router.get("/login")
+async def show_login(
+    request: Request, backend: Serving, to: Annotated[str, Query(alias="next")] = "/"
+) -> Response:
+    if request.state.actor:
+        return redirect(request, _within(to))
+    return await _login_page(request, backend.context, to)
+
+
+@router.post("/login")
+async def log_in(
+    request: Request,
+    backend: Serving,
+    email: Text = "",
+    password: Text = "",
+    to: Annotated[str, Form(alias="next")] = "/",
+) -> Response:
+    try:
+        user = await request.app.state.logins.check(request, email, password)
+    except HTTPException as error:
+        response = await _login_page(request, backend.context, to, error.status_code, email, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    return await _admitted(request, backend.context, user, redirect(request, _within(to)))
+
+
+@router.post("/logout")
+async def log_out(request: Request, context: Acting) -> Response:
+    await end_session(context, request.state.session)
+    response = redirect(request, "/login", "You are logged out.")
+    set_cookie(request, response, session_cookie(request), "", life=0)
+    return response
+
+
+@router.get("/account")
+async def show_account(request: Request, context: Acting) -> Response:
+    return await _account_page(request, context)
+
+
+@router.post("/account/first")
+async def add_first_admin(
+    request: Request, context: Acting, email: Text = "", password: Text = "", again: Text = ""
+) -> Response:
+    if context.actor.user_key:
+        raise ForbiddenError("there is an account already; an admin can add more under Users")
+    try:
+        _require_same(password, again)
+        user = await add_account(context, email, password, "admin")
+    except InvalidInputError as error:
+        return await _account_page(request, context, 422, problems={"first": str(error)}, email=email)
+    response = redirect(request, "/account", "Your account is made. From now on, Pagebell asks for a login.")
+    return await _admitted(request, context, user, response)
+
+
+@router.post("/account/password")
+async def change_password(
+    request: Request, context: Acting, current: Text = "", password: Text = "", again: Text = ""
+) -> Response:
+    user = await _own(context)
+    try:
+        _require_same(password, again)
+        await request.app.state.logins.check(request, user.email, current)
+        user = await set_password(context, user.email, password)
+    except InvalidInputError as error:
+        return await _account_page(request, context, 422, problems={"password": str(error)})
+    except HTTPException as error:
+        if error.status_code == 429:
+            raise
+        return await _account_page(
+            request, context, 403, problems={"password": "the current password is wrong"}
+        )
+    response = redirect(request, "/account", "The password is changed, and other browsers are logged out.")
+    return await _admitted(request, context, user, response)
+
+
+@router.post("/account/tokens")
+async def add_token(request: Request, context: Acting, name: Text = "") -> Response:
+    user = await _own(context)
+    try:
+        _, secret = await create_token(context, user, name)
+    except InvalidInputError as error:
+        return await _account_page(request, context, 422, problems={"token": str(error)})
+    # No redirect: the secret is shown this once, and never travels in an address or a cookie.
+    return await _account_page(request, context, secret=secret)
+
+
+@router.post("/account/tokens/{reference}/revoke")
+async def remove_token(request: Request, context: Acting, reference: str) -> Response:
+    token = await revoke_token(context, await _own(context), reference)
+    return redirect(request, "/account", f"The token “{token.name}” is revoked.")
+
+
+async def _own(context: Context) -> User:
+    if context.actor.email is None:
+        raise ForbiddenError("this needs an account; make one first")
+    return await find_account(context, context.actor.email)
+
+
+def _require_same(password: str, again: str) -> None:
+    if password != again:
+        raise InvalidInputError("the two passwords differ", "again")
+
+
+async def _admitted(request: Request, context: Context, user: User, response: Response) -> Response:
+    """Under a new secret, because someone else may know the one from before."""
+    await end_session(context, request.state.session)
+    set_cookie(request, response, session_cookie(request), await start_session(context, user))
+    set_cookie(request, response, DEVICE_COOKIE, device_mark(user), life=365 * DAY)
+    return response
+
+
+async def _login_page(
+    request: Request, context: Context, to: str, status: int = 200, email: str = "", problem: str = ""
+) -> Response:
+    possible = await context.store.users.any_account()
+    return page(
+        request, "login.html", status, next=_within(to), email=email, problem=problem, possible=possible
+    )
+
+
+async def _account_page(request: Request, context: Context, status: int = 200, **values: object) -> Response:
+    tokens = await list_tokens(context, await _own(context)) if context.actor.email else []
+    common = {
+        "tokens": {token_id(token): token for token in tokens},
+        "feed": absolute(request, url(request, FEED)),
+        "min_length": MIN_LENGTH,
+    }
+    return page(
+        request, "account.html", status, **common | {"problems": {}, "email": "", "secret": ""} | values
+    )
+
+
+router.include_router(users.router)
