@@ -22,6 +22,8 @@ def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
     field = rename(".".join(part for part in problem["loc"] if isinstance(part, str)))
     if problem["type"] == "missing":
         return f"{field} is required"
+    if problem["type"] == "extra_forbidden":
+        return f"{field}: there is no such field; remove it"
     if problem["type"] == "value_error":
         cause = str(problem["ctx"]["error"])
     else:

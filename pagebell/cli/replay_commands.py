@@ -72,7 +72,8 @@ def replay(
 async def _go_through(
     checks: "AsyncGenerator[Replayed, None]", resender: "Resender | None", every_check: bool, json: bool
 ) -> "Backtest":
-    from pagebell.cli.show_replay import print_check, public_check
+    from pagebell.cli.show_replay import print_check
+    from pagebell.operations.public import public_check
     from pagebell.operations.replay import Backtest
 
     result = Backtest()

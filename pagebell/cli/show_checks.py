@@ -10,19 +10,14 @@ from pagebell.cli.tables import coloured, print_table
 from pagebell.operations.checks import Report
 from pagebell.operations.context import Context
 from pagebell.operations.history import Change, find_change, with_texts
+from pagebell.operations.public import public_row
 from pagebell.operations.views import TaskView
-from pagebell_core.documents import Fields
-from pagebell_core.ids import id_text
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.story import Story
 from pagebell_core.text.excerpt import excerpt
 
 FIRST_LINES = 12
 _COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
-
-
-def public_row(row: HistoryRow) -> Fields:
-    return {"textContent": None, **row.to_document(), "taskId": id_text(row.task_key)}
 
 
 async def print_rows_as_json(

@@ -1,61 +1,17 @@
 """How a replay looks on the terminal and in JSON."""
 
-from dataclasses import replace
-
 from rich.text import Text
 
 from pagebell.cli.output import console, counted, local_time, note, safe, say, warn
-from pagebell.cli.show_checks import print_diff, public_row
+from pagebell.cli.show_checks import print_diff
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured
 from pagebell.operations.history import Change
 from pagebell.operations.replay import Backtest, Replayed
 from pagebell.operations.resend import Resent
-from pagebell_core.documents import Fields
-from pagebell_core.ids import sha256
-from pagebell_core.models.history import HistoryRow, clip
-from pagebell_core.text.diff import diff_lines
 
 DIFF_LINES = 20
 DIFF_SPAN = 300
-
-
-def public_check(check: Replayed) -> Fields:
-    """The history row that the check would have left, and what it was."""
-    row, after = check.row, check.after
-    diff = None if after.before is None else diff_lines(after.before, after.text or "")
-    return {
-        **public_row(_replayed_row(check)),
-        "alerts": after.alert is not None,
-        "diff": diff and {"added": diff.added, "removed": diff.removed},
-        "incomplete": check.incomplete,
-        "original": {
-            "verdict": row.verdict,
-            "reason": row.reason,
-            "textHash": row.text_hash,
-            "alerts": check.before.alert is not None,
-        },
-    }
-
-
-def _replayed_row(check: Replayed) -> HistoryRow:
-    after, row = check.after, replace(check.row, verdict=check.after.verdict, reason=check.after.reason)
-    if after.failure and check.row.verdict != "failed":
-        failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
-        return replace(
-            failed, text_hash=None, text_content=None, truncated=False, outer_html=None, previous_hash=None
-        )
-    if after.text is None:
-        return row
-    text_hash, kept = sha256(after.text.encode()), clip(after.text)
-    return replace(
-        row,
-        text_hash=text_hash,
-        text_content=kept,
-        truncated=len(kept) < len(after.text),
-        outer_html=row.outer_html if text_hash == row.text_hash else None,
-        previous_hash=None if after.before is None else sha256(after.before.encode()),
-    )
 
 
 def print_check(check: Replayed, every_check: bool) -> None:

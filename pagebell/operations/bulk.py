@@ -1,12 +1,13 @@
 """One action on many tasks, with a result for each: a task that fails stops no other."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from pagebell.operations.checks import request_check
 from pagebell.operations.context import Context
-from pagebell.operations.tasks import edit_task, load_task, remove_task
+from pagebell.operations.tasks import add_task, edit_task, load_task, reference_to, remove_task
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.fields import as_text, is_blank
@@ -19,7 +20,7 @@ MAX_TASKS = 500
 @dataclass(frozen=True, slots=True)
 class Outcome:
     id: str
-    """As it was asked for."""
+    """As it was asked for; empty for a task that was not added."""
     error: InvalidInputError | None = None
 
 
@@ -27,8 +28,7 @@ async def act_on_tasks(
     context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
 ) -> list[Outcome]:
     """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
-    if len(task_ids) > MAX_TASKS:
-        raise InvalidInputError(f"there are {len(task_ids):,} tasks; the limit is {MAX_TASKS}", "ids")
+    _require_few(task_ids, "ids")
     tags = [tag.strip() for tag in tags if tag.strip()]
     if action in ("tag", "untag") and not tags:
         raise InvalidInputError("name at least one tag", "tags")
@@ -41,6 +41,26 @@ async def act_on_tasks(
         else:
             outcomes.append(Outcome(task_id))
     return outcomes
+
+
+async def add_tasks(context: Context, documents: Sequence[object]) -> list[Outcome]:
+    """In order, so that one can follow an earlier one."""
+    _require_few(documents, "tasks")
+    outcomes = []
+    for fields in documents:
+        try:
+            if not isinstance(fields, dict):
+                raise InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
+            outcomes.append(Outcome(reference_to((await add_task(context, fields)).key)))
+        except InvalidInputError as error:
+            outcomes.append(Outcome("", error))
+            await asyncio.sleep(0)  # A refusal waits for nothing, and many in a row would hold up the checks.
+    return outcomes
+
+
+def _require_few(tasks: Sequence[object], field: str) -> None:
+    if len(tasks) > MAX_TASKS:
+        raise InvalidInputError(f"there are {len(tasks):,} tasks; the limit is {MAX_TASKS}", field)
 
 
 async def _act(context: Context, action: Action, document: TaskDocument, tags: Sequence[str]) -> None:

@@ -3,45 +3,66 @@
 This tells a member at once. The guards of workers and notifiers decide: only they see where a name leads.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
+from notifier.registry import reaches_any_host, require_provider
+from pagebell.operations.context import Actor, Context
+from pagebell.operations.owners import load_visible, may_see
+from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.addresses.names import without_lookup
 from pagebell_core.addresses.policy import NOT_THE_OPERATORS, Policy, RefusedAddressError
-from pagebell_core.documents import Fields, dump_extended
-from pagebell_core.errors import ForbiddenError
+from pagebell_core.documents import Fields, TaskDocument, dump_extended
+from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
+from pagebell_core.ids import keys_spelled
 from pagebell_core.models.steps import Step
 from pagebell_core.models.target import PHONE, WEBHOOK, Target
-from pagebell_core.models.task import WatchTask
+from pagebell_core.models.task import WatchTask, read_task
 from pagebell_core.secret_names import SECRET_REFERENCE
 
 _TAKE_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
 
 
-def require_nothing_of_the_operators(task: WatchTask, written: Fields) -> None:
-    """Raises ForbiddenError. Only `written` counts, so what an admin put there blocks no other edit."""
-    for field, what in _borrowed(task, written):
+async def require_members_own(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument]) -> None:
+    """Raises InvalidInputError. Only changes count, so what an admin put there blocks no other edit."""
+    task = read_task(TaskDocument("", fields), context.settings.timezone)
+    if not isinstance(task, WatchTask):
+        raise task
+    stored = (await load_visible(context, [task.key])).get(task.key)
+    written = changed_fields(fields, stored.fields if stored else {})
+    for field, what in _borrowed(task, written, context.actor):
         if field in written:
             raise ForbiddenError(f"{field}: only an admin may {what}; remove it", field)
     for field, url in _addresses(task):
         if field.partition(".")[0] in written:
-            _require_public(field, url)
+            with blaming(field):
+                _require_public(url)
+    await require_providers(task, written, _require_target)
+    if task.after and "after" in written:
+        await _require_own_leader(context, task.after, unsaved)
 
 
-def require_members_target(target: Target, field: str) -> None:
-    """Raises InvalidInputError. May load Apprise, which is slow."""
-    from notifier.registry import reaches_any_host
+async def _require_own_leader(context: Context, leader: str, unsaved: Mapping[str, TaskDocument]) -> None:
+    """It must be there already, or the id could later become someone else's."""
+    keys = keys_spelled(leader)
+    found = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
+    if not (found and all(may_see(context.actor, document) for document in found)):
+        raise InvalidInputError(f"after: no task has the id {leader!r}", "after")
 
+
+def _require_target(target: Target) -> None:
+    require_provider(target)
     if target.provider == WEBHOOK:
-        _require_public(field, target.url)
+        _require_public(target.url)
     elif target.provider == PHONE:
-        raise ForbiddenError(f"{field}: only an admin may make calls, which the operator pays for", field)
+        raise ForbiddenError("only an admin may make calls, because the operator pays for them")
     elif reaches_any_host(target):
-        refusal = f"only an admin may use this {target.provider}:// target; use a webhook"
-        raise ForbiddenError(f"{field}: {refusal}", field)
+        raise ForbiddenError(f"only an admin may use this {target.provider}:// target; use a webhook")
 
 
-def _borrowed(task: WatchTask, written: Fields) -> Iterator[tuple[str, str]]:
+def _borrowed(task: WatchTask, written: Fields, actor: Actor) -> Iterator[tuple[str, str]]:
+    if task.user_key != actor.user_key:
+        yield "userId", "give a task another owner"
     if task.pptr_id is not None:
         yield "pptrId", "name a worker"
     if task.worker_id is not None:
@@ -67,10 +88,10 @@ def _visited(field: str, steps: tuple[Step, ...]) -> list[tuple[str, str]]:
     return [(field, step.value) for step in steps if step.action == "goto" and step.value[0] != "/"]
 
 
-def _require_public(field: str, url: str) -> None:
+def _require_public(url: str) -> None:
     host = urlsplit(url).hostname or ""
     try:
         if addresses := without_lookup(host):
             Policy().route(host, addresses, NOT_THE_OPERATORS)
     except RefusedAddressError as error:
-        raise ForbiddenError(f"{field}: {error}", field) from None
+        raise ForbiddenError(str(error)) from None

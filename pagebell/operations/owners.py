@@ -1,5 +1,7 @@
 """Whose a task is, and who may see it."""
 
+from collections.abc import Collection
+
 from pagebell.operations.context import Actor, Context
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import NotFoundError, blaming
@@ -16,6 +18,11 @@ def require_visible(actor: Actor, document: TaskDocument) -> None:
         raise NotFoundError(f"no task has the id {id_text(document.key)!r}")
 
 
+async def load_visible(context: Context, keys: Collection[str]) -> dict[str, TaskDocument]:
+    found = await context.store.tasks.load(keys)
+    return {key: document for key, document in found.items() if may_see(context.actor, document)}
+
+
 async def with_owner(context: Context, fields: Fields) -> Fields:
     """A task that names no owner is the signed-in user's.
 
@@ -25,7 +32,7 @@ async def with_owner(context: Context, fields: Fields) -> Fields:
     if own and (is_blank(named) or named == id_text(own)):
         return {**fields, "userId": id_of(own)}
     if isinstance(named, str) and context.actor.is_admin and len(keys := keys_spelled(named)) > 1:
-        users = {*await context.store.users.emails(keys), *await context.store.users.restricted(keys)}
+        users = await context.store.users.load(keys)
         return {**fields, "userId": id_of(next((key for key in keys if key in users), keys[0]))}
     return fields
 
@@ -33,7 +40,7 @@ async def with_owner(context: Context, fields: Fields) -> Fields:
 async def keeping_owner(context: Context, fields: Fields, stored: TaskDocument) -> Fields:
     """The fields of an edit. Only an admin can take a task's owner away."""
     named = fields.get("userId")
-    if stored.owner and named == id_text(stored.owner):
+    if stored.owner and named in (stored.fields["userId"], id_text(stored.owner)):
         return {**fields, "userId": stored.fields["userId"]}
     return fields if is_blank(named) and context.actor.is_admin else await with_owner(context, fields)
 
@@ -47,7 +54,6 @@ async def imported_id(context: Context, written: object) -> object:
         return written
     with blaming("_id"):
         text = id_text(key_of(written))
-    for key, document in (await context.store.tasks.load(keys_spelled(text))).items():
-        if may_see(context.actor, document):
-            return id_of(key)
+    for key in await load_visible(context, keys_spelled(text)):
+        return id_of(key)
     return Oid(sha256(repr((context.actor.user_key, text)).encode())[:24])

@@ -1,7 +1,9 @@
 """A task's history run again: as it was, or as an edit would have made it."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+import asyncio
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +13,7 @@ from pagebell.operations.history import stream_history
 from pagebell.operations.tasks import validate
 from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.documents import Fields, TaskDocument, require_storable
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.task import WatchTask
@@ -20,6 +22,9 @@ from pagebell_core.store.reading import read_tasks
 from result_saver.replay.recorded import Recorded
 from result_saver.replay.track import Judgement
 from result_saver.replay.trial import Trial, same_page
+
+TURN_SECONDS = 30
+_TURNS = threading.Semaphore(2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,23 +75,43 @@ class Backtest:
         self.other_verdicts += check.after.verdict != check.row.verdict
 
 
-def parse_range(since: str | None, until: str | None, now: int) -> tuple[int | None, int | None]:
-    """Each is an age, or a time in the local zone unless it names another."""
-    start = None if since is None else _moment("--since", since, now)
-    end = None if until is None else _moment("--until", until, now)
+def parse_range(
+    since: str | None, until: str | None, now: int, prefix: str = "--"
+) -> tuple[int | None, int | None]:
+    """Each is an age, or a time in the local zone unless it names another. `prefix` makes a name a flag."""
+    start = None if since is None else _moment(prefix, "since", since, now)
+    end = None if until is None else _moment(prefix, "until", until, now)
     if start is not None and end is not None and start >= end:
-        raise InvalidInputError("--since is not before --until; swap them")
+        raise InvalidInputError(f"{prefix}since is not before {prefix}until; swap them", "since")
     return start, end
 
 
-def _moment(flag: str, text: str, now: int) -> int:
+def _moment(prefix: str, name: str, text: str, now: int) -> int:
     with suppress(InvalidInputError):
         return now - parse_duration(text)
     with suppress(InvalidInputError, ValueError, OverflowError):
         if not text.strip().isdigit():
             return parse_instant(datetime.fromisoformat(text.strip()).astimezone())
         return parse_instant(text)
-    raise InvalidInputError(f"{flag}: {text!r} is not a time; write it like 7d or 2030-01-31T12:00")
+    raise InvalidInputError(
+        f"{prefix}{name}: {text!r} is not a time; write it like 7d or 2030-01-31T12:00", name
+    )
+
+
+@asynccontextmanager
+async def replay_turn() -> AsyncIterator[None]:
+    """Bounds a replay that a request asked for. Each has a process of its own, so only a few run at once."""
+    if not _TURNS.acquire(blocking=False):
+        raise UnavailableError("other replays are running; try again in a moment")
+    try:
+        async with asyncio.timeout(TURN_SECONDS):
+            yield
+    except TimeoutError:
+        raise InvalidInputError(
+            f"the replay takes more than {TURN_SECONDS} s; end it earlier, or run `pagebell replay`", "until"
+        ) from None
+    finally:
+        _TURNS.release()
 
 
 async def backtest(

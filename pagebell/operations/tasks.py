@@ -1,15 +1,16 @@
 """Finding, adding, editing and removing tasks."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import replace
 
-from notifier.registry import require_provider
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
-from pagebell.operations.members import require_members_target, require_nothing_of_the_operators
-from pagebell.operations.owners import keeping_owner, require_visible, with_owner
+from pagebell.operations.export_masks import require_unmasked
+from pagebell.operations.members import require_members_own
+from pagebell.operations.owners import keeping_owner, load_visible, require_visible, with_owner
 from pagebell.operations.owners import may_see as may_see
+from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.clock import NEVER
 from pagebell_core.documents import (
     ERROR,
@@ -24,11 +25,12 @@ from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputErro
 from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
-from pagebell_core.models.target import Target
-from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.models.task import WatchTask
 from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.reading import read_tasks, require_no_cycle
 
+MAX_ID_LENGTH = 1000
+"""As long as `after` can name, and still part of an address."""
 _SHOWN_MATCHES = 5
 _MATCHES_OF_ANYONE = 1000
 
@@ -40,11 +42,11 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
         raise InvalidInputError("the task's id is empty; `pagebell list` shows the ids")
     limit = _SHOWN_MATCHES if context.actor.is_admin else _MATCHES_OF_ANYONE
     found = (
-        await _visible(context, keys_spelled(reference))
-        or await _visible(context, await tasks.named(reference, limit))
-        or await _visible(context, await tasks.starting_with(reference, limit))
+        await load_visible(context, keys_spelled(reference))
+        or await load_visible(context, await tasks.named(reference, limit))
+        or await load_visible(context, await tasks.starting_with(reference, limit))
         # `i:7` and `s:7` tell the integer from the string, in the rare store that has both.
-        or await _visible(context, [key for key in keys_spelled(reference[2:]) if key == reference])
+        or await load_visible(context, [key for key in keys_spelled(reference[2:]) if key == reference])
     )
     if not found:
         raise NotFoundError(f"no task has the id or name {reference!r}; `pagebell list` shows them")
@@ -58,7 +60,7 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
 async def load_task(context: Context, task_id: str) -> TaskDocument:
     """The actor's task with exactly this id, as `reference_to` spells it. Raises NotFoundError."""
     typed = [key for key in keys_spelled(task_id[2:]) if key == task_id]
-    found = await _visible(context, [*typed, *keys_spelled(task_id)])
+    found = await load_visible(context, [*typed, *keys_spelled(task_id)])
     for key in (*typed, *reversed(keys_spelled(task_id))):
         if key in found:
             return found[key]
@@ -70,11 +72,6 @@ def reference_to(key: str) -> str:
     text = id_text(key)
     plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
     return text if plain else key
-
-
-async def _visible(context: Context, keys: Collection[str]) -> dict[str, TaskDocument]:
-    found = await context.store.tasks.load(keys)
-    return {key: document for key, document in found.items() if may_see(context.actor, document)}
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
@@ -96,7 +93,7 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
     `unsaved` are tasks on their way into the store, for `after`.
     """
     if not context.actor.is_admin:
-        await _require_members_own(context, fields, unsaved)
+        await require_members_own(context, fields, unsaved)
     read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
     if not isinstance(task := read[""], WatchTask):
         # Only a missing filter set makes a task invalid that is valid by itself.
@@ -107,44 +104,15 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
     return task
 
 
-async def _require_members_own(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument]) -> None:
-    task = read_task(TaskDocument("", fields), context.settings.timezone)
-    if not isinstance(task, WatchTask):
-        raise task
-    stored = await _visible(context, [task.key])
-    written = _changed(fields, stored[task.key].fields if stored else {})
-    if "userId" in written and task.user_key != context.actor.user_key:
-        raise ForbiddenError("userId: only an admin may give a task another owner; remove it", "userId")
-    require_nothing_of_the_operators(task, written)
-    for field, target in _written_targets(task, written):
-        with blaming(field):
-            require_provider(target)
-            require_members_target(target, field)
-    if task.after and "after" in written:
-        keys = keys_spelled(task.after)
-        leaders = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
-        if not (leaders and all(may_see(context.actor, leader) for leader in leaders)):
-            raise InvalidInputError(f"after: no task has the id {task.after!r}", "after")
-
-
-def _written_targets(task: WatchTask, written: Fields) -> Iterator[tuple[str, Target]]:
-    """Only these are tried, so that a missing plugin does not block other edits."""
-    for target in task.notify if "notify" in written else ():
-        yield "notify", target
-    if "extra" in written and (named := task.extra.target()):
-        yield "extra.alertTarget" if task.extra.alert_target else "extra.alertProvider", named
-
-
 async def _require_writable(context: Context, fields: Fields, written: Fields) -> WatchTask:
     for name, value in written.items():
         with blaming(name):
             require_storable({name: value})
+    require_unmasked(written)
     if len(dump_extended(fields).encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         raise InvalidInputError("the task is too large; the limit is 1 MiB")
     task = await validate(context, fields)
-    for field, target in _written_targets(task, written):
-        with blaming(field):
-            require_provider(target)
+    await require_providers(task, written)
     return task
 
 
@@ -157,6 +125,8 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
         raise ForbiddenError("_id: only an admin may choose a task's id; remove it", "_id")
     fields = await with_owner(context, {"_id": Oid.new(), "createdTime": context.clock(), **given})
     task = await _require_writable(context, fields, fields)
+    if len(id_text(task.key)) > MAX_ID_LENGTH:
+        raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it", "_id")
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     document = TaskDocument(task.key, fields)
@@ -171,7 +141,9 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     require_visible(context.actor, document)
     fields = await keeping_owner(context, keep_masked(fields, document.fields), document)
     own = ("_id", NEXT_TIME, ERROR)
-    values = {name: value for name, value in _changed(fields, document.fields).items() if name not in own}
+    values = {
+        name: value for name, value in changed_fields(fields, document.fields).items() if name not in own
+    }
     unset = [name for name in document.fields if name not in fields and name not in own]
     edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
@@ -180,10 +152,6 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     await context.store.tasks.update(document.key, values, unset)
     await change_states(context.store, [document.key], TaskState.after_edit)
     return TaskDocument(document.key, edited)
-
-
-def _changed(new: Fields, old: Fields) -> Fields:
-    return {name: value for name, value in new.items() if name not in old or old[name] != value}
 
 
 async def proposed_selectors(context: Context, reference: str) -> list[str]:
@@ -197,7 +165,7 @@ async def proposed_selectors(context: Context, reference: str) -> list[str]:
 async def remove_task(context: Context, key: str) -> None:
     """Delete the task and its history. Alerts that it has raised still go out."""
     store = context.store
-    if not (context.actor.is_admin or await _visible(context, [key])):
+    if not (context.actor.is_admin or await load_visible(context, [key])):
         raise NotFoundError(f"no task has the id {id_text(key)!r}")
     await store.tasks.delete(key)
     # Once no check is pending, no saver can commit anything more.

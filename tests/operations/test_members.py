@@ -1,15 +1,18 @@
-"""What a member may write into a task. Nothing here is fetched or sent."""
+"""What a member may write into a task."""
 
 from dataclasses import replace
 
 import pytest
 
+from notifier.provider import Message
+from notifier.providers.webhook import WebhookProvider
 from pagebell.operations.bulk import act_on_tasks
 from pagebell.operations.checks import request_check
 from pagebell.operations.context import Actor
 from pagebell.operations.filter_sets import all_filter_sets, put_filter_set
 from pagebell.operations.owners import imported_id
 from pagebell.operations.tasks import add_task, edit_task, find_task, find_twin, remove_task
+from pagebell_core.addresses.policy import Policy
 from pagebell_core.audience import Audience
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, id_text, key_of
@@ -144,3 +147,13 @@ def test_a_members_task_without_targets_mails_its_owner_and_not_the_operator():
     assert targets() == ["mailto:ops@shop.example"]
     assert targets(userId=ANN) == ["mailto:ann@shop.example"]
     assert targets(userId=BOB) == []
+
+
+async def test_a_members_webhook_is_not_signed_as_the_operator(site):
+    site.serve("/", "")
+    provider = WebhookProvider("whsec_c2VjcmV0", Policy(classify=lambda _: "public"))
+    for trusted in (True, False):
+        message = Message(id="1", thread="t", subject="", text="", html="", payload={}, trusted=trusted)
+        await provider.send(Target(url=site.url()), message)
+    await provider.aclose()
+    assert ["webhook-signature" in request.headers for request in site.requests()] == [True, False]

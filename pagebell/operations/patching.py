@@ -1,0 +1,37 @@
+"""The fields that a task has after a replacement or a patch."""
+
+from pagebell_core.documents import MAX_DEPTH, Fields, TaskDocument
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text
+
+# A forgotten `userId` would turn a member's task into one of the operator's.
+_LASTING = ("_id", "userId", "createdTime")
+
+
+def replaced(document: TaskDocument, fields: Fields) -> Fields:
+    _require_same_id(document, fields)
+    lasting = {name: document.fields[name] for name in _LASTING if name in document.fields}
+    return {**lasting, **fields, "_id": document.fields["_id"]}
+
+
+def patched(document: TaskDocument, patch: Fields) -> Fields:
+    """As RFC 7396 has it: objects merge, null removes, and anything else replaces."""
+    _require_same_id(document, patch)
+    return {**_merged(document.fields, patch, 0), "_id": document.fields["_id"]}
+
+
+def _merged(old: object, patch: Fields, depth: int) -> Fields:
+    if depth > MAX_DEPTH:
+        raise InvalidInputError(f"the patch is nested more than {MAX_DEPTH} levels deep; flatten it")
+    merged = dict(old) if isinstance(old, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = _merged(merged.get(name), value, depth + 1) if isinstance(value, dict) else value
+    return merged
+
+
+def _require_same_id(document: TaskDocument, fields: Fields) -> None:
+    if fields.get("_id") not in (None, document.fields["_id"], id_text(document.key)):
+        raise InvalidInputError("_id: a task's id cannot change; remove it, or create another task", "_id")

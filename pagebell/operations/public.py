@@ -1,0 +1,81 @@
+"""What the command line's JSON and the API have in common."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pagebell_core.clock import to_iso
+from pagebell_core.documents import Fields
+from pagebell_core.ids import id_text, sha256
+from pagebell_core.models.history import HistoryRow, clip
+from pagebell_core.models.site import Site
+from pagebell_core.text.diff import diff_lines
+
+if TYPE_CHECKING:
+    from pagebell.operations.replay import Replayed
+    from pagebell.operations.status import Status
+
+
+def public_row(row: HistoryRow) -> Fields:
+    return {"textContent": None, **row.to_document(), "taskId": id_text(row.task_key)}
+
+
+def public_check(check: "Replayed") -> Fields:
+    """The history row that the check would have left, and what it was."""
+    row, after = check.row, check.after
+    diff = None if after.before is None else diff_lines(after.before, after.text or "")
+    return {
+        **public_row(_replayed_row(check)),
+        "alerts": after.alert is not None,
+        "diff": diff and {"added": diff.added, "removed": diff.removed},
+        "incomplete": check.incomplete,
+        "original": {
+            "verdict": row.verdict,
+            "reason": row.reason,
+            "textHash": row.text_hash,
+            "alerts": check.before.alert is not None,
+        },
+    }
+
+
+def _replayed_row(check: "Replayed") -> HistoryRow:
+    after, row = check.after, replace(check.row, verdict=check.after.verdict, reason=check.after.reason)
+    if after.failure and check.row.verdict != "failed":
+        failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
+        return replace(
+            failed, text_hash=None, text_content=None, truncated=False, outer_html=None, previous_hash=None
+        )
+    if after.text is None:
+        return row
+    text_hash, kept = sha256(after.text.encode()), clip(after.text)
+    return replace(
+        row,
+        text_hash=text_hash,
+        text_content=kept,
+        truncated=len(kept) < len(after.text),
+        outer_html=row.outer_html if text_hash == row.text_hash else None,
+        previous_hash=None if after.before is None else sha256(after.before.encode()),
+    )
+
+
+def why_slow(site: Site, now: int, spell: Callable[[int], str] = to_iso) -> str:
+    if site.held_until > now:
+        return f"it asked for a pause, which ends {spell(site.held_until)}"
+    return f"it is oversubscribed: its last slot is {spell(site.behind_until)}"
+
+
+def public_status(status: "Status") -> Fields:
+    return {
+        "ok": status.ok,
+        "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},
+        "queues": status.queues,
+        "sites": [{"site": site.id, "reason": why_slow(site, status.now)} for site in status.sites],
+        "members": [
+            {
+                name: getattr(member, name)
+                for name in ("role", "name", "host", "pid", "browser", "slots", "busy")
+            }
+            | {"seen": to_iso(member.at)}
+            for member in status.members
+        ],
+    }
