@@ -1,5 +1,6 @@
 """The dashboard's pages."""
 
-from pagebell.web.pages import accounts, changes, editor, importing, system, task, tasks
+from pagebell.web.pages import accounts, changes, editor, exporting, importing, picker, system, task, tasks
 
-ROUTERS = [module.router for module in (accounts, changes, editor, importing, system, tasks, task)]
+_MODULES = (accounts, changes, editor, picker, exporting, importing, system, tasks, task)
+ROUTERS = [module.router for module in _MODULES]

@@ -1,0 +1,117 @@
+"""The form's controls: how each shows its part of a task as text, and what a new text does to the task."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pagebell_core.models.fields import as_text, is_blank
+
+Flat = dict[str, Any]
+"""A task's fields, with those inside `extra` named like `extra.alias`."""
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
+ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    paths: tuple[str, ...]
+    show: Callable[[Flat], str | None]
+    """None where the value does not fit the control; it then goes into the box for other fields."""
+    read: Callable[[str], Flat]
+    """Of its paths, those that this leaves out are unset."""
+
+
+def with_scheme(address: str) -> str:
+    """`example.com/x` means https. A bare IP address or localhost seldom has a certificate."""
+    address = address.strip()
+    if not address or _SCHEME.match(address) or " " in address.partition("/")[0]:
+        return address
+    address = address.removeprefix("//")
+    return f"{'http' if _LOCAL_HOST.match(address) else 'https'}://{address}"
+
+
+def _joined(value: object, separator: str) -> str | None:
+    if is_blank(value):
+        return ""
+    entries = [as_text(each) for each in (value if isinstance(value, list) else [value])]
+    texts = [each for each in entries if isinstance(each, str) and each.isprintable() and each.strip()]
+    mark = separator.strip()
+    if len(texts) < len(entries) or (
+        mark and isinstance(value, list) and any(mark in each for each in texts)
+    ):
+        return None
+    return separator.join(texts)
+
+
+def _line(path: str, tidy: Callable[[str], str] = str.strip) -> Control:
+    def show(flat: Flat) -> str | None:
+        return None if isinstance(flat.get(path), list) else _joined(flat.get(path), "")
+
+    return Control((path,), show, lambda text: {path: tidy(text)} if text.strip() else {})
+
+
+def _several(
+    path: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
+) -> Control:
+    """With `bare`, a single entry is written without a list."""
+
+    def read(text: str) -> Flat:
+        entries = [tidy(each) for each in text.split(separator.strip() or separator) if each.strip()]
+        return {path: entries[0] if bare and len(entries) == 1 else entries} if entries else {}
+
+    return Control((path,), lambda flat: _joined(flat.get(path), separator), read)
+
+
+def _target(text: str) -> str:
+    text = text.strip()
+    return f"mailto:{text}" if "@" in text and ":" not in text else text
+
+
+_CRON = _several("cronSyntax", " | ", bare=True)
+_EVERY = _line("every")
+
+
+def _show_schedule(flat: Flat) -> str | None:
+    cron, every = _CRON.show(flat), _EVERY.show(flat)
+    return None if cron is None or every is None or (cron and every) else cron or every
+
+
+def _read_schedule(text: str) -> Flat:
+    """A cron line has a star or a nickname, or no units."""
+    is_cron = re.search(r"[*@|]", text) or len(text.split()) >= 5
+    return _CRON.read(text) if is_cron else _EVERY.read(_interval(text))
+
+
+def _interval(text: str) -> str:
+    """`every 2 hours` is `2h`."""
+    text = re.sub(r"^every\s+", "", text.strip().lower())
+    short = re.sub(r"\s*(?<![a-z])(sec(?:ond)?|min(?:ute)?|hour|day|week)s?\b", lambda unit: unit[1][0], text)
+    return f"1{short}" if short != text and len(short) == 1 else short
+
+
+def _show_engine(flat: Flat) -> str | None:
+    engine = flat.get("engine")
+    return "" if is_blank(engine) or engine == "auto" else engine if engine in (*ENGINES,) else None
+
+
+CONTROLS = {
+    "pageURL": _line("pageURL", with_scheme),
+    "alias": _line("extra.alias"),
+    "cssSelector": _several("cssSelector", "\n", bare=True),
+    "remove": _several("remove", "\n"),
+    "items": _line("items"),
+    "detectWord": Control(
+        ("extra.detectWord",),
+        lambda flat: _joined(flat.get("extra.detectWord"), ", "),
+        _line("extra.detectWord").read,
+    ),
+    "schedule": Control(("every", "cronSyntax"), _show_schedule, _read_schedule),
+    "timezone": _line("timezone"),
+    "notify": _several("notify", "\n", _target),
+    "tags": _several("tags", ", "),
+    "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
+    "engine": Control(("engine",), _show_engine, _line("engine").read),
+}

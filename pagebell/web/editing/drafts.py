@@ -1,0 +1,132 @@
+"""A task as the form would save it, and what the form says about it meanwhile."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pagebell.operations.context import Context
+from pagebell.operations.credentials import keep_masked, masked
+from pagebell.operations.owners import with_owner
+from pagebell.operations.schedule_words import in_words, interval_words
+from pagebell.operations.tasks import validate
+from pagebell.operations.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
+from pagebell.web.editing.controls import CONTROLS
+from pagebell.web.editing.form import MORE, Form
+from pagebell.web.editing.kinds import KINDS
+from pagebell_core.audience import Audience
+from pagebell_core.clock import to_datetime
+from pagebell_core.documents import Fields, TaskDocument, require_storable
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid
+from pagebell_core.models.task import WatchTask
+from pagebell_core.validation import zone_named
+
+NEXT_RUNS = 3
+_SCHEDULE = ("every", "cronSyntax", "timezone", "endTime", "paused")
+_AUDIENCE = ("notify", "userId", "extra")
+_UNSEEN_ON_THE_PAGE = ("alias", "schedule", "timezone", "notify", "tags")
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    text: str
+    tone: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    context: Context
+    stored: TaskDocument | None
+    form: Form
+
+    @classmethod
+    def of(cls, context: Context, stored: TaskDocument | None, posted: Mapping[str, object] = {}) -> Self:
+        form = Form.of(masked(stored.fields) if stored else {}, () if context.actor.is_admin else ("userId",))
+        return cls(context, stored, form.submitted(posted))
+
+    def with_values(self, **values: str) -> Self:
+        return replace(self, form=self.form.with_values(**values))
+
+    def fields(self) -> Fields:
+        """With credentials still masked. Raises InvalidInputError."""
+        values = self.form.values
+        if (needed := self._missing_control()) and needed not in values[MORE]:
+            wish = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[needed]
+            raise InvalidInputError(wish, CONTROLS[needed].paths[0])
+        return self._applied()
+
+    async def for_the_page(self) -> WatchTask:
+        """The task without the edits that the page's text does not depend on, as those may be half typed."""
+        draft = self.with_values(**{name: self.form.shown.get(name, "") for name in _UNSEEN_ON_THE_PAGE})
+        return await (draft.with_values(kind="text") if self._missing_control() else draft)._task()
+
+    async def remarks(self) -> dict[str, list[Remark]]:
+        """By the control that they stand under."""
+        found = {}
+        for name, about in (("schedule", self._schedule), ("notify", self._audience), (MORE, self._more)):
+            try:
+                found[name] = await about()
+            except InvalidInputError as error:
+                own = name == MORE or error.field != MORE
+                found[name] = [Remark(self.message(error), "error")] if own else []
+        return found
+
+    def message(self, error: InvalidInputError) -> str:
+        """Beside its control, an error need not name its field."""
+        at_own_control = self.form.control_for(error.field) != MORE
+        return str(error).removeprefix(f"{error.field}: ") if at_own_control else str(error)
+
+    def _missing_control(self) -> str | None:
+        kind = KINDS.get(self.form.values["kind"])
+        name = kind.control if kind else None
+        return name if name and not self.form.values.get(name, "set").strip() else None
+
+    def _applied(self) -> Fields:
+        return self.form.applied_to(masked(self.stored.fields) if self.stored else {})
+
+    async def _task(self, only: Collection[str] | None = None) -> WatchTask:
+        fields = {"_id": Oid.new()} | keep_masked(self._applied(), self.stored.fields if self.stored else {})
+        if only is not None:
+            fields = {name: fields[name] for name in ("_id", *only) if name in fields}
+            fields["pageURL"] = "https://example.com/"
+        require_storable(fields)
+        return await validate(self.context, fields if self.stored else await with_owner(self.context, fields))
+
+    async def _schedule(self) -> list[Remark]:
+        task = await self._task(_SCHEDULE)
+        schedule = task.schedule
+        runs = schedule.upcoming(self.context.clock(), NEXT_RUNS)
+        if task.paused or not runs:
+            after = "The task is paused." if task.paused else "The task has ended."
+        elif self.stored or schedule.crons:
+            after = f"Next: {'' if self.stored else 'at once · '}{_listed(runs, schedule.zone)}"
+        else:  # The minute follows from the id, which the task does not have yet.
+            after = f"Next: at once, then within {interval_words(schedule.every)}."
+        return [Remark(f"{in_words(schedule)}.", "plain"), Remark(after)]
+
+    async def _audience(self) -> list[Remark]:
+        context = self.context
+        task = await (self.with_values(kind="text") if self._missing_control() else self)._task(_AUDIENCE)
+        audience = await Audience.load(context.store.users, [task], context.settings.notify)
+        labels = ", ".join(target.label for target in audience.targets(task))
+        nobody = Remark(
+            "Nobody will be alerted. Changes will show only in the dashboard and its feed.", "warn"
+        )
+        warnings = [
+            each for each in warnings_about(task, audience, context.settings, ()) if each != ALERTS_NOBODY
+        ]
+        return [
+            Remark(f"Alerts go to {labels}.") if labels else nobody,
+            *(Remark(each, "warn") for each in warnings),
+        ]
+
+    async def _more(self) -> list[Remark]:
+        return [Remark(each, "warn") for each in unknown_fields(self._applied())]
+
+
+def _listed(runs: list[int], zone: str) -> str:
+    moments = [to_datetime(run, zone_named(zone)) for run in runs]
+    close = len({each.replace(second=0, microsecond=0) for each in moments}) < len(moments)
+    year = " %Y" if len({each.year for each in moments}) > 1 else ""
+    clock = "%H:%M:%S %Z" if close else "%H:%M %Z"
+    return " · ".join(f"{each:%a} {each.day} {each.strftime(f'%b{year}, {clock}')}" for each in moments)

@@ -1,0 +1,148 @@
+"""From a task to the form's texts, and back. Only what differs from what the form showed is written."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import yaml
+
+from pagebell.importers.yaml_text import read_yaml
+from pagebell.web.editing.controls import CONTROLS, Flat
+from pagebell.web.editing.kinds import KINDS, kind_of
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
+from pagebell_core.errors import InvalidInputError, blaming
+
+Texts = dict[str, str]
+
+MORE = "more"
+MAX_MORE_LENGTH = 512 * 1024
+_KEPT_BY_PAGEBELL = ("_id", "createdTime", NEXT_TIME, ERROR)
+_KIND_CONTROLS = {kind.control for kind in KINDS.values()}
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    shown: Texts
+    """As it was opened. It lacks the controls whose values did not fit."""
+    values: Texts
+
+    @classmethod
+    def of(cls, fields: Fields, hidden: Collection[str] = ()) -> Self:
+        flat = _flat(fields)
+        kind = kind_of(flat)
+        texts, covered = {"kind": kind}, {*_KEPT_BY_PAGEBELL, *hidden}
+        covered |= {path for path, value in KINDS[kind].sets.items() if flat[path] in (value, 2)}
+        for name, control in CONTROLS.items():
+            if not _applies(name, kind):
+                texts[name] = ""
+            elif (text := control.show(flat)) is not None:
+                texts[name] = text
+                covered.update(control.paths)
+        texts[MORE] = _as_yaml(_nested({path: flat[path] for path in flat if path not in covered}))
+        return cls(texts, dict(texts))
+
+    def submitted(self, posted: Mapping[str, object]) -> "Form":
+        """The task may have changed since, so what the form showed comes back with it."""
+        shown = _texts(posted["shown"]) if "shown" in posted else self.shown
+        given = {name: text for name in shown if isinstance(text := posted.get(name), str)}
+        return Form(shown, shown | {name: text.replace("\r\n", "\n") for name, text in given.items()})
+
+    def with_values(self, **values: str) -> "Form":
+        return Form(self.shown, self.values | {name: values[name] for name in values if name in self.shown})
+
+    def applied_to(self, fields: Fields) -> Fields:
+        """Raises InvalidInputError."""
+        flat = self._with_kind(_flat(fields))
+        for name, control in CONTROLS.items():
+            if self._is_edited(name):
+                others = {path: value for path, value in flat.items() if path not in control.paths}
+                flat = others | control.read(self.values[name])
+        with blaming(MORE):
+            flat = self._with_more(flat)
+        edited = _nested(flat)
+        # An `extra` that was empty from the start is not the user's doing.
+        return edited | {"extra": {}} if fields.get("extra") == {} and "extra" not in edited else edited
+
+    def control_for(self, field: str | None) -> str | None:
+        """Where an error about this field belongs."""
+        if field is None:
+            return None
+        for name, control in CONTROLS.items():
+            about = any(f"{field}.".startswith(f"{path}.") for path in control.paths)
+            if about and name in self.shown and _applies(name, self.values["kind"]):
+                return name
+        return "kind" if field == "kind" else MORE
+
+    def _is_edited(self, name: str) -> bool:
+        return self.values.get(name) != self.shown.get(name) and _applies(name, self.values["kind"])
+
+    def _with_kind(self, flat: Flat) -> Flat:
+        old, new = self.shown["kind"], self.values["kind"]
+        if new not in KINDS:
+            raise InvalidInputError(f"choose one of {', '.join(KINDS)}", "kind")
+        if old == new:
+            return flat
+        kept = {path: value for path, value in flat.items() if path not in KINDS[old].owns}
+        return kept | {
+            path: on for path, on in KINDS[new].sets.items() if not isinstance(kept.get(path), dict)
+        }
+
+    def _with_more(self, flat: Flat) -> Flat:
+        if self.values[MORE] == self.shown[MORE]:
+            return flat
+        old, new = (_flat(_from_yaml(texts[MORE])) for texts in (self.shown, self.values))
+        written = {path: value for path, value in new.items() if path not in old or old[path] != value}
+        for name, control in CONTROLS.items():
+            clash = written.keys() & control.paths
+            if clash and self.values.get(name, "").strip() and _applies(name, self.values["kind"]):
+                raise InvalidInputError(f"{min(clash)} is also set above; empty one of the two")
+        if "_id" in flat and written.get("_id", flat["_id"]) != flat["_id"]:
+            raise InvalidInputError("_id: a task keeps its id; remove it")
+        by_control = {path for name in CONTROLS if self._is_edited(name) for path in CONTROLS[name].paths}
+        removed = old.keys() - new.keys() - by_control
+        return {path: value for path, value in flat.items() if path not in removed} | written
+
+
+def _applies(control: str, kind: str) -> bool:
+    return control not in _KIND_CONTROLS or (kind in KINDS and KINDS[kind].control == control)
+
+
+def _texts(sent: object) -> Texts:
+    try:
+        texts = json.loads(str(sent))
+        "".join(texts.values()).encode()  # Only valid text gets past this.
+        if texts["kind"] in KINDS and MORE in texts:
+            return {name: texts[name] for name in ("kind", MORE, *CONTROLS) if name in texts}
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        pass
+    raise InvalidInputError("the form is damaged; open it again")
+
+
+def _flat(fields: Fields) -> Flat:
+    if not isinstance(extra := fields.get("extra"), dict):
+        return dict(fields)
+    others = {name: value for name, value in fields.items() if name != "extra"}
+    return others | {f"extra.{name}": value for name, value in extra.items()}
+
+
+def _nested(flat: Flat) -> Fields:
+    fields = {path: value for path, value in flat.items() if not path.startswith("extra.")}
+    extra = {path.removeprefix("extra."): value for path, value in flat.items() if path not in fields}
+    return fields | {"extra": extra} if extra else fields
+
+
+def _as_yaml(fields: Fields) -> str:
+    plain = json.loads(dump_extended(fields))
+    return yaml.safe_dump(plain, allow_unicode=True, sort_keys=False, width=1000) if fields else ""
+
+
+def _from_yaml(text: str) -> Fields:
+    if len(text) > MAX_MORE_LENGTH:
+        raise InvalidInputError("this is longer than 512 KiB; edit such a task in a file")
+    match [document.value for document in read_yaml(text)]:
+        case []:
+            return {}
+        case [dict(fields)]:
+            return {name: load_extended(dump_extended(value)) for name, value in fields.items()}
+    raise InvalidInputError("write one field a line, such as `priority: high`")

@@ -1,0 +1,141 @@
+// Shows the page's copy and the watched text. The server writes the selectors; the frame only reports clicks.
+
+const form = document.querySelector("form.editor");
+const [picker, copy, holder, reading, hint, loader] = [
+  ".picker", ".copy", ".frame", "[data-reading]", "[data-hint]", "[data-load]",
+].map((selector) => form.querySelector(selector));
+const { elements } = form;
+const READ = ["cssSelector", "remove", "items", "ignore", "more"];
+const FETCHED = ["pageURL", "kind", "engine", "more"];
+const HINT = "Click a part of the page, and click it again to let it go.";
+
+let token = "";
+let frame = null;
+let matches = {};
+let clicked = null;
+let suggestedName = "";
+let marked = null;
+let timer;
+let queue = Promise.resolve();
+
+// One question at a time, so that each click builds on the selectors of the one before.
+function inTurn(work) {
+  queue = queue.then(async () => {
+    picker.ariaBusy = "true";
+    try {
+      await work();
+    } catch (error) {
+      say(`The preview is not available: ${error.message}.`, "notice bad");
+    }
+    picker.ariaBusy = "false";
+  });
+}
+
+function say(textContent, className) {
+  reading.replaceChildren(Object.assign(document.createElement("p"), { textContent, className }));
+}
+
+async function ask(question = {}) {
+  const body = new URLSearchParams(new FormData(form));
+  const query = new URLSearchParams({ token, ...question });
+  const response = await fetch(`${form.dataset.draft}?${query}`, { method: "POST", body });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error.message);
+  show(answer);
+  return answer;
+}
+
+async function load() {
+  say("Loading the page…", "muted");
+  const { title } = await ask({ load: true });
+  if ("new" in form.dataset && elements.alias.value === suggestedName) {
+    elements.alias.value = suggestedName = (title ?? "").slice(0, 80);
+  }
+}
+
+// A request with effects is sent only by the Load button.
+async function askOrLoad(question) {
+  const { needsLoad, hasEffects } = await ask(question);
+  if (needsLoad && !hasEffects) await load();
+}
+
+function show(answer) {
+  reading.innerHTML = answer.html;
+  hint.innerHTML = answer.hint ?? HINT;
+  showMistake(answer.mistake);
+  for (const [name, value] of Object.entries(answer.values)) {
+    elements[name].value = value;
+    if (elements[name].rows) elements[name].rows = value.split("\n").length;
+    document.getElementById(`${name}-error`).replaceChildren();
+    elements[name].removeAttribute("aria-invalid");
+  }
+  if (!answer.mistake && (answer.token ?? "") !== token) showCopy(answer);
+  matches = answer.matches;
+  paint();
+}
+
+function showMistake(mistake) {
+  marked?.replaceChildren();
+  marked = mistake && mistake.at !== "more" ? document.getElementById(`${mistake.at}-error`) : null;
+  if (marked) marked.innerHTML = mistake.html;
+}
+
+function showCopy(answer) {
+  token = answer.token ?? "";
+  clicked = frame = null;
+  copy.hidden = !answer.frame;
+  if (answer.frame) {
+    frame = Object.assign(document.createElement("iframe"), { title: "A copy of the page" });
+    frame.sandbox = "allow-scripts";
+    frame.src = answer.frame;
+    frame.addEventListener("load", () => paint(true));
+  }
+  holder.replaceChildren(frame ?? "");
+}
+
+function role() {
+  return elements.role.value === "watch" && elements.kind.value === "list" ? "items" : elements.role.value;
+}
+
+// The frame's origin is opaque, so there is no narrower target than "*". It learns only numbers.
+function paint(reveal = document.activeElement.matches("textarea, input:not([type])")) {
+  frame?.contentWindow?.postMessage({ matches, reveal, role: role(), unstyled: elements.unstyled.checked }, "*");
+}
+
+function gesture(action) {
+  const question = { action, role: role(), token, ...(clicked === null ? {} : { element: clicked }) };
+  inTurn(() => question.token === token && askOrLoad(question));
+}
+
+addEventListener("message", ({ source, origin, data }) => {
+  if (!frame || source !== frame.contentWindow || origin !== "null" || !Number.isInteger(data?.clicked)) return;
+  clicked = data.clicked;
+  gesture("click");
+});
+
+for (const button of form.querySelectorAll("[data-action]")) {
+  button.addEventListener("click", () => gesture(button.dataset.action));
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (target.name === "role" || target.name === "unstyled") return paint(false);
+  if (!READ.includes(target.name)) return;
+  clearTimeout(timer);
+  timer = setTimeout(() => inTurn(ask), 300);
+});
+
+// Only a finished edit may ask the site again.
+form.addEventListener("change", ({ target }) => {
+  if (FETCHED.includes(target.name)) inTurn(askOrLoad);
+});
+
+elements.pageURL?.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || elements.pageURL.value === elements.pageURL.defaultValue) return;
+  event.preventDefault();
+  elements.pageURL.defaultValue = elements.pageURL.value;
+  inTurn(askOrLoad);
+});
+
+loader.addEventListener("click", () => inTurn(load));
+picker.hidden = loader.hidden = false;
+inTurn("invited" in form.dataset ? askOrLoad : ask);

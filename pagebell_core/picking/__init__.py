@@ -1,0 +1,1 @@
+"""Choosing what to watch by pointing at a copy of the page. Nothing here does I/O."""
