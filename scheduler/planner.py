@@ -10,6 +10,7 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
+from pagebell_core.models.filing import Filing
 from pagebell_core.models.state import TaskState
 from pagebell_core.models.task import WatchTask
 from pagebell_core.settings import Settings
@@ -38,6 +39,8 @@ class Planner:
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Returns the plans that were carried out. A task that another process got to first is left to it."""
         states, plans = await self.draft(keys, horizon, fleet, await self._marks.current())
+        # Before the commit, after which nothing would tell that another program has changed an owner.
+        await self._store.listings.reassign(_new_owners(states, plans))
         unchanged = {each.state.key: each.state for each in plans if each.state == states.get(each.state.key)}
         held = unchanged | await self._store.states.save(
             [p.state for p in plans if p.state.key not in unchanged]
@@ -70,7 +73,7 @@ class Planner:
         )
         plans = [plan_deleted(state, now) for key, state in states.items() if key not in documents]
         for key in filter(documents.__contains__, keys):
-            state = states.get(key) or TaskState.new(key)
+            state = _filed(states.get(key) or TaskState.new(key), documents[key])
             task = await self._unless_cyclic(documents[key], tasks[key], state)
             if not isinstance(task, WatchTask):
                 state = await warn_invalid(store, documents[key], state, str(task), self._settings, now)
@@ -106,6 +109,23 @@ class Planner:
         await change_states(
             store, [state.key for state in settled if state.key not in saved], settle, create=False
         )
+
+
+def _filed(state: TaskState, document: TaskDocument) -> TaskState:
+    if state.filing and state.seen == document.digest and not state.edited:
+        return state
+    return replace(state, filing=Filing.of(document))
+
+
+def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str, str | None]:
+    return {
+        key: new.owner
+        for each in plans
+        if (key := each.state.key) in states
+        and (old := states[key].filing)
+        and (new := each.state.filing)
+        and old.owner != new.owner
+    }
 
 
 def _plan_one(document: TaskDocument, task: Read, state: TaskState, outlook: Outlook) -> Plan:

@@ -51,7 +51,7 @@ class TaskView:
             return "ended"
         if self.state is None or self.state.outcome is None:
             return "new"
-        return "failing" if self.state.memory.failures or self.state.memory.warned_at else "ok"
+        return "failing" if self.state.is_failing else "ok"
 
     def upcoming(self, count: int) -> list[int]:
         """The times of the next checks. One that is due shows as now."""

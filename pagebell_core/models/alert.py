@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from pagebell_core.models.check import Failure
+from pagebell_core.models.filing import place
 from pagebell_core.models.record import Record
 from pagebell_core.models.target import Target
 
@@ -90,6 +91,11 @@ class Alert(Record):
     trusted: bool = True
     digest_at: int | None = None
     """When it goes out, together with the target's other alerts of that time."""
+
+    @property
+    def place(self) -> str:
+        """Its position in listings."""
+        return place(self.event.at, self.id)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
 from pagebell_core.models.definition import Engine
+from pagebell_core.models.filing import place
 from pagebell_core.models.record import Record
 
 Verdict = Literal["baseline", "unchanged", "changed", "failed", "superseded"]
@@ -44,6 +45,13 @@ class HistoryRow(Record):
     previous_screenshot_hash: str | None = None
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
+    imported: bool = False
+    """Another tool made the check, so its change is no news."""
+
+    @property
+    def place(self) -> str | None:
+        """Its position among the changes of all tasks; None for a row that is not listed there."""
+        return place(self.finish_time, self.id) if self.verdict == "changed" and not self.imported else None
 
     @property
     def hashes(self) -> list[str]:

@@ -13,6 +13,7 @@ from pagebell_core.models.alert import Alert, Version
 from pagebell_core.models.check import Repair, Ticket, Validators
 from pagebell_core.models.definition import Engine
 from pagebell_core.models.engine_choice import EngineChoice
+from pagebell_core.models.filing import Filing, TaskStatus, facets, place
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.record import Record
 
@@ -55,6 +56,8 @@ class Memory(Record):
     repair: Repair | None = None
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
+    quiet_start: bool = False
+    """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,6 +120,7 @@ class TaskState(Record):
     schedule: str | None = None
     scheduler: str | None = None
     halt: Halt | None = None
+    filing: Filing | None = None
     shown: int | None = None
     """What the scheduler put into `nextExecuteTime`."""
     shown_before: str | None = None
@@ -135,6 +139,8 @@ class TaskState(Record):
     """The latest check of the task that this one runs `after`, if that found a change."""
     triggered: bool = False
     requested: bool = False
+    arriving: bool = False
+    """Restored ahead of its document, so no scheduler may take the task for deleted."""
 
     # Results.
     memory: Memory = field(default_factory=Memory)
@@ -173,7 +179,7 @@ class TaskState(Record):
 
     def after_edit(self) -> Self:
         """The state, asking any scheduler to read the document again."""
-        return replace(self, edited=True, scheduler=None)
+        return replace(self, edited=True, scheduler=None, arriving=False)
 
     def finish(self, row: HistoryRow) -> Self:
         """End the pending check with its row."""
@@ -208,6 +214,32 @@ class TaskState(Record):
         return replace(self, pending=self.pending and replace(self.pending, lane=None, confirm_by=None))
 
     @property
+    def is_failing(self) -> bool:
+        return bool(self.memory.failures or self.memory.warned_at)
+
+    @property
+    def status(self) -> TaskStatus:
+        """As far as the state can tell without the document."""
+        if self.halt == "invalid":
+            return "invalid"
+        if (self.filing and self.filing.paused) or (self.halt == "paused" and not self.edited):
+            return "paused"
+        if self.definition and not self.halt and self.next_time is None and self.pending is None:
+            return "ended"
+        return "new" if self.outcome is None else "failing" if self.is_failing else "ok"
+
+    @property
+    def facets(self) -> tuple[str, ...]:
+        """The listings by status that the task is in. An unchanged check leaves them as they are."""
+        if self.filing is None or self.halt == "deleted":
+            return ()
+        return facets(self.filing.owner, self.status, self.filing.tags)
+
+    @property
+    def place(self) -> str:
+        return place(self.filing.created if self.filing else 0, self.key)
+
+    @property
     def on_request(self) -> bool:
         """Whether someone has asked for a check that has not finished."""
         return self.requested or bool(self.pending and self.pending.manual)
@@ -215,7 +247,7 @@ class TaskState(Record):
     @property
     def due_at(self) -> int | None:
         """A scan takes the state once its window reaches this."""
-        return None if self.has_effects else self._next_publish
+        return None if self.has_effects or self.arriving else self._next_publish
 
     @property
     def _next_publish(self) -> int | None:
@@ -226,6 +258,8 @@ class TaskState(Record):
     @property
     def wake_at(self) -> int | None:
         """When a scheduler must look at the state, whatever its window."""
+        if self.arriving:
+            return None
         times = [row.finish_time + COPY_OUT_PATIENCE for row in self.rows]
         times += [alert.event.at + COPY_OUT_PATIENCE for alert in self.alerts]
         times += [held.release_at for held in self.held]

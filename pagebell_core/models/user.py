@@ -52,10 +52,10 @@ class ReadMarks(Record):
 
     id: str
     """The user's key, or OPERATOR_READER."""
-    until: int = -1
-    """Every change that finished by this time is read."""
-    later: dict[str, int] = field(default_factory=dict)
-    """The ids of later changes that are read, each with its finish time."""
+    until: str = ""
+    """Every change up to this place is read."""
+    later: tuple[str, ...] = ()
+    """The places of the later changes that are read, in order."""
     version: int = 0
 
     @property

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import id_text
+from pagebell_core.models.filing import Filing
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.ports import Store
@@ -23,6 +25,12 @@ async def change_states(
         )
         remaining = [key for key in remaining if key not in changed]
     return changed
+
+
+async def note_edits(store: Store, documents: Sequence[TaskDocument]) -> None:
+    """Have a scheduler read the edited documents again. Listings follow at once."""
+    filings = {document.key: Filing.of(document) for document in documents}
+    await change_states(store, filings, lambda state: replace(state.after_edit(), filing=filings[state.key]))
 
 
 async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]:

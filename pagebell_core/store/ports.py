@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import PagebellError
 from pagebell_core.models.alert import Alert, Delivery, OutboxEntry
+from pagebell_core.models.bookkeeping import Manifest, Restore
 from pagebell_core.models.dead_letter import DeadLetter
 from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.heartbeat import Heartbeat
@@ -19,8 +20,9 @@ from pagebell_core.models.history import HistoryRow, Verdict
 from pagebell_core.models.site import Site
 from pagebell_core.models.state import TaskState
 from pagebell_core.models.user import ReadMarks, Token, TokenKind, User
+from pagebell_core.store.listings import Listings
 
-Shelved = TypeVar("Shelved", DeadLetter, FilterSet, ReadMarks, Site)
+Shelved = TypeVar("Shelved", DeadLetter, FilterSet, Manifest, ReadMarks, Restore, Site)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,15 @@ class Keeper:
     hashes: Sequence[str]
 
 
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """What the figures of the whole system need of a history row."""
+
+    finish_time: int
+    verdict: Verdict
+    lag: int
+
+
 class Tasks(Protocol):
     sweep_rate: int
     """How many documents a second the sweep for foreign edits may read."""
@@ -58,14 +69,18 @@ class Tasks(Protocol):
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
         """Returns the keys that were new. An existing task stays as it is."""
 
-    async def load(self, keys: Collection[str]) -> dict[str, TaskDocument]: ...
+    async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]: ...
 
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
         """Set and remove top-level fields, and leave the others."""
 
     async def delete(self, key: str) -> None: ...
 
-    def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]: ...
+    def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
+        """With `portable`, types that only this store has come as Extended JSON, which `insert` takes."""
+
+    async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
+        """The key of a task with this page and selector. Without an owner, anybody's."""
 
     async def named(self, alias: str, limit: int) -> list[str]: ...
 
@@ -119,6 +134,21 @@ class History(Protocol):
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
         """The newest rows, oldest first."""
 
+    async def before(
+        self, task_key: str, begin_time: int, limit: int, verdict: Verdict | None = None
+    ) -> list[HistoryRow]:
+        """The last rows before a scheduled time, oldest first."""
+
+    async def at(self, task_key: str, begin_time: int) -> HistoryRow | None: ...
+
+    async def find(self, task_key: str, row_id: str) -> HistoryRow | None: ...
+
+    def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
+        """Task by task, oldest first."""
+
+    async def finishes(self, since: int, limit: int) -> list[Finish]:
+        """Over all tasks, newest first."""
+
     async def tally(self, since: int) -> dict[str, int]:
         """By verdict, how many checks finished since then."""
 
@@ -141,6 +171,11 @@ class Blobs(Protocol):
 
     async def get(self, task_key: str, content_hash: str) -> bytes | None: ...
 
+    async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
+        """By task key and hash. Larger ones are left out."""
+
+    def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[Blob], None]: ...
+
     async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
         """Returns how many went. `put_before` spares what a commit under way is about to refer to."""
 
@@ -148,6 +183,16 @@ class Blobs(Protocol):
 class Outbox(Protocol):
     async def add(self, alerts: Sequence[Alert]) -> None:
         """In order. An alert that is there already stays as it is."""
+
+    async def insert(self, entries: Sequence[OutboxEntry]) -> None:
+        """As `add`, with how their delivery stands."""
+
+    async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]: ...
+
+    def stream(
+        self, task_keys: Collection[str] | None, batch: int
+    ) -> AsyncGenerator[list[OutboxEntry], None]:
+        """Task by task, by position. None is every task, the deleted ones too."""
 
     async def due(
         self,
@@ -261,6 +306,7 @@ class Store:
     history: History
     blobs: Blobs
     outbox: Outbox
+    listings: Listings
     users: Users
     tokens: Tokens
     read_marks: Shelf[ReadMarks]
@@ -268,6 +314,8 @@ class Store:
     dead_letters: Shelf[DeadLetter]
     filter_sets: Shelf[FilterSet]
     sites: Shelf[Site]
+    manifests: Shelf[Manifest]
+    restores: Shelf[Restore]
     close: Callable[[], Awaitable[None]]
 
 

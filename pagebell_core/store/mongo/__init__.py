@@ -1,5 +1,6 @@
 """The store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
+from pagebell_core.models.bookkeeping import Manifest, Restore
 from pagebell_core.models.dead_letter import DeadLetter
 from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.site import Site
@@ -7,6 +8,7 @@ from pagebell_core.models.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect
 from pagebell_core.store.mongo.history import MongoHistory
+from pagebell_core.store.mongo.listings import MongoListings
 from pagebell_core.store.mongo.members import MongoMembers
 from pagebell_core.store.mongo.outbox import MongoOutbox
 from pagebell_core.store.mongo.schema import migrate
@@ -31,6 +33,7 @@ async def open_mongo(url: str) -> Store:
         history=MongoHistory(database["taskHistory"]),
         blobs=MongoBlobs(database["taskBlob"]),
         outbox=MongoOutbox(database["outbox"]),
+        listings=MongoListings(database),
         users=MongoUsers(database["user"]),
         tokens=MongoTokens(database["token"]),
         read_marks=MongoShelf(database["readMarks"], ReadMarks),
@@ -38,5 +41,7 @@ async def open_mongo(url: str) -> Store:
         dead_letters=MongoShelf(database["deadLetter"], DeadLetter),
         filter_sets=MongoShelf(database["filterSet"], FilterSet),
         sites=MongoShelf(database["site"], Site),
+        manifests=MongoShelf(database["manifest"], Manifest),
+        restores=MongoShelf(database["restore"], Restore),
         close=database.client.close,
     )

@@ -1,11 +1,12 @@
 """Compressed texts, pages and definitions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
 from pymongo import UpdateOne
 
-from pagebell_core.store.mongo.database import Table, guarded, write_ignoring_duplicates
+from pagebell_core.documents import Fields
+from pagebell_core.store.mongo.database import Table, guarded, in_batches, write_ignoring_duplicates
 from pagebell_core.store.ports import Blob
 
 
@@ -31,10 +32,24 @@ class MongoBlobs:
         return found["data"] if found else None
 
     @guarded
+    async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
+        small = {"$lte": [{"$binarySize": "$data"}, max_bytes]}
+        found = self.table.find({"_id": {"$in": [_id(*name) for name in names]}, "$expr": small})
+        return [_blob(fields) async for fields in found]
+
+    def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[Blob], None]:
+        cursor = self.table.find({"taskKey": {"$in": list(task_keys)}}, sort=[("taskKey", 1)])
+        return in_batches(cursor, batch, _blob)
+
+    @guarded
     async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
         kept = [_id(task_key, content_hash) for content_hash in keep]
         query = {"taskKey": task_key, "putAt": {"$lt": put_before}, "_id": {"$nin": kept}}
         return (await self.table.delete_many(query)).deleted_count
+
+
+def _blob(fields: Fields) -> Blob:
+    return Blob(fields["taskKey"], fields["_id"][len(fields["taskKey"]) + 1 :], fields["data"])
 
 
 def _id(task_key: str, content_hash: str) -> str:

@@ -18,7 +18,7 @@ from pymongo.read_preferences import Primary
 
 from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError, UnavailableError
-from pagebell_core.ids import Oid, id_of, key_of
+from pagebell_core.ids import Oid, id_of, id_text, key_of, keys_spelled
 from pagebell_core.masking import mask_urls
 
 P = ParamSpec("P")
@@ -101,6 +101,11 @@ def to_key(raw_id: object) -> str:
 
 def to_id(key: str) -> object:
     return bson.decode(bytes.fromhex(key[2:]), CODEC)["_id"] if key.startswith("x:") else id_of(key)
+
+
+def spellings(name: str) -> list[object]:
+    """The text itself, and the number or ObjectId that prints as it."""
+    return [id_of(key) for key in keys_spelled(name) if id_text(key) == name]
 
 
 async def first(

@@ -1,6 +1,6 @@
 """The collection `taskHistory`, which other programs may read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
 from pymongo import InsertOne
@@ -8,8 +8,17 @@ from pymongo import InsertOne
 from pagebell_core.clock import from_datetime, to_datetime
 from pagebell_core.documents import Fields
 from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
-from pagebell_core.store.mongo.database import Table, first, guarded, to_id, to_key, write_ignoring_duplicates
-from pagebell_core.store.ports import Keeper
+from pagebell_core.store.mongo.database import (
+    Table,
+    first,
+    guarded,
+    in_batches,
+    to_id,
+    to_key,
+    write_ignoring_duplicates,
+)
+from pagebell_core.store.mongo.owners import owners_of
+from pagebell_core.store.ports import Finish, Keeper
 
 _OURS = {"$exists": True}
 """Rows that an earlier monitor left in the collection have no verdict."""
@@ -21,15 +30,44 @@ class MongoHistory:
 
     @guarded
     async def add(self, rows: Sequence[HistoryRow]) -> None:
-        await write_ignoring_duplicates(self.table, [InsertOne(_document(row)) for row in rows])
+        owners = await owners_of(self.table.database, {row.task_key for row in rows if row.place})
+        writes = [InsertOne(_document(row, owners.get(row.task_key))) for row in rows]
+        await write_ignoring_duplicates(self.table, writes)
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         query = {"taskId": to_id(task_key), "beginTime": {"$gt": begin_time}, "verdict": _OURS}
         return await self._rows(query, 1, limit)
 
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
-        query = {"taskId": to_id(task_key), "verdict": verdict or _OURS}
+        return await self.before(task_key, 2**63 - 1, limit, verdict)
+
+    async def before(
+        self, task_key: str, begin_time: int, limit: int, verdict: Verdict | None = None
+    ) -> list[HistoryRow]:
+        query = {"taskId": to_id(task_key), "beginTime": {"$lt": begin_time}, "verdict": verdict or _OURS}
         return (await self._rows(query, -1, limit))[::-1]
+
+    async def at(self, task_key: str, begin_time: int) -> HistoryRow | None:
+        query = {"taskId": to_id(task_key), "beginTime": begin_time, "verdict": _OURS}
+        return next(iter(await self._rows(query, 1, 1)), None)
+
+    @guarded
+    async def find(self, task_key: str, row_id: str) -> HistoryRow | None:
+        found = await self.table.find_one({"_id": row_id, "taskId": to_id(task_key), "verdict": _OURS})
+        return read_row(found) if found else None
+
+    def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
+        query = {"taskId": {"$in": [to_id(key) for key in task_keys]}, "verdict": _OURS}
+        order = [("taskId", 1), ("beginTime", 1)]
+        return in_batches(self.table.find(query, sort=order, hint=order), batch, read_row)
+
+    @guarded
+    async def finishes(self, since: int, limit: int) -> list[Finish]:
+        only = dict.fromkeys(("finishTime", "verdict", "lag"), 1)
+        return [
+            Finish(from_datetime(row["finishTime"]), row["verdict"], row.get("lag", 0))
+            for row in await first(self.table, _since(since), ("finishTime", -1), limit, only)
+        ]
 
     @guarded
     async def tally(self, since: int) -> dict[str, int]:
@@ -70,7 +108,7 @@ class MongoHistory:
     @guarded
     async def _rows(self, query: Fields, direction: int, limit: int) -> list[HistoryRow]:
         found = await first(self.table, query, ("beginTime", direction), limit)
-        return [_row(fields) for fields in found]
+        return [read_row(fields) for fields in found]
 
 
 def _since(time: int) -> Fields:
@@ -78,11 +116,12 @@ def _since(time: int) -> Fields:
     return {"verdict": {"$in": list(VERDICTS)}, "finishTime": {"$gte": to_datetime(time)}}
 
 
-def _document(row: HistoryRow) -> Fields:
-    return row.to_document() | ({"blobs": row.hashes} if row.hashes else {})
+def _document(row: HistoryRow, owner: str | None) -> Fields:
+    copies = {"blobs": row.hashes, "place": row.place, "owner": row.place and owner}
+    return row.to_document() | {name: value for name, value in copies.items() if value}
 
 
-def _row(fields: Fields) -> HistoryRow:
+def read_row(fields: Fields) -> HistoryRow:
     own = {
         "id": fields["_id"],
         "taskKey": to_key(fields["taskId"]),

@@ -1,13 +1,14 @@
 """Alerts and how their delivery stands."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pymongo import UpdateOne
 
 from pagebell_core.documents import Fields
 from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
-from pagebell_core.store.mongo.database import Table, first, guarded, write_versions
+from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions
+from pagebell_core.store.mongo.owners import owners_of
 from pagebell_core.store.ports import new_version
 
 
@@ -15,14 +16,33 @@ from pagebell_core.store.ports import new_version
 class MongoOutbox:
     table: Table
 
-    @guarded
     async def add(self, alerts: Sequence[Alert]) -> None:
+        await self.insert([OutboxEntry.of(alert) for alert in alerts])
+
+    @guarded
+    async def insert(self, entries: Sequence[OutboxEntry]) -> None:
+        owners = await owners_of(self.table.database, {entry.alert.task.key for entry in entries})
         # Upserts, because an ordered insert would stop at the first alert that is there already.
         writes = [
-            UpdateOne({"_id": alert.id}, {"$setOnInsert": _new(alert)}, upsert=True) for alert in alerts
+            UpdateOne(
+                {"_id": e.alert.id}, {"$setOnInsert": _new(e, owners.get(e.alert.task.key))}, upsert=True
+            )
+            for e in entries
         ]
         if writes:
             await self.table.bulk_write(writes, ordered=True)
+
+    @guarded
+    async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
+        found = self.table.find({"_id": {"$in": list(ids)}})
+        return {fields["_id"]: OutboxEntry.from_fields(fields) async for fields in found}
+
+    def stream(
+        self, task_keys: Collection[str] | None, batch: int
+    ) -> AsyncGenerator[list[OutboxEntry], None]:
+        query = {} if task_keys is None else {"alert.task.key": {"$in": list(task_keys)}}
+        order = [("alert.task.key", 1), ("alert.position", 1)]
+        return in_batches(self.table.find(query, sort=order, hint=order), batch, OutboxEntry.from_fields)
 
     @guarded
     async def due(
@@ -91,11 +111,14 @@ class MongoOutbox:
         await self.table.delete_many({"status": {"$in": ["sent", "discarded"]}, "dueAt": {"$lt": before}})
 
 
-def _new(alert: Alert) -> Fields:
+def _new(entry: OutboxEntry, owner: str | None) -> Fields:
+    alert = entry.alert
     return {
         "alert": alert.to_fields(),
         "target": alert.target.key,
-        **_delivery(OutboxEntry.of(alert)),
+        "place": alert.place,
+        "owner": owner,
+        **_delivery(entry),
     }
 
 

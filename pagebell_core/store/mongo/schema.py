@@ -7,11 +7,17 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from pymongo import IndexModel
 
+from pagebell_core.models.history import VERDICTS
 from pagebell_core.store.mongo.database import Mongo, guarded
+from pagebell_core.store.mongo.task_order import ORDER
 from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
 from pagebell_core.store.ports import require_known_schema
 
 Migration = Callable[[Mongo], Awaitable[None]]
+
+# An unchanged check adds nothing to an index with one of these filters.
+_LISTED = {"place": {"$exists": True}}
+_NOTABLE = {"verdict": {"$in": [verdict for verdict in VERDICTS if verdict != "unchanged"]}}
 
 
 async def _create_indexes(database: Mongo) -> None:
@@ -20,15 +26,21 @@ async def _create_indexes(database: Mongo) -> None:
             IndexModel(["workerId", "nextExecuteTime"]),
             IndexModel("extra.alias"),
             IndexModel("after", sparse=True),
+            IndexModel("pageURL"),
+            *(IndexModel([*run, *ORDER]) for run in ([], ["userId"], ["tags"], ["userId", "tags"])),
         ],
         "taskState": [
             IndexModel("dueAt", sparse=True),
             IndexModel("wakeAt", sparse=True),
             IndexModel(["lane", "pending.readyAt"]),
+            IndexModel(["facets", "place"]),
         ],
         "taskHistory": [
             IndexModel(["taskId", "beginTime"], unique=True),
             IndexModel(["verdict", "finishTime"]),
+            IndexModel(["taskId", "verdict", "beginTime"], partialFilterExpression=_NOTABLE),
+            IndexModel("place", partialFilterExpression=_LISTED),
+            IndexModel(["owner", "place"], partialFilterExpression=_LISTED),
         ],
         "user": [
             IndexModel(
@@ -41,6 +53,7 @@ async def _create_indexes(database: Mongo) -> None:
             IndexModel(["status", "dueAt", "target"]),
             IndexModel(["alert.thread", "status", "alert.position"]),
             IndexModel(["alert.task.key", "alert.position"]),
+            *(IndexModel([*run, "status", "place"]) for run in ([], ["owner"], ["alert.task.key"])),
         ],
         **{name: [IndexModel(["rank", "_id"])] for name in ("deadLetter", "filterSet", "site")},
     }

@@ -71,5 +71,7 @@ class MongoStates:
 
 def _document(state: TaskState) -> Fields:
     lane = state.pending.lane if state.pending else None
-    copies = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at, "lane": lane}
+    copies: Fields = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at, "lane": lane}
+    if facets := state.facets:
+        copies |= {"facets": facets, "place": state.place}
     return {"_id": state.key, **state.to_fields(), **{k: v for k, v in copies.items() if v is not None}}

@@ -8,15 +8,18 @@ from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne, UpdateOne
 
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
-from pagebell_core.ids import Id, Oid, id_of, id_text, keys_spelled
+from pagebell_core.ids import Id, Oid, id_text
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
     in_batches,
+    spellings,
     to_id,
     to_key,
     write_ignoring_duplicates,
 )
+from pagebell_core.store.mongo.owners import owners_of, reassign
+from pagebell_core.store.mongo.portable import from_portable, to_portable
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
 from pagebell_core.store.ports import Annotation
 
@@ -29,13 +32,19 @@ class MongoTasks:
 
     @guarded
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
-        _, duplicates = await write_ignoring_duplicates(self.table, [InsertOne(d.fields) for d in documents])
-        return {document.key for index, document in enumerate(documents) if index not in duplicates}
+        writes = [InsertOne(from_portable(document.fields)) for document in documents]
+        _, duplicates = await write_ignoring_duplicates(self.table, writes)
+        new = [document for index, document in enumerate(documents) if index not in duplicates]
+        # A task's past may have been stored ahead of it.
+        await reassign(self.table.database, {each.key: each.owner for each in new if each.owner})
+        return {document.key for document in new}
 
     @guarded
-    async def load(self, keys: Collection[str]) -> dict[str, TaskDocument]:
+    async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]:
         found = await undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}).to_list()
-        return {document.key: document for document in map(_document, found)}
+        return {
+            document.key: document for document in map(_portable_document if portable else _document, found)
+        }
 
     @guarded
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
@@ -45,17 +54,26 @@ class MongoTasks:
         await self.table.update_one(
             {"_id": to_id(key)}, [{"$replaceWith": new} for new in (merged, *removals)]
         )
+        if "userId" in values or "userId" in unset:
+            await reassign(self.table.database, await owners_of(self.table.database, [key]))
 
     @guarded
     async def delete(self, key: str) -> None:
         await self.table.delete_one({"_id": to_id(key)})
 
-    def stream(self, batch: int) -> AsyncGenerator[list[TaskDocument], None]:
+    def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
         # One cursor, because paging by `_id` would stop at the end of the first id type.
-        return in_batches(undecoded(self.table).find(), batch, _document)
+        return in_batches(undecoded(self.table).find(), batch, _portable_document if portable else _document)
+
+    async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
+        query: Fields = {
+            "pageURL": {"$eq": page_url},
+            "cssSelector": {"$in": [selector] if selector else [None, ""]},
+        }
+        return next(iter(await self._keys(query | ({"userId": to_id(owner)} if owner else {}), 1)), None)
 
     async def named(self, alias: str, limit: int) -> list[str]:
-        return await self._keys({"extra.alias": {"$in": _spellings(alias)}}, limit)
+        return await self._keys({"extra.alias": {"$in": spellings(alias)}}, limit)
 
     async def starting_with(self, prefix: str, limit: int) -> list[str]:
         choices: list[Fields] = [{"_id": {"$regex": f"^{re.escape(prefix)}"}}]
@@ -65,7 +83,7 @@ class MongoTasks:
 
     @guarded
     async def followers(self, keys: Collection[str]) -> dict[str, str]:
-        leaders = {spelling: id_text(key) for key in keys for spelling in _spellings(id_text(key))}
+        leaders = {spelling: id_text(key) for key in keys for spelling in spellings(id_text(key))}
         query = {"after": {"$in": list(leaders), "$not": {"$type": "array"}}}
         found = map(_document, await undecoded(self.table).find(query, {"after": 1}).to_list())
         return {
@@ -76,7 +94,7 @@ class MongoTasks:
 
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         # MongoDB compares within a type, so only the negation also finds null, dates and text.
-        names = [None, "", *(_spellings(scheduler) if scheduler else [])]
+        names = [None, "", *(spellings(scheduler) if scheduler else [])]
         return await self._keys({"workerId": {"$in": names}, NEXT_TIME: {"$not": {"$gt": now}}}, limit)
 
     @guarded
@@ -94,8 +112,9 @@ def _document(raw: RawBSONDocument) -> TaskDocument:
     return TaskDocument(to_key(fields["_id"]), fields)
 
 
-def _spellings(name: str) -> list[object]:
-    return [id_of(key) for key in keys_spelled(name) if id_text(key) == name]
+def _portable_document(raw: RawBSONDocument) -> TaskDocument:
+    document = _document(raw)
+    return TaskDocument(document.key, to_portable(document.fields))
 
 
 def _still(next_time: object) -> Fields:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pagebell_core.models.bookkeeping import Manifest, Restore
 from pagebell_core.models.dead_letter import DeadLetter
 from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.site import Site
@@ -10,6 +11,7 @@ from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
 from pagebell_core.store.sqlite.history import SqliteHistory
+from pagebell_core.store.sqlite.listings import SqliteListings
 from pagebell_core.store.sqlite.members import SqliteMembers
 from pagebell_core.store.sqlite.outbox import SqliteOutbox
 from pagebell_core.store.sqlite.schema import migrate
@@ -33,6 +35,7 @@ async def open_sqlite(path: Path) -> Store:
         history=SqliteHistory(database),
         blobs=SqliteBlobs(database),
         outbox=SqliteOutbox(database),
+        listings=SqliteListings(database),
         users=SqliteUsers(database),
         tokens=SqliteTokens(database),
         read_marks=SqliteShelf(database, "read_marks", ReadMarks),
@@ -40,5 +43,7 @@ async def open_sqlite(path: Path) -> Store:
         dead_letters=SqliteShelf(database, "dead_letter", DeadLetter),
         filter_sets=SqliteShelf(database, "filter_set", FilterSet),
         sites=SqliteShelf(database, "site", Site),
+        manifests=SqliteShelf(database, "manifest", Manifest),
+        restores=SqliteShelf(database, "restore", Restore),
         close=database.close,
     )

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +62,22 @@ class Database:
 
     async def column(self, query: str, *parameters: object) -> list[Any]:
         return [row[0] for row in await self.rows(query, *parameters)]
+
+    async def by_task(
+        self, table: str, task_keys: Collection[str], order: str, columns: str, batch: int
+    ) -> AsyncGenerator[list[Any], None]:
+        """The rows of these tasks, task by task. `order` is columns that tell one task's rows apart."""
+        width = order.count(",") + 1
+        select = f"SELECT task_key, {order}, {columns} FROM {table} WHERE"
+        rest = f"{select} task_key = ? AND ({order}) > ({', '.join('?' * width)}) ORDER BY {order} LIMIT ?"
+        following = f"{select} task_key {ANY_OF} ORDER BY task_key, {order} LIMIT ?"
+        keys = sorted(set(task_keys))
+        rows = await self.rows(following, listed(keys), batch)
+        while rows:
+            yield [row[width + 1 :] for row in rows]
+            last = rows[-1][: width + 1]
+            keys = keys[keys.index(last[0]) :]
+            rows = await self.rows(rest, *last, batch) or await self.rows(following, listed(keys[1:]), batch)
 
     async def execute(self, statement: str, *parameters: object) -> int:
         """Returns the number of rows changed."""

@@ -1,14 +1,24 @@
 """History rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
 from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
-from pagebell_core.store.ports import Keeper
+from pagebell_core.store.ports import Finish, Keeper
 from pagebell_core.store.sqlite.database import Database
 
 _SINCE = f"FROM history WHERE verdict IN {VERDICTS} AND finish_time >= ?"
 """Naming every verdict lets the index serve."""
+_INSERT = """
+INSERT OR IGNORE INTO history
+(task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, owner)
+VALUES (:key, :begin, :finish, :verdict, :lag, :id, :place, nullif(:hashes, ''), :body,
+        CASE WHEN :place NOT NULL THEN (SELECT owner FROM task WHERE key = :key) END)"""
+_FINISHES = " UNION ALL ".join(
+    f"SELECT finish_time, verdict, lag FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
+    for verdict in VERDICTS
+)
+"""SQLite merges these runs of the index, where for `IN` it would sort them."""
 
 
 @dataclass
@@ -16,14 +26,7 @@ class SqliteHistory:
     database: Database
 
     async def add(self, rows: Sequence[HistoryRow]) -> None:
-        await self.database.execute_each(
-            """INSERT OR IGNORE INTO history (task_key, begin_time, finish_time, verdict, lag, hashes, body)
-               VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?)""",
-            [
-                (r.task_key, r.begin_time, r.finish_time, r.verdict, r.lag, " ".join(r.hashes), r.to_json())
-                for r in rows
-            ],
-        )
+        await self.database.execute_each(_INSERT, [_columns(row) for row in rows])
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         return await self._rows(
@@ -31,8 +34,36 @@ class SqliteHistory:
         )
 
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
-        condition = "task_key = ? AND verdict = coalesce(?, verdict) ORDER BY begin_time DESC"
-        return (await self._rows(condition, task_key, verdict, limit))[::-1]
+        return await self.before(task_key, 2**63 - 1, limit, verdict)
+
+    async def before(
+        self, task_key: str, begin_time: int, limit: int, verdict: Verdict | None = None
+    ) -> list[HistoryRow]:
+        # The plus sign keeps SQLite off the index over all tasks, and `!=` leads it to the partial one.
+        kind = "+verdict = coalesce(?, verdict)"
+        if verdict not in (None, "unchanged"):
+            kind = "verdict = ? AND verdict != 'unchanged'"
+        condition = f"task_key = ? AND begin_time < ? AND {kind} ORDER BY begin_time DESC"
+        return (await self._rows(condition, task_key, begin_time, verdict, limit))[::-1]
+
+    async def at(self, task_key: str, begin_time: int) -> HistoryRow | None:
+        return next(iter(await self._rows("task_key = ? AND begin_time = ?", task_key, begin_time, 1)), None)
+
+    async def find(self, task_key: str, row_id: str) -> HistoryRow | None:
+        condition = "task_key = ? AND id = ? ORDER BY begin_time DESC"
+        return next(iter(await self._rows(condition, task_key, row_id, 1)), None)
+
+    async def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
+        async for rows in self.database.by_task("history", task_keys, "begin_time", "body", batch):
+            yield [HistoryRow.from_json(body) for (body,) in rows]
+
+    async def finishes(self, since: int, limit: int) -> list[Finish]:
+        query, values = (
+            f"{_FINISHES} ORDER BY finish_time DESC LIMIT :limit",
+            {"since": since, "limit": limit},
+        )
+        rows = await self.database.read(lambda connection: connection.execute(query, values).fetchall())
+        return [Finish(*row) for row in rows]
 
     async def tally(self, since: int) -> dict[str, int]:
         return dict(await self.database.rows(f"SELECT verdict, count(*) {_SINCE} GROUP BY verdict", since))
@@ -65,3 +96,17 @@ class SqliteHistory:
             f"SELECT body FROM history WHERE {condition} LIMIT ?", *parameters
         )
         return [HistoryRow.from_json(body) for body in bodies]
+
+
+def _columns(row: HistoryRow) -> dict[str, object]:
+    return {
+        "key": row.task_key,
+        "begin": row.begin_time,
+        "finish": row.finish_time,
+        "verdict": row.verdict,
+        "lag": row.lag,
+        "id": row.id,
+        "place": row.place,
+        "hashes": " ".join(row.hashes),
+        "body": row.to_json(),
+    }

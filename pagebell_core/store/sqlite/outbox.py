@@ -1,6 +1,6 @@
 """Alerts and how their delivery stands."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
@@ -8,6 +8,8 @@ from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
 _COLUMNS = "alert, status, attempts, due_at, claimed, last_error, bundled, version"
+_INSERT = f"""INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, place, {_COLUMNS}, owner)
+              VALUES ({", ".join("?" * 14)}, (SELECT owner FROM task WHERE key = ?2))"""
 _HEADS = f"""id IN (
     SELECT (
         SELECT id FROM outbox WHERE thread = item AND status = 'waiting' AND NOT bundled
@@ -22,14 +24,21 @@ class SqliteOutbox:
     database: Database
 
     async def add(self, alerts: Sequence[Alert]) -> None:
-        await self.database.execute_each(
-            """INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, due_at, bundled, alert)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            [
-                (a.id, a.task.key, a.target.key, a.thread, a.position, new.due_at, new.bundled, a.to_json())
-                for a, new in zip(alerts, map(OutboxEntry.of, alerts), strict=True)
-            ],
-        )
+        await self.insert([OutboxEntry.of(alert) for alert in alerts])
+
+    async def insert(self, entries: Sequence[OutboxEntry]) -> None:
+        await self.database.execute_each(_INSERT, [(*_filed(e.alert), *_delivery(e)) for e in entries])
+
+    async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
+        return {entry.alert.id: entry for entry in await self._entries(f"id {ANY_OF}", listed(ids))}
+
+    async def stream(
+        self, task_keys: Collection[str] | None, batch: int
+    ) -> AsyncGenerator[list[OutboxEntry], None]:
+        if task_keys is None:
+            task_keys = await self.database.column("SELECT DISTINCT task_key FROM outbox")
+        async for rows in self.database.by_task("outbox", task_keys, "position, rowid", _COLUMNS, batch):
+            yield [_entry(*row) for row in rows]
 
     async def due(
         self,
@@ -53,20 +62,7 @@ class SqliteOutbox:
         won = await self.database.execute_each(
             """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
                bundled = ?, version = ? WHERE id = ? AND version = ?""",
-            [
-                (
-                    e.status,
-                    e.attempts,
-                    e.due_at,
-                    e.claimed,
-                    e.last_error,
-                    e.bundled,
-                    e.version,
-                    e.alert.id,
-                    old.version,
-                )
-                for old, e in zip(entries, renewed, strict=True)
-            ],
+            [(*_delivery(e), e.alert.id, old.version) for old, e in zip(entries, renewed, strict=True)],
         )
         return {entry.alert.id: entry for entry, is_won in zip(renewed, won, strict=True) if is_won}
 
@@ -93,8 +89,28 @@ class SqliteOutbox:
         await self.database.execute(statement, before)
 
     async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
-        query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
-        return [_entry(*row) for row in await self.database.rows(query, *parameters)]
+        return await read_entries(self.database, condition, *parameters)
+
+
+async def read_entries(database: Database, condition: str, *parameters: object) -> list[OutboxEntry]:
+    query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
+    return [_entry(*row) for row in await database.rows(query, *parameters)]
+
+
+def _filed(alert: Alert) -> tuple[object, ...]:
+    return (
+        alert.id,
+        alert.task.key,
+        alert.target.key,
+        alert.thread,
+        alert.position,
+        alert.place,
+        alert.to_json(),
+    )
+
+
+def _delivery(e: OutboxEntry) -> tuple[object, ...]:
+    return e.status, e.attempts, e.due_at, e.claimed, e.last_error, e.bundled, e.version
 
 
 def _entry(alert: str, *delivery: object) -> OutboxEntry:

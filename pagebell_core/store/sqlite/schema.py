@@ -6,9 +6,15 @@ from sqlite3 import Connection, complete_statement
 from pagebell_core.store.ports import require_known_schema
 from pagebell_core.store.sqlite.database import transaction
 
-_FIRST = """
+_TABLES = """
 CREATE TABLE task (
     key TEXT PRIMARY KEY,
+    -- Copied when a task is edited. Generated columns would be worked out again at every check.
+    owner TEXT,
+    twin TEXT,
+    words TEXT,
+    facets TEXT,
+    place TEXT,
     document TEXT NOT NULL,
     alias TEXT AS (CAST(json_extract(document, '$.extra.alias') AS TEXT)),
     scheduler TEXT AS (
@@ -21,8 +27,11 @@ CREATE TABLE task (
     )
 );
 CREATE INDEX task_alias ON task (alias);
+CREATE INDEX task_twin ON task (twin, owner);
 CREATE INDEX task_leader ON task (leader) WHERE leader IS NOT NULL;
 CREATE INDEX task_touched ON task (scheduler, next_time);
+
+CREATE TABLE listing (facet TEXT, place TEXT, key TEXT NOT NULL, PRIMARY KEY (facet, place)) WITHOUT ROWID;
 
 CREATE TABLE user (key TEXT PRIMARY KEY, email TEXT, role TEXT, password_hash TEXT, login TEXT UNIQUE);
 
@@ -32,10 +41,6 @@ CREATE TABLE token (
 CREATE INDEX token_user ON token (user_key);
 CREATE INDEX token_expiry ON token (expires_at) WHERE expires_at IS NOT NULL;
 
-CREATE TABLE read_marks (
-    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
-);
-
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
     version INTEGER NOT NULL,
@@ -44,6 +49,8 @@ CREATE TABLE state (
     wake_at INTEGER,
     lane TEXT,
     ready_at INTEGER,
+    facets TEXT,
+    place TEXT,
     body TEXT NOT NULL
 );
 CREATE INDEX state_due ON state (due_at) WHERE due_at IS NOT NULL;
@@ -56,11 +63,17 @@ CREATE TABLE history (
     finish_time INTEGER NOT NULL,
     verdict TEXT NOT NULL,
     lag INTEGER NOT NULL,
+    id TEXT,
+    owner TEXT,
+    place TEXT,
     hashes TEXT,
     body TEXT NOT NULL,
     UNIQUE (task_key, begin_time)
 );
 CREATE INDEX history_finished ON history (verdict, finish_time);
+CREATE INDEX history_notable ON history (task_key, verdict, begin_time) WHERE verdict != 'unchanged';
+CREATE INDEX history_change ON history (place) WHERE place IS NOT NULL;
+CREATE INDEX history_own_change ON history (owner, place) WHERE owner IS NOT NULL;
 
 CREATE TABLE blob (
     task_key TEXT NOT NULL,
@@ -83,29 +96,38 @@ CREATE TABLE outbox (
     last_error TEXT,
     bundled INTEGER NOT NULL,
     version INTEGER NOT NULL DEFAULT 0,
+    owner TEXT,
+    place TEXT,
     alert TEXT NOT NULL
 );
 CREATE INDEX outbox_due ON outbox (status, due_at, target);
 CREATE INDEX outbox_thread ON outbox (thread, position) WHERE status = 'waiting';
 CREATE INDEX outbox_task ON outbox (task_key, position);
+CREATE INDEX outbox_listed ON outbox (status, place);
+CREATE INDEX outbox_task_listed ON outbox (task_key, status, place);
+CREATE INDEX outbox_own_listed ON outbox (owner, status, place) WHERE owner IS NOT NULL;
 
 CREATE TABLE member (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-
-CREATE TABLE dead_letter (
-    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
-);
-CREATE INDEX dead_letter_rank ON dead_letter (rank, id);
-
-CREATE TABLE filter_set (
-    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
-);
-CREATE INDEX filter_set_rank ON filter_set (rank, id);
-
-CREATE TABLE site (
-    id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL
-);
-CREATE INDEX site_rank ON site (rank, id);
 """
+_SHELF = """
+CREATE TABLE {0} (id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL);
+CREATE INDEX {0}_rank ON {0} (rank, id);
+"""
+_ENTER = "INSERT OR IGNORE INTO listing SELECT value, new.place, new.key FROM json_each(new.facets);"
+_LEAVE = "DELETE FROM listing WHERE facet IN (SELECT value FROM json_each(old.facets)) AND place = old.place;"
+_LISTED = f"""
+CREATE TRIGGER {{0}}_listed AFTER INSERT ON {{0}} BEGIN {_ENTER} END;
+CREATE TRIGGER {{0}}_unlisted AFTER DELETE ON {{0}} BEGIN {_LEAVE} END;
+CREATE TRIGGER {{0}}_relisted AFTER UPDATE OF facets, place ON {{0}}
+WHEN old.facets IS NOT new.facets OR old.place IS NOT new.place BEGIN {_LEAVE} {_ENTER} END;
+"""
+_FIRST = "".join(
+    [
+        _TABLES,
+        *map(_SHELF.format, ("dead_letter", "filter_set", "site", "read_marks", "manifest", "restore")),
+        *map(_LISTED.format, ("task", "state")),
+    ]
+)
 
 MIGRATIONS = (_FIRST,)
 

@@ -1,5 +1,6 @@
 """Task states, with the values that queries need copied into columns."""
 
+import json
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
@@ -8,10 +9,12 @@ from pagebell_core.models.state import TaskState
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
-_INSERT = """INSERT OR IGNORE INTO state (version, planner, due_at, wake_at, lane, ready_at, body, key)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+_INSERT = """INSERT OR IGNORE INTO state
+             (version, planner, due_at, wake_at, lane, ready_at, facets, place, body, key)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _UPDATE = """UPDATE state
-             SET version = ?, planner = ?, due_at = ?, wake_at = ?, lane = ?, ready_at = ?, body = ?
+             SET version = ?, planner = ?, due_at = ?, wake_at = ?, lane = ?, ready_at = ?,
+             facets = ?, place = ?, body = ?
              WHERE key = ? AND version = ?"""
 _DUE = """
 SELECT key FROM (
@@ -76,6 +79,8 @@ def _write(connection: Connection, expected: int, state: TaskState) -> bool:
         state.wake_at,
         lane,
         ready_at,
+        json.dumps(state.facets),
+        state.place,
         state.to_json(),
         state.key,
     )

@@ -1,0 +1,34 @@
+"""Changes and alerts carry their task's owner, so that one index lists a member's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from pymongo import UpdateMany
+
+from pagebell_core.documents import TaskDocument
+from pagebell_core.store.mongo.database import Mongo, to_id, to_key, write_ignoring_duplicates
+from pagebell_core.store.mongo.salvage import decode, undecoded
+
+
+async def owners_of(database: Mongo, task_keys: Collection[str]) -> dict[str, str | None]:
+    ids = [to_id(key) for key in task_keys if not key.startswith("p:")]
+    if not ids:
+        return {}
+    found = [
+        decode(raw) async for raw in undecoded(database["task"]).find({"_id": {"$in": ids}}, {"userId": 1})
+    ]
+    return {to_key(fields["_id"]): TaskDocument("", fields).owner for fields in found}
+
+
+async def reassign(database: Mongo, owners: Mapping[str, str | None]) -> None:
+    tasks = defaultdict(list)
+    for key, owner in owners.items():
+        tasks[owner].append(key)
+    changes, alerts = [], []
+    for owner, keys in tasks.items():
+        stale, change = {"place": {"$exists": True}, "owner": {"$ne": owner}}, {"$set": {"owner": owner}}
+        ids = [to_id(key) for key in keys]
+        changes.append(UpdateMany({"taskId": {"$in": ids}, **stale}, change, hint="taskId_1_beginTime_1"))
+        alerts.append(UpdateMany({"alert.task.key": {"$in": keys}, **stale}, change))
+    await write_ignoring_duplicates(database["taskHistory"], changes)
+    await write_ignoring_duplicates(database["outbox"], alerts)

@@ -1,0 +1,137 @@
+"""Paging through the collection `task`, newest first, by `createdTime` and `_id`.
+
+Other programs may give both any type, and `$lt` compares only within one. So a page is a stretch of the
+index itself, between `min` and `max`, and a position is an entry of that index, byte for byte.
+"""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import bson
+from bson import MaxKey, MinKey
+from bson.errors import BSONError
+from bson.raw_bson import RawBSONDocument
+from pymongo.errors import OperationFailure
+
+from pagebell_core.documents import Fields
+from pagebell_core.ids import id_of, keys_spelled
+from pagebell_core.models.fields import as_text
+from pagebell_core.models.filing import is_tag
+from pagebell_core.store.listings import BadCursorError, Listed
+from pagebell_core.store.mongo.database import CODEC, Table, spellings, to_id, to_key
+from pagebell_core.store.mongo.salvage import decode, undecoded
+
+ORDER = ("createdTime", "_id")
+_SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
+_BAD_BOUNDS = (2, 51174, 51175)
+
+
+@dataclass
+class TaskOrder:
+    table: Table
+
+    async def page(
+        self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]
+    ) -> list[Listed]:
+        runs = _runs(owner, tag)
+        start = None if before is None else _entry(before)
+        if start is not None:
+            runs = runs[_run_of(start, runs) :]
+        found: list[RawBSONDocument] = []
+        for run in runs:
+            if len(found) < limit:
+                low, high = (run | dict.fromkeys(ORDER, end) for end in (MinKey(), MaxKey()))
+                found += await self._between(low, start or high, -1, limit - len(found), _holding(words))
+            start = None
+        return [Listed(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found]
+
+    async def count(self, owner: str | None, tag: str | None, most: int) -> int:
+        counts = [
+            await self.table.count_documents(run, limit=most, hint=_index([*run, *ORDER]))
+            for run in _runs(owner, tag)
+        ]
+        return min(sum(counts), most)
+
+    async def tags(self, owner: str | None, limit: int) -> list[str]:
+        """Hops from one value to the next, because `distinct` reads every document when they are lists."""
+        [run] = _runs(owner, None)
+        last = dict.fromkeys(ORDER, MaxKey())
+        tags: dict[str, None] = {}
+        value: object = None  # Numbers and then texts sort between null and objects.
+        while len(tags) < limit and (
+            found := await self._between(
+                {**run, "tags": value, **last}, {**run, "tags": {}, **last}, 1, 1, {}
+            )
+        ):
+            seen, value = value, decode(found[0])["tags"]
+            if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
+                break
+            if is_tag(tag := as_text(value)):
+                tags[str(tag)] = None
+        return list(tags)
+
+    async def _between(
+        self, low: Fields, high: Fields | RawBSONDocument, direction: int, limit: int, query: Fields
+    ) -> list[RawBSONDocument]:
+        command = {
+            "find": self.table.name,
+            "filter": query,
+            "hint": dict(_index(list(low))),
+            "sort": dict.fromkeys(low, direction),
+            "min": low,
+            "max": high,
+            "limit": limit,
+            "batchSize": limit,
+            "singleBatch": True,
+            "returnKey": True,
+        }
+        try:
+            reply = await self.table.database.command(
+                command, codec_options=undecoded(self.table).codec_options
+            )
+        except OperationFailure as error:
+            if isinstance(high, RawBSONDocument) and error.code in _BAD_BOUNDS:
+                raise BadCursorError from None
+            raise
+        return list(reply["cursor"]["firstBatch"])
+
+
+def _index(names: Sequence[str]) -> list[tuple[str, int]]:
+    return [(name, 1) for name in names]
+
+
+def _runs(owner: str | None, tag: str | None) -> list[Fields]:
+    """The starts of the index entries that match. The tag `2026` may be stored as a number."""
+    whose = {"userId": to_id(owner)} if owner else {}
+    return [{**whose, "tags": each} for each in spellings(tag)] if tag else [whose]
+
+
+def _entry(position: str) -> RawBSONDocument:
+    try:
+        raw = b64decode(position, validate=True)
+        bson.decode(raw, CODEC)
+    except (ValueError, BSONError):
+        raise BadCursorError from None
+    return RawBSONDocument(raw)
+
+
+def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
+    """A position outside the runs would lead through other people's tasks."""
+    fields = decode(entry)
+    for number, run in enumerate(runs):
+        same = all(to_key(fields.get(name)) == to_key(value) for name, value in run.items())
+        if list(fields) == [*run, *ORDER] and same:
+            return number
+    raise BadCursorError
+
+
+def _holding(words: Sequence[str]) -> Fields:
+    return {"$and": [{"$or": _places_of(word)} for word in words]} if words else {}
+
+
+def _places_of(word: str) -> list[Fields]:
+    pattern = {"$regex": re.escape(word).replace("\0", r"\x00"), "$options": "i"}
+    whole = {"$in": [id_of(key) for key in keys_spelled(word)]}
+    return [{name: test} for name in _SEARCHED for test in (pattern, whole)]
