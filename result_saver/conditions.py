@@ -110,11 +110,14 @@ def _about_parts(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
     if rule.any:
         yield any_of([answer(part, route, facts) for part in rule.any])
     if facts.diff is None:
-        if rule.changed or rule.lines or rule.min_change or rule.not_seen_for:
+        if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
             yield Answer(False, "the text has not changed")
         return
     if rule.changed:
         yield Answer(True, "every change alerts")
+    if rule.while_:
+        page = answer(rule.while_, route, facts)
+        yield Answer(page.holds, page.why)
     if rule.lines:
         yield _about_lines(rule.lines, facts.diff, facts)
     if rule.min_change:

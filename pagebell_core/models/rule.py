@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, FiniteFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from pagebell_core.clock import parse_duration
 from pagebell_core.errors import InvalidInputError
@@ -57,6 +57,7 @@ class Rule(Section):
 
     all: OneOrMore["Rule"] = ()
     any: OneOrMore["Rule"] = ()
+    while_: "Rule | None" = Field(default=None, alias="while")
     changed: Literal[True] | None = None
     appears: Terms = ()
     disappears: Terms = ()
@@ -111,5 +112,5 @@ class Rule(Section):
 
     def walk(self) -> Iterator["Rule"]:
         yield self
-        for part in (*self.all, *self.any):
+        for part in (*self.all, *self.any, *filter(None, [self.while_])):
             yield from part.walk()

@@ -40,6 +40,7 @@ class Recorded:
         self._loaded: tuple[str | None, Definition | None] = (None, None)
         self._track = Track()
         self._sequence = 0
+        self._imported = False
         self._last: tuple[str | None, Sight] | None = None
         """The recorded hash of the last good check, and what its page gives now."""
         self._gap = False
@@ -47,6 +48,9 @@ class Recorded:
 
     async def step(self, row: HistoryRow) -> Rerun:
         self._gap |= row.sequence != self._sequence + 1
+        if self._imported and not row.imported:  # Another tool's texts were never the baseline.
+            self._track, self._last = Track(), None
+        self._imported = row.imported
         self._sequence = row.sequence
         if row.verdict == "superseded":
             return Rerun(row=row, judgement=Judgement(row.verdict, row.reason))

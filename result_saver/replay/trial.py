@@ -36,6 +36,8 @@ class Trial:
 
     async def step(self, rerun: Rerun) -> Tried:
         row, previous, self._previous = rerun.row, self._previous, rerun.row
+        if previous and previous.imported and not row.imported:
+            self._track, self._sight, self._doubt = Track(), None, False
         skipped = previous and row.sequence != previous.sequence + 1
         if previous and skipped and previous.finish_time < self._expired_before and self._sight:
             self._kept_all = False

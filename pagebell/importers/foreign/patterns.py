@@ -1,0 +1,52 @@
+"""Python's and JavaScript's regular expressions as Pagebell's, in which `^` and `$` match at each line."""
+
+import re
+from collections.abc import Collection
+
+from pagebell_core.text.normal import normalise
+
+_PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\(\?P?<\w+>|\(\?|\{,\d+\}|.", re.DOTALL)
+_OPENS_GROUP = re.compile(r"\(|\(\?P?<\w+>")
+_LEADING_FLAGS = re.compile(r"\(\?([a-zA-Z]+)\)")
+_NEWLINE = re.compile(r"\\[nsWDxp0]|\n|\[\^|\[:|\(\?[a-z]*s")
+
+
+def literal(text: str) -> str:
+    """Matches the text as it stands in Pagebell's, where spaces are single."""
+    spaced = " " * text[:1].isspace() + normalise(text) + " " * text[-1:].isspace()
+    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", spaced if text.strip() else spaced[:1])
+
+
+def translated(pattern: str, flags: str = "", by_line: bool = False) -> str:
+    """`by_line` is for a pattern that meets one line at a time. What RE2 lacks is left for it to refuse."""
+    if leading := _LEADING_FLAGS.match(pattern):
+        flags, pattern = flags + leading[1], pattern[leading.end() :]
+    pieces = _PIECE.findall(pattern)
+    on = "".join(flag for flag in dict.fromkeys(flags) if flag not in "gmua")
+    off = "-m" if not by_line and "m" not in flags and {"^", "$"}.intersection(pieces) else ""
+    return (f"(?{on}{off})" if on or off else "") + "".join(map(_in_re2, pieces))
+
+
+def _in_re2(piece: str) -> str:
+    return "{0" + piece[1:] if piece.startswith("{,") else r"\z" if piece == r"\Z" else piece
+
+
+def group_names(pattern: str) -> list[str]:
+    """One for each group, in order; empty where it has none."""
+    return [
+        piece.partition("<")[2][:-1] for piece in _PIECE.findall(pattern) if _OPENS_GROUP.fullmatch(piece)
+    ]
+
+
+def with_groups(pattern: str, kept: Collection[int] = ()) -> str:
+    """The pattern, in which only the groups of these numbers still capture."""
+    pieces, number = [], 0
+    for piece in _PIECE.findall(pattern):
+        number += (opens := bool(_OPENS_GROUP.fullmatch(piece)))
+        pieces.append("(?:" if opens and number not in kept else piece)
+    return "".join(pieces)
+
+
+def may_cross_lines(pattern: str) -> bool:
+    """Errs on the side of yes."""
+    return bool(_NEWLINE.search(pattern))
