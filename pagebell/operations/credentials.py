@@ -4,6 +4,7 @@ import json
 import re
 
 from pagebell.operations.request_masks import MASKS
+from pagebell.operations.written import differ
 from pagebell_core.documents import Fields, plain
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, mask_address
@@ -43,7 +44,7 @@ def _masked_target(target: object) -> object:
 
 
 def _unmasked(new: object, old: object, shown: object) -> object:
-    if new == shown or new == json.loads(json.dumps(shown, default=plain)):
+    if not (differ(new, shown) and differ(new, json.loads(json.dumps(shown, default=plain)))):
         return old
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
         return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}

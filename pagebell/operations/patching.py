@@ -1,6 +1,6 @@
 """The fields that a task has after a replacement or a patch."""
 
-from pagebell_core.documents import MAX_DEPTH, Fields, TaskDocument
+from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 
@@ -17,18 +17,16 @@ def replaced(document: TaskDocument, fields: Fields) -> Fields:
 def patched(document: TaskDocument, patch: Fields) -> Fields:
     """As RFC 7396 has it: objects merge, null removes, and anything else replaces."""
     _require_same_id(document, patch)
-    return {**_merged(document.fields, patch, 0), "_id": document.fields["_id"]}
+    return {**_merged(document.fields, patch), "_id": document.fields["_id"]}
 
 
-def _merged(old: object, patch: Fields, depth: int) -> Fields:
-    if depth > MAX_DEPTH:
-        raise InvalidInputError(f"the patch is nested more than {MAX_DEPTH} levels deep; flatten it")
+def _merged(old: object, patch: Fields) -> Fields:
     merged = dict(old) if isinstance(old, dict) else {}
     for name, value in patch.items():
         if value is None:
             merged.pop(name, None)
         else:
-            merged[name] = _merged(merged.get(name), value, depth + 1) if isinstance(value, dict) else value
+            merged[name] = _merged(merged.get(name), value) if isinstance(value, dict) else value
     return merged
 
 

@@ -1,7 +1,6 @@
 """Finding, adding, editing and removing tasks."""
 
 from collections.abc import Mapping
-from contextlib import aclosing
 from dataclasses import replace
 
 from pagebell.operations.context import Context
@@ -26,7 +25,7 @@ from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
 from pagebell_core.models.task import WatchTask
-from pagebell_core.store.commit import change_states, copy_out
+from pagebell_core.store.commit import change_states, copy_out, note_edits
 from pagebell_core.store.reading import read_tasks, require_no_cycle
 
 MAX_ID_LENGTH = 1000
@@ -76,15 +75,9 @@ def reference_to(key: str) -> str:
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
     """A task of the actor that watches the same part of the same page."""
-    async with aclosing(context.store.tasks.stream(1000)) as batches:
-        async for documents in batches:
-            for document in documents:
-                same = all(
-                    document.fields.get(name) == fields.get(name) for name in ("pageURL", "cssSelector")
-                )
-                if same and may_see(context.actor, document):
-                    return document
-    return None
+    url, selector = fields.get("pageURL"), fields.get("cssSelector")
+    key = await context.store.tasks.watching(url, selector, context.actor.scope) if url else None
+    return (await load_visible(context, [key])).get(key) if key else None
 
 
 async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument] = {}) -> WatchTask:
@@ -150,8 +143,8 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     if not pauses:  # Even an invalid task can be paused.
         await _require_writable(context, edited, values)
     await context.store.tasks.update(document.key, values, unset)
-    await change_states(context.store, [document.key], TaskState.after_edit)
-    return TaskDocument(document.key, edited)
+    await note_edits(context.store, [stored := TaskDocument(document.key, edited)])
+    return stored
 
 
 async def proposed_selectors(context: Context, reference: str) -> list[str]:

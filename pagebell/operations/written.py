@@ -11,15 +11,15 @@ from pagebell_core.models.task import WatchTask
 
 
 def changed_fields(new: Fields, old: Fields) -> Fields:
-    return {name: value for name, value in new.items() if name not in old or _differ(old[name], value)}
+    return {name: value for name, value in new.items() if name not in old or differ(old[name], value)}
 
 
-def _differ(old: object, new: object) -> bool:
-    """To Python, true is 1."""
+def differ(old: object, new: object) -> bool:
+    """Unlike `!=`, this tells true from 1."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() != new.keys() or any(_differ(old[name], new[name]) for name in old)
+        return old.keys() != new.keys() or any(differ(old[name], new[name]) for name in old)
     if isinstance(old, list) and isinstance(new, list):
-        return len(old) != len(new) or any(map(_differ, old, new))
+        return len(old) != len(new) or any(map(differ, old, new))
     return old != new or isinstance(old, bool) != isinstance(new, bool)
 
 

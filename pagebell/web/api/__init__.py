@@ -1,5 +1,5 @@
-"""The REST API."""
+"""The REST API. Its handlers translate between JSON and `pagebell.operations`, and decide nothing."""
 
-from fastapi import APIRouter
+from pagebell.web.api import reference
 
-ROUTERS: list[APIRouter] = []
+ROUTERS = [*reference.DESCRIBED, reference.router]

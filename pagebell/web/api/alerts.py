@@ -1,0 +1,136 @@
+"""How the delivery of alerts stands, and what has run out of tries."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from pagebell.operations.dead_letters import (
+    Selection,
+    discard_letter,
+    load_letter,
+    page_letters,
+    retry_letter,
+)
+from pagebell.operations.listing import list_alerts as alerts_page
+from pagebell.operations.tasks import load_task
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.parameters import Cursor, Limit
+from pagebell.web.api.wire import Page, Shape, Time
+from pagebell.web.backend import Serving
+from pagebell_core.clock import to_iso
+from pagebell_core.errors import blaming
+from pagebell_core.ids import id_text
+from pagebell_core.models.alert import OPERATOR, Delivery, OutboxEntry
+
+router = APIRouter(tags=["Alerts"])
+
+Kind = Literal["alert", "check", "result", "message"]
+Standing = Annotated[Delivery | None, Query(description="Only alerts whose delivery stands so.")]
+
+
+class Alert(Shape):
+    id: str
+    """The `id` of its webhook."""
+    task_id: str | None
+    """Null for an alert about Pagebell itself."""
+    check_id: str
+    sequence: int
+    type: str
+    reason: str
+    timestamp: Time
+    replay: bool
+    target: str
+    """With credentials masked."""
+    status: Delivery
+    attempts: int
+    last_error: str | None
+    next_try_time: Time | None
+    """Null unless it waits for a time."""
+    finish_time: Time | None
+    """When it was sent, given up or discarded."""
+
+    @classmethod
+    def of(cls, entry: OutboxEntry) -> "Alert":
+        alert, time = entry.alert, to_iso(entry.due_at) if entry.due_at else None
+        waits = entry.status == "waiting"
+        return cls(
+            id=alert.id,
+            task_id=None if alert.task.key == OPERATOR.key else id_text(alert.task.key),
+            check_id=alert.check_id,
+            sequence=alert.sequence,
+            type=alert.event.type,
+            reason=alert.event.reason,
+            timestamp=to_iso(alert.event.at),
+            replay=alert.event.replay,
+            target=alert.target.label,
+            status=entry.status,
+            attempts=entry.attempts,
+            last_error=entry.last_error,
+            next_try_time=time if waits and not entry.claimed else None,
+            finish_time=None if waits else time,
+        )
+
+
+class DeadLetter(Shape):
+    """As `pagebell dead-letters list --json` prints it."""
+
+    id: str
+    kind: Kind
+    task_id: str | None
+    queue: str | None
+    target: str | None
+    reason: str
+    attempts: int
+    time: Time
+    payload: dict[str, Any]
+
+
+@router.get("/alerts")
+async def list_alerts(
+    context: Acting, status: Standing = None, cursor: Cursor = None, limit: Limit = 50
+) -> Page[Alert]:
+    """The alerts of all tasks, newest first."""
+    page = await alerts_page(context, status, cursor, limit)
+    return Page(items=[Alert.of(entry) for entry in page.items], next_cursor=page.next)
+
+
+@router.get("/tasks/{task_id}/alerts")
+async def list_task_alerts(
+    context: Acting, document: OwnTask, status: Standing = None, cursor: Cursor = None, limit: Limit = 50
+) -> Page[Alert]:
+    """The task's alerts, newest first."""
+    page = await alerts_page(context, status, cursor, limit, document=document)
+    return Page(items=[Alert.of(entry) for entry in page.items], next_cursor=page.next)
+
+
+@router.get("/dead-letters", responses={404: {"description": "No task has the id in `task`."}})
+async def list_dead_letters(
+    context: Acting,
+    kind: Annotated[Kind | None, Query(description="Only this kind.")] = None,
+    task: Annotated[
+        str | None, Query(max_length=1000, description="Only those of the task with this id.")
+    ] = None,
+    match: Annotated[
+        str | None, Query(max_length=200, description="Text in the error, target or queue.")
+    ] = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[DeadLetter]:
+    """Alerts, checks and results that ran out of tries or cannot be read."""
+    with blaming("task"):
+        task_key = (await load_task(context, task)).key if task else None
+    selection = Selection(kind=kind, task_key=task_key, containing=match)
+    letters, following = await page_letters(context, selection, limit, cursor)
+    return Page(items=[DeadLetter.model_validate(each.public()) for each in letters], next_cursor=following)
+
+
+@router.post("/dead-letters/{letter_id}/retry", status_code=204, response_class=Response)
+async def retry_dead_letter(context: Acting, backend: Serving, letter_id: str) -> None:
+    """Sends it back where it came from. An alert keeps its id."""
+    await retry_letter(context, backend.bus, await load_letter(context, letter_id))
+
+
+@router.delete("/dead-letters/{letter_id}", status_code=204, response_class=Response)
+async def discard_dead_letter(context: Acting, letter_id: str) -> None:
+    """Gives it up for good."""
+    await discard_letter(context, await load_letter(context, letter_id))

@@ -1,0 +1,145 @@
+"""Checks: asked for now, tried without storing, listed and compared."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from pagebell.operations.changes import list_changes as changes_page
+from pagebell.operations.checks import are_checks_served, await_checks, request_check
+from pagebell.operations.comparison import compare_checks
+from pagebell.operations.history import with_texts
+from pagebell.operations.listing import list_history
+from pagebell.operations.preview import preview
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.parameters import Cursor, Limit
+from pagebell.web.api.shapes import Change, Check, Comparison
+from pagebell.web.api.tasks import EXAMPLE
+from pagebell.web.api.wire import Body, Json, Page, Shape, ref, takes
+from pagebell_core.clock import NEVER
+from pagebell_core.errors import CheckError
+from pagebell_core.ids import id_text
+from pagebell_core.models.definition import Engine
+from pagebell_core.models.history import Verdict, clip
+
+router = APIRouter(tags=["Checks"])
+
+MAX_WAIT = 60
+PAGE_TEXT = 2 << 20
+"""A page of the history ends once its texts have this many characters."""
+_ROWS_AT_ONCE = 10
+
+
+class Requested(Shape):
+    """The check will run. Its row is the first in the history with a higher `sequence`."""
+
+    task_id: str
+    after_sequence: int
+    served: bool
+    """False while no service is running: the check then waits for one."""
+
+
+class Preview(Shape):
+    """As `pagebell preview --json` prints it."""
+
+    status: Literal["success", "error"]
+    text_content: str | None = None
+    text_hash: str | None = None
+    truncated: bool = False
+    engine: Engine | None = None
+    err: str | None = None
+    error_kind: str | None = None
+
+
+@router.post(
+    "/tasks/{task_id}/check",
+    response_model=Check,
+    responses={202: {"model": Requested, "description": "The check will run."}},
+)
+async def check_task(
+    context: Acting,
+    document: OwnTask,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT, description="Seconds to wait for the verdict.")] = 0,
+) -> Check | Json:
+    """Checks once, a paused task too. Answers 200 with the row if it comes in time, and else 202."""
+    report = await request_check(context, [document])
+    if wait:
+        await await_checks(context, report, wait)
+    report.require_all()
+    if rows := await with_texts(context, list(report.rows.values())):
+        return Check.of(rows[0])
+    requested = Requested(
+        task_id=id_text(document.key),
+        after_sequence=report.waiting[document.key].sequence,
+        served=await are_checks_served(context),
+    )
+    return Json(requested.model_dump(by_alias=True), 202)
+
+
+@router.post("/preview", openapi_extra=takes(ref("Task"), EXAMPLE))
+async def preview_task(context: Acting, body: Body) -> Preview:
+    """The text that this task would watch. Stores nothing. A page that fails is a 200 with `err`."""
+    try:
+        found = await preview(context, {**body, "_id": "preview"})
+    except CheckError as error:
+        return Preview(status="error", err=str(error), error_kind=error.kind)
+    text = clip(found.text)
+    return Preview(
+        status="success",
+        text_content=text,
+        text_hash=found.text_hash,
+        truncated=len(text) < len(found.text),
+        engine=found.engine,
+    )
+
+
+@router.get("/tasks/{task_id}/history")
+async def list_checks(
+    context: Acting,
+    document: OwnTask,
+    verdict: Annotated[Verdict | None, Query(description="Only checks with this verdict.")] = None,
+    text: Annotated[bool, Query(description="False leaves out `textContent` and `outerHtml`.")] = True,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Check]:
+    """The task's checks, newest first. Long texts make a page short."""
+    checks: list[Check] = []
+    while len(checks) < limit and sum(check.size for check in checks) < PAGE_TEXT:
+        page = await list_history(context, document, cursor, min(limit - len(checks), _ROWS_AT_ONCE), verdict)
+        rows = await with_texts(context, page.items) if text else page.items
+        checks += [Check.of(row, text) for row in rows]
+        if (cursor := page.next) is None or not rows:
+            break
+    return Page(items=checks, next_cursor=cursor)
+
+
+@router.get("/tasks/{task_id}/diff")
+async def diff_checks(
+    context: Acting,
+    document: OwnTask,
+    start: Annotated[
+        int | None,
+        Query(alias="from", ge=0, le=NEVER, description="The `beginTime` of the check to compare with."),
+    ] = None,
+    end: Annotated[
+        int | None, Query(alias="to", ge=0, le=NEVER, description="The `beginTime` of a check.")
+    ] = None,
+) -> Comparison:
+    """Compares the texts of two checks. `to` alone gives what it found, and neither the last change."""
+    compared = await compare_checks(context, document.key, start, end)
+    return await asyncio.to_thread(Comparison.of, compared.start, compared.change)
+
+
+@router.get("/changes")
+async def list_changes(
+    context: Acting,
+    unread: Annotated[bool, Query(description="Only those that the dashboard marks as unread.")] = False,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Change]:
+    """The checks of all tasks that found a change, newest first and without their texts."""
+    page = await changes_page(context, cursor, limit, unread)
+    return Page(
+        items=[Change.found(each.row, each.document, each.unread) for each in page.items],
+        next_cursor=page.next,
+    )

@@ -1,0 +1,113 @@
+"""A task's history run again, as it was or under an edit."""
+
+import asyncio
+from contextlib import aclosing
+from typing import Any
+
+from fastapi import APIRouter
+
+from pagebell.operations.patching import patched
+from pagebell.operations.public import public_check
+from pagebell.operations.replay import Backtest, Replayed, parse_range, replay, replay_turn, trial_definition
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.parameters import Cursor, Limit
+from pagebell.web.api.shapes import Check, Lines
+from pagebell.web.api.wire import Body, Input, Page, Shape, parsed, ref, takes
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.fields import Text
+from pagebell_core.models.history import Verdict
+
+router = APIRouter(tags=["Checks"])
+
+PAGE_DIFF = 2 << 20
+"""A page ends once its diffs have this many characters."""
+
+
+class ReplayRequest(Input):
+    edit: dict[str, Any] | None = None
+    """A merge patch to try on the task."""
+    since: Text | None = None
+    """An age such as `7d`, or a time."""
+    until: Text | None = None
+
+
+_SCHEMA = ReplayRequest.described(edit={"anyOf": [ref("TaskPatch"), {"type": "null"}]})
+_EXAMPLE = {"edit": {"ignore": [r"\d+ views"]}, "since": "30d"}
+
+
+class Original(Shape):
+    verdict: Verdict
+    reason: str
+    text_hash: str | None
+    alerts: bool
+
+
+class ReplayedCheck(Check):
+    """The row that the check would have left, without its text."""
+
+    alerts: bool
+    diff: Lines | None
+    incomplete: bool
+    """A page that was not kept may have changed the outcome."""
+    original: Original
+
+    @classmethod
+    def replayed(cls, check: Replayed) -> "ReplayedCheck":
+        fields = public_check(check)
+        diff = fields["diff"] and Lines.of(**fields["diff"])
+        return cls.from_public({**fields, "diff": diff}, text=False)
+
+
+class Totals(Shape):
+    """Over the whole range, whatever the page."""
+
+    checks: int
+    alerts_before: int
+    alerts_after: int
+    newly_failed: int
+    incomplete: bool
+
+
+class Replay(Page[ReplayedCheck]):
+    totals: Totals
+
+
+@router.post("/tasks/{task_id}/replay", openapi_extra=takes(_SCHEMA, _EXAMPLE))
+async def replay_task(
+    context: Acting, document: OwnTask, body: Body, cursor: Cursor = None, limit: Limit = 50
+) -> Replay:
+    """The checks that alerted or would have, oldest first. Changes nothing and sends nothing."""
+    asked = parsed(ReplayRequest, body)
+    since, until = parse_range(asked.since, asked.until, context.clock(), prefix="")
+    trial = await trial_definition(context, document, patched(document, asked.edit)) if asked.edit else None
+    totals, page = Backtest(), _Collector(cursor, limit)
+    async with replay_turn(), aclosing(replay(context, document, trial, since, until)) as checks:
+        async for check in checks:
+            totals.count(check)
+            if check.before.alert or check.after.alert:
+                await page.offer(check)
+    return Replay(
+        items=page.items, next_cursor=page.next, totals=Totals.model_validate(totals, from_attributes=True)
+    )
+
+
+class _Collector:
+    """Keeps one page of the checks that pass by. A cursor is the time of the last check before the page."""
+
+    def __init__(self, cursor: str | None, limit: int) -> None:
+        if cursor and not (cursor.isascii() and cursor.isdecimal()):
+            raise InvalidInputError("the cursor is not one that this list gave out", "cursor")
+        self.items: list[ReplayedCheck] = []
+        self.next: str | None = None
+        self._after = int(cursor or -1)
+        self._limit = limit
+        self._room = PAGE_DIFF
+
+    async def offer(self, check: Replayed) -> None:
+        if check.row.begin_time <= self._after:
+            return
+        if len(self.items) == self._limit or self._room <= 0:
+            self.next = str(self.items[-1].begin_time)
+            return
+        self.items.append(item := await asyncio.to_thread(ReplayedCheck.replayed, check))
+        self._room -= sum(map(len, [*item.diff.added, *item.diff.removed])) if item.diff else 0

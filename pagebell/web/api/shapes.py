@@ -1,0 +1,166 @@
+"""Tasks, checks and changes as the API shows them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from pagebell.operations import history
+from pagebell.operations.public import public_row
+from pagebell.operations.views import TaskView
+from pagebell.web.api.wire import Shape, Time
+from pagebell_core.clock import to_iso
+from pagebell_core.documents import Fields, TaskDocument, plain
+from pagebell_core.masking import mask_urls
+from pagebell_core.models.definition import Engine
+from pagebell_core.models.filing import TaskStatus
+from pagebell_core.models.history import MAX_TEXT_BYTES, HistoryRow, Verdict
+
+
+class StoredTask(Shape):
+    """Stands in the routes for the schema that `document.py` derives from the task's own."""
+
+
+class Summary(Shape):
+    id: str
+    name: str
+    """The alias, else the URL."""
+    page_url: str = Field(alias="pageURL")
+    status: TaskStatus
+    error: str | None
+    """Why the task is invalid."""
+    warnings: list[str]
+    targets: list[str]
+    """Where its alerts go, with credentials masked."""
+    verdict: str | None
+    """Of the last check."""
+    reason: str | None
+    last_check_time: Time | None
+    last_change_time: Time | None
+    next_check_time: Time | None
+
+    @classmethod
+    def of(cls, view: TaskView) -> Self:
+        outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
+        return cls.model_validate(
+            {
+                "id": view.id,
+                "name": view.name,
+                "pageURL": view.url,
+                "status": view.status,
+                "error": view.error,
+                "warnings": view.warnings,
+                "targets": [target.label for target in view.targets],
+                "verdict": outcome and outcome.verdict,
+                "reason": outcome and outcome.reason,
+                "lastCheckTime": outcome and to_iso(outcome.at),
+                "lastChangeTime": to_iso(changed_at) if changed_at else None,
+                "nextCheckTime": next(map(to_iso, view.upcoming(1)), None),
+            }
+        )
+
+
+class Check(Shape):
+    """A history row."""
+
+    id: str = Field(alias="_id")
+    task_id: str
+    sequence: int
+    """Counts the task's checks."""
+    begin_time: int
+    """The scheduled time, in epoch milliseconds. It names the check in a diff."""
+    finish_time: Time
+    status: Literal["success", "error", "timeout"]
+    verdict: Verdict
+    reason: str
+    err: str | None
+    error_kind: str | None = None
+    engine: Engine | None
+    pptr_id: str | None
+    attempts: int = 1
+    duration: int = 0
+    """In milliseconds."""
+    text_hash: str | None
+    """The SHA-256 of the whole text."""
+    previous_hash: str | None = None
+    """That of the text which a change was measured against."""
+    text_content: str | None
+    truncated: bool = False
+    """`textContent` stops at 1 MiB."""
+    outer_html: str | None = None
+    checked: int
+
+    @classmethod
+    def of(cls, row: HistoryRow, text: bool = True) -> Self:
+        return cls.from_public(public_row(row), text)
+
+    @classmethod
+    def from_public(cls, fields: Fields, text: bool) -> Self:
+        left_out = {} if text else {"textContent": None, "outerHtml": None}
+        return cls.model_validate({**fields, **left_out, "finishTime": plain(fields["finishTime"])})
+
+    @property
+    def size(self) -> int:
+        return len(self.text_content or "") + len(self.outer_html or "")
+
+
+class Change(Check):
+    page_url: str = Field(alias="pageURL")
+    alias: str
+    unread: bool
+
+    @classmethod
+    def found(cls, row: HistoryRow, document: TaskDocument, unread: bool) -> Self:
+        extra = document.fields.get("extra")
+        task = {
+            "pageURL": mask_urls(str(document.fields.get("pageURL") or "")),
+            "alias": str((isinstance(extra, dict) and extra.get("alias")) or ""),
+        }
+        return cls.from_public({**public_row(row), **task, "unread": unread}, text=False)
+
+
+class Lines(Shape):
+    added: list[str]
+    removed: list[str]
+    truncated: bool
+    """Each list stops at about a million characters."""
+
+    @classmethod
+    def of(cls, added: Sequence[str], removed: Sequence[str]) -> Self:
+        kept = _first(added), _first(removed)
+        return cls(added=kept[0], removed=kept[1], truncated=kept != (list(added), list(removed)))
+
+
+def _first(lines: Sequence[str]) -> list[str]:
+    kept, room = [], MAX_TEXT_BYTES
+    for line in lines:
+        if room <= 0:
+            break
+        kept.append(line[:room])
+        room -= len(line) + 1
+    return kept
+
+
+class Comparison(Shape):
+    start: Check | None = Field(alias="from")
+    """Null unless it was named."""
+    to: Check
+    summary: str
+    """The difference in a few words; empty if there is none."""
+    diff: Lines
+    details: dict[str, Any] | None
+    """For prices, lists and JSON, as in a webhook."""
+
+    @classmethod
+    def of(cls, start: HistoryRow | None, change: history.Change) -> Self:
+        """Works out the difference, which can take a while."""
+        diff, story = change.diff, change.story
+        return cls.model_validate(
+            {
+                "from": start and Check.of(start, text=False),
+                "to": Check.of(change.row, text=False),
+                "summary": story.headline if story else diff.summary(),
+                "diff": Lines.of(diff.added, diff.removed),
+                "details": story and story.details,
+            }
+        )

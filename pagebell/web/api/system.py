@@ -1,0 +1,75 @@
+"""Who is asking, and how Pagebell is doing."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+
+from pagebell.operations.public import public_status
+from pagebell.operations.status import measure
+from pagebell.web.access import Acting, Administering
+from pagebell.web.api.wire import Shape, Time
+from pagebell.web.backend import Serving
+from pagebell_core.ids import id_text
+from pagebell_core.models.heartbeat import Role
+from pagebell_core.version import VERSION
+
+router = APIRouter(tags=["System"])
+
+
+class Caller(Shape):
+    user_id: str | None
+    """Null while there is no account."""
+    email: str | None
+    role: Literal["admin", "member"]
+    version: str
+    """Pagebell's."""
+
+
+class Figure(Shape):
+    value: float
+    threshold: float
+    ok: bool
+
+
+class SlowedSite(Shape):
+    site: str
+    reason: str
+
+
+class Process(Shape):
+    role: Role
+    name: str | None
+    host: str
+    pid: int
+    browser: bool
+    slots: int
+    busy: int
+    seen: Time
+
+
+class Status(Shape):
+    """As `pagebell status --json` prints it."""
+
+    ok: bool
+    figures: dict[str, Figure]
+    queues: dict[str, int]
+    sites: list[SlowedSite]
+    members: list[Process]
+
+
+@router.get("/me")
+async def get_caller(context: Acting) -> Caller:
+    """Whose token this is."""
+    actor = context.actor
+    return Caller(
+        user_id=actor.user_key and id_text(actor.user_key),
+        email=actor.email,
+        role="admin" if actor.is_admin else "member",
+        version=VERSION,
+    )
+
+
+@router.get("/status")
+async def get_status(context: Administering, backend: Serving) -> Status:
+    """Whether checks and alerts keep up. For admins. The answer is a 200 even where `ok` is false."""
+    return Status.model_validate(public_status(await measure(context, backend.bus, {})))

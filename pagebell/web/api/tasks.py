@@ -1,0 +1,121 @@
+"""Task documents: listed, created, read, replaced, patched and deleted."""
+
+import json
+from itertools import accumulate
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from pagebell.operations.context import Context
+from pagebell.operations.listing import list_tasks as list_views
+from pagebell.operations.patching import patched, replaced
+from pagebell.operations.tasks import add_task, edit_task, remove_task
+from pagebell.operations.views import view_task
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.parameters import Cursor, Filter, Limit
+from pagebell.web.api.shapes import StoredTask, Summary
+from pagebell.web.api.wire import Body, Json, Page, ref, takes
+from pagebell.web.paths import API
+from pagebell.web.render import task_path, url
+from pagebell_core.documents import TaskDocument
+
+router = APIRouter(tags=["Tasks"])
+
+EXAMPLE = {
+    "pageURL": "https://example.com/",
+    "cssSelector": "h1",
+    "every": "15m",
+    "notify": ["mailto:you@example.com"],
+}
+WARNINGS = "Pagebell-Warnings"
+_WARNING_BYTES = 2000
+"""A proxy may allow as little as 4 KiB for all headers."""
+
+_WARNED: dict[str, Any] = {
+    "headers": {
+        WARNINGS: {
+            "description": "A JSON array with the first warnings, if any. The summary has them all.",
+            "schema": {"type": "string"},
+        }
+    }
+}
+
+
+async def _stored(context: Context, document: TaskDocument, status: int = 200) -> Json:
+    view = await view_task(context, document)
+    sizes = accumulate(len(json.dumps(warning)) + 2 for warning in view.warnings)
+    warnings = [warning for warning, size in zip(view.warnings, sizes, strict=True) if size <= _WARNING_BYTES]
+    return Json(view.public(), status, {WARNINGS: json.dumps(warnings)} if warnings else None)
+
+
+@router.get("/tasks", response_model=Page[StoredTask])
+async def list_tasks(context: Acting, wanted: Filter, cursor: Cursor = None, limit: Limit = 50) -> Json:
+    """The task documents, with credentials masked."""
+    page = await list_views(context, wanted, cursor, limit)
+    return Json({"items": [view.public() for view in page.items], "nextCursor": page.next})
+
+
+@router.post(
+    "/tasks",
+    status_code=201,
+    response_model=StoredTask,
+    responses={201: _WARNED, 409: {"description": "A task has this `_id` already."}},
+    openapi_extra=takes(ref("Task"), EXAMPLE),
+)
+async def create_task(request: Request, context: Acting, body: Body) -> Json:
+    """Only `pageURL` is required. A running service checks the task at once. `Location` has its address."""
+    document = await add_task(context, body)
+    response = await _stored(context, document, 201)
+    response.headers["Location"] = url(request, API + task_path(document.key))
+    return response
+
+
+@router.get("/tasks/{task_id}", response_model=StoredTask, responses={200: _WARNED})
+async def get_task(context: Acting, document: OwnTask) -> Json:
+    """The document, as `pagebell show --json` prints it."""
+    return await _stored(context, document)
+
+
+@router.put(
+    "/tasks/{task_id}",
+    response_model=StoredTask,
+    responses={200: _WARNED},
+    openapi_extra=takes(ref("Task"), EXAMPLE),
+)
+async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
+    """Fields that are left out are removed, apart from `userId` and `createdTime`. A mask keeps its value."""
+    return await _stored(context, await edit_task(context, document, replaced(document, body)))
+
+
+@router.patch(
+    "/tasks/{task_id}",
+    response_model=StoredTask,
+    responses={200: _WARNED},
+    openapi_extra=takes(
+        ref("TaskPatch"), {"every": "5m", "cronSyntax": None}, "application/merge-patch+json"
+    ),
+)
+async def patch_task(context: Acting, document: OwnTask, body: Body) -> Json:
+    """A JSON merge patch: objects merge, lists are replaced, and null removes a field."""
+    return await _stored(context, await edit_task(context, document, patched(document, body)))
+
+
+@router.delete("/tasks/{task_id}", status_code=204, response_class=Response)
+async def delete_task(context: Acting, document: OwnTask) -> None:
+    """Its history goes with it. Alerts that it has raised still go out."""
+    await remove_task(context, document.key)
+
+
+@router.get("/summaries")
+async def list_summaries(
+    context: Acting, wanted: Filter, cursor: Cursor = None, limit: Limit = 50
+) -> Page[Summary]:
+    """How each task stands."""
+    page = await list_views(context, wanted, cursor, limit)
+    return Page(items=[Summary.of(view) for view in page.items], next_cursor=page.next)
+
+
+@router.get("/tasks/{task_id}/summary")
+async def get_summary(context: Acting, document: OwnTask) -> Summary:
+    """How the task stands: its status, warnings, targets and next check."""
+    return Summary.of(await view_task(context, document))

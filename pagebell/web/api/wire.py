@@ -1,0 +1,149 @@
+"""JSON on its way in and out, and the shapes that all answers share."""
+
+import json
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+from starlette.exceptions import HTTPException
+
+from pagebell.web.access import Acting
+from pagebell.web.failures import CODES, status_of
+from pagebell_core.documents import MAX_DEPTH, Fields, plain, untag
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.validation import refusal
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+SCHEMAS = "#/components/schemas/"
+
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class Input(Shape):
+    """A misspelled field is refused, or the request would do something else than was meant."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @classmethod
+    def described(cls, **more: Fields) -> Fields:
+        """Its schema, with more for some fields: pydantic refuses references that it did not make."""
+        schema = cls.model_json_schema()
+        return {
+            **schema,
+            "properties": {name: each | more.get(name, {}) for name, each in schema["properties"].items()},
+        }
+
+
+class Problem(Shape):
+    code: str
+    """A stable name, such as `invalid` or `not_found`."""
+    message: str
+    """The cause and the fix, for people."""
+    field: str | None
+    """The field or parameter at fault, as a dotted path without list positions."""
+
+    @classmethod
+    def of(cls, error: InvalidInputError) -> "Problem":
+        return cls(code=CODES[status_of(error)], message=str(error), field=error.field)
+
+
+class Error(Shape):
+    """Every answer with a status of 400 or more."""
+
+    error: Problem
+
+
+class Page(Shape, Generic[T]):
+    items: list[T]
+    next_cursor: str | None
+    """Send it as `cursor`, with the same filters, for the next page. Only null means the end."""
+
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+        return f"{params[0].__name__}Page"
+
+
+class Json(JSONResponse):
+    """Writes whatever another program may have stored, as the command line does."""
+
+    def render(self, content: Any) -> bytes:
+        try:
+            text = json.dumps(content, ensure_ascii=False, default=plain, allow_nan=False)
+        except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
+            return self.render(json.loads(json.dumps(content, default=plain), parse_constant=str))
+        return text.encode(errors="replace")
+
+
+def _object(pairs: list[tuple[str, object]]) -> object:
+    fields: Fields = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"{name[:100]!r} is there twice; keep one")
+        fields[name] = value
+    return untag(fields)
+
+
+def _no_constant(name: str) -> None:
+    raise ValueError(f"{name} is no number")
+
+
+def _require_shallow(value: object, room: int) -> None:
+    if room < 0:
+        raise RecursionError
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _require_shallow(each, room - 1)
+
+
+async def _body(request: Request, _: Acting) -> Fields:
+    """Read once the caller is known, and whatever the media type: curl's default is that of a form."""
+    try:
+        value = json.loads(
+            await request.body() or b"{}", object_pairs_hook=_object, parse_constant=_no_constant
+        )
+        _require_shallow(value, MAX_DEPTH + 2)  # A bulk request wraps its tasks twice.
+        json.dumps(value, ensure_ascii=False, default=plain).encode()
+    except UnicodeError:
+        raise HTTPException(400, "the body holds text that is not valid Unicode; send UTF-8") from None
+    except RecursionError:
+        raise HTTPException(400, "the body is nested too deeply; flatten it") from None
+    except ValueError as error:
+        raise HTTPException(400, f"the body is not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise InvalidInputError("the body is not a JSON object; write it like {…}")
+    return value
+
+
+Body = Annotated[Fields, Depends(_body)]
+"""A JSON object, in which `{"$oid": …}` and `{"$date": …}` stand for an ObjectId and a date."""
+
+
+def parsed(model: type[M], body: Fields) -> M:
+    try:
+        return model.model_validate(body)
+    except ValidationError as error:
+        raise refusal(error) from None
+
+
+def ref(name: str) -> Fields:
+    return {"$ref": SCHEMAS + name}
+
+
+def takes(schema: Fields, example: object, media_type: str = "application/json") -> Fields:
+    """Describes what a route reads through `Body`."""
+    return {
+        "requestBody": {"required": True, "content": {media_type: {"schema": schema, "example": example}}}
+    }

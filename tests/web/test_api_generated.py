@@ -1,0 +1,105 @@
+"""Requests generated from the OpenAPI document meet no server error and no answer off its schema.
+
+PAGEBELL_TEST_EXAMPLES and PAGEBELL_TEST_SEED make a longer run. No generated address is ever reached:
+no role runs, nothing stands in for one, and every preview reads the test's own site.
+"""
+
+import asyncio
+import os
+import socket
+from dataclasses import replace
+
+import pytest
+import requests
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import strategies as st
+from schemathesis.specs.openapi import checks
+
+from pagebell.operations import preview
+from pagebell.operations.stand_in import StandIn
+from pagebell.operations.tokens import create_token
+from pagebell.web.paths import API
+from pagebell_core.models.task import parse_task
+from tests.support.api import description
+from tests.support.bench import KEY, Bench
+from tests.support.web import open_live
+
+EXAMPLES = int(os.environ.get("PAGEBELL_TEST_EXAMPLES", "4"))
+SEED = int(os.environ.get("PAGEBELL_TEST_SEED", "1"))
+CHECKS = [
+    schemathesis.checks.not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
+
+
+@pytest.fixture
+def lookups(monkeypatch, site):
+    """The names that were asked for, each in vain."""
+    names, look_at, look_up = [], preview.look_at, socket.getaddrinfo
+    pinned = parse_task({"_id": 1, "pageURL": site.url(), "engine": "http"}, "UTC")
+    site.serve("/", "<p>text")
+
+    def loopback_only(host, *arguments, **options):
+        if host != "127.0.0.1":
+            names.append(host)
+            raise socket.gaierror(socket.EAI_NONAME, "refused by the test")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(preview, "look_at", lambda context, _, tools: look_at(context, pinned, tools))
+    monkeypatch.setattr(StandIn, "start_checks", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr("pagebell.operations.checks.PATIENCE_SECONDS", 0.01)
+    return names
+
+
+def exercise(operation, session, address):
+    """Generated ids name nothing and generated tasks are seldom valid, so some are helped further in."""
+    modes = list(schemathesis.GenerationMode) if operation.body or len(operation.query) else []
+    cases = st.one_of([operation.as_strategy(mode) for mode in modes] or [operation.as_strategy()])
+    statuses = set()
+
+    @seed(SEED)
+    @settings(
+        max_examples=EXAMPLES,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        derandomize=False,
+    )
+    @given(cases)
+    def send(case):
+        for helped in (False, True):
+            if helped and "task_id" in (case.path_parameters or {}):
+                case.path_parameters["task_id"] = "1"
+            if helped and isinstance(case.body, dict) and "pageURL" in case.body:
+                case.body = {**case.body, "pageURL": "https://shop.example/"}
+            statuses.add(case.call_and_validate(base_url=address, session=session, checks=CHECKS).status_code)
+
+    send()
+    return statuses
+
+
+@pytest.mark.timeout(180 + 20 * EXAMPLES)
+async def test_generated_requests_get_described_answers(store, tmp_path, lookups):
+    bench = Bench(store)
+    await bench.add()
+    for page in ("<p>old", "<p>new"):
+        await bench.check(page)
+    await store.outbox.save([replace(each, status="dead") for each in await store.outbox.of_task(KEY)])
+    operations = [each.ok() for each in description().get_all_operations()]
+    operations.sort(key=lambda operation: ["get", "post", "patch", "put", "delete"].index(operation.method))
+    async with open_live(store, roles=(), home=tmp_path) as live:
+        admin = await live.as_admin()
+        _, token = await create_token(admin.context, admin.user, "test")
+        with requests.Session() as session:
+            session.trust_env, session.headers["Authorization"] = False, f"Bearer {token}"
+            statuses = {
+                each.label: await asyncio.to_thread(exercise, each, session, live.url(API))
+                for each in operations
+            }
+    assert [
+        label for label, seen in statuses.items() if min(seen) >= 400 and "{letter_id}" not in label
+    ] == []
+    assert lookups == []
