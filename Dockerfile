@@ -18,6 +18,8 @@ ENV PATH=/opt/pagebell/bin:$PATH \
     PAGEBELL_LISTEN=127.0.0.1:8470
 USER pagebell
 WORKDIR /data
+# To publish the dashboard, make an account and set PAGEBELL_LISTEN=0.0.0.0:8470.
+EXPOSE 8470
 # http.client, because urllib would send the request through a configured proxy.
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
     CMD ["python", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['PAGEBELL_LISTEN'].rpartition(':')[2]), timeout=4); c.request('GET', '/healthz'); sys.exit(c.getresponse().status != 200)"]

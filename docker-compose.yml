@@ -2,7 +2,7 @@
 #
 #   printf 'MONGO_PASSWORD=%s\nRABBITMQ_PASSWORD=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) >> .env
 #   docker compose up --build --detach --scale worker=3
-#   docker compose exec scheduler pagebell add https://example.com/
+#   docker compose exec scheduler pagebell users add you@example.com
 name: pagebell
 
 # An empty value means the default.
@@ -38,7 +38,7 @@ x-role: &role
   depends_on:
     mongodb: {condition: service_healthy}
     rabbitmq: {condition: service_healthy}
-  environment:
+  environment: &store-settings
     <<: *bus-settings
     PAGEBELL_STORE: mongodb://pagebell:${MONGO_PASSWORD:?set MONGO_PASSWORD in .env}@mongodb/pagebell?authSource=admin
     PAGEBELL_SCAN_INTERVAL: ${PAGEBELL_SCAN_INTERVAL:-}
@@ -86,6 +86,20 @@ services:
   notifier:
     <<: *role
     command: [notifier]
+
+  web:
+    <<: *role
+    command: [web]
+    shm_size: 1gb
+    environment:
+      <<: *store-settings
+      PAGEBELL_LISTEN: 0.0.0.0:8470
+      PAGEBELL_URL: ${PAGEBELL_URL:-}
+      PAGEBELL_WEB_PROXIES: ${PAGEBELL_WEB_PROXIES:-}
+      PAGEBELL_WEB_RATE: ${PAGEBELL_WEB_RATE:-}
+    env_file:
+      - {path: workers/.env, required: false} # A preview needs the secrets too.
+    ports: ["127.0.0.1:${WEB_PORT:-8470}:8470"]
 
   mongodb:
     <<: *server

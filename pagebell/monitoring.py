@@ -73,7 +73,8 @@ class _Snapshot:
 
 async def _health(vitals: Vitals) -> Response:
     trouble = await vitals.trouble()
-    body = {"status": "failing" if trouble else "ok", "roles": [*vitals.shifts] or ["web"], "cause": trouble}
+    roles: list[str] = [*vitals.shifts]
+    body = {"status": "failing" if trouble else "ok", "roles": roles or ["web"], "cause": trouble}
     return JSONResponse(body, 503 if trouble else 200)
 
 

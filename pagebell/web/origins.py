@@ -31,7 +31,7 @@ def _answers_to(name: str, settings: Settings) -> bool:
 
 
 def require_own_origin(request: Request, settings: Settings) -> None:
-    """A link from another site may open a page. Nothing else of another site gets in."""
+    """Another site may link to a page, but neither write nor read."""
     host = request.headers["host"].lower()
     origin = request.headers.get("origin")
     if origin and origin.lower() not in (settings.url_origin, f"http://{host}", f"https://{host}"):

@@ -8,6 +8,7 @@ from functools import partial
 import httpx
 import pytest
 from playwright.async_api import async_playwright
+from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.browser.launch import Launcher
 from browser_worker.locate import find_browser
@@ -56,6 +57,12 @@ class Visitor(httpx.AsyncClient):
     async def _add_csrf_token(self, request):
         if self.sends_csrf and self.session and request.method != "GET":
             request.headers.setdefault("X-CSRF-Token", csrf_token(self.session))
+
+
+def fields_of(response):
+    """The hidden fields of a page's first form."""
+    form = LexborHTMLParser(response.text).css_first("main form")
+    return {field.attributes["name"]: field.attributes["value"] for field in form.css("[type=hidden]")}
 
 
 class Web:
