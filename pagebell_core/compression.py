@@ -19,3 +19,8 @@ def decompress(data: bytes) -> bytes:
         return zstandard.decompress(data)
     except zstandard.ZstdError as error:
         raise InvalidInputError(f"compressed data is damaged: {error}") from error
+
+
+def expanded_size(data: bytes) -> int:
+    """Of what `compress` made, without expanding it."""
+    return zstandard.frame_content_size(data)

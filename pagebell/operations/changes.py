@@ -8,6 +8,7 @@ from pagebell.operations.owners import may_see, require_visible
 from pagebell.operations.paging import Count, Page, turn_page
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.models.filing import name_of
 from pagebell_core.models.history import HistoryRow
 from pagebell_core.models.user import OPERATOR_READER, ReadMarks
 from pagebell_core.store.listings import Listed
@@ -23,6 +24,10 @@ class Change:
     """Without its text."""
     document: TaskDocument
     unread: bool
+
+    @property
+    def name(self) -> str:
+        return name_of(self.document)
 
 
 async def list_changes(

@@ -12,7 +12,7 @@ from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
-from pagebell_core.masking import mask_urls
+from pagebell_core.models.filing import name_of, url_of
 from pagebell_core.models.state import TaskState
 from pagebell_core.models.target import Target
 from pagebell_core.models.task import WatchTask
@@ -35,11 +35,11 @@ class TaskView:
 
     @property
     def url(self) -> str:
-        return mask_urls(str(self.document.fields.get("pageURL") or ""))
+        return url_of(self.document)
 
     @property
     def name(self) -> str:
-        return (self.task and self.task.extra.alias) or self.url or self.id
+        return name_of(self.document)
 
     @property
     def status(self) -> str:

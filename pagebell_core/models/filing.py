@@ -48,12 +48,20 @@ def is_tag(value: object) -> bool:
     return isinstance(value, str) and bool(value.strip()) and len(value) <= MAX_TAG_LENGTH
 
 
-def search_text(document: TaskDocument) -> str:
-    """Without credentials, which a search would give away letter by letter."""
+def url_of(document: TaskDocument) -> str:
+    """With credentials masked."""
+    return mask_urls(str(document.fields.get("pageURL") or ""))
+
+
+def name_of(document: TaskDocument) -> str:
     extra = document.fields.get("extra")
     alias = as_text(extra.get("alias")) if isinstance(extra, dict) else None
-    url = mask_urls(str(document.fields.get("pageURL") or ""))
-    return " ".join([id_text(document.key), str(alias or ""), url, *tags_of(document)]).lower()
+    return (isinstance(alias, str) and alias.strip()) or url_of(document) or id_text(document.key)
+
+
+def search_text(document: TaskDocument) -> str:
+    """Without credentials, which a search would give away letter by letter."""
+    return " ".join([id_text(document.key), name_of(document), url_of(document), *tags_of(document)]).lower()
 
 
 def facet(owner: str | None, status: TaskStatus | None, tag: str | None) -> str:

@@ -1,5 +1,91 @@
-"""Pages."""
+"""The list of tasks, and what can be done to many at once."""
 
-from fastapi import APIRouter
+from collections.abc import Sequence
+from typing import Annotated, cast
+
+from fastapi import APIRouter, Depends, Form, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from pagebell.operations.bulk import Action, Outcome, act_on_tasks
+from pagebell.operations.checks import are_checks_served
+from pagebell.operations.listing import STATUSES, TaskFilter, count_tasks, list_tasks, tags_in_use
+from pagebell.operations.tasks import reference_to
+from pagebell.web.access import Acting
+from pagebell.web.filters import counted
+from pagebell.web.render import page, redirect
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.filing import TaskStatus, tags_of
 
 router = APIRouter()
+
+PAGE_SIZE = 50
+_DONE: dict[Action, str] = {
+    "check": "Asked for a check of {}.",
+    "pause": "Paused {}.",
+    "resume": "Resumed {}.",
+    "tag": "Tagged {}.",
+    "untag": "Took the tags off {}.",
+    "remove": "Removed {}.",
+}
+
+
+async def _wanted(search: str = "", tag: str = "", status: str = "") -> TaskFilter:
+    return TaskFilter(search.strip(), tag or None, cast(TaskStatus, status) or None)
+
+
+Wanted = Annotated[TaskFilter, Depends(_wanted)]
+
+
+@router.get("/tasks")
+async def show_tasks(request: Request, context: Acting, wanted: Wanted, cursor: str = "") -> HTMLResponse:
+    tasks = await list_tasks(context, wanted, cursor, PAGE_SIZE)
+    return page(
+        request,
+        "tasks.html",
+        tasks=tasks,
+        wanted=wanted,
+        query=_query(wanted),
+        cursor=cursor,
+        total=await count_tasks(context),
+        troubled={status: await count_tasks(context, status=status) for status in ("failing", "invalid")},
+        tags=await tags_in_use(context),
+        statuses=STATUSES,
+        tags_of=tags_of,
+        reference_to=reference_to,
+    )
+
+
+@router.post("/tasks")
+async def act_on_chosen(
+    request: Request,
+    context: Acting,
+    wanted: Wanted,
+    action: Annotated[Action, Form()],
+    task: Annotated[list[str] | None, Form()] = None,
+    tags: Annotated[str, Form()] = "",
+    cursor: str = "",
+) -> RedirectResponse:
+    try:
+        notice = _told(action, await act_on_tasks(context, action, task or (), tags.split(",")))
+    except InvalidInputError as error:
+        notice = f"Nothing was done: {error}."
+    if action == "check" and task and not await are_checks_served(context):
+        notice += " No service is running checks; start `pagebell run`."
+    return redirect(request, "/tasks", notice, cursor=cursor, **_query(wanted))
+
+
+def _query(wanted: TaskFilter) -> dict[str, str | None]:
+    return {"search": wanted.search, "tag": wanted.tag, "status": wanted.status}
+
+
+def _told(action: Action, outcomes: Sequence[Outcome]) -> str:
+    if not outcomes:
+        return "Nothing was done: tick some tasks first."
+    failed = [outcome for outcome in outcomes if outcome.error]
+    sentences = []
+    if done := len(outcomes) - len(failed):
+        sentences.append(_DONE[action].format(counted(done, "task")))
+    if failed:
+        first = f"`{failed[0].id}`: {failed[0].error}"
+        sentences.append(f"Left out {counted(len(failed), 'task')}{', such as' * (len(failed) > 1)} {first}.")
+    return " ".join(sentences)

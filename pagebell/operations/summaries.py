@@ -1,0 +1,59 @@
+"""What each of a page of changes was, in a few lines."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell_core.compression import decompress, expanded_size
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.stories import tell
+from pagebell_core.story import Point
+from pagebell_core.text.diff import Span
+from pagebell_core.text.glance import MAX_LINES, glance
+
+MAX_TEXT_BYTES = 1024 * 1024
+MAX_BLOB_BYTES = 256 * 1024
+MAX_STORY_LENGTH = 50_000
+"""A story reads both texts whole."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Empty where the texts are too large, gone or the same, as when only a picture changed."""
+
+    headline: str | None = None
+    points: Sequence[Point] = ()
+    lines: Sequence[Sequence[Span]] = ()
+    has_more: bool = False
+
+
+async def summarise(context: Context, rows: Sequence[HistoryRow]) -> list[Summary]:
+    """The caller has made sure that the actor may see the rows."""
+    names = {(row.task_key, name) for row in rows for name in _names(row) if name}
+    blobs = await context.store.blobs.load(names, MAX_BLOB_BYTES) if names else []
+    data = {(blob.task_key, blob.hash): blob.data for blob in blobs}
+    return await asyncio.to_thread(lambda: [_summary(row, data) for row in rows])
+
+
+def _names(row: HistoryRow) -> tuple[str | None, ...]:
+    return row.previous_hash, row.text_hash, row.definition
+
+
+def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> Summary:
+    old, new, definition = (_expanded(blobs.get((row.task_key, name or ""))) for name in _names(row))
+    if old is None or new is None or old == new:
+        return Summary()
+    previous, current = old.decode(), new.decode()
+    if max(len(previous), len(current)) <= MAX_STORY_LENGTH:
+        kind = Definition.unpack(definition).kind if definition else "text"
+        if story := tell(kind, previous, current):
+            has_more = len(story.points) + story.omitted > MAX_LINES
+            return Summary(story.headline, story.points[:MAX_LINES], has_more=has_more)
+    seen = glance(previous, current)
+    return Summary(lines=seen.lines, has_more=seen.has_more)
+
+
+def _expanded(data: bytes | None) -> bytes | None:
+    return decompress(data) if data and expanded_size(data) <= MAX_TEXT_BYTES else None
