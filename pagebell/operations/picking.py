@@ -11,7 +11,7 @@ from pagebell.operations.preview import look_at, require_length
 from pagebell.operations.workbench import borrow_tools
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
-from pagebell_core.models.check import Failure, Page
+from pagebell_core.models.check import Failure, Page, Reading
 from pagebell_core.models.definition import Definition, Engine
 from pagebell_core.models.task import WatchTask
 from pagebell_core.picking import gestures
@@ -32,6 +32,8 @@ class KeptPage:
     page: Page
     engine: Engine
     access: Access
+    unverified: bool
+    """The page has scripts, and there is no browser to run them."""
     title: str | None
     """None where the page has no elements to point at."""
 
@@ -59,6 +61,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
         page=look.page,
         engine=look.engine,
         access=look.access,
+        unverified=isinstance(look.outcome, Reading) and look.outcome.finding == "unverified",
         title=title,
     )
     _keep(kept)

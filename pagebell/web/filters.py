@@ -21,7 +21,7 @@ def distance(instant: int, now: int) -> str:
     """Such as `5 min ago` or `in 2 h`."""
     gap = abs(instant - now)
     for size, unit in _UNITS:
-        if gap >= size:
+        if gap >= max(size * 0.99, SECOND):  # Rounding must not make it 60 min.
             amount = f"{round(gap / size)} {unit}"
             return f"in {amount}" if instant > now else f"{amount} ago"
     return "now"

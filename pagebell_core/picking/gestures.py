@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from pagebell_core.errors import CheckError
+from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.models.check import Page
 from pagebell_core.picking.alike import all_like
 from pagebell_core.picking.outlines import outline_of
 from pagebell_core.picking.paths import by_path
 from pagebell_core.repair.outline import Element
-from pagebell_core.repair.places import Places, landmarks
+from pagebell_core.repair.places import Places, key, landmarks
 from pagebell_core.repair.writing import write_selector
+from pagebell_core.text.names import names
 from pagebell_core.text.selectors import parse_selector
 
 Action = Literal["click", "wider", "narrower", "alike"]
 Role = Literal["watch", "exclude", "items"]
 Picks = dict[Role, tuple[str, ...]]
+
+_LABELLING = names("th td dt label legend caption b strong h1 h2 h3 h4 h5 h6")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +64,18 @@ class _Picker:
 
     @cached_property
     def _places(self) -> Places:
-        return Places(self.outline, self.outline, landmarks(self.outline, self.outline), None)
+        outline = self.outline
+        labels = {
+            key(run) for run, owner in zip(outline.runs, outline.owners, strict=True) if _labels(run, owner)
+        }
+        return Places(outline, outline, landmarks(outline, outline) & labels, None)
 
     def find(self, *selectors: str) -> list[Element]:
         parsed = (each for each in map(parse_selector, selectors) if each.language != "json")
-        return self.outline.elements_of([pick for each in parsed for pick in self.outline.picks(each)])
+        try:
+            return self.outline.elements_of([pick for each in parsed for pick in self.outline.picks(each)])
+        except InvalidInputError as error:
+            raise CheckError("bad_selector", str(error)) from None
 
     def toggled(self, selectors: Sequence[str], clicked: Element, as_list: bool) -> tuple[str, ...]:
         partial = [each for each in selectors if not parse_selector(each).is_whole_page]
@@ -108,6 +118,11 @@ class _Picker:
         if found[0].tag in ("html", "body"):
             return "body"
         return write_selector(found, self._places) or by_path(found)
+
+
+def _labels(run: str, owner: Element) -> bool:
+    """With only one version of the page, the markup has to tell which texts will stay."""
+    return run.endswith(":") or any(each.tag in _LABELLING for each in owner.lineage()[:3])
 
 
 def _wider(element: Element) -> Element:

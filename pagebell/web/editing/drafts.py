@@ -129,4 +129,5 @@ def _listed(runs: list[int], zone: str) -> str:
     close = len({each.replace(second=0, microsecond=0) for each in moments}) < len(moments)
     year = " %Y" if len({each.year for each in moments}) > 1 else ""
     clock = "%H:%M:%S %Z" if close else "%H:%M %Z"
-    return " · ".join(f"{each:%a} {each.day} {each.strftime(f'%b{year}, {clock}')}" for each in moments)
+    texts = (f"{each:%a} {each.day} {each.strftime(f'%b{year}, {clock}')}" for each in moments)
+    return " · ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in texts)

@@ -100,6 +100,8 @@ class Form:
         if "_id" in flat and written.get("_id", flat["_id"]) != flat["_id"]:
             raise InvalidInputError("_id: a task keeps its id; remove it")
         by_control = {path for name in CONTROLS if self._is_edited(name) for path in CONTROLS[name].paths}
+        if self.values["kind"] != self.shown["kind"]:
+            by_control.update(KINDS[self.values["kind"]].sets)
         removed = old.keys() - new.keys() - by_control
         return {path: value for path, value in flat.items() if path not in removed} | written
 
@@ -113,23 +115,30 @@ def _texts(sent: object) -> Texts:
         texts = json.loads(str(sent))
         "".join(texts.values()).encode()  # Only valid text gets past this.
         if texts["kind"] in KINDS and MORE in texts:
-            return {name: texts[name] for name in ("kind", MORE, *CONTROLS) if name in texts}
+            return {name: text for name, text in texts.items() if name in ("kind", MORE, *CONTROLS)}
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         pass
     raise InvalidInputError("the form is damaged; open it again")
 
 
 def _flat(fields: Fields) -> Flat:
-    if not isinstance(extra := fields.get("extra"), dict):
-        return dict(fields)
-    others = {name: value for name, value in fields.items() if name != "extra"}
+    """A field whose own name starts like a path gets a space before it, so that it stays where it is."""
+    others = {f" {name}" if _is_path(name) else name: value for name, value in fields.items()}
+    if not isinstance(extra := others.get("extra"), dict):
+        return others
+    del others["extra"]
     return others | {f"extra.{name}": value for name, value in extra.items()}
 
 
 def _nested(flat: Flat) -> Fields:
     fields = {path: value for path, value in flat.items() if not path.startswith("extra.")}
     extra = {path.removeprefix("extra."): value for path, value in flat.items() if path not in fields}
+    fields = {name[1:] if _is_path(name) else name: value for name, value in fields.items()}
     return fields | {"extra": extra} if extra else fields
+
+
+def _is_path(name: str) -> bool:
+    return name.lstrip(" ").startswith("extra.")
 
 
 def _as_yaml(fields: Fields) -> str:

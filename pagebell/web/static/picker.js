@@ -7,7 +7,7 @@ const [picker, copy, holder, reading, hint, loader] = [
 const { elements } = form;
 const READ = ["cssSelector", "remove", "items", "ignore", "more"];
 const FETCHED = ["pageURL", "kind", "engine", "more"];
-const HINT = "Click a part of the page, and click it again to let it go.";
+const HINT = "Click to choose a part, and again to undo.";
 
 let token = "";
 let frame = null;
@@ -88,8 +88,12 @@ function showCopy(answer) {
     frame = Object.assign(document.createElement("iframe"), { title: "A copy of the page" });
     frame.sandbox = "allow-scripts";
     frame.src = answer.frame;
-    frame.addEventListener("load", () => paint(true));
+    frame.addEventListener("load", () => {
+      holder.classList.add("ready");
+      paint(true);
+    });
   }
+  holder.classList.remove("ready");
   holder.replaceChildren(frame ?? "");
 }
 
