@@ -15,7 +15,7 @@ from pagebell_core.text.diff import Diff, diff_lines
 from result_saver.conditions import Facts
 from result_saver.engines import learn, reader_of
 from result_saver.looks import Look
-from result_saver.rules import apply_rules
+from result_saver.rules import Ruling, apply_rules
 
 # Where two engines were compared only one page is kept, so replay reads the outcome from these stored words.
 ENGINES_DIFFER = "engine reads another text"
@@ -117,6 +117,9 @@ def _told(
         ),
         fresh_start=decision.verdict == "baseline",
     )
+    if decision.memory.quiet_start:
+        remarks = ("no alert on the first check after an import",) if ruling.events else ()
+        ruling = Ruling((), remarks, replace(ruling.memory, quiet_start=False))
     return replace(
         decision,
         reason="; ".join([reason, *ruling.remarks]),

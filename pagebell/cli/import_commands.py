@@ -1,5 +1,117 @@
-"""Commands."""
+"""The command that brings tasks in."""
 
-from collections.abc import Callable
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: dict[str, Callable[..., int]] = {}
+from typer import Argument, Option
+
+from pagebell.cli.flags import Json
+from pagebell.cli.output import SOME_FAILED, complain, counted, note, print_json, progress_bar, say, warn
+from pagebell.cli.runtime import with_context
+from pagebell_core.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from pagebell.importers.source import Source
+    from pagebell.operations.context import Context
+    from pagebell.operations.import_report import ImportReport
+
+_SHOWN = 200
+"""Of each kind of message. `--json` has them all."""
+
+
+def import_file(
+    file: Annotated[str, Argument(metavar="FILE", help="A file, a folder, or - for standard input.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Give the report, and store nothing.")] = False,
+    json: Json = False,
+) -> int:
+    """Add tasks from another monitor, a spreadsheet, a list of URLs or task documents, or restore an archive.
+
+    The content tells the format. It fetches nothing, and can be repeated without making duplicates.
+    """
+    from pagebell.cli.export_commands import restore
+    from pagebell.importers.source import open_source
+    from pagebell.operations.archive_format import is_archive
+    from pagebell.operations.importing import import_tasks
+
+    name = "standard input" if file == "-" else file
+
+    async def work(context: "Context") -> "ImportReport":
+        with _about(name), progress_bar("Reading" if dry_run else "Importing", 0) as progress:
+            return await import_tasks(context, source, progress, dry_run)
+
+    with ExitStack() as stack:
+        with _about(name):
+            source = _standard_input(name) if file == "-" else stack.enter_context(open_source(Path(file)))
+        if is_archive(source):
+            return restore(source, dry_run, json)
+        report = with_context(work)
+    _print_report(report, name, json)
+    return SOME_FAILED if report.refused else 0
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{name}: {error}") from None
+
+
+def _standard_input(name: str) -> "Source":
+    from pagebell.importers.source import Source
+    from pagebell_core.files import read_bounded
+
+    stream = sys.stdin.buffer
+    is_a_whole_file = stream.seekable() and stream.tell() == 0 and not stream.isatty()
+    return Source(name, stream if is_a_whole_file else io.BytesIO(read_bounded(stream)))
+
+
+def _print_report(report: "ImportReport", name: str, json: bool) -> None:
+    if json:
+        print_json(report.public())
+    else:
+        say(f"Found {report.format}")
+        _print_losses(report)
+    for refusal in report.refused[:_SHOWN]:
+        complain(f"{name}, {refusal.place}: {refusal.cause}")
+    for text in report.notes[:_SHOWN]:
+        warn(text)
+    for warning, count in report.warnings.most_common(_SHOWN):
+        warn(f"{counted(count, 'task')}: {warning}")
+    if not json:
+        if max(map(len, (report.remarks, report.refused, report.notes, report.warnings))) > _SHOWN:
+            note(f"Only the first {_SHOWN} messages of each kind are shown; --json gives them all.")
+        _print_totals(report)
+
+
+def _print_losses(report: "ImportReport") -> None:
+    for remarks in sorted(report.remarks, key=lambda each: not each.paused)[:_SHOWN]:
+        say(f"\n{remarks.name}  ({remarks.place}, id {remarks.id})", "bold")
+        for loss in remarks.losses:
+            say(
+                f"  - {'paused: ' * loss.changes_meaning}{loss.what}",
+                "yellow" if loss.changes_meaning else None,
+            )
+    if report.remarks:
+        say()
+
+
+def _print_totals(report: "ImportReport") -> None:
+    history = f" with {counted(report.snapshots, 'snapshot')}" if report.snapshots else ""
+    verb = "Would import" if report.dry_run else "Imported"
+    say(f"{verb} {counted(len(report.added), 'task')}{history}", "bold")
+    for count, text in (
+        (report.paused, "paused; look at what changed, then `pagebell resume ID`"),
+        (len(report.present), "already there, and left unchanged"),
+        (report.repeated, "listed more than once, and taken once"),
+        (len(report.refused), "refused; mend the file and import it again"),
+    ):
+        if count:
+            say(f"  {count:,} {text}")
+
+
+COMMANDS = {"import": import_file}

@@ -1,12 +1,11 @@
 """Commands that add, show and change tasks."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from pagebell.cli.flags import TASK_FLAGS, Json, TaskId, Url, Values, applied, taking
-from pagebell.cli.output import SOME_FAILED, complain, counted, note, print_json, progress_bar, say, warn
+from pagebell.cli.output import SOME_FAILED, complain, print_json, progress_bar, say
 from pagebell.cli.runtime import with_context
 
 if TYPE_CHECKING:
@@ -186,37 +185,6 @@ def remove(task: TaskId, json: Json = False) -> int:
     return 0
 
 
-def import_file(
-    file: Annotated[Path, Argument(metavar="FILE", help="Task documents, as JSON or JSON Lines.")],
-    json: Json = False,
-) -> int:
-    """Add the tasks in a file. Fetches nothing, and can be repeated without making duplicates."""
-    from pagebell.importers.documents import read_documents
-    from pagebell.operations.importing import import_tasks
-    from pagebell_core.errors import InvalidInputError
-    from pagebell_core.files import read_text_file
-
-    text = read_text_file(file)
-    try:
-        entries = read_documents(text)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{file}: {error}") from None
-    with progress_bar("Importing", len(entries)) as progress:
-        report = with_context(lambda context: import_tasks(context, entries, progress))
-    for place, cause in report.refused:
-        complain(f"{file}, {place}: {cause}")
-    for warning, count in report.warnings.items():
-        warn(f"{counted(count, 'task')}: {warning}")
-    if json:
-        refused = [{"place": place, "error": cause} for place, cause in report.refused]
-        print_json({"added": report.added, "present": report.present, "refused": refused})
-    else:
-        say(f"Imported {counted(len(report.added), 'task')}", "bold")
-    if report.present:
-        note(f"{counted(len(report.present), 'task')} left unchanged: the store has their ids already.")
-    return SOME_FAILED if report.refused else 0
-
-
 COMMANDS = {
     "add": add,
     "list": list_tasks,
@@ -227,5 +195,4 @@ COMMANDS = {
     "snooze": snooze,
     "repair": repair,
     "remove": remove,
-    "import": import_file,
 }

@@ -1,6 +1,8 @@
 """Importing task documents."""
 
+import io
 import json
+import re
 
 import pytest
 
@@ -56,9 +58,35 @@ def test_a_bad_line_is_named_and_does_not_stop_the_others(cli, tmp_path):
         (b"", "empty"),
         (b'[\n{"pageURL": }]', "line 2, column 13"),
         (b"[" * 100_000, "too deep"),
-        (b"\xe9{}", "UTF-8"),
+        (b"\xd5\xd0\xc6\xb8{}", "UTF-8"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(cli, tmp_path, content, cause):
     (tmp_path / "tasks").write_bytes(content)
     assert cause in cli("import", "tasks", expect=1).err
+
+
+def test_standard_input_and_a_dry_run(cli, monkeypatch):
+    def run(*flags):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"http://127.0.0.1:1/\n" * 2)))
+        return cli("import", "-", *flags).out.splitlines()
+
+    repeated = "  1 listed more than once, and taken once"
+    assert run("--dry-run") == ["Found a list of URLs", "Would import 1 task", repeated]
+    assert cli.json("list") == []
+    assert run()[1] == "Imported 1 task"
+
+
+def test_what_did_not_carry_over_is_listed_under_its_task(cli, tmp_path):
+    (tmp_path / "urls.yaml").write_text(
+        "name: Shop\nurl: http://127.0.0.1:1/\nfilter:\n  - shellpipe: sort\n"
+    )
+    assert re.search(r"\nShop  \(.*\n  - paused: .*shell", cli("import", "urls.yaml").out)
+
+
+def test_an_archive_is_restored(cli, tmp_path):
+    cli("add", "http://127.0.0.1:1/", "--no-check", "--name", "kept")
+    cli("export", "all.pagebell")
+    cli.set(home=tmp_path / "other")
+    cli("import", "all.pagebell")
+    assert [task["extra"]["alias"] for task in cli.json("list")] == ["kept"]

@@ -1,0 +1,39 @@
+"""What the readers make of bytes, without a store."""
+
+import io
+import zipfile
+
+from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.formats import recognise
+from pagebell.importers.source import Source
+
+A, B = "https://example.com/a", "https://example.com/b"
+
+
+def source_of(content):
+    return Source("file", io.BytesIO(content.encode() if isinstance(content, str) else content))
+
+
+def items(content):
+    source = source_of(content)
+    return list(recognise(source).read(source))
+
+
+def read(content):
+    """Each task's fields, or `place: cause`."""
+    entries = [item for item in items(content) if isinstance(item, Entry)]
+    return [
+        each.content if isinstance(each.content, dict) else f"{each.place}: {each.content}"
+        for each in entries
+    ]
+
+
+def notes(content):
+    return [item.what for item in items(content) if isinstance(item, Loss)]
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return file.getvalue()
