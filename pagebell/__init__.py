@@ -3,20 +3,48 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pagebell_core.errors import DeliveryError, PagebellError, Retry
+from pagebell_core.errors import (
+    DeliveryError,
+    InvalidInputError,
+    NotFoundError,
+    PagebellError,
+    Retry,
+    UnavailableError,
+)
 from pagebell_core.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from notifier.provider import Message, Provider
+    from pagebell.client import Client
+    from pagebell.client_records import Change, Check, Task
     from pagebell_core.models.target import Target
 
-__all__ = ["DeliveryError", "Message", "PagebellError", "Provider", "Retry", "Target", "__version__"]
+__all__ = [
+    "Change",
+    "Check",
+    "Client",
+    "DeliveryError",
+    "InvalidInputError",
+    "Message",
+    "NotFoundError",
+    "PagebellError",
+    "Provider",
+    "Retry",
+    "Target",
+    "Task",
+    "UnavailableError",
+    "__version__",
+]
 
 # Imported on first use, so that `pagebell --help` does not pay for them.
 _HOMES = {
+    "Change": "pagebell.client_records",
+    "Check": "pagebell.client_records",
+    "Client": "pagebell.client",
     "Message": "notifier.provider",
     "Provider": "notifier.provider",
     "Target": "pagebell_core.models.target",
+    "Task": "pagebell.client_records",
 }
 
 

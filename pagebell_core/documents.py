@@ -89,7 +89,7 @@ def untag(value: Fields) -> object:
             case "$oid":
                 return Oid.parse(content)
             case "$date":
-                return to_datetime(parse_instant(content))
+                return _date(content)
             case "$numberLong" | "$numberInt":
                 return int(content)
             case "$numberDouble":
@@ -97,6 +97,13 @@ def untag(value: Fields) -> object:
     except (ValueError, TypeError, OverflowError):
         pass  # Left as it is, for validation to refuse by the field's name.
     return value
+
+
+def _date(content: object) -> datetime:
+    """Not clamped as a task's times are: a date in a field of the user's own may lie before 1970."""
+    if isinstance(content, str) and "-" in content[1:]:
+        return to_datetime(from_datetime(datetime.fromisoformat(content.strip())))
+    return to_datetime(content if type(content) is int else parse_instant(content))
 
 
 def require_storable(fields: Fields) -> None:

@@ -71,9 +71,11 @@ class Planner:
             fleet=fleet,
             restricted=restricted,
         )
-        plans = [plan_deleted(state, now) for key, state in states.items() if key not in documents]
+        gone = [state for key, state in states.items() if key not in documents and not state.arriving]
+        plans = [plan_deleted(state, now) for state in gone]
         for key in filter(documents.__contains__, keys):
             state = _filed(states.get(key) or TaskState.new(key), documents[key])
+            state = state.after_edit() if state.arriving else state
             task = await self._unless_cyclic(documents[key], tasks[key], state)
             if not isinstance(task, WatchTask):
                 state = await warn_invalid(store, documents[key], state, str(task), self._settings, now)

@@ -55,7 +55,7 @@ class Retention:
 
     async def _notice_deletions(self, states: Sequence[TaskState]) -> None:
         """A paused, ended or invalid task is never due, so nothing else would see that it is gone."""
-        idle = [state.key for state in states if state.next_time is None and state.halt != "deleted"]
+        idle = [s.key for s in states if s.next_time is None and s.halt != "deleted" and not s.arriving]
         gone = set(idle) - set(await self._store.tasks.load(idle)) if idle else ()
         await change_states(self._store, gone, TaskState.after_edit, create=False)
 

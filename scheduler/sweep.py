@@ -40,7 +40,7 @@ async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> dict[st
 
 
 def _differs(document: TaskDocument, state: TaskState | None) -> bool:
-    if state is None or state.seen != document.digest:
+    if state is None or state.arriving or state.seen != document.digest:
         return True
     return not state.edited and (
         state.shown != document.fields.get(NEXT_TIME)

@@ -1,5 +1,158 @@
-"""Commands."""
+"""`export`, and the restore of an archive that `import` hands over."""
 
-from collections.abc import Callable
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
 
-COMMANDS: dict[str, Callable[..., int]] = {}
+from typer import Argument, Option
+
+from pagebell.cli.apply_commands import apply, schema
+from pagebell.cli.flags import Json
+from pagebell.cli.output import counted, note, print_json, progress_bar, say, warn
+from pagebell.cli.runtime import with_context
+from pagebell_core.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from pagebell.importers.source import Source
+    from pagebell.operations.context import Context
+
+ARCHIVE = "archive"
+_TASK_FORMATS = ("yaml", "json")
+_FORMATS = (*_TASK_FORMATS, "jsonl", "csv", ARCHIVE)
+_EXTENSIONS = {".yml": "yaml", ".ndjson": "jsonl", ".pagebell": ARCHIVE} | {f".{f}": f for f in _FORMATS}
+_NOUNS = {
+    "task": ("tasks", "task"),
+    "row": ("checks", "check"),
+    "blob": ("blobs", "blob"),
+    "alert": ("alerts", "alert"),
+    "user": ("users", "user"),
+    "filterSet": ("filterSets", "filter set"),
+    "deadLetter": ("deadLetters", "dead letter"),
+}
+"""By the kind of record: its name in JSON, and for people."""
+
+
+def export(
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE",
+            help="Tasks: .yaml or .json. History: .csv or .jsonl. Everything: .pagebell. "
+            "- is standard output.",
+        ),
+    ],
+    form: Annotated[
+        str | None,
+        Option("--format", help="yaml, json, csv, jsonl or archive. Default: by extension; yaml for -."),
+    ] = None,
+    tasks: Annotated[
+        list[str] | None, Option("--task", metavar="ID", help="Only this task. Repeatable.")
+    ] = None,
+    mask: Annotated[bool, Option("--mask", help="Write *** in place of the tasks' credentials.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Write the tasks, their history, or an archive of everything, which is also the backup."""
+    chosen = _format_of(file, form or ("json" if as_json and file == "-" else None))
+    if chosen == ARCHIVE and (tasks or mask):
+        raise InvalidInputError("an archive holds everything; leave out --task and --mask, or export YAML")
+    if as_json and file == "-" and chosen != "json":
+        raise InvalidInputError(f"standard output cannot carry both {chosen} and --json; name a file")
+    with _destination(file, chosen) as stream:
+        if chosen == ARCHIVE:
+            counts = with_context(lambda context: _archive(context, stream))
+        else:
+            counts = with_context(lambda context: _text(context, stream, chosen, tasks, mask))
+    if file == "-":
+        return 0
+    if as_json:
+        print_json({"file": file, "format": chosen, **_by_name(counts)})
+    else:
+        say(f"Wrote {_summary(counts)} to {file}.")
+    return 0
+
+
+def restore(source: "Source", dry_run: bool, as_json: bool) -> int:
+    from pagebell.operations.archive_restoring import restore_archive
+
+    with progress_bar("Restoring", source.size) as progress:
+        report = with_context(lambda c: restore_archive(c, source.file, source.name, progress, dry_run))
+    for sentence in report.notes:
+        warn(sentence)
+    if report.conflicts > len(report.notes):
+        warn(f"{report.conflicts - len(report.notes):,} more differ here, and stay as they are")
+    if as_json:
+        outcome = {"dryRun": dry_run, "newTasks": report.added, "conflicts": report.conflicts}
+        print_json({"format": ARCHIVE, **_by_name(report.counts), **outcome})
+        return 0
+    say(f"{'The archive is intact, and holds' if dry_run else 'Restored'} {_summary(report.counts)}.")
+    if present := report.counts["task"] - report.added:
+        say(f"The store had {present:,} of the tasks already.")
+    return 0
+
+
+def _format_of(file: str, given: str | None) -> str:
+    if given is not None:
+        if (chosen := _EXTENSIONS.get(f".{given.lower()}")) is None:
+            raise InvalidInputError(f"--format: {given!r} is unknown; use one of {', '.join(_FORMATS)}")
+        return chosen
+    if (chosen := "yaml" if file == "-" else _EXTENSIONS.get(Path(file).suffix.lower())) is None:
+        raise InvalidInputError(
+            f"{file} does not say what to export; end it in .yaml or .json for the tasks, "
+            ".csv or .jsonl for the history, or .pagebell for everything, or give --format"
+        )
+    return chosen
+
+
+@contextmanager
+def _destination(file: str, form: str) -> Iterator[IO[bytes]]:
+    from pagebell.private_file import private_file
+
+    if file != "-":
+        with private_file(Path(file)) as stream:
+            yield stream
+    elif form == ARCHIVE and sys.stdout.isatty():
+        raise InvalidInputError("an archive is not text; name a file, or pipe it to a program")
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+
+
+async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
+    from pagebell.operations.archive_writing import write_archive
+
+    with progress_bar("Archiving tasks", 0) as progress:
+        return await write_archive(context, stream, progress)
+
+
+async def _text(
+    context: "Context", stream: IO[bytes], form: str, references: list[str] | None, mask: bool
+) -> Counter[str]:
+    from pagebell.operations.export import Export
+    from pagebell.operations.tasks import find_task
+
+    keys = [(await find_task(context, reference)).key for reference in references] if references else None
+    job = Export(context, keys, mask)
+    writers = {"yaml": job.yaml, "json": job.json, "jsonl": job.jsonl, "csv": job.csv}
+    async with aclosing(writers[form]()) as pieces:
+        async for piece in pieces:
+            stream.write(piece.encode())
+    if job.with_credentials and not mask:
+        note(
+            f"This holds the credentials of {counted(job.with_credentials, 'task')}; --mask leaves them out."
+        )
+    return Counter(task=job.tasks) if form in _TASK_FORMATS else Counter(row=job.rows)
+
+
+def _by_name(counts: Mapping[str, int]) -> dict[str, int]:
+    return {name: counts[kind] for kind, (name, _) in _NOUNS.items() if kind in counts}
+
+
+def _summary(counts: Mapping[str, int]) -> str:
+    parts = [counted(counts[kind], noun) for kind, (_, noun) in _NOUNS.items() if kind in counts]
+    return ", ".join(parts) or "no tasks"
+
+
+COMMANDS = {"export": export, "apply": apply, "schema": schema}

@@ -1,0 +1,93 @@
+"""`apply` and `schema`: tasks kept in a file."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from pagebell.cli.flags import Json
+from pagebell.cli.output import note, print_json, progress_bar, say
+from pagebell.cli.runtime import with_context
+from pagebell_core.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from pagebell.importers.entry import Entry
+
+_EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
+
+
+def apply(
+    file: Annotated[Path, Argument(metavar="FILE", help="Tasks in YAML or JSON.")],
+    prune: Annotated[bool, Option("--prune", help="Remove the tasks that have left this file.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the plan.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Make the tasks match a file, after showing the plan."""
+    from pagebell.cli.show_plan import plan_as_json, show_errors, show_plan
+    from pagebell.operations.apply import carry_out
+    from pagebell.operations.apply_plan import plan_apply
+
+    name, entries = _read(file)
+    plan = with_context(lambda context: plan_apply(context, name, entries, prune))
+    # A script has said what it wants by running the command, and by its flags.
+    asks = bool(plan.steps) and not (yes or dry_run) and sys.stdin.isatty()
+    if plan.errors:
+        show_errors(plan, str(file))
+    elif asks or not as_json:
+        show_plan(plan, aside=as_json or (asks and not sys.stdout.isatty()))
+    go = not (plan.errors or dry_run) and (not asks or _agreed())
+    if go:
+        with progress_bar("Applying", len(plan.steps)) as progress:
+            with_context(lambda context: carry_out(context, plan, progress))
+    if as_json:
+        print_json(plan_as_json(plan, go))
+    elif go and plan.steps:
+        say("Applied.", "green")
+    return 0 if go or (dry_run and not plan.errors) else 1
+
+
+def schema(
+    task: Annotated[bool, Option("--task", help="Of one task, rather than of a task file.")] = False,
+    as_json: Annotated[bool, Option("--json", hidden=True)] = False,
+) -> int:
+    """Print the JSON Schema of a task file, for editors."""
+    from pagebell.task_schema import task_file_schema, task_schema
+
+    print(json.dumps(task_schema() if task else task_file_schema(), indent=2))
+    return 0
+
+
+def _read(file: Path) -> "tuple[str, list[Entry]]":
+    from pagebell.importers.entry import Entry
+    from pagebell.importers.source import open_source
+    from pagebell.importers.task_files import name_of, read_task_file
+    from pagebell.operations.archive_format import is_archive
+
+    try:
+        with open_source(file) as source:
+            if source.folder is not None or is_archive(source):
+                raise InvalidInputError("it is no task file; `pagebell import` reads archives and folders")
+            entries = [each for each in read_task_file(source) if isinstance(each, Entry)]
+            # A file that a failed step has emptied must not prune every task.
+            if not entries and not _EMPTY_LIST.search(source.head):
+                raise InvalidInputError("it holds no tasks; if you mean that, write `tasks: []`")
+            name = name_of(source)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{file}: {error}") from None
+    # A pipe's path is used again for other content.
+    if not (name or file.is_file()):
+        raise InvalidInputError(
+            f"{file} is a pipe; put a `name` beside `tasks` to say which tasks it manages"
+        )
+    return f"name:{name}" if name else f"path:{file.resolve()}", entries
+
+
+def _agreed() -> bool:
+    if not (agreed := typer.confirm("Apply this plan?", err=True)):
+        note("Nothing was written.")
+    return agreed

@@ -1,0 +1,133 @@
+"""The client's methods as operations, with their results turned into its records."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+
+from pagebell.client_records import Change, Check, Task
+from pagebell.operations.checks import check_now
+from pagebell.operations.context import Context
+from pagebell.operations.history import copy_out_leftovers, with_texts
+from pagebell.operations.patching import patched
+from pagebell.operations.tasks import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell.operations.views import TaskView, view_all, view_task
+from pagebell_core.clock import to_datetime
+from pagebell_core.documents import MAX_DEPTH, Fields, TaskDocument, plain
+from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.models.history import HistoryRow
+from pagebell_core.store.content import load_text
+from pagebell_core.text.diff import diff_lines
+
+Reference = Task | str | int
+
+
+async def add(context: Context, patch: Fields) -> Task:
+    fields = {name: _storable(value) for name, value in patch.items() if value is not None}
+    return _task(await view_task(context, await add_task(context, fields)))
+
+
+async def edit(context: Context, reference: Reference, patch: Fields) -> Task:
+    document = await _find(context, reference)
+    fields = patched(document, {name: _storable(value) for name, value in patch.items()})
+    return _task(await view_task(context, await edit_task(context, document, fields)))
+
+
+async def remove(context: Context, reference: Reference) -> None:
+    await remove_task(context, (await _find(context, reference)).key)
+
+
+async def task(context: Context, reference: Reference) -> Task:
+    return _task(await view_task(context, await _find(context, reference)))
+
+
+async def tasks(context: Context) -> list[Task]:
+    return [_task(view) for view in await view_all(context)]
+
+
+async def check(context: Context, reference: Reference) -> Check:
+    document = await _find(context, reference)
+    report = await check_now(context, [document], lambda _: None)
+    if document.key not in report.rows:
+        raise PagebellError(report.problems[document.key])
+    return (await _checks(context, [report.rows[document.key]]))[0]
+
+
+async def history(context: Context, reference: Reference, limit: int) -> list[Check]:
+    key = (await _find(context, reference)).key
+    await copy_out_leftovers(context, key)
+    return await _checks(context, await context.store.history.latest(key, limit))
+
+
+async def changes(context: Context, reference: Reference, limit: int) -> list[Change]:
+    key = (await _find(context, reference)).key
+    await copy_out_leftovers(context, key)
+    rows = await context.store.history.latest(key, limit, "changed")
+    found = []
+    for row, each in zip(rows, await _checks(context, rows), strict=True):
+        previous = await load_text(context.store.blobs, key, row.previous_hash) or ""
+        current = await load_text(context.store.blobs, key, row.text_hash) or ""
+        diff = diff_lines(previous, current)
+        added, removed = tuple(diff.added), tuple(diff.removed)
+        found.append(Change(check=each, previous=previous, current=current, added=added, removed=removed))
+    return found
+
+
+async def _find(context: Context, reference: Reference) -> TaskDocument:
+    """Never by the start of an id: a script must not remove a task that merely looks alike."""
+    if isinstance(reference, Task):
+        return await load_task(context, reference.id)
+    try:
+        return await load_task(context, text := str(reference))
+    except NotFoundError:
+        keys = await context.store.tasks.named(text, 2)
+    if len(keys) > 1:
+        raise InvalidInputError(f"several tasks have the name {text!r}; use an id")
+    if not keys:
+        raise NotFoundError(f"no task has the id or name {text!r}")
+    return await load_task(context, reference_to(keys[0]))
+
+
+def _storable(value: object, depth: int = 0) -> object:
+    """A copy in the types that both stores keep. A time without a zone is left to the task's zone."""
+    if depth > MAX_DEPTH:
+        raise InvalidInputError(f"the task is nested more than {MAX_DEPTH} levels deep; flatten it")
+    if isinstance(value, datetime) and value.tzinfo is not None:
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(name): _storable(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
+        return [_storable(item, depth + 1) for item in value]
+    raise InvalidInputError(
+        f"a task cannot hold a {type(value).__name__}; use the types of JSON, or a datetime"
+    )
+
+
+def _task(view: TaskView) -> Task:
+    return Task(
+        id=reference_to(view.document.key),
+        name=view.name,
+        url=view.url,
+        status=view.status,
+        next_check=next(map(to_datetime, view.upcoming(1)), None),
+        warnings=tuple(view.warnings),
+        fields=json.loads(json.dumps(view.public(), default=plain)),
+    )
+
+
+async def _checks(context: Context, rows: Sequence[HistoryRow]) -> list[Check]:
+    return [
+        Check(
+            id=row.id,
+            task_id=reference_to(row.task_key),
+            scheduled_at=to_datetime(row.begin_time),
+            finished_at=to_datetime(row.finish_time),
+            verdict=row.verdict,
+            reason=row.reason,
+            text=row.text_content,
+        )
+        for row in await with_texts(context, rows)
+    ]

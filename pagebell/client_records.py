@@ -1,0 +1,46 @@
+"""What the client returns. These are public, so they hold only Python's own types."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Task:
+    """A task as it was when it was read."""
+
+    id: str
+    name: str
+    """Its alias, or else its URL."""
+    url: str
+    status: str
+    """`new`, `ok`, `failing`, `paused`, `ended` or `invalid`."""
+    next_check: datetime | None = field(repr=False)
+    warnings: tuple[str, ...] = field(repr=False)
+    fields: dict[str, Any] = field(repr=False, hash=False)
+    """The document as `pagebell show --json` has it, with credentials masked."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Check:
+    id: str
+    task_id: str
+    scheduled_at: datetime = field(repr=False)
+    finished_at: datetime
+    verdict: str
+    """`baseline`, `unchanged`, `changed`, `failed` or `superseded`."""
+    reason: str
+    text: str | None = field(repr=False)
+    """Up to 1 MiB of it. None where the check failed, or the text has expired."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """A check that found a change, whether or not that alerted."""
+
+    check: Check
+    previous: str = field(repr=False)
+    current: str = field(repr=False)
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    """Lines."""

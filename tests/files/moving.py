@@ -1,0 +1,47 @@
+"""Archives in memory, and a store's content in a form that can be compared."""
+
+import io
+from dataclasses import replace
+
+from pagebell.operations.archive_restoring import restore_archive
+from pagebell.operations.archive_writing import write_archive
+
+
+async def archive_of(bench):
+    file = io.BytesIO()
+    await write_archive(bench.context, file, lambda _: None)
+    return file.getvalue()
+
+
+async def restore(bench, archive, **options):
+    return await restore_archive(
+        bench.context, io.BytesIO(archive), "old.pagebell", lambda _: None, **options
+    )
+
+
+async def everything(batches):
+    return [item async for batch in batches for item in batch]
+
+
+async def content(store):
+    """Without versions, which are new with every write."""
+    states = await everything(store.states.stream(100))
+    keys = [state.key for state in states]
+    parts = {
+        "tasks": store.tasks.stream(100),
+        "rows": store.history.stream(keys, 100),
+        "blobs": store.blobs.stream(keys, 100),
+        "outbox": store.outbox.stream(None, 100),
+        "users": store.users.stream(100),
+        "tokens": store.tokens.stream(100),
+        "read marks": store.read_marks.stream(100),
+        "filter sets": store.filter_sets.stream(100),
+        "dead letters": store.dead_letters.stream(100),
+        "manifests": store.manifests.stream(100),
+    }
+    found = {"states": states} | {name: await everything(batches) for name, batches in parts.items()}
+    return {name: sorted(map(_without_version, items), key=repr) for name, items in found.items()}
+
+
+def _without_version(record):
+    return replace(record, version=0) if hasattr(record, "version") else record
