@@ -4,7 +4,7 @@ from functools import partial
 
 from rich.text import Text
 
-from pagebell.cli.output import note, print_json, relative_time, say
+from pagebell.cli.output import note, print_json, relative_time, say, warn
 from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.public import public_status, why_slow
 from pagebell.operations.status import Figure, Status
@@ -16,6 +16,8 @@ def print_status(status: Status, json: bool) -> None:
         print_json(public_status(status))
         return
     print_table(("Figure", "Value", "Threshold", "", "Name"), map(_figure_row, status.figures))
+    for problem in status.problems:
+        warn(problem)
     if waiting := [(queue, f"{depth:,}") for queue, depth in status.queues.items() if depth]:
         say()
         print_table(("Queue", "Waiting"), waiting)

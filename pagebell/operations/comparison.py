@@ -25,10 +25,8 @@ class Comparison:
 
 async def find_check(context: Context, key: str, begin_time: int, field: str | None = None) -> HistoryRow:
     """Raises NotFoundError."""
-    if 0 <= begin_time <= NEVER:
-        for row in await context.store.history.after(key, begin_time - 1, 1):
-            if row.begin_time == begin_time:
-                return row
+    if 0 <= begin_time <= NEVER and (row := await context.store.history.at(key, begin_time)):
+        return row
     raise NotFoundError(f"the task has no check with the beginTime {begin_time}; old ones expire", field)
 
 

@@ -121,7 +121,7 @@ async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
     """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
-        await store.outbox.save([replace(stored, status="waiting", attempts=0, due_at=0, last_error=None)])
+        await store.outbox.save([_revived(stored)])
         return
     if stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
@@ -143,9 +143,36 @@ async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
 
 async def discard_letter(context: Context, letter: Letter) -> None:
     if isinstance(letter.stored, OutboxEntry):
-        await context.store.outbox.save([replace(letter.stored, status="discarded", due_at=context.clock())])
+        await context.store.outbox.save([_given_up(letter.stored, context.clock())])
     else:
         await context.store.dead_letters.delete([letter.id])
+
+
+async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tuple[int, int]:
+    """Retry or discard the letters that died up to this time. Returns how many went, and how many cannot."""
+    done = left = 0
+    cursor: str | None = ""
+    while cursor is not None:
+        page, cursor = await page_letters(context, Selection(), 5 * _BATCH, cursor)
+        letters = [letter for letter in page if letter.at <= until]
+        entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
+        settled = [_revived(entry) if retry else _given_up(entry, context.clock()) for entry in entries]
+        done += len(await context.store.outbox.save(settled))
+        for letter in letters[len(entries) :]:
+            try:
+                await (retry_letter(context, bus, letter) if retry else discard_letter(context, letter))
+                done += 1
+            except InvalidInputError:
+                left += 1
+    return done, left
+
+
+def _revived(entry: OutboxEntry) -> OutboxEntry:
+    return replace(entry, status="waiting", attempts=0, due_at=0, last_error=None)
+
+
+def _given_up(entry: OutboxEntry, now: int) -> OutboxEntry:
+    return replace(entry, status="discarded", due_at=now)
 
 
 async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[Letter, None]:

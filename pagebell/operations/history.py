@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.history import HistoryRow, clip
+from pagebell_core.models.state import TaskState
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.content import load_bytes, load_definition, load_text
 from pagebell_core.stories import tell
@@ -110,3 +111,10 @@ async def _outlined(context: Context, row: HistoryRow, image: bytes) -> bytes:
     return marked(
         await load_bytes(context.store.blobs, row.task_key, row.previous_screenshot_hash) or image, image
     )[1]
+
+
+async def text_now(context: Context, state: TaskState | None) -> str | None:
+    """The baseline's text; None before the first good check."""
+    if state is None or state.memory.baseline is None:
+        return None
+    return await load_text(context.store.blobs, state.key, state.memory.baseline.text_hash)

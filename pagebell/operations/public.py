@@ -68,6 +68,7 @@ def public_status(status: "Status") -> Fields:
     return {
         "ok": status.ok,
         "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},
+        "problems": list(status.problems),
         "queues": status.queues,
         "sites": [{"site": site.id, "reason": why_slow(site, status.now)} for site in status.sites],
         "members": [

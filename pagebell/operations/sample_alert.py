@@ -14,7 +14,6 @@ from notifier.registry import Providers
 from notifier.render import render
 from notifier.sender import TEST_MARK, Sender, as_failure
 from pagebell.operations.context import Context
-from pagebell.operations.members import require_members_target
 from pagebell.operations.owners import require_visible
 from pagebell.operations.tasks import find_task, validate
 from pagebell_core.audience import Audience
@@ -92,8 +91,7 @@ async def _named(context: Context, word: str) -> list[Recipient]:
         target = Target.model_validate(word)
     except ValidationError as error:
         raise InvalidInputError(explain(error)) from None
-    if not context.actor.is_admin:
-        require_members_target(target, "notify")
+    context.actor.require_admin("test an address that is no target of a task")
     return _without_task(context, [target])
 
 
@@ -101,9 +99,7 @@ def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient
     label = TaskLabel(
         key="s:test", alias="Pagebell", url="https://example.com/", zone=context.settings.timezone
     )
-    return [
-        Recipient(single, label, context.actor.is_admin) for target in targets for single in target.split()
-    ]
+    return [Recipient(single, label) for target in targets for single in target.split()]
 
 
 async def _of_task(context: Context, reference: str) -> list[Recipient]:

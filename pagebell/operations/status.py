@@ -1,10 +1,10 @@
 """The figures that say whether Pagebell keeps up, each against a threshold."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from pagebell.operations.activity import MAX_CHECKS, percentile_95
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, check_topic
@@ -18,7 +18,6 @@ from scheduler.lanes import Lane
 
 WINDOW = 15 * MINUTE
 LATE_AFTER = MINUTE
-LAG_SAMPLE = 5000
 _NAMED_SITES = 20
 
 
@@ -28,17 +27,21 @@ class Gauge:
     threshold: float
     unit: str = ""
     is_minimum: bool = False
+    is_share: bool = False
+
+    def spell(self, value: float) -> str:
+        return f"{round(100 * value, 1):g}%" if self.is_share else f"{round(value, 2):,.12g}{self.unit}"
 
 
 GAUGES = {
     "queue_depth": Gauge("Messages in queues", 1000),
     "lag_p95_seconds": Gauge("Lag, 95th percentile", 60, " s"),
     "overdue_checks": Gauge("Checks over a minute late", 0),
-    "error_ratio": Gauge("Share of failed checks", 0.25),
+    "error_ratio": Gauge("Share of failed checks", 0.25, is_share=True),
     "checks_per_minute": Gauge("Checks a minute", 0, is_minimum=True),
     "waiting_alerts": Gauge("Alerts in the outbox", 100),
     "dead_letters": Gauge("Dead letters", 0),
-    "worker_load": Gauge("Share of worker slots in use", 0.9),
+    "worker_load": Gauge("Share of worker slots in use", 0.9, is_share=True),
     "silent_roles": Gauge("Roles missing from the fleet", 0),
     "oversubscribed_sites": Gauge("Oversubscribed sites", 0),
 }
@@ -63,11 +66,13 @@ class Status:
     queues: Mapping[str, int]
     sites: Sequence[Site]
     """Those that have more checks than slots, or have asked to be left alone."""
+    problems: Sequence[str] = ()
+    """What is wrong and is no figure."""
     now: int
 
     @property
     def ok(self) -> bool:
-        return all(figure.ok for figure in self.figures)
+        return not self.problems and all(figure.ok for figure in self.figures)
 
 
 def parse_thresholds(assignments: Sequence[str]) -> dict[str, float]:
@@ -109,15 +114,22 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         for name, g in GAUGES.items()
     ]
     members = [member for role in ROLES for member in fleet.alive(role)]
-    return Status(figures=figures, members=members, queues=queues, sites=sites[-_NAMED_SITES:], now=now)
+    return Status(
+        figures=figures,
+        members=members,
+        queues=queues,
+        sites=sites[-_NAMED_SITES:],
+        problems=await _unfinished_restores(store),
+        now=now,
+    )
 
 
 async def _recent_checks(store: Store, now: int) -> dict[str, float]:
     tally = await store.history.tally(now - WINDOW)
     total = sum(tally.values())
-    lags = sorted(await store.history.lags(now - WINDOW, LAG_SAMPLE))
+    lags = [finish.lag for finish in await store.history.finishes(now - WINDOW, MAX_CHECKS)]
     return {
-        "lag_p95_seconds": lags[math.ceil(len(lags) * 0.95) - 1] / SECOND if lags else 0,
+        "lag_p95_seconds": (percentile_95(lags) or 0) / SECOND,
         "error_ratio": tally.get("failed", 0) / (total or 1),
         "checks_per_minute": total / (WINDOW / MINUTE),
     }
@@ -131,6 +143,13 @@ async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
         for topic in sorted(topics, key=lambda topic: topic.name)
         for priority in topic.priorities
     }
+
+
+async def _unfinished_restores(store: Store) -> list[str]:
+    advice = "if it is not running, run `pagebell import` on it again"
+    async with aclosing(store.restores.stream(100)) as batches:
+        sources = [restore.source async for restores in batches for restore in restores]
+    return [f"the restore of {source} has not finished; {advice}" for source in sources]
 
 
 async def _slowed_sites(store: Store, now: int) -> list[Site]:

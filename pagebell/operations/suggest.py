@@ -73,6 +73,10 @@ async def apply_report(context: Context, document: TaskDocument, report: Report)
     return await edit_task(context, document, document.fields | report.edit) if report.edit else document
 
 
+def ignoring(fields: Fields, pattern: str) -> Fields:
+    return fields | _joined(fields, {"ignore": [pattern]})
+
+
 def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
     """The task's own rules stay, and come first."""
     additions: dict[str, list[object]] = {
@@ -82,8 +86,21 @@ def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
             {"pattern": r.pattern, "with": r.replacement} for each in proposals for r in each.replace
         ],
     }
-    lists = {name: [*_listed(fields.get(name)), *added] for name, added in additions.items() if added}
-    return {**lists, "sortLines": True} if any(each.sort_lines for each in proposals) else {**lists}
+    return _joined(fields, {**additions, "sortLines": any(each.sort_lines for each in proposals)})
+
+
+async def add_rules(context: Context, document: TaskDocument, rules: Fields) -> TaskDocument:
+    """`rules` is an edit for a task without any, so what was shown is saved however the history has grown."""
+    return await edit_task(context, document, document.fields | _joined(document.fields, rules))
+
+
+def _joined(fields: Fields, rules: Fields) -> Fields:
+    edit: Fields = {}
+    for name in ("remove", "ignore", "replace"):
+        own = _listed(fields.get(name))
+        if added := [rule for rule in _listed(rules.get(name)) if rule not in own]:
+            edit[name] = [*own, *added]
+    return {**edit, "sortLines": True} if rules.get("sortLines") else edit
 
 
 async def _advise(samples: list[Sample], definition: Definition) -> Advice:

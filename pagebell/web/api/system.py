@@ -52,6 +52,7 @@ class Status(Shape):
 
     ok: bool
     figures: dict[str, Figure]
+    problems: list[str]
     queues: dict[str, int]
     sites: list[SlowedSite]
     members: list[Process]

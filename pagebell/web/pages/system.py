@@ -1,5 +1,84 @@
-"""Pages."""
+"""Whether Pagebell keeps up, and the dead letters. For admins."""
 
-from fastapi import APIRouter
+from itertools import groupby
+from typing import Annotated, Literal
 
-router = APIRouter()
+from fastapi import APIRouter, Form, Request, Response
+
+from pagebell.operations.activity import Activity, recent_activity
+from pagebell.operations.dead_letters import (
+    Selection,
+    discard_letter,
+    load_letter,
+    page_letters,
+    retry_letter,
+    settle_all,
+)
+from pagebell.operations.status import measure
+from pagebell.operations.views import view_tasks
+from pagebell.web.access import Administering
+from pagebell.web.backend import Serving
+from pagebell.web.charts import BarChart, bar_chart
+from pagebell.web.filters import counted
+from pagebell.web.render import page, redirect
+from pagebell_core.clock import SECOND, format_duration
+
+LETTERS_A_PAGE = 25
+_DONE = {"retry": "Retried", "discard": "Discarded"}
+
+Action = Annotated[Literal["retry", "discard"], Form()]
+
+router = APIRouter(prefix="/system")
+
+
+@router.get("")
+async def show_system(
+    request: Request, context: Administering, backend: Serving, cursor: str | None = None
+) -> Response:
+    letters, following = await page_letters(context, Selection(), LETTERS_A_PAGE, cursor)
+    tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
+    report, activity = await measure(context, backend.bus, {}), await recent_activity(context)
+    by_host = groupby(sorted(report.members, key=lambda member: member.host), lambda member: member.host)
+    return page(
+        request,
+        "system.html",
+        report=report,
+        activity=activity,
+        step=activity and format_duration(activity.step),
+        charts=_charts(activity) if activity else [],
+        hosts={host: list(members) for host, members in by_host},
+        letters=letters,
+        names={view.document.key: view.name for view in await view_tasks(context, list(tasks.values()))},
+        cursor=cursor,
+        following=following,
+    )
+
+
+def _charts(activity: Activity) -> list[tuple[str, str, BarChart]]:
+    """Each with its title and its tone."""
+    stretches = activity.stretches
+    lags = [(each.start, None if each.lag is None else each.lag / SECOND) for each in stretches]
+    return [
+        ("Checks", "", bar_chart([(each.start, each.checks) for each in stretches], 1)),
+        ("Failed checks", "bad", bar_chart([(each.start, each.failed) for each in stretches], 1)),
+        ("Lag in seconds, 95th percentile", "warn", bar_chart(lags, 0.1)),
+    ]
+
+
+@router.post("/dead-letters")
+async def settle_one(
+    request: Request, context: Administering, backend: Serving, action: Action, letter: Annotated[str, Form()]
+) -> Response:
+    found = await load_letter(context, letter)
+    await (retry_letter(context, backend.bus, found) if action == "retry" else discard_letter(context, found))
+    return redirect(request, "/system", f"{_DONE[action]} 1 dead letter.")
+
+
+@router.post("/dead-letters/all")
+async def settle_every(
+    request: Request, context: Administering, backend: Serving, action: Action, until: Annotated[int, Form()]
+) -> Response:
+    """`until` is when the page was made: what has died since, nobody has looked at."""
+    done, left = await settle_all(context, backend.bus, action == "retry", min(until, context.clock()))
+    rest = f" {left:,} cannot go back to a queue, and can only be discarded." if left else ""
+    return redirect(request, "/system", f"{_DONE[action]} {counted(done, 'dead letter')}.{rest}")

@@ -1,5 +1,73 @@
-"""Pages."""
+"""One task at a glance: its text, its chart and its checks. The modules named `task_…` do the rest."""
 
-from fastapi import APIRouter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
+
+from pagebell.operations.comparison import compare_checks
+from pagebell.operations.deliveries import Standing, list_standings
+from pagebell.operations.history import text_now
+from pagebell.operations.series import load_series
+from pagebell.operations.timeline import load_timeline
+from pagebell.operations.views import view_task
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.charts import step_chart
+from pagebell.web.pages import task_actions, task_alerts, task_diff, task_noise
+from pagebell.web.pages.task_frame import Instant, pulse_of, task_page
+
+SHOWN_CHARACTERS = 20_000
+ALERTS_IN_TIMELINE = 200
 
 router = APIRouter()
+
+
+@router.get("/tasks/{task_id}")
+async def show_task(
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    before: Annotated[int | None, Instant()] = None,
+    only: Literal["changed", "failed"] | None = None,
+) -> Response:
+    view = await view_task(context, document)
+    timeline = await load_timeline(context, document.key, before, only)
+    text = await text_now(context, view.state)
+    series = await load_series(context, view.task, text) if view.task and text is not None else None
+    baseline = view.state.memory.baseline if view.state else None
+    alerts: dict[str, list[Standing]] = {}
+    for standing in (await list_standings(context, view, limit=ALERTS_IN_TIMELINE)).items:
+        alerts.setdefault(standing.alert.check_id, []).append(standing)
+    return await task_page(
+        request,
+        context,
+        view,
+        "task/overview.html",
+        text=text and text[:SHOWN_CHARACTERS],
+        text_is_cut=len(text or "") > SHOWN_CHARACTERS,
+        baseline=baseline,
+        chart=step_chart(series, baseline.seen_at) if series and baseline else None,
+        timeline=timeline,
+        alerts=alerts,
+        before=before,
+        only=only,
+    )
+
+
+@router.get("/tasks/{task_id}/text")
+async def show_text(
+    context: Acting, document: OwnTask, at: Annotated[int | None, Instant()] = None
+) -> Response:
+    if at is not None:
+        return PlainTextResponse((await compare_checks(context, document.key, at, at)).change.current)
+    return PlainTextResponse(await text_now(context, (await view_task(context, document)).state) or "")
+
+
+@router.get("/tasks/{task_id}/pulse")
+async def show_pulse(context: Acting, document: OwnTask) -> Response:
+    """What a page that waits for a check asks for, again and again."""
+    return JSONResponse({"pulse": pulse_of(await view_task(context, document))})
+
+
+for module in (task_actions, task_alerts, task_diff, task_noise):
+    router.include_router(module.router)

@@ -1,0 +1,58 @@
+"""The newest checks of all tasks, counted in equal stretches of time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
+
+MAX_CHECKS = 5000
+"""The cost is that of so many checks, so a busy store shows a shorter time."""
+MAX_STRETCHES = 48
+_STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    start: int
+    checks: int
+    failed: int
+    lag: int | None
+    """The 95th percentile; None without checks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    step: int
+    stretches: list[Stretch]
+    """Oldest first. The last ends now."""
+
+
+async def recent_activity(context: Context) -> Activity | None:
+    """Of a day at most. None where no check has finished in that time."""
+    context.actor.require_admin("see the status")
+    now = context.clock()
+    reach = min(DAY, context.settings.keep_unchanged)
+    if not (finishes := await context.store.history.finishes(now - reach, MAX_CHECKS)):
+        return None
+    span = max(now - finishes[-1].finish_time, 0)
+    cut = len(finishes) == MAX_CHECKS
+    step = next(step for step in _STEPS if step * MAX_STRETCHES >= (span if cut else reach))
+    # Where the rows were cut off, the oldest stretch is known only in part, and is left out.
+    count = (span if cut else reach) // step
+    lags: list[list[int]] = [[] for _ in range(count)]
+    failed = [0] * count
+    for finish in finishes:
+        if (age := max(now - finish.finish_time, 0) // step) < count:
+            lags[age].append(finish.lag)
+            failed[age] += finish.verdict == "failed"
+    stretches = [
+        Stretch(now - (age + 1) * step, len(lags[age]), failed[age], percentile_95(lags[age]))
+        for age in reversed(range(count))
+    ]
+    return Activity(step, stretches) if stretches else None
+
+
+def percentile_95(values: Sequence[int]) -> int | None:
+    return sorted(values)[math.ceil(len(values) * 0.95) - 1] if values else None

@@ -1,0 +1,39 @@
+"""A task's screenshots, by their hashes."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.store.content import load_bytes
+
+_SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+
+
+@dataclass(frozen=True, slots=True)
+class Screenshot:
+    content: bytes
+    media_type: str
+
+
+async def load_screenshot(context: Context, key: str, name: str, against: str | None = None) -> Screenshot:
+    """With `against`, the part that differs from that one, outlined. Raises InvalidInputError."""
+    from pagebell_core.pictures import marked
+
+    own = await _load(context, key, name)
+    if against is None:
+        return own
+    other = await _load(context, key, against)
+    try:
+        return Screenshot((await asyncio.to_thread(marked, other.content, own.content))[1], "image/jpeg")
+    except (OSError, ValueError):
+        raise InvalidInputError("these two screenshots cannot be compared", "against") from None
+
+
+async def _load(context: Context, key: str, name: str) -> Screenshot:
+    # The task's other blobs are named alike, and a definition among them holds its passwords.
+    content = await load_bytes(context.store.blobs, key, name) or b""
+    for signature, media_type in _SIGNATURES.items():
+        if content.startswith(signature):
+            return Screenshot(content, media_type)
+    raise NotFoundError("the task has no such screenshot; old ones expire")

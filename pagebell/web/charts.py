@@ -1,0 +1,95 @@
+"""The geometry of charts. Positions are percentages, so a chart fits any width without scaling its text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.series import Point, Series
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    ticks: list[float]
+
+    @classmethod
+    def around(cls, low: float, high: float, steps: int = 3, least_step: float = 0) -> "Axis":
+        """Round values that enclose both."""
+        rough = max((high - low) / steps, abs(high) / 1e9, least_step) if high > low else abs(high) / 10 or 1
+        size = 10.0 ** math.floor(math.log10(rough))
+        step = next(size * factor for factor in (1, 2, 5, 10) if size * factor >= rough)
+        first, last = math.floor(low / step), math.ceil(high / step)
+        if first == last:
+            first, last = first - (low != 0), last + 1
+        return cls([count * step for count in range(first, last + 1)])
+
+    def label(self, tick: float) -> str:
+        """As short as it can be and still differ from the next."""
+        step = self.ticks[1] - self.ticks[0]
+        for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
+            if abs(tick) >= max(size, 10_000) and step >= size / 100:
+                return f"{tick / size:,.6g}{letter}"
+        return f"{tick:,.12g}"
+
+    def y(self, value: float) -> float:
+        return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A value, from when it was first seen until the next."""
+
+    point: Point
+    x: float
+    end: float
+    y: float
+    previous_y: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class StepChart:
+    series: Series
+    axis: Axis
+    steps: list[Step]
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    at: int
+    value: float
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, slots=True)
+class BarChart:
+    axis: Axis
+    bars: list[Bar]
+    width: float
+    start: int
+
+
+def step_chart(series: Series, until: int) -> StepChart:
+    axis, start = Axis.around(min(series.values), max(series.values)), series.points[0].at
+    end = max(until, series.points[-1].at, start + 1)
+    xs = [round(100 * (time - start) / (end - start), 2) for time in (*(p.at for p in series.points), end)]
+    ys = [None if point.value is None else axis.y(point.value) for point in series.points]
+    steps = [
+        Step(point, x, following, y, previous)
+        for point, x, following, y, previous in zip(series.points, xs, xs[1:], ys, [None, *ys], strict=False)
+        if y is not None
+    ]
+    return StepChart(series, axis, steps, start, end)
+
+
+def bar_chart(values: Sequence[tuple[int, float | None]], least_step: float = 0) -> BarChart:
+    """Times with their values, at equal distances."""
+    axis = Axis.around(0, max(value or 0 for _, value in values), 2, least_step)
+    slot = 100 / len(values)
+    bars = [
+        Bar(at, value, round((index + 0.1) * slot, 2), axis.y(value))
+        for index, (at, value) in enumerate(values)
+        if value
+    ]
+    return BarChart(axis, bars, round(0.8 * slot, 2), values[0][0])

@@ -1,0 +1,96 @@
+"""A diff as rows for a page, of a bounded size. The same rows serve inline and side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pagebell_core.text.diff import Block, Diff
+from pagebell_core.text.excerpt import GAP, Line, excerpt
+
+CONTEXT = 3
+MAX_LINES = 2000
+MAX_CHARACTERS = 300_000
+"""Both count once for what is shown and once for what is folded."""
+MAX_SPAN = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    kind: Literal["same", "folded", "changed"]
+    same: Sequence[str] = ()
+    """Empty in a fold that is too long to be unfolded."""
+    count: int = 0
+    old: Sequence[Line] = ()
+    new: Sequence[Line] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    rows: list[Row] = field(default_factory=list)
+    omitted: int = 0
+    """Changed lines that did not fit."""
+
+
+@dataclass(slots=True)
+class _Room:
+    lines: int = MAX_LINES
+    characters: int = MAX_CHARACTERS
+
+    @property
+    def used_up(self) -> bool:
+        return self.lines <= 0 or self.characters <= 0
+
+    def holds(self, lines: Sequence[str]) -> bool:
+        return len(lines) <= self.lines and sum(map(len, lines)) <= self.characters
+
+    def take(self, lines: Sequence[str]) -> None:
+        self.lines -= len(lines)
+        self.characters -= sum(map(len, lines))
+
+
+def lay_out(diff: Diff) -> Layout:
+    rows: list[Row] = []
+    room, folds = _Room(), _Room()
+    for index, block in enumerate(diff.blocks):
+        if room.used_up:
+            break
+        if block.changed:
+            rows += _changed(block, room)
+        else:
+            rows += _same(block.new, index > 0, index < len(diff.blocks) - 1, room, folds)
+    changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
+    return Layout(rows, changed - sum(len(row.old) + len(row.new) for row in rows))
+
+
+def _changed(block: Block, room: _Room) -> Iterator[Row]:
+    """As many lines as before are set against each other one by one."""
+    pairs = (Block([old], [new], True) for old, new in zip(block.old, block.new, strict=False))
+    for part in pairs if len(block.old) == len(block.new) else [block]:
+        if room.used_up:
+            return
+        longest = min(max(map(len, (*part.old, *part.new))), 5 * MAX_SPAN)
+        fitting = max(min(room.lines, room.characters // max(longest, 1)), 2)
+        whole = room.holds([*part.old, *part.new])
+        lines = excerpt(Diff([part]), room.lines if whole else fitting, MAX_SPAN).lines
+        room.take([line.text for line in lines])
+        old, new = ([line for line in lines if line.kind == kind] for kind in ("removed", "added"))
+        yield Row("changed", old=old, new=new)
+
+
+def _same(lines: Sequence[str], follows: bool, precedes: bool, room: _Room, folds: _Room) -> Iterator[Row]:
+    head, tail = CONTEXT * follows, CONTEXT * precedes
+    if len(lines) <= head + tail + 2:  # A fold saves nothing in place of two lines.
+        head, tail = len(lines), 0
+    middle = lines[head : len(lines) - tail]
+    yield from _context(lines[:head], room)
+    if middle:
+        kept = middle if folds.holds(middle) else ()
+        folds.take(kept)
+        yield Row("folded", kept, len(middle))
+    yield from _context(lines[len(lines) - tail :], room)
+
+
+def _context(lines: Sequence[str], room: _Room) -> Iterator[Row]:
+    if shown := [line if len(line) <= MAX_SPAN else f"{line[:MAX_SPAN]} {GAP}" for line in lines]:
+        room.take(shown)
+        yield Row("same", shown)

@@ -1,0 +1,72 @@
+"""A task's targets, and how each of its alerts stands."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from pagebell.operations.context import Context
+from pagebell.operations.dead_letters import load_letter, retry_letter
+from pagebell.operations.deliveries import list_standings
+from pagebell.operations.sample_alert import Receipt, recipients_of, send_samples
+from pagebell.operations.views import view_task
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.backend import Serving
+from pagebell.web.pages.task_frame import task_page
+from pagebell.web.render import redirect, task_path
+from pagebell_core.documents import TaskDocument
+from pagebell_core.errors import NotFoundError
+
+SEARCHED_FOR_LAST_DELIVERY = 200
+
+router = APIRouter(prefix="/tasks/{task_id}/alerts")
+
+
+@router.get("")
+async def show_alerts(
+    request: Request, context: Acting, document: OwnTask, cursor: str | None = None
+) -> Response:
+    return await _alerts_page(request, context, document, cursor, {})
+
+
+@router.post("")
+async def send_test(
+    request: Request, context: Acting, document: OwnTask, target: Annotated[str, Form()]
+) -> Response:
+    recipients = [each for each in await recipients_of(context, document) if each.target.key == target]
+    if not recipients:
+        raise NotFoundError("the task no longer has this target", "target")
+    [receipt] = await send_samples(context, recipients)
+    return await _alerts_page(request, context, document, None, {target: receipt})
+
+
+@router.post("/retry")
+async def retry(
+    request: Request, context: Acting, backend: Serving, document: OwnTask, alert: Annotated[str, Form()]
+) -> Response:
+    letter = await load_letter(context, alert)
+    if letter.task_key != document.key:
+        raise NotFoundError("the task has no such dead alert", "alert")
+    await retry_letter(context, backend.bus, letter)
+    return redirect(request, task_path(document.key, "/alerts"), "The alert is on its way again.")
+
+
+async def _alerts_page(
+    request: Request,
+    context: Context,
+    document: TaskDocument,
+    cursor: str | None,
+    receipts: dict[str, Receipt],
+) -> Response:
+    view = await view_task(context, document)
+    recent = await list_standings(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
+    tried = [each for each in recent.items if each.status == "sent" or each.error]
+    return await task_page(
+        request,
+        context,
+        view,
+        "task/alerts.html",
+        standings=await list_standings(context, view, cursor, 30),
+        cursor=cursor,
+        last={each.alert.target.key: each for each in reversed(tried)},
+        receipts=receipts,
+    )

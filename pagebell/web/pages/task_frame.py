@@ -1,0 +1,61 @@
+"""What all pages of one task share: the header, and knowing when to update themselves."""
+
+from functools import partial
+
+from fastapi import Query, Request, Response
+
+from pagebell.operations.checks import are_checks_served
+from pagebell.operations.context import Context
+from pagebell.operations.schedule_words import in_words
+from pagebell.operations.views import TaskView
+from pagebell.web.render import page, task_path, url
+from pagebell_core.clock import NEVER
+from pagebell_core.models.check import Repair
+
+SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
+
+Instant = partial(Query, ge=0, le=NEVER)
+
+
+def is_awaited(view: TaskView) -> bool:
+    """Whether a check has been asked for or is due, so that the page will soon be out of date."""
+    if view.task and view.state and view.state.on_request:
+        return True
+    retrying = view.state and view.state.pending and view.state.pending.attempt > 1
+    return any(time <= view.now or retrying for time in view.upcoming(1))
+
+
+def pulse_of(view: TaskView) -> str:
+    """Differs once the page has something new to show."""
+    state = view.state
+    attempt = state.pending.attempt if state and state.pending else 1
+    return f"{state.last_time if state else 0} {attempt} {is_awaited(view)}"
+
+
+async def task_page(
+    request: Request, context: Context, view: TaskView, template: str, status: int = 200, **values: object
+) -> Response:
+    def here(below: str = "", **query: object) -> str:
+        return url(request, task_path(view.document.key, below), **query)
+
+    awaited = is_awaited(view)
+    return page(
+        request,
+        template,
+        status,
+        view=view,
+        here=here,
+        schedule=view.task and in_words(view.task.schedule),
+        repair=_open_repair(view),
+        snoozes=SNOOZES,
+        pulse=pulse_of(view) if awaited else None,
+        unserved=awaited and not await are_checks_served(context),
+        can_ignore=view.task is not None and view.task.definition.kind != "price",
+        **values,
+    )
+
+
+def _open_repair(view: TaskView) -> Repair | None:
+    """The state keeps a proposal until the next good check, even once it is accepted."""
+    repair = view.state.memory.repair if view.state else None
+    return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None

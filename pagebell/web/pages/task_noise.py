@@ -1,0 +1,99 @@
+"""Getting rid of a task's noise: by selecting it, or by taking a suggestion."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import TypeAdapter, ValidationError
+
+from pagebell.operations.history import text_now
+from pagebell.operations.replay import replay_turn
+from pagebell.operations.views import view_task
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.failures import status_of
+from pagebell.web.pages.task_frame import task_page
+from pagebell.web.render import redirect, task_path
+from pagebell_core.documents import Fields
+from pagebell_core.errors import InvalidInputError, PagebellError
+
+router = APIRouter(prefix="/tasks/{task_id}")
+
+
+@router.get("/ignore")
+async def show_ignore(
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    text: str = "",
+    before: str = "",
+    after: str = "",
+    pattern: str = "",
+) -> Response:
+    """`text` is a selection, and `before` and `after` the rest of its line. Nothing is saved here."""
+    from pagebell.operations.ignoring import try_ignoring
+    from pagebell_core.noise.selection import offers_for
+
+    view = await view_task(context, document)
+    shown: dict[str, object] = {"offers": [], "effect": None, "error": None}
+    status = 200
+    try:
+        offers = shown["offers"] = offers_for(text, before, after) if text else []
+        if pattern := pattern or (offers[0].pattern if offers else ""):
+            async with replay_turn():
+                today = await text_now(context, view.state) or ""
+                shown["effect"] = await try_ignoring(context, document, pattern, today)
+    except PagebellError as error:
+        shown["error"], status = error, status_of(error)
+    selection = {"text": text, "before": before, "after": after}
+    return await task_page(
+        request, context, view, "task/ignore.html", status, pattern=pattern, selection=selection, **shown
+    )
+
+
+@router.post("/ignore")
+async def ignore(
+    request: Request, context: Acting, document: OwnTask, pattern: Annotated[str, Form()]
+) -> Response:
+    from pagebell.operations.suggest import add_rules
+
+    await add_rules(context, document, {"ignore": [pattern]})
+    return redirect(request, task_path(document.key), "The text is ignored from now on.")
+
+
+@router.get("/noise")
+async def show_suggestions(request: Request, context: Acting, document: OwnTask) -> Response:
+    from pagebell.operations.suggest import edit_for, suggest_rules
+
+    view = await view_task(context, document)
+    try:
+        async with replay_turn():
+            report = await suggest_rules(context, document)
+    except PagebellError as error:
+        status = status_of(error)
+        return await task_page(request, context, view, "task/noise.html", status, report=None, error=error)
+    return await task_page(
+        request,
+        context,
+        view,
+        "task/noise.html",
+        report=report,
+        rules_of=lambda suggestions: edit_for({}, [each.proposal for each in suggestions]),
+        as_json=json.dumps,
+    )
+
+
+@router.post("/noise")
+async def apply_suggestion(
+    request: Request, context: Acting, document: OwnTask, rules: Annotated[str, Form()]
+) -> Response:
+    from pagebell.operations.suggest import add_rules
+
+    await add_rules(context, document, _read_rules(rules))
+    return redirect(request, task_path(document.key), "The noise is hidden from now on.")
+
+
+def _read_rules(text: str) -> Fields:
+    try:
+        return TypeAdapter(dict[str, Any]).validate_json(text)
+    except ValidationError:
+        raise InvalidInputError("the rules are not a JSON object; load the page again", "rules") from None

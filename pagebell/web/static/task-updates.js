@@ -1,0 +1,32 @@
+// While a check is awaited, asks whether it has finished, and then shows the task as it is now.
+
+const FIRST_WAIT = 300;
+const LONGEST_WAIT = 10_000;
+
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const shown = () => document.getElementById("task");
+const inUse = () => shown().querySelector("[popover]:popover-open") || !getSelection().isCollapsed;
+
+async function get(address) {
+  const response = await fetch(address, { cache: "no-store" });
+  if ([401, 404].includes(response.status)) delete shown().dataset.pulse;
+  if (!response.ok) throw new Error(response.statusText);
+  return response;
+}
+
+async function update() {
+  const { pulse } = await (await get(shown().dataset.pulseUrl)).json();
+  if (pulse === shown().dataset.pulse) return;
+  const markup = await (await get(location.href)).text();
+  const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");
+  if (!fresh) return;
+  // "The first check is on its way" must not outlast that check.
+  if (!shown().querySelector(".timeline")) document.querySelector("main > .notice")?.remove();
+  shown().replaceWith(fresh);
+}
+
+for (let wait = FIRST_WAIT; shown().dataset.pulse; wait = Math.min(wait * 1.25, LONGEST_WAIT)) {
+  await pause(wait);
+  // The service may be starting anew; the next round asks again.
+  if (!document.hidden && !inUse()) await update().catch(() => {});
+}
