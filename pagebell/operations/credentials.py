@@ -8,6 +8,7 @@ from pagebell.operations.written import differ
 from pagebell_core.documents import Fields, plain
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, mask_address
+from pagebell_core.models.fields import MAX_LIST_LENGTH
 
 
 def masked(fields: Fields) -> Fields:
@@ -48,6 +49,9 @@ def _unmasked(new: object, old: object, shown: object) -> object:
         return old
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
         return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
+    # Matching takes the product of two lengths. A mask that it passes over is refused, and so not lost.
+    if max(_breadth(new), _breadth(shown)) > MAX_LIST_LENGTH:
+        return new
     if isinstance(new, list) and old is not None:
         olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
         unused = list(zip(olds, showns, strict=True))
@@ -62,12 +66,16 @@ def _unmasked(new: object, old: object, shown: object) -> object:
     return new
 
 
+def _breadth(value: object) -> int:
+    return len(value) if isinstance(value, list) else value.count(MASK) if isinstance(value, str) else 1
+
+
 def _unmasked_parts(new: str, old: str, shown: str) -> str:
     """In a form, a query or a line of cookies, one part can be edited while another keeps its mask."""
     news, olds, showns = (re.split(r"([&;,]\s*)", text) for text in (new, old, shown))
     if len(olds) != len(showns):
         return new
-    unused: list[tuple[object, object]] = list(zip(olds, showns, strict=True))
+    unused: list[tuple[object, object]] = [pair for pair in zip(olds, showns, strict=True) if MASK in pair[1]]
     return "".join(str(_unmasked_entry(part, unused)) if MASK in part else part for part in news)
 
 

@@ -1,7 +1,13 @@
 """The fields that a task has after a replacement or a patch."""
 
+from contextlib import suppress
+
+from pagebell.operations.context import Context
+from pagebell.operations.credentials import keep_masked
+from pagebell.operations.export_masks import require_unmasked
+from pagebell.operations.tasks import load_task
 from pagebell_core.documents import Fields, TaskDocument
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 
 # A forgotten `userId` would turn a member's task into one of the operator's.
@@ -18,6 +24,15 @@ def patched(document: TaskDocument, patch: Fields) -> Fields:
     """As RFC 7396 has it: objects merge, null removes, and anything else replaces."""
     _require_same_id(document, patch)
     return {**_merged(document.fields, patch), "_id": document.fields["_id"]}
+
+
+async def with_credentials(context: Context, fields: Fields) -> Fields:
+    """Masks become the credentials of the actor's task that `_id` names. Raises for one that is left."""
+    if "_id" in fields:
+        with suppress(NotFoundError):
+            fields = keep_masked(fields, (await load_task(context, str(fields["_id"]))).fields)
+    require_unmasked(fields)
+    return fields
 
 
 def _merged(old: object, patch: Fields) -> Fields:

@@ -28,6 +28,7 @@ from pagebell_core.models.task import WatchTask
 from pagebell_core.store.commit import change_states, copy_out, note_edits
 from pagebell_core.store.reading import read_tasks, require_no_cycle
 
+MAX_FIELDS = 200
 MAX_ID_LENGTH = 1000
 """As long as `after` can name, and still part of an address."""
 _SHOWN_MATCHES = 5
@@ -85,6 +86,8 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
 
     `unsaved` are tasks on their way into the store, for `after`.
     """
+    if isinstance(fields.get("createdTime"), list):  # MongoDB cannot index it beside a list of tags.
+        raise InvalidInputError("createdTime: write one time, in epoch milliseconds", "createdTime")
     if not context.actor.is_admin:
         await require_members_own(context, fields, unsaved)
     read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
@@ -98,6 +101,8 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
 
 
 async def _require_writable(context: Context, fields: Fields, written: Fields) -> WatchTask:
+    if len(fields.keys() - {NEXT_TIME, ERROR}) > MAX_FIELDS:
+        raise InvalidInputError(f"the task has more than {MAX_FIELDS} fields; keep your own inside `other`")
     for name, value in written.items():
         with blaming(name):
             require_storable({name: value})

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
+from itertools import islice
 
 from pydantic import BaseModel
 
@@ -14,6 +15,7 @@ from pagebell_core.models.target import EMAIL, Target
 from pagebell_core.models.task import Extra, WatchTask
 from pagebell_core.settings import Settings
 
+MOST_UNKNOWN = 20
 ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
 
 
@@ -37,6 +39,14 @@ def warnings_about(
 
 
 def unknown_fields(fields: Fields) -> Iterator[str]:
+    """Only the first few: each costs a search for what was meant, whenever the task is shown."""
+    found = _all_unknown(fields)
+    yield from islice(found, MOST_UNKNOWN)
+    if next(found, None):
+        yield "more fields are unknown; keep your own inside other"
+
+
+def _all_unknown(fields: Fields) -> Iterator[str]:
     inside_extra = {f"extra.{name}" for name in EXTRA_FIELDS}
     yield from _unknown(fields, "", TASK_FIELDS, TASK_FIELDS | inside_extra)
     yield from _unknown(fields.get("extra"), "extra.", EXTRA_FIELDS, TASK_FIELDS | inside_extra)
@@ -53,7 +63,7 @@ def _unknown(section: object, prefix: str, known: Collection[str], hints: Collec
             by_last_part = {hint.rpartition(".")[2].lower(): hint for hint in hints}
             close = get_close_matches(name[:100].lower(), by_last_part, 1, 0.75)
             hint = f"; did you mean {by_last_part[close[0]]}?" if close else ""
-            yield f"the field {prefix}{name} is unknown and has no effect{hint}"
+            yield f"the field {prefix}{name[:100]} is unknown and has no effect{hint}"
 
 
 def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:

@@ -16,6 +16,7 @@ FAULTS = [
     ("engine", {"engine": "http", "visibleOnly": True}),
     ("steps", {"steps": [{"click": "#go"}]}),
     ("body", {"method": "GET", "body": "a=1"}),
+    ("createdTime", {"createdTime": [1], "tags": ["a"]}),
     ("itemKey", {"itemKey": "id"}),
     ("paused", {"paused": "perhaps"}),
     ("extra.minLength", {"extra": {"minLength": -1}}),

@@ -76,6 +76,15 @@ async def test_a_preview_stores_nothing_and_says_why_a_page_fails(api, site):
     assert await api.all("/tasks") == []
 
 
+@sqlite_only
+async def test_a_preview_of_a_stored_task_sends_its_credentials_and_never_a_mask(api, site):
+    site.serve("/", "<p>text")
+    shown = await api.create(pageURL=site.url(), headers={"X-Key": "hunter2"})
+    await api.post("/preview", shown)
+    assert (await api.refusal("POST", "/preview", {**shown, "_id": "copy"}))["field"] == "headers"
+    assert [request.headers["X-Key"] for request in site.requests()] == ["hunter2"]
+
+
 async def test_the_history_is_paged_newest_first_with_every_text(api, rows, monkeypatch):
     history = await api.all("/tasks/1/history", limit=2)
     assert [row["_id"] for row in history] == [row.id for row in reversed(rows)]

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from pagebell.operations.bulk import MAX_TASKS
+from pagebell.operations.tasks import MAX_FIELDS
+from pagebell.operations.warnings import MOST_UNKNOWN
 from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import Oid, id_text
 from tests.support.api import Api
@@ -95,7 +97,7 @@ async def test_warnings_come_in_a_header_that_stays_small(api):
     assert "did you mean cssSelector" in misspelled and "alerts nobody" in nobody
     response = await api.send("PATCH", "/tasks/1", {f"咖\r\n{number}": 1 for number in range(100)})
     assert len(response.headers["Pagebell-Warnings"]) <= 2000
-    assert len((await api.get("/tasks/1/summary"))["warnings"]) == 102
+    assert len((await api.get("/tasks/1/summary"))["warnings"]) == MOST_UNKNOWN + 2
 
 
 @sqlite_only
@@ -118,6 +120,13 @@ async def test_a_body_is_json_in_any_usual_dress_or_is_refused_with_the_cause(ap
         assert cause in (await api.refusal("POST", "/tasks", content=content, expect=status))["message"]
 
 
+async def test_as_many_fields_as_a_task_may_have_can_be_removed_at_once(api):
+    many = {f"f{number}": 1 for number in range(MAX_FIELDS - 3)}
+    await api.create(_id=1, **many)
+    assert "more than 200 fields" in (await api.refusal("PATCH", "/tasks/1", {"more": 1}))["message"]
+    assert len((await api.send("PUT", "/tasks/1", PAGE)).json()) == 3
+
+
 async def test_pages_hold_each_task_once_under_any_filter(api):
     for number in range(7):
         await api.create(
@@ -134,7 +143,13 @@ async def test_pages_hold_each_task_once_under_any_filter(api):
         [0, 1],
         [4],
     )
-    for name, value in [("cursor", "nonsense"), ("limit", 0), ("limit", 201), ("status", "happy")]:
+    for name, value in [
+        ("cursor", "nonsense"),
+        ("limit", 0),
+        ("limit", 201),
+        ("status", "happy"),
+        ("staus", "ok"),
+    ]:
         assert (await api.refusal("GET", "/tasks", **{name: value}))["field"] == name
 
 

@@ -2,4 +2,4 @@
 
 from pagebell.web.api import reference
 
-ROUTERS = [*reference.DESCRIBED, reference.router]
+ROUTERS = [reference.described, reference.router]

@@ -10,6 +10,7 @@ from pagebell.operations.checks import are_checks_served, await_checks, request_
 from pagebell.operations.comparison import compare_checks
 from pagebell.operations.history import with_texts
 from pagebell.operations.listing import list_history
+from pagebell.operations.patching import with_credentials
 from pagebell.operations.preview import preview
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
@@ -78,9 +79,12 @@ async def check_task(
 
 @router.post("/preview", openapi_extra=takes(ref("Task"), EXAMPLE))
 async def preview_task(context: Acting, body: Body) -> Preview:
-    """The text that this task would watch. Stores nothing. A page that fails is a 200 with `err`."""
+    """The text that this task would watch. Stores nothing. A page that fails is a 200 with `err`.
+
+    With the `_id` of a stored task, masks stand for that task's credentials.
+    """
     try:
-        found = await preview(context, {**body, "_id": "preview"})
+        found = await preview(context, await with_credentials(context, body) | {"_id": "preview"})
     except CheckError as error:
         return Preview(status="error", err=str(error), error_kind=error.kind)
     text = clip(found.text)

@@ -1,7 +1,5 @@
 """The OpenAPI document: what FastAPI reads off the routes, and what holds for all of them."""
 
-from collections.abc import Sequence
-
 from fastapi import APIRouter, FastAPI
 from pydantic.alias_generators import to_camel
 
@@ -18,10 +16,10 @@ DESCRIPTION = (
 _ALWAYS = {
     "401": "The token is missing, wrong or revoked.",
     "403": "Only an admin may do this, or the request comes from another site.",
+    "422": "A field or a parameter is not accepted; `field` names it.",
     "429": "Too many requests. `Retry-After` has the seconds to wait.",
     "503": "The store or the broker is away, or Pagebell is busy. Try again later.",
 }
-_WITH_INPUT = {"422": "A field or a parameter is not accepted; `field` names it."}
 _WITH_BODY = {"400": "The body is not JSON.", "413": "The body is too large."}
 _NOT_FOUND = {"404": "There is no such thing, or it is someone else's."}
 _TOKEN = {
@@ -31,7 +29,7 @@ _TOKEN = {
 }
 
 
-def describe_api(routers: Sequence[APIRouter]) -> Fields:
+def describe_api(router: APIRouter) -> Fields:
     """Paths are relative to `servers`, which depends on the request."""
     app = FastAPI(
         title="Pagebell",
@@ -40,8 +38,7 @@ def describe_api(routers: Sequence[APIRouter]) -> Fields:
         generate_unique_id_function=lambda route: route.name,
         responses={422: {"model": Error}},
     )
-    for router in routers:
-        app.include_router(router)
+    app.include_router(router)
     document = app.openapi()
     for path, operations in document["paths"].items():
         for operation in operations.values():
@@ -54,13 +51,12 @@ def describe_api(routers: Sequence[APIRouter]) -> Fields:
 def _complete(path: str, operation: Fields) -> None:
     operation["operationId"] = to_camel(operation["operationId"])
     operation["summary"] = operation["summary"].capitalize()
-    for parameter in (parameters := operation.get("parameters", [])):
+    for parameter in operation.get("parameters", []):
         # A parameter is left out, and never null.
         schema = parameter["schema"]
         parameter["schema"] = schema["anyOf"][0] if "anyOf" in schema else schema
     has_body = "requestBody" in operation
     errors = _ALWAYS | (_WITH_BODY if has_body else {}) | (_NOT_FOUND if "{" in path else {})
-    errors |= _WITH_INPUT if has_body or parameters else {}
     responses = operation["responses"]
     del responses["422"]
     errors |= {status: each["description"] for status, each in responses.items() if status >= "400"}

@@ -3,16 +3,19 @@
 import asyncio
 from functools import cache
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from pagebell.web.access import Acting
 from pagebell.web.api import alerts, bulk, checks, replay, system, tasks
+from pagebell.web.api.parameters import require_known_parameters
 from pagebell.web.api.wire import Json
 from pagebell.web.paths import API
 from pagebell.web.render import page, url
 from pagebell_core.documents import Fields
 
-DESCRIBED = [tasks.router, bulk.router, checks.router, replay.router, alerts.router, system.router]
+described = APIRouter(dependencies=[Depends(require_known_parameters)])
+for part in (tasks, bulk, checks, replay, alerts, system):
+    described.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +24,7 @@ router = APIRouter(include_in_schema=False)
 def openapi() -> Fields:
     from pagebell.web.api.document import describe_api
 
-    return describe_api(DESCRIBED)
+    return describe_api(described)
 
 
 @router.get("/openapi.json")
@@ -29,6 +32,7 @@ async def openapi_document(request: Request, _: Acting) -> Json:
     return Json({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
 
 
+@router.get("")
 @router.get("/")
 async def reference_page(request: Request, _: Acting) -> Response:
     document = await asyncio.to_thread(openapi)

@@ -72,7 +72,7 @@ class Page(Shape, Generic[T]):
     """Send it as `cursor`, with the same filters, for the next page. Only null means the end."""
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"{params[0].__name__}Page"
 
 
