@@ -82,9 +82,7 @@ def _identifiable(entries: Sequence[Entry], plan: Plan) -> dict[int, Fields]:
             if fields.get("_id") is None:
                 fields.pop("_id", None)
             if (identity := _identity(fields)) in places:
-                raise InvalidInputError(
-                    f"the task at {places[identity]} has the same identity; set _id apart"
-                )
+                raise InvalidInputError(f"the task at {places[identity]} has the same {_clash(fields)}")
         except InvalidInputError as error:
             plan.errors.append((entry.place, str(error)))
             continue
@@ -92,6 +90,10 @@ def _identifiable(entries: Sequence[Entry], plan: Plan) -> dict[int, Fields]:
         if identity:
             places[identity] = entry.place
     return wanted
+
+
+def _clash(fields: Fields) -> str:
+    return "_id; change one" if "_id" in fields else "alias; change one, or give each an _id"
 
 
 def _identity(fields: Fields) -> str:

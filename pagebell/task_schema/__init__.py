@@ -1,7 +1,7 @@
 """JSON Schema (2020-12) for a task and for a task file, generated from the models.
 
-It accepts whatever validation accepts. Validation refuses more: it also reads selectors, patterns and
-cron lines, and weighs fields against each other.
+It accepts what validation accepts, bar accidents such as `true` for a number. Validation refuses more: it
+also reads selectors, patterns and cron lines, and weighs fields against each other.
 """
 
 from copy import deepcopy

@@ -28,8 +28,6 @@ class Generator(GenerateJsonSchema):
         root = self.generate(model.__pydantic_core_schema__)
         parts = root.pop("$defs")
         root["required"].remove("_id")  # It is generated where it is left out.
-        for field, shape in UNMODELLED.items():
-            root["properties"][field] = {**shape, "description": DESCRIPTIONS[model.__name__][field]}
         shared: dict[str, Schema] = {}
         return {part: self._finished(shape, shared) for part, shape in {name: root, **parts}.items()} | shared
 
@@ -42,8 +40,8 @@ class Generator(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> Schema:
         model = schema["cls"]
         described = super().model_schema(schema)
-        for name, shape in described["properties"].items():
-            if issubclass(model, Section) and name not in described.get("required", ()):
+        for name, shape in (described["properties"] | UNMODELLED.get(model.__name__, {})).items():
+            if shape and issubclass(model, Section) and name not in described.get("required", ()):
                 shape = either(shape, BLANK)
             described["properties"][name] = {**shape, "description": DESCRIPTIONS[model.__name__][name]}
         del described["title"]

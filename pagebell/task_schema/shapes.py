@@ -130,12 +130,15 @@ SHORT_FORMS: dict[str, Callable[[Schema], Schema]] = {
 CLOSED = ("Rule", "Template")
 """These refuse an unknown field. Elsewhere it is kept, and warned about."""
 
-UNMODELLED: dict[str, Schema] = {
-    "endTime": either(INSTANT, BLANK),
-    "snoozeUntil": either(INSTANT, BLANK),
-    "createdTime": {},
-    "other": {},
-    "nextExecuteTime": {},
-    "error": {},
+UNMODELLED: dict[str, dict[str, Schema]] = {
+    "WatchTask": {
+        "endTime": INSTANT,
+        "snoozeUntil": INSTANT,
+        **{name: {} for name in ("createdTime", "other", "nextExecuteTime", "error")},
+    },
+    "Target": {
+        "provider": either(STRING, BLANK),
+        "headers": {"type": "object", "additionalProperties": either(STRING, NUMBER)},
+    },
 }
-"""Fields of a task whose shape its model does not state."""
+"""By model, the fields whose shape their type does not tell. `{}` is anything."""

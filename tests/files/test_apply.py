@@ -127,7 +127,7 @@ def test_an_emptied_file_prunes_nothing(cli, content):
     ("bad", "cause"),
     [
         (page("x", every="often"), "every: 'often' is not a duration"),
-        (page("x", _id="a"), "the task at task 1 has the same"),
+        (page("x", _id="a"), "the task at line 1 has the same _id"),
         (page("x", _id=[1]), "cannot be an id"),
         (page("x", _id="x", after="a"), "is a cycle"),
         (page("x", notify="carrier-pigeon://loft"), "carrier-pigeon"),

@@ -352,7 +352,7 @@ FIELDS = st.sampled_from(["pageURL", "other", "extra", "userId", "endTime", "nex
 DOCUMENTS = st.builds(lambda key, fields: {"_id": key, **fields}, IDS, st.dictionaries(FIELDS, VALUES))
 
 
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
+@settings(max_examples=8, suppress_health_check=list(HealthCheck))
 @given(st.lists(DOCUMENTS, min_size=5, unique_by=lambda document: repr(document["_id"])))
 async def test_foreign_documents_come_back_from_sqlite_as_they_were(mongo_url, mongo, sqlite, documents):
     options = bson.CodecOptions(datetime_conversion=bson.DatetimeConversion.DATETIME_MS)

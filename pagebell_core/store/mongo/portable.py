@@ -42,6 +42,8 @@ def _portable(value: object) -> object:
             return [_portable(item) for item in value]
         case bson.DBRef():  # On the wire it is an ordinary document.
             return to_portable(dict(value.as_doc()))
+        case bson.DatetimeMS():  # Beyond the years of `datetime`. This is how `untag` leaves such a date.
+            return {"$date": int(value)}
         case bson.Code():
             scope = {} if value.scope is None else {"$scope": to_portable(dict(value.scope))}
             return {"$code": str(value), **scope}
