@@ -1,6 +1,7 @@
 """What each of a page of changes was, in a few lines."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,16 +18,18 @@ MAX_TEXT_BYTES = 1024 * 1024
 MAX_BLOB_BYTES = 256 * 1024
 MAX_STORY_LENGTH = 50_000
 """A story reads both texts whole."""
+_LINE_COUNTS = re.compile(r"(\d+ lines? \w+(, )?)+")
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Empty where the texts are too large, gone or the same, as when only a picture changed."""
+    """Only the note is there where the texts are too large, gone or the same, as when a picture changed."""
 
+    note: str
+    """What the row's reason says beyond the rest."""
     headline: str | None = None
     points: Sequence[Point] = ()
     lines: Sequence[Sequence[Span]] = ()
-    has_more: bool = False
 
 
 async def summarise(context: Context, rows: Sequence[HistoryRow]) -> list[Summary]:
@@ -44,15 +47,22 @@ def _names(row: HistoryRow) -> tuple[str | None, ...]:
 def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> Summary:
     old, new, definition = (_expanded(blobs.get((row.task_key, name or ""))) for name in _names(row))
     if old is None or new is None or old == new:
-        return Summary()
+        return Summary(row.reason)
     previous, current = old.decode(), new.decode()
     if max(len(previous), len(current)) <= MAX_STORY_LENGTH:
         kind = Definition.unpack(definition).kind if definition else "text"
         if story := tell(kind, previous, current):
             has_more = len(story.points) + story.omitted > MAX_LINES
-            return Summary(story.headline, story.points[:MAX_LINES], has_more=has_more)
+            note = row.reason if has_more else _beyond(row.reason, story.headline)
+            return Summary(note, story.headline, story.points[:MAX_LINES])
     seen = glance(previous, current)
-    return Summary(lines=seen.lines, has_more=seen.has_more)
+    return Summary(row.reason if seen.has_more else _beyond(row.reason), lines=seen.lines)
+
+
+def _beyond(reason: str, headline: str = "") -> str:
+    """Such as why no alert went out."""
+    clauses = reason.split("; ")
+    return "; ".join(each for each in clauses if each not in headline and not _LINE_COUNTS.fullmatch(each))
 
 
 def _expanded(data: bytes | None) -> bytes | None:

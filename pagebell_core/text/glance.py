@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
+
 from pagebell_core.text.diff import Block, Span, diff_lines, diff_words
 from pagebell_core.text.excerpt import GAP
 from pagebell_core.text.windows import shared_length
@@ -15,6 +18,9 @@ _PASSAGE = 1_200
 _CONTEXT = 60
 _MARKED = 140
 _LINE = 300
+_CANDIDATES = 20
+_ALIKE = 60
+"""Percent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +49,15 @@ def _differing(old: str, new: str) -> tuple[str, str]:
 
 
 def _pairs(block: Block) -> Iterator[tuple[str, str]]:
-    """Lines that were rewritten come in pairs. Of the others the new ones matter more."""
+    """New lines come first, each with the old line that it rewrites, if there is one."""
     if len(block.old) == len(block.new):
         yield from zip(block.old, block.new, strict=True)
-    else:
-        shown = max(MAX_LINES - len(block.new), 1)
-        yield from ((line, "") for line in block.old[:shown])
-        yield from (("", line) for line in block.new)
-        yield from ((line, "") for line in block.old[shown:])
+        return
+    old = list(block.old)
+    for line in block.new:
+        match = extractOne(line, old[:_CANDIDATES], scorer=ratio, score_cutoff=_ALIKE)
+        yield old.pop(match[2]) if match else "", line
+    yield from ((line, "") for line in old)
 
 
 def _line(old: str, new: str) -> list[Span]:

@@ -1,20 +1,37 @@
 """The queries that run all the time read an index, however much is stored."""
 
 import re
+from functools import partial
 
 from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.models.filing import Filing
 from pagebell_core.store.ports import Blob
 from pagebell_core.store.sqlite import open_sqlite
-from tests.support.records import NOW, alert, document, pending, row, state
+from tests.support.records import NOW, URL, alert, document, pending, row, state
 
 MANY = 300
+
+
+def listed_as(i):
+    """The oldest few tasks have the rare values, so that only an index finds them quickly."""
+    rare = i < 3
+    return {
+        "userId": int(rare),
+        "tags": ["rare" if rare else "common"],
+        "paused": rare,
+        "pageURL": f"{URL}{i}",
+    }
 
 
 async def fill(store):
     keys = [f"i:{i}" for i in range(MANY)]
     alerts = [alert(i, key) for i, key in enumerate(keys)]
-    await store.tasks.insert([document(i, nextExecuteTime=NOW + 1 + i) for i in range(MANY)])
-    await store.states.save([state(key, next_time=NOW + i) for i, key in enumerate(keys)])
+    documents = [document(i, nextExecuteTime=NOW + 1 + i, **listed_as(i)) for i in range(MANY)]
+    await store.tasks.insert(documents)
+    await store.states.save(
+        [state(key, next_time=NOW + i, filing=Filing.of(documents[i])) for i, key in enumerate(keys)]
+    )
+    await store.history.add([row(-1, key, verdict="changed") for key in keys])
     await store.states.save([state(f"s:{i}", pending=pending(NOW + i, lane="a")) for i in range(MANY)])
     await store.history.add([row(i) for i in range(MANY)])
     await store.blobs.put([Blob(key, "hash", b"") for key in keys], NOW)
@@ -39,7 +56,30 @@ def hot_queries(store):
         "outbox.due": lambda: store.outbox.due(NOW, 5, ["target"]),
         "outbox.heads": lambda: store.outbox.heads([alert().thread]),
         "outbox.of_task": lambda: store.outbox.of_task("i:1", limit=5),
+        "tasks.watching": lambda: store.tasks.watching(f"{URL}200", None, "i:0"),
+        "history.before": lambda: store.history.before("i:1", 200, 5),
+        "history.before, by verdict": lambda: store.history.before("i:1", 200, 5, "changed"),
+        "history.finishes": lambda: store.history.finishes(0, 5),
+        "listings.change_rows": lambda: store.listings.change_rows([row(-1, verdict="changed").place]),
+        "listings.alerts of a task": lambda: store.listings.alerts(None, "i:1", "sent", None, 5),
+        **listing_queries(store.listings),
     }
+
+
+def listing_queries(listings):
+    queries = []
+    for owner in (None, "i:0", "i:1"):
+        queries += [partial(listings.tags, owner, 5), partial(listings.changes, owner, None, 5)]
+        queries += [partial(listings.alerts, owner, None, status, None, 5) for status in ("sent", "waiting")]
+        for tag in (None, "rare", "common"):
+            queries += [
+                partial(listings.tasks, owner, tag, None, 5),
+                partial(listings.count_tasks, owner, tag, 5),
+            ]
+            for status in ("new", "paused", "failing"):
+                queries.append(partial(listings.filed, owner, tag, status, None, 5))
+                queries.append(partial(listings.count_filed, owner, tag, status, 5))
+    return {f"{query.func.__name__}{query.args}": query for query in queries}
 
 
 async def test_sqlite_neither_scans_a_table_nor_sorts(tmp_path):
@@ -50,12 +90,44 @@ async def test_sqlite_neither_scans_a_table_nor_sorts(tmp_path):
     for name, query in hot_queries(store).items():
         statements.clear()
         await query()
-        [statement] = [text for text in statements if re.match(r"\s*(SELECT|DELETE)", text)]
+        [statement] = [text for text in statements if re.match(r"\s*(SELECT|DELETE|WITH)", text)]
         for *_, step in await database.rows(f"EXPLAIN QUERY PLAN {statement}"):
-            if re.search(r"^SCAN (task|state|history|blob|outbox)\b|TEMP B-TREE", step):
+            if re.search(r"^SCAN (task|state|history|blob|outbox|listing)\b|TEMP B-TREE", step):
                 wasteful[name] = step
     await store.close()
     assert wasteful == {}
+
+
+async def test_sqlite_works_no_harder_for_a_listing_than_its_page_needs(tmp_path):
+    """A plan can name an index and still read all of it, so this counts the steps of SQLite's machine."""
+    store = await open_sqlite(tmp_path / "store")
+    steps, wasteful = [], {}
+    await fill(store)
+    await store.tasks.database.read(lambda db: db.set_progress_handler(lambda: steps.append(1), 1))
+    for name, query in listing_queries(store.listings).items():
+        steps.clear()
+        await query()
+        if not 0 < len(steps) < MANY:
+            wasteful[name] = len(steps)
+    await store.close()
+    assert wasteful == {}
+
+
+async def test_mongo_reaches_a_late_page_at_once(mongo_store, foreign):
+    await fill(mongo_store)
+    listings = mongo_store.listings
+    queries = [
+        partial(listings.tasks, "i:0", "common"),
+        partial(listings.filed, None, None, "new"),
+        partial(listings.changes, "i:0"),
+    ]
+    late = [(await query(None, 200))[-1].position for query in queries]
+    foreign.command("profile", 2)
+    for query, position in zip(queries, late, strict=True):
+        assert len(await query(position, 5)) == 5
+    examined = [each["keysExamined"] for each in foreign["system.profile"].find({"nreturned": {"$gte": 5}})]
+    assert len(examined) == 3
+    assert max(examined) < 10
 
 
 async def test_mongo_examines_little_more_than_it_returns(mongo_store, foreign):

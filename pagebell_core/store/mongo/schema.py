@@ -9,7 +9,7 @@ from pymongo import IndexModel
 
 from pagebell_core.models.history import VERDICTS
 from pagebell_core.store.mongo.database import Mongo, guarded
-from pagebell_core.store.mongo.task_order import ORDER
+from pagebell_core.store.mongo.task_order import index_for
 from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
 from pagebell_core.store.ports import require_known_schema
 
@@ -26,8 +26,8 @@ async def _create_indexes(database: Mongo) -> None:
             IndexModel(["workerId", "nextExecuteTime"]),
             IndexModel("extra.alias"),
             IndexModel("after", sparse=True),
-            IndexModel("pageURL"),
-            *(IndexModel([*run, *ORDER]) for run in ([], ["userId"], ["tags"], ["userId", "tags"])),
+            IndexModel(["pageURL", "userId"]),
+            *(IndexModel(index_for(run)) for run in ([], ["userId"], ["tags"], ["userId", "tags"])),
         ],
         "taskState": [
             IndexModel("dueAt", sparse=True),

@@ -6,7 +6,7 @@ index itself, between `min` and `max`, and a position is an entry of that index,
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import bson
@@ -23,7 +23,9 @@ from pagebell_core.store.listings import BadCursorError, Listed
 from pagebell_core.store.mongo.database import CODEC, Table, spellings, to_id, to_key
 from pagebell_core.store.mongo.salvage import decode, undecoded
 
-ORDER = ("createdTime", "_id")
+_ORDER = ("createdTime", "_id")
+_FIRST: Fields = dict.fromkeys(_ORDER, MaxKey())
+_LAST: Fields = dict.fromkeys(_ORDER, MinKey())
 _SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
 _BAD_BOUNDS = (2, 51174, 51175)
 
@@ -42,14 +44,16 @@ class TaskOrder:
         found: list[RawBSONDocument] = []
         for run in runs:
             if len(found) < limit:
-                low, high = (run | dict.fromkeys(ORDER, end) for end in (MinKey(), MaxKey()))
-                found += await self._between(low, start or high, -1, limit - len(found), _holding(words))
+                entries = await self._between(start or run | _FIRST, run | _LAST, limit + 1, _holding(words))
+                found += [entry for entry in entries if start is None or entry.raw != start.raw]
             start = None
-        return [Listed(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found]
+        return [
+            Listed(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found[:limit]
+        ]
 
     async def count(self, owner: str | None, tag: str | None, most: int) -> int:
         counts = [
-            await self.table.count_documents(run, limit=most, hint=_index([*run, *ORDER]))
+            await self.table.count_documents(run, limit=most, hint=index_for(run))
             for run in _runs(owner, tag)
         ]
         return min(sum(counts), most)
@@ -57,13 +61,11 @@ class TaskOrder:
     async def tags(self, owner: str | None, limit: int) -> list[str]:
         """Hops from one value to the next, because `distinct` reads every document when they are lists."""
         [run] = _runs(owner, None)
-        last = dict.fromkeys(ORDER, MaxKey())
         tags: dict[str, None] = {}
         value: object = None  # Numbers and then texts sort between null and objects.
+        end = {**run, "tags": {}, **_FIRST}
         while len(tags) < limit and (
-            found := await self._between(
-                {**run, "tags": value, **last}, {**run, "tags": {}, **last}, 1, 1, {}
-            )
+            found := await self._between({**run, "tags": value, **_LAST}, end, 1, {})
         ):
             seen, value = value, decode(found[0])["tags"]
             if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
@@ -73,13 +75,13 @@ class TaskOrder:
         return list(tags)
 
     async def _between(
-        self, low: Fields, high: Fields | RawBSONDocument, direction: int, limit: int, query: Fields
+        self, low: Fields | RawBSONDocument, high: Fields, limit: int, query: Fields
     ) -> list[RawBSONDocument]:
+        """In the order of the index. Asked to sort by a list such as `tags`, MongoDB would read them all."""
         command = {
             "find": self.table.name,
             "filter": query,
-            "hint": dict(_index(list(low))),
-            "sort": dict.fromkeys(low, direction),
+            "hint": dict(index_for(high)),
             "min": low,
             "max": high,
             "limit": limit,
@@ -92,14 +94,14 @@ class TaskOrder:
                 command, codec_options=undecoded(self.table).codec_options
             )
         except OperationFailure as error:
-            if isinstance(high, RawBSONDocument) and error.code in _BAD_BOUNDS:
+            if isinstance(low, RawBSONDocument) and error.code in _BAD_BOUNDS:
                 raise BadCursorError from None
             raise
         return list(reply["cursor"]["firstBatch"])
 
 
-def _index(names: Sequence[str]) -> list[tuple[str, int]]:
-    return [(name, 1) for name in names]
+def index_for(filters: Iterable[str]) -> list[tuple[str, int]]:
+    return [(name, 1) for name in filters if name not in _ORDER] + [(name, -1) for name in _ORDER]
 
 
 def _runs(owner: str | None, tag: str | None) -> list[Fields]:
@@ -122,7 +124,7 @@ def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
     fields = decode(entry)
     for number, run in enumerate(runs):
         same = all(to_key(fields.get(name)) == to_key(value) for name, value in run.items())
-        if list(fields) == [*run, *ORDER] and same:
+        if list(fields) == [*run, *_ORDER] and same:
             return number
     raise BadCursorError
 

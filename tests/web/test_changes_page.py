@@ -1,0 +1,127 @@
+"""The inbox and its feed."""
+
+from xml.etree import ElementTree
+
+import pytest
+from playwright.async_api import expect
+from selectolax.lexbor import LexborHTMLParser
+
+from pagebell.operations.changes import count_unread
+from pagebell.operations.tokens import create_token
+from pagebell_core.ids import id_of
+from pagebell_core.store.content import blob_of
+from tests.support.records import document, row
+from tests.support.waiting import eventually
+from tests.support.web import open_live, sqlite_only
+
+ATOM = {"": "http://www.w3.org/2005/Atom"}
+
+
+@pytest.fixture
+async def live(store, web_settings):
+    async with open_live(store, roles=(), **web_settings) as opened:
+        yield opened
+
+
+async def store_change(store, old, new, time=1, task_id=1, reason="1 line changed", **fields):
+    task = document(task_id, **fields)
+    blobs = [blob_of(task.key, text.encode()) for text in (old, new)]
+    await store.tasks.insert([task])
+    await store.blobs.put(blobs, 0)
+    hashes = {"previous_hash": blobs[0].hash, "text_hash": blobs[1].hash}
+    await store.history.add([row(time, task.key, verdict="changed", reason=reason, **hashes)])
+
+
+async def shown(client, path="/"):
+    answer = await client.get(path)
+    assert answer.status_code == 200
+    return LexborHTMLParser(answer.text)
+
+
+def texts(tree, selector):
+    return [node.text().strip() for node in tree.css(selector)]
+
+
+async def test_a_change_shows_its_words_and_leads_to_its_diff(web):
+    await web.bench.add(extra={"alias": "Fees"})
+    await web.bench.check("<p>The fee is 120 euros</p>")
+    assert "Nothing has changed yet" in (await shown(web.client)).text()
+    changed = await web.bench.check("<p>The fee is 145 euros</p>")
+    tree = await shown(web.client)
+    assert texts(tree, ".unread h2, .unread del, .unread ins, .words .muted") == ["Fees", "120", "145"]
+    link = tree.css_first(".open").attributes["href"]
+    assert link == f"/tasks/1/diff?to={changed.begin_time}"
+    assert "145" in (await shown(web.client, link)).text()
+
+
+@sqlite_only
+async def test_a_list_is_told_by_its_items_and_says_why_no_alert_went_out(web):
+    await web.bench.add(items="li", notify=[])
+    await web.bench.check("<li>Baker</li><li>Welder</li>")
+    await web.bench.check("<li>Pilot</li><li>Welder</li>")
+    tree = await shown(web.client)
+    assert texts(tree, "ins, del, .words .muted") == ["Pilot", "Baker", "No alert, because no target is set."]
+
+
+@sqlite_only
+async def test_a_text_that_is_too_large_for_a_row_leaves_the_reason(web):
+    await store_change(web.store, "a", "b" * 2_000_000)
+    assert texts(await shown(web.client), ".words") == ["1 line changed."]
+
+
+@sqlite_only
+async def test_paging_and_marks_work_without_scripts(web):
+    for time in range(31):
+        await store_change(web.store, "old", f"new{time}", time)
+    first = await shown(web.client)
+    older = await shown(web.client, first.css_first("[rel=next]").attributes["href"])
+    assert (len(first.css(".inbox > li")), texts(older, "ins")) == (30, ["new0"])
+    await store_change(web.store, "old", "meanwhile", 40)
+    await web.client.post(
+        "/changes/read-all", data={"until": first.css_first("[name=until]").attributes["value"]}
+    )
+    back = await web.client.post("/changes/read?unread=1", data={"task": "1", "time": 5, "read": 0})
+    assert texts(await shown(web.client, back.headers["location"]), "ins") == ["meanwhile", "new5"]
+
+
+async def test_the_feed_is_xml_whatever_a_page_held_and_only_its_reader_s(web):
+    ann = await web.as_member()
+    odd = "<script>]]>&\0\x0b\uffff"
+    await store_change(web.store, "old", odd, userId=id_of(ann.user_key), extra={"alias": odd}, tags=[odd])
+    await store_change(web.store, "old", "private", task_id=2)
+    _, secret = await create_token(ann.context, ann.user, "reader")
+    assert (await web.client.get("/changes.atom")).status_code == 401
+    answer = await web.client.get("/changes.atom", auth=("ann", secret))
+    [entry] = ElementTree.fromstring(answer.content).findall("entry", ATOM)
+    clean = "<script>]]>&\ufffd\ufffd\ufffd"
+    assert entry.findtext("title", namespaces=ATOM) == f"{clean}: 1 line changed"
+    assert entry.find("link", ATOM).get("href") == web.url("/tasks/1/diff?to=1")
+    assert texts(LexborHTMLParser(entry.findtext("content", namespaces=ATOM)), "ins") == [clean]
+
+
+@sqlite_only
+async def test_the_inbox_is_read_with_the_keyboard(live, page):
+    await page.goto("/")
+    await expect(page.get_by_label("Which page should be watched?")).to_be_focused()
+    for time in range(4):
+        await store_change(live.store, "old", f"<b>new{time}</b>" + "w" * 200, time)
+    await page.set_viewport_size({"width": 390, "height": 700})
+    await page.goto("/")
+    assert await page.evaluate("document.documentElement.scrollWidth") == 390
+    for key in "jjjkm":
+        await page.keyboard.press(key)
+    await expect(page.locator("#unread-count")).to_have_text("3")
+    await expect(page.locator(".inbox > :not(.unread)")).to_contain_text("<b>new2</b>")
+    await page.keyboard.press("?")
+    await expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+    for key in ("Escape", "j", "Enter"):
+        await page.keyboard.press(key)
+    await page.wait_for_url("**/tasks/1/diff?to=1")
+
+    async def two_are_unread():
+        return (await count_unread(live.context)).number == 2
+
+    await eventually(two_are_unread)
+    await page.goto("/?unread=1")
+    await page.keyboard.press("Shift+A")
+    await expect(page.get_by_text("You have read everything.")).to_be_visible()
