@@ -63,7 +63,7 @@ def sentence(message: object) -> Markup:
     text = str(message).strip()
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]
-    return coded(f"{text}." if text[-1:].isalnum() else text)
+    return coded(f"{text}." if re.search(r"""[\w'"`)]$""", text) else text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -117,7 +117,7 @@ class _Picker:
     def _write(self, found: list[Element]) -> str:
         if found[0].tag in ("html", "body"):
             return "body"
-        return write_selector(found, self._places) or by_path(found)
+        return write_selector(found, self._places) or by_path(found, self.outline.elements)
 
 
 def _labels(run: str, owner: Element) -> bool:

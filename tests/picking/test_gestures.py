@@ -67,6 +67,14 @@ def test_a_click_narrows_a_task_that_watched_the_whole_page():
     assert play("Tea", picks=NONE | {"watch": ("body",)})["watch"] == ("h1",)
 
 
+def test_what_no_name_tells_apart_gets_a_path_from_the_nearest_id():
+    markup = "<div id=page><div><p><img><img></p></div><div><p><img></p></div></div>"
+    number = [each.tag for each in outline_of(html(markup)).elements].index("img")
+    picks = after(html(markup), NONE, Gesture("click", "watch", number))
+    assert matches(html(markup), picks)["watch"] == [number]
+    assert picks["watch"][0].startswith("#page > ")
+
+
 def test_excluding_leaves_the_picks_alone():
     picks = play("Buy", "alike", role="exclude", picks=NONE | {"watch": (".goods",)})
     assert picks == NONE | {"watch": (".goods",), "exclude": (".card button",)}

@@ -110,6 +110,15 @@ async def test_saving_keeps_credentials_and_what_others_changed_meanwhile(web):
 
 
 @sqlite_only
+async def test_a_mask_that_has_lost_its_place_is_neither_sent_nor_stored(web, site):
+    await add_task(web.context, {"_id": 1, "pageURL": site.url("/a?token=hunter2")})
+    values = {"pageURL": site.url("/b?key=***")}
+    assert (await ask(web.client, values, "/tasks/1/edit", load=True))["mistake"]["at"] == "pageURL"
+    assert (await web.client.post("/tasks/1/edit", data=values)).status_code == 422
+    assert site.requests() == []
+
+
+@sqlite_only
 async def test_remarks_explain_the_schedule_and_the_alerts_whatever_else_is_wrong(web):
     values = {
         "pageURL": "not yet",

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 
@@ -107,6 +108,19 @@ async def test_edit_with_a_typed_selector(live, page, site):
     saved = (await load_task(live.context, "1")).fields
     saved.pop("nextExecuteTime", None)
     assert saved == document.fields | {"cssSelector": "//h3"}
+
+
+async def test_saving_waits_for_a_pick_that_is_on_its_way(live, page, site):
+    site.serve("/", SHOP)
+    await page.goto(f"/add?url={site.url()}")
+    held = asyncio.Queue()
+    await page.route(re.compile("action=click"), held.put)
+    await page.frame_locator("iframe").locator("h1").click()
+    pick = await held.get()
+    await page.get_by_role("button", name="Add task").click()
+    await pick.continue_()
+    await page.wait_for_url(re.compile("/tasks/"))
+    assert (await load_task(live.context, page.url.rpartition("/")[2])).fields["cssSelector"] == "h1"
 
 
 async def test_a_hostile_page_can_do_nothing(live, page, site):

@@ -6,6 +6,7 @@ from typing import Self
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked, masked
+from pagebell.operations.export_masks import require_unmasked
 from pagebell.operations.owners import with_owner
 from pagebell.operations.schedule_words import in_words, interval_words
 from pagebell.operations.tasks import validate
@@ -85,11 +86,13 @@ class Draft:
         return self.form.applied_to(masked(self.stored.fields) if self.stored else {})
 
     async def _task(self, only: Collection[str] | None = None) -> WatchTask:
-        fields = {"_id": Oid.new()} | keep_masked(self._applied(), self.stored.fields if self.stored else {})
+        stored = self.stored.fields if self.stored else {}
+        fields = {"_id": Oid.new()} | keep_masked(self._applied(), stored)
         if only is not None:
             fields = {name: fields[name] for name in ("_id", *only) if name in fields}
             fields["pageURL"] = "https://example.com/"
         require_storable(fields)
+        require_unmasked({name: value for name, value in fields.items() if value != stored.get(name)})
         return await validate(self.context, fields if self.stored else await with_owner(self.context, fields))
 
     async def _schedule(self) -> list[Remark]:

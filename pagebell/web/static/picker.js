@@ -15,6 +15,7 @@ let matches = {};
 let clicked = null;
 let suggestedName = "";
 let marked = null;
+let picking = 0;
 let timer;
 let queue = Promise.resolve();
 
@@ -108,8 +109,17 @@ function paint(reveal = document.activeElement.matches("textarea, input:not([typ
 
 function gesture(action) {
   const question = { action, role: role(), token, ...(clicked === null ? {} : { element: clicked }) };
+  picking++;
   inTurn(() => question.token === token && askOrLoad(question));
+  queue.then(() => picking--);
 }
+
+// A pick that is still on its way belongs to what is saved.
+form.addEventListener("submit", (event) => {
+  if (!picking) return;
+  event.preventDefault();
+  queue.then(() => form.requestSubmit());
+});
 
 addEventListener("message", ({ source, origin, data }) => {
   if (!frame || source !== frame.contentWindow || origin !== "null" || !Number.isInteger(data?.clicked)) return;
