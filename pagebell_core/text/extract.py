@@ -14,7 +14,7 @@ from pagebell_core.text.selectors import parse_selector
 
 __all__ = ["EXTRACTOR", "MISSING", "Extract", "extract", "normalise"]
 
-EXTRACTOR = 2
+EXTRACTOR = 3
 """Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
 
 MISSING = "Nothing matches the selector."

@@ -21,6 +21,9 @@ _SUFFIX = re.compile(r"""::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))$""")
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _CONTAINS = re.compile(rf"""\\.|{_STRING}|:(?:-soup-)?contains\(\s*+({_STRING}|[^"'()]+?)\s*\)""")
 _POSITION = re.compile(rf"\\.|{_STRING}|:nth-child\(([1-9]|[1-4][0-9])\)")
+_BARE_PSEUDO_CLASS = re.compile(
+    rf"\\(?:[0-9a-fA-F]{{1,6}}\s?|.):?|{_STRING}|(?<![^\s>+~,(])(:)(?=(?:is|not|has|where)\()"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,8 @@ def _parse_css(written: str, query: str) -> Selector:
         return f"[{MARK}{len(needles) - 1}]"
 
     marked = _POSITION.sub(_by_neighbours, _CONTAINS.sub(mark, query))
+    # Where `:is(…)` or its like stands without a name, lexbor tries only the parent and no other ancestor.
+    marked = _BARE_PSEUDO_CLASS.sub(lambda match: "*:" if match[1] else match[0], marked)
     try:
         LexborHTMLParser("").css(marked)
     except SelectolaxError:

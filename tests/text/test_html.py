@@ -65,6 +65,8 @@ SHOP = """<title>Shop</title><base href="/sale/"><meta name=price content=9.50>
         ("li", {"remove": ["li:contains(Two)", "i", "$.id"]}, "One"),
         ("tr:nth-child(2) .p", {"remove": "tr:first-child"}, "4"),
         ("tr:has(> td:nth-child(2)) > :not(:nth-child(1))", {}, "3\n4"),
+        (":is(ul) a", {}, "One\nTwo"),
+        ("body > :has(li) a", {}, "One\nTwo"),
         ("#h", {}, "Secret"),
         ("#jobs", {}, ""),
         ("li", {"remove": "ul"}, ""),
