@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from pagebell.web.paths import is_api, route_path
@@ -72,7 +73,8 @@ async def answer_to(request: Request, error: Exception) -> Response:
         return Response(None, error.status_code, error.headers)
     if isinstance(error, HTTPException):
         message = _PLAINER.get(str(error.detail), str(error.detail))
-        return failure(request, error.status_code, message, headers=error.headers)
+        headers = {"Allow": _methods_at(request)} if error.status_code == 405 else error.headers
+        return failure(request, error.status_code, message, headers=headers)
     if isinstance(error, RequestValidationError):
         return failure(request, 422, *_first_problem(error))
     if isinstance(error, PagebellError):
@@ -80,6 +82,13 @@ async def answer_to(request: Request, error: Exception) -> Response:
         return failure(request, status_of(error), str(error), getattr(error, "field", None), code=code)
     log.error("a request failed", method=request.method, path=route_path(request), exc_info=error)
     return failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
+
+
+def _methods_at(request: Request) -> str:
+    """The router would name only those of the first route with this path."""
+    routes = [each for each in iter_route_contexts(request.app.routes) if each.methods]
+    here = [each for each in routes if each.path_regex.match(route_path(request))]
+    return ", ".join(sorted({method for each in here for method in each.methods or ()})) or "GET"
 
 
 def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:

@@ -126,6 +126,7 @@ async def test_every_failure_has_the_one_shape(web, capsys):
     assert refusal(await get("/api/v1/nothing", headers=HTML)) == (404, "not_found", None)
     assert refusal(await get("/static/nothing.js")) == (404, "not_found", None)
     assert refusal(await get(PROBE)) == (405, "method_not_allowed", None)
+    assert (await web.client.delete("/api/v1/tasks")).headers["allow"] == "GET, POST"
     assert refusal(await post(f"{PROBE}/order", json={"counts": [1, "x"]})) == (422, "invalid", "counts")
     assert refusal(await post(f"{PROBE}/order", json={})) == (422, "invalid", "counts")
     broken = await post(f"{PROBE}/order", content="{", headers={"Content-Type": "application/json"})
