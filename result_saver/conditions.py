@@ -117,7 +117,7 @@ def _about_parts(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
         yield Answer(True, "every change alerts")
     if rule.while_:
         page = answer(rule.while_, route, facts)
-        yield Answer(page.holds, page.why)
+        yield Answer(page.holds, "the page meets the rule" if page.holds else page.why)
     if rule.lines:
         yield _about_lines(rule.lines, facts.diff, facts)
     if rule.min_change:

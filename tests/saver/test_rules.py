@@ -14,6 +14,8 @@ CASES = [
     ({"appears": "Sale"}, ["!SALE", "sale 2", "none", "!sale"]),
     ({"appears": ["/v[0-9]+/", "beta"]}, ["v", "!v1", "v2", "!v2 beta"]),
     ({"disappears": "sold out"}, ["here", "Sold  out", "sold out!", "!here", "there"]),
+    ({"while": {"appears": "sale"}}, ["sale 1", "!sale 2", "none", "none 2", "!sale 2"]),
+    ({"while": {"below": 100}, "lines": "added"}, ["90|a", "90", "!90|b", "120|c", "!80|c"]),
     ({"lines": "added"}, ["a|b", "b|a", "a", "!a|c"]),
     ({"lines": "removed"}, ["a|b", "b|a", "a|b|c", "!a|c"]),
     ({"lines": "new"}, ["a|b", "a", "a|b", "!c", "b|c"]),

@@ -48,7 +48,7 @@ def _rule(settings: Options, draft: Draft) -> Rule | None:
     stock = settings.text("in_stock_processing")
     events: list[Rule] = []
     if stock in ("in_stock_only", "all_changes"):
-        events.append({"appears": _IN_STOCK, "changed": True})
+        events.append({"appears": _IN_STOCK})
     if stock == "all_changes":
         events.append({"disappears": _IN_STOCK})
     if not settings.flag("follow_price_changes"):
@@ -60,8 +60,7 @@ def _rule(settings: Options, draft: Draft) -> Rule | None:
     if not (limits := [{side: limit} for side, limit in bounds.items() if limit]):
         return joined("any", events)
     # A price may cross the limit at the very amount that last alerted, which is no move.
-    crossings = [limit | {"changed": True} for limit in limits]
-    return {"any": events + crossings, "while": joined("any", limits)}
+    return {"any": events + limits, "while": joined("any", limits)}
 
 
 def as_quote(text: str, watch: Watch) -> str:

@@ -40,7 +40,8 @@ def carry_steps(watch: Watch, draft: Draft) -> None:
 def _after_loading(watch: Watch) -> list[Step]:
     code = watch.own.text("webdriver_js_execute_code").strip()
     delay = watch.own.number("webdriver_delay") or watch.general.number("webdriver_delay")
-    return [*([_script(code)] if code else []), *([{"wait": duration(delay)}] if delay else [])]
+    steps = [_script(code)] if code else []
+    return [*steps, {"wait": duration(delay)}] if delay else steps
 
 
 def _step(operation: str, selector: str, value: str, url: str) -> Step | None:

@@ -5,7 +5,8 @@ from pagebell.importers.changedetection.watch import Watch
 from pagebell.importers.foreign.draft import Draft, Rule, joined
 from pagebell.importers.foreign.options import Options, number_of
 from pagebell.importers.foreign.patterns import literal, translated
-from pagebell_core.text.patterns import Matcher
+from pagebell_core.text.normal import normalise
+from pagebell_core.text.patterns import compile_pattern
 
 _JUST = 1e-6
 """Pagebell's limits are strict, so `>=` takes one that is this much lower."""
@@ -38,8 +39,8 @@ def _term(text: str) -> str:
 
 
 def _is_ignored(text: str, draft: Draft) -> bool:
-    written = (slashed(text) or (text,))[0]
-    return any(Matcher(pattern).finds(written) for pattern in draft.fields.get("dropLines", ()))
+    written = normalise((slashed(text) or (text,))[0])
+    return any(compile_pattern(pattern).search(written) for pattern in draft.fields.get("dropLines", ()))
 
 
 def _kinds_of_lines(own: Options, draft: Draft) -> list[Rule]:

@@ -6,6 +6,7 @@ from typing import Any
 from pagebell.importers.entry import Loss
 from pagebell.importers.foreign.options import Options
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.models.fields import MAX_LIST_LENGTH
 from pagebell_core.models.task import parse_task
 from pagebell_core.validation import require_web_url
 
@@ -21,7 +22,11 @@ class Draft:
     def __init__(self, url: str) -> None:
         """Raises InvalidInputError if that is no web address."""
         self.fields: dict[str, Any] = {"pageURL": require_web_url(url)}
-        self.losses: list[Loss] = []
+        self._losses: dict[Loss, None] = {}
+
+    @property
+    def losses(self) -> list[Loss]:
+        return list(self._losses)
 
     def note(self, what: str) -> None:
         """For a difference under which the task still watches the same thing and misses no alert."""
@@ -31,8 +36,7 @@ class Draft:
         self._record(Loss(what, changes_meaning=True))
 
     def _record(self, loss: Loss) -> None:
-        if loss not in self.losses:
-            self.losses.append(loss)
+        self._losses[loss] = None
 
     def set(self, field: str, value: object, source: str, vital: bool = True) -> bool:
         """`source` is the other tool's name for it. Returns whether it was taken."""
@@ -45,6 +49,9 @@ class Draft:
     def add(self, field: str, items: Iterable[object], source: str, vital: bool = True) -> None:
         """Appends to a list each of the items that Pagebell takes."""
         old, new = self.fields.get(field, []), list(items)
+        if len(new) > (room := MAX_LIST_LENGTH - len(old)):
+            self._record(Loss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", vital))
+            del new[room:]
         if not new:
             return
         if not refusal(field, old + new):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from pagebell_core.text.limits import MAX_EXPRESSION_LENGTH
 from pagebell_core.text.normal import normalise
 
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\(\?P?<\w+>|\(\?|\{,\d+\}|.", re.DOTALL)
@@ -21,10 +22,15 @@ def translated(pattern: str, flags: str = "", by_line: bool = False) -> str:
     """`by_line` is for a pattern that meets one line at a time. What RE2 lacks is left for it to refuse."""
     if leading := _LEADING_FLAGS.match(pattern):
         flags, pattern = flags + leading[1], pattern[leading.end() :]
-    pieces = _PIECE.findall(pattern)
+    pieces = _pieces(pattern)
     on = "".join(flag for flag in dict.fromkeys(flags) if flag not in "gmua")
     off = "-m" if not by_line and "m" not in flags and {"^", "$"}.intersection(pieces) else ""
     return (f"(?{on}{off})" if on or off else "") + "".join(map(_in_re2, pieces))
+
+
+def _pieces(pattern: str) -> list[str]:
+    """One that is too long stays whole, and is refused for that."""
+    return _PIECE.findall(pattern) if len(pattern) <= MAX_EXPRESSION_LENGTH else [pattern]
 
 
 def _in_re2(piece: str) -> str:
@@ -33,15 +39,13 @@ def _in_re2(piece: str) -> str:
 
 def group_names(pattern: str) -> list[str]:
     """One for each group, in order; empty where it has none."""
-    return [
-        piece.partition("<")[2][:-1] for piece in _PIECE.findall(pattern) if _OPENS_GROUP.fullmatch(piece)
-    ]
+    return [piece.partition("<")[2][:-1] for piece in _pieces(pattern) if _OPENS_GROUP.fullmatch(piece)]
 
 
 def with_groups(pattern: str, kept: Collection[int] = ()) -> str:
     """The pattern, in which only the groups of these numbers still capture."""
     pieces, number = [], 0
-    for piece in _PIECE.findall(pattern):
+    for piece in _pieces(pattern):
         number += (opens := bool(_OPENS_GROUP.fullmatch(piece)))
         pieces.append("(?:" if opens and number not in kept else piece)
     return "".join(pieces)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pagebell.importers.entry import Entry, Format, Loss
 from pagebell.importers.foreign.options import Options
 from pagebell.importers.source import Source
+from pagebell.importers.urlwatch.documents import read_documents
 from pagebell.importers.urlwatch.jobs import draft_of
-from pagebell.importers.yaml_text import read_yaml
 from pagebell_core.errors import InvalidInputError
 
-_JOB = re.compile(r"""^(url|navigate|command)[ \t]*:[ \t]""", re.MULTILINE)
+_JOB = re.compile(r"""^(url|navigate|command)[ \t]*:\s""", re.MULTILINE)
 _PAGEBELL = re.compile(r"^(pageURL|tasks|cssSelector|cronSyntax|every|notify)[ \t]*:", re.MULTILINE)
 _WEBCHANGES = re.compile(
     r"^(use_browser|filters|diff_filters|differ|additions_only|deletions_only|note)[ \t]*:"
@@ -33,10 +33,13 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
         "and alert PAGEBELL_NOTIFY until you give them --every and --notify"
     )
     seen: Counter[str] = Counter()
-    for document in read_yaml(text):
-        place = f"line {document.line}"
+    for line, value in read_documents(text):
+        place = f"line {line}"
+        if isinstance(value, InvalidInputError):
+            yield Entry(place, value)
+            continue
         try:
-            job = Options(document.value, "a job")
+            job = Options(value, "a job")
             address = job.text("url") or job.text("navigate")
             seen[address] += 1
             draft = draft_of(job, address, is_webchanges)

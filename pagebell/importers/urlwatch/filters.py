@@ -27,6 +27,10 @@ def carry_filters(chain: list[Filter], draft: Draft, is_webchanges: bool) -> Non
     patterns = " ".join(each.subject or each.options.text("re") for each in editing)
     if output := _output(chain, patterns, draft, is_webchanges):
         draft.fields["output"] = output
+    for each in (*selecting, *editing):
+        each.options.skip("method", "namespaces")
+        for key in each.options.unread():
+            draft.lose(f"the option {key[:100]!r} of {each.name} did not carry over; look at the first text")
 
 
 def _counts(each: Filter, is_last: bool, draft: Draft) -> bool:
@@ -69,14 +73,24 @@ def _output(chain: list[Filter], patterns: str, draft: Draft, is_webchanges: boo
         if each.name in ("pdf2text", "pypdf") and each.subject:
             draft.lose("Pagebell cannot open a PDF that needs a password")
     if converter := next((each for each in chain if each.name == "html2text"), None):
-        method = converter.subject or ("html2text" if is_webchanges else "re")
-        if method not in ("html2text", "pyhtml2text"):
-            return None
-        if _MARKDOWN.search(patterns):
-            draft.lose("its patterns were written for Markdown, and Pagebell's text has none; rewrite them")
-        return None if converter.options.flag("ignore_links") else "links"
+        return _converted(converter, patterns, draft, is_webchanges)
+    if "jq" in names and "format-json" not in names and patterns:
+        draft.lose("its patterns expect jq's lines, and Pagebell gives each member its own; review them")
     if "jsontoyaml" in names and patterns:
         draft.lose("its patterns were written for YAML, and Pagebell shows JSON; rewrite them")
     if names & {"pretty-xml", "format-xml"} and _XML_TAG.search(patterns):
         draft.lose("its patterns look for XML tags, and Pagebell's text has none; select with XPath instead")
     return None if names & {"jq", *_FORMATTERS} else "source"
+
+
+def _converted(converter: Filter, patterns: str, draft: Draft, is_webchanges: bool) -> str | None:
+    """One method of `html2text` writes Markdown, in which a link's address is part of the text."""
+    is_markdown = converter.subject in ("html2text", "pyhtml2text") or (
+        is_webchanges and not converter.subject
+    )
+    has_links = not converter.options.flag("ignore_links") and is_markdown
+    if any(converter.options.unread()):
+        draft.note("the options of html2text are left out; look at the first text")
+    if is_markdown and _MARKDOWN.search(patterns):
+        draft.lose("its patterns were written for Markdown, and Pagebell's text has none; rewrite them")
+    return "links" if has_links else None

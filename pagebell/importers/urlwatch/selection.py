@@ -85,13 +85,24 @@ def _slice(each: Filter) -> str:
 
 
 def _sliced(selector: str, bounds: str, draft: Draft) -> str:
+    """What is excluded does not count there, whereas Pagebell selects before it removes."""
+    path, *removed = paths = [_as_xpath(each) for each in (selector, *draft.fields.get("remove", ()))]
+    if None in paths:
+        draft.lose("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
+        return selector
+    spared = "".join(
+        f"[not(ancestor-or-self::node()[count(. | {each}) = count({each})])]" for each in removed
+    )
+    return f"xpath:({path}){spared}[{bounds}]"
+
+
+def _as_xpath(selector: str) -> str | None:
+    """From the root, so that it means the same inside a predicate."""
     from cssselect import GenericTranslator, SelectorError
 
-    path = selector.removeprefix("xpath:")
-    if path == selector:
-        try:
-            path = GenericTranslator().css_to_xpath(selector, prefix="//")
-        except (SelectorError, RecursionError):
-            draft.lose("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
-            return selector
-    return f"xpath:({path})[{bounds}]"
+    if selector.startswith("xpath:"):
+        return selector.removeprefix("xpath:") if selector.startswith(("xpath:/", "xpath:(/")) else None
+    try:
+        return GenericTranslator().css_to_xpath(selector, prefix="//")
+    except (SelectorError, RecursionError):
+        return None
