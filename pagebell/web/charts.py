@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from pagebell.operations.series import Point, Series
 
+_SIZES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
 
 @dataclass(frozen=True, slots=True)
 class Axis:
@@ -25,10 +27,8 @@ class Axis:
     def label(self, tick: float) -> str:
         """As short as it can be and still differ from the next."""
         step = self.ticks[1] - self.ticks[0]
-        for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
-            if abs(tick) >= max(size, 10_000) and step >= size / 100:
-                return f"{tick / size:,.6g}{letter}"
-        return f"{tick:,.12g}"
+        size, letter = next((each for each in _SIZES if abs(tick) >= max(each[0], 10_000)), (1, ""))
+        return f"{tick / size:,.12g}{letter}" if step >= size / 100 else f"{tick:,.12g}"
 
     def y(self, value: float) -> float:
         return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)

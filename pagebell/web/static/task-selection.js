@@ -25,7 +25,7 @@ function partsOf(line, range) {
 
 // A diff shows two texts, and a selection can belong to only one: the one that it starts in.
 function selectedParts(range) {
-  const parts = [...document.querySelectorAll(".watched .line")]
+  const parts = [...document.querySelectorAll(".selectable .line")]
     .filter((line) => range.intersectsNode(line) && !line.closest("[aria-hidden]"))
     .map((line) => partsOf(line, range))
     .filter((part) => part.text);
