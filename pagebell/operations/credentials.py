@@ -23,10 +23,16 @@ def masked(fields: Fields) -> Fields:
 def keep_masked(new: Fields, old: Fields) -> Fields:
     """`new`, with each value that is the mask of one in `old` replaced by that one.
 
-    So too an ObjectId or a date that comes back as the text that JSON shows for it.
+    So too a field that comes back as JSON shows it, with its ObjectIds and dates as text.
     """
     shown = masked(old)
-    return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
+    kept = dict(new)
+    for name in new.keys() & old.keys():
+        if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
+            kept[name] = old[name]
+        elif name in (*MASKS, "notify", "extra"):
+            kept[name] = _unmasked(new[name], old[name], shown[name])
+    return kept
 
 
 def _masked_target(target: object) -> object:
@@ -45,7 +51,7 @@ def _masked_target(target: object) -> object:
 
 
 def _unmasked(new: object, old: object, shown: object) -> object:
-    if not (differ(new, shown) and differ(new, json.loads(json.dumps(shown, default=plain)))):
+    if new == shown:
         return old
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
         return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}

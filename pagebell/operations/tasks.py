@@ -92,15 +92,16 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
         await require_members_own(context, fields, unsaved)
     read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
     if not isinstance(task := read[""], WatchTask):
-        # Only a missing filter set makes a task invalid that is valid by itself.
-        task.field = task.field or ("filterSets" if fields.get("filterSets") else None)
         raise task
     with blaming("after"):
         await require_no_cycle(context.store, task, unsaved)
     return task
 
 
-async def _require_writable(context: Context, fields: Fields, written: Fields) -> WatchTask:
+async def require_writable(
+    context: Context, fields: Fields, written: Fields, unsaved: Mapping[str, TaskDocument] = {}
+) -> WatchTask:
+    """All that adding or editing refuses. `written` are the fields that are new or changed."""
     if len(fields.keys() - {NEXT_TIME, ERROR}) > MAX_FIELDS:
         raise InvalidInputError(f"the task has more than {MAX_FIELDS} fields; keep your own inside `other`")
     for name, value in written.items():
@@ -109,7 +110,7 @@ async def _require_writable(context: Context, fields: Fields, written: Fields) -
     require_unmasked(written)
     if len(dump_extended(fields).encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         raise InvalidInputError("the task is too large; the limit is 1 MiB")
-    task = await validate(context, fields)
+    task = await validate(context, fields, unsaved)
     await require_providers(task, written)
     return task
 
@@ -122,7 +123,7 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     if "_id" in given and not context.actor.is_admin:
         raise ForbiddenError("_id: only an admin may choose a task's id; remove it", "_id")
     fields = await with_owner(context, {"_id": Oid.new(), "createdTime": context.clock(), **given})
-    task = await _require_writable(context, fields, fields)
+    task = await require_writable(context, fields, fields)
     if len(id_text(task.key)) > MAX_ID_LENGTH:
         raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it", "_id")
     if first_check_by_caller:  # Without a time, a running service would check it too.
@@ -146,7 +147,7 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
     if not pauses:  # Even an invalid task can be paused.
-        await _require_writable(context, edited, values)
+        await require_writable(context, edited, values)
     await context.store.tasks.update(document.key, values, unset)
     await note_edits(context.store, [stored := TaskDocument(document.key, edited)])
     return stored

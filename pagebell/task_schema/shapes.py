@@ -94,6 +94,7 @@ READERS: dict[str, Callable[[Schema], Schema]] = {
     "as_list": _one_or_more,
     "as_text": lambda text: either(text, NUMBER, OBJECT_ID),
     "as_choice": _choice,
+    "not_a_switch": lambda number: number,
     "key_of": lambda _: ID,
     "parse_steps": lambda _: either(_step(), _list_of(_step(), MAX_STEPS)),
     "_basic_auth": lambda _: either(

@@ -35,9 +35,16 @@ def as_choice(value: object) -> object:
     return text.strip().lower() if isinstance(text, str) else text
 
 
+def not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise InvalidInputError(f"{str(value).lower()} is not a number")
+    return value
+
+
 Text = Annotated[str, Field(max_length=1000), BeforeValidator(as_text), AfterValidator(str.strip)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Choice = Annotated[T, BeforeValidator(as_choice)]
+Number = Annotated[T, BeforeValidator(not_a_switch)]
 
 
 class Section(BaseModel):

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, FiniteF
 from pagebell_core.clock import parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import sha256
-from pagebell_core.models.fields import Choice, OneOrMore, Section, Text, as_text
+from pagebell_core.models.fields import Choice, Number, OneOrMore, Section, Text, as_text
 from pagebell_core.text.patterns import require_pattern
 
 MAX_RULES = 50
@@ -64,8 +64,8 @@ class Rule(Section):
     lines: Choice[Literal["added", "removed", "new"]] | None = None
     min_change: Amount | None = None
     not_seen_for: Annotated[Text, AfterValidator(_duration)] | None = None
-    below: FiniteFloat | None = None
-    above: FiniteFloat | None = None
+    below: Number[FiniteFloat] | None = None
+    above: Number[FiniteFloat] | None = None
     moves: Amount | None = None
     rises: Amount | None = None
     falls: Amount | None = None

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import digest
 from pagebell_core.masking import mask_address
+from pagebell_core.models.fields import is_blank
 from pagebell_core.models.rule import Rule
 from pagebell_core.models.template import Template
 from pagebell_core.models.timing import Hours, Pause, TimeOfDay
@@ -105,11 +106,11 @@ class Target(BaseModel):
         fields = {"url": value} if isinstance(value, str) else value
         if not (isinstance(fields, dict) and isinstance(fields.get("url"), str)):
             return fields
-        url = fields["url"].strip()
+        url, named = fields["url"].strip(), fields.get("provider")
         return {
             **fields,
             "url": url,
-            "provider": provider_named(str(fields.get("provider") or _scheme_of(url))),
+            "provider": provider_named(_scheme_of(url) if is_blank(named) else str(named)),
         }
 
     @model_validator(mode="after")

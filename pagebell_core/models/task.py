@@ -18,10 +18,20 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
 from pagebell_core.models.browser_rules import BrowserFields
 from pagebell_core.models.definition import Definition
-from pagebell_core.models.fields import Choice, OneOrMore, Section, Text, as_list, as_text, is_blank
+from pagebell_core.models.fields import (
+    MAX_LIST_LENGTH,
+    Choice,
+    Number,
+    OneOrMore,
+    Section,
+    Text,
+    as_list,
+    as_text,
+    is_blank,
+)
 from pagebell_core.models.request_rules import RequestFields
 from pagebell_core.models.rule import Rule
-from pagebell_core.models.target import EMAIL, Target, provider_named
+from pagebell_core.models.target import EMAIL, Target, mail_addresses, provider_named
 from pagebell_core.models.text_rules import TextFields
 from pagebell_core.models.timing import Hours, Pause, TimeOfDay
 from pagebell_core.schedule import Schedule, require_cron
@@ -29,6 +39,7 @@ from pagebell_core.validation import explain, refusal, require_zone, zone_named
 
 DEFAULT_INTERVAL = HOUR
 CONFIRM_AFTER = 5 * SECOND
+MAX_NOTIFY_LENGTH = 64_000
 
 
 def _split_words(value: object) -> object:
@@ -56,7 +67,7 @@ class Extra(Section):
     alert_target: Text | None = None
     alert_debounce: Pause = 0
     alias: Text = ""
-    min_length: int = Field(default=0, ge=0, le=2**31)
+    min_length: Number[Annotated[int, Field(ge=0, le=2**31)]] = 0
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -93,7 +104,7 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     pptr_id: Text | None = None
     after: Text | None = None
     filter_sets: OneOrMore[Text] = ()
-    max_attempts: int = Field(default=3, ge=1, le=100)
+    max_attempts: Number[Annotated[int, Field(ge=1, le=100)]] = 3
     priority: Choice[Literal["high", "medium", "low"]] = "medium"
     notify: OneOrMore[Target] = ()
     when: Rule | None = None
@@ -105,12 +116,27 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     tags: OneOrMore[Text] = ()
     extra: Extra = Extra()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _bound_targets(cls, fields: Fields) -> Fields:
+        """Before they are read, because templates are slow to read."""
+        if len(repr(fields.get("notify"))) > MAX_NOTIFY_LENGTH:
+            raise InvalidInputError(
+                f"notify is longer than {MAX_NOTIFY_LENGTH:,} characters; shorten it", "notify"
+            )
+        return fields
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.cron_syntax and self.every:
             raise InvalidInputError("cronSyntax and every are both set; keep one of them", "every")
         if self.engine == "http" and (reason := self.browser_rules().needs_browser):
             raise InvalidInputError(f'{reason} needs the browser; remove engine "http"', "engine")
+        mails = [each.url for each in self.notify if each.provider == EMAIL]
+        if sum(len(mail_addresses(url)) for url in mails) > MAX_LIST_LENGTH:
+            raise InvalidInputError(
+                f"notify has more than {MAX_LIST_LENGTH} recipients; use a mailing list", "notify"
+            )
         self._instant("endTime", self.end_time)
         self._instant("snoozeUntil", self.snooze_until)
         return self

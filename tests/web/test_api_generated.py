@@ -6,6 +6,7 @@ no role runs, nothing stands in for one, and every preview reads the test's own 
 
 import asyncio
 import os
+import random
 import socket
 from dataclasses import replace
 
@@ -19,14 +20,48 @@ from schemathesis.specs.openapi import checks
 from pagebell.operations import preview
 from pagebell.operations.stand_in import StandIn
 from pagebell.operations.tokens import create_token
+from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
+from pagebell_core.models.rule import Rule
+from pagebell_core.models.target import Target
 from pagebell_core.models.task import parse_task
-from tests.support.api import description
+from tests.support.api import Api, description
 from tests.support.bench import KEY, Bench
 from tests.support.web import open_live
 
 EXAMPLES = int(os.environ.get("PAGEBELL_TEST_EXAMPLES", "4"))
 SEED = int(os.environ.get("PAGEBELL_TEST_SEED", "1"))
+ODD_VALUES = [
+    *[
+        True,
+        False,
+        0,
+        -1,
+        1.5,
+        2**63,
+        -(2**63),
+        1e300,
+        "",
+        " ",
+        "x",
+        "\0",
+        "²",
+        "9" * 5000,
+        "***",
+        "$a",
+        "1h",
+        "{{",
+    ],
+    *[[], [[]], [None], [{}], ["x", 1], {}, {"": 1}, {"a.b": None}, {"$a": 1}, {"url": 1}, {"all": [1]}],
+    *[
+        {"$oid": "a" * 24},
+        {"$oid": 1},
+        {"$date": 0},
+        {"$date": 2**62},
+        {"$numberDouble": "nan"},
+        "9999-12-31T23:59-23:00",
+    ],
+]
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     checks.status_code_conformance,
@@ -102,4 +137,29 @@ async def test_generated_requests_get_described_answers(store, tmp_path, lookups
     assert [
         label for label, seen in statuses.items() if min(seen) >= 400 and "{letter_id}" not in label
     ] == []
+    assert lookups == []
+
+
+def with_odd_value():
+    for value in ODD_VALUES:
+        yield from ({name: value} for name in sorted(TASK_FIELDS))
+        yield from ({"extra": {name: value}} for name in sorted(EXTRA_FIELDS))
+        yield from ({"when": {name: value}} for name in sorted(field_names(Rule)))
+        yield from (
+            {"notify": {"url": "a@shop.example", name: value}} for name in sorted(field_names(Target))
+        )
+
+
+async def test_an_odd_value_in_any_field_is_stored_or_is_refused_by_name(web, lookups):
+    api, cases = Api(web.client), list(with_odd_value())
+    for fields in random.Random(SEED).sample(cases, min(len(cases), 20 * EXAMPLES)):
+        response = await web.client.post(f"{API}/tasks", json={"pageURL": "https://shop.example/", **fields})
+        assert response.status_code in (201, 422), fields
+        if response.is_success:
+            path = response.headers["Location"].removeprefix(API)
+            assert (await api.send("PUT", path, await api.get(path))).json() == response.json()
+            await api.get(f"{path}/summary")
+            await api.send("DELETE", path, expect=204)
+        else:
+            assert response.json()["error"]["field"].partition(".")[0] in fields, response.text
     assert lookups == []

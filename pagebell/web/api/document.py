@@ -1,5 +1,8 @@
 """The OpenAPI document: what FastAPI reads off the routes, and what holds for all of them."""
 
+import json
+import re
+
 from fastapi import APIRouter, FastAPI
 from pydantic.alias_generators import to_camel
 
@@ -39,7 +42,8 @@ def describe_api(router: APIRouter) -> Fields:
         responses={422: {"model": Error}},
     )
     app.include_router(router)
-    document = app.openapi()
+    # Generated clients name their classes so, and pydantic's name for a page of checks is Page_Check_.
+    document = json.loads(re.sub(r"\bPage_(\w+)_\b", r"\1Page", json.dumps(app.openapi())))
     for path, operations in document["paths"].items():
         for operation in operations.values():
             _complete(path, operation)
@@ -61,7 +65,8 @@ def _complete(path: str, operation: Fields) -> None:
     del responses["422"]
     errors |= {status: each["description"] for status, each in responses.items() if status >= "400"}
     content = {"application/json": {"schema": ref("Error")}}
-    responses |= {status: {"description": errors[status], "content": content} for status in sorted(errors)}
+    responses |= {status: {"description": about, "content": content} for status, about in errors.items()}
+    operation["responses"] = dict(sorted(responses.items()))
 
 
 def _task_schemas() -> Fields:

@@ -48,7 +48,7 @@ async def reference_page(request: Request, _: Acting) -> Response:
 def kinds(schema: Fields) -> list[tuple[str, str | None]]:
     """What a value may be, in words, each with the name of the schema that says more."""
     if name := schema.get("$ref", "").rpartition("/")[2]:
-        return [(name, name)]
+        return [] if name == "Blank" else [(name, name)]  # Any optional field of a task may be blank.
     if "anyOf" in schema:
         return list(dict.fromkeys(kind for each in schema["anyOf"] for kind in kinds(each)))
     if "enum" in schema:
