@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SOME_FAILED = 2
 
+_PIECE = 1024
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -55,7 +56,7 @@ def complain(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(_json(value))
+    _write(_json(value) + "\n")
 
 
 def print_json_array(items: Iterable[object]) -> None:
@@ -71,11 +72,17 @@ def json_array() -> Iterator[Callable[[object], None]]:
 
     def write(item: object) -> None:
         nonlocal separator
-        sys.stdout.write(separator + _json(item, indent=None))
+        _write(separator + _json(item, indent=None))
         separator = ",\n"
 
     yield write
     print("[]" if separator == "[\n" else "\n]")
+
+
+def _write(text: str) -> None:
+    """In pieces that a pipe takes whole: unbuffered, Python drops the rest of a write that a signal cuts."""
+    for start in range(0, len(text), _PIECE):
+        sys.stdout.write(text[start : start + _PIECE])
 
 
 def _json(value: object, indent: int | None = 2) -> str:

@@ -2,7 +2,12 @@
 
 import io
 import json
+import os
 import re
+import select
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -82,6 +87,16 @@ def test_what_did_not_carry_over_is_listed_under_its_task(cli, tmp_path):
         "name: Shop\nurl: http://127.0.0.1:1/\nfilter:\n  - shellpipe: sort\n"
     )
     assert re.search(r"\nShop  \(.*\n  - paused: .*shell", cli("import", "urls.yaml").out)
+
+
+def test_a_long_report_stays_whole_when_the_command_is_suspended():
+    program = "from pagebell.cli.output import print_json; print_json(['x' * 30] * 10_000)"
+    with subprocess.Popen([sys.executable, "-u", "-c", program], stdout=subprocess.PIPE) as process:
+        select.select([process.stdout], [], [], 60)
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        process.send_signal(signal.SIGCONT)
+        assert len(json.load(process.stdout)) == 10_000
 
 
 def test_an_archive_is_restored(cli, tmp_path):
