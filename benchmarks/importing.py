@@ -78,7 +78,7 @@ def measure(path, settings, expected, count):
         command, env=environment | settings, cwd=path.parent, stdout=subprocess.PIPE
     ) as process:
         output = process.stdout.read()
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1024)
     seconds = time.perf_counter() - started
     if (found := len(json.loads(output)[expected])) != count:
         raise SystemExit(f"{found} of {count} tasks were {expected}")

@@ -83,7 +83,7 @@ def _print_report(report: "ImportReport", name: str, json: bool) -> None:
     for warning, count in report.warnings.most_common(_SHOWN):
         warn(f"{counted(count, 'task')}: {warning}")
     if not json:
-        if max(map(len, (report.remarks, report.refused, report.notes, report.warnings))) > _SHOWN:
+        if max(len(report.remarks), len(report.refused), len(report.notes), len(report.warnings)) > _SHOWN:
             note(f"Only the first {_SHOWN} messages of each kind are shown; --json gives them all.")
         _print_totals(report)
 

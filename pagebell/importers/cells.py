@@ -1,6 +1,8 @@
 """What people type into a spreadsheet's cells. Each function raises InvalidInputError rather than guess."""
 
 import re
+from decimal import Decimal
+from unicodedata import normalize
 
 from pagebell_core.documents import load_extended
 from pagebell_core.errors import InvalidInputError
@@ -31,7 +33,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
 _QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
 _MAIL = re.compile(r"[^\s@:/]+@[^\s@:/]+")
-_BETWEEN_TARGETS = re.compile(r"\s*\n\s*|(?:\s*[,;]\s+|\s+|[,;](?=[a-z][a-z0-9+]*:))(?=\S+[:@])", re.I)
+_BETWEEN_TARGETS = re.compile(r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:))(?=[^ :@]{1,200}[:@])", re.I)
 _UNITS = {
     spelling: unit
     for unit, spellings in {
@@ -70,9 +72,23 @@ def truth(text: str) -> bool:
     return text.lower() in _YES
 
 
+def _plain_digits(text: str) -> str:
+    """Without full-width forms, and without an exponent."""
+    text = normalize("NFKC", text)
+    if re.fullmatch("-?[0-9](?:[.,][0-9]{1,17})?[eE][-+]?[0-9]{1,2}", text):
+        number = f"{Decimal(text.replace(',', '.')).normalize():f}"
+        return unlike_thousands(number)
+    return text
+
+
+def unlike_thousands(number: str) -> str:
+    """For a number that is known to have a decimal point."""
+    return f"{number}0" if re.search(r"\.[0-9]{3}$", number) else number
+
+
 def whole_number(text: str) -> int:
     if found := re.fullmatch(
-        r"\+?([0-9]{1,15}|[1-9][0-9]{0,2}(?:[.,' \xa0\u202f][0-9]{3}){1,4})(?:[.,]00?)?", text
+        r"\+?([0-9]{1,15}|[1-9][0-9]{0,2}(?:[.,' ][0-9]{3}){1,4})(?:[.,]00?)?", _plain_digits(text)
     ):
         return int(re.sub("[^0-9]", "", found[1]))
     raise InvalidInputError(f"{text!r} is not a whole number")
@@ -80,7 +96,7 @@ def whole_number(text: str) -> int:
 
 def amount(text: str) -> str:
     """With a decimal point, and without separators of thousands. A percent sign stays."""
-    digits = re.sub(r"[\s'’$€£¥]", "", text).replace("−", "-")
+    digits = re.sub(r"[\s'’$€£¥]", "", _plain_digits(text)).replace("−", "-")
     if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", digits):
         whole = re.sub("[.,]", "", digits)
         raise InvalidInputError(
@@ -126,8 +142,8 @@ def labels(text: str) -> list[str]:
 
 def targets(text: str) -> list[str]:
     """A comma with no space or scheme after it is part of a target."""
-    found = []
-    for target in _BETWEEN_TARGETS.split(" ".join(text.replace("\n", " ").split())):
+    found: list[str] = []
+    for target in _BETWEEN_TARGETS.split(" ".join(text.split())):
         addresses = labels(target)
         are_mail = all(_MAIL.fullmatch(address) for address in addresses)
         found += [f"mailto:{address}" for address in addresses] if are_mail else [target]

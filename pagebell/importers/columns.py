@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from pagebell.importers import cells
-from pagebell.importers.dates import DateColumn
+from pagebell.importers.dates import DATE_FIELDS, DateColumn
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.rule import Rule
 from pagebell_core.models.task import Extra, WatchTask
@@ -65,11 +65,10 @@ _READERS: dict[str, Callable[[str], object]] = {
     URL: cells.web_address,
 }
 _DURATIONS = ("every", "timeout", "confirm", "extra.alertDebounce", "when.notSeenFor")
-_DATES = ("endTime", "snoozeUntil")
 
 
 def _spelling(header: str) -> str:
-    return re.sub(r"\([^)]*\)|[\W_]", "", header.lower())
+    return re.sub(r"\([^)]*\)|[\W_]", "", header[:200].lower())
 
 
 _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
@@ -90,7 +89,7 @@ class Column:
 
     @property
     def holds_dates(self) -> bool:
-        return self.path in _DATES
+        return self.path in DATE_FIELDS
 
     def read(self, text: str) -> object:
         """Raises InvalidInputError."""

@@ -8,9 +8,11 @@ from datetime import datetime, time, timedelta
 
 from dateutil import parser
 
-from pagebell_core.clock import SECOND, to_iso
+from pagebell_core.clock import SECOND, parse_instant, to_iso
+from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 
+DATE_FIELDS = ("endTime", "snoozeUntil")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 MAC_EPOCH = datetime(1904, 1, 1)
 
@@ -67,8 +69,27 @@ class DateColumn:
             return True in self._day_first
         if found[2] == "." and not self._day_first:
             return True
-        column = "the column has both orders" if self._day_first else "no other date in the column settles it"
-        raise InvalidInputError(f"{found[0]!r} may start with the day or the month, and {column}; {_FIX}")
+        doubt = ", and the column has both orders" if self._day_first else ""
+        raise InvalidInputError(f"{found[0]!r} may start with the day or the month{doubt}; {_FIX}")
+
+
+def with_iso_dates(task: Fields) -> Fields:
+    """Respells the dates that a task document cannot hold as they are. Raises InvalidInputError."""
+    for name in DATE_FIELDS:
+        if isinstance(text := task.get(name), str) and text.strip() and not _is_instant(text):
+            try:
+                task = task | {name: DateColumn().read(text.strip())}
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{name}: {error}") from None
+    return task
+
+
+def _is_instant(text: str) -> bool:
+    try:
+        parse_instant(text)
+    except InvalidInputError:
+        return False
+    return True
 
 
 def from_serial(days: float, epoch: datetime = SPREADSHEET_EPOCH) -> datetime:

@@ -81,12 +81,12 @@ class ZipFolder(Folder):
     """Over a file that the caller keeps open."""
 
     def __init__(self, file: IO[bytes]) -> None:
+        _require_few(_count_members(file))
         try:
             self._zip = zipfile.ZipFile(file)
         except (*_DAMAGE, OSError, ValueError):
             raise InvalidInputError("the zip file is damaged or cut off; make or download it again") from None
         members = self._zip.infolist()
-        _require_few(len(members))
         allowed = EXPANSION_ALLOWANCE + MAX_EXPANSION * file.seek(0, os.SEEK_END)
         if sum(member.file_size for member in members) > allowed:
             raise InvalidInputError(f"the zip file expands to more than {MAX_EXPANSION} times its size")
@@ -128,6 +128,12 @@ class DiskFolder(Folder):
 
     def _open(self, name: str) -> IO[bytes]:
         return (self._root / name).open("rb")
+
+
+def _count_members(file: IO[bytes]) -> int:
+    """By their signature, because zipfile makes an object of each before it can tell."""
+    file.seek(0)
+    return sum(piece.count(b"PK\x01\x02") for piece in iter(lambda: file.read(MIB), b""))
 
 
 def _require_few(members: int) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -57,10 +58,17 @@ class Source:
         self.file.seek(encoding.start)
         text = io.TextIOWrapper(self.file, encoding.name)
         try:
-            yield text
+            yield self._unfenced(text)
         finally:
             if not self.file.closed:
                 text.detach()
+
+    def _unfenced(self, text: IO[str]) -> IO[str]:
+        """Text copied from a chat or a README comes between Markdown fences. Their lines stay, empty."""
+        start = text.tell()
+        is_fenced = text.read(3) == "```"
+        text.seek(start)
+        return io.StringIO(re.sub(r"(?m)^```\w* *$", "", text.read())) if is_fenced else text
 
 
 @contextmanager

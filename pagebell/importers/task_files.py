@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+from pagebell.importers.dates import with_iso_dates
 from pagebell.importers.entry import Entry, Format, Loss
 from pagebell.importers.json_text import is_json, is_json_lines, read_json
 from pagebell.importers.source import Source
@@ -120,7 +121,10 @@ def _entry(place: str, defaults: Fields, value: object) -> Entry:
     if isinstance(value, str):
         value = {"pageURL": value}
     if isinstance(value, dict):
-        return Entry(place, with_defaults(defaults, value) if defaults else value)
+        try:
+            return Entry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
+        except InvalidInputError as error:
+            return Entry(place, error)
     if isinstance(value, InvalidInputError):
         return Entry(place, value)
     return Entry(place, InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}'))

@@ -80,7 +80,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     if error.context_mark and re.search("end of stream|expected ':'|expected ','|alphabetic", problem):
         mark = error.context_mark
     line = mark.line + 1 if mark else 1
-    if "\t" in re.split("[^ \t]", text.split("\n", line)[:line][-1], maxsplit=1)[0]:
+    near = text.split("\n", line)[:line][-2:]
+    if odd := [n for n, each in enumerate(near, line - len(near) + 1) if re.search("^ *\xa0|[:-]\xa0", each)]:
+        return f"line {odd[0]}: a no-break space stands where YAML needs a plain one; retype it"
+    if re.match(" *\t", near[-1]):
         return f"line {line}: YAML is indented with spaces, and this line has a tab"
     hint = "check the indentation, and put text that holds `: ` or starts with a symbol in quotes"
     return f"line {line}: this is not valid YAML ({problem}); {hint}"

@@ -11,14 +11,16 @@ from pagebell.operations.export_masks import require_unmasked
 from pagebell.operations.import_ids import lasting_id, meaning_of
 from pagebell.operations.import_report import Refusal
 from pagebell.operations.owners import imported_id, with_owner
-from pagebell.operations.tasks import MAX_ID_LENGTH, validate
+from pagebell.operations.tasks import MAX_FIELDS, MAX_ID_LENGTH, validate
 from pagebell.operations.written import written_targets
-from pagebell_core.documents import ERROR, Fields, TaskDocument, require_storable
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, key_of
 from pagebell_core.models.fields import as_text, is_blank
 from pagebell_core.models.task import WatchTask, read_task
 from pagebell_core.store.reading import require_no_cycle
+
+_ENDS_OF_A_CAUSE = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +74,11 @@ class Admission:
     def _read(self, entry: Entry) -> Candidate | Refusal:
         """All that needs no store."""
         if isinstance(entry.content, InvalidInputError):
-            return Refusal(entry.place, str(entry.content))
+            return _refusal(entry, entry.content)
         try:
             return self._candidate(entry, {n: v for n, v in entry.content.items() if n != ERROR})
         except InvalidInputError as error:
-            return Refusal(entry.place, str(error))
+            return _refusal(entry, error)
 
     def _candidate(self, entry: Entry, fields: Fields) -> Candidate:
         context = self._context
@@ -85,6 +87,8 @@ class Admission:
         written_id = fields.pop("_id", None)
         has_own_id = not is_blank(written_id)
         fields = {"_id": written_id if has_own_id else 0, "createdTime": context.clock(), **fields}
+        if len(fields.keys() - {NEXT_TIME}) > MAX_FIELDS:
+            raise InvalidInputError(f"it has more than {MAX_FIELDS} fields; keep your own inside `other`")
         require_storable(fields)
         require_unmasked(fields)
         task = read_task(TaskDocument("", fields), context.settings.timezone)
@@ -121,6 +125,14 @@ class Admission:
         except InvalidInputError as error:
             return str(error)
         return None
+
+
+def _refusal(entry: Entry, error: InvalidInputError) -> Refusal:
+    """A cause quotes what it is about, which may be huge."""
+    cause = str(error)
+    if len(cause) > 2 * _ENDS_OF_A_CAUSE:
+        cause = f"{cause[:_ENDS_OF_A_CAUSE]}…{cause[-_ENDS_OF_A_CAUSE:]}"
+    return Refusal(entry.place, cause.encode(errors="replace").decode())
 
 
 def _with_fields(candidate: Candidate, fields: Fields) -> Candidate:

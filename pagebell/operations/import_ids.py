@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from unicodedata import normalize
 
 from pagebell.operations.context import Actor
 from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS
@@ -33,6 +34,8 @@ def meaning_of(task: WatchTask, fields: Fields) -> str:
     for name in ("tags", "headers", "cookies"):
         with suppress(KeyError):
             said[name] = sorted(said[name])
+    if task.extra.alias:
+        said["extra"]["alias"] = normalize("NFKC", task.extra.alias)
     own = {name: value for name, value in fields.items() if name not in TASK_FIELDS or name == "other"}
     extra = fields["extra"] if isinstance(fields.get("extra"), dict) else {}
     own |= {f"extra.{name}": value for name, value in extra.items() if name not in EXTRA_FIELDS}

@@ -36,6 +36,12 @@ async def test_the_same_tasks_in_another_format_are_the_same_tasks(bench):
     assert len((await run(bench, [task | {"every": "2h"}])).added) == 1
 
 
+async def test_a_guessed_encoding_is_told_and_gives_the_same_task(bench):
+    first = await run(bench, f"URL,Name\n{A},Cafe\u0301\xa0Noir")
+    again = await run(bench, f"URL,Name\n{A},Café Noir".encode("cp1252"))
+    assert (again.present, first.notes, again.notes) == (first.added, [], [importing.NOT_UNICODE])
+
+
 async def test_a_dry_run_writes_nothing_and_gives_the_same_report(bench):
     dry = await run(bench, JOBS, dry_run=True)
     assert await stored(bench) == []
@@ -80,6 +86,7 @@ async def test_it_refuses_what_adding_one_task_refuses(bench, monkeypatch):
         "also used at": {"_id": 1},
         "longer than 1000": {"_id": "x" * 1001},
         "cannot be an id": {"_id": [1]},
+        "more than 200 fields": {f"field{n}": n for n in range(200)},
         "was masked": {"basicAuth": "me:***"},
         "cannot be a field name": {"$where": 1},
     }

@@ -28,6 +28,7 @@ SAVED = {
     "yes": CLEAN.replace("true", "Yes").replace("false", "NO"),
     "margins": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "header again": CLEAN.replace(B, f"{CLEAN.split()[0]}\n{B}"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "no scheme": CLEAN.replace("https://", ""),
 }
 
@@ -70,6 +71,9 @@ def cell(header, text):
         ("Active", "x", {}),
         ("minLength", "1,000", {"extra": {"minLength": 1000}}),
         ("Below", "1.299,50 €", {"when": {"below": "1299.50"}}),
+        ("Below", "1.2995E+03", {"when": {"below": "1299.5"}}),
+        ("Below", "１９．５", {"when": {"below": "19.5"}}),
+        ("minLength", "1.2E+03", {"extra": {"minLength": 1200}}),
         ("headers.Accept-Language", "de", {"headers": {"Accept-Language": "de"}}),
         ("_id", f"ObjectId({'a' * 24})", {"_id": Oid("a" * 24)}),
         ("ID", "7", {"other": {"ID": "7"}}),

@@ -4,12 +4,15 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from pagebell.importers.task_files import name_of
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from tests.importing.reading import A, B, read, source_of, zipped
 
+PIECES = [A, "URL", "Until", "pageURL: ", "tasks:", '"pageURL":', "- ", "1/2/30", *'\n\n,;"[]{}<>#&* \t\0']
 HEX = "61e61a3d0000000000000001"
 CANONICAL = {
     "_id": {"$oid": HEX},
@@ -64,6 +67,22 @@ tasks:
     }
     assert third.startswith("line 8: a task is an object")
     assert name_of(source_of(text)) == "shops"
+
+
+def test_dates_are_respelled_unless_they_are_ambiguous():
+    dates = ("31 Jan 2030", "31.01.2030", "2030-01-31T08:00", "03/04/2030")
+    *good, bad = read("".join(f"- pageURL: {A}\n  endTime: {date}\n" for date in dates))
+    assert [task["endTime"] for task in good] == ["2030-01-31", "2030-01-31", "2030-01-31T08:00"]
+    assert bad.startswith("line 7: endTime: '03/04/2030' may start with the day or the month")
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+@example("/" * 200)
+def test_any_text_gives_entries_or_a_cause(text):
+    try:
+        assert all(isinstance(each, dict) or ": " in each for each in read(text))
+    except InvalidInputError as error:
+        assert str(error)
 
 
 def test_a_key_set_twice_refuses_its_task():

@@ -64,13 +64,14 @@ def test_merges_give_way_to_own_keys_and_aliases_share_nothing():
         ("a: 1\nb: 'open\nc: 2\n", "line 2: this is not valid YAML"),
         ("a: 1\nb: \x07", "line 2: YAML cannot hold a control character"),
         ("a: !!python/object/apply:os.getcwd []", "line 1: the tag"),
+        ("a:\n  b:\xa01\n  c: 2", "line 2: a no-break space"),
         ("a: &a [*a]", "names no finished anchor"),
         ("a: {{ b }}", "a key must be text"),
         ("[" * 100_000, "more than 64 levels|nesting depth"),
         (TOWER, "more than 64 levels"),
         (LAUGHS, "aliases make"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals_name_line_and_cause(text, cause):
     with pytest.raises(InvalidInputError, match=cause):

@@ -9,6 +9,7 @@ from pagebell.importers.table import MAX_COLUMNS, Row
 from pagebell.importers.xlsx.parts import Element, elements, relation_id, relations
 from pagebell.importers.xlsx.workbook import Workbook, text_in
 
+_LONGEST_CELL = 32_767
 _REFERENCE = re.compile(r"\$?([A-Z]{1,3})\$?([0-9]{1,7})")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*(?:[,;]\s*"([^"]*)"\s*\)$|[,;)])', re.I)
 
@@ -76,6 +77,8 @@ class Sheet:
             text = clean(self._text(cell, value) if value else "".join(map(text_in, inside)))
         except (ValueError, OverflowError, IndexError):
             draft.fault, text = f"{name} holds a value that cannot be read; type it again", ""
+        if len(text) > _LONGEST_CELL:
+            draft.fault, text = f"{name} is longer than {_LONGEST_CELL:,} characters", ""
         if link := _LINK_FORMULA.match(formula or ""):
             draft.links[draft.column] = link[1]
             text = text if text not in ("", "0") else link[2] or link[1]

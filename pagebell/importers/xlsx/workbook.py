@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from pagebell.importers.cells import unlike_thousands
 from pagebell.importers.dates import MAC_EPOCH, SPREADSHEET_EPOCH, from_serial, iso_text
 from pagebell.importers.folders import Folder
 from pagebell.importers.xlsx.parts import Element, elements, relation_id, relations
@@ -59,8 +60,7 @@ class Workbook:
                 return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
             case "percent":
                 return f"{number * 100:.12g}%"
-        text = f"{number:.15g}"
-        return f"{text}0" if re.search(r"\.[0-9]{3}$", text) else text  # Or it would look like thousands.
+        return unlike_thousands(f"{number:.15g}")
 
 
 def text_in(element: Element) -> str:
