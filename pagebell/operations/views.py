@@ -53,6 +53,15 @@ class TaskView:
             return "new"
         return "failing" if self.state.is_failing else "ok"
 
+    @property
+    def problem(self) -> str | None:
+        """Why the task is invalid or failing."""
+        if self.status != "failing" or self.state is None or self.state.outcome is None:
+            return self.error
+        if self.state.memory.failures:
+            return self.state.outcome.reason
+        return "its checks stopped, and none has run since"
+
     def upcoming(self, count: int) -> list[int]:
         """The times of the next checks. One that is due shows as now."""
         task, state = self.task, self.state

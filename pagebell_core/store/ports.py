@@ -152,9 +152,6 @@ class History(Protocol):
     async def tally(self, since: int) -> dict[str, int]:
         """By verdict, how many checks finished since then."""
 
-    async def lags(self, since: int, limit: int) -> list[int]:
-        """Of up to `limit` of those checks."""
-
     async def keepers(self, task_key: str) -> list[Keeper]:
         """Oldest first."""
 

@@ -63,7 +63,8 @@ def _pairs(block: Block) -> Iterator[tuple[str, str]]:
 def _line(old: str, new: str) -> list[Span]:
     old, new = _differing(old, new)
     spans = diff_words(old[:_PASSAGE], new[:_PASSAGE])
-    kept, room = [], _LINE
+    kept: list[Span] = []
+    room = _LINE
     for index, span in enumerate(spans):
         # What was removed is not shown without what replaced it.
         if room <= 0 and spans[index - 1].kind != "removed":

@@ -128,3 +128,10 @@ async def test_annotate_never_undoes_an_edit(store):
     await store.tasks.annotate([Annotation(task, NOW + 1, None) for task in tasks])
     assert await fields_of(store, "i:1") == document(1).fields
     assert await fields_of(store, "i:2") == document(2, nextExecuteTime=NOW + 1, paused=True).fields
+
+
+async def test_any_number_of_fields_is_removed_at_once(store):
+    names = [f"field{i}" for i in range(1200)]
+    await store.tasks.insert([document(**dict.fromkeys(names, 1))])
+    await store.tasks.update("i:1", {}, names)
+    assert await store.tasks.load(["i:1"]) == {"i:1": document()}

@@ -1,5 +1,7 @@
 """The list of tasks."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.async_api import expect
 
@@ -21,6 +23,16 @@ async def test_a_row_says_what_is_wrong_and_hides_credentials(web):
     assert texts(await shown(web.client, tree.css_first(".heading a").attributes["href"]), ".name") == [
         "<i>Shop</i>"
     ]
+
+
+@sqlite_only
+async def test_an_overdue_task_does_not_give_its_last_success_as_the_error(web):
+    await web.bench.add()
+    await web.bench.check("<p>text</p>")
+    state = await web.bench.state()
+    await web.store.states.save([replace(state, memory=replace(state.memory, warned_at=web.clock()))])
+    tree = await shown(web.client, "/tasks?status=failing")
+    assert texts(tree, "td .error") == ["Its checks stopped, and none has run since."]
 
 
 @sqlite_only

@@ -78,11 +78,6 @@ class MongoHistory:
         return {group["_id"]: group["count"] async for group in await self.table.aggregate(stages)}
 
     @guarded
-    async def lags(self, since: int, limit: int) -> list[int]:
-        found = await first(self.table, _since(since), ("finishTime", -1), limit, {"lag": 1})
-        return [fields.get("lag", 0) for fields in found]
-
-    @guarded
     async def keepers(self, task_key: str) -> list[Keeper]:
         query = {"taskId": to_id(task_key), "blobs": {"$exists": True}}
         only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs"), 1)

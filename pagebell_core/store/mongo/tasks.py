@@ -50,10 +50,9 @@ class MongoTasks:
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
         # Not `$set` and `$unset`, which read a dot in a name as a path and refuse to share a name.
         merged = {"$mergeObjects": ["$$ROOT", {"$literal": values}]}
-        removals = [{"$unsetField": {"field": {"$literal": name}, "input": "$$ROOT"}} for name in unset]
-        await self.table.update_one(
-            {"_id": to_id(key)}, [{"$replaceWith": new} for new in (merged, *removals)]
-        )
+        stays = {"$not": {"$in": ["$$this.k", {"$literal": list(unset)}]}}
+        kept = {"$filter": {"input": {"$objectToArray": merged}, "cond": stays}}
+        await self.table.update_one({"_id": to_id(key)}, [{"$replaceWith": {"$arrayToObject": kept}}])
         if "userId" in values or "userId" in unset:
             await reassign(self.table.database, await owners_of(self.table.database, [key]))
 

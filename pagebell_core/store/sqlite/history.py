@@ -68,11 +68,6 @@ class SqliteHistory:
     async def tally(self, since: int) -> dict[str, int]:
         return dict(await self.database.rows(f"SELECT verdict, count(*) {_SINCE} GROUP BY verdict", since))
 
-    async def lags(self, since: int, limit: int) -> list[int]:
-        return await self.database.column(
-            f"SELECT lag {_SINCE} ORDER BY finish_time DESC LIMIT ?", since, limit
-        )
-
     async def keepers(self, task_key: str) -> list[Keeper]:
         query = """SELECT begin_time, finish_time, verdict, hashes FROM history
                    WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
