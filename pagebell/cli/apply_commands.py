@@ -21,7 +21,7 @@ _EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
 
 
 def apply(
-    file: Annotated[Path, Argument(metavar="FILE", help="Tasks in YAML or JSON.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Tasks in YAML or JSON. - is standard input.")],
     prune: Annotated[bool, Option("--prune", help="Remove the tasks that have left this file.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the plan.")] = False,
@@ -32,7 +32,7 @@ def apply(
     from pagebell.operations.apply import carry_out
     from pagebell.operations.apply_plan import plan_apply
 
-    name, entries = _read(file)
+    name, entries = _read(Path("/dev/stdin") if str(file) == "-" else file)
     plan = with_context(lambda context: plan_apply(context, name, entries, prune))
     # A script has said what it wants by running the command, and by its flags.
     asks = bool(plan.steps) and not (yes or dry_run) and sys.stdin.isatty()

@@ -4,22 +4,22 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from notifier.registry import require_provider
 from pagebell.importers.entry import Entry
 from pagebell.operations.apply_matching import alias_of, likeness, match_tasks
 from pagebell.operations.apply_steps import Step
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
-from pagebell.operations.export_masks import require_unmasked
 from pagebell.operations.owners import with_owner
-from pagebell.operations.tasks import validate
+from pagebell.operations.tasks import require_writable
 from pagebell.operations.views import view_tasks
-from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
+from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.ids import Oid, id_text, key_of
 from pagebell_core.models.bookkeeping import Manifest
 
 BATCH = 1000
+MAX_TASKS = 200_000
+"""The keys of a file's tasks, and of as many that are leaving, must fit into one MongoDB document."""
 
 _KEPT_UNLESS_GIVEN = ("createdTime", "userId")
 
@@ -42,6 +42,10 @@ class Plan:
 async def plan_apply(context: Context, name: str, entries: Sequence[Entry], prune: bool) -> Plan:
     """`name` stands for the file from one run to the next."""
     context.actor.require_admin("apply a task file")
+    if len(entries) > MAX_TASKS:
+        raise InvalidInputError(
+            f"the file has {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split it"
+        )
     plan = Plan((await context.store.manifests.load([name])).get(name) or Manifest(id=name))
     wanted = _identifiable(entries, plan)
     given = {number: key_of(fields["_id"]) for number, fields in wanted.items() if "_id" in fields}
@@ -143,7 +147,7 @@ async def _check(context: Context, plan: Plan, places: Mapping[int, str], steps:
     unsaved = {step.key: step.new for step in steps.values() if step.new}
     for number, step in steps.items():
         try:
-            await _require_valid(context, step, unsaved)
+            await require_writable(context, step.document.fields, step.values, unsaved)
         except InvalidInputError as error:
             plan.errors.append((places[number], str(error)))
     if plan.errors:
@@ -155,11 +159,3 @@ async def _check(context: Context, plan: Plan, places: Mapping[int, str], steps:
             arrives_too = view.task is not None and view.task.after in ids
             warnings = [each for each in view.warnings if not (arrives_too and each.startswith("after "))]
             plan.warnings += [(where[view.document.key], warning) for warning in warnings]
-
-
-async def _require_valid(context: Context, step: Step, unsaved: Mapping[str, TaskDocument]) -> None:
-    require_unmasked(step.values)
-    require_storable(step.values)
-    task = await validate(context, unsaved[step.key].fields, unsaved)
-    for target in filter(None, [*task.notify, task.extra.target()]):
-        require_provider(target)

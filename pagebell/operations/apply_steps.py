@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pagebell.operations.apply_matching import alias_of
 from pagebell.operations.credentials import masked
+from pagebell.operations.written import differ
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, tagged
 
 Action = Literal["add", "change", "remove"]
@@ -69,7 +70,8 @@ class Step:
 
 
 def label_of(document: TaskDocument) -> str:
-    return alias_of(document.fields) or str(masked(document.fields).get("pageURL"))
+    """On one line, so that no name can pass for part of the plan."""
+    return " ".join((alias_of(document.fields) or str(masked(document.fields).get("pageURL"))).split())
 
 
 def _fields(document: TaskDocument | None) -> Fields:
@@ -78,7 +80,7 @@ def _fields(document: TaskDocument | None) -> Fields:
 
 
 def _differ(one: object, other: object) -> bool:
-    return one != other and tagged(one) != tagged(other)  # NaN is unequal to itself.
+    return differ(one, other) and differ(tagged(one), tagged(other))  # NaN is unequal to itself.
 
 
 def _differences(prefix: str, old: Fields, new: Fields, was: Fields, now: Fields) -> Iterator[Difference]:
@@ -86,6 +88,6 @@ def _differences(prefix: str, old: Fields, new: Fields, was: Fields, now: Fields
     for name in new | old:
         if not _differ(old.get(name), new.get(name)):
             continue
-        sides = [{} if side.get(name) is None else side[name] for side in (old, new, was, now)]
+        sides: list[Any] = [{} if side.get(name) is None else side[name] for side in (old, new, was, now)]
         inner = [*_differences(f"{prefix}{name}.", *sides)] if all(isinstance(s, dict) for s in sides) else []
         yield from inner or [Difference(prefix + name, was.get(name), now.get(name))]

@@ -185,13 +185,17 @@ class _Restorer:
             [
                 replace(each, version=own.version if own else 0)
                 for each in archived
-                if (own := stored.get(each.id)) is None or own.until < each.until
+                if (own := stored.get(each.id)) is None or _extent(own) < _extent(each)
             ]
         )
 
 
 async def _add_missing(shelf: Shelf[Any], record: type[Any], bodies: Bodies) -> None:
     await shelf.save([replace(record.from_fields(body), version=0) for body in bodies])
+
+
+def _extent(marks: ReadMarks) -> tuple[str, int]:
+    return marks.until, len(marks.later)
 
 
 def _has_expired(entry: OutboxEntry, state: TaskState | None) -> bool:

@@ -1,6 +1,6 @@
 """JSON Schema (2020-12) for a task and for a task file, generated from the models.
 
-It accepts what validation accepts, bar accidents such as `true` for a number. Validation refuses more: it
+It accepts what validation accepts, bar accidents such as a number for a URL. Validation refuses more: it
 also reads selectors, patterns and cron lines, and weighs fields against each other.
 """
 

@@ -44,6 +44,8 @@ class Generator(GenerateJsonSchema):
             if shape and issubclass(model, Section) and name not in described.get("required", ()):
                 shape = either(shape, BLANK)
             described["properties"][name] = {**shape, "description": DESCRIPTIONS[model.__name__][name]}
+        if described.get("additionalProperties") is False:  # A blank field is dropped before it is refused.
+            described["additionalProperties"] = BLANK
         del described["title"]
         described.pop("description", None)
         return described | ({"additionalProperties": False} if model.__name__ in CLOSED else {})

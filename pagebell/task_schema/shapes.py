@@ -81,7 +81,8 @@ def _price() -> Schema:
         "offer": TEXT,
         "several": BOOLEAN,
     }
-    return either(BOOLEAN, _closed({name: either(shape, BLANK) for name, shape in options.items()}))
+    known = _closed({name: either(shape, BLANK) for name, shape in options.items()})
+    return either(BOOLEAN, known | {"additionalProperties": BLANK})
 
 
 _PAIRS = either(

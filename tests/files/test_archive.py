@@ -18,6 +18,7 @@ from pagebell.operations.context import Actor
 from pagebell.operations.tasks import remove_task
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
+from pagebell_core.fleet import Fleet
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.models.bookkeeping import Manifest
 from pagebell_core.models.dead_letter import DeadLetter, Rejection
@@ -25,6 +26,7 @@ from pagebell_core.models.filter_set import FilterSet
 from pagebell_core.models.user import ReadMarks, Token, User
 from pagebell_core.shift import Shift
 from pagebell_core.store.content import load_text
+from scheduler.planner import Planner
 from scheduler.retention import Retention
 from scheduler.roster import Roster
 from scheduler.silence import warn_overdue
@@ -231,6 +233,9 @@ async def schedule_everything(bench):
     await Retention(bench.store, bench.settings, bench.clock).trim_tasks(Shift())
     await flag_edits(bench.store, await everything(bench.store.tasks.stream(100)))
     await bench.checker.poll(100)
+    # As a scheduler does that picked the key a moment earlier.
+    planner = Planner(bench.store, bench.bus, bench.settings, bench.clock)
+    await planner.plan([KEY], bench.clock.now, Fleet([], bench.clock.now))
 
 
 @pytest.mark.parametrize("paused", [True, False])
@@ -271,6 +276,14 @@ async def test_an_interrupted_restore_shows_and_can_be_repeated(old, new, monkey
     assert await new.alerts() == await old.alerts()
 
 
+async def test_a_task_that_has_arrived_runs_even_if_the_restore_never_ends(bench):
+    await watched(bench, "<p>a")
+    await bench.store.states.save([replace(await bench.state(), arriving=True)])
+    await flag_edits(bench.store, [await bench.document()])
+    assert not (await bench.state()).arriving
+    assert (await bench.check("<p>b")).verdict == "changed"
+
+
 @pytest.mark.parametrize("port", ["blobs", "history", "outbox"])
 async def test_a_change_during_a_backup_is_alerted_once(old, new, monkeypatch, port):
     await watched(old, "<p>a")
@@ -287,6 +300,7 @@ async def test_a_change_during_a_backup_is_alerted_once(old, new, monkeypatch, p
     await move(old, new)
 
     assert await load_text(new.store.blobs, KEY, (await new.state()).memory.baseline.text_hash)
+    new.clock.now += DAY
     await new.check("<p>b")
     assert (await new.verdicts()).count("changed") == 1
     assert await new.events() == ["page.changed"]

@@ -31,12 +31,11 @@ OBJECTS = [
     {}, {"a": 1}, {"username": "ann"}, {"pattern": "a", "with": "b"}, {"currency": "eur", "several": None},
     {"tolerance": 5, "mask": "p"}, {"fill": "#a", "value": 5, "optional": True}, {"wait": "2s"}, {"url": URL},
     {"below": "5"}, {"subject": "x"}, {"url": URL, "steps": {"click": "a"}, "loggedIn": "p"}, ["a", "b"],
+    {"x": None}, {"above": 1, "x": None},
 ]  # fmt: skip
 VALUES = [[], *SCALARS, *OBJECTS, *([value] for value in SCALARS + OBJECTS)]
 # Pydantic lets these through, and an editor is right to mark them.
-ACCIDENT = re.compile(
-    r'"(maxAttempts|minLength|below|above)": (true|false)|"changed": 1|"(url|secret)": \d|"provider": [^"n]'
-)
+ACCIDENT = re.compile(r'"changed": 1|"(url|secret)": \d|"provider": [^"n]')
 
 
 def names(model):
