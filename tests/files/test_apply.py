@@ -144,8 +144,10 @@ def test_one_invalid_task_stops_everything(cli, bad, cause):
     assert (outcome.json()["applied"], cli.json("list")) == (False, before)
 
 
-def test_too_many_tasks_are_refused(cli):
-    assert "the limit is 200,000" in cli("apply", write([URL] * 200_001), expect=1).err
+def test_too_many_tasks_are_refused(cli, monkeypatch):
+    monkeypatch.setattr("pagebell.operations.apply_plan.MAX_TASKS", 2)
+    cli("apply", write([URL] * 2))
+    assert "has 3 tasks, and the limit is 2" in cli("apply", write([URL] * 3), expect=1).err
 
 
 def test_a_chain_can_be_turned_round(cli):
