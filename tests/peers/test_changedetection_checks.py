@@ -136,3 +136,16 @@ def test_browser_steps(moved, monkeypatch):
     <div style="height: 300px">
     <button onclick="out.append(q.value + ' ' + size.value)">Search now</button></div>"""
     assert moved.check(page)["textContent"] == "boots Large ok"
+
+
+def test_a_payload_also_tells_that_the_task_is_failing(moved, site):
+    urls = [site.url("/hook").replace("http", "post")]
+    moved.take(
+        backup({"url": moved.url, "notification_urls": urls, "notification_body": '{"d": {{diff|tojson}}}'})
+    )
+    moved.check("<p>Tea")
+    for _ in range(3):
+        moved.check("gone", expect=2, status=404)
+    [alert] = site.requests("/hook")
+    assert list(alert.json()) == ["d"]
+    assert "404" in alert.json()["d"]

@@ -1,5 +1,7 @@
 """What becomes of each setting of a changedetection.io watch."""
 
+import json
+
 import pytest
 
 from pagebell.importers import changedetection
@@ -195,8 +197,8 @@ def test_the_old_layout_reads_like_the_new_and_is_passed_over_beside_it():
         zipped({f"data/{name}": value for name, value in backup_files(watch, tags={"t": tag}).items()}),
         backup(watch, tags={"t": tag}, files=stale),
     ]
-    entries = [only_entry(changedetection, layout) for layout in layouts]
-    assert [(entry.origin, entry.content["tags"]) for entry in entries] == [(entries[0].origin, ["Work"])] * 3
+    entries = [only_entry(changedetection, layout) for layout in (*layouts, json.dumps(old))]
+    assert [(entry.origin, entry.content["tags"]) for entry in entries] == [(entries[0].origin, ["Work"])] * 4
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ TEXTS = [
     ("[css: .ad]", '<p class="ad">Advert 1 EUR</p>'),
     ("[element-by-class: box, element-by-tag: a, html2text]", "more"),
     ("[css: {selector: p, exclude: .ad, skip: 2, maxitems: 2}, html2text]", "Green tea 5 EUR\nCake 3 EUR"),
+    ("[css: td, html2text, strip: {chars: v4, splitlines: true}]", "1.2\n3."),
     ("[xpath: '//table/tr[2]', html2text]", "v3.4"),
     ("[html2text, grep: EUR, grep: '[Tt]ea', grepi: ^Green]", "Tea 4 EUR more"),
     ("[html2text, grep: Cake, re.sub: {pattern: Cake, repl: Pie}]", "Pie 3 EUR\nPie 3 EUR"),

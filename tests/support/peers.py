@@ -75,9 +75,9 @@ class Moved:
         [self.task] = self._cli.json("list")
         assert not self.task.get("paused")
 
-    def check(self, page, **options):
+    def check(self, page, expect=0, **options):
         self._site.serve("/page", page, **options)
-        [row] = self._cli.json("check", self.task["_id"])
+        [row] = self._cli.json("check", self.task["_id"], expect=expect)
         return row
 
     def assert_alerts(self, pages, render=lambda page: "<p>" + page.replace("|", "<p>")):
