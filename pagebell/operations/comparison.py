@@ -52,7 +52,7 @@ async def compare_checks(
 async def _latest_change(context: Context, key: str) -> HistoryRow:
     for row in await context.store.history.latest(key, 1, "changed"):
         return row
-    raise NotFoundError("the task has not changed yet", "to")
+    raise NotFoundError("the task's history holds no change", "to")
 
 
 async def _text(context: Context, key: str, text_hash: str | None, field: str) -> str:

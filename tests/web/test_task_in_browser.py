@@ -9,22 +9,14 @@ from playwright.async_api import expect
 from pagebell.operations.changes import count_unread
 from pagebell.operations.checks import check_now
 from pagebell.operations.tasks import add_task, load_task
-from pagebell.run_lock import run_lock
 from tests.support.site import Response
 from tests.support.waiting import eventually
 from tests.support.web import sqlite_only
 
 pytestmark = sqlite_only
+expect.set_options(timeout=20_000)
 
-PATIENCE = 20_000
 MARKUP = "</div><img src=x onerror=alert(1)><script>alert(2)</script>"
-
-
-@pytest.fixture(autouse=True)
-def _as_a_service(live):
-    """The lock is how everyone else knows that the roles are running."""
-    with run_lock(live.context.settings):
-        yield
 
 
 async def watch(live, site, *pages, **fields):
@@ -59,12 +51,13 @@ async def test_a_new_task_shows_its_first_check_and_then_a_change_by_itself(live
     await page.goto("/tasks/a%2Fb")
     await expect(page.get_by_text("The first check is on its way")).to_be_visible()
     answer.set()
-    await expect(page.locator(".text-now")).to_have_text("Doors open at nine", timeout=PATIENCE)
+    await expect(page.locator(".text-now")).to_have_text("Doors open at nine")
 
     site.serve("/", "<p>Doors open at ten</p>")
     await press(page, "Check now")
     change = page.get_by_role("link", name="1 line changed")
     await change.wait_for()
+    await page.get_by_text("alert sent").wait_for()
     assert await count_unread(live.context)
     await change.click()
     await expect(page.locator("del")).to_have_text("nine")
@@ -115,7 +108,7 @@ async def test_a_repair_is_one_click(live, page, site):
     await page.goto("/tasks/a%2Fb")
     await expect(page.locator("h1")).to_contain_text("failing")
     await press(page, "Use this selector")
-    await expect(page.locator("h1 .badge")).to_have_text(["ok"], timeout=PATIENCE)
+    await expect(page.locator("h1 .badge")).to_have_text(["ok"])
     await expect(page.locator(".repair")).to_have_count(0)
     assert (await load_task(live.context, "a/b")).fields["cssSelector"] == "#times"
 

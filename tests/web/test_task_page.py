@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations import timeline
+from pagebell.operations import replay, timeline
 from pagebell.operations.comparison import compare_checks
 from pagebell.operations.sample_alert import find_recipients, recipients_of, send_samples
 from pagebell.operations.suggest import suggest_rules
@@ -204,6 +204,16 @@ async def test_a_bad_pattern_is_explained_and_kept_and_a_good_one_is_saved_once(
     ]
     assert [answer.status_code for answer in answers] == [422, 303, 303]
     assert (await web.bench.document()).fields["ignore"] == ["own", "b "]
+
+
+@sqlite_only
+async def test_a_pattern_whose_backtest_takes_too_long_can_be_saved_untried(web, monkeypatch):
+    await checked(web, "a", "b")
+    monkeypatch.setattr(replay, "TURN_SECONDS", 0)
+    assert texts(await shown(web, "/tasks/1/ignore", 422, pattern="a"), "#effect button") == [
+        "Save it untried"
+    ]
+    assert "pagebell suggest" in texts(await shown(web, "/tasks/1/noise", 422), "[role=alert]")[0]
 
 
 @sqlite_only

@@ -6,15 +6,16 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from pagebell.operations.comparison import compare_checks
+from pagebell.operations.context import Context
 from pagebell.operations.deliveries import Standing, list_standings
 from pagebell.operations.history import text_now
 from pagebell.operations.series import load_series
 from pagebell.operations.timeline import load_timeline
-from pagebell.operations.views import view_task
+from pagebell.operations.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.charts import step_chart
 from pagebell.web.pages import task_actions, task_alerts, task_diff, task_noise
-from pagebell.web.pages.task_frame import Instant, pulse_of, task_page
+from pagebell.web.pages.task_frame import Instant, is_awaited, task_page
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
@@ -31,6 +32,7 @@ async def show_task(
     only: Literal["changed", "failed"] | None = None,
 ) -> Response:
     view = await view_task(context, document)
+    pulse = await _pulse(context, view)  # First, so that the page is never older than its pulse.
     timeline = await load_timeline(context, document.key, before, only)
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
@@ -49,6 +51,7 @@ async def show_task(
         chart=step_chart(series, baseline.seen_at) if series and baseline else None,
         timeline=timeline,
         alerts=alerts,
+        pulse=pulse,
         before=before,
         only=only,
     )
@@ -66,7 +69,18 @@ async def show_text(
 @router.get("/tasks/{task_id}/pulse")
 async def show_pulse(context: Acting, document: OwnTask) -> Response:
     """What a page that waits for a check asks for, again and again."""
-    return JSONResponse({"pulse": pulse_of(await view_task(context, document))})
+    return JSONResponse({"pulse": await _pulse(context, await view_task(context, document))})
+
+
+async def _pulse(context: Context, view: TaskView) -> str | None:
+    """Differs once the page has something new to show. None where no check or alert is about to finish."""
+    newest = (await list_standings(context, view, limit=10)).items
+    going_out = sum(standing.status == "waiting" and standing.at is None for standing in newest)
+    if not (going_out or is_awaited(view)):
+        return None
+    state = view.state
+    attempt = state.pending.attempt if state and state.pending else 1
+    return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)}"
 
 
 for module in (task_actions, task_alerts, task_diff, task_noise):

@@ -1,7 +1,7 @@
 """What changed between two checks of a task."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Path, Query, Request, Response
 from pydantic import BeforeValidator
@@ -52,7 +52,7 @@ async def show_diff(
     )
 
 
-def _told(comparison: Comparison) -> dict[str, object]:
+def _told(comparison: Comparison) -> dict[str, Any]:
     diff = comparison.change.diff
     return {"story": comparison.change.story, "summary": diff.summary(), "diff": lay_out(diff)}
 

@@ -1,4 +1,4 @@
-"""What all pages of one task share: the header, and knowing when to update themselves."""
+"""What all pages of one task share: the header, with its notices."""
 
 from functools import partial
 
@@ -25,13 +25,6 @@ def is_awaited(view: TaskView) -> bool:
     return any(time <= view.now or retrying for time in view.upcoming(1))
 
 
-def pulse_of(view: TaskView) -> str:
-    """Differs once the page has something new to show."""
-    state = view.state
-    attempt = state.pending.attempt if state and state.pending else 1
-    return f"{state.last_time if state else 0} {attempt} {is_awaited(view)}"
-
-
 async def task_page(
     request: Request, context: Context, view: TaskView, template: str, status: int = 200, **values: object
 ) -> Response:
@@ -48,7 +41,7 @@ async def task_page(
         schedule=view.task and in_words(view.task.schedule),
         repair=_open_repair(view),
         snoozes=SNOOZES,
-        pulse=pulse_of(view) if awaited else None,
+        awaited=awaited,
         unserved=awaited and not await are_checks_served(context),
         can_ignore=view.task is not None and view.task.definition.kind != "price",
         **values,

@@ -1,7 +1,9 @@
-// While a check is awaited, asks whether it has finished, and then shows the task as it is now.
+// While a check or an alert is awaited, asks whether it has finished, and then shows the task as it is now.
 
 const FIRST_WAIT = 300;
 const LONGEST_WAIT = 10_000;
+
+let wait = FIRST_WAIT;
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const shown = () => document.getElementById("task");
@@ -23,10 +25,12 @@ async function update() {
   // "The first check is on its way" must not outlast that check.
   if (!shown().querySelector(".timeline")) document.querySelector("main > .notice")?.remove();
   shown().replaceWith(fresh);
+  wait = FIRST_WAIT;
 }
 
-for (let wait = FIRST_WAIT; shown().dataset.pulse; wait = Math.min(wait * 1.25, LONGEST_WAIT)) {
+while (shown().dataset.pulse) {
   await pause(wait);
+  wait = Math.min(wait * 1.25, LONGEST_WAIT);
   // The service may be starting anew; the next round asks again.
   if (!document.hidden && !inUse()) await update().catch(() => {});
 }
