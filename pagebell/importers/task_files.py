@@ -11,8 +11,9 @@ from pagebell.importers.entry import Entry, Format, Loss
 from pagebell.importers.json_text import is_json, is_json_lines, read_json
 from pagebell.importers.source import Source
 from pagebell.importers.yaml_text import YamlDocument, read_yaml
-from pagebell_core.documents import Fields, untag
+from pagebell_core.documents import Fields, dump_extended, untag
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.files import MAX_FILE_BYTES
 
 _FILE_KEYS = ("name", "defaults", "tasks", "$schema")
 _MERGED_BY_KEY = ("extra", "headers", "cookies", "other")
@@ -108,6 +109,8 @@ def _defaults_and_tasks(part: _Part) -> tuple[Fields, list[Any]]:
         raise InvalidInputError("defaults must hold fields of a task, other than _id")
     if not isinstance(tasks, list) or "tasks" not in part.value:
         raise InvalidInputError("tasks must be a list; in YAML, start each task with `- `")
+    if len(dump_extended(defaults)) * len(tasks) > MAX_FILE_BYTES:
+        raise InvalidInputError("with the defaults in each task, it is larger than 256 MiB; split it")
     return defaults, tasks
 
 

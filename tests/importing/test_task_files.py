@@ -100,11 +100,12 @@ def test_a_key_set_twice_refuses_its_task():
         (f"tasks:\n  pageURL: {A}", "tasks must be a list"),
         (f'[\n{{"pageURL": "{A}"}},\n', "the array never ends"),
         (f"Name,Where\nShop,{A}", "a table needs a column headed URL"),
+        (json.dumps({"defaults": {"other": "x" * 300_000}, "tasks": [A] * 1000}), "larger than 256 MiB"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
         (zipped({"content.xml": ""}), "OpenDocument"),
         (zipped({"a.txt": A}), "give the file itself"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_that_would_be_misread_is_refused_whole(content, cause):
     with pytest.raises(InvalidInputError, match=cause):

@@ -71,6 +71,27 @@ def test_a_formula_gives_its_saved_result_or_a_message():
     assert second.startswith("row 3: the formula in B3 has no stored result")
 
 
+def test_shared_texts_as_excel_stores_them():
+    def relation(kind, target):
+        return f'<Relationship Id="{kind}" Type="x/{kind}" Target="{target}"/>'
+
+    def row(*indexes):
+        return "<row>" + "".join(f'<c t="s"><v>{index}</v></c>' for index in indexes) + "</row>"
+
+    rich = '<r><t xml:space="preserve">東京 </t></r><r><t>shop_x000D_</t></r><rPh><t>とうきょう</t></rPh>'
+    related = relation("sheet", "/xl/s.xml") + relation("sharedStrings", "t.xml")
+    parts = {
+        "xl/workbook.xml": '<workbook xmlns:r="r"><sheets><sheet name="S" r:id="sheet"/></sheets></workbook>',
+        "xl/_rels/workbook.xml.rels": f"<a>{related}</a>",
+        "xl/t.xml": f"<sst><si><t>URL</t></si><si><t>Name</t></si><si><t>{A}</t></si><si>{rich}</si></sst>",
+        "xl/s.xml": f"<worksheet><sheetData>{row(0, 1)}{row(2, 3)}{row(2, 9)}</sheetData></worksheet>",
+    }
+    assert read(zipped(parts)) == [
+        {"pageURL": A, "extra": {"alias": "東京 shop"}},
+        "row 3: a cell holds a value that cannot be read; type it again",
+    ]
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows():
     workbook = book(["Group", "URL"], ["shops", A], [None, B], [None, A])
     workbook.active.merge_cells("A2:A3")

@@ -18,6 +18,7 @@ async def stored(web):
 
 @pytest.mark.browser
 async def test_a_file_is_previewed_and_then_imported(live, page):
+    await page.set_viewport_size({"width": 390, "height": 800})
     await page.goto("/import")
     await page.get_by_label("A file").set_input_files(
         {"name": "a.csv", "mimeType": "text/csv", "buffer": TABLE}
@@ -26,6 +27,7 @@ async def test_a_file_is_previewed_and_then_imported(live, page):
     report = page.get_by_label("Report")
     for text in ("Ready to import 1 task", "a table in CSV", "row 3", "the day or the month", "<b>Shop</b>"):
         await expect(report).to_contain_text(text)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 390
     assert await stored(live) == []
     await page.get_by_role("button", name="Import 1 task").click()
     await expect(report).to_contain_text("Imported 1 task")
