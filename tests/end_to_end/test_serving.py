@@ -57,3 +57,16 @@ def test_it_does_not_start_for_other_machines_without_an_account(tmp_path, comma
 def test_a_role_does_not_import_the_dashboard():
     look = "import sys, pagebell.process; sys.exit('fastapi' in sys.modules or 'pagebell.web' in sys.modules)"
     subprocess.run([sys.executable, "-c", look], check=True)
+
+
+def test_web_serves_a_fleet_by_itself(tmp_path, mongo_url, broker_url, prefix):
+    with Deployment(tmp_path, store=mongo_url, broker=broker_url, prefix=prefix) as pagebell:
+        service = pagebell.start("web").wait_until_started()
+        address = re.search(r"the dashboard is at (\S+)", service.log)[1]
+        assert httpx.get(f"{address}healthz", timeout=60).json() == {
+            "status": "ok",
+            "roles": ["web"],
+            "cause": None,
+        }
+        assert httpx.get(f"{address}system", timeout=60).status_code == 200
+        assert service.stop() == 0

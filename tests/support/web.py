@@ -4,6 +4,7 @@ import os
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
@@ -18,6 +19,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.passwords import hash_password
 from pagebell.operations.tokens import new_secret, start_session
 from pagebell.roles import Options, run_store_role, run_worker
+from pagebell.run_lock import run_lock
 from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
@@ -113,8 +115,11 @@ async def open_web(store, **settings):
 @asynccontextmanager
 async def open_live(store, roles=ROLES, **settings):
     """A `Web` that also listens on loopback, on the real clock, with the roles running."""
-    context, bus = Context(store, Settings(**QUICK | settings)), MemoryBus()
     async with AsyncExitStack() as stack:
+        home = {"home": stack.enter_context(TemporaryDirectory())}
+        context, bus = Context(store, Settings(**QUICK | home | settings)), MemoryBus()
+        if "scheduler" in roles:  # The lock is how everyone else knows that a service runs.
+            stack.enter_context(run_lock(context.settings))
         listener = stack.enter_context(bind(context.settings))
         live = Web(stack, context, bus, f"http://{address_of(listener)}")
         for role in reversed(roles):

@@ -31,11 +31,10 @@ async def test_a_running_service_answers_a_check_and_sends_its_alert(live, site)
     api = Api(live.client)
     site.serve("/", "<p>old")
     site.serve("/hook", "")
-    with run_lock(live.context.settings):
-        await api.create(_id=1, pageURL=site.url(), notify=site.url("/hook"), paused=True)
-        assert (await api.post("/tasks/1/check", wait=30))["verdict"] == "baseline"
-        site.serve("/", "<p>new")
-        row = await api.post("/tasks/1/check", wait=30)
+    await api.create(_id=1, pageURL=site.url(), notify=site.url("/hook"), paused=True)
+    assert (await api.post("/tasks/1/check", wait=30))["verdict"] == "baseline"
+    site.serve("/", "<p>new")
+    row = await api.post("/tasks/1/check", wait=30)
     assert (row["verdict"], row["textContent"], len(site.requests("/"))) == ("changed", "new", 2)
     [alert] = await eventually(lambda: api.all("/alerts", status="sent"))
     assert (alert["id"], alert["checkId"]) == (site.requests("/hook")[0].json()["id"], row["_id"])
