@@ -3,7 +3,6 @@
 import html
 import threading
 
-import pytest
 from playwright.async_api import expect
 
 from pagebell.operations.changes import count_unread
