@@ -98,7 +98,8 @@ async def are_checks_served(context: Context) -> bool:
 async def is_served(context: Context, *roles: Role) -> bool:
     settings = context.settings
     if not (settings.broker or settings.store):
-        return is_locked(settings)  # Exact, where a heartbeat outlives a killed process.
+        # Exact, where a heartbeat outlives a killed process. Finding it held takes a moment.
+        return await asyncio.to_thread(is_locked, settings)
     fleet = Fleet(await context.store.members.all(), context.clock())
     return all(fleet.alive(role) for role in roles)
 
