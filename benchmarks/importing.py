@@ -116,7 +116,7 @@ def main():
     )
     with tempfile.TemporaryDirectory() as folder:
         for form in options.formats:
-            for mongo in dict.fromkeys([None, options.mongo]):
+            for mongo in dict.fromkeys([None, options.mongo or None]):
                 compare(Path(folder), form, mongo, options.sizes)
 
 
