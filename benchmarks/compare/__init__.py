@@ -1,0 +1,1 @@
+"""Pagebell and its peers on one loopback site. `docs/performance.md` gives the method and the figures."""

@@ -1,0 +1,52 @@
+"""The floor: a loop that only fetches, parses and selects. It stores nothing and keeps no promise."""
+
+import asyncio
+import json
+import sys
+import time
+from pathlib import Path
+
+import aiohttp
+import uvloop
+from selectolax.lexbor import LexborHTMLParser
+
+from benchmarks.compare.meter import Pass, run_once
+from benchmarks.compare.pages import SELECTOR
+from benchmarks.compare.workload import Workload
+
+AT_ONCE = 50
+
+
+def run_bare(work: Workload) -> list[Pass]:
+    (urls := work.folder / "urls.json").write_text(json.dumps(work.urls))
+    command = [sys.executable, "-m", __name__, urls]
+    variables = {"PYTHONPATH": str(Path(__file__).parents[2])}
+    passes, before = [], []
+    for round_ in (0, *work.rounds):
+        work.site.begin_round(round_)
+        whole, output = run_once(command, work.tasks, work.folder, variables)
+        cpu, seconds, texts = json.loads(output)
+        if round_:
+            work.require_found("the bare loop", round_, [n for n, t in enumerate(texts) if t != before[n]])
+            passes.append(Pass(work.tasks, cpu, seconds, whole.peak_mb))
+        before = texts
+    return passes
+
+
+async def _loop(urls: list[str]) -> tuple[float, float, list[str]]:
+    """Its own clocks leave out the start of the process."""
+    texts, waiting = [""] * len(urls), enumerate(urls)
+
+    async def take_turns(session: aiohttp.ClientSession) -> None:
+        for number, url in waiting:
+            async with session.get(url) as response:
+                texts[number] = LexborHTMLParser(await response.read()).css(SELECTOR)[0].text()
+
+    cpu, started = time.process_time(), time.monotonic()
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+        await asyncio.gather(*(take_turns(session) for _ in range(AT_ONCE)))
+    return time.process_time() - cpu, time.monotonic() - started, texts
+
+
+if __name__ == "__main__":
+    print(json.dumps(uvloop.run(_loop(json.loads(Path(sys.argv[1]).read_text())))))

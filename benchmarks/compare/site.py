@@ -1,0 +1,107 @@
+"""The site that every contender checks: a process of its own, whose CPU nobody is charged for."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+import uvloop
+
+from benchmarks.compare.pages import HOSTS, SLOW_SECONDS, body
+
+
+@dataclass
+class Traffic:
+    """Since the round began."""
+
+    pages: int = 0
+    alerts: int = 0
+    last: float = 0
+
+
+@dataclass(frozen=True)
+class Site:
+    port: int
+
+    def url(self, kind: str, number: int) -> str:
+        return f"http://127.0.0.{number % HOSTS + 1}:{self.port}/{kind}/{number}"
+
+    @property
+    def hook(self) -> str:
+        return f"http://127.0.0.1:{self.port}/hook/0"
+
+    def begin_round(self, round_: int) -> None:
+        self._ask(f"round/{round_}")
+
+    def traffic(self) -> Traffic:
+        return Traffic(**json.loads(self._ask("traffic/0")))
+
+    def _ask(self, path: str) -> bytes:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://127.0.0.1:{self.port}/{path}", timeout=30) as answer:
+            return bytes(answer.read())
+
+
+@contextmanager
+def running_site() -> Iterator[Site]:
+    with subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout
+            yield Site(int(process.stdout.readline()))
+        finally:
+            process.kill()
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._round = self._requests = 0
+        self._traffic = Traffic()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            while True:
+                head = (await reader.readuntil(b"\r\n\r\n")).lower()
+                length = head.partition(b"content-length:")[2].partition(b"\r")[0]
+                await reader.readexactly(int(length or 0))
+                kind, _, number = head.split()[1].decode()[1:].partition("/")
+                content = await self._answer(kind, int(number)) if number.isdecimal() else b""
+                writer.write(
+                    b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n"
+                    b"Content-Length: %d\r\n\r\n%s" % (len(content), content)
+                )
+        except (asyncio.IncompleteReadError, ConnectionError):
+            writer.close()
+
+    async def _answer(self, kind: str, number: int) -> bytes:
+        if kind == "traffic":
+            return json.dumps(asdict(self._traffic)).encode()
+        if kind == "round":
+            self._round, self._traffic = number, Traffic()
+            return b""
+        if kind == "hook":
+            self._traffic.alerts += 1
+            return b""
+        if kind in SLOW_SECONDS:
+            await asyncio.sleep(SLOW_SECONDS[kind])
+        self._requests += 1
+        self._traffic.pages += 1
+        self._traffic.last = time.time()
+        return body(kind, number, self._round, self._requests)
+
+
+async def _main() -> None:
+    server, port = _Server(), 0
+    for host in range(1, HOSTS + 1):
+        listener = await asyncio.start_server(server.serve, f"127.0.0.{host}", port, backlog=4096)
+        port = listener.sockets[0].getsockname()[1]
+    print(port, flush=True)
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    uvloop.run(_main())
