@@ -1,11 +1,10 @@
 """Which engine reads a page. `Approach` and `Finding` in `pagebell_core.models.check` give the terms."""
 
-from dataclasses import replace
-
 from browser_worker.body_hash import marked, was_static
 from browser_worker.locate import INSTALL_COMMAND
 from browser_worker.statuses import StatusError
 from browser_worker.visit import Plain, Visit
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Finding, Reading
 

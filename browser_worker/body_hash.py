@@ -1,8 +1,8 @@
 """The `body_hash` of validators, which only workers read."""
 
-import hashlib
-from dataclasses import replace
+import xxhash
 
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Page, Validators
 
 # Without this mark, an unchanged body could not be told from one that is due to be rendered again.
@@ -10,8 +10,11 @@ _STATIC = "/static"
 
 
 def hash_of(page: Page) -> str:
-    """Of everything that a text depends on: the same bytes read differently under another charset or URL."""
-    digest = hashlib.sha256(repr((page.status, page.content_type, page.url)).encode())
+    """Of everything that a text depends on: the same bytes read differently under another charset or URL.
+
+    It need not resist forgery: a site that wants to hide a change can simply not serve it.
+    """
+    digest = xxhash.xxh3_128(repr((page.status, page.content_type, page.url)).encode())
     digest.update(page.body)
     return digest.hexdigest()
 

@@ -1,6 +1,6 @@
 """What each request of a chain of redirects carries."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from yarl import URL
 
 from browser_worker.expand import ACCEPTED
 from browser_worker.outgoing import Outgoing, web_url
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.version import USER_AGENT
 

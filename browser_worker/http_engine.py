@@ -22,7 +22,7 @@ from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.masking import mask_urls
 from pagebell_core.models.check import Page, Validators
-from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.definition import Definition
 
 ERROR_PAGE_BYTES = 1024 * 1024
 ERROR_PAGE_SECONDS = 2
@@ -43,7 +43,7 @@ class HttpEngine:
         self._connections = Connections(policy)
 
     async def fetch(
-        self, rules: RequestRules, access: Access, validators: Validators | None = None
+        self, rules: Definition, access: Access, validators: Validators | None = None
     ) -> Download | None:
         """None where the server says that the validators still hold. Raises CheckError."""
         request = Outgoing.of(rules, access)

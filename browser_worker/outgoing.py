@@ -12,7 +12,8 @@ from browser_worker.access import Access
 from browser_worker.proxy import Proxy, basic_token
 from pagebell_core.addresses.zones import literal
 from pagebell_core.errors import CheckError, InvalidInputError
-from pagebell_core.models.request_rules import Pairs, RequestRules, require_one_line
+from pagebell_core.models.definition import Definition
+from pagebell_core.models.request_rules import Pairs, require_one_line
 from pagebell_core.secret_names import names_a_credential
 
 MIN_LITERAL_LENGTH = 8
@@ -34,7 +35,7 @@ class Outgoing:
     verify_tls: bool = True
 
     @classmethod
-    def of(cls, rules: RequestRules, access: Access) -> Self:
+    def of(cls, rules: Definition, access: Access) -> Self:
         """Raises CheckError."""
         url = web_url(access.url(rules.url))
         headers = {name.lower(): value for name, value in _expanded(rules.headers, access)}

@@ -1,9 +1,8 @@
 """From a fetched page to what a result says about it."""
 
-from dataclasses import replace
-
 from browser_worker.limits import MAX_RESULT_BYTES
 from pagebell_core.compression import compress
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Known, Page, Reading
 from pagebell_core.models.history import clip

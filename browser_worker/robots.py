@@ -11,7 +11,7 @@ from browser_worker.http_engine import HttpEngine
 from browser_worker.statuses import StatusError
 from pagebell_core.clock import HOUR, Clock
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.definition import Definition
 
 AGENT = "Pagebell"
 KEEP = HOUR
@@ -34,7 +34,7 @@ class Robots:
         self._clock = clock
         self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
-    async def require_leave(self, url: URL, rules: RequestRules, access: Access) -> None:
+    async def require_leave(self, url: URL, rules: Definition, access: Access) -> None:
         """Raises CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
         # A task learns only what it could have fetched itself, and not what another's proxy claims.
@@ -50,8 +50,8 @@ class Robots:
         if not await asyncio.to_thread(entry.rules.can_fetch, str(url), AGENT):
             raise CheckError("robots", f"{origin}/robots.txt forbids this page")
 
-    async def _download(self, origin: str, rules: RequestRules, access: Access) -> str:
-        request = RequestRules(
+    async def _download(self, origin: str, rules: Definition, access: Access) -> str:
+        request = Definition(
             url=f"{origin}/robots.txt", proxy=rules.proxy, timeout=rules.timeout, verify_tls=rules.verify_tls
         )
         try:

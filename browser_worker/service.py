@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-from dataclasses import replace
 
 from browser_worker.checker import Checker
 from browser_worker.pacer import Pacer
 from pagebell_core.bus.inbox import Delivery, Inbox
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import HEARTBEATS, RESULTS, Topic, check_topic
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.models.check import DEFERRED, Check, Failure
@@ -27,6 +27,7 @@ class Worker:
         self._pacer = Pacer(checker, slots, name or self.heartbeat.host)
         self._bus = bus
         self._running: dict[asyncio.Task[None], Delivery] = {}
+        self._one_ended = asyncio.Event()
         self._reached: dict[str, int] = {}
 
     async def run(self, shift: Shift) -> None:
@@ -69,7 +70,11 @@ class Worker:
         for delivery in taken:
             task = asyncio.create_task(self._handle(delivery, shift))
             self._running[task] = delivery
-            task.add_done_callback(self._running.pop)
+            task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        del self._running[task]
+        self._one_ended.set()
 
     @property
     def _busy(self) -> int:
@@ -77,7 +82,10 @@ class Worker:
 
     async def _until_one_ends(self, shift: Shift) -> None:
         if self._running:
-            await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            self._one_ended.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._one_ended.wait()
         else:
             await shift.pause(POLL_SECONDS)
 

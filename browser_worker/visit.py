@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from browser_worker.access import Access
@@ -12,6 +12,7 @@ from browser_worker.outgoing import Outgoing
 from browser_worker.reading import reading_of
 from browser_worker.tools import Tools
 from pagebell_core.compression import compress
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Check, Page, Reading, Validators
@@ -70,7 +71,7 @@ class Visit:
                 return self._unchanged(known)
             page = self.pages["http"] = await self._scrubbed(download.page)
             fresh = Validators(
-                body_hash=await _aside(page, lambda: hash_of(page)),
+                body_hash=hash_of(page),
                 etag=self._without_secret(download.etag),
                 last_modified=download.last_modified,
             )
@@ -151,5 +152,5 @@ def _usable_validators(check: Check) -> Validators | None:
 
 
 async def _aside(page: Page, work: Callable[[], T]) -> T:
-    """Hashing and compression let other threads run, which is worth a thread only for a large page."""
+    """Scrubbing and compression let other threads run, which is worth a thread only for a large page."""
     return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()

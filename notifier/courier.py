@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 
 from notifier.digest import cover
 from notifier.provider import Message
@@ -12,6 +11,7 @@ from notifier.render import MAX_LINES, digest_part, render, render_digest
 from notifier.sender import Sender, as_failure
 from pagebell_core.backoff import retry_delay
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log

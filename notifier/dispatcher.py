@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from notifier.courier import Courier
 from notifier.digest import gather
 from notifier.flood import FloodGate
 from pagebell_core.clock import SECOND, Clock
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.shift import GRACE_SECONDS, POLL_SECONDS, Shift, finish_or_cancel
 from pagebell_core.store.ports import Outbox

@@ -2,7 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from pagebell_core.copying import replace
 
 LEAST_HEADLINE = 20
 """A link that leaves less room for the headline is left out: half a link is of no use."""

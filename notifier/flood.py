@@ -1,9 +1,9 @@
 """When many tasks break at once, a target hears of the first few, and of the rest in one digest."""
 
 from collections import Counter
-from dataclasses import replace
 
 from pagebell_core.clock import HOUR
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import OutboxEntry
 
 WINDOW = HOUR

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from notifier.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
 from notifier.provider import Message
 from pagebell_core.clock import to_datetime
+from pagebell_core.copying import replace
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import Alert, Event
 from pagebell_core.noise.hint import looks_like_noise

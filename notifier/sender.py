@@ -1,11 +1,11 @@
 """A rendered message on its way to one target: the template, then the provider."""
 
 import asyncio
-from dataclasses import replace
 
 from notifier.provider import Message
 from notifier.registry import Providers
 from notifier.wording import Wordsmith
+from pagebell_core.copying import replace
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
 from pagebell_core.models.target import Target
 

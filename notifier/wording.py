@@ -9,11 +9,12 @@ import re
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 from weakref import WeakValueDictionary
 
 from notifier.provider import Message
+from pagebell_core.copying import replace
 from pagebell_core.errors import describe
 from pagebell_core.logs import log
 from pagebell_core.models.target import WEBHOOK, Target

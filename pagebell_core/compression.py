@@ -1,5 +1,7 @@
 """zstd, for pages and texts on the bus and in the store."""
 
+import threading
+
 import zstandard
 
 from pagebell_core.errors import InvalidInputError
@@ -7,8 +9,19 @@ from pagebell_core.errors import InvalidInputError
 MAX_EXPANDED_BYTES = 128 * 1024 * 1024
 
 
+class _Codecs(threading.local):
+    """Setting one up costs as much as using it, and no two threads may share one."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(3)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_CODECS = _Codecs()
+
+
 def compress(data: bytes) -> bytes:
-    return zstandard.compress(data, 3)
+    return _CODECS.compressor.compress(data)
 
 
 def decompress(data: bytes) -> bytes:
@@ -16,7 +29,7 @@ def decompress(data: bytes) -> bytes:
     try:
         if not 0 <= zstandard.frame_content_size(data) <= MAX_EXPANDED_BYTES:
             raise InvalidInputError("compressed data does not state a size within the limit")
-        return zstandard.decompress(data)
+        return _CODECS.decompressor.decompress(data)
     except zstandard.ZstdError as error:
         raise InvalidInputError(f"compressed data is damaged: {error}") from error
 

@@ -1,10 +1,11 @@
 """The processes that have reported lately, and what follows for routing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell_core.bus.topics import Topic, check_topic
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.models.heartbeat import Heartbeat, Role
 from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Members

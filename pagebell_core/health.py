@@ -1,8 +1,7 @@
 """When a task that keeps failing says so, and when it says that it works again."""
 
-from dataclasses import replace
-
 from pagebell_core.clock import DAY
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import Event
 from pagebell_core.models.check import Failure
 from pagebell_core.models.state import Memory

@@ -5,9 +5,9 @@ can neither lose a held alert nor send it twice. No I/O and no clock.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from pagebell_core.clock import SECOND
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import Alert, Version
 from pagebell_core.models.rule import Rule
 from pagebell_core.models.state import Held, TaskState

@@ -16,6 +16,8 @@ _MISTYPED_URL = re.compile(r"(?is)\A(?!mailto:)([a-z][\w+.-]*:)[^/]*/.*")
 
 def mask_urls(text: str) -> str:
     """Hide the passwords and secret parameters of every URL in a text."""
+    if "@" not in text and "=" not in text:
+        return text
     text = _USERINFO.sub(lambda found: f"{found[1] or ''}{MASK}@", text)
     return _SECRET_PARAMETER.sub(rf"\1{MASK}", text)
 

@@ -1,11 +1,11 @@
 """How a result ends its task's pending check, or sends it round again. No I/O and no clock."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from pagebell_core.audience import Audience
 from pagebell_core.backoff import retry_delay
 from pagebell_core.clock import to_iso
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.ids import sha256
 from pagebell_core.models.alert import Version

@@ -1,7 +1,8 @@
 """`decide`: what a result means. It touches neither I/O nor the clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.health import note_failure, note_success
 from pagebell_core.ids import sha256

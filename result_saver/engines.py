@@ -1,7 +1,6 @@
 """What a result teaches `engine: auto`, and which engines can be said to have read its text."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Failure, Reading, Result
 from pagebell_core.models.definition import Definition, Engine
 from pagebell_core.models.engine_choice import EngineChoice

@@ -1,8 +1,7 @@
 """Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
 
-from dataclasses import replace
-
 from pagebell_core.compression import decompress
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page, Reading

@@ -1,8 +1,7 @@
 """When a selector stops matching, looks for its element in the new page."""
 
-from dataclasses import replace
-
 from pagebell_core.compression import decompress
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.health import FAILURES_BEFORE_ALERT
 from pagebell_core.models.check import Failure, Page, Repair

@@ -1,8 +1,9 @@
 """Which events a new text is worth, for whom, and what the rules must remember of it. No I/O and no clock."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import TASK_ROUTE, Event, Version
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.rule import Rule

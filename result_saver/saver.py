@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell_core.audience import Audience
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log

@@ -20,6 +20,8 @@ from result_saver.dead_letters import collect
 from result_saver.saver import Saver
 
 DEAD_AT_ONCE = 10
+GATHER_SECONDS = 0.1
+"""After a commit the next waits so long for company: a sync to disk costs the same for one result or many."""
 
 
 async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, shift: Shift) -> None:
@@ -35,6 +37,7 @@ async def save_results(saver: Saver, bus: Bus, shift: Shift) -> None:
         while not shift.over:
             if deliveries := await inbox.take(shift.room(), POLL_SECONDS):
                 await _save_batch(saver, deliveries, shift)
+                await inbox.fill(shift.room(), GATHER_SECONDS)
                 empty_at = 0
                 continue
             shift.rest()

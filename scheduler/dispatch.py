@@ -1,8 +1,9 @@
 """Whether, where and as what a pending check is published. No I/O and no clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell_core.bus.port import Message
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Approach, Check, Known
 from pagebell_core.models.site import site_of
 from pagebell_core.models.state import EFFECTS_LEAD, Pending, TaskState

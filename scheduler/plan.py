@@ -1,8 +1,9 @@
 """`plan`: what the scheduler does about one task. It touches neither I/O nor the clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell_core.clock import NEVER, parse_instant
+from pagebell_core.copying import replace
 from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.holds import release, retime

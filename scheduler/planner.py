@@ -1,10 +1,10 @@
 """Commits plans and carries them out, a batch at a time."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.documents import ERROR, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet

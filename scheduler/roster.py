@@ -1,9 +1,8 @@
 """Who is in the fleet. Workers have no store, so their heartbeats come over the bus and are stored here."""
 
-from dataclasses import replace
-
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.clock import SECOND, Clock
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet
 from pagebell_core.logs import log

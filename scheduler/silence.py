@@ -1,10 +1,10 @@
 """A task whose checks do not even run says so, just as one whose checks fail: it is overdue, or invalid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from pagebell_core.audience import Audience
 from pagebell_core.clock import format_duration
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.fleet import Fleet
 from pagebell_core.health import may_warn, warn

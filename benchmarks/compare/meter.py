@@ -82,9 +82,11 @@ def run_once(
 ) -> tuple[Pass, str]:
     """A command that makes one pass and ends, with what it printed."""
     before, started = _reaped_cpu(), time.monotonic()
-    with started_process(command, folder, variables, "pass.log") as process:
-        with sampling(lambda: megabytes([process.pid])) as memory:
-            code = process.wait()
+    with (
+        started_process(command, folder, variables, "pass.log") as process,
+        sampling(lambda: megabytes([process.pid])) as memory,
+    ):
+        code = process.wait()
     measured = Pass(checks, _reaped_cpu() - before, time.monotonic() - started, max(memory))
     output = (folder / "pass.log").read_text()
     if code:

@@ -6,8 +6,21 @@ SELECTOR = "#content"
 HOSTS = 50
 SLOW_SECONDS = {"slow": 0.2, "crawling": 1.0}
 
-_WORDS = "harbour ferry timetable weather crossing island pier cargo tide engine crew ticket".split()
-_ACROSS = b"<script>document.getElementById('content').innerHTML=document.getElementById('later').innerHTML</script>"
+_WORDS = [
+    "harbour",
+    "ferry",
+    "timetable",
+    "weather",
+    "crossing",
+    "island",
+    "pier",
+    "cargo",
+    "tide",
+    "engine",
+    "crew",
+    "ticket",
+]
+_ACROSS = b"<script>content.innerHTML = later.innerHTML</script>"
 
 
 def changes_in(number: int, round_: int) -> bool:

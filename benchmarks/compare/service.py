@@ -5,7 +5,6 @@ A pass is charged with a whole period, so with the planning of the next one and 
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 
 from benchmarks.compare.deployment import Deployment, deployed, task
 from benchmarks.compare.meter import (
@@ -18,6 +17,7 @@ from benchmarks.compare.meter import (
     wait_until,
 )
 from benchmarks.compare.workload import Workload
+from pagebell_core.copying import replace
 from pagebell_core.models.history import HistoryRow
 
 FLEET = ("scheduler", "worker", "saver", "notifier")
@@ -42,7 +42,9 @@ def run_service(
     return [_verified(work, round_, due, passes[round_], histories) for round_, due in times.items()]
 
 
-def _store_baselines(work: Workload, deployment: Deployment, period: int, fields: Mapping[str, object]) -> int:
+def _store_baselines(
+    work: Workload, deployment: Deployment, period: int, fields: Mapping[str, object]
+) -> int:
     """Returns the time of round 0."""
     first = (int(time.time() + 1 + work.tasks / 2000) // period + 1) * period
     schedule = {"cronSyntax": f"*/{period} * * * * *", "nextExecuteTime": first * 1000}

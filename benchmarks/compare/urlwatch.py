@@ -40,7 +40,9 @@ def _passes(
     passes = []
     for round_ in (0, *work.rounds):
         work.site.begin_round(round_)
-        measured, output = run_once([*command, "--config", "settings.yaml"], work.tasks, work.folder, variables)
+        measured, output = run_once(
+            [*command, "--config", "settings.yaml"], work.tasks, work.folder, variables
+        )
         if round_:
             work.require_found(who, round_, {int(n) for n in re.findall(r"CHANGED: job-(\d+)", output)})
             passes.append(measured)

@@ -6,7 +6,6 @@ import json
 import re
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
@@ -21,6 +20,7 @@ from browser_worker.browser.snapshot import frames_of
 from browser_worker.browser.visit import Visit
 from browser_worker.outgoing import web_url
 from pagebell_core.clock import SECOND, format_duration
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.models.steps import STEPS_TIME, Step
 from pagebell_core.text.selectors import MARK, parse_selector

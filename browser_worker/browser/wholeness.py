@@ -4,8 +4,6 @@ It takes half a compressed stream for all of it, and reports no broken transfer 
 reads. So a document without a closing tag, and without a length to go by, is fetched again by plain HTTP.
 """
 
-from dataclasses import replace
-
 from yarl import URL
 
 from browser_worker.access import Access
@@ -14,6 +12,7 @@ from browser_worker.browser.failures import cut_off
 from browser_worker.browser.visit import Visit
 from browser_worker.http_engine import HttpEngine
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.definition import Definition
 from pagebell_core.secret_names import SECRET_REFERENCE

@@ -16,10 +16,12 @@ def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service:
     """A service logs what it does. Any other command prints its own results, and logs only on request."""
     import uvloop
 
+    from pagebell.tuning import tune_process
     from pagebell_core.logs import configure_logs
     from pagebell_core.settings import load_settings
 
     tolerate_any_encoding()
+    tune_process()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
     configure_logs(settings.log_level if verbose else "critical", settings.log_format)

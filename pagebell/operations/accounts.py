@@ -2,12 +2,12 @@
 
 import re
 from contextlib import aclosing
-from dataclasses import replace
 from typing import cast, get_args
 
 from pagebell.operations.context import Actor, Context
 from pagebell.operations.passwords import hash_password
 from pagebell.operations.tasks import edit_task
+from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.models.user import OPERATOR_READER, EmailTakenError, Role, User

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import aclosing
-from dataclasses import replace
 
 from pagebell.operations.apply_plan import BATCH, Plan
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.tasks import remove_task
+from pagebell_core.copying import replace
 from pagebell_core.errors import ConflictError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.models.bookkeeping import Manifest

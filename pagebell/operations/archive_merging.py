@@ -1,7 +1,6 @@
 """Which of two states of one task a restore keeps. No I/O and no clock."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.holds import release
 from pagebell_core.models.state import TaskState
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
 
@@ -10,6 +10,7 @@ from pagebell.operations.archive_format import ArchiveReader
 from pagebell.operations.archive_merging import merged, resumed
 from pagebell.operations.archive_writing import is_raised_by
 from pagebell.operations.context import Context, Progress
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument, load_extended
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text

@@ -1,11 +1,12 @@
 """The changes of all the actor's tasks, newest first, and which of them the actor has read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.owners import may_see, require_visible
 from pagebell.operations.paging import Count, Page, turn_page
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.models.filing import name_of

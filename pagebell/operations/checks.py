@@ -5,7 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 from pagebell.operations.context import Context, Progress
@@ -13,6 +13,7 @@ from pagebell.operations.owners import require_visible
 from pagebell.operations.stand_in import StandIn
 from pagebell.run_lock import is_locked
 from pagebell_core.clock import SECOND
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet

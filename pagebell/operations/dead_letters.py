@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from pagebell.operations.context import Context
@@ -12,6 +12,7 @@ from pagebell.operations.owners import may_see
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import OutboxEntry

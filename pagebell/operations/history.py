@@ -1,9 +1,10 @@
 """Past checks, and what changed between them."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell.operations.context import Context
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.history import HistoryRow, clip
 from pagebell_core.models.state import TaskState

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from notifier.registry import require_provider
 from pagebell.importers.entry import Entry
@@ -13,6 +13,7 @@ from pagebell.operations.import_report import Refusal
 from pagebell.operations.owners import imported_id, with_owner
 from pagebell.operations.tasks import MAX_FIELDS, MAX_ID_LENGTH, validate
 from pagebell.operations.written import written_targets
+from pagebell_core.copying import replace
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, key_of

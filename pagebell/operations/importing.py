@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from pagebell.importers.entry import Entry, Loss
 from pagebell.importers.formats import recognise
@@ -14,6 +13,7 @@ from pagebell.operations.import_report import ImportReport, Remarks
 from pagebell.operations.past import store_past
 from pagebell.operations.warnings import unknown_fields, warnings_about
 from pagebell_core.audience import Audience
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.files import WINDOWS

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-from dataclasses import replace
 
 from browser_worker.access import Access
 from browser_worker.http_engine import HttpEngine
 from browser_worker.outgoing import Outgoing, web_url
 from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.models.request_rules import RequestRules

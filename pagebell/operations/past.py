@@ -6,11 +6,12 @@ find a change where there is none.
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pagebell.importers.entry import Loss, Snapshot
 from pagebell.operations.context import Context
 from pagebell_core.clock import format_duration
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import sha256
 from pagebell_core.models.history import HistoryRow, Verdict, clip

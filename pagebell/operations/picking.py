@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from browser_worker.access import Access
 from pagebell.operations.context import Context
@@ -10,6 +10,7 @@ from pagebell.operations.page_files import dressed_copy
 from pagebell.operations.preview import look_at, require_length
 from pagebell.operations.workbench import borrow_tools
 from pagebell_core.clock import MINUTE, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.models.check import Failure, Page, Reading
 from pagebell_core.models.definition import Definition, Engine

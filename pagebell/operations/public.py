@@ -1,10 +1,10 @@
 """What the command line's JSON and the API have in common."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pagebell_core.clock import to_iso
+from pagebell_core.copying import replace
 from pagebell_core.documents import Fields
 from pagebell_core.ids import id_text, sha256
 from pagebell_core.models.history import HistoryRow, clip

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from pydantic import ValidationError
@@ -16,6 +16,7 @@ from pagebell.operations.replay import Replayed
 from pagebell.operations.stand_in import StandIn
 from pagebell.operations.tasks import validate
 from pagebell_core.audience import Audience
+from pagebell_core.copying import replace
 from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_urls

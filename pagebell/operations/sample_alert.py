@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pydantic import ValidationError
 
@@ -17,6 +17,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.owners import require_visible
 from pagebell.operations.tasks import find_task, validate
 from pagebell_core.audience import Audience
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text, sha256

@@ -4,12 +4,12 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.copying import replace
 from pagebell_core.fleet import Fleet
 from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states

@@ -1,7 +1,6 @@
 """Finding, adding, editing and removing tasks."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
@@ -11,6 +10,7 @@ from pagebell.operations.owners import keeping_owner, load_visible, require_visi
 from pagebell.operations.owners import may_see as may_see
 from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.clock import NEVER
+from pagebell_core.copying import replace
 from pagebell_core.documents import (
     ERROR,
     MAX_DOCUMENT_BYTES,

@@ -1,10 +1,11 @@
 """A task's checks as a person reads them: newest first, with repeats folded."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.history import copy_out_leftovers
 from pagebell_core.clock import NEVER
+from pagebell_core.copying import replace
 from pagebell_core.models.history import HistoryRow, Verdict
 
 ENTRIES = 20

@@ -1,6 +1,5 @@
 """Who is asking. Handlers name what they need, and never look at cookies or tokens themselves."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -9,6 +8,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.tasks import load_task
 from pagebell.web.backend import Serving
 from pagebell.web.identity import turn_away
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 
 

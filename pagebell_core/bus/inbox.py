@@ -29,10 +29,12 @@ class Inbox:
         self._waiting: dict[Priority, deque[Delivery]] = {priority: deque() for priority in WEIGHTS}
         self._credit: Counter[Priority] = Counter()
         self._arrived = asyncio.Event()
+        self._wanted = 1
 
     def put(self, priority: Priority, delivery: Delivery) -> None:
         self._waiting[priority].append(delivery)
-        self._arrived.set()
+        if self._wanted == 1 or self._size() >= self._wanted:
+            self._arrived.set()
 
     def clear(self) -> None:
         for waiting in self._waiting.values():
@@ -41,17 +43,30 @@ class Inbox:
     def waiting(self) -> list[Delivery]:
         return [delivery for waiting in self._waiting.values() for delivery in waiting]
 
+    async def fill(self, count: int, seconds: float) -> None:
+        """Wait until so many messages have gathered, but no longer than that."""
+        self._wanted = count
+        try:
+            if seconds > 0 and self._size() < count:
+                self._arrived.clear()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await self._arrived.wait()
+        finally:
+            self._wanted = 1
+
     async def take(self, limit: int, seconds: float) -> Sequence[Delivery]:
         """Up to `limit` messages, by priority. Waits that long for the first, and for no other."""
-        if not any(self._waiting.values()):
-            self._arrived.clear()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._arrived.wait()
+        await self.fill(1, seconds)
+        if len(filled := [waiting for waiting in self._waiting.values() if waiting]) == 1:
+            return [filled[0].popleft() for _ in range(min(limit, len(filled[0])))]
         taken: list[Delivery] = []
         while len(taken) < limit and any(self._waiting.values()):
             taken.append(self._waiting[self._next_priority()].popleft())
         return taken
+
+    def _size(self) -> int:
+        return sum(map(len, self._waiting.values()))
 
     def _next_priority(self) -> Priority:
         """Smooth weighted round robin: credit grows with the weight, and the richest pays for its turn."""

@@ -1,6 +1,5 @@
 """An event is something that happened to a task; an alert is one event on its way to one target."""
 
-from dataclasses import dataclass
 from typing import Literal, Self
 
 from pagebell_core.models.check import Failure
@@ -24,8 +23,7 @@ TASK_ROUTE = ""
 UNSENT: tuple[Delivery, ...] = ("waiting", "dead")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Version(Record):
+class Version(Record, frozen=True, kw_only=True):
     """A text, and when a check last saw it."""
 
     text_hash: str
@@ -37,8 +35,7 @@ class Version(Record):
         return self.text_hash, self.picture_hash
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Event(Record):
+class Event(Record, frozen=True, kw_only=True):
     type: EventType
     at: int
     reason: str
@@ -62,8 +59,7 @@ class Event(Record):
         }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TaskLabel(Record):
+class TaskLabel(Record, frozen=True, kw_only=True):
     """How a task is named in its alerts, which can outlive it."""
 
     key: str
@@ -77,8 +73,7 @@ OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")
 """Stands for the task in alerts about Pagebell itself. No task's key starts so."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Alert(Record):
+class Alert(Record, frozen=True, kw_only=True):
     id: str
     task: TaskLabel
     check_id: str
@@ -98,8 +93,7 @@ class Alert(Record):
         return place(self.event.at, self.id)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class OutboxEntry(Record):
+class OutboxEntry(Record, frozen=True, kw_only=True):
     """An alert and how its delivery stands."""
 
     alert: Alert

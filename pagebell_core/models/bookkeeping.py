@@ -1,12 +1,9 @@
 """What `apply` and a restore remember between runs."""
 
-from dataclasses import dataclass
-
 from pagebell_core.models.record import Record
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Manifest(Record):
+class Manifest(Record, frozen=True, kw_only=True):
     """The tasks that one task file manages. Kept apart from their documents, which stay as written."""
 
     id: str
@@ -19,8 +16,7 @@ class Manifest(Record):
         return 0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Restore(Record):
+class Restore(Record, frozen=True, kw_only=True):
     """A restore that has begun and not finished: while it is there, the store may lack part of an archive."""
 
     id: str

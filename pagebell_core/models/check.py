@@ -1,9 +1,8 @@
 """What travels on the bus: a check on its way to a worker, and its result on the way back."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from msgspec import Meta
 
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
@@ -31,11 +30,10 @@ unverified: it should have been rendered, but the worker has no browser.
 DEFERRED = "deferred"
 """The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
 
-Millis = Annotated[int, Field(ge=0, le=NEVER)]
+Millis = Annotated[int, Meta(ge=0, le=NEVER)]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Page(Record):
+class Page(Record, frozen=True, kw_only=True):
     """The bytes or the rendered DOM that a check fetched."""
 
     body: bytes
@@ -45,8 +43,7 @@ class Page(Record):
     status: int = 200
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ticket(Record):
+class Ticket(Record, frozen=True, kw_only=True):
     """Names one try of one check."""
 
     task_key: str
@@ -55,15 +52,13 @@ class Ticket(Record):
     attempt: int = 1
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ticketed(Record):
+class Ticketed(Record, frozen=True, kw_only=True):
     """The part that checks and results share, which may be readable when the rest is not."""
 
     ticket: Ticket
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Validators(Record):
+class Validators(Record, frozen=True, kw_only=True):
     """How to tell that an HTTP body is the one that gave a text, without reading it."""
 
     body_hash: str
@@ -71,8 +66,7 @@ class Validators(Record):
     last_modified: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Known(Record):
+class Known(Record, frozen=True, kw_only=True):
     """A text that the store already has, so that a worker need not send it again."""
 
     text_hash: str
@@ -82,8 +76,7 @@ class Known(Record):
     picture_hash: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Check(Record):
+class Check(Record, frozen=True, kw_only=True):
     ticket: Ticket
     definition: Definition
     ready_at: int
@@ -96,16 +89,14 @@ class Check(Record):
     """Checks a second that the page's site may get; 0 is no limit."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Repair(Record):
+class Repair(Record, frozen=True, kw_only=True):
     """Selectors that find, in today's page, what the task's own found before."""
 
     selectors: tuple[str, ...]
     text: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Failure(Record):
+class Failure(Record, frozen=True, kw_only=True, tag="failure"):
     kind: str
     message: str
     retry: Retry = Retry.INVALID
@@ -130,8 +121,7 @@ class Failure(Record):
         )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reading(Record):
+class Reading(Record, frozen=True, kw_only=True, tag="reading"):
     """A page that was read. The compressed parts are left out where the text was known."""
 
     text_hash: str
@@ -150,8 +140,7 @@ class Reading(Record):
     """The hash of the text that plain HTTP gave in that comparison."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Result(Record):
+class Result(Record, frozen=True, kw_only=True):
     ticket: Ticket
     outcome: Reading | Failure
     worker: str | None = None

@@ -1,13 +1,11 @@
 """Work that ran out of tries or cannot be read."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from pagebell_core.models.record import Record
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rejection(Record):
+class Rejection(Record, frozen=True, kw_only=True):
     """A message on the topic `dead`: the original, and why it went there."""
 
     queue: str
@@ -16,8 +14,7 @@ class Rejection(Record):
     deliveries: int = 1
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class DeadLetter(Record):
+class DeadLetter(Record, frozen=True, kw_only=True):
     """A message that waits for review. A dead alert stays in the outbox instead."""
 
     id: str

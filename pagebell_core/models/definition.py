@@ -1,20 +1,43 @@
 """The part of a task that decides what a check fetches and what its text means."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from pagebell_core.ids import digest, sha256
-from pagebell_core.models.browser_rules import BrowserRules
-from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.browser_rules import Login, Visual
+from pagebell_core.models.request_rules import DEFAULT_TIMEOUT, Method, Pairs
 from pagebell_core.models.rule import Rule
+from pagebell_core.models.steps import Step
 from pagebell_core.models.text_rules import TextRules
+from pagebell_core.secret_names import names_a_credential
 
 Engine = Literal["browser", "http"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Definition(TextRules, RequestRules, BrowserRules):
-    engine: Engine | Literal["auto"] = "auto"
+class Definition(TextRules, frozen=True, kw_only=True):
+    # The request. The URL, the body, the proxy and every value may refer to secrets of the worker.
+    url: str
+    method: Method = "GET"
+    body: str | None = None
+    headers: Pairs = ()
+    cookies: Pairs = ()
+    basic_auth: tuple[str, str] | None = None
+    proxy: str | None = None
+    timeout: int = DEFAULT_TIMEOUT
+    verify_tls: bool = True
+    accept_status: tuple[int, ...] = ()
+    """Statuses that count as content, besides 2xx."""
+    robots: bool = False
+    engine: Literal["auto", "browser", "http"] = "auto"
+
+    # What the browser does.
+    geek: bool = False
+    steps: tuple[Step, ...] = ()
+    login: Login | None = None
+    visible_only: bool = False
+    load_images: bool = False
+    visual: Visual | None = None
+
+    # What the text means.
     min_length: int = 0
     words: tuple[str, ...] = ()
     """With words, their appearance alerts and other changes do not."""
@@ -33,10 +56,44 @@ class Definition(TextRules, RequestRules, BrowserRules):
         return digest(self.resource, self.view, self.selection)
 
     @property
+    def resource(self) -> object:
+        """Which page is asked for. A renewed credential asks for the same one."""
+        named = sorted(
+            (name.lower(), "" if names_a_credential(name) else value)
+            for name, value in (*self.headers, *self.cookies)
+        )
+        user = self.basic_auth and self.basic_auth[0]
+        proxy = self.proxy and self.proxy.rpartition("@")[2].rpartition("://")[2]
+        variant = (self.request_has_effects and self.method, self.body, named, user, proxy)
+        return (self.url, variant) if any(variant) else self.url
+
+    @property
+    def view(self) -> object:
+        """What the browser shows of the page."""
+        if not (self.steps or self.login or self.visible_only):
+            return None
+        login = self.login and [self.login.url, _route(self.login.steps)]
+        return [_route(self.steps), login, self.visible_only]
+
+    @property
     def has_effects(self) -> bool:
+        """Whether a check may change something on the site."""
         return self.request_has_effects or self.steps_have_effects
+
+    @property
+    def request_has_effects(self) -> bool:
+        return self.method != "GET"
+
+    @property
+    def steps_have_effects(self) -> bool:
+        return self.login is not None or (bool(self.steps) and any(step.has_effects for step in self.steps))
 
     @property
     def masks(self) -> tuple[str, ...]:
         """What a screenshot leaves out."""
         return (*self.visual.mask, *self.remove) if self.visual else ()
+
+
+def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
+    """Where steps lead. Giving them more time leads to the same page, and so keeps the baseline."""
+    return [[step.action, step.selector, step.value] for step in steps if not step.is_pause]

@@ -1,9 +1,9 @@
 """What `engine: auto` has learnt about a page. The browser's text is the truth; HTTP must earn its place."""
 
-from dataclasses import dataclass, replace
 from typing import Self
 
 from pagebell_core.clock import DAY
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Approach, Finding
 from pagebell_core.models.record import Record
 
@@ -19,8 +19,7 @@ _REASONS: dict[Finding, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class EngineChoice(Record):
+class EngineChoice(Record, frozen=True, kw_only=True):
     definition: str
     """The fingerprint of the definition that it holds for."""
     finding: Finding

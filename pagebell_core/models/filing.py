@@ -1,7 +1,6 @@
 """Where a task stands in listings. All of it is read from the document as it is, valid or not."""
 
 import json
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from typing import Literal, Self, get_args
@@ -21,8 +20,7 @@ MAX_TAG_LENGTH = 1000
 _TIME_DIGITS = 16
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Filing(Record):
+class Filing(Record, frozen=True, kw_only=True):
     owner: str | None = None
     tags: tuple[str, ...] = ()
     created: int = 0

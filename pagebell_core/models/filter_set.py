@@ -1,12 +1,9 @@
 """Rules that several tasks share under a name."""
 
-from dataclasses import dataclass
-
 from pagebell_core.models.record import Record
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class FilterSet(Record):
+class FilterSet(Record, frozen=True, kw_only=True):
     id: str
     remove: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()

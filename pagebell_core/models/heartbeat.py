@@ -3,8 +3,9 @@
 import os
 import secrets
 import socket
-from dataclasses import dataclass, field
 from typing import Literal, Self, get_args
+
+from msgspec import field
 
 from pagebell_core.clock import HOUR, SECOND
 from pagebell_core.models.record import Record
@@ -14,8 +15,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 """In the order of the work, which is also the order in which they stop."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Heartbeat(Record):
+class Heartbeat(Record, frozen=True, kw_only=True):
     id: str
     role: Role
     host: str

@@ -1,6 +1,5 @@
 """A task's history: one row a check."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from pagebell_core.clock import to_datetime
@@ -16,8 +15,7 @@ Status = Literal["success", "error", "timeout"]
 MAX_TEXT_BYTES = 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class HistoryRow(Record):
+class HistoryRow(Record, frozen=True, kw_only=True):
     id: str
     task_key: str
     sequence: int
@@ -35,9 +33,9 @@ class HistoryRow(Record):
     lag: int = 0
     """How long after its slot the check started, plus the wait of its result."""
     text_hash: str | None = None
-    text_content: str | None = field(default=None, repr=False)
+    text_content: str | None = None
     truncated: bool = False
-    outer_html: str | None = field(default=None, repr=False)
+    outer_html: str | None = None
     previous_hash: str | None = None
     """The text that a change was measured against."""
     page_hash: str | None = None

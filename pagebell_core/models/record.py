@@ -1,58 +1,73 @@
 """The base of the records that are stored or sent."""
 
+from functools import cache
 from typing import Any, Self, cast
 
-import msgpack
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-from pydantic.alias_generators import to_camel
+import msgspec
+from pydantic import BaseModel
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.validation import explain
 
 
-class Record:
-    """Gives a frozen dataclass its stored forms.
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """A struct rather than a dataclass: a check copies, writes and reads dozens, and these do it in C.
 
     Defaults are left out and unknown fields are skipped, so a new field with a default changes no format.
     """
 
-    __slots__ = ()
-    __pydantic_config__ = ConfigDict(alias_generator=to_camel, serialize_by_alias=True)
-
     def to_fields(self) -> dict[str, Any]:
-        return cast(dict[str, Any], _adapter(type(self)).dump_python(self, exclude_defaults=True))
+        return cast(dict[str, Any], msgspec.to_builtins(self, builtin_types=(bytes,), enc_hook=_dumped))
 
     def to_json(self) -> str:
-        return _adapter(type(self)).dump_json(self, exclude_defaults=True).decode()
+        return _JSON.encode(self).decode()
 
     def pack(self) -> bytes:
-        return cast(bytes, msgpack.packb(self.to_fields()))
+        return _MSGPACK.encode(self)
 
     @classmethod
     def from_fields(cls, fields: object) -> Self:
         try:
-            return cast(Self, _adapter(cls).validate_python(fields))
-        except ValidationError as error:
-            raise InvalidInputError(f"this is no {cls.__name__}: {explain(error)}") from None
+            return msgspec.convert(fields, cls, strict=False, dec_hook=_validated)
+        except msgspec.ValidationError as error:
+            raise InvalidInputError(f"this is no {cls.__name__}: {error}") from None
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        return cast(Self, _adapter(cls).validate_json(text))
+        return cast(Self, _json_decoder(cls).decode(text))
+
+    @classmethod
+    def from_json_lines(cls, text: str) -> list[Self]:
+        return _json_decoder(cls).decode_lines(text)
 
     @classmethod
     def unpack(cls, body: bytes) -> Self:
         """Raises InvalidInputError for bytes that `pack` did not make."""
         try:
-            fields = msgpack.unpackb(body)
-        except (ValueError, TypeError, msgpack.UnpackException):
+            return cast(Self, _msgpack_decoder(cls).decode(body))
+        except msgspec.ValidationError as error:
+            raise InvalidInputError(f"this is no {cls.__name__}: {error}") from None
+        except (ValueError, RecursionError):
             raise InvalidInputError(f"this is no {cls.__name__}: it is not MessagePack") from None
-        return cls.from_fields(fields)
 
 
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+def _dumped(part: BaseModel) -> object:
+    """Targets and rules are pydantic models, because users write them."""
+    return part.model_dump(by_alias=True, exclude_defaults=True)
 
 
-def _adapter(record: type) -> TypeAdapter[Any]:
-    if record not in _ADAPTERS:
-        _ADAPTERS[record] = TypeAdapter(record)
-    return _ADAPTERS[record]
+def _validated(model: type[BaseModel], fields: object) -> BaseModel:
+    return model.model_validate(fields)
+
+
+_JSON = msgspec.json.Encoder(enc_hook=_dumped)
+_MSGPACK = msgspec.msgpack.Encoder(enc_hook=_dumped)
+
+
+@cache
+def _json_decoder(record: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(record, dec_hook=_validated)
+
+
+@cache
+def _msgpack_decoder(record: type) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(record, dec_hook=_validated)

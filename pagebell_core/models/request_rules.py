@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -11,8 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pagebell_core.clock import MINUTE, SECOND, parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.fields import OneOrMore, Section, as_list, as_text
-from pagebell_core.models.record import Record
-from pagebell_core.secret_names import SECRET_REFERENCE, names_a_credential
+from pagebell_core.secret_names import SECRET_REFERENCE
 from pagebell_core.validation import require_web_url
 
 Pairs = tuple[tuple[str, str], ...]
@@ -27,41 +25,6 @@ PROXY_PORTS = {"http": 80, "socks4": 1080, "socks4a": 1080, "socks5": 1080, "soc
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]{1,200}", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SET_BY_THE_CLIENT = {"content-length", "transfer-encoding", "connection", "upgrade", "proxy-authorization"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class RequestRules(Record):
-    """The URL, the body, the proxy and every value may refer to secrets, which only a worker can expand."""
-
-    url: str
-    method: Method = "GET"
-    body: str | None = None
-    headers: Pairs = ()
-    cookies: Pairs = ()
-    basic_auth: tuple[str, str] | None = None
-    proxy: str | None = None
-    timeout: int = DEFAULT_TIMEOUT
-    verify_tls: bool = True
-    accept_status: tuple[int, ...] = ()
-    """Statuses that count as content, besides 2xx."""
-    robots: bool = False
-
-    @property
-    def resource(self) -> object:
-        """Which page is asked for. A new one starts a new baseline; a renewed credential does not."""
-        named = sorted(
-            (name.lower(), "" if names_a_credential(name) else value)
-            for name, value in (*self.headers, *self.cookies)
-        )
-        user = self.basic_auth and self.basic_auth[0]
-        proxy = self.proxy and self.proxy.rpartition("@")[2].rpartition("://")[2]
-        variant = (self.request_has_effects and self.method, self.body, named, user, proxy)
-        return (self.url, variant) if any(variant) else self.url
-
-    @property
-    def request_has_effects(self) -> bool:
-        """Whether asking may change something on the site."""
-        return self.method != "GET"
 
 
 def require_proxy(url: str) -> str:
@@ -195,18 +158,3 @@ class RequestFields(Section):
                 'body: a GET request has none; set method to "POST", or remove body', "body"
             )
         return self
-
-    def request_rules(self) -> RequestRules:
-        return RequestRules(
-            url=self.page_url,
-            method=self.method or ("GET" if self.body is None else "POST"),
-            body=self.body,
-            headers=self.headers,
-            cookies=self.cookies,
-            basic_auth=self.basic_auth,
-            proxy=self.proxy,
-            timeout=self.timeout,
-            verify_tls=self.verify_tls,
-            accept_status=tuple(sorted(set(self.accept_status))),
-            robots=self.robots,
-        )

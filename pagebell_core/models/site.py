@@ -1,11 +1,11 @@
 """A site is a host name. Its record shares out the times at which it may be fetched."""
 
 import math
-from dataclasses import dataclass, replace
 from typing import Self
 from urllib.parse import urlsplit
 
 from pagebell_core.clock import HOUR, MINUTE, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.models.record import Record
 
 MAX_HOLD = HOUR
@@ -16,8 +16,7 @@ def site_of(url: str) -> str:
     return (urlsplit(url).hostname or "").rstrip(".")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Site(Record):
+class Site(Record, frozen=True, kw_only=True):
     id: str
     taken: tuple[tuple[float, float], ...] = ()
     """Stretches of time that are given out, in order. A check due now still fits before one due later."""

@@ -5,10 +5,12 @@ a publish, the document's `nextExecuteTime`) is written inside it first and carr
 """
 
 import secrets
-from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+from msgspec import field
+
 from pagebell_core.clock import SECOND
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import Alert, Version
 from pagebell_core.models.check import Repair, Ticket, Validators
 from pagebell_core.models.definition import Engine
@@ -25,8 +27,7 @@ COPY_OUT_PATIENCE = 2 * SECOND
 """How long the committing process has to copy rows and alerts out before a scheduler does it too."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Baseline(Record):
+class Baseline(Record, frozen=True, kw_only=True):
     text_hash: str
     page_hash: str | None
     source: str
@@ -40,8 +41,7 @@ class Baseline(Record):
     validators: Validators | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Memory(Record):
+class Memory(Record, frozen=True, kw_only=True):
     """All that `decide` carries from one check to the next."""
 
     baseline: Baseline | None = None
@@ -60,8 +60,7 @@ class Memory(Record):
     """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pending(Record):
+class Pending(Record, frozen=True, kw_only=True):
     """The task's one unfinished check."""
 
     id: str
@@ -85,8 +84,7 @@ class Pending(Record):
     """Set until the bus confirms the publish. After this time the check is published again."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Held(Record):
+class Held(Record, frozen=True, kw_only=True):
     """An alert that waits for the end of a debounce, of quiet hours or of a snooze, or for a digest."""
 
     alert: Alert
@@ -97,8 +95,7 @@ class Held(Record):
     digested: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outcome(Record):
+class Outcome(Record, frozen=True, kw_only=True):
     """The latest verdict, for listings."""
 
     verdict: str
@@ -106,8 +103,7 @@ class Outcome(Record):
     at: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TaskState(Record):
+class TaskState(Record, frozen=True, kw_only=True):
     key: str
     uid: str
     """Part of every check id, so that a task id used again never repeats one."""

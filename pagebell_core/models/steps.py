@@ -1,7 +1,6 @@
 """Browser steps: `{"fill": "#user", "value": "ann"}` in a task document, a `Step` in a check."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal, get_args
 
@@ -31,8 +30,7 @@ _OWN_OPTION = {"fill": "value", "select": "value", "press": "on"}
 _EXAMPLE = '{"click": "#more"}'
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Step(Record):
+class Step(Record, frozen=True, kw_only=True):
     action: Action
     selector: str | None = None
     value: str = ""

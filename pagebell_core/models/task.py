@@ -16,7 +16,7 @@ from pagebell_core.clock import DAY, HOUR, SECOND, parse_duration, parse_instant
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
-from pagebell_core.models.browser_rules import BrowserFields
+from pagebell_core.models.browser_rules import BrowserFields, Login
 from pagebell_core.models.definition import Definition
 from pagebell_core.models.fields import (
     MAX_LIST_LENGTH,
@@ -130,7 +130,7 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     def _check_together(self) -> Self:
         if self.cron_syntax and self.every:
             raise InvalidInputError("cronSyntax and every are both set; keep one of them", "every")
-        if self.engine == "http" and (reason := self.browser_rules().needs_browser):
+        if self.engine == "http" and (reason := self.needs_browser):
             raise InvalidInputError(f'{reason} needs the browser; remove engine "http"', "engine")
         mails = [each.url for each in self.notify if each.provider == EMAIL]
         if sum(len(mail_addresses(url)) for url in mails) > MAX_LIST_LENGTH:
@@ -159,14 +159,19 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
 
     @cached_property
     def definition(self) -> Definition:
+        login = self.login
         return Definition(
-            **vars(self.text_rules()),
-            **vars(self.request_rules()),
-            **vars(browser_rules := self.browser_rules()),
-            engine="browser" if browser_rules.needs_browser else self.engine,
-            when=self.when,
+            **{name: self.__dict__[name] for name in _AS_WRITTEN},
+            selector=self.selectors[0] if self.selectors else None,
+            more_selectors=self.selectors[1:],
+            url=self.page_url,
+            method=self.method or ("GET" if self.body is None else "POST"),
+            accept_status=tuple(sorted(set(self.accept_status))),
+            engine="browser" if self.needs_browser else self.engine,
+            geek=self.mode == "geek",
+            login=Login(url=login.url, steps=login.steps, logged_in=login.logged_in) if login else None,
+            load_images=self.load_images or self.visual is not None,
             target_rules=tuple({each.when.route: each.when for each in self.notify if each.when}.values()),
-            keep_pages=self.keep_pages,
             min_length=self.extra.min_length,
             words=self.extra.detect_word if self.extra.detect_mode == "2" else (),
         )
@@ -175,6 +180,11 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
     def fingerprint(self) -> str:
         """The definition's fingerprint, worked out once."""
         return self.definition.fingerprint
+
+
+_WORKED_OUT = {"method", "accept_status", "engine", "login", "load_images"}
+_AS_WRITTEN = tuple(WatchTask.model_fields.keys() & set(Definition.__struct_fields__) - _WORKED_OUT)
+"""The fields that a definition takes over as they are."""
 
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:

@@ -1,10 +1,10 @@
 """How a page becomes a text: as a task document writes it, and as a check carries it."""
 
 import re
-from dataclasses import astuple, dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from msgspec.structs import astuple
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.fields import Choice, OneOrMore, Section, as_text, is_blank
@@ -27,14 +27,12 @@ _PRICE_OPTIONS = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Replacement(Record):
+class Replacement(Record, frozen=True, kw_only=True):
     pattern: str
     replacement: str = ""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class PriceRules(Record):
+class PriceRules(Record, frozen=True, kw_only=True):
     stock: str | None = None
     """A selector."""
     currency: str | None = None
@@ -45,8 +43,7 @@ class PriceRules(Record):
     """Different prices in the selection are so many offers."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextRules(Record):
+class TextRules(Record, frozen=True, kw_only=True):
     selector: str | None = None
     more_selectors: tuple[str, ...] = ()
     output: Output = "text"
@@ -138,7 +135,7 @@ class TextFields(Section):
     allow_missing: bool = False
     remove: OneOrMore[Selector] = ()
     ignore: OneOrMore[Pattern] = ()
-    replace: OneOrMore[Annotated[Replacement, BeforeValidator(_replacement)]] = ()
+    replace: OneOrMore[Annotated[Replacement, PlainValidator(_replacement)]] = ()
     keep_lines: OneOrMore[Pattern] = ()
     drop_lines: OneOrMore[Pattern] = ()
     extract: OneOrMore[Pattern] = ()
@@ -146,7 +143,7 @@ class TextFields(Section):
     unique_lines: bool = False
     sort_lines: bool = False
     keep_html: bool = False
-    price: Annotated[PriceRules | None, BeforeValidator(_price)] = None
+    price: Annotated[PriceRules | None, PlainValidator(_price)] = None
     items: Selector | None = None
     item_key: Annotated[str, AfterValidator(_item_key)] | None = None
 
@@ -162,7 +159,3 @@ class TextFields(Section):
     def css_selector(self) -> str | None:
         """The selectors on one line, for display."""
         return ", ".join(self.selectors) or None
-
-    def text_rules(self) -> TextRules:
-        same = {name: getattr(self, name) for name in TextFields.model_fields if name != "selectors"}
-        return TextRules(selector=next(iter(self.selectors), None), more_selectors=self.selectors[1:], **same)

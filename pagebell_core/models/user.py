@@ -1,6 +1,5 @@
 """The owners of tasks, what they sign in with, and what they have read."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from pagebell_core.errors import InvalidInputError
@@ -10,14 +9,16 @@ Role = Literal["admin", "member"]
 TokenKind = Literal["session", "api"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class User(Record):
+class User(Record, frozen=True, kw_only=True):
     key: str
     email: str
     """Empty where another program wrote none."""
     role: Role | None = None
     """None where another program wrote none. An account that is no admin counts as a member."""
-    password_hash: str | None = field(default=None, repr=False)
+    password_hash: str | None = None
+
+    def __repr__(self) -> str:
+        return f"User({self.key!r}, {self.email!r}, {self.role!r})"  # Without the hash, for logs.
 
     @property
     def is_account(self) -> bool:
@@ -33,8 +34,7 @@ class EmailTakenError(InvalidInputError):
         super().__init__(f"email: an account for {email} is there already")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Token(Record):
+class Token(Record, frozen=True, kw_only=True):
     """A login session or an API token. Only the hash of its secret is kept."""
 
     hash: str
@@ -46,8 +46,7 @@ class Token(Record):
     used_at: int | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReadMarks(Record):
+class ReadMarks(Record, frozen=True, kw_only=True):
     """Which changes one reader has seen."""
 
     id: str

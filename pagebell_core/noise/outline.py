@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Page
 from pagebell_core.noise.vocabulary import COUNTER_FIELD, ROTATING, words
 from pagebell_core.text.decoding import decode

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+from pagebell_core.copying import replace
 from pagebell_core.noise.facts import fact_spans
 from pagebell_core.noise.spots import COUNT, QUOTATION, SEPARATOR, SPACED_COUNT, TIMING, Kind, Spot, spots_of
 from pagebell_core.noise.times import SHORT_AGE, age_pattern, stamp_pattern

@@ -1,9 +1,10 @@
 """What the suggester answers with."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
+from pagebell_core.copying import replace
 from pagebell_core.models.text_rules import Replacement, TextRules
 
 Rules = TypeVar("Rules", bound=TextRules)

@@ -1,9 +1,9 @@
 """A history as the suggester reads it: the same checks, under one set of rules after another."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition

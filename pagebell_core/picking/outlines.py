@@ -1,7 +1,6 @@
 """The tree whose elements the picker counts. It is the one that `extract` reads."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.repair.outline import Outline

@@ -1,7 +1,6 @@
 """`propose`: a task's selectors, with a replacement for each one that no longer matches."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition

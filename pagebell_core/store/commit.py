@@ -1,8 +1,8 @@
 """Changing task states safely, and carrying out what a commit holds."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import id_text
 from pagebell_core.models.filing import Filing

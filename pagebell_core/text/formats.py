@@ -4,9 +4,9 @@ The Content-Type only settles what the content leaves open. Readers are imported
 """
 
 import re
-from dataclasses import replace
 from typing import Literal
 
+from pagebell_core.copying import replace
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page
 from pagebell_core.text.content import Content, Query
@@ -17,7 +17,8 @@ from pagebell_core.text.names import names
 
 _SNIFF_LENGTH = 4096
 PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c\x1d]")
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), 0x1C, 0x1D])
+_CONTROL = re.compile(f"[{_CONTROLS.decode()}]")
 _FIRST_TAG = re.compile(
     r"(?:[\s\ufeff]++|<\?.*?>|<!--.*?-->)*+<(?:(!doctype)\s++)?([^\W\d][\w:.-]*+)(?=[\s/>\[]|\Z)",
     re.I | re.DOTALL,
@@ -57,7 +58,7 @@ def read_content(page: Page, query: Query) -> Content:
 
 def is_binary(page: Page, media_type: str) -> bool:
     head = page.body[:_SNIFF_LENGTH]
-    if not _CONTROL.search(head.decode("latin-1")):
+    if len(head.translate(None, _CONTROLS)) == len(head):
         return (
             media_type.startswith(("image/", "audio/", "video/", "font/")) and head.lstrip()[:1] not in b"<{"
         )

@@ -34,14 +34,16 @@ _TAG = re.compile(
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rf"([^\s/>=]++)\s*+(?:{_VALUE})?")
-# This runs on every page. The lookahead, on first letters, turns most tags away cheaply.
-_STYLED = re.compile(rf"<(?=[bcefinstuBCEFINSTU][^>])(?ai:{'|'.join(sorted(_FORMATTING))})[\s/][^>]*+")
+_STYLED = re.compile(rf"<(?ai:{'|'.join(sorted(_FORMATTING))})[\s/]")
+# This runs on every page, so it goes by the first two letters alone.
+_MAY_BE_STYLED = re.compile(r"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
 
 
 def require_tame(markup: str) -> None:
     if len(markup) <= _SMALL_PAGE:
         tags = markup.count("<")
-        if tags <= MAX_HTML_DEPTH and tags * len(set(_STYLED.findall(markup))) <= _COPIES:
+        styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
+        if tags <= MAX_HTML_DEPTH and tags * styles <= _COPIES:
             return
     outline = _Outline()
     attribute_lists: set[str] = set()

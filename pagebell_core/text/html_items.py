@@ -1,10 +1,10 @@
 """The items of a list in HTML."""
 
-from dataclasses import replace
 from operator import attrgetter
 
 from selectolax.lexbor import LexborNode
 
+from pagebell_core.copying import replace
 from pagebell_core.text.content import Query
 from pagebell_core.text.html_text import text_of
 from pagebell_core.text.item_keys import ITEM_MARK, first_in_each, key_selectors, no_key

@@ -1,10 +1,10 @@
 """One quote from the offers of a page's product."""
 
 import re
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.text_rules import PriceRules
 from pagebell_core.text.amounts import MAX_AMOUNT, Notation, ambiguous, listed, merged, quote_in

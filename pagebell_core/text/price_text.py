@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
 from pagebell_core.models.text_rules import PriceRules, TextRules

@@ -5,9 +5,9 @@ only what the check read, or less.
 """
 
 import re
-from dataclasses import replace
 
 from pagebell_core.compression import compress
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Failure, Page
 from pagebell_core.models.definition import Definition
 from pagebell_core.reader import Reader

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, cast
 
 from pagebell_core.compression import compress, decompress
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import sha256
 from pagebell_core.models.alert import Event

@@ -1,10 +1,10 @@
 """Each figure of the audit can be other than zero."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
+from pagebell_core.copying import replace
 from pagebell_core.models.history import HistoryRow
 from tests.faults.audit import DISORDER, EARLY, FALSE, LOST, MISRECORDED, STORED_TWICE, TWO_IDS, audit
 from tests.faults.receivers import Arrival

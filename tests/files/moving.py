@@ -1,10 +1,10 @@
 """Archives in memory, and a store's content in a form that can be compared."""
 
 import io
-from dataclasses import replace
 
 from pagebell.operations.archive_restoring import restore_archive
 from pagebell.operations.archive_writing import write_archive
+from pagebell_core.copying import replace
 
 
 async def archive_of(bench):

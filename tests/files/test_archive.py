@@ -2,7 +2,6 @@
 
 import io
 import math
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import bson
@@ -17,6 +16,7 @@ from pagebell.operations.archive_writing import write_archive
 from pagebell.operations.context import Actor
 from pagebell.operations.tasks import remove_task
 from pagebell_core.clock import DAY, HOUR
+from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
 from pagebell_core.fleet import Fleet
 from pagebell_core.ids import Oid, key_of

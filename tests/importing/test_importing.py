@@ -1,7 +1,6 @@
 """The import itself, against both stores."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from pagebell.operations import importing
 from pagebell.operations.archive_format import SIGNATURE
 from pagebell.operations.context import Actor
 from pagebell.operations.importing import import_tasks
+from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from tests.importing.reading import A, B, source_of
 

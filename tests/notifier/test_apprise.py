@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 from apprise.manager_plugins import NotificationManager
@@ -12,6 +11,7 @@ from apprise.manager_plugins import NotificationManager
 from notifier.providers.apprise.letter import compose
 from notifier.providers.apprise.services import open_service
 from notifier.render import render
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, OLD, deliver, make_alert, open_courier

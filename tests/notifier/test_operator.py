@@ -1,11 +1,10 @@
 """Floods of health alerts, and what the operator hears."""
 
-from dataclasses import replace
-
 from notifier.flood import BUDGET
 from notifier.service import send_alerts
 from notifier.watchman import QUIET, Watchman
 from pagebell_core.clock import HOUR, MINUTE
+from pagebell_core.copying import replace
 from pagebell_core.ids import key_of
 from pagebell_core.models.alert import OPERATOR
 from pagebell_core.models.dead_letter import DeadLetter, Rejection

@@ -1,9 +1,8 @@
 """Calls, against a stand-in for Twilio."""
 
-from dataclasses import replace
-
 import pytest
 
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, deliver, make_alert, open_courier

@@ -1,7 +1,6 @@
 """Pages of tasks, history and alerts."""
 
 import random
-from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -18,6 +17,7 @@ from pagebell.operations.listing import (
 )
 from pagebell.operations.paging import cursor_at
 from pagebell.operations.views import view_all
+from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.models.alert import OutboxEntry
 from tests.support.bench import NOT_FOUND

@@ -1,7 +1,5 @@
 """What a member may write into a task."""
 
-from dataclasses import replace
-
 import pytest
 
 from notifier.provider import Message
@@ -14,6 +12,7 @@ from pagebell.operations.owners import imported_id
 from pagebell.operations.tasks import add_task, edit_task, find_task, find_twin, remove_task
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.audience import Audience
+from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, id_text, key_of
 from pagebell_core.models.target import Target

@@ -1,7 +1,6 @@
 """Another monitor's snapshots as history."""
 
 import time
-from dataclasses import replace
 
 import brotli
 import pytest
@@ -14,6 +13,7 @@ from pagebell.operations.changes import list_changes
 from pagebell.operations.history import find_change
 from pagebell.operations.past import store_past
 from pagebell_core.clock import DAY
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.shift import Shift
 from scheduler.retention import Retention

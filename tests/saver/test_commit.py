@@ -2,11 +2,11 @@
 
 import asyncio
 import random
-from dataclasses import replace
 
 import pytest
 
 from pagebell_core.clock import MINUTE, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of
 from pagebell_core.store.content import load_text

@@ -1,13 +1,13 @@
 """Replay against what the saver really did, over seeded random histories."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
 from pagebell.operations.replay import backtest, replay, trial_definition
 from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.compression import compress
+from pagebell_core.copying import replace
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page
 from pagebell_core.shift import Shift

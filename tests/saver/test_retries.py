@@ -1,8 +1,7 @@
 """Errors have kinds, and a watch that breaks says so once."""
 
-from dataclasses import replace
-
 from pagebell_core.clock import DAY, MINUTE, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.errors import Retry
 from pagebell_core.ids import key_of
 from pagebell_core.models.check import DEFERRED, Failure

@@ -1,10 +1,9 @@
 """What a result means, and which alerts it raises."""
 
-from dataclasses import replace
-
 import pytest
 
 from pagebell_core.clock import SECOND
+from pagebell_core.copying import replace
 from pagebell_core.ids import sha256
 from pagebell_core.store.content import load_page, load_text
 from tests.support.bench import HOOK, KEY, NOT_FOUND

@@ -1,12 +1,12 @@
 """Which checks are published, and for when. The fake clock starts on a full hour."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY, HOUR, MINUTE, NEVER, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of

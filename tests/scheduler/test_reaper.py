@@ -1,10 +1,9 @@
 """A check is published again on evidence, never on age."""
 
-from dataclasses import replace
-
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import RESULTS, check_topic
 from pagebell_core.clock import HOUR, MINUTE
+from pagebell_core.copying import replace
 from pagebell_core.fleet import Fleet
 from pagebell_core.models.heartbeat import Heartbeat
 from scheduler.reaper import Reaper

@@ -1,9 +1,8 @@
 """What is removed with age, and what never is."""
 
-from dataclasses import replace
-
 from pagebell.operations.tasks import remove_task
 from pagebell_core.clock import DAY
+from pagebell_core.copying import replace
 from pagebell_core.ids import sha256
 from pagebell_core.shift import Shift
 from pagebell_core.store.content import load_page, load_text

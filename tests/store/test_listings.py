@@ -1,12 +1,12 @@
 """The contract of `Listings`."""
 
 from base64 import b64encode
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import bson
 import pytest
 
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.filing import Filing
 from pagebell_core.models.state import Memory, Outcome

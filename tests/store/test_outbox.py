@@ -1,7 +1,6 @@
 """The contract of `Outbox`."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.errors import Retry
 from pagebell_core.models.alert import Event, OutboxEntry, Version
 from pagebell_core.models.check import Failure

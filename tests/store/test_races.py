@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import replace
 
+from pagebell_core.copying import replace
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, document, row, state
 

@@ -1,7 +1,6 @@
 """The contract of `States`."""
 
-from dataclasses import replace
-
+from pagebell_core.copying import replace
 from pagebell_core.models.state import Baseline, Memory, Outcome
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, pending, row, state

@@ -1,11 +1,11 @@
 """The contract of `Users` and `Tokens`."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 from bson import ObjectId
 
+from pagebell_core.copying import replace
 from pagebell_core.models.user import EmailTakenError, Token, User
 
 ANN = User(key="i:1", email="Änn@Example.com", role="admin", password_hash="hash")

@@ -2,12 +2,12 @@
 
 import asyncio
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 from browser_worker.reading import reading_of
 from pagebell.operations.context import Context
 from pagebell.operations.tasks import add_task, edit_task
 from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.ids import key_of
 from pagebell_core.models.check import Check, Failure, Page, Result

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -24,6 +23,7 @@ from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.copying import replace
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.models.heartbeat import ROLES
 from pagebell_core.models.user import User

@@ -3,7 +3,6 @@
 import io
 import json
 import secrets
-from dataclasses import replace
 from string import Template
 
 from PIL import Image
@@ -11,6 +10,7 @@ from PIL import Image
 from pagebell.operations.picking import fetch_and_keep
 from pagebell.operations.tasks import add_task, validate
 from pagebell.operations.tokens import create_token, token_id
+from pagebell_core.copying import replace
 from pagebell_core.ids import id_text
 from pagebell_core.models.dead_letter import DeadLetter, Rejection
 from pagebell_core.store.content import blob_of

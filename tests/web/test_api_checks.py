@@ -1,7 +1,6 @@
 """Checks, their history, alerts and the system through the REST API."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from pagebell.operations import replay
 from pagebell.run_lock import run_lock
 from pagebell.web.api import checks
 from pagebell.web.api.reference import openapi
+from pagebell_core.copying import replace
 from tests.support.api import Api
 from tests.support.bench import KEY, NOT_FOUND
 from tests.support.waiting import eventually

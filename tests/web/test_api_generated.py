@@ -8,7 +8,6 @@ import asyncio
 import os
 import random
 import socket
-from dataclasses import replace
 
 import pytest
 import requests
@@ -22,6 +21,7 @@ from pagebell.operations.stand_in import StandIn
 from pagebell.operations.tokens import create_token
 from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
+from pagebell_core.copying import replace
 from pagebell_core.models.rule import Rule
 from pagebell_core.models.target import Target
 from pagebell_core.models.task import parse_task

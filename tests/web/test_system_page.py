@@ -1,13 +1,12 @@
 """The system page, and the operations behind it."""
 
-from dataclasses import replace
-
 import pytest
 
 from pagebell.operations import activity
 from pagebell.operations.dead_letters import Selection, load_letter, page_letters
 from pagebell.operations.status import measure
 from pagebell_core.clock import DAY, SECOND
+from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
 from pagebell_core.models.bookkeeping import Restore

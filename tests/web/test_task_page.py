@@ -2,7 +2,6 @@
 
 import io
 import json
-from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -13,6 +12,7 @@ from pagebell.operations.comparison import compare_checks
 from pagebell.operations.sample_alert import find_recipients, recipients_of, send_samples
 from pagebell.operations.suggest import suggest_rules
 from pagebell_core.clock import HOUR
+from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of

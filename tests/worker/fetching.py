@@ -2,13 +2,13 @@
 
 import socket
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from ipaddress import ip_address
 
 from browser_worker.checker import Checker
 from pagebell_core.addresses.names import Resolver
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.compression import decompress
+from pagebell_core.copying import replace
 from pagebell_core.models.check import Failure, Known, Reading
 from tests.support.waiting import FakeClock
 from tests.worker.checks import make_check

@@ -1,7 +1,6 @@
 """The policy at connect time. Every address here is loopback; a stand-in says which is public."""
 
 import contextlib
-from dataclasses import replace
 from ipaddress import ip_network
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from browser_worker.access import Access
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
+from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, DeliveryError
 from pagebell_core.models.target import Target
 from tests.support.site import Site

@@ -1,7 +1,6 @@
 import asyncio
 import threading
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -13,6 +12,7 @@ from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
+from pagebell_core.copying import replace
 from pagebell_core.models.check import DEFERRED, Result
 from pagebell_core.models.dead_letter import Rejection
 from pagebell_core.models.heartbeat import Heartbeat

@@ -1,9 +1,9 @@
-from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
 
 from pagebell_core import reader
+from pagebell_core.copying import replace
 from tests.support.site import Response
 from tests.worker.fetching import known_from, redirect
 

@@ -1,7 +1,7 @@
 """A task as the form would save it, and what the form says about it meanwhile."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from pagebell.operations.context import Context
@@ -16,6 +16,7 @@ from pagebell.web.editing.form import MORE, Form
 from pagebell.web.editing.kinds import KINDS
 from pagebell_core.audience import Audience
 from pagebell_core.clock import to_datetime
+from pagebell_core.copying import replace
 from pagebell_core.documents import Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid

@@ -1,10 +1,11 @@
 """Alerts and how their delivery stands."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pymongo import UpdateOne
 
+from pagebell_core.copying import replace
 from pagebell_core.documents import Fields
 from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions

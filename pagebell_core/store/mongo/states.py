@@ -1,8 +1,9 @@
 """Task states, with the values that queries need copied to the top level."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from pagebell_core.copying import replace
 from pagebell_core.documents import Fields
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.mongo.database import (

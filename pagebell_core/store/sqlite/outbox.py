@@ -1,8 +1,9 @@
 """Alerts and how their delivery stands."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from pagebell_core.copying import replace
 from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed

@@ -1,10 +1,11 @@
 """Small records by id, in a table of their own."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Generic
 
+from pagebell_core.copying import replace
 from pagebell_core.store.ports import Shelved, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from sqlite3 import Connection
 
+from pagebell_core.copying import replace
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
