@@ -37,7 +37,10 @@ def run_service(
         work.site.begin_round(0)
         first = _store_baselines(work, deployment, period, fields)
         times = {round_: first + round_ * period for round_ in work.rounds}
-        passes = {round_: _pass(work, deployment, round_, due, period) for round_, due in times.items()}
+        passes = {
+            round_: _pass(work, deployment, round_, due, period, "notify" in fields)
+            for round_, due in times.items()
+        }
         histories = deployment.histories(range(work.tasks))
     return [_verified(work, round_, due, passes[round_], histories) for round_, due in times.items()]
 
@@ -54,7 +57,9 @@ def _store_baselines(
     return first if time.time() < first + period - 2 * LEAD else (int(time.time()) // period + 1) * period
 
 
-def _pass(work: Workload, deployment: Deployment, round_: int, due: int, period: int) -> Pass:
+def _pass(
+    work: Workload, deployment: Deployment, round_: int, due: int, period: int, notifies: bool = False
+) -> Pass:
     def spent() -> dict[str, float]:
         return {name: cpu_seconds([pid]) for name, pid in deployment.pids.items()}
 
@@ -63,6 +68,8 @@ def _pass(work: Workload, deployment: Deployment, round_: int, due: int, period:
     before = spent()
     with sampling(lambda: megabytes(deployment.pids.values())) as memory:
         sleep_until(due + period - LEAD)
+    if work.site.traffic().alerts != (work.tasks // 10 if notifies else 0):
+        raise BenchmarkError(f"{work.site.traffic().alerts} alerts arrived in round {round_}")
     shares = {name: seconds - before[name] for name, seconds in spent().items()}
     return Pass(work.tasks, sum(shares.values()), period, max(memory), shares)
 

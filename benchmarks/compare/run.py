@@ -1,0 +1,28 @@
+"""What all rows of one run share."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.compare.peers import Peers
+from benchmarks.compare.site import Site
+from benchmarks.compare.workload import Workload
+
+
+@dataclass(frozen=True)
+class Run:
+    site: Site
+    folder: Path
+    peers: Peers | None
+    """None leaves the peers out."""
+    passes: int
+    scale: float
+
+    def scaled(self, size: float, least: int = 10) -> int:
+        return max(round(size * self.scale), least)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def workload(self, kind: str, tasks: int) -> Workload:
+        return Workload(self.site, self.new_folder(), kind, self.scaled(tasks), self.passes)
