@@ -62,7 +62,7 @@ def tagged(value: object) -> Any:
 
 
 def load_extended(text: str) -> Any:
-    return json.loads(text, object_hook=untag)
+    return _DECODER.decode(text)
 
 
 def plain(value: object) -> str:
@@ -104,6 +104,9 @@ def _date(content: object) -> datetime:
     if isinstance(content, str) and "-" in content[1:]:
         return to_datetime(from_datetime(datetime.fromisoformat(content.strip())))
     return to_datetime(content if type(content) is int else parse_instant(content))
+
+
+_DECODER = json.JSONDecoder(object_hook=untag)
 
 
 def require_storable(fields: Fields) -> None:

@@ -30,9 +30,7 @@ def idle(run: Run) -> None:
             before = cpu_seconds([pid])
             time.sleep(seconds)
             loads.append(100 * (cpu_seconds([pid]) - before) / seconds)
-        say(
-            f"{work.tasks:,} idle tasks: {spread(loads)}% of a core, {resident_megabytes(pid):.0f} MB resident"
-        )
+        say(f"{work.tasks:,} idle tasks: {spread(loads)}% of a core, {resident_megabytes(pid):.0f} MB")
     say(f"Right after checking them all: {after_work:.0f} MB resident")
 
 

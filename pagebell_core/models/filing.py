@@ -17,7 +17,6 @@ TaskStatus = Literal["ok", "failing", "new", "paused", "ended", "invalid"]
 STATUSES: tuple[TaskStatus, ...] = get_args(TaskStatus)
 
 MAX_TAG_LENGTH = 1000
-_TIME_DIGITS = 16
 
 
 class Filing(Record, frozen=True, kw_only=True):
@@ -77,4 +76,4 @@ def facets(owner: str | None, status: TaskStatus | None, tags: tuple[str, ...]) 
 
 def place(time: int, name: str) -> str:
     """A text that sorts by time, then by name: one indexed value to page by, however many times are equal."""
-    return f"{max(time, 0):0{_TIME_DIGITS}d}{name}"
+    return f"{max(time, 0):016d}{name}"

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from pagebell_core.errors import UnavailableError
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
+ROWS_AT_ONCE = 64
 ITEMS = "(SELECT replace(replace(value, char(1, 3), char(0)), char(1, 2), char(1)) AS item FROM json_each(?))"
 """Takes a whole list as one parameter, made by `listed`, so that no batch meets the limit on variables."""
 ANY_OF = f"IN {ITEMS}"
@@ -24,6 +26,26 @@ ANY_OF = f"IN {ITEMS}"
 def listed(values: Iterable[str]) -> str:
     # SQLite's JSON ends a text at a NUL, which would make one key stand for another.
     return json.dumps([value.replace("\1", "\1\2").replace("\0", "\1\3") for value in values])
+
+
+def write_together(connection: Connection, statement: str, rows: Sequence[Sequence[object]]) -> int:
+    """Runs `statement` with many rows in the place of `{rows}`, and returns how many it changed.
+
+    Python hands its lock to the event loop and back at each step of a statement, which costs more than
+    writing a row. Taking rows in powers of two keeps the statements few enough to stay prepared.
+    """
+    changed = start = 0
+    while start < len(rows):
+        count = min(1 << (len(rows) - start).bit_length() - 1, ROWS_AT_ONCE)
+        values = [value for row in rows[start : start + count] for value in row]
+        changed += connection.execute(_for_rows(statement, len(rows[0]), count), values).rowcount
+        start += count
+    return changed
+
+
+@cache
+def _for_rows(statement: str, width: int, count: int) -> str:
+    return statement.format(rows="VALUES " + ", ".join([f"({', '.join('?' * width)})"] * count))
 
 
 @contextmanager
@@ -62,6 +84,16 @@ class Database:
 
     async def column(self, query: str, *parameters: object) -> list[Any]:
         return [row[0] for row in await self.rows(query, *parameters)]
+
+    async def texts(self, query: str, *parameters: object) -> list[str]:
+        """The column `text` of a query, in one step. See `write_together`."""
+        [found] = await self.column(f"SELECT json_group_array(text) FROM ({query})", *parameters)
+        return list(json.loads(found))
+
+    async def lines(self, query: str, *parameters: object) -> str:
+        """The column `body` of a query, as JSON Lines, in one step."""
+        [found] = await self.column(f"SELECT group_concat(body, char(10)) FROM ({query})", *parameters)
+        return str(found or "")
 
     async def by_task(
         self, table: str, task_keys: Collection[str], order: str, columns: str, batch: int

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import Finish, Keeper
-from pagebell_core.store.sqlite.database import Database
+from pagebell_core.store.sqlite.database import Database, write_together
 
 _SINCE = f"FROM history WHERE verdict IN {VERDICTS} AND finish_time >= ?"
 """Naming every verdict lets the index serve."""
 _INSERT = """
 INSERT OR IGNORE INTO history
 (task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, owner)
-VALUES (:key, :begin, :finish, :verdict, :lag, :id, :place, nullif(:hashes, ''), :body,
-        CASE WHEN :place NOT NULL THEN (SELECT owner FROM task WHERE key = :key) END)"""
+SELECT *, CASE WHEN column7 NOT NULL THEN (SELECT owner FROM task WHERE key = column1) END FROM ({rows})"""
 _FINISHES = " UNION ALL ".join(
     f"SELECT finish_time, verdict, lag FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
     for verdict in VERDICTS
@@ -26,7 +25,8 @@ class SqliteHistory:
     database: Database
 
     async def add(self, rows: Sequence[HistoryRow]) -> None:
-        await self.database.execute_each(_INSERT, [_columns(row) for row in rows])
+        if columns := [_columns(row) for row in rows]:
+            await self.database.write(lambda connection: write_together(connection, _INSERT, columns))
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         return await self._rows(
@@ -93,15 +93,6 @@ class SqliteHistory:
         return [HistoryRow.from_json(body) for body in bodies]
 
 
-def _columns(row: HistoryRow) -> dict[str, object]:
-    return {
-        "key": row.task_key,
-        "begin": row.begin_time,
-        "finish": row.finish_time,
-        "verdict": row.verdict,
-        "lag": row.lag,
-        "id": row.id,
-        "place": row.place,
-        "hashes": " ".join(row.hashes),
-        "body": row.to_json(),
-    }
+def _columns(row: HistoryRow) -> tuple[object, ...]:
+    when = (row.task_key, row.begin_time, row.finish_time)
+    return (*when, row.verdict, row.lag, row.id, row.place, " ".join(row.hashes) or None, row.to_json())

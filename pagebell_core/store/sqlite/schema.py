@@ -15,18 +15,13 @@ CREATE TABLE task (
     words TEXT,
     facets TEXT,
     place TEXT,
-    document TEXT NOT NULL,
-    alias TEXT AS (CAST(json_extract(document, '$.extra.alias') AS TEXT)),
-    scheduler TEXT AS (
-        coalesce(json_extract(document, '$.workerId."$oid"'), json_extract(document, '$.workerId'), '')
-    ),
-    leader TEXT AS (coalesce(json_extract(document, '$.after."$oid"'), json_extract(document, '$.after'))),
-    next_time INTEGER AS (
-        CASE WHEN json_type(document, '$.nextExecuteTime') IN ('integer', 'real')
-        THEN json_extract(document, '$.nextExecuteTime') ELSE 0 END
-    )
+    alias TEXT,
+    scheduler TEXT NOT NULL,
+    leader TEXT,
+    next_time INTEGER NOT NULL,
+    document TEXT NOT NULL
 );
-CREATE INDEX task_alias ON task (alias);
+CREATE INDEX task_alias ON task (alias) WHERE alias IS NOT NULL;
 CREATE INDEX task_twin ON task (twin, owner);
 CREATE INDEX task_leader ON task (leader) WHERE leader IS NOT NULL;
 CREATE INDEX task_touched ON task (scheduler, next_time);

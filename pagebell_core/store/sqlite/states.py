@@ -3,25 +3,24 @@
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from sqlite3 import Connection
 
 from pagebell_core.copying import replace
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.ports import new_version
-from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
 
-_INSERT = """INSERT OR IGNORE INTO state
-             (version, planner, due_at, wake_at, lane, ready_at, facets, place, body, key)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-_UPDATE = """UPDATE state
-             SET version = ?, planner = ?, due_at = ?, wake_at = ?, lane = ?, ready_at = ?,
-             facets = ?, place = ?, body = ?
-             WHERE key = ? AND version = ?"""
+_COLUMNS = "key, version, planner, due_at, wake_at, lane, ready_at, facets, place, body"
+_INSERT = f"INSERT OR IGNORE INTO state ({_COLUMNS}) {{rows}}"
+_UPDATE = """UPDATE state SET (version, planner, due_at, wake_at, lane, ready_at, facets, place, body)
+             = (column2, column3, column4, column5, column6, column7, column8, column9, column10)
+             FROM ({rows}) WHERE key = column1 AND version = column11"""
 _DUE = """
-SELECT key FROM (
-    SELECT key FROM state WHERE wake_at <= :now AND planner IN ('', :planner) ORDER BY wake_at LIMIT :limit
-) UNION ALL SELECT key FROM (
-    SELECT key FROM state WHERE due_at <= :horizon AND planner IN ('', :planner) ORDER BY due_at LIMIT :limit
+SELECT text FROM (
+    SELECT key AS text FROM state WHERE wake_at <= ?1 AND planner IN ('', ?3) ORDER BY wake_at LIMIT ?4
+) UNION ALL SELECT text FROM (
+    SELECT key AS text FROM state WHERE due_at <= ?2 AND planner IN ('', ?3) ORDER BY due_at LIMIT ?4
 )"""
 
 
@@ -30,31 +29,34 @@ class SqliteStates:
     database: Database
 
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:
-        rows = await self.database.rows(f"SELECT key, body FROM state WHERE key {ANY_OF}", listed(keys))
-        return {key: TaskState.from_json(body) for key, body in rows}
+        states = await self._states(f"key {ANY_OF}", listed(keys)) if keys else []
+        return {state.key: state for state in states}
 
     async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
-        writes = [(state.version, replace(state, version=new_version())) for state in states]
+        renewed = [replace(state, version=new_version()) for state in states]
+        pairs = list(zip(states, renewed, strict=True))
+        inserts = [_columns(new) for old, new in pairs if not old.version]
+        updates = [(*_columns(new), old.version) for old, new in pairs if old.version]
 
-        def write(connection: Connection) -> dict[str, TaskState]:
-            return {state.key: state for version, state in writes if _write(connection, version, state)}
+        def write(connection: Connection) -> list[TaskState]:
+            written = write_together(connection, _INSERT, inserts) + write_together(
+                connection, _UPDATE, updates
+            )
+            return renewed if written == len(renewed) else _stored(connection, renewed)
 
-        return await self.database.write(write, durable) if writes else {}
+        return {state.key: state for state in await self.database.write(write, durable)} if states else {}
 
     async def delete(self, key: str) -> None:
         await self.database.execute("DELETE FROM state WHERE key = ?", key)
 
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
-        values = {"now": now, "horizon": horizon, "planner": scheduler or "", "limit": limit}
-        rows = await self.database.read(lambda connection: connection.execute(_DUE, values).fetchall())
-        return list(dict.fromkeys(key for (key,) in rows))
+        return list(dict.fromkeys(await self.database.texts(_DUE, now, horizon, scheduler or "", limit)))
 
     async def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
-        query = "SELECT key, body FROM state WHERE key > ? ORDER BY key LIMIT ?"
         after = ""
-        while rows := await self.database.rows(query, after, batch):
-            after = rows[-1][0]
-            yield [TaskState.from_json(body) for _, body in rows]
+        while states := await self._states("key > ? ORDER BY key LIMIT ?", after, batch):
+            after = states[-1].key
+            yield states
 
     async def count_ready(self, before: int) -> int:
         query = """SELECT count(*) FROM state WHERE due_at < ? OR wake_at BETWEEN 1 AND ? AND lane IS NULL
@@ -65,25 +67,35 @@ class SqliteStates:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))
 
     async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
-        query = "SELECT body FROM state WHERE lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?"
-        return [
-            TaskState.from_json(body) for body in await self.database.column(query, lane, ready_before, limit)
-        ]
+        return await self._states(
+            "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?", lane, ready_before, limit
+        )
+
+    async def _states(self, condition: str, *parameters: object) -> list[TaskState]:
+        query = f"SELECT body FROM state WHERE {condition}"
+        return TaskState.from_json_lines(await self.database.lines(query, *parameters))
 
 
-def _write(connection: Connection, expected: int, state: TaskState) -> bool:
+def _stored(connection: Connection, states: Sequence[TaskState]) -> list[TaskState]:
+    query = f"SELECT key, version FROM state WHERE key {ANY_OF}"
+    versions = dict(connection.execute(query, (listed(state.key for state in states),)))
+    return [state for state in states if versions.get(state.key) == state.version]
+
+
+def _columns(state: TaskState) -> tuple[object, ...]:
     lane, ready_at = (state.pending.lane, state.pending.ready_at) if state.pending else (None, None)
-    row = (
+    return (
+        state.key,
         state.version,
         state.planner or "",
         state.due_at,
         state.wake_at,
         lane,
         ready_at,
-        json.dumps(state.facets),
+        _as_json(state.facets),
         state.place,
         state.to_json(),
-        state.key,
     )
-    cursor = connection.execute(_UPDATE, (*row, expected)) if expected else connection.execute(_INSERT, row)
-    return cursor.rowcount > 0
+
+
+_as_json = lru_cache(256)(json.dumps)

@@ -3,19 +3,25 @@
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from sqlite3 import Connection
 
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, load_extended
 from pagebell_core.ids import digest, id_text
+from pagebell_core.models.fields import as_text
 from pagebell_core.models.filing import Filing, facets, place, search_text
 from pagebell_core.store.ports import Annotation
-from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
+from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
 from pagebell_core.store.sqlite.listings import reassign
 
 _LAST_CHARACTER = "\U0010ffff"
-_INSERT = """INSERT OR IGNORE INTO task (owner, twin, words, facets, place, document, key)
-             VALUES (?, ?, ?, ?, ?, ?, ?)"""
-_UPDATE = "UPDATE task SET owner = ?, twin = ?, words = ?, facets = ?, place = ?, document = ? WHERE key = ?"
+_COLUMNS = "owner, twin, words, facets, place, alias, scheduler, leader, next_time, document"
+_VALUES = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+_INSERT = f"INSERT OR IGNORE INTO task ({_COLUMNS}, key) VALUES ({_VALUES}, ?)"
+_UPDATE = f"UPDATE task SET ({_COLUMNS}) = ({_VALUES}) WHERE key = ?"
+_ADVANCE = f"""UPDATE task SET next_time = column3,
+               document = json_remove(json_set(document, '$.{NEXT_TIME}', column3), '$.{ERROR}')
+               FROM ({{rows}}) WHERE key = column1 AND next_time = column2"""
 
 
 @dataclass
@@ -34,8 +40,8 @@ class SqliteTasks:
         return await self.database.write(write) if documents else set()
 
     async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]:
-        rows = await self.database.rows(f"SELECT key, document FROM task WHERE key {ANY_OF}", listed(keys))
-        return {key: TaskDocument(key, load_extended(text)) for key, text in rows}
+        documents, _ = await self._documents(f"key {ANY_OF}", listed(keys)) if keys else ([], 0)
+        return {document.key: document for document in documents}
 
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
         def rewrite(connection: Connection) -> None:
@@ -51,11 +57,11 @@ class SqliteTasks:
         await self.database.execute("DELETE FROM task WHERE key = ?", key)
 
     async def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
-        query = "SELECT rowid, key, document FROM task WHERE rowid > ? ORDER BY rowid LIMIT ?"
-        after = 0
-        while rows := await self.database.rows(query, after, batch):
-            after = rows[-1][0]
-            yield [TaskDocument(key, load_extended(text)) for _, key, text in rows]
+        condition = "rowid > ? ORDER BY rowid LIMIT ?"
+        documents, last = await self._documents(condition, 0, batch)
+        while documents:
+            yield documents
+            documents, last = await self._documents(condition, last, batch)
 
     async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
         query = f"SELECT key FROM task WHERE twin = ? {'AND owner = ?' if owner else ''} LIMIT 1"
@@ -78,22 +84,45 @@ class SqliteTasks:
         return dict(await self.database.rows(query, listed(map(id_text, keys))))
 
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
-        query = "SELECT key FROM task WHERE scheduler IN ('', ?) AND next_time <= ? LIMIT ?"
-        return await self.database.column(query, scheduler or "", now, limit)
+        query = "SELECT key AS text FROM task WHERE scheduler IN ('', ?) AND next_time <= ? LIMIT ?"
+        return await self.database.texts(query, scheduler or "", now, limit)
 
     async def annotate(self, annotations: Sequence[Annotation]) -> None:
+        usual = [
+            (n.document.key, n.document.fields[NEXT_TIME], n.next_time) for n in annotations if _is_usual(n)
+        ]
+
         def rewrite(connection: Connection) -> None:
-            for note in annotations:
-                fields = _fields(connection, note.document.key)
-                if fields is not None and fields.get(NEXT_TIME) == note.document.fields.get(NEXT_TIME):
-                    fields |= {NEXT_TIME: note.next_time, ERROR: note.error}
-                    text = dump_extended(_without(fields, () if note.error else (ERROR,)))
-                    connection.execute(
-                        "UPDATE task SET document = ? WHERE key = ?", (text, note.document.key)
-                    )
+            write_together(connection, _ADVANCE, usual)
+            for note in filterfalse(_is_usual, annotations):
+                _annotate(connection, note)
 
         # One log orders all writes, so a crash cannot undo this and keep the later write that relies on it.
         await self.database.write(rewrite, durable=False)
+
+    async def _documents(self, condition: str, *parameters: object) -> tuple[list[TaskDocument], int]:
+        """In one step, and with the last rowid."""
+        query = f"""SELECT json_group_array(key), group_concat(document, char(10)), max(number)
+                    FROM (SELECT key, document, rowid AS number FROM task WHERE {condition})"""
+        [(keys, texts, last)] = await self.database.rows(query, *parameters)
+        fields = map(load_extended, texts.split("\n") if texts else ())
+        return list(map(TaskDocument, json.loads(keys), fields)), last
+
+
+def _is_usual(note: Annotation) -> bool:
+    """It moves one time on to the next. The column says 0 for whatever is no number."""
+    before = note.document.fields.get(NEXT_TIME)
+    return type(before) is int and before > 0 and not note.error
+
+
+def _annotate(connection: Connection, note: Annotation) -> None:
+    fields = _fields(connection, key := note.document.key)
+    if fields is not None and fields.get(NEXT_TIME) == note.document.fields.get(NEXT_TIME):
+        fields = _without(
+            fields | {NEXT_TIME: note.next_time, ERROR: note.error}, () if note.error else (ERROR,)
+        )
+        statement = "UPDATE task SET next_time = ?, document = ? WHERE key = ?"
+        connection.execute(statement, (note.next_time, dump_extended(fields), key))
 
 
 def _fields(connection: Connection, key: str) -> Fields | None:
@@ -105,14 +134,23 @@ def _without(fields: Fields, unset: Collection[str]) -> Fields:
     return {name: value for name, value in fields.items() if name not in unset}
 
 
-def _columns(document: TaskDocument) -> tuple[str | None, ...]:
+def _columns(document: TaskDocument) -> tuple[object, ...]:
     filing, fields = Filing.of(document), document.fields
+    extra, next_time = fields.get("extra"), fields.get(NEXT_TIME)
     return (
         filing.owner,
         digest(fields.get("pageURL"), fields.get("cssSelector") or None),
         search_text(document),
         json.dumps(facets(filing.owner, None, filing.tags)),
         place(filing.created, document.key),
+        _name(extra.get("alias")) if isinstance(extra, dict) else None,
+        _name(fields.get("workerId")) or "",
+        _name(fields.get("after")),
+        next_time if type(next_time) in (int, float) and abs(next_time or 0) < 2**63 else 0,
         dump_extended(fields),
         document.key,
     )
+
+
+def _name(value: object) -> str | None:
+    return text if isinstance(text := as_text(value), str) else None
