@@ -68,8 +68,7 @@ def fragment(request: Request, template: str, **values: object) -> str:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     notice = unquote(request.cookies.get(_NOTICE, ""))
-    drafts = sorted(path.name for path in STATIC.glob("draft-*.css"))
-    common = {"status": status, "notice": notice, "drafts": drafts}
+    common = {"status": status, "notice": notice}
     response = HTMLResponse(fragment(request, template, **common | values), status)
     if notice:
         response.delete_cookie(_NOTICE, **_cookie_scope(request))
