@@ -9,7 +9,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-from pagebell.operations.suggest import edit_for
+from pagebell.operations.replays.suggest import edit_for
 from pagebell_core.documents import Fields
 from pagebell_core.models.check import Page
 from pagebell_core.models.definition import Definition

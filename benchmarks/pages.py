@@ -18,7 +18,7 @@ import httpx
 from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.operations.context import Context, open_context
-from pagebell.operations.tokens import start_session
+from pagebell.operations.users.tokens import start_session
 from pagebell.web.app import create_app
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE

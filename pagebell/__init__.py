@@ -15,8 +15,8 @@ from pagebell_core.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from notifier.provider import Message, Provider
-    from pagebell.client import Client
-    from pagebell.client_records import Change, Check, Task
+    from pagebell.client.client import Client
+    from pagebell.client.records import Change, Check, Task
     from pagebell_core.models.target import Target
 
 __all__ = [
@@ -38,13 +38,13 @@ __all__ = [
 
 # Imported on first use, so that `pagebell --help` does not pay for them.
 _HOMES = {
-    "Change": "pagebell.client_records",
-    "Check": "pagebell.client_records",
-    "Client": "pagebell.client",
+    "Change": "pagebell.client.records",
+    "Check": "pagebell.client.records",
+    "Client": "pagebell.client.client",
     "Message": "notifier.provider",
     "Provider": "notifier.provider",
     "Target": "pagebell_core.models.target",
-    "Task": "pagebell.client_records",
+    "Task": "pagebell.client.records",
 }
 
 

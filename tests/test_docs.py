@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from pagebell.cli.main import app
-from pagebell.operations.status import GAUGES
+from pagebell.operations.system.status import GAUGES
 from pagebell_core.models.task import Extra, WatchTask
 from pagebell_core.settings import PREFIX, Settings
 

@@ -29,8 +29,8 @@ def apply(
 ) -> int:
     """Make the tasks match a file, after showing the plan."""
     from pagebell.cli.show_plan import plan_as_json, show_errors, show_plan
-    from pagebell.operations.apply import carry_out
-    from pagebell.operations.apply_plan import plan_apply
+    from pagebell.operations.apply.applying import carry_out
+    from pagebell.operations.apply.plan import plan_apply
 
     name, entries = _read(Path("/dev/stdin") if str(file) == "-" else file)
     plan = with_context(lambda context: plan_apply(context, name, entries, prune))
@@ -66,7 +66,7 @@ def _read(file: Path) -> "tuple[str, list[Entry]]":
     from pagebell.importers.entry import Entry
     from pagebell.importers.source import open_source
     from pagebell.importers.task_files import name_of, read_task_file
-    from pagebell.operations.archive_format import is_archive
+    from pagebell.operations.archive.format import is_archive
 
     try:
         with open_source(file) as source:

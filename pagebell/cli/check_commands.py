@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def preview(url: Url, values: Values, json: Json = False) -> int:
     """Show the text that `add` would watch with the same flags. Stores nothing."""
     from pagebell.operations.filter_sets import with_sets_merged
-    from pagebell.operations.preview import preview_alone
+    from pagebell.operations.previews.preview import preview_alone
     from pagebell_core.clock import system_clock
 
     fields = applied({"pageURL": url}, values)

@@ -20,7 +20,7 @@ from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
-    from pagebell.operations.dead_letters import Letter
+    from pagebell.operations.system.dead_letters import Letter
 
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="Dead letters' ids, or their starts.")]
 Kind = Annotated[str | None, Option(help="Only this kind: alert, check, result or message.")]
@@ -77,7 +77,7 @@ def discard(
 
 
 async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
-    from pagebell.operations.dead_letters import Selection, find_letters
+    from pagebell.operations.system.dead_letters import Selection, find_letters
     from pagebell.operations.tasks import find_task
 
     ids, kind, task, match = wanted
@@ -89,7 +89,7 @@ async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
 
 def _settle(wanted: _Filter, every: bool, verb: str, json: bool) -> int:
     from pagebell.adapters import open_bus
-    from pagebell.operations.dead_letters import discard_letter, retry_letter
+    from pagebell.operations.system.dead_letters import discard_letter, retry_letter
 
     if not (every or any(wanted)):
         raise InvalidInputError("say which dead letters: give ids, --kind, --task, --match or --all")

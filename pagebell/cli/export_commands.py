@@ -75,7 +75,7 @@ def export(
 
 
 def restore(source: "Source", dry_run: bool, as_json: bool) -> int:
-    from pagebell.operations.archive_restoring import restore_archive
+    from pagebell.operations.archive.restoring import restore_archive
 
     with progress_bar("Restoring", source.size) as progress:
         report = with_context(lambda c: restore_archive(c, source.file, source.name, progress, dry_run))
@@ -121,7 +121,7 @@ def _destination(file: str, form: str) -> Iterator[IO[bytes]]:
 
 
 async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
-    from pagebell.operations.archive_writing import write_archive
+    from pagebell.operations.archive.writing import write_archive
 
     with progress_bar("Archiving tasks", 0) as progress:
         return await write_archive(context, stream, progress)
@@ -130,7 +130,7 @@ async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
 async def _text(
     context: "Context", stream: IO[bytes], form: str, references: list[str] | None, mask: bool
 ) -> Counter[str]:
-    from pagebell.operations.export import Export
+    from pagebell.operations.exports.exporting import Export
     from pagebell.operations.tasks import find_task
 
     keys = [(await find_task(context, reference)).key for reference in references] if references else None

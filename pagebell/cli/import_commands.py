@@ -17,7 +17,7 @@ from pagebell_core.errors import InvalidInputError
 if TYPE_CHECKING:
     from pagebell.importers.source import Source
     from pagebell.operations.context import Context
-    from pagebell.operations.import_report import ImportReport
+    from pagebell.operations.imports.report import ImportReport
 
 _SHOWN = 200
 """Of each kind of message. `--json` has them all."""
@@ -34,8 +34,8 @@ def import_file(
     """
     from pagebell.cli.export_commands import restore
     from pagebell.importers.source import open_source
-    from pagebell.operations.archive_format import is_archive
-    from pagebell.operations.importing import import_tasks
+    from pagebell.operations.archive.format import is_archive
+    from pagebell.operations.imports.importing import import_tasks
 
     name = "standard input" if file == "-" else file
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import AsyncGenerator
 
     from pagebell.operations.context import Context
-    from pagebell.operations.replay import Backtest, Replayed
-    from pagebell.operations.resend import Resender
+    from pagebell.operations.replays.replay import Backtest, Replayed
+    from pagebell.operations.replays.resend import Resender
 
 _TEXT = ("selector", "output", "remove", "ignore", "keep", "drop", "extract", "filters", "min-length")
 _READING = (*_TEXT, "word", "when", "set")
@@ -39,8 +39,8 @@ def replay(
 ) -> int:
     """Run the history again, as it was or with other flags. Changes and sends nothing unless asked to."""
     from pagebell.cli.show_replay import print_resent, print_summary, warn_if_incomplete
-    from pagebell.operations.replay import parse_range, replay, trial_definition
-    from pagebell.operations.resend import Resender
+    from pagebell.operations.replays.replay import parse_range, replay, trial_definition
+    from pagebell.operations.replays.resend import Resender
     from pagebell.operations.tasks import edit_task, find_task
 
     edited = bool(values or unset)
@@ -74,7 +74,7 @@ async def _go_through(
 ) -> "Backtest":
     from pagebell.cli.show_replay import print_check
     from pagebell.operations.public import public_check
-    from pagebell.operations.replay import Backtest
+    from pagebell.operations.replays.replay import Backtest
 
     result = Backtest()
     with json_array() if json else nullcontext() as write:

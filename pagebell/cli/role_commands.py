@@ -55,7 +55,7 @@ def scheduler(
 ) -> int:
     """Publish the checks that fall due."""
     if dry_run:
-        from pagebell.operations.rehearsal import due_checks
+        from pagebell.operations.system.rehearsal import due_checks
 
         return _list_due(
             with_context(lambda context: due_checks(context, name, max_items or _REHEARSED)), json
@@ -76,9 +76,9 @@ def worker(
     supervised: Annotated[bool, Option(hidden=True)] = False,
 ) -> int:
     """Fetch pages. Needs the broker, and no store."""
-    from pagebell.process import require_broker
-    from pagebell.roles import Options
-    from pagebell.supervisor import stop_with_supervisor, supervise
+    from pagebell.service.process import require_broker
+    from pagebell.service.roles import Options
+    from pagebell.service.supervisor import stop_with_supervisor, supervise
 
     options: dict[str, Any] = {"name": name, "concurrency": concurrency, "tabs": tabs, "batch": batch}
     options |= {"max_items": max_items, "max_seconds": max_seconds}
@@ -108,7 +108,7 @@ def notifier(
 ) -> int:
     """Send the alerts in the outbox."""
     if dry_run:
-        from pagebell.operations.rehearsal import due_alerts
+        from pagebell.operations.system.rehearsal import due_alerts
 
         return _list_due(with_context(lambda context: due_alerts(context, max_items or _REHEARSED)), json)
     return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)
@@ -120,9 +120,9 @@ def web() -> int:
 
 
 def _serve(*roles: "Role", **options: Any) -> int:
-    from pagebell.process import serve
-    from pagebell.roles import Options
-    from pagebell.supervisor import start_anew
+    from pagebell.service.process import serve
+    from pagebell.service.roles import Options
+    from pagebell.service.supervisor import start_anew
 
     ending = with_settings(lambda settings: serve(roles, settings, Options(**options)), service=True)
     if ending == "bloated":

@@ -16,7 +16,7 @@ def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service:
     """A service logs what it does. Any other command prints its own results, and logs only on request."""
     import uvloop
 
-    from pagebell.tuning import tune_process
+    from pagebell.service.tuning import tune_process
     from pagebell_core.logs import configure_logs
     from pagebell_core.settings import load_settings
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pagebell.cli.output import complain, console, counted, note, safe, warn
-from pagebell.operations.apply_plan import Plan
-from pagebell.operations.apply_steps import Action, Difference, Step, label_of
+from pagebell.operations.apply.plan import Plan
+from pagebell.operations.apply.steps import Action, Difference, Step, label_of
 from pagebell_core.documents import plain
 from pagebell_core.ids import id_text
 

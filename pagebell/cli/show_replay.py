@@ -7,8 +7,8 @@ from pagebell.cli.show_checks import print_diff
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured
 from pagebell.operations.history import Change
-from pagebell.operations.replay import Backtest, Replayed
-from pagebell.operations.resend import Resent
+from pagebell.operations.replays.replay import Backtest, Replayed
+from pagebell.operations.replays.resend import Resent
 
 DIFF_LINES = 20
 DIFF_SPAN = 300

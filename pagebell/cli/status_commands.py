@@ -11,7 +11,7 @@ from pagebell.cli.runtime import with_context, with_settings
 
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
-    from pagebell.operations.status import Status
+    from pagebell.operations.system.status import Status
 
 
 def status(
@@ -23,7 +23,7 @@ def status(
     """Show whether checks and alerts keep up. Exits with 2 when a figure is past its threshold."""
     from pagebell.adapters import open_bus
     from pagebell.cli.show_status import print_status
-    from pagebell.operations.status import measure, parse_thresholds
+    from pagebell.operations.system.status import measure, parse_thresholds
 
     thresholds = parse_thresholds(threshold or [])
 
@@ -39,7 +39,7 @@ def status(
 def doctor(json: Json = False) -> int:
     """Try the store, the broker, the browser and the mail server."""
     from pagebell.cli.tables import coloured, print_fields
-    from pagebell.operations.doctor import examine
+    from pagebell.operations.system.doctor import examine
 
     diagnoses = with_settings(examine)
     if json:

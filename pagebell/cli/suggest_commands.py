@@ -13,8 +13,8 @@ from pagebell.cli.runtime import with_context
 
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
-    from pagebell.operations.replay import Backtest
-    from pagebell.operations.suggest import Report, Suggestion
+    from pagebell.operations.replays.replay import Backtest
+    from pagebell.operations.replays.suggest import Report, Suggestion
     from pagebell_core.documents import Fields
 
 
@@ -27,7 +27,7 @@ def suggest(
     json: Json = False,
 ) -> int:
     """Propose rules that hide what keeps changing without meaning. Changes nothing without --apply."""
-    from pagebell.operations.suggest import apply_report, suggest_rules
+    from pagebell.operations.replays.suggest import apply_report, suggest_rules
     from pagebell.operations.tasks import find_task
     from pagebell_core.ids import id_text
 
@@ -79,7 +79,7 @@ def _print_report(report: "Report", command: str | None, applied: bool) -> None:
 
 def _print_suggestion(suggestion: "Suggestion", checks: int) -> None:
     from pagebell.cli.show_replay import print_backtest
-    from pagebell.operations.suggest import edit_for
+    from pagebell.operations.replays.suggest import edit_for
 
     proposal = suggestion.proposal
     say(f"{suggestion.number}. Hide {proposal.hides}", "bold")
@@ -96,7 +96,7 @@ def _print_suggestion(suggestion: "Suggestion", checks: int) -> None:
 
 
 def _report_document(report: "Report", command: str | None, applied: bool) -> dict[str, object]:
-    from pagebell.operations.suggest import edit_for
+    from pagebell.operations.replays.suggest import edit_for
 
     suggestions = [
         {

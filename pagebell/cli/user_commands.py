@@ -27,7 +27,7 @@ def add_user(
     json: Json = False,
 ) -> int:
     """Make an account. The password is asked for, or read from standard input."""
-    from pagebell.operations.accounts import add_account, require_free
+    from pagebell.operations.users.accounts import add_account, require_free
 
     with_context(lambda context: require_free(context, email))
     password = _ask_password()
@@ -38,7 +38,7 @@ def add_user(
 def list_users(json: Json = False) -> int:
     """List the accounts."""
     from pagebell.cli.tables import print_table
-    from pagebell.operations.accounts import list_accounts
+    from pagebell.operations.users.accounts import list_accounts
 
     users = [_user_fields(user) for user in with_context(list_accounts)]
     if json:
@@ -52,7 +52,7 @@ def list_users(json: Json = False) -> int:
 
 def change_password(email: Email, json: Json = False) -> int:
     """Set a new password, asked for or read from standard input, and log the account out everywhere."""
-    from pagebell.operations.accounts import set_password
+    from pagebell.operations.users.accounts import set_password
 
     _find(email)
     password = _ask_password()
@@ -64,7 +64,7 @@ def change_role(
     email: Email, role: Annotated[str, Argument(metavar="ROLE", help="admin or member.")], json: Json = False
 ) -> int:
     """Make an account an admin or a member."""
-    from pagebell.operations.accounts import set_role
+    from pagebell.operations.users.accounts import set_role
 
     user = with_context(lambda context: set_role(context, email, role))
     return _report(user, f"{user.email} is {_a_role(user)} now", json)
@@ -72,7 +72,7 @@ def change_role(
 
 def remove_user(email: Email, json: Json = False) -> int:
     """Remove an account, revoke its tokens and pause its tasks."""
-    from pagebell.operations.accounts import remove_account
+    from pagebell.operations.users.accounts import remove_account
 
     async def remove(context: "Context") -> int:
         paused = await remove_account(context, email)
@@ -90,7 +90,7 @@ def add_token(
     json: Json = False,
 ) -> int:
     """Make an API token, and print it this once."""
-    from pagebell.operations.tokens import create_token
+    from pagebell.operations.users.tokens import create_token
 
     user = _find(email)
     token, secret = with_context(lambda context: create_token(context, user, name))
@@ -105,7 +105,7 @@ def add_token(
 def show_tokens(email: Email, json: Json = False) -> int:
     """List an account's API tokens."""
     from pagebell.cli.tables import print_table
-    from pagebell.operations.tokens import list_tokens, token_id
+    from pagebell.operations.users.tokens import list_tokens, token_id
 
     user = _find(email)
     tokens = with_context(lambda context: list_tokens(context, user))
@@ -133,7 +133,7 @@ def remove_token(
     json: Json = False,
 ) -> int:
     """Revoke an API token."""
-    from pagebell.operations.tokens import revoke_token
+    from pagebell.operations.users.tokens import revoke_token
 
     user = _find(email)
     revoked = with_context(lambda context: revoke_token(context, user, token))
@@ -155,7 +155,7 @@ def _ask_password() -> str:
 
 
 def _find(email: str) -> "User":
-    from pagebell.operations.accounts import find_account
+    from pagebell.operations.users.accounts import find_account
 
     return with_context(lambda context: find_account(context, email))
 
@@ -176,7 +176,7 @@ def _user_fields(user: "User") -> dict[str, str]:
 
 
 def _token_fields(token: "Token") -> dict[str, object]:
-    from pagebell.operations.tokens import token_id
+    from pagebell.operations.users.tokens import token_id
 
     return {
         "id": token_id(token),

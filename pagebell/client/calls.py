@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
-from pagebell.client_records import Change, Check, Task
+from pagebell.client.records import Change, Check, Task
 from pagebell.operations.checks import check_now
 from pagebell.operations.context import Context
 from pagebell.operations.history import copy_out_leftovers, with_texts

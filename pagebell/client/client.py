@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypedDict, Unpack
 
-from pagebell import client_calls as calls
-from pagebell.client_records import Change, Check, Task
-from pagebell.client_session import Session
+from pagebell.client import calls
+from pagebell.client.records import Change, Check, Task
+from pagebell.client.session import Session
 from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.settings import load_settings

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pagebell.operations.context import Context
-from pagebell.operations.owners import may_see, require_visible
 from pagebell.operations.paging import Count, Page, turn_page
+from pagebell.operations.users.owners import may_see, require_visible
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError, NotFoundError

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from pagebell.operations.context import Context, Progress
-from pagebell.operations.owners import require_visible
 from pagebell.operations.stand_in import StandIn
-from pagebell.run_lock import is_locked
+from pagebell.operations.users.owners import require_visible
+from pagebell.service.run_lock import is_locked
 from pagebell_core.clock import SECOND
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument

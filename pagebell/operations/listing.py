@@ -6,7 +6,6 @@ from functools import partial
 from typing import get_args
 
 from pagebell.operations.context import Context
-from pagebell.operations.owners import may_see, require_visible
 from pagebell.operations.paging import (
     Count,
     Page,
@@ -16,6 +15,7 @@ from pagebell.operations.paging import (
     time_at,
     turn_page,
 )
+from pagebell.operations.users.owners import may_see, require_visible
 from pagebell.operations.views import TaskView, view_tasks
 from pagebell_core.clock import NEVER
 from pagebell_core.documents import TaskDocument

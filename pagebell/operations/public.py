@@ -12,8 +12,8 @@ from pagebell_core.models.site import Site
 from pagebell_core.text.diff import diff_lines
 
 if TYPE_CHECKING:
-    from pagebell.operations.replay import Replayed
-    from pagebell.operations.status import Status
+    from pagebell.operations.replays.replay import Replayed
+    from pagebell.operations.system.status import Status
 
 
 def public_row(row: HistoryRow) -> Fields:

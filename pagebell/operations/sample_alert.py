@@ -14,8 +14,8 @@ from notifier.registry import Providers
 from notifier.render import render
 from notifier.sender import TEST_MARK, Sender, as_failure
 from pagebell.operations.context import Context
-from pagebell.operations.owners import require_visible
 from pagebell.operations.tasks import find_task, validate
+from pagebell.operations.users.owners import require_visible
 from pagebell_core.audience import Audience
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument

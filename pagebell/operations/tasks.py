@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
-from pagebell.operations.export_masks import require_unmasked
-from pagebell.operations.members import require_members_own
-from pagebell.operations.owners import keeping_owner, load_visible, require_visible, with_owner
-from pagebell.operations.owners import may_see as may_see
+from pagebell.operations.exports.masks import require_unmasked
+from pagebell.operations.users.members import require_members_own
+from pagebell.operations.users.owners import keeping_owner, load_visible, require_visible, with_owner
+from pagebell.operations.users.owners import may_see as may_see
 from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.clock import NEVER
 from pagebell_core.copying import replace

@@ -9,9 +9,9 @@ from typing import Literal
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pagebell.listener import address_of, bind, serving
-from pagebell.monitoring import PROBES, Vitals
 from pagebell.operations.context import Context
+from pagebell.service.listener import address_of, bind, serving
+from pagebell.service.monitoring import PROBES, Vitals
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.logs import log
 from pagebell_core.settings import Settings

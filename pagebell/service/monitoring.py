@@ -55,7 +55,7 @@ class Vitals:
         healthy = await self.trouble() is None
         found = [items, GaugeMetricFamily("pagebell_healthy", "Whether /healthz answers 200", healthy)]
         if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.shifts):
-            from pagebell.operations.status import measure
+            from pagebell.operations.system.status import measure
 
             with contextlib.suppress(UnavailableError):
                 figures = (await measure(self.context, self.bus, {})).figures

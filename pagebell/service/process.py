@@ -11,11 +11,11 @@ from typing import Literal
 import psutil
 
 from pagebell.adapters import open_bus, open_store
-from pagebell.front import Dashboard, fronted
-from pagebell.monitoring import Vitals
 from pagebell.operations.context import Context
-from pagebell.roles import Options, Runner, run_store_role, run_worker
-from pagebell.run_lock import run_lock
+from pagebell.service.front import Dashboard, fronted
+from pagebell.service.monitoring import Vitals
+from pagebell.service.roles import Options, Runner, run_store_role, run_worker
+from pagebell.service.run_lock import run_lock
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log

@@ -7,8 +7,8 @@ import sys
 import threading
 from collections.abc import Sequence
 
-from pagebell.process import stopped_by_signals
-from pagebell.roles import Options
+from pagebell.service.process import stopped_by_signals
+from pagebell.service.roles import Options
 from pagebell_core.logs import log
 from pagebell_core.settings import Settings
 from pagebell_core.shift import OUTAGE_PAUSE_SECONDS, Shift

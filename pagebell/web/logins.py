@@ -5,9 +5,9 @@ import hmac
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from pagebell.operations.accounts import MAX_EMAIL, account_at
 from pagebell.operations.context import Context
-from pagebell.operations.passwords import password_matches
+from pagebell.operations.users.accounts import MAX_EMAIL, account_at
+from pagebell.operations.users.passwords import password_matches
 from pagebell.web.throttle import Allowance, client_of, too_many
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.logs import log

@@ -94,6 +94,19 @@ class Definition(TextRules, frozen=True, kw_only=True):
         return (*self.visual.mask, *self.remove) if self.visual else ()
 
 
+_READING = {
+    *TextRules.__struct_fields__,
+    "visual",
+    "min_length",
+    "words",
+    "when",
+    "target_rules",
+    "keep_pages",
+}
+FETCHING_FIELDS = tuple(name for name in Definition.__struct_fields__ if name not in _READING)
+"""Definitions that agree in these fetch the same page, however they read it."""
+
+
 def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
     """Where steps lead. Giving them more time leads to the same page, and so keeps the baseline."""
     return [[step.action, step.selector, step.value] for step in steps if not step.is_pause]

@@ -2,8 +2,8 @@
 
 import io
 
-from pagebell.operations.archive_restoring import restore_archive
-from pagebell.operations.archive_writing import write_archive
+from pagebell.operations.archive.restoring import restore_archive
+from pagebell.operations.archive.writing import write_archive
 from pagebell_core.copying import replace
 
 

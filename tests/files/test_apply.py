@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pagebell.importers.entry import Entry
-from pagebell.operations.apply import carry_out
-from pagebell.operations.apply_plan import plan_apply
+from pagebell.operations.apply.applying import carry_out
+from pagebell.operations.apply.plan import plan_apply
 from pagebell_core.errors import ConflictError
 from pagebell_core.models.user import User
 from tests.support.bench import KEY
@@ -145,7 +145,7 @@ def test_one_invalid_task_stops_everything(cli, bad, cause):
 
 
 def test_too_many_tasks_are_refused(cli, monkeypatch):
-    monkeypatch.setattr("pagebell.operations.apply_plan.MAX_TASKS", 2)
+    monkeypatch.setattr("pagebell.operations.apply.plan.MAX_TASKS", 2)
     cli("apply", write([URL] * 2))
     assert "has 3 tasks, and the limit is 2" in cli("apply", write([URL] * 3), expect=1).err
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pymongo import MongoClient
 
 from notifier.watchman import Watchman
-from pagebell.operations import archive_format
-from pagebell.operations.archive_writing import write_archive
+from pagebell.operations.archive import format as archive_format
+from pagebell.operations.archive.writing import write_archive
 from pagebell.operations.context import Actor
 from pagebell.operations.tasks import remove_task
 from pagebell_core.clock import DAY, HOUR

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from pagebell.operations import importing
-from pagebell.operations.archive_format import SIGNATURE
+from pagebell.operations.archive.format import SIGNATURE
 from pagebell.operations.context import Actor
-from pagebell.operations.importing import import_tasks
+from pagebell.operations.imports import importing
+from pagebell.operations.imports.importing import import_tasks
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from tests.importing.reading import A, B, source_of

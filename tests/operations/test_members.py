@@ -8,8 +8,8 @@ from pagebell.operations.bulk import act_on_tasks
 from pagebell.operations.checks import request_check
 from pagebell.operations.context import Actor
 from pagebell.operations.filter_sets import all_filter_sets, put_filter_set
-from pagebell.operations.owners import imported_id
 from pagebell.operations.tasks import add_task, edit_task, find_task, find_twin, remove_task
+from pagebell.operations.users.owners import imported_id
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.audience import Audience
 from pagebell_core.copying import replace

@@ -8,10 +8,10 @@ import pytest
 from pagebell.importers import changedetection
 from pagebell.importers.changedetection.snapshots import MAX_SNAPSHOT_BYTES
 from pagebell.importers.entry import Loss, Snapshot
-from pagebell.operations import past
 from pagebell.operations.changes import list_changes
 from pagebell.operations.history import find_change
-from pagebell.operations.past import store_past
+from pagebell.operations.imports import past
+from pagebell.operations.imports.past import store_past
 from pagebell_core.clock import DAY
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument

@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.access import Access
-from pagebell.operations import page_files
+from pagebell.operations.previews import page_files
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import system_clock
 from pagebell_core.models.check import Page

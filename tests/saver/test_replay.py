@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pagebell.operations.replay import backtest, replay, trial_definition
+from pagebell.operations.replays.replay import backtest, replay, trial_definition
 from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.compression import compress
 from pagebell_core.copying import replace

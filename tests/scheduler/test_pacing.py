@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagebell.operations.status import measure
+from pagebell.operations.system.status import measure
 from pagebell_core.clock import HOUR, MINUTE, SECOND
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError

@@ -12,13 +12,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.browser.launch import Launcher
 from browser_worker.locate import find_browser
-from pagebell.listener import address_of, bind, serving
-from pagebell.operations.accounts import actor_of
 from pagebell.operations.context import Context
-from pagebell.operations.passwords import hash_password
-from pagebell.operations.tokens import new_secret, start_session
-from pagebell.roles import Options, run_store_role, run_worker
-from pagebell.run_lock import run_lock
+from pagebell.operations.users.accounts import actor_of
+from pagebell.operations.users.passwords import hash_password
+from pagebell.operations.users.tokens import new_secret, start_session
+from pagebell.service.listener import address_of, bind, serving
+from pagebell.service.roles import Options, run_store_role, run_worker
+from pagebell.service.run_lock import run_lock
 from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token

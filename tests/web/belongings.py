@@ -7,9 +7,9 @@ from string import Template
 
 from PIL import Image
 
-from pagebell.operations.picking import fetch_and_keep
+from pagebell.operations.previews.picking import fetch_and_keep
 from pagebell.operations.tasks import add_task, validate
-from pagebell.operations.tokens import create_token, token_id
+from pagebell.operations.users.tokens import create_token, token_id
 from pagebell_core.copying import replace
 from pagebell_core.ids import id_text
 from pagebell_core.models.dead_letter import DeadLetter, Rejection

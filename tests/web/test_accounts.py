@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from pagebell.operations.accounts import add_account, remove_account, set_password, set_role
 from pagebell.operations.tasks import add_task
-from pagebell.operations.tokens import create_token, holder_of, start_session, token_id
+from pagebell.operations.users.accounts import add_account, remove_account, set_password, set_role
+from pagebell.operations.users.tokens import create_token, holder_of, start_session, token_id
 from pagebell.web import logins
 from pagebell.web.cookies import csrf_token
 from pagebell_core.clock import DAY, MINUTE

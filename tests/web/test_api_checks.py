@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from pagebell.operations import replay
-from pagebell.run_lock import run_lock
+from pagebell.operations.replays import replay
+from pagebell.service.run_lock import run_lock
 from pagebell.web.api import checks
 from pagebell.web.api.reference import openapi
 from pagebell_core.copying import replace

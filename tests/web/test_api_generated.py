@@ -16,9 +16,9 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
-from pagebell.operations import preview
+from pagebell.operations.previews import preview
 from pagebell.operations.stand_in import StandIn
-from pagebell.operations.tokens import create_token
+from pagebell.operations.users.tokens import create_token
 from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
 from pagebell_core.copying import replace

@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.operations.changes import count_unread
-from pagebell.operations.tokens import create_token
+from pagebell.operations.users.tokens import create_token
 from pagebell_core.ids import id_of
 from pagebell_core.store.content import blob_of
 from tests.support.records import document, row

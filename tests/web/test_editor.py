@@ -4,8 +4,8 @@ from contextlib import AsyncExitStack
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations import picking, workbench
-from pagebell.operations.preview import preview
+from pagebell.operations.previews import picking, workbench
+from pagebell.operations.previews.preview import preview
 from pagebell.operations.tasks import add_task, load_task
 from pagebell.web.filters import coded, distance, sentence
 from pagebell_core.clock import HOUR, MINUTE

@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from pagebell.operations.archive_format import SIGNATURE
+from pagebell.operations.archive.format import SIGNATURE
 from pagebell.web.pages import importing
 from tests.support.web import sqlite_only
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pagebell.operations import activity
-from pagebell.operations.dead_letters import Selection, load_letter, page_letters
-from pagebell.operations.status import measure
+from pagebell.operations.system import activity
+from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
+from pagebell.operations.system.status import measure
 from pagebell_core.clock import DAY, SECOND
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError

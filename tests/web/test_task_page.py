@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations import replay, timeline
+from pagebell.operations import timeline
 from pagebell.operations.comparison import compare_checks
+from pagebell.operations.replays import replay
+from pagebell.operations.replays.suggest import suggest_rules
 from pagebell.operations.sample_alert import find_recipients, recipients_of, send_samples
-from pagebell.operations.suggest import suggest_rules
 from pagebell_core.clock import HOUR
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import aclosing
 
-from pagebell.operations.apply_plan import BATCH, Plan
+from pagebell.operations.apply.plan import BATCH, Plan
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.tasks import remove_task
 from pagebell_core.copying import replace

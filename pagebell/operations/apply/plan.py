@@ -5,12 +5,12 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from pagebell.importers.entry import Entry
-from pagebell.operations.apply_matching import alias_of, likeness, match_tasks
-from pagebell.operations.apply_steps import Step
+from pagebell.operations.apply.matching import alias_of, likeness, match_tasks
+from pagebell.operations.apply.steps import Step
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked
-from pagebell.operations.owners import with_owner
 from pagebell.operations.tasks import require_writable
+from pagebell.operations.users.owners import with_owner
 from pagebell.operations.views import view_tasks
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError, blaming

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from pagebell.operations.apply_matching import alias_of
+from pagebell.operations.apply.matching import alias_of
 from pagebell.operations.credentials import masked
 from pagebell.operations.written import differ
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, tagged

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
 
-from pagebell.operations.archive_format import ArchiveReader
-from pagebell.operations.archive_merging import merged, resumed
-from pagebell.operations.archive_writing import is_raised_by
+from pagebell.operations.archive.format import ArchiveReader
+from pagebell.operations.archive.merging import merged, resumed
+from pagebell.operations.archive.writing import is_raised_by
 from pagebell.operations.context import Context, Progress
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument, load_extended

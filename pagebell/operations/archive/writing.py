@@ -12,7 +12,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, 
 from contextlib import aclosing
 from typing import IO, Any, TypeVar
 
-from pagebell.operations.archive_format import ArchiveWriter
+from pagebell.operations.archive.format import ArchiveWriter
 from pagebell.operations.context import Context, Progress
 from pagebell_core.documents import TaskDocument, dump_extended
 from pagebell_core.models.alert import Alert

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import masked
-from pagebell.operations.owners import may_see
+from pagebell.operations.users.owners import may_see
 from pagebell_core.clock import to_iso
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, plain, tagged
 from pagebell_core.ids import id_text
@@ -42,7 +42,7 @@ class Export:
     rows: int = 0
 
     async def yaml(self) -> AsyncGenerator[str, None]:
-        from pagebell.operations.export_yaml import dump_yaml
+        from pagebell.operations.exports.yaml_text import dump_yaml
 
         start = "tasks:\n"
         async for documents in self._documents():

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from notifier.registry import require_provider
 from pagebell.importers.entry import Entry
 from pagebell.operations.context import Context
-from pagebell.operations.export_masks import require_unmasked
-from pagebell.operations.import_ids import lasting_id, meaning_of
-from pagebell.operations.import_report import Refusal
-from pagebell.operations.owners import imported_id, with_owner
+from pagebell.operations.exports.masks import require_unmasked
+from pagebell.operations.imports.ids import lasting_id, meaning_of
+from pagebell.operations.imports.report import Refusal
 from pagebell.operations.tasks import MAX_FIELDS, MAX_ID_LENGTH, validate
+from pagebell.operations.users.owners import imported_id, with_owner
 from pagebell.operations.written import written_targets
 from pagebell_core.copying import replace
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable

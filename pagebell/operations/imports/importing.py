@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pagebell.importers.entry import Entry, Loss
 from pagebell.importers.formats import recognise
 from pagebell.importers.source import Source
-from pagebell.operations.archive_format import is_archive
+from pagebell.operations.archive.format import is_archive
 from pagebell.operations.context import Context, Progress
-from pagebell.operations.import_admission import Admission, Candidate
-from pagebell.operations.import_report import ImportReport, Remarks
-from pagebell.operations.past import store_past
+from pagebell.operations.imports.admission import Admission, Candidate
+from pagebell.operations.imports.past import store_past
+from pagebell.operations.imports.report import ImportReport, Remarks
 from pagebell.operations.warnings import unknown_fields, warnings_about
 from pagebell_core.audience import Audience
 from pagebell_core.copying import replace

@@ -10,7 +10,7 @@ from pagebell_core.clock import Clock
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.models.check import Page
-from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.definition import Definition
 from pagebell_core.picking.embedding import MAX_IMPORT_DEPTH
 from pagebell_core.picking.inert import inert_copy
 from pagebell_core.reader import Reader
@@ -24,7 +24,7 @@ SECONDS = 4.0
 AT_ONCE = 6
 
 
-async def dressed_copy(page: Page, rules: RequestRules, access: Access, reader: Reader, clock: Clock) -> str:
+async def dressed_copy(page: Page, rules: Definition, access: Access, reader: Reader, clock: Clock) -> str:
     """`access` is the one that fetched the page: from a public page, no file may be private.
 
     Raises CheckError. A file that fails or comes late is left out.
@@ -48,7 +48,7 @@ async def dressed_copy(page: Page, rules: RequestRules, access: Access, reader: 
 
 
 class _Files:
-    def __init__(self, http: HttpEngine, rules: RequestRules, access: Access) -> None:
+    def __init__(self, http: HttpEngine, rules: Definition, access: Access) -> None:
         self.found: dict[str, Page | None] = {}
         self._http = http
         self._rules = rules
@@ -74,7 +74,7 @@ class _Files:
         if SECRET_REFERENCE.search(url):  # The page wrote this address, and must not have it filled in.
             return None
         request = self._request
-        rules = RequestRules(url=url, proxy=self._rules.proxy, verify_tls=self._rules.verify_tls)
+        rules = Definition(url=url, proxy=self._rules.proxy, verify_tls=self._rules.verify_tls)
         if request.is_own_origin(web_url(url)):
             rules = replace(rules, headers=(*request.headers.items(),), cookies=(*request.cookies.items(),))
         download = await self._http.fetch(rules, self._access)

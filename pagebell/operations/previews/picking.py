@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from browser_worker.access import Access
 from pagebell.operations.context import Context
-from pagebell.operations.page_files import dressed_copy
-from pagebell.operations.preview import look_at, require_length
-from pagebell.operations.workbench import borrow_tools
+from pagebell.operations.previews.page_files import dressed_copy
+from pagebell.operations.previews.preview import look_at, require_length
+from pagebell.operations.previews.workbench import borrow_tools
 from pagebell_core.clock import MINUTE, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.models.check import Failure, Page, Reading
-from pagebell_core.models.definition import Definition, Engine
+from pagebell_core.models.definition import FETCHING_FIELDS, Definition, Engine
 from pagebell_core.models.task import WatchTask
 from pagebell_core.picking import gestures
 from pagebell_core.picking.gestures import Gesture, Picks, Role
@@ -113,7 +112,8 @@ def _require_elements(kept: KeptPage) -> None:
 
 
 def _way(task: WatchTask) -> object:
-    return task.request_rules(), replace(task.browser_rules(), visual=None), task.definition.engine
+    """What decides which page arrives."""
+    return [getattr(task.definition, name) for name in FETCHING_FIELDS]
 
 
 def _keep(new: KeptPage) -> None:

@@ -8,8 +8,8 @@ from browser_worker.locate import find_browser
 from browser_worker.tools import Tools
 from browser_worker.visit import Visit
 from pagebell.operations.context import Context
+from pagebell.operations.previews.workbench import borrow_tools, close_previews
 from pagebell.operations.tasks import validate
-from pagebell.operations.workbench import borrow_tools, close_previews
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import Clock
 from pagebell_core.compression import decompress

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from pagebell.operations.context import Context
-from pagebell.operations.replay import Backtest, replay, trial_definition
-from pagebell.operations.suggest import ignoring
+from pagebell.operations.replays.replay import Backtest, replay, trial_definition
+from pagebell.operations.replays.suggest import ignoring
 from pagebell_core.documents import TaskDocument
 from pagebell_core.noise.erasing import loses_facts, rewritten
 from pagebell_core.noise.proposal import examples_of

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from notifier.registry import require_provider
 from pagebell.operations.checks import LOOK_SECONDS, PATIENCE_SECONDS, is_served
 from pagebell.operations.context import Context
-from pagebell.operations.replay import Replayed
+from pagebell.operations.replays.replay import Replayed
 from pagebell.operations.stand_in import StandIn
 from pagebell.operations.tasks import validate
 from pagebell_core.audience import Audience

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.history import stream_history
-from pagebell.operations.owners import require_visible
-from pagebell.operations.replay import Backtest, backtest
+from pagebell.operations.replays.replay import Backtest, backtest
 from pagebell.operations.tasks import edit_task, validate
+from pagebell.operations.users.owners import require_visible
 from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.models.check import Page

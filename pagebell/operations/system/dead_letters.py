@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pagebell.operations.context import Context
-from pagebell.operations.owners import may_see
+from pagebell.operations.users.owners import may_see
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso

@@ -12,7 +12,7 @@ from browser_worker.locate import INSTALL_COMMAND, find_browser
 from notifier.providers.email import smtp_session
 from pagebell.adapters import open_bus
 from pagebell.operations.context import open_context
-from pagebell.operations.preview import preview_alone
+from pagebell.operations.previews.preview import preview_alone
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import Topic
 from pagebell_core.clock import system_clock

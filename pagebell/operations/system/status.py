@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from pagebell.operations.activity import MAX_CHECKS, percentile_95
 from pagebell.operations.context import Context
+from pagebell.operations.system.activity import MAX_CHECKS, percentile_95
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, check_topic
 from pagebell_core.clock import MINUTE, SECOND

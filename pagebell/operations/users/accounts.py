@@ -5,8 +5,8 @@ from contextlib import aclosing
 from typing import cast, get_args
 
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.passwords import hash_password
 from pagebell.operations.tasks import edit_task
+from pagebell.operations.users.passwords import hash_password
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, key_of

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from notifier.registry import reaches_any_host, require_provider
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.owners import load_visible, may_see
+from pagebell.operations.users.owners import load_visible, may_see
 from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.addresses.names import without_lookup
 from pagebell_core.addresses.policy import NOT_THE_OPERATORS, Policy, RefusedAddressError

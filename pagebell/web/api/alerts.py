@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from pagebell.operations.dead_letters import (
+from pagebell.operations.listing import list_alerts as alerts_page
+from pagebell.operations.system.dead_letters import (
     Selection,
     discard_letter,
     load_letter,
     page_letters,
     retry_letter,
 )
-from pagebell.operations.listing import list_alerts as alerts_page
 from pagebell.operations.tasks import load_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit

@@ -11,7 +11,7 @@ from pagebell.operations.comparison import compare_checks
 from pagebell.operations.history import with_texts
 from pagebell.operations.listing import list_history
 from pagebell.operations.patching import with_credentials
-from pagebell.operations.preview import preview
+from pagebell.operations.previews.preview import preview
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.shapes import Change, Check, Comparison

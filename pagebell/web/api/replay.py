@@ -8,7 +8,14 @@ from fastapi import APIRouter
 
 from pagebell.operations.patching import patched
 from pagebell.operations.public import public_check
-from pagebell.operations.replay import Backtest, Replayed, parse_range, replay, replay_turn, trial_definition
+from pagebell.operations.replays.replay import (
+    Backtest,
+    Replayed,
+    parse_range,
+    replay,
+    replay_turn,
+    trial_definition,
+)
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.shapes import Check, Lines

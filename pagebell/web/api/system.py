@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 
 from pagebell.operations.public import public_status
-from pagebell.operations.status import measure
+from pagebell.operations.system.status import measure
 from pagebell.web.access import Acting, Administering
 from pagebell.web.api.wire import Shape, Time
 from pagebell.web.backend import Serving

@@ -6,10 +6,10 @@ from typing import Self
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import keep_masked, masked
-from pagebell.operations.export_masks import require_unmasked
-from pagebell.operations.owners import with_owner
+from pagebell.operations.exports.masks import require_unmasked
 from pagebell.operations.schedule_words import in_words, interval_words
 from pagebell.operations.tasks import validate
+from pagebell.operations.users.owners import with_owner
 from pagebell.operations.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell.web.editing.controls import CONTROLS
 from pagebell.web.editing.form import MORE, Form

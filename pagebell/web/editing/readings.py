@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pagebell.operations.picking import (
+from pagebell.operations.previews.picking import (
     KeptPage,
     fetch_and_keep,
     kept_page,

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from starlette.exceptions import HTTPException
 
-from pagebell.operations.accounts import add_account, find_account, set_password
 from pagebell.operations.context import Context
-from pagebell.operations.passwords import MIN_LENGTH
-from pagebell.operations.tokens import (
+from pagebell.operations.users.accounts import add_account, find_account, set_password
+from pagebell.operations.users.passwords import MIN_LENGTH
+from pagebell.operations.users.tokens import (
     create_token,
     end_session,
     list_tokens,

@@ -28,7 +28,7 @@ async def show_form(request: Request, _: Acting) -> HTMLResponse:
 @router.post("/import")
 @body_limit(MAX_UPLOAD_BYTES)
 async def run_import(request: Request, context: Acting) -> HTMLResponse:
-    from pagebell.operations.importing import import_tasks
+    from pagebell.operations.imports.importing import import_tasks
 
     form = await request.form()
     text = pasted if isinstance(pasted := form.get("text"), str) else ""

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel
 
-from pagebell.operations.picking import copy_to_show, kept_page
+from pagebell.operations.previews.picking import copy_to_show, kept_page
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.drafts import Draft
 from pagebell.web.editing.readings import SHOWN_CHARACTERS, read_draft

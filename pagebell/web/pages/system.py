@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
-from pagebell.operations.activity import Activity, recent_activity
-from pagebell.operations.dead_letters import (
+from pagebell.operations.system.activity import Activity, recent_activity
+from pagebell.operations.system.dead_letters import (
     Selection,
     discard_letter,
     load_letter,
@@ -14,7 +14,7 @@ from pagebell.operations.dead_letters import (
     retry_letter,
     settle_all,
 )
-from pagebell.operations.status import measure
+from pagebell.operations.system.status import measure
 from pagebell.operations.views import view_tasks
 from pagebell.web.access import Administering
 from pagebell.web.backend import Serving

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
 from pagebell.operations.history import text_now
-from pagebell.operations.replay import replay_turn
+from pagebell.operations.replays.replay import replay_turn
 from pagebell.operations.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.failures import status_of
@@ -30,7 +30,7 @@ async def show_ignore(
     pattern: str = "",
 ) -> Response:
     """`text` is a selection, and `before` and `after` the rest of its line. Nothing is saved here."""
-    from pagebell.operations.ignoring import try_ignoring
+    from pagebell.operations.replays.ignoring import try_ignoring
     from pagebell_core.noise.selection import offers_for
 
     view = await view_task(context, document)
@@ -54,7 +54,7 @@ async def show_ignore(
 async def ignore(
     request: Request, context: Acting, document: OwnTask, pattern: Annotated[str, Form()]
 ) -> Response:
-    from pagebell.operations.suggest import add_rules
+    from pagebell.operations.replays.suggest import add_rules
 
     await add_rules(context, document, {"ignore": [pattern]})
     return redirect(request, task_path(document.key), "The text is ignored from now on.")
@@ -62,7 +62,7 @@ async def ignore(
 
 @router.get("/noise")
 async def show_suggestions(request: Request, context: Acting, document: OwnTask) -> Response:
-    from pagebell.operations.suggest import edit_for, suggest_rules
+    from pagebell.operations.replays.suggest import edit_for, suggest_rules
 
     view = await view_task(context, document)
     try:
@@ -86,7 +86,7 @@ async def show_suggestions(request: Request, context: Acting, document: OwnTask)
 async def apply_suggestion(
     request: Request, context: Acting, document: OwnTask, rules: Annotated[str, Form()]
 ) -> Response:
-    from pagebell.operations.suggest import add_rules
+    from pagebell.operations.replays.suggest import add_rules
 
     await add_rules(context, document, _read_rules(rules))
     return redirect(request, task_path(document.key), "The noise is hidden from now on.")

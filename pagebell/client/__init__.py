@@ -1,0 +1,1 @@
+"""Pagebell from a Python program."""

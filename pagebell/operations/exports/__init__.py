@@ -1,0 +1,1 @@
+"""Tasks and history as files."""

@@ -1,0 +1,1 @@
+"""Fetching a page to look at it. Nothing is stored."""

@@ -1,0 +1,1 @@
+"""Running the history again, to try rules and find noise."""

@@ -1,0 +1,1 @@
+"""How Pagebell itself is doing."""

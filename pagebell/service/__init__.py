@@ -1,0 +1,1 @@
+"""A running process: its roles, its port and its life."""
