@@ -55,7 +55,7 @@ def test_it_does_not_start_for_other_machines_without_an_account(tmp_path, comma
 
 
 def test_a_role_does_not_import_the_dashboard():
-    look = "import sys, pagebell.service.process; sys.exit('fastapi' in sys.modules or 'pagebell.web' in sys.modules)"
+    look = "import sys, pagebell.service.process; exit(len({'fastapi', 'pagebell.web'} & {*sys.modules}))"
     subprocess.run([sys.executable, "-c", look], check=True)
 
 

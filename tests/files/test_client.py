@@ -95,8 +95,6 @@ def test_a_forgotten_client_leaves_no_thread(cli, tmp_path):
 
 
 def test_importing_pagebell_loads_nothing_heavy():
-    script = (
-        "import sys, pagebell; print([m for m in ('pydantic', 'pagebell.client.client') if m in sys.modules])"
-    )
+    script = "import sys, pagebell; print([m for m in ('pydantic', 'pagebell.client') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
     assert all(getattr(pagebell, name) for name in pagebell.__all__)

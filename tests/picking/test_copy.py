@@ -11,7 +11,7 @@ from pagebell.operations.previews import page_files
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import system_clock
 from pagebell_core.models.check import Page
-from pagebell_core.models.request_rules import RequestRules
+from pagebell_core.models.definition import Definition
 from pagebell_core.picking import embedding
 from pagebell_core.picking.inert import inert_copy
 from tests.support.site import Response, Site
@@ -88,7 +88,7 @@ class InProcess:
 async def dress(site, markup, policy=None, **rules):
     access = Access(policy=policy)
     await access.admit(site.host)
-    rules = RequestRules(url=site.url(), **rules)
+    rules = Definition(url=site.url(), **rules)
     return await page_files.dressed_copy(html(markup, site.url()), rules, access, InProcess(), system_clock)
 
 
