@@ -37,6 +37,9 @@ class Generator(GenerateJsonSchema):
             return self.generate_inner(schema["schema"])
         return READERS[reader.__name__](self.generate_inner(schema["schema"]))
 
+    def function_plain_schema(self, schema: Any) -> Schema:
+        return READERS[schema["function"]["function"].__name__]({})
+
     def model_schema(self, schema: Any) -> Schema:
         model = schema["cls"]
         described = super().model_schema(schema)
