@@ -89,7 +89,7 @@ async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
 
 def _settle(wanted: _Filter, every: bool, verb: str, json: bool) -> int:
     from pagebell.adapters import open_bus
-    from pagebell.operations.system.dead_letters import discard_letter, retry_letter
+    from pagebell.operations.system.settling import discard_letter, retry_letter
 
     if not (every or any(wanted)):
         raise InvalidInputError("say which dead letters: give ids, --kind, --task, --match or --all")

@@ -1,4 +1,4 @@
-"""Reviewing what ran out of tries or could not be read: dead alerts and dead messages, as one list."""
+"""What ran out of tries or could not be read: dead alerts and dead messages, as one list."""
 
 import base64
 import re
@@ -9,15 +9,11 @@ from typing import Any
 
 from pagebell.operations.context import Context
 from pagebell.operations.users.owners import may_see
-from pagebell_core.bus.port import Bus, Message
-from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.dead_letter import DeadLetter
-from pagebell_core.store.commit import change_states
 
 KINDS = ("alert", "check", "result", "message")
 _BATCH = 100
@@ -116,64 +112,6 @@ async def load_letter(context: Context, letter_id: str) -> Letter:
     for letter in await _visible(context, found):
         return letter
     raise NotFoundError(f"no dead letter has the id {letter_id!r}; it may have been retried or discarded")
-
-
-async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
-    """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
-    store, stored = context.store, letter.stored
-    if isinstance(stored, OutboxEntry):
-        await store.outbox.save([_revived(stored)])
-        return
-    if stored.task_key is not None and await store.tasks.load([stored.task_key]):
-        # Its check has been closed as failed, and an old result must never replace a newer baseline.
-        await change_states(store, [stored.task_key], lambda state: replace(state, requested=True))
-    else:
-        topic, priority = topic_of_queue(stored.rejection.queue)
-        if stored.truncated or topic == DEAD or not context.settings.broker:
-            raise InvalidInputError(f"{letter.id} has no queue to go back to; discard it")
-        # Deleted first, or a message that dies again at once would be taken for this letter.
-        await store.dead_letters.delete([stored.id])
-        try:
-            await bus.publish([Message(topic, stored.rejection.body, priority)])
-        except BaseException:
-            await store.dead_letters.save([replace(stored, version=0)])
-            raise
-        return
-    await store.dead_letters.delete([stored.id])
-
-
-async def discard_letter(context: Context, letter: Letter) -> None:
-    if isinstance(letter.stored, OutboxEntry):
-        await context.store.outbox.save([_given_up(letter.stored, context.clock())])
-    else:
-        await context.store.dead_letters.delete([letter.id])
-
-
-async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tuple[int, int]:
-    """Retry or discard the letters that died up to this time. Returns how many went, and how many cannot."""
-    done = left = 0
-    cursor: str | None = ""
-    while cursor is not None:
-        page, cursor = await page_letters(context, Selection(), 5 * _BATCH, cursor)
-        letters = [letter for letter in page if letter.at <= until]
-        entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
-        settled = [_revived(entry) if retry else _given_up(entry, context.clock()) for entry in entries]
-        done += len(await context.store.outbox.save(settled))
-        for letter in letters[len(entries) :]:
-            try:
-                await (retry_letter(context, bus, letter) if retry else discard_letter(context, letter))
-                done += 1
-            except InvalidInputError:
-                left += 1
-    return done, left
-
-
-def _revived(entry: OutboxEntry) -> OutboxEntry:
-    return replace(entry, status="waiting", attempts=0, due_at=0, last_error=None)
-
-
-def _given_up(entry: OutboxEntry, now: int) -> OutboxEntry:
-    return replace(entry, status="discarded", due_at=now)
 
 
 async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[Letter, None]:

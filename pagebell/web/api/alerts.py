@@ -5,13 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from pagebell.operations.listing import list_alerts as alerts_page
-from pagebell.operations.system.dead_letters import (
-    Selection,
-    discard_letter,
-    load_letter,
-    page_letters,
-    retry_letter,
-)
+from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
+from pagebell.operations.system.settling import discard_letter, retry_letter
 from pagebell.operations.tasks import load_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
@@ -44,7 +39,7 @@ class Alert(Shape):
     status: Delivery
     attempts: int
     last_error: str | None
-    next_try_time: Time | None
+    next_attempt_time: Time | None
     """Null unless it waits for a time."""
     finish_time: Time | None
     """When it was sent, given up or discarded."""
@@ -66,7 +61,7 @@ class Alert(Shape):
             status=entry.status,
             attempts=entry.attempts,
             last_error=entry.last_error,
-            next_try_time=time if waits and not entry.claimed else None,
+            next_attempt_time=time if waits and not entry.claimed else None,
             finish_time=None if waits else time,
         )
 
@@ -83,6 +78,7 @@ class DeadLetter(Shape):
     attempts: int
     time: Time
     payload: dict[str, Any]
+    """For people to read: its fields may change with any version."""
 
 
 @router.get("/alerts")
@@ -103,23 +99,23 @@ async def list_task_alerts(
     return Page(items=[Alert.of(entry) for entry in page.items], next_cursor=page.next)
 
 
-@router.get("/dead-letters", responses={404: {"description": "No task has the id in `task`."}})
+@router.get("/dead-letters", responses={404: {"description": "No task has the id in `taskId`."}})
 async def list_dead_letters(
     context: Acting,
     kind: Annotated[Kind | None, Query(description="Only this kind.")] = None,
     task: Annotated[
-        str | None, Query(max_length=1000, description="Only those of the task with this id.")
+        str | None, Query(alias="taskId", max_length=1000, description="Only those of the task with this id.")
     ] = None,
-    match: Annotated[
+    search: Annotated[
         str | None, Query(max_length=200, description="Text in the error, target or queue.")
     ] = None,
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[DeadLetter]:
     """Alerts, checks and results that ran out of tries or cannot be read."""
-    with blaming("task"):
+    with blaming("taskId"):
         task_key = (await load_task(context, task)).key if task else None
-    selection = Selection(kind=kind, task_key=task_key, containing=match)
+    selection = Selection(kind=kind, task_key=task_key, containing=search)
     letters, following = await page_letters(context, selection, limit, cursor)
     return Page(items=[DeadLetter.model_validate(each.public()) for each in letters], next_cursor=following)
 

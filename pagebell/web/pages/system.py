@@ -6,14 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from pagebell.operations.system.activity import Activity, recent_activity
-from pagebell.operations.system.dead_letters import (
-    Selection,
-    discard_letter,
-    load_letter,
-    page_letters,
-    retry_letter,
-    settle_all,
-)
+from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
+from pagebell.operations.system.settling import discard_letter, retry_letter, settle_all
 from pagebell.operations.system.status import measure
 from pagebell.operations.views import view_tasks
 from pagebell.web.access import Administering

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Form, Request, Response
 from pagebell.operations.context import Context
 from pagebell.operations.deliveries import list_standings
 from pagebell.operations.sample_alert import Receipt, recipients_of, send_samples
-from pagebell.operations.system.dead_letters import load_letter, retry_letter
+from pagebell.operations.system.dead_letters import load_letter
+from pagebell.operations.system.settling import retry_letter
 from pagebell.operations.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.backend import Serving
