@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -124,6 +125,8 @@ def _require_storable(value: object, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise InvalidInputError(f"the task is nested more than {MAX_DEPTH} levels deep; flatten it")
     if isinstance(value, dict):
+        if _is_carried(value):
+            return
         for name, item in value.items():
             if "\0" in name or name.startswith("$"):
                 raise InvalidInputError(
@@ -135,3 +138,18 @@ def _require_storable(value: object, depth: int) -> None:
             _require_storable(item, depth + 1)
     elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else 1e308):
         raise InvalidInputError(f"the number {value} cannot be stored; write it as text")
+
+
+_DECIMAL = re.compile(r"-?(?=(?:\.?[0-9]){1,34}(?:E|$))[0-9]+(?:\.[0-9]+)?(?:E[-+]?[0-9]{1,3})?")
+_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+
+
+def _is_carried(value: Fields) -> bool:
+    """Another program's decimal, bytes or UUID. SQLite keeps it in this form, and MongoDB in its own."""
+    match list(value.items()):
+        case [("$numberDecimal", str(number))]:
+            return bool(_DECIMAL.fullmatch(number))
+        case [("$binary", {"base64": str(data), "subType": kind, **others})] if not others:
+            is_uuid = kind in ("03", "04") and len(data) == 24 and data.endswith("==")
+            return (is_uuid or kind == "00") and bool(_BASE64.fullmatch(data))
+    return False

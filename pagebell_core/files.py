@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from pagebell_core.errors import InvalidInputError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 WINDOWS = "cp1252"
+NOT_UNICODE = "the file was read as Windows-1252; if a name or a word looks wrong, save it as UTF-8"
 
 _PIECE = 1024 * 1024
 _MARKS = {
@@ -35,7 +37,7 @@ class TextEncoding:
 
 
 def read_text_file(path: Path) -> str:
-    """As `decode_text` reads it."""
+    """As `decode_text` reads it. A guessed encoding is told on standard error."""
     try:
         with path.open("rb") as file:
             data = read_bounded(file)
@@ -44,6 +46,8 @@ def read_text_file(path: Path) -> str:
     except InvalidInputError:
         raise InvalidInputError(f"{path} is larger than 256 MiB; split it") from None
     try:
+        if encoding_of(io.BytesIO(data)).name == WINDOWS:
+            logging.getLogger(__name__).warning("%s: %s", path, NOT_UNICODE)
         return decode_text(data)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}, {error}") from None

@@ -1,10 +1,9 @@
 """`apply` and `schema`: tasks kept in a file."""
 
 import json
-import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -12,12 +11,6 @@ from typer import Argument, Option
 from pagebell.cli.flags import Json
 from pagebell.cli.output import note, print_json, progress_bar, say
 from pagebell.cli.runtime import with_context
-from pagebell_core.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pagebell.importers.entry import Entry
-
-_EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
 
 
 def apply(
@@ -31,8 +24,9 @@ def apply(
     from pagebell.cli.show_plan import plan_as_json, show_errors, show_plan
     from pagebell.operations.apply.applying import carry_out
     from pagebell.operations.apply.plan import plan_apply
+    from pagebell.operations.apply.reading import read_wanted
 
-    name, entries = _read(Path("/dev/stdin") if str(file) == "-" else file)
+    name, entries = read_wanted(Path("/dev/stdin") if str(file) == "-" else file)
     plan = with_context(lambda context: plan_apply(context, name, entries, prune))
     # A script has said what it wants by running the command, and by its flags.
     asks = bool(plan.steps) and not (yes or dry_run) and sys.stdin.isatty()
@@ -62,32 +56,10 @@ def schema(
     return 0
 
 
-def _read(file: Path) -> "tuple[str, list[Entry]]":
-    from pagebell.importers.entry import Entry
-    from pagebell.importers.source import open_source
-    from pagebell.importers.task_files import name_of, read_task_file
-    from pagebell.operations.archive.format import is_archive
-
-    try:
-        with open_source(file) as source:
-            if source.folder is not None or is_archive(source):
-                raise InvalidInputError("it is no task file; `pagebell import` reads archives and folders")
-            entries = [each for each in read_task_file(source) if isinstance(each, Entry)]
-            # A file that a failed step has emptied must not prune every task.
-            if not entries and not _EMPTY_LIST.search(source.head):
-                raise InvalidInputError("it holds no tasks; if you mean that, write `tasks: []`")
-            name = name_of(source)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{file}: {error}") from None
-    # A pipe's path is used again for other content.
-    if not (name or file.is_file()):
-        raise InvalidInputError(
-            f"{file} is a pipe; put a `name` beside `tasks` to say which tasks it manages"
-        )
-    return f"name:{name}" if name else f"path:{file.resolve()}", entries
-
-
 def _agreed() -> bool:
     if not (agreed := typer.confirm("Apply this plan?", err=True)):
         note("Nothing was written.")
     return agreed
+
+
+COMMANDS = {"apply": apply, "schema": schema}

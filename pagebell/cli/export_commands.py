@@ -1,38 +1,27 @@
-"""`export`, and the restore of an archive that `import` hands over."""
+"""The command that writes tasks, history or an archive."""
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pagebell.cli.apply_commands import apply, schema
 from pagebell.cli.flags import Json
-from pagebell.cli.output import counted, note, print_json, progress_bar, say, warn
+from pagebell.cli.output import counted, note, print_json, progress_bar, say
 from pagebell.cli.runtime import with_context
+from pagebell.cli.show_counts import counts_as_json, counts_in_words
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from pagebell.importers.source import Source
     from pagebell.operations.context import Context
 
 ARCHIVE = "archive"
 _TASK_FORMATS = ("yaml", "json")
 _FORMATS = (*_TASK_FORMATS, "jsonl", "csv", ARCHIVE)
 _EXTENSIONS = {".yml": "yaml", ".ndjson": "jsonl", ".pagebell": ARCHIVE} | {f".{f}": f for f in _FORMATS}
-_NOUNS = {
-    "task": ("tasks", "task"),
-    "row": ("checks", "check"),
-    "blob": ("blobs", "blob"),
-    "alert": ("alerts", "alert"),
-    "user": ("users", "user"),
-    "filterSet": ("filterSets", "filter set"),
-    "deadLetter": ("deadLetters", "dead letter"),
-}
-"""By the kind of record: its name in JSON, and for people."""
 
 
 def export(
@@ -68,28 +57,9 @@ def export(
     if file == "-":
         return 0
     if as_json:
-        print_json({"file": file, "format": chosen, **_by_name(counts)})
+        print_json({"file": file, "format": chosen, **counts_as_json(counts, chosen == ARCHIVE)})
     else:
-        say(f"Wrote {_summary(counts)} to {file}.")
-    return 0
-
-
-def restore(source: "Source", dry_run: bool, as_json: bool) -> int:
-    from pagebell.operations.archive.restoring import restore_archive
-
-    with progress_bar("Restoring", source.size) as progress:
-        report = with_context(lambda c: restore_archive(c, source.file, source.name, progress, dry_run))
-    for sentence in report.notes:
-        warn(sentence)
-    if report.conflicts > len(report.notes):
-        warn(f"{report.conflicts - len(report.notes):,} more differ here, and stay as they are")
-    if as_json:
-        outcome = {"dryRun": dry_run, "newTasks": report.added, "conflicts": report.conflicts}
-        print_json({"format": ARCHIVE, **_by_name(report.counts), **outcome})
-        return 0
-    say(f"{'The archive is intact, and holds' if dry_run else 'Restored'} {_summary(report.counts)}.")
-    if present := report.counts["task"] - report.added:
-        say(f"The store had {present:,} of the tasks already.")
+        say(f"Wrote {counts_in_words(counts)} to {file}.")
     return 0
 
 
@@ -146,13 +116,4 @@ async def _text(
     return Counter(task=job.tasks) if form in _TASK_FORMATS else Counter(row=job.rows)
 
 
-def _by_name(counts: Mapping[str, int]) -> dict[str, int]:
-    return {name: counts[kind] for kind, (name, _) in _NOUNS.items() if kind in counts}
-
-
-def _summary(counts: Mapping[str, int]) -> str:
-    parts = [counted(counts[kind], noun) for kind, (_, noun) in _NOUNS.items() if kind in counts]
-    return ", ".join(parts) or "no tasks"
-
-
-COMMANDS = {"export": export, "apply": apply, "schema": schema}
+COMMANDS = {"export": export}

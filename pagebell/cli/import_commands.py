@@ -12,6 +12,7 @@ from typer import Argument, Option
 from pagebell.cli.flags import Json
 from pagebell.cli.output import SOME_FAILED, complain, counted, note, print_json, progress_bar, say, warn
 from pagebell.cli.runtime import with_context
+from pagebell.cli.show_counts import counts_as_json, counts_in_words
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ def import_file(
 
     The content tells the format. It fetches nothing, and can be repeated without making duplicates.
     """
-    from pagebell.cli.export_commands import restore
     from pagebell.importers.source import open_source
     from pagebell.operations.archive.format import is_archive
     from pagebell.operations.imports.importing import import_tasks
@@ -47,10 +47,29 @@ def import_file(
         with _about(name):
             source = _standard_input(name) if file == "-" else stack.enter_context(open_source(Path(file)))
         if is_archive(source):
-            return restore(source, dry_run, json)
+            return _restore(source, dry_run, json)
         report = with_context(work)
     _print_report(report, name, json)
     return SOME_FAILED if report.refused else 0
+
+
+def _restore(source: "Source", dry_run: bool, as_json: bool) -> int:
+    from pagebell.operations.archive.restoring import restore_archive
+
+    with progress_bar("Restoring", source.size) as progress:
+        report = with_context(lambda c: restore_archive(c, source.file, source.name, progress, dry_run))
+    for sentence in report.notes:
+        warn(sentence)
+    if report.conflicts > len(report.notes):
+        warn(f"{report.conflicts - len(report.notes):,} more differ here, and stay as they are")
+    if as_json:
+        outcome = {"dryRun": dry_run, "newTasks": report.added, "conflicts": report.conflicts}
+        print_json({"format": "archive", **counts_as_json(report.counts, whole_store=True), **outcome})
+        return 0
+    say(f"{'The archive is intact, and holds' if dry_run else 'Restored'} {counts_in_words(report.counts)}.")
+    if present := report.counts["task"] - report.added:
+        say(f"The store had {present:,} of the tasks already.")
+    return 0
 
 
 @contextmanager
@@ -74,7 +93,7 @@ def _print_report(report: "ImportReport", name: str, json: bool) -> None:
     if json:
         print_json(report.public())
     else:
-        say(f"Found {report.format}")
+        say(f"Found {report.format.name}")
         _print_losses(report)
     for refusal in report.refused[:_SHOWN]:
         complain(f"{name}, {refusal.place}: {refusal.cause}")

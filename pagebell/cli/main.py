@@ -9,6 +9,7 @@ import typer
 
 from pagebell.cli import (
     alert_commands,
+    apply_commands,
     check_commands,
     dead_letter_commands,
     export_commands,
@@ -34,7 +35,7 @@ app = typer.Typer(
 _PANELS = {
     "Tasks": [task_commands],
     "Checks": [check_commands, replay_commands, suggest_commands],
-    "Files": [import_commands, export_commands],
+    "Files": [import_commands, export_commands, apply_commands],
     "Services": [role_commands],
     "Operations": [alert_commands, status_commands],
 }

@@ -32,6 +32,8 @@ _GUARDED = re.compile(r"""'([=+\-@\t0-9].*(?<!')|https?://.*(?<!'))|="([^"]*)\""
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
 _QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
+_PYTHON_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
+"""As pandas and Python's own CSV writer leave a list of texts."""
 _MAIL = re.compile(r"[^\s@:/]+@[^\s@:/]+")
 _BETWEEN_TARGETS = re.compile(r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:))(?=[^ :@]{1,200}[:@])", re.I)
 _UNITS = {
@@ -158,6 +160,8 @@ def identifier(text: str) -> object:
 
 def structure(text: str) -> object | None:
     """The list or object that a cell holds as JSON. `[data-price]` and `[0-9]` are none."""
+    if _PYTHON_LIST.fullmatch(text):
+        return re.findall("'([^']*)'", text)
     if not re.match(r"""\[\s*["{\]]|\{\s*["}]""", text):
         return None
     try:

@@ -21,7 +21,7 @@ _NATURAL = {
     "websites page pages site sites",
     "extra.alias": "name taskname title label pagename sitename",
     "cssSelector": "selector selectors css xpath jsonpath element",
-    "every": "interval checkevery checkinterval frequency",
+    "every": "interval checkevery checkinterval frequency schedule",
     "cronSyntax": "cron",
     "timezone": "zone tz",
     "endTime": "until enddate end ends expires expiry expirydate",
@@ -123,10 +123,13 @@ def _without_unit(header: str) -> tuple[str, str | None]:
     return (found[1], unit) if found and unit else (header, None)
 
 
-def columns_of(headers: Sequence[str]) -> list[Column]:
-    """Of two headers for one field the more exact wins, unless it is a list. Raises InvalidInputError."""
-    named = [(index, header) for index, header in enumerate(headers) if header]
-    columns: list[Column] = []
+def columns_of(headers: Sequence[str], urls_at: int | None = None) -> list[Column]:
+    """Of two headers for one field the more exact wins, unless it is a list. Raises InvalidInputError.
+
+    `urls_at` is the column of URLs, whatever the headers say.
+    """
+    named = [(index, header) for index, header in enumerate(headers) if header and index != urls_at]
+    columns = [] if urls_at is None else [Column(urls_at, headers[urls_at], URL)]
     for index, header in sorted(named, key=lambda each: _RANKS.get(_spelling(each[1]), -1)):
         path = path_named(header)
         rival = next((each for each in columns if each.path == path and path not in _LISTS), None)

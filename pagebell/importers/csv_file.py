@@ -9,8 +9,9 @@ from itertools import count
 
 from pagebell.importers.cells import clean
 from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.header import Row, find_header, known_columns, top_of
 from pagebell.importers.source import Source
-from pagebell.importers.table import Row, find_header, known_columns, read_table
+from pagebell.importers.table import read_table
 
 MAX_LINES_IN_A_ROW = 200
 
@@ -25,7 +26,7 @@ def _dialect(source: Source) -> tuple[str, Row] | None:
     found = [
         (separator, header)
         for separator in ([declared[1]] if declared else _SEPARATORS)
-        if (header := find_header(_rows(io.StringIO(source.head), separator)))
+        if (header := find_header(top_of(_rows(io.StringIO(source.head), separator))))
         # Punctuation does not count in a header, so `URL,` would pass for a single column.
         and not (separator == _ONE_COLUMN and re.search("[,;\t|]", header.cells[0]))
     ]
@@ -97,4 +98,4 @@ class _Lines:
         self.ran_out = True
 
 
-FORMAT = Format("a table in CSV", lambda source: _dialect(source) is not None, _read)
+FORMAT = Format("csv", "a table in CSV", lambda source: _dialect(source) is not None, _read)

@@ -42,6 +42,8 @@ class Entry:
 class Format:
     """One kind of file that tasks can be read from."""
 
+    key: str
+    """For scripts, so it never changes."""
     name: str
     """Completes "Found …", as in "a changedetection.io backup"."""
     recognises: Callable[[Source], bool]

@@ -25,16 +25,26 @@ _UNREAD = {
     b"\x1f\x8b": "it is packed with gzip; unpack it first",
     b"%PDF": "it is a PDF; copy its URLs into a text file, one on each line",
 }
+_HISTORY = re.compile(r""""?taskId"?[,;]|(?!.*"pageURL")\{.*"taskId":.*"beginTime":""")
+
+
+def format_of(source: Source) -> Format | None:
+    """Raises InvalidInputError, with what to do, for a kind of file that is known to hold no tasks."""
+    for signature, refusal in _UNREAD.items():
+        if source.starts_with(signature):
+            raise InvalidInputError(refusal)
+    if _HISTORY.match(source.head[:2000]):
+        raise InvalidInputError(
+            "it holds history, not tasks; export to .yaml for the tasks, or to .pagebell for both"
+        )
+    return next((each for each in FORMATS if each.recognises(source)), None)
 
 
 def recognise(source: Source) -> Format:
     """Raises InvalidInputError with what to do."""
-    for signature, refusal in _UNREAD.items():
-        if source.starts_with(signature):
-            raise InvalidInputError(refusal)
-    if found := next((each for each in FORMATS if each.recognises(source)), None):
-        return found
-    raise InvalidInputError(_why_not(source))
+    if (found := format_of(source)) is None:
+        raise InvalidInputError(_why_not(source))
+    return found
 
 
 def _why_not(source: Source) -> str:

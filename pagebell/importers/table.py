@@ -1,62 +1,32 @@
 """Rows of cells as tasks, whether they come from CSV or from a workbook."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
 
 from pagebell.importers.cells import is_url
-from pagebell.importers.columns import ENABLED, URL, Column, about_unknown, columns_of, path_named
+from pagebell.importers.columns import ENABLED, URL, Column, about_unknown, columns_of
 from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.header import MAX_COLUMNS, Row, top_of, unnamed_urls
 from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 
-MAX_TITLE_ROWS = 50
-MAX_COLUMNS = 256
-
+_CRON = re.compile(r"[0-9*][^ ]*(?: +[0-9*?][^ ]*){2}(?: +[^ ]+){2,3}")
 _FORMULA_ERROR = re.compile(r"#(N/A|(NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL|ERROR)!)|#{3,})")
 _NOTHING = {"n/a", "null", "nan", "none", "-", "–", "—", "\\n"}
 _FREE_TEXT = ("extra.alias", "extra.detectWord", "body", "when.appears", "when.disappears", "ignore", ENABLED)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """One that is not blank."""
-
-    number: int
-    cells: Sequence[str]
-    links: Mapping[int, str] = field(default_factory=dict)
-    """Where cells lead, by their index."""
-    fault: str | None = None
-    """Why it cannot be read."""
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-
-def find_header(rows: Iterable[Row]) -> Row | None:
-    """Of the rows above the first URL that name a column of URLs, the one that names most fields."""
-    candidates = []
-    for row in islice(rows, MAX_TITLE_ROWS + 1):
-        if URL in map(path_named, row.cells[:MAX_COLUMNS]):
-            candidates.append(row)
-        elif candidates and (row.links or any(map(is_url, row.cells))):
-            break
-    return max(reversed(candidates), key=known_columns, default=None)
-
-
-def known_columns(header: Row) -> int:
-    return sum(path_named(cell) is not None for cell in header.cells[:MAX_COLUMNS])
-
-
 def read_table(header: Row, rows: Callable[[], Iterator[Row]], sheet: str = "") -> Iterator[Entry | Loss]:
     """`rows` starts from the top each time. `sheet` goes in front of each place."""
+    urls_at = unnamed_urls(header, top_of(row for row in rows() if row.number > header.number))
     try:
         if any(header.cells[MAX_COLUMNS:]):
             raise InvalidInputError(f"the table has more than {MAX_COLUMNS} columns")
-        columns = columns_of(header.cells)
+        columns = columns_of(header.cells, urls_at)
     except InvalidInputError as error:
         raise InvalidInputError(f"{sheet}row {header.number}: {error}") from None
+    if urls_at is not None:
+        yield Loss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
     yield from (Loss(sheet + about_unknown(column)) for column in columns if not column.known)
     if dated := [column for column in columns if column.holds_dates]:
         for row in rows():
@@ -86,6 +56,8 @@ def _entry(place: str, row: Row, columns: Sequence[Column]) -> Entry:
         elif column.path == "extra.detectWord" in values and not column.header.endswith("detectWord"):
             values.setdefault("extra.detectMode", "2")
     values.pop(ENABLED, None)
+    if "cronSyntax" not in values and _CRON.fullmatch(str(values.get("every"))):
+        values["cronSyntax"] = values.pop("every")
     return Entry(place, _nested(values), losses)
 
 

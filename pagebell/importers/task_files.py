@@ -134,9 +134,12 @@ def _entry(place: str, defaults: Fields, value: object) -> Entry:
 
 
 JSON_LINES = Format(
+    "jsonl",
     "task documents in JSON Lines",
     lambda source: is_json(source.head) and is_json_lines(source.head),
     read_task_file,
 )
-JSON = Format("task documents in JSON", lambda source: is_json(source.head), read_task_file)
-YAML = Format("task documents in YAML", lambda source: bool(_YAML_KEY.search(source.head)), read_task_file)
+JSON = Format("json", "task documents in JSON", lambda source: is_json(source.head), read_task_file)
+YAML = Format(
+    "yaml", "task documents in YAML", lambda source: bool(_YAML_KEY.search(source.head)), read_task_file
+)

@@ -63,4 +63,4 @@ def _fields(line: str) -> Fields:
     return {"pageURL": web_address(line) or line}
 
 
-FORMAT = Format("a list of URLs", _recognises, _read)
+FORMAT = Format("urls", "a list of URLs", _recognises, _read)

@@ -39,9 +39,11 @@ def test_the_digest_ignores_field_order_and_what_the_scheduler_keeps():
         (2**63, "cannot be stored"),
         (float("nan"), "cannot be stored"),
         (load_extended('{"$oid": "short"}'), "malformed"),
+        ({"$numberDecimal": "1" * 35}, "malformed"),
+        ({"$binary": {"base64": "/w==", "subType": "04"}}, "malformed"),
         (load_extended("[" * 60 + "]" * 60), "nested"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_one_store_cannot_hold_is_refused(value, cause):
     with pytest.raises(InvalidInputError, match=cause):

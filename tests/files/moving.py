@@ -2,9 +2,12 @@
 
 import io
 
+from pagebell.operations.archive.format import ArchiveReader
 from pagebell.operations.archive.restoring import restore_archive
 from pagebell.operations.archive.writing import write_archive
 from pagebell_core.copying import replace
+
+_SET_ANEW = {"version"}
 
 
 async def archive_of(bench):
@@ -17,6 +20,23 @@ async def restore(bench, archive, **options):
     return await restore_archive(
         bench.context, io.BytesIO(archive), "old.pagebell", lambda _: None, **options
     )
+
+
+def leaves(archive):
+    """Each value with the names that lead to it, but for those that a restore sets anew."""
+    for kind, body, _ in ArchiveReader(io.BytesIO(archive)).records():
+        yield from _leaves((kind,), body)
+
+
+def _leaves(path, value):
+    if isinstance(value, dict):
+        for name in value.keys() - _SET_ANEW:
+            yield from _leaves((*path, name), value[name])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(path, item)
+    else:
+        yield path, value
 
 
 async def everything(batches):

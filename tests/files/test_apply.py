@@ -144,6 +144,11 @@ def test_one_invalid_task_stops_everything(cli, bad, cause):
     assert (outcome.json()["applied"], cli.json("list")) == (False, before)
 
 
+@pytest.mark.parametrize("content", [f"URL,Name\n{URL},a", f"url: {URL}"], ids=["table", "urlwatch"])
+def test_a_file_of_another_kind_is_sent_to_import(cli, content):
+    assert "read it with `pagebell import`" in cli("apply", write(content), expect=1).err
+
+
 def test_too_many_tasks_are_refused(cli, monkeypatch):
     monkeypatch.setattr("pagebell.operations.apply.plan.MAX_TASKS", 2)
     cli("apply", write([URL] * 2))

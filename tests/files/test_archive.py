@@ -3,6 +3,7 @@
 import io
 import math
 from datetime import UTC, datetime
+from pathlib import Path
 
 import bson
 import pytest
@@ -31,7 +32,7 @@ from scheduler.retention import Retention
 from scheduler.roster import Roster
 from scheduler.silence import warn_overdue
 from scheduler.sweep import flag_edits
-from tests.files.moving import archive_of, content, everything, restore
+from tests.files.moving import archive_of, content, everything, leaves, restore
 from tests.support.bench import KEY, NOT_FOUND, Bench
 
 OWNER = Oid("a" * 24)
@@ -111,6 +112,14 @@ async def test_a_move_keeps_every_field(sqlite, mongo, direction):
     await Watchman(target.store, target.settings, target.clock).look()
     again = await move(source, target)
     assert (again.added, again.notes, await content(target.store)) == (0, [], expected)
+
+
+async def test_an_archive_of_the_first_format_still_restores_whole(new):
+    """Records skip fields that they do not know, so after a renaming old backups would lose one silently."""
+    first = Path(__file__).with_name("format-1.pagebell").read_bytes()
+    await restore(new, first)
+    again = list(leaves(await archive_of(new)))
+    assert [leaf for leaf in leaves(first) if leaf not in again] == []
 
 
 async def test_the_task_goes_on_where_it_was(old, new):

@@ -57,13 +57,13 @@ def test_an_edit_changes_only_what_it_names(bell, cli):
 
 
 def test_a_task_is_never_guessed(bell):
-    number, text = (bell.add(URL, name="twin", fields={"_id": each}) for each in (17, "17"))
+    first, second = (bell.add(URL, name="twin", fields={"_id": each}) for each in (17, "18"))
     with pytest.raises(pagebell.NotFoundError):
         bell.remove("1")
     with pytest.raises(pagebell.InvalidInputError, match="several tasks"):
         bell.remove("twin")
-    bell.remove(text)
-    assert [task.id for task in bell.tasks()] == [number.id]
+    bell.remove(second)
+    assert [task.id for task in bell.tasks()] == [first.id]
 
 
 def test_bad_input_is_named_and_stores_nothing(bell):

@@ -78,6 +78,18 @@ def test_foreign_documents_apply_as_they_were_exported(cli, mongo_url):
         assert cli.json("apply", name)["unchanged"] == 2
 
 
+def test_decimals_bytes_and_uuids_come_back_from_an_export(cli, mongo_url):
+    other = [bson.Decimal128("1.10"), bson.Decimal128("-1E+30"), b"\xff", bson.Binary(bytes(16), 4)]
+    cli.set(store=mongo_url)
+    with MongoClient(mongo_url) as client:
+        tasks = client.get_default_database()["task"]
+        tasks.insert_one({"pageURL": URL, "other": other})
+        cli("export", "out.json")
+        tasks.delete_many({})
+        cli("import", "out.json")
+        assert tasks.find_one()["other"] == other
+
+
 def test_an_empty_store_gives_files_that_apply(cli):
     for name in ("out.yaml", "out.json"):
         assert cli("export", name).out == f"Wrote 0 tasks to {name}.\n"
@@ -135,7 +147,8 @@ def test_a_move_through_the_command_line_sends_a_waiting_alert_once(cli, site, m
     site.serve("/hook", "")
 
     cli.set(store=mongo_url)
-    assert cli.json("import", "move.pagebell")["newTasks"] == 1
+    restored = cli.json("import", "move.pagebell")
+    assert [restored[name] for name in ("format", "newTasks", "checks", "users")] == ["archive", 1, 2, 0]
     assert cli.json("history", "x") == history
     for _ in range(2):
         assert [row["verdict"] for row in cli.json("check", "x")] == ["unchanged"]

@@ -10,7 +10,7 @@ import pytest
 from pagebell.importers import folders
 from pagebell.importers.folders import DiskFolder, ZipFolder
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import decode_text
+from pagebell_core.files import decode_text, read_text_file
 from tests.importing.reading import zipped
 
 
@@ -77,3 +77,10 @@ def test_encodings_give_the_same_text(encoding):
 def test_another_code_page_is_refused_rather_than_misread(data):
     with pytest.raises(InvalidInputError, match="line 2: the text is not UTF-8"):
         decode_text(b"URL\n" + data)
+
+
+@pytest.mark.parametrize(("encoding", "warnings"), [("cp1252", 1), ("utf-16", 0)])
+def test_a_guessed_encoding_of_a_settings_file_is_told(tmp_path, caplog, encoding, warnings):
+    (path := tmp_path / ".env").write_text("NAME=Glöckchen", encoding)
+    assert read_text_file(path) == "NAME=Glöckchen"
+    assert caplog.text.count("was read as Windows-1252") == warnings

@@ -7,9 +7,12 @@ import pytest
 from pagebell.operations.archive.format import SIGNATURE
 from pagebell.operations.context import Actor
 from pagebell.operations.imports import importing
+from pagebell.operations.imports.ids import lasting_id, meaning_of
 from pagebell.operations.imports.importing import import_tasks
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, UnavailableError
+from pagebell_core.files import NOT_UNICODE
+from pagebell_core.models.task import parse_task
 from tests.importing.reading import A, B, source_of
 
 ANN, BOB = (Actor(f"s:{name}", f"{name}@example.com", is_admin=False) for name in ("ann", "bob"))
@@ -36,10 +39,20 @@ async def test_the_same_tasks_in_another_format_are_the_same_tasks(bench):
     assert len((await run(bench, [task | {"every": "2h"}])).added) == 1
 
 
+def test_a_later_version_gives_a_task_the_same_id():
+    """Else importing a file again after an upgrade would make duplicates."""
+    fields = {
+        "pageURL": A, "cssSelector": "main", "every": "1h", "tags": "a", "notify": B, "endTime": "2999-01-31",
+        "remove": ".ad", "when": {"below": 5}, "extra": {"alias": "A", "detectMode": 2, "detectWord": "sale"},
+    }  # fmt: skip
+    meaning = meaning_of(parse_task({"_id": 1, **fields}, "UTC"), fields)
+    assert lasting_id(Actor(), meaning).hex == "7690cc2006760fec118e45dc"
+
+
 async def test_a_guessed_encoding_is_told_and_gives_the_same_task(bench):
     first = await run(bench, f"URL,Name\n{A},Cafe\u0301\xa0Noir")
     again = await run(bench, f"URL,Name\n{A},Café Noir".encode("cp1252"))
-    assert (again.present, first.notes, again.notes) == (first.added, [], [importing.NOT_UNICODE])
+    assert (again.present, first.notes, again.notes) == (first.added, [], [NOT_UNICODE])
 
 
 async def test_a_dry_run_writes_nothing_and_gives_the_same_report(bench):

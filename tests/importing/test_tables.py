@@ -29,6 +29,7 @@ SAVED = {
     "margins": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "header again": CLEAN.replace(B, f"{CLEAN.split()[0]}\n{B}"),
     "fenced": f"```csv\n{CLEAN}```\n",
+    "own header": CLEAN.replace("pageURL", "Zu prüfende Seite"),
     "no scheme": CLEAN.replace("https://", ""),
 }
 
@@ -52,6 +53,9 @@ def cell(header, text):
         ("Interval", "1:30:00", {"every": "1h30m"}),
         ("Interval (minutes)", "15", {"every": "15m"}),
         ("interval_hours", "1,5", {"every": "1.5h"}),
+        ("Schedule", "0 9 * * mon-fri", {"cronSyntax": "0 9 * * mon-fri"}),
+        ("Schedule", "1 d 2 h 3 m", {"every": "1d2h3m"}),
+        ("Tags", "['a', 'b,c']", {"tags": ["a", "b,c"]}),
         ("Name", "'=1+1", {"extra": {"alias": "=1+1"}}),
         ("Name", "'90s'", {"extra": {"alias": "'90s'"}}),
         ("Name", '="007"', {"extra": {"alias": "007"}}),
@@ -160,6 +164,16 @@ def test_columns_that_are_unknown_or_name_one_field():
     assert notes(text)[1].endswith("did you mean cssSelector?")
     with pytest.raises(InvalidInputError, match="row 1: two columns are headed 'name'"):
         read(f"URL,Name,name\n{A},a,b")
+
+
+def test_the_column_that_holds_urls_wins_over_one_that_is_only_headed_so():
+    table = f"Site,File,Its prices\nAcme Inc,a.pdf,{A}\nExample.com,b.pdf,{B}\nNo link,,"
+    assert [task["pageURL"] for task in read(table)[:2]] == [A, B]
+    assert "the URLs were taken from the column 'Its prices'" in notes(table)
+
+
+def test_a_title_with_a_comma_makes_no_table_of_a_list():
+    assert read(f"Shops, March\n{A}?x=1,2\n{B}\n") == [{"pageURL": f"{A}?x=1,2"}, {"pageURL": B}]
 
 
 def test_a_blank_under_active_pauses_and_says_so():

@@ -99,13 +99,15 @@ def test_a_key_set_twice_refuses_its_task():
         (f"default: {{every: 5m}}\ntasks: ['{A}']", "'default' has no meaning beside tasks"),
         (f"tasks:\n  pageURL: {A}", "tasks must be a list"),
         (f'[\n{{"pageURL": "{A}"}},\n', "the array never ends"),
-        (f"Name,Where\nShop,{A}", "a table needs a column headed URL"),
+        (f"Name,Where,Or\nShop,{A},{A}", "a table needs a column headed URL"),
+        (f'"taskId","task","sequence"\n"1","{A}",1', "it holds history"),
+        ('{"_id": "r", "taskId": "1", "beginTime": 1}\n' * 2, "it holds history"),
         (json.dumps({"defaults": {"other": "x" * 300_000}, "tasks": [A] * 1000}), "larger than 256 MiB"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
         (zipped({"content.xml": ""}), "OpenDocument"),
         (zipped({"a.txt": A}), "give the file itself"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_file_that_would_be_misread_is_refused_whole(content, cause):
     with pytest.raises(InvalidInputError, match=cause):

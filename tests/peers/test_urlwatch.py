@@ -35,6 +35,9 @@ TEXTS = [
     (r"[html2text, re.findall: 'v(\d)\.\d']", "v1.2\nv3.4"),
     (r"[html2text, re.findall: {pattern: 'v(\d)\.(\d)', repl: '\2'}]", "2\n4"),
     (r"[html2text, re.findall: '\d EUR', grepi: '[13]']", "4 EUR\n5 EUR"),
+    (r"[css: td, html2text, grepi: '^\s*$', re.sub: '(?m)^v']", "1.2\n3.4"),
+    (r"[css: td, html2text, grepi: '2\s+v|2[^x]+3|2\D|2\W', re.sub: v]", "1.2\n3.4"),
+    (r"[html2text, grep: 'tea\s+\d', re.sub: ' EUR']", "Green tea 5"),
 ]  # fmt: skip
 
 
@@ -115,7 +118,7 @@ def test_the_name_of_the_file_tells_whose_html2text_it_is():
         ("filter: [re.sub: a, css: b]", "css ran after re.sub", True),
         ("filter: [grep: a, format-json]", "format-json ran after grep", True),
         ("filter: [remove-duplicate-lines, re.sub: a]", "re.sub ran after remove-duplicate-lines", True),
-        (r"filter: [grep: 'a\sb', re.sub: a]", "re.sub ran after grep", True),
+        (r"filter: [grep: 'a\nb', re.sub: a]", "re.sub ran after grep", True),
         ("filter: [css: a, xpath: //b]", "only the first", True),
         ("filter: [sort: {separator: ','}]", "separator", True),
         (r"filter: [html2text: pyhtml2text, grep: '^\* ']", "Markdown", True),

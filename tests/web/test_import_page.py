@@ -1,9 +1,12 @@
 """The upload in the dashboard."""
 
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 
 from pagebell.operations.archive.format import SIGNATURE
+from pagebell.operations.imports.importing import _Import
 from pagebell.web.pages import importing
 from tests.support.web import sqlite_only
 
@@ -16,14 +19,30 @@ async def stored(web):
     return [document async for batch in web.store.tasks.stream(100) for document in batch]
 
 
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds an import up after its first batch."""
+    reached, opened, add = asyncio.Event(), asyncio.Event(), _Import.add
+
+    async def held(self, entries):
+        await add(self, entries)
+        reached.set()
+        await opened.wait()
+
+    monkeypatch.setattr(_Import, "add", held)
+    return reached, opened
+
+
 @pytest.mark.browser
-async def test_a_file_is_previewed_and_then_imported(live, page):
+async def test_a_file_is_previewed_and_then_imported(live, page, gate):
     await page.set_viewport_size({"width": 390, "height": 800})
     await page.goto("/import")
     await page.get_by_label("A file").set_input_files(
         {"name": "a.csv", "mimeType": "text/csv", "buffer": TABLE}
     )
     await page.get_by_role("button", name="Preview").click()
+    await expect(page.locator("#progress")).to_have_text("2 read so far")
+    gate[1].set()
     report = page.get_by_label("Report")
     for text in ("Ready to import 1 task", "a table in CSV", "row 3", "the day or the month", "<b>Shop</b>"):
         await expect(report).to_contain_text(text)
@@ -47,6 +66,17 @@ async def test_pasted_urls_become_the_members_tasks_without_scripts(web):
     assert await stored(web) == []
     await ann.post("/import", data=form | {"step": "import"})
     assert [document.owner for document in await stored(web)] == [ann.user_key] * 2
+
+
+async def test_progress_is_shown_only_to_whoever_imports(web, gate):
+    ann, admin = await web.as_member(), await web.as_admin()
+    reached, opened = gate
+    running = asyncio.create_task(ann.post("/import", data={"text": "https://example.com/a"}))
+    await reached.wait()
+    seen = [(await visitor.get("/import/progress")).json()["entries"] for visitor in (ann, admin)]
+    opened.set()
+    await running
+    assert seen == [1, 0]
 
 
 async def test_what_cannot_be_uploaded_says_why(web, monkeypatch):

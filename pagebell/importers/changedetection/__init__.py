@@ -22,4 +22,4 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
     return entries_of(open_datastore(source))
 
 
-FORMAT = Format("a changedetection.io backup", _recognises, _read)
+FORMAT = Format("changedetection", "a changedetection.io backup", _recognises, _read)

@@ -38,4 +38,4 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
             yield Entry(f"monitor {number}", draft.fields, draft.losses, f"distill:{name}:{seen[name]}")
 
 
-FORMAT = Format("a Distill export", _recognises, _read)
+FORMAT = Format("distill", "a Distill export", _recognises, _read)

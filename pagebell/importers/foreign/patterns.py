@@ -10,6 +10,7 @@ _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\(\?P?<\w+>|\(\?|\{,\d+\}|
 _OPENS_GROUP = re.compile(r"\(|\(\?P?<\w+>")
 _LEADING_FLAGS = re.compile(r"\(\?([a-zA-Z]+)\)")
 _NEWLINE = re.compile(r"\\[nsWDxp0]|\n|\[\^|\[:|\(\?[a-z]*s")
+_IN_A_LINE = {r"\s": r"[^\S\n]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]"}
 
 
 def literal(text: str) -> str:
@@ -51,6 +52,16 @@ def with_groups(pattern: str, kept: Collection[int] = ()) -> str:
     return "".join(pieces)
 
 
-def may_cross_lines(pattern: str) -> bool:
-    """Errs on the side of yes."""
-    return bool(_NEWLINE.search(pattern))
+def within_a_line(pattern: str) -> str | None:
+    """Matches in a whole text what the pattern matches in each line alone. None where that is in doubt."""
+    pieces = _pieces(pattern)
+    bounded = [_without_newline(piece) for piece in pieces]
+    rest = "".join(piece for piece, new in zip(pieces, bounded, strict=True) if new is None)
+    if _NEWLINE.search(rest):
+        return None
+    return "".join(new or piece for piece, new in zip(pieces, bounded, strict=True))
+
+
+def _without_newline(piece: str) -> str | None:
+    is_negated = piece.startswith("[^") and piece[2] not in "]-" and "[:" not in piece
+    return rf"[^\n{piece[2:]}" if is_negated else _IN_A_LINE.get(piece)

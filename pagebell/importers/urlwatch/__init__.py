@@ -49,4 +49,4 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
             yield Entry(place, draft.fields, draft.losses, f"urlwatch:{address}:{seen[address]}")
 
 
-FORMAT = Format("urlwatch or webchanges jobs", _recognises, _read)
+FORMAT = Format("urlwatch", "urlwatch or webchanges jobs", _recognises, _read)

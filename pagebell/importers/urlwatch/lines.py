@@ -7,7 +7,7 @@ Pagebell replaces, then keeps and drops lines, then extracts, then removes repea
 import re
 
 from pagebell.importers.foreign.draft import Draft
-from pagebell.importers.foreign.patterns import group_names, literal, may_cross_lines, translated, with_groups
+from pagebell.importers.foreign.patterns import group_names, literal, translated, with_groups, within_a_line
 from pagebell.importers.urlwatch.chain import Filter
 
 _REWRITING = ("re.sub", "re.findall", "strip")
@@ -54,8 +54,8 @@ def _overtaking(each: Filter, later: list[Filter]) -> Filter | None:
 
 def _pick(each: Filter, later: list[Filter], draft: Draft) -> None:
     pattern, overtaking = each.line_pattern(), _overtaking(each, later)
-    if overtaking and not may_cross_lines(pattern):
-        line = f"^.*(?:{with_groups(pattern)}).*$"
+    if overtaking and (bounded := within_a_line(pattern)) is not None:
+        line = f"^.*(?:{with_groups(bounded)}).*$"
         _replace(draft, each, *((f"({line})|^.+$", r"\1") if each.keeps else (line, "")))
         return
     if overtaking:

@@ -4,12 +4,11 @@ The parts are streamed here because openpyxl gives hyperlinks only with the whol
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
-from pagebell.importers.cells import is_url
 from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.header import Row, find_header, top_of
 from pagebell.importers.source import Source
-from pagebell.importers.table import MAX_TITLE_ROWS, Row, find_header, read_table
+from pagebell.importers.table import read_table
 from pagebell.importers.xlsx.sheet import Sheet
 from pagebell.importers.xlsx.workbook import WORKBOOK, Workbook
 
@@ -22,7 +21,7 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
             yield Loss(f"the sheet {tab.name!r} is hidden, and was left out")
             continue
         sheet = Sheet(workbook, tab.part)
-        top = list(islice(sheet.rows(), MAX_TITLE_ROWS + 1))
+        top = top_of(sheet.rows())
         if header := find_header(top) or _implied_header(top):
             yield from read_table(header, sheet.rows, f"{tab.name}, " * (len(workbook.tabs) > 1))
         elif top:
@@ -32,10 +31,12 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
 def _implied_header(top: list[Row]) -> Row | None:
     """A sheet that has nothing but URLs needs none."""
     filled = {index for row in top for index, cell in enumerate(row.cells) if cell}
-    first = next((row for row in top if row.links or any(map(is_url, row.cells))), None)
+    first = next((row for row in top if row.has_url), None)
     if first is None or len(filled) != 1:
         return None
     return Row(first.number - 1, [*[""] * filled.pop(), "URL"])
 
 
-FORMAT = Format("an Excel workbook", lambda source: bool(source.folder and WORKBOOK in source.folder), _read)
+FORMAT = Format(
+    "xlsx", "an Excel workbook", lambda source: bool(source.folder and WORKBOOK in source.folder), _read
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pagebell.importers.cells import clean
-from pagebell.importers.table import MAX_COLUMNS, Row
+from pagebell.importers.header import MAX_COLUMNS, Row
 from pagebell.importers.xlsx.parts import Element, elements, relation_id, relations
 from pagebell.importers.xlsx.workbook import Workbook, text_in
 

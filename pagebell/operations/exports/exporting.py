@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import masked
+from pagebell.operations.public import public_row
 from pagebell.operations.users.owners import may_see
 from pagebell_core.clock import to_iso
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, plain, tagged
@@ -107,7 +108,7 @@ def _name_of(fields: Fields) -> str:
 
 
 def _json_line(row: HistoryRow) -> str:
-    return json.dumps(row.to_document() | {"taskId": id_text(row.task_key)}, default=plain) + "\n"
+    return json.dumps(public_row(row), default=plain) + "\n"
 
 
 def _cells(row: HistoryRow, name: str) -> list[object]:

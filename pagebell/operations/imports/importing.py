@@ -16,14 +16,13 @@ from pagebell_core.audience import Audience
 from pagebell_core.copying import replace
 from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import WINDOWS
+from pagebell_core.files import NOT_UNICODE, WINDOWS
 from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.masking import mask_urls
 from pagebell_core.models.state import TaskState
 from pagebell_core.store.commit import change_states
 
 BATCH = 250
-NOT_UNICODE = "the file was read as Windows-1252; if a name or a word looks wrong, save it as UTF-8"
 ENDED = "endTime has passed, so it is never checked"
 
 
@@ -35,7 +34,7 @@ async def import_tasks(
         context.actor.require_admin("restore an archive")
         raise InvalidInputError("this is an archive of a whole store; restore it with `pagebell import`")
     found = await asyncio.to_thread(recognise, source)
-    run = _Import(context, ImportReport(found.name, dry_run), progress)
+    run = _Import(context, ImportReport(found, dry_run), progress)
     if source.folder is None and source.encoding.name == WINDOWS:
         run.report.notes.append(NOT_UNICODE)
     items = await asyncio.to_thread(found.read, source)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pagebell.importers.entry import Loss
+from pagebell.importers.entry import Format, Loss
 from pagebell_core.documents import Fields
 
 
@@ -30,7 +30,7 @@ class Remarks:
 
 @dataclass(slots=True)
 class ImportReport:
-    format: str
+    format: Format
     dry_run: bool
     added: list[str] = field(default_factory=list)
     present: list[str] = field(default_factory=list)
@@ -55,7 +55,7 @@ class ImportReport:
 
     def public(self) -> Fields:
         return {
-            "format": self.format,
+            "format": self.format.key,
             "dryRun": self.dry_run,
             "added": self.added,
             "present": self.present,
@@ -64,7 +64,7 @@ class ImportReport:
             "refused": [{"place": each.place, "error": each.cause} for each in self.refused],
             "losses": [
                 {
-                    "_id": each.id,
+                    "id": each.id,
                     "name": each.name,
                     "place": each.place,
                     "paused": each.paused,

@@ -2,12 +2,14 @@
 
 import asyncio
 import io
+from dataclasses import dataclass, field
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.datastructures import FormData, UploadFile
 
 from pagebell.importers.source import Source
+from pagebell.operations.context import Actor
 from pagebell.web.access import Acting
 from pagebell.web.limits import body_limit
 from pagebell.web.render import page
@@ -20,9 +22,29 @@ MAX_TEXT_BYTES = 16 * 1024 * 1024
 router = APIRouter()
 
 
+@dataclass(slots=True)
+class _Turn:
+    """One import runs at a time, which bounds the memory that they take."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    actor: Actor | None = None
+    entries: int = 0
+
+    def advance(self, count: int) -> None:
+        self.entries += count
+
+
 @router.get("/import")
 async def show_form(request: Request, _: Acting) -> HTMLResponse:
     return _page(request, "")
+
+
+@router.get("/import/progress")
+async def show_progress(request: Request, context: Acting) -> JSONResponse:
+    turn = _turn(request)
+    return JSONResponse(
+        {"entries": turn.entries if turn.lock.locked() and turn.actor == context.actor else 0}
+    )
 
 
 @router.post("/import")
@@ -33,9 +55,10 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
     form = await request.form()
     text = pasted if isinstance(pasted := form.get("text"), str) else ""
     try:
-        async with _one_at_a_time(request):
+        async with (turn := _turn(request)).lock:
+            turn.actor, turn.entries = context.actor, 0
             source = await asyncio.to_thread(_source, form, text)
-            report = await import_tasks(context, source, dry_run=form.get("step") != "import")
+            report = await import_tasks(context, source, turn.advance, dry_run=form.get("step") != "import")
     except InvalidInputError as error:
         return _page(request, text, 403 if isinstance(error, ForbiddenError) else 422, error=str(error))
     finally:
@@ -43,12 +66,11 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
     return _page(request, text, report=report, uploaded=not text.strip())
 
 
-def _one_at_a_time(request: Request) -> asyncio.Lock:
-    """Bounds the memory that imports take."""
-    if not hasattr(request.app.state, "import_lock"):
-        request.app.state.import_lock = asyncio.Lock()
-    lock: asyncio.Lock = request.app.state.import_lock
-    return lock
+def _turn(request: Request) -> _Turn:
+    if not hasattr(request.app.state, "import_turn"):
+        request.app.state.import_turn = _Turn()
+    turn: _Turn = request.app.state.import_turn
+    return turn
 
 
 def _source(form: FormData, text: str) -> Source:

@@ -2,6 +2,11 @@
 
 const form = document.querySelector("#import");
 const report = document.querySelector("#report");
+const progress = document.querySelector("#progress");
+
+function tell(text) {
+  progress.textContent = text;
+}
 
 function complain(text) {
   const notice = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
@@ -9,11 +14,36 @@ function complain(text) {
   report.replaceChildren(notice);
 }
 
+// Not fetch, which cannot tell how far an upload is.
+function post(body) {
+  const request = new XMLHttpRequest();
+  let timer;
+  request.upload.onprogress = ({ loaded, total }) => {
+    if (loaded < total) tell(`Sent ${Math.floor((100 * loaded) / total)}%`);
+  };
+  request.upload.onload = () => {
+    tell("");
+    timer = setInterval(async () => {
+      const { entries } = await fetch(`${form.action}/progress`).then((answer) => answer.json()).catch(() => ({}));
+      if (entries && timer) tell(`${entries.toLocaleString("en")} read so far`);
+    }, 1000);
+  };
+  request.open("POST", form.action);
+  request.setRequestHeader("Accept", "text/html");
+  request.setRequestHeader("X-CSRF-Token", body.get("csrf"));
+  return new Promise((resolve, reject) => {
+    request.onloadend = () => {
+      timer = clearInterval(timer);
+      (request.status ? resolve : reject)(request);
+    };
+    request.send(body);
+  });
+}
+
 async function send(body) {
-  const headers = { Accept: "text/html", "X-CSRF-Token": body.get("csrf") };
-  const response = await fetch(form.action, { method: "POST", body, headers });
-  if (response.redirected) return location.assign(response.url);
-  const answer = new DOMParser().parseFromString(await response.text(), "text/html");
+  const response = await post(body);
+  if (response.responseURL !== form.action) return location.assign(response.responseURL);
+  const answer = new DOMParser().parseFromString(response.responseText, "text/html");
   const fresh = answer.querySelector("#report");
   if (!fresh) return complain(answer.querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
   fresh.querySelector("noscript")?.remove();
@@ -35,6 +65,7 @@ form.addEventListener("submit", async (event) => {
   } finally {
     for (const control of controls) control.disabled = false;
     button.textContent = label;
+    tell("");
     report.focus();
   }
 });
