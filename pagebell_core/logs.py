@@ -4,10 +4,16 @@ import contextlib
 import logging
 import sys
 
-import structlog
-from structlog.typing import EventDict, FilteringBoundLogger, Processor
-
 from pagebell_core.masking import mask_urls
+
+# Where it finds rich, structlog loads 4 MB of it, for a style of traceback that is never used here.
+_rich = sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+try:
+    import structlog
+    from structlog.typing import EventDict, FilteringBoundLogger, Processor
+finally:
+    if not _rich:
+        del sys.modules["rich"]
 
 log: FilteringBoundLogger = structlog.get_logger()
 
