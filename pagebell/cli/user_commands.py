@@ -87,13 +87,16 @@ def remove_user(email: Email, json: Json = False) -> int:
 def add_token(
     email: Email,
     name: Annotated[str, Option(help="What the token is for.")] = "command line",
+    read_only: Annotated[
+        bool, Option("--read-only", help="It can change nothing: for a feed reader.")
+    ] = False,
     json: Json = False,
 ) -> int:
     """Make an API token, and print it this once."""
     from pagebell.operations.users.tokens import create_token
 
     user = _find(email)
-    token, secret = with_context(lambda context: create_token(context, user, name))
+    token, secret = with_context(lambda context: create_token(context, user, name, read_only))
     if json:
         print_json(_token_fields(token) | {"token": secret})
     else:
@@ -116,12 +119,13 @@ def show_tokens(email: Email, json: Json = False) -> int:
             (
                 token_id(each),
                 each.name,
+                "read" if each.read_only else "read, write",
                 local_time(each.created_at),
                 local_time(each.used_at) if each.used_at else "never",
             )
             for each in tokens
         ]
-        print_table(("ID", "Name", "Made", "Used"), rows)
+        print_table(("ID", "Name", "May", "Made", "Used"), rows)
     else:
         note(f"No tokens yet. Make one with: pagebell users token {user.email}")
     return 0
@@ -181,6 +185,7 @@ def _token_fields(token: "Token") -> dict[str, object]:
     return {
         "id": token_id(token),
         "name": token.name,
+        "readOnly": token.read_only,
         "createdTime": token.created_at,
         "usedTime": token.used_at,
     }

@@ -1,6 +1,5 @@
 """One action on many tasks, with a result for each: a task that fails stops no other."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -28,7 +27,7 @@ async def act_on_tasks(
     context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
 ) -> list[Outcome]:
     """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
-    _require_few(task_ids, "ids")
+    _require_few(task_ids, "taskIds")
     tags = [tag.strip() for tag in tags if tag.strip()]
     if action in ("tag", "untag") and not tags:
         raise InvalidInputError("name at least one tag", "tags")
@@ -54,7 +53,6 @@ async def add_tasks(context: Context, documents: Sequence[object]) -> list[Outco
             outcomes.append(Outcome(reference_to((await add_task(context, fields)).key)))
         except InvalidInputError as error:
             outcomes.append(Outcome("", error))
-            await asyncio.sleep(0)  # A refusal waits for nothing, and many in a row would hold up the checks.
     return outcomes
 
 

@@ -17,7 +17,17 @@ if TYPE_CHECKING:
 
 
 def public_row(row: HistoryRow) -> Fields:
-    return {"textContent": None, **row.to_document(), "taskId": id_text(row.task_key)}
+    """The store leaves out a field that has its usual value, and a script should not have to know which."""
+    usual = {
+        "errorKind": None,
+        "attempts": row.attempts,
+        "duration": row.duration,
+        "previousHash": None,
+        "textContent": None,
+        "truncated": False,
+        "outerHtml": None,
+    }
+    return usual | row.to_document() | {"taskId": id_text(row.task_key)}
 
 
 def public_check(check: "Replayed") -> Fields:
@@ -71,12 +81,12 @@ def public_status(status: "Status") -> Fields:
         "problems": list(status.problems),
         "queues": status.queues,
         "sites": [{"site": site.id, "reason": why_slow(site, status.now)} for site in status.sites],
-        "members": [
+        "processes": [
             {
                 name: getattr(member, name)
                 for name in ("role", "name", "host", "pid", "browser", "slots", "busy")
             }
-            | {"seen": to_iso(member.at)}
+            | {"seenTime": to_iso(member.at)}
             for member in status.members
         ],
     }

@@ -1,5 +1,6 @@
 """Finding, adding, editing and removing tasks."""
 
+import asyncio
 from collections.abc import Mapping
 
 from pagebell.operations.context import Context
@@ -7,7 +8,6 @@ from pagebell.operations.credentials import keep_masked
 from pagebell.operations.exports.masks import require_unmasked
 from pagebell.operations.users.members import require_members_own
 from pagebell.operations.users.owners import keeping_owner, load_visible, require_visible, with_owner
-from pagebell.operations.users.owners import may_see as may_see
 from pagebell.operations.written import changed_fields, require_providers
 from pagebell_core.clock import NEVER
 from pagebell_core.copying import replace
@@ -24,9 +24,9 @@ from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputErro
 from pagebell_core.holds import release
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.models.state import Memory, TaskState
-from pagebell_core.models.task import WatchTask
+from pagebell_core.models.task import WatchTask, read_task
 from pagebell_core.store.commit import change_states, copy_out, note_edits
-from pagebell_core.store.reading import read_tasks, require_no_cycle
+from pagebell_core.store.reading import Read, read_tasks, require_no_cycle
 
 MAX_FIELDS = 200
 MAX_ID_LENGTH = 1000
@@ -88,13 +88,21 @@ async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskD
     """
     if isinstance(fields.get("createdTime"), list):  # MongoDB cannot index it beside a list of tags.
         raise InvalidInputError("createdTime: write one time, in epoch milliseconds", "createdTime")
+    document, zone = TaskDocument("", fields), context.settings.timezone
+    # Compiling hundreds of patterns would hold up the checks. Once compiled, they are cached.
+    task = _valid(await asyncio.to_thread(read_task, document, zone))
     if not context.actor.is_admin:
-        await require_members_own(context, fields, unsaved)
-    read = await read_tasks(context.store, [TaskDocument("", fields)], context.settings.timezone)
-    if not isinstance(task := read[""], WatchTask):
-        raise task
+        await require_members_own(context, task, fields, unsaved)
+    if task.filter_sets:
+        task = _valid((await read_tasks(context.store, [document], zone))[""])
     with blaming("after"):
         await require_no_cycle(context.store, task, unsaved)
+    return task
+
+
+def _valid(task: Read) -> WatchTask:
+    if not isinstance(task, WatchTask):
+        raise task
     return task
 
 
@@ -102,6 +110,13 @@ async def require_writable(
     context: Context, fields: Fields, written: Fields, unsaved: Mapping[str, TaskDocument] = {}
 ) -> WatchTask:
     """All that adding or editing refuses. `written` are the fields that are new or changed."""
+    await asyncio.to_thread(_require_fitting, fields, written)
+    task = await validate(context, fields, unsaved)
+    await require_providers(task, written)
+    return task
+
+
+def _require_fitting(fields: Fields, written: Fields) -> None:
     if len(fields.keys() - {NEXT_TIME, ERROR}) > MAX_FIELDS:
         raise InvalidInputError(f"the task has more than {MAX_FIELDS} fields; keep your own inside `other`")
     for name, value in written.items():
@@ -110,9 +125,6 @@ async def require_writable(
     require_unmasked(written)
     if len(dump_extended(fields).encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         raise InvalidInputError("the task is too large; the limit is 1 MiB")
-    task = await validate(context, fields, unsaved)
-    await require_providers(task, written)
-    return task
 
 
 async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
@@ -129,7 +141,9 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     document = TaskDocument(task.key, fields)
-    if not await context.store.tasks.insert([document]):
+    # JSON shows 7 and "7" alike, so a script that means one of them would edit or delete the other.
+    alike = "_id" in given and await context.store.tasks.load(keys_spelled(id_text(task.key)))
+    if alike or not await context.store.tasks.insert([document]):
         taken = f"a task with the id {id_text(task.key)} is there already; edit that one"
         raise ConflictError(taken, "_id")
     return document
@@ -138,11 +152,12 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
 async def edit_task(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
     """Make the task read like `fields`. Only what differs is written, so other writers lose nothing."""
     require_visible(context.actor, document)
-    fields = await keeping_owner(context, keep_masked(fields, document.fields), document)
+    fields = await keeping_owner(
+        context, await asyncio.to_thread(keep_masked, fields, document.fields), document
+    )
     own = ("_id", NEXT_TIME, ERROR)
-    values = {
-        name: value for name, value in changed_fields(fields, document.fields).items() if name not in own
-    }
+    changed = await asyncio.to_thread(changed_fields, fields, document.fields)
+    values = {name: value for name, value in changed.items() if name not in own}
     unset = [name for name in document.fields if name not in fields and name not in own]
     edited = {name: value for name, value in (document.fields | values).items() if name not in unset}
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)

@@ -8,13 +8,48 @@ from collections.abc import AsyncIterator
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.settings import Settings
 
 _GRACE_SECONDS = 2
-_KEEP_ALIVE_SECONDS = 75
+IDLE_SECONDS = 75
 """Longer than proxies keep an idle connection, so that none sends a request into one that is closing."""
+MAX_CONNECTIONS = 1000
+"""Visitors must not use up the open files that the checks need."""
+
+
+class _Connection(H11Protocol):
+    """Uvicorn's own timer starts only after an answer, and a single byte stops it for good."""
+
+    _idle: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+        if len(self.connections) > MAX_CONNECTIONS:
+            transport.close()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._await_request()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._stop_waiting()
+
+    def _await_request(self) -> None:
+        self._stop_waiting()
+        self._idle = self.loop.call_later(IDLE_SECONDS, self._drop_if_idle)
+
+    def _stop_waiting(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+
+    def _drop_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 class _Server(uvicorn.Server):
@@ -59,13 +94,13 @@ async def serving(app: ASGIApp, listener: socket.socket, settings: Settings) -> 
         uvicorn.Config(
             app,
             interface="asgi3",
-            http="h11",
+            http=_Connection,
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             forwarded_allow_ips=[str(network) for network in settings.web_proxies],
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
     )

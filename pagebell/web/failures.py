@@ -11,7 +11,6 @@ from starlette.exceptions import HTTPException
 from pagebell.web.paths import is_api, route_path
 from pagebell.web.render import page
 from pagebell_core.errors import (
-    CheckError,
     ConflictError,
     ForbiddenError,
     NotFoundError,
@@ -26,6 +25,7 @@ CODES = {
     403: "forbidden",
     404: "not_found",
     405: "method_not_allowed",
+    408: "too_slow",
     409: "conflict",
     413: "too_large",
     422: "invalid",
@@ -54,14 +54,13 @@ def failure(
     message: str,
     field: str | None = None,
     *,
-    code: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Response:
     response: Response
     if wants_page(request):
         response = page(request, "error.html", status, message=message.encode(errors="replace").decode())
     else:
-        error = {"code": code or CODES.get(status, "error"), "message": message, "field": field}
+        error = {"code": CODES.get(status, "error"), "message": message, "field": field}
         # As ASCII, because a message may quote input that UTF-8 cannot hold.
         response = Response(json.dumps({"error": error}), status, media_type="application/json")
     response.headers.update(headers or {})
@@ -78,8 +77,7 @@ async def answer_to(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return failure(request, 422, *_first_problem(error))
     if isinstance(error, PagebellError):
-        code = error.kind if isinstance(error, CheckError) else None
-        return failure(request, status_of(error), str(error), getattr(error, "field", None), code=code)
+        return failure(request, status_of(error), str(error), getattr(error, "field", None))
     log.error("a request failed", method=request.method, path=route_path(request), exc_info=error)
     return failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
 
@@ -88,14 +86,13 @@ def _methods_at(request: Request) -> str:
     """The router would name only those of the first route with this path."""
     routes = [each for each in iter_route_contexts(request.app.routes) if each.methods]
     here = [each for each in routes if each.path_regex.match(route_path(request))]
-    return ", ".join(sorted({method for each in here for method in each.methods or ()})) or "GET"
+    methods = {method for each in here for method in each.methods or ()} or {"GET"}
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
 def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
     """The input is never repeated: it may be a password."""
     problem = error.errors()[0]
-    if problem["type"] == "json_invalid":
-        return f"the body is not JSON: {problem['ctx']['error']} at character {problem['loc'][-1]}", None
     field = ".".join(part for part in problem["loc"][1:] if isinstance(part, str)) or None
     if problem["type"] == "missing":
         return f"{field or 'a body'} is required", field

@@ -13,10 +13,11 @@ from pagebell.web.cookies import session_cookie, session_of, set_cookie
 from pagebell.web.failures import answer_to
 from pagebell.web.identity import identify, turn_away
 from pagebell.web.limits import limited
-from pagebell.web.origins import require_own_host, require_own_origin
+from pagebell.web.origins import READING, require_own_host, require_own_origin
 from pagebell.web.paths import is_static, mount, route_path
 from pagebell.web.throttle import Allowance, client_of, too_many
 from pagebell_core.clock import SECOND
+from pagebell_core.errors import ForbiddenError
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -47,6 +48,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        if scope["method"] == "HEAD":  # On a copy, so that the server still leaves out the body.
+            scope = {**scope, "method": "GET"}
         mount(scope, self._settings.url_path)
         request, begun = Request(scope), False
 
@@ -84,6 +87,8 @@ class Guard:
         # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
         if actor is None and route_path(request) != "/login":
             raise turn_away(request)
+        if request.state.read_only and request.method not in READING:
+            raise ForbiddenError("this token is read-only; make one that may write")
 
 
 def _offer_cookie(request: Request, headers: MutableHeaders) -> None:

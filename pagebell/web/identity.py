@@ -25,9 +25,9 @@ async def identify(request: Request, context: Context) -> None:
     state, session, token = request.state, session_of(request), _token_in(request)
     state.session = session or new_secret()
     state.csrf = csrf_token(state.session)
-    user = None
-    if secret := token or session:
-        user = await holder_of(context, secret, "api" if token else "session")
+    secret = token or session
+    held = await holder_of(context, secret, "api" if token else "session") if secret else None
+    user, state.read_only = (held[0], held[1].read_only) if held else (None, False)
     state.actor = actor_of(user) if user else Actor() if await _is_open(request, context) else None
     # A program brings no cookie, and without an account the check of the origin keeps other sites out.
     state.needs_csrf = not is_api(request) or (user is not None and not token)

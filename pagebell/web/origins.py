@@ -1,33 +1,19 @@
 """Keeps other sites out: those that point their own name at this machine, and those that post forms to it."""
 
-import re
-
 from starlette.requests import Request
 
+from pagebell.service.hosts import is_own_host
 from pagebell_core.errors import ForbiddenError
-from pagebell_core.settings import Settings, is_loopback
+from pagebell_core.settings import Settings
 
 READING = frozenset({"GET", "HEAD", "OPTIONS"})
 
-_HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
-_IPV4 = re.compile(r"[0-9]+(\.[0-9]+){3}")
-
 
 def require_own_host(request: Request, settings: Settings) -> None:
-    host = request.headers.get("host", "").lower()
-    if not ((parts := _HOST.fullmatch(host)) and _answers_to(parts["v6"] or parts["name"], settings)):
+    if not is_own_host(host := request.headers.get("host", ""), settings):
         raise ForbiddenError(
             f"Pagebell does not answer to the name {host[:100]!r}; set PAGEBELL_URL to the address you use"
         )
-
-
-def _answers_to(name: str, settings: Settings) -> bool:
-    if is_loopback(name) or name == settings.url_host:
-        return True
-    if is_loopback(settings.listen_host):
-        return False
-    # It cannot know its names unless it is told, and here a login keeps a stranger's page out.
-    return settings.url is None or ":" in name or bool(_IPV4.fullmatch(name))
 
 
 def require_own_origin(request: Request, settings: Settings) -> None:

@@ -41,6 +41,7 @@ class Token(Record, frozen=True, kw_only=True):
     user_key: str
     kind: TokenKind
     name: str = ""
+    read_only: bool = False
     created_at: int
     expires_at: int | None = None
     used_at: int | None = None

@@ -72,7 +72,11 @@ def test_tokens_are_printed_once_and_revoked_by_id_or_name(cli, pipe):
     pipe(b"a long password")
     cli("users", "add", ANN)
     secret = cli("users", "token", ANN, "--name", "ci").out.strip()
-    second = cli.json("users", "token", ANN, "--name", "ci")
+    second = cli.json("users", "token", ANN, "--name", "ci", "--read-only")
+    assert {token["id"] == second["id"]: token["readOnly"] for token in cli.json("users", "tokens", ANN)} == {
+        False: False,
+        True: True,
+    }
     assert (len(secret), len(second["token"])) == (46, 46)
     assert secret not in cli("users", "tokens", ANN).out
     assert "ambiguous" in cli("users", "revoke", ANN, "ci", expect=1).err

@@ -28,6 +28,7 @@ def test_run_prints_its_address_closes_at_the_first_account_and_stops_past_an_op
             200,
             200,
         ]
+        assert client.get("/metrics", headers={"Host": "rebound.example"}).status_code == 403
 
         with socket.create_connection((client.base_url.host, client.base_url.port), 30) as stalled:
             stalled.sendall(
@@ -55,7 +56,8 @@ def test_it_does_not_start_for_other_machines_without_an_account(tmp_path, comma
 
 
 def test_a_role_does_not_import_the_dashboard():
-    look = "import sys, pagebell.service.process; exit(len({'fastapi', 'pagebell.web'} & {*sys.modules}))"
+    needless = {"fastapi", "pagebell.web", "rich"}
+    look = f"import sys, pagebell.service.process; exit(len({needless} & {{*sys.modules}}))"
     subprocess.run([sys.executable, "-c", look], check=True)
 
 

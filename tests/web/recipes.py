@@ -81,6 +81,7 @@ RECIPES = [
         ("POST /add/draft", SEES, query(token="$token") | form(pageURL="$url", engine="http")),
         ("GET /add/copies/{token}", SEES),
         ("GET /import", ANSWERS),
+        ("GET /import/progress", ANSWERS),
         ("POST /import", ANSWERS, imported(_id={"$$oid": "$task_id"})),
         ("POST /import", CHANGES, imported(_id="own", userId={"$$oid": "$user"})),
         ("POST /import", CHANGES, imported(_id="follower", after="$task_id")),
@@ -132,12 +133,12 @@ RECIPES = [
         ("POST /tasks", REFUSED, body(pageURL="$url/api", _id="$task_id")),
         ("POST /bulk/tasks", CHANGES, body(tasks=[{"pageURL": "$url/bulk", "userId": "$user"}])),
         *[
-            ("POST /bulk/actions", CHANGES, body(action=each, ids=["$task_id"], tags=["shared", "new"]))
+            ("POST /bulk/actions", CHANGES, body(action=each, taskIds=["$task_id"], tags=["shared", "new"]))
             for each in ACTIONS
         ],
         ("POST /preview", ANSWERS, body(_id="$task_id", pageURL="$url/open", engine="http")),
         ("GET /dead-letters", SEES),
-        ("GET /dead-letters", SEES, query(task="$task_id")),
+        ("GET /dead-letters", SEES, query(taskId="$task_id")),
         ("POST /dead-letters/{letter_id}/retry", CHANGES),
         ("DELETE /dead-letters/{letter_id}", CHANGES),
     ),

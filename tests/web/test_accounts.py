@@ -219,6 +219,19 @@ async def test_a_token_is_shown_once_kept_as_a_hash_and_revoked(web):
     assert not await is_in(program, headers=bearer(secret))
 
 
+async def test_a_read_only_token_reads_and_changes_nothing(web):
+    ann, program = await web.as_member(), web.visitor()
+    made = await ann.post("/account/tokens", data={"name": "reader", "read_only": "true"})
+    secret = re.search(r"pb_[\w-]{43}", made.text)[0]
+    assert (await program.get("/changes.atom", auth=("", secret))).status_code == 200
+    program.headers.update(bearer(secret))
+    assert (await program.get("/api/v1/me")).json()["readOnly"] is True
+    for method in ("POST", "PUT", "PATCH", "DELETE"):
+        answer = await program.request(method, "/api/v1/tasks", json={"pageURL": "https://shop.example/"})
+        assert (answer.status_code, "read-only" in answer.text) == (403, True)
+    assert (await program.get("/api/v1/tasks")).json()["items"] == []
+
+
 @sqlite_only
 async def test_the_feed_takes_a_token_as_the_password_and_nothing_else(web):
     ann = await web.as_member()

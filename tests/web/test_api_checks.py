@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from pagebell.operations.public import public_row
 from pagebell.operations.replays import replay
 from pagebell.service.run_lock import run_lock
 from pagebell.web.api import checks
@@ -87,6 +88,7 @@ async def test_a_preview_of_a_stored_task_sends_its_credentials_and_never_a_mask
 async def test_the_history_is_paged_newest_first_with_every_text(api, rows, monkeypatch):
     history = await api.all("/tasks/1/history", limit=2)
     assert [row["_id"] for row in history] == [row.id for row in reversed(rows)]
+    assert all(history[0].keys() <= public_row(row).keys() for row in rows)  # As on the command line.
     assert (history[3]["verdict"], history[3]["textContent"]) == ("unchanged", "Tea\n1 views")
     changed = await api.all("/tasks/1/history", verdict="changed", text=False)
     assert [(row["sequence"], row["textContent"]) for row in changed] == [(5, None), (3, None)]
@@ -114,6 +116,8 @@ async def test_changes_and_the_summary_tell_what_happened(api, rows):
     assert [(each["_id"], each["alias"]) for each in changes] == [(rows[4].id, "Shop"), (rows[2].id, "Shop")]
     summary = await api.get("/tasks/1/summary")
     assert (summary["status"], summary["verdict"]) == ("ok", "changed")
+    named = {"taskId": "1", "alias": "Shop", "pageURL": (await api.get("/tasks/1"))["pageURL"]}
+    assert named.items() <= summary.items() and named.items() <= changes[0].items()
     assert summary["lastChangeTime"] == changes[0]["finishTime"] < summary["nextCheckTime"]
 
 
@@ -147,7 +151,7 @@ async def test_dead_letters_are_listed_retried_and_discarded(api, web, rows):
         [replace(each, status="dead", due_at=web.clock(), last_error="410") for each in entries]
     )
     first, second = (entry.alert.id for entry in entries)
-    assert {each["id"] for each in await api.all("/dead-letters", limit=1, task=1)} == {first, second}
+    assert {each["id"] for each in await api.all("/dead-letters", limit=1, taskId=1)} == {first, second}
     assert await api.all("/dead-letters", kind="check") == []
     assert (await api.get("/status"))["figures"]["dead_letters"] == {"value": 2, "threshold": 0, "ok": False}
     await api.send("POST", f"/dead-letters/{first}/retry", expect=204)

@@ -1,10 +1,12 @@
 """Task documents through the REST API."""
 
+import asyncio
 import json
 from datetime import UTC, datetime
 
 import pytest
 
+from pagebell.operations import tasks
 from pagebell.operations.bulk import MAX_TASKS
 from pagebell.operations.tasks import MAX_FIELDS
 from pagebell.operations.warnings import MOST_UNKNOWN
@@ -42,11 +44,26 @@ async def test_a_task_is_created_read_and_deleted(api, web):
 
 
 async def test_any_id_has_an_address_of_its_own(api, web):
-    for number, given in enumerate([7, "7", "a/b c%2F?#", "..", "i:7", "咖啡", {"$oid": "a" * 24}, "a" * 24]):
+    for number, given in enumerate([7, "8", "a/b c%2F?#", "..", "i:7", "咖啡", {"$oid": "a" * 24}, "b" * 24]):
         created = await api.send("POST", "/tasks", {**PAGE, "_id": given, "other": number}, expect=201)
         assert (await web.client.get(created.headers["Location"])).json()["other"] == number
-    error = await api.refusal("POST", "/tasks", {**PAGE, "_id": 7}, expect=409)
-    assert (error["code"], error["field"]) == ("conflict", "_id")
+    for alike in (7, "7", 8, "a" * 24, {"$oid": "b" * 24}):
+        error = await api.refusal("POST", "/tasks", {**PAGE, "_id": alike}, expect=409)
+        assert (error["code"], error["field"]) == ("conflict", "_id")
+    await web.store.tasks.insert([TaskDocument("s:7", {**PAGE, "_id": "7", "other": "foreign"})])
+    assert [(await api.get(path))["other"] for path in ("/tasks/7", "/tasks/s:7")] == [0, "foreign"]
+
+
+@sqlite_only
+async def test_a_task_is_validated_while_other_work_goes_on(api, monkeypatch):
+    loop, read = asyncio.get_running_loop(), tasks.read_task
+
+    def read_once_the_loop_has_turned(*arguments):
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(timeout=10)
+        return read(*arguments)
+
+    monkeypatch.setattr(tasks, "read_task", read_once_the_loop_has_turned)
+    await api.create()
 
 
 async def test_what_was_read_can_be_written_back_and_nothing_is_lost(api, web):
@@ -134,7 +151,9 @@ async def test_pages_hold_each_task_once_under_any_filter(api):
         )
 
     async def ids(path="/tasks", **query):
-        return sorted(int(each.get("_id") or each["id"]) for each in await api.all(path, limit=2, **query))
+        return sorted(
+            int(each.get("_id") or each["taskId"]) for each in await api.all(path, limit=2, **query)
+        )
 
     assert [len(page) for page in await api.pages("/tasks", limit=3)] == [3, 3, 1]
     assert await ids() == await ids("/summaries") == list(range(7))
@@ -162,7 +181,7 @@ async def test_many_tasks_are_created_each_with_its_result(api):
         {**PAGE, "_id": "a"},
     ]
     answer = await api.post("/bulk/tasks", {"tasks": tasks})
-    assert [(each["id"], each["error"] and each["error"]["field"]) for each in answer["results"]] == [
+    assert [(each["taskId"], each["error"] and each["error"]["field"]) for each in answer["results"]] == [
         ("a", None), (None, "pageURL"), ("b", None), (None, None), (None, "_id"),
     ]  # fmt: skip
     assert answer["failed"] == 3
@@ -175,7 +194,7 @@ async def test_an_action_goes_on_past_a_task_that_fails(api, web):
     await api.create(_id="b")
 
     async def act(action, **more):
-        answer = await api.post("/bulk/actions", {"action": action, "ids": [1, "gone", "b", "b"], **more})
+        answer = await api.post("/bulk/actions", {"action": action, "taskIds": [1, "gone", "b", "b"], **more})
         assert [each["error"] and each["error"]["code"] for each in answer["results"]] == [
             None,
             "not_found",
@@ -191,8 +210,8 @@ async def test_an_action_goes_on_past_a_task_that_fails(api, web):
     assert (await web.bench.state("s:b")).requested
     assert await act("remove") == []
     for body, field in [
-        ({"action": "tag", "ids": [1]}, "tags"),
-        ({"action": "pause", "ids": [], "al": 1}, "al"),
+        ({"action": "tag", "taskIds": [1]}, "tags"),
+        ({"action": "pause", "taskIds": [], "al": 1}, "al"),
     ]:
         assert (await api.refusal("POST", "/bulk/actions", body))["field"] == field
 

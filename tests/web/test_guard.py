@@ -8,8 +8,9 @@ from urllib.parse import quote
 import httpx
 import pytest
 from fastapi import Request, Response
-from pydantic import BaseModel
 
+from pagebell.service import listener
+from pagebell.web import limits
 from pagebell.web.access import OwnTask
 from pagebell.web.limits import MAX_BODY, body_limit
 from pagebell.web.render import task_path
@@ -25,10 +26,6 @@ HTML = {"Accept": "text/html"}
 PROBE = "/api/v1/probe"
 
 
-class Order(BaseModel):
-    counts: list[int]
-
-
 @pytest.fixture
 def web(web):
     """With routes of its own, which show what any route is given."""
@@ -42,10 +39,6 @@ def web(web):
     @body_limit(2 * MAX_BODY)
     async def take_more(request: Request):
         return len(await request.body())
-
-    @app.post(f"{PROBE}/order")
-    async def validate(order: Order):
-        return order
 
     @app.get(PROBE + "/raise/{kind}")
     async def fail(kind: str):
@@ -126,11 +119,9 @@ async def test_every_failure_has_the_one_shape(web, capsys):
     assert refusal(await get("/api/v1/nothing", headers=HTML)) == (404, "not_found", None)
     assert refusal(await get("/static/nothing.js")) == (404, "not_found", None)
     assert refusal(await get(PROBE)) == (405, "method_not_allowed", None)
-    assert (await web.client.delete("/api/v1/tasks")).headers["allow"] == "GET, POST"
-    assert refusal(await post(f"{PROBE}/order", json={"counts": [1, "x"]})) == (422, "invalid", "counts")
-    assert refusal(await post(f"{PROBE}/order", json={})) == (422, "invalid", "counts")
-    broken = await post(f"{PROBE}/order", content="{", headers={"Content-Type": "application/json"})
-    assert refusal(broken) == (422, "invalid", None)
+    assert (await web.client.delete("/api/v1/tasks")).headers["allow"] == "GET, HEAD, POST"
+    assert refusal(await get("/api/v1/tasks?limit=x")) == (422, "invalid", "limit")
+    assert refusal(await post("/users/role")) == (422, "invalid", "email")
     assert refusal(await get(f"{PROBE}/raise/input")) == (422, "invalid", "extra.alias")
     assert refusal(await get(f"{PROBE}/raise/outage")) == (503, "unavailable", None)
     fault = await get(f"{PROBE}/raise/fault")
@@ -162,7 +153,7 @@ async def test_a_body_stops_at_its_routes_limit_whether_or_not_its_length_is_sta
 
     assert (await web.client.post(PROBE, content=bytes(MAX_BODY))).json() == MAX_BODY
     assert refusal(await web.client.post(PROBE, content=bytes(MAX_BODY + 1))) == (413, "too_large", None)
-    assert refusal(await web.client.post(f"{PROBE}/order", content=endless())) == (413, "too_large", None)
+    assert refusal(await web.client.post(PROBE, content=endless())) == (413, "too_large", None)
     assert sent == MAX_BODY + 65536
     assert (await web.client.post(f"{PROBE}/large", content=bytes(2 * MAX_BODY))).json() == 2 * MAX_BODY
     assert "2 MiB" in (await web.client.post(f"{PROBE}/large", content=endless())).text
@@ -170,6 +161,44 @@ async def test_a_body_stops_at_its_routes_limit_whether_or_not_its_length_is_sta
     sent = 0
     await web.as_admin()
     assert ((await web.client.post(f"{PROBE}/large", content=endless())).status_code, sent) == (401, 0)
+
+
+@asynccontextmanager
+async def connection(live, sent=""):
+    reader, writer = await asyncio.open_connection("127.0.0.1", httpx.URL(live.address).port)
+    writer.write(sent.encode())
+    try:
+        async with asyncio.timeout(20):
+            yield reader
+    finally:
+        writer.close()
+
+
+async def test_a_request_that_never_ends_loses_its_connection(store, monkeypatch):
+    begun, end = "HEAD /account HTTP/1.1\r\n", "Host: localhost\r\n\r\n"
+    async with open_live(store, roles=()) as live:
+        monkeypatch.setattr(listener, "IDLE_SECONDS", 0.1)
+        monkeypatch.setattr(limits, "BODY_SECONDS", 0.2)
+        for sent, answer in [
+            ("", b""),
+            (begun, b""),
+            (begun + end + begun, rb"HTTP/1.1 200 [^<]*\r\n\r\n"),
+            (
+                f"POST /api/v1/tasks HTTP/1.1\r\nContent-Length: 9\r\n{end}{{",
+                rb"(?s)HTTP/1.1 408 .*too_slow.*",
+            ),
+        ]:
+            async with connection(live, sent) as reader:
+                assert re.fullmatch(answer, await reader.read())
+
+
+async def test_connections_are_limited_in_number(store, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_CONNECTIONS", 1)
+    asked = "GET /account HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    async with open_live(store, roles=()) as live, connection(live, asked) as first:
+        assert b"200" in await first.readline()
+        async with connection(live) as second:
+            assert await second.read() == b""
 
 
 async def test_each_user_has_a_rate_of_their_own(store):

@@ -3,6 +3,7 @@
 This tells a member at once. The guards of workers and notifiers decide: only they see where a name leads.
 """
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
@@ -17,19 +18,18 @@ from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
 from pagebell_core.ids import keys_spelled
 from pagebell_core.models.steps import Step
 from pagebell_core.models.target import PHONE, WEBHOOK, Target
-from pagebell_core.models.task import WatchTask, read_task
+from pagebell_core.models.task import WatchTask
 from pagebell_core.secret_names import SECRET_REFERENCE
 
 _TAKE_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
 
 
-async def require_members_own(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument]) -> None:
+async def require_members_own(
+    context: Context, task: WatchTask, fields: Fields, unsaved: Mapping[str, TaskDocument]
+) -> None:
     """Raises InvalidInputError. Only changes count, so what an admin put there blocks no other edit."""
-    task = read_task(TaskDocument("", fields), context.settings.timezone)
-    if not isinstance(task, WatchTask):
-        raise task
     stored = (await load_visible(context, [task.key])).get(task.key)
-    written = changed_fields(fields, stored.fields if stored else {})
+    written = await asyncio.to_thread(changed_fields, fields, stored.fields if stored else {})
     for field, what in _borrowed(task, written, context.actor):
         if field in written:
             raise ForbiddenError(f"{field}: only an admin may {what}; remove it", field)

@@ -29,7 +29,7 @@ def _hash(secret: str) -> str:
     return sha256(secret.encode(errors="replace"))
 
 
-async def holder_of(context: Context, secret: str, kind: TokenKind) -> User | None:
+async def holder_of(context: Context, secret: str, kind: TokenKind) -> tuple[User, Token] | None:
     """The user is read anew each time, so a new role or a removal holds from the next request on."""
     store, now = context.store, context.clock()
     token = await store.tokens.get(_hash(secret))
@@ -41,7 +41,7 @@ async def holder_of(context: Context, secret: str, kind: TokenKind) -> User | No
     if now - (token.used_at or 0) >= MINUTE:
         renewed = min(now + SESSION_IDLE, token.created_at + SESSION_LIFE)
         await store.tokens.touch(token.hash, now, renewed if kind == "session" else token.expires_at)
-    return user
+    return user, token
 
 
 async def start_session(context: Context, user: User) -> str:
@@ -70,7 +70,7 @@ async def end_session(context: Context, secret: str) -> None:
     await context.store.tokens.delete([_hash(secret)])
 
 
-async def create_token(context: Context, user: User, name: str) -> tuple[Token, str]:
+async def create_token(context: Context, user: User, name: str, read_only: bool = False) -> tuple[Token, str]:
     """Returns the secret too, which cannot be had again."""
     name = " ".join(name.split())
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
@@ -80,7 +80,14 @@ async def create_token(context: Context, user: User, name: str) -> tuple[Token, 
     if len(await list_tokens(context, user)) >= MAX_TOKENS:
         raise InvalidInputError(f"an account holds at most {MAX_TOKENS} tokens; revoke one first")
     secret = API_PREFIX + new_secret()
-    token = Token(hash=_hash(secret), user_key=user.key, kind="api", name=name, created_at=context.clock())
+    token = Token(
+        hash=_hash(secret),
+        user_key=user.key,
+        kind="api",
+        name=name,
+        read_only=read_only,
+        created_at=context.clock(),
+    )
     await context.store.tokens.add([token])
     return token, secret
 

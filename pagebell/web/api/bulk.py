@@ -21,14 +21,16 @@ class NewTasks(Input):
 
 class BulkAction(Input):
     action: Action
-    ids: list[Annotated[str, BeforeValidator(as_text)]] = Field(json_schema_extra={"maxItems": MAX_TASKS})
+    task_ids: list[Annotated[str, BeforeValidator(as_text)]] = Field(
+        json_schema_extra={"maxItems": MAX_TASKS}
+    )
     """Whole ids. One that is repeated counts once."""
     tags: list[Text] = Field(default=[], max_length=200)
     """For `tag` and `untag`."""
 
 
 class BulkResult(Shape):
-    id: str | None
+    task_id: str | None
     """Null for a task that was not created."""
     error: Problem | None
 
@@ -41,7 +43,8 @@ class BulkResults(Shape):
     @classmethod
     def of(cls, outcomes: list[Outcome]) -> "BulkResults":
         results = [
-            BulkResult(id=each.id or None, error=each.error and Problem.of(each.error)) for each in outcomes
+            BulkResult(task_id=each.id or None, error=each.error and Problem.of(each.error))
+            for each in outcomes
         ]
         return cls(results=results, failed=sum(each.error is not None for each in outcomes))
 
@@ -55,9 +58,10 @@ async def create_tasks(context: Acting, body: Body) -> BulkResults:
 
 
 @router.post(
-    "/bulk/actions", openapi_extra=takes(BulkAction.described(), {"action": "pause", "ids": ["shop", "jobs"]})
+    "/bulk/actions",
+    openapi_extra=takes(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
 )
 async def act_on_many(context: Acting, body: Body) -> BulkResults:
     """Checks, pauses, resumes, tags, untags or removes tasks. Checks are asked for, and not awaited."""
     asked = parsed(BulkAction, body)
-    return BulkResults.of(await act_on_tasks(context, asked.action, asked.ids, asked.tags))
+    return BulkResults.of(await act_on_tasks(context, asked.action, asked.task_ids, asked.tags))

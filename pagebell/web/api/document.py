@@ -14,16 +14,20 @@ from pagebell_core.version import VERSION
 DESCRIPTION = (
     "Watch web pages for changes. Lists come in pages of `items` with a `nextCursor`, and every error has "
     "the shape `Error`. Credentials are masked, and a mask that is written back keeps its value. "
-    "Answers may gain fields."
+    "Answers may gain fields, and an enumeration in an answer may gain values."
 )
 _ALWAYS = {
     "401": "The token is missing, wrong or revoked.",
-    "403": "Only an admin may do this, or the request comes from another site.",
+    "403": "Only an admin may do this, the token is read-only, or the request comes from another site.",
     "422": "A field or a parameter is not accepted; `field` names it.",
     "429": "Too many requests. `Retry-After` has the seconds to wait.",
     "503": "The store or the broker is away, or Pagebell is busy. Try again later.",
 }
-_WITH_BODY = {"400": "The body is not JSON.", "413": "The body is too large."}
+_WITH_BODY = {
+    "400": "The body is not JSON.",
+    "408": "The body came too slowly.",
+    "413": "The body is too large.",
+}
 _NOT_FOUND = {"404": "There is no such thing, or it is someone else's."}
 _TOKEN = {
     "type": "http",

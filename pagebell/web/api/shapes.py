@@ -11,9 +11,9 @@ from pagebell.operations.views import TaskView
 from pagebell.web.api.wire import Shape, Time
 from pagebell_core.clock import to_iso
 from pagebell_core.documents import Fields, TaskDocument, plain
-from pagebell_core.masking import mask_urls
+from pagebell_core.ids import id_text
 from pagebell_core.models.definition import Engine
-from pagebell_core.models.filing import TaskStatus
+from pagebell_core.models.filing import TaskStatus, url_of
 from pagebell_core.models.history import MAX_TEXT_BYTES, HistoryRow, Verdict
 
 
@@ -21,11 +21,27 @@ class StoredTask(Shape):
     """Stands in the routes for the schema that `document.py` derives from the task's own."""
 
 
-class Summary(Shape):
-    id: str
-    name: str
-    """The alias, else the URL."""
+class Named(Shape):
+    """Which task something is about."""
+
+    task_id: str
+    alias: str
+    """The task's `extra.alias`; empty if it has none."""
     page_url: str = Field(alias="pageURL")
+
+
+def _naming(document: TaskDocument) -> Fields:
+    extra = document.fields.get("extra")
+    return {
+        "taskId": id_text(document.key),
+        "alias": str((isinstance(extra, dict) and extra.get("alias")) or ""),
+        "pageURL": url_of(document),
+    }
+
+
+class Summary(Named):
+    """How a task stands."""
+
     status: TaskStatus
     error: str | None
     """Why the task is invalid."""
@@ -44,9 +60,7 @@ class Summary(Shape):
         outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
         return cls.model_validate(
             {
-                "id": view.id,
-                "name": view.name,
-                "pageURL": view.url,
+                **_naming(view.document),
                 "status": view.status,
                 "error": view.error,
                 "warnings": view.warnings,
@@ -74,20 +88,20 @@ class Check(Shape):
     verdict: Verdict
     reason: str
     err: str | None
-    error_kind: str | None = None
+    error_kind: str | None
     engine: Engine | None
     pptr_id: str | None
-    attempts: int = 1
-    duration: int = 0
+    attempts: int
+    duration: int
     """In milliseconds."""
     text_hash: str | None
     """The SHA-256 of the whole text."""
-    previous_hash: str | None = None
+    previous_hash: str | None
     """That of the text which a change was measured against."""
     text_content: str | None
-    truncated: bool = False
+    truncated: bool
     """`textContent` stops at 1 MiB."""
-    outer_html: str | None = None
+    outer_html: str | None
     checked: int
 
     @classmethod
@@ -104,19 +118,14 @@ class Check(Shape):
         return len(self.text_content or "") + len(self.outer_html or "")
 
 
-class Change(Check):
-    page_url: str = Field(alias="pageURL")
-    alias: str
+class Change(Named, Check):
+    """A check that found a change."""
+
     unread: bool
 
     @classmethod
     def found(cls, row: HistoryRow, document: TaskDocument, unread: bool) -> Self:
-        extra = document.fields.get("extra")
-        task = {
-            "pageURL": mask_urls(str(document.fields.get("pageURL") or "")),
-            "alias": str((isinstance(extra, dict) and extra.get("alias")) or ""),
-        }
-        return cls.from_public({**public_row(row), **task, "unread": unread}, text=False)
+        return cls.from_public({**public_row(row), **_naming(document), "unread": unread}, text=False)
 
 
 class Lines(Shape):
@@ -145,7 +154,7 @@ class Comparison(Shape):
     start: Check | None = Field(alias="from")
     """Null unless it was named."""
     to: Check
-    summary: str
+    headline: str
     """The difference in a few words; empty if there is none."""
     diff: Lines
     details: dict[str, Any] | None
@@ -159,7 +168,7 @@ class Comparison(Shape):
             {
                 "from": start and Check.of(start, text=False),
                 "to": Check.of(change.row, text=False),
-                "summary": story.headline if story else diff.summary(),
+                "headline": story.headline if story else diff.summary(),
                 "diff": Lines.of(diff.added, diff.removed),
                 "details": story and story.details,
             }

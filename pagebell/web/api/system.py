@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from pagebell.operations.public import public_status
 from pagebell.operations.system.status import measure
@@ -21,6 +21,8 @@ class Caller(Shape):
     """Null while there is no account."""
     email: str | None
     role: Literal["admin", "member"]
+    read_only: bool
+    """Whether the token opens only GET."""
     version: str
     """Pagebell's."""
 
@@ -44,7 +46,7 @@ class Process(Shape):
     browser: bool
     slots: int
     busy: int
-    seen: Time
+    seen_time: Time
 
 
 class Status(Shape):
@@ -55,17 +57,18 @@ class Status(Shape):
     problems: list[str]
     queues: dict[str, int]
     sites: list[SlowedSite]
-    members: list[Process]
+    processes: list[Process]
 
 
 @router.get("/me")
-async def get_caller(context: Acting) -> Caller:
+async def get_caller(request: Request, context: Acting) -> Caller:
     """Whose token this is."""
     actor = context.actor
     return Caller(
         user_id=actor.user_key and id_text(actor.user_key),
         email=actor.email,
         role="admin" if actor.is_admin else "member",
+        read_only=request.state.read_only,
         version=VERSION,
     )
 

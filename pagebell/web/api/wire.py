@@ -1,5 +1,6 @@
 """JSON on its way in and out, and the shapes that all answers share."""
 
+import asyncio
 import json
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -35,7 +36,7 @@ class Shape(BaseModel):
 class Input(Shape):
     """A misspelled field is refused, or the request would do something else than was meant."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", validate_by_name=False)
 
     @classmethod
     def described(cls, **more: Fields) -> Fields:
@@ -110,10 +111,12 @@ def _require_shallow(value: object, room: int) -> None:
 
 async def _body(request: Request, _: Acting) -> Fields:
     """Read once the caller is known, and whatever the media type: curl's default is that of a form."""
+    return await asyncio.to_thread(_read, await request.body())
+
+
+def _read(body: bytes) -> Fields:
     try:
-        value = json.loads(
-            await request.body() or b"{}", object_pairs_hook=_object, parse_constant=_no_constant
-        )
+        value = json.loads(body or b"{}", object_pairs_hook=_object, parse_constant=_no_constant)
         _require_shallow(value, MAX_DEPTH + 2)  # A bulk request wraps its tasks twice.
         json.dumps(value, ensure_ascii=False, default=plain).encode()
     except UnicodeError:

@@ -117,10 +117,12 @@ async def change_password(
 
 
 @router.post("/account/tokens")
-async def add_token(request: Request, context: Acting, name: Text = "") -> Response:
+async def add_token(
+    request: Request, context: Acting, name: Text = "", read_only: Annotated[bool, Form()] = False
+) -> Response:
     user = await _own(context)
     try:
-        _, secret = await create_token(context, user, name)
+        _, secret = await create_token(context, user, name, read_only)
     except InvalidInputError as error:
         return await _account_page(request, context, 422, problems={"token": str(error)})
     # No redirect: the secret is shown this once, and never travels in an address or a cookie.
