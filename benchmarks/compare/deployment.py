@@ -43,7 +43,7 @@ class Deployment:
     def add_servers(self) -> None:
         mongo, rabbit = MongoDB(self.folder / "mongodb"), RabbitMQ(self.folder / "rabbitmq")
         self._stack.enter_context(running(mongo, rabbit))
-        self.variables |= {"PAGEBELL_STORE": f"{mongo.url}pagebell", "PAGEBELL_BROKER": rabbit.url}
+        self.variables |= {"PAGEBELL_STORE": f"{mongo.url}/pagebell", "PAGEBELL_BROKER": rabbit.url}
         self.pids |= {"MongoDB": mongo.pids[-1], "RabbitMQ": rabbit.pids[-1]}
 
     def start(self, *commands: str) -> None:

@@ -5,10 +5,13 @@ import uuid
 from datetime import UTC, datetime
 
 import bson
+import pytest
 from bson import Binary, Code, DatetimeMS, DBRef, Decimal128, Int64, MaxKey, ObjectId, Regex, Timestamp
 from bson.raw_bson import RawBSONDocument
 
 from pagebell_core.clock import to_datetime
+from pagebell_core.errors import PagebellError
+from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode
 from pagebell_core.store.ports import Annotation
 from tests.support.records import NOW, row
@@ -120,3 +123,25 @@ async def test_history_rows_of_another_program_are_passed_over(mongo_store, fore
     await mongo_store.history.add([row()])
     assert await mongo_store.history.after("i:1", 0, 9) == [row()]
     assert await mongo_store.history.latest("i:1", 9) == [row()]
+
+
+async def test_lists_where_none_belong_stop_neither_the_first_opening_nor_an_insert(mongo_url, foreign):
+    names = ("userId", "createdTime", "workerId", "nextExecuteTime", "pageURL")
+    lists = ([], [1], ["a", "b"], [[1]], [1, None])
+    odd = [
+        {"tags": ["a", "b"], **dict.fromkeys(some, value)} for value in lists for some in (names, *zip(names))
+    ]
+    odd += [{"tags": ["a"], "userId": [{"id": 1}], "createdTime": [{"at": 1}]}]
+    foreign.task.insert_many([dict(fields) for fields in odd])
+    store = await open_mongo(mongo_url)
+    foreign.task.insert_many([*odd, {"_id": 1, "userId": 7, "tags": ["a", "b"]}])
+    assert len(await store.listings.tasks(None, None, None, 999)) == 2 * len(odd) + 1
+    assert [each.task_key for each in await store.listings.tasks("i:7", "b", None, 9)] == ["i:1"]
+    assert "i:1" in await store.tasks.touched(NOW, None, 999)
+    await store.close()
+
+
+async def test_the_lists_that_no_index_can_leave_out_are_named(mongo_url, foreign):
+    foreign.task.insert_one({"tags": ["a"], "userId": [None]})
+    with pytest.raises(PagebellError, match=r"userId.*mend it"):
+        await open_mongo(mongo_url)

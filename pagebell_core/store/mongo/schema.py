@@ -6,10 +6,14 @@ Without transactions a migration can be interrupted, or run by two processes at 
 from collections.abc import Awaitable, Callable, Sequence
 
 from pymongo import IndexModel
+from pymongo.errors import OperationFailure
 
+from pagebell_core.documents import Fields
+from pagebell_core.errors import PagebellError
 from pagebell_core.models.history import VERDICTS
 from pagebell_core.store.mongo.database import Mongo, guarded
 from pagebell_core.store.mongo.task_order import index_for
+from pagebell_core.store.mongo.tasks import ONE_SCHEDULER, TOUCHED
 from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
 from pagebell_core.store.ports import require_known_schema
 
@@ -18,16 +22,30 @@ Migration = Callable[[Mongo], Awaitable[None]]
 # An unchanged check adds nothing to an index with one of these filters.
 _LISTED = {"place": {"$exists": True}}
 _NOTABLE = {"verdict": {"$in": [verdict for verdict in VERDICTS if verdict != "unchanged"]}}
+_RUNS = (["userId"], ["tags"], ["userId", "tags"])
+_PLAIN = ["number", "string", "objectId", "date", "timestamp", "bool", "binData"]
+_PARALLEL_ARRAYS = 171
+
+
+def _one_list(run: Sequence[str]) -> Fields:
+    """MongoDB refuses a document with two lists in one index, so such a document must stay out of it.
+
+    A filter cannot negate. This one lets a list through that starts with null, or mixes objects and values.
+    """
+    names = ["createdTime" if name == "tags" else name for name in run]
+    plain = [{"$or": [{name: None}, {name: {"$type": _PLAIN}}]} for name in names]
+    return {"$and": [*({f"{name}.0": None} for name in names), *plain]}
 
 
 async def _create_indexes(database: Mongo) -> None:
     indexes = {
         "task": [
-            IndexModel(["workerId", "nextExecuteTime"]),
+            IndexModel(TOUCHED, partialFilterExpression=ONE_SCHEDULER),
             IndexModel("extra.alias"),
             IndexModel("after", sparse=True),
-            IndexModel(["pageURL", "userId"]),
-            *(IndexModel(index_for(run)) for run in ([], ["userId"], ["tags"], ["userId", "tags"])),
+            IndexModel("pageURL"),
+            IndexModel(index_for([])),
+            *(IndexModel(index_for(run), partialFilterExpression=_one_list(run)) for run in _RUNS),
         ],
         "taskState": [
             IndexModel("dueAt", sparse=True),
@@ -58,7 +76,15 @@ async def _create_indexes(database: Mongo) -> None:
         **{name: [IndexModel(["rank", "_id"])] for name in ("deadLetter", "filterSet", "site")},
     }
     for name, models in indexes.items():
-        await database[name].create_indexes(models)
+        try:
+            await database[name].create_indexes(models)
+        except OperationFailure as error:
+            if error.code != _PARALLEL_ARRAYS:
+                raise
+            raise PagebellError(
+                "MongoDB cannot index a task whose userId, createdTime or workerId is a list with null or an "
+                "object in it; find it with a query like {userId: {$type: 'array'}}, and mend it"
+            ) from None
 
 
 MIGRATIONS: tuple[Migration, ...] = (_create_indexes,)

@@ -52,10 +52,7 @@ class TaskOrder:
         ]
 
     async def count(self, owner: str | None, tag: str | None, most: int) -> int:
-        counts = [
-            await self.table.count_documents(run, limit=most, hint=index_for(run))
-            for run in _runs(owner, tag)
-        ]
+        counts = [len(await self._between(run | _FIRST, run | _LAST, most, {})) for run in _runs(owner, tag)]
         return min(sum(counts), most)
 
     async def tags(self, owner: str | None, limit: int) -> list[str]:

@@ -23,6 +23,10 @@ from pagebell_core.store.mongo.portable import from_portable, to_portable
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
 from pagebell_core.store.ports import Annotation
 
+TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
+ONE_SCHEDULER = {"workerId.0": None}
+"""The filter of that index, which keeps lists out. A query has to repeat it."""
+
 
 @dataclass
 class MongoTasks:
@@ -94,16 +98,17 @@ class MongoTasks:
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         # MongoDB compares within a type, so only the negation also finds null, dates and text.
         names = [None, "", *(spellings(scheduler) if scheduler else [])]
-        return await self._keys({"workerId": {"$in": names}, NEXT_TIME: {"$not": {"$gt": now}}}, limit)
+        query = {"workerId": {"$in": names}, NEXT_TIME: {"$not": {"$gt": now}}}
+        return await self._keys(query | ONE_SCHEDULER, limit, TOUCHED)
 
     @guarded
     async def annotate(self, annotations: Sequence[Annotation]) -> None:
         await write_ignoring_duplicates(self.table, [_annotation(note) for note in annotations])
 
     @guarded
-    async def _keys(self, query: Fields, limit: int) -> list[str]:
-        found = await undecoded(self.table).find(query, {"_id": 1}, limit=limit).to_list() if limit else []
-        return [_document(raw).key for raw in found]
+    async def _keys(self, query: Fields, limit: int, index: list[tuple[str, int]] | None = None) -> list[str]:
+        found = undecoded(self.table).find(query, {"_id": 1}, limit=limit, batch_size=limit, hint=index)
+        return [_document(raw).key for raw in await found.to_list()] if limit else []
 
 
 def _document(raw: RawBSONDocument) -> TaskDocument:
