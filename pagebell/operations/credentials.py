@@ -10,6 +10,9 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, mask_address
 from pagebell_core.models.fields import MAX_LIST_LENGTH
 
+_URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
+"""The site with its login, the path, the query and the fragment."""
+
 
 def masked(fields: Fields) -> Fields:
     shown = {name: MASKS[name](value) if name in MASKS else value for name, value in fields.items()}
@@ -68,12 +71,21 @@ def _unmasked(new: object, old: object, shown: object) -> object:
                 raise InvalidInputError(f"{address} stands for several targets; write out the one to keep")
         return entries
     if isinstance(new, str) and isinstance(old, str) and isinstance(shown, str) and MASK in new:
-        return _unmasked_parts(new, old, shown)
+        return _unmasked_url(new, old, shown) or _unmasked_parts(new, old, shown)
     return new
 
 
 def _breadth(value: object) -> int:
     return len(value) if isinstance(value, list) else value.count(MASK) if isinstance(value, str) else 1
+
+
+def _unmasked_url(new: str, old: str, shown: str) -> str | None:
+    """On the same site, one piece of an address can be edited while another keeps its mask."""
+    news, olds, showns = (_URL.fullmatch(text) for text in (new, old, shown))
+    if not (news and olds and showns and news[1] == showns[1]):
+        return None
+    pieces = zip(news.groups(), olds.groups(), showns.groups(), strict=True)
+    return "".join(was if now == seen else _unmasked_parts(now, was, seen) for now, was, seen in pieces)
 
 
 def _unmasked_parts(new: str, old: str, shown: str) -> str:

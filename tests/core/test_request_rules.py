@@ -105,6 +105,20 @@ def test_references_and_what_explains_a_task_stay_visible():
     assert masked(fields) == fields
 
 
+@pytest.mark.parametrize(
+    ("edited", "kept"),
+    [
+        ("https://ann:***@shop.test/b?token=***", "https://ann:p,w@shop.test/b?token=tiger"),
+        ("https://ann:***@shop.test?q=1&token=***#top", "https://ann:p,w@shop.test?q=1&token=tiger#top"),
+        ("https://ann:***@other.test/a?token=***", "https://ann:***@other.test/a?token=***"),
+        ("http://ann:***@shop.test/a?token=***", "http://ann:***@shop.test/a?token=***"),
+    ],
+)
+def test_an_edited_address_keeps_its_credentials_on_the_same_site(edited, kept):
+    old = {"pageURL": "https://ann:p,w@shop.test/a?token=tiger"}
+    assert keep_masked({"pageURL": edited}, old) == {"pageURL": kept}
+
+
 def test_masks_keep_their_values_while_their_neighbours_are_edited():
     password = {"fill": "#password", "value": "tiger"}
     old = {"body": "q=1&password=tiger", "cookies": "a=1; b=2", "steps": [password]}
