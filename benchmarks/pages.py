@@ -53,6 +53,7 @@ PAGES = [
     *((member, path) for member in ("large", "small") for path in ("/", "/tasks", "/tasks?tag=rare")),
     ("large", f"/tasks?status=ok&tag=common{NEXT}"),
     ("small", "/tasks?status=failing"),
+    ("admin", "/system"),
     ("admin", "/tasks?search=nowhere"),
 ]
 Visitors = dict[str, httpx.AsyncClient]

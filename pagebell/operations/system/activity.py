@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pagebell.operations.context import Context
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 
-MAX_CHECKS = 5000
+MAX_CHECKS = 1000
 """The cost is that of so many checks, so a busy store shows a shorter time."""
 MAX_STRETCHES = 48
 _STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)

@@ -7,8 +7,6 @@ from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import Finish, Keeper
 from pagebell_core.store.sqlite.database import Database, write_together
 
-_SINCE = f"FROM history WHERE verdict IN {VERDICTS} AND finish_time >= ?"
-"""Naming every verdict lets the index serve."""
 _INSERT = """
 INSERT OR IGNORE INTO history
 (task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, owner)
@@ -18,6 +16,11 @@ _FINISHES = " UNION ALL ".join(
     for verdict in VERDICTS
 )
 """SQLite merges these runs of the index, where for `IN` it would sort them."""
+_TALLY = " UNION ALL ".join(
+    f"SELECT '{verdict}', count(*) FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
+    for verdict in VERDICTS
+)
+"""Counting each run of the index is several times quicker than `GROUP BY`."""
 
 
 @dataclass
@@ -66,7 +69,8 @@ class SqliteHistory:
         return [Finish(*row) for row in rows]
 
     async def tally(self, since: int) -> dict[str, int]:
-        return dict(await self.database.rows(f"SELECT verdict, count(*) {_SINCE} GROUP BY verdict", since))
+        rows = await self.database.read(lambda db: db.execute(_TALLY, {"since": since}).fetchall())
+        return {verdict: count for verdict, count in rows if count}
 
     async def keepers(self, task_key: str) -> list[Keeper]:
         query = """SELECT begin_time, finish_time, verdict, hashes FROM history
