@@ -80,6 +80,16 @@ async def request_check(context: Context, documents: Sequence[TaskDocument]) -> 
     return report
 
 
+async def request_first_check(context: Context, document: TaskDocument) -> None:
+    """For a task that was just added. A running scheduler may have been quicker, and one check is enough."""
+    require_visible(context.actor, document)
+    await change_states(
+        context.store,
+        await _checkable(context, [document], Report()),
+        lambda state: state if state.pending or state.outcome else replace(state, requested=True),
+    )
+
+
 async def await_checks(context: Context, report: Report, seconds: float) -> None:
     """Move the checks that finish in this time from `report.waiting` to `report.rows`.
 

@@ -6,9 +6,11 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, to_datetime, to_iso
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_datetime, to_iso
+from pagebell_core.errors import InvalidInputError
 
 _UNITS = ((365 * DAY, "y"), (DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
+_HELD_UNTIL = re.compile(r"(?i)(?<=held until )(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)(?=\.?$|;)")
 _TONES = {
     **dict.fromkeys(("ok", "success", "sent"), "good"),
     **dict.fromkeys(("failing", "failed", "invalid", "error", "timeout", "dead"), "bad"),
@@ -24,7 +26,7 @@ def distance(instant: int, now: int) -> str:
         if gap >= max(size * 0.99, SECOND):  # Rounding must not make it 60 min.
             amount = f"{round(gap / size)} {unit}"
             return f"in {amount}" if instant > now else f"{amount} ago"
-    return "now"
+    return "now" if instant >= now else "just now"
 
 
 def _time(instant: int, text: str | None = None) -> Markup:
@@ -53,9 +55,18 @@ def coded(message: object) -> Markup:
     """Text in which what stands between backticks is code."""
     parts = re.split("`([^`]+)`", str(message))
     return Markup().join(
-        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
+        Markup("<code>{}</code>").format(part) if index % 2 else _with_times(part)
         for index, part in enumerate(parts)
     )
+
+
+def _with_times(text: str) -> Markup:
+    """A check's reason is stored as text, with its time written for programs."""
+    parts = _HELD_UNTIL.split(text)
+    try:
+        return Markup().join(_time(parse_instant(part)) if i % 2 else part for i, part in enumerate(parts))
+    except InvalidInputError:
+        return escape(text)
 
 
 def sentence(message: object) -> Markup:

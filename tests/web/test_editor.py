@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from pagebell.operations.checks import request_first_check
 from pagebell.operations.previews import picking, workbench
 from pagebell.operations.previews.preview import preview
 from pagebell.operations.tasks import add_task, load_task
@@ -45,6 +46,14 @@ async def test_an_address_alone_adds_a_task_and_asks_for_its_first_check(web):
     assert (document.fields["pageURL"], document.fields["timezone"]) == (URL, "Asia/Tokyo")
     assert document.fields.keys() == {"_id", "createdTime", "pageURL", "timezone"}
     assert (await web.bench.state(document.key)).requested
+
+
+@sqlite_only
+async def test_a_first_check_that_the_scheduler_has_begun_is_not_asked_for_again(web):
+    await web.bench.add()
+    await web.bench.check("<p>text</p>")
+    await request_first_check(web.context, await load_task(web.context, "1"))
+    assert not (await web.bench.state()).requested
 
 
 @sqlite_only
@@ -98,10 +107,12 @@ async def test_saving_keeps_credentials_and_what_others_changed_meanwhile(web):
     assert "hunter2" not in opened.text
     await web.store.tasks.update(document.key, {"every": "5m", "priority": "high"}, [])
     values = form_in(opened)
+    values["pageURL"] += "sale"
     values["notify"] += "\r\nme@example.com"
     values["more"] = values["more"].replace("headers:", "headers:\r\n  Accept-Language: de")
     assert (await web.client.post("/tasks/a%2Fb/edit", data=values)).status_code == 303
     assert (await web.bench.document(document.key)).fields == document.fields | {
+        "pageURL": "https://me:hunter2@shop.example/sale",
         "every": "5m",
         "priority": "high",
         "notify": [*fields["notify"], "mailto:me@example.com"],
@@ -185,13 +196,17 @@ async def test_a_members_task_reaches_no_private_address_whoever_previews_it(web
 
 
 @sqlite_only
-@pytest.mark.parametrize(
-    ("address", "origin", "loads"),
-    [(URL, "same-origin", True), (URL, "cross-site", False), (URL + "${PAGEBELL_SECRET_A}", "none", False)],
-)
-async def test_someone_elses_link_does_not_load_a_page_by_itself(web, address, origin, loads):
-    opened = await web.client.get("/add", params={"url": address}, headers={"Sec-Fetch-Site": origin})
-    assert ("data-invited" in opened.text) == loads
+async def test_only_an_address_that_the_user_typed_is_loaded_at_once(web):
+    ann, bob = await web.as_member(), await web.as_member("bob@example.com")
+    link = (await ann.post("/add", data={"pageURL": URL, "choose": ""})).headers["location"]
+    assert "data-invited" in (await ann.get(link)).text
+    after_a_login = {"Sec-Fetch-Site": "same-origin"}
+    for visitor, foreign in [
+        (bob, link),
+        (ann, link.replace("shop", "bank")),
+        (ann, f"/add?url={URL}&load=é"),
+    ]:
+        assert "data-invited" not in (await visitor.get(foreign, headers=after_a_login)).text
 
 
 @sqlite_only
@@ -207,7 +222,11 @@ async def test_one_user_cannot_take_every_turn(web, monkeypatch):
 
 
 def test_times_and_messages_read_naturally():
-    gaps = (-5 * MINUTE, 2 * HOUR, 500, -HOUR + 1)
-    assert [distance(gap, 0) for gap in gaps] == ["5 min ago", "in 2 h", "now", "1 h ago"]
+    gaps = (-5 * MINUTE, 2 * HOUR, 500, -500, -HOUR + 1)
+    assert [distance(gap, 0) for gap in gaps] == ["5 min ago", "in 2 h", "now", "just now", "1 h ago"]
     assert coded("run `a <b>` or <i>`") == "run <code>a &lt;b&gt;</code> or &lt;i&gt;`"
+    assert (
+        sentence("held until 2030-01-02T03:04:05.678Z").striptags() == "Held until 2030-01-02 03:04:05 UTC."
+    )
+    assert coded("<held until 2030-13-02T03:04:05Z") == "&lt;held until 2030-13-02T03:04:05Z"
     assert [sentence("no such task"), sentence("every: too short")] == ["No such task.", "every: too short."]

@@ -33,6 +33,13 @@ HOSTILE = """<!doctype html><html onclick="RUN"><base href="FAR/" target="_top">
 <p id="words">&lt;img src=FAR/text onerror="RUN"&gt;</p>"""
 
 
+async def choose(page, site):
+    await page.goto("/")
+    await page.get_by_label("Which page").fill(site.url())
+    await page.get_by_role("button", name="Choose what").click()
+    await page.wait_for_url(re.compile("/add"))
+
+
 async def first_check(live, page):
     await page.get_by_role("button", name="Add task").click()
     await page.wait_for_url(re.compile("/tasks/"))
@@ -79,7 +86,7 @@ async def test_add_a_list_that_a_script_writes(store, site, web_settings):
     site.serve("/jobs.js", script, content_type="text/javascript")
     browser = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
     async with open_live(store, browser=browser, **web_settings) as live, open_page(live.address) as page:
-        await page.goto(f"/add?url={site.url()}")
+        await choose(page, site)
         await page.get_by_role("radio", name="List").check()
         await page.frame_locator("iframe").get_by_text("Cook").click()
         await expect(page.get_by_label("Each item")).to_have_value(".job")
@@ -89,6 +96,27 @@ async def test_add_a_list_that_a_script_writes(store, site, web_settings):
         assert page.problems == []
     assert (row.text_content, row.engine) == (shown, "browser")
     assert shown == "Baker\nCook"
+
+
+async def test_a_link_waits_for_load_and_each_kind_shows_what_it_would_watch(live, page, site):
+    site.serve("/", SHOP.replace("24", "€24"))
+    await page.goto(f"/add?url={site.url()}")
+    watched = page.locator(".watched")
+    await expect(watched).to_contain_text("Load the page")
+    assert site.requests() == []
+    await page.get_by_role("button", name="Load").click()
+    await page.get_by_role("radio", name="Picture").check()
+    await expect(watched.locator(".notice")).to_contain_text("browser")
+    await page.get_by_role("radio", name="A word").check()
+    await page.get_by_label("Words").fill("sold out")
+    await expect(watched).to_contain_text("Teapot")
+    await page.get_by_role("radio", name="Price").check()
+    await expect(watched).to_contain_text("declares no price")
+    await page.frame_locator("iframe").get_by_text("€24").click()
+    await expect(watched).to_contain_text("Price: 24.00 EUR")
+    fields, row = await first_check(live, page)
+    assert (fields["price"], fields["extra"], "visual" in fields) == (True, {"alias": "Tea shop"}, False)
+    assert row.text_content == "Price: 24.00 EUR\nProduct: Tea"
 
 
 async def test_edit_with_a_typed_selector(live, page, site):
@@ -112,7 +140,7 @@ async def test_edit_with_a_typed_selector(live, page, site):
 
 async def test_saving_waits_for_a_pick_that_is_on_its_way(live, page, site):
     site.serve("/", SHOP)
-    await page.goto(f"/add?url={site.url()}")
+    await choose(page, site)
     held = asyncio.Queue()
     await page.route(re.compile("action=click"), held.put)
     await page.frame_locator("iframe").locator("h1").click()
@@ -126,7 +154,7 @@ async def test_saving_waits_for_a_pick_that_is_on_its_way(live, page, site):
 async def test_a_hostile_page_can_do_nothing(live, page, site):
     run = "console.error('ran'); parent.postMessage({clicked: 1}, '*'); top.location = 'FAR/top'"
     site.serve("/", HOSTILE.replace("RUN", run).replace("FAR", site.url("/far")))
-    await page.goto(f"/add?url={site.url()}")
+    await choose(page, site)
     copy, editor = page.frame_locator("iframe"), page.url
     await copy.locator("h1").hover()
     await page.evaluate("postMessage({clicked: 1}, '*')")

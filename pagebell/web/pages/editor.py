@@ -1,10 +1,11 @@
 """Adding a task, and editing one."""
 
+import hmac
 import json
 
 from fastapi import APIRouter, Request, Response
 
-from pagebell.operations.checks import request_check
+from pagebell.operations.checks import request_first_check
 from pagebell.operations.tasks import add_task, edit_task, find_twin
 from pagebell.operations.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
@@ -13,17 +14,17 @@ from pagebell.web.editing.drafts import Draft
 from pagebell.web.editing.kinds import KINDS
 from pagebell.web.render import page, redirect, task_path
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.secret_names import SECRET_REFERENCE
 
 router = APIRouter()
 
 
 @router.get("/add")
-async def show_add(request: Request, context: Acting, url: str = "") -> Response:
+async def show_add(request: Request, context: Acting, url: str = "", load: str = "") -> Response:
     if not url.strip():
-        return page(request, "add.html", address="", error=None)
+        return page(request, "add.html")
     draft = Draft.of(context, None).with_values(pageURL=with_scheme(url))
-    return await _editor(request, draft, twin=await _twin(draft))
+    invited = hmac.compare_digest(load.encode(errors="replace"), _invitation(request, url).encode())
+    return await _editor(request, draft, twin=await _twin(draft), invited=invited)
 
 
 @router.post("/add")
@@ -31,7 +32,8 @@ async def add(request: Request, context: Acting) -> Response:
     posted = await request.form()
     draft = Draft.of(context, None, posted)
     if "choose" in posted:
-        return redirect(request, "/add", url=draft.form.values.get("pageURL"))
+        address = draft.form.values.get("pageURL", "")
+        return redirect(request, "/add", url=address, load=_invitation(request, address))
     try:
         if "anyway" not in posted and (twin := await _twin(draft)):
             return await _editor(request, draft, 409, twin=twin)
@@ -41,11 +43,10 @@ async def add(request: Request, context: Acting) -> Response:
             return await _editor(request, draft, 422, error=error)
         address = draft.form.values["pageURL"]
         return page(request, "add.html", 422, address=address, error=draft.message(error))
-    paused = document.fields.get("paused")
-    if not paused:
-        await request_check(context, [document])
-    notice = "Added, and paused." if paused else "Added. The first check is on its way."
-    return redirect(request, task_path(document.key), notice)
+    if document.fields.get("paused"):
+        return redirect(request, task_path(document.key), "Added, and paused.")
+    await request_first_check(context, document)
+    return redirect(request, task_path(document.key), "Added.")
 
 
 @router.get("/tasks/{task_id}/edit")
@@ -76,6 +77,7 @@ async def _editor(
     status: int = 200,
     error: InvalidInputError | None = None,
     twin: TaskView | None = None,
+    invited: bool = True,
 ) -> Response:
     stored = draft.stored
     return page(
@@ -92,11 +94,10 @@ async def _editor(
         twin=twin,
         kinds=KINDS,
         engines=ENGINES,
-        invited=_may_load_at_once(request),
+        invited=invited,
     )
 
 
-def _may_load_at_once(request: Request) -> bool:
-    """Someone else's link must not be enough to make this server fetch an address, or send a secret."""
-    from_elsewhere = request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-    return not (from_elsewhere or SECRET_REFERENCE.search(request.query_params.get("url", "")))
+def _invitation(request: Request, address: str) -> str:
+    """Shows that the user typed this address. A stranger's link must not make this server fetch one."""
+    return hmac.new(request.state.csrf.encode(), address.encode(errors="replace"), "sha256").hexdigest()[:20]

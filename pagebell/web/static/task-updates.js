@@ -22,8 +22,6 @@ async function update() {
   const markup = await (await get(location.href)).text();
   const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");
   if (!fresh) return;
-  // "The first check is on its way" must not outlast that check.
-  if (!shown().querySelector(".timeline")) document.querySelector("main > .notice")?.remove();
   shown().replaceWith(fresh);
   wait = FIRST_WAIT;
 }
