@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pagebell.operations.context import Context
 from pagebell.operations.credentials import masked
-from pagebell.operations.warnings import unknown_fields, warnings_about
+from pagebell.operations.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell_core.audience import Audience
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
@@ -61,6 +61,11 @@ class TaskView:
         if self.state.memory.failures:
             return self.state.outcome.reason
         return "its checks stopped, and none has run since"
+
+    @property
+    def mistakes(self) -> list[str]:
+        """The warnings but for having no target, which is normal for someone who reads the dashboard."""
+        return [each for each in self.warnings if each != ALERTS_NOBODY]
 
     def upcoming(self, count: int) -> list[int]:
         """The times of the next checks. One that is due shows as now."""

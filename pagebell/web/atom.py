@@ -42,7 +42,7 @@ def _entry(request: Request, change: Change, summary: Summary) -> Element:
     SubElement(entry, "link", href=absolute(request, diff))
     for tag in tags_of(change.document):
         SubElement(entry, "category", term=tag)
-    content = fragment(request, "summary.html", summary=summary)
+    content = fragment(request, "summary.html", change=change, summary=summary)
     _add(entry, "content", content).set("type", "html")
     return entry
 

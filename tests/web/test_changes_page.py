@@ -1,5 +1,6 @@
 """The inbox and its feed."""
 
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -61,6 +62,16 @@ async def test_a_list_is_told_by_its_items_and_says_why_no_alert_went_out(web):
     await web.bench.check("<li>Pilot</li><li>Welder</li>")
     tree = await shown(web.client)
     assert texts(tree, "ins, del, .words .muted") == ["Pilot", "Baker", "No alert, because no target is set."]
+
+
+@sqlite_only
+async def test_a_price_does_not_repeat_the_name_above_it(web):
+    await web.bench.add(price=True, extra={"alias": "Kettle"})
+    for price in (40, 30):
+        offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
+        product = json.dumps({"@type": "Product", "name": "Kettle", "offers": offer})
+        await web.bench.check(f"<script type='application/ld+json'>{product}</script><p>Buy")
+    assert texts(await shown(web.client), ".words span") == ["40.00 → 30.00 EUR (\N{MINUS SIGN}25%)"]
 
 
 @sqlite_only

@@ -106,6 +106,7 @@ async def test_a_price_has_a_chart_and_a_story(web):
             ["2 lowest 2 · highest 4"],
         ),
         (["Row 1: 4 left", "Row 1: 2 left"], {}, []),
+        (["4 seats", "4 seats"], {}, []),
     ],
 )
 async def test_a_number_has_a_chart_where_it_is_clear_which(web, pages, fields, caption):

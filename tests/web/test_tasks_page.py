@@ -35,6 +35,15 @@ async def test_an_overdue_task_does_not_give_its_last_success_as_the_error(web):
 
 
 @sqlite_only
+async def test_a_row_warns_of_a_mistake_but_not_of_having_no_target(web):
+    await web.store.tasks.insert([document(1), document(2, after="gone")])
+    assert texts(await shown(web.client, "/tasks"), ".warning") == [
+        "After names 'gone', and no task has that id."
+    ]
+    assert "nobody · add a target" in texts(await shown(web.client, "/tasks/1"), ".facts dd")
+
+
+@sqlite_only
 async def test_the_next_page_keeps_the_filter(web):
     await web.store.tasks.insert([document(i, createdTime=i, tags=["a&b"] * (i > 0)) for i in range(52)])
     first = await shown(web.client, "/tasks?tag=a%26b")

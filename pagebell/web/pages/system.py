@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
+from pagebell.operations.schedule_words import interval_words
 from pagebell.operations.system.activity import Activity, recent_activity
 from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
 from pagebell.operations.system.settling import discard_letter, retry_letter, settle_all
@@ -15,7 +16,7 @@ from pagebell.web.backend import Serving
 from pagebell.web.charts import BarChart, bar_chart
 from pagebell.web.filters import counted
 from pagebell.web.render import page, redirect
-from pagebell_core.clock import SECOND, format_duration
+from pagebell_core.clock import SECOND
 
 LETTERS_A_PAGE = 25
 _DONE = {"retry": "Retried", "discard": "Discarded"}
@@ -38,7 +39,7 @@ async def show_system(
         "system.html",
         report=report,
         activity=activity,
-        step=activity and format_duration(activity.step),
+        step=activity and interval_words(activity.step),
         charts=_charts(activity) if activity else [],
         hosts={host: list(members) for host, members in by_host},
         letters=letters,

@@ -48,7 +48,7 @@ async def show_task(
         text=text and text[:SHOWN_CHARACTERS],
         text_is_cut=len(text or "") > SHOWN_CHARACTERS,
         baseline=baseline,
-        chart=step_chart(series, baseline.seen_at) if series and baseline else None,
+        chart=step_chart(series, baseline.seen_at) if series and series.points[1:] and baseline else None,
         timeline=timeline,
         alerts=alerts,
         pulse=pulse,

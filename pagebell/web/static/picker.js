@@ -77,7 +77,8 @@ function show(answer) {
 
 function showMistake(mistake) {
   marked?.replaceChildren();
-  marked = mistake && mistake.at !== "more" ? document.getElementById(`${mistake.at}-error`) : null;
+  const isRemarked = mistake?.at === "more" || form.querySelector(`[data-remarks="${mistake?.at}"] .error`);
+  marked = mistake && !isRemarked ? document.getElementById(`${mistake.at}-error`) : null;
   if (marked) marked.innerHTML = mistake.html;
 }
 
