@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -32,6 +33,8 @@ _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "timestamp", "python/str", "python/unicode"))}
 _OTHER_TAGS = {None, *(_STANDARD + name for name in ("int", "float", "bool", "null", "seq", "map", "merge"))}
 _ANCHOR_HINT = "put text that starts with * or & in quotes"
+_NO_BREAK = "a no-break space stands where YAML needs a plain one; retype it"
+_FAILED_ENTRY = re.compile(r"(?:[\w.-]+:|-)\xa0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +85,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     line = mark.line + 1 if mark else 1
     near = text.split("\n", line)[:line][-2:]
     if odd := [n for n, each in enumerate(near, line - len(near) + 1) if re.search("^ *\xa0|[:-]\xa0", each)]:
-        return f"line {odd[0]}: a no-break space stands where YAML needs a plain one; retype it"
+        return f"line {odd[0]}: {_NO_BREAK}"
     if re.match(" *\t", near[-1]):
         return f"line {line}: YAML is indented with spaces, and this line has a tab"
     hint = "check the indentation, and put text that holds `: ` or starts with a symbol in quotes"
@@ -97,6 +100,7 @@ class _Builder:
     """Builds values from the parser's events, so that each limit applies before the work is done."""
 
     def __init__(self, text: str) -> None:
+        self._text = text
         self._events = yaml.parse(text, _PARSER)
         self._allowance = ALIAS_ALLOWANCE + ALIAS_FACTOR * len(text)
         self._anchors: dict[str, tuple[object, int, int]] = {}
@@ -126,12 +130,25 @@ class _Builder:
         if event.tag not in _OTHER_TAGS and event.tag not in _TEXT_TAGS:
             raise _refusal(event, f"the tag {event.tag!r} is not read; put text that starts with ! in quotes")
         if isinstance(event, yaml.ScalarEvent):
+            self._require_spaces(event)
             self._size += len(event.value) + 8
             is_text = event.tag in _TEXT_TAGS or (event.style and event.tag is None)
             return event.value if is_text else plain_value(event.value)
         self._size += 8
         self._reach(event, depth + 1)
         return self._list(depth) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(depth)
+
+    def _require_spaces(self, event: Any) -> None:
+        """Text copied from a web page may still parse, with a line taken for a value or for an outer key."""
+        if "\xa0" in event.value and not event.style:
+            start = event.start_mark
+            opens_line = not self._text_lines[start.line][: start.column].strip(" -")
+            if opens_line and (event.value[0] == "\xa0" or _FAILED_ENTRY.match(event.value)):
+                raise _refusal(event, _NO_BREAK)
+
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return re.split("\r\n|[\n\r\x85\u2028\u2029]", self._text)
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -162,6 +179,7 @@ class _Builder:
         while not isinstance(key := self.next_event(), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _refusal(key, "a key must be text; put text that starts with { or [ in quotes")
+            self._require_spaces(key)
             if key.value in own:
                 raise _refusal(key, f"{key.value!r} is set twice; keep one, or start the next task with `- `")
             self._size += len(key.value)
