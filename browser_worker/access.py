@@ -31,6 +31,8 @@ class Access:
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:
         """`text` with each `${PAGEBELL_SECRET_NAME}` replaced by its value, which is scrubbed from now on."""
+        if "${" not in text:
+            return text
         return SECRET_REFERENCE.sub(lambda found: escape(self._value(found[1])), text)
 
     def protect(self, value: str) -> None:

@@ -13,7 +13,7 @@ from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.models.check import DEFERRED, Check, Failure
 from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel
+from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel, next_poll
 
 _BROWSER_QUEUES = check_topic(needs_browser=True).name
 
@@ -62,7 +62,7 @@ class Worker:
         if free <= 0:
             await self._until_one_ends(shift)
             return
-        taken = await inbox.take(free, POLL_SECONDS)
+        taken = await inbox.take(free, next_poll())
         if not (taken or self._running):
             shift.rest()
         if shift.over:

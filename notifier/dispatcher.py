@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from notifier.courier import Courier
@@ -49,9 +49,9 @@ class Dispatcher:
         self._gate = FloodGate()
         self._flights: list[_Flight] = []
 
-    async def run(self, shift: Shift) -> None:
+    async def run(self, shift: Shift, last_write: Callable[[], object] = object) -> None:
         try:
-            await shift.repeat(lambda: self._step(shift))
+            await shift.poll(lambda: self._step(shift), last_write)
             await self._finish(shift)
         finally:
             await finish_or_cancel(self._unfinished(), seconds=0)

@@ -29,6 +29,6 @@ async def send_alerts(
     providers = Providers(settings)
     courier = Courier(store.blobs, providers, settings, clock)
     try:
-        await Dispatcher(store.outbox, courier, settings.lease, clock, task_keys).run(shift)
+        await Dispatcher(store.outbox, courier, settings.lease, clock, task_keys).run(shift, store.last_write)
     finally:
         await providers.close()

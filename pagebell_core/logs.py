@@ -1,21 +1,45 @@
 """Structured logs on standard error, with credentials masked."""
 
 import contextlib
+import importlib
 import logging
 import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
 
 from pagebell_core.masking import mask_urls
 
-# Where it finds rich, structlog loads 4 MB of it, for a style of traceback that is never used here.
-_rich = sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
-try:
-    import structlog
+if TYPE_CHECKING:
     from structlog.typing import EventDict, FilteringBoundLogger, Processor
-finally:
-    if not _rich:
-        del sys.modules["rich"]
 
-log: FilteringBoundLogger = structlog.get_logger()
+
+class _Log:
+    """Imports structlog when there is something to say, which for most commands is never."""
+
+    silent = False
+
+    def __getattr__(self, level: str) -> object:
+        return _say_nothing if self.silent else getattr(_structlog().get_logger(), level)
+
+
+log = cast("FilteringBoundLogger", _Log())
+
+
+def _say_nothing(*_: object, **__: object) -> None:
+    return None
+
+
+@cache
+def _structlog() -> Any:
+    # Where Rich can be imported, structlog loads it and Pygments for tracebacks that we keep plain.
+    hidden = "rich" not in sys.modules
+    if hidden:
+        sys.modules["rich"] = cast(Any, None)
+    try:
+        return importlib.import_module("structlog")
+    finally:
+        if hidden:
+            del sys.modules["rich"]
 
 
 class _Logger:
@@ -27,7 +51,18 @@ class _Logger:
     debug = info = warning = error = critical = _write
 
 
-def configure_logs(level: str, style: str) -> None:
+def configure_logs(level: str | None, style: str) -> None:
+    """With no level, nothing is logged."""
+    # The drivers log every lost connection with a traceback; the adapters report it in one line.
+    for library in ("aiormq", "aio_pika", "pymongo"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    _Log.silent = level is None
+    if level is not None:
+        _configure(level, style)
+
+
+def _configure(level: str, style: str) -> None:
+    structlog = _structlog()
     renderer: Processor = (
         structlog.processors.JSONRenderer()
         if style == "json"
@@ -48,10 +83,7 @@ def configure_logs(level: str, style: str) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda: _Logger(),
     )
-    # The drivers log every lost connection with a traceback; the adapters report it in one line.
-    for library in ("aiormq", "aio_pika", "pymongo"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
-def _mask(_logger: object, _level: str, event: EventDict) -> EventDict:
+def _mask(_logger: object, _level: str, event: "EventDict") -> "EventDict":
     return {name: mask_urls(value) if isinstance(value, str) else value for name, value in event.items()}

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from croniter import CroniterError, croniter
-
 from pagebell_core.clock import SECOND, from_datetime, to_datetime
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import digest
@@ -53,6 +51,8 @@ class Schedule:
 @lru_cache(maxsize=4096)
 def require_cron(line: str) -> str:
     """The line with its spaces normalised. Raises InvalidInputError where it would not do what it says."""
+    from croniter import CroniterError, croniter
+
     fields = line.split()
     line = " ".join(fields)
     if len(line) > 500 or not (len(fields) in (5, 6) or (len(fields) == 1 and line.startswith("@"))):
@@ -77,6 +77,8 @@ def require_cron(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _next_cron_time(line: str, zone: str, second: int) -> int:
+    from croniter import croniter
+
     times = croniter(line, to_datetime(second * SECOND, zone_named(zone)), second_at_beginning=True)
     # As in Vixie cron: a line that names its hours runs once when the clocks go back,
     # and a line that runs every hour keeps its rhythm through the repeated hour.

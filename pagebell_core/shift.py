@@ -13,11 +13,18 @@ from pagebell_core.logs import log
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
+QUIET_POLLS = 4
+"""With nothing written, only time can make something due, and one poll in so many looks for that."""
 OUTAGE_PAUSE_SECONDS = 1.0
 IDLE_SECONDS = 3.0
 """How long nothing must arrive before a backlog counts as drained."""
 GRACE_SECONDS = 8.0
 """How long work in hand may take after a stop. Docker kills after 10 seconds."""
+
+
+def next_poll() -> float:
+    """Seconds to wait. All loops of a process poll together, because waking costs more than looking."""
+    return POLL_SECONDS - (time.monotonic() + 0.01) % POLL_SECONDS + 0.01
 
 
 class Shift:
@@ -72,11 +79,24 @@ class Shift:
             async with asyncio.timeout(seconds):
                 await self.wait()
 
-    async def repeat(self, step: Callable[[], Awaitable[object]], pause: float = POLL_SECONDS) -> None:
+    async def repeat(self, step: Callable[[], Awaitable[object]], pause: float | None = None) -> None:
         """Run `step` until the shift is over: again at once while it returns true, else after a pause."""
         while not self.over:
             if not await self.insist(step):
-                await self.pause(pause)
+                await self.pause(next_poll() if pause is None else pause)
+
+    async def poll(self, step: Callable[[], Awaitable[object]], last_write: Callable[[], object]) -> None:
+        """Like `repeat`, but less often while nobody writes to the store."""
+        before = earlier = None
+        while not self.over:
+            # A write shows before its commit does, so each is worth two polls.
+            earlier, before = before, last_write()
+            if await self.insist(step):
+                continue
+            for _ in range(QUIET_POLLS):
+                await self.pause(next_poll())
+                if not earlier == before == last_write():
+                    break
 
     async def insist(self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception) -> T | None:
         """Run `step` until it gets through; None if the shift ends first. An outage is logged once."""

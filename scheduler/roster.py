@@ -7,7 +7,7 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet
 from pagebell_core.logs import log
 from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.shift import POLL_SECONDS
+from pagebell_core.shift import next_poll
 from pagebell_core.store.ports import Members
 
 FRESH_FOR = SECOND // 2
@@ -34,7 +34,7 @@ class Roster:
 
     async def record(self, inbox: Inbox, batch: int) -> bool:
         heartbeats = []
-        for delivery in await inbox.take(batch, POLL_SECONDS):
+        for delivery in await inbox.take(batch, next_poll()):
             await delivery.ack()
             try:
                 heartbeats.append(replace(Heartbeat.unpack(delivery.body), at=self._clock()))

@@ -40,7 +40,7 @@ async def run_scheduler(
 
     async with bus.subscribe({HEARTBEATS: shift.batch}) as heartbeats, asyncio.TaskGroup() as loops:
         loops.create_task(shift.repeat(lambda: roster.record(heartbeats, shift.batch)))
-        loops.create_task(shift.repeat(poll))
+        loops.create_task(shift.poll(poll, store.last_write))
         loops.create_task(shift.repeat(lambda: sweep(store, roster, settings, shift), REST_SECONDS))
         loops.create_task(shift.repeat(retention.expire_rows, retention.period))
         loops.create_task(shift.repeat(lambda: retention.trim_tasks(shift), retention.period))

@@ -10,7 +10,7 @@ from benchmarks.compare.report import say, spread
 from benchmarks.compare.run import Run
 
 TASKS = 10_000
-SECONDS = 20
+SECONDS = 30
 
 
 def idle(run: Run) -> None:

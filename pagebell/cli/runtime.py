@@ -24,7 +24,7 @@ def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service:
     tune_process()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
-    configure_logs(settings.log_level if verbose else "critical", settings.log_format)
+    configure_logs(settings.log_level if verbose else None, settings.log_format)
     return uvloop.run(work(settings))
 
 

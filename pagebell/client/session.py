@@ -22,7 +22,7 @@ class Session:
     def __init__(self, settings: Settings) -> None:
         if not structlog.is_configured():  # Left alone, it would write into the script's output.
             verbose = "log_level" in settings.model_fields_set
-            configure_logs(settings.log_level if verbose else "critical", settings.log_format)
+            configure_logs(settings.log_level if verbose else None, settings.log_format)
         self._loop = _Loop()
         try:
             self._context = Context(self._loop.run(open_store(settings)), settings)

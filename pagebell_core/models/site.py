@@ -1,8 +1,8 @@
 """A site is a host name. Its record shares out the times at which it may be fetched."""
 
 import math
+import re
 from typing import Self
-from urllib.parse import urlsplit
 
 from pagebell_core.clock import HOUR, MINUTE, SECOND
 from pagebell_core.copying import replace
@@ -11,9 +11,13 @@ from pagebell_core.models.record import Record
 MAX_HOLD = HOUR
 OVERSUBSCRIBED_AFTER = MINUTE
 
+_HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)|([^/?#:]*))")
+
 
 def site_of(url: str) -> str:
-    return (urlsplit(url).hostname or "").rstrip(".")
+    """Of a valid URL. Each check asks several times, and `urlsplit` takes ten times as long."""
+    found = _HOST.match(url)
+    return (found[1] or found[2]).lower().rstrip(".") if found else ""
 
 
 class Site(Record, frozen=True, kw_only=True):

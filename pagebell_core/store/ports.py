@@ -314,6 +314,8 @@ class Store:
     manifests: Shelf[Manifest]
     restores: Shelf[Restore]
     close: Callable[[], Awaitable[None]]
+    last_write: Callable[[], object] = object
+    """Without asking the database: a value that stays equal only while no process writes."""
 
 
 def new_version() -> int:

@@ -6,6 +6,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from notifier import registry
+from pagebell_core.logs import configure_logs
 from tests.notifier.alerts import deliver
 
 PLUGIN = """
@@ -77,7 +78,8 @@ async def test_no_provider_leaks_a_secret(provider, site, mail):
         "careless": "careless://hunter2-key/room",
     }[provider]
     target = {"url": url, "secret": "whsec_hunter2A", "headers": {"Authorization": "Bearer hunter2-token"}}
+    configure_logs("debug", "text")
     with capture_logs() as logs:
         entry = await deliver(target, {"smtp": mail.url.replace("://", "://me:hunter2@")})
     assert (entry.status, entry.attempts) == ("waiting", 1)
-    assert "hunter2" not in f"{entry.last_error} {logs}"
+    assert logs and "hunter2" not in f"{entry.last_error} {logs}"

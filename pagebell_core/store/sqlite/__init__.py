@@ -46,4 +46,5 @@ async def open_sqlite(path: Path) -> Store:
         manifests=SqliteShelf(database, "manifest", Manifest),
         restores=SqliteShelf(database, "restore", Restore),
         close=database.close,
+        last_write=database.last_write,
     )

@@ -58,6 +58,7 @@ def transaction(connection: Connection) -> Iterator[None]:
 class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._log = Path(f"{path}-wal")
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._connection: Connection | None = None
 
@@ -122,6 +123,12 @@ class Database:
         if not rows:
             return []
         return await self.write(lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable)
+
+    def last_write(self) -> object:
+        try:
+            return self._log.stat().st_mtime_ns
+        except OSError:
+            return object()
 
     async def close(self) -> None:
         if self._connection is not None:

@@ -1,0 +1,26 @@
+"""A command pays only for the libraries that it needs."""
+
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import sys
+from pagebell.cli.main import run
+assert run(sys.argv[1:]) == 0
+print(*{name.partition(".")[0] for name in sys.modules}, file=sys.stderr)
+"""
+FOR_SERVICES = {
+    *("aio_pika", "aiohttp", "aiosmtplib", "apprise", "argon2", "croniter", "fastapi", "httpx", "jinja2"),
+    *("lxml", "PIL", "playwright", "psutil", "pymongo", "rapidfuzz", "structlog", "uvicorn", "yaml"),
+}
+FOR_TASKS = {"msgspec", "pydantic", "selectolax", "sqlite3", "uvloop"}
+
+
+@pytest.mark.parametrize(("command", "needed"), [("--help", set()), ("list", FOR_TASKS)])
+def test_no_heavy_import_is_needless(cli, command, needed):
+    cli("add", "https://example.com/", "--selector", "h1", "--notify", "https://example.org/", "--no-check")
+    done = subprocess.run([sys.executable, "-c", SCRIPT, command], capture_output=True, text=True, check=True)
+    assert ("example.com" in done.stdout) == (command == "list")
+    assert set(done.stderr.split()) & (FOR_SERVICES | FOR_TASKS) == needed
