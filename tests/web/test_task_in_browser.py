@@ -49,8 +49,10 @@ async def test_a_new_task_shows_its_first_check_and_then_a_change_by_itself(live
     await watch(live, site)
     await page.goto("/tasks/a%2Fb")
     await expect(page.get_by_text("The first check is on its way")).to_be_visible()
+    await page.get_by_role("link", name="Edit").focus()
     answer.set()
     await expect(page.locator(".text-now")).to_have_text("Doors open at nine")
+    await expect(page.get_by_role("link", name="Edit")).to_be_focused()
 
     site.serve("/", "<p>Doors open at ten</p>")
     await press(page, "Check now")

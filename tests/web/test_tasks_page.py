@@ -93,6 +93,9 @@ async def test_tasks_are_tagged_filtered_paused_and_removed_in_the_browser(live,
     await page.set_viewport_size({"width": 390, "height": 700})
     await page.goto("/tasks")
     assert await page.evaluate("document.documentElement.scrollWidth") == 390
+    for key in ("ArrowDown", "ArrowDown", "Home"):
+        await page.get_by_label("Status").press(key)
+    assert page.url == live.url("/tasks")
     await page.get_by_label("Beans").click()
     await page.get_by_label("Cherries").click(modifiers=["Shift"])
     await page.get_by_role("button", name="Tag…").click()

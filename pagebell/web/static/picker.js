@@ -88,6 +88,7 @@ function showCopy(answer) {
   copy.hidden = !answer.frame;
   if (answer.frame) {
     frame = Object.assign(document.createElement("iframe"), { title: "A copy of the page" });
+    frame.tabIndex = -1; // Or Tab would stop at each of the page's links before it reaches the selectors.
     frame.sandbox = "allow-scripts";
     frame.src = answer.frame;
     frame.addEventListener("load", () => {

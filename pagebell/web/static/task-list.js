@@ -5,7 +5,11 @@ const all = document.getElementById("all");
 let last = null;
 
 for (const select of document.querySelectorAll(".filters select")) {
-  select.addEventListener("change", () => select.form.requestSubmit());
+  // An arrow key changes the value at each step, so the keyboard goes on to the button.
+  let byKey = false;
+  select.addEventListener("keydown", () => (byKey = true));
+  select.addEventListener("pointerdown", () => (byKey = false));
+  select.addEventListener("change", () => byKey || select.form.requestSubmit());
 }
 
 function count() {

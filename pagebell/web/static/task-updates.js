@@ -22,7 +22,9 @@ async function update() {
   const markup = await (await get(location.href)).text();
   const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");
   if (!fresh) return;
+  const focused = document.activeElement;
   shown().replaceWith(fresh);
+  [...fresh.querySelectorAll("a, button")].find((each) => each.isEqualNode(focused))?.focus({ preventScroll: true });
   wait = FIRST_WAIT;
 }
 
