@@ -1,6 +1,7 @@
 // A frame's DOM as markup that parses back into the tree on the screen, shadow roots and frames included.
-// Null while the frame is busy, unless `now`; false where the markup is longer than `limit`.
-({ frames, visibleOnly, now, limit, inner }) => {
+// Null while the frame is busy, unless `now`; false where the markup is longer than `limit`; true where it is
+// the same as in the look numbered `known`, which the worker still has.
+({ frames, visibleOnly, now, limit, inner, look, known }) => {
   if (!now && (window.__pagebellBusy || document.readyState === "loading")) return null;
   const top = inner ? document.body : document.documentElement;
   if (!top) return "";
@@ -34,10 +35,22 @@
     return copy;
   };
 
+  // The browser copies a subtree many times faster than this script, which walks only to what needs a hand.
+  const walked = new Set([top]);
+  const trees = [top.parentNode];
+  for (const tree of trees) {
+    for (const element of tree.querySelectorAll("*")) {
+      if (element.shadowRoot) trees.push(element.shadowRoot);
+      else if (!framed.has(element) && !["slot", "frameset"].includes(element.localName)) continue;
+      for (let node = element; node && !walked.has(node); node = node.parentNode) walked.add(node);
+    }
+  }
+  const isWhole = (node) => !visibleOnly && !walked.has(node);
+
   const copyOf = (node, shown) => {
     if (framed.has(node)) return copyOfFrame(node, shown);
     if (node.localName === "frameset") return make(node === document.body ? "body" : "div");
-    return inert.importNode(node, node.localName === "template");
+    return inert.importNode(node, node.localName === "template" || isWhole(node));
   };
 
   // An explicit stack, because scripts nest deeper than JavaScript recurses.
@@ -50,12 +63,17 @@
         // Hidden elements stay, without their text, so that `:nth-child` counts as it does in a browser.
         const shown = !visibleOnly || shows(node, textShows);
         const copy = target.appendChild(copyOf(node, shown));
-        if (!framed.has(node)) stack.push([node, copy, shown]);
+        if (!framed.has(node) && !isWhole(node)) stack.push([node, copy, shown]);
       } else if (node instanceof Text && textShows) {
         target.appendChild(inert.createTextNode(node.data));
       }
     }
   }
+
+  // Whole subtrees have brought these along, and a script can fill them with what would parse as markup.
+  const { SHOW_COMMENT, SHOW_CDATA_SECTION, SHOW_PROCESSING_INSTRUCTION } = NodeFilter;
+  const asides = inert.createNodeIterator(root, SHOW_COMMENT | SHOW_CDATA_SECTION | SHOW_PROCESSING_INSTRUCTION);
+  for (let node; (node = asides.nextNode()); ) node.replaceWith(...(node instanceof Text ? [node.data] : []));
 
   const wrap = (nodes, name) => {
     const shell = make(name);
@@ -65,11 +83,22 @@
   // Scripts can nest what a parser takes apart: it ends a <p> at a block and a link at a link, and a
   // selector for the outer one would watch nothing. An <object> in between holds, and adds no text.
   const HEADING = ":is(h1, h2, h3, h4, h5, h6)";
-  const SPLIT = `p:has(address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt,
-    fieldset, figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p,
-    pre, section, summary, table, ul), a:has(a), button:has(button), ${HEADING}:has(> ${HEADING}),
-    li:has(> li, > div > li), :is(dd, dt):has(> dd, > dt)`;
-  for (const outer of root.querySelectorAll(SPLIT)) wrap([...outer.childNodes], "object");
+  // `:has` would say this in one selector, and cost more than all the rest of this script.
+  const BLOCK = `address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt, fieldset,
+    figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p, pre, section,
+    summary, table, ul`;
+  const SPLIT = [
+    ["p", BLOCK],
+    ["a", "a"],
+    ["button", "button"],
+    [HEADING, `:scope > ${HEADING}`],
+    ["li", ":scope > li, :scope > div > li"],
+    ["dd, dt", ":scope > :is(dd, dt)"],
+  ];
+  const split = SPLIT.flatMap(([outer, within]) =>
+    [...root.querySelectorAll(outer)].filter((each) => each.firstElementChild && each.querySelector(within)),
+  );
+  for (const outer of split) wrap([...outer.childNodes], "object");
   // It also moves what is no row or cell out of a table, and drops rows and cells outside one.
   const ROWS = "table, thead, tbody, tfoot";
   const AT_HOME = `${ROWS}, caption, colgroup, col, tr, td, th, script, style, template, form, input`;
@@ -83,5 +112,9 @@
 
   const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
   const markup = inner ? root.innerHTML : doctype + root.outerHTML;
-  return markup.length > limit ? false : markup.toWellFormed();
+  if (markup.length > limit) return false;
+  const LAST = Symbol.for("pagebell.look");
+  if (document[LAST]?.look === known && document[LAST].markup === markup) return true;
+  if (!inner) document[LAST] = { look, markup };
+  return markup.toWellFormed();
 };

@@ -1,6 +1,8 @@
 """A tab and its frames as one piece of markup."""
 
+from collections.abc import Sequence
 from importlib.resources import files
+from itertools import count
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame
@@ -20,40 +22,62 @@ def frames_of(main: Frame) -> list[Frame]:
     return shown[: MAX_FRAMES + 1]
 
 
-async def snapshot(main: Frame, visible_only: bool, now: bool) -> str | None:
-    """None while the page is between documents or, unless `now`, has a timer running. Raises CheckError."""
-    try:
-        return await _markup(main, frames_of(main), visible_only, now)
-    except PlaywrightError as error:
-        if not is_navigation(error.message):
-            raise
-        return None
+class Snapshots:
+    """Of one tab. A page whose markup is as it was says so, and does not send it again."""
 
+    def __init__(self, main: Frame, visible_only: bool) -> None:
+        self._main = main
+        self._visible_only = visible_only
+        self._looks = count(1)
+        self._known: tuple[int, str | None] = 0, None
 
-async def _markup(frame: Frame, wanted: list[Frame], visible_only: bool, now: bool) -> str | None:
-    inside, size = [], 0
-    for child in (child for child in frame.child_frames if child in wanted):
+    async def take(self, now: bool) -> str | None:
+        """None while the page is between documents or, unless `now`, has a timer running.
+
+        Raises CheckError.
+        """
         try:
-            if (content := await _markup(child, wanted, visible_only, now)) is None:
-                return None
-            inside.append((await child.frame_element(), content))
+            return await self._markup(self._main, frames_of(self._main), now)
         except PlaywrightError as error:
-            # Adverts come and go for ever, and must not keep the page from being read at last.
-            if not (child.is_detached() or is_navigation(error.message)):
+            if not is_navigation(error.message):
                 raise
-            if not now:
-                return None
-        else:
-            if (size := size + len(content)) > limits.MAX_PAGE_BYTES:
-                raise limits.too_large()
-    options = {
-        "frames": [list(pair) for pair in inside],
-        "visibleOnly": visible_only,
-        "now": now,
-        "limit": limits.MAX_PAGE_BYTES,
-        "inner": frame.parent_frame is not None,
-    }
-    markup = await frame.evaluate(_SERIALISE, options)
-    if markup is False:
-        raise limits.too_large()
-    return markup if isinstance(markup, str) else None
+            return None
+
+    async def _markup(self, frame: Frame, wanted: list[Frame], now: bool) -> str | None:
+        inside, size = [], 0
+        for child in (child for child in frame.child_frames if child in wanted):
+            try:
+                if (content := await self._markup(child, wanted, now)) is None:
+                    return None
+                inside.append([await child.frame_element(), content])
+            except PlaywrightError as error:
+                # Adverts come and go for ever, and must not keep the page from being read at last.
+                if not (child.is_detached() or is_navigation(error.message)):
+                    raise
+                if not now:
+                    return None
+            else:
+                if (size := size + len(content)) > limits.MAX_PAGE_BYTES:
+                    raise limits.too_large()
+        return await self._serialise(frame, inside, now)
+
+    async def _serialise(self, frame: Frame, inside: Sequence[object], now: bool) -> str | None:
+        inner, look = frame is not self._main, next(self._looks)
+        known, last = (0, None) if inner else self._known
+        options = {
+            "frames": inside,
+            "visibleOnly": self._visible_only,
+            "now": now,
+            "limit": limits.MAX_PAGE_BYTES,
+            "inner": inner,
+            "look": look,
+            "known": known,
+        }
+        markup = await frame.evaluate(_SERIALISE, options)
+        if markup is False:
+            raise limits.too_large()
+        if not isinstance(markup, str):
+            return last if markup is True else None
+        if not inner:
+            self._known = look, markup
+        return markup

@@ -17,7 +17,7 @@ from browser_worker.browser.failures import named, off_the_web
 from browser_worker.browser.gateway import Gateway
 from browser_worker.browser.interceptor import Interceptor
 from browser_worker.browser.settle import LOOK_SECONDS, TextOf, any_text, settle
-from browser_worker.browser.snapshot import snapshot
+from browser_worker.browser.snapshot import Snapshots
 from browser_worker.limits import timed_out
 from browser_worker.outgoing import Outgoing
 from browser_worker.statuses import refuse_challenge, require_success
@@ -48,6 +48,7 @@ class Visit:
         self.settle_seconds = settle_seconds
         self._activity = Activity(tab)
         self._interceptor = Interceptor(outgoing, definition.load_images, definition.accept_status)
+        self._snapshots = Snapshots(tab.main_frame, definition.visible_only)
         self._gateway = gateway
         self._clock = clock
         self._seconds = definition.timeout / SECOND
@@ -144,7 +145,7 @@ class Visit:
         self.require_sound()
         if self._activity.busy and not now:
             return None
-        markup = await snapshot(self.tab.main_frame, self.definition.visible_only, now)
+        markup = await self._snapshots.take(now)
         self.require_sound()
         if markup is None or self.document is None:
             return None
