@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -46,13 +46,13 @@ class Deployment:
         self.variables |= {"PAGEBELL_STORE": f"{mongo.url}/pagebell", "PAGEBELL_BROKER": rabbit.url}
         self.pids |= {"MongoDB": mongo.pids[-1], "RabbitMQ": rabbit.pids[-1]}
 
-    def start(self, *commands: str) -> None:
+    def start(self, *commands: str, prefix: Sequence[str] = ()) -> None:
         """Each is a role with its flags."""
         logs = []
         for command in commands:
             role = command.split()[0]
             name = f"{role} {len(self.pids)}" if role in self.pids else role
-            arguments = [sys.executable, "-m", "pagebell", *command.split()]
+            arguments = [*prefix, sys.executable, "-m", "pagebell", *command.split()]
             process = started_process(arguments, self.folder, self.variables, f"{name}.log")
             self.pids[name] = self._stack.enter_context(process).pid
             logs.append(self.folder / f"{name}.log")

@@ -28,12 +28,16 @@ LEAD = 0.5
 
 
 def run_service(
-    work: Workload, seconds: float, commands: tuple[str, ...] = ("run",), **fields: object
+    work: Workload,
+    seconds: float,
+    commands: tuple[str, ...] = ("run",),
+    prefix: tuple[str, ...] = (),
+    **fields: object,
 ) -> list[Pass]:
     """`seconds` is the most that a pass may take."""
     period = next((period for period in PERIODS if period >= seconds + 2), PERIODS[-1])
     with deployed(work.folder, fleet=commands != ("run",)) as deployment:
-        deployment.start(*commands)
+        deployment.start(*commands, prefix=prefix)
         work.site.begin_round(0)
         first = _store_baselines(work, deployment, period, fields)
         times = {round_: first + round_ * period for round_ in work.rounds}

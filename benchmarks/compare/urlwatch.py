@@ -5,10 +5,23 @@ from collections.abc import Mapping, Sequence
 
 import yaml
 
-from benchmarks.compare.meter import Pass, run_once
+from benchmarks.compare.meter import (
+    Pass,
+    cpu_seconds,
+    megabytes,
+    run_once,
+    sampling,
+    started_process,
+    wait_until,
+)
 from benchmarks.compare.pages import SELECTOR
 from benchmarks.compare.peers import Peers
+from benchmarks.compare.reaper import REAPED
 from benchmarks.compare.workload import Workload
+from pagebell_core.copying import replace
+
+_SWITCHES = ["--disable-gpu", "--disable-background-networking"]
+_ADDRESS = re.compile(r"ws://127\.0\.0\.1:\S+(?=\n)")
 
 
 def run_urlwatch(work: Workload, peers: Peers) -> list[Pass]:
@@ -18,11 +31,33 @@ def run_urlwatch(work: Workload, peers: Peers) -> list[Pass]:
 
 
 def run_webchanges(work: Workload, peers: Peers, browser: str) -> list[Pass]:
-    job = {"use_browser": True, "filters": [{"css": SELECTOR}, {"html2text": {"method": "strip_tags"}}]}
+    """It starts a browser for each job."""
+    return _webchanges(work, peers, {"switches": _SWITCHES}, {"WEBCHANGES_BROWSER_PATH": browser})
+
+
+def run_attached_webchanges(work: Workload, peers: Peers, browser: str) -> list[Pass]:
+    """Its jobs use a browser that the user keeps running, and share its cookies, storage and cache."""
+    flags = ["--headless", "--no-sandbox", "--remote-debugging-port=0", "--user-data-dir=profile", *_SWITCHES]
+    log = work.folder / "chromium.log"
+    with started_process([*REAPED, browser, *flags, "about:blank"], work.folder, {}, log.name) as process:
+        wait_until(lambda: _ADDRESS.search(log.read_text()), "Chromium to start", 60)
+        job = {"connect_over_cdp": _ADDRESS.findall(log.read_text())[0]}
+        return _webchanges(work, peers, job, {}, beside=[process.pid])
+
+
+def _webchanges(
+    work: Workload,
+    peers: Peers,
+    options: Mapping[str, object],
+    variables: Mapping[str, str],
+    beside: Sequence[int] = (),
+) -> list[Pass]:
+    filters = [{"css": SELECTOR}, {"html2text": {"method": "strip_tags"}}]
+    job = {"use_browser": True, "wait_until": "domcontentloaded", "filters": filters, **options}
     program = peers.python("webchanges").with_name("webchanges")
-    command = [program, "--jobs", "jobs.yaml", "--database", "cache.db"]
+    command = [*REAPED, program, "--jobs", "jobs.yaml", "--database", "cache.db"]
     settings = {"version_check": {"enabled": False}}
-    return _passes("webchanges", work, command, job, settings, {"WEBCHANGES_BROWSER_PATH": browser})
+    return _passes("webchanges", work, command, job, settings, variables, beside)
 
 
 def _passes(
@@ -32,7 +67,9 @@ def _passes(
     job: Mapping[str, object],
     settings: Mapping[str, object],
     variables: Mapping[str, str],
+    beside: Sequence[int] = (),
 ) -> list[Pass]:
+    """The processes `beside` the command work for it, and are charged too."""
     jobs = [{"name": f"job-{number}", "url": url, **job} for number, url in enumerate(work.urls)]
     (work.folder / "jobs.yaml").write_text(yaml.safe_dump_all(jobs))
     (work.folder / "settings.yaml").write_text(yaml.safe_dump({"display": {"new": False}, **settings}))
@@ -40,10 +77,13 @@ def _passes(
     passes = []
     for round_ in (0, *work.rounds):
         work.site.begin_round(round_)
-        measured, output = run_once(
-            [*command, "--config", "settings.yaml"], work.tasks, work.folder, variables
-        )
+        before = cpu_seconds(beside)
+        with sampling(lambda: megabytes(beside)) as memory:
+            measured, output = run_once(
+                [*command, "--config", "settings.yaml"], work.tasks, work.folder, variables
+            )
+        cpu = measured.cpu_seconds + cpu_seconds(beside) - before
         if round_:
             work.require_found(who, round_, {int(n) for n in re.findall(r"CHANGED: job-(\d+)", output)})
-            passes.append(measured)
+            passes.append(replace(measured, cpu_seconds=cpu, peak_mb=measured.peak_mb + max(memory)))
     return passes
