@@ -92,7 +92,8 @@ class BrowserEngine:
                 async with asyncio.timeout(NEW_TAB_SECONDS):
                     await add_cookies(context, outgoing)
                     tab = await context.new_page()
-                    visit = Visit(tab, definition, outgoing, gateway, self._clock, self._settle)
+                    session = await context.new_cdp_session(tab)
+                    visit = Visit(tab, session, definition, outgoing, gateway, self._clock, self._settle)
                     stack.push_async_callback(visit.close)
                     await visit.prepare()
             except TimeoutError:

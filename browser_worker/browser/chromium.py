@@ -52,7 +52,10 @@ class Chromium:
     async def context(
         self, proxy: str, verify_tls: bool, state: StorageState | None
     ) -> AsyncIterator[BrowserContext]:
-        """Cookies, storage and cache of its own. Only closing a context frees its memory."""
+        """Cookies, storage, cache and renderer process of its own.
+
+        None is used twice: only closing it frees its memory, and clears its HSTS rules and TLS sessions.
+        """
         instance = await self._running()
         instance.checks += 1
         context = None

@@ -6,6 +6,13 @@ from browser_worker.limits import MAX_REDIRECTS
 from pagebell_core.errors import CheckError, Retry
 
 _CUT_OFF = ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING", "ERR_CONTENT_DECODING_FAILED")
+_NAVIGATION = (
+    "context was destroyed",
+    "detached",
+    "Cannot find context",
+    "Cannot find default execution context",
+    "target navigated",
+)
 
 
 def named(message: str) -> CheckError:
@@ -43,4 +50,4 @@ def off_the_web() -> CheckError:
 
 def is_navigation(message: str) -> bool:
     """Whether Playwright failed only because a frame was on its way to another document, or was removed."""
-    return any(sign in message for sign in ("context was destroyed", "detached", "Cannot find context"))
+    return any(sign in message for sign in _NAVIGATION)

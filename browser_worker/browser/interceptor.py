@@ -8,7 +8,6 @@ from typing import Any
 
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Page as Tab
 from yarl import URL
 
 from browser_worker.browser.credentials import headers_for, patterns_for
@@ -38,8 +37,8 @@ class Interceptor:
         self._hops = 0
         self._handling: set[asyncio.Task[None]] = set()
 
-    async def attach(self, tab: Tab) -> None:
-        self._session: CDPSession = await tab.context.new_cdp_session(tab)
+    async def attach(self, session: CDPSession) -> None:
+        self._session = session
         self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         self._session.on("Fetch.requestPaused", self._paused)
         patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]

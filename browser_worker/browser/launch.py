@@ -16,6 +16,9 @@ _FLAGS = [
     "--disable-quic",
     "--disable-sync",
     "--no-pings",
+    # The page takes over the frame of the blank one before it. This replaces Playwright's list of features,
+    # so the one that its screenshots use is repeated.
+    "--enable-features=RenderDocument:level/subframe,CDPScreenshotNewSurface",
     # Each check has its gateway, which looks names up. Whatever does not go through one finds no address.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # The headless shell and the full browser spell this differently.

@@ -1,11 +1,12 @@
 """A tab and its frames as one piece of markup."""
 
+import json
 from collections.abc import Sequence
 from importlib.resources import files
 from itertools import count
 
+from playwright.async_api import CDPSession, Frame
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Frame
 
 from browser_worker import limits
 from browser_worker.browser.failures import is_navigation
@@ -13,7 +14,7 @@ from browser_worker.browser.failures import is_navigation
 MAX_FRAMES = 50
 """Of one tab, in the order in which they appeared. Later ones stay empty."""
 
-_SERIALISE = files(__package__).joinpath("serialise.js").read_text(encoding="utf-8")
+_SERIALISE = files(__package__).joinpath("serialise.js").read_text(encoding="utf-8").rstrip(";\n")
 
 
 def frames_of(main: Frame) -> list[Frame]:
@@ -25,7 +26,8 @@ def frames_of(main: Frame) -> list[Frame]:
 class Snapshots:
     """Of one tab. A page whose markup is as it was says so, and does not send it again."""
 
-    def __init__(self, main: Frame, visible_only: bool) -> None:
+    def __init__(self, main: Frame, session: CDPSession, visible_only: bool) -> None:
+        self._session = session
         self._main = main
         self._visible_only = visible_only
         self._looks = count(1)
@@ -73,7 +75,7 @@ class Snapshots:
             "look": look,
             "known": known,
         }
-        markup = await frame.evaluate(_SERIALISE, options)
+        markup = await (frame.evaluate(_SERIALISE, options) if inner or inside else self._directly(options))
         if markup is False:
             raise limits.too_large()
         if not isinstance(markup, str):
@@ -81,3 +83,11 @@ class Snapshots:
         if not inner:
             self._known = look, markup
         return markup
+
+    async def _directly(self, options: object) -> object:
+        """Playwright would first compile helpers in the page, which only frames and their elements need."""
+        call = {"expression": f"({_SERIALISE})({json.dumps(options)})", "returnByValue": True}
+        answer = await self._session.send("Runtime.evaluate", call)
+        if "exceptionDetails" in answer:
+            raise PlaywrightError(answer["result"].get("description") or "the page cannot be read")
+        return answer["result"].get("value")

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from importlib.resources import files
 
-from playwright.async_api import Dialog, Request
+from playwright.async_api import CDPSession, Dialog, Request
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
 from yarl import URL
@@ -36,6 +36,7 @@ class Visit:
     def __init__(
         self,
         tab: Tab,
+        session: CDPSession,
         definition: Definition,
         outgoing: Outgoing,
         gateway: Gateway,
@@ -48,20 +49,21 @@ class Visit:
         self.settle_seconds = settle_seconds
         self._activity = Activity(tab)
         self._interceptor = Interceptor(outgoing, definition.load_images, definition.accept_status)
-        self._snapshots = Snapshots(tab.main_frame, definition.visible_only)
+        self._snapshots = Snapshots(tab.main_frame, session, definition.visible_only)
+        self._session = session
         self._gateway = gateway
         self._clock = clock
         self._seconds = definition.timeout / SECOND
 
     async def prepare(self) -> None:
         self.tab.on("requestfailed", self._broke)
-        self.tab.on("crash", lambda _: self._interceptor.fail(named("crashed")))
-        self.tab.context.on("page", _close_popup)
+        self.tab.on("crash", self._crashed)
+        self.tab.context.on("page", _close)
         # Playwright dismisses dialogs itself; but a step that meets "Are you sure?" means yes.
         if self.definition.geek:
             self.tab.on("dialog", _accept)
         await self.tab.context.add_init_script(_PROBE)
-        await self._interceptor.attach(self.tab)
+        await self._interceptor.attach(self._session)
 
     async def close(self) -> None:
         await self._interceptor.close()
@@ -145,7 +147,11 @@ class Visit:
         self.require_sound()
         if self._activity.busy and not now:
             return None
-        markup = await self._snapshots.take(now)
+        try:
+            markup = await self._snapshots.take(now)
+        except PlaywrightError:
+            self.require_sound()
+            raise
         self.require_sound()
         if markup is None or self.document is None:
             return None
@@ -158,15 +164,19 @@ class Visit:
             status=self.document.status,
         )
 
+    async def _crashed(self, tab: Tab) -> None:
+        self._interceptor.fail(named("crashed"))
+        await _close(tab)  # Until then, what our own session has asked gets no answer.
+
     def _broke(self, request: Request) -> None:
         # An aborted document has made way for another, or was no HTML.
         if request.failure != "net::ERR_ABORTED" and is_main(self.tab, request):
             self._interceptor.fail(self._gateway.error_for(request.url) or named(request.failure or "?"))
 
 
-async def _close_popup(popup: Tab) -> None:
+async def _close(tab: Tab) -> None:
     with contextlib.suppress(Exception):
-        await popup.close()
+        await tab.close()
 
 
 async def _accept(dialog: Dialog) -> None:

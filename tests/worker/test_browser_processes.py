@@ -10,7 +10,7 @@ import pytest
 from pagebell_core.errors import Retry
 from tests.support.site import Response
 from tests.support.waiting import eventually
-from tests.worker.rendering import open_browser
+from tests.worker.rendering import open_browser, scripted
 
 pytestmark = pytest.mark.browser
 
@@ -59,6 +59,22 @@ async def test_a_killed_browser_or_driver_is_replaced(launcher, site, gate, vict
         assert await browser.text(site.url()) == "Back"
         first += processes()
     await eventually(lambda: have_ended(first))
+
+
+async def test_a_tab_that_dies_while_it_is_read_fails_its_check_alone(launcher, site, gate):
+    path, processes = launcher
+    # The serialiser is the first to ask for this, and waits there for the gate.
+    hold = "x = new XMLHttpRequest(); x.open('GET', '/held', false); x.send()"
+    site.serve("/doomed", scripted(f"document.implementation.createHTMLDocument = () => {{ {hold} }}"))
+    async with open_browser(path) as browser:
+        doomed = asyncio.create_task(browser.error(site.url("/doomed")))
+        await eventually(lambda: site.requests("/held"))
+        first = processes()
+        for process in first:
+            if "--type=renderer" in " ".join(process.cmdline()):
+                process.kill()
+        assert str(await doomed) == "the page crashed the browser's tab"
+        assert (await browser.text(site.url()), processes()[0]) == ("Back", first[0])
 
 
 async def test_a_frozen_browser_is_replaced_and_ended(launcher, site, gate, monkeypatch):
