@@ -72,7 +72,8 @@
 
   // Whole subtrees have brought these along, and a script can fill them with what would parse as markup.
   const { SHOW_COMMENT, SHOW_CDATA_SECTION, SHOW_PROCESSING_INSTRUCTION } = NodeFilter;
-  const asides = inert.createNodeIterator(root, SHOW_COMMENT | SHOW_CDATA_SECTION | SHOW_PROCESSING_INSTRUCTION);
+  const ASIDES = SHOW_COMMENT | SHOW_CDATA_SECTION | SHOW_PROCESSING_INSTRUCTION;
+  const asides = inert.createNodeIterator(root, ASIDES);
   for (let node; (node = asides.nextNode()); ) node.replaceWith(...(node instanceof Text ? [node.data] : []));
 
   const wrap = (nodes, name) => {
@@ -85,8 +86,8 @@
   const HEADING = ":is(h1, h2, h3, h4, h5, h6)";
   // `:has` would say this in one selector, and cost more than all the rest of this script.
   const BLOCK = `address, article, aside, blockquote, center, dd, details, dialog, div, dl, dt, fieldset,
-    figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p, pre, section,
-    summary, table, ul`;
+    figcaption, figure, footer, form, ${HEADING}, header, hgroup, hr, li, main, menu, nav, ol, p, pre,
+    section, summary, table, ul`;
   const SPLIT = [
     ["p", BLOCK],
     ["a", "a"],
