@@ -7,7 +7,7 @@ from browser_worker.checker import Checker
 from browser_worker.pacer import Pacer
 from pagebell_core.bus.inbox import Delivery, Inbox
 from pagebell_core.bus.port import Bus, Message
-from pagebell_core.bus.topics import HEARTBEATS, RESULTS, Topic, check_topic
+from pagebell_core.bus.topics import HEARTBEATS, MAX_BUNDLE, RESULTS, Priority, Topic, check_topic
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
@@ -102,8 +102,11 @@ class Worker:
         if (result := await self._pacer.run(check, shift, urgent, in_browser)) is None:
             return  # Leaving the subscription hands it back.
 
+        # A check that overtook others in its queue does not wait behind their results.
+        priority: Priority = "high" if urgent or delivery.queue.endswith(".high") else "medium"
+
         async def hand_over() -> None:
-            await self._bus.publish([Message(RESULTS, result.pack())])
+            await self._bus.publish([Message(RESULTS, result.pack(), priority, bundle=MAX_BUNDLE)])
             await delivery.ack()
 
         await shift.insist(hand_over)

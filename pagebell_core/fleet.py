@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pagebell_core.bus.topics import Topic, check_topic
+from pagebell_core.bus.topics import MAX_BUNDLE, Topic, check_topic
 from pagebell_core.clock import Clock
 from pagebell_core.copying import replace
 from pagebell_core.models.heartbeat import Heartbeat, Role
@@ -18,6 +18,11 @@ class Fleet:
 
     def alive(self, role: Role) -> list[Heartbeat]:
         return [member for member in self.members if member.role == role and member.alive(self.now)]
+
+    @property
+    def bundle(self) -> int:
+        """So many checks take at most a quarter of any worker's slots, which keeps the work evenly shared."""
+        return max(min((worker.slots // 4 for worker in self.alive("worker")), default=MAX_BUNDLE), 1)
 
     def lacks_browser(self, name: str | None) -> bool:
         """Whether there are workers (of that name), and none of them has a browser.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pagebell_core.bus.inbox import Delivery
-from pagebell_core.bus.port import Bus
+from pagebell_core.bus.port import Bus, is_empty
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
@@ -51,7 +51,7 @@ async def _when_empty(bus: Bus, clock: Clock) -> int:
     now = clock()
     with contextlib.suppress(UnavailableError, TimeoutError):
         async with asyncio.timeout(2):
-            return 0 if await bus.depth(RESULTS) else now
+            return now if await is_empty(bus, RESULTS) else 0
     return 0
 
 

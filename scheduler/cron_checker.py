@@ -9,13 +9,13 @@ from scheduler.planner import Planner
 from scheduler.roster import Roster
 
 OVERLAP = 5 * SECOND
-"""A scan's window reaches this far past the next scan, which therefore never starts with late checks."""
+"""The window reaches this much further than it must, so that a slow poll makes no check late."""
+STRIDE = SECOND
+"""The window moves by this. A whole scan interval at once would be a burst that delays checks."""
 
 
 class CronChecker:
-    """Each scan moves the window on. Between scans the same indexed queries run against the standing window,
-    and find only new or edited tasks, and those whose check has finished and which are due again.
-    """
+    """Two indexed queries find the tasks that the window has reached, and those that are new or edited."""
 
     def __init__(
         self, store: Store, planner: Planner, roster: Roster, scan_interval: int, clock: Clock
@@ -25,7 +25,6 @@ class CronChecker:
         self._roster = roster
         self._scan_interval = scan_interval
         self._clock = clock
-        self._next_scan = 0
 
     async def poll(self, batch: int) -> list[Plan]:
         keys, horizon = await self._due(batch)
@@ -38,10 +37,7 @@ class CronChecker:
 
     async def _due(self, batch: int) -> tuple[list[str], int]:
         now = self._clock()
-        # The first condition is a clock that was set back.
-        if not self._next_scan - self._scan_interval <= now < self._next_scan:
-            self._next_scan = now + self._scan_interval
-        horizon = self._next_scan + OVERLAP
+        horizon = now - now % STRIDE + self._scan_interval + OVERLAP
         due = await self._store.states.due(now, horizon, self._planner.name, batch)
         touched = await self._store.tasks.touched(now, self._planner.name, batch)
         # In turns, so that neither a backlog nor an import keeps the other waiting.

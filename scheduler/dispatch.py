@@ -18,6 +18,7 @@ class Dispatch:
     lane: Lane
     pending: Pending
     horizon: int
+    bundle: int
 
     @property
     def site(self) -> str:
@@ -28,7 +29,8 @@ class Dispatch:
         """None where the check's slot lies beyond the window: a later scan publishes it."""
         if self.pending.ready_at > self.horizon:
             return None
-        return Message(self.lane.topic, self.check.pack(), self.lane.priority, self.pending.ready_at)
+        lane = self.lane
+        return Message(lane.topic, self.check.pack(), lane.priority, self.pending.ready_at, self.bundle)
 
     def at_slot(self, slot: int) -> "Dispatch":
         pending = replace(self.pending, ready_at=slot, has_slot=True)
@@ -74,7 +76,9 @@ def dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskS
         trusted=task.user_key not in outlook.restricted,
         site_rate=outlook.settings.rate_for(site_of(task.page_url)),
     )
-    return replace(state, pending=pending), Dispatch(check, lane, pending, horizon)
+    # After a crash a whole bundle comes again, and side effects should not.
+    bundle = 1 if task.definition.has_effects else min(topic.bundle(lane.priority), outlook.bundle)
+    return replace(state, pending=pending), Dispatch(check, lane, pending, horizon, bundle)
 
 
 def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[Approach, bool]:

@@ -18,3 +18,5 @@ class Outlook:
     fleet: Fleet
     restricted: Collection[str]
     """The owners whose tasks are not the operator's own."""
+    bundle: int = 1
+    """How many checks may go to one worker together."""

@@ -80,6 +80,7 @@ def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) 
         scheduler=task.worker_id,
         halt="paused" if task.paused else None,
         has_effects=task.definition.has_effects,
+        urgent=task.priority == "high",
         edited=False,
         triggered=False,
     )

@@ -70,6 +70,7 @@ class Planner:
             settings=self._settings,
             fleet=fleet,
             restricted=restricted,
+            bundle=fleet.bundle,
         )
         gone = [state for key, state in states.items() if key not in documents and not state.arriving]
         plans = [plan_deleted(state, now) for state in gone]

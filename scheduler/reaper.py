@@ -6,7 +6,7 @@ the bus has lost its data, no worker can take the queue, or the queue has draine
 
 from collections.abc import Sequence
 
-from pagebell_core.bus.port import Bus
+from pagebell_core.bus.port import Bus, is_empty
 from pagebell_core.bus.topics import RESULTS
 from pagebell_core.clock import NEVER, SECOND
 from pagebell_core.fleet import Fleet
@@ -47,7 +47,7 @@ class Reaper:
             state for state in missing if state.pending and fleet.now - since[state.pending] >= self._patience
         ]
         # While results wait to be saved, any of them may be the one that is missed.
-        if lost and await self._bus.depth(RESULTS) == 0:
+        if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
         return more
 

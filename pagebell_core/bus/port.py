@@ -19,6 +19,11 @@ class Message:
     priority: Priority = "medium"
     ready_at: int = 0
     """It is not delivered before this time, which lies at most MAX_DELAY ahead."""
+    bundle: int = 1
+    """How many messages, itself included, may travel as one, up to its topic's limit.
+
+    They go to one subscriber, and if that dies before it has settled them all, they all come again.
+    """
 
 
 class Bus(Protocol):
@@ -28,11 +33,11 @@ class Bus(Protocol):
     def subscribe(self, prefetch: Mapping[Topic, int]) -> AbstractAsyncContextManager[Inbox]:
         """Receive up to so many unsettled messages from each queue of each topic, through any outage.
 
-        Leaving the context hands unsettled messages back.
+        Bundles can bring a few times as many. Leaving the context hands unsettled messages back.
         """
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
-        """How many messages are ready and not yet with a subscriber."""
+        """How many messages are ready and not yet with a subscriber. A bundle counts as one."""
 
     async def has_mark(self, mark: int) -> bool:
         """Whether `set_mark` was called with this number since the bus last lost its data."""
@@ -40,3 +45,7 @@ class Bus(Protocol):
     async def set_mark(self, mark: int) -> None: ...
 
     async def close(self) -> None: ...
+
+
+async def is_empty(bus: Bus, topic: Topic) -> bool:
+    return not any([await bus.depth(topic, priority) for priority in topic.priorities])

@@ -10,6 +10,8 @@ Priority = Literal["now", "high", "medium", "low"]
 
 WEIGHTS: dict[Priority, int] = {"now": 1000, "high": 16, "medium": 4, "low": 1}
 """Each priority's share of a busy subscriber. None is zero, so none starves."""
+MAX_BUNDLE = 32
+"""The most messages that a bus may carry as one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +20,19 @@ class Topic:
     priorities: tuple[Priority, ...] = ("medium",)
     fleeting: bool = False
     """Its messages are worthless when old, so the bus may drop them."""
+    bundled: bool = False
+    """Its messages are many, and quickly dealt with."""
 
     def queue(self, priority: Priority) -> str:
-        return f"{self.name}.{priority}" if len(self.priorities) > 1 else self.name
+        is_plain = priority == "medium" and len(self.priorities) < len(WEIGHTS)
+        return self.name if is_plain else f"{self.name}.{priority}"
+
+    def bundle(self, priority: Priority) -> int:
+        """The most messages that may travel as one in that queue."""
+        return MAX_BUNDLE if self.bundled and priority != "now" else 1
 
 
-RESULTS = Topic("results")
+RESULTS = Topic("results", ("high", "medium"), bundled=True)
 HEARTBEATS = Topic("heartbeats", fleeting=True)
 DEAD = Topic("dead")
 """Where rejected messages go."""
@@ -39,7 +48,7 @@ def check_topic(needs_browser: bool, worker: str | None = None) -> Topic:
 
 def topic_named(name: str) -> Topic:
     return {topic.name: topic for topic in (RESULTS, HEARTBEATS, DEAD)}.get(name) or Topic(
-        name, tuple(WEIGHTS)
+        name, tuple(WEIGHTS), bundled=name.startswith("checks.any")
     )
 
 

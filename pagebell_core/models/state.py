@@ -130,6 +130,8 @@ class TaskState(Record, frozen=True, kw_only=True):
     sequence: int = 0
     pending: Pending | None = None
     has_effects: bool = False
+    urgent: bool = False
+    """Its priority is high, so once due it is planned ahead of any backlog."""
     edited: bool = False
     trigger: str | None = None
     """The latest check of the task that this one runs `after`, if that found a change."""
@@ -263,6 +265,8 @@ class TaskState(Record, frozen=True, kw_only=True):
             times.append(0)
         if self.has_effects and self._next_publish is not None:
             times.append(self._next_publish - EFFECTS_LEAD)
+        if self.urgent and self._next_publish is not None:
+            times.append(self._next_publish)
         if self.pending and self.pending.confirm_by is not None:
             times.append(self.pending.confirm_by)
         return min(times, default=None)

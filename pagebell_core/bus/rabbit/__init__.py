@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Message
+from pagebell_core.bus.rabbit.gathering import Gathering
 from pagebell_core.bus.rabbit.link import Broker, Link, outages
 from pagebell_core.bus.rabbit.subscription import Subscription
 from pagebell_core.bus.topics import Priority, Topic
@@ -24,8 +25,15 @@ class RabbitBus:
         self._clock = clock
         self._link: Link | None = None
         self._connecting = asyncio.Lock()
+        self._gathering = Gathering(self._publish)
 
     async def publish(self, messages: Sequence[Message]) -> None:
+        if len(messages) == 1 and messages[0].bundle > 1 and not messages[0].ready_at:
+            await self._gathering.publish(messages[0])
+        else:
+            await self._publish(messages)
+
+    async def _publish(self, messages: Sequence[Message]) -> None:
         async with self._linked() as link:
             await link.publish(messages, self._clock)
 
@@ -52,6 +60,10 @@ class RabbitBus:
             await link.set_mark(mark)
 
     async def close(self) -> None:
+        await self._gathering.close()
+        await self._unlink()
+
+    async def _unlink(self) -> None:
         link, self._link = self._link, None
         if link is not None:
             await link.close()
@@ -61,7 +73,7 @@ class RabbitBus:
         async with outages(self._broker):
             async with self._connecting:
                 if self._link is None or self._link.broken:
-                    await self.close()
+                    await self._unlink()
                     self._link = await Link.open(self._broker)
                 link = self._link
             try:

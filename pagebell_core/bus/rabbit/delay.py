@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from aio_pika import DeliveryMode, ExchangeType, Message
-from aio_pika.abc import AbstractChannel, AbstractExchange, HeadersType
+from aio_pika import ExchangeType
+from aio_pika.abc import AbstractChannel, AbstractExchange
 
 from pagebell_core.bus.port import MAX_DELAY
+from pagebell_core.bus.rabbit.bundle import wrap
 from pagebell_core.bus.rabbit.queues import dead_lettering
 from pagebell_core.bus.topics import DEAD
 
@@ -19,11 +21,6 @@ LEAST_PLUGIN_DELAY = 128
 """The driver sends a smaller number as a signed byte, which the plugin takes for no delay at all."""
 
 
-def persistent(body: bytes, headers: HeadersType | None = None) -> Message:
-    # Always a new message: the broker drops one that carries an old `x-death` header as a cycle.
-    return Message(body, headers=headers, delivery_mode=DeliveryMode.PERSISTENT)
-
-
 def destination(routing_key: str) -> str:
     """The queue that a message on the ladder was bound for."""
     return re.sub(rf"^([01]\.){{{RUNGS}}}", "", routing_key)
@@ -32,7 +29,7 @@ def destination(routing_key: str) -> str:
 class DelayedExchange(Protocol):
     async def bind(self, queue: str) -> None: ...
 
-    async def publish(self, queue: str, body: bytes, delay: int) -> None: ...
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +52,9 @@ class Plugin:
     async def bind(self, queue: str) -> None:
         await (await self.channel.get_queue(queue, ensure=False)).bind(self.exchange, queue)
 
-    async def publish(self, queue: str, body: bytes, delay: int) -> None:
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None:
         # The plugin answers NO_ROUTE to every mandatory publish, and delivers all the same.
-        message = persistent(body, {"x-delay": max(delay, LEAST_PLUGIN_DELAY)})
+        message = wrap(bodies, {"x-delay": max(delay, LEAST_PLUGIN_DELAY)})
         await self.exchange.publish(message, queue, mandatory=False)
 
 
@@ -97,7 +94,7 @@ class Ladder:
     async def bind(self, queue: str) -> None:
         await (await self.channel.get_queue(queue, ensure=False)).bind(self.ground, "*." * RUNGS + queue)
 
-    async def publish(self, queue: str, body: bytes, delay: int) -> None:
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None:
         steps = math.ceil(delay / STEP)
         key = ".".join([*f"{steps:0{RUNGS}b}", queue])
-        await self.rungs[steps.bit_length() - 1].publish(persistent(body), key)
+        await self.rungs[steps.bit_length() - 1].publish(wrap(bodies), key)

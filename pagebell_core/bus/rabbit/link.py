@@ -17,7 +17,8 @@ from aio_pika.exceptions import (
 )
 
 from pagebell_core.bus.port import MAX_DELAY, Message
-from pagebell_core.bus.rabbit.delay import DelayedExchange, Ladder, Plugin, persistent
+from pagebell_core.bus.rabbit.bundle import Bundle, bundled, wrap
+from pagebell_core.bus.rabbit.delay import STEP, DelayedExchange, Ladder, Plugin
 from pagebell_core.bus.rabbit.queues import Queues
 from pagebell_core.bus.topics import Priority, Topic
 from pagebell_core.clock import Clock
@@ -76,6 +77,8 @@ class Link:
         self._broker = broker
         self._delayed: DelayedExchange | None = None
         self._declaring = asyncio.Lock()
+        self._probe: AbstractChannel | None = None
+        self._probing = asyncio.Lock()
 
     @classmethod
     async def open(cls, broker: Broker) -> Self:
@@ -95,13 +98,15 @@ class Link:
 
     async def publish(self, messages: Sequence[Message], clock: Clock) -> None:
         now = clock()
+        delayed = {self._queue(message) for message in messages if message.ready_at > now}
         async with self._declaring:
             for topic in {message.topic for message in messages}:
                 await self.queues.declare(topic)
             # With every batch: a deleted queue loses its binding, and a delayed publish is confirmed anyway.
-            for queue in {self._queue(message) for message in messages if message.ready_at > now}:
+            for queue in delayed:
                 await (await self._delayed_exchange()).bind(queue)
-        outcomes = await asyncio.gather(*(self._send(m, clock) for m in messages), return_exceptions=True)
+        sends = [self._send(bundle, clock) for bundle in bundled(messages, clock(), STEP)]
+        outcomes = await asyncio.gather(*sends, return_exceptions=True)
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -112,11 +117,14 @@ class Link:
         return await self.queues.depth(topic, priority)
 
     async def has_mark(self, mark: int) -> bool:
-        # A failed passive declaration closes its channel.
-        async with self.connection.channel() as probe:
+        # A failed passive declaration closes its channel, so these have one of their own.
+        async with self._probing:
+            if self._probe is None or self._probe.is_closed:
+                self._probe = await self.connection.channel(publisher_confirms=False)
             try:
-                await probe.declare_exchange(self._mark_name(mark), passive=True)
+                await self._probe.declare_exchange(self._mark_name(mark), passive=True)
             except ChannelNotFoundEntity:
+                self._probe = None
                 return False
         return True
 
@@ -129,25 +137,25 @@ class Link:
     def _queue(self, message: Message) -> str:
         return self.queues.name(message.topic, message.priority)
 
-    async def _send(self, message: Message, clock: Clock) -> None:
+    async def _send(self, bundle: Bundle, clock: Clock) -> None:
         # A quorum queue that another process is still creating passes its declaration, and refuses messages.
         for pause in NACK_PAUSES:
             try:
-                return await self._send_once(message, clock)
+                return await self._send_once(bundle, clock)
             except DeliveryError as error:
                 if isinstance(error, PublishError):
                     raise  # Unroutable: only declaring anew can help.
             await asyncio.sleep(pause)
-        return await self._send_once(message, clock)
+        return await self._send_once(bundle, clock)
 
-    async def _send_once(self, message: Message, clock: Clock) -> None:
-        delay = message.ready_at - clock()
+    async def _send_once(self, bundle: Bundle, clock: Clock) -> None:
+        queue, delay = self._queue(bundle.messages[0]), bundle.ready_at - clock()
         if delay > MAX_DELAY:
             raise ValueError(f"a delay of {delay} ms is past the limit of the bus")
         if delay > 0 and self._delayed is not None:
-            await self._delayed.publish(self._queue(message), message.body, delay)
+            await self._delayed.publish(queue, bundle.bodies, delay)
         else:
-            await self.channel.default_exchange.publish(persistent(message.body), self._queue(message))
+            await self.channel.default_exchange.publish(wrap(bundle.bodies), queue)
 
     async def _delayed_exchange(self) -> DelayedExchange:
         if self._delayed is None:

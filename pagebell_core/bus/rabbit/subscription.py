@@ -2,17 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
+import aio_pika
 from aio_pika.abc import AbstractIncomingMessage
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.rabbit.delay import destination, persistent
+from pagebell_core.bus.rabbit.bundle import unwrap, wrap
+from pagebell_core.bus.rabbit.delay import destination
 from pagebell_core.bus.rabbit.link import Broker, Link, outages
 from pagebell_core.bus.rabbit.queues import SUSPECT_DELIVERIES
+from pagebell_core.bus.rabbit.tap import Tap
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
@@ -21,36 +23,75 @@ from pagebell_core.shift import OUTAGE_PAUSE_SECONDS
 
 SUSPECT_AFTER = 2
 """Returned deliveries that make a message a suspect. One is an ordinary restart."""
+MAX_PREFETCH = 2000
+LOOK_SECONDS = 0.5
+LEAVE_SECONDS = 1.0
 
 _ORIGIN = "pagebell-queue"
 _REASON = "pagebell-reason"
+
+Receiver = Callable[[AbstractIncomingMessage], Awaitable[None]]
+
+
+@dataclass(slots=True, eq=False)
+class _Receipt:
+    """One message of the broker's: a bundle, which is acknowledged once all in it are settled."""
+
+    message: AbstractIncomingMessage
+    tap: Tap
+    link: Link
+    broker: Broker
+    begun: set["_Receipt"]
+    """Those of the link that are settled in part."""
+    unsettled: list["_Delivery"] = field(default_factory=list)
+
+    async def settle(self, deliveries: Sequence["_Delivery"]) -> None:
+        if not (settled := [each for each in deliveries if each in self.unsettled]):
+            return
+        for each in settled:
+            self.unsettled.remove(each)
+        self.tap.count(self.message.consumer_tag, 0 if self.unsettled else -1, -len(settled))
+        if self.unsettled:
+            self.begun.add(self)
+            return
+        self.begun.discard(self)
+        with contextlib.suppress(UnavailableError):
+            async with outages(self.broker):
+                await self.message.ack()
+
+    async def move(
+        self, deliveries: Sequence["_Delivery"], exchange: str, key: str, copies: Sequence[aio_pika.Message]
+    ) -> None:
+        """Settle the deliveries once the broker has confirmed their copies."""
+        try:
+            async with outages(self.broker):
+                target = await self.link.channel.get_exchange(exchange, ensure=False)
+                for copy in copies:
+                    await target.publish(copy, key)
+        except UnavailableError:
+            self.link.failed = True  # Closing the link hands the bundle back.
+        else:
+            await self.settle(deliveries)
+
+    async def hand_back_rest(self) -> None:
+        if rest := list(self.unsettled):
+            await self.move(rest, "", self.tap.queue, [wrap([each.body for each in rest])])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Delivery:
     body: bytes
     queue: str
-    message: AbstractIncomingMessage
-    link: Link
-    broker: Broker
+    receipt: _Receipt
 
     async def ack(self) -> None:
-        with contextlib.suppress(UnavailableError):
-            async with outages(self.broker):
-                await self.message.ack()
+        await self.receipt.settle([self])
 
     async def reject(self, reason: str) -> None:
         # A plain reject would reach the same exchange, but without the reason.
-        await self.move(self.link.queues.name(DEAD), "", {_REASON: reason[:1000]})
-
-    async def move(self, exchange: str, routing_key: str, headers: dict[str, Any]) -> None:
-        try:
-            async with outages(self.broker):
-                target = await self.link.channel.get_exchange(exchange, ensure=False)
-                await target.publish(persistent(self.body, {_ORIGIN: self.queue, **headers}), routing_key)
-                await self.message.ack()
-        except UnavailableError:
-            self.link.failed = True  # Closing the link hands the message back.
+        if self in self.receipt.unsettled:
+            copy = wrap([self.body], {_ORIGIN: self.queue, _REASON: reason[:1000]})
+            await self.receipt.move([self], self.receipt.link.queues.name(DEAD), "", [copy])
 
 
 class Subscription:
@@ -60,6 +101,8 @@ class Subscription:
         self.inbox = Inbox()
         self._broker = broker
         self._prefetch = prefetch
+        self._unbalanced = asyncio.Event()
+        self._begun: set[_Receipt] = set()
 
     async def run(self) -> None:
         reported = None
@@ -75,45 +118,76 @@ class Subscription:
     async def _receive(self) -> None:
         async with outages(self._broker):
             link = await Link.open(self._broker)
+        self._begun = set()
+        taps: dict[Tap, Receiver] = {}
         try:
             async with outages(self._broker):
-                expected = sum([await self._consume(link, topic, n) for topic, n in self._prefetch.items()])
+                for topic, count in self._prefetch.items():
+                    await link.queues.declare(topic)
+                    taps |= self._taps(link, topic, min(count, MAX_PREFETCH))
                 consumers = (await link.channel.get_underlay_channel()).consumers  # type: ignore[attr-defined]
-            # The broker cancels the consumer of a deleted queue and leaves the channel open.
-            while not link.broken and len(consumers) == expected:
-                await asyncio.sleep(0.5)
+            # The broker cancels the consumers of a deleted queue and leaves the channel open.
+            while not link.broken and all(tag in consumers for tap in taps for tag in tap.consumers):
+                await self._balance(taps)
             log.warning("the connection to the broker was lost")
         finally:
-            await link.close()
-            self.inbox.clear()
+            try:
+                await self._leave(link, list(taps))
+            finally:
+                await link.close()
+                self.inbox.clear()
 
-    async def _consume(self, link: Link, topic: Topic, prefetch: int) -> int:
-        """Returns the number of consumers started."""
-        await link.queues.declare(topic)
-        sources = [(link.queues.name(topic, priority), priority, prefetch) for priority in topic.priorities]
+    def _taps(self, link: Link, topic: Topic, count: int) -> dict[Tap, Receiver]:
+        sources = [(link.queues.name(topic, p), p, count, topic.bundle(p)) for p in topic.priorities]
         if suspects := link.queues.suspects(topic):
-            sources.append((suspects, "high", 1))
-        for name, priority, count in sources:
-            await link.channel.set_qos(prefetch_count=min(count, 2000))
-            queue = await link.channel.get_queue(name, ensure=False)
-            await queue.consume(partial(self._arrived, link, topic, name, priority))
-        return len(sources)
+            sources.append((suspects, "high", 1, 1))
+        taps: dict[Tap, Receiver] = {}
+        for name, priority, wanted, bundle in sources:
+            tap = Tap(link.channel, name, wanted, bundle, self._unbalanced)
+            taps[tap] = partial(self._arrived, link, topic, tap, priority)
+        return taps
+
+    async def _balance(self, taps: Mapping[Tap, Receiver]) -> None:
+        self._unbalanced.clear()
+        async with outages(self._broker):
+            for tap, receive in taps.items():
+                await tap.balance(receive)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LOOK_SECONDS):
+                await self._unbalanced.wait()
+
+    async def _leave(self, link: Link, taps: Sequence[Tap]) -> None:
+        """Closing hands whole bundles back. Without this, what is settled in them would be done again."""
+        if link.broken or not self._begun:
+            return
+        with contextlib.suppress(UnavailableError, TimeoutError):
+            async with asyncio.timeout(LEAVE_SECONDS), outages(self._broker):
+                for tap in taps:
+                    await tap.close()  # Or the rest would come straight back.
+                await asyncio.gather(*(receipt.hand_back_rest() for receipt in list(self._begun)))
 
     async def _arrived(
-        self, link: Link, topic: Topic, name: str, priority: Priority, message: AbstractIncomingMessage
+        self, link: Link, topic: Topic, tap: Tap, priority: Priority, message: AbstractIncomingMessage
     ) -> None:
-        body = self._rejection(message).pack() if topic == DEAD else message.body
-        origin = str(message.headers.get(_ORIGIN) or name.removeprefix(f"{self._broker.prefix}."))
-        delivery = _Delivery(body, origin, message, link, self._broker)
+        origin = str(message.headers.get(_ORIGIN) or tap.queue.removeprefix(f"{self._broker.prefix}."))
+        receipt, bodies = _Receipt(message, tap, link, self._broker, self._begun), unwrap(message)
+        for body in bodies:
+            shown = self._rejection(message, body).pack() if topic == DEAD else body
+            receipt.unsettled.append(_Delivery(shown, origin, receipt))
+        tap.count(message.consumer_tag, 1, len(bodies))
+        if topic == DEAD:
+            receipt.begun = set()  # A copy would lose the broker's reasons, and a repeat is harmless.
         suspects = link.queues.suspects(topic)
         returned = message.headers.get("x-delivery-count")
         # A crash counts against every prefetched message. Taken one at a time, only the cause keeps crashing.
-        if suspects and suspects != name and isinstance(returned, int) and returned >= SUSPECT_AFTER:
-            await delivery.move("", suspects, {})
+        if suspects and suspects != tap.queue and isinstance(returned, int) and returned >= SUSPECT_AFTER:
+            singles = [wrap([body], {_ORIGIN: origin}) for body in bodies]
+            await receipt.move(list(receipt.unsettled), "", suspects, singles)
         else:
-            self.inbox.put(priority, delivery)
+            for delivery in receipt.unsettled:
+                self.inbox.put(priority, delivery)
 
-    def _rejection(self, message: AbstractIncomingMessage) -> Rejection:
+    def _rejection(self, message: AbstractIncomingMessage, body: bytes) -> Rejection:
         headers = message.headers
         queue = str(headers.get(_ORIGIN) or headers.get("x-last-death-queue") or DEAD.name)
         cause = str(headers.get("x-last-death-reason", "no reason given"))
@@ -126,7 +200,7 @@ class Subscription:
             reason = str(headers.get(_REASON) or f"the broker gave up on it: {cause}")
         return Rejection(
             queue=queue.removeprefix(f"{self._broker.prefix}."),
-            body=message.body,
+            body=body,
             reason=reason,
             deliveries=SUSPECT_AFTER + SUSPECT_DELIVERIES + 1 if cause == "delivery_limit" else 1,
         )

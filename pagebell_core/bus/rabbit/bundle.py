@@ -1,0 +1,75 @@
+"""Several messages as one, because a confirmed message costs the broker the same whatever it holds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import aio_pika
+import msgspec
+from aio_pika.abc import AbstractIncomingMessage
+
+from pagebell_core.bus.port import Message
+from pagebell_core.bus.topics import MAX_BUNDLE
+
+MAX_BYTES = 256 * 1024
+"""A larger message travels alone."""
+
+_MARKER = "pagebell-bundle"
+_BODIES = msgspec.msgpack.Decoder(list[bytes])
+
+
+@dataclass(slots=True)
+class Bundle:
+    """Messages for one queue, which are ready within one step of each other."""
+
+    messages: list[Message] = field(default_factory=list)
+    size: int = 0
+    limit: int = MAX_BUNDLE
+
+    def fits(self, message: Message) -> bool:
+        has_room = len(self.messages) < min(self.limit, message.bundle)
+        return has_room and self.size + len(message.body) <= MAX_BYTES
+
+    def add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.size += len(message.body)
+        self.limit = min(self.limit, message.bundle)
+
+    @property
+    def ready_at(self) -> int:
+        return max(message.ready_at for message in self.messages)
+
+    @property
+    def bodies(self) -> list[bytes]:
+        return [message.body for message in self.messages]
+
+
+def bundled(messages: Sequence[Message], now: int, step: int) -> list[Bundle]:
+    """In the order of their first messages."""
+    filling: dict[object, Bundle] = {}
+    bundles: list[Bundle] = []
+    for message in messages:
+        way = (message.topic.name, message.priority, max(math.ceil((message.ready_at - now) / step), 0))
+        if (bundle := filling.get(way)) is None or not bundle.fits(message):
+            bundles.append(bundle := Bundle())
+            if message.bundle > 1:
+                filling[way] = bundle
+        bundle.add(message)
+    return bundles
+
+
+def wrap(bodies: Sequence[bytes], headers: dict[str, Any] | None = None) -> aio_pika.Message:
+    # Always a new message: the broker drops one that carries an old `x-death` header as a cycle.
+    body, marker = (bodies[0], {}) if len(bodies) == 1 else (msgspec.msgpack.encode(bodies), {_MARKER: True})
+    return aio_pika.Message(
+        body, headers={**marker, **(headers or {})}, delivery_mode=aio_pika.DeliveryMode.PERSISTENT
+    )
+
+
+def unwrap(message: AbstractIncomingMessage) -> list[bytes]:
+    """What only claims to be a bundle is one message, which its subscriber will reject."""
+    try:
+        return (_MARKER in message.headers and _BODIES.decode(message.body)) or [message.body]
+    except msgspec.DecodeError:
+        return [message.body]
