@@ -31,14 +31,21 @@ class Reaper:
     async def reap(self, fleet: Fleet) -> bool:
         """Returns whether more is left to do at once."""
         missing: list[TaskState] = []
-        more = False
-        for lane in map(Lane.parse, await self._states.lanes()):
+        more, lanes = False, await self._states.lanes()
+        # While results wait to be saved, any of them may be the one that is missed.
+        saving = bool(lanes) and not await is_empty(self._bus, RESULTS)
+        for lane in map(Lane.parse, lanes):
             if not await self._bus.has_mark(lane.mark):
                 more |= await self._release_lane(lane, "the bus has lost its data")
             elif lane.topic in fleet.stranded():
                 more |= await self._release_lane(lane, "no worker has a browser")
-            else:
+            elif not saving:
                 missing += await self._missing(lane, fleet)
+        if not saving:
+            await self._release_lost(missing, fleet)
+        return more
+
+    async def _release_lost(self, missing: Sequence[TaskState], fleet: Fleet) -> None:
         since = self._missing_since
         self._missing_since = since = {
             s.pending: since.get(s.pending, fleet.now) for s in missing if s.pending
@@ -46,10 +53,8 @@ class Reaper:
         lost = [
             state for state in missing if state.pending and fleet.now - since[state.pending] >= self._patience
         ]
-        # While results wait to be saved, any of them may be the one that is missed.
         if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
-        return more
 
     async def _missing(self, lane: Lane, fleet: Fleet) -> list[TaskState]:
         """Checks that should have left the queue, and that no live worker holds."""

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.compare import costs, idle, rendering
+from benchmarks.compare import bursts, costs, idle, million, rendering
 from benchmarks.compare.meter import BenchmarkError
 from benchmarks.compare.peers import REQUIREMENTS, Peers
 from benchmarks.compare.report import say
@@ -15,7 +15,7 @@ from benchmarks.compare.run import Run
 from benchmarks.compare.site import running_site
 from scripts.programs import programs
 
-ROWS = costs.ROWS | idle.ROWS | rendering.ROWS
+ROWS = costs.ROWS | idle.ROWS | rendering.ROWS | million.ROWS | bursts.ROWS
 _INSIDE = "BENCHMARK_PEERS"
 """Set in the network namespace, to the folder of the peers."""
 
@@ -59,4 +59,5 @@ def _measured(name: str, run: Run) -> bool:
     return True
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.compare.meter import started_process, wait_until
+from benchmarks.compare.meter import cpu_seconds, started_process, wait_until
 from benchmarks.compare.pages import SELECTOR
 from pagebell.operations.context import open_context
 from pagebell_core.documents import Fields, TaskDocument
@@ -39,6 +40,7 @@ class Deployment:
             "PYTHONPATH": str(Path(__file__).parents[2]),
         }
         self._stack = stack
+        self._roles: dict[str, subprocess.Popen[bytes]] = {}
 
     def add_servers(self) -> None:
         mongo, rabbit = MongoDB(self.folder / "mongodb"), RabbitMQ(self.folder / "rabbitmq")
@@ -54,9 +56,26 @@ class Deployment:
             name = f"{role} {len(self.pids)}" if role in self.pids else role
             arguments = [*prefix, sys.executable, "-m", "pagebell", *command.split()]
             process = started_process(arguments, self.folder, self.variables, f"{name}.log")
-            self.pids[name] = self._stack.enter_context(process).pid
+            self._roles[name] = self._stack.enter_context(process)
+            self.pids[name] = self._roles[name].pid
             logs.append(self.folder / f"{name}.log")
         wait_until(lambda: all("started" in log.read_text() for log in logs), "the roles to start", 120)
+
+    def stop_roles(self) -> None:
+        for process in self._roles.values():
+            process.terminate()
+        for name in list(self._roles):
+            self._roles.pop(name).wait(30)
+            del self.pids[name]
+
+    def start_afresh(self, name: str) -> None:
+        """Go on with an empty database and empty queues, on the same servers."""
+        server = self.variables["PAGEBELL_STORE"].rpartition("/")[0]
+        self.variables |= {"PAGEBELL_STORE": f"{server}/{name}", "PAGEBELL_PREFIX": name}
+
+    def spent(self) -> dict[str, float]:
+        """CPU seconds so far, by process."""
+        return {name: cpu_seconds([pid]) for name, pid in self.pids.items()}
 
     def ask(self, question: Callable[[Store], Awaitable[T]]) -> T:
         async def asking() -> T:

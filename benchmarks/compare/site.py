@@ -41,6 +41,10 @@ class Site:
     def traffic(self) -> Traffic:
         return Traffic(**json.loads(self._ask("traffic/0")))
 
+    def arrivals(self) -> dict[int, list[int]]:
+        """When each small page was asked for in this round, in milliseconds."""
+        return {int(number): times for number, times in json.loads(self._ask("arrivals/0")).items()}
+
     def _ask(self, path: str) -> bytes:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://127.0.0.1:{self.port}/{path}", timeout=30) as answer:
@@ -61,6 +65,7 @@ class _Server:
     def __init__(self) -> None:
         self._round = self._requests = 0
         self._traffic = Traffic()
+        self._arrivals: dict[int, list[int]] = {}
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -80,8 +85,12 @@ class _Server:
     async def _answer(self, kind: str, number: int) -> bytes:
         if kind == "traffic":
             return json.dumps(asdict(self._traffic)).encode()
+        if kind == "arrivals":
+            return json.dumps(self._arrivals).encode()
+        if kind == "small":
+            self._arrivals.setdefault(number, []).append(time.time_ns() // 1_000_000)
         if kind == "round":
-            self._round, self._traffic = number, Traffic()
+            self._round, self._traffic, self._arrivals = number, Traffic(), {}
             return b""
         if kind == "hook":
             self._traffic.alerts += 1

@@ -1,5 +1,7 @@
 """Batches of no items and of very many."""
 
+from pagebell_core.copying import replace
+from pagebell_core.store.ports import Annotation
 from tests.support.records import NOW, alert, document, pending, row, state
 
 
@@ -37,3 +39,26 @@ async def test_a_limit_of_zero_is_nothing_and_not_everything(store):
 async def test_more_keys_than_sqlite_has_variables(store):
     await store.tasks.insert([document(39_999)])
     assert list(await store.tasks.load([f"i:{i}" for i in range(40_000)])) == ["i:39999"]
+
+
+async def test_each_state_of_a_large_batch_wins_or_loses_alone(store):
+    """Too many and too large for one statement, and with names that look like operators."""
+    odd = {"$a.b": 1}
+    first = await store.states.save([state(f"i:{n}") for n in range(300)])
+    await store.states.save([first["i:7"], first["i:299"]])
+    await store.states.delete("i:8")
+    large = {f"i:{n}": "$" + "x" * 1_000_000 for n in range(100, 118)}
+    changed = [replace(each, calm_until=odd, seen=large.get(key, f"${key}")) for key, each in first.items()]
+    saved = await store.states.save([*changed, state("i:300")])
+    assert first.keys() - saved.keys() == {"i:7", "i:8", "i:299"}
+    assert await store.states.load(saved) == saved
+    assert [each.seen for each in (await store.states.load(["i:7", "i:8"])).values()] == [None]
+
+
+async def test_moving_many_times_on_spares_the_one_that_was_edited_meanwhile(store):
+    await store.tasks.insert([document(n, nextExecuteTime=NOW + n) for n in range(300)])
+    loaded = await store.tasks.load([f"i:{n}" for n in range(300)])
+    await store.tasks.update("i:7", {"nextExecuteTime": NOW + 8})
+    await store.tasks.annotate([Annotation(loaded[f"i:{n}"], NOW + n + 1000, None) for n in range(300)])
+    times = {key: each.fields["nextExecuteTime"] for key, each in (await store.tasks.load(loaded)).items()}
+    assert times == {f"i:{n}": NOW + n + 1000 for n in range(300)} | {"i:7": NOW + 8}

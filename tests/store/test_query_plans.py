@@ -3,9 +3,13 @@
 import re
 from functools import partial
 
+from bson import Int64
+
 from pagebell_core.models.alert import OutboxEntry
 from pagebell_core.models.filing import Filing
-from pagebell_core.store.ports import Blob
+from pagebell_core.models.site import Site
+from pagebell_core.models.user import User
+from pagebell_core.store.ports import Annotation, Blob
 from pagebell_core.store.sqlite import open_sqlite
 from tests.support.records import NOW, URL, alert, document, pending, row, state
 
@@ -35,6 +39,9 @@ async def fill(store):
     await store.states.save([state(f"s:{i}", pending=pending(NOW + i, lane="a")) for i in range(MANY)])
     await store.history.add([row(i) for i in range(MANY)])
     await store.blobs.put([Blob(key, "hash", b"") for key in keys], NOW)
+    await store.sites.save([Site(id=f"site{i}") for i in range(MANY)])
+    for key in keys[:30]:
+        await store.users.save(User(key=key))
     await store.outbox.add(alerts)
     await store.outbox.save([OutboxEntry(alert=sent, status="sent") for sent in alerts[3:]])
 
@@ -62,7 +69,39 @@ def hot_queries(store):
         "history.finishes": lambda: store.history.finishes(0, 5),
         "listings.change_rows": lambda: store.listings.change_rows([row(-1, verdict="changed").place]),
         "listings.alerts of a task": lambda: store.listings.alerts(None, "i:1", "sent", None, 5),
+        **role_queries(store),
         **listing_queries(store.listings),
+    }
+
+
+def role_queries(store):
+    """What else the scheduler, the saver and the notifier do for each batch, or again and again."""
+    stale, sent = state("i:1", version=1), OutboxEntry(alert=alert(), version=1)
+    moved = [Annotation(document(i, nextExecuteTime=Int64(NOW)), NOW + 1, None) for i in (1, 2)]
+    return {
+        "tasks.followers": lambda: store.tasks.followers(["i:1"]),
+        "tasks.annotate": lambda: store.tasks.annotate(moved),
+        "tasks.annotate, an error": lambda: store.tasks.annotate([Annotation(document(1), NOW, "wrong")]),
+        "states.save": lambda: store.states.save([stale]),
+        "states.count_ready": lambda: store.states.count_ready(NOW + 3),
+        "states.delete": lambda: store.states.delete("i:0"),
+        "history.keepers": lambda: store.history.keepers("i:2"),
+        "history.delete": lambda: store.history.delete("i:1", [299]),
+        "history.delete_finished": lambda: store.history.delete_finished("unchanged", 130, 3),
+        "history.tally": lambda: store.history.tally(MANY + 120),
+        "blobs.put": lambda: store.blobs.put([Blob("i:1", "hash", b"")], NOW),
+        "blobs.load": lambda: store.blobs.load([("i:1", "hash")], 100),
+        "outbox.load": lambda: store.outbox.load([alert().id]),
+        "outbox.save": lambda: store.outbox.save([sent]),
+        "outbox.bundled": lambda: store.outbox.bundled("target", NOW, 5),
+        "outbox.count": lambda: store.outbox.count("waiting"),
+        "outbox.of_task, unsent": lambda: store.outbox.of_task("i:1", unsent=True),
+        "outbox.delete_finished": lambda: store.outbox.delete_finished(0),
+        "listings.reassign": lambda: store.listings.reassign({"i:4": "i:0"}),
+        "users.emails": lambda: store.users.emails(["i:1"]),
+        "users.restricted": lambda: store.users.restricted(["i:1"]),
+        "sites.load": lambda: store.sites.load(["site1"]),
+        "sites.save": lambda: store.sites.save([Site(id="site1", version=1)]),
     }
 
 
@@ -86,14 +125,17 @@ async def test_sqlite_neither_scans_a_table_nor_sorts(tmp_path):
     store = await open_sqlite(tmp_path / "store")
     database, statements, wasteful = store.tasks.database, [], {}
     await fill(store)
-    await database.read(lambda connection: connection.set_trace_callback(statements.append))
+    for on_connection in (database.read, database.write):
+        await on_connection(lambda connection: connection.set_trace_callback(statements.append))
     for name, query in hot_queries(store).items():
         statements.clear()
         await query()
-        [statement] = [text for text in statements if re.match(r"\s*(SELECT|DELETE|WITH)", text)]
-        for *_, step in await database.rows(f"EXPLAIN QUERY PLAN {statement}"):
-            if re.search(r"^SCAN (task|state|history|blob|outbox|listing)\b|TEMP B-TREE", step):
-                wasteful[name] = step
+        made = [text for text in statements if re.match(r"\s*(SELECT|INSERT|UPDATE|DELETE|WITH)", text)]
+        assert made, name
+        for statement in made:
+            for *_, step in await database.rows(f"EXPLAIN QUERY PLAN {statement}"):
+                if re.search(r"^SCAN (task|state|history|blob|outbox|listing|user|site)\b|TEMP B-TREE", step):
+                    wasteful[name] = step
     await store.close()
     assert wasteful == {}
 

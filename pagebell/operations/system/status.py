@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pagebell.operations.context import Context
 from pagebell.operations.system.activity import MAX_CHECKS, percentile_95
 from pagebell_core.bus.port import Bus
-from pagebell_core.bus.topics import DEAD, RESULTS, check_topic
+from pagebell_core.bus.topics import DEAD, RESULTS, Topic, check_topic, topic_of_queue
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.fleet import Fleet
@@ -94,7 +94,8 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
     workers = fleet.alive("worker")
     busy, silent = sum(worker.busy for worker in workers), sum(not fleet.alive(role) for role in ROLES)
     if context.settings.broker:
-        queues = await _queue_depths(store, bus)
+        held = sum(len(worker.holding) for worker in workers)
+        queues = _unbundled(await _queue_depths(store, bus), await store.states.count_ready(now) - held)
     else:  # The bus is inside another process, but the store knows what is on it.
         queues = {"checks": max(await store.states.count_ready(now) - busy, 0)}
     sites = await _slowed_sites(store, now)
@@ -143,6 +144,15 @@ async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
         for topic in sorted(topics, key=lambda topic: topic.name)
         for priority in topic.priorities
     }
+
+
+def _unbundled(depths: Mapping[str, int], waiting: int) -> dict[str, int]:
+    """The broker counts bundles. The store knows how many checks and results wait in all of them together."""
+    limits = {queue: Topic.bundle(*topic_of_queue(queue)) for queue in depths}
+    bundles = sum(depth for queue, depth in depths.items() if limits[queue] > 1)
+    singles = sum(depths.values()) - bundles - depths[DEAD.name]
+    size = max((waiting - singles) / (bundles or 1), 1)
+    return {queue: round(depth * min(size, limits[queue])) for queue, depth in depths.items()}
 
 
 async def _unfinished_restores(store: Store) -> list[str]:

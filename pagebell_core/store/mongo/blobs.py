@@ -16,13 +16,14 @@ class MongoBlobs:
 
     @guarded
     async def put(self, blobs: Sequence[Blob], now: int) -> None:
+        documents = [blob_document(blob, now) for blob in blobs]
         writes = [
             UpdateOne(
-                {"_id": _id(blob.task_key, blob.hash)},
-                {"$max": {"putAt": now}, "$setOnInsert": {"taskKey": blob.task_key, "data": blob.data}},
+                {"_id": each.pop("_id")},
+                {"$max": {"putAt": each.pop("putAt")}, "$setOnInsert": each},
                 upsert=True,
             )
-            for blob in blobs
+            for each in documents
         ]
         await write_ignoring_duplicates(self.table, writes)
 
@@ -46,6 +47,10 @@ class MongoBlobs:
         kept = [_id(task_key, content_hash) for content_hash in keep]
         query = {"taskKey": task_key, "putAt": {"$lt": put_before}, "_id": {"$nin": kept}}
         return (await self.table.delete_many(query)).deleted_count
+
+
+def blob_document(blob: Blob, now: int) -> Fields:
+    return {"_id": _id(blob.task_key, blob.hash), "putAt": now, "taskKey": blob.task_key, "data": blob.data}
 
 
 def _blob(fields: Fields) -> Blob:

@@ -112,7 +112,9 @@ async def first(
     table: Table, query: Fields, order: tuple[str, int], limit: int | None, only: Fields | None = None
 ) -> list[Fields]:
     """To the driver a limit of 0 is no limit; here None is."""
-    return [] if limit == 0 else await table.find(query, only, sort=[order], limit=limit or 0).to_list()
+    if limit == 0:
+        return []
+    return await table.find(query, only, sort=[order], limit=limit or 0, batch_size=limit or 0).to_list()
 
 
 async def in_batches(
@@ -148,7 +150,10 @@ async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tupl
 async def write_versions(table: Table, writes: Sequence[Any], versions: Mapping[str, int]) -> set[str]:
     """Run conditional writes, and return the ids that now carry the version that was written."""
     done, _ = await write_ignoring_duplicates(table, writes)
-    if done == len(writes):
-        return set(versions)
+    return set(versions) if done == len(writes) else await carrying(table, versions)
+
+
+async def carrying(table: Table, versions: Mapping[str, int]) -> set[str]:
+    """The ids whose documents have these versions."""
     found = table.find({"_id": {"$in": list(versions)}}, {"version": 1})
     return {document["_id"] async for document in found if document["version"] == versions[document["_id"]]}

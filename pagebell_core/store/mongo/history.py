@@ -31,7 +31,7 @@ class MongoHistory:
     @guarded
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         owners = await owners_of(self.table.database, {row.task_key for row in rows if row.place})
-        writes = [InsertOne(_document(row, owners.get(row.task_key))) for row in rows]
+        writes = [InsertOne(row_document(row, owners.get(row.task_key))) for row in rows]
         await write_ignoring_duplicates(self.table, writes)
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
@@ -111,7 +111,7 @@ def _since(time: int) -> Fields:
     return {"verdict": {"$in": list(VERDICTS)}, "finishTime": {"$gte": to_datetime(time)}}
 
 
-def _document(row: HistoryRow, owner: str | None) -> Fields:
+def row_document(row: HistoryRow, owner: str | None) -> Fields:
     copies = {"blobs": row.hashes, "place": row.place, "owner": row.place and owner}
     return row.to_document() | {name: value for name, value in copies.items() if value}
 

@@ -12,6 +12,7 @@ from pagebell_core.documents import Fields
 from pagebell_core.errors import PagebellError
 from pagebell_core.models.history import VERDICTS
 from pagebell_core.store.mongo.database import Mongo, guarded
+from pagebell_core.store.mongo.states import PUBLISHED
 from pagebell_core.store.mongo.task_order import index_for
 from pagebell_core.store.mongo.tasks import ONE_SCHEDULER, TOUCHED
 from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
@@ -50,7 +51,7 @@ async def _create_indexes(database: Mongo) -> None:
         "taskState": [
             IndexModel("dueAt", sparse=True),
             IndexModel("wakeAt", sparse=True),
-            IndexModel(["lane", "pending.readyAt"]),
+            IndexModel(["lane", "pending.readyAt"], partialFilterExpression=PUBLISHED),
             IndexModel(["facets", "place"]),
         ],
         "taskHistory": [

@@ -6,16 +6,11 @@ from dataclasses import dataclass
 from pagebell_core.copying import replace
 from pagebell_core.documents import Fields
 from pagebell_core.models.state import TaskState
-from pagebell_core.store.mongo.database import (
-    Table,
-    first,
-    guarded,
-    hasty,
-    in_batches,
-    put_if,
-    write_versions,
-)
+from pagebell_core.store.mongo.database import Table, first, guarded, hasty, in_batches
+from pagebell_core.store.mongo.together import put_versions
 from pagebell_core.store.ports import new_version
+
+PUBLISHED = {"lane": {"$gt": ""}}
 
 
 @dataclass
@@ -24,15 +19,15 @@ class MongoStates:
 
     @guarded
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:
-        found = await self.table.find({"_id": {"$in": list(keys)}}).to_list()
+        found = await self.table.find({"_id": {"$in": list(keys)}}, batch_size=len(keys) + 1).to_list()
         return {fields["_id"]: TaskState.from_fields(fields) for fields in found}
 
     @guarded
     async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
         renewed = [replace(state, version=new_version()) for state in states]
-        writes = [put_if(old.version, _document(new)) for old, new in zip(states, renewed, strict=True)]
         table = self.table if durable else hasty(self.table)
-        won = await write_versions(table, writes, {state.key: state.version for state in renewed})
+        expected = {state.key: state.version for state in states}
+        won = await put_versions(table, expected, [state_document(state) for state in renewed])
         return {state.key: state for state in renewed if state.key in won}
 
     @guarded
@@ -56,12 +51,12 @@ class MongoStates:
         waiting: Fields = {
             "$or": [{"dueAt": {"$lt": before}}, {"wakeAt": {"$gt": 0, "$lte": before}, "lane": None}]
         }
-        published = {"lane": {"$gt": ""}, "pending.readyAt": {"$lt": before}}
+        published = {**PUBLISHED, "pending.readyAt": {"$lt": before}}
         return sum([await self.table.count_documents(query) for query in (waiting, published)])
 
     @guarded
     async def lanes(self) -> set[str]:
-        return {lane for lane in await self.table.distinct("lane") if lane}
+        return set(await self.table.distinct("lane", PUBLISHED))
 
     @guarded
     async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
@@ -70,7 +65,7 @@ class MongoStates:
         return [TaskState.from_fields(fields) for fields in found]
 
 
-def _document(state: TaskState) -> Fields:
+def state_document(state: TaskState) -> Fields:
     lane = state.pending.lane if state.pending else None
     copies: Fields = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at, "lane": lane}
     if facets := state.facets:

@@ -1,12 +1,15 @@
 """The collection `task`, which other programs write to as well."""
 
 import re
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
+import bson
 from bson.raw_bson import RawBSONDocument
-from pymongo import InsertOne, UpdateOne
+from pymongo import InsertOne, UpdateMany, UpdateOne
 
+from pagebell_core.clock import NEVER
 from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.ids import Id, Oid, id_text
 from pagebell_core.store.mongo.database import (
@@ -21,6 +24,7 @@ from pagebell_core.store.mongo.database import (
 from pagebell_core.store.mongo.owners import owners_of, reassign
 from pagebell_core.store.mongo.portable import from_portable, to_portable
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
+from pagebell_core.store.mongo.together import MAX_DOCUMENTS, by_id
 from pagebell_core.store.ports import Annotation
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
@@ -45,7 +49,8 @@ class MongoTasks:
 
     @guarded
     async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]:
-        found = await undecoded(self.table).find({"_id": {"$in": [to_id(key) for key in keys]}}).to_list()
+        query = {"_id": {"$in": [to_id(key) for key in keys]}}
+        found = await undecoded(self.table).find(query, batch_size=len(keys) + 1).to_list()
         return {
             document.key: document for document in map(_portable_document if portable else _document, found)
         }
@@ -103,7 +108,15 @@ class MongoTasks:
 
     @guarded
     async def annotate(self, annotations: Sequence[Annotation]) -> None:
-        await write_ignoring_duplicates(self.table, [_annotation(note) for note in annotations])
+        by_step: dict[int | None, list[Annotation]] = defaultdict(list)
+        for note in annotations:
+            by_step[_step(note)].append(note)
+        writes: list[UpdateOne | UpdateMany] = [_annotation(note) for note in by_step.pop(None, ())]
+        for step, notes in by_step.items():
+            writes += [
+                _advance(notes[at : at + MAX_DOCUMENTS], step) for at in range(0, len(notes), MAX_DOCUMENTS)
+            ]
+        await write_ignoring_duplicates(self.table, writes)
 
     @guarded
     async def _keys(self, query: Fields, limit: int, index: list[tuple[str, int]] | None = None) -> list[str]:
@@ -137,3 +150,18 @@ def _annotation(note: Annotation) -> UpdateOne:
     if note.error:
         return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time, ERROR: note.error}})
     return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})
+
+
+def _step(note: Annotation) -> int | None:
+    """How far the time moves on, where nothing else is to be done. Tasks on one interval share it."""
+    fields = note.document.fields
+    old = fields.get(NEXT_TIME)
+    if note.error or ERROR in fields or note.document.key.startswith("x:") or not isinstance(old, bson.Int64):
+        return None
+    return note.next_time - old if 0 <= old <= NEVER else None
+
+
+def _advance(notes: Sequence[Annotation], step: int | None) -> UpdateMany:
+    ids, times = ([note.document.fields[name] for note in notes] for name in ("_id", NEXT_TIME))
+    unchanged = {"_id": {"$in": ids}, "$expr": {"$eq": [f"${NEXT_TIME}", by_id(ids, times)]}}
+    return UpdateMany(unchanged, {"$inc": {NEXT_TIME: step}}, hint="_id_")
