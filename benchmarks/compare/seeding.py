@@ -1,7 +1,7 @@
 """Fills MongoDB with tasks that have had their first check, without running a million first checks.
 
-Every record comes from the product's own `plan`, `extract`, `decide` and `conclude`. Only the writing is
-the benchmark's: plain inserts, from two processes.
+One task's records come from the product's own `plan`, `extract`, `decide` and `conclude`. The others are
+copies with their own values swapped in, and one in each chunk is held against what those functions give.
 """
 
 import multiprocessing
@@ -10,29 +10,31 @@ from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from pymongo import MongoClient
 from pymongo.database import Database
 
 from benchmarks.compare.deployment import Deployment, task
+from benchmarks.compare.meter import BenchmarkError
 from benchmarks.compare.pages import body
 from benchmarks.compare.site import Site
 from browser_worker.reading import reading_of
 from pagebell_core.audience import Audience
-from pagebell_core.clock import HOUR
+from pagebell_core.clock import HOUR, to_datetime
 from pagebell_core.copying import replace
 from pagebell_core.documents import NEXT_TIME, Fields, TaskDocument
 from pagebell_core.fleet import Fleet
-from pagebell_core.ids import key_of, sha256
+from pagebell_core.ids import digest, key_of, sha256
 from pagebell_core.models.check import Page, Result
-from pagebell_core.models.filing import Filing
+from pagebell_core.models.filing import Filing, place
 from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import parse_task
+from pagebell_core.models.task import WatchTask, parse_task
 from pagebell_core.settings import Settings
+from pagebell_core.store.content import blob_of
 from pagebell_core.store.mongo.blobs import blob_document
 from pagebell_core.store.mongo.history import row_document
 from pagebell_core.store.mongo.states import state_document
-from pagebell_core.store.ports import new_version
 from pagebell_core.text.extract import extract
 from result_saver.conclude import blobs_for, conclude
 from result_saver.decide import Evidence, decide
@@ -41,6 +43,7 @@ from scheduler.plan import plan
 
 PROCESSES = 2
 CHUNK = 2000
+MODEL = 987_654_321
 
 
 @cache
@@ -70,44 +73,82 @@ class Seed:
             list(pool.map(self.write, [url] * len(chunks), chunks))
 
     def write(self, url: str, numbers: range) -> None:
+        model = self._worked_out(MODEL)
+        watched = parse_task(self._document(MODEL).fields, "UTC")
+        text = extract(self._page(MODEL), watched.definition).text
+        own = self._own_values(MODEL, watched, text)
         tables: dict[str, list[Fields]] = defaultdict(list)
-        outlook = Outlook(
-            now=0, horizon=0, scheduler=None, mark=1, settings=Settings(), fleet=Fleet((), 0), restricted=()
-        )
         for number in numbers:
-            for table, documents in self._records(number, outlook).items():
+            records = _swapped(model, dict(zip(own, self._own_values(number, watched, text), strict=True)))
+            if number == numbers[0] and records != self._worked_out(number):
+                raise BenchmarkError(f"the seed of task {number} is not what Pagebell would have stored")
+            for table, documents in records.items():
                 tables[table] += documents
         for table, documents in tables.items():
             database(url)[table].insert_many(documents, ordered=False)
 
-    def _records(self, number: int, outlook: Outlook) -> dict[str, list[Fields]]:
-        document = TaskDocument(key_of(number), task(number, self.site.url(self.kind, number), **self.fields))
-        watched = parse_task(document.fields, outlook.settings.timezone)
+    def _document(self, number: int) -> TaskDocument:
+        return TaskDocument(key_of(number), task(number, self.site.url(self.kind, number), **self.fields))
+
+    def _page(self, number: int) -> Page:
+        url = self.site.url(self.kind, number)
+        return Page(body=body(self.kind, number, 0, number), content_type="text/html; charset=utf-8", url=url)
+
+    def _own_values(self, number: int, model: WatchTask, model_text: str) -> list[object]:
+        """All in which one task's records differ from another's."""
+        document, page = self._document(number), self._page(number)
+        key, text = document.key, model_text.replace(str(MODEL), str(number))
+        definition, schedule = replace(model.definition, url=page.url), replace(model.schedule, seed=key)
+        due = schedule.next_after(self.as_of) or 0
+        then, uid = due - self.period, digest(key)
+        blobs = [blob_of(key, content) for content in (text.encode(), definition.pack(), page.pack())]
+        return [
+            *(number, key, page.url, document.digest, definition.source, place(0, key), text, len(text)),
+            *(due, then, to_datetime(then), uid, f"{uid}-{then}", _version(key)),
+            *(value for blob in blobs for value in (blob.hash, blob.data, f"{key}/{blob.hash}")),
+        ]
+
+    def _worked_out(self, number: int) -> dict[str, list[Fields]]:
+        document, page = self._document(number), self._page(number)
+        watched = parse_task(document.fields, "UTC")
         then = (watched.schedule.next_after(self.as_of) or 0) - self.period
-        new = replace(TaskState.new(document.key), filing=Filing.of(document))
-        planned = plan(document, watched, new, replace(outlook, now=then, horizon=then))
-        state, pending = planned.state, planned.state.pending
+        outlook = Outlook(
+            now=then,
+            horizon=then,
+            scheduler=None,
+            mark=1,
+            settings=Settings(),
+            fleet=Fleet((), then),
+            restricted=(),
+        )
+        new = TaskState(key=document.key, uid=digest(document.key), filing=Filing.of(document))
+        state = plan(document, watched, new, outlook).state
+        pending = state.pending
         assert pending
-        page = Page(
-            body=body(self.kind, number, 0, number),
-            content_type="text/html; charset=utf-8",
-            url=watched.page_url,
-        )
         found = extract(page, watched.definition)
-        result = Result(
-            ticket=state.ticket(pending),
-            outcome=reading_of(found, page, None),
-            engine="http",
-            started_at=then,
-        )
+        reading = reading_of(found, page, None)
+        result = Result(ticket=state.ticket(pending), outcome=reading, engine="http", started_at=then)
         evidence = Evidence(text=found.text, page_hash=sha256(page.pack()))
         decision = decide(watched.definition, state.memory, result, evidence, then)
         state = conclude(state, pending, watched, result, decision, evidence, Audience((), {}), then)
+        settled = replace(state, rows=(), shown_before=None, version=_version(state.key))
         return {
             "task": [{**document.fields, NEXT_TIME: state.shown}],
-            "taskState": [state_document(replace(state, rows=(), shown_before=None, version=new_version()))],
+            "taskState": [state_document(settled)],
             "taskHistory": [row_document(row, None) for row in state.rows],
             "taskBlob": [
                 blob_document(blob, then) for blob in blobs_for(watched, result, decision, evidence)
             ],
         }
+
+
+def _version(key: str) -> int:
+    return int(digest(key), 16) >> 2
+
+
+def _swapped(value: Any, swaps: Mapping[object, object]) -> Any:
+    if type(value) is dict:
+        return {name: _swapped(item, swaps) for name, item in value.items()}
+    if type(value) is list:
+        return [_swapped(item, swaps) for item in value]
+    return swaps.get(value, value)

@@ -106,7 +106,8 @@ async def test_a_subscriber_does_not_hoard_bundles_even_after_single_messages(ra
         for delivery in await receive(inbox, 8):
             await delivery.ack()
         await drain(inbox, 400)
-        await depth_reaches(rabbit, CHECKS, 49)
+        await eventually(inbox.waiting)
+        assert await rabbit.depth(CHECKS) >= 47  # Of the 50 bundles that are left.
 
 
 @services

@@ -41,7 +41,7 @@ async def fill(store):
     await store.blobs.put([Blob(key, "hash", b"") for key in keys], NOW)
     await store.sites.save([Site(id=f"site{i}") for i in range(MANY)])
     for key in keys[:30]:
-        await store.users.save(User(key=key))
+        await store.users.save(User(key=key, email=f"{key[2:]}@example.com"))
     await store.outbox.add(alerts)
     await store.outbox.save([OutboxEntry(alert=sent, status="sent") for sent in alerts[3:]])
 
