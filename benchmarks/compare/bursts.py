@@ -1,11 +1,10 @@
 """Tasks that are all due in one second: how a fleet drains them, and how more workers help."""
 
-import time
 from collections.abc import Sequence
 from datetime import UTC
 
 from benchmarks.compare.deployment import Deployment, deployed
-from benchmarks.compare.meter import BenchmarkError, resident_megabytes, sampling, sleep_until
+from benchmarks.compare.meter import BenchmarkError, resident_megabytes, sampling
 from benchmarks.compare.outcome import Stored, await_checks, require_changes_found, require_once, stored_since
 from benchmarks.compare.report import figure, say
 from benchmarks.compare.run import Run
@@ -51,16 +50,20 @@ def _drain(run: Run, deployment: Deployment, tasks: int, due: int) -> None:
     deployment.start(*FLEET)
     begin, peaks = max(due, system_clock()), dict.fromkeys(deployment.pids, 0.0)
 
+    before = deployment.spent()
+
     def note_peaks() -> float:
         peaks.update({name: max(peaks[name], resident_megabytes(p)) for name, p in deployment.pids.items()})
         return 0
 
     with sampling(note_peaks):
         await_checks(deployment, tasks + 2, tasks + 2)
+    costs = {name: 1000 * (spent - before[name]) / tasks for name, spent in deployment.spent().items()}
     deployment.stop_roles()
     rows = _verified(run, deployment, due, tasks + 2)
     seconds = (max(row.at for row in rows if row.number < tasks) - begin) / SECOND
     say(f"- {tasks:,} checks drained in {figure(seconds)} s, each fetched once and stored once")
+    say(f"- CPU ms a check: {', '.join(f'{name} {figure(cost)}' for name, cost in costs.items())}")
     say(f"- Peak MB: {', '.join(f'{name} {peak:.0f}' for name, peak in peaks.items())}")
     _report_overtaking("in the same second", rows, tasks, begin)
     _report_overtaking(
@@ -87,12 +90,10 @@ def workers(run: Run) -> None:
             run.site.begin_round(1)
             due = _second(system_clock() + SECOND + tasks * 5)
             _daily(run, "crawling", due).plant(deployment, range(tasks))
-            if time.time() > due / SECOND:
-                raise BenchmarkError("the tasks were due before they were all stored")
-            sleep_until(due / SECOND)
+            begin = max(due, system_clock())
             await_checks(deployment, tasks, tasks)
             deployment.stop_roles()
-            rates[count] = tasks * SECOND / (_verified(run, deployment, due, tasks)[-1].at - due)
+            rates[count] = tasks * SECOND / (_verified(run, deployment, due, tasks)[-1].at - begin)
     say("| workers | checks a second | of linear |\n| --- | --- | --- |")
     for count, rate in rates.items():
         say(f"| {count} | {figure(rate)} | {100 * rate / (count * rates[1]):.0f}% |")

@@ -1,4 +1,4 @@
-"""A million hourly tasks. A smaller scale shortens the hour too, so the checks a second stay the same."""
+"""A million hourly tasks. Down to a tenth, a scale shortens the hour, which keeps the checks a second."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -40,7 +40,7 @@ SAMPLED = 20_000
 
 def million(run: Run) -> None:
     """A fleet with 1,000,000 hourly tasks on small pages, for 10 minutes."""
-    tasks, seconds, every = run.scaled(TASKS), run.scaled(SECONDS, 2), run.scaled(3600) * SECOND
+    tasks, seconds, every = run.scaled(TASKS), run.scaled(SECONDS, 2), run.scaled(3600, 360) * SECOND
     with deployed(run.new_folder(), fleet=True) as deployment:
         as_of = system_clock() + round(tasks * SEED_MS) + 3 * SECOND
         _seed(deployment, Seed(run.site, "small", {"every": f"{every}ms"}, as_of, every), tasks)
