@@ -145,6 +145,8 @@ class MongoDB(Service):
     def _launch(self, binaries: Path) -> None:
         listen = ["--bind_ip", HOST, "--port", self.port, "--nounixsocket"]
         light = ["--wiredTigerCacheSizeGB=0.5", "--setParameter=diagnosticDataCollectionEnabled=false"]
+        # By default a query gives its core away every 10 ms, and crawls where the roles keep all cores busy.
+        light.append("--setParameter=internalQueryExecYieldPeriodMS=1000")
         self._spawn([binaries / "mongod", "--dbpath", self.data, "--quiet", *listen, *light])
         self._await_answer(self.port)
 

@@ -43,14 +43,13 @@ def burst(run: Run) -> None:
 
 
 def _drain(run: Run, deployment: Deployment, tasks: int, due: int) -> None:
-    later = _second(max(due, system_clock() + START_MS) + tasks * INTO_DRAIN_MS)
-    for number, at in enumerate((due, later), tasks):
-        _daily(run, "small", at, priority="high").plant(deployment, range(number, number + 1))
+    _daily(run, "small", due, priority="high").plant(deployment, range(tasks, tasks + 1))
     run.site.begin_round(1)
     deployment.start(*FLEET)
     begin, peaks = max(due, system_clock()), dict.fromkeys(deployment.pids, 0.0)
 
-    before = deployment.spent()
+    before, later = deployment.spent(), _second(begin + tasks * INTO_DRAIN_MS)
+    _daily(run, "small", later, priority="high").plant(deployment, range(tasks + 1, tasks + 2))
 
     def note_peaks() -> float:
         peaks.update({name: max(peaks[name], resident_megabytes(p)) for name, p in deployment.pids.items()})
@@ -66,9 +65,7 @@ def _drain(run: Run, deployment: Deployment, tasks: int, due: int) -> None:
     say(f"- CPU ms a check: {', '.join(f'{name} {figure(cost)}' for name, cost in costs.items())}")
     say(f"- Peak MB: {', '.join(f'{name} {peak:.0f}' for name, peak in peaks.items())}")
     _report_overtaking("in the same second", rows, tasks, begin)
-    _report_overtaking(
-        f"{figure((later - begin) / SECOND)} s into the drain", rows, tasks + 1, max(later, begin)
-    )
+    _report_overtaking(f"{figure((later - begin) / SECOND)} s into the drain", rows, tasks + 1, later)
 
 
 def _report_overtaking(when: str, rows: Sequence[Stored], number: int, since: int) -> None:
