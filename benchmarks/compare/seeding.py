@@ -27,7 +27,7 @@ from pagebell_core.documents import NEXT_TIME, Fields, TaskDocument
 from pagebell_core.fleet import Fleet
 from pagebell_core.ids import digest, key_of, sha256
 from pagebell_core.models.check import Page, Result
-from pagebell_core.models.filing import Filing, place
+from pagebell_core.models.filing import Filing
 from pagebell_core.models.state import TaskState
 from pagebell_core.models.task import WatchTask, parse_task
 from pagebell_core.settings import Settings
@@ -84,6 +84,7 @@ class Seed:
                 raise BenchmarkError(f"the seed of task {number} is not what Pagebell would have stored")
             for table, documents in records.items():
                 tables[table] += documents
+        tables["taskState"] = [state_document(TaskState.from_fields(each)) for each in tables["taskState"]]
         for table, documents in tables.items():
             database(url)[table].insert_many(documents, ordered=False)
 
@@ -103,7 +104,7 @@ class Seed:
         then, uid = due - self.period, digest(key)
         blobs = [blob_of(key, content) for content in (text.encode(), definition.pack(), page.pack())]
         return [
-            *(number, key, page.url, document.digest, definition.source, place(0, key), text, len(text)),
+            *(number, key, page.url, document.digest, definition.source, text, len(text)),
             *(due, then, to_datetime(then), uid, f"{uid}-{then}", _version(key)),
             *(value for blob in blobs for value in (blob.hash, blob.data, f"{key}/{blob.hash}")),
         ]
@@ -134,7 +135,7 @@ class Seed:
         settled = replace(state, rows=(), shown_before=None, version=_version(state.key))
         return {
             "task": [{**document.fields, NEXT_TIME: state.shown}],
-            "taskState": [state_document(settled)],
+            "taskState": [settled.to_fields()],
             "taskHistory": [row_document(row, None) for row in state.rows],
             "taskBlob": [
                 blob_document(blob, then) for blob in blobs_for(watched, result, decision, evidence)

@@ -58,8 +58,10 @@ def test_foreign_inserts_edits_replacements_and_deletions_take_effect(fleet, dat
     scheduled = [row["beginTime"] for row in rows(database, 1, 6)[1:]]
     assert all(fetch.at >= time for fetch, time in zip(site.requests("/often"), scheduled, strict=False))
     database.task.delete_one({"_id": 1})
-    state = wait_for(lambda: database.taskState.find_one({"_id": "i:1", "halt": "deleted"}))
-    assert not {"pending", "dueAt"} & state.keys()
+    state = wait_for(
+        lambda: database.taskState.find_one({"_id": "i:1", "body": {"$regex": '"halt":"deleted"'}})
+    )
+    assert not {"lane", "dueAt"} & state.keys()
     assert "invalid" in fleet.run("list").out
 
 

@@ -21,7 +21,7 @@ async def test_they_are_dead_letters_and_hold_up_no_other(broker_url, prefix):
         async with await aio_pika.connect(broker_url) as connection:
             ladder = await Ladder.declare(await connection.channel(), prefix)
             for _ in range(STRAYS):
-                await ladder.publish(f"{prefix}.deleted", b"stray", STEP)
+                await ladder.publish(f"{prefix}.deleted", [b"stray"], STEP)
         await bus.publish([Message(RESULTS, b"behind them", ready_at=system_clock() + STEP)])
         async with bus.subscribe({RESULTS: 1}) as results, bus.subscribe({DEAD: STRAYS}) as dead:
             assert await drain(results, 1) == [b"behind them"]

@@ -51,7 +51,7 @@ async def _create_indexes(database: Mongo) -> None:
         "taskState": [
             IndexModel("dueAt", sparse=True),
             IndexModel("wakeAt", sparse=True),
-            IndexModel(["lane", "pending.readyAt"], partialFilterExpression=PUBLISHED),
+            IndexModel(["lane", "readyAt"], partialFilterExpression=PUBLISHED),
             IndexModel(["facets", "place"]),
         ],
         "taskHistory": [

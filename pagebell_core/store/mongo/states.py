@@ -1,4 +1,4 @@
-"""Task states, with the values that queries need copied to the top level."""
+"""Task states as JSON, which is read far faster than BSON, beside copies of what queries need."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from pagebell_core.store.mongo.together import put_versions
 from pagebell_core.store.ports import new_version
 
 PUBLISHED = {"lane": {"$gt": ""}}
+_BODY = {"body": 1}
 
 
 @dataclass
@@ -19,8 +20,8 @@ class MongoStates:
 
     @guarded
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:
-        found = await self.table.find({"_id": {"$in": list(keys)}}, batch_size=len(keys) + 1).to_list()
-        return {fields["_id"]: TaskState.from_fields(fields) for fields in found}
+        found = await self.table.find({"_id": {"$in": list(keys)}}, _BODY, batch_size=len(keys) + 1).to_list()
+        return {fields["_id"]: _state(fields) for fields in found}
 
     @guarded
     async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
@@ -44,14 +45,14 @@ class MongoStates:
         return list(dict.fromkeys(keys))
 
     def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
-        return in_batches(self.table.find(sort=[("_id", 1)]), batch, TaskState.from_fields)
+        return in_batches(self.table.find({}, _BODY, sort=[("_id", 1)]), batch, _state)
 
     @guarded
     async def count_ready(self, before: int) -> int:
         waiting: Fields = {
             "$or": [{"dueAt": {"$lt": before}}, {"wakeAt": {"$gt": 0, "$lte": before}, "lane": None}]
         }
-        published = {**PUBLISHED, "pending.readyAt": {"$lt": before}}
+        published = {**PUBLISHED, "readyAt": {"$lt": before}}
         return sum([await self.table.count_documents(query) for query in (waiting, published)])
 
     @guarded
@@ -60,14 +61,21 @@ class MongoStates:
 
     @guarded
     async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
-        query = {"lane": lane, "pending.readyAt": {"$lt": ready_before}}
-        found = await first(self.table, query, ("pending.readyAt", 1), limit)
-        return [TaskState.from_fields(fields) for fields in found]
+        query = {"lane": lane, "readyAt": {"$lt": ready_before}}
+        found = await first(self.table, query, ("readyAt", 1), limit, _BODY)
+        return [_state(fields) for fields in found]
 
 
 def state_document(state: TaskState) -> Fields:
-    lane = state.pending.lane if state.pending else None
-    copies: Fields = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at, "lane": lane}
+    pending = state.pending
+    copies: Fields = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at}
+    if pending and pending.lane:
+        copies |= {"lane": pending.lane, "readyAt": pending.ready_at}
     if facets := state.facets:
         copies |= {"facets": facets, "place": state.place}
-    return {"_id": state.key, **state.to_fields(), **{k: v for k, v in copies.items() if v is not None}}
+    present = {name: value for name, value in copies.items() if value is not None}
+    return {"_id": state.key, "version": state.version, **present, "body": state.to_json()}
+
+
+def _state(fields: Fields) -> TaskState:
+    return TaskState.from_json(fields["body"])
