@@ -31,7 +31,7 @@ from scheduler.sweep import sweep
 
 TASKS = 1_000_000
 SECONDS = 600
-SEED_MS = 0.25
+SEED_MS = 0.2
 """A guess at what seeding takes for each task. What falls due before it is over is caught up unmeasured."""
 SCANS = 50
 SAMPLED = 20_000
@@ -94,12 +94,14 @@ def _scan_cost(deployment: Deployment, horizon: int) -> str:
 
 
 def _await_calm(deployment: Deployment, time: int) -> None:
-    """Until every check that was due by then is stored, and the fleet is no longer behind."""
+    """Until every check that was due by then is stored, and the scheduler has filled its window."""
 
-    def behind() -> int:
-        return deployment.ask(lambda store: store.states.count_ready(max(time, system_clock() - 2 * SECOND)))
+    async def is_behind(store: Store) -> bool:
+        now = system_clock()
+        unplanned = await store.states.due(0, now + Settings().scan_interval, None, 1)
+        return bool(unplanned or await store.states.count_ready(max(time, now - SECOND)))
 
-    wait_until(lambda: not behind(), "the fleet to catch up", 300, every=1)
+    wait_until(lambda: not deployment.ask(is_behind), "the fleet to catch up", 300, every=1)
 
 
 def _report_lateness(
