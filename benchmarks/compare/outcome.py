@@ -31,7 +31,9 @@ def stored_since(deployment: Deployment, time: int) -> list[Stored]:
     """In the order in which they were stored."""
     history = database(deployment.variables["PAGEBELL_STORE"]).get_collection("taskHistory", CODEC)
     rows = history.find(_since(time), dict.fromkeys(("taskId", "beginTime", "finishTime", "verdict"), 1))
-    found = [Stored(r["taskId"], r["beginTime"], from_datetime(r["finishTime"]), r["verdict"]) for r in rows]
+    found = [
+        Stored(r["taskId"], int(r["beginTime"]), from_datetime(r["finishTime"]), r["verdict"]) for r in rows
+    ]
     return sorted(found, key=lambda row: row.at)
 
 
