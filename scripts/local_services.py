@@ -138,13 +138,18 @@ class Service(ABC):
 
 
 class MongoDB(Service):
+    cache_gb = 0.5
+
     @property
     def url(self) -> str:
         return f"mongodb://{HOST}:{self.port}"
 
     def _launch(self, binaries: Path) -> None:
         listen = ["--bind_ip", HOST, "--port", self.port, "--nounixsocket"]
-        light = ["--wiredTigerCacheSizeGB=0.5", "--setParameter=diagnosticDataCollectionEnabled=false"]
+        light = [
+            f"--wiredTigerCacheSizeGB={self.cache_gb}",
+            "--setParameter=diagnosticDataCollectionEnabled=false",
+        ]
         # By default a query gives its core away every 10 ms, and crawls where the roles keep all cores busy.
         light.append("--setParameter=internalQueryExecYieldPeriodMS=1000")
         self._spawn([binaries / "mongod", "--dbpath", self.data, "--quiet", *listen, *light])

@@ -22,6 +22,8 @@ from scripts.local_services import MongoDB, RabbitMQ, running
 T = TypeVar("T")
 
 BATCH = 5000
+MONGO_CACHE_GB = 6
+"""Room for a million tasks. MongoDB takes half of the memory by default, and the tests' servers far less."""
 
 
 def task(number: int, url: str, **fields: object) -> Fields:
@@ -44,6 +46,7 @@ class Deployment:
 
     def add_servers(self) -> None:
         mongo, rabbit = MongoDB(self.folder / "mongodb"), RabbitMQ(self.folder / "rabbitmq")
+        mongo.cache_gb = MONGO_CACHE_GB
         self._stack.enter_context(running(mongo, rabbit))
         self.variables |= {"PAGEBELL_STORE": f"{mongo.url}/pagebell", "PAGEBELL_BROKER": rabbit.url}
         self.pids |= {"MongoDB": mongo.pids[-1], "RabbitMQ": rabbit.pids[-1]}

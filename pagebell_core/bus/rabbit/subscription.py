@@ -103,6 +103,7 @@ class Subscription:
         self._prefetch = prefetch
         self._unbalanced = asyncio.Event()
         self._begun: set[_Receipt] = set()
+        self._moving_suspects = asyncio.Lock()
 
     async def run(self) -> None:
         reported = None
@@ -134,6 +135,7 @@ class Subscription:
             try:
                 await self._leave(link, list(taps))
             finally:
+                link.failed = True
                 await link.close()
                 self.inbox.clear()
 
@@ -157,14 +159,15 @@ class Subscription:
                 await self._unbalanced.wait()
 
     async def _leave(self, link: Link, taps: Sequence[Tap]) -> None:
-        """Closing hands whole bundles back. Without this, what is settled in them would be done again."""
-        if link.broken or not self._begun:
+        """Closing hands whole bundles back. Without this, what is settled or copied would come again."""
+        if link.broken or not (self._begun or self._moving_suspects.locked()):
             return
         with contextlib.suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS), outages(self._broker):
                 for tap in taps:
                     await tap.close()  # Or the rest would come straight back.
-                await asyncio.gather(*(receipt.hand_back_rest() for receipt in list(self._begun)))
+                async with self._moving_suspects:
+                    await asyncio.gather(*(receipt.hand_back_rest() for receipt in list(self._begun)))
 
     async def _arrived(
         self, link: Link, topic: Topic, tap: Tap, priority: Priority, message: AbstractIncomingMessage
@@ -182,7 +185,9 @@ class Subscription:
         # A crash counts against every prefetched message. Taken one at a time, only the cause keeps crashing.
         if suspects and suspects != tap.queue and isinstance(returned, int) and returned >= SUSPECT_AFTER:
             singles = [wrap([body], {_ORIGIN: origin}) for body in bodies]
-            await receipt.move(list(receipt.unsettled), "", suspects, singles)
+            async with self._moving_suspects:
+                if not link.broken:
+                    await receipt.move(list(receipt.unsettled), "", suspects, singles)
         else:
             for delivery in receipt.unsettled:
                 self.inbox.put(priority, delivery)
