@@ -105,9 +105,17 @@ async def test_a_subscriber_does_not_hoard_bundles_even_after_single_messages(ra
     async with rabbit.subscribe({CHECKS: 8}) as inbox:
         for delivery in await receive(inbox, 8):
             await delivery.ack()
-        await drain(inbox, 400)
-        await eventually(inbox.waiting)
-        assert await rabbit.depth(CHECKS) >= 47  # Of the 50 bundles that are left.
+        await eventually(lambda: len(inbox.waiting()) >= 8)
+        taken = 0
+
+        async def holds_little():
+            nonlocal taken
+            await drain(inbox, 8)
+            taken += 1
+            return taken > 10 and await rabbit.depth(CHECKS) >= 100 - taken - 2
+
+        await eventually(holds_little)
+        assert taken < 90
 
 
 @services
@@ -196,3 +204,13 @@ async def test_each_of_them_learns_of_an_outage(relayed):
     await bus.publish(together([b"kept"]))
     async with bus.subscribe({RESULTS: 9}) as inbox:
         assert await eventually(lambda: [each.body for each in inbox.waiting()]) == [b"kept"]
+
+
+@services
+async def test_leaving_while_a_consumer_is_being_added_still_hands_back_only_the_rest(rabbit):
+    await rabbit.publish(together(bodies(9)))
+    for turns, expected in enumerate(bodies(9)):
+        async with rabbit.subscribe({RESULTS: 20}) as inbox:
+            assert await drain(inbox, 1) == [expected]
+            for _ in range(turns):
+                await asyncio.sleep(0)

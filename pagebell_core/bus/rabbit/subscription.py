@@ -19,7 +19,7 @@ from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.models.dead_letter import Rejection
-from pagebell_core.shift import OUTAGE_PAUSE_SECONDS
+from pagebell_core.shift import OUTAGE_PAUSE_SECONDS, finish_or_cancel
 
 SUSPECT_AFTER = 2
 """Returned deliveries that make a message a suspect. One is an ordinary restart."""
@@ -150,10 +150,19 @@ class Subscription:
         return taps
 
     async def _balance(self, taps: Mapping[Tap, Receiver]) -> None:
+        async def each() -> None:
+            async with outages(self._broker):
+                for tap, receive in taps.items():
+                    await tap.balance(receive)
+
         self._unbalanced.clear()
-        async with outages(self._broker):
-            for tap, receive in taps.items():
-                await tap.balance(receive)
+        # The driver closes the channel of a call that is cancelled, and leaving still needs it.
+        balancing = asyncio.create_task(each())
+        try:
+            await asyncio.shield(balancing)
+        except asyncio.CancelledError:
+            await finish_or_cancel([balancing], LEAVE_SECONDS)
+            raise
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LOOK_SECONDS):
                 await self._unbalanced.wait()
