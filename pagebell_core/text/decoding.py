@@ -1,6 +1,7 @@
 """From bytes to characters, as browsers do it."""
 
 import codecs
+import contextlib
 import re
 from collections.abc import Iterator
 
@@ -34,15 +35,19 @@ _FOREIGN_PASSAGE = re.compile(rb"[\x80-\xff][^<>\n]*")
 
 def decode(body: bytes, content_type: str) -> str:
     """By the byte order mark, the header, the XML prolog or a meta tag; then as UTF-8; then by a guess."""
+    return decode_noting_utf8(body, content_type)[0]
+
+
+def decode_noting_utf8(body: bytes, content_type: str) -> tuple[str, bool]:
+    """The characters, and whether the body is just their UTF-8, which a parser can then take as it is."""
     for mark, codec in _BOMS.items():
         if body.startswith(mark):
-            return body[len(mark) :].decode(codec, "replace")
-    if declared := next(filter(None, _declared(body, content_type)), None):
-        return body.decode(declared, "pagebell-web")
-    try:
-        return body.decode()
-    except UnicodeDecodeError:
-        return body.decode(_guess(body), "pagebell-web")
+            return body[len(mark) :].decode(codec, "replace"), False
+    declared = next(filter(None, _declared(body, content_type)), None)
+    if declared in (None, "utf-8"):
+        with contextlib.suppress(UnicodeDecodeError):
+            return body.decode(), True
+    return body.decode(declared or _guess(body), "pagebell-web"), False
 
 
 def _declared(body: bytes, content_type: str) -> Iterator[str | None]:

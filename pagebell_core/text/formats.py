@@ -10,7 +10,7 @@ from pagebell_core.copying import replace
 from pagebell_core.ids import sha256
 from pagebell_core.models.check import Page
 from pagebell_core.text.content import Content, Query
-from pagebell_core.text.decoding import decode
+from pagebell_core.text.decoding import decode, decode_noting_utf8
 from pagebell_core.text.html import read_html
 from pagebell_core.text.json_text import parse_json, read_json
 from pagebell_core.text.names import names
@@ -40,15 +40,17 @@ def read_content(page: Page, query: Query) -> Content:
     if is_binary(page, media_type):
         _refuse_selectors(other, "a binary file")
         return _by_hash(page.body)
-    source = decode(page.body, page.content_type)
+    source, is_utf8 = decode_noting_utf8(page.body, page.content_type)
     if not source or source.isspace():
         return Content([""], blank=True)
     as_it_is = other.output == "source" and not other.selectors and not other.remove
     if not as_it_is and (values := parse_json(source, declared="json" in media_type)):
         return read_json(values, other)
     markup = markup_kind(source, media_type, wanted=bool(other.selectors))
+    if markup == "html" and "xml" in media_type:
+        return read_html(SELF_CLOSED.sub(r"<\1\2></\1>", source), query)
     if markup == "html":
-        return read_html(SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
+        return read_html(source, query, page.body if is_utf8 else None)
     if markup == "xml" and not as_it_is:
         from pagebell_core.text.xml_text import read_xml
 

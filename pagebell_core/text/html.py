@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 _Picks = list[Pick[LexborNode]]
 
 
-def read_html(markup: str, query: Query) -> Content:
-    page = HtmlPage(markup, query)
+def read_html(markup: str, query: Query, utf8: bytes | None = None) -> Content:
+    """`utf8` is the markup, where it need not be encoded again."""
+    page = HtmlPage(markup, query, utf8)
     if is_challenge(page.tree):
         raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
@@ -46,9 +47,9 @@ def fragment_text(markup: str, link_base: str | None) -> str:
     return text_of(root, link_base) if root else ""
 
 
-def _parse(markup: str) -> LexborHTMLParser:
+def _parse(markup: str, utf8: bytes | None = None) -> LexborHTMLParser:
     require_tame(markup)
-    return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+    return LexborHTMLParser(utf8 or markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _region(picks: _Picks) -> Region[LexborNode]:
@@ -56,8 +57,8 @@ def _region(picks: _Picks) -> Region[LexborNode]:
 
 
 class HtmlPage:
-    def __init__(self, markup: str, query: Query) -> None:
-        self.tree = _parse(markup)
+    def __init__(self, markup: str, query: Query, utf8: bytes | None = None) -> None:
+        self.tree = _parse(markup, utf8)
         assert self.tree.root is not None
         self.root = self.tree.root
         self._query = query

@@ -71,11 +71,12 @@ class MongoHistory:
 
     @guarded
     async def tally(self, since: int) -> dict[str, int]:
-        stages: list[Fields] = [
-            {"$match": _since(since)},
-            {"$group": {"_id": "$verdict", "count": {"$sum": 1}}},
-        ]
-        return {group["_id"]: group["count"] async for group in await self.table.aggregate(stages)}
+        # One verdict is one run of the index, which MongoDB counts without looking at its entries.
+        counts = {
+            verdict: await self.table.count_documents(_since(since) | {"verdict": verdict})
+            for verdict in VERDICTS
+        }
+        return {verdict: count for verdict, count in counts.items() if count}
 
     @guarded
     async def keepers(self, task_key: str) -> list[Keeper]:

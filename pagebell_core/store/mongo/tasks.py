@@ -58,7 +58,7 @@ class MongoTasks:
     @guarded
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
         # Not `$set` and `$unset`, which read a dot in a name as a path and refuse to share a name.
-        merged = {"$mergeObjects": ["$$ROOT", {"$literal": values}]}
+        merged = {"$mergeObjects": ["$$ROOT", {"$literal": from_portable(values)}]}
         stays = {"$not": {"$in": ["$$this.k", {"$literal": list(unset)}]}}
         kept = {"$filter": {"input": {"$objectToArray": merged}, "cond": stays}}
         await self.table.update_one({"_id": to_id(key)}, [{"$replaceWith": {"$arrayToObject": kept}}])

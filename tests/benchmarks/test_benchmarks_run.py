@@ -1,0 +1,40 @@
+"""The benchmarks still run, and verify their own work, at a size whose figures mean nothing."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.compare.meter import BenchmarkError
+from benchmarks.compare.workload import Workload
+
+ROOT = Path(__file__).parents[2]
+
+
+def benchmark(*arguments):
+    done = subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("row", "says"),
+    [
+        ("noisy", "Pagebell ÷ bare loop"),
+        ("idle", "% of a core"),
+        pytest.param("renders", "MB", marks=pytest.mark.browser),
+        pytest.param("burst", "high", marks=pytest.mark.services),
+    ],
+)
+def test_a_row_runs(row, says):
+    assert says in benchmark("benchmarks.compare", row, "--no-peers", "--scale=0.01", "--passes=1")
+
+
+@pytest.mark.parametrize("found", [[], [9], [9, 19, 3]])
+def test_a_missed_or_a_false_change_fails_the_run(found):
+    work = Workload(site=None, folder=None, kind="noisy", tasks=20, passes=1)
+    work.require_found("a contender", 1, [9, 19])
+    with pytest.raises(BenchmarkError):
+        work.require_found("a contender", 1, found)
