@@ -5,6 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pagebell_core.logs import configure_logs
 from tests.support.services import (  # noqa: F401
     SERVER_FIXTURES,
     broker_url,
@@ -29,6 +30,12 @@ settings.load_profile("quick")
 for name in list(os.environ):
     if name.upper().startswith("PAGEBELL_") and not name.startswith("PAGEBELL_TEST_"):
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _logs_as_in_a_service():
+    """A command that a test runs in its own process would leave them off for the next."""
+    configure_logs("debug", "text")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -25,7 +25,7 @@ def benchmark(*arguments):
         ("noisy", "Pagebell ÷ bare loop"),
         ("idle", "% of a core"),
         pytest.param("renders", "MB", marks=pytest.mark.browser),
-        pytest.param("burst", "high", marks=pytest.mark.services),
+        pytest.param("burst", "High priority", marks=pytest.mark.services),
     ],
 )
 def test_a_row_runs(row, says):

@@ -6,7 +6,6 @@ import pytest
 from structlog.testing import capture_logs
 
 from notifier import registry
-from pagebell_core.logs import configure_logs
 from tests.notifier.alerts import deliver
 
 PLUGIN = """
@@ -78,7 +77,6 @@ async def test_no_provider_leaks_a_secret(provider, site, mail):
         "careless": "careless://hunter2-key/room",
     }[provider]
     target = {"url": url, "secret": "whsec_hunter2A", "headers": {"Authorization": "Bearer hunter2-token"}}
-    configure_logs("debug", "text")
     with capture_logs() as logs:
         entry = await deliver(target, {"smtp": mail.url.replace("://", "://me:hunter2@")})
     assert (entry.status, entry.attempts) == ("waiting", 1)
