@@ -9,7 +9,7 @@ from benchmarks.compare.service import FLEET, run_service
 from benchmarks.compare.urlwatch import run_urlwatch
 
 TASKS = 5000
-URLWATCH_TASKS = 1000
+URLWATCH_TASKS = 500
 CHANGEDETECTION_TASKS = 200
 ALLOWED_MS = 3.5
 """The time that a pass gets for each check."""
