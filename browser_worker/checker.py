@@ -1,5 +1,6 @@
 """Runs one check, and packs whatever comes of it into a result."""
 
+import gc
 import time
 import traceback
 
@@ -38,6 +39,8 @@ class Checker:
         access = Access(check.trusted, policy=self._policy)
         visit = Visit(check, access, self._tools)
         outcome = await outcome_of(visit, access)
+        if isinstance(outcome, Failure):
+            gc.collect(1)  # An error's traceback keeps the page and its tree in a cycle.
         return Result(
             ticket=check.ticket,
             outcome=outcome,

@@ -39,7 +39,12 @@ class Reader:
         """Raises CheckError."""
         if is_heavy(page, definition):
             return await self.call(extract, page, definition)
-        return extract(page, definition)
+        # A parse empties the CPU's caches. Yielding around it lets the waiting checks parse in one run,
+        # and do the rest of their work in another.
+        await asyncio.sleep(0)
+        found = extract(page, definition)
+        await asyncio.sleep(0)
+        return found
 
     async def is_static(self, page: Page) -> bool:
         """Raises CheckError."""
