@@ -1,7 +1,7 @@
 """How long the dashboard's lists take with few tasks and with many, each task with one change.
 
 Run `python -m benchmarks.pages [--sizes 1000 100000] [--stores sqlite mongo]` from the repository's root.
-It starts a MongoDB of its own, and exits with 1 if a list other than a search gets over twice as slow.
+It starts a MongoDB of its own, and exits with 1 if a page other than a search gets over twice as slow.
 `/system` is timed too: it counts the checks of the last 15 minutes, which here are all of them.
 """
 
@@ -152,7 +152,7 @@ async def measure(folder: Path, mongo_url: str | None, sizes: list[int]) -> bool
             sites.append(await open_site(stack, settings, size))
         for user, path in PAGES:
             few, many = await milliseconds([site[user] for site in sites], path)
-            steady &= many <= 2 * few or "search" in path or path == "/system"
+            steady &= many <= 2 * few or "search" in path
             cells = ("MongoDB" if mongo_url else "SQLite", user, path, f"{few:.1f} ms", f"{many:.1f} ms")
             print(f"| {' | '.join(cells)} | {many / few:.2f} |", flush=True)
     return steady
