@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
-from pagebell_core.stories import tell
-from pagebell_core.text.diff import diff_lines
-from pagebell_core.text.excerpt import excerpt
+from pagebell_content.diff.compare import diff_lines
+from pagebell_content.diff.excerpt import excerpt
+from pagebell_content.summary.summarise import tell
 
 SIZE = 10_000_000
 EDITS = 50

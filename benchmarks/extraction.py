@@ -15,10 +15,10 @@ from functools import partial
 
 from selectolax.lexbor import LexborHTMLParser
 
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.extract import extract
+from pagebell_core.task.model import parse_task
 from tests.text.pdf import pdf
 
 MB = 1_000_000

@@ -9,13 +9,13 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-from pagebell.operations.replays.suggest import edit_for
-from pagebell_core.documents import Fields
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.task import parse_task
-from pagebell_core.noise.suggester import suggest
-from pagebell_core.text.extract import extract
+from pagebell.operations.history.suggestions import edit_for
+from pagebell_content.extract import extract
+from pagebell_content.noise.suggester import suggest
+from pagebell_content.page import Page
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.documents import Fields
+from pagebell_core.task.model import parse_task
 
 SEED = 1
 LEARNT_FROM = 30

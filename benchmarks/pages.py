@@ -18,21 +18,21 @@ from urllib.parse import urlsplit
 import httpx
 from selectolax.lexbor import LexborHTMLParser
 
+from pagebell.operations.accounts.tokens import start_session
 from pagebell.operations.context import Context, open_context
-from pagebell.operations.users.tokens import start_session
 from pagebell.web.app import create_app
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import HOUR
-from pagebell_core.documents import TaskDocument
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.models.state import Memory, Outcome, TaskState
-from pagebell_core.models.user import User
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.state import Memory, Outcome, TaskState
+from pagebell_core.records.user import User
 from pagebell_core.settings import Settings
-from pagebell_core.store.content import blob_of
+from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
+from pagebell_core.task.documents import TaskDocument
 from scripts.local_services import MongoDB
 
 BATCH = 2000

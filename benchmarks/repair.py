@@ -4,7 +4,7 @@ import argparse
 import time
 from collections import Counter, defaultdict
 
-from pagebell_core.repair import propose
+from pagebell_content.repair import propose
 from tests.repair.sites import HELD_OUT, TUNED
 from tests.repair.trials import page_of, trials, watching
 

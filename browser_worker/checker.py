@@ -3,16 +3,16 @@
 import time
 import traceback
 
-from browser_worker.access import Access
-from browser_worker.approaches import read
-from browser_worker.memory import PageMemory
-from browser_worker.tools import Tools
-from browser_worker.visit import Visit
+from browser_worker.check_run import Visit
+from browser_worker.engines import Tools
+from browser_worker.network.access import Access
+from browser_worker.network.memory import PageMemory
+from browser_worker.strategies import read
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
-from pagebell_core.models.check import Check, Failure, Reading, Result
+from pagebell_core.records.check import Check, Failure, Reading, Result
 from pagebell_core.settings import Settings
 
 

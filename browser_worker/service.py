@@ -11,10 +11,10 @@ from pagebell_core.bus.topics import HEARTBEATS, MAX_BUNDLE, RESULTS, Priority, 
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.models.check import DEFERRED, Check, Failure
-from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.shift import POLL_SECONDS, Shift, finish_or_cancel, next_poll
-from pagebell_core.waiting import wait_for
+from pagebell_core.records.check import DEFERRED, Check, Failure
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.runtime.role_loop import POLL_SECONDS, Shift, next_poll
+from pagebell_core.waiting import finish_or_cancel, wait_for
 
 _BROWSER_QUEUES = check_topic(needs_browser=True).name
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pagebell_core.holds import GATHER
-from pagebell_core.ids import digest
-from pagebell_core.models.alert import Alert, Event, OutboxEntry, TaskLabel
+from pagebell_content.hashing import digest
+from pagebell_core.alerting.holds import GATHER
+from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel
 from pagebell_core.store.ports import Outbox
 
 MAX_CHANGES = 50

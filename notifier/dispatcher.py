@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from notifier.courier import Courier
+from notifier.delivery import Courier
 from notifier.digest import gather
-from notifier.flood import FloodGate
+from notifier.limiter import FloodGate
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import OutboxEntry
-from pagebell_core.shift import GRACE_SECONDS, POLL_SECONDS, Shift, finish_or_cancel
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.runtime.role_loop import POLL_SECONDS, Shift
 from pagebell_core.store.ports import Outbox
+from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
 
 MAX_IN_FLIGHT = 256
 MAX_PER_TARGET = 8

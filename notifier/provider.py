@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pagebell_core.models.target import Target
+from pagebell_core.task.target import Target
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,13 +1,51 @@
-"""A rendered message on its way to one target: the template, then the provider."""
+"""Send a rendered message to one target: fill its template, call its provider, and mask secrets in errors."""
 
 import asyncio
+import base64
+import re
+from collections.abc import Iterator
+from urllib.parse import quote, unquote
 
 from notifier.provider import Message
-from notifier.registry import Providers
-from notifier.wording import Wordsmith
+from notifier.providers.registry import Providers
+from notifier.rendering.templates import Wordsmith
 from pagebell_core.copying import replace
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
-from pagebell_core.models.target import Target
+from pagebell_core.masking import MASK, mask_urls
+from pagebell_core.settings import Settings
+from pagebell_core.task.target import Target
+
+MAX_ERROR = 500
+_LOGIN = re.compile(r"://([^/?#:]*):([^/?#]*)@")
+
+
+def without_secrets(text: str, target: Target, settings: Settings) -> str:
+    if target.url:
+        text = text.replace(target.url, target.label)
+    spellings = {
+        spelling
+        for secret in _secrets(target, settings)
+        if len(secret) > 3
+        for spelling in (secret, unquote(secret), quote(secret, safe="", errors="replace"))
+    }
+    for secret in sorted(spellings, key=len, reverse=True):
+        # In any letter case, because a token that stands in place of a host may come back in lower case.
+        text = re.sub(re.escape(secret), MASK, text, flags=re.IGNORECASE)
+    return mask_urls(text)[:MAX_ERROR].encode(errors="replace").decode()
+
+
+def _secrets(target: Target, settings: Settings) -> Iterator[str]:
+    label = target.label
+    yield from (part for part in re.split("[:/?#&=@,]", target.url) if part not in label)
+    yield from (word for value in target.headers.values() for word in value.split())
+    for secret in (target.secret, settings.webhook_secret):
+        yield (secret or "").removeprefix("whsec_")
+    logins = [found.groups() for url in (target.url, settings.smtp or "") if (found := _LOGIN.search(url))]
+    for user, password in [*logins, (settings.twilio_account or "", settings.twilio_token or "")]:
+        if password:
+            yield password
+            yield base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()
+
 
 TEST_MARK = "[Test] "
 

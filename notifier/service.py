@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Collection
 
-from notifier.courier import Courier
+from notifier.delivery import Courier
 from notifier.dispatcher import Dispatcher
-from notifier.registry import Providers
-from notifier.watchman import Watchman
+from notifier.operator_alerts import Watchman
+from notifier.providers.registry import Providers
 from pagebell_core.clock import SECOND, Clock
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from notifier.provider import Message, Provider
     from pagebell.client.client import Client
     from pagebell.client.records import Change, Check, Task
-    from pagebell_core.models.target import Target
+    from pagebell_core.task.target import Target
 
 __all__ = [
     "Change",
@@ -43,7 +43,7 @@ _HOMES = {
     "Client": "pagebell.client.client",
     "Message": "notifier.provider",
     "Provider": "notifier.provider",
-    "Target": "pagebell_core.models.target",
+    "Target": "pagebell_core.task.target",
     "Task": "pagebell.client.records",
 }
 

@@ -1,1 +1,1 @@
-"""What every role shares: models, settings, text extraction, and the store and bus ports."""
+"""What every role shares: tasks, records, settings, and the store and bus ports with their adapters."""

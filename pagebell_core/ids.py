@@ -1,6 +1,5 @@
 """Task ids, which keep their type, and the keys and digests derived from values."""
 
-import hashlib
 import re
 import secrets
 from dataclasses import dataclass
@@ -62,12 +61,3 @@ def keys_spelled(text: str) -> list[str]:
     if re.fullmatch("[0-9a-fA-F]{24}", text):
         keys.append(key_of(Oid.parse(text)))
     return keys
-
-
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def digest(*parts: object) -> str:
-    """A short fingerprint of plain values. Which characters `repr` escapes depends on Python's version."""
-    return sha256(ascii(parts).encode())[:16]

@@ -24,8 +24,6 @@ from pydantic import (
 
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import read_text_file
-from pagebell_core.models.target import Target, phone_number, require_mailbox, require_secret
 from pagebell_core.setting_values import (
     Age,
     BrokerUrl,
@@ -41,6 +39,8 @@ from pagebell_core.setting_values import (
     split_targets,
     split_words,
 )
+from pagebell_core.task.target import Target, phone_number, require_mailbox, require_secret
+from pagebell_core.text_files import read_text_file
 from pagebell_core.validation import explain, require_zone
 
 PREFIX = "PAGEBELL_"

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from pagebell_core.audience import Audience
-from pagebell_core.backoff import retry_delay
+from pagebell_content.hashing import sha256
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_iso
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.ids import sha256
-from pagebell_core.models.alert import Version
-from pagebell_core.models.check import DEFERRED, Failure, Reading, Result
-from pagebell_core.models.history import HistoryRow, clip
-from pagebell_core.models.state import Held, Memory, Outcome, Pending, TaskState
-from pagebell_core.models.task import WatchTask
-from pagebell_core.store.content import blob_of
+from pagebell_core.records.alert import Version
+from pagebell_core.records.check import DEFERRED, Failure, Reading, Result
+from pagebell_core.records.history import HistoryRow, clip
+from pagebell_core.records.state import Held, Memory, Outcome, Pending, TaskState
+from pagebell_core.runtime.backoff import retry_delay
+from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
+from pagebell_core.task.model import WatchTask
 from result_saver.decide import Decision, Evidence
 from result_saver.engines import needs_second_opinion
 

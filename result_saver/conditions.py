@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pagebell_content.diff.compare import Diff, diff_words
+from pagebell_content.hashing import sha256
+from pagebell_content.normalise import normalise
+from pagebell_content.numbers import number_in
+from pagebell_content.patterns import Matcher
+from pagebell_content.summary.summarise import identities
 from pagebell_core.clock import format_duration, parse_duration
-from pagebell_core.ids import sha256
-from pagebell_core.models.rule import Rule, absolute, pattern_in
-from pagebell_core.models.state import Memory
-from pagebell_core.stories import identities
-from pagebell_core.text.diff import Diff, diff_words
-from pagebell_core.text.normal import normalise
-from pagebell_core.text.numbers import number_in
-from pagebell_core.text.patterns import Matcher
+from pagebell_core.records.state import Memory
+from pagebell_core.task.rule import Rule, absolute, pattern_in
 
 LINE_MARK_LENGTH = 12
 

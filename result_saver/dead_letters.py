@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from pagebell_content.hashing import sha256
 from pagebell_core.bus.inbox import Delivery
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import id_text, sha256
+from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.models.check import Failure, Result, Ticket, Ticketed
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.check import Failure, Result, Ticket, Ticketed
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.store.ports import Shelf
 from result_saver.saver import Saver
 

@@ -2,21 +2,21 @@
 
 from msgspec import Struct
 
+from pagebell_content.diff.compare import Diff, diff_lines
+from pagebell_content.hashing import sha256
+from pagebell_content.summary.summarise import tell
+from pagebell_core.alerting.health import note_failure, note_success
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
-from pagebell_core.health import note_failure, note_success
-from pagebell_core.ids import sha256
-from pagebell_core.models.alert import Event, Version
-from pagebell_core.models.check import Failure, Reading, Result
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.history import Verdict
-from pagebell_core.models.state import Baseline, Memory
-from pagebell_core.stories import tell
-from pagebell_core.text.diff import Diff, diff_lines
+from pagebell_core.records.alert import Event, Version
+from pagebell_core.records.check import Failure, Reading, Result
+from pagebell_core.records.history import Verdict
+from pagebell_core.records.state import Baseline, Memory
+from pagebell_core.task.definition import Definition
 from result_saver.conditions import Facts
 from result_saver.engines import learn, reader_of
-from result_saver.looks import Look
 from result_saver.rules import Ruling, apply_rules
+from result_saver.screenshots import Look
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

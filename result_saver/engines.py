@@ -1,10 +1,10 @@
 """What a result teaches `engine: auto`, and which engines can be said to have read its text."""
 
 from pagebell_core.copying import replace
-from pagebell_core.models.check import Failure, Reading, Result
-from pagebell_core.models.definition import Definition, Engine
-from pagebell_core.models.engine_choice import EngineChoice
-from pagebell_core.models.state import Memory
+from pagebell_core.records.check import Failure, Reading, Result
+from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.records.state import Memory
+from pagebell_core.task.definition import Definition, Engine
 
 
 def learn(definition: Definition, memory: Memory, outcome: Reading | Failure, now: int) -> Memory:

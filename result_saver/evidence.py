@@ -1,17 +1,18 @@
 """Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
 
-from pagebell_core.compression import decompress
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Page, Reading
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.state import Baseline
-from pagebell_core.reader import Reader
-from pagebell_core.store.content import load_definition, load_page, load_text
+from pagebell_core.records.check import Reading
+from pagebell_core.records.compression import decompress
+from pagebell_core.records.state import Baseline
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.store.blob_loading import load_definition, load_page, load_text
 from pagebell_core.store.ports import Blobs
+from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
-from result_saver.looks import compare_looks
+from result_saver.screenshots import compare_looks
 
 
 async def gather_evidence(

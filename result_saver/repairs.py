@@ -1,16 +1,17 @@
 """When a selector stops matching, looks for its element in the new page."""
 
-from pagebell_core.compression import decompress
+from pagebell_content.page import Page
+from pagebell_content.repair import propose
+from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
-from pagebell_core.health import FAILURES_BEFORE_ALERT
-from pagebell_core.models.check import Failure, Page, Repair
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.state import Memory
-from pagebell_core.reader import Reader
-from pagebell_core.repair import propose
-from pagebell_core.store.content import load_page
+from pagebell_core.records.check import Failure, Repair
+from pagebell_core.records.compression import decompress
+from pagebell_core.records.state import Memory
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.store.blob_loading import load_page
 from pagebell_core.store.ports import Blobs
+from pagebell_core.task.definition import Definition
 
 SHOWN_CHARACTERS = 500
 LOOK_AGAIN_EVERY = 20

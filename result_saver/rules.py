@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from pagebell_content.numbers import number_in
+from pagebell_content.summary.summarise import identities, is_cosmetic
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import TASK_ROUTE, Event, Version
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.rule import Rule
-from pagebell_core.models.state import Memory
-from pagebell_core.stories import identities, is_cosmetic
-from pagebell_core.text.numbers import number_in
+from pagebell_core.records.alert import TASK_ROUTE, Event, Version
+from pagebell_core.records.state import Memory
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.rule import Rule
 from result_saver.conditions import (
     Answer,
     Facts,

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pagebell_core.audience import Audience
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import Clock
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.models.check import Failure, Result
-from pagebell_core.models.site import Site, site_of
-from pagebell_core.models.state import Pending, TaskState
-from pagebell_core.models.task import WatchTask
-from pagebell_core.reader import Reader
+from pagebell_core.records.check import Failure, Result
+from pagebell_core.records.site import Site, site_of
+from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.runtime.extraction_pool import Reader
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
-from pagebell_core.store.reading import read_tasks
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.model import WatchTask
 from result_saver.conclude import (
     awaited,
     blobs_for,

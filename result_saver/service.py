@@ -11,10 +11,10 @@ from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.models.check import Result
-from pagebell_core.models.dead_letter import DeadLetter
+from pagebell_core.records.check import Result
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Shelf, Store
 from result_saver.dead_letters import collect
 from result_saver.saver import Saver

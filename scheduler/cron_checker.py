@@ -4,9 +4,9 @@ from itertools import zip_longest
 
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.store.ports import Store
+from scheduler.heartbeats import Roster
 from scheduler.plan import Plan
 from scheduler.planner import Planner
-from scheduler.roster import Roster
 
 OVERLAP = 5 * SECOND
 """The window reaches this much further than it must, so that a slow poll makes no check late."""

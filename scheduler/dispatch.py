@@ -4,12 +4,12 @@ from msgspec import Struct
 
 from pagebell_core.bus.port import Message
 from pagebell_core.copying import replace
-from pagebell_core.models.check import Approach, Check, Known
-from pagebell_core.models.site import site_of
-from pagebell_core.models.state import EFFECTS_LEAD, Pending, TaskState
-from pagebell_core.models.task import WatchTask
-from scheduler.lanes import Lane
-from scheduler.outlook import Outlook
+from pagebell_core.records.check import Approach, Check, Known
+from pagebell_core.records.site import site_of
+from pagebell_core.records.state import EFFECTS_LEAD, Pending, TaskState
+from pagebell_core.task.model import WatchTask
+from scheduler.planning_context import Outlook
+from scheduler.published_queues import Lane
 
 
 class Dispatch(Struct, frozen=True):

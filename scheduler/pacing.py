@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pagebell_core.models.site import Site
+from pagebell_core.records.site import Site
 from pagebell_core.store.ports import Shelf
 from scheduler.dispatch import Dispatch
 

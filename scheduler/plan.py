@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
+from pagebell_content.hashing import digest
+from pagebell_core.alerting.holds import release, retime
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.copying import replace
-from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.holds import release, retime
-from pagebell_core.ids import digest
-from pagebell_core.models.state import Halt, Memory, TaskState
-from pagebell_core.models.task import WatchTask
+from pagebell_core.records.state import Halt, Memory, TaskState
 from pagebell_core.store.ports import Annotation
+from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
+from pagebell_core.task.model import WatchTask
 from scheduler.dispatch import Dispatch, dispatch, horizon_for
-from scheduler.outlook import Outlook
+from scheduler.planning_context import Outlook
 
 
 class Plan(Struct, frozen=True):

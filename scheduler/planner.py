@@ -5,24 +5,24 @@ from collections.abc import Collection, Sequence
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
 from pagebell_core.copying import replace
-from pagebell_core.documents import ERROR, TaskDocument
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.fleet import Fleet
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import WatchTask
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.ports import Store
-from pagebell_core.store.reading import Read, read_tasks, require_no_cycle
+from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
+from pagebell_core.task.documents import ERROR, TaskDocument
+from pagebell_core.task.model import WatchTask
 from scheduler.dispatch import Dispatch
-from scheduler.lanes import Marks
-from scheduler.outlook import Outlook
+from scheduler.overdue import warn_invalid
 from scheduler.pacing import pace
 from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
-from scheduler.silence import warn_invalid
+from scheduler.planning_context import Outlook
+from scheduler.published_queues import Marks
 
 
 class Planner:

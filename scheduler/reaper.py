@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pagebell_core.bus.port import Bus, is_empty
 from pagebell_core.bus.topics import RESULTS
 from pagebell_core.clock import NEVER, SECOND
-from pagebell_core.fleet import Fleet
 from pagebell_core.logs import log
-from pagebell_core.models.state import Pending, TaskState
+from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.ports import States
-from scheduler.lanes import Lane
+from scheduler.published_queues import Lane
 
 BATCH = 1000
 QUEUE_SLACK = SECOND

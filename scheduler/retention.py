@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from pagebell_core.clock import DAY, HOUR, SECOND, Clock
-from pagebell_core.models.history import Verdict
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.history import Verdict
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Keeper, Store
 

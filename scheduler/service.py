@@ -7,14 +7,14 @@ from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.clock import SECOND, Clock
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
 from scheduler.cron_checker import CronChecker
+from scheduler.heartbeats import Roster
 from scheduler.planner import Planner
 from scheduler.reaper import Reaper
 from scheduler.retention import Retention
-from scheduler.roster import Roster
 from scheduler.sweep import REST_SECONDS, sweep
 
 

@@ -6,14 +6,14 @@ A standalone MongoDB has no change streams to tell of foreign edits, and an over
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from pagebell_core.documents import ERROR, NEXT_TIME, TaskDocument
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Store
-from scheduler.roster import Roster
-from scheduler.silence import warn_overdue
+from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
+from scheduler.heartbeats import Roster
+from scheduler.overdue import warn_overdue
 
 REST_SECONDS = 1.0
 LEAST_BATCH = 250

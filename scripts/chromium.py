@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from browser_worker.locate import find_browser
+from browser_worker.browser.locate import find_browser
 
 DOWNLOAD_SECONDS = 180
 APT_SECONDS = 600

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from pagebell_content.hashing import digest
 from pagebell_core.errors import PagebellError, describe
-from pagebell_core.ids import digest
 
 PACKAGES = ("mongodb 8.0.*", "rabbitmq-server 4.2.*", "mailpit")
 INSTALL_SECONDS = 900

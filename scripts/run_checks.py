@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from browser_worker.locate import INSTALL_COMMAND
+from browser_worker.browser.locate import INSTALL_COMMAND
 from pagebell_core.errors import PagebellError
 from scripts.chromium import provide_browser
 from scripts.command import run_command

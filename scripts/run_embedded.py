@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 
-from browser_worker.locate import INSTALL_COMMAND
+from browser_worker.browser.locate import INSTALL_COMMAND
 from pagebell_core.settings import load_settings
 from scripts.chromium import provide_browser
 from scripts.command import run_command

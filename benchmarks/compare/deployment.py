@@ -12,11 +12,11 @@ from typing import TypeVar
 from benchmarks.compare.meter import cpu_seconds, started_process, wait_until
 from benchmarks.compare.pages import SELECTOR
 from pagebell.operations.context import open_context
-from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.ids import key_of
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import load_settings
 from pagebell_core.store.ports import Store
+from pagebell_core.task.documents import Fields, TaskDocument
 from scripts.local_services import MongoDB, RabbitMQ, running
 
 T = TypeVar("T")

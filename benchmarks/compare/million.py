@@ -21,12 +21,12 @@ from benchmarks.compare.service import FLEET
 from pagebell.defaults import DEFAULT_BATCH
 from pagebell_core.clock import NEVER, SECOND, system_clock
 from pagebell_core.ids import key_of
-from pagebell_core.schedule import Schedule
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
+from pagebell_core.task.schedule import Schedule
+from scheduler.heartbeats import Roster
 from scheduler.retention import TASKS_A_SECOND, Retention
-from scheduler.roster import Roster
 from scheduler.sweep import sweep
 
 TASKS = 1_000_000

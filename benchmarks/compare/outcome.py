@@ -10,9 +10,9 @@ from benchmarks.compare.pages import changes_in
 from benchmarks.compare.report import figure
 from benchmarks.compare.seeding import database
 from pagebell_core.clock import SECOND, from_datetime, to_datetime
-from pagebell_core.documents import Fields
-from pagebell_core.models.history import VERDICTS
+from pagebell_core.records.history import VERDICTS
 from pagebell_core.store.mongo.database import CODEC
+from pagebell_core.task.documents import Fields
 
 
 @dataclass(frozen=True, slots=True)

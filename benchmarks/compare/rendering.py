@@ -12,10 +12,10 @@ from benchmarks.compare.run import Contender, Run
 from benchmarks.compare.service import run_service
 from benchmarks.compare.urlwatch import run_attached_webchanges, run_webchanges
 from benchmarks.compare.workload import Workload
-from browser_worker.locate import INSTALL_COMMAND, find_browser
-from pagebell_core.models.check import Page
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.extract import extract
+from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
+from pagebell_core.task.model import parse_task
 
 TASKS = 30
 WEBCHANGES_TASKS = 30

@@ -19,27 +19,29 @@ from benchmarks.compare.deployment import Deployment, task
 from benchmarks.compare.meter import BenchmarkError
 from benchmarks.compare.pages import body
 from benchmarks.compare.site import Site
-from browser_worker.reading import reading_of
-from pagebell_core.audience import Audience
+from browser_worker.check_run import reading_of
+from pagebell_content.extract import extract
+from pagebell_content.hashing import digest, sha256
+from pagebell_content.page import Page
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import HOUR, to_datetime
 from pagebell_core.copying import replace
-from pagebell_core.documents import NEXT_TIME, Fields, TaskDocument
-from pagebell_core.fleet import Fleet
-from pagebell_core.ids import digest, key_of, sha256
-from pagebell_core.models.check import Page, Result
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.state import TaskState
-from pagebell_core.models.task import WatchTask, parse_task
+from pagebell_core.ids import key_of
+from pagebell_core.records.check import Result
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
-from pagebell_core.store.content import blob_of
+from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.mongo.blobs import blob_document
 from pagebell_core.store.mongo.history import row_document
 from pagebell_core.store.mongo.states import state_document
-from pagebell_core.text.extract import extract
+from pagebell_core.task.documents import NEXT_TIME, Fields, TaskDocument
+from pagebell_core.task.model import WatchTask, parse_task
 from result_saver.conclude import blobs_for, conclude
 from result_saver.decide import Evidence, decide
-from scheduler.outlook import Outlook
 from scheduler.plan import plan
+from scheduler.planning_context import Outlook
 
 PROCESSES = 2
 CHUNK = 2000

@@ -17,7 +17,7 @@ from benchmarks.compare.meter import (
 )
 from benchmarks.compare.workload import Workload
 from pagebell_core.copying import replace
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.history import HistoryRow
 
 FLEET = ("scheduler", "worker", "saver", "notifier")
 PERIODS = (5, 6, 10, 12, 15, 20, 30, 60)

@@ -4,7 +4,7 @@ import re
 
 import webencodings
 
-from pagebell_core.text.decoding import decode
+from pagebell_content.formats.decoding import decode
 
 _LABEL = re.compile(rb"""charset\s{0,9}=[\s"']{0,9}([\w-]{1,30})""", re.IGNORECASE)
 _UNLABELLED = ("utf-8", "windows-1252", "gb18030", "shift_jis", "euc-kr", "big5", "windows-1251")

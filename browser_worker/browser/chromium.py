@@ -12,8 +12,8 @@ from browser_worker.browser.launch import Launcher
 from browser_worker.browser.processes import Processes, kill
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.logs import log
-from pagebell_core.shift import finish_or_cancel
 from pagebell_core.version import VERSION
+from pagebell_core.waiting import finish_or_cancel
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from playwright.async_api import BrowserContext
 from playwright.async_api import Error as PlaywrightError
 from yarl import URL
 
-from browser_worker.outgoing import Outgoing
+from browser_worker.network.request import Outgoing
 from pagebell_core.errors import CheckError
 
 

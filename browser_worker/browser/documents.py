@@ -13,12 +13,12 @@ from typing import Any, Self
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 
-from browser_worker import limits
 from browser_worker.browser.charset import labelled
 from browser_worker.browser.failures import cut_off
-from pagebell_core.reader import HEAVY_PAGE_BYTES
-from pagebell_core.text.decoding import decode
-from pagebell_core.text.json_text import parse_json
+from browser_worker.network import limits
+from pagebell_content.formats.decoding import decode
+from pagebell_content.formats.json import parse_json
+from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
 
 _OTHER_FORMAT = re.compile(r"\s*(?:%PDF-|(?:<\?xml[^>]*>\s*)?<(?:rss|feed|rdf:RDF|urlset|sitemapindex)\b)")
 _READ_BYTES = 1024 * 1024

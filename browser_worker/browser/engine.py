@@ -9,27 +9,27 @@ from weakref import WeakValueDictionary
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import StorageState
 
-from browser_worker.access import Access
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
 from browser_worker.browser.credentials import add_cookies
 from browser_worker.browser.failures import named
-from browser_worker.browser.gateway import Gateway
-from browser_worker.browser.litter import Litter
 from browser_worker.browser.login import Doorkeeper
-from browser_worker.browser.picture import take_picture
+from browser_worker.browser.periodic_gc import Litter
 from browser_worker.browser.rendered import Rendered
-from browser_worker.browser.rendering import Rendering
+from browser_worker.browser.screenshot import take_picture
 from browser_worker.browser.sessions import Sessions
 from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
+from browser_worker.browser.socks_proxy import Gateway
 from browser_worker.browser.steps import run_steps, with_secrets
-from browser_worker.browser.wholeness import require_whole
-from browser_worker.outgoing import Outgoing
+from browser_worker.browser.tab import Rendering
+from browser_worker.browser.truncation import require_whole
+from browser_worker.network.access import Access
+from browser_worker.network.request import Outgoing
+from pagebell_content.page import Page
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.site import site_of
-from pagebell_core.reader import Reader
+from pagebell_core.records.site import site_of
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
 
 NEW_TAB_SECONDS = 30
 

@@ -2,7 +2,7 @@
 
 import re
 
-from browser_worker.limits import MAX_REDIRECTS
+from browser_worker.network.limits import MAX_REDIRECTS
 from pagebell_core.errors import CheckError, Retry
 
 _CUT_OFF = ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING", "ERR_CONTENT_DECODING_FAILED")

@@ -13,10 +13,10 @@ from yarl import URL
 from browser_worker.browser.credentials import headers_for, patterns_for
 from browser_worker.browser.documents import Document
 from browser_worker.browser.failures import redirect_loop
-from browser_worker.limits import MAX_REDIRECTS
-from browser_worker.outgoing import Outgoing, web_url
+from browser_worker.network.limits import MAX_REDIRECTS
+from browser_worker.network.request import Outgoing, web_url
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.shift import finish_or_cancel
+from pagebell_core.waiting import finish_or_cancel
 
 _HEAVY = ("Image", "Font", "Media")
 

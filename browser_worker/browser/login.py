@@ -4,19 +4,19 @@ import asyncio
 import contextlib
 import time
 
-from browser_worker.access import Access
 from browser_worker.browser.credentials import add_cookies
-from browser_worker.browser.rendering import Rendering
-from browser_worker.browser.screenshot import with_screenshot
+from browser_worker.browser.failure_screenshot import with_screenshot
 from browser_worker.browser.sessions import Sessions
 from browser_worker.browser.settle import LOOK_SECONDS
 from browser_worker.browser.steps import by_selector, first_match, run_steps, with_secrets
-from browser_worker.outgoing import web_url
-from browser_worker.statuses import StatusError
+from browser_worker.browser.tab import Rendering
+from browser_worker.network.access import Access
+from browser_worker.network.request import web_url
+from browser_worker.network.statuses import StatusError
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import Clock, format_duration
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.ids import sha256
-from pagebell_core.models.browser_rules import Login
+from pagebell_core.task.browser import Login
 
 _TURNED_AWAY = (401, 403)
 # Some sites hide a page from strangers.

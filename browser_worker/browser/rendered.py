@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pagebell_core.models.check import Page
+from pagebell_content.page import Page
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,25 +1,77 @@
-"""A picture of the page on which a check failed."""
+"""The screenshot that a `visual` task compares."""
 
 import asyncio
-import contextlib
 
-from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import FloatRect
 from playwright.async_api import Page as Tab
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from browser_worker.browser.snapshot import frames_of
-from pagebell_core.errors import CheckError
+from pagebell_content.selectors.parsing import parse_selector
+from pagebell_core.clock import SECOND
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.task.definition import Definition
 
-MAX_SCREENSHOT_BYTES = 1024 * 1024
-SCREENSHOT_SECONDS = 10
+MAX_HEIGHT = 8000
+MAX_WIDTH = 2560
+MAX_PICTURE_BYTES = 6 * 1024 * 1024
+PATIENCE = 20 * SECOND
 
-_TYPED_INTO = "textarea, input:not([type=submit], [type=button], [type=checkbox], [type=radio], [type=image])"
+# A picture that is still loading would be a change, and lazy ones would load only once they are scrolled to.
+_PICTURES_LOADED = """() => {
+  const pictures = [...document.images];
+  for (const picture of pictures) picture.loading = "eager";
+  return document.readyState === "complete" && document.fonts.status === "loaded"
+    && pictures.every(picture => picture.complete);
+}"""
+# Playwright refuses an area outside the page, where a closed drawer lies.
+_BOXES = """elements => {
+  const page = document.scrollingElement ?? document.documentElement;
+  return elements.map(element => element.getBoundingClientRect())
+    .filter(box => box.width && box.height)
+    .map(box => [box.left + scrollX, box.top + scrollY, box.right + scrollX, box.bottom + scrollY])
+    .filter(([left, top, right, bottom]) =>
+      right > 0 && bottom > 0 && left < page.scrollWidth && top < page.scrollHeight);
+}"""
 
 
-async def with_screenshot(error: CheckError, tab: Tab) -> CheckError:
-    """Of the window, with text fields covered. A page that gives none still fails for its own reason."""
-    with contextlib.suppress(PlaywrightError, TimeoutError):
-        async with asyncio.timeout(SCREENSHOT_SECONDS):
-            fields = [frame.locator(_TYPED_INTO) for frame in frames_of(tab.main_frame)]
-            picture = await tab.screenshot(type="jpeg", quality=60, mask=fields, mask_color="#888")
-            error.screenshot = picture if len(picture) < MAX_SCREENSHOT_BYTES else None
-    return error
+async def take_picture(tab: Tab, definition: Definition) -> bytes:
+    """A PNG of the area that the selectors cover, else of the page. Raises CheckError."""
+    try:
+        await tab.wait_for_function(_PICTURES_LOADED, timeout=PATIENCE, polling=100)
+        # Playwright puts no time limit on a script, and this one calls functions that a page can replace.
+        area = await asyncio.wait_for(_area(tab, _locators(definition.selectors)), PATIENCE / SECOND)
+        picture = await tab.screenshot(
+            full_page=True,
+            clip=area,
+            mask=[tab.locator(each) for each in _locators(definition.masks)],
+            mask_color="#d0d7de",
+            animations="disabled",
+            scale="css",
+            timeout=PATIENCE,
+        )
+    except (PlaywrightTimeout, TimeoutError):
+        raise CheckError("timeout", "the page's pictures did not load in time", Retry.TRANSIENT) from None
+    if len(picture) > MAX_PICTURE_BYTES:
+        raise CheckError("too_large", "the screenshot is larger than 6 MiB; give a selector for a part of it")
+    return picture
+
+
+async def _area(tab: Tab, locators: list[str]) -> FloatRect:
+    boxes = [box for each in locators for box in await tab.locator(each).evaluate_all(_BOXES)]
+    lefts, tops, rights, bottoms = zip(*boxes or [(0, 0, MAX_WIDTH, MAX_HEIGHT)], strict=True)
+    x, y = max(min(lefts), 0), max(min(tops), 0)
+    width, height = (
+        min(max(max(ends) - start, 1), most)
+        for ends, start, most in ((rights, x, MAX_WIDTH), (bottoms, y, MAX_HEIGHT))
+    )
+    return {"x": x, "y": y, "width": width, "height": height}
+
+
+def _locators(selectors: tuple[str, ...]) -> list[str]:
+    """Those that the browser understands. `:contains` and JSONPath are the worker's own."""
+    parsed = [parse_selector(each) for each in selectors]
+    return [
+        f"{each.language}={each.query}"
+        for each in parsed
+        if each.language in ("css", "xpath") and not each.needles
+    ]

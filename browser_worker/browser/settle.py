@@ -5,11 +5,11 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from pagebell_content.extract import MISSING
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.reader import Reader
-from pagebell_core.text.extract import MISSING
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
 
 SETTLE_SECONDS = 10.0
 """The cap: a page with a ticker or a long poll never comes to rest."""

@@ -8,8 +8,8 @@ from itertools import count
 from playwright.async_api import CDPSession, Frame
 from playwright.async_api import Error as PlaywrightError
 
-from browser_worker import limits
 from browser_worker.browser.failures import is_navigation
+from browser_worker.network import limits
 
 MAX_FRAMES = 50
 """Of one tab, in the order in which they appeared. Later ones stay empty."""

@@ -12,18 +12,18 @@ from playwright.async_api import Frame, Locator
 from playwright.async_api import Page as Tab
 from yarl import URL
 
-from browser_worker.access import Access
+from browser_worker.browser.failure_screenshot import with_screenshot
 from browser_worker.browser.failures import is_navigation, is_new_document
-from browser_worker.browser.rendering import Rendering
-from browser_worker.browser.screenshot import with_screenshot
 from browser_worker.browser.settle import LOOK_SECONDS
 from browser_worker.browser.snapshot import frames_of
-from browser_worker.outgoing import web_url
+from browser_worker.browser.tab import Rendering
+from browser_worker.network.access import Access
+from browser_worker.network.request import web_url
+from pagebell_content.selectors.parsing import MARK, parse_selector
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.steps import STEPS_TIME, Step
-from pagebell_core.text.selectors import MARK, parse_selector
+from pagebell_core.task.steps import STEPS_TIME, Step
 
 DRAIN_SECONDS = 3.0
 """Before each step: a click on a button whose script is still on its way would be lost."""

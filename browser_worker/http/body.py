@@ -5,9 +5,9 @@ import io
 
 import aiohttp
 
-from browser_worker.http.expand import Decoder, decoders, named_damage
-from browser_worker.limits import too_large
-from browser_worker.memory import Allowance
+from browser_worker.http.decompression import Decoder, decoders, named_damage
+from browser_worker.network.limits import too_large
+from browser_worker.network.memory import Allowance
 
 BREATH_BYTES = 1024 * 1024
 """Other checks run after so much has been expanded."""

@@ -9,20 +9,21 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 from msgspec import Struct
 
-from browser_worker.access import Access, cause, unreachable
 from browser_worker.http.body import BodyReader
 from browser_worker.http.connections import Connections, request_failed
-from browser_worker.http.hops import REDIRECTS, Hop
-from browser_worker.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out
-from browser_worker.outgoing import Outgoing
-from browser_worker.proxy import Proxy
-from browser_worker.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
+from browser_worker.http.redirects import REDIRECTS, Hop
+from browser_worker.network.access import Access, cause, unreachable
+from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out
+from browser_worker.network.proxy import Proxy
+from browser_worker.network.request import Outgoing
+from browser_worker.network.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
+from pagebell_content.page import Page
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.masking import mask_urls
-from pagebell_core.models.check import Page, Validators
-from pagebell_core.models.definition import Definition
+from pagebell_core.records.check import Validators
+from pagebell_core.task.definition import Definition
 
 ERROR_PAGE_BYTES = 1024 * 1024
 ERROR_PAGE_SECONDS = 2

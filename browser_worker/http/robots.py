@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from protego import Protego
 from yarl import URL
 
-from browser_worker.access import Access
 from browser_worker.http.engine import HttpEngine
-from browser_worker.statuses import StatusError
+from browser_worker.network.access import Access
+from browser_worker.network.statuses import StatusError
 from pagebell_core.clock import HOUR, Clock
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.definition import Definition
+from pagebell_core.task.definition import Definition
 
 AGENT = "Pagebell"
 KEEP = HOUR

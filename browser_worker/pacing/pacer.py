@@ -5,13 +5,13 @@ import math
 import time
 
 from browser_worker.checker import Checker
-from browser_worker.pacing.manners import Defer, Manners
-from browser_worker.pacing.shares import Seat, Shares
+from browser_worker.pacing.rate_limiter import Defer, Manners
+from browser_worker.pacing.slot_limiter import Seat, Shares
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import Retry
-from pagebell_core.models.check import DEFERRED, Check, Failure, Result
-from pagebell_core.models.site import site_of
-from pagebell_core.shift import Shift
+from pagebell_core.records.check import DEFERRED, Check, Failure, Result
+from pagebell_core.records.site import site_of
+from pagebell_core.runtime.role_loop import Shift
 
 SLOW_FETCH_SECONDS = 3.0
 SLOW_RENDER_SECONDS = 15.0

@@ -14,7 +14,7 @@ import aiosmtplib
 
 from notifier.provider import Message
 from pagebell_core.errors import DeliveryError, Retry, describe
-from pagebell_core.models.target import Target, mail_addresses
+from pagebell_core.task.target import Target, mail_addresses
 
 COMMAND_SECONDS = 20
 # Seven bits, because not every server offers 8BITMIME.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import httpx
 
-from notifier.fitting import Draft, fit
 from notifier.provider import Message
-from notifier.wording import Worded
-from pagebell_core.backoff import parse_retry_after, retry_for_status
+from notifier.rendering.fitting import Draft, fit
+from notifier.rendering.templates import Worded
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
-from pagebell_core.models.target import Target, phone_number
+from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
 from pagebell_core.settings import Settings
+from pagebell_core.task.target import Target, phone_number
 from pagebell_core.version import VERSION
 
 MAX_TWIML = 4000

@@ -8,15 +8,15 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 from standardwebhooks import Webhook
 
-from notifier.payload import encode
 from notifier.provider import Message
-from notifier.wording import Worded
+from notifier.rendering.payload import encode
+from notifier.rendering.templates import Worded
 from pagebell_core.addresses.policy import Policy, RefusedAddressError
 from pagebell_core.addresses.transport import GuardedTransport
-from pagebell_core.backoff import parse_retry_after, retry_for_status
 from pagebell_core.clock import from_datetime
 from pagebell_core.errors import DeliveryError, Retry, describe
-from pagebell_core.models.target import Target
+from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
+from pagebell_core.task.target import Target
 from pagebell_core.version import VERSION
 
 STEP_SECONDS = 20

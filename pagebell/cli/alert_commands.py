@@ -9,8 +9,8 @@ from pagebell.cli.output import SOME_FAILED, print_json, say
 from pagebell.cli.runtime import with_context
 
 if TYPE_CHECKING:
+    from pagebell.operations.alerts.samples import Receipt
     from pagebell.operations.context import Context
-    from pagebell.operations.sample_alert import Receipt
 
 
 def send_test_alert(
@@ -22,7 +22,7 @@ def send_test_alert(
     json: Json = False,
 ) -> int:
     """Send a sample alert now, and show how each target took it."""
-    from pagebell.operations.sample_alert import find_recipients, send_samples
+    from pagebell.operations.alerts.samples import find_recipients, send_samples
 
     async def work(context: "Context") -> "list[Receipt]":
         return await send_samples(context, await find_recipients(context, targets or [], task or []))

@@ -22,9 +22,9 @@ def apply(
 ) -> int:
     """Make the tasks match a file, after showing the plan."""
     from pagebell.cli.show_plan import plan_as_json, show_errors, show_plan
-    from pagebell.operations.apply.applying import carry_out
-    from pagebell.operations.apply.plan import plan_apply
-    from pagebell.operations.apply.reading import read_wanted
+    from pagebell.operations.files.apply.applying import carry_out
+    from pagebell.operations.files.apply.plan import plan_apply
+    from pagebell.operations.files.apply.reading import read_wanted
 
     name, entries = read_wanted(Path("/dev/stdin") if str(file) == "-" else file)
     plan = with_context(lambda context: plan_apply(context, name, entries, prune))

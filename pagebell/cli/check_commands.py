@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 @taking(TASK_FLAGS)
 def preview(url: Url, values: Values, json: Json = False) -> int:
     """Show the text that `add` would watch with the same flags. Stores nothing."""
-    from pagebell.operations.filter_sets import with_sets_merged
-    from pagebell.operations.previews.preview import preview_alone
-    from pagebell.operations.public import public_preview
+    from pagebell.operations.json_output import public_preview
+    from pagebell.operations.preview.preview import preview_alone
+    from pagebell.operations.tasks.filter_sets import with_sets_merged
     from pagebell_core.clock import system_clock
 
     fields = applied({"pageURL": url}, values)
@@ -47,9 +47,9 @@ def check(
 ) -> int:
     """Check now, once. Waits for the verdicts and for the first try of each alert."""
     from pagebell.cli.show_checks import print_rows_as_json, print_troubles, print_verdicts
-    from pagebell.operations.checks import check_now
-    from pagebell.operations.tasks import find_task
-    from pagebell.operations.views import view_all, view_tasks
+    from pagebell.operations.checks.requests import check_now
+    from pagebell.operations.tasks.editing import find_task
+    from pagebell.operations.tasks.views import view_all, view_tasks
 
     if bool(tasks) == every_task:
         complain("name the tasks to check, or give --all instead")
@@ -86,8 +86,8 @@ def history(
 ) -> int:
     """List a task's past checks, oldest first."""
     from pagebell.cli.show_checks import print_history, print_rows_as_json
-    from pagebell.operations.history import stream_history
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.history.rows import stream_history
+    from pagebell.operations.tasks.editing import find_task
 
     async def work(context: "Context") -> None:
         pages = stream_history(context, (await find_task(context, task)).key, limit)
@@ -111,8 +111,8 @@ def diff(
 ) -> int:
     """Show what changed last, or in one check."""
     from pagebell.cli.show_checks import print_change
-    from pagebell.operations.history import find_change
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.history.rows import find_change
+    from pagebell.operations.tasks.editing import find_task
 
     async def work(context: "Context") -> None:
         print_change(await find_change(context, (await find_task(context, task)).key, sequence), json)
@@ -125,8 +125,8 @@ def screenshot(
     task: TaskId, file: Annotated[Path, Argument(metavar="FILE", help="The JPEG to write.")]
 ) -> int:
     """Save the latest screenshot: of a visual change, or of a failed browser step."""
-    from pagebell.operations.screenshots import find_screenshot
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.history.screenshots import find_screenshot
+    from pagebell.operations.tasks.editing import find_task
 
     async def work(context: "Context") -> bytes:
         return await find_screenshot(context, (await find_task(context, task)).key)

@@ -19,8 +19,8 @@ from pagebell.cli.runtime import with_context
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from pagebell.operations.alerts.dead_letters import Letter
     from pagebell.operations.context import Context
-    from pagebell.operations.system.dead_letters import Letter
 
 Ids = Annotated[list[str] | None, Argument(metavar="ID", help="Dead letters' ids, or their starts.")]
 Kind = Annotated[
@@ -81,8 +81,8 @@ def discard(
 
 
 async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
-    from pagebell.operations.system.dead_letters import Selection, find_letters
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.alerts.dead_letters import Selection, find_letters
+    from pagebell.operations.tasks.editing import find_task
 
     ids, kind, task, search = wanted
     task_key = None if task is None else (await find_task(context, task)).key
@@ -93,7 +93,7 @@ async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
 
 def _settle(wanted: _Filter, every: bool, verb: str, json: bool) -> int:
     from pagebell.adapters import open_bus
-    from pagebell.operations.system.settling import discard_letter, retry_letter
+    from pagebell.operations.alerts.dead_letters import discard_letter, retry_letter
 
     if not (every or any(wanted)):
         raise InvalidInputError("say which dead letters: give ids, --kind, --task, --search or --all")

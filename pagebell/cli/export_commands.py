@@ -95,7 +95,7 @@ def _destination(file: str, form: str) -> Iterator[IO[bytes]]:
 
 
 async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
-    from pagebell.operations.archive.writing import write_archive
+    from pagebell.operations.files.archive.writing import write_archive
 
     with progress_bar("Archiving tasks", 0) as progress:
         return await write_archive(context, stream, progress)
@@ -104,8 +104,8 @@ async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
 async def _text(
     context: "Context", stream: IO[bytes], form: str, references: list[str] | None, mask: bool
 ) -> Counter[str]:
-    from pagebell.operations.exports.exporting import Export
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.files.exporting import Export
+    from pagebell.operations.tasks.editing import find_task
 
     keys = [(await find_task(context, reference)).key for reference in references] if references else None
     job = Export(context, keys, mask)

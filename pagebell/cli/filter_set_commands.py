@@ -23,7 +23,7 @@ def put_set(
     json: Json = False,
 ) -> int:
     """Make or replace a set. A task uses it with --filter-set NAME."""
-    from pagebell.operations.filter_sets import put_filter_set
+    from pagebell.operations.tasks.filter_sets import put_filter_set
 
     users = with_context(lambda context: put_filter_set(context, name, remove or [], ignore or []))
     if json:
@@ -36,7 +36,7 @@ def put_set(
 def list_sets(json: Json = False) -> int:
     """List the sets and their filters."""
     from pagebell.cli.tables import print_fields
-    from pagebell.operations.filter_sets import all_filter_sets
+    from pagebell.operations.tasks.filter_sets import all_filter_sets
 
     sets = with_context(all_filter_sets)
     if json:
@@ -52,7 +52,7 @@ def list_sets(json: Json = False) -> int:
 
 def remove_set(name: Name, json: Json = False) -> int:
     """Delete a set that no task uses."""
-    from pagebell.operations.filter_sets import delete_filter_set
+    from pagebell.operations.tasks.filter_sets import delete_filter_set
 
     with_context(lambda context: delete_filter_set(context, name))
     print_json({"name": name}) if json else say(f"Removed {name}", "bold")

@@ -169,7 +169,7 @@ def _rule(conditions: Sequence[str]) -> object:
 
 
 def _assignment(text: str) -> tuple[str, Any]:
-    from pagebell_core.documents import load_extended
+    from pagebell_core.task.documents import load_extended
 
     path, sign, value = text.partition("=")
     if not (path and sign) or path == "_id":
@@ -182,7 +182,7 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 def _path_to_unset(name: str, sections: dict[str, dict[str, Any]]) -> str:
     """A flag's name serves as well as the field's."""
-    from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS
+    from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
 
     if name in ("_id", "pageURL"):
         raise InvalidInputError(f"--unset: a task needs its {name}")

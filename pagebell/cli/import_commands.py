@@ -18,7 +18,7 @@ from pagebell_core.errors import InvalidInputError
 if TYPE_CHECKING:
     from pagebell.importers.source import Source
     from pagebell.operations.context import Context
-    from pagebell.operations.imports.report import ImportReport
+    from pagebell.operations.files.imports.report import ImportReport
 
 _SHOWN = 200
 """Of each kind of message. `--json` has them all."""
@@ -34,8 +34,8 @@ def import_file(
     The content tells the format. It fetches nothing, and can be repeated without making duplicates.
     """
     from pagebell.importers.source import open_source
-    from pagebell.operations.archive.format import is_archive
-    from pagebell.operations.imports.importing import import_tasks
+    from pagebell.operations.files.archive.format import is_archive
+    from pagebell.operations.files.imports.importing import import_tasks
 
     name = "standard input" if file == "-" else file
 
@@ -54,7 +54,7 @@ def import_file(
 
 
 def _restore(source: "Source", dry_run: bool, as_json: bool) -> int:
-    from pagebell.operations.archive.restoring import restore_archive
+    from pagebell.operations.files.archive.restoring import restore_archive
 
     with progress_bar("Restoring", source.size) as progress:
         report = with_context(lambda c: restore_archive(c, source.file, source.name, progress, dry_run))
@@ -82,7 +82,7 @@ def _about(name: str) -> Iterator[None]:
 
 def _standard_input(name: str) -> "Source":
     from pagebell.importers.source import Source
-    from pagebell_core.files import read_bounded
+    from pagebell_core.text_files import read_bounded
 
     stream = sys.stdin.buffer
     is_a_whole_file = stream.seekable() and stream.tell() == 0 and not stream.isatty()

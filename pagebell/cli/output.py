@@ -88,7 +88,7 @@ def _write(text: str) -> None:
 
 
 def _json(value: object, indent: int | None = 2) -> str:
-    from pagebell_core.documents import plain
+    from pagebell_core.task.documents import plain
 
     utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     try:

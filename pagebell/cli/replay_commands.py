@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import AsyncGenerator
 
     from pagebell.operations.context import Context
-    from pagebell.operations.replays.replay import Backtest, Replayed
-    from pagebell.operations.replays.resend import Resender
+    from pagebell.operations.history.replay import Backtest, Replayed
+    from pagebell.operations.history.resend import Resender
 
 _FILTERS = ("remove", "ignore", "keep-lines", "drop-lines", "extract", "filter-set")
 _REPLAYABLE = ("selector", "output", "min-length", *_FILTERS, "word", "when", "set")
@@ -38,9 +38,9 @@ def replay(
 ) -> int:
     """Run the history again, as it was or with other flags. Changes and sends nothing unless asked to."""
     from pagebell.cli.show_replay import print_resent, print_summary, warn_if_incomplete
-    from pagebell.operations.replays.replay import parse_range, replay, trial_definition
-    from pagebell.operations.replays.resend import Resender
-    from pagebell.operations.tasks import edit_task, find_task
+    from pagebell.operations.history.replay import parse_range, replay, trial_definition
+    from pagebell.operations.history.resend import Resender
+    from pagebell.operations.tasks.editing import edit_task, find_task
 
     edited = bool(values or unset)
     if save and not edited:
@@ -72,8 +72,8 @@ async def _go_through(
     checks: "AsyncGenerator[Replayed, None]", resender: "Resender | None", every_check: bool, json: bool
 ) -> "Backtest":
     from pagebell.cli.show_replay import print_check
-    from pagebell.operations.public import public_check
-    from pagebell.operations.replays.replay import Backtest
+    from pagebell.operations.history.replay import Backtest
+    from pagebell.operations.json_output import public_check
 
     result = Backtest()
     with json_array() if json else nullcontext() as write:

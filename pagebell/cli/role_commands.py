@@ -10,7 +10,7 @@ from pagebell.cli.runtime import with_context, with_settings
 from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 
 if TYPE_CHECKING:
-    from pagebell_core.models.heartbeat import Role
+    from pagebell_core.records.heartbeat import Role
     from pagebell_core.settings import Settings
 
 _DRAIN = "Draining a backlog"
@@ -50,7 +50,7 @@ def run(
     max_seconds: MaxSeconds = None,
 ) -> int:
     """Run every role and the dashboard in one process."""
-    from pagebell_core.models.heartbeat import ROLES
+    from pagebell_core.records.heartbeat import ROLES
 
     return _serve(*ROLES, name=name, concurrency=concurrency, tabs=tabs, max_seconds=max_seconds)
 
@@ -67,7 +67,7 @@ def scheduler(
 ) -> int:
     """Publish the checks that fall due."""
     if dry_run:
-        from pagebell.operations.system.rehearsal import due_checks
+        from pagebell.operations.system.dry_run import due_checks
 
         return _list_due(
             with_context(lambda context: due_checks(context, name, max_items or _REHEARSED)), json
@@ -122,7 +122,7 @@ def notifier(
 ) -> int:
     """Send the alerts in the outbox."""
     if dry_run:
-        from pagebell.operations.system.rehearsal import due_alerts
+        from pagebell.operations.system.dry_run import due_alerts
 
         return _list_due(with_context(lambda context: due_alerts(context, max_items or _REHEARSED)), json)
     return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)

@@ -7,14 +7,14 @@ from rich.text import Text
 from pagebell.cli.output import complain, console, counted, local_time, note, print_json, safe, say, warn
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured, print_table
-from pagebell.operations.checks import Report
+from pagebell.operations.checks.requests import Report
 from pagebell.operations.context import Context
-from pagebell.operations.history import Change, find_change, with_texts
-from pagebell.operations.public import public_row
-from pagebell.operations.views import TaskView
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.story import Story
-from pagebell_core.text.excerpt import excerpt
+from pagebell.operations.history.rows import Change, find_change, with_texts
+from pagebell.operations.json_output import public_row
+from pagebell.operations.tasks.views import TaskView
+from pagebell_content.diff.excerpt import excerpt
+from pagebell_content.summary.model import Story
+from pagebell_core.records.history import HistoryRow
 
 FIRST_LINES = 12
 SHOWN_ALERTS = 20

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pagebell.cli.output import complain, console, counted, note, safe, warn
-from pagebell.operations.apply.plan import Plan
-from pagebell.operations.apply.steps import Action, Difference, Step, label_of
-from pagebell_core.documents import plain
+from pagebell.operations.files.apply.plan import Plan
+from pagebell.operations.files.apply.steps import Action, Difference, Step, label_of
 from pagebell_core.ids import id_text
+from pagebell_core.task.documents import plain
 
 SHOWN_ADDITIONS = 100
 """Only additions are cut short: a change or a removal is never applied unseen."""

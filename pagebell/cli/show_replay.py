@@ -6,9 +6,9 @@ from pagebell.cli.output import console, counted, local_time, note, safe, say, w
 from pagebell.cli.show_checks import print_diff
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured
-from pagebell.operations.history import Change
-from pagebell.operations.replays.replay import Backtest, Replayed
-from pagebell.operations.replays.resend import Resent
+from pagebell.operations.history.replay import Backtest, Replayed
+from pagebell.operations.history.resend import Resent
+from pagebell.operations.history.rows import Change
 
 DIFF_LINES = 20
 DIFF_SPAN = 300

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from pagebell.cli.output import note, print_json, relative_time, say, warn
 from pagebell.cli.tables import Cell, coloured, print_table
-from pagebell.operations.public import public_status, why_slow
+from pagebell.operations.json_output import public_status, why_slow
 from pagebell.operations.system.status import Figure, Status
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
 
 
 def print_status(status: Status, json: bool) -> None:

@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 from pagebell.cli.output import counted, safe, say
 from pagebell.cli.show_replay import print_backtest
-from pagebell.operations.replays.replay import Backtest
-from pagebell.operations.replays.suggest import Report, Suggestion, edit_for
-from pagebell_core.documents import Fields
+from pagebell.operations.history.replay import Backtest
+from pagebell.operations.history.suggestions import Report, Suggestion, edit_for
+from pagebell_core.task.documents import Fields
 
 
 def edit_command(task_id: str, edit: Fields) -> str | None:

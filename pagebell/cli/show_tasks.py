@@ -17,12 +17,12 @@ from pagebell.cli.output import (
     warn,
 )
 from pagebell.cli.tables import Cell, coloured, print_fields, print_table
-from pagebell.operations.rule_words import rule_in_words
-from pagebell.operations.views import TaskView
+from pagebell.operations.tasks.descriptions import rule_in_words
+from pagebell.operations.tasks.views import TaskView
 from pagebell_core.clock import format_duration
-from pagebell_core.documents import ERROR, NEXT_TIME, plain
-from pagebell_core.models.alert import OutboxEntry
-from pagebell_core.models.task import WatchTask
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
+from pagebell_core.task.model import WatchTask
 
 SHORT_ID = 8
 _WIDEST_VALUE = 200

@@ -22,8 +22,8 @@ def suggest(
 ) -> int:
     """Propose filters that hide what keeps changing without meaning. Changes nothing without --apply."""
     from pagebell.cli.show_suggestions import edit_command, print_report, report_as_json
-    from pagebell.operations.replays.suggest import apply_report, suggest_filters
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.history.suggestions import apply_report, suggest_filters
+    from pagebell.operations.tasks.editing import find_task
     from pagebell_core.ids import id_text
 
     async def work(context: "Context") -> None:

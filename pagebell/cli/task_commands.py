@@ -26,9 +26,9 @@ def add(
     """Watch a page. Runs the first check, and shows the text and the next checks."""
     from pagebell.cli.show_checks import print_first_check, print_troubles
     from pagebell.cli.show_tasks import print_task
-    from pagebell.operations.checks import Report, are_checks_served, check_now, pauses_asked
-    from pagebell.operations.tasks import add_task, find_twin
-    from pagebell.operations.views import view_task
+    from pagebell.operations.checks.requests import Report, are_checks_served, check_now, pauses_asked
+    from pagebell.operations.tasks.editing import add_task, find_twin
+    from pagebell.operations.tasks.views import view_task
 
     async def work(context: "Context") -> int:
         page = {"pageURL": url.strip(), "timezone": _own_zone(context.settings)}
@@ -59,7 +59,7 @@ def add(
 
 async def _resolved(context: "Context", values: Values) -> Values:
     """`--after` takes a name or a prefix too, and the task stores the id."""
-    from pagebell.operations.tasks import find_task
+    from pagebell.operations.tasks.editing import find_task
 
     if "after" not in values:
         return values
@@ -94,7 +94,7 @@ def list_tasks(
 ) -> int:
     """List the tasks."""
     from pagebell.cli.show_tasks import print_tasks
-    from pagebell.operations.views import view_all
+    from pagebell.operations.tasks.views import view_all
 
     views = with_context(view_all)
     print_tasks([view for view in views if tag is None or (view.task and tag in view.task.tags)], json)
@@ -104,8 +104,8 @@ def list_tasks(
 def show(task: TaskId, json: Json = False) -> int:
     """Show one task, its next checks and its latest alerts."""
     from pagebell.cli.show_tasks import print_task
-    from pagebell.operations.tasks import find_task
-    from pagebell.operations.views import view_task
+    from pagebell.operations.tasks.editing import find_task
+    from pagebell.operations.tasks.views import view_task
 
     async def work(context: "Context") -> None:
         document = await find_task(context, task)
@@ -142,7 +142,7 @@ def resume(task: TaskId, json: Json = False) -> int:
 
 def repair(task: TaskId, json: Json = False) -> int:
     """Accept the selector that was proposed when the task's own stopped matching."""
-    from pagebell.operations.tasks import proposed_selectors
+    from pagebell.operations.tasks.editing import proposed_selectors
 
     selectors = with_context(lambda context: proposed_selectors(context, task))
     return _change(task, {"cssSelector": selectors}, [], "Repaired", json)
@@ -162,8 +162,8 @@ def snooze(
 
 def _change(reference: str, values: Values, unset: list[str], verb: str, json: bool) -> int:
     from pagebell.cli.show_tasks import print_task
-    from pagebell.operations.tasks import edit_task, find_task
-    from pagebell.operations.views import view_task
+    from pagebell.operations.tasks.editing import edit_task, find_task
+    from pagebell.operations.tasks.views import view_task
 
     async def work(context: "Context") -> None:
         document = await find_task(context, reference)
@@ -185,8 +185,8 @@ def _change(reference: str, values: Values, unset: list[str], verb: str, json: b
 
 def remove(task: TaskId, json: Json = False) -> int:
     """Delete a task and its history. Alerts that it has raised still go out."""
-    from pagebell.operations.tasks import find_task, remove_task
-    from pagebell.operations.views import view_task
+    from pagebell.operations.tasks.editing import find_task, remove_task
+    from pagebell.operations.tasks.views import view_task
 
     async def work(context: "Context") -> None:
         view = await view_task(context, await find_task(context, task))

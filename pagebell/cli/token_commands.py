@@ -10,7 +10,7 @@ from pagebell.cli.runtime import with_context
 from pagebell.cli.user_commands import Email, find_user
 
 if TYPE_CHECKING:
-    from pagebell_core.models.user import Token
+    from pagebell_core.records.user import Token
 
 
 def add_token(
@@ -22,7 +22,7 @@ def add_token(
     json: Json = False,
 ) -> int:
     """Make an API token, and print it this once."""
-    from pagebell.operations.users.tokens import create_token
+    from pagebell.operations.accounts.tokens import create_token
 
     user = find_user(email)
     token, secret = with_context(lambda context: create_token(context, user, name, read_only))
@@ -37,7 +37,7 @@ def add_token(
 def show_tokens(email: Email, json: Json = False) -> int:
     """List an account's API tokens."""
     from pagebell.cli.tables import print_table
-    from pagebell.operations.users.tokens import list_tokens, token_id
+    from pagebell.operations.accounts.tokens import list_tokens, token_id
 
     user = find_user(email)
     tokens = with_context(lambda context: list_tokens(context, user))
@@ -66,7 +66,7 @@ def remove_token(
     json: Json = False,
 ) -> int:
     """Revoke an API token."""
-    from pagebell.operations.users.tokens import revoke_token
+    from pagebell.operations.accounts.tokens import revoke_token
 
     user = find_user(email)
     revoked = with_context(lambda context: revoke_token(context, user, token))
@@ -75,7 +75,7 @@ def remove_token(
 
 
 def _token_fields(token: "Token") -> dict[str, object]:
-    from pagebell.operations.users.tokens import token_id
+    from pagebell.operations.accounts.tokens import token_id
     from pagebell_core.clock import to_iso
 
     return {

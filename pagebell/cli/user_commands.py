@@ -13,7 +13,7 @@ from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
-    from pagebell_core.models.user import User
+    from pagebell_core.records.user import User
 
 Email = Annotated[str, Argument(metavar="EMAIL", help="The account's mail address.")]
 
@@ -27,7 +27,7 @@ def add_user(
     json: Json = False,
 ) -> int:
     """Make an account. The password is asked for, or read from standard input."""
-    from pagebell.operations.users.accounts import add_account, require_free
+    from pagebell.operations.accounts.users import add_account, require_free
 
     with_context(lambda context: require_free(context, email))
     password = _ask_password()
@@ -38,7 +38,7 @@ def add_user(
 def list_users(json: Json = False) -> int:
     """List the accounts."""
     from pagebell.cli.tables import print_table
-    from pagebell.operations.users.accounts import list_accounts
+    from pagebell.operations.accounts.users import list_accounts
 
     users = [_user_fields(user) for user in with_context(list_accounts)]
     if json:
@@ -52,7 +52,7 @@ def list_users(json: Json = False) -> int:
 
 def change_password(email: Email, json: Json = False) -> int:
     """Set a new password, asked for or read from standard input, and log the account out everywhere."""
-    from pagebell.operations.users.accounts import set_password
+    from pagebell.operations.accounts.users import set_password
 
     find_user(email)
     password = _ask_password()
@@ -64,7 +64,7 @@ def change_role(
     email: Email, role: Annotated[str, Argument(metavar="ROLE", help="admin or member.")], json: Json = False
 ) -> int:
     """Make an account an admin or a member."""
-    from pagebell.operations.users.accounts import set_role
+    from pagebell.operations.accounts.users import set_role
 
     user = with_context(lambda context: set_role(context, email, role))
     return _report(user, f"{user.email} is {_a_role(user)} now", json)
@@ -72,7 +72,7 @@ def change_role(
 
 def remove_user(email: Email, json: Json = False) -> int:
     """Remove an account, revoke its tokens and pause its tasks."""
-    from pagebell.operations.users.accounts import remove_account
+    from pagebell.operations.accounts.users import remove_account
 
     async def remove(context: "Context") -> int:
         paused = await remove_account(context, email)
@@ -98,7 +98,7 @@ def _ask_password() -> str:
 
 
 def find_user(email: str) -> "User":
-    from pagebell.operations.users.accounts import find_account
+    from pagebell.operations.accounts.users import find_account
 
     return with_context(lambda context: find_account(context, email))
 

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from pagebell.client.records import Change, Check, Task
-from pagebell.operations.checks import check_now
+from pagebell.operations.checks.requests import check_now
 from pagebell.operations.context import Context
-from pagebell.operations.history import latest_rows, load_change, with_texts
-from pagebell.operations.patching import patched
-from pagebell.operations.tasks import add_task, edit_task, load_task, reference_to, remove_task
-from pagebell.operations.views import TaskView, view_all, view_task
+from pagebell.operations.history.rows import latest_rows, load_change, with_texts
+from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.patching import patched
+from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import to_datetime
-from pagebell_core.documents import MAX_DEPTH, Fields, TaskDocument, plain
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
 
 Reference = Task | str | int
 

@@ -7,9 +7,9 @@ from typing import Any, Self, TypedDict, Unpack
 from pagebell.client import calls
 from pagebell.client.records import Change, Check, Task
 from pagebell.client.session import Session
-from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.settings import load_settings
+from pagebell_core.task.documents import Fields
 
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
     name: name for name in ("every", "notify", "tags", "paused")

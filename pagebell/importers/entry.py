@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pagebell.importers.source import Source
-from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import Fields
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import decode_text
+from pagebell_core.text_files import decode_text
 
 MIB = 1024 * 1024
 MAX_MEMBERS = 500_000

@@ -11,7 +11,7 @@ from typing import IO
 
 from pagebell.importers.folders import DiskFolder, Folder, ZipFolder
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import MAX_FILE_BYTES, TextEncoding, encoding_of, read_bounded
+from pagebell_core.text_files import MAX_FILE_BYTES, TextEncoding, encoding_of, read_bounded
 
 HEAD_CHARACTERS = 64 * 1024
 

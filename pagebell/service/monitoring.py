@@ -13,8 +13,8 @@ from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.errors import UnavailableError
-from pagebell_core.models.heartbeat import Role
-from pagebell_core.shift import Shift
+from pagebell_core.records.heartbeat import Role
+from pagebell_core.runtime.role_loop import Shift
 
 PROBE_SECONDS = 4
 

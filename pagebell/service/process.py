@@ -12,16 +12,16 @@ import psutil
 
 from pagebell.adapters import open_bus, open_store
 from pagebell.operations.context import Context
-from pagebell.service.front import Dashboard, fronted
+from pagebell.run_lock import run_lock
+from pagebell.service.http_app import Dashboard, fronted
 from pagebell.service.monitoring import Vitals
 from pagebell.service.roles import Options, Runner, run_store_role, run_worker
-from pagebell.service.run_lock import run_lock
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.models.heartbeat import Role
+from pagebell_core.records.heartbeat import Role
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.ports import Store
 
 MEMORY_LOOK_SECONDS = 5

@@ -9,11 +9,11 @@ from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
-from pagebell_core.fleet import keep_beating
 from pagebell_core.logs import log
-from pagebell_core.models.heartbeat import Heartbeat, Role
+from pagebell_core.records.heartbeat import Heartbeat, Role
+from pagebell_core.runtime.fleet import keep_beating
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 
 Runner = Callable[[Shift], Coroutine[Any, Any, None]]
 
@@ -52,8 +52,8 @@ async def run_store_role(role: Role, context: Context, bus: Bus, options: Option
 
 
 async def run_worker(bus: Bus, settings: Settings, options: Options, clock: Clock, shift: Shift) -> None:
+    from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
     from browser_worker.checker import Checker
-    from browser_worker.locate import INSTALL_COMMAND, find_browser
     from browser_worker.service import Worker
 
     if browser := find_browser(settings.browser):

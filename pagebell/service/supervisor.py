@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pagebell.service.process import stopped_by_signals
 from pagebell.service.roles import Options
 from pagebell_core.logs import log
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import OUTAGE_PAUSE_SECONDS, Shift
+from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS
 
 # -P keeps a folder named `scheduler` or `notifier` in the working directory from being imported.
 PAGEBELL = (sys.executable, "-P", "-m", "pagebell")

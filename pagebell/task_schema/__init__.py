@@ -8,7 +8,7 @@ from copy import deepcopy
 
 from pagebell.task_schema.generator import Generator
 from pagebell.task_schema.shapes import Schema
-from pagebell_core.models.task import WatchTask
+from pagebell_core.task.model import WatchTask
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 TASK = "Task"

@@ -18,7 +18,7 @@ from pagebell.task_schema.shapes import (
     Schema,
     either,
 )
-from pagebell_core.models.fields import Section
+from pagebell_core.task.fields import Section
 
 
 class Generator(GenerateJsonSchema):

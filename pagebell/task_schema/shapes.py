@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args
 
-from pagebell_core.models.fields import MAX_LIST_LENGTH
-from pagebell_core.models.steps import MAX_STEPS, Action
+from pagebell_core.task.fields import MAX_LIST_LENGTH
+from pagebell_core.task.steps import MAX_STEPS, Action
 
 Schema = dict[str, Any]
 

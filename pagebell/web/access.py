@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from pagebell.operations.context import Context
-from pagebell.operations.tasks import load_task
+from pagebell.operations.tasks.editing import load_task
 from pagebell.web.backend import Serving
 from pagebell.web.identity import turn_away
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
+from pagebell_core.task.documents import TaskDocument
 
 
 async def _acting(request: Request, backend: Serving) -> Context:

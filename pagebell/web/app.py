@@ -3,7 +3,7 @@
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from pagebell.operations.previews.preview import close_previews
+from pagebell.operations.preview.preview import close_previews
 from pagebell.web import api, pages
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import require_csrf_token

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import Request
 
-from pagebell.operations.changes import Change
 from pagebell.operations.context import Actor
-from pagebell.operations.summaries import Summary
+from pagebell.operations.history.inbox import Change
+from pagebell.operations.history.summaries import Summary
 from pagebell.web.paths import absolute
 from pagebell.web.render import fragment, task_path, url
 from pagebell_core.clock import to_iso
-from pagebell_core.models.filing import tags_of
+from pagebell_core.records.listing_keys import tags_of
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 """XML has no way to write these, not even escaped, and one of them makes readers refuse the whole feed."""

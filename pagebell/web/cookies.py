@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagebell.operations.users.tokens import SESSION_LIFE
+from pagebell.operations.accounts.tokens import SESSION_LIFE
 from pagebell.web.backend import settings_of
 from pagebell.web.origins import READING
 from pagebell_core.clock import SECOND

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pagebell_core.text.diff import Block, Diff
-from pagebell_core.text.excerpt import GAP, Line, excerpt
+from pagebell_content.diff.compare import Block, Diff
+from pagebell_content.diff.excerpt import GAP, Line, excerpt
 
 CONTEXT = 3
 MAX_LINES = 2000

@@ -10,13 +10,7 @@ from starlette.exceptions import HTTPException
 
 from pagebell.web.paths import is_api, route_path
 from pagebell.web.render import page
-from pagebell_core.errors import (
-    ConflictError,
-    ForbiddenError,
-    NotFoundError,
-    PagebellError,
-    UnavailableError,
-)
+from pagebell_core.errors import ConflictError, ForbiddenError, NotFoundError, PagebellError, UnavailableError
 from pagebell_core.logs import log
 
 CODES = {

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from pagebell.operations.accounts.tokens import API_PREFIX, holder_of, new_secret
+from pagebell.operations.accounts.users import actor_of
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.users.accounts import actor_of
-from pagebell.operations.users.tokens import API_PREFIX, holder_of, new_secret
 from pagebell.web.cookies import csrf_token, session_of
 from pagebell.web.failures import wants_page
 from pagebell.web.origins import READING

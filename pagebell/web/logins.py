@@ -5,13 +5,13 @@ import hmac
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from pagebell.operations.accounts.passwords import password_matches
+from pagebell.operations.accounts.users import MAX_EMAIL, account_at
 from pagebell.operations.context import Context
-from pagebell.operations.users.accounts import MAX_EMAIL, account_at
-from pagebell.operations.users.passwords import password_matches
 from pagebell.web.throttle import Allowance, client_of, too_many
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.logs import log
-from pagebell_core.models.user import User
+from pagebell_core.records.user import User
 
 DEVICE_COOKIE = "pagebell_device"
 MAX_WAITING = 20

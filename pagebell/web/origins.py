@@ -2,7 +2,7 @@
 
 from starlette.requests import Request
 
-from pagebell.service.hosts import is_own_host
+from pagebell.hosts import is_own_host
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings
 

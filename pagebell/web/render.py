@@ -10,10 +10,10 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pagebell.operations.tasks import reference_to
+from pagebell.operations.tasks.editing import reference_to
 from pagebell.web.filters import FILTERS
-from pagebell_core.ids import sha256
-from pagebell_core.models.history import clip
+from pagebell_content.hashing import sha256
+from pagebell_core.records.history import clip
 
 STATIC = Path(__file__).with_name("static")
 

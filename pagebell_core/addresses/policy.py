@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network
 from typing import Self
 
-from pagebell_core.addresses.names import Resolver, without_lookup
+from pagebell_core.addresses.resolver import Resolver, without_lookup
 from pagebell_core.addresses.zones import Address, Zone, literal, unwrapped, zone_of
 from pagebell_core.errors import CheckError
 from pagebell_core.settings import Settings

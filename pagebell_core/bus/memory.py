@@ -10,7 +10,7 @@ from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.clock import SECOND, Clock, system_clock
-from pagebell_core.models.dead_letter import Rejection
+from pagebell_core.records.dead_letter import Rejection
 
 
 @dataclass(eq=False)

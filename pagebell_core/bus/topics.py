@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell_core.ids import digest
+from pagebell_content.hashing import digest
 
 Priority = Literal["now", "high", "medium", "low"]
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import id_text
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Store
+from pagebell_core.task.documents import TaskDocument
 
 
 async def change_states(

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.alert import Delivery, OutboxEntry
-from pagebell_core.models.filing import TaskStatus
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import TaskStatus
 
 
 class BadCursorError(InvalidInputError):

@@ -11,18 +11,18 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
-from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.errors import PagebellError
-from pagebell_core.models.alert import Alert, Delivery, OutboxEntry
-from pagebell_core.models.bookkeeping import Manifest, Restore
-from pagebell_core.models.dead_letter import DeadLetter
-from pagebell_core.models.filter_set import FilterSet
-from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.models.history import HistoryRow, Verdict
-from pagebell_core.models.site import Site
-from pagebell_core.models.state import TaskState
-from pagebell_core.models.user import ReadMarks, Token, TokenKind, User
+from pagebell_core.records.alert import Alert, Delivery, OutboxEntry
+from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.records.site import Site
+from pagebell_core.records.state import TaskState
+from pagebell_core.records.user import ReadMarks, Token, TokenKind, User
 from pagebell_core.store.listings import Listings
+from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.filter_set import FilterSet
 
 Shelved = TypeVar("Shelved", DeadLetter, FilterSet, Manifest, ReadMarks, Restore, Site)
 

@@ -6,12 +6,13 @@ only what the check read, or less.
 
 import re
 
-from pagebell_core.compression import compress
+from pagebell_content.page import Page
+from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.copying import replace
-from pagebell_core.models.check import Failure, Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.reader import Reader
-from pagebell_core.text.selectors import parse_selector
+from pagebell_core.records.check import Failure
+from pagebell_core.records.compression import compress
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
 from result_saver.replay.track import Seen, Sight, read
 
 _MAX_PARTIAL_LINES = 1000

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Failure
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.reader import Reader
-from pagebell_core.store.content import load_definition, load_text
+from pagebell_content.hashing import sha256
+from pagebell_core.records.check import Failure
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.store.blob_loading import load_definition, load_text
 from pagebell_core.store.ports import Blobs
+from pagebell_core.task.definition import Definition
 from result_saver.replay.track import Judgement, Seen, Sight, Track, read, without_page
 
 _UNKNOWN = Definition(url="")

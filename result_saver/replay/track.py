@@ -6,22 +6,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, cast
 
-from pagebell_core.compression import compress, decompress
+from pagebell_content.extract import EXTRACTOR
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
-from pagebell_core.ids import sha256
-from pagebell_core.models.alert import Event
-from pagebell_core.models.check import Failure, Page, Reading, Result, Ticket
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.history import HistoryRow, Verdict
-from pagebell_core.models.state import Memory
-from pagebell_core.reader import Reader
+from pagebell_core.records.alert import Event
+from pagebell_core.records.check import Failure, Reading, Result, Ticket
+from pagebell_core.records.compression import compress, decompress
+from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.records.state import Memory
+from pagebell_core.runtime.extraction_pool import Reader
 from pagebell_core.store.ports import Blobs
-from pagebell_core.text.extract import EXTRACTOR
+from pagebell_core.task.definition import Definition
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
-from result_saver.looks import Look
 from result_saver.saver import HEAVY_TEXT
+from result_saver.screenshots import Look
 
 
 @dataclass(frozen=True, slots=True)

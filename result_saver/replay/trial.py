@@ -1,8 +1,8 @@
 """Each check again, as if the task had always had another definition."""
 
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.reader import Reader
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
 from result_saver.replay.coverage import from_text, may_have_passed, reads_no_more
 from result_saver.replay.recorded import Rerun
 from result_saver.replay.track import Judgement, Seen, Sight, Track, browser_took_over, read, without_page

@@ -6,12 +6,13 @@ import aio_pika
 import pytest
 
 from pagebell_core.bus.port import Message
-from pagebell_core.bus.rabbit import RabbitBus, tap
+from pagebell_core.bus.rabbit import RabbitBus
+from pagebell_core.bus.rabbit import prefetch as tap
 from pagebell_core.bus.rabbit.bundle import MAX_BYTES, bundled
 from pagebell_core.bus.topics import DEAD, MAX_BUNDLE, RESULTS, check_topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import UnavailableError
-from pagebell_core.models.dead_letter import Rejection
+from pagebell_core.records.dead_letter import Rejection
 from tests.bus.receiving import depth_reaches, drain, receive
 from tests.bus.relay import Relay
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ from collections import Counter
 from pagebell_core.bus.port import MAX_DELAY, Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, WEIGHTS, check_topic
 from pagebell_core.clock import system_clock
-from pagebell_core.models.dead_letter import Rejection
+from pagebell_core.records.dead_letter import Rejection
 from tests.bus.receiving import depth_reaches, drain, receive
 from tests.support.waiting import eventually
 

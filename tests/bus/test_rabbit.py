@@ -12,7 +12,7 @@ from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import UnavailableError
-from pagebell_core.models.dead_letter import Rejection
+from pagebell_core.records.dead_letter import Rejection
 from scripts.local_services import RabbitMQ
 from tests.bus.receiving import depth_reaches, drain, receive
 from tests.bus.relay import Relay

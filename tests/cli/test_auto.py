@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from browser_worker.locate import find_browser
+from browser_worker.browser.locate import find_browser
 from tests.support.site import Response
 
 pytestmark = pytest.mark.browser

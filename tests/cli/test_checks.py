@@ -6,7 +6,7 @@ import time
 from rich.console import Console
 
 from pagebell.cli.tables import print_table
-from pagebell_core.ids import sha256
+from pagebell_content.hashing import sha256
 
 
 def watch(cli, site, *flags):
@@ -76,8 +76,8 @@ def test_commands_work_on_mongodb_without_a_broker(cli, site, mongo_url):
 
 
 def test_check_does_not_wait_for_a_digest_that_is_due_later(cli, site, monkeypatch):
-    monkeypatch.setattr("notifier.flood.BUDGET", 0)
-    monkeypatch.setattr("pagebell.operations.checks.PATIENCE_SECONDS", 30)
+    monkeypatch.setattr("notifier.limiter.BUDGET", 0)
+    monkeypatch.setattr("pagebell.operations.checks.requests.PATIENCE_SECONDS", 30)
     site.serve("/hook", "")
     cli("add", site.url("/gone"), "--notify", site.url("/hook"), expect=2)
     cli("check", "--all", expect=2)

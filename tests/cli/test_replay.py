@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import to_iso
-from pagebell_core.ids import sha256
 from tests.support.deployment import Deployment
 
 CLOCK = r"Updated \d+ min ago"

@@ -4,9 +4,9 @@ import io
 
 import pytest
 
+from pagebell.operations.accounts.passwords import password_matches
+from pagebell.operations.accounts.users import find_account
 from pagebell.operations.context import open_context
-from pagebell.operations.users.accounts import find_account
-from pagebell.operations.users.passwords import password_matches
 from pagebell_core.settings import load_settings
 
 ANN, BOB = "ann@example.com", "bob@example.com"

@@ -5,7 +5,7 @@ import io
 import pytest
 from PIL import Image
 
-from browser_worker.locate import find_browser
+from browser_worker.browser.locate import find_browser
 from tests.support.mail import MailServer
 
 pytestmark = pytest.mark.browser

@@ -5,8 +5,8 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from pagebell_core.addresses.names import Resolver
 from pagebell_core.addresses.policy import Policy, RefusedAddressError
+from pagebell_core.addresses.resolver import Resolver
 from pagebell_core.addresses.zones import literal, zone_of
 from pagebell_core.settings import Settings
 

@@ -1,7 +1,7 @@
 import pytest
 
-from pagebell_core.backoff import parse_retry_after, retry_delay
 from pagebell_core.clock import DAY
+from pagebell_core.runtime.backoff import parse_retry_after, retry_delay
 
 
 @pytest.mark.parametrize(("failures", "most"), [(0, 1000), (1, 1000), (2, 2000), (7, 64_000), (500, 64_000)])

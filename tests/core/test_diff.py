@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagebell_core.text import diff
-from pagebell_core.text.diff import diff_lines, diff_words
-from pagebell_core.text.excerpt import excerpt
+from pagebell_content.diff import compare as diff
+from pagebell_content.diff.compare import diff_lines, diff_words
+from pagebell_content.diff.excerpt import excerpt
 
 seeded = settings(derandomize=True, max_examples=200)
 TEXTS = st.lists(st.text("ab 1.,招", min_size=1, max_size=6), max_size=15).map("\n".join)

@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pagebell_core.documents import TaskDocument, dump_extended, load_extended, require_storable
+from pagebell_content.hashing import digest, sha256
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import Oid, digest, id_of, key_of, keys_spelled, sha256
+from pagebell_core.ids import Oid, id_of, key_of, keys_spelled
+from pagebell_core.task.documents import TaskDocument, dump_extended, load_extended, require_storable
 
 OID = Oid("61e6a1f0c2b3d4e5f6a7b8c9")
 NEW_YEAR = datetime(2030, 1, 1, tzinfo=UTC)

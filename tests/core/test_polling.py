@@ -4,7 +4,7 @@ import asyncio
 from itertools import count
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.shift import QUIET_POLLS, Shift
+from pagebell_core.runtime.role_loop import QUIET_POLLS, Shift
 from tests.support.records import state
 
 

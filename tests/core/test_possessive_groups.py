@@ -7,7 +7,15 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("pagebell", "pagebell_core", "scheduler", "browser_worker", "result_saver", "notifier")
+PACKAGES = (
+    "pagebell",
+    "pagebell_content",
+    "pagebell_core",
+    "scheduler",
+    "browser_worker",
+    "result_saver",
+    "notifier",
+)
 
 
 def test_every_possessive_group_ends_in_the_alternative_that_never_matches():

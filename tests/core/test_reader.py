@@ -5,12 +5,12 @@ import time
 
 import pytest
 
+from pagebell_content.cost import is_heavy
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.reader import Reader
-from pagebell_core.text.extract import extract
-from pagebell_core.weight import is_heavy
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
 
 SMALL = Page(body=b"<p>Hello</p>", content_type="text/html")
 LARGE = Page(body=b"<p>Hello</p>" * 30_000, content_type="text/html")

@@ -1,8 +1,8 @@
 import pytest
 
-from pagebell.operations.credentials import keep_masked, masked
+from pagebell.operations.tasks.credentials import keep_masked, masked
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
 
 NAMED = "${PAGEBELL_SECRET_KEY}"
 

@@ -6,7 +6,7 @@ import pytest
 
 from pagebell_core.clock import HOUR, MINUTE, parse_instant, to_datetime
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.schedule import Schedule, require_cron
+from pagebell_core.task.schedule import Schedule, require_cron
 
 BERLIN = "Europe/Berlin"
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagebell_core.models.site import site_of
+from pagebell_core.records.site import site_of
 
 
 @given(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pagebell_core.clock import HOUR, MINUTE, parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
-from pagebell_core.models.task import Extra, WatchTask, parse_task
+from pagebell_core.task.model import Extra, WatchTask, parse_task
 
 EXAMPLE = {
     "_id": 1,

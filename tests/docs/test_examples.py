@@ -6,8 +6,8 @@ import os
 import jsonschema_rs
 import pytest
 
-from browser_worker.locate import find_browser
-from pagebell.importers.yaml_text import read_yaml
+from browser_worker.browser.locate import find_browser
+from pagebell.importers.formats.yaml import read_yaml
 from pagebell.task_schema import task_file_schema
 from tests.docs.manual import PAGES, Example
 from tests.docs.reader import BROKER, MONGO

@@ -6,7 +6,16 @@ import pytest
 
 from tests.docs.manual import PAGES, ROOT
 
-SOURCES = ("pagebell", "pagebell_core", "scheduler", "browser_worker", "result_saver", "notifier", "scripts")
+SOURCES = (
+    "pagebell",
+    "pagebell_content",
+    "pagebell_core",
+    "scheduler",
+    "browser_worker",
+    "result_saver",
+    "notifier",
+    "scripts",
+)
 
 
 def leads_somewhere(link, folder, page=None):

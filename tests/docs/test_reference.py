@@ -15,9 +15,9 @@ from pagebell.cli.flags import ANY_FIELD, TASK_FLAGS
 from pagebell.cli.main import app
 from pagebell.operations.system.status import GAUGES
 from pagebell.web.api.reference import openapi
-from pagebell_core.models.alert import EventType
-from pagebell_core.models.task import Extra, WatchTask, parse_task
+from pagebell_core.records.alert import EventType
 from pagebell_core.settings import PREFIX, Settings
+from pagebell_core.task.model import Extra, WatchTask, parse_task
 from tests.docs.manual import PAGES, ROOT, spans
 
 SETTINGS = {PREFIX + name.upper() for name in Settings.model_fields}

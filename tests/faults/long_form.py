@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from browser_worker.locate import INSTALL_COMMAND
+from browser_worker.browser.locate import INSTALL_COMMAND
 from pagebell_core.errors import PagebellError
 from scripts.chromium import provide_browser
 from scripts.command import run_command

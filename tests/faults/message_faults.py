@@ -10,7 +10,7 @@ from pagebell_core.bus.port import Message
 from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.rabbit.delay import STEP, Ladder
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
-from pagebell_core.models.check import Result
+from pagebell_core.records.check import Result
 from tests.faults.stage import PREFIX
 
 CAPTIVES = 4

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pagebell_core.copying import replace
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.history import HistoryRow
 from tests.faults.audit import DISORDER, EARLY, FALSE, LOST, MISRECORDED, STORED_TWICE, TWO_IDS, audit
 from tests.faults.receivers import Arrival
 from tests.faults.world import Page

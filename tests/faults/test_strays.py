@@ -7,7 +7,7 @@ from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.rabbit.delay import STEP, Ladder
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import system_clock
-from pagebell_core.models.dead_letter import Rejection
+from pagebell_core.records.dead_letter import Rejection
 from tests.bus.receiving import drain
 
 STRAYS = 100

@@ -8,7 +8,8 @@ import random
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from pagebell_core.ids import key_of, sha256
+from pagebell_content.hashing import sha256
+from pagebell_core.ids import key_of
 from tests.support.site import Response
 
 PERIOD = 1000

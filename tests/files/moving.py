@@ -2,9 +2,9 @@
 
 import io
 
-from pagebell.operations.archive.format import ArchiveReader
-from pagebell.operations.archive.restoring import restore_archive
-from pagebell.operations.archive.writing import write_archive
+from pagebell.operations.files.archive.format import ArchiveReader
+from pagebell.operations.files.archive.restoring import restore_archive
+from pagebell.operations.files.archive.writing import write_archive
 from pagebell_core.copying import replace
 
 _SET_ANEW = {"version"}

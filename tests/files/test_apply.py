@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from pagebell.importers.entry import Entry
-from pagebell.operations.apply.applying import carry_out
-from pagebell.operations.apply.plan import plan_apply
+from pagebell.operations.files.apply.applying import carry_out
+from pagebell.operations.files.apply.plan import plan_apply
 from pagebell_core.errors import ConflictError
-from pagebell_core.models.user import User
+from pagebell_core.records.user import User
 from tests.support.bench import KEY
 
 URL = "http://127.0.0.1:1"
@@ -150,7 +150,7 @@ def test_a_file_of_another_kind_is_sent_to_import(cli, content):
 
 
 def test_too_many_tasks_are_refused(cli, monkeypatch):
-    monkeypatch.setattr("pagebell.operations.apply.plan.MAX_TASKS", 2)
+    monkeypatch.setattr("pagebell.operations.files.apply.plan.MAX_TASKS", 2)
     cli("apply", write([URL] * 2))
     assert "has 3 tasks, and the limit is 2" in cli("apply", write([URL] * 3), expect=1).err
 

@@ -10,26 +10,26 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pymongo import MongoClient
 
-from notifier.watchman import Watchman
-from pagebell.operations.archive import format as archive_format
-from pagebell.operations.archive.writing import write_archive
+from notifier.operator_alerts import Watchman
 from pagebell.operations.context import Actor
-from pagebell.operations.tasks import remove_task
+from pagebell.operations.files.archive import format as archive_format
+from pagebell.operations.files.archive.writing import write_archive
+from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
-from pagebell_core.fleet import Fleet
 from pagebell_core.ids import Oid, key_of
-from pagebell_core.models.bookkeeping import Manifest
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
-from pagebell_core.models.filter_set import FilterSet
-from pagebell_core.models.user import ReadMarks, Token, User
-from pagebell_core.shift import Shift
-from pagebell_core.store.content import load_text
+from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.user import ReadMarks, Token, User
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.store.blob_loading import load_text
+from pagebell_core.task.filter_set import FilterSet
+from scheduler.heartbeats import Roster
+from scheduler.overdue import warn_overdue
 from scheduler.planner import Planner
 from scheduler.retention import Retention
-from scheduler.roster import Roster
-from scheduler.silence import warn_overdue
 from scheduler.sweep import flag_edits
 from tests.files.moving import archive_of, content, everything, restore
 from tests.support.bench import KEY, NOT_FOUND, Bench

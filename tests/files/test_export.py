@@ -14,13 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymongo import MongoClient
 
-from pagebell.importers.yaml_text import read_yaml
-from pagebell.operations.exports.exporting import Export
-from pagebell.operations.exports.yaml_text import dump_yaml
-from pagebell.operations.stray_masks import require_unmasked
+from pagebell.importers.formats.yaml import read_yaml
+from pagebell.operations.files.exporting import Export, dump_yaml
+from pagebell.operations.tasks.credentials import require_unmasked
 from pagebell.private_file import private_file
-from pagebell_core.documents import dump_extended, load_extended
 from pagebell_core.ids import Oid
+from pagebell_core.task.documents import dump_extended, load_extended
 
 URL = "http://127.0.0.1:1/"
 TASKS = [

@@ -7,13 +7,13 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 
-from pagebell.operations.warnings import TASK_FIELDS
+from pagebell.operations.tasks.warnings import TASK_FIELDS
 from pagebell.task_schema import task_file_schema, task_schema
-from pagebell_core.documents import load_extended
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.rule import Rule
-from pagebell_core.models.target import Target
-from pagebell_core.models.task import Extra, parse_task
+from pagebell_core.task.documents import load_extended
+from pagebell_core.task.model import Extra, parse_task
+from pagebell_core.task.rule import Rule
+from pagebell_core.task.target import Target
 
 DOCS = Path(__file__).parents[2] / "docs"
 URL = "https://example.com/"

@@ -18,7 +18,7 @@ from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, MAX_BUNDLE, RESULTS, check_topic
 from pagebell_core.clock import MINUTE, system_clock
 from pagebell_core.copying import replace
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.settings import Settings
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.sqlite import open_sqlite

@@ -2,18 +2,18 @@
 
 from datetime import UTC, datetime
 
-from notifier.watchman import Watchman
-from pagebell.operations.tasks import remove_task
-from pagebell.operations.users.accounts import add_account
-from pagebell.operations.users.tokens import create_token
+from notifier.operator_alerts import Watchman
+from pagebell.operations.accounts.tokens import create_token
+from pagebell.operations.accounts.users import add_account
+from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import HOUR
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import Oid, id_of, id_text
-from pagebell_core.models.bookkeeping import Manifest
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
-from pagebell_core.models.filter_set import FilterSet
-from pagebell_core.models.user import ReadMarks
+from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.user import ReadMarks
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.filter_set import FilterSet
 from tests.support.bench import HOOK, NOT_FOUND
 
 EMAIL, PASSWORD = "admin@example.com", "a frozen password"

@@ -13,7 +13,7 @@ import pagebell
 from pagebell.operations.system.status import GAUGES
 from pagebell.task_schema import task_schema
 from pagebell.web.api.reference import openapi
-from pagebell_core.models.alert import EventType
+from pagebell_core.records.alert import EventType
 from tests.docs.manual import PAGES, spans
 from tests.docs.test_reference import COMMANDS, SETTINGS, options
 

@@ -13,24 +13,24 @@ from pymongo import MongoClient
 
 from notifier.service import send_alerts
 from pagebell.adapters import open_bus
-from pagebell.operations.changes import list_changes
-from pagebell.operations.listing import TaskFilter, list_tasks
-from pagebell.operations.users.passwords import password_matches
-from pagebell.operations.users.tokens import holder_of
+from pagebell.operations.accounts.passwords import password_matches
+from pagebell.operations.accounts.tokens import holder_of
+from pagebell.operations.history.inbox import list_changes
+from pagebell.operations.tasks.listing import TaskFilter, list_tasks
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import SECOND, system_clock
 from pagebell_core.ids import id_text
-from pagebell_core.models.check import Check, Result
-from pagebell_core.models.dead_letter import Rejection
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.check import Check, Result
+from pagebell_core.records.dead_letter import Rejection
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.settings import Settings
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo import schema as mongo_schema
 from pagebell_core.store.sqlite import open_sqlite
 from pagebell_core.store.sqlite import schema as sqlite_schema
+from scheduler.heartbeats import Roster
 from scheduler.reaper import Reaper
-from scheduler.roster import Roster
 from tests.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.formats import dumps
 from tests.formats.freeze import freeze

@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from pagebell.importers.entry import Entry, Loss
-from pagebell.importers.formats import recognise
+from pagebell.importers.recognition import recognise
 from pagebell.importers.source import Source
 
 A, B = "https://example.com/a", "https://example.com/b"

@@ -10,7 +10,7 @@ import pytest
 from pagebell.importers import folders
 from pagebell.importers.folders import DiskFolder, ZipFolder
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.files import decode_text, read_text_file
+from pagebell_core.text_files import decode_text, read_text_file
 from tests.importing.reading import zipped
 
 

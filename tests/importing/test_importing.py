@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from pagebell.operations.archive.format import SIGNATURE
 from pagebell.operations.context import Actor
-from pagebell.operations.imports import importing
-from pagebell.operations.imports.ids import lasting_id, meaning_of
-from pagebell.operations.imports.importing import import_tasks
+from pagebell.operations.files.archive.format import SIGNATURE
+from pagebell.operations.files.imports import importing
+from pagebell.operations.files.imports.ids import lasting_id, meaning_of
+from pagebell.operations.files.imports.importing import import_tasks
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, UnavailableError
-from pagebell_core.files import NOT_UNICODE
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
+from pagebell_core.text_files import NOT_UNICODE
 from tests.importing.reading import A, B, source_of
 
 ANN, BOB = (Actor(f"s:{name}", f"{name}@example.com", is_admin=False) for name in ("ann", "bob"))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pagebell.importers.task_files import name_of
+from pagebell.importers.formats.task_files import name_of
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from tests.importing.reading import A, B, read, source_of, zipped

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagebell.importers.yaml_text import read_yaml
+from pagebell.importers.formats.yaml import read_yaml
 from pagebell_core.errors import InvalidInputError
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pagebell_core.models.text_rules import TextRules
-from pagebell_core.noise.hint import looks_like_noise
-from pagebell_core.text.filters import apply_filters
-from pagebell_core.text.normal import normalise_indented
+from pagebell_content.filters import apply_filters
+from pagebell_content.noise.hint import looks_like_noise
+from pagebell_content.normalise import normalise_indented
+from pagebell_content.options import TextRules
 
 NOISE = [
     ("Updated 5 minutes ago", "Updated 7 minutes ago", "Updated just now", "Updated an hour ago"),

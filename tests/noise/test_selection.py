@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from pagebell_content.noise.erasing import rewritten
+from pagebell_content.noise.selection import MAX_SELECTED, offers_for
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.noise.erasing import rewritten
-from pagebell_core.noise.selection import MAX_SELECTED, offers_for
 
 SPARED = "Order 66 ships on 3 May 2031 for 20 EUR"
 

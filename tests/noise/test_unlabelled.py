@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.noise.proposal import adopted
-from pagebell_core.noise.suggester import suggest
-from pagebell_core.text.extract import extract
+from pagebell_content.extract import extract
+from pagebell_content.noise.proposal import adopted
+from pagebell_content.noise.suggester import suggest
+from pagebell_content.page import Page
+from pagebell_core.task.definition import Definition
 from tests.noise.tuned import ABOUT, ADVERTS, SAYINGS, TOPICS, items
 
 TASK = Definition(url="https://example.com/")

@@ -2,14 +2,14 @@
 
 from contextlib import asynccontextmanager
 
-from notifier.courier import Courier
-from notifier.registry import Providers
-from pagebell_core.compression import compress
-from pagebell_core.ids import sha256
-from pagebell_core.models.alert import Alert, Event, OutboxEntry, TaskLabel, Version
-from pagebell_core.models.target import Target
+from notifier.delivery import Courier
+from notifier.providers.registry import Providers
+from pagebell_content.diff.compare import diff_lines
+from pagebell_content.hashing import sha256
+from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel, Version
+from pagebell_core.records.compression import compress
 from pagebell_core.settings import Settings
-from pagebell_core.text.diff import diff_lines
+from pagebell_core.task.target import Target
 
 NOW = 1_893_456_000_000
 OLD = "Espresso machine\nPrice: 499 EUR"

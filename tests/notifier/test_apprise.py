@@ -8,11 +8,11 @@ import threading
 import pytest
 from apprise.manager_plugins import NotificationManager
 
-from notifier.providers.apprise.letter import compose
+from notifier.providers.apprise.formatting import compose
 from notifier.providers.apprise.services import open_service
-from notifier.render import render
+from notifier.rendering.message import render
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, OLD, deliver, make_alert, open_courier
 from tests.notifier.targets import change, host
@@ -167,7 +167,7 @@ async def test_an_untrusted_task_may_not_choose_the_host(site, chat):
 
 def test_apprise_is_not_loaded_for_a_glance():
     program = (
-        "import sys, pagebell.cli.main, pagebell.operations.views, notifier.registry as r;"
+        "import sys, pagebell.cli.main, pagebell.operations.tasks.views, notifier.providers.registry as r;"
         f"r.glance_at_provider(r.Target.model_validate({SLACK!r})); print('apprise' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "False\n"

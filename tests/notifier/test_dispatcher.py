@@ -7,8 +7,8 @@ import pytest
 from notifier import dispatcher
 from notifier.dispatcher import MAX_PER_TARGET, Dispatcher
 from pagebell_core.clock import HOUR, system_clock
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from tests.notifier.alerts import make_alert, open_courier
 from tests.support.site import Response
 from tests.support.waiting import FakeClock, eventually

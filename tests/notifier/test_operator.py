@@ -1,14 +1,14 @@
 """Floods of health alerts, and what the operator hears."""
 
-from notifier.flood import BUDGET
+from notifier.limiter import BUDGET
+from notifier.operator_alerts import QUIET, Watchman
 from notifier.service import send_alerts
-from notifier.watchman import QUIET, Watchman
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.copying import replace
 from pagebell_core.ids import key_of
-from pagebell_core.models.alert import OPERATOR
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
-from pagebell_core.models.heartbeat import ROLES, Heartbeat
+from pagebell_core.records.alert import OPERATOR
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.heartbeat import ROLES, Heartbeat
 from tests.support.bench import HOOK, NOT_FOUND, Bench, working
 from tests.support.waiting import eventually
 

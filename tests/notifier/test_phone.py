@@ -3,7 +3,7 @@
 import pytest
 
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, deliver, make_alert, open_courier
 from tests.notifier.targets import change

@@ -5,7 +5,7 @@ import sys
 import pytest
 from structlog.testing import capture_logs
 
-from notifier import registry
+from notifier.providers import registry
 from tests.notifier.alerts import deliver
 
 PLUGIN = """

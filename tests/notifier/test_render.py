@@ -1,8 +1,8 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from notifier.render import render
-from pagebell_core.models.check import Failure
+from notifier.rendering.message import render
+from pagebell_core.records.check import Failure
 from tests.notifier.alerts import NEW, OLD, make_alert
 
 

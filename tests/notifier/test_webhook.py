@@ -3,7 +3,7 @@ import base64
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from pagebell_core.ids import sha256
+from pagebell_content.hashing import sha256
 from tests.notifier.alerts import NEW, NOW, OLD, deliver
 
 SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from pagebell.operations import changes
-from pagebell.operations.changes import count_unread, list_changes, mark_all_read, mark_read
 from pagebell.operations.context import Actor
+from pagebell.operations.history import inbox as changes
+from pagebell.operations.history.inbox import count_unread, list_changes, mark_all_read, mark_read
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from tests.support.records import document, row

@@ -5,21 +5,16 @@ from functools import partial
 
 import pytest
 
-from pagebell.operations.changes import list_changes
+from pagebell.operations.alerts.statuses import list_alerts
 from pagebell.operations.context import Actor
-from pagebell.operations.listing import (
-    STATUSES,
-    TaskFilter,
-    count_tasks,
-    list_alerts,
-    list_history,
-    list_tasks,
-)
+from pagebell.operations.history.inbox import list_changes
+from pagebell.operations.history.rows import list_history
 from pagebell.operations.paging import cursor_at
-from pagebell.operations.views import view_all
+from pagebell.operations.tasks.listing import STATUSES, TaskFilter, count_tasks, list_tasks
+from pagebell.operations.tasks.views import view_all
 from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
-from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.records.alert import OutboxEntry
 from tests.support.bench import NOT_FOUND
 from tests.support.records import alert, document, row
 

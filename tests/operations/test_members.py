@@ -4,19 +4,19 @@ import pytest
 
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
-from pagebell.operations.bulk import act_on_tasks
-from pagebell.operations.checks import request_check
+from pagebell.operations.checks.requests import request_check
 from pagebell.operations.context import Actor
-from pagebell.operations.filter_sets import all_filter_sets, put_filter_set
-from pagebell.operations.tasks import add_task, edit_task, find_task, find_twin, remove_task
-from pagebell.operations.users.owners import imported_id
+from pagebell.operations.ownership import imported_id
+from pagebell.operations.tasks.bulk import act_on_tasks
+from pagebell.operations.tasks.editing import add_task, edit_task, find_task, find_twin, remove_task
+from pagebell.operations.tasks.filter_sets import all_filter_sets, put_filter_set
 from pagebell_core.addresses.policy import Policy
-from pagebell_core.audience import Audience
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, id_text, key_of
-from pagebell_core.models.target import Target
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
+from pagebell_core.task.target import Target
 
 ANN, BOB = Oid("a" * 24), Oid("b" * 24)
 PAGE = {"pageURL": "https://shop.example/"}

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pagebell.importers import changedetection
+from pagebell.importers.monitors import changedetection
 from pagebell_core.clock import parse_instant, to_iso
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
 from tests.support.peers import (
     URL,
     UUID,

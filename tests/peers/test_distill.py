@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pagebell.importers import distill
+from pagebell.importers.monitors import distill
 from tests.support.peers import URL, assert_carried, assert_reported, only_entry, read
 
 

@@ -7,9 +7,9 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from pagebell.importers import changedetection, distill, urlwatch
+from pagebell.importers.monitors import changedetection, distill, urlwatch
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
 from tests.support.peers import URL, backup, read
 
 ODD = [

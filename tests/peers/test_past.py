@@ -5,17 +5,17 @@ import time
 import brotli
 import pytest
 
-from pagebell.importers import changedetection
-from pagebell.importers.changedetection.snapshots import MAX_SNAPSHOT_BYTES
 from pagebell.importers.entry import Loss, Snapshot
-from pagebell.operations.changes import list_changes
-from pagebell.operations.history import find_change
-from pagebell.operations.imports import past
-from pagebell.operations.imports.past import store_past
+from pagebell.importers.monitors import changedetection
+from pagebell.importers.monitors.changedetection.snapshots import MAX_SNAPSHOT_BYTES
+from pagebell.operations.files.imports import past
+from pagebell.operations.files.imports.past import store_past
+from pagebell.operations.history.inbox import list_changes
+from pagebell.operations.history.rows import find_change
 from pagebell_core.clock import DAY
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
-from pagebell_core.shift import Shift
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.task.documents import TaskDocument
 from scheduler.retention import Retention
 from tests.support.bench import KEY
 from tests.support.peers import UUID, backup, only_entry

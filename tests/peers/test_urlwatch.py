@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagebell.importers import urlwatch
+from pagebell.importers.monitors import urlwatch
 from tests.support.peers import URL, assert_carried, assert_reported, only_entry, read
 
 PAGE = """<html><body>

@@ -6,14 +6,13 @@ from base64 import b64decode, b64encode
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from browser_worker.access import Access
-from pagebell.operations.previews import page_files
+from browser_worker.network.access import Access
+from pagebell.picker import embedding, page_files
+from pagebell.picker.inert import inert_copy
+from pagebell_content.page import Page
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.clock import system_clock
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.picking import embedding
-from pagebell_core.picking.inert import inert_copy
+from pagebell_core.task.definition import Definition
 from tests.support.site import Response, Site
 
 PIECES = [

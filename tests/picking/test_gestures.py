@@ -2,12 +2,12 @@ import random
 
 import pytest
 
+from pagebell.picker.gestures import Gesture, after, matches
+from pagebell.picker.tree import outline_of, pickable_title
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.picking.gestures import Gesture, after, matches
-from pagebell_core.picking.outlines import outline_of, pickable_title
-from pagebell_core.text.extract import extract
+from pagebell_core.task.definition import Definition
 
 SHOP = """<!doctype html><title>Shop</title><main><h1>Tea</h1><p id="notice">Closed on Monday</p>
 <ul class="goods">

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from pagebell_core.models.check import Page
-from pagebell_core.repair import propose
-from pagebell_core.repair.outline import MAX_DEPTH, MAX_ELEMENTS
-from pagebell_core.text.extract import extract
+from pagebell_content.dom.tree import MAX_DEPTH, MAX_ELEMENTS
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
+from pagebell_content.repair import propose
 from tests.repair.sites import HELD_OUT, TUNED
 from tests.repair.trials import page_of, trials, watching
 

@@ -6,13 +6,13 @@ from random import Random
 
 from selectolax.lexbor import LexborHTMLParser
 
+from pagebell_content.extract import extract
+from pagebell_content.formats.html_contains import marking
+from pagebell_content.page import Page
+from pagebell_content.repair import propose
+from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.repair import propose
-from pagebell_core.text.extract import extract
-from pagebell_core.text.html_contains import marking
-from pagebell_core.text.selectors import parse_selector
+from pagebell_core.task.definition import Definition
 from tests.repair.redesigns import LOSSES, REDESIGNS
 from tests.repair.sites import Dice
 

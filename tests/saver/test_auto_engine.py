@@ -2,11 +2,11 @@
 
 import pytest
 
+from pagebell_content.hashing import sha256
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY
 from pagebell_core.copying import replace
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Validators
+from pagebell_core.records.check import Validators
 from tests.support.bench import NOT_FOUND
 
 

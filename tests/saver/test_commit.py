@@ -9,7 +9,7 @@ from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.copying import replace
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of
-from pagebell_core.store.content import load_text
+from pagebell_core.store.blob_loading import load_text
 from tests.support.bench import KEY, NOT_FOUND, UNAVAILABLE
 
 

@@ -2,8 +2,7 @@
 
 import msgpack
 
-from pagebell.operations.system.dead_letters import Selection, find_letters
-from pagebell.operations.system.settling import retry_letter
+from pagebell.operations.alerts.dead_letters import Selection, find_letters, retry_letter
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, RESULTS

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from notifier.render import render
+from notifier.rendering.message import render
 from notifier.service import send_alerts
-from pagebell.operations.tasks import remove_task
+from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, to_iso
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.store.content import load_text
+from pagebell_core.store.blob_loading import load_text
 from tests.support.bench import HOOK, KEY, NOT_FOUND, working
 from tests.support.waiting import eventually
 

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from pagebell.operations.replays.replay import backtest, replay, trial_definition
+from pagebell.operations.history.replay import backtest, replay, trial_definition
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
 from pagebell_core.clock import DAY, HOUR, NEVER
-from pagebell_core.compression import compress
 from pagebell_core.copying import replace
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Page
-from pagebell_core.shift import Shift
+from pagebell_core.records.compression import compress
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.store.ports import Blob
 from pagebell_core.store.sqlite import open_sqlite
 from scheduler.retention import Retention

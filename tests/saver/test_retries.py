@@ -4,8 +4,8 @@ from pagebell_core.clock import DAY, MINUTE, SECOND
 from pagebell_core.copying import replace
 from pagebell_core.errors import Retry
 from pagebell_core.ids import key_of
-from pagebell_core.models.check import DEFERRED, Failure
-from pagebell_core.store.content import load_bytes
+from pagebell_core.records.check import DEFERRED, Failure
+from pagebell_core.store.blob_loading import load_bytes
 from tests.support.bench import KEY, NOT_FOUND, UNAVAILABLE
 
 CRASH = Failure(kind="browser", message="the browser failed", retry=Retry.SYSTEM)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from pagebell_content.numbers import number_in
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.numbers import number_in
+from pagebell_core.task.model import parse_task
 from tests.support.bench import HOOK
 from tests.support.site import Response
 

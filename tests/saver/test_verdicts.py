@@ -2,10 +2,10 @@
 
 import pytest
 
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import SECOND
 from pagebell_core.copying import replace
-from pagebell_core.ids import sha256
-from pagebell_core.store.content import load_page, load_text
+from pagebell_core.store.blob_loading import load_page, load_text
 from tests.support.bench import HOOK, KEY, NOT_FOUND
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from pagebell_core.clock import MINUTE, SECOND
-from pagebell_core.fleet import Fleet
-from scheduler.silence import warn_overdue
+from pagebell_core.runtime.fleet import Fleet
+from scheduler.overdue import warn_overdue
 from scheduler.sweep import flag_edits
 from tests.support.bench import HOOK, KEY
 

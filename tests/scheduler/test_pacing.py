@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from pagebell.operations.system.status import measure
 from pagebell_core.clock import HOUR, MINUTE, SECOND
-from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
-from pagebell_core.models.site import Site
+from pagebell_core.records.site import Site
+from pagebell_core.task.documents import TaskDocument
 from scheduler.sweep import flag_edits
 from tests.support.bench import KEY, Bench
 

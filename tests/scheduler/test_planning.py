@@ -7,10 +7,10 @@ import pytest
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY, HOUR, MINUTE, NEVER, SECOND
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.task.documents import TaskDocument
 from scheduler.sweep import flag_edits
 from tests.support.bench import KEY, Bench
 

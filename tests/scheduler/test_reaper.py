@@ -4,8 +4,8 @@ from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import RESULTS, check_topic
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.copying import replace
-from pagebell_core.fleet import Fleet
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.runtime.fleet import Fleet
 from scheduler.reaper import Reaper
 
 QUEUE = check_topic(False).queue("medium")

@@ -1,12 +1,12 @@
 """What is removed with age, and what never is."""
 
-from pagebell.operations.tasks import remove_task
+from pagebell.operations.tasks.editing import remove_task
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.copying import replace
-from pagebell_core.ids import sha256
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
-from pagebell_core.shift import Shift
-from pagebell_core.store.content import load_page, load_text
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.store.blob_loading import load_page, load_text
 from scheduler.retention import Retention
 from tests.support.bench import KEY, NOT_FOUND, Bench
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pagebell_core.models.check import Page
-from pagebell_core.models.definition import Definition
-from pagebell_core.store.content import blob_of, load_definition, load_page, load_text
+from pagebell_content.page import Page
+from pagebell_core.store.blob_loading import blob_of, load_definition, load_page, load_text
 from pagebell_core.store.ports import Blob
+from pagebell_core.task.definition import Definition
 from tests.support.records import NOW, URL, row
 
 

@@ -7,9 +7,9 @@ import bson
 import pytest
 
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import OutboxEntry
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.state import Memory, Outcome
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.state import Memory, Outcome
 from pagebell_core.store.listings import BadCursorError
 from tests.support.records import NOW, URL, alert, document, row, state
 

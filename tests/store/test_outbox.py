@@ -2,9 +2,9 @@
 
 from pagebell_core.copying import replace
 from pagebell_core.errors import Retry
-from pagebell_core.models.alert import Event, OutboxEntry, Version
-from pagebell_core.models.check import Failure
-from pagebell_core.models.target import Target
+from pagebell_core.records.alert import Event, OutboxEntry, Version
+from pagebell_core.records.check import Failure
+from pagebell_core.task.target import Target
 from tests.support.records import NOW, alert
 
 HOOK = "https://example.com/hook"

@@ -5,10 +5,10 @@ from functools import partial
 
 from bson import Int64
 
-from pagebell_core.models.alert import OutboxEntry
-from pagebell_core.models.filing import Filing
-from pagebell_core.models.site import Site
-from pagebell_core.models.user import User
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.site import Site
+from pagebell_core.records.user import User
 from pagebell_core.store.ports import Annotation, Blob
 from pagebell_core.store.sqlite import open_sqlite
 from tests.support.records import NOW, URL, alert, document, pending, row, state

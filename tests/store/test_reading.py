@@ -1,7 +1,7 @@
 """Tasks that were read lately are remembered, which must never show."""
 
-from pagebell_core.documents import TaskDocument
-from pagebell_core.store import reading
+from pagebell_core.store import task_loading as reading
+from pagebell_core.task.documents import TaskDocument
 
 
 async def read(store, zone="UTC", **fields):

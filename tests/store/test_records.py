@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.models.check import Check, Failure, Known, Reading, Result, Ticket
-from pagebell_core.models.definition import Definition
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.check import Check, Failure, Known, Reading, Result, Ticket
+from pagebell_core.records.state import TaskState
+from pagebell_core.task.definition import Definition
 from tests.support.records import NOW, URL, alert, heartbeat, pending, row, state
 
 TICKET = Ticket(task_key="i:1", check_id="check", sequence=1)

@@ -3,7 +3,7 @@
 import pytest
 
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import OutboxEntry
+from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.store.ports import Blob, Finish
 from tests.support.records import NOW, alert, row, state
 

@@ -8,7 +8,7 @@ import pytest
 from bson import ObjectId
 
 from pagebell_core.copying import replace
-from pagebell_core.models.user import EmailTakenError, Token, User
+from pagebell_core.records.user import EmailTakenError, Token, User
 from pagebell_core.store.sqlite import open_sqlite
 
 ANN = User(key="i:1", email="Änn@Example.com", role="admin", password_hash="hash")

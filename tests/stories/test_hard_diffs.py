@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pagebell_core.text.diff import diff_lines, diff_words
+from pagebell_content.diff.compare import diff_lines, diff_words
 
 
 def marked(old, new):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from pagebell_content.summary.summarise import identities, tell
 from pagebell_core.errors import CheckError
-from pagebell_core.stories import identities, tell
 from tests.text.pages import JSON, TEXT, XML, text_of
 
 JOBS = """<h1>Jobs</h1><ul id=jobs>

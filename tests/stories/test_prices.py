@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagebell_content.extract import extract
+from pagebell_content.numbers import number_in
+from pagebell_content.page import Page
+from pagebell_content.price.availability import availability_in
+from pagebell_content.price.quote import parse_quote
 from pagebell_core.errors import CheckError, InvalidInputError
-from pagebell_core.models.check import Page
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.availability import availability_in
-from pagebell_core.text.extract import extract
-from pagebell_core.text.numbers import number_in
-from pagebell_core.text.quote import parse_quote
+from pagebell_core.task.model import parse_task
 
 URL = "https://shop.example/espresso"
 

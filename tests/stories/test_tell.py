@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagebell_core.stories import identities, is_cosmetic, tell
+from pagebell_content.summary.summarise import identities, is_cosmetic, tell
 
 IN, OUT = "\nAvailability: in stock", "\nAvailability: out of stock"
 

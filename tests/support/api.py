@@ -4,7 +4,7 @@ from functools import cache
 
 import schemathesis
 
-from pagebell.operations.users.tokens import create_token
+from pagebell.operations.accounts.tokens import create_token
 from pagebell.web.api.reference import openapi
 from pagebell.web.paths import API
 

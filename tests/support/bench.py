@@ -3,22 +3,23 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from browser_worker.reading import reading_of
+from browser_worker.check_run import reading_of
 from pagebell.operations.context import Context
-from pagebell.operations.tasks import add_task, edit_task
+from pagebell.operations.tasks.editing import add_task, edit_task
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.ids import key_of
-from pagebell_core.models.check import Check, Failure, Page, Result
+from pagebell_core.records.check import Check, Failure, Result
+from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.settings import Settings
-from pagebell_core.shift import Shift
 from pagebell_core.store.commit import change_states
-from pagebell_core.text.extract import extract
 from result_saver.saver import Saver
 from scheduler.cron_checker import CronChecker
+from scheduler.heartbeats import Roster
 from scheduler.planner import Planner
-from scheduler.roster import Roster
 from tests.support.waiting import FakeClock
 
 HOOK = "http://127.0.0.1:1/hook"

@@ -1,12 +1,12 @@
 """Valid records with few arguments. Keywords replace fields."""
 
-from pagebell_core.documents import TaskDocument
 from pagebell_core.ids import key_of
-from pagebell_core.models.alert import Alert, Event, TaskLabel
-from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.models.state import Pending, TaskState
-from pagebell_core.models.target import Target
+from pagebell_core.records.alert import Alert, Event, TaskLabel
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.target import Target
 
 NOW = 1_893_456_000_000
 URL = "https://example.com/"

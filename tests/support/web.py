@@ -11,22 +11,22 @@ from playwright.async_api import async_playwright
 from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.browser.launch import Launcher
-from browser_worker.locate import find_browser
+from browser_worker.browser.locate import find_browser
+from pagebell.operations.accounts.passwords import hash_password
+from pagebell.operations.accounts.tokens import new_secret, start_session
+from pagebell.operations.accounts.users import actor_of
 from pagebell.operations.context import Context
-from pagebell.operations.users.accounts import actor_of
-from pagebell.operations.users.passwords import hash_password
-from pagebell.operations.users.tokens import new_secret, start_session
+from pagebell.run_lock import run_lock
 from pagebell.service.listener import address_of, bind, serving
 from pagebell.service.roles import Options, run_store_role, run_worker
-from pagebell.service.run_lock import run_lock
 from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.copying import replace
 from pagebell_core.ids import Oid, key_of
-from pagebell_core.models.heartbeat import ROLES
-from pagebell_core.models.user import User
+from pagebell_core.records.heartbeat import ROLES
+from pagebell_core.records.user import User
 from pagebell_core.settings import Settings
 from tests.support.bench import Bench, working
 from tests.support.waiting import eventually

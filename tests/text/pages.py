@@ -2,10 +2,10 @@
 
 import pytest
 
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.models.check import Page
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.extract import extract
+from pagebell_core.task.model import parse_task
 
 URL = "https://example.com/shop/list"
 HTML = "text/html; charset=utf-8"

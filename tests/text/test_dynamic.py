@@ -1,7 +1,7 @@
 import pytest
 
-from pagebell_core.models.check import Page
-from pagebell_core.text.dynamic import is_static
+from pagebell_content.formats.static_page import is_static
+from pagebell_content.page import Page
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 
+from pagebell_content import limits
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.definition import Definition
-from pagebell_core.text import limits
+from pagebell_core.task.definition import Definition
 from tests.text.pages import JSON, TEXT, definition, failure_of, text_of
 
 LIST = "Pear 3 €\nApple 12 €\nUpdated 5 min ago\npear 3 €"

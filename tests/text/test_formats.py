@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from pagebell_core.text import limits
+from pagebell_content import limits
 from tests.text.pages import HTML, JSON, TEXT, XML, failure_of, text_of
 from tests.text.pdf import pdf
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagebell_core.text.glance import MAX_LINES, glance
+from pagebell_content.diff.preview import MAX_LINES, glance
 
 MARKS = {"same": "{}", "added": "[+{}]", "removed": "[-{}]"}
 PADDING = "".join(f"line {n}\n" for n in range(20_000))

@@ -3,9 +3,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagebell_content.normalise import normalise
+from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, InvalidInputError
-from pagebell_core.text.names import names
-from pagebell_core.text.normal import normalise
 from tests.text.pages import HTML, JSON, TEXT, XML, read
 from tests.text.pdf import pdf
 

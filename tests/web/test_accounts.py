@@ -5,14 +5,14 @@ import re
 
 import pytest
 
-from pagebell.operations.tasks import add_task
-from pagebell.operations.users.accounts import add_account, remove_account, set_password, set_role
-from pagebell.operations.users.tokens import create_token, holder_of, start_session, token_id
+from pagebell.operations.accounts.tokens import create_token, holder_of, start_session, token_id
+from pagebell.operations.accounts.users import add_account, remove_account, set_password, set_role
+from pagebell.operations.tasks.editing import add_task
 from pagebell.web import logins
 from pagebell.web.cookies import csrf_token
 from pagebell_core.clock import DAY, MINUTE
 from pagebell_core.errors import ForbiddenError
-from pagebell_core.models.user import User
+from pagebell_core.records.user import User
 from tests.support.web import PASSWORD, fields_of, open_web, sqlite_only
 
 ANN = "ann@example.com"

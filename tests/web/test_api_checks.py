@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from pagebell.operations.public import public_row
-from pagebell.operations.replays import replay
-from pagebell.service.run_lock import run_lock
+from pagebell.operations.history import replay
+from pagebell.operations.json_output import public_row
+from pagebell.run_lock import run_lock
 from pagebell.web.api import checks
 from pagebell.web.api.reference import openapi
 from pagebell_core.copying import replace

@@ -16,15 +16,15 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
-from pagebell.operations.previews import preview
-from pagebell.operations.stand_in import StandIn
-from pagebell.operations.users.tokens import create_token
-from pagebell.operations.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
+from pagebell.operations.accounts.tokens import create_token
+from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.preview import preview
+from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
 from pagebell_core.copying import replace
-from pagebell_core.models.rule import Rule
-from pagebell_core.models.target import Target
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
+from pagebell_core.task.rule import Rule
+from pagebell_core.task.target import Target
 from tests.support.api import Api, description
 from tests.support.bench import KEY, Bench
 from tests.support.web import open_live
@@ -86,7 +86,7 @@ def lookups(monkeypatch, site):
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.setattr(preview, "look_at", lambda context, _, tools: look_at(context, pinned, tools))
     monkeypatch.setattr(StandIn, "start_checks", lambda *_: asyncio.sleep(0))
-    monkeypatch.setattr("pagebell.operations.checks.PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("pagebell.operations.checks.requests.PATIENCE_SECONDS", 0.01)
     return names
 
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pagebell.operations import tasks
-from pagebell.operations.bulk import MAX_TASKS
-from pagebell.operations.tasks import MAX_FIELDS
-from pagebell.operations.warnings import MOST_UNKNOWN
-from pagebell_core.documents import TaskDocument
+from pagebell.operations.tasks import editing as tasks
+from pagebell.operations.tasks.bulk import MAX_TASKS
+from pagebell.operations.tasks.editing import MAX_FIELDS
+from pagebell.operations.tasks.warnings import MOST_UNKNOWN
 from pagebell_core.ids import Oid, id_text
+from pagebell_core.task.documents import TaskDocument
 from tests.support.api import Api
 from tests.support.web import sqlite_only
 

@@ -7,10 +7,10 @@ import pytest
 from playwright.async_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations.changes import count_unread
-from pagebell.operations.users.tokens import create_token
+from pagebell.operations.accounts.tokens import create_token
+from pagebell.operations.history.inbox import count_unread
 from pagebell_core.ids import id_of
-from pagebell_core.store.content import blob_of
+from pagebell_core.store.blob_loading import blob_of
 from tests.support.records import document, row
 from tests.support.waiting import eventually
 from tests.support.web import open_live, sqlite_only

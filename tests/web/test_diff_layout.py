@@ -6,7 +6,7 @@ import pytest
 
 from pagebell.web.charts import Axis
 from pagebell.web.diff_layout import MAX_CHARACTERS, MAX_LINES, lay_out
-from pagebell_core.text.diff import diff_lines
+from pagebell_content.diff.compare import diff_lines
 
 
 def side(layout, name):

@@ -4,10 +4,11 @@ from contextlib import AsyncExitStack
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations.checks import request_first_check
-from pagebell.operations.previews import picking, workbench
-from pagebell.operations.previews.preview import preview
-from pagebell.operations.tasks import add_task, load_task
+from pagebell.operations.checks.requests import request_first_check
+from pagebell.operations.preview import pool as workbench
+from pagebell.operations.preview.preview import preview
+from pagebell.operations.tasks.editing import add_task, load_task
+from pagebell.picker import kept_pages as picking
 from pagebell.web.filters import coded, distance, sentence
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.errors import CheckError, UnavailableError

@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pagebell.operations.schedule_words import in_words
+from pagebell.operations.tasks.descriptions import in_words
 from pagebell.web.editing.controls import with_scheme
 from pagebell.web.editing.form import Form
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
-from pagebell_core.models.task import parse_task
+from pagebell_core.task.model import parse_task
 
 URL = {"pageURL": "https://shop.example/"}
 ODD = URL | {

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from browser_worker.locate import find_browser
-from pagebell.operations.tasks import add_task, load_task
+from browser_worker.browser.locate import find_browser
+from pagebell.operations.tasks.editing import add_task, load_task
 from tests.support.waiting import eventually
 from tests.support.web import open_live, open_page, sqlite_only
 

@@ -7,7 +7,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.service.run_lock import run_lock
+from pagebell.run_lock import run_lock
 from pagebell.web.cookies import csrf_token
 from pagebell_core.addresses.policy import Policy
 from tests.support.site import Site

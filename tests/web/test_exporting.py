@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagebell.operations.tasks import add_task
+from pagebell.operations.tasks.editing import add_task
 from pagebell_core.ids import id_text
 
 

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from playwright.async_api import expect
 
-from pagebell.operations.archive.format import SIGNATURE
-from pagebell.operations.imports.importing import _Import
+from pagebell.operations.files.archive.format import SIGNATURE
+from pagebell.operations.files.imports.importing import _Import
 from pagebell.web.pages import importing
 from tests.support.web import sqlite_only
 

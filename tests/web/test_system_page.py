@@ -2,17 +2,17 @@
 
 import pytest
 
+from pagebell.operations.alerts.dead_letters import Selection, load_letter, page_letters
 from pagebell.operations.system import activity
-from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
 from pagebell.operations.system.status import measure
 from pagebell_core.clock import DAY, SECOND
 from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
-from pagebell_core.models.bookkeeping import Restore
-from pagebell_core.models.dead_letter import DeadLetter, Rejection
-from pagebell_core.models.history import HistoryRow
-from pagebell_core.models.site import Site
+from pagebell_core.records.bookkeeping import Restore
+from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.site import Site
 from tests.support.bench import KEY
 from tests.support.web import sqlite_only
 

@@ -5,9 +5,9 @@ import threading
 
 from playwright.async_api import expect
 
-from pagebell.operations.changes import count_unread
-from pagebell.operations.checks import check_now
-from pagebell.operations.tasks import add_task, load_task
+from pagebell.operations.checks.requests import check_now
+from pagebell.operations.history.inbox import count_unread
+from pagebell.operations.tasks.editing import add_task, load_task
 from tests.support.site import Response
 from tests.support.waiting import eventually
 from tests.support.web import sqlite_only

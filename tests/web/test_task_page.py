@@ -7,17 +7,16 @@ import pytest
 from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
-from pagebell.operations import timeline
-from pagebell.operations.comparison import compare_checks
-from pagebell.operations.replays import replay
-from pagebell.operations.replays.suggest import suggest_filters
-from pagebell.operations.sample_alert import find_recipients, recipients_of, send_samples
+from pagebell.operations.alerts.samples import find_recipients, recipients_of, send_samples
+from pagebell.operations.history import replay, timeline
+from pagebell.operations.history.comparison import compare_checks
+from pagebell.operations.history.suggestions import suggest_filters
 from pagebell_core.clock import HOUR
 from pagebell_core.copying import replace
-from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
-from pagebell_core.store.content import blob_of
+from pagebell_core.store.blob_loading import blob_of
+from pagebell_core.task.documents import TaskDocument
 from tests.support.bench import KEY, NOT_FOUND
 from tests.support.web import sqlite_only
 

@@ -1,7 +1,7 @@
 """Checks for the worker's tests."""
 
-from pagebell_core.models.check import Check, Ticket
-from pagebell_core.models.definition import Definition
+from pagebell_core.records.check import Check, Ticket
+from pagebell_core.task.definition import Definition
 
 
 def make_check(url, name="check", known=None, **rules):

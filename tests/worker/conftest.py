@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from browser_worker.locate import find_browser
+from browser_worker.browser.locate import find_browser
 from tests.support.site import Site
 from tests.worker.fetching import PUBLIC, open_runner
 

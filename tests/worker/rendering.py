@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 import pytest
 import pytest_asyncio
 
-from browser_worker.access import Access
 from browser_worker.browser.engine import BrowserEngine
+from browser_worker.network.access import Access
+from pagebell_content.extract import extract
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import CheckError
-from pagebell_core.models.task import parse_task
-from pagebell_core.text.extract import extract
+from pagebell_core.task.model import parse_task
 
 # One browser serves the tests of a module, as it serves a worker's checks.
 MARKS = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="module")]

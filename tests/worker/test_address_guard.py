@@ -5,12 +5,12 @@ from ipaddress import ip_network
 
 import pytest
 
-from browser_worker.access import Access
+from browser_worker.network.access import Access
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
 from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, DeliveryError
-from pagebell_core.models.target import Target
+from pagebell_core.task.target import Target
 from tests.support.site import Site
 from tests.worker.fetching import LINK_LOCAL, PUBLIC, open_runner, redirect, stand_in_policy
 from tests.worker.servers import Relay, raw_server

@@ -3,9 +3,9 @@
 import pytest
 
 from browser_worker.browser.rendered import Rendered
-from browser_worker.tools import Tools
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Page
+from browser_worker.engines import Tools
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
 from tests.worker.fetching import known_from, open_runner
 
 SCRIPTED = "<script>1</script><p>"

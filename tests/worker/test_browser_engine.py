@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from browser_worker.browser.settle import QUIET_SECONDS
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.models.check import Page
-from pagebell_core.text.extract import extract
 from tests.support.site import Response, Site
 from tests.support.waiting import eventually
 from tests.text.samples import CASES
@@ -74,7 +74,7 @@ async def test_checks_share_no_cookies_or_storage(browser, site):
 
 
 async def test_failures_are_named_as_by_the_http_engine(browser, site, monkeypatch):
-    monkeypatch.setattr("browser_worker.limits.MAX_PAGE_BYTES", 100_000)
+    monkeypatch.setattr("browser_worker.network.limits.MAX_PAGE_BYTES", 100_000)
     packed = {"Content-Encoding": "gzip"}
     chunked = {"Transfer-Encoding": "chunked", "Content-Length": None}
     long = gzip.compress(" ".join(map(str, range(9000))).join(["<html><p>", "</html>"]).encode())
@@ -124,7 +124,7 @@ async def test_a_script_that_never_ends_times_out(browser, site):
 
 
 async def test_a_script_that_hangs_while_the_picture_is_framed_times_out(browser, site, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.picture.PATIENCE", 2000)
+    monkeypatch.setattr("browser_worker.browser.screenshot.PATIENCE", 2000)
     site.serve("/", scripted("p.getBoundingClientRect = () => { while (true); }"))
     error = await asyncio.wait_for(browser.error(site.url(), "#p", visual=True), 30)
     assert error.kind == "timeout"

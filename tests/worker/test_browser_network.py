@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 import trustme
 
-from browser_worker.access import Access
+from browser_worker.network.access import Access
 from pagebell_core.addresses.policy import Policy
 from tests.support.site import Response, Site
 from tests.worker.rendering import MARKS, scripted, shared_browser  # noqa: F401
@@ -203,7 +203,7 @@ async def test_a_refused_page_is_a_named_failure(browser, site):
 
 
 async def test_all_that_a_page_loads_is_bounded(browser, site, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.gateway.MAX_TRAFFIC_BYTES", 100_000)
+    monkeypatch.setattr("browser_worker.browser.socks_proxy.MAX_TRAFFIC_BYTES", 100_000)
     site.serve("/", scripted("fetch('/big').then(r => r.text())"))
     site.handle("/big", lambda _: Response("x" * 200_000))
     assert (await browser.error(site.url())).kind == "too_large"

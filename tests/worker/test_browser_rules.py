@@ -4,7 +4,7 @@ import pytest
 
 from browser_worker.browser import sessions
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.definition import Definition
+from pagebell_core.task.definition import Definition
 from tests.worker.rendering import definition_of
 
 URL = "https://example.com/"

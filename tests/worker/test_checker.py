@@ -2,13 +2,14 @@ import random
 
 import pytest
 
-from browser_worker import reading as reading_module
+from browser_worker import check_run as reading_module
+from browser_worker.browser.locate import find_browser
 from browser_worker.checker import Checker
-from browser_worker.locate import find_browser
-from pagebell_core.compression import decompress
-from pagebell_core.ids import sha256
-from pagebell_core.models.check import Known, Page, Result
-from pagebell_core.text.extract import EXTRACTOR
+from pagebell_content.extract import EXTRACTOR
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
+from pagebell_core.records.check import Known, Result
+from pagebell_core.records.compression import decompress
 from tests.support.waiting import FakeClock
 from tests.worker.checks import make_check
 

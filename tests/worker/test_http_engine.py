@@ -9,9 +9,9 @@ import trustme
 import zstandard
 
 from browser_worker.http import engine as http_engine
-from pagebell_core.compression import decompress
+from pagebell_content.page import Page
 from pagebell_core.errors import Retry
-from pagebell_core.models.check import Page
+from pagebell_core.records.compression import decompress
 from tests.support.site import Response, Site
 from tests.worker.fetching import redirect
 from tests.worker.servers import Relay, raw_server

@@ -1,5 +1,5 @@
-from browser_worker.pacing.manners import Defer, Manners, Wait
-from browser_worker.pacing.shares import Seat, Shares
+from browser_worker.pacing.rate_limiter import Defer, Manners, Wait
+from browser_worker.pacing.slot_limiter import Seat, Shares
 
 
 def test_a_backlog_waits_a_little_and_the_rest_comes_back_one_by_one():

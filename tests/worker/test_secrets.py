@@ -5,9 +5,9 @@ from urllib.parse import parse_qs, quote, quote_plus, urlsplit
 
 import pytest
 
-from browser_worker import visit
-from browser_worker.scrubber import Scrubber
-from pagebell_core.compression import decompress
+from browser_worker import check_run as visit
+from browser_worker.network.scrubber import Scrubber
+from pagebell_core.records.compression import decompress
 from tests.support.site import Response
 from tests.worker.fetching import open_runner, redirect
 from tests.worker.servers import raw_server

@@ -7,17 +7,19 @@ import pytest
 
 from browser_worker import service
 from browser_worker.checker import Checker
-from browser_worker.pacing import manners, pacer
+from browser_worker.pacing import pacer
+from browser_worker.pacing import rate_limiter as manners
 from browser_worker.service import Worker
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
 from pagebell_core.copying import replace
-from pagebell_core.models.check import DEFERRED, Result
-from pagebell_core.models.dead_letter import Rejection
-from pagebell_core.models.heartbeat import Heartbeat
-from pagebell_core.shift import Shift, finish_or_cancel
+from pagebell_core.records.check import DEFERRED, Result
+from pagebell_core.records.dead_letter import Rejection
+from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.waiting import finish_or_cancel
 from tests.support.site import Response
 from tests.support.waiting import eventually
 from tests.worker.checks import make_check

@@ -8,7 +8,7 @@ from notifier.provider import Message
 from notifier.providers.apprise.sockets import SocketWatch
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry
-from pagebell_core.models.target import Target
+from pagebell_core.task.target import Target
 
 MAX_THREADS = 256
 MAX_THREADS_PER_TARGET = 8
@@ -52,13 +52,11 @@ def _send(target: Target, message: Message) -> None:
     # Imported here, so that the event loop does not wait for it.
     from apprise import NotifyFormat
 
-    from notifier.providers.apprise.complaints import listening
-    from notifier.providers.apprise.letter import compose
+    from notifier.providers.apprise.formatting import compose
+    from notifier.providers.apprise.log_capture import listening
     from notifier.providers.apprise.services import has_fixed_host, open_service
-    from notifier.registry import require_provider
 
     try:
-        require_provider(target)
         service = open_service(target.url)
     except InvalidInputError as error:
         raise DeliveryError(str(error), Retry.INVALID) from None

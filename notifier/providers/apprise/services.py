@@ -7,7 +7,7 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
 from apprise.manager_plugins import NotificationManager
 from apprise.plugins import url_to_dict
 
-from notifier.providers.apprise.complaints import listening
+from notifier.providers.apprise.log_capture import listening
 from pagebell_core.errors import InvalidInputError
 
 STEP_SECONDS = 20

@@ -8,17 +8,17 @@ from typing import Literal
 
 from aiohttp import web
 
-from browser_worker.locate import INSTALL_COMMAND, find_browser
+from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
 from notifier.providers.email import smtp_session
 from pagebell.adapters import open_bus
 from pagebell.operations.context import open_context
-from pagebell.operations.previews.preview import preview_alone
+from pagebell.operations.preview.preview import preview_alone
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import Topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import PagebellError
 from pagebell_core.masking import mask_urls
-from pagebell_core.models.site import Site
+from pagebell_core.records.site import Site
 from pagebell_core.settings import Settings
 
 PATIENCE_SECONDS = 45

@@ -10,11 +10,11 @@ from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, Topic, check_topic, topic_of_queue
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.fleet import Fleet
-from pagebell_core.models.heartbeat import ROLES, Heartbeat
-from pagebell_core.models.site import Site
+from pagebell_core.records.heartbeat import ROLES, Heartbeat
+from pagebell_core.records.site import Site
+from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.ports import Store
-from scheduler.lanes import Lane
+from scheduler.published_queues import Lane
 
 WINDOW = 15 * MINUTE
 LATE_AFTER = MINUTE

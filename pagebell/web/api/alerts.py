@@ -4,10 +4,15 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from pagebell.operations.listing import list_alerts as alerts_page
-from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
-from pagebell.operations.system.settling import discard_letter, retry_letter
-from pagebell.operations.tasks import load_task
+from pagebell.operations.alerts.dead_letters import (
+    Selection,
+    discard_letter,
+    load_letter,
+    page_letters,
+    retry_letter,
+)
+from pagebell.operations.alerts.statuses import list_alerts as alerts_page
+from pagebell.operations.tasks.editing import load_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.wire import Page, Shape, Time
@@ -15,7 +20,7 @@ from pagebell.web.backend import Serving
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import blaming
 from pagebell_core.ids import id_text
-from pagebell_core.models.alert import OPERATOR, Delivery, OutboxEntry
+from pagebell_core.records.alert import OPERATOR, Delivery, OutboxEntry
 
 router = APIRouter(tags=["Alerts"])
 

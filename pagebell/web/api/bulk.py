@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
-from pagebell.operations.bulk import MAX_TASKS, Action, Outcome, act_on_tasks, add_tasks
+from pagebell.operations.tasks.bulk import MAX_TASKS, Action, Outcome, act_on_tasks, add_tasks
 from pagebell.web.access import Acting
 from pagebell.web.api.tasks import EXAMPLE
 from pagebell.web.api.wire import Body, Input, Problem, Shape, parsed, ref, takes
-from pagebell_core.models.fields import Text, as_text
+from pagebell_core.task.fields import Text, as_text
 
 router = APIRouter(tags=["Tasks"])
 

@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from pagebell.operations.changes import list_changes as changes_page
-from pagebell.operations.checks import are_checks_served, await_checks, request_check
-from pagebell.operations.comparison import compare_checks
-from pagebell.operations.history import with_texts
-from pagebell.operations.listing import list_history
-from pagebell.operations.patching import with_credentials
-from pagebell.operations.previews.preview import preview
-from pagebell.operations.public import public_preview
+from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
+from pagebell.operations.history.comparison import compare_checks
+from pagebell.operations.history.inbox import list_changes as changes_page
+from pagebell.operations.history.rows import list_history, with_texts
+from pagebell.operations.json_output import public_preview
+from pagebell.operations.preview.preview import preview
+from pagebell.operations.tasks.patching import with_credentials
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.shapes import Change, Check, Comparison
@@ -21,8 +20,8 @@ from pagebell.web.api.wire import Body, Json, Page, Shape, ref, takes
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import id_text
-from pagebell_core.models.definition import Engine
-from pagebell_core.models.history import Verdict
+from pagebell_core.records.history import Verdict
+from pagebell_core.task.definition import Engine
 
 router = APIRouter(tags=["Checks"])
 

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.api.wire import SCHEMAS, Error, ref
-from pagebell_core.documents import Fields
+from pagebell_core.task.documents import Fields
 from pagebell_core.version import VERSION
 
 DESCRIPTION = (

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from fastapi.dependencies.utils import get_flat_params
 
-from pagebell.operations.listing import MAX_SEARCH_LENGTH, TaskFilter
+from pagebell.operations.tasks.listing import MAX_SEARCH_LENGTH, TaskFilter
 from pagebell.web.access import Acting
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.models.filing import TaskStatus
+from pagebell_core.records.listing_keys import TaskStatus
 
 MAX_LIMIT = 200
 

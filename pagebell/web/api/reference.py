@@ -11,7 +11,7 @@ from pagebell.web.api.parameters import require_known_parameters
 from pagebell.web.api.wire import Json
 from pagebell.web.paths import API
 from pagebell.web.render import page, url
-from pagebell_core.documents import Fields
+from pagebell_core.task.documents import Fields
 
 described = APIRouter(dependencies=[Depends(require_known_parameters)])
 for part in (tasks, bulk, checks, replay, alerts, system):

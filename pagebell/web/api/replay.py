@@ -6,10 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from pagebell.operations.paging import cursor_at, read_cursor, time_at
-from pagebell.operations.patching import patched
-from pagebell.operations.public import public_check
-from pagebell.operations.replays.replay import (
+from pagebell.operations.history.replay import (
     Backtest,
     Replayed,
     parse_range,
@@ -17,12 +14,15 @@ from pagebell.operations.replays.replay import (
     replay_turn,
     trial_definition,
 )
+from pagebell.operations.json_output import public_check
+from pagebell.operations.paging import cursor_at, read_cursor, time_at
+from pagebell.operations.tasks.patching import patched
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.shapes import Check, Lines
 from pagebell.web.api.wire import Body, Input, Page, Shape, parsed, ref, takes
-from pagebell_core.models.fields import Text
-from pagebell_core.models.history import Verdict
+from pagebell_core.records.history import Verdict
+from pagebell_core.task.fields import Text
 
 router = APIRouter(tags=["Checks"])
 

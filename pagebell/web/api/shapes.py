@@ -5,16 +5,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from pagebell.operations import history
-from pagebell.operations.public import public_row
-from pagebell.operations.views import TaskView
+from pagebell.operations.history import rows
+from pagebell.operations.json_output import public_row
+from pagebell.operations.tasks.views import TaskView
 from pagebell.web.api.wire import Shape, Time
 from pagebell_core.clock import to_iso
-from pagebell_core.documents import Fields, TaskDocument
 from pagebell_core.ids import id_text
-from pagebell_core.models.definition import Engine
-from pagebell_core.models.filing import TaskStatus, url_of
-from pagebell_core.models.history import MAX_TEXT_BYTES, HistoryRow, Verdict
+from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict
+from pagebell_core.records.listing_keys import TaskStatus, url_of
+from pagebell_core.task.definition import Engine
+from pagebell_core.task.documents import Fields, TaskDocument
 
 
 class StoredTask(Shape):
@@ -161,7 +161,7 @@ class Comparison(Shape):
     """For prices, lists and JSON, as in a webhook."""
 
     @classmethod
-    def of(cls, start: HistoryRow | None, change: history.Change) -> Self:
+    def of(cls, start: HistoryRow | None, change: rows.Change) -> Self:
         """Works out the difference, which can take a while."""
         diff, story = change.diff, change.story
         return cls.model_validate(

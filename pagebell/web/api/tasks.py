@@ -7,17 +7,17 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from pagebell.operations.context import Context
-from pagebell.operations.listing import list_tasks as list_views
-from pagebell.operations.patching import patched, replaced
-from pagebell.operations.tasks import add_task, edit_task, remove_task
-from pagebell.operations.views import view_task
+from pagebell.operations.tasks.editing import add_task, edit_task, remove_task
+from pagebell.operations.tasks.listing import list_tasks as list_views
+from pagebell.operations.tasks.patching import patched, replaced
+from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.parameters import Cursor, Filter, Limit
 from pagebell.web.api.shapes import StoredTask, Summary
 from pagebell.web.api.wire import Body, Json, Page, ref, takes
 from pagebell.web.paths import API
 from pagebell.web.render import task_path, url
-from pagebell_core.documents import TaskDocument
+from pagebell_core.task.documents import TaskDocument
 
 router = APIRouter(tags=["Tasks"])
 

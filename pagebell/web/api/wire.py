@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 
 from pagebell.web.access import Acting
 from pagebell.web.failures import CODES, status_of
-from pagebell_core.documents import MAX_DEPTH, Fields, plain, untag
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import MAX_DEPTH, Fields, plain, untag
 from pagebell_core.validation import refusal
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pagebell_core.models.fields import as_text, is_blank
+from pagebell_core.task.fields import as_text, is_blank
 
 Flat = dict[str, Any]
 """A task's fields, with those inside `extra` named like `extra.alias`."""

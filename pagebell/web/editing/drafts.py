@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from typing import Self
 
 from pagebell.operations.context import Context
-from pagebell.operations.credentials import keep_masked, masked
-from pagebell.operations.schedule_words import in_words, interval_words
-from pagebell.operations.stray_masks import require_unmasked
-from pagebell.operations.tasks import validate
-from pagebell.operations.users.owners import with_owner
-from pagebell.operations.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
+from pagebell.operations.ownership import with_owner
+from pagebell.operations.tasks.credentials import keep_masked, masked, require_unmasked
+from pagebell.operations.tasks.descriptions import in_words, interval_words
+from pagebell.operations.tasks.editing import validate
+from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell.web.editing.controls import CONTROLS
 from pagebell.web.editing.form import MORE, Form
 from pagebell.web.editing.kinds import KINDS
-from pagebell_core.audience import Audience
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
 from pagebell_core.copying import replace
-from pagebell_core.documents import Fields, TaskDocument, require_storable
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
-from pagebell_core.models.task import WatchTask
+from pagebell_core.task.documents import Fields, TaskDocument, require_storable
+from pagebell_core.task.model import WatchTask
 from pagebell_core.validation import zone_named
 
 NEXT_RUNS = 3

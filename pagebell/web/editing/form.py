@@ -7,11 +7,11 @@ from typing import Self
 
 import yaml
 
-from pagebell.importers.yaml_text import read_yaml
+from pagebell.importers.formats.yaml import read_yaml
 from pagebell.web.editing.controls import CONTROLS, Flat
 from pagebell.web.editing.kinds import KINDS, kind_of
-from pagebell_core.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
 from pagebell_core.errors import InvalidInputError, blaming
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
 
 Texts = dict[str, str]
 

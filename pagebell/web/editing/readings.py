@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from pagebell.operations.previews.picking import (
+from pagebell.picker.gestures import Gesture, Picks, Role
+from pagebell.picker.kept_pages import (
     KeptPage,
     fetch_and_keep,
     kept_page,
@@ -12,8 +13,7 @@ from pagebell.operations.previews.picking import (
 )
 from pagebell.web.editing.drafts import Draft
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
-from pagebell_core.models.task import WatchTask
-from pagebell_core.picking.gestures import Gesture, Picks, Role
+from pagebell_core.task.model import WatchTask
 
 SHOWN_CHARACTERS = 20_000
 _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}

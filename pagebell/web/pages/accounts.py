@@ -5,15 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from starlette.exceptions import HTTPException
 
+from pagebell.operations.accounts.passwords import MIN_LENGTH
+from pagebell.operations.accounts.tokens import create_token, list_tokens, revoke_token, token_id
+from pagebell.operations.accounts.users import add_account, find_account, set_password
 from pagebell.operations.context import Context
-from pagebell.operations.users.accounts import add_account, find_account, set_password
-from pagebell.operations.users.passwords import MIN_LENGTH
-from pagebell.operations.users.tokens import (
-    create_token,
-    list_tokens,
-    revoke_token,
-    token_id,
-)
 from pagebell.web.access import Acting
 from pagebell.web.identity import FEED
 from pagebell.web.pages import users
@@ -21,7 +16,7 @@ from pagebell.web.pages.login import admitted
 from pagebell.web.paths import absolute
 from pagebell.web.render import page, redirect, url
 from pagebell_core.errors import ForbiddenError, InvalidInputError
-from pagebell_core.models.user import User
+from pagebell_core.records.user import User
 
 router = APIRouter()
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from pagebell.operations.changes import count_unread, list_changes, mark_all_read, mark_read
-from pagebell.operations.listing import count_tasks
-from pagebell.operations.summaries import summarise
-from pagebell.operations.tasks import load_task, reference_to
+from pagebell.operations.history.inbox import count_unread, list_changes, mark_all_read, mark_read
+from pagebell.operations.history.summaries import summarise
+from pagebell.operations.tasks.editing import load_task, reference_to
+from pagebell.operations.tasks.listing import count_tasks
 from pagebell.web.access import Acting
 from pagebell.web.atom import atom_feed
 from pagebell.web.render import page, redirect

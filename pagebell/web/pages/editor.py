@@ -5,9 +5,9 @@ import json
 
 from fastapi import APIRouter, Request, Response
 
-from pagebell.operations.checks import request_first_check
-from pagebell.operations.tasks import add_task, edit_task, find_twin
-from pagebell.operations.views import TaskView, view_task
+from pagebell.operations.checks.requests import request_first_check
+from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
+from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.controls import ENGINES, with_scheme
 from pagebell.web.editing.drafts import Draft

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from pagebell.operations.exports.exporting import Export
+from pagebell.operations.files.exporting import Export
 from pagebell.web.access import Acting, OwnTask
 from pagebell_core.ids import id_text
 

@@ -50,7 +50,7 @@ async def show_progress(request: Request, context: Acting) -> JSONResponse:
 @router.post("/import")
 @body_limit(MAX_UPLOAD_BYTES)
 async def run_import(request: Request, context: Acting) -> HTMLResponse:
-    from pagebell.operations.imports.importing import import_tasks
+    from pagebell.operations.files.imports.importing import import_tasks
 
     form = await request.form()
     text = pasted if isinstance(pasted := form.get("text"), str) else ""

@@ -6,15 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from starlette.exceptions import HTTPException
 
+from pagebell.operations.accounts.tokens import end_session, start_session
 from pagebell.operations.context import Context
-from pagebell.operations.users.tokens import end_session, start_session
 from pagebell.web.access import Acting
 from pagebell.web.backend import Serving
 from pagebell.web.cookies import session_cookie, set_cookie
 from pagebell.web.logins import DEVICE_COOKIE, device_mark
 from pagebell.web.render import page, redirect
 from pagebell_core.clock import DAY
-from pagebell_core.models.user import User
+from pagebell_core.records.user import User
 
 router = APIRouter()
 

@@ -9,14 +9,14 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel
 
-from pagebell.operations.previews.picking import copy_to_show, kept_page
+from pagebell.picker.gestures import Action, Gesture, Role
+from pagebell.picker.kept_pages import copy_to_show, kept_page
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.drafts import Draft
 from pagebell.web.editing.readings import SHOWN_CHARACTERS, read_draft
 from pagebell.web.filters import sentence
 from pagebell.web.render import STATIC, fragment, url
 from pagebell_core.errors import PagebellError
-from pagebell_core.picking.gestures import Action, Gesture, Role
 
 router = APIRouter()
 

@@ -5,12 +5,18 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
-from pagebell.operations.schedule_words import interval_words
+from pagebell.operations.alerts.dead_letters import (
+    Selection,
+    discard_letter,
+    load_letter,
+    page_letters,
+    retry_letter,
+    settle_all,
+)
 from pagebell.operations.system.activity import Activity, recent_activity
-from pagebell.operations.system.dead_letters import Selection, load_letter, page_letters
-from pagebell.operations.system.settling import discard_letter, retry_letter, settle_all
 from pagebell.operations.system.status import measure
-from pagebell.operations.views import view_tasks
+from pagebell.operations.tasks.descriptions import interval_words
+from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Administering
 from pagebell.web.backend import Serving
 from pagebell.web.charts import BarChart, bar_chart

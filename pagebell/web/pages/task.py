@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
-from pagebell.operations.comparison import compare_checks
+from pagebell.operations.alerts.statuses import Standing, list_standings
 from pagebell.operations.context import Context
-from pagebell.operations.deliveries import Standing, list_standings
-from pagebell.operations.history import text_now
-from pagebell.operations.rule_words import rule_in_words
-from pagebell.operations.series import load_series
-from pagebell.operations.timeline import load_timeline
-from pagebell.operations.views import TaskView, view_task
+from pagebell.operations.history.comparison import compare_checks
+from pagebell.operations.history.rows import text_now
+from pagebell.operations.history.series import load_series
+from pagebell.operations.history.timeline import load_timeline
+from pagebell.operations.tasks.descriptions import rule_in_words
+from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.charts import step_chart
 from pagebell.web.pages import task_actions, task_alerts, task_diff, task_noise

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from pagebell.operations.checks import are_checks_served, await_checks, request_check
+from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.context import Context
-from pagebell.operations.tasks import edit_task, remove_task
+from pagebell.operations.tasks.editing import edit_task, remove_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.render import redirect, task_path
 from pagebell_core.clock import NEVER, parse_duration, to_iso
-from pagebell_core.documents import Fields, TaskDocument
+from pagebell_core.task.documents import Fields, TaskDocument
 
 STAND_IN_SECONDS = 60
 

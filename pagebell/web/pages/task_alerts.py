@@ -4,18 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from pagebell.operations.alerts.dead_letters import load_letter, retry_letter
+from pagebell.operations.alerts.samples import Receipt, recipients_of, send_samples
+from pagebell.operations.alerts.statuses import list_standings
 from pagebell.operations.context import Context
-from pagebell.operations.deliveries import list_standings
-from pagebell.operations.sample_alert import Receipt, recipients_of, send_samples
-from pagebell.operations.system.dead_letters import load_letter
-from pagebell.operations.system.settling import retry_letter
-from pagebell.operations.views import view_task
+from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.backend import Serving
 from pagebell.web.pages.task_frame import task_page
 from pagebell.web.render import redirect, task_path
-from pagebell_core.documents import TaskDocument
 from pagebell_core.errors import NotFoundError
+from pagebell_core.task.documents import TaskDocument
 
 SEARCHED_FOR_LAST_DELIVERY = 200
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Path, Query, Request, Response
 from pydantic import BeforeValidator
 
-from pagebell.operations.changes import mark_read
-from pagebell.operations.comparison import Comparison, compare_checks
-from pagebell.operations.screenshots import load_screenshot
-from pagebell.operations.timeline import versions_near
-from pagebell.operations.views import view_task
+from pagebell.operations.history.comparison import Comparison, compare_checks
+from pagebell.operations.history.inbox import mark_read
+from pagebell.operations.history.screenshots import load_screenshot
+from pagebell.operations.history.timeline import versions_near
+from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.diff_layout import lay_out
 from pagebell.web.pages.task_frame import task_page

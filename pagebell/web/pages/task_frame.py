@@ -4,13 +4,13 @@ from functools import partial
 
 from fastapi import Query, Request, Response
 
-from pagebell.operations.checks import are_checks_served
+from pagebell.operations.checks.requests import are_checks_served
 from pagebell.operations.context import Context
-from pagebell.operations.schedule_words import in_words
-from pagebell.operations.views import TaskView
+from pagebell.operations.tasks.descriptions import in_words
+from pagebell.operations.tasks.views import TaskView
 from pagebell.web.render import page, task_path, url
 from pagebell_core.clock import NEVER
-from pagebell_core.models.check import Repair
+from pagebell_core.records.check import Repair
 
 SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
 

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
-from pagebell.operations.history import text_now
-from pagebell.operations.replays.replay import replay_turn
-from pagebell.operations.views import view_task
+from pagebell.operations.history.replay import replay_turn
+from pagebell.operations.history.rows import text_now
+from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task_frame import task_page
 from pagebell.web.render import redirect, task_path
-from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError, PagebellError
+from pagebell_core.task.documents import Fields
 
 router = APIRouter(prefix="/tasks/{task_id}")
 
@@ -30,8 +30,8 @@ async def show_ignore(
     pattern: str = "",
 ) -> Response:
     """`text` is a selection, and `before` and `after` the rest of its line. Nothing is saved here."""
-    from pagebell.operations.replays.ignoring import try_ignoring
-    from pagebell_core.noise.selection import offers_for
+    from pagebell.operations.history.ignoring import try_ignoring
+    from pagebell_content.noise.selection import offers_for
 
     view = await view_task(context, document)
     shown: dict[str, object] = {"offers": [], "effect": None, "error": None}
@@ -54,7 +54,7 @@ async def show_ignore(
 async def ignore(
     request: Request, context: Acting, document: OwnTask, pattern: Annotated[str, Form()]
 ) -> Response:
-    from pagebell.operations.replays.suggest import add_filters
+    from pagebell.operations.history.suggestions import add_filters
 
     await add_filters(context, document, {"ignore": [pattern]})
     return redirect(request, task_path(document.key), "The text is ignored from now on.")
@@ -62,7 +62,7 @@ async def ignore(
 
 @router.get("/noise")
 async def show_suggestions(request: Request, context: Acting, document: OwnTask) -> Response:
-    from pagebell.operations.replays.suggest import edit_for, suggest_filters
+    from pagebell.operations.history.suggestions import edit_for, suggest_filters
 
     view = await view_task(context, document)
     try:
@@ -86,7 +86,7 @@ async def show_suggestions(request: Request, context: Acting, document: OwnTask)
 async def apply_suggestion(
     request: Request, context: Acting, document: OwnTask, filters: Annotated[str, Form()]
 ) -> Response:
-    from pagebell.operations.replays.suggest import add_filters
+    from pagebell.operations.history.suggestions import add_filters
 
     await add_filters(context, document, _read_filters(filters))
     return redirect(request, task_path(document.key), "The noise is hidden from now on.")

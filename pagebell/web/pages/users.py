@@ -4,15 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from pagebell.operations.context import Context
-from pagebell.operations.users.accounts import (
+from pagebell.operations.accounts.passwords import MIN_LENGTH
+from pagebell.operations.accounts.users import (
     add_account,
     list_accounts,
     remove_account,
     set_password,
     set_role,
 )
-from pagebell.operations.users.passwords import MIN_LENGTH
+from pagebell.operations.context import Context
 from pagebell.web.access import Administering
 from pagebell.web.render import page, redirect
 from pagebell_core.errors import ForbiddenError, InvalidInputError

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Message
-from pagebell_core.bus.rabbit.gathering import Gathering
-from pagebell_core.bus.rabbit.link import Broker, Link, outages
+from pagebell_core.bus.rabbit.batching import Gathering
+from pagebell_core.bus.rabbit.connection import Broker, Link, outages
 from pagebell_core.bus.rabbit.subscription import Subscription
 from pagebell_core.bus.topics import Priority, Topic
 from pagebell_core.clock import Clock, system_clock

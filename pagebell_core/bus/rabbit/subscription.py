@@ -11,16 +11,15 @@ from aio_pika.abc import AbstractIncomingMessage
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.rabbit.bundle import unwrap, wrap
+from pagebell_core.bus.rabbit.connection import Broker, Link, outages
 from pagebell_core.bus.rabbit.delay import destination
-from pagebell_core.bus.rabbit.link import Broker, Link, outages
+from pagebell_core.bus.rabbit.prefetch import Tap
 from pagebell_core.bus.rabbit.queues import SUSPECT_DELIVERIES
-from pagebell_core.bus.rabbit.tap import Tap
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.models.dead_letter import Rejection
-from pagebell_core.shift import OUTAGE_PAUSE_SECONDS, finish_or_cancel
-from pagebell_core.waiting import wait_for
+from pagebell_core.records.dead_letter import Rejection
+from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, finish_or_cancel, wait_for
 
 SUSPECT_AFTER = 2
 """Returned deliveries that make a message a suspect. One is an ordinary restart."""

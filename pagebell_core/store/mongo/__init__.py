@@ -1,22 +1,22 @@
 """The store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
-from pagebell_core.models.bookkeeping import Manifest, Restore
-from pagebell_core.models.dead_letter import DeadLetter
-from pagebell_core.models.filter_set import FilterSet
-from pagebell_core.models.site import Site
-from pagebell_core.models.user import ReadMarks
+from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.site import Site
+from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect
 from pagebell_core.store.mongo.heartbeats import MongoHeartbeats
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.listings import MongoListings
 from pagebell_core.store.mongo.outbox import MongoOutbox
+from pagebell_core.store.mongo.record_table import MongoShelf
 from pagebell_core.store.mongo.schema import migrate
-from pagebell_core.store.mongo.shelf import MongoShelf
 from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks
 from pagebell_core.store.mongo.users import MongoTokens, MongoUsers
 from pagebell_core.store.ports import Store
+from pagebell_core.task.filter_set import FilterSet
 
 
 async def open_mongo(url: str) -> Store:

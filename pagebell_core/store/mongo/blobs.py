@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pymongo import UpdateOne
 
-from pagebell_core.documents import Fields
 from pagebell_core.store.mongo.database import Table, guarded, in_batches, write_ignoring_duplicates
 from pagebell_core.store.ports import Blob
+from pagebell_core.task.documents import Fields
 
 
 @dataclass

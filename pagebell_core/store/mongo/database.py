@@ -17,10 +17,10 @@ from pymongo.errors import BulkWriteError, ConfigurationError, InvalidName, PyMo
 from pymongo.read_concern import ReadConcern
 from pymongo.read_preferences import Primary
 
-from pagebell_core.documents import Fields
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.ids import Oid, id_of, id_text, key_of, keys_spelled
 from pagebell_core.masking import mask_urls
+from pagebell_core.task.documents import Fields
 
 P = ParamSpec("P")
 T = TypeVar("T")

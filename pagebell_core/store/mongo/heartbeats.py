@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pymongo import ReplaceOne
 
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.mongo.database import Table, guarded, hasty, write_ignoring_duplicates
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pymongo import InsertOne
 
 from pagebell_core.clock import from_datetime, to_datetime
-from pagebell_core.documents import Fields
-from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
+from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.mongo.database import (
     Table,
     first,
@@ -19,6 +18,7 @@ from pagebell_core.store.mongo.database import (
 )
 from pagebell_core.store.mongo.owners import owners_of
 from pagebell_core.store.ports import Finish, Keeper
+from pagebell_core.task.documents import Fields
 
 _OURS = {"$exists": True}
 """Rows that an earlier monitor left in the collection have no verdict."""

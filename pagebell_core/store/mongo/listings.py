@@ -3,15 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from pagebell_core.documents import Fields
-from pagebell_core.models.alert import Delivery, OutboxEntry
-from pagebell_core.models.filing import TaskStatus, facet
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import TaskStatus, facet
 from pagebell_core.store.listings import Listed
 from pagebell_core.store.mongo.database import Mongo, guarded, to_key
 from pagebell_core.store.mongo.history import read_row
 from pagebell_core.store.mongo.owners import reassign
 from pagebell_core.store.mongo.task_order import TaskOrder
+from pagebell_core.task.documents import Fields
 
 _END = ":"
 """Sorts after every place, which starts with a digit."""

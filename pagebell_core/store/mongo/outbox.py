@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pymongo import UpdateOne
 
 from pagebell_core.copying import replace
-from pagebell_core.documents import Fields
-from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
+from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions
 from pagebell_core.store.mongo.owners import owners_of
 from pagebell_core.store.ports import new_version
+from pagebell_core.task.documents import Fields
 
 
 @dataclass

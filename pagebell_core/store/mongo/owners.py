@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 from pymongo import UpdateMany
 
-from pagebell_core.documents import TaskDocument
 from pagebell_core.store.mongo.database import Mongo, to_id, to_key, write_ignoring_duplicates
 from pagebell_core.store.mongo.salvage import decode, undecoded
+from pagebell_core.task.documents import TaskDocument
 
 
 async def owners_of(database: Mongo, task_keys: Collection[str]) -> dict[str, str | None]:

@@ -7,8 +7,8 @@ from bson.errors import InvalidBSON
 from bson.raw_bson import RawBSONDocument
 from pymongo.asynchronous.collection import AsyncCollection
 
-from pagebell_core.documents import Fields
 from pagebell_core.store.mongo.database import CODEC, Table
+from pagebell_core.task.documents import Fields
 
 UNREADABLE = bson.MinKey()
 """Stands in for such a value. No field accepts it, so validation names the field."""

@@ -4,11 +4,11 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
 from pagebell_core.copying import replace
-from pagebell_core.documents import Fields
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.state import TaskState
+from pagebell_core.store.mongo.batch_writes import put_versions
 from pagebell_core.store.mongo.database import Table, first, guarded, hasty, in_batches
-from pagebell_core.store.mongo.together import put_versions
 from pagebell_core.store.ports import new_version
+from pagebell_core.task.documents import Fields
 
 PUBLISHED = {"lane": {"$gt": ""}}
 _BODY = {"body": 1}

@@ -15,13 +15,13 @@ from bson.errors import BSONError
 from bson.raw_bson import RawBSONDocument
 from pymongo.errors import OperationFailure
 
-from pagebell_core.documents import Fields
 from pagebell_core.ids import id_of, keys_spelled
-from pagebell_core.models.fields import as_text
-from pagebell_core.models.filing import is_tag
+from pagebell_core.records.listing_keys import is_tag
 from pagebell_core.store.listings import BadCursorError, Listed
 from pagebell_core.store.mongo.database import CODEC, Table, spellings, to_id, to_key
 from pagebell_core.store.mongo.salvage import decode, undecoded
+from pagebell_core.task.documents import Fields
+from pagebell_core.task.fields import as_text
 
 _ORDER = ("createdTime", "_id")
 _FIRST: Fields = dict.fromkeys(_ORDER, MaxKey())

@@ -10,8 +10,8 @@ from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne, UpdateMany, UpdateOne
 
 from pagebell_core.clock import NEVER
-from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.ids import Id, Oid, id_text
+from pagebell_core.store.mongo.batch_writes import MAX_DOCUMENTS, by_id
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
@@ -21,11 +21,11 @@ from pagebell_core.store.mongo.database import (
     to_key,
     write_ignoring_duplicates,
 )
+from pagebell_core.store.mongo.extended_json import from_portable, to_portable
 from pagebell_core.store.mongo.owners import owners_of, reassign
-from pagebell_core.store.mongo.portable import from_portable, to_portable
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
-from pagebell_core.store.mongo.together import MAX_DOCUMENTS, by_id
 from pagebell_core.store.ports import Annotation
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
 ONE_SCHEDULER = {"workerId.0": None}

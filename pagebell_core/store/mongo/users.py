@@ -9,8 +9,7 @@ from pymongo import InsertOne
 from pymongo.collation import Collation
 from pymongo.errors import DuplicateKeyError
 
-from pagebell_core.documents import Fields
-from pagebell_core.models.user import EmailTakenError, Role, Token, TokenKind, User
+from pagebell_core.records.user import EmailTakenError, Role, Token, TokenKind, User
 from pagebell_core.store.mongo.database import (
     Table,
     first,
@@ -22,6 +21,7 @@ from pagebell_core.store.mongo.database import (
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.salvage import decode, undecoded
+from pagebell_core.task.documents import Fields
 
 PASSWORD = "pagebellPasswordHash"
 """Named so that another program's own password field neither makes an account nor is overwritten."""

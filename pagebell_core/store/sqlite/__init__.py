@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from pagebell_core.models.bookkeeping import Manifest, Restore
-from pagebell_core.models.dead_letter import DeadLetter
-from pagebell_core.models.filter_set import FilterSet
-from pagebell_core.models.site import Site
-from pagebell_core.models.user import ReadMarks
+from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.site import Site
+from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
@@ -14,11 +13,12 @@ from pagebell_core.store.sqlite.heartbeats import SqliteHeartbeats
 from pagebell_core.store.sqlite.history import SqliteHistory
 from pagebell_core.store.sqlite.listings import SqliteListings
 from pagebell_core.store.sqlite.outbox import SqliteOutbox
+from pagebell_core.store.sqlite.record_table import SqliteShelf
 from pagebell_core.store.sqlite.schema import prepare
-from pagebell_core.store.sqlite.shelf import SqliteShelf
 from pagebell_core.store.sqlite.states import SqliteStates
 from pagebell_core.store.sqlite.tasks import SqliteTasks
 from pagebell_core.store.sqlite.users import SqliteTokens, SqliteUsers
+from pagebell_core.task.filter_set import FilterSet
 
 
 async def open_sqlite(path: Path) -> Store:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pagebell_core.models.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from pagebell_core.models.history import VERDICTS, HistoryRow, Verdict
+from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import Finish, Keeper
 from pagebell_core.store.sqlite.database import Database, write_together
 

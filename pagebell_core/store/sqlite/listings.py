@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from pagebell_core.models.alert import Delivery, OutboxEntry
-from pagebell_core.models.filing import TaskStatus, facet
-from pagebell_core.models.history import HistoryRow
+from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import TaskStatus, facet
 from pagebell_core.store.listings import Listed
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 from pagebell_core.store.sqlite.outbox import read_entries

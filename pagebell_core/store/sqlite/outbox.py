@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 
 from pagebell_core.copying import replace
-from pagebell_core.models.alert import UNSENT, Alert, Delivery, OutboxEntry
+from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from sqlite3 import Connection
 
 from pagebell_core.copying import replace
-from pagebell_core.models.state import TaskState
+from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
 from pagebell_core.store.sqlite.history import add_rows

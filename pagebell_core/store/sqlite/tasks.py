@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import filterfalse
 from sqlite3 import Connection
 
-from pagebell_core.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, load_extended
-from pagebell_core.ids import digest, id_text
-from pagebell_core.models.fields import as_text
-from pagebell_core.models.filing import Filing, facets, place, search_text
+from pagebell_content.hashing import digest
+from pagebell_core.ids import id_text
+from pagebell_core.records.listing_keys import Filing, facets, place, search_text
 from pagebell_core.store.ports import Annotation
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
 from pagebell_core.store.sqlite.listings import reassign
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, load_extended
+from pagebell_core.task.fields import as_text
 
 _LAST_CHARACTER = "\U0010ffff"
 _COLUMNS = "owner, twin, words, facets, place, alias, scheduler, leader, next_time, document"

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass
 from sqlite3 import IntegrityError
 
-from pagebell_core.models.user import EmailTakenError, Token, TokenKind, User
+from pagebell_core.records.user import EmailTakenError, Token, TokenKind, User
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 _SAVE = """INSERT INTO user (key, email, role, password_hash, login) VALUES (?, nullif(?, ''), ?, ?, ?)

@@ -1,0 +1,184 @@
+"""One tab, for the length of a check."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from importlib.resources import files
+
+from playwright.async_api import CDPSession, Dialog, Request
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Page as Tab
+from yarl import URL
+
+from browser_worker.browser.activity import Activity, is_main
+from browser_worker.browser.documents import Document
+from browser_worker.browser.failures import named, off_the_web
+from browser_worker.browser.interceptor import Interceptor
+from browser_worker.browser.settle import LOOK_SECONDS, TextOf, any_text, settle
+from browser_worker.browser.snapshot import Snapshots
+from browser_worker.browser.socks_proxy import Gateway
+from browser_worker.network.limits import timed_out
+from browser_worker.network.request import Outgoing
+from browser_worker.network.statuses import refuse_challenge, require_success
+from pagebell_content.page import Page
+from pagebell_core.clock import SECOND, Clock
+from pagebell_core.errors import CheckError
+from pagebell_core.task.definition import Definition
+from pagebell_core.waiting import finish_or_cancel
+
+_PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
+
+
+class Rendering:
+    """Its methods raise CheckError, and each has a time limit."""
+
+    def __init__(
+        self,
+        tab: Tab,
+        session: CDPSession,
+        definition: Definition,
+        outgoing: Outgoing,
+        gateway: Gateway,
+        clock: Clock,
+        settle_seconds: float,
+    ) -> None:
+        self.tab = tab
+        self.definition = definition
+        self.outgoing = outgoing
+        self.settle_seconds = settle_seconds
+        self._activity = Activity(tab)
+        self._interceptor = Interceptor(outgoing, definition.load_images, definition.accept_status)
+        self._snapshots = Snapshots(tab.main_frame, session, definition.visible_only)
+        self._session = session
+        self._gateway = gateway
+        self._clock = clock
+        self._seconds = definition.timeout / SECOND
+
+    async def prepare(self) -> None:
+        self.tab.on("requestfailed", self._broke)
+        self.tab.on("crash", self._crashed)
+        self.tab.context.on("page", _close)
+        # Playwright dismisses dialogs itself; but a step that meets "Are you sure?" means yes.
+        if self.definition.geek:
+            self.tab.on("dialog", _accept)
+        await self.tab.context.add_init_script(_PROBE)
+        await self._interceptor.attach(self._session)
+
+    async def close(self) -> None:
+        await self._interceptor.close()
+
+    @property
+    def document(self) -> Document | None:
+        return self._interceptor.document
+
+    @property
+    def fetches(self) -> bool:
+        return self.document is not None and self._activity.fetches(self.document)
+
+    async def open(self, url: URL | None = None) -> bool:
+        """Load `url`, or make the task's own request. False where the answer is no HTML."""
+        target = url or self.outgoing.url
+        async with self.limit():
+            if target.fragment and self.document:
+                await self.tab.goto("about:blank")  # Or Chromium might only scroll.
+            self._interceptor.begin(own_request=url is None)
+            self._activity.forget()
+            await self._load(str(target))
+        self.require_sound()
+        return self.document is not None and self.document.is_html
+
+    async def read(self, text_of: TextOf) -> Page:
+        """The page once its text stands still."""
+        async with self.limit(self.settle_seconds):
+            return await settle(self._look, text_of, self.settle_seconds)
+
+    async def rest(self) -> None:
+        """Wait until the page is idle, whatever its text."""
+        async with self.limit(self.settle_seconds):
+            await settle(self._look, any_text, self.settle_seconds)
+
+    async def drain(self, seconds: float) -> None:
+        """Wait for the requests under way, but no longer than `seconds`."""
+        deadline = time.monotonic() + seconds
+        while self._activity.busy and time.monotonic() < deadline:
+            await asyncio.sleep(LOOK_SECONDS)
+
+    def require_sound(self) -> None:
+        """Whatever the tab shows after a failure or an unwanted status is no content."""
+        if self._gateway.flooded:
+            raise CheckError("too_large", "the page and what it loads are larger than 128 MiB")
+        if self._interceptor.failure:
+            raise self._interceptor.failure
+        if document := self.document:
+            if document.status == 407 and self.outgoing.proxy:
+                raise self.outgoing.proxy.failed("it asks for another user or password")
+            if document.status != 200:
+                refuse_challenge(document.status, dict(document.headers), document.body, self._clock())
+            retry_after = document.header("retry-after") or None
+            require_success(document.status, retry_after, self._clock(), self.definition.accept_status)
+
+    @contextlib.asynccontextmanager
+    async def limit(self, extra: float = 0) -> AsyncIterator[None]:
+        """The task's timeout, for anything that waits on the page's scripts."""
+        try:
+            async with asyncio.timeout(self._seconds + extra):
+                yield
+        except TimeoutError:
+            raise timed_out(self._seconds) from None
+
+    async def _load(self, url: str) -> None:
+        """Return once the document is parsed or has broken off, after which Playwright would wait on."""
+        loading = asyncio.create_task(self.tab.goto(url, wait_until="domcontentloaded", timeout=0))
+        stopping = asyncio.create_task(self._interceptor.stopped.wait())
+        try:
+            await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await finish_or_cancel([loading, stopping], seconds=0)
+        if not self._interceptor.stopped.is_set():
+            try:
+                loading.result()
+            except PlaywrightError as error:
+                # A script that leaves the page at once interrupts its load.
+                if self.document is None or "interrupted" not in error.message:
+                    raise self._gateway.error_for(url) or named(error.message) from error
+
+    async def _look(self, now: bool) -> Page | None:
+        self.require_sound()
+        if self._activity.busy and not now:
+            return None
+        try:
+            markup = await self._snapshots.take(now)
+        except PlaywrightError:
+            self.require_sound()
+            raise
+        self.require_sound()
+        if markup is None or self.document is None:
+            return None
+        if not self.tab.url.startswith(("http://", "https://")):
+            raise off_the_web()
+        return Page(
+            body=markup.encode(errors="replace"),
+            content_type="text/html; charset=utf-8",
+            url=str(URL(self.tab.url, encoded=True).with_user(None)),
+            status=self.document.status,
+        )
+
+    async def _crashed(self, tab: Tab) -> None:
+        self._interceptor.fail(named("crashed"))
+        await _close(tab)  # Until then, what our own session has asked gets no answer.
+
+    def _broke(self, request: Request) -> None:
+        # An aborted document has made way for another, or was no HTML.
+        if request.failure != "net::ERR_ABORTED" and is_main(self.tab, request):
+            self._interceptor.fail(self._gateway.error_for(request.url) or named(request.failure or "?"))
+
+
+async def _close(tab: Tab) -> None:
+    with contextlib.suppress(Exception):
+        await tab.close()
+
+
+async def _accept(dialog: Dialog) -> None:
+    with contextlib.suppress(Exception):
+        await dialog.accept(dialog.default_value)  # Or a prompt would be emptied first.

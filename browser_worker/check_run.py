@@ -1,0 +1,172 @@
+"""Fetch or render one check's page, and extract its text. Nothing that leaves here holds a secret."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import Struct
+
+from browser_worker.engines import Tools
+from browser_worker.http.body_hash import hash_of, marked, same_body, was_static
+from browser_worker.network.access import Access
+from browser_worker.network.limits import MAX_RESULT_BYTES
+from browser_worker.network.request import Outgoing
+from pagebell_content.extract import EXTRACTOR, Extract
+from pagebell_content.hashing import sha256
+from pagebell_content.page import Page
+from pagebell_core.copying import replace
+from pagebell_core.errors import CheckError
+from pagebell_core.records.check import Check, Known, Reading, Validators
+from pagebell_core.records.compression import compress
+from pagebell_core.records.history import clip
+from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
+from pagebell_core.task.definition import Engine
+
+T = TypeVar("T")
+
+FULL_FETCH_EVERY = 20
+"""Some servers answer 304 although the page has changed, so every so many checks do not ask."""
+
+
+class Plain(Struct, frozen=True):
+    """What plain HTTP gave."""
+
+    outcome: Reading | CheckError
+    static: bool | None = None
+    """None where no page arrived."""
+
+    def reading(self) -> Reading:
+        if isinstance(self.outcome, CheckError):
+            raise self.outcome
+        return self.outcome
+
+
+class Visit:
+    def __init__(self, check: Check, access: Access, tools: Tools) -> None:
+        self.check = check
+        self.has_browser = tools.has_browser
+        self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
+        """The one that the result will name."""
+        self.validators = _usable_validators(check)
+        self.pages: dict[Engine, Page] = {}
+        """What each engine got, even where it holds nothing to watch."""
+        self._access = access
+        self._tools = tools
+
+    async def ask_leave(self) -> None:
+        """Raises CheckError where the task obeys a robots.txt that forbids its page."""
+        if self.check.definition.robots:
+            request = Outgoing.of(self.check.definition, self._access)
+            await self._tools.robots.require_leave(request.url, self.check.definition, self._access)
+
+    async def fetch(self) -> Plain:
+        """A body that gave the known text is not parsed again, nor sent where the server can help it."""
+        self.engine, known = "http", self.validators
+        ask = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
+        try:
+            download = await self._tools.http.fetch(
+                self.check.definition, self._access, known if ask else None
+            )
+            if download is None:
+                assert known
+                return self._unchanged(known)
+            page = self.pages["http"] = await self._scrubbed(download.page)
+            fresh = Validators(
+                body_hash=hash_of(page),
+                etag=self._without_secret(download.etag),
+                last_modified=download.last_modified,
+            )
+            if known and same_body(known, fresh):
+                return self._unchanged(marked(fresh, was_static(known)))
+            static = self.check.definition.engine == "auto" and await self._tools.reader.is_static(page)
+        except CheckError as error:
+            return Plain(error)
+        try:
+            reading = await self._read(page)
+        except CheckError as error:
+            return Plain(error, static)
+        validators = None if self.check.definition.has_effects else marked(fresh, static)
+        return Plain(replace(reading, validators=validators), static)
+
+    async def render(self) -> tuple[Reading, bool] | None:
+        """The browser's reading, and whether the page fetches data; None where there is no HTML.
+
+        Raises CheckError.
+        """
+        definition, browser = self.check.definition, self._tools.browser()
+        self.engine = "browser"
+        rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)
+        if rendered is None:
+            self.engine = "http"
+            return None
+        page = self.pages["browser"] = await self._scrubbed(rendered.page)
+        return await self._read(page, rendered.picture), rendered.fetches
+
+    def _unchanged(self, validators: Validators) -> Plain:
+        known = self.check.known
+        assert known
+        reading = Reading(
+            text_hash=known.text_hash, length=known.length, extractor=EXTRACTOR, validators=validators
+        )
+        return Plain(reading, was_static(validators))
+
+    async def _extract(self, page: Page) -> Extract:
+        definition = self.check.definition
+        try:
+            return await self._tools.reader.extract(page, definition)
+        except CheckError as error:
+            if error.kind == "no_match":  # The saver may find the element again.
+                packed = await _aside(page, lambda: compress(page.pack()))
+                error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
+            raise
+
+    async def _read(self, page: Page, picture: bytes | None = None) -> Reading:
+        found, scrub = await self._extract(page), self._access.scrub
+        clean = replace(
+            found, text=scrub(found.text), outer_html=found.outer_html and scrub(found.outer_html)
+        )
+        # A secret that got this far is written in a way that only a parser sees, so the page is not kept.
+        kept = page if clean == found else None
+        clean = clean if kept else replace(clean, outer_html=None)
+        known = None if self.check.definition.keep_pages else self.check.known
+        if picture and known and known.screenshot_hash != sha256(picture):
+            known = None
+        reading = await _aside(page, lambda: reading_of(clean, kept, known))
+        return replace(reading, screenshot=picture) if picture and reading.text is not None else reading
+
+    async def _scrubbed(self, page: Page) -> Page:
+        if not (scrubber := self._access.scrubber):
+            return page
+        body = await _aside(page, lambda: scrubber.data(page.body))
+        return replace(
+            page, body=body, url=scrubber.text(page.url), content_type=scrubber.text(page.content_type)
+        )
+
+    def _without_secret(self, value: str | None) -> str | None:
+        return value if value and self._access.scrub(value) == value else None
+
+
+def _usable_validators(check: Check) -> Validators | None:
+    if check.known is None or check.known.extractor != EXTRACTOR or check.definition.has_effects:
+        return None
+    return check.known.validators
+
+
+async def _aside(page: Page, work: Callable[[], T]) -> T:
+    """Scrubbing and compression let other threads run, which is worth a thread only for a large page."""
+    return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()
+
+
+def reading_of(found: Extract, page: Page | None, known: Known | None) -> Reading:
+    reading = Reading(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
+    if known and (known.text_hash, known.extractor) == (reading.text_hash, EXTRACTOR):
+        return reading
+    text, packed_page = compress(found.text.encode()), page and compress(page.pack())
+    if len(text) > MAX_RESULT_BYTES:
+        raise CheckError("too_large", "the text is larger than 8 MiB compressed; use a narrower selector")
+    return replace(
+        reading,
+        text=text,
+        page=packed_page if packed_page and len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
+        outer_html=found.outer_html and clip(found.outer_html),
+    )

@@ -1,0 +1,1 @@
+"""What both engines share when they request a page: secrets, proxies, limits and HTTP statuses."""

@@ -1,0 +1,122 @@
+"""What one check may use: the worker's secrets, its memory, and the network."""
+
+import asyncio
+import copy
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+from browser_worker.network.memory import Allowance, PageMemory
+from browser_worker.network.proxy import Proxy
+from browser_worker.network.scrubber import Scrubber
+from pagebell_core.addresses.dial import dial
+from pagebell_core.addresses.policy import Policy, Route
+from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
+from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.settings import read_env_file
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class Access:
+    """Both engines share one for the length of a check. Its methods raise nothing but CheckError."""
+
+    def __init__(
+        self, trusted: bool = True, policy: Policy | None = None, memory: PageMemory | None = None
+    ) -> None:
+        """`memory` is what it shares with other checks."""
+        self.trusted = trusted
+        self.policy = policy or Policy()
+        self.allowance = Allowance(memory or PageMemory())
+        self.scrubber = Scrubber()
+        self._guard = self.policy.guard(trusted)
+
+    def with_own_memory(self) -> Self:
+        """For a fetch that must not wait for other checks."""
+        twin = copy.copy(self)
+        twin.allowance = Allowance(PageMemory())
+        return twin
+
+    def secret(self, text: str, escape: Callable[[str], str] = str) -> str:
+        """`text` with each `${PAGEBELL_SECRET_NAME}` replaced by its value, which is scrubbed from now on."""
+        if "${" not in text:
+            return text
+        return SECRET_REFERENCE.sub(lambda found: escape(self._value(found[1])), text)
+
+    def protect(self, value: str) -> None:
+        """Scrub this too: a password that the task spells out."""
+        self.scrubber.add(value)
+
+    def scrub(self, text: str) -> str:
+        return self.scrubber.text(text)
+
+    def proxy(self, url: str | None) -> Proxy | None:
+        """A task's `proxy`, with its secrets."""
+        if url is None:
+            return None
+        proxy = Proxy.parse(self.secret(url) if SECRET_REFERENCE.fullmatch(url) else self.url(url))
+        if proxy.password:
+            self.protect(proxy.password)
+            self.protect(f"{proxy.user}:{proxy.password}")
+        return proxy
+
+    def url(self, url: str) -> str:
+        """Like `secret`, with the values percent-encoded."""
+        return self.secret(url, lambda value: quote(value, safe=""))
+
+    async def admit(self, host: str, proxy: Proxy | None = None) -> Route:
+        """Where to connect on the way to `host`: its own addresses, or those of the proxy."""
+        if proxy is None:
+            try:
+                return await self._guard.admit(host)
+            except OSError as error:
+                raise CheckError("network", f"cannot find {host}: {cause(error)}", Retry.TRANSIENT) from None
+        try:
+            route = await self._guard.admit_proxy(proxy.host)
+        except OSError as error:
+            raise proxy.failed(cause(error)) from None
+        await self._guard.admit_behind_proxy(host, look_up=not proxy.hides_names)
+        return route
+
+    async def connect(
+        self, host: str, port: int, proxy: Proxy | str | None = None, tunnel: bool = True
+    ) -> Streams:
+        """A connection that the policy allows, with no time limit of its own.
+
+        Without `tunnel`, it ends at an HTTP proxy, which then expects whole URLs and `proxy.headers`.
+        """
+        proxy = self.proxy(proxy) if isinstance(proxy, str) else proxy
+        route = await self.admit(host, proxy)
+        if proxy and (tunnel or not proxy.is_http):
+            from browser_worker.network.proxy import open_tunnel
+
+            return await asyncio.open_connection(sock=await open_tunnel(proxy, route, host, port))
+        try:
+            return await asyncio.open_connection(sock=await dial(route, proxy.port if proxy else port))
+        except OSError as error:
+            raise proxy.failed(cause(error)) if proxy else unreachable(host, port, error) from None
+
+    def _value(self, name: str) -> str:
+        if not self.trusted:
+            raise CheckError("secret", f"only the operator's own tasks may use secrets; remove ${{{name}}}")
+        try:
+            value = os.environ.get(name) or read_env_file(Path(".env")).get(name)
+        except InvalidInputError as error:
+            raise CheckError("secret", f"{name} cannot be read: {error}") from None
+        if not (value := (value or "").strip("\r\n")):
+            raise CheckError("secret", f"{name} is not set; set it in the worker's environment or .env file")
+        self.protect(value)
+        return value
+
+
+def unreachable(host: str | None, port: int | None, error: OSError) -> CheckError:
+    return CheckError("network", f"cannot connect to {host}:{port}: {cause(error)}", Retry.TRANSIENT)
+
+
+def cause(error: OSError) -> str:
+    # asyncio words every failed connection alike, and leaves the cause to the number.
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
+    return error.strerror or describe(error)

@@ -1,0 +1,74 @@
+"""How many bytes of pages a worker's checks hold together.
+
+Slots alone bound nothing that a machine has: 256 pages of 32 MiB are 8 GiB.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.records.check import DEFERRED
+
+OWN_BYTES = 1024 * 1024
+"""Each check has these, so an ordinary page never waits."""
+SHARED_BYTES = 64 * 1024 * 1024
+OVERDRAFTS = 4
+"""Checks that may go on once the shared bytes are taken. Without them, all could wait for each other."""
+PATIENCE_SECONDS = 30
+"""A server does not keep a connection for long from which nothing is read."""
+
+
+class PageMemory:
+    def __init__(self) -> None:
+        self.free = SHARED_BYTES
+        self.overdrafts = asyncio.Semaphore(OVERDRAFTS)
+
+
+class Allowance:
+    """One check's part of the memory, which it keeps until `release`."""
+
+    def __init__(self, memory: PageMemory) -> None:
+        self._memory = memory
+        self._own = OWN_BYTES
+        self._borrowed = 0
+        self._overdrawn = False
+
+    def take(self, size: int) -> bool:
+        """Whether the check may hold so many more bytes. If not, it must `overdraw` first."""
+        if size <= self._own:
+            self._own -= size
+        elif size <= self._memory.free:
+            self._memory.free -= size
+            self._borrowed += size
+        else:
+            return self._overdrawn
+        return True
+
+    async def overdraw(self, deadline: asyncio.Timeout, repeatable: bool) -> None:
+        """Wait until the check may take what it needs. Raises CheckError.
+
+        The wait is not the site's fault, so the deadline moves back by its length.
+        """
+        try:
+            async with _suspended(deadline), asyncio.timeout(PATIENCE_SECONDS if repeatable else None):
+                await self._memory.overdrafts.acquire()
+                self._overdrawn = True
+        except TimeoutError:
+            raise CheckError(DEFERRED, "the worker holds too many large pages", Retry.SYSTEM) from None
+
+    def release(self) -> None:
+        self._memory.free += self._borrowed
+        if self._overdrawn:
+            self._memory.overdrafts.release()
+
+
+@asynccontextmanager
+async def _suspended(deadline: asyncio.Timeout) -> AsyncIterator[None]:
+    now = asyncio.get_running_loop().time
+    left = (deadline.when() or 0) - now()
+    deadline.reschedule(None)
+    try:
+        yield
+    finally:
+        deadline.reschedule(now() + left)

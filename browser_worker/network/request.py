@@ -1,0 +1,107 @@
+"""A task's request with its secrets filled in, for either engine to send."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import quote_plus
+
+from yarl import URL
+
+from browser_worker.network.access import Access
+from browser_worker.network.proxy import Proxy, basic_token
+from pagebell_core.addresses.zones import literal
+from pagebell_core.errors import CheckError, InvalidInputError
+from pagebell_core.masking import names_a_credential
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.request import Pairs, require_one_line
+
+MIN_LITERAL_LENGTH = 8
+"""A shorter credential that a task spells out is likely a word that the page has for other reasons."""
+
+_FORM = "application/x-www-form-urlencoded"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outgoing:
+    url: URL = field(repr=False)
+    """Without a user or password: those are in `headers`."""
+    method: str = "GET"
+    body: bytes | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """With lower-case names, `authorization` included. Like the cookies, they are for the URL's origin."""
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    proxy: Proxy | None = None
+    verify_tls: bool = True
+
+    @classmethod
+    def of(cls, rules: Definition, access: Access) -> Self:
+        """Raises CheckError."""
+        url = web_url(access.url(rules.url))
+        headers = {name.lower(): value for name, value in _expanded(rules.headers, access)}
+        written = (entry.strip().partition("=") for entry in headers.pop("cookie", "").split(";"))
+        cookies = {name: value for name, _, value in written if name} | dict(_expanded(rules.cookies, access))
+        if rules.basic_auth:
+            headers["authorization"] = _basic(
+                access.secret(rules.basic_auth[0]), access.secret(rules.basic_auth[1]), access
+            )
+        elif url.user or url.password:
+            headers.setdefault("authorization", _basic(url.user or "", url.password or "", access))
+        for name, value in (*headers.items(), *cookies.items()):
+            # The last word, so that a token is also found without its `Bearer`.
+            if names_a_credential(name) and len(token := value.rpartition(" ")[2]) >= MIN_LITERAL_LENGTH:
+                access.protect(token)
+        body = None
+        if rules.body is not None:
+            guess = "application/json" if rules.body.lstrip().startswith(("{", "[")) else _FORM
+            escape = _escape_for(headers.setdefault("content-type", guess).lower())
+            body = access.secret(rules.body, escape).encode(errors="replace")
+        return cls(
+            url=url.with_user(None),
+            method=rules.method,
+            body=body,
+            headers=headers,
+            cookies=cookies,
+            proxy=access.proxy(rules.proxy),
+            verify_tls=rules.verify_tls,
+        )
+
+    def is_own_origin(self, url: URL) -> bool:
+        """Whether the task's credentials may go to `url`: its own origin, or that origin's move to https."""
+        own, other = (self.url.scheme, self.url.port), (url.scheme, url.port)
+        upgraded = (own, other) == (("http", 80), ("https", 443))
+        return url.raw_host == self.url.raw_host and (own == other or upgraded)
+
+
+def web_url(text: str, base: URL | None = None) -> URL:
+    """Raises CheckError for anything but an http or https address."""
+    try:
+        url = URL(text) if base is None else base.join(URL(text))
+        if url.scheme in ("http", "https") and url.raw_host and url.port:
+            # As in a browser, 127.1 and 0x7f000001 are spellings of one address.
+            address = literal(url.raw_host)
+            return url if address is None or str(address) == url.raw_host else url.with_host(str(address))
+    except ValueError:
+        pass
+    subject = "the address is" if base is None else "the page redirects to"
+    raise CheckError("bad_url", f"{subject} {text!r}, which is no valid http or https address")
+
+
+def _expanded(pairs: Pairs, access: Access) -> list[tuple[str, str]]:
+    try:
+        return [(name, require_one_line(name, access.secret(value))) for name, value in pairs]
+    except InvalidInputError as error:
+        raise CheckError("secret", f"with its secret filled in, {error}") from None
+
+
+def _basic(user: str, password: str, access: Access) -> str:
+    if len(password) >= MIN_LITERAL_LENGTH:
+        access.protect(password)
+    access.protect(f"{user}:{password}")
+    return f"Basic {basic_token(user, password)}"
+
+
+def _escape_for(content_type: str) -> Callable[[str], str]:
+    if "json" in content_type:
+        return lambda value: json.dumps(value)[1:-1]
+    return quote_plus if content_type.startswith(_FORM) else str

@@ -1,0 +1,103 @@
+"""One try of one alert, and what the outbox should record of it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from notifier.digest import cover
+from notifier.provider import Message
+from notifier.providers.registry import Providers
+from notifier.rendering.message import MAX_LINES, part_of, render, render_digest
+from notifier.sender import Sender, as_failure, without_secrets
+from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
+from pagebell_core.errors import DeliveryError, Retry
+from pagebell_core.ids import id_text
+from pagebell_core.logs import log
+from pagebell_core.records.alert import Alert, OutboxEntry
+from pagebell_core.runtime.backoff import retry_delay
+from pagebell_core.settings import Settings
+from pagebell_core.store.blob_loading import load_bytes, load_text
+from pagebell_core.store.ports import Blobs
+
+SEND_SECONDS = 60
+
+
+class Courier:
+    def __init__(self, blobs: Blobs, providers: Providers, settings: Settings, clock: Clock) -> None:
+        self._blobs = blobs
+        self._sender = Sender(providers)
+        self._settings = settings
+        self._clock = clock
+
+    async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
+        """Send one alert, or a digest's members. Never raises: whatever goes wrong is in the entries."""
+        members = [entry.alert for entry in entries] if entries[0].bundled else []
+        alert = cover(members) if members else entries[0].alert
+        about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}
+        error, now = await self._try(alert, members), self._clock()
+        if error is None:
+            log.info("alert sent", **about, type=alert.event.type)
+            return [
+                replace(
+                    entry,
+                    status="sent",
+                    attempts=entry.attempts + 1,
+                    due_at=now,
+                    claimed=False,
+                    last_error=None,
+                )
+                for entry in entries
+            ]
+        failed = [after_failure(entry, error, self._settings, now, alert.id) for entry in entries]
+        if failed[0].status == "dead":
+            log.error("alert given up", **about, cause=failed[0].last_error)
+        else:
+            log.warning("alert will be tried again", **about, cause=failed[0].last_error)
+        return failed
+
+    async def _try(self, alert: Alert, members: Sequence[Alert]) -> DeliveryError | None:
+        try:
+            message = await self._render(alert, members)
+            await self._sender.send(alert.target, message, SEND_SECONDS)
+        except Exception as error:
+            return as_failure(error)
+        return None
+
+    async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:
+        if not members:
+            return await asyncio.to_thread(
+                render, alert, *await self._texts(alert), await self._pictures(alert)
+            )
+        # One at a time, so that only what the digest shows of each stays in memory.
+        shown = members[:MAX_LINES]
+        parts = [
+            await asyncio.to_thread(part_of, each, *await self._texts(each), len(shown)) for each in shown
+        ]
+        return render_digest(alert, parts, len(members))
+
+    async def _pictures(self, alert: Alert) -> tuple[bytes, bytes] | None:
+        old, new = (
+            side.screenshot_hash if side else None for side in (alert.event.previous, alert.event.current)
+        )
+        if old == new:
+            return None
+        before, after = [await load_bytes(self._blobs, alert.task.key, name) for name in (old, new)]
+        return (before, after) if before and after else None
+
+    async def _texts(self, alert: Alert) -> tuple[str, str]:
+        previous, current = [
+            await load_text(self._blobs, alert.task.key, version.text_hash if version else None) or ""
+            for version in (alert.event.previous, alert.event.current)
+        ]
+        return previous, current
+
+
+def after_failure(
+    entry: OutboxEntry, error: DeliveryError, settings: Settings, now: int, seed: str
+) -> OutboxEntry:
+    attempts = entry.attempts + (error.retry != Retry.SYSTEM)
+    cause = without_secrets(str(error), entry.alert.target, settings)
+    entry = replace(entry, attempts=attempts, claimed=False, last_error=cause)
+    if error.retry == Retry.INVALID or (error.retry == Retry.TRANSIENT and attempts >= settings.max_attempts):
+        return replace(entry, status="dead", due_at=now)
+    return replace(entry, due_at=now + retry_delay(settings.retry_delay, attempts, error.retry_after, seed))

@@ -1,0 +1,97 @@
+"""Providers by name: the built-in ones, those that installed packages add, and Apprise for the rest."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+
+from notifier.provider import Provider
+from pagebell_core.addresses.policy import Policy
+from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
+from pagebell_core.settings import Settings
+from pagebell_core.task.target import EMAIL, PHONE, WEBHOOK, Target, phone_number
+
+GROUP = "pagebell.providers"
+APPRISE = "apprise"
+
+
+@cache
+def _plugins() -> dict[str, EntryPoint]:
+    return {point.name.lower(): point for point in entry_points(group=GROUP)}
+
+
+def _maker(target: Target) -> str:
+    own = target.provider in (EMAIL, WEBHOOK, PHONE) or target.provider in _plugins()
+    return target.provider if own else APPRISE
+
+
+def require_provider(target: Target) -> None:
+    """Raises InvalidInputError where nothing could be sent to the target. May load Apprise, which is slow."""
+    if target.provider == PHONE:
+        phone_number(target.url)
+    elif _maker(target) == APPRISE:
+        from notifier.providers.apprise.services import knows, open_service
+
+        if not knows(target.provider):
+            known = ", ".join(["mailto:", "https://", "tel:", *(f"{name}:" for name in sorted(_plugins()))])
+            raise InvalidInputError(
+                f"no provider named {target.provider!r} is installed; "
+                f"install one, or use one of {known} or an Apprise URL"
+            )
+        open_service(target.url)
+
+
+def reaches_any_host(target: Target) -> bool:
+    """Whether Apprise would connect to where the URL says. May load Apprise, which is slow."""
+    if _maker(target) != APPRISE:
+        return False
+    from notifier.providers.apprise.services import has_fixed_host, open_service
+
+    return not has_fixed_host(open_service(target.url))
+
+
+def glance_at_provider(target: Target) -> None:
+    """`require_provider` for listings, which must stay quick: a whole URL is taken to be one of Apprise's."""
+    if _maker(target) != APPRISE or "://" not in target.url:
+        require_provider(target)
+
+
+class Providers:
+    """Each is made on first use, so a broken plugin fails only its own alerts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._made: dict[str, Provider] = {}
+
+    def of(self, target: Target) -> Provider:
+        """Raises DeliveryError."""
+        if (name := _maker(target)) not in self._made:
+            try:
+                self._made[name] = self._make(name)
+            except Exception as error:
+                message = f"the provider {name!r} does not load: {describe(error)}"
+                raise DeliveryError(message, Retry.SYSTEM) from error
+        return self._made[name]
+
+    async def close(self) -> None:
+        for provider in self._made.values():
+            if close := getattr(provider, "aclose", None):
+                await close()
+
+    def _make(self, name: str) -> Provider:
+        if name == EMAIL:
+            from notifier.providers.email import EmailProvider
+
+            return EmailProvider(self._settings.smtp, self._settings.mail_from)
+        if name == WEBHOOK:
+            from notifier.providers.webhook import WebhookProvider
+
+            return WebhookProvider(self._settings.webhook_secret, Policy.of(self._settings))
+        if name == PHONE:
+            from notifier.providers.phone import PhoneProvider
+
+            return PhoneProvider(self._settings)
+        if name == APPRISE:
+            from notifier.providers.apprise.provider import AppriseProvider
+
+            return AppriseProvider(Policy.of(self._settings))
+        provider: Provider = _plugins()[name].load()()
+        return provider

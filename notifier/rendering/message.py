@@ -1,0 +1,167 @@
+"""An alert as a subject, a plain text, an HTML page and a webhook body. No I/O and no clock."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from notifier.provider import Message
+from notifier.rendering.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
+from pagebell_content.diff.compare import Diff, diff_lines
+from pagebell_content.diff.excerpt import Excerpt, excerpt
+from pagebell_content.noise.hint import looks_like_noise
+from pagebell_content.summary.model import Point, Story
+from pagebell_content.summary.summarise import tell
+from pagebell_core.clock import to_datetime
+from pagebell_core.copying import replace
+from pagebell_core.ids import id_text
+from pagebell_core.records.alert import Alert, Event
+from pagebell_core.validation import zone_named
+
+MAX_LINES = 80
+MAX_SPAN = 300
+"""With MAX_LINES this keeps nearly every mail under the 100 KB at which Gmail cuts it off."""
+MAX_NAME = 100
+MAX_HEADLINE = 90
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One alert, as a message shows it."""
+
+    alert: Alert
+    name: str
+    headline: str
+    points: Sequence[Point]
+    excerpt: Excerpt
+    payload: dict[str, Any]
+    noisy: bool
+
+    @property
+    def task_id(self) -> str:
+        """Fit for a command line."""
+        return shlex.quote(id_text(self.alert.task.key))
+
+
+def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, bytes] | None = None) -> Message:
+    """`pictures` are the screenshots before and after, where they differ."""
+    part, images = part_of(alert, previous, current, 1), {}
+    if pictures:
+        from pagebell_content.pictures import marked
+
+        images = dict(zip(("before.jpg@pagebell", "after.jpg@pagebell"), marked(*pictures), strict=True))
+    return _message(part.alert, part.name, part.headline, part.payload, [part], images=images)
+
+
+def part_of(alert: Alert, previous: str, current: str, parts: int) -> Part:
+    """The more parts a message has, the less room each gets."""
+    event, room = alert.event, max(MAX_LINES // parts, 4)
+    diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
+    story = tell(event.kind, previous, current) if event.previous else None
+    if event.changes > 1:
+        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, story)))
+    # A word found by the first check has no diff, so the lines that hold it are shown.
+    shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
+    points = (
+        [replace(point, text=_one_line(point.text, 2 * MAX_SPAN)) for point in story.points[:room]]
+        if story
+        else []
+    )
+    noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
+    return Part(
+        alert=alert,
+        name=_name(alert, story),
+        headline=_one_line(
+            story.headline if story and not event.words else _headline(alert, diff), MAX_HEADLINE
+        ),
+        points=points,
+        excerpt=Excerpt([], len(story.points) + story.omitted - len(points))
+        if story and points
+        else excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0),
+        payload=build_payload(alert, Texts(previous, current, diff, story), (MAX_BODY_BYTES - 1024) // parts),
+        noisy=bool(noisy) and not event.replay,
+    )
+
+
+def _net_reason(event: Event, diff: Diff, story: Story | None) -> str:
+    net = f"as the net result of {event.changes} changes"
+    if event.words:
+        return f"{event.reason}, {net}"
+    reason = f"{story.headline if story else diff.summary() or 'the look changed'}, {net}"
+    # Where the rule kept the last change quiet, the net diff may no longer show why there is an alert.
+    overtaken = event.current and event.current.finish_time > event.at
+    return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
+
+
+def render_digest(alert: Alert, parts: Sequence[Part], total: int) -> Message:
+    """`parts` are the first of the `total` alerts in the digest."""
+    payload = build_digest_payload(alert, [part.payload for part in parts], total)
+    return _message(alert, _name(alert), alert.event.reason, payload, parts, {}, total - len(parts))
+
+
+def _message(
+    alert: Alert,
+    name: str,
+    headline: str,
+    payload: dict[str, Any],
+    parts: Sequence[Part],
+    images: dict[str, bytes],
+    more: int = 0,
+) -> Message:
+    time = to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z")
+    values = {"name": name, "alert": alert, "time": time, "parts": parts, "more": more, "images": images}
+    return Message(
+        id=alert.id,
+        thread=alert.thread,
+        subject=f"{'[Replay] ' * alert.event.replay}{name}: {_one_line(headline, MAX_HEADLINE)}",
+        text=_templates().get_template("alert.txt").render(values),
+        html=_templates().get_template("alert.html").render(values),
+        payload=payload,
+        images=images,
+        trusted=alert.trusted,
+    )
+
+
+def _name(alert: Alert, story: Story | None = None) -> str:
+    product = str(story.details.get("name") or "") if story else ""
+    return _one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
+
+
+def _headline(alert: Alert, diff: Diff) -> str:
+    """A change of one short line is quoted, so that the subject is the whole news."""
+    event = alert.event
+    if event.error:
+        return f"failing: {event.error.message}"
+    if event.type == "page.changed":
+        match diff.removed, diff.added:
+            case [old], [new] if len(old) + len(new) <= MAX_HEADLINE - 3:
+                return f"{old} → {new}"
+            case [], [new]:
+                return f"added “{_one_line(new, MAX_HEADLINE - 8)}”"
+            case [old], []:
+                return f"removed “{_one_line(old, MAX_HEADLINE - 10)}”"
+    return event.reason
+
+
+def _lines_with(words: tuple[str, ...], text: str) -> str:
+    folded = [word.casefold() for word in words]
+    return "\n".join(line for line in text.split("\n") if any(word in line.casefold() for word in folded))
+
+
+def _one_line(text: str, limit: int) -> str:
+    line = "".join(filter(str.isprintable, " ".join(text[: 4 * limit].split())))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+@cache
+def _templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("notifier"),
+        autoescape=select_autoescape(),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

@@ -1,0 +1,91 @@
+"""The webhook body."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pagebell_content.diff.compare import Diff
+from pagebell_content.summary.model import Story
+from pagebell_core.clock import to_iso
+from pagebell_core.ids import id_text
+from pagebell_core.records.alert import Alert, Version
+from pagebell_core.records.history import clip
+
+MAX_BODY_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    previous: str
+    current: str
+    diff: Diff
+    story: Story | None = None
+
+
+def encode(payload: dict[str, Any]) -> bytes:
+    return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def build_payload(alert: Alert, texts: Texts, limit: int = MAX_BODY_BYTES) -> dict[str, Any]:
+    """Where it would pass the limit, both texts and both sides of the diff get the same smaller room."""
+    room = limit
+    while len(encode(payload := _payload(alert, texts, room))) > limit and room:
+        room = room * 3 // 4
+    return payload
+
+
+def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: int) -> dict[str, Any]:
+    payload = {**_payload(alert, Texts("", "", Diff([])), 0), "task": None, "total": total}
+    room, kept = MAX_BODY_BYTES - len(encode({**payload, "events": []})), []
+    for event in events:
+        if (room := room - len(encode(event)) - 1) >= 0:
+            kept.append(event)
+    return {**payload, "events": kept, "truncated": len(kept) < total or any(e["truncated"] for e in kept)}
+
+
+def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
+    event = alert.event
+    whole = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
+    previous, current, added, removed = kept = [clip(text, room) for text in whole]
+    payload = {
+        "id": alert.id,
+        "type": event.type,
+        "timestamp": to_iso(event.at),
+        "checkId": alert.check_id,
+        "sequence": alert.sequence,
+        "reason": clip(event.reason, 8192),
+        "replay": event.replay,
+        "task": {
+            "id": clip(id_text(alert.task.key), 8192),
+            "alias": alert.task.alias,
+            "pageURL": alert.task.url,
+        },
+        "previous": _version(event.previous, previous),
+        "current": _version(event.current, current),
+        "diff": {"added": _lines(added), "removed": _lines(removed)},
+        "truncated": kept != whole,
+    }
+    if texts.story and len(encode(texts.story.details)) <= room:
+        payload["details"] = texts.story.details
+    elif texts.story:
+        payload["truncated"] = True
+    if event.error and event.error.repair:
+        payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}
+    if event.changes > 1:
+        payload["changes"] = event.changes
+    if event.words:
+        payload["words"] = _lines(clip("\n".join(event.words), room))
+    if event.error:
+        payload["error"] = {"kind": event.error.kind, "message": event.error.message}
+    return payload
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line]
+
+
+def _version(version: Version | None, text: str) -> dict[str, str] | None:
+    if version is None:
+        return None
+    return {"textHash": version.text_hash, "textContent": text, "finishTime": to_iso(version.finish_time)}

@@ -1,0 +1,157 @@
+"""A message in the words of its target's template."""
+
+import asyncio
+import contextlib
+import html
+import json
+import os
+import re
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
+from dataclasses import dataclass, fields
+from typing import Any
+from weakref import WeakValueDictionary
+
+from notifier.provider import Message
+from pagebell_core.copying import replace
+from pagebell_core.errors import describe
+from pagebell_core.logs import log
+from pagebell_core.task.target import WEBHOOK, Target
+from pagebell_core.task.template import Template
+
+PROCESSES = 4
+WAIT_SECONDS = 20
+MAX_SUBJECT = 200
+MAX_CAUSE = 150
+
+# What writes nothing where it stands: definitions, other tags and comments.
+_SILENT = re.compile(
+    r"\{%[-+\s]*(?:set\s+\w+[-\s]*%\}|macro\b).*?\bend(?:set|macro)[-+\s]*%\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL
+)
+_JSON_START = re.compile(r'\{\s*["}]|\{\s+\{\{|\[\s*(["\[\]]|\{\s*")')
+_ONLY_TOJSON = re.compile(r"\[?\s*\{\{(?=.*\btojson\b).*\}\}[\s,\]]*", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Worded(Message):
+    """Its `text` is a template's, to be sent without additions."""
+
+    is_json: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    message: Message
+    problem: str | None = None
+    """Why the template was not used."""
+
+
+class _TemplateError(Exception):
+    pass
+
+
+class Wordsmith:
+    def __init__(self) -> None:
+        self._turns = asyncio.Semaphore(PROCESSES)
+        self._locks: WeakValueDictionary[Template, asyncio.Lock] = WeakValueDictionary()
+
+    async def word(self, target: Target, message: Message) -> Wording:
+        """Where the template fails, the standard message goes out with a note."""
+        if target.template is None or not (parts := _parts(target, target.template)):
+            return Wording(message)
+        variables = {**message.payload, "subject": message.subject, "text": message.text}
+        try:
+            # One process a template, so that a slow one leaves the other turns free.
+            async with self._locks.setdefault(target.template, asyncio.Lock()), self._turns:
+                filled = await _fill({"parts": parts, "variables": variables})
+        except _TemplateError as error:
+            cause = one_line(str(error), MAX_CAUSE)
+            log.warning("template failed", alert=message.id, target=target.label, cause=cause)
+            return Wording(_with_note(message, cause), cause)
+        return Wording(_reworded(message, filled, is_json="body" in parts and parts["body"][1] == "json"))
+
+
+def one_line(text: str, limit: int) -> str:
+    line = "".join(filter(str.isprintable, " ".join(text.split())))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _parts(target: Target, template: Template) -> dict[str, tuple[str, str]]:
+    """The source and the style of each thing to write."""
+    parts = {"subject": (template.subject, "text")} if template.subject else {}
+    if template.body and target.provider == WEBHOOK:
+        parts["body"] = (template.body, "json" if _meant_as_json(target, template.body) else "text")
+    elif template.body:
+        parts |= {"body": (template.body, "text"), "html": (template.body, "html")}
+    return parts
+
+
+def _meant_as_json(target: Target, source: str) -> bool:
+    """Judged by the source, never by the output, in which the page has a say."""
+    for name, value in target.headers.items():
+        if name.lower() == "content-type":
+            return "json" in value.lower()
+    written = _SILENT.sub("", source).strip()
+    return bool(_JSON_START.match(written) or _ONLY_TOJSON.fullmatch(written))
+
+
+async def _fill(request: dict[str, Any]) -> dict[str, str]:
+    try:
+        async with asyncio.timeout(WAIT_SECONDS):
+            status, output = await _run(json.dumps(request).encode())
+    except TimeoutError:
+        raise _TemplateError("it takes too long") from None
+    except OSError as error:
+        raise _TemplateError(f"its process does not start: {describe(error)}") from None
+    if status != 0:
+        raise _TemplateError("it takes too long" if status == -signal.SIGPROF else "its process crashed")
+    answer = json.loads(output)
+    if "error" in answer:
+        raise _TemplateError(answer["error"])
+    parts: dict[str, str] = answer["parts"]
+    if not parts.get("body", "…").strip():
+        raise _TemplateError("it writes nothing")
+    return parts
+
+
+async def _run(request: bytes) -> tuple[int | None, bytes]:
+    # It runs a user's code, so it gets none of our passwords.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PAGEBELL_")}
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "notifier.rendering.template_process"),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        start_new_session=True,
+    )
+    try:
+        output, _ = await process.communicate(request)
+    except BaseException:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()
+        raise
+    return process.returncode, output
+
+
+def _reworded(message: Message, filled: dict[str, str], is_json: bool) -> Message:
+    if subject := one_line(filled.get("subject", ""), MAX_SUBJECT):
+        message = replace(message, subject=subject, payload={**message.payload, "subject": subject})
+    if "body" not in filled:
+        return message
+    kept = {field.name: getattr(message, field.name) for field in fields(message)}
+    page = f'<div style="white-space:pre-wrap">{filled["html"]}</div>' if "html" in filled else message.html
+    return Worded(**{**kept, "text": filled["body"], "html": page}, is_json=is_json)
+
+
+def _with_note(message: Message, cause: str) -> Message:
+    note = f"This is the standard message, because the template failed: {cause}"
+    start = body.end() if (body := re.search("<body[^>]*>", message.html)) else 0
+    return replace(
+        message,
+        text=f"{note}\n\n{message.text}",
+        html=f"{message.html[:start]}<p>{html.escape(note)}</p>{message.html[start:]}",
+        payload={**message.payload, "templateError": cause},
+    )

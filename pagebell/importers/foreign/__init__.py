@@ -1,1 +1,0 @@
-"""What the readers of other monitors' files share."""

@@ -1,0 +1,173 @@
+"""What people type into a spreadsheet's cells. Each function raises InvalidInputError rather than guess."""
+
+import re
+from decimal import Decimal
+from unicodedata import normalize
+
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid
+from pagebell_core.task.documents import load_extended
+
+_YES = {
+    "true",
+    "t",
+    "yes",
+    "y",
+    "1",
+    "1.0",
+    "on",
+    "x",
+    "✓",
+    "✔",
+    "ja",
+    "wahr",
+    "oui",
+    "vrai",
+    "si",
+    "sí",
+    "是",
+}
+_NO = {"false", "f", "no", "n", "0", "0.0", "off", "-", "nein", "falsch", "non", "faux", "否"}
+_GUARDED = re.compile(r"""'([=+\-@\t0-9].*(?<!')|https?://.*(?<!'))|="([^"]*)\"""", re.S)
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
+_HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
+_QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
+_PYTHON_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
+"""As pandas and Python's own CSV writer leave a list of texts."""
+_MAIL = re.compile(r"[^\s@:/]+@[^\s@:/]+")
+_BETWEEN_TARGETS = re.compile(r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:))(?=[^ :@]{1,200}[:@])", re.I)
+_UNITS = {
+    spelling: unit
+    for unit, spellings in {
+        "ms": "ms millisecond milliseconds",
+        "s": "s sec secs second seconds",
+        "m": "m min mins minute minutes",
+        "h": "h hr hrs hour hours hourly",
+        "d": "d day days daily",
+        "w": "w week weeks weekly",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+def clean(cell: str) -> str:
+    """Without stray spaces, and without what keeps a spreadsheet from reading it as a formula."""
+    text = cell.strip().strip(_INVISIBLE).strip()
+    guarded = _GUARDED.fullmatch(text) if text.startswith(("'", "=")) else None
+    return (guarded[1] or guarded[2] or "").strip() if guarded else text
+
+
+def web_address(text: str) -> str:
+    """One without a scheme gets `https://`."""
+    if quoted := _QUOTED.fullmatch(text):
+        text = "".join(quoted.groups("")).strip()
+    return f"https://{text}" if _HOST.fullmatch(text) else text
+
+
+def is_url(text: str) -> bool:
+    return web_address(text)[:8].lower().startswith(("http://", "https://"))
+
+
+def truth(text: str) -> bool:
+    if text.lower() not in _YES | _NO:
+        raise InvalidInputError(f"{text!r} is neither yes nor no")
+    return text.lower() in _YES
+
+
+def _plain_digits(text: str) -> str:
+    """Without full-width forms, and without an exponent."""
+    text = normalize("NFKC", text)
+    if re.fullmatch("-?[0-9](?:[.,][0-9]{1,17})?[eE][-+]?[0-9]{1,2}", text):
+        number = f"{Decimal(text.replace(',', '.')).normalize():f}"
+        return unlike_thousands(number)
+    return text
+
+
+def unlike_thousands(number: str) -> str:
+    """For a number that is known to have a decimal point."""
+    return f"{number}0" if re.search(r"\.[0-9]{3}$", number) else number
+
+
+def whole_number(text: str) -> int:
+    if found := re.fullmatch(
+        r"\+?([0-9]{1,15}|[1-9][0-9]{0,2}(?:[.,' ][0-9]{3}){1,4})(?:[.,]00?)?", _plain_digits(text)
+    ):
+        return int(re.sub("[^0-9]", "", found[1]))
+    raise InvalidInputError(f"{text!r} is not a whole number")
+
+
+def amount(text: str) -> str:
+    """With a decimal point, and without separators of thousands. A percent sign stays."""
+    digits = re.sub(r"[\s'’$€£¥]", "", _plain_digits(text)).replace("−", "-")
+    if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", digits):
+        whole = re.sub("[.,]", "", digits)
+        raise InvalidInputError(
+            f"{text!r} may be thousands or a fraction; write {whole}, or one more decimal"
+        )
+    for group, point in (",.", ".,"):
+        if re.fullmatch(
+            rf"-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{point}][0-9]+)?%?", digits
+        ):
+            return digits.replace(group, "").replace(point, ".")
+    raise InvalidInputError(f"{text!r} is not a number")
+
+
+def unit_named(word: str) -> str | None:
+    return _UNITS.get(word.lower())
+
+
+def duration(text: str, unit: str | None = None) -> str:
+    """From `15 minutes`, `daily`, `0:15:00`, or a number where the header names the unit."""
+    words = text.lower().removeprefix("every ").rstrip(".")
+    if re.fullmatch(r"(?i:every )?[0-9.,]*\s*M\.?", text):
+        raise InvalidInputError(f"{text!r} may be minutes or months; write it like 5m, or like 30d")
+    if clock := re.fullmatch("([0-9]{1,5}):([0-5][0-9]):([0-5][0-9])", words):
+        return (
+            "".join(f"{int(n)}{each}" for n, each in zip(clock.groups(), "hms", strict=True) if int(n))
+            or "0s"
+        )
+    if words in _UNITS:
+        return f"1{_UNITS[words]}"
+    if unit and re.fullmatch("[0-9.,]+", words):
+        return amount(words) + unit
+    parts = re.findall(r"([0-9]{1,15}(?:\.[0-9]+|,[0-9]{1,2})?)\s*([a-z]+)|\S", words)
+    if all(name in _UNITS for _, name in parts):
+        return "".join(number.replace(",", ".") + _UNITS[name] for number, name in parts)
+    return text
+
+
+def lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def labels(text: str) -> list[str]:
+    return lines(re.sub("[,;|，；]", "\n", text))
+
+
+def targets(text: str) -> list[str]:
+    """A comma with no space or scheme after it is part of a target."""
+    found: list[str] = []
+    for target in _BETWEEN_TARGETS.split(" ".join(text.split())):
+        addresses = labels(target)
+        are_mail = all(_MAIL.fullmatch(address) for address in addresses)
+        found += [f"mailto:{address}" for address in addresses] if are_mail else [target]
+    return found
+
+
+def identifier(text: str) -> object:
+    if found := re.fullmatch(r"""(?:ObjectI[dD]\(["']?)?([0-9a-fA-F]{24})(?:["']?\))?""", text):
+        return Oid.parse(found[1])
+    return int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
+
+
+def structure(text: str) -> object | None:
+    """The list or object that a cell holds as JSON. `[data-price]` and `[0-9]` are none."""
+    if _PYTHON_LIST.fullmatch(text):
+        return re.findall("'([^']*)'", text)
+    if not re.match(r"""\[\s*["{\]]|\{\s*["}]""", text):
+        return None
+    try:
+        value: object = load_extended(text)
+    except (ValueError, RecursionError):
+        return None
+    return value

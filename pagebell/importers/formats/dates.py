@@ -1,0 +1,119 @@
+"""Dates as people and spreadsheets spell them, read a column at a time."""
+
+# A cell names no zone; its task supplies one.
+# ruff: noqa: DTZ001
+
+import re
+from datetime import datetime, time, timedelta
+
+from dateutil import parser
+
+from pagebell_core.clock import SECOND, parse_instant, to_iso
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import Fields
+
+DATE_FIELDS = ("endTime", "snoozeUntil")
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+MAC_EPOCH = datetime(1904, 1, 1)
+
+_NUMERIC = re.compile(r"([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9])(.*)")
+_YEAR_FIRST = re.compile(r"([0-9]{4})[./年-] ?([0-9]{1,2})[./月-] ?([0-9]{1,2})(?![0-9])日?(.*)")
+_LONGEST = 64
+_FIX = "write it like 2027-03-04"
+
+
+class DateColumn:
+    """Show it every cell first: one date such as 25/03/2027 settles whether days or months come first."""
+
+    def __init__(self) -> None:
+        self._day_first: set[bool] = set()
+
+    def see(self, text: str) -> None:
+        if found := _NUMERIC.fullmatch(text):
+            first, second = int(found[1]), int(found[3])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                self._day_first.add(first > 12)
+
+    def read(self, text: str) -> str:
+        """As ISO 8601, with a zone only if the cell names one. Raises InvalidInputError."""
+        if re.fullmatch("[0-9]{10}|[0-9]{12,14}", text):
+            return to_iso(int(text) * (SECOND if len(text) == 10 else 1))
+        try:
+            return iso_text(self._moment(text))
+        except InvalidInputError:
+            raise
+        except (ValueError, OverflowError):
+            raise InvalidInputError(f"{text[:_LONGEST]!r} is not a whole date; {_FIX}") from None
+
+    def _moment(self, text: str) -> datetime:
+        if re.fullmatch("[3-9][0-9]{4}([.,][0-9]+)?", text):
+            return from_serial(float(text.replace(",", ".")))
+        if found := _YEAR_FIRST.fullmatch(text):
+            return _spelled_out(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}{found[4]}")
+        if found := _NUMERIC.fullmatch(text):
+            first, separator, second, year, rest = found.groups()
+            if len(year) == 2 and separator == "-":
+                raise InvalidInputError(f"in {text!r} the year may come first or last; {_FIX}")
+            day, month = (first, second) if self._starts_with_day(found) else (second, first)
+            datetime(2000, int(month), int(day))  # Else dateutil would swap what does not fit.
+            return _spelled_out(f"{year if len(year) == 4 else f'20{year}'}-{month:0>2}-{day:0>2}{rest}")
+        if not re.search("[a-zA-Z]{3}|^[0-9]{8}(T|$)", text):
+            raise ValueError(text)
+        return _spelled_out(text)
+
+    def _starts_with_day(self, found: re.Match[str]) -> bool:
+        first, second = int(found[1]), int(found[3])
+        if first == second or max(first, second) > 12:
+            return first >= second
+        if len(self._day_first) == 1:
+            return True in self._day_first
+        if found[2] == "." and not self._day_first:
+            return True
+        doubt = ", and the column has both orders" if self._day_first else ""
+        raise InvalidInputError(f"{found[0]!r} may start with the day or the month{doubt}; {_FIX}")
+
+
+def with_iso_dates(task: Fields) -> Fields:
+    """Respells the dates that a task document cannot hold as they are. Raises InvalidInputError."""
+    for name in DATE_FIELDS:
+        if isinstance(text := task.get(name), str) and text.strip() and not _is_instant(text):
+            try:
+                task = task | {name: DateColumn().read(text.strip())}
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{name}: {error}") from None
+    return task
+
+
+def _is_instant(text: str) -> bool:
+    try:
+        parse_instant(text)
+    except InvalidInputError:
+        return False
+    return True
+
+
+def from_serial(days: float, epoch: datetime = SPREADSHEET_EPOCH) -> datetime:
+    return epoch + timedelta(seconds=round(days * 86_400))
+
+
+def iso_text(moment: datetime) -> str:
+    is_a_day = moment.time() == time() and moment.tzinfo is None
+    return moment.date().isoformat() if is_a_day else moment.isoformat()
+
+
+def _spelled_out(text: str) -> datetime:
+    """Read against two different days, so that a missing year, month or day shows."""
+    if len(text) > _LONGEST:
+        raise ValueError(text)
+    text = re.sub(r"\b(?:GMT|UTC)(?=[+-])", "", text)  # dateutil gives GMT+1 the sign of POSIX.
+    days = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    one, other = (parser.parse(text, default=day, tzinfos=_offset) for day in days)
+    if one != other:
+        raise ValueError(text)
+    return one
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise InvalidInputError(f"{name} may be one of several time zones; write an offset such as +01:00")
+    return seconds

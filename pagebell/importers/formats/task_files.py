@@ -1,0 +1,145 @@
+"""Pagebell's own task documents, in JSON or YAML: one, a list, or `tasks` with their `defaults`."""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.formats.dates import with_iso_dates
+from pagebell.importers.formats.json import is_json, is_json_lines, read_json
+from pagebell.importers.formats.yaml import YamlDocument, read_yaml
+from pagebell.importers.source import Source
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import Fields, dump_extended, untag
+from pagebell_core.text_files import MAX_FILE_BYTES
+
+_FILE_KEYS = ("name", "defaults", "tasks", "$schema")
+_MERGED_BY_KEY = ("extra", "headers", "cookies", "other")
+_RIVALS = {"every": "cronSyntax", "cronSyntax": "every"}
+_YAML_KEY = re.compile(r"""(?:^[ \t-]*|[{,] ?)["']?(?:pageURL|tasks|defaults)["']? *:(?:\s|$)""", re.M | re.I)
+_LOST_SELECTOR = re.compile(
+    r"""^[ -]*(?:cssSelector|remove|items):(?: [^#'"\n|>]*)? (#[^\s#]+)|^ *- (#[^\s#]+) *$""", re.M
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """A value at the top of a file."""
+
+    line: int
+    value: Any
+    document: YamlDocument | None = field(default=None)
+
+    def place_of(self, items: list[Any], index: int) -> str:
+        return f"line {self.document.line_of(items, index)}" if self.document else f"task {index + 1}"
+
+
+def read_task_file(source: Source) -> Iterator[Entry | Loss]:
+    """Raises InvalidInputError."""
+    for part in _parts(source):
+        if _holds_tasks(part.value):
+            yield from _listed(part, *_defaults_and_tasks(part))
+        elif isinstance(part.value, list) and part.document:
+            yield from _listed(part, {}, part.value)
+        else:
+            yield _entry(f"line {part.line}", {}, part.value)
+
+
+def name_of(source: Source) -> str | None:
+    """The `name` that stands beside `tasks`."""
+    for part in _parts(source):
+        if _holds_tasks(part.value) and part.value.get("name") is not None:
+            return str(part.value["name"])
+    return None
+
+
+def with_defaults(defaults: Fields, task: Fields) -> Fields:
+    """The task wins. Its null drops a default, and its schedule displaces one of the other kind."""
+    displaced = {rival for name, rival in _RIVALS.items() if task.get(name) is not None}
+    inherited = {name: deepcopy(value) for name, value in defaults.items() if name not in displaced}
+    merged = _overlaid(inherited, task)
+    for name in _MERGED_BY_KEY:
+        if isinstance(inherited.get(name), dict) and isinstance(task.get(name), dict):
+            merged[name] = _overlaid(inherited[name], task[name])
+    return merged
+
+
+def _overlaid(under: Fields, over: Fields) -> Fields:
+    own = {name: value for name, value in over.items() if value is not None or name not in under}
+    return own | {name: value for name, value in under.items() if name not in over}
+
+
+def _parts(source: Source) -> Iterator[_Part]:
+    if is_json(source.head):
+        return (_Part(item.line, item.value) for item in read_json(source))
+    text = source.text()
+    if lost := _LOST_SELECTOR.search(text):
+        line = text.count("\n", 0, lost.start()) + 1
+        raise InvalidInputError(
+            f"line {line}: YAML reads {lost[1] or lost[2]} as a comment; put the selector in quotes, "
+            "or a space after the # of a comment"
+        )
+    documents = list(read_yaml(text))  # A broken file must not be half imported.
+    return (_Part(each.line, _untagged(each.value), each) for each in documents)
+
+
+def _untagged(value: object) -> object:
+    """In place, because a document knows its lists by their identity."""
+    if isinstance(value, list):
+        value[:] = map(_untagged, value)
+    elif isinstance(value, dict):
+        value.update({name: _untagged(item) for name, item in value.items()})
+        return untag(value)
+    return value
+
+
+def _holds_tasks(value: object) -> bool:
+    return isinstance(value, dict) and "pageURL" not in value and ("tasks" in value or "defaults" in value)
+
+
+def _defaults_and_tasks(part: _Part) -> tuple[Fields, list[Any]]:
+    defaults, tasks = part.value.get("defaults") or {}, part.value.get("tasks") or []
+    for name in part.value:
+        if name not in _FILE_KEYS and not name.startswith("x-"):
+            fix = "put it under defaults, or start its name with x-"
+            raise InvalidInputError(f"{name!r} has no meaning beside tasks; {fix}")
+    if not isinstance(defaults, dict) or "_id" in defaults:
+        raise InvalidInputError("defaults must hold fields of a task, other than _id")
+    if not isinstance(tasks, list) or "tasks" not in part.value:
+        raise InvalidInputError("tasks must be a list; in YAML, start each task with `- `")
+    if len(dump_extended(defaults)) * len(tasks) > MAX_FILE_BYTES:
+        raise InvalidInputError("with the defaults in each task, it is larger than 256 MiB; split it")
+    return defaults, tasks
+
+
+def _listed(part: _Part, defaults: Fields, tasks: list[Any]) -> Iterator[Entry]:
+    for index, task in enumerate(tasks):
+        if task is not None:
+            yield _entry(part.place_of(tasks, index), defaults, task)
+
+
+def _entry(place: str, defaults: Fields, value: object) -> Entry:
+    if isinstance(value, str):
+        value = {"pageURL": value}
+    if isinstance(value, dict):
+        try:
+            return Entry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
+        except InvalidInputError as error:
+            return Entry(place, error)
+    if isinstance(value, InvalidInputError):
+        return Entry(place, value)
+    return Entry(place, InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}'))
+
+
+JSON_LINES = Format(
+    "jsonl",
+    "task documents in JSON Lines",
+    lambda source: is_json(source.head) and is_json_lines(source.head),
+    read_task_file,
+)
+JSON = Format("json", "task documents in JSON", lambda source: is_json(source.head), read_task_file)
+YAML = Format(
+    "yaml", "task documents in YAML", lambda source: bool(_YAML_KEY.search(source.head)), read_task_file
+)

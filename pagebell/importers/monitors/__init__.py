@@ -1,0 +1,1 @@
+"""Readers of the files that other web-change monitors write."""

@@ -1,0 +1,25 @@
+"""changedetection.io: a backup zip or a data folder, in the old layout or the new."""
+
+import re
+from collections.abc import Iterator
+
+from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.monitors.changedetection.datastore import find_settings, open_datastore
+from pagebell.importers.monitors.changedetection.entries import entries_of
+from pagebell.importers.source import Source
+
+_LONE_FILE = re.compile(r'"watching"\s*:\s*\{|"app_guid"\s*:')
+
+
+def _recognises(source: Source) -> bool:
+    if source.folder is not None:
+        return find_settings(source.folder) is not None
+    head = source.head.lstrip()
+    return head.startswith("{") and '"pageURL"' not in head and bool(_LONE_FILE.search(head))
+
+
+def _read(source: Source) -> Iterator[Entry | Loss]:
+    return entries_of(open_datastore(source))
+
+
+FORMAT = Format("changedetection", "a changedetection.io backup", _recognises, _read)

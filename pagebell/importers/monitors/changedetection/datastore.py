@@ -1,0 +1,94 @@
+"""Where changedetection.io keeps its settings, watches and tags."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pagebell.importers.folders import Folder
+from pagebell.importers.monitors.options import Options, parse_json
+from pagebell.importers.source import Source
+from pagebell_core.errors import InvalidInputError
+
+NEW_SETTINGS = "changedetection.json"
+OLD_SETTINGS = "url-watches.json"
+
+
+def find_settings(folder: Folder) -> str | None:
+    """The old file lingers beside the new one, and is stale there."""
+    return folder.find(NEW_SETTINGS) or folder.find(OLD_SETTINGS)
+
+
+@dataclass
+class Datastore:
+    """Reading raises InvalidInputError."""
+
+    main: Options
+    folder: Folder | None
+    """None for a settings file that came alone."""
+    root: str = ""
+    _tags: dict[str, Options] = field(default_factory=dict)
+
+    @cached_property
+    def settings(self) -> Options:
+        return self.main.section("settings")
+
+    @cached_property
+    def application(self) -> Options:
+        return self.settings.section("application")
+
+    @cached_property
+    def requests(self) -> Options:
+        return self.settings.section("requests")
+
+    def __contains__(self, name: str) -> bool:
+        return self.folder is not None and self.root + name in self.folder
+
+    def text(self, name: str) -> str:
+        """Empty if there is no such file."""
+        return self.folder.text(self.root + name) if self.folder is not None and name in self else ""
+
+    def options(self, name: str) -> Options:
+        """Empty if there is no such file."""
+        return Options(parse_json(self.text(name), name) if name in self else None, name)
+
+    def watch_ids(self) -> list[str]:
+        return list(dict.fromkeys([*self._listed.values, *self._folders_with("watch.json")]))
+
+    def watch(self, uuid: str) -> Options:
+        name = f"{uuid}/watch.json"
+        return self.options(name) if name in self else Options(self._listed.raw(uuid), "the watch")
+
+    @cached_property
+    def tag_ids(self) -> list[str]:
+        return list(dict.fromkeys([*self._listed_tags.values, *self._folders_with("tag.json")]))
+
+    def tag(self, uuid: str) -> Options:
+        if uuid not in self._tags:
+            name = f"{uuid}/tag.json"
+            self._tags[uuid] = self.options(name) if name in self else self._listed_tags.section(uuid)
+        return self._tags[uuid]
+
+    @cached_property
+    def _listed(self) -> Options:
+        return self.main.section("watching")
+
+    @cached_property
+    def _listed_tags(self) -> Options:
+        return self.application.section("tags")
+
+    def _folders_with(self, base_name: str) -> Iterator[str]:
+        for name in self.folder.names if self.folder is not None else ():
+            uuid, _, rest = name.removeprefix(self.root).partition("/")
+            if name.startswith(self.root) and rest == base_name:
+                yield uuid
+
+
+def open_datastore(source: Source) -> Datastore:
+    if source.folder is None:
+        main = Options(parse_json(source.text(), "the file"), "the file")
+        if "watching" not in main.values:
+            raise InvalidInputError("it holds only the settings; import the whole folder, or a backup zip")
+        return Datastore(main, None)
+    name = find_settings(source.folder) or NEW_SETTINGS
+    main = Options(parse_json(source.folder.text(name), name), name)
+    return Datastore(main, source.folder, name[: name.rfind("/") + 1])

@@ -1,0 +1,82 @@
+"""Settings that nothing carries over, so that the report can name those which are set."""
+
+from collections.abc import Iterator
+
+from pagebell.importers.entry import Loss
+from pagebell.importers.monitors.changedetection.datastore import Datastore
+from pagebell.importers.monitors.changedetection.watch import Watch
+from pagebell.importers.monitors.task_builder import Draft
+from pagebell_core.errors import InvalidInputError
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_RECORDS = ("_", "last_", "previous_md5", "llm_")
+"""Keys that start so are what checks left behind, or serve an AI setting that is reported by itself."""
+_OF_A_WATCH = _names("""
+    uuid check_count consecutive_filter_failures content-type content_type fetch_time has_ldjson_price_data
+    notification_alert_count notification_format remote_server_reply browser_steps_last_error_step
+    page_title use_page_title_in_list extract_title_as_title restock in_stock viewed history
+    newest_history_key trim_text_whitespace strip_ignored_lines filter_failure_notification_send
+    fetch_backend webdriver_delay webdriver_js_execute_code follow_price_changes in_stock_only
+    price_change_threshold_percent restock_settings processor_config_restock_diff conditions_match_logic
+    filter_text_added filter_text_removed filter_text_replaced notification_title notification_body
+    time_between_check time_schedule_limit
+""")
+"""Records, looks, and settings that have an effect only beside another."""
+_GENERAL = _names("""
+    headers requests application extra_proxies proxy extra_browsers time_between_check time_schedule_limit
+    minutes_between_check timeout workers default_ua all_paused all_muted api_access_token
+    api_access_token_enabled base_url active_base_url empty_pages_are_a_change fetch_backend
+    filter_failure_notification_threshold_attempts global_ignore_text global_subtractive_selectors
+    ignore_whitespace ignore_status_codes ssim_threshold notification_body notification_format
+    notification_title notification_urls pager_size render_anchor_tag_content rss_access_token
+    rss_content_format rss_template_type rss_template_override rss_diff_length rss_hide_muted_watches
+    scheduler_timezone_default timezone schema_version strip_ignored_lines tags webdriver_delay ui
+    extract_title_as_title
+""")
+"""Merged into each watch, or about the other tool's own pages."""
+_KEPT_CHANGES = "history_snapshot_max_length is left out; PAGEBELL_MAX_CHANGES limits every task's history"
+_WATCH_ADVICE = {
+    "history_snapshot_max_length": _KEPT_CHANGES,
+    "notification_screenshot": "alerts come without a screenshot; set visual to compare and mail pictures",
+    "link_to_open": "link_to_open is left out, so alerts link to the watched URL; a template can add another",
+}
+_GENERAL_ADVICE = {
+    "history_snapshot_max_length": _KEPT_CHANGES,
+    "jitter_seconds": "jitter_seconds is left out; Pagebell spreads checks out by itself",
+    "password": "the password is left out; `pagebell user add` makes an account",
+    "shared_diff_access": "shared_diff_access is left out; once there are accounts, a diff needs a sign-in",
+    "rss_reader_mode": "rss_reader_mode is left out; to watch a feed by entry, set items on its task",
+    "llm": "the AI settings are left out; Pagebell uses no language model",
+}
+
+
+def in_watch(watch: Watch, draft: Draft) -> None:
+    """Call it last, when everything that is carried over has been read."""
+    for options in (watch.own, *watch.tags):
+        if options.is_set("llm_intent"):
+            draft.lose("no language model judges changes here; say what matters with a rule in `when`")
+        if options.is_set("llm_change_summary"):
+            draft.note("no language model sums up changes here; alerts show the diff")
+    for key, advice in _WATCH_ADVICE.items():
+        if watch.own.is_set(key):
+            draft.note(advice)
+    watch.own.skip(*_OF_A_WATCH, *(key for key in watch.own.values if key.startswith(_RECORDS)))
+    draft.note_unknown(watch.own)
+
+
+def in_settings(datastore: Datastore) -> Iterator[Loss]:
+    for options in (datastore.settings, datastore.requests, datastore.application):
+        for key, value in options.values.items():
+            if value and key not in _GENERAL and not key.startswith(_RECORDS):
+                yield Loss(
+                    _GENERAL_ADVICE.get(key, f"the general setting {key[:100]!r} is unknown and left out")
+                )
+    for uuid in datastore.tag_ids:
+        try:
+            datastore.tag(uuid)
+        except InvalidInputError as error:
+            yield Loss(f"a tag cannot be read, so it applies to no watch by its URL: {error}")

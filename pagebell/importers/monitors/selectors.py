@@ -1,0 +1,74 @@
+"""Other tools' selectors as Pagebell's."""
+
+import json
+import re
+
+from pagebell.importers.monitors.task_builder import Draft, refusal
+
+_XPATH_ROW = re.compile(r"(\btable(?:\[[^\]\[]*\])*)/tr\b")
+_CSS_ROW = re.compile(r"((?<![\w.#-])table(?:[.#][\w-]+|\[[^\]\[]*\])*)\s*>\s*tr\b")
+_STRING = r'"(?:\\.|[^"\\])*"'
+_NAME = r"[A-Za-z_]\w*"
+_JQ_STEP = re.compile(
+    rf"""\s*(?:\|\s*)?(?:
+        \.(?P<name>{_NAME}) | \.(?P<quoted>{_STRING}) | \.?\[(?P<index>-?\d+|{_STRING})\]
+        | \.?\[\]\s*\|\s*select\(\s*(?P<member>(?:\.{_NAME})+)\s*
+            (?P<test>(?:[=!<>]=|[<>])\s*(?:{_STRING}|-?\d+(?:\.\d+)?|true|false))\s*\)
+        | (?P<every>\.?\[\]) | \.(?=\s*(?:\||$))
+    )\??""",
+    re.VERBOSE,
+)
+
+
+def with_tbody(selector: str) -> str:
+    """For selectors written against a parser that, unlike a browser's, puts no `tbody` into a table."""
+    if selector.startswith("xpath:"):
+        return _XPATH_ROW.sub(r"\1/tbody/tr", selector)
+    return _CSS_ROW.sub(r"\1 > tbody > tr", selector)
+
+
+def json_path(program: str) -> str | None:
+    """The JSONPath of a jq program that only walks and selects. No jq is ever run."""
+    path, position, program = "$", 0, program.strip()
+    while position < len(program):
+        if not (step := _JQ_STEP.match(program, position)):
+            return None
+        position = step.end()
+        if step["name"]:
+            path += f".{step['name']}" if step["name"].isalpha() else f"[{json.dumps(step['name'])}]"
+        elif key := step["quoted"] or step["index"]:
+            path += f"[{key}]"
+        elif step["member"]:
+            path += f"[?@{step['member']} {step['test']}]"
+        elif step["every"]:
+            path += "[*]"
+    return path
+
+
+def select_any(draft: Draft, selectors: list[str], source: str) -> None:
+    """Where one match among several selectors is enough. In a list of Pagebell's, each must match."""
+    draft.add("cssSelector", dict.fromkeys(selectors), source)
+    if not (taken := draft.fields.pop("cssSelector", None)):
+        return
+    if len(taken) == 1:
+        draft.fields["cssSelector"] = taken[0]
+    elif (union := _union(taken)) is None or refusal("cssSelector", union):
+        draft.fields |= {"cssSelector": taken, "allowMissing": True}
+        draft.note("if none of its selectors matches, that is a change and not a failure; see allowMissing")
+    else:
+        draft.fields["cssSelector"] = union
+
+
+def _union(selectors: list[str]) -> str | None:
+    if all(selector.startswith(("xpath:/", "xpath:(")) for selector in selectors):
+        return "xpath:" + " | ".join(selector.removeprefix("xpath:") for selector in selectors)
+    if any(selector.startswith(("xpath:", "json:")) or "::" in selector for selector in selectors):
+        return None
+    return ", ".join(selectors)
+
+
+def from_playwright(selector: str) -> str:
+    selector = selector.strip().removeprefix("css=")
+    if selector.startswith(("xpath=", "/", "(/")):
+        return "xpath:" + selector.removeprefix("xpath=")
+    return selector.replace(":has-text(", ":contains(")

@@ -1,0 +1,114 @@
+"""A task being put together from another tool's settings, with what it could not take."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pagebell.importers.entry import Loss
+from pagebell.importers.monitors.options import Options
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.fields import MAX_LIST_LENGTH
+from pagebell_core.task.model import parse_task
+from pagebell_core.validation import require_web_url
+
+Rule = dict[str, Any]
+_SMALLEST_TASK = {"_id": 1, "pageURL": "http://localhost/", "mode": "geek"}
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+_MAX_NAME = 1000
+
+
+class Draft:
+    """Each value is tried as it comes, so that one which Pagebell refuses costs a setting, not the task."""
+
+    def __init__(self, url: str) -> None:
+        """Raises InvalidInputError if that is no web address."""
+        self.fields: dict[str, Any] = {"pageURL": require_web_url(url)}
+        self._losses: dict[Loss, None] = {}
+
+    @property
+    def losses(self) -> list[Loss]:
+        return list(self._losses)
+
+    def note(self, what: str) -> None:
+        """For a difference under which the task still watches the same thing and misses no alert."""
+        self._record(Loss(what))
+
+    def lose(self, what: str) -> None:
+        self._record(Loss(what, changes_meaning=True))
+
+    def _record(self, loss: Loss) -> None:
+        self._losses[loss] = None
+
+    def set(self, field: str, value: object, source: str, vital: bool = True) -> bool:
+        """`source` is the other tool's name for it. Returns whether it was taken."""
+        if problem := refusal(field, value):
+            self._record(Loss(f"{source} did not carry over: {problem}", vital))
+            return False
+        self.fields[field] = value
+        return True
+
+    def add(self, field: str, items: Iterable[object], source: str, vital: bool = True) -> None:
+        """Appends to a list each of the items that Pagebell takes."""
+        old, new = self.fields.get(field, []), list(items)
+        if len(new) > (room := MAX_LIST_LENGTH - len(old)):
+            self._record(Loss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", vital))
+            del new[room:]
+        if not new:
+            return
+        if not refusal(field, old + new):
+            self.fields[field] = old + new
+            return
+        alone = Draft(self.fields["pageURL"])
+        sound = [item for item in new if alone.set(field, [item], source, vital)]
+        for loss in alone.losses:
+            self._record(loss)
+        if sound:
+            self.set(field, old + sound, source, vital)
+
+    def add_headers(self, headers: dict[str, str]) -> None:
+        """A later header replaces an earlier one of the same name, in any letter case."""
+        for name, value in headers.items():
+            if name.lower() in ("connection", "content-length", "accept-encoding"):
+                self.note(f"the header {name} is left out, because Pagebell sets it itself")
+                continue
+            others = {k: v for k, v in self.fields.get("headers", {}).items() if k.lower() != name.lower()}
+            self.set("headers", others | {name: value}, f"the header {name[:100]!r}")
+
+    def add_steps(self, steps: Iterable[object], source: str) -> None:
+        self.add("steps", steps, source)
+        if "steps" in self.fields:
+            self.fields |= {"mode": "geek", "engine": "browser"}
+
+    def send(self, method: str, body: str) -> None:
+        if method == "GET" and body:
+            self.lose("a GET request has no body in Pagebell; move it into the URL, or set method and body")
+        elif method != "GET" and self.set("method", method, "the method") and body:
+            self.set("body", body, "the request body")
+
+    def name(self, name: str, tags: Iterable[str]) -> None:
+        if name := " ".join(name.split())[:_MAX_NAME]:
+            self.fields.setdefault("extra", {})["alias"] = name
+        self.add("tags", dict.fromkeys(filter(None, map(str.strip, tags))), "a tag", vital=False)
+
+    def note_unknown(self, options: Options) -> None:
+        for key in options.unread():
+            self.note(f"the setting {key[:100]!r} is unknown and left out; see whether you need it")
+
+
+def refusal(field: str, value: object) -> str | None:
+    """Why a task cannot have this value, if it cannot."""
+    try:
+        parse_task({**_SMALLEST_TASK, field: value}, "UTC")
+    except InvalidInputError as error:
+        return str(error)
+    return None
+
+
+def duration(seconds: float) -> str:
+    """Exact, in the largest unit that divides it."""
+    unit, size = next(((unit, size) for unit, size in _UNITS if seconds and seconds % size == 0), ("s", 1))
+    return f"{seconds / size:.15g}{unit}"
+
+
+def joined(word: str, rules: list[Rule]) -> Rule:
+    """With `all` or `any`, and no wrapper around a single rule."""
+    return rules[0] if len(rules) == 1 else {word: rules}

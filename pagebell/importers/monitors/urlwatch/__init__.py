@@ -1,0 +1,52 @@
+"""urlwatch's `urls.yaml` and webchanges' `jobs.yaml`: one YAML document for each job."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.urlwatch.documents import read_documents
+from pagebell.importers.monitors.urlwatch.jobs import draft_of
+from pagebell.importers.source import Source
+from pagebell_core.errors import InvalidInputError
+
+_JOB = re.compile(r"""^(url|navigate|command)[ \t]*:\s""", re.MULTILINE)
+_PAGEBELL = re.compile(r"^(pageURL|tasks|cssSelector|cronSyntax|every|notify)[ \t]*:", re.MULTILINE)
+_WEBCHANGES = re.compile(
+    r"^(use_browser|filters|diff_filters|differ|additions_only|deletions_only|note)[ \t]*:"
+    r"|\b(keep|delete)_lines_containing\b|webchanges",
+    re.MULTILINE,
+)
+
+
+def _recognises(source: Source) -> bool:
+    return bool(_JOB.search(source.head)) and not _PAGEBELL.search(source.head)
+
+
+def _read(source: Source) -> Iterator[Entry | Loss]:
+    text = source.text()
+    # The two read a bare `html2text` differently, and a file need not show whose it is.
+    is_webchanges = bool(_WEBCHANGES.search(text)) or source.name.endswith("jobs.yaml")
+    yield Loss(
+        "a jobs file holds no schedule, reporters, job_defaults or history: the tasks are checked hourly "
+        "and alert PAGEBELL_NOTIFY until you give them --every and --notify"
+    )
+    seen: Counter[str] = Counter()
+    for line, value in read_documents(text):
+        place = f"line {line}"
+        if isinstance(value, InvalidInputError):
+            yield Entry(place, value)
+            continue
+        try:
+            job = Options(value, "a job")
+            address = job.text("url") or job.text("navigate")
+            seen[address] += 1
+            draft = draft_of(job, address, is_webchanges)
+        except InvalidInputError as error:
+            yield Entry(place, error)
+        else:
+            yield Entry(place, draft.fields, draft.losses, f"urlwatch:{address}:{seen[address]}")
+
+
+FORMAT = Format("urlwatch", "urlwatch or webchanges jobs", _recognises, _read)

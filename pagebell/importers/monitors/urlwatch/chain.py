@@ -1,0 +1,64 @@
+"""A job's list of filters, in any of the ways that it can be written."""
+
+from dataclasses import dataclass
+
+from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.patterns import literal, translated
+from pagebell_core.errors import InvalidInputError
+
+MAX_FILTERS = 100
+_KEEPING = ("grep", "keep_lines_containing")
+_DROPPING = ("grepi", "delete_lines_containing")
+_UNNAMED_OPTION = {
+    "css": "selector", "xpath": "path", "element-by-id": "id", "element-by-class": "class",
+    "element-by-style": "style", "element-by-tag": "tag", "html2text": "method", "jq": "query",
+    "grep": "re", "grepi": "re", "keep_lines_containing": "text", "delete_lines_containing": "text",
+    "re.sub": "pattern", "re.findall": "pattern", "strip": "chars", "sort": "separator",
+    "reverse": "separator", "remove-duplicate-lines": "separator", "remove_repeated": "separator",
+    "pdf2text": "password", "pypdf": "password",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    name: str
+    options: Options
+
+    @property
+    def subject(self) -> str:
+        """The option that may be written without its name."""
+        return self.options.text(_UNNAMED_OPTION.get(self.name, "value"))
+
+    @property
+    def picks_lines(self) -> bool:
+        return self.name in _KEEPING + _DROPPING
+
+    @property
+    def keeps(self) -> bool:
+        return self.name in _KEEPING
+
+    def line_pattern(self) -> str:
+        text = self.options.text("text")
+        return literal(text) if text else translated(self.options.text("re"), by_line=True)
+
+
+def read_chain(job: Options, key: str) -> list[Filter]:
+    """webchanges also spells the key in the plural. Raises InvalidInputError."""
+    written = job.raw(f"{key}s") or job.raw(key) or []
+    if isinstance(written, str):  # The old form: `css:body,html2text:re,strip`.
+        pairs = (part.partition(":") for part in written.split(","))
+        written = [{name.strip(): value or None} for name, _, value in pairs]
+    items = written if isinstance(written, list) else [written]
+    if len(items) > MAX_FILTERS:
+        raise InvalidInputError(f"{key} has more than {MAX_FILTERS} entries")
+    return [_filter(item, key) for item in items]
+
+
+def _filter(item: object, key: str) -> Filter:
+    if isinstance(item, str):
+        item = {item: None}
+    if not isinstance(item, dict) or len(item) != 1:
+        raise InvalidInputError(f"each entry of {key} names one filter; check the indentation of its options")
+    [(name, value)] = item.items()
+    options = value if isinstance(value, dict | None) else {_UNNAMED_OPTION.get(name, "value"): value}
+    return Filter(name[:100], Options(options, name[:100]))

@@ -1,0 +1,121 @@
+"""One job as a task."""
+
+import re
+
+from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.task_builder import Draft
+from pagebell.importers.monitors.urlwatch.chain import Filter, read_chain
+from pagebell.importers.monitors.urlwatch.fetching import carry_fetching
+from pagebell.importers.monitors.urlwatch.filters import carry_filters
+from pagebell_core.errors import InvalidInputError
+
+_FAILURES = "Pagebell tries again, and alerts only when a task keeps failing"
+_WORDING = "a target's template words an alert"
+_HARMLESS = {
+    **dict.fromkeys(
+        (
+            "max_tries", "retries", "ignore_connection_errors", "ignore_http_error_codes",
+            "ignore_timeout_errors", "ignore_too_many_redirects", "ignore_incomplete_reads",
+            "suppress_errors", "suppress_error_ended", "suppress_repeated_errors",
+        ),
+        _FAILURES,
+    ),
+    **dict.fromkeys(
+        ("user_visible_url", "contextlines", "monospace", "is_markdown", "markdown_padded_tables", "tz"),
+        _WORDING,
+    ),
+    **dict.fromkeys(
+        ("http_client", "http_version", "impersonate", "fingerprints", "ignore_dh_key_too_small"),
+        'if the site turns Pagebell away, try engine "browser"',
+    ),
+    **dict.fromkeys(
+        ("browser", "switches", "ignore_default_args", "block_elements"),
+        "Pagebell starts its own Chromium, without images",
+    ),
+    **dict.fromkeys(
+        ("ignore_cached", "no_conditional_request"), "every twentieth check downloads the page in any case"
+    ),
+    "encoding": "Pagebell finds the encoding itself, so look at the first text",
+    "compared_versions": 'for a page that flaps, set when to {"notSeenFor": "1d"}',
+    "treat_new_as_changed": "the first check sets a baseline and alerts nobody",
+}  # fmt: skip
+_VITAL = {
+    "no_redirects": "Pagebell follows redirects",
+    "user_data_dir": "each check has a fresh browser, so write the sign-in as login",
+    "initialization_url": "write it as a goto step, or as login",
+    "initialization_js": "write it as a script step",
+    "init_script": "script steps run only once the page has loaded",
+    "evaluate": "write a script step that puts its result into the page",
+    "wait_for_function": "wait for an element or a text with a step",
+    "wait_for_url": "wait for an element of that page with a step",
+    "wait_for_navigation": "wait for an element of that page with a step",
+}
+_MARKS = re.compile(r"\^(?:\[([@+\\-]+)\]|\\(\+)|\\?(-))(?:\.\*)?")
+_LINES_BY_MARK = {"+": "added", "-": "removed"}
+
+
+def draft_of(job: Options, address: str, is_webchanges: bool) -> Draft:
+    """Raises InvalidInputError."""
+    if job.is_set("command"):
+        raise InvalidInputError(
+            "Pagebell runs no commands; serve this one's output over HTTP, and watch that"
+        )
+    if not address:
+        raise InvalidInputError("the job has neither url nor navigate")
+    draft = Draft(address)
+    if (kind := job.text("kind")) not in ("", "url", "browser"):
+        draft.lose(f"jobs of the kind {kind[:100]!r} come from a hook, which is not run; the URL is fetched")
+    draft.name(job.text("name"), job.texts("tags"))
+    if not job.flag("enabled", default=True):
+        draft.fields["paused"] = True
+    if note := job.text("note"):
+        draft.fields["other"] = {"notes": note}
+    carry_fetching(job, draft)
+    carry_filters(read_chain(job, "filter"), draft, is_webchanges)
+    if job.flag("empty_as_transient"):
+        draft.fields.setdefault("extra", {})["minLength"] = 1
+    _carry_diff_options(job, draft)
+    _report_the_rest(job, draft)
+    return draft
+
+
+def _carry_diff_options(job: Options, draft: Draft) -> None:
+    marks = set(_LINES_BY_MARK)
+    differ = job.section("differ") if isinstance(job.raw("differ"), dict) else None
+    for options in filter(None, (job, differ)):
+        marks -= (
+            {"-"} if options.flag("additions_only") else {"+"} if options.flag("deletions_only") else set()
+        )
+    for each in read_chain(job, "diff_filter"):
+        if (kept := _marks_kept(each)) is None:
+            draft.lose(f"the diff filter {each.name} did not carry over; choose what alerts with `when`")
+        else:
+            marks &= kept
+    if len(marks) == 1:
+        draft.fields["when"] = {"lines": _LINES_BY_MARK[marks.pop()]}
+    elif not marks:
+        draft.lose("its diff filters let no changed line through; choose what alerts with `when`")
+    name = (differ.text("name") if differ else job.text("differ")) or "unified"
+    if job.is_set("diff_tool") or name == "command":
+        draft.note("its diff command is not run; Pagebell marks changed lines and words itself")
+    elif name == "image":
+        draft.lose("the image differ did not carry over; set visual to compare pictures")
+    elif name != "unified" or (differ and set(differ.unread())):
+        draft.note(f"the differ {name[:100]!r} and its options are left out; Pagebell writes its own diff")
+
+
+def _marks_kept(each: Filter) -> set[str] | None:
+    """Of a diff's + and -, for a filter that picks lines by their mark alone."""
+    if not (each.picks_lines and (found := _MARKS.fullmatch(each.line_pattern()))):
+        return None
+    named = set(found[1] or found[2] or found[3])
+    return named if each.keeps else set(_LINES_BY_MARK) - named
+
+
+def _report_the_rest(job: Options, draft: Draft) -> None:
+    for key in job.unread():
+        if key in _HARMLESS:
+            draft.note(f"{key} is left out; {_HARMLESS[key]}")
+        else:
+            advice = _VITAL.get(key, "it is not one of a job's known settings")
+            draft.lose(f"{key[:100]} did not carry over; {advice}")

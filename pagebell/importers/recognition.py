@@ -1,0 +1,65 @@
+"""Which format a source is in, by its content."""
+
+import re
+
+from pagebell.importers.entry import Format
+from pagebell.importers.formats import csv as csv_file
+from pagebell.importers.formats import task_files, xlsx
+from pagebell.importers.formats import urls as url_list
+from pagebell.importers.monitors import changedetection, distill, urlwatch
+from pagebell.importers.source import Source
+from pagebell_core.errors import InvalidInputError
+
+FORMATS = (
+    changedetection.FORMAT,
+    distill.FORMAT,
+    urlwatch.FORMAT,
+    xlsx.FORMAT,
+    task_files.JSON_LINES,
+    task_files.JSON,
+    task_files.YAML,
+    csv_file.FORMAT,
+    url_list.FORMAT,
+)
+"""The first that recognises a source reads it, so the more particular come first."""
+
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "it is an old .xls workbook, or has a password; save it as .xlsx or CSV",
+    b"\x1f\x8b": "it is packed with gzip; unpack it first",
+    b"%PDF": "it is a PDF; copy its URLs into a text file, one on each line",
+}
+_HISTORY = re.compile(r""""?taskId"?[,;]|(?!.*"pageURL")\{.*"taskId":.*"beginTime":""")
+
+
+def format_of(source: Source) -> Format | None:
+    """Raises InvalidInputError, with what to do, for a kind of file that is known to hold no tasks."""
+    for signature, refusal in _UNREAD.items():
+        if source.starts_with(signature):
+            raise InvalidInputError(refusal)
+    if _HISTORY.match(source.head[:2000]):
+        raise InvalidInputError(
+            "it holds history, not tasks; export to .yaml for the tasks, or to .pagebell for both"
+        )
+    return next((each for each in FORMATS if each.recognises(source)), None)
+
+
+def recognise(source: Source) -> Format:
+    """Raises InvalidInputError with what to do."""
+    if (found := format_of(source)) is None:
+        raise InvalidInputError(_why_not(source))
+    return found
+
+
+def _why_not(source: Source) -> str:
+    if source.folder is not None:
+        if "content.xml" in source.folder:
+            return "it is an OpenDocument file; save it as .xlsx or CSV"
+        return "it holds no changedetection.io data; for any other format, give the file itself"
+    if not source.head.strip():
+        return "the file is empty"
+    if re.search(r"^[ -]*\w+:\s", source.head, re.M):
+        return "no task was found; in YAML each task needs a pageURL"
+    return (
+        "the format is not recognised; a table needs a column headed URL, a list one URL on each line, "
+        "and a task document a pageURL"
+    )

@@ -1,0 +1,1 @@
+"""Manage users, their passwords and their tokens."""

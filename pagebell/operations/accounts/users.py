@@ -1,0 +1,128 @@
+"""Making, changing and removing accounts."""
+
+import re
+from contextlib import aclosing
+from typing import cast, get_args
+
+from pagebell.operations.accounts.passwords import hash_password
+from pagebell.operations.context import Actor, Context
+from pagebell.operations.tasks.editing import edit_task
+from pagebell_core.copying import replace
+from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
+from pagebell_core.ids import Oid, key_of
+from pagebell_core.records.user import OPERATOR_READER, EmailTakenError, Role, User
+
+MAX_EMAIL = 254
+
+_EMAIL = re.compile(r'[^\s@<>(),;:"\\]+@[^\s@<>(),;:"\\]+')
+
+
+def actor_of(user: User) -> Actor:
+    return Actor(user.key, user.email, user.is_admin)
+
+
+async def list_accounts(context: Context) -> list[User]:
+    context.actor.require_admin("see the accounts")
+    found = [user async for users in context.store.users.stream(500) for user in users if user.is_account]
+    return sorted(found, key=lambda user: user.email.lower())
+
+
+async def account_at(context: Context, email: str) -> User | None:
+    """For a login, which has no actor yet."""
+    return await context.store.users.by_email(email.strip()) if _is_email(email.strip()) else None
+
+
+async def find_account(context: Context, email: str) -> User:
+    if email != context.actor.email:
+        context.actor.require_admin("manage other accounts")
+    if (user := await account_at(context, email)) is None:
+        raise NotFoundError(f"there is no account for {email!r}", "email")
+    return user
+
+
+async def require_free(context: Context, email: str) -> str:
+    """The address as a new account would have it."""
+    context.actor.require_admin("add an account")
+    if not _is_email(email := email.strip()):
+        raise InvalidInputError(
+            f"{email[:80]!r} is not a mail address; write it like ann@example.com", "email"
+        )
+    if await context.store.users.by_email(email):
+        raise EmailTakenError(email)
+    return email
+
+
+async def add_account(context: Context, email: str, password: str, role: str | None = None) -> User:
+    """Without a role, the first is an admin and any other a member.
+
+    A user with this address but no account, removed or written by another program, gets it, tasks included.
+    """
+    store, email = context.store, await require_free(context, email)
+    first = not await store.users.any_account()
+    chosen = _role(role or ("admin" if first else "member"))
+    password_hash = await hash_password(password)
+    known = [user.key for user in await store.users.with_email(email) if not user.is_account]
+    user = User(
+        key=known[0] if known else key_of(Oid.new()), email=email, role=chosen, password_hash=password_hash
+    )
+    await store.users.save(user)
+    if first and (marks := (await store.read_marks.load([OPERATOR_READER])).get(OPERATOR_READER)):
+        await store.read_marks.save([replace(marks, id=user.key, version=0)])
+    return user
+
+
+async def set_password(context: Context, email: str, password: str) -> User:
+    """Ends the account's sessions. Its API tokens stay."""
+    await find_account(context, email)
+    password_hash = await hash_password(password)
+    # Read again, or a removal or a new role during the slow hash would be undone.
+    user = replace(await find_account(context, email), password_hash=password_hash)
+    await context.store.users.save(user)
+    await context.store.tokens.delete_of_user(user.key, "session")
+    return user
+
+
+async def set_role(context: Context, email: str, role: str) -> User:
+    user = replace(await _another_account(context, email, "change the role of"), role=_role(role))
+    await context.store.users.save(user)
+    return user
+
+
+async def remove_account(context: Context, email: str) -> int:
+    """Returns how many tasks it paused.
+
+    The user stays behind as a member who cannot log in: a task of an unknown owner would be trusted.
+    """
+    store, user = context.store, await _another_account(context, email, "remove")
+    await store.users.save(replace(user, role="member", password_hash=None))
+    await store.tokens.delete_of_user(user.key)
+    await store.read_marks.delete([user.key])
+    async with aclosing(store.tasks.stream(1000)) as batches:
+        running = [
+            document
+            async for documents in batches
+            for document in documents
+            if document.owner == user.key and document.fields.get("paused") is not True
+        ]
+    for document in running:
+        await edit_task(context, document, {**document.fields, "paused": True})
+    return len(running)
+
+
+async def _another_account(context: Context, email: str, deed: str) -> User:
+    """Since no admin can do it to themselves, the dashboard always keeps one."""
+    context.actor.require_admin(f"{deed} an account")
+    user = await find_account(context, email)
+    if user.key == context.actor.user_key:
+        raise ForbiddenError(f"you cannot {deed} your own account; ask another admin")
+    return user
+
+
+def _is_email(text: str) -> bool:
+    return len(text) <= MAX_EMAIL and text.isprintable() and bool(_EMAIL.fullmatch(text))
+
+
+def _role(text: str) -> Role:
+    if text.lower() not in get_args(Role):
+        raise InvalidInputError(f"{text[:80]!r} is not a role; use admin or member", "role")
+    return cast(Role, text.lower())

@@ -1,0 +1,1 @@
+"""List alerts and dead letters, retry them, and send sample alerts."""

@@ -1,0 +1,238 @@
+"""List, retry and discard dead letters: the alerts and messages that ran out of tries or cannot be read."""
+
+import base64
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from pagebell.operations.context import Context
+from pagebell.operations.ownership import may_see
+from pagebell_core.bus.port import Bus, Message
+from pagebell_core.bus.topics import DEAD, topic_of_queue
+from pagebell_core.clock import to_iso
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.ids import id_text
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.store.commit import change_states
+
+KINDS = ("alert", "check", "result", "message")
+_BATCH = 100
+_SHOWN_BYTES = 4096
+_CURSOR = re.compile(r"(?:(?P<rank>[0-9]{1,15})~)?(?P<id>[\w-]{0,200})", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Letter:
+    id: str
+    kind: str
+    task_key: str | None
+    origin: str
+    """The queue, or for an alert its target."""
+    reason: str
+    attempts: int
+    at: int
+    stored: OutboxEntry | DeadLetter
+
+    @property
+    def cursor(self) -> str:
+        """Its place in the list: alerts come first, by id, and then messages, by time."""
+        return self.id if isinstance(self.stored, OutboxEntry) else f"{self.at}~{self.id}"
+
+    def public(self) -> dict[str, Any]:
+        is_alert = isinstance(self.stored, OutboxEntry)
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "taskId": self.task_key and id_text(self.task_key),
+            "queue": None if is_alert else self.origin,
+            "target": self.origin if is_alert else None,
+            "reason": self.reason,
+            "attempts": self.attempts,
+            "time": to_iso(self.at),
+            "payload": self._payload(),
+        }
+
+    def _payload(self) -> dict[str, Any]:
+        if isinstance(self.stored, OutboxEntry):
+            return self.stored.alert.event.to_fields()
+        body = self.stored.rejection.body
+        # A check holds its task's headers and passwords.
+        shown = None if self.task_key else base64.b64encode(body[:_SHOWN_BYTES]).decode()
+        return {"bytes": len(body), "startBase64": shown}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    ids: Sequence[str] = ()
+    """Whole ids, or their starts."""
+    kind: str | None = None
+    task_key: str | None = None
+    containing: str | None = None
+
+    def matches(self, letter: Letter) -> bool:
+        return (
+            (not self.ids or letter.id.startswith(tuple(self.ids)))
+            and self.kind in (None, letter.kind)
+            and self.task_key in (None, letter.task_key)
+            and (self.containing or "").casefold() in f"{letter.origin} {letter.reason}".casefold()
+        )
+
+
+async def find_letters(context: Context, selection: Selection) -> list[Letter]:
+    """Oldest first. Raises InvalidInputError for an id that names none, or several."""
+    _require_kind(selection)
+    found = [letter async for letter in stream_letters(context) if selection.matches(letter)]
+    for start in selection.ids:
+        if (count := sum(letter.id.startswith(start) for letter in found)) != 1:
+            problem = "is the start of several dead letters' ids" if count else "names no dead letter"
+            raise InvalidInputError(f"{start!r} {problem}; `pagebell dead-letters list` shows them")
+    return sorted(found, key=lambda letter: (letter.at, letter.id))
+
+
+async def page_letters(
+    context: Context, selection: Selection, limit: int, cursor: str | None = None
+) -> tuple[list[Letter], str | None]:
+    """Up to `limit` letters, and the cursor of the next page if there is one."""
+    _require_kind(selection)
+    found: list[Letter] = []
+    async with aclosing(stream_letters(context, cursor)) as letters:
+        async for letter in letters:
+            if selection.matches(letter):
+                if len(found) == limit:
+                    return found, found[-1].cursor
+                found.append(letter)
+    return found, None
+
+
+async def load_letter(context: Context, letter_id: str) -> Letter:
+    """The actor's letter with exactly this id. Raises NotFoundError."""
+    entries = (await context.store.outbox.load([letter_id])).values()
+    found = [_of_alert(entry) for entry in entries if entry.status == "dead"]
+    found += map(_of_message, (await context.store.dead_letters.load([letter_id])).values())
+    for letter in await _visible(context, found):
+        return letter
+    raise NotFoundError(f"no dead letter has the id {letter_id!r}; it may have been retried or discarded")
+
+
+async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[Letter, None]:
+    """The actor's letters after the cursor."""
+    if (place := _CURSOR.fullmatch(cursor or "")) is None:
+        raise InvalidInputError("the cursor is not one that this list gave out", "cursor")
+    after = place["id"]
+    while not place["rank"] and (entries := await context.store.outbox.find("dead", 5 * _BATCH, after)):
+        after = entries[-1].alert.id
+        for letter in await _visible(context, [_of_alert(entry) for entry in entries]):
+            yield letter
+    seen = (int(place["rank"]), place["id"]) if place["rank"] else (0, "")
+    async with aclosing(context.store.dead_letters.stream(_BATCH, seen[0])) as batches:
+        async for batch in batches:
+            fresh = [_of_message(each) for each in batch if (each.at, each.id) > seen]
+            for letter in await _visible(context, fresh):
+                yield letter
+
+
+async def _visible(context: Context, letters: list[Letter]) -> list[Letter]:
+    """A letter without a task, or one that has outlived its task, is for admins."""
+    if context.actor.is_admin:
+        return letters
+    tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
+    own = {key for key, document in tasks.items() if may_see(context.actor, document)}
+    return [letter for letter in letters if letter.task_key in own]
+
+
+def _require_kind(selection: Selection) -> None:
+    if selection.kind not in (None, *KINDS):
+        raise InvalidInputError(
+            f"the kind {selection.kind!r} is not accepted; use {', '.join(KINDS)}", "kind"
+        )
+
+
+def _of_alert(entry: OutboxEntry) -> Letter:
+    return Letter(
+        id=entry.alert.id,
+        kind="alert",
+        task_key=entry.alert.task.key,
+        origin=entry.alert.target.label,
+        reason=entry.last_error or "",
+        attempts=entry.attempts,
+        at=entry.due_at,
+        stored=entry,
+    )
+
+
+def _of_message(letter: DeadLetter) -> Letter:
+    return Letter(
+        id=letter.id,
+        kind=letter.kind,
+        task_key=letter.task_key,
+        origin=letter.rejection.queue,
+        reason=letter.rejection.reason,
+        attempts=letter.rejection.deliveries,
+        at=letter.at,
+        stored=letter,
+    )
+
+
+_SETTLE_BATCH = 500
+
+
+async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
+    """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
+    store, stored = context.store, letter.stored
+    if isinstance(stored, OutboxEntry):
+        await store.outbox.save([_revived(stored)])
+        return
+    if stored.task_key is not None and await store.tasks.load([stored.task_key]):
+        # Its check has been closed as failed, and an old result must never replace a newer baseline.
+        await change_states(store, [stored.task_key], lambda state: replace(state, requested=True))
+    else:
+        topic, priority = topic_of_queue(stored.rejection.queue)
+        if stored.truncated or topic == DEAD or not context.settings.broker:
+            raise InvalidInputError(f"{letter.id} has no queue to go back to; discard it")
+        # Deleted first, or a message that dies again at once would be taken for this letter.
+        await store.dead_letters.delete([stored.id])
+        try:
+            await bus.publish([Message(topic, stored.rejection.body, priority)])
+        except BaseException:
+            await store.dead_letters.save([replace(stored, version=0)])
+            raise
+        return
+    await store.dead_letters.delete([stored.id])
+
+
+async def discard_letter(context: Context, letter: Letter) -> None:
+    if isinstance(letter.stored, OutboxEntry):
+        await context.store.outbox.save([_given_up(letter.stored, context.clock())])
+    else:
+        await context.store.dead_letters.delete([letter.id])
+
+
+async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tuple[int, int]:
+    """Retry or discard the letters that died up to this time. Returns how many went, and how many cannot."""
+    done = left = 0
+    cursor: str | None = ""
+    while cursor is not None:
+        page, cursor = await page_letters(context, Selection(), _SETTLE_BATCH, cursor)
+        letters = [letter for letter in page if letter.at <= until]
+        entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
+        settled = [_revived(entry) if retry else _given_up(entry, context.clock()) for entry in entries]
+        done += len(await context.store.outbox.save(settled))
+        for letter in letters[len(entries) :]:
+            try:
+                await (retry_letter(context, bus, letter) if retry else discard_letter(context, letter))
+                done += 1
+            except InvalidInputError:
+                left += 1
+    return done, left
+
+
+def _revived(entry: OutboxEntry) -> OutboxEntry:
+    return replace(entry, status="waiting", attempts=0, due_at=0, last_error=None)
+
+
+def _given_up(entry: OutboxEntry, now: int) -> OutboxEntry:
+    return replace(entry, status="discarded", due_at=now)

@@ -1,0 +1,143 @@
+"""A made-up alert, sent at once and past the outbox, to show whether a target works."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from notifier.delivery import SEND_SECONDS
+from notifier.provider import Message
+from notifier.providers.registry import Providers
+from notifier.rendering.message import render
+from notifier.sender import TEST_MARK, Sender, as_failure, without_secrets
+from pagebell.operations.context import Context
+from pagebell.operations.ownership import require_visible
+from pagebell.operations.tasks.editing import find_task, validate
+from pagebell_content.hashing import sha256
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import Oid, id_text
+from pagebell_core.masking import mask_urls
+from pagebell_core.records.alert import Alert, Event, TaskLabel, Version
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.target import Target
+from pagebell_core.validation import explain
+
+BEFORE = "This is a test of Pagebell; no page has changed.\nPrice: 499 EUR"
+AFTER = "This is a test of Pagebell; no page has changed.\nPrice: 449 EUR"
+AT_ONCE = 8
+
+_ADDRESS = re.compile(r"[A-Za-z][\w+.-]*:\S|\S+@\S|\+\d")
+
+
+@dataclass(frozen=True, slots=True)
+class Recipient:
+    target: Target
+    task: TaskLabel
+    trusted: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    target: str
+    """With credentials masked."""
+    provider: str
+    error: str | None = None
+    template_error: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not (self.error or self.template_error)
+
+
+async def find_recipients(context: Context, words: Sequence[str], tasks: Sequence[str]) -> list[Recipient]:
+    """Each of `words` is a task or a target. With nothing named, the default targets."""
+    found = [each for word in words for each in await _named(context, word)]
+    for reference in tasks:
+        found += await _of_task(context, reference)
+    if not found:
+        context.actor.require_admin("test the default targets")
+    if not (found := found or _without_task(context, context.settings.notify)):
+        raise InvalidInputError("there is nothing to test; name a target or a task, or set PAGEBELL_NOTIFY")
+    return list({(each.task.key, each.target.key): each for each in found}.values())
+
+
+async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[Receipt]:
+    providers, turns = Providers(context.settings), asyncio.Semaphore(AT_ONCE)
+    sender = Sender(providers)
+
+    async def send(recipient: Recipient) -> Receipt:
+        target = recipient.target
+        receipt = Receipt(target.label, target.provider)
+        try:
+            async with turns:
+                problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
+        except Exception as error:
+            return replace(receipt, error=without_secrets(str(as_failure(error)), target, context.settings))
+        return replace(receipt, template_error=problem)
+
+    try:
+        return await asyncio.gather(*map(send, recipients))
+    finally:
+        await providers.close()
+
+
+async def _named(context: Context, word: str) -> list[Recipient]:
+    if not _ADDRESS.match(word.strip()) or await context.store.tasks.named(word, 1):
+        return await _of_task(context, word)
+    try:
+        target = Target.model_validate(word)
+    except ValidationError as error:
+        raise InvalidInputError(explain(error)) from None
+    context.actor.require_admin("test an address that is no target of a task")
+    return _without_task(context, [target])
+
+
+def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
+    label = TaskLabel(
+        key="s:test", alias="Pagebell", url="https://example.com/", zone=context.settings.timezone
+    )
+    return [Recipient(single, label) for target in targets for single in target.split()]
+
+
+async def _of_task(context: Context, reference: str) -> list[Recipient]:
+    document = await find_task(context, reference)
+    if not (recipients := await recipients_of(context, document)):
+        raise InvalidInputError(
+            f"the task {id_text(document.key)} alerts nobody; give it a target with --notify"
+        )
+    return recipients
+
+
+async def recipients_of(context: Context, document: TaskDocument) -> list[Recipient]:
+    """A test goes where the task's alerts go, and is trusted no more than they are."""
+    require_visible(context.actor, document)
+    task = await validate(context, document.fields)
+    audience = await Audience.load(context.store.users, [task], context.settings.notify)
+    label = TaskLabel(key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone)
+    trusted = context.actor.is_admin and task.user_key not in audience.restricted
+    return [Recipient(target, label, trusted) for target in audience.targets(task)]
+
+
+def _sample(recipient: Recipient, now: int) -> Message:
+    previous, current = (
+        Version(text_hash=sha256(text.encode()), finish_time=now) for text in (BEFORE, AFTER)
+    )
+    # New each time, or a receiver would drop the second test as a repeat.
+    name = f"test-{Oid.new().hex}"
+    alert = Alert(
+        id=name,
+        task=recipient.task,
+        check_id=name,
+        sequence=0,
+        event=Event(type="page.changed", at=now, reason="a test alert", previous=previous, current=current),
+        target=recipient.target,
+        thread=name,
+        position=0,
+        trusted=recipient.trusted,
+    )
+    message = render(alert, BEFORE, AFTER)
+    return replace(message, subject=TEST_MARK + message.subject, payload={**message.payload, "test": True})

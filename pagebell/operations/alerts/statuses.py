@@ -1,0 +1,82 @@
+"""How the alerts of one task stand: those that its state holds back, and those in the outbox."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from pagebell.operations.context import Context
+from pagebell.operations.history.rows import copy_out_leftovers
+from pagebell.operations.ownership import may_see, require_visible
+from pagebell.operations.paging import (
+    Page,
+    turn_page,
+)
+from pagebell.operations.tasks.views import TaskView
+from pagebell_core.records.alert import OPERATOR, Alert, Delivery, OutboxEntry
+from pagebell_core.records.state import Held
+from pagebell_core.task.documents import TaskDocument
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing:
+    alert: Alert
+    status: str
+    """`held`, or the status in the outbox."""
+    at: int | None
+    """When it got this status; for one that is held or waits, when it goes out, if that is not at once."""
+    attempts: int = 0
+    error: str | None = None
+
+
+async def list_standings(
+    context: Context, view: TaskView, cursor: str | None = None, limit: int = 50
+) -> Page[Standing]:
+    """Newest first. The held ones lead the first page."""
+    await copy_out_leftovers(context, view.document.key)
+    page = await list_alerts(context, None, cursor, limit, view.document)
+    held = view.state.held if view.state and not cursor else ()
+    stored = [_of_entry(entry, view.now) for entry in page.items]
+    return Page([*map(_of_held, reversed(held)), *stored], page.next)
+
+
+def _of_entry(entry: OutboxEntry, now: int) -> Standing:
+    at_once = entry.status == "waiting" and (entry.claimed or entry.due_at <= now)
+    return Standing(
+        alert=entry.alert,
+        status=entry.status,
+        at=None if at_once else entry.due_at,
+        attempts=entry.attempts,
+        error=entry.last_error,
+    )
+
+
+def _of_held(held: Held) -> Standing:
+    return Standing(alert=held.alert, status="held", at=held.release_at)
+
+
+async def list_alerts(
+    context: Context,
+    status: Delivery | None = None,
+    cursor: str | None = None,
+    limit: int = 50,
+    document: TaskDocument | None = None,
+) -> Page[OutboxEntry]:
+    """Of one task, or of all the actor's. Only an admin sees those that have no task any more."""
+    store, actor = context.store, context.actor
+    if document:
+        require_visible(actor, document)
+
+    async def entries(before: str | None, count: int) -> list[tuple[str, OutboxEntry | None]]:
+        found: dict[str, OutboxEntry] = {}
+        for each in [status] if status else get_args(Delivery):
+            run = await store.listings.alerts(
+                actor.scope, document.key if document else None, each, before, count
+            )
+            found |= {entry.alert.place: entry for entry in run}
+        newest = sorted(found.items(), reverse=True)[:count]
+        if actor.scope is None:
+            return [*newest]
+        tasks = await store.tasks.load({entry.alert.task.key for _, entry in newest} - {OPERATOR.key})
+        own = {key for key, task in tasks.items() if may_see(actor, task)}
+        return [(place, entry if entry.alert.task.key in own else None) for place, entry in newest]
+
+    return await turn_page("alerts", entries, cursor, limit)

@@ -1,0 +1,1 @@
+"""Run checks on request, outside their schedule."""

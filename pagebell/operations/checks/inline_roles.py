@@ -1,0 +1,94 @@
+"""The roles, run inside a command for a few tasks while no service does it."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine, Sequence
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Any, Self
+
+from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
+from pagebell.operations.context import Context
+from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.copying import replace
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.store.commit import change_states
+
+if TYPE_CHECKING:
+    from scheduler.planner import Planner
+
+BATCH = 200
+
+# A web process may wait for many checks at once, and must not start a browser for each.
+_TURN = threading.Lock()
+
+
+class StandIn:
+    """It joins no fleet and plans nothing but the requested checks."""
+
+    def __init__(self, context: Context, keys: Sequence[str]) -> None:
+        self.sending = False
+        self._context = context
+        self._keys = keys
+        self._planner: Planner | None = None
+        self._fleet = Fleet([], 0)
+        self._shift = Shift()
+        self._roles: list[asyncio.Task[None]] = []
+        self._stack = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        async with self._stack:
+            self._shift.stop()
+            await asyncio.gather(*self._roles)
+
+    @property
+    def checking(self) -> bool:
+        return self._planner is not None
+
+    async def start_checks(self, keys: Sequence[str]) -> None:
+        """Does nothing while another stand-in of this process is checking; ask again later."""
+        from browser_worker.browser.locate import find_browser
+        from browser_worker.checker import Checker
+        from browser_worker.service import Worker
+        from result_saver.saver import Saver
+        from result_saver.service import save_results
+        from scheduler.planner import Planner
+
+        if not _TURN.acquire(blocking=False):
+            return
+        self._stack.callback(_TURN.release)
+        store, settings, clock = self._context.store, self._context.settings, self._context.clock
+        bus = MemoryBus(clock)
+        checker = Checker(find_browser(settings.browser), DEFAULT_TABS, clock, settings)
+        self._stack.push_async_callback(checker.close)
+        worker = Worker(checker, bus, settings.lease, DEFAULT_SLOTS)
+        self._fleet = Fleet([replace(worker.heartbeat, at=clock())], clock())
+        self._planner = Planner(store, bus, settings, clock)
+        self._start(worker.run(self._shift))
+        self._start(save_results(Saver(store, settings, clock), bus, self._shift))
+        for start in range(0, len(keys), BATCH):
+            await self.publish(keys[start : start + BATCH])
+
+    async def publish(self, keys: Sequence[str]) -> None:
+        """Put the requested checks on our own bus, even where part of a service has put them on another."""
+        store = self._context.store
+        while keys and self._planner is not None:
+            states = await store.states.load(keys)
+            taken = [key for key, state in states.items() if state.on_request and not state.requested]
+            await change_states(store, taken, lambda state: state.unpublished(), create=False)
+            keys = [key for key, state in states.items() if state.on_request]
+            plans = await self._planner.plan(keys, self._context.clock(), self._fleet)
+            published = {plan.state.key for plan in plans if plan.dispatch}
+            keys = [key for key in keys if key not in published]
+
+    def start_sending(self) -> None:
+        from notifier.service import send_alerts
+
+        context, self.sending = self._context, True
+        self._start(send_alerts(context.store, context.settings, context.clock, self._shift, self._keys))
+
+    def _start(self, role: Coroutine[Any, Any, None]) -> None:
+        self._roles.append(asyncio.create_task(role))

@@ -1,0 +1,213 @@
+"""Checking now: a request goes into the store, and a live service or else this process answers it."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.context import Context, Progress
+from pagebell.operations.ownership import require_visible
+from pagebell.run_lock import is_locked
+from pagebell_core.clock import SECOND, format_duration
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.heartbeat import Role
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.site import site_of
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.store.commit import change_states, copy_out
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.model import WatchTask
+
+BATCH = 200
+LOOK_SECONDS = 0.05
+PATIENCE_SECONDS = 180
+"""How long to wait without any check or alert finishing."""
+SOON = 5 * SECOND
+"""An alert that is not due within this time, such as a digest, is not waited for."""
+
+
+@dataclass(slots=True)
+class Report:
+    rows: dict[str, HistoryRow] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why a task has no row."""
+    unsent: list[OutboxEntry] = field(default_factory=list)
+    waiting: dict[str, TaskState] = field(default_factory=dict)
+    """The tasks whose check has not finished, each with its state when it was asked for."""
+
+    def require_all(self) -> None:
+        """Raises InvalidInputError with the first problem."""
+        for problem in self.problems.values():
+            raise InvalidInputError(problem)
+
+    @property
+    def failed(self) -> bool:
+        checks = {row.id for row in self.rows.values()}
+        given_up = any(entry.status == "dead" and entry.alert.check_id in checks for entry in self.unsent)
+        return given_up or bool(self.problems) or any(row.verdict == "failed" for row in self.rows.values())
+
+
+async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> Report:
+    """Check each task once, and wait for the verdicts and for the first try of each alert."""
+    report = await request_check(context, documents)
+    progress(len(report.problems))
+    async with StandIn(context, list(report.waiting)) as stand_in:
+        await _await_rows(context, stand_in, report, progress)
+        await _await_alerts(context, stand_in, report)
+    for key in report.waiting:
+        report.problems[key] = "the service has not answered yet; the check will still run"
+    return report
+
+
+async def request_check(context: Context, documents: Sequence[TaskDocument]) -> Report:
+    """Ask for one check of each task, and wait for none."""
+    for document in documents:
+        require_visible(context.actor, document)
+    report = Report()
+    keys = await _checkable(context, documents, report)
+    for start in range(0, len(keys), BATCH):
+        batch = keys[start : start + BATCH]
+        report.waiting |= await change_states(
+            context.store, batch, lambda state: replace(state, requested=True)
+        )
+    return report
+
+
+async def request_first_check(context: Context, document: TaskDocument) -> None:
+    """For a task that was just added. A running scheduler may have been quicker, and one check is enough."""
+    require_visible(context.actor, document)
+    await change_states(
+        context.store,
+        await _checkable(context, [document], Report()),
+        lambda state: state if state.pending or state.outcome else replace(state, requested=True),
+    )
+
+
+async def await_checks(context: Context, report: Report, seconds: float) -> None:
+    """Move the checks that finish in this time from `report.waiting` to `report.rows`.
+
+    Where no service would run them this process does, and then also finishes a fetch that has begun.
+    """
+    end = time.monotonic() + seconds
+    async with StandIn(context, list(report.waiting)) as stand_in:
+        await _await_rows(context, stand_in, report, lambda _: None, end)
+        if stand_in.checking:
+            await _await_alerts(context, stand_in, report, end)
+
+
+async def are_checks_served(context: Context) -> bool:
+    return await is_served(context, "scheduler", "worker", "saver")
+
+
+async def is_served(context: Context, *roles: Role) -> bool:
+    settings = context.settings
+    if not (settings.broker or settings.store):
+        # Exact, where a heartbeat outlives a killed process. Finding it held takes a moment.
+        return await asyncio.to_thread(is_locked, settings)
+    fleet = Fleet(await context.store.heartbeats.all(), context.clock())
+    return all(fleet.alive(role) for role in roles)
+
+
+async def pauses_asked(context: Context, urls: Collection[str]) -> dict[str, str]:
+    """Why not to fetch them now, for the pages whose sites have sent a Retry-After that still holds."""
+    sites, now = await context.store.sites.load(list({site_of(url) for url in urls})), context.clock()
+    return {
+        url: f"{site.id} has asked for a pause, which ends in {format_duration(site.held_until - now)}"
+        for url in urls
+        if (site := sites.get(site_of(url))) and site.held_until > now
+    }
+
+
+async def _checkable(context: Context, documents: Sequence[TaskDocument], report: Report) -> list[str]:
+    workers = Fleet(await context.store.heartbeats.all(), context.clock()).alive("worker")
+    names = {worker.name for worker in workers} if await is_served(context, "scheduler", "saver") else set()
+    tasks = await read_tasks(context.store, documents, context.settings.timezone)
+    pauses = await pauses_asked(context, [t.page_url for t in tasks.values() if isinstance(t, WatchTask)])
+    keys = []
+    for key, task in tasks.items():
+        if not isinstance(task, WatchTask):
+            report.problems[key] = f"the task is invalid: {task}"
+        elif task.pptr_id is not None and task.pptr_id not in names:
+            report.problems[key] = f"only the worker {task.pptr_id!r} may check it, and none is serving"
+        elif task.page_url in pauses:
+            report.problems[key] = pauses[task.page_url]
+        else:
+            keys.append(key)
+    return keys
+
+
+async def _await_rows(
+    context: Context, stand_in: StandIn, report: Report, progress: Progress, end: float = math.inf
+) -> None:
+    waiting, deadline = report.waiting, time.monotonic() + PATIENCE_SECONDS
+    while waiting and time.monotonic() < min(deadline, end):
+        if not stand_in.checking and not await are_checks_served(context):
+            await stand_in.start_checks(list(waiting))
+        oldest = list(islice(waiting, BATCH))
+        states = await context.store.states.load(oldest)
+        await stand_in.publish(
+            [
+                key
+                for key, state in states.items()
+                if state.requested or (state.pending and not state.pending.lane)
+            ]
+        )
+        finished = [key for key in oldest if key not in states or not states[key].on_request]
+        await copy_out(context.store, [states[key] for key in finished if key in states])
+        for key in finished:
+            await _collect_row(context, waiting.pop(key), report)
+        if finished:
+            progress(len(finished))
+            deadline = time.monotonic() + PATIENCE_SECONDS
+        if len(finished) < len(oldest):
+            await asyncio.sleep(LOOK_SECONDS)
+
+
+async def _collect_row(context: Context, asked: TaskState, report: Report) -> None:
+    for row in await context.store.history.after(asked.key, asked.last_time, BATCH):
+        if row.sequence > asked.sequence and row.verdict != "superseded":
+            report.rows[asked.key] = row
+            return
+    report.problems[asked.key] = "the task was removed or became invalid before its check"
+
+
+async def _await_alerts(context: Context, stand_in: StandIn, report: Report, end: float = math.inf) -> None:
+    keys = list(report.rows)
+    states = await context.store.states.load(keys)
+    keys = [key for key, state in states.items() if state.alert_count]
+    tries_before: dict[str, int] = {}
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while keys and time.monotonic() < min(deadline, end):
+        unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
+        if not _had_their_try(unsent, tries_before, context.clock()):
+            if not stand_in.sending and not await is_served(context, "notifier"):
+                stand_in.start_sending()
+            await asyncio.sleep(LOOK_SECONDS)
+            continue
+        report.unsent += unsent
+        keys.pop()
+        deadline = time.monotonic() + PATIENCE_SECONDS
+
+
+def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:
+    """Only the first alert of a thread can be tried: the others wait behind it."""
+    threads = defaultdict(list)
+    for entry in entries:
+        if entry.status == "waiting":
+            threads[entry.alert.id if entry.bundled else entry.alert.thread].append(entry)
+    heads = [min(thread, key=lambda entry: entry.alert.position) for thread in threads.values()]
+    for head in heads:
+        tries_before.setdefault(head.alert.id, head.attempts)
+    return all(
+        head.attempts > tries_before[head.alert.id]
+        or (not head.claimed and head.due_at > (now if head.tried else now + SOON))
+        for head in heads
+    )

@@ -1,0 +1,1 @@
+"""Import, export and apply tasks, and write and restore archives."""

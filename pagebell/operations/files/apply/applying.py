@@ -1,0 +1,71 @@
+"""Carrying out a plan. After an interruption, applying the file again does the rest."""
+
+from collections.abc import Collection
+from contextlib import aclosing
+
+from pagebell.operations.context import Context, Progress
+from pagebell.operations.files.apply.plan import BATCH, Plan
+from pagebell.operations.tasks.editing import remove_task
+from pagebell_core.copying import replace
+from pagebell_core.errors import ConflictError, InvalidInputError
+from pagebell_core.ids import id_text
+from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.store.commit import note_edits
+from pagebell_core.store.ports import Store
+
+_AGAIN = "nothing was written; apply the file again"
+
+
+async def carry_out(context: Context, plan: Plan, progress: Progress) -> None:
+    """Raises ConflictError, before it writes, if the plan is out of date."""
+    context.actor.require_admin("apply a task file")
+    if plan.errors:
+        raise InvalidInputError("the file has invalid tasks, and nothing was written")
+    store = context.store
+    await _require_current(store, plan)
+    leaving = [step.key for step in plan.steps if step.new is None]
+    staying = [*plan.listed, *(document.key for document in plan.strays)]
+    # First, so that no task is ever in the store without the file knowing it.
+    manifest = await _save(store, plan.manifest, [*staying, *leaving])
+    await _take_over(store, manifest.id, set(plan.listed))
+    added = [step.document for step in plan.steps if step.old is None]
+    for start in range(0, len(added), BATCH):
+        await store.tasks.insert(batch := added[start : start + BATCH])
+        progress(len(batch))
+    for step in plan.steps:
+        if step.old and step.new:
+            await store.tasks.update(step.key, step.values, step.unset)
+            await note_edits(store, [step.new])
+            progress(1)
+    for key in leaving:
+        await remove_task(context, key)
+        progress(1)
+    await _save(store, manifest, staying)
+
+
+async def _require_current(store: Store, plan: Plan) -> None:
+    """Someone may have edited a task while the plan waited for its yes."""
+    for start in range(0, len(plan.steps), BATCH):
+        steps = plan.steps[start : start + BATCH]
+        stored = await store.tasks.load([step.key for step in steps], portable=True)
+        for step in steps:
+            now = stored.get(step.key)
+            if (now and now.digest) != (step.old and step.old.digest):
+                raise ConflictError(f"the task {id_text(step.key)} has changed since the plan; {_AGAIN}")
+
+
+async def _save(store: Store, manifest: Manifest, keys: Collection[str]) -> Manifest:
+    if manifest.task_keys == tuple(keys):
+        return manifest
+    if not (saved := await store.manifests.save([replace(manifest, task_keys=tuple(keys))])):
+        raise ConflictError("another apply of this file got in between; apply the file again")
+    return saved[manifest.id]
+
+
+async def _take_over(store: Store, name: str, keys: set[str]) -> None:
+    """A task belongs to the file that last listed it, so that it can move from one to another."""
+    async with aclosing(store.manifests.stream(10)) as batches:
+        async for manifests in batches:
+            for other in manifests:
+                if other.id != name and not keys.isdisjoint(other.task_keys):
+                    await _save(store, other, [key for key in other.task_keys if key not in keys])

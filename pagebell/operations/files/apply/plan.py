@@ -1,0 +1,161 @@
+"""What it would take to make the store match a task file. Nothing here writes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from pagebell.importers.entry import Entry
+from pagebell.operations.context import Context
+from pagebell.operations.files.apply.matching import alias_of, likeness, match_tasks
+from pagebell.operations.files.apply.steps import Step
+from pagebell.operations.ownership import with_owner
+from pagebell.operations.tasks.credentials import keep_masked
+from pagebell.operations.tasks.editing import require_writable
+from pagebell.operations.tasks.views import view_tasks
+from pagebell_core.errors import InvalidInputError, blaming
+from pagebell_core.ids import Oid, id_text, key_of
+from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+
+BATCH = 1000
+MAX_TASKS = 200_000
+"""The keys of a file's tasks, and of as many that are leaving, must fit into one MongoDB document."""
+
+_KEPT_UNLESS_GIVEN = ("createdTime", "userId")
+
+
+@dataclass(slots=True)
+class Plan:
+    manifest: Manifest
+    """As it is stored."""
+    listed: list[str] = field(default_factory=list)
+    """The keys of the file's tasks."""
+    steps: list[Step] = field(default_factory=list)
+    unchanged: int = 0
+    strays: list[TaskDocument] = field(default_factory=list)
+    """Tasks that have left the file, and stay for want of `prune`."""
+    errors: list[tuple[str, str]] = field(default_factory=list)
+    """Where in the file, and why. A plan with any cannot be carried out."""
+    warnings: list[tuple[str, str]] = field(default_factory=list)
+
+
+async def plan_apply(context: Context, name: str, entries: Sequence[Entry], prune: bool) -> Plan:
+    """`name` stands for the file from one run to the next."""
+    context.actor.require_admin("apply a task file")
+    if len(entries) > MAX_TASKS:
+        raise InvalidInputError(
+            f"the file has {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split it"
+        )
+    plan = Plan((await context.store.manifests.load([name])).get(name) or Manifest(id=name))
+    wanted = _identifiable(entries, plan)
+    given = {number: key_of(fields["_id"]) for number, fields in wanted.items() if "_id" in fields}
+    stored = await _load(context, [*dict.fromkeys([*plan.manifest.task_keys, *given.values()])])
+    found = {number: stored[key] for number, key in given.items() if key in stored}
+    found |= await _match(
+        context, {n: wanted[n] for n in wanted if n not in given}, stored, {*given.values()}
+    )
+    steps = {}
+    for number, fields in wanted.items():
+        try:
+            step = await _step(context, fields, found.get(number))
+        except InvalidInputError as error:
+            plan.errors.append((entries[number].place, str(error)))
+            continue
+        plan.listed.append(step.key)
+        if step.changes:
+            steps[number] = step
+    plan.steps, plan.unchanged = [*steps.values()], len(plan.listed) - len(steps)
+    await _check(context, plan, {number: entries[number].place for number in steps}, steps)
+    listed = set(plan.listed)
+    plan.strays = [document for key, document in stored.items() if key not in listed]
+    if prune:
+        plan.steps += [Step(document, None) for document in plan.strays]
+        plan.strays = []
+    return plan
+
+
+def _identifiable(entries: Sequence[Entry], plan: Plan) -> dict[int, Fields]:
+    """By their number, the tasks that can be read and told from each other."""
+    wanted: dict[int, Fields] = {}
+    places: dict[str, str] = {}
+    for number, entry in enumerate(entries):
+        try:
+            if isinstance(entry.content, InvalidInputError):
+                raise entry.content
+            fields = {name: value for name, value in entry.content.items() if name not in (NEXT_TIME, ERROR)}
+            if fields.get("_id") is None:
+                fields.pop("_id", None)
+            if (identity := _identity(fields)) in places:
+                raise InvalidInputError(f"the task at {places[identity]} has the same {_clash(fields)}")
+        except InvalidInputError as error:
+            plan.errors.append((entry.place, str(error)))
+            continue
+        wanted[number] = fields
+        if identity:
+            places[identity] = entry.place
+    return wanted
+
+
+def _clash(fields: Fields) -> str:
+    return "_id; change one" if "_id" in fields else "alias; change one, or give each an _id"
+
+
+def _identity(fields: Fields) -> str:
+    if "_id" not in fields:
+        return f"name:{alias}" if (alias := alias_of(fields)) else ""
+    with blaming("_id"):
+        return key_of(fields["_id"])
+
+
+async def _load(context: Context, keys: Sequence[str]) -> dict[str, TaskDocument]:
+    found: dict[str, TaskDocument] = {}
+    for start in range(0, len(keys), BATCH):
+        found |= await context.store.tasks.load(keys[start : start + BATCH], portable=True)
+    return {key: found[key] for key in keys if key in found}
+
+
+async def _match(
+    context: Context, wanted: Mapping[int, Fields], stored: Mapping[str, TaskDocument], given: Collection[str]
+) -> dict[int, TaskDocument]:
+    managed = [document for key, document in stored.items() if key not in given]
+    found = match_tasks(wanted, managed, [])
+    sought = {likeness(fields) for number, fields in wanted.items() if number not in found}
+    if not sought:
+        return found
+    others = []
+    async with aclosing(context.store.tasks.stream(BATCH, portable=True)) as batches:
+        async for documents in batches:
+            others += [
+                each for each in documents if each.key not in stored and likeness(each.fields) in sought
+            ]
+    # A member who happens to watch the same page keeps that task.
+    members = await context.store.users.restricted({each.owner for each in others if each.owner})
+    return match_tasks(wanted, managed, [each for each in others if each.owner not in members])
+
+
+async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> Step:
+    fields = await with_owner(context, fields)
+    if old is None:
+        fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
+        return Step(None, TaskDocument(key_of(fields["_id"]), fields))
+    kept = {name: old.fields[name] for name in ("_id", *_KEPT_UNLESS_GIVEN) if name in old.fields}
+    return Step(old, TaskDocument(old.key, kept | keep_masked(fields, old.fields)))
+
+
+async def _check(context: Context, plan: Plan, places: Mapping[int, str], steps: Mapping[int, Step]) -> None:
+    """Each is validated as it will be once all are written."""
+    unsaved = {step.key: step.new for step in steps.values() if step.new}
+    for number, step in steps.items():
+        try:
+            await require_writable(context, step.document.fields, step.values, unsaved)
+        except InvalidInputError as error:
+            plan.errors.append((places[number], str(error)))
+    if plan.errors:
+        return
+    ids, documents = {id_text(key) for key in unsaved}, [*unsaved.values()]
+    where = {step.key: places[number] for number, step in steps.items()}
+    for start in range(0, len(documents), BATCH):
+        for view in await view_tasks(context, documents[start : start + BATCH]):
+            arrives_too = view.task is not None and view.task.after in ids
+            warnings = [each for each in view.warnings if not (arrives_too and each.startswith("after "))]
+            plan.warnings += [(where[view.document.key], warning) for warning in warnings]

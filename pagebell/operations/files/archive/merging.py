@@ -1,0 +1,42 @@
+"""Which of two states of one task a restore keeps. No I/O and no clock."""
+
+from pagebell_core.alerting.holds import release
+from pagebell_core.copying import replace
+from pagebell_core.records.state import TaskState
+
+
+def resumed(state: TaskState, now: int) -> TaskState:
+    """An archived state, fit for another deployment.
+
+    Its check went to a bus that this store does not use. What it has missed is due now, and not overdue.
+    """
+    pending = state.unpublished().pending
+    if pending and pending.ready_at < now:
+        pending = replace(pending, ready_at=now, has_slot=False)
+    return replace(state, pending=pending, next_time=state.next_time and max(state.next_time, now))
+
+
+def merged(archived: TaskState, stored: TaskState, now: int) -> TaskState:
+    """The one with the later check, to be saved over `stored`. No alert of the other is lost."""
+    comes_back = stored.halt == "deleted" and archived.halt != "deleted"
+    if stored.version and archived.last_time <= stored.last_time and not comes_back:
+        # With the same uid, the stored state has come from the archived one and dealt with all that it held.
+        return stored if stored.uid == archived.uid else _with_leftovers(stored, archived, now)
+    kept = _with_leftovers(archived, stored, now)
+    if kept.pending and kept.pending.scheduled_at <= stored.last_time:
+        kept = replace(kept, pending=None)  # That time has its row here.
+    return replace(
+        kept,
+        version=stored.version,
+        last_time=max(kept.last_time, stored.last_time),
+        sequence=max(kept.sequence, stored.sequence),
+        alert_count=max(kept.alert_count, stored.alert_count),
+        stored=max(kept.stored, stored.stored),
+        requested=kept.requested or stored.on_request,
+    )
+
+
+def _with_leftovers(kept: TaskState, other: TaskState, now: int) -> TaskState:
+    if other.uid != kept.uid:
+        other = release(other, now, everything=True)
+    return replace(kept, rows=(*other.rows, *kept.rows), alerts=(*other.alerts, *kept.alerts))

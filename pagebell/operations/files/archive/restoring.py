@@ -1,0 +1,206 @@
+"""Restoring an archive. It adds what the store lacks, and can be repeated from any point."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, Any
+
+from pagebell.operations.context import Context, Progress
+from pagebell.operations.files.archive.format import ArchiveReader
+from pagebell.operations.files.archive.merging import merged, resumed
+from pagebell.operations.files.archive.writing import is_raised_by
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text
+from pagebell_core.records.alert import UNSENT, OutboxEntry
+from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.state import TaskState
+from pagebell_core.records.user import EmailTakenError, ReadMarks, Token, User
+from pagebell_core.store.commit import change_states
+from pagebell_core.store.ports import Blob, Shelf
+from pagebell_core.task.documents import TaskDocument, load_extended
+from pagebell_core.task.filter_set import FilterSet
+
+BATCH = 1000
+BATCH_BYTES = 8 * 1024 * 1024
+MAX_NOTES = 50
+
+Bodies = Sequence[Any]
+
+
+@dataclass(slots=True)
+class RestoreReport:
+    counts: Counter[str] = field(default_factory=Counter)
+    """The archive's records by kind."""
+    added: int = 0
+    """Tasks that the store did not have."""
+    conflicts: int = 0
+    """Things that the store has in another form, which stays."""
+    notes: list[str] = field(default_factory=list)
+    """A sentence for each of the first conflicts."""
+
+    def conflict(self, note: str) -> None:
+        self.conflicts += 1
+        if len(self.notes) < MAX_NOTES:
+            self.notes.append(note)
+
+
+async def restore_archive(
+    context: Context, file: IO[bytes], name: str, progress: Progress, dry_run: bool = False
+) -> RestoreReport:
+    """Raises InvalidInputError for a damaged archive, before it writes. `progress` counts bytes."""
+    context.actor.require_admin("restore an archive")
+    reader, restorer = ArchiveReader(file), _Restorer(context)
+    if not dry_run:
+        mark = Restore(id=reader.checksum, source=name, started_at=context.clock())
+        await context.store.restores.save([mark])
+    done = 0
+    for kind, bodies in _batches(reader):
+        if kind not in restorer.writers:
+            raise InvalidInputError(f"the archive holds records of the unknown kind {kind!r}")
+        restorer.report.counts[kind] += len(bodies)
+        if not dry_run:
+            await restorer.writers[kind](bodies)
+        elif kind == "task":
+            await restorer.compare_tasks(bodies)
+        progress(reader.position - done)
+        done = reader.position
+    if not dry_run:
+        await context.store.restores.delete([reader.checksum])
+    return restorer.report
+
+
+def _batches(reader: ArchiveReader) -> Iterator[tuple[str, Bodies]]:
+    """Runs of records of one kind, so that the order of the file is the order of the writes."""
+    current, bodies, size = "", list[object](), 0
+    for kind, body, length in reader.records():
+        if bodies and (kind != current or len(bodies) >= BATCH or size + length > BATCH_BYTES):
+            yield current, bodies
+            bodies, size = [], 0
+        bodies.append(body)
+        current, size = kind, size + length
+    if bodies:
+        yield current, bodies
+
+
+class _Restorer:
+    def __init__(self, context: Context) -> None:
+        self.report = RestoreReport()
+        self._store = store = context.store
+        self._clock = context.clock
+        self.writers: dict[str, Callable[[Bodies], Awaitable[None]]] = {
+            "user": self._users,
+            "filterSet": self._filter_sets,
+            "readMarks": self._read_marks,
+            "manifest": partial(_add_missing, store.manifests, Manifest),
+            "restore": partial(_add_missing, store.restores, Restore),
+            "deadLetter": partial(_add_missing, store.dead_letters, DeadLetter),
+            "blob": lambda bodies: store.blobs.put([Blob(*body) for body in bodies], self._clock()),
+            "row": lambda bodies: store.history.add([HistoryRow.from_fields(body) for body in bodies]),
+            "alert": self._alerts,
+            "task": self._tasks,
+            "removedTask": self._removed_tasks,
+        }
+
+    async def compare_tasks(self, bodies: Bodies) -> tuple[list[TaskDocument], dict[str, TaskDocument]]:
+        """The archive's documents that the store lacks, and the store's own of the others."""
+        documents = [TaskDocument(key, load_extended(text)) for key, text, _ in bodies]
+        present = await self._store.tasks.load([document.key for document in documents], portable=True)
+        for document in documents:
+            if document.key in present and present[document.key].digest != document.digest:
+                self.report.conflict(f"the task {id_text(document.key)} differs here, and stays as it is")
+        missing = [document for document in documents if document.key not in present]
+        self.report.added += len(missing)
+        return missing, present
+
+    async def _tasks(self, bodies: Bodies) -> None:
+        """States go first, so that no scheduler meets a document without one and starts afresh."""
+        missing, present = await self.compare_tasks(bodies)
+        documents = present | {document.key: document for document in missing}
+        archived = {key: TaskState.from_fields(state) for key, _, state in bodies if state}
+        now = self._clock()
+
+        def arrive(stored: TaskState) -> TaskState:
+            return replace(merged(resumed(archived[stored.key], now), stored, now), arriving=True)
+
+        def settle(state: TaskState) -> TaskState:
+            known = state.seen == documents[state.key].digest
+            return replace(state, arriving=False) if known else state.after_edit()
+
+        await change_states(self._store, archived, arrive)
+        await self._store.tasks.insert(missing)
+        await change_states(self._store, archived, settle, create=False)
+
+    async def _removed_tasks(self, bodies: Bodies) -> None:
+        """Their states keep the blobs of their unsent alerts. A task that the store has, stays."""
+        archived = {state.key: state for state in map(TaskState.from_fields, bodies)}
+        keys, now = archived.keys() - await self._store.tasks.load(archived), self._clock()
+        await change_states(self._store, keys, lambda own: merged(resumed(archived[own.key], now), own, now))
+
+    async def _alerts(self, bodies: Bodies) -> None:
+        outbox, entries = self._store.outbox, [OutboxEntry.from_fields(body) for body in bodies]
+        stored = await outbox.load([entry.alert.id for entry in entries])
+        states = await self._store.states.load({entry.alert.task.key for entry in entries})
+        new = [entry for entry in entries if entry.alert.id not in stored]
+        await outbox.insert([each for each in new if not _has_expired(each, states.get(each.alert.task.key))])
+        finished = [
+            replace(entry, version=own.version)
+            for entry in entries
+            if (own := stored.get(entry.alert.id)) and own.status in UNSENT and entry.status not in UNSENT
+        ]
+        await outbox.save(finished)
+
+    async def _users(self, bodies: Bodies) -> None:
+        users = [(User.from_fields(user), tokens) for user, tokens in bodies]
+        stored = await self._store.users.load([user.key for user, _ in users])
+        for user, tokens in users:
+            # An account that is here keeps its password, and a token that it has revoked stays revoked.
+            if (own := stored.get(user.key)) is None or (user.is_account and not own.is_account):
+                await self._add_user(user, [Token.from_fields(token) for token in tokens])
+
+    async def _add_user(self, user: User, tokens: Sequence[Token]) -> None:
+        await self._store.tokens.add(tokens)
+        try:
+            await self._store.users.save(user)
+        except EmailTakenError:
+            await self._store.tokens.delete_of_user(user.key)
+            # Without a record of their owner, a member's tasks would run with the operator's rights.
+            await self._store.users.save(replace(user, password_hash=None, role=user.role or "member"))
+            self.report.conflict(f"{user.email} has another account here; the archived one cannot log in")
+
+    async def _filter_sets(self, bodies: Bodies) -> None:
+        archived = [FilterSet.from_fields(body) for body in bodies]
+        stored = await self._store.filter_sets.load([each.id for each in archived])
+        for each in archived:
+            if (own := stored.get(each.id)) and own != replace(each, version=own.version):
+                self.report.conflict(f"the filter set {each.id} differs here, and stays as it is")
+        await _add_missing(self._store.filter_sets, FilterSet, bodies)
+
+    async def _read_marks(self, bodies: Bodies) -> None:
+        archived = [ReadMarks.from_fields(body) for body in bodies]
+        stored = await self._store.read_marks.load([each.id for each in archived])
+        await self._store.read_marks.save(
+            [
+                replace(each, version=own.version if own else 0)
+                for each in archived
+                if (own := stored.get(each.id)) is None or _extent(own) < _extent(each)
+            ]
+        )
+
+
+async def _add_missing(shelf: Shelf[Any], record: type[Any], bodies: Bodies) -> None:
+    await shelf.save([replace(record.from_fields(body), version=0) for body in bodies])
+
+
+def _extent(marks: ReadMarks) -> tuple[str, int]:
+    return marks.until, len(marks.later)
+
+
+def _has_expired(entry: OutboxEntry, state: TaskState | None) -> bool:
+    """The store itself raised this alert, and no longer has it: so it was sent or discarded."""
+    if state is None or entry.status not in UNSENT or not is_raised_by(state, entry.alert):
+        return False
+    return entry.alert.position < state.alert_count

@@ -1,0 +1,151 @@
+"""Write the actor's tasks and their history as text, a piece at a time."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from pagebell.importers.formats.yaml import plain_value
+from pagebell.operations.context import Context
+from pagebell.operations.history.rows import copy_out_leftovers
+from pagebell.operations.json_output import public_row
+from pagebell.operations.ownership import may_see
+from pagebell.operations.tasks.credentials import masked
+from pagebell_core.clock import to_iso
+from pagebell_core.ids import id_text
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import name_of
+from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument, tagged
+
+TASKS_AT_ONCE = 100
+ROWS_AT_ONCE = 50
+MAX_CELL_UNITS = 32_000
+"""In UTF-16, as Excel counts. It spills a cell of more than 32,767 into the rows below."""
+COLUMNS = (
+    "taskId", "task", "sequence", "beginTime", "finishTime", "status", "verdict", "reason", "engine", "err",
+    "textHash", "textContent", "truncated",
+)  # fmt: skip
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+@dataclass(slots=True)
+class Export:
+    """One export, which counts what it has written."""
+
+    context: Context
+    only: Sequence[str] | None = None
+    """Keys of tasks; None for all."""
+    mask: bool = False
+    tasks: int = 0
+    with_credentials: int = 0
+    rows: int = 0
+
+    async def yaml(self) -> AsyncGenerator[str, None]:
+
+        start = "tasks:\n"
+        async for documents in self._documents():
+            yield start + "".join(dump_yaml([self._written(document)]) for document in documents)
+            start = ""
+        if start:
+            yield "tasks: []\n"
+
+    async def json(self) -> AsyncGenerator[str, None]:
+        separator = "[\n"
+        async for documents in self._documents():
+            texts = (json.dumps(self._written(each), ensure_ascii=False, indent=2) for each in documents)
+            yield separator + ",\n".join("  " + text.replace("\n", "\n  ") for text in texts)
+            separator = ",\n"
+        yield "[]\n" if separator == "[\n" else "\n]\n"
+
+    async def jsonl(self) -> AsyncGenerator[str, None]:
+        async for rows, _ in self._history():
+            yield "".join(_json_line(row) for row in rows)
+
+    async def csv(self) -> AsyncGenerator[str, None]:
+        yield "\ufeff" + _csv([COLUMNS])  # Without the mark, Excel takes UTF-8 for a legacy code page.
+        async for rows, names in self._history():
+            yield _csv([_cells(row, names[row.task_key]) for row in rows])
+
+    async def _documents(self) -> AsyncGenerator[list[TaskDocument], None]:
+        async with aclosing(self._stored()) as batches:
+            async for documents in batches:
+                if visible := [each for each in documents if may_see(self.context.actor, each)]:
+                    self.tasks += len(visible)
+                    yield visible
+
+    async def _stored(self) -> AsyncGenerator[list[TaskDocument], None]:
+        tasks = self.context.store.tasks
+        if self.only is not None:
+            yield list((await tasks.load(self.only, portable=True)).values())
+            return
+        async with aclosing(tasks.stream(TASKS_AT_ONCE, portable=True)) as batches:
+            async for documents in batches:
+                yield documents
+
+    async def _history(self) -> AsyncGenerator[tuple[list[HistoryRow], dict[str, str]], None]:
+        store = self.context.store
+        async for documents in self._documents():
+            names = {document.key: name_of(document) for document in documents}
+            await copy_out_leftovers(self.context, *names)
+            async with aclosing(store.history.stream(names, ROWS_AT_ONCE)) as batches:
+                async for rows in batches:
+                    self.rows += len(rows)
+                    yield rows, names
+
+    def _written(self, document: TaskDocument) -> object:
+        fields = {name: value for name, value in document.fields.items() if name not in (NEXT_TIME, ERROR)}
+        shown = masked(fields)
+        self.with_credentials += shown != fields
+        return tagged(shown if self.mask else fields)
+
+
+def _json_line(row: HistoryRow) -> str:
+    return json.dumps(public_row(row)) + "\n"
+
+
+def _cells(row: HistoryRow, name: str) -> list[object]:
+    text = row.text_content or ""
+    shown = text[:MAX_CELL_UNITS].encode("utf-16-le")[: 2 * MAX_CELL_UNITS].decode("utf-16-le", "ignore")
+    times = (to_iso(row.begin_time), to_iso(row.finish_time))
+    about = (row.status, row.verdict, row.reason, row.engine, row.err, row.text_hash)
+    truncated = "true" if row.truncated or shown != text else "false"
+    return [id_text(row.task_key), name, row.sequence, *times, *about, shown, truncated]
+
+
+def _csv(rows: Sequence[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+_NEVER_FOLD = 2**30
+
+
+class _Dumper(yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper):  # type: ignore[misc]
+    """Quotes what YAML 1.1 would take for something else, such as `no` and `08:00`."""
+
+
+def _text(dumper: Any, text: str) -> yaml.Node:
+    # Only double quotes can escape, and without that the rarer line breaks come back as others.
+    style = '"' if not text.isprintable() else None if plain_value(text) == text else "'"
+    return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)
+
+
+_Dumper.add_representer(str, _text)
+
+
+def dump_yaml(value: object) -> str:
+    """`value` holds JSON's types only."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NEVER_FOLD)

@@ -1,0 +1,144 @@
+"""From a file's entries to documents that the actor may store, a batch at a time. It writes nothing."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from notifier.providers.registry import require_provider
+from pagebell.importers.entry import Entry
+from pagebell.operations.context import Context
+from pagebell.operations.files.imports.ids import lasting_id, meaning_of
+from pagebell.operations.files.imports.report import Refusal
+from pagebell.operations.ownership import imported_id, with_owner
+from pagebell.operations.tasks.changed_fields import written_targets
+from pagebell.operations.tasks.credentials import require_unmasked
+from pagebell.operations.tasks.editing import MAX_FIELDS, MAX_ID_LENGTH, validate
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text, key_of
+from pagebell_core.store.task_loading import require_no_cycle
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
+from pagebell_core.task.fields import as_text, is_blank
+from pagebell_core.task.model import WatchTask, read_task
+
+_ENDS_OF_A_CAUSE = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    entry: Entry
+    document: TaskDocument
+    task: WatchTask
+    has_own_id: bool
+
+
+@dataclass(slots=True)
+class Batch:
+    admitted: list[Candidate]
+    refused: list[Refusal]
+    repeated: int = 0
+
+
+class Admission:
+    """Remembers the ids of one file."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._places: dict[str, str] = {}
+        self._links: dict[str, TaskDocument] = {}
+        """Just enough of the file's tasks to follow `after`."""
+        self._filter_sets: set[str] = set()
+
+    def has_seen(self, key: str) -> bool:
+        return key in self._places
+
+    async def admit(self, entries: Sequence[Entry]) -> Batch:
+        read = await asyncio.to_thread(lambda: [self._read(entry) for entry in entries])
+        owned = [each if isinstance(each, Refusal) else await self._owned(each) for each in read]
+        for each in owned:
+            if isinstance(each, Candidate) and (each.task.after or self._context.actor.scope):
+                link = {name: each.document.fields.get(name) for name in ("after", "userId")}
+                self._links.setdefault(each.document.key, TaskDocument(each.document.key, link))
+        batch = Batch([], [])
+        for each in owned:
+            if isinstance(each, Refusal):
+                batch.refused.append(each)
+            elif self.has_seen(each.document.key) and not each.has_own_id:
+                batch.repeated += 1
+            elif cause := await self._objection(each):
+                batch.refused.append(Refusal(each.entry.place, cause))
+            else:
+                self._places[each.document.key] = each.entry.place
+                batch.admitted.append(each)
+        return batch
+
+    def _read(self, entry: Entry) -> Candidate | Refusal:
+        """All that needs no store."""
+        if isinstance(entry.content, InvalidInputError):
+            return _refusal(entry, entry.content)
+        try:
+            return self._candidate(entry, {n: v for n, v in entry.content.items() if n != ERROR})
+        except InvalidInputError as error:
+            return _refusal(entry, error)
+
+    def _candidate(self, entry: Entry, fields: Fields) -> Candidate:
+        context = self._context
+        if any(loss.changes_meaning for loss in entry.losses):
+            fields["paused"] = True
+        written_id = fields.pop("_id", None)
+        has_own_id = not is_blank(written_id)
+        fields = {"_id": written_id if has_own_id else 0, "createdTime": context.clock(), **fields}
+        if len(fields.keys() - {NEXT_TIME}) > MAX_FIELDS:
+            raise InvalidInputError(f"it has more than {MAX_FIELDS} fields; keep your own inside `other`")
+        require_storable(fields)
+        require_unmasked(fields)
+        task = read_task(TaskDocument("", fields), context.settings.timezone)
+        if not isinstance(task, WatchTask):
+            raise task
+        if len(id_text(task.key)) > MAX_ID_LENGTH:
+            raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it")
+        for _, target in written_targets(task, fields):
+            require_provider(target)
+        if not has_own_id:
+            fields["_id"] = lasting_id(context.actor, entry.origin or meaning_of(task, fields))
+        return _with_fields(Candidate(entry, TaskDocument("", fields), task, has_own_id), fields)
+
+    async def _owned(self, candidate: Candidate) -> Candidate:
+        context, fields = self._context, candidate.document.fields
+        owned = dict(await with_owner(context, fields))
+        if candidate.has_own_id:
+            owned["_id"] = await imported_id(context, fields["_id"])
+        if candidate.task.after and not context.actor.is_admin:
+            owned["after"] = await imported_id(context, candidate.task.after)
+        return candidate if owned == fields else _with_fields(candidate, owned)
+
+    async def _objection(self, candidate: Candidate) -> str | None:
+        """The store is asked only about a member's task, a chain, and a filter set that is new to us."""
+        context, task = self._context, candidate.task
+        if self.has_seen(task.key):
+            return f"its _id is also used at {self._places[task.key]}; change one"
+        try:
+            if not (context.actor.is_admin and self._filter_sets.issuperset(task.filter_sets)):
+                await validate(context, candidate.document.fields, self._links)
+                self._filter_sets.update(task.filter_sets)
+            elif task.after:
+                await require_no_cycle(context.store, task, self._links)
+        except InvalidInputError as error:
+            return str(error)
+        return None
+
+
+def _refusal(entry: Entry, error: InvalidInputError) -> Refusal:
+    """A cause quotes what it is about, which may be huge."""
+    cause = str(error)
+    if len(cause) > 2 * _ENDS_OF_A_CAUSE:
+        cause = f"{cause[:_ENDS_OF_A_CAUSE]}…{cause[-_ENDS_OF_A_CAUSE:]}"
+    return Refusal(entry.place, cause.encode(errors="replace").decode())
+
+
+def _with_fields(candidate: Candidate, fields: Fields) -> Candidate:
+    """With another id, owner or leader, which need no second validation."""
+    document = TaskDocument(key_of(fields["_id"]), fields)
+    after = candidate.task.after and str(as_text(fields["after"])).strip()
+    task = candidate.task.model_copy(update={"key": document.key, "user_key": document.owner, "after": after})
+    return replace(candidate, document=document, task=task)

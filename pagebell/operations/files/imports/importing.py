@@ -1,0 +1,153 @@
+"""Adding the tasks of a file. Nothing is fetched, and doing it again adds only what is missing."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.recognition import recognise
+from pagebell.importers.source import Source
+from pagebell.operations.context import Context, Progress
+from pagebell.operations.files.archive.format import is_archive
+from pagebell.operations.files.imports.admission import Admission, Candidate
+from pagebell.operations.files.imports.past import store_past
+from pagebell.operations.files.imports.report import ImportReport, Remarks
+from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text, keys_spelled
+from pagebell_core.masking import mask_urls
+from pagebell_core.records.state import TaskState
+from pagebell_core.store.commit import change_states
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.text_files import NOT_UNICODE, WINDOWS
+
+BATCH = 250
+ENDED = "endTime has passed, so it is never checked"
+
+
+async def import_tasks(
+    context: Context, source: Source, progress: Progress = lambda _: None, dry_run: bool = False
+) -> ImportReport:
+    """Raises InvalidInputError if no task can be found. Reading and parsing stay off the event loop."""
+    if is_archive(source):
+        context.actor.require_admin("restore an archive")
+        raise InvalidInputError("this is an archive of a whole store; restore it with `pagebell import`")
+    found = await asyncio.to_thread(recognise, source)
+    run = _Import(context, ImportReport(found, dry_run), progress)
+    if source.folder is None and source.encoding.name == WINDOWS:
+        run.report.notes.append(NOT_UNICODE)
+    items = await asyncio.to_thread(found.read, source)
+    while entries := await asyncio.to_thread(_next_batch, items, run.report):
+        await run.add(entries)
+    if not run.report.entries:
+        raise InvalidInputError("; ".join([f"found {found.name}, but no task in it", *run.report.notes[:3]]))
+    return run.report
+
+
+def _next_batch(items: Iterator[Entry | Loss], report: ImportReport) -> list[Entry]:
+    entries: list[Entry] = []
+    try:
+        while len(entries) < BATCH and (item := next(items, None)):
+            report.notes.append(item.what) if isinstance(item, Loss) else entries.append(item)
+    except InvalidInputError as error:
+        if not (entries or report.entries):
+            raise
+        entries.append(Entry("the rest of the file", error))
+    return entries
+
+
+class _Import:
+    def __init__(self, context: Context, report: ImportReport, progress: Progress) -> None:
+        self.report = report
+        self._context = context
+        self._progress = progress
+        self._admission = Admission(context)
+
+    async def add(self, entries: Sequence[Entry]) -> None:
+        batch = await self._admission.admit(entries)
+        self.report.refused += batch.refused
+        self.report.repeated += batch.repeated
+        new = await self._not_yet_stored(batch.admitted)
+        self._progress(len(entries) - len(new))
+        for candidate in new:
+            self._remark(candidate, [*candidate.entry.losses, *await self._past(candidate)])
+            self._progress(1)
+        stored = {each.document.key for each in new}
+        if not self.report.dry_run:
+            stored = await self._store(new, batch.admitted)
+        for key in (each.document.key for each in new):
+            (self.report.added if key in stored else self.report.present).append(id_text(key))
+        await self._warn(new)
+
+    async def _not_yet_stored(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """JSON output shows every id as text, so a text also names the ObjectId or integer that it spells."""
+        keys = {each.document.key: _spellings(each.document) for each in candidates}
+        stored = await self._context.store.tasks.load([key for each in keys.values() for key in each])
+        new = []
+        for candidate in candidates:
+            key, url = candidate.document.key, candidate.document.fields["pageURL"]
+            same_page = [
+                stored[k] for k in keys[key] if k in stored and stored[k].fields.get("pageURL") == url
+            ]
+            if key not in stored and not same_page:
+                new.append(candidate)
+                continue
+            self.report.present.append(id_text(key))
+            if candidate.has_own_id and not same_page:
+                self._remark(candidate, [Loss("it was not added: a task for another URL has this id")])
+        return new
+
+    async def _past(self, candidate: Candidate) -> Sequence[Loss]:
+        """It goes in ahead of the document, so a task that exists is complete."""
+        if candidate.entry.snapshots is None:
+            return ()
+        past = await store_past(
+            self._context, candidate.document, candidate.entry.snapshots(), self.report.dry_run
+        )
+        self.report.snapshots += past.stored
+        return past.losses
+
+    async def _store(self, new: Sequence[Candidate], admitted: Sequence[Candidate]) -> set[str]:
+        store = self._context.store
+        await change_states(store, _from_other_tools(new), _quiet)
+        stored = await store.tasks.insert([each.document for each in new]) if new else set()
+        # Also those that an interrupted import got this far.
+        states = await store.states.load(_from_other_tools(admitted))
+        await change_states(store, [key for key in states if states[key].arriving], TaskState.after_edit)
+        return stored
+
+    def _remark(self, candidate: Candidate, losses: Sequence[Loss]) -> None:
+        if losses:
+            task = candidate.task
+            name = task.extra.alias or mask_urls(task.page_url)
+            remarks = Remarks(task.key, id_text(task.key), name, candidate.entry.place, tuple(losses))
+            self.report.remarks.append(remarks)
+
+    async def _warn(self, new: Sequence[Candidate]) -> None:
+        store, settings, now = self._context.store, self._context.settings, self._context.clock()
+        audience = await Audience.load(store.users, [each.task for each in new], settings.notify)
+        wanted = {key for each in new if each.task.after for key in keys_spelled(each.task.after)}
+        leaders = {*await store.tasks.load(wanted), *filter(self._admission.has_seen, wanted)}
+
+        def count() -> None:
+            for each in new:
+                self.report.warnings.update(unknown_fields(each.document.fields))
+                self.report.warnings.update(warnings_about(each.task, audience, settings, leaders))
+                if each.task.end_time is not None and not each.task.schedule.covers(now):
+                    self.report.warnings[ENDED] += 1
+
+        await asyncio.to_thread(count)
+
+
+def _spellings(document: TaskDocument) -> list[str]:
+    return keys_spelled(document.fields["_id"]) if isinstance(document.fields["_id"], str) else [document.key]
+
+
+def _from_other_tools(candidates: Sequence[Candidate]) -> list[str]:
+    return [each.document.key for each in candidates if each.entry.origin]
+
+
+def _quiet(state: TaskState) -> TaskState:
+    """The other tool has told of what is on the page now."""
+    return replace(state, arriving=True, memory=replace(state.memory, quiet_start=True))

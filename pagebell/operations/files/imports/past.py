@@ -1,0 +1,160 @@
+"""The texts that another monitor stored, as a task's history.
+
+They never become the baseline. The other tool read the page in its own way, so the first real check would
+find a change where there is none.
+"""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pagebell.importers.entry import Loss, Snapshot
+from pagebell.operations.context import Context
+from pagebell_content.diff.compare import diff_lines
+from pagebell_content.hashing import sha256
+from pagebell_content.normalise import normalise, normalise_indented
+from pagebell_content.summary.summarise import tell
+from pagebell_core.clock import format_duration
+from pagebell_core.copying import replace
+from pagebell_core.records.history import HistoryRow, Verdict, clip
+from pagebell_core.records.state import TaskState
+from pagebell_core.store.blob_loading import blob_of
+from pagebell_core.store.commit import change_states
+from pagebell_core.store.ports import Blob
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.model import WatchTask
+
+ROWS_AT_ONCE = 200
+CHARACTERS_AT_ONCE = 8 * 1024 * 1024
+
+
+@dataclass(slots=True)
+class Past:
+    stored: int = 0
+    """With those that an earlier import stored."""
+    losses: list[Loss] = field(default_factory=list)
+
+
+async def store_past(
+    context: Context, document: TaskDocument, snapshots: Iterator[Snapshot | Loss], dry_run: bool = False
+) -> Past:
+    """Call it before the task is inserted, so that its checks are numbered after these rows.
+
+    Doing it again stores only what is missing. Raises InvalidInputError for an invalid task.
+    """
+    store = context.store
+    task = (await read_tasks(store, [document], context.settings.timezone))[document.key]
+    if not isinstance(task, WatchTask):
+        raise task
+    rows = _Rows(task, snapshots, await _own_history_start(context, task.key))
+    while batch := await asyncio.to_thread(rows.next_batch):
+        if not dry_run:
+            await _store(context, task, batch)
+    return Past(len(rows.times), [*rows.losses, *_about_retention(context, rows.times)])
+
+
+class _Rows:
+    """Turns snapshots into rows, a bounded batch at a time."""
+
+    def __init__(self, task: WatchTask, snapshots: Iterator[Snapshot | Loss], until: int) -> None:
+        self._task = task
+        self._snapshots = snapshots
+        self._until = until
+        self._previous: str | None = None
+        self.times: list[int] = []
+        self.losses: list[Loss] = []
+
+    def next_batch(self) -> list[tuple[HistoryRow, Blob]]:
+        batch, size = [], 0
+        for snapshot in self._snapshots:
+            if isinstance(snapshot, Loss):
+                self.losses.append(snapshot)
+            elif snapshot.at >= self._until:
+                late = Loss("snapshots dated after its first check here, or in the future, are left out")
+                self.losses += [] if late in self.losses else [late]
+            else:
+                batch.append(self._row(snapshot))
+                size += len(snapshot.text)
+                if len(batch) == ROWS_AT_ONCE or size >= CHARACTERS_AT_ONCE:
+                    break
+        return batch
+
+    def _row(self, snapshot: Snapshot) -> tuple[HistoryRow, Blob]:
+        is_json = snapshot.text.startswith(("{", "["))
+        text = normalise_indented(snapshot.text) if is_json else normalise(snapshot.text)
+        task, previous, self._previous = self._task, self._previous, text
+        self.times.append(snapshot.at)
+        blob = blob_of(task.key, text.encode())
+        verdict, reason = _judged(task.definition.kind, previous, text)
+        content = None if verdict == "unchanged" else clip(text)
+        row = HistoryRow(
+            id=f"{sha256(task.key.encode())[:16]}-{snapshot.at}",
+            task_key=task.key,
+            sequence=len(self.times),
+            begin_time=snapshot.at,
+            finish_time=snapshot.at,
+            status="success",
+            verdict=verdict,
+            reason=f"{reason}; imported",
+            text_hash=blob.hash,
+            text_content=content,
+            truncated=content is not None and len(content) < len(text),
+            previous_hash=sha256(previous.encode())
+            if previous is not None and verdict == "changed"
+            else None,
+            definition=task.fingerprint,
+            imported=True,
+        )
+        return row, blob
+
+
+def _judged(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
+    if previous is None:
+        return "baseline", "the first text is the baseline"
+    if previous == text:
+        return "unchanged", "the text is the same"
+    story = tell(kind, previous, text)
+    return "changed", story.headline if story else diff_lines(previous, text).summary()
+
+
+async def _own_history_start(context: Context, key: str) -> int:
+    """When the oldest check that Pagebell made itself was due; without one, now."""
+    after = -1
+    while rows := await context.store.history.after(key, after, ROWS_AT_ONCE):
+        if own := next((row for row in rows if not row.imported), None):
+            return own.begin_time
+        after = rows[-1].begin_time
+    return context.clock()
+
+
+async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[HistoryRow, Blob]]) -> None:
+    """The state goes first, since retention finds blobs through it, and each blob before its row."""
+    store, rows = context.store, [row for row, _ in batch]
+    changes = [row.finish_time for row in rows if row.verdict == "changed"]
+
+    def make_room(state: TaskState) -> TaskState:
+        return replace(
+            state,
+            sequence=max(state.sequence, rows[-1].sequence),
+            last_time=max(state.last_time, rows[-1].begin_time),
+            stored=max(state.stored, rows[-1].sequence),
+            changed_at=max([state.changed_at or 0, *changes]) or None,
+        )
+
+    await change_states(store, [task.key], make_room)
+    blobs = {blob.hash: blob for _, blob in batch}
+    await store.blobs.put([*blobs.values(), blob_of(task.key, task.definition.pack())], context.clock())
+    await store.history.add(rows)
+
+
+def _about_retention(context: Context, times: Sequence[int]) -> Iterator[Loss]:
+    settings = context.settings
+    oldest_kept = context.clock() - settings.keep_changed
+    advice = "a running service removes them within an hour, unless you raise"
+    if old := sum(time < oldest_kept for time in times):
+        age = format_duration(settings.keep_changed)
+        yield Loss(f"snapshots older than {age}: {old} of {len(times)}; {advice} PAGEBELL_KEEP_CHANGED")
+    if (extra := len(times) - settings.max_changes) > 0:
+        count = settings.max_changes
+        yield Loss(f"snapshots beyond the newest {count}: {extra}; {advice} PAGEBELL_MAX_CHANGES")

@@ -1,0 +1,63 @@
+"""Any two checks of a task, side by side."""
+
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.history.rows import Change, copy_out_leftovers
+from pagebell_core.clock import NEVER
+from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.store.blob_loading import load_definition, load_text
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    change: Change
+    start: HistoryRow | None
+    """The check that gave the old text, where one was named."""
+
+    @property
+    def pictures(self) -> tuple[str | None, str | None]:
+        """The hashes of the screenshots before and after."""
+        end = self.change.row
+        return self.start.screenshot_hash if self.start else end.previous_screenshot_hash, end.screenshot_hash
+
+
+async def find_check(context: Context, key: str, begin_time: int, field: str | None = None) -> HistoryRow:
+    """Raises NotFoundError."""
+    if 0 <= begin_time <= NEVER and (row := await context.store.history.at(key, begin_time)):
+        return row
+    raise NotFoundError(f"the task has no check with the beginTime {begin_time}; old ones expire", field)
+
+
+async def compare_checks(
+    context: Context, key: str, start: int | None = None, end: int | None = None
+) -> Comparison:
+    """Checks are named by their `begin_time`. Raises InvalidInputError with the field `from` or `to`.
+
+    Without `end` it is the latest change, and without `start` the text that `end` was measured against.
+    """
+    await copy_out_leftovers(context, key)
+    new = await _latest_change(context, key) if end is None else await find_check(context, key, end, "to")
+    old = None if start is None else await find_check(context, key, start, "from")
+    current = await _text(context, key, new.text_hash, "to")
+    if old or new.previous_hash:
+        previous = await _text(context, key, old.text_hash if old else new.previous_hash, "from")
+    else:
+        previous = current if new.verdict == "unchanged" else ""
+    definition = await load_definition(context.store.blobs, key, new.definition)
+    return Comparison(Change(new, previous, current, definition.kind if definition else "text"), old)
+
+
+async def _latest_change(context: Context, key: str) -> HistoryRow:
+    for row in await context.store.history.latest(key, 1, "changed"):
+        return row
+    raise NotFoundError("the task's history holds no change", "to")
+
+
+async def _text(context: Context, key: str, text_hash: str | None, field: str) -> str:
+    if text_hash is None:
+        raise InvalidInputError("that check read no text, so there is nothing to compare", field)
+    if (text := await load_text(context.store.blobs, key, text_hash)) is None:
+        raise NotFoundError("the text of that check is no longer kept", field)
+    return text

@@ -1,0 +1,126 @@
+"""The changes of all the actor's tasks, newest first, and which of them the actor has read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.ownership import may_see, require_visible
+from pagebell.operations.paging import Count, Page, turn_page
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import name_of
+from pagebell_core.records.user import OPERATOR_READER, ReadMarks
+from pagebell_core.store.listings import Listed
+from pagebell_core.task.documents import TaskDocument
+
+MOST_UNREAD_COUNTED = 99
+MOST_MARKS = 2000
+"""Once this many newer changes are read one by one, an older one counts as read too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    row: HistoryRow
+    """Without its text."""
+    document: TaskDocument
+    unread: bool
+
+    @property
+    def name(self) -> str:
+        return name_of(self.document)
+
+
+async def list_changes(
+    context: Context, cursor: str | None = None, limit: int = 30, unread_only: bool = False
+) -> Page[Change]:
+    """Raises InvalidInputError for a cursor that is not of this listing."""
+    listings, marks = context.store.listings, await _marks(context)
+    after, skip = (marks.until, marks.later) if unread_only else ("", ())
+
+    async def changes(before: str | None, count: int) -> list[tuple[str, Change | None]]:
+        found = await listings.changes(context.actor.scope, before, count, after, skip)
+        documents = await _visible(context, found)
+        rows = await listings.change_rows([each.position for each in found if each.task_key in documents])
+        shown = {
+            at: Change(row, documents[row.task_key], at > marks.until and at not in marks.later)
+            for at, row in rows.items()
+        }
+        return [(each.position, shown.get(each.position)) for each in found]
+
+    return await turn_page("changes", changes, cursor, limit)
+
+
+async def count_unread(context: Context) -> Count:
+    marks = await _marks(context)
+    found = await context.store.listings.changes(
+        context.actor.scope, None, MOST_UNREAD_COUNTED + 1, marks.until, marks.later
+    )
+    documents = await _visible(context, found)
+    number = sum(each.task_key in documents for each in found[:MOST_UNREAD_COUNTED])
+    return Count(number, more=number > 0 and len(found) > MOST_UNREAD_COUNTED)
+
+
+async def mark_read(context: Context, document: TaskDocument, begin_time: int, read: bool = True) -> None:
+    """The change that the task's check of this time found. Raises NotFoundError."""
+    require_visible(context.actor, document)
+    row = await context.store.history.at(document.key, begin_time) if abs(begin_time) < 2**63 else None
+    if row is None or row.verdict != "changed":
+        raise NotFoundError("the task has no change at this time")
+    if (at := row.place) is None:
+        return  # An imported change is never unread.
+    if read:
+        await _change_marks(context, lambda marks: _with_read(marks, [at]))
+    else:
+        await _mark_unread(context, at)
+
+
+async def mark_all_read(context: Context, until: str | None = None) -> None:
+    """`until` is the place of the newest change that the reader saw; a later one stays unread."""
+    newest = await context.store.listings.changes(context.actor.scope, None, 1)
+    if not newest:
+        return
+    last = min(until or newest[0].position, newest[0].position)
+    await _change_marks(context, lambda marks: _with_read(replace(marks, until=max(marks.until, last)), []))
+
+
+async def _mark_unread(context: Context, at: str) -> None:
+    """Move `until` back past the change, and mark those that it passes one by one."""
+    listings, scope = context.store.listings, context.actor.scope
+    while True:
+        marks = await _marks(context)
+        if at > marks.until:
+            changed = replace(marks, later=tuple(each for each in marks.later if each != at))
+        else:
+            passed = await listings.changes(scope, marks.until + "\0", MOST_MARKS + 1, at)
+            if len(passed) + len(marks.later) > MOST_MARKS:
+                raise InvalidInputError(f"a change with over {MOST_MARKS:,} read ones after it stays read")
+            previous = await listings.changes(scope, at, 1)
+            start = replace(marks, until=previous[0].position if previous else "")
+            changed = _with_read(start, [each.position for each in passed])
+        if await context.store.read_marks.save([changed]):
+            return
+
+
+def _with_read(marks: ReadMarks, places: Sequence[str]) -> ReadMarks:
+    later = sorted(at for at in {*marks.later, *places} if at > marks.until)
+    until = max([marks.until, *later[:-MOST_MARKS]])
+    return replace(marks, until=until, later=tuple(later[-MOST_MARKS:]))
+
+
+async def _change_marks(context: Context, change: Callable[[ReadMarks], ReadMarks]) -> None:
+    done = False
+    while not done:  # Again where another tab got there first.
+        marks = await _marks(context)
+        done = (changed := change(marks)) == marks or bool(await context.store.read_marks.save([changed]))
+
+
+async def _marks(context: Context) -> ReadMarks:
+    reader = context.actor.user_key or OPERATOR_READER
+    return (await context.store.read_marks.load([reader])).get(reader) or ReadMarks(id=reader)
+
+
+async def _visible(context: Context, found: Sequence[Listed]) -> dict[str, TaskDocument]:
+    """Another program may have deleted a task, or given it away, since its changes were listed."""
+    documents = await context.store.tasks.load({each.task_key for each in found}) if found else {}
+    return {key: document for key, document in documents.items() if may_see(context.actor, document)}

@@ -1,0 +1,180 @@
+"""A task's history run again: as it was, or as an edit would have made it."""
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pagebell.operations.context import Context
+from pagebell.operations.history.rows import stream_history
+from pagebell.operations.tasks.credentials import keep_masked
+from pagebell.operations.tasks.editing import validate
+from pagebell_core.clock import parse_duration, parse_instant
+from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.documents import Fields, TaskDocument, require_storable
+from pagebell_core.task.model import WatchTask
+from result_saver.replay.recorded import Recorded
+from result_saver.replay.track import Judgement
+from result_saver.replay.trial import Trial, same_page
+
+TURN_SECONDS = 30
+_TURNS = threading.Semaphore(2)
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    row: HistoryRow
+    before: Judgement
+    """Under the definition that the check ran with."""
+    after: Judgement
+    """Under the edit; without one, the same."""
+    incomplete: bool
+    """A page that was not kept may have changed `after`."""
+
+
+@dataclass(slots=True)
+class Backtest:
+    """An alert is a check whose page was worth one, however many targets it has."""
+
+    checks: int = 0
+    alerting_before: list[str] = field(default_factory=list)
+    """The ids of those checks, oldest first."""
+    alerting_after: list[str] = field(default_factory=list)
+    incomplete_checks: int = 0
+    newly_failed: int = 0
+    """Checks that read their page, and would have failed."""
+    other_verdicts: int = 0
+    """Checks whose verdict is not the one in their row."""
+
+    @property
+    def alerts_before(self) -> int:
+        return len(self.alerting_before)
+
+    @property
+    def alerts_after(self) -> int:
+        return len(self.alerting_after)
+
+    @property
+    def incomplete(self) -> bool:
+        return self.incomplete_checks > 0
+
+    def count(self, check: Replayed) -> None:
+        self.checks += 1
+        if check.before.alert:
+            self.alerting_before.append(check.row.id)
+        if check.after.alert:
+            self.alerting_after.append(check.row.id)
+        self.incomplete_checks += check.incomplete
+        self.newly_failed += check.after.verdict == "failed" != check.row.verdict
+        self.other_verdicts += check.after.verdict != check.row.verdict
+
+
+def parse_range(
+    since: str | None, until: str | None, now: int, prefix: str = "--"
+) -> tuple[int | None, int | None]:
+    """Each is an age, or a time in the local zone unless it names another. `prefix` makes a name a flag."""
+    start = None if since is None else _moment(prefix, "since", since, now)
+    end = None if until is None else _moment(prefix, "until", until, now)
+    if start is not None and end is not None and start >= end:
+        raise InvalidInputError(f"{prefix}since is not before {prefix}until; swap them", "since")
+    return start, end
+
+
+def _moment(prefix: str, name: str, text: str, now: int) -> int:
+    with suppress(InvalidInputError):
+        return now - parse_duration(text)
+    with suppress(InvalidInputError, ValueError, OverflowError):
+        if not text.strip().isdigit():
+            return parse_instant(datetime.fromisoformat(text.strip()).astimezone())
+        return parse_instant(text)
+    raise InvalidInputError(
+        f"{prefix}{name}: {text!r} is not a time; write it like 7d or 2030-01-31T12:00", name
+    )
+
+
+@asynccontextmanager
+async def replay_turn() -> AsyncIterator[None]:
+    """Bounds a replay that a request asked for. Each has a process of its own, so only a few run at once."""
+    if not _TURNS.acquire(blocking=False):
+        raise UnavailableError("other replays are running; try again in a moment")
+    try:
+        async with asyncio.timeout(TURN_SECONDS):
+            yield
+    except TimeoutError:
+        raise InvalidInputError(
+            f"the replay takes more than {TURN_SECONDS} s; end it earlier, or run `pagebell replay`", "until"
+        ) from None
+    finally:
+        _TURNS.release()
+
+
+async def backtest(
+    context: Context,
+    document: TaskDocument,
+    fields: Fields,
+    since: int | None = None,
+    until: int | None = None,
+) -> Backtest:
+    """What the task would have alerted had it always read like `fields`. Raises InvalidInputError."""
+    result, trial = Backtest(), await trial_definition(context, document, fields)
+    async with aclosing(replay(context, document, trial, since, until)) as checks:
+        async for check in checks:
+            result.count(check)
+    return result
+
+
+async def trial_definition(context: Context, document: TaskDocument, fields: Fields) -> Definition:
+    """Raises InvalidInputError if the edit is invalid, or asks for other pages than the stored ones."""
+    fields = keep_masked(fields, document.fields)
+    require_storable(fields)
+    new, old = (await validate(context, fields)).definition, await _definition_today(context, document)
+    if fields.get("pageURL") != document.fields.get("pageURL"):
+        raise InvalidInputError(
+            "another URL cannot be replayed, because its pages were never fetched; try a preview", "pageURL"
+        )
+    if old and not (
+        same_page(new, old) and (new.engine, new.accept_status) == (old.engine, old.accept_status)
+    ):
+        raise InvalidInputError(
+            "another way of fetching cannot be replayed, because it gives other pages; try a preview"
+        )
+    return new
+
+
+async def replay(
+    context: Context,
+    document: TaskDocument,
+    trial: Definition | None = None,
+    since: int | None = None,
+    until: int | None = None,
+) -> AsyncGenerator[Replayed, None]:
+    """The checks scheduled from `since` and before `until`, oldest first, one in memory at a time.
+
+    Earlier checks are run too, because baselines and rules depend on them.
+    """
+    reader = Reader(processes=1)
+    recorded = Recorded(context.store.blobs, reader, await _definition_today(context, document))
+    tried = trial and Trial(reader, trial, context.clock() - context.settings.keep_unchanged)
+    try:
+        async for rows in stream_history(context, document.key):
+            for row in rows:
+                if until is not None and row.begin_time >= until:
+                    return
+                rerun = await recorded.step(row)
+                after, incomplete = await tried.step(rerun) if tried else (rerun.judgement, rerun.copied)
+                if since is None or row.begin_time >= since:
+                    yield Replayed(row, rerun.judgement, after, incomplete)
+    finally:
+        await reader.close()
+
+
+async def _definition_today(context: Context, document: TaskDocument) -> Definition | None:
+    """None for an invalid task, whose history can still be replayed."""
+    task = (await read_tasks(context.store, [document], context.settings.timezone))[document.key]
+    return task.definition if isinstance(task, WatchTask) else None

@@ -1,0 +1,116 @@
+"""Past changes, delivered again through the outbox."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import ValidationError
+
+from notifier.providers.registry import require_provider
+from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.checks.requests import LOOK_SECONDS, PATIENCE_SECONDS, is_served
+from pagebell.operations.context import Context
+from pagebell.operations.history.replay import Replayed
+from pagebell.operations.tasks.editing import validate
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.masking import mask_urls
+from pagebell_core.records.alert import Alert, OutboxEntry, TaskLabel
+from pagebell_core.store.blob_loading import blob_of
+from pagebell_core.task.documents import Fields
+from pagebell_core.task.target import Target
+from pagebell_core.validation import explain
+
+
+@dataclass(frozen=True, slots=True)
+class Resent:
+    alerts: int
+    unsent: Sequence[OutboxEntry]
+
+    @property
+    def failed(self) -> bool:
+        return any(entry.status == "dead" for entry in self.unsent)
+
+
+class Resender:
+    """Its alerts have threads of their own, so that they hold up no live alert."""
+
+    def __init__(self, context: Context, label: TaskLabel, targets: Sequence[Target], trusted: bool) -> None:
+        self._context = context
+        self._label = label
+        self._trusted = trusted
+        run = secrets.token_hex(8)
+        self._threads = {f"replay-{run}-{number}": target for number, target in enumerate(targets)}
+        self._position = 0
+
+    @classmethod
+    async def to(cls, context: Context, fields: Fields, address: str) -> Self:
+        """Raises InvalidInputError. A target that the task has keeps its secret, headers and template."""
+        task = await validate(context, fields)
+        audience = await Audience.load(context.store.users, [task], context.settings.notify)
+        known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
+        targets = {single.key: known.get(single.key, single) for single in _target(address).split()}
+        label = TaskLabel(
+            key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
+        )
+        return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
+
+    async def add(self, check: Replayed) -> None:
+        """Put the check's alert, if it has one, into the outbox; first the texts that rendering needs."""
+        judgement, store = check.after, self._context.store
+        if judgement.alert is None:
+            return
+        texts = [text for text in (judgement.before, judgement.text) if text is not None]
+        await store.blobs.put(
+            [blob_of(self._label.key, text.encode()) for text in texts], self._context.clock()
+        )
+        await store.outbox.add(
+            [
+                Alert(
+                    id=f"{thread}-{self._position}",
+                    task=self._label,
+                    check_id=check.row.id,
+                    sequence=check.row.sequence,
+                    event=replace(judgement.alert, replay=True, routes=None),
+                    target=target,
+                    thread=thread,
+                    position=self._position,
+                    trusted=self._trusted,
+                )
+                for thread, target in self._threads.items()
+            ]
+        )
+        self._position += 1
+
+    async def finish(self) -> Resent:
+        """Wait until each alert is out, or waits behind one whose first try has failed."""
+        context, key = self._context, self._label.key
+        async with StandIn(context, [key]) as stand_in:
+            untried, deadline = await self._untried(), time.monotonic() + PATIENCE_SECONDS
+            while untried and time.monotonic() < deadline:
+                if not stand_in.sending and not await is_served(context, "notifier"):
+                    stand_in.start_sending()
+                await asyncio.sleep(LOOK_SECONDS)
+                earlier, untried = untried, await self._untried()
+                if untried != earlier:
+                    deadline = time.monotonic() + PATIENCE_SECONDS
+        unsent = await context.store.outbox.of_task(key, unsent=True)
+        ours = [entry for entry in unsent if entry.alert.thread in self._threads]
+        return Resent(self._position * len(self._threads), ours)
+
+    async def _untried(self) -> set[str]:
+        heads = await self._context.store.outbox.heads(self._threads)
+        return {head.alert.id for head in heads.values() if not head.tried}
+
+
+def _target(address: str) -> Target:
+    try:
+        target = Target.model_validate(address)
+    except ValidationError as error:
+        raise InvalidInputError(f"--send: {explain(error)}") from None
+    require_provider(target)
+    return target

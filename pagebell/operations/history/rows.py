@@ -1,0 +1,131 @@
+"""Past checks, and what changed between them."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.ownership import require_visible
+from pagebell.operations.paging import (
+    Page,
+    time_at,
+    turn_page,
+)
+from pagebell_content.diff.compare import Diff, diff_lines
+from pagebell_content.summary.model import Story
+from pagebell_content.summary.summarise import tell
+from pagebell_core.clock import NEVER
+from pagebell_core.copying import replace
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.history import HistoryRow, Verdict, clip
+from pagebell_core.records.state import TaskState
+from pagebell_core.store.blob_loading import load_definition, load_text
+from pagebell_core.store.commit import copy_out
+from pagebell_core.task.documents import TaskDocument
+
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    row: HistoryRow
+    previous: str
+    current: str
+    kind: str = "text"
+
+    @property
+    def story(self) -> Story | None:
+        return tell(self.kind, self.previous, self.current)
+
+    @property
+    def diff(self) -> Diff:
+        return Diff([]) if self.previous == self.current else diff_lines(self.previous, self.current)
+
+
+async def stream_history(
+    context: Context, key: str, limit: int | None = None
+) -> AsyncIterator[list[HistoryRow]]:
+    """Oldest first; with a limit, only the newest rows."""
+    if limit is not None:
+        yield await latest_rows(context, key, limit)
+        return
+    await copy_out_leftovers(context, key)
+    after = -1
+    while rows := await context.store.history.after(key, after, _PAGE):
+        after = rows[-1].begin_time
+        yield rows
+
+
+async def latest_rows(
+    context: Context, key: str, limit: int, verdict: Verdict | None = None
+) -> list[HistoryRow]:
+    """Oldest first."""
+    await copy_out_leftovers(context, key)
+    return await context.store.history.latest(key, limit, verdict)
+
+
+async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[HistoryRow]:
+    """Only a row whose text is new stores it; this looks it up for the others."""
+    texts: dict[tuple[str, str], str | None] = {}
+    filled = []
+    for row in rows:
+        if row.text_hash and row.text_content is None:
+            if (name := (row.task_key, row.text_hash)) not in texts:
+                texts[name] = await load_text(context.store.blobs, *name)
+            if (text := texts[name]) is not None:
+                row = replace(row, text_content=(kept := clip(text)), truncated=len(kept) < len(text))
+        filled.append(row)
+    return filled
+
+
+async def find_change(context: Context, key: str, sequence: int | None = None) -> Change | None:
+    """The latest change, or the one that a check of this number found."""
+    if sequence is None:
+        rows = await latest_rows(context, key, 1, "changed")
+    else:
+        rows = [
+            row async for page in stream_history(context, key) for row in page if row.sequence == sequence
+        ]
+        if not rows or rows[-1].verdict != "changed":
+            raise InvalidInputError(
+                f"check {sequence} found no change; `pagebell history` shows those that did"
+            )
+    return await load_change(context, rows[-1]) if rows else None
+
+
+async def load_change(context: Context, row: HistoryRow) -> Change:
+    """A text that is no longer kept is empty."""
+    blobs, key = context.store.blobs, row.task_key
+    previous = await load_text(blobs, key, row.previous_hash)
+    current = await load_text(blobs, key, row.text_hash)
+    definition = await load_definition(blobs, key, row.definition)
+    return Change(row, previous or "", current or "", definition.kind if definition else "text")
+
+
+async def copy_out_leftovers(context: Context, *keys: str) -> None:
+    """A saver that died may have committed a row that is not in the history yet."""
+    await copy_out(context.store, list((await context.store.states.load(keys)).values()))
+
+
+async def text_now(context: Context, state: TaskState | None) -> str | None:
+    """The baseline's text; None before the first good check."""
+    if state is None or state.memory.baseline is None:
+        return None
+    return await load_text(context.store.blobs, state.key, state.memory.baseline.text_hash)
+
+
+async def list_history(
+    context: Context,
+    document: TaskDocument,
+    cursor: str | None = None,
+    limit: int = 50,
+    verdict: Verdict | None = None,
+) -> Page[HistoryRow]:
+    require_visible(context.actor, document)
+    store = context.store
+    await copy_out_leftovers(context, document.key)
+
+    async def rows(before: str | None, count: int) -> list[tuple[str, HistoryRow | None]]:
+        found = await store.history.before(document.key, time_at(before) if before else NEVER, count, verdict)
+        return [(str(row.begin_time), row) for row in reversed(found)]
+
+    return await turn_page("history", rows, cursor, limit)

@@ -1,0 +1,165 @@
+"""Filters against a task's noise, learnt from its history and tried on it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.history.replay import Backtest, backtest
+from pagebell.operations.history.rows import stream_history
+from pagebell.operations.ownership import require_visible
+from pagebell.operations.tasks.editing import edit_task, validate
+from pagebell_content.cost import is_heavy
+from pagebell_content.noise.proposal import Advice, Proposal, Spared
+from pagebell_content.noise.samples import Sample
+from pagebell_content.noise.suggester import suggest
+from pagebell_content.page import Page
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.store.blob_loading import load_page, load_text
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.documents import Fields, TaskDocument
+
+MAX_ROWS = 500
+MAX_PAGES = 60
+MAX_BYTES = 4 * 1024 * 1024
+MIN_SAMPLES = 6
+"""So many are read however large they are: fewer show no pattern."""
+LIGHT_BYTES = 32 * 1024
+SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    number: int
+    proposal: Proposal
+    backtest: Backtest
+    """Of this filter alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    checks: int
+    """How many checks the filters were learnt from."""
+    suggestions: list[Suggestion]
+    spared: list[Spared]
+    edit: Fields
+    """The fields that change if all of `suggestions` are applied, with their whole new values."""
+    backtest: Backtest | None
+    """Of all of them together."""
+
+
+async def suggest_filters(context: Context, document: TaskDocument, numbers: Sequence[int] = ()) -> Report:
+    """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
+    require_visible(context.actor, document)
+    definition = (await validate(context, document.fields)).definition
+    samples, since = await _load_samples(context, document.key)
+    advice = await _advise(samples, definition)
+
+    async def tried(proposals: Sequence[Proposal]) -> Backtest:
+        return await backtest(
+            context, document, document.fields | edit_for(document.fields, proposals), since
+        )
+
+    chosen = _chosen(advice.proposals, numbers)
+    suggestions = [Suggestion(number, each, await tried([each])) for number, each in chosen.items()]
+    proposals = list(chosen.values())
+    together = await tried(proposals) if len(chosen) > 1 else suggestions[0].backtest if chosen else None
+    return Report(len(samples), suggestions, advice.spared, edit_for(document.fields, proposals), together)
+
+
+async def apply_report(context: Context, document: TaskDocument, report: Report) -> TaskDocument:
+    return await edit_task(context, document, document.fields | report.edit) if report.edit else document
+
+
+def ignoring(fields: Fields, pattern: str) -> Fields:
+    return fields | _joined(fields, {"ignore": [pattern]})
+
+
+def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
+    """The task's own filters stay, and come first."""
+    additions: dict[str, list[object]] = {
+        "remove": [selector for each in proposals for selector in each.remove],
+        "ignore": [pattern for each in proposals for pattern in each.ignore],
+        "replace": [
+            {"pattern": r.pattern, "with": r.replacement} for each in proposals for r in each.replace
+        ],
+    }
+    return _joined(fields, {**additions, "sortLines": any(each.sort_lines for each in proposals)})
+
+
+async def add_filters(context: Context, document: TaskDocument, filters: Fields) -> TaskDocument:
+    """`filters` is an edit for a task without any, so what was shown is saved even if the history grew."""
+    return await edit_task(context, document, document.fields | _joined(document.fields, filters))
+
+
+def _joined(fields: Fields, filters: Fields) -> Fields:
+    edit: Fields = {}
+    for name in ("remove", "ignore", "replace"):
+        own = _listed(fields.get(name))
+        if added := [each for each in _listed(filters.get(name)) if each not in own]:
+            edit[name] = [*own, *added]
+    return {**edit, "sortLines": True} if filters.get("sortLines") else edit
+
+
+async def _advise(samples: list[Sample], definition: Definition) -> Advice:
+    """All but a small history is read in a process that can be stopped."""
+    pages = [sample for sample in samples if isinstance(sample, Page)]
+    if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):
+        return await asyncio.to_thread(suggest, samples, definition, definition.min_length, definition.words)
+    reader = Reader(processes=1, seconds=SECONDS)
+    try:
+        return await reader.call(suggest, samples, definition, definition.min_length, definition.words)
+    finally:
+        await reader.close()
+
+
+def _size(sample: Sample) -> int:
+    return len(sample if isinstance(sample, str) else sample.body)
+
+
+def _listed(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _chosen(proposals: list[Proposal], numbers: Sequence[int]) -> dict[int, Proposal]:
+    numbered = dict(enumerate(proposals, 1))
+    for number in numbers:
+        if number not in numbered:
+            raise InvalidInputError(f"there is no suggestion {number}; `pagebell suggest ID` lists them")
+    return {number: each for number, each in numbered.items() if number in numbers or not numbers}
+
+
+async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int | None]:
+    """The newest checks that fit the limits, oldest first, and the time of the first."""
+    rows = [row async for page in stream_history(context, key, MAX_ROWS) for row in page]
+    samples: list[Sample] = []
+    since, size = None, 0
+    for run in reversed(_runs(rows)[-MAX_PAGES:]):
+        if size > MAX_BYTES and len(samples) >= MIN_SAMPLES:
+            break
+        if (sample := await _load(context, run[0])) is not None:
+            size += _size(sample)
+            samples += [sample] * len(run)
+            since = run[0].begin_time
+    return samples[::-1], since
+
+
+def _runs(rows: list[HistoryRow]) -> list[list[HistoryRow]]:
+    """Since the last baseline: each check that brought a page or a text, with those that only repeat it."""
+    runs: list[list[HistoryRow]] = []
+    for row in rows:
+        if row.verdict == "baseline":
+            runs = [[row]]
+        elif row.verdict == "unchanged" and runs and not row.page_hash:
+            runs[-1].append(row)
+        elif row.verdict in ("changed", "unchanged"):
+            runs.append([row])
+    return runs
+
+
+async def _load(context: Context, row: HistoryRow) -> Sample | None:
+    blobs = context.store.blobs
+    page = await load_page(blobs, row.task_key, row.page_hash)
+    return page or await load_text(blobs, row.task_key, row.text_hash)

@@ -1,0 +1,69 @@
+"""What each of a page of changes was, in a few lines."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell_content.diff.compare import Span
+from pagebell_content.diff.preview import MAX_LINES, glance
+from pagebell_content.summary.model import Point
+from pagebell_content.summary.summarise import tell
+from pagebell_core.records.compression import decompress, expanded_size
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.task.definition import Definition
+
+MAX_TEXT_BYTES = 1024 * 1024
+MAX_BLOB_BYTES = 256 * 1024
+MAX_STORY_LENGTH = 50_000
+"""A story reads both texts whole."""
+_LINE_COUNTS = re.compile(r"(\d+ lines? \w+(, )?)+")
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Only the note is there where the texts are too large, gone or the same, as when a picture changed."""
+
+    note: str
+    """What the row's reason says beyond the rest."""
+    headline: str | None = None
+    points: Sequence[Point] = ()
+    lines: Sequence[Sequence[Span]] = ()
+
+
+async def summarise(context: Context, rows: Sequence[HistoryRow]) -> list[Summary]:
+    """The caller has made sure that the actor may see the rows."""
+    names = {(row.task_key, name) for row in rows for name in _names(row) if name}
+    blobs = await context.store.blobs.load(names, MAX_BLOB_BYTES) if names else []
+    data = {(blob.task_key, blob.hash): blob.data for blob in blobs}
+    return await asyncio.to_thread(lambda: [_summary(row, data) for row in rows])
+
+
+def _names(row: HistoryRow) -> tuple[str | None, ...]:
+    return row.previous_hash, row.text_hash, row.definition
+
+
+def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> Summary:
+    old, new, definition = (_expanded(blobs.get((row.task_key, name or ""))) for name in _names(row))
+    if old is None or new is None or old == new:
+        return Summary(row.reason)
+    previous, current = old.decode(), new.decode()
+    if max(len(previous), len(current)) <= MAX_STORY_LENGTH:
+        kind = Definition.unpack(definition).kind if definition else "text"
+        if story := tell(kind, previous, current):
+            has_more = len(story.points) + story.omitted > MAX_LINES
+            note = row.reason if has_more else _beyond(row.reason, story.headline)
+            return Summary(note, story.headline, story.points[:MAX_LINES])
+    seen = glance(previous, current)
+    return Summary(row.reason if seen.has_more else _beyond(row.reason), lines=seen.lines)
+
+
+def _beyond(reason: str, headline: str = "") -> str:
+    """Such as why no alert went out."""
+    clauses = reason.split("; ")
+    return "; ".join(each for each in clauses if each not in headline and not _LINE_COUNTS.fullmatch(each))
+
+
+def _expanded(data: bytes | None) -> bytes | None:
+    return decompress(data) if data and expanded_size(data) <= MAX_TEXT_BYTES else None

@@ -1,0 +1,123 @@
+"""What the command line's JSON and the API have in common."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pagebell_content.diff.compare import diff_lines
+from pagebell_content.hashing import sha256
+from pagebell_core.clock import to_iso
+from pagebell_core.copying import replace
+from pagebell_core.errors import CheckError
+from pagebell_core.ids import id_text
+from pagebell_core.records.history import HistoryRow, clip
+from pagebell_core.records.site import Site
+from pagebell_core.task.documents import Fields
+
+if TYPE_CHECKING:
+    from pagebell.operations.history.replay import Replayed
+    from pagebell.operations.preview.preview import Preview
+    from pagebell.operations.system.status import Status
+
+
+def public_row(row: HistoryRow) -> Fields:
+    """Always the same fields. The store leaves out those with their usual value, and has some of its own."""
+    return {
+        "_id": row.id,
+        "taskId": id_text(row.task_key),
+        "sequence": row.sequence,
+        "beginTime": row.begin_time,
+        "finishTime": to_iso(row.finish_time),
+        "status": row.status,
+        "verdict": row.verdict,
+        "reason": row.reason,
+        "err": row.err,
+        "errorKind": row.error_kind,
+        "engine": row.engine,
+        "pptrId": row.pptr_id,
+        "attempts": row.attempts,
+        "duration": row.duration,
+        "textHash": row.text_hash,
+        "previousHash": row.previous_hash,
+        "textContent": row.text_content,
+        "truncated": row.truncated,
+        "outerHtml": row.outer_html,
+        "checked": 1,
+    }
+
+
+def public_preview(outcome: "Preview | CheckError") -> Fields:
+    """Under the names of a history row."""
+    if isinstance(outcome, CheckError):
+        no_text = {"textContent": None, "textHash": None, "truncated": False, "engine": None}
+        return {"status": "error", **no_text, "err": str(outcome), "errorKind": outcome.kind}
+    return {
+        "status": "success",
+        "textContent": (kept := clip(outcome.text)),
+        "textHash": outcome.text_hash,
+        "truncated": len(kept) < len(outcome.text),
+        "engine": outcome.engine,
+        "err": None,
+        "errorKind": None,
+    }
+
+
+def public_check(check: "Replayed") -> Fields:
+    """The history row that the check would have left, and what it was."""
+    row, after = check.row, check.after
+    diff = None if after.before is None else diff_lines(after.before, after.text or "")
+    return {
+        **public_row(_replayed_row(check)),
+        "alerted": after.alert is not None,
+        "diff": diff and {"added": diff.added, "removed": diff.removed},
+        "incomplete": check.incomplete,
+        "original": {
+            "verdict": row.verdict,
+            "reason": row.reason,
+            "textHash": row.text_hash,
+            "alerted": check.before.alert is not None,
+        },
+    }
+
+
+def _replayed_row(check: "Replayed") -> HistoryRow:
+    after, row = check.after, replace(check.row, verdict=check.after.verdict, reason=check.after.reason)
+    if after.failure and check.row.verdict != "failed":
+        failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
+        return replace(
+            failed, text_hash=None, text_content=None, truncated=False, outer_html=None, previous_hash=None
+        )
+    if after.text is None:
+        return row
+    text_hash, kept = sha256(after.text.encode()), clip(after.text)
+    return replace(
+        row,
+        text_hash=text_hash,
+        text_content=kept,
+        truncated=len(kept) < len(after.text),
+        outer_html=row.outer_html if text_hash == row.text_hash else None,
+        previous_hash=None if after.before is None else sha256(after.before.encode()),
+    )
+
+
+def why_slow(site: Site, now: int, spell: Callable[[int], str] = to_iso) -> str:
+    if site.held_until > now:
+        return f"it asked for a pause, which ends {spell(site.held_until)}"
+    return f"it is oversubscribed: its last slot is {spell(site.behind_until)}"
+
+
+def public_status(status: "Status") -> Fields:
+    return {
+        "ok": status.ok,
+        "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},
+        "problems": list(status.problems),
+        "queues": status.queues,
+        "sites": [{"site": site.id, "reason": why_slow(site, status.now)} for site in status.sites],
+        "processes": [
+            {
+                name: getattr(process, name)
+                for name in ("role", "name", "host", "pid", "browser", "slots", "busy")
+            }
+            | {"seenTime": to_iso(process.at)}
+            for process in status.processes
+        ],
+    }

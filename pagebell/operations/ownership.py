@@ -1,0 +1,60 @@
+"""Whose a task is, and who may see it."""
+
+from collections.abc import Collection
+
+from pagebell.operations.context import Actor, Context
+from pagebell_content.hashing import sha256
+from pagebell_core.errors import NotFoundError, blaming
+from pagebell_core.ids import Oid, id_of, id_text, key_of, keys_spelled
+from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.fields import is_blank
+
+
+def may_see(actor: Actor, document: TaskDocument) -> bool:
+    return actor.scope is None or actor.scope == document.owner
+
+
+def require_visible(actor: Actor, document: TaskDocument) -> None:
+    if not may_see(actor, document):
+        raise NotFoundError(f"no task has the id {id_text(document.key)!r}")
+
+
+async def load_visible(context: Context, keys: Collection[str]) -> dict[str, TaskDocument]:
+    found = await context.store.tasks.load(keys)
+    return {key: document for key, document in found.items() if may_see(context.actor, document)}
+
+
+async def with_owner(context: Context, fields: Fields) -> Fields:
+    """A task that names no owner is the signed-in user's.
+
+    JSON shows every id as text, so a `userId` that spells a user's id becomes that id.
+    """
+    named, own = fields.get("userId"), context.actor.user_key
+    if own and (is_blank(named) or named == id_text(own)):
+        return {**fields, "userId": id_of(own)}
+    if isinstance(named, str) and context.actor.is_admin and len(keys := keys_spelled(named)) > 1:
+        users = await context.store.users.load(keys)
+        return {**fields, "userId": id_of(next((key for key in keys if key in users), keys[0]))}
+    return fields
+
+
+async def keeping_owner(context: Context, fields: Fields, stored: TaskDocument) -> Fields:
+    """The fields of an edit. Only an admin can take a task's owner away."""
+    named = fields.get("userId")
+    if stored.owner and named in (stored.fields["userId"], id_text(stored.owner)):
+        return {**fields, "userId": stored.fields["userId"]}
+    return fields if is_blank(named) and context.actor.is_admin else await with_owner(context, fields)
+
+
+async def imported_id(context: Context, written: object) -> object:
+    """The id under which a file's task is stored. Raises InvalidInputError.
+
+    A member's follows from the written one and the member, so it repeats, and meets nobody else's.
+    """
+    if context.actor.is_admin:
+        return written
+    with blaming("_id"):
+        text = id_text(key_of(written))
+    for key in await load_visible(context, keys_spelled(text)):
+        return id_of(key)
+    return Oid(sha256(repr((context.actor.user_key, text)).encode())[:24])

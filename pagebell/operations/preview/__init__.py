@@ -1,0 +1,1 @@
+"""Fetch a page and show the text that a task would watch, without storing anything."""

@@ -1,0 +1,103 @@
+"""The text that a task would watch, without storing anything."""
+
+from dataclasses import dataclass
+
+from browser_worker.browser.locate import find_browser
+from browser_worker.check_run import Visit
+from browser_worker.checker import Checker, outcome_of
+from browser_worker.engines import Tools
+from browser_worker.network.access import Access
+from pagebell.operations.context import Context
+from pagebell.operations.preview.pool import borrow_tools, close_previews
+from pagebell.operations.tasks.editing import validate
+from pagebell_content.page import Page
+from pagebell_core.addresses.policy import Policy
+from pagebell_core.clock import Clock
+from pagebell_core.errors import CheckError
+from pagebell_core.records.check import Check, Failure, Finding, Reading, Ticket
+from pagebell_core.records.compression import decompress
+from pagebell_core.settings import Settings
+from pagebell_core.task.definition import Definition, Engine
+from pagebell_core.task.documents import Fields, require_storable
+from pagebell_core.task.model import WatchTask, parse_task
+
+__all__ = ["Look", "Preview", "close_previews", "look_at", "preview", "preview_alone", "preview_definition"]
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    text: str
+    text_hash: str
+    engine: Engine
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """A first check, with the page that it got even if it then failed."""
+
+    outcome: Reading | Failure
+    engine: Engine
+    page: Page | None
+    access: Access
+    """Holds further requests to the address policy of that check, and knows its secrets."""
+
+
+async def preview(context: Context, fields: Fields) -> Preview:
+    """Raises InvalidInputError for a bad task, CheckError where a check would fail, UnavailableError."""
+    require_storable(fields)
+    task = await validate(context, {"_id": "preview", **fields})
+    async with borrow_tools(context) as tools:
+        look = await look_at(context, task, tools)
+    return _preview_of(look.outcome, look.engine, task.definition)
+
+
+async def look_at(context: Context, task: WatchTask, tools: Tools) -> Look:
+    """A member's task has a member's reach, even while an admin looks at it."""
+    owners = [task.user_key] if task.user_key else []
+    trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
+    access = Access(trusted, policy=Policy.of(context.settings))
+    # A task's key finds its login session, so no two users may share one.
+    check = _first_check(task.definition, context.clock, trusted, f"s:preview {context.actor.user_key}")
+    visit = Visit(check, access, tools)
+    outcome = await outcome_of(visit, access)
+    return Look(outcome, visit.engine, visit.pages.get(visit.engine), access)
+
+
+async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:
+    """For a command that opens no store. Raises InvalidInputError and CheckError."""
+    require_storable(fields)
+    definition = parse_task({"_id": "preview", **fields}, settings.timezone).definition
+    return await preview_definition(definition, settings, clock)
+
+
+async def preview_definition(
+    definition: Definition, settings: Settings, clock: Clock, trusted: bool = True
+) -> Preview:
+    """Runs a first check with tools of its own. Raises CheckError where that fails."""
+    checker = Checker(find_browser(settings.browser), 1, clock, settings)
+    try:
+        result = await checker.run(_first_check(definition, clock, trusted, "s:preview"), "preview")
+    finally:
+        await checker.close()
+    return _preview_of(result.outcome, result.engine or "http", definition)
+
+
+def require_length(length: int, definition: Definition) -> None:
+    if length < definition.min_length:
+        raise CheckError("too_short", f"the text has only {length} characters, fewer than minLength")
+
+
+def _first_check(definition: Definition, clock: Clock, trusted: bool, key: str) -> Check:
+    ticket = Ticket(task_key=key, check_id="preview", sequence=1)
+    return Check(ticket=ticket, definition=definition, ready_at=clock(), trusted=trusted)
+
+
+def _preview_of(outcome: Reading | Failure, engine: Engine, definition: Definition) -> Preview:
+    if isinstance(outcome, Failure):
+        error = CheckError(outcome.kind, outcome.message, outcome.retry, outcome.retry_after)
+        error.screenshot = outcome.screenshot
+        raise error
+    require_length(outcome.length, definition)
+    assert outcome.text is not None
+    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine, outcome.finding)

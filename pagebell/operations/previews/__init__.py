@@ -1,1 +1,0 @@
-"""Fetching a page to look at it. Nothing is stored."""

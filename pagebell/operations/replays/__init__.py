@@ -1,1 +1,0 @@
-"""Running the history again, to try rules and find noise."""

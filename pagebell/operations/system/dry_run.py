@@ -1,0 +1,37 @@
+"""`--dry-run`: what the scheduler would publish and what the notifier would send. Nothing is written."""
+
+from pagebell.operations.context import Context
+from pagebell_core.bus.memory import MemoryBus
+from pagebell_core.clock import to_iso
+from pagebell_core.ids import id_text
+from scheduler.cron_checker import CronChecker
+from scheduler.heartbeats import Roster
+from scheduler.planner import Planner
+
+
+async def due_checks(context: Context, name: str | None, limit: int) -> list[dict[str, str]]:
+    store, settings, clock = context.store, context.settings, context.clock
+    planner = Planner(store, MemoryBus(), settings, clock, name)
+    checker = CronChecker(store, planner, Roster(store.heartbeats, clock), settings.scan_interval, clock)
+    return [
+        {
+            "taskId": id_text(plan.state.key),
+            "time": to_iso(each.check.ready_at),
+            "queue": each.lane.topic.queue(each.lane.priority),
+        }
+        for plan in await checker.rehearse(limit)
+        if (each := plan.dispatch)
+    ]
+
+
+async def due_alerts(context: Context, limit: int) -> list[dict[str, str]]:
+    alerts = [entry.alert for entry in await context.store.outbox.due(context.clock(), limit)]
+    return [
+        {
+            "id": alert.id,
+            "taskId": id_text(alert.task.key),
+            "type": alert.event.type,
+            "target": alert.target.label,
+        }
+        for alert in alerts
+    ]

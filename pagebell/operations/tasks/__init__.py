@@ -1,0 +1,1 @@
+"""Find, list, add, edit and remove tasks."""

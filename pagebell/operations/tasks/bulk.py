@@ -1,0 +1,86 @@
+"""One action on many tasks, with a result for each: a task that fails stops no other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pagebell.operations.checks.requests import request_check
+from pagebell.operations.context import Context
+from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.fields import as_text, is_blank
+
+Action = Literal["check", "pause", "resume", "tag", "untag", "remove"]
+
+MAX_TASKS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    id: str
+    """As it was asked for; empty for a task that was not added."""
+    error: InvalidInputError | None = None
+
+
+async def act_on_tasks(
+    context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
+) -> list[Outcome]:
+    """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
+    _require_few(task_ids, "taskIds")
+    tags = [tag.strip() for tag in tags if tag.strip()]
+    if action in ("tag", "untag") and not tags:
+        raise InvalidInputError("name at least one tag", "tags")
+    outcomes = []
+    for task_id in dict.fromkeys(task_ids):
+        try:
+            await _act(context, action, await load_task(context, task_id), tags)
+        except InvalidInputError as error:
+            outcomes.append(Outcome(task_id, error))
+        else:
+            outcomes.append(Outcome(task_id))
+    return outcomes
+
+
+async def add_tasks(context: Context, documents: Sequence[object]) -> list[Outcome]:
+    """In order, so that one can follow an earlier one."""
+    _require_few(documents, "tasks")
+    outcomes = []
+    for fields in documents:
+        try:
+            if not isinstance(fields, dict):
+                raise InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
+            outcomes.append(Outcome(reference_to((await add_task(context, fields)).key)))
+        except InvalidInputError as error:
+            outcomes.append(Outcome("", error))
+    return outcomes
+
+
+def _require_few(tasks: Sequence[object], field: str) -> None:
+    if len(tasks) > MAX_TASKS:
+        raise InvalidInputError(f"there are {len(tasks):,} tasks; the limit is {MAX_TASKS}", field)
+
+
+async def _act(context: Context, action: Action, document: TaskDocument, tags: Sequence[str]) -> None:
+    match action:
+        case "check":
+            (await request_check(context, [document])).require_all()
+        case "remove":
+            await remove_task(context, document.key)
+        case "pause" | "resume":
+            await edit_task(context, document, {**document.fields, "paused": action == "pause"})
+        case "tag":
+            await edit_task(context, document, _retagged(document.fields, add=tags))
+        case "untag":
+            await edit_task(context, document, _retagged(document.fields, drop=tags))
+
+
+def _retagged(fields: Fields, add: Sequence[str] = (), drop: Sequence[str] = ()) -> Fields:
+    written = fields.get("tags")
+    old = [
+        str(as_text(tag)).strip()
+        for tag in (written if isinstance(written, list) else [written])
+        if not is_blank(tag)
+    ]
+    new = [tag for tag in dict.fromkeys([*old, *add]) if tag not in drop]
+    return fields if new == old else {**fields, "tags": new}

@@ -1,0 +1,145 @@
+"""Mask the credentials in a task document, and turn masks back into what they stand for."""
+
+import json
+import re
+
+from pagebell.operations.tasks.changed_fields import differ
+from pagebell.operations.tasks.request_masks import MASKS
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.masking import MASK, mask_address
+from pagebell_core.task.documents import Fields, plain
+from pagebell_core.task.fields import MAX_LIST_LENGTH
+
+_URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
+"""The site with its login, the path, the query and the fragment."""
+
+
+def masked(fields: Fields) -> Fields:
+    shown = {name: MASKS[name](value) if name in MASKS else value for name, value in fields.items()}
+    if "notify" in fields:
+        shown["notify"] = _masked_target(fields["notify"])
+    if isinstance(extra := fields.get("extra"), dict) and "alertTarget" in extra:
+        shown["extra"] = {**extra, "alertTarget": _masked_target(extra["alertTarget"])}
+    return shown
+
+
+def keep_masked(new: Fields, old: Fields) -> Fields:
+    """`new`, with each value that is the mask of one in `old` replaced by that one.
+
+    So too a field that comes back as JSON shows it, with its ObjectIds and dates as text.
+    """
+    shown = masked(old)
+    kept = dict(new)
+    for name in new.keys() & old.keys():
+        if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
+            kept[name] = old[name]
+        elif name in (*MASKS, "notify", "extra"):
+            kept[name] = _unmasked(new[name], old[name], shown[name])
+    return kept
+
+
+def _masked_target(target: object) -> object:
+    if isinstance(target, list):
+        return [_masked_target(each) for each in target]
+    if not isinstance(target, dict):
+        return mask_address(target) if isinstance(target, str) else target
+    shown = dict(target)
+    if "url" in target:
+        shown["url"] = _masked_target(target["url"])
+    if target.get("secret"):
+        shown["secret"] = MASK
+    if isinstance(target.get("headers"), dict):
+        shown["headers"] = dict.fromkeys(target["headers"], MASK)
+    return shown
+
+
+def _unmasked(new: object, old: object, shown: object) -> object:
+    if new == shown:
+        return old
+    if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
+        return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
+    # Matching takes the product of two lengths. A mask that it passes over is refused, and so not lost.
+    if max(_breadth(new), _breadth(shown)) > MAX_LIST_LENGTH:
+        return new
+    if isinstance(new, list) and old is not None:
+        olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
+        unused = list(zip(olds, showns, strict=True))
+        entries = [_unmasked_entry(entry, unused) for entry in new]
+        written = [_address(entry) for entry in new]
+        for _, left in unused:
+            if MASK in str(address := _address(left)) and address in written:
+                raise InvalidInputError(f"{address} stands for several targets; write out the one to keep")
+        return entries
+    if isinstance(new, str) and isinstance(old, str) and isinstance(shown, str) and MASK in new:
+        return _unmasked_url(new, old, shown) or _unmasked_parts(new, old, shown)
+    return new
+
+
+def _breadth(value: object) -> int:
+    return len(value) if isinstance(value, list) else value.count(MASK) if isinstance(value, str) else 1
+
+
+def _unmasked_url(new: str, old: str, shown: str) -> str | None:
+    """On the same site, one piece of an address can be edited while another keeps its mask."""
+    news, olds, showns = (_URL.fullmatch(text) for text in (new, old, shown))
+    if not (news and olds and showns and news[1] == showns[1]):
+        return None
+    pieces = zip(news.groups(), olds.groups(), showns.groups(), strict=True)
+    return "".join(was if now == seen else _unmasked_parts(now, was, seen) for now, was, seen in pieces)
+
+
+def _unmasked_parts(new: str, old: str, shown: str) -> str:
+    """In a form, a query or a line of cookies, one part can be edited while another keeps its mask."""
+    news, olds, showns = (re.split(r"([&;,]\s*)", text) for text in (new, old, shown))
+    if len(olds) != len(showns):
+        return new
+    unused: list[tuple[object, object]] = [pair for pair in zip(olds, showns, strict=True) if MASK in pair[1]]
+    return "".join(str(_unmasked_entry(part, unused)) if MASK in part else part for part in news)
+
+
+def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> object:
+    """Two targets can share a mask, so each old entry is given out once, in order."""
+    for index, (old, shown) in enumerate(unused):
+        if _address(entry) == _address(shown):
+            del unused[index]
+            if isinstance(entry, dict):
+                old, shown = (each if isinstance(each, dict) else {"url": each} for each in (old, shown))
+                return _unmasked(entry, old, shown)
+            return old
+    return entry
+
+
+def _address(entry: object) -> object:
+    """What names an entry: a target's URL, or the input that a step fills."""
+    if not isinstance(entry, dict):
+        return entry
+    return next((entry[name] for name in ("url", "fill", "select") if name in entry), entry)
+
+
+_LIKE_A_TOKEN = "a1" * 12
+
+
+def require_unmasked(fields: Fields) -> None:
+    """Stars that stand where no credential would, as in a pattern or a search, are left alone."""
+    for name, value in fields.items():
+        if MASK in repr(value) and _hides_again(value, masked({name: _filled(value)})[name]):
+            raise InvalidInputError(
+                f"{name}: {MASK} stands for a credential that was masked; write the credential in its place",
+                name,
+            )
+
+
+def _filled(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _filled(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item) for item in value]
+    return value.replace(MASK, _LIKE_A_TOKEN) if isinstance(value, str) else value
+
+
+def _hides_again(written: object, shown: object) -> bool:
+    if isinstance(written, dict) and isinstance(shown, dict):
+        return any(_hides_again(item, shown.get(name)) for name, item in written.items())
+    if isinstance(written, list) and isinstance(shown, list):
+        return any(map(_hides_again, written, shown))
+    return isinstance(written, str) and MASK in written and written == shown

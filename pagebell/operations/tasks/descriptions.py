@@ -1,0 +1,57 @@
+"""Describe a schedule or a rule in one line of plain English."""
+
+import json
+
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
+from pagebell_core.task.rule import Rule
+from pagebell_core.task.schedule import Schedule
+
+
+def rule_in_words(rule: Rule) -> str:
+    """Its conditions as `--when` takes them, such as `appears=in stock, below=200`."""
+    conditions = rule.model_dump(mode="json", exclude_defaults=True)
+    return ", ".join(f"{name}={_value(value)}" for name, value in conditions.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        return _value(value[0])
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * sun",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def in_words(schedule: Schedule) -> str:
+    if schedule.crons:
+        text = "; and ".join(map(_cron_words, schedule.crons))
+        return f"{text[0].upper()}{text[1:]} ({schedule.zone})"
+    return f"Every {interval_words(schedule.every).removeprefix('1 ')}"
+
+
+def interval_words(interval: int) -> str:
+    unit, size = next((unit, size) for unit, size in _UNITS.items() if interval % size == 0)
+    return f"{interval // size} {unit}{'s' * (interval != size)}"
+
+
+def _cron_words(line: str) -> str:
+    from cron_descriptor import FormatError, Options, get_description
+
+    fields = _NICKNAMES.get(line.lower(), line).split()
+    try:
+        text = get_description(" ".join(fields), Options(use_24hour_time_format=True, locale_code="en_US"))
+    except (FormatError, ValueError, LookupError):
+        return f"by the cron line {line}"
+    daily = text.startswith("At ") and fields[-3:] == ["*"] * 3 and fields[-4][0].isdigit()
+    return f"{'every day ' * daily}{text[0].lower()}{text[1:]}"

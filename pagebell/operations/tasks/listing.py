@@ -1,0 +1,129 @@
+"""Pages of the actor's tasks, of one task's history and of alerts, each newest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pagebell.operations.context import Context
+from pagebell.operations.ownership import may_see
+from pagebell.operations.paging import (
+    Count,
+    Page,
+    cursor_at,
+    read_cursor,
+    require_page_size,
+    turn_page,
+)
+from pagebell.operations.tasks.views import TaskView, view_tasks
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.listing_keys import STATUSES, TaskStatus, search_text, tags_of
+from pagebell_core.store.listings import Listed
+from pagebell_core.task.documents import TaskDocument
+
+__all__ = ["STATUSES", "TaskFilter", "count_tasks", "list_tasks", "tags_in_use"]
+
+MOST_COUNTED = 999
+MOST_TAGS = 100
+MAX_SEARCH_LENGTH = 200
+SEARCH_ROUNDS = 40
+_UNFILED_STATUSES = ("new", "paused", "ended", "invalid")
+"""What a task can be before its first check."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskFilter:
+    search: str = ""
+    """Words that must all be in the task's name, address, tags or id, in any letter case."""
+    tag: str | None = None
+    status: TaskStatus | None = None
+
+    def __post_init__(self) -> None:
+        if self.status and self.status not in STATUSES:
+            raise InvalidInputError(f"status: use one of {', '.join(STATUSES)}", "status")
+        if len(self.search) > MAX_SEARCH_LENGTH:
+            raise InvalidInputError(f"search: the limit is {MAX_SEARCH_LENGTH} characters", "search")
+
+    @property
+    def words(self) -> list[str]:
+        return self.search.lower().split()
+
+    def admits(self, document: TaskDocument) -> bool:
+        text = search_text(document) if self.search else ""
+        return (not self.tag or self.tag in tags_of(document)) and all(word in text for word in self.words)
+
+
+async def list_tasks(
+    context: Context, wanted: TaskFilter | None = None, cursor: str | None = None, limit: int = 50
+) -> Page[TaskView]:
+    """Raises InvalidInputError for a cursor that is not of this listing."""
+    wanted = wanted or TaskFilter()
+    if not wanted.status or wanted.words:
+        return await turn_page(
+            "tasks", partial(_from_documents, context, wanted), cursor, limit, SEARCH_ROUNDS
+        )
+    require_page_size(limit)
+    listing, position = read_cursor(cursor, "unfiled", "filed") if cursor else ("unfiled", "")
+    unfiled: Page[TaskView] = Page([])
+    if listing == "unfiled":
+        cursor = None
+        if wanted.status in _UNFILED_STATUSES:
+            unfiled = await _unfiled(context, wanted, position or None, limit)
+        if unfiled.next or len(unfiled.items) == limit:
+            return Page(unfiled.items, unfiled.next or cursor_at("filed", ""))
+    source = partial(_from_states, context, wanted, wanted.status)
+    filed = await turn_page("filed", source, cursor, limit - len(unfiled.items))
+    return Page([*unfiled.items, *filed.items], filed.next)
+
+
+async def count_tasks(context: Context, tag: str | None = None, status: TaskStatus | None = None) -> Count:
+    """With a status, of the tasks that a scheduler has seen."""
+    listings, scope = context.store.listings, context.actor.scope
+    if status:
+        return Count.capped(await listings.count_filed(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED)
+    return Count.capped(await listings.count_tasks(scope, tag, MOST_COUNTED + 1), MOST_COUNTED)
+
+
+async def tags_in_use(context: Context) -> list[str]:
+    """Up to MOST_TAGS of them."""
+    return sorted(await context.store.listings.tags(context.actor.scope, MOST_TAGS), key=str.casefold)
+
+
+async def _from_documents(
+    context: Context, wanted: TaskFilter, before: str | None, limit: int
+) -> list[tuple[str, TaskView | None]]:
+    found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit, wanted.words)
+    return await _viewed(context, wanted, found)
+
+
+async def _from_states(
+    context: Context, wanted: TaskFilter, status: TaskStatus, before: str | None, limit: int
+) -> list[tuple[str, TaskView | None]]:
+    found = await context.store.listings.filed(context.actor.scope, wanted.tag, status, before, limit)
+    return await _viewed(context, wanted, found)
+
+
+async def _unfiled(context: Context, wanted: TaskFilter, before: str | None, limit: int) -> Page[TaskView]:
+    """A task that no scheduler has seen is in no listing by status. It is among the newest, so look there."""
+    found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit + 1)
+    states = await context.store.states.load([each.task_key for each in found])
+    filed = {key for key, state in states.items() if state.filing}
+    viewed = await _viewed(context, wanted, [each for each in found[:limit] if each.task_key not in filed])
+    goes_on = len(found) > limit and found[-1].task_key not in filed
+    cursor = cursor_at("unfiled", found[-2].position) if goes_on else None
+    return Page([view for _, view in viewed if view], cursor)
+
+
+async def _viewed(
+    context: Context, wanted: TaskFilter, found: Sequence[Listed]
+) -> list[tuple[str, TaskView | None]]:
+    """An index may lag behind another program's write, so the documents have the last word."""
+    if not found:
+        return []
+    documents = (await context.store.tasks.load([each.task_key for each in found])).values()
+    admitted = [each for each in documents if may_see(context.actor, each) and wanted.admits(each)]
+    views = {
+        view.document.key: view
+        for view in await view_tasks(context, admitted)
+        if not wanted.status or view.status == wanted.status
+    }
+    return [(each.position, views.get(each.task_key)) for each in found]

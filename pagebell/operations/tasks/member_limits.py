@@ -1,0 +1,97 @@
+"""What a member may not write into a task, because it is the operator's.
+
+This tells a member at once. The guards of workers and notifiers decide: only they see where a name leads.
+"""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from urllib.parse import urlsplit
+
+from notifier.providers.registry import reaches_any_host, require_provider
+from pagebell.operations.context import Actor, Context
+from pagebell.operations.ownership import load_visible, may_see
+from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
+from pagebell_core.addresses.policy import NOT_THE_OPERATORS, Policy, RefusedAddressError
+from pagebell_core.addresses.resolver import without_lookup
+from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
+from pagebell_core.ids import keys_spelled
+from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.task.documents import Fields, TaskDocument, dump_extended
+from pagebell_core.task.model import WatchTask
+from pagebell_core.task.steps import Step
+from pagebell_core.task.target import PHONE, WEBHOOK, Target
+
+_TAKE_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
+
+
+async def require_members_own(
+    context: Context, task: WatchTask, fields: Fields, unsaved: Mapping[str, TaskDocument]
+) -> None:
+    """Raises InvalidInputError. Only changes count, so what an admin put there blocks no other edit."""
+    stored = (await load_visible(context, [task.key])).get(task.key)
+    written = await asyncio.to_thread(changed_fields, fields, stored.fields if stored else {})
+    for field, what in _borrowed(task, written, context.actor):
+        if field in written:
+            raise ForbiddenError(f"{field}: only an admin may {what}; remove it", field)
+    for field, url in _addresses(task):
+        if field.partition(".")[0] in written:
+            with blaming(field):
+                _require_public(url)
+    await require_providers(task, written, _require_target)
+    if task.after and "after" in written:
+        await _require_own_leader(context, task.after, unsaved)
+
+
+async def _require_own_leader(context: Context, leader: str, unsaved: Mapping[str, TaskDocument]) -> None:
+    """It must be there already, or the id could later become someone else's."""
+    keys = keys_spelled(leader)
+    found = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
+    if not (found and all(may_see(context.actor, document) for document in found)):
+        raise InvalidInputError(f"after: no task has the id {leader!r}", "after")
+
+
+def _require_target(target: Target) -> None:
+    require_provider(target)
+    if target.provider == WEBHOOK:
+        _require_public(target.url)
+    elif target.provider == PHONE:
+        raise ForbiddenError("only an admin may make calls, because the operator pays for them")
+    elif reaches_any_host(target):
+        raise ForbiddenError(f"only an admin may use this {target.provider}:// target; use a webhook")
+
+
+def _borrowed(task: WatchTask, written: Fields, actor: Actor) -> Iterator[tuple[str, str]]:
+    if task.user_key != actor.user_key:
+        yield "userId", "give a task another owner"
+    if task.pptr_id is not None:
+        yield "pptrId", "name a worker"
+    if task.worker_id is not None:
+        yield "workerId", "name a scheduler"
+    if task.filter_sets:
+        yield "filterSets", "use the operator's filter sets"
+    for field in _TAKE_SECRETS:
+        if SECRET_REFERENCE.search(dump_extended(written.get(field))):
+            yield field, "refer to the operator's secrets"
+
+
+def _addresses(task: WatchTask) -> Iterator[tuple[str, str]]:
+    yield "pageURL", task.page_url
+    if task.proxy and not SECRET_REFERENCE.search(task.proxy):
+        yield "proxy", task.proxy
+    yield from _visited("steps", task.steps)
+    if task.login:
+        yield "login.url", task.login.url
+        yield from _visited("login.steps", task.login.steps)
+
+
+def _visited(field: str, steps: tuple[Step, ...]) -> list[tuple[str, str]]:
+    return [(field, step.value) for step in steps if step.action == "goto" and step.value[0] != "/"]
+
+
+def _require_public(url: str) -> None:
+    host = urlsplit(url).hostname or ""
+    try:
+        if addresses := without_lookup(host):
+            Policy().route(host, addresses, NOT_THE_OPERATORS)
+    except RefusedAddressError as error:
+        raise ForbiddenError(str(error)) from None

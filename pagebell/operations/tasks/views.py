@@ -1,0 +1,152 @@
+"""A task with everything that a listing says about it."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from pagebell.operations.context import Context
+from pagebell.operations.tasks.credentials import masked
+from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.clock import NEVER, parse_instant
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text, keys_spelled
+from pagebell_core.records.listing_keys import name_of, url_of
+from pagebell_core.records.state import TaskState
+from pagebell_core.store.task_loading import Read, read_tasks
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+from pagebell_core.task.model import WatchTask
+from pagebell_core.task.target import Target
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TaskView:
+    document: TaskDocument
+    task: WatchTask | None
+    error: str | None
+    state: TaskState | None
+    targets: Sequence[Target]
+    warnings: Sequence[str]
+    now: int
+
+    @property
+    def id(self) -> str:
+        return id_text(self.document.key)
+
+    @property
+    def url(self) -> str:
+        return url_of(self.document)
+
+    @property
+    def name(self) -> str:
+        return name_of(self.document)
+
+    @property
+    def status(self) -> str:
+        if self.task is None:
+            return "invalid"
+        if self.task.paused:
+            return "paused"
+        if not self.upcoming(1):
+            return "ended"
+        if self.state is None or self.state.outcome is None:
+            return "new"
+        return "failing" if self.state.is_failing else "ok"
+
+    @property
+    def problem(self) -> str | None:
+        """Why the task is invalid or failing."""
+        if self.status != "failing" or self.state is None or self.state.outcome is None:
+            return self.error
+        if self.state.memory.failures:
+            return self.state.outcome.reason
+        return "its checks stopped, and none has run since"
+
+    @property
+    def mistakes(self) -> list[str]:
+        """The warnings but for having no target, which is normal for someone who reads the dashboard."""
+        return [each for each in self.warnings if each != ALERTS_NOBODY]
+
+    def upcoming(self, count: int) -> list[int]:
+        """The times of the next checks. One that is due shows as now."""
+        task, state = self.task, self.state
+        if task is None or task.paused:
+            return []
+        first: int | None
+        if state is None or state.definition is None:
+            first = _instant(self.document.fields.get(NEXT_TIME)) % NEVER
+        elif state.halt or state.definition != task.fingerprint:
+            first = self.now
+        elif state.schedule != task.schedule.fingerprint:
+            first = task.schedule.next_after(self.now)
+        else:
+            first = state.pending.ready_at if state.pending else state.next_time
+        if first is None or not task.schedule.covers(first := max(first, self.now)):
+            return []
+        return [first, *task.schedule.upcoming(first, count - 1)]
+
+    def public(self) -> Fields:
+        """The document as JSON output shows it."""
+        fields = {name: value for name, value in masked(self.document.fields).items() if name != ERROR}
+        if fields.get(NEXT_TIME) == NEVER:
+            fields[NEXT_TIME] = None
+        return {**fields, "_id": self.id, **({ERROR: self.error} if self.error else {})}
+
+
+async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
+    settings = context.settings
+    states = await context.store.states.load([document.key for document in documents])
+    read = await read_tasks(context.store, documents, settings.timezone)
+    tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
+    valid = [task for task in tasks if isinstance(task, WatchTask)]
+    audience = await Audience.load(context.store.users, valid, settings.notify)
+    leaders = await context.store.tasks.load(
+        {key for task in valid if task.after for key in keys_spelled(task.after)}
+    )
+    views = []
+    for document, each in zip(documents, tasks, strict=True):
+        task = each if isinstance(each, WatchTask) else None
+        warnings = [*unknown_fields(document.fields)]
+        if task:
+            warnings += warnings_about(task, audience, settings, leaders)
+        views.append(
+            TaskView(
+                document=document,
+                task=task,
+                error=None if task else str(each),
+                state=states.get(document.key),
+                targets=audience.targets(task) if task else (),
+                warnings=warnings,
+                now=context.clock(),
+            )
+        )
+    return views
+
+
+def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:
+    """The scheduler sees faults that a document does not show by itself, such as a cycle."""
+    refused = state and state.halt == "invalid" and state.seen == document.digest and not state.edited
+    if refused and isinstance(task, WatchTask) and ERROR in document.fields:
+        return InvalidInputError(document.fields[ERROR])
+    return task
+
+
+async def view_task(context: Context, document: TaskDocument) -> TaskView:
+    """The task as it is stored now."""
+    fresh = await context.store.tasks.load([document.key])
+    return (await view_tasks(context, [fresh.get(document.key, document)]))[0]
+
+
+async def view_all(context: Context) -> list[TaskView]:
+    views = []
+    async with aclosing(context.store.tasks.stream(1000)) as batches:
+        async for documents in batches:
+            views += await view_tasks(context, documents)
+    return views
+
+
+def _instant(value: object) -> int:
+    try:
+        return parse_instant(value)
+    except InvalidInputError:
+        return 0

@@ -1,0 +1,85 @@
+"""What is allowed in a task but is probably not meant."""
+
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from itertools import islice
+
+from pydantic import BaseModel
+
+from notifier.providers.registry import glance_at_provider
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import keys_spelled
+from pagebell_core.settings import Settings
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields
+from pagebell_core.task.model import Extra, WatchTask
+from pagebell_core.task.target import EMAIL, Target
+
+MOST_UNKNOWN = 20
+ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
+
+
+def field_names(model: type[BaseModel]) -> set[str]:
+    return {field.alias or name for name, field in model.model_fields.items()}
+
+
+TASK_FIELDS = field_names(WatchTask) | {"createdTime", "other", NEXT_TIME, ERROR}
+EXTRA_FIELDS = field_names(Extra)
+
+
+def warnings_about(
+    task: WatchTask, audience: Audience, settings: Settings, leaders: Collection[str]
+) -> list[str]:
+    found = [*_about_targets(task, audience, settings)]
+    if task.after and not any(key in leaders for key in keys_spelled(task.after)):
+        found.append(f"after names {task.after!r}, and no task has that id")
+    if task.extra.detect_word and task.extra.detect_mode != "2":
+        found.append('detectWord has no effect; set detectMode to "2"')
+    return found
+
+
+def unknown_fields(fields: Fields) -> Iterator[str]:
+    """Only the first few: each costs a search for what was meant, whenever the task is shown."""
+    found = _all_unknown(fields)
+    yield from islice(found, MOST_UNKNOWN)
+    if next(found, None):
+        yield "more fields are unknown; keep your own inside other"
+
+
+def _all_unknown(fields: Fields) -> Iterator[str]:
+    inside_extra = {f"extra.{name}" for name in EXTRA_FIELDS}
+    yield from _unknown(fields, "", TASK_FIELDS, TASK_FIELDS | inside_extra)
+    yield from _unknown(fields.get("extra"), "extra.", EXTRA_FIELDS, TASK_FIELDS | inside_extra)
+    notify = fields.get("notify")
+    for target in notify if isinstance(notify, list) else [notify]:
+        yield from _unknown(
+            target, "notify.", field_names(Target), {f"notify.{n}" for n in field_names(Target)}
+        )
+
+
+def _unknown(section: object, prefix: str, known: Collection[str], hints: Collection[str]) -> Iterator[str]:
+    for name in section if isinstance(section, dict) else ():
+        if name not in known:
+            by_last_part = {hint.rpartition(".")[2].lower(): hint for hint in hints}
+            close = get_close_matches(name[:100].lower(), by_last_part, 1, 0.75)
+            hint = f"; did you mean {by_last_part[close[0]]}?" if close else ""
+            yield f"the field {prefix}{name[:100]} is unknown and has no effect{hint}"
+
+
+def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:
+    targets = audience.targets(task)
+    if task.extra.mails_owner and audience.owner(task) is None:
+        yield "the owner has no mail address; set extra.alertTarget, or a userId that has one"
+    if not targets:
+        yield ALERTS_NOBODY
+    used = {target.key: target for target in targets}
+    for single in (single for target in task.notify for single in target.split()):
+        if single.when != used[single.key].when:
+            yield f"{single.label} is listed twice, and only its first rule counts; join the rules with any"
+    if not settings.smtp and any(target.provider == EMAIL for target in targets):
+        yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
+    for target in targets:
+        try:
+            glance_at_provider(target)
+        except InvalidInputError as error:
+            yield str(error)

@@ -1,1 +1,0 @@
-"""Accounts, and what a member may see and write."""

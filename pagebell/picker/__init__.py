@@ -1,0 +1,1 @@
+"""Choose what to watch by pointing at an inert copy of the page."""

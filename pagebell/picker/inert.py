@@ -1,0 +1,131 @@
+"""A copy of a page that looks like it and can do nothing.
+
+It is written anew from the parsed tree: known tags, known attributes, and everything else escaped. No element
+in it holds raw text, so no parser can find a tag that was not written here.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from html import escape
+
+from pagebell.picker.embedding import Embedder, Kind, absolute
+from pagebell.picker.tree import outline_of
+from pagebell_content.dom.tree import Element
+from pagebell_content.page import Page
+from pagebell_content.word_sets import names
+
+NUMBER = "data-pagebell"
+"""The attribute that holds an element's place in the outline."""
+
+_VOID = names("br col hr img input wbr")
+_TAGS = _VOID | names(
+    """a abbr address article aside b bdi bdo big blockquote body button caption center cite code colgroup
+    data dd del details dfn dialog div dl dt em fieldset figcaption figure font footer form h1 h2 h3 h4 h5 h6
+    header hgroup html i ins kbd label legend li main mark menu meter nav nobr object ol optgroup option
+    output p picture pre progress q rp rt ruby s samp search section select small span strike strong sub
+    summary sup table tbody td tfoot th thead time tr tt u ul var
+    svg g defs symbol use path circle ellipse line polygon polyline rect text tspan clippath mask stop
+    lineargradient radialgradient"""
+)
+_LEFT_OUT = names(
+    """head title base meta link style script noscript template source track param area frame noframes
+    noembed datalist desc metadata"""
+)
+_EMPTIED = names("iframe embed audio video canvas")
+_ATTRIBUTES = names(
+    """id class style lang dir title role hidden open alt width height align valign bgcolor color face size
+    border cellpadding cellspacing colspan rowspan span nowrap start reversed type value placeholder checked
+    selected min max viewbox preserveaspectratio d points x y x1 x2 y1 y2 cx cy r rx ry transform fill
+    fill-rule fill-opacity opacity stroke stroke-width stroke-linecap stroke-linejoin clip-path clip-rule
+    offset stop-color gradientunits text-anchor font-size"""
+)
+_CUSTOM_TAG = re.compile(r"[a-z][a-z0-9]*+-[a-z0-9-]*+")
+_CUSTOM_ATTRIBUTE = re.compile(rf"(?!{NUMBER})(?:data|aria)-[a-z0-9_-]++")
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    markup: str
+    missing: dict[str, Kind]
+    """The files that would make it look more like the page."""
+
+
+def inert_copy(page: Page, files: Mapping[str, Page | None]) -> Copy:
+    """Raises CheckError for a page that is too large."""
+    elements, embedder = outline_of(page).elements, Embedder(files)
+    bases = (each.attributes.get("href", "") for each in elements if each.tag == "base")
+    writer = _Writer(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
+    # Without a doctype a browser lays the page out by older rules, and so should the copy.
+    doctype = "<!doctype html>" if b"<!doctype" in page.body[:4096].lower() else ""
+    return Copy(doctype + "".join(writer.element(elements[0])), embedder.missing)
+
+
+class _Writer:
+    def __init__(self, elements: list[Element], embedder: Embedder, base: str) -> None:
+        self._numbers = {element: number for number, element in enumerate(elements)}
+        self._embedder = embedder
+        self._base = base
+
+    def element(self, element: Element) -> Iterator[str]:
+        name = element.tag.lower()
+        tag = name if name in _TAGS or _CUSTOM_TAG.fullmatch(name) else _stand_in(element)
+        yield _opening(tag, self._attributes(element, name))
+        if element.parent is None:
+            yield from self._sheets()
+        if tag in _VOID:
+            return
+        children = iter(element.children)
+        for node in () if name in _EMPTIED else element.node.iter(include_text=True):
+            if node.is_text_node:
+                yield escape(node.text_content or "")
+            elif node.is_element_node and (child := next(children)).tag not in _LEFT_OUT:
+                yield from self.element(child)
+        yield f"</{tag}>"
+
+    def _sheets(self) -> Iterator[str]:
+        for element in self._numbers:
+            given = element.attributes
+            relations = given.get("rel", "").lower().split()
+            # Many pages load a sheet as something else, and have a script switch it on.
+            late = "onload" in given and (given.get("as") == "style" or "stylesheet" in relations)
+            if element.tag == "style":
+                address = self._embedder.sheet(element.node.text(), self._base)
+            elif element.tag == "link" and (
+                late or ("stylesheet" in relations and "alternate" not in relations)
+            ):
+                address = self._embedder.address(given.get("href", ""), self._base, "sheet")
+            else:
+                continue
+            media = "all" if late else given.get("media", "all")
+            yield _opening("link", {"rel": "stylesheet", "media": media, "href": address})
+
+    def _attributes(self, element: Element, tag: str) -> dict[str, str]:
+        given = element.attributes
+        kept = {
+            name: self._embedder.style(value, self._base) if name in _ATTRIBUTES and "(" in value else value
+            for name, value in ((name.lower(), value) for name, value in given.items())
+            if name in _ATTRIBUTES or _CUSTOM_ATTRIBUTE.fullmatch(name)
+        }
+        if tag == "img" and (source := _source(given)):
+            kept["src"] = self._embedder.address(source, self._base, "image")
+        elif tag == "a" and "href" in given:
+            kept["href"] = "#"
+        elif tag == "use" and (target := given.get("href") or given.get("xlink:href", "")).startswith("#"):
+            kept["href"] = target
+        return {NUMBER: str(self._numbers[element]), **kept}
+
+
+def _stand_in(element: Element) -> str:
+    return "g" if element.parent and element.parent.tag in ("svg", "g", "defs") else "span"
+
+
+def _source(attributes: Mapping[str, str]) -> str:
+    """Where a script would load the image later, `src` is only a placeholder."""
+    listed = attributes.get("srcset", "").split(maxsplit=1)
+    return attributes.get("data-src") or attributes.get("src") or (listed[0].rstrip(",") if listed else "")
+
+
+def _opening(tag: str, attributes: Mapping[str, str]) -> str:
+    written = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
+    return f"<{tag}{written}>"

@@ -1,0 +1,84 @@
+"""Fetches the stylesheets, images and fonts of a page, so that its copy needs no request of its own."""
+
+import asyncio
+import contextlib
+
+from browser_worker.http.engine import HttpEngine
+from browser_worker.network.access import Access
+from browser_worker.network.request import Outgoing, web_url
+from pagebell.picker.embedding import MAX_IMPORT_DEPTH
+from pagebell.picker.inert import inert_copy
+from pagebell_content.page import Page
+from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
+from pagebell_core.errors import CheckError
+from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.task.definition import Definition
+
+MAX_FILES = 120
+MAX_FILE_BYTES = 2 * 1024 * 1024
+MAX_BYTES = 8 * 1024 * 1024
+SECONDS = 4.0
+"""For all stylesheets, and again for all other files."""
+AT_ONCE = 6
+
+
+async def dressed_copy(page: Page, rules: Definition, access: Access, reader: Reader, clock: Clock) -> str:
+    """`access` is the one that fetched the page: from a public page, no file may be private.
+
+    Raises CheckError. A file that fails or comes late is left out.
+    """
+    http = HttpEngine(clock, access.policy, MAX_FILE_BYTES)
+    files, now = _Files(http, rules, access), asyncio.get_running_loop().time
+    try:
+        copy = await reader.call(inert_copy, page, {})
+        deadline = now() + SECONDS
+        for _ in range(MAX_IMPORT_DEPTH + 1):
+            if sheets := [url for url, kind in copy.missing.items() if kind == "sheet"]:
+                await files.fetch(sheets, deadline)
+                copy = await reader.call(inert_copy, page, files.found)
+        kinds = copy.missing
+        if others := [url for url, kind in kinds.items() if kind != "sheet"]:
+            await files.fetch(sorted(others, key=lambda url: kinds[url] != "image"), now() + SECONDS)
+            copy = await reader.call(inert_copy, page, files.found)
+        return copy.markup
+    finally:
+        await http.close()
+
+
+class _Files:
+    def __init__(self, http: HttpEngine, rules: Definition, access: Access) -> None:
+        self.found: dict[str, Page | None] = {}
+        self._http = http
+        self._rules = rules
+        self._access = access
+        self._request = Outgoing.of(rules, access)
+        self._room = MAX_BYTES
+
+    async def fetch(self, urls: list[str], deadline: float) -> None:
+        waiting = iter(urls[: max(MAX_FILES - len(self.found), 0)])
+
+        async def work() -> None:
+            while self._room > 0 and (url := next(waiting, None)):
+                self.found[url] = None
+                with contextlib.suppress(CheckError):
+                    self.found[url] = await self._fetch(url)
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline), asyncio.TaskGroup() as group:
+                for _ in range(AT_ONCE):
+                    group.create_task(work())
+
+    async def _fetch(self, url: str) -> Page | None:
+        if SECRET_REFERENCE.search(url):  # The page wrote this address, and must not have it filled in.
+            return None
+        request = self._request
+        rules = Definition(url=url, proxy=self._rules.proxy, verify_tls=self._rules.verify_tls)
+        if request.is_own_origin(web_url(url)):
+            rules = replace(rules, headers=(*request.headers.items(),), cookies=(*request.cookies.items(),))
+        download = await self._http.fetch(rules, self._access)
+        assert download
+        self._room -= len(download.page.body)
+        clean = replace(download.page, body=self._access.scrubber.data(download.page.body))
+        return clean if self._room >= 0 else None

@@ -1,0 +1,38 @@
+"""Without a broker, only one process may serve a store. The operating system frees the lock when it dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from pagebell_content.hashing import digest
+from pagebell_core.errors import PagebellError
+from pagebell_core.settings import Settings
+
+PATIENCE_SECONDS = 1
+"""A command that asks whether the lock is held takes it for an instant."""
+
+
+@contextmanager
+def run_lock(settings: Settings) -> Iterator[None]:
+    try:
+        held = _lock(settings).acquire(timeout=PATIENCE_SECONDS)
+    except Timeout:
+        raise PagebellError(
+            f"`pagebell run` is already running on {settings.home}; stop it, or set another PAGEBELL_HOME"
+        ) from None
+    with held:
+        yield
+
+
+def is_locked(settings: Settings) -> bool:
+    try:
+        with _lock(settings).acquire(timeout=0.05, poll_interval=0.01):
+            return False
+    except Timeout:
+        return True
+
+
+def _lock(settings: Settings) -> FileLock:
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(settings.home / (f"run-{digest(settings.store)}.lock" if settings.store else "run.lock"))

@@ -1,0 +1,68 @@
+"""Which pages might take longer to read than other work can wait."""
+
+import re
+from functools import lru_cache
+
+from pagebell_content.errors import InvalidInputError
+from pagebell_content.options import TextRules
+from pagebell_content.page import Page
+from pagebell_content.selectors.parsing import parse_selector
+
+HEAVY_PAGE_BYTES = 256 * 1024
+MAX_OPEN_TAGS = 1500
+"""The HTML parser's work grows with the square of the tags that are open at once."""
+FEW_TAGS = 4000
+"""So few take it about 20 ms even if all are open, which spares most pages a second count."""
+
+_ATTRIBUTE_TEST = re.compile(
+    r"""\[(?:[^\]"'\\]|\\.|"(?:[^"\\]|\\.|(?!))*+"|'(?:[^'\\]|\\.|(?!))*+'|(?!))*+\]"""
+)
+_DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
+
+
+def is_heavy(page: Page, rules: TextRules) -> bool:
+    body = page.body
+    return (
+        len(body) > HEAVY_PAGE_BYTES
+        or b"%PDF-" in body[:1024]
+        or "pdf" in page.content_type.lower()
+        or any(map(_is_costly, _selectors(rules)))
+        or (any(map(_may_backtrack, _patterns(rules))))
+        or (page.tags > FEW_TAGS and page.tags - 2 * body.count(b"</") > MAX_OPEN_TAGS)
+    )
+
+
+def _selectors(rules: TextRules) -> list[str]:
+    more = (rules.items, rules.item_key, rules.price.stock if rules.price else None)
+    return [*rules.selectors, *rules.remove, *filter(None, more)]
+
+
+def _patterns(rules: TextRules) -> tuple[str, ...]:
+    replaced = (each.pattern for each in rules.replace)
+    return (*rules.ignore, *rules.keep_lines, *rules.drop_lines, *rules.extract, *replaced)
+
+
+def _may_backtrack(pattern: str) -> bool:
+    """Only a word boundary takes a pattern off the linear engine."""
+    return re.search(r"\\[bB]", pattern) is not None
+
+
+@lru_cache(4096)
+def _is_costly(written: str) -> bool:
+    try:
+        selector = parse_selector(written)
+    except InvalidInputError:
+        return False  # Extraction names it at once.
+    query = _ATTRIBUTE_TEST.sub("[]", selector.query).lower()
+    if (
+        selector.language != "css"
+        or selector.needles
+        or "~" in query
+        or ":has(" in query
+        or "-of-type" in query
+    ):
+        return True
+    # lexbor backtracks, so each descendant step multiplies its work by the page's depth:
+    # `x div div div div` takes seconds on 150 nested elements.
+    chains = [query] if "(" in query else query.split(",")
+    return any(len(_DESCENDANT_STEP.findall(chain.strip())) > 1 for chain in chains)

@@ -1,0 +1,1 @@
+"""Compare two texts, and choose the part of the difference that a person reads."""

@@ -1,0 +1,89 @@
+"""The part of a diff that a person reads: changed passages with a little context."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pagebell_content.diff.compare import Block, Diff, Kind, Span, diff_words
+
+GAP = "…"
+SPANS_A_LINE = 4
+"""A line is cut where it grows longer than this many spans of full length."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line of the old text, the new text or both, with its changed words marked."""
+
+    kind: Kind
+    spans: list[Span]
+
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+    @property
+    def sign(self) -> str:
+        return {"same": " ", "removed": "-", "added": "+"}[self.kind]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    lines: list[Line]
+    omitted: int
+    """Changed lines that did not fit."""
+
+
+def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Excerpt:
+    """At most about `max_lines` lines, in which no marked or unmarked stretch is longer than `max_span`."""
+    lines: list[Line] = []
+    for index, block in enumerate(diff.blocks):
+        room = max_lines - len(lines)
+        if room <= 0:
+            break
+        if block.changed:
+            lines += _changed_lines(block, room)
+        else:
+            after, before = context * (index > 0), context * (index < len(diff.blocks) - 1)
+            same = block.new
+            if len(same) > after + before + 1:  # A gap saves nothing in place of one line.
+                same = [*same[:after], GAP, *same[len(same) - before :]]
+            lines += [Line("same", [Span("same", text)]) for text in same]
+    shown = sum(line.kind != "same" for line in lines)
+    changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
+    lines = [Line(line.kind, _shortened(line.spans, max_span)) for line in lines]
+    return Excerpt(lines, changed - shown)
+
+
+def _changed_lines(block: Block, room: int) -> list[Line]:
+    # The new text matters most, so a long removal leaves it half of the room.
+    old = block.old[: max(room - len(block.new), room // 2)]
+    new = block.new[: room - len(old)]
+    spans = diff_words("\n".join(old), "\n".join(new))
+    return _side(spans, "removed", len(old)) + _side(spans, "added", len(new))
+
+
+def _side(spans: list[Span], kind: Kind, count: int) -> list[Line]:
+    lines = [Line(kind, [])]
+    for span in spans:
+        if span.kind in (kind, "same"):
+            pieces = span.text.split("\n")
+            for piece, following in zip_longest(pieces, pieces[1:]):
+                if piece:
+                    lines[-1].spans.append(Span(span.kind, piece))
+                if following is not None:
+                    lines.append(Line(kind, []))
+    return lines[:count]
+
+
+def _shortened(spans: list[Span], limit: int) -> list[Span]:
+    kept: list[Span] = []
+    room = SPANS_A_LINE * limit
+    for span in spans:
+        if room <= 0:
+            return [*kept, Span("same", f" {GAP}")]
+        text = span.text
+        if len(text) > limit:
+            text = f"{text[: limit // 2]} {GAP} {text[-(limit // 2) :]}"
+        kept.append(Span(span.kind, text))
+        room -= len(text)
+    return kept

@@ -1,0 +1,1 @@
+"""An HTML page as a tree of elements, and CSS selectors written for them."""

@@ -1,0 +1,126 @@
+"""Writes a CSS selector for given elements: by their names, else by a label, and by position last."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from pagebell_content.dom.naming import IDENTIFYING, is_steady
+from pagebell_content.dom.places import Places, key
+from pagebell_content.dom.tree import Element, common_ancestor
+from pagebell_content.selectors.parsing import parse_selector
+
+MAX_TRIES = 60
+"""For each way of writing; every try searches the page."""
+MAX_LABEL_TRIES = 8
+MAX_LENGTH = 200
+
+_IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
+_LABEL = re.compile(r"[^\d\\\x00-\x1f]{2,40}")
+
+
+def write_selector(found: list[Element], page: Places) -> str | None:
+    """It matches these elements, or wrappers with the same text, and nothing else."""
+    chains = [page.wrappers(element) for element in found]
+    wanted = [each[0] for each in chains]
+    inner = chains[0][::-1]
+    holder = common_ancestor(wanted) if len(found) > 1 else wanted[0].parent
+    scopes = holder.lineage() if holder else []
+    tries = chain(
+        islice(_by_names(inner, scopes), MAX_TRIES),
+        islice(_by_label(wanted[0], len(found) > 1, scopes, page), MAX_LABEL_TRIES),
+        _by_position(wanted[0], scopes[0] if len(found) > 1 else None),
+    )
+    suffix = f"::attr({page.attribute})" if page.attribute else ""
+    for written in dict.fromkeys(each + suffix for each in tries if len(each) <= MAX_LENGTH):
+        matches = page.outline.elements_of(page.outline.picks(parse_selector(written)))
+        if len(matches) == len(wanted) and [page.wrappers(each)[0] for each in matches] == wanted:
+            return written
+    return None
+
+
+def _names(element: Element) -> list[str]:
+    """The steadiest first."""
+    attributes = element.attributes
+    found = [
+        f"[{name}={_quoted(value)}]" for name in IDENTIFYING if _is_plain(value := attributes.get(name, ""))
+    ]
+    if _is_name(identifier := attributes.get("id", "")):
+        found.insert(0, f"#{identifier}")
+    return found + [f".{name}" for name in attributes.get("class", "").split() if _is_name(name)][:3]
+
+
+def _is_name(name: str) -> bool:
+    return is_steady(name) and bool(_IDENTIFIER.fullmatch(name))
+
+
+def _is_plain(value: str) -> bool:
+    return value.isprintable() and is_steady(value.replace(":", "-"))
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+
+
+def _tag(element: Element) -> str:
+    return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
+
+
+def _step(element: Element) -> str:
+    return next(iter(_names(element)), _tag(element))
+
+
+def _by_names(inner: list[Element], scopes: list[Element]) -> Iterator[str]:
+    own = [name for element in inner for name in _names(element)][:4]
+    yield from own
+    yield from (_tag(element) + name for element in inner for name in _names(element)[:1])
+    if inner[0].tag == "h1":
+        yield "h1"
+    around = [name for each in inner[-1].lineage()[1:] for name in _names(each)[:2]][:6]
+    around += [each.tag for each in scopes if each.tag in ("main", "article")][:1]
+    yield from (f"{scope} {name}" for scope in around for name in own)
+    # A bare tag says little, so it needs a scope close by.
+    for each in inner[-1].lineage()[1:4]:
+        yield from (f"{scope} {_tag(element)}" for scope in _names(each)[:2] for element in inner[:2])
+
+
+def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Places) -> Iterator[str]:
+    line = element.lineage()
+    first = line.index(scopes[0]) if is_list else 0
+    for level, each in list(enumerate(line))[first : first + 4]:
+        if each.parent is None:
+            return
+        steps = [_step(step) for step in line[: level + 1][::-1]]
+        below = "".join(f" > {step}" for step in steps[1:])
+        if level == 0 and not page.is_text(each) and _is_label(caption := page.outline.text(each), page):
+            yield f"{_tag(each)}:contains({_quoted(caption)})"
+        siblings = each.parent.children
+        index = siblings.index(each)
+        if index and _is_label(label := page.outline.text(siblings[index - 1]), page):
+            yield f"{_tag(siblings[index - 1])}:contains({_quoted(label)}) + {steps[0]}{below}"
+        if level and each.start < element.start and _is_label(label := page.outline.runs[each.start], page):
+            row = f"{steps[0]}:contains({_quoted(label)})"
+            yield row + below
+            if level == 1 and not is_list:
+                yield f"{row} > {_nth(element)}"
+
+
+def _is_label(text: str, page: Places) -> bool:
+    return key(text) in page.marks and bool(_LABEL.fullmatch(text))
+
+
+def _nth(element: Element) -> str:
+    siblings = element.parent.children if element.parent else [element]
+    same = [each for each in siblings if each.tag == element.tag]
+    return _tag(element) + (f":nth-of-type({same.index(element) + 1})" if len(same) > 1 else "")
+
+
+def _by_position(element: Element, holder: Element | None) -> Iterator[str]:
+    """From a named ancestor down. The rows of a list, which are the holder's children, get no number."""
+    below = ""
+    for each in element.lineage()[:20]:
+        if below:
+            yield from (name + below for name in _names(each)[:1])
+        step = _tag(each) if holder and each.parent is holder else _nth(each)
+        if each.tag in ("body", "main", "table"):
+            yield step + below
+        below = f" > {step}{below}"

@@ -1,0 +1,125 @@
+"""An HTML page as a row of texts, and the elements that span them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from pagebell_content.dom.naming import is_struck
+from pagebell_content.errors import CheckError
+from pagebell_content.formats.decoding import decode
+from pagebell_content.formats.html_contains import marking
+from pagebell_content.formats.html_limits import require_tame
+from pagebell_content.formats.html_text import UNSEEN
+from pagebell_content.formats.html_xpath import Mirror
+from pagebell_content.normalise import plain
+from pagebell_content.page import Page
+from pagebell_content.selectors.matches import Pick
+from pagebell_content.selectors.parsing import Selector
+from pagebell_content.word_sets import names
+
+MAX_ELEMENTS = 50_000
+MAX_DEPTH = 200
+MAX_RUNS_COMPARED = 60
+MAX_TEXT_COMPARED = 1000
+
+_HEADINGS = names("h1 h2 h3 h4 h5 h6 caption legend")
+
+
+@dataclass(eq=False, slots=True)
+class Element:
+    node: LexborNode
+    tag: str
+    attributes: dict[str, str]
+    parent: "Element | None"
+    depth: int
+    start: int
+    """It spans `Outline.runs[start:end]`."""
+    end: int
+    heading: str
+    """The last heading before it."""
+    struck: bool
+    children: list["Element"] = field(default_factory=list)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+    def lineage(self) -> list["Element"]:
+        """Itself, then its ancestors."""
+        line = [self]
+        while parent := line[-1].parent:
+            line.append(parent)
+        return line
+
+
+class Outline:
+    """Raises CheckError for a page beyond the limits."""
+
+    def __init__(self, page: Page) -> None:
+        markup = decode(page.body, page.content_type)
+        require_tame(markup)
+        self._tree = LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+        assert self._tree.root is not None
+        self.runs: list[str] = []
+        """The text nodes that a reader sees, in order."""
+        self.owners: list[Element] = []
+        """The parent of each run."""
+        self.elements: list[Element] = []
+        self.headings: list[Element] = []
+        self._heading = ""
+        self._root = self._tree.root
+        self._visit(self._root, None, seen=True)
+        self._by_node = {element.node.mem_id: element for element in self.elements}
+
+    @cached_property
+    def title(self) -> str:
+        node = self._tree.css_first("head > title")
+        return _tidy(node.text())[:MAX_TEXT_COMPARED] if node else ""
+
+    def text(self, element: Element) -> str:
+        """Its beginning, if it is long."""
+        runs = self.runs[element.start : min(element.end, element.start + MAX_RUNS_COMPARED)]
+        return " ".join(run[:MAX_TEXT_COMPARED] for run in runs)[:MAX_TEXT_COMPARED]
+
+    def picks(self, selector: Selector) -> list[Pick[LexborNode]]:
+        if selector.language == "xpath":
+            return Mirror(self._root).find(selector.query)
+        with marking(self._root, selector.needles):
+            nodes = {node.mem_id: node for node in self._tree.css(selector.marked)}.values()
+        name = selector.attribute and selector.attribute.lower()
+        return [Pick(node, None, name) for node in nodes if not name or name in node.attrs]
+
+    def elements_of(self, picks: list[Pick[LexborNode]]) -> list[Element]:
+        return list(dict.fromkeys(self._by_node[pick.node.mem_id] for pick in picks if pick.node is not None))
+
+    def _visit(self, node: LexborNode, parent: Element | None, seen: bool) -> Element:
+        depth = parent.depth + 1 if parent else 0
+        if depth > MAX_DEPTH or len(self.elements) >= MAX_ELEMENTS:
+            raise CheckError("too_complex", "the page is too large for selector repair")
+        tag, start = node.tag or "", len(self.runs)
+        attributes = {name: value or "" for name, value in node.attributes.items()}
+        struck = is_struck(tag, attributes) or bool(parent and parent.struck)
+        element = Element(node, tag, attributes, parent, depth, start, start, self._heading, struck)
+        self.elements.append(element)
+        seen = seen and tag not in UNSEEN and "hidden" not in attributes
+        for child in node.iter(include_text=True):
+            if child.is_element_node:
+                element.children.append(self._visit(child, element, seen))
+            elif seen and child.is_text_node and (run := _tidy(child.text_content or "")):
+                self.runs.append(run)
+                self.owners.append(element)
+        element.end = len(self.runs)
+        if tag in _HEADINGS and element.end > start:
+            self._heading = self.text(element)
+            self.headings.append(element)
+        return element
+
+
+def common_ancestor(elements: list[Element]) -> Element:
+    shared = set(elements[0].lineage()).intersection(*(element.lineage() for element in elements[1:]))
+    return max(shared, key=lambda element: element.depth)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(plain(text).split())

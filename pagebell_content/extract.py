@@ -1,0 +1,100 @@
+"""`extract`: the one way from a page to its text. It does no I/O, and a text never depends on the time."""
+
+from msgspec import Struct
+
+from pagebell_content.errors import CheckError, InvalidInputError, Retry
+from pagebell_content.filters import apply_filters
+from pagebell_content.formats.query import Content, Query
+from pagebell_content.formats.readers import read_content
+from pagebell_content.hashing import sha256
+from pagebell_content.normalise import normalise, normalise_indented
+from pagebell_content.options import TextRules
+from pagebell_content.page import Page
+from pagebell_content.selectors.parsing import parse_selector
+
+__all__ = ["EXTRACTOR", "MISSING", "Extract", "extract", "normalise"]
+
+EXTRACTOR = 3
+"""Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
+
+MISSING = "Nothing matches the selector."
+
+
+class Extract(Struct, frozen=True):
+    text: str
+    outer_html: str | None = None
+
+    @property
+    def text_hash(self) -> str:
+        return sha256(self.text.encode())
+
+
+def extract(page: Page, options: TextRules) -> Extract:
+    """Raises CheckError, and nothing else, where the page holds nothing to watch."""
+    if not 200 <= page.status < 300:
+        # Error pages carry request ids and times. The status is the content.
+        return Extract(f"HTTP status {page.status}")
+    if not page.body or page.body.isspace():
+        raise _blank("the page is empty")
+    try:
+        return _read(page, options)
+    except CheckError as error:
+        # A chart or a photo is enough to watch, but an empty answer is not.
+        if error.kind == "blank" and options.allows_blank and b"<body></body>" not in page.body:
+            return Extract("")
+        raise
+    except InvalidInputError as error:
+        raise CheckError("bad_selector", str(error)) from None
+    except MemoryError:
+        raise CheckError("too_large", "the page needs more memory than the worker has") from None
+
+
+def _read(page: Page, options: TextRules) -> Extract:
+    query = Query(
+        selectors=tuple(map(parse_selector, options.selectors)),
+        remove=tuple(map(parse_selector, options.remove)),
+        output=options.output,
+        keep_markup=options.keep_html,
+        url=page.url,
+    )
+    if options.kind != "text":
+        markup = read_content(page, query).markup if query.keep_markup and query.selectors else None
+        return Extract(_canonical(page, query, options), markup)
+    content = read_content(page, query)
+    _require_matches(content, query, options.allow_missing)
+    found = [text for text in content.texts if text is not None]
+    if not found:
+        return Extract(MISSING)
+    tidy = normalise_indented if content.indented else normalise
+    text = tidy("\n".join(found))
+    if not text and all(selector.is_whole_page for selector in query.selectors):
+        raise _blank("the page has no text")
+    return Extract(apply_filters(text, options, tidy), content.markup)
+
+
+def _canonical(page: Page, query: Query, options: TextRules) -> str:
+    """Most processes never meet a price or a list, so their readers are imported when one turns up."""
+    if options.price:
+        from pagebell_content.price.text import price_text
+
+        return price_text(page, query, options, options.price)
+    from pagebell_content.items.text import item_text
+
+    try:
+        return item_text(page, query, options, options.items or "")
+    except CheckError as error:
+        if error.kind == "no_match" and options.allow_missing:
+            return MISSING
+        raise
+
+
+def _require_matches(content: Content, query: Query, allow_missing: bool) -> None:
+    if None in content.texts and not allow_missing:
+        selector = query.selectors[content.texts.index(None)]
+        raise CheckError("no_match", f"the selector {selector.written!r} matched nothing")
+    if content.blank and not any(content.texts):
+        raise _blank("the page has no text")
+
+
+def _blank(message: str) -> CheckError:
+    return CheckError("blank", message, Retry.TRANSIENT)

@@ -1,0 +1,138 @@
+"""Reading an HTML page: what its selectors pick, less what is removed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from pagebell_content.errors import CheckError, Retry
+from pagebell_content.formats.challenge import is_challenge
+from pagebell_content.formats.html_contains import marking
+from pagebell_content.formats.html_limits import require_tame
+from pagebell_content.formats.html_text import pieces, text_of
+from pagebell_content.formats.json import parse_json, select_json
+from pagebell_content.formats.query import Content, Query
+from pagebell_content.limits import MAX_BASE_LENGTH, Room
+from pagebell_content.page import Page
+from pagebell_content.selectors.matches import Pick, Region, resolve
+from pagebell_content.selectors.parsing import Selector
+
+if TYPE_CHECKING:
+    from pagebell_content.formats.html_xpath import Mirror
+
+_Picks = list[Pick[LexborNode]]
+
+
+def read_html(markup: str, query: Query, utf8: Page | None = None) -> Content:
+    """`utf8` is the page, where its body is just the markup's UTF-8."""
+    page = HtmlPage(markup, query, utf8)
+    if is_challenge(page.tree):
+        raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
+    # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
+    found = [page.find(selector) for selector in query.selectors] or [page.whole()]
+    blank = not all(found) and not any(piece.strip() for piece in pieces(page.root))
+    kept = page.remove(query.remove, found)
+    texts = [
+        "\n".join(map(page.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
+    ]
+    outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
+    indented = bool(query.selectors) and all(selector.language == "json" for selector in query.selectors)
+    return Content(texts, outer, indented, blank)
+
+
+def fragment_text(markup: str, link_base: str | None) -> str:
+    """For the HTML inside a feed."""
+    root = _parse(markup).root
+    return text_of(root, link_base) if root else ""
+
+
+def _parse(markup: str, utf8: Page | None = None) -> LexborHTMLParser:
+    require_tame(markup, utf8.tags if utf8 else None)
+    return LexborHTMLParser(
+        utf8.body if utf8 else markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS
+    )
+
+
+def _region(picks: _Picks) -> Region[LexborNode]:
+    return Region(picks, attrgetter("parent"), attrgetter("mem_id"))
+
+
+class HtmlPage:
+    def __init__(self, markup: str, query: Query, utf8: Page | None = None) -> None:
+        self.tree = _parse(markup, utf8)
+        assert self.tree.root is not None
+        self.root = self.tree.root
+        self._query = query
+        self._room = Room()
+        self._base = query.url
+
+    def whole(self) -> _Picks:
+        return [Pick(self.root if self._query.output == "source" else self.tree.body or self.root)]
+
+    def find(self, selector: Selector) -> _Picks:
+        if selector.language == "json":
+            return self._find_in_data(selector)
+        if selector.language == "xpath":
+            return self._mirror.find(selector.query)
+        with marking(self.root, selector.needles):
+            # lexbor returns an element once for each part of a list that matches it.
+            nodes = {node.mem_id: node for node in self.tree.css(selector.marked)}.values()
+        if selector.attribute is None:
+            return [Pick(node) for node in nodes]
+        name = selector.attribute.lower()
+        return [Pick(node, node.attrs.get(name) or "", name) for node in nodes if name in node.attrs]
+
+    def remove(self, rules: Sequence[Selector], found: list[_Picks]) -> list[_Picks]:
+        """Erases what the rules match, and returns the picks that are left."""
+        unwanted = [pick for rule in rules if rule.language != "json" for pick in self.find(rule)]
+        if self._query.output == "links" or any(pick.attribute for picks in found for pick in picks):
+            self._read_base()
+        gone = _region(unwanted)
+        kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
+        for pick in unwanted:
+            if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrs:
+                del pick.node.attrs[pick.attribute]
+        for node in gone.outermost():
+            if node.mem_id != self.root.mem_id:
+                node.decompose(recursive=False)
+        return kept
+
+    def text(self, pick: Pick[LexborNode]) -> str:
+        if pick.node is None or pick.value is not None or self._query.output == "source":
+            return self.source(pick)
+        return self._room.take(text_of(pick.node, self._base if self._query.output == "links" else None))
+
+    def source(self, pick: Pick[LexborNode]) -> str:
+        if pick.node is None or pick.value is not None:
+            return self._room.take(pick.value_text(self._base))
+        return self._room.take(pick.node.html or "")
+
+    def _read_base(self) -> None:
+        if base := self.tree.css_first("base[href]"):
+            resolved = resolve(self._query.url, base.attrs.get("href") or "")
+            # Every link repeats the base, so an absurd one would multiply the page.
+            self._base = resolved if len(resolved) <= MAX_BASE_LENGTH else self._query.url
+
+    def _find_in_data(self, selector: Selector) -> _Picks:
+        """JSONPath reads the page's data blocks, such as JSON-LD."""
+        blocks = self.tree.css('script[type*="json" i]')
+        if not blocks:
+            raise selector.misfit("HTML without JSON blocks", "use CSS or an XPath")
+        values = [value for block in blocks for value in values_in(block.text())]
+        [text] = select_json(values, [selector], self._query.remove)
+        return [] if text is None else [Pick(None, text)]
+
+    @cached_property
+    def _mirror(self) -> "Mirror":
+        from pagebell_content.formats.html_xpath import Mirror
+
+        return Mirror(self.root)
+
+
+def values_in(block: str) -> list[object]:
+    try:
+        return parse_json(block, declared=False) or []
+    except CheckError:
+        return []  # One broken block says nothing about the others.

@@ -1,0 +1,122 @@
+"""Refuses HTML that would take the parser quadratic time or memory, before it is parsed.
+
+The HTML algorithm searches the open elements at most tags, and reopens unclosed formatting in every later
+block; lexbor also searches an element's attributes, and its table of names, for each new one.
+"""
+
+import re
+from collections import defaultdict
+
+from pagebell_content.errors import CheckError
+from pagebell_content.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep, too_many_attributes
+from pagebell_content.word_sets import names
+
+_SMALL_PAGE = 128 * 1024
+_SEARCH_STEPS = MAX_HTML_DEPTH * (MAX_HTML_DEPTH + 100) // 2
+_SEARCH_STEPS_A_TAG = 256
+_COPIES = 500_000
+_COPIES_A_TAG = 4
+
+_FORMATTING = names("b big code em font i nobr s small strike strong tt u")
+_VOID = names(
+    "area base basefont br col embed frame hr img input link meta param source track wbr html head body"
+)
+_ENDED_BY_THE_NEXT = names("a button dd dt form li optgroup option p rp rt tbody td th tr")
+_SCOPES = names("dl object ol table template ul")
+_CELLS = names("caption object table tbody td template th tr")
+_NEVER_SELF_CLOSING = _FORMATTING | _SCOPES | {"div", "span", "section"}
+
+_VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
+# Every branch succeeds once begun, so that nothing is scanned twice.
+_TAG = re.compile(
+    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea|xmp)(?=[\s>]).*?(?:</\1|\Z)"
+    rf"|(/?)([a-z][^\s/>]*+)((?:[^>=]++|{_VALUE}|(?!))*+))",
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(rf"([^\s/>=]++)\s*+(?:{_VALUE})?")
+_STYLED = re.compile(rf"<(?ai:{'|'.join(sorted(_FORMATTING))})[\s/]")
+# This runs on every page, so it goes by the first two letters alone.
+_MAY_BE_STYLED = re.compile(r"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
+
+
+def require_tame(markup: str, tags: int | None = None) -> None:
+    """`tags` is how often the markup has "<", where that has been counted already."""
+    if len(markup) <= _SMALL_PAGE:
+        tags = markup.count("<") if tags is None else tags
+        styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
+        if tags <= MAX_HTML_DEPTH and tags * styles <= _COPIES:
+            return
+    outline = _Outline()
+    attribute_lists: set[str] = set()
+    merged: set[str] = set()  # Every further <html> or <body> adds its attributes to the first.
+    for tag in _TAG.finditer(markup.lower()):
+        _, closing, name, attributes = tag.groups()
+        if closing:
+            outline.close(name)
+        elif name:
+            (merged if name in ("html", "body") else attribute_lists).add(attributes)
+            outline.open(name, attributes)
+    _require_few_names(attribute_lists | {" ".join(merged)}, len(outline.places))
+
+
+def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
+    seen: set[str] = set()
+    for attributes in attribute_lists:
+        found = _ATTRIBUTE.findall(attributes)
+        if len(found) > MAX_ATTRIBUTES:
+            raise too_many_attributes()
+        seen.update(found)
+    if len(seen) + tag_names > MAX_NAMES:
+        raise CheckError(
+            "too_large", f"the page has more than {MAX_NAMES:,} different tag and attribute names"
+        )
+
+
+class _Outline:
+    """An estimate of the parser's open elements, and of the work that they cause."""
+
+    def __init__(self) -> None:
+        self.places: defaultdict[str, list[int]] = defaultdict(list)
+        self._open: list[tuple[str, str]] = []
+        self._scopes = [-1]
+        self._dangling: dict[tuple[str, str], None] = {}
+        self._steps_left = _SEARCH_STEPS
+        self._copies_left = _COPIES
+
+    def open(self, name: str, attributes: str) -> None:
+        self._pay()
+        places = self.places[name]
+        if name in _VOID or (attributes.endswith("/") and name not in _NEVER_SELF_CLOSING):
+            return
+        if name in _ENDED_BY_THE_NEXT and places and places[-1] > self._scopes[-1]:
+            self.close(name)
+        depth = len(self._open)
+        if depth >= MAX_HTML_DEPTH:
+            raise too_deep("HTML", MAX_HTML_DEPTH)
+        if name in _SCOPES:
+            self._scopes.append(depth)
+        places.append(depth)
+        self._open.append((name, attributes))
+
+    def close(self, name: str) -> None:
+        if not self.places[name]:
+            self._pay()
+            if name in _FORMATTING and self._dangling:
+                self._dangling.popitem()
+            return
+        while True:
+            element = self._open.pop()
+            if self.places[element[0]].pop() == self._scopes[-1]:
+                self._scopes.pop()
+            if element[0] == name:
+                return
+            if element[0] in _FORMATTING and name not in _CELLS:
+                self._dangling[element] = None
+
+    def _pay(self) -> None:
+        depth = len(self._open)
+        if depth > _SEARCH_STEPS_A_TAG:
+            self._steps_left -= depth
+        self._copies_left += _COPIES_A_TAG - len(self._dangling)
+        if self._steps_left < 0 or self._copies_left < 0:
+            raise CheckError("too_deep", "the HTML leaves too many elements open for too long")

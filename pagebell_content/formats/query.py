@@ -1,0 +1,27 @@
+"""What the reader of each format is asked, and what it answers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pagebell_content.selectors.parsing import Selector
+
+Output = Literal["text", "links", "source"]
+
+
+class Query(Struct, frozen=True):
+    selectors: tuple[Selector, ...]
+    """With none, the whole page is read."""
+    remove: tuple[Selector, ...]
+    output: Output
+    keep_markup: bool
+    url: str
+
+
+class Content(Struct, frozen=True):
+    texts: list[str | None]
+    """One for each selector, None where it matched nothing; or one for the whole page."""
+    markup: str | None = None
+    indented: bool = False
+    blank: bool = False
+    """Known to show nothing at all, so that a missing element proves nothing."""

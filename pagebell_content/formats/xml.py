@@ -1,0 +1,157 @@
+"""The text of XML, RSS and Atom."""
+
+from collections.abc import Iterator
+
+from lxml import etree
+
+from pagebell_content.formats.html import fragment_text
+from pagebell_content.formats.query import Content, Query
+from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
+from pagebell_content.limits import Room
+from pagebell_content.selectors.matches import Pick, Region, resolve
+from pagebell_content.selectors.parsing import Selector
+from pagebell_content.selectors.xpath import run_xpath
+
+FEEDS = frozenset(("rss", "feed", "RDF"))
+_FEED_SECTIONS = frozenset(("channel", "item", "entry", "group"))
+_FEED_HTML = frozenset(("description", "encoded", "summary", "content"))
+_FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
+"""What a feed reader shows. Dates and counters change with every build of a feed."""
+
+
+def read_xml(source: str, query: Query) -> Content:
+    root = parse_xml(source)
+    namespaces = free_names(root) if query.selectors or query.remove else {}
+    found = [find_nodes(root, selector, namespaces) for selector in query.selectors] or [[Pick(root)]]
+    unwanted = [
+        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+    ]
+    gone = region_of(unwanted)
+    kept = [[pick for pick in region_of(picks).distinct(picks) if pick.node not in gone] for picks in found]
+    erase_nodes(gone.outermost(), unwanted)
+    writer = Writer(query, feed=local_name(root) in FEEDS)
+    texts = [
+        "\n".join(map(writer.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
+    ]
+    markup = "\n".join(writer.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
+    return Content(texts, markup)
+
+
+def free_names(root: Element) -> dict[str, str]:
+    """Lets `//entry` match in a default namespace, and returns the prefixes that the page declares."""
+    namespaces: dict[str, str] = {}
+    for element in root.iter(etree.Element):
+        if element.tag[0] == "{":
+            uri, _, name = element.tag[1:].rpartition("}")
+            if element.prefix:
+                namespaces.setdefault(element.prefix, uri)
+            elif ":" not in name:
+                element.tag = name
+    return namespaces | {prefix: uri for prefix, uri in root.nsmap.items() if prefix and uri}
+
+
+def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[Pick[Element]]:
+    if selector.language == "json":
+        raise selector.misfit("XML", "use CSS or an XPath")
+    if selector.language == "xpath":
+        return run_xpath(root, selector.query, namespaces)
+    from pagebell_content.selectors.xml_css import css_to_xpath
+
+    picks = run_xpath(root, css_to_xpath(selector), namespaces)
+    if selector.attribute is None:
+        return picks
+    wanted = selector.attribute.rpartition(":")[2]
+    return [
+        Pick(pick.node, str(value), str(name))
+        for pick in picks
+        if pick.node is not None
+        for name, value in pick.node.items()
+        if str(name).rpartition("}")[2] == wanted
+    ]
+
+
+def region_of(picks: list[Pick[Element]]) -> Region[Element]:
+    return Region(picks, Element.getparent, lambda element: element)
+
+
+def erase_nodes(elements: list[Element], picks: list[Pick[Element]]) -> None:
+    for pick in picks:
+        if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrib:
+            del pick.node.attrib[pick.attribute]
+    for element in elements:
+        element.tag = "pagebell-removed"
+    if elements:
+        etree.strip_elements(elements[0].getroottree(), "pagebell-removed", with_tail=False)
+
+
+class Writer:
+    def __init__(self, query: Query, feed: bool) -> None:
+        self._query = query
+        self._feed = feed
+        self._room = Room()
+
+    def source(self, pick: Pick[Element]) -> str:
+        if pick.node is None or pick.value is not None:
+            return self._room.take(pick.value_text(self._query.url))
+        return self._room.take(etree.tostring(pick.node, encoding="unicode", with_tail=False))
+
+    def text(self, pick: Pick[Element]) -> str:
+        if pick.node is None or pick.value is not None or self._query.output == "source":
+            return self.source(pick)
+        if self._feed and not self._query.selectors:
+            return "\n".join(self._feed_lines(pick.node))
+        return "\n".join(self._lines(pick.node, picked=bool(self._query.selectors)))
+
+    def _lines(self, element: Element, picked: bool = False) -> Iterator[str]:
+        """Attributes are data in XML, so they count; but who picks an element with text wants the text."""
+        has_text = _holds_text(element)
+        if element.attrib and not (picked and has_text) and (attributes := _attributes(element)):
+            yield f"{local_name(element)} {attributes}"
+        if has_text or (self._feed and element.get("type") == "xhtml"):
+            yield self._prose(element)
+            yield from (f"{local_name(e)} {_attributes(e)}" for e in _inner_data(element, self._feed))
+        else:
+            for child in element.iterchildren(etree.Element):
+                yield from self._lines(child)
+
+    def _feed_lines(self, section: Element) -> Iterator[str]:
+        for child in section.iterchildren(etree.Element):
+            name = local_name(child)
+            if name in _FEED_SECTIONS:
+                yield from self._feed_lines(child)
+            elif name in ("link", "enclosure"):
+                address = child.get("href") or child.get("url") or child.text
+                if address and local_name(section) in ("item", "entry"):
+                    yield self._room.take(resolve(self._query.url, address))
+            elif name in _FEED_FIELDS:
+                yield self._prose(child)
+
+    def _prose(self, element: Element) -> str:
+        base = self._query.url if self._query.output == "links" else None
+        if self._feed and element.get("type") == "xhtml":
+            markup = "".join(etree.tostring(child, encoding="unicode") for child in element)
+            return fragment_text(markup, base)
+        text = "".join(map(str, element.itertext())) if len(element) else element.text or ""
+        if self._feed and _holds_html(element) and ("<" in text or "&" in text):
+            return fragment_text(text, base)
+        return text.replace("\n", " ")
+
+
+def _holds_text(element: Element) -> bool:
+    return bool((element.text or "").strip()) or any((child.tail or "").strip() for child in element)
+
+
+def _holds_html(element: Element) -> bool:
+    name = local_name(element)
+    # In Atom, text is plain unless it says otherwise; in RSS, it goes by name.
+    return "html" in element.get("type", "html" if name in ("description", "encoded") else "")
+
+
+def _inner_data(element: Element, feed: bool) -> Iterator[Element]:
+    """The elements within running text that have attributes."""
+    return (inner for inner in element.iterdescendants(etree.Element) if inner.attrib and not feed)
+
+
+def _attributes(element: Element) -> str:
+    pairs = sorted((str(name).rpartition("}")[2], str(value)) for name, value in element.items())
+    return " ".join(f'{name}="{value}"' for name, value in pairs if name != "schemaLocation")

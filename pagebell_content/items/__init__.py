@@ -1,0 +1,1 @@
+"""Read a list from a page, as one line for each item."""

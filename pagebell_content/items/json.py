@@ -1,0 +1,84 @@
+"""The items of a list in JSON. The text of an object is its JSON on one line."""
+
+import re
+from typing import Any
+
+from pagebell_content.formats.json import REMOVED, is_removed, select_json, text_of
+from pagebell_content.formats.query import Query
+from pagebell_content.formats.trees import no_items, no_match
+from pagebell_content.items.keys import no_key
+from pagebell_content.items.line import ID_NAMES, Item
+from pagebell_content.limits import Room
+from pagebell_content.options import BARE_NAME
+from pagebell_content.selectors.json_path import run_json_path
+from pagebell_content.selectors.matches import resolve
+from pagebell_content.selectors.parsing import Selector, parse_selector
+
+_LINK_NAMES = ("html_url", "permalink", "link", "url", "href")
+_CONTAINER = re.compile(
+    r"""\$(?:\.[^.\[*\s]+|\[(?:-?[0-9]+|'[^'\\]*'|"[^"\\]*")\]|\.\.[^.\[*\s]+|(?!))*+(?=\.\*|\[)"""
+)
+_LINE_BREAK = re.compile(r"\n *")
+
+
+def json_items(values: list[Any], query: Query, selector: Selector, key: str | None) -> list[Item]:
+    if selector.language != "json":
+        raise selector.misfit("JSON", "use a JSONPath such as $.items[*]")
+    matches = run_json_path(_boxes(values, query), selector.query)
+    if not (matches or query.selectors or _has_container(values, selector)):
+        raise no_items(selector)
+    if query.remove:
+        select_json(values, (), query.remove)  # It erases in place.
+    found = [match.obj for match in matches if not is_removed(match)]
+    # `$.jobs` means the jobs, but a lone match of `$.rows[*]` is one row.
+    if len(found) == 1 and isinstance(found[0], list) and not re.search(r"[*?:]|\.\.", selector.query):
+        found = [value for value in found[0] if value is not REMOVED]
+    keys = _keys(found, key) if key and found else [_member(value, ID_NAMES) for value in found]
+    room = Room()
+    return [_item(value, each, query.url, room) for value, each in zip(found, keys, strict=True)]
+
+
+def _has_container(values: list[Any], selector: Selector) -> bool:
+    """`$.jobs[*].title` and `$.jobs[?@.remote]` name theirs, which is `$.jobs`."""
+    path = _CONTAINER.match(selector.query)
+    return path is not None and bool(run_json_path(values, path[0]))
+
+
+def _boxes(values: list[Any], query: Query) -> list[Any]:
+    boxes = []
+    for selector in query.selectors:
+        if selector.language != "json":
+            raise selector.misfit("JSON", "use a JSONPath such as $.items")
+        if not (found := run_json_path(values, selector.query)):
+            raise no_match(selector)
+        boxes += [match.obj for match in found]
+    return boxes or values
+
+
+def _keys(values: list[Any], key: str) -> list[str]:
+    if BARE_NAME.fullmatch(key):
+        keys = [_member(value, (key, key.removeprefix("@"))) for value in values]
+    elif (selector := parse_selector(key)).language == "json":
+        matches = reversed(run_json_path(values, selector.query))
+        first = {id(match.root): text_of([match.obj], Room()) for match in matches if not is_removed(match)}
+        keys = [first.get(id(value), "") for value in values]
+    else:
+        raise selector.misfit("the items of JSON", "use a member's name, or a JSONPath such as $.id")
+    if not any(keys):
+        raise no_key(key)
+    return keys
+
+
+def _member(value: Any, names: tuple[str, ...]) -> str:
+    members = (value.get(name) for name in names) if isinstance(value, dict) else ()
+    return next((str(member) for member in members if isinstance(member, str | int | float)), "")
+
+
+def _item(value: Any, key: str, url: str, room: Room) -> Item:
+    address = _member(value, _LINK_NAMES)
+    text = text_of([value], room)
+    return Item(
+        text if isinstance(value, str) else _LINE_BREAK.sub(" ", text),
+        room.take(resolve(url, address)) if address else "",
+        key,
+    )

@@ -1,0 +1,75 @@
+"""The items of a feed or of other XML."""
+
+from pagebell_content.formats.query import Query
+from pagebell_content.formats.trees import no_items, no_match
+from pagebell_content.formats.xml import FEEDS, Writer, erase_nodes, find_nodes, free_names, region_of
+from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
+from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
+from pagebell_content.items.line import Item, title_first
+from pagebell_content.selectors.matches import Pick, resolve
+from pagebell_content.selectors.parsing import Selector
+
+_Picks = list[Pick[Element]]
+
+
+def xml_items(source: str, query: Query, selector: Selector, key: str | None) -> list[Item]:
+    root = parse_xml(source)
+    namespaces = free_names(root)
+    picks = find_nodes(root, selector, namespaces)
+    if query.selectors:
+        boxes = region_of([pick for box in query.selectors for pick in _require(root, box, namespaces)])
+        picks = [pick for pick in picks if pick.node in boxes]
+    elif not picks and not _is_empty_feed(root):
+        raise no_items(selector)
+    picks = region_of(picks).distinct(picks)
+    feed = local_name(root) in FEEDS
+    writer = Writer(query, feed)
+    found = _keys(root, picks, key, namespaces) if key and picks else {}
+    keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
+    unwanted = [
+        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+    ]
+    gone = region_of(unwanted)
+    kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
+    erase_nodes(gone.outermost(), unwanted)
+    return [_item(pick, writer, feed, query.url)._replace(key=key) for pick, key in kept]
+
+
+def _is_empty_feed(root: Element) -> bool:
+    return local_name(root) in FEEDS and next(root.iter("{*}item", "{*}entry"), None) is None
+
+
+def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _Picks:
+    if not (found := find_nodes(root, selector, namespaces)):
+        raise no_match(selector)
+    return found
+
+
+def _keys(root: Element, items: _Picks, key: str, namespaces: dict[str, str]) -> dict[int, Pick[Element]]:
+    nodes = [item.node for item in items if item.node is not None]
+    for selector in key_selectors(key):
+        for node in nodes:
+            node.set(ITEM_MARK, "1")
+        picks = find_nodes(root, selector, namespaces)
+        for node in nodes:
+            node.attrib.pop(ITEM_MARK, "")
+        if first := first_in_each(items, picks, Element.getparent, lambda element: element):
+            return first
+    raise no_key(key)
+
+
+def _own_text(element: Element | None) -> str:
+    return "" if element is None else "".join(map(str, element.itertext())) or element.get("href") or ""
+
+
+def _item(pick: Pick[Element], writer: Writer, feed: bool, url: str) -> Item:
+    node = pick.node
+    if node is None or pick.value is not None:
+        return Item(writer.source(pick))
+    links = (e for e in node.iterchildren("{*}link", "{*}loc") if e.get("rel", "alternate") == "alternate")
+    address = _own_text(next(links, None)).strip()
+    link = resolve(url, address) if address else ""
+    is_entry = feed and local_name(node) in ("item", "entry")
+    lines = writer._feed_lines(node) if is_entry else writer._lines(node)
+    text = "\n".join(line for line in lines if line.strip() not in (link, address))
+    return Item(title_first(text, _own_text(next(node.iterchildren("{*}title", "{*}name"), None))), link)

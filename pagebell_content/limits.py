@@ -1,0 +1,63 @@
+"""What reading a page may cost. `docs/selectors.md` states these limits."""
+
+import time
+
+from pagebell_content.errors import CheckError, Retry
+
+MAX_HTML_DEPTH = 10_000
+MAX_JSON_DEPTH = 200
+MAX_XML_DEPTH = 256
+MAX_ATTRIBUTES = 1_000
+MAX_NAMES = 20_000
+MAX_BASE_LENGTH = 2_000
+MAX_PDF_PAGES = 2_000
+MAX_TEXT_LENGTH = 64 * 1024 * 1024
+MAX_EXPRESSION_LENGTH = 2_000
+EXPRESSION_SECONDS = 5.0
+
+
+def too_deep(what: str, limit: int) -> CheckError:
+    return CheckError("too_deep", f"the {what} is nested too deeply; the limit is {limit:,} levels")
+
+
+def too_many_attributes() -> CheckError:
+    return CheckError("too_large", f"an element has more than {MAX_ATTRIBUTES:,} attributes")
+
+
+def cut_off(what: str) -> CheckError:
+    return CheckError("cut_off", f"the {what} breaks off before its end", Retry.TRANSIENT)
+
+
+class Room:
+    """Counts text as it is made, where a small page can expand into a huge text."""
+
+    def __init__(self) -> None:
+        self._left = MAX_TEXT_LENGTH
+
+    def take(self, text: str) -> str:
+        self._left -= len(text)
+        if self._left < 0:
+            raise CheckError("too_large", f"the text is longer than {MAX_TEXT_LENGTH:,} characters")
+        return text
+
+
+class Budget:
+    """The CPU time of one of the user's expressions. It can end a reading, but never changes a text."""
+
+    def __init__(self, expression: str) -> None:
+        self._expression = expression
+        self._steps = 0
+        self._end = time.thread_time() + EXPRESSION_SECONDS
+
+    def seconds_left(self) -> float:
+        if (left := self._end - time.thread_time()) <= 0:
+            raise self.spent()
+        return left
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps % 64 == 0:  # Asking for the time costs more than most steps.
+            self.seconds_left()
+
+    def spent(self) -> CheckError:
+        return CheckError("too_complex", f"{self._expression!r} takes too long on this page; simplify it")

@@ -1,0 +1,46 @@
+"""Whether one change looks like nothing but noise. Cheap enough to ask for every alert."""
+
+MAX_CHARACTERS = 200_000
+MAX_CHANGED_LINES = 40
+MAX_CHANGED_CHARACTERS = 8000
+MAX_PATTERNS = 5
+
+
+def looks_like_noise(previous: str, current: str) -> list[str]:
+    """The `ignore` patterns that make the whole change vanish, or none.
+
+    One change is little evidence, so only values that their label or form gives away count.
+    """
+    if max(len(previous), len(current)) > MAX_CHARACTERS or not (parts := _changed(previous, current)):
+        return []
+    # These compile many expressions, which a process without such a change need not wait for.
+    from pagebell_content.noise.erasing import safely_erased
+    from pagebell_content.noise.places import find_places
+
+    patterns = list(dict.fromkeys(place.pattern for place in find_places(parts) if place.sure))
+    if len(patterns) > MAX_PATTERNS:
+        return []
+    texts = [previous, current]
+    for pattern in patterns:
+        if (erased := safely_erased(texts, pattern)) is None:
+            return []
+        texts = erased
+    return patterns if texts[0] == texts[1] else []
+
+
+def _changed(previous: str, current: str) -> list[str]:
+    """Of each text, the lines that differ and those above them. Empty unless a few changed in place."""
+    old, new = previous.split("\n"), current.split("\n")
+    if len(old) != len(new):
+        return []
+    changed = [index for index, line in enumerate(old) if line != new[index]]
+    if not 0 < len(changed) <= MAX_CHANGED_LINES:
+        return []
+    # Lines that moved up or down are a log or a feed that gained an item.
+    if len(changed) > 1 and {old[i] for i in changed[:-1]} == {new[i] for i in changed[1:]}:
+        return []
+    if len(changed) > 1 and {old[i] for i in changed[1:]} == {new[i] for i in changed[:-1]}:
+        return []
+    shown = sorted({near for index in changed for near in (max(index - 1, 0), index)})
+    parts = ["\n".join(lines[index] for index in shown) for lines in (old, new)]
+    return parts if max(map(len, parts)) <= MAX_CHANGED_CHARACTERS else []

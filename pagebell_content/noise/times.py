@@ -1,0 +1,142 @@
+"""Dates, times of day and ages: how to find them, and patterns for the values that are still to come."""
+
+import re
+
+from pagebell_content.noise.vocabulary import END, START, either
+
+_MONTH = either(
+    r"""jan(?:uary|uar|uari|vier|v|eiro)? feb(?:ruary|ruar|ruari|rero|braio)? févr?(?:ier)? fev(?:ereiro)?
+    mar(?:ch|s|zo|ço)? märz? mrz maart apr(?:il|ile)? avr(?:il)? abr(?:il)? ma[iy]o? mei maggio
+    jun(?:e|i|io|ho)? juin giugno jul(?:y|i|io|ho)? juil(?:let)? luglio aug(?:ust|ustus)? août agosto
+    sep(?:t|tember|tembre|tiembre)? set(?:embro|tembre) o[ck]t(?:ober|obre|ubre)? ottobre outubro
+    nov(?:ember|embre|iembre|embro)? de[cz](?:ember|embro)? déc(?:embre)? dic(?:iembre|embre)? ene(?:ro)?
+    gennaio января февраля марта апреля мая июня июля августа сентября октября ноября декабря
+    maj marts augusti desember
+    (?:tammi|helmi|maalis|huhti|touko|kesä|heinä|elo|syys|loka|marras|joulu)kuuta stycznia lutego marca
+    kwietnia maja czerwca lipca sierpnia września października listopada grudnia ledna února března dubna
+    května června července srpna září října listopadu prosince ocak şubat mart nisan mayıs haziran temmuz
+    ağustos eylül ekim kasım aralık"""
+)
+_WEEKDAY = either(
+    r"""(?:mon|tues|wednes|thurs|fri|satur|sun)day mon tues? wed thu(?:rs?)? fri sat sun mittwoch
+    (?:mon|diens|donners|frei|sams|sonn)tag (?:lun|mar|mercre|jeu|vendre|same)di dimanche lunes martes
+    miércoles jueves viernes sábado domingo (?:lune|marte|mercole|giove|vener)dì sabato domenica
+    (?:maan|dins|woens|donder|vrij|zater|zon)dag (?:segunda|terça|quarta|quinta|sexta)-feira
+    (?:mån|man|tis|tirs|ons|tors|fre|lör|lør|sön|søn)dag (?:maanan|tiis|tors|perjan|lauan|sunnun)tai(?:na)?
+    keskiviikko(?:na)? poniedziałek wtorek środa czwartek piątek sobota niedziela pondělí úterý středa čtvrtek
+    pátek neděle pazartesi salı çarşamba perşembe cuma cumartesi pazar понедельник вторник среда четверг
+    пятница суббота воскресенье"""
+)
+_ZONE = r"(?-i:UTC|GMT|[ECMP][SD]?T|[CEWM]ES?[TZ]|BST|[IJK]ST|AE[SD]T|NZ[SD]T|MSK)\b"
+_TIME = (
+    r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d{1,9})?)?|h\d\d|\.\d\d(?= Uhr)"
+    r"|(?:(?<=kl\. \d\d)|(?<=klo \d\d)|(?<=klo \d))\.\d\d(?:\.\d\d)?"
+    r"|[时時]\d\d?分(?:\d\d?秒)?)(?: ?[ap]\.?m\b\.?)?"
+    rf"(?:Z| ?{_ZONE})?(?: ?[+-]\d\d:?\d\d(?<![ \d]-\d\d:\d\d)|(?<=:\d\d:\d\d)-\d\d:\d\d)?(?: Uhr)?"
+)
+_EASTERN_WEEKDAY = r"(?:[(（][月火水木金土日월화수목금토일][)）]|星期[一二三四五六日天]|[月火水木金土日]曜日)"
+_DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
+_DATE = (
+    rf"(?:{_WEEKDAY}\.?,? (?:den |the )?)?(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./-]\d\d?[./-]\d{{4}}"
+    rf"|\d\d?[./]\d\d?[./]\d\d|\d{{4}}\.\d\d\.\d\d(?= \d\d?:)"
+    rf"|(?:\d{{4}}[年년] ?)?\d\d?[月월] ?\d\d?[日일](?: ?{_EASTERN_WEEKDAY})?"
+    rf"|{_DAY}[ /-](?:de |of )?{_MONTH}(?:\.?,?[ /-](?:de )?\d{{4}})?"
+    rf"|{_MONTH}\.? {_DAY}(?![\d:])(?:,? \d{{4}})?)"
+)
+_AT = r"(?:T|,? (?:(?:at|um|à|a las|às|alle|om|в|o|v|klo|kl\.?|ore|saat|[-–—·|@]) )?)?"
+STAMP = re.compile(
+    rf"(?<![\d:.]){START}(?:{_DATE}(?:{_AT}{_TIME}(?: \d{{4}})?)?"
+    rf"|(?:{_WEEKDAY},? )?{_TIME}(?:,? (?:on )?(?:{_DATE}|{_WEEKDAY}))?"
+    r"|20\d{6}[T-]?\d{6}Z?(?![\w-])|1\d{9}(?:\d{3}|\.\d+)?(?![\w-]))(?![\d:]\d|\d)",
+    re.IGNORECASE,
+)
+TIME_OF_DAY = re.compile(r"\d[:h时時]\d|\d{6}| Uhr")
+TO_THE_SECOND = re.compile(r":\d\d:\d\d|\d{6}")
+ZONE = re.compile(_ZONE)
+WEEKDAY = re.compile(_WEEKDAY, re.IGNORECASE)
+
+_PIECES = (
+    (_EASTERN_WEEKDAY, _EASTERN_WEEKDAY),
+    (rf"{_MONTH}\.?|{_WEEKDAY}\.?", r"[\pL-]+\.?"),
+    (r" ?(?<![a-z])[ap]\.?m\b\.?", r" ?[AaPp]\.?[Mm]\.?"),
+    (_ZONE, "[A-Z]{2,4}"),
+    (r"(?<=:\d\d:\d\d)[.,]\d+", ""),
+    (r"(?<=:\d\d):\d\d", r":\d\d(?:[.,]\d+)?"),
+    (r"(?<=:)\d\d", r"\d\d"),
+    (r"\d{6,}(?:\.\d+)?", r"\d{6,14}(?:\.\d+)?"),
+    (r"\d{4}", r"\d{4}"),
+    (r"\d\d?(?:st|nd|rd|th|er)", r"\d\d?\pL{0,2}"),
+    (r"\d\d?", r"\d\d?"),
+    (r"[.+|]", r"\\"),
+)
+_PIECE = re.compile("|".join(f"({found})" for found, _ in _PIECES), re.IGNORECASE)
+
+
+def stamp_pattern(stamp: str) -> str:
+    """For any other moment that is written in the same way."""
+
+    def piece(match: re.Match[str]) -> str:
+        return "\\" + match[0] if match.lastindex == len(_PIECES) else _PIECES[(match.lastindex or 0) - 1][1]
+
+    return _PIECE.sub(piece, stamp)
+
+
+_EN_UNIT = r"(?:(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|w(?:ee)?k|mo(?:nth)?|y(?:ea)?r)s?\.?|[smhdwy])"
+# These are valid both here and in RE2, so what is found and what is proposed cannot drift apart.
+_AGES = (
+    rf"(?:(?:about|over|almost|less than) )?(?:(?:\d+ ?|an? |one |a few ){_EN_UNIT},? (?:and )?)+ago"
+    r"|just now|(?:a )?(?:moments?|seconds) ago|(?:yester|to)day(?:,? (?:at )?\d\d?:\d\d(?: ?[ap]m)?)?"
+    r"|last (?:week|month|year)",
+    r"vor (?:etwa )?(?:\d+|eine[mr]|wenigen) (?:sek|min|st|tag|woche|monat|jahr)\w*\.?"
+    r"|gerade eben|soeben|(?:vor)?gestern",
+    r"il y a (?:environ |moins d.)?(?:\d+|une?|quelques) ?(?:sec\w*|min\w*|heures?|jours?|semaines?|mois|ans?"
+    r"|instants|[shj])|à l.instant|(?:avant-)?hier",
+    r"hace (?:\d+|un[oa]?s?) ?(?:seg\w*|min\w*|horas?|días?|semanas?|mes\w*|años?|momentos?|instantes?|[shd])"
+    r"|ahora mismo|justo ahora|(?:ante)?ayer",
+    r"há (?:\d+|uma?|alguns|poucos) (?:seg\w*|min\w*|horas?|dias?|semanas?|m[eê]s\w*|anos?)"
+    r"|agora mesmo|ontem",
+    r"(?:\d+ |un[ao]? |un.|pochi )(?:second|minut|or|giorn|settiman|mes|ann)[aeio] fa"
+    r"|proprio ora|poco fa|ieri",
+    r"(?:\d+|een) (?:sec\w*|min\w*|uur|uren|dag\w*|we+k\w*|maand\w*|jaar) geleden|zojuist|gisteren",
+    r"(?:för )?(?:\d+|en|ett) (?:sek|min|tim|dag|veck|månad|år)\w* sedan|just nu|igår",
+    r"(?:\d+ )?(?:sek|min|godz|dni|dzie|tyg|tydz|mies|lat|rok|chwil)\w*\.? temu|przed chwilą|wczoraj",
+    r"(?:\d+ )?(?:сек|мин|час|дн|день|недел|месяц|год|лет)\w*\.? назад|только что|вчера",
+    r"\d+ ?(?:秒|分钟|分鐘|分|小时|小時|時間|天|日|周|週間|个月|か月|ヶ月|年)前|刚刚|剛剛|たった今|昨天|昨日",
+    r"\d+ ?(?:초|분|시간|일|주|개월|년) 전|방금(?: 전)?|어제",
+    r"(?:for )?(?:\d+|en|ett?) (?:sek|min|time|dag|uge|uke|måned|år)\w*\.? siden|lige nu|akkurat nå",
+    r"(?:\d+ )?(?:sek|min|tun|päiv|viik|kuuk|vuo|hetk)\w* sitten|juuri nyt|eilen",
+    r"před (?:\d+ )?(?:sek|min|hod|dn|týd|měs|rok|lety|chvíl)\w*|právě teď",
+    r"(?:\d+|bir) (?:saniye|dakika|dk|saat|gün|hafta|ay|yıl) önce|az önce",
+    r"\d+ (?:detik|menit|jam|hari|minggu|bulan|tahun) (?:yang )?lalu|baru saja",
+    r"(?:\d+ )?(?:сек|хв|год|дн|день|тиж|місяц|рок|рік)\w*\.? тому|щойно",
+)
+_SPAN = (
+    r"\d+\s?(?:(?i:days?|hours?|hrs?|min(?:ut[a-z]*|s)?|se[ckg](?:[ou]nd[a-z]*|s)?|weeks?"
+    r"|tage?n?|stunden?|std"
+    r"|jours?|heures?|d[ií]as?|horas?|giorn[oi]|or[ae]|dag[a-z]*|uur|tim[a-z]+|dni|godz[a-z]*|дн[яей]*|день"
+    r"|час[аов]*|мин[уты]*|сек[унды]*|[dhms])|時間|小时|分钟|시간|[天日分秒일분초])"
+)
+DURATION = rf"{_SPAN}(?:[.,:]?\s?(?:(?:and|und|et|y|e|:)\s)?(?:{_SPAN}|\d\d?:\d\d(?::\d\d)?))*"
+"""Perhaps over several lines. Valid here and in RE2."""
+_UNITS = (
+    ("w", 604_800),
+    ("d|tag|j|gi|дн|де|[天日일]", 86_400),
+    ("h|st|or|uu|ti|go|ч|時|小|시|:", 3600),
+    ("m|м|[分분]", 60),
+    ("", 1),
+)
+SHORT_AGE = r"\d\d?[smhd]"
+AGE = re.compile(
+    "|".join(f"({age})" if "前" in age else f"{START}({age}){END}" for age in _AGES), re.IGNORECASE
+)
+
+
+def seconds_in(duration: str) -> float:
+    parts = re.findall(r"(\d{1,9})\s?(:[\d:]+|\D*)", duration.lower())
+    return sum(float(n) * next(size for start, size in _UNITS if re.match(start, unit)) for n, unit in parts)
+
+
+def age_pattern(age: str) -> str:
+    """For every age in the same language."""
+    match = AGE.fullmatch(age)
+    return f"(?i:{_AGES[((match and match.lastindex) or 1) - 1]})"

@@ -1,0 +1,140 @@
+"""Users' regular expressions: RE2 syntax, with `\\w`, `\\d` and `\\b` for every script."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+from pagebell_content.errors import InvalidInputError
+from pagebell_content.limits import MAX_EXPRESSION_LENGTH, Budget, Room
+
+_WORD = r"\pL\pM\pN_"
+_IN_A_SET = {r"\w": _WORD, r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
+_ALONE = _IN_A_SET | {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
+_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.", re.DOTALL)
+_PIECE = re.compile(
+    rf"\\Q.*?(?:\\E|\Z)|{_ESCAPE.pattern}|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\]|(?!))*+\]", re.DOTALL
+)
+_GROUP_REFERENCE = re.compile(r"\\(\d|\\|n)")
+
+
+class Matcher:
+    """One use of a pattern. All its searches share one budget, and raise CheckError beyond it."""
+
+    def __init__(self, pattern: str, ignore_case: bool = False) -> None:
+        self._pattern = pattern
+        self._flags = "(?mi)" if ignore_case else "(?m)"
+        self._budget = Budget(pattern)
+        self._linear = compile_pattern(pattern, self._flags)
+
+    def finds(self, text: str) -> bool:
+        return next(self.matches(text), None) is not None
+
+    def matches(self, text: str) -> Iterator[Any]:
+        self._budget.step()
+        try:
+            for match in self._search(text):
+                self._budget.step()
+                yield match
+        except TimeoutError:
+            raise self._budget.spent() from None
+
+    def replace(self, text: str, template: str) -> str:
+        """In the template, `\\1` is a group and `\\n` a new line."""
+        pieces = _GROUP_REFERENCE.split(template)
+        room, parts, position = Room(), [], 0
+        for match in self.matches(text):
+            start, end = match.span()
+            parts += [text[position:start], room.take(_expand(pieces, match))]
+            position = end
+        return "".join(parts) + text[position:]
+
+    def _search(self, text: str) -> Any:
+        if text.isascii():
+            return self._linear.finditer(text)
+        if wide := _compile_wide(self._pattern, self._flags):
+            return wide.finditer(text)
+        if backtracking := _compile_backtracking(self._pattern, self._flags):
+            return backtracking.finditer(text, timeout=self._budget.seconds_left(), concurrent=True)
+        return self._linear.finditer(text)
+
+
+def _expand(pieces: list[str], match: Any) -> str:
+    """Every second piece is what followed a backslash."""
+    return "".join(
+        piece if index % 2 == 0 or piece == "\\" else "\n" if piece == "n" else match.group(int(piece)) or ""
+        for index, piece in enumerate(pieces)
+    )
+
+
+@lru_cache(maxsize=1024)
+def compile_pattern(pattern: str, flags: str = "(?m)") -> Any:
+    """For ASCII text. Raises InvalidInputError."""
+    if len(pattern) > MAX_EXPRESSION_LENGTH:
+        raise InvalidInputError(f"the expression is longer than {MAX_EXPRESSION_LENGTH} characters; split it")
+    try:
+        return _compile(flags + _rewritten(pattern, {}, {}))
+    except UnicodeError:
+        raise InvalidInputError(f"{pattern!r} holds a broken character; remove it") from None
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace").partition(":")[0]
+        raise InvalidInputError(
+            f"{pattern!r} is not a regular expression ({cause}); "
+            "use RE2 syntax, which has no lookaround or backreferences"
+        ) from None
+
+
+def require_pattern(pattern: str) -> str:
+    if not pattern:
+        raise InvalidInputError("an expression is empty; remove it")
+    compile_pattern(pattern)
+    return pattern
+
+
+def require_template(pattern: str, template: str) -> None:
+    for reference in _GROUP_REFERENCE.findall(template):
+        if reference.isdigit() and int(reference) > compile_pattern(pattern).groups:
+            raise InvalidInputError(f"{pattern!r} has no group {reference}; put parentheses around that part")
+
+
+def _compile(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(pattern, options)
+
+
+@lru_cache(maxsize=1024)
+def _compile_wide(pattern: str, flags: str) -> Any:
+    """None where RE2 cannot do it: its `\\b` and `[\\W]` know ASCII only, and `\\w{900}` is too large."""
+    for piece in _PIECE.findall(pattern):
+        if piece in (r"\b", r"\B") or (piece[0] == "[" and r"\W" in _ESCAPE.findall(piece)):
+            return None
+    try:
+        return _compile(flags + _rewritten(pattern, _ALONE, _IN_A_SET))
+    except re2.error:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _compile_backtracking(pattern: str, flags: str) -> Any:
+    """None for the little syntax that RE2 alone has, such as `\\Q`."""
+    import regex
+
+    try:
+        return regex.compile(flags + pattern)
+    except regex.error:
+        return None
+
+
+def _rewritten(pattern: str, alone: dict[str, str], in_a_set: dict[str, str]) -> str:
+    def escape(text: str, table: dict[str, str]) -> str:
+        return rf"\x{{{text[2:]}}}" if len(text) == 6 and text[1] == "u" else table.get(text, text)
+
+    def piece(match: re.Match[str]) -> str:
+        if match[0][0] == "[":
+            return _ESCAPE.sub(lambda inner: escape(inner[0], in_a_set), match[0])
+        return escape(match[0], alone)
+
+    return _PIECE.sub(piece, pattern)

@@ -1,0 +1,1 @@
+"""Read the price and the stock of a product from its page."""

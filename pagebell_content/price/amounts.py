@@ -1,0 +1,239 @@
+"""The price in a few words of a shop's text. Where two readings remain, it fails rather than guesses."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum
+
+from pagebell_content.errors import CheckError
+from pagebell_content.numbers import POWERS, SCALE, number_in
+from pagebell_content.price.currencies import CURRENCY, GROUPED_BY, THREE_DECIMALS, currency_of
+from pagebell_content.price.quote import Quote
+from pagebell_content.word_sets import names
+
+SEAM = "¦"
+"""Stands where digits of two elements touch."""
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+MAX_PRICE_TEXT = 20_000
+MAX_AMOUNT = 10**14
+
+_COMMA_LANGUAGES = names("de es it nl pt fr da sv nb no fi pl cs sk sl hr el ro tr hu id vi")
+_RAISED_CENTS = re.compile(rf"(?<=\d)[.,]?\s?([€$£]?)\s?([{SUPERSCRIPTS}]{{2}})(?![{SUPERSCRIPTS}])")
+_SIGN_AS_POINT = re.compile(rf"(?<![\d.,€])(\d+)€{SEAM}?(\d\d)(?![\d.,%€])")
+_SEAM_CENTS = re.compile(rf"(?<![.,]\d\d){SEAM}(\d\d)(?![\d.,%]| %)")
+_OPEN_SEAM = re.compile(rf"(?<![.,]\d\d){SEAM}")
+_SPACED_MARK = re.compile(rf"(?<=\d)(?<![.,]\d\d)\s?[.,]\s?(\d\d)(?= ?(?:$|{CURRENCY}))", re.M)
+_LOOSE_CENTS = re.compile(rf"(?:{CURRENCY}) ?[\d,]+\s\d\d$", re.M)
+_COUNT_AS_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3} (?:sold|left|in stock|available|reviews))")
+_DASH_CENTS = re.compile(r"(?<=\d)([.,]|:)[-–—]{1,2}(?!\d)")
+_FIGURE = re.compile(
+    rf"(?:(?P<before>{CURRENCY}) ?)?"
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d\d(?!\d))"
+    # Without a currency before them, `m` and `B` are metres and bytes.
+    rf"(?P<scale>{SCALE}|(?(before)[mBp]|p)\b)?"
+    # A sign that touches the next number belongs to that one, unless that has its own behind it.
+    rf"(?: ?(?P<after>{CURRENCY})(?(before)(?! ?\d)|(?!\d[\d.,]*+(?! ?(?:{CURRENCY})))))?"
+)
+_SCALES = POWERS | {"p": -2}
+_RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до|至) ?", re.I)
+_SHIPPING = "shipping|delivery|postage|versand(?:kosten)?|livraison|envío"
+_NOT_A_PRICE_BEFORE = re.compile(
+    r"(?:\b(?:was|were|rrp|m\.?s\.?r\.?p|m\.?r\.?p|uvp|pvp|list|old|previous(?:ly)?|original(?:ly)?"
+    r"|compare at|statt|vorher|avant|au lieu de|antes|prima|saves?|savings?|sparen|orders over"
+    rf"|(?<!free )(?:{_SHIPPING})|(?:{_SHIPPING}) over)(?: price| up to| of)?(?: was)?"
+    r"|原价|原價|定価|정가|(?<!\S)\+)"
+    r"[\s:.*]*\Z|(?<![\w])[-−]\Z",
+    re.I,
+)
+_NOT_A_PRICE_AFTER = re.compile(
+    r" ?(?:%|(?:off|cashback)\b"
+    rf"|(?:rrp|msrp|uvp|discount|rabatt|{_SHIPPING})\b(?![: ]*(?:\d|{CURRENCY}|free)))",
+    re.I,
+)
+_COUNT_AFTER = re.compile(r" ?(?:[x×]|(?:left|in stock|available|reviews?|stars?|k?g|m?l|pcs|for)\b)", re.I)
+_ASIDE_BEFORE = re.compile(
+    r"\b(?:reg(?:ular)?\.?(?: price)?|normally|payments of|\d+ ?[x×](?: de)?)[\s:]*\Z", re.I
+)
+_ASIDE_AFTER = re.compile(r" ?(?:/|per\b|pro\b|a month)", re.I)
+_CURRENT_BEFORE = re.compile(
+    r"(?:\b(?:now|jetzt|maintenant|ahora|(?:sale|current|our|special) price)(?: is| only| nur)?|现价)"
+    r"[\s:]*\Z",
+    re.I,
+)
+_ONLY_A_LABEL = re.compile(
+    r"[\W\d]*(?:price|preis|prix|precio|from|now|ab|[^\W\d]{1,2})?[\W\d]*(?:to[\W\d]*)?", re.I
+)
+_FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料|免费)\W*", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Notation:
+    """What is known of how the shop writes its prices."""
+
+    decimal: str = ""
+    currency: str = ""
+    language: str = ""
+
+
+class _Rank(IntEnum):
+    """Only the figures of the highest rank in a text can be its price."""
+
+    OTHER = 0
+    BARE = 1
+    ASIDE = 2
+    PLAIN = 3
+    CURRENT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Figure:
+    """One number, or the two ends of a range."""
+
+    ends: tuple[re.Match[str], ...]
+
+    @property
+    def sign(self) -> str:
+        """In `$20 CAD` the code says more than the sign."""
+        signs = [sign for end in self.ends for sign in (end["after"], end["before"]) if sign]
+        return signs[0] if signs else "£" if self.ends[-1]["scale"] == "p" else ""
+
+    @property
+    def rank(self) -> _Rank:
+        text, start, end = self.ends[0].string, self.ends[0].start(), self.ends[-1].end()
+        before = text[max(0, start - 40) : start]
+        if _NOT_A_PRICE_BEFORE.search(before) or _NOT_A_PRICE_AFTER.match(text, end):
+            return _Rank.OTHER
+        if not self.sign:
+            part_of_a_word = before[-1:].isascii() and before[-1:].isalpha()
+            # Among other words, only cents tell a price from `Error 404` or `Model 3000`.
+            around = before.rpartition("\n")[2] + text[end : end + 40].partition("\n")[0]
+            likely = re.search(r"[.,]\d\d$", self.ends[-1]["digits"]) or _ONLY_A_LABEL.fullmatch(around)
+            return (
+                _Rank.BARE
+                if likely and not (part_of_a_word or _COUNT_AFTER.match(text, end))
+                else _Rank.OTHER
+            )
+        if _CURRENT_BEFORE.search(before):
+            return _Rank.CURRENT
+        return _Rank.ASIDE if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end) else _Rank.PLAIN
+
+
+def quote_in(text: str, notation: Notation, several: bool = False) -> Quote | None:
+    """None where the text names no price. With `several`, different prices are so many offers."""
+    if len(text) > MAX_PRICE_TEXT:
+        raise ambiguous(f"the selection has {len(text):,} characters", "select the price alone")
+    if _FREE.fullmatch(text):
+        return Quote(amounts=(Decimal(0),), currency=notation.currency)
+    ranked = [(figure.rank, figure) for figure in _figures(_spelt_out(text))]
+    best = max((rank for rank, _ in ranked), default=_Rank.OTHER)
+    if best == _Rank.OTHER or (best == _Rank.BARE and any(figure.sign for _, figure in ranked)):
+        return None
+    lowest = min(best, _Rank.PLAIN) if several else best
+    quotes = [quote for rank, figure in ranked if rank >= lowest and (quote := _quote(figure, notation))]
+    quotes = list(dict.fromkeys(in_currency(quotes, notation.currency)))
+    if len(quotes) > 1 and not several:
+        fix = 'narrow the selector, remove the others, or set price to {"several": true}'
+        raise ambiguous(f"the selection shows {len(quotes)} prices ({listed(quotes)})", fix)
+    return merged(quotes) if quotes else None
+
+
+def in_currency(quotes: list[Quote], currency: str) -> list[Quote]:
+    """Those in that currency, if there are any."""
+    return [quote for quote in quotes if quote.currency == currency] or quotes
+
+
+def merged(quotes: list[Quote]) -> Quote:
+    currencies = sorted({quote.currency for quote in quotes} - {""})
+    if len(currencies) > 1:
+        fix = f'choose one by setting price to {{"currency": "{currencies[0]}"}}'
+        raise ambiguous(f"the offers are in several currencies ({listed(quotes)})", fix)
+    return Quote(
+        amounts=tuple(sorted({amount for quote in quotes for amount in quote.amounts})),
+        is_range=any(quote.is_range for quote in quotes),
+        currency="".join(currencies),
+    )
+
+
+def listed(quotes: list[Quote]) -> str:
+    return ", ".join(quote.price for quote in quotes[:5]) + ", …" * (len(quotes) > 5)
+
+
+def ambiguous(seen: str, fix: str) -> CheckError:
+    return CheckError("ambiguous_price", f"{seen}; {fix}")
+
+
+def _spelt_out(text: str) -> str:
+    """With ASCII digits, and cents behind a mark however the shop sets them off."""
+    text = _RAISED_CENTS.sub(lambda m: f"{SEAM}{unicodedata.normalize('NFKC', m[2])}{m[1]}", text)
+    text = unicodedata.normalize("NFKC", re.sub(f"[{SUPERSCRIPTS}]", "", text))
+    text = re.sub(r"[^\D0-9]", lambda m: str(int(m[0])), text).replace("٫", ".").replace("٬", "'")
+    text = _COUNT_AS_THOUSANDS.sub("\n", _SPACED_MARK.sub(rf"{SEAM}\1", text))
+    text = _SIGN_AS_POINT.sub(rf"\1{SEAM}\2 €", _DASH_CENTS.sub(f"{SEAM}00", text))
+    text = _SEAM_CENTS.sub(lambda m: ("," if _has_points(text, m.start()) else ".") + m[1], text)
+    if seam := _OPEN_SEAM.search(text):
+        seen = text[max(0, seam.start() - 12) : seam.end() + 12].replace(SEAM, "|")
+        raise ambiguous(f"the digits of {seen!r} are in separate elements", "select the price alone")
+    if loose := _LOOSE_CENTS.search(text):
+        raise ambiguous(f"{loose[0]!r} may end in cents", "join them with replace, or narrow the selector")
+    return text
+
+
+def _has_points(text: str, end: int) -> bool:
+    return end >= 4 and text[end - 4] == "."
+
+
+def _figures(text: str) -> Iterator[_Figure]:
+    ends: list[re.Match[str]] = []
+    for found in _FIGURE.finditer(text):
+        if ends and not (len(ends) == 1 and _is_range(ends[0], found)):
+            yield _Figure(tuple(ends))
+            ends = []
+        ends.append(found)
+    if ends:
+        yield _Figure(tuple(ends))
+
+
+def _is_range(low: re.Match[str], high: re.Match[str]) -> bool:
+    between = low.string[low.end() : high.start()]
+    # `$20 -$5` and `$20 - 25%` are discounts, and `$20 - 30 left` is a count.
+    if between == " -" or not _RANGE.fullmatch(between):
+        return False
+    if any(after.match(low.string, high.end()) for after in (_NOT_A_PRICE_AFTER, _COUNT_AFTER)):
+        return False
+    lower, higher = (number_in(end["digits"]) or 0 for end in (low, high))
+    return lower <= higher or len(low["digits"]) < len(high["digits"])
+
+
+def _quote(figure: _Figure, notation: Notation) -> Quote | None:
+    currency = currency_of(figure.sign, notation.currency)
+    amounts = {amount for end in figure.ends if (amount := _amount(end, currency, notation)) is not None}
+    if not amounts:
+        return None
+    return Quote(amounts=tuple(sorted(amounts)), is_range=len(amounts) > 1, currency=currency)
+
+
+def _amount(found: re.Match[str], currency: str, notation: Notation) -> Decimal | None:
+    digits = "0" * found["digits"].startswith(".") + found["digits"]
+    value = number_in(digits)
+    if value != number_in(digits, decimal=","):
+        value = number_in(digits, decimal=notation.decimal or _decimal_mark(found, currency, notation))
+    if value is None:
+        return None
+    power = -2 if found["after"] == "¢" else _SCALES.get((found["scale"] or "").strip(), 0)
+    amount = Decimal(repr(value)).scaleb(power)
+    return amount if amount < MAX_AMOUNT else None
+
+
+def _decimal_mark(found: re.Match[str], currency: str, notation: Notation) -> str:
+    """For one mark before three digits: `1.299 €` is a television in Berlin, or a litre of petrol."""
+    mark = found["digits"][-4]
+    if re.search("[ '’]", found["digits"]) or (mark == "." and currency in THREE_DECIMALS):
+        return mark
+    english = notation.language == "en" and bool(found["before"])
+    usual = english if mark == "," else notation.language in _COMMA_LANGUAGES
+    if usual or currency in GROUPED_BY[mark]:
+        return "," if mark == "." else "."
+    fix = 'name the decimal mark by setting price to {"decimal": ","} or {"decimal": "."}'
+    raise ambiguous(f"{found[0]!r} may have thousands or three decimals", fix)

@@ -1,0 +1,162 @@
+"""The text of a price watch: from the task's selector, or else from what the page declares."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pagebell_content.errors import CheckError
+from pagebell_content.filters import apply_filters
+from pagebell_content.formats.html_text import text_of
+from pagebell_content.formats.query import Query
+from pagebell_content.formats.readers import read_content
+from pagebell_content.formats.trees import HtmlPage, JsonPage, no_match, open_tree, require_text
+from pagebell_content.normalise import normalise
+from pagebell_content.options import PriceRules, TextRules
+from pagebell_content.page import Page
+from pagebell_content.price.amounts import Notation, quote_in
+from pagebell_content.price.availability import UNAVAILABLE, availability_in, stock_words_in
+from pagebell_content.price.html import price_words
+from pagebell_content.price.offers import declared_quote
+from pagebell_content.price.product_data import declarations, meta_tags
+from pagebell_content.price.products import Place
+from pagebell_content.price.quote import Quote
+from pagebell_content.selectors.matches import resolve
+from pagebell_content.selectors.parsing import Selector, parse_selector
+from pagebell_core.copying import replace
+
+MAX_MATCHES = 1_000
+MAX_NAME_LENGTH = 120
+
+_STOCK_CLAIM = re.compile(r"\W*\bin stock\b!?", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """What a page says, before any of it is read as a price or as stock."""
+
+    words: str | None = None
+    stock_words: str | None = None
+    """Each is None without a selector or without a match."""
+    declared: Quote | None = None
+    language: str = ""
+    heading: str = ""
+
+
+def price_text(page: Page, query: Query, rules: TextRules, price: PriceRules) -> str:
+    selectors = tuple(selector for selector in query.selectors if not selector.is_whole_page)
+    query = replace(query, selectors=selectors, output="text", keep_markup=False)
+    tree = open_tree(page, query)
+    if isinstance(tree, HtmlPage):
+        reading = _read_html(tree, query, price)
+    elif isinstance(tree, JsonPage) and not selectors:
+        declared = declared_quote(tree.values, Place(page.url), price)
+        reading = _Reading(None, _stock_words(page, query, price), declared)
+    else:
+        reading = _Reading(_words(page, query), _stock_words(page, query, price))
+    quote = _quote(reading, rules, price, bool(selectors))
+    if not (quote.amounts or quote.stock in UNAVAILABLE or (rules.allow_missing and reading.words is None)):
+        raise _no_price(reading, selectors)
+    name = reading.declared.name if reading.declared else ""
+    return replace(quote, name=_name(name or reading.heading, rules)).text
+
+
+def _quote(reading: _Reading, rules: TextRules, price: PriceRules, selected: bool) -> Quote:
+    declared = reading.declared or Quote()
+    quote, stock = Quote() if selected else declared, declared.stock
+    if reading.words is not None:
+        words = apply_filters(normalise(reading.words), replace(rules, ignore_case=False), normalise)
+        currency = price.currency or declared.currency or "CNY" * (reading.language == "zh" and "¥" in words)
+        notation = Notation(price.decimal or "", currency, reading.language)
+        quote = quote_in(words, notation, price.several) or Quote()
+        stock = stock_words_in(words) or stock
+    return replace(quote, stock=_selected_stock(reading, rules, price.stock) if price.stock else stock)
+
+
+def _selected_stock(reading: _Reading, rules: TextRules, selector: str) -> str:
+    if reading.stock_words is None:
+        if rules.allow_missing:
+            return ""
+        raise no_match(parse_selector(selector))
+    words = _rewritten(reading.stock_words, rules)
+    if not (stock := availability_in(words)):
+        fix = 'use replace to turn it into "in stock" or "out of stock"'
+        raise CheckError("no_stock", f"price.stock selects {words[:80]!r}, which is not understood; {fix}")
+    return stock
+
+
+def _no_price(reading: _Reading, selectors: tuple[Selector, ...]) -> CheckError:
+    if reading.words is not None:
+        seen = " ".join(reading.words.split())[:80]
+        what = f"{seen!r} holds no current price" if seen else "the selection is empty or struck out"
+        return CheckError("no_price", f"{what}; select the element that shows the price")
+    if selectors:
+        return no_match(selectors[0])
+    message = "the page declares no price in JSON-LD, microdata or Open Graph; give the price's selector"
+    return CheckError("no_price", message)
+
+
+def _rewritten(text: str, rules: TextRules) -> str:
+    return apply_filters(normalise(text), TextRules(ignore=rules.ignore, replace=rules.replace), normalise)
+
+
+def _name(name: str, rules: TextRules) -> str:
+    """A claim of stock in a title would satisfy `appears` for ever."""
+    line = _rewritten(name[:1_000], rules).replace("\n", " ")
+    return normalise(_STOCK_CLAIM.sub("", line)[:MAX_NAME_LENGTH])
+
+
+def _words(page: Page, query: Query) -> str | None:
+    found = [text for text in read_content(page, query).texts if text is not None]
+    return "\n".join(found) if found else None
+
+
+def _stock_words(page: Page, query: Query, price: PriceRules) -> str | None:
+    return _words(page, replace(query, selectors=(parse_selector(price.stock),))) if price.stock else None
+
+
+def _read_html(html: HtmlPage, query: Query, price: PriceRules) -> _Reading:
+    prices = [pick for selector in query.selectors for pick in html.find(selector)]
+    stocks = html.find(parse_selector(price.stock)) if price.stock else []
+    if len(prices) > MAX_MATCHES:
+        raise CheckError("ambiguous_price", f"the selector matches {len(prices):,} times; narrow it")
+    if query.selectors and not prices:
+        require_text(html)
+    kept_prices, kept_stocks = html.remove(query.remove, [prices, stocks[:MAX_MATCHES]])
+    words = (
+        html.text(pick) if pick.node is None or pick.value is not None else price_words(pick.node) or ""
+        for pick in kept_prices
+    )
+    place = _place(html, query.url)
+    return _Reading(
+        words="\n".join(words) if prices else None,
+        stock_words="\n".join(map(html.text, kept_stocks)) if stocks else None,
+        declared=_beside_selector(html, place, price) if query.selectors else _declared(html, place, price),
+        language=(html.root.attrs.get("lang") or "")[:2].lower(),
+        heading=next(iter(place.headings), ""),
+    )
+
+
+def _place(html: HtmlPage, url: str) -> Place:
+    h1, title = (text_of(node) if (node := html.tree.css_first(tag)) else "" for tag in ("h1", "title"))
+    headings = (" ".join(text[:1_000].split()) for text in (meta_tags(html).get("og:title", ""), h1, title))
+    link = html.tree.css_first('link[rel="canonical" i][href]')
+    canonical = resolve(url, (link.attrs.get("href") or "")[:2_000]) if link else ""
+    return Place(url, canonical, tuple(filter(None, headings)))
+
+
+def _declared(html: HtmlPage, place: Place, price: PriceRules) -> Quote | None:
+    stock_only = None
+    for values in declarations(html):
+        if (quote := declared_quote(values, place, price)) and quote.amounts:
+            return replace(quote, stock=quote.stock or (stock_only.stock if stock_only else ""))
+        stock_only = stock_only or quote
+    if stock_only is None:
+        require_text(html)
+    return stock_only
+
+
+def _beside_selector(html: HtmlPage, place: Place, price: PriceRules) -> Quote | None:
+    """The page's data still lend name, currency and stock. A selector is the cure for their faults."""
+    with suppress(CheckError):
+        return _declared(html, place, price)
+    return None

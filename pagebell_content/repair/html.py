@@ -1,0 +1,82 @@
+"""Replaces a CSS selector or an XPath that no longer matches an HTML page."""
+
+import re
+from functools import cached_property
+
+from pagebell_content.dom.places import Places, key, landmarks
+from pagebell_content.dom.selector_writing import write_selector
+from pagebell_content.dom.tree import Element, Outline
+from pagebell_content.page import Page
+from pagebell_content.repair.lists import find_list
+from pagebell_content.repair.single import find_one
+from pagebell_content.selectors.parsing import Selector
+
+_POSITIONAL = re.compile(r":(?:first|last|nth)-|\[\s*(?:\d+|last\(\))\s*\]")
+
+
+class HtmlRepair:
+    """Parses the pages once, when the first selector needs them."""
+
+    def __init__(self, old_page: Page, new_page: Page) -> None:
+        self._pages = old_page, new_page
+
+    @cached_property
+    def _outlines(self) -> tuple[Outline, Outline]:
+        return Outline(self._pages[0]), Outline(self._pages[1])
+
+    def replacement(self, selector: Selector) -> str | None:
+        """Raises CheckError."""
+        before, after = self._outlines
+        picks = before.picks(selector)
+        targets = _outermost(before.elements_of(picks))
+        attributes = {pick.attribute for pick in picks}
+        if not targets or len(attributes) > 1 or not _has_same_subject(before, after, targets):
+            return None
+        [attribute] = attributes
+        # CSS cannot say "only this element's own text", as `text()` does.
+        if not attribute and picks[0].value is not None and any(each.children for each in targets):
+            return None
+        marks = landmarks(before, after)
+        old, new = Places(before, after, marks, attribute), Places(after, before, marks, attribute)
+        if len(targets) > 1:
+            items = find_list(targets, old, new)
+            return write_selector(items, new) if items else None
+        found = find_one(targets[0], old, new)
+        if found and _POSITIONAL.search(selector.query) and _rank(targets[0], old) != _rank(found, new):
+            return None  # "The first of the list" does not mean the item that was first back then.
+        return write_selector([found], new) if found else None
+
+
+def _outermost(elements: list[Element]) -> list[Element]:
+    chosen = set(elements)
+    return [each for each in elements if chosen.isdisjoint(each.lineage()[1:])]
+
+
+def _rank(element: Element, page: Places) -> int:
+    """How many elements before it are built the same way."""
+
+    def build(each: Element) -> list[tuple[str, str | None]]:
+        return [(step.tag, step.attributes.get("class")) for step in each.lineage()]
+
+    element = page.wrappers(element)[0]
+    wanted = build(element)
+    earlier = (each for each in page.candidates if each.start < element.start and each.depth == element.depth)
+    return sum(build(each) == wanted for each in earlier)
+
+
+def _has_same_subject(old: Outline, new: Outline, targets: list[Element]) -> bool:
+    """Another product's page has the same labels in the same places. Its headline gives it away."""
+    watched = {index for target in targets for index in range(*target.span)}
+    headings = [each for each in old.headings if each.start not in watched]
+    titled = [text for each in headings if (text := key(old.text(each))) in key(old.title)]
+    headlines = [key(old.text(each)) for each in headings if each.tag == "h1"]
+    if titled and new.title:
+        return all(text in key(new.title) for text in titled) and set(titled) <= _short_texts(new)
+    if headlines:
+        now = {key(new.text(each)) for each in new.headings if each.tag == "h1"}
+        return headlines[0] in (now or _short_texts(new))
+    return key(old.title) in key(new.title) or (bool(new.title) and key(new.title) in key(old.title))
+
+
+def _short_texts(outline: Outline) -> set[str]:
+    return {*map(key, outline.runs), *(key(outline.text(each)) for each in outline.headings)}

@@ -1,0 +1,1 @@
+"""Parse and run the selector languages: CSS, XPath and JSONPath."""

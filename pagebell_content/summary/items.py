@@ -1,0 +1,133 @@
+"""The story of a list: the items that were added, removed and changed."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any, Literal
+
+from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, Item, parse_item
+from pagebell_content.summary.json import changes_between, container_in
+from pagebell_content.summary.model import (
+    MAX_HEADLINE_LENGTH,
+    MAX_POINTS,
+    Point,
+    Story,
+    before_and_after,
+    short,
+)
+
+_Kind = Literal["added", "changed", "removed"]
+_KINDS: tuple[_Kind, ...] = ("added", "changed", "removed")
+
+
+@dataclass(frozen=True, slots=True)
+class _Event:
+    item: Item
+    before: Item | None = None
+
+
+def item_keys(text: str) -> list[str]:
+    """A key that several items share is numbered, so that one more of them is still news."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for line in _lines(text):
+        key = parse_item(line).identity
+        keys.append(f"{key} ⟦{seen[key]}⟧" if key in seen else key)
+        seen[key] += 1
+    return keys
+
+
+def tell_items(previous: str, current: str) -> Story | None:
+    if _is_notice(previous) or _is_notice(current):
+        return None
+    events = _events(Counter(_lines(previous)), Counter(_lines(current)))
+    if not events:
+        return None
+    share = MAX_POINTS // len(events)
+    shown = {kind: found[:share] for kind, found in events.items()}
+    omitted = sum(map(len, events.values())) - sum(map(len, shown.values()))
+    return Story(
+        headline=_headline(events),
+        points=tuple(_point(kind, event) for kind, found in shown.items() for event in found),
+        omitted=omitted,
+        details={
+            "kind": "items",
+            **{kind: [_details(event) for event in shown.get(kind, ())] for kind in _KINDS},
+            "counts": {kind: len(events.get(kind, ())) for kind in _KINDS},
+            "omitted": omitted,
+        },
+    )
+
+
+def _lines(text: str) -> list[str]:
+    return text.split("\n") if text else []
+
+
+def _is_notice(text: str) -> bool:
+    """What `extract` writes in place of a list."""
+    return text == "Nothing matches the selector." or (len(text) == 15 and text.startswith("HTTP status "))
+
+
+def _events(old: Counter[str], new: Counter[str]) -> dict[_Kind, list[_Event]]:
+    """Equal lines cancel out first, so items that share a key are paired only where they differ."""
+    gone, come = _by_identity(old - new), _by_identity(new - old)
+    events: dict[_Kind, list[_Event]] = {kind: [] for kind in _KINDS}
+    for key in come | gone:
+        for before, after in zip_longest(gone.get(key, ()), come.get(key, ())):
+            if after is not None:
+                events["added" if before is None else "changed"].append(_Event(after, before))
+            elif before is not None:
+                events["removed"].append(_Event(before))
+    return {kind: found for kind, found in events.items() if found}
+
+
+def _by_identity(lines: Counter[str]) -> dict[str, list[Item]]:
+    groups = defaultdict(list)
+    for item in map(parse_item, lines.elements()):
+        groups[item.identity].append(item)
+    return groups
+
+
+def _headline(events: dict[_Kind, list[_Event]]) -> str:
+    (kind, found), *others = events.items()
+    if not others and len(found) == 1:
+        event = found[0]
+        news = _change(event.before, event.item) if event.before else f"{kind}: {_title(event.item)}"
+        return short(news, MAX_HEADLINE_LENGTH)
+    rest = "".join(f"; {len(more):,} {verb}" for verb, more in others)
+    titles = ", ".join(short(_title(event.item), 40) for event in found[:3]) + ", …" * (len(found) > 3)
+    return short(f"{len(found):,} {kind}: {titles}", MAX_HEADLINE_LENGTH - len(rest)) + rest
+
+
+def _point(kind: _Kind, event: _Event) -> Point:
+    text = _change(event.before, event.item) if event.before else event.item.text or event.item.identity
+    return Point(kind=kind, text=short(text), link=event.item.link or None)
+
+
+def _title(item: Item) -> str:
+    if isinstance(members := container_in(item.text), dict):
+        titles = (members[name] for name in TITLE_NAMES if isinstance(members.get(name), str))
+        return short(next(titles, item.identity).encode(errors="replace").decode(), 80)
+    return short(item.text.partition(PART_SEPARATOR)[0] or item.identity, 80)
+
+
+def _change(old: Item, new: Item) -> str:
+    if old.text == new.text:
+        return f"{_title(new)}: link {before_and_after(old.link or 'none', new.link or 'none')}"
+    if paths := [change.text for change in islice(changes_between(old.text, new.text), 5)]:
+        return f"{_title(new)}: {', '.join(paths)}"
+    before, after = old.text.split(PART_SEPARATOR), new.text.split(PART_SEPARATOR)
+    kept = set(before) & set(after)
+    gone, come = (PART_SEPARATOR.join(p for p in parts if p not in kept) for parts in (before, after))
+    if before[0] != after[0] or not (gone or come):
+        return before_and_after(old.text, new.text)
+    if gone and come:
+        return f"{_title(new)}: {before_and_after(gone, come)}"
+    return f"{_title(new)}: {'now' if come else 'no longer'} {short(come or gone)}"
+
+
+def _details(event: _Event) -> dict[str, Any]:
+    item = event.item
+    details = {"key": short(item.identity), "title": _title(item), "text": short(item.text)}
+    previous = {"previousText": short(event.before.text)} if event.before else {}
+    return {**details, "link": item.link or None, **previous}

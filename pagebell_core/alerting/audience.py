@@ -1,0 +1,95 @@
+"""Who hears about a task, and the alerts that tell them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+from pydantic import ValidationError
+
+from pagebell_content.hashing import digest
+from pagebell_core.alerting.holds import follow, offer
+from pagebell_core.masking import mask_urls
+from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel, Version
+from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.store.ports import Users
+from pagebell_core.task.model import WatchTask
+from pagebell_core.task.target import EMAIL, Target
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    defaults: Sequence[Target]
+    owner_emails: dict[str, str]
+    restricted: Collection[str] = ()
+
+    @classmethod
+    async def load(cls, users: Users, tasks: Collection[WatchTask], defaults: Sequence[Target]) -> Self:
+        if not (owners := {task.user_key for task in tasks if task.user_key}):
+            return cls(defaults, {})
+        return cls(defaults, await users.emails(owners), await users.restricted(owners))
+
+    def owner(self, task: WatchTask) -> Target | None:
+        try:
+            return Target(url=self.owner_emails[task.user_key or ""], provider=EMAIL)
+        except (KeyError, ValidationError):
+            return None
+
+    def fallback(self, task: WatchTask) -> Sequence[Target]:
+        """The default targets are the operator's, so a member's task falls back on its owner's mail."""
+        if task.user_key not in self.restricted:
+            return self.defaults
+        return [owner] if (owner := self.owner(task)) else []
+
+    def targets(self, task: WatchTask) -> list[Target]:
+        """The task's own targets, each once; the fallback where it has none that can be reached."""
+        named = self.owner(task) if task.extra.mails_owner else task.extra.target()
+        unique: dict[str, Target] = {}
+        for target in [*task.notify, *([named] if named else [])] or self.fallback(task):
+            for single in target.split():
+                unique.setdefault(single.key, single)
+        return list(unique.values())
+
+    def address(
+        self,
+        state: TaskState,
+        task: WatchTask,
+        check: Pending,
+        events: Sequence[Event],
+        change: tuple[Version, Version] | None = None,
+    ) -> TaskState:
+        """The state with an alert for each event and each target that it is meant for."""
+        undone: set[str] = set()
+        if change and state.held:
+            rules = {target.key: target.when or task.when for target in self.targets(task)}
+            state, undone = follow(state, *change, rules)
+        label = TaskLabel(
+            key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
+        )
+        for event, target in product(events, self.targets(task) if events else ()):
+            thread = f"{state.uid}-{target.key}"
+            route = target.when.route if target.when else TASK_ROUTE
+            if event.routes is not None and (route not in event.routes or thread in undone):
+                continue
+            alert = Alert(
+                id=f"{check.id}-{digest(target.key, event.type, _occasion(event))[:10]}",
+                task=label,
+                check_id=check.id,
+                sequence=check.sequence,
+                event=event,
+                target=target,
+                thread=thread,
+                position=0,
+                trusted=task.user_key not in self.restricted,
+            )
+            state = offer(state, task, alert, event.at)
+        return state
+
+
+def _occasion(event: Event) -> object:
+    """What tells one check's events of a type apart.
+
+    For a change that is not its time: a commit that a fail-over has undone is made again later, and its alert
+    may be in the outbox already.
+    """
+    return event.current.content if event.current else event.at

@@ -1,0 +1,141 @@
+"""Debounce, quiet hours, snooze and digests: an alert waits in its task's state until its time.
+
+While it waits, later changes merge into it. Merging and releasing are writes of that one state, so a crash
+can neither lose a held alert nor send it twice. No I/O and no clock.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from pagebell_core.clock import SECOND
+from pagebell_core.copying import replace
+from pagebell_core.records.alert import Alert, Version
+from pagebell_core.records.state import Held, TaskState
+from pagebell_core.task.model import WatchTask
+from pagebell_core.task.rule import Rule
+from pagebell_core.task.timing import OFF, next_time_of_day
+
+GATHER = 5 * SECOND
+"""How long a digest waits for the other tasks that are released at the same time."""
+MAX_HELD = 1000
+MAX_HELD_BYTES = 4 * 1024 * 1024
+"""A state must fit into one document. Past either limit the oldest alerts go out early."""
+
+
+def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
+    """Commit the alert: for sending now, or held."""
+    if (index := _continued_by(state.held, alert)) is not None:
+        return replace(
+            state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
+        )
+    earliest = max(now, state.calm_until.get(alert.target.key, 0))
+    held = _timed(Held(alert=alert, earliest=earliest, release_at=0), task, now)
+    # A target gets its alerts in order, so this one takes along whatever would else come after it.
+    ahead = [
+        replace(each, earliest=min(each.earliest, earliest), release_at=min(each.release_at, held.release_at))
+        if each.alert.thread == alert.thread
+        else each
+        for each in state.held
+    ]
+    return release(replace(state, held=(*ahead, held)), now)
+
+
+def follow(
+    state: TaskState, previous: Version, current: Version, rules: Mapping[str, Rule | None]
+) -> tuple[TaskState, set[str]]:
+    """Bring the held changes up to date with a new one, whether or not that one alerts.
+
+    `rules` has the rule of each target that the task still has.
+    Also returns the threads for which the page has gone back, so that there is nothing to tell.
+    """
+    held, undone = [], set()
+    # Only a target's last alert grows. One before it would tell the new change a second time.
+    last = {each.alert.thread: each for each in state.held if each.alert.target.key in rules}
+    for each in state.held:
+        event = each.alert.event
+        grows = last.get(each.alert.thread) is each
+        if grows and event.current and event.current.content == previous.content:
+            rule = rules[each.alert.target.key]
+            if not event.previous or event.previous.content != current.content:
+                event = replace(event, current=current, changes=event.changes + 1)
+            elif not (rule and rule.tells_once):  # Such a rule would be silent if the text came again.
+                undone.add(each.alert.thread)
+                continue
+        held.append(replace(each, alert=replace(each.alert, event=event)))
+    return replace(state, held=tuple(held)), undone
+
+
+def retime(state: TaskState, task: WatchTask, now: int) -> TaskState:
+    """Apply the present settings of the task and its targets to what is held."""
+    if not state.held:
+        return state
+    targets = {single.key: single for target in reversed(task.notify) for single in target.split()}
+    held = []
+    for each in state.held:
+        target = targets.get(each.alert.target.key, each.alert.target)
+        held.append(_timed(replace(each, alert=replace(each.alert, target=target)), task, now))
+    return replace(state, held=tuple(held))
+
+
+def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
+    """Move the held alerts whose time has come to those that are committed for sending."""
+    if not state.held:
+        return state
+    alerts, kept = list(state.alerts), []
+    calm_until = {key: until for key, until in state.calm_until.items() if until > now}
+    position, early = state.alert_count, len(state.held) if everything else _overflow(state.held)
+    for index, each in enumerate(state.held):
+        if index >= early and each.release_at > now:
+            kept.append(each)
+            continue
+        alerts.append(
+            replace(each.alert, position=position, digest_at=now + GATHER if each.digested else None)
+        )
+        position += 1
+        if each.debounce:
+            calm_until[each.alert.target.key] = now + each.debounce
+    return replace(state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, calm_until=calm_until)
+
+
+def _overflow(held: Sequence[Held]) -> int:
+    """How many of the oldest do not fit."""
+    sizes = accumulate(len(each.pack()) for each in reversed(held[-MAX_HELD:]))
+    return len(held) - sum(size <= MAX_HELD_BYTES for size in sizes)
+
+
+def _continued_by(held: Sequence[Held], alert: Alert) -> int | None:
+    """The target's last held alert, if `follow` has already carried it on to this alert's text."""
+    index = max((n for n, each in enumerate(held) if each.alert.thread == alert.thread), default=None)
+    if index is None or alert.event.current is None:
+        return None
+    return index if held[index].alert.event.current == alert.event.current else None
+
+
+def _merged(held: Held, alert: Alert) -> Held:
+    old = held.alert.event
+    # A word that was found stays the news, whatever else changes.
+    news = old if old.words and not alert.event.words else alert.event
+    words = tuple(dict.fromkeys(old.words + alert.event.words))
+    event = replace(
+        news, at=alert.event.at, previous=old.previous, current=old.current, changes=old.changes, words=words
+    )
+    return replace(held, alert=replace(alert, event=event))
+
+
+def _debounce(alert: Alert, task: WatchTask) -> int:
+    if alert.event.current is None:  # That a task fails or recovers is no change.
+        return 0
+    return task.extra.alert_debounce if alert.target.debounce is None else alert.target.debounce
+
+
+def _timed(held: Held, task: WatchTask, now: int) -> Held:
+    target, debounce = held.alert.target, _debounce(held.alert, task)
+    # The period may have begun under a longer debounce than today's.
+    held = replace(held, debounce=debounce, earliest=min(held.earliest, now + debounce))
+    time = max(held.earliest, task.snooze_end)
+    if (digest := target.digest or task.digest or OFF) != OFF:
+        return replace(held, release_at=next_time_of_day(digest, task.timezone, time), digested=True)
+    if (hours := target.quiet_hours or task.quiet_hours or OFF) != OFF:
+        start, end = (next_time_of_day(each, task.timezone, max(time, now)) for each in hours.split("-"))
+        time = end if end < start else time
+    return replace(held, release_at=time, digested=False)

@@ -1,0 +1,118 @@
+"""An event is something that happened to a task; an alert is one event on its way to one target."""
+
+from typing import Literal, Self
+
+from pagebell_content.record import Record
+from pagebell_core.records.check import Failure
+from pagebell_core.records.listing_keys import place
+from pagebell_core.task.target import Target
+
+EventType = Literal[
+    "page.changed",
+    "word.found",
+    "task.failing",
+    "task.recovered",
+    "digest",
+    "operator.dead_letters",
+    "fleet.silent",
+    "fleet.recovered",
+]
+Delivery = Literal["waiting", "sent", "dead", "discarded"]
+TASK_ROUTE = ""
+"""The route of the targets that have no rule of their own."""
+UNSENT: tuple[Delivery, ...] = ("waiting", "dead")
+
+
+class Version(Record, frozen=True, kw_only=True):
+    """A text, and when a check last saw it."""
+
+    text_hash: str
+    finish_time: int
+    screenshot_hash: str | None = None
+
+    @property
+    def content(self) -> tuple[str, str | None]:
+        return self.text_hash, self.screenshot_hash
+
+
+class Event(Record, frozen=True, kw_only=True):
+    type: EventType
+    at: int
+    reason: str
+    previous: Version | None = None
+    current: Version | None = None
+    words: tuple[str, ...] = ()
+    error: Failure | None = None
+    routes: tuple[str, ...] | None = None
+    """Whose rules it answers; None where it is for every target."""
+    changes: int = 1
+    """More than one where it is the net result of changes that were held."""
+    replay: bool = False
+    kind: str = "text"
+    """How its two texts are told as a story."""
+
+    @property
+    def hashes(self) -> set[str]:
+        """The blobs that rendering it needs."""
+        return {
+            name for version in (self.previous, self.current) if version for name in version.content if name
+        }
+
+
+class TaskLabel(Record, frozen=True, kw_only=True):
+    """How a task is named in its alerts, which can outlive it."""
+
+    key: str
+    alias: str
+    url: str
+    """With credentials masked."""
+    zone: str = "UTC"
+
+
+OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")
+"""Stands for the task in alerts about Pagebell itself. No task's key starts so."""
+
+
+class Alert(Record, frozen=True, kw_only=True):
+    id: str
+    task: TaskLabel
+    check_id: str
+    sequence: int
+    event: Event
+    target: Target
+    thread: str
+    """Shared by one task's alerts to one target, which are sent by rising `position`."""
+    position: int
+    trusted: bool = True
+    digest_at: int | None = None
+    """When it goes out, together with the target's other alerts of that time."""
+
+    @property
+    def place(self) -> str:
+        """Its position in listings."""
+        return place(self.event.at, self.id)
+
+
+class OutboxEntry(Record, frozen=True, kw_only=True):
+    """An alert and how its delivery stands."""
+
+    alert: Alert
+    status: Delivery = "waiting"
+    attempts: int = 0
+    """The tries that count against the limit."""
+    due_at: int = 0
+    """When it may be claimed next; once it no longer waits, when that happened."""
+    claimed: bool = False
+    """A notifier is sending it, and `due_at` is the end of its lease."""
+    last_error: str | None = None
+    bundled: bool = False
+    """It has left its thread, and goes out in a digest."""
+    version: int = 0
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        return cls(alert=alert, due_at=alert.digest_at or 0, bundled=alert.digest_at is not None)
+
+    @property
+    def tried(self) -> bool:
+        return self.status != "waiting" or self.last_error is not None

@@ -1,0 +1,30 @@
+"""What `apply` and a restore remember between runs."""
+
+from pagebell_content.record import Record
+
+
+class Manifest(Record, frozen=True, kw_only=True):
+    """The tasks that one task file manages. Kept apart from their documents, which stay as written."""
+
+    id: str
+    """The file's `name`, or else its path."""
+    task_keys: tuple[str, ...] = ()
+    version: int = 0
+
+    @property
+    def rank(self) -> int:
+        return 0
+
+
+class Restore(Record, frozen=True, kw_only=True):
+    """A restore that has begun and not finished: while it is there, the store may lack part of an archive."""
+
+    id: str
+    """The archive's checksum."""
+    source: str
+    started_at: int
+    version: int = 0
+
+    @property
+    def rank(self) -> int:
+        return self.started_at

@@ -1,0 +1,140 @@
+"""What travels on the bus: a check on its way to a worker, and its result on the way back."""
+
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta
+
+from pagebell_content.record import Record
+from pagebell_core.clock import NEVER
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.masking import mask_urls
+from pagebell_core.task.definition import Definition, Engine
+
+Approach = Literal["compare", "browser", "http"]
+"""How a worker runs a task whose engine is `auto`.
+
+compare: fetch, and render too unless the page is static.
+browser: only render.
+http: only fetch; but where that fails or finds a new text, go on as for `compare`.
+"""
+
+Finding = Literal["static", "same", "different", "fetches", "unverified"]
+"""What comparing the engines showed.
+
+static: nothing on the page needs a browser, and none was used.
+same, different: whether both gave one text. A failed fetch is different.
+fetches: the page loads data by script, whatever the texts.
+unverified: it should have been rendered, but the worker has no browser.
+"""
+
+DEFERRED = "deferred"
+"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
+
+Millis = Annotated[int, Meta(ge=0, le=NEVER)]
+
+
+class Ticket(Record, frozen=True, kw_only=True):
+    """Names one try of one check."""
+
+    task_key: str
+    check_id: str
+    sequence: int
+    attempt: int = 1
+
+
+class Ticketed(Record, frozen=True, kw_only=True):
+    """The part that checks and results share, which may be readable when the rest is not."""
+
+    ticket: Ticket
+
+
+class Validators(Record, frozen=True, kw_only=True):
+    """How to tell that an HTTP body is the one that gave a text, without reading it."""
+
+    body_hash: str
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Known(Record, frozen=True, kw_only=True):
+    """A text that the store already has, so that a worker need not send it again."""
+
+    text_hash: str
+    extractor: int
+    length: int = 0
+    validators: Validators | None = None
+    screenshot_hash: str | None = None
+
+
+class Check(Record, frozen=True, kw_only=True):
+    ticket: Ticket
+    definition: Definition
+    ready_at: int
+    """When it became due in its queue, by the scheduler's clock."""
+    known: Known | None = None
+    approach: Approach = "compare"
+    trusted: bool = True
+    """The operator's own task. Any other reaches public addresses only, and none of the worker's secrets."""
+    site_rate: float = 0
+    """Checks a second that the page's site may get; 0 is no limit."""
+
+
+class Repair(Record, frozen=True, kw_only=True):
+    """Selectors that find, in today's page, what the task's own found before."""
+
+    selectors: tuple[str, ...]
+    text: str
+
+
+class Failure(Record, frozen=True, kw_only=True, tag="failure"):
+    kind: str
+    message: str
+    retry: Retry = Retry.INVALID
+    retry_after: Millis | None = None
+    screenshot: bytes | None = None
+    """A JPEG of the page, where a browser step failed."""
+    page: bytes | None = None
+    """Compressed, where a selector matched nothing."""
+    repair: Repair | None = None
+    """Added by the saver."""
+
+    @classmethod
+    def of(cls, error: CheckError) -> Self:
+        message = mask_urls(str(error)[:1000]).encode(errors="replace").decode()
+        return cls(
+            kind=error.kind,
+            message=message,
+            retry=error.retry,
+            retry_after=error.retry_after,
+            screenshot=error.screenshot,
+            page=error.page,
+        )
+
+
+class Reading(Record, frozen=True, kw_only=True, tag="reading"):
+    """A page that was read. The compressed parts are left out where the text was known."""
+
+    text_hash: str
+    length: int
+    extractor: int
+    text: bytes | None = None
+    page: bytes | None = None
+    outer_html: str | None = None
+    screenshot: bytes | None = None
+    """A PNG, for a `visual` task. It always comes with the text."""
+    validators: Validators | None = None
+    """Only where plain HTTP gives this text."""
+    finding: Finding | None = None
+    """Set where the engines were compared. If the page was rendered, the text is the browser's."""
+    http_hash: str | None = None
+    """The hash of the text that plain HTTP gave in that comparison."""
+
+
+class Result(Record, frozen=True, kw_only=True):
+    ticket: Ticket
+    outcome: Reading | Failure
+    worker: str | None = None
+    engine: Engine | None = None
+    started_at: Millis = 0
+    """By the worker's clock, so it never decides the order of checks."""
+    duration: Millis = 0

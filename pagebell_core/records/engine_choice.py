@@ -1,0 +1,55 @@
+"""What `engine: auto` has learnt about a page. The browser's text is the truth; HTTP must earn its place."""
+
+from typing import Self
+
+from pagebell_content.record import Record
+from pagebell_core.clock import DAY
+from pagebell_core.copying import replace
+from pagebell_core.records.check import Approach, Finding
+
+PAIRS_NEEDED = 3
+VERIFY_EVERY = DAY
+
+_REASONS: dict[Finding, str] = {
+    "static": "http, because nothing on the page needs a browser",
+    "same": f"http, because {PAIRS_NEEDED} or more renders in a row gave the same text; it is verified daily",
+    "different": "browser, because the page reads differently without one",
+    "fetches": "browser, because the page loads its data by script",
+    "unverified": "http, because no worker has a browser; text that scripts write is missed",
+}
+
+
+class EngineChoice(Record, frozen=True, kw_only=True):
+    definition: str
+    """The fingerprint of the definition that it holds for."""
+    finding: Finding
+    agreements: int = 0
+    compared_at: int = 0
+
+    @property
+    def cheap(self) -> bool:
+        return self.finding == "static" or self.agreements >= PAIRS_NEEDED
+
+    def plan(self, now: int) -> tuple[Approach, bool]:
+        """How to run the next check, and whether that takes a worker with a browser."""
+        if self.finding == "static":
+            return "compare", False
+        if self.finding == "fetches":
+            return "browser", True
+        if now < self.compared_at + VERIFY_EVERY:
+            if self.cheap:
+                return "http", False
+            if self.finding == "different":
+                return "browser", True
+        return "compare", True
+
+    def learn(self, finding: Finding, now: int) -> Self:
+        agreements = self.agreements + 1 if finding == "same" else 0
+        return replace(self, finding=finding, agreements=agreements, compared_at=now)
+
+    def explain(self) -> str:
+        if self.finding == "same" and not self.compared_at:
+            return "both, to compare them after a failed check"
+        if self.finding == "same" and not self.cheap:
+            return f"browser for now; HTTP gave the same text {self.agreements} of {PAIRS_NEEDED} times"
+        return _REASONS[self.finding]

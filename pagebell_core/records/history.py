@@ -1,0 +1,84 @@
+"""A task's history: one row a check."""
+
+from typing import Any, Literal, get_args
+
+from pagebell_content.record import Record
+from pagebell_core.clock import to_datetime
+from pagebell_core.ids import id_of
+from pagebell_core.records.listing_keys import place
+from pagebell_core.task.definition import Engine
+
+Verdict = Literal["baseline", "unchanged", "changed", "failed", "superseded"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+Status = Literal["success", "error", "timeout"]
+
+MAX_TEXT_BYTES = 1024 * 1024
+
+
+class HistoryRow(Record, frozen=True, kw_only=True):
+    id: str
+    task_key: str
+    sequence: int
+    begin_time: int
+    finish_time: int
+    status: Status
+    verdict: Verdict
+    reason: str
+    pptr_id: str | None = None
+    engine: Engine | None = None
+    err: str | None = None
+    error_kind: str | None = None
+    attempts: int = 1
+    duration: int = 0
+    lag: int = 0
+    """How long after its slot the check started, plus the wait of its result."""
+    text_hash: str | None = None
+    text_content: str | None = None
+    truncated: bool = False
+    outer_html: str | None = None
+    previous_hash: str | None = None
+    """The text that a change was measured against."""
+    page_hash: str | None = None
+    page_too_large: bool = False
+    """The page would have been kept, but for its size."""
+    screenshot_hash: str | None = None
+    previous_screenshot_hash: str | None = None
+    visual_change: str | None = None
+    """How the two screenshots differ, in words, where that is beyond the tolerance."""
+    engine_switched: bool = False
+    """The text differs from the baseline's, and the verdict puts that down to another engine."""
+    definition: str | None = None
+    """The fingerprint of the definition that the check ran with."""
+    imported: bool = False
+    """Another tool made the check, so its change is no news."""
+
+    @property
+    def place(self) -> str | None:
+        """Its position among the changes of all tasks; None for a row that is not listed there."""
+        return place(self.finish_time, self.id) if self.verdict == "changed" and not self.imported else None
+
+    @property
+    def hashes(self) -> list[str]:
+        """The blobs that the row keeps alive. A row that only repeats a text keeps none."""
+        if self.text_content is None and not (self.page_hash or self.screenshot_hash):
+            return []
+        named = (self.text_hash, self.previous_hash, self.page_hash, self.screenshot_hash, self.definition)
+        return [content_hash for content_hash in (*named, self.previous_screenshot_hash) if content_hash]
+
+    def to_document(self) -> dict[str, Any]:
+        """The row as other programs see it, in `taskHistory` and in JSON output."""
+        fields = self.to_fields()
+        del fields["id"], fields["taskKey"]
+        always = {"pptrId": None, "engine": None, "err": None, "textHash": None, "checked": 1}
+        return {
+            "_id": self.id,
+            "taskId": id_of(self.task_key),
+            **always,
+            **fields,
+            "finishTime": to_datetime(self.finish_time),
+        }
+
+
+def clip(text: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """At most `limit` bytes of UTF-8, cut between characters."""
+    return text if len(text) * 4 <= limit else text[:limit].encode()[:limit].decode(errors="ignore")

@@ -1,0 +1,61 @@
+"""A site is a host name. Its record shares out the times at which it may be fetched."""
+
+import math
+import re
+from typing import Self
+
+from pagebell_content.record import Record
+from pagebell_core.clock import HOUR, MINUTE, SECOND
+from pagebell_core.copying import replace
+
+MAX_HOLD = HOUR
+OVERSUBSCRIBED_AFTER = MINUTE
+
+_HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)|([^/?#:]*))")
+
+
+def site_of(url: str) -> str:
+    """Of a valid URL. Each check asks several times, and `urlsplit` takes ten times as long."""
+    found = _HOST.match(url)
+    return (found[1] or found[2]).lower().rstrip(".") if found else ""
+
+
+class Site(Record, frozen=True, kw_only=True):
+    id: str
+    taken: tuple[tuple[float, float], ...] = ()
+    """Stretches of time that are given out, in order. A check due now still fits before one due later."""
+    held_until: int = 0
+    """The site has asked, with Retry-After, to be left alone."""
+    behind_until: int = 0
+    """Up to this time its checks wait more than a minute for their slots."""
+    version: int = 0
+
+    @property
+    def rank(self) -> int:
+        return max(self.behind_until, self.held_until)
+
+    def held(self, wait: int, now: int) -> Self:
+        return replace(self, held_until=max(self.held_until, now + min(wait, MAX_HOLD)))
+
+    def reserve(self, wanted: int, rate: float, now: int) -> tuple[Self, int]:
+        """The first free slot from `wanted` on, and the site with that slot taken."""
+        start: float = max(wanted, self.held_until)
+        if not rate:
+            return self, int(start)
+        spacing = SECOND / rate
+        before: list[tuple[float, float]] = []
+        after = [stretch for stretch in self.taken if stretch[1] > now]
+        while after and after[0][0] < start + spacing:
+            start = max(start, after[0][1])
+            before.append(after.pop(0))
+        begin, end = start, start + spacing
+        # A gap too small for a slot is closed, which keeps the list short.
+        if before and begin - before[-1][1] < spacing:
+            begin = before.pop()[0]
+        if after and after[0][0] - end < spacing:
+            end = after.pop(0)[1]
+        slot = math.floor(start)
+        behind = slot if slot - max(wanted, self.held_until) > OVERSUBSCRIBED_AFTER else 0
+        return replace(
+            self, taken=(*before, (begin, end), *after), behind_until=max(self.behind_until, behind)
+        ), slot

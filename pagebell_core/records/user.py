@@ -1,0 +1,67 @@
+"""The owners of tasks, what they sign in with, and what they have read."""
+
+from typing import Literal
+
+from pagebell_content.record import Record
+from pagebell_core.errors import InvalidInputError
+
+Role = Literal["admin", "member"]
+TokenKind = Literal["session", "api"]
+
+
+class User(Record, frozen=True, kw_only=True):
+    key: str
+    email: str
+    """Empty where another program wrote none."""
+    role: Role | None = None
+    """None where another program wrote none. An account that is no admin counts as a member."""
+    password_hash: str | None = None
+
+    def __repr__(self) -> str:
+        return f"User({self.key!r}, {self.email!r}, {self.role!r})"  # Without the hash, for logs.
+
+    @property
+    def is_account(self) -> bool:
+        return self.password_hash is not None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == "admin"
+
+
+class EmailTakenError(InvalidInputError):
+    def __init__(self, email: str) -> None:
+        super().__init__(f"email: an account for {email} is there already")
+
+
+class Token(Record, frozen=True, kw_only=True):
+    """A login session or an API token. Only the hash of its secret is kept."""
+
+    hash: str
+    user_key: str
+    kind: TokenKind
+    name: str = ""
+    read_only: bool = False
+    created_at: int
+    expires_at: int | None = None
+    used_at: int | None = None
+
+
+class ReadMarks(Record, frozen=True, kw_only=True):
+    """Which changes one reader has seen."""
+
+    id: str
+    """The user's key, or OPERATOR_READER."""
+    until: str = ""
+    """Every change up to this place is read."""
+    later: tuple[str, ...] = ()
+    """The places of the later changes that are read, in order."""
+    version: int = 0
+
+    @property
+    def rank(self) -> int:
+        return 0
+
+
+OPERATOR_READER = "p:operator"
+"""Whoever uses a dashboard that has no accounts. No user's key starts so."""

@@ -1,5 +1,0 @@
-"""Selector repair: finds in a redesigned page what a selector matched in the last good one. No I/O."""
-
-from pagebell_core.repair.proposal import propose
-
-__all__ = ["propose"]

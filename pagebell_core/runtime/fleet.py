@@ -1,0 +1,54 @@
+"""The processes that have reported lately, and what follows for routing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagebell_core.bus.topics import MAX_BUNDLE, Topic, check_topic
+from pagebell_core.clock import Clock
+from pagebell_core.copying import replace
+from pagebell_core.records.heartbeat import Heartbeat, Role
+from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.store.ports import Heartbeats
+
+
+@dataclass(frozen=True, slots=True)
+class Fleet:
+    processes: Sequence[Heartbeat]
+    now: int
+
+    def alive(self, role: Role) -> list[Heartbeat]:
+        return [process for process in self.processes if process.role == role and process.alive(self.now)]
+
+    @property
+    def bundle(self) -> int:
+        """So many checks take at most a quarter of any worker's slots, which keeps the work evenly shared."""
+        return max(min((worker.slots // 4 for worker in self.alive("worker")), default=MAX_BUNDLE), 1)
+
+    def lacks_browser(self, name: str | None) -> bool:
+        """Whether there are workers (of that name), and none of them has a browser.
+
+        One that has just left still counts, so that restarting it does not move its checks to HTTP.
+        """
+        workers = [
+            p for p in self.processes if p.role == "worker" and p.recent(self.now) and name in (None, p.name)
+        ]
+        return bool(workers) and not any(worker.browser for worker in workers)
+
+    def topic_for(self, wants_browser: bool, name: str | None) -> Topic:
+        """With no browser anywhere, any worker takes the check: over HTTP, or to say what is missing."""
+        return check_topic(wants_browser and not self.lacks_browser(name), name)
+
+    def stranded(self) -> set[Topic]:
+        """The topics whose checks would wait for a browser that no worker has."""
+        names = {None, *(process.name for process in self.processes if process.role == "worker")}
+        return {check_topic(True, name) for name in names if self.lacks_browser(name)}
+
+
+async def keep_beating(heartbeats: Heartbeats, heartbeat: Heartbeat, clock: Clock, shift: Shift) -> None:
+    """Report to the store until the shift is over, then sign off."""
+
+    async def beat() -> None:
+        await heartbeats.put([replace(heartbeat, at=clock())])
+
+    await shift.repeat(beat, heartbeat.period)
+    await shift.insist(lambda: heartbeats.forget([heartbeat.id]))

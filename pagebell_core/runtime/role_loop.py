@@ -1,0 +1,131 @@
+"""How long a role works, and the loop that keeps it working through outages."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Literal, TypeVar
+
+from pagebell_core.bus.inbox import Delivery, Inbox
+from pagebell_core.errors import UnavailableError
+from pagebell_core.logs import log
+from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, wait_for
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.25
+QUIET_POLLS = 4
+"""With nothing written, only time can make something due, and one poll in so many looks for that."""
+TIMER_SLACK = 0.01
+"""A timer may fire a hair early, and the poll that it was set for must not count as still to come."""
+IDLE_SECONDS = 3.0
+"""How long nothing must arrive before a backlog counts as drained."""
+
+
+def next_poll(polls: int = 1) -> float:
+    """Seconds to wait. All loops of a process poll together, because waking costs more than looking."""
+    period = polls * POLL_SECONDS
+    return period - (time.monotonic() + TIMER_SLACK) % period + TIMER_SLACK
+
+
+class Shift:
+    """One role's run. It lasts until it is stopped, or until it has done its `max_items`."""
+
+    def __init__(self, batch: int = 200, max_items: int | None = None, ends_when_idle: bool = False) -> None:
+        self.batch = batch
+        self.tally: Counter[str] = Counter()
+        self._max_items = max_items
+        self._ends_when_idle = ends_when_idle
+        self._idle_since: float | None = None
+        self._troubles: dict[object, str] = {}
+        self._over = asyncio.Event()
+        self._listening: set[Inbox] = set()
+
+    def room(self, in_hand: int = 0) -> int:
+        """How many more items the role may take now."""
+        if self._max_items is None:
+            return self.batch
+        return max(min(self.batch, self._max_items - self.tally.total() - in_hand), 0)
+
+    def count(self, outcome: Literal["done", "failed"], items: int = 1) -> None:
+        if items:
+            self.tally[outcome] += items
+            self._idle_since = None
+        if self.room() == 0:
+            self.stop()
+
+    def rest(self) -> None:
+        """The role has found nothing to do, and has nothing in hand."""
+        self._idle_since = self._idle_since or time.monotonic()
+        if self._ends_when_idle and time.monotonic() - self._idle_since >= IDLE_SECONDS:
+            self.stop()
+
+    @property
+    def over(self) -> bool:
+        return self._over.is_set()
+
+    @property
+    def troubles(self) -> Collection[str]:
+        """Why steps are failing at this moment."""
+        return self._troubles.values()
+
+    def stop(self) -> None:
+        self._over.set()
+        for inbox in self._listening:
+            inbox.wake()
+
+    async def wait(self) -> None:
+        await self._over.wait()
+
+    async def pause(self, seconds: float) -> None:
+        """Sleep, but not past the end of the shift."""
+        await wait_for(self._over, seconds)
+
+    async def take(self, inbox: Inbox, limit: int, seconds: float | None = None) -> Sequence[Delivery]:
+        """Waits for the first message, but not past the end of the shift, and for a second at most."""
+        self._listening.add(inbox)
+        try:
+            return await inbox.take(limit, 0 if self.over else seconds or next_poll(QUIET_POLLS))
+        finally:
+            self._listening.discard(inbox)
+
+    async def repeat(self, step: Callable[[], Awaitable[object]], pause: float | None = None) -> None:
+        """Run `step` until the shift is over: again at once while it returns true, else after a pause."""
+        while not self.over:
+            if not await self.insist(step):
+                await self.pause(next_poll() if pause is None else pause)
+
+    async def poll(self, step: Callable[[], Awaitable[object]], last_write: Callable[[], object]) -> None:
+        """Like `repeat`, but less often while nobody writes to the store."""
+        before = earlier = None
+        while not self.over:
+            # A write shows before its commit does, so each is worth two polls.
+            earlier, before = before, last_write()
+            if await self.insist(step):
+                continue
+            for _ in range(QUIET_POLLS):
+                await self.pause(next_poll())
+                if not earlier == before == last_write():
+                    break
+
+    async def insist(self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception) -> T | None:
+        """Run `step` until it gets through; None if the shift ends first. An outage is logged once."""
+        call = object()
+        try:
+            while True:
+                try:
+                    outcome = await step()
+                except only as error:
+                    if str(error) not in self.troubles:
+                        expected = isinstance(error, UnavailableError)
+                        log.warning("waiting to try again", cause=str(error), exc_info=not expected)
+                    self._troubles[call] = str(error)
+                else:
+                    if self._troubles.keys() == {call}:
+                        log.info("working again")
+                    return outcome
+                await self.pause(OUTAGE_PAUSE_SECONDS)
+                if self.over:
+                    return None
+        finally:
+            self._troubles.pop(call, None)

@@ -1,0 +1,1 @@
+"""Task documents: their fields, their validation, and the definition that a check carries."""

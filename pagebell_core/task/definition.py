@@ -1,0 +1,117 @@
+"""The part of a task that decides what a check fetches and what its text means."""
+
+from typing import Literal
+
+from pagebell_content.hashing import digest, sha256
+from pagebell_content.options import TextRules
+from pagebell_core.masking import names_a_credential
+from pagebell_core.task.browser import Login, Visual
+from pagebell_core.task.request import DEFAULT_TIMEOUT, Method, Pairs
+from pagebell_core.task.rule import Rule
+from pagebell_core.task.steps import Step
+
+Engine = Literal["browser", "http"]
+
+
+class Definition(TextRules, frozen=True, kw_only=True):
+    # The request. The URL, the body, the proxy and every value may refer to secrets of the worker.
+    url: str
+    method: Method = "GET"
+    body: str | None = None
+    headers: Pairs = ()
+    cookies: Pairs = ()
+    basic_auth: tuple[str, str] | None = None
+    proxy: str | None = None
+    timeout: int = DEFAULT_TIMEOUT
+    verify_tls: bool = True
+    accept_status: tuple[int, ...] = ()
+    """Statuses that count as content, besides 2xx."""
+    robots: bool = False
+    engine: Literal["auto", "browser", "http"] = "auto"
+
+    # What the browser does.
+    geek: bool = False
+    steps: tuple[Step, ...] = ()
+    login: Login | None = None
+    visible_only: bool = False
+    load_images: bool = False
+    visual: Visual | None = None
+
+    # What the text means.
+    min_length: int = 0
+    words: tuple[str, ...] = ()
+    """With words, their appearance alerts and other changes do not."""
+    when: Rule | None = None
+    target_rules: tuple[Rule, ...] = ()
+    """The different rules of the targets that have their own."""
+    keep_pages: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(self.pack())
+
+    @property
+    def source(self) -> str:
+        """Texts from different sources cannot be compared: a new source starts a new baseline."""
+        return digest(self.resource, self.view, self.selection)
+
+    @property
+    def resource(self) -> object:
+        """Which page is asked for. A renewed credential asks for the same one."""
+        named = sorted(
+            (name.lower(), "" if names_a_credential(name) else value)
+            for name, value in (*self.headers, *self.cookies)
+        )
+        user = self.basic_auth and self.basic_auth[0]
+        proxy = self.proxy and self.proxy.rpartition("@")[2].rpartition("://")[2]
+        variant = (self.request_has_effects and self.method, self.body, named, user, proxy)
+        return (self.url, variant) if any(variant) else self.url
+
+    @property
+    def view(self) -> object:
+        """What the browser shows of the page."""
+        if not (self.steps or self.login or self.visible_only):
+            return None
+        login = self.login and [self.login.url, _route(self.login.steps)]
+        return [_route(self.steps), login, self.visible_only]
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether a check may change something on the site."""
+        return self.request_has_effects or self.steps_have_effects
+
+    @property
+    def request_has_effects(self) -> bool:
+        return self.method != "GET"
+
+    @property
+    def steps_have_effects(self) -> bool:
+        return self.login is not None or (bool(self.steps) and any(step.has_effects for step in self.steps))
+
+    @property
+    def allows_blank(self) -> bool:
+        """A chart or a photo is enough to watch when screenshots are compared."""
+        return self.visual is not None
+
+    @property
+    def masks(self) -> tuple[str, ...]:
+        """What a screenshot leaves out."""
+        return (*self.visual.mask, *self.remove) if self.visual else ()
+
+
+_READING = {
+    *TextRules.__struct_fields__,
+    "visual",
+    "min_length",
+    "words",
+    "when",
+    "target_rules",
+    "keep_pages",
+}
+FETCHING_FIELDS = tuple(name for name in Definition.__struct_fields__ if name not in _READING)
+"""Definitions that agree in these fetch the same page, however they read it."""
+
+
+def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
+    """Where steps lead. Giving them more time leads to the same page, and so keeps the baseline."""
+    return [[step.action, step.selector, step.value] for step in steps if not step.is_pause]

@@ -1,0 +1,160 @@
+"""How a page is asked for: as a task document writes it, and as a check carries it."""
+
+import json
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pagebell_core.clock import MINUTE, SECOND, parse_duration
+from pagebell_core.errors import InvalidInputError
+from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.task.fields import OneOrMore, Section, as_list, as_text
+from pagebell_core.validation import require_web_url
+
+Pairs = tuple[tuple[str, str], ...]
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+DEFAULT_TIMEOUT = 30 * SECOND
+MAX_TIMEOUT = 5 * MINUTE
+MAX_BODY_LENGTH = 256 * 1024
+MAX_VALUE_LENGTH = 16 * 1024
+PROXY_PORTS = {"http": 80, "socks4": 1080, "socks4a": 1080, "socks5": 1080, "socks5h": 1080}
+
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]{1,200}", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_SET_BY_THE_CLIENT = {"content-length", "transfer-encoding", "connection", "upgrade", "proxy-authorization"}
+
+
+def require_proxy(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in PROXY_PORTS and parts.hostname and parts.port != 0
+        valid = valid and parts.path in ("", "/") and not (parts.query or parts.fragment)
+    except ValueError:
+        valid = False
+    if not valid:
+        # The URL is not repeated: in a malformed one, nobody can tell which part is the password.
+        raise InvalidInputError(
+            "the URL is not accepted; write it like http://host:3128 or socks5://user:password@host:1080"
+        )
+    return url.strip()
+
+
+def require_one_line(name: str, value: str) -> str:
+    if _CONTROL.search(value) or len(value) > MAX_VALUE_LENGTH:
+        raise InvalidInputError(
+            f"the value of {name} must be one line of at most {MAX_VALUE_LENGTH} characters"
+        )
+    return value
+
+
+def _proxy(value: object) -> str:
+    text = str(value).strip()
+    return text if SECRET_REFERENCE.search(text) else require_proxy(text)
+
+
+def _pairs(value: object, separator: str, example: str) -> Pairs:
+    """From an object, or from lines such as `name=value`."""
+    entries = as_list(list(value.items()) if isinstance(value, dict) else value)
+    assert isinstance(entries, list | tuple)
+    pairs = []
+    for entry in entries:
+        parts = entry.split(separator, 1) if isinstance(entry, str) else entry
+        name, text = parts if isinstance(parts, list | tuple) and len(parts) == 2 else (None, None)
+        text = as_text(text)
+        if not (isinstance(name, str) and _TOKEN.fullmatch(name.strip()) and isinstance(text, str)):
+            raise InvalidInputError(f"each entry needs a plain name and a text; write it like {example}")
+        pairs.append((name.strip(), require_one_line(name.strip(), text.strip())))
+    if sum(len(text) for _, text in pairs) > MAX_VALUE_LENGTH:
+        raise InvalidInputError(
+            f"the values have more than {MAX_VALUE_LENGTH} characters in all; remove some"
+        )
+    return tuple(pairs)
+
+
+def _headers(value: object) -> Pairs:
+    headers = _pairs(value, ":", '{"Accept-Language": "de"}')
+    for name, _ in headers:
+        if name.lower() in _SET_BY_THE_CLIENT:
+            raise InvalidInputError(f"Pagebell sets {name} itself; remove it")
+    return headers
+
+
+def _cookies(value: object) -> Pairs:
+    entries = [entry for entry in value.split(";") if entry.strip()] if isinstance(value, str) else value
+    cookies = _pairs(entries, "=", '{"currency": "EUR"}')
+    for name, text in cookies:
+        if ";" in text:
+            raise InvalidInputError(f"the value of {name} has a semicolon; write it as %3B")
+    return cookies
+
+
+def _basic_auth(value: object) -> tuple[str, str]:
+    parts: list[object] = []
+    if isinstance(value, dict) and value.keys() <= {"username", "password"}:
+        parts = [as_text(value.get("username")), as_text(value.get("password") or "")]
+    elif isinstance(value, str):
+        parts = [*value.split(":", 1)]
+    match parts:
+        case [str(user), str(password)] if ":" not in user:
+            return require_one_line("username", user), require_one_line("password", password)
+    raise InvalidInputError('write it like "name:password" or {"username": "name", "password": "password"}')
+
+
+def _body(value: object) -> str:
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError):
+        raise InvalidInputError("it cannot be sent as JSON; write it as text") from None
+    if len(text) > MAX_BODY_LENGTH:
+        raise InvalidInputError(f"it is longer than {MAX_BODY_LENGTH} characters; shorten it")
+    return text
+
+
+def _timeout(value: object) -> int:
+    text = str(as_text(value)).strip()
+    timeout = parse_duration(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
+    if not 100 <= timeout <= MAX_TIMEOUT:
+        raise InvalidInputError(f"{value!r} is out of range; use a duration from 100ms to 5m, such as 30s")
+    return timeout
+
+
+def _status(value: object) -> int:
+    text = str(as_text(value)).strip()
+    if not re.fullmatch("[2-5][0-9][0-9]", text) or text == "304":
+        raise InvalidInputError(f"{value!r} cannot count as content; use a status such as 404")
+    return int(text)
+
+
+def _upper(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+class RequestFields(Section):
+    page_url: Annotated[str, AfterValidator(require_web_url)] = Field(alias="pageURL")
+    method: Annotated[Method, BeforeValidator(_upper)] | None = None
+    body: Annotated[str, BeforeValidator(_body)] | None = Field(default=None, repr=False)
+    headers: Annotated[Pairs, BeforeValidator(_headers)] = Field(default=(), repr=False)
+    cookies: Annotated[Pairs, BeforeValidator(_cookies)] = Field(default=(), repr=False)
+    basic_auth: Annotated[tuple[str, str], BeforeValidator(_basic_auth)] | None = Field(None, repr=False)
+    proxy: Annotated[str, BeforeValidator(_proxy)] | None = Field(default=None, repr=False)
+    timeout: Annotated[int, BeforeValidator(_timeout)] = DEFAULT_TIMEOUT
+    verify_tls: bool = True
+    accept_status: Annotated[
+        OneOrMore[Annotated[int, BeforeValidator(_status)]], BeforeValidator(_split)
+    ] = ()
+    robots: bool = False
+
+    @model_validator(mode="after")
+    def _check_request(self) -> Self:
+        if self.method == "GET" and self.body is not None:
+            raise InvalidInputError(
+                'body: a GET request has none; set method to "POST", or remove body', "body"
+            )
+        return self

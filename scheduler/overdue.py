@@ -1,0 +1,93 @@
+"""A task whose checks do not even run says so, just as one whose checks fail: it is overdue, or invalid."""
+
+from collections.abc import Mapping, Sequence
+
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.health import may_warn, warn
+from pagebell_core.clock import format_duration
+from pagebell_core.copying import replace
+from pagebell_core.records.check import Failure
+from pagebell_core.records.state import TaskState
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.settings import Settings
+from pagebell_core.store.ports import Store
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.model import WatchTask, parse_task, read_task
+
+
+async def warn_overdue(
+    store: Store,
+    documents: Sequence[TaskDocument],
+    states: Mapping[str, TaskState],
+    fleet: Fleet,
+    settings: Settings,
+) -> None:
+    """Commits the alerts. The planner wakes for them and copies them out."""
+    now = fleet.now
+    late = [
+        document
+        for document in documents
+        if (state := states.get(document.key))
+        and (_waiting_since(state) or now) <= now - settings.overdue_after
+        and may_warn(state.memory, now)
+    ]
+    read = (await read_tasks(store, late, settings.timezone)).values()
+    tasks = [
+        task for task in read if isinstance(task, WatchTask) and not task.paused and task.schedule.covers(now)
+    ]
+    audience = await Audience.load(store.users, tasks, settings.notify)
+    await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
+
+
+async def warn_invalid(
+    store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
+) -> TaskState:
+    """The state with its alerts. A task that has never been valid has only its `error` to show."""
+    if state.definition is None or document.fields.get("paused") is True or not may_warn(state.memory, now):
+        return state
+    error = error.encode(errors="replace").decode()
+    task = _enough_to_alert(document, settings.timezone)
+    memory, events = warn(
+        state.memory, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
+    )
+    audience = await Audience.load(store.users, [task], settings.notify)
+    return audience.address(
+        replace(state, memory=memory), task, state.new_check(now, state.definition), events
+    )
+
+
+def _enough_to_alert(document: TaskDocument, zone: str) -> WatchTask:
+    """The task, made of those of its fields for alerts that are sound."""
+    fields = {"_id": document.fields["_id"], "pageURL": "http://invalid/"}
+    for name in ("pageURL", "userId", "notify", "extra"):
+        if isinstance(
+            read_task(TaskDocument(document.key, more := fields | {name: document.fields.get(name)}), zone),
+            WatchTask,
+        ):
+            fields = more
+    return parse_task(fields, zone)
+
+
+def _waiting_since(state: TaskState) -> int | None:
+    return state.pending.ready_at if state.pending else state.next_time
+
+
+def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
+    since = _waiting_since(state) or fleet.now
+    message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
+    memory, events = warn(state.memory, Failure(kind="overdue", message=message), message, fleet.now)
+    # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.
+    check = state.pending or state.new_check(since, task.fingerprint)
+    return audience.address(replace(state, memory=memory), task, check, events)
+
+
+def _cause(task: WatchTask, state: TaskState, fleet: Fleet) -> str:
+    if state.pending is None and task.worker_id not in {
+        None,
+        *(each.name for each in fleet.alive("scheduler")),
+    }:
+        return f"no scheduler named {task.worker_id!r} is running"
+    if not any(task.pptr_id in (None, worker.name) for worker in fleet.alive("worker")):
+        return f"no worker named {task.pptr_id!r} is running" if task.pptr_id else "no worker is running"
+    return "the workers are behind" if fleet.alive("saver") else "no saver is running"

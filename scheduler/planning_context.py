@@ -1,0 +1,22 @@
+"""All that planning knows of the world, besides the task and its state."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.settings import Settings
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outlook:
+    now: int
+    horizon: int
+    """Checks up to this time are published now."""
+    scheduler: str | None
+    mark: int
+    settings: Settings
+    fleet: Fleet
+    restricted: Collection[str]
+    """The owners whose tasks are not the operator's own."""
+    bundle: int = 1
+    """How many checks may go to one worker together."""
