@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from browser_worker.engines import Tools
 from browser_worker.http.body_hash import hash_of, marked, same_body, was_static
@@ -14,7 +15,6 @@ from browser_worker.network.request import Outgoing
 from pagebell_content.extract import EXTRACTOR, Extract
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Check, Known, Reading, Validators
 from pagebell_core.records.compression import compress

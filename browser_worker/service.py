@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 
+from msgspec.structs import replace
+
 from browser_worker.checker import Checker
 from browser_worker.pacing.pacer import Pacer
 from pagebell_core.bus.inbox import Delivery, Inbox
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import HEARTBEATS, MAX_BUNDLE, RESULTS, Priority, Topic, check_topic
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.check import DEFERRED, Check, Failure

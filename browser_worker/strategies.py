@@ -1,10 +1,11 @@
 """Which engine reads a page. `Approach` and `Finding` in `pagebell_core.records.check` give the terms."""
 
+from msgspec.structs import replace
+
 from browser_worker.browser.locate import INSTALL_COMMAND
 from browser_worker.check_run import Plain, Visit
 from browser_worker.http.body_hash import marked, was_static
 from browser_worker.network.statuses import StatusError
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Finding, Reading
 

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from notifier.digest import cover
 from notifier.provider import Message
 from notifier.providers.registry import Providers
 from notifier.rendering.message import MAX_LINES, part_of, render, render_digest
 from notifier.sender import Sender, as_failure, without_secrets
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log

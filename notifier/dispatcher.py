@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from notifier.delivery import Courier
 from notifier.digest import gather
 from notifier.limiter import FloodGate
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.runtime.role_loop import POLL_SECONDS, Shift
 from pagebell_core.store.ports import Outbox
@@ -23,8 +24,7 @@ RECHECK = SECOND
 """How soon an alert is looked at again while an earlier one of its thread is being sent."""
 
 
-@dataclass(slots=True, eq=False)
-class _Flight:
+class _Flight(Struct, eq=False):
     """One message under way: one alert, or the members of a digest."""
 
     entries: list[OutboxEntry]

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from pagebell_core.clock import HOUR
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 
 WINDOW = HOUR

@@ -4,12 +4,12 @@ import asyncio
 import base64
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import quote, unquote
 
 from notifier.provider import Message
 from notifier.providers.registry import Providers
 from notifier.rendering.templates import Wordsmith
-from pagebell_core.copying import replace
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
 from pagebell_core.masking import MASK, mask_urls
 from pagebell_core.settings import Settings

@@ -1,8 +1,8 @@
 """Where two screenshots differ, and the same two with that marked."""
 
 import io
-from dataclasses import dataclass
 
+from msgspec import Struct
 from PIL import Image, ImageChops, ImageDraw
 
 Box = tuple[int, int, int, int]
@@ -16,8 +16,7 @@ MAX_SHOWN_HEIGHT = 2400
 MAX_PIXELS = 40_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     pixels: int
     total: int
     boxes: tuple[Box, ...]

@@ -10,7 +10,7 @@ from pagebell_content.errors import InvalidInputError
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
-    """A struct rather than a dataclass: a check copies, writes and reads dozens, and these do it in C.
+    """A value that is stored or sent. Like every private value it is a struct, which is copied in C.
 
     Defaults are left out and unknown fields are skipped, so a new field with a default changes no format.
     """

@@ -2,13 +2,13 @@
 
 import re
 import secrets
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
 
 
-@dataclass(frozen=True, slots=True)
-class Oid:
+class Oid(Struct, frozen=True):
     """A MongoDB ObjectId, without the driver."""
 
     hex: str

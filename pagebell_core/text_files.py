@@ -4,9 +4,10 @@ import codecs
 import io
 import logging
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
 
@@ -29,8 +30,7 @@ _NOT_WESTERN = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class TextEncoding:
+class TextEncoding(Struct, frozen=True):
     name: str
     start: int = 0
     """Where the text starts, after a byte order mark."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_iso
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import Version
 from pagebell_core.records.check import DEFERRED, Failure, Reading, Result

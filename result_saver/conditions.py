@@ -1,8 +1,9 @@
 """Whether a rule holds for a new text, and why. No I/O and no clock."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from pagebell_content.diff.compare import Diff, diff_words
 from pagebell_content.hashing import sha256
@@ -17,8 +18,7 @@ from pagebell_core.task.rule import Rule, absolute, pattern_in
 LINE_MARK_LENGTH = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """A condition about the page (a word is there, a price is low) can hold without being news."""
 
     holds: bool
@@ -32,8 +32,7 @@ class Answer:
         return self.holds and self.news is not False
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True, dict=True):
     text: str
     text_hash: str
     before: str

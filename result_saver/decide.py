@@ -1,12 +1,12 @@
 """`decide`: what a result means. It touches neither I/O nor the clock."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.hashing import sha256
 from pagebell_content.summary.summarise import tell
 from pagebell_core.alerting.health import note_failure, note_success
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event, Version
 from pagebell_core.records.check import Failure, Reading, Result

@@ -1,6 +1,7 @@
 """What a result teaches `engine: auto`, and which engines can be said to have read its text."""
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.records.check import Failure, Reading, Result
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.records.state import Memory

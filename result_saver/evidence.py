@@ -1,8 +1,9 @@
 """Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
 
+from msgspec.structs import replace
+
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.records.check import Reading
 from pagebell_core.records.compression import decompress

@@ -1,9 +1,10 @@
 """When a selector stops matching, looks for its element in the new page."""
 
+from msgspec.structs import replace
+
 from pagebell_content.page import Page
 from pagebell_content.repair import propose
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Failure, Repair
 from pagebell_core.records.compression import decompress

@@ -1,11 +1,12 @@
 """Which events a new text is worth, for whom, and what the rules must remember of it. No I/O and no clock."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.numbers import number_in
 from pagebell_content.summary.summarise import identities, is_cosmetic
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import TASK_ROUTE, Event, Version
 from pagebell_core.records.state import Memory
 from pagebell_core.task.definition import Definition
@@ -26,8 +27,7 @@ MAX_LINES_SEEN = 10_000
 MAX_RECENT = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     events: tuple[Event, ...]
     remarks: tuple[str, ...]
     """Why each rule did or did not alert."""

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log

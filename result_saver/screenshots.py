@@ -1,7 +1,8 @@
 """Compares the screenshots of a `visual` task."""
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_content.hashing import sha256
 from pagebell_core.records.state import Baseline
@@ -11,8 +12,7 @@ from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import absolute
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(Struct, frozen=True):
     screenshot_hash: str
     """The next baseline's picture. Within the tolerance it stays the old one, so slow drift adds up."""
     change: str | None = None

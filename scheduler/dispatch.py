@@ -1,9 +1,9 @@
 """Whether, where and as what a pending check is published. No I/O and no clock."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_core.bus.port import Message
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Approach, Check, Known
 from pagebell_core.records.site import site_of
 from pagebell_core.records.state import EFFECTS_LEAD, Pending, TaskState

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from pagebell_core.bus.inbox import Delivery
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.logs import log
 from pagebell_core.records.heartbeat import Heartbeat

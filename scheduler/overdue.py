@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import may_warn, warn
 from pagebell_core.clock import format_duration
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Failure
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet

@@ -1,11 +1,11 @@
 """`plan`: what the scheduler does about one task. It touches neither I/O nor the clock."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.hashing import digest
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.clock import NEVER, parse_instant
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.state import Halt, Memory, TaskState
 from pagebell_core.store.ports import Annotation

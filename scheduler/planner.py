@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log

@@ -1,14 +1,14 @@
 """All that planning knows of the world, besides the task and its state."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outlook:
+class Outlook(Struct, frozen=True, kw_only=True):
     now: int
     horizon: int
     """Checks up to this time are published now."""

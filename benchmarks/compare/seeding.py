@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from msgspec.structs import replace
 from pymongo import MongoClient
 from pymongo.database import Database
 
@@ -25,7 +26,6 @@ from pagebell_content.hashing import digest, sha256
 from pagebell_content.page import Page
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import HOUR, to_datetime
-from pagebell_core.copying import replace
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import Result
 from pagebell_core.records.listing_keys import Filing

@@ -6,6 +6,8 @@ A pass is charged with a whole period, so with the planning of the next one and 
 import time
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from benchmarks.compare.deployment import Deployment, deployed, task
 from benchmarks.compare.meter import (
     BenchmarkError,
@@ -16,7 +18,6 @@ from benchmarks.compare.meter import (
     wait_until,
 )
 from benchmarks.compare.workload import Workload
-from pagebell_core.copying import replace
 from pagebell_core.records.history import HistoryRow
 
 FLEET = ("scheduler", "worker", "saver", "notifier")

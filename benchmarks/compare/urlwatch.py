@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import yaml
+from msgspec.structs import replace
 
 from benchmarks.compare.meter import (
     Pass,
@@ -18,7 +19,6 @@ from benchmarks.compare.pages import SELECTOR
 from benchmarks.compare.peers import Peers
 from benchmarks.compare.reaper import REAPED
 from benchmarks.compare.workload import Workload
-from pagebell_core.copying import replace
 
 _SWITCHES = ["--disable-gpu", "--disable-background-networking"]
 _ADDRESS = re.compile(r"ws://127\.0\.0\.1:\S+(?=\n)")

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Coroutine
-from dataclasses import dataclass
 from typing import TypeVar
 
+from msgspec import Struct
 from playwright.async_api import Browser, BrowserContext, Playwright, StorageState, async_playwright
 
 from browser_worker.browser.launch import Launcher
@@ -28,8 +28,7 @@ ANSWER_SECONDS = 30
 """A browser that opens no context in this time is frozen, and is replaced."""
 
 
-@dataclass(eq=False, slots=True)
-class _Instance:
+class _Instance(Struct, eq=False):
     playwright: Playwright
     browser: Browser
     processes: Processes

@@ -7,9 +7,9 @@ the body passes through the worker, which applies the HTTP engine's rules.
 import asyncio
 import base64
 import re
-from dataclasses import dataclass, field
 from typing import Any, Self
 
+from msgspec import Struct
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 
@@ -29,16 +29,17 @@ _SPENT = ("content-type", "content-length", "content-encoding", "transfer-encodi
 _NO_FONTS_OR_MEDIA = "font-src data:; media-src data: blob:"
 
 
-@dataclass(slots=True)
-class Document:
+class Document(Struct):
     url: str
     method: str
     status: int
     headers: list[tuple[str, str]]
-    body: bytes = field(default=b"", repr=False)
+    body: bytes = b""
     is_html: bool = False
     """By its content, once that has been read."""
     charset: str = "utf-8"
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
     def of(cls, paused: dict[str, Any]) -> Self:

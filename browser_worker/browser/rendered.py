@@ -1,12 +1,11 @@
 """What the browser engine hands back."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell_content.page import Page
 
 
-@dataclass(frozen=True, slots=True)
-class Rendered:
+class Rendered(Struct, frozen=True):
     page: Page
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""

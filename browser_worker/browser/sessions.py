@@ -1,8 +1,8 @@
 """The logins that a worker remembers: in memory only, and each for one task."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from playwright.async_api import StorageState
 
 from pagebell_core.clock import HOUR, MINUTE
@@ -13,14 +13,15 @@ FIRST_PAUSE = MINUTE
 LONGEST_PAUSE = 6 * HOUR
 
 
-@dataclass(slots=True)
-class Session:
+class Session(Struct):
     login: str
     """A fingerprint of the login with its secrets, so that a corrected password is tried at once."""
-    state: StorageState | None = field(default=None, repr=False)
+    state: StorageState | None = None
     tries: int = 0
     """Since the last one that worked."""
     next_try: int = 0
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     def note_try(self, now: int) -> None:
         """Before the try, so that it counts however it ends: sites lock an account after a few."""

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_content.extract import MISSING
 from pagebell_content.page import Page
@@ -23,8 +24,7 @@ TextOf = Callable[[Page], Awaitable[str | None]]
 _MAY_PASS = ("no_match", "no_price", "blank", "challenge")
 
 
-@dataclass(frozen=True, slots=True)
-class _Seen:
+class _Seen(Struct, frozen=True):
     page: Page
     text: str | None
     """None where there is nothing to watch yet."""

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 from playwright.async_api import Page as Tab
@@ -21,7 +22,6 @@ from browser_worker.network.access import Access
 from browser_worker.network.request import web_url
 from pagebell_content.selectors.parsing import MARK, parse_selector
 from pagebell_core.clock import SECOND, format_duration
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.steps import STEPS_TIME, Step
 

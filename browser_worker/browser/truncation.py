@@ -4,6 +4,7 @@ It takes half a compressed stream for all of it, and reports no broken transfer 
 reads. So a document without a closing tag, and without a length to go by, is fetched again by plain HTTP.
 """
 
+from msgspec.structs import replace
 from yarl import URL
 
 from browser_worker.browser.documents import Document
@@ -12,7 +13,6 @@ from browser_worker.browser.tab import Rendering
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import Access
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.task.definition import Definition

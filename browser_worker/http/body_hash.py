@@ -1,9 +1,9 @@
 """The `body_hash` of validators, which only workers read."""
 
 import xxhash
+from msgspec.structs import replace
 
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Validators
 
 # Without this mark, an unchanged body could not be told from one that is due to be rendered again.

@@ -1,15 +1,15 @@
 """What each request of a chain of redirects carries."""
 
-from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote
 
 import aiohttp
+from msgspec import Struct
+from msgspec.structs import replace
 from yarl import URL
 
 from browser_worker.http.decompression import ACCEPTED
 from browser_worker.network.request import Outgoing, web_url
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.version import USER_AGENT
 
@@ -25,13 +25,14 @@ _FOR_ANY_ORIGIN = ("user-agent", "accept", "accept-language")
 _ASCII = "".join(map(chr, range(33, 127)))
 
 
-@dataclass(frozen=True, slots=True)
-class Hop:
+class Hop(Struct, frozen=True):
     request: Outgoing
-    url: URL = field(repr=False)
+    url: URL
     method: str
     jar: aiohttp.CookieJar | None = None
     """The cookies that earlier hops set. They last for one fetch."""
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
     def first(cls, request: Outgoing) -> Self:

@@ -1,8 +1,8 @@
 """robots.txt, for the tasks that ask for it to be obeyed (RFC 9309)."""
 
 import asyncio
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from protego import Protego
 from yarl import URL
 
@@ -20,8 +20,7 @@ MAX_KEPT_BYTES = 4 * 1024 * 1024
 MAX_SITES = 2000
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     rules: Protego | None = None
     size: int = 0
     expires: int = 0

@@ -4,12 +4,12 @@ import base64
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
 import aiohttp
 import aiohttp_socks
+from msgspec import Struct
 from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy as Client
 from yarl import URL
@@ -23,13 +23,14 @@ def basic_token(user: str, password: str) -> str:
     return base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
-@dataclass(frozen=True, slots=True)
-class Proxy:
+class Proxy(Struct, frozen=True):
     scheme: str
     host: str
     port: int
-    user: str = field(default="", repr=False)
-    password: str = field(default="", repr=False)
+    user: str = ""
+    password: str = ""
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
     def parse(cls, url: str) -> Self:

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote_plus
 
+from msgspec import Struct, field
 from yarl import URL
 
 from browser_worker.network.access import Access
@@ -22,17 +22,18 @@ MIN_LITERAL_LENGTH = 8
 _FORM = "application/x-www-form-urlencoded"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outgoing:
-    url: URL = field(repr=False)
+class Outgoing(Struct, frozen=True, kw_only=True):
+    url: URL
     """Without a user or password: those are in `headers`."""
     method: str = "GET"
-    body: bytes | None = field(default=None, repr=False)
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    body: bytes | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     """With lower-case names, `authorization` included. Like the cookies, they are for the URL's origin."""
-    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    cookies: dict[str, str] = field(default_factory=dict)
     proxy: Proxy | None = None
     verify_tls: bool = True
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
     def of(cls, rules: Definition, access: Access) -> Self:

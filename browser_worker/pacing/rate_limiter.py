@@ -1,6 +1,6 @@
 """When a worker may ask a site: at its rate, and not while it has asked to be left alone."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 MAX_WAIT_SECONDS = 2.0
 """A check that would have to wait longer is handed back, so that it keeps no other site waiting."""
@@ -9,19 +9,16 @@ CLOSED_SPACING_SECONDS = 0.05
 MIN_SWEEP = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(Struct, frozen=True):
     seconds: float
 
 
-@dataclass(frozen=True, slots=True)
-class Defer:
+class Defer(Struct, frozen=True):
     seconds: float
     reason: str
 
 
-@dataclass(slots=True)
-class _Site:
+class _Site(Struct):
     next_turn: float = 0
     closed_until: float = 0
     deferred_until: float = 0

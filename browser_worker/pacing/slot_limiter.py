@@ -5,15 +5,15 @@ its newest checks recalled.
 """
 
 import asyncio
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 MAX_REMEMBERED = 10_000
 RECENT_WEIGHT = 0.2
 
 
-@dataclass(slots=True, eq=False)
-class Seat:
+class Seat(Struct, eq=False):
     since: float
     recall: asyncio.Timeout | None
     """Ends the check when it is set to expire. None for a check that must not be broken off."""

@@ -1,9 +1,9 @@
 """A call through Twilio's voice API, which reads the alert aloud."""
 
 import html
-from dataclasses import dataclass
 
 import httpx
+from msgspec import Struct
 
 from notifier.provider import Message
 from notifier.rendering.fitting import Draft, fit
@@ -30,8 +30,7 @@ _OUR_SETTINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Refusal:
+class _Refusal(Struct, frozen=True):
     code: int | None = None
     message: str = ""
 

@@ -2,17 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 LEAST_HEADLINE = 20
 """A link that leaves less room for the headline is left out: half a link is of no use."""
 LEAST_LINE = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     headline: str
     details: str
     link: str = ""

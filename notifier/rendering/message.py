@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from msgspec import Struct
+from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.rendering.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
@@ -16,7 +17,6 @@ from pagebell_content.noise.hint import looks_like_noise
 from pagebell_content.summary.model import Point, Story
 from pagebell_content.summary.summarise import tell
 from pagebell_core.clock import to_datetime
-from pagebell_core.copying import replace
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import Alert, Event
 from pagebell_core.validation import zone_named
@@ -28,8 +28,7 @@ MAX_NAME = 100
 MAX_HEADLINE = 90
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """One alert, as a message shows it."""
 
     alert: Alert

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell_content.diff.compare import Diff
 from pagebell_content.summary.model import Story
@@ -15,8 +16,7 @@ from pagebell_core.records.history import clip
 MAX_BODY_BYTES = 256 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Texts:
+class Texts(Struct, frozen=True):
     previous: str
     current: str
     diff: Diff

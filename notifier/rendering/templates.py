@@ -9,12 +9,13 @@ import re
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
+from msgspec import Struct
+
 from notifier.provider import Message
-from pagebell_core.copying import replace
 from pagebell_core.errors import describe
 from pagebell_core.logs import log
 from pagebell_core.task.target import WEBHOOK, Target
@@ -40,8 +41,7 @@ class Worded(Message):
     is_json: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Wording:
+class Wording(Struct, frozen=True):
     message: Message
     problem: str | None = None
     """Why the template was not used."""

@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from pagebell.cli.output import counted, safe, say
 from pagebell.cli.show_replay import print_backtest

@@ -1,8 +1,8 @@
 """Commands that say how Pagebell is doing."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
+from msgspec.structs import asdict
 from typer import Option
 
 from pagebell.cli.flags import Json

@@ -1,15 +1,15 @@
 """What every reader makes of a file: one entry for each task in it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.importers.source import Source
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
 
-@dataclass(frozen=True, slots=True)
-class Loss:
+class Loss(Struct, frozen=True):
     """Something of another tool's task that did not carry over."""
 
     what: str
@@ -18,16 +18,14 @@ class Loss:
     """The task would watch or alert differently without it, so it arrives paused."""
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """A text that another tool stored."""
 
     at: int
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     place: str
     """Where it stands in the file, for messages."""
     content: Fields | InvalidInputError
@@ -38,8 +36,7 @@ class Entry:
     """Reads the task's history, oldest first, while the file is still open."""
 
 
-@dataclass(frozen=True, slots=True)
-class Format:
+class Format(Struct, frozen=True):
     """One kind of file that tasks can be read from."""
 
     key: str

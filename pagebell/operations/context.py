@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.adapters import open_store
 from pagebell_core.clock import Clock, system_clock
@@ -14,8 +15,7 @@ Progress = Callable[[int], None]
 """Told how many more items are done."""
 
 
-@dataclass(frozen=True, slots=True)
-class Actor:
+class Actor(Struct, frozen=True):
     """On whose behalf an operation runs. Without an account it is the operator, as on the command line."""
 
     user_key: str | None = None
@@ -32,8 +32,7 @@ class Actor:
             raise ForbiddenError(f"only an admin may {what}")
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     store: Store
     settings: Settings
     clock: Clock = system_clock

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import to_iso
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow, clip

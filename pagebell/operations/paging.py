@@ -3,8 +3,9 @@
 import re
 from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.store.listings import BadCursorError
@@ -18,15 +19,13 @@ Source = Callable[[str | None, int], Awaitable[Sequence[tuple[str, T | None]]]]
 """Gives so many positions after a position, each with its item, or with None for one to pass over."""
 
 
-@dataclass(frozen=True, slots=True)
-class Page(Generic[T]):
+class Page(Struct, Generic[T], frozen=True):
     items: Sequence[T]
     next: str | None = None
     """None on the last page. Before that a page can be short, or even empty, where much was passed over."""
 
 
-@dataclass(frozen=True, slots=True)
-class Count:
+class Count(Struct, frozen=True):
     """Counting stops somewhere, so that it costs the same however much is stored."""
 
     number: int

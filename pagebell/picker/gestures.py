@@ -1,9 +1,10 @@
 """What a click, or a button of the picker, does to a task's selectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+from msgspec import Struct
 
 from pagebell.picker.alike import all_like
 from pagebell.picker.paths import by_path
@@ -23,8 +24,7 @@ Picks = dict[Role, tuple[str, ...]]
 _LABELLING = names("th td dt label legend caption b strong h1 h2 h3 h4 h5 h6")
 
 
-@dataclass(frozen=True, slots=True)
-class Gesture:
+class Gesture(Struct, frozen=True):
     action: Action
     role: Role
     element: int | None

@@ -6,8 +6,9 @@ in it holds raw text, so no parser can find a tag that was not written here.
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from html import escape
+
+from msgspec import Struct
 
 from pagebell.picker.embedding import Embedder, Kind, absolute
 from pagebell.picker.tree import outline_of
@@ -44,8 +45,7 @@ _CUSTOM_TAG = re.compile(r"[a-z][a-z0-9]*+-[a-z0-9-]*+")
 _CUSTOM_ATTRIBUTE = re.compile(rf"(?!{NUMBER})(?:data|aria)-[a-z0-9_-]++")
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
+class Copy(Struct, frozen=True):
     markup: str
     missing: dict[str, Kind]
     """The files that would make it look more like the page."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import secrets
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from browser_worker.network.access import Access
 from pagebell.operations.context import Context
@@ -24,8 +25,7 @@ MAX_KEPT_FOR_ONE_USER = 4
 MAX_KEPT_BYTES = 48 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class KeptPage:
+class KeptPage(Struct, frozen=True, kw_only=True):
     token: str
     user_key: str | None
     until: int

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 
+from msgspec.structs import replace
+
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import Access
 from browser_worker.network.request import Outgoing, web_url
@@ -10,7 +12,6 @@ from pagebell.picker.embedding import MAX_IMPORT_DEPTH
 from pagebell.picker.inert import inert_copy
 from pagebell_content.page import Page
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.runtime.extraction_pool import Reader

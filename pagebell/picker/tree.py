@@ -1,12 +1,13 @@
 """The tree whose elements the picker counts. It is the one that `extract` reads."""
 
+from msgspec.structs import replace
+
 from pagebell_content.dom.tree import Outline
 from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.query import Query
 from pagebell_content.formats.readers import SELF_CLOSED
 from pagebell_content.formats.trees import HtmlPage, open_tree
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 
 

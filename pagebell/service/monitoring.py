@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.responses import JSONResponse, Response
@@ -19,8 +19,7 @@ from pagebell_core.runtime.role_loop import Shift
 PROBE_SECONDS = 4
 
 
-@dataclass(slots=True)
-class Vitals:
+class Vitals(Struct):
     """What a process knows of itself."""
 
     shifts: Mapping[Role, Shift]
@@ -63,8 +62,7 @@ class Vitals:
         return found
 
 
-@dataclass(frozen=True, eq=False)
-class _Snapshot:
+class _Snapshot(Struct, frozen=True, eq=False):
     metrics: list[Metric]
 
     def collect(self) -> Iterator[Metric]:

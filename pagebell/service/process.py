@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import psutil
+from msgspec import Struct
 
 from pagebell.adapters import open_bus, open_store
 from pagebell.operations.context import Context
@@ -29,8 +29,7 @@ MEMORY_LOOK_SECONDS = 5
 Ending = Literal["clean", "some failed", "bloated"]
 
 
-@dataclass(slots=True)
-class _Life:
+class _Life(Struct):
     whole: Shift
     bloated: bool = False
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
@@ -18,8 +19,7 @@ from pagebell_core.settings import Settings
 Runner = Callable[[Shift], Coroutine[Any, Any, None]]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
+class Options(Struct, frozen=True, kw_only=True):
     name: str | None = None
     concurrency: int = DEFAULT_SLOTS
     tabs: int = DEFAULT_TABS

@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.backend import Serving
 from pagebell.web.identity import turn_away
-from pagebell_core.copying import replace
 from pagebell_core.task.documents import TaskDocument
 
 

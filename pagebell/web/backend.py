@@ -1,17 +1,16 @@
 """What the web application works with."""
 
-from dataclasses import dataclass
 from typing import Annotated, cast
 
 from fastapi import Depends, Request
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Backend:
+class Backend(Struct, frozen=True):
     context: Context
     """The operator's. A handler takes `Acting` instead, which is the caller's."""
     bus: Bus

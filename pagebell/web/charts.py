@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.history.series import Point, Series
 
 _SIZES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
-@dataclass(frozen=True, slots=True)
-class Axis:
+class Axis(Struct, frozen=True):
     ticks: list[float]
 
     @classmethod
@@ -34,8 +34,7 @@ class Axis:
         return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """A value, from when it was first seen until the next."""
 
     point: Point
@@ -45,8 +44,7 @@ class Step:
     previous_y: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class StepChart:
+class StepChart(Struct, frozen=True):
     series: Series
     axis: Axis
     steps: list[Step]
@@ -54,16 +52,14 @@ class StepChart:
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class Bar:
+class Bar(Struct, frozen=True):
     at: int
     value: float
     x: float
     y: float
 
 
-@dataclass(frozen=True, slots=True)
-class BarChart:
+class BarChart(Struct, frozen=True):
     axis: Axis
     bars: list[Bar]
     width: float

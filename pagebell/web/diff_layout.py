@@ -1,8 +1,9 @@
 """A diff as rows for a page, of a bounded size. The same rows serve inline and side by side."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from pagebell_content.diff.compare import Block, Diff
 from pagebell_content.diff.excerpt import GAP, Line, excerpt
@@ -14,8 +15,7 @@ MAX_CHARACTERS = 300_000
 MAX_SPAN = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     kind: Literal["same", "folded", "changed"]
     same: Sequence[str] = ()
     """Empty in a fold that is too long to be unfolded."""
@@ -24,15 +24,13 @@ class Row:
     new: Sequence[Line] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(Struct, frozen=True):
     rows: list[Row] = field(default_factory=list)
     omitted: int = 0
     """Changed lines that did not fit."""
 
 
-@dataclass(slots=True)
-class _Room:
+class _Room(Struct):
     lines: int = MAX_LINES
     characters: int = MAX_CHARACTERS
 

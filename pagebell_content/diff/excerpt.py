@@ -1,7 +1,8 @@
 """The part of a diff that a person reads: changed passages with a little context."""
 
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from pagebell_content.diff.compare import Block, Diff, Kind, Span, diff_words
 
@@ -10,8 +11,7 @@ SPANS_A_LINE = 4
 """A line is cut where it grows longer than this many spans of full length."""
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(Struct, frozen=True):
     """A line of the old text, the new text or both, with its changed words marked."""
 
     kind: Kind
@@ -26,8 +26,7 @@ class Line:
         return {"same": " ", "removed": "-", "added": "+"}[self.kind]
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     lines: list[Line]
     omitted: int
     """Changed lines that did not fit."""

@@ -1,9 +1,9 @@
 """A change in a few lines, old and new words side by side, at a cost that suits a row of a listing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
+from msgspec import Struct
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extractOne
 
@@ -23,8 +23,7 @@ _ALIKE = 60
 """Percent."""
 
 
-@dataclass(frozen=True, slots=True)
-class Glance:
+class Glance(Struct, frozen=True):
     lines: list[list[Span]]
     has_more: bool
 

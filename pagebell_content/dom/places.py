@@ -1,8 +1,9 @@
 """Where an element stands, told by landmarks: the texts that each of the two pages has exactly once."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from pagebell_content.dom.likeness import shape
 from pagebell_content.dom.naming import IDENTIFYING, meaning
@@ -12,8 +13,7 @@ MAX_TRAIL = 8
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
-@dataclass(frozen=True, slots=True)
-class Side:
+class Side(Struct, frozen=True):
     """What lies before an element, or after it."""
 
     landmark: str | None
@@ -29,8 +29,7 @@ class Side:
     """It looks like the element itself, and has no label of its own."""
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     element: Element
     value: str
     caption: str

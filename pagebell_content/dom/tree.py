@@ -1,8 +1,8 @@
 """An HTML page as a row of texts, and the elements that span them."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 
+from msgspec import Struct, field
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from pagebell_content.dom.naming import is_struck
@@ -26,8 +26,7 @@ MAX_TEXT_COMPARED = 1000
 _HEADINGS = names("h1 h2 h3 h4 h5 h6 caption legend")
 
 
-@dataclass(eq=False, slots=True)
-class Element:
+class Element(Struct, eq=False):
     node: LexborNode
     tag: str
     attributes: dict[str, str]

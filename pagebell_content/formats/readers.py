@@ -6,6 +6,8 @@ The Content-Type only settles what the content leaves open. Readers are imported
 import re
 from typing import Literal
 
+from msgspec.structs import replace
+
 from pagebell_content.formats.decoding import decode, decode_noting_utf8
 from pagebell_content.formats.html import read_html
 from pagebell_content.formats.json import parse_json, read_json
@@ -13,7 +15,6 @@ from pagebell_content.formats.query import Content, Query
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
-from pagebell_core.copying import replace
 
 _SNIFF_LENGTH = 4096
 PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")

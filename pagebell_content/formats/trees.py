@@ -1,8 +1,9 @@
 """A page as a tree, for the kinds of watch that need more of it than its text."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell_content.errors import CheckError, Retry
 from pagebell_content.formats.challenge import is_challenge
@@ -29,13 +30,11 @@ __all__ = [
 _WRAPPER = re.compile(r"[/*\s]*+<!(?:--|\[CDATA\[)[/*\s]*")
 
 
-@dataclass(frozen=True, slots=True)
-class JsonPage:
+class JsonPage(Struct, frozen=True):
     values: list[Any]
 
 
-@dataclass(frozen=True, slots=True)
-class XmlPage:
+class XmlPage(Struct, frozen=True):
     source: str
 
 

@@ -2,6 +2,7 @@
 
 from operator import attrgetter
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html_text import text_of
@@ -11,7 +12,6 @@ from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors,
 from pagebell_content.items.line import Item, title_first
 from pagebell_content.selectors.matches import Pick, Region
 from pagebell_content.selectors.parsing import Selector
-from pagebell_core.copying import replace
 
 _Picks = list[Pick[LexborNode]]
 _PARENT, _IDENTITY = attrgetter("parent"), attrgetter("mem_id")

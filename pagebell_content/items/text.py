@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from pagebell_content.errors import CheckError
 from pagebell_content.filters import apply_filters
 from pagebell_content.formats.query import Query
@@ -14,7 +16,6 @@ from pagebell_content.options import TextRules
 from pagebell_content.page import Page
 from pagebell_content.patterns import Matcher
 from pagebell_content.selectors.parsing import Selector, parse_selector
-from pagebell_core.copying import replace
 
 MAX_ITEMS = 100_000
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.facts import may_matter
@@ -20,8 +21,7 @@ MAX_BLOCKS = 20
 _ROTATES = "a block that rotates, such as an advert, a tip or related links"
 
 
-@dataclass(frozen=True)
-class _Block:
+class _Block(Struct, frozen=True, dict=True):
     selector: str
     parts: list[Part]
 

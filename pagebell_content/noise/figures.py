@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
+
+from msgspec import Struct, field
 
 from pagebell_content.noise.facts import fact_spans
 from pagebell_content.noise.places import literal
@@ -46,8 +47,7 @@ _TRAIL = re.compile(rf" ?(?:[{UNSPACED}]{{1,4}}|[^\W\d]+(?: [^\W\d]+)?)")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     """Patterns for what stands before and after a value. One of them may be empty."""
 
     form: Form
@@ -55,8 +55,7 @@ class Context:
     trail: str
 
 
-@dataclass(slots=True)
-class Series:
+class Series(Struct):
     context: Context
     values: list[list[str]]
     """For each text."""

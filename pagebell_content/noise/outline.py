@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pagebell_content.formats.decoding import decode
@@ -16,7 +17,6 @@ from pagebell_content.formats.json import parse_json, select_json
 from pagebell_content.noise.vocabulary import COUNTER_FIELD, ROTATING, words
 from pagebell_content.normalise import normalise
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 
 MAX_ELEMENTS = 20_000
 MAX_BLOCK_CHARACTERS = 4000
@@ -30,8 +30,7 @@ _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _CONTENT = "h1, main, [role=main]"
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """All that one selector matches on one page."""
 
     lines: tuple[str, ...] = ()

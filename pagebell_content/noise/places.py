@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell_content.noise.facts import fact_spans
 from pagebell_content.noise.spots import (
@@ -19,7 +21,6 @@ from pagebell_content.noise.spots import (
 )
 from pagebell_content.noise.times import SHORT_AGE, age_pattern, stamp_pattern
 from pagebell_content.noise.vocabulary import LABEL, UNSPACED
-from pagebell_core.copying import replace
 
 _LEAD_WORDS = 5
 _HOST = r"[a-z][a-z.]*[\d-][a-z0-9-]*(?:\.[a-z0-9-]+)*"
@@ -28,8 +29,7 @@ _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
 
 
-@dataclass(frozen=True, slots=True)
-class Anchor:
+class Anchor(Struct, frozen=True):
     kind: Kind
     lead: str
     """The literal text before the value. It may hold the line above."""
@@ -38,8 +38,7 @@ class Anchor:
     noun: str
 
 
-@dataclass(slots=True)
-class Place:
+class Place(Struct):
     anchor: Anchor
     values: list[list[str]]
     """For each text."""

@@ -1,11 +1,12 @@
 """What the suggester answers with."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TypeVar
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_content.options import Replacement, TextRules
-from pagebell_core.copying import replace
 
 Rules = TypeVar("Rules", bound=TextRules)
 
@@ -24,8 +25,7 @@ HIDES = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Proposal:
+class Proposal(Struct, frozen=True, kw_only=True):
     """One kind of noise in one place, and what a task must gain to be rid of it."""
 
     kind: str
@@ -39,16 +39,14 @@ class Proposal:
     sort_lines: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Spared:
+class Spared(Struct, frozen=True):
     """Something that changes too, and is never hidden."""
 
     what: str
     example: str
 
 
-@dataclass(frozen=True, slots=True)
-class Advice:
+class Advice(Struct, frozen=True):
     proposals: list[Proposal]
     spared: list[Spared]
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from pagebell_content.errors import CheckError
 from pagebell_content.extract import extract
 from pagebell_content.filters import apply_filters
 from pagebell_content.noise.erasing import tidy_for
 from pagebell_content.options import TextRules
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 
 MIN_OTHER_TEXT = 40
 """With fewer characters left beside it, a block is what the page is about."""

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
@@ -25,14 +26,12 @@ _LABEL_BEFORE = re.compile(r"(?:[^\W\d]++\W++)?[^\W\d]++\W*+$")
 _LABEL_AFTER = re.compile(r"\W*[^\W\d]+(?: [^\W\d]+)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     label: str
     pattern: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Value:
+class _Value(Struct, frozen=True):
     start: int
     end: int
     pattern: str

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
+
+from msgspec import Struct
 
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.facts import fact_spans
@@ -45,8 +46,7 @@ _QUOTATION = re.compile(f'["“«]({QUOTATION})')
 _LABELLED = re.compile(r"\W{0,8}([^\W\d][\w ']{1,30})(?:\": \"|[:?\]：] ?)(?=.*\w.* .*\w)")
 
 
-@dataclass(frozen=True, slots=True)
-class Spot:
+class Spot(Struct, frozen=True):
     kind: Kind
     start: int
     end: int
@@ -57,8 +57,7 @@ class Spot:
     """What follows the value and names it, such as ` views`. It lies inside the span."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
+class _Line(Struct, frozen=True):
     text: str
     above: str
     spots: list[Spot]

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
+
+from msgspec import Struct
 
 from pagebell_content.errors import CheckError
 from pagebell_content.numbers import POWERS, SCALE, number_in
@@ -68,8 +69,7 @@ _ONLY_A_LABEL = re.compile(
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料|免费)\W*", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Notation:
+class Notation(Struct, frozen=True):
     """What is known of how the shop writes its prices."""
 
     decimal: str = ""
@@ -87,8 +87,7 @@ class _Rank(IntEnum):
     CURRENT = 4
 
 
-@dataclass(frozen=True, slots=True)
-class _Figure:
+class _Figure(Struct, frozen=True):
     """One number, or the two ends of a range."""
 
     ends: tuple[re.Match[str], ...]

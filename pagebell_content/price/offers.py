@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from msgspec.structs import replace
+
 from pagebell_content.errors import CheckError
 from pagebell_content.normalise import normalise
 from pagebell_content.options import PriceRules
@@ -13,7 +15,6 @@ from pagebell_content.price.currencies import CURRENCY, currency_of
 from pagebell_content.price.product_data import Thing
 from pagebell_content.price.products import Catalogue, Offer, Place, text_at, types_of
 from pagebell_content.price.quote import Quote
-from pagebell_core.copying import replace
 
 _OTHER_PRICE = re.compile("list|strikethrough|msrp|srp|rrp|invoice|minimum|installment|downpayment", re.I)
 _CONDITIONS = ("validForMemberTier", "billingDuration")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from html import unescape
 from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl
+
+from msgspec import Struct
 
 from pagebell_content.errors import CheckError
 from pagebell_content.normalise import normalise
@@ -19,8 +20,7 @@ _MAX_DEPTH = 6
 _PRODUCTS = frozenset(("Product", "ProductGroup", "ProductModel", "IndividualProduct"))
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """How a page names itself."""
 
     url: str
@@ -39,8 +39,7 @@ class Place:
         return bool(address and query) and query <= _split(self.url)[1]
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     fields: Thing
     product: Thing
     """The variant, where the product has some."""

@@ -1,8 +1,9 @@
 """The canonical text of a price watch, written and read back."""
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
+
+from msgspec import Struct
 
 from pagebell_content.word_sets import names
 
@@ -20,8 +21,7 @@ _QUOTE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Quote:
+class Quote(Struct, frozen=True, kw_only=True):
     amounts: tuple[Decimal, ...] = ()
     """Lowest first."""
     is_range: bool = False

@@ -2,7 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError
 from pagebell_content.filters import apply_filters
@@ -22,7 +24,6 @@ from pagebell_content.price.products import Place
 from pagebell_content.price.quote import Quote
 from pagebell_content.selectors.matches import resolve
 from pagebell_content.selectors.parsing import Selector, parse_selector
-from pagebell_core.copying import replace
 
 MAX_MATCHES = 1_000
 MAX_NAME_LENGTH = 120
@@ -30,8 +31,7 @@ MAX_NAME_LENGTH = 120
 _STOCK_CLAIM = re.compile(r"\W*\bin stock\b!?", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class _Reading:
+class _Reading(Struct, frozen=True):
     """What a page says, before any of it is read as a price or as stock."""
 
     words: str | None = None

@@ -1,6 +1,6 @@
 """How strongly two places, one in each page, are the same; and what rules that out."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell_content.dom.likeness import Likeness, likeness, shape
 from pagebell_content.dom.places import Place, Side
@@ -9,8 +9,7 @@ WHOLE = 3
 """The points of a side on which everything agrees, up to the landmark."""
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     text: Likeness
     sides: tuple[int, int]
     label: bool

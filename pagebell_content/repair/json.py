@@ -3,9 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 from jsonpath import JSONPathMatch
+from msgspec import Struct, field
 
 from pagebell_content.dom.naming import STRUCK_WORDS, words
 from pagebell_content.formats.decoding import decode
@@ -21,8 +21,7 @@ _Path = tuple[str | None, ...]
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-@dataclass(slots=True)
-class _Field:
+class _Field(Struct):
     values: list[object] = field(default_factory=list)
     company: set[str] = field(default_factory=set)
     """The strings beside it, which say what it is a field of."""

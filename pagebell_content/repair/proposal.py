@@ -1,5 +1,7 @@
 """`propose`: a task's selectors, with a replacement for each one that no longer matches."""
 
+from msgspec.structs import replace
+
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.extract import extract
 from pagebell_content.options import TextRules
@@ -7,7 +9,6 @@ from pagebell_content.page import Page
 from pagebell_content.repair.html import HtmlRepair
 from pagebell_content.repair.json import json_replacement
 from pagebell_content.selectors.parsing import parse_selector
-from pagebell_core.copying import replace
 
 MAX_PAGE_BYTES = 4 * 1024 * 1024
 

@@ -1,17 +1,17 @@
 """Matches in a tree of HTML or XML, and how overlapping ones are counted."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import urljoin
+
+from msgspec import Struct
 
 Node = TypeVar("Node")
 
 _ADDRESSES = frozenset(("href", "src", "action", "poster", "cite", "data-src", "data-href", "xlink:href"))
 
 
-@dataclass(slots=True)
-class Pick(Generic[Node]):
+class Pick(Struct, Generic[Node]):
     """An element; or a `value`, such as an attribute of that element; or, with no element, a result."""
 
     node: Node | None

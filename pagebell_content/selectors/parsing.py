@@ -1,10 +1,10 @@
 """Selectors: which language one is written in, and whether it is sound."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from pagebell_content.errors import CheckError, InvalidInputError
@@ -26,8 +26,7 @@ _BARE_PSEUDO_CLASS = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
+class Selector(Struct, frozen=True):
     written: str
     language: Language
     query: str

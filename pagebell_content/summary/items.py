@@ -1,9 +1,10 @@
 """The story of a list: the items that were added, removed and changed."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, Item, parse_item
 from pagebell_content.summary.json import changes_between, container_in
@@ -20,8 +21,7 @@ _Kind = Literal["added", "changed", "removed"]
 _KINDS: tuple[_Kind, ...] = ("added", "changed", "removed")
 
 
-@dataclass(frozen=True, slots=True)
-class _Event:
+class _Event(Struct, frozen=True):
     item: Item
     before: Item | None = None
 

@@ -4,9 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.items.line import ID_NAMES, TITLE_NAMES
@@ -28,8 +29,7 @@ _ABSENT: Any = object()
 _PLAIN_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     path: str
     old: Any = _ABSENT
     new: Any = _ABSENT

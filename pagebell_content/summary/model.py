@@ -1,13 +1,13 @@
 """A change described in the terms of what changed: a price, items of a list, or paths in JSON."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from pagebell_content.diff.alignment import shared_length
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Point:
+class Point(Struct, frozen=True, kw_only=True):
     kind: Literal["added", "removed", "changed"]
     text: str
     """One line."""
@@ -19,8 +19,7 @@ class Point:
         return {"added": "+", "removed": "-", "changed": "~"}[self.kind]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Story:
+class Story(Struct, frozen=True, kw_only=True):
     headline: str
     """One short line that is the whole news, fit for a subject."""
     points: tuple[Point, ...] = ()

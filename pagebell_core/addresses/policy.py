@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network
 from typing import Self
+
+from msgspec import Struct, field
 
 from pagebell_core.addresses.resolver import Resolver, without_lookup
 from pagebell_core.addresses.zones import Address, Zone, literal, unwrapped, zone_of
@@ -21,16 +22,14 @@ class RefusedAddressError(CheckError):
         super().__init__("address", message)
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     """Addresses of one zone that may be connected to. Connect to these, never to the name again."""
 
     zone: Zone
     addresses: tuple[Address, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Policy:
+class Policy(Struct, frozen=True, kw_only=True):
     public_only: bool = False
     allow: tuple[IPv4Network | IPv6Network, ...] = ()
     classify: Callable[[Address], Zone] = zone_of

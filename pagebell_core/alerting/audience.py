@@ -1,10 +1,10 @@
 """Who hears about a task, and the alerts that tell them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from pagebell_content.hashing import digest
@@ -17,8 +17,7 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import EMAIL, Target
 
 
-@dataclass(frozen=True, slots=True)
-class Audience:
+class Audience(Struct, frozen=True):
     defaults: Sequence[Target]
     owner_emails: dict[str, str]
     restricted: Collection[str] = ()

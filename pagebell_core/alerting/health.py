@@ -1,7 +1,8 @@
 """When a task that keeps failing says so, and when it says that it works again."""
 
+from msgspec.structs import replace
+
 from pagebell_core.clock import DAY
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import Event
 from pagebell_core.records.check import Failure
 from pagebell_core.records.state import Memory

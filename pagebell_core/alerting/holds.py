@@ -7,8 +7,9 @@ can neither lose a held alert nor send it twice. No I/O and no clock.
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from msgspec.structs import replace
+
 from pagebell_core.clock import SECOND
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import Alert, Version
 from pagebell_core.records.state import Held, TaskState
 from pagebell_core.task.model import WatchTask

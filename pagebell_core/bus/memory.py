@@ -4,7 +4,8 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Message
@@ -13,22 +14,19 @@ from pagebell_core.clock import SECOND, Clock, system_clock
 from pagebell_core.records.dead_letter import Rejection
 
 
-@dataclass(eq=False)
-class _Consumer:
+class _Consumer(Struct, eq=False):
     inbox: Inbox
     priority: Priority
     prefetch: int
     unsettled: dict["_Delivery", None] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
-class _Queue:
+class _Queue(Struct, eq=False):
     ready: deque[bytes] = field(default_factory=deque)
     consumers: list[_Consumer] = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class _Delivery:
+class _Delivery(Struct, eq=False):
     body: bytes
     queue: str
     bus: "MemoryBus"

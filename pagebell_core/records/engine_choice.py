@@ -2,9 +2,10 @@
 
 from typing import Self
 
+from msgspec.structs import replace
+
 from pagebell_content.record import Record
 from pagebell_core.clock import DAY
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Approach, Finding
 
 PAIRS_NEEDED = 3

@@ -4,9 +4,10 @@ import math
 import re
 from typing import Self
 
+from msgspec.structs import replace
+
 from pagebell_content.record import Record
 from pagebell_core.clock import HOUR, MINUTE, SECOND
-from pagebell_core.copying import replace
 
 MAX_HOLD = HOUR
 OVERSUBSCRIBED_AFTER = MINUTE

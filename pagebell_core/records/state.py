@@ -8,10 +8,10 @@ import secrets
 from typing import Literal, Self
 
 from msgspec import field
+from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import SECOND
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import Alert, Version
 from pagebell_core.records.check import Repair, Ticket, Validators
 from pagebell_core.records.engine_choice import EngineChoice

@@ -1,18 +1,18 @@
 """The processes that have reported lately, and what follows for routing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_core.bus.topics import MAX_BUNDLE, Topic, check_topic
 from pagebell_core.clock import Clock
-from pagebell_core.copying import replace
 from pagebell_core.records.heartbeat import Heartbeat, Role
 from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.store.ports import Heartbeats
 
 
-@dataclass(frozen=True, slots=True)
-class Fleet:
+class Fleet(Struct, frozen=True):
     processes: Sequence[Heartbeat]
     now: int
 

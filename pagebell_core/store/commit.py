@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import Filing

@@ -5,8 +5,9 @@ may lag behind a foreign write, so callers hold it against the task's document.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import Delivery, OutboxEntry
@@ -19,8 +20,7 @@ class BadCursorError(InvalidInputError):
         super().__init__("cursor: this is no cursor of this listing; start at its first page", "cursor")
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
+class Listed(Struct, frozen=True):
     task_key: str
     position: str
 

@@ -6,7 +6,6 @@ when its method returns, unless it says otherwise.
 
 import secrets
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from msgspec import Struct
@@ -35,8 +34,7 @@ class Annotation(Struct, frozen=True):
     error: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Blob:
+class Blob(Struct, frozen=True):
     """A compressed text, page or definition, named by the SHA-256 of what it expands to."""
 
     task_key: str
@@ -44,8 +42,7 @@ class Blob:
     data: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Keeper:
+class Keeper(Struct, frozen=True):
     """A history row that keeps blobs alive, without its text."""
 
     begin_time: int
@@ -54,8 +51,7 @@ class Keeper:
     hashes: Sequence[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Finish:
+class Finish(Struct, frozen=True):
     """What the figures of the whole system need of a history row."""
 
     finish_time: int
@@ -298,8 +294,7 @@ class Heartbeats(Protocol):
     async def forget(self, ids: Collection[str]) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Store:
+class Store(Struct, frozen=True):
     tasks: Tasks
     states: States
     history: History

@@ -3,10 +3,11 @@
 import json
 import math
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import from_datetime, parse_instant, to_datetime, to_iso
@@ -21,8 +22,7 @@ MAX_DOCUMENT_BYTES = 1024 * 1024
 MAX_DEPTH = 50
 
 
-@dataclass(frozen=True)
-class TaskDocument:
+class TaskDocument(Struct, frozen=True, dict=True):
     """A stored task, not yet validated."""
 
     key: str

@@ -6,9 +6,10 @@ only what the check read, or less.
 
 import re
 
+from msgspec.structs import replace
+
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Failure
 from pagebell_core.records.compression import compress
 from pagebell_core.runtime.extraction_pool import Reader

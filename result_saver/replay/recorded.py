@@ -1,6 +1,6 @@
 """Each check again, under the definition that it ran with."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell_content.hashing import sha256
 from pagebell_core.records.check import Failure
@@ -15,8 +15,7 @@ _UNKNOWN = Definition(url="")
 """Serves for failures, which mean the same under any definition."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rerun:
+class Rerun(Struct, frozen=True, kw_only=True):
     row: HistoryRow
     judgement: Judgement
     definition: Definition | None = None

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, cast
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell_content.extract import EXTRACTOR
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event
 from pagebell_core.records.check import Failure, Reading, Result, Ticket
@@ -25,8 +26,7 @@ from result_saver.saver import HEAVY_TEXT
 from result_saver.screenshots import Look
 
 
-@dataclass(frozen=True, slots=True)
-class Seen:
+class Seen(Struct, frozen=True):
     text: str
     page: bytes | None = None
     """Compressed, as it is stored."""
@@ -35,8 +35,7 @@ class Seen:
 Sight = Seen | Failure
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
+class Judgement(Struct, frozen=True):
     verdict: Verdict
     reason: str
     text: str | None = None
@@ -59,9 +58,8 @@ class Judgement:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Track:
-    memory: Memory = field(default=Memory())
+class Track(Struct, frozen=True):
+    memory: Memory = Memory()
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The baseline's text, page and definition, by hash."""
 

@@ -3,8 +3,8 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.records.history import HistoryRow
 from tests.faults.audit import DISORDER, EARLY, FALSE, LOST, MISRECORDED, STORED_TWICE, TWO_IDS, audit
 from tests.faults.receivers import Arrival

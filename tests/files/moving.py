@@ -2,10 +2,11 @@
 
 import io
 
+from msgspec.structs import replace
+
 from pagebell.operations.files.archive.format import ArchiveReader
 from pagebell.operations.files.archive.restoring import restore_archive
 from pagebell.operations.files.archive.writing import write_archive
-from pagebell_core.copying import replace
 
 _SET_ANEW = {"version"}
 

@@ -8,6 +8,7 @@ import bson
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from pymongo import MongoClient
 
 from notifier.operator_alerts import Watchman
@@ -16,7 +17,6 @@ from pagebell.operations.files.archive import format as archive_format
 from pagebell.operations.files.archive.writing import write_archive
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import DAY, HOUR
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.bookkeeping import Manifest

@@ -12,12 +12,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from aio_pika import Channel
+from msgspec.structs import replace
 
 from pagebell.adapters import open_bus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, MAX_BUNDLE, RESULTS, check_topic
 from pagebell_core.clock import MINUTE, system_clock
-from pagebell_core.copying import replace
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.settings import Settings
 from pagebell_core.store.mongo import open_mongo

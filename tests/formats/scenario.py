@@ -2,12 +2,13 @@
 
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from notifier.operator_alerts import Watchman
 from pagebell.operations.accounts.tokens import create_token
 from pagebell.operations.accounts.users import add_account
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import HOUR
-from pagebell_core.copying import replace
 from pagebell_core.ids import Oid, id_of, id_text
 from pagebell_core.records.bookkeeping import Manifest
 from pagebell_core.records.dead_letter import DeadLetter, Rejection

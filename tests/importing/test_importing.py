@@ -3,13 +3,13 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.context import Actor
 from pagebell.operations.files.archive.format import SIGNATURE
 from pagebell.operations.files.imports import importing
 from pagebell.operations.files.imports.ids import lasting_id, meaning_of
 from pagebell.operations.files.imports.importing import import_tasks
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from pagebell_core.task.model import parse_task
 from pagebell_core.text_files import NOT_UNICODE

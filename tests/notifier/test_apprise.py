@@ -7,11 +7,11 @@ import threading
 
 import pytest
 from apprise.manager_plugins import NotificationManager
+from msgspec.structs import replace
 
 from notifier.providers.apprise.formatting import compose
 from notifier.providers.apprise.services import open_service
 from notifier.rendering.message import render
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, OLD, deliver, make_alert, open_courier

@@ -1,10 +1,11 @@
 """Floods of health alerts, and what the operator hears."""
 
+from msgspec.structs import replace
+
 from notifier.limiter import BUDGET
 from notifier.operator_alerts import QUIET, Watchman
 from notifier.service import send_alerts
 from pagebell_core.clock import HOUR, MINUTE
-from pagebell_core.copying import replace
 from pagebell_core.ids import key_of
 from pagebell_core.records.alert import OPERATOR
 from pagebell_core.records.dead_letter import DeadLetter, Rejection

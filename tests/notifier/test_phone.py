@@ -1,8 +1,8 @@
 """Calls, against a stand-in for Twilio."""
 
 import pytest
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, deliver, make_alert, open_courier

@@ -4,11 +4,11 @@ import asyncio
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.context import Actor
 from pagebell.operations.history import inbox as changes
 from pagebell.operations.history.inbox import count_unread, list_changes, mark_all_read, mark_read
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from tests.support.records import document, row
 

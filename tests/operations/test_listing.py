@@ -4,6 +4,7 @@ import random
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.alerts.statuses import list_alerts
 from pagebell.operations.context import Actor
@@ -12,7 +13,6 @@ from pagebell.operations.history.rows import list_history
 from pagebell.operations.paging import cursor_at
 from pagebell.operations.tasks.listing import STATUSES, TaskFilter, count_tasks, list_tasks
 from pagebell.operations.tasks.views import view_all
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.alert import OutboxEntry
 from tests.support.bench import NOT_FOUND

@@ -1,6 +1,7 @@
 """What a member may write into a task."""
 
 import pytest
+from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
@@ -12,7 +13,6 @@ from pagebell.operations.tasks.editing import add_task, edit_task, find_task, fi
 from pagebell.operations.tasks.filter_sets import all_filter_sets, put_filter_set
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, id_text, key_of
 from pagebell_core.task.model import parse_task

@@ -4,6 +4,7 @@ import time
 
 import brotli
 import pytest
+from msgspec.structs import replace
 
 from pagebell.importers.entry import Loss, Snapshot
 from pagebell.importers.monitors import changedetection
@@ -13,7 +14,6 @@ from pagebell.operations.files.imports.past import store_past
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.rows import find_change
 from pagebell_core.clock import DAY
-from pagebell_core.copying import replace
 from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.task.documents import TaskDocument
 from scheduler.retention import Retention

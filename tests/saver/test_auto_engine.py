@@ -1,11 +1,11 @@
 """How `engine: auto` learns, with a scripted worker."""
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Validators
 from tests.support.bench import NOT_FOUND
 

@@ -4,9 +4,9 @@ import asyncio
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell_core.clock import MINUTE, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of
 from pagebell_core.store.blob_loading import load_text

@@ -1,12 +1,12 @@
 """Rejected messages reach the store, and end the check that they belong to."""
 
 import msgpack
+from msgspec.structs import replace
 
 from pagebell.operations.alerts.dead_letters import Selection, find_letters, retry_letter
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, RESULTS
-from pagebell_core.copying import replace
 from result_saver.service import run_saver
 from tests.support.bench import KEY, working
 from tests.support.waiting import eventually

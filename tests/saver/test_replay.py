@@ -3,12 +3,12 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.history.replay import backtest, replay, trial_definition
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.clock import DAY, HOUR, NEVER
-from pagebell_core.copying import replace
 from pagebell_core.records.compression import compress
 from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.store.ports import Blob

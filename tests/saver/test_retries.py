@@ -1,7 +1,8 @@
 """Errors have kinds, and a watch that breaks says so once."""
 
+from msgspec.structs import replace
+
 from pagebell_core.clock import DAY, MINUTE, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.errors import Retry
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import DEFERRED, Failure

@@ -1,10 +1,10 @@
 """What a result means, and which alerts it raises."""
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import SECOND
-from pagebell_core.copying import replace
 from pagebell_core.store.blob_loading import load_page, load_text
 from tests.support.bench import HOOK, KEY, NOT_FOUND
 

@@ -1,12 +1,12 @@
 """Many checks at once: which travel together, which go first, and how they are counted."""
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.system.status import measure
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import MAX_BUNDLE, RESULTS
 from pagebell_core.clock import HOUR, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.ids import key_of
 from tests.scheduler.test_reaper import published, republished
 from tests.support.bench import Bench

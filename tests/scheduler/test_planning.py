@@ -3,10 +3,10 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY, HOUR, MINUTE, NEVER, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import key_of
 from pagebell_core.records.heartbeat import Heartbeat

@@ -1,9 +1,10 @@
 """A check is published again on evidence, never on age."""
 
+from msgspec.structs import replace
+
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import RESULTS, check_topic
 from pagebell_core.clock import HOUR, MINUTE
-from pagebell_core.copying import replace
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.runtime.fleet import Fleet
 from scheduler.reaper import Reaper

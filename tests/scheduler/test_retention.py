@@ -1,9 +1,10 @@
 """What is removed with age, and what never is."""
 
+from msgspec.structs import replace
+
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import DAY, HOUR
-from pagebell_core.copying import replace
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.store.blob_loading import load_page, load_text

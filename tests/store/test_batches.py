@@ -1,6 +1,7 @@
 """Batches of no items and of very many."""
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.store.ports import Annotation
 from tests.support.records import NOW, alert, document, pending, row, state
 

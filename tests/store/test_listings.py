@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import bson
 import pytest
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.listing_keys import Filing
 from pagebell_core.records.state import Memory, Outcome

@@ -1,6 +1,7 @@
 """The contract of `Outbox`."""
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.errors import Retry
 from pagebell_core.records.alert import Event, OutboxEntry, Version
 from pagebell_core.records.check import Failure

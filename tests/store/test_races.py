@@ -3,7 +3,8 @@
 import asyncio
 from collections import Counter
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, document, row, state
 

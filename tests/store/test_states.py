@@ -1,6 +1,7 @@
 """The contract of `States`."""
 
-from pagebell_core.copying import replace
+from msgspec.structs import replace
+
 from pagebell_core.records.state import Baseline, Memory, Outcome
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, pending, row, state

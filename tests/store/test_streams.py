@@ -1,8 +1,8 @@
 """Reading all of a task's past, a stretch of it or one row, and writing it back."""
 
 import pytest
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.store.ports import Blob, Finish
 from tests.support.records import NOW, alert, row, state

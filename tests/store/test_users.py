@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 from bson import ObjectId
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.records.user import EmailTakenError, Token, User
 from pagebell_core.store.sqlite import open_sqlite
 

@@ -3,13 +3,14 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from browser_worker.check_run import reading_of
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import add_task, edit_task
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
 from pagebell_core.bus.memory import MemoryBus
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import Check, Failure, Result

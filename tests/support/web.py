@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
+from msgspec.structs import replace
 from playwright.async_api import async_playwright
 from selectolax.lexbor import LexborHTMLParser
 
@@ -23,7 +24,6 @@ from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
-from pagebell_core.copying import replace
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.heartbeat import ROLES
 from pagebell_core.records.user import User

@@ -5,12 +5,12 @@ import json
 import secrets
 from string import Template
 
+from msgspec.structs import replace
 from PIL import Image
 
 from pagebell.operations.accounts.tokens import create_token, token_id
 from pagebell.operations.tasks.editing import add_task, validate
 from pagebell.picker.kept_pages import fetch_and_keep
-from pagebell_core.copying import replace
 from pagebell_core.ids import id_text
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.store.blob_loading import blob_of

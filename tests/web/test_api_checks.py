@@ -3,13 +3,13 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.history import replay
 from pagebell.operations.json_output import public_row
 from pagebell.run_lock import run_lock
 from pagebell.web.api import checks
 from pagebell.web.api.reference import openapi
-from pagebell_core.copying import replace
 from tests.support.api import Api
 from tests.support.bench import KEY, NOT_FOUND
 from tests.support.waiting import eventually

@@ -14,6 +14,7 @@ import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from schemathesis.specs.openapi import checks
 
 from pagebell.operations.accounts.tokens import create_token
@@ -21,7 +22,6 @@ from pagebell.operations.checks.inline_roles import StandIn
 from pagebell.operations.preview import preview
 from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
-from pagebell_core.copying import replace
 from pagebell_core.task.model import parse_task
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.target import Target

@@ -1,12 +1,12 @@
 """The system page, and the operations behind it."""
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell.operations.alerts.dead_letters import Selection, load_letter, page_letters
 from pagebell.operations.system import activity
 from pagebell.operations.system.status import measure
 from pagebell_core.clock import DAY, SECOND
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
 from pagebell_core.records.bookkeeping import Restore

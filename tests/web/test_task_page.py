@@ -4,6 +4,7 @@ import io
 import json
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
@@ -12,7 +13,6 @@ from pagebell.operations.history import replay, timeline
 from pagebell.operations.history.comparison import compare_checks
 from pagebell.operations.history.suggestions import suggest_filters
 from pagebell_core.clock import HOUR
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
 from pagebell_core.store.blob_loading import blob_of

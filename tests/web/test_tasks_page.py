@@ -1,9 +1,9 @@
 """The list of tasks."""
 
 import pytest
+from msgspec.structs import replace
 from playwright.async_api import expect
 
-from pagebell_core.copying import replace
 from tests.support.bench import NOT_FOUND
 from tests.support.records import document
 from tests.support.web import sqlite_only

@@ -4,10 +4,11 @@ import socket
 from contextlib import asynccontextmanager
 from ipaddress import ip_address
 
+from msgspec.structs import replace
+
 from browser_worker.checker import Checker
 from pagebell_core.addresses.policy import Policy
 from pagebell_core.addresses.resolver import Resolver
-from pagebell_core.copying import replace
 from pagebell_core.records.check import Failure, Known, Reading
 from pagebell_core.records.compression import decompress
 from tests.support.waiting import FakeClock

@@ -4,11 +4,11 @@ import contextlib
 from ipaddress import ip_network
 
 import pytest
+from msgspec.structs import replace
 
 from browser_worker.network.access import Access
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
-from pagebell_core.copying import replace
 from pagebell_core.errors import CheckError, DeliveryError
 from pagebell_core.task.target import Target
 from tests.support.site import Site

@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from browser_worker import service
 from browser_worker.checker import Checker
@@ -14,7 +15,6 @@ from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
-from pagebell_core.copying import replace
 from pagebell_core.records.check import DEFERRED, Result
 from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.records.heartbeat import Heartbeat

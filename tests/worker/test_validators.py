@@ -1,8 +1,8 @@
 from email.utils import formatdate
 
 import pytest
+from msgspec.structs import replace
 
-from pagebell_core.copying import replace
 from pagebell_core.runtime import extraction_pool as reader
 from tests.support.site import Response
 from tests.worker.fetching import known_from, redirect

@@ -1,9 +1,9 @@
 """A message as one service takes it: escaped for its markup, and within its limits."""
 
 import json
-from dataclasses import dataclass
 
 from apprise import NotifyBase, NotifyFormat
+from msgspec import Struct
 
 from notifier.provider import Message
 from notifier.providers.apprise.services import schemes_of
@@ -27,8 +27,7 @@ _BY_SCHEME: dict[str, markup.Escape] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Letter:
+class Letter(Struct, frozen=True):
     title: str
     body: str
     format: NotifyFormat

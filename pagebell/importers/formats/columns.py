@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
+
+from msgspec import Struct, field
 
 from pagebell.importers.formats import cells
 from pagebell.importers.formats.dates import DATE_FIELDS, DateColumn
@@ -77,8 +78,7 @@ _NAMES |= {name: path for path, names in _NATURAL.items() for name in names.spli
 _RANKS = {name: rank for rank, name in enumerate(_NAMES)}
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(Struct, frozen=True):
     index: int
     header: str
     path: str

@@ -1,8 +1,9 @@
 """Which row of a table is its header, and which column holds the URLs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
 
 from pagebell.importers.formats.cells import is_url
 from pagebell.importers.formats.columns import URL, path_named
@@ -11,8 +12,7 @@ MAX_TITLE_ROWS = 50
 MAX_COLUMNS = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     """One that is not blank."""
 
     number: int

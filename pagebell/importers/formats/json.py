@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell.importers.source import Source
 from pagebell_core.errors import InvalidInputError
@@ -17,8 +18,7 @@ _START = re.compile(
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*")
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Struct, frozen=True):
     line: int
     value: Any
     """An InvalidInputError where just this item cannot be read."""

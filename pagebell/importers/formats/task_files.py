@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell.importers.entry import Entry, Format, Loss
 from pagebell.importers.formats.dates import with_iso_dates
@@ -24,13 +25,12 @@ _LOST_SELECTOR = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Part:
+class _Part(Struct, frozen=True):
     """A value at the top of a file."""
 
     line: int
     value: Any
-    document: YamlDocument | None = field(default=None)
+    document: YamlDocument | None = None
 
     def place_of(self, items: list[Any], index: int) -> str:
         return f"line {self.document.line_of(items, index)}" if self.document else f"task {index + 1}"

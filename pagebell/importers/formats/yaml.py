@@ -7,11 +7,11 @@ Only `true`, `false`, `null`, `~` and numbers in their shortest spelling are any
 import re
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import yaml
+from msgspec import Struct, field
 
 from pagebell_core.errors import InvalidInputError
 
@@ -37,11 +37,12 @@ _NO_BREAK = "a no-break space stands where YAML needs a plain one; retype it"
 _FAILED_ENTRY = re.compile(r"(?:[\w.-]+:|-)\xa0")
 
 
-@dataclass(frozen=True, slots=True)
-class YamlDocument:
+class YamlDocument(Struct, frozen=True):
     line: int
     value: Any
-    _lines: dict[tuple[int, int], int] = field(default_factory=dict, repr=False)
+    _lines: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
 
     def line_of(self, items: list[Any], index: int) -> int:
         """Where an item of one of the document's lists starts."""

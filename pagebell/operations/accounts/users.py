@@ -4,10 +4,11 @@ import re
 from contextlib import aclosing
 from typing import cast, get_args
 
+from msgspec.structs import replace
+
 from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.context import Actor, Context
 from pagebell.operations.tasks.editing import edit_task
-from pagebell_core.copying import replace
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.user import OPERATOR_READER, EmailTakenError, Role, User

@@ -4,15 +4,16 @@ import base64
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see
 from pagebell_core.bus.port import Bus, Message
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
@@ -25,8 +26,7 @@ _SHOWN_BYTES = 4096
 _CURSOR = re.compile(r"(?:(?P<rank>[0-9]{1,15})~)?(?P<id>[\w-]{0,200})", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Letter:
+class Letter(Struct, frozen=True, kw_only=True):
     id: str
     kind: str
     task_key: str | None
@@ -65,8 +65,7 @@ class Letter:
         return {"bytes": len(body), "startBase64": shown}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Selection:
+class Selection(Struct, frozen=True, kw_only=True):
     ids: Sequence[str] = ()
     """Whole ids, or their starts."""
     kind: str | None = None

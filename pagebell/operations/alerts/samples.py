@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from notifier.delivery import SEND_SECONDS
@@ -17,7 +18,6 @@ from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import find_task, validate
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.masking import mask_urls
@@ -33,15 +33,13 @@ AT_ONCE = 8
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]*:\S|\S+@\S|\+\d")
 
 
-@dataclass(frozen=True, slots=True)
-class Recipient:
+class Recipient(Struct, frozen=True):
     target: Target
     task: TaskLabel
     trusted: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
+class Receipt(Struct, frozen=True):
     target: str
     """With credentials masked."""
     provider: str

@@ -1,7 +1,8 @@
 """How the alerts of one task stand: those that its state holds back, and those in the outbox."""
 
-from dataclasses import dataclass
 from typing import get_args
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
@@ -16,8 +17,7 @@ from pagebell_core.records.state import Held
 from pagebell_core.task.documents import TaskDocument
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Standing:
+class Standing(Struct, frozen=True, kw_only=True):
     alert: Alert
     status: str
     """`held`, or the status in the outbox."""

@@ -6,10 +6,11 @@ from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
+from msgspec.structs import replace
+
 from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.memory import MemoryBus
-from pagebell_core.copying import replace
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.runtime.role_loop import Shift
 from pagebell_core.store.commit import change_states

@@ -5,15 +5,16 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell.operations.checks.inline_roles import StandIn
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
 from pagebell_core.clock import SECOND, format_duration
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.heartbeat import Role
@@ -34,8 +35,7 @@ SOON = 5 * SECOND
 """An alert that is not due within this time, such as a digest, is not waited for."""
 
 
-@dataclass(slots=True)
-class Report:
+class Report(Struct):
     rows: dict[str, HistoryRow] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     """Why a task has no row."""

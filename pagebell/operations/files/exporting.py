@@ -6,10 +6,10 @@ import json
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from pagebell.importers.formats.yaml import plain_value
 from pagebell.operations.context import Context
@@ -35,8 +35,7 @@ COLUMNS = (
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-@dataclass(slots=True)
-class Export:
+class Export(Struct):
     """One export, which counts what it has written."""
 
     context: Context

@@ -1,6 +1,6 @@
 """Any two checks of a task, side by side."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import Change, copy_out_leftovers
@@ -10,8 +10,7 @@ from pagebell_core.records.history import HistoryRow
 from pagebell_core.store.blob_loading import load_definition, load_text
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     change: Change
     start: HistoryRow | None
     """The check that gave the old text, where one was named."""

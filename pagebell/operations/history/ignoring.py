@@ -3,8 +3,9 @@
 import asyncio
 from collections import deque
 from contextlib import aclosing
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, replay, trial_definition
@@ -21,14 +22,12 @@ SHOWN = 5
 MAX_MATCHES = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class PastChange:
+class PastChange(Struct, frozen=True):
     begin_time: int
     excerpt: Excerpt
 
 
-@dataclass(slots=True)
-class Pile:
+class Pile(Struct):
     count: int = 0
     newest: deque[tuple[int, Judgement]] = field(default_factory=lambda: deque(maxlen=SHOWN))
 
@@ -43,8 +42,7 @@ class Pile:
         ]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Effect:
+class Effect(Struct, frozen=True, kw_only=True):
     backtest: Backtest
     silenced: int
     kept: int

@@ -1,12 +1,13 @@
 """The changes of all the actor's tasks, newest first, and which of them the actor has read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see, require_visible
 from pagebell.operations.paging import Count, Page, turn_page
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
@@ -19,8 +20,7 @@ MOST_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     row: HistoryRow
     """Without its text."""
     document: TaskDocument

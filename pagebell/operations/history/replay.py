@@ -4,8 +4,9 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import stream_history
@@ -27,8 +28,7 @@ TURN_SECONDS = 30
 _TURNS = threading.Semaphore(2)
 
 
-@dataclass(frozen=True, slots=True)
-class Replayed:
+class Replayed(Struct, frozen=True):
     row: HistoryRow
     before: Judgement
     """Under the definition that the check ran with."""
@@ -38,8 +38,7 @@ class Replayed:
     """A page that was not kept may have changed `after`."""
 
 
-@dataclass(slots=True)
-class Backtest:
+class Backtest(Struct):
     """An alert is a check whose page was worth one, however many targets it has."""
 
     checks: int = 0

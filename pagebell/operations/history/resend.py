@@ -4,9 +4,10 @@ import asyncio
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from notifier.providers.registry import require_provider
@@ -16,7 +17,6 @@ from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Replayed
 from pagebell.operations.tasks.editing import validate
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import Alert, OutboxEntry, TaskLabel
@@ -26,8 +26,7 @@ from pagebell_core.task.target import Target
 from pagebell_core.validation import explain
 
 
-@dataclass(frozen=True, slots=True)
-class Resent:
+class Resent(Struct, frozen=True):
     alerts: int
     unsent: Sequence[OutboxEntry]
 

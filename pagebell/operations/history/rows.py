@@ -1,7 +1,9 @@
 """Past checks, and what changed between them."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
@@ -14,7 +16,6 @@ from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.summary.model import Story
 from pagebell_content.summary.summarise import tell
 from pagebell_core.clock import NEVER
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow, Verdict, clip
 from pagebell_core.records.state import TaskState
@@ -25,8 +26,7 @@ from pagebell_core.task.documents import TaskDocument
 _PAGE = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     row: HistoryRow
     previous: str
     current: str

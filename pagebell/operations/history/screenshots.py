@@ -1,7 +1,8 @@
 """A task's screenshots."""
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import latest_rows
@@ -13,8 +14,7 @@ _SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _RECENT = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Screenshot:
+class Screenshot(Struct, frozen=True):
     content: bytes
     media_type: str
 

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell_content.numbers import number_in
@@ -20,16 +21,14 @@ SHORT_TEXT = 80
 _BATCH = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
+class Point(Struct, frozen=True):
     begin_time: int
     at: int
     value: float | None
     """None where the text held none."""
 
 
-@dataclass(frozen=True, slots=True)
-class Series:
+class Series(Struct, frozen=True):
     title: str
     unit: str
     points: list[Point]
@@ -40,8 +39,7 @@ class Series:
         return [point.value for point in self.points if point.value is not None]
 
 
-@dataclass(frozen=True, slots=True)
-class _Meter:
+class _Meter(Struct, frozen=True):
     title: str
     read: Callable[[str], tuple[float | None, str]]
     """The value in a text, and its unit."""

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, backtest
@@ -30,16 +31,14 @@ LIGHT_BYTES = 32 * 1024
 SECONDS = 120
 
 
-@dataclass(frozen=True, slots=True)
-class Suggestion:
+class Suggestion(Struct, frozen=True):
     number: int
     proposal: Proposal
     backtest: Backtest
     """Of this filter alone."""
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(Struct, frozen=True):
     checks: int
     """How many checks the filters were learnt from."""
     suggestions: list[Suggestion]

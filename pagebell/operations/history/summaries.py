@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell_content.diff.compare import Span
@@ -21,8 +22,7 @@ MAX_STORY_LENGTH = 50_000
 _LINE_COUNTS = re.compile(r"(\d+ lines? \w+(, )?)+")
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(Struct, frozen=True):
     """Only the note is there where the texts are too large, gone or the same, as when a picture changed."""
 
     note: str

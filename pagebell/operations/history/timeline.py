@@ -1,11 +1,11 @@
 """A task's checks as a person reads them: newest first, with repeats folded."""
 
-from dataclasses import dataclass
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
 from pagebell_core.clock import NEVER
-from pagebell_core.copying import replace
 from pagebell_core.records.history import HistoryRow, Verdict
 
 ENTRIES = 20
@@ -16,8 +16,7 @@ _BATCH = 40
 _VERSION_BATCH = 10
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(Struct):
     """One check, or a run of checks with the same outcome."""
 
     newest: HistoryRow
@@ -30,8 +29,7 @@ class Entry:
         return row.verdict == "unchanged" or row.reason == self.newest.reason
 
 
-@dataclass(frozen=True, slots=True)
-class Timeline:
+class Timeline(Struct, frozen=True):
     entries: list[Entry]
     next: int | None
     """The `before` of the next page, if there is one."""

@@ -1,6 +1,6 @@
 """The text that a task would watch, without storing anything."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from browser_worker.browser.locate import find_browser
 from browser_worker.check_run import Visit
@@ -24,16 +24,14 @@ from pagebell_core.task.model import WatchTask, parse_task
 __all__ = ["Look", "Preview", "close_previews", "look_at", "preview", "preview_alone", "preview_definition"]
 
 
-@dataclass(frozen=True, slots=True)
-class Preview:
+class Preview(Struct, frozen=True):
     text: str
     text_hash: str
     engine: Engine
     finding: Finding | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(Struct, frozen=True):
     """A first check, with the page that it got even if it then failed."""
 
     outcome: Reading | Failure

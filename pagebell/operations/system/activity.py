@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
@@ -13,8 +14,7 @@ MAX_STRETCHES = 48
 _STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
 
 
-@dataclass(frozen=True, slots=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     start: int
     checks: int
     failed: int
@@ -22,8 +22,7 @@ class Stretch:
     """The 95th percentile; None without checks."""
 
 
-@dataclass(frozen=True, slots=True)
-class Activity:
+class Activity(Struct, frozen=True):
     step: int
     stretches: list[Stretch]
     """Oldest first. The last ends now."""

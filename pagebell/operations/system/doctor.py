@@ -3,10 +3,10 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from aiohttp import web
+from msgspec import Struct
 
 from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
 from notifier.providers.email import smtp_session
@@ -26,8 +26,7 @@ _PROBES = Topic("doctor", fleeting=True)
 _SCRIPTED_PAGE = "<p id=p></p><script>p.textContent = 6 * 7</script>"
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     part: str
     result: Literal["ok", "unused", "failed"]
     detail: str

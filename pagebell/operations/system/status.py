@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.system.activity import MAX_CHECKS, percentile_95
@@ -21,8 +22,7 @@ LATE_AFTER = MINUTE
 _NAMED_SITES = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Gauge:
+class Gauge(Struct, frozen=True):
     label: str
     threshold: float
     unit: str = ""
@@ -47,8 +47,7 @@ GAUGES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Figure:
+class Figure(Struct, frozen=True):
     name: str
     gauge: Gauge
     value: float
@@ -59,8 +58,7 @@ class Figure:
         return self.value >= self.threshold if self.gauge.is_minimum else self.value <= self.threshold
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Status:
+class Status(Struct, frozen=True, kw_only=True):
     figures: Sequence[Figure]
     processes: Sequence[Heartbeat]
     queues: Mapping[str, int]

@@ -1,8 +1,9 @@
 """One action on many tasks, with a result for each: a task that fails stops no other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from pagebell.operations.checks.requests import request_check
 from pagebell.operations.context import Context
@@ -16,8 +17,7 @@ Action = Literal["check", "pause", "resume", "tag", "untag", "remove"]
 MAX_TASKS = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     id: str
     """As it was asked for; empty for a task that was not added."""
     error: InvalidInputError | None = None

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
@@ -10,7 +12,6 @@ from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_own
 from pagebell_core.alerting.holds import release
 from pagebell_core.clock import NEVER
-from pagebell_core.copying import replace
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.records.state import Memory, TaskState

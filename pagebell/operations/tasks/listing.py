@@ -1,8 +1,9 @@
 """Pages of the actor's tasks, of one task's history and of alerts, each newest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see
@@ -30,8 +31,7 @@ _UNFILED_STATUSES = ("new", "paused", "ended", "invalid")
 """What a task can be before its first check."""
 
 
-@dataclass(frozen=True, slots=True)
-class TaskFilter:
+class TaskFilter(Struct, frozen=True):
     search: str = ""
     """Words that must all be in the task's name, address, tags or id, in any letter case."""
     tag: str | None = None

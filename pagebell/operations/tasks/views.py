@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import masked
@@ -19,8 +20,7 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TaskView:
+class TaskView(Struct, frozen=True, kw_only=True):
     document: TaskDocument
     task: WatchTask | None
     error: str | None

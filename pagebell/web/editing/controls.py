@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pagebell_core.task.fields import as_text, is_blank
 
@@ -15,8 +16,7 @@ _LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$
 ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
 
 
-@dataclass(frozen=True, slots=True)
-class Control:
+class Control(Struct, frozen=True):
     paths: tuple[str, ...]
     show: Callable[[Flat], str | None]
     """None where the value does not fit the control; it then goes into the box for other fields."""

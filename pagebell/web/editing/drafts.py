@@ -1,8 +1,10 @@
 """A task as the form would save it, and what the form says about it meanwhile."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import with_owner
@@ -15,7 +17,6 @@ from pagebell.web.editing.form import MORE, Form
 from pagebell.web.editing.kinds import KINDS
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import Fields, TaskDocument, require_storable
@@ -28,14 +29,12 @@ _AUDIENCE = ("notify", "userId", "extra")
 _UNSEEN_ON_THE_PAGE = ("alias", "schedule", "timezone", "notify", "tags")
 
 
-@dataclass(frozen=True, slots=True)
-class Remark:
+class Remark(Struct, frozen=True):
     text: str
     tone: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     context: Context
     stored: TaskDocument | None
     form: Form

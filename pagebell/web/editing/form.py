@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Self
 
 import yaml
+from msgspec import Struct
 
 from pagebell.importers.formats.yaml import read_yaml
 from pagebell.web.editing.controls import CONTROLS, Flat
@@ -21,8 +21,7 @@ _KEPT_BY_PAGEBELL = ("_id", "createdTime", NEXT_TIME, ERROR)
 _KIND_CONTROLS = {kind.control for kind in KINDS.values()}
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
+class Form(Struct, frozen=True):
     shown: Texts
     """As it was opened. It lacks the controls whose values did not fit."""
     values: Texts

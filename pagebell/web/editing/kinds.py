@@ -1,12 +1,11 @@
 """What is watched: one choice in the form, and a few fields in the task."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from pagebell.web.editing.controls import Flat
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(Struct, frozen=True):
     label: str
     hint: str
     sets: Flat = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """What the editor shows of the page: the watched text, and which elements the selectors find."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from pagebell.picker.gestures import Gesture, Picks, Role
 from pagebell.picker.kept_pages import (
@@ -19,8 +19,7 @@ SHOWN_CHARACTERS = 20_000
 _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
 
-@dataclass(slots=True, kw_only=True)
-class Reading:
+class Reading(Struct, kw_only=True):
     kept: KeptPage | None = None
     """None where the page has to be loaded first, or did not arrive."""
     text: str | None = None

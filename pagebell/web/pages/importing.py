@@ -2,10 +2,10 @@
 
 import asyncio
 import io
-from dataclasses import dataclass, field
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, JSONResponse
+from msgspec import Struct, field
 from starlette.datastructures import FormData, UploadFile
 
 from pagebell.importers.source import Source
@@ -22,8 +22,7 @@ MAX_TEXT_BYTES = 16 * 1024 * 1024
 router = APIRouter()
 
 
-@dataclass(slots=True)
-class _Turn:
+class _Turn(Struct):
     """One import runs at a time, which bounds the memory that they take."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import aio_pika
 import msgspec
 from aio_pika.abc import AbstractIncomingMessage
+from msgspec import Struct, field
 
 from pagebell_core.bus.port import Message
 from pagebell_core.bus.topics import MAX_BUNDLE
@@ -19,8 +19,7 @@ _MARKER = "pagebell-bundle"
 _BODIES = msgspec.msgpack.Decoder(list[bytes])
 
 
-@dataclass(slots=True)
-class Bundle:
+class Bundle(Struct):
     """Messages for one queue, which are ready within one step of each other."""
 
     messages: list[Message] = field(default_factory=list)

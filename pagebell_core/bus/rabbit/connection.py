@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import aio_pika
@@ -15,6 +14,7 @@ from aio_pika.exceptions import (
     DeliveryError,
     PublishError,
 )
+from msgspec import Struct
 
 from pagebell_core.bus.port import MAX_DELAY, Message
 from pagebell_core.bus.rabbit.bundle import Bundle, bundled, wrap
@@ -33,8 +33,7 @@ OPERATION_SECONDS = 60
 BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, OSError, RuntimeError)
 
 
-@dataclass(frozen=True, slots=True)
-class Broker:
+class Broker(Struct, frozen=True):
     url: str
     prefix: str
     delay: str

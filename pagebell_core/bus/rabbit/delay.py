@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 from aio_pika import ExchangeType
 from aio_pika.abc import AbstractChannel, AbstractExchange
+from msgspec import Struct
 
 from pagebell_core.bus.port import MAX_DELAY
 from pagebell_core.bus.rabbit.bundle import wrap
@@ -32,8 +32,7 @@ class DelayedExchange(Protocol):
     async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Plugin:
+class Plugin(Struct, frozen=True):
     channel: AbstractChannel
     exchange: AbstractExchange
 
@@ -58,8 +57,7 @@ class Plugin:
         await self.exchange.publish(message, queue, mandatory=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Ladder:
+class Ladder(Struct, frozen=True):
     """Rung n is a topic exchange and a queue whose messages expire after 2**n steps.
 
     The routing key is the delay's bits, then the destination. On a set bit a message waits in the rung's

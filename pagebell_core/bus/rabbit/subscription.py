@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 import aio_pika
 from aio_pika.abc import AbstractIncomingMessage
+from msgspec import Struct, field
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.rabbit.bundle import unwrap, wrap
@@ -33,8 +33,7 @@ _REASON = "pagebell-reason"
 Receiver = Callable[[AbstractIncomingMessage], Awaitable[None]]
 
 
-@dataclass(slots=True, eq=False)
-class _Receipt:
+class _Receipt(Struct, eq=False):
     """One message of the broker's: a bundle, which is acknowledged once all in it are settled."""
 
     message: AbstractIncomingMessage
@@ -78,8 +77,7 @@ class _Receipt:
             await self.move(rest, "", self.tap.queue, [wrap([each.body for each in rest])])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Delivery:
+class _Delivery(Struct, frozen=True, eq=False):
     body: bytes
     queue: str
     receipt: _Receipt

@@ -1,8 +1,8 @@
 """Compressed texts, pages and definitions."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from pymongo import UpdateOne
 
 from pagebell_core.store.mongo.database import Table, guarded, in_batches, write_ignoring_duplicates
@@ -10,8 +10,7 @@ from pagebell_core.store.ports import Blob
 from pagebell_core.task.documents import Fields
 
 
-@dataclass
-class MongoBlobs:
+class MongoBlobs(Struct):
     table: Table
 
     @guarded

@@ -1,16 +1,15 @@
 """The latest heartbeat of each process."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from pymongo import ReplaceOne
 
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.mongo.database import Table, guarded, hasty, write_ignoring_duplicates
 
 
-@dataclass
-class MongoHeartbeats:
+class MongoHeartbeats(Struct):
     table: Table
 
     @guarded

@@ -1,8 +1,8 @@
 """The collection `taskHistory`, which other programs may read."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from pymongo import InsertOne
 
 from pagebell_core.clock import from_datetime, to_datetime
@@ -24,8 +24,7 @@ _OURS = {"$exists": True}
 """Rows that an earlier monitor left in the collection have no verdict."""
 
 
-@dataclass
-class MongoHistory:
+class MongoHistory(Struct):
     table: Table
 
     @guarded

@@ -1,7 +1,8 @@
 """Pages of tasks, changes and alerts."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_core.records.alert import Delivery, OutboxEntry
 from pagebell_core.records.history import HistoryRow
@@ -17,8 +18,7 @@ _END = ":"
 """Sorts after every place, which starts with a digit."""
 
 
-@dataclass
-class MongoListings:
+class MongoListings(Struct):
     database: Mongo
 
     @guarded

@@ -1,11 +1,11 @@
 """Alerts and how their delivery stands."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pymongo import UpdateOne
 
-from pagebell_core.copying import replace
 from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions
 from pagebell_core.store.mongo.owners import owners_of
@@ -13,8 +13,7 @@ from pagebell_core.store.ports import new_version
 from pagebell_core.task.documents import Fields
 
 
-@dataclass
-class MongoOutbox:
+class MongoOutbox(Struct):
     table: Table
 
     async def add(self, alerts: Sequence[Alert]) -> None:

@@ -1,16 +1,16 @@
 """Small records by id, in a collection of their own."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from typing import Generic
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_core.store.mongo.database import Table, guarded, hasty, in_batches, put_if, write_versions
 from pagebell_core.store.ports import Shelved, new_version
 
 
-@dataclass
-class MongoShelf(Generic[Shelved]):
+class MongoShelf(Struct, Generic[Shelved]):
     table: Table
     record: type[Shelved]
 

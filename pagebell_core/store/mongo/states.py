@@ -1,9 +1,10 @@
 """Task states as JSON, which is read far faster than BSON, beside copies of what queries need."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.mongo.batch_writes import put_versions
 from pagebell_core.store.mongo.database import Table, first, guarded, hasty, in_batches
@@ -14,8 +15,7 @@ PUBLISHED = {"lane": {"$gt": ""}}
 _BODY = {"body": 1}
 
 
-@dataclass
-class MongoStates:
+class MongoStates(Struct):
     table: Table
 
     @guarded

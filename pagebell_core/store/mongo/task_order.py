@@ -7,12 +7,12 @@ index itself, between `min` and `max`, and a position is an entry of that index,
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import bson
 from bson import MaxKey, MinKey
 from bson.errors import BSONError
 from bson.raw_bson import RawBSONDocument
+from msgspec import Struct
 from pymongo.errors import OperationFailure
 
 from pagebell_core.ids import id_of, keys_spelled
@@ -30,8 +30,7 @@ _SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
 _BAD_BOUNDS = (2, 51174, 51175)
 
 
-@dataclass
-class TaskOrder:
+class TaskOrder(Struct):
     table: Table
 
     async def page(

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
 import bson
 from bson.raw_bson import RawBSONDocument
+from msgspec import Struct
 from pymongo import InsertOne, UpdateMany, UpdateOne
 
 from pagebell_core.clock import NEVER
@@ -32,8 +32,7 @@ ONE_SCHEDULER = {"workerId.0": None}
 """The filter of that index, which keeps lists out. A query has to repeat it."""
 
 
-@dataclass
-class MongoTasks:
+class MongoTasks(Struct):
     table: Table
     sweep_rate: int = 400
     """Enough to pass over 100,000 tasks in under five minutes."""

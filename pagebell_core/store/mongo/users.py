@@ -1,10 +1,10 @@
 """The collection `user`, which other programs write to as well, and the users' tokens."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from typing import get_args
 
 from bson.raw_bson import RawBSONDocument
+from msgspec import Struct
 from pymongo import InsertOne
 from pymongo.collation import Collation
 from pymongo.errors import DuplicateKeyError
@@ -30,8 +30,7 @@ ANY_CASE = Collation("en", strength=2)
 _OURS = {"email": 1, "role": 1, PASSWORD: 1}
 
 
-@dataclass
-class MongoUsers:
+class MongoUsers(Struct):
     table: Table
 
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
@@ -90,8 +89,7 @@ def _user(raw: RawBSONDocument) -> User:
     )
 
 
-@dataclass
-class MongoTokens:
+class MongoTokens(Struct):
     table: Table
 
     @guarded

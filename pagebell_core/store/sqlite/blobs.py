@@ -1,14 +1,14 @@
 """Compressed texts, pages and definitions."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_core.store.ports import Blob
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-@dataclass
-class SqliteBlobs:
+class SqliteBlobs(Struct):
     database: Database
 
     async def put(self, blobs: Sequence[Blob], now: int) -> None:

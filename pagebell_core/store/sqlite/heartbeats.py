@@ -1,14 +1,14 @@
 """The latest heartbeat of each process."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-@dataclass
-class SqliteHeartbeats:
+class SqliteHeartbeats(Struct):
     database: Database
 
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:

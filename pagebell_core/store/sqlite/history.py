@@ -1,8 +1,9 @@
 """History rows."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from sqlite3 import Connection
+
+from msgspec import Struct
 
 from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import Finish, Keeper
@@ -24,8 +25,7 @@ _TALLY = " UNION ALL ".join(
 """Counting each run of the index is several times quicker than `GROUP BY`."""
 
 
-@dataclass
-class SqliteHistory:
+class SqliteHistory(Struct):
     database: Database
 
     async def add(self, rows: Sequence[HistoryRow]) -> None:

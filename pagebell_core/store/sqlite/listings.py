@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from sqlite3 import Connection
+
+from msgspec import Struct
 
 from pagebell_core.records.alert import Delivery, OutboxEntry
 from pagebell_core.records.history import HistoryRow
@@ -23,8 +24,7 @@ WITH RECURSIVE tag (facet) AS (
 """Hops from one tag to the next, whatever lies between."""
 
 
-@dataclass
-class SqliteListings:
+class SqliteListings(Struct):
     database: Database
 
     async def tasks(

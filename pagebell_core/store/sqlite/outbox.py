@@ -1,9 +1,10 @@
 """Alerts and how their delivery stands."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
@@ -20,8 +21,7 @@ _HEADS = f"""id IN (
 )"""
 
 
-@dataclass
-class SqliteOutbox:
+class SqliteOutbox(Struct):
     database: Database
 
     async def add(self, alerts: Sequence[Alert]) -> None:

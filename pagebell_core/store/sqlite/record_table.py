@@ -1,17 +1,17 @@
 """Small records by id, in a table of their own."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Generic
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_core.store.ports import Shelved, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-@dataclass
-class SqliteShelf(Generic[Shelved]):
+class SqliteShelf(Struct, Generic[Shelved]):
     database: Database
     table: str
     record: type[Shelved]

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from sqlite3 import Connection
 
-from pagebell_core.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
@@ -25,8 +26,7 @@ SELECT text FROM (
 )"""
 
 
-@dataclass
-class SqliteStates:
+class SqliteStates(Struct):
     database: Database
 
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from itertools import filterfalse
 from sqlite3 import Connection
+
+from msgspec import Struct
 
 from pagebell_content.hashing import digest
 from pagebell_core.ids import id_text
@@ -25,8 +26,7 @@ _ADVANCE = f"""UPDATE task SET next_time = column3,
                FROM ({{rows}}) WHERE key = column1 AND next_time = column2"""
 
 
-@dataclass
-class SqliteTasks:
+class SqliteTasks(Struct):
     database: Database
     sweep_rate: int = 25
     """Low, because Pagebell's own edits announce themselves: the sweep only covers a crash in between."""

@@ -1,8 +1,9 @@
 """Users and their tokens."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from dataclasses import dataclass
 from sqlite3 import IntegrityError
+
+from msgspec import Struct
 
 from pagebell_core.records.user import EmailTakenError, Token, TokenKind, User
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
@@ -13,8 +14,7 @@ _SAVE = """INSERT INTO user (key, email, role, password_hash, login) VALUES (?, 
 _OF_USER = "user_key = ? AND kind = coalesce(?, kind)"
 
 
-@dataclass
-class SqliteUsers:
+class SqliteUsers(Struct):
     database: Database
 
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
@@ -62,8 +62,7 @@ class SqliteUsers:
         ]
 
 
-@dataclass
-class SqliteTokens:
+class SqliteTokens(Struct):
     database: Database
 
     async def add(self, tokens: Sequence[Token]) -> None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pagebell.importers.formats.cells import clean
 from pagebell.importers.formats.header import MAX_COLUMNS, Row
@@ -17,8 +18,7 @@ Position = tuple[int, int]
 """A row's number and a column's index."""
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(Struct):
     """A row, as far as it has been read."""
 
     cells: dict[int, str] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """What the sheets of a workbook share: their names, the texts, and how numbers are shown."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from pagebell.importers.folders import Folder
 from pagebell.importers.formats.cells import unlike_thousands
@@ -22,8 +23,7 @@ _BUILT_IN: dict[str, Shown] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Tab:
+class Tab(Struct, frozen=True):
     name: str
     part: str
     hidden: bool

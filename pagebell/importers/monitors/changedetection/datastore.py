@@ -1,8 +1,9 @@
 """Where changedetection.io keeps its settings, watches and tags."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from pagebell.importers.folders import Folder
 from pagebell.importers.monitors.options import Options, parse_json
@@ -18,8 +19,7 @@ def find_settings(folder: Folder) -> str | None:
     return folder.find(NEW_SETTINGS) or folder.find(OLD_SETTINGS)
 
 
-@dataclass
-class Datastore:
+class Datastore(Struct, dict=True):
     """Reading raises InvalidInputError."""
 
     main: Options

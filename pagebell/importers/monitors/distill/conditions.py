@@ -1,6 +1,6 @@
 """Distill's conditions, in the older form of nested groups and the newer one of lists."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell.importers.monitors.options import Options, number_of
 from pagebell.importers.monitors.patterns import literal, translated
@@ -27,8 +27,7 @@ class _NoCounterpartError(Exception):
     """Names the condition."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Test:
+class _Test(Struct, frozen=True):
     name: str
     subject: str
     operand: object
@@ -46,8 +45,7 @@ class _Test:
         }.get(self.name)
 
 
-@dataclass(frozen=True, slots=True)
-class _Group:
+class _Group(Struct, frozen=True):
     word: str
     parts: "list[_Test | _Group]"
 

@@ -1,6 +1,6 @@
 """A job's list of filters, in any of the ways that it can be written."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pagebell.importers.monitors.options import Options
 from pagebell.importers.monitors.patterns import literal, translated
@@ -19,8 +19,7 @@ _UNNAMED_OPTION = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
-class Filter:
+class Filter(Struct, frozen=True):
     name: str
     options: Options
 

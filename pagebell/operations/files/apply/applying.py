@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from contextlib import aclosing
 
+from msgspec.structs import replace
+
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.apply.plan import BATCH, Plan
 from pagebell.operations.tasks.editing import remove_task
-from pagebell_core.copying import replace
 from pagebell_core.errors import ConflictError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.bookkeeping import Manifest

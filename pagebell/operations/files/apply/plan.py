@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pagebell.importers.entry import Entry
 from pagebell.operations.context import Context
@@ -24,8 +25,7 @@ MAX_TASKS = 200_000
 _KEPT_UNLESS_GIVEN = ("createdTime", "userId")
 
 
-@dataclass(slots=True)
-class Plan:
+class Plan(Struct):
     manifest: Manifest
     """As it is stored."""
     listed: list[str] = field(default_factory=list)

@@ -1,9 +1,10 @@
 """One task's part in a plan, and its differences as they may be shown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from pagebell.operations.files.apply.matching import alias_of
 from pagebell.operations.tasks.changed_fields import differ
@@ -15,8 +16,7 @@ Action = Literal["add", "change", "remove"]
 _NOT_SHOWN = ("_id", "createdTime")
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """Values are masked, and None where the field is absent. They are equal if only a credential differs."""
 
     field: str
@@ -24,8 +24,7 @@ class Difference:
     new: object
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True, dict=True):
     old: TaskDocument | None
     new: TaskDocument | None
 

@@ -1,7 +1,8 @@
 """Which of two states of one task a restore keeps. No I/O and no clock."""
 
+from msgspec.structs import replace
+
 from pagebell_core.alerting.holds import release
-from pagebell_core.copying import replace
 from pagebell_core.records.state import TaskState
 
 

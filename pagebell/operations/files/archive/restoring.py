@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import ArchiveReader
 from pagebell.operations.files.archive.merging import merged, resumed
 from pagebell.operations.files.archive.writing import is_raised_by
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, OutboxEntry
@@ -31,8 +32,7 @@ MAX_NOTES = 50
 Bodies = Sequence[Any]
 
 
-@dataclass(slots=True)
-class RestoreReport:
+class RestoreReport(Struct):
     counts: Counter[str] = field(default_factory=Counter)
     """The archive's records by kind."""
     added: int = 0

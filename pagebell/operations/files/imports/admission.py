@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from notifier.providers.registry import require_provider
 from pagebell.importers.entry import Entry
@@ -13,7 +15,6 @@ from pagebell.operations.ownership import imported_id, with_owner
 from pagebell.operations.tasks.changed_fields import written_targets
 from pagebell.operations.tasks.credentials import require_unmasked
 from pagebell.operations.tasks.editing import MAX_FIELDS, MAX_ID_LENGTH, validate
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, key_of
 from pagebell_core.store.task_loading import require_no_cycle
@@ -24,16 +25,14 @@ from pagebell_core.task.model import WatchTask, read_task
 _ENDS_OF_A_CAUSE = 250
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     entry: Entry
     document: TaskDocument
     task: WatchTask
     has_own_id: bool
 
 
-@dataclass(slots=True)
-class Batch:
+class Batch(Struct):
     admitted: list[Candidate]
     refused: list[Refusal]
     repeated: int = 0

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from pagebell.importers.entry import Entry, Loss
 from pagebell.importers.recognition import recognise
 from pagebell.importers.source import Source
@@ -13,7 +15,6 @@ from pagebell.operations.files.imports.past import store_past
 from pagebell.operations.files.imports.report import ImportReport, Remarks
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.copying import replace
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.masking import mask_urls

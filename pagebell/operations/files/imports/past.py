@@ -6,7 +6,9 @@ find a change where there is none.
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell.importers.entry import Loss, Snapshot
 from pagebell.operations.context import Context
@@ -15,7 +17,6 @@ from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.summary.summarise import tell
 from pagebell_core.clock import format_duration
-from pagebell_core.copying import replace
 from pagebell_core.records.history import HistoryRow, Verdict, clip
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.blob_loading import blob_of
@@ -29,8 +30,7 @@ ROWS_AT_ONCE = 200
 CHARACTERS_AT_ONCE = 8 * 1024 * 1024
 
 
-@dataclass(slots=True)
-class Past:
+class Past(Struct):
     stored: int = 0
     """With those that an earlier import stored."""
     losses: list[Loss] = field(default_factory=list)

@@ -1,20 +1,19 @@
 """What an import did, or in a dry run would do."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pagebell.importers.entry import Format, Loss
 from pagebell_core.task.documents import Fields
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     place: str
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
-class Remarks:
+class Remarks(Struct, frozen=True):
     """What there is to know about one task."""
 
     key: str
@@ -28,8 +27,7 @@ class Remarks:
         return any(loss.changes_meaning for loss in self.losses)
 
 
-@dataclass(slots=True)
-class ImportReport:
+class ImportReport(Struct):
     format: Format
     dry_run: bool
     added: list[str] = field(default_factory=list)
