@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import excerpt
-from pagebell_content.summary.summarise import tell
+from pagebell_content.summary.summarise import summarise
 
 SIZE = 10_000_000
 EDITS = 50
@@ -76,8 +76,8 @@ def measure(name: str) -> str:
     old, new = make()
     start = time.process_time()
     if kind:
-        story = tell(kind, old, new)
-        found = f"{len(story.points) + story.omitted if story else 0:,} points"
+        change_summary = summarise(kind, old, new)
+        found = f"{len(change_summary.points) + change_summary.omitted if change_summary else 0:,} points"
     else:
         diff = diff_lines(old, new)
         excerpt(diff, max_lines=200, max_span=200)

@@ -26,8 +26,8 @@ from pagebell.web.cookies import SESSION_COOKIE
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import HOUR
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import Filing
-from pagebell_core.records.state import Memory, Outcome, TaskState
+from pagebell_core.records.listing_keys import ListingKeys
+from pagebell_core.records.state import DecisionState, LatestVerdict, TaskState
 from pagebell_core.records.user import User
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import blob_of
@@ -70,12 +70,12 @@ def task_of(number: int, time: int) -> tuple[TaskDocument, TaskState, HistoryRow
         "tags": ["rare"] if rare else ["common", f"group {number % 19}"],
     }
     document = TaskDocument(key, fields)
-    outcome = Outcome(verdict="failed" if rare else "changed", reason="as it happened", at=time)
+    outcome = LatestVerdict(verdict="failed" if rare else "changed", reason="as it happened", at=time)
     state = TaskState(
         key=key,
         uid=key,
-        filing=Filing.of(document),
-        memory=Memory(failures=int(rare)),
+        filing=ListingKeys.of(document),
+        memory=DecisionState(failures=int(rare)),
         outcome=outcome,
         next_time=time + HOUR,
         changed_at=time,

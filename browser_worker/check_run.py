@@ -7,16 +7,16 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from browser_worker.engines import Tools
+from browser_worker.engines import Engines
 from browser_worker.http.body_hash import hash_of, marked, same_body, was_static
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import MAX_RESULT_BYTES
-from browser_worker.network.request import Outgoing
-from pagebell_content.extract import EXTRACTOR, Extract
+from browser_worker.network.request import PreparedRequest
+from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, Known, Reading, Validators
+from pagebell_core.records.check import Check, KnownText, Success, Validators
 from pagebell_core.records.compression import compress
 from pagebell_core.records.history import clip
 from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
@@ -28,21 +28,21 @@ FULL_FETCH_EVERY = 20
 """Some servers answer 304 although the page has changed, so every so many checks do not ask."""
 
 
-class Plain(Struct, frozen=True):
+class HttpOutcome(Struct, frozen=True):
     """What plain HTTP gave."""
 
-    outcome: Reading | CheckError
+    outcome: Success | CheckError
     static: bool | None = None
     """None where no page arrived."""
 
-    def reading(self) -> Reading:
+    def reading(self) -> Success:
         if isinstance(self.outcome, CheckError):
             raise self.outcome
         return self.outcome
 
 
-class Visit:
-    def __init__(self, check: Check, access: Access, tools: Tools) -> None:
+class CheckRun:
+    def __init__(self, check: Check, access: NetworkAccess, tools: Engines) -> None:
         self.check = check
         self.has_browser = tools.has_browser
         self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
@@ -56,10 +56,10 @@ class Visit:
     async def ask_leave(self) -> None:
         """Raises CheckError where the task obeys a robots.txt that forbids its page."""
         if self.check.definition.robots:
-            request = Outgoing.of(self.check.definition, self._access)
+            request = PreparedRequest.of(self.check.definition, self._access)
             await self._tools.robots.require_leave(request.url, self.check.definition, self._access)
 
-    async def fetch(self) -> Plain:
+    async def fetch(self) -> HttpOutcome:
         """A body that gave the known text is not parsed again, nor sent where the server can help it."""
         self.engine, known = "http", self.validators
         ask = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
@@ -80,15 +80,15 @@ class Visit:
                 return self._unchanged(marked(fresh, was_static(known)))
             static = self.check.definition.engine == "auto" and await self._tools.reader.is_static(page)
         except CheckError as error:
-            return Plain(error)
+            return HttpOutcome(error)
         try:
             reading = await self._read(page)
         except CheckError as error:
-            return Plain(error, static)
+            return HttpOutcome(error, static)
         validators = None if self.check.definition.has_effects else marked(fresh, static)
-        return Plain(replace(reading, validators=validators), static)
+        return HttpOutcome(replace(reading, validators=validators), static)
 
-    async def render(self) -> tuple[Reading, bool] | None:
+    async def render(self) -> tuple[Success, bool] | None:
         """The browser's reading, and whether the page fetches data; None where there is no HTML.
 
         Raises CheckError.
@@ -102,15 +102,15 @@ class Visit:
         page = self.pages["browser"] = await self._scrubbed(rendered.page)
         return await self._read(page, rendered.picture), rendered.fetches
 
-    def _unchanged(self, validators: Validators) -> Plain:
+    def _unchanged(self, validators: Validators) -> HttpOutcome:
         known = self.check.known
         assert known
-        reading = Reading(
+        reading = Success(
             text_hash=known.text_hash, length=known.length, extractor=EXTRACTOR, validators=validators
         )
-        return Plain(reading, was_static(validators))
+        return HttpOutcome(reading, was_static(validators))
 
-    async def _extract(self, page: Page) -> Extract:
+    async def _extract(self, page: Page) -> ExtractedText:
         definition = self.check.definition
         try:
             return await self._tools.reader.extract(page, definition)
@@ -120,7 +120,7 @@ class Visit:
                 error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
             raise
 
-    async def _read(self, page: Page, picture: bytes | None = None) -> Reading:
+    async def _read(self, page: Page, picture: bytes | None = None) -> Success:
         found, scrub = await self._extract(page), self._access.scrub
         clean = replace(
             found, text=scrub(found.text), outer_html=found.outer_html and scrub(found.outer_html)
@@ -131,7 +131,7 @@ class Visit:
         known = None if self.check.definition.keep_pages else self.check.known
         if picture and known and known.screenshot_hash != sha256(picture):
             known = None
-        reading = await _aside(page, lambda: reading_of(clean, kept, known))
+        reading = await _aside(page, lambda: success_of(clean, kept, known))
         return replace(reading, screenshot=picture) if picture and reading.text is not None else reading
 
     async def _scrubbed(self, page: Page) -> Page:
@@ -157,8 +157,8 @@ async def _aside(page: Page, work: Callable[[], T]) -> T:
     return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()
 
 
-def reading_of(found: Extract, page: Page | None, known: Known | None) -> Reading:
-    reading = Reading(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
+def success_of(found: ExtractedText, page: Page | None, known: KnownText | None) -> Success:
+    reading = Success(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
     if known and (known.text_hash, known.extractor) == (reading.text_hash, EXTRACTOR):
         return reading
     text, packed_page = compress(found.text.encode()), page and compress(page.pack())

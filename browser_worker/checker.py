@@ -3,20 +3,20 @@
 import time
 import traceback
 
-from browser_worker.check_run import Visit
-from browser_worker.engines import Tools
-from browser_worker.network.access import Access
+from browser_worker.check_run import CheckRun
+from browser_worker.engines import Engines
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.memory import PageMemory
 from browser_worker.strategies import read
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
-from pagebell_core.records.check import Check, Failure, Reading, Result
+from pagebell_core.records.check import Check, Failure, Result, Success
 from pagebell_core.settings import Settings
 
 
-class Checker:
+class CheckRunner:
     def __init__(
         self,
         browser_path: str | None,
@@ -24,21 +24,21 @@ class Checker:
         clock: Clock,
         settings: Settings | None = None,
         *,
-        policy: Policy | None = None,
+        policy: AddressPolicy | None = None,
     ) -> None:
         """`policy` stands in for the one of the settings."""
         self.tabs = tabs if browser_path else 0
         settings = settings or Settings()
-        self._policy = policy or Policy.of(settings)
-        self._tools = Tools(browser_path, tabs, clock, self._policy, settings.max_memory)
+        self._policy = policy or AddressPolicy.of(settings)
+        self._tools = Engines(browser_path, tabs, clock, self._policy, settings.max_memory)
         self._memory = PageMemory()
         self._clock = clock
 
     async def run(self, check: Check, worker: str) -> Result:
         """Never raises: whatever goes wrong is the result."""
         started_at, started = self._clock(), time.monotonic()
-        access = Access(check.trusted, self._policy, self._memory)
-        visit = Visit(check, access, self._tools)
+        access = NetworkAccess(check.trusted, self._policy, self._memory)
+        visit = CheckRun(check, access, self._tools)
         try:
             outcome = await outcome_of(visit, access)
         finally:
@@ -56,7 +56,7 @@ class Checker:
         await self._tools.close()
 
 
-async def outcome_of(visit: Visit, access: Access) -> Reading | Failure:
+async def outcome_of(visit: CheckRun, access: NetworkAccess) -> Success | Failure:
     try:
         await visit.ask_leave()
         return await read(visit)
@@ -76,7 +76,7 @@ def _drop_frames(error: BaseException | None) -> None:
         error.__traceback__, error = None, error.__context__
 
 
-def _failure(error: CheckError, access: Access) -> Failure:
+def _failure(error: CheckError, access: NetworkAccess) -> Failure:
     # Before the message is cut to length, which could leave half of a secret.
     clean = CheckError(error.kind, access.scrub(str(error)), error.retry, error.retry_after)
     clean.screenshot, clean.page = error.screenshot, error.page

@@ -4,24 +4,24 @@ from typing import TYPE_CHECKING
 
 from browser_worker.browser.locate import INSTALL_COMMAND
 from browser_worker.http.engine import HttpEngine
-from browser_worker.http.robots import Robots
-from pagebell_core.addresses.policy import Policy
+from browser_worker.http.robots import RobotsCache
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 
 if TYPE_CHECKING:
     from browser_worker.browser.engine import BrowserEngine
 
 
-class Tools:
+class Engines:
     def __init__(
-        self, browser_path: str | None, tabs: int, clock: Clock, policy: Policy, max_memory: int
+        self, browser_path: str | None, tabs: int, clock: Clock, policy: AddressPolicy, max_memory: int
     ) -> None:
         self.has_browser = browser_path is not None
         self.http = HttpEngine(clock, policy)
-        self.robots = Robots(self.http, clock)
-        self.reader = Reader()
+        self.robots = RobotsCache(self.http, clock)
+        self.reader = ExtractionPool()
         self._browser_path = browser_path
         self._browser: BrowserEngine | None = None
         self._tabs = tabs

@@ -5,40 +5,42 @@ import contextlib
 
 from msgspec.structs import replace
 
-from browser_worker.checker import Checker
-from browser_worker.pacing.pacer import Pacer
+from browser_worker.checker import CheckRunner
+from browser_worker.pacing.pacer import CheckPacer
 from pagebell_core.bus.inbox import Delivery, Inbox
-from pagebell_core.bus.port import Bus, Message
+from pagebell_core.bus.port import Bus, BusMessage
 from pagebell_core.bus.topics import HEARTBEATS, MAX_BUNDLE, RESULTS, Priority, Topic, check_topic
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.check import DEFERRED, Check, Failure
 from pagebell_core.records.heartbeat import Heartbeat
-from pagebell_core.runtime.role_loop import POLL_SECONDS, Shift, next_poll
+from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop, next_poll
 from pagebell_core.waiting import finish_or_cancel, wait_for
 
 _BROWSER_QUEUES = check_topic(needs_browser=True).name
 
 
 class Worker:
-    def __init__(self, checker: Checker, bus: Bus, lease: int, slots: int, name: str | None = None) -> None:
+    def __init__(
+        self, checker: CheckRunner, bus: Bus, lease: int, slots: int, name: str | None = None
+    ) -> None:
         self.heartbeat = replace(
             Heartbeat.of_this_process("worker", lease, name), browser=checker.tabs > 0, slots=slots
         )
         self._checker = checker
-        self._pacer = Pacer(checker, slots, name or self.heartbeat.host)
+        self._pacer = CheckPacer(checker, slots, name or self.heartbeat.host)
         self._bus = bus
         self._running: dict[asyncio.Task[None], Delivery] = {}
         self._one_ended = asyncio.Event()
         self._reached: dict[str, int] = {}
 
-    async def run(self, shift: Shift) -> None:
+    async def run(self, role_loop: RoleLoop) -> None:
         async with self._bus.subscribe(self._prefetch()) as inbox:
             # The beats outlast the shift, so that the checks in hand are not taken for lost meanwhile.
-            beating = asyncio.create_task(Shift().repeat(lambda: self._beat(inbox), self.heartbeat.period))
+            beating = asyncio.create_task(RoleLoop().repeat(lambda: self._beat(inbox), self.heartbeat.period))
             try:
-                while not shift.over:
-                    await self._take(inbox, shift)
+                while not role_loop.over:
+                    await self._take(inbox, role_loop)
             finally:
                 try:
                     await finish_or_cancel(self._running)
@@ -46,7 +48,9 @@ class Worker:
                     await finish_or_cancel([beating], seconds=0)
         with contextlib.suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(1):
-                await self._bus.publish([Message(HEARTBEATS, replace(self.heartbeat, leaving=True).pack())])
+                await self._bus.publish(
+                    [BusMessage(HEARTBEATS, replace(self.heartbeat, leaving=True).pack())]
+                )
 
     def _prefetch(self) -> dict[Topic, int]:
         """No more of a kind than it can run at once, so that the rest stays free for other workers."""
@@ -58,19 +62,19 @@ class Worker:
             if capacity
         }
 
-    async def _take(self, inbox: Inbox, shift: Shift) -> None:
+    async def _take(self, inbox: Inbox, role_loop: RoleLoop) -> None:
         self._pacer.make_room()
-        free = min(self.heartbeat.slots - self._busy, shift.room(len(self._running)))
+        free = min(self.heartbeat.slots - self._busy, role_loop.capacity(len(self._running)))
         if free <= 0:
-            await self._until_one_ends(shift)
+            await self._until_one_ends(role_loop)
             return
-        taken = await shift.take(inbox, free, next_poll() if self._running else None)
+        taken = await role_loop.take(inbox, free, next_poll() if self._running else None)
         if not (taken or self._running):
-            shift.rest()
-        if shift.over:
+            role_loop.mark_idle()
+        if role_loop.over:
             return  # Leaving the subscription hands them back.
         for delivery in taken:
-            task = asyncio.create_task(self._handle(delivery, shift))
+            task = asyncio.create_task(self._handle(delivery, role_loop))
             self._running[task] = delivery
             task.add_done_callback(self._ended)
 
@@ -82,38 +86,38 @@ class Worker:
     def _busy(self) -> int:
         return len(self._running) - self._pacer.waiting
 
-    async def _until_one_ends(self, shift: Shift) -> None:
+    async def _until_one_ends(self, role_loop: RoleLoop) -> None:
         if self._running:
             self._one_ended.clear()
             await wait_for(self._one_ended, POLL_SECONDS)
         else:
-            await shift.pause(POLL_SECONDS)
+            await role_loop.pause(POLL_SECONDS)
 
-    async def _handle(self, delivery: Delivery, shift: Shift) -> None:
+    async def _handle(self, delivery: Delivery, role_loop: RoleLoop) -> None:
         try:
             check = Check.unpack(delivery.body)
         except InvalidInputError as error:
             log.error("a check cannot be read", cause=str(error))
             await delivery.reject(str(error))
-            shift.count("failed")
+            role_loop.count("failed")
             return
         self._reached[delivery.queue] = check.ready_at
         urgent, in_browser = delivery.queue.endswith(".now"), delivery.queue.startswith(_BROWSER_QUEUES)
-        if (result := await self._pacer.run(check, shift, urgent, in_browser)) is None:
+        if (result := await self._pacer.run(check, role_loop, urgent, in_browser)) is None:
             return  # Leaving the subscription hands it back.
 
         # A check that overtook others in its queue does not wait behind their results.
         priority: Priority = "high" if urgent or delivery.queue.endswith(".high") else "medium"
 
         async def hand_over() -> None:
-            await self._bus.publish([Message(RESULTS, result.pack(), priority, bundle=MAX_BUNDLE)])
+            await self._bus.publish([BusMessage(RESULTS, result.pack(), priority, bundle=MAX_BUNDLE)])
             await delivery.ack()
 
-        await shift.insist(hand_over)
+        await role_loop.retry_until_done(hand_over)
         if not isinstance(result.outcome, Failure):
-            shift.count("done")
+            role_loop.count("done")
         elif result.outcome.kind != DEFERRED:
-            shift.count("failed")
+            role_loop.count("failed")
 
     async def _beat(self, inbox: Inbox) -> None:
         holding = []
@@ -121,4 +125,4 @@ class Worker:
             with contextlib.suppress(InvalidInputError):
                 holding.append(Check.unpack(delivery.body).ticket.check_id)
         beat = replace(self.heartbeat, busy=self._busy, holding=tuple(holding), reached=self._reached)
-        await self._bus.publish([Message(HEARTBEATS, beat.pack())])
+        await self._bus.publish([BusMessage(HEARTBEATS, beat.pack())])

@@ -1,13 +1,13 @@
-"""Which engine reads a page. `Approach` and `Finding` in `pagebell_core.records.check` give the terms."""
+"""Choose the engine that reads a page, by the check's `EngineStrategy`."""
 
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
-from browser_worker.check_run import Plain, Visit
+from browser_worker.check_run import CheckRun, HttpOutcome
 from browser_worker.http.body_hash import marked, was_static
 from browser_worker.network.statuses import StatusError
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Finding, Reading
+from pagebell_core.records.check import EngineComparison, Success
 
 # What sites answer to a client that they take for a script.
 _REFUSALS = (400, 403, 405, 406, 412, 418)
@@ -17,7 +17,7 @@ _MENDABLE = ("challenge", "encoding", "redirect_loop", "tls")
 _AMBIGUOUS = ("cut_off", "http_status", "network", "timeout")
 
 
-async def read(visit: Visit) -> Reading:
+async def read(visit: CheckRun) -> Success:
     """Raises CheckError."""
     definition = visit.check.definition
     if definition.engine == "browser":
@@ -32,7 +32,7 @@ async def read(visit: Visit) -> Reading:
     return await _fetch_first(visit)
 
 
-async def _render_only(visit: Visit) -> Reading:
+async def _render_only(visit: CheckRun) -> Success:
     if rendered := await visit.render():
         return rendered[0]
     if visit.check.definition.request_has_effects:
@@ -43,7 +43,7 @@ async def _render_only(visit: Visit) -> Reading:
     return replace(plain.reading(), finding="static" if plain.static else None)
 
 
-async def _fetch_first(visit: Visit) -> Reading:
+async def _fetch_first(visit: CheckRun) -> Success:
     plain = await visit.fetch()
     if visit.has_browser and _may_be_turned_away(visit, plain):
         return await _compare(visit, plain)
@@ -57,12 +57,12 @@ async def _fetch_first(visit: Visit) -> Reading:
     return await _compare(visit, plain) if visit.has_browser else _unverified(plain)
 
 
-def _may_be_turned_away(visit: Visit, plain: Plain) -> bool:
+def _may_be_turned_away(visit: CheckRun, plain: HttpOutcome) -> bool:
     """Whether a page that had scripts has made way for an answer that a browser might not get."""
     known, outcome = visit.check.known, plain.outcome
     if known is None or was_static(known.validators):
         return False
-    if isinstance(outcome, Reading):
+    if isinstance(outcome, Success):
         return bool(plain.static) and outcome.text_hash != known.text_hash
     if outcome.retry_after is not None or (isinstance(outcome, StatusError) and outcome.status == 429):
         return False
@@ -76,30 +76,32 @@ def _browser_may_mend(error: CheckError) -> bool:
     return error.status in _REFUSALS if isinstance(error, StatusError) else error.kind in _MENDABLE
 
 
-def _needs_no_second_look(visit: Visit, reading: Reading) -> bool:
+def _needs_no_second_look(visit: CheckRun, reading: Success) -> bool:
     """Plain HTTP is trusted to say that nothing has changed, unless the page has just gained scripts."""
     known = visit.check.known
     same = known is not None and known.text_hash == reading.text_hash
     return visit.check.approach == "http" and same and not was_static(visit.validators)
 
 
-async def _compare(visit: Visit, plain: Plain) -> Reading:
+async def _compare(visit: CheckRun, plain: HttpOutcome) -> Success:
     if (rendered := await visit.render()) is None:
         reading = plain.reading()
         validators = reading.validators and marked(reading.validators, static=True)
         return replace(reading, finding="static", validators=validators)
     reading, fetches = rendered
-    fetched = plain.outcome if isinstance(plain.outcome, Reading) else None
+    fetched = plain.outcome if isinstance(plain.outcome, Success) else None
     http_hash = fetched.text_hash if fetched else None
-    finding: Finding = "fetches" if fetches else "same" if http_hash == reading.text_hash else "different"
+    finding: EngineComparison = (
+        "fetches" if fetches else "same" if http_hash == reading.text_hash else "different"
+    )
     if fetched and finding == "same":
         reading = replace(reading, validators=fetched.validators)
         visit.engine = "http" if visit.check.approach == "http" else "browser"
     return replace(reading, finding=finding, http_hash=http_hash)
 
 
-def _unverified(plain: Plain) -> Reading:
-    if isinstance(error := plain.outcome, Reading):
+def _unverified(plain: HttpOutcome) -> Success:
+    if isinstance(error := plain.outcome, Success):
         return replace(error, finding="unverified")
     if plain.static is None and error.kind != "challenge":
         raise error

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from notifier.digest import cover
 from notifier.provider import Message
-from notifier.providers.registry import Providers
-from notifier.rendering.message import MAX_LINES, part_of, render, render_digest
-from notifier.sender import Sender, as_failure, without_secrets
+from notifier.providers.registry import ProviderRegistry
+from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
+from notifier.sender import MessageSender, as_failure, without_secrets
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
@@ -23,10 +23,10 @@ from pagebell_core.store.ports import Blobs
 SEND_SECONDS = 60
 
 
-class Courier:
-    def __init__(self, blobs: Blobs, providers: Providers, settings: Settings, clock: Clock) -> None:
+class AlertDelivery:
+    def __init__(self, blobs: Blobs, providers: ProviderRegistry, settings: Settings, clock: Clock) -> None:
         self._blobs = blobs
-        self._sender = Sender(providers)
+        self._sender = MessageSender(providers)
         self._settings = settings
         self._clock = clock
 
@@ -72,7 +72,7 @@ class Courier:
         # One at a time, so that only what the digest shows of each stays in memory.
         shown = members[:MAX_LINES]
         parts = [
-            await asyncio.to_thread(part_of, each, *await self._texts(each), len(shown)) for each in shown
+            await asyncio.to_thread(section_of, each, *await self._texts(each), len(shown)) for each in shown
         ]
         return render_digest(alert, parts, len(members))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import GATHER
 from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel
 from pagebell_core.store.ports import Outbox
@@ -30,7 +30,7 @@ def cover(members: Sequence[Alert]) -> Alert:
     counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
     reason = " and ".join(f"{count} {noun.format(s='s' * (count > 1))}" for count, noun in counts if count)
     return Alert(
-        id=f"digest-{digest(sorted(member.id for member in members))}",
+        id=f"digest-{fingerprint(sorted(member.id for member in members))}",
         task=TaskLabel(key=first.task.key, alias="Pagebell", url="", zone=first.task.zone),
         check_id="",
         sequence=0,

@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from notifier.delivery import Courier
+from notifier.delivery import AlertDelivery
 from notifier.digest import gather
-from notifier.limiter import FloodGate
+from notifier.limiter import AlertLimiter
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.runtime.role_loop import POLL_SECONDS, Shift
+from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
 from pagebell_core.store.ports import Outbox
 from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
 
@@ -31,13 +31,13 @@ class _Flight(Struct, eq=False):
     sending: asyncio.Task[list[OutboxEntry]]
 
 
-class Dispatcher:
+class AlertDispatcher:
     """One loop does all the writing, so a lease is never renewed after its outcome was recorded."""
 
     def __init__(
         self,
         outbox: Outbox,
-        courier: Courier,
+        courier: AlertDelivery,
         lease: int,
         clock: Clock,
         task_keys: Collection[str] | None = None,
@@ -47,36 +47,36 @@ class Dispatcher:
         self._lease = lease
         self._clock = clock
         self._task_keys = task_keys
-        self._gate = FloodGate()
+        self._gate = AlertLimiter()
         self._flights: list[_Flight] = []
 
-    async def run(self, shift: Shift, last_write: Callable[[], object] = object) -> None:
+    async def run(self, role_loop: RoleLoop, last_write: Callable[[], object] = object) -> None:
         try:
-            await shift.poll(lambda: self._step(shift), last_write)
-            await self._finish(shift)
+            await role_loop.poll(lambda: self._step(role_loop), last_write)
+            await self._finish(role_loop)
         finally:
             await finish_or_cancel(self._unfinished(), seconds=0)
-            await shift.insist(lambda: self._record(shift))
+            await role_loop.retry_until_done(lambda: self._record(role_loop))
 
-    async def _step(self, shift: Shift) -> bool:
-        await self._record(shift)
-        if await self.claim(shift.room(len(self._flights))):
+    async def _step(self, role_loop: RoleLoop) -> bool:
+        await self._record(role_loop)
+        if await self.claim(role_loop.capacity(len(self._flights))):
             return True
         if not self._flights:
-            shift.rest()
+            role_loop.mark_idle()
         if len(self._unfinished()) == len(self._flights):  # Else there is an outcome to record.
             await self._await_progress()
         return bool(self._flights)
 
-    async def _record(self, shift: Shift) -> None:
+    async def _record(self, role_loop: RoleLoop) -> None:
         for entry in await self.record():
-            shift.count("done" if entry.status == "sent" else "failed")
+            role_loop.count("done" if entry.status == "sent" else "failed")
 
-    async def _finish(self, shift: Shift) -> None:
+    async def _finish(self, role_loop: RoleLoop) -> None:
         """Give the tries in hand their time. A lease may be shorter than that, so it is still renewed."""
         deadline = time.monotonic() + GRACE_SECONDS
         while self._unfinished() and time.monotonic() < deadline:
-            await shift.insist(lambda: self._record(shift))
+            await role_loop.retry_until_done(lambda: self._record(role_loop))
             await self._await_progress()
 
     async def _await_progress(self) -> None:

@@ -12,7 +12,7 @@ BUDGET = 20
 """Health alerts that one notifier sends to one target in a window. Changes are never held back."""
 
 
-class FloodGate:
+class AlertLimiter:
     def __init__(self) -> None:
         self._window = 0
         self._passed: Counter[str] = Counter()

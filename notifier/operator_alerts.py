@@ -3,7 +3,7 @@
 What was last said is read back from the outbox, so restarts and other notifiers repeat nothing.
 """
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.clock import MINUTE, Clock
 from pagebell_core.records.alert import OPERATOR, Alert, Event, EventType
 from pagebell_core.records.heartbeat import ROLES
@@ -17,7 +17,7 @@ QUIET = 15 * MINUTE
 _RECALLED = 200
 
 
-class Watchman:
+class OperatorAlerts:
     def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
         self._store = store
         self._settings = settings
@@ -34,7 +34,7 @@ class Watchman:
         if event is not None:
             position = said[-1].position + 1 if said else 0
             # Notifiers that see the same history make the same ids, and the outbox keeps one.
-            check_id = f"operator-{digest(event.type, said[-1].id if said else now // QUIET)}"
+            check_id = f"operator-{fingerprint(event.type, said[-1].id if said else now // QUIET)}"
             await self._store.outbox.add(
                 [_alert(check_id, position, event, target) for target in self._targets]
             )

@@ -8,8 +8,8 @@ from dataclasses import replace
 from urllib.parse import quote, unquote
 
 from notifier.provider import Message
-from notifier.providers.registry import Providers
-from notifier.rendering.templates import Wordsmith
+from notifier.providers.registry import ProviderRegistry
+from notifier.rendering.templates import TemplateRenderer
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
 from pagebell_core.masking import MASK, mask_urls
 from pagebell_core.settings import Settings
@@ -50,10 +50,10 @@ def _secrets(target: Target, settings: Settings) -> Iterator[str]:
 TEST_MARK = "[Test] "
 
 
-class Sender:
-    def __init__(self, providers: Providers) -> None:
+class MessageSender:
+    def __init__(self, providers: ProviderRegistry) -> None:
         self._providers = providers
-        self._wordsmith = Wordsmith()
+        self._wordsmith = TemplateRenderer()
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
         """Returns why the template failed, if it did. Pass what it raises to `as_failure`."""

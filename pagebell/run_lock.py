@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import PagebellError
 from pagebell_core.settings import Settings
 
@@ -35,4 +35,6 @@ def is_locked(settings: Settings) -> bool:
 
 def _lock(settings: Settings) -> FileLock:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(settings.home / (f"run-{digest(settings.store)}.lock" if settings.store else "run.lock"))
+    return FileLock(
+        settings.home / (f"run-{fingerprint(settings.store)}.lock" if settings.store else "run.lock")
+    )

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from pagebell_content.errors import InvalidInputError
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
 
@@ -20,7 +20,7 @@ _ATTRIBUTE_TEST = re.compile(
 _DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
 
 
-def is_heavy(page: Page, rules: TextRules) -> bool:
+def is_heavy(page: Page, rules: ExtractOptions) -> bool:
     body = page.body
     return (
         len(body) > HEAVY_PAGE_BYTES
@@ -32,12 +32,12 @@ def is_heavy(page: Page, rules: TextRules) -> bool:
     )
 
 
-def _selectors(rules: TextRules) -> list[str]:
+def _selectors(rules: ExtractOptions) -> list[str]:
     more = (rules.items, rules.item_key, rules.price.stock if rules.price else None)
     return [*rules.selectors, *rules.remove, *filter(None, more)]
 
 
-def _patterns(rules: TextRules) -> tuple[str, ...]:
+def _patterns(rules: ExtractOptions) -> tuple[str, ...]:
     replaced = (each.pattern for each in rules.replace)
     return (*rules.ignore, *rules.keep_lines, *rules.drop_lines, *rules.extract, *replaced)
 

@@ -4,15 +4,15 @@ from msgspec import Struct
 
 from pagebell_content.errors import CheckError, InvalidInputError, Retry
 from pagebell_content.filters import apply_filters
-from pagebell_content.formats.query import Content, Query
+from pagebell_content.formats.query import ReadRequest, SelectedContent
 from pagebell_content.formats.readers import read_content
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
 
-__all__ = ["EXTRACTOR", "MISSING", "Extract", "extract", "normalise"]
+__all__ = ["EXTRACTOR", "MISSING", "ExtractedText", "extract", "normalise"]
 
 EXTRACTOR = 3
 """Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
@@ -20,7 +20,7 @@ EXTRACTOR = 3
 MISSING = "Nothing matches the selector."
 
 
-class Extract(Struct, frozen=True):
+class ExtractedText(Struct, frozen=True):
     text: str
     outer_html: str | None = None
 
@@ -29,11 +29,11 @@ class Extract(Struct, frozen=True):
         return sha256(self.text.encode())
 
 
-def extract(page: Page, options: TextRules) -> Extract:
+def extract(page: Page, options: ExtractOptions) -> ExtractedText:
     """Raises CheckError, and nothing else, where the page holds nothing to watch."""
     if not 200 <= page.status < 300:
         # Error pages carry request ids and times. The status is the content.
-        return Extract(f"HTTP status {page.status}")
+        return ExtractedText(f"HTTP status {page.status}")
     if not page.body or page.body.isspace():
         raise _blank("the page is empty")
     try:
@@ -41,7 +41,7 @@ def extract(page: Page, options: TextRules) -> Extract:
     except CheckError as error:
         # A chart or a photo is enough to watch, but an empty answer is not.
         if error.kind == "blank" and options.allows_blank and b"<body></body>" not in page.body:
-            return Extract("")
+            return ExtractedText("")
         raise
     except InvalidInputError as error:
         raise CheckError("bad_selector", str(error)) from None
@@ -49,8 +49,8 @@ def extract(page: Page, options: TextRules) -> Extract:
         raise CheckError("too_large", "the page needs more memory than the worker has") from None
 
 
-def _read(page: Page, options: TextRules) -> Extract:
-    query = Query(
+def _read(page: Page, options: ExtractOptions) -> ExtractedText:
+    query = ReadRequest(
         selectors=tuple(map(parse_selector, options.selectors)),
         remove=tuple(map(parse_selector, options.remove)),
         output=options.output,
@@ -59,20 +59,20 @@ def _read(page: Page, options: TextRules) -> Extract:
     )
     if options.kind != "text":
         markup = read_content(page, query).markup if query.keep_markup and query.selectors else None
-        return Extract(_canonical(page, query, options), markup)
+        return ExtractedText(_canonical(page, query, options), markup)
     content = read_content(page, query)
     _require_matches(content, query, options.allow_missing)
     found = [text for text in content.texts if text is not None]
     if not found:
-        return Extract(MISSING)
+        return ExtractedText(MISSING)
     tidy = normalise_indented if content.indented else normalise
     text = tidy("\n".join(found))
     if not text and all(selector.is_whole_page for selector in query.selectors):
         raise _blank("the page has no text")
-    return Extract(apply_filters(text, options, tidy), content.markup)
+    return ExtractedText(apply_filters(text, options, tidy), content.markup)
 
 
-def _canonical(page: Page, query: Query, options: TextRules) -> str:
+def _canonical(page: Page, query: ReadRequest, options: ExtractOptions) -> str:
     """Most processes never meet a price or a list, so their readers are imported when one turns up."""
     if options.price:
         from pagebell_content.price.text import price_text
@@ -88,7 +88,7 @@ def _canonical(page: Page, query: Query, options: TextRules) -> str:
         raise
 
 
-def _require_matches(content: Content, query: Query, allow_missing: bool) -> None:
+def _require_matches(content: SelectedContent, query: ReadRequest, allow_missing: bool) -> None:
     if None in content.texts and not allow_missing:
         selector = query.selectors[content.texts.index(None)]
         raise CheckError("no_match", f"the selector {selector.written!r} matched nothing")

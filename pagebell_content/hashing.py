@@ -7,6 +7,6 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def digest(*parts: object) -> str:
+def fingerprint(*parts: object) -> str:
     """A short fingerprint of plain values. Which characters `repr` escapes depends on Python's version."""
     return sha256(ascii(parts).encode())[:16]

@@ -28,7 +28,7 @@ def cut_off(what: str) -> CheckError:
     return CheckError("cut_off", f"the {what} breaks off before its end", Retry.TRANSIENT)
 
 
-class Room:
+class SizeBudget:
     """Counts text as it is made, where a small page can expand into a huge text."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Room:
         return text
 
 
-class Budget:
+class TimeBudget:
     """The CPU time of one of the user's expressions. It can end a reading, but never changes a text."""
 
     def __init__(self, expression: str) -> None:

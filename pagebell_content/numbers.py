@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from pagebell_content.patterns import Matcher
+from pagebell_content.patterns import PatternMatcher
 
 SCALE = r"万|(?:[kKM]|bn)\b| (?:[mb]illion|Mio\.|Mrd\.|lakh|crore)"
 _SCALES = {3: "k K", 4: "万", 5: "lakh", 6: "m M million Mio.", 7: "crore", 9: "B bn billion Mrd."}
@@ -26,7 +26,7 @@ def number_in(text: str, pattern: str | None = None, decimal: str = ".") -> floa
     `decimal` settles only what the digits leave open: whether `1.234` or `1,234` is a fraction.
     """
     if pattern is not None:
-        if (match := next(Matcher(pattern).matches(text), None)) is None:
+        if (match := next(PatternMatcher(pattern).matches(text), None)) is None:
             return None
         text = next((group for group in match.groups() if group), match.group(0))
     for found in _NUMBER.finditer(text):

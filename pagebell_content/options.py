@@ -14,7 +14,7 @@ class Replacement(Record, frozen=True, kw_only=True):
     replacement: str = ""
 
 
-class PriceRules(Record, frozen=True, kw_only=True):
+class PriceOptions(Record, frozen=True, kw_only=True):
     stock: str | None = None
     """A selector."""
     currency: str | None = None
@@ -25,7 +25,7 @@ class PriceRules(Record, frozen=True, kw_only=True):
     """Different prices in the selection are so many offers."""
 
 
-class TextRules(Record, frozen=True, kw_only=True):
+class ExtractOptions(Record, frozen=True, kw_only=True):
     selector: str | None = None
     more_selectors: tuple[str, ...] = ()
     output: Output = "text"
@@ -40,7 +40,7 @@ class TextRules(Record, frozen=True, kw_only=True):
     unique_lines: bool = False
     sort_lines: bool = False
     keep_html: bool = False
-    price: PriceRules | None = None
+    price: PriceOptions | None = None
     items: str | None = None
     item_key: str | None = None
 

@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from pagebell_content.errors import InvalidInputError
-from pagebell_content.limits import MAX_EXPRESSION_LENGTH, Budget, Room
+from pagebell_content.limits import MAX_EXPRESSION_LENGTH, SizeBudget, TimeBudget
 
 _WORD = r"\pL\pM\pN_"
 _IN_A_SET = {r"\w": _WORD, r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
@@ -20,13 +20,13 @@ _PIECE = re.compile(
 _GROUP_REFERENCE = re.compile(r"\\(\d|\\|n)")
 
 
-class Matcher:
+class PatternMatcher:
     """One use of a pattern. All its searches share one budget, and raise CheckError beyond it."""
 
     def __init__(self, pattern: str, ignore_case: bool = False) -> None:
         self._pattern = pattern
         self._flags = "(?mi)" if ignore_case else "(?m)"
-        self._budget = Budget(pattern)
+        self._budget = TimeBudget(pattern)
         self._linear = compile_pattern(pattern, self._flags)
 
     def finds(self, text: str) -> bool:
@@ -44,7 +44,7 @@ class Matcher:
     def replace(self, text: str, template: str) -> str:
         """In the template, `\\1` is a group and `\\n` a new line."""
         pieces = _GROUP_REFERENCE.split(template)
-        room, parts, position = Room(), [], 0
+        room, parts, position = SizeBudget(), [], 0
         for match in self.matches(text):
             start, end = match.span()
             parts += [text[position:start], room.take(_expand(pieces, match))]

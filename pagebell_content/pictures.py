@@ -16,18 +16,18 @@ MAX_SHOWN_HEIGHT = 2400
 MAX_PIXELS = 40_000_000
 
 
-class Difference(Struct, frozen=True):
+class PictureDifference(Struct, frozen=True):
     pixels: int
     total: int
     boxes: tuple[Box, ...]
 
 
-def compare(old: bytes, new: bytes) -> Difference:
+def compare(old: bytes, new: bytes) -> PictureDifference:
     """What only the larger picture covers counts where it is not white."""
     before, after = _same_size(old, new)
     red, green, blue = ImageChops.difference(before, after).split()
     changed = ImageChops.lighter(ImageChops.lighter(red, green), blue).point(lambda gap: 255 * (gap > SHADE))
-    return Difference(changed.histogram()[255], changed.width * changed.height, _boxes(changed))
+    return PictureDifference(changed.histogram()[255], changed.width * changed.height, _boxes(changed))
 
 
 def marked(old: bytes, new: bytes) -> tuple[bytes, bytes]:

@@ -8,10 +8,10 @@ from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.records.alert import Version
-from pagebell_core.records.check import DEFERRED, Failure, Reading, Result
+from pagebell_core.records.alert import TextVersion
+from pagebell_core.records.check import DEFERRED, Failure, Result, Success
 from pagebell_core.records.history import HistoryRow, clip
-from pagebell_core.records.state import Held, Memory, Outcome, Pending, TaskState
+from pagebell_core.records.state import DecisionState, HeldAlert, LatestVerdict, PendingCheck, TaskState
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
@@ -23,17 +23,17 @@ MAX_EXCUSED = 10
 """Past this many faults of ours in one check, the page itself is the likely cause."""
 
 
-def awaited(state: TaskState, result: Result) -> Pending | None:
+def awaited(state: TaskState, result: Result) -> PendingCheck | None:
     """The pending check that the result answers. Repeated, late and replaced results answer none."""
     pending, ticket = state.pending, result.ticket
     if pending is None or (pending.id, pending.sequence) != (ticket.check_id, ticket.sequence):
         return None
     # An earlier try's text will do, unless it may be the very one that this round is to confirm.
-    will_do = isinstance(result.outcome, Reading) and not pending.put_off
+    will_do = isinstance(result.outcome, Success) and not pending.put_off
     return pending if ticket.attempt == pending.attempt or will_do else None
 
 
-def why_superseded(task: WatchTask | InvalidInputError | None, pending: Pending) -> str | None:
+def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingCheck) -> str | None:
     if task is None:
         return "the task is deleted"
     if isinstance(task, InvalidInputError):
@@ -43,7 +43,7 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: Pending)
     return "the task is paused" if task.paused and not pending.manual else None
 
 
-def supersede(state: TaskState, pending: Pending, result: Result, reason: str, now: int) -> TaskState:
+def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: str, now: int) -> TaskState:
     failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
     decision = Decision("superseded", reason, state.memory, failure=failure)
     finished = state.finish(_row(state, pending, result, decision, now))
@@ -51,7 +51,7 @@ def supersede(state: TaskState, pending: Pending, result: Result, reason: str, n
 
 
 def retry(
-    state: TaskState, pending: Pending, task: WatchTask, failure: Failure, first_delay: int, now: int
+    state: TaskState, pending: PendingCheck, task: WatchTask, failure: Failure, first_delay: int, now: int
 ) -> TaskState | None:
     """The state with another try planned; None where the failure is final."""
     excused = pending.excused + (failure.retry == Retry.SYSTEM)
@@ -69,7 +69,7 @@ def retry(
     return _again(state, replace(pending, excused=excused), ready_at)
 
 
-def put_off(state: TaskState, pending: Pending, result: Result, now: int) -> TaskState | None:
+def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -> TaskState | None:
     """The state with the check planned again, where the result is no try at all."""
     outcome = result.outcome
     if isinstance(outcome, Failure) and outcome.kind == DEFERRED:
@@ -81,7 +81,7 @@ def put_off(state: TaskState, pending: Pending, result: Result, now: int) -> Tas
 
 
 def confirm(
-    state: TaskState, pending: Pending, task: WatchTask, decision: Decision, now: int
+    state: TaskState, pending: PendingCheck, task: WatchTask, decision: Decision, now: int
 ) -> TaskState | None:
     """The state with a second fetch planned, where the task wants changes confirmed. That one decides."""
     if not task.confirm or decision.verdict != "changed" or pending.confirming:
@@ -90,14 +90,14 @@ def confirm(
     return _again(state, second, now if pending.manual else now + task.confirm)
 
 
-def _again(state: TaskState, pending: Pending, ready_at: int) -> TaskState:
+def _again(state: TaskState, pending: PendingCheck, ready_at: int) -> TaskState:
     again = replace(pending, attempt=pending.attempt + 1, ready_at=ready_at, has_slot=False)
     return replace(state, pending=again).unpublished()
 
 
 def conclude(
     state: TaskState,
-    pending: Pending,
+    pending: PendingCheck,
     task: WatchTask,
     result: Result,
     decision: Decision,
@@ -106,10 +106,10 @@ def conclude(
     now: int,
 ) -> TaskState:
     row = _row(state, pending, result, decision, now)
-    if evidence and isinstance(result.outcome, Reading) and decision.failure is None:
+    if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
     screenshot_hash = evidence.look.screenshot_hash if evidence and evidence.look else None
-    current = Version(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
+    current = TextVersion(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
     change = (decision.previous, current) if decision.previous else None
     addressed = audience.address(state, task, pending, decision.events, change)
     remarks = _remarks(pending, task, decision, state, addressed)
@@ -123,12 +123,12 @@ def conclude(
         memory=_without_untold(decision.memory, state.held, current) if change else decision.memory,
         next_time=next_time,
         stored=state.stored + bool(row.hashes),
-        outcome=Outcome(verdict=row.verdict, reason=row.reason, at=now),
+        outcome=LatestVerdict(verdict=row.verdict, reason=row.reason, at=now),
         changed_at=now if decision.verdict == "changed" else state.changed_at,
     )
 
 
-def _without_untold(memory: Memory, held: Sequence[Held], current: Version) -> Memory:
+def _without_untold(memory: DecisionState, held: Sequence[HeldAlert], current: TextVersion) -> DecisionState:
     """Where the page has gone back before a held alert went out, moves count from the page as it is again."""
     events = [each.alert.event for each in held]
     undone = {
@@ -143,7 +143,7 @@ def _without_untold(memory: Memory, held: Sequence[Held], current: Version) -> M
 
 
 def _remarks(
-    pending: Pending, task: WatchTask, decision: Decision, before: TaskState, after: TaskState
+    pending: PendingCheck, task: WatchTask, decision: Decision, before: TaskState, after: TaskState
 ) -> Iterator[str]:
     """What became of the check's news, beyond what the rules say."""
     if pending.confirming and decision.verdict in ("changed", "unchanged"):
@@ -167,7 +167,7 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
     reading = result.outcome
     if decision.failure and decision.failure.screenshot:
         return [blob_of(task.key, decision.failure.screenshot)]
-    if evidence is None or decision.failure or not isinstance(reading, Reading) or reading.text is None:
+    if evidence is None or decision.failure or not isinstance(reading, Success) or reading.text is None:
         return []
     blobs = [Blob(task.key, reading.text_hash, reading.text), blob_of(task.key, task.definition.pack())]
     if reading.page is not None and evidence.page_hash is not None:
@@ -179,9 +179,9 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
     return blobs
 
 
-def _row(state: TaskState, pending: Pending, result: Result, decision: Decision, now: int) -> HistoryRow:
+def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Decision, now: int) -> HistoryRow:
     failure = decision.failure
-    judged = isinstance(result.outcome, Reading) and decision.verdict not in ("failed", "superseded")
+    judged = isinstance(result.outcome, Success) and decision.verdict not in ("failed", "superseded")
     return HistoryRow(
         id=pending.id,
         task_key=state.key,
@@ -199,14 +199,14 @@ def _row(state: TaskState, pending: Pending, result: Result, decision: Decision,
         lag=max(now - result.duration - pending.ready_at, 0),
         screenshot_hash=sha256(failure.screenshot) if failure and failure.screenshot else None,
         duration=result.duration,
-        text_hash=result.outcome.text_hash if judged and isinstance(result.outcome, Reading) else None,
+        text_hash=result.outcome.text_hash if judged and isinstance(result.outcome, Success) else None,
         previous_hash=decision.previous.text_hash if decision.previous else None,
         definition=pending.definition,
         engine_switched=decision.engine_switched,
     )
 
 
-def _with_text(row: HistoryRow, state: TaskState, reading: Reading, evidence: Evidence) -> HistoryRow:
+def _with_text(row: HistoryRow, state: TaskState, reading: Success, evidence: Evidence) -> HistoryRow:
     row = replace(row, page_hash=evidence.page_hash)
     if evidence.page_hash is None:
         row = replace(row, page_too_large=True, reason=f"{row.reason}; the page was too large to keep")

@@ -9,16 +9,16 @@ from pagebell_content.diff.compare import Diff, diff_words
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise
 from pagebell_content.numbers import number_in
-from pagebell_content.patterns import Matcher
+from pagebell_content.patterns import PatternMatcher
 from pagebell_content.summary.summarise import identities
 from pagebell_core.clock import format_duration, parse_duration
-from pagebell_core.records.state import Memory
+from pagebell_core.records.state import DecisionState
 from pagebell_core.task.rule import Rule, absolute, pattern_in
 
 LINE_MARK_LENGTH = 12
 
 
-class Answer(Struct, frozen=True):
+class RuleResult(Struct, frozen=True):
     """A condition about the page (a word is there, a price is low) can hold without being news."""
 
     holds: bool
@@ -32,13 +32,13 @@ class Answer(Struct, frozen=True):
         return self.holds and self.news is not False
 
 
-class Facts(Struct, frozen=True, dict=True):
+class RuleInput(Struct, frozen=True, dict=True):
     text: str
     text_hash: str
     before: str
     diff: Diff | None
     """None unless the verdict is `changed`."""
-    memory: Memory
+    memory: DecisionState
     now: int
     kind: str = "text"
     screenshot_hash: str | None = None
@@ -52,7 +52,7 @@ class Facts(Struct, frozen=True, dict=True):
 
     def has(self, term: str) -> bool:
         pattern = pattern_in(term)
-        return self.has_word(term) if pattern is None else Matcher(pattern).finds(self.text)
+        return self.has_word(term) if pattern is None else PatternMatcher(pattern).finds(self.text)
 
 
 def folded(text: str) -> str:
@@ -71,52 +71,54 @@ def number_key(route: str, rule: Rule) -> str:
     return f"{route}/{line_mark(f'{rule.decimal}/{rule.number}')}"
 
 
-def all_of(answers: Sequence[Answer]) -> Answer:
+def all_of(answers: Sequence[RuleResult]) -> RuleResult:
     """News when everything holds, and one of the conditions about the page has only just come to hold."""
     if failed := [answer for answer in answers if not answer.holds]:
-        return Answer(False, failed[0].why)
+        return RuleResult(False, failed[0].why)
     about_page = [answer.news for answer in answers if answer.news is not None]
     news = any(about_page) if about_page else None
     told = [answer for answer in answers if news is not False or answer.news is False]
-    return Answer(True, " and ".join(answer.why for answer in told), news, _words(answers))
+    return RuleResult(True, " and ".join(answer.why for answer in told), news, _words(answers))
 
 
-def any_of(answers: Sequence[Answer]) -> Answer:
+def any_of(answers: Sequence[RuleResult]) -> RuleResult:
     fired, holding = [a for a in answers if a.fires], [a for a in answers if a.holds]
     why = " and ".join(answer.why for answer in fired or answers)
     news = None if all(answer.news is None for answer in holding) else bool(fired)
-    return Answer(bool(holding), why, news, _words(fired))
+    return RuleResult(bool(holding), why, news, _words(fired))
 
 
-def words_appear(words: Sequence[str], present: Sequence[str], keys: Sequence[str], memory: Memory) -> Answer:
+def words_appear(
+    words: Sequence[str], present: Sequence[str], keys: Sequence[str], memory: DecisionState
+) -> RuleResult:
     """`present` are those of `words` that are on the page, and `keys` how memory names them."""
     new = tuple(word for word, key in zip(present, keys, strict=True) if key not in memory.words_present)
     if new:
-        return Answer(True, f"{_quoted(new)} appeared", True, new)
+        return RuleResult(True, f"{_quoted(new)} appeared", True, new)
     if present:
-        return Answer(True, f"{_quoted(present)} was there already", False)
-    return Answer(False, f"{_quoted(words)} is not on the page")
+        return RuleResult(True, f"{_quoted(present)} was there already", False)
+    return RuleResult(False, f"{_quoted(words)} is not on the page")
 
 
-def answer(rule: Rule, route: str, facts: Facts) -> Answer:
+def evaluate_rule(rule: Rule, route: str, facts: RuleInput) -> RuleResult:
     return all_of(
         [*_about_terms(rule, facts), *_about_number(rule, route, facts), *_about_parts(rule, route, facts)]
     )
 
 
-def _about_parts(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
-    yield from (answer(part, route, facts) for part in rule.all)
+def _about_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
+    yield from (evaluate_rule(part, route, facts) for part in rule.all)
     if rule.any:
-        yield any_of([answer(part, route, facts) for part in rule.any])
+        yield any_of([evaluate_rule(part, route, facts) for part in rule.any])
     if facts.diff is None:
         if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
-            yield Answer(False, "the text has not changed")
+            yield RuleResult(False, "the text has not changed")
         return
     if rule.changed:
-        yield Answer(True, "every change alerts")
+        yield RuleResult(True, "every change alerts")
     if rule.while_:
-        page = answer(rule.while_, route, facts)
-        yield Answer(page.holds, "the page meets the rule" if page.holds else page.why)
+        page = evaluate_rule(rule.while_, route, facts)
+        yield RuleResult(page.holds, "the page meets the rule" if page.holds else page.why)
     if rule.lines:
         yield _about_lines(rule.lines, facts.diff, facts)
     if rule.min_change:
@@ -125,7 +127,7 @@ def _about_parts(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
         yield _about_flapping(parse_duration(rule.not_seen_for), facts)
 
 
-def _about_terms(rule: Rule, facts: Facts) -> Iterator[Answer]:
+def _about_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
     if rule.appears:
         present = [term for term in rule.appears if facts.has(term)]
         yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.memory)
@@ -135,10 +137,10 @@ def _about_terms(rule: Rule, facts: Facts) -> Iterator[Answer]:
         state = (
             f"{_quoted(absent)} was gone already" if absent else f"{_quoted(rule.disappears)} is still there"
         )
-        yield Answer(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
+        yield RuleResult(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
 
 
-def _about_lines(kind: str, diff: Diff, facts: Facts) -> Answer:
+def _about_lines(kind: str, diff: Diff, facts: RuleInput) -> RuleResult:
     """A line that only moved was neither added nor removed. In a list, lines stand for their items."""
     added, removed = (
         set(identities(facts.kind, "\n".join(side))) - {""} for side in (diff.added, diff.removed)
@@ -148,40 +150,40 @@ def _about_lines(kind: str, diff: Diff, facts: Facts) -> Answer:
         seen, before = set(facts.memory.lines_seen.split()), set(identities(facts.kind, facts.before))
         lines = {line for line in lines - before if line_mark(line) not in seen}
     count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
-    return Answer(bool(lines), f"{count} {kind}")
+    return RuleResult(bool(lines), f"{count} {kind}")
 
 
-def _about_size(amount: str, diff: Diff, before: str) -> Answer:
+def _about_size(amount: str, diff: Diff, before: str) -> RuleResult:
     """The size is that of the changed words, in whichever text has more of them."""
     old, new = ("\n".join(side) for side in (diff.removed, diff.added))
     spans = diff_words(old, new)
     size = max(sum(len(span.text) for span in spans if span.kind == kind) for kind in ("removed", "added"))
     enough = size >= absolute(amount, len(before))
-    return Answer(
+    return RuleResult(
         enough, f"the change has {size} characters, {'at least' if enough else 'less than'} {amount}"
     )
 
 
-def _about_flapping(period: int, facts: Facts) -> Answer:
+def _about_flapping(period: int, facts: RuleInput) -> RuleResult:
     for version in facts.memory.recent:
         if (
             version.content == (facts.text_hash, facts.screenshot_hash)
             and facts.now - version.finish_time < period
         ):
-            return Answer(
+            return RuleResult(
                 False, f"the page had this text {format_duration(facts.now - version.finish_time)} ago"
             )
-    return Answer(True, f"the page has not had this text for {format_duration(period)}")
+    return RuleResult(True, f"the page has not had this text for {format_duration(period)}")
 
 
-def _about_number(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
+def _about_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
     if not rule.reads_number:
         return
     value = number_in(facts.text, rule.number, rule.decimal)
     before = number_in(facts.before, rule.number, rule.decimal) if facts.diff else value
     if value is None:
         # Saying so once is better than a rule that has gone blind in silence.
-        yield Answer(before is not None, "the rule finds no number on the page", True)
+        yield RuleResult(before is not None, "the rule finds no number on the page", True)
         return
     for side, limit in (("below", rule.below), ("above", rule.above)):
         if limit is not None:
@@ -189,7 +191,7 @@ def _about_number(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
                 x is not None and (x < limit if side == "below" else x > limit) for x in (value, before)
             )
             state = "not " if not now else "still " if was else ""
-            yield Answer(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
+            yield RuleResult(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
     alerted = facts.memory.numbers.get(number_key(route, rule), before)
     for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
         if amount is not None:
@@ -198,16 +200,16 @@ def _about_number(rule: Rule, route: str, facts: Facts) -> Iterator[Answer]:
 
 def _about_move(
     amount: str, signs: Sequence[int], alerted: float | None, value: float, changed: bool
-) -> Answer:
+) -> RuleResult:
     if alerted is None:
-        return Answer(changed, f"the page now shows {_shown(value)}")
+        return RuleResult(changed, f"the page now shows {_shown(value)}")
     needed = absolute(amount, abs(alerted))
     # Rounded, so that 1.1 to 1.21 is the 10% that it looks like.
     enough = changed and any(
         sign * (value - alerted) > 0 and round(sign * (value - alerted) - needed, 9) >= 0 for sign in signs
     )
     verb = "moved" if len(signs) > 1 else "risen" if signs[0] > 0 else "fallen"
-    return Answer(
+    return RuleResult(
         enough, f"the number has {'' if enough else 'not '}{verb} by {amount} or more from {_shown(alerted)}"
     )
 
@@ -220,5 +222,5 @@ def _quoted(terms: Sequence[str]) -> str:
     return ", ".join(f"“{term}”" for term in terms[:5]) + ", …" * (len(terms) > 5)
 
 
-def _words(answers: Sequence[Answer]) -> tuple[str, ...]:
+def _words(answers: Sequence[RuleResult]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word for answer in answers for word in answer.words))

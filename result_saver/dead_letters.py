@@ -9,9 +9,9 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.check import Failure, Result, Ticket, Ticketed
+from pagebell_core.records.check import Failure, Result, Ticket, TicketEnvelope
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
-from pagebell_core.store.ports import Shelf
+from pagebell_core.store.ports import RecordTable
 from result_saver.saver import Saver
 
 MAX_BODY_BYTES = 12 * 1024 * 1024
@@ -19,7 +19,7 @@ MAX_BODY_BYTES = 12 * 1024 * 1024
 
 
 async def collect(
-    deliveries: Sequence[Delivery], shelf: Shelf[DeadLetter], saver: Saver, clock: Clock
+    deliveries: Sequence[Delivery], shelf: RecordTable[DeadLetter], saver: Saver, clock: Clock
 ) -> None:
     for delivery in deliveries:
         rejection = _rejection(delivery.body)
@@ -44,7 +44,7 @@ def _rejection(body: bytes) -> Rejection:
 
 def _ticket(body: bytes) -> Ticket | None:
     try:
-        return Ticketed.unpack(body).ticket
+        return TicketEnvelope.unpack(body).ticket
     except InvalidInputError:
         return None
 

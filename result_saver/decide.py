@@ -5,18 +5,18 @@ from msgspec.structs import replace
 
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.hashing import sha256
-from pagebell_content.summary.summarise import tell
+from pagebell_content.summary.summarise import summarise
 from pagebell_core.alerting.health import note_failure, note_success
 from pagebell_core.errors import CheckError
-from pagebell_core.records.alert import Event, Version
-from pagebell_core.records.check import Failure, Reading, Result
+from pagebell_core.records.alert import Event, TextVersion
+from pagebell_core.records.check import Failure, Result, Success
 from pagebell_core.records.history import Verdict
-from pagebell_core.records.state import Baseline, Memory
+from pagebell_core.records.state import Baseline, DecisionState
 from pagebell_core.task.definition import Definition
-from result_saver.conditions import Facts
+from result_saver.conditions import RuleInput
 from result_saver.engines import learn, reader_of
-from result_saver.rules import Ruling, apply_rules
-from result_saver.screenshots import Look
+from result_saver.rules import RulesOutcome, apply_rules
+from result_saver.screenshots import ScreenshotComparison
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -26,7 +26,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     page_hash: str | None = None
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
-    look: Look | None = None
+    look: ScreenshotComparison | None = None
     engines_agree: bool = False
     """After an edit of the engine: the baseline's page had nothing that they would read differently."""
     same_the_old_way: bool = False
@@ -36,15 +36,15 @@ class Evidence(Struct, frozen=True, kw_only=True):
 class Decision(Struct, frozen=True):
     verdict: Verdict
     reason: str
-    memory: Memory
+    memory: DecisionState
     events: tuple[Event, ...] = ()
     failure: Failure | None = None
-    previous: Version | None = None
+    previous: TextVersion | None = None
     engine_switched: bool = False
 
 
 def decide(
-    definition: Definition, memory: Memory, result: Result, evidence: Evidence | None, now: int
+    definition: Definition, memory: DecisionState, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
     try:
         return _decide(definition, memory, result, evidence, now)
@@ -53,7 +53,7 @@ def decide(
 
 
 def _decide(
-    definition: Definition, memory: Memory, result: Result, evidence: Evidence | None, now: int
+    definition: Definition, memory: DecisionState, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
     reading = result.outcome
     if isinstance(reading, Failure):
@@ -75,7 +75,7 @@ def _told(
     definition: Definition,
     old: Baseline | None,
     decision: Decision,
-    reading: Reading,
+    reading: Success,
     evidence: Evidence,
     now: int,
 ) -> Decision:
@@ -87,10 +87,10 @@ def _told(
     reason = _what_changed(definition, evidence, diff) if diff else decision.reason
     if diff and reading.finding == "unverified" and old and old.engine is None:
         reason += "; the page has scripts, and no worker has a browser to run them"
-    current = Version(
+    current = TextVersion(
         text_hash=reading.text_hash, finish_time=now, screenshot_hash=look.screenshot_hash if look else None
     )
-    facts = Facts(
+    facts = RuleInput(
         evidence.text,
         reading.text_hash,
         evidence.before,
@@ -115,7 +115,7 @@ def _told(
     )
     if decision.memory.quiet_start:
         remarks = ("no alert on the first check after an import",) if ruling.events else ()
-        ruling = Ruling((), remarks, replace(ruling.memory, quiet_start=False))
+        ruling = RulesOutcome((), remarks, replace(ruling.memory, quiet_start=False))
     return replace(
         decision,
         reason="; ".join([reason, *ruling.remarks]),
@@ -124,8 +124,8 @@ def _told(
     )
 
 
-def _version_of(baseline: Baseline, text: str) -> Version:
-    return Version(
+def _version_of(baseline: Baseline, text: str) -> TextVersion:
+    return TextVersion(
         text_hash=sha256(text.encode()),
         finish_time=baseline.seen_at,
         screenshot_hash=baseline.screenshot_hash,
@@ -133,12 +133,15 @@ def _version_of(baseline: Baseline, text: str) -> Version:
 
 
 def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> str:
-    story = tell(definition.kind, evidence.before, evidence.text)
-    parts = (story.headline if story else diff.summary(), evidence.look and evidence.look.change)
+    change_summary = summarise(definition.kind, evidence.before, evidence.text)
+    parts = (
+        change_summary.headline if change_summary else diff.summary(),
+        evidence.look and evidence.look.change,
+    )
     return "; ".join(part for part in parts if isinstance(part, str) and part)
 
 
-def _unfit(definition: Definition, baseline: Baseline | None, reading: Reading) -> Failure | None:
+def _unfit(definition: Definition, baseline: Baseline | None, reading: Success) -> Failure | None:
     if reading.length < definition.min_length:
         message = f"the text has {reading.length} characters, fewer than minLength {definition.min_length}"
         return Failure(kind="too_short", message=message)
@@ -154,13 +157,18 @@ def _unfit(definition: Definition, baseline: Baseline | None, reading: Reading) 
     return None
 
 
-def _failed(definition: Definition, memory: Memory, failure: Failure, now: int) -> Decision:
+def _failed(definition: Definition, memory: DecisionState, failure: Failure, now: int) -> Decision:
     memory, events = note_failure(learn(definition, memory, failure, now), failure, now)
     return Decision("failed", failure.message, memory, events, failure)
 
 
 def _compare(
-    definition: Definition, memory: Memory, result: Result, reading: Reading, evidence: Evidence, now: int
+    definition: Definition,
+    memory: DecisionState,
+    result: Result,
+    reading: Success,
+    evidence: Evidence,
+    now: int,
 ) -> Decision:
     old = memory.baseline
     new = Baseline(

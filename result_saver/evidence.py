@@ -5,19 +5,19 @@ from msgspec.structs import replace
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, InvalidInputError
-from pagebell_core.records.check import Reading
+from pagebell_core.records.check import Success
 from pagebell_core.records.compression import decompress
 from pagebell_core.records.state import Baseline
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_definition, load_page, load_text
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
-from result_saver.screenshots import compare_looks
+from result_saver.screenshots import compare_screenshots
 
 
 async def gather_evidence(
-    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, reading: Reading
+    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, reading: Success
 ) -> Evidence | None:
     """None where the worker found the baseline's text. Raises InvalidInputError if the result is unsound."""
     if reading.text is None:
@@ -29,7 +29,7 @@ async def gather_evidence(
         raise InvalidInputError("the result's text does not match its hash")
     page = None if reading.page is None else decompress(reading.page)
     look = (
-        await compare_looks(blobs, task_key, definition, baseline, reading.screenshot)
+        await compare_screenshots(blobs, task_key, definition, baseline, reading.screenshot)
         if reading.screenshot
         else None
     )
@@ -41,7 +41,7 @@ async def gather_evidence(
         return evidence
     old_definition = await load_definition(blobs, task_key, baseline.definition)
     old_page = await load_page(blobs, task_key, baseline.page_hash)
-    reader = Reader()  # Edits are rare, so no process is kept for them.
+    reader = ExtractionPool()  # Edits are rare, so no process is kept for them.
     try:
         # Each page is read the other one's way. A page that was too large to keep counts as different,
         # because a needless alert is better than a lost one.
@@ -58,14 +58,14 @@ async def gather_evidence(
         await reader.close()
 
 
-async def _reread(reader: Reader, page: Page | None, definition: Definition | None) -> str | None:
+async def _reread(reader: ExtractionPool, page: Page | None, definition: Definition | None) -> str | None:
     try:
         return (await reader.extract(page, definition)).text if page and definition else None
     except CheckError:
         return None
 
 
-async def _is_static(reader: Reader, page: Page | None) -> bool:
+async def _is_static(reader: ExtractionPool, page: Page | None) -> bool:
     try:
         return page is not None and await reader.is_static(page)
     except CheckError:

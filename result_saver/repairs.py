@@ -6,10 +6,10 @@ from pagebell_content.page import Page
 from pagebell_content.repair import propose
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Failure, Repair
+from pagebell_core.records.check import Failure, SelectorRepair
 from pagebell_core.records.compression import decompress
-from pagebell_core.records.state import Memory
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.records.state import DecisionState
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_page
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
@@ -19,7 +19,12 @@ LOOK_AGAIN_EVERY = 20
 
 
 async def with_repair(
-    blobs: Blobs, reader: Reader, task_key: str, definition: Definition, memory: Memory, failure: Failure
+    blobs: Blobs,
+    reader: ExtractionPool,
+    task_key: str,
+    definition: Definition,
+    memory: DecisionState,
+    failure: Failure,
 ) -> Failure:
     """The failure with a proposal, where one can be made. The search is too costly to run every time."""
     baseline, count = memory.baseline, memory.failures + 1
@@ -38,4 +43,4 @@ async def with_repair(
         )
     except CheckError:
         return failure
-    return replace(failure, repair=Repair(selectors=selectors, text=found.text[:SHOWN_CHARACTERS]))
+    return replace(failure, repair=SelectorRepair(selectors=selectors, text=found.text[:SHOWN_CHARACTERS]))

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from pagebell_content.numbers import number_in
 from pagebell_content.summary.summarise import identities, is_cosmetic
-from pagebell_core.records.alert import TASK_ROUTE, Event, Version
-from pagebell_core.records.state import Memory
+from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
+from pagebell_core.records.state import DecisionState
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
 from result_saver.conditions import (
-    Answer,
-    Facts,
+    RuleInput,
+    RuleResult,
     all_of,
-    answer,
+    evaluate_rule,
     folded,
     line_mark,
     number_key,
@@ -27,17 +27,17 @@ MAX_LINES_SEEN = 10_000
 MAX_RECENT = 20
 
 
-class Ruling(Struct, frozen=True):
+class RulesOutcome(Struct, frozen=True):
     events: tuple[Event, ...]
     remarks: tuple[str, ...]
     """Why each rule did or did not alert."""
-    memory: Memory
+    memory: DecisionState
 
 
-def apply_rules(definition: Definition, facts: Facts, change: Event, fresh_start: bool) -> Ruling:
+def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_start: bool) -> RulesOutcome:
     """`change` is the event that a task without rules would raise. A fresh start is a new baseline."""
     answers = {TASK_ROUTE: _for_the_task(definition, facts)}
-    answers |= {rule.route: answer(rule, rule.route, facts) for rule in definition.target_rules}
+    answers |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
     events, remarks = [], []
     for route, found in answers.items():
         who = "" if route == TASK_ROUTE else " for the targets with a rule of their own"
@@ -47,12 +47,12 @@ def apply_rules(definition: Definition, facts: Facts, change: Event, fresh_start
         elif facts.diff:
             remarks.append(f"no alert{who}, because {found.why}")
     fired = {route for route, found in answers.items() if found.fires}
-    return Ruling(
+    return RulesOutcome(
         tuple(events), tuple(remarks), _remember(definition, facts, change.previous, fired, fresh_start)
     )
 
 
-def _for_the_task(definition: Definition, facts: Facts) -> Answer:
+def _for_the_task(definition: Definition, facts: RuleInput) -> RuleResult:
     answers = []
     if definition.words:
         present = [word for word in definition.words if facts.has_word(word)]
@@ -60,13 +60,13 @@ def _for_the_task(definition: Definition, facts: Facts) -> Answer:
             words_appear(definition.words, present, [folded(word) for word in present], facts.memory)
         )
     if definition.when:
-        answers.append(answer(definition.when, TASK_ROUTE, facts))
+        answers.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
     if not answers and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
-        return Answer(False, "only the product's name changed")
-    return all_of(answers) if answers else Answer(facts.diff is not None, "")
+        return RuleResult(False, "only the product's name changed")
+    return all_of(answers) if answers else RuleResult(facts.diff is not None, "")
 
 
-def _event(change: Event, found: Answer, route: str) -> Event:
+def _event(change: Event, found: RuleResult, route: str) -> Event:
     if found.words:
         return replace(change, type="word.found", reason=found.why, words=found.words, routes=(route,))
     return replace(change, reason="; ".join(filter(None, (change.reason, found.why))), routes=(route,))
@@ -81,8 +81,8 @@ def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
 
 
 def _remember(
-    definition: Definition, facts: Facts, previous: Version | None, fired: set[str], fresh_start: bool
-) -> Memory:
+    definition: Definition, facts: RuleInput, previous: TextVersion | None, fired: set[str], fresh_start: bool
+) -> DecisionState:
     """Only what some rule asks about, so that other tasks keep a small state."""
     memory, rules = facts.memory, list(_rules(definition))
     terms = [
@@ -100,7 +100,7 @@ def _remember(
 
 
 def _numbers(
-    rules: list[tuple[str, Rule]], facts: Facts, fired: set[str], fresh_start: bool
+    rules: list[tuple[str, Rule]], facts: RuleInput, fired: set[str], fresh_start: bool
 ) -> Iterator[tuple[str, float]]:
     """The value that each route was last told, so that slow drift adds up."""
     for route, rule in rules:
@@ -115,7 +115,7 @@ def _numbers(
                 yield key, kept
 
 
-def _lines_seen(facts: Facts) -> str:
+def _lines_seen(facts: RuleInput) -> str:
     """The most recently seen lines come first, and the rest fall off the end."""
     lines = [*identities(facts.kind, facts.text)]
     if facts.before and not facts.memory.lines_seen:  # The rule is new, and the baseline was seen too.

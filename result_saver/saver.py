@@ -13,8 +13,8 @@ from pagebell_core.ids import id_text
 from pagebell_core.logs import log
 from pagebell_core.records.check import Failure, Result
 from pagebell_core.records.site import Site, site_of
-from pagebell_core.records.state import Pending, TaskState
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.records.state import PendingCheck, TaskState
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
@@ -52,7 +52,7 @@ class Saver:
         self._store = store
         self._settings = settings
         self.clock = clock
-        self._reader = Reader(processes=1, seconds=REPAIR_SECONDS)
+        self._reader = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
         self.caught_up_at = 0
         """When no result was waiting, so that any which comes was finished later."""
 
@@ -102,7 +102,7 @@ class Saver:
     async def _judge(
         self,
         state: TaskState,
-        pending: Pending,
+        pending: PendingCheck,
         task: WatchTask | InvalidInputError | None,
         result: Result,
         audience: Audience,

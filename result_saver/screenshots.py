@@ -12,16 +12,16 @@ from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import absolute
 
 
-class Look(Struct, frozen=True):
+class ScreenshotComparison(Struct, frozen=True):
     screenshot_hash: str
     """The next baseline's picture. Within the tolerance it stays the old one, so slow drift adds up."""
     change: str | None = None
 
 
-async def compare_looks(
+async def compare_screenshots(
     blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, screenshot: bytes
-) -> Look:
-    new = Look(sha256(screenshot))
+) -> ScreenshotComparison:
+    new = ScreenshotComparison(sha256(screenshot))
     if definition.visual is None or baseline is None or baseline.source != definition.source:
         return new
     if baseline.definition != definition.fingerprint:
@@ -36,7 +36,9 @@ async def compare_looks(
 
     found = await asyncio.to_thread(compare, old, screenshot)
     if found.pixels <= absolute(definition.visual.tolerance, found.total):
-        return Look(sha256(old))
+        return ScreenshotComparison(sha256(old))
     share, areas = found.pixels / found.total, len(found.boxes)
     size = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-    return Look(new.screenshot_hash, f"{size} of the picture changed, in {areas} area{'s' * (areas != 1)}")
+    return ScreenshotComparison(
+        new.screenshot_hash, f"{size} of the picture changed, in {areas} area{'s' * (areas != 1)}"
+    )

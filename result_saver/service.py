@@ -13,9 +13,9 @@ from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.check import Result
 from pagebell_core.records.dead_letter import DeadLetter
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
-from pagebell_core.store.ports import Shelf, Store
+from pagebell_core.store.ports import RecordTable, Store
 from result_saver.dead_letters import collect
 from result_saver.saver import Saver
 
@@ -24,27 +24,27 @@ GATHER_SECONDS = 0.1
 """After a commit the next waits so long for company: a sync to disk costs the same for one result or many."""
 
 
-async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, shift: Shift) -> None:
+async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, role_loop: RoleLoop) -> None:
     saver = Saver(store, settings, clock)
     async with asyncio.TaskGroup() as loops:
-        loops.create_task(keep_dead_letters(store.dead_letters, saver, bus, clock, shift))
-        await save_results(saver, bus, shift)
+        loops.create_task(keep_dead_letters(store.dead_letters, saver, bus, clock, role_loop))
+        await save_results(saver, bus, role_loop)
 
 
-async def save_results(saver: Saver, bus: Bus, shift: Shift) -> None:
-    async with contextlib.aclosing(saver), bus.subscribe({RESULTS: shift.batch}) as inbox:
+async def save_results(saver: Saver, bus: Bus, role_loop: RoleLoop) -> None:
+    async with contextlib.aclosing(saver), bus.subscribe({RESULTS: role_loop.batch}) as inbox:
         empty_at = 0
-        while not shift.over:
-            if deliveries := await shift.take(inbox, shift.room()):
-                await _save_batch(saver, deliveries, shift)
-                await inbox.fill(shift.room(), GATHER_SECONDS)
+        while not role_loop.over:
+            if deliveries := await role_loop.take(inbox, role_loop.capacity()):
+                await _save_batch(saver, deliveries, role_loop)
+                await inbox.fill(role_loop.capacity(), GATHER_SECONDS)
                 empty_at = 0
                 continue
-            shift.rest()
+            role_loop.mark_idle()
             # Counted one quiet wait later, since an empty queue may just have handed its backlog to us.
             saver.caught_up_at = max(saver.caught_up_at, empty_at)
             empty_at = await _when_empty(bus, saver.clock)
-        await _save_batch(saver, await inbox.take(shift.room(), 0), shift)
+        await _save_batch(saver, await inbox.take(role_loop.capacity(), 0), role_loop)
 
 
 async def _when_empty(bus: Bus, clock: Clock) -> int:
@@ -56,29 +56,31 @@ async def _when_empty(bus: Bus, clock: Clock) -> int:
 
 
 async def keep_dead_letters(
-    shelf: Shelf[DeadLetter], saver: Saver, bus: Bus, clock: Clock, shift: Shift
+    shelf: RecordTable[DeadLetter], saver: Saver, bus: Bus, clock: Clock, role_loop: RoleLoop
 ) -> None:
     async with bus.subscribe({DEAD: DEAD_AT_ONCE}) as inbox:
-        while not shift.over:
-            await shift.insist(partial(collect, await shift.take(inbox, DEAD_AT_ONCE), shelf, saver, clock))
+        while not role_loop.over:
+            await role_loop.retry_until_done(
+                partial(collect, await role_loop.take(inbox, DEAD_AT_ONCE), shelf, saver, clock)
+            )
 
 
-async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], shift: Shift) -> None:
+async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], role_loop: RoleLoop) -> None:
     readable: list[tuple[Delivery, Result]] = []
     for delivery in deliveries:
         try:
             readable.append((delivery, Result.unpack(delivery.body)))
         except InvalidInputError as error:
-            await _reject(delivery, str(error), shift)
-    refused = await shift.insist(lambda: saver.save([result for _, result in readable]))
+            await _reject(delivery, str(error), role_loop)
+    refused = await role_loop.retry_until_done(lambda: saver.save([result for _, result in readable]))
     if refused is None:
         return  # The shift ended during an outage, and the bus takes the results back.
     for position, (delivery, _) in enumerate(readable):
-        await (_reject(delivery, refused[position], shift) if position in refused else delivery.ack())
-    shift.count("done", len(readable) - len(refused))
+        await (_reject(delivery, refused[position], role_loop) if position in refused else delivery.ack())
+    role_loop.count("done", len(readable) - len(refused))
 
 
-async def _reject(delivery: Delivery, reason: str, shift: Shift) -> None:
-    shift.count("failed")
+async def _reject(delivery: Delivery, reason: str, role_loop: RoleLoop) -> None:
+    role_loop.count("failed")
     log.error("a result cannot be used", cause=reason)
     await delivery.reject(reason)

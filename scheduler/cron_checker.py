@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.store.ports import Store
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.plan import Plan
 from scheduler.planner import Planner
 
@@ -18,7 +18,7 @@ class CronChecker:
     """Two indexed queries find the tasks that the window has reached, and those that are new or edited."""
 
     def __init__(
-        self, store: Store, planner: Planner, roster: Roster, scan_interval: int, clock: Clock
+        self, store: Store, planner: Planner, roster: HeartbeatRegistry, scan_interval: int, clock: Clock
     ) -> None:
         self._store = store
         self._planner = planner

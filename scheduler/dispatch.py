@@ -3,19 +3,19 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_core.bus.port import Message
-from pagebell_core.records.check import Approach, Check, Known
+from pagebell_core.bus.port import BusMessage
+from pagebell_core.records.check import Check, EngineStrategy, KnownText
 from pagebell_core.records.site import site_of
-from pagebell_core.records.state import EFFECTS_LEAD, Pending, TaskState
+from pagebell_core.records.state import EFFECTS_LEAD, PendingCheck, TaskState
 from pagebell_core.task.model import WatchTask
-from scheduler.planning_context import Outlook
-from scheduler.published_queues import Lane
+from scheduler.planning_context import PlanningContext
+from scheduler.published_queues import PublishedQueue
 
 
 class Dispatch(Struct, frozen=True):
     check: Check
-    lane: Lane
-    pending: Pending
+    lane: PublishedQueue
+    pending: PendingCheck
     horizon: int
     bundle: int
 
@@ -24,37 +24,39 @@ class Dispatch(Struct, frozen=True):
         return site_of(self.check.definition.url)
 
     @property
-    def message(self) -> Message | None:
+    def message(self) -> BusMessage | None:
         """None where the check's slot lies beyond the window: a later scan publishes it."""
         if self.pending.ready_at > self.horizon:
             return None
         lane = self.lane
-        return Message(lane.topic, self.check.pack(), lane.priority, self.pending.ready_at, self.bundle)
+        return BusMessage(lane.topic, self.check.pack(), lane.priority, self.pending.ready_at, self.bundle)
 
     def at_slot(self, slot: int) -> "Dispatch":
         pending = replace(self.pending, ready_at=slot, has_slot=True)
         return replace(self, check=replace(self.check, ready_at=slot), pending=pending)
 
-    def settled(self) -> Pending:
+    def settled(self) -> PendingCheck:
         """The pending check once this has been carried out."""
         lane = self.pending.lane if self.pending.ready_at <= self.horizon else None
         return replace(self.pending, lane=lane, confirm_by=None)
 
 
-def horizon_for(task: WatchTask, outlook: Outlook) -> int:
+def horizon_for(task: WatchTask, outlook: PlanningContext) -> int:
     return outlook.now + EFFECTS_LEAD if task.definition.has_effects else outlook.horizon
 
 
-def dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskState, Dispatch | None]:
+def dispatch(
+    task: WatchTask, state: TaskState, outlook: PlanningContext
+) -> tuple[TaskState, Dispatch | None]:
     """Publish the pending check unless it is known to be on its way to the right queue."""
     pending, horizon = state.pending, horizon_for(task, outlook)
     if pending is None:
         return state, None
     approach, wants_browser = _approach(task, state, pending.scheduled_at)
     topic = outlook.fleet.topic_for(wants_browser, task.pptr_id)
-    lane = Lane(outlook.mark, topic, "now" if pending.manual else task.priority)
+    lane = PublishedQueue(outlook.mark, topic, "now" if pending.manual else task.priority)
     if pending.lane is not None and (pending.confirm_by is None or pending.confirm_by > outlook.now):
-        published = Lane.parse(pending.lane)
+        published = PublishedQueue.parse(pending.lane)
         if (published.topic, published.priority) == (lane.topic, lane.priority):
             return state, None
     if pending.ready_at > horizon:
@@ -80,7 +82,7 @@ def dispatch(task: WatchTask, state: TaskState, outlook: Outlook) -> tuple[TaskS
     return replace(state, pending=pending), Dispatch(check, lane, pending, horizon, bundle)
 
 
-def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[Approach, bool]:
+def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
     """How a worker should go about it, and whether it needs a browser for that."""
     choice = state.memory.engine
     if task.definition.engine != "auto":
@@ -90,12 +92,12 @@ def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[Approach, b
     return "compare", not task.definition.request_has_effects
 
 
-def _known(task: WatchTask, state: TaskState) -> Known | None:
+def _known(task: WatchTask, state: TaskState) -> KnownText | None:
     """Nothing after an edit, so that no validator can hide it."""
     baseline = state.memory.baseline
     if baseline is None or baseline.definition != task.fingerprint:
         return None
-    return Known(
+    return KnownText(
         text_hash=baseline.text_hash,
         extractor=baseline.extractor,
         length=baseline.length,

@@ -16,7 +16,7 @@ FRESH_FOR = SECOND // 2
 LONGEST_GAP = 30 * SECOND
 
 
-class Roster:
+class HeartbeatRegistry:
     def __init__(self, heartbeats: Heartbeats, clock: Clock) -> None:
         self.awake_since = clock()
         """Since when this scheduler has run without a gap, such as a laptop's sleep or a store outage."""

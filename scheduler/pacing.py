@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pagebell_core.records.site import Site
-from pagebell_core.store.ports import Shelf
+from pagebell_core.store.ports import RecordTable
 from scheduler.dispatch import Dispatch
 
 
-async def pace(sites: Shelf[Site], dispatches: Sequence[Dispatch], now: int) -> list[Dispatch]:
+async def pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: int) -> list[Dispatch]:
     """The dispatches, each moved to a slot of its own. A check on request has no need of one."""
     paced = [each for each in dispatches if each.pending.has_slot]
     waiting: dict[str, list[Dispatch]] = defaultdict(list)

@@ -3,29 +3,31 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.state import Halt, Memory, TaskState
-from pagebell_core.store.ports import Annotation
+from pagebell_core.records.state import DecisionState, Halt, TaskState
+from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
 from scheduler.dispatch import Dispatch, dispatch, horizon_for
-from scheduler.planning_context import Outlook
+from scheduler.planning_context import PlanningContext
 
 
 class Plan(Struct, frozen=True):
     """The state to commit, and what to do once it is committed."""
 
     state: TaskState
-    annotation: Annotation | None = None
+    annotation: ScheduleAnnotation | None = None
     dispatch: Dispatch | None = None
 
 
 def plan_deleted(state: TaskState, now: int) -> Plan:
     halted = release(_halt(state, "deleted", now), now, everything=True)
-    return Plan(replace(halted, memory=Memory(), seen=None, definition=None, shown=None, shown_before=None))
+    return Plan(
+        replace(halted, memory=DecisionState(), seen=None, definition=None, shown=None, shown_before=None)
+    )
 
 
 def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskState, now: int) -> Plan:
@@ -33,7 +35,7 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
     return Plan(*_show(document, halted, NEVER, str(error).encode(errors="replace").decode()))
 
 
-def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: Outlook) -> Plan:
+def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: PlanningContext) -> Plan:
     state = release(retime(state, task, outlook.now), outlook.now)
     mine = task.worker_id in (None, outlook.scheduler)
     if not (mine or state.on_request):
@@ -88,7 +90,7 @@ def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) 
 def _asked_time(document: TaskDocument, state: TaskState, now: int) -> int | None:
     """The time that someone else has put into `nextExecuteTime`, if anyone has."""
     value = document.fields.get(NEXT_TIME)
-    if (state.shown is not None and value == state.shown) or digest(value) == state.shown_before:
+    if (state.shown is not None and value == state.shown) or fingerprint(value) == state.shown_before:
         return None
     try:
         asked = parse_instant(value)
@@ -122,7 +124,7 @@ def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
     return replace(_claim(task, state, now, manual=True), requested=False)
 
 
-def _claim_next(task: WatchTask, state: TaskState, outlook: Outlook) -> TaskState:
+def _claim_next(task: WatchTask, state: TaskState, outlook: PlanningContext) -> TaskState:
     if state.next_time is None or state.next_time > horizon_for(task, outlook):
         return state
     start = max(state.next_time, outlook.now)
@@ -148,8 +150,10 @@ def _time_to_show(task: WatchTask, state: TaskState, now: int) -> int:
 
 def _show(
     document: TaskDocument, state: TaskState, time: int, error: str | None
-) -> tuple[TaskState, Annotation | None]:
+) -> tuple[TaskState, ScheduleAnnotation | None]:
     value = document.fields.get(NEXT_TIME)
     if isinstance(value, int) and value == time and document.fields.get(ERROR) == error:
         return replace(state, shown=time, shown_before=None), None
-    return replace(state, shown=time, shown_before=digest(value)), Annotation(document, time, error)
+    return replace(state, shown=time, shown_before=fingerprint(value)), ScheduleAnnotation(
+        document, time, error
+    )

@@ -9,7 +9,7 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
@@ -22,8 +22,8 @@ from scheduler.dispatch import Dispatch
 from scheduler.overdue import warn_invalid
 from scheduler.pacing import pace
 from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
-from scheduler.planning_context import Outlook
-from scheduler.published_queues import Marks
+from scheduler.planning_context import PlanningContext
+from scheduler.published_queues import BrokerEpochs
 
 
 class Planner:
@@ -35,7 +35,7 @@ class Planner:
         self._bus = bus
         self._settings = settings
         self._clock = clock
-        self._marks = Marks(store.states, bus)
+        self._marks = BrokerEpochs(store.states, bus)
 
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Returns the plans that were carried out. A task that another process got to first is left to it."""
@@ -63,7 +63,7 @@ class Planner:
         owners = {task.user_key for task in tasks.values() if isinstance(task, WatchTask) and task.user_key}
         restricted = await store.users.restricted(owners) if owners else ()
         now = self._clock()
-        outlook = Outlook(
+        outlook = PlanningContext(
             now=now,
             horizon=max(horizon, now),
             scheduler=self.name,
@@ -118,7 +118,7 @@ class Planner:
 def _filed(state: TaskState, document: TaskDocument) -> TaskState:
     if state.filing and state.seen == document.digest and not state.edited:
         return state
-    return replace(state, filing=Filing.of(document))
+    return replace(state, filing=ListingKeys.of(document))
 
 
 def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str, str | None]:
@@ -132,7 +132,7 @@ def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str
     }
 
 
-def _plan_one(document: TaskDocument, task: Read, state: TaskState, outlook: Outlook) -> Plan:
+def _plan_one(document: TaskDocument, task: Read, state: TaskState, outlook: PlanningContext) -> Plan:
     if isinstance(task, WatchTask):
         try:
             return plan(document, task, state, outlook)

@@ -8,7 +8,7 @@ from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
 
 
-class Outlook(Struct, frozen=True, kw_only=True):
+class PlanningContext(Struct, frozen=True, kw_only=True):
     now: int
     horizon: int
     """Checks up to this time are published now."""

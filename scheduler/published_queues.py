@@ -9,7 +9,7 @@ from pagebell_core.bus.topics import Priority, Topic, topic_named
 from pagebell_core.store.ports import States
 
 
-class Lane(Struct, frozen=True):
+class PublishedQueue(Struct, frozen=True):
     mark: int
     topic: Topic
     priority: Priority
@@ -23,7 +23,7 @@ class Lane(Struct, frozen=True):
         return f"{self.mark}/{self.topic.name}/{self.priority}"
 
 
-class Marks:
+class BrokerEpochs:
     """Numbers the lives of the bus. A bus that has lost a mark has lost the checks published under it."""
 
     def __init__(self, states: States, bus: Bus) -> None:
@@ -33,7 +33,9 @@ class Marks:
 
     async def current(self) -> int:
         if not (self._mark and await self._bus.has_mark(self._mark)):
-            newest = max([self._mark, *(Lane.parse(lane).mark for lane in await self._states.lanes())])
+            newest = max(
+                [self._mark, *(PublishedQueue.parse(lane).mark for lane in await self._states.lanes())]
+            )
             if not (newest and await self._bus.has_mark(newest)):
                 newest += 1
                 await self._bus.set_mark(newest)

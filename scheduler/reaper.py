@@ -10,10 +10,10 @@ from pagebell_core.bus.port import Bus, is_empty
 from pagebell_core.bus.topics import RESULTS
 from pagebell_core.clock import NEVER, SECOND
 from pagebell_core.logs import log
-from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.records.state import PendingCheck, TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.ports import States
-from scheduler.published_queues import Lane
+from scheduler.published_queues import PublishedQueue
 
 BATCH = 1000
 QUEUE_SLACK = SECOND
@@ -26,7 +26,7 @@ class Reaper:
         self._bus = bus
         # A check in a worker's hands shows in its next heartbeat, and those come every third of a lease.
         self._patience = lease * 2 // 3
-        self._missing_since: dict[Pending, int] = {}
+        self._missing_since: dict[PendingCheck, int] = {}
 
     async def reap(self, fleet: Fleet) -> bool:
         """Returns whether more is left to do at once."""
@@ -35,7 +35,7 @@ class Reaper:
         more, lanes = False, await self._states.lanes()
         # While results wait to be saved, any of them may be the one that is missed.
         saving = bool(lanes) and not await is_empty(self._bus, RESULTS)
-        for lane in map(Lane.parse, lanes):
+        for lane in map(PublishedQueue.parse, lanes):
             if not await self._bus.has_mark(lane.mark):
                 more |= await self._release_lane(lane, "the bus has lost its data")
             elif lane.topic in fleet.stranded():
@@ -63,7 +63,7 @@ class Reaper:
         if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
 
-    async def _missing(self, lane: Lane, fleet: Fleet) -> list[TaskState]:
+    async def _missing(self, lane: PublishedQueue, fleet: Fleet) -> list[TaskState]:
         """Checks that should have left the queue, and that no live worker holds."""
         workers = fleet.alive("worker")
         held = {check_id for worker in workers for check_id in worker.holding}
@@ -75,7 +75,7 @@ class Reaper:
         passed = await self._states.in_lane(str(lane), drained_to - QUEUE_SLACK, len(held) + BATCH)
         return [state for state in passed if state.pending and state.pending.id not in held]
 
-    async def _release_lane(self, lane: Lane, evidence: str) -> bool:
+    async def _release_lane(self, lane: PublishedQueue, evidence: str) -> bool:
         states = await self._states.in_lane(str(lane), NEVER, BATCH)
         await self._release(states, evidence)
         return len(states) == BATCH

@@ -6,10 +6,10 @@ from contextlib import aclosing
 from pagebell_core.clock import DAY, HOUR, SECOND, Clock
 from pagebell_core.records.history import Verdict
 from pagebell_core.records.state import TaskState
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states
-from pagebell_core.store.ports import Keeper, Store
+from pagebell_core.store.ports import BlobReferences, Store
 
 ROWS_AT_ONCE = 2000
 LETTERS_AT_ONCE = 10
@@ -56,7 +56,7 @@ class Retention:
                     return
                 await shelf.delete(old)
 
-    async def trim_tasks(self, shift: Shift) -> None:
+    async def trim_tasks(self, role_loop: RoleLoop) -> None:
         """Trimming costs three queries a task, so one that only age can shorten gets it once a day."""
         began = self._clock()
         is_daily = began >= self._trim_all_at
@@ -67,8 +67,8 @@ class Retention:
                 for state in states:
                     if state.stored > most_spared or state.halt == "deleted":
                         await self._trim(state)
-                await shift.pause(len(states) / TASKS_A_SECOND)
-                if shift.over:
+                await role_loop.pause(len(states) / TASKS_A_SECOND)
+                if role_loop.over:
                     return
         if is_daily:
             self._trim_all_at = began + min(DAY, self._shortest_age)
@@ -107,7 +107,7 @@ class Retention:
             await store.states.delete(state.key)
 
 
-def _expired(keepers: Sequence[Keeper], before: int, count: int, has_baseline: bool) -> set[int]:
+def _expired(keepers: Sequence[BlobReferences], before: int, count: int, has_baseline: bool) -> set[int]:
     """The texts past the age or the count. The newest is the baseline's, and stays."""
     texts = [keeper for keeper in keepers if keeper.verdict in ("baseline", "changed")]
     old = [keeper for keeper in (texts[:-1] if has_baseline else texts) if keeper.finish_time < before]

@@ -7,11 +7,11 @@ from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from scheduler.cron_checker import CronChecker
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.planner import Planner
 from scheduler.reaper import Reaper
 from scheduler.retention import Retention
@@ -19,9 +19,9 @@ from scheduler.sweep import REST_SECONDS, sweep
 
 
 async def run_scheduler(
-    store: Store, bus: Bus, settings: Settings, clock: Clock, shift: Shift, name: str | None = None
+    store: Store, bus: Bus, settings: Settings, clock: Clock, role_loop: RoleLoop, name: str | None = None
 ) -> None:
-    roster = Roster(store.heartbeats, clock)
+    roster = HeartbeatRegistry(store.heartbeats, clock)
     checker = CronChecker(
         store, Planner(store, bus, settings, clock, name), roster, settings.scan_interval, clock
     )
@@ -29,25 +29,25 @@ async def run_scheduler(
     reaper = Reaper(store.states, bus, settings.lease)
 
     async def poll() -> bool:
-        plans = await checker.poll(room := shift.room())
-        shift.count("done", sum(each.dispatch is not None for each in plans))
-        shift.count("failed", sum(bool(each.annotation and each.annotation.error) for each in plans))
+        plans = await checker.poll(room := role_loop.capacity())
+        role_loop.count("done", sum(each.dispatch is not None for each in plans))
+        role_loop.count("failed", sum(bool(each.annotation and each.annotation.error) for each in plans))
         if not plans:
-            shift.rest()
+            role_loop.mark_idle()
         return len(plans) * 2 >= room
 
     async def listen(heartbeats: Inbox) -> bool:
-        await roster.record(await shift.take(heartbeats, shift.batch))
+        await roster.record(await role_loop.take(heartbeats, role_loop.batch))
         return True
 
     async def reap() -> bool:
         await roster.forget_silent()
         return await reaper.reap(await roster.fleet())
 
-    async with bus.subscribe({HEARTBEATS: shift.batch}) as heartbeats, asyncio.TaskGroup() as loops:
-        loops.create_task(shift.repeat(partial(listen, heartbeats)))
-        loops.create_task(shift.poll(poll, store.last_write))
-        loops.create_task(shift.repeat(lambda: sweep(store, roster, settings, shift), REST_SECONDS))
-        loops.create_task(shift.repeat(retention.expire_rows, retention.period))
-        loops.create_task(shift.repeat(lambda: retention.trim_tasks(shift), retention.period))
-        loops.create_task(shift.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))
+    async with bus.subscribe({HEARTBEATS: role_loop.batch}) as heartbeats, asyncio.TaskGroup() as loops:
+        loops.create_task(role_loop.repeat(partial(listen, heartbeats)))
+        loops.create_task(role_loop.poll(poll, store.last_write))
+        loops.create_task(role_loop.repeat(lambda: sweep(store, roster, settings, role_loop), REST_SECONDS))
+        loops.create_task(role_loop.repeat(retention.expire_rows, retention.period))
+        loops.create_task(role_loop.repeat(lambda: retention.trim_tasks(role_loop), retention.period))
+        loops.create_task(role_loop.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))

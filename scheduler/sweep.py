@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from pagebell_core.records.state import TaskState
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Store
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.overdue import warn_overdue
 
 REST_SECONDS = 1.0
@@ -20,7 +20,7 @@ LEAST_BATCH = 250
 """An idle process pays mostly for waking, so it reads more at once and less often."""
 
 
-async def sweep(store: Store, roster: Roster, settings: Settings, shift: Shift) -> None:
+async def sweep(store: Store, roster: HeartbeatRegistry, settings: Settings, role_loop: RoleLoop) -> None:
     rate = store.tasks.sweep_rate
     async with aclosing(store.tasks.stream(max(rate, LEAST_BATCH))) as batches:
         async for documents in batches:
@@ -29,8 +29,8 @@ async def sweep(store: Store, roster: Roster, settings: Settings, shift: Shift) 
             # After downtime every check is late, and about to run.
             if fleet.now - roster.awake_since >= settings.overdue_after:
                 await warn_overdue(store, documents, states, fleet, settings)
-            await shift.pause(len(documents) / rate)
-            if shift.over:
+            await role_loop.pause(len(documents) / rate)
+            if role_loop.over:
                 return
 
 

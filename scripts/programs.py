@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import PagebellError, describe
 
 PACKAGES = ("mongodb 8.0.*", "rabbitmq-server 4.2.*", "mailpit")
@@ -23,7 +23,7 @@ class ServiceError(PagebellError):
 
 def programs() -> Path:
     """The folder that holds the programs. Safe to call from several processes at once."""
-    prefix = user_cache_path("pagebell", appauthor=False) / f"services-{digest(*PACKAGES)[:8]}"
+    prefix = user_cache_path("pagebell", appauthor=False) / f"services-{fingerprint(*PACKAGES)[:8]}"
     complete = prefix / ".complete"
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):

@@ -21,11 +21,11 @@ from benchmarks.compare.service import FLEET
 from pagebell.defaults import DEFAULT_BATCH
 from pagebell_core.clock import NEVER, SECOND, system_clock
 from pagebell_core.ids import key_of
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.task.schedule import Schedule
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.retention import TASKS_A_SECOND, Retention
 from scheduler.sweep import sweep
 
@@ -134,7 +134,7 @@ def _disk(deployment: Deployment) -> tuple[int, int]:
     return sum(stats["size"] for stats in found), used
 
 
-class _Unpaced(Shift):
+class _Unpaced(RoleLoop):
     """Skips the pauses of a pass, and ends it once they add up to `seconds`."""
 
     def __init__(self, seconds: float) -> None:
@@ -148,18 +148,20 @@ class _Unpaced(Shift):
 
 
 def _report_passes(deployment: Deployment, tasks: int) -> None:
-    async def cost(name: str, rate: int, one_pass: Callable[[Shift], Awaitable[None]]) -> None:
+    async def cost(name: str, rate: int, one_pass: Callable[[RoleLoop], Awaitable[None]]) -> None:
         def spent() -> float:
             return time.process_time() + cpu_seconds([deployment.pids["MongoDB"]])
 
-        before, shift = spent(), _Unpaced(tasks / rate)
-        await one_pass(shift)
-        load = (spent() - before) / shift.paused
+        before, role_loop = spent(), _Unpaced(tasks / rate)
+        await one_pass(role_loop)
+        load = (spent() - before) / role_loop.paused
         say(f"{name}, {rate} tasks a second: {figure(1000 * load / rate)} ms each, {load:.1%} of a core")
 
     async def measure(store: Store) -> None:
-        roster, settings = Roster(store.heartbeats, system_clock), Settings()
-        await cost("The sweep", store.tasks.sweep_rate, lambda shift: sweep(store, roster, settings, shift))
+        roster, settings = HeartbeatRegistry(store.heartbeats, system_clock), Settings()
+        await cost(
+            "The sweep", store.tasks.sweep_rate, lambda role_loop: sweep(store, roster, settings, role_loop)
+        )
         await cost("Retention's pass", TASKS_A_SECOND, Retention(store, settings, system_clock).trim_tasks)
 
     deployment.ask(measure)

@@ -20,15 +20,15 @@ from benchmarks.compare.deployment import Deployment, task
 from benchmarks.compare.meter import BenchmarkError
 from benchmarks.compare.pages import body
 from benchmarks.compare.site import Site
-from browser_worker.check_run import reading_of
+from browser_worker.check_run import success_of
 from pagebell_content.extract import extract
-from pagebell_content.hashing import digest, sha256
+from pagebell_content.hashing import fingerprint, sha256
 from pagebell_content.page import Page
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import HOUR, to_datetime
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import Result
-from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
@@ -41,7 +41,7 @@ from pagebell_core.task.model import WatchTask, parse_task
 from result_saver.conclude import blobs_for, conclude
 from result_saver.decide import Evidence, decide
 from scheduler.plan import plan
-from scheduler.planning_context import Outlook
+from scheduler.planning_context import PlanningContext
 
 PROCESSES = 2
 CHUNK = 2000
@@ -103,7 +103,7 @@ class Seed:
         key, text = document.key, model_text.replace(str(MODEL), str(number))
         definition, schedule = replace(model.definition, url=page.url), replace(model.schedule, seed=key)
         due = schedule.next_after(self.as_of) or 0
-        then, uid = due - self.period, digest(key)
+        then, uid = due - self.period, fingerprint(key)
         blobs = [blob_of(key, content) for content in (text.encode(), definition.pack(), page.pack())]
         return [
             *(number, key, page.url, document.digest, definition.source, text, len(text)),
@@ -115,7 +115,7 @@ class Seed:
         document, page = self._document(number), self._page(number)
         watched = parse_task(document.fields, "UTC")
         then = (watched.schedule.next_after(self.as_of) or 0) - self.period
-        outlook = Outlook(
+        outlook = PlanningContext(
             now=then,
             horizon=then,
             scheduler=None,
@@ -124,12 +124,12 @@ class Seed:
             fleet=Fleet((), then),
             restricted=(),
         )
-        new = TaskState(key=document.key, uid=digest(document.key), filing=Filing.of(document))
+        new = TaskState(key=document.key, uid=fingerprint(document.key), filing=ListingKeys.of(document))
         state = plan(document, watched, new, outlook).state
         pending = state.pending
         assert pending
         found = extract(page, watched.definition)
-        reading = reading_of(found, page, None)
+        reading = success_of(found, page, None)
         result = Result(ticket=state.ticket(pending), outcome=reading, engine="http", started_at=then)
         evidence = Evidence(text=found.text, page_hash=sha256(page.pack()))
         decision = decide(watched.definition, state.memory, result, evidence, then)
@@ -146,7 +146,7 @@ class Seed:
 
 
 def _version(key: str) -> int:
-    return int(digest(key), 16) >> 2
+    return int(fingerprint(key), 16) >> 2
 
 
 def _swapped(value: Any, swaps: Mapping[object, object]) -> Any:

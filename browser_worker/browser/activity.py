@@ -7,14 +7,14 @@ from urllib.parse import urldefrag, urljoin
 from playwright.async_api import Page as Tab
 from playwright.async_api import Request, Response
 
-from browser_worker.browser.documents import Document
+from browser_worker.browser.documents import MainDocument
 
 _DATA = frozenset(("xhr", "fetch", "eventsource"))
 _SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
 _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
 
 
-class Activity:
+class NetworkActivity:
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
         self._in_flight: set[Request] = set()
@@ -36,7 +36,7 @@ class Activity:
         """The requests of a page that is left do not always end."""
         self._in_flight.clear()
 
-    def fetches(self, document: Document) -> bool:
+    def fetches(self, document: MainDocument) -> bool:
         """Whether anything but the document and the scripts that it names may have written the text."""
         if self._data or self._has_channel:
             return True
@@ -69,7 +69,7 @@ def is_main(tab: Tab, request: Request) -> bool:
     return request.is_navigation_request() and request.frame == tab.main_frame
 
 
-def _scripts_named_in(document: Document) -> set[str]:
+def _scripts_named_in(document: MainDocument) -> set[str]:
     """One that this misses counts as injected, which only keeps the task in the browser."""
     sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
     try:

@@ -8,8 +8,8 @@ from typing import TypeVar
 from msgspec import Struct
 from playwright.async_api import Browser, BrowserContext, Playwright, StorageState, async_playwright
 
-from browser_worker.browser.launch import Launcher
-from browser_worker.browser.processes import Processes, kill
+from browser_worker.browser.launch import BrowserLauncher
+from browser_worker.browser.processes import BrowserProcesses, kill
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.logs import log
 from pagebell_core.version import VERSION
@@ -31,7 +31,7 @@ ANSWER_SECONDS = 30
 class _Instance(Struct, eq=False):
     playwright: Playwright
     browser: Browser
-    processes: Processes
+    processes: BrowserProcesses
     checks: int = 0
     retired: bool = False
     """It takes no more checks, and is stopped after those in hand."""
@@ -44,7 +44,7 @@ class _Instance(Struct, eq=False):
 
 class Chromium:
     def __init__(self, path: str, images: bool, max_memory: int) -> None:
-        self._launcher = Launcher(path, images)
+        self._launcher = BrowserLauncher(path, images)
         self._max_memory = max_memory
         self._current: _Instance | None = None
         self._chores: set[asyncio.Task[object]] = set()
@@ -98,7 +98,7 @@ class Chromium:
             browser = await self._launcher.launch(playwright)
             session = await browser.new_browser_cdp_session()
             listed = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-            processes = Processes(next(each["id"] for each in listed if each["type"] == "browser"))
+            processes = BrowserProcesses(next(each["id"] for each in listed if each["type"] == "browser"))
         except BaseException:
             await playwright.stop()
             raise

@@ -6,18 +6,18 @@ from playwright.async_api import BrowserContext
 from playwright.async_api import Error as PlaywrightError
 from yarl import URL
 
-from browser_worker.network.request import Outgoing
+from browser_worker.network.request import PreparedRequest
 from pagebell_core.errors import CheckError
 
 
-def patterns_for(outgoing: Outgoing) -> list[dict[str, str]]:
+def patterns_for(outgoing: PreparedRequest) -> list[dict[str, str]]:
     """The requests to pause. Pausing costs CPU, so a plain GET pauses none."""
     if not (outgoing.headers or outgoing.cookies or outgoing.method != "GET"):
         return []
     return [{"urlPattern": f"*://{outgoing.url.host_subcomponent}*"}]
 
 
-def headers_for(outgoing: Outgoing, request: dict[str, Any]) -> dict[str, str]:
+def headers_for(outgoing: PreparedRequest, request: dict[str, Any]) -> dict[str, str]:
     """For one hop. Chromium forgets them at a redirect, whereas Playwright's routes would repeat them."""
     headers = {name.lower(): value for name, value in request["headers"].items()}
     url = URL(request["url"], encoded=True)
@@ -31,7 +31,7 @@ def headers_for(outgoing: Outgoing, request: dict[str, Any]) -> dict[str, str]:
     return headers
 
 
-async def add_cookies(context: BrowserContext, outgoing: Outgoing) -> None:
+async def add_cookies(context: BrowserContext, outgoing: PreparedRequest) -> None:
     """Into the jar rather than a header, because scripts look there for a consent or a setting."""
     if not outgoing.cookies:
         return

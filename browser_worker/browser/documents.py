@@ -29,7 +29,7 @@ _SPENT = ("content-type", "content-length", "content-encoding", "transfer-encodi
 _NO_FONTS_OR_MEDIA = "font-src data:; media-src data: blob:"
 
 
-class Document(Struct):
+class MainDocument(Struct):
     url: str
     method: str
     status: int

@@ -12,23 +12,23 @@ from playwright.async_api import StorageState
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
 from browser_worker.browser.credentials import add_cookies
 from browser_worker.browser.failures import named
-from browser_worker.browser.login import Doorkeeper
-from browser_worker.browser.periodic_gc import Litter
-from browser_worker.browser.rendered import Rendered
+from browser_worker.browser.login import LoginFlow
+from browser_worker.browser.periodic_gc import PeriodicGc
+from browser_worker.browser.rendered import RenderedPage
 from browser_worker.browser.screenshot import take_picture
-from browser_worker.browser.sessions import Sessions
+from browser_worker.browser.sessions import LoginSessionCache
 from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
-from browser_worker.browser.socks_proxy import Gateway
+from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.browser.steps import run_steps, with_secrets
-from browser_worker.browser.tab import Rendering
+from browser_worker.browser.tab import BrowserTab
 from browser_worker.browser.truncation import require_whole
-from browser_worker.network.access import Access
-from browser_worker.network.request import Outgoing
+from browser_worker.network.access import NetworkAccess
+from browser_worker.network.request import PreparedRequest
 from pagebell_content.page import Page
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.records.site import site_of
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
 NEW_TAB_SECONDS = 30
@@ -45,13 +45,15 @@ class BrowserEngine:
         self._tabs = asyncio.Semaphore(tabs)
         self._tab_count = tabs
         self._lines: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._sessions = Sessions()
-        self._litter = Litter()
-        self._reader = Reader(processes=2)
+        self._sessions = LoginSessionCache()
+        self._litter = PeriodicGc()
+        self._reader = ExtractionPool(processes=2)
         self._clock = clock
         self._settle = settle
 
-    async def fetch(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
+    async def fetch(
+        self, definition: Definition, access: NetworkAccess, task_key: str
+    ) -> RenderedPage | None:
         """The rendered DOM; None where the address holds no HTML to render. Raises CheckError."""
         try:
             async with self._line_of(definition), self._tabs:
@@ -72,11 +74,11 @@ class BrowserEngine:
         """
         return self._lines.setdefault(site_of(definition.url), asyncio.Semaphore(self._tab_count))
 
-    async def _render(self, definition: Definition, access: Access, task_key: str) -> Rendered | None:
+    async def _render(
+        self, definition: Definition, access: NetworkAccess, task_key: str
+    ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
-        door = definition.login and Doorkeeper(
-            definition.login, task_key, access, self._sessions, self._clock
-        )
+        door = definition.login and LoginFlow(definition.login, task_key, access, self._sessions, self._clock)
         async with self._rendering(definition, access, door.session.state if door else None) as rendering:
             if door:
                 await door.enter(rendering)
@@ -88,15 +90,15 @@ class BrowserEngine:
             picture = await take_picture(rendering.tab, definition) if definition.visual else None
             if door:
                 await door.leave(rendering)
-            return Rendered(page, rendering.fetches, picture)
+            return RenderedPage(page, rendering.fetches, picture)
 
     @contextlib.asynccontextmanager
     async def _rendering(
-        self, definition: Definition, access: Access, state: StorageState | None
-    ) -> AsyncIterator[Rendering]:
-        outgoing = Outgoing.of(definition, access)
+        self, definition: Definition, access: NetworkAccess, state: StorageState | None
+    ) -> AsyncIterator[BrowserTab]:
+        outgoing = PreparedRequest.of(definition, access)
         async with (
-            Gateway(access, outgoing.proxy) as gateway,
+            SocksProxy(access, outgoing.proxy) as gateway,
             self._browsers[definition.load_images].context(
                 gateway.url, outgoing.verify_tls, state
             ) as context,
@@ -107,7 +109,7 @@ class BrowserEngine:
                     await add_cookies(context, outgoing)
                     tab = await context.new_page()
                     session = await context.new_cdp_session(tab)
-                    rendering = Rendering(
+                    rendering = BrowserTab(
                         tab, session, definition, outgoing, gateway, self._clock, self._settle
                     )
                     stack.push_async_callback(rendering.close)
@@ -120,9 +122,9 @@ class BrowserEngine:
             yield rendering
 
 
-def _without_html(rendering: Rendering) -> Rendered | None:
+def _without_html(rendering: BrowserTab) -> RenderedPage | None:
     if (document := rendering.document) and document.status >= 300:  # The task accepts it as content.
-        return Rendered(Page(body=b"", url=document.url, status=document.status), fetches=False)
+        return RenderedPage(Page(body=b"", url=document.url, status=document.status), fetches=False)
     if rendering.definition.steps:
         raise CheckError("not_html", "the page is no HTML, so its steps cannot run")
     return None

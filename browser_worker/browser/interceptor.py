@@ -11,10 +11,10 @@ from playwright.async_api import Error as PlaywrightError
 from yarl import URL
 
 from browser_worker.browser.credentials import headers_for, patterns_for
-from browser_worker.browser.documents import Document
+from browser_worker.browser.documents import MainDocument
 from browser_worker.browser.failures import redirect_loop
 from browser_worker.network.limits import MAX_REDIRECTS
-from browser_worker.network.request import Outgoing, web_url
+from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.waiting import finish_or_cancel
 
@@ -23,9 +23,9 @@ _HEAVY = ("Image", "Font", "Media")
 Paused = dict[str, Any]
 
 
-class Interceptor:
-    def __init__(self, outgoing: Outgoing, load_images: bool, accepted: Collection[int]) -> None:
-        self.document: Document | None = None
+class RequestInterceptor:
+    def __init__(self, outgoing: PreparedRequest, load_images: bool, accepted: Collection[int]) -> None:
+        self.document: MainDocument | None = None
         """The one that the tab shows, or a first answer or an error that is no HTML."""
         self.failure: CheckError | None = None
         self.stopped = asyncio.Event()
@@ -41,7 +41,10 @@ class Interceptor:
         self._session = session
         self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         self._session.on("Fetch.requestPaused", self._paused)
-        patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
+        patterns = [
+            {"resourceType": "MainDocument", "requestStage": "Response"},
+            *patterns_for(self._outgoing),
+        ]
         if not self._load_images:
             # For frames: the main document has a policy that stops these sooner.
             patterns += [{"resourceType": kind} for kind in _HEAVY]
@@ -100,7 +103,7 @@ class Interceptor:
         await self._reply(paused, "continueRequest", headers=listed, **changes)
 
     async def _on_document(self, paused: Paused) -> None:
-        document = Document.of(paused)
+        document = MainDocument.of(paused)
         if document.redirects and not (self._is_own and document.status in self._accepted):
             self._follow(document)
             await self._reply(paused, "continueRequest")
@@ -118,7 +121,7 @@ class Interceptor:
             self.stopped.set()
         await self._reply(paused, "failRequest", errorReason="Aborted")
 
-    def _follow(self, redirect: Document) -> None:
+    def _follow(self, redirect: MainDocument) -> None:
         target = web_url(redirect.header("location"), URL(redirect.url))
         self._hops += 1
         if self._hops > MAX_REDIRECTS:

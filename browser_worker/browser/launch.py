@@ -36,7 +36,7 @@ _SETTINGS = (
 )
 
 
-class Launcher:
+class BrowserLauncher:
     def __init__(self, path: str, images: bool) -> None:
         self._flags = [*_FLAGS, f"{_SETTINGS},imagesEnabled={str(images).lower()}"]
         self._path = path

@@ -6,11 +6,11 @@ import time
 
 from browser_worker.browser.credentials import add_cookies
 from browser_worker.browser.failure_screenshot import with_screenshot
-from browser_worker.browser.sessions import Sessions
+from browser_worker.browser.sessions import LoginSessionCache
 from browser_worker.browser.settle import LOOK_SECONDS
 from browser_worker.browser.steps import by_selector, first_match, run_steps, with_secrets
-from browser_worker.browser.tab import Rendering
-from browser_worker.network.access import Access
+from browser_worker.browser.tab import BrowserTab
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import web_url
 from browser_worker.network.statuses import StatusError
 from pagebell_content.hashing import sha256
@@ -23,10 +23,12 @@ _TURNED_AWAY = (401, 403)
 _MAYBE_TURNED_AWAY = (*_TURNED_AWAY, 404)
 
 
-class Doorkeeper:
+class LoginFlow:
     """The login of one check. Its methods raise CheckError."""
 
-    def __init__(self, login: Login, task_key: str, access: Access, sessions: Sessions, clock: Clock) -> None:
+    def __init__(
+        self, login: Login, task_key: str, access: NetworkAccess, sessions: LoginSessionCache, clock: Clock
+    ) -> None:
         self._url = web_url(access.url(login.url))
         self._steps = with_secrets(login.steps, access)
         self._marker = login.logged_in
@@ -35,7 +37,7 @@ class Doorkeeper:
             task_key, sha256(repr((self._url, self._steps, self._marker, access.trusted)).encode())
         )
 
-    async def enter(self, rendering: Rendering) -> None:
+    async def enter(self, rendering: BrowserTab) -> None:
         """Open the task's page, logging in first unless the remembered session still works."""
         if self.session.state is None or not await self._is_let_in(rendering, _MAYBE_TURNED_AWAY, patience=0):
             await self._log_in(rendering)
@@ -44,14 +46,14 @@ class Doorkeeper:
                 raise await self._logged_out(rendering, "after the login; check its steps and password")
         self.session.note_success()
 
-    async def leave(self, rendering: Rendering) -> None:
+    async def leave(self, rendering: BrowserTab) -> None:
         """Make sure that the page that was read is no logged-out one, and keep the renewed cookies."""
         if not await self._shows_marker(rendering, patience=0):
             self.session.state = None
             raise await self._logged_out(rendering, "on the page that was read")
         await self._remember(rendering)
 
-    async def _log_in(self, rendering: Rendering) -> None:
+    async def _log_in(self, rendering: BrowserTab) -> None:
         if (pause := self.session.next_try - self._clock()) > 0:
             message = f"the last login failed; to spare the account, the next is in {format_duration(pause)}"
             raise CheckError("logged_out", message)
@@ -69,12 +71,12 @@ class Doorkeeper:
         # Kept at once, so that an outage of the page costs no second login.
         await self._remember(rendering)
 
-    async def _await_answer(self, rendering: Rendering) -> None:
+    async def _await_answer(self, rendering: BrowserTab) -> None:
         # Only the watched page tells whether the login worked, whatever status the form has led to.
         with contextlib.suppress(StatusError):
             await rendering.rest()
 
-    async def _is_let_in(self, rendering: Rendering, refusals: tuple[int, ...], patience: float) -> bool:
+    async def _is_let_in(self, rendering: BrowserTab, refusals: tuple[int, ...], patience: float) -> bool:
         try:
             if not await rendering.open():
                 return False
@@ -85,7 +87,7 @@ class Doorkeeper:
                 return False
             raise
 
-    async def _shows_marker(self, rendering: Rendering, patience: float) -> bool:
+    async def _shows_marker(self, rendering: BrowserTab, patience: float) -> bool:
         deadline = time.monotonic() + patience
         async with rendering.limit(patience):
             while await first_match(rendering.tab, by_selector(self._marker)) is None:
@@ -94,10 +96,10 @@ class Doorkeeper:
                 await asyncio.sleep(LOOK_SECONDS)
         return True
 
-    async def _remember(self, rendering: Rendering) -> None:
+    async def _remember(self, rendering: BrowserTab) -> None:
         async with rendering.limit():
             self.session.keep(await rendering.tab.context.storage_state())
 
-    async def _logged_out(self, rendering: Rendering, when: str) -> CheckError:
+    async def _logged_out(self, rendering: BrowserTab, when: str) -> CheckError:
         error = CheckError("logged_out", f"the page is logged out: {self._marker!r} is missing {when}")
         return await with_screenshot(error, rendering.tab)

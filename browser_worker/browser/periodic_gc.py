@@ -13,7 +13,7 @@ SECONDS_BETWEEN = 30
 """Of rendering, summed over the tabs. Large pages take longer, so this bounds the bytes too."""
 
 
-class Litter:
+class PeriodicGc:
     def __init__(self) -> None:
         self._seconds = 0.0
 

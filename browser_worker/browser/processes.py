@@ -8,7 +8,7 @@ import psutil
 MIB = 1024 * 1024
 
 
-class Processes:
+class BrowserProcesses:
     """psutil tells a process from a later one with the same id, so no stranger is ever killed."""
 
     def __init__(self, browser_id: int) -> None:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from pagebell_content.page import Page
 
 
-class Rendered(Struct, frozen=True):
+class RenderedPage(Struct, frozen=True):
     page: Page
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""

@@ -13,7 +13,7 @@ FIRST_PAUSE = MINUTE
 LONGEST_PAUSE = 6 * HOUR
 
 
-class Session(Struct):
+class LoginSession(Struct):
     login: str
     """A fingerprint of the login with its secrets, so that a corrected password is tried at once."""
     state: StorageState | None = None
@@ -38,14 +38,14 @@ class Session(Struct):
         self.state = next((each for each in candidates if len(repr(each)) <= MAX_STATE_LENGTH), None)
 
 
-class Sessions:
+class LoginSessionCache:
     def __init__(self) -> None:
-        self._by_task: OrderedDict[str, Session] = OrderedDict()
+        self._by_task: OrderedDict[str, LoginSession] = OrderedDict()
 
-    def of(self, task_key: str, login: str) -> Session:
+    def of(self, task_key: str, login: str) -> LoginSession:
         session = self._by_task.pop(task_key, None)
         if session is None or session.login != login:
-            session = Session(login)
+            session = LoginSession(login)
         self._by_task[task_key] = session
         if len(self._by_task) > MAX_SESSIONS:
             self._by_task.popitem(last=False)

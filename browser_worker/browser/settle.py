@@ -9,7 +9,7 @@ from msgspec import Struct
 from pagebell_content.extract import MISSING
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
 SETTLE_SECONDS = 10.0
@@ -49,7 +49,7 @@ async def settle(look: Look, text_of: TextOf, seconds: float) -> Page:
         await asyncio.sleep(QUIET_SECONDS)
 
 
-async def watched_text(reader: Reader, definition: Definition, page: Page) -> str | None:
+async def watched_text(reader: ExtractionPool, definition: Definition, page: Page) -> str | None:
     """The extractor's own text, so that every kind of selector is waited for, and a clock that the task
     removes holds nothing up."""
     try:

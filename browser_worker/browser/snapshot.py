@@ -23,7 +23,7 @@ def frames_of(main: Frame) -> list[Frame]:
     return shown[: MAX_FRAMES + 1]
 
 
-class Snapshots:
+class DomSerialiser:
     """Of one tab. A page whose markup is as it was says so, and does not send it again."""
 
     def __init__(self, main: Frame, session: CDPSession, visible_only: bool) -> None:

@@ -15,7 +15,7 @@ from typing import Self
 
 from yarl import URL
 
-from browser_worker.network.access import Access, Streams
+from browser_worker.network.access import NetworkAccess, Streams
 from browser_worker.network.proxy import Proxy
 from pagebell_core.errors import CheckError
 from pagebell_core.waiting import finish_or_cancel
@@ -30,8 +30,8 @@ _TLS_HANDSHAKE = b"\x16"
 _RESET = struct.pack("ii", 1, 0)
 
 
-class Gateway:
-    def __init__(self, access: Access, upstream: Proxy | None) -> None:
+class SocksProxy:
+    def __init__(self, access: NetworkAccess, upstream: Proxy | None) -> None:
         self.url = ""
         self.flooded = False
         self._access = access

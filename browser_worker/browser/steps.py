@@ -17,8 +17,8 @@ from browser_worker.browser.failure_screenshot import with_screenshot
 from browser_worker.browser.failures import is_navigation, is_new_document
 from browser_worker.browser.settle import LOOK_SECONDS
 from browser_worker.browser.snapshot import frames_of
-from browser_worker.browser.tab import Rendering
-from browser_worker.network.access import Access
+from browser_worker.browser.tab import BrowserTab
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import web_url
 from pagebell_content.selectors.parsing import MARK, parse_selector
 from pagebell_core.clock import SECOND, format_duration
@@ -35,7 +35,7 @@ class _StepError(Exception):
     """Why a step failed, in words that repeat none of its values."""
 
 
-def with_secrets(steps: Sequence[Step], access: Access) -> list[Step]:
+def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
     """All at once, so that the same secrets are scrubbed from a page whichever steps come to run."""
     expand: dict[str, Callable[[str], str]] = {
         "goto": access.url,
@@ -44,7 +44,7 @@ def with_secrets(steps: Sequence[Step], access: Access) -> list[Step]:
     return [replace(step, value=expand.get(step.action, access.secret)(step.value)) for step in steps]
 
 
-async def run_steps(rendering: Rendering, steps: Sequence[Step], title: str = "step") -> None:
+async def run_steps(rendering: BrowserTab, steps: Sequence[Step], title: str = "step") -> None:
     """Raises a CheckError that names the step and has a screenshot."""
     deadline = time.monotonic() + STEPS_TIME / SECOND
     for number, step in enumerate(steps, 1):
@@ -85,7 +85,7 @@ def _has_text(needle: str) -> str:
     return f":has-text({json.dumps(needle, ensure_ascii=False)})"
 
 
-async def _run(rendering: Rendering, step: Step, deadline: float) -> None:
+async def _run(rendering: BrowserTab, step: Step, deadline: float) -> None:
     try:
         async with asyncio.timeout(deadline - time.monotonic()):
             if step.is_pause:
@@ -99,7 +99,7 @@ async def _run(rendering: Rendering, step: Step, deadline: float) -> None:
         raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
 
 
-async def _attempt(rendering: Rendering, step: Step) -> None:
+async def _attempt(rendering: BrowserTab, step: Step) -> None:
     hindrance = "it did not finish"
     try:
         async with asyncio.timeout(step.time / SECOND):
@@ -119,7 +119,7 @@ async def _attempt(rendering: Rendering, step: Step) -> None:
         raise _StepError(_cause(error, step)) from None
 
 
-async def _find(rendering: Rendering, step: Step) -> Locator:
+async def _find(rendering: BrowserTab, step: Step) -> Locator:
     def visible(frame: Frame) -> Locator:
         found = by_selector(step.selector)(frame) if step.selector else frame.get_by_text(step.value)
         return found.filter(visible=True)
@@ -152,7 +152,7 @@ async def _act_on(element: Locator, step: Step) -> None:
         await _let_page_react()
 
 
-async def _act_on_page(rendering: Rendering, step: Step) -> None:
+async def _act_on_page(rendering: BrowserTab, step: Step) -> None:
     match step.action:
         case "press":
             await rendering.tab.keyboard.press(step.value)

@@ -11,15 +11,15 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
 from yarl import URL
 
-from browser_worker.browser.activity import Activity, is_main
-from browser_worker.browser.documents import Document
+from browser_worker.browser.activity import NetworkActivity, is_main
+from browser_worker.browser.documents import MainDocument
 from browser_worker.browser.failures import named, off_the_web
-from browser_worker.browser.interceptor import Interceptor
+from browser_worker.browser.interceptor import RequestInterceptor
 from browser_worker.browser.settle import LOOK_SECONDS, TextOf, any_text, settle
-from browser_worker.browser.snapshot import Snapshots
-from browser_worker.browser.socks_proxy import Gateway
+from browser_worker.browser.snapshot import DomSerialiser
+from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.limits import timed_out
-from browser_worker.network.request import Outgoing
+from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import refuse_challenge, require_success
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
@@ -30,7 +30,7 @@ from pagebell_core.waiting import finish_or_cancel
 _PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
 
 
-class Rendering:
+class BrowserTab:
     """Its methods raise CheckError, and each has a time limit."""
 
     def __init__(
@@ -38,8 +38,8 @@ class Rendering:
         tab: Tab,
         session: CDPSession,
         definition: Definition,
-        outgoing: Outgoing,
-        gateway: Gateway,
+        outgoing: PreparedRequest,
+        gateway: SocksProxy,
         clock: Clock,
         settle_seconds: float,
     ) -> None:
@@ -47,9 +47,9 @@ class Rendering:
         self.definition = definition
         self.outgoing = outgoing
         self.settle_seconds = settle_seconds
-        self._activity = Activity(tab)
-        self._interceptor = Interceptor(outgoing, definition.load_images, definition.accept_status)
-        self._snapshots = Snapshots(tab.main_frame, session, definition.visible_only)
+        self._activity = NetworkActivity(tab)
+        self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
+        self._snapshots = DomSerialiser(tab.main_frame, session, definition.visible_only)
         self._session = session
         self._gateway = gateway
         self._clock = clock
@@ -69,7 +69,7 @@ class Rendering:
         await self._interceptor.close()
 
     @property
-    def document(self) -> Document | None:
+    def document(self) -> MainDocument | None:
         return self._interceptor.document
 
     @property

@@ -7,11 +7,11 @@ reads. So a document without a closing tag, and without a length to go by, is fe
 from msgspec.structs import replace
 from yarl import URL
 
-from browser_worker.browser.documents import Document
+from browser_worker.browser.documents import MainDocument
 from browser_worker.browser.failures import cut_off
-from browser_worker.browser.tab import Rendering
+from browser_worker.browser.tab import BrowserTab
 from browser_worker.http.engine import HttpEngine
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE
@@ -20,7 +20,7 @@ from pagebell_core.task.definition import Definition
 _SAME_START_BYTES = 128
 
 
-async def require_whole(rendering: Rendering, access: Access, clock: Clock) -> None:
+async def require_whole(rendering: BrowserTab, access: NetworkAccess, clock: Clock) -> None:
     """Raises CheckError."""
     document = rendering.document
     if document is None or document.method != "GET" or document.has_length or _is_closed(document.body):
@@ -42,7 +42,7 @@ async def require_whole(rendering: Rendering, access: Access, clock: Clock) -> N
         raise cut_off()
 
 
-async def _request_for(document: Document, rendering: Rendering) -> Definition | None:
+async def _request_for(document: MainDocument, rendering: BrowserTab) -> Definition | None:
     async with rendering.limit():
         jar = await rendering.tab.context.cookies(document.url)
     cookies = tuple((cookie["name"], cookie["value"]) for cookie in jar)

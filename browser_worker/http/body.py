@@ -7,7 +7,7 @@ import aiohttp
 
 from browser_worker.http.decompression import Decoder, decoders, named_damage
 from browser_worker.network.limits import too_large
-from browser_worker.network.memory import Allowance
+from browser_worker.network.memory import MemoryReservation
 
 BREATH_BYTES = 1024 * 1024
 """Other checks run after so much has been expanded."""
@@ -18,7 +18,7 @@ _STEP_COST = 1024
 class BodyReader:
     """Of one fetch."""
 
-    def __init__(self, allowance: Allowance, deadline: asyncio.Timeout, repeatable: bool) -> None:
+    def __init__(self, allowance: MemoryReservation, deadline: asyncio.Timeout, repeatable: bool) -> None:
         self._allowance = allowance
         self._deadline = deadline
         self._repeatable = repeatable

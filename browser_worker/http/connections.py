@@ -9,7 +9,7 @@ from aiohappyeyeballs import AddrInfoType
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from browser_worker.network.proxy import Proxy
-from pagebell_core.addresses.policy import Policy, RefusedAddressError, Route
+from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError, Route
 from pagebell_core.addresses.zones import Zone, literal
 from pagebell_core.errors import CheckError, Retry, describe
 
@@ -18,8 +18,8 @@ IDLE_SECONDS = 2
 """aiohttp keeps any number of idle connections. At its 15 s, checks of many sites use up the open files."""
 
 
-class Connections:
-    def __init__(self, policy: Policy) -> None:
+class ConnectionPools:
+    def __init__(self, policy: AddressPolicy) -> None:
         self._policy = policy
         self._pools: dict[Zone, aiohttp.ClientSession] = {}
 
@@ -59,7 +59,7 @@ class Connections:
 class _Gate(AbstractResolver):
     """Keeps a connector within one zone, whatever a name server has said since the host was admitted."""
 
-    def __init__(self, policy: Policy, zone: Zone) -> None:
+    def __init__(self, policy: AddressPolicy, zone: Zone) -> None:
         self._policy = policy
         self._zone = zone
 

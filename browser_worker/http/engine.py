@@ -10,15 +10,15 @@ import aiohttp
 from msgspec import Struct
 
 from browser_worker.http.body import BodyReader
-from browser_worker.http.connections import Connections, request_failed
-from browser_worker.http.redirects import REDIRECTS, Hop
-from browser_worker.network.access import Access, cause, unreachable
+from browser_worker.http.connections import ConnectionPools, request_failed
+from browser_worker.http.redirects import REDIRECTS, RedirectHop
+from browser_worker.network.access import NetworkAccess, cause, unreachable
 from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out
 from browser_worker.network.proxy import Proxy
-from browser_worker.network.request import Outgoing
+from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
 from pagebell_content.page import Page
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.masking import mask_urls
@@ -39,16 +39,16 @@ class Download(Struct, frozen=True):
 
 
 class HttpEngine:
-    def __init__(self, clock: Clock, policy: Policy, max_bytes: int | None = None) -> None:
+    def __init__(self, clock: Clock, policy: AddressPolicy, max_bytes: int | None = None) -> None:
         self._max_bytes = max_bytes
         self._clock = clock
-        self._connections = Connections(policy)
+        self._connections = ConnectionPools(policy)
 
     async def fetch(
-        self, rules: Definition, access: Access, validators: Validators | None = None
+        self, rules: Definition, access: NetworkAccess, validators: Validators | None = None
     ) -> Download | None:
         """None where the server says that the validators still hold. Raises CheckError."""
-        request = Outgoing.of(rules, access)
+        request = PreparedRequest.of(rules, access)
         try:
             async with asyncio.timeout(rules.timeout / SECOND) as deadline:
                 reader = BodyReader(access.allowance, deadline, repeatable=request.method == "GET")
@@ -65,13 +65,13 @@ class HttpEngine:
 
     async def _follow(
         self,
-        request: Outgoing,
-        access: Access,
+        request: PreparedRequest,
+        access: NetworkAccess,
         conditions: dict[str, str],
         accepted: Collection[int],
         reader: BodyReader,
     ) -> Download | None:
-        hop, proxy = Hop.first(request), request.proxy
+        hop, proxy = RedirectHop.first(request), request.proxy
         for redirects in range(MAX_REDIRECTS + 1):
             route = await access.admit(hop.url.raw_host or "", proxy)
             async with (

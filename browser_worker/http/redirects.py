@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from browser_worker.http.decompression import ACCEPTED
-from browser_worker.network.request import Outgoing, web_url
+from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_core.errors import CheckError
 from pagebell_core.version import USER_AGENT
 
@@ -25,8 +25,8 @@ _FOR_ANY_ORIGIN = ("user-agent", "accept", "accept-language")
 _ASCII = "".join(map(chr, range(33, 127)))
 
 
-class Hop(Struct, frozen=True):
-    request: Outgoing
+class RedirectHop(Struct, frozen=True):
+    request: PreparedRequest
     url: URL
     method: str
     jar: aiohttp.CookieJar | None = None
@@ -35,7 +35,7 @@ class Hop(Struct, frozen=True):
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
-    def first(cls, request: Outgoing) -> Self:
+    def first(cls, request: PreparedRequest) -> Self:
         return cls(request, request.url, request.method)
 
     @property

@@ -7,7 +7,7 @@ from protego import Protego
 from yarl import URL
 
 from browser_worker.http.engine import HttpEngine
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.statuses import StatusError
 from pagebell_core.clock import HOUR, Clock
 from pagebell_core.errors import CheckError, Retry
@@ -27,13 +27,13 @@ class _Entry(Struct):
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Robots:
+class RobotsCache:
     def __init__(self, http: HttpEngine, clock: Clock) -> None:
         self._http = http
         self._clock = clock
         self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
-    async def require_leave(self, url: URL, rules: Definition, access: Access) -> None:
+    async def require_leave(self, url: URL, rules: Definition, access: NetworkAccess) -> None:
         """Raises CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
         # A task learns only what it could have fetched itself, and not what another's proxy claims.
@@ -49,7 +49,7 @@ class Robots:
         if not await asyncio.to_thread(entry.rules.can_fetch, str(url), AGENT):
             raise CheckError("robots", f"{origin}/robots.txt forbids this page")
 
-    async def _download(self, origin: str, rules: Definition, access: Access) -> str:
+    async def _download(self, origin: str, rules: Definition, access: NetworkAccess) -> str:
         request = Definition(
             url=f"{origin}/robots.txt", proxy=rules.proxy, timeout=rules.timeout, verify_tls=rules.verify_tls
         )

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from browser_worker.network.memory import Allowance, PageMemory
+from browser_worker.network.memory import MemoryReservation, PageMemory
 from browser_worker.network.proxy import Proxy
-from browser_worker.network.scrubber import Scrubber
+from browser_worker.network.scrubber import SecretScrubber
 from pagebell_core.addresses.dial import dial
-from pagebell_core.addresses.policy import Policy, Route
+from pagebell_core.addresses.policy import AddressPolicy, Route
 from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.settings import read_env_file
@@ -20,23 +20,23 @@ from pagebell_core.settings import read_env_file
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-class Access:
+class NetworkAccess:
     """Both engines share one for the length of a check. Its methods raise nothing but CheckError."""
 
     def __init__(
-        self, trusted: bool = True, policy: Policy | None = None, memory: PageMemory | None = None
+        self, trusted: bool = True, policy: AddressPolicy | None = None, memory: PageMemory | None = None
     ) -> None:
         """`memory` is what it shares with other checks."""
         self.trusted = trusted
-        self.policy = policy or Policy()
-        self.allowance = Allowance(memory or PageMemory())
-        self.scrubber = Scrubber()
+        self.policy = policy or AddressPolicy()
+        self.allowance = MemoryReservation(memory or PageMemory())
+        self.scrubber = SecretScrubber()
         self._guard = self.policy.guard(trusted)
 
     def with_own_memory(self) -> Self:
         """For a fetch that must not wait for other checks."""
         twin = copy.copy(self)
-        twin.allowance = Allowance(PageMemory())
+        twin.allowance = MemoryReservation(PageMemory())
         return twin
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:

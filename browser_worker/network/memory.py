@@ -25,7 +25,7 @@ class PageMemory:
         self.overdrafts = asyncio.Semaphore(OVERDRAFTS)
 
 
-class Allowance:
+class MemoryReservation:
     """One check's part of the memory, which it keeps until `release`."""
 
     def __init__(self, memory: PageMemory) -> None:

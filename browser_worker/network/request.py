@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 from msgspec import Struct, field
 from yarl import URL
 
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from browser_worker.network.proxy import Proxy, basic_token
 from pagebell_core.addresses.zones import literal
 from pagebell_core.errors import CheckError, InvalidInputError
@@ -22,7 +22,7 @@ MIN_LITERAL_LENGTH = 8
 _FORM = "application/x-www-form-urlencoded"
 
 
-class Outgoing(Struct, frozen=True, kw_only=True):
+class PreparedRequest(Struct, frozen=True, kw_only=True):
     url: URL
     """Without a user or password: those are in `headers`."""
     method: str = "GET"
@@ -36,7 +36,7 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
-    def of(cls, rules: Definition, access: Access) -> Self:
+    def of(cls, rules: Definition, access: NetworkAccess) -> Self:
         """Raises CheckError."""
         url = web_url(access.url(rules.url))
         headers = {name.lower(): value for name, value in _expanded(rules.headers, access)}
@@ -88,14 +88,14 @@ def web_url(text: str, base: URL | None = None) -> URL:
     raise CheckError("bad_url", f"{subject} {text!r}, which is no valid http or https address")
 
 
-def _expanded(pairs: Pairs, access: Access) -> list[tuple[str, str]]:
+def _expanded(pairs: Pairs, access: NetworkAccess) -> list[tuple[str, str]]:
     try:
         return [(name, require_one_line(name, access.secret(value))) for name, value in pairs]
     except InvalidInputError as error:
         raise CheckError("secret", f"with its secret filled in, {error}") from None
 
 
-def _basic(user: str, password: str, access: Access) -> str:
+def _basic(user: str, password: str, access: NetworkAccess) -> str:
     if len(password) >= MIN_LITERAL_LENGTH:
         access.protect(password)
     access.protect(f"{user}:{password}")

@@ -20,7 +20,7 @@ _OPTIONS.longest_match = True
 _OPTIONS.log_errors = False
 
 
-class Scrubber:
+class SecretScrubber:
     def __init__(self) -> None:
         self._secrets: list[str] = []
 

@@ -4,37 +4,37 @@ import asyncio
 import math
 import time
 
-from browser_worker.checker import Checker
-from browser_worker.pacing.rate_limiter import Defer, Manners
-from browser_worker.pacing.slot_limiter import Seat, Shares
+from browser_worker.checker import CheckRunner
+from browser_worker.pacing.rate_limiter import Defer, SiteRateLimiter
+from browser_worker.pacing.slot_limiter import SiteSlotLimiter, SlotLease
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import Retry
 from pagebell_core.records.check import DEFERRED, Check, Failure, Result
 from pagebell_core.records.site import site_of
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 
 SLOW_FETCH_SECONDS = 3.0
 SLOW_RENDER_SECONDS = 15.0
 
 
-class Pacer:
-    def __init__(self, checker: Checker, slots: int, worker: str) -> None:
+class CheckPacer:
+    def __init__(self, checker: CheckRunner, slots: int, worker: str) -> None:
         self.waiting = 0
         """How many checks wait for their site's turn. They take no slot meanwhile."""
         self._checker = checker
         self._worker = worker
         self._slots = asyncio.Semaphore(slots)
-        self._manners = Manners()
-        self._fetches = Shares(slots, SLOW_FETCH_SECONDS)
-        self._renders = Shares(max(min(checker.tabs, slots), 1), SLOW_RENDER_SECONDS)
+        self._manners = SiteRateLimiter()
+        self._fetches = SiteSlotLimiter(slots, SLOW_FETCH_SECONDS)
+        self._renders = SiteSlotLimiter(max(min(checker.tabs, slots), 1), SLOW_RENDER_SECONDS)
 
-    async def run(self, check: Check, shift: Shift, urgent: bool, in_browser: bool) -> Result | None:
+    async def run(self, check: Check, role_loop: RoleLoop, urgent: bool, in_browser: bool) -> Result | None:
         """None where the shift ends before the check's turn. An urgent check is never deferred."""
         site, shares = site_of(check.definition.url), self._renders if in_browser else self._fetches
         turn = self._manners.turn(site, check.site_rate, time.monotonic(), urgent)
         if isinstance(turn, Defer):
             return self._deferred(check, turn)
-        if turn.seconds and not await self._wait(turn.seconds, shift):
+        if turn.seconds and not await self._wait(turn.seconds, role_loop):
             return None
         async with self._slots:
             if not urgent and self._manners.is_closed(site, now := time.monotonic()):
@@ -57,19 +57,21 @@ class Pacer:
                 if seat.recall and not seat.recall.expired():
                     seat.recall.reschedule(0)
 
-    async def _wait(self, seconds: float, shift: Shift) -> bool:
+    async def _wait(self, seconds: float, role_loop: RoleLoop) -> bool:
         self.waiting += 1
         try:
-            await shift.pause(seconds)
+            await role_loop.pause(seconds)
         finally:
             self.waiting -= 1
-        return not shift.over
+        return not role_loop.over
 
-    async def _seated(self, check: Check, site: str, shares: Shares, may_recall: bool) -> Result | None:
+    async def _seated(
+        self, check: Check, site: str, shares: SiteSlotLimiter, may_recall: bool
+    ) -> Result | None:
         """None where the check was recalled."""
         try:
             async with asyncio.timeout(None) as recall:
-                shares.enter(site, seat := Seat(time.monotonic(), recall if may_recall else None))
+                shares.enter(site, seat := SlotLease(time.monotonic(), recall if may_recall else None))
                 try:
                     return await self._checker.run(check, self._worker)
                 finally:

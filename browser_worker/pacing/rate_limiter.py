@@ -25,7 +25,7 @@ class _Site(Struct):
     """When the last check that was handed back is expected again."""
 
 
-class Manners:
+class SiteRateLimiter:
     """Times are seconds on a clock that never goes back."""
 
     def __init__(self) -> None:

@@ -13,13 +13,13 @@ MAX_REMEMBERED = 10_000
 RECENT_WEIGHT = 0.2
 
 
-class Seat(Struct, eq=False):
+class SlotLease(Struct, eq=False):
     since: float
     recall: asyncio.Timeout | None
     """Ends the check when it is set to expire. None for a check that must not be broken off."""
 
 
-class Shares:
+class SiteSlotLimiter:
     """Times are seconds on a clock that never goes back."""
 
     def __init__(self, slots: int, slow: float) -> None:
@@ -27,7 +27,7 @@ class Shares:
         self.slow = slow
         self._slots = slots
         self._taken = 0
-        self._seats: dict[str, dict[Seat, None]] = {}
+        self._seats: dict[str, dict[SlotLease, None]] = {}
         self._usual: dict[str, float] = {}
 
     def usual_seconds(self, site: str) -> float:
@@ -39,11 +39,11 @@ class Shares:
             return False
         return self._usual.get(site, 0) > self.slow or self._is_stuck(site, now)
 
-    def enter(self, site: str, seat: Seat) -> None:
+    def enter(self, site: str, seat: SlotLease) -> None:
         self._seats.setdefault(site, {})[seat] = None
         self._taken += 1
 
-    def leave(self, site: str, seat: Seat, now: float) -> None:
+    def leave(self, site: str, seat: SlotLease, now: float) -> None:
         self._taken -= 1
         del self._seats[site][seat]
         if not self._seats[site]:
@@ -54,7 +54,7 @@ class Shares:
         if len(self._usual) > MAX_REMEMBERED:
             del self._usual[next(iter(self._usual))]
 
-    def surplus(self, now: float) -> list[Seat]:
+    def surplus(self, now: float) -> list[SlotLease]:
         """The seats to take back, where a site that is stuck leaves none free."""
         if self._taken < self._slots:
             return []

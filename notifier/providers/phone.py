@@ -6,8 +6,8 @@ import httpx
 from msgspec import Struct
 
 from notifier.provider import Message
-from notifier.rendering.fitting import Draft, fit
-from notifier.rendering.templates import Worded
+from notifier.rendering.fitting import MessageParts, fit
+from notifier.rendering.templates import TemplatedMessage
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
@@ -69,8 +69,12 @@ class PhoneProvider:
 
 
 def twiml(message: Message) -> str:
-    worded = isinstance(message, Worded)
-    draft = Draft("", message.text) if worded else Draft(f"Pagebell. {message.subject}.", _details(message))
+    worded = isinstance(message, TemplatedMessage)
+    draft = (
+        MessageParts("", message.text)
+        if worded
+        else MessageParts(f"Pagebell. {message.subject}.", _details(message))
+    )
     return _script(fit(draft, lambda text: len(_script(text).encode()) <= MAX_TWIML))
 
 

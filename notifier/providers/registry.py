@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from notifier.provider import Provider
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.settings import Settings
 from pagebell_core.task.target import EMAIL, PHONE, WEBHOOK, Target, phone_number
@@ -54,7 +54,7 @@ def glance_at_provider(target: Target) -> None:
         require_provider(target)
 
 
-class Providers:
+class ProviderRegistry:
     """Each is made on first use, so a broken plugin fails only its own alerts."""
 
     def __init__(self, settings: Settings) -> None:
@@ -84,7 +84,7 @@ class Providers:
         if name == WEBHOOK:
             from notifier.providers.webhook import WebhookProvider
 
-            return WebhookProvider(self._settings.webhook_secret, Policy.of(self._settings))
+            return WebhookProvider(self._settings.webhook_secret, AddressPolicy.of(self._settings))
         if name == PHONE:
             from notifier.providers.phone import PhoneProvider
 
@@ -92,6 +92,6 @@ class Providers:
         if name == APPRISE:
             from notifier.providers.apprise.provider import AppriseProvider
 
-            return AppriseProvider(Policy.of(self._settings))
+            return AppriseProvider(AddressPolicy.of(self._settings), require_provider)
         provider: Provider = _plugins()[name].load()()
         return provider

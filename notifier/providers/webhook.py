@@ -10,8 +10,8 @@ from standardwebhooks import Webhook
 
 from notifier.provider import Message
 from notifier.rendering.payload import encode
-from notifier.rendering.templates import Worded
-from pagebell_core.addresses.policy import Policy, RefusedAddressError
+from notifier.rendering.templates import TemplatedMessage
+from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError
 from pagebell_core.addresses.transport import GuardedTransport
 from pagebell_core.clock import from_datetime
 from pagebell_core.errors import DeliveryError, Retry, describe
@@ -24,7 +24,7 @@ MAX_ANSWER_BYTES = 64 * 1024
 
 
 class WebhookProvider:
-    def __init__(self, secret: str | None, policy: Policy) -> None:
+    def __init__(self, secret: str | None, policy: AddressPolicy) -> None:
         self._secret = secret
         self._policy = policy
         # Apart, or one task's alert could travel on a connection that only another's may open.
@@ -71,7 +71,7 @@ class WebhookProvider:
 
 
 def _body(message: Message) -> tuple[bytes, str]:
-    if not isinstance(message, Worded):
+    if not isinstance(message, TemplatedMessage):
         return encode(message.payload), "application/json"
     return message.text.encode(), "application/json" if message.is_json else "text/plain; charset=utf-8"
 

@@ -11,7 +11,7 @@ LEAST_HEADLINE = 20
 LEAST_LINE = 20
 
 
-class Draft(Struct, frozen=True):
+class MessageParts(Struct, frozen=True):
     headline: str
     details: str
     link: str = ""
@@ -21,17 +21,17 @@ class Draft(Struct, frozen=True):
         return "\n".join(part for part in (self.headline, self.details, self.link) if part)
 
 
-def fit(draft: Draft, fits: Callable[[str], bool]) -> str:
+def fit(draft: MessageParts, fits: Callable[[str], bool]) -> str:
     """The details give way first, then the end of the headline."""
     if fits(draft.text):
         return draft.text
-    if not fits(Draft(draft.headline[:LEAST_HEADLINE] + "…", "", draft.link).text):
+    if not fits(MessageParts(draft.headline[:LEAST_HEADLINE] + "…", "", draft.link).text):
         draft = replace(draft, link="")
     details = shorten(draft.details, lambda text: fits(replace(draft, details=text).text))
     if details != draft.details:
         details = _at_a_line_end(details)
-    headline = shorten(draft.headline, lambda text: fits(Draft(text, details, draft.link).text))
-    return Draft(headline, details, draft.link).text
+    headline = shorten(draft.headline, lambda text: fits(MessageParts(text, details, draft.link).text))
+    return MessageParts(headline, details, draft.link).text
 
 
 def shorten(text: str, fits: Callable[[str], bool]) -> str:

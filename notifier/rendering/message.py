@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.provider import Message
-from notifier.rendering.payload import MAX_BODY_BYTES, Texts, build_digest_payload, build_payload
+from notifier.rendering.payload import MAX_BODY_BYTES, ChangeTexts, build_digest_payload, build_payload
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
 from pagebell_content.noise.hint import looks_like_noise
-from pagebell_content.summary.model import Point, Story
-from pagebell_content.summary.summarise import tell
+from pagebell_content.summary.model import ChangeSummary, SummaryPoint
+from pagebell_content.summary.summarise import summarise
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import Alert, Event
@@ -28,13 +28,13 @@ MAX_NAME = 100
 MAX_HEADLINE = 90
 
 
-class Part(Struct, frozen=True):
+class AlertSection(Struct, frozen=True):
     """One alert, as a message shows it."""
 
     alert: Alert
     name: str
     headline: str
-    points: Sequence[Point]
+    points: Sequence[SummaryPoint]
     excerpt: Excerpt
     payload: dict[str, Any]
     noisy: bool
@@ -47,7 +47,7 @@ class Part(Struct, frozen=True):
 
 def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, bytes] | None = None) -> Message:
     """`pictures` are the screenshots before and after, where they differ."""
-    part, images = part_of(alert, previous, current, 1), {}
+    part, images = section_of(alert, previous, current, 1), {}
     if pictures:
         from pagebell_content.pictures import marked
 
@@ -55,47 +55,50 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
     return _message(part.alert, part.name, part.headline, part.payload, [part], images=images)
 
 
-def part_of(alert: Alert, previous: str, current: str, parts: int) -> Part:
+def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSection:
     """The more parts a message has, the less room each gets."""
     event, room = alert.event, max(MAX_LINES // parts, 4)
     diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
-    story = tell(event.kind, previous, current) if event.previous else None
+    change_summary = summarise(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
-        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, story)))
+        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, change_summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
     points = (
-        [replace(point, text=_one_line(point.text, 2 * MAX_SPAN)) for point in story.points[:room]]
-        if story
+        [replace(point, text=_one_line(point.text, 2 * MAX_SPAN)) for point in change_summary.points[:room]]
+        if change_summary
         else []
     )
     noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
-    return Part(
+    return AlertSection(
         alert=alert,
-        name=_name(alert, story),
+        name=_name(alert, change_summary),
         headline=_one_line(
-            story.headline if story and not event.words else _headline(alert, diff), MAX_HEADLINE
+            change_summary.headline if change_summary and not event.words else _headline(alert, diff),
+            MAX_HEADLINE,
         ),
         points=points,
-        excerpt=Excerpt([], len(story.points) + story.omitted - len(points))
-        if story and points
+        excerpt=Excerpt([], len(change_summary.points) + change_summary.omitted - len(points))
+        if change_summary and points
         else excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0),
-        payload=build_payload(alert, Texts(previous, current, diff, story), (MAX_BODY_BYTES - 1024) // parts),
+        payload=build_payload(
+            alert, ChangeTexts(previous, current, diff, change_summary), (MAX_BODY_BYTES - 1024) // parts
+        ),
         noisy=bool(noisy) and not event.replay,
     )
 
 
-def _net_reason(event: Event, diff: Diff, story: Story | None) -> str:
+def _net_reason(event: Event, diff: Diff, change_summary: ChangeSummary | None) -> str:
     net = f"as the net result of {event.changes} changes"
     if event.words:
         return f"{event.reason}, {net}"
-    reason = f"{story.headline if story else diff.summary() or 'the look changed'}, {net}"
+    reason = f"{change_summary.headline if change_summary else diff.summary() or 'the look changed'}, {net}"
     # Where the rule kept the last change quiet, the net diff may no longer show why there is an alert.
     overtaken = event.current and event.current.finish_time > event.at
     return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
 
 
-def render_digest(alert: Alert, parts: Sequence[Part], total: int) -> Message:
+def render_digest(alert: Alert, parts: Sequence[AlertSection], total: int) -> Message:
     """`parts` are the first of the `total` alerts in the digest."""
     payload = build_digest_payload(alert, [part.payload for part in parts], total)
     return _message(alert, _name(alert), alert.event.reason, payload, parts, {}, total - len(parts))
@@ -106,7 +109,7 @@ def _message(
     name: str,
     headline: str,
     payload: dict[str, Any],
-    parts: Sequence[Part],
+    parts: Sequence[AlertSection],
     images: dict[str, bytes],
     more: int = 0,
 ) -> Message:
@@ -124,8 +127,8 @@ def _message(
     )
 
 
-def _name(alert: Alert, story: Story | None = None) -> str:
-    product = str(story.details.get("name") or "") if story else ""
+def _name(alert: Alert, change_summary: ChangeSummary | None = None) -> str:
+    product = str(change_summary.details.get("name") or "") if change_summary else ""
     return _one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
 
 

@@ -7,27 +7,27 @@ from typing import Any
 from msgspec import Struct
 
 from pagebell_content.diff.compare import Diff
-from pagebell_content.summary.model import Story
+from pagebell_content.summary.model import ChangeSummary
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
-from pagebell_core.records.alert import Alert, Version
+from pagebell_core.records.alert import Alert, TextVersion
 from pagebell_core.records.history import clip
 
 MAX_BODY_BYTES = 256 * 1024
 
 
-class Texts(Struct, frozen=True):
+class ChangeTexts(Struct, frozen=True):
     previous: str
     current: str
     diff: Diff
-    story: Story | None = None
+    change_summary: ChangeSummary | None = None
 
 
 def encode(payload: dict[str, Any]) -> bytes:
     return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def build_payload(alert: Alert, texts: Texts, limit: int = MAX_BODY_BYTES) -> dict[str, Any]:
+def build_payload(alert: Alert, texts: ChangeTexts, limit: int = MAX_BODY_BYTES) -> dict[str, Any]:
     """Where it would pass the limit, both texts and both sides of the diff get the same smaller room."""
     room = limit
     while len(encode(payload := _payload(alert, texts, room))) > limit and room:
@@ -36,7 +36,7 @@ def build_payload(alert: Alert, texts: Texts, limit: int = MAX_BODY_BYTES) -> di
 
 
 def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: int) -> dict[str, Any]:
-    payload = {**_payload(alert, Texts("", "", Diff([])), 0), "task": None, "total": total}
+    payload = {**_payload(alert, ChangeTexts("", "", Diff([])), 0), "task": None, "total": total}
     room, kept = MAX_BODY_BYTES - len(encode({**payload, "events": []})), []
     for event in events:
         if (room := room - len(encode(event)) - 1) >= 0:
@@ -44,7 +44,7 @@ def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: 
     return {**payload, "events": kept, "truncated": len(kept) < total or any(e["truncated"] for e in kept)}
 
 
-def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
+def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
     event = alert.event
     whole = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
     previous, current, added, removed = kept = [clip(text, room) for text in whole]
@@ -66,9 +66,9 @@ def _payload(alert: Alert, texts: Texts, room: int) -> dict[str, Any]:
         "diff": {"added": _lines(added), "removed": _lines(removed)},
         "truncated": kept != whole,
     }
-    if texts.story and len(encode(texts.story.details)) <= room:
-        payload["details"] = texts.story.details
-    elif texts.story:
+    if texts.change_summary and len(encode(texts.change_summary.details)) <= room:
+        payload["details"] = texts.change_summary.details
+    elif texts.change_summary:
         payload["truncated"] = True
     if event.error and event.error.repair:
         payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}
@@ -85,7 +85,7 @@ def _lines(text: str) -> list[str]:
     return [line for line in text.split("\n") if line]
 
 
-def _version(version: Version | None, text: str) -> dict[str, str] | None:
+def _version(version: TextVersion | None, text: str) -> dict[str, str] | None:
     if version is None:
         return None
     return {"textHash": version.text_hash, "textContent": text, "finishTime": to_iso(version.finish_time)}

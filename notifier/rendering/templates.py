@@ -35,13 +35,13 @@ _ONLY_TOJSON = re.compile(r"\[?\s*\{\{(?=.*\btojson\b).*\}\}[\s,\]]*", re.DOTALL
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Worded(Message):
+class TemplatedMessage(Message):
     """Its `text` is a template's, to be sent without additions."""
 
     is_json: bool = False
 
 
-class Wording(Struct, frozen=True):
+class TemplateResult(Struct, frozen=True):
     message: Message
     problem: str | None = None
     """Why the template was not used."""
@@ -51,15 +51,15 @@ class _TemplateError(Exception):
     pass
 
 
-class Wordsmith:
+class TemplateRenderer:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(PROCESSES)
         self._locks: WeakValueDictionary[Template, asyncio.Lock] = WeakValueDictionary()
 
-    async def word(self, target: Target, message: Message) -> Wording:
+    async def word(self, target: Target, message: Message) -> TemplateResult:
         """Where the template fails, the standard message goes out with a note."""
         if target.template is None or not (parts := _parts(target, target.template)):
-            return Wording(message)
+            return TemplateResult(message)
         variables = {**message.payload, "subject": message.subject, "text": message.text}
         try:
             # One process a template, so that a slow one leaves the other turns free.
@@ -68,8 +68,10 @@ class Wordsmith:
         except _TemplateError as error:
             cause = one_line(str(error), MAX_CAUSE)
             log.warning("template failed", alert=message.id, target=target.label, cause=cause)
-            return Wording(_with_note(message, cause), cause)
-        return Wording(_reworded(message, filled, is_json="body" in parts and parts["body"][1] == "json"))
+            return TemplateResult(_with_note(message, cause), cause)
+        return TemplateResult(
+            _reworded(message, filled, is_json="body" in parts and parts["body"][1] == "json")
+        )
 
 
 def one_line(text: str, limit: int) -> str:
@@ -143,7 +145,7 @@ def _reworded(message: Message, filled: dict[str, str], is_json: bool) -> Messag
         return message
     kept = {field.name: getattr(message, field.name) for field in fields(message)}
     page = f'<div style="white-space:pre-wrap">{filled["html"]}</div>' if "html" in filled else message.html
-    return Worded(**{**kept, "text": filled["body"], "html": page}, is_json=is_json)
+    return TemplatedMessage(**{**kept, "text": filled["body"], "html": page}, is_json=is_json)
 
 
 def _with_note(message: Message, cause: str) -> Message:

@@ -9,7 +9,7 @@ from pagebell.cli.output import SOME_FAILED, print_json, say
 from pagebell.cli.runtime import with_context
 
 if TYPE_CHECKING:
-    from pagebell.operations.alerts.samples import Receipt
+    from pagebell.operations.alerts.samples import SampleResult
     from pagebell.operations.context import Context
 
 
@@ -24,7 +24,7 @@ def send_test_alert(
     """Send a sample alert now, and show how each target took it."""
     from pagebell.operations.alerts.samples import find_recipients, send_samples
 
-    async def work(context: "Context") -> "list[Receipt]":
+    async def work(context: "Context") -> "list[SampleResult]":
         return await send_samples(context, await find_recipients(context, targets or [], task or []))
 
     receipts = with_context(work)
@@ -36,7 +36,7 @@ def send_test_alert(
     return 0 if all(receipt.ok for receipt in receipts) else SOME_FAILED
 
 
-def _fields(receipt: "Receipt") -> dict[str, str | None]:
+def _fields(receipt: "SampleResult") -> dict[str, str | None]:
     return {
         "target": receipt.target,
         "provider": receipt.provider,
@@ -46,7 +46,7 @@ def _fields(receipt: "Receipt") -> dict[str, str | None]:
     }
 
 
-def _line(receipt: "Receipt") -> str:
+def _line(receipt: "SampleResult") -> str:
     if receipt.error:
         return f"failed  {receipt.target}: {receipt.error}"
     note = f", but its template failed: {receipt.template_error}" if receipt.template_error else ""

@@ -19,7 +19,7 @@ from pagebell.cli.runtime import with_context
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from pagebell.operations.alerts.dead_letters import Letter
+    from pagebell.operations.alerts.dead_letters import DeadLetterView
     from pagebell.operations.context import Context
 
 Ids = Annotated[list[str] | None, Argument(metavar="ID", help="Dead letters' ids, or their starts.")]
@@ -80,14 +80,14 @@ def discard(
     return _settle((ids, kind, task, search), every, "discarded", json)
 
 
-async def _find(context: "Context", wanted: _Filter) -> "list[Letter]":
-    from pagebell.operations.alerts.dead_letters import Selection, find_letters
+async def _find(context: "Context", wanted: _Filter) -> "list[DeadLetterView]":
+    from pagebell.operations.alerts.dead_letters import DeadLetterFilter, find_letters
     from pagebell.operations.tasks.editing import find_task
 
     ids, kind, task, search = wanted
     task_key = None if task is None else (await find_task(context, task)).key
     return await find_letters(
-        context, Selection(ids=ids or (), kind=kind, task_key=task_key, containing=search)
+        context, DeadLetterFilter(ids=ids or (), kind=kind, task_key=task_key, containing=search)
     )
 
 

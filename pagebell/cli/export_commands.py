@@ -104,11 +104,11 @@ async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
 async def _text(
     context: "Context", stream: IO[bytes], form: str, references: list[str] | None, mask: bool
 ) -> Counter[str]:
-    from pagebell.operations.files.exporting import Export
+    from pagebell.operations.files.exporting import Exporter
     from pagebell.operations.tasks.editing import find_task
 
     keys = [(await find_task(context, reference)).key for reference in references] if references else None
-    job = Export(context, keys, mask)
+    job = Exporter(context, keys, mask)
     writers = {"yaml": job.yaml, "json": job.json, "jsonl": job.jsonl, "csv": job.csv}
     async with aclosing(writers[form]()) as pieces:
         async for piece in pieces:

@@ -16,7 +16,7 @@ from pagebell.cli.show_counts import counts_as_json, counts_in_words
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from pagebell.importers.source import Source
+    from pagebell.importers.source import ImportSource
     from pagebell.operations.context import Context
     from pagebell.operations.files.imports.report import ImportReport
 
@@ -53,7 +53,7 @@ def import_file(
     return SOME_FAILED if report.refused else 0
 
 
-def _restore(source: "Source", dry_run: bool, as_json: bool) -> int:
+def _restore(source: "ImportSource", dry_run: bool, as_json: bool) -> int:
     from pagebell.operations.files.archive.restoring import restore_archive
 
     with progress_bar("Restoring", source.size) as progress:
@@ -80,13 +80,13 @@ def _about(name: str) -> Iterator[None]:
         raise InvalidInputError(f"{name}: {error}") from None
 
 
-def _standard_input(name: str) -> "Source":
-    from pagebell.importers.source import Source
+def _standard_input(name: str) -> "ImportSource":
+    from pagebell.importers.source import ImportSource
     from pagebell_core.text_files import read_bounded
 
     stream = sys.stdin.buffer
     is_a_whole_file = stream.seekable() and stream.tell() == 0 and not stream.isatty()
-    return Source(name, stream if is_a_whole_file else io.BytesIO(read_bounded(stream)))
+    return ImportSource(name, stream if is_a_whole_file else io.BytesIO(read_bounded(stream)))
 
 
 def _print_report(report: "ImportReport", name: str, json: bool) -> None:

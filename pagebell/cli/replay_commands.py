@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import AsyncGenerator
 
     from pagebell.operations.context import Context
-    from pagebell.operations.history.replay import Backtest, Replayed
-    from pagebell.operations.history.resend import Resender
+    from pagebell.operations.history.replay import Backtest, ReplayRow
+    from pagebell.operations.history.resend import AlertResender
 
 _FILTERS = ("remove", "ignore", "keep-lines", "drop-lines", "extract", "filter-set")
 _REPLAYABLE = ("selector", "output", "min-length", *_FILTERS, "word", "when", "set")
@@ -39,7 +39,7 @@ def replay(
     """Run the history again, as it was or with other flags. Changes and sends nothing unless asked to."""
     from pagebell.cli.show_replay import print_resent, print_summary, warn_if_incomplete
     from pagebell.operations.history.replay import parse_range, replay, trial_definition
-    from pagebell.operations.history.resend import Resender
+    from pagebell.operations.history.resend import AlertResender
     from pagebell.operations.tasks.editing import edit_task, find_task
 
     edited = bool(values or unset)
@@ -52,7 +52,7 @@ def replay(
         document = await find_task(context, task)
         fields = applied(document.fields, values, unset or ())
         trial = await trial_definition(context, document, fields) if edited else None
-        resender = None if send is None else await Resender.to(context, fields, send)
+        resender = None if send is None else await AlertResender.to(context, fields, send)
         result = await _go_through(replay(context, document, trial, start, end), resender, every_check, json)
         if not json:
             print_summary(result, edited)
@@ -69,7 +69,10 @@ def replay(
 
 
 async def _go_through(
-    checks: "AsyncGenerator[Replayed, None]", resender: "Resender | None", every_check: bool, json: bool
+    checks: "AsyncGenerator[ReplayRow, None]",
+    resender: "AlertResender | None",
+    every_check: bool,
+    json: bool,
 ) -> "Backtest":
     from pagebell.cli.show_replay import print_check
     from pagebell.operations.history.replay import Backtest

@@ -91,7 +91,7 @@ def worker(
 ) -> int:
     """Fetch pages. Needs the broker, and no store."""
     from pagebell.service.process import require_broker
-    from pagebell.service.roles import Options
+    from pagebell.service.roles import RoleOptions
     from pagebell.service.supervisor import stop_with_supervisor, supervise
 
     options: dict[str, Any] = {"name": name, "concurrency": concurrency, "tabs": tabs, "batch": batch}
@@ -103,7 +103,7 @@ def worker(
 
     async def work(settings: "Settings") -> int:
         require_broker(["worker"], settings)
-        return await supervise(settings, Options(**options), processes)
+        return await supervise(settings, RoleOptions(**options), processes)
 
     return with_settings(work, service=True)
 
@@ -135,10 +135,10 @@ def web() -> int:
 
 def _serve(*roles: "Role", **options: Any) -> int:
     from pagebell.service.process import serve
-    from pagebell.service.roles import Options
+    from pagebell.service.roles import RoleOptions
     from pagebell.service.supervisor import start_anew
 
-    ending = with_settings(lambda settings: serve(roles, settings, Options(**options)), service=True)
+    ending = with_settings(lambda settings: serve(roles, settings, RoleOptions(**options)), service=True)
     if ending == "bloated":
         start_anew()
     return SOME_FAILED if ending == "some failed" else 0

@@ -7,13 +7,13 @@ from rich.text import Text
 from pagebell.cli.output import complain, console, counted, local_time, note, print_json, safe, say, warn
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured, print_table
-from pagebell.operations.checks.requests import Report
+from pagebell.operations.checks.requests import CheckReport
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import Change, find_change, with_texts
+from pagebell.operations.history.rows import LoadedChange, find_change, with_texts
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.views import TaskView
 from pagebell_content.diff.excerpt import excerpt
-from pagebell_content.summary.model import Story
+from pagebell_content.summary.model import ChangeSummary
 from pagebell_core.records.history import HistoryRow
 
 FIRST_LINES = 12
@@ -61,7 +61,7 @@ async def _print_outcome(context: Context, key: str, row: HistoryRow) -> None:
             note(f"Sent the alert to {entry.alert.target.label}")
 
 
-def print_troubles(report: Report, views: Sequence[TaskView], rows_shown: bool) -> None:
+def print_troubles(report: CheckReport, views: Sequence[TaskView], rows_shown: bool) -> None:
     names = {view.document.key: view.name for view in views}
     for key, problem in report.problems.items():
         complain(f"{names[key]}: {problem}")
@@ -87,10 +87,10 @@ async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
         note("No checks yet.")
 
 
-def print_change(change: Change | None, json: bool) -> None:
+def print_change(change: LoadedChange | None, json: bool) -> None:
     if json and change:
         diff = change.diff
-        details = {"details": story.details} if (story := change.story) else {}
+        details = {"details": change_summary.details} if (change_summary := change.change_summary) else {}
         print_json(
             {**public_row(change.row), "diff": {"added": diff.added, "removed": diff.removed}, **details}
         )
@@ -103,9 +103,9 @@ def print_change(change: Change | None, json: bool) -> None:
         note("No change yet.")
 
 
-def print_diff(change: Change, max_lines: int, max_span: int) -> None:
-    if (story := change.story) and story.points:
-        _print_points(story, max_lines)
+def print_diff(change: LoadedChange, max_lines: int, max_span: int) -> None:
+    if (change_summary := change.change_summary) and change_summary.points:
+        _print_points(change_summary, max_lines)
         return
     out, shown = console(), excerpt(change.diff, max_lines, max_span)
     for line in shown.lines:
@@ -117,8 +117,8 @@ def print_diff(change: Change, max_lines: int, max_span: int) -> None:
         note(f"… and {counted(shown.omitted, 'more changed line')}")
 
 
-def _print_points(story: Story, limit: int) -> None:
-    for point in story.points[:limit]:
+def _print_points(change_summary: ChangeSummary, limit: int) -> None:
+    for point in change_summary.points[:limit]:
         say(f"{point.sign} {point.text}" + (f"  {point.link}" if point.link else ""), _COLOURS[point.kind])
-    if omitted := story.omitted + max(len(story.points) - limit, 0):
+    if omitted := change_summary.omitted + max(len(change_summary.points) - limit, 0):
         note(f"… and {counted(omitted, 'more change')}")

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pagebell.cli.output import complain, console, counted, note, safe, warn
-from pagebell.operations.files.apply.plan import Plan
-from pagebell.operations.files.apply.steps import Action, Difference, Step, label_of
+from pagebell.operations.files.apply.plan import ApplyPlan
+from pagebell.operations.files.apply.steps import Action, ApplyStep, FieldDifference, label_of
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import plain
 
@@ -21,7 +21,7 @@ _LOOKS: dict[Action, tuple[str, str]] = {
 }
 
 
-def show_plan(plan: Plan, aside: bool = False) -> None:
+def show_plan(plan: ApplyPlan, aside: bool = False) -> None:
     """`aside` puts it on standard error."""
     out = console(errors=aside)
     for line, style in _lines(plan):
@@ -34,7 +34,7 @@ def show_plan(plan: Plan, aside: bool = False) -> None:
         out.print(f"Nothing to change: {counted(plan.unchanged, 'task')} as in the file.")
 
 
-def _lines(plan: Plan) -> Iterator[tuple[str, str | None]]:
+def _lines(plan: ApplyPlan) -> Iterator[tuple[str, str | None]]:
     additions = 0
     for step in plan.steps:
         additions += step.action == "add"
@@ -50,13 +50,13 @@ def _lines(plan: Plan) -> Iterator[tuple[str, str | None]]:
         yield f"? {label_of(document)} has left the file; --prune removes it", None
 
 
-def show_errors(plan: Plan, file: str) -> None:
+def show_errors(plan: ApplyPlan, file: str) -> None:
     for place, cause in plan.errors[:SHOWN_ERRORS]:
         complain(f"{file}, {place}: {cause}")
     note(f"{counted(len(plan.errors), 'invalid task')}; nothing was written.")
 
 
-def plan_as_json(plan: Plan, applied: bool) -> dict[str, object]:
+def plan_as_json(plan: ApplyPlan, applied: bool) -> dict[str, object]:
     steps = [] if plan.errors else plan.steps
     strays = [] if plan.errors else plan.strays
     return {
@@ -69,19 +69,19 @@ def plan_as_json(plan: Plan, applied: bool) -> dict[str, object]:
     }
 
 
-def _as_json(step: Step) -> dict[str, object]:
+def _as_json(step: ApplyStep) -> dict[str, object]:
     fields = [{"field": each.field, "old": each.old, "new": each.new} for each in step.differences()]
     return {"id": id_text(step.key), "name": step.label, "fields": fields}
 
 
-def _title(step: Step) -> str:
+def _title(step: ApplyStep) -> str:
     if step.action == "add":
         return step.label
     title = f"{step.label} ({id_text(step.key)})"
     return f"{title}, with its history" if step.action == "remove" else title
 
 
-def _values(step: Step, difference: Difference) -> str:
+def _values(step: ApplyStep, difference: FieldDifference) -> str:
     old, new = (
         "(none)" if value is None else json.dumps(value, ensure_ascii=False, default=plain)
         for value in (difference.old, difference.new)
@@ -91,7 +91,7 @@ def _values(step: Step, difference: Difference) -> str:
     return f"{new} (another credential)" if old == new else f"{old} → {new}"
 
 
-def _show_warnings(plan: Plan) -> None:
+def _show_warnings(plan: ApplyPlan) -> None:
     places = defaultdict(list)
     for place, warning in plan.warnings:
         places[warning].append(place)

@@ -6,15 +6,15 @@ from pagebell.cli.output import console, counted, local_time, note, safe, say, w
 from pagebell.cli.show_checks import print_diff
 from pagebell.cli.show_tasks import describe_delivery
 from pagebell.cli.tables import coloured
-from pagebell.operations.history.replay import Backtest, Replayed
-from pagebell.operations.history.resend import Resent
-from pagebell.operations.history.rows import Change
+from pagebell.operations.history.replay import Backtest, ReplayRow
+from pagebell.operations.history.resend import ResendReport
+from pagebell.operations.history.rows import LoadedChange
 
 DIFF_LINES = 20
 DIFF_SPAN = 300
 
 
-def print_check(check: Replayed, every_check: bool) -> None:
+def print_check(check: ReplayRow, every_check: bool) -> None:
     """Alerts with their diffs. Other checks get a line on request."""
     row, after = check.row, check.after
     if not (after.alert or every_check):
@@ -29,7 +29,7 @@ def print_check(check: Replayed, every_check: bool) -> None:
     )
     console().print(line, soft_wrap=True)
     if after.alert and after.before is not None:
-        print_diff(Change(row, after.before, after.text or "", after.alert.kind), DIFF_LINES, DIFF_SPAN)
+        print_diff(LoadedChange(row, after.before, after.text or "", after.alert.kind), DIFF_LINES, DIFF_SPAN)
     if after.alert:
         say()
 
@@ -68,7 +68,7 @@ def warn_if_incomplete(backtest: Backtest, edited: bool) -> None:
         warn(f"the result is incomplete: {checks} could not be run again, because the texts have expired")
 
 
-def print_resent(resent: Resent) -> None:
+def print_resent(resent: ResendReport) -> None:
     note(f"Sent {resent.alerts - len(resent.unsent):,} of {counted(resent.alerts, 'alert')}.")
     for entry in resent.unsent:
         if entry.tried:

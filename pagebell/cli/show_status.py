@@ -7,11 +7,11 @@ from rich.text import Text
 from pagebell.cli.output import note, print_json, relative_time, say, warn
 from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.json_output import public_status, why_slow
-from pagebell.operations.system.status import Figure, Status
+from pagebell.operations.system.status import GaugeReading, SystemStatus
 from pagebell_core.records.heartbeat import Heartbeat
 
 
-def print_status(status: Status, json: bool) -> None:
+def print_status(status: SystemStatus, json: bool) -> None:
     if json:
         print_json(public_status(status))
         return
@@ -36,7 +36,7 @@ def print_status(status: Status, json: bool) -> None:
         note("No service is running.")
 
 
-def _figure_row(figure: Figure) -> list[Cell]:
+def _figure_row(figure: GaugeReading) -> list[Cell]:
     gauge = figure.gauge
     limit = f"{'at least' if gauge.is_minimum else 'at most'} {figure.threshold:,g}{gauge.unit}"
     verdict = coloured("ok" if figure.ok else "past")

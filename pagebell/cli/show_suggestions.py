@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from pagebell.cli.output import counted, safe, say
 from pagebell.cli.show_replay import print_backtest
 from pagebell.operations.history.replay import Backtest
-from pagebell.operations.history.suggestions import Report, Suggestion, edit_for
+from pagebell.operations.history.suggestions import Suggestion, SuggestionReport, edit_for
 from pagebell_core.task.documents import Fields
 
 
@@ -24,7 +24,7 @@ def edit_command(task_id: str, edit: Fields) -> str | None:
     return shlex.join(["pagebell", "edit", *target]) if flags else None
 
 
-def print_report(report: Report, command: str | None, applied: bool) -> None:
+def print_report(report: SuggestionReport, command: str | None, applied: bool) -> None:
     for suggestion in report.suggestions:
         _print_suggestion(suggestion, report.checks)
     for spared in report.spared:
@@ -54,7 +54,7 @@ def _print_suggestion(suggestion: Suggestion, checks: int) -> None:
     say()
 
 
-def report_as_json(report: Report, command: str | None, applied: bool) -> dict[str, object]:
+def report_as_json(report: SuggestionReport, command: str | None, applied: bool) -> dict[str, object]:
     suggestions = [
         {
             "number": each.number,

@@ -11,7 +11,7 @@ from pagebell.cli.runtime import with_context, with_settings
 
 if TYPE_CHECKING:
     from pagebell.operations.context import Context
-    from pagebell.operations.system.status import Status
+    from pagebell.operations.system.status import SystemStatus
 
 
 def status(
@@ -27,7 +27,7 @@ def status(
 
     thresholds = parse_thresholds(threshold or [])
 
-    async def work(context: "Context") -> "Status":
+    async def work(context: "Context") -> "SystemStatus":
         async with open_bus(context.settings) as bus:
             return await measure(context, bus, thresholds)
 

@@ -26,7 +26,7 @@ def add(
     """Watch a page. Runs the first check, and shows the text and the next checks."""
     from pagebell.cli.show_checks import print_first_check, print_troubles
     from pagebell.cli.show_tasks import print_task
-    from pagebell.operations.checks.requests import Report, are_checks_served, check_now, pauses_asked
+    from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
     from pagebell.operations.tasks.editing import add_task, find_twin
     from pagebell.operations.tasks.views import view_task
 
@@ -37,7 +37,7 @@ def add(
         pauses = await pauses_asked(context, [page["pageURL"]])
         check = not (no_check or twin or pauses or "pptrId" in fields)
         document = twin or await add_task(context, fields, first_check_by_caller=check)
-        report = Report()
+        report = CheckReport()
         if check:
             with progress_bar("Checking", 1) as progress:
                 report = await check_now(context, [document], progress)

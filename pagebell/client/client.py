@@ -6,7 +6,7 @@ from typing import Any, Self, TypedDict, Unpack
 
 from pagebell.client import calls
 from pagebell.client.records import Change, Check, Task
-from pagebell.client.session import Session
+from pagebell.client.session import StoreSession
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.settings import load_settings
 from pagebell_core.task.documents import Fields
@@ -42,7 +42,7 @@ class Client:
         """Settings come from the environment and `.env`. Either argument takes the place of their store."""
         given = {} if home is None else {"PAGEBELL_HOME": os.fspath(home), "PAGEBELL_STORE": ""}
         given |= {} if store is None else {"PAGEBELL_STORE": store}
-        self._session = Session(load_settings({**os.environ, **given}))
+        self._session = StoreSession(load_settings({**os.environ, **given}))
 
     def __enter__(self) -> Self:
         return self

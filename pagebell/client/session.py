@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Session:
+class StoreSession:
     def __init__(self, settings: Settings) -> None:
         if not structlog.is_configured():  # Left alone, it would write into the script's output.
             verbose = "log_level" in settings.model_fields_set

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
 
-class Loss(Struct, frozen=True):
+class ImportLoss(Struct, frozen=True):
     """Something of another tool's task that did not carry over."""
 
     what: str
@@ -18,32 +18,32 @@ class Loss(Struct, frozen=True):
     """The task would watch or alert differently without it, so it arrives paused."""
 
 
-class Snapshot(Struct, frozen=True):
+class ImportedSnapshot(Struct, frozen=True):
     """A text that another tool stored."""
 
     at: int
     text: str
 
 
-class Entry(Struct, frozen=True):
+class ImportEntry(Struct, frozen=True):
     place: str
     """Where it stands in the file, for messages."""
     content: Fields | InvalidInputError
-    losses: Sequence[Loss] = ()
+    losses: Sequence[ImportLoss] = ()
     origin: str | None = None
     """Where it comes from another monitor: that tool and its own lasting name for the task."""
-    snapshots: Callable[[], Iterator[Snapshot | Loss]] | None = None
+    snapshots: Callable[[], Iterator[ImportedSnapshot | ImportLoss]] | None = None
     """Reads the task's history, oldest first, while the file is still open."""
 
 
-class Format(Struct, frozen=True):
+class FileFormat(Struct, frozen=True):
     """One kind of file that tasks can be read from."""
 
     key: str
     """For scripts, so it never changes."""
     name: str
     """Completes "Found …", as in "a changedetection.io backup"."""
-    recognises: Callable[[Source], bool]
+    recognises: Callable[[ImportSource], bool]
     """Quick, and by the content alone: `source.head`, or the names in `source.folder`."""
-    read: Callable[[Source], Iterator[Entry | Loss]]
+    read: Callable[[ImportSource], Iterator[ImportEntry | ImportLoss]]
     """A loss on its own is about the whole file. Raises InvalidInputError if the rest cannot be read."""

@@ -2,12 +2,12 @@
 
 import re
 
-from pagebell.importers.entry import Format
+from pagebell.importers.entry import FileFormat
 from pagebell.importers.formats import csv as csv_file
 from pagebell.importers.formats import task_files, xlsx
 from pagebell.importers.formats import urls as url_list
 from pagebell.importers.monitors import changedetection, distill, urlwatch
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
 FORMATS = (
@@ -31,7 +31,7 @@ _UNREAD = {
 _HISTORY = re.compile(r""""?taskId"?[,;]|(?!.*"pageURL")\{.*"taskId":.*"beginTime":""")
 
 
-def format_of(source: Source) -> Format | None:
+def format_of(source: ImportSource) -> FileFormat | None:
     """Raises InvalidInputError, with what to do, for a kind of file that is known to hold no tasks."""
     for signature, refusal in _UNREAD.items():
         if source.starts_with(signature):
@@ -43,14 +43,14 @@ def format_of(source: Source) -> Format | None:
     return next((each for each in FORMATS if each.recognises(source)), None)
 
 
-def recognise(source: Source) -> Format:
+def recognise(source: ImportSource) -> FileFormat:
     """Raises InvalidInputError with what to do."""
     if (found := format_of(source)) is None:
         raise InvalidInputError(_why_not(source))
     return found
 
 
-def _why_not(source: Source) -> str:
+def _why_not(source: ImportSource) -> str:
     if source.folder is not None:
         if "content.xml" in source.folder:
             return "it is an OpenDocument file; save it as .xlsx or CSV"

@@ -16,7 +16,7 @@ from pagebell_core.text_files import MAX_FILE_BYTES, TextEncoding, encoding_of, 
 HEAD_CHARACTERS = 64 * 1024
 
 
-class Source:
+class ImportSource:
     """Reading raises InvalidInputError. Messages leave out the name, which the caller puts in front."""
 
     def __init__(self, name: str, content: IO[bytes] | Folder) -> None:
@@ -72,13 +72,13 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: Path) -> Iterator[ImportSource]:
     if path.is_dir():
-        yield Source(str(path), DiskFolder(path))
+        yield ImportSource(str(path), DiskFolder(path))
         return
     try:
         file = path.open("rb")
     except OSError as error:
         raise InvalidInputError(f"it cannot be read: {error.strerror}") from None
     with file:
-        yield Source(str(path), file if file.seekable() else io.BytesIO(read_bounded(file)))
+        yield ImportSource(str(path), file if file.seekable() else io.BytesIO(read_bounded(file)))

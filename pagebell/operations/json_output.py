@@ -15,9 +15,9 @@ from pagebell_core.records.site import Site
 from pagebell_core.task.documents import Fields
 
 if TYPE_CHECKING:
-    from pagebell.operations.history.replay import Replayed
+    from pagebell.operations.history.replay import ReplayRow
     from pagebell.operations.preview.preview import Preview
-    from pagebell.operations.system.status import Status
+    from pagebell.operations.system.status import SystemStatus
 
 
 def public_row(row: HistoryRow) -> Fields:
@@ -62,7 +62,7 @@ def public_preview(outcome: "Preview | CheckError") -> Fields:
     }
 
 
-def public_check(check: "Replayed") -> Fields:
+def public_check(check: "ReplayRow") -> Fields:
     """The history row that the check would have left, and what it was."""
     row, after = check.row, check.after
     diff = None if after.before is None else diff_lines(after.before, after.text or "")
@@ -80,7 +80,7 @@ def public_check(check: "Replayed") -> Fields:
     }
 
 
-def _replayed_row(check: "Replayed") -> HistoryRow:
+def _replayed_row(check: "ReplayRow") -> HistoryRow:
     after, row = check.after, replace(check.row, verdict=check.after.verdict, reason=check.after.reason)
     if after.failure and check.row.verdict != "failed":
         failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
@@ -106,7 +106,7 @@ def why_slow(site: Site, now: int, spell: Callable[[int], str] = to_iso) -> str:
     return f"it is oversubscribed: its last slot is {spell(site.behind_until)}"
 
 
-def public_status(status: "Status") -> Fields:
+def public_status(status: "SystemStatus") -> Fields:
     return {
         "ok": status.ok,
         "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},

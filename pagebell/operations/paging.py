@@ -19,20 +19,20 @@ Source = Callable[[str | None, int], Awaitable[Sequence[tuple[str, T | None]]]]
 """Gives so many positions after a position, each with its item, or with None for one to pass over."""
 
 
-class Page(Struct, Generic[T], frozen=True):
+class ListPage(Struct, Generic[T], frozen=True):
     items: Sequence[T]
     next: str | None = None
     """None on the last page. Before that a page can be short, or even empty, where much was passed over."""
 
 
-class Count(Struct, frozen=True):
+class BoundedCount(Struct, frozen=True):
     """Counting stops somewhere, so that it costs the same however much is stored."""
 
     number: int
     more: bool = False
 
     @classmethod
-    def capped(cls, found: int, most: int) -> "Count":
+    def capped(cls, found: int, most: int) -> "BoundedCount":
         return cls(min(found, most), found > most)
 
     def __str__(self) -> str:
@@ -71,7 +71,7 @@ def require_page_size(limit: int) -> None:
 
 async def turn_page(
     listing: str, source: Source[T], cursor: str | None, limit: int, rounds: int = ROUNDS
-) -> Page[T]:
+) -> ListPage[T]:
     """Ask the source until the page is full, but only so often: what a page costs is bounded."""
     require_page_size(limit)
     position = (read_cursor(cursor, listing)[1] or None) if cursor else None
@@ -81,9 +81,9 @@ async def turn_page(
         for next_position, item in found:
             if item is not None:
                 if len(items) == limit:
-                    return Page(items, cursor_at(listing, position or ""))
+                    return ListPage(items, cursor_at(listing, position or ""))
                 items.append(item)
             position = next_position
         if len(found) <= limit:
-            return Page(items)
-    return Page(items, cursor_at(listing, position or ""))
+            return ListPage(items)
+    return ListPage(items, cursor_at(listing, position or ""))

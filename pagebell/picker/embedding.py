@@ -25,7 +25,7 @@ _MEDIA_TYPE = re.compile(r"(?:image|font)/[\w.+-]{1,40}", re.ASCII)
 _OLD_FONT = re.compile(r"\.(?:eot|ttf|otf|woff)(?:$|\?)", re.IGNORECASE)
 
 
-class Embedder:
+class ResourceEmbedder:
     def __init__(self, files: Mapping[str, Page | None]) -> None:
         """`files` has None for what could not be fetched."""
         self.missing: dict[str, Kind] = {}

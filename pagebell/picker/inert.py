@@ -10,7 +10,7 @@ from html import escape
 
 from msgspec import Struct
 
-from pagebell.picker.embedding import Embedder, Kind, absolute
+from pagebell.picker.embedding import Kind, ResourceEmbedder, absolute
 from pagebell.picker.tree import outline_of
 from pagebell_content.dom.tree import Element
 from pagebell_content.page import Page
@@ -45,24 +45,24 @@ _CUSTOM_TAG = re.compile(r"[a-z][a-z0-9]*+-[a-z0-9-]*+")
 _CUSTOM_ATTRIBUTE = re.compile(rf"(?!{NUMBER})(?:data|aria)-[a-z0-9_-]++")
 
 
-class Copy(Struct, frozen=True):
+class InertCopy(Struct, frozen=True):
     markup: str
     missing: dict[str, Kind]
     """The files that would make it look more like the page."""
 
 
-def inert_copy(page: Page, files: Mapping[str, Page | None]) -> Copy:
+def inert_copy(page: Page, files: Mapping[str, Page | None]) -> InertCopy:
     """Raises CheckError for a page that is too large."""
-    elements, embedder = outline_of(page).elements, Embedder(files)
+    elements, embedder = outline_of(page).elements, ResourceEmbedder(files)
     bases = (each.attributes.get("href", "") for each in elements if each.tag == "base")
     writer = _Writer(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
     # Without a doctype a browser lays the page out by older rules, and so should the copy.
     doctype = "<!doctype html>" if b"<!doctype" in page.body[:4096].lower() else ""
-    return Copy(doctype + "".join(writer.element(elements[0])), embedder.missing)
+    return InertCopy(doctype + "".join(writer.element(elements[0])), embedder.missing)
 
 
 class _Writer:
-    def __init__(self, elements: list[Element], embedder: Embedder, base: str) -> None:
+    def __init__(self, elements: list[Element], embedder: ResourceEmbedder, base: str) -> None:
         self._numbers = {element: number for number, element in enumerate(elements)}
         self._embedder = embedder
         self._base = base

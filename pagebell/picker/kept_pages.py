@@ -5,9 +5,9 @@ import secrets
 
 from msgspec import Struct
 
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
-from pagebell.operations.preview.pool import borrow_tools
+from pagebell.operations.preview.pool import borrow_engines
 from pagebell.operations.preview.preview import look_at, require_length
 from pagebell.picker import gestures
 from pagebell.picker.gestures import Gesture, Picks, Role
@@ -16,7 +16,7 @@ from pagebell.picker.tree import pickable_title
 from pagebell_content.page import Page
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
-from pagebell_core.records.check import Failure, Reading
+from pagebell_core.records.check import Failure, Success
 from pagebell_core.task.definition import FETCHING_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
 
@@ -32,7 +32,7 @@ class KeptPage(Struct, frozen=True, kw_only=True):
     task: WatchTask
     page: Page
     engine: Engine
-    access: Access
+    access: NetworkAccess
     unverified: bool
     """The page has scripts, and there is no browser to run them."""
     title: str | None
@@ -48,7 +48,7 @@ _kept: dict[str, KeptPage] = {}
 
 async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
     """Raises CheckError where no page arrives, and UnavailableError."""
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         look = await look_at(context, task, tools)
         if look.page is None:
             assert isinstance(look.outcome, Failure)
@@ -62,7 +62,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
         page=look.page,
         engine=look.engine,
         access=look.access,
-        unverified=isinstance(look.outcome, Reading) and look.outcome.finding == "unverified",
+        unverified=isinstance(look.outcome, Success) and look.outcome.finding == "unverified",
         title=title,
     )
     _keep(kept)
@@ -79,7 +79,7 @@ def kept_page(context: Context, token: str) -> KeptPage:
 
 async def watched_text(context: Context, kept: KeptPage, definition: Definition) -> str:
     """Raises CheckError where a check would fail."""
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         text = kept.access.scrub((await tools.reader.extract(kept.page, definition)).text)
     require_length(len(text), definition)
     return text
@@ -89,21 +89,21 @@ async def matched_elements(context: Context, kept: KeptPage, picks: Picks) -> di
     """Raises CheckError."""
     if kept.title is None or not any(picks.values()):
         return {}
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         return await tools.reader.call(gestures.matches, kept.page, picks)
 
 
 async def picks_after(context: Context, kept: KeptPage, picks: Picks, gesture: Gesture) -> Picks:
     """Raises CheckError where the gesture leads nowhere."""
     _require_elements(kept)
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         return await tools.reader.call(gestures.after, kept.page, picks, gesture)
 
 
 async def copy_to_show(context: Context, kept: KeptPage) -> str:
     """Markup without scripts or addresses. Raises CheckError."""
     _require_elements(kept)
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         return await dressed_copy(kept.page, kept.task.definition, kept.access, tools.reader, context.clock)
 
 

@@ -6,15 +6,15 @@ import contextlib
 from msgspec.structs import replace
 
 from browser_worker.http.engine import HttpEngine
-from browser_worker.network.access import Access
-from browser_worker.network.request import Outgoing, web_url
+from browser_worker.network.access import NetworkAccess
+from browser_worker.network.request import PreparedRequest, web_url
 from pagebell.picker.embedding import MAX_IMPORT_DEPTH
 from pagebell.picker.inert import inert_copy
 from pagebell_content.page import Page
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
 MAX_FILES = 120
@@ -25,7 +25,9 @@ SECONDS = 4.0
 AT_ONCE = 6
 
 
-async def dressed_copy(page: Page, rules: Definition, access: Access, reader: Reader, clock: Clock) -> str:
+async def dressed_copy(
+    page: Page, rules: Definition, access: NetworkAccess, reader: ExtractionPool, clock: Clock
+) -> str:
     """`access` is the one that fetched the page: from a public page, no file may be private.
 
     Raises CheckError. A file that fails or comes late is left out.
@@ -49,12 +51,12 @@ async def dressed_copy(page: Page, rules: Definition, access: Access, reader: Re
 
 
 class _Files:
-    def __init__(self, http: HttpEngine, rules: Definition, access: Access) -> None:
+    def __init__(self, http: HttpEngine, rules: Definition, access: NetworkAccess) -> None:
         self.found: dict[str, Page | None] = {}
         self._http = http
         self._rules = rules
         self._access = access
-        self._request = Outgoing.of(rules, access)
+        self._request = PreparedRequest.of(rules, access)
         self._room = MAX_BYTES
 
     async def fetch(self, urls: list[str], deadline: float) -> None:

@@ -2,28 +2,28 @@
 
 from msgspec.structs import replace
 
-from pagebell_content.dom.tree import Outline
+from pagebell_content.dom.tree import DomTree
 from pagebell_content.formats.decoding import decode
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import SELF_CLOSED
 from pagebell_content.formats.trees import HtmlPage, open_tree
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
 
 
-def outline_of(page: Page) -> Outline:
+def outline_of(page: Page) -> DomTree:
     """Raises CheckError for a page that is too large."""
     if "xml" in page.content_type.partition(";")[0].lower():
         markup = SELF_CLOSED.sub(r"<\1\2></\1>", decode(page.body, page.content_type))
         page = replace(page, body=markup.encode(), content_type="text/html; charset=utf-8")
-    return Outline(page)
+    return DomTree(page)
 
 
 def pickable_title(page: Page) -> str | None:
     """None where there is nothing to point at: in other formats than HTML, or beyond the limits."""
     try:
         is_html = page.status < 300 and isinstance(
-            open_tree(page, Query((), (), "text", False, page.url)), HtmlPage
+            open_tree(page, ReadRequest((), (), "text", False, page.url)), HtmlPage
         )
         return outline_of(page).title if is_html else None
     except CheckError:

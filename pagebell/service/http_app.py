@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pagebell.hosts import is_own_host
 from pagebell.operations.context import Context
 from pagebell.service.listener import address_of, bind, serving
-from pagebell.service.monitoring import PROBES, Vitals
+from pagebell.service.monitoring import PROBES, ProcessMonitor
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.logs import log
 from pagebell_core.settings import Settings, is_loopback
@@ -21,8 +21,8 @@ from pagebell_core.settings import Settings, is_loopback
 Dashboard = Literal["none", "beside the roles", "alone"]
 
 
-class Front:
-    def __init__(self, vitals: Vitals, settings: Settings, dashboard: Dashboard) -> None:
+class ServiceApp:
+    def __init__(self, vitals: ProcessMonitor, settings: Settings, dashboard: Dashboard) -> None:
         self._vitals = vitals
         self._settings = settings
         self._dashboard = dashboard
@@ -71,7 +71,9 @@ def _refusal(status: int, code: str, message: str) -> Response:
 
 
 @contextlib.asynccontextmanager
-async def fronted(vitals: Vitals, settings: Settings, dashboard: Dashboard) -> AsyncIterator[str | None]:
+async def serving_http(
+    vitals: ProcessMonitor, settings: Settings, dashboard: Dashboard
+) -> AsyncIterator[str | None]:
     """Gives the address. A port that is taken stops no checks: it is reported, and the roles go on."""
     try:
         listener = bind(settings)
@@ -82,7 +84,7 @@ async def fronted(vitals: Vitals, settings: Settings, dashboard: Dashboard) -> A
         log.warning(f"{lost} are not served", cause=str(error))
         yield None
         return
-    front = Front(vitals, settings, dashboard)
+    front = ServiceApp(vitals, settings, dashboard)
     async with contextlib.aclosing(front), serving(front, listener, settings):
         log.info("serving /healthz and /metrics", address=address_of(listener))
         yield address_of(listener)

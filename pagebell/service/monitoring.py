@@ -14,22 +14,22 @@ from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.errors import UnavailableError
 from pagebell_core.records.heartbeat import Role
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 
 PROBE_SECONDS = 4
 
 
-class Vitals(Struct):
+class ProcessMonitor(Struct):
     """What a process knows of itself."""
 
-    shifts: Mapping[Role, Shift]
+    role_loops: Mapping[Role, RoleLoop]
     """Empty in `pagebell web`."""
     bus: Bus
     context: Context | None = None
     """None in a worker, and until the store has answered."""
 
     async def trouble(self) -> str | None:
-        roles = set(self.shifts)
+        roles = set(self.role_loops)
         if self.context is None and roles != {"worker"}:
             return "waiting for the store"
         try:
@@ -42,18 +42,18 @@ class Vitals(Struct):
             return str(error)
         except TimeoutError:
             return f"the store or the broker did not answer within {PROBE_SECONDS} seconds"
-        return next((cause for shift in self.shifts.values() for cause in shift.troubles), None)
+        return next((cause for role_loop in self.role_loops.values() for cause in role_loop.errors), None)
 
     async def metrics(self) -> list[Metric]:
         items = CounterMetricFamily(
             "pagebell_items", "Checks, results or alerts handled", labels=["role", "outcome"]
         )
-        for role, shift in self.shifts.items():
+        for role, role_loop in self.role_loops.items():
             for outcome in ("done", "failed"):
-                items.add_metric([role, outcome], shift.tally[outcome])
+                items.add_metric([role, outcome], role_loop.counts[outcome])
         healthy = await self.trouble() is None
         found = [items, GaugeMetricFamily("pagebell_healthy", "Whether /healthz answers 200", healthy)]
-        if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.shifts):
+        if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.role_loops):
             from pagebell.operations.system.status import measure
 
             with contextlib.suppress(UnavailableError):
@@ -69,14 +69,14 @@ class _Snapshot(Struct, frozen=True, eq=False):
         yield from self.metrics
 
 
-async def _health(vitals: Vitals) -> Response:
+async def _health(vitals: ProcessMonitor) -> Response:
     trouble = await vitals.trouble()
-    roles: list[str] = [*vitals.shifts]
+    roles: list[str] = [*vitals.role_loops]
     body = {"status": "failing" if trouble else "ok", "roles": roles or ["web"], "cause": trouble}
     return JSONResponse(body, 503 if trouble else 200)
 
 
-async def _metrics(vitals: Vitals) -> Response:
+async def _metrics(vitals: ProcessMonitor) -> Response:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_Snapshot(await vitals.metrics()))

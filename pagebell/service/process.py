@@ -13,14 +13,14 @@ from msgspec import Struct
 from pagebell.adapters import open_bus, open_store
 from pagebell.operations.context import Context
 from pagebell.run_lock import run_lock
-from pagebell.service.http_app import Dashboard, fronted
-from pagebell.service.monitoring import Vitals
-from pagebell.service.roles import Options, Runner, run_store_role, run_worker
+from pagebell.service.http_app import Dashboard, serving_http
+from pagebell.service.monitoring import ProcessMonitor
+from pagebell.service.roles import RoleOptions, Runner, run_store_role, run_worker
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.heartbeat import Role
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 
@@ -30,32 +30,32 @@ Ending = Literal["clean", "some failed", "bloated"]
 
 
 class _Life(Struct):
-    whole: Shift
+    whole: RoleLoop
     bloated: bool = False
 
 
-async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> Ending:
+async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions) -> Ending:
     """With every role or with none, it serves the dashboard.
 
     Raises UnavailableError where a drain ends without its store or broker.
     """
     require_broker(roles, settings)
     life = _Life(stopped_by_signals(options.max_seconds))
-    shifts = {
-        role: Shift(options.batch, options.max_items, options.draining and not options.max_seconds)
+    role_loops = {
+        role: RoleLoop(options.batch, options.max_items, options.draining and not options.max_seconds)
         for role in roles
     }
     async with contextlib.AsyncExitStack() as stack:
         if "scheduler" in roles and not settings.broker:
             stack.enter_context(run_lock(settings))
-        vitals = Vitals(shifts, await stack.enter_async_context(open_bus(settings)))
+        vitals = ProcessMonitor(role_loops, await stack.enter_async_context(open_bus(settings)))
         # Entered first, so that the store outlasts the last request.
         stores = await stack.enter_async_context(contextlib.AsyncExitStack())
         dashboard: Dashboard = "none" if len(roles) == 1 else "beside the roles" if roles else "alone"
         address = None
         # Single roles often share a host, so they take the default port only when told to.
         if dashboard != "none" or "listen" in settings.model_fields_set:
-            address = await stack.enter_async_context(fronted(vitals, settings, dashboard))
+            address = await stack.enter_async_context(serving_http(vitals, settings, dashboard))
         if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, life.whole)):
             stores.push_async_callback(store.close)
             vitals.context = Context(store, settings)
@@ -65,20 +65,24 @@ async def serve(roles: Sequence[Role], settings: Settings, options: Options) -> 
             log.info("started", roles=", ".join(roles) or "web")
             if "worker" in roles and not options.draining:
                 stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, life)).cancel)
-            await _run_in_order(_runners(vitals, settings, options), shifts, life.whole)
+            await _run_in_order(_runners(vitals, settings, options), role_loops, life.whole)
         if options.draining and (trouble := await vitals.trouble()):
             raise UnavailableError(trouble)
     log.info(
         "stopped",
-        **{f"{role}_{name}": n for role, shift in shifts.items() for name, n in shift.tally.items()},
+        **{
+            f"{role}_{name}": n
+            for role, role_loop in role_loops.items()
+            for name, n in role_loop.counts.items()
+        },
     )
-    failed = options.draining and any(shift.tally["failed"] for shift in shifts.values())
+    failed = options.draining and any(role_loop.counts["failed"] for role_loop in role_loops.values())
     return "bloated" if life.bloated else "some failed" if failed else "clean"
 
 
-async def _open_dashboard(context: Context, address: str, whole: Shift) -> None:
+async def _open_dashboard(context: Context, address: str, whole: RoleLoop) -> None:
     settings = context.settings
-    if settings.exposed and await whole.insist(context.store.users.any_account) is False:
+    if settings.exposed and await whole.retry_until_done(context.store.users.any_account) is False:
         raise InvalidInputError(
             f"other machines could reach the dashboard at {settings.url or settings.listen}, and there is no "
             "account to log in with; make one first with `pagebell users add you@example.com`"
@@ -94,47 +98,49 @@ def require_broker(roles: Sequence[Role], settings: Settings) -> None:
         )
 
 
-def stopped_by_signals(max_seconds: float | None = None) -> Shift:
-    shift, loop = Shift(), asyncio.get_running_loop()
+def stopped_by_signals(max_seconds: float | None = None) -> RoleLoop:
+    role_loop, loop = RoleLoop(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, shift.stop)
+        loop.add_signal_handler(number, role_loop.stop)
     if max_seconds is not None:
-        loop.call_later(max_seconds, shift.stop)
-    return shift
+        loop.call_later(max_seconds, role_loop.stop)
+    return role_loop
 
 
-def _runners(vitals: Vitals, settings: Settings, options: Options) -> dict[Role, Runner]:
+def _runners(vitals: ProcessMonitor, settings: Settings, options: RoleOptions) -> dict[Role, Runner]:
     return {
         role: partial(run_store_role, role, vitals.context, vitals.bus, options)
         if vitals.context and role != "worker"
         else partial(run_worker, vitals.bus, settings, options, system_clock)
-        for role in vitals.shifts
+        for role in vitals.role_loops
     }
 
 
-async def _run_in_order(runners: Mapping[Role, Runner], shifts: Mapping[Role, Shift], whole: Shift) -> None:
+async def _run_in_order(
+    runners: Mapping[Role, Runner], role_loops: Mapping[Role, RoleLoop], whole: RoleLoop
+) -> None:
     """Run all at once, then stop them one by one, so that each finishes what the one before has handed on."""
     async with asyncio.TaskGroup() as group:
-        running = {role: group.create_task(run(shifts[role])) for role, run in runners.items()}
+        running = {role: group.create_task(run(role_loops[role])) for role, run in runners.items()}
         for task in running.values():
             task.add_done_callback(lambda _: whole.stop())
         await whole.wait()
         log.info("stopping after the work in hand")
         for role, task in running.items():
-            shifts[role].stop()
+            role_loops[role].stop()
             await task
 
 
-async def _wait_for_store(roles: Sequence[Role], settings: Settings, whole: Shift) -> Store | None:
+async def _wait_for_store(roles: Sequence[Role], settings: Settings, whole: RoleLoop) -> Store | None:
     # A file that cannot be opened will not come up by itself, and neither will a newer schema.
     opening = partial(open_store, settings)
-    store = await (whole.insist(opening, only=UnavailableError) if settings.store else opening())
+    store = await (whole.retry_until_done(opening, only=UnavailableError) if settings.store else opening())
 
     async def forget_processes(store: Store) -> None:
         await store.heartbeats.forget([process.id for process in await store.heartbeats.all()])
 
     if store and "scheduler" in roles and not settings.broker:  # We hold the lock, so the others have died.
-        await whole.insist(partial(forget_processes, store))
+        await whole.retry_until_done(partial(forget_processes, store))
     return store
 
 

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Sequence
 
 from pagebell.service.process import stopped_by_signals
-from pagebell.service.roles import Options
+from pagebell.service.roles import RoleOptions
 from pagebell_core.logs import log
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS
 
@@ -18,9 +18,9 @@ from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS
 PAGEBELL = (sys.executable, "-P", "-m", "pagebell")
 
 
-async def supervise(settings: Settings, options: Options, processes: int) -> int:
+async def supervise(settings: Settings, options: RoleOptions, processes: int) -> int:
     """Returns the exit code. A drain shares out its items, and replaces nobody."""
-    shift = stopped_by_signals()
+    role_loop = stopped_by_signals()
     processes = min(processes, options.max_items or processes)
     codes = await asyncio.gather(
         *(
@@ -28,7 +28,7 @@ async def supervise(settings: Settings, options: Options, processes: int) -> int
                 _arguments(options, number, processes),
                 _environment(settings, number),
                 options.draining,
-                shift,
+                role_loop,
             )
             for number in range(processes)
         )
@@ -36,7 +36,7 @@ async def supervise(settings: Settings, options: Options, processes: int) -> int
     return 1 if set(codes) - {0, 2} else max(codes)
 
 
-def _arguments(options: Options, number: int, processes: int) -> list[str]:
+def _arguments(options: RoleOptions, number: int, processes: int) -> list[str]:
     flags = {
         "name": options.name,
         "concurrency": options.concurrency,
@@ -60,22 +60,24 @@ def _environment(settings: Settings, number: int) -> dict[str, str]:
     return {**os.environ, "PAGEBELL_LISTEN": f"{host}:{int(port) and int(port) + number}"}
 
 
-async def _keep_one(arguments: Sequence[str], environment: dict[str, str], once: bool, shift: Shift) -> int:
-    while not shift.over:
+async def _keep_one(
+    arguments: Sequence[str], environment: dict[str, str], once: bool, role_loop: RoleLoop
+) -> int:
+    while not role_loop.over:
         child = await asyncio.create_subprocess_exec(
             *PAGEBELL, *arguments, env=environment, stdin=asyncio.subprocess.PIPE
         )
         assert child.stdin is not None
-        ending, stopping = asyncio.create_task(child.wait()), asyncio.create_task(shift.wait())
+        ending, stopping = asyncio.create_task(child.wait()), asyncio.create_task(role_loop.wait())
         await asyncio.wait([ending, stopping], return_when=asyncio.FIRST_COMPLETED)
         stopping.cancel()
         child.stdin.close()
         code = await ending
         if once:
             return code
-        if not shift.over:
+        if not role_loop.over:
             log.warning("a worker process ended and is replaced", pid=child.pid, code=code)
-            await shift.pause(OUTAGE_PAUSE_SECONDS)
+            await role_loop.pause(OUTAGE_PAUSE_SECONDS)
     return 0
 
 

@@ -8,8 +8,8 @@ from pagebell.web import api, pages
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import require_csrf_token
 from pagebell.web.failures import handle_failures
-from pagebell.web.guard import Guard
-from pagebell.web.logins import Logins
+from pagebell.web.guard import SecurityMiddleware
+from pagebell.web.logins import LoginThrottle
 from pagebell.web.paths import API, decode_parameters
 from pagebell.web.render import STATIC
 from pagebell_core.version import VERSION
@@ -25,8 +25,8 @@ def create_app(backend: Backend) -> FastAPI:
         dependencies=[Depends(decode_parameters), Depends(require_csrf_token)],
     )
     app.state.backend = backend
-    app.state.logins = Logins(backend.context)
-    app.add_middleware(Guard, backend)
+    app.state.logins = LoginThrottle(backend.context)
+    app.add_middleware(SecurityMiddleware, backend)
     handle_failures(app)
     for router in api.ROUTERS:
         app.include_router(router, prefix=API)

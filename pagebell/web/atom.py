@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from fastapi import Request
 
 from pagebell.operations.context import Actor
-from pagebell.operations.history.inbox import Change
-from pagebell.operations.history.summaries import Summary
+from pagebell.operations.history.inbox import InboxEntry
+from pagebell.operations.history.summaries import ChangePreview
 from pagebell.web.paths import absolute
 from pagebell.web.render import fragment, task_path, url
 from pagebell_core.clock import to_iso
@@ -19,7 +19,7 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 """XML has no way to write these, not even escaped, and one of them makes readers refuse the whole feed."""
 
 
-def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[Change, Summary]]) -> bytes:
+def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[InboxEntry, ChangePreview]]) -> bytes:
     own_address = absolute(request, url(request, "/changes.atom"))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", uuid5(NAMESPACE_URL, f"{own_address} {actor.user_key}").urn)
@@ -33,7 +33,7 @@ def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[Change, Su
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}'.encode()
 
 
-def _entry(request: Request, change: Change, summary: Summary) -> Element:
+def _entry(request: Request, change: InboxEntry, summary: ChangePreview) -> Element:
     row, entry = change.row, Element("entry")
     _add(entry, "id", uuid5(NAMESPACE_URL, f"pagebell:{row.id}").urn)
     _add(entry, "title", f"{change.name}: {summary.headline or row.reason}")

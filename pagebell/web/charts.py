@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pagebell.operations.history.series import Point, Series
+from pagebell.operations.history.series import SeriesPoint, ValueSeries
 
 _SIZES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
@@ -34,10 +34,10 @@ class Axis(Struct, frozen=True):
         return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
-class Step(Struct, frozen=True):
+class ChartStep(Struct, frozen=True):
     """A value, from when it was first seen until the next."""
 
-    point: Point
+    point: SeriesPoint
     x: float
     end: float
     y: float
@@ -45,9 +45,9 @@ class Step(Struct, frozen=True):
 
 
 class StepChart(Struct, frozen=True):
-    series: Series
+    series: ValueSeries
     axis: Axis
-    steps: list[Step]
+    steps: list[ChartStep]
     start: int
     end: int
 
@@ -66,13 +66,13 @@ class BarChart(Struct, frozen=True):
     start: int
 
 
-def step_chart(series: Series, until: int) -> StepChart:
+def step_chart(series: ValueSeries, until: int) -> StepChart:
     axis, start = Axis.around(min(series.values), max(series.values)), series.points[0].at
     end = max(until, series.points[-1].at, start + 1)
     xs = [round(100 * (time - start) / (end - start), 2) for time in (*(p.at for p in series.points), end)]
     ys = [None if point.value is None else axis.y(point.value) for point in series.points]
     steps = [
-        Step(point, x, following, y, previous)
+        ChartStep(point, x, following, y, previous)
         for point, x, following, y, previous in zip(series.points, xs, xs[1:], ys, [None, *ys], strict=False)
         if y is not None
     ]

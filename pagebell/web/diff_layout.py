@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from pagebell_content.diff.compare import Block, Diff
-from pagebell_content.diff.excerpt import GAP, Line, excerpt
+from pagebell_content.diff.compare import Diff, DiffBlock
+from pagebell_content.diff.excerpt import GAP, ExcerptLine, excerpt
 
 CONTEXT = 3
 MAX_LINES = 2000
@@ -15,17 +15,17 @@ MAX_CHARACTERS = 300_000
 MAX_SPAN = 2000
 
 
-class Row(Struct, frozen=True):
+class DiffRow(Struct, frozen=True):
     kind: Literal["same", "folded", "changed"]
     same: Sequence[str] = ()
     """Empty in a fold that is too long to be unfolded."""
     count: int = 0
-    old: Sequence[Line] = ()
-    new: Sequence[Line] = ()
+    old: Sequence[ExcerptLine] = ()
+    new: Sequence[ExcerptLine] = ()
 
 
-class Layout(Struct, frozen=True):
-    rows: list[Row] = field(default_factory=list)
+class DiffLayout(Struct, frozen=True):
+    rows: list[DiffRow] = field(default_factory=list)
     omitted: int = 0
     """Changed lines that did not fit."""
 
@@ -46,8 +46,8 @@ class _Room(Struct):
         self.characters -= sum(map(len, lines))
 
 
-def lay_out(diff: Diff) -> Layout:
-    rows: list[Row] = []
+def lay_out(diff: Diff) -> DiffLayout:
+    rows: list[DiffRow] = []
     room, folds = _Room(), _Room()
     for index, block in enumerate(diff.blocks):
         if room.used_up:
@@ -57,12 +57,12 @@ def lay_out(diff: Diff) -> Layout:
         else:
             rows += _same(block.new, index > 0, index < len(diff.blocks) - 1, room, folds)
     changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
-    return Layout(rows, changed - sum(len(row.old) + len(row.new) for row in rows))
+    return DiffLayout(rows, changed - sum(len(row.old) + len(row.new) for row in rows))
 
 
-def _changed(block: Block, room: _Room) -> Iterator[Row]:
+def _changed(block: DiffBlock, room: _Room) -> Iterator[DiffRow]:
     """As many lines as before are set against each other one by one."""
-    pairs = (Block([old], [new], True) for old, new in zip(block.old, block.new, strict=False))
+    pairs = (DiffBlock([old], [new], True) for old, new in zip(block.old, block.new, strict=False))
     for part in pairs if len(block.old) == len(block.new) else [block]:
         if room.used_up:
             return
@@ -72,10 +72,12 @@ def _changed(block: Block, room: _Room) -> Iterator[Row]:
         lines = excerpt(Diff([part]), room.lines if whole else fitting, MAX_SPAN).lines
         room.take([line.text for line in lines])
         old, new = ([line for line in lines if line.kind == kind] for kind in ("removed", "added"))
-        yield Row("changed", old=old, new=new)
+        yield DiffRow("changed", old=old, new=new)
 
 
-def _same(lines: Sequence[str], follows: bool, precedes: bool, room: _Room, folds: _Room) -> Iterator[Row]:
+def _same(
+    lines: Sequence[str], follows: bool, precedes: bool, room: _Room, folds: _Room
+) -> Iterator[DiffRow]:
     head, tail = CONTEXT * follows, CONTEXT * precedes
     if len(lines) <= head + tail + 2:  # A fold saves nothing in place of two lines.
         head, tail = len(lines), 0
@@ -84,11 +86,11 @@ def _same(lines: Sequence[str], follows: bool, precedes: bool, room: _Room, fold
     if middle:
         kept = middle if folds.holds(middle) else ()
         folds.take(kept)
-        yield Row("folded", kept, len(middle))
+        yield DiffRow("folded", kept, len(middle))
     yield from _context(lines[len(lines) - tail :], room)
 
 
-def _context(lines: Sequence[str], room: _Room) -> Iterator[Row]:
+def _context(lines: Sequence[str], room: _Room) -> Iterator[DiffRow]:
     if shown := [line if len(line) <= MAX_SPAN else f"{line[:MAX_SPAN]} {GAP}" for line in lines]:
         room.take(shown)
-        yield Row("same", shown)
+        yield DiffRow("same", shown)

@@ -15,7 +15,7 @@ from pagebell.web.identity import identify, turn_away
 from pagebell.web.limits import limited
 from pagebell.web.origins import READING, require_own_host, require_own_origin
 from pagebell.web.paths import is_static, mount, route_path
-from pagebell.web.throttle import Allowance, client_of, too_many
+from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 
@@ -33,14 +33,14 @@ _FOR_PRIVATE = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._context = backend.context
         self._settings = backend.context.settings
         rate = self._settings.web_rate
         self._requests = (
-            Allowance(math.ceil(rate * _BURST_SECONDS), SECOND / rate, backend.context.clock)
+            RateLimiter(math.ceil(rate * _BURST_SECONDS), SECOND / rate, backend.context.clock)
             if rate
             else None
         )

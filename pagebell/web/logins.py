@@ -8,7 +8,7 @@ from starlette.requests import Request
 from pagebell.operations.accounts.passwords import password_matches
 from pagebell.operations.accounts.users import MAX_EMAIL, account_at
 from pagebell.operations.context import Context
-from pagebell.web.throttle import Allowance, client_of, too_many
+from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.logs import log
 from pagebell_core.records.user import User
@@ -22,15 +22,15 @@ def device_mark(user: User) -> str:
     return hmac.new((user.password_hash or "").encode(), b"device", "sha256").hexdigest()
 
 
-class Logins:
+class LoginThrottle:
     """Only wrong passwords count. An address without an account is treated like one with."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         # One client regains its tries more slowly than an account does, so alone it cannot use those up.
-        self._by_both = Allowance(5, 2 * MINUTE, context.clock)
-        self._by_account = Allowance(20, MINUTE, context.clock)
-        self._by_client = Allowance(30, 30 * SECOND, context.clock)
+        self._by_both = RateLimiter(5, 2 * MINUTE, context.clock)
+        self._by_account = RateLimiter(20, MINUTE, context.clock)
+        self._by_client = RateLimiter(30, 30 * SECOND, context.clock)
         self._waiting = 0
 
     async def check(self, request: Request, email: str, password: str) -> User:

@@ -13,7 +13,7 @@ from pagebell_core.clock import SECOND, Clock, format_duration
 _MAX_KEYS = 20_000
 
 
-class Allowance:
+class RateLimiter:
     """For each key, `burst` turns at once and one more every `period` milliseconds."""
 
     def __init__(self, burst: int, period: float, clock: Clock) -> None:

@@ -14,7 +14,7 @@ CELLS_A_RUN = 20_000
 """What handling one run in Python costs, in cells of an alignment."""
 
 
-class Aligner:
+class WindowAligner:
     """All of its alignments share a budget. When that is spent, whatever is left counts as changed."""
 
     def __init__(self, cells: int) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell_content.diff.alignment import Aligner, Run, shared_length
+from pagebell_content.diff.alignment import Run, WindowAligner, shared_length
 
 Kind = Literal["same", "removed", "added"]
 
@@ -37,7 +37,7 @@ _TOKEN = re.compile(
 )
 
 
-class Block(Struct, frozen=True):
+class DiffBlock(Struct, frozen=True):
     """A run of items that is the same in both texts, or `old` replaced by `new`."""
 
     old: Sequence[str]
@@ -45,13 +45,13 @@ class Block(Struct, frozen=True):
     changed: bool
 
 
-class Span(Struct, frozen=True):
+class DiffSpan(Struct, frozen=True):
     kind: Kind
     text: str
 
 
 class Diff(Struct, frozen=True):
-    blocks: list[Block]
+    blocks: list[DiffBlock]
 
     @property
     def added(self) -> list[str]:
@@ -72,24 +72,24 @@ def diff_lines(old: str, new: str) -> Diff:
     return Diff(list(_blocks(old.split("\n") if old else [], new.split("\n") if new else [])))
 
 
-def diff_words(old: str, new: str) -> list[Span]:
+def diff_words(old: str, new: str) -> list[DiffSpan]:
     """Both texts in one run of spans. Scripts without spaces go by character, with its marks."""
     short = len(old) + len(new) <= MAX_WORD_DIFF_CHARACTERS
     blocks = _word_blocks(old, new) if short else _long_blocks(old, new)
     spans = []
     for block in blocks:
         if block.changed:
-            spans += [Span("removed", "".join(block.old)), Span("added", "".join(block.new))]
+            spans += [DiffSpan("removed", "".join(block.old)), DiffSpan("added", "".join(block.new))]
         else:
-            spans.append(Span("same", "".join(block.new)))
+            spans.append(DiffSpan("same", "".join(block.new)))
     return [span for span in spans if span.text]
 
 
-def _word_blocks(old: str, new: str) -> list[Block]:
+def _word_blocks(old: str, new: str) -> list[DiffBlock]:
     return _join_across_spaces(list(_blocks(_TOKEN.findall(old), _TOKEN.findall(new))))
 
 
-def _long_blocks(old: str, new: str) -> Iterator[Block]:
+def _long_blocks(old: str, new: str) -> Iterator[DiffBlock]:
     """Only what lies between the long equal stretches is split into words."""
     room = MAX_REFINED_CHARACTERS
     i = j = 0
@@ -99,14 +99,14 @@ def _long_blocks(old: str, new: str) -> Iterator[Block]:
             room -= size
             yield from _word_blocks(gone, come)
         else:
-            yield Block([gone], [come], True)
+            yield DiffBlock([gone], [come], True)
         i, j = start_old + length, start_new + length
-        yield Block([old[start_old:i]], [new[start_new:j]], False)
+        yield DiffBlock([old[start_old:i]], [new[start_new:j]], False)
 
 
 def _stretches(old: str, new: str) -> Iterator[Run]:
     """The budget follows the length, so that many long lines cost no more than one that is as long."""
-    aligner = Aligner(min(500 * (len(old) + len(new)), 10 * MAX_CELLS))
+    aligner = WindowAligner(min(500 * (len(old) + len(new)), 10 * MAX_CELLS))
     for i, j, length in _merged(_gap_runs(old, new, aligner, exact=False)):
         if length >= MIN_STRETCH:
             # The words at its ends may be part of the change.
@@ -115,7 +115,7 @@ def _stretches(old: str, new: str) -> Iterator[Run]:
             yield start, j + start - i, end - start
 
 
-def _join_across_spaces(blocks: list[Block]) -> list[Block]:
+def _join_across_spaces(blocks: list[DiffBlock]) -> list[DiffBlock]:
     """Two rewritten words read better as one phrase than as two changes around a shared space."""
     joined: list[tuple[list[str], list[str], bool]] = []
     for index, block in enumerate(blocks):
@@ -124,19 +124,19 @@ def _join_across_spaces(blocks: list[Block]) -> list[Block]:
             joined.append(([], [], changed))
         joined[-1][0].extend(block.old)
         joined[-1][1].extend(block.new)
-    return [Block(*parts) for parts in joined]
+    return [DiffBlock(*parts) for parts in joined]
 
 
-def _blocks(old: list[str], new: list[str]) -> Iterator[Block]:
+def _blocks(old: list[str], new: list[str]) -> Iterator[DiffBlock]:
     numbers: dict[str, int] = {}
     a, b = ([numbers.setdefault(item, len(numbers)) for item in items] for items in (old, new))
     i = j = 0
     for start_old, start_new, length in [*_merged(_equal_runs(a, b)), (len(a), len(b), 0)]:
         if start_old > i or start_new > j:
-            yield Block(old[i:start_old], new[j:start_new], True)
+            yield DiffBlock(old[i:start_old], new[j:start_new], True)
         i, j = start_old + length, start_new + length
         if length:
-            yield Block(old[start_old:i], new[start_new:j], False)
+            yield DiffBlock(old[start_old:i], new[start_new:j], False)
 
 
 def _merged(runs: Iterator[Run]) -> list[Run]:
@@ -152,7 +152,7 @@ def _merged(runs: Iterator[Run]) -> list[Run]:
 def _equal_runs(a: list[int], b: list[int]) -> Iterator[Run]:
     """Long inputs are first cut at the items that each holds once; the gaps share one budget."""
     anchors = _unique_in_order(a, b) if len(a) * len(b) > MAX_CELLS else []
-    aligner = Aligner(10 * MAX_CELLS)
+    aligner = WindowAligner(10 * MAX_CELLS)
     i = j = 0
     for end_old, end_new in [*anchors, (len(a), len(b))]:
         if end_old > i and end_new > j:
@@ -162,7 +162,9 @@ def _equal_runs(a: list[int], b: list[int]) -> Iterator[Run]:
         i, j = end_old + 1, end_new + 1
 
 
-def _gap_runs(a: Sequence[int] | str, b: Sequence[int] | str, aligner: Aligner, exact: bool) -> Iterator[Run]:
+def _gap_runs(
+    a: Sequence[int] | str, b: Sequence[int] | str, aligner: WindowAligner, exact: bool
+) -> Iterator[Run]:
     head = shared_length(a, b)
     a, b = a[head:], b[head:]
     tail = shared_length(a[::-1], b[::-1])

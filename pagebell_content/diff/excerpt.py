@@ -4,18 +4,18 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
-from pagebell_content.diff.compare import Block, Diff, Kind, Span, diff_words
+from pagebell_content.diff.compare import Diff, DiffBlock, DiffSpan, Kind, diff_words
 
 GAP = "…"
 SPANS_A_LINE = 4
 """A line is cut where it grows longer than this many spans of full length."""
 
 
-class Line(Struct, frozen=True):
+class ExcerptLine(Struct, frozen=True):
     """A line of the old text, the new text or both, with its changed words marked."""
 
     kind: Kind
-    spans: list[Span]
+    spans: list[DiffSpan]
 
     @property
     def text(self) -> str:
@@ -27,14 +27,14 @@ class Line(Struct, frozen=True):
 
 
 class Excerpt(Struct, frozen=True):
-    lines: list[Line]
+    lines: list[ExcerptLine]
     omitted: int
     """Changed lines that did not fit."""
 
 
 def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Excerpt:
     """At most about `max_lines` lines, in which no marked or unmarked stretch is longer than `max_span`."""
-    lines: list[Line] = []
+    lines: list[ExcerptLine] = []
     for index, block in enumerate(diff.blocks):
         room = max_lines - len(lines)
         if room <= 0:
@@ -46,14 +46,14 @@ def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Exce
             same = block.new
             if len(same) > after + before + 1:  # A gap saves nothing in place of one line.
                 same = [*same[:after], GAP, *same[len(same) - before :]]
-            lines += [Line("same", [Span("same", text)]) for text in same]
+            lines += [ExcerptLine("same", [DiffSpan("same", text)]) for text in same]
     shown = sum(line.kind != "same" for line in lines)
     changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
-    lines = [Line(line.kind, _shortened(line.spans, max_span)) for line in lines]
+    lines = [ExcerptLine(line.kind, _shortened(line.spans, max_span)) for line in lines]
     return Excerpt(lines, changed - shown)
 
 
-def _changed_lines(block: Block, room: int) -> list[Line]:
+def _changed_lines(block: DiffBlock, room: int) -> list[ExcerptLine]:
     # The new text matters most, so a long removal leaves it half of the room.
     old = block.old[: max(room - len(block.new), room // 2)]
     new = block.new[: room - len(old)]
@@ -61,28 +61,28 @@ def _changed_lines(block: Block, room: int) -> list[Line]:
     return _side(spans, "removed", len(old)) + _side(spans, "added", len(new))
 
 
-def _side(spans: list[Span], kind: Kind, count: int) -> list[Line]:
-    lines = [Line(kind, [])]
+def _side(spans: list[DiffSpan], kind: Kind, count: int) -> list[ExcerptLine]:
+    lines = [ExcerptLine(kind, [])]
     for span in spans:
         if span.kind in (kind, "same"):
             pieces = span.text.split("\n")
             for piece, following in zip_longest(pieces, pieces[1:]):
                 if piece:
-                    lines[-1].spans.append(Span(span.kind, piece))
+                    lines[-1].spans.append(DiffSpan(span.kind, piece))
                 if following is not None:
-                    lines.append(Line(kind, []))
+                    lines.append(ExcerptLine(kind, []))
     return lines[:count]
 
 
-def _shortened(spans: list[Span], limit: int) -> list[Span]:
-    kept: list[Span] = []
+def _shortened(spans: list[DiffSpan], limit: int) -> list[DiffSpan]:
+    kept: list[DiffSpan] = []
     room = SPANS_A_LINE * limit
     for span in spans:
         if room <= 0:
-            return [*kept, Span("same", f" {GAP}")]
+            return [*kept, DiffSpan("same", f" {GAP}")]
         text = span.text
         if len(text) > limit:
             text = f"{text[: limit // 2]} {GAP} {text[-(limit // 2) :]}"
-        kept.append(Span(span.kind, text))
+        kept.append(DiffSpan(span.kind, text))
         room -= len(text)
     return kept

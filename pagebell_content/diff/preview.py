@@ -8,7 +8,7 @@ from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extractOne
 
 from pagebell_content.diff.alignment import shared_length
-from pagebell_content.diff.compare import Block, Span, diff_lines, diff_words
+from pagebell_content.diff.compare import DiffBlock, DiffSpan, diff_lines, diff_words
 from pagebell_content.diff.excerpt import GAP
 
 MAX_LINES = 3
@@ -23,19 +23,19 @@ _ALIKE = 60
 """Percent."""
 
 
-class Glance(Struct, frozen=True):
-    lines: list[list[Span]]
+class DiffPreview(Struct, frozen=True):
+    lines: list[list[DiffSpan]]
     has_more: bool
 
 
-def glance(previous: str, current: str) -> Glance:
+def diff_preview(previous: str, current: str) -> DiffPreview:
     old, new = _differing(previous, current)
     blocks = [block for block in diff_lines(old[:WINDOW], new[:WINDOW]).blocks if block.changed]
     is_cut = max(len(old), len(new)) > WINDOW
     if is_cut and len(blocks) > 1:  # The last may only be where the two windows end unevenly.
         blocks.pop()
     pairs = list(islice((pair for block in blocks for pair in _pairs(block)), MAX_LINES + 1))
-    return Glance([_line(*pair) for pair in pairs[:MAX_LINES]], is_cut or len(pairs) > MAX_LINES)
+    return DiffPreview([_line(*pair) for pair in pairs[:MAX_LINES]], is_cut or len(pairs) > MAX_LINES)
 
 
 def _differing(old: str, new: str) -> tuple[str, str]:
@@ -47,7 +47,7 @@ def _differing(old: str, new: str) -> tuple[str, str]:
     return old[start : len(old) - spare], new[start : len(new) - spare]
 
 
-def _pairs(block: Block) -> Iterator[tuple[str, str]]:
+def _pairs(block: DiffBlock) -> Iterator[tuple[str, str]]:
     """New lines come first, each with the old line that it rewrites, if there is one."""
     if len(block.old) == len(block.new):
         yield from zip(block.old, block.new, strict=True)
@@ -59,20 +59,20 @@ def _pairs(block: Block) -> Iterator[tuple[str, str]]:
     yield from ((line, "") for line in old)
 
 
-def _line(old: str, new: str) -> list[Span]:
+def _line(old: str, new: str) -> list[DiffSpan]:
     old, new = _differing(old, new)
     spans = diff_words(old[:_PASSAGE], new[:_PASSAGE])
-    kept: list[Span] = []
+    kept: list[DiffSpan] = []
     room = _LINE
     for index, span in enumerate(spans):
         # What was removed is not shown without what replaced it.
         if room <= 0 and spans[index - 1].kind != "removed":
-            return [*kept, Span("same", f" {GAP}")]
+            return [*kept, DiffSpan("same", f" {GAP}")]
         if span.kind == "same":
             text = _shortened(span.text, _CONTEXT * (index > 0), _CONTEXT * (index < len(spans) - 1))
         else:
             text = _shortened(span.text, _MARKED, 0)
-        kept.append(Span(span.kind, text))
+        kept.append(DiffSpan(span.kind, text))
         room -= len(text)
     return kept
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pagebell_content.dom.likeness import shape
 from pagebell_content.dom.naming import IDENTIFYING, meaning
-from pagebell_content.dom.tree import Element, Outline
+from pagebell_content.dom.tree import DomTree, Element
 
 MAX_TRAIL = 8
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
@@ -40,7 +40,7 @@ class Place(Struct, frozen=True):
     identity: frozenset[tuple[str, str]]
 
 
-def landmarks(old: Outline, new: Outline) -> frozenset[str]:
+def landmarks(old: DomTree, new: DomTree) -> frozenset[str]:
     before, after = (Counter(map(key, outline.runs)) for outline in (old, new))
     return frozenset(
         run for run, count in before.items() if count == 1 == after[run] and sum(map(str.isalpha, run)) > 1
@@ -55,7 +55,7 @@ class Places:
     """The elements of one page that could be watched as text, or by the given attribute."""
 
     def __init__(
-        self, outline: Outline, other: Outline, marks: frozenset[str], attribute: str | None
+        self, outline: DomTree, other: DomTree, marks: frozenset[str], attribute: str | None
     ) -> None:
         self.outline = outline
         self.attribute = attribute

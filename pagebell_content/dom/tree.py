@@ -11,10 +11,10 @@ from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_tame
 from pagebell_content.formats.html_text import UNSEEN
-from pagebell_content.formats.html_xpath import Mirror
+from pagebell_content.formats.html_xpath import XPathTree
 from pagebell_content.normalise import plain
 from pagebell_content.page import Page
-from pagebell_content.selectors.matches import Pick
+from pagebell_content.selectors.matches import SelectorMatch
 from pagebell_content.selectors.parsing import Selector
 from pagebell_content.word_sets import names
 
@@ -52,7 +52,7 @@ class Element(Struct, eq=False):
         return line
 
 
-class Outline:
+class DomTree:
     """Raises CheckError for a page beyond the limits."""
 
     def __init__(self, page: Page) -> None:
@@ -81,15 +81,15 @@ class Outline:
         runs = self.runs[element.start : min(element.end, element.start + MAX_RUNS_COMPARED)]
         return " ".join(run[:MAX_TEXT_COMPARED] for run in runs)[:MAX_TEXT_COMPARED]
 
-    def picks(self, selector: Selector) -> list[Pick[LexborNode]]:
+    def picks(self, selector: Selector) -> list[SelectorMatch[LexborNode]]:
         if selector.language == "xpath":
-            return Mirror(self._root).find(selector.query)
+            return XPathTree(self._root).find(selector.query)
         with marking(self._root, selector.needles):
             nodes = {node.mem_id: node for node in self._tree.css(selector.marked)}.values()
         name = selector.attribute and selector.attribute.lower()
-        return [Pick(node, None, name) for node in nodes if not name or name in node.attrs]
+        return [SelectorMatch(node, None, name) for node in nodes if not name or name in node.attrs]
 
-    def elements_of(self, picks: list[Pick[LexborNode]]) -> list[Element]:
+    def elements_of(self, picks: list[SelectorMatch[LexborNode]]) -> list[Element]:
         return list(dict.fromkeys(self._by_node[pick.node.mem_id] for pick in picks if pick.node is not None))
 
     def _visit(self, node: LexborNode, parent: Element | None, seen: bool) -> Element:

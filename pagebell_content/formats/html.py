@@ -13,19 +13,19 @@ from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_tame
 from pagebell_content.formats.html_text import pieces, text_of
 from pagebell_content.formats.json import parse_json, select_json
-from pagebell_content.formats.query import Content, Query
-from pagebell_content.limits import MAX_BASE_LENGTH, Room
+from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.limits import MAX_BASE_LENGTH, SizeBudget
 from pagebell_content.page import Page
-from pagebell_content.selectors.matches import Pick, Region, resolve
+from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
 
 if TYPE_CHECKING:
-    from pagebell_content.formats.html_xpath import Mirror
+    from pagebell_content.formats.html_xpath import XPathTree
 
-_Picks = list[Pick[LexborNode]]
+_Picks = list[SelectorMatch[LexborNode]]
 
 
-def read_html(markup: str, query: Query, utf8: Page | None = None) -> Content:
+def read_html(markup: str, query: ReadRequest, utf8: Page | None = None) -> SelectedContent:
     """`utf8` is the page, where its body is just the markup's UTF-8."""
     page = HtmlPage(markup, query, utf8)
     if is_challenge(page.tree):
@@ -39,7 +39,7 @@ def read_html(markup: str, query: Query, utf8: Page | None = None) -> Content:
     ]
     outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
     indented = bool(query.selectors) and all(selector.language == "json" for selector in query.selectors)
-    return Content(texts, outer, indented, blank)
+    return SelectedContent(texts, outer, indented, blank)
 
 
 def fragment_text(markup: str, link_base: str | None) -> str:
@@ -55,21 +55,21 @@ def _parse(markup: str, utf8: Page | None = None) -> LexborHTMLParser:
     )
 
 
-def _region(picks: _Picks) -> Region[LexborNode]:
-    return Region(picks, attrgetter("parent"), attrgetter("mem_id"))
+def _region(picks: _Picks) -> MatchedRegion[LexborNode]:
+    return MatchedRegion(picks, attrgetter("parent"), attrgetter("mem_id"))
 
 
 class HtmlPage:
-    def __init__(self, markup: str, query: Query, utf8: Page | None = None) -> None:
+    def __init__(self, markup: str, query: ReadRequest, utf8: Page | None = None) -> None:
         self.tree = _parse(markup, utf8)
         assert self.tree.root is not None
         self.root = self.tree.root
         self._query = query
-        self._room = Room()
+        self._room = SizeBudget()
         self._base = query.url
 
     def whole(self) -> _Picks:
-        return [Pick(self.root if self._query.output == "source" else self.tree.body or self.root)]
+        return [SelectorMatch(self.root if self._query.output == "source" else self.tree.body or self.root)]
 
     def find(self, selector: Selector) -> _Picks:
         if selector.language == "json":
@@ -80,9 +80,9 @@ class HtmlPage:
             # lexbor returns an element once for each part of a list that matches it.
             nodes = {node.mem_id: node for node in self.tree.css(selector.marked)}.values()
         if selector.attribute is None:
-            return [Pick(node) for node in nodes]
+            return [SelectorMatch(node) for node in nodes]
         name = selector.attribute.lower()
-        return [Pick(node, node.attrs.get(name) or "", name) for node in nodes if name in node.attrs]
+        return [SelectorMatch(node, node.attrs.get(name) or "", name) for node in nodes if name in node.attrs]
 
     def remove(self, rules: Sequence[Selector], found: list[_Picks]) -> list[_Picks]:
         """Erases what the rules match, and returns the picks that are left."""
@@ -99,12 +99,12 @@ class HtmlPage:
                 node.decompose(recursive=False)
         return kept
 
-    def text(self, pick: Pick[LexborNode]) -> str:
+    def text(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None or self._query.output == "source":
             return self.source(pick)
         return self._room.take(text_of(pick.node, self._base if self._query.output == "links" else None))
 
-    def source(self, pick: Pick[LexborNode]) -> str:
+    def source(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None:
             return self._room.take(pick.value_text(self._base))
         return self._room.take(pick.node.html or "")
@@ -122,13 +122,13 @@ class HtmlPage:
             raise selector.misfit("HTML without JSON blocks", "use CSS or an XPath")
         values = [value for block in blocks for value in values_in(block.text())]
         [text] = select_json(values, [selector], self._query.remove)
-        return [] if text is None else [Pick(None, text)]
+        return [] if text is None else [SelectorMatch(None, text)]
 
     @cached_property
-    def _mirror(self) -> "Mirror":
-        from pagebell_content.formats.html_xpath import Mirror
+    def _mirror(self) -> "XPathTree":
+        from pagebell_content.formats.html_xpath import XPathTree
 
-        return Mirror(self.root)
+        return XPathTree(self.root)
 
 
 def values_in(block: str) -> list[object]:

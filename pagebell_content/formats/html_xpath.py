@@ -7,13 +7,13 @@ from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.xml_tree import NOT_IN_XML, Element
-from pagebell_content.selectors.matches import Pick
+from pagebell_content.selectors.matches import SelectorMatch
 from pagebell_content.selectors.xpath import run_xpath
 
 _NOT_IN_A_NAME = re.compile(r"^[^a-zA-Z_]|[^a-zA-Z0-9_.-]")
 
 
-class Mirror:
+class XPathTree:
     """A copy of the tree for lxml, whose matches lead back to the original."""
 
     def __init__(self, root: LexborNode) -> None:
@@ -23,9 +23,11 @@ class Mirror:
         while waiting:
             waiting += self._copy_children(*waiting.pop())
 
-    def find(self, query: str) -> list[Pick[LexborNode]]:
+    def find(self, query: str) -> list[SelectorMatch[LexborNode]]:
         return [
-            Pick(None if pick.node is None else self._originals[pick.node], pick.value, pick.attribute)
+            SelectorMatch(
+                None if pick.node is None else self._originals[pick.node], pick.value, pick.attribute
+            )
             for pick in run_xpath(self._root, query, {})
         ]
 

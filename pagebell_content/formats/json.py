@@ -7,8 +7,8 @@ from json.encoder import encode_basestring
 from operator import itemgetter
 from typing import Any, Self
 
-from pagebell_content.formats.query import Content, Query
-from pagebell_content.limits import MAX_JSON_DEPTH, Room, cut_off, too_deep
+from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.limits import MAX_JSON_DEPTH, SizeBudget, cut_off, too_deep
 from pagebell_content.selectors.parsing import Selector
 
 _SPACE = re.compile(r"[ \t\r\n\x1e]*")
@@ -69,12 +69,12 @@ def _end_of(optional: re.Pattern[str], source: str, position: int) -> int:
     return match.end() if match else position
 
 
-def read_json(values: list[Any], query: Query) -> Content:
+def read_json(values: list[Any], query: ReadRequest) -> SelectedContent:
     for selector in query.selectors:
         if selector.language != "json":
             raise selector.misfit("JSON", "use a JSONPath such as $.price")
     texts = select_json(values, query.selectors, query.remove)
-    return Content(texts, indented=True)
+    return SelectedContent(texts, indented=True)
 
 
 def select_json(
@@ -86,7 +86,7 @@ def select_json(
     for match in unwanted:
         if match.parent is not None and _holds(match.parent.obj, match.parts[-1]):
             match.parent.obj[match.parts[-1]] = REMOVED
-    room = Room()
+    room = SizeBudget()
     if not selectors:
         return [text_of(values, room)]
     return [
@@ -113,13 +113,13 @@ def is_removed(match: Any) -> bool:
     return False
 
 
-def text_of(values: list[Any], room: Room) -> str:
+def text_of(values: list[Any], room: SizeBudget) -> str:
     return "\n".join(
         room.take(value) if isinstance(value, str) else _pretty(value, "\n", room) for value in values
     )
 
 
-def _pretty(value: Any, newline: str, room: Room) -> str:
+def _pretty(value: Any, newline: str, room: SizeBudget) -> str:
     if isinstance(value, str):
         return room.take(encode_basestring(value))
     if not isinstance(value, dict | list):

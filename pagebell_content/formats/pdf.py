@@ -6,7 +6,7 @@ from contextlib import closing
 import pypdfium2
 
 from pagebell_content.errors import CheckError
-from pagebell_content.limits import MAX_PDF_PAGES, Room, cut_off
+from pagebell_content.limits import MAX_PDF_PAGES, SizeBudget, cut_off
 
 _PDFIUM = threading.Lock()
 """PDFium crashes when two threads call it, even for different documents."""
@@ -20,7 +20,7 @@ def pdf_text(body: bytes) -> str:
         with _PDFIUM, closing(pypdfium2.PdfDocument(body)) as document:
             if (count := len(document)) > MAX_PDF_PAGES:
                 raise CheckError("too_large", f"the PDF has {count:,} pages; the limit is {MAX_PDF_PAGES:,}")
-            room = Room()
+            room = SizeBudget()
             return "\n".join(room.take(_page_text(document, number)) for number in range(count))
     except pypdfium2.PdfiumError as error:
         cause = "needs a password" if "password" in str(error).lower() else "is damaged"

@@ -9,7 +9,7 @@ from pagebell_content.selectors.parsing import Selector
 Output = Literal["text", "links", "source"]
 
 
-class Query(Struct, frozen=True):
+class ReadRequest(Struct, frozen=True):
     selectors: tuple[Selector, ...]
     """With none, the whole page is read."""
     remove: tuple[Selector, ...]
@@ -18,7 +18,7 @@ class Query(Struct, frozen=True):
     url: str
 
 
-class Content(Struct, frozen=True):
+class SelectedContent(Struct, frozen=True):
     texts: list[str | None]
     """One for each selector, None where it matched nothing; or one for the whole page."""
     markup: str | None = None

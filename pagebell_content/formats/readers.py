@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pagebell_content.formats.decoding import decode, decode_noting_utf8
 from pagebell_content.formats.html import read_html
 from pagebell_content.formats.json import parse_json, read_json
-from pagebell_content.formats.query import Content, Query
+from pagebell_content.formats.query import ReadRequest, SelectedContent
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
@@ -32,7 +32,7 @@ SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|div|span|a|p|b|i
 _UNINFORMATIVE = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
 
 
-def read_content(page: Page, query: Query) -> Content:
+def read_content(page: Page, query: ReadRequest) -> SelectedContent:
     media_type = page.content_type.partition(";")[0].strip().lower()
     # Task documents say `body` for pages of any format.
     other = replace(query, selectors=()) if all(each.is_whole_page for each in query.selectors) else query
@@ -43,7 +43,7 @@ def read_content(page: Page, query: Query) -> Content:
         return _by_hash(page.body)
     source, is_utf8 = decode_noting_utf8(page.body, page.content_type)
     if not source or source.isspace():
-        return Content([""], blank=True)
+        return SelectedContent([""], blank=True)
     as_it_is = other.output == "source" and not other.selectors and not other.remove
     if not as_it_is and (values := parse_json(source, declared="json" in media_type)):
         return read_json(values, other)
@@ -94,26 +94,26 @@ def markup_kind(source: str, media_type: str, wanted: bool) -> Literal["html", "
     return "html" if says_html or name in _HTML_TAGS else "xml"
 
 
-def _read_pdf(body: bytes, query: Query) -> Content:
+def _read_pdf(body: bytes, query: ReadRequest) -> SelectedContent:
     from pagebell_content.formats.pdf import pdf_text
 
     _refuse_selectors(query, "a PDF")
     text = pdf_text(body)
-    return Content([text]) if text.strip() else _by_hash(body)  # A scan has pictures only.
+    return SelectedContent([text]) if text.strip() else _by_hash(body)  # A scan has pictures only.
 
 
-def _read_plain(source: str, media_type: str, query: Query) -> Content:
+def _read_plain(source: str, media_type: str, query: ReadRequest) -> SelectedContent:
     _refuse_selectors(query, "plain text")
     if media_type == "text/tab-separated-values":
         source = source.replace("\t", " | ")  # As spaces, empty cells would vanish.
-    return Content([source.replace("\r", "\n")])
+    return SelectedContent([source.replace("\r", "\n")])
 
 
-def _by_hash(body: bytes) -> Content:
-    return Content([f"Binary file of {len(body)} bytes, SHA-256 {sha256(body)}"])
+def _by_hash(body: bytes) -> SelectedContent:
+    return SelectedContent([f"Binary file of {len(body)} bytes, SHA-256 {sha256(body)}"])
 
 
-def _refuse_selectors(query: Query, page_format: str) -> None:
+def _refuse_selectors(query: ReadRequest, page_format: str) -> None:
     if query.selectors:
         raise query.selectors[0].misfit(
             page_format, "remove it, and narrow the text with keepLines or extract"

@@ -11,7 +11,7 @@ from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html import HtmlPage, values_in
 from pagebell_content.formats.html_text import pieces
 from pagebell_content.formats.json import parse_json
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import PDF, SELF_CLOSED, is_binary, markup_kind
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import Selector
@@ -38,7 +38,7 @@ class XmlPage(Struct, frozen=True):
     source: str
 
 
-def open_tree(page: Page, query: Query) -> HtmlPage | JsonPage | XmlPage | None:
+def open_tree(page: Page, query: ReadRequest) -> HtmlPage | JsonPage | XmlPage | None:
     """None for the formats without a tree: PDF, plain text and binaries."""
     media_type = page.content_type.partition(";")[0].strip().lower()
     if PDF.match(page.body) or is_binary(page, media_type):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from lxml import etree
 
 from pagebell_content.formats.html import fragment_text
-from pagebell_content.formats.query import Content, Query
+from pagebell_content.formats.query import ReadRequest, SelectedContent
 from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
-from pagebell_content.limits import Room
-from pagebell_content.selectors.matches import Pick, Region, resolve
+from pagebell_content.limits import SizeBudget
+from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
 from pagebell_content.selectors.xpath import run_xpath
 
@@ -19,22 +19,24 @@ _FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
 """What a feed reader shows. Dates and counters change with every build of a feed."""
 
 
-def read_xml(source: str, query: Query) -> Content:
+def read_xml(source: str, query: ReadRequest) -> SelectedContent:
     root = parse_xml(source)
     namespaces = free_names(root) if query.selectors or query.remove else {}
-    found = [find_nodes(root, selector, namespaces) for selector in query.selectors] or [[Pick(root)]]
+    found = [find_nodes(root, selector, namespaces) for selector in query.selectors] or [
+        [SelectorMatch(root)]
+    ]
     unwanted = [
         p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
     ]
     gone = region_of(unwanted)
     kept = [[pick for pick in region_of(picks).distinct(picks) if pick.node not in gone] for picks in found]
     erase_nodes(gone.outermost(), unwanted)
-    writer = Writer(query, feed=local_name(root) in FEEDS)
+    writer = XmlTextWriter(query, feed=local_name(root) in FEEDS)
     texts = [
         "\n".join(map(writer.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
     ]
     markup = "\n".join(writer.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
-    return Content(texts, markup)
+    return SelectedContent(texts, markup)
 
 
 def free_names(root: Element) -> dict[str, str]:
@@ -50,7 +52,7 @@ def free_names(root: Element) -> dict[str, str]:
     return namespaces | {prefix: uri for prefix, uri in root.nsmap.items() if prefix and uri}
 
 
-def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[Pick[Element]]:
+def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[SelectorMatch[Element]]:
     if selector.language == "json":
         raise selector.misfit("XML", "use CSS or an XPath")
     if selector.language == "xpath":
@@ -62,7 +64,7 @@ def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) ->
         return picks
     wanted = selector.attribute.rpartition(":")[2]
     return [
-        Pick(pick.node, str(value), str(name))
+        SelectorMatch(pick.node, str(value), str(name))
         for pick in picks
         if pick.node is not None
         for name, value in pick.node.items()
@@ -70,11 +72,11 @@ def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) ->
     ]
 
 
-def region_of(picks: list[Pick[Element]]) -> Region[Element]:
-    return Region(picks, Element.getparent, lambda element: element)
+def region_of(picks: list[SelectorMatch[Element]]) -> MatchedRegion[Element]:
+    return MatchedRegion(picks, Element.getparent, lambda element: element)
 
 
-def erase_nodes(elements: list[Element], picks: list[Pick[Element]]) -> None:
+def erase_nodes(elements: list[Element], picks: list[SelectorMatch[Element]]) -> None:
     for pick in picks:
         if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrib:
             del pick.node.attrib[pick.attribute]
@@ -84,18 +86,18 @@ def erase_nodes(elements: list[Element], picks: list[Pick[Element]]) -> None:
         etree.strip_elements(elements[0].getroottree(), "pagebell-removed", with_tail=False)
 
 
-class Writer:
-    def __init__(self, query: Query, feed: bool) -> None:
+class XmlTextWriter:
+    def __init__(self, query: ReadRequest, feed: bool) -> None:
         self._query = query
         self._feed = feed
-        self._room = Room()
+        self._room = SizeBudget()
 
-    def source(self, pick: Pick[Element]) -> str:
+    def source(self, pick: SelectorMatch[Element]) -> str:
         if pick.node is None or pick.value is not None:
             return self._room.take(pick.value_text(self._query.url))
         return self._room.take(etree.tostring(pick.node, encoding="unicode", with_tail=False))
 
-    def text(self, pick: Pick[Element]) -> str:
+    def text(self, pick: SelectorMatch[Element]) -> str:
         if pick.node is None or pick.value is not None or self._query.output == "source":
             return self.source(pick)
         if self._feed and not self._query.selectors:

@@ -6,20 +6,20 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html_text import text_of
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.trees import HtmlPage, no_items, no_match, require_text
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
-from pagebell_content.items.line import Item, title_first
-from pagebell_content.selectors.matches import Pick, Region
+from pagebell_content.items.line import ListItem, title_first
+from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch
 from pagebell_content.selectors.parsing import Selector
 
-_Picks = list[Pick[LexborNode]]
+_Picks = list[SelectorMatch[LexborNode]]
 _PARENT, _IDENTITY = attrgetter("parent"), attrgetter("mem_id")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINK = 'a[href]:not([href^="#"], [href=""], [href^="javascript:" i], [href^="mailto:" i])'
 
 
-def html_items(html: HtmlPage, query: Query, selector: Selector, key: str | None) -> list[Item]:
+def html_items(html: HtmlPage, query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
     picks = html.find(selector)
     if not picks:
         require_text(html)
@@ -27,21 +27,21 @@ def html_items(html: HtmlPage, query: Query, selector: Selector, key: str | None
             raise no_items(selector)
     if boxes := _boxes(html, query):
         picks = [pick for pick in picks if pick.node in boxes]
-    picks = Region(picks, _PARENT, _IDENTITY).distinct(picks)
+    picks = MatchedRegion(picks, _PARENT, _IDENTITY).distinct(picks)
     keys = _keys(html, picks, key) if key and picks else {}
     key_of = {id(pick): keys.get(n, "") for n, pick in enumerate(picks)}
     # An address among the picks has the page read its `<base>`.
-    kept, _ = html.remove(query.remove, [picks, [Pick(None, "", "href")]])
+    kept, _ = html.remove(query.remove, [picks, [SelectorMatch(None, "", "href")]])
     return [_item(html, pick, key_of[id(pick)]) for pick in kept]
 
 
-def _boxes(html: HtmlPage, query: Query) -> Region[LexborNode] | None:
+def _boxes(html: HtmlPage, query: ReadRequest) -> MatchedRegion[LexborNode] | None:
     boxes: _Picks = []
     for selector in query.selectors:
         if not (found := html.find(selector)):
             raise no_match(selector)
         boxes += found
-    return Region(boxes, _PARENT, _IDENTITY) if boxes else None
+    return MatchedRegion(boxes, _PARENT, _IDENTITY) if boxes else None
 
 
 def _keys(html: HtmlPage, items: _Picks, key: str) -> dict[int, str]:
@@ -55,25 +55,25 @@ def _keys(html: HtmlPage, items: _Picks, key: str) -> dict[int, str]:
 
 
 def _by_xpath(html: HtmlPage, items: _Picks, selector: Selector) -> _Picks:
-    from pagebell_content.formats.html_xpath import Mirror
+    from pagebell_content.formats.html_xpath import XPathTree
 
     for item in items:
         if item.node is not None:
             item.node.attrs[ITEM_MARK] = "1"
-    return Mirror(html.root).find(selector.query)
+    return XPathTree(html.root).find(selector.query)
 
 
-def _item(html: HtmlPage, pick: Pick[LexborNode], key: str) -> Item:
+def _item(html: HtmlPage, pick: SelectorMatch[LexborNode], key: str) -> ListItem:
     text = html.text(pick)
     if pick.node is None or pick.value is not None:
-        return Item("", text, key) if pick.attribute in ("href", "src") else Item(text, "", key)
+        return ListItem("", text, key) if pick.attribute in ("href", "src") else ListItem(text, "", key)
     heading = pick.node.css_first(_HEADINGS)
     anchor = _anchor(pick.node, heading)
     link = (
         html.source(replace(pick, value=anchor.attrs.get("href") or "", attribute="href")) if anchor else ""
     )
     title = heading or anchor
-    return Item(title_first(text, text_of(title)) if title else text, link, key)
+    return ListItem(title_first(text, text_of(title)) if title else text, link, key)
 
 
 def _anchor(item: LexborNode, heading: LexborNode | None) -> LexborNode | None:

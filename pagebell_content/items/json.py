@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from pagebell_content.formats.json import REMOVED, is_removed, select_json, text_of
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
 from pagebell_content.items.keys import no_key
-from pagebell_content.items.line import ID_NAMES, Item
-from pagebell_content.limits import Room
+from pagebell_content.items.line import ID_NAMES, ListItem
+from pagebell_content.limits import SizeBudget
 from pagebell_content.options import BARE_NAME
 from pagebell_content.selectors.json_path import run_json_path
 from pagebell_content.selectors.matches import resolve
@@ -21,7 +21,7 @@ _CONTAINER = re.compile(
 _LINE_BREAK = re.compile(r"\n *")
 
 
-def json_items(values: list[Any], query: Query, selector: Selector, key: str | None) -> list[Item]:
+def json_items(values: list[Any], query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
     if selector.language != "json":
         raise selector.misfit("JSON", "use a JSONPath such as $.items[*]")
     matches = run_json_path(_boxes(values, query), selector.query)
@@ -34,7 +34,7 @@ def json_items(values: list[Any], query: Query, selector: Selector, key: str | N
     if len(found) == 1 and isinstance(found[0], list) and not re.search(r"[*?:]|\.\.", selector.query):
         found = [value for value in found[0] if value is not REMOVED]
     keys = _keys(found, key) if key and found else [_member(value, ID_NAMES) for value in found]
-    room = Room()
+    room = SizeBudget()
     return [_item(value, each, query.url, room) for value, each in zip(found, keys, strict=True)]
 
 
@@ -44,7 +44,7 @@ def _has_container(values: list[Any], selector: Selector) -> bool:
     return path is not None and bool(run_json_path(values, path[0]))
 
 
-def _boxes(values: list[Any], query: Query) -> list[Any]:
+def _boxes(values: list[Any], query: ReadRequest) -> list[Any]:
     boxes = []
     for selector in query.selectors:
         if selector.language != "json":
@@ -60,7 +60,9 @@ def _keys(values: list[Any], key: str) -> list[str]:
         keys = [_member(value, (key, key.removeprefix("@"))) for value in values]
     elif (selector := parse_selector(key)).language == "json":
         matches = reversed(run_json_path(values, selector.query))
-        first = {id(match.root): text_of([match.obj], Room()) for match in matches if not is_removed(match)}
+        first = {
+            id(match.root): text_of([match.obj], SizeBudget()) for match in matches if not is_removed(match)
+        }
         keys = [first.get(id(value), "") for value in values]
     else:
         raise selector.misfit("the items of JSON", "use a member's name, or a JSONPath such as $.id")
@@ -74,10 +76,10 @@ def _member(value: Any, names: tuple[str, ...]) -> str:
     return next((str(member) for member in members if isinstance(member, str | int | float)), "")
 
 
-def _item(value: Any, key: str, url: str, room: Room) -> Item:
+def _item(value: Any, key: str, url: str, room: SizeBudget) -> ListItem:
     address = _member(value, _LINK_NAMES)
     text = text_of([value], room)
-    return Item(
+    return ListItem(
         text if isinstance(value, str) else _LINE_BREAK.sub(" ", text),
         room.take(resolve(url, address)) if address else "",
         key,

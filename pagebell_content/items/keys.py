@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pagebell_content.errors import CheckError
 from pagebell_content.options import BARE_NAME
-from pagebell_content.selectors.matches import Pick
+from pagebell_content.selectors.matches import SelectorMatch
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
 Node = TypeVar("Node")
@@ -28,16 +28,16 @@ def key_selectors(key: str) -> Iterator[Selector]:
 
 
 def first_in_each(
-    items: Sequence[Pick[Node]],
-    picks: Sequence[Pick[Node]],
+    items: Sequence[SelectorMatch[Node]],
+    picks: Sequence[SelectorMatch[Node]],
     parent: Callable[[Node], Node | None],
     identity: Callable[[Node], Hashable],
-) -> dict[int, Pick[Node]]:
+) -> dict[int, SelectorMatch[Node]]:
     """By the item's position. Owners are remembered, so deep trees stay linear."""
     owners: dict[Hashable, int | None] = {
         identity(item.node): n for n, item in enumerate(items) if item.node is not None
     }
-    first: dict[int, Pick[Node]] = {}
+    first: dict[int, SelectorMatch[Node]] = {}
     for pick in picks:
         node, trail = pick.node, []
         while node is not None and identity(node) not in owners:

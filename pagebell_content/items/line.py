@@ -14,7 +14,7 @@ TITLE_NAMES = ("title", "name", "headline", "label", "subject")
 _BRACKETS = str.maketrans("⟦⟧", "[]")
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     text: str
     link: str = ""
     key: str = ""
@@ -30,7 +30,7 @@ class Item(NamedTuple):
         return f"{self.text.translate(_BRACKETS)}{link}{key}".strip()
 
 
-def parse_item(line: str) -> Item:
+def parse_item(line: str) -> ListItem:
     link = key = ""
     if line.endswith("⟧") and "⟦" in line:
         line, _, key = line[:-1].rpartition("⟦")
@@ -39,7 +39,7 @@ def parse_item(line: str) -> Item:
         text, bracket, address = line[:-1].rpartition("<")
         if bracket and LINK.fullmatch(address):
             line, link = text.rstrip(), address
-    return Item(line, link, key)
+    return ListItem(line, link, key)
 
 
 def title_first(text: str, title: str) -> str:

@@ -1,18 +1,18 @@
 """The items of a feed or of other XML."""
 
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
-from pagebell_content.formats.xml import FEEDS, Writer, erase_nodes, find_nodes, free_names, region_of
+from pagebell_content.formats.xml import FEEDS, XmlTextWriter, erase_nodes, find_nodes, free_names, region_of
 from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
-from pagebell_content.items.line import Item, title_first
-from pagebell_content.selectors.matches import Pick, resolve
+from pagebell_content.items.line import ListItem, title_first
+from pagebell_content.selectors.matches import SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
 
-_Picks = list[Pick[Element]]
+_Picks = list[SelectorMatch[Element]]
 
 
-def xml_items(source: str, query: Query, selector: Selector, key: str | None) -> list[Item]:
+def xml_items(source: str, query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
     root = parse_xml(source)
     namespaces = free_names(root)
     picks = find_nodes(root, selector, namespaces)
@@ -23,7 +23,7 @@ def xml_items(source: str, query: Query, selector: Selector, key: str | None) ->
         raise no_items(selector)
     picks = region_of(picks).distinct(picks)
     feed = local_name(root) in FEEDS
-    writer = Writer(query, feed)
+    writer = XmlTextWriter(query, feed)
     found = _keys(root, picks, key, namespaces) if key and picks else {}
     keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
     unwanted = [
@@ -45,7 +45,9 @@ def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _
     return found
 
 
-def _keys(root: Element, items: _Picks, key: str, namespaces: dict[str, str]) -> dict[int, Pick[Element]]:
+def _keys(
+    root: Element, items: _Picks, key: str, namespaces: dict[str, str]
+) -> dict[int, SelectorMatch[Element]]:
     nodes = [item.node for item in items if item.node is not None]
     for selector in key_selectors(key):
         for node in nodes:
@@ -62,14 +64,14 @@ def _own_text(element: Element | None) -> str:
     return "" if element is None else "".join(map(str, element.itertext())) or element.get("href") or ""
 
 
-def _item(pick: Pick[Element], writer: Writer, feed: bool, url: str) -> Item:
+def _item(pick: SelectorMatch[Element], writer: XmlTextWriter, feed: bool, url: str) -> ListItem:
     node = pick.node
     if node is None or pick.value is not None:
-        return Item(writer.source(pick))
+        return ListItem(writer.source(pick))
     links = (e for e in node.iterchildren("{*}link", "{*}loc") if e.get("rel", "alternate") == "alternate")
     address = _own_text(next(links, None)).strip()
     link = resolve(url, address) if address else ""
     is_entry = feed and local_name(node) in ("item", "entry")
     lines = writer._feed_lines(node) if is_entry else writer._lines(node)
     text = "\n".join(line for line in lines if line.strip() not in (link, address))
-    return Item(title_first(text, _own_text(next(node.iterchildren("{*}title", "{*}name"), None))), link)
+    return ListItem(title_first(text, _own_text(next(node.iterchildren("{*}title", "{*}name"), None))), link)

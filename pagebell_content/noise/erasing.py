@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.noise.facts import fact_spans
 from pagebell_content.normalise import normalise, normalise_indented
-from pagebell_content.patterns import Matcher
+from pagebell_content.patterns import PatternMatcher
 
 
 def tidy_for(text: str) -> Callable[[str], str]:
@@ -15,7 +15,7 @@ def tidy_for(text: str) -> Callable[[str], str]:
 
 
 def rewritten(text: str, pattern: str, template: str = "") -> str:
-    return tidy_for(text)(Matcher(pattern).replace(text, template))
+    return tidy_for(text)(PatternMatcher(pattern).replace(text, template))
 
 
 def safely_erased(texts: Sequence[str], pattern: str) -> list[str] | None:

@@ -14,7 +14,7 @@ from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
 from pagebell_content.noise.samples import MIN_OTHER_TEXT, count_changes
 from pagebell_content.noise.times import DURATION, WEEKDAY, seconds_in, stamp_pattern
 from pagebell_content.options import Replacement
-from pagebell_content.patterns import Matcher
+from pagebell_content.patterns import PatternMatcher
 
 MIN_CHANGES = 6
 MAX_TRIALS = 40
@@ -58,7 +58,7 @@ def _fits_nothing_else(rule: Replacement, series: Series, texts: Sequence[str]) 
     """`:` and a number would also fit the end of an opening time. A random id may lack its form at times."""
     if len(rule.pattern) > MAX_EXPRESSION_LENGTH:
         return False
-    matcher = Matcher(rule.pattern)
+    matcher = PatternMatcher(rule.pattern)
     pairs = zip(texts, series.values, strict=True)
     surplus = sum(len(list(matcher.matches(text))) > len(values) for text, values in pairs)
     return surplus <= (len(texts) / 3 if series.context.form == "code" else len(texts) / 10)

@@ -6,9 +6,9 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.options import Replacement, TextRules
+from pagebell_content.options import ExtractOptions, Replacement
 
-Rules = TypeVar("Rules", bound=TextRules)
+Rules = TypeVar("Rules", bound=ExtractOptions)
 
 EXAMPLES = 3
 EXAMPLE_LENGTH = 120

@@ -9,7 +9,7 @@ from pagebell_content.errors import CheckError
 from pagebell_content.extract import extract
 from pagebell_content.filters import apply_filters
 from pagebell_content.noise.erasing import tidy_for
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 
 MIN_OTHER_TEXT = 40
@@ -22,7 +22,7 @@ Sample = Page | str
 class Samples:
     """Parses each page once for each list of `remove` selectors."""
 
-    def __init__(self, samples: Sequence[Sample], options: TextRules) -> None:
+    def __init__(self, samples: Sequence[Sample], options: ExtractOptions) -> None:
         self._unfiltered: dict[tuple[Sample, tuple[str, ...]], str] = {}
         self._samples = [sample for sample in samples if self._is_readable(sample, options)]
 
@@ -30,20 +30,20 @@ class Samples:
     def pages(self) -> list[Page]:
         return [sample for sample in self._samples if isinstance(sample, Page)]
 
-    def texts(self, options: TextRules) -> list[str]:
+    def texts(self, options: ExtractOptions) -> list[str]:
         """Raises CheckError."""
         sources = [self._source(sample, options) for sample in self._samples]
         filtered = {text: apply_filters(text, options, tidy_for(text)) for text in set(sources)}
         return [filtered[text] for text in sources]
 
-    def _is_readable(self, sample: Sample, options: TextRules) -> bool:
+    def _is_readable(self, sample: Sample, options: ExtractOptions) -> bool:
         try:
             self._source(sample, options)
         except CheckError:
             return False
         return True
 
-    def _source(self, sample: Sample, options: TextRules) -> str:
+    def _source(self, sample: Sample, options: ExtractOptions) -> str:
         if isinstance(sample, str):
             return sample
         if (key := (sample, options.remove)) not in self._unfiltered:
@@ -55,6 +55,6 @@ def count_changes(values: Sequence[object]) -> int:
     return sum(old != new for old, new in pairwise(values))
 
 
-def _without_filters(options: TextRules) -> TextRules:
+def _without_filters(options: ExtractOptions) -> ExtractOptions:
     patternless = replace(options, ignore=(), replace=(), keep_lines=(), drop_lines=(), extract=())
     return replace(patternless, ignore_case=False, unique_lines=False, sort_lines=False, keep_html=False)

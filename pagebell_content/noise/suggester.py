@@ -14,7 +14,7 @@ from pagebell_content.noise.pools import propose_pools
 from pagebell_content.noise.proposal import Advice, Proposal, Spared, adopted, shortened
 from pagebell_content.noise.samples import Sample, Samples, count_changes
 from pagebell_content.noise.values import propose_patterns
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 
 MIN_CHECKS = 3
 MAX_PROPOSALS = 20
@@ -23,7 +23,7 @@ OFTEN = 0.3
 
 
 def suggest(
-    history: Sequence[Sample], options: TextRules, min_length: int = 0, words: Sequence[str] = ()
+    history: Sequence[Sample], options: ExtractOptions, min_length: int = 0, words: Sequence[str] = ()
 ) -> Advice:
     """`history` has one entry for each successful check, oldest first."""
     draft = _Draft(Samples(history, options), options, min_length, words)
@@ -45,7 +45,9 @@ def suggest(
 class _Draft:
     """The filters so far. Whatever proposed one, it gets in only after a trial on every check."""
 
-    def __init__(self, samples: Samples, options: TextRules, min_length: int, words: Sequence[str]) -> None:
+    def __init__(
+        self, samples: Samples, options: ExtractOptions, min_length: int, words: Sequence[str]
+    ) -> None:
         self.samples = samples
         self.proposals: list[Proposal] = []
         self.texts = samples.texts(options)

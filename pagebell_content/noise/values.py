@@ -9,7 +9,7 @@ from pagebell_content.noise import vocabulary
 from pagebell_content.noise.facts import may_matter
 from pagebell_content.noise.places import Place, find_places
 from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
-from pagebell_content.patterns import Matcher
+from pagebell_content.patterns import PatternMatcher
 
 MAX_PLACES = 40
 _ATTRIBUTION = r"\n(?:--|[—–~]) ?[^\d\n]+$"
@@ -34,7 +34,7 @@ def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
 
 
 def _matches(pattern: str, text: str) -> list[str]:
-    return [match.group() for match in Matcher(pattern).matches(text)]
+    return [match.group() for match in PatternMatcher(pattern).matches(text)]
 
 
 def _is_restless(place: Place) -> bool:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from pagebell_content.errors import CheckError
 from pagebell_content.numbers import POWERS, SCALE, number_in
 from pagebell_content.price.currencies import CURRENCY, GROUPED_BY, THREE_DECIMALS, currency_of
-from pagebell_content.price.quote import Quote
+from pagebell_content.price.quote import PriceQuote
 from pagebell_content.word_sets import names
 
 SEAM = "¦"
@@ -69,7 +69,7 @@ _ONLY_A_LABEL = re.compile(
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料|免费)\W*", re.I)
 
 
-class Notation(Struct, frozen=True):
+class PriceNotation(Struct, frozen=True):
     """What is known of how the shop writes its prices."""
 
     decimal: str = ""
@@ -119,12 +119,12 @@ class _Figure(Struct, frozen=True):
         return _Rank.ASIDE if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end) else _Rank.PLAIN
 
 
-def quote_in(text: str, notation: Notation, several: bool = False) -> Quote | None:
+def quote_in(text: str, notation: PriceNotation, several: bool = False) -> PriceQuote | None:
     """None where the text names no price. With `several`, different prices are so many offers."""
     if len(text) > MAX_PRICE_TEXT:
         raise ambiguous(f"the selection has {len(text):,} characters", "select the price alone")
     if _FREE.fullmatch(text):
-        return Quote(amounts=(Decimal(0),), currency=notation.currency)
+        return PriceQuote(amounts=(Decimal(0),), currency=notation.currency)
     ranked = [(figure.rank, figure) for figure in _figures(_spelt_out(text))]
     best = max((rank for rank, _ in ranked), default=_Rank.OTHER)
     if best == _Rank.OTHER or (best == _Rank.BARE and any(figure.sign for _, figure in ranked)):
@@ -138,24 +138,24 @@ def quote_in(text: str, notation: Notation, several: bool = False) -> Quote | No
     return merged(quotes) if quotes else None
 
 
-def in_currency(quotes: list[Quote], currency: str) -> list[Quote]:
+def in_currency(quotes: list[PriceQuote], currency: str) -> list[PriceQuote]:
     """Those in that currency, if there are any."""
     return [quote for quote in quotes if quote.currency == currency] or quotes
 
 
-def merged(quotes: list[Quote]) -> Quote:
+def merged(quotes: list[PriceQuote]) -> PriceQuote:
     currencies = sorted({quote.currency for quote in quotes} - {""})
     if len(currencies) > 1:
         fix = f'choose one by setting price to {{"currency": "{currencies[0]}"}}'
         raise ambiguous(f"the offers are in several currencies ({listed(quotes)})", fix)
-    return Quote(
+    return PriceQuote(
         amounts=tuple(sorted({amount for quote in quotes for amount in quote.amounts})),
         is_range=any(quote.is_range for quote in quotes),
         currency="".join(currencies),
     )
 
 
-def listed(quotes: list[Quote]) -> str:
+def listed(quotes: list[PriceQuote]) -> str:
     return ", ".join(quote.price for quote in quotes[:5]) + ", …" * (len(quotes) > 5)
 
 
@@ -205,15 +205,15 @@ def _is_range(low: re.Match[str], high: re.Match[str]) -> bool:
     return lower <= higher or len(low["digits"]) < len(high["digits"])
 
 
-def _quote(figure: _Figure, notation: Notation) -> Quote | None:
+def _quote(figure: _Figure, notation: PriceNotation) -> PriceQuote | None:
     currency = currency_of(figure.sign, notation.currency)
     amounts = {amount for end in figure.ends if (amount := _amount(end, currency, notation)) is not None}
     if not amounts:
         return None
-    return Quote(amounts=tuple(sorted(amounts)), is_range=len(amounts) > 1, currency=currency)
+    return PriceQuote(amounts=tuple(sorted(amounts)), is_range=len(amounts) > 1, currency=currency)
 
 
-def _amount(found: re.Match[str], currency: str, notation: Notation) -> Decimal | None:
+def _amount(found: re.Match[str], currency: str, notation: PriceNotation) -> Decimal | None:
     digits = "0" * found["digits"].startswith(".") + found["digits"]
     value = number_in(digits)
     if value != number_in(digits, decimal=","):
@@ -225,7 +225,7 @@ def _amount(found: re.Match[str], currency: str, notation: Notation) -> Decimal 
     return amount if amount < MAX_AMOUNT else None
 
 
-def _decimal_mark(found: re.Match[str], currency: str, notation: Notation) -> str:
+def _decimal_mark(found: re.Match[str], currency: str, notation: PriceNotation) -> str:
     """For one mark before three digits: `1.299 €` is a television in Berlin, or a litre of petrol."""
     mark = found["digits"][-4]
     if re.search("[ '’]", found["digits"]) or (mark == "." and currency in THREE_DECIMALS):

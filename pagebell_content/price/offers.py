@@ -8,22 +8,22 @@ from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError
 from pagebell_content.normalise import normalise
-from pagebell_content.options import PriceRules
-from pagebell_content.price.amounts import MAX_AMOUNT, Notation, ambiguous, listed, merged, quote_in
+from pagebell_content.options import PriceOptions
+from pagebell_content.price.amounts import MAX_AMOUNT, PriceNotation, ambiguous, listed, merged, quote_in
 from pagebell_content.price.availability import STATES, UNAVAILABLE, availability_in
 from pagebell_content.price.currencies import CURRENCY, currency_of
 from pagebell_content.price.product_data import Thing
-from pagebell_content.price.products import Catalogue, Offer, Place, text_at, types_of
-from pagebell_content.price.quote import Quote
+from pagebell_content.price.products import Offer, PageIdentity, ProductCatalogue, text_at, types_of
+from pagebell_content.price.quote import PriceQuote
 
 _OTHER_PRICE = re.compile("list|strikethrough|msrp|srp|rrp|invoice|minimum|installment|downpayment", re.I)
 _CONDITIONS = ("validForMemberTier", "billingDuration")
 _PRICES = ("price", "lowPrice", "highPrice", "minPrice", "maxPrice")
 
 
-def declared_quote(values: list[Any], place: Place, rules: PriceRules) -> Quote | None:
+def declared_quote(values: list[Any], place: PageIdentity, rules: PriceOptions) -> PriceQuote | None:
     """None where these values declare no offer. The quote may have stock and no price."""
-    catalogue = Catalogue(values, place)
+    catalogue = ProductCatalogue(values, place)
     products = catalogue.main_product()
     offers = _wanted([offer for product in products for offer in catalogue.offers(product)], place, rules)
     quotes = [_quote(offer.fields, catalogue, rules) for offer in offers]
@@ -40,7 +40,7 @@ def declared_quote(values: list[Any], place: Place, rules: PriceRules) -> Quote 
     return replace(merged(priced or free), stock=stock, name=text_at(products[0], "name"))
 
 
-def _wanted(offers: list[Offer], place: Place, rules: PriceRules) -> list[Offer]:
+def _wanted(offers: list[Offer], place: PageIdentity, rules: PriceOptions) -> list[Offer]:
     if not rules.offer:
         return [offer for offer in offers if place.chooses(offer.address)] or offers
     part = re.compile(rf"(?<![^\W_]){re.escape(rules.offer)}(?![^\W_])", re.I)
@@ -51,13 +51,13 @@ def _wanted(offers: list[Offer], place: Place, rules: PriceRules) -> list[Offer]
     return wanted
 
 
-def _in_currency(quotes: list[Quote], currency: str) -> list[Quote]:
+def _in_currency(quotes: list[PriceQuote], currency: str) -> list[PriceQuote]:
     if wanted := [quote for quote in quotes if quote.currency == currency or not quote.amounts]:
         return wanted
     raise CheckError("no_price", f"no offer is in {currency} ({listed(quotes)}); change price.currency")
 
 
-def _quote(offer: Thing, catalogue: Catalogue, rules: PriceRules) -> Quote:
+def _quote(offer: Thing, catalogue: ProductCatalogue, rules: PriceOptions) -> PriceQuote:
     stock = availability_in(text_at(offer, "availability"))
     sign = text_at(offer, "priceCurrency")
     if own := _price(offer, sign, rules):
@@ -81,9 +81,9 @@ def _is_asked(part: Thing) -> bool:
     )
 
 
-def _price(thing: Thing, sign: str, rules: PriceRules) -> Quote | None:
+def _price(thing: Thing, sign: str, rules: PriceOptions) -> PriceQuote | None:
     sign = sign.upper() if re.fullmatch("[A-Za-z]{3}", sign) else sign if re.fullmatch(CURRENCY, sign) else ""
-    notation = Notation(rules.decimal or "", currency_of(sign, rules.currency or ""))
+    notation = PriceNotation(rules.decimal or "", currency_of(sign, rules.currency or ""))
     found = {name: quote for name in _PRICES if (quote := _read(thing.get(name), notation))}
     if ends := [found[name] for name in _PRICES[1:] if name in found and any(found[name].amounts)]:
         return (
@@ -92,7 +92,7 @@ def _price(thing: Thing, sign: str, rules: PriceRules) -> Quote | None:
     return found.get("price")
 
 
-def _read(value: object, notation: Notation) -> Quote | None:
+def _read(value: object, notation: PriceNotation) -> PriceQuote | None:
     if isinstance(value, dict):
         value = value.get("@value")
     if isinstance(value, list):
@@ -101,5 +101,5 @@ def _read(value: object, notation: Notation) -> Quote | None:
         return quote_in(normalise(value), notation)
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < MAX_AMOUNT:
         # Rounded, because shops add up floats: 19.990000000000002.
-        return Quote(amounts=(Decimal(f"{value:.8f}"),), currency=notation.currency)
+        return PriceQuote(amounts=(Decimal(f"{value:.8f}"),), currency=notation.currency)
     return None

@@ -6,7 +6,7 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.trees import HtmlPage, data_blocks
-from pagebell_content.limits import Budget
+from pagebell_content.limits import TimeBudget
 from pagebell_content.price.html import price_words
 
 Thing = dict[str, Any]
@@ -49,7 +49,7 @@ def _open_graph(html: HtmlPage) -> list[Thing]:
 def _microdata(root: LexborNode) -> list[Thing]:
     if root.css_first("[itemprop]") is None:
         return []
-    budget = Budget("microdata")
+    budget = TimeBudget("microdata")
     loose: Thing = {"@type": "Offer"}  # Many shops mark a price and leave out its scope.
     things = []
     stack = [(root, loose)]

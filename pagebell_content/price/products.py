@@ -20,7 +20,7 @@ _MAX_DEPTH = 6
 _PRODUCTS = frozenset(("Product", "ProductGroup", "ProductModel", "IndividualProduct"))
 
 
-class Place(Struct, frozen=True):
+class PageIdentity(Struct, frozen=True):
     """How a page names itself."""
 
     url: str
@@ -55,8 +55,8 @@ class Offer(Struct, frozen=True):
         return " ".join(dict.fromkeys(filter(None, words)))
 
 
-class Catalogue:
-    def __init__(self, values: list[Any], place: Place) -> None:
+class ProductCatalogue:
+    def __init__(self, values: list[Any], place: PageIdentity) -> None:
         self._place = place
         self._steps = 0
         self._by_id: dict[str, Thing] = {}

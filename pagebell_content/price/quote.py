@@ -21,7 +21,7 @@ _QUOTE = re.compile(
 )
 
 
-class Quote(Struct, frozen=True, kw_only=True):
+class PriceQuote(Struct, frozen=True, kw_only=True):
     amounts: tuple[Decimal, ...] = ()
     """Lowest first."""
     is_range: bool = False
@@ -51,12 +51,12 @@ class Quote(Struct, frozen=True, kw_only=True):
         return "\n".join(lines)
 
 
-def parse_quote(text: str) -> Quote | None:
+def parse_quote(text: str) -> PriceQuote | None:
     """None for any other text, such as that of an error status."""
     if (found := _QUOTE.fullmatch(text)) is None:
         return None
     figures = found["figures"] or ""
-    return Quote(
+    return PriceQuote(
         amounts=tuple(map(Decimal, re.findall(_AMOUNT, figures))),
         is_range=" to " in figures,
         currency=found["currency"] or "",

@@ -9,19 +9,19 @@ from msgspec.structs import replace
 from pagebell_content.errors import CheckError
 from pagebell_content.filters import apply_filters
 from pagebell_content.formats.html_text import text_of
-from pagebell_content.formats.query import Query
+from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import read_content
 from pagebell_content.formats.trees import HtmlPage, JsonPage, no_match, open_tree, require_text
 from pagebell_content.normalise import normalise
-from pagebell_content.options import PriceRules, TextRules
+from pagebell_content.options import ExtractOptions, PriceOptions
 from pagebell_content.page import Page
-from pagebell_content.price.amounts import Notation, quote_in
+from pagebell_content.price.amounts import PriceNotation, quote_in
 from pagebell_content.price.availability import UNAVAILABLE, availability_in, stock_words_in
 from pagebell_content.price.html import price_words
 from pagebell_content.price.offers import declared_quote
 from pagebell_content.price.product_data import declarations, meta_tags
-from pagebell_content.price.products import Place
-from pagebell_content.price.quote import Quote
+from pagebell_content.price.products import PageIdentity
+from pagebell_content.price.quote import PriceQuote
 from pagebell_content.selectors.matches import resolve
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
@@ -37,19 +37,19 @@ class _Reading(Struct, frozen=True):
     words: str | None = None
     stock_words: str | None = None
     """Each is None without a selector or without a match."""
-    declared: Quote | None = None
+    declared: PriceQuote | None = None
     language: str = ""
     heading: str = ""
 
 
-def price_text(page: Page, query: Query, rules: TextRules, price: PriceRules) -> str:
+def price_text(page: Page, query: ReadRequest, rules: ExtractOptions, price: PriceOptions) -> str:
     selectors = tuple(selector for selector in query.selectors if not selector.is_whole_page)
     query = replace(query, selectors=selectors, output="text", keep_markup=False)
     tree = open_tree(page, query)
     if isinstance(tree, HtmlPage):
         reading = _read_html(tree, query, price)
     elif isinstance(tree, JsonPage) and not selectors:
-        declared = declared_quote(tree.values, Place(page.url), price)
+        declared = declared_quote(tree.values, PageIdentity(page.url), price)
         reading = _Reading(None, _stock_words(page, query, price), declared)
     else:
         reading = _Reading(_words(page, query), _stock_words(page, query, price))
@@ -60,19 +60,19 @@ def price_text(page: Page, query: Query, rules: TextRules, price: PriceRules) ->
     return replace(quote, name=_name(name or reading.heading, rules)).text
 
 
-def _quote(reading: _Reading, rules: TextRules, price: PriceRules, selected: bool) -> Quote:
-    declared = reading.declared or Quote()
-    quote, stock = Quote() if selected else declared, declared.stock
+def _quote(reading: _Reading, rules: ExtractOptions, price: PriceOptions, selected: bool) -> PriceQuote:
+    declared = reading.declared or PriceQuote()
+    quote, stock = PriceQuote() if selected else declared, declared.stock
     if reading.words is not None:
         words = apply_filters(normalise(reading.words), replace(rules, ignore_case=False), normalise)
         currency = price.currency or declared.currency or "CNY" * (reading.language == "zh" and "¥" in words)
-        notation = Notation(price.decimal or "", currency, reading.language)
-        quote = quote_in(words, notation, price.several) or Quote()
+        notation = PriceNotation(price.decimal or "", currency, reading.language)
+        quote = quote_in(words, notation, price.several) or PriceQuote()
         stock = stock_words_in(words) or stock
     return replace(quote, stock=_selected_stock(reading, rules, price.stock) if price.stock else stock)
 
 
-def _selected_stock(reading: _Reading, rules: TextRules, selector: str) -> str:
+def _selected_stock(reading: _Reading, rules: ExtractOptions, selector: str) -> str:
     if reading.stock_words is None:
         if rules.allow_missing:
             return ""
@@ -95,26 +95,28 @@ def _no_price(reading: _Reading, selectors: tuple[Selector, ...]) -> CheckError:
     return CheckError("no_price", message)
 
 
-def _rewritten(text: str, rules: TextRules) -> str:
-    return apply_filters(normalise(text), TextRules(ignore=rules.ignore, replace=rules.replace), normalise)
+def _rewritten(text: str, rules: ExtractOptions) -> str:
+    return apply_filters(
+        normalise(text), ExtractOptions(ignore=rules.ignore, replace=rules.replace), normalise
+    )
 
 
-def _name(name: str, rules: TextRules) -> str:
+def _name(name: str, rules: ExtractOptions) -> str:
     """A claim of stock in a title would satisfy `appears` for ever."""
     line = _rewritten(name[:1_000], rules).replace("\n", " ")
     return normalise(_STOCK_CLAIM.sub("", line)[:MAX_NAME_LENGTH])
 
 
-def _words(page: Page, query: Query) -> str | None:
+def _words(page: Page, query: ReadRequest) -> str | None:
     found = [text for text in read_content(page, query).texts if text is not None]
     return "\n".join(found) if found else None
 
 
-def _stock_words(page: Page, query: Query, price: PriceRules) -> str | None:
+def _stock_words(page: Page, query: ReadRequest, price: PriceOptions) -> str | None:
     return _words(page, replace(query, selectors=(parse_selector(price.stock),))) if price.stock else None
 
 
-def _read_html(html: HtmlPage, query: Query, price: PriceRules) -> _Reading:
+def _read_html(html: HtmlPage, query: ReadRequest, price: PriceOptions) -> _Reading:
     prices = [pick for selector in query.selectors for pick in html.find(selector)]
     stocks = html.find(parse_selector(price.stock)) if price.stock else []
     if len(prices) > MAX_MATCHES:
@@ -136,15 +138,15 @@ def _read_html(html: HtmlPage, query: Query, price: PriceRules) -> _Reading:
     )
 
 
-def _place(html: HtmlPage, url: str) -> Place:
+def _place(html: HtmlPage, url: str) -> PageIdentity:
     h1, title = (text_of(node) if (node := html.tree.css_first(tag)) else "" for tag in ("h1", "title"))
     headings = (" ".join(text[:1_000].split()) for text in (meta_tags(html).get("og:title", ""), h1, title))
     link = html.tree.css_first('link[rel="canonical" i][href]')
     canonical = resolve(url, (link.attrs.get("href") or "")[:2_000]) if link else ""
-    return Place(url, canonical, tuple(filter(None, headings)))
+    return PageIdentity(url, canonical, tuple(filter(None, headings)))
 
 
-def _declared(html: HtmlPage, place: Place, price: PriceRules) -> Quote | None:
+def _declared(html: HtmlPage, place: PageIdentity, price: PriceOptions) -> PriceQuote | None:
     stock_only = None
     for values in declarations(html):
         if (quote := declared_quote(values, place, price)) and quote.amounts:
@@ -155,7 +157,7 @@ def _declared(html: HtmlPage, place: Place, price: PriceRules) -> Quote | None:
     return stock_only
 
 
-def _beside_selector(html: HtmlPage, place: Place, price: PriceRules) -> Quote | None:
+def _beside_selector(html: HtmlPage, place: PageIdentity, price: PriceOptions) -> PriceQuote | None:
     """The page's data still lend name, currency and stock. A selector is the cure for their faults."""
     with suppress(CheckError):
         return _declared(html, place, price)

@@ -9,7 +9,7 @@ WHOLE = 3
 """The points of a side on which everything agrees, up to the landmark."""
 
 
-class Evidence(Struct, frozen=True):
+class MatchEvidence(Struct, frozen=True):
     text: Likeness
     sides: tuple[int, int]
     label: bool
@@ -37,7 +37,7 @@ class Evidence(Struct, frozen=True):
         return self.standing >= 7 and WHOLE in self.sides and (self.label or self.names > 0)
 
 
-def weigh(old: Place, new: Place) -> Evidence | None:
+def weigh(old: Place, new: Place) -> MatchEvidence | None:
     """None where the two cannot be the same."""
     text = likeness(old.value, new.value)
     if text is Likeness.NONE or old.element.struck != new.element.struck:
@@ -45,7 +45,7 @@ def weigh(old: Place, new: Place) -> Evidence | None:
     pairs = list(zip(old.sides, new.sides, strict=True))
     before, after = (_agreement(*pair) for pair in pairs)
     labelled = any(a.is_label and b.is_label and _agreement(a, b) == WHOLE for a, b in pairs)
-    return Evidence(
+    return MatchEvidence(
         text=text,
         sides=(before, after),
         label=labelled or bool(old.caption and shape(old.caption) == shape(new.caption)),
@@ -55,7 +55,7 @@ def weigh(old: Place, new: Place) -> Evidence | None:
     )
 
 
-def is_contradicted(old: Place, new: Place, evidence: Evidence) -> bool:
+def is_contradicted(old: Place, new: Place, evidence: MatchEvidence) -> bool:
     """Whether something says that the new one means another thing, however well the rest fits."""
     if old.column and new.column and not evidence.column:
         return True
@@ -85,7 +85,7 @@ def _is_labelled(side: Side) -> bool:
     return side.is_label and bool(side.trail) and any(map(str.isalpha, side.trail[0]))
 
 
-def _has_twin(old: Place, new: Place, evidence: Evidence) -> bool:
+def _has_twin(old: Place, new: Place, evidence: MatchEvidence) -> bool:
     """Two prices side by side: only a style sheet may know which one is struck out."""
     was, now = ([side.is_twin for side in place.sides] for place in (old, new))
     if evidence.column or evidence.names > 1 or not any(was + now):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pagebell_content.dom.places import Places, key, landmarks
 from pagebell_content.dom.selector_writing import write_selector
-from pagebell_content.dom.tree import Element, Outline
+from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.page import Page
 from pagebell_content.repair.lists import find_list
 from pagebell_content.repair.single import find_one
@@ -21,8 +21,8 @@ class HtmlRepair:
         self._pages = old_page, new_page
 
     @cached_property
-    def _outlines(self) -> tuple[Outline, Outline]:
-        return Outline(self._pages[0]), Outline(self._pages[1])
+    def _outlines(self) -> tuple[DomTree, DomTree]:
+        return DomTree(self._pages[0]), DomTree(self._pages[1])
 
     def replacement(self, selector: Selector) -> str | None:
         """Raises CheckError."""
@@ -64,7 +64,7 @@ def _rank(element: Element, page: Places) -> int:
     return sum(build(each) == wanted for each in earlier)
 
 
-def _has_same_subject(old: Outline, new: Outline, targets: list[Element]) -> bool:
+def _has_same_subject(old: DomTree, new: DomTree, targets: list[Element]) -> bool:
     """Another product's page has the same labels in the same places. Its headline gives it away."""
     watched = {index for target in targets for index in range(*target.span)}
     headings = [each for each in old.headings if each.start not in watched]
@@ -78,5 +78,5 @@ def _has_same_subject(old: Outline, new: Outline, targets: list[Element]) -> boo
     return key(old.title) in key(new.title) or (bool(new.title) and key(new.title) in key(old.title))
 
 
-def _short_texts(outline: Outline) -> set[str]:
+def _short_texts(outline: DomTree) -> set[str]:
     return {*map(key, outline.runs), *(key(outline.text(each)) for each in outline.headings)}

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.extract import extract
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.repair.html import HtmlRepair
 from pagebell_content.repair.json import json_replacement
@@ -13,7 +13,7 @@ from pagebell_content.selectors.parsing import parse_selector
 MAX_PAGE_BYTES = 4 * 1024 * 1024
 
 
-def propose(old_page: Page, new_page: Page, options: TextRules) -> tuple[str, ...] | None:
+def propose(old_page: Page, new_page: Page, options: ExtractOptions) -> tuple[str, ...] | None:
     """None unless some selector broke, and each broken one has a replacement beyond doubt."""
     if any(len(page.body) > MAX_PAGE_BYTES or not 200 <= page.status < 300 for page in (old_page, new_page)):
         return None
@@ -23,7 +23,7 @@ def propose(old_page: Page, new_page: Page, options: TextRules) -> tuple[str, ..
         return None
 
 
-def _repaired(old_page: Page, new_page: Page, options: TextRules) -> tuple[str, ...] | None:
+def _repaired(old_page: Page, new_page: Page, options: ExtractOptions) -> tuple[str, ...] | None:
     html = HtmlRepair(old_page, new_page)
     repaired = []
     for written in options.selectors:
@@ -39,7 +39,7 @@ def _repaired(old_page: Page, new_page: Page, options: TextRules) -> tuple[str, 
     return None if tuple(repaired) == options.selectors else tuple(repaired)
 
 
-def _matches(page: Page, selector: str, options: TextRules) -> bool:
+def _matches(page: Page, selector: str, options: ExtractOptions) -> bool:
     """Raises CheckError for a page that no selector would help with, such as a bot challenge."""
     try:
         extract(page, replace(options, selector=selector, more_selectors=(), allow_missing=False))

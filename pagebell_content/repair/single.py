@@ -2,7 +2,7 @@
 
 from pagebell_content.dom.places import Place, Places
 from pagebell_content.dom.tree import Element, common_ancestor
-from pagebell_content.repair.evidence import WHOLE, Evidence, is_contradicted, weigh
+from pagebell_content.repair.evidence import WHOLE, MatchEvidence, is_contradicted, weigh
 
 MARGIN = 2
 MAX_CANDIDATES = 300
@@ -25,13 +25,13 @@ def find_one(target: Element, old: Places, new: Places) -> Element | None:
     return None if any(_ties(evidence, other) for _, other in rivals) else best
 
 
-def _ties(best: Evidence, rival: Evidence) -> bool:
+def _ties(best: MatchEvidence, rival: MatchEvidence) -> bool:
     """The old text breaks no tie: it may have become the former price, or the previous release."""
     is_elsewhere = best.heading and not rival.heading and WHOLE not in rival.sides and not rival.suffices
     return best.standing - rival.standing < MARGIN and not is_elsewhere
 
 
-def _ranked(target: Element, old: Places, new: Places) -> list[tuple[Element, Evidence]]:
+def _ranked(target: Element, old: Places, new: Places) -> list[tuple[Element, MatchEvidence]]:
     place, own = old.place(target), old.marks_in(target)
     near = new.near(place)
     if len(near) > MAX_CANDIDATES:
@@ -47,7 +47,7 @@ def _ranked(target: Element, old: Places, new: Places) -> list[tuple[Element, Ev
     ]
 
 
-def _is_another(candidate: Place, evidence: Evidence, target: Element, old: Places) -> bool:
+def _is_another(candidate: Place, evidence: MatchEvidence, target: Element, old: Places) -> bool:
     """Whether it is at least as much like some other element of the old page."""
     family = set(target.lineage())
     others = [each for each in old.near(candidate) if each not in family and target not in each.lineage()]

@@ -10,8 +10,8 @@ from jsonpath.exceptions import JSONPathRecursionError
 from jsonpath.function_extensions import ExpressionType, FilterFunction
 
 from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.limits import MAX_JSON_DEPTH, Budget, too_deep
-from pagebell_content.patterns import Matcher
+from pagebell_content.limits import MAX_JSON_DEPTH, TimeBudget, too_deep
+from pagebell_content.patterns import PatternMatcher
 
 
 class _Match(JSONPathMatch):
@@ -31,7 +31,7 @@ class _RegexFunction(FilterFunction):
 
     def __init__(self, frame: str) -> None:
         self._frame = frame
-        self._matcher = cache(Matcher)
+        self._matcher = cache(PatternMatcher)
 
     def __call__(self, value: object, pattern: object) -> bool:
         if not (isinstance(value, str) and isinstance(pattern, str)):
@@ -44,7 +44,7 @@ class _Environment(JSONPathEnvironment):
 
     max_recursion_depth = MAX_JSON_DEPTH
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: TimeBudget) -> None:
         super().__init__()
         self._budget = budget
         self._match = self.function_extensions["match"] = _RegexFunction(r"\A(?:{})\z")
@@ -60,7 +60,9 @@ class _Environment(JSONPathEnvironment):
 
 def require_json_path(query: str) -> None:
     try:
-        sound = bool(query) and not isinstance(_Environment(Budget(query)).compile(query), CompoundJSONPath)
+        sound = bool(query) and not isinstance(
+            _Environment(TimeBudget(query)).compile(query), CompoundJSONPath
+        )
     except Exception:  # The library lets the errors of `re` and of `int` through.
         sound = False
     if not sound:
@@ -69,7 +71,7 @@ def require_json_path(query: str) -> None:
 
 def run_json_path(values: list[Any], query: str) -> list[JSONPathMatch]:
     """The last of a match's `parts` is its key in its parent."""
-    budget = Budget(query)
+    budget = TimeBudget(query)
     path = _Environment(budget).compile(query)
     assert isinstance(path, JSONPath)
     context = {"budget": budget}

@@ -11,7 +11,7 @@ Node = TypeVar("Node")
 _ADDRESSES = frozenset(("href", "src", "action", "poster", "cite", "data-src", "data-href", "xlink:href"))
 
 
-class Pick(Struct, Generic[Node]):
+class SelectorMatch(Struct, Generic[Node]):
     """An element; or a `value`, such as an attribute of that element; or, with no element, a result."""
 
     node: Node | None
@@ -23,12 +23,12 @@ class Pick(Struct, Generic[Node]):
         return resolve(base, value) if self.attribute in _ADDRESSES else value
 
 
-class Region(Generic[Node]):
+class MatchedRegion(Generic[Node]):
     """The picked elements and all within them. Answers are remembered, so deep trees stay linear."""
 
     def __init__(
         self,
-        picks: Iterable[Pick[Node]],
+        picks: Iterable[SelectorMatch[Node]],
         parent: Callable[[Node], Node | None],
         key: Callable[[Node], Hashable],
     ) -> None:
@@ -53,7 +53,7 @@ class Region(Generic[Node]):
     def outermost(self) -> list[Node]:
         return [node for node in self._roots.values() if self._parent(node) not in self]
 
-    def distinct(self, picks: Iterable[Pick[Node]]) -> list[Pick[Node]]:
+    def distinct(self, picks: Iterable[SelectorMatch[Node]]) -> list[SelectorMatch[Node]]:
         """Without the elements that another pick already covers."""
         return [p for p in picks if p.node is None or p.value is not None or self._parent(p.node) not in self]
 

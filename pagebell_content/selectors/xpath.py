@@ -8,8 +8,8 @@ from typing import Any
 from lxml import etree
 
 from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.patterns import Matcher
-from pagebell_content.selectors.matches import Pick
+from pagebell_content.patterns import PatternMatcher
+from pagebell_content.selectors.matches import SelectorMatch
 from pagebell_content.word_sets import names
 
 Element = etree._Element
@@ -36,7 +36,7 @@ def require_xpath(query: str) -> None:
         raise InvalidInputError(f"{query!r} is not an XPath; write it like //div[@id='price']") from None
 
 
-def run_xpath(root: Element, query: str, namespaces: Mapping[str, str]) -> list[Pick[Element]]:
+def run_xpath(root: Element, query: str, namespaces: Mapping[str, str]) -> list[SelectorMatch[Element]]:
     # A prefix that the page does not declare matches nothing, as any other absent name.
     prefixes = dict.fromkeys(_PREFIX.findall(_LITERAL.sub("''", query)), "urn:pagebell:absent")
     prefixes |= {"xml": "http://www.w3.org/XML/1998/namespace", **namespaces, "re": _REGEX_NAMESPACE}
@@ -48,16 +48,22 @@ def run_xpath(root: Element, query: str, namespaces: Mapping[str, str]) -> list[
     if isinstance(result, list):
         return [_pick(item) for item in result if not isinstance(item, tuple)]
     # `string(//gone)` is empty, and should fail as `//gone` does.
-    return [Pick(None, text)] if (text := _string(result)) else []
+    return [SelectorMatch(None, text)] if (text := _string(result)) else []
 
 
-def _pick(item: Any) -> Pick[Element]:
+def _pick(item: Any) -> SelectorMatch[Element]:
     if not isinstance(item, str):
-        return Pick(item) if isinstance(item.tag, str) else Pick(item.getparent(), item.text or "")
+        return (
+            SelectorMatch(item)
+            if isinstance(item.tag, str)
+            else SelectorMatch(item.getparent(), item.text or "")
+        )
     result: Any = item
     owner = result.getparent()
     # Line breaks in a text node are the source's wrapping.
-    return Pick(owner.getparent() if result.is_tail else owner, item.replace("\n", " "), result.attrname)
+    return SelectorMatch(
+        owner.getparent() if result.is_tail else owner, item.replace("\n", " "), result.attrname
+    )
 
 
 def _string(value: Any) -> str:
@@ -71,7 +77,7 @@ def _string(value: Any) -> str:
 
 
 def _functions() -> Any:
-    matcher = cache(Matcher)
+    matcher = cache(PatternMatcher)
 
     def matches(_: object, text: object, pattern: object, flags: object = "") -> bool:
         return matcher(_string(pattern), "i" in _string(flags)).finds(_string(text))

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, Item, parse_item
+from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, ListItem, parse_item
 from pagebell_content.summary.json import changes_between, container_in
 from pagebell_content.summary.model import (
     MAX_HEADLINE_LENGTH,
     MAX_POINTS,
-    Point,
-    Story,
+    ChangeSummary,
+    SummaryPoint,
     before_and_after,
     short,
 )
@@ -22,8 +22,8 @@ _KINDS: tuple[_Kind, ...] = ("added", "changed", "removed")
 
 
 class _Event(Struct, frozen=True):
-    item: Item
-    before: Item | None = None
+    item: ListItem
+    before: ListItem | None = None
 
 
 def item_keys(text: str) -> list[str]:
@@ -37,7 +37,7 @@ def item_keys(text: str) -> list[str]:
     return keys
 
 
-def tell_items(previous: str, current: str) -> Story | None:
+def summarise_items(previous: str, current: str) -> ChangeSummary | None:
     if _is_notice(previous) or _is_notice(current):
         return None
     events = _events(Counter(_lines(previous)), Counter(_lines(current)))
@@ -46,7 +46,7 @@ def tell_items(previous: str, current: str) -> Story | None:
     share = MAX_POINTS // len(events)
     shown = {kind: found[:share] for kind, found in events.items()}
     omitted = sum(map(len, events.values())) - sum(map(len, shown.values()))
-    return Story(
+    return ChangeSummary(
         headline=_headline(events),
         points=tuple(_point(kind, event) for kind, found in shown.items() for event in found),
         omitted=omitted,
@@ -81,7 +81,7 @@ def _events(old: Counter[str], new: Counter[str]) -> dict[_Kind, list[_Event]]:
     return {kind: found for kind, found in events.items() if found}
 
 
-def _by_identity(lines: Counter[str]) -> dict[str, list[Item]]:
+def _by_identity(lines: Counter[str]) -> dict[str, list[ListItem]]:
     groups = defaultdict(list)
     for item in map(parse_item, lines.elements()):
         groups[item.identity].append(item)
@@ -99,19 +99,19 @@ def _headline(events: dict[_Kind, list[_Event]]) -> str:
     return short(f"{len(found):,} {kind}: {titles}", MAX_HEADLINE_LENGTH - len(rest)) + rest
 
 
-def _point(kind: _Kind, event: _Event) -> Point:
+def _point(kind: _Kind, event: _Event) -> SummaryPoint:
     text = _change(event.before, event.item) if event.before else event.item.text or event.item.identity
-    return Point(kind=kind, text=short(text), link=event.item.link or None)
+    return SummaryPoint(kind=kind, text=short(text), link=event.item.link or None)
 
 
-def _title(item: Item) -> str:
+def _title(item: ListItem) -> str:
     if isinstance(members := container_in(item.text), dict):
         titles = (members[name] for name in TITLE_NAMES if isinstance(members.get(name), str))
         return short(next(titles, item.identity).encode(errors="replace").decode(), 80)
     return short(item.text.partition(PART_SEPARATOR)[0] or item.identity, 80)
 
 
-def _change(old: Item, new: Item) -> str:
+def _change(old: ListItem, new: ListItem) -> str:
     if old.text == new.text:
         return f"{_title(new)}: link {before_and_after(old.link or 'none', new.link or 'none')}"
     if paths := [change.text for change in islice(changes_between(old.text, new.text), 5)]:

@@ -14,8 +14,8 @@ from pagebell_content.items.line import ID_NAMES, TITLE_NAMES
 from pagebell_content.summary.model import (
     MAX_HEADLINE_LENGTH,
     MAX_POINTS,
-    Point,
-    Story,
+    ChangeSummary,
+    SummaryPoint,
     before_and_after,
     short,
 )
@@ -29,7 +29,7 @@ _ABSENT: Any = object()
 _PLAIN_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
-class Change(Struct, frozen=True):
+class JsonChange(Struct, frozen=True):
     path: str
     old: Any = _ABSENT
     new: Any = _ABSENT
@@ -55,7 +55,7 @@ class Change(Struct, frozen=True):
         return {"path": self.where, "change": self.kind, **values}
 
 
-def tell_json(previous: str, current: str) -> Story | None:
+def summarise_json(previous: str, current: str) -> ChangeSummary | None:
     changes = changes_between(previous, current)
     if not (shown := list(islice(changes, MAX_POINTS))):
         return None
@@ -63,15 +63,15 @@ def tell_json(previous: str, current: str) -> Story | None:
     first, more = shown[0], len(shown) + omitted - 1
     news = first.text if first.kind == "changed" else f"{first.kind} {first.text}"
     rest = f" and {more:,} more" if more else ""
-    return Story(
+    return ChangeSummary(
         headline=short(news, MAX_HEADLINE_LENGTH - len(rest)) + rest,
-        points=tuple(Point(kind=change.kind, text=change.text) for change in shown),
+        points=tuple(SummaryPoint(kind=change.kind, text=change.text) for change in shown),
         omitted=omitted,
         details={"kind": "json", "changes": [change.details for change in shown], "omitted": omitted},
     )
 
 
-def changes_between(previous: str, current: str) -> Iterator[Change]:
+def changes_between(previous: str, current: str) -> Iterator[JsonChange]:
     """Nothing unless both texts are JSON."""
     if (old := container_in(previous)) is not None and (new := container_in(current)) is not None:
         yield from _changes("", old, new, 0)
@@ -103,7 +103,7 @@ def _float(written: str) -> float | str:
     return number if abs(number) < 1e300 and (len(written) < 17 or repr(number) == written) else written
 
 
-def _changes(path: str, old: Any, new: Any, depth: int) -> Iterator[Change]:
+def _changes(path: str, old: Any, new: Any, depth: int) -> Iterator[JsonChange]:
     if depth < MAX_DEPTH and isinstance(old, dict) and isinstance(new, dict):
         steps = _members(old, new)
     elif depth < MAX_DEPTH and isinstance(old, list) and isinstance(new, list):
@@ -111,7 +111,7 @@ def _changes(path: str, old: Any, new: Any, depth: int) -> Iterator[Change]:
     else:
         # In Python, true equals 1.
         if old != new or isinstance(old, bool) != isinstance(new, bool):
-            yield Change(path, old, new)
+            yield JsonChange(path, old, new)
         return
     for step, before, after in steps:
         yield from _changes(path + step[:200], before, after, depth + 1)

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from pagebell_content.diff.alignment import shared_length
 
 
-class Point(Struct, frozen=True, kw_only=True):
+class SummaryPoint(Struct, frozen=True, kw_only=True):
     kind: Literal["added", "removed", "changed"]
     text: str
     """One line."""
@@ -19,10 +19,10 @@ class Point(Struct, frozen=True, kw_only=True):
         return {"added": "+", "removed": "-", "changed": "~"}[self.kind]
 
 
-class Story(Struct, frozen=True, kw_only=True):
+class ChangeSummary(Struct, frozen=True, kw_only=True):
     headline: str
     """One short line that is the whole news, fit for a subject."""
-    points: tuple[Point, ...] = ()
+    points: tuple[SummaryPoint, ...] = ()
     """Shown in place of the line diff."""
     omitted: int = 0
     """Points that were left out to bound the cost."""

@@ -3,8 +3,8 @@
 from decimal import Decimal
 from typing import Any
 
-from pagebell_content.price.quote import IN_STOCK, Quote, parse_quote
-from pagebell_content.summary.model import Point, Story
+from pagebell_content.price.quote import IN_STOCK, PriceQuote, parse_quote
+from pagebell_content.summary.model import ChangeSummary, SummaryPoint
 
 
 def only_renamed(previous: str, current: str) -> bool:
@@ -12,7 +12,7 @@ def only_renamed(previous: str, current: str) -> bool:
     return bool(old and new and old.name != new.name and (old.price, old.stock) == (new.price, new.stock))
 
 
-def tell_price(previous: str, current: str) -> Story | None:
+def summarise_price(previous: str, current: str) -> ChangeSummary | None:
     old, new = parse_quote(previous), parse_quote(current)
     if old is None or new is None:
         return None
@@ -20,22 +20,22 @@ def tell_price(previous: str, current: str) -> Story | None:
     stock = _stock_news(old, new) if old.stock != new.stock else ""
     name = new.name or old.name
     lead = f"{name}: " if name else ""
-    points = [Point(kind="changed", text=lead + price)] if price else []
+    points = [SummaryPoint(kind="changed", text=lead + price)] if price else []
     if stock:
-        points.append(Point(kind="changed", text=lead + stock))
+        points.append(SummaryPoint(kind="changed", text=lead + stock))
     elif price and new.stock and new.stock != IN_STOCK:
         stock = f"still {new.stock}"  # A bargain that cannot be bought should say so in the subject.
     if old.name and new.name and old.name != new.name:
-        points.append(Point(kind="changed", text=f"renamed: {old.name} → {new.name}"))
+        points.append(SummaryPoint(kind="changed", text=f"renamed: {old.name} → {new.name}"))
     if stock and not new.amounts:
         price = ""
     elif stock and not old.amounts:
         price, stock = "", f"{stock} at {new.price}"
     headline = ", ".join(filter(None, (price, stock))) or "same price and stock under a new name"
-    return Story(headline=headline, points=tuple(points), details=_details(old, new, name))
+    return ChangeSummary(headline=headline, points=tuple(points), details=_details(old, new, name))
 
 
-def _price_news(old: Quote, new: Quote) -> str:
+def _price_news(old: PriceQuote, new: PriceQuote) -> str:
     if not new.amounts:
         return f"no price any more (was {old.price})"
     if not old.amounts:
@@ -55,19 +55,19 @@ def _price_news(old: Quote, new: Quote) -> str:
     return f"{news} ({lowest}{'+' if percent > 0 else '−'}{shown}%)"
 
 
-def _percent(old: Quote, new: Quote) -> Decimal | None:
+def _percent(old: PriceQuote, new: PriceQuote) -> Decimal | None:
     if not (old.amounts and new.amounts and old.amounts[0] and old.currency == new.currency):
         return None
     return 100 * (new.amounts[0] - old.amounts[0]) / old.amounts[0]
 
 
-def _stock_news(old: Quote, new: Quote) -> str:
+def _stock_news(old: PriceQuote, new: PriceQuote) -> str:
     if not new.stock:
         return f"stock no longer stated (was {old.stock})"
     return "back in stock" if new.stock == IN_STOCK and old.stock not in ("", "pre-order") else new.stock
 
 
-def _details(old: Quote, new: Quote, name: str) -> dict[str, Any]:
+def _details(old: PriceQuote, new: PriceQuote, name: str) -> dict[str, Any]:
     percent = _percent(old, new)
     return {
         "kind": "price",
@@ -78,7 +78,7 @@ def _details(old: Quote, new: Quote, name: str) -> dict[str, Any]:
     }
 
 
-def _side(quote: Quote) -> dict[str, Any]:
+def _side(quote: PriceQuote) -> dict[str, Any]:
     return {
         "price": float(quote.amounts[0]) if quote.amounts else None,
         "highPrice": float(quote.amounts[-1]) if quote.amounts else None,

@@ -1,18 +1,18 @@
 """What happened between two texts of one task. Pure functions that never raise."""
 
-from pagebell_content.summary.items import item_keys, tell_items
-from pagebell_content.summary.json import tell_json
-from pagebell_content.summary.model import Story
-from pagebell_content.summary.price import only_renamed, tell_price
+from pagebell_content.summary.items import item_keys, summarise_items
+from pagebell_content.summary.json import summarise_json
+from pagebell_content.summary.model import ChangeSummary
+from pagebell_content.summary.price import only_renamed, summarise_price
 
-__all__ = ["identities", "is_cosmetic", "tell"]
+__all__ = ["identities", "is_cosmetic", "summarise"]
 
 
-def tell(kind: str, previous: str, current: str) -> Story | None:
+def summarise(kind: str, previous: str, current: str) -> ChangeSummary | None:
     """None where a line diff says it best."""
     if previous == current:
         return None
-    return {"price": tell_price, "items": tell_items}.get(kind, tell_json)(previous, current)
+    return {"price": summarise_price, "items": summarise_items}.get(kind, summarise_json)(previous, current)
 
 
 def is_cosmetic(kind: str, previous: str, current: str) -> bool:

@@ -29,7 +29,7 @@ class Route(Struct, frozen=True):
     addresses: tuple[Address, ...]
 
 
-class Policy(Struct, frozen=True, kw_only=True):
+class AddressPolicy(Struct, frozen=True, kw_only=True):
     public_only: bool = False
     allow: tuple[IPv4Network | IPv6Network, ...] = ()
     classify: Callable[[Address], Zone] = zone_of
@@ -46,8 +46,8 @@ class Policy(Struct, frozen=True, kw_only=True):
             return "private"
         return zone
 
-    def guard(self, trusted: bool) -> "Guard":
-        return Guard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
+    def guard(self, trusted: bool) -> "AddressGuard":
+        return AddressGuard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
 
     def route(self, host: str, addresses: Sequence[Address], no_private: str | None) -> Route:
         """Raises RefusedAddressError. `no_private` is why private addresses are closed, if they are.
@@ -69,10 +69,10 @@ class Policy(Struct, frozen=True, kw_only=True):
         raise RefusedAddressError(f"{subject} a multicast or reserved address")
 
 
-class Guard:
+class AddressGuard:
     """The policy for one check. The first host that it admits is where the check starts."""
 
-    def __init__(self, policy: Policy, no_private: str | None) -> None:
+    def __init__(self, policy: AddressPolicy, no_private: str | None) -> None:
         self._policy = policy
         self._no_private_proxy = no_private
         self._no_private = no_private

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import httpcore
 import httpx
 
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import describe
 
 KEPT_CONNECTIONS = 20
@@ -17,7 +17,7 @@ KEEP_SECONDS = 5
 class GuardedTransport(httpx.AsyncHTTPTransport):
     """Its requests raise RefusedAddressError where the policy forbids the connection."""
 
-    def __init__(self, policy: Policy, trusted: bool) -> None:
+    def __init__(self, policy: AddressPolicy, trusted: bool) -> None:
         # httpx has no argument for a backend. The base class gets no chance to make a pool of its own,
         # so if a release renames this one, requests fail rather than go out unguarded.
         self._pool = httpcore.AsyncConnectionPool(
@@ -30,7 +30,7 @@ class GuardedTransport(httpx.AsyncHTTPTransport):
 
 
 class _Backend(httpcore.AsyncNetworkBackend):
-    def __init__(self, policy: Policy, trusted: bool) -> None:
+    def __init__(self, policy: AddressPolicy, trusted: bool) -> None:
         self._policy = policy
         self._trusted = trusted
         self._network = httpcore.AnyIOBackend()

@@ -7,11 +7,11 @@ from typing import Self
 from msgspec import Struct
 from pydantic import ValidationError
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import follow, offer
 from pagebell_core.masking import mask_urls
-from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel, Version
-from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel, TextVersion
+from pagebell_core.records.state import PendingCheck, TaskState
 from pagebell_core.store.ports import Users
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import EMAIL, Target
@@ -53,9 +53,9 @@ class Audience(Struct, frozen=True):
         self,
         state: TaskState,
         task: WatchTask,
-        check: Pending,
+        check: PendingCheck,
         events: Sequence[Event],
-        change: tuple[Version, Version] | None = None,
+        change: tuple[TextVersion, TextVersion] | None = None,
     ) -> TaskState:
         """The state with an alert for each event and each target that it is meant for."""
         undone: set[str] = set()
@@ -71,7 +71,7 @@ class Audience(Struct, frozen=True):
             if event.routes is not None and (route not in event.routes or thread in undone):
                 continue
             alert = Alert(
-                id=f"{check.id}-{digest(target.key, event.type, _occasion(event))[:10]}",
+                id=f"{check.id}-{fingerprint(target.key, event.type, _occasion(event))[:10]}",
                 task=label,
                 check_id=check.id,
                 sequence=check.sequence,

@@ -10,8 +10,8 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from pagebell_core.clock import SECOND
-from pagebell_core.records.alert import Alert, Version
-from pagebell_core.records.state import Held, TaskState
+from pagebell_core.records.alert import Alert, TextVersion
+from pagebell_core.records.state import HeldAlert, TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.timing import OFF, next_time_of_day
@@ -30,7 +30,7 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
             state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
         )
     earliest = max(now, state.calm_until.get(alert.target.key, 0))
-    held = _timed(Held(alert=alert, earliest=earliest, release_at=0), task, now)
+    held = _timed(HeldAlert(alert=alert, earliest=earliest, release_at=0), task, now)
     # A target gets its alerts in order, so this one takes along whatever would else come after it.
     ahead = [
         replace(each, earliest=min(each.earliest, earliest), release_at=min(each.release_at, held.release_at))
@@ -42,7 +42,7 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
 
 
 def follow(
-    state: TaskState, previous: Version, current: Version, rules: Mapping[str, Rule | None]
+    state: TaskState, previous: TextVersion, current: TextVersion, rules: Mapping[str, Rule | None]
 ) -> tuple[TaskState, set[str]]:
     """Bring the held changes up to date with a new one, whether or not that one alerts.
 
@@ -98,13 +98,13 @@ def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
     return replace(state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, calm_until=calm_until)
 
 
-def _overflow(held: Sequence[Held]) -> int:
+def _overflow(held: Sequence[HeldAlert]) -> int:
     """How many of the oldest do not fit."""
     sizes = accumulate(len(each.pack()) for each in reversed(held[-MAX_HELD:]))
     return len(held) - sum(size <= MAX_HELD_BYTES for size in sizes)
 
 
-def _continued_by(held: Sequence[Held], alert: Alert) -> int | None:
+def _continued_by(held: Sequence[HeldAlert], alert: Alert) -> int | None:
     """The target's last held alert, if `follow` has already carried it on to this alert's text."""
     index = max((n for n, each in enumerate(held) if each.alert.thread == alert.thread), default=None)
     if index is None or alert.event.current is None:
@@ -112,7 +112,7 @@ def _continued_by(held: Sequence[Held], alert: Alert) -> int | None:
     return index if held[index].alert.event.current == alert.event.current else None
 
 
-def _merged(held: Held, alert: Alert) -> Held:
+def _merged(held: HeldAlert, alert: Alert) -> HeldAlert:
     old = held.alert.event
     # A word that was found stays the news, whatever else changes.
     news = old if old.words and not alert.event.words else alert.event
@@ -129,7 +129,7 @@ def _debounce(alert: Alert, task: WatchTask) -> int:
     return task.extra.alert_debounce if alert.target.debounce is None else alert.target.debounce
 
 
-def _timed(held: Held, task: WatchTask, now: int) -> Held:
+def _timed(held: HeldAlert, task: WatchTask, now: int) -> HeldAlert:
     target, debounce = held.alert.target, _debounce(held.alert, task)
     # The period may have begun under a longer debounce than today's.
     held = replace(held, debounce=debounce, earliest=min(held.earliest, now + debounce))

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from msgspec import Struct, field
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.clock import SECOND, Clock, system_clock
 from pagebell_core.records.dead_letter import Rejection
@@ -40,7 +40,7 @@ class _Delivery(Struct, eq=False):
         if self not in self.consumer.unsettled:
             return  # Settled, or handed back and now someone else's.
         await self.bus.publish(
-            [Message(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
+            [BusMessage(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
         )
         await self.ack()
 
@@ -51,7 +51,7 @@ class MemoryBus:
         self._queues: defaultdict[str, _Queue] = defaultdict(_Queue)
         self._marks: set[int] = set()
 
-    async def publish(self, messages: Sequence[Message]) -> None:
+    async def publish(self, messages: Sequence[BusMessage]) -> None:
         for message in messages:
             self._release(message)
 
@@ -99,7 +99,7 @@ class MemoryBus:
             consumer.unsettled[delivery] = None
             consumer.inbox.put(consumer.priority, delivery)
 
-    def _release(self, message: Message) -> None:
+    def _release(self, message: BusMessage) -> None:
         # The loop's timers stand still while a laptop sleeps and may fire a hair early, so the wall clock
         # has the last word.
         if (delay := message.ready_at - self._clock()) > 0:

@@ -13,7 +13,7 @@ from pagebell_core.clock import MINUTE
 MAX_DELAY = 30 * MINUTE
 
 
-class Message(Struct, frozen=True):
+class BusMessage(Struct, frozen=True):
     topic: Topic
     body: bytes
     priority: Priority = "medium"
@@ -27,7 +27,7 @@ class Message(Struct, frozen=True):
 
 
 class Bus(Protocol):
-    async def publish(self, messages: Sequence[Message]) -> None:
+    async def publish(self, messages: Sequence[BusMessage]) -> None:
         """Returns once the bus has confirmed all of them."""
 
     def subscribe(self, prefetch: Mapping[Topic, int]) -> AbstractAsyncContextManager[Inbox]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 
 Priority = Literal["now", "high", "medium", "low"]
 
@@ -44,7 +44,7 @@ def check_topic(needs_browser: bool, worker: str | None = None) -> Topic:
     """The checks that only a worker with a browser, or only workers of one name, may take."""
     name = "checks.browser" if needs_browser else "checks.any"
     if worker is not None:
-        name += f".{re.sub('[^A-Za-z0-9]', '-', worker)[:40]}-{digest(worker)[:8]}"
+        name += f".{re.sub('[^A-Za-z0-9]', '-', worker)[:40]}-{fingerprint(worker)[:8]}"
     return topic_named(name)
 
 

@@ -17,13 +17,13 @@ EventType = Literal[
     "fleet.silent",
     "fleet.recovered",
 ]
-Delivery = Literal["waiting", "sent", "dead", "discarded"]
+DeliveryStatus = Literal["waiting", "sent", "dead", "discarded"]
 TASK_ROUTE = ""
 """The route of the targets that have no rule of their own."""
-UNSENT: tuple[Delivery, ...] = ("waiting", "dead")
+UNSENT: tuple[DeliveryStatus, ...] = ("waiting", "dead")
 
 
-class Version(Record, frozen=True, kw_only=True):
+class TextVersion(Record, frozen=True, kw_only=True):
     """A text, and when a check last saw it."""
 
     text_hash: str
@@ -39,8 +39,8 @@ class Event(Record, frozen=True, kw_only=True):
     type: EventType
     at: int
     reason: str
-    previous: Version | None = None
-    current: Version | None = None
+    previous: TextVersion | None = None
+    current: TextVersion | None = None
     words: tuple[str, ...] = ()
     error: Failure | None = None
     routes: tuple[str, ...] | None = None
@@ -97,7 +97,7 @@ class OutboxEntry(Record, frozen=True, kw_only=True):
     """An alert and how its delivery stands."""
 
     alert: Alert
-    status: Delivery = "waiting"
+    status: DeliveryStatus = "waiting"
     attempts: int = 0
     """The tries that count against the limit."""
     due_at: int = 0

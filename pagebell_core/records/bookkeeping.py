@@ -3,7 +3,7 @@
 from pagebell_content.record import Record
 
 
-class Manifest(Record, frozen=True, kw_only=True):
+class ApplyManifest(Record, frozen=True, kw_only=True):
     """The tasks that one task file manages. Kept apart from their documents, which stay as written."""
 
     id: str
@@ -16,7 +16,7 @@ class Manifest(Record, frozen=True, kw_only=True):
         return 0
 
 
-class Restore(Record, frozen=True, kw_only=True):
+class RestoreProgress(Record, frozen=True, kw_only=True):
     """A restore that has begun and not finished: while it is there, the store may lack part of an archive."""
 
     id: str

@@ -10,7 +10,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
 from pagebell_core.task.definition import Definition, Engine
 
-Approach = Literal["compare", "browser", "http"]
+EngineStrategy = Literal["compare", "browser", "http"]
 """How a worker runs a task whose engine is `auto`.
 
 compare: fetch, and render too unless the page is static.
@@ -18,7 +18,7 @@ browser: only render.
 http: only fetch; but where that fails or finds a new text, go on as for `compare`.
 """
 
-Finding = Literal["static", "same", "different", "fetches", "unverified"]
+EngineComparison = Literal["static", "same", "different", "fetches", "unverified"]
 """What comparing the engines showed.
 
 static: nothing on the page needs a browser, and none was used.
@@ -42,7 +42,7 @@ class Ticket(Record, frozen=True, kw_only=True):
     attempt: int = 1
 
 
-class Ticketed(Record, frozen=True, kw_only=True):
+class TicketEnvelope(Record, frozen=True, kw_only=True):
     """The part that checks and results share, which may be readable when the rest is not."""
 
     ticket: Ticket
@@ -56,7 +56,7 @@ class Validators(Record, frozen=True, kw_only=True):
     last_modified: str | None = None
 
 
-class Known(Record, frozen=True, kw_only=True):
+class KnownText(Record, frozen=True, kw_only=True):
     """A text that the store already has, so that a worker need not send it again."""
 
     text_hash: str
@@ -71,15 +71,15 @@ class Check(Record, frozen=True, kw_only=True):
     definition: Definition
     ready_at: int
     """When it became due in its queue, by the scheduler's clock."""
-    known: Known | None = None
-    approach: Approach = "compare"
+    known: KnownText | None = None
+    approach: EngineStrategy = "compare"
     trusted: bool = True
     """The operator's own task. Any other reaches public addresses only, and none of the worker's secrets."""
     site_rate: float = 0
     """Checks a second that the page's site may get; 0 is no limit."""
 
 
-class Repair(Record, frozen=True, kw_only=True):
+class SelectorRepair(Record, frozen=True, kw_only=True):
     """Selectors that find, in today's page, what the task's own found before."""
 
     selectors: tuple[str, ...]
@@ -95,7 +95,7 @@ class Failure(Record, frozen=True, kw_only=True, tag="failure"):
     """A JPEG of the page, where a browser step failed."""
     page: bytes | None = None
     """Compressed, where a selector matched nothing."""
-    repair: Repair | None = None
+    repair: SelectorRepair | None = None
     """Added by the saver."""
 
     @classmethod
@@ -111,7 +111,7 @@ class Failure(Record, frozen=True, kw_only=True, tag="failure"):
         )
 
 
-class Reading(Record, frozen=True, kw_only=True, tag="reading"):
+class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """A page that was read. The compressed parts are left out where the text was known."""
 
     text_hash: str
@@ -124,7 +124,7 @@ class Reading(Record, frozen=True, kw_only=True, tag="reading"):
     """A PNG, for a `visual` task. It always comes with the text."""
     validators: Validators | None = None
     """Only where plain HTTP gives this text."""
-    finding: Finding | None = None
+    finding: EngineComparison | None = None
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None
     """The hash of the text that plain HTTP gave in that comparison."""
@@ -132,7 +132,7 @@ class Reading(Record, frozen=True, kw_only=True, tag="reading"):
 
 class Result(Record, frozen=True, kw_only=True):
     ticket: Ticket
-    outcome: Reading | Failure
+    outcome: Success | Failure
     worker: str | None = None
     engine: Engine | None = None
     started_at: Millis = 0

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import DAY
-from pagebell_core.records.check import Approach, Finding
+from pagebell_core.records.check import EngineComparison, EngineStrategy
 
 PAIRS_NEEDED = 3
 VERIFY_EVERY = DAY
 
-_REASONS: dict[Finding, str] = {
+_REASONS: dict[EngineComparison, str] = {
     "static": "http, because nothing on the page needs a browser",
     "same": f"http, because {PAIRS_NEEDED} or more renders in a row gave the same text; it is verified daily",
     "different": "browser, because the page reads differently without one",
@@ -23,7 +23,7 @@ _REASONS: dict[Finding, str] = {
 class EngineChoice(Record, frozen=True, kw_only=True):
     definition: str
     """The fingerprint of the definition that it holds for."""
-    finding: Finding
+    finding: EngineComparison
     agreements: int = 0
     compared_at: int = 0
 
@@ -31,7 +31,7 @@ class EngineChoice(Record, frozen=True, kw_only=True):
     def cheap(self) -> bool:
         return self.finding == "static" or self.agreements >= PAIRS_NEEDED
 
-    def plan(self, now: int) -> tuple[Approach, bool]:
+    def plan(self, now: int) -> tuple[EngineStrategy, bool]:
         """How to run the next check, and whether that takes a worker with a browser."""
         if self.finding == "static":
             return "compare", False
@@ -44,7 +44,7 @@ class EngineChoice(Record, frozen=True, kw_only=True):
                 return "browser", True
         return "compare", True
 
-    def learn(self, finding: Finding, now: int) -> Self:
+    def learn(self, finding: EngineComparison, now: int) -> Self:
         agreements = self.agreements + 1 if finding == "same" else 0
         return replace(self, finding=finding, agreements=agreements, compared_at=now)
 

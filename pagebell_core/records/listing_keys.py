@@ -19,7 +19,7 @@ STATUSES: tuple[TaskStatus, ...] = get_args(TaskStatus)
 MAX_TAG_LENGTH = 1000
 
 
-class Filing(Record, frozen=True, kw_only=True):
+class ListingKeys(Record, frozen=True, kw_only=True):
     owner: str | None = None
     tags: tuple[str, ...] = ()
     created: int = 0

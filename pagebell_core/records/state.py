@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import SECOND
-from pagebell_core.records.alert import Alert, Version
-from pagebell_core.records.check import Repair, Ticket, Validators
+from pagebell_core.records.alert import Alert, TextVersion
+from pagebell_core.records.check import SelectorRepair, Ticket, Validators
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import Filing, TaskStatus, facets, place
+from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
 from pagebell_core.task.definition import Engine
 
 Halt = Literal["paused", "invalid", "deleted"]
@@ -41,7 +41,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     validators: Validators | None = None
 
 
-class Memory(Record, frozen=True, kw_only=True):
+class DecisionState(Record, frozen=True, kw_only=True):
     """All that `decide` carries from one check to the next."""
 
     baseline: Baseline | None = None
@@ -50,17 +50,17 @@ class Memory(Record, frozen=True, kw_only=True):
     numbers: dict[str, float] = field(default_factory=dict)
     lines_seen: str = ""
     """Short hashes, with spaces between them."""
-    recent: tuple[Version, ...] = ()
+    recent: tuple[TextVersion, ...] = ()
     failures: int = 0
     """Failed checks in a row."""
-    repair: Repair | None = None
+    repair: SelectorRepair | None = None
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
     quiet_start: bool = False
     """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
 
 
-class Pending(Record, frozen=True, kw_only=True):
+class PendingCheck(Record, frozen=True, kw_only=True):
     """The task's one unfinished check."""
 
     id: str
@@ -84,7 +84,7 @@ class Pending(Record, frozen=True, kw_only=True):
     """Set until the bus confirms the publish. After this time the check is published again."""
 
 
-class Held(Record, frozen=True, kw_only=True):
+class HeldAlert(Record, frozen=True, kw_only=True):
     """An alert that waits for the end of a debounce, of quiet hours or of a snooze, or for a digest."""
 
     alert: Alert
@@ -95,7 +95,7 @@ class Held(Record, frozen=True, kw_only=True):
     digested: bool = False
 
 
-class Outcome(Record, frozen=True, kw_only=True):
+class LatestVerdict(Record, frozen=True, kw_only=True):
     """The latest verdict, for listings."""
 
     verdict: str
@@ -116,7 +116,7 @@ class TaskState(Record, frozen=True, kw_only=True):
     schedule: str | None = None
     scheduler: str | None = None
     halt: Halt | None = None
-    filing: Filing | None = None
+    filing: ListingKeys | None = None
     shown: int | None = None
     """What the scheduler put into `nextExecuteTime`."""
     shown_before: str | None = None
@@ -128,7 +128,7 @@ class TaskState(Record, frozen=True, kw_only=True):
     last_time: int = 0
     """The scheduled time of the newest row."""
     sequence: int = 0
-    pending: Pending | None = None
+    pending: PendingCheck | None = None
     has_effects: bool = False
     urgent: bool = False
     """Its priority is high, so once due it is planned ahead of any backlog."""
@@ -141,11 +141,11 @@ class TaskState(Record, frozen=True, kw_only=True):
     """Restored ahead of its document, so no scheduler may take the task for deleted."""
 
     # Results.
-    memory: Memory = field(default_factory=Memory)
-    outcome: Outcome | None = None
+    memory: DecisionState = field(default_factory=DecisionState)
+    outcome: LatestVerdict | None = None
     changed_at: int | None = None
     alert_count: int = 0
-    held: tuple[Held, ...] = ()
+    held: tuple[HeldAlert, ...] = ()
     calm_until: dict[str, int] = field(default_factory=dict)
     """By target, when its debounce ends."""
     stored: int = 0
@@ -159,14 +159,14 @@ class TaskState(Record, frozen=True, kw_only=True):
     def new(cls, key: str) -> Self:
         return cls(key=key, uid=secrets.token_hex(8))
 
-    def ticket(self, pending: Pending) -> Ticket:
+    def ticket(self, pending: PendingCheck) -> Ticket:
         return Ticket(
             task_key=self.key, check_id=pending.id, sequence=pending.sequence, attempt=pending.attempt
         )
 
-    def new_check(self, time: int, definition: str, manual: bool = False) -> Pending:
+    def new_check(self, time: int, definition: str, manual: bool = False) -> PendingCheck:
         time = max(time, self.last_time + 1)
-        return Pending(
+        return PendingCheck(
             id=f"{self.uid}-{time}",
             sequence=self.sequence + 1,
             scheduled_at=time,

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 from pagebell_content.cost import HEAVY_PAGE_BYTES, is_heavy
-from pagebell_content.extract import Extract, extract
+from pagebell_content.extract import ExtractedText, extract
 from pagebell_content.formats.static_page import is_static
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, Retry, describe
@@ -18,7 +18,7 @@ from pagebell_core.records.check import Failure
 from pagebell_core.runtime.extraction_process import LENGTH, framed
 from pagebell_core.task.definition import Definition
 
-__all__ = ["HEAVY_PAGE_BYTES", "Reader"]
+__all__ = ["HEAVY_PAGE_BYTES", "ExtractionPool"]
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ RETIRE_AFTER_BYTES = 4 * 1024 * 1024
 """A process keeps the memory that its largest page took."""
 
 
-class Reader:
+class ExtractionPool:
     """Starts no process before the first heavy page."""
 
     def __init__(self, processes: int = PROCESSES, seconds: float = READ_SECONDS) -> None:
@@ -36,7 +36,7 @@ class Reader:
         self._turns = asyncio.Semaphore(processes)
         self._idle: list[Process] = []
 
-    async def extract(self, page: Page, definition: Definition) -> Extract:
+    async def extract(self, page: Page, definition: Definition) -> ExtractedText:
         """Raises CheckError."""
         if is_heavy(page, definition):
             return await self.call(extract, page, definition)

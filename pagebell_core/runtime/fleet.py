@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagebell_core.bus.topics import MAX_BUNDLE, Topic, check_topic
 from pagebell_core.clock import Clock
 from pagebell_core.records.heartbeat import Heartbeat, Role
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.ports import Heartbeats
 
 
@@ -44,11 +44,13 @@ class Fleet(Struct, frozen=True):
         return {check_topic(True, name) for name in names if self.lacks_browser(name)}
 
 
-async def keep_beating(heartbeats: Heartbeats, heartbeat: Heartbeat, clock: Clock, shift: Shift) -> None:
+async def keep_beating(
+    heartbeats: Heartbeats, heartbeat: Heartbeat, clock: Clock, role_loop: RoleLoop
+) -> None:
     """Report to the store until the shift is over, then sign off."""
 
     async def beat() -> None:
         await heartbeats.put([replace(heartbeat, at=clock())])
 
-    await shift.repeat(beat, heartbeat.period)
-    await shift.insist(lambda: heartbeats.forget([heartbeat.id]))
+    await role_loop.repeat(beat, heartbeat.period)
+    await role_loop.retry_until_done(lambda: heartbeats.forget([heartbeat.id]))

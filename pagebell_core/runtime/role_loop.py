@@ -28,33 +28,33 @@ def next_poll(polls: int = 1) -> float:
     return period - (time.monotonic() + TIMER_SLACK) % period + TIMER_SLACK
 
 
-class Shift:
+class RoleLoop:
     """One role's run. It lasts until it is stopped, or until it has done its `max_items`."""
 
     def __init__(self, batch: int = 200, max_items: int | None = None, ends_when_idle: bool = False) -> None:
         self.batch = batch
-        self.tally: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         self._max_items = max_items
         self._ends_when_idle = ends_when_idle
         self._idle_since: float | None = None
-        self._troubles: dict[object, str] = {}
+        self._errors: dict[object, str] = {}
         self._over = asyncio.Event()
         self._listening: set[Inbox] = set()
 
-    def room(self, in_hand: int = 0) -> int:
+    def capacity(self, in_hand: int = 0) -> int:
         """How many more items the role may take now."""
         if self._max_items is None:
             return self.batch
-        return max(min(self.batch, self._max_items - self.tally.total() - in_hand), 0)
+        return max(min(self.batch, self._max_items - self.counts.total() - in_hand), 0)
 
     def count(self, outcome: Literal["done", "failed"], items: int = 1) -> None:
         if items:
-            self.tally[outcome] += items
+            self.counts[outcome] += items
             self._idle_since = None
-        if self.room() == 0:
+        if self.capacity() == 0:
             self.stop()
 
-    def rest(self) -> None:
+    def mark_idle(self) -> None:
         """The role has found nothing to do, and has nothing in hand."""
         self._idle_since = self._idle_since or time.monotonic()
         if self._ends_when_idle and time.monotonic() - self._idle_since >= IDLE_SECONDS:
@@ -65,9 +65,9 @@ class Shift:
         return self._over.is_set()
 
     @property
-    def troubles(self) -> Collection[str]:
+    def errors(self) -> Collection[str]:
         """Why steps are failing at this moment."""
-        return self._troubles.values()
+        return self._errors.values()
 
     def stop(self) -> None:
         self._over.set()
@@ -92,7 +92,7 @@ class Shift:
     async def repeat(self, step: Callable[[], Awaitable[object]], pause: float | None = None) -> None:
         """Run `step` until the shift is over: again at once while it returns true, else after a pause."""
         while not self.over:
-            if not await self.insist(step):
+            if not await self.retry_until_done(step):
                 await self.pause(next_poll() if pause is None else pause)
 
     async def poll(self, step: Callable[[], Awaitable[object]], last_write: Callable[[], object]) -> None:
@@ -101,14 +101,16 @@ class Shift:
         while not self.over:
             # A write shows before its commit does, so each is worth two polls.
             earlier, before = before, last_write()
-            if await self.insist(step):
+            if await self.retry_until_done(step):
                 continue
             for _ in range(QUIET_POLLS):
                 await self.pause(next_poll())
                 if not earlier == before == last_write():
                     break
 
-    async def insist(self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception) -> T | None:
+    async def retry_until_done(
+        self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception
+    ) -> T | None:
         """Run `step` until it gets through; None if the shift ends first. An outage is logged once."""
         call = object()
         try:
@@ -116,16 +118,16 @@ class Shift:
                 try:
                     outcome = await step()
                 except only as error:
-                    if str(error) not in self.troubles:
+                    if str(error) not in self.errors:
                         expected = isinstance(error, UnavailableError)
                         log.warning("waiting to try again", cause=str(error), exc_info=not expected)
-                    self._troubles[call] = str(error)
+                    self._errors[call] = str(error)
                 else:
-                    if self._troubles.keys() == {call}:
+                    if self._errors.keys() == {call}:
                         log.info("working again")
                     return outcome
                 await self.pause(OUTAGE_PAUSE_SECONDS)
                 if self.over:
                     return None
         finally:
-            self._troubles.pop(call, None)
+            self._errors.pop(call, None)

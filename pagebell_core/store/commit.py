@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Store
 from pagebell_core.task.documents import TaskDocument
@@ -30,7 +30,7 @@ async def change_states(
 
 async def note_edits(store: Store, documents: Sequence[TaskDocument]) -> None:
     """Have a scheduler read the edited documents again. Listings follow at once."""
-    filings = {document.key: Filing.of(document) for document in documents}
+    filings = {document.key: ListingKeys.of(document) for document in documents}
     await change_states(store, filings, lambda state: replace(state.after_edit(), filing=filings[state.key]))
 
 

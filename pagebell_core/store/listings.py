@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus
 
@@ -20,7 +20,7 @@ class BadCursorError(InvalidInputError):
         super().__init__("cursor: this is no cursor of this listing; start at its first page", "cursor")
 
 
-class Listed(Struct, frozen=True):
+class ListedTask(Struct, frozen=True):
     task_key: str
     position: str
 
@@ -28,7 +28,7 @@ class Listed(Struct, frozen=True):
 class Listings(Protocol):
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         """From the documents, so a task is here at once. Raises BadCursorError.
 
         `words` are lower case. They narrow the result to about those whose `search_text` has them all.
@@ -41,21 +41,21 @@ class Listings(Protocol):
 
     async def filed(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         """From the states that have a filing. Its positions are not those of `tasks`."""
 
     async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int: ...
 
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         """The rows that have a `place`, which is their position; `after` and `skip` are places too."""
 
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
         """By place, without `text_content` and `outer_html`."""
 
     async def alerts(
-        self, owner: str | None, task_key: str | None, status: Delivery, before: str | None, limit: int
+        self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
         """An entry's position is its alert's `place`. With a task, the owner is not looked at."""
 

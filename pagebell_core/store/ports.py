@@ -11,8 +11,8 @@ from typing import Protocol, TypeVar
 from msgspec import Struct
 
 from pagebell_core.errors import PagebellError
-from pagebell_core.records.alert import Alert, Delivery, OutboxEntry
-from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.alert import Alert, DeliveryStatus, OutboxEntry
+from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
@@ -23,10 +23,10 @@ from pagebell_core.store.listings import Listings
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 
-Shelved = TypeVar("Shelved", DeadLetter, FilterSet, Manifest, ReadMarks, Restore, Site)
+TableRecord = TypeVar("TableRecord", DeadLetter, FilterSet, ApplyManifest, ReadMarks, RestoreProgress, Site)
 
 
-class Annotation(Struct, frozen=True):
+class ScheduleAnnotation(Struct, frozen=True):
     """The two fields of a task document that the scheduler keeps."""
 
     document: TaskDocument
@@ -42,7 +42,7 @@ class Blob(Struct, frozen=True):
     data: bytes
 
 
-class Keeper(Struct, frozen=True):
+class BlobReferences(Struct, frozen=True):
     """A history row that keeps blobs alive, without its text."""
 
     begin_time: int
@@ -51,7 +51,7 @@ class Keeper(Struct, frozen=True):
     hashes: Sequence[str]
 
 
-class Finish(Struct, frozen=True):
+class FinishedCheck(Struct, frozen=True):
     """What the figures of the whole system need of a history row."""
 
     finish_time: int
@@ -90,7 +90,7 @@ class Tasks(Protocol):
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
         """Keys of this scheduler's tasks whose `nextExecuteTime` is anything but a future number."""
 
-    async def annotate(self, annotations: Sequence[Annotation]) -> None:
+    async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
         """Skips a document whose `nextExecuteTime` has changed since it was loaded."""
 
 
@@ -144,13 +144,13 @@ class History(Protocol):
     def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
         """Task by task, oldest first."""
 
-    async def finishes(self, since: int, limit: int) -> list[Finish]:
+    async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
         """Over all tasks, newest first."""
 
     async def tally(self, since: int) -> dict[str, int]:
         """By verdict, how many checks finished since then."""
 
-    async def keepers(self, task_key: str) -> list[Keeper]:
+    async def keepers(self, task_key: str) -> list[BlobReferences]:
         """Oldest first."""
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None: ...
@@ -212,10 +212,10 @@ class Outbox(Protocol):
     ) -> list[OutboxEntry]:
         """The newest entries, oldest first. Unsent are those that wait or are dead."""
 
-    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
+    async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         """By id."""
 
-    async def count(self, status: Delivery, since: int = 0) -> int:
+    async def count(self, status: DeliveryStatus, since: int = 0) -> int:
         """`since` is compared with `due_at`."""
 
     async def delete_finished(self, before: int) -> None:
@@ -268,19 +268,19 @@ class Tokens(Protocol):
     def stream(self, batch: int) -> AsyncGenerator[list[Token], None]: ...
 
 
-class Shelf(Protocol[Shelved]):
+class RecordTable(Protocol[TableRecord]):
     """Small records by id, ordered by their `rank`."""
 
-    async def load(self, ids: Collection[str]) -> dict[str, Shelved]: ...
+    async def load(self, ids: Collection[str]) -> dict[str, TableRecord]: ...
 
-    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+    async def save(self, records: Sequence[TableRecord], durable: bool = True) -> dict[str, TableRecord]:
         """Conditional on `version`, as `States.save` is."""
 
     async def delete(self, ids: Collection[str]) -> None: ...
 
     async def count(self, least_rank: int = 0) -> int: ...
 
-    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]: ...
+    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[TableRecord], None]: ...
 
 
 class Heartbeats(Protocol):
@@ -303,13 +303,13 @@ class Store(Struct, frozen=True):
     listings: Listings
     users: Users
     tokens: Tokens
-    read_marks: Shelf[ReadMarks]
+    read_marks: RecordTable[ReadMarks]
     heartbeats: Heartbeats
-    dead_letters: Shelf[DeadLetter]
-    filter_sets: Shelf[FilterSet]
-    sites: Shelf[Site]
-    manifests: Shelf[Manifest]
-    restores: Shelf[Restore]
+    dead_letters: RecordTable[DeadLetter]
+    filter_sets: RecordTable[FilterSet]
+    sites: RecordTable[Site]
+    manifests: RecordTable[ApplyManifest]
+    restores: RecordTable[RestoreProgress]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Without asking the database: a value that stays equal only while no process writes."""

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from pagebell_content.hashing import digest, sha256
-from pagebell_content.options import TextRules
+from pagebell_content.hashing import fingerprint, sha256
+from pagebell_content.options import ExtractOptions
 from pagebell_core.masking import names_a_credential
 from pagebell_core.task.browser import Login, Visual
 from pagebell_core.task.request import DEFAULT_TIMEOUT, Method, Pairs
@@ -13,7 +13,7 @@ from pagebell_core.task.steps import Step
 Engine = Literal["browser", "http"]
 
 
-class Definition(TextRules, frozen=True, kw_only=True):
+class Definition(ExtractOptions, frozen=True, kw_only=True):
     # The request. The URL, the body, the proxy and every value may refer to secrets of the worker.
     url: str
     method: Method = "GET"
@@ -53,7 +53,7 @@ class Definition(TextRules, frozen=True, kw_only=True):
     @property
     def source(self) -> str:
         """Texts from different sources cannot be compared: a new source starts a new baseline."""
-        return digest(self.resource, self.view, self.selection)
+        return fingerprint(self.resource, self.view, self.selection)
 
     @property
     def resource(self) -> object:
@@ -100,7 +100,7 @@ class Definition(TextRules, frozen=True, kw_only=True):
 
 
 _READING = {
-    *TextRules.__struct_fields__,
+    *ExtractOptions.__struct_fields__,
     "visual",
     "min_length",
     "words",

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from pagebell_content.formats.query import Output
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.options import BARE_NAME, PriceRules, Replacement
+from pagebell_content.options import BARE_NAME, PriceOptions, Replacement
 from pagebell_content.patterns import require_pattern, require_template
 from pagebell_content.selectors.parsing import require_selector
 from pagebell_core.errors import InvalidInputError
@@ -39,16 +39,16 @@ def _replacement(entry: object) -> Replacement:
     )
 
 
-def _price(entry: object) -> PriceRules | None:
+def _price(entry: object) -> PriceOptions | None:
     if isinstance(entry, bool):
-        return PriceRules() if entry else None
+        return PriceOptions() if entry else None
     if not isinstance(entry, dict):
         raise InvalidInputError('write true, or options such as {"currency": "EUR"}')
     given = {name: value for name, value in entry.items() if not is_blank(value)}
     if not isinstance(several := given.pop("several", False), bool):
         raise InvalidInputError(f"several is not understood; write {_PRICE_OPTIONS['several']}")
     options = {name: _price_option(name, as_text(value)) for name, value in given.items()}
-    return PriceRules(several=several, **options)
+    return PriceOptions(several=several, **options)
 
 
 def _price_option(name: object, value: object) -> str:
@@ -85,7 +85,7 @@ class TextFields(Section):
     unique_lines: bool = False
     sort_lines: bool = False
     keep_html: bool = False
-    price: Annotated[PriceRules | None, PlainValidator(_price)] = None
+    price: Annotated[PriceOptions | None, PlainValidator(_price)] = None
     items: Selector | None = None
     item_key: Annotated[str, AfterValidator(_item_key)] | None = None
 

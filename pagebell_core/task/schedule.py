@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.clock import SECOND, from_datetime, to_datetime
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.validation import zone_named
@@ -30,7 +30,7 @@ class Schedule(Struct, frozen=True):
             # Cron times are whole seconds, so tasks planned in one second share one cached answer.
             found = min(_next_cron_time(line, self.zone, instant // SECOND) for line in self.crons)
         else:
-            offset = int(digest(self.seed), 16) % self.every
+            offset = int(fingerprint(self.seed), 16) % self.every
             found = instant + self.every - (instant - offset) % self.every
         return found if self.covers(found) else None
 
@@ -48,7 +48,7 @@ class Schedule(Struct, frozen=True):
         return _shared_digest(self.crons, self.every, self.zone, self.end)
 
 
-_shared_digest = lru_cache(256)(digest)
+_shared_digest = lru_cache(256)(fingerprint)
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_address
 from pagebell_core.task.fields import is_blank
@@ -134,8 +134,8 @@ class Target(BaseModel):
     def key(self) -> str:
         """Equal for two spellings of one destination."""
         if self.provider == PHONE:
-            return digest(PHONE, _dialled(self.url))
-        return digest(self.provider, mail_addresses(self.url) if self.provider == EMAIL else self.url)
+            return fingerprint(PHONE, _dialled(self.url))
+        return fingerprint(self.provider, mail_addresses(self.url) if self.provider == EMAIL else self.url)
 
     @property
     def label(self) -> str:

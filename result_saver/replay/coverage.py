@@ -12,16 +12,16 @@ from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.records.check import Failure
 from pagebell_core.records.compression import compress
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
-from result_saver.replay.track import Seen, Sight, read
+from result_saver.replay.track import SeenPage, Sight, read
 
 _MAX_PARTIAL_LINES = 1000
 """Each costs a search through the whole text."""
 _NESTED_OR_COMMA = re.compile(r"""\([^()]*\)|\[[^\]]*\]|"[^"]*"|'[^']*'|([,|])""")
 
 
-async def reads_no_more(reader: Reader, new: Definition, old: Definition, page: bytes | None) -> bool:
+async def reads_no_more(reader: ExtractionPool, new: Definition, old: Definition, page: bytes | None) -> bool:
     """Different selectors are compared on `page`, the last one that was kept."""
     if not (_hides_as_much(new, old) and new.output == old.output):
         return False
@@ -33,17 +33,17 @@ async def reads_no_more(reader: Reader, new: Definition, old: Definition, page: 
     return all([await _lies_inside(reader, part, old, page) for part in parts])
 
 
-async def from_text(reader: Reader, new: Definition, old: Definition, text: str) -> Sight | None:
+async def from_text(reader: ExtractionPool, new: Definition, old: Definition, text: str) -> Sight | None:
     """What `new` makes of a page of which only the text by `old` is left; None where that is too little."""
     if (new.selection, set(new.remove)) != (old.selection, set(old.remove)):
         return None
     if _filters(new) == _filters(old):
-        return Seen(text)
+        return SeenPage(text)
     if old.replace or old.extract or not text or not _hides_as_much(new, old):
         return None
     page = Page(body=text.encode(), content_type="text/plain; charset=utf-8")
     sight = await read(reader, compress(page.pack()), _filters(new))
-    return Seen(sight.text) if isinstance(sight, Seen) else None
+    return SeenPage(sight.text) if isinstance(sight, SeenPage) else None
 
 
 def may_have_passed(new: Definition, old: Definition | None, kind: str) -> bool:
@@ -99,7 +99,7 @@ def _alternatives(selector: str) -> list[str]:
     return [selector[start + 1 : end].strip() for start, end in zip([-1, *cuts], [*cuts, None], strict=True)]
 
 
-async def _lies_inside(reader: Reader, selector: str, old: Definition, page: bytes) -> bool:
+async def _lies_inside(reader: ExtractionPool, selector: str, old: Definition, page: bytes) -> bool:
     if selector in old.selectors:
         return True
     outer = Definition(url="", more_selectors=old.selectors, output=old.output, remove=old.remove)
@@ -115,7 +115,7 @@ async def _lies_inside(reader: Reader, selector: str, old: Definition, page: byt
         return True
     # As source, so that an element around the old one shows even where it has no text of its own.
     rest = await read(reader, page, replace(inner, output="source", remove=(*old.remove, *old.selectors)))
-    return isinstance(rest, Seen) and not rest.text
+    return isinstance(rest, SeenPage) and not rest.text
 
 
 def _occurs(part: str, whole: str) -> bool:

@@ -5,19 +5,19 @@ from msgspec import Struct
 from pagebell_content.hashing import sha256
 from pagebell_core.records.check import Failure
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_definition, load_text
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
-from result_saver.replay.track import Judgement, Seen, Sight, Track, read, without_page
+from result_saver.replay.track import ReplayState, ReplayVerdict, SeenPage, Sight, read, without_page
 
 _UNKNOWN = Definition(url="")
 """Serves for failures, which mean the same under any definition."""
 
 
-class Rerun(Struct, frozen=True, kw_only=True):
+class RerunCheck(Struct, frozen=True, kw_only=True):
     row: HistoryRow
-    judgement: Judgement
+    judgement: ReplayVerdict
     definition: Definition | None = None
     """None where it is not kept."""
     page: bytes | None = None
@@ -29,15 +29,15 @@ class Rerun(Struct, frozen=True, kw_only=True):
     """Nothing is left to judge, and the verdict is the row's own."""
 
 
-class Recorded:
+class RecordedReplay:
     """Give it every retained row, oldest first."""
 
-    def __init__(self, blobs: Blobs, reader: Reader, today: Definition | None) -> None:
+    def __init__(self, blobs: Blobs, reader: ExtractionPool, today: Definition | None) -> None:
         self._blobs = blobs
         self._reader = reader
         self._today = today
         self._loaded: tuple[str | None, Definition | None] = (None, None)
-        self._track = Track()
+        self._track = ReplayState()
         self._sequence = 0
         self._imported = False
         self._last: tuple[str | None, Sight] | None = None
@@ -45,28 +45,30 @@ class Recorded:
         self._gap = False
         """Rows may be missing since the last page."""
 
-    async def step(self, row: HistoryRow) -> Rerun:
+    async def step(self, row: HistoryRow) -> RerunCheck:
         self._gap |= row.sequence != self._sequence + 1
         if self._imported and not row.imported:  # Another tool's texts were never the baseline.
-            self._track, self._last = Track(), None
+            self._track, self._last = ReplayState(), None
         self._imported = row.imported
         self._sequence = row.sequence
         if row.verdict == "superseded":
-            return Rerun(row=row, judgement=Judgement(row.verdict, row.reason))
+            return RerunCheck(row=row, judgement=ReplayVerdict(row.verdict, row.reason))
         definition = await self._definition(row)
         if row.verdict == "failed":
             failure = Failure(kind=row.error_kind or "internal", message=row.err or row.reason)
             self._track, judgement = await self._track.judge(row, definition or _UNKNOWN, failure)
-            return Rerun(row=row, judgement=judgement, definition=definition)
+            return RerunCheck(row=row, judgement=judgement, definition=definition)
         return await self._good_step(row, definition)
 
-    async def _good_step(self, row: HistoryRow, definition: Definition | None) -> Rerun:
+    async def _good_step(self, row: HistoryRow, definition: Definition | None) -> RerunCheck:
         page = await self._blobs.get(row.task_key, row.page_hash) if row.page_hash else None
         repeats = self._last is not None and self._last[0] == row.text_hash
         sight = await self._sight(row, definition, page, repeats) if definition else None
         if definition is None or sight is None:
             self._gap = True
-            return Rerun(row=row, judgement=Judgement(row.verdict, row.reason), page=page, copied=True)
+            return RerunCheck(
+                row=row, judgement=ReplayVerdict(row.verdict, row.reason), page=page, copied=True
+            )
         track, judgement = await self._track.judge(row, definition, sight)
         restarted = False
         if self._gap and not _agrees(judgement, row):
@@ -75,7 +77,7 @@ class Recorded:
             if _fit(other, row) > _fit(judgement, row):
                 track, judgement, restarted = other_track, other, True
         self._track, self._last, self._gap = track, (row.text_hash, sight), self._gap and page is None
-        return Rerun(
+        return RerunCheck(
             row=row,
             judgement=judgement,
             definition=definition,
@@ -92,10 +94,10 @@ class Recorded:
         if repeats and self._last:
             return without_page(self._last[1])
         text = await load_text(self._blobs, row.task_key, row.text_hash)
-        return None if text is None else Seen(text)
+        return None if text is None else SeenPage(text)
 
     async def _compared_with(self, row: HistoryRow, sight: Sight) -> str | None:
-        if row.verdict == "unchanged" and isinstance(sight, Seen):
+        if row.verdict == "unchanged" and isinstance(sight, SeenPage):
             return sight.text
         return await load_text(self._blobs, row.task_key, row.previous_hash)
 
@@ -108,7 +110,7 @@ class Recorded:
         return self._loaded[1]
 
 
-def _fit(judgement: Judgement, row: HistoryRow) -> tuple[bool, bool, bool]:
+def _fit(judgement: ReplayVerdict, row: HistoryRow) -> tuple[bool, bool, bool]:
     """How well it matches the row, the weightiest part first."""
     before = None if judgement.before is None else sha256(judgement.before.encode())
     return (
@@ -119,5 +121,5 @@ def _fit(judgement: Judgement, row: HistoryRow) -> tuple[bool, bool, bool]:
     )
 
 
-def _agrees(judgement: Judgement, row: HistoryRow) -> bool:
+def _agrees(judgement: ReplayVerdict, row: HistoryRow) -> bool:
     return all(_fit(judgement, row))

@@ -13,29 +13,29 @@ from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event
-from pagebell_core.records.check import Failure, Reading, Result, Ticket
+from pagebell_core.records.check import Failure, Result, Success, Ticket
 from pagebell_core.records.compression import compress, decompress
 from pagebell_core.records.history import HistoryRow, Verdict
-from pagebell_core.records.state import Memory
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.records.state import DecisionState
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
 from result_saver.saver import HEAVY_TEXT
-from result_saver.screenshots import Look
+from result_saver.screenshots import ScreenshotComparison
 
 
-class Seen(Struct, frozen=True):
+class SeenPage(Struct, frozen=True):
     text: str
     page: bytes | None = None
     """Compressed, as it is stored."""
 
 
-Sight = Seen | Failure
+Sight = SeenPage | Failure
 
 
-class Judgement(Struct, frozen=True):
+class ReplayVerdict(Struct, frozen=True):
     verdict: Verdict
     reason: str
     text: str | None = None
@@ -51,15 +51,15 @@ class Judgement(Struct, frozen=True):
         return cls(
             decision.verdict,
             decision.reason,
-            text=sight.text if isinstance(sight, Seen) and decision.failure is None else None,
+            text=sight.text if isinstance(sight, SeenPage) and decision.failure is None else None,
             before=evidence.before if evidence and decision.previous else None,
             alert=next(iter(alerts), None),
             failure=decision.failure,
         )
 
 
-class Track(Struct, frozen=True):
-    memory: Memory = Memory()
+class ReplayState(Struct, frozen=True):
+    memory: DecisionState = DecisionState()
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The baseline's text, page and definition, by hash."""
 
@@ -67,62 +67,64 @@ class Track(Struct, frozen=True):
         """The one method of `Blobs` that gathering evidence uses."""
         return self.held.get(content_hash)
 
-    async def judge(self, row: HistoryRow, definition: Definition, sight: Sight) -> tuple[Self, Judgement]:
+    async def judge(
+        self, row: HistoryRow, definition: Definition, sight: Sight
+    ) -> tuple[Self, ReplayVerdict]:
         """What the check of this row would have made of the sight, and the track after it."""
         ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
         outcome = sight if isinstance(sight, Failure) else self._reading(definition, sight)
         memory, result = _with_engines(row, self.memory, Result(ticket=ticket, outcome=outcome))
         evidence, held = None, self.held
-        if isinstance(outcome, Reading):
+        if isinstance(outcome, Success):
             blobs = cast(Blobs, self)
             evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
         if evidence and definition.visual and row.screenshot_hash:
             # Screenshots within the tolerance are not kept, so they cannot be judged again.
-            evidence = replace(evidence, look=Look(row.screenshot_hash, row.visual_change))
+            evidence = replace(evidence, look=ScreenshotComparison(row.screenshot_hash, row.visual_change))
         deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
         heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
         decision = await asyncio.to_thread(deciding) if heavy else deciding()
-        if isinstance(outcome, Reading) and evidence and decision.failure is None:
+        if isinstance(outcome, Success) and evidence and decision.failure is None:
             parts = {
                 outcome.text_hash: outcome.text,
                 evidence.page_hash: outcome.page,
                 definition.fingerprint: compress(definition.pack()),
             }
             held = {name: data for name, data in parts.items() if name and data}
-        return replace(self, memory=decision.memory, held=held), Judgement.of(decision, sight, evidence)
+        return replace(self, memory=decision.memory, held=held), ReplayVerdict.of(decision, sight, evidence)
 
     async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
         """The track with this text as its baseline, or with none."""
         blank = replace(self, memory=replace(self.memory, baseline=None), held={})
-        return blank if text is None else (await blank.judge(row, definition, Seen(text)))[0]
+        return blank if text is None else (await blank.judge(row, definition, SeenPage(text)))[0]
 
-    def _reading(self, definition: Definition, seen: Seen) -> Reading:
+    def _reading(self, definition: Definition, seen: SeenPage) -> Success:
         """As a worker would send it: without a text that the store has."""
         content, baseline = seen.text.encode(), self.memory.baseline
-        reading = Reading(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
+        reading = Success(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
         known = baseline and (baseline.text_hash, baseline.definition)
         if seen.page is None and known == (reading.text_hash, definition.fingerprint):
             return reading
         return replace(reading, text=compress(content), page=seen.page)
 
 
-async def read(reader: Reader, page: bytes, definition: Definition) -> Sight:
+async def read(reader: ExtractionPool, page: bytes, definition: Definition) -> Sight:
     try:
-        return Seen((await reader.extract(Page.unpack(decompress(page)), definition)).text, page)
+        return SeenPage((await reader.extract(Page.unpack(decompress(page)), definition)).text, page)
     except CheckError as error:
         return Failure.of(error)
 
 
 def without_page(sight: Sight) -> Sight:
     """The same sight once more, by a check that kept nothing."""
-    return Seen(sight.text) if isinstance(sight, Seen) else sight
+    return SeenPage(sight.text) if isinstance(sight, SeenPage) else sight
 
 
 def browser_took_over(row: HistoryRow) -> bool:
     return row.engine_switched and row.verdict != "baseline"
 
 
-def _with_engines(row: HistoryRow, memory: Memory, result: Result) -> tuple[Memory, Result]:
+def _with_engines(row: HistoryRow, memory: DecisionState, result: Result) -> tuple[DecisionState, Result]:
     """Name the engines only where they made a difference. Elsewhere `decide` compares just the texts."""
     baseline, reading = memory.baseline, result.outcome
     if baseline is None or isinstance(reading, Failure) or not row.engine_switched:

@@ -1,25 +1,33 @@
 """Each check again, as if the task had always had another definition."""
 
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 from result_saver.replay.coverage import from_text, may_have_passed, reads_no_more
-from result_saver.replay.recorded import Rerun
-from result_saver.replay.track import Judgement, Seen, Sight, Track, browser_took_over, read, without_page
+from result_saver.replay.recorded import RerunCheck
+from result_saver.replay.track import (
+    ReplayState,
+    ReplayVerdict,
+    SeenPage,
+    Sight,
+    browser_took_over,
+    read,
+    without_page,
+)
 
-Tried = tuple[Judgement, bool]
+Tried = tuple[ReplayVerdict, bool]
 """With whether a page that was not kept may have changed it."""
 
 
-class Trial:
+class EditedReplay:
     """Give it the rerun of every retained row, oldest first."""
 
-    def __init__(self, reader: Reader, definition: Definition, expired_before: int) -> None:
+    def __init__(self, reader: ExtractionPool, definition: Definition, expired_before: int) -> None:
         """Unchanged rows that finished before `expired_before` may have been removed."""
         self._reader = reader
         self._definition = definition
         self._expired_before = expired_before
-        self._track = Track()
+        self._track = ReplayState()
         self._sight: Sight | None = None
         """What the last good check would have seen."""
         self._page: bytes | None = None
@@ -32,10 +40,10 @@ class Trial:
         self._doubt = False
         """The baseline may be another than ours."""
 
-    async def step(self, rerun: Rerun) -> Tried:
+    async def step(self, rerun: RerunCheck) -> Tried:
         row, previous, self._previous = rerun.row, self._previous, rerun.row
         if previous and previous.imported and not row.imported:
-            self._track, self._sight, self._doubt = Track(), None, False
+            self._track, self._sight, self._doubt = ReplayState(), None, False
         skipped = previous and row.sequence != previous.sequence + 1
         if previous and skipped and previous.finish_time < self._expired_before and self._sight:
             self._kept_all = False
@@ -43,7 +51,7 @@ class Trial:
         if row.verdict == "superseded":
             return rerun.judgement, False
         if rerun.definition and not same_page(rerun.definition, self._definition):
-            self._track, self._sight, self._doubt = Track(), None, False
+            self._track, self._sight, self._doubt = ReplayState(), None, False
             return rerun.judgement, rerun.copied
         if row.verdict == "failed" and (failure := rerun.judgement.failure):
             self._track, judgement = await self._track.judge(row, self._definition, failure)
@@ -52,7 +60,7 @@ class Trial:
             return judgement, unsure
         return await self._good_step(rerun)
 
-    async def _good_step(self, rerun: Rerun) -> Tried:
+    async def _good_step(self, rerun: RerunCheck) -> Tried:
         if rerun.page is not None or rerun.definition is not self._ran_with:
             self._page, self._ran_with, self._narrower = rerun.page or self._page, rerun.definition, None
         if rerun.page is not None:
@@ -73,7 +81,7 @@ class Trial:
         incomplete, self._doubt = self._doubt or not sure, not sure
         return judgement, incomplete
 
-    async def _see(self, rerun: Rerun) -> tuple[Sight | None, bool]:
+    async def _see(self, rerun: RerunCheck) -> tuple[Sight | None, bool]:
         """What the check would have seen, and whether that is certain."""
         if rerun.page is not None:
             return await read(self._reader, rerun.page, self._definition), True
@@ -81,16 +89,16 @@ class Trial:
             return without_page(sight), self._kept_all or await self._reads_no_more()
         return await self._from_text(rerun, rerun.judgement.text), True
 
-    async def _restart(self, rerun: Rerun) -> None:
+    async def _restart(self, rerun: RerunCheck) -> None:
         """The page that the check was compared with is gone, but its text may do."""
         was = rerun.judgement
         earlier = await self._from_text(rerun, was.text if was.verdict == "unchanged" else was.before)
-        if isinstance(earlier, Seen):
+        if isinstance(earlier, SeenPage):
             self._track = await self._track.restarted(rerun.row, self._definition, earlier.text)
         else:
             self._doubt = True
 
-    async def _from_text(self, rerun: Rerun, text: str | None) -> Sight | None:
+    async def _from_text(self, rerun: RerunCheck, text: str | None) -> Sight | None:
         if text is None or rerun.definition is None:
             return None
         return await from_text(self._reader, self._definition, rerun.definition, text)

@@ -5,7 +5,7 @@ import asyncio
 import aio_pika
 import pytest
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.rabbit import prefetch as tap
 from pagebell_core.bus.rabbit.bundle import MAX_BYTES, bundled
@@ -26,7 +26,7 @@ def bodies(count):
 
 
 def together(some, topic=RESULTS, bundle=MAX_BUNDLE, **fields):
-    return [Message(topic, body, bundle=bundle, **fields) for body in some]
+    return [BusMessage(topic, body, bundle=bundle, **fields) for body in some]
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_bundle_has_one_queue_and_one_step_and_keeps_to_its_bounds():
         *together([b"d"], ready_at=-5),
         *together([b"high"], priority="high"),
         *together([b"check"], CHECKS),
-        *(Message(RESULTS, b"%d" % time, ready_at=time, bundle=9) for time in (1, 251, 250)),
+        *(BusMessage(RESULTS, b"%d" % time, ready_at=time, bundle=9) for time in (1, 251, 250)),
         *together([b"x" * MAX_BYTES, b"y"], ready_at=900),
     ]
     found = [(b" ".join(each.bodies)[:9], each.ready_at) for each in bundled(messages, 0, 250)]
@@ -67,7 +67,7 @@ async def test_they_come_in_order_and_none_early(bus):
     async with bus.subscribe({RESULTS: 10}) as inbox:
         assert await drain(inbox, 101) == [b"", *bodies(100)]
         times = range(system_clock(), system_clock() + 1000, 10)
-        await bus.publish([Message(RESULTS, b"%d" % time, ready_at=time, bundle=9) for time in times])
+        await bus.publish([BusMessage(RESULTS, b"%d" % time, ready_at=time, bundle=9) for time in times])
         for _ in times:
             [body] = await drain(inbox, 1)
             assert system_clock() >= int(body)

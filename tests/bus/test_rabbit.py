@@ -7,7 +7,7 @@ import aio_pika
 import pytest
 from aio_pika.exceptions import ChannelNotFoundEntity
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
@@ -50,7 +50,7 @@ async def relayed(relay, prefix):
 
 
 def soon(body):
-    return Message(RESULTS, body, ready_at=system_clock() + 3000)
+    return BusMessage(RESULTS, body, ready_at=system_clock() + 3000)
 
 
 async def delete_queue(url, name):
@@ -67,7 +67,7 @@ async def has_exchange(url, name):
 
 
 async def test_a_message_that_keeps_killing_its_consumer_dies_alone(rabbit):
-    await rabbit.publish([Message(RESULTS, body) for body in (b"deadly", b"a", b"b", b"c")])
+    await rabbit.publish([BusMessage(RESULTS, body) for body in (b"deadly", b"a", b"b", b"c")])
     done, crashes = [], 0
 
     async def consume():
@@ -95,7 +95,7 @@ async def test_a_message_that_keeps_killing_its_consumer_dies_alone(rabbit):
 
 
 async def test_a_dead_letter_outlasts_any_number_of_restarts(rabbit):
-    await rabbit.publish([Message(RESULTS, b"bad")])
+    await rabbit.publish([BusMessage(RESULTS, b"bad")])
     async with rabbit.subscribe({RESULTS: 1}) as inbox:
         await (await receive(inbox, 1))[0].reject("unreadable")
     for _ in range(25):
@@ -106,12 +106,12 @@ async def test_a_dead_letter_outlasts_any_number_of_restarts(rabbit):
 
 @pytest.mark.parametrize("delay", [0, 60_000])
 async def test_a_publish_to_a_deleted_queue_is_not_confirmed(rabbit, broker_url, prefix, delay):
-    batch = [Message(RESULTS, b"x", ready_at=system_clock() + delay)]
+    batch = [BusMessage(RESULTS, b"x", ready_at=system_clock() + delay)]
     await rabbit.publish(batch)
     await delete_queue(broker_url, f"{prefix}.results")
     with pytest.raises(UnavailableError):
         await rabbit.publish(batch)
-    await rabbit.publish([Message(RESULTS, b"again")])
+    await rabbit.publish([BusMessage(RESULTS, b"again")])
     assert await rabbit.depth(RESULTS) == 1
 
 
@@ -120,7 +120,7 @@ async def test_delayed_messages_reach_a_queue_that_its_subscriber_made_anew(rabb
         await rabbit.publish([soon(b"before")])
         assert await drain(inbox, 1) == [b"before"]
         await delete_queue(broker_url, f"{prefix}.results")
-        await other.publish([Message(RESULTS, b"direct")])
+        await other.publish([BusMessage(RESULTS, b"direct")])
         assert await drain(inbox, 1) == [b"direct"]
         await rabbit.publish([soon(b"after")])
         assert await drain(inbox, 1) == [b"after"]
@@ -129,16 +129,16 @@ async def test_delayed_messages_reach_a_queue_that_its_subscriber_made_anew(rabb
 async def test_a_broker_that_is_absent_at_first_is_waited_for(relay, relayed):
     async with relayed.subscribe({RESULTS: 1}) as inbox:
         with pytest.raises(UnavailableError, match="PAGEBELL_BROKER") as raised:
-            await relayed.publish([Message(RESULTS, b"lost")])
+            await relayed.publish([BusMessage(RESULTS, b"lost")])
         assert ":guest@" not in str(raised.value)
         await relay.open()
-        await relayed.publish([Message(RESULTS, b"kept")])
+        await relayed.publish([BusMessage(RESULTS, b"kept")])
         assert await drain(inbox, 1) == [b"kept"]
 
 
 async def test_a_lost_connection_brings_the_message_in_hand_again(relay, relayed):
     await relay.open()
-    await relayed.publish([Message(RESULTS, b"held")])
+    await relayed.publish([BusMessage(RESULTS, b"held")])
     async with relayed.subscribe({RESULTS: 1}) as inbox:
         [delivery] = await receive(inbox, 1)
         await relay.cut()
@@ -147,7 +147,7 @@ async def test_a_lost_connection_brings_the_message_in_hand_again(relay, relayed
             await relayed.depth(RESULTS)
         await relay.open()
         assert await drain(inbox, 1) == [b"held"]
-        await relayed.publish([Message(RESULTS, b"next")])
+        await relayed.publish([BusMessage(RESULTS, b"next")])
         assert await drain(inbox, 1) == [b"next"]
 
 
@@ -170,7 +170,7 @@ async def test_auto_uses_the_plugin_where_there_is_one(plugin_broker):
 async def test_asking_for_a_missing_plugin_says_what_to_do(broker_url, prefix):
     async with connected(broker_url, prefix, "plugin") as bus:
         with pytest.raises(UnavailableError, match="PAGEBELL_DELAY=ttl"):
-            await bus.publish([Message(RESULTS, b"x", ready_at=system_clock() + 60_000)])
+            await bus.publish([BusMessage(RESULTS, b"x", ready_at=system_clock() + 60_000)])
 
 
 @pytest.mark.slow
@@ -178,7 +178,7 @@ async def test_a_crash_keeps_messages_and_marks_and_a_wipe_shows(tmp_path):
     with RabbitMQ(tmp_path) as broker:
         async with connected(broker.url, "pagebell") as bus:
             await bus.set_mark(1)
-            await bus.publish([Message(RESULTS, b"direct"), soon(b"delayed")])
+            await bus.publish([BusMessage(RESULTS, b"direct"), soon(b"delayed")])
             broker.kill()
             await asyncio.to_thread(broker.start)
             async with bus.subscribe({RESULTS: 9}) as inbox:
@@ -195,7 +195,7 @@ async def test_processes_that_create_a_queue_at_the_same_moment_can_all_publish_
     buses = [RabbitBus(broker_url, prefix) for _ in range(8)]
     try:
         for topic in (HEARTBEATS, RESULTS, check_topic(False)):
-            await asyncio.gather(*(bus.publish([Message(topic, b"first")]) for bus in buses))
+            await asyncio.gather(*(bus.publish([BusMessage(topic, b"first")]) for bus in buses))
         await depth_reaches(buses[0], RESULTS, len(buses))
     finally:
         for bus in buses:

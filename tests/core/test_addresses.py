@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from pagebell_core.addresses.policy import Policy, RefusedAddressError
+from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError
 from pagebell_core.addresses.resolver import Resolver
 from pagebell_core.addresses.zones import literal, zone_of
 from pagebell_core.settings import Settings
@@ -25,7 +25,7 @@ async def lookup(name):
 
 
 def guard(trusted=True, **options):
-    return Policy(resolver=Resolver(lookup), **options).guard(trusted)
+    return AddressPolicy(resolver=Resolver(lookup), **options).guard(trusted)
 
 
 @pytest.mark.parametrize("zone", ZONES)
@@ -69,7 +69,7 @@ async def test_a_name_in_both_zones_is_reached_only_in_public():
     [(False, "auto", "operator's own"), (True, "public", "PAGEBELL_ADDRESSES")],
 )
 async def test_some_tasks_and_their_proxies_reach_public_addresses_only(trusted, addresses, cause):
-    check = Policy.of(Settings(addresses=addresses, allow="169.254.7.0/24")).guard(trusted)
+    check = AddressPolicy.of(Settings(addresses=addresses, allow="169.254.7.0/24")).guard(trusted)
     for admit in (check.admit, check.admit_proxy):
         for host in ("10.0.0.1", "169.254.7.7"):
             with pytest.raises(RefusedAddressError, match=cause):

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pagebell_content.hashing import digest, sha256
+from pagebell_content.hashing import fingerprint, sha256
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_of, key_of, keys_spelled
 from pagebell_core.task.documents import TaskDocument, dump_extended, load_extended, require_storable
@@ -53,4 +53,4 @@ def test_what_one_store_cannot_hold_is_refused(value, cause):
 
 def test_a_digest_does_not_depend_on_which_characters_this_python_knows():
     """U+1FAE8 came with Unicode 15, so `repr` escapes it in Python 3.11 and not in 3.12."""
-    assert digest("\u62db\U0001fae8") == sha256(rb"('\u62db\U0001fae8',)")[:16]
+    assert fingerprint("\u62db\U0001fae8") == sha256(rb"('\u62db\U0001fae8',)")[:16]

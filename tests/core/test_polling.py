@@ -4,25 +4,25 @@ import asyncio
 from itertools import count
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.runtime.role_loop import QUIET_POLLS, Shift
+from pagebell_core.runtime.role_loop import QUIET_POLLS, RoleLoop
 from tests.support.records import state
 
 
 async def polled_at(writes, ticks=12):
     """The ticks at which the step runs, where the store is written to just before those in `writes`."""
-    shift, clock, steps = Shift(), count(1), []
+    role_loop, clock, steps = RoleLoop(), count(1), []
     now = 0
 
     async def pause(_seconds):
         nonlocal now
         if (now := next(clock)) >= ticks:
-            shift.stop()
+            role_loop.stop()
 
     async def step():
         steps.append(now)
 
-    shift.pause = pause
-    await shift.poll(step, lambda: sum(tick <= now for tick in writes))
+    role_loop.pause = pause
+    await role_loop.poll(step, lambda: sum(tick <= now for tick in writes))
     return steps
 
 
@@ -61,9 +61,9 @@ async def test_gathering_ends_with_the_message_that_fills_the_batch():
 
 
 async def test_a_stop_ends_the_wait_for_a_message():
-    shift = Shift()
-    taking = asyncio.create_task(shift.take(Inbox(), 1, seconds=3600))
+    role_loop = RoleLoop()
+    taking = asyncio.create_task(role_loop.take(Inbox(), 1, seconds=3600))
     await asyncio.sleep(0)
     assert not taking.done()
-    shift.stop()
+    role_loop.stop()
     assert await taking == []

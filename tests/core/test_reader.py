@@ -9,7 +9,7 @@ from pagebell_content.cost import is_heavy
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
 SMALL = Page(body=b"<p>Hello</p>", content_type="text/html")
@@ -22,7 +22,7 @@ def watching(selector=None):
 
 @pytest.fixture
 async def reader():
-    reader = Reader(processes=1)
+    reader = ExtractionPool(processes=1)
     yield reader
     await reader.close()
 
@@ -66,7 +66,7 @@ async def test_a_crash_fails_one_page(reader):
 
 async def test_a_read_that_hangs_is_ended():
     with pytest.raises(CheckError, match=r"more than 0\.2 seconds") as caught:
-        await Reader(seconds=0.2).call(time.sleep, 60)
+        await ExtractionPool(seconds=0.2).call(time.sleep, 60)
     assert caught.value.kind == "too_complex"
 
 

@@ -6,9 +6,9 @@ from collections import Counter
 import aio_pika
 import msgpack
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.rabbit import RabbitBus
-from pagebell_core.bus.rabbit.delay import STEP, Ladder
+from pagebell_core.bus.rabbit.delay import STEP, LadderExchange
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.records.check import Result
 from tests.faults.stage import PREFIX
@@ -26,7 +26,7 @@ async def shuffle_results(trial):
         taken = await _intercept(trial, bus)
         for _ in range(2):
             await trial.recover()
-            await bus.publish([Message(RESULTS, body) for body in reversed(taken)])
+            await bus.publish([BusMessage(RESULTS, body) for body in reversed(taken)])
     finally:
         await bus.close()
 
@@ -39,7 +39,7 @@ async def _intercept(trial, bus):
             for delivery in await inbox.take(50, 0):
                 taken.append(delivery.body)
                 if len(taken) % 2:
-                    await bus.publish([Message(RESULTS, delivery.body)] * 2)
+                    await bus.publish([BusMessage(RESULTS, delivery.body)] * 2)
                 await delivery.ack()
             return sum(bool(getattr(Result.unpack(body).outcome, "text", None)) for body in taken) >= CAPTIVES
 
@@ -56,7 +56,9 @@ async def litter_queues(trial):
     owed = await _dead_letters(trial)
     async with await aio_pika.connect(trial.stage.rabbit.url, timeout=30) as connection:
         channel = await connection.channel(on_return_raises=True)
-        await Ladder.declare(channel, PREFIX)  # After a wipe, no check may have been early enough to need it.
+        await LadderExchange.declare(
+            channel, PREFIX
+        )  # After a wipe, no check may have been early enough to need it.
         for queue in [*queues, HEARTBEATS.name]:
             for body in _garbage(trial.dice):
                 await channel.default_exchange.publish(aio_pika.Message(body), f"{PREFIX}.{queue}")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from pymongo import MongoClient
 
-from notifier.operator_alerts import Watchman
+from notifier.operator_alerts import OperatorAlerts
 from pagebell.operations.context import Actor
 from pagebell.operations.files.archive import format as archive_format
 from pagebell.operations.files.archive.writing import write_archive
@@ -19,14 +19,14 @@ from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
 from pagebell_core.ids import Oid, key_of
-from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.bookkeeping import ApplyManifest
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.user import ReadMarks, Token, User
 from pagebell_core.runtime.fleet import Fleet
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.blob_loading import load_text
 from pagebell_core.task.filter_set import FilterSet
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.overdue import warn_overdue
 from scheduler.planner import Planner
 from scheduler.retention import Retention
@@ -72,7 +72,7 @@ async def fill(bench):
     await store.tokens.add([TOKEN])
     await store.read_marks.save([ReadMarks(id=ANN.key, until="5")])
     await store.filter_sets.save([FilterSet(id="ads", remove=(".ad",))])
-    await store.manifests.save([Manifest(id="name:shop", task_keys=(KEY,))])
+    await store.manifests.save([ApplyManifest(id="name:shop", task_keys=(KEY,))])
     rejection = Rejection(queue="results", body=b"\xff\0", reason="unreadable")
     await store.dead_letters.save([DeadLetter(id="d", kind="message", rejection=rejection, at=1)])
     await watched(bench, "<p>gone", "<p>gone soon")
@@ -86,7 +86,7 @@ async def fill(bench):
             bench.clock.now += HOUR // 2
         await bench.answer(checks[0], page)
     await bench.poll()
-    await Watchman(store, bench.settings, bench.clock).look()
+    await OperatorAlerts(store, bench.settings, bench.clock).look()
     [entry] = await store.outbox.of_task("i:2")
     await store.outbox.save([replace(entry, status="sent", attempts=2, last_error="503", due_at=9)])
 
@@ -108,7 +108,7 @@ async def test_a_move_keeps_every_field(sqlite, mongo, direction):
     expected = before | {"states": [state.unpublished() for state in before["states"]]}
     assert await content(target.store) == expected
     assert await target.store.restores.count() == 0
-    await Watchman(target.store, target.settings, target.clock).look()
+    await OperatorAlerts(target.store, target.settings, target.clock).look()
     again = await move(source, target)
     assert (again.added, again.notes, await content(target.store)) == (0, [], expected)
 
@@ -138,7 +138,7 @@ async def test_an_old_backup_makes_no_task_overdue(old, new, published):
         await old.next_check()
     new.clock.now = old.clock.now + 30 * DAY
     await restore(new, await archive_of(old))
-    fleet = await Roster(new.store.heartbeats, new.clock).fleet()
+    fleet = await HeartbeatRegistry(new.store.heartbeats, new.clock).fleet()
     await warn_overdue(new.store, [await new.document()], {KEY: await new.state()}, fleet, new.settings)
     assert (await new.state()).alerts == ()
     assert (await new.check("<p>a")).verdict == "unchanged"
@@ -230,7 +230,7 @@ def before_each_write(monkeypatch, store, action):
 
 
 async def schedule_everything(bench):
-    await Retention(bench.store, bench.settings, bench.clock).trim_tasks(Shift())
+    await Retention(bench.store, bench.settings, bench.clock).trim_tasks(RoleLoop())
     await flag_edits(bench.store, await everything(bench.store.tasks.stream(100)))
     await bench.checker.poll(100)
     # As a scheduler does that picked the key a moment earlier.

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pymongo import MongoClient
 
 from pagebell.importers.formats.yaml import read_yaml
-from pagebell.operations.files.exporting import Export, dump_yaml
+from pagebell.operations.files.exporting import Exporter, dump_yaml
 from pagebell.operations.tasks.credentials import require_unmasked
 from pagebell.private_file import private_file
 from pagebell_core.ids import Oid
@@ -117,7 +117,7 @@ async def test_cells_stay_text_in_a_spreadsheet(bench):
     texts = ['=HYPERLINK("x")', "-1+2", 'a;"b",ü', "😀" * 20_000]
     for text in texts:
         await bench.check(f"<p>{text}")
-    content = "".join([piece async for piece in Export(bench.context).csv()]).encode()
+    content = "".join([piece async for piece in Exporter(bench.context).csv()]).encode()
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
     assert [row["textContent"] for row in rows] == [f"'{texts[0]}", "'-1+2", texts[2], "😀" * 16_000]
     assert [row["truncated"] for row in rows] == ["false", "false", "false", "true"]

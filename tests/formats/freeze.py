@@ -15,7 +15,7 @@ from aio_pika import Channel
 from msgspec.structs import replace
 
 from pagebell.adapters import open_bus
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, MAX_BUNDLE, RESULTS, check_topic
 from pagebell_core.clock import MINUTE, system_clock
 from pagebell_core.records.heartbeat import Heartbeat
@@ -55,17 +55,17 @@ async def _filled(store, stem):
     await store.close()
     results = [result_of(bench, checks[name], EDITIONS[-1] + 1) for name in (MAILED, "failing")]
     return [
-        *(Message(check_topic(False), each.pack(), bundle=MAX_BUNDLE) for each in checks.values()),
-        Message(check_topic(True, "east"), checks["members"].pack(), "high"),
-        *(Message(RESULTS, result.pack()) for result in results),
-        Message(HEARTBEATS, HEARTBEAT.pack()),
+        *(BusMessage(check_topic(False), each.pack(), bundle=MAX_BUNDLE) for each in checks.values()),
+        BusMessage(check_topic(True, "east"), checks["members"].pack(), "high"),
+        *(BusMessage(RESULTS, result.pack()) for result in results),
+        BusMessage(HEARTBEATS, HEARTBEAT.pack()),
     ]
 
 
 async def _published(messages, url, prefix):
     with _declarations() as declared:
         async with open_bus(Settings(broker=url, prefix=prefix, delay="ttl")) as bus:
-            await bus.publish([Message(check_topic(False), b"", "low", system_clock() + 20 * MINUTE)])
+            await bus.publish([BusMessage(check_topic(False), b"", "low", system_clock() + 20 * MINUTE)])
             dead = await _rejected(bus)
             await bus.publish(messages)
     messages = [*messages, dead]
@@ -78,11 +78,11 @@ async def _published(messages, url, prefix):
 
 async def _rejected(bus):
     """Leaves a message on the dead queue. Returns it as a subscriber gets it."""
-    await bus.publish([Message(RESULTS, REJECTION.body)])
+    await bus.publish([BusMessage(RESULTS, REJECTION.body)])
     async with bus.subscribe({RESULTS: 1}) as inbox:
         [delivery] = await eventually(inbox.waiting)
         await delivery.reject(REJECTION.reason)
-    return Message(DEAD, replace(REJECTION, deliveries=1).pack())
+    return BusMessage(DEAD, replace(REJECTION, deliveries=1).pack())
 
 
 @contextmanager

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from notifier.operator_alerts import Watchman
+from notifier.operator_alerts import OperatorAlerts
 from pagebell.operations.accounts.tokens import create_token
 from pagebell.operations.accounts.users import add_account
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import HOUR
 from pagebell_core.ids import Oid, id_of, id_text
-from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.bookkeeping import ApplyManifest
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.task.documents import TaskDocument
@@ -102,9 +102,9 @@ async def fill(bench):
         await answer(bench, await next_checks(bench), edition)
     await remove_task(context, "s:removed")
     await store.read_marks.save([ReadMarks(id=admin.key, until="0")])
-    await store.manifests.save([Manifest(id="name:shop", task_keys=("s:jobs",))])
+    await store.manifests.save([ApplyManifest(id="name:shop", task_keys=("s:jobs",))])
     await store.dead_letters.save([DeadLetter(id="d", kind="message", rejection=REJECTION, at=1)])
-    await Watchman(store, bench.settings, bench.clock).look()
+    await OperatorAlerts(store, bench.settings, bench.clock).look()
     [sent, *_], [dead, *_] = [await store.outbox.of_task(key) for key in (f"s:{MAILED}", "s:word")]
     await store.outbox.save(
         [

@@ -17,7 +17,7 @@ from pagebell.operations.accounts.passwords import password_matches
 from pagebell.operations.accounts.tokens import holder_of
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.tasks.listing import TaskFilter, list_tasks
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import SECOND, system_clock
 from pagebell_core.ids import id_text
@@ -29,7 +29,7 @@ from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo import schema as mongo_schema
 from pagebell_core.store.sqlite import open_sqlite
 from pagebell_core.store.sqlite import schema as sqlite_schema
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.reaper import Reaper
 from tests.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.formats import dumps
@@ -98,13 +98,15 @@ async def test_the_upgrade_raises_no_alert_and_hides_none(old):
 
 
 async def fleet_of(bench):
-    return await Roster(bench.store.heartbeats, bench.clock).fleet()
+    return await HeartbeatRegistry(bench.store.heartbeats, bench.clock).fleet()
 
 
 async def test_a_waiting_alert_is_sent_with_its_texts(old):
     with MailServer() as server:
         settings = Settings(smtp=server.url, mail_from="pagebell@example.com")
-        async with working(lambda shift: send_alerts(old.store, settings, old.clock, shift, [f"s:{MAILED}"])):
+        async with working(
+            lambda role_loop: send_alerts(old.store, settings, old.clock, role_loop, [f"s:{MAILED}"])
+        ):
             [mail] = await eventually(lambda: server.messages)
     assert "News 招聘" in mail["Subject"]
     text = mail.get_body(("plain",)).get_content()
@@ -120,7 +122,7 @@ async def test_the_broker_is_used_as_it_was_left(release, broker_url, prefix):
         open_bus(Settings(broker=broker_url, prefix=prefix, delay="ttl")) as bus,
         bus.subscribe(dict.fromkeys(topics, 100)) as inbox,
     ):
-        await bus.publish([Message(check_topic(False), b"late", ready_at=system_clock() + SECOND // 2)])
+        await bus.publish([BusMessage(check_topic(False), b"late", ready_at=system_clock() + SECOND // 2)])
         await eventually(lambda: {each.body for each in inbox.waiting()} == {*records, b"late"})
     assert set(records.values()) == set(RECORDS.values())
     for body, record in records.items():

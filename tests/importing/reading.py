@@ -3,15 +3,15 @@
 import io
 import zipfile
 
-from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.recognition import recognise
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 
 A, B = "https://example.com/a", "https://example.com/b"
 
 
 def source_of(content):
-    return Source("file", io.BytesIO(content.encode() if isinstance(content, str) else content))
+    return ImportSource("file", io.BytesIO(content.encode() if isinstance(content, str) else content))
 
 
 def items(content):
@@ -21,7 +21,7 @@ def items(content):
 
 def read(content):
     """Each task's fields, or `place: cause`."""
-    entries = [item for item in items(content) if isinstance(item, Entry)]
+    entries = [item for item in items(content) if isinstance(item, ImportEntry)]
     return [
         each.content if isinstance(each.content, dict) else f"{each.place}: {each.content}"
         for each in entries
@@ -29,7 +29,7 @@ def read(content):
 
 
 def notes(content):
-    return [item.what for item in items(content) if isinstance(item, Loss)]
+    return [item.what for item in items(content) if isinstance(item, ImportLoss)]
 
 
 def zipped(members):

@@ -5,7 +5,7 @@ import pytest
 from pagebell_content.filters import apply_filters
 from pagebell_content.noise.hint import looks_like_noise
 from pagebell_content.normalise import normalise_indented
-from pagebell_content.options import TextRules
+from pagebell_content.options import ExtractOptions
 
 NOISE = [
     ("Updated 5 minutes ago", "Updated 7 minutes ago", "Updated just now", "Updated an hour ago"),
@@ -49,7 +49,7 @@ def page(line):
 
 @pytest.mark.parametrize("lines", NOISE, ids=lambda lines: lines[0])
 def test_the_patterns_silence_the_change_and_later_ones(lines):
-    rules = TextRules(ignore=tuple(looks_like_noise(page(lines[0]), page(lines[1]))))
+    rules = ExtractOptions(ignore=tuple(looks_like_noise(page(lines[0]), page(lines[1]))))
     [left] = {apply_filters(page(line), rules, normalise_indented) for line in lines}
     assert left.startswith("The shop\n") and left.endswith("\nThe end")
 

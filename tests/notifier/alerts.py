@@ -2,11 +2,11 @@
 
 from contextlib import asynccontextmanager
 
-from notifier.delivery import Courier
-from notifier.providers.registry import Providers
+from notifier.delivery import AlertDelivery
+from notifier.providers.registry import ProviderRegistry
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import sha256
-from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel, Version
+from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel, TextVersion
 from pagebell_core.records.compression import compress
 from pagebell_core.settings import Settings
 from pagebell_core.task.target import Target
@@ -17,7 +17,7 @@ NEW = "Espresso machine\nPrice: 449 EUR"
 
 
 def version(text):
-    return None if text is None else Version(text_hash=sha256(text.encode()), finish_time=NOW)
+    return None if text is None else TextVersion(text_hash=sha256(text.encode()), finish_time=NOW)
 
 
 def make_alert(target, *, old=OLD, new=NEW, task=1, position=0, alias="Coffee", **event):
@@ -48,9 +48,9 @@ class Texts:
 
 @asynccontextmanager
 async def open_courier(settings, clock, texts=(OLD, NEW)):
-    providers = Providers(settings)
+    providers = ProviderRegistry(settings)
     try:
-        yield Courier(Texts(*texts), providers, settings, clock)
+        yield AlertDelivery(Texts(*texts), providers, settings, clock)
     finally:
         await providers.close()
 

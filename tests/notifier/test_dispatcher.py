@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 import pytest
 
 from notifier import dispatcher
-from notifier.dispatcher import MAX_PER_TARGET, Dispatcher
+from notifier.dispatcher import MAX_PER_TARGET, AlertDispatcher
 from pagebell_core.clock import HOUR, system_clock
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import make_alert, open_courier
 from tests.support.site import Response
@@ -32,13 +32,15 @@ def gate(site):
 
 @asynccontextmanager
 async def dispatching(store, clock, task_keys=None, **settings):
-    shift = Shift()
+    role_loop = RoleLoop()
     async with open_courier(Settings(**settings), clock) as courier:
-        running = asyncio.create_task(Dispatcher(store.outbox, courier, LEASE, clock, task_keys).run(shift))
+        running = asyncio.create_task(
+            AlertDispatcher(store.outbox, courier, LEASE, clock, task_keys).run(role_loop)
+        )
         try:
-            yield shift
+            yield role_loop
         finally:
-            shift.stop()
+            role_loop.stop()
             await running
 
 
@@ -89,22 +91,22 @@ async def test_an_alert_out_of_attempts_is_dead_and_lets_the_next_one_go(store, 
 
 async def test_a_hanging_target_delays_no_other(store, site, clock, gate):
     await store.outbox.add([make_alert(site.url("/slow"), task=task) for task in range(2, 302)])
-    async with dispatching(store, clock) as shift:
+    async with dispatching(store, clock) as role_loop:
         await eventually(lambda: len(site.requests("/slow")) >= MAX_PER_TARGET)
         await store.outbox.add([make_alert(site.url())])
         await entry_with(store, status="sent")
         assert len(site.requests("/slow")) == MAX_PER_TARGET
-        shift.stop()
+        role_loop.stop()
         gate.set()
 
 
 @pytest.mark.parametrize("stopping", [False, True])
 async def test_the_lease_is_renewed_while_a_send_lasts(store, site, clock, gate, stopping):
     await store.outbox.add([make_alert(site.url("/slow"))])
-    async with dispatching(store, clock) as shift:
+    async with dispatching(store, clock) as role_loop:
         await eventually(site.requests)
         if stopping:
-            shift.stop()
+            role_loop.stop()
         for _ in range(3):
             clock.advance(LEASE // 2)
             await entry_with(store, claimed=True, due_at=clock() + LEASE)
@@ -118,7 +120,7 @@ async def test_the_alert_of_a_silent_notifier_is_taken_over_after_its_lease(
 ):
     await store.outbox.add([alert := make_alert(site.url("/slow"))])
     async with open_courier(Settings(), clock) as courier:
-        silent, other = (Dispatcher(store.outbox, courier, LEASE, clock) for _ in range(2))
+        silent, other = (AlertDispatcher(store.outbox, courier, LEASE, clock) for _ in range(2))
         assert await silent.claim(10)
         await eventually(site.requests)
         clock.advance(LEASE - 1)
@@ -129,7 +131,7 @@ async def test_the_alert_of_a_silent_notifier_is_taken_over_after_its_lease(
             sent = await entry_with(store, status="sent")
         # Back at work, it finds its lease gone, drops the try and overwrites nothing.
         monkeypatch.setattr(dispatcher, "GRACE_SECONDS", 60)
-        (over := Shift()).stop()
+        (over := RoleLoop()).stop()
         await asyncio.wait_for(silent.run(over), 30)
     assert await store.outbox.of_task("i:1") == [sent]
     assert ids(site.requests()) == [alert.id, alert.id]

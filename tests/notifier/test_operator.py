@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from notifier.limiter import BUDGET
-from notifier.operator_alerts import QUIET, Watchman
+from notifier.operator_alerts import QUIET, OperatorAlerts
 from notifier.service import send_alerts
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.ids import key_of
@@ -25,7 +25,7 @@ async def test_a_flood_of_failures_becomes_one_digest_and_holds_back_no_change(b
     def received(*types):
         return [body for request in site.requests() if (body := request.json())["type"] in types]
 
-    async with working(lambda shift: send_alerts(bench.store, bench.settings, bench.clock, shift)):
+    async with working(lambda role_loop: send_alerts(bench.store, bench.settings, bench.clock, role_loop)):
         await eventually(lambda: len(received("page.changed")) == BUDGET + 5)
         assert (len(received("task.failing", "task.recovered")), received("digest")) == (BUDGET, [])
         bench.clock.advance(HOUR)
@@ -45,7 +45,7 @@ async def told(bench, watchmen, wait, alive=ROLES):
 
 async def test_a_silent_role_is_reported_once_and_so_is_its_return(store):
     bench = Bench(store, operator=HOOK)
-    watchmen = [Watchman(store, bench.settings, bench.clock) for _ in range(2)]
+    watchmen = [OperatorAlerts(store, bench.settings, bench.clock) for _ in range(2)]
     without_saver = ("scheduler", "worker", "notifier")
     assert await told(bench, watchmen, 0, without_saver) == []
     for _ in range(2):
@@ -60,7 +60,7 @@ async def test_dead_letters_are_reported_in_batches_and_a_dead_report_is_no_news
         await store.dead_letters.save(letters)
 
     bench = Bench(store, operator=HOOK)
-    watchmen = [Watchman(store, bench.settings, bench.clock)]
+    watchmen = [OperatorAlerts(store, bench.settings, bench.clock)]
     await die(key_of(1))
     assert len(await told(bench, watchmen, MINUTE)) == 1
     await die("b", "c")

@@ -11,7 +11,7 @@ from pagebell.operations.ownership import imported_id
 from pagebell.operations.tasks.bulk import act_on_tasks
 from pagebell.operations.tasks.editing import add_task, edit_task, find_task, find_twin, remove_task
 from pagebell.operations.tasks.filter_sets import all_filter_sets, put_filter_set
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, id_text, key_of
@@ -150,7 +150,7 @@ def test_a_members_task_without_targets_mails_its_owner_and_not_the_operator():
 
 async def test_a_members_webhook_is_not_signed_as_the_operator(site):
     site.serve("/", "")
-    provider = WebhookProvider("whsec_c2VjcmV0", Policy(classify=lambda _: "public"))
+    provider = WebhookProvider("whsec_c2VjcmV0", AddressPolicy(classify=lambda _: "public"))
     for trusted in (True, False):
         message = Message(id="1", thread="t", subject="", text="", html="", payload={}, trusted=trusted)
         await provider.send(Target(url=site.url()), message)

@@ -6,15 +6,15 @@ import brotli
 import pytest
 from msgspec.structs import replace
 
-from pagebell.importers.entry import Loss, Snapshot
+from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.monitors import changedetection
 from pagebell.importers.monitors.changedetection.snapshots import MAX_SNAPSHOT_BYTES
 from pagebell.operations.files.imports import past
-from pagebell.operations.files.imports.past import store_past
+from pagebell.operations.files.imports.past import store_history
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.rows import find_change
 from pagebell_core.clock import DAY
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.task.documents import TaskDocument
 from scheduler.retention import Retention
 from tests.support.bench import KEY
@@ -25,7 +25,7 @@ DOCUMENT = TaskDocument(KEY, {"_id": 1, "pageURL": "http://127.0.0.1:1/", "engin
 
 def daily(bench, *texts, until=-1):
     start = bench.clock() + (until - len(texts)) * DAY
-    return [Snapshot(start + day * DAY, text) for day, text in enumerate(texts)]
+    return [ImportedSnapshot(start + day * DAY, text) for day, text in enumerate(texts)]
 
 
 def history_files(*texts, index="history.txt"):
@@ -49,18 +49,18 @@ def test_snapshots_are_found_by_base_name_and_those_that_cannot_be_read_are_coun
     }
     files = {f"{UUID}/{name}": content for name, content in files.items()} | {"outside.txt": "secret"}
     assert list(only_entry(changedetection, backup({}, files=files)).snapshots()) == [
-        Snapshot(10_000, "Tea"),
-        Snapshot(30_000, "Café"),
-        Loss("snapshots left out because they are listed without a time or a file: 1"),
-        Loss("snapshots left out because they are missing from the backup: 1"),
-        Loss("snapshots left out because they are damaged: 2"),
-        Loss("snapshots left out because they are larger than 16 MiB: 1"),
-        Loss("snapshots left out because they are not text: 1"),
+        ImportedSnapshot(10_000, "Tea"),
+        ImportedSnapshot(30_000, "Café"),
+        ImportLoss("snapshots left out because they are listed without a time or a file: 1"),
+        ImportLoss("snapshots left out because they are missing from the backup: 1"),
+        ImportLoss("snapshots left out because they are damaged: 2"),
+        ImportLoss("snapshots left out because they are larger than 16 MiB: 1"),
+        ImportLoss("snapshots left out because they are not text: 1"),
     ]
 
 
 async def test_the_first_check_follows_the_past_as_a_baseline_that_alerts_nobody(bench):
-    await store_past(bench.context, DOCUMENT, iter(daily(bench, "  a\n\n", "a", "b")))
+    await store_history(bench.context, DOCUMENT, iter(daily(bench, "  a\n\n", "a", "b")))
     await bench.add()
     change = await find_change(bench.context, KEY)
     assert (change.previous, change.current) == ("a", "b")
@@ -80,37 +80,39 @@ async def test_an_import_that_broke_off_is_finished_by_the_next(bench, monkeypat
         raise OSError
 
     with pytest.raises(OSError):
-        await store_past(bench.context, DOCUMENT, breaking())
+        await store_history(bench.context, DOCUMENT, breaking())
     assert len(await bench.rows()) == 2
     for _ in range(2):
-        assert (await store_past(bench.context, DOCUMENT, iter(snapshots))).stored == 5
+        assert (await store_history(bench.context, DOCUMENT, iter(snapshots))).stored == 5
         assert [(row.sequence, row.text_content) for row in await bench.rows()] == [*enumerate("abcde", 1)]
 
 
 async def test_a_later_backup_adds_nothing_among_the_checks_made_here(bench):
     [old] = daily(bench, "a")
-    await store_past(bench.context, DOCUMENT, iter([old]))
+    await store_history(bench.context, DOCUMENT, iter([old]))
     await bench.add()
     own = await bench.check("<p>b")
     bench.clock.now += DAY
-    result = await store_past(bench.context, DOCUMENT, iter([old, replace(old, at=own.begin_time + 1)]))
+    result = await store_history(bench.context, DOCUMENT, iter([old, replace(old, at=own.begin_time + 1)]))
     assert (result.stored, len(await bench.rows())) == (1, 2)
     assert "after its first check here" in result.losses[0].what
 
 
 async def test_the_report_foretells_what_retention_removes_and_the_rest_stays(bench):
     snapshots = iter(daily(bench, "a", "b", until=-400) + daily(bench, "c", "d"))
-    [warning] = (await store_past(bench.context, DOCUMENT, snapshots)).losses
+    [warning] = (await store_history(bench.context, DOCUMENT, snapshots)).losses
     assert "older than 365d: 2 of 4" in warning.what
     await bench.add()
     bench.clock.now += DAY
-    await Retention(bench.store, bench.settings, bench.clock).trim_tasks(Shift())
+    await Retention(bench.store, bench.settings, bench.clock).trim_tasks(RoleLoop())
     assert [row.text_content for row in await bench.rows()] == ["c", "d"]
     assert (await find_change(bench.context, KEY, 3)).previous == "b"
 
 
 async def test_a_dry_run_counts_and_stores_nothing(bench):
-    assert (await store_past(bench.context, DOCUMENT, iter(daily(bench, "a", "b")), dry_run=True)).stored == 2
+    assert (
+        await store_history(bench.context, DOCUMENT, iter(daily(bench, "a", "b")), dry_run=True)
+    ).stored == 2
     assert (await bench.rows(), await bench.store.states.load([KEY])) == ([], {})
 
 

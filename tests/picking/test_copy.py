@@ -6,11 +6,11 @@ from base64 import b64decode, b64encode
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from pagebell.picker import embedding, page_files
 from pagebell.picker.inert import inert_copy
 from pagebell_content.page import Page
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import system_clock
 from pagebell_core.task.definition import Definition
 from tests.support.site import Response, Site
@@ -85,7 +85,7 @@ class InProcess:
 
 
 async def dress(site, markup, policy=None, **rules):
-    access = Access(policy=policy)
+    access = NetworkAccess(policy=policy)
     await access.admit(site.host)
     rules = Definition(url=site.url(), **rules)
     return await page_files.dressed_copy(html(markup, site.url()), rules, access, InProcess(), system_clock)
@@ -111,7 +111,7 @@ async def test_credentials_go_only_to_the_pages_own_origin_and_no_address_gets_a
 
 
 async def test_a_public_page_gets_no_private_file(site):
-    policy = Policy(classify=lambda address: "public" if str(address) == site.host else "private")
+    policy = AddressPolicy(classify=lambda address: "public" if str(address) == site.host else "private")
     with Site("127.0.0.2") as private:
         site.serve("/moved", "", status=302, headers={"Location": private.url("/b")})
         await dress(site, f"<img src={private.url('/a')}><img src=/moved>", policy)

@@ -96,7 +96,7 @@ async def test_a_daily_digest_joins_tasks_and_keeps_its_id_through_a_retry(bench
         entries = await bench.store.outbox.find(status, 10)
         return len(entries) == 3 and all(entry.tried and not entry.claimed for entry in entries)
 
-    async with working(lambda shift: send_alerts(bench.store, bench.settings, bench.clock, shift)):
+    async with working(lambda role_loop: send_alerts(bench.store, bench.settings, bench.clock, role_loop)):
         bench.clock.advance(5 * SECOND)
         await eventually(lambda: tried("waiting"))
         site.serve("/", "")

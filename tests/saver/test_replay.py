@@ -10,7 +10,7 @@ from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.records.compression import compress
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.ports import Blob
 from pagebell_core.store.sqlite import open_sqlite
 from scheduler.retention import Retention
@@ -92,7 +92,7 @@ async def prune(bench):
     await bench.store.outbox.save([replace(entry, status="sent") for entry in unsent])
     retention = Retention(bench.store, bench.settings, bench.clock)
     await retention.expire_rows()
-    await retention.trim_tasks(Shift())
+    await retention.trim_tasks(RoleLoop())
 
 
 async def replayed(bench, edit=None, **limits):

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell.operations.system.status import measure
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import MAX_BUNDLE, RESULTS
 from pagebell_core.clock import HOUR, SECOND
 from pagebell_core.ids import key_of
@@ -62,7 +62,7 @@ async def test_the_window_slides(bench):
 
 async def test_a_waiting_result_of_high_priority_stays_the_reaper_too(bench):
     await published(bench)
-    assert await republished(bench, queued=[Message(RESULTS, b"", "high")]) == []
+    assert await republished(bench, queued=[BusMessage(RESULTS, b"", "high")]) == []
 
 
 async def test_status_counts_the_checks_in_bundles(store):

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import RESULTS, check_topic
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.records.heartbeat import Heartbeat
@@ -55,7 +55,7 @@ async def test_a_check_in_a_workers_hands_is_left_alone(bench):
 
 async def test_so_is_one_whose_result_may_be_waiting(bench):
     await published(bench)
-    assert await republished(bench, queued=[Message(RESULTS, b"")]) == []
+    assert await republished(bench, queued=[BusMessage(RESULTS, b"")]) == []
 
 
 async def test_a_bus_that_lost_its_data_gets_even_future_checks_again(bench):

@@ -6,7 +6,7 @@ from pagebell.operations.tasks.editing import remove_task
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.blob_loading import load_page, load_text
 from scheduler.retention import Retention
 from tests.support.bench import KEY, NOT_FOUND, Bench
@@ -16,7 +16,7 @@ async def prune_after(bench, wait):
     bench.clock.advance(wait)
     retention = Retention(bench.store, bench.settings, bench.clock)
     await retention.expire_rows()
-    await retention.trim_tasks(Shift())
+    await retention.trim_tasks(RoleLoop())
 
 
 async def kept(bench, texts):
@@ -103,7 +103,7 @@ async def test_a_task_within_the_count_is_trimmed_daily_and_one_past_it_at_every
 
     async def rows_after(wait):
         bench.clock.advance(wait)
-        await retention.trim_tasks(Shift())
+        await retention.trim_tasks(RoleLoop())
         return len(await bench.rows())
 
     await bench.add()

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pagebell_core.store.ports import Annotation
+from pagebell_core.store.ports import ScheduleAnnotation
 from tests.support.records import NOW, alert, document, pending, row, state
 
 
@@ -60,6 +60,8 @@ async def test_moving_many_times_on_spares_the_one_that_was_edited_meanwhile(sto
     await store.tasks.insert([document(n, nextExecuteTime=NOW + n) for n in range(300)])
     loaded = await store.tasks.load([f"i:{n}" for n in range(300)])
     await store.tasks.update("i:7", {"nextExecuteTime": NOW + 8})
-    await store.tasks.annotate([Annotation(loaded[f"i:{n}"], NOW + n + 1000, None) for n in range(300)])
+    await store.tasks.annotate(
+        [ScheduleAnnotation(loaded[f"i:{n}"], NOW + n + 1000, None) for n in range(300)]
+    )
     times = {key: each.fields["nextExecuteTime"] for key, each in (await store.tasks.load(loaded)).items()}
     assert times == {f"i:{n}": NOW + n + 1000 for n in range(300)} | {"i:7": NOW + 8}

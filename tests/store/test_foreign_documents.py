@@ -13,7 +13,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.errors import PagebellError
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode
-from pagebell_core.store.ports import Annotation
+from pagebell_core.store.ports import ScheduleAnnotation
 from tests.support.records import NOW, row
 
 ODD_IDS = [
@@ -48,7 +48,7 @@ def broken_text(name):
 async def annotate_touched(store):
     """Does what a scheduler does, and returns the documents."""
     loaded = await store.tasks.load(await store.tasks.touched(NOW, None, 99))
-    await store.tasks.annotate([Annotation(task, NOW + 1, "wrong") for task in loaded.values()])
+    await store.tasks.annotate([ScheduleAnnotation(task, NOW + 1, "wrong") for task in loaded.values()])
     return loaded
 
 

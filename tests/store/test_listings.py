@@ -8,12 +8,12 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.records.listing_keys import Filing
-from pagebell_core.records.state import Memory, Outcome
+from pagebell_core.records.listing_keys import ListingKeys
+from pagebell_core.records.state import DecisionState, LatestVerdict
 from pagebell_core.store.listings import BadCursorError
 from tests.support.records import NOW, URL, alert, document, row, state
 
-CHECKED = Outcome(verdict="unchanged", reason="the text is the same", at=NOW)
+CHECKED = LatestVerdict(verdict="unchanged", reason="the text is the same", at=NOW)
 
 
 async def walk(query, size=2):
@@ -111,11 +111,11 @@ async def test_a_position_outside_the_listing_is_refused(mongo_store, entry):
 
 
 async def test_a_state_moves_between_the_listings_by_status(store):
-    filing = Filing(owner="i:7", tags=("a",), created=5)
-    states = [state("i:1", filing=filing), state("i:2", filing=Filing(created=9)), state("i:3")]
+    filing = ListingKeys(owner="i:7", tags=("a",), created=5)
+    states = [state("i:1", filing=filing), state("i:2", filing=ListingKeys(created=9)), state("i:3")]
     saved = await store.states.save(states)
     assert await filed(store, "new") == ["i:2", "i:1"]
-    await store.states.save([replace(saved["i:1"], outcome=CHECKED, memory=Memory(failures=1))])
+    await store.states.save([replace(saved["i:1"], outcome=CHECKED, memory=DecisionState(failures=1))])
     assert await filed(store, "new") == ["i:2"]
     assert await filed(store, "failing", "i:7", "a") == ["i:1"]
     assert await filed(store, "failing", "i:8") == await filed(store, "failing", tag="b") == []

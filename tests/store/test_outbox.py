@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pagebell_core.errors import Retry
-from pagebell_core.records.alert import Event, OutboxEntry, Version
+from pagebell_core.records.alert import Event, OutboxEntry, TextVersion
 from pagebell_core.records.check import Failure
 from pagebell_core.task.target import Target
 from tests.support.records import NOW, alert
@@ -24,7 +24,7 @@ async def test_an_alert_comes_back_equal_and_due_at_once(store):
         type="task.failing",
         at=NOW,
         reason="why",
-        previous=Version(text_hash="h", finish_time=NOW),
+        previous=TextVersion(text_hash="h", finish_time=NOW),
         words=("招聘",),
         error=Failure(kind="status", message="503", retry=Retry.TRANSIENT, retry_after=5),
     )

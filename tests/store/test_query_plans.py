@@ -6,10 +6,10 @@ from functools import partial
 from bson import Int64
 
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.records.listing_keys import Filing
+from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import User
-from pagebell_core.store.ports import Annotation, Blob
+from pagebell_core.store.ports import Blob, ScheduleAnnotation
 from pagebell_core.store.sqlite import open_sqlite
 from tests.support.records import NOW, URL, alert, document, pending, row, state
 
@@ -33,7 +33,7 @@ async def fill(store):
     documents = [document(i, nextExecuteTime=NOW + 1 + i, **listed_as(i)) for i in range(MANY)]
     await store.tasks.insert(documents)
     await store.states.save(
-        [state(key, next_time=NOW + i, filing=Filing.of(documents[i])) for i, key in enumerate(keys)]
+        [state(key, next_time=NOW + i, filing=ListingKeys.of(documents[i])) for i, key in enumerate(keys)]
     )
     await store.history.add([row(-1, key, verdict="changed") for key in keys])
     await store.states.save([state(f"s:{i}", pending=pending(NOW + i, lane="a")) for i in range(MANY)])
@@ -77,11 +77,13 @@ def hot_queries(store):
 def role_queries(store):
     """What else the scheduler, the saver and the notifier do for each batch, or again and again."""
     stale, sent = state("i:1", version=1), OutboxEntry(alert=alert(), version=1)
-    moved = [Annotation(document(i, nextExecuteTime=Int64(NOW)), NOW + 1, None) for i in (1, 2)]
+    moved = [ScheduleAnnotation(document(i, nextExecuteTime=Int64(NOW)), NOW + 1, None) for i in (1, 2)]
     return {
         "tasks.followers": lambda: store.tasks.followers(["i:1"]),
         "tasks.annotate": lambda: store.tasks.annotate(moved),
-        "tasks.annotate, an error": lambda: store.tasks.annotate([Annotation(document(1), NOW, "wrong")]),
+        "tasks.annotate, an error": lambda: store.tasks.annotate(
+            [ScheduleAnnotation(document(1), NOW, "wrong")]
+        ),
         "states.save": lambda: store.states.save([stale]),
         "states.count_ready": lambda: store.states.count_ready(NOW + 3),
         "states.delete": lambda: store.states.delete("i:0"),

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.records.check import Check, Failure, Known, Reading, Result, Ticket
+from pagebell_core.records.check import Check, Failure, KnownText, Result, Success, Ticket
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.definition import Definition
 from tests.support.records import NOW, URL, alert, heartbeat, pending, row, state
@@ -29,9 +29,9 @@ def test_a_state_survives_each_form(text, number):
             ticket=TICKET,
             definition=Definition(url=URL, remove=(".ad",), words=("招聘",)),
             ready_at=NOW,
-            known=Known(text_hash="h", extractor=1),
+            known=KnownText(text_hash="h", extractor=1),
         ),
-        Result(ticket=TICKET, outcome=Reading(text_hash="h", length=1, extractor=1, page=b"\xff\0")),
+        Result(ticket=TICKET, outcome=Success(text_hash="h", length=1, extractor=1, page=b"\xff\0")),
         Result(ticket=TICKET, outcome=Failure(kind="status", message="503", retry=Retry.TRANSIENT)),
         heartbeat(holding=("check",), reached={"checks.any.low": NOW}),
     ],

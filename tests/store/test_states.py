@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pagebell_core.records.state import Baseline, Memory, Outcome
+from pagebell_core.records.state import Baseline, DecisionState, LatestVerdict
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, pending, row, state
 
@@ -13,8 +13,8 @@ async def test_a_full_state_comes_back_equal(store):
     )
     full = state(
         pending=pending(lane="checks.any.medium", confirm_by=NOW),
-        memory=Memory(baseline=baseline, words_present=("招聘",), failures=2),
-        outcome=Outcome(verdict="changed", reason="why", at=NOW),
+        memory=DecisionState(baseline=baseline, words_present=("招聘",), failures=2),
+        outcome=LatestVerdict(verdict="changed", reason="why", at=NOW),
         rows=(row(text_content="a\0😀"),),
         alerts=(alert(),),
         scheduler="east",

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.store.ports import Blob, Finish
+from pagebell_core.store.ports import Blob, FinishedCheck
 from tests.support.records import NOW, alert, row, state
 
 KEYS = ["i:1", "i:2", "i:3", "s:1"]
@@ -47,7 +47,10 @@ async def test_history_is_read_backwards_and_row_by_row(store):
     assert await history.before("i:1", 4, 1, "unchanged") == [rows[2]]
     assert [await history.at("i:1", 3), await history.at("i:2", 3)] == [rows[3], None]
     assert [await history.find(key, rows[3].id) for key in ("i:1", "i:2")] == [rows[3], None]
-    assert await history.finishes(0, 2) == [Finish(128, "changed", 5), Finish(127, "unchanged", 4)]
+    assert await history.finishes(0, 2) == [
+        FinishedCheck(128, "changed", 5),
+        FinishedCheck(127, "unchanged", 4),
+    ]
     assert len(await history.finishes(126, 9)) == 3
 
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from pagebell_core.ids import Oid
-from pagebell_core.store.ports import Annotation
+from pagebell_core.store.ports import ScheduleAnnotation
 from tests.support.records import NOW, document
 
 OID = Oid("ab" * 12)
@@ -27,7 +27,7 @@ async def test_values_come_back_as_they_went_in(store):
     await store.tasks.insert([task])
     loaded = (await store.tasks.load([task.key]))[task.key]
     assert loaded == task
-    await store.tasks.annotate([Annotation(loaded, NOW, "wrong")])
+    await store.tasks.annotate([ScheduleAnnotation(loaded, NOW, "wrong")])
     assert (await store.tasks.load([task.key]))[task.key].digest == loaded.digest
 
 
@@ -61,7 +61,7 @@ async def test_a_deleted_task_is_not_brought_back_by_a_late_write(store):
     await store.tasks.insert([document(1), document("1")])
     await store.tasks.delete("i:1")
     await store.tasks.update("i:1", {"paused": True})
-    await store.tasks.annotate([Annotation(document(1), NOW, None)])
+    await store.tasks.annotate([ScheduleAnnotation(document(1), NOW, None)])
     assert list(await store.tasks.load(["i:1", "s:1"])) == ["s:1"]
 
 
@@ -101,7 +101,7 @@ async def test_touched_is_anything_but_a_future_number_until_it_is_annotated(sto
     assert set(await store.tasks.touched(NOW, None, 99)) == expected
     assert len(await store.tasks.touched(NOW, None, 2)) == 2
     loaded = await store.tasks.load(expected)
-    await store.tasks.annotate([Annotation(task, NOW + 1, None) for task in loaded.values()])
+    await store.tasks.annotate([ScheduleAnnotation(task, NOW + 1, None) for task in loaded.values()])
     assert await store.tasks.touched(NOW, None, 99) == []
 
 
@@ -114,9 +114,9 @@ async def test_touched_leaves_a_pinned_task_to_its_scheduler(store):
 
 async def test_annotate_sets_and_clears_the_error(store):
     await store.tasks.insert([document()])
-    await store.tasks.annotate([Annotation(document(), NOW, "no such zone")])
+    await store.tasks.annotate([ScheduleAnnotation(document(), NOW, "no such zone")])
     assert await fields_of(store) == document(nextExecuteTime=NOW, error="no such zone").fields
-    await store.tasks.annotate([Annotation(document(nextExecuteTime=NOW), NOW + 1, None)])
+    await store.tasks.annotate([ScheduleAnnotation(document(nextExecuteTime=NOW), NOW + 1, None)])
     assert await fields_of(store) == document(nextExecuteTime=NOW + 1).fields
 
 
@@ -125,7 +125,7 @@ async def test_annotate_never_undoes_an_edit(store):
     await store.tasks.insert(tasks)
     await store.tasks.update("i:1", {}, ["nextExecuteTime"])
     await store.tasks.update("i:2", {"paused": True})
-    await store.tasks.annotate([Annotation(task, NOW + 1, None) for task in tasks])
+    await store.tasks.annotate([ScheduleAnnotation(task, NOW + 1, None) for task in tasks])
     assert await fields_of(store, "i:1") == document(1).fields
     assert await fields_of(store, "i:2") == document(2, nextExecuteTime=NOW + 1, paused=True).fields
 

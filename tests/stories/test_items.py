@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pagebell_content.summary.summarise import identities, tell
+from pagebell_content.summary.summarise import identities, summarise
 from pagebell_core.errors import CheckError
 from tests.text.pages import JSON, TEXT, XML, text_of
 
@@ -105,10 +105,10 @@ def test_json_items_change_by_path(fields):
         job = {"id": 7, "title": "Cook", "url": "a", "pay": {"max": pay}, "views": views}
         return text_of(json.dumps({"jobs": [job]}), JSON, remove="$..views", **fields)
 
-    story = tell("items", listing(10, 1), listing(12, 2))
-    assert (story.headline, story.points[0].link) == ("Cook: pay.max: 10 → 12", A[1:-1])
+    change_summary = summarise("items", listing(10, 1), listing(12, 2))
+    assert (change_summary.headline, change_summary.points[0].link) == ("Cook: pay.max: 10 → 12", A[1:-1])
 
 
 def test_only_web_addresses_become_links():
     text = text_of("<li><a href='data:text/html,x'>One ⟦2⟧</a>", items="li")
-    assert [(p.text, p.link) for p in tell("items", "", text).points] == [("One [2]", None)]
+    assert [(p.text, p.link) for p in summarise("items", "", text).points] == [("One [2]", None)]

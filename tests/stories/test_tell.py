@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagebell_content.summary.summarise import identities, is_cosmetic, tell
+from pagebell_content.summary.summarise import identities, is_cosmetic, summarise
 
 IN, OUT = "\nAvailability: in stock", "\nAvailability: out of stock"
 
@@ -26,7 +26,7 @@ IN, OUT = "\nAvailability: in stock", "\nAvailability: out of stock"
     ],
 )
 def test_price_headlines(old, new, headline):
-    assert tell("price", f"Price: {old}", f"Price: {new}").headline == headline
+    assert summarise("price", f"Price: {old}", f"Price: {new}").headline == headline
 
 
 def test_only_a_new_name_is_cosmetic():
@@ -48,8 +48,8 @@ def test_only_a_new_name_is_cosmetic():
     ],
 )
 def test_json_paths(old, new, points):
-    story = tell("text", json.dumps(old, indent=2), json.dumps(new, indent=2))
-    assert [f"{point.kind} {point.text}" for point in story.points] == points
+    change_summary = summarise("text", json.dumps(old, indent=2), json.dumps(new, indent=2))
+    assert [f"{point.kind} {point.text}" for point in change_summary.points] == points
 
 
 @pytest.mark.parametrize(
@@ -64,13 +64,15 @@ def test_json_paths(old, new, points):
     ids=range(5),
 )
 def test_a_line_diff_says_it_best(kind, old, new):
-    assert tell(kind, old, new) is None
+    assert summarise(kind, old, new) is None
 
 
 def test_items_added_changed_and_removed():
-    story = tell("items", "Baker · 10 € ⟦1⟧\nCook ⟦2⟧", "Baker · 12 € ⟦1⟧\nWaiter <https://x.test/w> ⟦3⟧")
-    assert story.headline == "1 added: Waiter; 1 changed; 1 removed"
-    assert [(point.kind, point.text, point.link) for point in story.points] == [
+    change_summary = summarise(
+        "items", "Baker · 10 € ⟦1⟧\nCook ⟦2⟧", "Baker · 12 € ⟦1⟧\nWaiter <https://x.test/w> ⟦3⟧"
+    )
+    assert change_summary.headline == "1 added: Waiter; 1 changed; 1 removed"
+    assert [(point.kind, point.text, point.link) for point in change_summary.points] == [
         ("added", "Waiter", "https://x.test/w"),
         ("changed", "Baker: 10 € → 12 €", None),
         ("removed", "Cook", None),
@@ -79,14 +81,14 @@ def test_items_added_changed_and_removed():
 
 def test_items_that_share_a_key_are_all_told():
     old, new = "a ⟦k⟧\nb ⟦k⟧", "b ⟦k⟧\nb ⟦k⟧\nc ⟦k⟧"
-    assert tell("items", old, new).details["counts"] == {"added": 1, "changed": 1, "removed": 0}
+    assert summarise("items", old, new).details["counts"] == {"added": 1, "changed": 1, "removed": 0}
     assert len(set(identities("items", new)) - set(identities("items", old))) == 1
 
 
 def test_a_flood_is_counted_and_cut():
-    story = tell("items", "", "\n".join(f"item {n} {'x' * 500}" for n in range(1_000)))
-    assert (len(story.points), story.omitted) == (100, 900)
-    assert len(story.headline) <= 120
+    change_summary = summarise("items", "", "\n".join(f"item {n} {'x' * 500}" for n in range(1_000)))
+    assert (len(change_summary.points), change_summary.omitted) == (100, 900)
+    assert len(change_summary.headline) <= 120
 
 
 VALUES = st.recursive(
@@ -100,7 +102,7 @@ TEXTS = VALUES.map(json.dumps) | st.text("a\n⟦⟧<>{}[] ·", max_size=12)
 @settings(max_examples=60, deadline=None)
 @given(st.sampled_from(["text", "price", "items"]), TEXTS, TEXTS)
 def test_any_story_can_be_sent(kind, old, new):
-    if story := tell(kind, old, new):
-        lines = [story.headline, *(point.text for point in story.points)]
+    if change_summary := summarise(kind, old, new):
+        lines = [change_summary.headline, *(point.text for point in change_summary.points)]
         assert all("\n" not in line for line in lines)
-        assert json.dumps([lines, story.details], ensure_ascii=False, allow_nan=False).encode()
+        assert json.dumps([lines, change_summary.details], ensure_ascii=False, allow_nan=False).encode()

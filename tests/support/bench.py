@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from browser_worker.check_run import reading_of
+from browser_worker.check_run import success_of
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import add_task, edit_task
 from pagebell_content.extract import extract
@@ -14,12 +14,12 @@ from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import Check, Failure, Result
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states
 from result_saver.saver import Saver
 from scheduler.cron_checker import CronChecker
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.planner import Planner
 from tests.support.waiting import FakeClock
 
@@ -32,18 +32,18 @@ NOT_FOUND = Failure(kind="http_status", message="the server answered 404")
 @asynccontextmanager
 async def working(role):
     """Runs `role(shift)` for as long as the block lasts."""
-    shift = Shift()
-    running = asyncio.create_task(role(shift))
+    role_loop = RoleLoop()
+    running = asyncio.create_task(role(role_loop))
     try:
         yield
     finally:
-        shift.stop()
+        role_loop.stop()
         await running
 
 
 def read_page(page, check):
     known = None if check.definition.keep_pages else check.known
-    return reading_of(extract(page, check.definition), page, known)
+    return success_of(extract(page, check.definition), page, known)
 
 
 class RecordingBus(MemoryBus):
@@ -79,7 +79,7 @@ class Bench:
 
     def scheduler(self, name=None):
         planner = Planner(self.store, self.bus, self.settings, self.clock, name)
-        roster = Roster(self.store.heartbeats, self.clock)
+        roster = HeartbeatRegistry(self.store.heartbeats, self.clock)
         return CronChecker(self.store, planner, roster, self.settings.scan_interval, self.clock)
 
     async def add(self, **fields):

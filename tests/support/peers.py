@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 
-from pagebell.importers.entry import Entry
-from pagebell.importers.source import Source
+from pagebell.importers.entry import ImportEntry
+from pagebell.importers.source import ImportSource
 
 URL = "http://127.0.0.1:1/page"
 UUID = "11111111-1111-4111-8111-111111111111"
@@ -36,11 +36,11 @@ def backup(watch, **parts):
 
 def read(reader, content, name="file"):
     """The entries, and the losses that are about the whole file."""
-    source = Source(name, io.BytesIO(content.encode() if isinstance(content, str) else content))
+    source = ImportSource(name, io.BytesIO(content.encode() if isinstance(content, str) else content))
     assert reader.FORMAT.recognises(source)
     found = list(reader.FORMAT.read(source))
-    entries = [each for each in found if isinstance(each, Entry)]
-    return entries, [each.what for each in found if not isinstance(each, Entry)]
+    entries = [each for each in found if isinstance(each, ImportEntry)]
+    return entries, [each.what for each in found if not isinstance(each, ImportEntry)]
 
 
 def only_entry(reader, content, name="file"):

@@ -4,7 +4,7 @@ from pagebell_core.ids import key_of
 from pagebell_core.records.alert import Alert, Event, TaskLabel
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.state import Pending, TaskState
+from pagebell_core.records.state import PendingCheck, TaskState
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.target import Target
 
@@ -22,7 +22,7 @@ def state(key="i:1", **fields):
 
 def pending(ready_at=NOW, **fields):
     defaults = {"id": "check", "sequence": 1, "scheduled_at": ready_at, "definition": "fingerprint"}
-    return Pending(ready_at=ready_at, **defaults | fields)
+    return PendingCheck(ready_at=ready_at, **defaults | fields)
 
 
 def row(begin_time=NOW, task_key="i:1", **fields):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from playwright.async_api import async_playwright
 from selectolax.lexbor import LexborHTMLParser
 
-from browser_worker.browser.launch import Launcher
+from browser_worker.browser.launch import BrowserLauncher
 from browser_worker.browser.locate import find_browser
 from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.accounts.tokens import new_secret, start_session
@@ -19,7 +19,7 @@ from pagebell.operations.accounts.users import actor_of
 from pagebell.operations.context import Context
 from pagebell.run_lock import run_lock
 from pagebell.service.listener import address_of, bind, serving
-from pagebell.service.roles import Options, run_store_role, run_worker
+from pagebell.service.roles import RoleOptions, run_store_role, run_worker
 from pagebell.web.app import create_app, release
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
@@ -123,9 +123,9 @@ async def open_live(store, roles=ROLES, **settings):
         listener = stack.enter_context(bind(context.settings))
         live = Web(stack, context, bus, f"http://{address_of(listener)}")
         for role in reversed(roles):
-            run = partial(run_store_role, role, context, bus, Options())
+            run = partial(run_store_role, role, context, bus, RoleOptions())
             if role == "worker":
-                run = partial(run_worker, bus, context.settings, Options(), context.clock)
+                run = partial(run_worker, bus, context.settings, RoleOptions(), context.clock)
             await stack.enter_async_context(working(run))
         await stack.enter_async_context(serving(live.app, listener, context.settings))
 
@@ -144,7 +144,7 @@ async def open_page(address, **options):
     assert path, "These tests need Chromium; scripts/test installs one."
     async with (
         async_playwright() as playwright,
-        await Launcher(path, images=True).launch(playwright) as browser,
+        await BrowserLauncher(path, images=True).launch(playwright) as browser,
     ):
         page = await browser.new_page(base_url=address, **options)
         page.set_default_timeout(20_000)

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from schemathesis.specs.openapi import checks
 
 from pagebell.operations.accounts.tokens import create_token
-from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.preview import preview
 from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
 from pagebell.web.paths import API
@@ -85,7 +85,7 @@ def lookups(monkeypatch, site):
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.setattr(preview, "look_at", lambda context, _, tools: look_at(context, pinned, tools))
-    monkeypatch.setattr(StandIn, "start_checks", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(InlineRoles, "start_checks", lambda *_: asyncio.sleep(0))
     monkeypatch.setattr("pagebell.operations.checks.requests.PATIENCE_SECONDS", 0.01)
     return names
 

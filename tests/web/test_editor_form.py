@@ -4,7 +4,7 @@ import pytest
 
 from pagebell.operations.tasks.descriptions import in_words
 from pagebell.web.editing.controls import with_scheme
-from pagebell.web.editing.form import Form
+from pagebell.web.editing.form import TaskForm
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.model import parse_task
@@ -31,7 +31,7 @@ ODD = URL | {
 
 
 def edited(fields, **values):
-    return Form.of(fields).with_values(**values).applied_to(fields)
+    return TaskForm.of(fields).with_values(**values).applied_to(fields)
 
 
 @pytest.mark.parametrize(
@@ -60,14 +60,14 @@ def test_an_untouched_form_changes_nothing(fields):
 
 def test_an_edit_changes_only_its_own_field():
     assert edited(ODD, alias="New") == ODD | {"extra": ODD["extra"] | {"alias": "New"}}
-    more = Form.of(ODD).values["more"].replace("08:00", "09:30").replace("workerId: null\n", "")
+    more = TaskForm.of(ODD).values["more"].replace("08:00", "09:30").replace("workerId: null\n", "")
     assert edited(ODD, more=more) == {name: ODD[name] for name in ODD if name != "workerId"} | {
         "digest": "09:30"
     }
 
 
 def test_what_a_control_cannot_show_is_among_the_other_fields():
-    form = Form.of(ODD)
+    form = TaskForm.of(ODD)
     assert not {"notify", "tags", "ignore"} & form.values.keys()
     assert all(f"{name}:" in form.values["more"] for name in ("notify", "tags", "ignore", "currency", "$oid"))
     assert [form.control_for(field) for field in ("notify.url", "every", "extra.alias")] == [
@@ -130,7 +130,7 @@ def test_the_other_fields_are_refused_with_a_cause(more, message):
 )
 def test_a_damaged_form_is_refused(shown):
     with pytest.raises(InvalidInputError, match="damaged"):
-        Form.of({}).submitted({"shown": shown})
+        TaskForm.of({}).submitted({"shown": shown})
 
 
 @pytest.mark.parametrize(

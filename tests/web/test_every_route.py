@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.run_lock import run_lock
 from pagebell.web.cookies import csrf_token
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from tests.support.site import Site
 from tests.support.web import sqlite_only
 from tests.web.belongings import HOST, Belongings
@@ -22,7 +22,7 @@ OPEN_TO_ALL = {"GET /login", "POST /login"}
 @pytest.fixture
 def member(web, monkeypatch):
     """Makes a member. Theirs is a site on loopback that passes for a public one."""
-    monkeypatch.setattr(Policy, "of", lambda _: stand_in_policy({HOST: [PUBLIC]}))
+    monkeypatch.setattr(AddressPolicy, "of", lambda _: stand_in_policy({HOST: [PUBLIC]}))
     # Under the lock a service seems to run, so a check is only asked for.
     with Site(PUBLIC) as site, run_lock(web.context.settings):
         yield lambda: Belongings(web, site).gather()

@@ -14,7 +14,7 @@ from pagebell.web import limits
 from pagebell.web.access import OwnTask
 from pagebell.web.limits import MAX_BODY, body_limit
 from pagebell.web.render import task_path
-from pagebell.web.throttle import Allowance
+from pagebell.web.throttle import RateLimiter
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.settings import load_settings
 from tests.support.waiting import FakeClock
@@ -217,7 +217,7 @@ async def test_each_user_has_a_rate_of_their_own(store):
 
 def test_a_clock_that_is_set_back_locks_nobody_out(open_store):
     clock = FakeClock()
-    allowance = Allowance(2, 1000, clock)
+    allowance = RateLimiter(2, 1000, clock)
     allowance.take("key")
     clock.advance(-3_600_000)
     assert allowance.wait("key") == 1000

@@ -3,13 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
-from pagebell.operations.alerts.dead_letters import Selection, load_letter, page_letters
+from pagebell.operations.alerts.dead_letters import DeadLetterFilter, load_letter, page_letters
 from pagebell.operations.system import activity
 from pagebell.operations.system.status import measure
 from pagebell_core.clock import DAY, SECOND
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
-from pagebell_core.records.bookkeeping import Restore
+from pagebell_core.records.bookkeeping import RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.site import Site
@@ -36,9 +36,9 @@ async def bury(web, **fields):
 
 
 async def paged(context, limit):
-    found, cursor = await page_letters(context, Selection(), limit)
+    found, cursor = await page_letters(context, DeadLetterFilter(), limit)
     while cursor:
-        letters, cursor = await page_letters(context, Selection(), limit, cursor)
+        letters, cursor = await page_letters(context, DeadLetterFilter(), limit, cursor)
         assert letters
         found += letters
     return [letter.id for letter in found]
@@ -56,7 +56,7 @@ async def test_pages_of_dead_letters_hold_each_once_and_only_the_actors(web):
         with pytest.raises(NotFoundError):
             await load_letter(context, name)
     with pytest.raises(InvalidInputError, match="cursor"):
-        await page_letters(web.context, Selection(), 1, "\0")
+        await page_letters(web.context, DeadLetterFilter(), 1, "\0")
     with pytest.raises(ForbiddenError):
         await measure(ann.context, web.bus, {})
 
@@ -118,7 +118,7 @@ async def test_charts_count_real_checks_and_leave_out_the_time_that_was_not_read
 async def test_a_slowed_site_and_an_unfinished_restore_are_named(web):
     assert "keeping up" in (await web.client.get("/system")).text
     await web.store.sites.save([Site(id="slow.test", held_until=web.clock() + 30 * SECOND)])
-    await web.store.restores.save([Restore(id="r", source="old.pagebell", started_at=1)])
+    await web.store.restores.save([RestoreProgress(id="r", source="old.pagebell", started_at=1)])
     text = (await web.client.get("/system")).text
     for words in (
         "needs a look",

@@ -6,10 +6,10 @@ from ipaddress import ip_address
 
 from msgspec.structs import replace
 
-from browser_worker.checker import Checker
-from pagebell_core.addresses.policy import Policy
+from browser_worker.checker import CheckRunner
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.addresses.resolver import Resolver
-from pagebell_core.records.check import Failure, Known, Reading
+from pagebell_core.records.check import Failure, KnownText, Success
 from pagebell_core.records.compression import decompress
 from tests.support.waiting import FakeClock
 from tests.worker.checks import make_check
@@ -32,7 +32,7 @@ def stand_in_policy(names=None, **options):
         assert address.is_loopback, "a test must stay on this machine"
         return {PUBLIC: "public", LINK_LOCAL: "link-local"}.get(str(address), "private")
 
-    return Policy(classify=classify, resolver=Resolver(lookup, keep=0), **options)
+    return AddressPolicy(classify=classify, resolver=Resolver(lookup, keep=0), **options)
 
 
 class Runner:
@@ -47,7 +47,7 @@ class Runner:
 
     async def reading(self, url, **options):
         outcome = (await self.result(url, **options)).outcome
-        assert isinstance(outcome, Reading), outcome
+        assert isinstance(outcome, Success), outcome
         return outcome
 
     async def text(self, url, **options):
@@ -62,7 +62,7 @@ class Runner:
 @asynccontextmanager
 async def open_runner(names=None, browser=None, **policy):
     clock = FakeClock()
-    checker = Checker(browser, 2, clock, policy=stand_in_policy(names, **policy))
+    checker = CheckRunner(browser, 2, clock, policy=stand_in_policy(names, **policy))
     try:
         yield Runner(checker, clock)
     finally:
@@ -70,7 +70,7 @@ async def open_runner(names=None, browser=None, **policy):
 
 
 def known_from(reading):
-    return Known(
+    return KnownText(
         text_hash=reading.text_hash,
         extractor=reading.extractor,
         length=reading.length,

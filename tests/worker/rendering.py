@@ -6,7 +6,7 @@ import pytest
 import pytest_asyncio
 
 from browser_worker.browser.engine import BrowserEngine
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from pagebell_content.extract import extract
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import CheckError
@@ -26,7 +26,7 @@ class Browser:
         self._engine = engine
 
     async def render(self, url, access=None, task="task", **fields):
-        return await self._engine.fetch(definition_of(url, **fields), access or Access(), task)
+        return await self._engine.fetch(definition_of(url, **fields), access or NetworkAccess(), task)
 
     async def text(self, url, selector=None, **fields):
         rendered = await self.render(url, cssSelector=selector, **fields)

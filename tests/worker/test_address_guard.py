@@ -6,7 +6,7 @@ from ipaddress import ip_network
 import pytest
 from msgspec.structs import replace
 
-from browser_worker.network.access import Access
+from browser_worker.network.access import NetworkAccess
 from notifier.provider import Message
 from notifier.providers.webhook import WebhookProvider
 from pagebell_core.errors import CheckError, DeliveryError
@@ -75,7 +75,7 @@ async def test_a_proxy_is_no_way_round(runner, site, scheme):
 @pytest.mark.parametrize("scheme", [None, "http", "socks5"])
 async def test_the_browsers_connections_pass_the_same_guard(site, public_site, scheme):
     public_site.serve("/", "outside")
-    access = Access(policy=stand_in_policy({"web.test": [PUBLIC]}))
+    access = NetworkAccess(policy=stand_in_policy({"web.test": [PUBLIC]}))
     async with raw_server(Relay(public_site)) as port:
         proxy = scheme and f"{scheme}://{PRIVATE}:{port}"
         reader, writer = await access.connect("web.test", public_site.port, proxy)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from browser_worker.browser.rendered import Rendered
-from browser_worker.engines import Tools
+from browser_worker.browser.rendered import RenderedPage
+from browser_worker.engines import Engines
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from tests.worker.fetching import known_from, open_runner
@@ -18,13 +18,13 @@ class Browser:
     async def fetch(self, definition, access, task_key):
         self.renders += 1
         page = Page(body=f"<p>{self.text}".encode(), content_type="text/html")
-        return self.text and Rendered(page, self.fetches)
+        return self.text and RenderedPage(page, self.fetches)
 
 
 @pytest.fixture
 def browser(monkeypatch):
     browser = Browser()
-    monkeypatch.setattr(Tools, "browser", lambda _: browser)
+    monkeypatch.setattr(Engines, "browser", lambda _: browser)
     return browser
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from browser_worker.browser.snapshot import Snapshots
+from browser_worker.browser.snapshot import DomSerialiser
 from tests.support.site import Response
 from tests.worker.rendering import MARKS, scripted, shared_browser  # noqa: F401
 
@@ -44,13 +44,13 @@ async def test_subtrees_that_are_copied_whole_read_as_those_that_are_walked(brow
 
 
 async def test_markup_that_stands_still_is_sent_once(browser, site, monkeypatch):
-    answers, ask = [], Snapshots._directly
+    answers, ask = [], DomSerialiser._directly
 
     async def noting(snapshots, options):
         answers.append(await ask(snapshots, options))
         return answers[-1]
 
-    monkeypatch.setattr(Snapshots, "_directly", noting)
+    monkeypatch.setattr(DomSerialiser, "_directly", noting)
     site.serve("/", "<p>Still")
     assert await browser.text(site.url()) == "Still"
     assert [type(answer) for answer in answers if answer] == [str, bool]

@@ -7,8 +7,8 @@ from ipaddress import ip_address
 
 import trustme
 
-from browser_worker.network.access import Access
-from pagebell_core.addresses.policy import Policy
+from browser_worker.network.access import NetworkAccess
+from pagebell_core.addresses.policy import AddressPolicy
 from tests.support.site import Response, Site
 from tests.worker.rendering import MARKS, scripted, shared_browser  # noqa: F401
 
@@ -28,14 +28,14 @@ class Names:
         return [ip_address("127.0.0.1")]
 
 
-class ByName(Policy):
+class ByName(AddressPolicy):
     def route(self, host, addresses, no_private):
         zone = "public" if host == "public.test" else "private"
-        return Policy(classify=lambda _: zone).route(host, addresses, no_private)
+        return AddressPolicy(classify=lambda _: zone).route(host, addresses, no_private)
 
 
 def stand_in(trusted=True):
-    return Access(trusted, policy=ByName(resolver=Names()))
+    return NetworkAccess(trusted, policy=ByName(resolver=Names()))
 
 
 def credentials_in(request):

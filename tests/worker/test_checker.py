@@ -4,11 +4,11 @@ import pytest
 
 from browser_worker import check_run as reading_module
 from browser_worker.browser.locate import find_browser
-from browser_worker.checker import Checker
+from browser_worker.checker import CheckRunner
 from pagebell_content.extract import EXTRACTOR
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
-from pagebell_core.records.check import Known, Result
+from pagebell_core.records.check import KnownText, Result
 from pagebell_core.records.compression import decompress
 from tests.support.waiting import FakeClock
 from tests.worker.checks import make_check
@@ -19,7 +19,7 @@ HASH = sha256(b"Hello")
 @pytest.fixture
 async def checker(site):
     site.serve("/", "<p>Hello</p>")
-    checker = Checker(None, 4, FakeClock(1234))
+    checker = CheckRunner(None, 4, FakeClock(1234))
     yield checker
     await checker.close()
 
@@ -42,7 +42,7 @@ async def test_a_result_carries_the_text_and_its_page(checker, site):
     [(HASH, EXTRACTOR, True), (HASH, EXTRACTOR - 1, False), ("other", EXTRACTOR, False)],
 )
 async def test_only_a_known_text_is_left_out(checker, site, text_hash, extractor, omitted):
-    check = make_check(site.url(), known=Known(text_hash=text_hash, extractor=extractor))
+    check = make_check(site.url(), known=KnownText(text_hash=text_hash, extractor=extractor))
     reading = (await checker.run(check, "w")).outcome
     assert (reading.text_hash, reading.text is None, reading.page is None) == (HASH, omitted, omitted)
 
@@ -62,7 +62,7 @@ async def test_a_browser_task_without_a_browser_names_the_install_command(checke
 
 
 async def test_a_browser_that_does_not_start_is_named(site):
-    broken = Checker(find_browser("false"), 1, FakeClock())
+    broken = CheckRunner(find_browser("false"), 1, FakeClock())
     failure = (await broken.run(make_check(site.url(), engine="browser"), "w")).outcome
     await broken.close()
     assert (failure.kind, failure.retry) == ("browser", "system")

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, quote, quote_plus, urlsplit
 import pytest
 
 from browser_worker import check_run as visit
-from browser_worker.network.scrubber import Scrubber
+from browser_worker.network.scrubber import SecretScrubber
 from pagebell_core.records.compression import decompress
 from tests.support.site import Response
 from tests.worker.fetching import open_runner, redirect
@@ -126,6 +126,6 @@ async def test_a_secret_that_cannot_be_used_is_named(runner, public_site, monkey
 @pytest.mark.parametrize("value", [SECRET, "größe's\\+", "a=" * 900])
 @pytest.mark.parametrize("written", [str, repr, quote, quote_plus, html.escape, json.dumps])
 def test_a_secret_is_found_however_it_is_escaped(value, written):
-    scrubber = Scrubber()
+    scrubber = SecretScrubber()
     scrubber.add(value)
     assert scrubber.text(f"é {written(value)} é").strip("é '\"") in ("***", "******")

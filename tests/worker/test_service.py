@@ -7,18 +7,18 @@ import pytest
 from msgspec.structs import replace
 
 from browser_worker import service
-from browser_worker.checker import Checker
+from browser_worker.checker import CheckRunner
 from browser_worker.pacing import pacer
 from browser_worker.pacing import rate_limiter as manners
 from browser_worker.service import Worker
 from pagebell_core.bus.memory import MemoryBus
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import system_clock
 from pagebell_core.records.check import DEFERRED, Result
 from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.records.heartbeat import Heartbeat
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.waiting import finish_or_cancel
 from tests.support.site import Response
 from tests.support.waiting import eventually
@@ -43,19 +43,19 @@ def gate(site):
 
 @asynccontextmanager
 async def working(bus, slots=4, name=None, browser_path=None, max_items=None):
-    shift, checker = Shift(max_items=max_items), Checker(browser_path, 1, system_clock)
-    running = asyncio.create_task(Worker(checker, bus, 300, slots, name).run(shift))
+    role_loop, checker = RoleLoop(max_items=max_items), CheckRunner(browser_path, 1, system_clock)
+    running = asyncio.create_task(Worker(checker, bus, 300, slots, name).run(role_loop))
     try:
-        yield shift
+        yield role_loop
     finally:
-        shift.stop()
+        role_loop.stop()
         await running
         await checker.close()
 
 
 def message(site, name, topic=ANY, priority="medium", rate=0):
     check = replace(make_check(site.url(), name, engine="http"), site_rate=rate)
-    return Message(topic, check.pack(), priority)
+    return BusMessage(topic, check.pack(), priority)
 
 
 async def received(bus, topic, record, count):
@@ -110,7 +110,7 @@ async def test_it_takes_only_checks_for_its_name_and_engines(bus, site, name, br
 
 @pytest.mark.parametrize("garbage", [b"", b"not a check", b"\x81\xa1a\x01"])
 async def test_garbage_is_rejected_and_holds_up_nothing(bus, site, garbage):
-    await bus.publish([Message(ANY, garbage), message(site, "good")])
+    await bus.publish([BusMessage(ANY, garbage), message(site, "good")])
     async with working(bus, slots=1):
         [result] = await received(bus, RESULTS, Result, 1)
     [rejection] = await received(bus, DEAD, Rejection, 1)
@@ -119,10 +119,10 @@ async def test_garbage_is_rejected_and_holds_up_nothing(bus, site, garbage):
 
 
 async def test_a_stop_finishes_the_check_in_hand_and_starts_no_other(bus, site, gate):
-    async with bus.subscribe({HEARTBEATS: 1000}) as inbox, working(bus, slots=2) as shift:
+    async with bus.subscribe({HEARTBEATS: 1000}) as inbox, working(bus, slots=2) as role_loop:
         await bus.publish([message(site, "in hand")])
         await eventually(site.requests)
-        shift.stop()
+        role_loop.stop()
         await bus.publish([message(site, "later")])
         # A silent worker would be taken for dead, and its check published again.
         beats = len(inbox.waiting())
@@ -158,10 +158,10 @@ async def test_a_backlog_over_the_rate_is_handed_back_unless_someone_waits_for_i
     site.serve("/", "fine")
     urgent = [message(site, f"now {n}", priority="now", rate=4) for n in range(2)]
     await bus.publish([*urgent, message(site, "later", rate=4)])
-    async with working(bus) as shift:
+    async with working(bus) as role_loop:
         results = await received(bus, RESULTS, Result, 3)
     assert kinds(results) == {"now 0": "read", "now 1": "read", "later": DEFERRED}
-    assert (len(site.requests()), shift.tally) == (2, {"done": 2})
+    assert (len(site.requests()), role_loop.counts) == (2, {"done": 2})
 
 
 async def test_retry_after_holds_back_the_sites_other_checks(bus, site):
@@ -175,6 +175,6 @@ async def test_retry_after_holds_back_the_sites_other_checks(bus, site):
 
 async def test_it_takes_no_more_than_its_shift_has_room_for(bus, site):
     await bus.publish([message(site, str(n)) for n in range(5)])
-    async with working(bus, max_items=2) as shift:
-        await shift.wait()
-    assert (shift.tally, len(site.requests()), await bus.depth(ANY)) == ({"failed": 2}, 2, 3)
+    async with working(bus, max_items=2) as role_loop:
+        await role_loop.wait()
+    assert (role_loop.counts, len(site.requests()), await bus.depth(ANY)) == ({"failed": 2}, 2, 3)

@@ -8,8 +8,8 @@ from msgspec import Struct
 from notifier.provider import Message
 from notifier.providers.apprise.services import schemes_of
 from notifier.rendering import markup
-from notifier.rendering.fitting import Draft, fit, shorten
-from notifier.rendering.templates import Worded
+from notifier.rendering.fitting import MessageParts, fit, shorten
+from notifier.rendering.templates import TemplatedMessage
 
 NTFY_BYTES = 3900
 """ntfy turns a message of over 4,096 bytes into an attachment; Apprise does so at 8,000 bytes of JSON."""
@@ -27,13 +27,13 @@ _BY_SCHEME: dict[str, markup.Escape] = {
 }
 
 
-class Letter(Struct, frozen=True):
+class ServiceMessage(Struct, frozen=True):
     title: str
     body: str
     format: NotifyFormat
 
 
-def compose(service: NotifyBase, message: Message) -> Letter:
+def compose(service: NotifyBase, message: Message) -> ServiceMessage:
     style = service.resolve_format(NotifyFormat.TEXT)
     escape = next((_BY_SCHEME[name] for name in schemes_of(service) & _BY_SCHEME.keys()), _BY_FORMAT[style])
     link = (message.payload.get("task") or {}).get("pageURL") or ""
@@ -47,10 +47,10 @@ def compose(service: NotifyBase, message: Message) -> Letter:
         )
 
     headline, text = "" if title else message.subject, message.text.strip()
-    if not (isinstance(message, Worded) and fits(whole := Draft(headline, text).text)):
+    if not (isinstance(message, TemplatedMessage) and fits(whole := MessageParts(headline, text).text)):
         details = "\n".join(line for line in text.split("\n") if not link or line != link)
-        whole = fit(Draft(headline, details, link), fits)
-    return Letter(title, markup.around_link(escape, whole, link) or "…", style)
+        whole = fit(MessageParts(headline, details, link), fits)
+    return ServiceMessage(title, markup.around_link(escape, whole, link) or "…", style)
 
 
 def _title(service: NotifyBase, escape: markup.Escape, subject: str) -> str:

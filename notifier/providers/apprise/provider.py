@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from notifier.provider import Message
 from notifier.providers.apprise.sockets import SocketWatch
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry
 from pagebell_core.task.target import Target
 
@@ -16,7 +17,9 @@ MAX_THREADS_PER_TARGET = 8
 
 
 class AppriseProvider:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: AddressPolicy, validate: Callable[[Target], None]) -> None:
+        """`validate` raises InvalidInputError for a target that nothing can send to."""
+        self._validate = validate
         self._policy = policy
         self._running: dict[Future[None], str] = {}
 
@@ -29,7 +32,7 @@ class AppriseProvider:
         outcome.set_running_or_notify_cancel()
         # Not a pool: its queue would put one target behind another, and its threads hold up the exit.
         threading.Thread(
-            target=_run, name="apprise", args=(target, message, watch, outcome), daemon=True
+            target=_run, name="apprise", args=(target, message, self._validate, watch, outcome), daemon=True
         ).start()
         self._running[outcome] = target.key
         try:
@@ -38,17 +41,23 @@ class AppriseProvider:
             watch.hang_up()
 
 
-def _run(target: Target, message: Message, watch: SocketWatch, outcome: Future[None]) -> None:
+def _run(
+    target: Target,
+    message: Message,
+    validate: Callable[[Target], None],
+    watch: SocketWatch,
+    outcome: Future[None],
+) -> None:
     try:
         with watch.watching():
-            _send(target, message)
+            _send(target, message, validate)
     except Exception as error:
         outcome.set_exception(DeliveryError(watch.refusal, Retry.INVALID) if watch.refusal else error)
     else:
         outcome.set_result(None)
 
 
-def _send(target: Target, message: Message) -> None:
+def _send(target: Target, message: Message, validate: Callable[[Target], None]) -> None:
     # Imported here, so that the event loop does not wait for it.
     from apprise import NotifyFormat
 
@@ -57,6 +66,7 @@ def _send(target: Target, message: Message) -> None:
     from notifier.providers.apprise.services import has_fixed_host, open_service
 
     try:
+        validate(target)
         service = open_service(target.url)
     except InvalidInputError as error:
         raise DeliveryError(str(error), Retry.INVALID) from None

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from ipaddress import ip_address
 from typing import Any
 
-from pagebell_core.addresses.policy import PUBLIC_ONLY, Policy, RefusedAddressError
+from pagebell_core.addresses.policy import PUBLIC_ONLY, AddressPolicy, RefusedAddressError
 
 _EVENTS = frozenset({"socket.connect", "socket.sendto"})
 _current: ContextVar["SocketWatch | None"] = ContextVar("socket watch", default=None)
@@ -22,7 +22,7 @@ _current: ContextVar["SocketWatch | None"] = ContextVar("socket watch", default=
 class SocketWatch:
     """The connections of one try."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: AddressPolicy) -> None:
         self.refusal: str | None = None
         self._policy = policy
         self._lock = threading.Lock()

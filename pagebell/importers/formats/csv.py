@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import clean
 from pagebell.importers.formats.header import Row, find_header, known_columns, top_of
 from pagebell.importers.formats.table import read_table
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 
 MAX_LINES_IN_A_ROW = 200
 
@@ -20,7 +20,7 @@ _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 _DECLARED = re.compile(r'"?sep=([^\w\n"])', re.I)
 
 
-def _dialect(source: Source) -> tuple[str, Row] | None:
+def _dialect(source: ImportSource) -> tuple[str, Row] | None:
     """The separator and the header."""
     declared = _DECLARED.match(source.head)
     found = [
@@ -33,7 +33,7 @@ def _dialect(source: Source) -> tuple[str, Row] | None:
     return max(found, key=lambda each: (known_columns(each[1]), len(each[1].cells)), default=None)
 
 
-def _read(source: Source) -> Iterator[Entry | Loss]:
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     dialect = _dialect(source)
     assert dialect is not None
     separator, header = dialect
@@ -98,4 +98,4 @@ class _Lines:
         self.ran_out = True
 
 
-FORMAT = Format("csv", "a table in CSV", lambda source: _dialect(source) is not None, _read)
+FORMAT = FileFormat("csv", "a table in CSV", lambda source: _dialect(source) is not None, _read)

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import untag
 
@@ -18,7 +18,7 @@ _START = re.compile(
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*")
 
 
-class Item(Struct, frozen=True):
+class JsonValue(Struct, frozen=True):
     line: int
     value: Any
     """An InvalidInputError where just this item cannot be read."""
@@ -35,7 +35,7 @@ def is_json_lines(head: str) -> bool:
     return len(lines) > 1 and whole * 2 >= len(lines) and not spread
 
 
-def read_json(source: Source) -> Iterator[Item]:
+def read_json(source: ImportSource) -> Iterator[JsonValue]:
     """Each value, or each item of an array. Raises InvalidInputError, and then before the first."""
     if is_json_lines(source.head):
         yield from _lines(source)
@@ -47,16 +47,16 @@ def read_json(source: Source) -> Iterator[Item]:
     yield from _items(text)
 
 
-def _lines(source: Source) -> Iterator[Item]:
+def _lines(source: ImportSource) -> Iterator[JsonValue]:
     with source.open_text() as lines:
         for number, line in enumerate(lines, 1):
             try:
                 yield from list(_items(line.rstrip(), number))
             except InvalidInputError as error:
-                yield Item(number, InvalidInputError(str(error).partition(", ")[2]))
+                yield JsonValue(number, InvalidInputError(str(error).partition(", ")[2]))
 
 
-def _items(text: str, first_line: int = 1) -> Iterator[Item]:
+def _items(text: str, first_line: int = 1) -> Iterator[JsonValue]:
     repeated: list[str] = []
 
     def build(pairs: list[tuple[str, Any]]) -> object:
@@ -79,7 +79,9 @@ def _items(text: str, first_line: int = 1) -> Iterator[Item]:
         except (RecursionError, ValueError):
             cause = "the JSON nests too deep or has too long a number"
             raise InvalidInputError(f"line {line}, {cause}") from None
-        yield Item(line, InvalidInputError(f"{repeated[0]!r} is set twice; keep one") if repeated else value)
+        yield JsonValue(
+            line, InvalidInputError(f"{repeated[0]!r} is set twice; keep one") if repeated else value
+        )
         repeated.clear()
     if in_array:
         raise InvalidInputError(f"line {line}, the array never ends; the file may be cut off")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import is_url
 from pagebell.importers.formats.columns import ENABLED, URL, Column, about_unknown, columns_of
 from pagebell.importers.formats.header import MAX_COLUMNS, Row, top_of, unnamed_urls
@@ -16,7 +16,9 @@ _NOTHING = {"n/a", "null", "nan", "none", "-", "–", "—", "\\n"}
 _FREE_TEXT = ("extra.alias", "extra.detectWord", "body", "when.appears", "when.disappears", "ignore", ENABLED)
 
 
-def read_table(header: Row, rows: Callable[[], Iterator[Row]], sheet: str = "") -> Iterator[Entry | Loss]:
+def read_table(
+    header: Row, rows: Callable[[], Iterator[Row]], sheet: str = ""
+) -> Iterator[ImportEntry | ImportLoss]:
     """`rows` starts from the top each time. `sheet` goes in front of each place."""
     urls_at = unnamed_urls(header, top_of(row for row in rows() if row.number > header.number))
     try:
@@ -26,8 +28,8 @@ def read_table(header: Row, rows: Callable[[], Iterator[Row]], sheet: str = "") 
     except InvalidInputError as error:
         raise InvalidInputError(f"{sheet}row {header.number}: {error}") from None
     if urls_at is not None:
-        yield Loss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
-    yield from (Loss(sheet + about_unknown(column)) for column in columns if not column.known)
+        yield ImportLoss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
+    yield from (ImportLoss(sheet + about_unknown(column)) for column in columns if not column.known)
     if dated := [column for column in columns if column.holds_dates]:
         for row in rows():
             for column in dated if row.number > header.number else ():
@@ -41,24 +43,26 @@ def _is_comment(row: Row) -> bool:
     return row.cell(0).startswith("# ") and not any(map(is_url, row.cells))
 
 
-def _entry(place: str, row: Row, columns: Sequence[Column]) -> Entry:
+def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
     try:
         _require_in_shape(row, columns)
         values = _values(row, columns)
     except InvalidInputError as error:
-        return Entry(place, error)
+        return ImportEntry(place, error)
     losses = []
     for column in columns:
         if column.path == ENABLED and not values.get(ENABLED):
             values["paused"] = True
             if ENABLED not in values:
-                losses.append(Loss(f"{column.header} is blank, which may mean no", changes_meaning=True))
+                losses.append(
+                    ImportLoss(f"{column.header} is blank, which may mean no", changes_meaning=True)
+                )
         elif column.path == "extra.detectWord" in values and not column.header.endswith("detectWord"):
             values.setdefault("extra.detectMode", "2")
     values.pop(ENABLED, None)
     if "cronSyntax" not in values and _CRON.fullmatch(str(values.get("every"))):
         values["cronSyntax"] = values.pop("every")
-    return Entry(place, _nested(values), losses)
+    return ImportEntry(place, _nested(values), losses)
 
 
 def _require_in_shape(row: Row, columns: Sequence[Column]) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.dates import with_iso_dates
 from pagebell.importers.formats.json import is_json, is_json_lines, read_json
 from pagebell.importers.formats.yaml import YamlDocument, read_yaml
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields, dump_extended, untag
 from pagebell_core.text_files import MAX_FILE_BYTES
@@ -36,7 +36,7 @@ class _Part(Struct, frozen=True):
         return f"line {self.document.line_of(items, index)}" if self.document else f"task {index + 1}"
 
 
-def read_task_file(source: Source) -> Iterator[Entry | Loss]:
+def read_task_file(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     """Raises InvalidInputError."""
     for part in _parts(source):
         if _holds_tasks(part.value):
@@ -47,7 +47,7 @@ def read_task_file(source: Source) -> Iterator[Entry | Loss]:
             yield _entry(f"line {part.line}", {}, part.value)
 
 
-def name_of(source: Source) -> str | None:
+def name_of(source: ImportSource) -> str | None:
     """The `name` that stands beside `tasks`."""
     for part in _parts(source):
         if _holds_tasks(part.value) and part.value.get("name") is not None:
@@ -71,7 +71,7 @@ def _overlaid(under: Fields, over: Fields) -> Fields:
     return own | {name: value for name, value in under.items() if name not in over}
 
 
-def _parts(source: Source) -> Iterator[_Part]:
+def _parts(source: ImportSource) -> Iterator[_Part]:
     if is_json(source.head):
         return (_Part(item.line, item.value) for item in read_json(source))
     text = source.text()
@@ -114,32 +114,34 @@ def _defaults_and_tasks(part: _Part) -> tuple[Fields, list[Any]]:
     return defaults, tasks
 
 
-def _listed(part: _Part, defaults: Fields, tasks: list[Any]) -> Iterator[Entry]:
+def _listed(part: _Part, defaults: Fields, tasks: list[Any]) -> Iterator[ImportEntry]:
     for index, task in enumerate(tasks):
         if task is not None:
             yield _entry(part.place_of(tasks, index), defaults, task)
 
 
-def _entry(place: str, defaults: Fields, value: object) -> Entry:
+def _entry(place: str, defaults: Fields, value: object) -> ImportEntry:
     if isinstance(value, str):
         value = {"pageURL": value}
     if isinstance(value, dict):
         try:
-            return Entry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
+            return ImportEntry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
         except InvalidInputError as error:
-            return Entry(place, error)
+            return ImportEntry(place, error)
     if isinstance(value, InvalidInputError):
-        return Entry(place, value)
-    return Entry(place, InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}'))
+        return ImportEntry(place, value)
+    return ImportEntry(
+        place, InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
+    )
 
 
-JSON_LINES = Format(
+JSON_LINES = FileFormat(
     "jsonl",
     "task documents in JSON Lines",
     lambda source: is_json(source.head) and is_json_lines(source.head),
     read_task_file,
 )
-JSON = Format("json", "task documents in JSON", lambda source: is_json(source.head), read_task_file)
-YAML = Format(
+JSON = FileFormat("json", "task documents in JSON", lambda source: is_json(source.head), read_task_file)
+YAML = FileFormat(
     "yaml", "task documents in YAML", lambda source: bool(_YAML_KEY.search(source.head)), read_task_file
 )

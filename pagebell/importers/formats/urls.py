@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import is_url, web_address
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
@@ -23,13 +23,13 @@ def _lines(text: Iterator[str]) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: ImportSource) -> bool:
     lines = [line for _, line in _lines(iter(source.head.split("\n")))]
     urls = sum(is_url(_fields(line)["pageURL"].split()[0]) for line in lines)
     return urls > 0 and urls * 3 >= len(lines)
 
 
-def _read(source: Source) -> Iterator[Entry | Loss]:
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     _require_one_column(source.head)
     started = False
     with source.open_text() as text:
@@ -37,12 +37,12 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
             fields = _fields(line)
             started = started or is_url(fields["pageURL"]) or "/" in line.split()[0]
             if not started and "://" not in line:
-                yield Loss(f"line {number} was taken for a title")
+                yield ImportLoss(f"line {number} was taken for a title")
             elif len(words := fields["pageURL"].split()) > 1 or re.search("[,;]https?://", words[0]):
                 cause = "the line holds more than a URL; write a space in a URL as %20, and"
-                yield Entry(f"line {number}", InvalidInputError(f"{cause} {_ADD_A_HEADER}"))
+                yield ImportEntry(f"line {number}", InvalidInputError(f"{cause} {_ADD_A_HEADER}"))
             else:
-                yield Entry(f"line {number}", fields)
+                yield ImportEntry(f"line {number}", fields)
 
 
 def _require_one_column(head: str) -> None:
@@ -63,4 +63,4 @@ def _fields(line: str) -> Fields:
     return {"pageURL": web_address(line) or line}
 
 
-FORMAT = Format("urls", "a list of URLs", _recognises, _read)
+FORMAT = FileFormat("urls", "a list of URLs", _recognises, _read)

@@ -11,7 +11,7 @@ _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 _LARGEST = 1e15
 
 
-class Options:
+class MonitorOptions:
     """A value of the wrong type raises InvalidInputError, which names the key and never the value."""
 
     def __init__(self, values: object, name: str) -> None:
@@ -49,13 +49,13 @@ class Options:
     def pairs(self, key: str) -> dict[str, str]:
         return {name: self._text(key, value) for name, value in self.section(key).values.items()}
 
-    def section(self, key: str) -> "Options":
-        return Options(self.raw(key) or None, key)
+    def section(self, key: str) -> "MonitorOptions":
+        return MonitorOptions(self.raw(key) or None, key)
 
-    def embedded(self, key: str) -> "Options":
+    def embedded(self, key: str) -> "MonitorOptions":
         """A section that may be written as JSON inside a text."""
         value = self.raw(key) or None
-        return Options(parse_json(value, key) if isinstance(value, str) else value, key)
+        return MonitorOptions(parse_json(value, key) if isinstance(value, str) else value, key)
 
     def flag(self, key: str, default: bool = False) -> bool:
         if (value := self.raw(key)) in (None, ""):

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pagebell.importers.monitors.task_builder import Draft, refusal
+from pagebell.importers.monitors.task_builder import TaskBuilder, refusal
 
 _XPATH_ROW = re.compile(r"(\btable(?:\[[^\]\[]*\])*)/tr\b")
 _CSS_ROW = re.compile(r"((?<![\w.#-])table(?:[.#][\w-]+|\[[^\]\[]*\])*)\s*>\s*tr\b")
@@ -45,7 +45,7 @@ def json_path(program: str) -> str | None:
     return path
 
 
-def select_any(draft: Draft, selectors: list[str], source: str) -> None:
+def select_any(draft: TaskBuilder, selectors: list[str], source: str) -> None:
     """Where one match among several selectors is enough. In a list of Pagebell's, each must match."""
     draft.add("cssSelector", dict.fromkeys(selectors), source)
     if not (taken := draft.fields.pop("cssSelector", None)):

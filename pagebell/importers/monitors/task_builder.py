@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pagebell.importers.entry import Loss
-from pagebell.importers.monitors.options import Options
+from pagebell.importers.entry import ImportLoss
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.fields import MAX_LIST_LENGTH
 from pagebell_core.task.model import parse_task
@@ -16,32 +16,32 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 _MAX_NAME = 1000
 
 
-class Draft:
+class TaskBuilder:
     """Each value is tried as it comes, so that one which Pagebell refuses costs a setting, not the task."""
 
     def __init__(self, url: str) -> None:
         """Raises InvalidInputError if that is no web address."""
         self.fields: dict[str, Any] = {"pageURL": require_web_url(url)}
-        self._losses: dict[Loss, None] = {}
+        self._losses: dict[ImportLoss, None] = {}
 
     @property
-    def losses(self) -> list[Loss]:
+    def losses(self) -> list[ImportLoss]:
         return list(self._losses)
 
     def note(self, what: str) -> None:
         """For a difference under which the task still watches the same thing and misses no alert."""
-        self._record(Loss(what))
+        self._record(ImportLoss(what))
 
     def lose(self, what: str) -> None:
-        self._record(Loss(what, changes_meaning=True))
+        self._record(ImportLoss(what, changes_meaning=True))
 
-    def _record(self, loss: Loss) -> None:
+    def _record(self, loss: ImportLoss) -> None:
         self._losses[loss] = None
 
     def set(self, field: str, value: object, source: str, vital: bool = True) -> bool:
         """`source` is the other tool's name for it. Returns whether it was taken."""
         if problem := refusal(field, value):
-            self._record(Loss(f"{source} did not carry over: {problem}", vital))
+            self._record(ImportLoss(f"{source} did not carry over: {problem}", vital))
             return False
         self.fields[field] = value
         return True
@@ -50,14 +50,16 @@ class Draft:
         """Appends to a list each of the items that Pagebell takes."""
         old, new = self.fields.get(field, []), list(items)
         if len(new) > (room := MAX_LIST_LENGTH - len(old)):
-            self._record(Loss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", vital))
+            self._record(
+                ImportLoss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", vital)
+            )
             del new[room:]
         if not new:
             return
         if not refusal(field, old + new):
             self.fields[field] = old + new
             return
-        alone = Draft(self.fields["pageURL"])
+        alone = TaskBuilder(self.fields["pageURL"])
         sound = [item for item in new if alone.set(field, [item], source, vital)]
         for loss in alone.losses:
             self._record(loss)
@@ -89,7 +91,7 @@ class Draft:
             self.fields.setdefault("extra", {})["alias"] = name
         self.add("tags", dict.fromkeys(filter(None, map(str.strip, tags))), "a tag", vital=False)
 
-    def note_unknown(self, options: Options) -> None:
+    def note_unknown(self, options: MonitorOptions) -> None:
         for key in options.unread():
             self.note(f"the setting {key[:100]!r} is unknown and left out; see whether you need it")
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see
-from pagebell_core.bus.port import Bus, Message
+from pagebell_core.bus.port import Bus, BusMessage
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
@@ -26,7 +26,7 @@ _SHOWN_BYTES = 4096
 _CURSOR = re.compile(r"(?:(?P<rank>[0-9]{1,15})~)?(?P<id>[\w-]{0,200})", re.ASCII)
 
 
-class Letter(Struct, frozen=True, kw_only=True):
+class DeadLetterView(Struct, frozen=True, kw_only=True):
     id: str
     kind: str
     task_key: str | None
@@ -65,14 +65,14 @@ class Letter(Struct, frozen=True, kw_only=True):
         return {"bytes": len(body), "startBase64": shown}
 
 
-class Selection(Struct, frozen=True, kw_only=True):
+class DeadLetterFilter(Struct, frozen=True, kw_only=True):
     ids: Sequence[str] = ()
     """Whole ids, or their starts."""
     kind: str | None = None
     task_key: str | None = None
     containing: str | None = None
 
-    def matches(self, letter: Letter) -> bool:
+    def matches(self, letter: DeadLetterView) -> bool:
         return (
             (not self.ids or letter.id.startswith(tuple(self.ids)))
             and self.kind in (None, letter.kind)
@@ -81,7 +81,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         )
 
 
-async def find_letters(context: Context, selection: Selection) -> list[Letter]:
+async def find_letters(context: Context, selection: DeadLetterFilter) -> list[DeadLetterView]:
     """Oldest first. Raises InvalidInputError for an id that names none, or several."""
     _require_kind(selection)
     found = [letter async for letter in stream_letters(context) if selection.matches(letter)]
@@ -93,11 +93,11 @@ async def find_letters(context: Context, selection: Selection) -> list[Letter]:
 
 
 async def page_letters(
-    context: Context, selection: Selection, limit: int, cursor: str | None = None
-) -> tuple[list[Letter], str | None]:
+    context: Context, selection: DeadLetterFilter, limit: int, cursor: str | None = None
+) -> tuple[list[DeadLetterView], str | None]:
     """Up to `limit` letters, and the cursor of the next page if there is one."""
     _require_kind(selection)
-    found: list[Letter] = []
+    found: list[DeadLetterView] = []
     async with aclosing(stream_letters(context, cursor)) as letters:
         async for letter in letters:
             if selection.matches(letter):
@@ -107,7 +107,7 @@ async def page_letters(
     return found, None
 
 
-async def load_letter(context: Context, letter_id: str) -> Letter:
+async def load_letter(context: Context, letter_id: str) -> DeadLetterView:
     """The actor's letter with exactly this id. Raises NotFoundError."""
     entries = (await context.store.outbox.load([letter_id])).values()
     found = [_of_alert(entry) for entry in entries if entry.status == "dead"]
@@ -117,7 +117,7 @@ async def load_letter(context: Context, letter_id: str) -> Letter:
     raise NotFoundError(f"no dead letter has the id {letter_id!r}; it may have been retried or discarded")
 
 
-async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[Letter, None]:
+async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[DeadLetterView, None]:
     """The actor's letters after the cursor."""
     if (place := _CURSOR.fullmatch(cursor or "")) is None:
         raise InvalidInputError("the cursor is not one that this list gave out", "cursor")
@@ -134,7 +134,7 @@ async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGe
                 yield letter
 
 
-async def _visible(context: Context, letters: list[Letter]) -> list[Letter]:
+async def _visible(context: Context, letters: list[DeadLetterView]) -> list[DeadLetterView]:
     """A letter without a task, or one that has outlived its task, is for admins."""
     if context.actor.is_admin:
         return letters
@@ -143,15 +143,15 @@ async def _visible(context: Context, letters: list[Letter]) -> list[Letter]:
     return [letter for letter in letters if letter.task_key in own]
 
 
-def _require_kind(selection: Selection) -> None:
+def _require_kind(selection: DeadLetterFilter) -> None:
     if selection.kind not in (None, *KINDS):
         raise InvalidInputError(
             f"the kind {selection.kind!r} is not accepted; use {', '.join(KINDS)}", "kind"
         )
 
 
-def _of_alert(entry: OutboxEntry) -> Letter:
-    return Letter(
+def _of_alert(entry: OutboxEntry) -> DeadLetterView:
+    return DeadLetterView(
         id=entry.alert.id,
         kind="alert",
         task_key=entry.alert.task.key,
@@ -163,8 +163,8 @@ def _of_alert(entry: OutboxEntry) -> Letter:
     )
 
 
-def _of_message(letter: DeadLetter) -> Letter:
-    return Letter(
+def _of_message(letter: DeadLetter) -> DeadLetterView:
+    return DeadLetterView(
         id=letter.id,
         kind=letter.kind,
         task_key=letter.task_key,
@@ -179,7 +179,7 @@ def _of_message(letter: DeadLetter) -> Letter:
 _SETTLE_BATCH = 500
 
 
-async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
+async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> None:
     """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
@@ -195,7 +195,7 @@ async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
         # Deleted first, or a message that dies again at once would be taken for this letter.
         await store.dead_letters.delete([stored.id])
         try:
-            await bus.publish([Message(topic, stored.rejection.body, priority)])
+            await bus.publish([BusMessage(topic, stored.rejection.body, priority)])
         except BaseException:
             await store.dead_letters.save([replace(stored, version=0)])
             raise
@@ -203,7 +203,7 @@ async def retry_letter(context: Context, bus: Bus, letter: Letter) -> None:
     await store.dead_letters.delete([stored.id])
 
 
-async def discard_letter(context: Context, letter: Letter) -> None:
+async def discard_letter(context: Context, letter: DeadLetterView) -> None:
     if isinstance(letter.stored, OutboxEntry):
         await context.store.outbox.save([_given_up(letter.stored, context.clock())])
     else:
@@ -215,7 +215,7 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
     done = left = 0
     cursor: str | None = ""
     while cursor is not None:
-        page, cursor = await page_letters(context, Selection(), _SETTLE_BATCH, cursor)
+        page, cursor = await page_letters(context, DeadLetterFilter(), _SETTLE_BATCH, cursor)
         letters = [letter for letter in page if letter.at <= until]
         entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
         settled = [_revived(entry) if retry else _given_up(entry, context.clock()) for entry in entries]

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from notifier.delivery import SEND_SECONDS
 from notifier.provider import Message
-from notifier.providers.registry import Providers
+from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import render
-from notifier.sender import TEST_MARK, Sender, as_failure, without_secrets
+from notifier.sender import TEST_MARK, MessageSender, as_failure, without_secrets
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import find_task, validate
@@ -21,7 +21,7 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.masking import mask_urls
-from pagebell_core.records.alert import Alert, Event, TaskLabel, Version
+from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.target import Target
 from pagebell_core.validation import explain
@@ -39,7 +39,7 @@ class Recipient(Struct, frozen=True):
     trusted: bool = True
 
 
-class Receipt(Struct, frozen=True):
+class SampleResult(Struct, frozen=True):
     target: str
     """With credentials masked."""
     provider: str
@@ -63,13 +63,13 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
     return list({(each.task.key, each.target.key): each for each in found}.values())
 
 
-async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[Receipt]:
-    providers, turns = Providers(context.settings), asyncio.Semaphore(AT_ONCE)
-    sender = Sender(providers)
+async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[SampleResult]:
+    providers, turns = ProviderRegistry(context.settings), asyncio.Semaphore(AT_ONCE)
+    sender = MessageSender(providers)
 
-    async def send(recipient: Recipient) -> Receipt:
+    async def send(recipient: Recipient) -> SampleResult:
         target = recipient.target
-        receipt = Receipt(target.label, target.provider)
+        receipt = SampleResult(target.label, target.provider)
         try:
             async with turns:
                 problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
@@ -122,7 +122,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
 
 def _sample(recipient: Recipient, now: int) -> Message:
     previous, current = (
-        Version(text_hash=sha256(text.encode()), finish_time=now) for text in (BEFORE, AFTER)
+        TextVersion(text_hash=sha256(text.encode()), finish_time=now) for text in (BEFORE, AFTER)
     )
     # New each time, or a receiver would drop the second test as a repeat.
     name = f"test-{Oid.new().hex}"

@@ -8,16 +8,16 @@ from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
 from pagebell.operations.ownership import may_see, require_visible
 from pagebell.operations.paging import (
-    Page,
+    ListPage,
     turn_page,
 )
 from pagebell.operations.tasks.views import TaskView
-from pagebell_core.records.alert import OPERATOR, Alert, Delivery, OutboxEntry
-from pagebell_core.records.state import Held
+from pagebell_core.records.alert import OPERATOR, Alert, DeliveryStatus, OutboxEntry
+from pagebell_core.records.state import HeldAlert
 from pagebell_core.task.documents import TaskDocument
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class AlertStatus(Struct, frozen=True, kw_only=True):
     alert: Alert
     status: str
     """`held`, or the status in the outbox."""
@@ -27,20 +27,20 @@ class Standing(Struct, frozen=True, kw_only=True):
     error: str | None = None
 
 
-async def list_standings(
+async def list_alert_statuses(
     context: Context, view: TaskView, cursor: str | None = None, limit: int = 50
-) -> Page[Standing]:
+) -> ListPage[AlertStatus]:
     """Newest first. The held ones lead the first page."""
     await copy_out_leftovers(context, view.document.key)
     page = await list_alerts(context, None, cursor, limit, view.document)
     held = view.state.held if view.state and not cursor else ()
     stored = [_of_entry(entry, view.now) for entry in page.items]
-    return Page([*map(_of_held, reversed(held)), *stored], page.next)
+    return ListPage([*map(_of_held, reversed(held)), *stored], page.next)
 
 
-def _of_entry(entry: OutboxEntry, now: int) -> Standing:
+def _of_entry(entry: OutboxEntry, now: int) -> AlertStatus:
     at_once = entry.status == "waiting" and (entry.claimed or entry.due_at <= now)
-    return Standing(
+    return AlertStatus(
         alert=entry.alert,
         status=entry.status,
         at=None if at_once else entry.due_at,
@@ -49,17 +49,17 @@ def _of_entry(entry: OutboxEntry, now: int) -> Standing:
     )
 
 
-def _of_held(held: Held) -> Standing:
-    return Standing(alert=held.alert, status="held", at=held.release_at)
+def _of_held(held: HeldAlert) -> AlertStatus:
+    return AlertStatus(alert=held.alert, status="held", at=held.release_at)
 
 
 async def list_alerts(
     context: Context,
-    status: Delivery | None = None,
+    status: DeliveryStatus | None = None,
     cursor: str | None = None,
     limit: int = 50,
     document: TaskDocument | None = None,
-) -> Page[OutboxEntry]:
+) -> ListPage[OutboxEntry]:
     """Of one task, or of all the actor's. Only an admin sees those that have no task any more."""
     store, actor = context.store, context.actor
     if document:
@@ -67,7 +67,7 @@ async def list_alerts(
 
     async def entries(before: str | None, count: int) -> list[tuple[str, OutboxEntry | None]]:
         found: dict[str, OutboxEntry] = {}
-        for each in [status] if status else get_args(Delivery):
+        for each in [status] if status else get_args(DeliveryStatus):
             run = await store.listings.alerts(
                 actor.scope, document.key if document else None, each, before, count
             )

@@ -12,7 +12,7 @@ from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.runtime.fleet import Fleet
-from pagebell_core.runtime.role_loop import Shift
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.commit import change_states
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ BATCH = 200
 _TURN = threading.Lock()
 
 
-class StandIn:
+class InlineRoles:
     """It joins no fleet and plans nothing but the requested checks."""
 
     def __init__(self, context: Context, keys: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ class StandIn:
         self._keys = keys
         self._planner: Planner | None = None
         self._fleet = Fleet([], 0)
-        self._shift = Shift()
+        self._role_loop = RoleLoop()
         self._roles: list[asyncio.Task[None]] = []
         self._stack = AsyncExitStack()
 
@@ -42,7 +42,7 @@ class StandIn:
 
     async def __aexit__(self, *_: object) -> None:
         async with self._stack:
-            self._shift.stop()
+            self._role_loop.stop()
             await asyncio.gather(*self._roles)
 
     @property
@@ -52,7 +52,7 @@ class StandIn:
     async def start_checks(self, keys: Sequence[str]) -> None:
         """Does nothing while another stand-in of this process is checking; ask again later."""
         from browser_worker.browser.locate import find_browser
-        from browser_worker.checker import Checker
+        from browser_worker.checker import CheckRunner
         from browser_worker.service import Worker
         from result_saver.saver import Saver
         from result_saver.service import save_results
@@ -63,13 +63,13 @@ class StandIn:
         self._stack.callback(_TURN.release)
         store, settings, clock = self._context.store, self._context.settings, self._context.clock
         bus = MemoryBus(clock)
-        checker = Checker(find_browser(settings.browser), DEFAULT_TABS, clock, settings)
+        checker = CheckRunner(find_browser(settings.browser), DEFAULT_TABS, clock, settings)
         self._stack.push_async_callback(checker.close)
         worker = Worker(checker, bus, settings.lease, DEFAULT_SLOTS)
         self._fleet = Fleet([replace(worker.heartbeat, at=clock())], clock())
         self._planner = Planner(store, bus, settings, clock)
-        self._start(worker.run(self._shift))
-        self._start(save_results(Saver(store, settings, clock), bus, self._shift))
+        self._start(worker.run(self._role_loop))
+        self._start(save_results(Saver(store, settings, clock), bus, self._role_loop))
         for start in range(0, len(keys), BATCH):
             await self.publish(keys[start : start + BATCH])
 
@@ -89,7 +89,7 @@ class StandIn:
         from notifier.service import send_alerts
 
         context, self.sending = self._context, True
-        self._start(send_alerts(context.store, context.settings, context.clock, self._shift, self._keys))
+        self._start(send_alerts(context.store, context.settings, context.clock, self._role_loop, self._keys))
 
     def _start(self, role: Coroutine[Any, Any, None]) -> None:
         self._roles.append(asyncio.create_task(role))

@@ -10,7 +10,7 @@ from itertools import islice
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
@@ -35,7 +35,7 @@ SOON = 5 * SECOND
 """An alert that is not due within this time, such as a digest, is not waited for."""
 
 
-class Report(Struct):
+class CheckReport(Struct):
     rows: dict[str, HistoryRow] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     """Why a task has no row."""
@@ -55,11 +55,11 @@ class Report(Struct):
         return given_up or bool(self.problems) or any(row.verdict == "failed" for row in self.rows.values())
 
 
-async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> Report:
+async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> CheckReport:
     """Check each task once, and wait for the verdicts and for the first try of each alert."""
     report = await request_check(context, documents)
     progress(len(report.problems))
-    async with StandIn(context, list(report.waiting)) as stand_in:
+    async with InlineRoles(context, list(report.waiting)) as stand_in:
         await _await_rows(context, stand_in, report, progress)
         await _await_alerts(context, stand_in, report)
     for key in report.waiting:
@@ -67,11 +67,11 @@ async def check_now(context: Context, documents: Sequence[TaskDocument], progres
     return report
 
 
-async def request_check(context: Context, documents: Sequence[TaskDocument]) -> Report:
+async def request_check(context: Context, documents: Sequence[TaskDocument]) -> CheckReport:
     """Ask for one check of each task, and wait for none."""
     for document in documents:
         require_visible(context.actor, document)
-    report = Report()
+    report = CheckReport()
     keys = await _checkable(context, documents, report)
     for start in range(0, len(keys), BATCH):
         batch = keys[start : start + BATCH]
@@ -86,18 +86,18 @@ async def request_first_check(context: Context, document: TaskDocument) -> None:
     require_visible(context.actor, document)
     await change_states(
         context.store,
-        await _checkable(context, [document], Report()),
+        await _checkable(context, [document], CheckReport()),
         lambda state: state if state.pending or state.outcome else replace(state, requested=True),
     )
 
 
-async def await_checks(context: Context, report: Report, seconds: float) -> None:
+async def await_checks(context: Context, report: CheckReport, seconds: float) -> None:
     """Move the checks that finish in this time from `report.waiting` to `report.rows`.
 
     Where no service would run them this process does, and then also finishes a fetch that has begun.
     """
     end = time.monotonic() + seconds
-    async with StandIn(context, list(report.waiting)) as stand_in:
+    async with InlineRoles(context, list(report.waiting)) as stand_in:
         await _await_rows(context, stand_in, report, lambda _: None, end)
         if stand_in.checking:
             await _await_alerts(context, stand_in, report, end)
@@ -126,7 +126,7 @@ async def pauses_asked(context: Context, urls: Collection[str]) -> dict[str, str
     }
 
 
-async def _checkable(context: Context, documents: Sequence[TaskDocument], report: Report) -> list[str]:
+async def _checkable(context: Context, documents: Sequence[TaskDocument], report: CheckReport) -> list[str]:
     workers = Fleet(await context.store.heartbeats.all(), context.clock()).alive("worker")
     names = {worker.name for worker in workers} if await is_served(context, "scheduler", "saver") else set()
     tasks = await read_tasks(context.store, documents, context.settings.timezone)
@@ -145,7 +145,7 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
 
 
 async def _await_rows(
-    context: Context, stand_in: StandIn, report: Report, progress: Progress, end: float = math.inf
+    context: Context, stand_in: InlineRoles, report: CheckReport, progress: Progress, end: float = math.inf
 ) -> None:
     waiting, deadline = report.waiting, time.monotonic() + PATIENCE_SECONDS
     while waiting and time.monotonic() < min(deadline, end):
@@ -171,7 +171,7 @@ async def _await_rows(
             await asyncio.sleep(LOOK_SECONDS)
 
 
-async def _collect_row(context: Context, asked: TaskState, report: Report) -> None:
+async def _collect_row(context: Context, asked: TaskState, report: CheckReport) -> None:
     for row in await context.store.history.after(asked.key, asked.last_time, BATCH):
         if row.sequence > asked.sequence and row.verdict != "superseded":
             report.rows[asked.key] = row
@@ -179,7 +179,9 @@ async def _collect_row(context: Context, asked: TaskState, report: Report) -> No
     report.problems[asked.key] = "the task was removed or became invalid before its check"
 
 
-async def _await_alerts(context: Context, stand_in: StandIn, report: Report, end: float = math.inf) -> None:
+async def _await_alerts(
+    context: Context, stand_in: InlineRoles, report: CheckReport, end: float = math.inf
+) -> None:
     keys = list(report.rows)
     states = await context.store.states.load(keys)
     keys = [key for key, state in states.items() if state.alert_count]

@@ -35,7 +35,7 @@ COLUMNS = (
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-class Export(Struct):
+class Exporter(Struct):
     """One export, which counts what it has written."""
 
     context: Context

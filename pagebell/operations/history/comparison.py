@@ -3,15 +3,15 @@
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import Change, copy_out_leftovers
+from pagebell.operations.history.rows import LoadedChange, copy_out_leftovers
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.store.blob_loading import load_definition, load_text
 
 
-class Comparison(Struct, frozen=True):
-    change: Change
+class CheckComparison(Struct, frozen=True):
+    change: LoadedChange
     start: HistoryRow | None
     """The check that gave the old text, where one was named."""
 
@@ -31,7 +31,7 @@ async def find_check(context: Context, key: str, begin_time: int, field: str | N
 
 async def compare_checks(
     context: Context, key: str, start: int | None = None, end: int | None = None
-) -> Comparison:
+) -> CheckComparison:
     """Checks are named by their `begin_time`. Raises InvalidInputError with the field `from` or `to`.
 
     Without `end` it is the latest change, and without `start` the text that `end` was measured against.
@@ -45,7 +45,9 @@ async def compare_checks(
     else:
         previous = current if new.verdict == "unchanged" else ""
     definition = await load_definition(context.store.blobs, key, new.definition)
-    return Comparison(Change(new, previous, current, definition.kind if definition else "text"), old)
+    return CheckComparison(
+        LoadedChange(new, previous, current, definition.kind if definition else "text"), old
+    )
 
 
 async def _latest_change(context: Context, key: str) -> HistoryRow:

@@ -14,9 +14,9 @@ from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
 from pagebell_content.noise.erasing import loses_facts, rewritten
 from pagebell_content.noise.proposal import examples_of
-from pagebell_content.patterns import Matcher, require_pattern
+from pagebell_content.patterns import PatternMatcher, require_pattern
 from pagebell_core.task.documents import TaskDocument
-from result_saver.replay.track import Judgement
+from result_saver.replay.track import ReplayVerdict
 
 SHOWN = 5
 MAX_MATCHES = 1000
@@ -27,11 +27,11 @@ class PastChange(Struct, frozen=True):
     excerpt: Excerpt
 
 
-class Pile(Struct):
+class ChangeSample(Struct):
     count: int = 0
-    newest: deque[tuple[int, Judgement]] = field(default_factory=lambda: deque(maxlen=SHOWN))
+    newest: deque[tuple[int, ReplayVerdict]] = field(default_factory=lambda: deque(maxlen=SHOWN))
 
-    def add(self, begin_time: int, judgement: Judgement) -> None:
+    def add(self, begin_time: int, judgement: ReplayVerdict) -> None:
         self.count += 1
         self.newest.appendleft((begin_time, judgement))
 
@@ -42,7 +42,7 @@ class Pile(Struct):
         ]
 
 
-class Effect(Struct, frozen=True, kw_only=True):
+class IgnoreEffect(Struct, frozen=True, kw_only=True):
     backtest: Backtest
     silenced: int
     kept: int
@@ -56,10 +56,10 @@ class Effect(Struct, frozen=True, kw_only=True):
     """It erases a price, a version or a stock level from today's text."""
 
 
-async def try_ignoring(context: Context, document: TaskDocument, pattern: str, text: str) -> Effect:
+async def try_ignoring(context: Context, document: TaskDocument, pattern: str, text: str) -> IgnoreEffect:
     """Changes nothing. `text` is today's. Raises InvalidInputError and CheckError."""
     trial = await trial_definition(context, document, ignoring(document.fields, require_pattern(pattern)))
-    backtest, silenced, kept = Backtest(), Pile(), Pile()
+    backtest, silenced, kept = Backtest(), ChangeSample(), ChangeSample()
     async with aclosing(replay(context, document, trial)) as checks:
         async for check in checks:
             backtest.count(check)
@@ -68,10 +68,10 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
             elif check.before.verdict == "changed":
                 silenced.add(check.row.begin_time, check.before)
 
-    def summed_up() -> Effect:
-        matches = islice(Matcher(pattern, trial.ignore_case).matches(text), MAX_MATCHES)
+    def summed_up() -> IgnoreEffect:
+        matches = islice(PatternMatcher(pattern, trial.ignore_case).matches(text), MAX_MATCHES)
         found = [match.group() for match in matches if match.group()]
-        return Effect(
+        return IgnoreEffect(
             backtest=backtest,
             silenced=silenced.count,
             kept=kept.count,

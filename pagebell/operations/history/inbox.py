@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see, require_visible
-from pagebell.operations.paging import Count, Page, turn_page
+from pagebell.operations.paging import BoundedCount, ListPage, turn_page
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
 from pagebell_core.records.user import OPERATOR_READER, ReadMarks
-from pagebell_core.store.listings import Listed
+from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
 MOST_UNREAD_COUNTED = 99
@@ -20,7 +20,7 @@ MOST_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
 
 
-class Change(Struct, frozen=True):
+class InboxEntry(Struct, frozen=True):
     row: HistoryRow
     """Without its text."""
     document: TaskDocument
@@ -33,17 +33,17 @@ class Change(Struct, frozen=True):
 
 async def list_changes(
     context: Context, cursor: str | None = None, limit: int = 30, unread_only: bool = False
-) -> Page[Change]:
+) -> ListPage[InboxEntry]:
     """Raises InvalidInputError for a cursor that is not of this listing."""
     listings, marks = context.store.listings, await _marks(context)
     after, skip = (marks.until, marks.later) if unread_only else ("", ())
 
-    async def changes(before: str | None, count: int) -> list[tuple[str, Change | None]]:
+    async def changes(before: str | None, count: int) -> list[tuple[str, InboxEntry | None]]:
         found = await listings.changes(context.actor.scope, before, count, after, skip)
         documents = await _visible(context, found)
         rows = await listings.change_rows([each.position for each in found if each.task_key in documents])
         shown = {
-            at: Change(row, documents[row.task_key], at > marks.until and at not in marks.later)
+            at: InboxEntry(row, documents[row.task_key], at > marks.until and at not in marks.later)
             for at, row in rows.items()
         }
         return [(each.position, shown.get(each.position)) for each in found]
@@ -51,14 +51,14 @@ async def list_changes(
     return await turn_page("changes", changes, cursor, limit)
 
 
-async def count_unread(context: Context) -> Count:
+async def count_unread(context: Context) -> BoundedCount:
     marks = await _marks(context)
     found = await context.store.listings.changes(
         context.actor.scope, None, MOST_UNREAD_COUNTED + 1, marks.until, marks.later
     )
     documents = await _visible(context, found)
     number = sum(each.task_key in documents for each in found[:MOST_UNREAD_COUNTED])
-    return Count(number, more=number > 0 and len(found) > MOST_UNREAD_COUNTED)
+    return BoundedCount(number, more=number > 0 and len(found) > MOST_UNREAD_COUNTED)
 
 
 async def mark_read(context: Context, document: TaskDocument, begin_time: int, read: bool = True) -> None:
@@ -120,7 +120,7 @@ async def _marks(context: Context) -> ReadMarks:
     return (await context.store.read_marks.load([reader])).get(reader) or ReadMarks(id=reader)
 
 
-async def _visible(context: Context, found: Sequence[Listed]) -> dict[str, TaskDocument]:
+async def _visible(context: Context, found: Sequence[ListedTask]) -> dict[str, TaskDocument]:
     """Another program may have deleted a task, or given it away, since its changes were listed."""
     documents = await context.store.tasks.load({each.task_key for each in found}) if found else {}
     return {key: document for key, document in documents.items() if may_see(context.actor, document)}

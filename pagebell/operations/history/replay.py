@@ -15,24 +15,24 @@ from pagebell.operations.tasks.editing import validate
 from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.documents import Fields, TaskDocument, require_storable
 from pagebell_core.task.model import WatchTask
-from result_saver.replay.recorded import Recorded
-from result_saver.replay.track import Judgement
-from result_saver.replay.trial import Trial, same_page
+from result_saver.replay.recorded import RecordedReplay
+from result_saver.replay.track import ReplayVerdict
+from result_saver.replay.trial import EditedReplay, same_page
 
 TURN_SECONDS = 30
 _TURNS = threading.Semaphore(2)
 
 
-class Replayed(Struct, frozen=True):
+class ReplayRow(Struct, frozen=True):
     row: HistoryRow
-    before: Judgement
+    before: ReplayVerdict
     """Under the definition that the check ran with."""
-    after: Judgement
+    after: ReplayVerdict
     """Under the edit; without one, the same."""
     incomplete: bool
     """A page that was not kept may have changed `after`."""
@@ -63,7 +63,7 @@ class Backtest(Struct):
     def incomplete(self) -> bool:
         return self.incomplete_checks > 0
 
-    def count(self, check: Replayed) -> None:
+    def count(self, check: ReplayRow) -> None:
         self.checks += 1
         if check.before.alert:
             self.alerting_before.append(check.row.id)
@@ -152,14 +152,14 @@ async def replay(
     trial: Definition | None = None,
     since: int | None = None,
     until: int | None = None,
-) -> AsyncGenerator[Replayed, None]:
+) -> AsyncGenerator[ReplayRow, None]:
     """The checks scheduled from `since` and before `until`, oldest first, one in memory at a time.
 
     Earlier checks are run too, because baselines and rules depend on them.
     """
-    reader = Reader(processes=1)
-    recorded = Recorded(context.store.blobs, reader, await _definition_today(context, document))
-    tried = trial and Trial(reader, trial, context.clock() - context.settings.keep_unchanged)
+    reader = ExtractionPool(processes=1)
+    recorded = RecordedReplay(context.store.blobs, reader, await _definition_today(context, document))
+    tried = trial and EditedReplay(reader, trial, context.clock() - context.settings.keep_unchanged)
     try:
         async for rows in stream_history(context, document.key):
             for row in rows:
@@ -168,7 +168,7 @@ async def replay(
                 rerun = await recorded.step(row)
                 after, incomplete = await tried.step(rerun) if tried else (rerun.judgement, rerun.copied)
                 if since is None or row.begin_time >= since:
-                    yield Replayed(row, rerun.judgement, after, incomplete)
+                    yield ReplayRow(row, rerun.judgement, after, incomplete)
     finally:
         await reader.close()
 

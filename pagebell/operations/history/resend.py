@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from notifier.providers.registry import require_provider
-from pagebell.operations.checks.inline_roles import StandIn
+from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.checks.requests import LOOK_SECONDS, PATIENCE_SECONDS, is_served
 from pagebell.operations.context import Context
-from pagebell.operations.history.replay import Replayed
+from pagebell.operations.history.replay import ReplayRow
 from pagebell.operations.tasks.editing import validate
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -26,7 +26,7 @@ from pagebell_core.task.target import Target
 from pagebell_core.validation import explain
 
 
-class Resent(Struct, frozen=True):
+class ResendReport(Struct, frozen=True):
     alerts: int
     unsent: Sequence[OutboxEntry]
 
@@ -35,7 +35,7 @@ class Resent(Struct, frozen=True):
         return any(entry.status == "dead" for entry in self.unsent)
 
 
-class Resender:
+class AlertResender:
     """Its alerts have threads of their own, so that they hold up no live alert."""
 
     def __init__(self, context: Context, label: TaskLabel, targets: Sequence[Target], trusted: bool) -> None:
@@ -58,7 +58,7 @@ class Resender:
         )
         return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
 
-    async def add(self, check: Replayed) -> None:
+    async def add(self, check: ReplayRow) -> None:
         """Put the check's alert, if it has one, into the outbox; first the texts that rendering needs."""
         judgement, store = check.after, self._context.store
         if judgement.alert is None:
@@ -85,10 +85,10 @@ class Resender:
         )
         self._position += 1
 
-    async def finish(self) -> Resent:
+    async def finish(self) -> ResendReport:
         """Wait until each alert is out, or waits behind one whose first try has failed."""
         context, key = self._context, self._label.key
-        async with StandIn(context, [key]) as stand_in:
+        async with InlineRoles(context, [key]) as stand_in:
             untried, deadline = await self._untried(), time.monotonic() + PATIENCE_SECONDS
             while untried and time.monotonic() < deadline:
                 if not stand_in.sending and not await is_served(context, "notifier"):
@@ -99,7 +99,7 @@ class Resender:
                     deadline = time.monotonic() + PATIENCE_SECONDS
         unsent = await context.store.outbox.of_task(key, unsent=True)
         ours = [entry for entry in unsent if entry.alert.thread in self._threads]
-        return Resent(self._position * len(self._threads), ours)
+        return ResendReport(self._position * len(self._threads), ours)
 
     async def _untried(self) -> set[str]:
         heads = await self._context.store.outbox.heads(self._threads)

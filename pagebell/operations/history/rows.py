@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.paging import (
-    Page,
+    ListPage,
     time_at,
     turn_page,
 )
 from pagebell_content.diff.compare import Diff, diff_lines
-from pagebell_content.summary.model import Story
-from pagebell_content.summary.summarise import tell
+from pagebell_content.summary.model import ChangeSummary
+from pagebell_content.summary.summarise import summarise
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow, Verdict, clip
@@ -26,15 +26,15 @@ from pagebell_core.task.documents import TaskDocument
 _PAGE = 200
 
 
-class Change(Struct, frozen=True):
+class LoadedChange(Struct, frozen=True):
     row: HistoryRow
     previous: str
     current: str
     kind: str = "text"
 
     @property
-    def story(self) -> Story | None:
-        return tell(self.kind, self.previous, self.current)
+    def change_summary(self) -> ChangeSummary | None:
+        return summarise(self.kind, self.previous, self.current)
 
     @property
     def diff(self) -> Diff:
@@ -77,7 +77,7 @@ async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[Histo
     return filled
 
 
-async def find_change(context: Context, key: str, sequence: int | None = None) -> Change | None:
+async def find_change(context: Context, key: str, sequence: int | None = None) -> LoadedChange | None:
     """The latest change, or the one that a check of this number found."""
     if sequence is None:
         rows = await latest_rows(context, key, 1, "changed")
@@ -92,13 +92,13 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
     return await load_change(context, rows[-1]) if rows else None
 
 
-async def load_change(context: Context, row: HistoryRow) -> Change:
+async def load_change(context: Context, row: HistoryRow) -> LoadedChange:
     """A text that is no longer kept is empty."""
     blobs, key = context.store.blobs, row.task_key
     previous = await load_text(blobs, key, row.previous_hash)
     current = await load_text(blobs, key, row.text_hash)
     definition = await load_definition(blobs, key, row.definition)
-    return Change(row, previous or "", current or "", definition.kind if definition else "text")
+    return LoadedChange(row, previous or "", current or "", definition.kind if definition else "text")
 
 
 async def copy_out_leftovers(context: Context, *keys: str) -> None:
@@ -119,7 +119,7 @@ async def list_history(
     cursor: str | None = None,
     limit: int = 50,
     verdict: Verdict | None = None,
-) -> Page[HistoryRow]:
+) -> ListPage[HistoryRow]:
     require_visible(context.actor, document)
     store = context.store
     await copy_out_leftovers(context, document.key)

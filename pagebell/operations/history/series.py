@@ -21,17 +21,17 @@ SHORT_TEXT = 80
 _BATCH = 20
 
 
-class Point(Struct, frozen=True):
+class SeriesPoint(Struct, frozen=True):
     begin_time: int
     at: int
     value: float | None
     """None where the text held none."""
 
 
-class Series(Struct, frozen=True):
+class ValueSeries(Struct, frozen=True):
     title: str
     unit: str
-    points: list[Point]
+    points: list[SeriesPoint]
     """Oldest first. Each value holds until the next."""
 
     @property
@@ -45,7 +45,7 @@ class _Meter(Struct, frozen=True):
     """The value in a text, and its unit."""
 
 
-async def load_series(context: Context, task: WatchTask, text: str) -> Series | None:
+async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeries | None:
     """Since the last baseline. `text` is today's. None where the task watches no number."""
     if (meter := _meter(task, text)) is None:
         return None
@@ -57,10 +57,10 @@ async def load_series(context: Context, task: WatchTask, text: str) -> Series | 
     unit = next((unit for value, unit in reversed(readings) if value is not None), None)
     # Prices in two currencies cannot share an axis.
     points = [
-        Point(row.begin_time, row.finish_time, value if its_unit == unit else None)
+        SeriesPoint(row.begin_time, row.finish_time, value if its_unit == unit else None)
         for row, (value, its_unit) in zip(rows, readings, strict=True)
     ]
-    return None if unit is None else Series(meter.title, unit, points)
+    return None if unit is None else ValueSeries(meter.title, unit, points)
 
 
 def _meter(task: WatchTask, text: str) -> _Meter | None:

@@ -17,7 +17,7 @@ from pagebell_content.noise.suggester import suggest
 from pagebell_content.page import Page
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.runtime.extraction_pool import Reader
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_page, load_text
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.documents import Fields, TaskDocument
@@ -38,7 +38,7 @@ class Suggestion(Struct, frozen=True):
     """Of this filter alone."""
 
 
-class Report(Struct, frozen=True):
+class SuggestionReport(Struct, frozen=True):
     checks: int
     """How many checks the filters were learnt from."""
     suggestions: list[Suggestion]
@@ -49,7 +49,9 @@ class Report(Struct, frozen=True):
     """Of all of them together."""
 
 
-async def suggest_filters(context: Context, document: TaskDocument, numbers: Sequence[int] = ()) -> Report:
+async def suggest_filters(
+    context: Context, document: TaskDocument, numbers: Sequence[int] = ()
+) -> SuggestionReport:
     """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
     require_visible(context.actor, document)
     definition = (await validate(context, document.fields)).definition
@@ -65,10 +67,12 @@ async def suggest_filters(context: Context, document: TaskDocument, numbers: Seq
     suggestions = [Suggestion(number, each, await tried([each])) for number, each in chosen.items()]
     proposals = list(chosen.values())
     together = await tried(proposals) if len(chosen) > 1 else suggestions[0].backtest if chosen else None
-    return Report(len(samples), suggestions, advice.spared, edit_for(document.fields, proposals), together)
+    return SuggestionReport(
+        len(samples), suggestions, advice.spared, edit_for(document.fields, proposals), together
+    )
 
 
-async def apply_report(context: Context, document: TaskDocument, report: Report) -> TaskDocument:
+async def apply_report(context: Context, document: TaskDocument, report: SuggestionReport) -> TaskDocument:
     return await edit_task(context, document, document.fields | report.edit) if report.edit else document
 
 
@@ -107,7 +111,7 @@ async def _advise(samples: list[Sample], definition: Definition) -> Advice:
     pages = [sample for sample in samples if isinstance(sample, Page)]
     if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):
         return await asyncio.to_thread(suggest, samples, definition, definition.min_length, definition.words)
-    reader = Reader(processes=1, seconds=SECONDS)
+    reader = ExtractionPool(processes=1, seconds=SECONDS)
     try:
         return await reader.call(suggest, samples, definition, definition.min_length, definition.words)
     finally:

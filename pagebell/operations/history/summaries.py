@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell_content.diff.compare import Span
-from pagebell_content.diff.preview import MAX_LINES, glance
-from pagebell_content.summary.model import Point
-from pagebell_content.summary.summarise import tell
+from pagebell_content.diff.compare import DiffSpan
+from pagebell_content.diff.preview import MAX_LINES, diff_preview
+from pagebell_content.summary.model import SummaryPoint
+from pagebell_content.summary.summarise import summarise
 from pagebell_core.records.compression import decompress, expanded_size
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.task.definition import Definition
@@ -22,17 +22,17 @@ MAX_STORY_LENGTH = 50_000
 _LINE_COUNTS = re.compile(r"(\d+ lines? \w+(, )?)+")
 
 
-class Summary(Struct, frozen=True):
+class ChangePreview(Struct, frozen=True):
     """Only the note is there where the texts are too large, gone or the same, as when a picture changed."""
 
     note: str
     """What the row's reason says beyond the rest."""
     headline: str | None = None
-    points: Sequence[Point] = ()
-    lines: Sequence[Sequence[Span]] = ()
+    points: Sequence[SummaryPoint] = ()
+    lines: Sequence[Sequence[DiffSpan]] = ()
 
 
-async def summarise(context: Context, rows: Sequence[HistoryRow]) -> list[Summary]:
+async def preview_changes(context: Context, rows: Sequence[HistoryRow]) -> list[ChangePreview]:
     """The caller has made sure that the actor may see the rows."""
     names = {(row.task_key, name) for row in rows for name in _names(row) if name}
     blobs = await context.store.blobs.load(names, MAX_BLOB_BYTES) if names else []
@@ -44,19 +44,19 @@ def _names(row: HistoryRow) -> tuple[str | None, ...]:
     return row.previous_hash, row.text_hash, row.definition
 
 
-def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> Summary:
+def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangePreview:
     old, new, definition = (_expanded(blobs.get((row.task_key, name or ""))) for name in _names(row))
     if old is None or new is None or old == new:
-        return Summary(row.reason)
+        return ChangePreview(row.reason)
     previous, current = old.decode(), new.decode()
     if max(len(previous), len(current)) <= MAX_STORY_LENGTH:
         kind = Definition.unpack(definition).kind if definition else "text"
-        if story := tell(kind, previous, current):
-            has_more = len(story.points) + story.omitted > MAX_LINES
-            note = row.reason if has_more else _beyond(row.reason, story.headline)
-            return Summary(note, story.headline, story.points[:MAX_LINES])
-    seen = glance(previous, current)
-    return Summary(row.reason if seen.has_more else _beyond(row.reason), lines=seen.lines)
+        if change_summary := summarise(kind, previous, current):
+            has_more = len(change_summary.points) + change_summary.omitted > MAX_LINES
+            note = row.reason if has_more else _beyond(row.reason, change_summary.headline)
+            return ChangePreview(note, change_summary.headline, change_summary.points[:MAX_LINES])
+    seen = diff_preview(previous, current)
+    return ChangePreview(row.reason if seen.has_more else _beyond(row.reason), lines=seen.lines)
 
 
 def _beyond(reason: str, headline: str = "") -> str:

@@ -16,7 +16,7 @@ _BATCH = 40
 _VERSION_BATCH = 10
 
 
-class Entry(Struct):
+class TimelineEntry(Struct):
     """One check, or a run of checks with the same outcome."""
 
     newest: HistoryRow
@@ -30,7 +30,7 @@ class Entry(Struct):
 
 
 class Timeline(Struct, frozen=True):
-    entries: list[Entry]
+    entries: list[TimelineEntry]
     next: int | None
     """The `before` of the next page, if there is one."""
 
@@ -39,7 +39,7 @@ async def load_timeline(
     context: Context, key: str, before: int | None = None, verdict: Verdict | None = None
 ) -> Timeline:
     await copy_out_leftovers(context, key)
-    entries: list[Entry] = []
+    entries: list[TimelineEntry] = []
     place, read = NEVER if before is None else before, 0
     while rows := await context.store.history.before(key, place, _BATCH, verdict):
         for row in map(_without_text, reversed(rows)):
@@ -50,7 +50,7 @@ async def load_timeline(
                 entries[-1].oldest = row
                 entries[-1].count += 1
             else:
-                entries.append(Entry(row, row))
+                entries.append(TimelineEntry(row, row))
             place, read = row.begin_time, read + 1
     return Timeline(entries, None)
 

@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from browser_worker.browser.locate import find_browser
-from browser_worker.engines import Tools
+from browser_worker.engines import Engines
 from pagebell.operations.context import Context
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import UnavailableError
 from pagebell_core.waiting import finish_or_cancel
 
@@ -22,8 +22,12 @@ IDLE_SECONDS = 120.0
 class _Bench:
     def __init__(self, context: Context) -> None:
         settings = context.settings
-        self.tools = Tools(
-            find_browser(settings.browser), TABS, context.clock, Policy.of(settings), settings.max_memory
+        self.tools = Engines(
+            find_browser(settings.browser),
+            TABS,
+            context.clock,
+            AddressPolicy.of(settings),
+            settings.max_memory,
         )
         self.users: list[str | None] = []
         self.turn_ended = asyncio.Event()
@@ -37,7 +41,7 @@ _keepers: set[asyncio.Task[None]] = set()
 
 
 @contextlib.asynccontextmanager
-async def borrow_tools(context: Context) -> AsyncIterator[Tools]:
+async def borrow_engines(context: Context) -> AsyncIterator[Engines]:
     """Raises UnavailableError where no turn comes soon."""
     bench, user = _bench_for(context), context.actor.user_key
     try:

@@ -3,41 +3,49 @@
 from msgspec import Struct
 
 from browser_worker.browser.locate import find_browser
-from browser_worker.check_run import Visit
-from browser_worker.checker import Checker, outcome_of
-from browser_worker.engines import Tools
-from browser_worker.network.access import Access
+from browser_worker.check_run import CheckRun
+from browser_worker.checker import CheckRunner, outcome_of
+from browser_worker.engines import Engines
+from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
-from pagebell.operations.preview.pool import borrow_tools, close_previews
+from pagebell.operations.preview.pool import borrow_engines, close_previews
 from pagebell.operations.tasks.editing import validate
 from pagebell_content.page import Page
-from pagebell_core.addresses.policy import Policy
+from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, Failure, Finding, Reading, Ticket
+from pagebell_core.records.check import Check, EngineComparison, Failure, Success, Ticket
 from pagebell_core.records.compression import decompress
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition, Engine
 from pagebell_core.task.documents import Fields, require_storable
 from pagebell_core.task.model import WatchTask, parse_task
 
-__all__ = ["Look", "Preview", "close_previews", "look_at", "preview", "preview_alone", "preview_definition"]
+__all__ = [
+    "Preview",
+    "PreviewAttempt",
+    "close_previews",
+    "look_at",
+    "preview",
+    "preview_alone",
+    "preview_definition",
+]
 
 
 class Preview(Struct, frozen=True):
     text: str
     text_hash: str
     engine: Engine
-    finding: Finding | None = None
+    finding: EngineComparison | None = None
 
 
-class Look(Struct, frozen=True):
+class PreviewAttempt(Struct, frozen=True):
     """A first check, with the page that it got even if it then failed."""
 
-    outcome: Reading | Failure
+    outcome: Success | Failure
     engine: Engine
     page: Page | None
-    access: Access
+    access: NetworkAccess
     """Holds further requests to the address policy of that check, and knows its secrets."""
 
 
@@ -45,21 +53,21 @@ async def preview(context: Context, fields: Fields) -> Preview:
     """Raises InvalidInputError for a bad task, CheckError where a check would fail, UnavailableError."""
     require_storable(fields)
     task = await validate(context, {"_id": "preview", **fields})
-    async with borrow_tools(context) as tools:
+    async with borrow_engines(context) as tools:
         look = await look_at(context, task, tools)
     return _preview_of(look.outcome, look.engine, task.definition)
 
 
-async def look_at(context: Context, task: WatchTask, tools: Tools) -> Look:
+async def look_at(context: Context, task: WatchTask, tools: Engines) -> PreviewAttempt:
     """A member's task has a member's reach, even while an admin looks at it."""
     owners = [task.user_key] if task.user_key else []
     trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
-    access = Access(trusted, policy=Policy.of(context.settings))
+    access = NetworkAccess(trusted, policy=AddressPolicy.of(context.settings))
     # A task's key finds its login session, so no two users may share one.
     check = _first_check(task.definition, context.clock, trusted, f"s:preview {context.actor.user_key}")
-    visit = Visit(check, access, tools)
+    visit = CheckRun(check, access, tools)
     outcome = await outcome_of(visit, access)
-    return Look(outcome, visit.engine, visit.pages.get(visit.engine), access)
+    return PreviewAttempt(outcome, visit.engine, visit.pages.get(visit.engine), access)
 
 
 async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:
@@ -73,7 +81,7 @@ async def preview_definition(
     definition: Definition, settings: Settings, clock: Clock, trusted: bool = True
 ) -> Preview:
     """Runs a first check with tools of its own. Raises CheckError where that fails."""
-    checker = Checker(find_browser(settings.browser), 1, clock, settings)
+    checker = CheckRunner(find_browser(settings.browser), 1, clock, settings)
     try:
         result = await checker.run(_first_check(definition, clock, trusted, "s:preview"), "preview")
     finally:
@@ -91,7 +99,7 @@ def _first_check(definition: Definition, clock: Clock, trusted: bool, key: str) 
     return Check(ticket=ticket, definition=definition, ready_at=clock(), trusted=trusted)
 
 
-def _preview_of(outcome: Reading | Failure, engine: Engine, definition: Definition) -> Preview:
+def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definition) -> Preview:
     if isinstance(outcome, Failure):
         error = CheckError(outcome.kind, outcome.message, outcome.retry, outcome.retry_after)
         error.screenshot = outcome.screenshot

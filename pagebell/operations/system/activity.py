@@ -14,7 +14,7 @@ MAX_STRETCHES = 48
 _STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
 
 
-class Stretch(Struct, frozen=True):
+class ActivityBucket(Struct, frozen=True):
     start: int
     checks: int
     failed: int
@@ -22,13 +22,13 @@ class Stretch(Struct, frozen=True):
     """The 95th percentile; None without checks."""
 
 
-class Activity(Struct, frozen=True):
+class RecentActivity(Struct, frozen=True):
     step: int
-    stretches: list[Stretch]
+    stretches: list[ActivityBucket]
     """Oldest first. The last ends now."""
 
 
-async def recent_activity(context: Context) -> Activity | None:
+async def recent_activity(context: Context) -> RecentActivity | None:
     """Of a day at most. None where no check has finished in that time."""
     context.actor.require_admin("see the status")
     now = context.clock()
@@ -47,10 +47,10 @@ async def recent_activity(context: Context) -> Activity | None:
             lags[age].append(finish.lag)
             failed[age] += finish.verdict == "failed"
     stretches = [
-        Stretch(now - (age + 1) * step, len(lags[age]), failed[age], percentile_95(lags[age]))
+        ActivityBucket(now - (age + 1) * step, len(lags[age]), failed[age], percentile_95(lags[age]))
         for age in reversed(range(count))
     ]
-    return Activity(step, stretches) if stretches else None
+    return RecentActivity(step, stretches) if stretches else None
 
 
 def percentile_95(values: Sequence[int]) -> int | None:

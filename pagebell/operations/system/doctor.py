@@ -13,7 +13,7 @@ from notifier.providers.email import smtp_session
 from pagebell.adapters import open_bus
 from pagebell.operations.context import open_context
 from pagebell.operations.preview.preview import preview_alone
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import Topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import PagebellError
@@ -73,7 +73,7 @@ async def _store(settings: Settings) -> str:
 async def _broker(settings: Settings) -> str:
     token = secrets.token_bytes(16)
     async with open_bus(settings) as bus:
-        await bus.publish([Message(_PROBES, token, ready_at=system_clock() + 500)])
+        await bus.publish([BusMessage(_PROBES, token, ready_at=system_clock() + 500)])
         async with bus.subscribe({_PROBES: 10}) as inbox:
             while True:
                 for delivery in await inbox.take(1, 1):

@@ -5,14 +5,16 @@ from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from scheduler.cron_checker import CronChecker
-from scheduler.heartbeats import Roster
+from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.planner import Planner
 
 
 async def due_checks(context: Context, name: str | None, limit: int) -> list[dict[str, str]]:
     store, settings, clock = context.store, context.settings, context.clock
     planner = Planner(store, MemoryBus(), settings, clock, name)
-    checker = CronChecker(store, planner, Roster(store.heartbeats, clock), settings.scan_interval, clock)
+    checker = CronChecker(
+        store, planner, HeartbeatRegistry(store.heartbeats, clock), settings.scan_interval, clock
+    )
     return [
         {
             "taskId": id_text(plan.state.key),

@@ -15,14 +15,14 @@ from pagebell_core.records.heartbeat import ROLES, Heartbeat
 from pagebell_core.records.site import Site
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.ports import Store
-from scheduler.published_queues import Lane
+from scheduler.published_queues import PublishedQueue
 
 WINDOW = 15 * MINUTE
 LATE_AFTER = MINUTE
 _NAMED_SITES = 20
 
 
-class Gauge(Struct, frozen=True):
+class GaugeSpec(Struct, frozen=True):
     label: str
     threshold: float
     unit: str = ""
@@ -34,22 +34,22 @@ class Gauge(Struct, frozen=True):
 
 
 GAUGES = {
-    "queue_depth": Gauge("Messages in queues", 1000),
-    "lag_p95_seconds": Gauge("Lag, 95th percentile", 60, " s"),
-    "overdue_checks": Gauge("Checks over a minute late", 0),
-    "error_ratio": Gauge("Share of failed checks", 0.25, is_share=True),
-    "checks_per_minute": Gauge("Checks a minute", 0, is_minimum=True),
-    "waiting_alerts": Gauge("Alerts in the outbox", 100),
-    "dead_letters": Gauge("Dead letters", 0),
-    "worker_load": Gauge("Share of worker slots in use", 0.9, is_share=True),
-    "silent_roles": Gauge("Roles missing from the fleet", 0),
-    "oversubscribed_sites": Gauge("Oversubscribed sites", 0),
+    "queue_depth": GaugeSpec("Messages in queues", 1000),
+    "lag_p95_seconds": GaugeSpec("Lag, 95th percentile", 60, " s"),
+    "overdue_checks": GaugeSpec("Checks over a minute late", 0),
+    "error_ratio": GaugeSpec("Share of failed checks", 0.25, is_share=True),
+    "checks_per_minute": GaugeSpec("Checks a minute", 0, is_minimum=True),
+    "waiting_alerts": GaugeSpec("Alerts in the outbox", 100),
+    "dead_letters": GaugeSpec("Dead letters", 0),
+    "worker_load": GaugeSpec("Share of worker slots in use", 0.9, is_share=True),
+    "silent_roles": GaugeSpec("Roles missing from the fleet", 0),
+    "oversubscribed_sites": GaugeSpec("Oversubscribed sites", 0),
 }
 
 
-class Figure(Struct, frozen=True):
+class GaugeReading(Struct, frozen=True):
     name: str
-    gauge: Gauge
+    gauge: GaugeSpec
     value: float
     threshold: float
 
@@ -58,8 +58,8 @@ class Figure(Struct, frozen=True):
         return self.value >= self.threshold if self.gauge.is_minimum else self.value <= self.threshold
 
 
-class Status(Struct, frozen=True, kw_only=True):
-    figures: Sequence[Figure]
+class SystemStatus(Struct, frozen=True, kw_only=True):
+    figures: Sequence[GaugeReading]
     processes: Sequence[Heartbeat]
     queues: Mapping[str, int]
     sites: Sequence[Site]
@@ -85,7 +85,7 @@ def parse_thresholds(assignments: Sequence[str]) -> dict[str, float]:
     return thresholds
 
 
-async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -> Status:
+async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -> SystemStatus:
     context.actor.require_admin("see the status")
     store, now = context.store, context.clock()
     fleet = Fleet(await store.heartbeats.all(), now)
@@ -109,11 +109,11 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         "oversubscribed_sites": sum(site.behind_until > now for site in sites),
     }
     figures = [
-        Figure(name, g, round(values[name], 3), thresholds.get(name, g.threshold))
+        GaugeReading(name, g, round(values[name], 3), thresholds.get(name, g.threshold))
         for name, g in GAUGES.items()
     ]
     processes = [process for role in ROLES for process in fleet.alive(role)]
-    return Status(
+    return SystemStatus(
         figures=figures,
         processes=processes,
         queues=queues,
@@ -136,7 +136,7 @@ async def _recent_checks(store: Store, now: int) -> dict[str, float]:
 
 async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
     topics = {check_topic(False), check_topic(True), RESULTS, DEAD}
-    topics |= {Lane.parse(lane).topic for lane in await store.states.lanes()}
+    topics |= {PublishedQueue.parse(lane).topic for lane in await store.states.lanes()}
     return {
         topic.queue(priority): await bus.depth(topic, priority)
         for topic in sorted(topics, key=lambda topic: topic.name)

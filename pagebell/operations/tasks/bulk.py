@@ -17,7 +17,7 @@ Action = Literal["check", "pause", "resume", "tag", "untag", "remove"]
 MAX_TASKS = 500
 
 
-class Outcome(Struct, frozen=True):
+class BulkOutcome(Struct, frozen=True):
     id: str
     """As it was asked for; empty for a task that was not added."""
     error: InvalidInputError | None = None
@@ -25,7 +25,7 @@ class Outcome(Struct, frozen=True):
 
 async def act_on_tasks(
     context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
-) -> list[Outcome]:
+) -> list[BulkOutcome]:
     """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
     _require_few(task_ids, "taskIds")
     tags = [tag.strip() for tag in tags if tag.strip()]
@@ -36,13 +36,13 @@ async def act_on_tasks(
         try:
             await _act(context, action, await load_task(context, task_id), tags)
         except InvalidInputError as error:
-            outcomes.append(Outcome(task_id, error))
+            outcomes.append(BulkOutcome(task_id, error))
         else:
-            outcomes.append(Outcome(task_id))
+            outcomes.append(BulkOutcome(task_id))
     return outcomes
 
 
-async def add_tasks(context: Context, documents: Sequence[object]) -> list[Outcome]:
+async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkOutcome]:
     """In order, so that one can follow an earlier one."""
     _require_few(documents, "tasks")
     outcomes = []
@@ -50,9 +50,9 @@ async def add_tasks(context: Context, documents: Sequence[object]) -> list[Outco
         try:
             if not isinstance(fields, dict):
                 raise InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
-            outcomes.append(Outcome(reference_to((await add_task(context, fields)).key)))
+            outcomes.append(BulkOutcome(reference_to((await add_task(context, fields)).key)))
         except InvalidInputError as error:
-            outcomes.append(Outcome("", error))
+            outcomes.append(BulkOutcome("", error))
     return outcomes
 
 

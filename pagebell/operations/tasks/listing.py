@@ -8,8 +8,8 @@ from msgspec import Struct
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see
 from pagebell.operations.paging import (
-    Count,
-    Page,
+    BoundedCount,
+    ListPage,
     cursor_at,
     read_cursor,
     require_page_size,
@@ -18,7 +18,7 @@ from pagebell.operations.paging import (
 from pagebell.operations.tasks.views import TaskView, view_tasks
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.listing_keys import STATUSES, TaskStatus, search_text, tags_of
-from pagebell_core.store.listings import Listed
+from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
 __all__ = ["STATUSES", "TaskFilter", "count_tasks", "list_tasks", "tags_in_use"]
@@ -54,7 +54,7 @@ class TaskFilter(Struct, frozen=True):
 
 async def list_tasks(
     context: Context, wanted: TaskFilter | None = None, cursor: str | None = None, limit: int = 50
-) -> Page[TaskView]:
+) -> ListPage[TaskView]:
     """Raises InvalidInputError for a cursor that is not of this listing."""
     wanted = wanted or TaskFilter()
     if not wanted.status or wanted.words:
@@ -63,24 +63,28 @@ async def list_tasks(
         )
     require_page_size(limit)
     listing, position = read_cursor(cursor, "unfiled", "filed") if cursor else ("unfiled", "")
-    unfiled: Page[TaskView] = Page([])
+    unfiled: ListPage[TaskView] = ListPage([])
     if listing == "unfiled":
         cursor = None
         if wanted.status in _UNFILED_STATUSES:
             unfiled = await _unfiled(context, wanted, position or None, limit)
         if unfiled.next or len(unfiled.items) == limit:
-            return Page(unfiled.items, unfiled.next or cursor_at("filed", ""))
+            return ListPage(unfiled.items, unfiled.next or cursor_at("filed", ""))
     source = partial(_from_states, context, wanted, wanted.status)
     filed = await turn_page("filed", source, cursor, limit - len(unfiled.items))
-    return Page([*unfiled.items, *filed.items], filed.next)
+    return ListPage([*unfiled.items, *filed.items], filed.next)
 
 
-async def count_tasks(context: Context, tag: str | None = None, status: TaskStatus | None = None) -> Count:
+async def count_tasks(
+    context: Context, tag: str | None = None, status: TaskStatus | None = None
+) -> BoundedCount:
     """With a status, of the tasks that a scheduler has seen."""
     listings, scope = context.store.listings, context.actor.scope
     if status:
-        return Count.capped(await listings.count_filed(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED)
-    return Count.capped(await listings.count_tasks(scope, tag, MOST_COUNTED + 1), MOST_COUNTED)
+        return BoundedCount.capped(
+            await listings.count_filed(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED
+        )
+    return BoundedCount.capped(await listings.count_tasks(scope, tag, MOST_COUNTED + 1), MOST_COUNTED)
 
 
 async def tags_in_use(context: Context) -> list[str]:
@@ -102,7 +106,9 @@ async def _from_states(
     return await _viewed(context, wanted, found)
 
 
-async def _unfiled(context: Context, wanted: TaskFilter, before: str | None, limit: int) -> Page[TaskView]:
+async def _unfiled(
+    context: Context, wanted: TaskFilter, before: str | None, limit: int
+) -> ListPage[TaskView]:
     """A task that no scheduler has seen is in no listing by status. It is among the newest, so look there."""
     found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit + 1)
     states = await context.store.states.load([each.task_key for each in found])
@@ -110,11 +116,11 @@ async def _unfiled(context: Context, wanted: TaskFilter, before: str | None, lim
     viewed = await _viewed(context, wanted, [each for each in found[:limit] if each.task_key not in filed])
     goes_on = len(found) > limit and found[-1].task_key not in filed
     cursor = cursor_at("unfiled", found[-2].position) if goes_on else None
-    return Page([view for _, view in viewed if view], cursor)
+    return ListPage([view for _, view in viewed if view], cursor)
 
 
 async def _viewed(
-    context: Context, wanted: TaskFilter, found: Sequence[Listed]
+    context: Context, wanted: TaskFilter, found: Sequence[ListedTask]
 ) -> list[tuple[str, TaskView | None]]:
     """An index may lag behind another program's write, so the documents have the last word."""
     if not found:

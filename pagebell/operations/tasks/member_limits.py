@@ -11,7 +11,7 @@ from notifier.providers.registry import reaches_any_host, require_provider
 from pagebell.operations.context import Actor, Context
 from pagebell.operations.ownership import load_visible, may_see
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
-from pagebell_core.addresses.policy import NOT_THE_OPERATORS, Policy, RefusedAddressError
+from pagebell_core.addresses.policy import NOT_THE_OPERATORS, AddressPolicy, RefusedAddressError
 from pagebell_core.addresses.resolver import without_lookup
 from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
 from pagebell_core.ids import keys_spelled
@@ -92,6 +92,6 @@ def _require_public(url: str) -> None:
     host = urlsplit(url).hostname or ""
     try:
         if addresses := without_lookup(host):
-            Policy().route(host, addresses, NOT_THE_OPERATORS)
+            AddressPolicy().route(host, addresses, NOT_THE_OPERATORS)
     except RefusedAddressError as error:
         raise ForbiddenError(str(error)) from None

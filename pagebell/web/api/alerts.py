@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from pagebell.operations.alerts.dead_letters import (
-    Selection,
+    DeadLetterFilter,
     discard_letter,
     load_letter,
     page_letters,
@@ -20,12 +20,12 @@ from pagebell.web.backend import Serving
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import blaming
 from pagebell_core.ids import id_text
-from pagebell_core.records.alert import OPERATOR, Delivery, OutboxEntry
+from pagebell_core.records.alert import OPERATOR, DeliveryStatus, OutboxEntry
 
 router = APIRouter(tags=["Alerts"])
 
 Kind = Literal["alert", "check", "result", "message"]
-Standing = Annotated[Delivery | None, Query(description="Only alerts whose delivery stands so.")]
+Standing = Annotated[DeliveryStatus | None, Query(description="Only alerts whose delivery stands so.")]
 
 
 class Alert(Shape):
@@ -41,7 +41,7 @@ class Alert(Shape):
     replay: bool
     target: str
     """With credentials masked."""
-    status: Delivery
+    status: DeliveryStatus
     attempts: int
     last_error: str | None
     next_attempt_time: Time | None
@@ -120,7 +120,7 @@ async def list_dead_letters(
     """Alerts, checks and results that ran out of tries or cannot be read."""
     with blaming("taskId"):
         task_key = (await load_task(context, task)).key if task else None
-    selection = Selection(kind=kind, task_key=task_key, containing=search)
+    selection = DeadLetterFilter(kind=kind, task_key=task_key, containing=search)
     letters, following = await page_letters(context, selection, limit, cursor)
     return Page(items=[DeadLetter.model_validate(each.public()) for each in letters], next_cursor=following)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
-from pagebell.operations.tasks.bulk import MAX_TASKS, Action, Outcome, act_on_tasks, add_tasks
+from pagebell.operations.tasks.bulk import MAX_TASKS, Action, BulkOutcome, act_on_tasks, add_tasks
 from pagebell.web.access import Acting
 from pagebell.web.api.tasks import EXAMPLE
 from pagebell.web.api.wire import Body, Input, Problem, Shape, parsed, ref, takes
@@ -41,7 +41,7 @@ class BulkResults(Shape):
     failed: int
 
     @classmethod
-    def of(cls, outcomes: list[Outcome]) -> "BulkResults":
+    def of(cls, outcomes: list[BulkOutcome]) -> "BulkResults":
         results = [
             BulkResult(task_id=each.id or None, error=each.error and Problem.of(each.error))
             for each in outcomes

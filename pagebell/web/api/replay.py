@@ -8,7 +8,7 @@ from fastapi import APIRouter
 
 from pagebell.operations.history.replay import (
     Backtest,
-    Replayed,
+    ReplayRow,
     parse_range,
     replay,
     replay_turn,
@@ -60,7 +60,7 @@ class ReplayedCheck(Check):
     original: Original
 
     @classmethod
-    def replayed(cls, check: Replayed) -> "ReplayedCheck":
+    def replayed(cls, check: ReplayRow) -> "ReplayedCheck":
         fields = public_check(check)
         diff = fields["diff"] and Lines.of(**fields["diff"])
         return cls.from_public({**fields, "diff": diff}, text=False)
@@ -109,7 +109,7 @@ class _Collector:
         self._limit = limit
         self._room = PAGE_DIFF
 
-    async def offer(self, check: Replayed) -> None:
+    async def offer(self, check: ReplayRow) -> None:
         if check.row.begin_time <= self._after:
             return
         if len(self.items) == self._limit or self._room <= 0:

@@ -161,15 +161,15 @@ class Comparison(Shape):
     """For prices, lists and JSON, as in a webhook."""
 
     @classmethod
-    def of(cls, start: HistoryRow | None, change: rows.Change) -> Self:
+    def of(cls, start: HistoryRow | None, change: rows.LoadedChange) -> Self:
         """Works out the difference, which can take a while."""
-        diff, story = change.diff, change.story
+        diff, change_summary = change.diff, change.change_summary
         return cls.model_validate(
             {
                 "from": start and Check.of(start, text=False),
                 "to": Check.of(change.row, text=False),
-                "headline": story.headline if story else diff.summary(),
+                "headline": change_summary.headline if change_summary else diff.summary(),
                 "diff": Lines.of(diff.added, diff.removed),
-                "details": story and story.details,
+                "details": change_summary and change_summary.details,
             }
         )

@@ -16,7 +16,7 @@ _LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$
 ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
 
 
-class Control(Struct, frozen=True):
+class FormControl(Struct, frozen=True):
     paths: tuple[str, ...]
     show: Callable[[Flat], str | None]
     """None where the value does not fit the control; it then goes into the box for other fields."""
@@ -46,23 +46,23 @@ def _joined(value: object, separator: str) -> str | None:
     return separator.join(texts)
 
 
-def _line(path: str, tidy: Callable[[str], str] = str.strip) -> Control:
+def _line(path: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
     def show(flat: Flat) -> str | None:
         return None if isinstance(flat.get(path), list) else _joined(flat.get(path), "")
 
-    return Control((path,), show, lambda text: {path: tidy(text)} if text.strip() else {})
+    return FormControl((path,), show, lambda text: {path: tidy(text)} if text.strip() else {})
 
 
 def _several(
     path: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
-) -> Control:
+) -> FormControl:
     """With `bare`, a single entry is written without a list."""
 
     def read(text: str) -> Flat:
         entries = [tidy(each) for each in text.split(separator.strip() or separator) if each.strip()]
         return {path: entries[0] if bare and len(entries) == 1 else entries} if entries else {}
 
-    return Control((path,), lambda flat: _joined(flat.get(path), separator), read)
+    return FormControl((path,), lambda flat: _joined(flat.get(path), separator), read)
 
 
 def _target(text: str) -> str:
@@ -103,15 +103,15 @@ CONTROLS = {
     "cssSelector": _several("cssSelector", "\n", bare=True),
     "remove": _several("remove", "\n"),
     "items": _line("items"),
-    "detectWord": Control(
+    "detectWord": FormControl(
         ("extra.detectWord",),
         lambda flat: _joined(flat.get("extra.detectWord"), ", "),
         _line("extra.detectWord").read,
     ),
-    "schedule": Control(("every", "cronSyntax"), _show_schedule, _read_schedule),
+    "schedule": FormControl(("every", "cronSyntax"), _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
     "notify": _several("notify", "\n", _target),
     "tags": _several("tags", ", "),
     "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
-    "engine": Control(("engine",), _show_engine, _line("engine").read),
+    "engine": FormControl(("engine",), _show_engine, _line("engine").read),
 }

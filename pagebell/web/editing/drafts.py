@@ -13,7 +13,7 @@ from pagebell.operations.tasks.descriptions import in_words, interval_words
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell.web.editing.controls import CONTROLS
-from pagebell.web.editing.form import MORE, Form
+from pagebell.web.editing.form import MORE, TaskForm
 from pagebell.web.editing.kinds import KINDS
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
@@ -29,19 +29,21 @@ _AUDIENCE = ("notify", "userId", "extra")
 _UNSEEN_ON_THE_PAGE = ("alias", "schedule", "timezone", "notify", "tags")
 
 
-class Remark(Struct, frozen=True):
+class FormNotice(Struct, frozen=True):
     text: str
     tone: str = ""
 
 
-class Draft(Struct, frozen=True):
+class TaskDraft(Struct, frozen=True):
     context: Context
     stored: TaskDocument | None
-    form: Form
+    form: TaskForm
 
     @classmethod
     def of(cls, context: Context, stored: TaskDocument | None, posted: Mapping[str, object] = {}) -> Self:
-        form = Form.of(masked(stored.fields) if stored else {}, () if context.actor.is_admin else ("userId",))
+        form = TaskForm.of(
+            masked(stored.fields) if stored else {}, () if context.actor.is_admin else ("userId",)
+        )
         return cls(context, stored, form.submitted(posted))
 
     def with_values(self, **values: str) -> Self:
@@ -60,7 +62,7 @@ class Draft(Struct, frozen=True):
         draft = self.with_values(**{name: self.form.shown.get(name, "") for name in _UNSEEN_ON_THE_PAGE})
         return await (draft.with_values(kind="text") if self._missing_control() else draft)._task()
 
-    async def remarks(self) -> dict[str, list[Remark]]:
+    async def remarks(self) -> dict[str, list[FormNotice]]:
         """By the control that they stand under."""
         found = {}
         for name, about in (("schedule", self._schedule), ("notify", self._audience), (MORE, self._more)):
@@ -68,7 +70,7 @@ class Draft(Struct, frozen=True):
                 found[name] = await about()
             except InvalidInputError as error:
                 own = name == MORE or error.field != MORE
-                found[name] = [Remark(self.message(error), "error")] if own else []
+                found[name] = [FormNotice(self.message(error), "error")] if own else []
         return found
 
     def message(self, error: InvalidInputError) -> str:
@@ -94,7 +96,7 @@ class Draft(Struct, frozen=True):
         require_unmasked({name: value for name, value in fields.items() if value != stored.get(name)})
         return await validate(self.context, fields if self.stored else await with_owner(self.context, fields))
 
-    async def _schedule(self) -> list[Remark]:
+    async def _schedule(self) -> list[FormNotice]:
         task = await self._task(_SCHEDULE)
         schedule = task.schedule
         runs = schedule.upcoming(self.context.clock(), NEXT_RUNS)
@@ -104,26 +106,26 @@ class Draft(Struct, frozen=True):
             after = f"Next: {'' if self.stored else 'at once · '}{_listed(runs, schedule.zone)}"
         else:  # The minute follows from the id, which the task does not have yet.
             after = f"Next: at once, then within {interval_words(schedule.every)}."
-        return [Remark(f"{in_words(schedule)}.", "plain"), Remark(after)]
+        return [FormNotice(f"{in_words(schedule)}.", "plain"), FormNotice(after)]
 
-    async def _audience(self) -> list[Remark]:
+    async def _audience(self) -> list[FormNotice]:
         context = self.context
         task = await (self.with_values(kind="text") if self._missing_control() else self)._task(_AUDIENCE)
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
-        nobody = Remark(
+        nobody = FormNotice(
             "Nobody will be alerted. Changes will show only in the dashboard and its feed.", "warn"
         )
         warnings = [
             each for each in warnings_about(task, audience, context.settings, ()) if each != ALERTS_NOBODY
         ]
         return [
-            Remark(f"Alerts go to {labels}.") if labels else nobody,
-            *(Remark(each, "warn") for each in warnings),
+            FormNotice(f"Alerts go to {labels}.") if labels else nobody,
+            *(FormNotice(each, "warn") for each in warnings),
         ]
 
-    async def _more(self) -> list[Remark]:
-        return [Remark(each, "warn") for each in unknown_fields(self._applied())]
+    async def _more(self) -> list[FormNotice]:
+        return [FormNotice(each, "warn") for each in unknown_fields(self._applied())]
 
 
 def _listed(runs: list[int], zone: str) -> str:

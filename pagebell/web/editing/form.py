@@ -21,7 +21,7 @@ _KEPT_BY_PAGEBELL = ("_id", "createdTime", NEXT_TIME, ERROR)
 _KIND_CONTROLS = {kind.control for kind in KINDS.values()}
 
 
-class Form(Struct, frozen=True):
+class TaskForm(Struct, frozen=True):
     shown: Texts
     """As it was opened. It lacks the controls whose values did not fit."""
     values: Texts
@@ -41,14 +41,16 @@ class Form(Struct, frozen=True):
         texts[MORE] = _as_yaml(_nested({path: flat[path] for path in flat if path not in covered}))
         return cls(texts, dict(texts))
 
-    def submitted(self, posted: Mapping[str, object]) -> "Form":
+    def submitted(self, posted: Mapping[str, object]) -> "TaskForm":
         """The task may have changed since, so what the form showed comes back with it."""
         shown = _texts(posted["shown"]) if "shown" in posted else self.shown
         given = {name: text for name in shown if isinstance(text := posted.get(name), str)}
-        return Form(shown, shown | {name: text.replace("\r\n", "\n") for name, text in given.items()})
+        return TaskForm(shown, shown | {name: text.replace("\r\n", "\n") for name, text in given.items()})
 
-    def with_values(self, **values: str) -> "Form":
-        return Form(self.shown, self.values | {name: values[name] for name in values if name in self.shown})
+    def with_values(self, **values: str) -> "TaskForm":
+        return TaskForm(
+            self.shown, self.values | {name: values[name] for name in values if name in self.shown}
+        )
 
     def applied_to(self, fields: Fields) -> Fields:
         """Raises InvalidInputError."""

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from pagebell.web.editing.controls import Flat
 
 
-class Kind(Struct, frozen=True):
+class WatchKind(Struct, frozen=True):
     label: str
     hint: str
     sets: Flat = field(default_factory=dict)
@@ -16,26 +16,26 @@ class Kind(Struct, frozen=True):
 
 
 KINDS = {
-    "text": Kind("Text", "Alerts when the text changes."),
-    "price": Kind(
+    "text": WatchKind("Text", "Alerts when the text changes."),
+    "price": WatchKind(
         "Price",
         "Alerts when the price or the stock changes. Pick the price only if it is not found by itself.",
         {"price": True},
         owns=("price",),
     ),
-    "list": Kind(
+    "list": WatchKind(
         "List",
         "Alerts when items come, go or change, in whatever order. Click one item.",
         control="items",
         owns=("items", "itemKey"),
     ),
-    "picture": Kind(
+    "picture": WatchKind(
         "Picture",
         "Compares screenshots as well as the text. Needs a browser.",
         {"visual": True},
         owns=("visual",),
     ),
-    "word": Kind(
+    "word": WatchKind(
         "A word",
         "Alerts when a word appears, and again only after it has been gone.",
         {"extra.detectMode": "2"},

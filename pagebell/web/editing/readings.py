@@ -11,7 +11,7 @@ from pagebell.picker.kept_pages import (
     picks_after,
     watched_text,
 )
-from pagebell.web.editing.drafts import Draft
+from pagebell.web.editing.drafts import TaskDraft
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.task.model import WatchTask
 
@@ -19,7 +19,7 @@ SHOWN_CHARACTERS = 20_000
 _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
 
-class Reading(Struct, kw_only=True):
+class DraftPreview(Struct, kw_only=True):
     kept: KeptPage | None = None
     """None where the page has to be loaded first, or did not arrive."""
     text: str | None = None
@@ -34,9 +34,9 @@ class Reading(Struct, kw_only=True):
     has_effects: bool = False
 
 
-async def read_draft(draft: Draft, token: str, load: bool, gesture: Gesture | None) -> Reading:
+async def read_draft(draft: TaskDraft, token: str, load: bool, gesture: Gesture | None) -> DraftPreview:
     """Only `load` asks the site. All else works on the page that `token` names."""
-    reading = Reading()
+    reading = DraftPreview()
     try:
         task = await draft.for_the_page()
         reading.has_effects = task.definition.has_effects
@@ -56,7 +56,7 @@ async def read_draft(draft: Draft, token: str, load: bool, gesture: Gesture | No
     return reading
 
 
-def _still_kept(draft: Draft, token: str, task: WatchTask) -> KeptPage | None:
+def _still_kept(draft: TaskDraft, token: str, task: WatchTask) -> KeptPage | None:
     try:
         kept = kept_page(draft.context, token)
     except NotFoundError:
@@ -64,7 +64,7 @@ def _still_kept(draft: Draft, token: str, task: WatchTask) -> KeptPage | None:
     return kept if kept.serves(task) else None
 
 
-async def _follow(draft: Draft, kept: KeptPage, gesture: Gesture, reading: Reading) -> None:
+async def _follow(draft: TaskDraft, kept: KeptPage, gesture: Gesture, reading: DraftPreview) -> None:
     if _CONTROLS[gesture.role] not in draft.form.shown:
         reading.hint = "these selectors are under More options; edit them there"
         return
@@ -79,7 +79,7 @@ async def _follow(draft: Draft, kept: KeptPage, gesture: Gesture, reading: Readi
         }
 
 
-def _picks(draft: Draft) -> Picks:
+def _picks(draft: TaskDraft) -> Picks:
     values = draft.form.values | ({} if draft.form.values["kind"] == "list" else {"items": ""})
     lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
     return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}

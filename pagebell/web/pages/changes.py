@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from pagebell.operations.history.inbox import count_unread, list_changes, mark_all_read, mark_read
-from pagebell.operations.history.summaries import summarise
+from pagebell.operations.history.summaries import preview_changes
 from pagebell.operations.tasks.editing import load_task, reference_to
 from pagebell.operations.tasks.listing import count_tasks
 from pagebell.web.access import Acting
@@ -24,7 +24,7 @@ async def show_changes(
     request: Request, context: Acting, unread: bool = False, cursor: str = ""
 ) -> HTMLResponse:
     changes = await list_changes(context, cursor, PAGE_SIZE, unread)
-    summaries = await summarise(context, [change.row for change in changes.items])
+    summaries = await preview_changes(context, [change.row for change in changes.items])
     return page(
         request,
         "changes.html",
@@ -65,6 +65,6 @@ async def mark_all_changes(
 @router.get("/changes.atom")
 async def show_feed(request: Request, context: Acting) -> Response:
     changes = (await list_changes(context, limit=FEED_SIZE)).items
-    summaries = await summarise(context, [change.row for change in changes])
+    summaries = await preview_changes(context, [change.row for change in changes])
     feed = atom_feed(request, context.actor, list(zip(changes, summaries, strict=True)))
     return Response(feed, media_type="application/atom+xml; charset=utf-8")

@@ -10,7 +10,7 @@ from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.controls import ENGINES, with_scheme
-from pagebell.web.editing.drafts import Draft
+from pagebell.web.editing.drafts import TaskDraft
 from pagebell.web.editing.kinds import KINDS
 from pagebell.web.render import page, redirect, task_path
 from pagebell_core.errors import InvalidInputError
@@ -22,7 +22,7 @@ router = APIRouter()
 async def show_add(request: Request, context: Acting, url: str = "", load: str = "") -> Response:
     if not url.strip():
         return page(request, "add.html")
-    draft = Draft.of(context, None).with_values(pageURL=with_scheme(url))
+    draft = TaskDraft.of(context, None).with_values(pageURL=with_scheme(url))
     invited = hmac.compare_digest(load.encode(errors="replace"), _invitation(request, url).encode())
     return await _editor(request, draft, twin=await _twin(draft), invited=invited)
 
@@ -30,7 +30,7 @@ async def show_add(request: Request, context: Acting, url: str = "", load: str =
 @router.post("/add")
 async def add(request: Request, context: Acting) -> Response:
     posted = await request.form()
-    draft = Draft.of(context, None, posted)
+    draft = TaskDraft.of(context, None, posted)
     if "choose" in posted:
         address = draft.form.values.get("pageURL", "")
         return redirect(request, "/add", url=address, load=_invitation(request, address))
@@ -51,12 +51,12 @@ async def add(request: Request, context: Acting) -> Response:
 
 @router.get("/tasks/{task_id}/edit")
 async def show_edit(request: Request, context: Acting, document: OwnTask) -> Response:
-    return await _editor(request, Draft.of(context, document))
+    return await _editor(request, TaskDraft.of(context, document))
 
 
 @router.post("/tasks/{task_id}/edit")
 async def edit(request: Request, context: Acting, document: OwnTask) -> Response:
-    draft = Draft.of(context, document, await request.form())
+    draft = TaskDraft.of(context, document, await request.form())
     if draft.form.values == draft.form.shown:
         return redirect(request, task_path(document.key), "Nothing was changed.")
     try:
@@ -66,14 +66,14 @@ async def edit(request: Request, context: Acting, document: OwnTask) -> Response
     return redirect(request, task_path(document.key), "Saved.")
 
 
-async def _twin(draft: Draft) -> TaskView | None:
+async def _twin(draft: TaskDraft) -> TaskView | None:
     twin = await find_twin(draft.context, draft.fields())
     return await view_task(draft.context, twin) if twin else None
 
 
 async def _editor(
     request: Request,
-    draft: Draft,
+    draft: TaskDraft,
     status: int = 200,
     error: InvalidInputError | None = None,
     twin: TaskView | None = None,

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from pagebell.operations.files.exporting import Export
+from pagebell.operations.files.exporting import Exporter
 from pagebell.web.access import Acting, OwnTask
 from pagebell_core.ids import id_text
 
@@ -16,22 +16,22 @@ router = APIRouter()
 # Masked, as everywhere in the dashboard: a session must not be a way to read credentials back.
 @router.get("/export/tasks.yaml")
 async def download_tasks_yaml(context: Acting) -> StreamingResponse:
-    return _download(Export(context, mask=True).yaml(), "tasks.yaml", "application/yaml")
+    return _download(Exporter(context, mask=True).yaml(), "tasks.yaml", "application/yaml")
 
 
 @router.get("/export/tasks.json")
 async def download_tasks_json(context: Acting) -> StreamingResponse:
-    return _download(Export(context, mask=True).json(), "tasks.json", "application/json")
+    return _download(Exporter(context, mask=True).json(), "tasks.json", "application/json")
 
 
 @router.get("/tasks/{task_id}/history.csv")
 async def download_history_csv(context: Acting, task: OwnTask) -> StreamingResponse:
-    return _download(Export(context, [task.key]).csv(), f"{_stem(task.key)}.csv", "text/csv")
+    return _download(Exporter(context, [task.key]).csv(), f"{_stem(task.key)}.csv", "text/csv")
 
 
 @router.get("/tasks/{task_id}/history.jsonl")
 async def download_history_jsonl(context: Acting, task: OwnTask) -> StreamingResponse:
-    return _download(Export(context, [task.key]).jsonl(), f"{_stem(task.key)}.jsonl", "application/jsonl")
+    return _download(Exporter(context, [task.key]).jsonl(), f"{_stem(task.key)}.jsonl", "application/jsonl")
 
 
 def _stem(key: str) -> str:

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from msgspec import Struct, field
 from starlette.datastructures import FormData, UploadFile
 
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Actor
 from pagebell.web.access import Acting
 from pagebell.web.limits import body_limit
@@ -72,15 +72,15 @@ def _turn(request: Request) -> _Turn:
     return turn
 
 
-def _source(form: FormData, text: str) -> Source:
+def _source(form: FormData, text: str) -> ImportSource:
     upload = form.get("file")
     if not (isinstance(upload, UploadFile) and upload.filename):
         if not text.strip():
             raise InvalidInputError("choose a file, or paste some URLs")
-        return Source("the pasted text", io.BytesIO(text.encode(errors="replace")))
+        return ImportSource("the pasted text", io.BytesIO(text.encode(errors="replace")))
     if text.strip():
         raise InvalidInputError("there is both a file and pasted text; import one at a time")
-    source = Source(upload.filename, upload.file)
+    source = ImportSource(upload.filename, upload.file)
     if source.folder is None and source.size > MAX_TEXT_BYTES:
         raise InvalidInputError("only a zip file may be larger than 16 MiB here; use `pagebell import`")
     return source

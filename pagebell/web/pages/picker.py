@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pagebell.picker.gestures import Action, Gesture, Role
 from pagebell.picker.kept_pages import copy_to_show, kept_page
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.editing.drafts import Draft
+from pagebell.web.editing.drafts import TaskDraft
 from pagebell.web.editing.readings import SHOWN_CHARACTERS, read_draft
 from pagebell.web.filters import sentence
 from pagebell.web.render import STATIC, fragment, url
@@ -21,7 +21,7 @@ from pagebell_core.errors import PagebellError
 router = APIRouter()
 
 
-class Question(BaseModel):
+class PickerRequest(BaseModel):
     about: Literal["page", "remarks"] = "page"
     token: str = ""
     load: bool = False
@@ -30,20 +30,20 @@ class Question(BaseModel):
     element: int | None = None
 
 
-Asked = Annotated[Question, Query()]
+Asked = Annotated[PickerRequest, Query()]
 
 
 @router.post("/add/draft")
 async def answer_for_new(request: Request, context: Acting, asked: Asked) -> Response:
-    return await _answer(request, Draft.of(context, None, await request.form()), asked)
+    return await _answer(request, TaskDraft.of(context, None, await request.form()), asked)
 
 
 @router.post("/tasks/{task_id}/edit/draft")
 async def answer_for_stored(request: Request, context: Acting, document: OwnTask, asked: Asked) -> Response:
-    return await _answer(request, Draft.of(context, document, await request.form()), asked)
+    return await _answer(request, TaskDraft.of(context, document, await request.form()), asked)
 
 
-async def _answer(request: Request, draft: Draft, asked: Question) -> Response:
+async def _answer(request: Request, draft: TaskDraft, asked: PickerRequest) -> Response:
     if asked.about == "remarks":
         found = await draft.remarks()
         return JSONResponse({name: fragment(request, "remarks.html", remarks=found[name]) for name in found})

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from pagebell.operations.alerts.dead_letters import (
-    Selection,
+    DeadLetterFilter,
     discard_letter,
     load_letter,
     page_letters,
     retry_letter,
     settle_all,
 )
-from pagebell.operations.system.activity import Activity, recent_activity
+from pagebell.operations.system.activity import RecentActivity, recent_activity
 from pagebell.operations.system.status import measure
 from pagebell.operations.tasks.descriptions import interval_words
 from pagebell.operations.tasks.views import view_tasks
@@ -36,7 +36,7 @@ router = APIRouter(prefix="/system")
 async def show_system(
     request: Request, context: Administering, backend: Serving, cursor: str | None = None
 ) -> Response:
-    letters, following = await page_letters(context, Selection(), LETTERS_A_PAGE, cursor)
+    letters, following = await page_letters(context, DeadLetterFilter(), LETTERS_A_PAGE, cursor)
     tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
     report, activity = await measure(context, backend.bus, {}), await recent_activity(context)
     by_host = groupby(
@@ -57,7 +57,7 @@ async def show_system(
     )
 
 
-def _charts(activity: Activity) -> list[tuple[str, str, BarChart]]:
+def _charts(activity: RecentActivity) -> list[tuple[str, str, BarChart]]:
     """Each with its title and its tone."""
     stretches = activity.stretches
     lags = [(each.start, None if each.lag is None else each.lag / SECOND) for each in stretches]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
-from pagebell.operations.alerts.statuses import Standing, list_standings
+from pagebell.operations.alerts.statuses import AlertStatus, list_alert_statuses
 from pagebell.operations.context import Context
 from pagebell.operations.history.comparison import compare_checks
 from pagebell.operations.history.rows import text_now
@@ -38,8 +38,8 @@ async def show_task(
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
     baseline = view.state.memory.baseline if view.state else None
-    alerts: dict[str, list[Standing]] = {}
-    for standing in (await list_standings(context, view, limit=ALERTS_IN_TIMELINE)).items:
+    alerts: dict[str, list[AlertStatus]] = {}
+    for standing in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
         alerts.setdefault(standing.alert.check_id, []).append(standing)
     return await task_page(
         request,
@@ -76,7 +76,7 @@ async def show_pulse(context: Acting, document: OwnTask) -> Response:
 
 async def _pulse(context: Context, view: TaskView) -> str | None:
     """Differs once the page has something new to show. None where no check or alert is about to finish."""
-    newest = (await list_standings(context, view, limit=10)).items
+    newest = (await list_alert_statuses(context, view, limit=10)).items
     going_out = sum(standing.status == "waiting" and standing.at is None for standing in newest)
     if not (going_out or is_awaited(view)):
         return None

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from pagebell.operations.alerts.dead_letters import load_letter, retry_letter
-from pagebell.operations.alerts.samples import Receipt, recipients_of, send_samples
-from pagebell.operations.alerts.statuses import list_standings
+from pagebell.operations.alerts.samples import SampleResult, recipients_of, send_samples
+from pagebell.operations.alerts.statuses import list_alert_statuses
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
@@ -55,17 +55,17 @@ async def _alerts_page(
     context: Context,
     document: TaskDocument,
     cursor: str | None,
-    receipts: dict[str, Receipt],
+    receipts: dict[str, SampleResult],
 ) -> Response:
     view = await view_task(context, document)
-    recent = await list_standings(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
+    recent = await list_alert_statuses(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
     tried = [each for each in recent.items if each.status == "sent" or each.error]
     return await task_page(
         request,
         context,
         view,
         "task/alerts.html",
-        standings=await list_standings(context, view, cursor, 30),
+        standings=await list_alert_statuses(context, view, cursor, 30),
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
         receipts=receipts,

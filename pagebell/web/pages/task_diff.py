@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Path, Query, Request, Response
 from pydantic import BeforeValidator
 
-from pagebell.operations.history.comparison import Comparison, compare_checks
+from pagebell.operations.history.comparison import CheckComparison, compare_checks
 from pagebell.operations.history.inbox import mark_read
 from pagebell.operations.history.screenshots import load_screenshot
 from pagebell.operations.history.timeline import versions_near
@@ -52,9 +52,13 @@ async def show_diff(
     )
 
 
-def _told(comparison: Comparison) -> dict[str, Any]:
+def _told(comparison: CheckComparison) -> dict[str, Any]:
     diff = comparison.change.diff
-    return {"story": comparison.change.story, "summary": diff.summary(), "diff": lay_out(diff)}
+    return {
+        "change_summary": comparison.change.change_summary,
+        "summary": diff.summary(),
+        "diff": lay_out(diff),
+    }
 
 
 @router.post("/read")

@@ -10,7 +10,7 @@ from pagebell.operations.tasks.descriptions import in_words
 from pagebell.operations.tasks.views import TaskView
 from pagebell.web.render import page, task_path, url
 from pagebell_core.clock import NEVER
-from pagebell_core.records.check import Repair
+from pagebell_core.records.check import SelectorRepair
 
 SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
 
@@ -48,7 +48,7 @@ async def task_page(
     )
 
 
-def _open_repair(view: TaskView) -> Repair | None:
+def _open_repair(view: TaskView) -> SelectorRepair | None:
     """The state keeps a proposal until the next good check, even once it is accepted."""
     repair = view.state.memory.repair if view.state else None
     return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from pagebell.operations.checks.requests import are_checks_served
-from pagebell.operations.tasks.bulk import Action, Outcome, act_on_tasks
+from pagebell.operations.tasks.bulk import Action, BulkOutcome, act_on_tasks
 from pagebell.operations.tasks.editing import reference_to
 from pagebell.operations.tasks.listing import STATUSES, TaskFilter, count_tasks, list_tasks, tags_in_use
 from pagebell.web.access import Acting
@@ -78,7 +78,7 @@ def _query(wanted: TaskFilter) -> dict[str, str | None]:
     return {"search": wanted.search, "tag": wanted.tag, "status": wanted.status}
 
 
-def _told(action: Action, outcomes: Sequence[Outcome]) -> str:
+def _told(action: Action, outcomes: Sequence[BulkOutcome]) -> str:
     if not outcomes:
         return "Nothing was done: tick some tasks first."
     failed = [outcome for outcome in outcomes if outcome.error]

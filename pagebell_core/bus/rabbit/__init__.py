@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.port import Message
-from pagebell_core.bus.rabbit.batching import Gathering
-from pagebell_core.bus.rabbit.connection import Broker, Link, outages
+from pagebell_core.bus.port import BusMessage
+from pagebell_core.bus.rabbit.batching import PublishBatcher
+from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.subscription import Subscription
 from pagebell_core.bus.topics import Priority, Topic
 from pagebell_core.clock import Clock, system_clock
@@ -23,17 +23,17 @@ class RabbitBus:
     def __init__(self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock) -> None:
         self._broker = Broker(url, prefix, delay)
         self._clock = clock
-        self._link: Link | None = None
+        self._link: Connection | None = None
         self._connecting = asyncio.Lock()
-        self._gathering = Gathering(self._publish)
+        self._gathering = PublishBatcher(self._publish)
 
-    async def publish(self, messages: Sequence[Message]) -> None:
+    async def publish(self, messages: Sequence[BusMessage]) -> None:
         if len(messages) == 1 and messages[0].bundle > 1 and not messages[0].ready_at:
             await self._gathering.publish(messages[0])
         else:
             await self._publish(messages)
 
-    async def _publish(self, messages: Sequence[Message]) -> None:
+    async def _publish(self, messages: Sequence[BusMessage]) -> None:
         async with self._linked() as link:
             await link.publish(messages, self._clock)
 
@@ -73,12 +73,12 @@ class RabbitBus:
             await link.close()
 
     @asynccontextmanager
-    async def _linked(self) -> AsyncIterator[Link]:
+    async def _linked(self) -> AsyncIterator[Connection]:
         async with outages(self._broker):
             async with self._connecting:
                 if self._link is None or self._link.broken:
                     await self._unlink()
-                    self._link = await Link.open(self._broker)
+                    self._link = await Connection.open(self._broker)
                 link = self._link
             try:
                 yield link

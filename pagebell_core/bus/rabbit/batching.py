@@ -3,21 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.errors import UnavailableError
 
 GATHER_SECONDS = 0.005
 
 
-class Gathering:
+class PublishBatcher:
     """One publish is under way at a time, so the slower the broker, the more each holds."""
 
-    def __init__(self, publish: Callable[[Sequence[Message]], Awaitable[None]]) -> None:
+    def __init__(self, publish: Callable[[Sequence[BusMessage]], Awaitable[None]]) -> None:
         self._publish = publish
-        self._waiting: list[tuple[Message, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[BusMessage, asyncio.Future[None]]] = []
         self._sending: asyncio.Task[None] | None = None
 
-    async def publish(self, message: Message) -> None:
+    async def publish(self, message: BusMessage) -> None:
         """A caller that is cancelled takes no other with it."""
         self._waiting.append((message, confirmed := asyncio.get_running_loop().create_future()))
         if self._sending is None or self._sending.done():

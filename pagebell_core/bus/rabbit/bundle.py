@@ -9,7 +9,7 @@ import msgspec
 from aio_pika.abc import AbstractIncomingMessage
 from msgspec import Struct, field
 
-from pagebell_core.bus.port import Message
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import MAX_BUNDLE
 
 MAX_BYTES = 256 * 1024
@@ -22,15 +22,15 @@ _BODIES = msgspec.msgpack.Decoder(list[bytes])
 class Bundle(Struct):
     """Messages for one queue, which are ready within one step of each other."""
 
-    messages: list[Message] = field(default_factory=list)
+    messages: list[BusMessage] = field(default_factory=list)
     size: int = 0
     limit: int = MAX_BUNDLE
 
-    def fits(self, message: Message) -> bool:
+    def fits(self, message: BusMessage) -> bool:
         has_room = len(self.messages) < min(self.limit, message.bundle)
         return has_room and self.size + len(message.body) <= MAX_BYTES
 
-    def add(self, message: Message) -> None:
+    def add(self, message: BusMessage) -> None:
         self.messages.append(message)
         self.size += len(message.body)
         self.limit = min(self.limit, message.bundle)
@@ -44,7 +44,7 @@ class Bundle(Struct):
         return [message.body for message in self.messages]
 
 
-def bundled(messages: Sequence[Message], now: int, step: int) -> list[Bundle]:
+def bundled(messages: Sequence[BusMessage], now: int, step: int) -> list[Bundle]:
     """In the order of their first messages."""
     filling: dict[object, Bundle] = {}
     bundles: list[Bundle] = []

@@ -16,9 +16,9 @@ from aio_pika.exceptions import (
 )
 from msgspec import Struct
 
-from pagebell_core.bus.port import MAX_DELAY, Message
+from pagebell_core.bus.port import MAX_DELAY, BusMessage
 from pagebell_core.bus.rabbit.bundle import Bundle, bundled, wrap
-from pagebell_core.bus.rabbit.delay import STEP, DelayedExchange, Ladder, Plugin
+from pagebell_core.bus.rabbit.delay import STEP, DelayedExchange, LadderExchange, PluginExchange
 from pagebell_core.bus.rabbit.queues import Queues
 from pagebell_core.bus.topics import Priority, Topic
 from pagebell_core.clock import Clock
@@ -67,7 +67,7 @@ async def close_quietly(connection: AbstractConnection) -> None:
             await connection.close()
 
 
-class Link:
+class Connection:
     def __init__(self, broker: Broker, connection: AbstractConnection, channel: AbstractChannel) -> None:
         self.connection = connection
         self.channel = channel
@@ -95,7 +95,7 @@ class Link:
     async def close(self) -> None:
         await close_quietly(self.connection)
 
-    async def publish(self, messages: Sequence[Message], clock: Clock) -> None:
+    async def publish(self, messages: Sequence[BusMessage], clock: Clock) -> None:
         now = clock()
         delayed = {self._queue(message) for message in messages if message.ready_at > now}
         async with self._declaring:
@@ -138,7 +138,7 @@ class Link:
     def _mark_name(self, mark: int) -> str:
         return f"{self._broker.prefix}.mark.{mark}"
 
-    def _queue(self, message: Message) -> str:
+    def _queue(self, message: BusMessage) -> str:
         return self.queues.name(message.topic, message.priority)
 
     async def _send(self, bundle: Bundle, clock: Clock) -> None:
@@ -169,14 +169,16 @@ class Link:
                     "PAGEBELL_DELAY is plugin, but the broker lacks rabbitmq_delayed_message_exchange; "
                     "enable it or set PAGEBELL_DELAY=ttl"
                 )
-            self._delayed = await (Plugin if plugin else Ladder).declare(self.channel, self._broker.prefix)
+            self._delayed = await (PluginExchange if plugin else LadderExchange).declare(
+                self.channel, self._broker.prefix
+            )
         return self._delayed
 
     async def _has_plugin(self) -> bool:
         # Older brokers answer an unknown exchange type by closing the whole connection.
         connection = await self._broker.connect()
         try:
-            await Plugin.declare(await connection.channel(), self._broker.prefix)
+            await PluginExchange.declare(await connection.channel(), self._broker.prefix)
         except AMQPError as error:
             if "exchange type" not in str(error):
                 raise

@@ -32,7 +32,7 @@ class DelayedExchange(Protocol):
     async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None: ...
 
 
-class Plugin(Struct, frozen=True):
+class PluginExchange(Struct, frozen=True):
     channel: AbstractChannel
     exchange: AbstractExchange
 
@@ -57,7 +57,7 @@ class Plugin(Struct, frozen=True):
         await self.exchange.publish(message, queue, mandatory=False)
 
 
-class Ladder(Struct, frozen=True):
+class LadderExchange(Struct, frozen=True):
     """Rung n is a topic exchange and a queue whose messages expire after 2**n steps.
 
     The routing key is the delay's bits, then the destination. On a set bit a message waits in the rung's

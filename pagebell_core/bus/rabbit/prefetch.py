@@ -17,7 +17,7 @@ SPARE_SECONDS = 2.0
 """When the consumers have not all been full for so long, there is one too many."""
 
 
-class Tap:
+class PrefetchBalancer:
     def __init__(
         self, channel: AbstractChannel, queue: str, wanted: int, bundle: int, unbalanced: asyncio.Event
     ) -> None:

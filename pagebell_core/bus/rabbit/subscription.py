@@ -11,9 +11,9 @@ from msgspec import Struct, field
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.rabbit.bundle import unwrap, wrap
-from pagebell_core.bus.rabbit.connection import Broker, Link, outages
+from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.delay import destination
-from pagebell_core.bus.rabbit.prefetch import Tap
+from pagebell_core.bus.rabbit.prefetch import PrefetchBalancer
 from pagebell_core.bus.rabbit.queues import SUSPECT_DELIVERIES
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
@@ -37,8 +37,8 @@ class _Receipt(Struct, eq=False):
     """One message of the broker's: a bundle, which is acknowledged once all in it are settled."""
 
     message: AbstractIncomingMessage
-    tap: Tap
-    link: Link
+    tap: PrefetchBalancer
+    link: Connection
     broker: Broker
     begun: set["_Receipt"]
     """Those of the link that are settled in part."""
@@ -116,9 +116,9 @@ class Subscription:
 
     async def _receive(self) -> None:
         async with outages(self._broker):
-            link = await Link.open(self._broker)
+            link = await Connection.open(self._broker)
         self._begun = set()
-        taps: dict[Tap, Receiver] = {}
+        taps: dict[PrefetchBalancer, Receiver] = {}
         try:
             async with outages(self._broker):
                 for topic, count in self._prefetch.items():
@@ -137,17 +137,17 @@ class Subscription:
                 await link.close()
                 self.inbox.clear()
 
-    def _taps(self, link: Link, topic: Topic, count: int) -> dict[Tap, Receiver]:
+    def _taps(self, link: Connection, topic: Topic, count: int) -> dict[PrefetchBalancer, Receiver]:
         sources = [(link.queues.name(topic, p), p, count, topic.bundle(p)) for p in topic.priorities]
         if suspects := link.queues.suspects(topic):
             sources.append((suspects, "high", 1, 1))
-        taps: dict[Tap, Receiver] = {}
+        taps: dict[PrefetchBalancer, Receiver] = {}
         for name, priority, wanted, bundle in sources:
-            tap = Tap(link.channel, name, wanted, bundle, self._unbalanced)
+            tap = PrefetchBalancer(link.channel, name, wanted, bundle, self._unbalanced)
             taps[tap] = partial(self._arrived, link, topic, tap, priority)
         return taps
 
-    async def _balance(self, taps: Mapping[Tap, Receiver]) -> None:
+    async def _balance(self, taps: Mapping[PrefetchBalancer, Receiver]) -> None:
         async def each() -> None:
             async with outages(self._broker):
                 for tap, receive in taps.items():
@@ -163,7 +163,7 @@ class Subscription:
             raise
         await wait_for(self._unbalanced, LOOK_SECONDS)
 
-    async def _leave(self, link: Link, taps: Sequence[Tap]) -> None:
+    async def _leave(self, link: Connection, taps: Sequence[PrefetchBalancer]) -> None:
         """Closing hands whole bundles back. Without this, what is settled or copied would come again."""
         if link.broken or not (self._begun or self._moving_suspects.locked()):
             return
@@ -175,7 +175,12 @@ class Subscription:
                     await asyncio.gather(*(receipt.hand_back_rest() for receipt in list(self._begun)))
 
     async def _arrived(
-        self, link: Link, topic: Topic, tap: Tap, priority: Priority, message: AbstractIncomingMessage
+        self,
+        link: Connection,
+        topic: Topic,
+        tap: PrefetchBalancer,
+        priority: Priority,
+        message: AbstractIncomingMessage,
     ) -> None:
         origin = str(message.headers.get(_ORIGIN) or tap.queue.removeprefix(f"{self._broker.prefix}."))
         receipt, bodies = _Receipt(message, tap, link, self._broker, self._begun), unwrap(message)

@@ -1,6 +1,6 @@
 """The store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
-from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
@@ -10,7 +10,7 @@ from pagebell_core.store.mongo.heartbeats import MongoHeartbeats
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.listings import MongoListings
 from pagebell_core.store.mongo.outbox import MongoOutbox
-from pagebell_core.store.mongo.record_table import MongoShelf
+from pagebell_core.store.mongo.record_table import MongoRecordTable
 from pagebell_core.store.mongo.schema import migrate
 from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks
@@ -36,12 +36,12 @@ async def open_mongo(url: str) -> Store:
         listings=MongoListings(database),
         users=MongoUsers(database["user"]),
         tokens=MongoTokens(database["token"]),
-        read_marks=MongoShelf(database["readMarks"], ReadMarks),
+        read_marks=MongoRecordTable(database["readMarks"], ReadMarks),
         heartbeats=MongoHeartbeats(database["heartbeat"]),
-        dead_letters=MongoShelf(database["deadLetter"], DeadLetter),
-        filter_sets=MongoShelf(database["filterSet"], FilterSet),
-        sites=MongoShelf(database["site"], Site),
-        manifests=MongoShelf(database["manifest"], Manifest),
-        restores=MongoShelf(database["restore"], Restore),
+        dead_letters=MongoRecordTable(database["deadLetter"], DeadLetter),
+        filter_sets=MongoRecordTable(database["filterSet"], FilterSet),
+        sites=MongoRecordTable(database["site"], Site),
+        manifests=MongoRecordTable(database["manifest"], ApplyManifest),
+        restores=MongoRecordTable(database["restore"], RestoreProgress),
         close=database.client.close,
     )

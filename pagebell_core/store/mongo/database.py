@@ -68,7 +68,7 @@ def connect(url: str) -> Mongo:
         raise InvalidInputError(f"PAGEBELL_STORE: {mask_urls(str(error))}") from None
 
 
-def hasty(table: Table) -> Table:
+def without_journal(table: Table) -> Table:
     """The collection, for writes that a crash may undo."""
     return table.with_options(write_concern=_HASTY)
 

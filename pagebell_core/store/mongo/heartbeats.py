@@ -6,7 +6,7 @@ from msgspec import Struct
 from pymongo import ReplaceOne
 
 from pagebell_core.records.heartbeat import Heartbeat
-from pagebell_core.store.mongo.database import Table, guarded, hasty, write_ignoring_duplicates
+from pagebell_core.store.mongo.database import Table, guarded, without_journal, write_ignoring_duplicates
 
 
 class MongoHeartbeats(Struct):
@@ -16,7 +16,7 @@ class MongoHeartbeats(Struct):
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
         latest = {beat.id: beat for beat in heartbeats}
         writes = [ReplaceOne({"_id": beat.id}, beat.to_fields(), upsert=True) for beat in latest.values()]
-        await write_ignoring_duplicates(hasty(self.table), writes)
+        await write_ignoring_duplicates(without_journal(self.table), writes)
 
     @guarded
     async def all(self) -> list[Heartbeat]:

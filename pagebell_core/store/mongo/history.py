@@ -17,7 +17,7 @@ from pagebell_core.store.mongo.database import (
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.owners import owners_of
-from pagebell_core.store.ports import Finish, Keeper
+from pagebell_core.store.ports import BlobReferences, FinishedCheck
 from pagebell_core.task.documents import Fields
 
 _OURS = {"$exists": True}
@@ -61,10 +61,10 @@ class MongoHistory(Struct):
         return in_batches(self.table.find(query, sort=order, hint=order), batch, read_row)
 
     @guarded
-    async def finishes(self, since: int, limit: int) -> list[Finish]:
+    async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
         only = dict.fromkeys(("finishTime", "verdict", "lag"), 1)
         return [
-            Finish(from_datetime(row["finishTime"]), row["verdict"], row.get("lag", 0))
+            FinishedCheck(from_datetime(row["finishTime"]), row["verdict"], row.get("lag", 0))
             for row in await first(self.table, _since(since), ("finishTime", -1), limit, only)
         ]
 
@@ -78,11 +78,11 @@ class MongoHistory(Struct):
         return {verdict: count for verdict, count in counts.items() if count}
 
     @guarded
-    async def keepers(self, task_key: str) -> list[Keeper]:
+    async def keepers(self, task_key: str) -> list[BlobReferences]:
         query = {"taskId": to_id(task_key), "blobs": {"$exists": True}}
         only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs"), 1)
         return [
-            Keeper(row["beginTime"], from_datetime(row["finishTime"]), row["verdict"], row["blobs"])
+            BlobReferences(row["beginTime"], from_datetime(row["finishTime"]), row["verdict"], row["blobs"])
             for row in await first(self.table, query, ("beginTime", 1), None, only)
         ]
 

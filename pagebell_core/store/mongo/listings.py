@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
-from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
-from pagebell_core.store.listings import Listed
+from pagebell_core.store.listings import ListedTask
 from pagebell_core.store.mongo.database import Mongo, guarded, to_key
 from pagebell_core.store.mongo.history import read_row
 from pagebell_core.store.mongo.owners import reassign
@@ -24,7 +24,7 @@ class MongoListings(Struct):
     @guarded
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         return await TaskOrder(self.database["task"]).page(owner, tag, before, limit, words)
 
     @guarded
@@ -37,10 +37,10 @@ class MongoListings(Struct):
 
     async def filed(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         run = {"facets": facet(owner, status, tag)}
         found = await self._newest("taskState", run, {"$lt": before or _END}, limit, {"place": 1})
-        return [Listed(fields["_id"], fields["place"]) for fields in found]
+        return [ListedTask(fields["_id"], fields["place"]) for fields in found]
 
     @guarded
     async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int:
@@ -50,11 +50,11 @@ class MongoListings(Struct):
 
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         places = {"$gt": after, "$lt": before or _END, "$nin": list(skip)}
         run = {"owner": owner} if owner else {}
         found = await self._newest("taskHistory", run, places, limit, {"place": 1, "taskId": 1})
-        return [Listed(to_key(fields["taskId"]), fields["place"]) for fields in found]
+        return [ListedTask(to_key(fields["taskId"]), fields["place"]) for fields in found]
 
     @guarded
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
@@ -64,7 +64,7 @@ class MongoListings(Struct):
         return {fields["place"]: read_row(fields) async for fields in found}
 
     async def alerts(
-        self, owner: str | None, task_key: str | None, status: Delivery, before: str | None, limit: int
+        self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
         whose = {"alert.task.key": task_key} if task_key else {"owner": owner} if owner else {}
         found = await self._newest("outbox", {**whose, "status": status}, {"$lt": before or _END}, limit)

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pymongo import UpdateOne
 
-from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
+from pagebell_core.records.alert import UNSENT, Alert, DeliveryStatus, OutboxEntry
 from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions
 from pagebell_core.store.mongo.owners import owners_of
 from pagebell_core.store.ports import new_version
@@ -98,12 +98,12 @@ class MongoOutbox(Struct):
         return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
 
     @guarded
-    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
+    async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         found = await first(self.table, {"status": status, "_id": {"$gt": after_id}}, ("_id", 1), limit)
         return [OutboxEntry.from_fields(fields) for fields in found]
 
     @guarded
-    async def count(self, status: Delivery, since: int = 0) -> int:
+    async def count(self, status: DeliveryStatus, since: int = 0) -> int:
         return await self.table.count_documents({"status": status, "dueAt": {"$gte": since}})
 
     @guarded

@@ -6,27 +6,34 @@ from typing import Generic
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_core.store.mongo.database import Table, guarded, hasty, in_batches, put_if, write_versions
-from pagebell_core.store.ports import Shelved, new_version
+from pagebell_core.store.mongo.database import (
+    Table,
+    guarded,
+    in_batches,
+    put_if,
+    without_journal,
+    write_versions,
+)
+from pagebell_core.store.ports import TableRecord, new_version
 
 
-class MongoShelf(Struct, Generic[Shelved]):
+class MongoRecordTable(Struct, Generic[TableRecord]):
     table: Table
-    record: type[Shelved]
+    record: type[TableRecord]
 
     @guarded
-    async def load(self, ids: Collection[str]) -> dict[str, Shelved]:
+    async def load(self, ids: Collection[str]) -> dict[str, TableRecord]:
         found = await self.table.find({"_id": {"$in": list(ids)}}).to_list()
         return {fields["_id"]: self.record.from_fields(fields) for fields in found}
 
     @guarded
-    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+    async def save(self, records: Sequence[TableRecord], durable: bool = True) -> dict[str, TableRecord]:
         renewed = [replace(record, version=new_version()) for record in records]
         writes = [
             put_if(old.version, {"_id": new.id, "rank": new.rank, **new.to_fields()})
             for old, new in zip(records, renewed, strict=True)
         ]
-        table = self.table if durable else hasty(self.table)
+        table = self.table if durable else without_journal(self.table)
         won = await write_versions(table, writes, {record.id: record.version for record in renewed})
         return {record.id: record for record in renewed if record.id in won}
 
@@ -38,6 +45,6 @@ class MongoShelf(Struct, Generic[Shelved]):
     async def count(self, least_rank: int = 0) -> int:
         return await self.table.count_documents({"rank": {"$gte": least_rank}})
 
-    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]:
+    def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[TableRecord], None]:
         cursor = self.table.find({"rank": {"$gte": least_rank}}, sort=[("rank", 1), ("_id", 1)])
         return in_batches(cursor, batch, self.record.from_fields)

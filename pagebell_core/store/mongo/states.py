@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.mongo.batch_writes import put_versions
-from pagebell_core.store.mongo.database import Table, first, guarded, hasty, in_batches
+from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, without_journal
 from pagebell_core.store.ports import new_version
 from pagebell_core.task.documents import Fields
 
@@ -26,7 +26,7 @@ class MongoStates(Struct):
     @guarded
     async def save(self, states: Sequence[TaskState], durable: bool = True) -> dict[str, TaskState]:
         renewed = [replace(state, version=new_version()) for state in states]
-        table = self.table if durable else hasty(self.table)
+        table = self.table if durable else without_journal(self.table)
         expected = {state.key: state.version for state in states}
         won = await put_versions(table, expected, [state_document(state) for state in renewed])
         return {state.key: state for state in renewed if state.key in won}

@@ -17,7 +17,7 @@ from pymongo.errors import OperationFailure
 
 from pagebell_core.ids import id_of, keys_spelled
 from pagebell_core.records.listing_keys import is_tag
-from pagebell_core.store.listings import BadCursorError, Listed
+from pagebell_core.store.listings import BadCursorError, ListedTask
 from pagebell_core.store.mongo.database import CODEC, Table, spellings, to_id, to_key
 from pagebell_core.store.mongo.salvage import decode, undecoded
 from pagebell_core.task.documents import Fields
@@ -35,7 +35,7 @@ class TaskOrder(Struct):
 
     async def page(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         runs = _runs(owner, tag)
         start = None if before is None else _entry(before)
         if start is not None:
@@ -47,7 +47,7 @@ class TaskOrder(Struct):
                 found += [entry for entry in entries if start is None or entry.raw != start.raw]
             start = None
         return [
-            Listed(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found[:limit]
+            ListedTask(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found[:limit]
         ]
 
     async def count(self, owner: str | None, tag: str | None, most: int) -> int:

@@ -24,7 +24,7 @@ from pagebell_core.store.mongo.database import (
 from pagebell_core.store.mongo.extended_json import from_portable, to_portable
 from pagebell_core.store.mongo.owners import owners_of, reassign
 from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
-from pagebell_core.store.ports import Annotation
+from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
@@ -106,8 +106,8 @@ class MongoTasks(Struct):
         return await self._keys(query | ONE_SCHEDULER, limit, TOUCHED)
 
     @guarded
-    async def annotate(self, annotations: Sequence[Annotation]) -> None:
-        by_step: dict[int | None, list[Annotation]] = defaultdict(list)
+    async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
+        by_step: dict[int | None, list[ScheduleAnnotation]] = defaultdict(list)
         for note in annotations:
             by_step[_step(note)].append(note)
         writes: list[UpdateOne | UpdateMany] = [_annotation(note) for note in by_step.pop(None, ())]
@@ -143,7 +143,7 @@ def _still(next_time: object) -> Fields:
     return {NEXT_TIME: {"$eq": next_time}}
 
 
-def _annotation(note: Annotation) -> UpdateOne:
+def _annotation(note: ScheduleAnnotation) -> UpdateOne:
     fields = note.document.fields
     unchanged = {"_id": {"$eq": fields["_id"]}, **_still(fields.get(NEXT_TIME))}
     if note.error:
@@ -151,7 +151,7 @@ def _annotation(note: Annotation) -> UpdateOne:
     return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})
 
 
-def _step(note: Annotation) -> int | None:
+def _step(note: ScheduleAnnotation) -> int | None:
     """How far the time moves on, where nothing else is to be done. Tasks on one interval share it."""
     fields = note.document.fields
     old = fields.get(NEXT_TIME)
@@ -160,7 +160,7 @@ def _step(note: Annotation) -> int | None:
     return note.next_time - old if 0 <= old <= NEVER else None
 
 
-def _advance(notes: Sequence[Annotation], step: int | None) -> UpdateMany:
+def _advance(notes: Sequence[ScheduleAnnotation], step: int | None) -> UpdateMany:
     ids, times = ([note.document.fields[name] for note in notes] for name in ("_id", NEXT_TIME))
     unchanged = {"_id": {"$in": ids}, "$expr": {"$eq": [f"${NEXT_TIME}", by_id(ids, times)]}}
     return UpdateMany(unchanged, {"$inc": {NEXT_TIME: step}}, hint="_id_")

@@ -14,10 +14,10 @@ from pagebell_core.store.mongo.database import (
     Table,
     first,
     guarded,
-    hasty,
     in_batches,
     to_id,
     to_key,
+    without_journal,
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.salvage import decode, undecoded
@@ -105,7 +105,7 @@ class MongoTokens(Struct):
     @guarded
     async def touch(self, token_hash: str, used_at: int, expires_at: int | None) -> None:
         change = {"$set": {"usedAt": used_at, "expiresAt": expires_at}}
-        await hasty(self.table).update_one({"_id": token_hash}, change)
+        await without_journal(self.table).update_one({"_id": token_hash}, change)
 
     @guarded
     async def of_user(self, user_key: str, kind: TokenKind | None = None) -> list[Token]:

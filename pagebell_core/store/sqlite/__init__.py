@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
@@ -13,7 +13,7 @@ from pagebell_core.store.sqlite.heartbeats import SqliteHeartbeats
 from pagebell_core.store.sqlite.history import SqliteHistory
 from pagebell_core.store.sqlite.listings import SqliteListings
 from pagebell_core.store.sqlite.outbox import SqliteOutbox
-from pagebell_core.store.sqlite.record_table import SqliteShelf
+from pagebell_core.store.sqlite.record_table import SqliteRecordTable
 from pagebell_core.store.sqlite.schema import prepare
 from pagebell_core.store.sqlite.states import SqliteStates
 from pagebell_core.store.sqlite.tasks import SqliteTasks
@@ -38,13 +38,13 @@ async def open_sqlite(path: Path) -> Store:
         listings=SqliteListings(database),
         users=SqliteUsers(database),
         tokens=SqliteTokens(database),
-        read_marks=SqliteShelf(database, "read_marks", ReadMarks),
+        read_marks=SqliteRecordTable(database, "read_marks", ReadMarks),
         heartbeats=SqliteHeartbeats(database),
-        dead_letters=SqliteShelf(database, "dead_letter", DeadLetter),
-        filter_sets=SqliteShelf(database, "filter_set", FilterSet),
-        sites=SqliteShelf(database, "site", Site),
-        manifests=SqliteShelf(database, "manifest", Manifest),
-        restores=SqliteShelf(database, "restore", Restore),
+        dead_letters=SqliteRecordTable(database, "dead_letter", DeadLetter),
+        filter_sets=SqliteRecordTable(database, "filter_set", FilterSet),
+        sites=SqliteRecordTable(database, "site", Site),
+        manifests=SqliteRecordTable(database, "manifest", ApplyManifest),
+        restores=SqliteRecordTable(database, "restore", RestoreProgress),
         close=database.close,
         last_write=database.last_write,
     )

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
-from pagebell_core.store.ports import Finish, Keeper
+from pagebell_core.store.ports import BlobReferences, FinishedCheck
 from pagebell_core.store.sqlite.database import Database, write_together
 
 _INSERT = """
@@ -61,23 +61,25 @@ class SqliteHistory(Struct):
         async for rows in self.database.by_task("history", task_keys, "begin_time", "body", batch):
             yield [HistoryRow.from_json(body) for (body,) in rows]
 
-    async def finishes(self, since: int, limit: int) -> list[Finish]:
+    async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
         query, values = (
             f"{_FINISHES} ORDER BY finish_time DESC LIMIT :limit",
             {"since": since, "limit": limit},
         )
         rows = await self.database.read(lambda connection: connection.execute(query, values).fetchall())
-        return [Finish(*row) for row in rows]
+        return [FinishedCheck(*row) for row in rows]
 
     async def tally(self, since: int) -> dict[str, int]:
         rows = await self.database.read(lambda db: db.execute(_TALLY, {"since": since}).fetchall())
         return {verdict: count for verdict, count in rows if count}
 
-    async def keepers(self, task_key: str) -> list[Keeper]:
+    async def keepers(self, task_key: str) -> list[BlobReferences]:
         query = """SELECT begin_time, finish_time, verdict, hashes FROM history
                    WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
         rows = await self.database.rows(query, task_key)
-        return [Keeper(begin, finish, verdict, hashes.split()) for begin, finish, verdict, hashes in rows]
+        return [
+            BlobReferences(begin, finish, verdict, hashes.split()) for begin, finish, verdict, hashes in rows
+        ]
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None:
         statement = "DELETE FROM history WHERE task_key = ? AND begin_time = ?"

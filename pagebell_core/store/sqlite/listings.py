@@ -6,10 +6,10 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from pagebell_core.records.alert import Delivery, OutboxEntry
+from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
-from pagebell_core.store.listings import Listed
+from pagebell_core.store.listings import ListedTask
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 from pagebell_core.store.sqlite.outbox import read_entries
 
@@ -29,7 +29,7 @@ class SqliteListings(Struct):
 
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         return await self._listed(facet(owner, None, tag), before, limit, words)
 
     async def count_tasks(self, owner: str | None, tag: str | None, most: int) -> int:
@@ -44,7 +44,7 @@ class SqliteListings(Struct):
 
     async def filed(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         return await self._listed(facet(owner, status, tag), before, limit)
 
     async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int:
@@ -52,12 +52,12 @@ class SqliteListings(Struct):
 
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         scope, values = _scope(owner)
         query = f"""SELECT task_key, place FROM history WHERE {scope} place > ? AND place < ?
                     AND place NOT {ANY_OF} ORDER BY place DESC LIMIT ?"""
         rows = await self.database.rows(query, *values, after, before or _END, listed(skip), limit)
-        return [Listed(*row) for row in rows]
+        return [ListedTask(*row) for row in rows]
 
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
         query = f"""SELECT place, json_remove(body, '$.textContent', '$.outerHtml') FROM history
@@ -66,7 +66,7 @@ class SqliteListings(Struct):
         return {place: HistoryRow.from_json(body) for place, body in rows}
 
     async def alerts(
-        self, owner: str | None, task_key: str | None, status: Delivery, before: str | None, limit: int
+        self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
         scope, values = _scope(owner, task_key)
         condition = f"{scope} status = ? AND place < ? ORDER BY place DESC LIMIT ?"
@@ -78,14 +78,14 @@ class SqliteListings(Struct):
 
     async def _listed(
         self, name: str, before: str | None, limit: int, words: Sequence[str] = ()
-    ) -> list[Listed]:
+    ) -> list[ListedTask]:
         holds = " AND ".join(["instr(words, ?)"] * len(words))
         search = f"AND (SELECT {holds} FROM task WHERE task.key = listing.key)" if words else ""
         query = f"SELECT key, place FROM listing WHERE facet = ? AND place < ? {search}"
         rows = await self.database.rows(
             f"{query} ORDER BY place DESC LIMIT ?", name, before or _END, *words, limit
         )
-        return [Listed(*row) for row in rows]
+        return [ListedTask(*row) for row in rows]
 
     async def _count(self, name: str, most: int) -> int:
         query = "SELECT count(*) FROM (SELECT 1 FROM listing WHERE facet = ? LIMIT ?)"

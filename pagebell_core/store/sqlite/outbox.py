@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_core.records.alert import UNSENT, Alert, Delivery, OutboxEntry
+from pagebell_core.records.alert import UNSENT, Alert, DeliveryStatus, OutboxEntry
 from pagebell_core.store.ports import new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
@@ -77,11 +77,11 @@ class SqliteOutbox(Struct):
         condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
         return await self._entries(condition, due_by, target, limit)
 
-    async def find(self, status: Delivery, limit: int, after_id: str = "") -> list[OutboxEntry]:
+    async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         # The plus signs keep SQLite on the index by status.
         return await self._entries("status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit)
 
-    async def count(self, status: Delivery, since: int = 0) -> int:
+    async def count(self, status: DeliveryStatus, since: int = 0) -> int:
         query = "SELECT count(*) FROM outbox WHERE status = ? AND due_at >= ?"
         return sum(await self.database.column(query, status, since))
 

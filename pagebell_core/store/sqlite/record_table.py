@@ -7,23 +7,23 @@ from typing import Generic
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_core.store.ports import Shelved, new_version
+from pagebell_core.store.ports import TableRecord, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-class SqliteShelf(Struct, Generic[Shelved]):
+class SqliteRecordTable(Struct, Generic[TableRecord]):
     database: Database
     table: str
-    record: type[Shelved]
+    record: type[TableRecord]
 
-    async def load(self, ids: Collection[str]) -> dict[str, Shelved]:
+    async def load(self, ids: Collection[str]) -> dict[str, TableRecord]:
         rows = await self.database.rows(f"SELECT id, body FROM {self.table} WHERE id {ANY_OF}", listed(ids))
         return {name: self.record.unpack(body) for name, body in rows}
 
-    async def save(self, records: Sequence[Shelved], durable: bool = True) -> dict[str, Shelved]:
+    async def save(self, records: Sequence[TableRecord], durable: bool = True) -> dict[str, TableRecord]:
         writes = [(record.version, replace(record, version=new_version())) for record in records]
 
-        def write(connection: Connection) -> dict[str, Shelved]:
+        def write(connection: Connection) -> dict[str, TableRecord]:
             return {
                 record.id: record for version, record in writes if self._write(connection, version, record)
             }
@@ -37,14 +37,14 @@ class SqliteShelf(Struct, Generic[Shelved]):
         [count] = await self.database.column(f"SELECT count(*) FROM {self.table} WHERE rank >= ?", least_rank)
         return int(count)
 
-    async def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[Shelved], None]:
+    async def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[TableRecord], None]:
         query = f"SELECT rank, id, body FROM {self.table} WHERE (rank, id) > (?, ?) ORDER BY rank, id LIMIT ?"
         after = (least_rank, "")
         while rows := await self.database.rows(query, *after, batch):
             after = rows[-1][:2]
             yield [self.record.unpack(body) for _, _, body in rows]
 
-    def _write(self, connection: Connection, expected: int, record: Shelved) -> bool:
+    def _write(self, connection: Connection, expected: int, record: TableRecord) -> bool:
         row: tuple[object, ...] = (record.version, record.rank, record.pack(), record.id)
         if expected:
             statement = (

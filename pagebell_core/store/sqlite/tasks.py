@@ -7,10 +7,10 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from pagebell_content.hashing import digest
+from pagebell_content.hashing import fingerprint
 from pagebell_core.ids import id_text
-from pagebell_core.records.listing_keys import Filing, facets, place, search_text
-from pagebell_core.store.ports import Annotation
+from pagebell_core.records.listing_keys import ListingKeys, facets, place, search_text
+from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed, write_together
 from pagebell_core.store.sqlite.listings import reassign
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, load_extended
@@ -66,7 +66,9 @@ class SqliteTasks(Struct):
 
     async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
         query = f"SELECT key FROM task WHERE twin = ? {'AND owner = ?' if owner else ''} LIMIT 1"
-        found = await self.database.column(query, digest(page_url, selector or None), *filter(None, [owner]))
+        found = await self.database.column(
+            query, fingerprint(page_url, selector or None), *filter(None, [owner])
+        )
         return next(iter(found), None)
 
     async def named(self, alias: str, limit: int) -> list[str]:
@@ -88,7 +90,7 @@ class SqliteTasks(Struct):
         query = "SELECT key AS text FROM task WHERE scheduler IN ('', ?) AND next_time <= ? LIMIT ?"
         return await self.database.texts(query, scheduler or "", now, limit)
 
-    async def annotate(self, annotations: Sequence[Annotation]) -> None:
+    async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
         usual = [
             (n.document.key, n.document.fields[NEXT_TIME], n.next_time) for n in annotations if _is_usual(n)
         ]
@@ -110,13 +112,13 @@ class SqliteTasks(Struct):
         return list(map(TaskDocument, json.loads(keys), fields)), last
 
 
-def _is_usual(note: Annotation) -> bool:
+def _is_usual(note: ScheduleAnnotation) -> bool:
     """It moves one time on to the next. The column says 0 for whatever is no number."""
     before = note.document.fields.get(NEXT_TIME)
     return type(before) is int and before > 0 and not note.error
 
 
-def _annotate(connection: Connection, note: Annotation) -> None:
+def _annotate(connection: Connection, note: ScheduleAnnotation) -> None:
     fields = _fields(connection, key := note.document.key)
     if fields is not None and fields.get(NEXT_TIME) == note.document.fields.get(NEXT_TIME):
         fields = _without(
@@ -136,11 +138,11 @@ def _without(fields: Fields, unset: Collection[str]) -> Fields:
 
 
 def _columns(document: TaskDocument) -> tuple[object, ...]:
-    filing, fields = Filing.of(document), document.fields
+    filing, fields = ListingKeys.of(document), document.fields
     extra, next_time = fields.get("extra"), fields.get(NEXT_TIME)
     return (
         filing.owner,
-        digest(fields.get("pageURL"), fields.get("cssSelector") or None),
+        fingerprint(fields.get("pageURL"), fields.get("cssSelector") or None),
         search_text(document),
         json.dumps(facets(filing.owner, None, filing.tags)),
         place(filing.created, document.key),

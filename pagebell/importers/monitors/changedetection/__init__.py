@@ -3,23 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from pagebell.importers.entry import Entry, Format, Loss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.monitors.changedetection.datastore import find_settings, open_datastore
 from pagebell.importers.monitors.changedetection.entries import entries_of
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 
 _LONE_FILE = re.compile(r'"watching"\s*:\s*\{|"app_guid"\s*:')
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: ImportSource) -> bool:
     if source.folder is not None:
         return find_settings(source.folder) is not None
     head = source.head.lstrip()
     return head.startswith("{") and '"pageURL"' not in head and bool(_LONE_FILE.search(head))
 
 
-def _read(source: Source) -> Iterator[Entry | Loss]:
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     return entries_of(open_datastore(source))
 
 
-FORMAT = Format("changedetection", "a changedetection.io backup", _recognises, _read)
+FORMAT = FileFormat("changedetection", "a changedetection.io backup", _recognises, _read)

@@ -6,8 +6,8 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from pagebell.importers.folders import Folder
-from pagebell.importers.monitors.options import Options, parse_json
-from pagebell.importers.source import Source
+from pagebell.importers.monitors.options import MonitorOptions, parse_json
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
 NEW_SETTINGS = "changedetection.json"
@@ -22,22 +22,22 @@ def find_settings(folder: Folder) -> str | None:
 class Datastore(Struct, dict=True):
     """Reading raises InvalidInputError."""
 
-    main: Options
+    main: MonitorOptions
     folder: Folder | None
     """None for a settings file that came alone."""
     root: str = ""
-    _tags: dict[str, Options] = field(default_factory=dict)
+    _tags: dict[str, MonitorOptions] = field(default_factory=dict)
 
     @cached_property
-    def settings(self) -> Options:
+    def settings(self) -> MonitorOptions:
         return self.main.section("settings")
 
     @cached_property
-    def application(self) -> Options:
+    def application(self) -> MonitorOptions:
         return self.settings.section("application")
 
     @cached_property
-    def requests(self) -> Options:
+    def requests(self) -> MonitorOptions:
         return self.settings.section("requests")
 
     def __contains__(self, name: str) -> bool:
@@ -47,33 +47,33 @@ class Datastore(Struct, dict=True):
         """Empty if there is no such file."""
         return self.folder.text(self.root + name) if self.folder is not None and name in self else ""
 
-    def options(self, name: str) -> Options:
+    def options(self, name: str) -> MonitorOptions:
         """Empty if there is no such file."""
-        return Options(parse_json(self.text(name), name) if name in self else None, name)
+        return MonitorOptions(parse_json(self.text(name), name) if name in self else None, name)
 
     def watch_ids(self) -> list[str]:
         return list(dict.fromkeys([*self._listed.values, *self._folders_with("watch.json")]))
 
-    def watch(self, uuid: str) -> Options:
+    def watch(self, uuid: str) -> MonitorOptions:
         name = f"{uuid}/watch.json"
-        return self.options(name) if name in self else Options(self._listed.raw(uuid), "the watch")
+        return self.options(name) if name in self else MonitorOptions(self._listed.raw(uuid), "the watch")
 
     @cached_property
     def tag_ids(self) -> list[str]:
         return list(dict.fromkeys([*self._listed_tags.values, *self._folders_with("tag.json")]))
 
-    def tag(self, uuid: str) -> Options:
+    def tag(self, uuid: str) -> MonitorOptions:
         if uuid not in self._tags:
             name = f"{uuid}/tag.json"
             self._tags[uuid] = self.options(name) if name in self else self._listed_tags.section(uuid)
         return self._tags[uuid]
 
     @cached_property
-    def _listed(self) -> Options:
+    def _listed(self) -> MonitorOptions:
         return self.main.section("watching")
 
     @cached_property
-    def _listed_tags(self) -> Options:
+    def _listed_tags(self) -> MonitorOptions:
         return self.application.section("tags")
 
     def _folders_with(self, base_name: str) -> Iterator[str]:
@@ -83,12 +83,12 @@ class Datastore(Struct, dict=True):
                 yield uuid
 
 
-def open_datastore(source: Source) -> Datastore:
+def open_datastore(source: ImportSource) -> Datastore:
     if source.folder is None:
-        main = Options(parse_json(source.text(), "the file"), "the file")
+        main = MonitorOptions(parse_json(source.text(), "the file"), "the file")
         if "watching" not in main.values:
             raise InvalidInputError("it holds only the settings; import the whole folder, or a backup zip")
         return Datastore(main, None)
     name = find_settings(source.folder) or NEW_SETTINGS
-    main = Options(parse_json(source.folder.text(name), name), name)
+    main = MonitorOptions(parse_json(source.folder.text(name), name), name)
     return Datastore(main, source.folder, name[: name.rfind("/") + 1])

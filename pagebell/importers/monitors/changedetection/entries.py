@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.monitors.changedetection import unused
 from pagebell.importers.monitors.changedetection.datastore import Datastore
 from pagebell.importers.monitors.changedetection.fetching import carry_fetching
@@ -14,18 +14,20 @@ from pagebell.importers.monitors.changedetection.schedule import carry_schedule
 from pagebell.importers.monitors.changedetection.snapshots import read_snapshots
 from pagebell.importers.monitors.changedetection.triggers import carry_triggers
 from pagebell.importers.monitors.changedetection.watch import PRICE, TEXT, Watch, is_template
-from pagebell.importers.monitors.task_builder import Draft
+from pagebell.importers.monitors.task_builder import TaskBuilder
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError
 
 _YEAR_2100 = 4_102_444_800
 
 
-def entries_of(datastore: Datastore) -> Iterator[Entry | Loss]:
+def entries_of(datastore: Datastore) -> Iterator[ImportEntry | ImportLoss]:
     if not (uuids := datastore.watch_ids()):
         raise InvalidInputError("the backup holds no watches")
     if datastore.folder is None:
-        yield Loss("this file holds no history; to get that too, import the whole folder or a backup zip")
+        yield ImportLoss(
+            "this file holds no history; to get that too, import the whole folder or a backup zip"
+        )
     yield from unused.in_settings(datastore)
     for uuid in uuids:
         place = f"watch {uuid[:36]}"
@@ -33,14 +35,14 @@ def entries_of(datastore: Datastore) -> Iterator[Entry | Loss]:
             watch = Watch(datastore, uuid)
             draft = _draft(watch)
         except InvalidInputError as error:
-            yield Entry(place, error)
+            yield ImportEntry(place, error)
         else:
             origin = f"changedetection.io:{uuid}"
-            yield Entry(place, draft.fields, draft.losses, origin, partial(read_snapshots, watch))
+            yield ImportEntry(place, draft.fields, draft.losses, origin, partial(read_snapshots, watch))
 
 
-def _draft(watch: Watch) -> Draft:
-    own, draft = watch.own, Draft(watch.url)
+def _draft(watch: Watch) -> TaskBuilder:
+    own, draft = watch.own, TaskBuilder(watch.url)
     if is_template(watch.url):
         draft.lose("the URL is a template, and Pagebell does not fill it in; give it a fixed address")
     draft.name(own.text("title") or own.text("page_title"), watch.tag_names)
@@ -56,7 +58,7 @@ def _draft(watch: Watch) -> Draft:
     return draft
 
 
-def _carry_subject(watch: Watch, draft: Draft) -> None:
+def _carry_subject(watch: Watch, draft: TaskBuilder) -> None:
     if watch.processor == PRICE:
         carry_price(watch, draft)
         return

@@ -5,13 +5,13 @@ import re
 from pagebell.importers.monitors.changedetection.datastore import Datastore
 from pagebell.importers.monitors.changedetection.steps import carry_steps
 from pagebell.importers.monitors.changedetection.watch import Watch, is_template
-from pagebell.importers.monitors.options import Options
-from pagebell.importers.monitors.task_builder import Draft, duration
+from pagebell.importers.monitors.options import MonitorOptions
+from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 
 _MAX_TIMEOUT = 300
 
 
-def carry_fetching(watch: Watch, draft: Draft) -> None:
+def carry_fetching(watch: Watch, draft: TaskBuilder) -> None:
     own = watch.own
     draft.fields["engine"] = "browser" if watch.uses_browser else "http"
     if watch.backend not in ("html_requests", "html_webdriver"):
@@ -51,7 +51,7 @@ def _headers(watch: Watch) -> dict[str, str]:
     return headers
 
 
-def _carry_proxy(watch: Watch, draft: Draft) -> None:
+def _carry_proxy(watch: Watch, draft: TaskBuilder) -> None:
     """Once any proxy is listed, a watch that names none uses the general one, or else the first."""
     proxies, chosen = _proxies(watch.datastore), watch.own.text("proxy")
     if chosen == "no-proxy" or watch.backend.startswith("extra_browser_"):
@@ -68,7 +68,7 @@ def _proxies(datastore: Datastore) -> dict[str, str]:
     listed = datastore.options("proxies.json")
     proxies = {name: listed.section(name).text("url") for name in listed.values}
     for item in datastore.requests.items("extra_proxies"):
-        extra = Options(item, "an entry of extra_proxies")
+        extra = MonitorOptions(item, "an entry of extra_proxies")
         if extra.is_set("proxy_name") and extra.is_set("proxy_url"):
             proxies["ui-0" + extra.text("proxy_name")] = extra.text("proxy_url")
     return proxies

@@ -5,7 +5,7 @@ import re
 from pagebell.importers.monitors.changedetection.watch import Watch
 from pagebell.importers.monitors.patterns import literal, translated
 from pagebell.importers.monitors.selectors import json_path, select_any, with_tbody
-from pagebell.importers.monitors.task_builder import Draft
+from pagebell.importers.monitors.task_builder import TaskBuilder
 
 _SLASHED = re.compile("/(.*?)/([a-zA-Z]*)")
 _BY_POSITION = re.compile(r":(nth|first|last|only)-|\[\d+\]|last\(\)")
@@ -29,7 +29,7 @@ def _spans_lines(text: str) -> bool:
     return regex is not None and not set("sm").isdisjoint(regex[1])
 
 
-def carry_filters(watch: Watch, draft: Draft) -> None:
+def carry_filters(watch: Watch, draft: TaskBuilder) -> None:
     _carry_selectors(watch, draft)
     if watch.is_source:
         draft.fields["output"] = "source"
@@ -50,7 +50,7 @@ def carry_filters(watch: Watch, draft: Draft) -> None:
         draft.fields.setdefault("extra", {})["minLength"] = 1
 
 
-def _watches_all_it_selects(draft: Draft) -> bool:
+def _watches_all_it_selects(draft: TaskBuilder) -> bool:
     """An empty selection is a failure there, but filters may leave nothing of one that had text."""
     selects_markup = "json:" not in str(draft.fields.get("cssSelector", "json:"))
     return selects_markup and not draft.fields.keys() & {"ignore", "dropLines", "keepLines", "extract"}
@@ -60,7 +60,7 @@ def _extract_pattern(text: str) -> str:
     return translated(*regex) if (regex := slashed(text)) else "(?i)" + literal(text)
 
 
-def _carry_selectors(watch: Watch, draft: Draft) -> None:
+def _carry_selectors(watch: Watch, draft: TaskBuilder) -> None:
     written = watch.merged("include_filters") or watch.own.texts("css_filter")
     watch.own.skip("css_filter")
     if watch.own.text("track_ldjson_price_data") == "accepted":
@@ -73,7 +73,7 @@ def _carry_selectors(watch: Watch, draft: Draft) -> None:
         draft.note("its selector counts elements before any is removed, not after; look at its first text")
 
 
-def _translated(watch: Watch, written: list[str], draft: Draft) -> list[str]:
+def _translated(watch: Watch, written: list[str], draft: TaskBuilder) -> list[str]:
     selectors = []
     for text in map(str.strip, written):
         prefix, _, rest = text.partition(":")

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 from notifier.providers.registry import require_provider
 from pagebell.importers.monitors.changedetection.templates import translate_template
 from pagebell.importers.monitors.changedetection.watch import Watch, is_template
-from pagebell.importers.monitors.task_builder import Draft, refusal
+from pagebell.importers.monitors.task_builder import TaskBuilder, refusal
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_address
 from pagebell_core.task.target import Target
@@ -20,7 +20,7 @@ _STOCK_WORDING = re.compile(
 )
 
 
-def carry_notifications(watch: Watch, draft: Draft) -> None:
+def carry_notifications(watch: Watch, draft: TaskBuilder) -> None:
     targets = []
     for url in map(str.strip, watch.deciding("notification_urls").texts("notification_urls")):
         if url.startswith(("#", "null://")):
@@ -34,12 +34,12 @@ def carry_notifications(watch: Watch, draft: Draft) -> None:
         silence(draft, "it was muted")
 
 
-def silence(draft: Draft, cause: str) -> None:
+def silence(draft: TaskBuilder, cause: str) -> None:
     draft.fields["snoozeUntil"] = SILENT_UNTIL
     draft.note(f"{cause}, so its alerts are snoozed until 2100; `pagebell snooze ID off` ends that")
 
 
-def _target(url: str, watch: Watch, draft: Draft) -> object:
+def _target(url: str, watch: Watch, draft: TaskBuilder) -> object:
     if is_template(url):
         raise InvalidInputError("its address is a template; add it with a fixed one")
     target: dict[str, object]
@@ -82,7 +82,9 @@ def _undeliverable(url: str, provider: str) -> str | None:
     return None
 
 
-def _template(watch: Watch, draft: Draft, keys: dict[str, str], is_payload: bool = False) -> dict[str, str]:
+def _template(
+    watch: Watch, draft: TaskBuilder, keys: dict[str, str], is_payload: bool = False
+) -> dict[str, str]:
     """People can do with Pagebell's wording, but a program that receives a payload depends on its form."""
     template = {}
     for part, key in keys.items():

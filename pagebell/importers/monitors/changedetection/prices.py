@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from pagebell.importers.monitors.changedetection.notifications import silence
 from pagebell.importers.monitors.changedetection.watch import Watch
-from pagebell.importers.monitors.options import Options
-from pagebell.importers.monitors.task_builder import Draft, Rule, joined
-from pagebell_content.price.quote import Quote
+from pagebell.importers.monitors.options import MonitorOptions
+from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
+from pagebell_content.price.quote import PriceQuote
 
 _IN_STOCK = "Availability: in stock"
 _SNAPSHOT = re.compile(r"In Stock: (True|False|None) - Price: ?([0-9]{1,15}(?:\.[0-9]{1,12})?)?")
@@ -18,7 +18,7 @@ _FOR_TEXT = (
 )  # fmt: skip
 
 
-def carry_price(watch: Watch, draft: Draft) -> None:
+def carry_price(watch: Watch, draft: TaskBuilder) -> None:
     draft.fields["price"] = True
     if idle := [key for key in _FOR_TEXT if watch.own.is_set(key)]:
         draft.note(f"a price watch makes no use of {', '.join(idle)}, so that is left out")
@@ -31,20 +31,22 @@ def carry_price(watch: Watch, draft: Draft) -> None:
         silence(draft, "it followed neither price nor stock")
 
 
-def _settings(watch: Watch) -> Options:
+def _settings(watch: Watch) -> MonitorOptions:
     """Their place has moved twice."""
     keys = ("processor_config_restock_diff", "restock_settings")
     if tag := next((tag for tag in watch.tags if tag.flag("overrides_watch")), None):
-        return next((tag.section(key) for key in keys if tag.is_set(key)), Options(None, "the tag"))
+        return next((tag.section(key) for key in keys if tag.is_set(key)), MonitorOptions(None, "the tag"))
     filed = watch.datastore.options(f"{watch.uuid}/restock_diff.json").section("restock_diff")
     usual = {
         "follow_price_changes": watch.own.flag("follow_price_changes", True),
         "in_stock_processing": "in_stock_only" if watch.own.flag("in_stock_only", True) else "all_changes",
     }
-    return next((each for each in (filed, *map(watch.own.section, keys)) if each.values), Options(usual, ""))
+    return next(
+        (each for each in (filed, *map(watch.own.section, keys)) if each.values), MonitorOptions(usual, "")
+    )
 
 
-def _rule(settings: Options, draft: Draft) -> Rule | None:
+def _rule(settings: MonitorOptions, draft: TaskBuilder) -> Rule | None:
     stock = settings.text("in_stock_processing")
     events: list[Rule] = []
     if stock in ("in_stock_only", "all_changes"):
@@ -68,7 +70,7 @@ def as_quote(text: str, watch: Watch) -> str:
     if not (found := _SNAPSHOT.fullmatch(text.strip())):
         return text
     currency = watch.own.section("restock").text("currency")
-    return Quote(
+    return PriceQuote(
         amounts=(Decimal(found[2]),) if found[2] else (),
         currency=currency if re.fullmatch("[A-Z]{3}", currency) else "",
         stock={"True": "in stock", "False": "out of stock"}.get(found[1], ""),

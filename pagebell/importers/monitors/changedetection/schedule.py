@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from pagebell.importers.monitors.changedetection.watch import Watch
-from pagebell.importers.monitors.options import Options, number_of
-from pagebell.importers.monitors.task_builder import Draft, duration
+from pagebell.importers.monitors.options import MonitorOptions, number_of
+from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 from pagebell_core.errors import InvalidInputError
 
 _SECONDS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
@@ -14,7 +14,7 @@ _DAY_MINUTES = 24 * 60
 _WHOLE_DAY = range(_DAY_MINUTES)
 
 
-def carry_schedule(watch: Watch, draft: Draft) -> None:
+def carry_schedule(watch: Watch, draft: TaskBuilder) -> None:
     general, own_interval = watch.datastore.requests, _interval(watch.own)
     follows_general = watch.own.flag("time_between_check_use_default", default=not own_interval)
     interval = (0 if follows_general else own_interval) or _interval(general) or _USUAL_INTERVAL
@@ -36,13 +36,13 @@ def carry_schedule(watch: Watch, draft: Draft) -> None:
         draft.set("cronSyntax", _cron_lines(windows, step), "the schedule")
 
 
-def _interval(options: Options) -> float:
+def _interval(options: MonitorOptions) -> float:
     parts = options.section("time_between_check")
     old = options.number("minutes_between_check") * 60
     return sum(parts.number(unit) * size for unit, size in _SECONDS.items()) or old
 
 
-def _window(day: Options) -> range:
+def _window(day: MonitorOptions) -> range:
     """Minutes of the day. Only today's window is ever asked, so each ends at midnight."""
     if not day.flag("enabled"):
         return range(0)

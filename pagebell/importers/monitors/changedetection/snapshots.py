@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from pagebell.importers.entry import Loss, Snapshot
+from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.folders import MIB
 from pagebell.importers.monitors.changedetection.datastore import Datastore
 from pagebell.importers.monitors.changedetection.prices import as_quote
@@ -21,7 +21,7 @@ class _LeftOutError(Exception):
     """Says what the snapshot is, such as "missing"."""
 
 
-def read_snapshots(watch: Watch) -> Iterator[Snapshot | Loss]:
+def read_snapshots(watch: Watch) -> Iterator[ImportedSnapshot | ImportLoss]:
     """Oldest first. Those that cannot be read are counted by cause, at the end."""
     left_out: Counter[str] = Counter()
     try:
@@ -32,11 +32,13 @@ def read_snapshots(watch: Watch) -> Iterator[Snapshot | Loss]:
             except _LeftOutError as cause:
                 left_out[str(cause)] += 1
             else:
-                yield Snapshot(time * SECOND, as_quote(text, watch) if watch.processor == PRICE else text)
+                yield ImportedSnapshot(
+                    time * SECOND, as_quote(text, watch) if watch.processor == PRICE else text
+                )
     except InvalidInputError as error:
-        yield Loss(f"its history cannot be read: {error}")
+        yield ImportLoss(f"its history cannot be read: {error}")
     for what, count in left_out.items():
-        yield Loss(f"snapshots left out because they are {what}: {count}")
+        yield ImportLoss(f"snapshots left out because they are {what}: {count}")
 
 
 def _index(watch: Watch, left_out: Counter[str]) -> dict[int, str]:

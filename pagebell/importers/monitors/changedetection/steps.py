@@ -4,9 +4,9 @@ import json
 import re
 
 from pagebell.importers.monitors.changedetection.watch import Watch, is_template
-from pagebell.importers.monitors.options import Options, number_of
+from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.selectors import from_playwright
-from pagebell.importers.monitors.task_builder import Draft, duration
+from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 
 Step = dict[str, object]
 _PATIENCE = "30s"
@@ -20,8 +20,8 @@ _WITH_A_VALUE = {
 _FUNCTION = re.compile(r"\s*(async\s*)?(function\b|\([^()]*\)\s*=>|\w+\s*=>)")
 
 
-def carry_steps(watch: Watch, draft: Draft) -> None:
-    rows = [Options(item, "a browser step") for item in watch.own.items("browser_steps")]
+def carry_steps(watch: Watch, draft: TaskBuilder) -> None:
+    rows = [MonitorOptions(item, "a browser step") for item in watch.own.items("browser_steps")]
     rows = [row for row in rows if row.text("operation") not in ("", "Choose one")]
     if rows and rows[0].text("operation") == "Goto site":
         del rows[0]

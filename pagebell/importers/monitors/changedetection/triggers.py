@@ -2,9 +2,9 @@
 
 from pagebell.importers.monitors.changedetection.filters import line_pattern, slashed
 from pagebell.importers.monitors.changedetection.watch import Watch
-from pagebell.importers.monitors.options import Options, number_of
+from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.patterns import literal, translated
-from pagebell.importers.monitors.task_builder import Draft, Rule, joined
+from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.normalise import normalise
 from pagebell_content.patterns import compile_pattern
 
@@ -12,7 +12,7 @@ _JUST = 1e-6
 """Pagebell's limits are strict, so `>=` takes one that is this much lower."""
 
 
-def carry_triggers(watch: Watch, draft: Draft) -> None:
+def carry_triggers(watch: Watch, draft: TaskBuilder) -> None:
     """There a trigger lets every change through while it holds, which is `while` and not `appears`."""
     triggers, blockers = watch.merged("trigger_text"), watch.merged("text_should_not_be_present")
     kinds = _kinds_of_lines(watch.own, draft)
@@ -38,12 +38,12 @@ def _term(text: str) -> str:
     return f"/{line_pattern(text)}/" if slashed(text) else text.strip()
 
 
-def _is_ignored(text: str, draft: Draft) -> bool:
+def _is_ignored(text: str, draft: TaskBuilder) -> bool:
     written = normalise((slashed(text) or (text,))[0])
     return any(compile_pattern(pattern).search(written) for pattern in draft.fields.get("dropLines", ()))
 
 
-def _kinds_of_lines(own: Options, draft: Draft) -> list[Rule]:
+def _kinds_of_lines(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
     """In Pagebell an edited line is one removed and one added."""
     added, removed, edited = (
         own.flag(f"filter_text_{kind}", True) for kind in ("added", "removed", "replaced")
@@ -60,11 +60,11 @@ def _kinds_of_lines(own: Options, draft: Draft) -> list[Rule]:
     return [{"any": [{"lines": "added"}, {"lines": "removed"}]}]
 
 
-def _conditions(own: Options, draft: Draft) -> list[Rule]:
+def _conditions(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
     rules = []
     for item in own.items("conditions"):
         field, operator, value = parts = [
-            *map(Options(item, "a condition").text, ("field", "operator", "value"))
+            *map(MonitorOptions(item, "a condition").text, ("field", "operator", "value"))
         ]
         if not {"", "None"}.isdisjoint(parts):
             continue

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from pagebell.importers.entry import Loss
+from pagebell.importers.entry import ImportLoss
 from pagebell.importers.monitors.changedetection.datastore import Datastore
 from pagebell.importers.monitors.changedetection.watch import Watch
-from pagebell.importers.monitors.task_builder import Draft
+from pagebell.importers.monitors.task_builder import TaskBuilder
 from pagebell_core.errors import InvalidInputError
 
 
@@ -54,7 +54,7 @@ _GENERAL_ADVICE = {
 }
 
 
-def in_watch(watch: Watch, draft: Draft) -> None:
+def in_watch(watch: Watch, draft: TaskBuilder) -> None:
     """Call it last, when everything that is carried over has been read."""
     for options in (watch.own, *watch.tags):
         if options.is_set("llm_intent"):
@@ -68,15 +68,15 @@ def in_watch(watch: Watch, draft: Draft) -> None:
     draft.note_unknown(watch.own)
 
 
-def in_settings(datastore: Datastore) -> Iterator[Loss]:
+def in_settings(datastore: Datastore) -> Iterator[ImportLoss]:
     for options in (datastore.settings, datastore.requests, datastore.application):
         for key, value in options.values.items():
             if value and key not in _GENERAL and not key.startswith(_RECORDS):
-                yield Loss(
+                yield ImportLoss(
                     _GENERAL_ADVICE.get(key, f"the general setting {key[:100]!r} is unknown and left out")
                 )
     for uuid in datastore.tag_ids:
         try:
             datastore.tag(uuid)
         except InvalidInputError as error:
-            yield Loss(f"a tag cannot be read, so it applies to no watch by its URL: {error}")
+            yield ImportLoss(f"a tag cannot be read, so it applies to no watch by its URL: {error}")

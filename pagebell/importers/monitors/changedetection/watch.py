@@ -5,7 +5,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from pagebell.importers.monitors.changedetection.datastore import Datastore
-from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell_core.errors import InvalidInputError
 
 TEXT, PRICE = "text_json_diff", "restock_diff"
@@ -30,7 +30,7 @@ class Watch:
         texts = [text for options in (self.own, *self.tags) for text in options.texts(key)]
         return list(dict.fromkeys(texts + self.general.texts(f"global_{key}")))
 
-    def deciding(self, key: str) -> Options:
+    def deciding(self, key: str) -> MonitorOptions:
         """For notifications the first that has a value wins, and a muted tag has no say."""
         heard = [self.own, *(tag for tag in self.tags if not tag.flag("notification_muted"))]
         return next((options for options in heard if options.is_set(key)), self.general)

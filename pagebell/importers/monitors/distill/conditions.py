@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from pagebell.importers.monitors.options import Options, number_of
+from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.patterns import literal, translated
-from pagebell.importers.monitors.task_builder import Draft, Rule, joined
+from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 
 _TEXT, _ADDED = "$new", "$diff.new"
 _SUBJECTS = {1: _TEXT, 2: _ADDED, 3: "$old"}
@@ -56,11 +56,11 @@ class _Group(Struct, frozen=True):
 
 def javascript_pattern(value: object) -> str:
     """Of `{expr, flags}` or a bare text; empty where there is none."""
-    regex = Options(value if isinstance(value, dict) else {"expr": value, "flags": "im"}, "regexp")
+    regex = MonitorOptions(value if isinstance(value, dict) else {"expr": value, "flags": "im"}, "regexp")
     return regex.text("expr") and translated(regex.text("expr"), regex.text("flags"))
 
 
-def carry_conditions(monitor: Options, draft: Draft) -> None:
+def carry_conditions(monitor: MonitorOptions, draft: TaskBuilder) -> None:
     rule = monitor.embedded("rule")
     config = rule.embedded("config") if "config" in rule.values else rule
     if not rule.values and monitor.is_set("rule_id"):
@@ -85,7 +85,7 @@ def carry_conditions(monitor: Options, draft: Draft) -> None:
         )
 
 
-def _watch_matching_lines(pattern: str, draft: Draft) -> None:
+def _watch_matching_lines(pattern: str, draft: TaskBuilder) -> None:
     draft.add("keepLines", [pattern], "its condition")
     draft.fields["when"] = {"lines": "added"}
     draft.fields.get("extra", {}).pop("minLength", None)
@@ -102,11 +102,11 @@ def _listed(items: object, depth: int) -> _Test | _Group:
     raise _NoCounterpartError("in an unknown form")
 
 
-def _nested(node: Options, depth: int) -> _Test | _Group:
+def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
     if depth > _MAX_DEPTH:
         raise _NoCounterpartError("that nests so deep")
     if node.number("type") == _GROUP or not node.is_set("rule"):
-        parts = [_nested(Options(item, "a condition"), depth + 1) for item in node.items("rules")]
+        parts = [_nested(MonitorOptions(item, "a condition"), depth + 1) for item in node.items("rules")]
         return _Group("any" if node.number("op") == _OR else "all", parts)
     test = node.section("rule")
     name = _TESTS.get(int(test.number("type")), f"number {test.text('type')}")
@@ -115,7 +115,7 @@ def _nested(node: Options, depth: int) -> _Test | _Group:
     )
 
 
-def _rule(node: _Test | _Group, draft: Draft) -> Rule | None:
+def _rule(node: _Test | _Group, draft: TaskBuilder) -> Rule | None:
     """None for what always holds."""
     if isinstance(node, _Test):
         return _test_rule(node, draft)
@@ -125,7 +125,7 @@ def _rule(node: _Test | _Group, draft: Draft) -> Rule | None:
     return joined(node.word, list(filter(None, rules)))
 
 
-def _test_rule(test: _Test, draft: Draft) -> Rule:
+def _test_rule(test: _Test, draft: TaskBuilder) -> Rule:
     number = number_of(test.text)
     if test.subject == _ADDED and test.name == "not_is_empty":
         return {"lines": "added"}

@@ -1,10 +1,10 @@
 """One of Distill's monitors as a task."""
 
 from pagebell.importers.monitors.distill.conditions import carry_conditions, javascript_pattern
-from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.patterns import with_groups
 from pagebell.importers.monitors.selectors import select_any
-from pagebell.importers.monitors.task_builder import Draft, duration
+from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 
 _PAGE = 2
 _READ_WHOLE = {1: "text", 3: "JSON", 4: "XML", 5: "a feed", 7: "a PDF", 9: "JSON"}
@@ -26,11 +26,12 @@ _RECORDS = (
 _ACCESS = {"macro": "steps", "macro_id": "steps", "session_id": "login", "proxy_id": "proxy"}
 
 
-def draft_of(monitor: Options) -> Draft:
+def draft_of(monitor: MonitorOptions) -> TaskBuilder:
     """Raises InvalidInputError."""
-    draft = Draft(monitor.text("uri"))
+    draft = TaskBuilder(monitor.text("uri"))
     tags = [
-        Options(tag if isinstance(tag, dict) else {"name": tag}, "a tag") for tag in monitor.items("tags")
+        MonitorOptions(tag if isinstance(tag, dict) else {"name": tag}, "a tag")
+        for tag in monitor.items("tags")
     ]
     draft.name(monitor.text("name"), [tag.text("name") for tag in tags])
     if monitor.number("state") not in _RUNNING:
@@ -48,7 +49,7 @@ def draft_of(monitor: Options) -> Draft:
     return draft
 
 
-def _carry_schedule(schedule: Options, draft: Draft) -> None:
+def _carry_schedule(schedule: MonitorOptions, draft: TaskBuilder) -> None:
     kind, params = schedule.text("type"), schedule.section("params")
     if kind == "INTERVAL":
         if 0 < (interval := params.number("interval")) < _NEVER:
@@ -69,7 +70,7 @@ def _carry_schedule(schedule: Options, draft: Draft) -> None:
         draft.lose(f"the schedule {kind[:100]!r} has no counterpart; choose an interval with --every")
 
 
-def _carry_config(config: Options, content_type: int, draft: Draft) -> None:
+def _carry_config(config: MonitorOptions, content_type: int, draft: TaskBuilder) -> None:
     if content_type != _PAGE:
         draft.fields["engine"] = "http"
         if content_type not in _READ_WHOLE:
@@ -77,7 +78,7 @@ def _carry_config(config: Options, content_type: int, draft: Draft) -> None:
                 "it watched a kind of source that Pagebell does not know; see what `pagebell check` reads"
             )
     else:
-        _carry_selections([Options(item, "a selection") for item in config.items("selections")], draft)
+        _carry_selections([MonitorOptions(item, "a selection") for item in config.items("selections")], draft)
     if config.text("dataAttr") == "data":
         draft.fields["output"] = "source"
     elif config.flag("includeScript") | config.flag("includeStyle"):
@@ -95,7 +96,7 @@ def _carry_config(config: Options, content_type: int, draft: Draft) -> None:
         draft.lose(f"{key[:100]!r} of its config did not carry over; see what `pagebell check` reads")
 
 
-def _carry_selections(selections: list[Options], draft: Draft) -> None:
+def _carry_selections(selections: list[MonitorOptions], draft: TaskBuilder) -> None:
     if len(selections) > 1:
         draft.lose("only the first of its pages carried over; add a task for each of the others")
     for selection in selections[:1]:
@@ -105,7 +106,7 @@ def _carry_selections(selections: list[Options], draft: Draft) -> None:
         elif delay := selection.number("delay"):
             draft.add_steps([{"wait": duration(delay)}], "the delay")
         selection.skip("delay")
-        frames = [Options(item, "a frame") for item in selection.items("frames")]
+        frames = [MonitorOptions(item, "a frame") for item in selection.items("frames")]
         if any(frame.number("index") and frame.is_set("includes") for frame in frames):
             draft.lose(
                 "it selects inside a frame; start the selector with the frame's id, as in `#shop .price`"
@@ -124,16 +125,16 @@ def _carry_selections(selections: list[Options], draft: Draft) -> None:
         draft.note_unknown(selection)
 
 
-def _selectors(item: object, draft: Draft) -> list[str]:
+def _selectors(item: object, draft: TaskBuilder) -> list[str]:
     """One for the element's text, and one for each attribute that is watched."""
-    pick = Options(item, "a selector")
+    pick = MonitorOptions(item, "a selector")
     kind, expression = pick.text("type"), pick.text("expr").strip()
     if kind not in ("css", "xpath"):
         draft.lose(f"a selector of the type {kind[:100]!r} is not run; write it as CSS or XPath")
         return []
     element = expression if kind == "css" else f"xpath:{expression}"
     selectors = []
-    for field in [Options(each, "a field") for each in pick.items("fields") or [{"name": "text"}]]:
+    for field in [MonitorOptions(each, "a field") for each in pick.items("fields") or [{"name": "text"}]]:
         name = field.text("name")
         if field.text("type") == "attribute":
             selectors.append(f"{element}::attr({name})" if kind == "css" else f"xpath:({expression})/@{name}")

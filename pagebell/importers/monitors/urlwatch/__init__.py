@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from pagebell.importers.entry import Entry, Format, Loss
-from pagebell.importers.monitors.options import Options
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.urlwatch.documents import read_documents
 from pagebell.importers.monitors.urlwatch.jobs import draft_of
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
 _JOB = re.compile(r"""^(url|navigate|command)[ \t]*:\s""", re.MULTILINE)
@@ -20,15 +20,15 @@ _WEBCHANGES = re.compile(
 )
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: ImportSource) -> bool:
     return bool(_JOB.search(source.head)) and not _PAGEBELL.search(source.head)
 
 
-def _read(source: Source) -> Iterator[Entry | Loss]:
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     text = source.text()
     # The two read a bare `html2text` differently, and a file need not show whose it is.
     is_webchanges = bool(_WEBCHANGES.search(text)) or source.name.endswith("jobs.yaml")
-    yield Loss(
+    yield ImportLoss(
         "a jobs file holds no schedule, reporters, job_defaults or history: the tasks are checked hourly "
         "and alert PAGEBELL_NOTIFY until you give them --every and --notify"
     )
@@ -36,17 +36,17 @@ def _read(source: Source) -> Iterator[Entry | Loss]:
     for line, value in read_documents(text):
         place = f"line {line}"
         if isinstance(value, InvalidInputError):
-            yield Entry(place, value)
+            yield ImportEntry(place, value)
             continue
         try:
-            job = Options(value, "a job")
+            job = MonitorOptions(value, "a job")
             address = job.text("url") or job.text("navigate")
             seen[address] += 1
             draft = draft_of(job, address, is_webchanges)
         except InvalidInputError as error:
-            yield Entry(place, error)
+            yield ImportEntry(place, error)
         else:
-            yield Entry(place, draft.fields, draft.losses, f"urlwatch:{address}:{seen[address]}")
+            yield ImportEntry(place, draft.fields, draft.losses, f"urlwatch:{address}:{seen[address]}")
 
 
-FORMAT = Format("urlwatch", "urlwatch or webchanges jobs", _recognises, _read)
+FORMAT = FileFormat("urlwatch", "urlwatch or webchanges jobs", _recognises, _read)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from pagebell.importers.monitors.options import Options
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.patterns import literal, translated
 from pagebell_core.errors import InvalidInputError
 
@@ -19,9 +19,9 @@ _UNNAMED_OPTION = {
 }  # fmt: skip
 
 
-class Filter(Struct, frozen=True):
+class JobFilter(Struct, frozen=True):
     name: str
-    options: Options
+    options: MonitorOptions
 
     @property
     def subject(self) -> str:
@@ -41,7 +41,7 @@ class Filter(Struct, frozen=True):
         return literal(text) if text else translated(self.options.text("re"), by_line=True)
 
 
-def read_chain(job: Options, key: str) -> list[Filter]:
+def read_chain(job: MonitorOptions, key: str) -> list[JobFilter]:
     """webchanges also spells the key in the plural. Raises InvalidInputError."""
     written = job.raw(f"{key}s") or job.raw(key) or []
     if isinstance(written, str):  # The old form: `css:body,html2text:re,strip`.
@@ -53,11 +53,11 @@ def read_chain(job: Options, key: str) -> list[Filter]:
     return [_filter(item, key) for item in items]
 
 
-def _filter(item: object, key: str) -> Filter:
+def _filter(item: object, key: str) -> JobFilter:
     if isinstance(item, str):
         item = {item: None}
     if not isinstance(item, dict) or len(item) != 1:
         raise InvalidInputError(f"each entry of {key} names one filter; check the indentation of its options")
     [(name, value)] = item.items()
     options = value if isinstance(value, dict | None) else {_UNNAMED_OPTION.get(name, "value"): value}
-    return Filter(name[:100], Options(options, name[:100]))
+    return JobFilter(name[:100], MonitorOptions(options, name[:100]))

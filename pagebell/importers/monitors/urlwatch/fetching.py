@@ -3,15 +3,15 @@
 import json
 from urllib.parse import urlencode
 
-from pagebell.importers.monitors.options import Options, number_of
+from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.selectors import from_playwright
-from pagebell.importers.monitors.task_builder import Draft, duration
+from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 from pagebell_core.errors import InvalidInputError
 
 _MAX_TIMEOUT = 300
 
 
-def carry_fetching(job: Options, draft: Draft) -> None:
+def carry_fetching(job: MonitorOptions, draft: TaskBuilder) -> None:
     # webchanges also takes the name of a browser here.
     named = job.text("use_browser").lower() not in ("", "false", "no", "off")
     in_browser = job.is_set("navigate") or named or job.text("kind") == "browser"
@@ -26,7 +26,7 @@ def carry_fetching(job: Options, draft: Draft) -> None:
         draft.add_steps(_waits(job, draft), "a wait")
 
 
-def _carry_request(job: Options, draft: Draft) -> None:
+def _carry_request(job: MonitorOptions, draft: TaskBuilder) -> None:
     as_json, data = job.flag("data_as_json"), job.raw("data")
     body = json.dumps(data) if as_json and isinstance(data, dict | list) else _form(job, "data")
     draft.send(job.text("method").upper() or ("GET" if data is None else "POST"), body)
@@ -41,7 +41,7 @@ def _carry_request(job: Options, draft: Draft) -> None:
         draft.set("basicAuth", credentials, "http_credentials")
 
 
-def _form(job: Options, key: str) -> str:
+def _form(job: MonitorOptions, key: str) -> str:
     value = job.raw(key)
     if isinstance(value, list):
         if not all(isinstance(pair, list) and len(pair) == 2 for pair in value):
@@ -52,7 +52,7 @@ def _form(job: Options, key: str) -> str:
     return urlencode({name: each for name, each in value.items() if each is not None}, doseq=True)
 
 
-def _carry_connection(job: Options, draft: Draft) -> None:
+def _carry_connection(job: MonitorOptions, draft: TaskBuilder) -> None:
     if job.flag("ssl_no_verify") | job.flag("ignore_https_errors"):
         draft.fields["verifyTls"] = False
     job.skip("http_proxy", "https_proxy")
@@ -66,13 +66,13 @@ def _carry_connection(job: Options, draft: Draft) -> None:
         draft.set("timeout", duration(seconds), "timeout", vital=False)
 
 
-def _waits(job: Options, draft: Draft) -> list[dict[str, object]]:
+def _waits(job: MonitorOptions, draft: TaskBuilder) -> list[dict[str, object]]:
     """`wait_for` is a selector, or in older webchanges a number of seconds."""
     either = job.text("wait_for")
     seconds = job.number("wait_for_timeout") + (number_of(either) or 0)
     selectors = [either] if either and number_of(either) is None else []
     for item in job.items("wait_for_selector"):
-        options = Options(item if isinstance(item, dict) else {"selector": item}, "wait_for_selector")
+        options = MonitorOptions(item if isinstance(item, dict) else {"selector": item}, "wait_for_selector")
         if options.text("state") in ("hidden", "detached"):
             draft.note(
                 "Pagebell cannot wait for an element to go; it reads the page once its text is at rest"

@@ -2,8 +2,8 @@
 
 import re
 
-from pagebell.importers.monitors.task_builder import Draft
-from pagebell.importers.monitors.urlwatch.chain import Filter
+from pagebell.importers.monitors.task_builder import TaskBuilder
+from pagebell.importers.monitors.urlwatch.chain import JobFilter
 from pagebell.importers.monitors.urlwatch.lines import LINE_FILTERS, carry_line_filters
 from pagebell.importers.monitors.urlwatch.selection import SELECTING, carry_selection
 
@@ -17,7 +17,7 @@ _MARKDOWN = re.compile(r"\\[*\[\]|]|\\\(http|#|__")
 _XML_TAG = re.compile("</?[a-zA-Z]")
 
 
-def carry_filters(chain: list[Filter], draft: Draft, is_webchanges: bool) -> None:
+def carry_filters(chain: list[JobFilter], draft: TaskBuilder, is_webchanges: bool) -> None:
     chain = [each for index, each in enumerate(chain) if _counts(each, index == len(chain) - 1, draft)]
     selecting = [each for each in chain if each.name in SELECTING]
     editing = [each for each in chain if each.name in LINE_FILTERS]
@@ -33,7 +33,7 @@ def carry_filters(chain: list[Filter], draft: Draft, is_webchanges: bool) -> Non
             draft.lose(f"the option {key[:100]!r} of {each.name} did not carry over; look at the first text")
 
 
-def _counts(each: Filter, is_last: bool, draft: Draft) -> bool:
+def _counts(each: JobFilter, is_last: bool, draft: TaskBuilder) -> bool:
     """Whether it has a part in the task. The others are reported, unless Pagebell does the same anyway."""
     name = each.name
     if name in ("strip", "striplines") and not each.subject.strip():
@@ -51,7 +51,7 @@ def _counts(each: Filter, is_last: bool, draft: Draft) -> bool:
     return False
 
 
-def _require_order(chain: list[Filter], draft: Draft) -> None:
+def _require_order(chain: list[JobFilter], draft: TaskBuilder) -> None:
     stages = (SELECTING, ("html2text",), LINE_FILTERS)
     latest: tuple[int, str] = (0, "")
     for each in chain:
@@ -66,7 +66,7 @@ def _require_order(chain: list[Filter], draft: Draft) -> None:
             latest = (stage, each.name)
 
 
-def _output(chain: list[Filter], patterns: str, draft: Draft, is_webchanges: bool) -> str | None:
+def _output(chain: list[JobFilter], patterns: str, draft: TaskBuilder, is_webchanges: bool) -> str | None:
     """Without a filter that makes text of it, a job watches the markup itself."""
     names = {each.name for each in chain}
     for each in chain:
@@ -83,7 +83,7 @@ def _output(chain: list[Filter], patterns: str, draft: Draft, is_webchanges: boo
     return None if names & {"jq", *_FORMATTERS} else "source"
 
 
-def _converted(converter: Filter, patterns: str, draft: Draft, is_webchanges: bool) -> str | None:
+def _converted(converter: JobFilter, patterns: str, draft: TaskBuilder, is_webchanges: bool) -> str | None:
     """One method of `html2text` writes Markdown, in which a link's address is part of the text."""
     is_markdown = converter.subject in ("html2text", "pyhtml2text") or (
         is_webchanges and not converter.subject

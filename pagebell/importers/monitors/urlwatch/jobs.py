@@ -2,9 +2,9 @@
 
 import re
 
-from pagebell.importers.monitors.options import Options
-from pagebell.importers.monitors.task_builder import Draft
-from pagebell.importers.monitors.urlwatch.chain import Filter, read_chain
+from pagebell.importers.monitors.options import MonitorOptions
+from pagebell.importers.monitors.task_builder import TaskBuilder
+from pagebell.importers.monitors.urlwatch.chain import JobFilter, read_chain
 from pagebell.importers.monitors.urlwatch.fetching import carry_fetching
 from pagebell.importers.monitors.urlwatch.filters import carry_filters
 from pagebell_core.errors import InvalidInputError
@@ -54,7 +54,7 @@ _MARKS = re.compile(r"\^(?:\[([@+\\-]+)\]|\\(\+)|\\?(-))(?:\.\*)?")
 _LINES_BY_MARK = {"+": "added", "-": "removed"}
 
 
-def draft_of(job: Options, address: str, is_webchanges: bool) -> Draft:
+def draft_of(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
     """Raises InvalidInputError."""
     if job.is_set("command"):
         raise InvalidInputError(
@@ -62,7 +62,7 @@ def draft_of(job: Options, address: str, is_webchanges: bool) -> Draft:
         )
     if not address:
         raise InvalidInputError("the job has neither url nor navigate")
-    draft = Draft(address)
+    draft = TaskBuilder(address)
     if (kind := job.text("kind")) not in ("", "url", "browser"):
         draft.lose(f"jobs of the kind {kind[:100]!r} come from a hook, which is not run; the URL is fetched")
     draft.name(job.text("name"), job.texts("tags"))
@@ -79,7 +79,7 @@ def draft_of(job: Options, address: str, is_webchanges: bool) -> Draft:
     return draft
 
 
-def _carry_diff_options(job: Options, draft: Draft) -> None:
+def _carry_diff_options(job: MonitorOptions, draft: TaskBuilder) -> None:
     marks = set(_LINES_BY_MARK)
     differ = job.section("differ") if isinstance(job.raw("differ"), dict) else None
     for options in filter(None, (job, differ)):
@@ -104,7 +104,7 @@ def _carry_diff_options(job: Options, draft: Draft) -> None:
         draft.note(f"the differ {name[:100]!r} and its options are left out; Pagebell writes its own diff")
 
 
-def _marks_kept(each: Filter) -> set[str] | None:
+def _marks_kept(each: JobFilter) -> set[str] | None:
     """Of a diff's + and -, for a filter that picks lines by their mark alone."""
     if not (each.picks_lines and (found := _MARKS.fullmatch(each.line_pattern()))):
         return None
@@ -112,7 +112,7 @@ def _marks_kept(each: Filter) -> set[str] | None:
     return named if each.keeps else set(_LINES_BY_MARK) - named
 
 
-def _report_the_rest(job: Options, draft: Draft) -> None:
+def _report_the_rest(job: MonitorOptions, draft: TaskBuilder) -> None:
     for key in job.unread():
         if key in _HARMLESS:
             draft.note(f"{key} is left out; {_HARMLESS[key]}")

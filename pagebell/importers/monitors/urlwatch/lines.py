@@ -7,8 +7,8 @@ Pagebell replaces, then keeps and drops lines, then extracts, then removes repea
 import re
 
 from pagebell.importers.monitors.patterns import group_names, literal, translated, with_groups, within_a_line
-from pagebell.importers.monitors.task_builder import Draft
-from pagebell.importers.monitors.urlwatch.chain import Filter
+from pagebell.importers.monitors.task_builder import TaskBuilder
+from pagebell.importers.monitors.urlwatch.chain import JobFilter
 
 _REWRITING = ("re.sub", "re.findall", "strip")
 _ARRANGING = {"sort": "sortLines", "remove-duplicate-lines": "uniqueLines", "remove_repeated": "uniqueLines"}
@@ -16,7 +16,7 @@ LINE_FILTERS = ("grep", "grepi", "keep_lines_containing", "delete_lines_containi
 _ESCAPE = re.compile(r"\\(?:g<(\w{1,50})>|([1-9][0-9]?)|(.))", re.DOTALL)
 
 
-def carry_line_filters(filters: list[Filter], draft: Draft) -> None:
+def carry_line_filters(filters: list[JobFilter], draft: TaskBuilder) -> None:
     for index, each in enumerate(filters):
         later = filters[index + 1 :]
         if each.name in _ARRANGING:
@@ -31,17 +31,17 @@ def carry_line_filters(filters: list[Filter], draft: Draft) -> None:
             _substitute(each, draft)
 
 
-def _replace(draft: Draft, each: Filter, pattern: str, template: str) -> None:
+def _replace(draft: TaskBuilder, each: JobFilter, pattern: str, template: str) -> None:
     draft.add("replace", [{"pattern": pattern, "with": template}], f"the filter {each.name}")
 
 
-def _out_of_order(draft: Draft, each: Filter, later: Filter) -> None:
+def _out_of_order(draft: TaskBuilder, each: JobFilter, later: JobFilter) -> None:
     draft.lose(
         f"{later.name} ran after {each.name}, and Pagebell cannot keep that order; rewrite one of them"
     )
 
 
-def _overtaking(each: Filter, later: list[Filter]) -> Filter | None:
+def _overtaking(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
     """A later filter that would run first, or alongside, if this one took its usual field."""
     editing = [other for other in later if other.name not in _ARRANGING]
     if each.name == "re.findall":
@@ -52,7 +52,7 @@ def _overtaking(each: Filter, later: list[Filter]) -> Filter | None:
     return next((other for other in editing if not other.picks_lines or (each.keeps and other.keeps)), None)
 
 
-def _pick(each: Filter, later: list[Filter], draft: Draft) -> None:
+def _pick(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
     pattern, overtaking = each.line_pattern(), _overtaking(each, later)
     if overtaking and (bounded := within_a_line(pattern)) is not None:
         line = f"^.*(?:{with_groups(bounded)}).*$"
@@ -63,7 +63,7 @@ def _pick(each: Filter, later: list[Filter], draft: Draft) -> None:
     draft.add("keepLines" if each.keeps else "dropLines", [pattern], f"the filter {each.name}")
 
 
-def _find(each: Filter, later: list[Filter], draft: Draft) -> None:
+def _find(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
     pattern, template = translated(each.subject), each.options.text("repl") or r"\g<0>"
     groups = [_group(found, pattern) for found in _ESCAPE.finditer(template) if not found[3]]
     is_whole = template == r"\g<0>"
@@ -77,7 +77,7 @@ def _find(each: Filter, later: list[Filter], draft: Draft) -> None:
     draft.add("extract", [with_groups(pattern, () if 0 in groups else groups)], "the filter re.findall")
 
 
-def _substitute(each: Filter, draft: Draft) -> None:
+def _substitute(each: JobFilter, draft: TaskBuilder) -> None:
     pattern, template = translated(each.subject), each.options.text("repl")
 
     # Pagebell's \0 is the whole match too, and it has no \t: to it all white space within a line is one.
@@ -99,14 +99,14 @@ def _group(reference: re.Match[str], pattern: str) -> int:
     return [*group_names(pattern), name].index(name) + 1
 
 
-def _strip(each: Filter, draft: Draft) -> None:
+def _strip(each: JobFilter, draft: TaskBuilder) -> None:
     characters = f"(?:{'|'.join(dict.fromkeys(map(literal, each.subject)))})+"
     start, end = ("^", "$") if each.options.flag("splitlines") else (r"\A", r"\z")
     sides = {"left": start + characters, "right": characters + end}
     _replace(draft, each, sides.get(each.options.text("side")) or "|".join(sides.values()), "")
 
 
-def _arrange(each: Filter, later: list[Filter], draft: Draft) -> None:
+def _arrange(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
     if each.subject not in ("", "\n"):
         draft.lose(f"{each.name} with a separator did not carry over; to watch a list by item, set items")
         return

@@ -4,15 +4,15 @@ import json
 import re
 
 from pagebell.importers.monitors.selectors import json_path, with_tbody
-from pagebell.importers.monitors.task_builder import Draft
-from pagebell.importers.monitors.urlwatch.chain import Filter
+from pagebell.importers.monitors.task_builder import TaskBuilder
+from pagebell.importers.monitors.urlwatch.chain import JobFilter
 
 _ATTRIBUTES = {"element-by-id": "id", "element-by-class": "class", "element-by-style": "style"}
 SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
 _MAX_CHAINED = 5
 
 
-def carry_selection(filters: list[Filter], draft: Draft) -> None:
+def carry_selection(filters: list[JobFilter], draft: TaskBuilder) -> None:
     if not filters:
         return
     selector = _chained(filters, draft)
@@ -33,7 +33,7 @@ def carry_selection(filters: list[Filter], draft: Draft) -> None:
         draft.fields["allowMissing"] = True
 
 
-def _chained(filters: list[Filter], draft: Draft) -> str | None:
+def _chained(filters: list[JobFilter], draft: TaskBuilder) -> str | None:
     """Each filter searches what the one before it picked, that element included."""
     if all(each.name == "jq" for each in filters):
         program = " | ".join(each.subject for each in filters)
@@ -52,7 +52,7 @@ def _chained(filters: list[Filter], draft: Draft) -> str | None:
     return joined
 
 
-def _selector(each: Filter, draft: Draft) -> str:
+def _selector(each: JobFilter, draft: TaskBuilder) -> str:
     if attribute := _ATTRIBUTES.get(each.name):
         is_plain_id = attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.subject)
         return (
@@ -63,7 +63,7 @@ def _selector(each: Filter, draft: Draft) -> str:
     return _written(each, each.subject, draft)
 
 
-def _written(each: Filter, expression: str, draft: Draft) -> str:
+def _written(each: JobFilter, expression: str, draft: TaskBuilder) -> str:
     """A job declares prefixes of its own for XML namespaces, which need not be the document's."""
     expression = expression.strip()
     for prefix in each.options.pairs("namespaces"):
@@ -77,14 +77,14 @@ def _written(each: Filter, expression: str, draft: Draft) -> str:
     return with_tbody(selector) if is_raw_html else selector
 
 
-def _slice(each: Filter) -> str:
+def _slice(each: JobFilter) -> str:
     """As an XPath predicate; empty for all matches."""
     skip, count = int(each.options.number("skip")), int(each.options.number("maxitems"))
     bounds = [f"position() > {skip}"] * bool(skip) + [f"position() <= {skip + count}"] * bool(count)
     return " and ".join(bounds)
 
 
-def _sliced(selector: str, bounds: str, draft: Draft) -> str:
+def _sliced(selector: str, bounds: str, draft: TaskBuilder) -> str:
     """What is excluded does not count there, whereas Pagebell selects before it removes."""
     path, *removed = paths = [_as_xpath(each) for each in (selector, *draft.fields.get("remove", ()))]
     if None in paths:

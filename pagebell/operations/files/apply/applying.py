@@ -6,18 +6,18 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context, Progress
-from pagebell.operations.files.apply.plan import BATCH, Plan
+from pagebell.operations.files.apply.plan import BATCH, ApplyPlan
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.errors import ConflictError, InvalidInputError
 from pagebell_core.ids import id_text
-from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.bookkeeping import ApplyManifest
 from pagebell_core.store.commit import note_edits
 from pagebell_core.store.ports import Store
 
 _AGAIN = "nothing was written; apply the file again"
 
 
-async def carry_out(context: Context, plan: Plan, progress: Progress) -> None:
+async def carry_out(context: Context, plan: ApplyPlan, progress: Progress) -> None:
     """Raises ConflictError, before it writes, if the plan is out of date."""
     context.actor.require_admin("apply a task file")
     if plan.errors:
@@ -44,7 +44,7 @@ async def carry_out(context: Context, plan: Plan, progress: Progress) -> None:
     await _save(store, manifest, staying)
 
 
-async def _require_current(store: Store, plan: Plan) -> None:
+async def _require_current(store: Store, plan: ApplyPlan) -> None:
     """Someone may have edited a task while the plan waited for its yes."""
     for start in range(0, len(plan.steps), BATCH):
         steps = plan.steps[start : start + BATCH]
@@ -55,7 +55,7 @@ async def _require_current(store: Store, plan: Plan) -> None:
                 raise ConflictError(f"the task {id_text(step.key)} has changed since the plan; {_AGAIN}")
 
 
-async def _save(store: Store, manifest: Manifest, keys: Collection[str]) -> Manifest:
+async def _save(store: Store, manifest: ApplyManifest, keys: Collection[str]) -> ApplyManifest:
     if manifest.task_keys == tuple(keys):
         return manifest
     if not (saved := await store.manifests.save([replace(manifest, task_keys=tuple(keys))])):

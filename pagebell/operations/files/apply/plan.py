@@ -5,17 +5,17 @@ from contextlib import aclosing
 
 from msgspec import Struct, field
 
-from pagebell.importers.entry import Entry
+from pagebell.importers.entry import ImportEntry
 from pagebell.operations.context import Context
 from pagebell.operations.files.apply.matching import alias_of, likeness, match_tasks
-from pagebell.operations.files.apply.steps import Step
+from pagebell.operations.files.apply.steps import ApplyStep
 from pagebell.operations.ownership import with_owner
 from pagebell.operations.tasks.credentials import keep_masked
 from pagebell.operations.tasks.editing import require_writable
 from pagebell.operations.tasks.views import view_tasks
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.ids import Oid, id_text, key_of
-from pagebell_core.records.bookkeeping import Manifest
+from pagebell_core.records.bookkeeping import ApplyManifest
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 
 BATCH = 1000
@@ -25,12 +25,12 @@ MAX_TASKS = 200_000
 _KEPT_UNLESS_GIVEN = ("createdTime", "userId")
 
 
-class Plan(Struct):
-    manifest: Manifest
+class ApplyPlan(Struct):
+    manifest: ApplyManifest
     """As it is stored."""
     listed: list[str] = field(default_factory=list)
     """The keys of the file's tasks."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ApplyStep] = field(default_factory=list)
     unchanged: int = 0
     strays: list[TaskDocument] = field(default_factory=list)
     """Tasks that have left the file, and stay for want of `prune`."""
@@ -39,14 +39,14 @@ class Plan(Struct):
     warnings: list[tuple[str, str]] = field(default_factory=list)
 
 
-async def plan_apply(context: Context, name: str, entries: Sequence[Entry], prune: bool) -> Plan:
+async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry], prune: bool) -> ApplyPlan:
     """`name` stands for the file from one run to the next."""
     context.actor.require_admin("apply a task file")
     if len(entries) > MAX_TASKS:
         raise InvalidInputError(
             f"the file has {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split it"
         )
-    plan = Plan((await context.store.manifests.load([name])).get(name) or Manifest(id=name))
+    plan = ApplyPlan((await context.store.manifests.load([name])).get(name) or ApplyManifest(id=name))
     wanted = _identifiable(entries, plan)
     given = {number: key_of(fields["_id"]) for number, fields in wanted.items() if "_id" in fields}
     stored = await _load(context, [*dict.fromkeys([*plan.manifest.task_keys, *given.values()])])
@@ -69,12 +69,12 @@ async def plan_apply(context: Context, name: str, entries: Sequence[Entry], prun
     listed = set(plan.listed)
     plan.strays = [document for key, document in stored.items() if key not in listed]
     if prune:
-        plan.steps += [Step(document, None) for document in plan.strays]
+        plan.steps += [ApplyStep(document, None) for document in plan.strays]
         plan.strays = []
     return plan
 
 
-def _identifiable(entries: Sequence[Entry], plan: Plan) -> dict[int, Fields]:
+def _identifiable(entries: Sequence[ImportEntry], plan: ApplyPlan) -> dict[int, Fields]:
     """By their number, the tasks that can be read and told from each other."""
     wanted: dict[int, Fields] = {}
     places: dict[str, str] = {}
@@ -133,16 +133,18 @@ async def _match(
     return match_tasks(wanted, managed, [each for each in others if each.owner not in members])
 
 
-async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> Step:
+async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> ApplyStep:
     fields = await with_owner(context, fields)
     if old is None:
         fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
-        return Step(None, TaskDocument(key_of(fields["_id"]), fields))
+        return ApplyStep(None, TaskDocument(key_of(fields["_id"]), fields))
     kept = {name: old.fields[name] for name in ("_id", *_KEPT_UNLESS_GIVEN) if name in old.fields}
-    return Step(old, TaskDocument(old.key, kept | keep_masked(fields, old.fields)))
+    return ApplyStep(old, TaskDocument(old.key, kept | keep_masked(fields, old.fields)))
 
 
-async def _check(context: Context, plan: Plan, places: Mapping[int, str], steps: Mapping[int, Step]) -> None:
+async def _check(
+    context: Context, plan: ApplyPlan, places: Mapping[int, str], steps: Mapping[int, ApplyStep]
+) -> None:
     """Each is validated as it will be once all are written."""
     unsaved = {step.key: step.new for step in steps.values() if step.new}
     for number, step in steps.items():

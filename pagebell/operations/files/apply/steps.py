@@ -16,7 +16,7 @@ Action = Literal["add", "change", "remove"]
 _NOT_SHOWN = ("_id", "createdTime")
 
 
-class Difference(Struct, frozen=True):
+class FieldDifference(Struct, frozen=True):
     """Values are masked, and None where the field is absent. They are equal if only a credential differs."""
 
     field: str
@@ -24,7 +24,7 @@ class Difference(Struct, frozen=True):
     new: object
 
 
-class Step(Struct, frozen=True, dict=True):
+class ApplyStep(Struct, frozen=True, dict=True):
     old: TaskDocument | None
     new: TaskDocument | None
 
@@ -61,7 +61,7 @@ class Step(Struct, frozen=True, dict=True):
     def changes(self) -> bool:
         return bool(self.values or self.unset)
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[FieldDifference]:
         old, new = _fields(self.old), _fields(self.new)
         if self.action == "add":
             new = {name: value for name, value in new.items() if name not in _NOT_SHOWN}
@@ -82,11 +82,13 @@ def _differ(one: object, other: object) -> bool:
     return differ(one, other) and differ(tagged(one), tagged(other))  # NaN is unequal to itself.
 
 
-def _differences(prefix: str, old: Fields, new: Fields, was: Fields, now: Fields) -> Iterator[Difference]:
+def _differences(
+    prefix: str, old: Fields, new: Fields, was: Fields, now: Fields
+) -> Iterator[FieldDifference]:
     """`was` and `now` are `old` and `new` as shown."""
     for name in new | old:
         if not _differ(old.get(name), new.get(name)):
             continue
         sides: list[Any] = [{} if side.get(name) is None else side[name] for side in (old, new, was, now)]
         inner = [*_differences(f"{prefix}{name}.", *sides)] if all(isinstance(s, dict) for s in sides) else []
-        yield from inner or [Difference(prefix + name, was.get(name), now.get(name))]
+        yield from inner or [FieldDifference(prefix + name, was.get(name), now.get(name))]

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 from pagebell_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from pagebell.importers.source import Source
+    from pagebell.importers.source import ImportSource
 
 FORMAT_VERSION = 1
 """Raise it whenever an older Pagebell would lose something by restoring."""
@@ -24,7 +24,7 @@ _CHECKSUM_BYTES = 32
 _CHUNK = 256 * 1024
 
 
-def is_archive(source: "Source") -> bool:
+def is_archive(source: "ImportSource") -> bool:
     return source.starts_with(SIGNATURE)
 
 

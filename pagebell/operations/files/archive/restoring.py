@@ -15,13 +15,13 @@ from pagebell.operations.files.archive.writing import is_raised_by
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, OutboxEntry
-from pagebell_core.records.bookkeeping import Manifest, Restore
+from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
 from pagebell_core.records.user import EmailTakenError, ReadMarks, Token, User
 from pagebell_core.store.commit import change_states
-from pagebell_core.store.ports import Blob, Shelf
+from pagebell_core.store.ports import Blob, RecordTable
 from pagebell_core.task.documents import TaskDocument, load_extended
 from pagebell_core.task.filter_set import FilterSet
 
@@ -55,7 +55,7 @@ async def restore_archive(
     context.actor.require_admin("restore an archive")
     reader, restorer = ArchiveReader(file), _Restorer(context)
     if not dry_run:
-        mark = Restore(id=reader.checksum, source=name, started_at=context.clock())
+        mark = RestoreProgress(id=reader.checksum, source=name, started_at=context.clock())
         await context.store.restores.save([mark])
     done = 0
     for kind, bodies in _batches(reader):
@@ -95,8 +95,8 @@ class _Restorer:
             "user": self._users,
             "filterSet": self._filter_sets,
             "readMarks": self._read_marks,
-            "manifest": partial(_add_missing, store.manifests, Manifest),
-            "restore": partial(_add_missing, store.restores, Restore),
+            "manifest": partial(_add_missing, store.manifests, ApplyManifest),
+            "restore": partial(_add_missing, store.restores, RestoreProgress),
             "deadLetter": partial(_add_missing, store.dead_letters, DeadLetter),
             "blob": lambda bodies: store.blobs.put([Blob(*body) for body in bodies], self._clock()),
             "row": lambda bodies: store.history.add([HistoryRow.from_fields(body) for body in bodies]),
@@ -191,7 +191,7 @@ class _Restorer:
         )
 
 
-async def _add_missing(shelf: Shelf[Any], record: type[Any], bodies: Bodies) -> None:
+async def _add_missing(shelf: RecordTable[Any], record: type[Any], bodies: Bodies) -> None:
     await shelf.save([replace(record.from_fields(body), version=0) for body in bodies])
 
 

@@ -17,7 +17,7 @@ from pagebell.operations.files.archive.format import ArchiveWriter
 from pagebell_core.records.alert import Alert
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.ports import Shelf, Store
+from pagebell_core.store.ports import RecordTable, Store
 from pagebell_core.task.documents import TaskDocument, dump_extended
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ async def write_archive(context: Context, file: IO[bytes], progress: Progress) -
     return archive.counts
 
 
-def shelves(store: Store) -> dict[str, Shelf[Any]]:
+def shelves(store: Store) -> dict[str, RecordTable[Any]]:
     """The small ones, by the kind of their records."""
     return {
         "filterSet": store.filter_sets,

@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.providers.registry import require_provider
-from pagebell.importers.entry import Entry
+from pagebell.importers.entry import ImportEntry
 from pagebell.operations.context import Context
 from pagebell.operations.files.imports.ids import lasting_id, meaning_of
-from pagebell.operations.files.imports.report import Refusal
+from pagebell.operations.files.imports.report import RefusedEntry
 from pagebell.operations.ownership import imported_id, with_owner
 from pagebell.operations.tasks.changed_fields import written_targets
 from pagebell.operations.tasks.credentials import require_unmasked
@@ -25,20 +25,20 @@ from pagebell_core.task.model import WatchTask, read_task
 _ENDS_OF_A_CAUSE = 250
 
 
-class Candidate(Struct, frozen=True):
-    entry: Entry
+class ImportCandidate(Struct, frozen=True):
+    entry: ImportEntry
     document: TaskDocument
     task: WatchTask
     has_own_id: bool
 
 
-class Batch(Struct):
-    admitted: list[Candidate]
-    refused: list[Refusal]
+class ImportBatch(Struct):
+    admitted: list[ImportCandidate]
+    refused: list[RefusedEntry]
     repeated: int = 0
 
 
-class Admission:
+class ImportValidator:
     """Remembers the ids of one file."""
 
     def __init__(self, context: Context) -> None:
@@ -51,27 +51,27 @@ class Admission:
     def has_seen(self, key: str) -> bool:
         return key in self._places
 
-    async def admit(self, entries: Sequence[Entry]) -> Batch:
+    async def admit(self, entries: Sequence[ImportEntry]) -> ImportBatch:
         read = await asyncio.to_thread(lambda: [self._read(entry) for entry in entries])
-        owned = [each if isinstance(each, Refusal) else await self._owned(each) for each in read]
+        owned = [each if isinstance(each, RefusedEntry) else await self._owned(each) for each in read]
         for each in owned:
-            if isinstance(each, Candidate) and (each.task.after or self._context.actor.scope):
+            if isinstance(each, ImportCandidate) and (each.task.after or self._context.actor.scope):
                 link = {name: each.document.fields.get(name) for name in ("after", "userId")}
                 self._links.setdefault(each.document.key, TaskDocument(each.document.key, link))
-        batch = Batch([], [])
+        batch = ImportBatch([], [])
         for each in owned:
-            if isinstance(each, Refusal):
+            if isinstance(each, RefusedEntry):
                 batch.refused.append(each)
             elif self.has_seen(each.document.key) and not each.has_own_id:
                 batch.repeated += 1
             elif cause := await self._objection(each):
-                batch.refused.append(Refusal(each.entry.place, cause))
+                batch.refused.append(RefusedEntry(each.entry.place, cause))
             else:
                 self._places[each.document.key] = each.entry.place
                 batch.admitted.append(each)
         return batch
 
-    def _read(self, entry: Entry) -> Candidate | Refusal:
+    def _read(self, entry: ImportEntry) -> ImportCandidate | RefusedEntry:
         """All that needs no store."""
         if isinstance(entry.content, InvalidInputError):
             return _refusal(entry, entry.content)
@@ -80,7 +80,7 @@ class Admission:
         except InvalidInputError as error:
             return _refusal(entry, error)
 
-    def _candidate(self, entry: Entry, fields: Fields) -> Candidate:
+    def _candidate(self, entry: ImportEntry, fields: Fields) -> ImportCandidate:
         context = self._context
         if any(loss.changes_meaning for loss in entry.losses):
             fields["paused"] = True
@@ -100,9 +100,9 @@ class Admission:
             require_provider(target)
         if not has_own_id:
             fields["_id"] = lasting_id(context.actor, entry.origin or meaning_of(task, fields))
-        return _with_fields(Candidate(entry, TaskDocument("", fields), task, has_own_id), fields)
+        return _with_fields(ImportCandidate(entry, TaskDocument("", fields), task, has_own_id), fields)
 
-    async def _owned(self, candidate: Candidate) -> Candidate:
+    async def _owned(self, candidate: ImportCandidate) -> ImportCandidate:
         context, fields = self._context, candidate.document.fields
         owned = dict(await with_owner(context, fields))
         if candidate.has_own_id:
@@ -111,7 +111,7 @@ class Admission:
             owned["after"] = await imported_id(context, candidate.task.after)
         return candidate if owned == fields else _with_fields(candidate, owned)
 
-    async def _objection(self, candidate: Candidate) -> str | None:
+    async def _objection(self, candidate: ImportCandidate) -> str | None:
         """The store is asked only about a member's task, a chain, and a filter set that is new to us."""
         context, task = self._context, candidate.task
         if self.has_seen(task.key):
@@ -127,15 +127,15 @@ class Admission:
         return None
 
 
-def _refusal(entry: Entry, error: InvalidInputError) -> Refusal:
+def _refusal(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry:
     """A cause quotes what it is about, which may be huge."""
     cause = str(error)
     if len(cause) > 2 * _ENDS_OF_A_CAUSE:
         cause = f"{cause[:_ENDS_OF_A_CAUSE]}…{cause[-_ENDS_OF_A_CAUSE:]}"
-    return Refusal(entry.place, cause.encode(errors="replace").decode())
+    return RefusedEntry(entry.place, cause.encode(errors="replace").decode())
 
 
-def _with_fields(candidate: Candidate, fields: Fields) -> Candidate:
+def _with_fields(candidate: ImportCandidate, fields: Fields) -> ImportCandidate:
     """With another id, owner or leader, which need no second validation."""
     document = TaskDocument(key_of(fields["_id"]), fields)
     after = candidate.task.after and str(as_text(fields["after"])).strip()

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from pagebell.importers.entry import Entry, Loss
+from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.recognition import recognise
-from pagebell.importers.source import Source
+from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import is_archive
-from pagebell.operations.files.imports.admission import Admission, Candidate
-from pagebell.operations.files.imports.past import store_past
-from pagebell.operations.files.imports.report import ImportReport, Remarks
+from pagebell.operations.files.imports.admission import ImportCandidate, ImportValidator
+from pagebell.operations.files.imports.past import store_history
+from pagebell.operations.files.imports.report import EntryNotes, ImportReport
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -28,7 +28,7 @@ ENDED = "endTime has passed, so it is never checked"
 
 
 async def import_tasks(
-    context: Context, source: Source, progress: Progress = lambda _: None, dry_run: bool = False
+    context: Context, source: ImportSource, progress: Progress = lambda _: None, dry_run: bool = False
 ) -> ImportReport:
     """Raises InvalidInputError if no task can be found. Reading and parsing stay off the event loop."""
     if is_archive(source):
@@ -46,15 +46,15 @@ async def import_tasks(
     return run.report
 
 
-def _next_batch(items: Iterator[Entry | Loss], report: ImportReport) -> list[Entry]:
-    entries: list[Entry] = []
+def _next_batch(items: Iterator[ImportEntry | ImportLoss], report: ImportReport) -> list[ImportEntry]:
+    entries: list[ImportEntry] = []
     try:
         while len(entries) < BATCH and (item := next(items, None)):
-            report.notes.append(item.what) if isinstance(item, Loss) else entries.append(item)
+            report.notes.append(item.what) if isinstance(item, ImportLoss) else entries.append(item)
     except InvalidInputError as error:
         if not (entries or report.entries):
             raise
-        entries.append(Entry("the rest of the file", error))
+        entries.append(ImportEntry("the rest of the file", error))
     return entries
 
 
@@ -63,9 +63,9 @@ class _Import:
         self.report = report
         self._context = context
         self._progress = progress
-        self._admission = Admission(context)
+        self._admission = ImportValidator(context)
 
-    async def add(self, entries: Sequence[Entry]) -> None:
+    async def add(self, entries: Sequence[ImportEntry]) -> None:
         batch = await self._admission.admit(entries)
         self.report.refused += batch.refused
         self.report.repeated += batch.repeated
@@ -81,7 +81,7 @@ class _Import:
             (self.report.added if key in stored else self.report.present).append(id_text(key))
         await self._warn(new)
 
-    async def _not_yet_stored(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    async def _not_yet_stored(self, candidates: Sequence[ImportCandidate]) -> list[ImportCandidate]:
         """JSON output shows every id as text, so a text also names the ObjectId or integer that it spells."""
         keys = {each.document.key: _spellings(each.document) for each in candidates}
         stored = await self._context.store.tasks.load([key for each in keys.values() for key in each])
@@ -96,20 +96,20 @@ class _Import:
                 continue
             self.report.present.append(id_text(key))
             if candidate.has_own_id and not same_page:
-                self._remark(candidate, [Loss("it was not added: a task for another URL has this id")])
+                self._remark(candidate, [ImportLoss("it was not added: a task for another URL has this id")])
         return new
 
-    async def _past(self, candidate: Candidate) -> Sequence[Loss]:
+    async def _past(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
         """It goes in ahead of the document, so a task that exists is complete."""
         if candidate.entry.snapshots is None:
             return ()
-        past = await store_past(
+        past = await store_history(
             self._context, candidate.document, candidate.entry.snapshots(), self.report.dry_run
         )
         self.report.snapshots += past.stored
         return past.losses
 
-    async def _store(self, new: Sequence[Candidate], admitted: Sequence[Candidate]) -> set[str]:
+    async def _store(self, new: Sequence[ImportCandidate], admitted: Sequence[ImportCandidate]) -> set[str]:
         store = self._context.store
         await change_states(store, _from_other_tools(new), _quiet)
         stored = await store.tasks.insert([each.document for each in new]) if new else set()
@@ -118,14 +118,14 @@ class _Import:
         await change_states(store, [key for key in states if states[key].arriving], TaskState.after_edit)
         return stored
 
-    def _remark(self, candidate: Candidate, losses: Sequence[Loss]) -> None:
+    def _remark(self, candidate: ImportCandidate, losses: Sequence[ImportLoss]) -> None:
         if losses:
             task = candidate.task
             name = task.extra.alias or mask_urls(task.page_url)
-            remarks = Remarks(task.key, id_text(task.key), name, candidate.entry.place, tuple(losses))
+            remarks = EntryNotes(task.key, id_text(task.key), name, candidate.entry.place, tuple(losses))
             self.report.remarks.append(remarks)
 
-    async def _warn(self, new: Sequence[Candidate]) -> None:
+    async def _warn(self, new: Sequence[ImportCandidate]) -> None:
         store, settings, now = self._context.store, self._context.settings, self._context.clock()
         audience = await Audience.load(store.users, [each.task for each in new], settings.notify)
         wanted = {key for each in new if each.task.after for key in keys_spelled(each.task.after)}
@@ -145,7 +145,7 @@ def _spellings(document: TaskDocument) -> list[str]:
     return keys_spelled(document.fields["_id"]) if isinstance(document.fields["_id"], str) else [document.key]
 
 
-def _from_other_tools(candidates: Sequence[Candidate]) -> list[str]:
+def _from_other_tools(candidates: Sequence[ImportCandidate]) -> list[str]:
     return [each.document.key for each in candidates if each.entry.origin]
 
 

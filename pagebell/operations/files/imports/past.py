@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pagebell.importers.entry import Loss, Snapshot
+from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.operations.context import Context
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
-from pagebell_content.summary.summarise import tell
+from pagebell_content.summary.summarise import summarise
 from pagebell_core.clock import format_duration
 from pagebell_core.records.history import HistoryRow, Verdict, clip
 from pagebell_core.records.state import TaskState
@@ -30,15 +30,18 @@ ROWS_AT_ONCE = 200
 CHARACTERS_AT_ONCE = 8 * 1024 * 1024
 
 
-class Past(Struct):
+class ImportedHistory(Struct):
     stored: int = 0
     """With those that an earlier import stored."""
-    losses: list[Loss] = field(default_factory=list)
+    losses: list[ImportLoss] = field(default_factory=list)
 
 
-async def store_past(
-    context: Context, document: TaskDocument, snapshots: Iterator[Snapshot | Loss], dry_run: bool = False
-) -> Past:
+async def store_history(
+    context: Context,
+    document: TaskDocument,
+    snapshots: Iterator[ImportedSnapshot | ImportLoss],
+    dry_run: bool = False,
+) -> ImportedHistory:
     """Call it before the task is inserted, so that its checks are numbered after these rows.
 
     Doing it again stores only what is missing. Raises InvalidInputError for an invalid task.
@@ -51,27 +54,31 @@ async def store_past(
     while batch := await asyncio.to_thread(rows.next_batch):
         if not dry_run:
             await _store(context, task, batch)
-    return Past(len(rows.times), [*rows.losses, *_about_retention(context, rows.times)])
+    return ImportedHistory(len(rows.times), [*rows.losses, *_about_retention(context, rows.times)])
 
 
 class _Rows:
     """Turns snapshots into rows, a bounded batch at a time."""
 
-    def __init__(self, task: WatchTask, snapshots: Iterator[Snapshot | Loss], until: int) -> None:
+    def __init__(
+        self, task: WatchTask, snapshots: Iterator[ImportedSnapshot | ImportLoss], until: int
+    ) -> None:
         self._task = task
         self._snapshots = snapshots
         self._until = until
         self._previous: str | None = None
         self.times: list[int] = []
-        self.losses: list[Loss] = []
+        self.losses: list[ImportLoss] = []
 
     def next_batch(self) -> list[tuple[HistoryRow, Blob]]:
         batch, size = [], 0
         for snapshot in self._snapshots:
-            if isinstance(snapshot, Loss):
+            if isinstance(snapshot, ImportLoss):
                 self.losses.append(snapshot)
             elif snapshot.at >= self._until:
-                late = Loss("snapshots dated after its first check here, or in the future, are left out")
+                late = ImportLoss(
+                    "snapshots dated after its first check here, or in the future, are left out"
+                )
                 self.losses += [] if late in self.losses else [late]
             else:
                 batch.append(self._row(snapshot))
@@ -80,7 +87,7 @@ class _Rows:
                     break
         return batch
 
-    def _row(self, snapshot: Snapshot) -> tuple[HistoryRow, Blob]:
+    def _row(self, snapshot: ImportedSnapshot) -> tuple[HistoryRow, Blob]:
         is_json = snapshot.text.startswith(("{", "["))
         text = normalise_indented(snapshot.text) if is_json else normalise(snapshot.text)
         task, previous, self._previous = self._task, self._previous, text
@@ -114,8 +121,8 @@ def _judged(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
         return "baseline", "the first text is the baseline"
     if previous == text:
         return "unchanged", "the text is the same"
-    story = tell(kind, previous, text)
-    return "changed", story.headline if story else diff_lines(previous, text).summary()
+    change_summary = summarise(kind, previous, text)
+    return "changed", change_summary.headline if change_summary else diff_lines(previous, text).summary()
 
 
 async def _own_history_start(context: Context, key: str) -> int:
@@ -148,13 +155,13 @@ async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[Histor
     await store.history.add(rows)
 
 
-def _about_retention(context: Context, times: Sequence[int]) -> Iterator[Loss]:
+def _about_retention(context: Context, times: Sequence[int]) -> Iterator[ImportLoss]:
     settings = context.settings
     oldest_kept = context.clock() - settings.keep_changed
     advice = "a running service removes them within an hour, unless you raise"
     if old := sum(time < oldest_kept for time in times):
         age = format_duration(settings.keep_changed)
-        yield Loss(f"snapshots older than {age}: {old} of {len(times)}; {advice} PAGEBELL_KEEP_CHANGED")
+        yield ImportLoss(f"snapshots older than {age}: {old} of {len(times)}; {advice} PAGEBELL_KEEP_CHANGED")
     if (extra := len(times) - settings.max_changes) > 0:
         count = settings.max_changes
-        yield Loss(f"snapshots beyond the newest {count}: {extra}; {advice} PAGEBELL_MAX_CHANGES")
+        yield ImportLoss(f"snapshots beyond the newest {count}: {extra}; {advice} PAGEBELL_MAX_CHANGES")

@@ -4,23 +4,23 @@ from collections import Counter
 
 from msgspec import Struct, field
 
-from pagebell.importers.entry import Format, Loss
+from pagebell.importers.entry import FileFormat, ImportLoss
 from pagebell_core.task.documents import Fields
 
 
-class Refusal(Struct, frozen=True):
+class RefusedEntry(Struct, frozen=True):
     place: str
     cause: str
 
 
-class Remarks(Struct, frozen=True):
+class EntryNotes(Struct, frozen=True):
     """What there is to know about one task."""
 
     key: str
     id: str
     name: str
     place: str
-    losses: tuple[Loss, ...]
+    losses: tuple[ImportLoss, ...]
 
     @property
     def paused(self) -> bool:
@@ -28,7 +28,7 @@ class Remarks(Struct, frozen=True):
 
 
 class ImportReport(Struct):
-    format: Format
+    format: FileFormat
     dry_run: bool
     added: list[str] = field(default_factory=list)
     present: list[str] = field(default_factory=list)
@@ -36,8 +36,8 @@ class ImportReport(Struct):
     repeated: int = 0
     """Entries that say the same as an earlier one."""
     snapshots: int = 0
-    refused: list[Refusal] = field(default_factory=list)
-    remarks: list[Remarks] = field(default_factory=list)
+    refused: list[RefusedEntry] = field(default_factory=list)
+    remarks: list[EntryNotes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """About the whole file."""
     warnings: Counter[str] = field(default_factory=Counter)
