@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
 from pymongo import UpdateOne
 
 from pagebell_core.store.mongo.database import Table, guarded, in_batches, write_ignoring_duplicates
@@ -10,8 +9,9 @@ from pagebell_core.store.ports import Blob
 from pagebell_core.task.documents import Fields
 
 
-class MongoBlobs(Struct):
-    table: Table
+class MongoBlobs:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     @guarded
     async def put(self, blobs: Sequence[Blob], now: int) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from msgspec import Struct
 from pymongo import ReplaceOne
 
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.mongo.database import Table, guarded, without_journal, write_ignoring_duplicates
 
 
-class MongoHeartbeats(Struct):
-    table: Table
+class MongoHeartbeats:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     @guarded
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
 from pymongo import InsertOne
 
 from pagebell_core.clock import from_datetime, to_datetime
@@ -24,8 +23,9 @@ _OURS = {"$exists": True}
 """Rows that an earlier monitor left in the collection have no verdict."""
 
 
-class MongoHistory(Struct):
-    table: Table
+class MongoHistory:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     @guarded
     async def add(self, rows: Sequence[HistoryRow]) -> None:

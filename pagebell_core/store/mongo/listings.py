@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from msgspec import Struct
-
 from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
@@ -18,8 +16,9 @@ _END = ":"
 """Sorts after every place, which starts with a digit."""
 
 
-class MongoListings(Struct):
-    database: Mongo
+class MongoListings:
+    def __init__(self, database: Mongo) -> None:
+        self.database = database
 
     @guarded
     async def tasks(

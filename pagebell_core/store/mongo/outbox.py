@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 from pymongo import UpdateOne
 
@@ -13,8 +12,9 @@ from pagebell_core.store.ports import new_version
 from pagebell_core.task.documents import Fields
 
 
-class MongoOutbox(Struct):
-    table: Table
+class MongoOutbox:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     async def add(self, alerts: Sequence[Alert]) -> None:
         await self.insert([OutboxEntry.of(alert) for alert in alerts])

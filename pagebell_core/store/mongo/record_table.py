@@ -3,7 +3,6 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import Generic
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.store.mongo.database import (
@@ -17,9 +16,10 @@ from pagebell_core.store.mongo.database import (
 from pagebell_core.store.ports import TableRecord, new_version
 
 
-class MongoRecordTable(Struct, Generic[TableRecord]):
-    table: Table
-    record: type[TableRecord]
+class MongoRecordTable(Generic[TableRecord]):
+    def __init__(self, table: Table, record: type[TableRecord]) -> None:
+        self.table = table
+        self.record: type[TableRecord] = record
 
     @guarded
     async def load(self, ids: Collection[str]) -> dict[str, TableRecord]:

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.records.state import TaskState
@@ -15,8 +14,9 @@ PUBLISHED = {"lane": {"$gt": ""}}
 _BODY = {"body": 1}
 
 
-class MongoStates(Struct):
-    table: Table
+class MongoStates:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     @guarded
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:

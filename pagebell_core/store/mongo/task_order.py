@@ -12,7 +12,6 @@ import bson
 from bson import MaxKey, MinKey
 from bson.errors import BSONError
 from bson.raw_bson import RawBSONDocument
-from msgspec import Struct
 from pymongo.errors import OperationFailure
 
 from pagebell_core.ids import id_of, keys_spelled
@@ -30,8 +29,9 @@ _SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
 _BAD_BOUNDS = (2, 51174, 51175)
 
 
-class TaskOrder(Struct):
-    table: Table
+class TaskOrder:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     async def page(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]

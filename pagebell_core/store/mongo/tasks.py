@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 
 import bson
 from bson.raw_bson import RawBSONDocument
-from msgspec import Struct
 from pymongo import InsertOne, UpdateMany, UpdateOne
 
 from pagebell_core.clock import NEVER
@@ -32,9 +31,11 @@ ONE_SCHEDULER = {"workerId.0": None}
 """The filter of that index, which keeps lists out. A query has to repeat it."""
 
 
-class MongoTasks(Struct):
-    table: Table
-    sweep_rate: int = 400
+class MongoTasks:
+    def __init__(self, table: Table, sweep_rate: int = 400) -> None:
+        self.table = table
+        self.sweep_rate = sweep_rate
+
     """Enough to pass over 100,000 tasks in under five minutes."""
 
     @guarded

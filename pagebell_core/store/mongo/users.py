@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import get_args
 
 from bson.raw_bson import RawBSONDocument
-from msgspec import Struct
 from pymongo import InsertOne
 from pymongo.collation import Collation
 from pymongo.errors import DuplicateKeyError
@@ -30,8 +29,9 @@ ANY_CASE = Collation("en", strength=2)
 _OURS = {"email": 1, "role": 1, PASSWORD: 1}
 
 
-class MongoUsers(Struct):
-    table: Table
+class MongoUsers:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
         return {key: user.email for key, user in (await self.load(keys)).items() if user.email}
@@ -89,8 +89,9 @@ def _user(raw: RawBSONDocument) -> User:
     )
 
 
-class MongoTokens(Struct):
-    table: Table
+class MongoTokens:
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
     @guarded
     async def add(self, tokens: Sequence[Token]) -> None:

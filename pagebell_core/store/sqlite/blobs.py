@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
-
 from pagebell_core.store.ports import Blob
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-class SqliteBlobs(Struct):
-    database: Database
+class SqliteBlobs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def put(self, blobs: Sequence[Blob], now: int) -> None:
         await self.database.execute_each(

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from msgspec import Struct
-
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-class SqliteHeartbeats(Struct):
-    database: Database
+class SqliteHeartbeats:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
         rows = [(beat.id, beat.to_json()) for beat in heartbeats]

@@ -3,8 +3,6 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import Connection
 
-from msgspec import Struct
-
 from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import BlobReferences, FinishedCheck
 from pagebell_core.store.sqlite.database import Database, write_together
@@ -25,8 +23,9 @@ _TALLY = " UNION ALL ".join(
 """Counting each run of the index is several times quicker than `GROUP BY`."""
 
 
-class SqliteHistory(Struct):
-    database: Database
+class SqliteHistory:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         if rows:

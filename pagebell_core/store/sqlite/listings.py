@@ -4,8 +4,6 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from sqlite3 import Connection
 
-from msgspec import Struct
-
 from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
@@ -24,8 +22,9 @@ WITH RECURSIVE tag (facet) AS (
 """Hops from one tag to the next, whatever lies between."""
 
 
-class SqliteListings(Struct):
-    database: Database
+class SqliteListings:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()

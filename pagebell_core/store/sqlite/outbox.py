@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.records.alert import UNSENT, Alert, DeliveryStatus, OutboxEntry
@@ -21,8 +20,9 @@ _HEADS = f"""id IN (
 )"""
 
 
-class SqliteOutbox(Struct):
-    database: Database
+class SqliteOutbox:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def add(self, alerts: Sequence[Alert]) -> None:
         await self.insert([OutboxEntry.of(alert) for alert in alerts])

@@ -4,17 +4,17 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import Connection
 from typing import Generic
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.store.ports import TableRecord, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
-class SqliteRecordTable(Struct, Generic[TableRecord]):
-    database: Database
-    table: str
-    record: type[TableRecord]
+class SqliteRecordTable(Generic[TableRecord]):
+    def __init__(self, database: Database, table: str, record: type[TableRecord]) -> None:
+        self.database = database
+        self.table = table
+        self.record: type[TableRecord] = record
 
     async def load(self, ids: Collection[str]) -> dict[str, TableRecord]:
         rows = await self.database.rows(f"SELECT id, body FROM {self.table} WHERE id {ANY_OF}", listed(ids))

@@ -5,7 +5,6 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from functools import lru_cache
 from sqlite3 import Connection
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.records.state import TaskState
@@ -26,8 +25,9 @@ SELECT text FROM (
 )"""
 
 
-class SqliteStates(Struct):
-    database: Database
+class SqliteStates:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def load(self, keys: Collection[str]) -> dict[str, TaskState]:
         states = await self._states(f"key {ANY_OF}", listed(keys)) if keys else []

@@ -5,8 +5,6 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from itertools import filterfalse
 from sqlite3 import Connection
 
-from msgspec import Struct
-
 from pagebell_content.hashing import fingerprint
 from pagebell_core.ids import id_text
 from pagebell_core.records.listing_keys import ListingKeys, facets, place, search_text
@@ -26,9 +24,11 @@ _ADVANCE = f"""UPDATE task SET next_time = column3,
                FROM ({{rows}}) WHERE key = column1 AND next_time = column2"""
 
 
-class SqliteTasks(Struct):
-    database: Database
-    sweep_rate: int = 25
+class SqliteTasks:
+    def __init__(self, database: Database, sweep_rate: int = 25) -> None:
+        self.database = database
+        self.sweep_rate = sweep_rate
+
     """Low, because Pagebell's own edits announce themselves: the sweep only covers a crash in between."""
 
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:

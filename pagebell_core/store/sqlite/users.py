@@ -3,8 +3,6 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import IntegrityError
 
-from msgspec import Struct
-
 from pagebell_core.records.user import EmailTakenError, Token, TokenKind, User
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
@@ -14,8 +12,9 @@ _SAVE = """INSERT INTO user (key, email, role, password_hash, login) VALUES (?, 
 _OF_USER = "user_key = ? AND kind = coalesce(?, kind)"
 
 
-class SqliteUsers(Struct):
-    database: Database
+class SqliteUsers:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
         query = f"SELECT key, email FROM user WHERE email IS NOT NULL AND key {ANY_OF}"
@@ -62,8 +61,9 @@ class SqliteUsers(Struct):
         ]
 
 
-class SqliteTokens(Struct):
-    database: Database
+class SqliteTokens:
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def add(self, tokens: Sequence[Token]) -> None:
         await self.database.execute_each(
