@@ -19,7 +19,7 @@ from pagebell_content.extract import extract
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
 from pagebell_core.task.model import parse_task
-from tests.text.pdf import pdf
+from tests.pagebell_content.text.pdf import pdf
 
 MB = 1_000_000
 WORDS = "the harbour ferry leaves at noon on weekdays, weather permitting"

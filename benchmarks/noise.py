@@ -42,7 +42,7 @@ class Score:
 
 
 def histories_of(half: str) -> list[History]:
-    modules = [importlib.import_module(f"tests.noise.{name}") for name in HALVES[half]]
+    modules = [importlib.import_module(f"tests.pagebell_content.noise.{name}") for name in HALVES[half]]
     return [history for module in modules for history in module.HISTORIES]
 
 

@@ -5,8 +5,8 @@ import time
 from collections import Counter, defaultdict
 
 from pagebell_content.repair import propose
-from tests.repair.sites import HELD_OUT, TUNED
-from tests.repair.trials import page_of, trials, watching
+from tests.pagebell_content.repair.sites import HELD_OUT, TUNED
+from tests.pagebell_content.repair.trials import page_of, trials, watching
 
 VERDICTS = ("right", "nothing", "wrong")
 

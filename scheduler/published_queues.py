@@ -32,12 +32,12 @@ class BrokerEpochs:
         self._mark = 0
 
     async def current(self) -> int:
-        if not (self._mark and await self._bus.has_mark(self._mark)):
+        if not (self._mark and await self._bus.has_epoch(self._mark)):
             newest = max(
                 [self._mark, *(PublishedQueue.parse(lane).mark for lane in await self._states.lanes())]
             )
-            if not (newest and await self._bus.has_mark(newest)):
+            if not (newest and await self._bus.has_epoch(newest)):
                 newest += 1
-                await self._bus.set_mark(newest)
+                await self._bus.set_epoch(newest)
             self._mark = newest
         return self._mark

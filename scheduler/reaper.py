@@ -36,7 +36,7 @@ class Reaper:
         # While results wait to be saved, any of them may be the one that is missed.
         saving = bool(lanes) and not await is_empty(self._bus, RESULTS)
         for lane in map(PublishedQueue.parse, lanes):
-            if not await self._bus.has_mark(lane.mark):
+            if not await self._bus.has_epoch(lane.mark):
                 more |= await self._release_lane(lane, "the bus has lost its data")
             elif lane.topic in fleet.stranded():
                 more |= await self._release_lane(lane, "no worker has a browser")

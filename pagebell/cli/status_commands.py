@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import asdict
 from typer import Option
 
 from pagebell.cli.flags import Json
@@ -43,6 +42,8 @@ def doctor(json: Json = False) -> int:
 
     diagnoses = with_settings(examine)
     if json:
+        from msgspec.structs import asdict
+
         print_json([asdict(each) for each in diagnoses])
     else:
         print_fields((each.part, coloured(each.result, each.detail)) for each in diagnoses)

@@ -82,10 +82,10 @@ class MemoryBus:
         for priority in topic.priorities:
             self._queues[topic.queue(priority)].ready.clear()
 
-    async def has_mark(self, mark: int) -> bool:
+    async def has_epoch(self, mark: int) -> bool:
         return mark in self._marks
 
-    async def set_mark(self, mark: int) -> None:
+    async def set_epoch(self, mark: int) -> None:
         self._marks.add(mark)
 
     async def close(self) -> None:

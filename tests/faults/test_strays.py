@@ -8,7 +8,7 @@ from pagebell_core.bus.rabbit.delay import STEP, LadderExchange
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import system_clock
 from pagebell_core.records.dead_letter import Rejection
-from tests.bus.receiving import drain
+from tests.pagebell_core.bus.receiving import drain
 
 STRAYS = 100
 """The broker forwards no more from a queue once 32 are stuck."""

@@ -23,9 +23,9 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.sqlite import open_sqlite
 from scripts.local_services import MongoDB, RabbitMQ, running
-from tests.files.moving import archive_of
 from tests.formats import dumps
 from tests.formats.scenario import EDITIONS, MAILED, REJECTION, fill, result_of
+from tests.pagebell.files.moving import archive_of
 from tests.support.bench import HOOK, Bench
 from tests.support.waiting import eventually
 

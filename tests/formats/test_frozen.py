@@ -31,10 +31,10 @@ from pagebell_core.store.sqlite import open_sqlite
 from pagebell_core.store.sqlite import schema as sqlite_schema
 from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.reaper import Reaper
-from tests.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.formats import dumps
 from tests.formats.freeze import freeze
 from tests.formats.scenario import EDITIONS, EMAIL, MAILED, PASSWORD, answer, next_checks
+from tests.pagebell.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.support.bench import Bench, working
 from tests.support.mail import MailServer
 from tests.support.waiting import eventually

@@ -55,13 +55,13 @@ class RabbitBus:
         async with self._linked() as link:
             await link.purge(topic)
 
-    async def has_mark(self, mark: int) -> bool:
+    async def has_epoch(self, mark: int) -> bool:
         async with self._linked() as link:
-            return await link.has_mark(mark)
+            return await link.has_epoch(mark)
 
-    async def set_mark(self, mark: int) -> None:
+    async def set_epoch(self, mark: int) -> None:
         async with self._linked() as link:
-            await link.set_mark(mark)
+            await link.set_epoch(mark)
 
     async def close(self) -> None:
         await self._gathering.close()

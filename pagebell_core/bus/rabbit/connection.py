@@ -120,7 +120,7 @@ class Connection:
             await self.queues.declare(topic)
         await self.queues.purge(topic)
 
-    async def has_mark(self, mark: int) -> bool:
+    async def has_epoch(self, mark: int) -> bool:
         # A failed passive declaration closes its channel, so these have one of their own.
         async with self._probing:
             if self._probe is None or self._probe.is_closed:
@@ -132,7 +132,7 @@ class Connection:
                 return False
         return True
 
-    async def set_mark(self, mark: int) -> None:
+    async def set_epoch(self, mark: int) -> None:
         await self.channel.declare_exchange(self._mark_name(mark), durable=True, internal=True)
 
     def _mark_name(self, mark: int) -> str:

@@ -1,0 +1,55 @@
+from email.utils import formatdate
+
+import pytest
+from msgspec.structs import replace
+
+from pagebell_core.runtime import extraction_pool as reader
+from tests.browser_worker.fetching import known_from, redirect
+from tests.support.site import Response
+
+LONG_AGO = "Wed, 01 Jan 2020 00:00:00 GMT"
+
+
+def serve_tagged(site, path, body):
+    def answer(request):
+        if request.headers["If-None-Match"] == '"1"':
+            return Response("", 304)
+        return Response(body, headers={"ETag": '"1"', "Last-Modified": LONG_AGO})
+
+    site.handle(path, answer)
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+async def test_an_unchanged_page_is_not_parsed(runner, site, monkeypatch, tagged):
+    serve_tagged(site, "/", "<p>Hello") if tagged else site.serve("/", "<p>Hello")
+    first = await runner.reading(site.url(), engine="auto")
+    monkeypatch.setattr(reader, "extract", None)
+    second = await runner.reading(site.url(), engine="auto", known=known_from(first))
+    assert second == replace(first, text=None, page=None)
+    assert site.requests()[1].headers["If-Modified-Since"] == (LONG_AGO if tagged else None)
+
+
+async def test_the_same_bytes_in_another_charset_are_read_again(runner, site):
+    site.serve("/", b"caf\xe9", content_type="text/plain; charset=latin1")
+    known = known_from(await runner.reading(site.url()))
+    site.serve("/", b"caf\xe9", content_type="text/plain; charset=windows-1251")
+    assert await runner.text(site.url(), known=known) == "cafй"
+
+
+@pytest.mark.parametrize("case", ["effects", "old extractor", "a full fetch is due", "now a redirect"])
+async def test_validators_are_not_used_where_they_could_hide_a_change(runner, site, case):
+    serve_tagged(site, "/", "old")
+    known = known_from(await runner.reading(site.url()))
+    serve_tagged(site, "/", "new")
+    options = {"effects": {"method": "POST"}, "a full fetch is due": {"sequence": 20}}.get(case, {})
+    if case == "old extractor":
+        known = replace(known, extractor=known.extractor - 1)
+    if case == "now a redirect":
+        redirect(site, "/", "/other")
+        serve_tagged(site, "/other", "new")
+    assert await runner.text(site.url(), known=known, **options) == "new"
+
+
+async def test_a_date_that_is_not_yet_past_proves_nothing(runner, site):
+    site.serve("/", "new", headers={"Last-Modified": formatdate(2**32, usegmt=True)})
+    assert (await runner.reading(site.url())).validators.last_modified is None
