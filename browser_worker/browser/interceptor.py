@@ -41,10 +41,7 @@ class RequestInterceptor:
         self._session = session
         self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         self._session.on("Fetch.requestPaused", self._paused)
-        patterns = [
-            {"resourceType": "MainDocument", "requestStage": "Response"},
-            *patterns_for(self._outgoing),
-        ]
+        patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
         if not self._load_images:
             # For frames: the main document has a policy that stops these sooner.
             patterns += [{"resourceType": kind} for kind in _HEAVY]
