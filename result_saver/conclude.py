@@ -11,6 +11,10 @@ from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import TextVersion
 from pagebell_core.records.check import DEFERRED, Failure, Result, Success
 from pagebell_core.records.history import HistoryRow, clip
+from pagebell_core.records.reasons import (
+    Clause,
+    stored_codes,
+)
 from pagebell_core.records.state import DecisionState, HeldAlert, LatestVerdict, PendingCheck, TaskState
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
@@ -45,7 +49,7 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingC
 
 def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: str, now: int) -> TaskState:
     failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
-    decision = Decision("superseded", reason, state.memory, failure=failure)
+    decision = Decision("superseded", (Clause("superseded", reason),), state.memory, failure=failure)
     finished = state.finish(_row(state, pending, result, decision, now))
     return replace(finished, edited=True, requested=state.requested or pending.manual)
 
@@ -112,8 +116,8 @@ def conclude(
     current = TextVersion(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
     change = (decision.previous, current) if decision.previous else None
     addressed = audience.address(state, task, pending, decision.events, change)
-    remarks = _remarks(pending, task, decision, state, addressed)
-    row = replace(row, reason="; ".join([row.reason, *remarks]))
+    if delivery := list(_delivery_clauses(pending, task, decision, state, addressed)):
+        row = row.with_clauses(row.clauses + delivery)
     next_time = state.next_time
     # Times that passed while this check waited in a queue are covered by it.
     if next_time is not None and next_time <= result.started_at:
@@ -142,24 +146,22 @@ def _without_untold(memory: DecisionState, held: Sequence[HeldAlert], current: T
     )
 
 
-def _remarks(
+def _delivery_clauses(
     pending: PendingCheck, task: WatchTask, decision: Decision, before: TaskState, after: TaskState
-) -> Iterator[str]:
+) -> Iterator[Clause]:
     """What became of the check's news, beyond what the rules say."""
-    if pending.confirming and decision.verdict in ("changed", "unchanged"):
-        yield (
-            "a second fetch confirmed it"
-            if decision.verdict == "changed"
-            else "only the first of two fetches differed"
-        )
+    if pending.confirming and decision.verdict == "changed":
+        yield Clause("confirmed", "a second fetch confirmed it")
+    elif pending.confirming and decision.verdict == "unchanged":
+        yield Clause("not_confirmed", "only the first of two fetches differed")
     held = [each.release_at for each in after.held if each.alert.check_id == pending.id]
     sent = any(alert.check_id == pending.id for alert in after.alerts)
     if held:
-        yield f"held until {to_iso(min(held))}"
+        yield Clause("held", f"held until {to_iso(min(held))}")
     elif len(after.held) < len(before.held) and len(after.alerts) == len(before.alerts):
-        yield "no alert, because the page went back before the held change was sent"
+        yield Clause("reverted", "no alert, because the page went back before the held change was sent")
     elif not sent and not task.notify and any(event.current for event in decision.events):
-        yield "no alert, because no target is set"
+        yield Clause("no_target", "no alert, because no target is set")
 
 
 def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
@@ -191,6 +193,7 @@ def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Deci
         status="success" if failure is None else "timeout" if failure.kind == "timeout" else "error",
         verdict=decision.verdict,
         reason=decision.reason,
+        codes=stored_codes(decision.clauses),
         pptr_id=result.worker,
         engine=result.engine,
         err=failure.message if failure else None,
@@ -209,7 +212,8 @@ def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Deci
 def _with_text(row: HistoryRow, state: TaskState, reading: Success, evidence: Evidence) -> HistoryRow:
     row = replace(row, page_hash=evidence.page_hash)
     if evidence.page_hash is None:
-        row = replace(row, page_too_large=True, reason=f"{row.reason}; the page was too large to keep")
+        too_large = Clause("page_too_large", "the page was too large to keep")
+        row = replace(row, page_too_large=True).with_clauses([*row.clauses, too_large])
     baseline = state.memory.baseline
     if look := evidence.look:
         before = baseline.screenshot_hash if baseline and row.verdict == "changed" else None

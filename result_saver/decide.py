@@ -1,5 +1,7 @@
 """`decide`: what a result means. It touches neither I/O nor the clock."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,6 +13,11 @@ from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event, TextVersion
 from pagebell_core.records.check import Failure, Result, Success
 from pagebell_core.records.history import Verdict
+from pagebell_core.records.reasons import (
+    Clause,
+    ReasonCode,
+    sentence,
+)
 from pagebell_core.records.state import Baseline, DecisionState
 from pagebell_core.task.definition import Definition
 from result_saver.conditions import RuleInput
@@ -35,12 +42,22 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 class Decision(Struct, frozen=True):
     verdict: Verdict
-    reason: str
+    clauses: tuple[Clause, ...]
     memory: DecisionState
     events: tuple[Event, ...] = ()
     failure: Failure | None = None
     previous: TextVersion | None = None
-    engine_switched: bool = False
+
+    @property
+    def reason(self) -> str:
+        return sentence(self.clauses)
+
+    @property
+    def engine_switched(self) -> bool:
+        return any(clause.code == "engine_switched" for clause in self.clauses)
+
+
+_SAME_TEXT = (Clause("same_text", "the text is the same"),)
 
 
 def decide(
@@ -65,7 +82,7 @@ def _decide(
         assert memory.baseline is not None
         engine = reader_of(result, reading) if reading.finding else memory.baseline.engine
         seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
-        return Decision("unchanged", "the text is the same", replace(memory, baseline=seen_again), recovery)
+        return Decision("unchanged", _SAME_TEXT, replace(memory, baseline=seen_again), recovery)
     decision = _compare(definition, memory, result, reading, evidence, now)
     decision = _told(definition, memory.baseline, decision, reading, evidence, now)
     return replace(decision, events=recovery + decision.events)
@@ -84,9 +101,11 @@ def _told(
         evidence = replace(evidence, before=evidence.text)
         decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
-    reason = _what_changed(definition, evidence, diff) if diff else decision.reason
+    clauses = tuple(_what_changed(definition, evidence, diff)) if diff else decision.clauses
     if diff and reading.finding == "unverified" and old and old.engine is None:
-        reason += "; the page has scripts, and no worker has a browser to run them"
+        clauses += (
+            Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
+        )
     current = TextVersion(
         text_hash=reading.text_hash, finish_time=now, screenshot_hash=look.screenshot_hash if look else None
     )
@@ -106,7 +125,7 @@ def _told(
         Event(
             type="page.changed",
             at=now,
-            reason=reason,
+            reason=sentence(clauses),
             previous=decision.previous,
             current=current,
             kind=definition.kind,
@@ -114,14 +133,11 @@ def _told(
         fresh_start=decision.verdict == "baseline",
     )
     if decision.memory.quiet_start:
-        remarks = ("no alert on the first check after an import",) if ruling.events else ()
-        ruling = RulesOutcome((), remarks, replace(ruling.memory, quiet_start=False))
-    return replace(
-        decision,
-        reason="; ".join([reason, *ruling.remarks]),
-        memory=ruling.memory,
-        events=ruling.events,
-    )
+        silenced = Clause("first_after_import", "no alert on the first check after an import")
+        ruling = RulesOutcome(
+            (), (silenced,) if ruling.events else (), replace(ruling.memory, quiet_start=False)
+        )
+    return replace(decision, clauses=clauses + ruling.clauses, memory=ruling.memory, events=ruling.events)
 
 
 def _version_of(baseline: Baseline, text: str) -> TextVersion:
@@ -132,13 +148,13 @@ def _version_of(baseline: Baseline, text: str) -> TextVersion:
     )
 
 
-def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> str:
-    change_summary = summarise(definition.kind, evidence.before, evidence.text)
-    parts = (
-        change_summary.headline if change_summary else diff.summary(),
-        evidence.look and evidence.look.change,
-    )
-    return "; ".join(part for part in parts if isinstance(part, str) and part)
+def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> Iterator[Clause]:
+    if summary := summarise(definition.kind, evidence.before, evidence.text):
+        yield Clause("headline", summary.headline)
+    elif counts := diff.summary():
+        yield Clause("line_counts", counts)
+    if evidence.look and evidence.look.change:
+        yield Clause("picture", evidence.look.change)
 
 
 def _unfit(definition: Definition, baseline: Baseline | None, reading: Success) -> Failure | None:
@@ -159,7 +175,7 @@ def _unfit(definition: Definition, baseline: Baseline | None, reading: Success) 
 
 def _failed(definition: Definition, memory: DecisionState, failure: Failure, now: int) -> Decision:
     memory, events = note_failure(learn(definition, memory, failure, now), failure, now)
-    return Decision("failed", failure.message, memory, events, failure)
+    return Decision("failed", (Clause("failed", failure.message),), memory, events, failure)
 
 
 def _compare(
@@ -184,24 +200,29 @@ def _compare(
         validators=reading.validators,
     )
     memory = replace(memory, baseline=new)
+
+    def because(verdict: Verdict, code: ReasonCode, text: str) -> Decision:
+        return Decision(verdict, (Clause(code, text),), memory)
+
     if old is None:
-        return Decision("baseline", "the first text is the baseline", memory)
+        return because("baseline", "first_text", "the first text is the baseline")
     if old.source != new.source:
-        return Decision("baseline", "a new URL or selector starts a new baseline", memory)
+        return because("baseline", "new_source", "a new URL or selector starts a new baseline")
     if old.text_hash == new.text_hash:
-        return Decision("unchanged", "the text is the same", memory)
+        return Decision("unchanged", _SAME_TEXT, memory)
     if evidence.same_the_old_way or evidence.before == evidence.text:
-        cause = "the task was edited" if old.definition != new.definition else "Pagebell was upgraded"
-        return Decision("unchanged", f"the text differs only because {cause}", memory)
+        if old.definition != new.definition:
+            return because("unchanged", "edited", "the text differs only because the task was edited")
+        return because("unchanged", "upgraded", "the text differs only because Pagebell was upgraded")
     # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
     compared = old.engine == "http" and reading.http_hash is not None
     if compared and reading.http_hash == old.text_hash:
-        reason = "the text differs only because the browser now reads it"
-        return Decision("unchanged", reason, memory, engine_switched=True)
+        return because(
+            "unchanged", "engine_switched", "the text differs only because the browser now reads it"
+        )
     # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
     moved = (old.definition != new.definition or reading.finding is not None) and not evidence.engines_agree
     if moved and old.engine and new.engine and old.engine != new.engine and not compared:
-        reason = f"the {new.engine} engine reads another text than the {old.engine} engine"
-        return Decision("baseline", reason, memory, engine_switched=True)
-    previous = _version_of(old, evidence.before)
-    return Decision("changed", "the text differs", memory, previous=previous)
+        text = f"the {new.engine} engine reads another text than the {old.engine} engine"
+        return because("baseline", "engine_switched", text)
+    return Decision("changed", (), memory, previous=_version_of(old, evidence.before))

@@ -8,6 +8,9 @@ from msgspec.structs import replace
 from pagebell_content.numbers import number_in
 from pagebell_content.summary.summarise import identities, is_cosmetic
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
+from pagebell_core.records.reasons import (
+    Clause,
+)
 from pagebell_core.records.state import DecisionState
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
@@ -29,7 +32,7 @@ MAX_RECENT = 20
 
 class RulesOutcome(Struct, frozen=True):
     events: tuple[Event, ...]
-    remarks: tuple[str, ...]
+    clauses: tuple[Clause, ...]
     """Why each rule did or did not alert."""
     memory: DecisionState
 
@@ -38,17 +41,19 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
     """`change` is the event that a task without rules would raise. A fresh start is a new baseline."""
     answers = {TASK_ROUTE: _for_the_task(definition, facts)}
     answers |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
-    events, remarks = [], []
+    events, clauses = [], []
     for route, found in answers.items():
         who = "" if route == TASK_ROUTE else " for the targets with a rule of their own"
         if found.fires:
             events.append(_event(change, found, route))
-            remarks += [f"{found.why}{who and ', which alerts'}{who}"] if found.why else []
+            clauses += (
+                [Clause("rule_met", f"{found.why}{who and ', which alerts'}{who}")] if found.why else []
+            )
         elif facts.diff:
-            remarks.append(f"no alert{who}, because {found.why}")
+            clauses.append(Clause("rule_not_met", f"no alert{who}, because {found.why}"))
     fired = {route for route, found in answers.items() if found.fires}
     return RulesOutcome(
-        tuple(events), tuple(remarks), _remember(definition, facts, change.previous, fired, fresh_start)
+        tuple(events), tuple(clauses), _remember(definition, facts, change.previous, fired, fresh_start)
     )
 
 

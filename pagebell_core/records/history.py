@@ -1,11 +1,21 @@
 """A task's history: one row a check."""
 
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, Self, get_args
+
+from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
 from pagebell_core.records.listing_keys import place
+from pagebell_core.records.reasons import (
+    Clause,
+    StoredCodes,
+    read_clauses,
+    sentence,
+    stored_codes,
+)
 from pagebell_core.task.definition import Engine
 
 Verdict = Literal["baseline", "unchanged", "changed", "failed", "superseded"]
@@ -24,6 +34,8 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     status: Status
     verdict: Verdict
     reason: str
+    codes: StoredCodes = ()
+    """Read them through `clauses`, and set them through `with_clauses`."""
     pptr_id: str | None = None
     engine: Engine | None = None
     err: str | None = None
@@ -51,6 +63,13 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     """The fingerprint of the definition that the check ran with."""
     imported: bool = False
     """Another tool made the check, so its change is no news."""
+
+    @property
+    def clauses(self) -> list[Clause]:
+        return list(read_clauses(self.reason, self.codes))
+
+    def with_clauses(self, clauses: Sequence[Clause]) -> Self:
+        return replace(self, reason=sentence(clauses), codes=stored_codes(clauses))
 
     @property
     def place(self) -> str | None:

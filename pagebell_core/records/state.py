@@ -17,6 +17,10 @@ from pagebell_core.records.check import SelectorRepair, Ticket, Validators
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
+from pagebell_core.records.reasons import (
+    Clause,
+    stored_codes,
+)
 from pagebell_core.task.definition import Engine
 
 Halt = Literal["paused", "invalid", "deleted"]
@@ -204,6 +208,7 @@ class TaskState(Record, frozen=True, kw_only=True):
             err=reason,
             verdict="superseded",
             reason=reason,
+            codes=stored_codes([Clause("superseded", reason)]),
         )
         return replace(self.finish(row), requested=self.requested or pending.manual)
 

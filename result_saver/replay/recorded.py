@@ -5,6 +5,10 @@ from msgspec import Struct
 from pagebell_content.hashing import sha256
 from pagebell_core.records.check import Failure
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.reasons import (
+    CONTEXT_CODES,
+    sentence,
+)
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_definition, load_text
 from pagebell_core.store.ports import Blobs
@@ -116,8 +120,7 @@ def _fit(judgement: ReplayVerdict, row: HistoryRow) -> tuple[bool, bool, bool]:
     return (
         judgement.verdict == row.verdict,
         before == row.previous_hash,
-        # The saver adds remarks of its own, on the delivery for instance.
-        f"{row.reason}; ".startswith(f"{judgement.reason}; "),
+        judgement.reason == sentence(each for each in row.clauses if each.code not in CONTEXT_CODES),
     )
 
 

@@ -1,7 +1,6 @@
 """What each of a page of changes was, in a few lines."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -13,13 +12,15 @@ from pagebell_content.summary.model import SummaryPoint
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.records.compression import decompress, expanded_size
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.reasons import (
+    sentence,
+)
 from pagebell_core.task.definition import Definition
 
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_BLOB_BYTES = 256 * 1024
 MAX_STORY_LENGTH = 50_000
 """A story reads both texts whole."""
-_LINE_COUNTS = re.compile(r"(\d+ lines? \w+(, )?)+")
 
 
 class ChangePreview(Struct, frozen=True):
@@ -53,16 +54,16 @@ def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
         kind = Definition.unpack(definition).kind if definition else "text"
         if change_summary := summarise(kind, previous, current):
             has_more = len(change_summary.points) + change_summary.omitted > MAX_LINES
-            note = row.reason if has_more else _beyond(row.reason, change_summary.headline)
+            note = row.reason if has_more else _note(row, change_summary.headline)
             return ChangePreview(note, change_summary.headline, change_summary.points[:MAX_LINES])
     seen = diff_preview(previous, current)
-    return ChangePreview(row.reason if seen.has_more else _beyond(row.reason), lines=seen.lines)
+    return ChangePreview(row.reason if seen.has_more else _note(row), lines=seen.lines)
 
 
-def _beyond(reason: str, headline: str = "") -> str:
-    """Such as why no alert went out."""
-    clauses = reason.split("; ")
-    return "; ".join(each for each in clauses if each not in headline and not _LINE_COUNTS.fullmatch(each))
+def _note(row: HistoryRow, headline: str = "") -> str:
+    """Return what the row's reason adds to the preview, such as why no alert went out."""
+    shown = ("line_counts", "headline") if headline else ("line_counts",)
+    return sentence(each for each in row.clauses if each.code not in shown and each.text not in headline)
 
 
 def _expanded(data: bytes | None) -> bytes | None:
