@@ -53,11 +53,11 @@ class CheckRun:
         self._access = access
         self._tools = tools
 
-    async def ask_leave(self) -> None:
+    async def check_robots(self) -> None:
         """Raises CheckError where the task obeys a robots.txt that forbids its page."""
         if self.check.definition.robots:
             request = PreparedRequest.of(self.check.definition, self._access)
-            await self._tools.robots.require_leave(request.url, self.check.definition, self._access)
+            await self._tools.robots.require_allowed(request.url, self.check.definition, self._access)
 
     async def fetch(self) -> HttpOutcome:
         """A body that gave the known text is not parsed again, nor sent where the server can help it."""
@@ -78,7 +78,9 @@ class CheckRun:
             )
             if known and same_body(known, fresh):
                 return self._unchanged(marked(fresh, was_static(known)))
-            static = self.check.definition.engine == "auto" and await self._tools.reader.is_static(page)
+            static = self.check.definition.engine == "auto" and await self._tools.extraction_pool.is_static(
+                page
+            )
         except CheckError as error:
             return HttpOutcome(error)
         try:
@@ -113,7 +115,7 @@ class CheckRun:
     async def _extract(self, page: Page) -> ExtractedText:
         definition = self.check.definition
         try:
-            return await self._tools.reader.extract(page, definition)
+            return await self._tools.extraction_pool.extract(page, definition)
         except CheckError as error:
             if error.kind == "no_match":  # The saver may find the element again.
                 packed = await _aside(page, lambda: compress(page.pack()))

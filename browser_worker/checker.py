@@ -42,7 +42,7 @@ class CheckRunner:
         try:
             outcome = await outcome_of(visit, access)
         finally:
-            access.allowance.release()
+            access.memory.release()
         return Result(
             ticket=check.ticket,
             outcome=outcome,
@@ -58,7 +58,7 @@ class CheckRunner:
 
 async def outcome_of(visit: CheckRun, access: NetworkAccess) -> Success | Failure:
     try:
-        await visit.ask_leave()
+        await visit.check_robots()
         return await read(visit)
     except CheckError as error:
         _drop_frames(error)

@@ -21,7 +21,7 @@ class Engines:
         self.has_browser = browser_path is not None
         self.http = HttpEngine(clock, policy)
         self.robots = RobotsCache(self.http, clock)
-        self.reader = ExtractionPool()
+        self.extraction_pool = ExtractionPool()
         self._browser_path = browser_path
         self._browser: BrowserEngine | None = None
         self._tabs = tabs
@@ -43,6 +43,6 @@ class Engines:
 
     async def close(self) -> None:
         await self.http.close()
-        await self.reader.close()
+        await self.extraction_pool.close()
         if self._browser is not None:
             await self._browser.close()

@@ -39,7 +39,7 @@ class Worker:
             # The beats outlast the shift, so that the checks in hand are not taken for lost meanwhile.
             beating = asyncio.create_task(RoleLoop().repeat(lambda: self._beat(inbox), self.heartbeat.period))
             try:
-                while not role_loop.over:
+                while not role_loop.stopped:
                     await self._take(inbox, role_loop)
             finally:
                 try:
@@ -71,7 +71,7 @@ class Worker:
         taken = await role_loop.take(inbox, free, next_poll() if self._running else None)
         if not (taken or self._running):
             role_loop.mark_idle()
-        if role_loop.over:
+        if role_loop.stopped:
             return  # Leaving the subscription hands them back.
         for delivery in taken:
             task = asyncio.create_task(self._handle(delivery, role_loop))

@@ -9,7 +9,7 @@ from notifier.digest import cover
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
-from notifier.sender import MessageSender, as_failure, without_secrets
+from notifier.sender import MessageSender, as_delivery_error, without_secrets
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
@@ -61,7 +61,7 @@ class AlertDelivery:
             message = await self._render(alert, members)
             await self._sender.send(alert.target, message, SEND_SECONDS)
         except Exception as error:
-            return as_failure(error)
+            return as_delivery_error(error)
         return None
 
     async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:

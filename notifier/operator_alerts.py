@@ -25,7 +25,7 @@ class OperatorAlerts:
         self._targets = [single for target in settings.operator for single in target.split()]
         self._silent_since: int | None = None
 
-    async def look(self) -> None:
+    async def poll(self) -> None:
         now = self._clock()
         entries = await self._store.outbox.of_task(OPERATOR.key, limit=_RECALLED * len(self._targets))
         said = [entry.alert for entry in entries]

@@ -47,7 +47,7 @@ def _secrets(target: Target, settings: Settings) -> Iterator[str]:
             yield base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()
 
 
-TEST_MARK = "[Test] "
+TEST_PREFIX = "[Test] "
 
 
 class MessageSender:
@@ -56,17 +56,17 @@ class MessageSender:
         self._wordsmith = TemplateRenderer()
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
-        """Returns why the template failed, if it did. Pass what it raises to `as_failure`."""
+        """Returns why the template failed, if it did. Pass what it raises to `as_delivery_error`."""
         wording = await self._wordsmith.word(target, message)
         message = wording.message
-        if message.payload.get("test") and TEST_MARK not in message.subject:
-            message = replace(message, subject=TEST_MARK + message.subject)
+        if message.payload.get("test") and TEST_PREFIX not in message.subject:
+            message = replace(message, subject=TEST_PREFIX + message.subject)
         async with asyncio.timeout(seconds):
             await self._providers.of(target).send(target, message)
         return wording.problem
 
 
-def as_failure(error: Exception) -> DeliveryError:
+def as_delivery_error(error: Exception) -> DeliveryError:
     """Providers are other people's code, and may raise anything."""
     if isinstance(error, DeliveryError):
         return error

@@ -17,7 +17,7 @@ async def run_notifier(store: Store, settings: Settings, clock: Clock, role_loop
     async with asyncio.TaskGroup() as loops:
         if settings.operator:
             loops.create_task(
-                role_loop.repeat(OperatorAlerts(store, settings, clock).look, settings.lease / 3 / SECOND)
+                role_loop.repeat(OperatorAlerts(store, settings, clock).poll, settings.lease / 3 / SECOND)
             )
         await send_alerts(store, settings, clock, role_loop)
 

@@ -34,7 +34,7 @@ async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, ro
 async def save_results(saver: Saver, bus: Bus, role_loop: RoleLoop) -> None:
     async with contextlib.aclosing(saver), bus.subscribe({RESULTS: role_loop.batch}) as inbox:
         empty_at = 0
-        while not role_loop.over:
+        while not role_loop.stopped:
             if deliveries := await role_loop.take(inbox, role_loop.capacity()):
                 await _save_batch(saver, deliveries, role_loop)
                 await inbox.fill(role_loop.capacity(), GATHER_SECONDS)
@@ -59,7 +59,7 @@ async def keep_dead_letters(
     shelf: RecordTable[DeadLetter], saver: Saver, bus: Bus, clock: Clock, role_loop: RoleLoop
 ) -> None:
     async with bus.subscribe({DEAD: DEAD_AT_ONCE}) as inbox:
-        while not role_loop.over:
+        while not role_loop.stopped:
             await role_loop.retry_until_done(
                 partial(collect, await role_loop.take(inbox, DEAD_AT_ONCE), shelf, saver, clock)
             )

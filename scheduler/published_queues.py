@@ -34,7 +34,10 @@ class BrokerEpochs:
     async def current(self) -> int:
         if not (self._mark and await self._bus.has_epoch(self._mark)):
             newest = max(
-                [self._mark, *(PublishedQueue.parse(lane).mark for lane in await self._states.lanes())]
+                [
+                    self._mark,
+                    *(PublishedQueue.parse(lane).mark for lane in await self._states.published_queues()),
+                ]
             )
             if not (newest and await self._bus.has_epoch(newest)):
                 newest += 1

@@ -32,7 +32,7 @@ class Reaper:
         """Returns whether more is left to do at once."""
         missing: list[TaskState] = []
         await self._clear_stranded(fleet)
-        more, lanes = False, await self._states.lanes()
+        more, lanes = False, await self._states.published_queues()
         # While results wait to be saved, any of them may be the one that is missed.
         saving = bool(lanes) and not await is_empty(self._bus, RESULTS)
         for lane in map(PublishedQueue.parse, lanes):
@@ -72,11 +72,11 @@ class Reaper:
         else:
             queue = lane.topic.queue(lane.priority)
             drained_to = max((worker.reached.get(queue, 0) for worker in workers), default=0)
-        passed = await self._states.in_lane(str(lane), drained_to - QUEUE_SLACK, len(held) + BATCH)
+        passed = await self._states.waiting_in(str(lane), drained_to - QUEUE_SLACK, len(held) + BATCH)
         return [state for state in passed if state.pending and state.pending.id not in held]
 
     async def _release_lane(self, lane: PublishedQueue, evidence: str) -> bool:
-        states = await self._states.in_lane(str(lane), NEVER, BATCH)
+        states = await self._states.waiting_in(str(lane), NEVER, BATCH)
         await self._release(states, evidence)
         return len(states) == BATCH
 

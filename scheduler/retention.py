@@ -68,7 +68,7 @@ class Retention:
                     if state.stored > most_spared or state.halt == "deleted":
                         await self._trim(state)
                 await role_loop.pause(len(states) / TASKS_A_SECOND)
-                if role_loop.over:
+                if role_loop.stopped:
                     return
         if is_daily:
             self._trim_all_at = began + min(DAY, self._shortest_age)
@@ -83,7 +83,7 @@ class Retention:
         if state.rows or state.alerts:
             return
         store, now = self._store, self._clock()
-        keepers = await store.history.keepers(state.key)
+        keepers = await store.history.blob_references(state.key)
         baseline = state.memory.baseline
         expired = _expired(
             keepers, now - self._settings.keep_changed, self._settings.max_changes, bool(baseline)

@@ -30,7 +30,7 @@ async def sweep(store: Store, roster: HeartbeatRegistry, settings: Settings, rol
             if fleet.now - roster.awake_since >= settings.overdue_after:
                 await warn_overdue(store, documents, states, fleet, settings)
             await role_loop.pause(len(documents) / rate)
-            if role_loop.over:
+            if role_loop.stopped:
                 return
 
 

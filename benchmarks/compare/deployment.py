@@ -102,7 +102,7 @@ class Deployment:
         return self.ask(read)
 
     def rows_since(self, since: int) -> int:
-        return sum(self.ask(lambda store: store.history.tally(since)).values())
+        return sum(self.ask(lambda store: store.history.count_verdicts(since)).values())
 
 
 @contextlib.contextmanager

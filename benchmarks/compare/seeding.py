@@ -65,7 +65,7 @@ class Seed:
     """Its last check was so long before."""
 
     def plant(self, deployment: Deployment, numbers: range) -> None:
-        deployment.ask(lambda store: store.states.lanes())  # Opening the store makes its indexes.
+        deployment.ask(lambda store: store.states.published_queues())  # Opening the store makes its indexes.
         url = deployment.variables["PAGEBELL_STORE"]
         if len(numbers) <= CHUNK:
             self.write(url, numbers)

@@ -51,7 +51,7 @@ class HttpEngine:
         request = PreparedRequest.of(rules, access)
         try:
             async with asyncio.timeout(rules.timeout / SECOND) as deadline:
-                reader = BodyReader(access.allowance, deadline, repeatable=request.method == "GET")
+                reader = BodyReader(access.memory, deadline, repeatable=request.method == "GET")
                 return await self._follow(
                     request, access, _conditions(validators), rules.accept_status, reader
                 )

@@ -33,7 +33,7 @@ class RobotsCache:
         self._clock = clock
         self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
-    async def require_leave(self, url: URL, rules: Definition, access: NetworkAccess) -> None:
+    async def require_allowed(self, url: URL, rules: Definition, access: NetworkAccess) -> None:
         """Raises CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
         # A task learns only what it could have fetched itself, and not what another's proxy claims.

@@ -29,14 +29,14 @@ class NetworkAccess:
         """`memory` is what it shares with other checks."""
         self.trusted = trusted
         self.policy = policy or AddressPolicy()
-        self.allowance = MemoryReservation(memory or PageMemory())
+        self.memory = MemoryReservation(memory or PageMemory())
         self.scrubber = SecretScrubber()
         self._guard = self.policy.guard(trusted)
 
     def with_own_memory(self) -> Self:
         """For a fetch that must not wait for other checks."""
         twin = copy.copy(self)
-        twin.allowance = MemoryReservation(PageMemory())
+        twin.memory = MemoryReservation(PageMemory())
         return twin
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:

@@ -63,7 +63,7 @@ class CheckPacer:
             await role_loop.pause(seconds)
         finally:
             self.waiting -= 1
-        return not role_loop.over
+        return not role_loop.stopped
 
     async def _seated(
         self, check: Check, site: str, shares: SiteSlotLimiter, may_recall: bool

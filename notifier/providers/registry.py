@@ -48,7 +48,7 @@ def reaches_any_host(target: Target) -> bool:
     return not has_fixed_host(open_service(target.url))
 
 
-def glance_at_provider(target: Target) -> None:
+def precheck_provider(target: Target) -> None:
     """`require_provider` for listings, which must stay quick: a whole URL is taken to be one of Apprise's."""
     if _maker(target) != APPRISE or "://" not in target.url:
         require_provider(target)

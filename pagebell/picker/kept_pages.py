@@ -53,7 +53,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
         if look.page is None:
             assert isinstance(look.outcome, Failure)
             raise CheckError(look.outcome.kind, look.outcome.message)
-        title = await tools.reader.call(pickable_title, look.page)
+        title = await tools.extraction_pool.call(pickable_title, look.page)
     kept = KeptPage(
         token=secrets.token_urlsafe(16),
         user_key=context.actor.user_key,
@@ -80,7 +80,7 @@ def kept_page(context: Context, token: str) -> KeptPage:
 async def watched_text(context: Context, kept: KeptPage, definition: Definition) -> str:
     """Raises CheckError where a check would fail."""
     async with borrow_engines(context) as tools:
-        text = kept.access.scrub((await tools.reader.extract(kept.page, definition)).text)
+        text = kept.access.scrub((await tools.extraction_pool.extract(kept.page, definition)).text)
     require_length(len(text), definition)
     return text
 
@@ -90,21 +90,23 @@ async def matched_elements(context: Context, kept: KeptPage, picks: Picks) -> di
     if kept.title is None or not any(picks.values()):
         return {}
     async with borrow_engines(context) as tools:
-        return await tools.reader.call(gestures.matches, kept.page, picks)
+        return await tools.extraction_pool.call(gestures.matches, kept.page, picks)
 
 
 async def picks_after(context: Context, kept: KeptPage, picks: Picks, gesture: Gesture) -> Picks:
     """Raises CheckError where the gesture leads nowhere."""
     _require_elements(kept)
     async with borrow_engines(context) as tools:
-        return await tools.reader.call(gestures.after, kept.page, picks, gesture)
+        return await tools.extraction_pool.call(gestures.after, kept.page, picks, gesture)
 
 
 async def copy_to_show(context: Context, kept: KeptPage) -> str:
     """Markup without scripts or addresses. Raises CheckError."""
     _require_elements(kept)
     async with borrow_engines(context) as tools:
-        return await dressed_copy(kept.page, kept.task.definition, kept.access, tools.reader, context.clock)
+        return await dressed_copy(
+            kept.page, kept.task.definition, kept.access, tools.extraction_pool, context.clock
+        )
 
 
 def _require_elements(kept: KeptPage) -> None:

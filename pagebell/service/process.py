@@ -61,7 +61,7 @@ async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions)
             vitals.context = Context(store, settings)
             if address and dashboard != "none":
                 await _open_dashboard(vitals.context, address, life.whole)
-        if not life.whole.over:
+        if not life.whole.stopped:
             log.info("started", roles=", ".join(roles) or "web")
             if "worker" in roles and not options.draining:
                 stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, life)).cancel)
@@ -146,9 +146,9 @@ async def _wait_for_store(roles: Sequence[Role], settings: Settings, whole: Role
 
 async def _watch_memory(limit: int, life: _Life) -> None:
     """Parsers leave a heap fragmented, and only a new process gives that memory back."""
-    while not life.whole.over:
+    while not life.whole.stopped:
         await life.whole.pause(MEMORY_LOOK_SECONDS)
-        if (used := psutil.Process().memory_info().rss >> 20) > limit and not life.whole.over:
+        if (used := psutil.Process().memory_info().rss >> 20) > limit and not life.whole.stopped:
             log.warning("this process has grown past PAGEBELL_MAX_MEMORY and starts anew", megabytes=used)
             life.bloated = True
             life.whole.stop()

@@ -12,7 +12,7 @@ from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock
 from pagebell_core.logs import log
 from pagebell_core.records.heartbeat import Heartbeat, Role
-from pagebell_core.runtime.fleet import keep_beating
+from pagebell_core.runtime.fleet import send_heartbeats
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 
@@ -38,7 +38,7 @@ async def run_store_role(
     store, settings, clock = context.store, context.settings, context.clock
     heartbeat = Heartbeat.of_this_process(role, settings.lease, options.name)
     async with asyncio.TaskGroup() as loops:
-        loops.create_task(keep_beating(store.heartbeats, heartbeat, clock, role_loop))
+        loops.create_task(send_heartbeats(store.heartbeats, heartbeat, clock, role_loop))
         if role == "scheduler":
             from scheduler.service import run_scheduler
 

@@ -63,7 +63,7 @@ def _environment(settings: Settings, number: int) -> dict[str, str]:
 async def _keep_one(
     arguments: Sequence[str], environment: dict[str, str], once: bool, role_loop: RoleLoop
 ) -> int:
-    while not role_loop.over:
+    while not role_loop.stopped:
         child = await asyncio.create_subprocess_exec(
             *PAGEBELL, *arguments, env=environment, stdin=asyncio.subprocess.PIPE
         )
@@ -75,7 +75,7 @@ async def _keep_one(
         code = await ending
         if once:
             return code
-        if not role_loop.over:
+        if not role_loop.stopped:
             log.warning("a worker process ended and is replaced", pid=child.pid, code=code)
             await role_loop.pause(OUTAGE_PAUSE_SECONDS)
     return 0

@@ -106,6 +106,6 @@ class MemoryBus:
             asyncio.get_running_loop().call_later(min(delay / SECOND, 30), self._release, message)
             return
         name = message.topic.queue(message.priority)
-        if not message.topic.fleeting or self._queues[name].consumers:
+        if not message.topic.ephemeral or self._queues[name].consumers:
             self._queues[name].ready.append(message.body)
             self.dispatch(name)

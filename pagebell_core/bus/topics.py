@@ -19,7 +19,7 @@ MAX_BUNDLE = 32
 class Topic(Struct, frozen=True):
     name: str
     priorities: tuple[Priority, ...] = ("medium",)
-    fleeting: bool = False
+    ephemeral: bool = False
     """Its messages are worthless when old, so the bus may drop them."""
     bundled: bool = False
     """Its messages are many, and quickly dealt with."""
@@ -34,7 +34,7 @@ class Topic(Struct, frozen=True):
 
 
 RESULTS = Topic("results", ("high", "medium"), bundled=True)
-HEARTBEATS = Topic("heartbeats", fleeting=True)
+HEARTBEATS = Topic("heartbeats", ephemeral=True)
 DEAD = Topic("dead")
 """Where rejected messages go."""
 

@@ -44,7 +44,7 @@ class Fleet(Struct, frozen=True):
         return {check_topic(True, name) for name in names if self.lacks_browser(name)}
 
 
-async def keep_beating(
+async def send_heartbeats(
     heartbeats: Heartbeats, heartbeat: Heartbeat, clock: Clock, role_loop: RoleLoop
 ) -> None:
     """Report to the store until the shift is over, then sign off."""

@@ -61,7 +61,7 @@ class RoleLoop:
             self.stop()
 
     @property
-    def over(self) -> bool:
+    def stopped(self) -> bool:
         return self._over.is_set()
 
     @property
@@ -85,20 +85,20 @@ class RoleLoop:
         """Waits for the first message, but not past the end of the shift, and for a second at most."""
         self._listening.add(inbox)
         try:
-            return await inbox.take(limit, 0 if self.over else seconds or next_poll(QUIET_POLLS))
+            return await inbox.take(limit, 0 if self.stopped else seconds or next_poll(QUIET_POLLS))
         finally:
             self._listening.discard(inbox)
 
     async def repeat(self, step: Callable[[], Awaitable[object]], pause: float | None = None) -> None:
         """Run `step` until the shift is over: again at once while it returns true, else after a pause."""
-        while not self.over:
+        while not self.stopped:
             if not await self.retry_until_done(step):
                 await self.pause(next_poll() if pause is None else pause)
 
     async def poll(self, step: Callable[[], Awaitable[object]], last_write: Callable[[], object]) -> None:
         """Like `repeat`, but less often while nobody writes to the store."""
         before = earlier = None
-        while not self.over:
+        while not self.stopped:
             # A write shows before its commit does, so each is worth two polls.
             earlier, before = before, last_write()
             if await self.retry_until_done(step):
@@ -127,7 +127,7 @@ class RoleLoop:
                         log.info("working again")
                     return outcome
                 await self.pause(OUTAGE_PAUSE_SECONDS)
-                if self.over:
+                if self.stopped:
                     return None
         finally:
             self._errors.pop(call, None)

@@ -39,12 +39,14 @@ class Listings(Protocol):
     async def tags(self, owner: str | None, limit: int) -> list[str]:
         """In no set order."""
 
-    async def filed(
+    async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
         """From the states that have a filing. Its positions are not those of `tasks`."""
 
-    async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int: ...
+    async def count_with_status(
+        self, owner: str | None, tag: str | None, status: TaskStatus, most: int
+    ) -> int: ...
 
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()

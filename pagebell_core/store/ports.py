@@ -115,10 +115,10 @@ class States(Protocol):
     async def count_ready(self, before: int) -> int:
         """How many tasks have a check, published or not, that could have started before this time."""
 
-    async def lanes(self) -> set[str]:
+    async def published_queues(self) -> set[str]:
         """The lanes that pending checks were published to."""
 
-    async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
         """The states whose pending check waits there, oldest first."""
 
 
@@ -147,10 +147,10 @@ class History(Protocol):
     async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
         """Over all tasks, newest first."""
 
-    async def tally(self, since: int) -> dict[str, int]:
+    async def count_verdicts(self, since: int) -> dict[str, int]:
         """By verdict, how many checks finished since then."""
 
-    async def keepers(self, task_key: str) -> list[BlobReferences]:
+    async def blob_references(self, task_key: str) -> list[BlobReferences]:
         """Oldest first."""
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None: ...

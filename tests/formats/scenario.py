@@ -104,7 +104,7 @@ async def fill(bench):
     await store.read_marks.save([ReadMarks(id=admin.key, until="0")])
     await store.manifests.save([ApplyManifest(id="name:shop", task_keys=("s:jobs",))])
     await store.dead_letters.save([DeadLetter(id="d", kind="message", rejection=REJECTION, at=1)])
-    await OperatorAlerts(store, bench.settings, bench.clock).look()
+    await OperatorAlerts(store, bench.settings, bench.clock).poll()
     [sent, *_], [dead, *_] = [await store.outbox.of_task(key) for key in (f"s:{MAILED}", "s:word")]
     await store.outbox.save(
         [

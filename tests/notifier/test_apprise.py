@@ -168,6 +168,6 @@ async def test_an_untrusted_task_may_not_choose_the_host(site, chat):
 def test_apprise_is_not_loaded_for_a_glance():
     program = (
         "import sys, pagebell.cli.main, pagebell.operations.tasks.views, notifier.providers.registry as r;"
-        f"r.glance_at_provider(r.Target.model_validate({SLACK!r})); print('apprise' in sys.modules)"
+        f"r.precheck_provider(r.Target.model_validate({SLACK!r})); print('apprise' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "False\n"

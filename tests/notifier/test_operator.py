@@ -39,7 +39,7 @@ async def told(bench, watchmen, wait, alive=ROLES):
     beats = [replace(Heartbeat.of_this_process(role, 1), at=bench.clock()) for role in alive]
     await bench.store.heartbeats.put(beats)
     for watchman in watchmen:
-        await watchman.look()
+        await watchman.poll()
     return [alert.event.reason for alert in await bench.alerts(OPERATOR.key)]
 
 

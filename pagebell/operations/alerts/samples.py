@@ -12,7 +12,7 @@ from notifier.delivery import SEND_SECONDS
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import render
-from notifier.sender import TEST_MARK, MessageSender, as_failure, without_secrets
+from notifier.sender import TEST_PREFIX, MessageSender, as_delivery_error, without_secrets
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import find_task, validate
@@ -74,7 +74,9 @@ async def send_samples(context: Context, recipients: Sequence[Recipient]) -> lis
             async with turns:
                 problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
         except Exception as error:
-            return replace(receipt, error=without_secrets(str(as_failure(error)), target, context.settings))
+            return replace(
+                receipt, error=without_secrets(str(as_delivery_error(error)), target, context.settings)
+            )
         return replace(receipt, template_error=problem)
 
     try:
@@ -138,4 +140,4 @@ def _sample(recipient: Recipient, now: int) -> Message:
         trusted=recipient.trusted,
     )
     message = render(alert, BEFORE, AFTER)
-    return replace(message, subject=TEST_MARK + message.subject, payload={**message.payload, "test": True})
+    return replace(message, subject=TEST_PREFIX + message.subject, payload={**message.payload, "test": True})

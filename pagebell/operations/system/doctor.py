@@ -22,7 +22,7 @@ from pagebell_core.records.site import Site
 from pagebell_core.settings import Settings
 
 PATIENCE_SECONDS = 45
-_PROBES = Topic("doctor", fleeting=True)
+_PROBES = Topic("doctor", ephemeral=True)
 _SCRIPTED_PAGE = "<p id=p></p><script>p.textContent = 6 * 7</script>"
 
 

@@ -124,7 +124,7 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
 
 
 async def _recent_checks(store: Store, now: int) -> dict[str, float]:
-    tally = await store.history.tally(now - WINDOW)
+    tally = await store.history.count_verdicts(now - WINDOW)
     total = sum(tally.values())
     lags = [finish.lag for finish in await store.history.finishes(now - WINDOW, MAX_CHECKS)]
     return {
@@ -136,7 +136,7 @@ async def _recent_checks(store: Store, now: int) -> dict[str, float]:
 
 async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
     topics = {check_topic(False), check_topic(True), RESULTS, DEAD}
-    topics |= {PublishedQueue.parse(lane).topic for lane in await store.states.lanes()}
+    topics |= {PublishedQueue.parse(lane).topic for lane in await store.states.published_queues()}
     return {
         topic.queue(priority): await bus.depth(topic, priority)
         for topic in sorted(topics, key=lambda topic: topic.name)

@@ -82,7 +82,7 @@ async def count_tasks(
     listings, scope = context.store.listings, context.actor.scope
     if status:
         return BoundedCount.capped(
-            await listings.count_filed(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED
+            await listings.count_with_status(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED
         )
     return BoundedCount.capped(await listings.count_tasks(scope, tag, MOST_COUNTED + 1), MOST_COUNTED)
 
@@ -102,7 +102,7 @@ async def _from_documents(
 async def _from_states(
     context: Context, wanted: TaskFilter, status: TaskStatus, before: str | None, limit: int
 ) -> list[tuple[str, TaskView | None]]:
-    found = await context.store.listings.filed(context.actor.scope, wanted.tag, status, before, limit)
+    found = await context.store.listings.with_status(context.actor.scope, wanted.tag, status, before, limit)
     return await _viewed(context, wanted, found)
 
 

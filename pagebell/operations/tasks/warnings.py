@@ -6,7 +6,7 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from notifier.providers.registry import glance_at_provider
+from notifier.providers.registry import precheck_provider
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import keys_spelled
@@ -80,6 +80,6 @@ def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> I
         yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
     for target in targets:
         try:
-            glance_at_provider(target)
+            precheck_provider(target)
         except InvalidInputError as error:
             yield str(error)

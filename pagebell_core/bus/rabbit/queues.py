@@ -7,7 +7,7 @@ from aio_pika.abc import AbstractChannel
 
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 
-FLEETING_TTL = 15_000
+EPHEMERAL_TTL = 15_000
 SUSPECT_DELIVERIES = 5
 """How often a suspect may be delivered again before it is a dead letter."""
 
@@ -33,15 +33,15 @@ class Queues:
 
     def suspects(self, topic: Topic) -> str | None:
         """The queue of messages that were in hand when a subscriber died. They come one at a time."""
-        return None if topic.fleeting or topic == DEAD else f"{self._prefix}.{topic.name}.suspects"
+        return None if topic.ephemeral or topic == DEAD else f"{self._prefix}.{topic.name}.suspects"
 
     async def declare(self, topic: Topic) -> None:
         if topic in self._declared:
             return
         if topic == DEAD:
             await self._declare_dead()
-        elif topic.fleeting:
-            await self._declare(self.name(topic), {"x-queue-type": "quorum", "x-message-ttl": FLEETING_TTL})
+        elif topic.ephemeral:
+            await self._declare(self.name(topic), {"x-queue-type": "quorum", "x-message-ttl": EPHEMERAL_TTL})
         else:
             await self.declare(DEAD)
             arguments = dead_lettering(self.name(DEAD))

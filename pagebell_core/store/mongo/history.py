@@ -69,7 +69,7 @@ class MongoHistory:
         ]
 
     @guarded
-    async def tally(self, since: int) -> dict[str, int]:
+    async def count_verdicts(self, since: int) -> dict[str, int]:
         # One verdict is one run of the index, which MongoDB counts without looking at its entries.
         counts = {
             verdict: await self.table.count_documents(_since(since) | {"verdict": verdict})
@@ -78,7 +78,7 @@ class MongoHistory:
         return {verdict: count for verdict, count in counts.items() if count}
 
     @guarded
-    async def keepers(self, task_key: str) -> list[BlobReferences]:
+    async def blob_references(self, task_key: str) -> list[BlobReferences]:
         query = {"taskId": to_id(task_key), "blobs": {"$exists": True}}
         only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs"), 1)
         return [

@@ -34,7 +34,7 @@ class MongoListings:
     async def tags(self, owner: str | None, limit: int) -> list[str]:
         return await TaskOrder(self.database["task"]).tags(owner, limit)
 
-    async def filed(
+    async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
         run = {"facets": facet(owner, status, tag)}
@@ -42,7 +42,9 @@ class MongoListings:
         return [ListedTask(fields["_id"], fields["place"]) for fields in found]
 
     @guarded
-    async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int:
+    async def count_with_status(
+        self, owner: str | None, tag: str | None, status: TaskStatus, most: int
+    ) -> int:
         return await self.database["taskState"].count_documents(
             {"facets": facet(owner, status, tag)}, limit=most
         )

@@ -56,11 +56,11 @@ class MongoStates:
         return sum([await self.table.count_documents(query) for query in (waiting, published)])
 
     @guarded
-    async def lanes(self) -> set[str]:
+    async def published_queues(self) -> set[str]:
         return set(await self.table.distinct("lane", PUBLISHED))
 
     @guarded
-    async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
         query = {"lane": lane, "readyAt": {"$lt": ready_before}}
         found = await first(self.table, query, ("readyAt", 1), limit, _BODY)
         return [_state(fields) for fields in found]

@@ -68,11 +68,11 @@ class SqliteHistory:
         rows = await self.database.read(lambda connection: connection.execute(query, values).fetchall())
         return [FinishedCheck(*row) for row in rows]
 
-    async def tally(self, since: int) -> dict[str, int]:
+    async def count_verdicts(self, since: int) -> dict[str, int]:
         rows = await self.database.read(lambda db: db.execute(_TALLY, {"since": since}).fetchall())
         return {verdict: count for verdict, count in rows if count}
 
-    async def keepers(self, task_key: str) -> list[BlobReferences]:
+    async def blob_references(self, task_key: str) -> list[BlobReferences]:
         query = """SELECT begin_time, finish_time, verdict, hashes FROM history
                    WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
         rows = await self.database.rows(query, task_key)

@@ -41,12 +41,14 @@ class SqliteListings:
         rows = await self.database.read(lambda connection: connection.execute(_TAGS, values).fetchall())
         return [json.loads(name)[-1] for (name,) in rows[:limit]]
 
-    async def filed(
+    async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
         return await self._listed(facet(owner, status, tag), before, limit)
 
-    async def count_filed(self, owner: str | None, tag: str | None, status: TaskStatus, most: int) -> int:
+    async def count_with_status(
+        self, owner: str | None, tag: str | None, status: TaskStatus, most: int
+    ) -> int:
         return await self._count(facet(owner, status, tag), most)
 
     async def changes(

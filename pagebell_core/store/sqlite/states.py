@@ -70,10 +70,10 @@ class SqliteStates:
                    UNION ALL SELECT count(*) FROM state WHERE lane IS NOT NULL AND ready_at < ?"""
         return sum(await self.database.column(query, before, before, before))
 
-    async def lanes(self) -> set[str]:
+    async def published_queues(self) -> set[str]:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))
 
-    async def in_lane(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
         return await self._states(
             "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?", lane, ready_before, limit
         )

@@ -86,7 +86,7 @@ async def fill(bench):
             bench.clock.now += HOUR // 2
         await bench.answer(checks[0], page)
     await bench.poll()
-    await OperatorAlerts(store, bench.settings, bench.clock).look()
+    await OperatorAlerts(store, bench.settings, bench.clock).poll()
     [entry] = await store.outbox.of_task("i:2")
     await store.outbox.save([replace(entry, status="sent", attempts=2, last_error="503", due_at=9)])
 
@@ -108,7 +108,7 @@ async def test_a_move_keeps_every_field(sqlite, mongo, direction):
     expected = before | {"states": [state.unpublished() for state in before["states"]]}
     assert await content(target.store) == expected
     assert await target.store.restores.count() == 0
-    await OperatorAlerts(target.store, target.settings, target.clock).look()
+    await OperatorAlerts(target.store, target.settings, target.clock).poll()
     again = await move(source, target)
     assert (again.added, again.notes, await content(target.store)) == (0, [], expected)
 

@@ -28,7 +28,7 @@ async def test_a_limit_of_zero_is_nothing_and_not_everything(store):
             await store.tasks.starting_with("a", limit),
             await store.tasks.touched(NOW, None, limit),
             await store.states.due(NOW, NOW, None, limit),
-            await store.states.in_lane("a", NOW, limit),
+            await store.states.waiting_in("a", NOW, limit),
             await store.history.after("i:1", 0, limit),
             await store.history.latest("i:1", limit),
             await store.outbox.due(NOW, limit),

@@ -31,7 +31,7 @@ async def tasks(store, owner=None, tag=None, words=()):
 
 
 async def filed(store, status, owner=None, tag=None):
-    return await walk(lambda before, limit: store.listings.filed(owner, tag, status, before, limit))
+    return await walk(lambda before, limit: store.listings.with_status(owner, tag, status, before, limit))
 
 
 async def changes(store, owner=None, **options):
@@ -119,7 +119,7 @@ async def test_a_state_moves_between_the_listings_by_status(store):
     assert await filed(store, "new") == ["i:2"]
     assert await filed(store, "failing", "i:7", "a") == ["i:1"]
     assert await filed(store, "failing", "i:8") == await filed(store, "failing", tag="b") == []
-    assert await store.listings.count_filed("i:7", None, "failing", 9) == 1
+    assert await store.listings.count_with_status("i:7", None, "failing", 9) == 1
     await store.states.delete("i:1")
     assert await filed(store, "failing") == []
 

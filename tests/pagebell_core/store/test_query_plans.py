@@ -54,8 +54,8 @@ def hot_queries(store):
         "tasks.touched": lambda: store.tasks.touched(NOW, "east", 5),
         "states.load": lambda: store.states.load(["i:1"]),
         "states.due": lambda: store.states.due(NOW, NOW + MANY, "east", 5),
-        "states.lanes": store.states.lanes,
-        "states.in_lane": lambda: store.states.in_lane("a", NOW + MANY, 5),
+        "states.published_queues": store.states.published_queues,
+        "states.waiting_in": lambda: store.states.waiting_in("a", NOW + MANY, 5),
         "history.after": lambda: store.history.after("i:1", 100, 5),
         "history.latest": lambda: store.history.latest("i:1", 5),
         "blobs.get": lambda: store.blobs.get("i:1", "hash"),
@@ -87,10 +87,10 @@ def role_queries(store):
         "states.save": lambda: store.states.save([stale]),
         "states.count_ready": lambda: store.states.count_ready(NOW + 3),
         "states.delete": lambda: store.states.delete("i:0"),
-        "history.keepers": lambda: store.history.keepers("i:2"),
+        "history.blob_references": lambda: store.history.blob_references("i:2"),
         "history.delete": lambda: store.history.delete("i:1", [299]),
         "history.delete_finished": lambda: store.history.delete_finished("unchanged", 130, 3),
-        "history.tally": lambda: store.history.tally(MANY + 120),
+        "history.count_verdicts": lambda: store.history.count_verdicts(MANY + 120),
         "blobs.put": lambda: store.blobs.put([Blob("i:1", "hash", b"")], NOW),
         "blobs.load": lambda: store.blobs.load([("i:1", "hash")], 100),
         "outbox.load": lambda: store.outbox.load([alert().id]),
@@ -118,8 +118,8 @@ def listing_queries(listings):
                 partial(listings.count_tasks, owner, tag, 5),
             ]
             for status in ("new", "paused", "failing"):
-                queries.append(partial(listings.filed, owner, tag, status, None, 5))
-                queries.append(partial(listings.count_filed, owner, tag, status, 5))
+                queries.append(partial(listings.with_status, owner, tag, status, None, 5))
+                queries.append(partial(listings.count_with_status, owner, tag, status, 5))
     return {f"{query.func.__name__}{query.args}": query for query in queries}
 
 
@@ -162,7 +162,7 @@ async def test_mongo_reaches_a_late_page_at_once(mongo_store, foreign):
     listings = mongo_store.listings
     queries = [
         partial(listings.tasks, "i:0", "common"),
-        partial(listings.filed, None, None, "new"),
+        partial(listings.with_status, None, None, "new"),
         partial(listings.changes, "i:0"),
     ]
     late = [(await query(None, 200))[-1].position for query in queries]

@@ -75,11 +75,11 @@ async def test_lanes_follow_the_pending_checks(store):
     saved = await store.states.save(
         [state(f"i:{i}", pending=pending(at, lane=lane)) for i, (lane, at) in enumerate(waiting)]
     )
-    assert await store.states.lanes() == {"a", "b"}
-    assert await store.states.in_lane("a", NOW, 9) == [saved["i:1"], saved["i:0"]]
-    assert await store.states.in_lane("a", NOW, 1) == [saved["i:1"]]
+    assert await store.states.published_queues() == {"a", "b"}
+    assert await store.states.waiting_in("a", NOW, 9) == [saved["i:1"], saved["i:0"]]
+    assert await store.states.waiting_in("a", NOW, 1) == [saved["i:1"]]
     await store.states.save([replace(saved["i:3"], pending=None)])
-    assert await store.states.lanes() == {"a"}
+    assert await store.states.published_queues() == {"a"}
 
 
 async def test_copying_out_twice_stores_once(store):
