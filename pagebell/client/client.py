@@ -14,7 +14,6 @@ from pagebell_core.task.documents import Fields
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
     name: name for name in ("every", "notify", "tags", "paused")
 }
-_RIVALS = {"every": "cronSyntax", "cronSyntax": "every"}
 
 
 class Options(TypedDict, total=False):
@@ -102,5 +101,4 @@ def _patch(options: Mapping[str, Any]) -> Fields:
             patch[_PATHS[name]] = value
         elif name != "fields":
             raise TypeError(f"{name!r} is not an option; give other fields as fields={{{name!r}: …}}")
-    displaced = {rival: None for name, rival in _RIVALS.items() if patch.get(name) is not None}
-    return displaced | patch
+    return patch

@@ -29,7 +29,7 @@ def apply_patch(fields: Fields, patch: Patch) -> Fields:
     that is missing or has a short form, such as `visual: true`. Raises InvalidInputError if it leads into
     any other value that is not an object.
     """
-    displaced = {
+    displaced: Patch = {
         (other,): None
         for name, other in _DISPLACES.items()
         if not is_blank(schedule := patch.get((name,))) and schedule != []
@@ -59,14 +59,13 @@ def from_merge_patch(fields: Fields, merge_patch: Fields) -> Patch:
 
 def with_defaults(defaults: Fields, task: Fields) -> Fields:
     """Apply a task of a file to the file's defaults. The task's own fields come first in the result."""
-    own, patch = _without_removals(task, defaults), {(name,): value for name, value in task.items()}
-    inherited = apply_patch(deepcopy(defaults), patch)
+    merged = apply_patch(deepcopy(defaults), {(name,): value for name, value in task.items()})
     for name in _DEFAULTS_MERGED_BY_KEY:
         if isinstance(defaults.get(name), dict) and isinstance(task.get(name), dict):
-            members = {(name, key): value for key, value in task[name].items()}
-            merged = apply_patch({name: deepcopy(defaults[name])}, members)[name]
-            inherited[name] = _without_removals(task[name], defaults[name]) | merged
-    return own | inherited
+            members: Patch = {(name, key): value for key, value in task[name].items()}
+            section = apply_patch({name: deepcopy(defaults[name])}, members)[name]
+            merged[name] = _without_removals(task[name], defaults[name]) | section
+    return _without_removals(task, defaults) | merged
 
 
 def _without_removals(own: Fields, defaults: Fields) -> Fields:

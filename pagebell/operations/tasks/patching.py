@@ -8,40 +8,33 @@ from pagebell.operations.tasks.editing import load_task
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.patch import apply_patch, from_merge_patch
 
 # A forgotten `userId` would turn a member's task into one of the operator's.
-_LASTING = ("_id", "userId", "createdTime")
+_KEPT_FIELDS = ("_id", "userId", "createdTime")
 
 
 def replaced(document: TaskDocument, fields: Fields) -> Fields:
+    """Return the task's fields after a replacement of the whole document."""
     _require_same_id(document, fields)
-    lasting = {name: document.fields[name] for name in _LASTING if name in document.fields}
-    return {**lasting, **fields, "_id": document.fields["_id"]}
+    kept = {name: document.fields[name] for name in _KEPT_FIELDS if name in document.fields}
+    return {**kept, **fields, "_id": document.fields["_id"]}
 
 
 def patched(document: TaskDocument, patch: Fields) -> Fields:
-    """As RFC 7396 has it: objects merge, null removes, and anything else replaces."""
+    """Return the task's fields after a JSON merge patch."""
     _require_same_id(document, patch)
-    return {**_merged(document.fields, patch), "_id": document.fields["_id"]}
+    fields = document.fields
+    return {**apply_patch(fields, from_merge_patch(fields, patch)), "_id": fields["_id"]}
 
 
 async def with_credentials(context: Context, fields: Fields) -> Fields:
-    """Masks become the credentials of the actor's task that `_id` names. Raises for one that is left."""
+    """Replace masks with the credentials of the actor's task that `_id` names. Raises if a mask remains."""
     if "_id" in fields:
         with suppress(NotFoundError):
             fields = keep_masked(fields, (await load_task(context, str(fields["_id"]))).fields)
     require_unmasked(fields)
     return fields
-
-
-def _merged(old: object, patch: Fields) -> Fields:
-    merged = dict(old) if isinstance(old, dict) else {}
-    for name, value in patch.items():
-        if value is None:
-            merged.pop(name, None)
-        else:
-            merged[name] = _merged(merged.get(name), value) if isinstance(value, dict) else value
-    return merged
 
 
 def _require_same_id(document: TaskDocument, fields: Fields) -> None:

@@ -91,12 +91,13 @@ async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
     "/tasks/{task_id}",
     response_model=StoredTask,
     responses={200: _WARNED},
-    openapi_extra=takes(
-        ref("TaskPatch"), {"every": "5m", "cronSyntax": None}, "application/merge-patch+json"
-    ),
+    openapi_extra=takes(ref("TaskPatch"), {"every": "5m", "tags": None}, "application/merge-patch+json"),
 )
 async def patch_task(context: Acting, document: OwnTask, body: Body) -> Json:
-    """A JSON merge patch: objects merge, lists are replaced, and null removes a field."""
+    """A JSON merge patch: objects merge, lists are replaced, and null removes a field.
+
+    `every` takes the place of `cronSyntax`, and the other way round.
+    """
     return await _stored(context, await edit_task(context, document, patched(document, body)))
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from pagebell_core.task.fields import as_text, is_blank
+from pagebell_core.task.patch import FieldPath, parse_path
 
-Flat = dict[str, Any]
-"""A task's fields, with those inside `extra` named like `extra.alias`."""
+Flat = dict[FieldPath, Any]
+"""A task's fields by their paths, with each field inside `extra` listed by itself."""
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
@@ -17,7 +18,7 @@ ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
 
 
 class FormControl(Struct, frozen=True):
-    paths: tuple[str, ...]
+    paths: tuple[FieldPath, ...]
     show: Callable[[Flat], str | None]
     """None where the value does not fit the control; it then goes into the box for other fields."""
     read: Callable[[str], Flat]
@@ -46,7 +47,9 @@ def _joined(value: object, separator: str) -> str | None:
     return separator.join(texts)
 
 
-def _line(path: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
+def _line(field: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
+    path = parse_path(field)
+
     def show(flat: Flat) -> str | None:
         return None if isinstance(flat.get(path), list) else _joined(flat.get(path), "")
 
@@ -54,9 +57,10 @@ def _line(path: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
 
 
 def _several(
-    path: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
+    field: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
 ) -> FormControl:
     """With `bare`, a single entry is written without a list."""
+    path = parse_path(field)
 
     def read(text: str) -> Flat:
         entries = [tidy(each) for each in text.split(separator.strip() or separator) if each.strip()]
@@ -72,6 +76,8 @@ def _target(text: str) -> str:
 
 _CRON = _several("cronSyntax", " | ", bare=True)
 _EVERY = _line("every")
+_WORDS = _line("extra.detectWord")
+_ENGINE = _line("engine")
 
 
 def _show_schedule(flat: Flat) -> str | None:
@@ -93,7 +99,7 @@ def _interval(text: str) -> str:
 
 
 def _show_engine(flat: Flat) -> str | None:
-    engine = flat.get("engine")
+    engine = flat.get(("engine",))
     return "" if is_blank(engine) or engine == "auto" else engine if engine in (*ENGINES,) else None
 
 
@@ -103,15 +109,11 @@ CONTROLS = {
     "cssSelector": _several("cssSelector", "\n", bare=True),
     "remove": _several("remove", "\n"),
     "items": _line("items"),
-    "detectWord": FormControl(
-        ("extra.detectWord",),
-        lambda flat: _joined(flat.get("extra.detectWord"), ", "),
-        _line("extra.detectWord").read,
-    ),
-    "schedule": FormControl(("every", "cronSyntax"), _show_schedule, _read_schedule),
+    "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
+    "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
     "notify": _several("notify", "\n", _target),
     "tags": _several("tags", ", "),
     "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
-    "engine": FormControl(("engine",), _show_engine, _line("engine").read),
+    "engine": FormControl(_ENGINE.paths, _show_engine, _ENGINE.read),
 }

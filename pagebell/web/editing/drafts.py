@@ -54,7 +54,7 @@ class TaskDraft(Struct, frozen=True):
         values = self.form.values
         if (needed := self._missing_control()) and needed not in values[MORE]:
             wish = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[needed]
-            raise InvalidInputError(wish, CONTROLS[needed].paths[0])
+            raise InvalidInputError(wish, ".".join(CONTROLS[needed].paths[0]))
         return self._applied()
 
     async def for_the_page(self) -> WatchTask:

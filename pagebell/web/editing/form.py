@@ -12,6 +12,7 @@ from pagebell.web.editing.controls import CONTROLS, Flat
 from pagebell.web.editing.kinds import KINDS, kind_of
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
+from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
 
 Texts = dict[str, str]
 
@@ -30,7 +31,8 @@ class TaskForm(Struct, frozen=True):
     def of(cls, fields: Fields, hidden: Collection[str] = ()) -> Self:
         flat = _flat(fields)
         kind = kind_of(flat)
-        texts, covered = {"kind": kind}, {*_KEPT_BY_PAGEBELL, *hidden}
+        texts = {"kind": kind}
+        covered: set[FieldPath] = {(name,) for name in (*_KEPT_BY_PAGEBELL, *hidden)}
         covered |= {path for path, value in KINDS[kind].sets.items() if flat[path] in (value, 2)}
         for name, control in CONTROLS.items():
             if not _applies(name, kind):
@@ -53,24 +55,25 @@ class TaskForm(Struct, frozen=True):
         )
 
     def applied_to(self, fields: Fields) -> Fields:
-        """Raises InvalidInputError."""
-        flat = self._with_kind(_flat(fields))
+        """Return the fields with the form's edits applied. Raises InvalidInputError."""
+        patch = self._kind_patch(_flat(fields))
         for name, control in CONTROLS.items():
             if self._is_edited(name):
-                others = {path: value for path, value in flat.items() if path not in control.paths}
-                flat = others | control.read(self.values[name])
+                patch |= dict.fromkeys(control.paths) | control.read(self.values[name])
         with blaming(MORE):
-            flat = self._with_more(flat)
-        edited = _nested(flat)
-        # An `extra` that was empty from the start is not the user's doing.
-        return edited | {"extra": {}} if fields.get("extra") == {} and "extra" not in edited else edited
+            removed, written = self._edits_in_more(fields)
+        edited = apply_patch(fields, removed | patch | written)
+        # The form has no control that could remove an `extra` which it has emptied.
+        if edited.get("extra") == {} and fields.get("extra") != {}:
+            del edited["extra"]
+        return edited
 
     def control_for(self, field: str | None) -> str | None:
         """Where an error about this field belongs."""
         if field is None:
             return None
         for name, control in CONTROLS.items():
-            about = any(f"{field}.".startswith(f"{path}.") for path in control.paths)
+            about = any(f"{field}.".startswith(".".join(path) + ".") for path in control.paths)
             if about and name in self.shown and _applies(name, self.values["kind"]):
                 return name
         return "kind" if field == "kind" else MORE
@@ -78,33 +81,30 @@ class TaskForm(Struct, frozen=True):
     def _is_edited(self, name: str) -> bool:
         return self.values.get(name) != self.shown.get(name) and _applies(name, self.values["kind"])
 
-    def _with_kind(self, flat: Flat) -> Flat:
+    def _kind_patch(self, flat: Flat) -> Flat:
         old, new = self.shown["kind"], self.values["kind"]
         if new not in KINDS:
             raise InvalidInputError(f"choose one of {', '.join(KINDS)}", "kind")
         if old == new:
-            return flat
-        kept = {path: value for path, value in flat.items() if path not in KINDS[old].owns}
-        return kept | {
-            path: on for path, on in KINDS[new].sets.items() if not isinstance(kept.get(path), dict)
-        }
+            return {}
+        switches = {path: on for path, on in KINDS[new].sets.items() if not isinstance(flat.get(path), dict)}
+        return dict.fromkeys(map(parse_path, KINDS[old].owns)) | switches
 
-    def _with_more(self, flat: Flat) -> Flat:
+    def _edits_in_more(self, fields: Fields) -> tuple[Flat, Flat]:
+        """Return two patches for the box of other fields: what the user deleted, and what they wrote."""
         if self.values[MORE] == self.shown[MORE]:
-            return flat
+            return {}, {}
         old, new = (_flat(_from_yaml(texts[MORE])) for texts in (self.shown, self.values))
-        written = {path: value for path, value in new.items() if path not in old or old[path] != value}
+        # A new null, such as an `extra:` with nothing left under it, must not remove what a control shows.
+        written = {path: value for path, value in new.items() if old.get(path) != value}
         for name, control in CONTROLS.items():
             clash = written.keys() & control.paths
             if clash and self.values.get(name, "").strip() and _applies(name, self.values["kind"]):
-                raise InvalidInputError(f"{min(clash)} is also set above; empty one of the two")
-        if "_id" in flat and written.get("_id", flat["_id"]) != flat["_id"]:
+                raise InvalidInputError(f"{'.'.join(min(clash))} is also set above; empty one of the two")
+        if "_id" in fields and written.get(("_id",), fields["_id"]) != fields["_id"]:
             raise InvalidInputError("_id: a task keeps its id; remove it")
-        by_control = {path for name in CONTROLS if self._is_edited(name) for path in CONTROLS[name].paths}
-        if self.values["kind"] != self.shown["kind"]:
-            by_control.update(KINDS[self.values["kind"]].sets)
-        removed = old.keys() - new.keys() - by_control
-        return {path: value for path, value in flat.items() if path not in removed} | written
+        switches = KINDS[self.values["kind"]].sets if self.values["kind"] != self.shown["kind"] else {}
+        return dict.fromkeys(old.keys() - new.keys() - switches.keys()), written
 
 
 def _applies(control: str, kind: str) -> bool:
@@ -123,23 +123,17 @@ def _texts(sent: object) -> Texts:
 
 
 def _flat(fields: Fields) -> Flat:
-    """A field whose own name starts like a path gets a space before it, so that it stays where it is."""
-    others = {f" {name}" if _is_path(name) else name: value for name, value in fields.items()}
-    if not isinstance(extra := others.get("extra"), dict):
-        return others
-    del others["extra"]
-    return others | {f"extra.{name}": value for name, value in extra.items()}
+    flat: Flat = {(name,): value for name, value in fields.items()}
+    if isinstance(extra := fields.get("extra"), dict):
+        del flat["extra",]
+        flat |= {("extra", name): value for name, value in extra.items()}
+    return flat
 
 
 def _nested(flat: Flat) -> Fields:
-    fields = {path: value for path, value in flat.items() if not path.startswith("extra.")}
-    extra = {path.removeprefix("extra."): value for path, value in flat.items() if path not in fields}
-    fields = {name[1:] if _is_path(name) else name: value for name, value in fields.items()}
+    fields = {path[0]: value for path, value in flat.items() if len(path) == 1}
+    extra = {path[1]: value for path, value in flat.items() if len(path) == 2}
     return fields | {"extra": extra} if extra else fields
-
-
-def _is_path(name: str) -> bool:
-    return name.lstrip(" ").startswith("extra.")
 
 
 def _as_yaml(fields: Fields) -> str:

@@ -20,7 +20,7 @@ KINDS = {
     "price": WatchKind(
         "Price",
         "Alerts when the price or the stock changes. Pick the price only if it is not found by itself.",
-        {"price": True},
+        {("price",): True},
         owns=("price",),
     ),
     "list": WatchKind(
@@ -32,13 +32,13 @@ KINDS = {
     "picture": WatchKind(
         "Picture",
         "Compares screenshots as well as the text. Needs a browser.",
-        {"visual": True},
+        {("visual",): True},
         owns=("visual",),
     ),
     "word": WatchKind(
         "A word",
         "Alerts when a word appears, and again only after it has been gone.",
-        {"extra.detectMode": "2"},
+        {("extra", "detectMode"): "2"},
         "detectWord",
         ("extra.detectMode", "extra.detectWord"),
     ),
@@ -48,10 +48,10 @@ KINDS = {
 def kind_of(flat: Flat) -> str:
     """Of a task that combines several, the first; the rest shows among the other fields."""
     found = {
-        "list": bool(flat.get("items")),
-        "price": _is_on(flat.get("price")),
-        "picture": _is_on(flat.get("visual")),
-        "word": flat.get("extra.detectMode") in (2, "2"),
+        "list": bool(flat.get(("items",))),
+        "price": _is_on(flat.get(("price",))),
+        "picture": _is_on(flat.get(("visual",))),
+        "word": flat.get(("extra", "detectMode")) in (2, "2"),
     }
     return next((kind for kind, holds in found.items() if holds), "text")
 
