@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 
 from pagebell_content.errors import InvalidInputError
+from pagebell_content.filters import FILTERS
+from pagebell_content.formats.readers import has_slow_format
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
@@ -24,22 +26,21 @@ def is_heavy(page: Page, rules: ExtractOptions) -> bool:
     body = page.body
     return (
         len(body) > HEAVY_PAGE_BYTES
-        or b"%PDF-" in body[:1024]
-        or "pdf" in page.content_type.lower()
+        or has_slow_format(page)
         or any(map(_is_costly, _selectors(rules)))
-        or (any(map(_may_backtrack, _patterns(rules))))
-        or (page.tags > FEW_TAGS and page.tags - 2 * body.count(b"</") > MAX_OPEN_TAGS)
+        or any(_may_backtrack(pattern) for each in FILTERS for pattern in each.patterns(rules))
+        or _leaves_many_tags_open(body)
     )
+
+
+def _leaves_many_tags_open(body: bytes) -> bool:
+    tags = len(body) - len(body.replace(b"<", b""))  # This searches with memchr, at half the cost of `count`.
+    return tags > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 
 def _selectors(rules: ExtractOptions) -> list[str]:
     more = (rules.items, rules.item_key, rules.price.stock if rules.price else None)
     return [*rules.selectors, *rules.remove, *filter(None, more)]
-
-
-def _patterns(rules: ExtractOptions) -> tuple[str, ...]:
-    replaced = (each.pattern for each in rules.replace)
-    return (*rules.ignore, *rules.keep_lines, *rules.drop_lines, *rules.extract, *replaced)
 
 
 def _may_backtrack(pattern: str) -> bool:

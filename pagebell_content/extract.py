@@ -14,7 +14,7 @@ from pagebell_content.selectors.parsing import parse_selector
 
 __all__ = ["EXTRACTOR", "MISSING", "ExtractedText", "extract", "normalise"]
 
-EXTRACTOR = 3
+EXTRACTOR = 4
 """Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
 
 MISSING = "Nothing matches the selector."

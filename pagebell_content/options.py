@@ -3,15 +3,10 @@
 import re
 from typing import Literal
 
-from pagebell_content.formats.query import Output
+from pagebell_content.filters import FilterOptions
 from pagebell_content.record import Record
 
 BARE_NAME = re.compile(r"@?[\w-]{1,200}")
-
-
-class Replacement(Record, frozen=True, kw_only=True):
-    pattern: str
-    replacement: str = ""
 
 
 class PriceOptions(Record, frozen=True, kw_only=True):
@@ -25,20 +20,9 @@ class PriceOptions(Record, frozen=True, kw_only=True):
     """Different prices in the selection are so many offers."""
 
 
-class ExtractOptions(Record, frozen=True, kw_only=True):
-    selector: str | None = None
-    more_selectors: tuple[str, ...] = ()
-    output: Output = "text"
-    allow_missing: bool = False
-    remove: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    replace: tuple[Replacement, ...] = ()
-    keep_lines: tuple[str, ...] = ()
-    drop_lines: tuple[str, ...] = ()
-    extract: tuple[str, ...] = ()
-    ignore_case: bool = False
-    unique_lines: bool = False
-    sort_lines: bool = False
+class ExtractOptions(FilterOptions, frozen=True, kw_only=True):
+    """Everything that `extract` needs: the selectors, the filters, and the kind of text to make."""
+
     keep_html: bool = False
     price: PriceOptions | None = None
     items: str | None = None
@@ -46,7 +30,7 @@ class ExtractOptions(Record, frozen=True, kw_only=True):
 
     @property
     def kind(self) -> Literal["text", "price", "items"]:
-        """Which canonical text a page becomes, and so which story its changes tell."""
+        """Which canonical text a page becomes, and so how its changes are summarised."""
         return "price" if self.price else "items" if self.items else "text"
 
     @property
@@ -55,14 +39,11 @@ class ExtractOptions(Record, frozen=True, kw_only=True):
         return False
 
     @property
-    def selectors(self) -> tuple[str, ...]:
-        return (self.selector, *self.more_selectors) if self.selector else self.more_selectors
-
-    @property
     def selection(self) -> object:
-        """Which part of the page is watched. A new one starts a new baseline."""
+        """Identify the part of the page that is watched. A new selection starts a new baseline."""
         if self.price:
-            return (self.selectors, self.kind, self.price.to_json())  # A later option leaves it as it is.
+            # JSON leaves defaults out, so an option added in a later release keeps the selection the same.
+            return (self.selectors, self.kind, self.price.to_json())
         if self.items:
             return (self.selectors, self.kind, self.items, self.item_key)
         if not self.more_selectors and self.output == "text":

@@ -6,21 +6,28 @@ the body passes through the worker, which applies the HTTP engine's rules.
 
 import asyncio
 import base64
-import re
 from typing import Any, Self
 
 from msgspec import Struct
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
+from w3lib.encoding import html_encoding, resolve_encoding
 
-from browser_worker.browser.charset import labelled
 from browser_worker.browser.failures import cut_off
 from browser_worker.network import limits
-from pagebell_content.formats.decoding import decode
-from pagebell_content.formats.json import parse_json
+from pagebell_content.formats.readers import sniff
+from pagebell_content.page import Page
+from pagebell_content.word_sets import names
 from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
 
-_OTHER_FORMAT = re.compile(r"\s*(?:%PDF-|(?:<\?xml[^>]*>\s*)?<(?:rss|feed|rdf:RDF|urlset|sitemapindex)\b)")
+_CHARSETS = {
+    resolve_encoding(label): label
+    for label in names(
+        """big5 euc-jp euc-kr iso-2022-jp iso-8859-16 macintosh shift_jis utf-16be utf-16le windows-874
+        x-mac-cyrillic"""
+    )
+}
+"""The web's names for those encodings that Python calls something else."""
 _READ_BYTES = 1024 * 1024
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The network layer has acted on these already.
@@ -94,10 +101,9 @@ class MainDocument(Struct):
 
     def _examine(self) -> None:
         declared = self.header("content-type")
-        text = decode(self.body, declared)
-        is_other = _OTHER_FORMAT.match(text) or parse_json(text, declared=False)
-        self.is_html = not is_other and bool(declared or text.lstrip().startswith("<"))
-        self.body, self.charset = labelled(self.body, declared, text)
+        self.is_html = sniff(Page(body=self.body, content_type=declared)).name in ("html", "blank")
+        codec = html_encoding(declared, self.body)
+        self.charset = _CHARSETS.get(codec, codec)
 
     def answer(self, load_images: bool) -> dict[str, object]:
         """The parameters of `Fetch.fulfillRequest`."""

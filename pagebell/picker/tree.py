@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from pagebell_content.dom.tree import DomTree
-from pagebell_content.formats.decoding import decode
+from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.query import ReadRequest
-from pagebell_content.formats.readers import SELF_CLOSED
-from pagebell_content.formats.trees import HtmlPage, open_tree
+from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.formats.trees import open_tree
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
 
@@ -14,7 +14,7 @@ from pagebell_core.errors import CheckError
 def outline_of(page: Page) -> DomTree:
     """Raises CheckError for a page that is too large."""
     if "xml" in page.content_type.partition(";")[0].lower():
-        markup = SELF_CLOSED.sub(r"<\1\2></\1>", decode(page.body, page.content_type))
+        markup = SniffedPage(page).html
         page = replace(page, body=markup.encode(), content_type="text/html; charset=utf-8")
     return DomTree(page)
 

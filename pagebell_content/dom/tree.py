@@ -9,7 +9,7 @@ from pagebell_content.dom.naming import is_struck
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html_contains import marking
-from pagebell_content.formats.html_limits import require_tame
+from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import UNSEEN
 from pagebell_content.formats.html_xpath import XPathTree
 from pagebell_content.normalise import plain
@@ -57,7 +57,7 @@ class DomTree:
 
     def __init__(self, page: Page) -> None:
         markup = decode(page.body, page.content_type)
-        require_tame(markup)
+        require_within_limits(markup)
         self._tree = LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
         assert self._tree.root is not None
         self.runs: list[str] = []

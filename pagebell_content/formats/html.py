@@ -10,12 +10,11 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from pagebell_content.errors import CheckError, Retry
 from pagebell_content.formats.challenge import is_challenge
 from pagebell_content.formats.html_contains import marking
-from pagebell_content.formats.html_limits import require_tame
+from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import pieces, text_of
 from pagebell_content.formats.json import parse_json, select_json
 from pagebell_content.formats.query import ReadRequest, SelectedContent
 from pagebell_content.limits import MAX_BASE_LENGTH, SizeBudget
-from pagebell_content.page import Page
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
 
@@ -25,11 +24,8 @@ if TYPE_CHECKING:
 _Picks = list[SelectorMatch[LexborNode]]
 
 
-def read_html(markup: str, query: ReadRequest, utf8: Page | None = None) -> SelectedContent:
-    """`utf8` is the page, where its body is just the markup's UTF-8."""
-    page = HtmlPage(markup, query, utf8)
-    if is_challenge(page.tree):
-        raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
+def read_html(markup: str, query: ReadRequest) -> SelectedContent:
+    page = HtmlPage(markup, query)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
     found = [page.find(selector) for selector in query.selectors] or [page.whole()]
     blank = not all(found) and not any(piece.strip() for piece in pieces(page.root))
@@ -48,11 +44,9 @@ def fragment_text(markup: str, link_base: str | None) -> str:
     return text_of(root, link_base) if root else ""
 
 
-def _parse(markup: str, utf8: Page | None = None) -> LexborHTMLParser:
-    require_tame(markup, utf8.tags if utf8 else None)
-    return LexborHTMLParser(
-        utf8.body if utf8 else markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS
-    )
+def _parse(markup: str) -> LexborHTMLParser:
+    require_within_limits(markup)
+    return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _region(picks: _Picks) -> MatchedRegion[LexborNode]:
@@ -60,8 +54,12 @@ def _region(picks: _Picks) -> MatchedRegion[LexborNode]:
 
 
 class HtmlPage:
-    def __init__(self, markup: str, query: ReadRequest, utf8: Page | None = None) -> None:
-        self.tree = _parse(markup, utf8)
+    """A parsed page to select from. Parsing raises CheckError for a bot challenge, or beyond a limit."""
+
+    def __init__(self, markup: str, query: ReadRequest) -> None:
+        self.tree = _parse(markup)
+        if is_challenge(self.tree):
+            raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
         assert self.tree.root is not None
         self.root = self.tree.root
         self._query = query

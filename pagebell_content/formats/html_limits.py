@@ -39,24 +39,23 @@ _STYLED = re.compile(rf"<(?ai:{'|'.join(sorted(_FORMATTING))})[\s/]")
 _MAY_BE_STYLED = re.compile(r"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
 
 
-def require_tame(markup: str, tags: int | None = None) -> None:
-    """`tags` is how often the markup has "<", where that has been counted already."""
+def require_within_limits(markup: str) -> None:
     if len(markup) <= _SMALL_PAGE:
-        tags = markup.count("<") if tags is None else tags
+        tags = markup.count("<")
         styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
         if tags <= MAX_HTML_DEPTH and tags * styles <= _COPIES:
             return
-    outline = _Outline()
+    elements = _OpenElements()
     attribute_lists: set[str] = set()
     merged: set[str] = set()  # Every further <html> or <body> adds its attributes to the first.
     for tag in _TAG.finditer(markup.lower()):
         _, closing, name, attributes = tag.groups()
         if closing:
-            outline.close(name)
+            elements.close(name)
         elif name:
             (merged if name in ("html", "body") else attribute_lists).add(attributes)
-            outline.open(name, attributes)
-    _require_few_names(attribute_lists | {" ".join(merged)}, len(outline.places))
+            elements.open(name, attributes)
+    _require_few_names(attribute_lists | {" ".join(merged)}, len(elements.depths))
 
 
 def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
@@ -72,11 +71,11 @@ def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
         )
 
 
-class _Outline:
+class _OpenElements:
     """An estimate of the parser's open elements, and of the work that they cause."""
 
     def __init__(self) -> None:
-        self.places: defaultdict[str, list[int]] = defaultdict(list)
+        self.depths: defaultdict[str, list[int]] = defaultdict(list)
         self._open: list[tuple[str, str]] = []
         self._scopes = [-1]
         self._dangling: dict[tuple[str, str], None] = {}
@@ -84,36 +83,36 @@ class _Outline:
         self._copies_left = _COPIES
 
     def open(self, name: str, attributes: str) -> None:
-        self._pay()
-        places = self.places[name]
+        self._charge()
+        depths = self.depths[name]
         if name in _VOID or (attributes.endswith("/") and name not in _NEVER_SELF_CLOSING):
             return
-        if name in _ENDED_BY_THE_NEXT and places and places[-1] > self._scopes[-1]:
+        if name in _ENDED_BY_THE_NEXT and depths and depths[-1] > self._scopes[-1]:
             self.close(name)
         depth = len(self._open)
         if depth >= MAX_HTML_DEPTH:
             raise too_deep("HTML", MAX_HTML_DEPTH)
         if name in _SCOPES:
             self._scopes.append(depth)
-        places.append(depth)
+        depths.append(depth)
         self._open.append((name, attributes))
 
     def close(self, name: str) -> None:
-        if not self.places[name]:
-            self._pay()
+        if not self.depths[name]:
+            self._charge()
             if name in _FORMATTING and self._dangling:
                 self._dangling.popitem()
             return
         while True:
             element = self._open.pop()
-            if self.places[element[0]].pop() == self._scopes[-1]:
+            if self.depths[element[0]].pop() == self._scopes[-1]:
                 self._scopes.pop()
             if element[0] == name:
                 return
             if element[0] in _FORMATTING and name not in _CELLS:
                 self._dangling[element] = None
 
-    def _pay(self) -> None:
+    def _charge(self) -> None:
         depth = len(self._open)
         if depth > _SEARCH_STEPS_A_TAG:
             self._steps_left -= depth

@@ -1,12 +1,9 @@
 """What the reader of each format is asked, and what it answers."""
 
-from typing import Literal
-
 from msgspec import Struct
 
+from pagebell_content.selectors.options import Output
 from pagebell_content.selectors.parsing import Selector
-
-Output = Literal["text", "links", "source"]
 
 
 class ReadRequest(Struct, frozen=True):

@@ -6,26 +6,12 @@ from typing import Any
 from msgspec import Struct
 
 from pagebell_content.errors import CheckError, Retry
-from pagebell_content.formats.challenge import is_challenge
-from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html import HtmlPage, values_in
 from pagebell_content.formats.html_text import pieces
-from pagebell_content.formats.json import parse_json
 from pagebell_content.formats.query import ReadRequest
-from pagebell_content.formats.readers import PDF, SELF_CLOSED, is_binary, markup_kind
+from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import Selector
-
-__all__ = [
-    "HtmlPage",
-    "JsonPage",
-    "XmlPage",
-    "data_blocks",
-    "no_items",
-    "no_match",
-    "open_tree",
-    "require_text",
-]
 
 _WRAPPER = re.compile(r"[/*\s]*+<!(?:--|\[CDATA\[)[/*\s]*")
 
@@ -39,20 +25,16 @@ class XmlPage(Struct, frozen=True):
 
 
 def open_tree(page: Page, query: ReadRequest) -> HtmlPage | JsonPage | XmlPage | None:
-    """None for the formats without a tree: PDF, plain text and binaries."""
-    media_type = page.content_type.partition(";")[0].strip().lower()
-    if PDF.match(page.body) or is_binary(page, media_type):
-        return None
-    source = decode(page.body, page.content_type)
-    if values := parse_json(source, declared="json" in media_type):
-        return JsonPage(values)
-    markup = markup_kind(source, media_type, wanted=True)
-    if markup != "html":
-        return XmlPage(source) if markup else None
-    html = HtmlPage(SELF_CLOSED.sub(r"<\1\2></\1>", source) if "xml" in media_type else source, query)
-    if is_challenge(html.tree):
-        raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
-    return html
+    """Parse the page. Return None for a format without a tree, such as PDF or plain text."""
+    sniffed = SniffedPage(page, wants_tree=True)
+    match sniffed.format.name:
+        case "json":
+            return JsonPage(sniffed.json_values)
+        case "xml":
+            return XmlPage(sniffed.text)
+        case "html" | "blank":
+            return HtmlPage(sniffed.html, query)
+    return None
 
 
 def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:

@@ -5,9 +5,10 @@ from operator import attrgetter
 from msgspec.structs import replace
 from selectolax.lexbor import LexborNode
 
+from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.query import ReadRequest
-from pagebell_content.formats.trees import HtmlPage, no_items, no_match, require_text
+from pagebell_content.formats.trees import no_items, no_match, require_text
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch

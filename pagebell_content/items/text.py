@@ -1,20 +1,19 @@
 """The text of a list: one line an item, sorted, so that the order on the page is no change."""
 
 import re
-from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError
-from pagebell_content.filters import apply_filters
+from pagebell_content.filters import Filter, Step, filter_steps
+from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.query import ReadRequest
-from pagebell_content.formats.trees import HtmlPage, XmlPage, data_blocks, open_tree
+from pagebell_content.formats.trees import XmlPage, data_blocks, open_tree
 from pagebell_content.items.html import html_items
 from pagebell_content.items.line import LINK, PART_SEPARATOR, ListItem
 from pagebell_content.normalise import normalise
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
-from pagebell_content.patterns import PatternMatcher
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
 MAX_ITEMS = 100_000
@@ -29,14 +28,10 @@ def item_text(page: Page, query: ReadRequest, rules: ExtractOptions, selector: s
     items = _items(page, query, parse_selector(selector), rules.item_key)
     if len(items) > MAX_ITEMS:
         raise CheckError("too_large", f"the list has more than {MAX_ITEMS:,} items; narrow the selector")
-    rewrite = _rewriter(rules)
-    lines = "\n".join(sorted(filter(None, (_filtered(item, rules, rewrite).line for item in items))))
-    whole_items = ExtractOptions(
-        keep_lines=_cased(rules.keep_lines, rules),
-        drop_lines=_cased(rules.drop_lines, rules),
-        unique_lines=rules.unique_lines,
-    )
-    return apply_filters(lines, whole_items, normalise)
+    items = [ListItem(normalise(each.text), *map(_untracked, (each.link, each.key))) for each in items]
+    for each, step in filter_steps(rules):
+        items = _filtered(items, each, step)
+    return "\n".join(sorted(filter(None, map(_line, items))))
 
 
 def _items(page: Page, query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
@@ -57,40 +52,30 @@ def _items(page: Page, query: ReadRequest, selector: Selector, key: str | None) 
     return json_items(values, query, selector, key)
 
 
-def _rewriter(rules: ExtractOptions) -> Callable[[str], str]:
-    """`ignore` and `replace`, with one time limit for all of a list's items."""
-    rewrites = [(pattern, "") for pattern in rules.ignore]
-    rewrites += [(each.pattern, each.replacement) for each in rules.replace]
-    matchers = [(PatternMatcher(pattern, rules.ignore_case), template) for pattern, template in rewrites]
+def _filtered(items: list[ListItem], applied: Filter, step: Step) -> list[ListItem]:
+    """Run one step of a filter. Parts are rewritten one by one, so that no pattern can join two items."""
+    if applied.scope == "lines":
+        lines = list(map(_line, items))
+        by_line = dict(zip(lines, items, strict=True))
+        return [by_line[line] for line in step("\n".join(lines)).split("\n") if line]
 
     def rewrite(text: str) -> str:
-        text = normalise(text)
-        for matcher, template in matchers if text else ():
-            text = normalise(matcher.replace(text, template))
-        return text
+        return text and normalise(step(text))
 
-    return rewrite
-
-
-def _filtered(item: ListItem, rules: ExtractOptions, rewrite: Callable[[str], str]) -> ListItem:
-    """Each part on its own, so that no pattern can break the line's form or join two items."""
-    text = rewrite(item.text)
-    if rules.extract:
-        text = apply_filters(text, ExtractOptions(extract=_cased(rules.extract, rules)), normalise)
-    if rules.ignore_case:
-        text = normalise(text.casefold())
-    link = rewrite(_untracked(item.link)).replace("\n", "").translate(_UNSAFE_IN_LINK)
-    key = rewrite(_untracked(item.key)).replace("\n", " ")
-    return ListItem(text.replace("\n", PART_SEPARATOR), link if LINK.fullmatch(link) else "", key)
+    if applied.scope == "text":
+        return [item._replace(text=rewrite(item.text)) for item in items]
+    return [ListItem(*map(rewrite, item)) for item in items]
 
 
-def _cased(patterns: tuple[str, ...], rules: ExtractOptions) -> tuple[str, ...]:
-    """`ignore_case` itself would also fold the links."""
-    return tuple(f"(?i){pattern}" for pattern in patterns) if rules.ignore_case else patterns
+def _line(item: ListItem) -> str:
+    link = item.link.replace("\n", "").translate(_UNSAFE_IN_LINK)
+    text, key = item.text.replace("\n", PART_SEPARATOR), item.key.replace("\n", " ")
+    return ListItem(text, link if LINK.fullmatch(link) else "", key).line
 
 
 def _untracked(link: str) -> str:
-    """Campaign parameters change while the item stays the same."""
+    """Drop campaign parameters, which change while the item stays the same."""
+    link = normalise(link)
     if not _TRACKING.search(link):
         return link
     address, hash_, fragment = link.partition("#")

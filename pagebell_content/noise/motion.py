@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.figures import ADDRESS, NUMBER, UNSPACED_NUMBER, Form, Series, find_series
@@ -13,7 +14,6 @@ from pagebell_content.noise.pools import longest_stays
 from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
 from pagebell_content.noise.samples import MIN_OTHER_TEXT, count_changes
 from pagebell_content.noise.times import DURATION, WEEKDAY, seconds_in, stamp_pattern
-from pagebell_content.options import Replacement
 from pagebell_content.patterns import PatternMatcher
 
 MIN_CHANGES = 6

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
+from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise.erasing import rewritten
 from pagebell_content.noise.facts import fact_spans
@@ -13,7 +14,6 @@ from pagebell_content.noise.places import any_of, literal
 from pagebell_content.noise.proposal import Proposal, examples_of
 from pagebell_content.noise.samples import count_changes
 from pagebell_content.noise.vocabulary import RANKED, words
-from pagebell_content.options import Replacement
 
 MAX_INLINE_ITEMS = 40
 MAX_INLINE_LENGTH = 1000

@@ -6,7 +6,8 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.options import ExtractOptions, Replacement
+from pagebell_content.filters import Replacement
+from pagebell_content.options import ExtractOptions
 
 Rules = TypeVar("Rules", bound=ExtractOptions)
 

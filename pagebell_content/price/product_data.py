@@ -5,7 +5,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from pagebell_content.formats.trees import HtmlPage, data_blocks
+from pagebell_content.formats.html import HtmlPage
+from pagebell_content.formats.trees import data_blocks
 from pagebell_content.limits import TimeBudget
 from pagebell_content.price.html import price_words
 

@@ -7,11 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError
-from pagebell_content.filters import apply_filters
+from pagebell_content.filters import FILTERS, apply_filters
+from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import read_content
-from pagebell_content.formats.trees import HtmlPage, JsonPage, no_match, open_tree, require_text
+from pagebell_content.formats.trees import JsonPage, no_match, open_tree, require_text
 from pagebell_content.normalise import normalise
 from pagebell_content.options import ExtractOptions, PriceOptions
 from pagebell_content.page import Page
@@ -96,9 +97,8 @@ def _no_price(reading: _Reading, selectors: tuple[Selector, ...]) -> CheckError:
 
 
 def _rewritten(text: str, rules: ExtractOptions) -> str:
-    return apply_filters(
-        normalise(text), ExtractOptions(ignore=rules.ignore, replace=rules.replace), normalise
-    )
+    rewrites = (each for each in FILTERS if each.scope == "strings")
+    return apply_filters(normalise(text), replace(rules, ignore_case=False), normalise, rewrites)
 
 
 def _name(name: str, rules: ExtractOptions) -> str:

@@ -5,10 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from pagebell_content.formats.query import Output
+from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.options import BARE_NAME, PriceOptions, Replacement
+from pagebell_content.options import BARE_NAME, PriceOptions
 from pagebell_content.patterns import require_pattern, require_template
+from pagebell_content.selectors.options import Output
 from pagebell_content.selectors.parsing import require_selector
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.fields import Choice, OneOrMore, Section, as_text, is_blank

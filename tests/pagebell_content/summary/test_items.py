@@ -33,7 +33,7 @@ def test_an_item_without_the_key_falls_back_on_its_link():
 
 def test_filters_work_inside_items_and_leave_links_whole():
     assert jobs(ignore=["Today", "kitchen.*"], ignoreCase=True) == [f"baker {A}", f"cook {B}"]
-    assert jobs(keepLines="evenings", extract="^C.*") == [""]
+    assert jobs(keepLines="evenings", extract="^C.*") == ["Cook <https://example.com/shop/b>"]
     assert jobs(dropLines="evenings") == [f"Baker {A}"]
 
 

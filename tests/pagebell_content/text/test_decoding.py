@@ -53,9 +53,9 @@ def test_html_is_decoded_as_in_a_browser(text, codec, label, head):
         ('<?xml version="1.0" encoding="koi8-r"?><a>я</a>'.encode(), "text/xml;charset=utf-8", "я"),
         ('<?xml version="1.0" encoding="UTF-16"?><a>я</a>'.encode("utf-16-le"), "", "я"),
         (codecs.BOM_UTF16_BE + "a;я".encode("utf-16-be"), "text/csv", "a;я"),
-        ('["<meta charset=gbk>я"]'.encode(), "text/html", '[\n  "<meta charset=gbk>я"\n]'),
+        ('["<meta charset=gbk>я"]'.encode(), "application/json", '[\n  "<meta charset=gbk>я"\n]'),
         (b"5\x80", "text/plain; charset=gbk", "5€"),
-        (RUSSIAN.encode() + b"\xff", "text/plain", RUSSIAN + "\ufffd"),
+        (RUSSIAN.encode() + b"\xff", "text/plain; charset=utf-8", RUSSIAN + "\ufffd"),
     ],
 )
 def test_other_formats_are_decoded_alike(body, content_type, text):
