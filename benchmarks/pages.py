@@ -74,8 +74,8 @@ def task_of(number: int, time: int) -> tuple[TaskDocument, TaskState, HistoryRow
     state = TaskState(
         key=key,
         uid=key,
-        filing=ListingKeys.of(document),
-        memory=DecisionState(failures=int(rare)),
+        listing_keys=ListingKeys.of(document),
+        decision_state=DecisionState(failures=int(rare)),
         outcome=outcome,
         next_time=time + HOUR,
         changed_at=time,

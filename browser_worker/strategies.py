@@ -26,8 +26,8 @@ async def read(visit: CheckRun) -> Success:
         return (await visit.fetch()).reading()
     if definition.request_has_effects:
         plain = await visit.fetch()
-        return replace(plain.reading(), finding="static" if plain.static else None)
-    if visit.check.approach == "browser" and visit.has_browser:
+        return replace(plain.reading(), comparison="static" if plain.static else None)
+    if visit.check.strategy == "browser" and visit.has_browser:
         return await _render_only(visit)
     return await _fetch_first(visit)
 
@@ -40,7 +40,7 @@ async def _render_only(visit: CheckRun) -> Success:
             "not_html", 'the answer is no HTML, and asking again may have effects; set engine "http"'
         )
     plain = await visit.fetch()
-    return replace(plain.reading(), finding="static" if plain.static else None)
+    return replace(plain.reading(), comparison="static" if plain.static else None)
 
 
 async def _fetch_first(visit: CheckRun) -> Success:
@@ -48,7 +48,7 @@ async def _fetch_first(visit: CheckRun) -> Success:
     if visit.has_browser and _may_be_turned_away(visit, plain):
         return await _compare(visit, plain)
     if plain.static:
-        return replace(plain.reading(), finding="static")
+        return replace(plain.reading(), comparison="static")
     if isinstance(plain.outcome, CheckError):
         if plain.static is None and not _browser_may_mend(plain.outcome):
             raise plain.outcome
@@ -67,7 +67,7 @@ def _may_be_turned_away(visit: CheckRun, plain: HttpOutcome) -> bool:
     if outcome.retry_after is not None or (isinstance(outcome, StatusError) and outcome.status == 429):
         return False
     # A failure makes the next try a comparison, so one hiccup costs no rendering.
-    return bool(plain.static) or (visit.check.approach == "compare" and outcome.kind in _AMBIGUOUS)
+    return bool(plain.static) or (visit.check.strategy == "compare" and outcome.kind in _AMBIGUOUS)
 
 
 def _browser_may_mend(error: CheckError) -> bool:
@@ -80,14 +80,14 @@ def _needs_no_second_look(visit: CheckRun, reading: Success) -> bool:
     """Plain HTTP is trusted to say that nothing has changed, unless the page has just gained scripts."""
     known = visit.check.known
     same = known is not None and known.text_hash == reading.text_hash
-    return visit.check.approach == "http" and same and not was_static(visit.validators)
+    return visit.check.strategy == "http" and same and not was_static(visit.validators)
 
 
 async def _compare(visit: CheckRun, plain: HttpOutcome) -> Success:
     if (rendered := await visit.render()) is None:
         reading = plain.reading()
         validators = reading.validators and marked(reading.validators, static=True)
-        return replace(reading, finding="static", validators=validators)
+        return replace(reading, comparison="static", validators=validators)
     reading, fetches = rendered
     fetched = plain.outcome if isinstance(plain.outcome, Success) else None
     http_hash = fetched.text_hash if fetched else None
@@ -96,13 +96,13 @@ async def _compare(visit: CheckRun, plain: HttpOutcome) -> Success:
     )
     if fetched and finding == "same":
         reading = replace(reading, validators=fetched.validators)
-        visit.engine = "http" if visit.check.approach == "http" else "browser"
-    return replace(reading, finding=finding, http_hash=http_hash)
+        visit.engine = "http" if visit.check.strategy == "http" else "browser"
+    return replace(reading, comparison=finding, http_hash=http_hash)
 
 
 def _unverified(plain: HttpOutcome) -> Success:
     if isinstance(error := plain.outcome, Success):
-        return replace(error, finding="unverified")
+        return replace(error, comparison="unverified")
     if plain.static is None and error.kind != "challenge":
         raise error
     hint = f"the page may need a browser, and this worker has none; install one with: {INSTALL_COMMAND}"

@@ -49,7 +49,7 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingC
 
 def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: str, now: int) -> TaskState:
     failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
-    decision = Decision("superseded", (Clause("superseded", reason),), state.memory, failure=failure)
+    decision = Decision("superseded", (Clause("superseded", reason),), state.decision_state, failure=failure)
     finished = state.finish(_row(state, pending, result, decision, now))
     return replace(finished, edited=True, requested=state.requested or pending.manual)
 
@@ -58,19 +58,19 @@ def retry(
     state: TaskState, pending: PendingCheck, task: WatchTask, failure: Failure, first_delay: int, now: int
 ) -> TaskState | None:
     """The state with another try planned; None where the failure is final."""
-    excused = pending.excused + (failure.retry == Retry.SYSTEM)
-    counted = pending.attempt - pending.put_off - excused
+    system_faults = pending.system_faults + (failure.retry == Retry.SYSTEM)
+    counted = pending.attempt - pending.put_off - system_faults
     if (
         pending.manual
         or failure.retry == Retry.INVALID
         or counted >= task.max_attempts
-        or excused > MAX_EXCUSED
+        or system_faults > MAX_EXCUSED
     ):
         return None
     ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
     if not task.schedule.covers(ready_at) or (state.next_time is not None and ready_at >= state.next_time):
         return None
-    return _again(state, replace(pending, excused=excused), ready_at)
+    return _again(state, replace(pending, system_faults=system_faults), ready_at)
 
 
 def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -> TaskState | None:
@@ -78,8 +78,8 @@ def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -
     outcome = result.outcome
     if isinstance(outcome, Failure) and outcome.kind == DEFERRED:
         return _again(state, replace(pending, put_off=pending.put_off + 1), now + (outcome.retry_after or 0))
-    if needs_second_opinion(state.memory, outcome):
-        doubted = replace(state, memory=replace(state.memory, engine=None))
+    if needs_second_opinion(state.decision_state, outcome):
+        doubted = replace(state, decision_state=replace(state.decision_state, engine=None))
         return _again(doubted, replace(pending, put_off=pending.put_off + 1), now)
     return None
 
@@ -112,7 +112,11 @@ def conclude(
     row = _row(state, pending, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
-    screenshot_hash = evidence.look.screenshot_hash if evidence and evidence.look else None
+    screenshot_hash = (
+        evidence.screenshot_comparison.screenshot_hash
+        if evidence and evidence.screenshot_comparison
+        else None
+    )
     current = TextVersion(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
     change = (decision.previous, current) if decision.previous else None
     addressed = audience.address(state, task, pending, decision.events, change)
@@ -124,7 +128,9 @@ def conclude(
         next_time = task.schedule.next_after(result.started_at)
     return replace(
         addressed.finish(row),
-        memory=_without_untold(decision.memory, state.held, current) if change else decision.memory,
+        decision_state=_without_untold(decision.decision_state, state.held, current)
+        if change
+        else decision.decision_state,
         next_time=next_time,
         stored=state.stored + bool(row.hashes),
         outcome=LatestVerdict(verdict=row.verdict, reason=row.reason, at=now),
@@ -132,7 +138,9 @@ def conclude(
     )
 
 
-def _without_untold(memory: DecisionState, held: Sequence[HeldAlert], current: TextVersion) -> DecisionState:
+def _without_untold(
+    decision_state: DecisionState, held: Sequence[HeldAlert], current: TextVersion
+) -> DecisionState:
     """Where the page has gone back before a held alert went out, moves count from the page as it is again."""
     events = [each.alert.event for each in held]
     undone = {
@@ -142,7 +150,8 @@ def _without_untold(memory: DecisionState, held: Sequence[HeldAlert], current: T
         for route in e.routes or ()
     }
     return replace(
-        memory, numbers={k: v for k, v in memory.numbers.items() if k.partition("/")[0] not in undone}
+        decision_state,
+        numbers={k: v for k, v in decision_state.numbers.items() if k.partition("/")[0] not in undone},
     )
 
 
@@ -166,16 +175,20 @@ def _delivery_clauses(
 
 def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
     """What the commit will refer to, and what must therefore be stored before it."""
-    reading = result.outcome
+    success = result.outcome
     if decision.failure and decision.failure.screenshot:
         return [blob_of(task.key, decision.failure.screenshot)]
-    if evidence is None or decision.failure or not isinstance(reading, Success) or reading.text is None:
+    if evidence is None or decision.failure or not isinstance(success, Success) or success.text is None:
         return []
-    blobs = [Blob(task.key, reading.text_hash, reading.text), blob_of(task.key, task.definition.pack())]
-    if reading.page is not None and evidence.page_hash is not None:
-        blobs.append(Blob(task.key, evidence.page_hash, reading.page))
-    if reading.screenshot and evidence.look and evidence.look.screenshot_hash == sha256(reading.screenshot):
-        blobs.append(blob_of(task.key, reading.screenshot))
+    blobs = [Blob(task.key, success.text_hash, success.text), blob_of(task.key, task.definition.pack())]
+    if success.page is not None and evidence.page_hash is not None:
+        blobs.append(Blob(task.key, evidence.page_hash, success.page))
+    if (
+        success.screenshot
+        and evidence.screenshot_comparison
+        and evidence.screenshot_comparison.screenshot_hash == sha256(success.screenshot)
+    ):
+        blobs.append(blob_of(task.key, success.screenshot))
     if decision.previous is not None:
         blobs.append(blob_of(task.key, evidence.before.encode()))
     return blobs
@@ -209,22 +222,22 @@ def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Deci
     )
 
 
-def _with_text(row: HistoryRow, state: TaskState, reading: Success, evidence: Evidence) -> HistoryRow:
+def _with_text(row: HistoryRow, state: TaskState, success: Success, evidence: Evidence) -> HistoryRow:
     row = replace(row, page_hash=evidence.page_hash)
     if evidence.page_hash is None:
         too_large = Clause("page_too_large", "the page was too large to keep")
         row = replace(row, page_too_large=True).with_clauses([*row.clauses, too_large])
-    baseline = state.memory.baseline
-    if look := evidence.look:
+    baseline = state.decision_state.baseline
+    if screenshot_comparison := evidence.screenshot_comparison:
         before = baseline.screenshot_hash if baseline and row.verdict == "changed" else None
         row = replace(
             row,
-            screenshot_hash=look.screenshot_hash,
+            screenshot_hash=screenshot_comparison.screenshot_hash,
             previous_screenshot_hash=before,
-            visual_change=look.change,
+            visual_change=screenshot_comparison.change,
         )
-    if row.verdict == "unchanged" and baseline and baseline.text_hash == reading.text_hash:
+    if row.verdict == "unchanged" and baseline and baseline.text_hash == success.text_hash:
         return row
     text = clip(evidence.text)
-    outer_html = reading.outer_html and clip(reading.outer_html)
+    outer_html = success.outer_html and clip(success.outer_html)
     return replace(row, text_content=text, truncated=len(text) < len(evidence.text), outer_html=outer_html)

@@ -38,7 +38,7 @@ class RuleInput(Struct, frozen=True, dict=True):
     before: str
     diff: Diff | None
     """None unless the verdict is `changed`."""
-    memory: DecisionState
+    decision_state: DecisionState
     now: int
     kind: str = "text"
     screenshot_hash: str | None = None
@@ -89,10 +89,12 @@ def any_of(answers: Sequence[RuleResult]) -> RuleResult:
 
 
 def words_appear(
-    words: Sequence[str], present: Sequence[str], keys: Sequence[str], memory: DecisionState
+    words: Sequence[str], present: Sequence[str], keys: Sequence[str], decision_state: DecisionState
 ) -> RuleResult:
     """`present` are those of `words` that are on the page, and `keys` how memory names them."""
-    new = tuple(word for word, key in zip(present, keys, strict=True) if key not in memory.words_present)
+    new = tuple(
+        word for word, key in zip(present, keys, strict=True) if key not in decision_state.words_present
+    )
     if new:
         return RuleResult(True, f"{_quoted(new)} appeared", True, new)
     if present:
@@ -130,10 +132,12 @@ def _about_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResul
 def _about_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
     if rule.appears:
         present = [term for term in rule.appears if facts.has(term)]
-        yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.memory)
+        yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.decision_state)
     if rule.disappears:
         absent = [term for term in rule.disappears if not facts.has(term)]
-        gone = [term for term in absent if facts.diff and term_key(term) in facts.memory.words_present]
+        gone = [
+            term for term in absent if facts.diff and term_key(term) in facts.decision_state.words_present
+        ]
         state = (
             f"{_quoted(absent)} was gone already" if absent else f"{_quoted(rule.disappears)} is still there"
         )
@@ -147,7 +151,7 @@ def _about_lines(kind: str, diff: Diff, facts: RuleInput) -> RuleResult:
     )
     lines = removed - added if kind == "removed" else added - removed
     if kind == "new":
-        seen, before = set(facts.memory.lines_seen.split()), set(identities(facts.kind, facts.before))
+        seen, before = set(facts.decision_state.lines_seen.split()), set(identities(facts.kind, facts.before))
         lines = {line for line in lines - before if line_mark(line) not in seen}
     count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
     return RuleResult(bool(lines), f"{count} {kind}")
@@ -165,7 +169,7 @@ def _about_size(amount: str, diff: Diff, before: str) -> RuleResult:
 
 
 def _about_flapping(period: int, facts: RuleInput) -> RuleResult:
-    for version in facts.memory.recent:
+    for version in facts.decision_state.recent:
         if (
             version.content == (facts.text_hash, facts.screenshot_hash)
             and facts.now - version.finish_time < period
@@ -192,7 +196,7 @@ def _about_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResu
             )
             state = "not " if not now else "still " if was else ""
             yield RuleResult(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
-    alerted = facts.memory.numbers.get(number_key(route, rule), before)
+    alerted = facts.decision_state.numbers.get(number_key(route, rule), before)
     for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
         if amount is not None:
             yield _about_move(amount, signs, alerted, value, bool(facts.diff))

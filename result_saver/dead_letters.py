@@ -19,13 +19,13 @@ MAX_BODY_BYTES = 12 * 1024 * 1024
 
 
 async def collect(
-    deliveries: Sequence[Delivery], shelf: RecordTable[DeadLetter], saver: Saver, clock: Clock
+    deliveries: Sequence[Delivery], table: RecordTable[DeadLetter], saver: Saver, clock: Clock
 ) -> None:
     for delivery in deliveries:
         rejection = _rejection(delivery.body)
         ticket = _ticket(rejection.body)
         letter = _letter(rejection, ticket, clock())
-        if await shelf.save([letter]):
+        if await table.save([letter]):
             task = ticket and id_text(ticket.task_key)
             log.error("a dead letter waits for review", id=letter.id, task=task, cause=rejection.reason)
         if ticket is not None:

@@ -33,7 +33,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     page_hash: str | None = None
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
-    look: ScreenshotComparison | None = None
+    screenshot_comparison: ScreenshotComparison | None = None
     engines_agree: bool = False
     """After an edit of the engine: the baseline's page had nothing that they would read differently."""
     same_the_old_way: bool = False
@@ -43,7 +43,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 class Decision(Struct, frozen=True):
     verdict: Verdict
     clauses: tuple[Clause, ...]
-    memory: DecisionState
+    decision_state: DecisionState
     events: tuple[Event, ...] = ()
     failure: Failure | None = None
     previous: TextVersion | None = None
@@ -61,30 +61,32 @@ _SAME_TEXT = (Clause("same_text", "the text is the same"),)
 
 
 def decide(
-    definition: Definition, memory: DecisionState, result: Result, evidence: Evidence | None, now: int
+    definition: Definition, decision_state: DecisionState, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
     try:
-        return _decide(definition, memory, result, evidence, now)
+        return _decide(definition, decision_state, result, evidence, now)
     except CheckError as error:  # A rule's pattern ran out of time.
-        return _failed(definition, memory, Failure.of(error), now)
+        return _failed(definition, decision_state, Failure.of(error), now)
 
 
 def _decide(
-    definition: Definition, memory: DecisionState, result: Result, evidence: Evidence | None, now: int
+    definition: Definition, decision_state: DecisionState, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
-    reading = result.outcome
-    if isinstance(reading, Failure):
-        return _failed(definition, memory, reading, now)
-    if failure := _unfit(definition, memory.baseline, reading):
-        return _failed(definition, memory, failure, now)
-    memory, recovery = note_success(learn(definition, memory, reading, now), now)
+    success = result.outcome
+    if isinstance(success, Failure):
+        return _failed(definition, decision_state, success, now)
+    if failure := _unfit(definition, decision_state.baseline, success):
+        return _failed(definition, decision_state, failure, now)
+    decision_state, recovery = note_success(learn(definition, decision_state, success, now), now)
     if evidence is None:
-        assert memory.baseline is not None
-        engine = reader_of(result, reading) if reading.finding else memory.baseline.engine
-        seen_again = replace(memory.baseline, seen_at=now, engine=engine, validators=reading.validators)
-        return Decision("unchanged", _SAME_TEXT, replace(memory, baseline=seen_again), recovery)
-    decision = _compare(definition, memory, result, reading, evidence, now)
-    decision = _told(definition, memory.baseline, decision, reading, evidence, now)
+        assert decision_state.baseline is not None
+        engine = reader_of(result, success) if success.comparison else decision_state.baseline.engine
+        seen_again = replace(
+            decision_state.baseline, seen_at=now, engine=engine, validators=success.validators
+        )
+        return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
+    decision = _compare(definition, decision_state, result, success, evidence, now)
+    decision = _told(definition, decision_state.baseline, decision, success, evidence, now)
     return replace(decision, events=recovery + decision.events)
 
 
@@ -92,29 +94,36 @@ def _told(
     definition: Definition,
     old: Baseline | None,
     decision: Decision,
-    reading: Success,
+    success: Success,
     evidence: Evidence,
     now: int,
 ) -> Decision:
     """The decision, with what changed put into words and held against the rules."""
-    if (look := evidence.look) and look.change and old and decision.verdict == "unchanged":
+    if (
+        (screenshot_comparison := evidence.screenshot_comparison)
+        and screenshot_comparison.change
+        and old
+        and decision.verdict == "unchanged"
+    ):
         evidence = replace(evidence, before=evidence.text)
         decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
     clauses = tuple(_what_changed(definition, evidence, diff)) if diff else decision.clauses
-    if diff and reading.finding == "unverified" and old and old.engine is None:
+    if diff and success.comparison == "unverified" and old and old.engine is None:
         clauses += (
             Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
         )
     current = TextVersion(
-        text_hash=reading.text_hash, finish_time=now, screenshot_hash=look.screenshot_hash if look else None
+        text_hash=success.text_hash,
+        finish_time=now,
+        screenshot_hash=screenshot_comparison.screenshot_hash if screenshot_comparison else None,
     )
     facts = RuleInput(
         evidence.text,
-        reading.text_hash,
+        success.text_hash,
         evidence.before,
         diff,
-        decision.memory,
+        decision.decision_state,
         now,
         definition.kind,
         current.screenshot_hash,
@@ -132,12 +141,14 @@ def _told(
         ),
         fresh_start=decision.verdict == "baseline",
     )
-    if decision.memory.quiet_start:
+    if decision.decision_state.quiet_start:
         silenced = Clause("first_after_import", "no alert on the first check after an import")
         ruling = RulesOutcome(
-            (), (silenced,) if ruling.events else (), replace(ruling.memory, quiet_start=False)
+            (), (silenced,) if ruling.events else (), replace(ruling.decision_state, quiet_start=False)
         )
-    return replace(decision, clauses=clauses + ruling.clauses, memory=ruling.memory, events=ruling.events)
+    return replace(
+        decision, clauses=clauses + ruling.clauses, decision_state=ruling.decision_state, events=ruling.events
+    )
 
 
 def _version_of(baseline: Baseline, text: str) -> TextVersion:
@@ -153,76 +164,80 @@ def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> Ite
         yield Clause("headline", summary.headline)
     elif counts := diff.summary():
         yield Clause("line_counts", counts)
-    if evidence.look and evidence.look.change:
-        yield Clause("picture", evidence.look.change)
+    if evidence.screenshot_comparison and evidence.screenshot_comparison.change:
+        yield Clause("picture", evidence.screenshot_comparison.change)
 
 
-def _unfit(definition: Definition, baseline: Baseline | None, reading: Success) -> Failure | None:
-    if reading.length < definition.min_length:
-        message = f"the text has {reading.length} characters, fewer than minLength {definition.min_length}"
+def _unfit(definition: Definition, baseline: Baseline | None, success: Success) -> Failure | None:
+    if success.length < definition.min_length:
+        message = f"the text has {success.length} characters, fewer than minLength {definition.min_length}"
         return Failure(kind="too_short", message=message)
     needs_browser = baseline and baseline.engine == "browser" and baseline.source == definition.source
     if (
         baseline
         and needs_browser
-        and reading.finding == "unverified"
-        and reading.text_hash != baseline.text_hash
+        and success.comparison == "unverified"
+        and success.text_hash != baseline.text_hash
     ):
         message = 'the page needs a browser, and no worker has one; install one, or set engine "http"'
         return Failure(kind="no_browser", message=message)
     return None
 
 
-def _failed(definition: Definition, memory: DecisionState, failure: Failure, now: int) -> Decision:
-    memory, events = note_failure(learn(definition, memory, failure, now), failure, now)
-    return Decision("failed", (Clause("failed", failure.message),), memory, events, failure)
+def _failed(definition: Definition, decision_state: DecisionState, failure: Failure, now: int) -> Decision:
+    decision_state, events = note_failure(learn(definition, decision_state, failure, now), failure, now)
+    return Decision("failed", (Clause("failed", failure.message),), decision_state, events, failure)
 
 
 def _compare(
     definition: Definition,
-    memory: DecisionState,
+    decision_state: DecisionState,
     result: Result,
-    reading: Success,
+    success: Success,
     evidence: Evidence,
     now: int,
 ) -> Decision:
-    old = memory.baseline
+    old = decision_state.baseline
     new = Baseline(
-        text_hash=reading.text_hash,
+        text_hash=success.text_hash,
         page_hash=evidence.page_hash,
         source=definition.source,
         definition=definition.fingerprint,
-        extractor=reading.extractor,
-        engine=reader_of(result, reading),
+        extractor=success.extractor,
+        engine=reader_of(result, success),
         seen_at=now,
-        length=reading.length,
-        screenshot_hash=evidence.look.screenshot_hash if evidence.look else None,
-        validators=reading.validators,
+        length=success.length,
+        screenshot_hash=evidence.screenshot_comparison.screenshot_hash
+        if evidence.screenshot_comparison
+        else None,
+        validators=success.validators,
     )
-    memory = replace(memory, baseline=new)
+    decision_state = replace(decision_state, baseline=new)
 
     def because(verdict: Verdict, code: ReasonCode, text: str) -> Decision:
-        return Decision(verdict, (Clause(code, text),), memory)
+        return Decision(verdict, (Clause(code, text),), decision_state)
 
     if old is None:
         return because("baseline", "first_text", "the first text is the baseline")
     if old.source != new.source:
         return because("baseline", "new_source", "a new URL or selector starts a new baseline")
     if old.text_hash == new.text_hash:
-        return Decision("unchanged", _SAME_TEXT, memory)
+        return Decision("unchanged", _SAME_TEXT, decision_state)
     if evidence.same_the_old_way or evidence.before == evidence.text:
         if old.definition != new.definition:
             return because("unchanged", "edited", "the text differs only because the task was edited")
         return because("unchanged", "upgraded", "the text differs only because Pagebell was upgraded")
     # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
-    compared = old.engine == "http" and reading.http_hash is not None
-    if compared and reading.http_hash == old.text_hash:
+    compared = old.engine == "http" and success.http_hash is not None
+    if compared and success.http_hash == old.text_hash:
         return because(
             "unchanged", "engine_switched", "the text differs only because the browser now reads it"
         )
     # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
-    moved = (old.definition != new.definition or reading.finding is not None) and not evidence.engines_agree
+    moved = (
+        old.definition != new.definition or success.comparison is not None
+    ) and not evidence.engines_agree
     if moved and old.engine and new.engine and old.engine != new.engine and not compared:
         text = f"the {new.engine} engine reads another text than the {old.engine} engine"
         return because("baseline", "engine_switched", text)
-    return Decision("changed", (), memory, previous=_version_of(old, evidence.before))
+    return Decision("changed", (), decision_state, previous=_version_of(old, evidence.before))

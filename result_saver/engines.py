@@ -9,25 +9,25 @@ from pagebell_core.task.definition import Definition, Engine
 
 
 def learn(
-    definition: Definition, memory: DecisionState, outcome: Success | Failure, now: int
+    definition: Definition, decision_state: DecisionState, outcome: Success | Failure, now: int
 ) -> DecisionState:
-    choice = memory.engine
+    choice = decision_state.engine
     if isinstance(outcome, Failure):  # The next check asks the browser.
-        return replace(memory, engine=choice and replace(choice, compared_at=0))
-    if outcome.finding is None:
-        return memory
+        return replace(decision_state, engine=choice and replace(choice, compared_at=0))
+    if outcome.comparison is None:
+        return decision_state
     if choice is None or choice.definition != definition.fingerprint:
-        choice = EngineChoice(definition=definition.fingerprint, finding=outcome.finding)
-    return replace(memory, engine=choice.learn(outcome.finding, now))
+        choice = EngineChoice(definition=definition.fingerprint, comparison=outcome.comparison)
+    return replace(decision_state, engine=choice.learn(outcome.comparison, now))
 
 
-def reader_of(result: Result, reading: Success) -> Engine | None:
+def reader_of(result: Result, success: Success) -> Engine | None:
     """None where both engines give this text."""
-    both = reading.finding in ("static", "same") or reading.http_hash == reading.text_hash
+    both = success.comparison in ("static", "same") or success.http_hash == success.text_hash
     return None if both else result.engine
 
 
-def needs_second_opinion(memory: DecisionState, outcome: Success | Failure) -> bool:
+def needs_second_opinion(decision_state: DecisionState, outcome: Success | Failure) -> bool:
     """A cheap check may go to a worker without a browser, which cannot vouch for a new text."""
-    cheap = memory.engine is not None and memory.engine.cheap
-    return cheap and isinstance(outcome, Success) and outcome.finding == "unverified"
+    cheap = decision_state.engine is not None and decision_state.engine.cheap
+    return cheap and isinstance(outcome, Success) and outcome.comparison == "unverified"

@@ -17,27 +17,31 @@ from result_saver.screenshots import compare_screenshots
 
 
 async def gather_evidence(
-    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, reading: Success
+    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, success: Success
 ) -> Evidence | None:
     """None where the worker found the baseline's text. Raises InvalidInputError if the result is unsound."""
-    if reading.text is None:
-        if baseline is None or baseline.text_hash != reading.text_hash:
+    if success.text is None:
+        if baseline is None or baseline.text_hash != success.text_hash:
             raise InvalidInputError("the result has a new hash but no text")
         return None
-    content = decompress(reading.text)
-    if sha256(content) != reading.text_hash:
+    content = decompress(success.text)
+    if sha256(content) != success.text_hash:
         raise InvalidInputError("the result's text does not match its hash")
-    page = None if reading.page is None else decompress(reading.page)
-    look = (
-        await compare_screenshots(blobs, task_key, definition, baseline, reading.screenshot)
-        if reading.screenshot
+    page = None if success.page is None else decompress(success.page)
+    screenshot_comparison = (
+        await compare_screenshots(blobs, task_key, definition, baseline, success.screenshot)
+        if success.screenshot
         else None
     )
-    evidence = Evidence(text=content.decode(), page_hash=None if page is None else sha256(page), look=look)
-    if baseline is None or baseline.source != definition.source or baseline.text_hash == reading.text_hash:
+    evidence = Evidence(
+        text=content.decode(),
+        page_hash=None if page is None else sha256(page),
+        screenshot_comparison=screenshot_comparison,
+    )
+    if baseline is None or baseline.source != definition.source or baseline.text_hash == success.text_hash:
         return evidence
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
-    if (baseline.definition, baseline.extractor) == (definition.fingerprint, reading.extractor):
+    if (baseline.definition, baseline.extractor) == (definition.fingerprint, success.extractor):
         return evidence
     old_definition = await load_definition(blobs, task_key, baseline.definition)
     old_page = await load_page(blobs, task_key, baseline.page_hash)

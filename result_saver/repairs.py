@@ -23,15 +23,15 @@ async def with_repair(
     reader: ExtractionPool,
     task_key: str,
     definition: Definition,
-    memory: DecisionState,
+    decision_state: DecisionState,
     failure: Failure,
 ) -> Failure:
     """The failure with a proposal, where one can be made. The search is too costly to run every time."""
-    baseline, count = memory.baseline, memory.failures + 1
+    baseline, count = decision_state.baseline, decision_state.failures + 1
     if failure.page is None or baseline is None or baseline.source != definition.source:
         return failure
     if count > FAILURES_BEFORE_ALERT and count % LOOK_AGAIN_EVERY:
-        return replace(failure, repair=memory.repair)
+        return replace(failure, repair=decision_state.repair)
     if (old := await load_page(blobs, task_key, baseline.page_hash)) is None:
         return failure
     new = Page.unpack(decompress(failure.page))

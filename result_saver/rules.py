@@ -34,7 +34,7 @@ class RulesOutcome(Struct, frozen=True):
     events: tuple[Event, ...]
     clauses: tuple[Clause, ...]
     """Why each rule did or did not alert."""
-    memory: DecisionState
+    decision_state: DecisionState
 
 
 def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_start: bool) -> RulesOutcome:
@@ -62,7 +62,7 @@ def _for_the_task(definition: Definition, facts: RuleInput) -> RuleResult:
     if definition.words:
         present = [word for word in definition.words if facts.has_word(word)]
         answers.append(
-            words_appear(definition.words, present, [folded(word) for word in present], facts.memory)
+            words_appear(definition.words, present, [folded(word) for word in present], facts.decision_state)
         )
     if definition.when:
         answers.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
@@ -89,14 +89,14 @@ def _remember(
     definition: Definition, facts: RuleInput, previous: TextVersion | None, fired: set[str], fresh_start: bool
 ) -> DecisionState:
     """Only what some rule asks about, so that other tasks keep a small state."""
-    memory, rules = facts.memory, list(_rules(definition))
+    decision_state, rules = facts.decision_state, list(_rules(definition))
     terms = [
         term_key(term) for _, rule in rules for term in (*rule.appears, *rule.disappears) if facts.has(term)
     ]
     words = [folded(word) for word in definition.words if facts.has_word(word)]
-    recent = () if fresh_start else (*memory.recent, *([previous] if previous else []))[-MAX_RECENT:]
+    recent = () if fresh_start else (*decision_state.recent, *([previous] if previous else []))[-MAX_RECENT:]
     return replace(
-        memory,
+        decision_state,
         words_present=tuple(dict.fromkeys(words + terms)),
         numbers=dict(_numbers(rules, facts, fired, fresh_start)),
         lines_seen=_lines_seen(facts) if any(r.lines == "new" for _, r in rules) else "",
@@ -111,7 +111,7 @@ def _numbers(
     for route, rule in rules:
         if rule.moves or rule.rises or rule.falls:
             key = number_key(route, rule)
-            told = facts.memory.numbers.get(key)
+            told = facts.decision_state.numbers.get(key)
             if told is None and facts.diff:
                 told = number_in(facts.before, rule.number, rule.decimal)
             value = number_in(facts.text, rule.number, rule.decimal)
@@ -123,7 +123,9 @@ def _numbers(
 def _lines_seen(facts: RuleInput) -> str:
     """The most recently seen lines come first, and the rest fall off the end."""
     lines = [*identities(facts.kind, facts.text)]
-    if facts.before and not facts.memory.lines_seen:  # The rule is new, and the baseline was seen too.
+    if (
+        facts.before and not facts.decision_state.lines_seen
+    ):  # The rule is new, and the baseline was seen too.
         lines += identities(facts.kind, facts.before)
     marks = [line_mark(line) for line in lines[:MAX_LINES_SEEN]]
-    return " ".join(list(dict.fromkeys(marks + facts.memory.lines_seen.split()))[:MAX_LINES_SEEN])
+    return " ".join(list(dict.fromkeys(marks + facts.decision_state.lines_seen.split()))[:MAX_LINES_SEEN])

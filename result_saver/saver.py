@@ -116,7 +116,7 @@ class Saver:
         if isinstance(outcome, Failure) and outcome.retry_after and outcome.retry == Retry.TRANSIENT:
             await self._hold_site(site_of(task.page_url), outcome.retry_after)
         if not isinstance(outcome, Failure):
-            blobs, baseline = self._store.blobs, state.memory.baseline
+            blobs, baseline = self._store.blobs, state.decision_state.baseline
             evidence = await gather_evidence(blobs, task.key, task.definition, baseline, outcome)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
@@ -125,14 +125,16 @@ class Saver:
             return _Commit(again)
         else:
             failure = await with_repair(
-                self._store.blobs, self._reader, task.key, task.definition, state.memory, outcome
+                self._store.blobs, self._reader, task.key, task.definition, state.decision_state, outcome
             )
             result = replace(result, outcome=failure)
         has_rules = task.definition.when or task.definition.target_rules
         if evidence and (has_rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
-            decision = await asyncio.to_thread(decide, task.definition, state.memory, result, evidence, now)
+            decision = await asyncio.to_thread(
+                decide, task.definition, state.decision_state, result, evidence, now
+            )
         else:
-            decision = decide(task.definition, state.memory, result, evidence, now)
+            decision = decide(task.definition, state.decision_state, result, evidence, now)
         if second := confirm(state, pending, task, decision, now):
             return _Commit(second)
         # The worker's clock may be off, so ours bounds what it says.

@@ -56,12 +56,12 @@ async def _when_empty(bus: Bus, clock: Clock) -> int:
 
 
 async def keep_dead_letters(
-    shelf: RecordTable[DeadLetter], saver: Saver, bus: Bus, clock: Clock, role_loop: RoleLoop
+    table: RecordTable[DeadLetter], saver: Saver, bus: Bus, clock: Clock, role_loop: RoleLoop
 ) -> None:
     async with bus.subscribe({DEAD: DEAD_AT_ONCE}) as inbox:
         while not role_loop.stopped:
             await role_loop.retry_until_done(
-                partial(collect, await role_loop.take(inbox, DEAD_AT_ONCE), shelf, saver, clock)
+                partial(collect, await role_loop.take(inbox, DEAD_AT_ONCE), table, saver, clock)
             )
 
 

@@ -18,22 +18,22 @@ class CronChecker:
     """Two indexed queries find the tasks that the window has reached, and those that are new or edited."""
 
     def __init__(
-        self, store: Store, planner: Planner, roster: HeartbeatRegistry, scan_interval: int, clock: Clock
+        self, store: Store, planner: Planner, heartbeats: HeartbeatRegistry, scan_interval: int, clock: Clock
     ) -> None:
         self._store = store
         self._planner = planner
-        self._roster = roster
+        self._heartbeats = heartbeats
         self._scan_interval = scan_interval
         self._clock = clock
 
     async def poll(self, batch: int) -> list[Plan]:
         keys, horizon = await self._due(batch)
-        return await self._planner.plan(keys, horizon, await self._roster.fleet()) if keys else []
+        return await self._planner.plan(keys, horizon, await self._heartbeats.fleet()) if keys else []
 
-    async def rehearse(self, batch: int) -> list[Plan]:
+    async def dry_run(self, batch: int) -> list[Plan]:
         """What `poll` would do."""
         keys, horizon = await self._due(batch)
-        return (await self._planner.draft(keys, horizon, await self._roster.fleet()))[1]
+        return (await self._planner.draft(keys, horizon, await self._heartbeats.fleet()))[1]
 
     async def _due(self, batch: int) -> tuple[list[str], int]:
         now = self._clock()

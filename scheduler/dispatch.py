@@ -14,7 +14,7 @@ from scheduler.published_queues import PublishedQueue
 
 class Dispatch(Struct, frozen=True):
     check: Check
-    lane: PublishedQueue
+    queue: PublishedQueue
     pending: PendingCheck
     horizon: int
     bundle: int
@@ -28,8 +28,8 @@ class Dispatch(Struct, frozen=True):
         """None where the check's slot lies beyond the window: a later scan publishes it."""
         if self.pending.ready_at > self.horizon:
             return None
-        lane = self.lane
-        return BusMessage(lane.topic, self.check.pack(), lane.priority, self.pending.ready_at, self.bundle)
+        queue = self.queue
+        return BusMessage(queue.topic, self.check.pack(), queue.priority, self.pending.ready_at, self.bundle)
 
     def at_slot(self, slot: int) -> "Dispatch":
         pending = replace(self.pending, ready_at=slot, has_slot=True)
@@ -37,54 +37,54 @@ class Dispatch(Struct, frozen=True):
 
     def settled(self) -> PendingCheck:
         """The pending check once this has been carried out."""
-        lane = self.pending.lane if self.pending.ready_at <= self.horizon else None
-        return replace(self.pending, lane=lane, confirm_by=None)
+        queue = self.pending.queue if self.pending.ready_at <= self.horizon else None
+        return replace(self.pending, queue=queue, confirm_by=None)
 
 
-def horizon_for(task: WatchTask, outlook: PlanningContext) -> int:
-    return outlook.now + EFFECTS_LEAD if task.definition.has_effects else outlook.horizon
+def horizon_for(task: WatchTask, context: PlanningContext) -> int:
+    return context.now + EFFECTS_LEAD if task.definition.has_effects else context.horizon
 
 
 def dispatch(
-    task: WatchTask, state: TaskState, outlook: PlanningContext
+    task: WatchTask, state: TaskState, context: PlanningContext
 ) -> tuple[TaskState, Dispatch | None]:
     """Publish the pending check unless it is known to be on its way to the right queue."""
-    pending, horizon = state.pending, horizon_for(task, outlook)
+    pending, horizon = state.pending, horizon_for(task, context)
     if pending is None:
         return state, None
-    approach, wants_browser = _approach(task, state, pending.scheduled_at)
-    topic = outlook.fleet.topic_for(wants_browser, task.pptr_id)
-    lane = PublishedQueue(outlook.mark, topic, "now" if pending.manual else task.priority)
-    if pending.lane is not None and (pending.confirm_by is None or pending.confirm_by > outlook.now):
-        published = PublishedQueue.parse(pending.lane)
-        if (published.topic, published.priority) == (lane.topic, lane.priority):
+    strategy, wants_browser = _strategy(task, state, pending.scheduled_at)
+    topic = context.fleet.topic_for(wants_browser, task.pptr_id)
+    queue = PublishedQueue(context.broker_epoch, topic, "now" if pending.manual else task.priority)
+    if pending.queue is not None and (pending.confirm_by is None or pending.confirm_by > context.now):
+        published = PublishedQueue.parse(pending.queue)
+        if (published.topic, published.priority) == (queue.topic, queue.priority):
             return state, None
     if pending.ready_at > horizon:
         return state.unpublished(), None
     pending = replace(
         pending,
-        ready_at=max(pending.ready_at, outlook.now),
-        has_slot=pending.manual or (pending.has_slot and pending.ready_at >= outlook.now),
-        lane=str(lane),
-        confirm_by=outlook.now + outlook.settings.lease,
+        ready_at=max(pending.ready_at, context.now),
+        has_slot=pending.manual or (pending.has_slot and pending.ready_at >= context.now),
+        queue=str(queue),
+        confirm_by=context.now + context.settings.lease,
     )
     check = Check(
         ticket=state.ticket(pending),
         definition=task.definition,
         ready_at=pending.ready_at,
         known=_known(task, state),
-        approach=approach,
-        trusted=task.user_key not in outlook.restricted,
-        site_rate=outlook.settings.rate_for(site_of(task.page_url)),
+        strategy=strategy,
+        trusted=task.user_key not in context.restricted,
+        site_rate=context.settings.rate_for(site_of(task.page_url)),
     )
     # After a crash a whole bundle comes again, and side effects should not.
-    bundle = 1 if task.definition.has_effects else min(topic.bundle(lane.priority), outlook.bundle)
-    return replace(state, pending=pending), Dispatch(check, lane, pending, horizon, bundle)
+    bundle = 1 if task.definition.has_effects else min(topic.bundle(queue.priority), context.bundle)
+    return replace(state, pending=pending), Dispatch(check, queue, pending, horizon, bundle)
 
 
-def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
+def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
     """How a worker should go about it, and whether it needs a browser for that."""
-    choice = state.memory.engine
+    choice = state.decision_state.engine
     if task.definition.engine != "auto":
         return "compare", task.definition.engine == "browser"
     if choice and choice.definition == task.fingerprint:
@@ -94,7 +94,7 @@ def _approach(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
 
 def _known(task: WatchTask, state: TaskState) -> KnownText | None:
     """Nothing after an edit, so that no validator can hide it."""
-    baseline = state.memory.baseline
+    baseline = state.decision_state.baseline
     if baseline is None or baseline.definition != task.fingerprint:
         return None
     return KnownText(

@@ -31,7 +31,7 @@ async def warn_overdue(
         for document in documents
         if (state := states.get(document.key))
         and (_waiting_since(state) or now) <= now - settings.overdue_after
-        and may_warn(state.memory, now)
+        and may_warn(state.decision_state, now)
     ]
     read = (await read_tasks(store, late, settings.timezone)).values()
     tasks = [
@@ -45,16 +45,20 @@ async def warn_invalid(
     store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
 ) -> TaskState:
     """The state with its alerts. A task that has never been valid has only its `error` to show."""
-    if state.definition is None or document.fields.get("paused") is True or not may_warn(state.memory, now):
+    if (
+        state.definition is None
+        or document.fields.get("paused") is True
+        or not may_warn(state.decision_state, now)
+    ):
         return state
     error = error.encode(errors="replace").decode()
     task = _enough_to_alert(document, settings.timezone)
-    memory, events = warn(
-        state.memory, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
+    decision_state, events = warn(
+        state.decision_state, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
     )
     audience = await Audience.load(store.users, [task], settings.notify)
     return audience.address(
-        replace(state, memory=memory), task, state.new_check(now, state.definition), events
+        replace(state, decision_state=decision_state), task, state.new_check(now, state.definition), events
     )
 
 
@@ -77,10 +81,12 @@ def _waiting_since(state: TaskState) -> int | None:
 def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
     since = _waiting_since(state) or fleet.now
     message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
-    memory, events = warn(state.memory, Failure(kind="overdue", message=message), message, fleet.now)
+    decision_state, events = warn(
+        state.decision_state, Failure(kind="overdue", message=message), message, fleet.now
+    )
     # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.
     check = state.pending or state.new_check(since, task.fingerprint)
-    return audience.address(replace(state, memory=memory), task, check, events)
+    return audience.address(replace(state, decision_state=decision_state), task, check, events)
 
 
 def _cause(task: WatchTask, state: TaskState, fleet: Fleet) -> str:

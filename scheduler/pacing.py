@@ -12,7 +12,7 @@ async def pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: in
     """The dispatches, each moved to a slot of its own. A check on request has no need of one."""
     paced = [each for each in dispatches if each.pending.has_slot]
     waiting: dict[str, list[Dispatch]] = defaultdict(list)
-    for each in sorted(dispatches, key=lambda each: (each.lane.priority != "high", each.pending.ready_at)):
+    for each in sorted(dispatches, key=lambda each: (each.queue.priority != "high", each.pending.ready_at)):
         if not each.pending.has_slot:
             waiting[each.site].append(each)
     while waiting:

@@ -26,7 +26,14 @@ class Plan(Struct, frozen=True):
 def plan_deleted(state: TaskState, now: int) -> Plan:
     halted = release(_halt(state, "deleted", now), now, everything=True)
     return Plan(
-        replace(halted, memory=DecisionState(), seen=None, definition=None, shown=None, shown_before=None)
+        replace(
+            halted,
+            decision_state=DecisionState(),
+            seen=None,
+            definition=None,
+            shown=None,
+            replaced_time_digest=None,
+        )
     )
 
 
@@ -35,18 +42,18 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
     return Plan(*_show(document, halted, NEVER, str(error).encode(errors="replace").decode()))
 
 
-def plan(document: TaskDocument, task: WatchTask, state: TaskState, outlook: PlanningContext) -> Plan:
-    state = release(retime(state, task, outlook.now), outlook.now)
-    mine = task.worker_id in (None, outlook.scheduler)
+def plan(document: TaskDocument, task: WatchTask, state: TaskState, context: PlanningContext) -> Plan:
+    state = release(retime(state, task, context.now), context.now)
+    mine = task.worker_id in (None, context.scheduler)
     if not (mine or state.on_request):
-        return Plan(_hand_over(document, task, state, outlook.now))
-    state = _adopt(document, task, state, outlook.now)
+        return Plan(_hand_over(document, task, state, context.now))
+    state = _adopt(document, task, state, context.now)
     if state.requested:
-        state = _claim_request(task, state, outlook.now)
+        state = _claim_request(task, state, context.now)
     elif mine and state.pending is None:
-        state = _claim_next(task, state, outlook)
-    state, dispatched = dispatch(task, state, outlook)
-    state, annotation = _show(document, state, _time_to_show(task, state, outlook.now), None)
+        state = _claim_next(task, state, context)
+    state, dispatched = dispatch(task, state, context)
+    state, annotation = _show(document, state, _time_to_show(task, state, context.now), None)
     return Plan(state, annotation, dispatched)
 
 
@@ -90,7 +97,7 @@ def _adopt(document: TaskDocument, task: WatchTask, state: TaskState, now: int) 
 def _asked_time(document: TaskDocument, state: TaskState, now: int) -> int | None:
     """The time that someone else has put into `nextExecuteTime`, if anyone has."""
     value = document.fields.get(NEXT_TIME)
-    if (state.shown is not None and value == state.shown) or fingerprint(value) == state.shown_before:
+    if (state.shown is not None and value == state.shown) or fingerprint(value) == state.replaced_time_digest:
         return None
     try:
         asked = parse_instant(value)
@@ -124,10 +131,10 @@ def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
     return replace(_claim(task, state, now, manual=True), requested=False)
 
 
-def _claim_next(task: WatchTask, state: TaskState, outlook: PlanningContext) -> TaskState:
-    if state.next_time is None or state.next_time > horizon_for(task, outlook):
+def _claim_next(task: WatchTask, state: TaskState, context: PlanningContext) -> TaskState:
+    if state.next_time is None or state.next_time > horizon_for(task, context):
         return state
-    start = max(state.next_time, outlook.now)
+    start = max(state.next_time, context.now)
     if not task.schedule.covers(start):
         return replace(state, next_time=None)
     # Counting on from now, not from the missed time, makes one catch-up check of any downtime.
@@ -153,7 +160,7 @@ def _show(
 ) -> tuple[TaskState, ScheduleAnnotation | None]:
     value = document.fields.get(NEXT_TIME)
     if isinstance(value, int) and value == time and document.fields.get(ERROR) == error:
-        return replace(state, shown=time, shown_before=None), None
-    return replace(state, shown=time, shown_before=fingerprint(value)), ScheduleAnnotation(
+        return replace(state, shown=time, replaced_time_digest=None), None
+    return replace(state, shown=time, replaced_time_digest=fingerprint(value)), ScheduleAnnotation(
         document, time, error
     )

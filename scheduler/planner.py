@@ -35,11 +35,11 @@ class Planner:
         self._bus = bus
         self._settings = settings
         self._clock = clock
-        self._marks = BrokerEpochs(store.states, bus)
+        self._epochs = BrokerEpochs(store.states, bus)
 
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Returns the plans that were carried out. A task that another process got to first is left to it."""
-        states, plans = await self.draft(keys, horizon, fleet, await self._marks.current())
+        states, plans = await self.draft(keys, horizon, fleet, await self._epochs.current())
         # Before the commit, after which nothing would tell that another program has changed an owner.
         await self._store.listings.reassign(_new_owners(states, plans))
         unchanged = {each.state.key: each.state for each in plans if each.state == states.get(each.state.key)}
@@ -51,7 +51,7 @@ class Planner:
         return committed
 
     async def draft(
-        self, keys: Collection[str], horizon: int, fleet: Fleet, mark: int = 0
+        self, keys: Collection[str], horizon: int, fleet: Fleet, broker_epoch: int = 0
     ) -> tuple[dict[str, TaskState], list[Plan]]:
         """The stored states and what should become of them. Writes nothing."""
         store = self._store
@@ -63,25 +63,25 @@ class Planner:
         owners = {task.user_key for task in tasks.values() if isinstance(task, WatchTask) and task.user_key}
         restricted = await store.users.restricted(owners) if owners else ()
         now = self._clock()
-        outlook = PlanningContext(
+        context = PlanningContext(
             now=now,
             horizon=max(horizon, now),
             scheduler=self.name,
-            mark=mark,
+            broker_epoch=broker_epoch,
             settings=self._settings,
             fleet=fleet,
             restricted=restricted,
             bundle=fleet.bundle,
         )
-        gone = [state for key, state in states.items() if key not in documents and not state.arriving]
+        gone = [state for key, state in states.items() if key not in documents and not state.restoring]
         plans = [plan_deleted(state, now) for state in gone]
         for key in filter(documents.__contains__, keys):
             state = _filed(states.get(key) or TaskState.new(key), documents[key])
-            state = state.after_edit() if state.arriving else state
+            state = state.after_edit() if state.restoring else state
             task = await self._unless_cyclic(documents[key], tasks[key], state)
             if not isinstance(task, WatchTask):
                 state = await warn_invalid(store, documents[key], state, str(task), self._settings, now)
-            plans.append(_plan_one(documents[key], task, state, outlook))
+            plans.append(_plan_one(documents[key], task, state, context))
         return states, plans
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
@@ -116,9 +116,9 @@ class Planner:
 
 
 def _filed(state: TaskState, document: TaskDocument) -> TaskState:
-    if state.filing and state.seen == document.digest and not state.edited:
+    if state.listing_keys and state.seen == document.digest and not state.edited:
         return state
-    return replace(state, filing=ListingKeys.of(document))
+    return replace(state, listing_keys=ListingKeys.of(document))
 
 
 def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str, str | None]:
@@ -126,28 +126,28 @@ def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str
         key: new.owner
         for each in plans
         if (key := each.state.key) in states
-        and (old := states[key].filing)
-        and (new := each.state.filing)
+        and (old := states[key].listing_keys)
+        and (new := each.state.listing_keys)
         and old.owner != new.owner
     }
 
 
-def _plan_one(document: TaskDocument, task: Read, state: TaskState, outlook: PlanningContext) -> Plan:
+def _plan_one(document: TaskDocument, task: Read, state: TaskState, context: PlanningContext) -> Plan:
     if isinstance(task, WatchTask):
         try:
-            return plan(document, task, state, outlook)
+            return plan(document, task, state, context)
         except Exception as error:  # Whatever one task does to the planner, the others go on.
             log.exception("a task cannot be planned", task=id_text(state.key))
             task = InvalidInputError(f"the task cannot be planned: {error!r}")
     if document.fields.get(ERROR) != str(task):
         log.warning("a task is invalid", task=id_text(state.key), cause=str(task))
-    return plan_invalid(document, task, state, outlook.now)
+    return plan_invalid(document, task, state, context.now)
 
 
 def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
     """The state, with what has been carried out marked as such."""
     if done.annotation and state.shown == done.state.shown:
-        state = replace(state, shown_before=None)
+        state = replace(state, replaced_time_digest=None)
     if sent and state.pending == done.state.pending:
         state = replace(state, pending=sent.settled())
     return state

@@ -13,7 +13,7 @@ class PlanningContext(Struct, frozen=True, kw_only=True):
     horizon: int
     """Checks up to this time are published now."""
     scheduler: str | None
-    mark: int
+    broker_epoch: int
     settings: Settings
     fleet: Fleet
     restricted: Collection[str]

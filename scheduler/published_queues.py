@@ -10,17 +10,17 @@ from pagebell_core.store.ports import States
 
 
 class PublishedQueue(Struct, frozen=True):
-    mark: int
+    broker_epoch: int
     topic: Topic
     priority: Priority
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        mark, topic, priority = text.split("/")
-        return cls(int(mark), topic_named(topic), cast(Priority, priority))
+        broker_epoch, topic, priority = text.split("/")
+        return cls(int(broker_epoch), topic_named(topic), cast(Priority, priority))
 
     def __str__(self) -> str:
-        return f"{self.mark}/{self.topic.name}/{self.priority}"
+        return f"{self.broker_epoch}/{self.topic.name}/{self.priority}"
 
 
 class BrokerEpochs:
@@ -29,18 +29,21 @@ class BrokerEpochs:
     def __init__(self, states: States, bus: Bus) -> None:
         self._states = states
         self._bus = bus
-        self._mark = 0
+        self._epoch = 0
 
     async def current(self) -> int:
-        if not (self._mark and await self._bus.has_epoch(self._mark)):
+        if not (self._epoch and await self._bus.has_epoch(self._epoch)):
             newest = max(
                 [
-                    self._mark,
-                    *(PublishedQueue.parse(lane).mark for lane in await self._states.published_queues()),
+                    self._epoch,
+                    *(
+                        PublishedQueue.parse(queue).broker_epoch
+                        for queue in await self._states.published_queues()
+                    ),
                 ]
             )
             if not (newest and await self._bus.has_epoch(newest)):
                 newest += 1
                 await self._bus.set_epoch(newest)
-            self._mark = newest
-        return self._mark
+            self._epoch = newest
+        return self._epoch

@@ -32,16 +32,16 @@ class Reaper:
         """Returns whether more is left to do at once."""
         missing: list[TaskState] = []
         await self._clear_stranded(fleet)
-        more, lanes = False, await self._states.published_queues()
+        more, queues = False, await self._states.published_queues()
         # While results wait to be saved, any of them may be the one that is missed.
-        saving = bool(lanes) and not await is_empty(self._bus, RESULTS)
-        for lane in map(PublishedQueue.parse, lanes):
-            if not await self._bus.has_epoch(lane.mark):
-                more |= await self._release_lane(lane, "the bus has lost its data")
-            elif lane.topic in fleet.stranded():
-                more |= await self._release_lane(lane, "no worker has a browser")
+        saving = bool(queues) and not await is_empty(self._bus, RESULTS)
+        for published in map(PublishedQueue.parse, queues):
+            if not await self._bus.has_epoch(published.broker_epoch):
+                more |= await self._release_queue(published, "the bus has lost its data")
+            elif published.topic in fleet.stranded():
+                more |= await self._release_queue(published, "no worker has a browser")
             elif not saving:
-                missing += await self._missing(lane, fleet)
+                missing += await self._missing(published, fleet)
         if not saving:
             await self._release_lost(missing, fleet)
         return more
@@ -63,20 +63,20 @@ class Reaper:
         if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
 
-    async def _missing(self, lane: PublishedQueue, fleet: Fleet) -> list[TaskState]:
+    async def _missing(self, published: PublishedQueue, fleet: Fleet) -> list[TaskState]:
         """Checks that should have left the queue, and that no live worker holds."""
         workers = fleet.alive("worker")
         held = {check_id for worker in workers for check_id in worker.holding}
-        if await self._bus.depth(lane.topic, lane.priority) == 0:
+        if await self._bus.depth(published.topic, published.priority) == 0:
             drained_to = fleet.now
         else:
-            queue = lane.topic.queue(lane.priority)
+            queue = published.topic.queue(published.priority)
             drained_to = max((worker.reached.get(queue, 0) for worker in workers), default=0)
-        passed = await self._states.waiting_in(str(lane), drained_to - QUEUE_SLACK, len(held) + BATCH)
+        passed = await self._states.waiting_in(str(published), drained_to - QUEUE_SLACK, len(held) + BATCH)
         return [state for state in passed if state.pending and state.pending.id not in held]
 
-    async def _release_lane(self, lane: PublishedQueue, evidence: str) -> bool:
-        states = await self._states.waiting_in(str(lane), NEVER, BATCH)
+    async def _release_queue(self, published: PublishedQueue, evidence: str) -> bool:
+        states = await self._states.waiting_in(str(published), NEVER, BATCH)
         await self._release(states, evidence)
         return len(states) == BATCH
 

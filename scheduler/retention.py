@@ -49,12 +49,12 @@ class Retention:
 
     async def _expire_dead_letters(self, before: int) -> None:
         """Dead checks and results. Their tasks have long been checked again."""
-        shelf = self._store.dead_letters
-        async with aclosing(shelf.stream(LETTERS_AT_ONCE)) as batches:
+        table = self._store.dead_letters
+        async with aclosing(table.stream(LETTERS_AT_ONCE)) as batches:
             async for letters in batches:
                 if not (old := [letter.id for letter in letters if letter.at < before]):
                     return
-                await shelf.delete(old)
+                await table.delete(old)
 
     async def trim_tasks(self, role_loop: RoleLoop) -> None:
         """Trimming costs three queries a task, so one that only age can shorten gets it once a day."""
@@ -75,7 +75,7 @@ class Retention:
 
     async def _notice_deletions(self, states: Sequence[TaskState]) -> None:
         """A paused, ended or invalid task is never due, so nothing else would see that it is gone."""
-        idle = [s.key for s in states if s.next_time is None and s.halt != "deleted" and not s.arriving]
+        idle = [s.key for s in states if s.next_time is None and s.halt != "deleted" and not s.restoring]
         gone = set(idle) - set(await self._store.tasks.load(idle)) if idle else ()
         await change_states(self._store, gone, TaskState.after_edit, create=False)
 
@@ -83,14 +83,14 @@ class Retention:
         if state.rows or state.alerts:
             return
         store, now = self._store, self._clock()
-        keepers = await store.history.blob_references(state.key)
-        baseline = state.memory.baseline
+        references = await store.history.blob_references(state.key)
+        baseline = state.decision_state.baseline
         expired = _expired(
-            keepers, now - self._settings.keep_changed, self._settings.max_changes, bool(baseline)
+            references, now - self._settings.keep_changed, self._settings.max_changes, bool(baseline)
         )
         if expired:
             await store.history.delete(state.key, expired)
-        needed = {name for keeper in keepers if keeper.begin_time not in expired for name in keeper.hashes}
+        needed = {name for row in references if row.begin_time not in expired for name in row.hashes}
         for entry in await store.outbox.of_task(state.key, unsent=True):
             needed |= entry.alert.event.hashes
         for held in state.held:
@@ -107,8 +107,8 @@ class Retention:
             await store.states.delete(state.key)
 
 
-def _expired(keepers: Sequence[BlobReferences], before: int, count: int, has_baseline: bool) -> set[int]:
+def _expired(references: Sequence[BlobReferences], before: int, count: int, has_baseline: bool) -> set[int]:
     """The texts past the age or the count. The newest is the baseline's, and stays."""
-    texts = [keeper for keeper in keepers if keeper.verdict in ("baseline", "changed")]
-    old = [keeper for keeper in (texts[:-1] if has_baseline else texts) if keeper.finish_time < before]
-    return {keeper.begin_time for keeper in [*texts[:-count], *old]}
+    texts = [row for row in references if row.verdict in ("baseline", "changed")]
+    old = [row for row in (texts[:-1] if has_baseline else texts) if row.finish_time < before]
+    return {row.begin_time for row in [*texts[:-count], *old]}

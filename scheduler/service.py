@@ -21,9 +21,9 @@ from scheduler.sweep import REST_SECONDS, sweep
 async def run_scheduler(
     store: Store, bus: Bus, settings: Settings, clock: Clock, role_loop: RoleLoop, name: str | None = None
 ) -> None:
-    roster = HeartbeatRegistry(store.heartbeats, clock)
+    registry = HeartbeatRegistry(store.heartbeats, clock)
     checker = CronChecker(
-        store, Planner(store, bus, settings, clock, name), roster, settings.scan_interval, clock
+        store, Planner(store, bus, settings, clock, name), registry, settings.scan_interval, clock
     )
     retention = Retention(store, settings, clock)
     reaper = Reaper(store.states, bus, settings.lease)
@@ -37,17 +37,17 @@ async def run_scheduler(
         return len(plans) * 2 >= room
 
     async def listen(heartbeats: Inbox) -> bool:
-        await roster.record(await role_loop.take(heartbeats, role_loop.batch))
+        await registry.record(await role_loop.take(heartbeats, role_loop.batch))
         return True
 
     async def reap() -> bool:
-        await roster.forget_silent()
-        return await reaper.reap(await roster.fleet())
+        await registry.forget_silent()
+        return await reaper.reap(await registry.fleet())
 
     async with bus.subscribe({HEARTBEATS: role_loop.batch}) as heartbeats, asyncio.TaskGroup() as loops:
         loops.create_task(role_loop.repeat(partial(listen, heartbeats)))
         loops.create_task(role_loop.poll(poll, store.last_write))
-        loops.create_task(role_loop.repeat(lambda: sweep(store, roster, settings, role_loop), REST_SECONDS))
+        loops.create_task(role_loop.repeat(lambda: sweep(store, registry, settings, role_loop), REST_SECONDS))
         loops.create_task(role_loop.repeat(retention.expire_rows, retention.period))
         loops.create_task(role_loop.repeat(lambda: retention.trim_tasks(role_loop), retention.period))
         loops.create_task(role_loop.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))

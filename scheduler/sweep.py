@@ -20,14 +20,14 @@ LEAST_BATCH = 250
 """An idle process pays mostly for waking, so it reads more at once and less often."""
 
 
-async def sweep(store: Store, roster: HeartbeatRegistry, settings: Settings, role_loop: RoleLoop) -> None:
+async def sweep(store: Store, heartbeats: HeartbeatRegistry, settings: Settings, role_loop: RoleLoop) -> None:
     rate = store.tasks.sweep_rate
     async with aclosing(store.tasks.stream(max(rate, LEAST_BATCH))) as batches:
         async for documents in batches:
             states = await flag_edits(store, documents)
-            fleet = await roster.fleet()
+            fleet = await heartbeats.fleet()
             # After downtime every check is late, and about to run.
-            if fleet.now - roster.awake_since >= settings.overdue_after:
+            if fleet.now - heartbeats.awake_since >= settings.overdue_after:
                 await warn_overdue(store, documents, states, fleet, settings)
             await role_loop.pause(len(documents) / rate)
             if role_loop.stopped:
@@ -42,11 +42,11 @@ async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> dict[st
 
 
 def _differs(document: TaskDocument, state: TaskState | None) -> bool:
-    if state is None or state.arriving or state.seen != document.digest:
+    if state is None or state.restoring or state.seen != document.digest:
         return True
     return not state.edited and (
         state.shown != document.fields.get(NEXT_TIME)
-        or state.shown_before is not None
+        or state.replaced_time_digest is not None
         or (state.halt == "invalid") != (document.fields.get(ERROR) is not None)
         # These can be mended by editing something else.
         or (state.halt == "invalid" and not {"after", "filterSets"}.isdisjoint(document.fields))

@@ -124,7 +124,9 @@ class Seed:
             fleet=Fleet((), then),
             restricted=(),
         )
-        new = TaskState(key=document.key, uid=fingerprint(document.key), filing=ListingKeys.of(document))
+        new = TaskState(
+            key=document.key, uid=fingerprint(document.key), listing_keys=ListingKeys.of(document)
+        )
         state = plan(document, watched, new, outlook).state
         pending = state.pending
         assert pending
@@ -132,9 +134,9 @@ class Seed:
         reading = success_of(found, page, None)
         result = Result(ticket=state.ticket(pending), outcome=reading, engine="http", started_at=then)
         evidence = Evidence(text=found.text, page_hash=sha256(page.pack()))
-        decision = decide(watched.definition, state.memory, result, evidence, then)
+        decision = decide(watched.definition, state.decision_state, result, evidence, then)
         state = conclude(state, pending, watched, result, decision, evidence, Audience((), {}), then)
-        settled = replace(state, rows=(), shown_before=None, version=_version(state.key))
+        settled = replace(state, rows=(), replaced_time_digest=None, version=_version(state.key))
         return {
             "task": [{**document.fields, NEXT_TIME: state.shown}],
             "taskState": [settled.to_fields()],

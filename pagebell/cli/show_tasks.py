@@ -93,7 +93,7 @@ def _schedule(task: WatchTask) -> str:
 
 
 def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence[str] | None]]:
-    choice = view.state and view.state.memory.engine
+    choice = view.state and view.state.decision_state.engine
     engine: str = task.definition.engine
     if engine == "auto" and choice:
         engine = f"auto: {choice.explain()}"
@@ -159,7 +159,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
 
 
 def _repair(view: TaskView) -> list[str]:
-    if view.state is None or (repair := view.state.memory.repair) is None:
+    if view.state is None or (repair := view.state.decision_state.repair) is None:
         return []
     shown = [f"  {line}" for line in repair.text.split("\n")[:5]]
     return [

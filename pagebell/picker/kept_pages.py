@@ -62,7 +62,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
         page=look.page,
         engine=look.engine,
         access=look.access,
-        unverified=isinstance(look.outcome, Success) and look.outcome.finding == "unverified",
+        unverified=isinstance(look.outcome, Success) and look.outcome.comparison == "unverified",
         title=title,
     )
     _keep(kept)

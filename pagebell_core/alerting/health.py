@@ -13,21 +13,23 @@ REMINDER_INTERVAL = 7 * DAY
 Noted = tuple[DecisionState, tuple[Event, ...]]
 
 
-def note_failure(memory: DecisionState, failure: Failure, now: int) -> Noted:
-    memory = replace(memory, failures=memory.failures + 1, repair=failure.repair)
-    if memory.failures < FAILURES_BEFORE_ALERT:
-        return memory, ()
-    return warn(memory, failure, f"{memory.failures} checks in a row failed: {failure.message}", now)
+def note_failure(decision_state: DecisionState, failure: Failure, now: int) -> Noted:
+    decision_state = replace(decision_state, failures=decision_state.failures + 1, repair=failure.repair)
+    if decision_state.failures < FAILURES_BEFORE_ALERT:
+        return decision_state, ()
+    return warn(
+        decision_state, failure, f"{decision_state.failures} checks in a row failed: {failure.message}", now
+    )
 
 
-def may_warn(memory: DecisionState, now: int) -> bool:
-    return memory.warned_at is None or now >= memory.warned_at + REMINDER_INTERVAL
+def may_warn(decision_state: DecisionState, now: int) -> bool:
+    return decision_state.warned_at is None or now >= decision_state.warned_at + REMINDER_INTERVAL
 
 
-def warn(memory: DecisionState, failure: Failure, reason: str, now: int) -> Noted:
-    if not may_warn(memory, now):
-        return memory, ()
-    return replace(memory, warned_at=now), (
+def warn(decision_state: DecisionState, failure: Failure, reason: str, now: int) -> Noted:
+    if not may_warn(decision_state, now):
+        return decision_state, ()
+    return replace(decision_state, warned_at=now), (
         Event(
             type="task.failing",
             at=now,
@@ -37,8 +39,8 @@ def warn(memory: DecisionState, failure: Failure, reason: str, now: int) -> Note
     )
 
 
-def note_success(memory: DecisionState, now: int) -> Noted:
-    healthy = replace(memory, failures=0, warned_at=None, repair=None)
-    if memory.warned_at is None:
+def note_success(decision_state: DecisionState, now: int) -> Noted:
+    healthy = replace(decision_state, failures=0, warned_at=None, repair=None)
+    if decision_state.warned_at is None:
         return healthy, ()
     return healthy, (Event(type="task.recovered", at=now, reason="checks succeed again"),)

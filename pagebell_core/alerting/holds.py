@@ -29,7 +29,7 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
         return replace(
             state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
         )
-    earliest = max(now, state.calm_until.get(alert.target.key, 0))
+    earliest = max(now, state.debounce_until.get(alert.target.key, 0))
     held = _timed(HeldAlert(alert=alert, earliest=earliest, release_at=0), task, now)
     # A target gets its alerts in order, so this one takes along whatever would else come after it.
     ahead = [
@@ -83,7 +83,7 @@ def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
     if not state.held:
         return state
     alerts, kept = list(state.alerts), []
-    calm_until = {key: until for key, until in state.calm_until.items() if until > now}
+    debounce_until = {key: until for key, until in state.debounce_until.items() if until > now}
     position, early = state.alert_count, len(state.held) if everything else _overflow(state.held)
     for index, each in enumerate(state.held):
         if index >= early and each.release_at > now:
@@ -94,8 +94,10 @@ def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
         )
         position += 1
         if each.debounce:
-            calm_until[each.alert.target.key] = now + each.debounce
-    return replace(state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, calm_until=calm_until)
+            debounce_until[each.alert.target.key] = now + each.debounce
+    return replace(
+        state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, debounce_until=debounce_until
+    )
 
 
 def _overflow(held: Sequence[HeldAlert]) -> int:

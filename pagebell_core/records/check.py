@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
@@ -72,7 +72,7 @@ class Check(Record, frozen=True, kw_only=True):
     ready_at: int
     """When it became due in its queue, by the scheduler's clock."""
     known: KnownText | None = None
-    approach: EngineStrategy = "compare"
+    strategy: EngineStrategy = field(default="compare", name="approach")
     trusted: bool = True
     """The operator's own task. Any other reaches public addresses only, and none of the worker's secrets."""
     site_rate: float = 0
@@ -124,7 +124,7 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """A PNG, for a `visual` task. It always comes with the text."""
     validators: Validators | None = None
     """Only where plain HTTP gives this text."""
-    finding: EngineComparison | None = None
+    comparison: EngineComparison | None = field(default=None, name="finding")
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None
     """The hash of the text that plain HTTP gave in that comparison."""

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from msgspec import field
 from msgspec.structs import replace
 
 from pagebell_content.record import Record
@@ -23,34 +24,34 @@ _REASONS: dict[EngineComparison, str] = {
 class EngineChoice(Record, frozen=True, kw_only=True):
     definition: str
     """The fingerprint of the definition that it holds for."""
-    finding: EngineComparison
+    comparison: EngineComparison = field(name="finding")
     agreements: int = 0
     compared_at: int = 0
 
     @property
     def cheap(self) -> bool:
-        return self.finding == "static" or self.agreements >= PAIRS_NEEDED
+        return self.comparison == "static" or self.agreements >= PAIRS_NEEDED
 
     def plan(self, now: int) -> tuple[EngineStrategy, bool]:
         """How to run the next check, and whether that takes a worker with a browser."""
-        if self.finding == "static":
+        if self.comparison == "static":
             return "compare", False
-        if self.finding == "fetches":
+        if self.comparison == "fetches":
             return "browser", True
         if now < self.compared_at + VERIFY_EVERY:
             if self.cheap:
                 return "http", False
-            if self.finding == "different":
+            if self.comparison == "different":
                 return "browser", True
         return "compare", True
 
-    def learn(self, finding: EngineComparison, now: int) -> Self:
-        agreements = self.agreements + 1 if finding == "same" else 0
-        return replace(self, finding=finding, agreements=agreements, compared_at=now)
+    def learn(self, comparison: EngineComparison, now: int) -> Self:
+        agreements = self.agreements + 1 if comparison == "same" else 0
+        return replace(self, comparison=comparison, agreements=agreements, compared_at=now)
 
     def explain(self) -> str:
-        if self.finding == "same" and not self.compared_at:
+        if self.comparison == "same" and not self.compared_at:
             return "both, to compare them after a failed check"
-        if self.finding == "same" and not self.cheap:
+        if self.comparison == "same" and not self.cheap:
             return f"browser for now; HTTP gave the same text {self.agreements} of {PAIRS_NEEDED} times"
-        return _REASONS[self.finding]
+        return _REASONS[self.comparison]

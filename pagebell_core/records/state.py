@@ -75,14 +75,14 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     definition: str
     manual: bool = False
     attempt: int = 1
-    excused: int = 0
+    system_faults: int = field(default=0, name="excused")
     """Tries that failed through a fault of ours."""
     put_off: int = 0
     """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
     confirming: bool = False
     has_slot: bool = False
     """`ready_at` is a slot that its site has given out."""
-    lane: str | None = None
+    queue: str | None = field(default=None, name="lane")
     """Where it was published; None while it waits for that."""
     confirm_by: int | None = None
     """Set until the bus confirms the publish. After this time the check is published again."""
@@ -120,10 +120,10 @@ class TaskState(Record, frozen=True, kw_only=True):
     schedule: str | None = None
     scheduler: str | None = None
     halt: Halt | None = None
-    filing: ListingKeys | None = None
+    listing_keys: ListingKeys | None = field(default=None, name="filing")
     shown: int | None = None
     """What the scheduler put into `nextExecuteTime`."""
-    shown_before: str | None = None
+    replaced_time_digest: str | None = field(default=None, name="shownBefore")
     """A digest of the value that `shown` replaces, until that write is known to be done."""
 
     # Planning.
@@ -141,16 +141,16 @@ class TaskState(Record, frozen=True, kw_only=True):
     """The latest check of the task that this one runs `after`, if that found a change."""
     triggered: bool = False
     requested: bool = False
-    arriving: bool = False
+    restoring: bool = field(default=False, name="arriving")
     """Restored ahead of its document, so no scheduler may take the task for deleted."""
 
     # Results.
-    memory: DecisionState = field(default_factory=DecisionState)
+    decision_state: DecisionState = field(default_factory=DecisionState, name="memory")
     outcome: LatestVerdict | None = None
     changed_at: int | None = None
     alert_count: int = 0
     held: tuple[HeldAlert, ...] = ()
-    calm_until: dict[str, int] = field(default_factory=dict)
+    debounce_until: dict[str, int] = field(default_factory=dict, name="calmUntil")
     """By target, when its debounce ends."""
     stored: int = 0
     """How many checks have stored blobs. Retention passes over a task with one."""
@@ -181,7 +181,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     def after_edit(self) -> Self:
         """The state, asking any scheduler to read the document again."""
-        return replace(self, edited=True, scheduler=None, arriving=False)
+        return replace(self, edited=True, scheduler=None, restoring=False)
 
     def finish(self, row: HistoryRow) -> Self:
         """End the pending check with its row."""
@@ -214,18 +214,18 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     def unpublished(self) -> Self:
         """The state with its pending check waiting to be published again, under the same id."""
-        return replace(self, pending=self.pending and replace(self.pending, lane=None, confirm_by=None))
+        return replace(self, pending=self.pending and replace(self.pending, queue=None, confirm_by=None))
 
     @property
     def is_failing(self) -> bool:
-        return bool(self.memory.failures or self.memory.warned_at)
+        return bool(self.decision_state.failures or self.decision_state.warned_at)
 
     @property
     def status(self) -> TaskStatus:
         """As far as the state can tell without the document."""
         if self.halt == "invalid":
             return "invalid"
-        if (self.filing and self.filing.paused) or (self.halt == "paused" and not self.edited):
+        if (self.listing_keys and self.listing_keys.paused) or (self.halt == "paused" and not self.edited):
             return "paused"
         if self.definition and not self.halt and self.next_time is None and self.pending is None:
             return "ended"
@@ -234,13 +234,13 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def facets(self) -> tuple[str, ...]:
         """The listings by status that the task is in. An unchanged check leaves them as they are."""
-        if self.filing is None or self.halt == "deleted":
+        if self.listing_keys is None or self.halt == "deleted":
             return ()
-        return facets(self.filing.owner, self.status, self.filing.tags)
+        return facets(self.listing_keys.owner, self.status, self.listing_keys.tags)
 
     @property
     def place(self) -> str:
-        return place(self.filing.created if self.filing else 0, self.key)
+        return place(self.listing_keys.created if self.listing_keys else 0, self.key)
 
     @property
     def on_request(self) -> bool:
@@ -250,18 +250,18 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def due_at(self) -> int | None:
         """A scan takes the state once its window reaches this."""
-        return None if self.has_effects or self.arriving else self._next_publish
+        return None if self.has_effects or self.restoring else self._next_publish
 
     @property
     def _next_publish(self) -> int | None:
         if self.pending is None:
             return self.next_time
-        return self.pending.ready_at if self.pending.lane is None else None
+        return self.pending.ready_at if self.pending.queue is None else None
 
     @property
     def wake_at(self) -> int | None:
         """When a scheduler must look at the state, whatever its window."""
-        if self.arriving:
+        if self.restoring:
             return None
         times = [row.finish_time + COPY_OUT_PATIENCE for row in self.rows]
         times += [alert.event.at + COPY_OUT_PATIENCE for alert in self.alerts]

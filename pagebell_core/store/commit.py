@@ -31,7 +31,9 @@ async def change_states(
 async def note_edits(store: Store, documents: Sequence[TaskDocument]) -> None:
     """Have a scheduler read the edited documents again. Listings follow at once."""
     filings = {document.key: ListingKeys.of(document) for document in documents}
-    await change_states(store, filings, lambda state: replace(state.after_edit(), filing=filings[state.key]))
+    await change_states(
+        store, filings, lambda state: replace(state.after_edit(), listing_keys=filings[state.key])
+    )
 
 
 async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]:

@@ -118,7 +118,7 @@ class States(Protocol):
     async def published_queues(self) -> set[str]:
         """The lanes that pending checks were published to."""
 
-    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+    async def waiting_in(self, queue: str, ready_before: int, limit: int) -> list[TaskState]:
         """The states whose pending check waits there, oldest first."""
 
 

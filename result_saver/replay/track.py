@@ -59,7 +59,7 @@ class ReplayVerdict(Struct, frozen=True):
 
 
 class ReplayState(Struct, frozen=True):
-    memory: DecisionState = DecisionState()
+    decision_state: DecisionState = DecisionState()
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The baseline's text, page and definition, by hash."""
 
@@ -73,14 +73,16 @@ class ReplayState(Struct, frozen=True):
         """What the check of this row would have made of the sight, and the track after it."""
         ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
         outcome = sight if isinstance(sight, Failure) else self._reading(definition, sight)
-        memory, result = _with_engines(row, self.memory, Result(ticket=ticket, outcome=outcome))
+        memory, result = _with_engines(row, self.decision_state, Result(ticket=ticket, outcome=outcome))
         evidence, held = None, self.held
         if isinstance(outcome, Success):
             blobs = cast(Blobs, self)
             evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
         if evidence and definition.visual and row.screenshot_hash:
             # Screenshots within the tolerance are not kept, so they cannot be judged again.
-            evidence = replace(evidence, look=ScreenshotComparison(row.screenshot_hash, row.visual_change))
+            evidence = replace(
+                evidence, screenshot_comparison=ScreenshotComparison(row.screenshot_hash, row.visual_change)
+            )
         deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
         heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
         decision = await asyncio.to_thread(deciding) if heavy else deciding()
@@ -91,16 +93,18 @@ class ReplayState(Struct, frozen=True):
                 definition.fingerprint: compress(definition.pack()),
             }
             held = {name: data for name, data in parts.items() if name and data}
-        return replace(self, memory=decision.memory, held=held), ReplayVerdict.of(decision, sight, evidence)
+        return replace(self, decision_state=decision.decision_state, held=held), ReplayVerdict.of(
+            decision, sight, evidence
+        )
 
     async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
         """The track with this text as its baseline, or with none."""
-        blank = replace(self, memory=replace(self.memory, baseline=None), held={})
+        blank = replace(self, decision_state=replace(self.decision_state, baseline=None), held={})
         return blank if text is None else (await blank.judge(row, definition, SeenPage(text)))[0]
 
     def _reading(self, definition: Definition, seen: SeenPage) -> Success:
         """As a worker would send it: without a text that the store has."""
-        content, baseline = seen.text.encode(), self.memory.baseline
+        content, baseline = seen.text.encode(), self.decision_state.baseline
         reading = Success(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
         known = baseline and (baseline.text_hash, baseline.definition)
         if seen.page is None and known == (reading.text_hash, definition.fingerprint):
@@ -130,6 +134,6 @@ def _with_engines(row: HistoryRow, memory: DecisionState, result: Result) -> tup
     if baseline is None or isinstance(reading, Failure) or not row.engine_switched:
         return memory, result
     http_hash = baseline.text_hash if browser_took_over(row) else None
-    reading = replace(reading, finding="different", http_hash=http_hash)
+    reading = replace(reading, comparison="different", http_hash=http_hash)
     other = replace(baseline, engine="http" if row.engine == "browser" else "browser")
     return replace(memory, baseline=other), replace(result, engine=row.engine, outcome=reading)

@@ -40,10 +40,10 @@ class Runner:
         self._checker = checker
         self.clock = clock
 
-    async def result(self, url, *, known=None, trusted=True, approach="compare", sequence=1, **rules):
+    async def result(self, url, *, known=None, trusted=True, strategy="compare", sequence=1, **rules):
         check = make_check(url, known=known, **{"engine": "http", **rules})
         ticket = replace(check.ticket, sequence=sequence)
-        return await self._checker.run(replace(check, ticket=ticket, trusted=trusted, approach=approach), "w")
+        return await self._checker.run(replace(check, ticket=ticket, trusted=trusted, strategy=strategy), "w")
 
     async def reading(self, url, **options):
         outcome = (await self.result(url, **options)).outcome

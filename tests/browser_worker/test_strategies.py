@@ -35,7 +35,7 @@ async def auto(site, browser):
 
 
 def summary(result):
-    return result.engine, result.outcome.finding, result.outcome.text_hash
+    return result.engine, result.outcome.comparison, result.outcome.text_hash
 
 
 def hashed(text):
@@ -67,7 +67,7 @@ async def test_an_unchanged_body_spares_the_browser_only_under_the_http_approach
     site.serve("/", f"{SCRIPTED}one")
     known = known_from((await auto()).outcome)
     browser.text = "two"
-    assert summary(await auto(known=known, approach="http")) == ("http", None, hashed("one"))
+    assert summary(await auto(known=known, strategy="http")) == ("http", None, hashed("one"))
     assert summary(await auto(known=known)) == ("browser", "different", hashed("two"))
 
 
@@ -85,7 +85,7 @@ async def test_the_http_approach_has_news_confirmed(auto, site, browser, body, r
     known = known_from((await auto(selector="p")).outcome)
     site.serve("/", body)
     browser.text = rendered
-    assert summary(await auto(known=known, approach="http", selector="p")) == expected
+    assert summary(await auto(known=known, strategy="http", selector="p")) == expected
 
 
 async def test_a_static_page_that_gains_a_script_is_rendered(auto, site, browser):
@@ -93,7 +93,7 @@ async def test_a_static_page_that_gains_a_script_is_rendered(auto, site, browser
     known = known_from((await auto()).outcome)
     site.serve("/", f"{SCRIPTED}one")
     browser.text = "two"
-    assert summary(await auto(known=known, approach="http")) == ("browser", "different", hashed("two"))
+    assert summary(await auto(known=known, strategy="http")) == ("browser", "different", hashed("two"))
 
 
 @pytest.mark.parametrize(("status", "renders"), [(403, 1), (200, 0), (404, 0), (429, 0), (500, 0)])
@@ -123,14 +123,14 @@ async def test_the_browser_is_asked_where_only_plain_http_may_be_turned_away(
     known = known_from((await auto(selector="p")).outcome)
     site.serve("/", after, status=status)
     browser.renders = 0
-    result = await auto(known=known, approach=approach, selector="p")
+    result = await auto(known=known, strategy=approach, selector="p")
     assert browser.renders == renders
     if renders:
         assert summary(result) == ("browser", "different", hashed("one"))
 
 
 async def test_the_browser_approach_only_renders(auto, site):
-    assert (summary(await auto(approach="browser")), site.requests()) == (
+    assert (summary(await auto(strategy="browser")), site.requests()) == (
         ("browser", None, hashed("one")),
         [],
     )
@@ -139,7 +139,7 @@ async def test_the_browser_approach_only_renders(auto, site):
 @pytest.mark.parametrize("approach", ["compare", "browser", "http"])
 async def test_a_request_with_effects_is_sent_once(auto, site, browser, approach):
     site.serve("/", f"{SCRIPTED}one")
-    result = await auto(method="POST", approach=approach)
+    result = await auto(method="POST", strategy=approach)
     assert (result.engine, result.outcome.validators, len(site.requests()), browser.renders) == (
         "http",
         None,
@@ -151,7 +151,7 @@ async def test_a_request_with_effects_is_sent_once(auto, site, browser, approach
 async def test_a_worker_without_a_browser_says_what_it_cannot_vouch_for(runner, site):
     site.serve("/", f"{SCRIPTED}one")
     site.serve("/static", "<p>one")
-    assert (await runner.reading(site.url(), engine="auto")).finding == "unverified"
+    assert (await runner.reading(site.url(), engine="auto")).comparison == "unverified"
     failures = [
         await runner.failure(site.url(path), engine="auto", selector="b") for path in ("/", "/static", "/x")
     ]

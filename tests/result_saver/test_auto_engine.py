@@ -10,13 +10,15 @@ from pagebell_core.records.check import Validators
 from tests.support.bench import NOT_FOUND
 
 
-async def run(bench, text, finding=None, engine="browser", **reading):
-    """Answers the next check. Returns its approach, and whether it waited for a browser."""
+async def run(bench, text, comparison=None, engine="browser", **reading):
+    """Answers the next check. Returns its strategy, and whether it waited for a browser."""
     check = await bench.next_check()
     needed_browser = bench.last_messages[0].topic == check_topic(True)
     result = bench.result(check, text, engine)
-    await bench.saver.save([replace(result, outcome=replace(result.outcome, finding=finding, **reading))])
-    return check.approach, needed_browser
+    await bench.saver.save(
+        [replace(result, outcome=replace(result.outcome, comparison=comparison, **reading))]
+    )
+    return check.strategy, needed_browser
 
 
 @pytest.fixture

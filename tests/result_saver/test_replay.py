@@ -67,7 +67,7 @@ async def answer(bench, check, page, chance):
     """An `auto` task is read now by one engine, now by the other, and sometimes by both."""
     auto = check.definition.engine == "auto"
     result = bench.result(check, page, chance.choice(["http", "browser"]) if auto else "http")
-    baseline = (await bench.state()).memory.baseline
+    baseline = (await bench.state()).decision_state.baseline
     if baseline and result.engine == "browser" and getattr(result.outcome, "text", None):
         http_hash = chance.choice([None, baseline.text_hash, "other"])
         result = replace(result, outcome=replace(result.outcome, http_hash=http_hash))
@@ -127,7 +127,7 @@ async def test_replay_does_not_depend_on_the_wording_of_stored_reasons(benches):
     result = bench.result(check, "b", "browser")
     await bench.saver.save([replace(result, outcome=replace(result.outcome, http_hash=hash_of("a")))])
     result = bench.result(await bench.next_check(), "c", "http")
-    await bench.saver.save([replace(result, outcome=replace(result.outcome, finding="different"))])
+    await bench.saver.save([replace(result, outcome=replace(result.outcome, comparison="different"))])
     rows = await bench.rows()
     assert [(row.verdict, row.engine_switched) for row in rows[1:]] == [
         ("unchanged", True),

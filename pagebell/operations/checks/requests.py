@@ -157,7 +157,7 @@ async def _await_rows(
             [
                 key
                 for key, state in states.items()
-                if state.requested or (state.pending and not state.pending.lane)
+                if state.requested or (state.pending and not state.pending.queue)
             ]
         )
         finished = [key for key in oldest if key not in states or not states[key].on_request]

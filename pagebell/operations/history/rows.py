@@ -108,9 +108,9 @@ async def copy_out_leftovers(context: Context, *keys: str) -> None:
 
 async def text_now(context: Context, state: TaskState | None) -> str | None:
     """The baseline's text; None before the first good check."""
-    if state is None or state.memory.baseline is None:
+    if state is None or state.decision_state.baseline is None:
         return None
-    return await load_text(context.store.blobs, state.key, state.memory.baseline.text_hash)
+    return await load_text(context.store.blobs, state.key, state.decision_state.baseline.text_hash)
 
 
 async def list_history(

@@ -106,4 +106,4 @@ def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definiti
         raise error
     require_length(outcome.length, definition)
     assert outcome.text is not None
-    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine, outcome.finding)
+    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine, outcome.comparison)

@@ -19,9 +19,9 @@ async def due_checks(context: Context, name: str | None, limit: int) -> list[dic
         {
             "taskId": id_text(plan.state.key),
             "time": to_iso(each.check.ready_at),
-            "queue": each.lane.topic.queue(each.lane.priority),
+            "queue": each.queue.topic.queue(each.queue.priority),
         }
-        for plan in await checker.rehearse(limit)
+        for plan in await checker.dry_run(limit)
         if (each := plan.dispatch)
     ]
 

@@ -171,9 +171,9 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
 async def proposed_selectors(context: Context, reference: str) -> list[str]:
     document = await find_task(context, reference)
     state = (await context.store.states.load([document.key])).get(document.key)
-    if state is None or state.memory.repair is None:
+    if state is None or state.decision_state.repair is None:
         raise InvalidInputError("no repair is proposed for this task; edit its selector")
-    return list(state.memory.repair.selectors)
+    return list(state.decision_state.repair.selectors)
 
 
 async def remove_task(context: Context, key: str) -> None:
@@ -196,5 +196,5 @@ async def remove_task(context: Context, key: str) -> None:
 def _closed(state: TaskState, now: int) -> TaskState:
     state = release(state, now, everything=True)
     return replace(
-        state, pending=None, next_time=None, requested=False, halt="deleted", memory=DecisionState()
+        state, pending=None, next_time=None, requested=False, halt="deleted", decision_state=DecisionState()
     )

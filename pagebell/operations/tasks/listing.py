@@ -112,7 +112,7 @@ async def _unfiled(
     """A task that no scheduler has seen is in no listing by status. It is among the newest, so look there."""
     found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit + 1)
     states = await context.store.states.load([each.task_key for each in found])
-    filed = {key for key, state in states.items() if state.filing}
+    filed = {key for key, state in states.items() if state.listing_keys}
     viewed = await _viewed(context, wanted, [each for each in found[:limit] if each.task_key not in filed])
     goes_on = len(found) > limit and found[-1].task_key not in filed
     cursor = cursor_at("unfiled", found[-2].position) if goes_on else None

@@ -58,7 +58,7 @@ class TaskView(Struct, frozen=True, kw_only=True):
         """Why the task is invalid or failing."""
         if self.status != "failing" or self.state is None or self.state.outcome is None:
             return self.error
-        if self.state.memory.failures:
+        if self.state.decision_state.failures:
             return self.state.outcome.reason
         return "its checks stopped, and none has run since"
 

@@ -37,7 +37,7 @@ async def show_task(
     timeline = await load_timeline(context, document.key, before, only)
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
-    baseline = view.state.memory.baseline if view.state else None
+    baseline = view.state.decision_state.baseline if view.state else None
     alerts: dict[str, list[AlertStatus]] = {}
     for standing in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
         alerts.setdefault(standing.alert.check_id, []).append(standing)

@@ -50,5 +50,5 @@ async def task_page(
 
 def _open_repair(view: TaskView) -> SelectorRepair | None:
     """The state keeps a proposal until the next good check, even once it is accepted."""
-    repair = view.state.memory.repair if view.state else None
+    repair = view.state.decision_state.repair if view.state else None
     return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None

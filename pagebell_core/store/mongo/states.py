@@ -60,8 +60,8 @@ class MongoStates:
         return set(await self.table.distinct("lane", PUBLISHED))
 
     @guarded
-    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
-        query = {"lane": lane, "readyAt": {"$lt": ready_before}}
+    async def waiting_in(self, queue: str, ready_before: int, limit: int) -> list[TaskState]:
+        query = {"lane": queue, "readyAt": {"$lt": ready_before}}
         found = await first(self.table, query, ("readyAt", 1), limit, _BODY)
         return [_state(fields) for fields in found]
 
@@ -69,8 +69,8 @@ class MongoStates:
 def state_document(state: TaskState) -> Fields:
     pending = state.pending
     copies: Fields = {"planner": state.planner, "dueAt": state.due_at, "wakeAt": state.wake_at}
-    if pending and pending.lane:
-        copies |= {"lane": pending.lane, "readyAt": pending.ready_at}
+    if pending and pending.queue:
+        copies |= {"lane": pending.queue, "readyAt": pending.ready_at}
     if facets := state.facets:
         copies |= {"facets": facets, "place": state.place}
     present = {name: value for name, value in copies.items() if value is not None}

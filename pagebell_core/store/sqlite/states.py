@@ -73,9 +73,9 @@ class SqliteStates:
     async def published_queues(self) -> set[str]:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))
 
-    async def waiting_in(self, lane: str, ready_before: int, limit: int) -> list[TaskState]:
+    async def waiting_in(self, queue: str, ready_before: int, limit: int) -> list[TaskState]:
         return await self._states(
-            "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?", lane, ready_before, limit
+            "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?", queue, ready_before, limit
         )
 
     async def _states(self, condition: str, *parameters: object) -> list[TaskState]:
@@ -95,14 +95,14 @@ def _stored(connection: Connection, states: Sequence[TaskState]) -> list[TaskSta
 
 
 def _columns(state: TaskState) -> tuple[object, ...]:
-    lane, ready_at = (state.pending.lane, state.pending.ready_at) if state.pending else (None, None)
+    queue, ready_at = (state.pending.queue, state.pending.ready_at) if state.pending else (None, None)
     return (
         state.key,
         state.version,
         state.planner or "",
         state.due_at,
         state.wake_at,
-        lane,
+        queue,
         ready_at,
         _as_json(state.facets),
         state.place,

@@ -278,9 +278,9 @@ async def test_an_interrupted_restore_shows_and_can_be_repeated(old, new, monkey
 
 async def test_a_task_that_has_arrived_runs_even_if_the_restore_never_ends(bench):
     await watched(bench, "<p>a")
-    await bench.store.states.save([replace(await bench.state(), arriving=True)])
+    await bench.store.states.save([replace(await bench.state(), restoring=True)])
     await flag_edits(bench.store, [await bench.document()])
-    assert not (await bench.state()).arriving
+    assert not (await bench.state()).restoring
     assert (await bench.check("<p>b")).verdict == "changed"
 
 
@@ -299,7 +299,7 @@ async def test_a_change_during_a_backup_is_alerted_once(old, new, monkeypatch, p
     monkeypatch.setattr(getattr(old.store, port), "stream", stream_after_a_change)
     await move(old, new)
 
-    assert await load_text(new.store.blobs, KEY, (await new.state()).memory.baseline.text_hash)
+    assert await load_text(new.store.blobs, KEY, (await new.state()).decision_state.baseline.text_hash)
     new.clock.now += DAY
     await new.check("<p>b")
     assert (await new.verdicts()).count("changed") == 1
@@ -307,7 +307,7 @@ async def test_a_change_during_a_backup_is_alerted_once(old, new, monkeypatch, p
 
 
 async def needed_by_baseline(bench):
-    baseline = (await bench.state()).memory.baseline
+    baseline = (await bench.state()).decision_state.baseline
     return {baseline.text_hash, baseline.page_hash, baseline.definition}
 
 

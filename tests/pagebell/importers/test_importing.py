@@ -87,7 +87,7 @@ async def test_an_interrupted_import_is_completed_by_running_it_again(bench, mon
         await run(bench, JOBS)
     assert len((await run(bench, JOBS)).added) == (0 if after_writing else 1)
     states = [state async for batch in store.states.stream(10) for state in batch]
-    assert [(state.arriving, state.memory.quiet_start) for state in states] == [(False, True)] * 2
+    assert [(state.restoring, state.decision_state.quiet_start) for state in states] == [(False, True)] * 2
     assert len(await stored(bench)) == 2
 
 

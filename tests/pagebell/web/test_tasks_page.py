@@ -29,7 +29,9 @@ async def test_an_overdue_task_does_not_give_its_last_success_as_the_error(web):
     await web.bench.add()
     await web.bench.check("<p>text</p>")
     state = await web.bench.state()
-    await web.store.states.save([replace(state, memory=replace(state.memory, warned_at=web.clock()))])
+    await web.store.states.save(
+        [replace(state, decision_state=replace(state.decision_state, warned_at=web.clock()))]
+    )
     tree = await shown(web.client, "/tasks?status=failing")
     assert texts(tree, "td .error") == ["Its checks stopped, and none has run since."]
 

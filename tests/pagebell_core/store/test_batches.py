@@ -19,7 +19,7 @@ async def test_empty_batches_do_nothing(store):
 
 async def test_a_limit_of_zero_is_nothing_and_not_everything(store):
     await store.tasks.insert([document("a", extra={"alias": "a"})])
-    await store.states.save([state(edited=True, pending=pending(0, lane="a"))])
+    await store.states.save([state(edited=True, pending=pending(0, queue="a"))])
     await store.history.add([row()])
     await store.outbox.add([alert()])
     for limit in (0, 1):
@@ -49,7 +49,9 @@ async def test_each_state_of_a_large_batch_wins_or_loses_alone(store):
     await store.states.save([first["i:7"], first["i:299"]])
     await store.states.delete("i:8")
     large = {f"i:{n}": "$" + "x" * 1_000_000 for n in range(100, 118)}
-    changed = [replace(each, calm_until=odd, seen=large.get(key, f"${key}")) for key, each in first.items()]
+    changed = [
+        replace(each, debounce_until=odd, seen=large.get(key, f"${key}")) for key, each in first.items()
+    ]
     saved = await store.states.save([*changed, state("i:300")])
     assert first.keys() - saved.keys() == {"i:7", "i:8", "i:299"}
     assert await store.states.load(saved) == saved

@@ -112,10 +112,16 @@ async def test_a_position_outside_the_listing_is_refused(mongo_store, entry):
 
 async def test_a_state_moves_between_the_listings_by_status(store):
     filing = ListingKeys(owner="i:7", tags=("a",), created=5)
-    states = [state("i:1", filing=filing), state("i:2", filing=ListingKeys(created=9)), state("i:3")]
+    states = [
+        state("i:1", listing_keys=filing),
+        state("i:2", listing_keys=ListingKeys(created=9)),
+        state("i:3"),
+    ]
     saved = await store.states.save(states)
     assert await filed(store, "new") == ["i:2", "i:1"]
-    await store.states.save([replace(saved["i:1"], outcome=CHECKED, memory=DecisionState(failures=1))])
+    await store.states.save(
+        [replace(saved["i:1"], outcome=CHECKED, decision_state=DecisionState(failures=1))]
+    )
     assert await filed(store, "new") == ["i:2"]
     assert await filed(store, "failing", "i:7", "a") == ["i:1"]
     assert await filed(store, "failing", "i:8") == await filed(store, "failing", tag="b") == []

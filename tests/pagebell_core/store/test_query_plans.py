@@ -33,10 +33,13 @@ async def fill(store):
     documents = [document(i, nextExecuteTime=NOW + 1 + i, **listed_as(i)) for i in range(MANY)]
     await store.tasks.insert(documents)
     await store.states.save(
-        [state(key, next_time=NOW + i, filing=ListingKeys.of(documents[i])) for i, key in enumerate(keys)]
+        [
+            state(key, next_time=NOW + i, listing_keys=ListingKeys.of(documents[i]))
+            for i, key in enumerate(keys)
+        ]
     )
     await store.history.add([row(-1, key, verdict="changed") for key in keys])
-    await store.states.save([state(f"s:{i}", pending=pending(NOW + i, lane="a")) for i in range(MANY)])
+    await store.states.save([state(f"s:{i}", pending=pending(NOW + i, queue="a")) for i in range(MANY)])
     await store.history.add([row(i) for i in range(MANY)])
     await store.blobs.put([Blob(key, "hash", b"") for key in keys], NOW)
     await store.sites.save([Site(id=f"site{i}") for i in range(MANY)])

@@ -12,8 +12,8 @@ async def test_a_full_state_comes_back_equal(store):
         text_hash="t", page_hash=None, source="s", definition="d", extractor=1, engine=None, seen_at=NOW
     )
     full = state(
-        pending=pending(lane="checks.any.medium", confirm_by=NOW),
-        memory=DecisionState(baseline=baseline, words_present=("招聘",), failures=2),
+        pending=pending(queue="checks.any.medium", confirm_by=NOW),
+        decision_state=DecisionState(baseline=baseline, words_present=("招聘",), failures=2),
         outcome=LatestVerdict(verdict="changed", reason="why", at=NOW),
         rows=(row(text_content="a\0😀"),),
         alerts=(alert(),),
@@ -51,9 +51,9 @@ async def test_due_lists_what_must_wake_and_then_the_window_earliest_first(store
             state("s:outside", next_time=NOW + 1001),
             state("s:ended"),
             state("s:retry", pending=pending(NOW + 5)),
-            state("s:published", next_time=NOW, pending=pending(lane="a")),
-            state("s:confirming", pending=pending(lane="a", confirm_by=NOW + 1)),
-            state("s:unconfirmed", pending=pending(lane="a", confirm_by=NOW)),
+            state("s:published", next_time=NOW, pending=pending(queue="a")),
+            state("s:confirming", pending=pending(queue="a", confirm_by=NOW + 1)),
+            state("s:unconfirmed", pending=pending(queue="a", confirm_by=NOW)),
             state("s:edited", edited=True, next_time=NOW),
         ]
     )
@@ -73,7 +73,7 @@ async def test_due_leaves_a_pinned_state_to_its_scheduler_unless_it_is_requested
 async def test_lanes_follow_the_pending_checks(store):
     waiting = [("a", NOW - 1), ("a", NOW - 2), ("a", NOW), ("b", NOW - 3), (None, NOW - 4)]
     saved = await store.states.save(
-        [state(f"i:{i}", pending=pending(at, lane=lane)) for i, (lane, at) in enumerate(waiting)]
+        [state(f"i:{i}", pending=pending(at, queue=queue)) for i, (queue, at) in enumerate(waiting)]
     )
     assert await store.states.published_queues() == {"a", "b"}
     assert await store.states.waiting_in("a", NOW, 9) == [saved["i:1"], saved["i:0"]]

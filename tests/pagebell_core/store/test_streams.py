@@ -55,7 +55,7 @@ async def test_history_is_read_backwards_and_row_by_row(store):
 
 
 async def test_a_state_that_arrives_ahead_of_its_document_is_not_due(store):
-    saved = await store.states.save([state(next_time=NOW, edited=True, arriving=True)])
+    saved = await store.states.save([state(next_time=NOW, edited=True, restoring=True)])
     assert await store.states.due(NOW, NOW, None, 9) == []
     await store.states.save([saved["i:1"].after_edit()])
     assert await store.states.due(NOW, NOW, None, 9) == ["i:1"]

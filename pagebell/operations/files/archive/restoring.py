@@ -124,11 +124,11 @@ class _Restorer:
         now = self._clock()
 
         def arrive(stored: TaskState) -> TaskState:
-            return replace(merged(resumed(archived[stored.key], now), stored, now), arriving=True)
+            return replace(merged(resumed(archived[stored.key], now), stored, now), restoring=True)
 
         def settle(state: TaskState) -> TaskState:
             known = state.seen == documents[state.key].digest
-            return replace(state, arriving=False) if known else state.after_edit()
+            return replace(state, restoring=False) if known else state.after_edit()
 
         await change_states(self._store, archived, arrive)
         await self._store.tasks.insert(missing)

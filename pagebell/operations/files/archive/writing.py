@@ -143,7 +143,7 @@ class _Archive:
 def _needs(state: TaskState) -> set[str]:
     alerts: Sequence[Alert] = (*state.alerts, *(held.alert for held in state.held))
     names = {name for alert in alerts for name in alert.event.hashes}
-    if baseline := state.memory.baseline:
+    if baseline := state.decision_state.baseline:
         names.update(
             filter(
                 None, (baseline.text_hash, baseline.definition, baseline.page_hash, baseline.screenshot_hash)

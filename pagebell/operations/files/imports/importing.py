@@ -115,7 +115,7 @@ class _Import:
         stored = await store.tasks.insert([each.document for each in new]) if new else set()
         # Also those that an interrupted import got this far.
         states = await store.states.load(_from_other_tools(admitted))
-        await change_states(store, [key for key in states if states[key].arriving], TaskState.after_edit)
+        await change_states(store, [key for key in states if states[key].restoring], TaskState.after_edit)
         return stored
 
     def _remark(self, candidate: ImportCandidate, losses: Sequence[ImportLoss]) -> None:
@@ -151,4 +151,4 @@ def _from_other_tools(candidates: Sequence[ImportCandidate]) -> list[str]:
 
 def _quiet(state: TaskState) -> TaskState:
     """The other tool has told of what is on the page now."""
-    return replace(state, arriving=True, memory=replace(state.memory, quiet_start=True))
+    return replace(state, restoring=True, decision_state=replace(state.decision_state, quiet_start=True))
