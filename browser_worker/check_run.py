@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
+import xxhash
 from msgspec import Struct
 from msgspec.structs import replace
 
 from browser_worker.engines import Engines
-from browser_worker.http.body_hash import hash_of, marked, same_body, was_static
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import MAX_RESULT_BYTES
 from browser_worker.network.request import PreparedRequest
@@ -172,3 +172,29 @@ def success_of(found: ExtractedText, page: Page | None, known: KnownText | None)
         page=packed_page if packed_page and len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
         outer_html=found.outer_html and clip(found.outer_html),
     )
+
+
+# Without this mark, an unchanged body could not be told from one that is due to be rendered again.
+_STATIC = "/static"
+
+
+def hash_of(page: Page) -> str:
+    """Of everything that a text depends on: the same bytes read differently under another charset or URL.
+
+    It need not resist forgery: a site that wants to hide a change can simply not serve it.
+    """
+    digest = xxhash.xxh3_128(repr((page.status, page.content_type, page.url)).encode())
+    digest.update(page.body)
+    return digest.hexdigest()
+
+
+def same_body(one: Validators, other: Validators) -> bool:
+    return one.body_hash.removesuffix(_STATIC) == other.body_hash.removesuffix(_STATIC)
+
+
+def marked(validators: Validators, static: bool) -> Validators:
+    return replace(validators, body_hash=validators.body_hash + _STATIC) if static else validators
+
+
+def was_static(validators: Validators | None) -> bool:
+    return validators is not None and validators.body_hash.endswith(_STATIC)

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
-from browser_worker.check_run import CheckRun, HttpOutcome
-from browser_worker.http.body_hash import marked, was_static
+from browser_worker.check_run import CheckRun, HttpOutcome, marked, was_static
 from browser_worker.network.statuses import StatusError
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import EngineComparison, Success

@@ -1,4 +1,4 @@
-"""Claims due alerts, keeps their leases while they are sent, and records how each try ended."""
+"""Claim due alerts, keep their leases while they are sent, and record how each try ended."""
 
 import asyncio
 import time
@@ -10,12 +10,33 @@ from msgspec.structs import replace
 
 from notifier.delivery import AlertDelivery
 from notifier.digest import gather
-from notifier.limiter import AlertLimiter
-from pagebell_core.clock import SECOND, Clock
+from pagebell_core.clock import HOUR, SECOND, Clock
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
 from pagebell_core.store.ports import Outbox
 from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
+
+WINDOW = HOUR
+BUDGET = 20
+"""Health alerts that one notifier sends to one target in a window. Changes are never held back."""
+
+
+class AlertLimiter:
+    def __init__(self) -> None:
+        self._window = 0
+        self._passed: Counter[str] = Counter()
+
+    def divert(self, entry: OutboxEntry, now: int) -> OutboxEntry | None:
+        """The entry, put aside for the digest at the end of the window; None where it may go by itself."""
+        if entry.alert.event.type not in ("task.failing", "task.recovered") or entry.tried or entry.claimed:
+            return None
+        if now // WINDOW != self._window:
+            self._window, self._passed = now // WINDOW, Counter()
+        self._passed[entry.alert.target.key] += 1
+        if self._passed[entry.alert.target.key] <= BUDGET:
+            return None
+        return replace(entry, bundled=True, due_at=(self._window + 1) * WINDOW)
+
 
 MAX_IN_FLIGHT = 256
 MAX_PER_TARGET = 8

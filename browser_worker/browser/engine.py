@@ -1,22 +1,23 @@
-"""Fetches a page by rendering it in headless Chromium."""
+"""Fetch a page by rendering it in headless Chromium."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import gc
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from functools import partial
 from weakref import WeakValueDictionary
 
+from msgspec import Struct
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import StorageState
 
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
-from browser_worker.browser.credentials import add_cookies
 from browser_worker.browser.failures import named
-from browser_worker.browser.login import LoginFlow
-from browser_worker.browser.periodic_gc import PeriodicGc
-from browser_worker.browser.rendered import RenderedPage
+from browser_worker.browser.interceptor import add_cookies
+from browser_worker.browser.login import LoginFlow, LoginSessionCache
 from browser_worker.browser.screenshot import take_picture
-from browser_worker.browser.sessions import LoginSessionCache
 from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.browser.steps import run_steps, with_secrets
@@ -30,6 +31,34 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.records.site import site_of
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
+
+
+class RenderedPage(Struct, frozen=True):
+    page: Page
+    fetches: bool
+    """Whether the page loaded data by script, which plain HTTP would never see."""
+    picture: bytes | None = None
+
+
+SECONDS_BETWEEN = 30
+"""Of rendering, summed over the tabs. Large pages take longer, so this bounds the bytes too."""
+
+
+class PeriodicGc:
+    def __init__(self) -> None:
+        self._seconds = 0.0
+
+    @contextmanager
+    def of_render(self) -> Iterator[None]:
+        if self._seconds >= SECONDS_BETWEEN:
+            self._seconds = 0
+            gc.collect()
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._seconds += time.monotonic() - began
+
 
 NEW_TAB_SECONDS = 30
 

@@ -13,8 +13,8 @@ from playwright.async_api import Frame, Locator
 from playwright.async_api import Page as Tab
 from yarl import URL
 
-from browser_worker.browser.failure_screenshot import with_screenshot
 from browser_worker.browser.failures import is_navigation, is_new_document
+from browser_worker.browser.screenshot import with_screenshot
 from browser_worker.browser.settle import LOOK_SECONDS
 from browser_worker.browser.snapshot import frames_of
 from browser_worker.browser.tab import BrowserTab

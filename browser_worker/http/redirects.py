@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from yarl import URL
 
-from browser_worker.http.decompression import ACCEPTED
+from browser_worker.http.body import ACCEPTED
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_core.errors import CheckError
 from pagebell_core.version import USER_AGENT

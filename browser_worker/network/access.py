@@ -1,17 +1,19 @@
-"""What one check may use: the worker's secrets, its memory, and the network."""
+"""Control what one check may use: the worker's secrets, its memory and the network."""
 
 import asyncio
 import copy
 import os
+import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
+from aiohappyeyeballs import AddrInfoType, start_connection
+
 from browser_worker.network.memory import MemoryReservation, PageMemory
 from browser_worker.network.proxy import Proxy
 from browser_worker.network.scrubber import SecretScrubber
-from pagebell_core.addresses.dial import dial
 from pagebell_core.addresses.policy import AddressPolicy, Route
 from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
 from pagebell_core.masking import SECRET_REFERENCE
@@ -120,3 +122,21 @@ def cause(error: OSError) -> str:
     if isinstance(error, ConnectionError) and error.errno:
         return os.strerror(error.errno)
     return error.strerror or describe(error)
+
+
+NEXT_ADDRESS_SECONDS = 0.25
+
+
+async def dial(route: Route, port: int) -> socket.socket:
+    """A socket connected to whichever address answers first. Raises OSError."""
+    candidates: list[AddrInfoType] = [
+        (
+            socket.AF_INET if address.version == 4 else socket.AF_INET6,
+            socket.SOCK_STREAM,
+            socket.IPPROTO_TCP,
+            "",
+            (str(address), port),
+        )
+        for address in route.addresses
+    ]
+    return await start_connection(candidates, happy_eyeballs_delay=NEXT_ADDRESS_SECONDS)

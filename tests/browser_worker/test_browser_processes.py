@@ -158,7 +158,7 @@ async def test_a_check_that_is_cancelled_while_the_driver_starts_leaves_no_proce
 
 
 async def test_a_browser_that_hangs_as_it_starts_is_ended_and_costs_no_try(site, tmp_path, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.launch.START_SECONDS", 2)
+    monkeypatch.setattr("browser_worker.browser.chromium.START_SECONDS", 2)
     script, note = tmp_path / "chromium", tmp_path / "pid"
     script.write_text(f"#!/bin/sh\necho $$ >{quote(str(note))}\nexec sleep 300")
     script.chmod(0o755)

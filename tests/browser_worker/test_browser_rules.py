@@ -2,7 +2,7 @@
 
 import pytest
 
-from browser_worker.browser import sessions
+from browser_worker.browser import login as sessions
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.definition import Definition
 from tests.browser_worker.rendering import definition_of

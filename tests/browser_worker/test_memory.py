@@ -123,7 +123,7 @@ async def test_a_failed_check_frees_its_page_without_the_collector(runner, site,
 
 @pytest.mark.browser
 async def test_rendered_pages_do_not_pile_up(site, browser_path, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.periodic_gc.SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("browser_worker.browser.engine.SECONDS_BETWEEN", 0)
     site.serve("/", page := b"<p>Hello</p><!--" + b"x" * 500_000 + b"-->")
     async with open_browser(browser_path) as browser:
         await browser.text(site.url())

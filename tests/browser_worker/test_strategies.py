@@ -2,7 +2,7 @@
 
 import pytest
 
-from browser_worker.browser.rendered import RenderedPage
+from browser_worker.browser.engine import RenderedPage
 from browser_worker.engines import Engines
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page

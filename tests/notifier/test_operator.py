@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from notifier.limiter import BUDGET
+from notifier.dispatcher import BUDGET
 from notifier.operator_alerts import QUIET, OperatorAlerts
 from notifier.service import send_alerts
 from pagebell_core.clock import HOUR, MINUTE

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from playwright.async_api import async_playwright
 from selectolax.lexbor import LexborHTMLParser
 
-from browser_worker.browser.launch import BrowserLauncher
+from browser_worker.browser.chromium import BrowserLauncher
 from browser_worker.browser.locate import find_browser
 from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.accounts.tokens import new_secret, start_session

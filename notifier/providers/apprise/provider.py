@@ -62,8 +62,7 @@ def _send(target: Target, message: Message, validate: Callable[[Target], None]) 
     from apprise import NotifyFormat
 
     from notifier.providers.apprise.formatting import compose
-    from notifier.providers.apprise.log_capture import listening
-    from notifier.providers.apprise.services import has_fixed_host, open_service
+    from notifier.providers.apprise.services import has_fixed_host, listening, open_service
 
     try:
         validate(target)

@@ -1,13 +1,17 @@
-"""From a URL to the Apprise plugin that sends to it, and which of them may be used."""
+"""Open the Apprise plugin that sends to a URL, refuse unsafe ones, and capture Apprise's log."""
 
+import logging
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
 from apprise.manager_plugins import NotificationManager
 from apprise.plugins import url_to_dict
 
-from notifier.providers.apprise.log_capture import listening
 from pagebell_core.errors import InvalidInputError
 
 STEP_SECONDS = 20
@@ -85,3 +89,37 @@ def _not_accepted(scheme: str) -> str:
     if not scheme:
         return "the target is not a whole Apprise URL; write it like ntfy://host/topic"
     return f"Apprise does not accept this {scheme}:// URL; compare it with https://appriseit.com/services/"
+
+
+MAX_COMPLAINTS = 3
+
+_NETWORK_CAUSE = re.compile(r"(?<=\d\] )[A-Z][a-z ]+|(?:Read )?timed out|certificate verify failed")
+_heard: ContextVar[list[str]] = ContextVar("complaints")
+
+
+class _Listener(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        heard = _heard.get(None)
+        if heard is None or len(heard) >= MAX_COMPLAINTS:
+            return
+        if record.levelno >= logging.WARNING:
+            heard.append(record.getMessage().rstrip("."))
+        elif str(record.msg).startswith("Socket Exception"):
+            heard.extend(_NETWORK_CAUSE.findall(record.getMessage())[:1])
+
+
+@contextmanager
+def listening() -> Iterator[list[str]]:
+    """What Apprise complains of in this thread."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
+
+
+_logger = logging.getLogger("apprise")
+_logger.addHandler(_Listener())
+_logger.setLevel(logging.DEBUG)
+_logger.propagate = False

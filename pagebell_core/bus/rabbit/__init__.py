@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from pagebell_core.bus.inbox import Inbox
 from pagebell_core.bus.port import BusMessage
-from pagebell_core.bus.rabbit.batching import PublishBatcher
+from pagebell_core.bus.rabbit.bundle import PublishBatcher
 from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.subscription import Subscription
 from pagebell_core.bus.topics import Priority, Topic

@@ -6,11 +6,10 @@ from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect
-from pagebell_core.store.mongo.heartbeats import MongoHeartbeats
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.listings import MongoListings
 from pagebell_core.store.mongo.outbox import MongoOutbox
-from pagebell_core.store.mongo.record_table import MongoRecordTable
+from pagebell_core.store.mongo.record_table import MongoHeartbeats, MongoRecordTable
 from pagebell_core.store.mongo.schema import migrate
 from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks

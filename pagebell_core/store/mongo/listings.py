@@ -1,16 +1,26 @@
-"""Pages of tasks, changes and alerts."""
+"""Read pages of tasks, changes and alerts from MongoDB's indexes."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+import bson
+from bson import MaxKey, MinKey
+from bson.errors import BSONError
+from bson.raw_bson import RawBSONDocument
+from pymongo.errors import OperationFailure
+
+from pagebell_core.ids import id_of, keys_spelled
 from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import TaskStatus, facet
-from pagebell_core.store.listings import ListedTask
-from pagebell_core.store.mongo.database import Mongo, guarded, to_key
+from pagebell_core.records.listing_keys import TaskStatus, facet, is_tag
+from pagebell_core.store.listings import BadCursorError, ListedTask
+from pagebell_core.store.mongo.database import CODEC, Mongo, Table, guarded, spellings, to_id, to_key
 from pagebell_core.store.mongo.history import read_row
 from pagebell_core.store.mongo.owners import reassign
-from pagebell_core.store.mongo.task_order import TaskOrder
+from pagebell_core.store.mongo.salvage import decode, undecoded
 from pagebell_core.task.documents import Fields
+from pagebell_core.task.fields import as_text
 
 _END = ":"
 """Sorts after every place, which starts with a digit."""
@@ -84,3 +94,116 @@ class MongoListings:
             {**run, "place": places}, only, sort=[("place", -1)], limit=limit, hint=index
         )
         return await cursor.to_list()
+
+
+_ORDER = ("createdTime", "_id")
+_FIRST: Fields = dict.fromkeys(_ORDER, MaxKey())
+_LAST: Fields = dict.fromkeys(_ORDER, MinKey())
+_SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
+_BAD_BOUNDS = (2, 51174, 51175)
+
+
+class TaskOrder:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    async def page(
+        self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]
+    ) -> list[ListedTask]:
+        runs = _runs(owner, tag)
+        start = None if before is None else _entry(before)
+        if start is not None:
+            runs = runs[_run_of(start, runs) :]
+        found: list[RawBSONDocument] = []
+        for run in runs:
+            if len(found) < limit:
+                entries = await self._between(start or run | _FIRST, run | _LAST, limit + 1, _holding(words))
+                found += [entry for entry in entries if start is None or entry.raw != start.raw]
+            start = None
+        return [
+            ListedTask(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found[:limit]
+        ]
+
+    async def count(self, owner: str | None, tag: str | None, most: int) -> int:
+        counts = [len(await self._between(run | _FIRST, run | _LAST, most, {})) for run in _runs(owner, tag)]
+        return min(sum(counts), most)
+
+    async def tags(self, owner: str | None, limit: int) -> list[str]:
+        """Hops from one value to the next, because `distinct` reads every document when they are lists."""
+        [run] = _runs(owner, None)
+        tags: dict[str, None] = {}
+        value: object = None  # Numbers and then texts sort between null and objects.
+        end = {**run, "tags": {}, **_FIRST}
+        while len(tags) < limit and (
+            found := await self._between({**run, "tags": value, **_LAST}, end, 1, {})
+        ):
+            seen, value = value, decode(found[0])["tags"]
+            if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
+                break
+            if is_tag(tag := as_text(value)):
+                tags[str(tag)] = None
+        return list(tags)
+
+    async def _between(
+        self, low: Fields | RawBSONDocument, high: Fields, limit: int, query: Fields
+    ) -> list[RawBSONDocument]:
+        """In the order of the index. Asked to sort by a list such as `tags`, MongoDB would read them all."""
+        command = {
+            "find": self.table.name,
+            "filter": query,
+            "hint": dict(index_for(high)),
+            "min": low,
+            "max": high,
+            "limit": limit,
+            "batchSize": limit,
+            "singleBatch": True,
+            "returnKey": True,
+        }
+        try:
+            reply = await self.table.database.command(
+                command, codec_options=undecoded(self.table).codec_options
+            )
+        except OperationFailure as error:
+            if isinstance(low, RawBSONDocument) and error.code in _BAD_BOUNDS:
+                raise BadCursorError from None
+            raise
+        return list(reply["cursor"]["firstBatch"])
+
+
+def index_for(filters: Iterable[str]) -> list[tuple[str, int]]:
+    return [(name, 1) for name in filters if name not in _ORDER] + [(name, -1) for name in _ORDER]
+
+
+def _runs(owner: str | None, tag: str | None) -> list[Fields]:
+    """The starts of the index entries that match. The tag `2026` may be stored as a number."""
+    whose = {"userId": to_id(owner)} if owner else {}
+    return [{**whose, "tags": each} for each in spellings(tag)] if tag else [whose]
+
+
+def _entry(position: str) -> RawBSONDocument:
+    try:
+        raw = b64decode(position, validate=True)
+        bson.decode(raw, CODEC)
+    except (ValueError, BSONError):
+        raise BadCursorError from None
+    return RawBSONDocument(raw)
+
+
+def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
+    """A position outside the runs would lead through other people's tasks."""
+    fields = decode(entry)
+    for number, run in enumerate(runs):
+        same = all(to_key(fields.get(name)) == to_key(value) for name, value in run.items())
+        if list(fields) == [*run, *_ORDER] and same:
+            return number
+    raise BadCursorError
+
+
+def _holding(words: Sequence[str]) -> Fields:
+    return {"$and": [{"$or": _places_of(word)} for word in words]} if words else {}
+
+
+def _places_of(word: str) -> list[Fields]:
+    pattern = {"$regex": re.escape(word).replace("\0", r"\x00"), "$options": "i"}
+    whole = {"$in": [id_of(key) for key in keys_spelled(word)]}
+    return [{name: test} for name in _SEARCHED for test in (pattern, whole)]

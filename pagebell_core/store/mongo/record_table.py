@@ -1,16 +1,19 @@
-"""Small records by id, in a collection of their own."""
+"""Store small records by id: the versioned record tables, and each process's latest heartbeat."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import Generic
 
 from msgspec.structs import replace
+from pymongo import ReplaceOne
 
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
     in_batches,
     put_if,
     without_journal,
+    write_ignoring_duplicates,
     write_versions,
 )
 from pagebell_core.store.ports import TableRecord, new_version
@@ -48,3 +51,22 @@ class MongoRecordTable(Generic[TableRecord]):
     def stream(self, batch: int, least_rank: int = 0) -> AsyncGenerator[list[TableRecord], None]:
         cursor = self.table.find({"rank": {"$gte": least_rank}}, sort=[("rank", 1), ("_id", 1)])
         return in_batches(cursor, batch, self.record.from_fields)
+
+
+class MongoHeartbeats:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    @guarded
+    async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
+        latest = {beat.id: beat for beat in heartbeats}
+        writes = [ReplaceOne({"_id": beat.id}, beat.to_fields(), upsert=True) for beat in latest.values()]
+        await write_ignoring_duplicates(without_journal(self.table), writes)
+
+    @guarded
+    async def all(self) -> list[Heartbeat]:
+        return [Heartbeat.from_fields(fields) async for fields in self.table.find()]
+
+    @guarded
+    async def forget(self, ids: Collection[str]) -> None:
+        await self.table.delete_many({"_id": {"$in": list(ids)}})

@@ -11,8 +11,8 @@ from pymongo.errors import OperationFailure
 from pagebell_core.errors import PagebellError
 from pagebell_core.records.history import VERDICTS
 from pagebell_core.store.mongo.database import Mongo, guarded
+from pagebell_core.store.mongo.listings import index_for
 from pagebell_core.store.mongo.states import PUBLISHED
-from pagebell_core.store.mongo.task_order import index_for
 from pagebell_core.store.mongo.tasks import ONE_SCHEDULER, TOUCHED
 from pagebell_core.store.mongo.users import ANY_CASE, IS_ACCOUNT
 from pagebell_core.store.ports import require_known_schema

@@ -5,8 +5,14 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from msgspec.structs import replace
 
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.mongo.batch_writes import put_versions
-from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, without_journal
+from pagebell_core.store.mongo.database import (
+    Table,
+    first,
+    guarded,
+    in_batches,
+    put_versions,
+    without_journal,
+)
 from pagebell_core.store.ports import new_version
 from pagebell_core.task.documents import Fields
 

@@ -10,9 +10,10 @@ from pymongo import InsertOne, UpdateMany, UpdateOne
 
 from pagebell_core.clock import NEVER
 from pagebell_core.ids import Id, Oid, id_text
-from pagebell_core.store.mongo.batch_writes import MAX_DOCUMENTS, by_id
 from pagebell_core.store.mongo.database import (
+    MAX_DOCUMENTS,
     Table,
+    by_id,
     guarded,
     in_batches,
     spellings,

@@ -9,11 +9,10 @@ from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
-from pagebell_core.store.sqlite.heartbeats import SqliteHeartbeats
 from pagebell_core.store.sqlite.history import SqliteHistory
 from pagebell_core.store.sqlite.listings import SqliteListings
 from pagebell_core.store.sqlite.outbox import SqliteOutbox
-from pagebell_core.store.sqlite.record_table import SqliteRecordTable
+from pagebell_core.store.sqlite.record_table import SqliteHeartbeats, SqliteRecordTable
 from pagebell_core.store.sqlite.schema import prepare
 from pagebell_core.store.sqlite.states import SqliteStates
 from pagebell_core.store.sqlite.tasks import SqliteTasks

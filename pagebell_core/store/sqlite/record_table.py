@@ -1,4 +1,4 @@
-"""Small records by id, in a table of their own."""
+"""Store small records by id: the versioned record tables, and each process's latest heartbeat."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import Connection
@@ -6,6 +6,7 @@ from typing import Generic
 
 from msgspec.structs import replace
 
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.store.ports import TableRecord, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
@@ -53,3 +54,22 @@ class SqliteRecordTable(Generic[TableRecord]):
             return connection.execute(statement, (*row, expected)).rowcount > 0
         statement = f"INSERT OR IGNORE INTO {self.table} (version, rank, body, id) VALUES (?, ?, ?, ?)"
         return connection.execute(statement, row).rowcount > 0
+
+
+class SqliteHeartbeats:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
+        rows = [(beat.id, beat.to_json()) for beat in heartbeats]
+        await self.database.execute_each(
+            "REPLACE INTO heartbeat (id, body) VALUES (?, ?)", rows, durable=False
+        )
+
+    async def all(self) -> list[Heartbeat]:
+        return [
+            Heartbeat.from_json(body) for body in await self.database.column("SELECT body FROM heartbeat")
+        ]
+
+    async def forget(self, ids: Collection[str]) -> None:
+        await self.database.execute(f"DELETE FROM heartbeat WHERE id {ANY_OF}", listed(ids))
