@@ -9,9 +9,9 @@ from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
 from pagebell.operations.preview.pool import borrow_engines
 from pagebell.operations.preview.preview import look_at, require_length
-from pagebell.picker import gestures
-from pagebell.picker.gestures import Gesture, Picks, Role
-from pagebell.picker.page_files import dressed_copy
+from pagebell.picker import actions
+from pagebell.picker.actions import PickerAction, Picks, Role
+from pagebell.picker.page_files import copy_with_files
 from pagebell.picker.tree import pickable_title
 from pagebell_content.page import Page
 from pagebell_core.clock import MINUTE, SECOND
@@ -90,21 +90,21 @@ async def matched_elements(context: Context, kept: KeptPage, picks: Picks) -> di
     if kept.title is None or not any(picks.values()):
         return {}
     async with borrow_engines(context) as tools:
-        return await tools.extraction_pool.call(gestures.matches, kept.page, picks)
+        return await tools.extraction_pool.call(actions.matches, kept.page, picks)
 
 
-async def picks_after(context: Context, kept: KeptPage, picks: Picks, gesture: Gesture) -> Picks:
+async def picks_after(context: Context, kept: KeptPage, picks: Picks, gesture: PickerAction) -> Picks:
     """Raises CheckError where the gesture leads nowhere."""
     _require_elements(kept)
     async with borrow_engines(context) as tools:
-        return await tools.extraction_pool.call(gestures.after, kept.page, picks, gesture)
+        return await tools.extraction_pool.call(actions.after, kept.page, picks, gesture)
 
 
 async def copy_to_show(context: Context, kept: KeptPage) -> str:
     """Markup without scripts or addresses. Raises CheckError."""
     _require_elements(kept)
     async with borrow_engines(context) as tools:
-        return await dressed_copy(
+        return await copy_with_files(
             kept.page, kept.task.definition, kept.access, tools.extraction_pool, context.clock
         )
 

@@ -25,7 +25,7 @@ SECONDS = 4.0
 AT_ONCE = 6
 
 
-async def dressed_copy(
+async def copy_with_files(
     page: Page, rules: Definition, access: NetworkAccess, reader: ExtractionPool, clock: Clock
 ) -> str:
     """`access` is the one that fetched the page: from a public page, no file may be private.

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from pagebell_content.dom.naming import is_steady
+from pagebell_content.dom.naming import is_stable_name
 from pagebell_content.dom.tree import Element
 
 _NAME = re.compile(r"[a-zA-Z][\w-]*", re.ASCII)
@@ -23,7 +23,7 @@ def by_path(found: list[Element], page: list[Element]) -> str:
 
 
 def _is_name(name: str) -> bool:
-    return is_steady(name) and bool(_NAME.fullmatch(name))
+    return is_stable_name(name) and bool(_NAME.fullmatch(name))
 
 
 def _step(elements: set[Element]) -> str:

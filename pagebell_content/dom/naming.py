@@ -27,7 +27,7 @@ def words(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORD.findall(name[:500]))
 
 
-def is_steady(name: str) -> bool:
+def is_stable_name(name: str) -> bool:
     """False for what a build tool made up, what only styles, and what goes with today's value."""
     if not 1 < len(name) <= 40:
         return False
@@ -37,7 +37,7 @@ def is_steady(name: str) -> bool:
     return not (_GENERATED.search(name) or _UTILITY.search(name) or words(name) & _STATES)
 
 
-def meaning(attributes: Mapping[str, str]) -> frozenset[str]:
+def name_words(attributes: Mapping[str, str]) -> frozenset[str]:
     """The words in an element's names, so that `price` is still found in `Price_value__x3Fq9`."""
     found = words(" ".join(attributes.get(name, "") for name in ("id", "class", *IDENTIFYING)))
     return frozenset(word for word in found if len(word) > 3)

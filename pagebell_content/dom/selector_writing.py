@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from pagebell_content.dom.naming import IDENTIFYING, is_steady
-from pagebell_content.dom.places import Places, key
+from pagebell_content.dom.locations import ElementLocator, text_key
+from pagebell_content.dom.naming import IDENTIFYING, is_stable_name
 from pagebell_content.dom.tree import Element, common_ancestor
 from pagebell_content.selectors.parsing import parse_selector
 
@@ -18,7 +18,7 @@ _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
 _LABEL = re.compile(r"[^\d\\\x00-\x1f]{2,40}")
 
 
-def write_selector(found: list[Element], page: Places) -> str | None:
+def write_selector(found: list[Element], page: ElementLocator) -> str | None:
     """It matches these elements, or wrappers with the same text, and nothing else."""
     chains = [page.wrappers(element) for element in found]
     wanted = [each[0] for each in chains]
@@ -50,11 +50,11 @@ def _names(element: Element) -> list[str]:
 
 
 def _is_name(name: str) -> bool:
-    return is_steady(name) and bool(_IDENTIFIER.fullmatch(name))
+    return is_stable_name(name) and bool(_IDENTIFIER.fullmatch(name))
 
 
 def _is_plain(value: str) -> bool:
-    return value.isprintable() and is_steady(value.replace(":", "-"))
+    return value.isprintable() and is_stable_name(value.replace(":", "-"))
 
 
 def _quoted(text: str) -> str:
@@ -83,7 +83,7 @@ def _by_names(inner: list[Element], scopes: list[Element]) -> Iterator[str]:
         yield from (f"{scope} {_tag(element)}" for scope in _names(each)[:2] for element in inner[:2])
 
 
-def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Places) -> Iterator[str]:
+def _by_label(element: Element, is_list: bool, scopes: list[Element], page: ElementLocator) -> Iterator[str]:
     line = element.lineage()
     first = line.index(scopes[0]) if is_list else 0
     for level, each in list(enumerate(line))[first : first + 4]:
@@ -104,8 +104,8 @@ def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Plac
                 yield f"{row} > {_nth(element)}"
 
 
-def _is_label(text: str, page: Places) -> bool:
-    return key(text) in page.marks and bool(_LABEL.fullmatch(text))
+def _is_label(text: str, page: ElementLocator) -> bool:
+    return text_key(text) in page.marks and bool(_LABEL.fullmatch(text))
 
 
 def _nth(element: Element) -> str:

@@ -8,12 +8,12 @@ from itertools import pairwise
 from msgspec import Struct
 
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.facts import may_matter
+from pagebell_content.noise.detection import COUNT, find_spots
 from pagebell_content.noise.outline import Part
 from pagebell_content.noise.pools import longest_stays, quotes_fixed_prices, reads_as_filler, recurs, settled
 from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
+from pagebell_content.noise.protected import may_matter
 from pagebell_content.noise.samples import MIN_OTHER_TEXT, count_changes
-from pagebell_content.noise.spots import COUNT, find_spots
 from pagebell_content.noise.times import STAMP
 from pagebell_content.noise.vocabulary import ROTATING, words
 

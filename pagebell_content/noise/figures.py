@@ -8,9 +8,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from pagebell_content.noise.facts import fact_spans
-from pagebell_content.noise.places import literal
-from pagebell_content.noise.spots import MAX_LINE, SEPARATOR
+from pagebell_content.noise.detection import MAX_LINE, SEPARATOR
+from pagebell_content.noise.protected import fact_spans
+from pagebell_content.noise.series import literal
 from pagebell_content.noise.times import DURATION, STAMP
 from pagebell_content.noise.vocabulary import ORIGIN, PRESENT, UNSPACED, words
 

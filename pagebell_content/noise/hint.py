@@ -14,8 +14,8 @@ def looks_like_noise(previous: str, current: str) -> list[str]:
     if max(len(previous), len(current)) > MAX_CHARACTERS or not (parts := _changed(previous, current)):
         return []
     # These compile many expressions, which a process without such a change need not wait for.
-    from pagebell_content.noise.erasing import safely_erased
-    from pagebell_content.noise.places import find_places
+    from pagebell_content.noise.patterns import safely_erased
+    from pagebell_content.noise.series import find_places
 
     patterns = list(dict.fromkeys(place.pattern for place in find_places(parts) if place.sure))
     if len(patterns) > MAX_PATTERNS:

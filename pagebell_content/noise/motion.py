@@ -9,10 +9,10 @@ from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.figures import ADDRESS, NUMBER, UNSPACED_NUMBER, Form, Series, find_series
-from pagebell_content.noise.places import any_of
 from pagebell_content.noise.pools import longest_stays
 from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
 from pagebell_content.noise.samples import MIN_OTHER_TEXT, count_changes
+from pagebell_content.noise.series import any_of
 from pagebell_content.noise.times import DURATION, WEEKDAY, seconds_in, stamp_pattern
 from pagebell_content.patterns import PatternMatcher
 

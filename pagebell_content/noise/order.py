@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.noise.erasing import rewritten
-from pagebell_content.noise.facts import fact_spans
-from pagebell_content.noise.places import any_of, literal
+from pagebell_content.noise.patterns import rewritten
 from pagebell_content.noise.proposal import Proposal, examples_of
+from pagebell_content.noise.protected import fact_spans
 from pagebell_content.noise.samples import count_changes
+from pagebell_content.noise.series import any_of, literal
 from pagebell_content.noise.vocabulary import RANKED, words
 
 MAX_INLINE_ITEMS = 40

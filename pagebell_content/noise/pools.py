@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.facts import may_matter
-from pagebell_content.noise.places import any_of, literal
 from pagebell_content.noise.proposal import Proposal, examples_of
+from pagebell_content.noise.protected import may_matter
 from pagebell_content.noise.samples import MIN_OTHER_TEXT, count_changes
+from pagebell_content.noise.series import any_of, literal
 
 MAX_POOLS = 10
 MAX_POOL_LINES = 80

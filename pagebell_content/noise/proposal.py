@@ -40,19 +40,19 @@ class Proposal(Struct, frozen=True, kw_only=True):
     sort_lines: bool = False
 
 
-class Spared(Struct, frozen=True):
+class ProtectedValue(Struct, frozen=True):
     """Something that changes too, and is never hidden."""
 
     what: str
     example: str
 
 
-class Advice(Struct, frozen=True):
+class NoiseAnalysis(Struct, frozen=True):
     proposals: list[Proposal]
-    spared: list[Spared]
+    spared: list[ProtectedValue]
 
 
-def adopted(rules: Rules, proposals: Iterable[Proposal]) -> Rules:
+def with_proposals(rules: Rules, proposals: Iterable[Proposal]) -> Rules:
     for each in proposals:
         rules = replace(
             rules,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagebell_content.errors import CheckError
 from pagebell_content.extract import extract
 from pagebell_content.filters import apply_filters
-from pagebell_content.noise.erasing import tidy_for
+from pagebell_content.noise.patterns import tidy_for
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 

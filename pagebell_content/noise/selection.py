@@ -26,7 +26,7 @@ _LABEL_BEFORE = re.compile(r"(?:[^\W\d]++\W++)?[^\W\d]++\W*+$")
 _LABEL_AFTER = re.compile(r"\W*[^\W\d]+(?: [^\W\d]+)?")
 
 
-class Offer(Struct, frozen=True):
+class PatternChoice(Struct, frozen=True):
     label: str
     pattern: str
 
@@ -37,7 +37,7 @@ class _Value(Struct, frozen=True):
     pattern: str
 
 
-def offers_for(selected: str, before: str = "", after: str = "") -> list[Offer]:
+def patterns_for(selected: str, before: str = "", after: str = "") -> list[PatternChoice]:
     """The likeliest first. `before` and `after` are the rest of the line. Raises InvalidInputError."""
     if not selected.strip():
         raise InvalidInputError("nothing is selected; select the text to ignore")
@@ -48,16 +48,16 @@ def offers_for(selected: str, before: str = "", after: str = "") -> list[Offer]:
     start = len(lead) + len(selected) - len(selected.lstrip())
     end = start + len(selected.strip())
     values, literal = _values_in(text), _escaped(text[start:end])
-    offers = [Offer("Exactly this text", literal)]
+    offers = [PatternChoice("Exactly this text", literal)]
     varies = any(value.start < end and start < value.end for value in values)
     span = _with_label(text, start, end, values) if varies else None
     if span:
-        offers.insert(0, Offer("This, whatever its numbers and dates", _pattern(text, *span, values)))
+        offers.insert(0, PatternChoice("This, whatever its numbers and dates", _pattern(text, *span, values)))
     if len(before) <= MAX_AROUND and len(after) <= MAX_AROUND:
-        lines = Offer("Every line like this one", f"^{_pattern(text, 0, len(text), values)}$")
+        lines = PatternChoice("Every line like this one", f"^{_pattern(text, 0, len(text), values)}$")
         offers.insert(0 if varies and not span else len(offers), lines)
     if not varies and not after.strip() and (label := _LABEL_BEFORE.search(text, 0, start)):
-        offers.append(Offer("Whatever follows these words", f"{_escaped(label[0])}.*"))
+        offers.append(PatternChoice("Whatever follows these words", f"{_escaped(label[0])}.*"))
     return [offer for offer in offers if len(offer.pattern) <= MAX_EXPRESSION_LENGTH]
 
 

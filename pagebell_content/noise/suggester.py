@@ -5,13 +5,13 @@ from itertools import pairwise
 
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.noise.blocks import propose_blocks, propose_fields
-from pagebell_content.noise.erasing import loses_facts
-from pagebell_content.noise.facts import fact_in
 from pagebell_content.noise.motion import propose_motion
 from pagebell_content.noise.order import propose_inline_order, propose_order
 from pagebell_content.noise.outline import outlines
+from pagebell_content.noise.patterns import loses_facts
 from pagebell_content.noise.pools import propose_pools
-from pagebell_content.noise.proposal import Advice, Proposal, Spared, adopted, shortened
+from pagebell_content.noise.proposal import NoiseAnalysis, Proposal, ProtectedValue, shortened, with_proposals
+from pagebell_content.noise.protected import fact_in
 from pagebell_content.noise.samples import Sample, Samples, count_changes
 from pagebell_content.noise.values import propose_patterns
 from pagebell_content.options import ExtractOptions
@@ -24,11 +24,11 @@ OFTEN = 0.3
 
 def suggest(
     history: Sequence[Sample], options: ExtractOptions, min_length: int = 0, words: Sequence[str] = ()
-) -> Advice:
+) -> NoiseAnalysis:
     """`history` has one entry for each successful check, oldest first."""
     draft = _Draft(Samples(history, options), options, min_length, words)
     if len(draft.texts) < MIN_CHECKS or not count_changes(draft.texts):
-        return Advice([], [])
+        return NoiseAnalysis([], [])
     parts = outlines(draft.samples.pages)
     # Each step reads what the ones before have left: a shuffle shows only once the clocks are gone.
     draft.consider(propose_blocks(parts, draft.texts))
@@ -39,7 +39,7 @@ def suggest(
     draft.consider(propose_pools(draft.texts))
     draft.consider(propose_order(draft.texts))
     draft.prune()
-    return Advice(draft.proposals, _spared(draft.texts))
+    return NoiseAnalysis(draft.proposals, _spared(draft.texts))
 
 
 class _Draft:
@@ -74,7 +74,7 @@ class _Draft:
 
     def _under(self, proposals: list[Proposal]) -> list[str] | None:
         try:
-            return self.samples.texts(adopted(self._options, proposals))
+            return self.samples.texts(with_proposals(self._options, proposals))
         except (CheckError, InvalidInputError):
             return None
 
@@ -105,11 +105,11 @@ def _churn(texts: list[str]) -> int:
     return sum(len(line) for old, new in pairwise(texts) for line in {*old.split("\n")} ^ {*new.split("\n")})
 
 
-def _spared(texts: list[str]) -> list[Spared]:
+def _spared(texts: list[str]) -> list[ProtectedValue]:
     found: dict[str, str] = {}
     for old, new in pairwise(texts):
         known = set(old.split("\n"))
         for line in new.split("\n"):
             if line not in known and (what := fact_in(line)):
                 found[what] = shortened(line.strip())
-    return [Spared(*each) for each in found.items()]
+    return [ProtectedValue(*each) for each in found.items()]

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.facts import may_matter
-from pagebell_content.noise.places import Place, find_places
 from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
+from pagebell_content.noise.protected import may_matter
+from pagebell_content.noise.series import Place, find_places
 from pagebell_content.patterns import PatternMatcher
 
 MAX_PLACES = 40

@@ -3,12 +3,11 @@
 import re
 from functools import cached_property
 
-from pagebell_content.dom.places import Places, key, landmarks
+from pagebell_content.dom.locations import ElementLocator, landmarks, text_key
 from pagebell_content.dom.selector_writing import write_selector
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.page import Page
-from pagebell_content.repair.lists import find_list
-from pagebell_content.repair.single import find_one
+from pagebell_content.repair.matching import find_list, find_one
 from pagebell_content.selectors.parsing import Selector
 
 _POSITIONAL = re.compile(r":(?:first|last|nth)-|\[\s*(?:\d+|last\(\))\s*\]")
@@ -37,7 +36,10 @@ class HtmlRepair:
         if not attribute and picks[0].value is not None and any(each.children for each in targets):
             return None
         marks = landmarks(before, after)
-        old, new = Places(before, after, marks, attribute), Places(after, before, marks, attribute)
+        old, new = (
+            ElementLocator(before, after, marks, attribute),
+            ElementLocator(after, before, marks, attribute),
+        )
         if len(targets) > 1:
             items = find_list(targets, old, new)
             return write_selector(items, new) if items else None
@@ -52,7 +54,7 @@ def _outermost(elements: list[Element]) -> list[Element]:
     return [each for each in elements if chosen.isdisjoint(each.lineage()[1:])]
 
 
-def _rank(element: Element, page: Places) -> int:
+def _rank(element: Element, page: ElementLocator) -> int:
     """How many elements before it are built the same way."""
 
     def build(each: Element) -> list[tuple[str, str | None]]:
@@ -68,15 +70,17 @@ def _has_same_subject(old: DomTree, new: DomTree, targets: list[Element]) -> boo
     """Another product's page has the same labels in the same places. Its headline gives it away."""
     watched = {index for target in targets for index in range(*target.span)}
     headings = [each for each in old.headings if each.start not in watched]
-    titled = [text for each in headings if (text := key(old.text(each))) in key(old.title)]
-    headlines = [key(old.text(each)) for each in headings if each.tag == "h1"]
+    titled = [text for each in headings if (text := text_key(old.text(each))) in text_key(old.title)]
+    headlines = [text_key(old.text(each)) for each in headings if each.tag == "h1"]
     if titled and new.title:
-        return all(text in key(new.title) for text in titled) and set(titled) <= _short_texts(new)
+        return all(text in text_key(new.title) for text in titled) and set(titled) <= _short_texts(new)
     if headlines:
-        now = {key(new.text(each)) for each in new.headings if each.tag == "h1"}
+        now = {text_key(new.text(each)) for each in new.headings if each.tag == "h1"}
         return headlines[0] in (now or _short_texts(new))
-    return key(old.title) in key(new.title) or (bool(new.title) and key(new.title) in key(old.title))
+    return text_key(old.title) in text_key(new.title) or (
+        bool(new.title) and text_key(new.title) in text_key(old.title)
+    )
 
 
 def _short_texts(outline: DomTree) -> set[str]:
-    return {*map(key, outline.runs), *(key(outline.text(each)) for each in outline.headings)}
+    return {*map(text_key, outline.runs), *(text_key(outline.text(each)) for each in outline.headings)}

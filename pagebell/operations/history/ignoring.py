@@ -12,7 +12,7 @@ from pagebell.operations.history.replay import Backtest, replay, trial_definitio
 from pagebell.operations.history.suggestions import ignoring
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
-from pagebell_content.noise.erasing import loses_facts, rewritten
+from pagebell_content.noise.patterns import loses_facts, rewritten
 from pagebell_content.noise.proposal import examples_of
 from pagebell_content.patterns import PatternMatcher, require_pattern
 from pagebell_core.task.documents import TaskDocument

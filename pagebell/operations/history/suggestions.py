@@ -11,7 +11,7 @@ from pagebell.operations.history.rows import stream_history
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import edit_task, validate
 from pagebell_content.cost import is_heavy
-from pagebell_content.noise.proposal import Advice, Proposal, Spared
+from pagebell_content.noise.proposal import NoiseAnalysis, Proposal, ProtectedValue
 from pagebell_content.noise.samples import Sample
 from pagebell_content.noise.suggester import suggest
 from pagebell_content.page import Page
@@ -42,7 +42,7 @@ class SuggestionReport(Struct, frozen=True):
     checks: int
     """How many checks the filters were learnt from."""
     suggestions: list[Suggestion]
-    spared: list[Spared]
+    spared: list[ProtectedValue]
     edit: Fields
     """The fields that change if all of `suggestions` are applied, with their whole new values."""
     backtest: Backtest | None
@@ -106,7 +106,7 @@ def _joined(fields: Fields, filters: Fields) -> Fields:
     return {**edit, "sortLines": True} if filters.get("sortLines") else edit
 
 
-async def _advise(samples: list[Sample], definition: Definition) -> Advice:
+async def _advise(samples: list[Sample], definition: Definition) -> NoiseAnalysis:
     """All but a small history is read in a process that can be stopped."""
     pages = [sample for sample in samples if isinstance(sample, Page)]
     if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from pagebell.picker.gestures import Gesture, Picks, Role
+from pagebell.picker.actions import PickerAction, Picks, Role
 from pagebell.picker.kept_pages import (
     KeptPage,
     fetch_and_keep,
@@ -34,7 +34,7 @@ class DraftPreview(Struct, kw_only=True):
     has_effects: bool = False
 
 
-async def read_draft(draft: TaskDraft, token: str, load: bool, gesture: Gesture | None) -> DraftPreview:
+async def read_draft(draft: TaskDraft, token: str, load: bool, gesture: PickerAction | None) -> DraftPreview:
     """Only `load` asks the site. All else works on the page that `token` names."""
     reading = DraftPreview()
     try:
@@ -64,7 +64,7 @@ def _still_kept(draft: TaskDraft, token: str, task: WatchTask) -> KeptPage | Non
     return kept if kept.serves(task) else None
 
 
-async def _follow(draft: TaskDraft, kept: KeptPage, gesture: Gesture, reading: DraftPreview) -> None:
+async def _follow(draft: TaskDraft, kept: KeptPage, gesture: PickerAction, reading: DraftPreview) -> None:
     if _CONTROLS[gesture.role] not in draft.form.shown:
         reading.hint = "these selectors are under More options; edit them there"
         return

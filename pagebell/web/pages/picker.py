@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel
 
-from pagebell.picker.gestures import Action, Gesture, Role
+from pagebell.picker.actions import ActionKind, PickerAction, Role
 from pagebell.picker.kept_pages import copy_to_show, kept_page
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.drafts import TaskDraft
@@ -25,7 +25,7 @@ class PickerRequest(BaseModel):
     about: Literal["page", "remarks"] = "page"
     token: str = ""
     load: bool = False
-    action: Action | None = None
+    action: ActionKind | None = None
     role: Role = "watch"
     element: int | None = None
 
@@ -47,7 +47,7 @@ async def _answer(request: Request, draft: TaskDraft, asked: PickerRequest) -> R
     if asked.about == "remarks":
         found = await draft.remarks()
         return JSONResponse({name: fragment(request, "remarks.html", remarks=found[name]) for name in found})
-    gesture = Gesture(asked.action, asked.role, asked.element) if asked.action else None
+    gesture = PickerAction(asked.action, asked.role, asked.element) if asked.action else None
     reading = await read_draft(draft, asked.token, asked.load, gesture)
     kept, mistake = reading.kept, reading.mistake
     message = draft.message(mistake) if mistake else None

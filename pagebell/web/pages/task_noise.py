@@ -31,13 +31,13 @@ async def show_ignore(
 ) -> Response:
     """`text` is a selection, and `before` and `after` the rest of its line. Nothing is saved here."""
     from pagebell.operations.history.ignoring import try_ignoring
-    from pagebell_content.noise.selection import offers_for
+    from pagebell_content.noise.selection import patterns_for
 
     view = await view_task(context, document)
     shown: dict[str, object] = {"offers": [], "effect": None, "error": None}
     status = 200
     try:
-        offers = shown["offers"] = offers_for(text, before, after) if text else []
+        offers = shown["offers"] = patterns_for(text, before, after) if text else []
         if pattern := pattern or (offers[0].pattern if offers else ""):
             async with replay_turn():
                 today = await text_now(context, view.state) or ""

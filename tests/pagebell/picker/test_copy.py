@@ -88,7 +88,9 @@ async def dress(site, markup, policy=None, **rules):
     access = NetworkAccess(policy=policy)
     await access.admit(site.host)
     rules = Definition(url=site.url(), **rules)
-    return await page_files.dressed_copy(html(markup, site.url()), rules, access, InProcess(), system_clock)
+    return await page_files.copy_with_files(
+        html(markup, site.url()), rules, access, InProcess(), system_clock
+    )
 
 
 async def test_sheets_bring_their_images_and_may_import_themselves(site):

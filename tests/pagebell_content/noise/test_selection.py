@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from pagebell_content.noise.erasing import rewritten
-from pagebell_content.noise.selection import MAX_SELECTED, offers_for
+from pagebell_content.noise.patterns import rewritten
+from pagebell_content.noise.selection import MAX_SELECTED, patterns_for
 from pagebell_core.errors import InvalidInputError
 
 SPARED = "Order 66 ships on 3 May 2031 for 20 EUR"
@@ -15,7 +15,7 @@ def offers(line):
     """The selection stands between « and »."""
     before, rest = line.split("«")
     selected, after = rest.split("»")
-    return offers_for(selected, before, after)
+    return patterns_for(selected, before, after)
 
 
 @pytest.mark.parametrize(
@@ -66,11 +66,11 @@ def test_every_offer_is_a_pattern_that_erases_something_of_its_line():
         line = " ".join("".join(chance.choices(pieces, k=8)).split())
         start, end = sorted(chance.sample(range(len(line) + 1), 2))
         if line[start:end].strip():
-            for offer in offers_for(line[start:end], line[:start], line[end:]):
+            for offer in patterns_for(line[start:end], line[:start], line[end:]):
                 assert rewritten(line, offer.pattern) != line, (line, offer)
 
 
 @pytest.mark.parametrize("selected", [" \n", "a" * (MAX_SELECTED + 1)])
 def test_an_empty_or_long_selection_is_refused(selected):
     with pytest.raises(InvalidInputError, match="select"):
-        offers_for(selected)
+        patterns_for(selected)

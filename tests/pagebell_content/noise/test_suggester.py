@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pagebell_content.extract import extract
-from pagebell_content.noise.proposal import adopted
+from pagebell_content.noise.proposal import with_proposals
 from pagebell_content.noise.suggester import suggest
 from pagebell_content.page import Page
 from pagebell_core.task.definition import Definition
@@ -27,7 +27,7 @@ def proposals(body, **rules):
 
 
 def text(body, found):
-    return extract(page(body), adopted(Definition(url=URL), found)).text
+    return extract(page(body), with_proposals(Definition(url=URL), found)).text
 
 
 def swapped(n):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pagebell_content.extract import extract
-from pagebell_content.noise.proposal import adopted
+from pagebell_content.noise.proposal import with_proposals
 from pagebell_content.noise.suggester import suggest
 from pagebell_content.page import Page
 from pagebell_core.task.definition import Definition
@@ -143,7 +143,7 @@ MEANINGFUL = {
 @pytest.mark.parametrize("body", NOISE.values(), ids=NOISE)
 def test_only_the_changes_of_price_still_alert(body):
     pages, found = learn(body)
-    texts = [extract(each, adopted(TASK, found)).text for each in pages]
+    texts = [extract(each, with_proposals(TASK, found)).text for each in pages]
     assert [n for n in range(1, len(texts)) if texts[n] != texts[n - 1]] == [10, 36]
 
 
@@ -151,7 +151,7 @@ def test_the_figures_of_shuffled_items_are_not_taken_for_counters():
     def body(_, rng, size=50):
         return items(f"{t}<p>{size + 40 * k} acres</p>" for k, t in mixed(rng, list(enumerate(TOPICS[:4]))))
 
-    rules = adopted(TASK, learn(body)[1])
+    rules = with_proposals(TASK, learn(body)[1])
     assert len({extract(page(body(0, random.Random(1), size), 30), rules).text for size in (50, 51)}) == 2
 
 
@@ -159,7 +159,7 @@ def test_a_rule_with_little_context_spares_a_time_that_it_would_fit():
     def body(n, _, doors=30):
         return f"<p>Doors 19:{doors}</p><p>Tally:{n * 3}</p>"
 
-    rules = adopted(TASK, learn(body)[1])
+    rules = with_proposals(TASK, learn(body)[1])
     first, later, moved = (
         extract(page(body(n, None, k), 30), rules).text for n, k in ((1, 30), (50, 30), (1, 45))
     )
@@ -170,7 +170,7 @@ def test_the_cell_before_a_count_is_not_taken_for_its_thousands():
     def body(n, _, replies=12):
         return f"<table><tr><td>Spring meet<td>{replies}<td>{200 + n * 3}</table>"
 
-    rules = adopted(TASK, learn(body)[1])
+    rules = with_proposals(TASK, learn(body)[1])
     first, later, answered = (
         extract(page(body(n, None, k), 30), rules).text for n, k in ((1, 12), (50, 12), (1, 13))
     )

@@ -9,7 +9,7 @@ _NUMBER = re.compile(r"[-+−]?\d(?:[\d.,'’]|\s(?=[\d.,]))*")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-class Likeness(IntEnum):
+class Similarity(IntEnum):
     NONE = 0
     KIND = 1
     """Words in place of words."""
@@ -23,18 +23,18 @@ def shape(text: str) -> str:
     return "".join(_NUMBER.sub("0", text).casefold().split()).rstrip(":")
 
 
-def likeness(old: str, new: str) -> Likeness:
+def similarity(old: str, new: str) -> Similarity:
     if old.replace(" ", "") == new.replace(" ", ""):
-        return Likeness.SAME
+        return Similarity.SAME
     if not old or not new:
-        return Likeness.NONE
+        return Similarity.NONE
     if shape(old) == shape(new):
-        return Likeness.SHAPE
+        return Similarity.SHAPE
     if _is_figure(old) or _is_figure(new):
-        return Likeness.NONE
+        return Similarity.NONE
     if len(old) > 40 and ratio(old, new) > 75:
-        return Likeness.SHAPE
-    return Likeness.KIND if len(old) < 4 * len(new) and len(new) < 4 * len(old) else Likeness.NONE
+        return Similarity.SHAPE
+    return Similarity.KIND if len(old) < 4 * len(new) and len(new) < 4 * len(old) else Similarity.NONE
 
 
 def _is_figure(text: str) -> bool:

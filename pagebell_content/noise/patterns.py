@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.noise.facts import fact_spans
+from pagebell_content.noise.protected import fact_spans
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.patterns import PatternMatcher
 

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.facts import fact_spans
+from pagebell_content.noise.protected import fact_spans
 from pagebell_content.noise.times import AGE, SHORT_AGE, STAMP, TIME_OF_DAY, TO_THE_SECOND, WEEKDAY, ZONE
 from pagebell_content.noise.vocabulary import END, START, words
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pagebell_content.noise.facts import fact_spans
-from pagebell_content.noise.spots import (
+from pagebell_content.noise.detection import (
     COUNT,
     QUOTATION,
     SEPARATOR,
@@ -19,6 +18,7 @@ from pagebell_content.noise.spots import (
     Spot,
     spots_of,
 )
+from pagebell_content.noise.protected import fact_spans
 from pagebell_content.noise.times import SHORT_AGE, age_pattern, stamp_pattern
 from pagebell_content.noise.vocabulary import LABEL, UNSPACED
 

@@ -5,15 +5,15 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from pagebell_content.dom.likeness import shape
-from pagebell_content.dom.naming import IDENTIFYING, meaning
+from pagebell_content.dom.naming import IDENTIFYING, name_words
+from pagebell_content.dom.similarity import shape
 from pagebell_content.dom.tree import DomTree, Element
 
 MAX_TRAIL = 8
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
-class Side(Struct, frozen=True):
+class AdjacentText(Struct, frozen=True):
     """What lies before an element, or after it."""
 
     landmark: str | None
@@ -29,29 +29,29 @@ class Side(Struct, frozen=True):
     """It looks like the element itself, and has no label of its own."""
 
 
-class Place(Struct, frozen=True):
+class ElementLocation(Struct, frozen=True):
     element: Element
     value: str
     caption: str
     """The element's own text, where an attribute is watched."""
-    sides: tuple[Side, Side]
+    sides: tuple[AdjacentText, AdjacentText]
     column: str
     words: frozenset[str]
     identity: frozenset[tuple[str, str]]
 
 
 def landmarks(old: DomTree, new: DomTree) -> frozenset[str]:
-    before, after = (Counter(map(key, outline.runs)) for outline in (old, new))
+    before, after = (Counter(map(text_key, outline.runs)) for outline in (old, new))
     return frozenset(
         run for run, count in before.items() if count == 1 == after[run] and sum(map(str.isalpha, run)) > 1
     )
 
 
-def key(run: str) -> str:
+def text_key(run: str) -> str:
     return run.casefold().rstrip(": ")
 
 
-class Places:
+class ElementLocator:
     """The elements of one page that could be watched as text, or by the given attribute."""
 
     def __init__(
@@ -59,11 +59,11 @@ class Places:
     ) -> None:
         self.outline = outline
         self.attribute = attribute
-        self.keys = [key(run) for run in outline.runs]
+        self.keys = [text_key(run) for run in outline.runs]
         self.marks = {run: index for index, run in enumerate(self.keys) if run in marks}
         self._other_shapes = set(map(shape, other.runs))
         self._shapes = [shape(run) for run in outline.runs]
-        self._known: dict[Element, Place] = {}
+        self._known: dict[Element, ElementLocation] = {}
 
     def value(self, element: Element) -> str:
         name = self.attribute or _VALUE_ATTRIBUTES.get(element.tag)
@@ -103,7 +103,7 @@ class Places:
     def with_value(self, value: str) -> list[Element]:
         return self.by_value.get(value.replace(" ", ""), [])
 
-    def near(self, place: Place) -> list[Element]:
+    def near(self, place: ElementLocation) -> list[Element]:
         """The candidates that share the value, a landmark or an identity with a place of the other page."""
         before, after = (self.marks.get(side.landmark or "") for side in place.sides)
         close = [
@@ -123,24 +123,24 @@ class Places:
     def marks_in(self, element: Element) -> set[str]:
         return self.marks.keys() & self.keys[element.start : element.end]
 
-    def place(self, element: Element) -> Place:
+    def place(self, element: Element) -> ElementLocation:
         if element not in self._known:
             self._known[element] = self._describe(element)
         return self._known[element]
 
-    def _describe(self, element: Element) -> Place:
+    def _describe(self, element: Element) -> ElementLocation:
         chain = self.wrappers(element)
         holder = next((each for each in element.lineage() if each.span != element.span), element)
         has_before, has_after = holder.start < element.start, holder.end > element.end
         before = self._side(element, range(element.start - 1, -1, -1), has_before, has_after)
         after = self._side(element, range(element.end, len(self.keys)), has_after, has_before)
-        return Place(
+        return ElementLocation(
             element=chain[-1],
             value=self.value(element),
             caption="" if self.is_text(element) else self.outline.text(element),
             sides=(before, after),
             column=self._column(chain[-1]),
-            words=frozenset().union(*(meaning(each.attributes) for each in chain)),
+            words=frozenset().union(*(name_words(each.attributes) for each in chain)),
             identity=frozenset(
                 (name, value)
                 for each in chain
@@ -149,7 +149,7 @@ class Places:
             ),
         )
 
-    def _side(self, element: Element, indexes: range, is_close: bool, other_is_close: bool) -> Side:
+    def _side(self, element: Element, indexes: range, is_close: bool, other_is_close: bool) -> AdjacentText:
         trail: list[str] = []
         landmark, is_new, is_twin = None, False, False
         for index in indexes[:MAX_TRAIL]:
@@ -163,7 +163,9 @@ class Places:
             if self.keys[index] in self.marks:
                 landmark = self.keys[index]
                 break
-        return Side(landmark, tuple(trail), is_close and not other_is_close, is_close, is_new, is_twin)
+        return AdjacentText(
+            landmark, tuple(trail), is_close and not other_is_close, is_close, is_new, is_twin
+        )
 
     def _neighbour(self, index: int, element: Element) -> str:
         """The shape of the largest thing that holds this run, but not the element."""
@@ -180,4 +182,4 @@ class Places:
         if not head or len(head.children) != len(cell.parent.children):
             return ""
         title = head.children[cell.parent.children.index(cell)]
-        return key(self.outline.text(title)) if title.tag == "th" else ""
+        return text_key(self.outline.text(title)) if title.tag == "th" else ""

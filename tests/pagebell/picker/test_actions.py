@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pagebell.picker.gestures import Gesture, after, matches
+from pagebell.picker.actions import PickerAction, after, matches
 from pagebell.picker.tree import outline_of, pickable_title
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
@@ -31,7 +31,7 @@ def play(*moves, role="watch", picks=NONE, markup=SHOP):
     for move in moves:
         if move not in ("wider", "narrower", "alike"):
             clicked, move = outline.elements.index(outline.owners[outline.runs.index(move)]), "click"
-        picks = after(page, picks, Gesture(move, role, clicked))
+        picks = after(page, picks, PickerAction(move, role, clicked))
     return picks
 
 
@@ -70,7 +70,7 @@ def test_a_click_narrows_a_task_that_watched_the_whole_page():
 def test_what_no_name_tells_apart_gets_a_path_from_the_nearest_id():
     markup = "<div id=page><div><p><img><img></p></div><div><p><img></p></div></div>"
     number = [each.tag for each in outline_of(html(markup)).elements].index("img")
-    picks = after(html(markup), NONE, Gesture("click", "watch", number))
+    picks = after(html(markup), NONE, PickerAction("click", "watch", number))
     assert matches(html(markup), picks)["watch"] == [number]
     assert picks["watch"][0].startswith("#page > ")
 
@@ -96,7 +96,7 @@ def test_a_gesture_that_leads_nowhere_says_so(moves, message):
 
 def test_an_element_that_the_page_lacks_is_refused():
     with pytest.raises(CheckError, match="no such element"):
-        after(html(SHOP), NONE, Gesture("click", "watch", -1))
+        after(html(SHOP), NONE, PickerAction("click", "watch", -1))
 
 
 def test_typed_selectors_of_every_language_find_their_elements():

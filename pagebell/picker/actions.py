@@ -1,4 +1,4 @@
-"""What a click, or a button of the picker, does to a task's selectors."""
+"""Turn a click, or a button of the picker, into a change of the task's selectors."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell.picker.alike import all_like
 from pagebell.picker.paths import by_path
 from pagebell.picker.tree import outline_of
-from pagebell_content.dom.places import Places, key, landmarks
+from pagebell_content.dom.locations import ElementLocator, landmarks, text_key
+from pagebell_content.dom.naming import is_stable_name
 from pagebell_content.dom.selector_writing import write_selector
 from pagebell_content.dom.tree import Element
 from pagebell_content.page import Page
@@ -17,15 +17,15 @@ from pagebell_content.selectors.parsing import parse_selector
 from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, InvalidInputError
 
-Action = Literal["click", "wider", "narrower", "alike"]
+ActionKind = Literal["click", "wider", "narrower", "alike"]
 Role = Literal["watch", "exclude", "items"]
 Picks = dict[Role, tuple[str, ...]]
 
 _LABELLING = names("th td dt label legend caption b strong h1 h2 h3 h4 h5 h6")
 
 
-class Gesture(Struct, frozen=True):
-    action: Action
+class PickerAction(Struct, frozen=True):
+    action: ActionKind
     role: Role
     element: int | None
     """The number of the one that was clicked last. The buttons work on the role's last selector."""
@@ -41,7 +41,7 @@ def matches(page: Page, picks: Picks) -> dict[Role, list[int]]:
     return {role: [numbers[each] for each in elements] for role, elements in found.items()}
 
 
-def after(page: Page, picks: Picks, gesture: Gesture) -> Picks:
+def after(page: Page, picks: Picks, gesture: PickerAction) -> Picks:
     """Raises CheckError where the gesture leads nowhere."""
     picker, selectors = _Picker(page), picks[gesture.role]
     if gesture.element is not None and not 0 <= gesture.element < len(picker.outline.elements):
@@ -63,12 +63,14 @@ class _Picker:
         self.outline = outline_of(page)
 
     @cached_property
-    def _places(self) -> Places:
+    def _places(self) -> ElementLocator:
         outline = self.outline
         labels = {
-            key(run) for run, owner in zip(outline.runs, outline.owners, strict=True) if _labels(run, owner)
+            text_key(run)
+            for run, owner in zip(outline.runs, outline.owners, strict=True)
+            if _labels(run, owner)
         }
-        return Places(outline, outline, landmarks(outline, outline) & labels, None)
+        return ElementLocator(outline, outline, landmarks(outline, outline) & labels, None)
 
     def find(self, *selectors: str) -> list[Element]:
         parsed = (each for each in map(parse_selector, selectors) if each.language != "json")
@@ -86,7 +88,9 @@ class _Picker:
             return (self._write(all_like(clicked)),)
         return self._joined(partial, [clicked])
 
-    def adjusted(self, selectors: Sequence[str], action: Action, clicked: Element | None) -> tuple[str, ...]:
+    def adjusted(
+        self, selectors: Sequence[str], action: ActionKind, clicked: Element | None
+    ) -> tuple[str, ...]:
         if not (current := self.find(*selectors[-1:])):
             raise CheckError("gesture", "click a part of the page first")
         trail = clicked.lineage() if clicked else []
@@ -140,3 +144,37 @@ def _narrower(element: Element, trail: list[Element]) -> Element:
             raise CheckError("gesture", "this has no smaller part")
         inner = max(children, key=lambda each: (each in trail, each.end - each.start))
     return inner
+
+
+MAX_LEVELS = 8
+_CELLS = ("td", "th")
+
+
+def all_like(element: Element, more_than: int = 1) -> list[Element]:
+    """From the nearest repeating ancestor that gives more than so many. Else just the element."""
+    line = element.lineage()[:MAX_LEVELS]
+    for level, row in enumerate(line):
+        if row.parent is None or row.tag in _CELLS:  # A cell's like is in the next row, not beside it.
+            continue
+        found = [each for each in row.parent.children if _resembles(each, row)]
+        for step in reversed(line[:level]):
+            found = [child for each in found for child in _counterparts(step, each)]
+        if len(found) > more_than:
+            return found
+    return [element]
+
+
+def _counterparts(model: Element, parent: Element) -> list[Element]:
+    if model.tag in _CELLS and model.parent:
+        column = model.parent.children.index(model)
+        return [cell for cell in parent.children[column : column + 1] if cell.tag == model.tag]
+    return [child for child in parent.children if _resembles(child, model)]
+
+
+def _resembles(one: Element, other: Element) -> bool:
+    """The first class says what an element is; later ones mostly say how it differs."""
+    return one.tag == other.tag and _first_class(one) == _first_class(other)
+
+
+def _first_class(element: Element) -> str | None:
+    return next(filter(is_stable_name, element.attributes.get("class", "").split()), None)
