@@ -101,7 +101,7 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         ("Name", task.extra.alias),
         ("Selector", task.css_selector or "the whole page"),
         ("Remove", task.remove),
-        ("Ignore", task.ignore),
+        ("Ignore", task.definition.ignore),
         ("Filter sets", ", ".join(task.filter_sets)),
         ("Words", ", ".join(task.definition.words)),
         ("Also set", _other_fields(view)),

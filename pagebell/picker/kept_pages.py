@@ -17,7 +17,7 @@ from pagebell_content.page import Page
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.records.check import Failure, Success
-from pagebell_core.task.definition import FETCHING_FIELDS, Definition, Engine
+from pagebell_core.task.definition import REQUEST_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
 
 LIFETIME = 15 * MINUTE
@@ -116,7 +116,7 @@ def _require_elements(kept: KeptPage) -> None:
 
 def _way(task: WatchTask) -> object:
     """What decides which page arrives."""
-    return [getattr(task.definition, name) for name in FETCHING_FIELDS]
+    return [getattr(task.definition, name) for name in REQUEST_FIELDS]
 
 
 def _keep(new: KeptPage) -> None:

@@ -99,17 +99,14 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
         return (*self.visual.mask, *self.remove) if self.visual else ()
 
 
-_READING = {
-    *ExtractOptions.__struct_fields__,
-    "visual",
-    "min_length",
-    "words",
-    "when",
-    "target_rules",
-    "keep_pages",
-}
-FETCHING_FIELDS = tuple(name for name in Definition.__struct_fields__ if name not in _READING)
-"""Definitions that agree in these fetch the same page, however they read it."""
+EXTRACTION_FIELDS = (*ExtractOptions.__struct_fields__, "visual", "min_length", "keep_pages")
+"""The fields that decide what is read from a page, and what is kept of it."""
+RULE_FIELDS = ("words", "when", "target_rules")
+"""The fields that decide which texts are worth an alert. A worker does not read them."""
+REQUEST_FIELDS = tuple(
+    name for name in Definition.__struct_fields__ if name not in EXTRACTION_FIELDS + RULE_FIELDS
+)
+"""Definitions that agree in these fields fetch the same page, however they read it."""
 
 
 def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:

@@ -1,18 +1,18 @@
-"""How a page becomes a text: as a task document writes it, and as a check carries it."""
+"""The fields of a task that say how its page becomes a text."""
 
 import re
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, StrictBool, create_model, model_validator
 
-from pagebell_content.filters import Replacement
+from pagebell_content.filters import FILTERS, Filter, Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.options import BARE_NAME, PriceOptions
 from pagebell_content.patterns import require_pattern, require_template
 from pagebell_content.selectors.options import Output
 from pagebell_content.selectors.parsing import require_selector
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.task.fields import Choice, OneOrMore, Section, as_text, is_blank
+from pagebell_core.task.fields import TEXT_SCHEMA, Choice, OneOrMore, Section, as_text, is_blank, object_with
 
 Selector = Annotated[str, AfterValidator(require_selector)]
 Pattern = Annotated[str, AfterValidator(require_pattern)]
@@ -70,25 +70,56 @@ def _item_key(key: str) -> str:
     return key.strip() if BARE_NAME.fullmatch(key.strip()) else require_selector(key)
 
 
-class TextFields(Section):
-    """`docs/selectors.md` and `docs/prices-and-lists.md` describe each field."""
+_REPLACEMENT: Any = object_with(
+    {"pattern": {"type": "string"}, "with": {"type": "string"}}, "pattern", "with"
+)
+_PRICE: Any = StrictBool | object_with(
+    {name: {"type": "boolean"} if name == "several" else TEXT_SCHEMA for name in _PRICE_OPTIONS}
+)
+_FILTER_TYPES: dict[str, tuple[Any, object]] = {
+    "patterns": (OneOrMore[Pattern], ()),
+    "replacements": (OneOrMore[Annotated[Replacement, PlainValidator(_replacement, _REPLACEMENT)]], ()),
+    "switch": (bool, False),
+}
 
-    selectors: OneOrMore[Selector] = Field(default=(), alias="cssSelector")
-    output: Choice[Output] = "text"
-    allow_missing: bool = False
-    remove: OneOrMore[Selector] = ()
-    ignore: OneOrMore[Pattern] = ()
-    replace: OneOrMore[Annotated[Replacement, PlainValidator(_replacement)]] = ()
-    keep_lines: OneOrMore[Pattern] = ()
-    drop_lines: OneOrMore[Pattern] = ()
-    extract: OneOrMore[Pattern] = ()
-    ignore_case: bool = False
-    unique_lines: bool = False
-    sort_lines: bool = False
-    keep_html: bool = False
-    price: Annotated[PriceOptions | None, PlainValidator(_price)] = None
-    items: Selector | None = None
-    item_key: Annotated[str, AfterValidator(_item_key)] | None = None
+
+def _filter_field(each: Filter) -> Any:
+    field_type, default = _FILTER_TYPES[each.value]
+    return field_type, Field(default=default, description=each.description)
+
+
+if TYPE_CHECKING:
+    FilterFields = Section  # Typed code reads a task's filters from its definition.
+else:
+    FilterFields = create_model(
+        "FilterFields", __base__=Section, **{each.field: _filter_field(each) for each in FILTERS}
+    )
+
+
+class ExtractionFields(FilterFields):
+    selectors: OneOrMore[Selector] = Field(
+        default=(),
+        alias="cssSelector",
+        description="What to watch: CSS, XPath, JSONPath, or a list of them. Default: the whole page.",
+    )
+    output: Choice[Output] = Field(
+        default="text",
+        description="text (the default); links, which adds each link's address; or source, the markup itself.",
+    )
+    allow_missing: bool = Field(
+        default=False, description="A selector without a match is content, not a failure."
+    )
+    remove: OneOrMore[Selector] = Field(default=(), description="Selectors of what to erase from the page.")
+    keep_html: bool = Field(default=False, description="Store the markup of the matches with each new text.")
+    price: Annotated[PriceOptions | None, PlainValidator(_price, _PRICE)] = Field(
+        default=None, description="Watch a product's price and stock: true, or options for reading them."
+    )
+    items: Selector | None = Field(
+        default=None, description="Watch a list item by item: the selector of its items."
+    )
+    item_key: Annotated[str, AfterValidator(_item_key)] | None = Field(
+        default=None, description="What tells one item from another: an attribute, a member or a selector."
+    )
 
     @model_validator(mode="after")
     def _watch_one_kind(self) -> Self:
@@ -102,3 +133,9 @@ class TextFields(Section):
     def css_selector(self) -> str | None:
         """The selectors on one line, for display."""
         return ", ".join(self.selectors) or None
+
+    def extraction_part(self) -> dict[str, Any]:
+        """Return these fields as a definition holds them."""
+        part = self.values_of(ExtractionFields)
+        selectors = part.pop("selectors")
+        return part | {"selector": selectors[0] if selectors else None, "more_selectors": selectors[1:]}

@@ -9,27 +9,33 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    StrictBool,
+    StrictInt,
     ValidationError,
     model_validator,
 )
+from typing_extensions import TypeAliasType
 
 from pagebell_core.clock import DAY, HOUR, SECOND, parse_duration, parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
-from pagebell_core.task.browser import BrowserFields, Login
+from pagebell_core.task.browser import BrowserFields
 from pagebell_core.task.definition import Definition
-from pagebell_core.task.documents import Fields, TaskDocument
-from pagebell_core.task.extraction import TextFields
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+from pagebell_core.task.extraction import ExtractionFields
 from pagebell_core.task.fields import (
     MAX_LIST_LENGTH,
     Choice,
+    Duration,
     Number,
+    ObjectId,
     OneOrMore,
     Section,
     Text,
     as_list,
     as_text,
     is_blank,
+    object_with,
 )
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule
@@ -42,6 +48,18 @@ DEFAULT_INTERVAL = HOUR
 CONFIRM_AFTER = 5 * SECOND
 MAX_NOTIFY_LENGTH = 64_000
 MAX_COPIED_LENGTH = 1_000_000
+UNREAD_FIELDS = {
+    "createdTime": "When the task was added, in epoch milliseconds.",
+    "other": "Anything of your own. Pagebell keeps it and does not read it.",
+    NEXT_TIME: "The time of the next check in epoch milliseconds, kept by the scheduler.",
+    ERROR: "Why the task is invalid, written by the scheduler.",
+}
+"""The known fields of a task document that validation does not read, with their descriptions."""
+
+_TIME: Any = TypeAliasType("Time", str | float | object_with({"$date": {}}, "$date"))
+_Instant = Annotated[Any, BeforeValidator(lambda value: value, _TIME)]
+"""A time is read once the task's zone is known."""
+_Key = Annotated[str, BeforeValidator(key_of, str | StrictInt | ObjectId)]
 
 
 def _split_words(value: object) -> object:
@@ -75,13 +93,26 @@ def _bound_recipients(mails: Sequence[Target]) -> None:
 
 
 class Extra(Section):
-    detect_mode: Choice[Literal["1", "2"]] = "1"
-    detect_word: Annotated[tuple[Text, ...], BeforeValidator(_split_words)] = ()
-    alert_provider: Annotated[Text, AfterValidator(provider_named)] | None = None
-    alert_target: Text | None = None
-    alert_debounce: Pause = 0
-    alias: Text = ""
-    min_length: Number[Annotated[int, Field(ge=0, le=2**31)]] = 0
+    detect_mode: Choice[Literal["1", "2"]] = Field(
+        default="1", description="1 (the default) alerts when the text changes, 2 when a word shows up."
+    )
+    detect_word: Annotated[tuple[Text, ...], BeforeValidator(_split_words)] = Field(
+        default=(), description="The words for detectMode 2: a list, or text split at commas and semicolons."
+    )
+    alert_provider: Annotated[Text, AfterValidator(provider_named)] | None = Field(
+        default=None, description="The provider of one more target, such as email, webhook or phone."
+    )
+    alert_target: Text | None = Field(
+        default=None, description="That target's address. For mail, the default is the owner's."
+    )
+    alert_debounce: Pause = Field(
+        default=0,
+        description="After an alert, the next waits this long, such as 10m; digits are milliseconds.",
+    )
+    alias: Text = Field(default="", description="The task's name, in subjects and commands.")
+    min_length: Number[Annotated[int, Field(ge=0, le=2**31)]] = Field(
+        default=0, description="A shorter text is a failed check."
+    )
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -103,32 +134,73 @@ class Extra(Section):
         return Target(url=self.alert_target or "", provider=self.alert_provider or "")
 
 
-class WatchTask(TextFields, RequestFields, BrowserFields):
-    """One thing to watch. `docs/tasks.md` describes each field."""
+class WatchTask(ExtractionFields, RequestFields, BrowserFields):
+    """One thing to watch. Its base classes hold the fields that go into its definition."""
 
-    key: Annotated[str, BeforeValidator(key_of)] = Field(alias="_id")
-    user_key: Annotated[str, BeforeValidator(key_of)] | None = Field(default=None, alias="userId")
-    engine: Choice[Literal["auto", "browser", "http"]] = "auto"
-    cron_syntax: OneOrMore[Annotated[str, AfterValidator(require_cron)]] = ()
-    every: Annotated[int, BeforeValidator(_interval)] | None = None
-    timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
-    end_time: Any = None
-    paused: bool = False
-    worker_id: Text | None = None
-    pptr_id: Text | None = None
-    after: Text | None = None
-    filter_sets: OneOrMore[Text] = ()
-    max_attempts: Number[Annotated[int, Field(ge=1, le=100)]] = 3
-    priority: Choice[Literal["high", "medium", "low"]] = "medium"
-    notify: OneOrMore[Target] = ()
-    when: Rule | None = None
-    confirm: Annotated[Pause, BeforeValidator(_wait_if_true)] | None = None
-    quiet_hours: Hours | None = None
-    snooze_until: Any = None
-    digest: TimeOfDay | None = None
-    keep_pages: bool = False
-    tags: OneOrMore[Text] = ()
-    extra: Extra = Extra()
+    key: _Key = Field(
+        alias="_id",
+        description="The task's lasting identity: a string, an integer or an ObjectId. Generated if left out.",
+    )
+    user_key: _Key | None = Field(
+        default=None, alias="userId", description="The id of the user who owns the task."
+    )
+    cron_syntax: OneOrMore[Annotated[str, AfterValidator(require_cron)]] = Field(
+        default=(),
+        description="A cron line of five fields, or six with the seconds first; or a list of such lines.",
+    )
+    every: Annotated[int, BeforeValidator(_interval, Duration)] | None = Field(
+        default=None, description="An interval such as 90m, instead of cronSyntax. With neither: 1h."
+    )
+    timezone: Annotated[str, AfterValidator(require_zone)] = Field(
+        default="UTC",
+        description="The zone of cron lines and times, such as Europe/Berlin. Default: PAGEBELL_TIMEZONE.",
+    )
+    end_time: _Instant = Field(
+        default=None,
+        description="No scheduled check runs after this time: ISO 8601 text, epoch milliseconds or a date.",
+    )
+    paused: bool = Field(default=False, description="A paused task is not checked.")
+    worker_id: Text | None = Field(
+        default=None, description="Only the scheduler of this name plans the task."
+    )
+    pptr_id: Text | None = Field(default=None, description="Only workers of this name check the task.")
+    after: Text | None = Field(
+        default=None, description="The id of a task whose changes also trigger a check of this one."
+    )
+    filter_sets: OneOrMore[Text] = Field(
+        default=(), description="Names of shared sets of remove and ignore rules."
+    )
+    max_attempts: Number[Annotated[int, Field(ge=1, le=100)]] = Field(
+        default=3, description="Tries of one check. Default: 3."
+    )
+    priority: Choice[Literal["high", "medium", "low"]] = Field(
+        default="medium", description="Who goes first when the workers are busy. Default: medium."
+    )
+    notify: OneOrMore[Target] = Field(
+        default=(), description="Where alerts go, such as mailto:you@example.com. Default: PAGEBELL_NOTIFY."
+    )
+    when: Rule | None = Field(
+        default=None, description="Which changes are worth an alert. Default: all of them."
+    )
+    confirm: Annotated[Pause, BeforeValidator(_wait_if_true, StrictBool | Pause)] | None = Field(
+        default=None, description="Check again before a change counts: true, or how long to wait first."
+    )
+    quiet_hours: Hours | None = Field(
+        default=None, description="Alerts wait during these hours, such as 22:00-07:00."
+    )
+    snooze_until: _Instant = Field(default=None, description="Alerts wait until this time. Checks go on.")
+    digest: TimeOfDay | None = Field(
+        default=None,
+        description="Alerts wait for this time of day, such as 08:00, and go out as one message.",
+    )
+    keep_pages: bool = Field(
+        default=False,
+        description="Store the page of every check, so that replay can try other selectors on it.",
+    )
+    tags: OneOrMore[Text] = Field(default=(), description="Labels to find the task by.")
+    extra: Extra = Field(
+        default=Extra(), description="The task's name, its watched words, and more settings for alerts."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -169,32 +241,22 @@ class WatchTask(TextFields, RequestFields, BrowserFields):
 
     @cached_property
     def definition(self) -> Definition:
-        login = self.login
-        return Definition(
-            **{name: self.__dict__[name] for name in _AS_WRITTEN},
-            selector=self.selectors[0] if self.selectors else None,
-            more_selectors=self.selectors[1:],
-            url=self.page_url,
-            method=self.method or ("GET" if self.body is None else "POST"),
-            accept_status=tuple(sorted(set(self.accept_status))),
-            engine="browser" if self.needs_browser else self.engine,
-            geek=self.mode == "geek",
-            login=Login(url=login.url, steps=login.steps, logged_in=login.logged_in) if login else None,
-            load_images=self.load_images or self.visual is not None,
-            target_rules=tuple({each.when.route: each.when for each in self.notify if each.when}.values()),
-            min_length=self.extra.min_length,
-            words=self.extra.detect_word if self.extra.detect_mode == "2" else (),
-        )
+        """Build the definition. A field of a part that has no place in it raises TypeError."""
+        parts = self.request_part() | self.browser_part() | self.extraction_part() | self.rules_part()
+        return Definition(**parts, min_length=self.extra.min_length, keep_pages=self.keep_pages)
+
+    def rules_part(self) -> dict[str, Any]:
+        """Return the rules of the task and of its targets as a definition holds them."""
+        return {
+            "words": self.extra.detect_word if self.extra.detect_mode == "2" else (),
+            "when": self.when,
+            "target_rules": tuple({each.when.route: each.when for each in self.notify if each.when}.values()),
+        }
 
     @cached_property
     def fingerprint(self) -> str:
         """The definition's fingerprint, worked out once."""
         return self.definition.fingerprint
-
-
-_WORKED_OUT = {"method", "accept_status", "engine", "login", "load_images"}
-_AS_WRITTEN = tuple(WatchTask.model_fields.keys() & set(Definition.__struct_fields__) - _WORKED_OUT)
-"""The fields that a definition takes over as they are."""
 
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -10,7 +10,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pagebell_core.clock import MINUTE, SECOND, parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import SECRET_REFERENCE
-from pagebell_core.task.fields import OneOrMore, Section, as_list, as_text
+from pagebell_core.task.fields import (
+    ANY_TEXT,
+    TEXT_SCHEMA,
+    Choice,
+    Duration,
+    OneOrMore,
+    Section,
+    as_list,
+    as_text,
+    object_with,
+    text_matching,
+)
 from pagebell_core.validation import require_web_url
 
 Pairs = tuple[tuple[str, str], ...]
@@ -136,20 +147,47 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+_PAIRS: Any = dict[str, ANY_TEXT] | tuple[str | tuple[ANY_TEXT, ANY_TEXT], ...]
+_LOGIN: Any = str | object_with({"username": TEXT_SCHEMA, "password": TEXT_SCHEMA}, "username")
+_STATUS: Any = Annotated[int, Field(ge=200, le=599)]
+
+
 class RequestFields(Section):
-    page_url: Annotated[str, AfterValidator(require_web_url)] = Field(alias="pageURL")
-    method: Annotated[Method, BeforeValidator(_upper)] | None = None
-    body: Annotated[str, BeforeValidator(_body)] | None = Field(default=None, repr=False)
-    headers: Annotated[Pairs, BeforeValidator(_headers)] = Field(default=(), repr=False)
-    cookies: Annotated[Pairs, BeforeValidator(_cookies)] = Field(default=(), repr=False)
-    basic_auth: Annotated[tuple[str, str], BeforeValidator(_basic_auth)] | None = Field(None, repr=False)
-    proxy: Annotated[str, BeforeValidator(_proxy)] | None = Field(default=None, repr=False)
-    timeout: Annotated[int, BeforeValidator(_timeout)] = DEFAULT_TIMEOUT
-    verify_tls: bool = True
+    page_url: Annotated[str, AfterValidator(require_web_url)] = Field(
+        alias="pageURL", description="The page to watch: an http or https address."
+    )
+    method: Annotated[Method, BeforeValidator(_upper)] | None = Field(
+        default=None, description="The HTTP method. Default: GET, or POST with a body."
+    )
+    body: Annotated[str, BeforeValidator(_body, Any)] | None = Field(
+        default=None, repr=False, description="The request's body: text, or an object that is sent as JSON."
+    )
+    headers: Annotated[Pairs, BeforeValidator(_headers, _PAIRS)] = Field(
+        default=(), repr=False, description="Request headers, as an object or as `Name: value` lines."
+    )
+    cookies: Annotated[Pairs, BeforeValidator(_cookies, _PAIRS)] = Field(
+        default=(), repr=False, description="Cookies, as an object or as `a=1; b=2`."
+    )
+    basic_auth: Annotated[tuple[str, str], BeforeValidator(_basic_auth, _LOGIN)] | None = Field(
+        default=None, repr=False, description="`name:password`, or an object with username and password."
+    )
+    proxy: Annotated[str, BeforeValidator(_proxy)] | None = Field(
+        default=None, repr=False, description="An http or SOCKS proxy, such as socks5://host:1080."
+    )
+    timeout: Annotated[int, BeforeValidator(_timeout, Duration | float)] = Field(
+        default=DEFAULT_TIMEOUT,
+        description="How long a fetch may take, from 100ms to 5m; digits are seconds. Default: 30s.",
+    )
+    verify_tls: bool = Field(default=True, description="false accepts any certificate.")
     accept_status: Annotated[
-        OneOrMore[Annotated[int, BeforeValidator(_status)]], BeforeValidator(_split)
-    ] = ()
-    robots: bool = False
+        OneOrMore[Annotated[int, BeforeValidator(_status)]],
+        BeforeValidator(_split, tuple[_STATUS, ...] | text_matching("[0-9, ]+")),
+    ] = Field(default=(), description="HTTP statuses that count as content, besides 2xx.")
+    robots: bool = Field(default=False, description="Obey robots.txt.")
+    engine: Choice[Literal["auto", "browser", "http"]] = Field(
+        default="auto",
+        description="How the page is fetched. Default: auto, which uses the browser only where it must.",
+    )
 
     @model_validator(mode="after")
     def _check_request(self) -> Self:
@@ -158,3 +196,10 @@ class RequestFields(Section):
                 'body: a GET request has none; set method to "POST", or remove body', "body"
             )
         return self
+
+    def request_part(self) -> dict[str, Any]:
+        """Return these fields as a definition holds them."""
+        part = self.values_of(RequestFields)
+        part["url"] = part.pop("page_url")
+        part["method"] = self.method or ("GET" if self.body is None else "POST")
+        return part | {"accept_status": tuple(sorted(set(self.accept_status)))}

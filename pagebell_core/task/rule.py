@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
@@ -47,30 +47,58 @@ def _duration(text: str) -> str:
 
 
 Terms = OneOrMore[Annotated[Text, AfterValidator(_term)]]
-Amount = Annotated[str, BeforeValidator(as_text), AfterValidator(_amount)]
+Amount = Annotated[str, BeforeValidator(as_text, str | float), AfterValidator(_amount)]
+
+
+def _or_a_list(schema: dict[str, Any]) -> None:
+    """Describe the short form of a rule, in which a list of rules means all of them."""
+    schema |= {"type": ["object", "array"], "items": {"anyOf": schema["properties"]["while"]["anyOf"]}}
 
 
 class Rule(Section):
     """Holds when all of its conditions do."""
 
-    model_config = ConfigDict(serialize_by_alias=True)
+    model_config = ConfigDict(serialize_by_alias=True, extra="forbid", json_schema_extra=_or_a_list)
 
-    all: OneOrMore["Rule"] = ()
-    any: OneOrMore["Rule"] = ()
-    while_: "Rule | None" = Field(default=None, alias="while")
-    changed: Literal[True] | None = None
-    appears: Terms = ()
-    disappears: Terms = ()
-    lines: Choice[Literal["added", "removed", "new"]] | None = None
-    min_change: Amount | None = None
-    not_seen_for: Annotated[Text, AfterValidator(_duration)] | None = None
-    below: Number[FiniteFloat] | None = None
-    above: Number[FiniteFloat] | None = None
-    moves: Amount | None = None
-    rises: Amount | None = None
-    falls: Amount | None = None
-    number: Annotated[str, AfterValidator(require_pattern)] | None = None
-    decimal: Literal[".", ","] = "."
+    all: OneOrMore["Rule"] = Field(default=(), description="Each of these rules holds.")
+    any: OneOrMore["Rule"] = Field(default=(), description="At least one of these rules holds.")
+    while_: "Rule | None" = Field(
+        default=None, alias="while", description="Every change alerts for as long as this rule holds."
+    )
+    changed: Literal[True] | None = Field(default=None, description="Anything changed.")
+    appears: Terms = Field(
+        default=(), description="One of these words or /regular expressions/ is on the page."
+    )
+    disappears: Terms = Field(
+        default=(), description="One of these words or /regular expressions/ is not on the page."
+    )
+    lines: Choice[Literal["added", "removed", "new"]] | None = Field(
+        default=None, description="A line was added or removed, or is new: never seen before."
+    )
+    min_change: Amount | None = Field(
+        default=None, description="At least so many characters changed (20), or this share of the text (5%)."
+    )
+    not_seen_for: Annotated[Text, AfterValidator(_duration)] | None = Field(
+        default=None, description="The page has not had this exact text for so long, such as 1h."
+    )
+    below: Number[FiniteFloat] | None = Field(default=None, description="The number is below this value.")
+    above: Number[FiniteFloat] | None = Field(default=None, description="The number is above this value.")
+    moves: Amount | None = Field(
+        default=None,
+        description="The number differs from the one that last alerted by at least this much: 5 or 10%.",
+    )
+    rises: Amount | None = Field(
+        default=None, description="The number is above the one that last alerted by at least this much."
+    )
+    falls: Amount | None = Field(
+        default=None, description="The number is below the one that last alerted by at least this much."
+    )
+    number: Annotated[str, AfterValidator(require_pattern)] | None = Field(
+        default=None, description="A regular expression that finds the number in the text."
+    )
+    decimal: Literal[".", ","] = Field(
+        default=".", description="The number's decimal sign. Default: a point."
+    )
 
     @model_validator(mode="before")
     @classmethod

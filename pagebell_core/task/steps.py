@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from pagebell_content.record import Record
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.clock import SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.task.fields import as_text, is_blank
+from pagebell_core.task.fields import TEXT_SCHEMA, as_text, is_blank, object_with
 from pagebell_core.validation import require_web_url
 
 MAX_STEPS = 50
@@ -28,6 +31,15 @@ _ACTIONS: tuple[Action, ...] = get_args(Action)
 _OPTIONS = ("optional", "timeout")
 _OWN_OPTION = {"fill": "value", "select": "value", "press": "on"}
 _EXAMPLE = '{"click": "#more"}'
+_STEP_INPUT: Any = TypeAliasType(
+    "Step",
+    object_with(
+        dict.fromkeys((*_ACTIONS, "value", "on", "timeout"), TEXT_SCHEMA)
+        | {"optional": {"enum": [True, False, 0]}},
+        oneOf=[{"required": [action]} for action in _ACTIONS],
+    ),
+)
+STEPS_INPUT: Any = _STEP_INPUT | Annotated[list[_STEP_INPUT], Field(max_length=MAX_STEPS)]
 
 
 class Step(Record, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from email.utils import parseaddr
 from typing import Annotated, Self
 from urllib.parse import quote, unquote
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import InvalidInputError
@@ -24,6 +24,7 @@ PHONE = "phone"
 _PROVIDER_ALIASES = {"mailto": EMAIL, "nodemailer": EMAIL, "http": WEBHOOK, "https": WEBHOOK, "tel": PHONE}
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+._-]*):")
 _MAIL_ADDRESS = re.compile(r'[^\s@<>(),;:"\\\[\]]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})*')
+_HEADER_VALUES = WithJsonSchema({"type": "object", "additionalProperties": {"type": ["string", "number"]}})
 
 
 def provider_named(name: str) -> str:
@@ -86,19 +87,34 @@ def require_headers(headers: dict[str, str]) -> dict[str, str]:
 class Target(BaseModel):
     """An address and the provider that understands it. A plain URL is accepted in place of the object."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, validate_by_name=True)
+    model_config = ConfigDict(
+        frozen=True,
+        coerce_numbers_to_str=True,
+        validate_by_name=True,
+        json_schema_extra={"type": ["object", "string"]},
+    )
 
-    url: str
-    provider: str = ""
-    """Taken from the URL's scheme unless it is given."""
-    secret: Annotated[str, AfterValidator(require_secret)] | None = None
-    headers: Annotated[dict[str, str], AfterValidator(require_headers)] = {}
-    template: Template | None = None
-    when: Rule | None = None
-    """With the three after it, takes the place of the task's own for this target."""
-    debounce: Pause | None = None
-    quiet_hours: Hours | None = Field(default=None, alias="quietHours")
-    digest: TimeOfDay | None = None
+    url: str = Field(description="The address, such as mailto:you@example.com or https://example.com/hook.")
+    provider: Annotated[str, WithJsonSchema({"type": ["string", "null"]})] = Field(
+        default="", description="The provider that sends to it. Default: the one for the address's scheme."
+    )
+    secret: Annotated[str, AfterValidator(require_secret)] | None = Field(
+        default=None, description="Signs webhooks: whsec_ followed by base64."
+    )
+    headers: Annotated[dict[str, str], AfterValidator(require_headers), _HEADER_VALUES] = Field(
+        default={}, description="More headers for a webhook."
+    )
+    template: Template | None = Field(
+        default=None, description="Your own wording, in Jinja: the body, or an object with subject and body."
+    )
+    when: Rule | None = Field(default=None, description="This target's own rule, in place of the task's.")
+    debounce: Pause | None = Field(
+        default=None, description="This target's own debounce, in place of the task's."
+    )
+    quiet_hours: Hours | None = Field(
+        default=None, alias="quietHours", description="This target's own quiet hours, or off."
+    )
+    digest: TimeOfDay | None = Field(default=None, description="This target's own time for a digest, or off.")
 
     @model_validator(mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pagebell_core.errors import InvalidInputError
 
@@ -55,10 +55,10 @@ Source = Annotated[str, AfterValidator(require_template)]
 class Template(BaseModel):
     """A plain string is accepted in place of the object, and is the body."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", json_schema_extra={"type": ["object", "string"]})
 
-    subject: Source | None = None
-    body: Source | None = None
+    subject: Source | None = Field(default=None, description="A Jinja template for the subject.")
+    body: Source | None = Field(default=None, description="A Jinja template for the body.")
 
     @model_validator(mode="before")
     @classmethod

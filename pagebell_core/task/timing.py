@@ -1,13 +1,13 @@
 """When alerts may go out. A task and each of its targets can say so, and the target wins."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
 
 from pagebell_core.clock import DAY, parse_duration
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.task.fields import as_text
+from pagebell_core.task.fields import Duration, as_text, text_matching
 from pagebell_core.task.schedule import Schedule
 
 OFF = "off"
@@ -42,7 +42,9 @@ def _off_if_false(value: object) -> object:
     return OFF if value is False else value.strip() if isinstance(value, str) else value
 
 
-Pause = Annotated[int, BeforeValidator(_pause)]
+_DAY_TIMES: Any = Literal[False] | text_matching(f"{OFF}|{_TIME}(?: *[-–] *{_TIME})?")
+
+Pause = Annotated[int, BeforeValidator(_pause, Duration | NonNegativeInt)]
 """A duration, or digits for milliseconds."""
-TimeOfDay = Annotated[str, BeforeValidator(_off_if_false), AfterValidator(_time_of_day)]
-Hours = Annotated[str, BeforeValidator(_off_if_false), AfterValidator(_hours)]
+TimeOfDay = Annotated[str, BeforeValidator(_off_if_false, _DAY_TIMES), AfterValidator(_time_of_day)]
+Hours = Annotated[str, BeforeValidator(_off_if_false, _DAY_TIMES), AfterValidator(_hours)]

@@ -11,8 +11,8 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import keys_spelled
 from pagebell_core.settings import Settings
-from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields
-from pagebell_core.task.model import Extra, WatchTask
+from pagebell_core.task.documents import Fields
+from pagebell_core.task.model import UNREAD_FIELDS, Extra, WatchTask
 from pagebell_core.task.target import EMAIL, Target
 
 MOST_UNKNOWN = 20
@@ -23,7 +23,7 @@ def field_names(model: type[BaseModel]) -> set[str]:
     return {field.alias or name for name, field in model.model_fields.items()}
 
 
-TASK_FIELDS = field_names(WatchTask) | {"createdTime", "other", NEXT_TIME, ERROR}
+TASK_FIELDS = field_names(WatchTask) | set(UNREAD_FIELDS)
 EXTRA_FIELDS = field_names(Extra)
 
 
