@@ -10,12 +10,13 @@ from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import TextVersion
 from pagebell_core.records.check import DEFERRED, Failure, Result, Success
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, clip
 from pagebell_core.records.reasons import (
     Clause,
     stored_codes,
 )
-from pagebell_core.records.state import DecisionState, HeldAlert, LatestVerdict, PendingCheck, TaskState
+from pagebell_core.records.state import HeldAlert, LatestVerdict, PendingCheck, TaskState
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob

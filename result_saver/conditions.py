@@ -12,7 +12,7 @@ from pagebell_content.numbers import number_in
 from pagebell_content.patterns import PatternMatcher
 from pagebell_content.summary.summarise import identities
 from pagebell_core.clock import format_duration, parse_duration
-from pagebell_core.records.state import DecisionState
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute, pattern_in
 
 LINE_MARK_LENGTH = 12

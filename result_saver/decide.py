@@ -12,13 +12,13 @@ from pagebell_core.alerting.health import note_failure, note_success
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event, TextVersion
 from pagebell_core.records.check import Failure, Result, Success
+from pagebell_core.records.decision_state import Baseline, DecisionState
 from pagebell_core.records.history import Verdict
 from pagebell_core.records.reasons import (
     Clause,
     ReasonCode,
     sentence,
 )
-from pagebell_core.records.state import Baseline, DecisionState
 from pagebell_core.task.definition import Definition
 from result_saver.conditions import RuleInput
 from result_saver.engines import learn, reader_of

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from pagebell_core.records.check import Failure, Result, Success
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.engine_choice import EngineChoice
-from pagebell_core.records.state import DecisionState
 from pagebell_core.task.definition import Definition, Engine
 
 

@@ -7,7 +7,7 @@ from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.records.check import Success
 from pagebell_core.records.compression import decompress
-from pagebell_core.records.state import Baseline
+from pagebell_core.records.decision_state import Baseline
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_definition, load_page, load_text
 from pagebell_core.store.ports import Blobs

@@ -8,7 +8,7 @@ from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Failure, SelectorRepair
 from pagebell_core.records.compression import decompress
-from pagebell_core.records.state import DecisionState
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_page
 from pagebell_core.store.ports import Blobs

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from pagebell_content.numbers import number_in
 from pagebell_content.summary.summarise import identities, is_cosmetic
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.reasons import (
     Clause,
 )
-from pagebell_core.records.state import DecisionState
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
 from result_saver.conditions import (

@@ -5,7 +5,7 @@ import asyncio
 from msgspec import Struct
 
 from pagebell_content.hashing import sha256
-from pagebell_core.records.state import Baseline
+from pagebell_core.records.decision_state import Baseline
 from pagebell_core.store.blob_loading import load_bytes, load_definition
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition

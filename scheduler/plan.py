@@ -7,7 +7,8 @@ from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.clock import NEVER, parse_instant
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.state import DecisionState, Halt, TaskState
+from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.state import Halt, TaskState
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pagebell_core.clock import DAY
 from pagebell_core.records.alert import Event
 from pagebell_core.records.check import Failure
-from pagebell_core.records.state import DecisionState
+from pagebell_core.records.decision_state import DecisionState
 
 FAILURES_BEFORE_ALERT = 3
 REMINDER_INTERVAL = 7 * DAY

@@ -12,16 +12,15 @@ from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import SECOND
-from pagebell_core.records.alert import Alert, TextVersion
-from pagebell_core.records.check import SelectorRepair, Ticket, Validators
-from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.records.alert import Alert
+from pagebell_core.records.check import Ticket
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
 from pagebell_core.records.reasons import (
     Clause,
     stored_codes,
 )
-from pagebell_core.task.definition import Engine
 
 Halt = Literal["paused", "invalid", "deleted"]
 
@@ -29,39 +28,6 @@ EFFECTS_LEAD = 5 * SECOND
 """A published check cannot be called back, so one with side effects goes out no earlier than this."""
 COPY_OUT_PATIENCE = 2 * SECOND
 """How long the committing process has to copy rows and alerts out before a scheduler does it too."""
-
-
-class Baseline(Record, frozen=True, kw_only=True):
-    text_hash: str
-    page_hash: str | None
-    source: str
-    definition: str
-    extractor: int
-    engine: Engine | None
-    """None where both engines are known to give this text."""
-    seen_at: int
-    length: int = 0
-    screenshot_hash: str | None = None
-    validators: Validators | None = None
-
-
-class DecisionState(Record, frozen=True, kw_only=True):
-    """All that `decide` carries from one check to the next."""
-
-    baseline: Baseline | None = None
-    engine: EngineChoice | None = None
-    words_present: tuple[str, ...] = ()
-    numbers: dict[str, float] = field(default_factory=dict)
-    lines_seen: str = ""
-    """Short hashes, with spaces between them."""
-    recent: tuple[TextVersion, ...] = ()
-    failures: int = 0
-    """Failed checks in a row."""
-    repair: SelectorRepair | None = None
-    warned_at: int | None = None
-    """When `task.failing` last went out; None again after `task.recovered`."""
-    quiet_start: bool = False
-    """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
 
 
 class PendingCheck(Record, frozen=True, kw_only=True):

@@ -15,8 +15,8 @@ from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event
 from pagebell_core.records.check import Failure, Result, Success, Ticket
 from pagebell_core.records.compression import compress, decompress
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, Verdict
-from pagebell_core.records.state import DecisionState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition

@@ -14,7 +14,8 @@ from pagebell_core.alerting.holds import release
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
-from pagebell_core.records.state import DecisionState, TaskState
+from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states, copy_out, note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (

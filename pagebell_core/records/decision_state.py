@@ -1,0 +1,42 @@
+"""What `decide` remembers about a task from one check to the next."""
+
+from msgspec import field
+
+from pagebell_content.record import Record
+from pagebell_core.records.alert import TextVersion
+from pagebell_core.records.check import SelectorRepair, Validators
+from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.task.definition import Engine
+
+
+class Baseline(Record, frozen=True, kw_only=True):
+    text_hash: str
+    page_hash: str | None
+    source: str
+    definition: str
+    extractor: int
+    engine: Engine | None
+    """None where both engines are known to give this text."""
+    seen_at: int
+    length: int = 0
+    screenshot_hash: str | None = None
+    validators: Validators | None = None
+
+
+class DecisionState(Record, frozen=True, kw_only=True):
+    """All that `decide` carries from one check to the next."""
+
+    baseline: Baseline | None = None
+    engine: EngineChoice | None = None
+    words_present: tuple[str, ...] = ()
+    numbers: dict[str, float] = field(default_factory=dict)
+    lines_seen: str = ""
+    """Short hashes, with spaces between them."""
+    recent: tuple[TextVersion, ...] = ()
+    failures: int = 0
+    """Failed checks in a row."""
+    repair: SelectorRepair | None = None
+    warned_at: int | None = None
+    """When `task.failing` last went out; None again after `task.recovered`."""
+    quiet_start: bool = False
+    """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
