@@ -14,6 +14,7 @@ from browser_worker.browser.processes import BrowserProcesses, kill
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.logs import log
+from pagebell_core.runtime.process_pool import child_environment
 from pagebell_core.version import VERSION
 from pagebell_core.waiting import finish_or_cancel
 
@@ -48,7 +49,7 @@ class BrowserLauncher:
     def __init__(self, path: str, images: bool) -> None:
         self._flags = [*_FLAGS, f"{_SETTINGS},imagesEnabled={str(images).lower()}"]
         self._path = path
-        self._sandbox = not (hasattr(os, "geteuid") and os.geteuid() == 0)
+        self._sandbox = os.geteuid() != 0
 
     async def launch(self, playwright: Playwright) -> Browser:
         """Raises CheckError."""
@@ -59,7 +60,7 @@ class BrowserLauncher:
                 timeout=START_SECONDS * SECOND,
                 chromium_sandbox=self._sandbox,
                 # The worker's environment holds its secrets, and the browser runs strangers' code.
-                env={name: value for name, value in os.environ.items() if not name.startswith("PAGEBELL_")},
+                env={**child_environment()},
                 # The worker closes it, after the checks in hand.
                 handle_sigint=False,
                 handle_sigterm=False,

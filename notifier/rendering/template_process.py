@@ -1,22 +1,16 @@
-"""The program that fills one template: JSON in, JSON out.
+"""Fill a user's template. This runs in a child process, and imports little so that it starts quickly.
 
-Jinja's sandbox keeps a template from Python's insides, but not from using any amount of time or memory.
+Jinja's sandbox keeps a template from Python's internals, but not from using any amount of time or memory.
 Only the operating system can bound every filter and operator, so each message gets a process.
 """
 
-import contextlib
 import json
-import resource
-import signal
-import sys
 from typing import Any
 
 from jinja2 import StrictUndefined, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
-CPU_SECONDS = 1
-MAX_MEMORY_BYTES = 256 * 1024**2
 MAX_OUTPUT_BYTES = 256 * 1024
 HTML_GROWTH = 6
 """The longest entity is this many times its character."""
@@ -64,29 +58,16 @@ def _require_json(text: str) -> None:
         raise ValueError("it does not write valid JSON; write values with `tojson`") from None
 
 
-def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    parts, variables = request["parts"].items(), request["variables"]
+def answer_request(request: bytes) -> bytes:
+    """Answer with the filled parts by name or, where the template fails, with a text that says why."""
+    parts, variables = json.loads(request)
+    answer: dict[str, str] | str
     try:
-        return {"parts": {name: fill(source, style, variables) for name, (source, style) in parts}}
+        answer = {name: fill(source, style, variables) for name, (source, style) in parts.items()}
     except MemoryError:
-        return {"error": "it takes too much memory"}
+        answer = "it takes too much memory"
     except RecursionError:
-        return {"error": "it recurses too deeply"}
+        answer = "it recurses too deeply"
     except Exception as error:
-        return {"error": (str(error) or type(error).__name__)[:200]}
-
-
-def main() -> None:
-    request = json.load(sys.stdin)
-    for limit, most in ((resource.RLIMIT_AS, MAX_MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(limit, (most, most))
-    # Processor time, so that a busy machine fails no template. The signal ends the process.
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-    answer = _answer(request)
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    json.dump(answer, sys.stdout)
-
-
-if __name__ == "__main__":
-    main()
+        answer = (str(error) or type(error).__name__)[:200]
+    return json.dumps(answer).encode()

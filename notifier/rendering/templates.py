@@ -1,28 +1,28 @@
 """A message in the words of its target's template."""
 
 import asyncio
-import contextlib
 import html
 import json
-import os
 import re
-import signal
-import sys
-from asyncio.subprocess import DEVNULL, PIPE
 from dataclasses import dataclass, fields, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
+import msgspec
 from msgspec import Struct
 
 from notifier.provider import Message
+from notifier.rendering.template_process import answer_request
 from pagebell_core.errors import describe
 from pagebell_core.logs import log
+from pagebell_core.runtime.process_pool import ProcessCrashedError, ProcessPool
 from pagebell_core.task.target import WEBHOOK, Target
 from pagebell_core.task.template import Template
 
 PROCESSES = 4
 WAIT_SECONDS = 20
+CPU_SECONDS = 1
+MAX_MEMORY_BYTES = 256 * 1024**2
 MAX_SUBJECT = 200
 MAX_CAUSE = 150
 
@@ -30,6 +30,7 @@ MAX_CAUSE = 150
 _SILENT = re.compile(
     r"\{%[-+\s]*(?:set\s+\w+[-\s]*%\}|macro\b).*?\bend(?:set|macro)[-+\s]*%\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL
 )
+_ANSWER: msgspec.json.Decoder[dict[str, str] | str] = msgspec.json.Decoder(dict[str, str] | str)
 _JSON_START = re.compile(r'\{\s*["}]|\{\s+\{\{|\[\s*(["\[\]]|\{\s*")')
 _ONLY_TOJSON = re.compile(r"\[?\s*\{\{(?=.*\btojson\b).*\}\}[\s,\]]*", re.DOTALL)
 
@@ -53,7 +54,14 @@ class _TemplateError(Exception):
 
 class TemplateRenderer:
     def __init__(self) -> None:
-        self._turns = asyncio.Semaphore(PROCESSES)
+        # No process is reused, so one user's template can leave nothing behind for another's.
+        self._pool = ProcessPool(
+            answer_request,
+            size=PROCESSES,
+            seconds=WAIT_SECONDS,
+            cpu_seconds=CPU_SECONDS,
+            max_memory_bytes=MAX_MEMORY_BYTES,
+        )
         self._locks: WeakValueDictionary[Template, asyncio.Lock] = WeakValueDictionary()
 
     async def word(self, target: Target, message: Message) -> TemplateResult:
@@ -62,9 +70,9 @@ class TemplateRenderer:
             return TemplateResult(message)
         variables = {**message.payload, "subject": message.subject, "text": message.text}
         try:
-            # One process a template, so that a slow one leaves the other turns free.
-            async with self._locks.setdefault(target.template, asyncio.Lock()), self._turns:
-                filled = await _fill({"parts": parts, "variables": variables})
+            # One process a template, so that a slow one leaves the other processes free.
+            async with self._locks.setdefault(target.template, asyncio.Lock()):
+                filled = await _fill(self._pool, parts, variables)
         except _TemplateError as error:
             cause = one_line(str(error), MAX_CAUSE)
             log.warning("template failed", alert=message.id, target=target.label, cause=cause)
@@ -98,44 +106,24 @@ def _meant_as_json(target: Target, source: str) -> bool:
     return bool(_JSON_START.match(written) or _ONLY_TOJSON.fullmatch(written))
 
 
-async def _fill(request: dict[str, Any]) -> dict[str, str]:
+async def _fill(
+    pool: ProcessPool, parts: dict[str, tuple[str, str]], variables: dict[str, Any]
+) -> dict[str, str]:
     try:
-        async with asyncio.timeout(WAIT_SECONDS):
-            status, output = await _run(json.dumps(request).encode())
+        output = await pool.call(lambda: json.dumps([parts, variables]).encode())
+        # The process has run a user's code, so its answer is checked JSON, and never a pickle.
+        answer = _ANSWER.decode(output)
     except TimeoutError:
         raise _TemplateError("it takes too long") from None
+    except (ProcessCrashedError, msgspec.DecodeError):
+        raise _TemplateError("its process crashed") from None
     except OSError as error:
         raise _TemplateError(f"its process does not start: {describe(error)}") from None
-    if status != 0:
-        raise _TemplateError("it takes too long" if status == -signal.SIGPROF else "its process crashed")
-    answer = json.loads(output)
-    if "error" in answer:
-        raise _TemplateError(answer["error"])
-    parts: dict[str, str] = answer["parts"]
-    if not parts.get("body", "…").strip():
+    if isinstance(answer, str):
+        raise _TemplateError(answer)
+    if not answer.get("body", "…").strip():
         raise _TemplateError("it writes nothing")
-    return parts
-
-
-async def _run(request: bytes) -> tuple[int | None, bytes]:
-    # It runs a user's code, so it gets none of our passwords.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PAGEBELL_")}
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "notifier.rendering.template_process"),
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=DEVNULL,
-        env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=True,
-    )
-    try:
-        output, _ = await process.communicate(request)
-    except BaseException:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-        await process.communicate()
-        raise
-    return process.returncode, output
+    return answer
 
 
 def _reworded(message: Message, filled: dict[str, str], is_json: bool) -> Message:
