@@ -16,9 +16,9 @@ from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet, is_tag
 from pagebell_core.store.listings import BadCursorError, ListedTask
 from pagebell_core.store.mongo.database import CODEC, Mongo, Table, guarded, spellings, to_id, to_key
+from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.store.mongo.history import read_row
 from pagebell_core.store.mongo.owners import reassign
-from pagebell_core.store.mongo.salvage import decode, undecoded
 from pagebell_core.task.documents import Fields
 from pagebell_core.task.fields import as_text
 
@@ -106,6 +106,7 @@ _BAD_BOUNDS = (2, 51174, 51175)
 class TaskOrder:
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._reader = ForeignReader(table, keep=["tags"])
 
     async def page(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]
@@ -121,7 +122,8 @@ class TaskOrder:
                 found += [entry for entry in entries if start is None or entry.raw != start.raw]
             start = None
         return [
-            ListedTask(to_key(decode(entry)["_id"]), b64encode(entry.raw).decode()) for entry in found[:limit]
+            ListedTask(to_key((await self._reader.decode(entry))["_id"]), b64encode(entry.raw).decode())
+            for entry in found[:limit]
         ]
 
     async def count(self, owner: str | None, tag: str | None, most: int) -> int:
@@ -137,7 +139,7 @@ class TaskOrder:
         while len(tags) < limit and (
             found := await self._between({**run, "tags": value, **_LAST}, end, 1, {})
         ):
-            seen, value = value, decode(found[0])["tags"]
+            seen, value = value, (await self._reader.decode(found[0])).get("tags")
             if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
                 break
             if is_tag(tag := as_text(value)):
@@ -160,9 +162,7 @@ class TaskOrder:
             "returnKey": True,
         }
         try:
-            reply = await self.table.database.command(
-                command, codec_options=undecoded(self.table).codec_options
-            )
+            reply = await self.table.database.command(command, codec_options=self._reader.raw.codec_options)
         except OperationFailure as error:
             if isinstance(low, RawBSONDocument) and error.code in _BAD_BOUNDS:
                 raise BadCursorError from None
@@ -191,7 +191,7 @@ def _entry(position: str) -> RawBSONDocument:
 
 def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
     """A position outside the runs would lead through other people's tasks."""
-    fields = decode(entry)
+    fields = bson.decode(entry.raw, CODEC)
     for number, run in enumerate(runs):
         same = all(to_key(fields.get(name)) == to_key(value) for name, value in run.items())
         if list(fields) == [*run, *_ORDER] and same:

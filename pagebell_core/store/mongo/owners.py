@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pymongo import UpdateMany
 
 from pagebell_core.store.mongo.database import Mongo, to_id, to_key, write_ignoring_duplicates
-from pagebell_core.store.mongo.salvage import decode, undecoded
+from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.task.documents import TaskDocument
 
 
@@ -14,9 +14,7 @@ async def owners_of(database: Mongo, task_keys: Collection[str]) -> dict[str, st
     ids = [to_id(key) for key in task_keys if not key.startswith("p:")]
     if not ids:
         return {}
-    found = [
-        decode(raw) async for raw in undecoded(database["task"]).find({"_id": {"$in": ids}}, {"userId": 1})
-    ]
+    found = await ForeignReader(database["task"]).find({"_id": {"$in": ids}}, {"userId": 1})
     return {to_key(fields["_id"]): TaskDocument("", fields).owner for fields in found}
 
 

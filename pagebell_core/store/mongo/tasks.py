@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Collection, Sequence
 
 import bson
-from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne, UpdateMany, UpdateOne
 
 from pagebell_core.clock import NEVER
@@ -15,16 +14,15 @@ from pagebell_core.store.mongo.database import (
     Table,
     by_id,
     guarded,
-    in_batches,
     spellings,
     to_id,
     to_key,
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.extended_json import from_portable, to_portable
+from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.store.mongo.owners import owners_of, reassign
-from pagebell_core.store.mongo.salvage import UNREADABLE, decode, undecoded
-from pagebell_core.store.ports import ScheduleAnnotation
+from pagebell_core.store.ports import UNDECODABLE, ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
@@ -33,11 +31,13 @@ ONE_SCHEDULER = {"workerId.0": None}
 
 
 class MongoTasks:
-    def __init__(self, table: Table, sweep_rate: int = 400) -> None:
-        self.table = table
-        self.sweep_rate = sweep_rate
-
+    sweep_rate = 400
     """Enough to pass over 100,000 tasks in under five minutes."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        # With these, an undecodable task stays its owner's, and its scheduler can write the error into it.
+        self._reader = ForeignReader(table, keep=("userId", "workerId", NEXT_TIME, ERROR))
 
     @guarded
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
@@ -51,7 +51,7 @@ class MongoTasks:
     @guarded
     async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]:
         query = {"_id": {"$in": [to_id(key) for key in keys]}}
-        found = await undecoded(self.table).find(query, batch_size=len(keys) + 1).to_list()
+        found = await self._reader.find(query, batch_size=len(keys) + 1)
         return {
             document.key: document for document in map(_portable_document if portable else _document, found)
         }
@@ -71,8 +71,7 @@ class MongoTasks:
         await self.table.delete_one({"_id": to_id(key)})
 
     def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
-        # One cursor, because paging by `_id` would stop at the end of the first id type.
-        return in_batches(undecoded(self.table).find(), batch, _portable_document if portable else _document)
+        return self._reader.stream(None, batch, _portable_document if portable else _document)
 
     async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
         query: Fields = {
@@ -94,11 +93,11 @@ class MongoTasks:
     async def followers(self, keys: Collection[str]) -> dict[str, str]:
         leaders = {spelling: id_text(key) for key in keys for spelling in spellings(id_text(key))}
         query = {"after": {"$in": list(leaders), "$not": {"$type": "array"}}}
-        found = map(_document, await undecoded(self.table).find(query, {"after": 1}).to_list())
+        found = map(_document, await self._reader.find(query, {"after": 1}))
         return {
             each.key: leaders[each.fields["after"]]
             for each in found
-            if isinstance(each.fields["after"], Id | float)
+            if isinstance(each.fields.get("after"), Id | float)
         }
 
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
@@ -121,33 +120,37 @@ class MongoTasks:
 
     @guarded
     async def _keys(self, query: Fields, limit: int, index: list[tuple[str, int]] | None = None) -> list[str]:
-        found = undecoded(self.table).find(query, {"_id": 1}, limit=limit, batch_size=limit, hint=index)
-        return [_document(raw).key for raw in await found.to_list()] if limit else []
+        if not limit:
+            return []
+        found = await self._reader.find(query, {"_id": 1}, limit=limit, batch_size=limit, hint=index)
+        return [to_key(fields["_id"]) for fields in found]
 
 
-def _document(raw: RawBSONDocument) -> TaskDocument:
-    fields = decode(raw)
+def _document(fields: Fields) -> TaskDocument:
     return TaskDocument(to_key(fields["_id"]), fields)
 
 
-def _portable_document(raw: RawBSONDocument) -> TaskDocument:
-    document = _document(raw)
-    return TaskDocument(document.key, to_portable(document.fields))
+def _portable_document(fields: Fields) -> TaskDocument:
+    return TaskDocument(to_key(fields["_id"]), to_portable(fields))
 
 
-def _still(next_time: object) -> Fields:
-    """Matches the stored value that was read as `next_time`, also where reading it lost something."""
+def _same_next_time(fields: Fields) -> Fields:
+    """Build a filter for the stored `nextExecuteTime` that was read into `fields`, even if only in part."""
     stored_type = {"$type": f"${NEXT_TIME}"}
-    if next_time is None:
-        return {"$expr": {"$in": [stored_type, ["missing", "null", "undefined"]]}}
-    if next_time is UNREADABLE or "\ufffd" in repr(next_time):
+    if (next_time := fields.get(NEXT_TIME)) is None:
+        return (
+            {}
+            if UNDECODABLE in fields
+            else {"$expr": {"$in": [stored_type, ["missing", "null", "undefined"]]}}
+        )
+    if "\ufffd" in repr(next_time):
         return {"$expr": {"$in": [stored_type, ["string", "binData", "object", "array"]]}}
     return {NEXT_TIME: {"$eq": next_time}}
 
 
 def _annotation(note: ScheduleAnnotation) -> UpdateOne:
     fields = note.document.fields
-    unchanged = {"_id": {"$eq": fields["_id"]}, **_still(fields.get(NEXT_TIME))}
+    unchanged = {"_id": {"$eq": fields["_id"]}, **_same_next_time(fields)}
     if note.error:
         return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time, ERROR: note.error}})
     return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})

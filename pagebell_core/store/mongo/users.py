@@ -3,7 +3,6 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import get_args
 
-from bson.raw_bson import RawBSONDocument
 from pymongo import InsertOne
 from pymongo.collation import Collation
 from pymongo.errors import DuplicateKeyError
@@ -19,7 +18,8 @@ from pagebell_core.store.mongo.database import (
     without_journal,
     write_ignoring_duplicates,
 )
-from pagebell_core.store.mongo.salvage import decode, undecoded
+from pagebell_core.store.mongo.foreign import ForeignReader
+from pagebell_core.store.ports import UNDECODABLE
 from pagebell_core.task.documents import Fields
 
 PASSWORD = "pagebellPasswordHash"
@@ -32,6 +32,7 @@ _OURS = {"email": 1, "role": 1, PASSWORD: 1}
 class MongoUsers:
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._reader = ForeignReader(table)
 
     async def emails(self, keys: Collection[str]) -> dict[str, str]:
         return {key: user.email for key, user in (await self.load(keys)).items() if user.email}
@@ -71,15 +72,16 @@ class MongoUsers:
         await self.table.delete_one({"_id": to_id(key)})
 
     def stream(self, batch: int) -> AsyncGenerator[list[User], None]:
-        return in_batches(undecoded(self.table).find({}, _OURS), batch, _user)
+        return self._reader.stream(_OURS, batch, _user)
 
     @guarded
     async def _users(self, query: Fields, collation: Collation | None = None) -> list[User]:
-        return [_user(raw) async for raw in undecoded(self.table).find(query, _OURS, collation=collation)]
+        return [_user(fields) for fields in await self._reader.find(query, _OURS, collation=collation)]
 
 
-def _user(raw: RawBSONDocument) -> User:
-    fields = decode(raw)
+def _user(fields: Fields) -> User:
+    if UNDECODABLE in fields:  # Without a role, the user's tasks would count as the operator's own.
+        return User(key=to_key(fields["_id"]), email="", role="member")
     email, role, password_hash = (fields.get(name) for name in _OURS)
     return User(
         key=to_key(fields["_id"]),

@@ -12,8 +12,9 @@ from bson.raw_bson import RawBSONDocument
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import PagebellError
 from pagebell_core.store.mongo import open_mongo
-from pagebell_core.store.mongo.salvage import UNREADABLE, decode
 from pagebell_core.store.ports import ScheduleAnnotation
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.model import WatchTask
 from tests.support.records import NOW, row
 
 ODD_IDS = [
@@ -84,19 +85,46 @@ async def test_an_undecodable_document_does_not_break_its_batch(mongo_store, for
     loaded = await annotate_touched(mongo_store)
     assert set(streamed) == set(loaded) == {"s:good", "s:odd", "i:0", "i:1", "i:2"}
     assert await mongo_store.tasks.touched(NOW, None, 99) == []
-    assert loaded["i:2"].fields == {"_id": 2, "other": UNREADABLE}
+    assert "cannot be decoded" in str((await read_tasks(mongo_store, loaded.values(), "UTC"))["i:2"])
     again = await mongo_store.tasks.load(loaded)
     assert all(again[key].digest == task.digest for key, task in streamed.items())
 
 
-def test_only_the_undecodable_field_is_lost():
-    fields = {
-        f"f{i}": value for i, value in enumerate([*ODD_IDS, 1, "a", [1], Regex("a", "i"), Code("f", {})])
-    }
-    elements = bson.encode(fields)[4:-1]
-    salvaged = decode(raw(1, BAD_BINARY + elements))
-    assert salvaged.pop("other") is UNREADABLE
-    assert repr(salvaged) == repr(decode(raw(1, elements)))
+def bad_binary(name):
+    return BAD_BINARY.replace(b"other", name)
+
+
+async def test_an_undecodable_task_is_invalid_as_a_whole_and_keeps_its_owner(mongo_store, foreign):
+    fields = {"pageURL": "https://example.com/", "userId": 7, "nextExecuteTime": 5}
+    foreign.task.insert_many([{"_id": 1, **fields}, raw(2, bson.encode(fields)[4:-1] + BAD_BINARY)])
+    loaded = await annotate_touched(mongo_store)
+    tasks = await read_tasks(mongo_store, loaded.values(), "UTC")
+    assert isinstance(tasks["i:1"], WatchTask)
+    assert "the stored document cannot be decoded" in str(tasks["i:2"])
+    assert loaded["i:2"].owner == "i:7"
+    assert foreign.task.count_documents({"error": "wrong", **fields, "nextExecuteTime": NOW + 1}) == 2
+
+
+@pytest.mark.parametrize("name", [b"nextExecuteTime", b"userId", b"createdTime", b"tags"])
+async def test_an_undecodable_value_in_an_indexed_field_holds_up_nothing(mongo_store, foreign, name):
+    foreign.task.insert_many([{"_id": 1, "tags": ["a"]}, raw(2, bad_binary(name))])
+    assert set(await annotate_touched(mongo_store)) == {"i:1", "i:2"}
+    assert await mongo_store.tasks.touched(NOW, None, 99) == []
+    assert {each.task_key for each in await mongo_store.listings.tasks(None, None, None, 9)} == {"i:1", "i:2"}
+    assert await mongo_store.listings.tags(None, 9) == ["a"]
+
+
+async def test_an_undecodable_id_holds_up_no_other_task(mongo_store, foreign):
+    body = bad_binary(b"_id") + b"\0"
+    foreign.task.insert_many([RawBSONDocument(struct.pack("<i", len(body) + 4) + body), {"_id": 1}])
+    assert set(await annotate_touched(mongo_store)) == {"i:1"}
+    assert len([task async for batch in mongo_store.tasks.stream(9) for task in batch]) == 2
+
+
+async def test_the_tasks_of_an_undecodable_user_are_not_the_operators_own(mongo_store, foreign):
+    foreign.user.insert_many([{"_id": 1, "email": "ann@example.com"}, raw(2, bad_binary(b"email"))])
+    assert await mongo_store.users.restricted(["i:1", "i:2"]) == {"i:2"}
+    assert await mongo_store.users.emails(["i:1", "i:2"]) == {"i:1": "ann@example.com"}
 
 
 async def test_history_rows_have_the_published_shape(mongo_store, foreign):
