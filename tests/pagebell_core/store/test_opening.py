@@ -182,6 +182,8 @@ async def test_a_malformed_mongo_url_names_the_setting(rest):
 
 def test_a_forked_process_draws_versions_of_its_own():
     """With equal versions, two writers would both take a conditional write for won."""
-    script = "import os; from pagebell_core.store.ports import new_version; os.fork(); print(new_version())"
+    # One write for each process: an unbuffered `print` makes two, and the lines could run together.
+    draw = "os.fork(); os.write(1, b'%d ' % new_version())"
+    script = f"import os; from pagebell_core.store.ports import new_version; {draw}"
     drawn = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split()
     assert len(set(drawn)) == 2
