@@ -9,6 +9,7 @@ from pagebell_core.logs import configure_logs
 from tests.support.services import (  # noqa: F401
     SERVER_FIXTURES,
     broker_url,
+    mongo_databases,
     mongo_server,
     mongo_url,
     open_store,

@@ -1,22 +1,21 @@
 """Fixtures for MongoDB, RabbitMQ and the stores. A server that cannot be had fails the test."""
 
-import asyncio
 import os
 import secrets
-from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
+from contextlib import closing
 
 import aio_pika
 import pytest
-from pymongo import MongoClient
 
 from pagebell_core.bus.rabbit.delay import RUNGS, STEP
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.sqlite import open_sqlite
 from scripts.local_services import MongoDB, RabbitMQ
+from tests.support.databases import MongoDatabases, run_in_thread
 
 SERVER_FIXTURES = {"mongo_server", "broker_url"}
+STORE_FIXTURES = {"store", "mongo_store"}
 
 
 def _server(variable, service, tmp_path_factory):
@@ -39,14 +38,18 @@ def broker_url(tmp_path_factory):
     yield from _server("PAGEBELL_TEST_BROKER", RabbitMQ, tmp_path_factory)
 
 
+@pytest.fixture(scope="session")
+def mongo_databases(mongo_server):
+    with closing(MongoDatabases(mongo_server)) as databases:
+        yield databases
+
+
 @pytest.fixture
-def mongo_url(mongo_server):
-    """The URL of a database of this test's own."""
-    name = f"test_{secrets.token_hex(6)}"
-    url = urlsplit(mongo_server)._replace(path=f"/{name}").geturl()
-    yield url
-    with MongoClient(url, serverSelectionTimeoutMS=5000) as client:
-        client.drop_database(name)
+def mongo_url(request, mongo_databases):
+    """The URL of a database of this test's own. It is new, unless a fixture opens it before the test."""
+    opened_first = STORE_FIXTURES.intersection(request.fixturenames)
+    with mongo_databases.migrated() if opened_first else mongo_databases.new() as url:
+        yield url
 
 
 @pytest.fixture
@@ -54,9 +57,7 @@ def prefix(broker_url):
     """A PAGEBELL_PREFIX of this test's own."""
     name = new_prefix()
     yield name
-    # On a thread, so that it works whether or not the test left an event loop behind.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(asyncio.run, delete_queues(broker_url, name)).result()
+    run_in_thread(delete_queues(broker_url, name))
 
 
 def new_prefix():
