@@ -18,7 +18,7 @@ def benchmark(*arguments):
     return done.stdout
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("row", "says"),
     [

@@ -12,11 +12,11 @@ def _refusal(*collections):
     return name, partial(server_faults.refuse_mongo_writes, collections)
 
 
-CRASHES = [
-    (f"crash in the {role} after: {point}", partial(process_faults.crash_after, point))
+CRASHES = {
+    point: (f"crash in the {role} after: {point}", partial(process_faults.crash_after, point))
     for role, points in (("saver", SAVER_POINTS), ("notifier", NOTIFIER_POINTS))
     for point in points
-]
+}
 KILL_ROLES = [(f"kill -9 of the {role}", partial(process_faults.kill, role)) for role in ROLES]
 KILL_RUN = ("kill -9 of pagebell run", partial(process_faults.kill, "run"))
 KILL_CHROMIUM = ("Chromium killed", process_faults.kill_chromium)
@@ -42,5 +42,5 @@ CLOCKS = [
     ("an hour with no workers", process_faults.go_an_hour_without_workers),
 ]
 
-FLEET = [*KILL_ROLES, *CRASHES, *SERVERS, *MESSAGES, *CLOCKS]
-EMBEDDED = [KILL_RUN, FULL_DISK, *CRASHES, *RECEIVERS]
+FLEET = [*KILL_ROLES, *CRASHES.values(), *SERVERS, *MESSAGES, *CLOCKS]
+EMBEDDED = [KILL_RUN, FULL_DISK, *CRASHES.values(), *RECEIVERS]

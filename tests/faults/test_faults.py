@@ -1,11 +1,11 @@
-"""The short form of the fault suite. Logs of every process stay in the test's folder."""
+"""Fault trials with a fixed seed. After a failure, the log of every process is in the test's folder."""
 
 import random
 
 import pytest
 
 from tests.faults.audit import LOST
-from tests.faults.catalogue import EMBEDDED, FLEET, KILL_CHROMIUM, KILL_RUN
+from tests.faults.catalogue import CRASHES, EMBEDDED, FLEET, KILL_CHROMIUM, KILL_RUN
 from tests.faults.stage import staged
 from tests.faults.trial import Trial
 
@@ -22,10 +22,17 @@ async def endure(folder, faults, **setting):
     assert report.counts["faults"] == len(faults)
 
 
+def short_and_long(few, every):
+    return pytest.mark.parametrize(
+        "faults", [pytest.param(few, id="short"), pytest.param(every, id="long", marks=pytest.mark.long)]
+    )
+
+
 @pytest.mark.services
 @pytest.mark.browser
-async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path):
-    await endure(tmp_path, FLEET, fleet=True, pages=6)
+@short_and_long([CRASHES["commit"], CRASHES["claim"]], FLEET)
+async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path, faults):
+    await endure(tmp_path, faults, fleet=True, pages=6)
 
 
 @pytest.mark.browser
@@ -41,6 +48,6 @@ async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
     assert report.broken() == {LOST: len(stage.controls.dropped())}
 
 
-# Last, because a pytest worker keeps the test after its present one, and the two long runs should overlap.
-async def test_one_process_on_sqlite_loses_nothing(tmp_path):
-    await endure(tmp_path, [*EMBEDDED, KILL_RUN], fleet=False, pages=6)
+@short_and_long([KILL_RUN, CRASHES["webhook"]], [*EMBEDDED, KILL_RUN])
+async def test_one_process_on_sqlite_loses_nothing(tmp_path, faults):
+    await endure(tmp_path, faults, fleet=False, pages=6)
