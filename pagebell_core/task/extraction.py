@@ -100,7 +100,7 @@ class ExtractionFields(FilterFields):
     selectors: OneOrMore[Selector] = Field(
         default=(),
         alias="cssSelector",
-        description="What to watch: CSS, XPath, JSONPath, or a list of them. Default: the whole page.",
+        description="What to watch: CSS, XPath or JSONPath, or a list. Default: the whole page.",
     )
     output: Choice[Output] = Field(
         default="text",

@@ -36,20 +36,6 @@ EDITS = [
 ]
 
 
-@pytest.fixture
-async def benches(tmp_path):
-    """Makes benches, each on an embedded store of its own."""
-    stores = []
-
-    async def make(**settings):
-        stores.append(await open_sqlite(tmp_path / f"{len(stores)}.db"))
-        return Bench(stores[-1], **settings)
-
-    yield make
-    for store in stores:
-        await store.close()
-
-
 def pages(chance):
     parts = {"price": 0, "clock": 0, "ad": 0, "foot": 0, "sale": 0}
     while True:
@@ -222,32 +208,38 @@ async def test_checks_of_an_earlier_url_stay_as_they_were(bench):
     assert verdicts == ["baseline", "changed", "baseline", "unchanged"]
 
 
-PAGE = "<title>Shop</title><main><p id=a>One</p><p id=b>Two</p></main><footer>One</footer>"
+PAGE = "<title>Shop</title><main><p id=a>One</p><p id=b>Two</p></main><footer>One<p id=c>5 €</p></footer>"
 
 
 @pytest.mark.parametrize(
     ("ran_with", "tried", "incomplete"),
     [
-        ({}, {"cssSelector": "#a"}, False),
+        ({}, {"cssSelector": "#a"}, True),
         ({}, {"cssSelector": "title"}, True),
-        ({"cssSelector": "main"}, {"cssSelector": "#a, #b"}, False),
-        ({"cssSelector": "main"}, {"cssSelector": "//p[@id='a']"}, False),
-        ({"cssSelector": "main"}, {"cssSelector": "#a, .banner"}, True),
+        ({"cssSelector": "main"}, {"cssSelector": "#a, #b"}, True),
         ({"cssSelector": "main"}, {"cssSelector": "footer"}, True),
         ({"cssSelector": "main"}, {"cssSelector": None}, True),
         ({"cssSelector": "#a"}, {"cssSelector": "main"}, True),
-        ({"cssSelector": "p"}, {"cssSelector": "main"}, True),
-        ({"cssSelector": ["#a", "#b"]}, {"cssSelector": "#b"}, False),
+        ({"cssSelector": ["#a", "#b"]}, {"cssSelector": "#b"}, True),
+        ({"cssSelector": "#c", "price": True}, {"price": None}, True),
+        ({"cssSelector": "#c", "price": True}, {"price": {"currency": "EUR"}}, True),
+        ({"cssSelector": "#c", "price": True}, {"when": {"below": 3}}, False),
+        ({"cssSelector": "main", "items": "p"}, {"items": None}, True),
+        ({"cssSelector": "main", "items": "p"}, {"itemKey": "@id"}, True),
+        ({"cssSelector": "main"}, {"output": "links"}, True),
+        ({"cssSelector": "main"}, {"keepLines": ["One"], "ignoreCase": True}, False),
         ({"ignore": ["x"]}, {"ignore": ["x", "y"], "remove": ["#a"], "sortLines": True}, False),
         ({"ignore": ["x"]}, {"ignore": ["y"]}, True),
         ({"remove": ["#a"]}, {"remove": []}, True),
-        ({"keepLines": ["One", "Two"]}, {"keepLines": ["One"]}, False),
+        ({"keepLines": ["One", "Two"]}, {"keepLines": ["One"]}, True),
         ({"keepLines": ["One"]}, {"keepLines": ["One", "Two"]}, True),
         ({"keepLines": ["One"]}, {"ignoreCase": True}, True),
         ({"cssSelector": "#a"}, {"when": {"appears": "sale"}}, False),
     ],
 )
-async def test_a_page_that_was_not_kept_matters_only_to_who_reads_more(benches, ran_with, tried, incomplete):
+async def test_an_unkept_page_is_incomplete_unless_the_edit_only_adds_filters_or_rules(
+    benches, ran_with, tried, incomplete
+):
     bench = await benches()
     await bench.add(**ran_with)
     await bench.check(PAGE)
