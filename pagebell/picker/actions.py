@@ -6,11 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell.picker.paths import by_path
 from pagebell.picker.tree import outline_of
 from pagebell_content.dom.locations import ElementLocator, landmarks, text_key
 from pagebell_content.dom.naming import is_stable_name
-from pagebell_content.dom.selector_writing import write_selector
+from pagebell_content.dom.selector_writing import path_selector, write_selector
 from pagebell_content.dom.tree import Element
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
@@ -121,7 +120,7 @@ class _Picker:
     def _write(self, found: list[Element]) -> str:
         if found[0].tag in ("html", "body"):
             return "body"
-        return write_selector(found, self._places) or by_path(found, self.outline.elements)
+        return write_selector(found, self._places) or path_selector(found, self.outline)
 
 
 def _labels(run: str, owner: Element) -> bool:

@@ -1,20 +1,22 @@
 """Writes a CSS selector for given elements: by their names, else by a label, and by position last."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
 from pagebell_content.dom.locations import ElementLocator, text_key
 from pagebell_content.dom.naming import IDENTIFYING, is_stable_name
-from pagebell_content.dom.tree import Element, common_ancestor
+from pagebell_content.dom.tree import DomTree, Element, common_ancestor
 from pagebell_content.selectors.parsing import parse_selector
 
 MAX_TRIES = 60
-"""For each way of writing; every try searches the page."""
+"""The limit for each way of writing a selector, because every try searches the page."""
 MAX_LABEL_TRIES = 8
 MAX_LENGTH = 200
 
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
+_NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]*[_-])[A-Za-z]*\d\w*")
 _LABEL = re.compile(r"[^\d\\\x00-\x1f]{2,40}")
 
 
@@ -28,7 +30,7 @@ def write_selector(found: list[Element], page: ElementLocator) -> str | None:
     tries = chain(
         islice(_by_names(inner, scopes), MAX_TRIES),
         islice(_by_label(wanted[0], len(found) > 1, scopes, page), MAX_LABEL_TRIES),
-        _by_position(wanted[0], scopes[0] if len(found) > 1 else None),
+        islice(_by_position(wanted), MAX_TRIES),
     )
     suffix = f"::attr({page.attribute})" if page.attribute else ""
     for written in dict.fromkeys(each + suffix for each in tries if len(each) <= MAX_LENGTH):
@@ -36,6 +38,23 @@ def write_selector(found: list[Element], page: ElementLocator) -> str | None:
         if len(matches) == len(wanted) and [page.wrappers(each)[0] for each in matches] == wanted:
             return written
     return None
+
+
+def path_selector(found: list[Element], tree: DomTree) -> str:
+    """Write a path from the nearest unique id, or from the body. Of a list, it may match more than these."""
+    paths = list(_by_position(found))
+    ids = Counter(f"#{each.attributes.get('id', '').lower()}" for each in tree.elements)
+    return next((path for path in paths if ids[path.partition(" ")[0].lower()] == 1), paths[-1])
+
+
+def name_selectors(element: Element) -> list[str]:
+    """Write a selector for each name of the element. A name such as `ad-4711` is matched by its prefix."""
+    prefixes = [
+        f"[{attribute}^={_quoted(numbered[1])}]"
+        for attribute in ("id", "class")
+        if (numbered := _NUMBERED.fullmatch(element.attributes.get(attribute, "")))
+    ]
+    return [_tag(element) + name for name in (*_names(element), *prefixes)]
 
 
 def _names(element: Element) -> list[str]:
@@ -101,26 +120,41 @@ def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Elem
             row = f"{steps[0]}:contains({_quoted(label)})"
             yield row + below
             if level == 1 and not is_list:
-                yield f"{row} > {_nth(element)}"
+                yield f"{row} > {_position([element])}"
 
 
 def _is_label(text: str, page: ElementLocator) -> bool:
     return text_key(text) in page.marks and bool(_LABEL.fullmatch(text))
 
 
-def _nth(element: Element) -> str:
-    siblings = element.parent.children if element.parent else [element]
-    same = [each for each in siblings if each.tag == element.tag]
-    return _tag(element) + (f":nth-of-type({same.index(element) + 1})" if len(same) > 1 else "")
-
-
-def _by_position(element: Element, holder: Element | None) -> Iterator[str]:
-    """From a named ancestor down. The rows of a list, which are the holder's children, get no number."""
+def _by_position(found: list[Element]) -> Iterator[str]:
+    """Yield ever longer paths down to the elements, from a named ancestor and at last from the body."""
+    lineages = [each.lineage() for each in found if each.depth == found[0].depth]
     below = ""
-    for each in element.lineage()[:20]:
-        if below:
-            yield from (name + below for name in _names(each)[:1])
-        step = _tag(each) if holder and each.parent is holder else _nth(each)
-        if each.tag in ("body", "main", "table"):
+    for level in zip(*lineages, strict=True):
+        elements = list(dict.fromkeys(level))
+        if below and len(elements) == 1:
+            yield from (name + below for name in _names(elements[0])[:1])
+        step = _position(elements)
+        if elements[0].tag in ("body", "main", "table") or elements[0].depth <= 1:
             yield step + below
+        if elements[0].depth <= 1:
+            return
         below = f" > {step}{below}"
+
+
+def _position(elements: list[Element]) -> str:
+    """Write the step that the elements share: their tag, with their position or else their classes."""
+    tags = set(map(_tag, elements))
+    tag = tags.pop() if len(tags) == 1 else "*"
+    if len({each.parent for each in elements}) == len(elements):
+        children = [each.parent.children if each.parent else [each] for each in elements]
+        of_type = [[each for each in siblings if tag in (each.tag, "*")] for siblings in children]
+        if all(len(siblings) == 1 for siblings in of_type):
+            return tag
+        for counting, rows in [("of-type", of_type)] * (tag != "*") + [("child", children)]:
+            indexes = {siblings.index(each) for each, siblings in zip(elements, rows, strict=True)}
+            if len(indexes) == 1:
+                return f"{tag}:nth-{counting}({indexes.pop() + 1})"
+    shared = set.intersection(*(set(each.attributes.get("class", "").split()) for each in elements))
+    return tag + "".join(f".{name}" for name in sorted(shared) if _is_name(name))
