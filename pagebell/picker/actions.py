@@ -6,11 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pagebell.picker.tree import outline_of
 from pagebell_content.dom.locations import ElementLocator, landmarks, text_key
 from pagebell_content.dom.naming import is_stable_name
 from pagebell_content.dom.selector_writing import path_selector, write_selector
-from pagebell_content.dom.tree import Element
+from pagebell_content.dom.tree import DomTree, Element, html_tree
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_content.word_sets import names
@@ -30,22 +29,28 @@ class PickerAction(Struct, frozen=True):
     """The number of the one that was clicked last. The buttons work on the role's last selector."""
 
 
+def pickable_title(page: Page) -> str | None:
+    """Return the page's title, or None if the page has no elements to point at."""
+    tree = html_tree(page)
+    return tree.title if tree else None
+
+
 def matches(page: Page, picks: Picks) -> dict[Role, list[int]]:
     """The numbers of the elements that each role's selectors find."""
     picker = _Picker(page)
     found = {role: picker.find(*selectors) for role, selectors in picks.items()}
     if scope := set(found.get("watch", ())):
         found["items"] = [each for each in found.get("items", ()) if scope.intersection(each.lineage())]
-    numbers = {element: number for number, element in enumerate(picker.outline.elements)}
+    numbers = {element: number for number, element in enumerate(picker.tree.elements)}
     return {role: [numbers[each] for each in elements] for role, elements in found.items()}
 
 
 def after(page: Page, picks: Picks, gesture: PickerAction) -> Picks:
     """Raises CheckError where the gesture leads nowhere."""
     picker, selectors = _Picker(page), picks[gesture.role]
-    if gesture.element is not None and not 0 <= gesture.element < len(picker.outline.elements):
+    if gesture.element is not None and not 0 <= gesture.element < len(picker.tree.elements):
         raise CheckError("gesture", "the page has no such element; load it again")
-    clicked = None if gesture.element is None else picker.outline.elements[gesture.element]
+    clicked = None if gesture.element is None else picker.tree.elements[gesture.element]
     if gesture.action == "click" and clicked:
         selectors = picker.toggled(selectors, clicked, as_list=gesture.role == "items")
     else:
@@ -59,22 +64,20 @@ def after(page: Page, picks: Picks, gesture: PickerAction) -> Picks:
 
 class _Picker:
     def __init__(self, page: Page) -> None:
-        self.outline = outline_of(page)
+        self.tree = DomTree(page)
 
     @cached_property
     def _places(self) -> ElementLocator:
-        outline = self.outline
+        tree = self.tree
         labels = {
-            text_key(run)
-            for run, owner in zip(outline.runs, outline.owners, strict=True)
-            if _labels(run, owner)
+            text_key(run) for run, owner in zip(tree.texts, tree.owners, strict=True) if _labels(run, owner)
         }
-        return ElementLocator(outline, outline, landmarks(outline, outline) & labels, None)
+        return ElementLocator(tree, tree, landmarks(tree, tree) & labels, None)
 
     def find(self, *selectors: str) -> list[Element]:
         parsed = (each for each in map(parse_selector, selectors) if each.language != "json")
         try:
-            return self.outline.elements_of([pick for each in parsed for pick in self.outline.picks(each)])
+            return self.tree.elements_of([pick for each in parsed for pick in self.tree.select(each)])
         except InvalidInputError as error:
             raise CheckError("bad_selector", str(error)) from None
 
@@ -120,7 +123,7 @@ class _Picker:
     def _write(self, found: list[Element]) -> str:
         if found[0].tag in ("html", "body"):
             return "body"
-        return write_selector(found, self._places) or path_selector(found, self.outline)
+        return write_selector(found, self._places) or path_selector(found, self.tree)
 
 
 def _labels(run: str, owner: Element) -> bool:

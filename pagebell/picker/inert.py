@@ -11,8 +11,7 @@ from html import escape
 from msgspec import Struct
 
 from pagebell.picker.embedding import Kind, ResourceEmbedder, absolute
-from pagebell.picker.tree import outline_of
-from pagebell_content.dom.tree import Element
+from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
 
@@ -53,7 +52,7 @@ class InertCopy(Struct, frozen=True):
 
 def inert_copy(page: Page, files: Mapping[str, Page | None]) -> InertCopy:
     """Raises CheckError for a page that is too large."""
-    elements, embedder = outline_of(page).elements, ResourceEmbedder(files)
+    elements, embedder = DomTree(page).elements, ResourceEmbedder(files)
     bases = (each.attributes.get("href", "") for each in elements if each.tag == "base")
     writer = _Writer(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
     # Without a doctype a browser lays the page out by older rules, and so should the copy.

@@ -12,7 +12,6 @@ from pagebell.operations.preview.preview import look_at, require_length
 from pagebell.picker import actions
 from pagebell.picker.actions import PickerAction, Picks, Role
 from pagebell.picker.page_files import copy_with_files
-from pagebell.picker.tree import pickable_title
 from pagebell_content.page import Page
 from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
@@ -53,7 +52,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
         if look.page is None:
             assert isinstance(look.outcome, Failure)
             raise CheckError(look.outcome.kind, look.outcome.message)
-        title = await tools.extraction_pool.call(pickable_title, look.page)
+        title = await tools.extraction_pool.call(actions.pickable_title, look.page)
     kept = KeptPage(
         token=secrets.token_urlsafe(16),
         user_key=context.actor.user_key,

@@ -41,7 +41,7 @@ class ElementLocation(Struct, frozen=True):
 
 
 def landmarks(old: DomTree, new: DomTree) -> frozenset[str]:
-    before, after = (Counter(map(text_key, outline.runs)) for outline in (old, new))
+    before, after = (Counter(map(text_key, tree.texts)) for tree in (old, new))
     return frozenset(
         run for run, count in before.items() if count == 1 == after[run] and sum(map(str.isalpha, run)) > 1
     )
@@ -54,20 +54,18 @@ def text_key(run: str) -> str:
 class ElementLocator:
     """The elements of one page that could be watched as text, or by the given attribute."""
 
-    def __init__(
-        self, outline: DomTree, other: DomTree, marks: frozenset[str], attribute: str | None
-    ) -> None:
-        self.outline = outline
+    def __init__(self, tree: DomTree, other: DomTree, marks: frozenset[str], attribute: str | None) -> None:
+        self.tree = tree
         self.attribute = attribute
-        self.keys = [text_key(run) for run in outline.runs]
+        self.keys = [text_key(run) for run in tree.texts]
         self.marks = {run: index for index, run in enumerate(self.keys) if run in marks}
-        self._other_shapes = set(map(shape, other.runs))
-        self._shapes = [shape(run) for run in outline.runs]
+        self._other_shapes = set(map(shape, other.texts))
+        self._shapes = [shape(run) for run in tree.texts]
         self._known: dict[Element, ElementLocation] = {}
 
     def value(self, element: Element) -> str:
         name = self.attribute or _VALUE_ATTRIBUTES.get(element.tag)
-        return element.attributes.get(name, "")[:1000] if name else self.outline.text(element)
+        return element.attributes.get(name, "")[:1000] if name else self.tree.text(element)
 
     def is_text(self, element: Element) -> bool:
         return not self.attribute and element.tag not in _VALUE_ATTRIBUTES
@@ -88,7 +86,7 @@ class ElementLocator:
         """Of wrappers around one text, only the outermost."""
         return [
             element
-            for element in self.outline.elements
+            for element in self.tree.elements
             if self.value(element)
             and not (self.is_text(element) and element.parent and element.parent.span == element.span)
         ]
@@ -115,7 +113,7 @@ class ElementLocator:
         named = [
             self.wrappers(element)[0]
             for name, value in place.identity
-            for element in self.outline.elements
+            for element in self.tree.elements
             if element.attributes.get(name) == value
         ]
         return list(dict.fromkeys([*close, *self.with_value(place.value), *named]))
@@ -137,7 +135,7 @@ class ElementLocator:
         return ElementLocation(
             element=chain[-1],
             value=self.value(element),
-            caption="" if self.is_text(element) else self.outline.text(element),
+            caption="" if self.is_text(element) else self.tree.text(element),
             sides=(before, after),
             column=self._column(chain[-1]),
             words=frozenset().union(*(name_words(each.attributes) for each in chain)),
@@ -154,7 +152,7 @@ class ElementLocator:
         landmark, is_new, is_twin = None, False, False
         for index in indexes[:MAX_TRAIL]:
             # A struck-out price comes and goes with a sale, and moves nothing.
-            if self.outline.owners[index].struck and not element.struck:
+            if self.tree.owners[index].struck and not element.struck:
                 continue
             if not trail:
                 is_new = self._shapes[index] not in self._other_shapes
@@ -170,16 +168,16 @@ class ElementLocator:
     def _neighbour(self, index: int, element: Element) -> str:
         """The shape of the largest thing that holds this run, but not the element."""
         around = set(element.lineage())
-        apart = [each for each in self.outline.owners[index].lineage() if each not in around]
-        return shape(self.outline.text(apart[-1])) if apart else self._shapes[index]
+        apart = [each for each in self.tree.owners[index].lineage() if each not in around]
+        return shape(self.tree.text(apart[-1])) if apart else self._shapes[index]
 
     def _column(self, element: Element) -> str:
         line = element.lineage()
         cell, table = (next((each for each in line if each.tag == tag), None) for tag in ("td", "table"))
         if not (cell and cell.parent and table and table.start < cell.parent.start):
             return ""
-        head = next((each for each in self.outline.owners[table.start].lineage() if each.tag == "tr"), None)
+        head = next((each for each in self.tree.owners[table.start].lineage() if each.tag == "tr"), None)
         if not head or len(head.children) != len(cell.parent.children):
             return ""
         title = head.children[cell.parent.children.index(cell)]
-        return text_key(self.outline.text(title)) if title.tag == "th" else ""
+        return text_key(self.tree.text(title)) if title.tag == "th" else ""

@@ -34,7 +34,7 @@ def write_selector(found: list[Element], page: ElementLocator) -> str | None:
     )
     suffix = f"::attr({page.attribute})" if page.attribute else ""
     for written in dict.fromkeys(each + suffix for each in tries if len(each) <= MAX_LENGTH):
-        matches = page.outline.elements_of(page.outline.picks(parse_selector(written)))
+        matches = page.tree.elements_of(page.tree.select(parse_selector(written)))
         if len(matches) == len(wanted) and [page.wrappers(each)[0] for each in matches] == wanted:
             return written
     return None
@@ -110,13 +110,13 @@ def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Elem
             return
         steps = [_step(step) for step in line[: level + 1][::-1]]
         below = "".join(f" > {step}" for step in steps[1:])
-        if level == 0 and not page.is_text(each) and _is_label(caption := page.outline.text(each), page):
+        if level == 0 and not page.is_text(each) and _is_label(caption := page.tree.text(each), page):
             yield f"{_tag(each)}:contains({_quoted(caption)})"
         siblings = each.parent.children
         index = siblings.index(each)
-        if index and _is_label(label := page.outline.text(siblings[index - 1]), page):
+        if index and _is_label(label := page.tree.text(siblings[index - 1]), page):
             yield f"{_tag(siblings[index - 1])}:contains({_quoted(label)}) + {steps[0]}{below}"
-        if level and each.start < element.start and _is_label(label := page.outline.runs[each.start], page):
+        if level and each.start < element.start and _is_label(label := page.tree.texts[each.start], page):
             row = f"{steps[0]}:contains({_quoted(label)})"
             yield row + below
             if level == 1 and not is_list:

@@ -7,11 +7,11 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from pagebell_content.dom.naming import is_struck
 from pagebell_content.errors import CheckError
-from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import UNSEEN
 from pagebell_content.formats.html_xpath import XPathTree
+from pagebell_content.formats.readers import SniffedPage, sniff
 from pagebell_content.normalise import plain
 from pagebell_content.page import Page
 from pagebell_content.selectors.matches import SelectorMatch
@@ -20,8 +20,8 @@ from pagebell_content.word_sets import names
 
 MAX_ELEMENTS = 50_000
 MAX_DEPTH = 200
-MAX_RUNS_COMPARED = 60
-MAX_TEXT_COMPARED = 1000
+MAX_TEXTS_COMPARED = 60
+MAX_CHARACTERS_COMPARED = 1000
 
 _HEADINGS = names("h1 h2 h3 h4 h5 h6 caption legend")
 
@@ -56,11 +56,11 @@ class DomTree:
     """Raises CheckError for a page beyond the limits."""
 
     def __init__(self, page: Page) -> None:
-        markup = decode(page.body, page.content_type)
+        markup = SniffedPage(page).html
         require_within_limits(markup)
         self._tree = LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
         assert self._tree.root is not None
-        self.runs: list[str] = []
+        self.texts: list[str] = []
         """The text nodes that a reader sees, in order."""
         self.owners: list[Element] = []
         """The parent of each run."""
@@ -74,14 +74,14 @@ class DomTree:
     @cached_property
     def title(self) -> str:
         node = self._tree.css_first("head > title")
-        return _tidy(node.text())[:MAX_TEXT_COMPARED] if node else ""
+        return _tidy(node.text())[:MAX_CHARACTERS_COMPARED] if node else ""
 
     def text(self, element: Element) -> str:
         """Its beginning, if it is long."""
-        runs = self.runs[element.start : min(element.end, element.start + MAX_RUNS_COMPARED)]
-        return " ".join(run[:MAX_TEXT_COMPARED] for run in runs)[:MAX_TEXT_COMPARED]
+        texts = self.texts[element.start : min(element.end, element.start + MAX_TEXTS_COMPARED)]
+        return " ".join(run[:MAX_CHARACTERS_COMPARED] for run in texts)[:MAX_CHARACTERS_COMPARED]
 
-    def picks(self, selector: Selector) -> list[SelectorMatch[LexborNode]]:
+    def select(self, selector: Selector) -> list[SelectorMatch[LexborNode]]:
         if selector.language == "xpath":
             return XPathTree(self._root).find(selector.query)
         with marking(self._root, selector.needles):
@@ -96,7 +96,7 @@ class DomTree:
         depth = parent.depth + 1 if parent else 0
         if depth > MAX_DEPTH or len(self.elements) >= MAX_ELEMENTS:
             raise CheckError("too_complex", "the page is too large for selector repair")
-        tag, start = node.tag or "", len(self.runs)
+        tag, start = node.tag or "", len(self.texts)
         attributes = {name: value or "" for name, value in node.attributes.items()}
         struck = is_struck(tag, attributes) or bool(parent and parent.struck)
         element = Element(node, tag, attributes, parent, depth, start, start, self._heading, struck)
@@ -106,13 +106,22 @@ class DomTree:
             if child.is_element_node:
                 element.children.append(self._visit(child, element, seen))
             elif seen and child.is_text_node and (run := _tidy(child.text_content or "")):
-                self.runs.append(run)
+                self.texts.append(run)
                 self.owners.append(element)
-        element.end = len(self.runs)
+        element.end = len(self.texts)
         if tag in _HEADINGS and element.end > start:
             self._heading = self.text(element)
             self.headings.append(element)
         return element
+
+
+def html_tree(page: Page) -> DomTree | None:
+    """Return the page's tree, or None if the page is not HTML or is beyond the limits."""
+    try:
+        is_html = sniff(page, wants_tree=True).name == "html"
+        return DomTree(page) if is_html and page.status < 300 else None
+    except CheckError:
+        return None
 
 
 def common_ancestor(elements: list[Element]) -> Element:

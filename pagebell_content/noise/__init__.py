@@ -1,1 +1,1 @@
-"""What keeps changing on a page without meaning, and the filters that would hide it. No I/O."""
+"""Find what keeps changing on a page without meaning, and propose filters that hide it. No I/O."""

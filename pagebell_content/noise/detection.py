@@ -1,18 +1,18 @@
-"""The places in a line that look like noise, judged by their form and label alone."""
+"""Find the values in a line that a label marks as noise: ages, clocks, counters, tokens and the like."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.protected import fact_spans
-from pagebell_content.noise.times import AGE, SHORT_AGE, STAMP, TIME_OF_DAY, TO_THE_SECOND, WEEKDAY, ZONE
+from pagebell_content.noise.protected import protected_spans
+from pagebell_content.noise.times import AGE, STAMP, TIME_OF_DAY
 from pagebell_content.noise.vocabulary import END, START, words
 
-Kind = Literal["rotation", "age", "timing", "clock", "token", "server", "counter"]
+NoiseKind = Literal["age", "timing", "clock", "token", "server", "counter"]
 
 MAX_LINE = 2000
 _REACH = 80
@@ -38,93 +38,72 @@ _NOUN_BEFORE = re.compile(
     r"|this \w+|heute|gesamt))*\"? ?[:=：]? ?[\"#]?$"
 )
 _REACTION_BEFORE = re.compile(rf"{vocabulary.REACTIONS}: ?$")
-_CHATTER = re.compile(rf"{vocabulary.VISITS}|load average")
+_ACTIVITY = re.compile(rf"{vocabulary.VISITS}|load average")
 _OPENS_A_PAIR = re.compile(r" ?[:：](?!:)| [\d.,]+(?![\d.,]| ?[^\W\d])")
 _ASSIGNED = re.compile(r"(?: (?:id|is|no\.|number))?\"? ?[:=#]? ?[\"#]?")
-QUOTATION = r'.{15,}["”»] ?[—–-]+ ?\D+'
-_QUOTATION = re.compile(f'["“«]({QUOTATION})')
-_LABELLED = re.compile(r"\W{0,8}([^\W\d][\w ']{1,30})(?:\": \"|[:?\]：] ?)(?=.*\w.* .*\w)")
 
 
-class Spot(Struct, frozen=True):
-    kind: Kind
+class LabelledValue(Struct, frozen=True):
+    kind: NoiseKind
     start: int
     end: int
-    value: str
-    sure: bool
-    """The label says what it is. Otherwise only a restless history can."""
+    text: str
+    certain: bool
+    """The label leaves no doubt. Otherwise the value must also change at many checks."""
     noun: str = ""
-    """What follows the value and names it, such as ` views`. It lies inside the span."""
+    """The words after the value that name it, such as ` views`. They lie inside the span."""
 
 
-class _Line(Struct, frozen=True):
+class _ScannedLine(Struct, frozen=True):
     text: str
     above: str
-    spots: list[Spot]
+    values: list[LabelledValue]
 
     def is_free(self, start: int, end: int) -> bool:
-        taken = [*fact_spans(self.text), *((spot.start, spot.end) for spot in self.spots)]
+        taken = [*protected_spans(self.text), *((value.start, value.end) for value in self.values)]
         return all(end <= left or right <= start for left, right in taken)
 
     def label(self, start: int) -> str:
-        """The words before a value; for one that opens its line, the line above."""
-        edge = max([start - _REACH, 0, *(spot.end for spot in self.spots if spot.end <= start)])
+        """Return the words before a value, or the line above if the value starts its line."""
+        edge = max([start - _REACH, 0, *(value.end for value in self.values if value.end <= start)])
         return words(SEPARATOR.split(self.text[edge:start])[-1] if start else self.above)
-
-    def phrase(self, start: int) -> str:
-        """As `label`, but past punctuation."""
-        return words(self.text[max(start - _REACH, 0) : start] if start else self.above)
 
     def after(self, end: int) -> str:
         return words(SEPARATOR.split(self.text[end : end + _REACH])[0])
 
 
 @lru_cache(maxsize=8192)
-def find_spots(text: str, above: str = "") -> tuple[Spot, ...]:
-    """From left to right. None overlaps another, or a price, a version or a stock level."""
+def find_values(text: str, above: str = "") -> tuple[LabelledValue, ...]:
+    """Return the values from left to right. None overlaps another one or a protected value."""
     if len(text) > MAX_LINE:
         return ()
-    line = _Line(text, above, [])
-    for finder in _FINDERS if any(map(str.isdigit, text)) else (_rotations, _ages, _tokens, _servers):
-        for spot in finder(line):
-            if line.is_free(spot.start, spot.end):
-                line.spots.append(spot)
-    return tuple(sorted(line.spots, key=lambda spot: spot.start))
+    line = _ScannedLine(text, above, [])
+    numeric = (_ages, _clocks, _timings, _tokens, _servers, _counters)
+    for finder in numeric if any(map(str.isdigit, text)) else (_ages, _tokens, _servers):
+        for value in finder(line):
+            if line.is_free(value.start, value.end):
+                line.values.append(value)
+    return tuple(sorted(line.values, key=lambda value: value.start))
 
 
-def spots_of(text: str) -> Iterator[tuple[str, str, tuple[Spot, ...]]]:
-    """Each line, the line above if that is short enough for a label, and the line's spots."""
+def values_by_line(text: str) -> Iterator[tuple[str, str, tuple[LabelledValue, ...]]]:
+    """Yield each line, the line above it if that is short enough for a label, and the line's values."""
     above = ""
     for line in text.split("\n"):
-        yield line, above, find_spots(line, above)
+        yield line, above, find_values(line, above)
         above = line if len(line) <= _REACH else ""
 
 
-def _spot(kind: Kind, match: re.Match[str], sure: bool) -> Spot:
-    return Spot(kind, match.start(), match.end(), match[0], sure)
+def _labelled(kind: NoiseKind, match: re.Match[str], certain: bool) -> LabelledValue:
+    return LabelledValue(kind, match.start(), match.end(), match[0], certain)
 
 
 def _assigns(names: re.Pattern[str], label: str) -> bool:
-    """Whether the label ends in one of the names, as in `token=` or `Request ID: `."""
+    """Return whether the label ends in one of the names, as in `token=` or `Request ID: `."""
     return any(_ASSIGNED.fullmatch(label, name.end()) for name in names.finditer(label))
 
 
-def _names_rotation(label: str) -> bool:
-    label = words(label).strip(" :?*=#[]")
-    return len(label.split()) <= 4 and bool(vocabulary.ROTATING.search(label))
-
-
-def _rotations(line: _Line) -> Iterator[Spot]:
-    labelled = _LABELLED.match(line.text)
-    if labelled and _names_rotation(labelled[1]):
-        yield Spot("rotation", labelled.end(), len(line.text), line.text[labelled.end() :], sure=False)
-    elif " " in line.text and not re.search(r'[:"] ?\S', line.above) and _names_rotation(line.above):
-        yield Spot("rotation", 0, len(line.text), line.text, sure=False)
-    elif quoted := _QUOTATION.fullmatch(line.text):
-        yield Spot("rotation", 1, len(line.text), quoted[1], sure=False)
-
-
-def _ages(line: _Line) -> Iterator[Spot]:
+def _ages(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in AGE.finditer(line.text):
         # "Today" is an age in "Posted today", but not in "Visitors today: 12" or "Delivery: today".
         is_word = not any(map(str.isdigit, match[0])) and " " not in match[0]
@@ -133,38 +112,21 @@ def _ages(line: _Line) -> Iterator[Spot]:
             continue
         if (is_word or ":" in match[0]) and vocabulary.SCHEDULED.search(label):
             continue
-        yield _spot("age", match, sure=not is_word and ":" not in match[0])
-    # Short for an age in a byline; after anything else it could be a length.
-    if "@" in line.text and (short := re.search(rf"(?<=· ){SHORT_AGE}(?=$| ·)", line.text)):
-        yield _spot("age", short, sure=False)
+        yield _labelled("age", match, certain=not is_word and ":" not in match[0])
 
 
-def _clocks(line: _Line) -> Iterator[Spot]:
+def _clocks(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in STAMP.finditer(line.text):
         stamp, label = match[0], line.label(match.start())
         around = f"{label} {line.after(match.end())}"
-        named = vocabulary.CLOCK.search(label) or vocabulary.UPDATED.search(label)
+        is_clock = bool(vocabulary.CLOCK.search(label))
         if read_at := vocabulary.READ_AT.search(label):
             around = label[read_at.end() :]
-        if vocabulary.SCHEDULED.search(around if named else f"{line.phrase(match.start())} {around}"):
-            continue
-        timed = bool(TIME_OF_DAY.search(stamp))
-        if named:
-            yield _spot("clock", match, sure=bool(vocabulary.CLOCK.search(label)) or timed)
-        elif _may_tick(stamp, line.text, label):
-            yield _spot("clock", match, sure=False)
+        if (is_clock or vocabulary.UPDATED.search(label)) and not vocabulary.SCHEDULED.search(around):
+            yield _labelled("clock", match, certain=is_clock or bool(TIME_OF_DAY.search(stamp)))
 
 
-def _may_tick(stamp: str, line: str, label: str) -> bool:
-    """Whether a stamp without a telling label is written, or placed, as a clock would be."""
-    timed = TIME_OF_DAY.search(stamp)
-    if not _LETTER.search(line.replace(stamp, "")):
-        return bool(timed or WEEKDAY.search(stamp))
-    in_a_footer = timed and (ZONE.search(stamp) or "©" in line) and not _LETTER.search(label)
-    return bool(TO_THE_SECOND.search(stamp) or in_a_footer)
-
-
-def _timings(line: _Line) -> Iterator[Spot]:
+def _timings(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in _TIMING.finditer(line.text):
         label, after = line.label(match.start()), line.after(match.end())
         has_unit = bool(_LETTER.search(match[0]))
@@ -173,47 +135,35 @@ def _timings(line: _Line) -> Iterator[Spot]:
             r" (?:(?:database|db|sql) )?(?:quer(?:y|ies)|abfragen|requêtes|consultas)", after
         ):
             end = match.end() + noun.end()
-            yield Spot("timing", match.start(), end, match[0], True, line.text[match.end() : end])
+            yield LabelledValue("timing", match.start(), end, match[0], True, line.text[match.end() : end])
         elif named and not vocabulary.SCHEDULED.search(label):
             rest = label[named.end() :]
             if has_unit or re.fullmatch(r'(?: (?:time|in|ms|s|seconds|millis))*"? ?[:=] ?"?', rest):
-                yield _spot("timing", match, sure=True)
-        elif re.fullmatch(r"\d+[.,]\d{2,} ?(?:s|se[ckg]\w*)|[\d.]+ ?ms", match[0], re.I) and re.search(
-            rf"results?|{vocabulary.TIMING.pattern}|{vocabulary.TOKEN.pattern}", words(line.text)
-        ):
-            yield _spot("timing", match, sure=False)
+                yield _labelled("timing", match, certain=True)
 
 
-def _tokens(line: _Line) -> Iterator[Spot]:
+def _tokens(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in _TOKEN.finditer(line.text):
         if match[0].isalpha() and (match[0].islower() or match[0].istitle()):
             continue
         label = line.label(match.start())
         named = _assigns(vocabulary.TOKEN, label)
-        if named or _assigns(vocabulary.REFERENCE, label):
-            if len(match[0]) >= 6 and not vocabulary.IDENTITY.search(label):
-                yield _spot("token", match, sure=named and bool(_RANDOM.fullmatch(match[0])))
-        elif re.search(r"[?&](?:_|t|r|v|rand|rnd)=$", line.text[: match.start()]) or (
-            _RANDOM.fullmatch(match[0])
-            and not line.text.endswith(("/", "."), 0, match.start())
-            and not vocabulary.IDENTITY.search(label)
-        ):
-            yield _spot("token", match, sure=False)
+        is_labelled = named or _assigns(vocabulary.REFERENCE, label)
+        if is_labelled and len(match[0]) >= 6 and not vocabulary.IDENTITY.search(label):
+            yield _labelled("token", match, certain=named and bool(_RANDOM.fullmatch(match[0])))
 
 
-def _servers(line: _Line) -> Iterator[Spot]:
+def _servers(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in _HOST.finditer(line.text):
         label = line.label(match.start())
         if match[0].lower() in ("hit", "miss"):
             if "cache" in label:
-                yield _spot("server", match, sure=True)
+                yield _labelled("server", match, certain=True)
         elif _assigns(vocabulary.SERVER, label):
-            yield _spot("server", match, sure="served" in label)
-        elif label.endswith((" by ", " on ")) and vocabulary.TIMING.search(line.phrase(match.start())):
-            yield _spot("server", match, sure=False)
+            yield _labelled("server", match, certain="served" in label)
 
 
-def _counters(line: _Line) -> Iterator[Spot]:
+def _counters(line: _ScannedLine) -> Iterator[LabelledValue]:
     for match in _SPACED_COUNT.finditer(line.text):
         # In a table row, "249 120 views" is two cells.
         if " " in match[0] and re.search(r"[A-Za-z] $", line.text[: match.start()]):
@@ -223,28 +173,17 @@ def _counters(line: _Line) -> Iterator[Spot]:
         yield from filter(None, (_counter(line, cell) for cell in cells))
 
 
-def _counter(line: _Line, match: re.Match[str]) -> Spot | None:
+def _counter(line: _ScannedLine, match: re.Match[str]) -> LabelledValue | None:
     label = line.label(match.start())
     noun = _NOUN_AFTER.match(line.text, match.end())
     if noun and not _OPENS_A_PAIR.match(line.text, noun.end()):
-        chatty = noun[1] or AGE.search(line.text) or _CHATTER.search(words(line.text))
+        is_activity = noun[1] or AGE.search(line.text) or _ACTIVITY.search(words(line.text))
         amount = match.start() and vocabulary.AMOUNT.search(" ".join(label.split()[-1:]))
         rating = noun[0].endswith("stars") and re.fullmatch(r"\d(?:[.,]\d+)?", match[0])
-        if chatty and not amount and not rating:
-            return Spot("counter", match.start(), noun.end(), match[0], bool(noun[1]), noun[0])
+        if is_activity and not amount and not rating:
+            return LabelledValue("counter", match.start(), noun.end(), match[0], bool(noun[1]), noun[0])
     elif _NOUN_BEFORE.search(label) and not vocabulary.AMOUNT.search(" ".join(label.split()[-3:])):
-        return _spot("counter", match, sure=True) if match.start() or match[0] == line.text else None
-    elif _REACTION_BEFORE.search(label) and _CHATTER.search(words(line.text)):
-        return _spot("counter", match, sure=False)
+        return _labelled("counter", match, certain=True) if match.start() or match[0] == line.text else None
+    elif _REACTION_BEFORE.search(label) and _ACTIVITY.search(words(line.text)):
+        return _labelled("counter", match, certain=False)
     return None
-
-
-_FINDERS: tuple[Callable[[_Line], Iterator[Spot]], ...] = (
-    _rotations,
-    _ages,
-    _clocks,
-    _timings,
-    _tokens,
-    _servers,
-    _counters,
-)

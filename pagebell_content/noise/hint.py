@@ -1,4 +1,6 @@
-"""Whether one change looks like nothing but noise. Cheap enough to ask for every alert."""
+"""Judge whether a single change is nothing but noise, cheaply enough to do so for every alert."""
+
+from pagebell_content.errors import CheckError, InvalidInputError
 
 MAX_CHARACTERS = 200_000
 MAX_CHANGED_LINES = 40
@@ -7,29 +9,33 @@ MAX_PATTERNS = 5
 
 
 def looks_like_noise(previous: str, current: str) -> list[str]:
-    """The `ignore` patterns that make the whole change vanish, or none.
+    """Return the `ignore` patterns that make the whole change vanish, or none.
 
-    One change is little evidence, so only values that their label or form gives away count.
+    One change is little evidence, so only values whose label leaves no doubt count.
     """
     if max(len(previous), len(current)) > MAX_CHARACTERS or not (parts := _changed(previous, current)):
         return []
     # These compile many expressions, which a process without such a change need not wait for.
-    from pagebell_content.noise.patterns import safely_erased
-    from pagebell_content.noise.series import find_places
+    from pagebell_content.noise.patterns import rewritten
+    from pagebell_content.noise.protected import erases_protected
+    from pagebell_content.noise.series import find_series
 
-    patterns = list(dict.fromkeys(place.pattern for place in find_places(parts) if place.sure))
+    patterns = list(dict.fromkeys(series.pattern for series in find_series(parts) if series.certain))
     if len(patterns) > MAX_PATTERNS:
         return []
     texts = [previous, current]
-    for pattern in patterns:
-        if (erased := safely_erased(texts, pattern)) is None:
-            return []
-        texts = erased
+    try:
+        for pattern in patterns:
+            texts = [rewritten(text, pattern) for text in texts]
+    except (CheckError, InvalidInputError):
+        return []
+    if not all(texts) or any(map(erases_protected, (previous, current), texts)):
+        return []
     return patterns if texts[0] == texts[1] else []
 
 
 def _changed(previous: str, current: str) -> list[str]:
-    """Of each text, the lines that differ and those above them. Empty unless a few changed in place."""
+    """Return each text's changed lines with those above them, if only a few changed, and in place."""
     old, new = previous.split("\n"), current.split("\n")
     if len(old) != len(new):
         return []

@@ -1,4 +1,4 @@
-"""Filters for items that are shuffled, and otherwise the same."""
+"""Propose filters for items that are shuffled but otherwise the same."""
 
 import re
 from collections import Counter
@@ -8,11 +8,9 @@ from itertools import pairwise
 
 from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.noise.patterns import rewritten
-from pagebell_content.noise.proposal import Proposal, examples_of
-from pagebell_content.noise.protected import fact_spans
-from pagebell_content.noise.samples import count_changes
-from pagebell_content.noise.series import any_of, literal
+from pagebell_content.noise.patterns import any_of, literal, rewritten
+from pagebell_content.noise.proposal import Proposal, count_changes, examples_of
+from pagebell_content.noise.protected import protected_spans
 from pagebell_content.noise.vocabulary import RANKED, words
 
 MAX_INLINE_ITEMS = 40
@@ -25,13 +23,13 @@ _Lines = list[str]
 
 
 def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
-    """For a line of shuffled items, such as tags. The pattern fits only as many of the known items."""
-    spellings: dict[str, list[str]] = {}
+    """Propose to ignore a line of shuffled items, such as tags, while it has just the known items."""
+    variants: dict[str, list[str]] = {}
     for text in texts:
         for line in dict.fromkeys(text.split("\n")):
             if len(line) <= MAX_INLINE_LENGTH:
-                spellings.setdefault("".join(sorted(re.sub(_GAP, "", line))), []).append(line)
-    for lines in spellings.values():
+                variants.setdefault("".join(sorted(re.sub(_GAP, "", line))), []).append(line)
+    for lines in variants.values():
         changes = count_changes(lines)
         if len(set(lines)) < 4 or changes < 0.6 * len(lines) or len(lines) > len(texts):
             continue
@@ -47,12 +45,12 @@ def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
             )
 
 
-def _pieces(spellings: _Lines) -> _Lines:
-    """The longest stretches that every spelling has. No mark need stand between them."""
-    pieces, rest = [], spellings[0].strip(_MARKS)
+def _pieces(variants: _Lines) -> _Lines:
+    """Split a line into the longest stretches that all its orders have, with or without separators."""
+    pieces, rest = [], variants[0].strip(_MARKS)
     while rest:
         size = 1
-        while size < len(rest) and all(rest[: size + 1] in each for each in spellings):
+        while size < len(rest) and all(rest[: size + 1] in each for each in variants):
             size += 1
         pieces.append(rest[:size].rstrip(_MARKS))
         rest = rest[size:].lstrip(_MARKS)
@@ -62,33 +60,33 @@ def _pieces(spellings: _Lines) -> _Lines:
 def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
     is_json = all(text.startswith(("{\n", "[\n")) for text in texts)
     # In JSON, every item but the last ends in a comma.
-    tidying = (_NO_COMMAS,) if is_json else ()
-    pages = [text.split("\n") for text in _rewritten(texts, tidying)]
+    comma_filters = (_NO_COMMAS,) if is_json else ()
+    pages = [text.split("\n") for text in _rewritten(texts, comma_filters)]
     shuffles = [(old, new) for old, new in pairwise(pages) if old != new and sorted(old) == sorted(new)]
     if len(shuffles) < max(3, 0.3 * len(texts)):
         return
     moves = _moves(shuffles)
     # In a ranking a few neighbours trade places. A shuffle moves most of its items most of the time.
-    restless = {line for line, (moved, seen) in moves.items() if moved >= 0.5 * seen}
-    region = _region(pages[-1], restless)
+    shuffled = {line for line, (moved, seen) in moves.items() if moved >= 0.5 * seen}
+    region = _region(pages[-1], shuffled)
     if len(region) < 3 or _is_ranking(pages[-1][: pages[-1].index(region[0])]):
         return
-    examples = examples_of("\n".join(_region(new, restless)) for _, new in shuffles)
+    examples = examples_of("\n".join(_region(new, shuffled)) for _, new in shuffles)
     order = partial(Proposal, kind="order", examples=examples, changes=len(shuffles))
     # The two items of a short list keep their places at every other shuffle.
-    sluggish = {line for line, (moved, seen) in moves.items() if moved < 0.25 * seen}
-    ranks_elsewhere = bool(sluggish - set(region))
+    mostly_fixed = {line for line, (moved, seen) in moves.items() if moved < 0.25 * seen}
+    ranks_elsewhere = bool(mostly_fixed - set(region))
     if ranks_elsewhere or any(_is_ranking([line]) for line in pages[-1]):
-        if pattern := _known_run(pages, restless):
+        if pattern := _whole_list_pattern(pages, shuffled):
             yield order(hides="the order of one list, for as long as it has these items", ignore=(pattern,))
             return
         if ranks_elsewhere:
             return
-    for joining in _json_joinings(restless) if is_json else _joinings(pages[-1], set(region)):
+    for joins in _json_joins(shuffled) if is_json else _line_joins(pages[-1], set(region)):
         # The rest are the checks at which items traded their details.
-        if sum(_same_items(old, new, joining) for old, new in shuffles) >= 0.7 * len(shuffles):
+        if sum(_same_items(old, new, joins) for old, new in shuffles) >= 0.7 * len(shuffles):
             hides = "the order of the lines; an item that comes, goes or changes still alerts"
-            yield order(hides=hides, replace=tidying + joining, sort_lines=True)
+            yield order(hides=hides, replace=comma_filters + joins, sort_lines=True)
             return
 
 
@@ -98,13 +96,13 @@ def _rewritten(texts: Sequence[str], rules: Sequence[Replacement]) -> Sequence[s
     return texts
 
 
-def _same_items(old: _Lines, new: _Lines, joining: Sequence[Replacement]) -> bool:
-    before, after = _rewritten(["\n".join(old), "\n".join(new)], joining)
+def _same_items(old: _Lines, new: _Lines, joins: Sequence[Replacement]) -> bool:
+    before, after = _rewritten(["\n".join(old), "\n".join(new)], joins)
     return sorted(before.split("\n")) == sorted(after.split("\n"))
 
 
 def _moves(shuffles: list[tuple[_Lines, _Lines]]) -> dict[str, tuple[int, int]]:
-    """For each line that ever moved: how often, and out of how many shuffles. Twins cannot be followed."""
+    """Count for each line how often it moved, and in how many shuffles. Repeated lines are left out."""
     moved: Counter[str] = Counter()
     seen: Counter[str] = Counter()
     for old, new in shuffles:
@@ -114,9 +112,9 @@ def _moves(shuffles: list[tuple[_Lines, _Lines]]) -> dict[str, tuple[int, int]]:
     return {line: (count, seen[line]) for line, count in moved.items()}
 
 
-def _region(lines: _Lines, restless: set[str]) -> _Lines:
-    places = [index for index, line in enumerate(lines) if line in restless]
-    return lines[places[0] : places[-1] + 1] if places else []
+def _region(lines: _Lines, shuffled: set[str]) -> _Lines:
+    indexes = [index for index, line in enumerate(lines) if line in shuffled]
+    return lines[indexes[0] : indexes[-1] + 1] if indexes else []
 
 
 def _is_ranking(above: _Lines) -> bool:
@@ -126,18 +124,20 @@ def _is_ranking(above: _Lines) -> bool:
     return any(RANKED.search(words(line)) for line in headings)
 
 
-def _known_run(pages: list[_Lines], restless: set[str]) -> str | None:
-    """Fits only the whole list, so that an item that comes or goes still shows."""
-    items = _region(pages[-1], restless)
-    if any(map(fact_spans, items)) or any(sorted(_region(page, restless)) != sorted(items) for page in pages):
+def _whole_list_pattern(pages: list[_Lines], shuffled: set[str]) -> str | None:
+    """Return a pattern that matches only the whole list, so that an item that comes or goes still shows."""
+    items = _region(pages[-1], shuffled)
+    if any(map(protected_spans, items)) or any(
+        sorted(_region(page, shuffled)) != sorted(items) for page in pages
+    ):
         return None
     pattern = rf"(?:^{any_of(map(literal, items))}$\n?){{{len(items)}}}"
-    return pattern if set(items) == restless and len(pattern) <= MAX_EXPRESSION_LENGTH else None
+    return pattern if set(items) == shuffled and len(pattern) <= MAX_EXPRESSION_LENGTH else None
 
 
-def _json_joinings(restless: set[str]) -> Iterator[tuple[Replacement, ...]]:
-    """Each object on one line, or two objects could trade values unseen."""
-    depths = {len(line) - len(line.lstrip()) for line in restless if re.search(r'": (?!\[$)', line)}
+def _json_joins(shuffled: set[str]) -> Iterator[tuple[Replacement, ...]]:
+    """Yield filters that put each object on one line, so that two cannot trade values unseen."""
+    depths = {len(line) - len(line.lstrip()) for line in shuffled if re.search(r'": (?!\[$)', line)}
     for depth in sorted(depths):
         yield (Replacement(pattern=rf"\n {{{depth},}}", replacement=" "),)
     yield from map(_around_arrays, sorted(depths))
@@ -146,7 +146,7 @@ def _json_joinings(restless: set[str]) -> Iterator[tuple[Replacement, ...]]:
 
 
 def _around_arrays(depth: int) -> tuple[Replacement, ...]:
-    """For objects whose own arrays are shuffled too: the plain members move above these, and are joined."""
+    """Join an object whose own arrays are shuffled too, by first moving its plain members above them."""
     key = rf'\n {{{depth}}}"[^"\n]*": '
     plain = rf"{key}.*[^\[{{\n]$"
     array = rf"{key}\[(?:\n {{{depth + 1},}}.*)*\n {{{depth}}}\]"
@@ -154,8 +154,8 @@ def _around_arrays(depth: int) -> tuple[Replacement, ...]:
     return hoist, hoist, Replacement(pattern=rf'\n {{{depth}}}(".*[^\[{{\n])$', replacement=r" \1")
 
 
-def _joinings(lines: _Lines, moved: set[str]) -> Iterator[tuple[Replacement, ...]]:
-    """A price or a status on a line of its own is tied to its item, or two items could trade them unseen."""
+def _line_joins(lines: _Lines, moved: set[str]) -> Iterator[tuple[Replacement, ...]]:
+    """Yield filters that join a price or a status to its item, so that two cannot trade them unseen."""
     shapes = Counter(_shape(line) for line in lines if line in moved)
     counts = Counter(lines)
     details = {_shape(line) for line in moved if counts[line] > 1 or _is_bare(line, shapes[_shape(line)] > 1)}
@@ -167,9 +167,9 @@ def _joinings(lines: _Lines, moved: set[str]) -> Iterator[tuple[Replacement, ...
 
 
 def _is_bare(line: str, has_twins: bool) -> bool:
-    """Whether nothing in the line says which item it belongs to."""
+    """Return whether nothing in the line says which item it belongs to."""
     rest = line
-    for start, end in reversed(fact_spans(line)):
+    for start, end in reversed(protected_spans(line)):
         rest = rest[:start] + rest[end:]
     if not re.search(r"[^\W\d]", rest):
         return True

@@ -1,37 +1,40 @@
-"""Trying `ignore` patterns on texts, exactly as a check would apply them."""
+"""Write `ignore` patterns from a page's text, and apply them as a check would."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable
 
-from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.noise.protected import fact_spans
+from pagebell_content.items.line import PART_SEPARATOR, parse_item
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.patterns import PatternMatcher
 
 
-def tidy_for(text: str) -> Callable[[str], str]:
-    """Only the text of JSON has indented lines."""
+def literal(text: str) -> str:
+    """Escape text in the syntax that RE2 and Python share. Spaces stay, to keep the pattern readable."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text).replace("\n", r"\n")
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    distinct = sorted(set(patterns), key=lambda each: (-len(each), each))
+    return distinct[0] if len(distinct) == 1 else f"(?:{'|'.join(distinct)})"
+
+
+def normaliser_for(text: str) -> Callable[[str], str]:
+    """Choose the normaliser that keeps this text's form. Only the text of JSON has indented lines."""
     return normalise_indented if "\n " in text else normalise
 
 
 def rewritten(text: str, pattern: str, template: str = "") -> str:
-    return tidy_for(text)(PatternMatcher(pattern).replace(text, template))
+    return normaliser_for(text)(PatternMatcher(pattern).replace(text, template))
 
 
-def safely_erased(texts: Sequence[str], pattern: str) -> list[str] | None:
-    """None if the pattern cannot run, or takes a price, a version, a stock level or a whole text."""
-    try:
-        erased = [rewritten(text, pattern) for text in texts]
-    except (CheckError, InvalidInputError):
-        return None
-    pairs = zip(texts, erased, strict=True)
-    return erased if all(after and not loses_facts(before, after) for before, after in pairs) else None
+def item_fields(text: str, separator: str) -> list[str]:
+    """Split a list's text into what patterns run on: each item's text, link and key.
+
+    The list shows a line break within an item as ` · `, which the page may also have written itself.
+    Callers therefore try both readings, by passing each of `SEPARATOR_READINGS`.
+    """
+    fields = (field for line in text.split("\n") for field in parse_item(line))
+    return [field.replace(PART_SEPARATOR, separator) for field in fields if field]
 
 
-def loses_facts(before: str, after: str) -> bool:
-    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
-    return bool(_facts(old - new) - _facts(new - old))
-
-
-def _facts(lines: Counter[str]) -> Counter[str]:
-    return Counter(line[start:end] for line in lines.elements() for start, end in fact_spans(line))
+SEPARATOR_READINGS = ("\n", PART_SEPARATOR)

@@ -1,6 +1,7 @@
-"""What the suggester answers with."""
+"""The filters that the suggester proposes, and the values that it refuses to hide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from msgspec import Struct
@@ -9,31 +10,29 @@ from msgspec.structs import replace
 from pagebell_content.filters import Replacement
 from pagebell_content.options import ExtractOptions
 
-Rules = TypeVar("Rules", bound=ExtractOptions)
+Options = TypeVar("Options", bound=ExtractOptions)
 
 EXAMPLES = 3
 EXAMPLE_LENGTH = 120
 HIDES = {
-    "advert": "adverts or related items that rotate, with the prices that they quote",
     "age": "how long ago something happened",
     "clock": "a clock or a time stamp",
-    "countdown": "the time that is left until something",
     "counter": "a running count, such as of views, visitors or reactions",
-    "rotation": "a rotating advert, quote or tip",
-    "server": "which server, cache or address took part",
+    "rotation": "a block that rotates, such as an advert, a tip or related links",
+    "server": "which server or cache answered",
     "timing": "a render time or another figure of the server's",
     "token": "a token or a request id",
 }
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
-    """One kind of noise in one place, and what a task must gain to be rid of it."""
+    """One kind of noise in one place, and the filters that hide it."""
 
     kind: str
     hides: str
     examples: tuple[str, ...]
     changes: int
-    """In how many of the checks it differed from the check before."""
+    """The number of checks at which the noise differed from the check before."""
     remove: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     replace: tuple[Replacement, ...] = ()
@@ -41,7 +40,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
 
 class ProtectedValue(Struct, frozen=True):
-    """Something that changes too, and is never hidden."""
+    """A price, a version or a stock level that changes too, and is never hidden."""
 
     what: str
     example: str
@@ -49,19 +48,23 @@ class ProtectedValue(Struct, frozen=True):
 
 class NoiseAnalysis(Struct, frozen=True):
     proposals: list[Proposal]
-    spared: list[ProtectedValue]
+    protected: list[ProtectedValue]
 
 
-def with_proposals(rules: Rules, proposals: Iterable[Proposal]) -> Rules:
+def with_proposals(options: Options, proposals: Iterable[Proposal]) -> Options:
     for each in proposals:
-        rules = replace(
-            rules,
-            remove=rules.remove + each.remove,
-            ignore=rules.ignore + each.ignore,
-            replace=rules.replace + each.replace,
-            sort_lines=rules.sort_lines or each.sort_lines,
+        options = replace(
+            options,
+            remove=options.remove + each.remove,
+            ignore=options.ignore + each.ignore,
+            replace=options.replace + each.replace,
+            sort_lines=options.sort_lines or each.sort_lines,
         )
-    return rules
+    return options
+
+
+def count_changes(values: Sequence[object]) -> int:
+    return sum(old != new for old, new in pairwise(values))
 
 
 def examples_of(texts: Iterable[str]) -> tuple[str, ...]:

@@ -1,11 +1,11 @@
-"""Prices, versions and stock levels: what no proposed filter may hide, however often it changes."""
+"""Find prices, versions and stock levels, which no proposed filter may hide, however often they change."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pagebell_content.noise.times import STAMP
-from pagebell_content.noise.vocabulary import SCHEDULED, either, words
+from pagebell_content.noise.vocabulary import either, words
 
 _NUMBER = r"\d(?:[\d.,]{0,20}\d)?"
 _CURRENCY = "(?:[$€£¥￥₹₽₩₺₪฿₫₴₿₱₦¢円元원]|{})".format(
@@ -34,36 +34,39 @@ _STOCK = (
         (?:\d+~)?en~stock rupture~de~stock épuisé agotado quedan~\d+ esaurito 有货 缺货 売り切れ 在庫あり"""
     )
 )
-_FACT = re.compile(rf"(?P<price>{_PRICE})|(?P<version>{_VERSION})|(?P<stock>{_STOCK})", re.IGNORECASE)
+_PROTECTED = re.compile(rf"(?P<price>{_PRICE})|(?P<version>{_VERSION})|(?P<stock>{_STOCK})", re.IGNORECASE)
 _NAMES = {"price": "a price", "version": "a version", "stock": "a stock level"}
 _ADDRESS = re.compile(r"(\d{1,3})(?:\.(?:1?\d?\d|2[0-5]\d)){3}\.?")
 _NETWORK = re.compile(either(r"ip(?:v4)? address addr client visitor connect\w+ origin remote"))
 
 
-def _facts(text: str) -> Iterator[re.Match[str]]:
-    return (match for match in _FACT.finditer(text) if not _is_an_address(match))
+def _protected_matches(text: str) -> Iterator[re.Match[str]]:
+    return (match for match in _PROTECTED.finditer(text) if not _is_an_address(match))
 
 
 def _is_an_address(match: re.Match[str]) -> bool:
-    """Four numbers are a version, unless the label says otherwise or the first is too high."""
+    """Tell an IP address from a four-part version, by its label or by a high first number."""
     address = _ADDRESS.fullmatch(match[0])
     label = match.string[max(match.start() - 40, 0) : match.start()].rpartition("\n")[2]
     return bool(address and (int(address[1]) >= 170 or _NETWORK.search(words(label))))
 
 
 @lru_cache(maxsize=4096)
-def fact_spans(line: str) -> tuple[tuple[int, int], ...]:
-    return tuple(match.span() for match in _facts(line))
+def protected_spans(line: str) -> tuple[tuple[int, int], ...]:
+    return tuple(match.span() for match in _protected_matches(line))
 
 
-def fact_in(text: str) -> str | None:
-    """What the first fact is, in words."""
-    match = next(_facts(text), None)
+def protected_kind(text: str) -> str | None:
+    """Name the kind of the first protected value in the text, such as "a price"."""
+    match = next(_protected_matches(text), None)
     return _NAMES[match.lastgroup or ""] if match else None
 
 
-def may_matter(text: str) -> bool:
-    """For text to be hidden whole: a fact, a sum without its currency, a deadline, an event's date."""
-    if fact_in(text) or re.search(r"\d[.,]\d\d\b", text):
-        return True
-    return any(STAMP.search(line) and SCHEDULED.search(words(line)) for line in text.split("\n"))
+def erases_protected(before: str, after: str) -> bool:
+    """Return whether a protected value of the text `before` a filter is missing `after` it."""
+    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
+    return bool(_count_protected(old - new) - _count_protected(new - old))
+
+
+def _count_protected(lines: Counter[str]) -> Counter[str]:
+    return Counter(line[start:end] for line in lines.elements() for start, end in protected_spans(line))

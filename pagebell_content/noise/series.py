@@ -1,68 +1,71 @@
-"""Spots gathered over several texts by the words around them, and the pattern for each such place."""
+"""Follow each labelled value through a history, and write an `ignore` pattern for those that change."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise.detection import (
     COUNT,
-    QUOTATION,
     SEPARATOR,
     SPACED_COUNT,
     TIMING,
-    Kind,
-    Spot,
-    spots_of,
+    LabelledValue,
+    NoiseKind,
+    values_by_line,
 )
-from pagebell_content.noise.protected import fact_spans
-from pagebell_content.noise.times import SHORT_AGE, age_pattern, stamp_pattern
-from pagebell_content.noise.vocabulary import LABEL, UNSPACED
+from pagebell_content.noise.patterns import any_of, literal
+from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
+from pagebell_content.noise.protected import protected_spans
+from pagebell_content.noise.times import age_pattern, stamp_pattern
+from pagebell_content.noise.vocabulary import CLOCK, LABEL, UNSPACED, words
+from pagebell_content.patterns import PatternMatcher
 
+MAX_SERIES = 40
 _LEAD_WORDS = 5
 _HOST = r"[a-z][a-z.]*[\d-][a-z0-9-]*(?:\.[a-z0-9-]+)*"
 _MEMBER = re.compile(r' +"[^"]*": "?')
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
 
 
-class Anchor(Struct, frozen=True):
-    kind: Kind
+class ValueAnchor(Struct, frozen=True):
+    kind: NoiseKind
     lead: str
     """The literal text before the value. It may hold the line above."""
-    opens: bool
+    starts_line: bool
     """The lead starts where its line does."""
     noun: str
 
 
-class Place(Struct):
-    anchor: Anchor
+class ValueSeries(Struct):
+    anchor: ValueAnchor
     values: list[list[str]]
-    """For each text."""
+    """The values in each text of the history."""
     nouns: set[str] = field(default_factory=set)
-    sure: bool = False
-    closes: bool = True
-    """Nothing ever follows in the line."""
+    certain: bool = False
+    ends_line: bool = True
+    """The value always ends its line."""
 
     @property
     def changes(self) -> int:
-        """How often a value took another's place. An item that only comes or goes does not count."""
+        """Count how often a value replaced another. An item that only comes or goes does not count."""
         return sum(bool(old and new and sorted(old) != sorted(new)) for old, new in pairwise(self.values))
 
     @property
-    def names_itself(self) -> bool:
+    def is_self_labelled(self) -> bool:
         return self.anchor.kind == "age" or bool(self.anchor.noun)
 
     @property
     def pattern(self) -> str:
         anchor, seen = self.anchor, {value for values in self.values for value in values}
         first = anchor.lead or min(seen)
-        start = "^" if anchor.opens else r"\b" if _SPACED_LETTER.match(first) else ""
-        end = "$" if self.closes else r"\b" if self.names_itself and self._ends_in_a_word(seen) else ""
-        if self.closes and _MEMBER.fullmatch(anchor.lead):
+        start = "^" if anchor.starts_line else r"\b" if _SPACED_LETTER.match(first) else ""
+        end = "$" if self.ends_line else r"\b" if self.is_self_labelled and self._ends_in_a_word(seen) else ""
+        if self.ends_line and _MEMBER.fullmatch(anchor.lead):
             end = '"?,?$'
         return start + literal(anchor.lead) + _value_pattern(anchor, seen) + _noun_pattern(self.nouns) + end
 
@@ -70,125 +73,151 @@ class Place(Struct):
         return all(_SPACED_LETTER.match(each[-1]) for each in self.nouns - {""} or seen)
 
 
-def literal(text: str) -> str:
-    """Page text as a pattern, in the syntax that RE2 and Python share."""
-    return _SPECIAL.sub(r"\\\g<0>", text).replace("\n", r"\n")
+def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
+    """Propose an `ignore` pattern for each labelled value that changes often enough to be noise."""
+    for series in list(filter(_changes_often, find_series(texts)))[:MAX_SERIES]:
+        if len(pattern := series.pattern) > MAX_EXPRESSION_LENGTH:
+            continue
+        kind = series.anchor.kind
+        matches = [[match.group() for match in PatternMatcher(pattern).matches(text)] for text in texts]
+        if kind not in ("clock", "token") or not _outlast_changes(matches):
+            examples = examples_of(match for found in matches for match in found[:1])
+            yield Proposal(
+                kind=kind, hides=HIDES[kind], examples=examples, changes=series.changes, ignore=(pattern,)
+            )
 
 
-def any_of(patterns: Iterable[str]) -> str:
-    distinct = sorted(set(patterns), key=lambda each: (-len(each), each))
-    return distinct[0] if len(distinct) == 1 else f"(?:{'|'.join(distinct)})"
+def _changes_often(series: ValueSeries) -> bool:
+    """Require more changes the less the label says."""
+    kind, changes, lead = series.anchor.kind, series.changes, words(series.anchor.lead)
+    rate = changes / (len(series.values) - 1)
+    if not series.certain:
+        return changes >= 3 and rate >= (0.8 if kind in ("clock", "token") else 0.4)
+    if kind == "age" or (kind == "clock" and "today" in lead):
+        return True
+    if kind == "clock" and not CLOCK.search(lead):  # A "Last updated" that seldom moves reports an edit.
+        return changes >= 2 and rate >= 0.3
+    return changes >= 2 and (kind == "token" or rate >= 0.15)
 
 
-def find_places(texts: Sequence[str]) -> list[Place]:
-    """The places whose value changed. Ages come last: their patterns could erase the others' labels."""
-    places: dict[Anchor, Place] = {}
+def _outlast_changes(matches: list[list[str]]) -> bool:
+    """Return whether values stay while others change, as those of a log's entries do."""
+    changed = [(set(old), set(new)) for old, new in pairwise(matches) if old != new]
+    return not changed or sum(bool(old & new) for old, new in changed) > len(changed) / 2
+
+
+def find_series(texts: Sequence[str]) -> list[ValueSeries]:
+    """Return the series that changed. Ages come last, as their patterns could erase other labels."""
+    all_series: dict[ValueAnchor, ValueSeries] = {}
     for index, text in enumerate(texts):
-        for line, above, spots in spots_of(text):
-            for spot in spots:
-                anchor = _anchor(line, above, spot, spots)
-                if anchor not in places:
-                    places[anchor] = Place(anchor, [[] for _ in texts])
-                place = places[anchor]
-                place.values[index].append(spot.value)
-                place.nouns.add(spot.noun)
-                place.sure |= spot.sure
-                rest = line[spot.end :]
-                place.closes &= not (rest.strip('",') if _MEMBER.fullmatch(anchor.lead) else rest)
-    changing = [place for place in places.values() if place.changes]
-    still = {(each.anchor.kind, each.anchor.noun) for each in places.values() if not each.changes}
-    found = [_loosened(place, texts, still) for place in _with_lists_merged(changing)]
-    anchored = [each for each in found if each.names_itself or each.anchor.lead or each.anchor.opens]
-    return sorted(anchored, key=lambda place: ("\n" not in place.anchor.lead, place.anchor.kind == "age"))
+        for line, above, values in values_by_line(text):
+            for value in values:
+                anchor = _anchor(line, above, value, values)
+                if anchor not in all_series:
+                    all_series[anchor] = ValueSeries(anchor, [[] for _ in texts])
+                series = all_series[anchor]
+                series.values[index].append(value.text)
+                series.nouns.add(value.noun)
+                series.certain |= value.certain
+                rest = line[value.end :]
+                series.ends_line &= not (rest.strip('",') if _MEMBER.fullmatch(anchor.lead) else rest)
+    changing = [series for series in all_series.values() if series.changes]
+    unchanging = {(each.anchor.kind, each.anchor.noun) for each in all_series.values() if not each.changes}
+    found = [_with_shortest_lead(series, texts, unchanging) for series in _with_lists_merged(changing)]
+    # Without a label, the pattern would erase every value of the same form.
+    anchored = [each for each in found if each.is_self_labelled or each.anchor.lead]
+    return sorted(anchored, key=lambda series: ("\n" not in series.anchor.lead, series.anchor.kind == "age"))
 
 
-def _anchor(line: str, above: str, spot: Spot, spots: Sequence[Spot]) -> Anchor:
-    noun = re.sub(r"s\b", "", spot.noun.lower())
-    if not spot.start:
-        labelled = spot.kind != "age" and not noun and (spot.sure or spot.kind == "rotation")
-        plain = above and not re.search(r"\d", above) and not fact_spans(above)
-        return Anchor(spot.kind, f"{above}\n" if labelled and plain else "", True, noun)
-    # What may change by itself makes a poor anchor, and a fact must stay in the text.
-    ends = [*(end for _, end in fact_spans(line)), *(other.end for other in spots)]
-    ends += [match.end() for match in re.finditer(r"\S*\d[^\s\"&?,)]*", line[: spot.start].rstrip('="# '))]
-    edge = max([0, *(end for end in ends if end <= spot.start)])
-    cuts = [match.start() for match in SEPARATOR.finditer(line, edge, spot.start)]
-    cuts += [match.start() for match in re.finditer(r"\S+", line[: spot.start])][:-_LEAD_WORDS]
-    edge = 0 if spot.kind == "rotation" or _MEMBER.fullmatch(line, 0, spot.start) else max([edge, *cuts])
-    return Anchor(spot.kind, line[edge : spot.start].lstrip() if edge else line[: spot.start], not edge, noun)
+def _anchor(line: str, above: str, value: LabelledValue, values: Sequence[LabelledValue]) -> ValueAnchor:
+    noun = re.sub(r"s\b", "", value.noun.lower())
+    if not value.start:
+        labelled = value.kind != "age" and not noun and value.certain
+        plain = above and not re.search(r"\d", above) and not protected_spans(above)
+        return ValueAnchor(value.kind, f"{above}\n" if labelled and plain else "", True, noun)
+    # What may change by itself makes a poor anchor, and a protected value must stay in the text.
+    ends = [*(end for _, end in protected_spans(line)), *(other.end for other in values)]
+    ends += [match.end() for match in re.finditer(r"\S*\d[^\s\"&?,)]*", line[: value.start].rstrip('="# '))]
+    edge = max([0, *(end for end in ends if end <= value.start)])
+    cuts = [match.start() for match in SEPARATOR.finditer(line, edge, value.start)]
+    cuts += [match.start() for match in re.finditer(r"\S+", line[: value.start])][:-_LEAD_WORDS]
+    edge = 0 if _MEMBER.fullmatch(line, 0, value.start) else max([edge, *cuts])
+    return ValueAnchor(
+        value.kind, line[edge : value.start].lstrip() if edge else line[: value.start], not edge, noun
+    )
 
 
-def _with_lists_merged(places: list[Place]) -> list[Place]:
-    """Where every item of a list has such a value, one filter must also fit the items still to come."""
-    groups: defaultdict[tuple[object, ...], list[Place]] = defaultdict(list)
-    for place in places:
-        anchor = place.anchor
-        label = "" if place.names_itself else _label_of(anchor.lead)
-        by_itself = not (place.names_itself or label) or _MEMBER.fullmatch(anchor.lead)
-        groups[(anchor,) if by_itself else (anchor.kind, anchor.noun, label)].append(place)
+def _with_lists_merged(all_series: list[ValueSeries]) -> list[ValueSeries]:
+    """Merge the series of a list's items, so that one pattern also matches the items still to come."""
+    groups: defaultdict[tuple[object, ...], list[ValueSeries]] = defaultdict(list)
+    for series in all_series:
+        anchor = series.anchor
+        label = "" if series.is_self_labelled else _label_of(anchor.lead)
+        by_itself = not (series.is_self_labelled or label) or _MEMBER.fullmatch(anchor.lead)
+        groups[(anchor,) if by_itself else (anchor.kind, anchor.noun, label)].append(series)
     return [each for group in groups.values() for each in ([_merged(group)] if _is_list(group) else group)]
 
 
 def _label_of(lead: str) -> str:
-    """The lead from its label on, or nothing."""
+    """Return the lead from its label on, or an empty string if it has none."""
     match = None if "\n" in lead or _MEMBER.fullmatch(lead) else LABEL.search(lead)
     return lead[match.start() :] if match else ""
 
 
-def _loosened(place: Place, texts: Sequence[str], still: set[tuple[Kind, str]]) -> Place:
-    """Leaves out the "Open" of "Open as of 10:05", which may change, unless it tells two places apart."""
-    anchor = place.anchor
+def _with_shortest_lead(
+    series: ValueSeries, texts: Sequence[str], unchanging: set[tuple[NoiseKind, str]]
+) -> ValueSeries:
+    """Drop the "Open" of "Open as of 10:05", which may change, unless it tells two series apart."""
+    anchor = series.anchor
     label = _label_of(anchor.lead)
-    if anchor.kind == "rotation" or not re.search(r"\w", anchor.lead.removesuffix(label)):
-        return place
+    if not re.search(r"\w", anchor.lead.removesuffix(label)):
+        return series
     if label:
-        is_unique = all(text.count(label) <= len(own) for text, own in zip(texts, place.values, strict=True))
+        is_unique = all(text.count(label) <= len(own) for text, own in zip(texts, series.values, strict=True))
     else:
         is_wordy = len(anchor.lead.split()) > 1 and not _MEMBER.fullmatch(anchor.lead)
-        is_unique = place.names_itself and is_wordy and (anchor.kind, anchor.noun) not in still
-    return replace(place, anchor=replace(anchor, lead=label, opens=False)) if is_unique else place
+        is_unique = series.is_self_labelled and is_wordy and (anchor.kind, anchor.noun) not in unchanging
+    return replace(series, anchor=replace(anchor, lead=label, starts_line=False)) if is_unique else series
 
 
-def _is_list(group: list[Place]) -> bool:
-    return len(group) > 2 or (len(group) == 2 and not all(all(place.values) for place in group))
+def _is_list(group: list[ValueSeries]) -> bool:
+    return len(group) > 2 or (len(group) == 2 and not all(all(series.values) for series in group))
 
 
-def _merged(group: list[Place]) -> Place:
+def _merged(group: list[ValueSeries]) -> ValueSeries:
     shared: list[str] = []
     for pieces in zip(*(re.findall(r"\S+ ?", each.anchor.lead)[::-1] for each in group), strict=False):
         if len(set(pieces)) > 1:
             break
         shared.insert(0, pieces[0])
-    return Place(
-        replace(group[0].anchor, lead="".join(shared), opens=False),
+    return ValueSeries(
+        replace(group[0].anchor, lead="".join(shared), starts_line=False),
         [
             [value for each in lists for value in each]
             for lists in zip(*(p.values for p in group), strict=True)
         ],
-        {noun for place in group for noun in place.nouns},
-        any(place.sure for place in group),
-        all(place.closes for place in group),
+        {noun for series in group for noun in series.nouns},
+        any(series.certain for series in group),
+        all(series.ends_line for series in group),
     )
 
 
-def _value_pattern(anchor: Anchor, seen: set[str]) -> str:
+def _value_pattern(anchor: ValueAnchor, seen: set[str]) -> str:
     match anchor.kind:
         case "age":
-            return any_of(SHORT_AGE if re.fullmatch(SHORT_AGE, age) else age_pattern(age) for age in seen)
+            return any_of(map(age_pattern, seen))
         case "clock":
             return any_of(map(stamp_pattern, seen))
         case "counter":
             # Next to other cells of a row, a space cannot be taken for a thousands separator.
-            fenced = (anchor.opens or anchor.lead) and anchor.noun
-            return SPACED_COUNT if fenced or any(re.search(r" \d", value) for value in seen) else COUNT
+            is_delimited = (anchor.starts_line or anchor.lead) and anchor.noun
+            return SPACED_COUNT if is_delimited or any(re.search(r" \d", value) for value in seen) else COUNT
         case "timing":
             return _timing_pattern(seen)
         case "token":
             return _token_pattern(seen)
         case "server":
             return "(?i:hit|miss)" if min(seen).lower() in ("hit", "miss") else _HOST
-        case "rotation":
-            return QUOTATION if anchor.lead in ('"', "“", "«") else ".+"
 
 
 def _timing_pattern(seen: set[str]) -> str:
@@ -211,7 +240,7 @@ def _token_pattern(seen: set[str]) -> str:
 
 
 def _noun_pattern(nouns: set[str]) -> str:
-    """Singular and plural alike."""
+    """Return a pattern for the nouns in both singular and plural."""
 
     def word(match: re.Match[str]) -> str:
         for forms in ("people|persons?", "is|are", "has|have", "query|queries"):

@@ -1,115 +1,128 @@
-"""`suggest`: from a task's past checks to the filters that would hide their noise."""
+"""Learn from a task's past checks which filters would hide their noise."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.noise.blocks import propose_blocks, propose_fields
-from pagebell_content.noise.motion import propose_motion
+from pagebell_content.extract import extract
+from pagebell_content.filters import apply_filters, without_filters
+from pagebell_content.noise.elements import propose_removals
 from pagebell_content.noise.order import propose_inline_order, propose_order
-from pagebell_content.noise.outline import outlines
-from pagebell_content.noise.patterns import loses_facts
-from pagebell_content.noise.pools import propose_pools
-from pagebell_content.noise.proposal import NoiseAnalysis, Proposal, ProtectedValue, shortened, with_proposals
-from pagebell_content.noise.protected import fact_in
-from pagebell_content.noise.samples import Sample, Samples, count_changes
-from pagebell_content.noise.values import propose_patterns
+from pagebell_content.noise.patterns import SEPARATOR_READINGS, item_fields, normaliser_for
+from pagebell_content.noise.proposal import (
+    NoiseAnalysis,
+    Proposal,
+    ProtectedValue,
+    count_changes,
+    shortened,
+    with_proposals,
+)
+from pagebell_content.noise.protected import erases_protected, protected_kind
+from pagebell_content.noise.series import propose_patterns
 from pagebell_content.options import ExtractOptions
+from pagebell_content.page import Page
 
 MIN_CHECKS = 3
 MAX_PROPOSALS = 20
-OFTEN = 0.3
-"""What changes in a smaller share of the checks gets a filter only if that saves an alert."""
+
+Sample = Page | str
+"""A check's page, or its text where the page was not kept."""
 
 
 def suggest(
     history: Sequence[Sample], options: ExtractOptions, min_length: int = 0, words: Sequence[str] = ()
 ) -> NoiseAnalysis:
-    """`history` has one entry for each successful check, oldest first."""
-    draft = _Draft(Samples(history, options), options, min_length, words)
-    if len(draft.texts) < MIN_CHECKS or not count_changes(draft.texts):
+    """Propose filters from a history that has one entry for each successful check, oldest first."""
+    trial = _FilterTrial(history, options, min_length, words)
+    if len(trial.texts) < MIN_CHECKS or not count_changes(trial.texts):
         return NoiseAnalysis([], [])
-    parts = outlines(draft.samples.pages)
     # Each step reads what the ones before have left: a shuffle shows only once the clocks are gone.
-    draft.consider(propose_blocks(parts, draft.texts))
-    draft.consider(propose_patterns(draft.texts))
-    draft.consider(propose_fields(parts))
-    draft.consider(propose_motion(draft.texts))
-    draft.consider(propose_inline_order(draft.texts))
-    draft.consider(propose_pools(draft.texts))
-    draft.consider(propose_order(draft.texts))
-    draft.prune()
-    return NoiseAnalysis(draft.proposals, _spared(draft.texts))
+    pages = [sample for sample in trial.samples if isinstance(sample, Page)]
+    trial.consider(propose_removals(pages, trial.texts[-1]))
+    if options.kind == "items":
+        for separator in SEPARATOR_READINGS:
+            # The empty line keeps one field from being read as the label of the next.
+            trial.consider(propose_patterns(["\n\n".join(item_fields(t, separator)) for t in trial.texts]))
+    else:
+        for propose in (propose_patterns, propose_inline_order, propose_order):
+            trial.consider(propose(trial.texts))
+    trial.drop_needless()
+    return NoiseAnalysis(trial.proposals, _changing_protected_values(trial.texts))
 
 
-class _Draft:
-    """The filters so far. Whatever proposed one, it gets in only after a trial on every check."""
+class _FilterTrial:
+    """Collects proposals, and accepts each only after trying it on every check."""
 
     def __init__(
-        self, samples: Samples, options: ExtractOptions, min_length: int, words: Sequence[str]
+        self, history: Sequence[Sample], options: ExtractOptions, min_length: int, words: Sequence[str]
     ) -> None:
-        self.samples = samples
-        self.proposals: list[Proposal] = []
-        self.texts = samples.texts(options)
         self._options = options
-        self._min_length = min_length
-        self._words = words
+        self._min_length = max(min_length, 1)
+        self._words = [word.casefold() for word in words]
+        self._unfiltered: dict[tuple[Page, tuple[str, ...]], str] = {}
+        texts = {sample: self._text(sample, options) for sample in set(history)}
+        self.samples = [sample for sample in history if texts[sample] is not None]
+        self.texts = [texts[sample] or "" for sample in self.samples]
+        self.proposals: list[Proposal] = []
 
     def consider(self, proposals: Iterable[Proposal]) -> None:
         for proposal in proposals:
             if len(self.proposals) == MAX_PROPOSALS:
                 return
-            texts = self._under([*self.proposals, proposal])
+            texts = self._texts_with([*self.proposals, proposal])
             if texts and self._is_better(texts, proposal):
                 self.proposals.append(proposal)
                 self.texts = texts
 
-    def prune(self) -> None:
-        """A stamp that moves only when the content does raises no alert of its own."""
-        for proposal in [each for each in self.proposals if each.changes < OFTEN * (len(self.texts) - 1)]:
+    def drop_needless(self) -> None:
+        """Drop each proposal without which no more checks would change."""
+        for proposal in self.proposals[::-1]:
             others = [each for each in self.proposals if each is not proposal]
-            texts = self._under(others)
-            if texts and count_changes(texts) == count_changes(self.texts):
+            texts = self._texts_with(others)
+            if texts and count_changes(texts) <= count_changes(self.texts):
                 self.proposals, self.texts = others, texts
 
-    def _under(self, proposals: list[Proposal]) -> list[str] | None:
+    def _texts_with(self, proposals: list[Proposal]) -> list[str] | None:
+        options = with_proposals(self._options, proposals)
+        texts = {sample: self._text(sample, options) for sample in set(self.samples)}
+        return None if None in texts.values() else [texts[sample] or "" for sample in self.samples]
+
+    def _text(self, sample: Sample, options: ExtractOptions) -> str | None:
+        """Return what a check would read, or None. A page is parsed once for each set of removals."""
         try:
-            return self.samples.texts(with_proposals(self._options, proposals))
+            if options.kind != "text":  # Filters run before a list or a price is written as text.
+                return extract(sample, options).text if isinstance(sample, Page) else None
+            if isinstance(sample, Page):
+                if (key := (sample, options.remove)) not in self._unfiltered:
+                    self._unfiltered[key] = extract(
+                        sample, replace(without_filters(options), keep_html=False)
+                    ).text
+                sample = self._unfiltered[key]
+            return apply_filters(sample, options, normaliser_for(sample))
         except (CheckError, InvalidInputError):
             return None
 
     def _is_better(self, texts: list[str], proposal: Proposal) -> bool:
-        if texts == self.texts or min(map(len, texts)) < max(self._min_length, 1):
-            return False
-        if count_changes(texts) > count_changes(self.texts):
-            return False
-        if proposal.remove and _churn(texts) >= _churn(self.texts):
-            return False  # Other filters hide it already, or the task does not watch it.
         pairs = set(zip(self.texts, texts, strict=True))
-        if any(self._loses_a_word(before, after) for before, after in pairs):
-            return False
-        # Sorting erases nothing, and an advert's prices were shown not to be the page's own.
         return (
-            proposal.sort_lines
-            or proposal.kind == "advert"
-            or not any(loses_facts(before, after) for before, after in pairs)
+            texts != self.texts
+            and count_changes(texts) <= count_changes(self.texts)
+            and all(len(after) >= min(self._min_length, len(before)) for before, after in pairs)
+            and not any(
+                w in old.casefold() and w not in new.casefold() for old, new in pairs for w in self._words
+            )
+            # Sorting joins lines, but erases nothing.
+            and (proposal.sort_lines or not any(erases_protected(*pair) for pair in pairs))
         )
 
-    def _loses_a_word(self, before: str, after: str) -> bool:
-        watched = (word.casefold() for word in self._words)
-        return any(word in before.casefold() and word not in after.casefold() for word in watched)
 
-
-def _churn(texts: list[str]) -> int:
-    """The size of the lines that come or go."""
-    return sum(len(line) for old, new in pairwise(texts) for line in {*old.split("\n")} ^ {*new.split("\n")})
-
-
-def _spared(texts: list[str]) -> list[ProtectedValue]:
+def _changing_protected_values(texts: list[str]) -> list[ProtectedValue]:
     found: dict[str, str] = {}
     for old, new in pairwise(texts):
         known = set(old.split("\n"))
         for line in new.split("\n"):
-            if line not in known and (what := fact_in(line)):
+            if line not in known and (what := protected_kind(line)):
                 found[what] = shortened(line.strip())
     return [ProtectedValue(*each) for each in found.items()]

@@ -1,4 +1,4 @@
-"""Dates, times of day and ages: how to find them, and patterns for the values that are still to come."""
+"""Find dates, times of day and ages, and write patterns that also match their later values."""
 
 import re
 
@@ -51,9 +51,6 @@ STAMP = re.compile(
     re.IGNORECASE,
 )
 TIME_OF_DAY = re.compile(r"\d[:h时時]\d|\d{6}| Uhr")
-TO_THE_SECOND = re.compile(r":\d\d:\d\d|\d{6}")
-ZONE = re.compile(_ZONE)
-WEEKDAY = re.compile(_WEEKDAY, re.IGNORECASE)
 
 _PIECES = (
     (_EASTERN_WEEKDAY, _EASTERN_WEEKDAY),
@@ -73,7 +70,7 @@ _PIECE = re.compile("|".join(f"({found})" for found, _ in _PIECES), re.IGNORECAS
 
 
 def stamp_pattern(stamp: str) -> str:
-    """For any other moment that is written in the same way."""
+    """Return a pattern for any moment that is written in the same format."""
 
     def piece(match: re.Match[str]) -> str:
         return "\\" + match[0] if match.lastindex == len(_PIECES) else _PIECES[(match.lastindex or 0) - 1][1]
@@ -110,33 +107,12 @@ _AGES = (
     r"\d+ (?:detik|menit|jam|hari|minggu|bulan|tahun) (?:yang )?lalu|baru saja",
     r"(?:\d+ )?(?:сек|хв|год|дн|день|тиж|місяц|рок|рік)\w*\.? тому|щойно",
 )
-_SPAN = (
-    r"\d+\s?(?:(?i:days?|hours?|hrs?|min(?:ut[a-z]*|s)?|se[ckg](?:[ou]nd[a-z]*|s)?|weeks?"
-    r"|tage?n?|stunden?|std"
-    r"|jours?|heures?|d[ií]as?|horas?|giorn[oi]|or[ae]|dag[a-z]*|uur|tim[a-z]+|dni|godz[a-z]*|дн[яей]*|день"
-    r"|час[аов]*|мин[уты]*|сек[унды]*|[dhms])|時間|小时|分钟|시간|[天日分秒일분초])"
-)
-DURATION = rf"{_SPAN}(?:[.,:]?\s?(?:(?:and|und|et|y|e|:)\s)?(?:{_SPAN}|\d\d?:\d\d(?::\d\d)?))*"
-"""Perhaps over several lines. Valid here and in RE2."""
-_UNITS = (
-    ("w", 604_800),
-    ("d|tag|j|gi|дн|де|[天日일]", 86_400),
-    ("h|st|or|uu|ti|go|ч|時|小|시|:", 3600),
-    ("m|м|[分분]", 60),
-    ("", 1),
-)
-SHORT_AGE = r"\d\d?[smhd]"
 AGE = re.compile(
     "|".join(f"({age})" if "前" in age else f"{START}({age}){END}" for age in _AGES), re.IGNORECASE
 )
 
 
-def seconds_in(duration: str) -> float:
-    parts = re.findall(r"(\d{1,9})\s?(:[\d:]+|\D*)", duration.lower())
-    return sum(float(n) * next(size for start, size in _UNITS if re.match(start, unit)) for n, unit in parts)
-
-
 def age_pattern(age: str) -> str:
-    """For every age in the same language."""
+    """Return a pattern for every age in the same language."""
     match = AGE.fullmatch(age)
     return f"(?i:{_AGES[((match and match.lastindex) or 1) - 1]})"

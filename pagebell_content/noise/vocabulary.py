@@ -1,23 +1,23 @@
-"""The labels by which a page says what a value is. They are searched in `words(text)`."""
+"""The labels by which a page says what a value is. They are searched for in `words(text)`."""
 
 import re
 from functools import lru_cache
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-"""Scripts in which a word has no visible edge."""
+"""The scripts that put no space between words."""
 START = rf"(?<![^\W{UNSPACED}])"
 END = rf"(?![^\W{UNSPACED}])"
 
 
 @lru_cache(maxsize=4096)
 def words(text: str) -> str:
-    """`requestId`, `request_id` and `Request-ID` all read `request id`."""
+    """Split a name into lower-case words: `requestId`, `request_id` and `Request-ID` give `request id`."""
     return _CAMEL.sub(" ", text).lower().replace("_", " ").replace("-", " ")
 
 
 def either(listing: str) -> str:
-    """One expression from alternatives that white space divides; `~` is a space inside one."""
+    """Join alternatives that white space separates into one expression. `~` is a space inside one."""
     entries = sorted(listing.replace("~", "\0").split(), key=len, reverse=True)
     wide = [entry for entry in entries if re.match(f"[{UNSPACED}]", entry)]
     spaced = "|".join(entry for entry in entries if entry not in wide)
@@ -47,7 +47,7 @@ UPDATED = _label(
 READ_AT = _label(
     r"as~of as~at correct~at generated rendered refreshed retrieved fetched checked last~updated stand"
 )
-"""These date the page itself, whatever it is about: "Departures as of 10:05"."""
+"""These labels date the page itself, whatever it is about, as in "Departures as of 10:05"."""
 SCHEDULED = _label(
     r"""deadline due ends? ending end~date starts? starting begins? opens? opening closes? closing closed
     until till expires? expiry expiration valid
@@ -79,7 +79,7 @@ VISITS = either(
     次浏览 次阅读 次观看 人在线 浏览量? 浏览次数 阅读量? 访问量 在线人数 回視聴 閲覧数 アクセス数 조회수"""
 )
 REACTIONS = either(r"points? comments? votes? shares? members? users? registered hidden bots? robots?")
-"""Chatter beside an age or a view count; elsewhere perhaps a score or an election."""
+"""These counts are noise only beside an age or a view count. Elsewhere they may be a score or a vote."""
 AMOUNT = _label(
     r"""stock inventory left remaining available qty quantity units? seats? tickets? rooms? spots? places
     prices? cost fee total~due score goals? rating rank version limit max\w* capacity quota servers? nodes?
@@ -107,72 +107,16 @@ IDENTITY = _label(
 SERVER = _label(
     r"(?:served|handled)~(?:by|from) server(?:~id|~name)? node host(?:name)? pod backend worker edge pop"
 )
-ROTATING = _label(
+ADVERT = _label(
     r"""ads? advert\w* adsbygoogle ad(?:slot|box|unit|banner|space|sense) dfp sponsor(?:ed)? promoted promos?
-    partner~(?:message|content) outbrain taboola related recommend(?:ed|ations?|s) recs suggested
-    (?:you|readers|customers|people)~(?:may|might|also)~\w+ also~(?:like|read|viewed|bought) more~like~this
-    read~(?:next|also) see~also trending popular most~read random tips? pro~?tip quotes? qotd fortune motd
-    (?:thought|word|fact|joke|photo)~(?:of|for)~the~day testimonials? did~you~know fun~fact trivia tagline
-    upsell cross~?sell similar house~ad advertorial affiliate partners?~offers? paid~(?:content|post)
-    more~(?:from|stories) around~the~web goes~well~with bought~together empfehlung\w* annons\w* annonce
-    reklam\w* mainos publicidade sponsorizzato gesponsord sponsrad 광고
-    social~proof recent~(?:purchases?|sales?|visitors) who.?s~online who~is~online online~(?:list|users)
-    captcha
-    slogan anzeige werbung gesponsert zitat tipp spruch ähnliche publicité sponsorisé citation astuce
-    à~lire~aussi publicidad anuncio patrocinado consejo frase relacionad[oa]s pubblicità advertentie реклама
-    广告 広告 推荐 おすすめ 関連"""
+    outbrain taboola related recommend(?:ed|ations?) upsell cross~?sell tips? quotes? testimonials?
+    anzeige werbung publicidad pubblicit[aà] advertentie annons\w* reklam\w*"""
 )
-URGENT = _label(
-    r"""deadline recall\w* outage incident cancell?ed postponed rescheduled warning alerts? advisory breaking
-    maintenance evacuat\w+ scores? status vacanc\w+ changelog"""
-)
+"""The ids and classes of adverts, and of other blocks that a site fills at random."""
 RANKED = _label(
     r"""rank\w* top~\d+ top~(?:ten|five) leader\w* standings charts? best~?sell\w* queue waiting~list priority
     league steps agenda running~order line~?up results rangliste tabelle classement clasificación 排行 排名"""
 )
-MARGINAL = _label(
-    r"""aside footer header blockquote marquee complementary sidebar side rail widget banner carousel slider
-    rotator rotating spotlight teaser"""
-)
-MEASURE = _label(
-    r"""points? pts votes? wins? runs wickets percent issue episode chapter edition number~of~\w+~left queue
-    position serving waiting wait level bid ask rate index (?:last|high|low|value)(?=")
-    balance raised sold spaces?
-    beds? slots? vacanc\w+ jobs? openings? cases deaths incidents? errors? failures? outages? replies gate
-    platform build release revision free pieces pcs copies stück kurs punkte stimmen plätze frei
-    pièces exemplaires restantes? unidades puntos votos plazas existencias estoque pezzi disponibili voorraad
-    stuks varastossa kpl sztuk szt dostępn\w+ magazyn\w* skladem ks stok\w* adet kvar igjen pris hinta cena
-    prijs preço prezzo fiyat цена шт наличии осталось 价格 価格 残り 剩余 재고 가격"""
-)
-"""What a bare figure may be watched for, beside an `AMOUNT`."""
-AUDIENCE = re.compile(
-    VISITS + "|" + either(f"{_PEOPLE} connections? connected requests? sessions? peers seeders")
-)
-WAIT = _label(r"wait\w* delay\w* late queue takes wartezeit verspätung attente retard espera retraso")
-LOAD = _label(r"load cpu mem(?:ory)? ram heap ping latency lag uptime throughput bandwidth req/s rps qps")
-PRODUCT = _label(
-    r"""commit sha\d* md5 checksum digest fingerprint build version release revision rev firmware coupon
-    voucher promo sku isbn order model serial wallet"""
-)
-STATE = _label(
-    r"""open closed busy up down online offline operational degraded ok healthy delay\w* suspended unavailable
-    running stopped failed full geöffnet geschlossen störung ouvert fermé abierto cerrado"""
-)
-ORIGIN = (
-    either(
-        r"""(?:served|delivered|handled)(?:~to~you)?~(?:by|from|via|in) connected~(?:to|via) region pop colo
-        data~?cent(?:er|re) edge(?:~location|~node)? cdn mirror node host server backend cluster
-        rechenzentrum serveur servidor"""
-    )
-    + '"?:? "?'
-)
-BESIDE = _label(r"aside complementary sidebar rail")
-PRESENT = either(
-    r"""(?:members|users|mitglieder|membres)~(?:online|en~ligne) online~(?:now|members|users) registered~users
-    (?:users|members)~browsing~this~\w+ currently~(?:online|viewing)"""
-)
-"""Before a list of those who are there."""
-WEATHER = _label(r"weather wetter météo meteo tiempo clima weer väder pogoda погода 天気 天气")
 CLOCK_FIELD = _label(r"clock timestamp now generated (?:server|current|local)~?time")
 COUNTER_FIELD = _label(r"views? (?:view|visitor|hit)~?count(?:er)? visitors hits online likes? followers")
 
@@ -180,4 +124,4 @@ _MODIFIER = either("last page this was has been data server total current zuletz
 _POSTED = either("posted published asked answered edited seen active added submitted publié veröffentlicht")
 _LABELS = (CLOCK.pattern, UPDATED.pattern, TIMING.pattern, TOKEN.pattern, SERVER.pattern, VISITS, _POSTED)
 LABEL = re.compile(rf"(?:{_MODIFIER} )*(?:{'|'.join(_LABELS)})", re.IGNORECASE)
-"""Any label of noise, with the words that belong to it."""
+"""Matches any label of noise, with the words that qualify it."""

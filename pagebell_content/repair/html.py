@@ -20,13 +20,13 @@ class HtmlRepair:
         self._pages = old_page, new_page
 
     @cached_property
-    def _outlines(self) -> tuple[DomTree, DomTree]:
+    def _trees(self) -> tuple[DomTree, DomTree]:
         return DomTree(self._pages[0]), DomTree(self._pages[1])
 
     def replacement(self, selector: Selector) -> str | None:
         """Raises CheckError."""
-        before, after = self._outlines
-        picks = before.picks(selector)
+        before, after = self._trees
+        picks = before.select(selector)
         targets = _outermost(before.elements_of(picks))
         attributes = {pick.attribute for pick in picks}
         if not targets or len(attributes) > 1 or not _has_same_subject(before, after, targets):
@@ -82,5 +82,5 @@ def _has_same_subject(old: DomTree, new: DomTree, targets: list[Element]) -> boo
     )
 
 
-def _short_texts(outline: DomTree) -> set[str]:
-    return {*map(text_key, outline.runs), *(text_key(outline.text(each)) for each in outline.headings)}
+def _short_texts(tree: DomTree) -> set[str]:
+    return {*map(text_key, tree.texts), *(text_key(tree.text(each)) for each in tree.headings)}

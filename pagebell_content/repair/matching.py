@@ -59,9 +59,7 @@ def _is_another(
 
 def _find_block(target: Element, own: set[str], old: ElementLocator, new: ElementLocator) -> Element | None:
     """A block is what holds its landmarks, if they marked out all of it and no others have joined them."""
-    was, now = (
-        common_ancestor([page.outline.owners[page.marks[mark]] for mark in own]) for page in (old, new)
-    )
+    was, now = (common_ancestor([page.tree.owners[page.marks[mark]] for mark in own]) for page in (old, new))
     if was.span != target.span or new.marks_in(now) != own or now.end - now.start > 3 * (was.end - was.start):
         return None
     # A few of its lines, quoted in some other box, are not the block.

@@ -12,8 +12,9 @@ from pagebell.operations.history.replay import Backtest, replay, trial_definitio
 from pagebell.operations.history.suggestions import ignoring
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
-from pagebell_content.noise.patterns import loses_facts, rewritten
+from pagebell_content.noise.patterns import rewritten
 from pagebell_content.noise.proposal import examples_of
+from pagebell_content.noise.protected import erases_protected
 from pagebell_content.patterns import PatternMatcher, require_pattern
 from pagebell_core.task.documents import TaskDocument
 from result_saver.replay.track import ReplayVerdict
@@ -79,7 +80,7 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
             newest_kept=kept.shown(),
             matches=len(found),
             examples=examples_of(found),
-            takes_facts=loses_facts(text, rewritten(text, pattern)),
+            takes_facts=erases_protected(text, rewritten(text, pattern)),
         )
 
     return await asyncio.to_thread(summed_up)

@@ -12,8 +12,7 @@ from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import edit_task, validate
 from pagebell_content.cost import is_heavy
 from pagebell_content.noise.proposal import NoiseAnalysis, Proposal, ProtectedValue
-from pagebell_content.noise.samples import Sample
-from pagebell_content.noise.suggester import suggest
+from pagebell_content.noise.suggester import Sample, suggest
 from pagebell_content.page import Page
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
@@ -68,7 +67,7 @@ async def suggest_filters(
     proposals = list(chosen.values())
     together = await tried(proposals) if len(chosen) > 1 else suggestions[0].backtest if chosen else None
     return SuggestionReport(
-        len(samples), suggestions, advice.spared, edit_for(document.fields, proposals), together
+        len(samples), suggestions, advice.protected, edit_for(document.fields, proposals), together
     )
 
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from pagebell.picker.actions import PickerAction, after, matches
-from pagebell.picker.tree import outline_of, pickable_title
+from pagebell.picker.actions import PickerAction, after, matches, pickable_title
+from pagebell_content.dom.tree import DomTree
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
@@ -27,10 +27,10 @@ def html(markup, content_type="text/html"):
 def play(*moves, role="watch", picks=NONE, markup=SHOP):
     """A move is a button's name, or the text to click."""
     page, clicked = html(markup), None
-    outline = outline_of(page)
+    tree = DomTree(page)
     for move in moves:
         if move not in ("wider", "narrower", "alike"):
-            clicked, move = outline.elements.index(outline.owners[outline.runs.index(move)]), "click"
+            clicked, move = tree.elements.index(tree.owners[tree.texts.index(move)]), "click"
         picks = after(page, picks, PickerAction(move, role, clicked))
     return picks
 
@@ -69,7 +69,7 @@ def test_a_click_narrows_a_task_that_watched_the_whole_page():
 
 def test_what_no_name_tells_apart_gets_a_path_from_the_nearest_id():
     markup = "<div id=page><div><p><img><img></p></div><div><p><img></p></div></div>"
-    number = [each.tag for each in outline_of(html(markup)).elements].index("img")
+    number = [each.tag for each in DomTree(html(markup)).elements].index("img")
     picks = after(html(markup), NONE, PickerAction("click", "watch", number))
     assert matches(html(markup), picks)["watch"] == [number]
     assert picks["watch"][0].startswith("#page > ")
@@ -101,7 +101,7 @@ def test_an_element_that_the_page_lacks_is_refused():
 
 def test_typed_selectors_of_every_language_find_their_elements():
     found = matches(html(SHOP), {"watch": ("//h1", "$.price"), "exclude": ('h3:contains("Mug")',)})
-    elements = outline_of(html(SHOP)).elements
+    elements = DomTree(html(SHOP)).elements
     assert [[elements[number].node.text() for number in found[role]] for role in ("watch", "exclude")] == [
         ["Tea"],
         ["Mug"],
@@ -119,10 +119,10 @@ def test_every_element_of_a_random_page_can_be_picked_alone(seed):
         return f'<{tag} class="{name}" id="{chance.choice(["", "twice"])}">{next(words)} {inner}</{tag}>'
 
     markup = f"<body>{tree(3)}{tree(2)}"
-    outline = outline_of(html(markup))
-    for run, owner in zip(outline.runs, outline.owners, strict=True):
+    tree = DomTree(html(markup))
+    for run, owner in zip(tree.texts, tree.owners, strict=True):
         text = text_of(play(run, markup=markup)["watch"], markup)
-        assert text.split() == outline.runs[owner.start : owner.end]
+        assert text.split() == tree.texts[owner.start : owner.end]
 
 
 @pytest.mark.parametrize(

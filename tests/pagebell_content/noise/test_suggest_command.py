@@ -2,7 +2,7 @@
 
 import shlex
 
-from tests.pagebell_content.noise.tuned import ABOUT, ADVERTS
+from tests.pagebell_content.noise.histories import ABOUT, ADVERTS
 
 
 def watch(cli, site, pages, *flags):

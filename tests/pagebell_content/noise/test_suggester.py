@@ -10,7 +10,7 @@ from pagebell_content.noise.proposal import with_proposals
 from pagebell_content.noise.suggester import suggest
 from pagebell_content.page import Page
 from pagebell_core.task.definition import Definition
-from tests.pagebell_content.noise.tuned import ADVERTS, HEADLINES, SAYINGS, TOPICS, html, items
+from tests.pagebell_content.noise.histories import ADVERTS, HEADLINES, SAYINGS, TOPICS, html, items
 
 URL = "https://example.com/"
 
@@ -21,9 +21,11 @@ def page(body):
     return Page(body=(body if "<h1>" in body else html("Town", body)).encode(), content_type="text/html")
 
 
-def proposals(body, **rules):
+def proposals(body, words=(), **rules):
     rng = random.Random(1)
-    return suggest([page(body(n, rng)) for n in range(20)], Definition(url=URL, **rules)).proposals
+    return suggest(
+        [page(body(n, rng)) for n in range(20)], Definition(url=URL, **rules), words=words
+    ).proposals
 
 
 def text(body, found):

@@ -1,4 +1,4 @@
-"""Generated page histories that the suggester was tuned on. Synthetic, and written by a model.
+"""Generated page histories whose noise is labelled. Synthetic, and written by a model.
 
 Each gives, check by check, the body, its content type, and whether a real change was planted.
 """
@@ -103,8 +103,7 @@ def api(rng, now, edits, check):
     meta = {"requestId": str(uuid.UUID(int=rng.getrandbits(128))), "took_ms": rng.randrange(2000)}
     meta |= {"timestamp": int(now.timestamp()), "server": f"api-{rng.randrange(4)}"}
     release = {"version": f"2.{edits}.0", "published_at": f"2026-11-{edits + 1:02}T10:00:00Z"}
-    tip = {"text": rng.choice(SAYINGS), "id": rng.randrange(99)}
-    return json.dumps({"meta": meta, "generated_at": now.isoformat(), "latest": release, "tip": tip})
+    return json.dumps({"meta": meta, "generated_at": now.isoformat(), "latest": release})
 
 
 @history(content_type=JSON)
@@ -159,7 +158,7 @@ def french_blog(rng, now, edits, check):
     return html(
         "Le port",
         f"<p>Publié {age} — {views} vues</p><p>Date limite : {edits + 2} mars 2027</p>"
-        f"<section><h3>À lire aussi</h3>{items(rng.sample(HEADLINES, 3))}</section>",
+        f"<section class=related><h3>À lire aussi</h3>{items(rng.sample(HEADLINES, 3))}</section>",
     )
 
 
@@ -170,7 +169,7 @@ def plain_status(rng, now, edits, check):
         f"Mirror status\nGenerated: {now:%a %b %d %H:%M:%S UTC %Y}\n"
         f"Uptime: {check // 20 + 1} days, {check % 20}:{rng.randrange(60):02}\n"
         f"Load average: {rng.random():.2f}, {rng.random():.2f}, {rng.random():.2f}\n"
-        f"{log}\nTip of the day: {rng.choice(SAYINGS)}\n"
+        f"{log}\n"
     )
 
 
@@ -188,9 +187,9 @@ def feed(rng, now, edits, check):
 def news(rng, now, edits, check):
     return html(
         "The Harbour Post",
-        f"<p>{now:%A, %B %d, %Y %I:%M %p}</p><main>{items(HEADLINES[edits : edits + 5][::-1])}</main>"
+        f"<p>It is {now:%A, %B %d, %Y %I:%M %p}</p><main>{items(HEADLINES[edits : edits + 5][::-1])}</main>"
         f"<aside><p>Our office is open on weekdays from nine.</p>"
-        f'<div class="x1">{rng.choice(SAYINGS)}</div>'
+        f'<div class="tip">{rng.choice(SAYINGS)}</div>'
         f'<div id="gpt-ad-{rng.randrange(10**6)}">{rng.choice(ADVERTS)}</div></aside>',
     )
 

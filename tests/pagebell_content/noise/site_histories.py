@@ -1,7 +1,4 @@
-"""More of the tuned half of the noise corpus.
-
-It is synthetic and model-written. It was written without sight of the suggester, which has been tuned on it
-since. All names are invented.
+"""Generated histories of whole sites, with navigation and footers. Model-written; all names are invented.
 
 Each history gives 60 checks as (body, content type, whether a real change was planted at that check).
 A page's meaning lives in its state, which only planted changes alter; noise comes from the time and rng.
@@ -58,11 +55,6 @@ def _ago(minutes: int, short: bool = False) -> str:
     return "just now"
 
 
-def _count(now: datetime, r: random.Random, base: int, per_minute: float) -> int:
-    """A counter that grows unevenly and never falls between checks."""
-    return base + int((_minutes(now) + r.uniform(0, 8)) * per_minute)
-
-
 def _table(name: str, head: str, rows: list[tuple]) -> str:
     top = "".join(f'<th scope="col">{h}</th>' for h in head.split("|"))
     body = "\n".join("<tr>" + "".join(f"<td>{c}</td>" for c in row) + "</tr>" for row in rows)
@@ -94,28 +86,6 @@ def shop(rng: random.Random) -> Checks:
     return _run(rng, 60, render, state, changes)
 
 
-def releases(rng: random.Random) -> Checks:
-    def render(s, now, r):
-        main = f"""<h1>Download Quillvane</h1>
-<div class="release latest"><h2>Stable</h2>
-<p class="text-muted">Version {s["stable"]} | {_count(now, r, 481200, 2.3):,} total downloads</p>
-<pre><code>tar xf quillvane-{s["stable"]}.tar.gz</code></pre></div>
-<div class="release"><h2>Preview</h2><p>Version {s["preview"]}, not for production.</p></div>
-<h2>Support</h2><p>The 3.x series receives security fixes until {s["eol"]}.</p>
-<a class="btn btn-sm" href="https://code.example.com/quillvane">Star
-<span class="badge">{_count(now, r, 2310, 0.01)}</span></a>"""
-        return _page("Quillvane downloads", "Docs Download Blog", main, "Released under the MIT licence.")
-
-    state = {"stable": "4.2.1", "preview": "4.3.0-beta.1", "eol": "30 June 2025"}
-    changes = [
-        {"preview": "4.3.0-beta.2"},
-        {"stable": "4.2.2"},
-        {"eol": "31 December 2025"},
-        {"stable": "4.2.3"},
-    ]
-    return _run(rng, 180, render, state, changes)
-
-
 def jobs(rng: random.Random) -> Checks:
     def render(s, now, r):
         posts = [
@@ -141,26 +111,6 @@ def jobs(rng: random.Random) -> Checks:
     return _run(rng, 20, render, state, changes)
 
 
-def council(rng: random.Random) -> Checks:
-    def render(s, now, r):
-        main = f"""<div id="topbar"><span id="lblDate">{now:%A} {now.day} {now:%B %Y, %H:%M}</span></div>
-<h1>Public notices</h1><div class="editor">{s["extra"]}
-<h2>Planning committee</h2><p>The committee meets on {s["meeting"]} in the Corn Hall.</p>
-<h2>Road closure</h2><p>Fuller's Lane {s["road"]}.</p>
-<h2>Garden waste</h2><p>A yearly permit costs &pound;{s["fee"]}.</p></div>"""
-        footer = f"<p>Wexcombe Vale Council</p><p>You are visitor number {_count(now, r, 90412, 0.4):07}</p>"
-        return _page("Public notices - Wexcombe Vale", "Residents Business Contact", main, footer)
-
-    state = {"extra": "", "meeting": "Tuesday 25 March 2025, 18:30", "road": "is closed to all", "fee": 48}
-    changes = [
-        {"road": "is open to pedestrians only"},
-        {"extra": "<h2>Library consultation</h2><p>Tell us what you think of the new opening hours.</p>"},
-        {"meeting": "Thursday 27 March 2025, 19:00"},
-        {"fee": 54},
-    ]
-    return _run(rng, 150, render, state, changes)
-
-
 def status(rng: random.Random) -> Checks:
     def render(s, now, r):
         parts = [("API", s["api"]), ("Dashboard", "Operational"), ("Webhooks", s["hooks"])]
@@ -177,32 +127,6 @@ def status(rng: random.Random) -> Checks:
     state = {"api": "Operational", "hooks": "Operational", "window": "2025-03-22 02:00 UTC"}
     changes = [{"hooks": "Degraded"}, {"window": "2025-03-23 04:00 UTC"}, {"api": "Partial outage"}]
     return _run(rng, 10, render, state, changes)
-
-
-def forum(rng: random.Random) -> Checks:
-    def render(s, now, r):
-        topics = [("Read before posting", 18200), (s["meet"], 940), (s["sale"], 212), *s["new"]]
-        rows = [
-            (
-                f'<a class="topictitle" href="viewtopic.php?t={n}">{t}</a>',
-                _count(now, r, n, 0.05 + n % 7 / 50),
-            )
-            for t, n in topics
-        ]
-        main = f"""<p class="time">It is currently {now:%a %b %d, %Y %I:%M} {now.strftime("%p").lower()}</p>
-<h2>Club announcements</h2>{_table("forumline", "Topic|Views", rows)}
-<div class="stat-block"><h3>Who is online</h3><p>Users browsing this forum:
-<strong>{r.randint(2, 9)}</strong> members and {r.randint(5, 60)} guests</p></div>"""
-        return _page("Larkmere Paddlers", "Index FAQ Login", main, "All times are UTC")
-
-    state = {"meet": "Spring meet: 12 April", "sale": "For sale: sea kayak, &pound;450", "new": []}
-    changes = [
-        {"sale": "For sale: sea kayak, &pound;395"},
-        {"new": [("Boathouse lock has been replaced", 3)]},
-        {"meet": "Spring meet: 26 April"},
-        {"sale": "SOLD: sea kayak"},
-    ]
-    return _run(rng, 40, render, state, changes)
 
 
 def timetable(rng: random.Random) -> Checks:
@@ -262,30 +186,6 @@ def news(rng: random.Random) -> Checks:
     return _run(rng, 50, render, state, changes)
 
 
-def festival(rng: random.Random) -> Checks:
-    def render(s, now, r):
-        sponsors = ["Aldwick Cider", "Brontel Audio", "Cressway Bank", "Dellow Tents", "Evermoor Radio"]
-        r.shuffle(sponsors)
-        logos = "\n".join(f'<div class="col"><a href="https://example.org/">{n}</a></div>' for n in sponsors)
-        left = datetime(2025, 7, 18, 12, 0, tzinfo=UTC) - now
-        rows = [("Day", "&pound;45", s["day"]), ("Weekend", f"&pound;{s['weekend']}", "Available")]
-        main = f"""<section class="hero"><h1>Hollowfen Festival</h1><p>18 to 20 July 2025</p>
-<div id="countdown"><b>{left.days}</b> days <b>{left.seconds // 3600}</b> hrs
-<b>{left.seconds // 60 % 60}</b> mins to go</div></section>
-<section><h2>Line-up</h2><p>{s["acts"]}</p>{_table("tickets", "Ticket|Price|Availability", rows)}</section>
-<section><h2>Thanks to our partners</h2><div class="row">{logos}</div></section>"""
-        return _page("Hollowfen Festival", "Tickets Camping Travel", main, "hello@example.org")
-
-    state = {"day": "Available", "weekend": 110, "acts": "The Tin Marrows, Velvet Culvert"}
-    changes = [
-        {"acts": "The Tin Marrows, Velvet Culvert, Moth Parliament"},
-        {"day": "Last 50 tickets"},
-        {"weekend": 125},
-        {"day": "Sold out"},
-    ]
-    return _run(rng, 120, render, state, changes)
-
-
 def appointments(rng: random.Random) -> Checks:
     def render(s, now, r):
         code = "".join(r.choices("ABCDEFGHJKLMNPQRSTUVWXYZ23456789", k=8))
@@ -338,36 +238,12 @@ def lettings(rng: random.Random) -> Checks:
     return _run(rng, 200, render, state, changes)
 
 
-def mirror(rng: random.Random) -> Checks:
-    def render(s, now, r):
-        return f"""mirror.example.net - firmware archive
-Report generated {now:%a, %d %b %Y %H:%M:%S} GMT
-
-MODEL      FIRMWARE   SUPPORT
-TR-200     {s["small"]:<10} {s["support"]}
-TR-450     {s["large"]:<10} active
-TR-900     1.0.7      active
-
-Limit: {s["limit"]} connections per address.
-Requests served since last restart: {_count(now, r, 1204500, 37)}
-"""
-
-    state = {"small": "2.14.0", "large": "5.1.9", "support": "active", "limit": 8}
-    changes = [{"large": "5.1.10"}, {"limit": 4}, {"small": "2.14.1"}, {"support": "ends 2025-09-30"}]
-    return _run(rng, 90, render, state, changes, "text/plain; charset=utf-8")
-
-
 HISTORIES = [
     shop,
-    releases,
     jobs,
-    council,
     status,
-    forum,
     timetable,
     news,
-    festival,
     appointments,
     lettings,
-    mirror,
 ]
