@@ -26,9 +26,9 @@ from pagebell.web.cookies import SESSION_COOKIE
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import HOUR
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.history import HistoryRow, LatestVerdict
 from pagebell_core.records.listing_keys import ListingKeys
-from pagebell_core.records.state import LatestVerdict, TaskState
+from pagebell_core.records.state import TaskState
 from pagebell_core.records.user import User
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import blob_of

@@ -8,15 +8,15 @@ from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
-from pagebell_core.records.alert import TextVersion
-from pagebell_core.records.check import DEFERRED, Failure, Result, Success
+from pagebell_core.records.alert import HeldAlert, TextVersion
+from pagebell_core.records.check import DEFERRED, Failure, PendingCheck, Result, Success
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.records.history import HistoryRow, clip
+from pagebell_core.records.history import HistoryRow, LatestVerdict, clip
 from pagebell_core.records.reasons import (
     Clause,
     stored_codes,
 )
-from pagebell_core.records.state import HeldAlert, LatestVerdict, PendingCheck, TaskState
+from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob

@@ -11,9 +11,9 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.check import Failure, Result
+from pagebell_core.records.check import Failure, PendingCheck, Result
 from pagebell_core.records.site import Site, site_of
-from pagebell_core.records.state import PendingCheck, TaskState
+from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out

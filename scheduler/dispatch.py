@@ -4,9 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.bus.port import BusMessage
-from pagebell_core.records.check import Check, EngineStrategy, KnownText
+from pagebell_core.records.check import Check, EngineStrategy, KnownText, PendingCheck
 from pagebell_core.records.site import site_of
-from pagebell_core.records.state import EFFECTS_LEAD, PendingCheck, TaskState
+from pagebell_core.records.state import EFFECTS_LEAD, TaskState
 from pagebell_core.task.model import WatchTask
 from scheduler.planning_context import PlanningContext
 from scheduler.published_queues import PublishedQueue

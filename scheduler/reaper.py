@@ -10,7 +10,8 @@ from pagebell_core.bus.port import Bus, is_empty
 from pagebell_core.bus.topics import RESULTS
 from pagebell_core.clock import NEVER, SECOND
 from pagebell_core.logs import log
-from pagebell_core.records.state import PendingCheck, TaskState
+from pagebell_core.records.check import PendingCheck
+from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.ports import States
 from scheduler.published_queues import PublishedQueue

@@ -11,7 +11,8 @@ from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import follow, offer
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel, TextVersion
-from pagebell_core.records.state import PendingCheck, TaskState
+from pagebell_core.records.check import PendingCheck
+from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Users
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import EMAIL, Target

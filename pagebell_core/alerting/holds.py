@@ -10,8 +10,8 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from pagebell_core.clock import SECOND
-from pagebell_core.records.alert import Alert, TextVersion
-from pagebell_core.records.state import HeldAlert, TaskState
+from pagebell_core.records.alert import Alert, HeldAlert, TextVersion
+from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.timing import OFF, next_time_of_day

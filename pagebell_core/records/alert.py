@@ -116,3 +116,14 @@ class OutboxEntry(Record, frozen=True, kw_only=True):
     @property
     def tried(self) -> bool:
         return self.status != "waiting" or self.last_error is not None
+
+
+class HeldAlert(Record, frozen=True, kw_only=True):
+    """An alert that waits for the end of a debounce, of quiet hours or of a snooze, or for a digest."""
+
+    alert: Alert
+    earliest: int
+    """Its time by the debounce alone."""
+    release_at: int
+    debounce: int = 0
+    digested: bool = False

@@ -138,3 +138,27 @@ class Result(Record, frozen=True, kw_only=True):
     started_at: Millis = 0
     """By the worker's clock, so it never decides the order of checks."""
     duration: Millis = 0
+
+
+class PendingCheck(Record, frozen=True, kw_only=True):
+    """The task's one unfinished check."""
+
+    id: str
+    sequence: int
+    scheduled_at: int
+    ready_at: int
+    """When this try may start."""
+    definition: str
+    manual: bool = False
+    attempt: int = 1
+    system_faults: int = field(default=0, name="excused")
+    """Tries that failed through a fault of ours."""
+    put_off: int = 0
+    """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
+    confirming: bool = False
+    has_slot: bool = False
+    """`ready_at` is a slot that its site has given out."""
+    queue: str | None = field(default=None, name="lane")
+    """Where it was published; None while it waits for that."""
+    confirm_by: int | None = None
+    """Set until the bus confirms the publish. After this time the check is published again."""

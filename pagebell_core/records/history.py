@@ -101,3 +101,11 @@ class HistoryRow(Record, frozen=True, kw_only=True):
 def clip(text: str, limit: int = MAX_TEXT_BYTES) -> str:
     """At most `limit` bytes of UTF-8, cut between characters."""
     return text if len(text) * 4 <= limit else text[:limit].encode()[:limit].decode(errors="ignore")
+
+
+class LatestVerdict(Record, frozen=True, kw_only=True):
+    """The latest verdict, for listings."""
+
+    verdict: str
+    reason: str
+    at: int

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import SECOND
-from pagebell_core.records.alert import Alert
-from pagebell_core.records.check import Ticket
+from pagebell_core.records.alert import Alert, HeldAlert
+from pagebell_core.records.check import PendingCheck, Ticket
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.history import HistoryRow, LatestVerdict
 from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
 from pagebell_core.records.reasons import (
     Clause,
@@ -28,49 +28,6 @@ EFFECTS_LEAD = 5 * SECOND
 """A published check cannot be called back, so one with side effects goes out no earlier than this."""
 COPY_OUT_PATIENCE = 2 * SECOND
 """How long the committing process has to copy rows and alerts out before a scheduler does it too."""
-
-
-class PendingCheck(Record, frozen=True, kw_only=True):
-    """The task's one unfinished check."""
-
-    id: str
-    sequence: int
-    scheduled_at: int
-    ready_at: int
-    """When this try may start."""
-    definition: str
-    manual: bool = False
-    attempt: int = 1
-    system_faults: int = field(default=0, name="excused")
-    """Tries that failed through a fault of ours."""
-    put_off: int = 0
-    """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
-    confirming: bool = False
-    has_slot: bool = False
-    """`ready_at` is a slot that its site has given out."""
-    queue: str | None = field(default=None, name="lane")
-    """Where it was published; None while it waits for that."""
-    confirm_by: int | None = None
-    """Set until the bus confirms the publish. After this time the check is published again."""
-
-
-class HeldAlert(Record, frozen=True, kw_only=True):
-    """An alert that waits for the end of a debounce, of quiet hours or of a snooze, or for a digest."""
-
-    alert: Alert
-    earliest: int
-    """Its time by the debounce alone."""
-    release_at: int
-    debounce: int = 0
-    digested: bool = False
-
-
-class LatestVerdict(Record, frozen=True, kw_only=True):
-    """The latest verdict, for listings."""
-
-    verdict: str
-    reason: str
-    at: int
 
 
 class TaskState(Record, frozen=True, kw_only=True):

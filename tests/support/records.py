@@ -2,9 +2,10 @@
 
 from pagebell_core.ids import key_of
 from pagebell_core.records.alert import Alert, Event, TaskLabel
+from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.state import PendingCheck, TaskState
+from pagebell_core.records.state import TaskState
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.target import Target
 

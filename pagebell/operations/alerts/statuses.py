@@ -12,8 +12,7 @@ from pagebell.operations.paging import (
     turn_page,
 )
 from pagebell.operations.tasks.views import TaskView
-from pagebell_core.records.alert import OPERATOR, Alert, DeliveryStatus, OutboxEntry
-from pagebell_core.records.state import HeldAlert
+from pagebell_core.records.alert import OPERATOR, Alert, DeliveryStatus, HeldAlert, OutboxEntry
 from pagebell_core.task.documents import TaskDocument
 
 

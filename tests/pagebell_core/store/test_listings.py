@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.history import LatestVerdict
 from pagebell_core.records.listing_keys import ListingKeys
-from pagebell_core.records.state import LatestVerdict
 from pagebell_core.store.listings import BadCursorError
 from tests.support.records import NOW, URL, alert, document, row, state
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pagebell_core.records.decision_state import Baseline, DecisionState
-from pagebell_core.records.state import LatestVerdict
+from pagebell_core.records.history import LatestVerdict
 from pagebell_core.store.commit import change_states, copy_out
 from tests.support.records import NOW, alert, pending, row, state
 
