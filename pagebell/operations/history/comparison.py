@@ -3,11 +3,10 @@
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import LoadedChange, copy_out_leftovers
+from pagebell.operations.history.rows import LoadedChange, copy_out_leftovers, load_change
 from pagebell_core.clock import NEVER
-from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.errors import NotFoundError
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.store.blob_loading import load_definition, load_text
 
 
 class CheckComparison(Struct, frozen=True):
@@ -39,26 +38,10 @@ async def compare_checks(
     await copy_out_leftovers(context, key)
     new = await _latest_change(context, key) if end is None else await find_check(context, key, end, "to")
     old = None if start is None else await find_check(context, key, start, "from")
-    current = await _text(context, key, new.text_hash, "to")
-    if old or new.previous_hash:
-        previous = await _text(context, key, old.text_hash if old else new.previous_hash, "from")
-    else:
-        previous = current if new.verdict == "unchanged" else ""
-    definition = await load_definition(context.store.blobs, key, new.definition)
-    return CheckComparison(
-        LoadedChange(new, previous, current, definition.kind if definition else "text"), old
-    )
+    return CheckComparison(await load_change(context, new, old), old)
 
 
 async def _latest_change(context: Context, key: str) -> HistoryRow:
     for row in await context.store.history.latest(key, 1, "changed"):
         return row
     raise NotFoundError("the task's history holds no change", "to")
-
-
-async def _text(context: Context, key: str, text_hash: str | None, field: str) -> str:
-    if text_hash is None:
-        raise InvalidInputError("that check read no text, so there is nothing to compare", field)
-    if (text := await load_text(context.store.blobs, key, text_hash)) is None:
-        raise NotFoundError("the text of that check is no longer kept", field)
-    return text

@@ -16,7 +16,7 @@ from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.summary.model import ChangeSummary
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.clock import NEVER
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow, Verdict, clip
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.blob_loading import load_definition, load_text
@@ -92,13 +92,27 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
     return await load_change(context, rows[-1]) if rows else None
 
 
-async def load_change(context: Context, row: HistoryRow) -> LoadedChange:
-    """A text that is no longer kept is empty."""
-    blobs, key = context.store.blobs, row.task_key
-    previous = await load_text(blobs, key, row.previous_hash)
-    current = await load_text(blobs, key, row.text_hash)
-    definition = await load_definition(blobs, key, row.definition)
-    return LoadedChange(row, previous or "", current or "", definition.kind if definition else "text")
+async def load_change(context: Context, row: HistoryRow, start: HistoryRow | None = None) -> LoadedChange:
+    """Load the text of `row`, and the text of `start` or else the one that `row` was compared with.
+
+    Raises InvalidInputError, with the field `from` or `to`, for a text that was never read or is not kept.
+    """
+    current = await _require_text(context, row.task_key, row.text_hash, "to")
+    if start or row.previous_hash:
+        previous_hash = start.text_hash if start else row.previous_hash
+        previous = await _require_text(context, row.task_key, previous_hash, "from")
+    else:
+        previous = current if row.verdict == "unchanged" else ""
+    definition = await load_definition(context.store.blobs, row.task_key, row.definition)
+    return LoadedChange(row, previous, current, definition.kind if definition else "text")
+
+
+async def _require_text(context: Context, key: str, text_hash: str | None, field: str) -> str:
+    if text_hash is None:
+        raise InvalidInputError("that check read no text, so there is nothing to compare", field)
+    if (text := await load_text(context.store.blobs, key, text_hash)) is None:
+        raise NotFoundError("the text of that check is no longer kept", field)
+    return text
 
 
 async def copy_out_leftovers(context: Context, *keys: str) -> None:
