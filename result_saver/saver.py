@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import Clock
-from pagebell_core.errors import InvalidInputError, Retry, UnavailableError, describe
+from pagebell_core.errors import InvalidInputError, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
 from pagebell_core.records.check import Failure, PendingCheck, Result
-from pagebell_core.records.site import Site, site_of
+from pagebell_core.records.site import Site, hold_asked, site_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
@@ -113,8 +113,8 @@ class Saver:
         assert isinstance(task, WatchTask)
         if later := put_off(state, pending, result, now):
             return _Commit(later)
-        if isinstance(outcome, Failure) and outcome.retry_after and outcome.retry == Retry.TRANSIENT:
-            await self._hold_site(site_of(task.page_url), outcome.retry_after)
+        if wait := hold_asked(task.definition, outcome):
+            await self._hold_site(site_of(task.page_url), wait)
         if not isinstance(outcome, Failure):
             blobs, baseline = self._store.blobs, state.decision_state.baseline
             evidence = await gather_evidence(blobs, task.key, task.definition, baseline, outcome)

@@ -10,7 +10,7 @@ from browser_worker.pacing.slot_limiter import SiteSlotLimiter, SlotLease
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import Retry
 from pagebell_core.records.check import DEFERRED, Check, Failure, Result
-from pagebell_core.records.site import site_of
+from pagebell_core.records.site import hold_asked, site_of
 from pagebell_core.runtime.role_loop import RoleLoop
 
 SLOW_FETCH_SECONDS = 3.0
@@ -42,7 +42,8 @@ class CheckPacer:
             if urgent or not shares.is_over_share(site, time.monotonic()):
                 may_recall = not (urgent or check.definition.has_effects)
                 if result := await self._seated(check, site, shares, may_recall):
-                    self._heed(result, check, site)
+                    if wait := hold_asked(check.definition, result.outcome):
+                        self._manners.close(site, wait / SECOND, time.monotonic())
                     return result
         now, usual = time.monotonic(), shares.usual_seconds(site)
         reason = "is slow, and has its share of the worker"
@@ -78,12 +79,6 @@ class CheckPacer:
                     shares.leave(site, seat, time.monotonic())
         except TimeoutError:
             return None
-
-    def _heed(self, result: Result, check: Check, site: str) -> None:
-        failure = result.outcome
-        # One task's proxy does not speak for the site.
-        if isinstance(failure, Failure) and failure.retry_after and not check.definition.proxy:
-            self._manners.close(site, failure.retry_after / SECOND, time.monotonic())
 
     def _deferred(self, check: Check, defer: Defer) -> Result:
         wait = math.ceil(defer.seconds * SECOND)

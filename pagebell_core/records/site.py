@@ -8,6 +8,9 @@ from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import HOUR, MINUTE, SECOND
+from pagebell_core.errors import Retry
+from pagebell_core.records.check import Failure, Success
+from pagebell_core.task.definition import Definition
 
 MAX_HOLD = HOUR
 OVERSUBSCRIBED_AFTER = MINUTE
@@ -19,6 +22,16 @@ def site_of(url: str) -> str:
     """Of a valid URL. Each check asks several times, and `urlsplit` takes ten times as long."""
     found = _HOST.match(url)
     return (found[1] or found[2]).lower().rstrip(".") if found else ""
+
+
+def hold_asked(definition: Definition, outcome: Success | Failure) -> int:
+    """Return how long a check's outcome holds back all checks of its site, in milliseconds; 0 for no hold.
+
+    An answer through a proxy holds back only its own task, since the limit may be the proxy's.
+    """
+    if isinstance(outcome, Success) or outcome.retry != Retry.TRANSIENT or definition.proxy:
+        return 0
+    return min(outcome.retry_after or 0, MAX_HOLD)
 
 
 class Site(Record, frozen=True, kw_only=True):
@@ -36,7 +49,7 @@ class Site(Record, frozen=True, kw_only=True):
         return max(self.behind_until, self.held_until)
 
     def held(self, wait: int, now: int) -> Self:
-        return replace(self, held_until=max(self.held_until, now + min(wait, MAX_HOLD)))
+        return replace(self, held_until=max(self.held_until, now + wait))
 
     def reserve(self, wanted: int, rate: float, now: int) -> tuple[Self, int]:
         """The first free slot from `wanted` on, and the site with that slot taken."""

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pagebell_core.clock import DAY, MINUTE, SECOND
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 from pagebell_core.errors import Retry
 from pagebell_core.ids import key_of
 from pagebell_core.records.check import DEFERRED, Failure
@@ -63,6 +63,21 @@ async def test_retry_after_is_honoured_by_every_task_of_the_site(bench):
     await bench.add(_id=3, pageURL="http://127.0.0.2:1/")
     times = {check.ticket.task_key: check.ready_at for check in await bench.poll()}
     assert (min(times[KEY], times[key_of(2)]), times[key_of(3)]) == (until, bench.clock())
+
+
+async def test_retry_after_through_a_proxy_delays_only_its_own_task(bench):
+    await bench.add(proxy="http://127.0.0.1:2")
+    now = bench.clock()
+    await bench.check(replace(UNAVAILABLE, retry_after=50 * SECOND))
+    await bench.add(_id=2)
+    times = {check.ticket.task_key: check.ready_at for check in await bench.poll()}
+    assert times == {KEY: now + 50 * SECOND, key_of(2): now}
+
+
+async def test_a_site_is_held_for_an_hour_at_most(bench):
+    await bench.add()
+    await bench.check(replace(UNAVAILABLE, retry_after=24 * HOUR))
+    assert (await bench.store.sites.load(["127.0.0.1"]))["127.0.0.1"].held_until == bench.clock() + HOUR
 
 
 async def test_three_failures_alert_once_remind_weekly_and_recover(bench):
