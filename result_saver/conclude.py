@@ -11,7 +11,7 @@ from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import HeldAlert, TextVersion
 from pagebell_core.records.check import DEFERRED, Failure, PendingCheck, Result, Success
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.records.history import HistoryRow, LatestVerdict, clip
+from pagebell_core.records.history import HistoryRow, clip
 from pagebell_core.records.reasons import (
     Clause,
     stored_codes,
@@ -34,7 +34,7 @@ def awaited(state: TaskState, result: Result) -> PendingCheck | None:
     if pending is None or (pending.id, pending.sequence) != (ticket.check_id, ticket.sequence):
         return None
     # An earlier try's text will do, unless it may be the very one that this round is to confirm.
-    will_do = isinstance(result.outcome, Success) and not pending.put_off
+    will_do = isinstance(result.outcome, Success) and not pending.deferrals
     return pending if ticket.attempt == pending.attempt or will_do else None
 
 
@@ -43,16 +43,13 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingC
         return "the task is deleted"
     if isinstance(task, InvalidInputError):
         return "the task is invalid"
-    if task.fingerprint != pending.definition:
-        return "the task was edited before this check finished"
-    return "the task is paused" if task.paused and not pending.manual else None
+    return pending.why_outdated(task)
 
 
 def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: str, now: int) -> TaskState:
     failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
     decision = Decision("superseded", (Clause("superseded", reason),), state.decision_state, failure=failure)
-    finished = state.finish(_row(state, pending, result, decision, now))
-    return replace(finished, edited=True, requested=state.requested or pending.manual)
+    return state.discard_result(_row(state, pending, result, decision, now))
 
 
 def retry(
@@ -60,7 +57,7 @@ def retry(
 ) -> TaskState | None:
     """The state with another try planned; None where the failure is final."""
     system_faults = pending.system_faults + (failure.retry == Retry.SYSTEM)
-    counted = pending.attempt - pending.put_off - system_faults
+    counted = pending.attempt - pending.deferrals - system_faults
     if (
         pending.manual
         or failure.retry == Retry.INVALID
@@ -71,17 +68,19 @@ def retry(
     ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
     if not task.schedule.covers(ready_at) or (state.next_time is not None and ready_at >= state.next_time):
         return None
-    return _again(state, replace(pending, system_faults=system_faults), ready_at)
+    return state.retry(replace(pending, system_faults=system_faults), ready_at)
 
 
 def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -> TaskState | None:
     """The state with the check planned again, where the result is no try at all."""
     outcome = result.outcome
     if isinstance(outcome, Failure) and outcome.kind == DEFERRED:
-        return _again(state, replace(pending, put_off=pending.put_off + 1), now + (outcome.retry_after or 0))
+        return state.retry(
+            replace(pending, deferrals=pending.deferrals + 1), now + (outcome.retry_after or 0)
+        )
     if needs_second_opinion(state.decision_state, outcome):
-        doubted = replace(state, decision_state=replace(state.decision_state, engine=None))
-        return _again(doubted, replace(pending, put_off=pending.put_off + 1), now)
+        doubted = state.remember(replace(state.decision_state, engine=None))
+        return doubted.retry(replace(pending, deferrals=pending.deferrals + 1), now)
     return None
 
 
@@ -91,13 +90,8 @@ def confirm(
     """The state with a second fetch planned, where the task wants changes confirmed. That one decides."""
     if not task.confirm or decision.verdict != "changed" or pending.confirming:
         return None
-    second = replace(pending, put_off=pending.put_off + 1, confirming=True)
-    return _again(state, second, now if pending.manual else now + task.confirm)
-
-
-def _again(state: TaskState, pending: PendingCheck, ready_at: int) -> TaskState:
-    again = replace(pending, attempt=pending.attempt + 1, ready_at=ready_at, has_slot=False)
-    return replace(state, pending=again).unpublished()
+    second = replace(pending, deferrals=pending.deferrals + 1, confirming=True)
+    return state.retry(second, now if pending.manual else now + task.confirm)
 
 
 def conclude(
@@ -123,20 +117,11 @@ def conclude(
     addressed = audience.address(state, task, pending, decision.events, change)
     if delivery := list(_delivery_clauses(pending, task, decision, state, addressed)):
         row = row.with_clauses(row.clauses + delivery)
-    next_time = state.next_time
-    # Times that passed while this check waited in a queue are covered by it.
-    if next_time is not None and next_time <= result.started_at:
-        next_time = task.schedule.next_after(result.started_at)
-    return replace(
-        addressed.finish(row),
-        decision_state=_without_untold(decision.decision_state, state.held, current)
-        if change
-        else decision.decision_state,
-        next_time=next_time,
-        stored=state.stored + bool(row.hashes),
-        outcome=LatestVerdict(verdict=row.verdict, reason=row.reason, at=now),
-        changed_at=now if decision.verdict == "changed" else state.changed_at,
-    )
+    # Scheduled times that passed while this check waited in a queue are covered by it.
+    if state.next_time is not None and state.next_time <= result.started_at:
+        addressed = addressed.reschedule(task.schedule.next_after(result.started_at))
+    remembered = decision.decision_state
+    return addressed.finish(row, _without_untold(remembered, state.held, current) if change else remembered)
 
 
 def _without_untold(
@@ -212,7 +197,7 @@ def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Deci
         engine=result.engine,
         err=failure.message if failure else None,
         error_kind=failure.kind if failure else None,
-        attempts=pending.attempt - pending.put_off,
+        attempts=pending.attempt - pending.deferrals,
         lag=max(now - result.duration - pending.ready_at, 0),
         screenshot_hash=sha256(failure.screenshot) if failure and failure.screenshot else None,
         duration=result.duration,

@@ -79,7 +79,7 @@ def dispatch(
     )
     # After a crash a whole bundle comes again, and side effects should not.
     bundle = 1 if task.definition.has_effects else min(topic.bundle(queue.priority), context.bundle)
-    return replace(state, pending=pending), Dispatch(check, queue, pending, horizon, bundle)
+    return state.published(pending), Dispatch(check, queue, pending, horizon, bundle)
 
 
 def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from msgspec.structs import replace
-
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import may_warn, warn
 from pagebell_core.clock import format_duration
@@ -30,7 +28,7 @@ async def warn_overdue(
         document
         for document in documents
         if (state := states.get(document.key))
-        and (_waiting_since(state) or now) <= now - settings.overdue_after
+        and (state.next_check_at or now) <= now - settings.overdue_after
         and may_warn(state.decision_state, now)
     ]
     read = (await read_tasks(store, late, settings.timezone)).values()
@@ -58,7 +56,7 @@ async def warn_invalid(
     )
     audience = await Audience.load(store.users, [task], settings.notify)
     return audience.address(
-        replace(state, decision_state=decision_state), task, state.new_check(now, state.definition), events
+        state.remember(decision_state), task, state.new_check(now, state.definition), events
     )
 
 
@@ -74,19 +72,15 @@ def _enough_to_alert(document: TaskDocument, zone: str) -> WatchTask:
     return parse_task(fields, zone)
 
 
-def _waiting_since(state: TaskState) -> int | None:
-    return state.pending.ready_at if state.pending else state.next_time
-
-
 def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
-    since = _waiting_since(state) or fleet.now
+    since = state.next_check_at or fleet.now
     message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
     decision_state, events = warn(
         state.decision_state, Failure(kind="overdue", message=message), message, fleet.now
     )
     # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.
     check = state.pending or state.new_check(since, task.fingerprint)
-    return audience.address(replace(state, decision_state=decision_state), task, check, events)
+    return audience.address(state.remember(decision_state), task, check, events)
 
 
 def _cause(task: WatchTask, state: TaskState, fleet: Fleet) -> str:

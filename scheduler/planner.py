@@ -9,7 +9,6 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
@@ -76,7 +75,7 @@ class Planner:
         gone = [state for key, state in states.items() if key not in documents and not state.restoring]
         plans = [plan_deleted(state, now) for state in gone]
         for key in filter(documents.__contains__, keys):
-            state = _filed(states.get(key) or TaskState.new(key), documents[key])
+            state = (states.get(key) or TaskState.new(key)).relist(documents[key])
             state = state.after_edit() if state.restoring else state
             task = await self._unless_cyclic(documents[key], tasks[key], state)
             if not isinstance(task, WatchTask):
@@ -86,7 +85,11 @@ class Planner:
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
         """Only the edit that closes a cycle is refused, so the other tasks in it go on."""
-        if isinstance(task, WatchTask) and task.after and (state.seen != document.digest or state.halt):
+        if (
+            isinstance(task, WatchTask)
+            and task.after
+            and (state.document_digest != document.digest or state.halt)
+        ):
             try:
                 await require_no_cycle(self._store, task)
             except InvalidInputError as error:
@@ -115,12 +118,6 @@ class Planner:
         )
 
 
-def _filed(state: TaskState, document: TaskDocument) -> TaskState:
-    if state.listing_keys and state.seen == document.digest and not state.edited:
-        return state
-    return replace(state, listing_keys=ListingKeys.of(document))
-
-
 def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str, str | None]:
     return {
         key: new.owner
@@ -146,8 +143,8 @@ def _plan_one(document: TaskDocument, task: Read, state: TaskState, context: Pla
 
 def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
     """The state, with what has been carried out marked as such."""
-    if done.annotation and state.shown == done.state.shown:
-        state = replace(state, replaced_time_digest=None)
+    if done.annotation and state.written_time == done.state.written_time:
+        state = state.write_time(state.written_time)
     if sent and state.pending == done.state.pending:
-        state = replace(state, pending=sent.settled())
+        state = state.published(sent.settled())
     return state

@@ -8,7 +8,7 @@ from pagebell_core.records.history import Verdict
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
-from pagebell_core.store.commit import change_states
+from pagebell_core.store.commit import blobs_in_use, change_states
 from pagebell_core.store.ports import BlobReferences, Store
 
 ROWS_AT_ONCE = 2000
@@ -91,17 +91,7 @@ class Retention:
         if expired:
             await store.history.delete(state.key, expired)
         needed = {name for row in references if row.begin_time not in expired for name in row.hashes}
-        for entry in await store.outbox.of_task(state.key, unsent=True):
-            needed |= entry.alert.event.hashes
-        for held in state.held:
-            needed |= held.alert.event.hashes
-        if baseline:
-            needed |= {
-                baseline.text_hash,
-                baseline.definition,
-                baseline.page_hash or "",
-                baseline.screenshot_hash or "",
-            }
+        needed |= await blobs_in_use(store, state)
         await store.blobs.delete_except(state.key, needed, now - BLOB_GRACE)
         if state.halt == "deleted" and not needed and state.last_time < now - 2 * BLOB_GRACE:
             await store.states.delete(state.key)

@@ -42,10 +42,10 @@ async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> dict[st
 
 
 def _differs(document: TaskDocument, state: TaskState | None) -> bool:
-    if state is None or state.restoring or state.seen != document.digest:
+    if state is None or state.restoring or state.document_digest != document.digest:
         return True
     return not state.edited and (
-        state.shown != document.fields.get(NEXT_TIME)
+        state.written_time != document.fields.get(NEXT_TIME)
         or state.replaced_time_digest is not None
         or (state.halt == "invalid") != (document.fields.get(ERROR) is not None)
         # These can be mended by editing something else.

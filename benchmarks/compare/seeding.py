@@ -138,7 +138,7 @@ class Seed:
         state = conclude(state, pending, watched, result, decision, evidence, Audience((), {}), then)
         settled = replace(state, rows=(), replaced_time_digest=None, version=_version(state.key))
         return {
-            "task": [{**document.fields, NEXT_TIME: state.shown}],
+            "task": [{**document.fields, NEXT_TIME: state.written_time}],
             "taskState": [settled.to_fields()],
             "taskHistory": [row_document(row, None) for row in state.rows],
             "taskBlob": [

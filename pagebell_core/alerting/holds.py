@@ -26,9 +26,7 @@ MAX_HELD_BYTES = 4 * 1024 * 1024
 def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
     """Commit the alert: for sending now, or held."""
     if (index := _continued_by(state.held, alert)) is not None:
-        return replace(
-            state, held=(*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :])
-        )
+        return state.hold([*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :]])
     earliest = max(now, state.debounce_until.get(alert.target.key, 0))
     held = _timed(HeldAlert(alert=alert, earliest=earliest, release_at=0), task, now)
     # A target gets its alerts in order, so this one takes along whatever would else come after it.
@@ -38,7 +36,7 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
         else each
         for each in state.held
     ]
-    return release(replace(state, held=(*ahead, held)), now)
+    return release(state.hold([*ahead, held]), now)
 
 
 def follow(
@@ -63,7 +61,7 @@ def follow(
                 undone.add(each.alert.thread)
                 continue
         held.append(replace(each, alert=replace(each.alert, event=event)))
-    return replace(state, held=tuple(held)), undone
+    return state.hold(held), undone
 
 
 def retime(state: TaskState, task: WatchTask, now: int) -> TaskState:
@@ -75,29 +73,24 @@ def retime(state: TaskState, task: WatchTask, now: int) -> TaskState:
     for each in state.held:
         target = targets.get(each.alert.target.key, each.alert.target)
         held.append(_timed(replace(each, alert=replace(each.alert, target=target)), task, now))
-    return replace(state, held=tuple(held))
+    return state.hold(held)
 
 
 def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
     """Move the held alerts whose time has come to those that are committed for sending."""
     if not state.held:
         return state
-    alerts, kept = list(state.alerts), []
+    alerts, kept = [], []
     debounce_until = {key: until for key, until in state.debounce_until.items() if until > now}
-    position, early = state.alert_count, len(state.held) if everything else _overflow(state.held)
+    early = len(state.held) if everything else _overflow(state.held)
     for index, each in enumerate(state.held):
         if index >= early and each.release_at > now:
             kept.append(each)
             continue
-        alerts.append(
-            replace(each.alert, position=position, digest_at=now + GATHER if each.digested else None)
-        )
-        position += 1
+        alerts.append(replace(each.alert, digest_at=now + GATHER if each.digested else None))
         if each.debounce:
             debounce_until[each.alert.target.key] = now + each.debounce
-    return replace(
-        state, held=tuple(kept), alerts=tuple(alerts), alert_count=position, debounce_until=debounce_until
-    )
+    return state.hold(kept).commit_alerts(alerts, debounce_until)
 
 
 def _overflow(held: Sequence[HeldAlert]) -> int:

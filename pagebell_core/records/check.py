@@ -9,6 +9,7 @@ from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
 from pagebell_core.task.definition import Definition, Engine
+from pagebell_core.task.model import WatchTask
 
 EngineStrategy = Literal["compare", "browser", "http"]
 """How a worker runs a task whose engine is `auto`.
@@ -153,7 +154,7 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     attempt: int = 1
     system_faults: int = field(default=0, name="excused")
     """Tries that failed through a fault of ours."""
-    put_off: int = 0
+    deferrals: int = field(default=0, name="putOff")
     """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
     confirming: bool = False
     has_slot: bool = False
@@ -162,3 +163,13 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     """Where it was published; None while it waits for that."""
     confirm_by: int | None = None
     """Set until the bus confirms the publish. After this time the check is published again."""
+
+    def is_ahead_of(self, now: int) -> bool:
+        """Return whether this is a scheduled check whose time has not come."""
+        return self.scheduled_at > now and not self.manual
+
+    def why_outdated(self, task: WatchTask) -> str | None:
+        """Return why the task as it is now has no use for this check, or None if it has."""
+        if self.definition != task.fingerprint:
+            return "the task was edited before this check finished"
+        return "the task is paused" if task.paused and not self.manual else None

@@ -22,6 +22,11 @@ class Baseline(Record, frozen=True, kw_only=True):
     screenshot_hash: str | None = None
     validators: Validators | None = None
 
+    @property
+    def hashes(self) -> set[str]:
+        """The blobs that comparing a new text with this one needs."""
+        return set(filter(None, (self.text_hash, self.page_hash, self.definition, self.screenshot_hash)))
+
 
 class DecisionState(Record, frozen=True, kw_only=True):
     """All that `decide` carries from one check to the next."""

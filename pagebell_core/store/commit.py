@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from msgspec.structs import replace
-
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import ListingKeys
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Store
 from pagebell_core.task.documents import TaskDocument
@@ -30,10 +27,14 @@ async def change_states(
 
 async def note_edits(store: Store, documents: Sequence[TaskDocument]) -> None:
     """Have a scheduler read the edited documents again. Listings follow at once."""
-    filings = {document.key: ListingKeys.of(document) for document in documents}
-    await change_states(
-        store, filings, lambda state: replace(state.after_edit(), listing_keys=filings[state.key])
-    )
+    edited = {document.key: document for document in documents}
+    await change_states(store, edited, lambda state: state.after_edit().relist(edited[state.key]))
+
+
+async def blobs_in_use(store: Store, state: TaskState) -> set[str]:
+    """Return the hashes that the state or an unsent alert of its task needs. The history may need more."""
+    unsent = await store.outbox.of_task(state.key, unsent=True)
+    return state.needed_blobs.union(*(entry.alert.event.hashes for entry in unsent))
 
 
 async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]:
@@ -46,15 +47,10 @@ async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]
     if rows := [row for state in states for row in state.rows]:
         await store.history.add(rows)
         await _trigger_followers(store, [row for row in rows if row.verdict == "changed"])
-    return [replace(state, rows=(), alerts=()) for state in states]
+    return [state.copied_out() for state in states]
 
 
 async def _trigger_followers(store: Store, changes: Sequence[HistoryRow]) -> None:
     followers = await store.tasks.followers({row.task_key for row in changes}) if changes else {}
     checks = {id_text(row.task_key): row.id for row in changes}
-
-    def trigger(state: TaskState) -> TaskState:
-        check = checks[followers[state.key]]
-        return state if state.trigger == check else replace(state, trigger=check, triggered=True)
-
-    await change_states(store, followers, trigger)
+    await change_states(store, followers, lambda state: state.trigger_by(checks[followers[state.key]]))

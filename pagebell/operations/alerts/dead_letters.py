@@ -18,6 +18,7 @@ from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
 
 KINDS = ("alert", "check", "result", "message")
@@ -187,7 +188,7 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> No
         return
     if stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
-        await change_states(store, [stored.task_key], lambda state: replace(state, requested=True))
+        await change_states(store, [stored.task_key], TaskState.request_check)
     else:
         topic, priority = topic_of_queue(stored.rejection.queue)
         if stored.truncated or topic == DEAD or not context.settings.broker:

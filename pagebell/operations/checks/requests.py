@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.context import Context, Progress
@@ -75,9 +74,7 @@ async def request_check(context: Context, documents: Sequence[TaskDocument]) -> 
     keys = await _checkable(context, documents, report)
     for start in range(0, len(keys), BATCH):
         batch = keys[start : start + BATCH]
-        report.waiting |= await change_states(
-            context.store, batch, lambda state: replace(state, requested=True)
-        )
+        report.waiting |= await change_states(context.store, batch, TaskState.request_check)
     return report
 
 
@@ -87,7 +84,7 @@ async def request_first_check(context: Context, document: TaskDocument) -> None:
     await change_states(
         context.store,
         await _checkable(context, [document], CheckReport()),
-        lambda state: state if state.pending or state.outcome else replace(state, requested=True),
+        lambda state: state if state.pending or state.outcome else state.request_check(),
     )
 
 

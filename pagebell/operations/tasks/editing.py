@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
@@ -14,9 +12,8 @@ from pagebell_core.alerting.holds import release
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
-from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.commit import change_states, copy_out, note_edits
+from pagebell_core.store.commit import blobs_in_use, change_states, copy_out, note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (
     ERROR,
@@ -184,18 +181,16 @@ async def remove_task(context: Context, key: str) -> None:
         raise NotFoundError(f"no task has the id {id_text(key)!r}")
     await store.tasks.delete(key)
     # Once no check is pending, no saver can commit anything more.
-    states = await change_states(store, [key], lambda state: _closed(state, context.clock()), create=False)
-    await copy_out(store, list(states.values()))
-    await store.history.delete_all(key)
-    unsent = await store.outbox.of_task(key, unsent=True)
-    needed = {content_hash for entry in unsent for content_hash in entry.alert.event.hashes}
-    await store.blobs.delete_except(key, needed, NEVER)
-    if not needed:  # Else retention removes the rest, once the alerts are out.
-        await store.states.delete(key)
-
-
-def _closed(state: TaskState, now: int) -> TaskState:
-    state = release(state, now, everything=True)
-    return replace(
-        state, pending=None, next_time=None, requested=False, halt="deleted", decision_state=DecisionState()
+    now = context.clock()
+    states = await change_states(
+        store,
+        [key],
+        lambda state: release(state.drop_check().delete(now), now, everything=True),
+        create=False,
     )
+    [state] = await copy_out(store, [states.get(key) or TaskState.new(key)])
+    await store.history.delete_all(key)
+    needed = await blobs_in_use(store, state)
+    await store.blobs.delete_except(key, needed, NEVER)
+    if not needed:  # Otherwise retention removes the rest, once the alerts are sent.
+        await store.states.delete(key)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -9,10 +10,10 @@ from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import masked
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.clock import NEVER, parse_instant
+from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
-from pagebell_core.records.listing_keys import name_of, url_of
+from pagebell_core.records.listing_keys import TaskStatus, name_of, url_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
@@ -20,7 +21,7 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
 
-class TaskView(Struct, frozen=True, kw_only=True):
+class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     document: TaskDocument
     task: WatchTask | None
     error: str | None
@@ -41,17 +42,20 @@ class TaskView(Struct, frozen=True, kw_only=True):
     def name(self) -> str:
         return name_of(self.document)
 
-    @property
-    def status(self) -> str:
+    @cached_property
+    def _planned(self) -> TaskState:
+        """The state as it will be once a scheduler has seen the document."""
+        document = self.document
+        state = (self.state or TaskState.new(document.key)).relist(document)
         if self.task is None:
-            return "invalid"
-        if self.task.paused:
-            return "paused"
-        if not self.upcoming(1):
-            return "ended"
-        if self.state is None or self.state.outcome is None:
-            return "new"
-        return "failing" if self.state.is_failing else "ok"
+            return state.invalidate(document, self.now)
+        # The document may be older than the state, so its time counts only for a task that was never planned.
+        asked_time = state.asked_time(document, self.now) if state.definition is None else None
+        return state.adopt(document, self.task, asked_time, self.now)
+
+    @property
+    def status(self) -> TaskStatus:
+        return self._planned.status
 
     @property
     def problem(self) -> str | None:
@@ -69,18 +73,9 @@ class TaskView(Struct, frozen=True, kw_only=True):
 
     def upcoming(self, count: int) -> list[int]:
         """The times of the next checks. One that is due shows as now."""
-        task, state = self.task, self.state
+        task, first = self.task, self._planned.next_check_at
         if task is None or task.paused:
             return []
-        first: int | None
-        if state is None or state.definition is None:
-            first = _instant(self.document.fields.get(NEXT_TIME)) % NEVER
-        elif state.halt or state.definition != task.fingerprint:
-            first = self.now
-        elif state.schedule != task.schedule.fingerprint:
-            first = task.schedule.next_after(self.now)
-        else:
-            first = state.pending.ready_at if state.pending else state.next_time
         if first is None or not task.schedule.covers(first := max(first, self.now)):
             return []
         return [first, *task.schedule.upcoming(first, count - 1)]
@@ -125,7 +120,9 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
 
 def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:
     """The scheduler sees faults that a document does not show by itself, such as a cycle."""
-    refused = state and state.halt == "invalid" and state.seen == document.digest and not state.edited
+    refused = (
+        state and state.halt == "invalid" and state.document_digest == document.digest and not state.edited
+    )
     if refused and isinstance(task, WatchTask) and ERROR in document.fields:
         return InvalidInputError(document.fields[ERROR])
     return task
@@ -143,10 +140,3 @@ async def view_all(context: Context) -> list[TaskView]:
         async for documents in batches:
             views += await view_tasks(context, documents)
     return views
-
-
-def _instant(value: object) -> int:
-    try:
-        return parse_instant(value)
-    except InvalidInputError:
-        return 0

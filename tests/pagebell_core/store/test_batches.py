@@ -50,7 +50,8 @@ async def test_each_state_of_a_large_batch_wins_or_loses_alone(store):
     await store.states.delete("i:8")
     large = {f"i:{n}": "$" + "x" * 1_000_000 for n in range(100, 118)}
     changed = [
-        replace(each, debounce_until=odd, seen=large.get(key, f"${key}")) for key, each in first.items()
+        replace(each, debounce_until=odd, document_digest=large.get(key, f"${key}"))
+        for key, each in first.items()
     ]
     saved = await store.states.save([*changed, state("i:300")])
     assert first.keys() - saved.keys() == {"i:7", "i:8", "i:299"}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import ArchiveReader
-from pagebell.operations.files.archive.merging import merged, resumed
+from pagebell.operations.files.archive.merging import merged, restored, restoring
 from pagebell.operations.files.archive.writing import is_raised_by
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
@@ -122,23 +122,17 @@ class _Restorer:
         documents = present | {document.key: document for document in missing}
         archived = {key: TaskState.from_fields(state) for key, _, state in bodies if state}
         now = self._clock()
-
-        def arrive(stored: TaskState) -> TaskState:
-            return replace(merged(resumed(archived[stored.key], now), stored, now), restoring=True)
-
-        def settle(state: TaskState) -> TaskState:
-            known = state.seen == documents[state.key].digest
-            return replace(state, restoring=False) if known else state.after_edit()
-
-        await change_states(self._store, archived, arrive)
+        await change_states(self._store, archived, lambda own: restoring(archived[own.key], own, now))
         await self._store.tasks.insert(missing)
-        await change_states(self._store, archived, settle, create=False)
+        await change_states(
+            self._store, archived, lambda own: restored(own, documents[own.key]), create=False
+        )
 
     async def _removed_tasks(self, bodies: Bodies) -> None:
         """Their states keep the blobs of their unsent alerts. A task that the store has, stays."""
         archived = {state.key: state for state in map(TaskState.from_fields, bodies)}
         keys, now = archived.keys() - await self._store.tasks.load(archived), self._clock()
-        await change_states(self._store, keys, lambda own: merged(resumed(archived[own.key], now), own, now))
+        await change_states(self._store, keys, lambda own: merged(archived[own.key], own, now))
 
     async def _alerts(self, bodies: Bodies) -> None:
         outbox, entries = self._store.outbox, [OutboxEntry.from_fields(body) for body in bodies]

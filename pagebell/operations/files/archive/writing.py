@@ -8,7 +8,7 @@ The file has the order in which a restore must write: what a record refers to co
 """
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping
 from contextlib import aclosing
 from typing import IO, Any, TypeVar
 
@@ -119,7 +119,9 @@ class _Archive:
         # A baseline can move on and its blobs expire between the two reads. The newer state then counts.
         while missing:
             newer = await self._store.states.load(missing)
-            moved = {key: state for key, state in newer.items() if _needs(state) != _needs(states[key])}
+            moved = {
+                key: state for key, state in newer.items() if state.needed_blobs != states[key].needed_blobs
+            }
             states = {
                 key: state for key, state in states.items() if key in newer or key not in missing
             } | moved
@@ -128,7 +130,7 @@ class _Archive:
 
     async def _copy_blobs(self, keys: Collection[str], states: Mapping[str, TaskState]) -> set[str]:
         """Returns the keys of the states that need a blob which was not there."""
-        needed = {(key, name) for key, state in states.items() for name in _needs(state)}
+        needed = {(key, name) for key, state in states.items() for name in state.needed_blobs}
         async for blob in _each(self._store.blobs.stream(keys, BLOBS_AT_ONCE)):
             self.add("blob", (blob.task_key, blob.hash, blob.data))
             needed.discard((blob.task_key, blob.hash))
@@ -138,18 +140,6 @@ class _Archive:
         is_new = (kind, name) not in self._shared
         self._shared.add((kind, name))
         return is_new
-
-
-def _needs(state: TaskState) -> set[str]:
-    alerts: Sequence[Alert] = (*state.alerts, *(held.alert for held in state.held))
-    names = {name for alert in alerts for name in alert.event.hashes}
-    if baseline := state.decision_state.baseline:
-        names.update(
-            filter(
-                None, (baseline.text_hash, baseline.definition, baseline.page_hash, baseline.screenshot_hash)
-            )
-        )
-    return names
 
 
 def _is_later_row(row: HistoryRow, state: TaskState | None) -> bool:
