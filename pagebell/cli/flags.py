@@ -7,14 +7,17 @@ from typing import Annotated, Any, NamedTuple, get_origin
 
 from typer import Argument, Option
 
+from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.documents import Fields, load_extended
+from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 TaskId = Annotated[str, Argument(metavar="ID", help="A task's id, the start of it, or its name.")]
 Url = Annotated[str, Argument(metavar="URL", help="The page.")]
 
 Values = dict[str, Any]
-"""By the path of the field, such as `extra.alias`."""
+"""The flags' values by the dotted names of their fields, such as `extra.alias`."""
 
 ANY_FIELD = "*"
 
@@ -29,6 +32,7 @@ class Flag(NamedTuple):
 
 _Table = dict[str, Flag]
 _Many = list[str]
+_Command = Callable[..., int | None]
 
 _SECTIONS: dict[str, _Table] = {
     "What to watch": {
@@ -84,12 +88,12 @@ _SECTIONS: dict[str, _Table] = {
 TASK_FLAGS: _Table = {name: flag for section in _SECTIONS.values() for name, flag in section.items()}
 
 
-def taking(table: _Table) -> Callable[[Callable[..., int]], Callable[..., int]]:
+def with_flags(table: _Table) -> Callable[[_Command], _Command]:
     """Give a command one option for each row of the table. It gets those that were used as `values`."""
 
-    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+    def decorate(command: _Command) -> _Command:
         @functools.wraps(command)
-        def collect(**arguments: Any) -> int:
+        def collect(**arguments: Any) -> int | None:
             given = {flag.path: arguments.pop(name.replace("-", "_")) for name, flag in table.items()}
             return command(
                 values={path: value for path, value in given.items() if value is not None}, **arguments
@@ -119,25 +123,16 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     )
 
 
-def applied(fields: dict[str, Any], values: Values, unset: Sequence[str] = ()) -> dict[str, Any]:
-    """A copy of a task's fields with the flags applied."""
-    extra = fields.get("extra")
-    sections = {"": dict(fields), "extra": dict(extra) if isinstance(extra, dict) else {}}
-    changes = {_path_to_unset(name, sections): None for name in unset} | _completed(values)
-    if "extra.detectWord" in changes:
-        changes["extra.detectMode"] = "2" if changes["extra.detectWord"] else None
-    for path, value in changes.items():
-        section, name = ("extra", path[6:]) if path.startswith("extra.") else ("", path)
-        if value is None:
-            sections[section].pop(name, None)
-        else:
-            sections[section][name] = value
-    if any(path.startswith("extra.") for path in changes):
-        sections[""]["extra"] = sections["extra"]
-    return sections[""]
+def apply_flags(fields: Fields, values: Values, unset: Sequence[str] = ()) -> Fields:
+    """Return a task's fields with the flags applied."""
+    patch: dict[FieldPath, Any] = {_path_to_unset(name, fields): None for name in unset}
+    patch |= {parse_path(field): value for field, value in _field_values(values).items()}
+    if ("extra", "detectWord") in patch:
+        patch["extra", "detectMode"] = "2" if patch["extra", "detectWord"] else None
+    return apply_patch(fields, patch)
 
 
-def _completed(values: Values) -> Values:
+def _field_values(values: Values) -> Values:
     values = dict(values)
     if "when" in values:
         values["when"] = _rule(values["when"])
@@ -145,14 +140,11 @@ def _completed(values: Values) -> Values:
     for path in ("cronSyntax", "cssSelector", "extra.detectWord"):
         if isinstance(values.get(path), list) and len(values[path]) == 1:
             [values[path]] = values[path]
-    for one, other in (("cronSyntax", "every"), ("every", "cronSyntax")):
-        if values.get(one) is not None:
-            values.setdefault(other, None)
     return values
 
 
 def _rule(conditions: Sequence[str]) -> object:
-    """`NAME=VALUE` conditions make one object. A rule in JSON, or a name used twice, makes a list."""
+    """Join `NAME=VALUE` conditions into one rule. A rule in JSON, or a name used twice, makes a list."""
     parts: list[Any] = [{}]
     for condition in conditions:
         name, sign, value = condition.partition("=")
@@ -169,10 +161,8 @@ def _rule(conditions: Sequence[str]) -> object:
 
 
 def _assignment(text: str) -> tuple[str, Any]:
-    from pagebell_core.task.documents import load_extended
-
     path, sign, value = text.partition("=")
-    if not (path and sign) or path == "_id":
+    if not (path and sign) or path.partition(".")[0] == "_id":
         raise InvalidInputError(f"--set: {path!r} is not accepted; write it like --set maxAttempts=5")
     try:
         return path, load_extended(value)
@@ -180,16 +170,18 @@ def _assignment(text: str) -> tuple[str, Any]:
         return path, value
 
 
-def _path_to_unset(name: str, sections: dict[str, dict[str, Any]]) -> str:
-    """A flag's name serves as well as the field's."""
-    from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
-
+def _path_to_unset(name: str, fields: Fields) -> FieldPath:
+    """Find the field that `--unset` means: by its name, by its name inside `extra`, or by its flag."""
     if name in ("_id", "pageURL"):
         raise InvalidInputError(f"--unset: a task needs its {name}")
-    if name in TASK_FIELDS or name in sections[""]:
-        return name
-    if (inner := name.removeprefix("extra.")) in EXTRA_FIELDS or inner in sections["extra"]:
-        return f"extra.{inner}"
+    if name in TASK_FIELDS or name in fields:
+        return (name,)
+    extra = fields["extra"] if isinstance(fields.get("extra"), dict) else {}
+    if (inner := name.removeprefix("extra.")) in EXTRA_FIELDS or inner in extra:
+        return ("extra", inner)
     if name in TASK_FLAGS:
-        return TASK_FLAGS[name].path
+        return parse_path(TASK_FLAGS[name].path)
+    # A misspelt nested name would otherwise pass for an edit.
+    if "." in name and apply_patch(fields, {parse_path(name): None}) != fields:
+        return parse_path(name)
     raise InvalidInputError(f"--unset: the task has no field {name!r}; `pagebell show ID --json` lists them")

@@ -6,7 +6,7 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
-_Row = tuple[str, str, str]
+HelpRow = tuple[str, str, str]
 """A section's heading, a name, and what it is for."""
 
 
@@ -23,14 +23,13 @@ class Group(TyperGroup):
         return ["COMMAND ..."]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        commands = [
-            (getattr(command, "rich_help_panel", None) or "Commands", name, _first_sentence(command.help))
-            for name, command in self.commands.items()
-        ]
-        _write_sections(formatter, [*commands, *_parameter_rows(self.get_params(ctx))])
+        _write_sections(formatter, [*self.command_rows(), *_parameter_rows(self.get_params(ctx))])
+
+    def command_rows(self) -> list[HelpRow]:
+        return [("Commands", name, _first_sentence(command.help)) for name, command in self.commands.items()]
 
 
-def _write_sections(formatter: Any, rows: Iterable[_Row]) -> None:
+def _write_sections(formatter: Any, rows: Iterable[HelpRow]) -> None:
     sections = defaultdict(list)
     for heading, name, purpose in rows:
         sections[heading].append((name, purpose))
@@ -40,7 +39,7 @@ def _write_sections(formatter: Any, rows: Iterable[_Row]) -> None:
             formatter.write_dl([(name.ljust(width), purpose) for name, purpose in section])
 
 
-def _parameter_rows(parameters: Iterable[object]) -> Iterable[_Row]:
+def _parameter_rows(parameters: Iterable[object]) -> Iterable[HelpRow]:
     for each in parameters:
         if isinstance(each, TyperArgument):
             yield "Arguments", _argument(each), each.help or ""

@@ -1,80 +1,140 @@
-"""The `pagebell` command, and its exit codes: 0 success, 1 fatal or wrong usage, 2 some items failed."""
+"""The `pagebell` command, and its exit codes: 0 success, 1 fatal or wrong usage, 2 some items failed.
 
+This is the one place that loads commands, and it loads only the one that is asked for. So the other modules
+of this package import what they need at their top, and `pagebell --help` imports none of them.
+"""
+
+import inspect
 import os
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterator, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
+from typer.main import get_command
 
-from pagebell.cli import (
-    alert_commands,
-    apply_commands,
-    check_commands,
-    dead_letter_commands,
-    export_commands,
-    filter_set_commands,
-    import_commands,
-    replay_commands,
-    role_commands,
-    status_commands,
-    suggest_commands,
-    task_commands,
-    token_commands,
-    user_commands,
-)
-from pagebell.cli.help import Command, Group
-from pagebell.cli.output import complain
+from pagebell.cli.help import Command, Group, HelpRow
 from pagebell_core.errors import PagebellError
 from pagebell_core.version import VERSION
 
 _SECTIONS = {
-    "Tasks": [task_commands],
-    "Checks": [check_commands, replay_commands, suggest_commands],
-    "Files": [import_commands, export_commands, apply_commands],
-    "Services": [role_commands],
-    "Operations": [alert_commands, status_commands],
+    "Tasks": {
+        "add": ("new_task:add", "Watch a page."),
+        "list": ("tasks:list_tasks", "List the tasks."),
+        "show": ("tasks:show", "Show one task, its next checks and its latest alerts."),
+        "edit": ("tasks:edit", "Change a task."),
+        "pause": ("tasks:pause", "Stop checking a task."),
+        "resume": ("tasks:resume", "Check a paused task again, starting now."),
+        "snooze": (
+            "tasks:snooze",
+            "Go on checking, but hold the alerts for a while and then send their net result.",
+        ),
+        "repair": (
+            "tasks:repair",
+            "Accept the selector that was proposed when the task's own stopped matching.",
+        ),
+        "remove": ("tasks:remove", "Delete a task and its history."),
+        "filter-sets": ("filter_sets:COMMANDS", "Share filters between tasks."),
+    },
+    "Checks": {
+        "preview": ("preview:preview", "Show the text that `add` would watch with the same flags."),
+        "check": ("checks:check", "Check now, once."),
+        "history": ("checks:history", "List a task's past checks, oldest first."),
+        "diff": ("checks:diff", "Show what changed last, or in one check."),
+        "screenshot": (
+            "checks:screenshot",
+            "Save the latest screenshot: of a visual change, or of a failed browser step.",
+        ),
+        "replay": ("replay:replay_task", "Run the history again, as it was or with other flags."),
+        "suggest": ("suggestions:suggest", "Propose filters that hide what keeps changing without meaning."),
+    },
+    "Files": {
+        "import": (
+            "imports:import_file",
+            "Add tasks from another monitor, a spreadsheet, a list of URLs or task documents, "
+            "or restore an archive.",
+        ),
+        "export": (
+            "exports:export",
+            "Write the tasks, their history, or an archive of everything, which is also the backup.",
+        ),
+        "apply": ("task_files:apply", "Make the tasks match a file, after showing the plan."),
+        "schema": ("task_files:schema", "Print the JSON Schema of a task file, for editors."),
+    },
+    "Services": {
+        "run": ("roles:run", "Run every role and the dashboard in one process."),
+        "scheduler": ("roles:scheduler", "Publish the checks that fall due."),
+        "worker": ("roles:worker", "Fetch pages."),
+        "saver": ("roles:saver", "Keep the history, and decide what has changed."),
+        "notifier": ("roles:notifier", "Send the alerts in the outbox."),
+        "web": ("roles:web", "Serve the dashboard and the REST API."),
+    },
+    "Operations": {
+        "test-alert": (
+            "alerts:send_test_alert",
+            "Send a sample alert now, and show how each target took it.",
+        ),
+        "status": ("status:status", "Show whether checks and alerts keep up."),
+        "doctor": ("doctor:doctor", "Try the store, the broker, the browser and the mail server."),
+        "users": ("users:COMMANDS", "Manage accounts."),
+        "tokens": ("tokens:COMMANDS", "Manage API tokens."),
+        "dead-letters": ("dead_letters:COMMANDS", "Review what ran out of tries or cannot be read."),
+    },
 }
-_GROUPS = {
-    "filter-sets": ("Tasks", filter_set_commands, "Share filters between tasks."),
-    "users": ("Operations", user_commands, "Manage accounts."),
-    "tokens": ("Operations", token_commands, "Manage API tokens."),
-    "dead-letters": ("Operations", dead_letter_commands, "Review what ran out of tries or cannot be read."),
+"""Each command's function or table of subcommands, and its summary, which a docstring may continue."""
+_COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+_TYPER_OPTIONS: dict[str, Any] = {
+    "add_completion": False,
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
 }
 
 
-def _help_if_bare(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+class _LazyCommands(Mapping[str, Any]):
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
+
+    def __getitem__(self, name: str) -> Any:
+        location, summary = _COMMANDS[name]
+        found = resolve_name(f"pagebell.cli.{location}")
+        holder = typer.Typer(name=name, cls=Group, help=summary, **_TYPER_OPTIONS)
+        if isinstance(found, dict):
+            holder.callback(invoke_without_command=True)(_help_if_bare)
+            for verb, function in found.items():
+                holder.command(verb, cls=Command)(function)
+        else:
+            holder.command(name, cls=Command, help=f"{summary} {inspect.getdoc(found) or ''}")(found)
+        return get_command(holder)
 
 
-def _assemble() -> typer.Typer:
-    whole = typer.Typer(
-        cls=Group,
-        help="Watch web pages, and get an alert when they change.",
-        epilog="Start with `pagebell add URL`, then `pagebell run`. Each command has its own --help.",
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    for section, modules in _SECTIONS.items():
-        for module in modules:
-            for name, command in module.COMMANDS.items():
-                whole.command(name, cls=Command, rich_help_panel=section)(command)
-    for name, (section, module, purpose) in _GROUPS.items():
-        group = typer.Typer(cls=Group, help=purpose, callback=_help_if_bare, invoke_without_command=True)
-        whole.add_typer(group, name=name, rich_help_panel=section)
-        for verb, command in module.COMMANDS.items():
-            group.command(verb, cls=Command)(command)
-    return whole
+class _RootGroup(Group):
+    def __init__(self, **options: Any) -> None:
+        options["commands"] = _LazyCommands()
+        super().__init__(**options)
+
+    def command_rows(self) -> list[HelpRow]:
+        return [
+            (heading, name, summary)
+            for heading, section in _SECTIONS.items()
+            for name, (_, summary) in section.items()
+        ]
 
 
-app = _assemble()
+app = typer.Typer(
+    cls=_RootGroup,
+    help="Watch web pages, and get an alert when they change.",
+    epilog="Start with `pagebell add URL`, then `pagebell run`. Each command has its own --help.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    **_TYPER_OPTIONS,
+)
 
 
 @app.callback(invoke_without_command=True)
-def _front(
+def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
@@ -84,24 +144,34 @@ def _front(
     _help_if_bare(context)
 
 
+def _help_if_bare(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
 def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code. A command that returns None has succeeded."""
     if len(arguments) > 1 and arguments[0] == "--json":
         arguments = [*arguments[1:], "--json"]
     try:
         # Not standalone, because Typer would answer wrong usage with 2.
         return int(app(list(arguments), prog_name="pagebell", standalone_mode=False) or 0)
-    except PagebellError as error:
-        complain(str(error))
     except typer.TyperException as error:
         message = error.format_message().rstrip(".")
-        complain(message if message.endswith("?") else f"{message}; see --help")
+        return _fail(message if message.endswith("?") else f"{message}; see --help")
     except (typer.Abort, KeyboardInterrupt):
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except OSError as error:
-        complain(str(error))
+    except (PagebellError, OSError) as error:
+        return _fail(str(error))
+
+
+def _fail(message: str) -> int:
+    from pagebell.cli.output import print_error
+
+    print_error(message)
     return 1
 
 

@@ -7,33 +7,31 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 from pagebell_core.clock import SECOND, format_duration
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from pagebell_core.task.documents import plain
 
 SOME_FAILED = 2
 
-_PIECE = 1024
+_CHUNK_LENGTH = 1024
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def safe(text: str) -> str:
-    """Text from a page or a task, unable to send commands to the terminal."""
+    """Replace the control characters with which a page's or task's text could command the terminal."""
     return _CONTROLS.sub("\ufffd", text)
 
 
-def tolerate_any_encoding() -> None:
-    """A character that the locale lacks prints as a question mark."""
+def replace_unencodable() -> None:
+    """Print a question mark for each character that the locale lacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
 
-def console(errors: bool = False) -> "Console":
-    from rich.console import Console
-
+def console(errors: bool = False) -> Console:
     if errors:
         sys.stdout.flush()  # Both streams may go into one pipe.
     # Into a pipe nothing is wrapped or cut, so that grep finds whole lines.
@@ -53,7 +51,7 @@ def warn(text: str) -> None:
     console(errors=True).print(f"Warning: {safe(text)}", style="yellow", soft_wrap=True)
 
 
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     console(errors=True).print(f"Error: {safe(text)}", style="red", soft_wrap=True)
 
 
@@ -69,7 +67,7 @@ def print_json_array(items: Iterable[object]) -> None:
 
 @contextmanager
 def json_array() -> Iterator[Callable[[object], None]]:
-    """Writes one item a line as it comes, so that a long history needs no memory."""
+    """Write an array one item a line, as the items come, so that a long history needs no memory."""
     separator = "[\n"
 
     def write(item: object) -> None:
@@ -82,14 +80,15 @@ def json_array() -> Iterator[Callable[[object], None]]:
 
 
 def _write(text: str) -> None:
-    """In pieces that a pipe takes whole: unbuffered, Python drops the rest of a write that a signal cuts."""
-    for start in range(0, len(text), _PIECE):
-        sys.stdout.write(text[start : start + _PIECE])
+    """Write in chunks that a pipe takes whole.
+
+    Unbuffered, Python drops the rest of a write that a signal cuts.
+    """
+    for start in range(0, len(text), _CHUNK_LENGTH):
+        sys.stdout.write(text[start : start + _CHUNK_LENGTH])
 
 
 def _json(value: object, indent: int | None = 2) -> str:
-    from pagebell_core.task.documents import plain
-
     utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     try:
         text = json.dumps(value, ensure_ascii=not utf8, indent=indent, default=plain, allow_nan=False)
@@ -100,8 +99,6 @@ def _json(value: object, indent: int | None = 2) -> str:
 
 @contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    from rich.progress import MofNCompleteColumn, Progress
-
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(
         *columns, console=console(errors=True), transient=True, disable=not sys.stderr.isatty()

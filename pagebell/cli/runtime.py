@@ -1,26 +1,24 @@
-"""From a command's function into the event loop, with the settings loaded."""
+"""Runs a command's coroutine in the event loop, with the settings loaded and the store open."""
 
+import functools
+import inspect
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Concatenate, TypeVar
 
-from pagebell.cli.output import tolerate_any_encoding
+import uvloop
 
-if TYPE_CHECKING:
-    from pagebell.operations.context import Context
-    from pagebell_core.settings import Settings
+from pagebell.cli.output import replace_unencodable
+from pagebell.operations.context import Context, open_context
+from pagebell.service.tuning import tune_process
+from pagebell_core.logs import configure_logs
+from pagebell_core.settings import Settings, load_settings
 
 T = TypeVar("T")
 
 
-def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service: bool = False) -> T:
-    """A service logs what it does. Any other command prints its own results, and logs only on request."""
-    import uvloop
-
-    from pagebell.service.tuning import tune_process
-    from pagebell_core.logs import configure_logs
-    from pagebell_core.settings import load_settings
-
-    tolerate_any_encoding()
+def with_settings(work: Callable[[Settings], Coroutine[Any, Any, T]], service: bool = False) -> T:
+    """Load the settings and run the work. Only a service logs without PAGEBELL_LOG_LEVEL being set."""
+    replace_unencodable()
     tune_process()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
@@ -28,11 +26,22 @@ def with_settings(work: "Callable[[Settings], Coroutine[Any, Any, T]]", service:
     return uvloop.run(work(settings))
 
 
-def with_context(work: "Callable[[Context], Awaitable[T]]") -> T:
-    from pagebell.operations.context import open_context
+def with_context(work: Callable[[Context], Awaitable[T]]) -> T:
 
-    async def in_context(settings: "Settings") -> T:
+    async def in_context(settings: Settings) -> T:
         async with open_context(settings) as context:
             return await work(context)
 
     return with_settings(in_context)
+
+
+def store_command(command: Callable[Concatenate[Context, ...], Awaitable[T]]) -> Callable[..., T]:
+    """Turn a coroutine into a command that opens the store and passes the context as the first argument."""
+
+    @functools.wraps(command)
+    def run(*arguments: Any, **options: Any) -> T:
+        return with_context(lambda context: command(context, *arguments, **options))
+
+    _, *parameters = inspect.signature(command).parameters.values()
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run

@@ -28,7 +28,7 @@ def coloured(word: str, detail: str | None = None) -> Text:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequence[int] = (), wrap: bool = False
 ) -> None:
-    """One line a row. On a narrow terminal the widest columns are cut, but with `wrap` the last one runs on.
+    """Print one line a row, cutting the widest columns to fit the terminal. With `wrap`, the last runs on.
 
     Rich's own table measures each cell several times, which takes a minute for 100,000 tasks.
     """
@@ -60,7 +60,7 @@ def _wrapped(table: Iterable[list[Text]], width: int) -> Iterator[list[Text]]:
 
 
 def print_fields(fields: Iterable[tuple[str, Cell | Sequence[str] | None]]) -> None:
-    """Labels on the left. A field without a value is left out."""
+    """Print each value with its label on the left, and leave out the fields that have none."""
     out = console()
     for label, value in fields:
         lines = [value] if isinstance(value, str | Text) else value or ()

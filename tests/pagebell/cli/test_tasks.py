@@ -31,7 +31,7 @@ def test_a_failed_first_check_keeps_the_task_and_says_why(cli, site):
 
 
 def test_add_records_the_users_zone(cli, monkeypatch):
-    monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Asia/Tokyo")
+    monkeypatch.setattr("pagebell.cli.new_task.get_localzone_name", lambda: "Asia/Tokyo")
     assert add(cli)["timezone"] == "Asia/Tokyo"
 
 

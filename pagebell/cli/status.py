@@ -1,14 +1,38 @@
-"""How the status looks on the terminal and in JSON."""
+"""The command `status`, which says whether checks and alerts keep up."""
 
 from functools import partial
+from typing import Annotated
 
 from rich.text import Text
+from typer import Option
 
-from pagebell.cli.output import note, print_json, relative_time, say, warn
+from pagebell.adapters import open_bus
+from pagebell.cli.flags import Json
+from pagebell.cli.output import SOME_FAILED, note, print_json, relative_time, say, warn
+from pagebell.cli.runtime import with_context
 from pagebell.cli.tables import Cell, coloured, print_table
+from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, why_slow
-from pagebell.operations.system.status import GaugeReading, SystemStatus
+from pagebell.operations.system.status import GaugeReading, SystemStatus, measure, parse_thresholds
 from pagebell_core.records.heartbeat import Heartbeat
+
+
+def status(
+    threshold: Annotated[
+        list[str] | None, Option(metavar="NAME=NUMBER", help="Such as queue_depth=5000. Repeatable.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Exits with 2 when a figure is past its threshold."""
+    thresholds = parse_thresholds(threshold or [])
+
+    async def work(context: Context) -> SystemStatus:
+        async with open_bus(context.settings) as bus:
+            return await measure(context, bus, thresholds)
+
+    found = with_context(work)
+    print_status(found, json)
+    return 0 if found.ok else SOME_FAILED
 
 
 def print_status(status: SystemStatus, json: bool) -> None:

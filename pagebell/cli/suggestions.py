@@ -1,19 +1,54 @@
-"""How suggestions look on the terminal and in JSON."""
+"""The command `suggest`, which proposes filters against a task's noise."""
 
 import json
 import shlex
+from typing import Annotated
 
 from msgspec.structs import asdict
+from typer import Argument, Option
 
-from pagebell.cli.output import counted, safe, say
-from pagebell.cli.show_replay import print_backtest
+from pagebell.cli.flags import Json, TaskId
+from pagebell.cli.output import counted, print_json, safe, say
+from pagebell.cli.replay import print_backtest
+from pagebell.cli.runtime import store_command
+from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest
-from pagebell.operations.history.suggestions import Suggestion, SuggestionReport, edit_for
+from pagebell.operations.history.suggestions import (
+    Suggestion,
+    SuggestionReport,
+    apply_report,
+    edit_for,
+    suggest_filters,
+)
+from pagebell.operations.tasks.editing import find_task
+from pagebell_core.ids import id_text
 from pagebell_core.task.documents import Fields
 
 
+@store_command
+async def suggest(
+    context: Context,
+    task: TaskId,
+    numbers: Annotated[
+        list[int] | None, Argument(metavar="NUMBER", help="Only these suggestions. Default: all.")
+    ] = None,
+    apply: Annotated[bool, Option("--apply", help="Add the filters to the task.")] = False,
+    json: Json = False,
+) -> None:
+    """Changes nothing without --apply."""
+    document = await find_task(context, task)
+    report = await suggest_filters(context, document, numbers or ())
+    if apply:
+        await apply_report(context, document, report)
+    command = edit_command(id_text(document.key), report.edit)
+    if json:
+        print_json(report_as_json(report, command, apply))
+    else:
+        print_report(report, command, apply)
+
+
 def edit_command(task_id: str, edit: Fields) -> str | None:
-    """Unlike `--apply`, it gives these very filters however the history has grown since."""
+    """Write the `edit` command that sets exactly these filters. `--apply` may find others later."""
     flags: list[str] = []
     for name, value in edit.items():
         if name in ("remove", "ignore") and all(safe(each) == each and "\n" not in each for each in value):

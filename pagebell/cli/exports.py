@@ -1,22 +1,24 @@
-"""The command that writes tasks, history or an archive."""
+"""The command `export`, which writes tasks, history or an archive."""
 
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, Annotated
 
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import counted, note, print_json, progress_bar, say
+from pagebell.cli.record_counts import counts_as_json, counts_in_words
 from pagebell.cli.runtime import with_context
-from pagebell.cli.show_counts import counts_as_json, counts_in_words
+from pagebell.operations.context import Context
+from pagebell.operations.files.archive.writing import write_archive
+from pagebell.operations.files.exporting import Exporter
+from pagebell.operations.tasks.editing import find_task
+from pagebell.private_file import private_file
 from pagebell_core.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pagebell.operations.context import Context
 
 ARCHIVE = "archive"
 _TASK_FORMATS = ("yaml", "json")
@@ -33,7 +35,7 @@ def export(
             "- is standard output.",
         ),
     ],
-    form: Annotated[
+    format_name: Annotated[
         str | None,
         Option(
             "--format",
@@ -47,8 +49,7 @@ def export(
     mask: Annotated[bool, Option("--mask", help="Write *** in place of the tasks' credentials.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Write the tasks, their history, or an archive of everything, which is also the backup."""
-    chosen = _format_of(file, form or ("json" if as_json and file == "-" else None))
+    chosen = _format_of(file, format_name or ("json" if as_json and file == "-" else None))
     if chosen == ARCHIVE and (tasks or mask):
         raise InvalidInputError("an archive holds everything; leave out --task and --mask, or export YAML")
     if as_json and file == "-" and chosen != "json":
@@ -81,43 +82,32 @@ def _format_of(file: str, given: str | None) -> str:
 
 
 @contextmanager
-def _destination(file: str, form: str) -> Iterator[IO[bytes]]:
-    from pagebell.private_file import private_file
-
+def _destination(file: str, format_name: str) -> Iterator[IO[bytes]]:
     if file != "-":
         with private_file(Path(file)) as stream:
             yield stream
-    elif form == ARCHIVE and sys.stdout.isatty():
+    elif format_name == ARCHIVE and sys.stdout.isatty():
         raise InvalidInputError("an archive is not text; name a file, or pipe it to a program")
     else:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
 
 
-async def _archive(context: "Context", stream: IO[bytes]) -> Counter[str]:
-    from pagebell.operations.files.archive.writing import write_archive
-
+async def _archive(context: Context, stream: IO[bytes]) -> Counter[str]:
     with progress_bar("Archiving tasks", 0) as progress:
         return await write_archive(context, stream, progress)
 
 
 async def _text(
-    context: "Context", stream: IO[bytes], form: str, references: list[str] | None, mask: bool
+    context: Context, stream: IO[bytes], format_name: str, references: list[str] | None, mask: bool
 ) -> Counter[str]:
-    from pagebell.operations.files.exporting import Exporter
-    from pagebell.operations.tasks.editing import find_task
-
     keys = [(await find_task(context, reference)).key for reference in references] if references else None
-    job = Exporter(context, keys, mask)
-    writers = {"yaml": job.yaml, "json": job.json, "jsonl": job.jsonl, "csv": job.csv}
-    async with aclosing(writers[form]()) as pieces:
-        async for piece in pieces:
-            stream.write(piece.encode())
-    if job.with_credentials and not mask:
-        note(
-            f"This holds the credentials of {counted(job.with_credentials, 'task')}; --mask leaves them out."
-        )
-    return Counter(task=job.tasks) if form in _TASK_FORMATS else Counter(row=job.rows)
-
-
-COMMANDS = {"export": export}
+    exporter = Exporter(context, keys, mask)
+    writers = {"yaml": exporter.yaml, "json": exporter.json, "jsonl": exporter.jsonl, "csv": exporter.csv}
+    async with aclosing(writers[format_name]()) as chunks:
+        async for chunk in chunks:
+            stream.write(chunk.encode())
+    if exporter.with_credentials and not mask:
+        tasks = counted(exporter.with_credentials, "task")
+        note(f"This holds the credentials of {tasks}; --mask leaves them out.")
+    return Counter(task=exporter.tasks) if format_name in _TASK_FORMATS else Counter(row=exporter.rows)

@@ -1,22 +1,107 @@
-"""How checks and changes look on the terminal."""
+"""The commands that run checks and show their history."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Annotated
 
 from rich.text import Text
+from typer import Argument, Option
 
-from pagebell.cli.output import complain, console, counted, local_time, note, print_json, safe, say, warn
-from pagebell.cli.show_tasks import describe_delivery
+from pagebell.cli.flags import Json, TaskId
+from pagebell.cli.output import (
+    SOME_FAILED,
+    console,
+    counted,
+    json_array,
+    local_time,
+    note,
+    print_error,
+    print_json,
+    progress_bar,
+    safe,
+    say,
+    warn,
+)
+from pagebell.cli.runtime import store_command
 from pagebell.cli.tables import coloured, print_table
-from pagebell.operations.checks.requests import CheckReport
+from pagebell.cli.tasks import describe_delivery
+from pagebell.operations.checks.requests import CheckReport, check_now
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import LoadedChange, find_change, with_texts
+from pagebell.operations.history.rows import LoadedChange, find_change, stream_history, with_texts
+from pagebell.operations.history.screenshots import find_screenshot
 from pagebell.operations.json_output import public_row
-from pagebell.operations.tasks.views import TaskView
+from pagebell.operations.tasks.editing import find_task
+from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
 from pagebell_content.diff.excerpt import excerpt
 from pagebell_content.summary.model import ChangeSummary
 from pagebell_core.records.history import HistoryRow
 
-FIRST_LINES = 12
+
+@store_command
+async def check(
+    context: Context,
+    tasks: Annotated[list[str] | None, Argument(metavar="ID", help="Ids, starts of ids, or names.")] = None,
+    every_task: Annotated[bool, Option("--all", help="Every task that is neither paused nor ended.")] = False,
+    json: Json = False,
+) -> int:
+    """Waits for the verdicts and for the first try of each alert."""
+    if bool(tasks) == every_task:
+        print_error("name the tasks to check, or give --all instead")
+        return 1
+
+    if every_task:
+        views = [view for view in await view_all(context) if view.status not in ("paused", "ended")]
+    else:
+        documents = {found.key: found for each in tasks or () if (found := await find_task(context, each))}
+        views = await view_tasks(context, list(documents.values()))
+    with progress_bar("Checking", len(views)) as progress:
+        report = await check_now(context, [view.document for view in views], progress)
+    checked = [(view, report.rows[view.document.key]) for view in views if view.document.key in report.rows]
+    if json:
+        with json_array() as write:
+            await print_rows_as_json(context, [row for _, row in checked], write)
+    else:
+        await print_verdicts(context, checked)
+    print_problems(report, views, rows_shown=not json)
+    return SOME_FAILED if report.failed else 0
+
+
+@store_command
+async def history(
+    context: Context,
+    task: TaskId,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the newest so many checks.")] = None,
+    json: Json = False,
+) -> None:
+    pages = stream_history(context, (await find_task(context, task)).key, limit)
+    if not json:
+        await print_history(pages)
+        return
+    with json_array() as write:
+        async for rows in pages:
+            await print_rows_as_json(context, rows, write)
+
+
+@store_command
+async def diff(
+    context: Context,
+    task: TaskId,
+    sequence: Annotated[
+        int | None, Option("--check", metavar="N", help="The number of a check in the history.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    print_change(await find_change(context, (await find_task(context, task)).key, sequence), json)
+
+
+@store_command
+async def screenshot(
+    context: Context, task: TaskId, file: Annotated[Path, Argument(metavar="FILE", help="The JPEG to write.")]
+) -> None:
+    file.write_bytes(await find_screenshot(context, (await find_task(context, task)).key))
+    note(f"Wrote {file}")
+
+
 SHOWN_ALERTS = 20
 _COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
 
@@ -26,18 +111,6 @@ async def print_rows_as_json(
 ) -> None:
     for row in await with_texts(context, rows):
         write(public_row(row))
-
-
-def print_first_check(row: HistoryRow | None) -> None:
-    if row is None or row.text_content is None:
-        return
-    lines = row.text_content.split("\n")
-    say()
-    for line in lines[:FIRST_LINES]:
-        say(f"  │ {line[:300]}{'…' * (len(line) > 300)}")
-    if len(lines) > FIRST_LINES:
-        say(f"  │ … and {counted(len(lines) - FIRST_LINES, 'more line')}", "dim")
-    say()
 
 
 async def print_verdicts(context: Context, checked: Sequence[tuple[TaskView, HistoryRow]]) -> None:
@@ -52,7 +125,7 @@ async def print_verdicts(context: Context, checked: Sequence[tuple[TaskView, His
 
 
 async def _print_outcome(context: Context, key: str, row: HistoryRow) -> None:
-    """Its change, and the alerts that went out. The others are among the troubles."""
+    """Print a check's change and the alerts that were sent. `print_problems` reports the unsent ones."""
     if row.verdict == "changed" and (change := await find_change(context, key)):
         say()
         print_diff(change, 40, 300)
@@ -61,13 +134,13 @@ async def _print_outcome(context: Context, key: str, row: HistoryRow) -> None:
             note(f"Sent the alert to {entry.alert.target.label}")
 
 
-def print_troubles(report: CheckReport, views: Sequence[TaskView], rows_shown: bool) -> None:
+def print_problems(report: CheckReport, views: Sequence[TaskView], rows_shown: bool) -> None:
     names = {view.document.key: view.name for view in views}
     for key, problem in report.problems.items():
-        complain(f"{names[key]}: {problem}")
+        print_error(f"{names[key]}: {problem}")
     for key, row in report.rows.items():
         if row.verdict == "failed" and not rows_shown:
-            complain(f"{names[key]}: the check failed: {row.reason}")
+            print_error(f"{names[key]}: the check failed: {row.reason}")
     for entry in report.unsent:
         if entry.status == "waiting" or entry.alert.check_id == report.rows[entry.alert.task.key].id:
             warn(f"{names[entry.alert.task.key]}: {describe_delivery(entry)}")

@@ -1,27 +1,30 @@
-"""Commands that run the service, whole or one role at a time."""
+"""The commands that run the service, with all its roles or with one."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import SOME_FAILED, note, print_json_array
 from pagebell.cli.runtime import with_context, with_settings
+from pagebell.cli.tables import print_table
 from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
+from pagebell.operations.system.dry_run import due_alerts, due_checks
+from pagebell.service.process import require_broker, serve
+from pagebell.service.roles import RoleOptions
+from pagebell.service.supervisor import start_anew, stop_with_supervisor, supervise
+from pagebell_core.records.heartbeat import ROLES, Role
+from pagebell_core.settings import Settings
 
-if TYPE_CHECKING:
-    from pagebell_core.records.heartbeat import Role
-    from pagebell_core.settings import Settings
-
-_DRAIN = "Draining a backlog"
-_REHEARSED = 10_000
+_DRAIN_SECTION = "Draining a backlog"
+_DRY_RUN_ITEMS = 10_000
 
 Concurrency = Annotated[int, Option(metavar="N", min=1, max=2000, help="Checks at once, in each process.")]
 Tabs = Annotated[
     int, Option(metavar="N", min=1, max=200, help="How many of those may use the browser at once.")
 ]
 Batch = Annotated[
-    int, Option(metavar="N", min=1, max=2000, help="Items taken at once.", rich_help_panel=_DRAIN)
+    int, Option(metavar="N", min=1, max=2000, help="Items taken at once.", rich_help_panel=_DRAIN_SECTION)
 ]
 MaxItems = Annotated[
     int | None,
@@ -29,14 +32,14 @@ MaxItems = Annotated[
         metavar="N",
         min=1,
         help="Stop after so many items; by itself, also once none is left.",
-        rich_help_panel=_DRAIN,
+        rich_help_panel=_DRAIN_SECTION,
     ),
 ]
 MaxSeconds = Annotated[
-    float | None, Option(metavar="N", min=0.1, help="Stop after this time.", rich_help_panel=_DRAIN)
+    float | None, Option(metavar="N", min=0.1, help="Stop after this time.", rich_help_panel=_DRAIN_SECTION)
 ]
 DryRun = Annotated[
-    bool, Option("--dry-run", help="List what is due, and do nothing.", rich_help_panel=_DRAIN)
+    bool, Option("--dry-run", help="List what is due, and do nothing.", rich_help_panel=_DRAIN_SECTION)
 ]
 
 
@@ -49,9 +52,6 @@ def run(
     tabs: Tabs = DEFAULT_TABS,
     max_seconds: MaxSeconds = None,
 ) -> int:
-    """Run every role and the dashboard in one process."""
-    from pagebell_core.records.heartbeat import ROLES
-
     return _serve(*ROLES, name=name, concurrency=concurrency, tabs=tabs, max_seconds=max_seconds)
 
 
@@ -65,12 +65,9 @@ def scheduler(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> int:
-    """Publish the checks that fall due."""
     if dry_run:
-        from pagebell.operations.system.dry_run import due_checks
-
         return _list_due(
-            with_context(lambda context: due_checks(context, name, max_items or _REHEARSED)), json
+            with_context(lambda context: due_checks(context, name, max_items or _DRY_RUN_ITEMS)), json
         )
     return _serve("scheduler", name=name, batch=batch, max_items=max_items, max_seconds=max_seconds)
 
@@ -89,11 +86,7 @@ def worker(
     max_seconds: MaxSeconds = None,
     supervised: Annotated[bool, Option(hidden=True)] = False,
 ) -> int:
-    """Fetch pages. Needs the broker, and no store."""
-    from pagebell.service.process import require_broker
-    from pagebell.service.roles import RoleOptions
-    from pagebell.service.supervisor import stop_with_supervisor, supervise
-
+    """Needs the broker, and no store."""
     options: dict[str, Any] = {"name": name, "concurrency": concurrency, "tabs": tabs, "batch": batch}
     options |= {"max_items": max_items, "max_seconds": max_seconds}
     if supervised:
@@ -101,7 +94,7 @@ def worker(
     if processes == 1:
         return _serve("worker", **options)
 
-    async def work(settings: "Settings") -> int:
+    async def work(settings: Settings) -> int:
         require_broker(["worker"], settings)
         return await supervise(settings, RoleOptions(**options), processes)
 
@@ -109,7 +102,6 @@ def worker(
 
 
 def saver(batch: Batch = DEFAULT_BATCH, max_items: MaxItems = None, max_seconds: MaxSeconds = None) -> int:
-    """Keep the history, and decide what has changed."""
     return _serve("saver", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
@@ -120,24 +112,16 @@ def notifier(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> int:
-    """Send the alerts in the outbox."""
     if dry_run:
-        from pagebell.operations.system.dry_run import due_alerts
-
-        return _list_due(with_context(lambda context: due_alerts(context, max_items or _REHEARSED)), json)
+        return _list_due(with_context(lambda context: due_alerts(context, max_items or _DRY_RUN_ITEMS)), json)
     return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
 def web() -> int:
-    """Serve the dashboard and the REST API."""
     return _serve()
 
 
-def _serve(*roles: "Role", **options: Any) -> int:
-    from pagebell.service.process import serve
-    from pagebell.service.roles import RoleOptions
-    from pagebell.service.supervisor import start_anew
-
+def _serve(*roles: Role, **options: Any) -> int:
     ending = with_settings(lambda settings: serve(roles, settings, RoleOptions(**options)), service=True)
     if ending == "bloated":
         start_anew()
@@ -145,8 +129,6 @@ def _serve(*roles: "Role", **options: Any) -> int:
 
 
 def _list_due(items: list[dict[str, str]], json: bool) -> int:
-    from pagebell.cli.tables import print_table
-
     if json:
         print_json_array(items)
     elif items:
@@ -156,13 +138,3 @@ def _list_due(items: list[dict[str, str]], json: bool) -> int:
     else:
         note("Nothing is due.")
     return 0
-
-
-COMMANDS = {
-    "run": run,
-    "scheduler": scheduler,
-    "worker": worker,
-    "saver": saver,
-    "notifier": notifier,
-    "web": web,
-}

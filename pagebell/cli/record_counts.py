@@ -13,12 +13,12 @@ _NOUNS = {
     "filterSet": ("filterSets", "filter set"),
     "deadLetter": ("deadLetters", "dead letter"),
 }
-"""By the kind of record: its name in JSON, and for people."""
+"""Each kind of record, with its key in JSON and its noun in a sentence."""
 
 
-def counts_as_json(counts: Mapping[str, int], whole_store: bool) -> dict[str, int]:
-    """An archive names every kind, also one of which it holds nothing."""
-    return {name: counts.get(kind, 0) for kind, (name, _) in _NOUNS.items() if whole_store or kind in counts}
+def counts_as_json(counts: Mapping[str, int], every_kind: bool) -> dict[str, int]:
+    """Name the counts as JSON does. `every_kind` adds a zero for each kind that is missing."""
+    return {name: counts.get(kind, 0) for kind, (name, _) in _NOUNS.items() if every_kind or kind in counts}
 
 
 def counts_in_words(counts: Mapping[str, int]) -> str:

@@ -1,19 +1,28 @@
-"""`pagebell users`."""
+"""The commands under `pagebell users`."""
 
 import getpass
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import counted, note, print_json, print_json_array, say
-from pagebell.cli.runtime import with_context
+from pagebell.cli.runtime import store_command, with_context
+from pagebell.cli.tables import print_table
+from pagebell.operations.accounts.users import (
+    add_account,
+    find_account,
+    list_accounts,
+    remove_account,
+    require_free,
+    set_password,
+    set_role,
+)
+from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pagebell.operations.context import Context
-    from pagebell_core.records.user import User
+from pagebell_core.ids import id_text
+from pagebell_core.records.user import User
 
 Email = Annotated[str, Argument(metavar="EMAIL", help="The account's mail address.")]
 
@@ -25,67 +34,57 @@ def add_user(
         Option("--role", metavar="ROLE", help="admin or member. Default: admin for the first account only."),
     ] = None,
     json: Json = False,
-) -> int:
+) -> None:
     """Make an account. The password is asked for, or read from standard input."""
-    from pagebell.operations.accounts.users import add_account, require_free
-
     with_context(lambda context: require_free(context, email))
     password = _ask_password()
     user = with_context(lambda context: add_account(context, email, password, role))
-    return _report(user, f"Added {user.email} as {_a_role(user)}", json)
+    _report(user, f"Added {user.email} as {_a_role(user)}", json)
 
 
-def list_users(json: Json = False) -> int:
+@store_command
+async def list_users(context: Context, json: Json = False) -> None:
     """List the accounts."""
-    from pagebell.cli.tables import print_table
-    from pagebell.operations.accounts.users import list_accounts
-
-    users = [_user_fields(user) for user in with_context(list_accounts)]
+    users = [_user_fields(user) for user in await list_accounts(context)]
     if json:
         print_json_array(users)
     elif users:
         print_table(("ID", "Email", "Role"), [list(user.values()) for user in users])
     else:
         note("No accounts yet. Make one with: pagebell users add EMAIL")
-    return 0
 
 
-def change_password(email: Email, json: Json = False) -> int:
+def change_password(email: Email, json: Json = False) -> None:
     """Set a new password, asked for or read from standard input, and log the account out everywhere."""
-    from pagebell.operations.accounts.users import set_password
-
-    find_user(email)
+    with_context(lambda context: find_account(context, email))
     password = _ask_password()
     user = with_context(lambda context: set_password(context, email, password))
-    return _report(user, f"Changed the password of {user.email}", json)
+    _report(user, f"Changed the password of {user.email}", json)
 
 
-def change_role(
-    email: Email, role: Annotated[str, Argument(metavar="ROLE", help="admin or member.")], json: Json = False
-) -> int:
+@store_command
+async def change_role(
+    context: Context,
+    email: Email,
+    role: Annotated[str, Argument(metavar="ROLE", help="admin or member.")],
+    json: Json = False,
+) -> None:
     """Make an account an admin or a member."""
-    from pagebell.operations.accounts.users import set_role
-
-    user = with_context(lambda context: set_role(context, email, role))
-    return _report(user, f"{user.email} is {_a_role(user)} now", json)
+    user = await set_role(context, email, role)
+    _report(user, f"{user.email} is {_a_role(user)} now", json)
 
 
-def remove_user(email: Email, json: Json = False) -> int:
+@store_command
+async def remove_user(context: Context, email: Email, json: Json = False) -> None:
     """Remove an account, revoke its tokens and pause its tasks."""
-    from pagebell.operations.accounts.users import remove_account
-
-    async def remove(context: "Context") -> int:
-        paused = await remove_account(context, email)
-        if not await context.store.users.any_account():
-            note("That was the last account. The dashboard is open on loopback, and closed anywhere else.")
-        return paused
-
-    user, paused = find_user(email), with_context(remove)
-    return _report(user, f"Removed {user.email}, and paused {counted(paused, 'task')}", json)
+    user, paused = await find_account(context, email), await remove_account(context, email)
+    if not await context.store.users.any_account():
+        note("That was the last account. The dashboard is open on loopback, and closed anywhere else.")
+    _report(user, f"Removed {user.email}, and paused {counted(paused, 'task')}", json)
 
 
 def _ask_password() -> str:
-    """Never a flag, which other users and the shell's history would see."""
+    """Read a password. It is never a flag, which other users and the shell's history would see."""
     try:
         if not sys.stdin.isatty():
             return sys.stdin.buffer.readline(10_000).decode("utf-8-sig").rstrip("\r\n")
@@ -97,24 +96,15 @@ def _ask_password() -> str:
     return password
 
 
-def find_user(email: str) -> "User":
-    from pagebell.operations.accounts.users import find_account
-
-    return with_context(lambda context: find_account(context, email))
-
-
-def _a_role(user: "User") -> str:
+def _a_role(user: User) -> str:
     return "an admin" if user.is_admin else "a member"
 
 
-def _report(user: "User", sentence: str, json: bool) -> int:
+def _report(user: User, sentence: str, json: bool) -> None:
     print_json(_user_fields(user)) if json else say(sentence, "bold")
-    return 0
 
 
-def _user_fields(user: "User") -> dict[str, str]:
-    from pagebell_core.ids import id_text
-
+def _user_fields(user: User) -> dict[str, str]:
     return {"_id": id_text(user.key), "email": user.email, "role": user.role or "member"}
 
 

@@ -1,12 +1,15 @@
-"""How tasks look on the terminal."""
+"""The commands that list, show, change and remove tasks."""
 
 import shlex
 from collections import Counter
 from collections.abc import Sequence
 from json import dumps
+from typing import Annotated
 
 from rich.text import Text
+from typer import Argument, Option
 
+from pagebell.cli.flags import TASK_FLAGS, Flag, Json, TaskId, Values, apply_flags, with_flags
 from pagebell.cli.output import (
     counted,
     local_time,
@@ -14,19 +17,112 @@ from pagebell.cli.output import (
     print_json,
     print_json_array,
     relative_time,
+    say,
     warn,
 )
+from pagebell.cli.runtime import store_command, with_context
 from pagebell.cli.tables import Cell, coloured, print_fields, print_table
+from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words
-from pagebell.operations.tasks.views import TaskView
-from pagebell_core.clock import format_duration
+from pagebell.operations.tasks.editing import edit_task, find_task, proposed_selectors, remove_task
+from pagebell.operations.tasks.views import TaskView, view_all, view_task
+from pagebell_core.clock import NEVER, format_duration, parse_duration, system_clock, to_iso
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
 
+
+async def resolve_after(context: Context, values: Values) -> Values:
+    """Replace the name or prefix that `--after` was given with the id, which is what a task stores."""
+    if "after" not in values:
+        return values
+    return {**values, "after": (await find_task(context, str(values["after"]))).fields["_id"]}
+
+
+async def warn_if_name_is_shared(context: Context, values: Values) -> None:
+    name = values.get("extra.alias")
+    if name and len(await context.store.tasks.named(name, limit=2)) > 1:
+        warn(f"another task is named {name!r} too, so commands need their ids; `edit ID --name` renames one")
+
+
+def list_tasks(
+    tag: Annotated[str | None, Option("--tag", metavar="TAG", help="Only tasks with this tag.")] = None,
+    json: Json = False,
+) -> None:
+    views = with_context(view_all)
+    print_tasks([view for view in views if tag is None or (view.task and tag in view.task.tags)], json)
+
+
+@store_command
+async def show(context: Context, task: TaskId, json: Json = False) -> None:
+    document = await find_task(context, task)
+    alerts = await context.store.outbox.of_task(document.key, limit=5)
+    print_task(await view_task(context, document), json, alerts)
+
+
+@with_flags({**TASK_FLAGS, "url": Flag("pageURL", str, "URL", "Watch this page instead.")})
+def edit(
+    task: TaskId,
+    values: Values,
+    unset: Annotated[list[str] | None, Option(metavar="FIELD", help="Remove a field. Repeatable.")] = None,
+    json: Json = False,
+) -> None:
+    """A repeatable flag replaces the whole list. An edit raises no alert and hides none."""
+    if not (values or unset):
+        raise InvalidInputError(
+            "there is nothing to change; give a flag such as --every 15m, or --unset FIELD"
+        )
+    _change(task, values, unset or [], "Edited", json)
+
+
+def pause(task: TaskId, json: Json = False) -> None:
+    _change(task, {"paused": True}, [], "Paused", json)
+
+
+def resume(task: TaskId, json: Json = False) -> None:
+    _change(task, {"paused": False}, [], "Resumed", json)
+
+
+def repair(task: TaskId, json: Json = False) -> None:
+    selectors = with_context(lambda context: proposed_selectors(context, task))
+    _change(task, {"cssSelector": selectors}, [], "Repaired", json)
+
+
+def snooze(
+    task: TaskId,
+    duration: Annotated[str, Argument(metavar="DURATION", help="Such as 2h; `off` ends a snooze.")],
+    json: Json = False,
+) -> None:
+    until = None if duration == "off" else to_iso(min(system_clock() + parse_duration(duration), NEVER))
+    _change(task, {"snoozeUntil": until}, [], "Snoozed" if until else "Woke", json)
+
+
+@store_command
+async def _change(
+    context: Context, reference: str, values: Values, unset: list[str], verb: str, json: bool
+) -> None:
+    document = await find_task(context, reference)
+    fields = apply_flags(document.fields, await resolve_after(context, values), unset)
+    view = await view_task(context, await edit_task(context, document, fields))
+    if not json:
+        say(f"{verb} {view.name}", "bold")
+    if json or "paused" not in values:
+        print_task(view, json)
+    await warn_if_name_is_shared(context, values)
+
+
+@store_command
+async def remove(context: Context, task: TaskId, json: Json = False) -> None:
+    """Alerts that it has raised still go out."""
+    view = await view_task(context, await find_task(context, task))
+    await remove_task(context, view.document.key)
+    print_json(view.public()) if json else say(f"Removed {view.name}", "bold")
+
+
 SHORT_ID = 8
-_WIDEST_VALUE = 200
-_NOT_AMONG_OTHERS = {
+_MAX_VALUE_LENGTH = 200
+_NOT_UNDER_ALSO_SET = {
     *("_id", "pageURL", "cssSelector", "remove", "ignore", "filterSets", "when", "engine", "after", "pptrId"),
     *("workerId", "priority", "tags", "every", "cronSyntax", "timezone", "endTime", "paused", "quietHours"),
     *("digest", "snoozeUntil", "notify", "extra.alias", "extra.detectMode", "extra.detectWord"),
@@ -76,7 +172,7 @@ def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
 def print_task(
     view: TaskView, json: bool, alerts: Sequence[OutboxEntry] = (), last_check: bool = True
 ) -> None:
-    """Without `last_check` where the caller tells of that check itself."""
+    """Print one task. A caller that reports the last check itself turns `last_check` off."""
     if json:
         print_json(view.public())
     else:
@@ -123,19 +219,19 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
 
 
 def _other_fields(view: TaskView) -> list[str]:
-    """So that every edit shows, whichever field it sets."""
+    """List the fields that have no line of their own, so that every edit shows."""
     fields = view.public()
     if isinstance(extra := fields.pop("extra", None), dict):
         fields |= {f"extra.{name}": value for name, value in extra.items()}
     return [
-        _cut(f"{name}: {dumps(value, ensure_ascii=False, default=plain)}")
+        _truncate(f"{name}: {dumps(value, ensure_ascii=False, default=plain)}")
         for name, value in fields.items()
-        if name not in _NOT_AMONG_OTHERS and value not in (None, "")
+        if name not in _NOT_UNDER_ALSO_SET and value not in (None, "")
     ]
 
 
-def _cut(line: str) -> str:
-    return line if len(line) <= _WIDEST_VALUE else f"{line[:_WIDEST_VALUE]}…"
+def _truncate(line: str) -> str:
+    return line if len(line) <= _MAX_VALUE_LENGTH else f"{line[:_MAX_VALUE_LENGTH]}…"
 
 
 def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, Cell | Sequence[str] | None]]:

@@ -1,0 +1,82 @@
+"""The command `add`. It runs a check, so it loads more than the other commands about tasks."""
+
+import warnings
+from typing import Annotated
+
+from typer import Option
+from tzlocal import get_localzone_name
+
+from pagebell.cli.checks import print_problems
+from pagebell.cli.flags import TASK_FLAGS, Json, Url, Values, apply_flags, with_flags
+from pagebell.cli.output import SOME_FAILED, counted, progress_bar, say, warn
+from pagebell.cli.runtime import store_command
+from pagebell.cli.tasks import print_task, resolve_after, warn_if_name_is_shared
+from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
+from pagebell.operations.context import Context
+from pagebell.operations.tasks.editing import add_task, find_twin
+from pagebell.operations.tasks.views import view_task
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.settings import Settings
+from pagebell_core.validation import require_zone
+
+
+@with_flags(TASK_FLAGS)
+@store_command
+async def add(
+    context: Context,
+    url: Url,
+    values: Values,
+    no_check: Annotated[bool, Option("--no-check", help="Leave the first check to the service.")] = False,
+    if_absent: Annotated[
+        bool, Option("--if-absent", help="Add nothing if a task has this URL and selector.")
+    ] = False,
+    json: Json = False,
+) -> int:
+    """Runs the first check, and shows the text and the next checks."""
+    page = {"pageURL": url.strip(), "timezone": _local_zone(context.settings)}
+    fields = apply_flags(page, await resolve_after(context, values))
+    twin = await find_twin(context, fields) if if_absent else None
+    pauses = await pauses_asked(context, [page["pageURL"]])
+    check = not (no_check or twin or pauses or "pptrId" in fields)
+    document = twin or await add_task(context, fields, first_check_by_caller=check)
+    report = CheckReport()
+    if check:
+        with progress_bar("Checking", 1) as progress:
+            report = await check_now(context, [document], progress)
+    view = await view_task(context, document)
+    if not json:
+        say(f"{'Already watching' if twin else 'Added'} {view.name}", "bold")
+        print_first_check(report.rows.get(document.key))
+    print_task(view, json, last_check=not check)
+    print_problems(report, [view], rows_shown=False)
+    await warn_if_name_is_shared(context, values)
+    for pause in pauses.values():
+        warn(f"the next check waits, because {pause}")
+    if not (json or await are_checks_served(context)):
+        say("Scheduled checks happen while `pagebell run` is running.", "dim")
+    return SOME_FAILED if report.failed else 0
+
+
+def _local_zone(settings: Settings) -> str:
+    if "timezone" in settings.model_fields_set:
+        return settings.timezone
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return require_zone(get_localzone_name() or settings.timezone)
+    except (LookupError, ValueError, OSError):
+        return settings.timezone
+
+
+FIRST_LINES = 12
+
+
+def print_first_check(row: HistoryRow | None) -> None:
+    if row is None or row.text_content is None:
+        return
+    lines = row.text_content.split("\n")
+    say()
+    for line in lines[:FIRST_LINES]:
+        say(f"  │ {line[:300]}{'…' * (len(line) > 300)}")
+    if len(lines) > FIRST_LINES:
+        say(f"  │ … and {counted(len(lines) - FIRST_LINES, 'more line')}", "dim")
+    say()
