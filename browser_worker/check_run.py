@@ -12,6 +12,7 @@ from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import MAX_RESULT_BYTES
 from browser_worker.network.request import PreparedRequest
+from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
@@ -19,7 +20,6 @@ from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Check, KnownText, Success, Validators
 from pagebell_core.records.compression import compress
 from pagebell_core.records.history import clip
-from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
 from pagebell_core.task.definition import Engine
 
 T = TypeVar("T")

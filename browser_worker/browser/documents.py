@@ -13,12 +13,12 @@ from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 from w3lib.encoding import html_encoding, resolve_encoding
 
-from browser_worker.browser.failures import cut_off
 from browser_worker.network import limits
+from browser_worker.network.limits import cut_off
+from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.formats.readers import sniff
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
-from pagebell_core.runtime.extraction_pool import HEAVY_PAGE_BYTES
 
 _CHARSETS = {
     resolve_encoding(label): label

@@ -2,7 +2,7 @@
 
 import re
 
-from browser_worker.network.limits import MAX_REDIRECTS
+from browser_worker.network.limits import cut_off, redirect_loop
 from pagebell_core.errors import CheckError, Retry
 
 _CUT_OFF = ("ERR_CONTENT_LENGTH_MISMATCH", "ERR_INCOMPLETE_CHUNKED_ENCODING", "ERR_CONTENT_DECODING_FAILED")
@@ -33,14 +33,6 @@ def named(message: str) -> CheckError:
     if code in ("ERR_UNSAFE_REDIRECT", "ERR_UNKNOWN_URL_SCHEME", "ERR_INVALID_REDIRECT"):
         return off_the_web()
     return CheckError("network", f"the page did not load: {code}", Retry.TRANSIENT)
-
-
-def cut_off() -> CheckError:
-    return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
-
-
-def redirect_loop() -> CheckError:
-    return CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")
 
 
 def off_the_web() -> CheckError:

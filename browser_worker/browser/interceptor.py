@@ -11,8 +11,7 @@ from playwright.async_api import Error as PlaywrightError
 from yarl import URL
 
 from browser_worker.browser.documents import MainDocument
-from browser_worker.browser.failures import redirect_loop
-from browser_worker.network.limits import MAX_REDIRECTS
+from browser_worker.network.limits import MAX_REDIRECTS, redirect_loop
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.waiting import finish_or_cancel

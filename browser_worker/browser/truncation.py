@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from yarl import URL
 
 from browser_worker.browser.documents import MainDocument
-from browser_worker.browser.failures import cut_off
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
+from browser_worker.network.limits import cut_off
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE

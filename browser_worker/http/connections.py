@@ -8,7 +8,7 @@ import aiohttp
 from aiohappyeyeballs import AddrInfoType
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from browser_worker.network.proxy import Proxy
+from browser_worker.network.proxy import Proxy, socks_connector
 from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError, Route
 from pagebell_core.addresses.zones import Zone, literal
 from pagebell_core.errors import CheckError, Retry, describe
@@ -29,8 +29,6 @@ class ConnectionPools:
     ) -> AsyncIterator[aiohttp.ClientSession]:
         """With `once`, a request gets a new connection and is not repeated where that breaks."""
         if proxy and not proxy.is_http:
-            from browser_worker.network.proxy import socks_connector
-
             async with socks_connector(proxy, route) as connector, _session(connector, once) as session:
                 yield session
         elif once:

@@ -13,7 +13,7 @@ from browser_worker.http.body import BodyReader
 from browser_worker.http.connections import ConnectionPools, request_failed
 from browser_worker.http.redirects import REDIRECTS, RedirectHop
 from browser_worker.network.access import NetworkAccess, cause, unreachable
-from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, timed_out
+from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, cut_off, redirect_loop, timed_out
 from browser_worker.network.proxy import Proxy
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
@@ -97,7 +97,7 @@ class HttpEngine:
                     direct = status == 200 and not redirects
                     return Download(page, *_validators(response)) if direct else Download(page)
                 hop, conditions = hop.after(response), {}
-        raise CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")
+        raise redirect_loop()
 
     async def _page(
         self, response: aiohttp.ClientResponse, accepted: Collection[int], reader: BodyReader
@@ -156,7 +156,7 @@ def _named(error: Exception, proxy: Proxy | None) -> CheckError:
         case aiohttp.ClientConnectorError():
             return unreachable(error.host, error.port, error.os_error)
         case aiohttp.ClientPayloadError():
-            return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
+            return cut_off()
         case aiohttp.ClientResponseError():
             return CheckError("network", _NOT_HTTP, Retry.TRANSIENT)
         case ValueError():

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from aiohappyeyeballs import AddrInfoType, start_connection
 
 from browser_worker.network.memory import MemoryReservation, PageMemory
-from browser_worker.network.proxy import Proxy
+from browser_worker.network.proxy import Proxy, open_tunnel
 from browser_worker.network.scrubber import SecretScrubber
 from pagebell_core.addresses.policy import AddressPolicy, Route
 from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
@@ -82,18 +82,13 @@ class NetworkAccess:
         await self._guard.admit_behind_proxy(host, look_up=not proxy.hides_names)
         return route
 
-    async def connect(
-        self, host: str, port: int, proxy: Proxy | str | None = None, tunnel: bool = True
-    ) -> Streams:
+    async def connect(self, host: str, port: int, proxy: Proxy | None = None, tunnel: bool = True) -> Streams:
         """A connection that the policy allows, with no time limit of its own.
 
         Without `tunnel`, it ends at an HTTP proxy, which then expects whole URLs and `proxy.headers`.
         """
-        proxy = self.proxy(proxy) if isinstance(proxy, str) else proxy
         route = await self.admit(host, proxy)
         if proxy and (tunnel or not proxy.is_http):
-            from browser_worker.network.proxy import open_tunnel
-
             return await asyncio.open_connection(sock=await open_tunnel(proxy, route, host, port))
         try:
             return await asyncio.open_connection(sock=await dial(route, proxy.port if proxy else port))

@@ -14,3 +14,11 @@ def too_large() -> CheckError:
 
 def timed_out(seconds: float) -> CheckError:
     return CheckError("timeout", f"the page did not load within {seconds:g} seconds", Retry.TRANSIENT)
+
+
+def cut_off() -> CheckError:
+    return CheckError("cut_off", "the body ends too early", Retry.TRANSIENT)
+
+
+def redirect_loop() -> CheckError:
+    return CheckError("redirect_loop", f"the page redirects more than {MAX_REDIRECTS} times")

@@ -1,8 +1,10 @@
 """A call through Twilio's voice API, which reads the alert aloud."""
 
+import contextlib
 import html
 
 import httpx
+import msgspec
 from msgspec import Struct
 
 from notifier.provider import Message
@@ -100,18 +102,12 @@ def _script(text: str) -> str:
 
 
 def _error(response: httpx.Response) -> DeliveryError:
-    refusal, status = _refusal(response), response.status_code
+    refusal, status = _Refusal(), response.status_code
+    with contextlib.suppress(msgspec.DecodeError):  # A proxy's error page is no JSON.
+        refusal = msgspec.json.decode(response.content, type=_Refusal, strict=False)
     code = f" (error {refusal.code})" if refusal.code else ""
-    answer = f"Twilio answered {status}{code} {refusal.message}".strip()
+    answer = f"Twilio answered {status}{code} {refusal.message.rstrip('.')}".strip()
     if fix := _OUR_SETTINGS.get(20003 if status == 401 else refusal.code or 0):
         return DeliveryError(f"{answer}; {fix}")
     wait = parse_retry_after(response.headers.get("Retry-After"), system_clock())
     return DeliveryError(answer, retry_for_status(status), retry_after_ms=wait)
-
-
-def _refusal(response: httpx.Response) -> _Refusal:
-    try:
-        body = response.json()
-        return _Refusal(int(body["code"]), str(body["message"]).rstrip("."))
-    except (ValueError, KeyError, TypeError):  # A gateway's error page.
-        return _Refusal()

@@ -42,6 +42,12 @@ def shorten(text: str, fits: Callable[[str], bool]) -> str:
     return f"{text[:length]}…" if length else ""
 
 
+def one_line(text: str, limit: int) -> str:
+    """Collapse white space, drop control characters, and cut the text to `limit` characters."""
+    line = "".join(filter(str.isprintable, " ".join(text.split(maxsplit=limit))[: 4 * limit]))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
 def _at_a_line_end(cut: str) -> str:
     """The stump of a line misleads: `Price: 4…`."""
     whole, _, stump = cut.rpartition("\n")

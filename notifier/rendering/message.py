@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.provider import Message
+from notifier.rendering.fitting import one_line
 from notifier.rendering.payload import MAX_BODY_BYTES, ChangeTexts, build_digest_payload, build_payload
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
@@ -65,7 +66,7 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
     points = (
-        [replace(point, text=_one_line(point.text, 2 * MAX_SPAN)) for point in change_summary.points[:room]]
+        [replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in change_summary.points[:room]]
         if change_summary
         else []
     )
@@ -73,7 +74,7 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
     return AlertSection(
         alert=alert,
         name=_name(alert, change_summary),
-        headline=_one_line(
+        headline=one_line(
             change_summary.headline if change_summary and not event.words else _headline(alert, diff),
             MAX_HEADLINE,
         ),
@@ -118,7 +119,7 @@ def _message(
     return Message(
         id=alert.id,
         thread=alert.thread,
-        subject=f"{'[Replay] ' * alert.event.replay}{name}: {_one_line(headline, MAX_HEADLINE)}",
+        subject=f"{'[Replay] ' * alert.event.replay}{name}: {one_line(headline, MAX_HEADLINE)}",
         text=_templates().get_template("alert.txt").render(values),
         html=_templates().get_template("alert.html").render(values),
         payload=payload,
@@ -129,7 +130,7 @@ def _message(
 
 def _name(alert: Alert, change_summary: ChangeSummary | None = None) -> str:
     product = str(change_summary.details.get("name") or "") if change_summary else ""
-    return _one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
+    return one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
 
 
 def _headline(alert: Alert, diff: Diff) -> str:
@@ -142,20 +143,15 @@ def _headline(alert: Alert, diff: Diff) -> str:
             case [old], [new] if len(old) + len(new) <= MAX_HEADLINE - 3:
                 return f"{old} → {new}"
             case [], [new]:
-                return f"added “{_one_line(new, MAX_HEADLINE - 8)}”"
+                return f"added “{one_line(new, MAX_HEADLINE - 8)}”"
             case [old], []:
-                return f"removed “{_one_line(old, MAX_HEADLINE - 10)}”"
+                return f"removed “{one_line(old, MAX_HEADLINE - 10)}”"
     return event.reason
 
 
 def _lines_with(words: tuple[str, ...], text: str) -> str:
     folded = [word.casefold() for word in words]
     return "\n".join(line for line in text.split("\n") if any(word in line.casefold() for word in folded))
-
-
-def _one_line(text: str, limit: int) -> str:
-    line = "".join(filter(str.isprintable, " ".join(text[: 4 * limit].split())))
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 @cache

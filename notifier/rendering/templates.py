@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from notifier.provider import Message
+from notifier.rendering.fitting import one_line
 from notifier.rendering.template_process import answer_request
 from pagebell_core.errors import describe
 from pagebell_core.logs import log
@@ -80,11 +81,6 @@ class TemplateRenderer:
         return TemplateResult(
             _reworded(message, filled, is_json="body" in parts and parts["body"][1] == "json")
         )
-
-
-def one_line(text: str, limit: int) -> str:
-    line = "".join(filter(str.isprintable, " ".join(text.split())))
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def _parts(target: Target, template: Template) -> dict[str, tuple[str, str]]:

@@ -14,8 +14,6 @@ from pagebell_core.records.check import Failure
 from pagebell_core.runtime.process_pool import ProcessCrashedError, ProcessPool
 from pagebell_core.task.definition import Definition
 
-__all__ = ["HEAVY_PAGE_BYTES", "ExtractionPool"]
-
 T = TypeVar("T")
 
 READ_SECONDS = 30

@@ -14,6 +14,9 @@ from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus
 
+END_PLACE = ":"
+"""Sorts after every place, since a place starts with a digit."""
+
 
 class BadCursorError(InvalidInputError):
     def __init__(self) -> None:

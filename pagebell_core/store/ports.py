@@ -181,6 +181,7 @@ class Blobs(Protocol):
 class Outbox(Protocol):
     async def add(self, alerts: Sequence[Alert]) -> None:
         """In order. An alert that is there already stays as it is."""
+        await self.insert([OutboxEntry.of(alert) for alert in alerts])
 
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
         """As `add`, with how their delivery stands."""
@@ -226,10 +227,13 @@ class Outbox(Protocol):
 
 
 class Users(Protocol):
-    async def emails(self, keys: Collection[str]) -> dict[str, str]: ...
+    async def emails(self, keys: Collection[str]) -> dict[str, str]:
+        return {key: user.email for key, user in (await self.load(keys)).items() if user.email}
 
     async def restricted(self, keys: Collection[str]) -> set[str]:
         """Those whose role is `member`, and the accounts without a role."""
+        users = (await self.load(keys)).values()
+        return {user.key for user in users if (user.role or user.is_account) and not user.is_admin}
 
     async def load(self, keys: Collection[str]) -> dict[str, User]: ...
 

@@ -78,12 +78,12 @@ async def test_the_browsers_connections_pass_the_same_guard(site, public_site, s
     access = NetworkAccess(policy=stand_in_policy({"web.test": [PUBLIC]}))
     async with raw_server(Relay(public_site)) as port:
         proxy = scheme and f"{scheme}://{PRIVATE}:{port}"
-        reader, writer = await access.connect("web.test", public_site.port, proxy)
+        reader, writer = await access.connect("web.test", public_site.port, access.proxy(proxy))
         with contextlib.closing(writer):
             writer.write(b"GET / HTTP/1.0\r\n\r\n")
             assert (await reader.read()).endswith(b"outside")
         with pytest.raises(CheckError, match="started at a public one"):
-            await access.connect(PRIVATE, site.port, proxy)
+            await access.connect(PRIVATE, site.port, access.proxy(proxy))
 
 
 async def test_a_members_webhook_reaches_public_addresses_only(site, public_site):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aio_pika import ExchangeType
-from aio_pika.abc import AbstractChannel
+from aio_pika.abc import AbstractChannel, AbstractQueue
 
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 
@@ -68,8 +68,7 @@ class Queues:
         exchange = await self._channel.declare_exchange(name, ExchangeType.FANOUT, durable=True)
         # From 4.0 on a quorum queue drops a message after 20 deliveries, and this one has nowhere to send it.
         arguments: dict[str, Any] = {"x-queue-type": "quorum", "x-delivery-limit": 2**31 - 1}
-        queue = await self._channel.declare_queue(name, durable=True, arguments=arguments)
-        await queue.bind(exchange)
+        await (await self._declare(name, arguments)).bind(exchange)
 
-    async def _declare(self, name: str, arguments: dict[str, Any]) -> None:
-        await self._channel.declare_queue(name, durable=True, arguments=arguments)
+    async def _declare(self, name: str, arguments: dict[str, Any]) -> AbstractQueue:
+        return await self._channel.declare_queue(name, durable=True, arguments=arguments)

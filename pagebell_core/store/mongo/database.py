@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import bson
 from bson.codec_options import CodecOptions, DatetimeConversion, TypeCodec, TypeRegistry
 from bson.raw_bson import RawBSONDocument
-from pymongo import AsyncMongoClient, InsertOne, ReplaceOne, WriteConcern
+from pymongo import AsyncMongoClient, InsertOne, WriteConcern
 from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.asynchronous.cursor import AsyncCursor
 from pymongo.asynchronous.database import AsyncDatabase
@@ -130,13 +130,6 @@ async def in_batches(
                 yield [read(document) for document in found]
 
 
-def put_if(version: int, document: Fields) -> InsertOne[Fields] | ReplaceOne[Fields]:
-    """A write that needs the stored document to have this version, or to be absent for version 0."""
-    return (
-        ReplaceOne({"_id": document["_id"], "version": version}, document) if version else InsertOne(document)
-    )
-
-
 async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tuple[int, set[int]]:
     """Returns how many writes found or made their document, and the positions of the duplicates."""
     if not writes:
@@ -151,14 +144,10 @@ async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tupl
     return done, {error["index"] for error in counts["writeErrors"]}
 
 
-async def write_versions(table: Table, writes: Sequence[Any], versions: Mapping[str, int]) -> set[str]:
-    """Run conditional writes, and return the ids that now carry the version that was written."""
-    done, _ = await write_ignoring_duplicates(table, writes)
-    return set(versions) if done == len(writes) else await carrying(table, versions)
-
-
-async def carrying(table: Table, versions: Mapping[str, int]) -> set[str]:
-    """The ids whose documents have these versions."""
+async def saved_ids(table: Table, versions: Mapping[str, int], done: int) -> set[str]:
+    """Find the ids that have these new versions, after a batch of conditional writes of which `done` won."""
+    if done == len(versions):
+        return set(versions)
     found = table.find({"_id": {"$in": list(versions)}}, {"version": 1})
     return {document["_id"] async for document in found if document["version"] == versions[document["_id"]]}
 
@@ -183,8 +172,7 @@ async def put_versions(table: Table, expected: Mapping[str, int], documents: Seq
         unchanged = {"_id": {"$in": list(part)}, "version": {"$in": [expected[key] for key in part]}}
         replacement = [{"$replaceWith": by_id(list(part), list(part.values()))}]
         done += (await table.update_many(unchanged, replacement, hint="_id_")).matched_count
-    versions = {document["_id"]: document["version"] for document in documents}
-    return set(versions) if done == len(documents) else await carrying(table, versions)
+    return await saved_ids(table, {document["_id"]: document["version"] for document in documents}, done)
 
 
 def _parts(documents: Sequence[Fields]) -> Iterator[dict[str, RawBSONDocument]]:

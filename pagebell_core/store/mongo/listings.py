@@ -14,7 +14,7 @@ from pagebell_core.ids import id_of, keys_spelled
 from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet, is_tag
-from pagebell_core.store.listings import BadCursorError, ListedTask
+from pagebell_core.store.listings import END_PLACE, BadCursorError, ListedTask
 from pagebell_core.store.mongo.database import CODEC, Mongo, Table, guarded, spellings, to_id, to_key
 from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.store.mongo.history import read_row
@@ -22,33 +22,31 @@ from pagebell_core.store.mongo.owners import reassign
 from pagebell_core.task.documents import Fields
 from pagebell_core.task.fields import as_text
 
-_END = ":"
-"""Sorts after every place, which starts with a digit."""
-
 
 class MongoListings:
     def __init__(self, database: Mongo) -> None:
         self.database = database
+        self._task_order = TaskOrder(database["task"])
 
     @guarded
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
     ) -> list[ListedTask]:
-        return await TaskOrder(self.database["task"]).page(owner, tag, before, limit, words)
+        return await self._task_order.page(owner, tag, before, limit, words)
 
     @guarded
     async def count_tasks(self, owner: str | None, tag: str | None, most: int) -> int:
-        return await TaskOrder(self.database["task"]).count(owner, tag, most)
+        return await self._task_order.count(owner, tag, most)
 
     @guarded
     async def tags(self, owner: str | None, limit: int) -> list[str]:
-        return await TaskOrder(self.database["task"]).tags(owner, limit)
+        return await self._task_order.tags(owner, limit)
 
     async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
         run = {"facets": facet(owner, status, tag)}
-        found = await self._newest("taskState", run, {"$lt": before or _END}, limit, {"place": 1})
+        found = await self._newest("taskState", run, {"$lt": before or END_PLACE}, limit, {"place": 1})
         return [ListedTask(fields["_id"], fields["place"]) for fields in found]
 
     @guarded
@@ -62,7 +60,7 @@ class MongoListings:
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
     ) -> list[ListedTask]:
-        places = {"$gt": after, "$lt": before or _END, "$nin": list(skip)}
+        places = {"$gt": after, "$lt": before or END_PLACE, "$nin": list(skip)}
         run = {"owner": owner} if owner else {}
         found = await self._newest("taskHistory", run, places, limit, {"place": 1, "taskId": 1})
         return [ListedTask(to_key(fields["taskId"]), fields["place"]) for fields in found]
@@ -78,7 +76,7 @@ class MongoListings:
         self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
         whose = {"alert.task.key": task_key} if task_key else {"owner": owner} if owner else {}
-        found = await self._newest("outbox", {**whose, "status": status}, {"$lt": before or _END}, limit)
+        found = await self._newest("outbox", {**whose, "status": status}, {"$lt": before or END_PLACE}, limit)
         return [OutboxEntry.from_fields(fields) for fields in found]
 
     @guarded

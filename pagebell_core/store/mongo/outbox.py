@@ -5,19 +5,23 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from msgspec.structs import replace
 from pymongo import UpdateOne
 
-from pagebell_core.records.alert import UNSENT, Alert, DeliveryStatus, OutboxEntry
-from pagebell_core.store.mongo.database import Table, first, guarded, in_batches, write_versions
+from pagebell_core.records.alert import UNSENT, DeliveryStatus, OutboxEntry
+from pagebell_core.store.mongo.database import (
+    Table,
+    first,
+    guarded,
+    in_batches,
+    saved_ids,
+    write_ignoring_duplicates,
+)
 from pagebell_core.store.mongo.owners import owners_of
-from pagebell_core.store.ports import new_version
+from pagebell_core.store.ports import Outbox, new_version
 from pagebell_core.task.documents import Fields
 
 
-class MongoOutbox:
+class MongoOutbox(Outbox):
     def __init__(self, table: Table) -> None:
         self.table = table
-
-    async def add(self, alerts: Sequence[Alert]) -> None:
-        await self.insert([OutboxEntry.of(alert) for alert in alerts])
 
     @guarded
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
@@ -44,7 +48,6 @@ class MongoOutbox:
         order = [("alert.task.key", 1), ("alert.position", 1)]
         return in_batches(self.table.find(query, sort=order, hint=order), batch, OutboxEntry.from_fields)
 
-    @guarded
     async def due(
         self,
         now: int,
@@ -55,9 +58,7 @@ class MongoOutbox:
         query: Fields = {"status": "waiting", "dueAt": {"$lte": now}, "target": {"$nin": list(skip_targets)}}
         if task_keys is not None:
             query["alert.task.key"] = {"$in": list(task_keys)}
-        return [
-            OutboxEntry.from_fields(fields) for fields in await first(self.table, query, ("dueAt", 1), limit)
-        ]
+        return await self._entries(query, ("dueAt", 1), limit)
 
     @guarded
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
@@ -70,12 +71,9 @@ class MongoOutbox:
         )
         return {group["_id"]: OutboxEntry.from_fields(group["head"]) async for group in found}
 
-    @guarded
     async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
         query = {"status": "waiting", "dueAt": {"$lte": due_by}, "target": target, "bundled": True}
-        return [
-            OutboxEntry.from_fields(fields) for fields in await first(self.table, query, ("dueAt", 1), limit)
-        ]
+        return await self._entries(query, ("dueAt", 1), limit)
 
     @guarded
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
@@ -86,21 +84,18 @@ class MongoOutbox:
             )
             for old in entries
         ]
-        won = await write_versions(self.table, writes, {key: entry.version for key, entry in renewed.items()})
+        done, _ = await write_ignoring_duplicates(self.table, writes)
+        won = await saved_ids(self.table, {key: entry.version for key, entry in renewed.items()}, done)
         return {key: entry for key, entry in renewed.items() if key in won}
 
-    @guarded
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
         query = {"alert.task.key": task_key, **({"status": {"$in": list(UNSENT)}} if unsent else {})}
-        found = await first(self.table, query, ("alert.position", -1), limit)
-        return [OutboxEntry.from_fields(fields) for fields in reversed(found)]
+        return (await self._entries(query, ("alert.position", -1), limit))[::-1]
 
-    @guarded
     async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
-        found = await first(self.table, {"status": status, "_id": {"$gt": after_id}}, ("_id", 1), limit)
-        return [OutboxEntry.from_fields(fields) for fields in found]
+        return await self._entries({"status": status, "_id": {"$gt": after_id}}, ("_id", 1), limit)
 
     @guarded
     async def count(self, status: DeliveryStatus, since: int = 0) -> int:
@@ -109,6 +104,10 @@ class MongoOutbox:
     @guarded
     async def delete_finished(self, before: int) -> None:
         await self.table.delete_many({"status": {"$in": ["sent", "discarded"]}, "dueAt": {"$lt": before}})
+
+    @guarded
+    async def _entries(self, query: Fields, order: tuple[str, int], limit: int | None) -> list[OutboxEntry]:
+        return [OutboxEntry.from_fields(fields) for fields in await first(self.table, query, order, limit)]
 
 
 def _new(entry: OutboxEntry, owner: str | None) -> Fields:

@@ -11,10 +11,9 @@ from pagebell_core.store.mongo.database import (
     Table,
     guarded,
     in_batches,
-    put_if,
+    put_versions,
     without_journal,
     write_ignoring_duplicates,
-    write_versions,
 )
 from pagebell_core.store.ports import TableRecord, new_version
 
@@ -32,12 +31,10 @@ class MongoRecordTable(Generic[TableRecord]):
     @guarded
     async def save(self, records: Sequence[TableRecord], durable: bool = True) -> dict[str, TableRecord]:
         renewed = [replace(record, version=new_version()) for record in records]
-        writes = [
-            put_if(old.version, {"_id": new.id, "rank": new.rank, **new.to_fields()})
-            for old, new in zip(records, renewed, strict=True)
-        ]
+        expected = {record.id: record.version for record in records}
+        documents = [{"_id": record.id, "rank": record.rank, **record.to_fields()} for record in renewed]
         table = self.table if durable else without_journal(self.table)
-        won = await write_versions(table, writes, {record.id: record.version for record in renewed})
+        won = await put_versions(table, expected, documents)
         return {record.id: record for record in renewed if record.id in won}
 
     @guarded

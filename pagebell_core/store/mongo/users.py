@@ -19,7 +19,7 @@ from pagebell_core.store.mongo.database import (
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.foreign import ForeignReader
-from pagebell_core.store.ports import UNDECODABLE
+from pagebell_core.store.ports import UNDECODABLE, Users
 from pagebell_core.task.documents import Fields
 
 PASSWORD = "pagebellPasswordHash"
@@ -29,17 +29,10 @@ ANY_CASE = Collation("en", strength=2)
 _OURS = {"email": 1, "role": 1, PASSWORD: 1}
 
 
-class MongoUsers:
+class MongoUsers(Users):
     def __init__(self, table: Table) -> None:
         self.table = table
         self._reader = ForeignReader(table)
-
-    async def emails(self, keys: Collection[str]) -> dict[str, str]:
-        return {key: user.email for key, user in (await self.load(keys)).items() if user.email}
-
-    async def restricted(self, keys: Collection[str]) -> set[str]:
-        users = (await self.load(keys)).values()
-        return {user.key for user in users if (user.role or user.is_account) and not user.is_admin}
 
     async def load(self, keys: Collection[str]) -> dict[str, User]:
         return {user.key: user for user in await self._users({"_id": {"$in": [to_id(key) for key in keys]}})}

@@ -7,12 +7,10 @@ from sqlite3 import Connection
 from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
-from pagebell_core.store.listings import ListedTask
+from pagebell_core.store.listings import END_PLACE, ListedTask
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 from pagebell_core.store.sqlite.outbox import read_entries
 
-_END = ":"
-"""Sorts after every place, which starts with a digit."""
 _TAGS = """
 WITH RECURSIVE tag (facet) AS (
     SELECT :first UNION ALL
@@ -57,7 +55,7 @@ class SqliteListings:
         scope, values = _scope(owner)
         query = f"""SELECT task_key, place FROM history WHERE {scope} place > ? AND place < ?
                     AND place NOT {ANY_OF} ORDER BY place DESC LIMIT ?"""
-        rows = await self.database.rows(query, *values, after, before or _END, listed(skip), limit)
+        rows = await self.database.rows(query, *values, after, before or END_PLACE, listed(skip), limit)
         return [ListedTask(*row) for row in rows]
 
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
@@ -71,7 +69,7 @@ class SqliteListings:
     ) -> list[OutboxEntry]:
         scope, values = _scope(owner, task_key)
         condition = f"{scope} status = ? AND place < ? ORDER BY place DESC LIMIT ?"
-        return await read_entries(self.database, condition, *values, status, before or _END, limit)
+        return await read_entries(self.database, condition, *values, status, before or END_PLACE, limit)
 
     async def reassign(self, owners: Mapping[str, str | None]) -> None:
         if owners:
@@ -84,7 +82,7 @@ class SqliteListings:
         search = f"AND (SELECT {holds} FROM task WHERE task.key = listing.key)" if words else ""
         query = f"SELECT key, place FROM listing WHERE facet = ? AND place < ? {search}"
         rows = await self.database.rows(
-            f"{query} ORDER BY place DESC LIMIT ?", name, before or _END, *words, limit
+            f"{query} ORDER BY place DESC LIMIT ?", name, before or END_PLACE, *words, limit
         )
         return [ListedTask(*row) for row in rows]
 

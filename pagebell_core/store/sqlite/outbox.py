@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from msgspec.structs import replace
 
 from pagebell_core.records.alert import UNSENT, Alert, DeliveryStatus, OutboxEntry
-from pagebell_core.store.ports import new_version
+from pagebell_core.store.ports import Outbox, new_version
 from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
 _COLUMNS = "alert, status, attempts, due_at, claimed, last_error, bundled, version"
@@ -20,18 +20,17 @@ _HEADS = f"""id IN (
 )"""
 
 
-class SqliteOutbox:
+class SqliteOutbox(Outbox):
     def __init__(self, database: Database) -> None:
         self.database = database
-
-    async def add(self, alerts: Sequence[Alert]) -> None:
-        await self.insert([OutboxEntry.of(alert) for alert in alerts])
 
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
         await self.database.execute_each(_INSERT, [(*_filed(e.alert), *_delivery(e)) for e in entries])
 
     async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
-        return {entry.alert.id: entry for entry in await self._entries(f"id {ANY_OF}", listed(ids))}
+        return {
+            entry.alert.id: entry for entry in await read_entries(self.database, f"id {ANY_OF}", listed(ids))
+        }
 
     async def stream(
         self, task_keys: Collection[str] | None, batch: int
@@ -53,10 +52,12 @@ class SqliteOutbox:
         if task_keys is not None:
             condition += f" AND task_key {ANY_OF}"
             parameters.append(listed(task_keys))
-        return await self._entries(f"{condition} ORDER BY due_at LIMIT ?", *parameters, limit)
+        return await read_entries(self.database, f"{condition} ORDER BY due_at LIMIT ?", *parameters, limit)
 
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
-        return {entry.alert.thread: entry for entry in await self._entries(_HEADS, listed(threads))}
+        return {
+            entry.alert.thread: entry for entry in await read_entries(self.database, _HEADS, listed(threads))
+        }
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         renewed = [replace(entry, version=new_version()) for entry in entries]
@@ -71,15 +72,19 @@ class SqliteOutbox:
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
         condition = f"task_key = ? AND (NOT ? OR status IN {UNSENT}) ORDER BY position DESC LIMIT ?"
-        return (await self._entries(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
+        return (
+            await read_entries(self.database, condition, task_key, unsent, -1 if limit is None else limit)
+        )[::-1]
 
     async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
         condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
-        return await self._entries(condition, due_by, target, limit)
+        return await read_entries(self.database, condition, due_by, target, limit)
 
     async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         # The plus signs keep SQLite on the index by status.
-        return await self._entries("status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit)
+        return await read_entries(
+            self.database, "status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit
+        )
 
     async def count(self, status: DeliveryStatus, since: int = 0) -> int:
         query = "SELECT count(*) FROM outbox WHERE status = ? AND due_at >= ?"
@@ -88,9 +93,6 @@ class SqliteOutbox:
     async def delete_finished(self, before: int) -> None:
         statement = "DELETE FROM outbox WHERE status IN ('sent', 'discarded') AND due_at < ?"
         await self.database.execute(statement, before)
-
-    async def _entries(self, condition: str, *parameters: object) -> list[OutboxEntry]:
-        return await read_entries(self.database, condition, *parameters)
 
 
 async def read_entries(database: Database, condition: str, *parameters: object) -> list[OutboxEntry]:

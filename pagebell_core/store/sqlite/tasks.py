@@ -25,11 +25,11 @@ _ADVANCE = f"""UPDATE task SET next_time = column3,
 
 
 class SqliteTasks:
-    def __init__(self, database: Database, sweep_rate: int = 25) -> None:
-        self.database = database
-        self.sweep_rate = sweep_rate
+    sweep_rate = 25
+    """Low, because Pagebell's own edits notify the scheduler. The sweep only covers a crash before that."""
 
-    """Low, because Pagebell's own edits announce themselves: the sweep only covers a crash in between."""
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
         def write(connection: Connection) -> set[str]:

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import IntegrityError
 
 from pagebell_core.records.user import EmailTakenError, Token, TokenKind, User
+from pagebell_core.store.ports import Users
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 _SAVE = """INSERT INTO user (key, email, role, password_hash, login) VALUES (?, nullif(?, ''), ?, ?, ?)
@@ -12,18 +13,9 @@ _SAVE = """INSERT INTO user (key, email, role, password_hash, login) VALUES (?, 
 _OF_USER = "user_key = ? AND kind = coalesce(?, kind)"
 
 
-class SqliteUsers:
+class SqliteUsers(Users):
     def __init__(self, database: Database) -> None:
         self.database = database
-
-    async def emails(self, keys: Collection[str]) -> dict[str, str]:
-        query = f"SELECT key, email FROM user WHERE email IS NOT NULL AND key {ANY_OF}"
-        return dict(await self.database.rows(query, listed(keys)))
-
-    async def restricted(self, keys: Collection[str]) -> set[str]:
-        query = f"""SELECT key FROM user
-                    WHERE (role = 'member' OR role IS NULL AND login IS NOT NULL) AND key {ANY_OF}"""
-        return set(await self.database.column(query, listed(keys)))
 
     async def load(self, keys: Collection[str]) -> dict[str, User]:
         return {user.key: user for user in await self._users(f"key {ANY_OF}", listed(keys))}
