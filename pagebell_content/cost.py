@@ -1,4 +1,4 @@
-"""Which pages might take longer to read than other work can wait."""
+"""Predict which pages may take too long to read inside the event loop."""
 
 import re
 from functools import lru_cache
@@ -22,13 +22,13 @@ _ATTRIBUTE_TEST = re.compile(
 _DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
 
 
-def is_heavy(page: Page, rules: ExtractOptions) -> bool:
+def is_heavy(page: Page, options: ExtractOptions) -> bool:
     body = page.body
     return (
         len(body) > HEAVY_PAGE_BYTES
         or has_slow_format(page)
-        or any(map(_is_costly, _selectors(rules)))
-        or any(_may_backtrack(pattern) for each in FILTERS for pattern in each.patterns(rules))
+        or any(map(_is_costly, _selectors(options)))
+        or any(_may_backtrack(pattern) for each in FILTERS for pattern in each.patterns(options))
         or _leaves_many_tags_open(body)
     )
 
@@ -38,13 +38,13 @@ def _leaves_many_tags_open(body: bytes) -> bool:
     return tags > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 
-def _selectors(rules: ExtractOptions) -> list[str]:
-    more = (rules.items, rules.item_key, rules.price.stock if rules.price else None)
-    return [*rules.selectors, *rules.remove, *filter(None, more)]
+def _selectors(options: ExtractOptions) -> list[str]:
+    more = (options.items, options.item_key, options.price.stock if options.price else None)
+    return [*options.selectors, *options.remove, *filter(None, more)]
 
 
 def _may_backtrack(pattern: str) -> bool:
-    """Only a word boundary takes a pattern off the linear engine."""
+    """Return whether the pattern has a word boundary, which takes it off the linear engine."""
     return re.search(r"\\[bB]", pattern) is not None
 
 

@@ -1,11 +1,11 @@
-"""`extract`: the one way from a page to its text. It does no I/O, and a text never depends on the time."""
+"""Turn a page into its text. This does no I/O, and a text never depends on the time."""
 
 from msgspec import Struct
 
 from pagebell_content.errors import CheckError, InvalidInputError, Retry
 from pagebell_content.filters import apply_filters
-from pagebell_content.formats.query import ReadRequest, SelectedContent
 from pagebell_content.formats.readers import read_content
+from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.options import ExtractOptions
@@ -30,7 +30,7 @@ class ExtractedText(Struct, frozen=True):
 
 
 def extract(page: Page, options: ExtractOptions) -> ExtractedText:
-    """Raises CheckError, and nothing else, where the page holds nothing to watch."""
+    """Return the text that the options watch. Raise CheckError, and nothing else, if there is none."""
     if not 200 <= page.status < 300:
         # Error pages carry request ids and times. The status is the content.
         return ExtractedText(f"HTTP status {page.status}")
@@ -50,7 +50,7 @@ def extract(page: Page, options: ExtractOptions) -> ExtractedText:
 
 
 def _read(page: Page, options: ExtractOptions) -> ExtractedText:
-    query = ReadRequest(
+    request = ReadRequest(
         selectors=tuple(map(parse_selector, options.selectors)),
         remove=tuple(map(parse_selector, options.remove)),
         output=options.output,
@@ -58,39 +58,39 @@ def _read(page: Page, options: ExtractOptions) -> ExtractedText:
         url=page.url,
     )
     if options.kind != "text":
-        markup = read_content(page, query).markup if query.keep_markup and query.selectors else None
-        return ExtractedText(_canonical(page, query, options), markup)
-    content = read_content(page, query)
-    _require_matches(content, query, options.allow_missing)
+        markup = read_content(page, request).markup if request.keep_markup and request.selectors else None
+        return ExtractedText(_canonical(page, request, options), markup)
+    content = read_content(page, request)
+    _require_matches(content, request, options.allow_missing)
     found = [text for text in content.texts if text is not None]
     if not found:
         return ExtractedText(MISSING)
     tidy = normalise_indented if content.indented else normalise
     text = tidy("\n".join(found))
-    if not text and all(selector.is_whole_page for selector in query.selectors):
+    if not text and all(selector.is_whole_page for selector in request.selectors):
         raise _blank("the page has no text")
     return ExtractedText(apply_filters(text, options, tidy), content.markup)
 
 
-def _canonical(page: Page, query: ReadRequest, options: ExtractOptions) -> str:
-    """Most processes never meet a price or a list, so their readers are imported when one turns up."""
+def _canonical(page: Page, request: ReadRequest, options: ExtractOptions) -> str:
+    """Return the text of a price or a list. Their readers are imported late, as few processes need them."""
     if options.price:
         from pagebell_content.price.text import price_text
 
-        return price_text(page, query, options, options.price)
+        return price_text(page, request, options, options.price)
     from pagebell_content.items.text import item_text
 
     try:
-        return item_text(page, query, options, options.items or "")
+        return item_text(page, request, options, options.items or "")
     except CheckError as error:
         if error.kind == "no_match" and options.allow_missing:
             return MISSING
         raise
 
 
-def _require_matches(content: SelectedContent, query: ReadRequest, allow_missing: bool) -> None:
+def _require_matches(content: SelectedContent, request: ReadRequest, allow_missing: bool) -> None:
     if None in content.texts and not allow_missing:
-        selector = query.selectors[content.texts.index(None)]
+        selector = request.selectors[content.texts.index(None)]
         raise CheckError("no_match", f"the selector {selector.written!r} matched nothing")
     if content.blank and not any(content.texts):
         raise _blank("the page has no text")

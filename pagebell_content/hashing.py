@@ -8,5 +8,5 @@ def sha256(data: bytes) -> str:
 
 
 def fingerprint(*parts: object) -> str:
-    """A short fingerprint of plain values. Which characters `repr` escapes depends on Python's version."""
+    """Return a short hash of plain values. It uses `ascii`, since `repr` differs between Pythons."""
     return sha256(ascii(parts).encode())[:16]

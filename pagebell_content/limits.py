@@ -1,4 +1,4 @@
-"""What reading a page may cost. `docs/selectors.md` states these limits."""
+"""The limits on what reading a page may cost. `docs/selectors.md` states them."""
 
 import time
 
@@ -42,7 +42,7 @@ class SizeBudget:
 
 
 class TimeBudget:
-    """The CPU time of one of the user's expressions. It can end a reading, but never changes a text."""
+    """Limit the CPU time of a user's expression. Running out fails the check, and never changes a text."""
 
     def __init__(self, expression: str) -> None:
         self._expression = expression

@@ -1,4 +1,4 @@
-"""One spelling for texts that look the same."""
+"""Give texts that look the same one spelling."""
 
 import re
 import unicodedata
@@ -17,12 +17,12 @@ _LONG_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{100})")
 
 
 def normalise(text: str) -> str:
-    """Single spaces, no empty lines, no invisible characters, NFC."""
+    """Return the text in NFC, with single spaces, no empty lines and no invisible characters."""
     return "\n".join(filter(None, map(" ".join, map(str.split, plain(text).split("\n")))))
 
 
 def normalise_indented(text: str) -> str:
-    """As `normalise`, but lines keep their indentation."""
+    """Normalise the text, but keep each line's indentation."""
     lines = ((line, line.split()) for line in plain(text).split("\n"))
     return "\n".join(
         line[: len(line) - len(line.lstrip(" "))] + " ".join(words) for line, words in lines if words
@@ -30,7 +30,7 @@ def normalise_indented(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without invisible characters, and in NFC."""
+    """Return the text in NFC and without invisible characters."""
     if text.isascii():
         return text.encode().translate(None, _ASCII_CONTROLS).decode()
     text = _INVISIBLE.sub("", text)

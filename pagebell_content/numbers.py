@@ -1,4 +1,4 @@
-"""The number in a text, however its digits are grouped."""
+"""Read the number in a text, however its digits are grouped."""
 
 import math
 import re

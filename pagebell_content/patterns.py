@@ -21,7 +21,7 @@ _GROUP_REFERENCE = re.compile(r"\\(\d|\\|n)")
 
 
 class PatternMatcher:
-    """One use of a pattern. All its searches share one budget, and raise CheckError beyond it."""
+    """Search with one pattern. All searches share a time budget, and raise CheckError beyond it."""
 
     def __init__(self, pattern: str, ignore_case: bool = False) -> None:
         self._pattern = pattern
@@ -42,12 +42,12 @@ class PatternMatcher:
             raise self._budget.spent() from None
 
     def replace(self, text: str, template: str) -> str:
-        """In the template, `\\1` is a group and `\\n` a new line."""
+        """Replace every match. In the template, `\\1` is a group and `\\n` a new line."""
         pieces = _GROUP_REFERENCE.split(template)
-        room, parts, position = SizeBudget(), [], 0
+        budget, parts, position = SizeBudget(), [], 0
         for match in self.matches(text):
             start, end = match.span()
-            parts += [text[position:start], room.take(_expand(pieces, match))]
+            parts += [text[position:start], budget.take(_expand(pieces, match))]
             position = end
         return "".join(parts) + text[position:]
 
@@ -62,7 +62,7 @@ class PatternMatcher:
 
 
 def _expand(pieces: list[str], match: Any) -> str:
-    """Every second piece is what followed a backslash."""
+    """Fill in a split template, in which every second piece is what followed a backslash."""
     return "".join(
         piece if index % 2 == 0 or piece == "\\" else "\n" if piece == "n" else match.group(int(piece)) or ""
         for index, piece in enumerate(pieces)
@@ -71,7 +71,7 @@ def _expand(pieces: list[str], match: Any) -> str:
 
 @lru_cache(maxsize=1024)
 def compile_pattern(pattern: str, flags: str = "(?m)") -> Any:
-    """For ASCII text. Raises InvalidInputError."""
+    """Compile a pattern for ASCII text. Raise InvalidInputError if it is not valid RE2."""
     if len(pattern) > MAX_EXPRESSION_LENGTH:
         raise InvalidInputError(f"the expression is longer than {MAX_EXPRESSION_LENGTH} characters; split it")
     try:
@@ -119,7 +119,7 @@ def _compile_wide(pattern: str, flags: str) -> Any:
 
 @lru_cache(maxsize=1024)
 def _compile_backtracking(pattern: str, flags: str) -> Any:
-    """None for the little syntax that RE2 alone has, such as `\\Q`."""
+    """Compile for the `regex` package. Return None for syntax that only RE2 has, such as `\\Q`."""
     import regex
 
     try:

@@ -1,4 +1,4 @@
-"""Where two screenshots differ, and the same two with that marked."""
+"""Compare two screenshots, and mark where they differ."""
 
 import io
 
@@ -23,7 +23,7 @@ class PictureDifference(Struct, frozen=True):
 
 
 def compare(old: bytes, new: bytes) -> PictureDifference:
-    """What only the larger picture covers counts where it is not white."""
+    """Find the pixels that differ. Those that only the larger picture has count unless they are white."""
     before, after = _same_size(old, new)
     red, green, blue = ImageChops.difference(before, after).split()
     changed = ImageChops.lighter(ImageChops.lighter(red, green), blue).point(lambda gap: 255 * (gap > SHADE))
@@ -31,7 +31,7 @@ def compare(old: bytes, new: bytes) -> PictureDifference:
 
 
 def marked(old: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """JPEGs of the part around the changes, before and after, with each changed area outlined."""
+    """Return JPEGs of the part around the changes, before and after, with each changed area outlined."""
     boxes = compare(old, new).boxes
     top = max(boxes[0][1] - MARGIN, 0) if boxes else 0
     bottom = min(boxes[-1][3] + MARGIN if boxes else MAX_SHOWN_HEIGHT, top + MAX_SHOWN_HEIGHT)

@@ -15,7 +15,7 @@ CELLS_A_RUN = 20_000
 
 
 class WindowAligner:
-    """All of its alignments share a budget. When that is spent, whatever is left counts as changed."""
+    """Align sequences within one shared budget. When it is spent, the rest counts as changed."""
 
     def __init__(self, cells: int) -> None:
         self._cells = cells
@@ -52,7 +52,7 @@ class WindowAligner:
 
 
 def shared_length(a: _Items, b: _Items, i: int = 0, j: int = 0) -> int:
-    """How far both agree from these places on. Slices compare far faster than items do."""
+    """Return how far both agree from these indexes on. It compares slices, which is far faster."""
     most = min(len(a) - i, len(b) - j)
     length, step = 0, 1
     while step and length < most:

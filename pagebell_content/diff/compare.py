@@ -1,4 +1,4 @@
-"""The difference between two texts: by line, then by word, at a bounded cost."""
+"""Compare two texts by line, and then by word, at a bounded cost."""
 
 import re
 from bisect import bisect_left
@@ -73,7 +73,7 @@ def diff_lines(old: str, new: str) -> Diff:
 
 
 def diff_words(old: str, new: str) -> list[DiffSpan]:
-    """Both texts in one run of spans. Scripts without spaces go by character, with its marks."""
+    """Return both texts as one run of spans. Scripts without spaces are compared by character."""
     short = len(old) + len(new) <= MAX_WORD_DIFF_CHARACTERS
     blocks = _word_blocks(old, new) if short else _long_blocks(old, new)
     spans = []
@@ -90,7 +90,7 @@ def _word_blocks(old: str, new: str) -> list[DiffBlock]:
 
 
 def _long_blocks(old: str, new: str) -> Iterator[DiffBlock]:
-    """Only what lies between the long equal stretches is split into words."""
+    """Compare long texts, splitting into words only what lies between their long equal stretches."""
     room = MAX_REFINED_CHARACTERS
     i = j = 0
     for start_old, start_new, length in [*_stretches(old, new), (len(old), len(new), 0)]:
@@ -105,7 +105,7 @@ def _long_blocks(old: str, new: str) -> Iterator[DiffBlock]:
 
 
 def _stretches(old: str, new: str) -> Iterator[Run]:
-    """The budget follows the length, so that many long lines cost no more than one that is as long."""
+    """Yield the long equal stretches, at a cost that is linear in the length of the texts."""
     aligner = WindowAligner(min(500 * (len(old) + len(new)), 10 * MAX_CELLS))
     for i, j, length in _merged(_gap_runs(old, new, aligner, exact=False)):
         if length >= MIN_STRETCH:
@@ -116,7 +116,7 @@ def _stretches(old: str, new: str) -> Iterator[Run]:
 
 
 def _join_across_spaces(blocks: list[DiffBlock]) -> list[DiffBlock]:
-    """Two rewritten words read better as one phrase than as two changes around a shared space."""
+    """Join two changes around a shared space, since they read better as one phrase."""
     joined: list[tuple[list[str], list[str], bool]] = []
     for index, block in enumerate(blocks):
         changed = block.changed or (0 < index < len(blocks) - 1 and list(block.old) == [" "])
@@ -150,7 +150,7 @@ def _merged(runs: Iterator[Run]) -> list[Run]:
 
 
 def _equal_runs(a: list[int], b: list[int]) -> Iterator[Run]:
-    """Long inputs are first cut at the items that each holds once; the gaps share one budget."""
+    """Yield the equal runs. Long inputs are first cut at the items that each holds exactly once."""
     anchors = _unique_in_order(a, b) if len(a) * len(b) > MAX_CELLS else []
     aligner = WindowAligner(10 * MAX_CELLS)
     i = j = 0

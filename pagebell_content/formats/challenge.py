@@ -59,7 +59,7 @@ def is_challenge(tree: LexborHTMLParser) -> bool:
 
 
 def _short_text(tree: LexborHTMLParser) -> str | None:
-    """None as soon as the page proves longer, so an ordinary page costs little."""
+    """Return the page's text, or None as soon as it proves long, so an ordinary page costs little."""
     seen = []
     length = 0
     for piece in filter(None, pieces(tree.body) if tree.body else ()):

@@ -1,4 +1,4 @@
-"""Reading an HTML page: what its selectors pick, less what is removed."""
+"""Read what the selectors match in an HTML page, less what is removed."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,7 +13,7 @@ from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import pieces, text_of
 from pagebell_content.formats.json import parse_json, select_json
-from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.limits import MAX_BASE_LENGTH, SizeBudget
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
@@ -24,22 +24,22 @@ if TYPE_CHECKING:
 _Picks = list[SelectorMatch[LexborNode]]
 
 
-def read_html(markup: str, query: ReadRequest) -> SelectedContent:
-    page = HtmlPage(markup, query)
+def read_html(markup: str, request: ReadRequest) -> SelectedContent:
+    page = HtmlPage(markup, request)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
-    found = [page.find(selector) for selector in query.selectors] or [page.whole()]
+    found = [page.find(selector) for selector in request.selectors] or [page.whole()]
     blank = not all(found) and not any(piece.strip() for piece in pieces(page.root))
-    kept = page.remove(query.remove, found)
+    kept = page.remove(request.remove, found)
     texts = [
         "\n".join(map(page.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
     ]
-    outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
-    indented = bool(query.selectors) and all(selector.language == "json" for selector in query.selectors)
+    outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if request.keep_markup else None
+    indented = bool(request.selectors) and all(selector.language == "json" for selector in request.selectors)
     return SelectedContent(texts, outer, indented, blank)
 
 
 def fragment_text(markup: str, link_base: str | None) -> str:
-    """For the HTML inside a feed."""
+    """Return the text of the HTML inside a feed."""
     root = _parse(markup).root
     return text_of(root, link_base) if root else ""
 
@@ -56,24 +56,24 @@ def _region(picks: _Picks) -> MatchedRegion[LexborNode]:
 class HtmlPage:
     """A parsed page to select from. Parsing raises CheckError for a bot challenge, or beyond a limit."""
 
-    def __init__(self, markup: str, query: ReadRequest) -> None:
+    def __init__(self, markup: str, request: ReadRequest) -> None:
         self.tree = _parse(markup)
         if is_challenge(self.tree):
             raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
         assert self.tree.root is not None
         self.root = self.tree.root
-        self._query = query
-        self._room = SizeBudget()
-        self._base = query.url
+        self._request = request
+        self._budget = SizeBudget()
+        self._base = request.url
 
     def whole(self) -> _Picks:
-        return [SelectorMatch(self.root if self._query.output == "source" else self.tree.body or self.root)]
+        return [SelectorMatch(self.root if self._request.output == "source" else self.tree.body or self.root)]
 
     def find(self, selector: Selector) -> _Picks:
         if selector.language == "json":
             return self._find_in_data(selector)
         if selector.language == "xpath":
-            return self._mirror.find(selector.query)
+            return self._xpath_tree.find(selector.query)
         with marking(self.root, selector.needles):
             # lexbor returns an element once for each part of a list that matches it.
             nodes = {node.mem_id: node for node in self.tree.css(selector.marked)}.values()
@@ -83,9 +83,9 @@ class HtmlPage:
         return [SelectorMatch(node, node.attrs.get(name) or "", name) for node in nodes if name in node.attrs]
 
     def remove(self, rules: Sequence[Selector], found: list[_Picks]) -> list[_Picks]:
-        """Erases what the rules match, and returns the picks that are left."""
+        """Erase what the `remove` selectors match, and return the found matches that are left."""
         unwanted = [pick for rule in rules if rule.language != "json" for pick in self.find(rule)]
-        if self._query.output == "links" or any(pick.attribute for picks in found for pick in picks):
+        if self._request.output == "links" or any(pick.attribute for picks in found for pick in picks):
             self._read_base()
         gone = _region(unwanted)
         kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
@@ -98,32 +98,32 @@ class HtmlPage:
         return kept
 
     def text(self, pick: SelectorMatch[LexborNode]) -> str:
-        if pick.node is None or pick.value is not None or self._query.output == "source":
+        if pick.node is None or pick.value is not None or self._request.output == "source":
             return self.source(pick)
-        return self._room.take(text_of(pick.node, self._base if self._query.output == "links" else None))
+        return self._budget.take(text_of(pick.node, self._base if self._request.output == "links" else None))
 
     def source(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None:
-            return self._room.take(pick.value_text(self._base))
-        return self._room.take(pick.node.html or "")
+            return self._budget.take(pick.value_text(self._base))
+        return self._budget.take(pick.node.html or "")
 
     def _read_base(self) -> None:
         if base := self.tree.css_first("base[href]"):
-            resolved = resolve(self._query.url, base.attrs.get("href") or "")
+            resolved = resolve(self._request.url, base.attrs.get("href") or "")
             # Every link repeats the base, so an absurd one would multiply the page.
-            self._base = resolved if len(resolved) <= MAX_BASE_LENGTH else self._query.url
+            self._base = resolved if len(resolved) <= MAX_BASE_LENGTH else self._request.url
 
     def _find_in_data(self, selector: Selector) -> _Picks:
-        """JSONPath reads the page's data blocks, such as JSON-LD."""
+        """Run a JSONPath on the page's JSON blocks, such as JSON-LD."""
         blocks = self.tree.css('script[type*="json" i]')
         if not blocks:
             raise selector.misfit("HTML without JSON blocks", "use CSS or an XPath")
         values = [value for block in blocks for value in values_in(block.text())]
-        [text] = select_json(values, [selector], self._query.remove)
+        [text] = select_json(values, [selector], self._request.remove)
         return [] if text is None else [SelectorMatch(None, text)]
 
     @cached_property
-    def _mirror(self) -> "XPathTree":
+    def _xpath_tree(self) -> "XPathTree":
         from pagebell_content.formats.html_xpath import XPathTree
 
         return XPathTree(self.root)

@@ -1,4 +1,4 @@
-"""`:contains`, by marking the elements that hold a text. One pass serves every element."""
+"""Implement `:contains` by marking the elements that hold a text, all in one pass."""
 
 import re
 from bisect import bisect_left

@@ -1,4 +1,4 @@
-"""The text of an HTML element, as a reader sees it."""
+"""Write the text of an HTML element as a reader sees it."""
 
 from collections.abc import Iterator
 
@@ -25,14 +25,17 @@ _STANDS_FOR = {"meta": "content", "img": "alt", "input": "value"}
 
 
 def text_of(match: LexborNode, link_base: str | None = None) -> str:
-    """With `link_base`, each link is followed by its address."""
+    """Return the element's text. With `link_base`, each link is followed by its address."""
     if attribute := _STANDS_FOR.get(match.tag or ""):
         return match.attrs.get(attribute) or ""
     return "".join(pieces(match, link_base)) + _address(match, link_base)
 
 
 def pieces(match: LexborNode, link_base: str | None = None) -> Iterator[str]:
-    """One line a block. Inline tags add no space, and cells stay apart. The match itself is always seen."""
+    """Yield the text in pieces, with a line break around each block and a space around each cell.
+
+    The element itself is read even if it is hidden.
+    """
     # An explicit stack, because pages nest deeper than Python recurses.
     stack = [(match.iter(include_text=True), "", match.tag in _PREFORMATTED or _is_in_pre(match))]
     while stack:
@@ -57,7 +60,7 @@ def pieces(match: LexborNode, link_base: str | None = None) -> Iterator[str]:
 
 
 def _is_in_pre(match: LexborNode) -> bool:
-    """For `pre > code`. A longer search would cost depth times matches."""
+    """Look at the parent only, which finds `pre > code`. A longer search would be slow on deep pages."""
     return (parent := match.parent) is not None and parent.tag == "pre"
 
 

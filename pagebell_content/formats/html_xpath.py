@@ -1,4 +1,4 @@
-"""XPath on the tree that a browser builds. lxml's own HTML parser builds another, without `tbody`."""
+"""Run XPath on the tree that a browser builds. lxml's own HTML parser builds another, without `tbody`."""
 
 import re
 from functools import lru_cache

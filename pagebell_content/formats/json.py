@@ -7,7 +7,7 @@ from json.encoder import encode_basestring
 from operator import itemgetter
 from typing import Any, Self
 
-from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.limits import MAX_JSON_DEPTH, SizeBudget, cut_off, too_deep
 from pagebell_content.selectors.parsing import Selector
 
@@ -42,7 +42,7 @@ _DECODER = json.JSONDecoder(
 
 
 def parse_json(source: str, declared: bool) -> list[Any] | None:
-    """The one value of JSON or the values of JSON Lines; None for any other text. Raises CheckError."""
+    """Return the values of JSON or JSON Lines, or None for any other text. Raises CheckError."""
     position = _end_of(_GUARD, source, 0)
     if not declared and not source.startswith(("{", "["), position):
         return None
@@ -69,28 +69,29 @@ def _end_of(optional: re.Pattern[str], source: str, position: int) -> int:
     return match.end() if match else position
 
 
-def read_json(values: list[Any], query: ReadRequest) -> SelectedContent:
-    for selector in query.selectors:
+def read_json(values: list[Any], request: ReadRequest) -> SelectedContent:
+    for selector in request.selectors:
         if selector.language != "json":
             raise selector.misfit("JSON", "use a JSONPath such as $.price")
-    texts = select_json(values, query.selectors, query.remove)
+    texts = select_json(values, request.selectors, request.remove)
     return SelectedContent(texts, indented=True)
 
 
 def select_json(
     values: list[Any], selectors: Sequence[Selector], remove: Sequence[Selector]
 ) -> list[str | None]:
-    """A path runs on each value in turn. Everything is matched before anything is removed."""
+    """Return each selector's text from all values. Everything is matched before anything is removed."""
     found = [_matches(values, selector) for selector in selectors]
     unwanted = [match for rule in remove if rule.language == "json" for match in _matches(values, rule)]
     for match in unwanted:
         if match.parent is not None and _holds(match.parent.obj, match.parts[-1]):
             match.parent.obj[match.parts[-1]] = REMOVED
-    room = SizeBudget()
+    budget = SizeBudget()
     if not selectors:
-        return [text_of(values, room)]
+        return [text_of(values, budget)]
     return [
-        text_of([m.obj for m in matches if not is_removed(m)], room) if matches else None for matches in found
+        text_of([m.obj for m in matches if not is_removed(m)], budget) if matches else None
+        for matches in found
     ]
 
 
@@ -101,7 +102,7 @@ def _matches(values: list[Any], selector: Selector) -> list[Any]:
 
 
 def _holds(container: Any, key: Any) -> bool:
-    """False for the matches that are no members, such as the keys that `~` selects."""
+    """Return False for matches that are not members, such as the keys that `~` selects."""
     return key in container if isinstance(container, dict) else isinstance(key, int)
 
 
@@ -113,15 +114,15 @@ def is_removed(match: Any) -> bool:
     return False
 
 
-def text_of(values: list[Any], room: SizeBudget) -> str:
+def text_of(values: list[Any], budget: SizeBudget) -> str:
     return "\n".join(
-        room.take(value) if isinstance(value, str) else _pretty(value, "\n", room) for value in values
+        budget.take(value) if isinstance(value, str) else _pretty(value, "\n", budget) for value in values
     )
 
 
-def _pretty(value: Any, newline: str, room: SizeBudget) -> str:
+def _pretty(value: Any, newline: str, budget: SizeBudget) -> str:
     if isinstance(value, str):
-        return room.take(encode_basestring(value))
+        return budget.take(encode_basestring(value))
     if not isinstance(value, dict | list):
         return (
             value.written if isinstance(value, _Number) else "null" if value is None else str(value).lower()
@@ -132,13 +133,13 @@ def _pretty(value: Any, newline: str, room: SizeBudget) -> str:
     if isinstance(value, dict):
         opening, closing = "{}"
         members = [
-            room.take(f"{inner}{encode_basestring(key)}: ") + _pretty(member, inner, room)
+            budget.take(f"{inner}{encode_basestring(key)}: ") + _pretty(member, inner, budget)
             for key, member in value.items()
             if member is not REMOVED
         ]
     else:
         opening, closing = "[]"
         members = [
-            room.take(inner) + _pretty(member, inner, room) for member in value if member is not REMOVED
+            budget.take(inner) + _pretty(member, inner, budget) for member in value if member is not REMOVED
         ]
     return f"{opening}{','.join(members)}{newline if members else ''}{closing}"

@@ -20,8 +20,8 @@ def pdf_text(body: bytes) -> str:
         with _PDFIUM, closing(pypdfium2.PdfDocument(body)) as document:
             if (count := len(document)) > MAX_PDF_PAGES:
                 raise CheckError("too_large", f"the PDF has {count:,} pages; the limit is {MAX_PDF_PAGES:,}")
-            room = SizeBudget()
-            return "\n".join(room.take(_page_text(document, number)) for number in range(count))
+            budget = SizeBudget()
+            return "\n".join(budget.take(_page_text(document, number)) for number in range(count))
     except pypdfium2.PdfiumError as error:
         cause = "needs a password" if "password" in str(error).lower() else "is damaged"
         raise CheckError("unreadable", f"the PDF {cause}") from None

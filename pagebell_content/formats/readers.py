@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html import read_html
 from pagebell_content.formats.json import parse_json, read_json
-from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names

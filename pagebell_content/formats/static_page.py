@@ -1,4 +1,4 @@
-"""Whether a browser could show anything that a page's bytes do not."""
+"""Decide whether a browser could show anything that a page's bytes do not."""
 
 import re
 
@@ -12,7 +12,7 @@ _REFRESH = re.compile(rb"""http-equiv\s*=[\s"']*refresh""")
 
 
 def is_static(page: Page) -> bool:
-    """Errs towards False, which costs a rendering, where a wrong True would hide a change."""
+    """Return False in doubt. That costs a rendering, while a wrong True would hide a change."""
     content_type = page.content_type.lower()
     is_xhtml = "xml" in content_type and b"<html" in page.body[:1024]
     if content_type and not is_xhtml and not any(word in content_type for word in _MAY_BE_HTML):

@@ -1,4 +1,4 @@
-"""A page as a tree, for the kinds of watch that need more of it than its text."""
+"""Parse a page into a tree, for prices and lists, which need more of it than its text."""
 
 import re
 from typing import Any
@@ -8,8 +8,8 @@ from msgspec import Struct
 from pagebell_content.errors import CheckError, Retry
 from pagebell_content.formats.html import HtmlPage, values_in
 from pagebell_content.formats.html_text import pieces
-from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.formats.request import ReadRequest
 from pagebell_content.page import Page
 from pagebell_content.selectors.parsing import Selector
 
@@ -24,7 +24,7 @@ class XmlPage(Struct, frozen=True):
     source: str
 
 
-def open_tree(page: Page, query: ReadRequest) -> HtmlPage | JsonPage | XmlPage | None:
+def open_tree(page: Page, request: ReadRequest) -> HtmlPage | JsonPage | XmlPage | None:
     """Parse the page. Return None for a format without a tree, such as PDF or plain text."""
     sniffed = SniffedPage(page, wants_tree=True)
     match sniffed.format.name:
@@ -33,7 +33,7 @@ def open_tree(page: Page, query: ReadRequest) -> HtmlPage | JsonPage | XmlPage |
         case "xml":
             return XmlPage(sniffed.text)
         case "html" | "blank":
-            return HtmlPage(sniffed.html, query)
+            return HtmlPage(sniffed.html, request)
     return None
 
 
@@ -43,7 +43,7 @@ def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:
 
 
 def _unwrapped(block: str) -> str:
-    """Without the comment or CDATA marks that old templates put around a script."""
+    """Strip the comment or CDATA marks that old templates put around a script."""
     opening = _WRAPPER.match(block)
     if opening is None:
         return block
@@ -51,7 +51,7 @@ def _unwrapped(block: str) -> str:
 
 
 def require_text(html: HtmlPage) -> None:
-    """A page that shows nothing yet proves no list empty."""
+    """Raise CheckError for a page that shows nothing yet, since that does not prove a list empty."""
     if not any(piece.strip() for piece in pieces(html.root)):
         raise CheckError("blank", "the page has no text", Retry.TRANSIENT)
 
@@ -61,6 +61,6 @@ def no_match(selector: Selector) -> CheckError:
 
 
 def no_items(selector: Selector) -> CheckError:
-    """Taken for an empty list, a typo or a redesign would keep the task quiet for good."""
+    """Return the error for a list without items. Read as an empty list, a typo would silence the task."""
     fix = "if the list may be empty, name the element around it in cssSelector"
     return CheckError("no_match", f"items {selector.written!r} matched nothing; {fix}")

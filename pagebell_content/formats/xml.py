@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from pagebell_content.formats.html import fragment_text
-from pagebell_content.formats.query import ReadRequest, SelectedContent
+from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
 from pagebell_content.limits import SizeBudget
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
@@ -19,27 +19,29 @@ _FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
 """What a feed reader shows. Dates and counters change with every build of a feed."""
 
 
-def read_xml(source: str, query: ReadRequest) -> SelectedContent:
+def read_xml(source: str, request: ReadRequest) -> SelectedContent:
     root = parse_xml(source)
-    namespaces = free_names(root) if query.selectors or query.remove else {}
-    found = [find_nodes(root, selector, namespaces) for selector in query.selectors] or [
+    namespaces = strip_default_namespace(root) if request.selectors or request.remove else {}
+    found = [find_nodes(root, selector, namespaces) for selector in request.selectors] or [
         [SelectorMatch(root)]
     ]
     unwanted = [
-        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+        p for rule in request.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
     ]
     gone = region_of(unwanted)
     kept = [[pick for pick in region_of(picks).distinct(picks) if pick.node not in gone] for picks in found]
     erase_nodes(gone.outermost(), unwanted)
-    writer = XmlTextWriter(query, feed=local_name(root) in FEEDS)
+    writer = XmlTextWriter(request, feed=local_name(root) in FEEDS)
     texts = [
         "\n".join(map(writer.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
     ]
-    markup = "\n".join(writer.source(pick) for picks in kept for pick in picks) if query.keep_markup else None
+    markup = (
+        "\n".join(writer.source(pick) for picks in kept for pick in picks) if request.keep_markup else None
+    )
     return SelectedContent(texts, markup)
 
 
-def free_names(root: Element) -> dict[str, str]:
+def strip_default_namespace(root: Element) -> dict[str, str]:
     """Lets `//entry` match in a default namespace, and returns the prefixes that the page declares."""
     namespaces: dict[str, str] = {}
     for element in root.iter(etree.Element):
@@ -87,25 +89,25 @@ def erase_nodes(elements: list[Element], picks: list[SelectorMatch[Element]]) ->
 
 
 class XmlTextWriter:
-    def __init__(self, query: ReadRequest, feed: bool) -> None:
-        self._query = query
+    def __init__(self, request: ReadRequest, feed: bool) -> None:
+        self._request = request
         self._feed = feed
-        self._room = SizeBudget()
+        self._budget = SizeBudget()
 
     def source(self, pick: SelectorMatch[Element]) -> str:
         if pick.node is None or pick.value is not None:
-            return self._room.take(pick.value_text(self._query.url))
-        return self._room.take(etree.tostring(pick.node, encoding="unicode", with_tail=False))
+            return self._budget.take(pick.value_text(self._request.url))
+        return self._budget.take(etree.tostring(pick.node, encoding="unicode", with_tail=False))
 
     def text(self, pick: SelectorMatch[Element]) -> str:
-        if pick.node is None or pick.value is not None or self._query.output == "source":
+        if pick.node is None or pick.value is not None or self._request.output == "source":
             return self.source(pick)
-        if self._feed and not self._query.selectors:
+        if self._feed and not self._request.selectors:
             return "\n".join(self._feed_lines(pick.node))
-        return "\n".join(self._lines(pick.node, picked=bool(self._query.selectors)))
+        return "\n".join(self._lines(pick.node, picked=bool(self._request.selectors)))
 
     def _lines(self, element: Element, picked: bool = False) -> Iterator[str]:
-        """Attributes are data in XML, so they count; but who picks an element with text wants the text."""
+        """Yield the element's text and attributes. A selected element that has text gives only that."""
         has_text = _holds_text(element)
         if element.attrib and not (picked and has_text) and (attributes := _attributes(element)):
             yield f"{local_name(element)} {attributes}"
@@ -124,12 +126,12 @@ class XmlTextWriter:
             elif name in ("link", "enclosure"):
                 address = child.get("href") or child.get("url") or child.text
                 if address and local_name(section) in ("item", "entry"):
-                    yield self._room.take(resolve(self._query.url, address))
+                    yield self._budget.take(resolve(self._request.url, address))
             elif name in _FEED_FIELDS:
                 yield self._prose(child)
 
     def _prose(self, element: Element) -> str:
-        base = self._query.url if self._query.output == "links" else None
+        base = self._request.url if self._request.output == "links" else None
         if self._feed and element.get("type") == "xhtml":
             markup = "".join(etree.tostring(child, encoding="unicode") for child in element)
             return fragment_text(markup, base)
@@ -150,7 +152,7 @@ def _holds_html(element: Element) -> bool:
 
 
 def _inner_data(element: Element, feed: bool) -> Iterator[Element]:
-    """The elements within running text that have attributes."""
+    """Yield the elements within running text that have attributes."""
     return (inner for inner in element.iterdescendants(etree.Element) if inner.attrib and not feed)
 
 

@@ -1,4 +1,4 @@
-"""Parsing XML: forgiving of the slips that feeds make, and closed to everything outside the page."""
+"""Parse XML. The mistakes that feeds make are forgiven, and nothing outside the page is ever loaded."""
 
 import re
 from html.entities import html5
@@ -20,7 +20,7 @@ _DEEPER_THAN_ALLOWED = etree.XPath(f"boolean({'/*' * (MAX_XML_DEPTH + 1)})")
 
 
 class _NothingOutside(etree.Resolver):
-    """A second lock: unrelated options, such as `collect_ids`, make libxml2 load a DTD against `load_dtd`."""
+    """Resolve every outside reference to nothing, since some options make libxml2 ignore `load_dtd`."""
 
     def resolve(self, url: str, public_id: str, context: object) -> Any:  # type: ignore[override]
         return self.resolve_string("", context, base_url=None)
@@ -74,7 +74,7 @@ def _parse(source: str) -> tuple[Element | None, bool]:
 
 
 def _repair(match: re.Match[str]) -> str:
-    """HTML's entities become their characters, and any other stray sign stands for itself."""
+    """Turn an HTML entity into its character, and escape any other stray sign."""
     if match[0][0] == "<":
         return "&lt;" if match[0] == "<" else match[0]
     if known := html5.get(match[1]):
@@ -83,7 +83,7 @@ def _repair(match: re.Match[str]) -> str:
 
 
 def _salvage(source: str, root_name: str) -> Element:
-    """A recovering parser can silently drop the rest of a page, so a marker must show that it got there."""
+    """Parse repaired XML. The parser can silently drop the rest of a page, so look for an end marker."""
     end_tags = list(re.finditer(rf"</(?:[\w.-]+:)?{re.escape(root_name)}\s*>", source))
     if not end_tags:
         raise cut_off("XML")

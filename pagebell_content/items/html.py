@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
-from pagebell_content.formats.query import ReadRequest
+from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match, require_text
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
@@ -20,25 +20,25 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINK = 'a[href]:not([href^="#"], [href=""], [href^="javascript:" i], [href^="mailto:" i])'
 
 
-def html_items(html: HtmlPage, query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
+def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
     picks = html.find(selector)
     if not picks:
         require_text(html)
-        if not query.selectors:
+        if not request.selectors:
             raise no_items(selector)
-    if boxes := _boxes(html, query):
+    if boxes := _boxes(html, request):
         picks = [pick for pick in picks if pick.node in boxes]
     picks = MatchedRegion(picks, _PARENT, _IDENTITY).distinct(picks)
     keys = _keys(html, picks, key) if key and picks else {}
     key_of = {id(pick): keys.get(n, "") for n, pick in enumerate(picks)}
     # An address among the picks has the page read its `<base>`.
-    kept, _ = html.remove(query.remove, [picks, [SelectorMatch(None, "", "href")]])
+    kept, _ = html.remove(request.remove, [picks, [SelectorMatch(None, "", "href")]])
     return [_item(html, pick, key_of[id(pick)]) for pick in kept]
 
 
-def _boxes(html: HtmlPage, query: ReadRequest) -> MatchedRegion[LexborNode] | None:
+def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | None:
     boxes: _Picks = []
-    for selector in query.selectors:
+    for selector in request.selectors:
         if not (found := html.find(selector)):
             raise no_match(selector)
         boxes += found
@@ -78,7 +78,7 @@ def _item(html: HtmlPage, pick: SelectorMatch[LexborNode], key: str) -> ListItem
 
 
 def _anchor(item: LexborNode, heading: LexborNode | None) -> LexborNode | None:
-    """The link of the heading, or the one with most words: the others are tags, authors and buttons."""
+    """Return the heading's link, or else the longest. The others are tags, authors and buttons."""
     if heading and (anchor := heading.css_first(_LINK)):
         return anchor
     if anchors := item.css(_LINK):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from pagebell_content.formats.json import REMOVED, is_removed, select_json, text_of
-from pagebell_content.formats.query import ReadRequest
+from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
 from pagebell_content.items.keys import no_key
 from pagebell_content.items.line import ID_NAMES, ListItem
@@ -21,32 +21,34 @@ _CONTAINER = re.compile(
 _LINE_BREAK = re.compile(r"\n *")
 
 
-def json_items(values: list[Any], query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
+def json_items(
+    values: list[Any], request: ReadRequest, selector: Selector, key: str | None
+) -> list[ListItem]:
     if selector.language != "json":
         raise selector.misfit("JSON", "use a JSONPath such as $.items[*]")
-    matches = run_json_path(_boxes(values, query), selector.query)
-    if not (matches or query.selectors or _has_container(values, selector)):
+    matches = run_json_path(_boxes(values, request), selector.query)
+    if not (matches or request.selectors or _has_container(values, selector)):
         raise no_items(selector)
-    if query.remove:
-        select_json(values, (), query.remove)  # It erases in place.
+    if request.remove:
+        select_json(values, (), request.remove)  # It erases in place.
     found = [match.obj for match in matches if not is_removed(match)]
     # `$.jobs` means the jobs, but a lone match of `$.rows[*]` is one row.
     if len(found) == 1 and isinstance(found[0], list) and not re.search(r"[*?:]|\.\.", selector.query):
         found = [value for value in found[0] if value is not REMOVED]
     keys = _keys(found, key) if key and found else [_member(value, ID_NAMES) for value in found]
-    room = SizeBudget()
-    return [_item(value, each, query.url, room) for value, each in zip(found, keys, strict=True)]
+    budget = SizeBudget()
+    return [_item(value, each, request.url, budget) for value, each in zip(found, keys, strict=True)]
 
 
 def _has_container(values: list[Any], selector: Selector) -> bool:
-    """`$.jobs[*].title` and `$.jobs[?@.remote]` name theirs, which is `$.jobs`."""
+    """Return whether the list itself exists, such as `$.jobs` for the selector `$.jobs[*].title`."""
     path = _CONTAINER.match(selector.query)
     return path is not None and bool(run_json_path(values, path[0]))
 
 
-def _boxes(values: list[Any], query: ReadRequest) -> list[Any]:
+def _boxes(values: list[Any], request: ReadRequest) -> list[Any]:
     boxes = []
-    for selector in query.selectors:
+    for selector in request.selectors:
         if selector.language != "json":
             raise selector.misfit("JSON", "use a JSONPath such as $.items")
         if not (found := run_json_path(values, selector.query)):
@@ -76,11 +78,11 @@ def _member(value: Any, names: tuple[str, ...]) -> str:
     return next((str(member) for member in members if isinstance(member, str | int | float)), "")
 
 
-def _item(value: Any, key: str, url: str, room: SizeBudget) -> ListItem:
+def _item(value: Any, key: str, url: str, budget: SizeBudget) -> ListItem:
     address = _member(value, _LINK_NAMES)
-    text = text_of([value], room)
+    text = text_of([value], budget)
     return ListItem(
         text if isinstance(value, str) else _LINE_BREAK.sub(" ", text),
-        room.take(resolve(url, address)) if address else "",
+        budget.take(resolve(url, address)) if address else "",
         key,
     )

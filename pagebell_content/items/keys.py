@@ -15,7 +15,7 @@ ITEM_MARK = "data-pagebell-item"
 
 
 def key_selectors(key: str) -> Iterator[Selector]:
-    """Selectors for the whole page, to try in turn. A bare name is an element, or else an attribute."""
+    """Yield the selectors to try in turn. A bare name is an element, or else an attribute."""
     if BARE_NAME.fullmatch(key):
         name = key.removeprefix("@")
         if name == key:
@@ -33,7 +33,7 @@ def first_in_each(
     parent: Callable[[Node], Node | None],
     identity: Callable[[Node], Hashable],
 ) -> dict[int, SelectorMatch[Node]]:
-    """By the item's position. Owners are remembered, so deep trees stay linear."""
+    """Return the first match inside each item, by the item's index. This is linear in deep trees."""
     owners: dict[Hashable, int | None] = {
         identity(item.node): n for n, item in enumerate(items) if item.node is not None
     }

@@ -1,4 +1,4 @@
-"""The canonical line of an item in a list, written and read back: `text <link> ⟦key⟧`."""
+"""Write and parse the line of an item in a list, which has the form `text <link> ⟦key⟧`."""
 
 import re
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def parse_item(line: str) -> ListItem:
 
 
 def title_first(text: str, title: str) -> str:
-    """Stories call an item by its first line, which on the page may be a date or a badge."""
+    """Move the title's line to the top. Summaries name an item by its first line, which may be a date."""
     lines, title = text.split("\n"), " ".join(title.split())
     for index, line in enumerate(lines if title else ()):
         if title in " ".join(line.split()):

@@ -1,8 +1,15 @@
 """The items of a feed or of other XML."""
 
-from pagebell_content.formats.query import ReadRequest
+from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
-from pagebell_content.formats.xml import FEEDS, XmlTextWriter, erase_nodes, find_nodes, free_names, region_of
+from pagebell_content.formats.xml import (
+    FEEDS,
+    XmlTextWriter,
+    erase_nodes,
+    find_nodes,
+    region_of,
+    strip_default_namespace,
+)
 from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
@@ -12,27 +19,27 @@ from pagebell_content.selectors.parsing import Selector
 _Picks = list[SelectorMatch[Element]]
 
 
-def xml_items(source: str, query: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
+def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
     root = parse_xml(source)
-    namespaces = free_names(root)
+    namespaces = strip_default_namespace(root)
     picks = find_nodes(root, selector, namespaces)
-    if query.selectors:
-        boxes = region_of([pick for box in query.selectors for pick in _require(root, box, namespaces)])
+    if request.selectors:
+        boxes = region_of([pick for box in request.selectors for pick in _require(root, box, namespaces)])
         picks = [pick for pick in picks if pick.node in boxes]
     elif not picks and not _is_empty_feed(root):
         raise no_items(selector)
     picks = region_of(picks).distinct(picks)
     feed = local_name(root) in FEEDS
-    writer = XmlTextWriter(query, feed)
+    writer = XmlTextWriter(request, feed)
     found = _keys(root, picks, key, namespaces) if key and picks else {}
     keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
     unwanted = [
-        p for rule in query.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
+        p for rule in request.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
     ]
     gone = region_of(unwanted)
     kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
     erase_nodes(gone.outermost(), unwanted)
-    return [_item(pick, writer, feed, query.url)._replace(key=key) for pick, key in kept]
+    return [_item(pick, writer, feed, request.url)._replace(key=key) for pick, key in kept]
 
 
 def _is_empty_feed(root: Element) -> bool:

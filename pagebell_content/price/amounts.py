@@ -1,4 +1,4 @@
-"""The price in a few words of a shop's text. Where two readings remain, it fails rather than guesses."""
+"""Read the price in a few words of a shop's text. Where two readings remain, fail rather than guess."""
 
 import re
 import unicodedata
@@ -94,7 +94,7 @@ class _Figure(Struct, frozen=True):
 
     @property
     def sign(self) -> str:
-        """In `$20 CAD` the code says more than the sign."""
+        """Return the sign that names the currency. In `$20 CAD` the code says more than the dollar sign."""
         signs = [sign for end in self.ends for sign in (end["after"], end["before"]) if sign]
         return signs[0] if signs else "£" if self.ends[-1]["scale"] == "p" else ""
 
@@ -120,7 +120,7 @@ class _Figure(Struct, frozen=True):
 
 
 def quote_in(text: str, notation: PriceNotation, several: bool = False) -> PriceQuote | None:
-    """None where the text names no price. With `several`, different prices are so many offers."""
+    """Return the price in the text, or None. With `several`, different prices count as several offers."""
     if len(text) > MAX_PRICE_TEXT:
         raise ambiguous(f"the selection has {len(text):,} characters", "select the price alone")
     if _FREE.fullmatch(text):
@@ -139,7 +139,7 @@ def quote_in(text: str, notation: PriceNotation, several: bool = False) -> Price
 
 
 def in_currency(quotes: list[PriceQuote], currency: str) -> list[PriceQuote]:
-    """Those in that currency, if there are any."""
+    """Return the quotes in the currency if there are any, and else all of them."""
     return [quote for quote in quotes if quote.currency == currency] or quotes
 
 
@@ -164,7 +164,7 @@ def ambiguous(seen: str, fix: str) -> CheckError:
 
 
 def _spelt_out(text: str) -> str:
-    """With ASCII digits, and cents behind a mark however the shop sets them off."""
+    """Rewrite the text with ASCII digits, and with a decimal mark before cents that are set apart."""
     text = _RAISED_CENTS.sub(lambda m: f"{SEAM}{unicodedata.normalize('NFKC', m[2])}{m[1]}", text)
     text = unicodedata.normalize("NFKC", re.sub(f"[{SUPERSCRIPTS}]", "", text))
     text = re.sub(r"[^\D0-9]", lambda m: str(int(m[0])), text).replace("٫", ".").replace("٬", "'")
@@ -226,7 +226,7 @@ def _amount(found: re.Match[str], currency: str, notation: PriceNotation) -> Dec
 
 
 def _decimal_mark(found: re.Match[str], currency: str, notation: PriceNotation) -> str:
-    """For one mark before three digits: `1.299 €` is a television in Berlin, or a litre of petrol."""
+    """Decide whether one mark before three digits is a decimal mark, as `1.299 €` can be either."""
     mark = found["digits"][-4]
     if re.search("[ '’]", found["digits"]) or (mark == "." and currency in THREE_DECIMALS):
         return mark

@@ -1,4 +1,4 @@
-"""Whether a product can be bought, in one of a few fixed phrases. Only one of them holds `in stock`."""
+"""Read whether a product can be bought, as one of a few fixed phrases. Only one holds `in stock`."""
 
 import re
 
@@ -40,7 +40,7 @@ _PATTERNS = {state: re.compile(phrases, re.I) for state, phrases in _PHRASES.ite
 
 
 def availability_in(text: str) -> str:
-    """Of a term of schema.org or Open Graph, a count, or a shop's words. Empty where it says nothing."""
+    """Read a schema.org or Open Graph term, a count, or a shop's words. Return "" if none fits."""
     text = " ".join(text[:2_000].split())
     if text.isdecimal():
         return IN_STOCK if int(text) else OUT_OF_STOCK

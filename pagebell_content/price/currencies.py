@@ -75,7 +75,7 @@ CURRENCY = "|".join(map(_bounded, sorted({*_SIGNS, *_CODES}, key=lambda sign: (-
 
 
 def currency_of(sign: str, expected: str = "") -> str:
-    """`expected` is what the task or the page's data say; it settles signs that currencies share."""
+    """Return the code for a sign. `expected`, from the task or the page, settles shared signs."""
     code = _SIGNS.get(sign, sign)
     shared = sign in ("$", "¢", "¥", "元", "Rs", "Rs.") or code == "kr"
     return expected if not sign or (shared and expected in _SHARED[code]) else code

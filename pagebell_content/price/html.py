@@ -1,4 +1,4 @@
-"""The words of a price in HTML: without what is struck out, and with raised cents kept apart."""
+"""Read the words of a price in HTML, leaving out what is struck out and keeping raised cents apart."""
 
 import re
 
@@ -18,7 +18,7 @@ _ANCESTORS = 4
 
 
 def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
-    """None where the element is an old price, or part of one. It stops just past `limit` characters."""
+    """Return the words, up to just past `limit` characters, or None for (a part of) an old price."""
     if _is_old(match) or _is_in_old(match):
         return None
     if match.tag in ("meta", "input", "img"):
@@ -34,7 +34,7 @@ def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
 
 
 def _open(node: LexborNode, stack: list[LexborNode | str]) -> str:
-    """The text that starts this node. What follows goes on the stack."""
+    """Return the text that starts this node, and put what follows on the stack."""
     if node.is_text_node:
         return re.sub(r"\s+", " ", node.text_content or "")
     if not node.is_element_node or node.tag in UNSEEN or "hidden" in node.attrs or _is_old(node):

@@ -1,4 +1,4 @@
-"""One quote from the offers of a page's product."""
+"""Combine the offers of a page's product into one quote."""
 
 import re
 from decimal import Decimal
@@ -21,14 +21,16 @@ _CONDITIONS = ("validForMemberTier", "billingDuration")
 _PRICES = ("price", "lowPrice", "highPrice", "minPrice", "maxPrice")
 
 
-def declared_quote(values: list[Any], place: PageIdentity, rules: PriceOptions) -> PriceQuote | None:
-    """None where these values declare no offer. The quote may have stock and no price."""
-    catalogue = ProductCatalogue(values, place)
+def declared_quote(values: list[Any], identity: PageIdentity, options: PriceOptions) -> PriceQuote | None:
+    """Return the quote that the values declare, which may have stock and no price, or None."""
+    catalogue = ProductCatalogue(values, identity)
     products = catalogue.main_product()
-    offers = _wanted([offer for product in products for offer in catalogue.offers(product)], place, rules)
-    quotes = [_quote(offer.fields, catalogue, rules) for offer in offers]
-    if rules.currency and quotes:
-        quotes = _in_currency(quotes, rules.currency)
+    offers = _wanted(
+        [offer for product in products for offer in catalogue.offers(product)], identity, options
+    )
+    quotes = [_quote(offer.fields, catalogue, options) for offer in offers]
+    if options.currency and quotes:
+        quotes = _in_currency(quotes, options.currency)
     if not (quotes := [quote for quote in quotes if quote.amounts or quote.stock]):
         return None
     # The price of a size that is sold out is no price that anyone can pay.
@@ -40,14 +42,16 @@ def declared_quote(values: list[Any], place: PageIdentity, rules: PriceOptions) 
     return replace(merged(priced or free), stock=stock, name=text_at(products[0], "name"))
 
 
-def _wanted(offers: list[Offer], place: PageIdentity, rules: PriceOptions) -> list[Offer]:
-    if not rules.offer:
-        return [offer for offer in offers if place.chooses(offer.address)] or offers
-    part = re.compile(rf"(?<![^\W_]){re.escape(rules.offer)}(?![^\W_])", re.I)
+def _wanted(offers: list[Offer], identity: PageIdentity, options: PriceOptions) -> list[Offer]:
+    if not options.offer:
+        return [offer for offer in offers if identity.chooses(offer.address)] or offers
+    part = re.compile(rf"(?<![^\W_]){re.escape(options.offer)}(?![^\W_])", re.I)
     wanted = [offer for offer in offers if part.search(f"{offer.label} {offer.address}")]
     if offers and not wanted:
         seen = ", ".join(repr(offer.label[:60]) for offer in offers[:5])
-        raise CheckError("no_price", f"no offer is called {rules.offer!r}; set price.offer to one of {seen}")
+        raise CheckError(
+            "no_price", f"no offer is called {options.offer!r}; set price.offer to one of {seen}"
+        )
     return wanted
 
 
@@ -57,17 +61,17 @@ def _in_currency(quotes: list[PriceQuote], currency: str) -> list[PriceQuote]:
     raise CheckError("no_price", f"no offer is in {currency} ({listed(quotes)}); change price.currency")
 
 
-def _quote(offer: Thing, catalogue: ProductCatalogue, rules: PriceOptions) -> PriceQuote:
+def _quote(offer: Thing, catalogue: ProductCatalogue, options: PriceOptions) -> PriceQuote:
     stock = availability_in(text_at(offer, "availability"))
     sign = text_at(offer, "priceCurrency")
-    if own := _price(offer, sign, rules):
+    if own := _price(offer, sign, options):
         return replace(own, stock=stock)
     parts = [part for part in catalogue.things(offer.get("priceSpecification")) if _is_asked(part)]
     # A price by weight counts only where there is no other.
     parts = [part for part in parts if "referenceQuantity" not in part] or parts
-    found = (_price(part, text_at(part, "priceCurrency") or sign, rules) for part in parts)
+    found = (_price(part, text_at(part, "priceCurrency") or sign, options) for part in parts)
     quotes = list(dict.fromkeys(filter(None, found)))
-    if len(quotes) > 1 and not rules.several:
+    if len(quotes) > 1 and not options.several:
         raise ambiguous(f"an offer has {len(quotes)} prices ({listed(quotes)})", "select the price to watch")
     return replace(merged(quotes), stock=stock)
 
@@ -81,9 +85,9 @@ def _is_asked(part: Thing) -> bool:
     )
 
 
-def _price(thing: Thing, sign: str, rules: PriceOptions) -> PriceQuote | None:
+def _price(thing: Thing, sign: str, options: PriceOptions) -> PriceQuote | None:
     sign = sign.upper() if re.fullmatch("[A-Za-z]{3}", sign) else sign if re.fullmatch(CURRENCY, sign) else ""
-    notation = PriceNotation(rules.decimal or "", currency_of(sign, rules.currency or ""))
+    notation = PriceNotation(options.decimal or "", currency_of(sign, options.currency or ""))
     found = {name: quote for name in _PRICES if (quote := _read(thing.get(name), notation))}
     if ends := [found[name] for name in _PRICES[1:] if name in found and any(found[name].amounts)]:
         return (

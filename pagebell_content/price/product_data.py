@@ -1,4 +1,4 @@
-"""What a page declares about its products, in the shape of JSON-LD whichever way it was written."""
+"""Read the product data of a page into the shape of JSON-LD, whichever way it was written."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,7 +25,7 @@ _OPEN_GRAPH = {
 
 
 def declarations(html: HtmlPage) -> Iterator[list[Any]]:
-    """The most trusted first. Each is read only when those before it had no answer."""
+    """Yield the page's JSON-LD, microdata and Open Graph data lazily, the most trusted first."""
     yield data_blocks(html, "ld+json")
     yield _microdata(html.root)
     yield _open_graph(html)

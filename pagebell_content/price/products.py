@@ -1,4 +1,4 @@
-"""Which of the things that a page declares is its product, and which offers belong to it."""
+"""Find the page's own product among those that it declares, and the offers that belong to it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -56,21 +56,21 @@ class Offer(Struct, frozen=True):
 
 
 class ProductCatalogue:
-    def __init__(self, values: list[Any], place: PageIdentity) -> None:
-        self._place = place
+    def __init__(self, values: list[Any], identity: PageIdentity) -> None:
+        self._identity = identity
         self._steps = 0
         self._by_id: dict[str, Thing] = {}
         self._tops = [top for value in values for top in self._walk(value, 0)]
         self._by_id = {key: top for top in self._tops if (key := text_at(top, "@id")) and len(top) > 1}
 
     def main_product(self) -> list[Thing]:
-        """Several where the page declares one product more than once; none where it has only others."""
+        """Return the declarations of the page's own product, of which there may be several or none."""
         products = [top for top in self._tops if _is_product(top)]
         variants = {id(variant) for top in products for variant in self.things(top.get("hasVariant"))}
         products = [top for top in products if id(top) not in variants and not self._is_elsewhere(top)]
         if not any(map(_has_offers, products)):
             return [top for top in self._tops if types_of(top) & {"Offer", "AggregateOffer"}][:MAX_THINGS]
-        for is_main in self._signs():
+        for is_main in self._ownership_tests():
             if len(_names(products)) > 1 and (found := list(filter(is_main, products))):
                 products = found
         products = list(filter(_has_offers, products))
@@ -90,7 +90,7 @@ class ProductCatalogue:
             yield from (Offer(fields, product) for fields in [shared | each for each in singles] or [offer])
 
     def things(self, value: object) -> list[Thing]:
-        """Follows references. Every one is paid for, since they can multiply a small page."""
+        """Resolve references. Each counts against a budget, since they can multiply a small page."""
         found = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
         self._steps += len(found)
         if self._steps > 10 * MAX_THINGS:
@@ -98,30 +98,30 @@ class ProductCatalogue:
         return [self._by_id.get(text_at(each, "@id"), each) if len(each) <= 2 else each for each in found]
 
     def _walk(self, value: object, depth: int) -> Iterator[Thing]:
-        """Never into `isRelatedTo`, lists of items and the like: those hold other products."""
+        """Visit nested values, except `isRelatedTo`, item lists and the like, which hold other products."""
         for thing in islice(self.things(value), MAX_THINGS) if depth < _MAX_DEPTH else ():
             yield thing
             yield from self._walk(thing.get("@graph"), depth + 1)
             yield from self._walk(thing.get("mainEntity"), depth + 1)
 
-    def _signs(self) -> Iterator[Callable[[Thing], bool]]:
-        """What marks a page's own product, the surest first."""
+    def _ownership_tests(self) -> Iterator[Callable[[Thing], bool]]:
+        """Return the tests for a page's own product, the surest first."""
         declared = {id(thing) for top in self._tops for thing in self.things(top.get("mainEntity"))}
         yield lambda top: id(top) in declared
-        yield lambda top: self._place.is_at(text_at(top, "url"))
-        headings = [heading.casefold() for heading in self._place.headings]
+        yield lambda top: self._identity.is_at(text_at(top, "url"))
+        headings = [heading.casefold() for heading in self._identity.headings]
         yield lambda top: _name(top) in headings
         yield self._is_in_heading
 
     def _is_in_heading(self, product: Thing) -> bool:
         name = _name(product)
-        return bool(name) and any(name in heading.casefold() for heading in self._place.headings)
+        return bool(name) and any(name in heading.casefold() for heading in self._identity.headings)
 
     def _is_elsewhere(self, product: Thing) -> bool:
         address = text_at(product, "url")
-        if not (address and self._place.headings) or self._place.is_at(address):
+        if not (address and self._identity.headings) or self._identity.is_at(address):
             return False
-        same_path = _split(resolve(self._place.url, address))[0] == _split(self._place.url)[0]
+        same_path = _split(resolve(self._identity.url, address))[0] == _split(self._identity.url)[0]
         return not same_path and not self._is_in_heading(product)
 
 

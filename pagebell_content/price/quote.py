@@ -1,4 +1,4 @@
-"""The canonical text of a price watch, written and read back."""
+"""Write and parse the canonical text of a price watch."""
 
 import re
 from decimal import Decimal
@@ -52,7 +52,7 @@ class PriceQuote(Struct, frozen=True, kw_only=True):
 
 
 def parse_quote(text: str) -> PriceQuote | None:
-    """None for any other text, such as that of an error status."""
+    """Parse the text of a price watch. Return None for any other text, such as an error status."""
     if (found := _QUOTE.fullmatch(text)) is None:
         return None
     figures = found["figures"] or ""
@@ -66,7 +66,7 @@ def parse_quote(text: str) -> PriceQuote | None:
 
 
 def _written(amount: Decimal, currency: str) -> str:
-    """Never with three decimals, which could be read as thousands."""
+    """Format an amount, never with three decimals, which could be read as thousands."""
     whole, _, fraction = f"{amount:.12f}".partition(".")
     fraction = fraction.rstrip("0")
     if not fraction and currency in WHOLE_CURRENCIES:

@@ -1,4 +1,4 @@
-"""The text of a price watch: from the task's selector, or else from what the page declares."""
+"""Write the text of a price watch, from the task's selector or else from the page's product data."""
 
 import re
 from contextlib import suppress
@@ -10,8 +10,8 @@ from pagebell_content.errors import CheckError
 from pagebell_content.filters import FILTERS, apply_filters
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
-from pagebell_content.formats.query import ReadRequest
 from pagebell_content.formats.readers import read_content
+from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import JsonPage, no_match, open_tree, require_text
 from pagebell_content.normalise import normalise
 from pagebell_content.options import ExtractOptions, PriceOptions
@@ -32,7 +32,7 @@ MAX_NAME_LENGTH = 120
 _STOCK_CLAIM = re.compile(r"\W*\bin stock\b!?", re.I)
 
 
-class _Reading(Struct, frozen=True):
+class _PriceSources(Struct, frozen=True):
     """What a page says, before any of it is read as a price or as stock."""
 
     words: str | None = None
@@ -43,51 +43,53 @@ class _Reading(Struct, frozen=True):
     heading: str = ""
 
 
-def price_text(page: Page, query: ReadRequest, rules: ExtractOptions, price: PriceOptions) -> str:
-    selectors = tuple(selector for selector in query.selectors if not selector.is_whole_page)
-    query = replace(query, selectors=selectors, output="text", keep_markup=False)
-    tree = open_tree(page, query)
+def price_text(page: Page, request: ReadRequest, options: ExtractOptions, price: PriceOptions) -> str:
+    selectors = tuple(selector for selector in request.selectors if not selector.is_whole_page)
+    request = replace(request, selectors=selectors, output="text", keep_markup=False)
+    tree = open_tree(page, request)
     if isinstance(tree, HtmlPage):
-        reading = _read_html(tree, query, price)
+        sources = _read_html(tree, request, price)
     elif isinstance(tree, JsonPage) and not selectors:
         declared = declared_quote(tree.values, PageIdentity(page.url), price)
-        reading = _Reading(None, _stock_words(page, query, price), declared)
+        sources = _PriceSources(None, _stock_words(page, request, price), declared)
     else:
-        reading = _Reading(_words(page, query), _stock_words(page, query, price))
-    quote = _quote(reading, rules, price, bool(selectors))
-    if not (quote.amounts or quote.stock in UNAVAILABLE or (rules.allow_missing and reading.words is None)):
-        raise _no_price(reading, selectors)
-    name = reading.declared.name if reading.declared else ""
-    return replace(quote, name=_name(name or reading.heading, rules)).text
+        sources = _PriceSources(_words(page, request), _stock_words(page, request, price))
+    quote = _quote(sources, options, price, bool(selectors))
+    if not (quote.amounts or quote.stock in UNAVAILABLE or (options.allow_missing and sources.words is None)):
+        raise _no_price(sources, selectors)
+    name = sources.declared.name if sources.declared else ""
+    return replace(quote, name=_name(name or sources.heading, options)).text
 
 
-def _quote(reading: _Reading, rules: ExtractOptions, price: PriceOptions, selected: bool) -> PriceQuote:
-    declared = reading.declared or PriceQuote()
+def _quote(
+    sources: _PriceSources, options: ExtractOptions, price: PriceOptions, selected: bool
+) -> PriceQuote:
+    declared = sources.declared or PriceQuote()
     quote, stock = PriceQuote() if selected else declared, declared.stock
-    if reading.words is not None:
-        words = apply_filters(normalise(reading.words), replace(rules, ignore_case=False), normalise)
-        currency = price.currency or declared.currency or "CNY" * (reading.language == "zh" and "¥" in words)
-        notation = PriceNotation(price.decimal or "", currency, reading.language)
+    if sources.words is not None:
+        words = apply_filters(normalise(sources.words), replace(options, ignore_case=False), normalise)
+        currency = price.currency or declared.currency or "CNY" * (sources.language == "zh" and "¥" in words)
+        notation = PriceNotation(price.decimal or "", currency, sources.language)
         quote = quote_in(words, notation, price.several) or PriceQuote()
         stock = stock_words_in(words) or stock
-    return replace(quote, stock=_selected_stock(reading, rules, price.stock) if price.stock else stock)
+    return replace(quote, stock=_selected_stock(sources, options, price.stock) if price.stock else stock)
 
 
-def _selected_stock(reading: _Reading, rules: ExtractOptions, selector: str) -> str:
-    if reading.stock_words is None:
-        if rules.allow_missing:
+def _selected_stock(sources: _PriceSources, options: ExtractOptions, selector: str) -> str:
+    if sources.stock_words is None:
+        if options.allow_missing:
             return ""
         raise no_match(parse_selector(selector))
-    words = _rewritten(reading.stock_words, rules)
+    words = _rewritten(sources.stock_words, options)
     if not (stock := availability_in(words)):
         fix = 'use replace to turn it into "in stock" or "out of stock"'
         raise CheckError("no_stock", f"price.stock selects {words[:80]!r}, which is not understood; {fix}")
     return stock
 
 
-def _no_price(reading: _Reading, selectors: tuple[Selector, ...]) -> CheckError:
-    if reading.words is not None:
-        seen = " ".join(reading.words.split())[:80]
+def _no_price(sources: _PriceSources, selectors: tuple[Selector, ...]) -> CheckError:
+    if sources.words is not None:
+        seen = " ".join(sources.words.split())[:80]
         what = f"{seen!r} holds no current price" if seen else "the selection is empty or struck out"
         return CheckError("no_price", f"{what}; select the element that shows the price")
     if selectors:
@@ -96,49 +98,51 @@ def _no_price(reading: _Reading, selectors: tuple[Selector, ...]) -> CheckError:
     return CheckError("no_price", message)
 
 
-def _rewritten(text: str, rules: ExtractOptions) -> str:
+def _rewritten(text: str, options: ExtractOptions) -> str:
     rewrites = (each for each in FILTERS if each.scope == "strings")
-    return apply_filters(normalise(text), replace(rules, ignore_case=False), normalise, rewrites)
+    return apply_filters(normalise(text), replace(options, ignore_case=False), normalise, rewrites)
 
 
-def _name(name: str, rules: ExtractOptions) -> str:
-    """A claim of stock in a title would satisfy `appears` for ever."""
-    line = _rewritten(name[:1_000], rules).replace("\n", " ")
+def _name(name: str, options: ExtractOptions) -> str:
+    """Clean the product's name. A claim of stock in it would satisfy `appears` for ever."""
+    line = _rewritten(name[:1_000], options).replace("\n", " ")
     return normalise(_STOCK_CLAIM.sub("", line)[:MAX_NAME_LENGTH])
 
 
-def _words(page: Page, query: ReadRequest) -> str | None:
-    found = [text for text in read_content(page, query).texts if text is not None]
+def _words(page: Page, request: ReadRequest) -> str | None:
+    found = [text for text in read_content(page, request).texts if text is not None]
     return "\n".join(found) if found else None
 
 
-def _stock_words(page: Page, query: ReadRequest, price: PriceOptions) -> str | None:
-    return _words(page, replace(query, selectors=(parse_selector(price.stock),))) if price.stock else None
+def _stock_words(page: Page, request: ReadRequest, price: PriceOptions) -> str | None:
+    return _words(page, replace(request, selectors=(parse_selector(price.stock),))) if price.stock else None
 
 
-def _read_html(html: HtmlPage, query: ReadRequest, price: PriceOptions) -> _Reading:
-    prices = [pick for selector in query.selectors for pick in html.find(selector)]
+def _read_html(html: HtmlPage, request: ReadRequest, price: PriceOptions) -> _PriceSources:
+    prices = [pick for selector in request.selectors for pick in html.find(selector)]
     stocks = html.find(parse_selector(price.stock)) if price.stock else []
     if len(prices) > MAX_MATCHES:
         raise CheckError("ambiguous_price", f"the selector matches {len(prices):,} times; narrow it")
-    if query.selectors and not prices:
+    if request.selectors and not prices:
         require_text(html)
-    kept_prices, kept_stocks = html.remove(query.remove, [prices, stocks[:MAX_MATCHES]])
+    kept_prices, kept_stocks = html.remove(request.remove, [prices, stocks[:MAX_MATCHES]])
     words = (
         html.text(pick) if pick.node is None or pick.value is not None else price_words(pick.node) or ""
         for pick in kept_prices
     )
-    place = _place(html, query.url)
-    return _Reading(
+    identity = _identity(html, request.url)
+    return _PriceSources(
         words="\n".join(words) if prices else None,
         stock_words="\n".join(map(html.text, kept_stocks)) if stocks else None,
-        declared=_beside_selector(html, place, price) if query.selectors else _declared(html, place, price),
+        declared=_beside_selector(html, identity, price)
+        if request.selectors
+        else _declared(html, identity, price),
         language=(html.root.attrs.get("lang") or "")[:2].lower(),
-        heading=next(iter(place.headings), ""),
+        heading=next(iter(identity.headings), ""),
     )
 
 
-def _place(html: HtmlPage, url: str) -> PageIdentity:
+def _identity(html: HtmlPage, url: str) -> PageIdentity:
     h1, title = (text_of(node) if (node := html.tree.css_first(tag)) else "" for tag in ("h1", "title"))
     headings = (" ".join(text[:1_000].split()) for text in (meta_tags(html).get("og:title", ""), h1, title))
     link = html.tree.css_first('link[rel="canonical" i][href]')
@@ -146,10 +150,10 @@ def _place(html: HtmlPage, url: str) -> PageIdentity:
     return PageIdentity(url, canonical, tuple(filter(None, headings)))
 
 
-def _declared(html: HtmlPage, place: PageIdentity, price: PriceOptions) -> PriceQuote | None:
+def _declared(html: HtmlPage, identity: PageIdentity, price: PriceOptions) -> PriceQuote | None:
     stock_only = None
     for values in declarations(html):
-        if (quote := declared_quote(values, place, price)) and quote.amounts:
+        if (quote := declared_quote(values, identity, price)) and quote.amounts:
             return replace(quote, stock=quote.stock or (stock_only.stock if stock_only else ""))
         stock_only = stock_only or quote
     if stock_only is None:
@@ -157,8 +161,8 @@ def _declared(html: HtmlPage, place: PageIdentity, price: PriceOptions) -> Price
     return stock_only
 
 
-def _beside_selector(html: HtmlPage, place: PageIdentity, price: PriceOptions) -> PriceQuote | None:
-    """The page's data still lend name, currency and stock. A selector is the cure for their faults."""
+def _beside_selector(html: HtmlPage, identity: PageIdentity, price: PriceOptions) -> PriceQuote | None:
+    """Read name, currency and stock from the product data. Its errors do not fail a selector."""
     with suppress(CheckError):
-        return _declared(html, place, price)
+        return _declared(html, identity, price)
     return None

@@ -1,4 +1,4 @@
-"""JSONPath (RFC 9535), within a budget."""
+"""Run JSONPath (RFC 9535) within a time budget."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from pagebell_content.patterns import PatternMatcher
 
 
 class _Match(JSONPathMatch):
-    """Pays for each step, and spares the spelling of its path."""
+    """A match that counts each step against the budget, and does not spell out its path."""
 
     __slots__ = ()
 
@@ -70,7 +70,7 @@ def require_json_path(query: str) -> None:
 
 
 def run_json_path(values: list[Any], query: str) -> list[JSONPathMatch]:
-    """The last of a match's `parts` is its key in its parent."""
+    """Return the matches in each value. The last of a match's `parts` is its key in its parent."""
     budget = TimeBudget(query)
     path = _Environment(budget).compile(query)
     assert isinstance(path, JSONPath)

@@ -12,7 +12,7 @@ _ADDRESSES = frozenset(("href", "src", "action", "poster", "cite", "data-src", "
 
 
 class SelectorMatch(Struct, Generic[Node]):
-    """An element; or a `value`, such as an attribute of that element; or, with no element, a result."""
+    """A matched element, a value of one such as an attribute, or the result of an XPath function."""
 
     node: Node | None
     value: str | None = None
@@ -24,7 +24,7 @@ class SelectorMatch(Struct, Generic[Node]):
 
 
 class MatchedRegion(Generic[Node]):
-    """The picked elements and all within them. Answers are remembered, so deep trees stay linear."""
+    """The matched elements and all within them. Look-ups are cached, so deep trees stay linear."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class MatchedRegion(Generic[Node]):
         return [node for node in self._roots.values() if self._parent(node) not in self]
 
     def distinct(self, picks: Iterable[SelectorMatch[Node]]) -> list[SelectorMatch[Node]]:
-        """Without the elements that another pick already covers."""
+        """Return the matches without the elements that lie inside another match."""
         return [p for p in picks if p.node is None or p.value is not None or self._parent(p.node) not in self]
 
 

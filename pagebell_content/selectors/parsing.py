@@ -1,4 +1,4 @@
-"""Selectors: which language one is written in, and whether it is sound."""
+"""Recognise a selector's language, and check that it is valid."""
 
 import re
 from functools import lru_cache
@@ -49,7 +49,7 @@ class Selector(Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def parse_selector(written: str) -> Selector:
-    """Raises InvalidInputError."""
+    """Parse a CSS selector, an XPath or a JSONPath. Raise InvalidInputError if it is not valid."""
     if len(written) > MAX_EXPRESSION_LENGTH:
         raise InvalidInputError(f"the selector is longer than {MAX_EXPRESSION_LENGTH} characters; shorten it")
     if re.search("[\0\ud800-\udfff]", written):
@@ -104,5 +104,5 @@ def _parse_css(written: str, query: str) -> Selector:
 
 
 def _by_neighbours(match: re.Match[str]) -> str:
-    """lexbor counts all earlier siblings of every candidate, which is quadratic in a long table."""
+    """Rewrite a position as a test of neighbours, since lexbor's count is quadratic in a long table."""
     return f":is(:first-child{' + *' * (int(match[1]) - 1)})" if match[1] else match[0]

@@ -1,4 +1,4 @@
-"""The story of a list: the items that were added, removed and changed."""
+"""Summarise the change of a list as the items that were added, removed and changed."""
 
 from collections import Counter, defaultdict
 from itertools import islice, zip_longest
@@ -27,7 +27,7 @@ class _Event(Struct, frozen=True):
 
 
 def item_keys(text: str) -> list[str]:
-    """A key that several items share is numbered, so that one more of them is still news."""
+    """Return each item's key. A shared key is numbered, so that one more such item is still new."""
     seen: Counter[str] = Counter()
     keys = []
     for line in _lines(text):
@@ -64,12 +64,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _is_notice(text: str) -> bool:
-    """What `extract` writes in place of a list."""
+    """Return whether the text is a notice that `extract` wrote in place of a list."""
     return text == "Nothing matches the selector." or (len(text) == 15 and text.startswith("HTTP status "))
 
 
 def _events(old: Counter[str], new: Counter[str]) -> dict[_Kind, list[_Event]]:
-    """Equal lines cancel out first, so items that share a key are paired only where they differ."""
+    """Pair items by key. Equal lines cancel out first, so items that share a key pair up rightly."""
     gone, come = _by_identity(old - new), _by_identity(new - old)
     events: dict[_Kind, list[_Event]] = {kind: [] for kind in _KINDS}
     for key in come | gone:

@@ -1,4 +1,4 @@
-"""The story of two JSON texts: which paths changed."""
+"""Summarise the change of a JSON text as the paths that changed."""
 
 import json
 import re
@@ -72,13 +72,13 @@ def summarise_json(previous: str, current: str) -> ChangeSummary | None:
 
 
 def changes_between(previous: str, current: str) -> Iterator[JsonChange]:
-    """Nothing unless both texts are JSON."""
+    """Yield the changed paths, or nothing unless both texts are JSON."""
     if (old := container_in(previous)) is not None and (new := container_in(current)) is not None:
         yield from _changes("", old, new, 0)
 
 
 def container_in(text: str) -> dict[str, Any] | list[Any] | None:
-    """Several values, as JSON Lines and JSONPath give them, are read as one array."""
+    """Parse an object or an array. Several values, as from JSON Lines, are read as one array."""
     if len(text) > MAX_JSON_LENGTH or not text.startswith(("{", "[")):
         return None
     joined = text.replace("}\n{", "},{").replace("]\n[", "],[")
@@ -142,7 +142,7 @@ def _elements(old: list[Any], new: list[Any]) -> _Steps:
 
 
 def _id_name(old: list[Any], new: list[Any]) -> str | None:
-    """A member that tells all elements apart, on each side."""
+    """Return the name of a member that tells all elements apart on each side, if there is one."""
     if not (old or new) or not all(isinstance(element, dict) for element in (*old, *new)):
         return None
     first = (new or old)[0]
@@ -162,7 +162,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _written(value: Any) -> str:
-    """An escaped lone surrogate is valid JSON, but cannot be sent."""
+    """Write a value for people. An escaped lone surrogate is valid JSON, but cannot be sent."""
     text = _encode(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
 

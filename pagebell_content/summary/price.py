@@ -1,4 +1,4 @@
-"""The story of a price and its stock."""
+"""Summarise the change of a price and its stock."""
 
 from decimal import Decimal
 from typing import Any

@@ -1,4 +1,4 @@
-"""What happened between two texts of one task. Pure functions that never raise."""
+"""Summarise what happened between two texts of one task. These functions are pure, and never raise."""
 
 from pagebell_content.summary.items import item_keys, summarise_items
 from pagebell_content.summary.json import summarise_json
@@ -9,7 +9,7 @@ __all__ = ["identities", "is_cosmetic", "summarise"]
 
 
 def summarise(kind: str, previous: str, current: str) -> ChangeSummary | None:
-    """None where a line diff says it best."""
+    """Return the summary for this kind of text, or None where a line diff says it best."""
     if previous == current:
         return None
     return {"price": summarise_price, "items": summarise_items}.get(kind, summarise_json)(previous, current)
@@ -21,5 +21,5 @@ def is_cosmetic(kind: str, previous: str, current: str) -> bool:
 
 
 def identities(kind: str, text: str) -> list[str]:
-    """What the rule `lines` counts: the keys of a list's items, so that an edited item is not a new one."""
+    """Return what the rule `lines` counts. In a list these are the keys, so an edited item is not new."""
     return item_keys(text) if kind == "items" else text.split("\n")

@@ -57,7 +57,7 @@ def follow(
             rule = rules[each.alert.target.key]
             if not event.previous or event.previous.content != current.content:
                 event = replace(event, current=current, changes=event.changes + 1)
-            elif not (rule and rule.tells_once):  # Such a rule would be silent if the text came again.
+            elif not (rule and rule.remembers_texts):  # Such a rule would be silent if the text came again.
                 undone.add(each.alert.thread)
                 continue
         held.append(replace(each, alert=replace(each.alert, event=event)))

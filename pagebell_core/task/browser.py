@@ -1,4 +1,4 @@
-"""What the browser does on a page: as a task document writes it, and as a check carries it."""
+"""The fields of a task that say what the browser does on its page."""
 
 from typing import Annotated, Any, Literal, Self
 

@@ -52,12 +52,12 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
 
     @property
     def source(self) -> str:
-        """Texts from different sources cannot be compared: a new source starts a new baseline."""
+        """A fingerprint of where the text comes from. A new source starts a new baseline."""
         return fingerprint(self.resource, self.view, self.selection)
 
     @property
     def resource(self) -> object:
-        """Which page is asked for. A renewed credential asks for the same one."""
+        """Identify the page that is asked for. A renewed credential asks for the same page."""
         named = sorted(
             (name.lower(), "" if names_a_credential(name) else value)
             for name, value in (*self.headers, *self.cookies)
@@ -69,7 +69,7 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
 
     @property
     def view(self) -> object:
-        """What the browser shows of the page."""
+        """Identify what the browser does before it reads the page."""
         if not (self.steps or self.login or self.visible_only):
             return None
         login = self.login and [self.login.url, _route(self.login.steps)]
@@ -95,7 +95,7 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
 
     @property
     def masks(self) -> tuple[str, ...]:
-        """What a screenshot leaves out."""
+        """The selectors of what a screenshot leaves out."""
         return (*self.visual.mask, *self.remove) if self.visual else ()
 
 
@@ -110,5 +110,5 @@ REQUEST_FIELDS = tuple(
 
 
 def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
-    """Where steps lead. Giving them more time leads to the same page, and so keeps the baseline."""
+    """Return the steps without their times. More time leads to the same page, so it keeps the baseline."""
     return [[step.action, step.selector, step.value] for step in steps if not step.is_pause]

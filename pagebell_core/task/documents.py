@@ -30,7 +30,7 @@ class TaskDocument(Struct, frozen=True, dict=True):
 
     @cached_property
     def content(self) -> str:
-        """Changes with every edit, but not with the two fields that the scheduler keeps."""
+        """The document as text, without the two fields that the scheduler keeps. Every edit changes it."""
         return ascii(sorted([item for item in self.fields.items() if item[0] not in (NEXT_TIME, ERROR)]))
 
     @cached_property
@@ -47,7 +47,7 @@ class TaskDocument(Struct, frozen=True, dict=True):
 
 
 def dump_extended(value: object) -> str:
-    """JSON that keeps ObjectIds and dates apart from text, as MongoDB's Extended JSON does."""
+    """Write JSON that keeps ObjectIds and dates apart from text, as MongoDB's Extended JSON does."""
     try:
         return _ENCODER.encode(value)
     except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
@@ -72,7 +72,7 @@ def load_extended(text: str) -> Any:
 
 
 def plain(value: object) -> str:
-    """How `json.dumps` should show the values that JSON lacks."""
+    """Convert a value that JSON lacks. This is a `default` for `json.dumps`."""
     return to_iso(from_datetime(value)) if isinstance(value, datetime) else str(value)
 
 
@@ -106,7 +106,7 @@ def untag(value: Fields) -> object:
 
 
 def _date(content: object) -> datetime:
-    """Not clamped as a task's times are: a date in a field of the user's own may lie before 1970."""
+    """Read a date without clamping it as a task's times are, since a user's own may lie before 1970."""
     if isinstance(content, str) and "-" in content[1:]:
         return to_datetime(from_datetime(datetime.fromisoformat(content.strip())))
     return to_datetime(content if type(content) is int else parse_instant(content))
@@ -150,7 +150,7 @@ _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{
 
 
 def _is_carried(value: Fields) -> bool:
-    """Another program's decimal, bytes or UUID. SQLite keeps it in this form, and MongoDB in its own."""
+    """Return whether this is another program's decimal, bytes or UUID, which both stores can keep."""
     match list(value.items()):
         case [("$numberDecimal", str(number))]:
             return bool(_DECIMAL.fullmatch(number))

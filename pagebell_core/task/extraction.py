@@ -104,7 +104,7 @@ class ExtractionFields(FilterFields):
     )
     output: Choice[Output] = Field(
         default="text",
-        description="text (the default); links, which adds each link's address; or source, the markup itself.",
+        description="text (the default); links, which adds each link's address; or source, the markup.",
     )
     allow_missing: bool = Field(
         default=False, description="A selector without a match is content, not a failure."

@@ -1,4 +1,4 @@
-"""A task document, validated."""
+"""Validate a task document."""
 
 import re
 from collections.abc import Sequence
@@ -81,7 +81,7 @@ def _wait_if_true(value: object) -> object:
 
 
 def _bound_recipients(mails: Sequence[Target]) -> None:
-    """Each gets an alert with a copy of its target, and one check's alerts must fit into one state."""
+    """Limit mail recipients. Each gets a copy of its target, and all must fit into one state."""
     singles = [single for target in mails for single in target.split()]
     if len(singles) > MAX_LIST_LENGTH:
         problem = f"has more than {MAX_LIST_LENGTH} recipients"
@@ -139,7 +139,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
 
     key: _Key = Field(
         alias="_id",
-        description="The task's lasting identity: a string, an integer or an ObjectId. Generated if left out.",
+        description="The task's lasting id: a string, an integer or an ObjectId. Generated if left out.",
     )
     user_key: _Key | None = Field(
         default=None, alias="userId", description="The id of the user who owns the task."
@@ -205,7 +205,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
     @model_validator(mode="before")
     @classmethod
     def _bound_targets(cls, fields: Fields) -> Fields:
-        """Before they are read, because templates are slow to read."""
+        """Limit the size of the targets before they are read, because templates are slow to parse."""
         if len(repr(fields.get("notify"))) > MAX_NOTIFY_LENGTH:
             raise InvalidInputError(
                 f"notify is longer than {MAX_NOTIFY_LENGTH:,} characters; shorten it", "notify"
@@ -224,7 +224,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
         return self
 
     def _instant(self, name: str, value: object) -> int | None:
-        """A time that names no zone is in the task's."""
+        """Read a time. One that names no zone is in the task's zone."""
         try:
             return None if value is None else parse_instant(value, zone_named(self.timezone))
         except InvalidInputError as error:
@@ -260,7 +260,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
 
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:
-    """Raises InvalidInputError with a sentence that names the field and the fix."""
+    """Validate a task. Raise InvalidInputError with a sentence that names the field and the fix."""
     zone = default_zone if is_blank(fields.get("timezone")) else fields["timezone"]
     try:
         return WatchTask.model_validate({**fields, "timezone": zone})
@@ -269,7 +269,7 @@ def parse_task(fields: Fields, default_zone: str) -> WatchTask:
 
 
 def read_task(document: TaskDocument, default_zone: str) -> WatchTask | InvalidInputError:
-    """The task, or what is wrong with it: for batches, where one bad document must not stop the rest."""
+    """Return the task or its error, for batches in which one bad document must not stop the rest."""
     try:
         return parse_task(document.fields, default_zone)
     except InvalidInputError as error:

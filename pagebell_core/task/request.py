@@ -1,4 +1,4 @@
-"""How a page is asked for: as a task document writes it, and as a check carries it."""
+"""The fields of a task that say how its page is requested."""
 
 import json
 import re
@@ -67,7 +67,7 @@ def _proxy(value: object) -> str:
 
 
 def _pairs(value: object, separator: str, example: str) -> Pairs:
-    """From an object, or from lines such as `name=value`."""
+    """Read names and values from an object, or from lines such as `name=value`."""
     entries = as_list(list(value.items()) if isinstance(value, dict) else value)
     assert isinstance(entries, list | tuple)
     pairs = []

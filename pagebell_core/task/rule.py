@@ -1,4 +1,4 @@
-"""`when`: which changes are worth an alert. `docs/rules.md` describes each condition."""
+"""The rules in `when`, which say which changes are worth an alert. `docs/rules.md` describes them."""
 
 import re
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ MAX_RULES = 50
 
 
 def pattern_in(term: str) -> str | None:
-    """A term between slashes is a regular expression; any other is a word."""
+    """Return the regular expression in a term between slashes, or None for a plain word."""
     return term[1:-1] if len(term) > 2 and term[0] == term[-1] == "/" else None
 
 
 def absolute(amount: str, whole: float) -> float:
-    """What `20` or `5%` comes to."""
+    """Return the number that an amount such as `20` or `5%` of `whole` comes to."""
     number = float(amount.rstrip("% "))
     return whole * number / 100 if amount.endswith("%") else number
 
@@ -56,7 +56,7 @@ def _or_a_list(schema: dict[str, Any]) -> None:
 
 
 class Rule(Section):
-    """Holds when all of its conditions do."""
+    """A set of conditions. It holds when all of them do."""
 
     model_config = ConfigDict(serialize_by_alias=True, extra="forbid", json_schema_extra=_or_a_list)
 
@@ -129,13 +129,13 @@ class Rule(Section):
         return (self.below, self.above, self.moves, self.rises, self.falls) != (None,) * 5
 
     @property
-    def tells_once(self) -> bool:
-        """Whether it keeps quiet about a text because it has seen it before."""
+    def remembers_texts(self) -> bool:
+        """Whether the rule keeps quiet about a text because it has seen that text before."""
         return any(part.lines == "new" or part.not_seen_for for part in self.walk())
 
     @property
     def route(self) -> str:
-        """Names the targets that share this rule."""
+        """A short hash that names the group of targets that share this rule."""
         return sha256(self.model_dump_json(exclude_defaults=True).encode())[:12]
 
     def walk(self) -> Iterator["Rule"]:

@@ -53,7 +53,7 @@ _shared_digest = lru_cache(256)(fingerprint)
 
 @lru_cache(maxsize=4096)
 def require_cron(line: str) -> str:
-    """The line with its spaces normalised. Raises InvalidInputError where it would not do what it says."""
+    """Normalise a cron line's spaces. Raise InvalidInputError if it would not do what it says."""
     from croniter import CroniterError, croniter
 
     fields = line.split()

@@ -65,7 +65,7 @@ class Step(Record, frozen=True, kw_only=True):
 
 
 def parse_steps(value: object) -> tuple[Step, ...]:
-    """Raises InvalidInputError with a sentence that names the step and the fix, but no filled value."""
+    """Read the steps. An InvalidInputError names the step and the fix, but never a filled value."""
     entries = value if isinstance(value, list | tuple) else [value]
     if len(entries) > MAX_STEPS:
         raise InvalidInputError(f"there are {len(entries)} steps; the limit is {MAX_STEPS}")
@@ -119,7 +119,7 @@ def _action_of(entry: Mapping[object, object]) -> Action:
 
 
 def _operands(action: Action, subject: str, entry: Mapping[object, object]) -> tuple[str | None, str]:
-    """The selector and the value."""
+    """Return the step's selector and its value."""
     match action:
         case "fill" | "select":
             return subject, "" if entry.get("value") == "" else _text(entry, "value")

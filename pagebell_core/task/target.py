@@ -138,7 +138,7 @@ class Target(BaseModel):
         return self
 
     def split(self) -> list["Target"]:
-        """One target for each mail recipient, so that a refused one is retried without the others."""
+        """Return one target for each mail recipient, so that a refused one is retried without the others."""
         if self.provider != EMAIL:
             return [self]
         return [
@@ -148,7 +148,7 @@ class Target(BaseModel):
 
     @property
     def key(self) -> str:
-        """Equal for two spellings of one destination."""
+        """A fingerprint that is equal for two spellings of one destination."""
         if self.provider == PHONE:
             return fingerprint(PHONE, _dialled(self.url))
         return fingerprint(self.provider, mail_addresses(self.url) if self.provider == EMAIL else self.url)

@@ -1,4 +1,4 @@
-"""A target's own wording, checked as far as that is possible without running it."""
+"""A target's template, checked as far as that is possible without running it."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
@@ -15,7 +15,7 @@ MAX_SOURCE = 16_000
 
 @lru_cache(maxsize=1024)
 def require_template(source: str) -> str:
-    """Only parses. Compiling would work out constant expressions, such as `9 ** 9 ** 9`, in this process."""
+    """Only parse the template. Compiling it would work out constants such as `9 ** 9 ** 9`."""
     from jinja2 import Environment, TemplateSyntaxError, nodes
 
     if not source.strip() or len(source) > MAX_SOURCE:
@@ -53,7 +53,7 @@ Source = Annotated[str, AfterValidator(require_template)]
 
 
 class Template(BaseModel):
-    """A plain string is accepted in place of the object, and is the body."""
+    """A target's own subject and body. A plain string in place of the object is the body."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", json_schema_extra={"type": ["object", "string"]})
 

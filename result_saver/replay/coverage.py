@@ -11,7 +11,7 @@ from pagebell_content.page import Page
 from pagebell_core.records.compression import compress
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
-from result_saver.replay.track import SeenPage, read
+from result_saver.replay.state import SeenPage, read
 
 _FAILURES_OF_EXTRACTION = (
     "no_match", "bad_selector", "too_complex", "too_short", "blank",

@@ -13,7 +13,7 @@ from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_definition, load_text
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
-from result_saver.replay.track import ReplayState, ReplayVerdict, SeenPage, Sight, read, without_page
+from result_saver.replay.state import PageOutcome, ReplayState, ReplayVerdict, SeenPage, read, without_page
 
 _UNKNOWN = Definition(url="")
 """Serves for failures, which mean the same under any definition."""
@@ -41,10 +41,10 @@ class RecordedReplay:
         self._reader = reader
         self._today = today
         self._loaded: tuple[str | None, Definition | None] = (None, None)
-        self._track = ReplayState()
+        self._state = ReplayState()
         self._sequence = 0
         self._imported = False
-        self._last: tuple[str | None, Sight] | None = None
+        self._last: tuple[str | None, PageOutcome] | None = None
         """The recorded hash of the last good check, and what its page gives now."""
         self._gap = False
         """Rows may be missing since the last page."""
@@ -52,7 +52,7 @@ class RecordedReplay:
     async def step(self, row: HistoryRow) -> RerunCheck:
         self._gap |= row.sequence != self._sequence + 1
         if self._imported and not row.imported:  # Another tool's texts were never the baseline.
-            self._track, self._last = ReplayState(), None
+            self._state, self._last = ReplayState(), None
         self._imported = row.imported
         self._sequence = row.sequence
         if row.verdict == "superseded":
@@ -60,27 +60,27 @@ class RecordedReplay:
         definition = await self._definition(row)
         if row.verdict == "failed":
             failure = Failure(kind=row.error_kind or "internal", message=row.err or row.reason)
-            self._track, judgement = await self._track.judge(row, definition or _UNKNOWN, failure)
+            self._state, judgement = await self._state.judge(row, definition or _UNKNOWN, failure)
             return RerunCheck(row=row, judgement=judgement, definition=definition)
         return await self._good_step(row, definition)
 
     async def _good_step(self, row: HistoryRow, definition: Definition | None) -> RerunCheck:
         page = await self._blobs.get(row.task_key, row.page_hash) if row.page_hash else None
         repeats = self._last is not None and self._last[0] == row.text_hash
-        sight = await self._sight(row, definition, page, repeats) if definition else None
-        if definition is None or sight is None:
+        extracted = await self._extract(row, definition, page, repeats) if definition else None
+        if definition is None or extracted is None:
             self._gap = True
             return RerunCheck(
                 row=row, judgement=ReplayVerdict(row.verdict, row.reason), page=page, copied=True
             )
-        track, judgement = await self._track.judge(row, definition, sight)
+        state, judgement = await self._state.judge(row, definition, extracted)
         restarted = False
         if self._gap and not _agrees(judgement, row):
-            earlier = await self._track.restarted(row, definition, await self._compared_with(row, sight))
-            other_track, other = await earlier.judge(row, definition, sight)
+            earlier = await self._state.restarted(row, definition, await self._compared_with(row, extracted))
+            other_state, other = await earlier.judge(row, definition, extracted)
             if _fit(other, row) > _fit(judgement, row):
-                track, judgement, restarted = other_track, other, True
-        self._track, self._last, self._gap = track, (row.text_hash, sight), self._gap and page is None
+                state, judgement, restarted = other_state, other, True
+        self._state, self._last, self._gap = state, (row.text_hash, extracted), self._gap and page is None
         return RerunCheck(
             row=row,
             judgement=judgement,
@@ -90,9 +90,9 @@ class RecordedReplay:
             restarted=restarted,
         )
 
-    async def _sight(
+    async def _extract(
         self, row: HistoryRow, definition: Definition, page: bytes | None, repeats: bool
-    ) -> Sight | None:
+    ) -> PageOutcome | None:
         if page is not None:
             return await read(self._reader, page, definition)
         if repeats and self._last:
@@ -100,9 +100,9 @@ class RecordedReplay:
         text = await load_text(self._blobs, row.task_key, row.text_hash)
         return None if text is None else SeenPage(text)
 
-    async def _compared_with(self, row: HistoryRow, sight: Sight) -> str | None:
-        if row.verdict == "unchanged" and isinstance(sight, SeenPage):
-            return sight.text
+    async def _compared_with(self, row: HistoryRow, extracted: PageOutcome) -> str | None:
+        if row.verdict == "unchanged" and isinstance(extracted, SeenPage):
+            return extracted.text
         return await load_text(self._blobs, row.task_key, row.previous_hash)
 
     async def _definition(self, row: HistoryRow) -> Definition | None:

@@ -12,9 +12,8 @@ from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.records.compression import compress
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.ports import Blob
-from pagebell_core.store.sqlite import open_sqlite
 from scheduler.retention import Retention
-from tests.support.bench import KEY, NOT_FOUND, Bench
+from tests.support.bench import KEY, NOT_FOUND
 
 EDITS = [
     {"cssSelector": None},

@@ -17,7 +17,7 @@ from pagebell_content.noise.proposal import examples_of
 from pagebell_content.noise.protected import erases_protected
 from pagebell_content.patterns import PatternMatcher, require_pattern
 from pagebell_core.task.documents import TaskDocument
-from result_saver.replay.track import ReplayVerdict
+from result_saver.replay.state import ReplayVerdict
 
 SHOWN = 5
 MAX_MATCHES = 1000

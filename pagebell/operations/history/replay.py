@@ -20,9 +20,9 @@ from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.documents import Fields, TaskDocument, require_storable
 from pagebell_core.task.model import WatchTask
+from result_saver.replay.edited import EditedReplay, same_page
 from result_saver.replay.recorded import RecordedReplay
-from result_saver.replay.track import ReplayVerdict
-from result_saver.replay.trial import EditedReplay, same_page
+from result_saver.replay.state import ReplayVerdict
 
 TURN_SECONDS = 30
 _TURNS = threading.Semaphore(2)
@@ -157,9 +157,9 @@ async def replay(
 
     Earlier checks are run too, because baselines and rules depend on them.
     """
-    reader = ExtractionPool(processes=1)
-    recorded = RecordedReplay(context.store.blobs, reader, await _definition_today(context, document))
-    tried = trial and EditedReplay(reader, trial, context.clock() - context.settings.keep_unchanged)
+    pool = ExtractionPool(processes=1)
+    recorded = RecordedReplay(context.store.blobs, pool, await _definition_today(context, document))
+    tried = trial and EditedReplay(pool, trial, context.clock() - context.settings.keep_unchanged)
     try:
         async for rows in stream_history(context, document.key):
             for row in rows:
@@ -170,7 +170,7 @@ async def replay(
                 if since is None or row.begin_time >= since:
                     yield ReplayRow(row, rerun.judgement, after, incomplete)
     finally:
-        await reader.close()
+        await pool.close()
 
 
 async def _definition_today(context: Context, document: TaskDocument) -> Definition | None:

@@ -5,11 +5,11 @@ from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 from result_saver.replay.coverage import filter_text, may_have_passed, only_adds_filters
 from result_saver.replay.recorded import RerunCheck
-from result_saver.replay.track import (
+from result_saver.replay.state import (
+    PageOutcome,
     ReplayState,
     ReplayVerdict,
     SeenPage,
-    Sight,
     browser_took_over,
     read,
     without_page,
@@ -25,7 +25,7 @@ class EditedReplay:
         self._definition = definition
         self._expired_before = expired_before
         self._state = ReplayState()
-        self._outcome: Sight | None = None
+        self._outcome: PageOutcome | None = None
         """What the last successful check would have extracted."""
         self._kept_all = False
         """Whether every page since the last kept one was the same, because the task keeps all its pages."""
@@ -83,7 +83,7 @@ class EditedReplay:
         incomplete, self._baseline_unsure = self._baseline_unsure or not sure, not sure
         return verdict, incomplete
 
-    async def _extract(self, rerun: RerunCheck) -> tuple[Sight | None, bool]:
+    async def _extract(self, rerun: RerunCheck) -> tuple[PageOutcome | None, bool]:
         """Return what the check would have extracted, and whether that is certain."""
         if rerun.page is not None:
             return await read(self._pool, rerun.page, self._definition), True

@@ -1,4 +1,4 @@
-"""One line of checks through `decide`, with its baseline held in memory instead of in the store."""
+"""Run a sequence of checks through `decide`, with the baseline held in memory instead of in the store."""
 
 import asyncio
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ class SeenPage(Struct, frozen=True):
     """Compressed, as it is stored."""
 
 
-Sight = SeenPage | Failure
+PageOutcome = SeenPage | Failure
 
 
 class ReplayVerdict(Struct, frozen=True):
@@ -46,12 +46,12 @@ class ReplayVerdict(Struct, frozen=True):
     failure: Failure | None = None
 
     @classmethod
-    def of(cls, decision: Decision, sight: Sight, evidence: Evidence | None) -> Self:
+    def of(cls, decision: Decision, extracted: PageOutcome, evidence: Evidence | None) -> Self:
         alerts = [event for event in decision.events if event.current]
         return cls(
             decision.verdict,
             decision.reason,
-            text=sight.text if isinstance(sight, SeenPage) and decision.failure is None else None,
+            text=extracted.text if isinstance(extracted, SeenPage) and decision.failure is None else None,
             before=evidence.before if evidence and decision.previous else None,
             alert=next(iter(alerts), None),
             failure=decision.failure,
@@ -64,15 +64,15 @@ class ReplayState(Struct, frozen=True):
     """The baseline's text, page and definition, by hash."""
 
     async def get(self, task_key: str, content_hash: str) -> bytes | None:
-        """The one method of `Blobs` that gathering evidence uses."""
+        """Stand in for `Blobs.get`, the one method of the store that gathering evidence uses."""
         return self.held.get(content_hash)
 
     async def judge(
-        self, row: HistoryRow, definition: Definition, sight: Sight
+        self, row: HistoryRow, definition: Definition, extracted: PageOutcome
     ) -> tuple[Self, ReplayVerdict]:
-        """What the check of this row would have made of the sight, and the track after it."""
+        """Return the state after this row's check has had this outcome, and the check's verdict."""
         ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
-        outcome = sight if isinstance(sight, Failure) else self._reading(definition, sight)
+        outcome = extracted if isinstance(extracted, Failure) else self._success(definition, extracted)
         memory, result = _with_engines(row, self.decision_state, Result(ticket=ticket, outcome=outcome))
         evidence, held = None, self.held
         if isinstance(outcome, Success):
@@ -94,34 +94,34 @@ class ReplayState(Struct, frozen=True):
             }
             held = {name: data for name, data in parts.items() if name and data}
         return replace(self, decision_state=decision.decision_state, held=held), ReplayVerdict.of(
-            decision, sight, evidence
+            decision, extracted, evidence
         )
 
     async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
-        """The track with this text as its baseline, or with none."""
+        """Return the state with this text as its baseline, or with no baseline."""
         blank = replace(self, decision_state=replace(self.decision_state, baseline=None), held={})
         return blank if text is None else (await blank.judge(row, definition, SeenPage(text)))[0]
 
-    def _reading(self, definition: Definition, seen: SeenPage) -> Success:
-        """As a worker would send it: without a text that the store has."""
+    def _success(self, definition: Definition, seen: SeenPage) -> Success:
+        """Build the outcome as a worker would send it, without a text that the store already has."""
         content, baseline = seen.text.encode(), self.decision_state.baseline
-        reading = Success(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
+        success = Success(text_hash=sha256(content), length=len(seen.text), extractor=EXTRACTOR)
         known = baseline and (baseline.text_hash, baseline.definition)
-        if seen.page is None and known == (reading.text_hash, definition.fingerprint):
-            return reading
-        return replace(reading, text=compress(content), page=seen.page)
+        if seen.page is None and known == (success.text_hash, definition.fingerprint):
+            return success
+        return replace(success, text=compress(content), page=seen.page)
 
 
-async def read(reader: ExtractionPool, page: bytes, definition: Definition) -> Sight:
+async def read(reader: ExtractionPool, page: bytes, definition: Definition) -> PageOutcome:
     try:
         return SeenPage((await reader.extract(Page.unpack(decompress(page)), definition)).text, page)
     except CheckError as error:
         return Failure.of(error)
 
 
-def without_page(sight: Sight) -> Sight:
-    """The same sight once more, by a check that kept nothing."""
-    return SeenPage(sight.text) if isinstance(sight, SeenPage) else sight
+def without_page(extracted: PageOutcome) -> PageOutcome:
+    """Return the same outcome as a check that kept no page would have it."""
+    return SeenPage(extracted.text) if isinstance(extracted, SeenPage) else extracted
 
 
 def browser_took_over(row: HistoryRow) -> bool:
@@ -130,10 +130,10 @@ def browser_took_over(row: HistoryRow) -> bool:
 
 def _with_engines(row: HistoryRow, memory: DecisionState, result: Result) -> tuple[DecisionState, Result]:
     """Name the engines only where they made a difference. Elsewhere `decide` compares just the texts."""
-    baseline, reading = memory.baseline, result.outcome
-    if baseline is None or isinstance(reading, Failure) or not row.engine_switched:
+    baseline, success = memory.baseline, result.outcome
+    if baseline is None or isinstance(success, Failure) or not row.engine_switched:
         return memory, result
     http_hash = baseline.text_hash if browser_took_over(row) else None
-    reading = replace(reading, comparison="different", http_hash=http_hash)
+    success = replace(success, comparison="different", http_hash=http_hash)
     other = replace(baseline, engine="http" if row.engine == "browser" else "browser")
-    return replace(memory, baseline=other), replace(result, engine=row.engine, outcome=reading)
+    return replace(memory, baseline=other), replace(result, engine=row.engine, outcome=success)

@@ -1,4 +1,4 @@
-"""What the reader of each format is asked, and what it answers."""
+"""The input and the output of every format's reader."""
 
 from msgspec import Struct
 
