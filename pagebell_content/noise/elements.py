@@ -21,8 +21,10 @@ MIN_OTHER_TEXT = 40
 def propose_removals(pages: Sequence[Page], watched: str) -> Iterator[Proposal]:
     """Propose to remove adverts, and bare counts and clocks. `watched` is the task's newest text."""
     trees = {page: tree for page in dict.fromkeys(pages) if (tree := html_tree(page))}
-    written = (name_selectors(element) for tree in trees.values() for element in tree.elements)
-    selectors = dict.fromkeys(selector for each in written for selector in each)
+    elements = [element for tree in trees.values() for element in tree.elements]
+    content = {outer for each in elements if each.tag in ("h1", "main") for outer in each.lineage()}
+    unsafe = {selector for each in content for selector in name_selectors(each)}
+    selectors = dict.fromkeys(s for each in elements for s in name_selectors(each) if s not in unsafe)
     for selector in list(filter(_kind, selectors))[:MAX_SELECTORS]:
         found = {page: _texts(tree, selector) for page, tree in trees.items()}
         history = [found[page] for page in pages if page in found]

@@ -1,4 +1,4 @@
-"""What one more `ignore` pattern would do: to the text of today, and to every past change."""
+"""Work out what one more `ignore` pattern would do to a task's current text and to its past changes."""
 
 import asyncio
 from collections import deque
@@ -9,10 +9,10 @@ from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, replay, trial_definition
-from pagebell.operations.history.suggestions import ignoring
+from pagebell.operations.history.suggestions import with_pattern_ignored
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
-from pagebell_content.noise.patterns import rewritten
+from pagebell_content.noise.patterns import SEPARATOR_READINGS, item_fields
 from pagebell_content.noise.proposal import examples_of
 from pagebell_content.noise.protected import erases_protected
 from pagebell_content.patterns import PatternMatcher, require_pattern
@@ -32,9 +32,9 @@ class ChangeSample(Struct):
     count: int = 0
     newest: deque[tuple[int, ReplayVerdict]] = field(default_factory=lambda: deque(maxlen=SHOWN))
 
-    def add(self, begin_time: int, judgement: ReplayVerdict) -> None:
+    def add(self, begin_time: int, verdict: ReplayVerdict) -> None:
         self.count += 1
-        self.newest.appendleft((begin_time, judgement))
+        self.newest.appendleft((begin_time, verdict))
 
     def shown(self) -> list[PastChange]:
         return [
@@ -49,17 +49,23 @@ class IgnoreEffect(Struct, frozen=True, kw_only=True):
     kept: int
     newest_silenced: list[PastChange]
     newest_kept: list[PastChange]
-    """As they would have read."""
+    """These changes as they would have read with the pattern."""
     matches: int
-    """In today's text, up to MAX_MATCHES."""
+    """The number of matches in the current text, up to MAX_MATCHES."""
     examples: tuple[str, ...]
-    takes_facts: bool
-    """It erases a price, a version or a stock level from today's text."""
+    erases_protected: bool
+    """The pattern erases a price, a version or a stock level from the current text."""
+    erases_everything: bool
 
 
 async def try_ignoring(context: Context, document: TaskDocument, pattern: str, text: str) -> IgnoreEffect:
-    """Changes nothing. `text` is today's. Raises InvalidInputError and CheckError."""
-    trial = await trial_definition(context, document, ignoring(document.fields, require_pattern(pattern)))
+    """Try a pattern on the history and on the current `text`, without saving it.
+
+    Raises InvalidInputError and CheckError.
+    """
+    trial = await trial_definition(
+        context, document, with_pattern_ignored(document.fields, require_pattern(pattern))
+    )
     backtest, silenced, kept = Backtest(), ChangeSample(), ChangeSample()
     async with aclosing(replay(context, document, trial)) as checks:
         async for check in checks:
@@ -69,9 +75,15 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
             elif check.before.verdict == "changed":
                 silenced.add(check.row.begin_time, check.before)
 
-    def summed_up() -> IgnoreEffect:
-        matches = islice(PatternMatcher(pattern, trial.ignore_case).matches(text), MAX_MATCHES)
-        found = [match.group() for match in matches if match.group()]
+    def summarise() -> IgnoreEffect:
+        matcher = PatternMatcher(pattern, trial.ignore_case)
+        readings = (
+            [item_fields(text, each) for each in SEPARATOR_READINGS] if trial.kind == "items" else [[text]]
+        )
+        found, fields = max(
+            ((_matches(matcher, each), each) for each in readings), key=lambda pair: len(pair[0])
+        )
+        rest = "\n".join(matcher.replace(each, "") for each in fields)
         return IgnoreEffect(
             backtest=backtest,
             silenced=silenced.count,
@@ -80,7 +92,13 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
             newest_kept=kept.shown(),
             matches=len(found),
             examples=examples_of(found),
-            takes_facts=erases_protected(text, rewritten(text, pattern)),
+            erases_protected=erases_protected("\n".join(fields), rest),
+            erases_everything=bool(found) and not any(map(str.isalnum, rest)),
         )
 
-    return await asyncio.to_thread(summed_up)
+    return await asyncio.to_thread(summarise)
+
+
+def _matches(matcher: PatternMatcher, fields: list[str]) -> list[str]:
+    found = (match.group() for each in fields for match in matcher.matches(each))
+    return list(filter(None, islice(found, MAX_MATCHES)))

@@ -1,4 +1,4 @@
-"""Filters against a task's noise, learnt from its history and tried on it."""
+"""Learn filters against noise from a task's history, and backtest them on it."""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ MAX_ROWS = 500
 MAX_PAGES = 60
 MAX_BYTES = 4 * 1024 * 1024
 MIN_SAMPLES = 6
-"""So many are read however large they are: fewer show no pattern."""
+"""This many pages are read however large they are, because fewer show no pattern."""
 LIGHT_BYTES = 32 * 1024
 SECONDS = 120
 
@@ -34,7 +34,7 @@ class Suggestion(Struct, frozen=True):
     number: int
     proposal: Proposal
     backtest: Backtest
-    """Of this filter alone."""
+    """The backtest of this proposal alone."""
 
 
 class SuggestionReport(Struct, frozen=True):
@@ -45,29 +45,36 @@ class SuggestionReport(Struct, frozen=True):
     edit: Fields
     """The fields that change if all of `suggestions` are applied, with their whole new values."""
     backtest: Backtest | None
-    """Of all of them together."""
+    """The backtest of all the suggestions together."""
 
 
 async def suggest_filters(
     context: Context, document: TaskDocument, numbers: Sequence[int] = ()
 ) -> SuggestionReport:
-    """Changes nothing. With `numbers`, only those suggestions. Raises InvalidInputError and CheckError."""
+    """Suggest filters that save alerts, or only those with these `numbers`. Nothing is saved.
+
+    Raises InvalidInputError and CheckError.
+    """
     require_visible(context.actor, document)
     definition = (await validate(context, document.fields)).definition
     samples, since = await _load_samples(context, document.key)
-    advice = await _advise(samples, definition)
+    analysis = await _analyse(samples, definition)
 
-    async def tried(proposals: Sequence[Proposal]) -> Backtest:
+    async def backtest_with(proposals: Sequence[Proposal]) -> Backtest:
         return await backtest(
             context, document, document.fields | edit_for(document.fields, proposals), since
         )
 
-    chosen = _chosen(advice.proposals, numbers)
-    suggestions = [Suggestion(number, each, await tried([each])) for number, each in chosen.items()]
+    # Filters are judged together, since one alone saves no alert while another noise remains.
+    together = await backtest_with(analysis.proposals) if analysis.proposals else None
+    saves_alerts = together and together.alerts_after < (await backtest_with([])).alerts_after
+    chosen = _chosen(analysis.proposals if saves_alerts else [], numbers)
+    suggestions = [Suggestion(number, each, await backtest_with([each])) for number, each in chosen.items()]
     proposals = list(chosen.values())
-    together = await tried(proposals) if len(chosen) > 1 else suggestions[0].backtest if chosen else None
+    if proposals != analysis.proposals:
+        together = await backtest_with(proposals) if proposals else None
     return SuggestionReport(
-        len(samples), suggestions, advice.protected, edit_for(document.fields, proposals), together
+        len(samples), suggestions, analysis.protected, edit_for(document.fields, proposals), together
     )
 
 
@@ -75,12 +82,12 @@ async def apply_report(context: Context, document: TaskDocument, report: Suggest
     return await edit_task(context, document, document.fields | report.edit) if report.edit else document
 
 
-def ignoring(fields: Fields, pattern: str) -> Fields:
-    return fields | _joined(fields, {"ignore": [pattern]})
+def with_pattern_ignored(fields: Fields, pattern: str) -> Fields:
+    return fields | _edit_adding(fields, {"ignore": [pattern]})
 
 
 def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
-    """The task's own filters stay, and come first."""
+    """Return the edit that adds the proposals' filters after the task's own."""
     additions: dict[str, list[object]] = {
         "remove": [selector for each in proposals for selector in each.remove],
         "ignore": [pattern for each in proposals for pattern in each.ignore],
@@ -88,15 +95,15 @@ def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
             {"pattern": r.pattern, "with": r.replacement} for each in proposals for r in each.replace
         ],
     }
-    return _joined(fields, {**additions, "sortLines": any(each.sort_lines for each in proposals)})
+    return _edit_adding(fields, {**additions, "sortLines": any(each.sort_lines for each in proposals)})
 
 
 async def add_filters(context: Context, document: TaskDocument, filters: Fields) -> TaskDocument:
-    """`filters` is an edit for a task without any, so what was shown is saved even if the history grew."""
-    return await edit_task(context, document, document.fields | _joined(document.fields, filters))
+    """Add the filters that a page showed, even if the history has grown since and would suggest others."""
+    return await edit_task(context, document, document.fields | _edit_adding(document.fields, filters))
 
 
-def _joined(fields: Fields, filters: Fields) -> Fields:
+def _edit_adding(fields: Fields, filters: Fields) -> Fields:
     edit: Fields = {}
     for name in ("remove", "ignore", "replace"):
         own = _listed(fields.get(name))
@@ -105,16 +112,16 @@ def _joined(fields: Fields, filters: Fields) -> Fields:
     return {**edit, "sortLines": True} if filters.get("sortLines") else edit
 
 
-async def _advise(samples: list[Sample], definition: Definition) -> NoiseAnalysis:
-    """All but a small history is read in a process that can be stopped."""
+async def _analyse(samples: list[Sample], definition: Definition) -> NoiseAnalysis:
+    """Run the suggester, in a process that can be stopped unless the history is small."""
     pages = [sample for sample in samples if isinstance(sample, Page)]
     if sum(map(_size, samples)) <= LIGHT_BYTES and not any(is_heavy(page, definition) for page in pages):
         return await asyncio.to_thread(suggest, samples, definition, definition.min_length, definition.words)
-    reader = ExtractionPool(processes=1, seconds=SECONDS)
+    pool = ExtractionPool(processes=1, seconds=SECONDS)
     try:
-        return await reader.call(suggest, samples, definition, definition.min_length, definition.words)
+        return await pool.call(suggest, samples, definition, definition.min_length, definition.words)
     finally:
-        await reader.close()
+        await pool.close()
 
 
 def _size(sample: Sample) -> int:
@@ -134,11 +141,11 @@ def _chosen(proposals: list[Proposal], numbers: Sequence[int]) -> dict[int, Prop
 
 
 async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int | None]:
-    """The newest checks that fit the limits, oldest first, and the time of the first."""
+    """Load the newest checks that fit the limits, oldest first, and return the time of the first too."""
     rows = [row async for page in stream_history(context, key, MAX_ROWS) for row in page]
     samples: list[Sample] = []
     since, size = None, 0
-    for run in reversed(_runs(rows)[-MAX_PAGES:]):
+    for run in reversed(_group_repeats(rows)[-MAX_PAGES:]):
         if size > MAX_BYTES and len(samples) >= MIN_SAMPLES:
             break
         if (sample := await _load(context, run[0])) is not None:
@@ -148,8 +155,8 @@ async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int |
     return samples[::-1], since
 
 
-def _runs(rows: list[HistoryRow]) -> list[list[HistoryRow]]:
-    """Since the last baseline: each check that brought a page or a text, with those that only repeat it."""
+def _group_repeats(rows: list[HistoryRow]) -> list[list[HistoryRow]]:
+    """Group the checks since the last baseline: each that brought a page or a text, with its repeats."""
     runs: list[list[HistoryRow]] = []
     for row in rows:
         if row.verdict == "baseline":

@@ -1,11 +1,13 @@
-"""Getting rid of a task's noise: by selecting it, or by taking a suggestion."""
+"""The pages that hide a task's noise, from a selected text or from a suggestion."""
 
+import asyncio
 import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import TypeAdapter, ValidationError
 
+from pagebell.operations.context import Context
 from pagebell.operations.history.replay import replay_turn
 from pagebell.operations.history.rows import text_now
 from pagebell.operations.tasks.views import view_task
@@ -14,7 +16,7 @@ from pagebell.web.failures import status_of
 from pagebell.web.pages.task_frame import task_page
 from pagebell.web.render import redirect, task_path
 from pagebell_core.errors import InvalidInputError, PagebellError
-from pagebell_core.task.documents import Fields
+from pagebell_core.task.documents import Fields, TaskDocument
 
 router = APIRouter(prefix="/tasks/{task_id}")
 
@@ -29,18 +31,20 @@ async def show_ignore(
     after: str = "",
     pattern: str = "",
 ) -> Response:
-    """`text` is a selection, and `before` and `after` the rest of its line. Nothing is saved here."""
+    """Try a pattern. `text` is a selection, and `before` and `after` are the rest of its line."""
     from pagebell.operations.history.ignoring import try_ignoring
     from pagebell_content.noise.selection import patterns_for
 
     view = await view_task(context, document)
-    shown: dict[str, object] = {"offers": [], "effect": None, "error": None}
+    shown: dict[str, object] = {"choices": [], "effect": None, "error": None}
     status = 200
     try:
-        offers = shown["offers"] = patterns_for(text, before, after) if text else []
-        if pattern := pattern or (offers[0].pattern if offers else ""):
+        today = await text_now(context, view.state) or ""
+        is_list = bool(view.task and view.task.definition.kind == "items")
+        choices = await asyncio.to_thread(patterns_for, text, before, after, today, is_list) if text else []
+        shown["choices"] = choices
+        if pattern := pattern or (choices[0].pattern if choices else ""):
             async with replay_turn():
-                today = await text_now(context, view.state) or ""
                 shown["effect"] = await try_ignoring(context, document, pattern, today)
     except PagebellError as error:
         shown["error"], status = error, status_of(error)
@@ -54,10 +58,7 @@ async def show_ignore(
 async def ignore(
     request: Request, context: Acting, document: OwnTask, pattern: Annotated[str, Form()]
 ) -> Response:
-    from pagebell.operations.history.suggestions import add_filters
-
-    await add_filters(context, document, {"ignore": [pattern]})
-    return redirect(request, task_path(document.key), "The text is ignored from now on.")
+    return await _save(request, context, document, {"ignore": [pattern]}, "The text is ignored from now on.")
 
 
 @router.get("/noise")
@@ -86,10 +87,18 @@ async def show_suggestions(request: Request, context: Acting, document: OwnTask)
 async def apply_suggestion(
     request: Request, context: Acting, document: OwnTask, filters: Annotated[str, Form()]
 ) -> Response:
+    return await _save(request, context, document, _read_filters(filters), "The noise is hidden from now on.")
+
+
+async def _save(
+    request: Request, context: Context, document: TaskDocument, filters: Fields, message: str
+) -> Response:
     from pagebell.operations.history.suggestions import add_filters
 
-    await add_filters(context, document, _read_filters(filters))
-    return redirect(request, task_path(document.key), "The noise is hidden from now on.")
+    task = (await view_task(context, await add_filters(context, document, filters))).task
+    if task and task.definition.visual and filters.keys() != {"remove"}:
+        message = "The filter is saved. It changes only the text, so the picture can still alert."
+    return redirect(request, task_path(document.key), message)
 
 
 def _read_filters(text: str) -> Fields:

@@ -120,3 +120,25 @@ def test_noise_outside_the_selector_gets_no_rule():
 def test_texts_serve_where_pages_were_not_kept():
     [found] = suggest([f"Open\n{n} views" for n in range(5)], Definition(url=URL)).proposals
     assert (found.kind, found.changes, found.examples[0]) == ("counter", 4, "0 views")
+
+
+@pytest.mark.parametrize(
+    "markup", ["<p>{} views", " · {} views", "<p>Views<p>{}", "<p>Posted {} minutes ago<p>Leeds"]
+)
+def test_the_patterns_for_a_list_match_its_items(markup):
+    def body(n, _=None, names=TOPICS[:3]):
+        return items(name + markup.format(n + 2 + k) for k, name in enumerate(names))
+
+    options = with_proposals(Definition(url=URL, items="li"), proposals(body, items="li"))
+    first, later, grown = (
+        extract(page(each), options).text for each in (body(1), body(40), body(1, 0, TOPICS))
+    )
+    assert first == later != grown
+
+
+def test_a_filter_that_saves_no_change_is_not_proposed():
+    assert proposals(lambda n, _: f"<p>{n} views</p><p>Issue {n}</p>") == []
+
+
+def test_an_advert_s_class_around_the_main_content_is_not_removed():
+    assert proposals(lambda _, rng: f"<div class=ads><main>{rng.choice(ADVERTS)}</main></div>") == []
