@@ -26,7 +26,7 @@ class PickerAction(Struct, frozen=True):
     action: ActionKind
     role: Role
     element: int | None
-    """The number of the one that was clicked last. The buttons work on the role's last selector."""
+    """The number of the element clicked last. The buttons work on the role's last selector."""
 
 
 def pickable_title(page: Page) -> str | None:
@@ -35,8 +35,8 @@ def pickable_title(page: Page) -> str | None:
     return tree.title if tree else None
 
 
-def matches(page: Page, picks: Picks) -> dict[Role, list[int]]:
-    """The numbers of the elements that each role's selectors find."""
+def matched_numbers(page: Page, picks: Picks) -> dict[Role, list[int]]:
+    """Return the numbers of the elements that each role's selectors match."""
     picker = _Picker(page)
     found = {role: picker.find(*selectors) for role, selectors in picks.items()}
     if scope := set(found.get("watch", ())):
@@ -45,18 +45,18 @@ def matches(page: Page, picks: Picks) -> dict[Role, list[int]]:
     return {role: [numbers[each] for each in elements] for role, elements in found.items()}
 
 
-def after(page: Page, picks: Picks, gesture: PickerAction) -> Picks:
-    """Raises CheckError where the gesture leads nowhere."""
-    picker, selectors = _Picker(page), picks[gesture.role]
-    if gesture.element is not None and not 0 <= gesture.element < len(picker.tree.elements):
+def apply_action(page: Page, picks: Picks, request: PickerAction) -> Picks:
+    """Return the selectors after an action. Raises CheckError if it cannot be carried out."""
+    picker, selectors = _Picker(page), picks[request.role]
+    if request.element is not None and not 0 <= request.element < len(picker.tree.elements):
         raise CheckError("gesture", "the page has no such element; load it again")
-    clicked = None if gesture.element is None else picker.tree.elements[gesture.element]
-    if gesture.action == "click" and clicked:
-        selectors = picker.toggled(selectors, clicked, as_list=gesture.role == "items")
+    clicked = None if request.element is None else picker.tree.elements[request.element]
+    if request.action == "click" and clicked:
+        selectors = picker.toggle(selectors, clicked, as_list=request.role == "items")
     else:
-        selectors = picker.adjusted(selectors, gesture.action, clicked)
-    changed = picks | {gesture.role: selectors}
-    if gesture.role == "items" and (items := picker.find(*selectors)):
+        selectors = picker.adjust(selectors, request.action, clicked)
+    changed = picks | {request.role: selectors}
+    if request.role == "items" and (items := picker.find(*selectors)):
         around = {each for item in items for each in item.lineage()[1:]}
         changed["watch"] = tuple(each for each in picks["watch"] if around.intersection(picker.find(each)))
     return changed
@@ -67,10 +67,12 @@ class _Picker:
         self.tree = DomTree(page)
 
     @cached_property
-    def _places(self) -> ElementLocator:
+    def _locator(self) -> ElementLocator:
         tree = self.tree
         labels = {
-            text_key(run) for run, owner in zip(tree.texts, tree.owners, strict=True) if _labels(run, owner)
+            text_key(text)
+            for text, owner in zip(tree.texts, tree.owners, strict=True)
+            if _is_label(text, owner)
         }
         return ElementLocator(tree, tree, landmarks(tree, tree) & labels, None)
 
@@ -81,70 +83,70 @@ class _Picker:
         except InvalidInputError as error:
             raise CheckError("bad_selector", str(error)) from None
 
-    def toggled(self, selectors: Sequence[str], clicked: Element, as_list: bool) -> tuple[str, ...]:
+    def toggle(self, selectors: Sequence[str], clicked: Element, as_list: bool) -> tuple[str, ...]:
         partial = [each for each in selectors if not parse_selector(each).is_whole_page]
         around = set(clicked.lineage())
         if (others := [each for each in partial if not around.intersection(self.find(each))]) != partial:
             return tuple(others)
         if as_list:
-            return (self._write(all_like(clicked)),)
-        return self._joined(partial, [clicked])
+            return (self._write(similar_elements(clicked)),)
+        return self._add_selector(partial, [clicked])
 
-    def adjusted(
+    def adjust(
         self, selectors: Sequence[str], action: ActionKind, clicked: Element | None
     ) -> tuple[str, ...]:
         if not (current := self.find(*selectors[-1:])):
             raise CheckError("gesture", "click a part of the page first")
-        trail = clicked.lineage() if clicked else []
-        model = next((each for each in current if each in trail), current[0])
+        clicked_path = clicked.lineage() if clicked else []
+        model = next((each for each in current if each in clicked_path), current[0])
         if action == "alike":
-            found = all_like(model, more_than=len(current))
+            found = similar_elements(model, more_than=len(current))
             if len(found) <= len(current):
                 raise CheckError("gesture", "nothing else on the page is like this")
         elif action == "wider":
             found = list(dict.fromkeys(map(_wider, current)))
         else:
-            inner = _narrower(model, trail)
+            inner = _narrower(model, clicked_path)
             inside = set(current)
-            like = all_like(inner, more_than=len(current) - 1) if len(current) > 1 else [inner]
+            like = similar_elements(inner, more_than=len(current) - 1) if len(current) > 1 else [inner]
             found = [each for each in like if inside.intersection(each.lineage())]
-        return self._joined(selectors[:-1], found)
+        return self._add_selector(selectors[:-1], found)
 
-    def _joined(self, selectors: Sequence[str], found: list[Element]) -> tuple[str, ...]:
-        """Without those selectors that the new one swallows."""
+    def _add_selector(self, selectors: Sequence[str], found: list[Element]) -> tuple[str, ...]:
+        """Add a selector for the elements, and drop the selectors that it covers."""
         new = set(found)
 
-        def is_swallowed(selector: str) -> bool:
+        def is_covered(selector: str) -> bool:
             elements = self.find(selector)
             return bool(elements) and all(new.intersection(each.lineage()) for each in elements)
 
-        return (*(each for each in selectors if not is_swallowed(each)), self._write(found))
+        return (*(each for each in selectors if not is_covered(each)), self._write(found))
 
     def _write(self, found: list[Element]) -> str:
         if found[0].tag in ("html", "body"):
             return "body"
-        return write_selector(found, self._places) or path_selector(found, self.tree)
+        return write_selector(found, self._locator) or path_selector(found, self.tree)
 
 
-def _labels(run: str, owner: Element) -> bool:
-    """With only one version of the page, the markup has to tell which texts will stay."""
-    return run.endswith(":") or any(each.tag in _LABELLING for each in owner.lineage()[:3])
+def _is_label(text: str, owner: Element) -> bool:
+    """Guess from the markup whether a text will stay, since there is only one version of the page."""
+    return text.endswith(":") or any(each.tag in _LABELLING for each in owner.lineage()[:3])
 
 
 def _wider(element: Element) -> Element:
-    """The nearest ancestor that holds more text."""
+    """Return the nearest ancestor that holds more text."""
     line = [each for each in element.lineage() if each.tag != "html"] or [element]
     return next((each for each in line if each.span != element.span), line[-1])
 
 
-def _narrower(element: Element, trail: list[Element]) -> Element:
-    """The nearest descendant that holds less text: towards the last click, else the largest."""
+def _narrower(element: Element, clicked_path: list[Element]) -> Element:
+    """Return the nearest descendant that holds less text: towards the last click, else the largest."""
     inner = element
     while inner.span == element.span:
-        children = [each for each in inner.children if each in trail or each.end > each.start]
+        children = [each for each in inner.children if each in clicked_path or each.end > each.start]
         if not children:
             raise CheckError("gesture", "this has no smaller part")
-        inner = max(children, key=lambda each: (each in trail, each.end - each.start))
+        inner = max(children, key=lambda each: (each in clicked_path, each.end - each.start))
     return inner
 
 
@@ -152,8 +154,12 @@ MAX_LEVELS = 8
 _CELLS = ("td", "th")
 
 
-def all_like(element: Element, more_than: int = 1) -> list[Element]:
-    """From the nearest repeating ancestor that gives more than so many. Else just the element."""
+def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
+    """Find the elements that play the same part, such as the other titles of a list or cells of a column.
+
+    They come from the nearest repeating ancestor that gives more than `more_than`. Without one, the result
+    is just the element.
+    """
     line = element.lineage()[:MAX_LEVELS]
     for level, row in enumerate(line):
         if row.parent is None or row.tag in _CELLS:  # A cell's like is in the next row, not beside it.
@@ -174,7 +180,7 @@ def _counterparts(model: Element, parent: Element) -> list[Element]:
 
 
 def _resembles(one: Element, other: Element) -> bool:
-    """The first class says what an element is; later ones mostly say how it differs."""
+    """Compare tags and first classes. Later classes mostly say how an element differs from its siblings."""
     return one.tag == other.tag and _first_class(one) == _first_class(other)
 
 

@@ -1,4 +1,4 @@
-"""Turns the addresses of a page's files into `data:` addresses, so that showing it asks no server."""
+"""Turn the addresses of a page's files into `data:` addresses, so that showing it asks no server."""
 
 import re
 from base64 import b64encode
@@ -30,7 +30,7 @@ class ResourceEmbedder:
         """`files` has None for what could not be fetched."""
         self.missing: dict[str, Kind] = {}
         self._files = files
-        self._room = MAX_EMBEDDED_BYTES
+        self._bytes_left = MAX_EMBEDDED_BYTES
 
     def address(self, written: str, base: str, kind: Kind, depth: int = 0) -> str:
         if kind != "sheet" and written[:5].lower() == "data:":
@@ -39,9 +39,13 @@ class ResourceEmbedder:
         if url and url not in self._files and not _OLD_FONT.search(url):
             self.missing.setdefault(url, kind)
         file = self._files.get(url)
-        if file is None or len(file.body) > self._room or (kind == "sheet" and depth > MAX_IMPORT_DEPTH):
+        if (
+            file is None
+            or len(file.body) > self._bytes_left
+            or (kind == "sheet" and depth > MAX_IMPORT_DEPTH)
+        ):
             return "data:text/css," if kind == "sheet" else "data:,"
-        self._room -= len(file.body)
+        self._bytes_left -= len(file.body)
         if kind == "sheet":
             return self.sheet(file.body.decode("utf-8-sig", "replace"), file.url, depth)
         media_type = _MEDIA_TYPE.match(file.content_type)
@@ -51,7 +55,7 @@ class ResourceEmbedder:
         return _data("text/css;charset=utf-8", self.style(css, base, depth).encode(errors="replace"))
 
     def style(self, css: str, base: str, depth: int = 0) -> str:
-        """An address in a spelling that this misses is stopped by the frame's security policy."""
+        """Embed the files that CSS refers to. The frame's security policy stops any that this misses."""
 
         def embedded(found: re.Match[str]) -> str:
             rule, written = found[1] or found[3] or "", (found[2] or found[4] or "").strip("\"'")
@@ -65,7 +69,7 @@ class ResourceEmbedder:
 
 
 def absolute(written: str, base: str) -> str:
-    """Empty for anything but a web address."""
+    """Resolve an address, and return an empty string for anything but a web address."""
     try:
         url = urldefrag(urljoin(base, written.strip())).url if written.strip() else ""
     except ValueError:

@@ -1,4 +1,4 @@
-"""A copy of a page that looks like it and can do nothing.
+"""Write a copy of a page that looks like it and can do nothing.
 
 It is written anew from the parsed tree: known tags, known attributes, and everything else escaped. No element
 in it holds raw text, so no parser can find a tag that was not written here.
@@ -15,8 +15,8 @@ from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
 
-NUMBER = "data-pagebell"
-"""The attribute that holds an element's place in the outline."""
+NUMBER_ATTRIBUTE = "data-pagebell"
+"""The attribute that holds an element's index in `DomTree.elements`."""
 
 _VOID = names("br col hr img input wbr")
 _TAGS = _VOID | names(
@@ -41,7 +41,7 @@ _ATTRIBUTES = names(
     offset stop-color gradientunits text-anchor font-size"""
 )
 _CUSTOM_TAG = re.compile(r"[a-z][a-z0-9]*+-[a-z0-9-]*+")
-_CUSTOM_ATTRIBUTE = re.compile(rf"(?!{NUMBER})(?:data|aria)-[a-z0-9_-]++")
+_CUSTOM_ATTRIBUTE = re.compile(rf"(?!{NUMBER_ATTRIBUTE})(?:data|aria)-[a-z0-9_-]++")
 
 
 class InertCopy(Struct, frozen=True):
@@ -51,16 +51,16 @@ class InertCopy(Struct, frozen=True):
 
 
 def inert_copy(page: Page, files: Mapping[str, Page | None]) -> InertCopy:
-    """Raises CheckError for a page that is too large."""
+    """Copy the page, embedding the given files. Raises CheckError for a page that is too large."""
     elements, embedder = DomTree(page).elements, ResourceEmbedder(files)
     bases = (each.attributes.get("href", "") for each in elements if each.tag == "base")
-    writer = _Writer(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
+    writer = _CopyWriter(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
     # Without a doctype a browser lays the page out by older rules, and so should the copy.
     doctype = "<!doctype html>" if b"<!doctype" in page.body[:4096].lower() else ""
     return InertCopy(doctype + "".join(writer.element(elements[0])), embedder.missing)
 
 
-class _Writer:
+class _CopyWriter:
     def __init__(self, elements: list[Element], embedder: ResourceEmbedder, base: str) -> None:
         self._numbers = {element: number for number, element in enumerate(elements)}
         self._embedder = embedder
@@ -68,7 +68,7 @@ class _Writer:
 
     def element(self, element: Element) -> Iterator[str]:
         name = element.tag.lower()
-        tag = name if name in _TAGS or _CUSTOM_TAG.fullmatch(name) else _stand_in(element)
+        tag = name if name in _TAGS or _CUSTOM_TAG.fullmatch(name) else _neutral_tag(element)
         yield _opening(tag, self._attributes(element, name))
         if element.parent is None:
             yield from self._sheets()
@@ -112,15 +112,15 @@ class _Writer:
             kept["href"] = "#"
         elif tag == "use" and (target := given.get("href") or given.get("xlink:href", "")).startswith("#"):
             kept["href"] = target
-        return {NUMBER: str(self._numbers[element]), **kept}
+        return {NUMBER_ATTRIBUTE: str(self._numbers[element]), **kept}
 
 
-def _stand_in(element: Element) -> str:
+def _neutral_tag(element: Element) -> str:
     return "g" if element.parent and element.parent.tag in ("svg", "g", "defs") else "span"
 
 
 def _source(attributes: Mapping[str, str]) -> str:
-    """Where a script would load the image later, `src` is only a placeholder."""
+    """Return an image's address. Where a script would load the image later, `src` is only a placeholder."""
     listed = attributes.get("srcset", "").split(maxsplit=1)
     return attributes.get("data-src") or attributes.get("src") or (listed[0].rstrip(",") if listed else "")
 

@@ -1,4 +1,4 @@
-"""A page that is fetched once and kept briefly, to try selectors and filters on."""
+"""Fetch a page once and keep it briefly, to try selectors and filters on."""
 
 import asyncio
 import secrets
@@ -35,33 +35,33 @@ class KeptPage(Struct, frozen=True, kw_only=True):
     unverified: bool
     """The page has scripts, and there is no browser to run them."""
     title: str | None
-    """None where the page has no elements to point at."""
+    """The page's title, or None if it has no elements to point at."""
 
     def serves(self, task: WatchTask) -> bool:
-        """Whether that task would fetch the page in the same way."""
-        return _way(task) == _way(self.task)
+        """Return whether that task would fetch the page in the same way."""
+        return _request_of(task) == _request_of(self.task)
 
 
 _kept: dict[str, KeptPage] = {}
 
 
 async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
-    """Raises CheckError where no page arrives, and UnavailableError."""
-    async with borrow_engines(context) as tools:
-        look = await look_at(context, task, tools)
-        if look.page is None:
-            assert isinstance(look.outcome, Failure)
-            raise CheckError(look.outcome.kind, look.outcome.message)
-        title = await tools.extraction_pool.call(actions.pickable_title, look.page)
+    """Fetch the task's page and keep it. Raises CheckError if none arrives, and UnavailableError."""
+    async with borrow_engines(context) as engines:
+        fetched = await look_at(context, task, engines)
+        if fetched.page is None:
+            assert isinstance(fetched.outcome, Failure)
+            raise CheckError(fetched.outcome.kind, fetched.outcome.message)
+        title = await engines.extraction_pool.call(actions.pickable_title, fetched.page)
     kept = KeptPage(
         token=secrets.token_urlsafe(16),
         user_key=context.actor.user_key,
         until=context.clock() + LIFETIME,
         task=task,
-        page=look.page,
-        engine=look.engine,
-        access=look.access,
-        unverified=isinstance(look.outcome, Success) and look.outcome.comparison == "unverified",
+        page=fetched.page,
+        engine=fetched.engine,
+        access=fetched.access,
+        unverified=isinstance(fetched.outcome, Success) and fetched.outcome.comparison == "unverified",
         title=title,
     )
     _keep(kept)
@@ -69,7 +69,7 @@ async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
 
 
 def kept_page(context: Context, token: str) -> KeptPage:
-    """Raises NotFoundError."""
+    """Return the actor's kept page with this token. Raises NotFoundError."""
     kept = _kept.get(token)
     if kept is None or kept.user_key != context.actor.user_key or kept.until <= context.clock():
         raise NotFoundError("this copy of the page is no longer kept; load the page again")
@@ -77,34 +77,34 @@ def kept_page(context: Context, token: str) -> KeptPage:
 
 
 async def watched_text(context: Context, kept: KeptPage, definition: Definition) -> str:
-    """Raises CheckError where a check would fail."""
-    async with borrow_engines(context) as tools:
-        text = kept.access.scrub((await tools.extraction_pool.extract(kept.page, definition)).text)
+    """Extract the text that a check would watch. Raises CheckError where a check would fail."""
+    async with borrow_engines(context) as engines:
+        text = kept.access.scrub((await engines.extraction_pool.extract(kept.page, definition)).text)
     require_length(len(text), definition)
     return text
 
 
 async def matched_elements(context: Context, kept: KeptPage, picks: Picks) -> dict[Role, list[int]]:
-    """Raises CheckError."""
+    """Return the numbers of the elements that the picks match. Raises CheckError."""
     if kept.title is None or not any(picks.values()):
         return {}
-    async with borrow_engines(context) as tools:
-        return await tools.extraction_pool.call(actions.matches, kept.page, picks)
+    async with borrow_engines(context) as engines:
+        return await engines.extraction_pool.call(actions.matched_numbers, kept.page, picks)
 
 
-async def picks_after(context: Context, kept: KeptPage, picks: Picks, gesture: PickerAction) -> Picks:
-    """Raises CheckError where the gesture leads nowhere."""
+async def picks_after(context: Context, kept: KeptPage, picks: Picks, action: PickerAction) -> Picks:
+    """Return the picks after an action. Raises CheckError if it cannot be carried out."""
     _require_elements(kept)
-    async with borrow_engines(context) as tools:
-        return await tools.extraction_pool.call(actions.after, kept.page, picks, gesture)
+    async with borrow_engines(context) as engines:
+        return await engines.extraction_pool.call(actions.apply_action, kept.page, picks, action)
 
 
 async def copy_to_show(context: Context, kept: KeptPage) -> str:
-    """Markup without scripts or addresses. Raises CheckError."""
+    """Return a copy of the page without scripts or addresses. Raises CheckError."""
     _require_elements(kept)
-    async with borrow_engines(context) as tools:
+    async with borrow_engines(context) as engines:
         return await copy_with_files(
-            kept.page, kept.task.definition, kept.access, tools.extraction_pool, context.clock
+            kept.page, kept.task.definition, kept.access, engines.extraction_pool, context.clock
         )
 
 
@@ -113,13 +113,13 @@ def _require_elements(kept: KeptPage) -> None:
         raise InvalidInputError("this page has no elements to pick; type a selector")
 
 
-def _way(task: WatchTask) -> object:
-    """What decides which page arrives."""
+def _request_of(task: WatchTask) -> object:
+    """Return the fields that decide which page arrives."""
     return [getattr(task.definition, name) for name in REQUEST_FIELDS]
 
 
 def _keep(new: KeptPage) -> None:
-    """The oldest make room, the user's own first."""
+    """Keep a page, and evict the oldest ones beyond the limits, the same user's first."""
     _kept[new.token] = new
     own = [each for each in _kept.values() if each.user_key == new.user_key]
     for each in own[:-MAX_KEPT_FOR_ONE_USER]:

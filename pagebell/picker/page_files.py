@@ -1,4 +1,4 @@
-"""Fetches the stylesheets, images and fonts of a page, so that its copy needs no request of its own."""
+"""Fetch the stylesheets, images and fonts of a page, so that its copy needs no request of its own."""
 
 import asyncio
 import contextlib
@@ -21,49 +21,50 @@ MAX_FILES = 120
 MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_BYTES = 8 * 1024 * 1024
 SECONDS = 4.0
-"""For all stylesheets, and again for all other files."""
+"""The time allowed for all stylesheets, and again for all other files."""
 AT_ONCE = 6
 
 
 async def copy_with_files(
-    page: Page, rules: Definition, access: NetworkAccess, reader: ExtractionPool, clock: Clock
+    page: Page, definition: Definition, access: NetworkAccess, pool: ExtractionPool, clock: Clock
 ) -> str:
-    """`access` is the one that fetched the page: from a public page, no file may be private.
+    """Return an inert copy of the page with its files embedded, except those that fail or come late.
 
-    Raises CheckError. A file that fails or comes late is left out.
+    `access` is the one that fetched the page, so a public page cannot load a private file. Raises
+    CheckError.
     """
     http = HttpEngine(clock, access.policy, MAX_FILE_BYTES)
-    files, now = _Files(http, rules, access), asyncio.get_running_loop().time
+    files, now = _FileFetcher(http, definition, access), asyncio.get_running_loop().time
     try:
-        copy = await reader.call(inert_copy, page, {})
+        copy = await pool.call(inert_copy, page, {})
         deadline = now() + SECONDS
         for _ in range(MAX_IMPORT_DEPTH + 1):
             if sheets := [url for url, kind in copy.missing.items() if kind == "sheet"]:
                 await files.fetch(sheets, deadline)
-                copy = await reader.call(inert_copy, page, files.found)
+                copy = await pool.call(inert_copy, page, files.found)
         kinds = copy.missing
         if others := [url for url, kind in kinds.items() if kind != "sheet"]:
             await files.fetch(sorted(others, key=lambda url: kinds[url] != "image"), now() + SECONDS)
-            copy = await reader.call(inert_copy, page, files.found)
+            copy = await pool.call(inert_copy, page, files.found)
         return copy.markup
     finally:
         await http.close()
 
 
-class _Files:
-    def __init__(self, http: HttpEngine, rules: Definition, access: NetworkAccess) -> None:
+class _FileFetcher:
+    def __init__(self, http: HttpEngine, definition: Definition, access: NetworkAccess) -> None:
         self.found: dict[str, Page | None] = {}
         self._http = http
-        self._rules = rules
+        self._definition = definition
         self._access = access
-        self._request = PreparedRequest.of(rules, access)
-        self._room = MAX_BYTES
+        self._request = PreparedRequest.of(definition, access)
+        self._bytes_left = MAX_BYTES
 
     async def fetch(self, urls: list[str], deadline: float) -> None:
         waiting = iter(urls[: max(MAX_FILES - len(self.found), 0)])
 
         async def work() -> None:
-            while self._room > 0 and (url := next(waiting, None)):
+            while self._bytes_left > 0 and (url := next(waiting, None)):
                 self.found[url] = None
                 with contextlib.suppress(CheckError):
                     self.found[url] = await self._fetch(url)
@@ -77,11 +78,13 @@ class _Files:
         if SECRET_REFERENCE.search(url):  # The page wrote this address, and must not have it filled in.
             return None
         request = self._request
-        rules = Definition(url=url, proxy=self._rules.proxy, verify_tls=self._rules.verify_tls)
+        definition = Definition(url=url, proxy=self._definition.proxy, verify_tls=self._definition.verify_tls)
         if request.is_own_origin(web_url(url)):
-            rules = replace(rules, headers=(*request.headers.items(),), cookies=(*request.cookies.items(),))
-        download = await self._http.fetch(rules, self._access)
+            definition = replace(
+                definition, headers=(*request.headers.items(),), cookies=(*request.cookies.items(),)
+            )
+        download = await self._http.fetch(definition, self._access)
         assert download
-        self._room -= len(download.page.body)
+        self._bytes_left -= len(download.page.body)
         clean = replace(download.page, body=self._access.scrubber.data(download.page.body))
-        return clean if self._room >= 0 else None
+        return clean if self._bytes_left >= 0 else None

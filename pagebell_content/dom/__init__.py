@@ -1,1 +1,1 @@
-"""An HTML page as a tree of elements, and CSS selectors written for them."""
+"""Read an HTML page as a tree of elements, and write CSS selectors for them."""

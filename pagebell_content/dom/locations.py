@@ -1,4 +1,4 @@
-"""Where an element stands, told by landmarks: the texts that each of the two pages has exactly once."""
+"""Describe where an element is by landmarks: the texts that each of two pages has exactly once."""
 
 from collections import Counter, defaultdict
 from functools import cached_property
@@ -9,24 +9,24 @@ from pagebell_content.dom.naming import IDENTIFYING, name_words
 from pagebell_content.dom.similarity import shape
 from pagebell_content.dom.tree import DomTree, Element
 
-MAX_TRAIL = 8
+MAX_LANDMARK_DISTANCE = 8
 _VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
 class AdjacentText(Struct, frozen=True):
-    """What lies before an element, or after it."""
+    """The texts on one side of an element, before it or after it."""
 
     landmark: str | None
-    trail: tuple[str, ...]
+    shapes: tuple[str, ...]
     """The shapes of the texts up to the landmark and with it, nearest first."""
     is_label: bool
     """The nearest text is closer in the tree than that of the other side."""
     is_close: bool
-    """It is at least as close."""
+    """The nearest text is at least as close as that of the other side."""
     is_new: bool
-    """The other page has nothing of its shape."""
-    is_twin: bool
-    """It looks like the element itself, and has no label of its own."""
+    """The other page has no text of the nearest text's shape."""
+    is_lookalike: bool
+    """The nearest text looks like the element itself, and has no label of its own."""
 
 
 class ElementLocation(Struct, frozen=True):
@@ -43,24 +43,28 @@ class ElementLocation(Struct, frozen=True):
 def landmarks(old: DomTree, new: DomTree) -> frozenset[str]:
     before, after = (Counter(map(text_key, tree.texts)) for tree in (old, new))
     return frozenset(
-        run for run, count in before.items() if count == 1 == after[run] and sum(map(str.isalpha, run)) > 1
+        text
+        for text, count in before.items()
+        if count == 1 == after[text] and sum(map(str.isalpha, text)) > 1
     )
 
 
-def text_key(run: str) -> str:
-    return run.casefold().rstrip(": ")
+def text_key(text: str) -> str:
+    return text.casefold().rstrip(": ")
 
 
 class ElementLocator:
-    """The elements of one page that could be watched as text, or by the given attribute."""
+    """Locates the elements of one page that could be watched as text, or by the given attribute."""
 
-    def __init__(self, tree: DomTree, other: DomTree, marks: frozenset[str], attribute: str | None) -> None:
+    def __init__(
+        self, tree: DomTree, other: DomTree, landmark_keys: frozenset[str], attribute: str | None
+    ) -> None:
         self.tree = tree
         self.attribute = attribute
-        self.keys = [text_key(run) for run in tree.texts]
-        self.marks = {run: index for index, run in enumerate(self.keys) if run in marks}
+        self.keys = [text_key(text) for text in tree.texts]
+        self.landmark_keys = {text: index for index, text in enumerate(self.keys) if text in landmark_keys}
         self._other_shapes = set(map(shape, other.texts))
-        self._shapes = [shape(run) for run in tree.texts]
+        self._shapes = [shape(text) for text in tree.texts]
         self._known: dict[Element, ElementLocation] = {}
 
     def value(self, element: Element) -> str:
@@ -71,7 +75,7 @@ class ElementLocator:
         return not self.attribute and element.tag not in _VALUE_ATTRIBUTES
 
     def wrappers(self, element: Element) -> list[Element]:
-        """The elements that give the very same text, outermost first."""
+        """Return the nested elements that have the very same text, outermost first."""
         if not self.is_text(element) or element.start == element.end:
             return [element]
         while element.parent and element.parent.span == element.span:
@@ -83,7 +87,7 @@ class ElementLocator:
 
     @cached_property
     def candidates(self) -> list[Element]:
-        """Of wrappers around one text, only the outermost."""
+        """List the elements that have a value. Of several around one text, only the outermost counts."""
         return [
             element
             for element in self.tree.elements
@@ -101,35 +105,35 @@ class ElementLocator:
     def with_value(self, value: str) -> list[Element]:
         return self.by_value.get(value.replace(" ", ""), [])
 
-    def near(self, place: ElementLocation) -> list[Element]:
-        """The candidates that share the value, a landmark or an identity with a place of the other page."""
-        before, after = (self.marks.get(side.landmark or "") for side in place.sides)
+    def near(self, location: ElementLocation) -> list[Element]:
+        """Return the candidates that share a value, a landmark or an identity with a location."""
+        before, after = (self.landmark_keys.get(side.landmark or "") for side in location.sides)
         close = [
             element
             for element in self.candidates
-            if (before is not None and 0 < element.start - before <= MAX_TRAIL)
-            or (after is not None and 0 <= after - element.end < MAX_TRAIL)
+            if (before is not None and 0 < element.start - before <= MAX_LANDMARK_DISTANCE)
+            or (after is not None and 0 <= after - element.end < MAX_LANDMARK_DISTANCE)
         ]
         named = [
             self.wrappers(element)[0]
-            for name, value in place.identity
+            for name, value in location.identity
             for element in self.tree.elements
             if element.attributes.get(name) == value
         ]
-        return list(dict.fromkeys([*close, *self.with_value(place.value), *named]))
+        return list(dict.fromkeys([*close, *self.with_value(location.value), *named]))
 
-    def marks_in(self, element: Element) -> set[str]:
-        return self.marks.keys() & self.keys[element.start : element.end]
+    def landmarks_in(self, element: Element) -> set[str]:
+        return self.landmark_keys.keys() & self.keys[element.start : element.end]
 
-    def place(self, element: Element) -> ElementLocation:
+    def location(self, element: Element) -> ElementLocation:
         if element not in self._known:
             self._known[element] = self._describe(element)
         return self._known[element]
 
     def _describe(self, element: Element) -> ElementLocation:
         chain = self.wrappers(element)
-        holder = next((each for each in element.lineage() if each.span != element.span), element)
-        has_before, has_after = holder.start < element.start, holder.end > element.end
+        container = next((each for each in element.lineage() if each.span != element.span), element)
+        has_before, has_after = container.start < element.start, container.end > element.end
         before = self._side(element, range(element.start - 1, -1, -1), has_before, has_after)
         after = self._side(element, range(element.end, len(self.keys)), has_after, has_before)
         return ElementLocation(
@@ -148,25 +152,25 @@ class ElementLocator:
         )
 
     def _side(self, element: Element, indexes: range, is_close: bool, other_is_close: bool) -> AdjacentText:
-        trail: list[str] = []
-        landmark, is_new, is_twin = None, False, False
-        for index in indexes[:MAX_TRAIL]:
+        shapes: list[str] = []
+        landmark, is_new, is_lookalike = None, False, False
+        for index in indexes[:MAX_LANDMARK_DISTANCE]:
             # A struck-out price comes and goes with a sale, and moves nothing.
             if self.tree.owners[index].struck and not element.struck:
                 continue
-            if not trail:
+            if not shapes:
                 is_new = self._shapes[index] not in self._other_shapes
-                is_twin = is_close and self._neighbour(index, element) == shape(self.value(element))
-            trail.append(self._shapes[index])
-            if self.keys[index] in self.marks:
+                is_lookalike = is_close and self._neighbour(index, element) == shape(self.value(element))
+            shapes.append(self._shapes[index])
+            if self.keys[index] in self.landmark_keys:
                 landmark = self.keys[index]
                 break
         return AdjacentText(
-            landmark, tuple(trail), is_close and not other_is_close, is_close, is_new, is_twin
+            landmark, tuple(shapes), is_close and not other_is_close, is_close, is_new, is_lookalike
         )
 
     def _neighbour(self, index: int, element: Element) -> str:
-        """The shape of the largest thing that holds this run, but not the element."""
+        """Return the shape of the largest element that holds this text but not the given element."""
         around = set(element.lineage())
         apart = [each for each in self.tree.owners[index].lineage() if each not in around]
         return shape(self.tree.text(apart[-1])) if apart else self._shapes[index]

@@ -1,4 +1,4 @@
-"""What the names in markup say: which were written by a person, and what they mean."""
+"""Read the ids and classes in markup: which of them a person wrote, and what they mean."""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def words(name: str) -> frozenset[str]:
 
 
 def is_stable_name(name: str) -> bool:
-    """False for what a build tool made up, what only styles, and what goes with today's value."""
+    """Return False for a name that a build tool made up, that only styles, or that goes with a state."""
     if not 1 < len(name) <= 40:
         return False
     # Real words in camel case have vowels; the pieces of a hash seldom do.
@@ -38,7 +38,7 @@ def is_stable_name(name: str) -> bool:
 
 
 def name_words(attributes: Mapping[str, str]) -> frozenset[str]:
-    """The words in an element's names, so that `price` is still found in `Price_value__x3Fq9`."""
+    """Return the words in an element's names, so that `price` is found in `Price_value__x3Fq9`."""
     found = words(" ".join(attributes.get(name, "") for name in ("id", "class", *IDENTIFYING)))
     return frozenset(word for word in found if len(word) > 3)
 

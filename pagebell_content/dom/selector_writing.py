@@ -1,4 +1,4 @@
-"""Writes a CSS selector for given elements: by their names, else by a label, and by position last."""
+"""Write a CSS selector for given elements: by their names, else by a label, and by position last."""
 
 import re
 from collections import Counter
@@ -21,12 +21,12 @@ _LABEL = re.compile(r"[^\d\\\x00-\x1f]{2,40}")
 
 
 def write_selector(found: list[Element], page: ElementLocator) -> str | None:
-    """It matches these elements, or wrappers with the same text, and nothing else."""
+    """Write a selector that matches just these elements, or wrappers with the same text, if one exists."""
     chains = [page.wrappers(element) for element in found]
     wanted = [each[0] for each in chains]
     inner = chains[0][::-1]
-    holder = common_ancestor(wanted) if len(found) > 1 else wanted[0].parent
-    scopes = holder.lineage() if holder else []
+    container = common_ancestor(wanted) if len(found) > 1 else wanted[0].parent
+    scopes = container.lineage() if container else []
     tries = chain(
         islice(_by_names(inner, scopes), MAX_TRIES),
         islice(_by_label(wanted[0], len(found) > 1, scopes, page), MAX_LABEL_TRIES),
@@ -58,7 +58,7 @@ def name_selectors(element: Element) -> list[str]:
 
 
 def _names(element: Element) -> list[str]:
-    """The steadiest first."""
+    """Return selectors for the element's id, attributes and classes, the most stable first."""
     attributes = element.attributes
     found = [
         f"[{name}={_quoted(value)}]" for name in IDENTIFYING if _is_plain(value := attributes.get(name, ""))
@@ -124,7 +124,7 @@ def _by_label(element: Element, is_list: bool, scopes: list[Element], page: Elem
 
 
 def _is_label(text: str, page: ElementLocator) -> bool:
-    return text_key(text) in page.marks and bool(_LABEL.fullmatch(text))
+    return text_key(text) in page.landmark_keys and bool(_LABEL.fullmatch(text))
 
 
 def _by_position(found: list[Element]) -> Iterator[str]:

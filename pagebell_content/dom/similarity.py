@@ -1,4 +1,4 @@
-"""Whether one text could be a later value of another."""
+"""Judge whether one text could be a later value of another."""
 
 import re
 from enum import IntEnum
@@ -12,14 +12,14 @@ _WORD = re.compile(r"[^\W\d_]+")
 class Similarity(IntEnum):
     NONE = 0
     KIND = 1
-    """Words in place of words."""
+    """Both are words, of a similar length."""
     SHAPE = 2
-    """Other numbers in the same frame, or a light edit."""
+    """Only the numbers differ, or a long text is lightly edited."""
     SAME = 3
 
 
 def shape(text: str) -> str:
-    """`$1,249.00` and `$ 99` have one shape. So have `Price:` and `PRICE`."""
+    """Reduce a text to its form: `$1,249.00` and `$ 99` have one shape, and so have `Price:` and `PRICE`."""
     return "".join(_NUMBER.sub("0", text).casefold().split()).rstrip(":")
 
 
@@ -38,5 +38,5 @@ def similarity(old: str, new: str) -> Similarity:
 
 
 def _is_figure(text: str) -> bool:
-    """A number with at most a unit."""
+    """Return whether the text is a number with at most a unit."""
     return bool(_NUMBER.search(text)) and sum(map(len, _WORD.findall(text))) <= 4

@@ -1,4 +1,4 @@
-"""An HTML page as a row of texts, and the elements that span them."""
+"""An HTML page as a list of its visible texts, and the elements that span them."""
 
 from functools import cached_property
 
@@ -33,10 +33,10 @@ class Element(Struct, eq=False):
     parent: "Element | None"
     depth: int
     start: int
-    """It spans `Outline.runs[start:end]`."""
+    """The element's texts are `DomTree.texts[start:end]`."""
     end: int
     heading: str
-    """The last heading before it."""
+    """The text of the last heading before the element."""
     struck: bool
     children: list["Element"] = field(default_factory=list)
 
@@ -45,7 +45,7 @@ class Element(Struct, eq=False):
         return self.start, self.end
 
     def lineage(self) -> list["Element"]:
-        """Itself, then its ancestors."""
+        """Return the element itself, then its ancestors."""
         line = [self]
         while parent := line[-1].parent:
             line.append(parent)
@@ -53,7 +53,7 @@ class Element(Struct, eq=False):
 
 
 class DomTree:
-    """Raises CheckError for a page beyond the limits."""
+    """The parsed page. Creating one raises CheckError for a page beyond the limits."""
 
     def __init__(self, page: Page) -> None:
         markup = SniffedPage(page).html
@@ -63,7 +63,7 @@ class DomTree:
         self.texts: list[str] = []
         """The text nodes that a reader sees, in order."""
         self.owners: list[Element] = []
-        """The parent of each run."""
+        """The element that directly holds each text."""
         self.elements: list[Element] = []
         self.headings: list[Element] = []
         self._heading = ""
@@ -77,9 +77,9 @@ class DomTree:
         return _tidy(node.text())[:MAX_CHARACTERS_COMPARED] if node else ""
 
     def text(self, element: Element) -> str:
-        """Its beginning, if it is long."""
+        """Return the element's text, or its beginning if it is long."""
         texts = self.texts[element.start : min(element.end, element.start + MAX_TEXTS_COMPARED)]
-        return " ".join(run[:MAX_CHARACTERS_COMPARED] for run in texts)[:MAX_CHARACTERS_COMPARED]
+        return " ".join(text[:MAX_CHARACTERS_COMPARED] for text in texts)[:MAX_CHARACTERS_COMPARED]
 
     def select(self, selector: Selector) -> list[SelectorMatch[LexborNode]]:
         if selector.language == "xpath":
@@ -89,13 +89,15 @@ class DomTree:
         name = selector.attribute and selector.attribute.lower()
         return [SelectorMatch(node, None, name) for node in nodes if not name or name in node.attrs]
 
-    def elements_of(self, picks: list[SelectorMatch[LexborNode]]) -> list[Element]:
-        return list(dict.fromkeys(self._by_node[pick.node.mem_id] for pick in picks if pick.node is not None))
+    def elements_of(self, matches: list[SelectorMatch[LexborNode]]) -> list[Element]:
+        return list(
+            dict.fromkeys(self._by_node[pick.node.mem_id] for pick in matches if pick.node is not None)
+        )
 
     def _visit(self, node: LexborNode, parent: Element | None, seen: bool) -> Element:
         depth = parent.depth + 1 if parent else 0
         if depth > MAX_DEPTH or len(self.elements) >= MAX_ELEMENTS:
-            raise CheckError("too_complex", "the page is too large for selector repair")
+            raise CheckError("too_complex", "the page is too large to pick or repair a selector in")
         tag, start = node.tag or "", len(self.texts)
         attributes = {name: value or "" for name, value in node.attributes.items()}
         struck = is_struck(tag, attributes) or bool(parent and parent.struck)
@@ -105,8 +107,8 @@ class DomTree:
         for child in node.iter(include_text=True):
             if child.is_element_node:
                 element.children.append(self._visit(child, element, seen))
-            elif seen and child.is_text_node and (run := _tidy(child.text_content or "")):
-                self.texts.append(run)
+            elif seen and child.is_text_node and (text := _tidy(child.text_content or "")):
+                self.texts.append(text)
                 self.owners.append(element)
         element.end = len(self.texts)
         if tag in _HEADINGS and element.end > start:

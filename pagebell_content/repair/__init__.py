@@ -1,4 +1,4 @@
-"""Selector repair: finds in a redesigned page what a selector matched in the last good one. No I/O."""
+"""Repair a selector by finding in a redesigned page what it matched in the last good one. No I/O."""
 
 from pagebell_content.repair.proposal import propose
 

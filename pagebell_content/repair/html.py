@@ -1,4 +1,4 @@
-"""Replaces a CSS selector or an XPath that no longer matches an HTML page."""
+"""Replace a CSS selector or an XPath that no longer matches an HTML page."""
 
 import re
 from functools import cached_property
@@ -14,7 +14,7 @@ _POSITIONAL = re.compile(r":(?:first|last|nth)-|\[\s*(?:\d+|last\(\))\s*\]")
 
 
 class HtmlRepair:
-    """Parses the pages once, when the first selector needs them."""
+    """Repairs the selectors of one task, and parses the pages once, when the first selector needs them."""
 
     def __init__(self, old_page: Page, new_page: Page) -> None:
         self._pages = old_page, new_page
@@ -24,21 +24,21 @@ class HtmlRepair:
         return DomTree(self._pages[0]), DomTree(self._pages[1])
 
     def replacement(self, selector: Selector) -> str | None:
-        """Raises CheckError."""
+        """Return a selector for the same elements in the new page, or None. Raises CheckError."""
         before, after = self._trees
-        picks = before.select(selector)
-        targets = _outermost(before.elements_of(picks))
-        attributes = {pick.attribute for pick in picks}
+        matches = before.select(selector)
+        targets = _outermost(before.elements_of(matches))
+        attributes = {pick.attribute for pick in matches}
         if not targets or len(attributes) > 1 or not _has_same_subject(before, after, targets):
             return None
         [attribute] = attributes
         # CSS cannot say "only this element's own text", as `text()` does.
-        if not attribute and picks[0].value is not None and any(each.children for each in targets):
+        if not attribute and matches[0].value is not None and any(each.children for each in targets):
             return None
-        marks = landmarks(before, after)
+        landmark_keys = landmarks(before, after)
         old, new = (
-            ElementLocator(before, after, marks, attribute),
-            ElementLocator(after, before, marks, attribute),
+            ElementLocator(before, after, landmark_keys, attribute),
+            ElementLocator(after, before, landmark_keys, attribute),
         )
         if len(targets) > 1:
             items = find_list(targets, old, new)
@@ -55,7 +55,7 @@ def _outermost(elements: list[Element]) -> list[Element]:
 
 
 def _rank(element: Element, page: ElementLocator) -> int:
-    """How many elements before it are built the same way."""
+    """Count the elements before this one that have the same tags and classes around them."""
 
     def build(each: Element) -> list[tuple[str, str | None]]:
         return [(step.tag, step.attributes.get("class")) for step in each.lineage()]
@@ -67,7 +67,7 @@ def _rank(element: Element, page: ElementLocator) -> int:
 
 
 def _has_same_subject(old: DomTree, new: DomTree, targets: list[Element]) -> bool:
-    """Another product's page has the same labels in the same places. Its headline gives it away."""
+    """Compare the headlines, since another product's page has the same labels in the same places."""
     watched = {index for target in targets for index in range(*target.span)}
     headings = [each for each in old.headings if each.start not in watched]
     titled = [text for each in headings if (text := text_key(old.text(each))) in text_key(old.title)]

@@ -1,4 +1,4 @@
-"""Replaces a JSONPath whose key was renamed or moved. A path with a filter or an index is left alone."""
+"""Replace a JSONPath whose key was renamed or moved. A path with a filter or an index is left alone."""
 
 import json
 import re
@@ -23,9 +23,9 @@ _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 class _Field(Struct):
     values: list[object] = field(default_factory=list)
-    company: set[str] = field(default_factory=set)
+    sibling_strings: set[str] = field(default_factory=set)
     """The strings beside it, which say what it is a field of."""
-    outer_company: set[str] = field(default_factory=set)
+    parent_strings: set[str] = field(default_factory=set)
 
 
 def json_replacement(old_page: Page, new_page: Page, selector: Selector) -> str | None:
@@ -50,17 +50,20 @@ def _is_successor(path: _Path, old: _Field, new_path: _Path, new: _Field) -> boo
         return False
     if {type(value) is str for value in old.values} != {type(value) is str for value in new.values}:
         return False
-    beside = 2 * len(old.company & new.company) > len(old.company)
+    beside = 2 * len(old.sibling_strings & new.sibling_strings) > len(old.sibling_strings)
     if old.values != new.values:
         return beside and bool(was) and was == now
-    below = 2 * len(old.company & new.outer_company) > len(old.company) and not new.company
+    below = (
+        2 * len(old.sibling_strings & new.parent_strings) > len(old.sibling_strings)
+        and not new.sibling_strings
+    )
     # `true` and `0` turn up anywhere.
-    is_telling = any(len(str(value)) > 2 and not isinstance(value, bool | None) for value in old.values)
-    return (beside or below) and (is_telling or was == now)
+    is_distinctive = any(len(str(value)) > 2 and not isinstance(value, bool | None) for value in old.values)
+    return (beside or below) and (is_distinctive or was == now)
 
 
 def _fields(roots: list[object]) -> dict[_Path, _Field]:
-    """Empty where there are too many values."""
+    """Group a document's values by their path. The result is empty if there are too many."""
     fields: dict[_Path, _Field] = defaultdict(_Field)
     strings: dict[_Path, set[str]] = defaultdict(set)
     waiting: list[tuple[_Path, object]] = [((), root) for root in roots]
@@ -76,8 +79,8 @@ def _fields(roots: list[object]) -> dict[_Path, _Field]:
             strings[path[:-1]].add(value)
     for path, each in fields.items():
         own = {value for value in each.values if isinstance(value, str)}
-        each.company = strings[path[:-1]] - own if own else strings[path[:-1]]
-        each.outer_company = strings[path[:-2]]
+        each.sibling_strings = strings[path[:-1]] - own if own else strings[path[:-1]]
+        each.parent_strings = strings[path[:-2]]
     return dict(fields)
 
 

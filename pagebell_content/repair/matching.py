@@ -2,7 +2,7 @@
 
 from pagebell_content.dom.locations import ElementLocation, ElementLocator
 from pagebell_content.dom.tree import Element, common_ancestor
-from pagebell_content.repair.evidence import WHOLE, MatchEvidence, is_contradicted, weigh
+from pagebell_content.repair.evidence import FULL_AGREEMENT, MatchEvidence, gather_evidence, is_contradicted
 
 MARGIN = 2
 MAX_CANDIDATES = 300
@@ -12,55 +12,63 @@ BLOCK_LENGTH = 40
 
 
 def find_one(target: Element, old: ElementLocator, new: ElementLocator) -> Element | None:
-    place = old.place(target)
-    own = old.marks_in(target)
-    if old.is_text(target) and len(own) >= BLOCK_LANDMARKS and len(place.value) >= BLOCK_LENGTH:
+    location = old.location(target)
+    own = old.landmarks_in(target)
+    if old.is_text(target) and len(own) >= BLOCK_LANDMARKS and len(location.value) >= BLOCK_LENGTH:
         return _find_block(target, own, old, new)
     ranked = _ranked(target, old, new)
     if not ranked:
         return None
-    (best, evidence), *rivals = ranked
-    if not evidence.suffices or is_contradicted(place, new.place(best), evidence):
+    (best, evidence), *others = ranked
+    if not evidence.is_sufficient or is_contradicted(location, new.location(best), evidence):
         return None
-    return None if any(_ties(evidence, other) for _, other in rivals) else best
+    return None if any(_ties(evidence, other) for _, other in others) else best
 
 
-def _ties(best: MatchEvidence, rival: MatchEvidence) -> bool:
-    """The old text breaks no tie: it may have become the former price, or the previous release."""
-    is_elsewhere = best.heading and not rival.heading and WHOLE not in rival.sides and not rival.suffices
-    return best.standing - rival.standing < MARGIN and not is_elsewhere
+def _ties(best: MatchEvidence, other: MatchEvidence) -> bool:
+    """Compare by position alone, since the old text may have become the former price or release."""
+    is_elsewhere = (
+        best.heading and not other.heading and FULL_AGREEMENT not in other.sides and not other.is_sufficient
+    )
+    return best.position_points - other.position_points < MARGIN and not is_elsewhere
 
 
 def _ranked(target: Element, old: ElementLocator, new: ElementLocator) -> list[tuple[Element, MatchEvidence]]:
-    place, own = old.place(target), old.marks_in(target)
-    near = new.near(place)
+    location, own = old.location(target), old.landmarks_in(target)
+    near = new.near(location)
     if len(near) > MAX_CANDIDATES:
         return []
-    weighed = [(each, found) for each in near if (found := weigh(place, new.place(each)))]
-    weighed.sort(key=lambda pair: -pair[1].points)
+    scored = [(each, found) for each in near if (found := gather_evidence(location, new.location(each)))]
+    scored.sort(key=lambda pair: -pair[1].points)
     return [
         (each, found)
-        for each, found in weighed
-        if found.standing >= weighed[0][1].standing - MARGIN
-        and new.marks_in(each) <= own
-        and not _is_another(new.place(each), found, target, old)
+        for each, found in scored
+        if found.position_points >= scored[0][1].position_points - MARGIN
+        and new.landmarks_in(each) <= own
+        and not _is_another(new.location(each), found, target, old)
     ]
 
 
 def _is_another(
     candidate: ElementLocation, evidence: MatchEvidence, target: Element, old: ElementLocator
 ) -> bool:
-    """Whether it is at least as much like some other element of the old page."""
+    """Return whether the candidate is at least as much like some other element of the old page."""
     family = set(target.lineage())
     others = [each for each in old.near(candidate) if each not in family and target not in each.lineage()]
-    weighed = (weigh(old.place(other), candidate) for other in others[:MAX_CANDIDATES])
-    return any(found and found.points >= evidence.points for found in weighed)
+    scored = (gather_evidence(old.location(other), candidate) for other in others[:MAX_CANDIDATES])
+    return any(found and found.points >= evidence.points for found in scored)
 
 
 def _find_block(target: Element, own: set[str], old: ElementLocator, new: ElementLocator) -> Element | None:
-    """A block is what holds its landmarks, if they marked out all of it and no others have joined them."""
-    was, now = (common_ancestor([page.tree.owners[page.marks[mark]] for mark in own]) for page in (old, new))
-    if was.span != target.span or new.marks_in(now) != own or now.end - now.start > 3 * (was.end - was.start):
+    """Find a block by its landmarks, if they spanned all of it and no others have joined them."""
+    was, now = (
+        common_ancestor([page.tree.owners[page.landmark_keys[mark]] for mark in own]) for page in (old, new)
+    )
+    if (
+        was.span != target.span
+        or new.landmarks_in(now) != own
+        or now.end - now.start > 3 * (was.end - was.start)
+    ):
         return None
     # A few of its lines, quoted in some other box, are not the block.
     is_most = 2 * len(own) > target.end - target.start
@@ -72,6 +80,7 @@ MIN_FOUND = 2
 
 
 def find_list(targets: list[Element], old: ElementLocator, new: ElementLocator) -> list[Element] | None:
+    """Find some of the list's items again, then all the elements that are built like them."""
     found = _by_value(targets, old, new)
     if len(found) < max(MIN_FOUND, len(targets) // 3):
         samples = [*targets[:: len(targets) // SAMPLES + 1], targets[-1]]
@@ -82,14 +91,14 @@ def find_list(targets: list[Element], old: ElementLocator, new: ElementLocator) 
         return None  # These are from one part of the list, and say nothing of the rest.
     # One kind of wrapper may hold every field of a row, and only what is inside tell them apart.
     for layer in (0, -1):
-        items = _kin([new.wrappers(each)[layer] for each in found.values()], new)
-        if len(items) >= MIN_FOUND and not _has_strangers(items, targets, old, new):
-            return items if _starts_alike(targets[0], items[0], old, new) else None
+        items = _built_alike([new.wrappers(each)[layer] for each in found.values()], new)
+        if len(items) >= MIN_FOUND and not _matches_too_much(items, targets, old, new):
+            return items if _has_same_lead_in(targets[0], items[0], old, new) else None
     return None
 
 
 def _by_value(targets: list[Element], old: ElementLocator, new: ElementLocator) -> dict[Element, Element]:
-    """A figure is no name: another item may have that price today."""
+    """Pair items by their unique words. A figure will not do, as another item may have that price today."""
     return {
         target: same[0]
         for target in targets
@@ -98,43 +107,43 @@ def _by_value(targets: list[Element], old: ElementLocator, new: ElementLocator) 
     }
 
 
-def _kin(found: list[Element], new: ElementLocator) -> list[Element]:
-    holder = common_ancestor(found)
-    paths = [_path(each, holder) for each in found]
+def _built_alike(found: list[Element], new: ElementLocator) -> list[Element]:
+    container = common_ancestor(found)
+    paths = [_path(each, container) for each in found]
     if len({tuple(step.tag for step in path) for path in paths}) > 1 or not paths[0]:
         return []
-    level = [holder]
+    level = [container]
     for steps in zip(*paths, strict=True):
         shared = set.intersection(*(set(step.attributes.get("class", "").split()) for step in steps))
         level = [child for each in level for child in each.children if child.tag == steps[0].tag]
-        if steps[0].parent is holder and len(paths[0]) > 1:
+        if steps[0].parent is container and len(paths[0]) > 1:
             continue  # Rows differ in classes such as `odd` and `new`; their fields do not.
         level = [each for each in level if shared <= set(each.attributes.get("class", "").split())]
     return [each for each in level if new.value(each) and each.struck == found[0].struck]
 
 
-def _path(element: Element, holder: Element) -> list[Element]:
-    return element.lineage()[: element.depth - holder.depth][::-1]
+def _path(element: Element, container: Element) -> list[Element]:
+    return element.lineage()[: element.depth - container.depth][::-1]
 
 
-def _has_strangers(
+def _matches_too_much(
     items: list[Element], targets: list[Element], old: ElementLocator, new: ElementLocator
 ) -> bool:
-    """Whether the items take in what the old selector left out: other texts, or more fields of a row."""
-    own = set().union(*map(old.marks_in, targets))
-    if any(not new.marks_in(item) <= own for item in items):
+    """Return whether the items take in what the old selector left out: other texts, or more fields."""
+    own = set().union(*map(old.landmarks_in, targets))
+    if any(not new.landmarks_in(item) <= own for item in items):
         return True
     return _most_in_a_row(items) > _most_in_a_row(targets)
 
 
 def _most_in_a_row(items: list[Element]) -> float:
-    holder = common_ancestor(items)
-    return len(items) / len({tuple(_path(item, holder)[:1]) for item in items})
+    container = common_ancestor(items)
+    return len(items) / len({tuple(_path(item, container)[:1]) for item in items})
 
 
-def _starts_alike(target: Element, item: Element, old: ElementLocator, new: ElementLocator) -> bool:
-    """A box of related or popular items may repeat those of a list that is gone."""
+def _has_same_lead_in(target: Element, item: Element, old: ElementLocator, new: ElementLocator) -> bool:
+    """Compare what precedes the lists, since a box of related items may repeat a list that is gone."""
     if target.heading == item.heading:
         return True
-    was, now = old.place(target).sides[0], new.place(item).sides[0]
-    return was.landmark is not None and (was.landmark, was.trail) == (now.landmark, now.trail)
+    was, now = old.location(target).sides[0], new.location(item).sides[0]
+    return was.landmark is not None and (was.landmark, was.shapes) == (now.landmark, now.shapes)

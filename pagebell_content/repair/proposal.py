@@ -1,4 +1,4 @@
-"""`propose`: a task's selectors, with a replacement for each one that no longer matches."""
+"""Propose a replacement for each of a task's selectors that no longer matches."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ MAX_PAGE_BYTES = 4 * 1024 * 1024
 
 
 def propose(old_page: Page, new_page: Page, options: ExtractOptions) -> tuple[str, ...] | None:
-    """None unless some selector broke, and each broken one has a replacement beyond doubt."""
+    """Return the task's new selectors, if some broke and each of those has a replacement beyond doubt."""
     if any(len(page.body) > MAX_PAGE_BYTES or not 200 <= page.status < 300 for page in (old_page, new_page)):
         return None
     try:
@@ -40,7 +40,7 @@ def _repaired(old_page: Page, new_page: Page, options: ExtractOptions) -> tuple[
 
 
 def _matches(page: Page, selector: str, options: ExtractOptions) -> bool:
-    """Raises CheckError for a page that no selector would help with, such as a bot challenge."""
+    """Try a selector. Raises CheckError for a page that none would help with, such as a bot challenge."""
     try:
         extract(page, replace(options, selector=selector, more_selectors=(), allow_missing=False))
     except CheckError as error:

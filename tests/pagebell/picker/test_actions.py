@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pagebell.picker.actions import PickerAction, after, matches, pickable_title
+from pagebell.picker.actions import PickerAction, apply_action, matched_numbers, pickable_title
 from pagebell_content.dom.tree import DomTree
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
@@ -31,7 +31,7 @@ def play(*moves, role="watch", picks=NONE, markup=SHOP):
     for move in moves:
         if move not in ("wider", "narrower", "alike"):
             clicked, move = tree.elements.index(tree.owners[tree.texts.index(move)]), "click"
-        picks = after(page, picks, PickerAction(move, role, clicked))
+        picks = apply_action(page, picks, PickerAction(move, role, clicked))
     return picks
 
 
@@ -57,7 +57,7 @@ def text_of(selectors, markup=SHOP):
         (["Today", "wider", "wider"], ("body",), None),
     ],
 )
-def test_gestures_write_short_selectors_that_extract_agrees_with(moves, selectors, text):
+def test_actions_write_short_selectors_that_extract_agrees_with(moves, selectors, text):
     found = play(*moves)["watch"]
     assert selectors in (None, found)
     assert text in (None, text_of(found))
@@ -70,8 +70,8 @@ def test_a_click_narrows_a_task_that_watched_the_whole_page():
 def test_what_no_name_tells_apart_gets_a_path_from_the_nearest_id():
     markup = "<div id=page><div><p><img><img></p></div><div><p><img></p></div></div>"
     number = [each.tag for each in DomTree(html(markup)).elements].index("img")
-    picks = after(html(markup), NONE, PickerAction("click", "watch", number))
-    assert matches(html(markup), picks)["watch"] == [number]
+    picks = apply_action(html(markup), NONE, PickerAction("click", "watch", number))
+    assert matched_numbers(html(markup), picks)["watch"] == [number]
     assert picks["watch"][0].startswith("#page > ")
 
 
@@ -89,18 +89,18 @@ def test_one_click_finds_all_items_and_drops_a_pick_that_holds_none():
     ("moves", "message"),
     [(["wider"], "click a part"), (["Tea", "narrower"], "no smaller"), (["Tea", "alike"], "nothing else")],
 )
-def test_a_gesture_that_leads_nowhere_says_so(moves, message):
+def test_an_action_that_leads_nowhere_says_so(moves, message):
     with pytest.raises(CheckError, match=message):
         play(*moves)
 
 
 def test_an_element_that_the_page_lacks_is_refused():
     with pytest.raises(CheckError, match="no such element"):
-        after(html(SHOP), NONE, PickerAction("click", "watch", -1))
+        apply_action(html(SHOP), NONE, PickerAction("click", "watch", -1))
 
 
 def test_typed_selectors_of_every_language_find_their_elements():
-    found = matches(html(SHOP), {"watch": ("//h1", "$.price"), "exclude": ('h3:contains("Mug")',)})
+    found = matched_numbers(html(SHOP), {"watch": ("//h1", "$.price"), "exclude": ('h3:contains("Mug")',)})
     elements = DomTree(html(SHOP)).elements
     assert [[elements[number].node.text() for number in found[role]] for role in ("watch", "exclude")] == [
         ["Tea"],
