@@ -1,7 +1,10 @@
 """Runs a command's coroutine in the event loop, with the settings loaded and the store open."""
 
+import contextlib
 import functools
+import gc
 import inspect
+import resource
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, TypeVar
 
@@ -9,7 +12,6 @@ import uvloop
 
 from pagebell.cli.output import replace_unencodable
 from pagebell.operations.context import Context, open_context
-from pagebell.service.tuning import tune_process
 from pagebell_core.logs import configure_logs
 from pagebell_core.settings import Settings, load_settings
 
@@ -45,3 +47,19 @@ def store_command(command: Callable[Concatenate[Context, ...], Awaitable[T]]) ->
     _, *parameters = inspect.signature(command).parameters.values()
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return run
+
+
+YOUNG_OBJECTS = 10_000
+"""Checks in hand keep thousands alive, which the collector would walk again and again at its usual 700."""
+OPEN_FILES = 10_240
+"""The most that macOS grants."""
+
+
+def tune_process() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # Each check holds a connection, which then stays open for the site's next one.
+    if soft != resource.RLIM_INFINITY and soft < OPEN_FILES:
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,15 +1,24 @@
 """Pagebell from a Python script. It opens the store, as the command line does."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from typing import Any, Self, TypedDict, Unpack
 
-from pagebell.client import calls
 from pagebell.client.records import Change, Check, Task
 from pagebell.client.session import StoreSession
-from pagebell_core.errors import InvalidInputError
+from pagebell.operations.checks.requests import check_now
+from pagebell.operations.context import Context
+from pagebell.operations.history.rows import latest_rows, load_change, with_texts
+from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.patching import patched
+from pagebell.operations.tasks.views import TaskView, view_all, view_task
+from pagebell_core.clock import to_datetime
+from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import load_settings
-from pagebell_core.task.documents import Fields
+from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
 
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
     name: name for name in ("every", "notify", "tags", "paused")
@@ -54,35 +63,35 @@ class Client:
 
     def add(self, url: str, **options: Unpack[Options]) -> Task:
         """Fetches nothing. A running service checks the task at once, and so does `check`."""
-        return self._session.run(calls.add, _patch({"url": url, **options}))
+        return self._session.run(_add, _patch({"url": url, **options}))
 
     def edit(self, task: Task | str | int, *, url: str | None = None, **options: Unpack[Options]) -> Task:
         """Changes what is given. Objects in `fields` are merged into the stored ones."""
         return self._session.run(
-            calls.edit, task, _patch({**({"url": url} if url is not None else {}), **options})
+            _edit, task, _patch({**({"url": url} if url is not None else {}), **options})
         )
 
     def remove(self, task: Task | str | int) -> None:
         """With its history."""
-        self._session.run(calls.remove, task)
+        self._session.run(_remove, task)
 
     def task(self, task: Task | str | int) -> Task:
-        return self._session.run(calls.task, task)
+        return self._session.run(_task, task)
 
     def tasks(self) -> list[Task]:
-        return self._session.run(calls.tasks)
+        return self._session.run(_tasks)
 
     def check(self, task: Task | str | int) -> Check:
         """Check now, and wait for the verdict and the first try of each alert. A failed check is returned."""
-        return self._session.run(calls.check, task)
+        return self._session.run(_check, task)
 
     def history(self, task: Task | str | int, *, limit: int = 100) -> list[Check]:
         """The newest checks, oldest first."""
-        return self._session.run(calls.history, task, _positive(limit))
+        return self._session.run(_history, task, _positive(limit))
 
     def changes(self, task: Task | str | int, *, limit: int = 20) -> list[Change]:
         """The newest changes, oldest first."""
-        return self._session.run(calls.changes, task, _positive(limit))
+        return self._session.run(_changes, task, _positive(limit))
 
 
 def _positive(limit: int) -> int:
@@ -102,3 +111,116 @@ def _patch(options: Mapping[str, Any]) -> Fields:
         elif name != "fields":
             raise TypeError(f"{name!r} is not an option; give other fields as fields={{{name!r}: …}}")
     return patch
+
+
+Reference = Task | str | int
+
+
+async def _add(context: Context, patch: Fields) -> Task:
+    fields = {name: _storable(value) for name, value in patch.items() if value is not None}
+    return _as_task(await view_task(context, await add_task(context, fields)))
+
+
+async def _edit(context: Context, reference: Reference, patch: Fields) -> Task:
+    document = await _find(context, reference)
+    fields = patched(document, {name: _storable(value) for name, value in patch.items()})
+    return _as_task(await view_task(context, await edit_task(context, document, fields)))
+
+
+async def _remove(context: Context, reference: Reference) -> None:
+    await remove_task(context, (await _find(context, reference)).key)
+
+
+async def _task(context: Context, reference: Reference) -> Task:
+    return _as_task(await view_task(context, await _find(context, reference)))
+
+
+async def _tasks(context: Context) -> list[Task]:
+    return [_as_task(view) for view in await view_all(context)]
+
+
+async def _check(context: Context, reference: Reference) -> Check:
+    document = await _find(context, reference)
+    report = await check_now(context, [document], lambda _: None)
+    if document.key not in report.rows:
+        raise PagebellError(report.problems[document.key])
+    return (await _as_checks(context, [report.rows[document.key]]))[0]
+
+
+async def _history(context: Context, reference: Reference, limit: int) -> list[Check]:
+    return await _as_checks(context, await latest_rows(context, (await _find(context, reference)).key, limit))
+
+
+async def _changes(context: Context, reference: Reference, limit: int) -> list[Change]:
+    rows = await latest_rows(context, (await _find(context, reference)).key, limit, "changed")
+    return [await _as_change(context, row) for row in rows]
+
+
+async def _find(context: Context, reference: Reference) -> TaskDocument:
+    """Never by the start of an id: a script must not remove a task that merely looks alike."""
+    if isinstance(reference, Task):
+        return await load_task(context, reference.id)
+    try:
+        return await load_task(context, text := str(reference))
+    except NotFoundError:
+        keys = await context.store.tasks.named(text, 2)
+    if len(keys) > 1:
+        raise InvalidInputError(f"several tasks have the name {text!r}; use an id")
+    if not keys:
+        raise NotFoundError(f"no task has the id or name {text!r}")
+    return await load_task(context, reference_to(keys[0]))
+
+
+def _storable(value: object, depth: int = 0) -> object:
+    """A copy in the types that both stores keep. A time without a zone is left to the task's zone."""
+    if depth > MAX_DEPTH:
+        raise InvalidInputError(f"the task is nested more than {MAX_DEPTH} levels deep; flatten it")
+    if isinstance(value, datetime) and value.tzinfo is not None:
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(name): _storable(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
+        return [_storable(item, depth + 1) for item in value]
+    raise InvalidInputError(
+        f"a task cannot hold a {type(value).__name__}; use the types of JSON, or a datetime"
+    )
+
+
+def _as_task(view: TaskView) -> Task:
+    return Task(
+        id=reference_to(view.document.key),
+        name=view.name,
+        url=view.url,
+        status=view.status,
+        next_check_time=next(map(to_datetime, view.upcoming(1)), None),
+        warnings=tuple(view.warnings),
+        fields=json.loads(json.dumps(view.public(), default=plain)),
+    )
+
+
+async def _as_checks(context: Context, rows: Sequence[HistoryRow]) -> list[Check]:
+    return [
+        Check(
+            id=row.id,
+            task_id=reference_to(row.task_key),
+            begin_time=to_datetime(row.begin_time),
+            finish_time=to_datetime(row.finish_time),
+            verdict=row.verdict,
+            reason=row.reason,
+            text=row.text_content,
+        )
+        for row in await with_texts(context, rows)
+    ]
+
+
+async def _as_change(context: Context, row: HistoryRow) -> Change:
+    [found_by], change = await _as_checks(context, [row]), await load_change(context, row)
+    diff = change.diff
+    added, removed = tuple(diff.added), tuple(diff.removed)
+    return Change(
+        check=found_by, previous=change.previous, current=change.current, added=added, removed=removed
+    )

@@ -13,8 +13,7 @@ from msgspec import Struct
 from pagebell.adapters import open_bus, open_store
 from pagebell.operations.context import Context
 from pagebell.run_lock import run_lock
-from pagebell.service.http_app import Dashboard, serving_http
-from pagebell.service.monitoring import ProcessMonitor
+from pagebell.service.http_app import Dashboard, ProcessMonitor, serving_http
 from pagebell.service.roles import RoleOptions, Runner, run_store_role, run_worker
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError

@@ -1,15 +1,82 @@
 """Who is asking. Handlers name what they need, and never look at cookies or tokens themselves."""
 
+import base64
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Depends, Request
 from msgspec.structs import replace
+from starlette.exceptions import HTTPException
 
-from pagebell.operations.context import Context
+from pagebell.operations.accounts.tokens import API_PREFIX, holder_of, new_secret
+from pagebell.operations.accounts.users import actor_of
+from pagebell.operations.context import Actor, Context
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.backend import Serving
-from pagebell.web.identity import turn_away
+from pagebell.web.cookies import csrf_token, session_of
+from pagebell.web.failures import wants_page
+from pagebell.web.paths import READING, is_api, route_path
+from pagebell.web.render import url
 from pagebell_core.task.documents import TaskDocument
+
+FEED = "/changes.atom"
+
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+async def identify(request: Request, context: Context) -> None:
+    """Fills `request.state`. A stranger's `actor` is None."""
+    state, session, token = request.state, session_of(request), _token_in(request)
+    state.session = session or new_secret()
+    state.csrf = csrf_token(state.session)
+    secret = token or session
+    held = await holder_of(context, secret, "api" if token else "session") if secret else None
+    user, state.read_only = (held[0], held[1].read_only) if held else (None, False)
+    state.actor = actor_of(user) if user else Actor() if await _is_open(request, context) else None
+    # A program brings no cookie, and without an account the check of the origin keeps other sites out.
+    state.needs_csrf = not is_api(request) or (user is not None and not token)
+
+
+async def _is_open(request: Request, context: Context) -> bool:
+    """A proxy that nobody told us of would open loopback to the world."""
+    proxied = any(name in request.headers for name in _PROXY_HEADERS)
+    return not (context.settings.exposed or proxied or await context.store.users.any_account())
+
+
+def _token_in(request: Request) -> str | None:
+    """A token opens the API and may read pages. It cannot post their forms, so it makes no further token.
+
+    Credentials of another shape are meant for a proxy in front of us.
+    """
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    token = ""
+    if scheme.lower() == "bearer" and (is_api(request) or request.method in READING):
+        token = value.strip()
+    elif scheme.lower() == "basic" and route_path(request) == FEED:
+        try:
+            token = base64.b64decode(value).decode("latin-1").rpartition(":")[2]
+        except ValueError:
+            return None
+    return token if token.startswith(API_PREFIX) else None
+
+
+def turn_away(request: Request) -> HTTPException:
+    if route_path(request) == FEED:
+        message = "the feed needs an API token as the password, with any user name"
+        return HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Pagebell"'})
+    if wants_page(request):
+        wanted = _address_asked(request) if request.method == "GET" else "/"
+        login = url(request, "/login", next=None if wanted == "/" else wanted)
+        return HTTPException(303, "log in first", {"Location": login})
+    message = "log in, or send `Authorization: Bearer` with a token from `pagebell tokens add`"
+    if _token_in(request):
+        message = "the token is unknown or revoked"
+    return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+def _address_asked(request: Request) -> str:
+    query = request.scope["query_string"].decode("latin-1")
+    return quote(route_path(request), safe="/%") + (f"?{query}" if query else "")
 
 
 async def _acting(request: Request, backend: Serving) -> Context:

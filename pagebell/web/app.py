@@ -8,10 +8,10 @@ from pagebell.web import api, pages
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import require_csrf_token
 from pagebell.web.failures import handle_failures
-from pagebell.web.guard import SecurityMiddleware
-from pagebell.web.logins import LoginThrottle
+from pagebell.web.middleware import SecurityMiddleware
 from pagebell.web.paths import API, decode_parameters
 from pagebell.web.render import STATIC
+from pagebell.web.throttle import LoginThrottle
 from pagebell_core.version import VERSION
 
 

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from pagebell.operations.accounts.tokens import SESSION_LIFE
 from pagebell.web.backend import settings_of
-from pagebell.web.origins import READING
+from pagebell.web.paths import READING
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 

@@ -44,3 +44,6 @@ def absolute(request: Request, address: str) -> str:
     """What `url()` gave, for use outside a page."""
     public = settings_of(request).url_origin
     return (public or f"{request.url.scheme}://{request.url.netloc}") + address
+
+
+READING = frozenset({"GET", "HEAD", "OPTIONS"})

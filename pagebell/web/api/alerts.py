@@ -14,8 +14,8 @@ from pagebell.operations.alerts.dead_letters import (
 from pagebell.operations.alerts.statuses import list_alerts as alerts_page
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.bodies import Page, Shape, Time
 from pagebell.web.api.parameters import Cursor, Limit
-from pagebell.web.api.wire import Page, Shape, Time
 from pagebell.web.backend import Serving
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import blaming

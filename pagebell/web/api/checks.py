@@ -13,10 +13,10 @@ from pagebell.operations.json_output import public_preview
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.patching import with_credentials
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.bodies import Body, Json, Page, Shape, ref, takes
+from pagebell.web.api.models import Change, Check, Comparison
 from pagebell.web.api.parameters import Cursor, Limit
-from pagebell.web.api.shapes import Change, Check, Comparison
 from pagebell.web.api.tasks import EXAMPLE
-from pagebell.web.api.wire import Body, Json, Page, Shape, ref, takes
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import id_text

@@ -18,9 +18,9 @@ from pagebell.operations.json_output import public_check
 from pagebell.operations.paging import cursor_at, read_cursor, time_at
 from pagebell.operations.tasks.patching import patched
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.bodies import Body, Input, Page, Shape, parsed, ref, takes
+from pagebell.web.api.models import Check, Lines
 from pagebell.web.api.parameters import Cursor, Limit
-from pagebell.web.api.shapes import Check, Lines
-from pagebell.web.api.wire import Body, Input, Page, Shape, parsed, ref, takes
 from pagebell_core.records.history import Verdict
 from pagebell_core.task.fields import Text
 

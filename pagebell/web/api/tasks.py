@@ -2,22 +2,25 @@
 
 import json
 from itertools import accumulate
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
+from pydantic import BeforeValidator, Field
 
 from pagebell.operations.context import Context
+from pagebell.operations.tasks.bulk import MAX_TASKS, Action, BulkOutcome, act_on_tasks, add_tasks
 from pagebell.operations.tasks.editing import add_task, edit_task, remove_task
 from pagebell.operations.tasks.listing import list_tasks as list_views
 from pagebell.operations.tasks.patching import patched, replaced
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.api.bodies import Body, Input, Json, Page, Problem, Shape, parsed, ref, takes
+from pagebell.web.api.models import StoredTask, Summary
 from pagebell.web.api.parameters import Cursor, Filter, Limit
-from pagebell.web.api.shapes import StoredTask, Summary
-from pagebell.web.api.wire import Body, Json, Page, ref, takes
 from pagebell.web.paths import API
 from pagebell.web.render import task_path, url
 from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.fields import Text, as_text
 
 router = APIRouter(tags=["Tasks"])
 
@@ -120,3 +123,56 @@ async def list_summaries(
 async def get_summary(context: Acting, document: OwnTask) -> Summary:
     """How the task stands: its status, warnings, targets and next check."""
     return Summary.of(await view_task(context, document))
+
+
+class NewTasks(Input):
+    tasks: list[object] = Field(json_schema_extra={"maxItems": MAX_TASKS})
+    """Task documents. One may follow an earlier one with `after`."""
+
+
+class BulkAction(Input):
+    action: Action
+    task_ids: list[Annotated[str, BeforeValidator(as_text)]] = Field(
+        json_schema_extra={"maxItems": MAX_TASKS}
+    )
+    """Whole ids. One that is repeated counts once."""
+    tags: list[Text] = Field(default=[], max_length=200)
+    """For `tag` and `untag`."""
+
+
+class BulkResult(Shape):
+    task_id: str | None
+    """Null for a task that was not created."""
+    error: Problem | None
+
+
+class BulkResults(Shape):
+    results: list[BulkResult]
+    """In the order of the request."""
+    failed: int
+
+    @classmethod
+    def of(cls, outcomes: list[BulkOutcome]) -> "BulkResults":
+        results = [
+            BulkResult(task_id=each.id or None, error=each.error and Problem.of(each.error))
+            for each in outcomes
+        ]
+        return cls(results=results, failed=sum(each.error is not None for each in outcomes))
+
+
+@router.post(
+    "/bulk/tasks", openapi_extra=takes(NewTasks.described(tasks={"items": ref("Task")}), {"tasks": [EXAMPLE]})
+)
+async def create_tasks(context: Acting, body: Body) -> BulkResults:
+    """Creates those that are valid, and says what is wrong with each of the others."""
+    return BulkResults.of(await add_tasks(context, parsed(NewTasks, body).tasks))
+
+
+@router.post(
+    "/bulk/actions",
+    openapi_extra=takes(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
+)
+async def act_on_many(context: Acting, body: Body) -> BulkResults:
+    """Checks, pauses, resumes, tags, untags or removes tasks. Checks are asked for, and not awaited."""
+    asked = parsed(BulkAction, body)
+    return BulkResults.of(await act_on_tasks(context, asked.action, asked.task_ids, asked.tags))

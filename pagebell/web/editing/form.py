@@ -8,8 +8,7 @@ import yaml
 from msgspec import Struct
 
 from pagebell.importers.formats.yaml import read_yaml
-from pagebell.web.editing.controls import CONTROLS, Flat
-from pagebell.web.editing.kinds import KINDS, kind_of
+from pagebell.web.editing.controls import CONTROLS, KINDS, Flat, kind_of
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
 from pagebell_core.task.patch import FieldPath, apply_patch, parse_path

@@ -6,12 +6,27 @@ from pagebell.web.pages import (
     editor,
     exporting,
     importing,
-    login,
     picker,
     system,
     task,
+    task_alerts,
+    task_diff,
+    task_noise,
     tasks,
 )
 
-_MODULES = (login, accounts, changes, editor, picker, exporting, importing, system, tasks, task)
+_MODULES = (
+    accounts,
+    changes,
+    editor,
+    picker,
+    exporting,
+    importing,
+    system,
+    tasks,
+    task,
+    task_alerts,
+    task_diff,
+    task_noise,
+)
 ROUTERS = [module.router for module in _MODULES]

@@ -1,20 +1,36 @@
 """One's own account: the first one, its password and its tokens."""
 
+import re
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from starlette.exceptions import HTTPException
 
 from pagebell.operations.accounts.passwords import MIN_LENGTH
-from pagebell.operations.accounts.tokens import create_token, list_tokens, revoke_token, token_id
-from pagebell.operations.accounts.users import add_account, find_account, set_password
+from pagebell.operations.accounts.tokens import (
+    create_token,
+    end_session,
+    list_tokens,
+    revoke_token,
+    start_session,
+    token_id,
+)
+from pagebell.operations.accounts.users import (
+    add_account,
+    find_account,
+    list_accounts,
+    remove_account,
+    set_password,
+    set_role,
+)
 from pagebell.operations.context import Context
-from pagebell.web.access import Acting
-from pagebell.web.identity import FEED
-from pagebell.web.pages import users
-from pagebell.web.pages.login import admitted
+from pagebell.web.access import FEED, Acting, Administering
+from pagebell.web.backend import Serving
+from pagebell.web.cookies import session_cookie, set_cookie
 from pagebell.web.paths import absolute
 from pagebell.web.render import page, redirect, url
+from pagebell.web.throttle import DEVICE_COOKIE, device_mark
+from pagebell_core.clock import DAY
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.records.user import User
 
@@ -106,4 +122,109 @@ async def _account_page(request: Request, context: Context, status: int = 200, *
     )
 
 
-router.include_router(users.router)
+_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
+"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
+
+
+def _within(address: str) -> str:
+    return address if _OWN_ADDRESS.fullmatch(address) else "/"
+
+
+@router.get("/login")
+async def show_login(
+    request: Request, backend: Serving, to: Annotated[str, Query(alias="next")] = "/"
+) -> Response:
+    if request.state.actor:
+        return redirect(request, _within(to))
+    return await _login_page(request, backend.context, to)
+
+
+@router.post("/login")
+async def log_in(
+    request: Request,
+    backend: Serving,
+    email: Text = "",
+    password: Text = "",
+    to: Annotated[str, Form(alias="next")] = "/",
+) -> Response:
+    try:
+        user = await request.app.state.logins.check(request, email, password)
+    except HTTPException as error:
+        response = await _login_page(request, backend.context, to, error.status_code, email, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    return await admitted(request, backend.context, user, redirect(request, _within(to)))
+
+
+@router.post("/logout")
+async def log_out(request: Request, context: Acting) -> Response:
+    await end_session(context, request.state.session)
+    response = redirect(request, "/login", "You are logged out.")
+    set_cookie(request, response, session_cookie(request), "", life=0)
+    return response
+
+
+async def admitted(request: Request, context: Context, user: User, response: Response) -> Response:
+    """Under a new secret, because someone else may know the one from before."""
+    await end_session(context, request.state.session)
+    set_cookie(request, response, session_cookie(request), await start_session(context, user))
+    set_cookie(request, response, DEVICE_COOKIE, device_mark(user), life=365 * DAY)
+    return response
+
+
+async def _login_page(
+    request: Request, context: Context, to: str, status: int = 200, email: str = "", problem: str = ""
+) -> Response:
+    possible = await context.store.users.any_account()
+    return page(
+        request, "login.html", status, next=_within(to), email=email, problem=problem, possible=possible
+    )
+
+
+@router.get("/users")
+async def show_users(request: Request, context: Administering) -> Response:
+    if context.actor.user_key is None:
+        return redirect(request, "/account")
+    return await _users_page(request, context)
+
+
+@router.post("/users")
+async def add_user(
+    request: Request, context: Administering, email: Text = "", password: Text = "", role: Text = ""
+) -> Response:
+    if context.actor.user_key is None:
+        raise ForbiddenError("make your own account first")
+    try:
+        user = await add_account(context, email, password, role)
+    except InvalidInputError as error:
+        return await _users_page(request, context, 422, str(error), email, role)
+    return redirect(request, "/users", f"{user.email} can log in now.")
+
+
+@router.post("/users/role")
+async def change_role(request: Request, context: Administering, email: Text, role: Text) -> Response:
+    user = await set_role(context, email, role)
+    return redirect(request, "/users", f"{user.email} is {'an admin' if user.is_admin else 'a member'} now.")
+
+
+@router.post("/users/password")
+async def reset_password(
+    request: Request, context: Administering, email: Text, password: Text = ""
+) -> Response:
+    if email.strip().casefold() == (context.actor.email or "").casefold():
+        raise ForbiddenError("change your own password under Account, which asks for the current one")
+    user = await set_password(context, email, password)
+    return redirect(request, "/users", f"{user.email} has the new password, and is logged out everywhere.")
+
+
+@router.post("/users/remove")
+async def remove_user(request: Request, context: Administering, email: Text) -> Response:
+    paused = await remove_account(context, email)
+    return redirect(request, "/users", f"{email} is removed{', and their tasks are paused' * bool(paused)}.")
+
+
+async def _users_page(
+    request: Request, context: Context, status: int = 200, problem: str = "", email: str = "", role: str = ""
+) -> Response:
+    form = {"problem": problem, "email": email, "role": role, "min_length": MIN_LENGTH}
+    return page(request, "users.html", status, users=await list_accounts(context), **form)

@@ -9,9 +9,8 @@ from pagebell.operations.checks.requests import request_first_check
 from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.editing.controls import ENGINES, with_scheme
-from pagebell.web.editing.drafts import TaskDraft
-from pagebell.web.editing.kinds import KINDS
+from pagebell.web.editing.controls import ENGINES, KINDS, with_scheme
+from pagebell.web.editing.edited_task import TaskDraft
 from pagebell.web.render import page, redirect, task_path
 from pagebell_core.errors import InvalidInputError
 

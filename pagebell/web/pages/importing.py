@@ -11,7 +11,7 @@ from starlette.datastructures import FormData, UploadFile
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Actor
 from pagebell.web.access import Acting
-from pagebell.web.limits import body_limit
+from pagebell.web.body_limits import body_limit
 from pagebell.web.render import page
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from pagebell.picker.actions import ActionKind, PickerAction, Role
 from pagebell.picker.kept_pages import copy_to_show, kept_page
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.editing.drafts import TaskDraft
-from pagebell.web.editing.readings import SHOWN_CHARACTERS, read_draft
+from pagebell.web.editing.edited_task import TaskDraft
+from pagebell.web.editing.preview import SHOWN_CHARACTERS, read_draft
 from pagebell.web.filters import sentence
 from pagebell.web.render import STATIC, fragment, url
 from pagebell_core.errors import PagebellError

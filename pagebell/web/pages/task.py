@@ -2,21 +2,25 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from pagebell.operations.alerts.statuses import AlertStatus, list_alert_statuses
+from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.context import Context
 from pagebell.operations.history.comparison import compare_checks
 from pagebell.operations.history.rows import text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
 from pagebell.operations.tasks.descriptions import rule_in_words
+from pagebell.operations.tasks.editing import edit_task, remove_task
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.charts import step_chart
-from pagebell.web.pages import task_actions, task_alerts, task_diff, task_noise
 from pagebell.web.pages.task_frame import Instant, is_awaited, task_page
+from pagebell.web.render import redirect, task_path
+from pagebell_core.clock import NEVER, parse_duration, to_iso
+from pagebell_core.task.documents import Fields, TaskDocument
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
@@ -85,5 +89,58 @@ async def _pulse(context: Context, view: TaskView) -> str | None:
     return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)}"
 
 
-for module in (task_actions, task_alerts, task_diff, task_noise):
-    router.include_router(module.router)
+STAND_IN_SECONDS = 60
+
+
+@router.post("/tasks/{task_id}/check")
+async def check(request: Request, context: Acting, document: OwnTask) -> Response:
+    report = await request_check(context, [document])
+    report.require_all()
+    if not await are_checks_served(context):
+        await await_checks(context, report, STAND_IN_SECONDS)
+    return redirect(request, task_path(document.key))
+
+
+@router.post("/tasks/{task_id}/pause")
+async def pause(request: Request, context: Acting, document: OwnTask) -> Response:
+    return await _set(request, context, document, {"paused": True}, "Paused.")
+
+
+@router.post("/tasks/{task_id}/resume")
+async def resume(request: Request, context: Acting, document: OwnTask) -> Response:
+    return await _set(request, context, document, {"paused": False}, "Resumed.")
+
+
+@router.post("/tasks/{task_id}/snooze")
+async def snooze(
+    request: Request, context: Acting, document: OwnTask, duration: Annotated[str, Form()]
+) -> Response:
+    if duration == "off":
+        return await _set(request, context, document, {"snoozeUntil": None}, "The snooze has ended.")
+    until = to_iso(min(context.clock() + parse_duration(duration), NEVER))
+    return await _set(request, context, document, {"snoozeUntil": until}, None)
+
+
+@router.post("/tasks/{task_id}/repair")
+async def repair(
+    request: Request, context: Acting, document: OwnTask, selector: Annotated[list[str], Form()]
+) -> Response:
+    """The form names the selectors that it showed: a later check may have proposed others."""
+    selectors = {"cssSelector": selector[0] if len(selector) == 1 else selector}
+    return await _set(request, context, document, selectors, "The selector is repaired.")
+
+
+@router.post("/tasks/{task_id}/remove")
+async def remove(request: Request, context: Acting, document: OwnTask) -> Response:
+    await remove_task(context, document.key)
+    return redirect(request, "/tasks", "The task and its history are removed.")
+
+
+async def _set(
+    request: Request, context: Context, document: TaskDocument, values: Fields, notice: str | None
+) -> Response:
+    """None unsets a field."""
+    unset = {name for name, value in values.items() if value is None}
+    fields = {name: value for name, value in (document.fields | values).items() if name not in unset}
+    await edit_task(context, document, fields)
+    return redirect(request, task_path(document.key), notice)

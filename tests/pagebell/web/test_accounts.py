@@ -8,7 +8,6 @@ import pytest
 from pagebell.operations.accounts.tokens import create_token, holder_of, start_session, token_id
 from pagebell.operations.accounts.users import add_account, remove_account, set_password, set_role
 from pagebell.operations.tasks.editing import add_task
-from pagebell.web import logins
 from pagebell.web.cookies import csrf_token
 from pagebell_core.clock import DAY, MINUTE
 from pagebell_core.errors import ForbiddenError
@@ -42,7 +41,7 @@ def quick_passwords(monkeypatch):
         await asyncio.sleep(0)
         return stored is not None and password == PASSWORD
 
-    monkeypatch.setattr(logins, "password_matches", matches)
+    monkeypatch.setattr(throttle, "password_matches", matches)
     return seen
 
 

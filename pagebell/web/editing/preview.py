@@ -11,7 +11,7 @@ from pagebell.picker.kept_pages import (
     picks_after,
     watched_text,
 )
-from pagebell.web.editing.drafts import TaskDraft
+from pagebell.web.editing.edited_task import TaskDraft
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.task.model import WatchTask
 

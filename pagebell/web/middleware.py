@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a route, and what every response passes on its way out."""
+"""Checks every request before it reaches a route, and adds the security headers to every response."""
 
 import math
 
@@ -7,17 +7,18 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pagebell.hosts import is_own_host
 from pagebell.operations.context import Actor
+from pagebell.web.access import identify, turn_away
 from pagebell.web.backend import Backend
+from pagebell.web.body_limits import limited
 from pagebell.web.cookies import session_cookie, session_of, set_cookie
 from pagebell.web.failures import answer_to
-from pagebell.web.identity import identify, turn_away
-from pagebell.web.limits import limited
-from pagebell.web.origins import READING, require_own_host, require_own_origin
-from pagebell.web.paths import is_static, mount, route_path
+from pagebell.web.paths import READING, is_static, mount, route_path
 from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
+from pagebell_core.settings import Settings
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -112,3 +113,22 @@ def _protect(request: Request, status: int, headers: MutableHeaders) -> None:
         wanted |= {"Content-Security-Policy": POLICY, "X-Frame-Options": "DENY"}
     for name, value in wanted.items():
         headers.setdefault(name, value)
+
+
+def require_own_host(request: Request, settings: Settings) -> None:
+    if not is_own_host(host := request.headers.get("host", ""), settings):
+        raise ForbiddenError(
+            f"Pagebell does not answer to the name {host[:100]!r}; set PAGEBELL_URL to the address you use"
+        )
+
+
+def require_own_origin(request: Request, settings: Settings) -> None:
+    """Another site may link to a page, but neither write nor read."""
+    host = request.headers["host"].lower()
+    origin = request.headers.get("origin")
+    if origin and origin.lower() not in (settings.url_origin, f"http://{host}", f"https://{host}"):
+        raise ForbiddenError(
+            f"requests from {origin[:100]!r} are refused; if that is this dashboard, set PAGEBELL_URL to it"
+        )
+    if request.method not in READING and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise ForbiddenError("requests from other sites are refused")
