@@ -49,7 +49,7 @@ def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingC
 def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: str, now: int) -> TaskState:
     failure = replace(result.outcome, screenshot=None) if isinstance(result.outcome, Failure) else None
     decision = Decision("superseded", (Clause("superseded", reason),), state.decision_state, failure=failure)
-    return state.discard_result(_row(state, pending, result, decision, now))
+    return state.discard_result(_row(state, pending, pending.definition, result, decision, now))
 
 
 def retry(
@@ -104,7 +104,7 @@ def conclude(
     audience: Audience,
     now: int,
 ) -> TaskState:
-    row = _row(state, pending, result, decision, now)
+    row = _row(state, pending, task.fingerprint, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
     screenshot_hash = (
@@ -164,9 +164,11 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
     success = result.outcome
     if decision.failure and decision.failure.screenshot:
         return [blob_of(task.key, decision.failure.screenshot)]
-    if evidence is None or decision.failure or not isinstance(success, Success) or success.text is None:
+    if evidence is None or decision.failure or not isinstance(success, Success):
         return []
-    blobs = [Blob(task.key, success.text_hash, success.text), blob_of(task.key, task.definition.pack())]
+    blobs = [blob_of(task.key, task.definition.pack())]
+    if success.text is not None:
+        blobs.append(Blob(task.key, success.text_hash, success.text))
     if success.page is not None and evidence.page_hash is not None:
         blobs.append(Blob(task.key, evidence.page_hash, success.page))
     if (
@@ -180,7 +182,9 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
     return blobs
 
 
-def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Decision, now: int) -> HistoryRow:
+def _row(
+    state: TaskState, pending: PendingCheck, definition: str, result: Result, decision: Decision, now: int
+) -> HistoryRow:
     failure = decision.failure
     judged = isinstance(result.outcome, Success) and decision.verdict not in ("failed", "superseded")
     return HistoryRow(
@@ -203,7 +207,7 @@ def _row(state: TaskState, pending: PendingCheck, result: Result, decision: Deci
         duration=result.duration,
         text_hash=result.outcome.text_hash if judged and isinstance(result.outcome, Success) else None,
         previous_hash=decision.previous.text_hash if decision.previous else None,
-        definition=pending.definition,
+        definition=definition,
         engine_switched=decision.engine_switched,
     )
 

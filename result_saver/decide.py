@@ -11,7 +11,7 @@ from pagebell_content.summary.summarise import summarise
 from pagebell_core.alerting.health import note_failure, note_success
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event, TextVersion
-from pagebell_core.records.check import Failure, Result, Success
+from pagebell_core.records.check import Failure, Result, Success, check_fingerprint
 from pagebell_core.records.decision_state import Baseline, DecisionState
 from pagebell_core.records.history import Verdict
 from pagebell_core.records.reasons import (
@@ -21,7 +21,7 @@ from pagebell_core.records.reasons import (
 )
 from pagebell_core.task.definition import Definition
 from result_saver.conditions import RuleInput
-from result_saver.engines import learn, reader_of
+from result_saver.engines import engine_of, learn
 from result_saver.rules import RulesOutcome, apply_rules
 from result_saver.screenshots import ScreenshotComparison
 
@@ -72,21 +72,24 @@ def decide(
 def _decide(
     definition: Definition, decision_state: DecisionState, result: Result, evidence: Evidence | None, now: int
 ) -> Decision:
-    success = result.outcome
+    success, old = result.outcome, decision_state.baseline
     if isinstance(success, Failure):
         return _failed(definition, decision_state, success, now)
-    if failure := _unfit(definition, decision_state.baseline, success):
+    if failure := _unfit(definition, old, success):
         return _failed(definition, decision_state, failure, now)
     decision_state, recovery = note_success(learn(definition, decision_state, success, now), now)
     if evidence is None:
-        assert decision_state.baseline is not None
-        engine = reader_of(result, success) if success.comparison else decision_state.baseline.engine
+        assert old is not None
         seen_again = replace(
-            decision_state.baseline, seen_at=now, engine=engine, validators=success.validators
+            old,
+            seen_at=now,
+            engine=engine_of(result, success, old),
+            validators=success.validators,
+            check_fingerprint=_check_fingerprint(definition, old.definition),
         )
         return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
     decision = _compare(definition, decision_state, result, success, evidence, now)
-    decision = _told(definition, decision_state.baseline, decision, success, evidence, now)
+    decision = _told(definition, old, decision, success, evidence, now)
     return replace(decision, events=recovery + decision.events)
 
 
@@ -151,6 +154,10 @@ def _told(
     )
 
 
+def _check_fingerprint(definition: Definition, whole: str) -> str | None:
+    return None if (fingerprint := check_fingerprint(definition)) == whole else fingerprint
+
+
 def _version_of(baseline: Baseline, text: str) -> TextVersion:
     return TextVersion(
         text_hash=sha256(text.encode()),
@@ -204,14 +211,16 @@ def _compare(
         source=definition.source,
         definition=definition.fingerprint,
         extractor=success.extractor,
-        engine=reader_of(result, success),
+        engine=engine_of(result, success, old),
         seen_at=now,
         length=success.length,
         screenshot_hash=evidence.screenshot_comparison.screenshot_hash
         if evidence.screenshot_comparison
         else None,
         validators=success.validators,
+        check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
     )
+    edited = old is not None and not old.was_read_like(definition)
     decision_state = replace(decision_state, baseline=new)
 
     def because(verdict: Verdict, code: ReasonCode, text: str) -> Decision:
@@ -224,7 +233,7 @@ def _compare(
     if old.text_hash == new.text_hash:
         return Decision("unchanged", _SAME_TEXT, decision_state)
     if evidence.same_the_old_way or evidence.before == evidence.text:
-        if old.definition != new.definition:
+        if edited:
             return because("unchanged", "edited", "the text differs only because the task was edited")
         return because("unchanged", "upgraded", "the text differs only because Pagebell was upgraded")
     # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
@@ -234,9 +243,7 @@ def _compare(
             "unchanged", "engine_switched", "the text differs only because the browser now reads it"
         )
     # Under one definition a named engine stays the same reader, even where it hands a PDF to plain HTTP.
-    moved = (
-        old.definition != new.definition or success.comparison is not None
-    ) and not evidence.engines_agree
+    moved = (edited or success.comparison is not None) and not evidence.engines_agree
     if moved and old.engine and new.engine and old.engine != new.engine and not compared:
         text = f"the {new.engine} engine reads another text than the {old.engine} engine"
         return because("baseline", "engine_switched", text)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from pagebell_core.records.check import Failure, Result, Success
-from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.check import Failure, Result, Success, check_fingerprint, is_same_check
+from pagebell_core.records.decision_state import Baseline, DecisionState
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.task.definition import Definition, Engine
 
@@ -16,13 +16,16 @@ def learn(
         return replace(decision_state, engine=choice and replace(choice, compared_at=0))
     if outcome.comparison is None:
         return decision_state
-    if choice is None or choice.definition != definition.fingerprint:
-        choice = EngineChoice(definition=definition.fingerprint, comparison=outcome.comparison)
-    return replace(decision_state, engine=choice.learn(outcome.comparison, now))
+    learnt = EngineChoice(definition=check_fingerprint(definition), comparison=outcome.comparison)
+    if choice and is_same_check(definition, choice.definition):
+        learnt = replace(learnt, agreements=choice.agreements)
+    return replace(decision_state, engine=learnt.learn(outcome.comparison, now))
 
 
-def reader_of(result: Result, success: Success) -> Engine | None:
-    """None where both engines give this text."""
+def engine_of(result: Result, success: Success, baseline: Baseline | None) -> Engine | None:
+    """Return the engine that gives this text, or None if both do."""
+    if baseline and success.text is None and success.comparison is None:
+        return baseline.engine
     both = success.comparison in ("static", "same") or success.http_hash == success.text_hash
     return None if both else result.engine
 

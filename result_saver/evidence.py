@@ -13,17 +13,21 @@ from pagebell_core.store.blob_loading import load_definition, load_page, load_te
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
-from result_saver.screenshots import compare_screenshots
+from result_saver.screenshots import ScreenshotComparison, compare_screenshots
 
 
 async def gather_evidence(
     blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, success: Success
 ) -> Evidence | None:
-    """None where the worker found the baseline's text. Raises InvalidInputError if the result is unsound."""
+    """Return the evidence for a result, or None if neither the text nor the rules are new.
+
+    Raises InvalidInputError if the result is unsound.
+    """
     if success.text is None:
         if baseline is None or baseline.text_hash != success.text_hash:
             raise InvalidInputError("the result has a new hash but no text")
-        return None
+        rules_edited = baseline.definition != definition.fingerprint
+        return await _from_baseline(blobs, task_key, baseline) if rules_edited else None
     content = decompress(success.text)
     if sha256(content) != success.text_hash:
         raise InvalidInputError("the result's text does not match its hash")
@@ -41,7 +45,7 @@ async def gather_evidence(
     if baseline is None or baseline.source != definition.source or baseline.text_hash == success.text_hash:
         return evidence
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
-    if (baseline.definition, baseline.extractor) == (definition.fingerprint, success.extractor):
+    if baseline.was_read_like(definition) and baseline.extractor == success.extractor:
         return evidence
     old_definition = await load_definition(blobs, task_key, baseline.definition)
     old_page = await load_page(blobs, task_key, baseline.page_hash)
@@ -60,6 +64,14 @@ async def gather_evidence(
         )
     finally:
         await reader.close()
+
+
+async def _from_baseline(blobs: Blobs, task_key: str, baseline: Baseline) -> Evidence | None:
+    """Load the text that the worker found again and did not send, because edited rules have yet to see it."""
+    if (text := await load_text(blobs, task_key, baseline.text_hash)) is None:
+        return None
+    screenshot = ScreenshotComparison(baseline.screenshot_hash) if baseline.screenshot_hash else None
+    return Evidence(text=text, page_hash=baseline.page_hash, screenshot_comparison=screenshot)
 
 
 async def _reread(reader: ExtractionPool, page: Page | None, definition: Definition | None) -> str | None:

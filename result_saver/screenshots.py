@@ -24,7 +24,7 @@ async def compare_screenshots(
     new = ScreenshotComparison(sha256(screenshot))
     if definition.visual is None or baseline is None or baseline.source != definition.source:
         return new
-    if baseline.definition != definition.fingerprint:
+    if not baseline.was_read_like(definition):
         before = await load_definition(blobs, task_key, baseline.definition)
         if before is None or before.masks != definition.masks:
             return new  # The old picture cannot be masked the new way.

@@ -4,7 +4,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.bus.port import BusMessage
-from pagebell_core.records.check import Check, EngineStrategy, KnownText, PendingCheck
+from pagebell_core.records.check import (
+    Check,
+    EngineStrategy,
+    KnownText,
+    PendingCheck,
+    is_same_check,
+)
 from pagebell_core.records.site import site_of
 from pagebell_core.records.state import EFFECTS_LEAD, TaskState
 from pagebell_core.task.model import WatchTask
@@ -87,15 +93,15 @@ def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
     choice = state.decision_state.engine
     if task.definition.engine != "auto":
         return "compare", task.definition.engine == "browser"
-    if choice and choice.definition == task.fingerprint:
+    if choice and is_same_check(task.definition, choice.definition):
         return choice.plan(time)
     return "compare", not task.definition.request_has_effects
 
 
 def _known(task: WatchTask, state: TaskState) -> KnownText | None:
-    """Nothing after an edit, so that no validator can hide it."""
+    """Describe the baseline, unless an edit may change the text: a validator would hide that."""
     baseline = state.decision_state.baseline
-    if baseline is None or baseline.definition != task.fingerprint:
+    if baseline is None or not baseline.was_read_like(task.definition):
         return None
     return KnownText(
         text_hash=baseline.text_hash,

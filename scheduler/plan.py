@@ -6,6 +6,7 @@ from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.check import check_fingerprint
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
@@ -53,7 +54,7 @@ def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
     state = state.supersede("a check on request took its place", now)
     if state.next_time is not None and state.next_time <= now:
         state = state.reschedule(task.schedule.next_after(now))
-    return state.claim(state.new_check(now, task.fingerprint, manual=True))
+    return state.claim(state.new_check(now, check_fingerprint(task.definition), manual=True))
 
 
 def _claim_next(task: WatchTask, state: TaskState, context: PlanningContext) -> TaskState:
@@ -61,7 +62,8 @@ def _claim_next(task: WatchTask, state: TaskState, context: PlanningContext) -> 
         return state
     # Counting on from now, not from the missed time, turns any downtime into one catch-up check.
     following = task.schedule.next_after(max(state.next_time, context.now))
-    return state.claim(state.new_check(state.next_time, task.fingerprint)).reschedule(following)
+    check = state.new_check(state.next_time, check_fingerprint(task.definition))
+    return state.claim(check).reschedule(following)
 
 
 def _time_to_write(task: WatchTask, state: TaskState, now: int) -> int:

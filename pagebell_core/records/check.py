@@ -3,12 +3,13 @@
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
-from pagebell_core.task.definition import Definition, Engine
+from pagebell_core.task.definition import RULE_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
 
 EngineStrategy = Literal["compare", "browser", "http"]
@@ -32,6 +33,21 @@ DEFERRED = "deferred"
 """The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
 
 Millis = Annotated[int, Meta(ge=0, le=NEVER)]
+
+_NO_RULES = {name: getattr(Definition(url=""), name) for name in RULE_FIELDS}
+
+
+def check_fingerprint(definition: Definition) -> str:
+    """Return the fingerprint of the definition without its rules, which no worker reads."""
+    return replace(definition, **_NO_RULES).fingerprint
+
+
+def is_same_check(definition: Definition, fingerprint: str) -> bool:
+    """Return whether a worker does the same for the definition as for the one with this fingerprint.
+
+    That is a `check_fingerprint`, or the whole fingerprint, which a stored record may hold instead.
+    """
+    return fingerprint == check_fingerprint(definition) or fingerprint == definition.fingerprint
 
 
 class Ticket(Record, frozen=True, kw_only=True):
@@ -150,6 +166,7 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     ready_at: int
     """When this try may start."""
     definition: str
+    """The `check_fingerprint`, so that the check outlasts an edit of the rules."""
     manual: bool = False
     attempt: int = 1
     system_faults: int = field(default=0, name="excused")
@@ -170,6 +187,6 @@ class PendingCheck(Record, frozen=True, kw_only=True):
 
     def why_outdated(self, task: WatchTask) -> str | None:
         """Return why the task as it is now has no use for this check, or None if it has."""
-        if self.definition != task.fingerprint:
+        if not is_same_check(task.definition, self.definition):
             return "the task was edited before this check finished"
         return "the task is paused" if task.paused and not self.manual else None

@@ -4,9 +4,9 @@ from msgspec import field
 
 from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
-from pagebell_core.records.check import SelectorRepair, Validators
+from pagebell_core.records.check import SelectorRepair, Validators, is_same_check
 from pagebell_core.records.engine_choice import EngineChoice
-from pagebell_core.task.definition import Engine
+from pagebell_core.task.definition import Definition, Engine
 
 
 class Baseline(Record, frozen=True, kw_only=True):
@@ -21,6 +21,12 @@ class Baseline(Record, frozen=True, kw_only=True):
     length: int = 0
     screenshot_hash: str | None = None
     validators: Validators | None = None
+    check_fingerprint: str | None = None
+    """Set only for a definition with rules; for any other it equals `definition`."""
+
+    def was_read_like(self, definition: Definition) -> bool:
+        """Return whether the definition differs from the baseline's in nothing but its rules."""
+        return is_same_check(definition, self.check_fingerprint or self.definition)
 
     @property
     def hashes(self) -> set[str]:

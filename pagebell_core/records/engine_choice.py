@@ -23,7 +23,7 @@ _REASONS: dict[EngineComparison, str] = {
 
 class EngineChoice(Record, frozen=True, kw_only=True):
     definition: str
-    """The fingerprint of the definition that it holds for."""
+    """The `check_fingerprint` of the definition that the choice holds for."""
     comparison: EngineComparison = field(name="finding")
     agreements: int = 0
     compared_at: int = 0

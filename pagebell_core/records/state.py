@@ -134,9 +134,11 @@ class TaskState(Record, frozen=True, kw_only=True):
     def _follow_schedule(self, task: WatchTask, asked_time: int | None, now: int) -> Self:
         """Decide when the task is checked next."""
         next_time: int | None
+        # A check that is still pending has outlasted an edit of the rules, and will be judged by them.
+        covered = self.pending and asked_time is None and self.schedule == task.schedule.fingerprint
         if self.definition is None:
             next_time = now if self.triggered else asked_time or now
-        elif self.halt or self.triggered or self.definition != task.fingerprint:
+        elif self.halt or self.triggered or (self.definition != task.fingerprint and not covered):
             next_time = now
         elif asked_time is not None:
             next_time = asked_time
