@@ -1,17 +1,15 @@
-import os
-
 import pytest
+import pytest_asyncio
 
-from browser_worker.browser.locate import find_browser
 from tests.browser_worker.fetching import PUBLIC, open_runner
+from tests.browser_worker.rendering import open_browser
 from tests.support.site import Site
 
 
-@pytest.fixture(scope="session")
-def browser_path():
-    path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
-    assert path, "These tests need Chromium; scripts/test installs one."
-    return path
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def browser(browser_path):
+    async with open_browser(browser_path) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 from contextlib import asynccontextmanager
 
 import pytest
-import pytest_asyncio
 
 from browser_worker.browser.engine import BrowserEngine
 from browser_worker.network.access import NetworkAccess
@@ -12,8 +11,8 @@ from pagebell_core.clock import system_clock
 from pagebell_core.errors import CheckError
 from pagebell_core.task.model import parse_task
 
-# One browser serves the tests of a module, as it serves a worker's checks.
-MARKS = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="module")]
+# One browser serves all tests of a pytest worker, so they share its event loop too.
+MARKS = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 
 
 def definition_of(url, **fields):
@@ -45,12 +44,6 @@ async def open_browser(path, clock=system_clock, **options):
         yield Browser(engine)
     finally:
         await engine.close()
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module", name="browser")
-async def shared_browser(browser_path):
-    async with open_browser(browser_path) as browser:
-        yield browser
 
 
 def scripted(script):

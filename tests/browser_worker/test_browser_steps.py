@@ -12,7 +12,7 @@ from tests.support.site import Response
 from tests.support.waiting import FakeClock
 
 pytestmark = pytest.mark.browser
-with_shared_browser = pytest.mark.asyncio(loop_scope="module")
+with_shared_browser = pytest.mark.asyncio(loop_scope="session")
 
 PASSWORD = "hunter'2\"$ecret"
 FORM = """<p id=log></p><input id=q onkeydown="event.key == 'Enter' && note(value)">

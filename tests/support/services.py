@@ -15,7 +15,7 @@ from scripts.local_services import MongoDB, RabbitMQ
 from tests.support.databases import MongoDatabases, run_in_thread
 
 SERVER_FIXTURES = {"mongo_server", "broker_url"}
-STORE_FIXTURES = {"store", "mongo_store"}
+STORE_FIXTURES = {"store", "mongo_store", "live"}
 
 
 def _server(variable, service, tmp_path_factory):

@@ -1,18 +1,17 @@
 """The dashboard and the API: called in this process, served on loopback, and shown in Chromium."""
 
-import os
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
+import pytest_asyncio
 from msgspec.structs import replace
 from playwright.async_api import async_playwright
 from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.browser.chromium import BrowserLauncher
-from browser_worker.browser.locate import find_browser
 from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.accounts.tokens import new_secret, start_session
 from pagebell.operations.accounts.users import actor_of
@@ -33,6 +32,7 @@ from tests.support.waiting import eventually
 
 PASSWORD = "correct horse battery"
 _HASHES = []
+_ROUTES = []
 QUICK = {"site_rate": 0, "web_rate": 0, "browser": "none", "listen": "127.0.0.1:0"}
 
 
@@ -74,6 +74,9 @@ class Web:
         self._stack = stack
         self.context, self.store, self.bus, self.address = context, context.store, bus, address
         self.app = create_app(Backend(context, bus))
+        # FastAPI prepares each route at its first request, which takes longer than most tests.
+        _ROUTES[:] = _ROUTES or self.app.routes
+        self.app.routes[:] = _ROUTES
         self.client = self.visitor()
         """Not logged in, which is the operator while there is no account."""
         stack.push_async_callback(release)
@@ -138,15 +141,13 @@ async def open_live(store, roles=ROLES, **settings):
 
 
 @asynccontextmanager
-async def open_page(address, **options):
-    """`page.problems` lists console errors and breaches of the CSP; a test that expects one takes it out."""
-    path = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
-    assert path, "These tests need Chromium; scripts/test installs one."
-    async with (
-        async_playwright() as playwright,
-        await BrowserLauncher(path, images=True).launch(playwright) as browser,
-    ):
-        page = await browser.new_page(base_url=address, **options)
+async def open_page(chromium, address, **options):
+    """Open a page that shares no cookies or storage with another.
+
+    `page.problems` lists console errors and breaches of the CSP; a test that expects one takes it out.
+    """
+    async with await chromium.new_context(base_url=address, **options) as context:
+        page = await context.new_page()
         page.set_default_timeout(20_000)
         page.problems = []
         page.on("pageerror", lambda error: page.problems.append(str(error)))
@@ -172,15 +173,29 @@ async def web(store, web_settings):
         yield opened
 
 
-@pytest.fixture
-async def live(store, web_settings):
-    async with open_live(store, **web_settings) as opened:
-        yield opened
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def chromium(browser_path):
+    """One browser for each pytest worker. It ties the fixtures and tests that use it to one event loop."""
+    async with (
+        async_playwright() as playwright,
+        await BrowserLauncher(browser_path, images=True).launch(playwright) as browser,
+    ):
+        yield browser
 
 
-@pytest.fixture
-async def page(live):
-    async with open_page(live.address) as opened:
+@pytest_asyncio.fixture(loop_scope="session")
+async def live(open_store, web_settings):
+    store = await open_store()
+    try:
+        async with open_live(store, **web_settings) as opened:
+            yield opened
+    finally:
+        await store.close()
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def page(chromium, live):
+    async with open_page(chromium, live.address) as opened:
         yield opened
     assert opened.problems == []
 

@@ -1,11 +1,9 @@
 import asyncio
-import os
 import re
 
 import pytest
 from playwright.async_api import expect
 
-from browser_worker.browser.locate import find_browser
 from pagebell.operations.tasks.editing import add_task, load_task
 from tests.support.waiting import eventually
 from tests.support.web import open_live, open_page, sqlite_only
@@ -48,11 +46,11 @@ async def first_check(live, page):
     return document.fields, row
 
 
-async def test_add_by_touch_on_a_phone_with_no_browser_on_the_server(live, site):
+async def test_add_by_touch_on_a_phone_with_no_browser_on_the_server(chromium, live, site):
     site.serve("/", SHOP)
     site.serve("/style.css", "h1 { color: rgb(1, 2, 3) }", content_type="text/css")
     phone = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "timezone_id": "Europe/Berlin"}
-    async with open_page(live.address, **phone) as page:
+    async with open_page(chromium, live.address, **phone) as page:
         await (await live.as_admin()).show_in(page)
         await page.goto("/add")
         await page.get_by_label("Which page").fill(site.url().removeprefix("http://"))
@@ -80,12 +78,14 @@ async def test_add_by_touch_on_a_phone_with_no_browser_on_the_server(live, site)
     assert (row.text_content, row.engine) == ("39\n24", "http")
 
 
-async def test_add_a_list_that_a_script_writes(store, site, web_settings):
+async def test_add_a_list_that_a_script_writes(chromium, browser_path, store, site, web_settings):
     site.serve("/", "<h1>Jobs</h1><ul></ul><script src=/jobs.js></script>")
     script = "document.querySelector('ul').innerHTML = '<li class=job>Cook<li class=job>Baker'"
     site.serve("/jobs.js", script, content_type="text/javascript")
-    browser = find_browser(os.environ.get("PAGEBELL_TEST_BROWSER"))
-    async with open_live(store, browser=browser, **web_settings) as live, open_page(live.address) as page:
+    async with (
+        open_live(store, browser=browser_path, **web_settings) as live,
+        open_page(chromium, live.address) as page,
+    ):
         await choose(page, site)
         await page.get_by_role("radio", name="List").check()
         await page.frame_locator("iframe").get_by_text("Cook").click()
