@@ -43,7 +43,9 @@ def _install(venv: Path, lock: Path, project: Path) -> None:
         )
     pip: list[str | Path] = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     failure = "The packages could not be installed; pip says why above"
-    _run([*pip, "--no-deps", "--requirement", lock, "--editable", project], failure)
+    _run([*pip, "--no-deps", "--no-compile", "--requirement", lock, "--editable", project], failure)
+    # This uses every core, and pip only one. Like pip, it passes over a file that does not compile.
+    subprocess.run([python, "-W", "ignore", "-m", "compileall", "-qq", "-j0", venv / "lib"])
 
 
 def _run(command: list[str | Path], failure: str) -> None:
