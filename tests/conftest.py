@@ -1,8 +1,10 @@
 """What every test shares: the servers, a clean environment and repeatable property tests."""
 
+import gc
 import os
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 
 from pagebell_core.logs import configure_logs
@@ -39,8 +41,31 @@ def _logs_as_in_a_service():
     configure_logs("debug", "text")
 
 
+@pytest.fixture(scope="session")
+def _one_certificate(tmp_path_factory):
+    path = tmp_path_factory.mktemp("certificates") / "ca.pem"
+    trustme.CA().cert_pem.write_to_path(path)
+    return str(path)
+
+
+@pytest.fixture(autouse=True)
+def _no_public_certificates(request, _one_certificate):
+    """Spare each new HTTP client the 30 ms that loading the machine's certificates takes."""
+    # Not the `monkeypatch` fixture: asking for it here would undo a test's patches after its other fixtures.
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("services"):  # These may have to download the servers.
+            patch.setenv("SSL_CERT_FILE", _one_certificate)
+        yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full garbage collection walks through all modules and tests.
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if SERVER_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.services)
+    # The longest go first, so that none of them is left to run alone at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))

@@ -60,7 +60,8 @@ def test_alerts_wait_out_a_snooze_and_quiet_hours(cli, site, add, how):
     assert diffs(site) == [("a", "c")]
 
 
-def test_without_a_service_the_next_check_sends_a_digest_that_is_due(cli, site, add):
+def test_without_a_service_the_next_check_sends_a_digest_that_is_due(cli, site, add, monkeypatch):
+    monkeypatch.setattr("pagebell_core.alerting.holds.GATHER", 200)
     add("n", "--digest", time_of_day(hours=-1))
     see(cli, site, "b")
     due = datetime.now(UTC) + timedelta(seconds=1)

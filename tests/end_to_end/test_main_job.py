@@ -58,13 +58,16 @@ def example_task(site):
 
 
 def change_the_page_and_expect_one_of_each(pagebell, site, mail):
-    wait_for(lambda: pagebell.history(1), 60, "the baseline")
+    wait_for(lambda: any("baseline" in service.log for service in pagebell.services), 60, "the baseline")
     site.serve("/news", "One opening: baker", content_type="text/plain")
 
     def checked_twice_since_the_change():
-        verdicts = [row["verdict"] for row in pagebell.history(1)]
-        return "changed" in verdicts[:-2] and mail.messages and site.requests("/hook")
+        return "changed" in [row["verdict"] for row in pagebell.history(1)][:-2]
 
+    # Each look at the history starts a process, so the cheap signs come first.
+    wait_for(lambda: mail.messages and site.requests("/hook"), 90, "the alerts")
+    fetches = len(site.requests("/news"))
+    wait_for(lambda: len(site.requests("/news")) >= fetches + 2, 90, "two more fetches")
     wait_for(checked_twice_since_the_change, 90)
     assert [service.stop() for service in pagebell.services] == [0] * len(pagebell.services)
 
