@@ -35,111 +35,113 @@ class HttpOutcome(Struct, frozen=True):
     static: bool | None = None
     """None where no page arrived."""
 
-    def reading(self) -> Success:
+    def unwrap(self) -> Success:
         if isinstance(self.outcome, CheckError):
             raise self.outcome
         return self.outcome
 
 
 class CheckRun:
-    def __init__(self, check: Check, access: NetworkAccess, tools: Engines) -> None:
+    def __init__(self, check: Check, access: NetworkAccess, engines: Engines) -> None:
         self.check = check
-        self.has_browser = tools.has_browser
+        self.has_browser = engines.has_browser
         self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
         """The one that the result will name."""
         self.validators = _usable_validators(check)
         self.pages: dict[Engine, Page] = {}
         """What each engine got, even where it holds nothing to watch."""
         self._access = access
-        self._tools = tools
+        self._engines = engines
 
     async def check_robots(self) -> None:
         """Raises CheckError where the task obeys a robots.txt that forbids its page."""
         if self.check.definition.robots:
             request = PreparedRequest.of(self.check.definition, self._access)
-            await self._tools.robots.require_allowed(request.url, self.check.definition, self._access)
+            await self._engines.robots.require_allowed(request.url, self.check.definition, self._access)
 
     async def fetch(self) -> HttpOutcome:
         """A body that gave the known text is not parsed again, nor sent where the server can help it."""
-        self.engine, known = "http", self.validators
-        ask = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
+        self.engine, stored = "http", self.validators
+        conditional = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
         try:
-            download = await self._tools.http.fetch(
-                self.check.definition, self._access, known if ask else None
+            download = await self._engines.http.fetch(
+                self.check.definition, self._access, stored if conditional else None
             )
             if download is None:
-                assert known
-                return self._unchanged(known)
+                assert stored
+                return self._unchanged(stored)
             page = self.pages["http"] = await self._scrubbed(download.page)
             fresh = Validators(
                 body_hash=hash_of(page),
                 etag=self._without_secret(download.etag),
                 last_modified=download.last_modified,
             )
-            if known and same_body(known, fresh):
-                return self._unchanged(marked(fresh, was_static(known)))
-            static = self.check.definition.engine == "auto" and await self._tools.extraction_pool.is_static(
+            if stored and same_body(stored, fresh):
+                return self._unchanged(with_static_flag(fresh, was_static(stored)))
+            static = self.check.definition.engine == "auto" and await self._engines.extraction_pool.is_static(
                 page
             )
         except CheckError as error:
             return HttpOutcome(error)
         try:
-            reading = await self._read(page)
+            success = await self._read(page)
         except CheckError as error:
             return HttpOutcome(error, static)
-        validators = None if self.check.definition.has_effects else marked(fresh, static)
-        return HttpOutcome(replace(reading, validators=validators), static)
+        validators = None if self.check.definition.has_effects else with_static_flag(fresh, static)
+        return HttpOutcome(replace(success, validators=validators), static)
 
     async def render(self) -> tuple[Success, bool] | None:
         """The browser's reading, and whether the page fetches data; None where there is no HTML.
 
         Raises CheckError.
         """
-        definition, browser = self.check.definition, self._tools.browser()
+        definition, browser = self.check.definition, self._engines.browser()
         self.engine = "browser"
         rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)
         if rendered is None:
             self.engine = "http"
             return None
         page = self.pages["browser"] = await self._scrubbed(rendered.page)
-        return await self._read(page, rendered.picture), rendered.fetches
+        return await self._read(page, rendered.screenshot), rendered.fetches
 
     def _unchanged(self, validators: Validators) -> HttpOutcome:
-        known = self.check.known
-        assert known
-        reading = Success(
-            text_hash=known.text_hash, length=known.length, extractor=EXTRACTOR, validators=validators
+        baseline = self.check.known
+        assert baseline
+        success = Success(
+            text_hash=baseline.text_hash, length=baseline.length, extractor=EXTRACTOR, validators=validators
         )
-        return HttpOutcome(reading, was_static(validators))
+        return HttpOutcome(success, was_static(validators))
 
     async def _extract(self, page: Page) -> ExtractedText:
         definition = self.check.definition
         try:
-            return await self._tools.extraction_pool.extract(page, definition)
+            return await self._engines.extraction_pool.extract(page, definition)
         except CheckError as error:
             if error.kind == "no_match":  # The saver may find the element again.
-                packed = await _aside(page, lambda: compress(page.pack()))
+                packed = await _offload(page, lambda: compress(page.pack()))
                 error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
             raise
 
-    async def _read(self, page: Page, picture: bytes | None = None) -> Success:
-        found, scrub = await self._extract(page), self._access.scrub
+    async def _read(self, page: Page, screenshot: bytes | None = None) -> Success:
+        extracted, scrub = await self._extract(page), self._access.scrub
         clean = replace(
-            found, text=scrub(found.text), outer_html=found.outer_html and scrub(found.outer_html)
+            extracted,
+            text=scrub(extracted.text),
+            outer_html=extracted.outer_html and scrub(extracted.outer_html),
         )
         # A secret that got this far is written in a way that only a parser sees, so the page is not kept.
-        kept = page if clean == found else None
+        kept = page if clean == extracted else None
         clean = clean if kept else replace(clean, outer_html=None)
-        known = None if self.check.definition.keep_pages else self.check.known
-        if picture and known and known.screenshot_hash != sha256(picture):
-            known = None
-        reading = await _aside(page, lambda: success_of(clean, kept, known))
-        return replace(reading, screenshot=picture) if picture and reading.text is not None else reading
+        baseline = None if self.check.definition.keep_pages else self.check.known
+        if screenshot and baseline and baseline.screenshot_hash != sha256(screenshot):
+            baseline = None
+        success = await _offload(page, lambda: success_of(clean, kept, baseline))
+        return replace(success, screenshot=screenshot) if screenshot and success.text is not None else success
 
     async def _scrubbed(self, page: Page) -> Page:
         if not (scrubber := self._access.scrubber):
             return page
-        body = await _aside(page, lambda: scrubber.data(page.body))
+        body = await _offload(page, lambda: scrubber.data(page.body))
         return replace(
             page, body=body, url=scrubber.text(page.url), content_type=scrubber.text(page.content_type)
         )
@@ -154,23 +156,23 @@ def _usable_validators(check: Check) -> Validators | None:
     return check.known.validators
 
 
-async def _aside(page: Page, work: Callable[[], T]) -> T:
+async def _offload(page: Page, work: Callable[[], T]) -> T:
     """Scrubbing and compression let other threads run, which is worth a thread only for a large page."""
     return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()
 
 
-def success_of(found: ExtractedText, page: Page | None, known: KnownText | None) -> Success:
-    reading = Success(text_hash=found.text_hash, length=len(found.text), extractor=EXTRACTOR)
-    if known and (known.text_hash, known.extractor) == (reading.text_hash, EXTRACTOR):
-        return reading
-    text, packed_page = compress(found.text.encode()), page and compress(page.pack())
+def success_of(extracted: ExtractedText, page: Page | None, baseline: KnownText | None) -> Success:
+    success = Success(text_hash=extracted.text_hash, length=len(extracted.text), extractor=EXTRACTOR)
+    if baseline and (baseline.text_hash, baseline.extractor) == (success.text_hash, EXTRACTOR):
+        return success
+    text, packed_page = compress(extracted.text.encode()), page and compress(page.pack())
     if len(text) > MAX_RESULT_BYTES:
         raise CheckError("too_large", "the text is larger than 8 MiB compressed; use a narrower selector")
     return replace(
-        reading,
+        success,
         text=text,
         page=packed_page if packed_page and len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
-        outer_html=found.outer_html and clip(found.outer_html),
+        outer_html=extracted.outer_html and clip(extracted.outer_html),
     )
 
 
@@ -192,7 +194,7 @@ def same_body(one: Validators, other: Validators) -> bool:
     return one.body_hash.removesuffix(_STATIC) == other.body_hash.removesuffix(_STATIC)
 
 
-def marked(validators: Validators, static: bool) -> Validators:
+def with_static_flag(validators: Validators, static: bool) -> Validators:
     return replace(validators, body_hash=validators.body_hash + _STATIC) if static else validators
 
 

@@ -30,7 +30,7 @@ class CheckRunner:
         self.tabs = tabs if browser_path else 0
         settings = settings or Settings()
         self._policy = policy or AddressPolicy.of(settings)
-        self._tools = Engines(browser_path, tabs, clock, self._policy, settings.max_memory)
+        self._engines = Engines(browser_path, tabs, clock, self._policy, settings.max_memory)
         self._memory = PageMemory()
         self._clock = clock
 
@@ -38,34 +38,34 @@ class CheckRunner:
         """Never raises: whatever goes wrong is the result."""
         started_at, started = self._clock(), time.monotonic()
         access = NetworkAccess(check.trusted, self._policy, self._memory)
-        visit = CheckRun(check, access, self._tools)
+        run = CheckRun(check, access, self._engines)
         try:
-            outcome = await outcome_of(visit, access)
+            outcome = await outcome_of(run, access)
         finally:
             access.memory.release()
         return Result(
             ticket=check.ticket,
             outcome=outcome,
             worker=worker,
-            engine=visit.engine,
+            engine=run.engine,
             started_at=started_at,
             duration=round((time.monotonic() - started) * SECOND),
         )
 
     async def close(self) -> None:
-        await self._tools.close()
+        await self._engines.close()
 
 
-async def outcome_of(visit: CheckRun, access: NetworkAccess) -> Success | Failure:
+async def outcome_of(run: CheckRun, access: NetworkAccess) -> Success | Failure:
     try:
-        await visit.check_robots()
-        return await read(visit)
+        await run.check_robots()
+        return await read(run)
     except CheckError as error:
         _drop_frames(error)
         return _failure(error, access)
     except Exception as error:
         trace = access.scrub(traceback.format_exc())
-        log.error("a check broke", check=visit.check.ticket.check_id, exception=trace)
+        log.error("a check broke", check=run.check.ticket.check_id, exception=trace)
         _drop_frames(error)
         return _failure(CheckError("internal", f"the worker failed: {describe(error)}", Retry.SYSTEM), access)
 

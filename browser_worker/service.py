@@ -37,7 +37,9 @@ class Worker:
     async def run(self, role_loop: RoleLoop) -> None:
         async with self._bus.subscribe(self._prefetch()) as inbox:
             # The beats outlast the shift, so that the checks in hand are not taken for lost meanwhile.
-            beating = asyncio.create_task(RoleLoop().repeat(lambda: self._beat(inbox), self.heartbeat.period))
+            heartbeats = asyncio.create_task(
+                RoleLoop().repeat(lambda: self._send_heartbeat(inbox), self.heartbeat.period)
+            )
             try:
                 while not role_loop.stopped:
                     await self._take(inbox, role_loop)
@@ -45,7 +47,7 @@ class Worker:
                 try:
                     await finish_or_cancel(self._running)
                 finally:
-                    await finish_or_cancel([beating], seconds=0)
+                    await finish_or_cancel([heartbeats], seconds=0)
         with contextlib.suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(1):
                 await self._bus.publish(
@@ -109,20 +111,20 @@ class Worker:
         # A check that overtook others in its queue does not wait behind their results.
         priority: Priority = "high" if urgent or delivery.queue.endswith(".high") else "medium"
 
-        async def hand_over() -> None:
+        async def publish_result() -> None:
             await self._bus.publish([BusMessage(RESULTS, result.pack(), priority, bundle=MAX_BUNDLE)])
             await delivery.ack()
 
-        await role_loop.retry_until_done(hand_over)
+        await role_loop.retry_until_done(publish_result)
         if not isinstance(result.outcome, Failure):
             role_loop.count("done")
         elif result.outcome.kind != DEFERRED:
             role_loop.count("failed")
 
-    async def _beat(self, inbox: Inbox) -> None:
+    async def _send_heartbeat(self, inbox: Inbox) -> None:
         holding = []
         for delivery in [*self._running.values(), *inbox.waiting()]:
             with contextlib.suppress(InvalidInputError):
                 holding.append(Check.unpack(delivery.body).ticket.check_id)
-        beat = replace(self.heartbeat, busy=self._busy, holding=tuple(holding), reached=self._reached)
-        await self._bus.publish([BusMessage(HEARTBEATS, beat.pack())])
+        heartbeat = replace(self.heartbeat, busy=self._busy, holding=tuple(holding), reached=self._reached)
+        await self._bus.publish([BusMessage(HEARTBEATS, heartbeat.pack())])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from notifier.digest import cover
+from notifier.digest import digest_alert
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
@@ -33,7 +33,7 @@ class AlertDelivery:
     async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
         """Send one alert, or a digest's members. Never raises: whatever goes wrong is in the entries."""
         members = [entry.alert for entry in entries] if entries[0].bundled else []
-        alert = cover(members) if members else entries[0].alert
+        alert = digest_alert(members) if members else entries[0].alert
         about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}
         error, now = await self._try(alert, members), self._clock()
         if error is None:
@@ -67,7 +67,7 @@ class AlertDelivery:
     async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:
         if not members:
             return await asyncio.to_thread(
-                render, alert, *await self._texts(alert), await self._pictures(alert)
+                render, alert, *await self._texts(alert), await self._screenshots(alert)
             )
         # One at a time, so that only what the digest shows of each stays in memory.
         shown = members[:MAX_LINES]
@@ -76,7 +76,7 @@ class AlertDelivery:
         ]
         return render_digest(alert, parts, len(members))
 
-    async def _pictures(self, alert: Alert) -> tuple[bytes, bytes] | None:
+    async def _screenshots(self, alert: Alert) -> tuple[bytes, bytes] | None:
         old, new = (
             side.screenshot_hash if side else None for side in (alert.event.previous, alert.event.current)
         )

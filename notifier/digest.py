@@ -12,19 +12,20 @@ MAX_CHANGES = 50
 MAX_MEMBERS = 5000
 
 
-async def gather(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
+async def digest_members(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
     """The entries that go out together with `first`."""
     members = [
         entry
         for entry in await outbox.bundled(first.alert.target.key, now + GATHER, MAX_MEMBERS)
-        if _envelope(entry.alert) == _envelope(first.alert) and (entry.due_at <= now or not entry.claimed)
+        if _delivery_options(entry.alert) == _delivery_options(first.alert)
+        and (entry.due_at <= now or not entry.claimed)
     ]
     members.sort(key=lambda entry: (entry.alert.event.at, entry.alert.position, entry.alert.id))
     changes = [entry for entry in members if entry.alert.event.current]
     return changes[:MAX_CHANGES] + [entry for entry in members if not entry.alert.event.current]
 
 
-def cover(members: Sequence[Alert]) -> Alert:
+def digest_alert(members: Sequence[Alert]) -> Alert:
     """The digest as an alert. The same members give it the same id on every retry."""
     first, changes = members[0], sum(member.event.current is not None for member in members)
     counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
@@ -42,6 +43,6 @@ def cover(members: Sequence[Alert]) -> Alert:
     )
 
 
-def _envelope(alert: Alert) -> object:
+def _delivery_options(alert: Alert) -> object:
     """Two tasks may use one address with different secrets, templates or rights."""
     return alert.target.secret, alert.target.headers, alert.target.template, alert.trusted

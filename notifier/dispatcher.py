@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.delivery import AlertDelivery
-from notifier.digest import gather
+from notifier.digest import digest_members
 from pagebell_core.clock import HOUR, SECOND, Clock
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
@@ -26,7 +26,7 @@ class AlertLimiter:
         self._window = 0
         self._passed: Counter[str] = Counter()
 
-    def divert(self, entry: OutboxEntry, now: int) -> OutboxEntry | None:
+    def defer_to_digest(self, entry: OutboxEntry, now: int) -> OutboxEntry | None:
         """The entry, put aside for the digest at the end of the window; None where it may go by itself."""
         if entry.alert.event.type not in ("task.failing", "task.recovered") or entry.tried or entry.claimed:
             return None
@@ -45,7 +45,7 @@ RECHECK = SECOND
 """How soon an alert is looked at again while an earlier one of its thread is being sent."""
 
 
-class _Flight(Struct, eq=False):
+class _Attempt(Struct, eq=False):
     """One message under way: one alert, or the members of a digest."""
 
     entries: list[OutboxEntry]
@@ -58,18 +58,18 @@ class AlertDispatcher:
     def __init__(
         self,
         outbox: Outbox,
-        courier: AlertDelivery,
+        delivery: AlertDelivery,
         lease: int,
         clock: Clock,
         task_keys: Collection[str] | None = None,
     ) -> None:
         self._outbox = outbox
-        self._courier = courier
+        self._delivery = delivery
         self._lease = lease
         self._clock = clock
         self._task_keys = task_keys
-        self._gate = AlertLimiter()
-        self._flights: list[_Flight] = []
+        self._limiter = AlertLimiter()
+        self._attempts: list[_Attempt] = []
 
     async def run(self, role_loop: RoleLoop, last_write: Callable[[], object] = object) -> None:
         try:
@@ -81,13 +81,13 @@ class AlertDispatcher:
 
     async def _step(self, role_loop: RoleLoop) -> bool:
         await self._record(role_loop)
-        if await self.claim(role_loop.capacity(len(self._flights))):
+        if await self.claim(role_loop.capacity(len(self._attempts))):
             return True
-        if not self._flights:
+        if not self._attempts:
             role_loop.mark_idle()
-        if len(self._unfinished()) == len(self._flights):  # Else there is an outcome to record.
+        if len(self._unfinished()) == len(self._attempts):  # Else there is an outcome to record.
             await self._await_progress()
-        return bool(self._flights)
+        return bool(self._attempts)
 
     async def _record(self, role_loop: RoleLoop) -> None:
         for entry in await self.record():
@@ -107,18 +107,20 @@ class AlertDispatcher:
             await asyncio.wait(sending, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     def _unfinished(self) -> list[asyncio.Task[list[OutboxEntry]]]:
-        return [flight.sending for flight in self._flights if not flight.sending.done()]
+        return [attempt.sending for attempt in self._attempts if not attempt.sending.done()]
 
     async def claim(self, batch: int) -> bool:
         """Start sending what is due and first in its thread. Returns whether that changed anything."""
-        limit, now = min(batch, MAX_IN_FLIGHT - len(self._flights)), self._clock()
-        load = Counter(flight.entries[0].alert.target.key for flight in self._flights)
+        limit, now = min(batch, MAX_IN_FLIGHT - len(self._attempts)), self._clock()
+        load = Counter(attempt.entries[0].alert.target.key for attempt in self._attempts)
         full = [target for target, count in load.items() if count >= MAX_PER_TARGET]
         due = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
-        in_hand = {entry.alert.id for flight in self._flights for entry in flight.entries} if due else set()
-        due = [entry for entry in due if entry.alert.id not in in_hand]
+        in_flight = (
+            {entry.alert.id for attempt in self._attempts for entry in attempt.entries} if due else set()
+        )
+        due = [entry for entry in due if entry.alert.id not in in_flight]
         digests = {entry.alert.target.key: entry for entry in reversed(due) if entry.bundled}
-        started = [await self._claim_digest(first, in_hand, now) for first in digests.values()]
+        started = [await self._claim_digest(first, in_flight, now) for first in digests.values()]
         singles = [entry for entry in due if not entry.bundled]
         return (bool(singles) and await self._claim_singles(singles, load, now)) or any(started)
 
@@ -131,9 +133,9 @@ class AlertDispatcher:
                 parked_until = max(now + RECHECK, 0 if head.claimed else head.due_at)
                 changes.append(replace(entry, claimed=False, due_at=parked_until))
             elif load[target := entry.alert.target.key] < MAX_PER_TARGET:
-                diverted = self._gate.divert(entry, now)
-                load[target] += diverted is None
-                changes.append(diverted or self._leased(entry, now))
+                deferred = self._limiter.defer_to_digest(entry, now)
+                load[target] += deferred is None
+                changes.append(deferred or self._leased(entry, now))
         saved = list((await self._outbox.save(changes)).values())
         for entry in saved:
             if entry.claimed:
@@ -141,8 +143,12 @@ class AlertDispatcher:
         await self._wake_successors([entry for entry in saved if entry.bundled], now)
         return bool(saved)
 
-    async def _claim_digest(self, first: OutboxEntry, in_hand: Collection[str], now: int) -> bool:
-        members = [entry for entry in await gather(self._outbox, first, now) if entry.alert.id not in in_hand]
+    async def _claim_digest(self, first: OutboxEntry, in_flight: Collection[str], now: int) -> bool:
+        members = [
+            entry
+            for entry in await digest_members(self._outbox, first, now)
+            if entry.alert.id not in in_flight
+        ]
         if won := await self._outbox.save([self._leased(entry, now) for entry in members]):
             self._start(list(won.values()))
         return bool(won)
@@ -151,32 +157,32 @@ class AlertDispatcher:
         return replace(entry, claimed=True, due_at=now + self._lease)
 
     def _start(self, entries: list[OutboxEntry]) -> None:
-        self._flights.append(_Flight(entries, asyncio.create_task(self._courier.deliver(entries))))
+        self._attempts.append(_Attempt(entries, asyncio.create_task(self._delivery.deliver(entries))))
 
     async def record(self) -> list[OutboxEntry]:
         """Write and return the outcome of every finished try, and renew the leases of the others."""
         now = self._clock()
-        changes = {flight: entries for flight in self._flights if (entries := self._changes(flight, now))}
+        changes = {attempt: entries for attempt in self._attempts if (entries := self._changes(attempt, now))}
         written = [entry for entries in changes.values() for entry in entries]
         saved = await self._outbox.save(written) if written else {}
-        for flight, entries in changes.items():
-            flight.entries = [saved.get(entry.alert.id, entry) for entry in entries]
+        for attempt, entries in changes.items():
+            attempt.entries = [saved.get(entry.alert.id, entry) for entry in entries]
             if not entries[0].claimed:
-                self._flights.remove(flight)
+                self._attempts.remove(attempt)
             elif any(entry.alert.id not in saved for entry in entries):
                 # Another notifier has taken over. This try could now arrive behind a later alert.
-                flight.sending.cancel()
+                attempt.sending.cancel()
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
         return [entry for entry in written if entry.tried and not entry.claimed]
 
-    def _changes(self, flight: _Flight, now: int) -> list[OutboxEntry]:
-        if flight.sending.cancelled():
-            return [replace(entry, claimed=False, due_at=now) for entry in flight.entries]
-        if flight.sending.done():
-            outcomes = zip(flight.sending.result(), flight.entries, strict=True)
+    def _changes(self, attempt: _Attempt, now: int) -> list[OutboxEntry]:
+        if attempt.sending.cancelled():
+            return [replace(entry, claimed=False, due_at=now) for entry in attempt.entries]
+        if attempt.sending.done():
+            outcomes = zip(attempt.sending.result(), attempt.entries, strict=True)
             return [replace(outcome, version=entry.version) for outcome, entry in outcomes]
-        if flight.entries[0].due_at - now < self._lease * 2 // 3:
-            return [self._leased(entry, now) for entry in flight.entries]
+        if attempt.entries[0].due_at - now < self._lease * 2 // 3:
+            return [self._leased(entry, now) for entry in attempt.entries]
         return []
 
     async def _wake_successors(self, finished: Sequence[OutboxEntry], now: int) -> None:

@@ -14,7 +14,7 @@ from pagebell_core.task.target import Target
 
 QUIET = 15 * MINUTE
 """The least time between two messages about dead letters."""
-_RECALLED = 200
+_RECENT_ALERTS = 200
 
 
 class OperatorAlerts:
@@ -27,24 +27,26 @@ class OperatorAlerts:
 
     async def poll(self) -> None:
         now = self._clock()
-        entries = await self._store.outbox.of_task(OPERATOR.key, limit=_RECALLED * len(self._targets))
-        said = [entry.alert for entry in entries]
+        entries = await self._store.outbox.of_task(OPERATOR.key, limit=_RECENT_ALERTS * len(self._targets))
+        previous = [entry.alert for entry in entries]
         own_dead = [entry.due_at for entry in entries if entry.status == "dead"]
-        event = await self._about_the_fleet(said, now) or await self._about_dead_letters(said, own_dead, now)
+        event = await self._fleet_event(previous, now) or await self._dead_letter_event(
+            previous, own_dead, now
+        )
         if event is not None:
-            position = said[-1].position + 1 if said else 0
+            position = previous[-1].position + 1 if previous else 0
             # Notifiers that see the same history make the same ids, and the outbox keeps one.
-            check_id = f"operator-{fingerprint(event.type, said[-1].id if said else now // QUIET)}"
+            check_id = f"operator-{fingerprint(event.type, previous[-1].id if previous else now // QUIET)}"
             await self._store.outbox.add(
                 [_alert(check_id, position, event, target) for target in self._targets]
             )
 
-    async def _about_the_fleet(self, said: list[Alert], now: int) -> Event | None:
+    async def _fleet_event(self, previous: list[Alert], now: int) -> Event | None:
         fleet = Fleet(await self._store.heartbeats.all(), now)
         silent = [role for role in ROLES if not fleet.alive(role)]
         if "scheduler" in silent and "worker" in silent:
             silent.remove("worker")  # Workers report through a scheduler, so nothing is known of them.
-        last = _last(said, "fleet.silent", "fleet.recovered")
+        last = _last(previous, "fleet.silent", "fleet.recovered")
         reported = last is not None and last.type == "fleet.silent"
         self._silent_since = (self._silent_since or now) if silent else None
         if not silent:
@@ -57,8 +59,8 @@ class OperatorAlerts:
             return None
         return Event(type="fleet.silent", at=now, reason=f"no {' and no '.join(silent)} is running")
 
-    async def _about_dead_letters(self, said: list[Alert], own_dead: list[int], now: int) -> Event | None:
-        last = _last(said, "operator.dead_letters")
+    async def _dead_letter_event(self, previous: list[Alert], own_dead: list[int], now: int) -> Event | None:
+        last = _last(previous, "operator.dead_letters")
         if last is not None and now < last.at + QUIET:
             return None
         since = last.at + 1 if last else 0
@@ -70,8 +72,8 @@ class OperatorAlerts:
         return Event(type="operator.dead_letters", at=now, reason=reason)
 
 
-def _last(said: list[Alert], *types: EventType) -> Event | None:
-    return next((alert.event for alert in reversed(said) if alert.event.type in types), None)
+def _last(previous: list[Alert], *types: EventType) -> Event | None:
+    return next((alert.event for alert in reversed(previous) if alert.event.type in types), None)
 
 
 def _alert(check_id: str, position: int, event: Event, target: Target) -> Alert:

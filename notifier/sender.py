@@ -53,17 +53,17 @@ TEST_PREFIX = "[Test] "
 class MessageSender:
     def __init__(self, providers: ProviderRegistry) -> None:
         self._providers = providers
-        self._wordsmith = TemplateRenderer()
+        self._templates = TemplateRenderer()
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
         """Returns why the template failed, if it did. Pass what it raises to `as_delivery_error`."""
-        wording = await self._wordsmith.word(target, message)
-        message = wording.message
+        result = await self._templates.render(target, message)
+        message = result.message
         if message.payload.get("test") and TEST_PREFIX not in message.subject:
             message = replace(message, subject=TEST_PREFIX + message.subject)
         async with asyncio.timeout(seconds):
             await self._providers.of(target).send(target, message)
-        return wording.problem
+        return result.problem
 
 
 def as_delivery_error(error: Exception) -> DeliveryError:

@@ -31,9 +31,9 @@ async def send_alerts(
 ) -> None:
     """Send the outbox, or only the alerts of some tasks, until the shift is over."""
     providers = ProviderRegistry(settings)
-    courier = AlertDelivery(store.blobs, providers, settings, clock)
+    delivery = AlertDelivery(store.blobs, providers, settings, clock)
     try:
-        await AlertDispatcher(store.outbox, courier, settings.lease, clock, task_keys).run(
+        await AlertDispatcher(store.outbox, delivery, settings.lease, clock, task_keys).run(
             role_loop, store.last_write
         )
     finally:

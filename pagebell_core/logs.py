@@ -18,18 +18,18 @@ _LEVELS = {name.lower(): number for name, number in logging.getLevelNamesMapping
 class _Log:
     """Imports structlog when there is something to say, which for most commands is never."""
 
-    least = logging.NOTSET
+    min_level = logging.NOTSET
     """Below this level nothing is said, and nothing is spent on binding a logger."""
 
     def __getattr__(self, level: str) -> object:
-        said = _LEVELS.get(level, logging.ERROR) >= self.least
-        return getattr(_structlog().get_logger(), level) if said else _say_nothing
+        enabled = _LEVELS.get(level, logging.ERROR) >= self.min_level
+        return getattr(_structlog().get_logger(), level) if enabled else _discard
 
 
 log = cast("FilteringBoundLogger", _Log())
 
 
-def _say_nothing(*_: object, **__: object) -> None:
+def _discard(*_: object, **__: object) -> None:
     return None
 
 
@@ -60,7 +60,7 @@ def configure_logs(level: str | None, style: str) -> None:
     # The drivers log every lost connection with a traceback; the adapters report it in one line.
     for library in ("aiormq", "aio_pika", "pymongo"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
-    _Log.least = logging.CRITICAL + 1 if level is None else _LEVELS[level.lower()]
+    _Log.min_level = logging.CRITICAL + 1 if level is None else _LEVELS[level.lower()]
     if level is not None:
         _configure(level, style)
 

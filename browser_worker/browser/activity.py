@@ -4,7 +4,7 @@ import html
 import re
 from urllib.parse import urldefrag, urljoin
 
-from playwright.async_api import Page as Tab
+from playwright.async_api import Page as PlaywrightPage
 from playwright.async_api import Request, Response
 
 from browser_worker.browser.documents import MainDocument
@@ -15,18 +15,18 @@ _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
 
 
 class NetworkActivity:
-    def __init__(self, tab: Tab) -> None:
-        self._tab = tab
+    def __init__(self, page: PlaywrightPage) -> None:
+        self._tab = page
         self._in_flight: set[Request] = set()
         self._data: set[Request] = set()
         self._scripts: set[str] = set()
         self._has_channel = False
-        tab.on("request", self._started)
-        tab.on("response", self._answered)
-        tab.on("requestfinished", self._ended)
-        tab.on("requestfailed", self._ended)
-        tab.on("websocket", self._opened)
-        tab.on("worker", self._opened)
+        page.on("request", self._started)
+        page.on("response", self._answered)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+        page.on("websocket", self._opened)
+        page.on("worker", self._opened)
 
     @property
     def busy(self) -> bool:
@@ -65,8 +65,8 @@ class NetworkActivity:
         self._has_channel = True
 
 
-def is_main(tab: Tab, request: Request) -> bool:
-    return request.is_navigation_request() and request.frame == tab.main_frame
+def is_main(page: PlaywrightPage, request: Request) -> bool:
+    return request.is_navigation_request() and request.frame == page.main_frame
 
 
 def _scripts_named_in(document: MainDocument) -> set[str]:

@@ -81,7 +81,7 @@ MAX_MEMORY = 2048
 RUNAWAY_MEMORY = 2048
 """MiB. One process past this and past the browser's own limit is killed without waiting for its check."""
 WATCH_SECONDS = 1.0
-LEAVE_SECONDS = 2
+EXIT_SECONDS = 2
 CLOSE_SECONDS = 10
 ANSWER_SECONDS = 30
 """A browser that opens no context in this time is frozen, and is replaced."""
@@ -106,7 +106,7 @@ class Chromium:
         self._launcher = BrowserLauncher(path, images)
         self._max_memory = max_memory
         self._current: _Instance | None = None
-        self._chores: set[asyncio.Task[object]] = set()
+        self._background: set[asyncio.Task[object]] = set()
         self._starting = asyncio.Lock()
 
     @contextlib.asynccontextmanager
@@ -120,7 +120,7 @@ class Chromium:
         instance = await self._running()
         instance.checks += 1
         # Playwright abandons a call that is cancelled, and the context would stay in the browser for good.
-        opening = self._aside(_new_context(instance, proxy, verify_tls, state))
+        opening = self._in_background(_new_context(instance, proxy, verify_tls, state))
         try:
             yield await asyncio.shield(opening)
         except Exception as error:  # A dead driver raises plain Exception.
@@ -129,26 +129,26 @@ class Chromium:
             instance.retired = True
             raise CheckError("browser", "the browser ended during the check", Retry.TRANSIENT) from error
         finally:
-            closing = self._aside(_end_check(instance, opening))
+            closing = self._in_background(_end_check(instance, opening))
             if opening.done():
                 await asyncio.shield(closing)
 
     async def close(self) -> None:
         self._current = None
-        await finish_or_cancel(self._chores, seconds=0)
+        await finish_or_cancel(self._background, seconds=0)
 
-    def _aside(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
+    def _in_background(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         """It outlives the check that asks for it, but not `close`."""
         task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
         return task
 
     async def _running(self) -> _Instance:
         async with self._starting:
             if self._current is None or self._current.retired or not self._current.alive:
                 self._current = await self._start()
-                self._aside(self._keep(self._current))
+                self._in_background(self._supervise(self._current))
             return self._current
 
     async def _start(self) -> _Instance:
@@ -163,13 +163,13 @@ class Chromium:
             raise
         return _Instance(playwright, browser, processes)
 
-    async def _keep(self, instance: _Instance) -> None:
+    async def _supervise(self, instance: _Instance) -> None:
         """Watch a browser for as long as it has work, then stop it."""
         try:
             while instance.checks or (instance.alive and not instance.retired):
                 await asyncio.sleep(WATCH_SECONDS)
                 if instance.checks:
-                    self._weigh(instance)
+                    self._enforce_memory_limit(instance)
         finally:
             instance.retired = True
             # `close` may cancel this at any moment, and must not leave half a browser behind.
@@ -179,7 +179,7 @@ class Chromium:
             finally:
                 await stopping
 
-    def _weigh(self, instance: _Instance) -> None:
+    def _enforce_memory_limit(self, instance: _Instance) -> None:
         sizes = instance.processes.memory()
         if (total := sum(sizes.values())) > self._max_memory and not instance.retired:
             log.info("the browser has outgrown its memory, and is replaced", mib=total)
@@ -241,7 +241,7 @@ async def _stop(instance: _Instance) -> None:
     # A browser that leaves by itself collects its children, and the driver removes its temporary folders.
     if instance.alive:
         with contextlib.suppress(Exception):
-            await asyncio.wait_for(instance.browser.close(), LEAVE_SECONDS)
+            await asyncio.wait_for(instance.browser.close(), EXIT_SECONDS)
     instance.processes.kill_browser()
     with contextlib.suppress(Exception):
         await asyncio.wait_for(instance.playwright.stop(), CLOSE_SECONDS)

@@ -14,15 +14,15 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import StorageState
 
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
-from browser_worker.browser.failures import named
+from browser_worker.browser.failures import browser_error
 from browser_worker.browser.interceptor import add_cookies
 from browser_worker.browser.login import LoginFlow, LoginSessionCache
-from browser_worker.browser.screenshot import take_picture
+from browser_worker.browser.screenshot import take_screenshot
 from browser_worker.browser.settle import SETTLE_SECONDS, watched_text
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.browser.steps import run_steps, with_secrets
 from browser_worker.browser.tab import BrowserTab
-from browser_worker.browser.truncation import require_whole
+from browser_worker.browser.truncation import require_complete
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest
 from pagebell_content.page import Page
@@ -37,10 +37,10 @@ class RenderedPage(Struct, frozen=True):
     page: Page
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""
-    picture: bytes | None = None
+    screenshot: bytes | None = None
 
 
-SECONDS_BETWEEN = 30
+GC_INTERVAL_SECONDS = 30
 """Of rendering, summed over the tabs. Large pages take longer, so this bounds the bytes too."""
 
 
@@ -49,8 +49,8 @@ class PeriodicGc:
         self._seconds = 0.0
 
     @contextmanager
-    def of_render(self) -> Iterator[None]:
-        if self._seconds >= SECONDS_BETWEEN:
+    def timed_render(self) -> Iterator[None]:
+        if self._seconds >= GC_INTERVAL_SECONDS:
             self._seconds = 0
             gc.collect()
         began = time.monotonic()
@@ -73,10 +73,10 @@ class BrowserEngine:
         self._browsers = {images: Chromium(path, images, max_memory) for images in (False, True)}
         self._tabs = asyncio.Semaphore(tabs)
         self._tab_count = tabs
-        self._lines: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._site_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._sessions = LoginSessionCache()
-        self._litter = PeriodicGc()
-        self._reader = ExtractionPool(processes=2)
+        self._gc = PeriodicGc()
+        self._extraction_pool = ExtractionPool(processes=2)
         self._clock = clock
         self._settle = settle
 
@@ -85,75 +85,77 @@ class BrowserEngine:
     ) -> RenderedPage | None:
         """The rendered DOM; None where the address holds no HTML to render. Raises CheckError."""
         try:
-            async with self._line_of(definition), self._tabs:
-                with self._litter.of_render():
+            async with self._slots_for_site(definition), self._tabs:
+                with self._gc.timed_render():
                     return await self._render(definition, access, task_key)
         except PlaywrightError as error:
-            raise named(error.message) from error
+            raise browser_error(error.message) from error
 
     async def close(self) -> None:
         for browser in self._browsers.values():
             await browser.close()
-        await self._reader.close()
+        await self._extraction_pool.close()
 
-    def _line_of(self, definition: Definition) -> asyncio.Semaphore:
+    def _slots_for_site(self, definition: Definition) -> asyncio.Semaphore:
         """A site's backlog waits here, so that another site's check gets the next free tab.
 
         Checks that start by plain HTTP come in far greater numbers than there are tabs.
         """
-        return self._lines.setdefault(site_of(definition.url), asyncio.Semaphore(self._tab_count))
+        return self._site_slots.setdefault(site_of(definition.url), asyncio.Semaphore(self._tab_count))
 
     async def _render(
         self, definition: Definition, access: NetworkAccess, task_key: str
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
-        door = definition.login and LoginFlow(definition.login, task_key, access, self._sessions, self._clock)
-        async with self._rendering(definition, access, door.session.state if door else None) as rendering:
-            if door:
-                await door.enter(rendering)
-            elif not await rendering.open():
-                return _without_html(rendering)
-            await run_steps(rendering, steps)
-            page = await rendering.read(partial(watched_text, self._reader, definition))
-            await require_whole(rendering, access, self._clock)
-            picture = await take_picture(rendering.tab, definition) if definition.visual else None
-            if door:
-                await door.leave(rendering)
-            return RenderedPage(page, rendering.fetches, picture)
+        login = definition.login and LoginFlow(
+            definition.login, task_key, access, self._sessions, self._clock
+        )
+        async with self._open_tab(definition, access, login.session.state if login else None) as tab:
+            if login:
+                await login.open_page(tab)
+            elif not await tab.open():
+                return _without_html(tab)
+            await run_steps(tab, steps)
+            page = await tab.read(partial(watched_text, self._extraction_pool, definition))
+            await require_complete(tab, access, self._clock)
+            screenshot = await take_screenshot(tab.page, definition) if definition.visual else None
+            if login:
+                await login.confirm(tab)
+            return RenderedPage(page, tab.fetches, screenshot)
 
     @contextlib.asynccontextmanager
-    async def _rendering(
+    async def _open_tab(
         self, definition: Definition, access: NetworkAccess, state: StorageState | None
     ) -> AsyncIterator[BrowserTab]:
         outgoing = PreparedRequest.of(definition, access)
         async with (
-            SocksProxy(access, outgoing.proxy) as gateway,
+            SocksProxy(access, outgoing.proxy) as socks_proxy,
             self._browsers[definition.load_images].context(
-                gateway.url, outgoing.verify_tls, state
+                socks_proxy.url, outgoing.verify_tls, state
             ) as context,
             contextlib.AsyncExitStack() as stack,
         ):
             try:
                 async with asyncio.timeout(NEW_TAB_SECONDS):
                     await add_cookies(context, outgoing)
-                    tab = await context.new_page()
-                    session = await context.new_cdp_session(tab)
-                    rendering = BrowserTab(
-                        tab, session, definition, outgoing, gateway, self._clock, self._settle
+                    page = await context.new_page()
+                    session = await context.new_cdp_session(page)
+                    tab = BrowserTab(
+                        page, session, definition, outgoing, socks_proxy, self._clock, self._settle
                     )
-                    stack.push_async_callback(rendering.close)
-                    await rendering.prepare()
+                    stack.push_async_callback(tab.close)
+                    await tab.prepare()
             except TimeoutError:
                 raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
-            async with rendering.limit():
+            async with tab.limit():
                 # The task's own host is where the check starts, even if a login elsewhere comes first.
                 await access.admit(outgoing.url.raw_host or "", outgoing.proxy)
-            yield rendering
+            yield tab
 
 
-def _without_html(rendering: BrowserTab) -> RenderedPage | None:
-    if (document := rendering.document) and document.status >= 300:  # The task accepts it as content.
+def _without_html(tab: BrowserTab) -> RenderedPage | None:
+    if (document := tab.document) and document.status >= 300:  # The task accepts it as content.
         return RenderedPage(Page(body=b"", url=document.url, status=document.status), fetches=False)
-    if rendering.definition.steps:
+    if tab.definition.steps:
         raise CheckError("not_html", "the page is no HTML, so its steps cannot run")
     return None

@@ -14,7 +14,7 @@ _NAVIGATION = (
 )
 
 
-def named(message: str) -> CheckError:
+def browser_error(message: str) -> CheckError:
     if "crashed" in message:
         return CheckError("browser", "the page crashed the browser's tab", Retry.TRANSIENT)
     found = re.search(r"net::(ERR_\w+)", message)
@@ -31,11 +31,11 @@ def named(message: str) -> CheckError:
     if code == "ERR_UNSAFE_PORT":
         return CheckError("bad_url", 'browsers refuse this port; set engine "http"')
     if code in ("ERR_UNSAFE_REDIRECT", "ERR_UNKNOWN_URL_SCHEME", "ERR_INVALID_REDIRECT"):
-        return off_the_web()
+        return not_a_web_url()
     return CheckError("network", f"the page did not load: {code}", Retry.TRANSIENT)
 
 
-def off_the_web() -> CheckError:
+def not_a_web_url() -> CheckError:
     return CheckError("bad_url", "the page went on to an address that is not http or https")
 
 

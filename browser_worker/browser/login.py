@@ -10,7 +10,7 @@ from playwright.async_api import StorageState
 
 from browser_worker.browser.interceptor import add_cookies
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.settle import LOOK_SECONDS
+from browser_worker.browser.settle import POLL_SECONDS
 from browser_worker.browser.steps import by_selector, first_match, run_steps, with_secrets
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess
@@ -37,13 +37,13 @@ class LoginSession(Struct):
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
-    def note_try(self, now: int) -> None:
+    def record_attempt(self, now: int) -> None:
         """Before the try, so that it counts however it ends: sites lock an account after a few."""
         self.next_try = now + min(FIRST_PAUSE << min(self.tries, 16), LONGEST_PAUSE)
         self.tries += 1
         self.state = None
 
-    def note_success(self) -> None:
+    def record_success(self) -> None:
         self.tries = self.next_try = 0
 
     def keep(self, state: StorageState) -> None:
@@ -66,9 +66,9 @@ class LoginSessionCache:
         return session
 
 
-_TURNED_AWAY = (401, 403)
+_DENIED = (401, 403)
 # Some sites hide a page from strangers.
-_MAYBE_TURNED_AWAY = (*_TURNED_AWAY, 404)
+_MAYBE_DENIED = (*_DENIED, 404)
 
 
 class LoginFlow:
@@ -85,69 +85,71 @@ class LoginFlow:
             task_key, sha256(repr((self._url, self._steps, self._marker, access.trusted)).encode())
         )
 
-    async def enter(self, rendering: BrowserTab) -> None:
+    async def open_page(self, tab: BrowserTab) -> None:
         """Open the task's page, logging in first unless the remembered session still works."""
-        if self.session.state is None or not await self._is_let_in(rendering, _MAYBE_TURNED_AWAY, patience=0):
-            await self._log_in(rendering)
-            if not await self._is_let_in(rendering, _TURNED_AWAY, rendering.settle_seconds):
+        if self.session.state is None or not await self._is_logged_in(tab, _MAYBE_DENIED, wait_seconds=0):
+            await self._log_in(tab)
+            if not await self._is_logged_in(tab, _DENIED, tab.settle_seconds):
                 self.session.state = None
-                raise await self._logged_out(rendering, "after the login; check its steps and password")
-        self.session.note_success()
+                raise await self._logged_out(tab, "after the login; check its steps and password")
+        self.session.record_success()
 
-    async def leave(self, rendering: BrowserTab) -> None:
+    async def confirm(self, tab: BrowserTab) -> None:
         """Make sure that the page that was read is no logged-out one, and keep the renewed cookies."""
-        if not await self._shows_marker(rendering, patience=0):
+        if not await self._shows_marker(tab, wait_seconds=0):
             self.session.state = None
-            raise await self._logged_out(rendering, "on the page that was read")
-        await self._remember(rendering)
+            raise await self._logged_out(tab, "on the page that was read")
+        await self._save_session(tab)
 
-    async def _log_in(self, rendering: BrowserTab) -> None:
+    async def _log_in(self, tab: BrowserTab) -> None:
         if (pause := self.session.next_try - self._clock()) > 0:
             message = f"the last login failed; to spare the account, the next is in {format_duration(pause)}"
             raise CheckError("logged_out", message)
-        await rendering.tab.context.clear_cookies()
-        await add_cookies(rendering.tab.context, rendering.outgoing)
-        if not await rendering.open(self._url):
+        await tab.page.context.clear_cookies()
+        await add_cookies(tab.page.context, tab.outgoing)
+        if not await tab.open(self._url):
             raise CheckError("login", "the login's url holds no HTML")
-        self.session.note_try(self._clock())
+        self.session.record_attempt(self._clock())
         try:
-            await run_steps(rendering, self._steps, "login step")
-            await self._await_answer(rendering)
+            await run_steps(tab, self._steps, "login step")
+            await self._await_answer(tab)
         except CheckError as error:
             error.retry = Retry.INVALID
             raise
         # Kept at once, so that an outage of the page costs no second login.
-        await self._remember(rendering)
+        await self._save_session(tab)
 
-    async def _await_answer(self, rendering: BrowserTab) -> None:
+    async def _await_answer(self, tab: BrowserTab) -> None:
         # Only the watched page tells whether the login worked, whatever status the form has led to.
         with contextlib.suppress(StatusError):
-            await rendering.rest()
+            await tab.wait_until_idle()
 
-    async def _is_let_in(self, rendering: BrowserTab, refusals: tuple[int, ...], patience: float) -> bool:
+    async def _is_logged_in(
+        self, tab: BrowserTab, denied_statuses: tuple[int, ...], wait_seconds: float
+    ) -> bool:
         try:
-            if not await rendering.open():
+            if not await tab.open():
                 return False
-            await rendering.rest()
-            return await self._shows_marker(rendering, patience)
+            await tab.wait_until_idle()
+            return await self._shows_marker(tab, wait_seconds)
         except StatusError as error:
-            if error.status in refusals:
+            if error.status in denied_statuses:
                 return False
             raise
 
-    async def _shows_marker(self, rendering: BrowserTab, patience: float) -> bool:
-        deadline = time.monotonic() + patience
-        async with rendering.limit(patience):
-            while await first_match(rendering.tab, by_selector(self._marker)) is None:
+    async def _shows_marker(self, tab: BrowserTab, wait_seconds: float) -> bool:
+        deadline = time.monotonic() + wait_seconds
+        async with tab.limit(wait_seconds):
+            while await first_match(tab.page, by_selector(self._marker)) is None:
                 if time.monotonic() >= deadline:
                     return False
-                await asyncio.sleep(LOOK_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
         return True
 
-    async def _remember(self, rendering: BrowserTab) -> None:
-        async with rendering.limit():
-            self.session.keep(await rendering.tab.context.storage_state())
+    async def _save_session(self, tab: BrowserTab) -> None:
+        async with tab.limit():
+            self.session.keep(await tab.page.context.storage_state())
 
-    async def _logged_out(self, rendering: BrowserTab, when: str) -> CheckError:
+    async def _logged_out(self, tab: BrowserTab, when: str) -> CheckError:
         error = CheckError("logged_out", f"the page is logged out: {self._marker!r} is missing {when}")
-        return await with_screenshot(error, rendering.tab)
+        return await with_screenshot(error, tab.page)

@@ -5,7 +5,7 @@ import contextlib
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import FloatRect
-from playwright.async_api import Page as Tab
+from playwright.async_api import Page as PlaywrightPage
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from browser_worker.browser.snapshot import frames_of
@@ -16,8 +16,8 @@ from pagebell_core.task.definition import Definition
 
 MAX_HEIGHT = 8000
 MAX_WIDTH = 2560
-MAX_PICTURE_BYTES = 6 * 1024 * 1024
-PATIENCE = 20 * SECOND
+MAX_VISUAL_BYTES = 6 * 1024 * 1024
+TIMEOUT = 20 * SECOND
 
 # A picture that is still loading would be a change, and lazy ones would load only once they are scrolled to.
 _PICTURES_LOADED = """() => {
@@ -37,30 +37,30 @@ _BOXES = """elements => {
 }"""
 
 
-async def take_picture(tab: Tab, definition: Definition) -> bytes:
+async def take_screenshot(page: PlaywrightPage, definition: Definition) -> bytes:
     """A PNG of the area that the selectors cover, else of the page. Raises CheckError."""
     try:
-        await tab.wait_for_function(_PICTURES_LOADED, timeout=PATIENCE, polling=100)
+        await page.wait_for_function(_PICTURES_LOADED, timeout=TIMEOUT, polling=100)
         # Playwright puts no time limit on a script, and this one calls functions that a page can replace.
-        area = await asyncio.wait_for(_area(tab, _locators(definition.selectors)), PATIENCE / SECOND)
-        picture = await tab.screenshot(
+        area = await asyncio.wait_for(_area(page, _locators(definition.selectors)), TIMEOUT / SECOND)
+        screenshot = await page.screenshot(
             full_page=True,
             clip=area,
-            mask=[tab.locator(each) for each in _locators(definition.masks)],
+            mask=[page.locator(each) for each in _locators(definition.masks)],
             mask_color="#d0d7de",
             animations="disabled",
             scale="css",
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
         )
     except (PlaywrightTimeout, TimeoutError):
         raise CheckError("timeout", "the page's pictures did not load in time", Retry.TRANSIENT) from None
-    if len(picture) > MAX_PICTURE_BYTES:
+    if len(screenshot) > MAX_VISUAL_BYTES:
         raise CheckError("too_large", "the screenshot is larger than 6 MiB; give a selector for a part of it")
-    return picture
+    return screenshot
 
 
-async def _area(tab: Tab, locators: list[str]) -> FloatRect:
-    boxes = [box for each in locators for box in await tab.locator(each).evaluate_all(_BOXES)]
+async def _area(page: PlaywrightPage, locators: list[str]) -> FloatRect:
+    boxes = [box for each in locators for box in await page.locator(each).evaluate_all(_BOXES)]
     lefts, tops, rights, bottoms = zip(*boxes or [(0, 0, MAX_WIDTH, MAX_HEIGHT)], strict=True)
     x, y = max(min(lefts), 0), max(min(tops), 0)
     width, height = (
@@ -80,17 +80,19 @@ def _locators(selectors: tuple[str, ...]) -> list[str]:
     ]
 
 
-MAX_SCREENSHOT_BYTES = 1024 * 1024
-SCREENSHOT_SECONDS = 10
+MAX_FAILURE_BYTES = 1024 * 1024
+FAILURE_SECONDS = 10
 
-_TYPED_INTO = "textarea, input:not([type=submit], [type=button], [type=checkbox], [type=radio], [type=image])"
+_TEXT_FIELDS = (
+    "textarea, input:not([type=submit], [type=button], [type=checkbox], [type=radio], [type=image])"
+)
 
 
-async def with_screenshot(error: CheckError, tab: Tab) -> CheckError:
+async def with_screenshot(error: CheckError, page: PlaywrightPage) -> CheckError:
     """Of the window, with text fields covered. A page that gives none still fails for its own reason."""
     with contextlib.suppress(PlaywrightError, TimeoutError):
-        async with asyncio.timeout(SCREENSHOT_SECONDS):
-            fields = [frame.locator(_TYPED_INTO) for frame in frames_of(tab.main_frame)]
-            picture = await tab.screenshot(type="jpeg", quality=60, mask=fields, mask_color="#888")
-            error.screenshot = picture if len(picture) < MAX_SCREENSHOT_BYTES else None
+        async with asyncio.timeout(FAILURE_SECONDS):
+            fields = [frame.locator(_TEXT_FIELDS) for frame in frames_of(page.main_frame)]
+            screenshot = await page.screenshot(type="jpeg", quality=60, mask=fields, mask_color="#888")
+            error.screenshot = screenshot if len(screenshot) < MAX_FAILURE_BYTES else None
     return error

@@ -1,7 +1,7 @@
 // A frame's DOM as markup that parses back into the tree on the screen, shadow roots and frames included.
 // Null while the frame is busy, unless `now`; false where the markup is longer than `limit`; true where it is
-// the same as in the look numbered `known`, which the worker still has.
-({ frames, visibleOnly, now, limit, inner, look, known }) => {
+// the same as in the snapshot numbered `lastNumber`, which the worker still has.
+({ frames, visibleOnly, now, limit, inner, number, lastNumber }) => {
   if (!now && (window.__pagebellBusy || document.readyState === "loading")) return null;
   const top = inner ? document.body : document.documentElement;
   if (!top) return "";
@@ -114,8 +114,8 @@
   const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
   const markup = inner ? root.innerHTML : doctype + root.outerHTML;
   if (markup.length > limit) return false;
-  const LAST = Symbol.for("pagebell.look");
-  if (document[LAST]?.look === known && document[LAST].markup === markup) return true;
-  if (!inner) document[LAST] = { look, markup };
+  const LAST = Symbol.for("pagebell.snapshot");
+  if (document[LAST]?.number === lastNumber && document[LAST].markup === markup) return true;
+  if (!inner) document[LAST] = { number, markup };
   return markup.toWellFormed();
 };

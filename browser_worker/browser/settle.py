@@ -15,47 +15,47 @@ from pagebell_core.task.definition import Definition
 SETTLE_SECONDS = 10.0
 """The cap: a page with a ticker or a long poll never comes to rest."""
 QUIET_SECONDS = 0.4
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
-Look = Callable[[bool], Awaitable[Page | None]]
+TakeSnapshot = Callable[[bool], Awaitable[Page | None]]
 """The page as it is; None while it is busy, unless the argument asks for it now."""
 TextOf = Callable[[Page], Awaitable[str | None]]
 
-_MAY_PASS = ("no_match", "no_price", "blank", "challenge")
+_NOT_READY_YET = ("no_match", "no_price", "blank", "challenge")
 
 
-class _Seen(Struct, frozen=True):
+class _Snapshot(Struct, frozen=True):
     page: Page
     text: str | None
     """None where there is nothing to watch yet."""
 
 
-async def settle(look: Look, text_of: TextOf, seconds: float) -> Page:
+async def settle(take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float) -> Page:
     """The page once it is idle and its text stands still, or at the cap."""
     deadline = time.monotonic() + seconds
-    last: _Seen | None = None
+    last: _Snapshot | None = None
     while True:
         late = time.monotonic() >= deadline
-        if (page := await look(late)) is None:
+        if (page := await take_snapshot(late)) is None:
             last = None
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             continue
         if late:
             return page
-        seen = last if last and last.page == page else _Seen(page, await text_of(page))
-        if last and seen.text is not None and seen.text == last.text:
+        current = last if last and last.page == page else _Snapshot(page, await text_of(page))
+        if last and current.text is not None and current.text == last.text:
             return page
-        last = seen
+        last = current
         await asyncio.sleep(QUIET_SECONDS)
 
 
-async def watched_text(reader: ExtractionPool, definition: Definition, page: Page) -> str | None:
+async def watched_text(extraction_pool: ExtractionPool, definition: Definition, page: Page) -> str | None:
     """The extractor's own text, so that every kind of selector is waited for, and a clock that the task
     removes holds nothing up."""
     try:
-        text = (await reader.extract(page, definition)).text
+        text = (await extraction_pool.extract(page, definition)).text
     except CheckError as error:
-        if error.kind in _MAY_PASS:
+        if error.kind in _NOT_READY_YET:
             return None
         raise
     return None if text == MISSING else text

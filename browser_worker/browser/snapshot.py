@@ -30,50 +30,50 @@ class DomSerialiser:
         self._session = session
         self._main = main
         self._visible_only = visible_only
-        self._looks = count(1)
-        self._known: tuple[int, str | None] = 0, None
+        self._numbers = count(1)
+        self._last: tuple[int, str | None] = 0, None
 
-    async def take(self, now: bool) -> str | None:
-        """None while the page is between documents or, unless `now`, has a timer running.
+    async def take(self, force: bool) -> str | None:
+        """None while the page is between documents or, unless `force`, has a timer running.
 
         Raises CheckError.
         """
         try:
-            return await self._markup(self._main, frames_of(self._main), now)
+            return await self._markup(self._main, frames_of(self._main), force)
         except PlaywrightError as error:
             if not is_navigation(error.message):
                 raise
             return None
 
-    async def _markup(self, frame: Frame, wanted: list[Frame], now: bool) -> str | None:
+    async def _markup(self, frame: Frame, wanted: list[Frame], force: bool) -> str | None:
         inside, size = [], 0
         for child in (child for child in frame.child_frames if child in wanted):
             try:
-                if (content := await self._markup(child, wanted, now)) is None:
+                if (content := await self._markup(child, wanted, force)) is None:
                     return None
                 inside.append([await child.frame_element(), content])
             except PlaywrightError as error:
                 # Adverts come and go for ever, and must not keep the page from being read at last.
                 if not (child.is_detached() or is_navigation(error.message)):
                     raise
-                if not now:
+                if not force:
                     return None
             else:
                 if (size := size + len(content)) > limits.MAX_PAGE_BYTES:
                     raise limits.too_large()
-        return await self._serialise(frame, inside, now)
+        return await self._serialise(frame, inside, force)
 
-    async def _serialise(self, frame: Frame, inside: Sequence[object], now: bool) -> str | None:
-        inner, look = frame is not self._main, next(self._looks)
-        known, last = (0, None) if inner else self._known
+    async def _serialise(self, frame: Frame, inside: Sequence[object], force: bool) -> str | None:
+        inner, number = frame is not self._main, next(self._numbers)
+        last_number, last = (0, None) if inner else self._last
         options = {
             "frames": inside,
             "visibleOnly": self._visible_only,
-            "now": now,
+            "now": force,
             "limit": limits.MAX_PAGE_BYTES,
             "inner": inner,
-            "look": look,
-            "known": known,
+            "number": number,
+            "lastNumber": last_number,
         }
         markup = await (frame.evaluate(_SERIALISE, options) if inner or inside else self._directly(options))
         if markup is False:
@@ -81,7 +81,7 @@ class DomSerialiser:
         if not isinstance(markup, str):
             return last if markup is True else None
         if not inner:
-            self._known = look, markup
+            self._last = number, markup
         return markup
 
     async def _directly(self, options: object) -> object:

@@ -33,7 +33,7 @@ _RESET = struct.pack("ii", 1, 0)
 class SocksProxy:
     def __init__(self, access: NetworkAccess, upstream: Proxy | None) -> None:
         self.url = ""
-        self.flooded = False
+        self.over_limit = False
         self._access = access
         self._upstream = upstream
         self._received = 0
@@ -55,7 +55,7 @@ class SocksProxy:
         return self._errors.get((target.raw_host, target.port))
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._serving) >= MAX_CONNECTIONS or self.flooded or not self._server.is_serving():
+        if len(self._serving) >= MAX_CONNECTIONS or self.over_limit or not self._server.is_serving():
             writer.transport.abort()
             return
         task = asyncio.create_task(self._serve((reader, writer)))
@@ -108,9 +108,9 @@ class SocksProxy:
 
     async def _receive(self, site: asyncio.StreamReader, browser: asyncio.StreamWriter) -> None:
         try:
-            while not self.flooded and (chunk := await site.read(_CHUNK)):
+            while not self.over_limit and (chunk := await site.read(_CHUNK)):
                 self._received += len(chunk)
-                self.flooded = self._received > MAX_TRAFFIC_BYTES
+                self.over_limit = self._received > MAX_TRAFFIC_BYTES
                 browser.write(chunk)
                 await browser.drain()
         except OSError:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
-from playwright.async_api import Page as Tab
+from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
 from browser_worker.browser.failures import is_navigation, is_new_document
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.settle import LOOK_SECONDS
+from browser_worker.browser.settle import POLL_SECONDS
 from browser_worker.browser.snapshot import frames_of
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess
@@ -25,7 +25,7 @@ from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.steps import STEPS_TIME, Step
 
-DRAIN_SECONDS = 3.0
+REQUEST_WAIT_SECONDS = 3.0
 """Before each step: a click on a button whose script is still on its way would be lost."""
 
 Query = Callable[[Frame], Locator]
@@ -39,29 +39,29 @@ def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
     """All at once, so that the same secrets are scrubbed from a page whichever steps come to run."""
     expand: dict[str, Callable[[str], str]] = {
         "goto": access.url,
-        "script": lambda script: access.secret(script, _in_a_string),
+        "script": lambda script: access.secret(script, _escape_js_string),
     }
     return [replace(step, value=expand.get(step.action, access.secret)(step.value)) for step in steps]
 
 
-async def run_steps(rendering: BrowserTab, steps: Sequence[Step], title: str = "step") -> None:
+async def run_steps(tab: BrowserTab, steps: Sequence[Step], title: str = "step") -> None:
     """Raises a CheckError that names the step and has a screenshot."""
     deadline = time.monotonic() + STEPS_TIME / SECOND
     for number, step in enumerate(steps, 1):
         failed = f"{title} {number} ({step.label}) failed"
         try:
-            await _run(rendering, step, deadline)
+            await _run(tab, step, deadline)
         except _StepError as cause:
             error = CheckError("step", f"{failed}: {cause}", Retry.TRANSIENT)
-            raise await with_screenshot(error, rendering.tab) from None
+            raise await with_screenshot(error, tab.page) from None
         except CheckError as cause:
             error = CheckError(cause.kind, f"{failed}: {cause}", cause.retry, cause.retry_after)
-            raise await with_screenshot(error, rendering.tab) from None
+            raise await with_screenshot(error, tab.page) from None
 
 
-async def first_match(tab: Tab, query: Query) -> Locator | None:
+async def first_match(page: PlaywrightPage, query: Query) -> Locator | None:
     """In the page or, failing that, in one of its frames. Locators look into open shadow roots."""
-    for frame in frames_of(tab.main_frame):
+    for frame in frames_of(page.main_frame):
         try:
             if await query(frame).count():
                 return query(frame).first
@@ -85,54 +85,54 @@ def _has_text(needle: str) -> str:
     return f":has-text({json.dumps(needle, ensure_ascii=False)})"
 
 
-async def _run(rendering: BrowserTab, step: Step, deadline: float) -> None:
+async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:
     try:
         async with asyncio.timeout(deadline - time.monotonic()):
             if step.is_pause:
                 await asyncio.sleep(step.time / SECOND)
                 return
-            await rendering.drain(DRAIN_SECONDS)
-            rendering.require_sound()
+            await tab.wait_for_requests(REQUEST_WAIT_SECONDS)
+            tab.raise_if_failed()
             with contextlib.suppress(*[_StepError] if step.optional else []):
-                await _attempt(rendering, step)
+                await _attempt(tab, step)
     except TimeoutError:
         raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
 
 
-async def _attempt(rendering: BrowserTab, step: Step) -> None:
-    hindrance = "it did not finish"
+async def _attempt(tab: BrowserTab, step: Step) -> None:
+    obstacle = "it did not finish"
     try:
         async with asyncio.timeout(step.time / SECOND):
             if step.selector is None and step.action != "waitText":
-                await _act_on_page(rendering, step)
+                await _act_on_page(tab, step)
                 return
-            hindrance = "nothing visible matched"
-            element = await _find(rendering, step)
-            hindrance = "no such option appeared" if step.action == "select" else "it was covered or disabled"
+            obstacle = "nothing visible matched"
+            element = await _find(tab, step)
+            obstacle = "no such option appeared" if step.action == "select" else "it was covered or disabled"
             await _act_on(element, step)
     except TimeoutError:
-        raise _StepError(f"{hindrance} within {format_duration(step.time)}") from None
+        raise _StepError(f"{obstacle} within {format_duration(step.time)}") from None
     except PlaywrightError as error:
-        rendering.require_sound()
-        if rendering.tab.is_closed():
+        tab.raise_if_failed()
+        if tab.page.is_closed():
             raise
         raise _StepError(_cause(error, step)) from None
 
 
-async def _find(rendering: BrowserTab, step: Step) -> Locator:
+async def _find(tab: BrowserTab, step: Step) -> Locator:
     def visible(frame: Frame) -> Locator:
         found = by_selector(step.selector)(frame) if step.selector else frame.get_by_text(step.value)
         return found.filter(visible=True)
 
-    while (element := await first_match(rendering.tab, visible)) is None:
-        rendering.require_sound()
-        await asyncio.sleep(LOOK_SECONDS)
+    while (element := await first_match(tab.page, visible)) is None:
+        tab.raise_if_failed()
+        await asyncio.sleep(POLL_SECONDS)
     return element
 
 
 async def _act_on(element: Locator, step: Step) -> None:
     # Playwright goes on trying after a cancellation, so it is given an end just behind ours.
-    timeout = step.time + LOOK_SECONDS * SECOND
+    timeout = step.time + POLL_SECONDS * SECOND
     match step.action:
         case "click":
             await element.click(timeout=timeout, no_wait_after=True)
@@ -152,24 +152,24 @@ async def _act_on(element: Locator, step: Step) -> None:
         await _let_page_react()
 
 
-async def _act_on_page(rendering: BrowserTab, step: Step) -> None:
+async def _act_on_page(tab: BrowserTab, step: Step) -> None:
     match step.action:
         case "press":
-            await rendering.tab.keyboard.press(step.value)
+            await tab.page.keyboard.press(step.value)
         case "goto":
-            if not await rendering.open(web_url(step.value, URL(rendering.tab.url))):
+            if not await tab.open(web_url(step.value, URL(tab.page.url))):
                 raise _StepError("the address holds no HTML")
         case "scroll":
             top = "0" if step.value == "top" else "document.scrollingElement.scrollHeight"
-            await rendering.tab.evaluate(f"scrollTo({{top: {top}, behavior: 'instant'}})")
+            await tab.page.evaluate(f"scrollTo({{top: {top}, behavior: 'instant'}})")
         case "script":
-            await _run_script(rendering.tab, step.value)
+            await _run_script(tab.page, step.value)
     await _let_page_react()
 
 
-async def _run_script(tab: Tab, script: str) -> None:
+async def _run_script(page: PlaywrightPage, script: str) -> None:
     try:
-        await tab.evaluate(f"async () => {{ await (async () => {{\n{script}\n}})(); }}")
+        await page.evaluate(f"async () => {{ await (async () => {{\n{script}\n}})(); }}")
     except PlaywrightError as error:
         if not is_new_document(error.message):
             raise
@@ -177,7 +177,7 @@ async def _run_script(tab: Tab, script: str) -> None:
 
 async def _let_page_react() -> None:
     """Scroll handlers and form submissions start a frame later, and the next step waits only for requests."""
-    await asyncio.sleep(LOOK_SECONDS)
+    await asyncio.sleep(POLL_SECONDS)
 
 
 def _cause(error: PlaywrightError, step: Step) -> str:
@@ -186,6 +186,6 @@ def _cause(error: PlaywrightError, step: Step) -> str:
     return (line.replace(step.value, "…") if len(step.value) > 2 else line)[:200]
 
 
-def _in_a_string(secret: str) -> str:
+def _escape_js_string(secret: str) -> str:
     """Escaped for a JavaScript string, whichever quotes are around it."""
     return re.sub(r"[^A-Za-z0-9]", lambda found: f"\\u{{{ord(found[0]):x}}}", secret)

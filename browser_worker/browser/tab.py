@@ -8,14 +8,14 @@ from importlib.resources import files
 
 from playwright.async_api import CDPSession, Dialog, Request
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Page as Tab
+from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
 from browser_worker.browser.activity import NetworkActivity, is_main
 from browser_worker.browser.documents import MainDocument
-from browser_worker.browser.failures import named, off_the_web
+from browser_worker.browser.failures import browser_error, not_a_web_url
 from browser_worker.browser.interceptor import RequestInterceptor
-from browser_worker.browser.settle import LOOK_SECONDS, TextOf, any_text, settle
+from browser_worker.browser.settle import POLL_SECONDS, TextOf, any_text, settle
 from browser_worker.browser.snapshot import DomSerialiser
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.limits import timed_out
@@ -35,34 +35,34 @@ class BrowserTab:
 
     def __init__(
         self,
-        tab: Tab,
+        page: PlaywrightPage,
         session: CDPSession,
         definition: Definition,
         outgoing: PreparedRequest,
-        gateway: SocksProxy,
+        socks_proxy: SocksProxy,
         clock: Clock,
         settle_seconds: float,
     ) -> None:
-        self.tab = tab
+        self.page = page
         self.definition = definition
         self.outgoing = outgoing
         self.settle_seconds = settle_seconds
-        self._activity = NetworkActivity(tab)
+        self._activity = NetworkActivity(page)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
-        self._snapshots = DomSerialiser(tab.main_frame, session, definition.visible_only)
+        self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
         self._session = session
-        self._gateway = gateway
+        self._socks_proxy = socks_proxy
         self._clock = clock
         self._seconds = definition.timeout / SECOND
 
     async def prepare(self) -> None:
-        self.tab.on("requestfailed", self._broke)
-        self.tab.on("crash", self._crashed)
-        self.tab.context.on("page", _close)
+        self.page.on("requestfailed", self._on_request_failed)
+        self.page.on("crash", self._on_crash)
+        self.page.context.on("page", _close)
         # Playwright dismisses dialogs itself; but a step that meets "Are you sure?" means yes.
         if self.definition.geek:
-            self.tab.on("dialog", _accept)
-        await self.tab.context.add_init_script(_PROBE)
+            self.page.on("dialog", _accept)
+        await self.page.context.add_init_script(_PROBE)
         await self._interceptor.attach(self._session)
 
     async def close(self) -> None:
@@ -81,32 +81,32 @@ class BrowserTab:
         target = url or self.outgoing.url
         async with self.limit():
             if target.fragment and self.document:
-                await self.tab.goto("about:blank")  # Or Chromium might only scroll.
+                await self.page.goto("about:blank")  # Or Chromium might only scroll.
             self._interceptor.begin(own_request=url is None)
             self._activity.forget()
             await self._load(str(target))
-        self.require_sound()
+        self.raise_if_failed()
         return self.document is not None and self.document.is_html
 
     async def read(self, text_of: TextOf) -> Page:
         """The page once its text stands still."""
         async with self.limit(self.settle_seconds):
-            return await settle(self._look, text_of, self.settle_seconds)
+            return await settle(self._snapshot, text_of, self.settle_seconds)
 
-    async def rest(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Wait until the page is idle, whatever its text."""
         async with self.limit(self.settle_seconds):
-            await settle(self._look, any_text, self.settle_seconds)
+            await settle(self._snapshot, any_text, self.settle_seconds)
 
-    async def drain(self, seconds: float) -> None:
+    async def wait_for_requests(self, seconds: float) -> None:
         """Wait for the requests under way, but no longer than `seconds`."""
         deadline = time.monotonic() + seconds
         while self._activity.busy and time.monotonic() < deadline:
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
-    def require_sound(self) -> None:
+    def raise_if_failed(self) -> None:
         """Whatever the tab shows after a failure or an unwanted status is no content."""
-        if self._gateway.flooded:
+        if self._socks_proxy.over_limit:
             raise CheckError("too_large", "the page and what it loads are larger than 128 MiB")
         if self._interceptor.failure:
             raise self._interceptor.failure
@@ -129,7 +129,7 @@ class BrowserTab:
 
     async def _load(self, url: str) -> None:
         """Return once the document is parsed or has broken off, after which Playwright would wait on."""
-        loading = asyncio.create_task(self.tab.goto(url, wait_until="domcontentloaded", timeout=0))
+        loading = asyncio.create_task(self.page.goto(url, wait_until="domcontentloaded", timeout=0))
         stopping = asyncio.create_task(self._interceptor.stopped.wait())
         try:
             await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -141,42 +141,44 @@ class BrowserTab:
             except PlaywrightError as error:
                 # A script that leaves the page at once interrupts its load.
                 if self.document is None or "interrupted" not in error.message:
-                    raise self._gateway.error_for(url) or named(error.message) from error
+                    raise self._socks_proxy.error_for(url) or browser_error(error.message) from error
 
-    async def _look(self, now: bool) -> Page | None:
-        self.require_sound()
-        if self._activity.busy and not now:
+    async def _snapshot(self, force: bool) -> Page | None:
+        self.raise_if_failed()
+        if self._activity.busy and not force:
             return None
         try:
-            markup = await self._snapshots.take(now)
+            markup = await self._snapshots.take(force)
         except PlaywrightError:
-            self.require_sound()
+            self.raise_if_failed()
             raise
-        self.require_sound()
+        self.raise_if_failed()
         if markup is None or self.document is None:
             return None
-        if not self.tab.url.startswith(("http://", "https://")):
-            raise off_the_web()
+        if not self.page.url.startswith(("http://", "https://")):
+            raise not_a_web_url()
         return Page(
             body=markup.encode(errors="replace"),
             content_type="text/html; charset=utf-8",
-            url=str(URL(self.tab.url, encoded=True).with_user(None)),
+            url=str(URL(self.page.url, encoded=True).with_user(None)),
             status=self.document.status,
         )
 
-    async def _crashed(self, tab: Tab) -> None:
-        self._interceptor.fail(named("crashed"))
-        await _close(tab)  # Until then, what our own session has asked gets no answer.
+    async def _on_crash(self, page: PlaywrightPage) -> None:
+        self._interceptor.fail(browser_error("crashed"))
+        await _close(page)  # Until then, what our own session has asked gets no answer.
 
-    def _broke(self, request: Request) -> None:
+    def _on_request_failed(self, request: Request) -> None:
         # An aborted document has made way for another, or was no HTML.
-        if request.failure != "net::ERR_ABORTED" and is_main(self.tab, request):
-            self._interceptor.fail(self._gateway.error_for(request.url) or named(request.failure or "?"))
+        if request.failure != "net::ERR_ABORTED" and is_main(self.page, request):
+            self._interceptor.fail(
+                self._socks_proxy.error_for(request.url) or browser_error(request.failure or "?")
+            )
 
 
-async def _close(tab: Tab) -> None:
+async def _close(page: PlaywrightPage) -> None:
     with contextlib.suppress(Exception):
-        await tab.close()
+        await page.close()
 
 
 async def _accept(dialog: Dialog) -> None:

@@ -20,12 +20,12 @@ from pagebell_core.task.definition import Definition
 _SAME_START_BYTES = 128
 
 
-async def require_whole(rendering: BrowserTab, access: NetworkAccess, clock: Clock) -> None:
+async def require_complete(tab: BrowserTab, access: NetworkAccess, clock: Clock) -> None:
     """Raises CheckError."""
-    document = rendering.document
-    if document is None or document.method != "GET" or document.has_length or _is_closed(document.body):
+    document = tab.document
+    if document is None or document.method != "GET" or document.has_length or _has_closing_tag(document.body):
         return
-    if (request := await _request_for(document, rendering)) is None:
+    if (request := await _request_for(document, tab)) is None:
         return
     http = HttpEngine(clock, access.policy)
     try:
@@ -38,23 +38,23 @@ async def require_whole(rendering: BrowserTab, access: NetworkAccess, clock: Clo
     finally:
         await http.close()
     body = again.page.body if again else b""
-    if _is_closed(body) and body.startswith(document.body[:_SAME_START_BYTES]):
+    if _has_closing_tag(body) and body.startswith(document.body[:_SAME_START_BYTES]):
         raise cut_off()
 
 
-async def _request_for(document: MainDocument, rendering: BrowserTab) -> Definition | None:
-    async with rendering.limit():
-        jar = await rendering.tab.context.cookies(document.url)
+async def _request_for(document: MainDocument, tab: BrowserTab) -> Definition | None:
+    async with tab.limit():
+        jar = await tab.page.context.cookies(document.url)
     cookies = tuple((cookie["name"], cookie["value"]) for cookie in jar)
     # The site has chosen these, and must not get a secret by naming it.
     if any(SECRET_REFERENCE.search(text) for text in (document.url, *(value for _, value in cookies))):
         return None
-    request = replace(rendering.definition, url=document.url, method="GET", body=None, cookies=cookies)
-    if rendering.outgoing.is_own_origin(URL(document.url)):
+    request = replace(tab.definition, url=document.url, method="GET", body=None, cookies=cookies)
+    if tab.outgoing.is_own_origin(URL(document.url)):
         return request
-    foreign = tuple(cookie for cookie in cookies if cookie[0] not in rendering.outgoing.cookies)
+    foreign = tuple(cookie for cookie in cookies if cookie[0] not in tab.outgoing.cookies)
     return replace(request, headers=(), basic_auth=None, cookies=foreign)
 
 
-def _is_closed(body: bytes) -> bool:
+def _has_closing_tag(body: bytes) -> bool:
     return b"</html" in body[-4096:].lower()

@@ -32,8 +32,10 @@ Decoder = Callable[[bytes], Iterator[bytes]]
 def decoders(encodings: str) -> list[Decoder]:
     """In the order to run them, which is the reverse of `encodings`. Raises CheckError."""
     names = [name.strip() for name in encodings.lower().split(",")]
-    if unread := {"compress", "x-compress", "dcb", "dcz"}.intersection(names):
-        raise CheckError("encoding", f"the server sent {min(unread)} compression, which was not asked for")
+    if unsupported := {"compress", "x-compress", "dcb", "dcz"}.intersection(names):
+        raise CheckError(
+            "encoding", f"the server sent {min(unsupported)} compression, which was not asked for"
+        )
     # Browsers pass over other names, such as a misplaced `utf-8`.
     layers = [_DECODERS[name] for name in names if name in _DECODERS]
     if len(layers) > MAX_LAYERS:
@@ -42,7 +44,7 @@ def decoders(encodings: str) -> list[Decoder]:
 
 
 @contextmanager
-def named_damage() -> Iterator[None]:
+def _decoding_errors() -> Iterator[None]:
     """Turns what decoders raise into CheckError."""
     try:
         yield
@@ -101,7 +103,7 @@ _DECODERS: dict[str, Decoder] = {
 }
 
 
-BREATH_BYTES = 1024 * 1024
+YIELD_AFTER_BYTES = 1024 * 1024
 """Other checks run after so much has been expanded."""
 _STEP_COST = 1024
 """Steps that give no output take time too."""
@@ -110,8 +112,8 @@ _STEP_COST = 1024
 class BodyReader:
     """Of one fetch."""
 
-    def __init__(self, allowance: MemoryReservation, deadline: asyncio.Timeout, repeatable: bool) -> None:
-        self._allowance = allowance
+    def __init__(self, memory: MemoryReservation, deadline: asyncio.Timeout, repeatable: bool) -> None:
+        self._memory = memory
         self._deadline = deadline
         self._repeatable = repeatable
 
@@ -119,7 +121,7 @@ class BodyReader:
         """Raises CheckError, and aiohttp's errors."""
         body, headers = await self._receive(response, limit), response.headers
         if layers := [*headers.getall("content-encoding", ()), *headers.getall("transfer-encoding", ())]:
-            with named_damage():
+            with _decoding_errors():
                 for decode in decoders(",".join(layers)):
                     while (expanded := body and await self._expand(decode, body, limit)) is None:
                         await self._overdraw()
@@ -135,7 +137,7 @@ class BodyReader:
         while chunk:
             if received.tell() > limit:
                 raise too_large()
-            if not self._allowance.take(len(chunk)):
+            if not self._memory.take(len(chunk)):
                 await self._overdraw()
             if chunk := await response.content.readany():
                 received.write(chunk)
@@ -147,14 +149,14 @@ class BodyReader:
         for piece in decode(body):
             if (size := size + len(piece)) > limit:
                 raise too_large()
-            if not self._allowance.take(len(piece)):
+            if not self._memory.take(len(piece)):
                 return None
             if piece:
                 kept.append(piece)
-            if (work := work + len(piece) + _STEP_COST) > BREATH_BYTES:
+            if (work := work + len(piece) + _STEP_COST) > YIELD_AFTER_BYTES:
                 work = 0
                 await asyncio.sleep(0)
         return b"".join(kept)
 
     async def _overdraw(self) -> None:
-        await self._allowance.overdraw(self._deadline, self._repeatable)
+        await self._memory.overdraw(self._deadline, self._repeatable)

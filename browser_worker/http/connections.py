@@ -44,17 +44,17 @@ class ConnectionPools:
             await self._pools.popitem()[1].close()
 
     def _connector(self, zone: Zone) -> aiohttp.TCPConnector:
-        gate = _Gate(self._policy, zone)
+        guard = _ZoneGuard(self._policy, zone)
         return aiohttp.TCPConnector(
             limit=0,
             keepalive_timeout=IDLE_SECONDS,
-            resolver=gate,
+            resolver=guard,
             use_dns_cache=False,
-            socket_factory=gate.open,
+            socket_factory=guard.open,
         )
 
 
-class _Gate(AbstractResolver):
+class _ZoneGuard(AbstractResolver):
     """Keeps a connector within one zone, whatever a name server has said since the host was admitted."""
 
     def __init__(self, policy: AddressPolicy, zone: Zone) -> None:

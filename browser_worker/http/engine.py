@@ -45,20 +45,20 @@ class HttpEngine:
         self._connections = ConnectionPools(policy)
 
     async def fetch(
-        self, rules: Definition, access: NetworkAccess, validators: Validators | None = None
+        self, definition: Definition, access: NetworkAccess, validators: Validators | None = None
     ) -> Download | None:
         """None where the server says that the validators still hold. Raises CheckError."""
-        request = PreparedRequest.of(rules, access)
+        request = PreparedRequest.of(definition, access)
         try:
-            async with asyncio.timeout(rules.timeout / SECOND) as deadline:
+            async with asyncio.timeout(definition.timeout / SECOND) as deadline:
                 reader = BodyReader(access.memory, deadline, repeatable=request.method == "GET")
                 return await self._follow(
-                    request, access, _conditions(validators), rules.accept_status, reader
+                    request, access, _conditions(validators), definition.accept_status, reader
                 )
         except TimeoutError:
-            raise timed_out(rules.timeout / SECOND) from None
+            raise timed_out(definition.timeout / SECOND) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise _named(error, request.proxy) from None
+            raise _check_error(error, request.proxy) from None
 
     async def close(self) -> None:
         await self._connections.close()
@@ -126,7 +126,7 @@ def _conditions(validators: Validators | None) -> dict[str, str]:
 
 def _validators(response: aiohttp.ClientResponse) -> tuple[str | None, str | None]:
     etag, modified = (_plain(response.headers.get(name, "")) for name in ("etag", "last-modified"))
-    return etag, modified if modified and _has_settled(modified, response.headers.get("date", "")) else None
+    return etag, modified if modified and _is_old_enough(modified, response.headers.get("date", "")) else None
 
 
 def _plain(value: str) -> str | None:
@@ -135,7 +135,7 @@ def _plain(value: str) -> str | None:
     )
 
 
-def _has_settled(modified: str, date: str) -> bool:
+def _is_old_enough(modified: str, date: str) -> bool:
     """These dates count whole seconds, so a page that has just changed can change again unseen."""
     try:
         return (parsedate_to_datetime(date) - parsedate_to_datetime(modified)).total_seconds() >= 2
@@ -143,7 +143,7 @@ def _has_settled(modified: str, date: str) -> bool:
         return False
 
 
-def _named(error: Exception, proxy: Proxy | None) -> CheckError:
+def _check_error(error: Exception, proxy: Proxy | None) -> CheckError:
     match error:
         case aiohttp.ClientSSLError():
             return _tls_failure(error.__cause__ or error)

@@ -14,7 +14,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.definition import Definition
 
 AGENT = "Pagebell"
-KEEP = HOUR
+CACHE_TIME = HOUR
 MAX_FILE_BYTES = 500 * 1024
 MAX_KEPT_BYTES = 4 * 1024 * 1024
 MAX_SITES = 2000
@@ -33,25 +33,28 @@ class RobotsCache:
         self._clock = clock
         self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
-    async def require_allowed(self, url: URL, rules: Definition, access: NetworkAccess) -> None:
+    async def require_allowed(self, url: URL, definition: Definition, access: NetworkAccess) -> None:
         """Raises CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
         # A task learns only what it could have fetched itself, and not what another's proxy claims.
-        key = (origin, rules.proxy, rules.verify_tls, access.trusted)
+        key = (origin, definition.proxy, definition.verify_tls, access.trusted)
         entry = self._entries.pop(key, _Entry())
         self._entries[key] = entry
         async with entry.lock:
             if entry.rules is None or entry.expires <= self._clock():
-                self._make_room()
-                text = await self._download(origin, rules, access)
+                self._evict()
+                text = await self._download(origin, definition, access)
                 entry.rules = await asyncio.to_thread(Protego.parse, text)
-                entry.size, entry.expires = len(text), self._clock() + KEEP
+                entry.size, entry.expires = len(text), self._clock() + CACHE_TIME
         if not await asyncio.to_thread(entry.rules.can_fetch, str(url), AGENT):
             raise CheckError("robots", f"{origin}/robots.txt forbids this page")
 
-    async def _download(self, origin: str, rules: Definition, access: NetworkAccess) -> str:
+    async def _download(self, origin: str, definition: Definition, access: NetworkAccess) -> str:
         request = Definition(
-            url=f"{origin}/robots.txt", proxy=rules.proxy, timeout=rules.timeout, verify_tls=rules.verify_tls
+            url=f"{origin}/robots.txt",
+            proxy=definition.proxy,
+            timeout=definition.timeout,
+            verify_tls=definition.verify_tls,
         )
         try:
             download = await self._http.fetch(request, access)
@@ -63,7 +66,7 @@ class RobotsCache:
             raise CheckError(error.kind, message, error.retry, error.retry_after) from None
         return download.page.body[:MAX_FILE_BYTES].decode("utf-8-sig", "replace") if download else ""
 
-    def _make_room(self) -> None:
+    def _evict(self) -> None:
         """The least recently used go first."""
         size = sum(entry.size for entry in self._entries.values())
         while size > MAX_KEPT_BYTES or len(self._entries) > MAX_SITES:

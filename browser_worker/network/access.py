@@ -37,9 +37,9 @@ class NetworkAccess:
 
     def with_own_memory(self) -> Self:
         """For a fetch that must not wait for other checks."""
-        twin = copy.copy(self)
-        twin.memory = MemoryReservation(PageMemory())
-        return twin
+        clone = copy.copy(self)
+        clone.memory = MemoryReservation(PageMemory())
+        return clone
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:
         """`text` with each `${PAGEBELL_SECRET_NAME}` replaced by its value, which is scrubbed from now on."""

@@ -15,7 +15,7 @@ OWN_BYTES = 1024 * 1024
 SHARED_BYTES = 64 * 1024 * 1024
 OVERDRAFTS = 4
 """Checks that may go on once the shared bytes are taken. Without them, all could wait for each other."""
-PATIENCE_SECONDS = 30
+MAX_WAIT_SECONDS = 30
 """A server does not keep a connection for long from which nothing is read."""
 
 
@@ -51,7 +51,7 @@ class MemoryReservation:
         The wait is not the site's fault, so the deadline moves back by its length.
         """
         try:
-            async with _suspended(deadline), asyncio.timeout(PATIENCE_SECONDS if repeatable else None):
+            async with _suspended(deadline), asyncio.timeout(MAX_WAIT_SECONDS if repeatable else None):
                 await self._memory.overdrafts.acquire()
                 self._overdrawn = True
         except TimeoutError:

@@ -36,15 +36,17 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
-    def of(cls, rules: Definition, access: NetworkAccess) -> Self:
+    def of(cls, definition: Definition, access: NetworkAccess) -> Self:
         """Raises CheckError."""
-        url = web_url(access.url(rules.url))
-        headers = {name.lower(): value for name, value in _expanded(rules.headers, access)}
+        url = web_url(access.url(definition.url))
+        headers = {name.lower(): value for name, value in _expanded(definition.headers, access)}
         written = (entry.strip().partition("=") for entry in headers.pop("cookie", "").split(";"))
-        cookies = {name: value for name, _, value in written if name} | dict(_expanded(rules.cookies, access))
-        if rules.basic_auth:
+        cookies = {name: value for name, _, value in written if name} | dict(
+            _expanded(definition.cookies, access)
+        )
+        if definition.basic_auth:
             headers["authorization"] = _basic(
-                access.secret(rules.basic_auth[0]), access.secret(rules.basic_auth[1]), access
+                access.secret(definition.basic_auth[0]), access.secret(definition.basic_auth[1]), access
             )
         elif url.user or url.password:
             headers.setdefault("authorization", _basic(url.user or "", url.password or "", access))
@@ -53,18 +55,18 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
             if names_a_credential(name) and len(token := value.rpartition(" ")[2]) >= MIN_LITERAL_LENGTH:
                 access.protect(token)
         body = None
-        if rules.body is not None:
-            guess = "application/json" if rules.body.lstrip().startswith(("{", "[")) else _FORM
+        if definition.body is not None:
+            guess = "application/json" if definition.body.lstrip().startswith(("{", "[")) else _FORM
             escape = _escape_for(headers.setdefault("content-type", guess).lower())
-            body = access.secret(rules.body, escape).encode(errors="replace")
+            body = access.secret(definition.body, escape).encode(errors="replace")
         return cls(
             url=url.with_user(None),
-            method=rules.method,
+            method=definition.method,
             body=body,
             headers=headers,
             cookies=cookies,
-            proxy=access.proxy(rules.proxy),
-            verify_tls=rules.verify_tls,
+            proxy=access.proxy(definition.proxy),
+            verify_tls=definition.verify_tls,
         )
 
     def is_own_origin(self, url: URL) -> bool:

@@ -76,9 +76,9 @@ async def smtp_session(url: str) -> AsyncIterator[aiosmtplib.SMTP]:
         await smtp.connect()
         yield smtp
     except aiosmtplib.SMTPRecipientsRefused as error:
-        raise _refusal(error.recipients[0]) from error
+        raise _delivery_error(error.recipients[0]) from error
     except aiosmtplib.SMTPResponseException as error:
-        raise _refusal(error) from error
+        raise _delivery_error(error) from error
     except aiosmtplib.SMTPNotSupported as error:
         raise DeliveryError("the mail server takes no address outside ASCII", Retry.INVALID) from error
     except (aiosmtplib.SMTPException, OSError) as error:
@@ -123,7 +123,7 @@ def _own_name() -> str:
     return name if "." in name and name.isascii() else "[127.0.0.1]"
 
 
-def _refusal(error: aiosmtplib.SMTPResponseException) -> DeliveryError:
+def _delivery_error(error: aiosmtplib.SMTPResponseException) -> DeliveryError:
     retry = Retry.INVALID if error.code >= 500 else Retry.TRANSIENT
     return DeliveryError(f"the mail server answered {error.code} {error.message}", retry)
 

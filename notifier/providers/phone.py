@@ -32,7 +32,7 @@ _OUR_SETTINGS = {
 }
 
 
-class _Refusal(Struct, frozen=True):
+class _TwilioError(Struct, frozen=True):
     code: int | None = None
     message: str = ""
 
@@ -71,13 +71,13 @@ class PhoneProvider:
 
 
 def twiml(message: Message) -> str:
-    worded = isinstance(message, TemplatedMessage)
-    draft = (
+    templated = isinstance(message, TemplatedMessage)
+    parts = (
         MessageParts("", message.text)
-        if worded
+        if templated
         else MessageParts(f"Pagebell. {message.subject}.", _details(message))
     )
-    return _script(fit(draft, lambda text: len(_script(text).encode()) <= MAX_TWIML))
+    return _script(fit(parts, lambda text: len(_script(text).encode()) <= MAX_TWIML))
 
 
 def _details(message: Message) -> str:
@@ -102,12 +102,12 @@ def _script(text: str) -> str:
 
 
 def _error(response: httpx.Response) -> DeliveryError:
-    refusal, status = _Refusal(), response.status_code
+    problem, status = _TwilioError(), response.status_code
     with contextlib.suppress(msgspec.DecodeError):  # A proxy's error page is no JSON.
-        refusal = msgspec.json.decode(response.content, type=_Refusal, strict=False)
-    code = f" (error {refusal.code})" if refusal.code else ""
-    answer = f"Twilio answered {status}{code} {refusal.message.rstrip('.')}".strip()
-    if fix := _OUR_SETTINGS.get(20003 if status == 401 else refusal.code or 0):
+        problem = msgspec.json.decode(response.content, type=_TwilioError, strict=False)
+    code = f" (error {problem.code})" if problem.code else ""
+    answer = f"Twilio answered {status}{code} {problem.message.rstrip('.')}".strip()
+    if fix := _OUR_SETTINGS.get(20003 if status == 401 else problem.code or 0):
         return DeliveryError(f"{answer}; {fix}")
     wait = parse_retry_after(response.headers.get("Retry-After"), system_clock())
     return DeliveryError(answer, retry_for_status(status), retry_after_ms=wait)

@@ -18,7 +18,7 @@ def _plugins() -> dict[str, EntryPoint]:
     return {point.name.lower(): point for point in entry_points(group=GROUP)}
 
 
-def _maker(target: Target) -> str:
+def _provider_name(target: Target) -> str:
     own = target.provider in (EMAIL, WEBHOOK, PHONE) or target.provider in _plugins()
     return target.provider if own else APPRISE
 
@@ -27,7 +27,7 @@ def require_provider(target: Target) -> None:
     """Raises InvalidInputError where nothing could be sent to the target. May load Apprise, which is slow."""
     if target.provider == PHONE:
         phone_number(target.url)
-    elif _maker(target) == APPRISE:
+    elif _provider_name(target) == APPRISE:
         from notifier.providers.apprise.services import knows, open_service
 
         if not knows(target.provider):
@@ -41,7 +41,7 @@ def require_provider(target: Target) -> None:
 
 def reaches_any_host(target: Target) -> bool:
     """Whether Apprise would connect to where the URL says. May load Apprise, which is slow."""
-    if _maker(target) != APPRISE:
+    if _provider_name(target) != APPRISE:
         return False
     from notifier.providers.apprise.services import has_fixed_host, open_service
 
@@ -50,7 +50,7 @@ def reaches_any_host(target: Target) -> bool:
 
 def precheck_provider(target: Target) -> None:
     """`require_provider` for listings, which must stay quick: a whole URL is taken to be one of Apprise's."""
-    if _maker(target) != APPRISE or "://" not in target.url:
+    if _provider_name(target) != APPRISE or "://" not in target.url:
         require_provider(target)
 
 
@@ -59,24 +59,24 @@ class ProviderRegistry:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._made: dict[str, Provider] = {}
+        self._providers: dict[str, Provider] = {}
 
     def of(self, target: Target) -> Provider:
         """Raises DeliveryError."""
-        if (name := _maker(target)) not in self._made:
+        if (name := _provider_name(target)) not in self._providers:
             try:
-                self._made[name] = self._make(name)
+                self._providers[name] = self._create(name)
             except Exception as error:
                 message = f"the provider {name!r} does not load: {describe(error)}"
                 raise DeliveryError(message, Retry.SYSTEM) from error
-        return self._made[name]
+        return self._providers[name]
 
     async def close(self) -> None:
-        for provider in self._made.values():
+        for provider in self._providers.values():
             if close := getattr(provider, "aclose", None):
                 await close()
 
-    def _make(self, name: str) -> Provider:
+    def _create(self, name: str) -> Provider:
         if name == EMAIL:
             from notifier.providers.email import EmailProvider
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-LEAST_HEADLINE = 20
+MIN_HEADLINE = 20
 """A link that leaves less room for the headline is left out: half a link is of no use."""
-LEAST_LINE = 20
+MIN_LINE = 20
 
 
 class MessageParts(Struct, frozen=True):
@@ -21,17 +21,17 @@ class MessageParts(Struct, frozen=True):
         return "\n".join(part for part in (self.headline, self.details, self.link) if part)
 
 
-def fit(draft: MessageParts, fits: Callable[[str], bool]) -> str:
+def fit(parts: MessageParts, fits: Callable[[str], bool]) -> str:
     """The details give way first, then the end of the headline."""
-    if fits(draft.text):
-        return draft.text
-    if not fits(MessageParts(draft.headline[:LEAST_HEADLINE] + "…", "", draft.link).text):
-        draft = replace(draft, link="")
-    details = shorten(draft.details, lambda text: fits(replace(draft, details=text).text))
-    if details != draft.details:
+    if fits(parts.text):
+        return parts.text
+    if not fits(MessageParts(parts.headline[:MIN_HEADLINE] + "…", "", parts.link).text):
+        parts = replace(parts, link="")
+    details = shorten(parts.details, lambda text: fits(replace(parts, details=text).text))
+    if details != parts.details:
         details = _at_a_line_end(details)
-    headline = shorten(draft.headline, lambda text: fits(MessageParts(text, details, draft.link).text))
-    return MessageParts(headline, details, draft.link).text
+    headline = shorten(parts.headline, lambda text: fits(MessageParts(text, details, parts.link).text))
+    return MessageParts(headline, details, parts.link).text
 
 
 def shorten(text: str, fits: Callable[[str], bool]) -> str:
@@ -50,7 +50,7 @@ def one_line(text: str, limit: int) -> str:
 
 def _at_a_line_end(cut: str) -> str:
     """The stump of a line misleads: `Price: 4…`."""
-    whole, _, stump = cut.rpartition("\n")
-    if len(stump) > LEAST_LINE:
+    complete_lines, _, partial_line = cut.rpartition("\n")
+    if len(partial_line) > MIN_LINE:
         return cut
-    return f"{whole}\n…" if whole else ""
+    return f"{complete_lines}\n…" if complete_lines else ""

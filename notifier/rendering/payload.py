@@ -46,8 +46,8 @@ def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: 
 
 def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
     event = alert.event
-    whole = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
-    previous, current, added, removed = kept = [clip(text, room) for text in whole]
+    full_texts = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
+    previous, current, added, removed = kept = [clip(text, room) for text in full_texts]
     payload = {
         "id": alert.id,
         "type": event.type,
@@ -64,7 +64,7 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         "previous": _version(event.previous, previous),
         "current": _version(event.current, current),
         "diff": {"added": _lines(added), "removed": _lines(removed)},
-        "truncated": kept != whole,
+        "truncated": kept != full_texts,
     }
     if texts.change_summary and len(encode(texts.change_summary.details)) <= room:
         payload["details"] = texts.change_summary.details

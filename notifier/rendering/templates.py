@@ -28,7 +28,7 @@ MAX_SUBJECT = 200
 MAX_CAUSE = 150
 
 # What writes nothing where it stands: definitions, other tags and comments.
-_SILENT = re.compile(
+_NO_OUTPUT = re.compile(
     r"\{%[-+\s]*(?:set\s+\w+[-\s]*%\}|macro\b).*?\bend(?:set|macro)[-+\s]*%\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL
 )
 _ANSWER: msgspec.json.Decoder[dict[str, str] | str] = msgspec.json.Decoder(dict[str, str] | str)
@@ -65,7 +65,7 @@ class TemplateRenderer:
         )
         self._locks: WeakValueDictionary[Template, asyncio.Lock] = WeakValueDictionary()
 
-    async def word(self, target: Target, message: Message) -> TemplateResult:
+    async def render(self, target: Target, message: Message) -> TemplateResult:
         """Where the template fails, the standard message goes out with a note."""
         if target.template is None or not (parts := _parts(target, target.template)):
             return TemplateResult(message)
@@ -79,7 +79,7 @@ class TemplateRenderer:
             log.warning("template failed", alert=message.id, target=target.label, cause=cause)
             return TemplateResult(_with_note(message, cause), cause)
         return TemplateResult(
-            _reworded(message, filled, is_json="body" in parts and parts["body"][1] == "json")
+            _with_template(message, filled, is_json="body" in parts and parts["body"][1] == "json")
         )
 
 
@@ -98,7 +98,7 @@ def _meant_as_json(target: Target, source: str) -> bool:
     for name, value in target.headers.items():
         if name.lower() == "content-type":
             return "json" in value.lower()
-    written = _SILENT.sub("", source).strip()
+    written = _NO_OUTPUT.sub("", source).strip()
     return bool(_JSON_START.match(written) or _ONLY_TOJSON.fullmatch(written))
 
 
@@ -122,7 +122,7 @@ async def _fill(
     return answer
 
 
-def _reworded(message: Message, filled: dict[str, str], is_json: bool) -> Message:
+def _with_template(message: Message, filled: dict[str, str], is_json: bool) -> Message:
     if subject := one_line(filled.get("subject", ""), MAX_SUBJECT):
         message = replace(message, subject=subject, payload={**message.payload, "subject": subject})
     if "body" not in filled:

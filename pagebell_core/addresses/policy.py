@@ -49,19 +49,19 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
     def guard(self, trusted: bool) -> "AddressGuard":
         return AddressGuard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
 
-    def route(self, host: str, addresses: Sequence[Address], no_private: str | None) -> Route:
-        """Raises RefusedAddressError. `no_private` is why private addresses are closed, if they are.
+    def route(self, host: str, addresses: Sequence[Address], why_no_private: str | None) -> Route:
+        """Raises RefusedAddressError. `why_no_private` is why private addresses are closed, if they are.
 
         A name with public addresses is public, whatever others it has.
         """
         zones = {address: self.zone(address) for address in addresses}
-        permitted: tuple[Zone, ...] = ("public",) if no_private else ("public", "private")
+        permitted: tuple[Zone, ...] = ("public",) if why_no_private else ("public", "private")
         for zone in permitted:
             if chosen := tuple(address for address in zones if zones[address] == zone):
                 return Route(zone, chosen)
         subject = f"{host} is" if literal(host) else f"{host} leads to"
         if "private" in zones.values():
-            raise RefusedAddressError(f"{subject} a private address, and {no_private}")
+            raise RefusedAddressError(f"{subject} a private address, and {why_no_private}")
         if "link-local" in zones.values():
             raise RefusedAddressError(
                 f"{subject} a link-local or metadata address, which is refused unless PAGEBELL_ALLOW lists it"
@@ -72,10 +72,10 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
 class AddressGuard:
     """The policy for one check. The first host that it admits is where the check starts."""
 
-    def __init__(self, policy: AddressPolicy, no_private: str | None) -> None:
+    def __init__(self, policy: AddressPolicy, why_no_private: str | None) -> None:
         self._policy = policy
-        self._no_private_proxy = no_private
-        self._no_private = no_private
+        self._why_no_private_proxy = why_no_private
+        self._why_no_private = why_no_private
         self._started = False
 
     async def admit(self, host: str) -> Route:
@@ -84,7 +84,7 @@ class AddressGuard:
 
     async def admit_proxy(self, host: str) -> Route:
         """The task names its proxy itself, so where the check starts has no bearing on it."""
-        return self._policy.route(host, await self._policy.resolver.resolve(host), self._no_private_proxy)
+        return self._policy.route(host, await self._policy.resolver.resolve(host), self._why_no_private_proxy)
 
     async def admit_behind_proxy(self, host: str, look_up: bool) -> None:
         """The proxy makes this connection, so a name that means nothing here is taken to be public."""
@@ -100,11 +100,11 @@ class AddressGuard:
             self._start("public")
 
     def _admitted(self, host: str, addresses: Sequence[Address]) -> Route:
-        route = self._policy.route(host, addresses, self._no_private)
+        route = self._policy.route(host, addresses, self._why_no_private)
         self._start(route.zone)
         return route
 
     def _start(self, zone: Zone) -> None:
         if not self._started and zone == "public":
-            self._no_private = self._no_private or STARTED_IN_PUBLIC
+            self._why_no_private = self._why_no_private or STARTED_IN_PUBLIC
         self._started = True

@@ -47,21 +47,21 @@ class Resolver:
 
     async def resolve(self, host: str) -> Sequence[Address]:
         """Raises OSError."""
-        if known := without_lookup(host):
-            return known
-        expires, asking = self._answers.get(host, (0, None))
-        if asking is None or (asking.done() and expires <= time.monotonic()):
+        if addresses := without_lookup(host):
+            return addresses
+        expires, lookup = self._answers.get(host, (0, None))
+        if lookup is None or (lookup.done() and expires <= time.monotonic()):
             if len(self._answers) >= MAX_NAMES:
                 self._answers.clear()
-            asking = asyncio.ensure_future(self._ask(host))
-            self._answers[host] = (time.monotonic() + self._keep, asking)
-        answer = await asyncio.shield(asking)
+            lookup = asyncio.ensure_future(self._look_up(host))
+            self._answers[host] = (time.monotonic() + self._keep, lookup)
+        answer = await asyncio.shield(lookup)
         if isinstance(answer, OSError):
             self._answers.pop(host, None)
             raise answer
         return answer
 
-    async def _ask(self, host: str) -> Sequence[Address] | OSError:
+    async def _look_up(self, host: str) -> Sequence[Address] | OSError:
         # Returned rather than raised, because everyone who asked may have given up by now.
         try:
             return await self._lookup(host)

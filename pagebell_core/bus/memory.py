@@ -49,7 +49,7 @@ class MemoryBus:
     def __init__(self, clock: Clock = system_clock) -> None:
         self._clock = clock
         self._queues: defaultdict[str, _Queue] = defaultdict(_Queue)
-        self._marks: set[int] = set()
+        self._epochs: set[int] = set()
 
     async def publish(self, messages: Sequence[BusMessage]) -> None:
         for message in messages:
@@ -82,11 +82,11 @@ class MemoryBus:
         for priority in topic.priorities:
             self._queues[topic.queue(priority)].ready.clear()
 
-    async def has_epoch(self, mark: int) -> bool:
-        return mark in self._marks
+    async def has_epoch(self, epoch: int) -> bool:
+        return epoch in self._epochs
 
-    async def set_epoch(self, mark: int) -> None:
-        self._marks.add(mark)
+    async def set_epoch(self, epoch: int) -> None:
+        self._epochs.add(epoch)
 
     async def close(self) -> None:
         self._queues.clear()

@@ -42,10 +42,10 @@ class Bus(Protocol):
     async def purge(self, topic: Topic) -> None:
         """Drop the messages that are ready. Delayed ones still arrive."""
 
-    async def has_epoch(self, mark: int) -> bool:
+    async def has_epoch(self, epoch: int) -> bool:
         """Whether `set_epoch` was called with this number since the bus last lost its data."""
 
-    async def set_epoch(self, mark: int) -> None: ...
+    async def set_epoch(self, epoch: int) -> None: ...
 
     async def close(self) -> None: ...
 

@@ -38,14 +38,14 @@ class RoleLoop:
         self._ends_when_idle = ends_when_idle
         self._idle_since: float | None = None
         self._errors: dict[object, str] = {}
-        self._over = asyncio.Event()
+        self._stopped = asyncio.Event()
         self._listening: set[Inbox] = set()
 
-    def capacity(self, in_hand: int = 0) -> int:
+    def capacity(self, in_progress: int = 0) -> int:
         """How many more items the role may take now."""
         if self._max_items is None:
             return self.batch
-        return max(min(self.batch, self._max_items - self.counts.total() - in_hand), 0)
+        return max(min(self.batch, self._max_items - self.counts.total() - in_progress), 0)
 
     def count(self, outcome: Literal["done", "failed"], items: int = 1) -> None:
         if items:
@@ -62,7 +62,7 @@ class RoleLoop:
 
     @property
     def stopped(self) -> bool:
-        return self._over.is_set()
+        return self._stopped.is_set()
 
     @property
     def errors(self) -> Collection[str]:
@@ -70,16 +70,16 @@ class RoleLoop:
         return self._errors.values()
 
     def stop(self) -> None:
-        self._over.set()
+        self._stopped.set()
         for inbox in self._listening:
             inbox.wake()
 
     async def wait(self) -> None:
-        await self._over.wait()
+        await self._stopped.wait()
 
     async def pause(self, seconds: float) -> None:
         """Sleep, but not past the end of the shift."""
-        await wait_for(self._over, seconds)
+        await wait_for(self._stopped, seconds)
 
     async def take(self, inbox: Inbox, limit: int, seconds: float | None = None) -> Sequence[Delivery]:
         """Waits for the first message, but not past the end of the shift, and for a second at most."""

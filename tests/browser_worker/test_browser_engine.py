@@ -124,7 +124,7 @@ async def test_a_script_that_never_ends_times_out(browser, site):
 
 
 async def test_a_script_that_hangs_while_the_picture_is_framed_times_out(browser, site, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.screenshot.PATIENCE", 2000)
+    monkeypatch.setattr("browser_worker.browser.screenshot.TIMEOUT", 2000)
     site.serve("/", scripted("p.getBoundingClientRect = () => { while (true); }"))
     error = await asyncio.wait_for(browser.error(site.url(), "#p", visual=True), 30)
     assert error.kind == "timeout"
@@ -138,7 +138,7 @@ async def test_a_part_outside_the_page_is_left_out_of_the_picture(browser, site,
 
     async def size(selector):
         rendered = await browser.render(site.url(), cssSelector=selector, visual=True)
-        return Image.open(io.BytesIO(rendered.picture)).size
+        return Image.open(io.BytesIO(rendered.screenshot)).size
 
     assert await size("nav") == await size(None)
     assert await size("p, nav") == (300, 40)

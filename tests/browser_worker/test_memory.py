@@ -65,7 +65,7 @@ async def test_large_pages_take_turns(scarce, packed):
 
 
 async def test_waiting_for_memory_is_no_failure_and_holds_up_no_small_page(scarce, site, monkeypatch):
-    monkeypatch.setattr(memory, "PATIENCE_SECONDS", 1.5)
+    monkeypatch.setattr(memory, "MAX_WAIT_SECONDS", 1.5)
     site.serve("/small", "<p>Small</p>")
     site.serve("/large", PAGE)
     stalled = []
@@ -82,7 +82,7 @@ async def test_waiting_for_memory_is_no_failure_and_holds_up_no_small_page(scarc
 @pytest.mark.browser
 async def test_half_a_rendered_page_is_noticed_while_memory_is_short(scarce, site, browser_path, monkeypatch):
     monkeypatch.setattr(memory, "SHARED_BYTES", 0)
-    monkeypatch.setattr(memory, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(memory, "MAX_WAIT_SECONDS", 0.1)
     packed = gzip.compress(f"<html>{' '.join(map(str, range(9000)))}</html>".encode())
     site.serve("/", packed[:9000], headers={"Content-Encoding": "gzip"})
     stalled = []
@@ -123,7 +123,7 @@ async def test_a_failed_check_frees_its_page_without_the_collector(runner, site,
 
 @pytest.mark.browser
 async def test_rendered_pages_do_not_pile_up(site, browser_path, monkeypatch):
-    monkeypatch.setattr("browser_worker.browser.engine.SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("browser_worker.browser.engine.GC_INTERVAL_SECONDS", 0)
     site.serve("/", page := b"<p>Hello</p><!--" + b"x" * 500_000 + b"-->")
     async with open_browser(browser_path) as browser:
         await browser.text(site.url())

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, quote, quote_plus, urlsplit
 
 import pytest
 
-from browser_worker import check_run as visit
+from browser_worker import check_run
 from browser_worker.network.scrubber import SecretScrubber
 from pagebell_core.records.compression import decompress
 from tests.browser_worker.fetching import open_runner, redirect
@@ -59,7 +59,7 @@ async def test_a_failure_and_its_log_hold_no_secret(runner, site, monkeypatch):
     failure = await runner.failure(site.url(), headers=(("X-Shop", NAMED),))
     assert "shop:***" in failure.message
 
-    monkeypatch.setattr(visit, "hash_of", lambda page: int(SECRET))
+    monkeypatch.setattr(check_run, "hash_of", lambda page: int(SECRET))
     site.serve("/", "fine")
     logged = []
     monkeypatch.setattr(

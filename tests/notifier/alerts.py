@@ -37,7 +37,7 @@ def make_alert(target, *, old=OLD, new=NEW, task=1, position=0, alias="Coffee", 
 
 
 class Texts:
-    """The part of the blob store that a courier reads."""
+    """The part of the blob store that a delivery reads."""
 
     def __init__(self, *texts):
         self._blobs = {sha256(text.encode()): compress(text.encode()) for text in texts if text}
@@ -57,6 +57,6 @@ async def open_courier(settings, clock, texts=(OLD, NEW)):
 
 async def deliver(target, settings=None, *, old=OLD, new=NEW, **alert):
     """The outbox entry after its first try."""
-    async with open_courier(Settings(**settings or {}), lambda: NOW, (old, new)) as courier:
+    async with open_courier(Settings(**settings or {}), lambda: NOW, (old, new)) as delivery:
         entry = OutboxEntry(alert=make_alert(target, old=old, new=new, **alert))
-        return (await courier.deliver([entry]))[0]
+        return (await delivery.deliver([entry]))[0]

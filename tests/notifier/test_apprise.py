@@ -85,17 +85,17 @@ async def test_ntfy_gets_a_message_and_no_attachment(site):
 
 def test_the_limit_holds_after_translation_into_a_services_own_markup():
     service = open_service(url := "gchat://space/key/token")
-    letter = compose(service, render(make_alert(url), OLD, "\n".join(f"{n}{'<' * 90}" for n in range(70))))
-    assert 3000 < len(service.dialect_convert(letter.body, letter.format)) <= service.body_maxlen
+    composed = compose(service, render(make_alert(url), OLD, "\n".join(f"{n}{'<' * 90}" for n in range(70))))
+    assert 3000 < len(service.dialect_convert(composed.body, composed.format)) <= service.body_maxlen
 
 
 @pytest.mark.parametrize("alias", ["Coffee", "Coffee " * 14])
 def test_an_sms_keeps_its_headline_and_link(alias):
     url = f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000/15551234567"
-    letter = compose(open_service(url), render(make_alert(url, alias=alias), OLD, LONG))
-    assert len(letter.body) <= 160
-    assert letter.body.startswith("Coffee")
-    assert letter.body.endswith("\nhttps://example.com/shop")
+    composed = compose(open_service(url), render(make_alert(url, alias=alias), OLD, LONG))
+    assert len(composed.body) <= 160
+    assert composed.body.startswith("Coffee")
+    assert composed.body.endswith("\nhttps://example.com/shop")
 
 
 @pytest.mark.parametrize(

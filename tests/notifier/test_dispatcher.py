@@ -33,9 +33,9 @@ def gate(site):
 @asynccontextmanager
 async def dispatching(store, clock, task_keys=None, **settings):
     role_loop = RoleLoop()
-    async with open_courier(Settings(**settings), clock) as courier:
+    async with open_courier(Settings(**settings), clock) as delivery:
         running = asyncio.create_task(
-            AlertDispatcher(store.outbox, courier, LEASE, clock, task_keys).run(role_loop)
+            AlertDispatcher(store.outbox, delivery, LEASE, clock, task_keys).run(role_loop)
         )
         try:
             yield role_loop
@@ -119,8 +119,8 @@ async def test_the_alert_of_a_silent_notifier_is_taken_over_after_its_lease(
     store, site, clock, gate, monkeypatch
 ):
     await store.outbox.add([alert := make_alert(site.url("/slow"))])
-    async with open_courier(Settings(), clock) as courier:
-        silent, other = (AlertDispatcher(store.outbox, courier, LEASE, clock) for _ in range(2))
+    async with open_courier(Settings(), clock) as delivery:
+        silent, other = (AlertDispatcher(store.outbox, delivery, LEASE, clock) for _ in range(2))
         assert await silent.claim(10)
         await eventually(site.requests)
         clock.advance(LEASE - 1)

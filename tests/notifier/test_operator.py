@@ -38,8 +38,8 @@ async def told(bench, watchmen, wait, alive=ROLES):
     bench.clock.advance(wait)
     beats = [replace(Heartbeat.of_this_process(role, 1), at=bench.clock()) for role in alive]
     await bench.store.heartbeats.put(beats)
-    for watchman in watchmen:
-        await watchman.poll()
+    for operator_alerts in watchmen:
+        await operator_alerts.poll()
     return [alert.event.reason for alert in await bench.alerts(OPERATOR.key)]
 
 

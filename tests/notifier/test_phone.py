@@ -70,8 +70,8 @@ async def test_a_refusal_is_classed(site, twilio, answer, status, wait):
 
 
 async def test_an_untrusted_task_cannot_call_at_the_operators_cost(twilio):
-    async with open_courier(Settings(**twilio.settings), lambda: NOW) as courier:
-        [entry] = await courier.deliver([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
+    async with open_courier(Settings(**twilio.settings), lambda: NOW) as delivery:
+        [entry] = await delivery.deliver([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
     assert (entry.status, twilio.calls) == ("dead", [])
 
 

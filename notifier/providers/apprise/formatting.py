@@ -47,10 +47,10 @@ def compose(service: NotifyBase, message: Message) -> ServiceMessage:
         )
 
     headline, text = "" if title else message.subject, message.text.strip()
-    if not (isinstance(message, TemplatedMessage) and fits(whole := MessageParts(headline, text).text)):
+    if not (isinstance(message, TemplatedMessage) and fits(fitted := MessageParts(headline, text).text)):
         details = "\n".join(line for line in text.split("\n") if not link or line != link)
-        whole = fit(MessageParts(headline, details, link), fits)
-    return ServiceMessage(title, markup.around_link(escape, whole, link) or "…", style)
+        fitted = fit(MessageParts(headline, details, link), fits)
+    return ServiceMessage(title, markup.around_link(escape, fitted, link) or "…", style)
 
 
 def _title(service: NotifyBase, escape: markup.Escape, subject: str) -> str:

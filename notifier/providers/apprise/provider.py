@@ -38,7 +38,7 @@ class AppriseProvider:
         try:
             await asyncio.wrap_future(outcome)
         finally:
-            watch.hang_up()
+            watch.close_all()
 
 
 def _run(
@@ -62,7 +62,7 @@ def _send(target: Target, message: Message, validate: Callable[[Target], None]) 
     from apprise import NotifyFormat
 
     from notifier.providers.apprise.formatting import compose
-    from notifier.providers.apprise.services import has_fixed_host, listening, open_service
+    from notifier.providers.apprise.services import capture_log, has_fixed_host, open_service
 
     try:
         validate(target)
@@ -72,14 +72,14 @@ def _send(target: Target, message: Message, validate: Callable[[Target], None]) 
     if not (message.trusted or has_fixed_host(service)):
         refusal = f"only the operator's own tasks may use this {target.provider}:// target; use a webhook"
         raise DeliveryError(refusal, Retry.INVALID)
-    letter = compose(service, message)
-    with listening() as complaints:
+    composed = compose(service, message)
+    with capture_log() as problems:
         # Apprise translates Markdown for services with a dialect of their own, and touches nothing else.
         sent = service.notify(
-            body=letter.body,
-            title=letter.title,
-            body_format=letter.format,
-            body_passthrough=letter.format != NotifyFormat.MARKDOWN,
+            body=composed.body,
+            title=composed.title,
+            body_format=composed.format,
+            body_passthrough=composed.format != NotifyFormat.MARKDOWN,
         )
     if not sent:
-        raise DeliveryError("; ".join(complaints) or f"{service.service_name} did not accept the message")
+        raise DeliveryError("; ".join(problems) or f"{service.service_name} did not accept the message")

@@ -35,7 +35,7 @@ def knows(scheme: str) -> bool:
 def open_service(url: str) -> NotifyBase:
     """Raises InvalidInputError, which never repeats the URL: nobody can tell its secret parts."""
     _require_remote(url.partition(":")[0].lower())
-    with listening():
+    with capture_log():
         options = url_to_dict(url) if "://" in url else None  # type: ignore[no-untyped-call]
         if not options:
             raise InvalidInputError(_not_accepted(url.partition("://")[0] if "://" in url else ""))
@@ -91,35 +91,35 @@ def _not_accepted(scheme: str) -> str:
     return f"Apprise does not accept this {scheme}:// URL; compare it with https://appriseit.com/services/"
 
 
-MAX_COMPLAINTS = 3
+MAX_PROBLEMS = 3
 
 _NETWORK_CAUSE = re.compile(r"(?<=\d\] )[A-Z][a-z ]+|(?:Read )?timed out|certificate verify failed")
-_heard: ContextVar[list[str]] = ContextVar("complaints")
+_captured: ContextVar[list[str]] = ContextVar("captured log")
 
 
-class _Listener(logging.Handler):
+class _CaptureHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        heard = _heard.get(None)
-        if heard is None or len(heard) >= MAX_COMPLAINTS:
+        captured = _captured.get(None)
+        if captured is None or len(captured) >= MAX_PROBLEMS:
             return
         if record.levelno >= logging.WARNING:
-            heard.append(record.getMessage().rstrip("."))
+            captured.append(record.getMessage().rstrip("."))
         elif str(record.msg).startswith("Socket Exception"):
-            heard.extend(_NETWORK_CAUSE.findall(record.getMessage())[:1])
+            captured.extend(_NETWORK_CAUSE.findall(record.getMessage())[:1])
 
 
 @contextmanager
-def listening() -> Iterator[list[str]]:
+def capture_log() -> Iterator[list[str]]:
     """What Apprise complains of in this thread."""
-    heard: list[str] = []
-    token = _heard.set(heard)
+    captured: list[str] = []
+    token = _captured.set(captured)
     try:
-        yield heard
+        yield captured
     finally:
-        _heard.reset(token)
+        _captured.reset(token)
 
 
 _logger = logging.getLogger("apprise")
-_logger.addHandler(_Listener())
+_logger.addHandler(_CaptureHandler())
 _logger.setLevel(logging.DEBUG)
 _logger.propagate = False

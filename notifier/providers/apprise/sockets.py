@@ -27,7 +27,7 @@ class SocketWatch:
         self._policy = policy
         self._lock = threading.Lock()
         self._handles: list[socket.socket] = []
-        self._over = False
+        self._closed = False
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -36,12 +36,12 @@ class SocketWatch:
             yield
         finally:
             _current.reset(token)
-            self.hang_up()
+            self.close_all()
 
-    def hang_up(self) -> None:
+    def close_all(self) -> None:
         """From any thread. It wakes a read that a server keeps alive by dripping bytes."""
         with self._lock:
-            self._over = True
+            self._closed = True
             while self._handles:
                 with self._handles.pop() as handle, contextlib.suppress(OSError):
                     handle.shutdown(socket.SHUT_RDWR)
@@ -49,17 +49,17 @@ class SocketWatch:
     def admit(self, connection: socket.socket, address: Any) -> None:
         """Raises OSError, after which every library closes its socket."""
         try:
-            self._judge(connection.family, address)
+            self._require_allowed(connection.family, address)
         except RefusedAddressError as error:
             self.refusal = str(error)
             raise PermissionError(self.refusal) from None
         with self._lock:
-            if self._over:
+            if self._closed:
                 raise TimeoutError("the try is over")
             # A duplicate, because TLS takes the descriptor away from the socket that connected.
             self._handles.append(socket.fromfd(connection.fileno(), connection.family, connection.type))
 
-    def _judge(self, family: int, address: Any) -> None:
+    def _require_allowed(self, family: int, address: Any) -> None:
         if family not in (socket.AF_INET, socket.AF_INET6):
             raise RefusedAddressError("the target is a socket on the notifier's own machine")
         no_private = PUBLIC_ONLY if self._policy.public_only else None

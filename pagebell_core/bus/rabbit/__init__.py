@@ -23,19 +23,19 @@ class RabbitBus:
     def __init__(self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock) -> None:
         self._broker = Broker(url, prefix, delay)
         self._clock = clock
-        self._link: Connection | None = None
+        self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
-        self._gathering = PublishBatcher(self._publish)
+        self._batcher = PublishBatcher(self._publish)
 
     async def publish(self, messages: Sequence[BusMessage]) -> None:
         if len(messages) == 1 and messages[0].bundle > 1 and not messages[0].ready_at:
-            await self._gathering.publish(messages[0])
+            await self._batcher.publish(messages[0])
         else:
             await self._publish(messages)
 
     async def _publish(self, messages: Sequence[BusMessage]) -> None:
-        async with self._linked() as link:
-            await link.publish(messages, self._clock)
+        async with self._connected() as connection:
+            await connection.publish(messages, self._clock)
 
     @asynccontextmanager
     async def subscribe(self, prefetch: Mapping[Topic, int]) -> AsyncIterator[Inbox]:
@@ -48,40 +48,40 @@ class RabbitBus:
             await asyncio.gather(receiving, return_exceptions=True)
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
-        async with self._linked() as link:
-            return await link.depth(topic, priority)
+        async with self._connected() as connection:
+            return await connection.depth(topic, priority)
 
     async def purge(self, topic: Topic) -> None:
-        async with self._linked() as link:
-            await link.purge(topic)
+        async with self._connected() as connection:
+            await connection.purge(topic)
 
-    async def has_epoch(self, mark: int) -> bool:
-        async with self._linked() as link:
-            return await link.has_epoch(mark)
+    async def has_epoch(self, epoch: int) -> bool:
+        async with self._connected() as connection:
+            return await connection.has_epoch(epoch)
 
-    async def set_epoch(self, mark: int) -> None:
-        async with self._linked() as link:
-            await link.set_epoch(mark)
+    async def set_epoch(self, epoch: int) -> None:
+        async with self._connected() as connection:
+            await connection.set_epoch(epoch)
 
     async def close(self) -> None:
-        await self._gathering.close()
-        await self._unlink()
+        await self._batcher.close()
+        await self._disconnect()
 
-    async def _unlink(self) -> None:
-        link, self._link = self._link, None
-        if link is not None:
-            await link.close()
+    async def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            await connection.close()
 
     @asynccontextmanager
-    async def _linked(self) -> AsyncIterator[Connection]:
+    async def _connected(self) -> AsyncIterator[Connection]:
         async with outages(self._broker):
             async with self._connecting:
-                if self._link is None or self._link.broken:
-                    await self._unlink()
-                    self._link = await Connection.open(self._broker)
-                link = self._link
+                if self._connection is None or self._connection.broken:
+                    await self._disconnect()
+                    self._connection = await Connection.open(self._broker)
+                connection = self._connection
             try:
-                yield link
+                yield connection
             except BaseException:
-                link.failed = True
+                connection.failed = True
                 raise

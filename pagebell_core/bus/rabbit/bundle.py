@@ -51,11 +51,11 @@ def bundled(messages: Sequence[BusMessage], now: int, step: int) -> list[Bundle]
     filling: dict[object, Bundle] = {}
     bundles: list[Bundle] = []
     for message in messages:
-        way = (message.topic.name, message.priority, max(math.ceil((message.ready_at - now) / step), 0))
-        if (bundle := filling.get(way)) is None or not bundle.fits(message):
+        group = (message.topic.name, message.priority, max(math.ceil((message.ready_at - now) / step), 0))
+        if (bundle := filling.get(group)) is None or not bundle.fits(message):
             bundles.append(bundle := Bundle())
             if message.bundle > 1:
-                filling[way] = bundle
+                filling[group] = bundle
         bundle.add(message)
     return bundles
 
@@ -76,7 +76,7 @@ def unwrap(message: AbstractIncomingMessage) -> list[bytes]:
         return [message.body]
 
 
-GATHER_SECONDS = 0.005
+BATCH_SECONDS = 0.005
 
 
 class PublishBatcher:
@@ -102,7 +102,7 @@ class PublishBatcher:
 
     async def _send_all(self) -> None:
         while self._waiting:
-            await asyncio.sleep(GATHER_SECONDS)
+            await asyncio.sleep(BATCH_SECONDS)
             messages = [message for message, _ in self._waiting]
             try:
                 await self._publish(messages)

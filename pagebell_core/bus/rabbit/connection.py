@@ -120,23 +120,23 @@ class Connection:
             await self.queues.declare(topic)
         await self.queues.purge(topic)
 
-    async def has_epoch(self, mark: int) -> bool:
+    async def has_epoch(self, epoch: int) -> bool:
         # A failed passive declaration closes its channel, so these have one of their own.
         async with self._probing:
             if self._probe is None or self._probe.is_closed:
                 self._probe = await self.connection.channel(publisher_confirms=False)
             try:
-                await self._probe.declare_exchange(self._mark_name(mark), passive=True)
+                await self._probe.declare_exchange(self._epoch_exchange(epoch), passive=True)
             except ChannelNotFoundEntity:
                 self._probe = None
                 return False
         return True
 
-    async def set_epoch(self, mark: int) -> None:
-        await self.channel.declare_exchange(self._mark_name(mark), durable=True, internal=True)
+    async def set_epoch(self, epoch: int) -> None:
+        await self.channel.declare_exchange(self._epoch_exchange(epoch), durable=True, internal=True)
 
-    def _mark_name(self, mark: int) -> str:
-        return f"{self._broker.prefix}.mark.{mark}"
+    def _epoch_exchange(self, epoch: int) -> str:
+        return f"{self._broker.prefix}.mark.{epoch}"
 
     def _queue(self, message: BusMessage) -> str:
         return self.queues.name(message.topic, message.priority)

@@ -66,31 +66,33 @@ class LadderExchange(Struct, frozen=True):
     """
 
     channel: AbstractChannel
-    ground: AbstractExchange
+    final: AbstractExchange
     rungs: list[AbstractExchange]
 
     @classmethod
     async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
         # A queue keeps an expired message that has nowhere to go, and a few dozen stop all behind them.
-        strays: dict[str, Any] = {"alternate-exchange": f"{prefix}.{DEAD.name}"}
-        ground = await channel.declare_exchange(
-            f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True, arguments=strays
+        unroutable: dict[str, Any] = {"alternate-exchange": f"{prefix}.{DEAD.name}"}
+        final = await channel.declare_exchange(
+            f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True, arguments=unroutable
         )
-        below, rungs = ground, []
+        below, rungs = final, []
         for level in range(RUNGS):
             wait = STEP << level
             name = f"{prefix}.delay.{wait}ms"
-            rung = await channel.declare_exchange(name, ExchangeType.TOPIC, durable=True, arguments=strays)
+            rung = await channel.declare_exchange(
+                name, ExchangeType.TOPIC, durable=True, arguments=unroutable
+            )
             arguments = {**dead_lettering(below.name), "x-message-ttl": wait}
             queue = await channel.declare_queue(name, durable=True, arguments=arguments)
             higher_bits = "*." * (RUNGS - 1 - level)
             await queue.bind(rung, f"{higher_bits}1.#")
             await below.bind(rung, f"{higher_bits}0.#")
             rungs.append(below := rung)
-        return cls(channel, ground, rungs)
+        return cls(channel, final, rungs)
 
     async def bind(self, queue: str) -> None:
-        await (await self.channel.get_queue(queue, ensure=False)).bind(self.ground, "*." * RUNGS + queue)
+        await (await self.channel.get_queue(queue, ensure=False)).bind(self.final, "*." * RUNGS + queue)
 
     async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None:
         steps = math.ceil(delay / STEP)

@@ -38,7 +38,7 @@ class PrefetchBalancer:
             self.consumers[tag] += bundles
         if bundles > 0 and self._full:
             self._full_at = time.monotonic()
-        if self._starved or self._glutted:
+        if self._starved or self._oversupplied:
             self._unbalanced.set()
 
     async def balance(self, receive: Callable[[AbstractIncomingMessage], Awaitable[None]]) -> None:
@@ -48,7 +48,7 @@ class PrefetchBalancer:
             await self._channel.set_qos(prefetch_count=self._limit)
             queue = await self._channel.get_queue(self.queue, ensure=False)
             await queue.consume(receive, consumer_tag=tag)
-        elif self._glutted or self._has_spare:
+        elif self._oversupplied or self._has_spare:
             await self._cancel(max(self.consumers, key=self.consumers.__getitem__))
         self.count(None, 0, 0)
 
@@ -70,7 +70,7 @@ class PrefetchBalancer:
         return self._unsettled < self._wanted and self._full
 
     @property
-    def _glutted(self) -> bool:
+    def _oversupplied(self) -> bool:
         return self._unsettled > 2 * self._wanted and len(self.consumers) > 1
 
     @property

@@ -8,7 +8,7 @@ from aio_pika.abc import AbstractChannel, AbstractQueue
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 
 EPHEMERAL_TTL = 15_000
-SUSPECT_DELIVERIES = 5
+QUARANTINE_DELIVERIES = 5
 """How often a suspect may be delivered again before it is a dead letter."""
 
 
@@ -31,7 +31,7 @@ class Queues:
     def name(self, topic: Topic, priority: Priority = "medium") -> str:
         return f"{self._prefix}.{topic.queue(priority)}"
 
-    def suspects(self, topic: Topic) -> str | None:
+    def quarantine(self, topic: Topic) -> str | None:
         """The queue of messages that were in hand when a subscriber died. They come one at a time."""
         return None if topic.ephemeral or topic == DEAD else f"{self._prefix}.{topic.name}.suspects"
 
@@ -48,18 +48,18 @@ class Queues:
             for priority in topic.priorities:
                 await self._declare(self.name(topic, priority), arguments)
             await self._declare(
-                self.suspects(topic) or "", {**arguments, "x-delivery-limit": SUSPECT_DELIVERIES}
+                self.quarantine(topic) or "", {**arguments, "x-delivery-limit": QUARANTINE_DELIVERIES}
             )
         self._declared.add(topic)
 
     async def depth(self, topic: Topic, priority: Priority) -> int:
         """Suspects count as `medium`, the one priority that every topic has."""
-        names = [self.name(topic, priority), self.suspects(topic) if priority == "medium" else None]
+        names = [self.name(topic, priority), self.quarantine(topic) if priority == "medium" else None]
         queues = [await self._channel.declare_queue(name, passive=True) for name in names if name]
         return sum(queue.declaration_result.message_count or 0 for queue in queues)
 
     async def purge(self, topic: Topic) -> None:
-        for name in [*(self.name(topic, priority) for priority in topic.priorities), self.suspects(topic)]:
+        for name in [*(self.name(topic, priority) for priority in topic.priorities), self.quarantine(topic)]:
             if name:
                 await (await self._channel.get_queue(name, ensure=False)).purge()
 

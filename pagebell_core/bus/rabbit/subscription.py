@@ -14,18 +14,18 @@ from pagebell_core.bus.rabbit.bundle import unwrap, wrap
 from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.delay import destination
 from pagebell_core.bus.rabbit.prefetch import PrefetchBalancer
-from pagebell_core.bus.rabbit.queues import SUSPECT_DELIVERIES
+from pagebell_core.bus.rabbit.queues import QUARANTINE_DELIVERIES
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, finish_or_cancel, wait_for
 
-SUSPECT_AFTER = 2
+QUARANTINE_AFTER = 2
 """Returned deliveries that make a message a suspect. One is an ordinary restart."""
 MAX_PREFETCH = 2000
-LOOK_SECONDS = 0.5
-LEAVE_SECONDS = 1.0
+POLL_SECONDS = 0.5
+CLOSE_SECONDS = 1.0
 
 _ORIGIN = "pagebell-queue"
 _REASON = "pagebell-reason"
@@ -33,14 +33,14 @@ _REASON = "pagebell-reason"
 Receiver = Callable[[AbstractIncomingMessage], Awaitable[None]]
 
 
-class _Receipt(Struct, eq=False):
+class _ReceivedBundle(Struct, eq=False):
     """One message of the broker's: a bundle, which is acknowledged once all in it are settled."""
 
     message: AbstractIncomingMessage
-    tap: PrefetchBalancer
-    link: Connection
+    balancer: PrefetchBalancer
+    connection: Connection
     broker: Broker
-    begun: set["_Receipt"]
+    partly_settled: set["_ReceivedBundle"]
     """Those of the link that are settled in part."""
     unsettled: list["_Delivery"] = field(default_factory=list)
 
@@ -49,11 +49,11 @@ class _Receipt(Struct, eq=False):
             return
         for each in settled:
             self.unsettled.remove(each)
-        self.tap.count(self.message.consumer_tag, 0 if self.unsettled else -1, -len(settled))
+        self.balancer.count(self.message.consumer_tag, 0 if self.unsettled else -1, -len(settled))
         if self.unsettled:
-            self.begun.add(self)
+            self.partly_settled.add(self)
             return
-        self.begun.discard(self)
+        self.partly_settled.discard(self)
         with contextlib.suppress(UnavailableError):
             async with outages(self.broker):
                 await self.message.ack()
@@ -64,32 +64,32 @@ class _Receipt(Struct, eq=False):
         """Settle the deliveries once the broker has confirmed their copies."""
         try:
             async with outages(self.broker):
-                target = await self.link.channel.get_exchange(exchange, ensure=False)
+                target = await self.connection.channel.get_exchange(exchange, ensure=False)
                 for copy in copies:
                     await target.publish(copy, key)
         except UnavailableError:
-            self.link.failed = True  # Closing the link hands the bundle back.
+            self.connection.failed = True  # Closing the link hands the bundle back.
         else:
             await self.settle(deliveries)
 
-    async def hand_back_rest(self) -> None:
-        if rest := list(self.unsettled):
-            await self.move(rest, "", self.tap.queue, [wrap([each.body for each in rest])])
+    async def requeue_unsettled(self) -> None:
+        if remaining := list(self.unsettled):
+            await self.move(remaining, "", self.balancer.queue, [wrap([each.body for each in remaining])])
 
 
 class _Delivery(Struct, frozen=True, eq=False):
     body: bytes
     queue: str
-    receipt: _Receipt
+    received: _ReceivedBundle
 
     async def ack(self) -> None:
-        await self.receipt.settle([self])
+        await self.received.settle([self])
 
     async def reject(self, reason: str) -> None:
         # A plain reject would reach the same exchange, but without the reason.
-        if self in self.receipt.unsettled:
+        if self in self.received.unsettled:
             copy = wrap([self.body], {_ORIGIN: self.queue, _REASON: reason[:1000]})
-            await self.receipt.move([self], self.receipt.link.queues.name(DEAD), "", [copy])
+            await self.received.move([self], self.received.connection.queues.name(DEAD), "", [copy])
 
 
 class Subscription:
@@ -100,8 +100,8 @@ class Subscription:
         self._broker = broker
         self._prefetch = prefetch
         self._unbalanced = asyncio.Event()
-        self._begun: set[_Receipt] = set()
-        self._moving_suspects = asyncio.Lock()
+        self._partly_settled: set[_ReceivedBundle] = set()
+        self._quarantining = asyncio.Lock()
 
     async def run(self) -> None:
         reported = None
@@ -116,42 +116,46 @@ class Subscription:
 
     async def _receive(self) -> None:
         async with outages(self._broker):
-            link = await Connection.open(self._broker)
-        self._begun = set()
-        taps: dict[PrefetchBalancer, Receiver] = {}
+            connection = await Connection.open(self._broker)
+        self._partly_settled = set()
+        balancers: dict[PrefetchBalancer, Receiver] = {}
         try:
             async with outages(self._broker):
                 for topic, count in self._prefetch.items():
-                    await link.queues.declare(topic)
-                    taps |= self._taps(link, topic, min(count, MAX_PREFETCH))
-                consumers = (await link.channel.get_underlay_channel()).consumers  # type: ignore[attr-defined]
+                    await connection.queues.declare(topic)
+                    balancers |= self._balancers(connection, topic, min(count, MAX_PREFETCH))
+                consumers = (await connection.channel.get_underlay_channel()).consumers  # type: ignore[attr-defined]
             # The broker cancels the consumers of a deleted queue and leaves the channel open.
-            while not link.broken and all(tag in consumers for tap in taps for tag in tap.consumers):
-                await self._balance(taps)
+            while not connection.broken and all(
+                tag in consumers for balancer in balancers for tag in balancer.consumers
+            ):
+                await self._balance(balancers)
             log.warning("the connection to the broker was lost")
         finally:
             try:
-                await self._leave(link, list(taps))
+                await self._requeue_partial_bundles(connection, list(balancers))
             finally:
-                link.failed = True
-                await link.close()
+                connection.failed = True
+                await connection.close()
                 self.inbox.clear()
 
-    def _taps(self, link: Connection, topic: Topic, count: int) -> dict[PrefetchBalancer, Receiver]:
-        sources = [(link.queues.name(topic, p), p, count, topic.bundle(p)) for p in topic.priorities]
-        if suspects := link.queues.suspects(topic):
-            sources.append((suspects, "high", 1, 1))
-        taps: dict[PrefetchBalancer, Receiver] = {}
+    def _balancers(
+        self, connection: Connection, topic: Topic, count: int
+    ) -> dict[PrefetchBalancer, Receiver]:
+        sources = [(connection.queues.name(topic, p), p, count, topic.bundle(p)) for p in topic.priorities]
+        if quarantine := connection.queues.quarantine(topic):
+            sources.append((quarantine, "high", 1, 1))
+        balancers: dict[PrefetchBalancer, Receiver] = {}
         for name, priority, wanted, bundle in sources:
-            tap = PrefetchBalancer(link.channel, name, wanted, bundle, self._unbalanced)
-            taps[tap] = partial(self._arrived, link, topic, tap, priority)
-        return taps
+            balancer = PrefetchBalancer(connection.channel, name, wanted, bundle, self._unbalanced)
+            balancers[balancer] = partial(self._on_message, connection, topic, balancer, priority)
+        return balancers
 
-    async def _balance(self, taps: Mapping[PrefetchBalancer, Receiver]) -> None:
+    async def _balance(self, balancers: Mapping[PrefetchBalancer, Receiver]) -> None:
         async def each() -> None:
             async with outages(self._broker):
-                for tap, receive in taps.items():
-                    await tap.balance(receive)
+                for balancer, receive in balancers.items():
+                    await balancer.balance(receive)
 
         self._unbalanced.clear()
         # The driver closes the channel of a call that is cancelled, and leaving still needs it.
@@ -159,47 +163,61 @@ class Subscription:
         try:
             await asyncio.shield(balancing)
         except asyncio.CancelledError:
-            await finish_or_cancel([balancing], LEAVE_SECONDS)
+            await finish_or_cancel([balancing], CLOSE_SECONDS)
             raise
-        await wait_for(self._unbalanced, LOOK_SECONDS)
+        await wait_for(self._unbalanced, POLL_SECONDS)
 
-    async def _leave(self, link: Connection, taps: Sequence[PrefetchBalancer]) -> None:
+    async def _requeue_partial_bundles(
+        self, connection: Connection, balancers: Sequence[PrefetchBalancer]
+    ) -> None:
         """Closing hands whole bundles back. Without this, what is settled or copied would come again."""
-        if link.broken or not (self._begun or self._moving_suspects.locked()):
+        if connection.broken or not (self._partly_settled or self._quarantining.locked()):
             return
         with contextlib.suppress(UnavailableError, TimeoutError):
-            async with asyncio.timeout(LEAVE_SECONDS), outages(self._broker):
-                for tap in taps:
-                    await tap.close()  # Or the rest would come straight back.
-                async with self._moving_suspects:
-                    await asyncio.gather(*(receipt.hand_back_rest() for receipt in list(self._begun)))
+            async with asyncio.timeout(CLOSE_SECONDS), outages(self._broker):
+                for balancer in balancers:
+                    await balancer.close()  # Or the rest would come straight back.
+                async with self._quarantining:
+                    await asyncio.gather(
+                        *(received.requeue_unsettled() for received in list(self._partly_settled))
+                    )
 
-    async def _arrived(
+    async def _on_message(
         self,
-        link: Connection,
+        connection: Connection,
         topic: Topic,
-        tap: PrefetchBalancer,
+        balancer: PrefetchBalancer,
         priority: Priority,
         message: AbstractIncomingMessage,
     ) -> None:
-        origin = str(message.headers.get(_ORIGIN) or tap.queue.removeprefix(f"{self._broker.prefix}."))
-        receipt, bodies = _Receipt(message, tap, link, self._broker, self._begun), unwrap(message)
+        origin = str(message.headers.get(_ORIGIN) or balancer.queue.removeprefix(f"{self._broker.prefix}."))
+        received, bodies = (
+            _ReceivedBundle(message, balancer, connection, self._broker, self._partly_settled),
+            unwrap(message),
+        )
         for body in bodies:
             shown = self._rejection(message, body).pack() if topic == DEAD else body
-            receipt.unsettled.append(_Delivery(shown, origin, receipt))
-        tap.count(message.consumer_tag, 1, len(bodies))
+            received.unsettled.append(_Delivery(shown, origin, received))
+        balancer.count(message.consumer_tag, 1, len(bodies))
         if topic == DEAD:
-            receipt.begun = set()  # A copy would lose the broker's reasons, and a repeat is harmless.
-        suspects = link.queues.suspects(topic)
+            received.partly_settled = (
+                set()
+            )  # A copy would lose the broker's reasons, and a repeat is harmless.
+        quarantine = connection.queues.quarantine(topic)
         returned = message.headers.get("x-delivery-count")
         # A crash counts against every prefetched message. Taken one at a time, only the cause keeps crashing.
-        if suspects and suspects != tap.queue and isinstance(returned, int) and returned >= SUSPECT_AFTER:
+        if (
+            quarantine
+            and quarantine != balancer.queue
+            and isinstance(returned, int)
+            and returned >= QUARANTINE_AFTER
+        ):
             singles = [wrap([body], {_ORIGIN: origin}) for body in bodies]
-            async with self._moving_suspects:
-                if not link.broken:
-                    await receipt.move(list(receipt.unsettled), "", suspects, singles)
+            async with self._quarantining:
+                if not connection.broken:
+                    await received.move(list(received.unsettled), "", quarantine, singles)
         else:
-            for delivery in receipt.unsettled:
+            for delivery in received.unsettled:
                 self.inbox.put(priority, delivery)
 
     def _rejection(self, message: AbstractIncomingMessage, body: bytes) -> Rejection:
@@ -217,5 +235,5 @@ class Subscription:
             queue=queue.removeprefix(f"{self._broker.prefix}."),
             body=body,
             reason=reason,
-            deliveries=SUSPECT_AFTER + SUSPECT_DELIVERIES + 1 if cause == "delivery_limit" else 1,
+            deliveries=QUARANTINE_AFTER + QUARANTINE_DELIVERIES + 1 if cause == "delivery_limit" else 1,
         )

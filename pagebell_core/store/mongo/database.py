@@ -33,7 +33,7 @@ _DUPLICATE_KEY = 11000
 _TIMEOUTS = {"serverSelectionTimeoutMS": 5_000, "connectTimeoutMS": 5_000, "socketTimeoutMS": 120_000}
 # An acknowledgement from memory, or from a primary that then steps down, could lose a committed change.
 _DURABLE = WriteConcern(w="majority", j=True, wtimeout=30_000)
-_HASTY = WriteConcern(w=1)
+_UNJOURNALED = WriteConcern(w=1)
 # Whatever the URL or the cluster prefers: a conditional write can only succeed on the latest version.
 _LATEST = ReadConcern("local")
 
@@ -71,7 +71,7 @@ def connect(url: str) -> Mongo:
 
 def without_journal(table: Table) -> Table:
     """The collection, for writes that a crash may undo."""
-    return table.with_options(write_concern=_HASTY)
+    return table.with_options(write_concern=_UNJOURNALED)
 
 
 @contextmanager

@@ -75,8 +75,8 @@ class MongoListings:
     async def alerts(
         self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
-        whose = {"alert.task.key": task_key} if task_key else {"owner": owner} if owner else {}
-        found = await self._newest("outbox", {**whose, "status": status}, {"$lt": before or END_PLACE}, limit)
+        scope = {"alert.task.key": task_key} if task_key else {"owner": owner} if owner else {}
+        found = await self._newest("outbox", {**scope, "status": status}, {"$lt": before or END_PLACE}, limit)
         return [OutboxEntry.from_fields(fields) for fields in found]
 
     @guarded
@@ -116,7 +116,9 @@ class TaskOrder:
         found: list[RawBSONDocument] = []
         for run in runs:
             if len(found) < limit:
-                entries = await self._between(start or run | _FIRST, run | _LAST, limit + 1, _holding(words))
+                entries = await self._between(
+                    start or run | _FIRST, run | _LAST, limit + 1, _search_filter(words)
+                )
                 found += [entry for entry in entries if start is None or entry.raw != start.raw]
             start = None
         return [
@@ -174,8 +176,8 @@ def index_for(filters: Iterable[str]) -> list[tuple[str, int]]:
 
 def _runs(owner: str | None, tag: str | None) -> list[Fields]:
     """The starts of the index entries that match. The tag `2026` may be stored as a number."""
-    whose = {"userId": to_id(owner)} if owner else {}
-    return [{**whose, "tags": each} for each in spellings(tag)] if tag else [whose]
+    scope = {"userId": to_id(owner)} if owner else {}
+    return [{**scope, "tags": each} for each in spellings(tag)] if tag else [scope]
 
 
 def _entry(position: str) -> RawBSONDocument:
@@ -197,11 +199,11 @@ def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
     raise BadCursorError
 
 
-def _holding(words: Sequence[str]) -> Fields:
-    return {"$and": [{"$or": _places_of(word)} for word in words]} if words else {}
+def _search_filter(words: Sequence[str]) -> Fields:
+    return {"$and": [{"$or": _word_filters(word)} for word in words]} if words else {}
 
 
-def _places_of(word: str) -> list[Fields]:
+def _word_filters(word: str) -> list[Fields]:
     pattern = {"$regex": re.escape(word).replace("\0", r"\x00"), "$options": "i"}
-    whole = {"$in": [id_of(key) for key in keys_spelled(word)]}
-    return [{name: test} for name in _SEARCHED for test in (pattern, whole)]
+    exact = {"$in": [id_of(key) for key in keys_spelled(word)]}
+    return [{name: test} for name in _SEARCHED for test in (pattern, exact)]

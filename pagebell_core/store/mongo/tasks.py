@@ -109,12 +109,14 @@ class MongoTasks:
     @guarded
     async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
         by_step: dict[int | None, list[ScheduleAnnotation]] = defaultdict(list)
-        for note in annotations:
-            by_step[_step(note)].append(note)
-        writes: list[UpdateOne | UpdateMany] = [_annotation(note) for note in by_step.pop(None, ())]
-        for step, notes in by_step.items():
+        for annotation in annotations:
+            by_step[_step(annotation)].append(annotation)
+        writes: list[UpdateOne | UpdateMany] = [
+            _annotate_one(annotation) for annotation in by_step.pop(None, ())
+        ]
+        for step, group in by_step.items():
             writes += [
-                _advance(notes[at : at + MAX_DOCUMENTS], step) for at in range(0, len(notes), MAX_DOCUMENTS)
+                _advance(group[at : at + MAX_DOCUMENTS], step) for at in range(0, len(group), MAX_DOCUMENTS)
             ]
         await write_ignoring_duplicates(self.table, writes)
 
@@ -148,24 +150,29 @@ def _same_next_time(fields: Fields) -> Fields:
     return {NEXT_TIME: {"$eq": next_time}}
 
 
-def _annotation(note: ScheduleAnnotation) -> UpdateOne:
-    fields = note.document.fields
+def _annotate_one(annotation: ScheduleAnnotation) -> UpdateOne:
+    fields = annotation.document.fields
     unchanged = {"_id": {"$eq": fields["_id"]}, **_same_next_time(fields)}
-    if note.error:
-        return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time, ERROR: note.error}})
-    return UpdateOne(unchanged, {"$set": {NEXT_TIME: note.next_time}, "$unset": {ERROR: ""}})
+    if annotation.error:
+        return UpdateOne(unchanged, {"$set": {NEXT_TIME: annotation.next_time, ERROR: annotation.error}})
+    return UpdateOne(unchanged, {"$set": {NEXT_TIME: annotation.next_time}, "$unset": {ERROR: ""}})
 
 
-def _step(note: ScheduleAnnotation) -> int | None:
+def _step(annotation: ScheduleAnnotation) -> int | None:
     """How far the time moves on, where nothing else is to be done. Tasks on one interval share it."""
-    fields = note.document.fields
+    fields = annotation.document.fields
     old = fields.get(NEXT_TIME)
-    if note.error or ERROR in fields or note.document.key.startswith("x:") or not isinstance(old, bson.Int64):
+    if (
+        annotation.error
+        or ERROR in fields
+        or annotation.document.key.startswith("x:")
+        or not isinstance(old, bson.Int64)
+    ):
         return None
-    return note.next_time - old if 0 <= old <= NEVER else None
+    return annotation.next_time - old if 0 <= old <= NEVER else None
 
 
-def _advance(notes: Sequence[ScheduleAnnotation], step: int | None) -> UpdateMany:
-    ids, times = ([note.document.fields[name] for note in notes] for name in ("_id", NEXT_TIME))
+def _advance(group: Sequence[ScheduleAnnotation], step: int | None) -> UpdateMany:
+    ids, times = ([annotation.document.fields[name] for annotation in group] for name in ("_id", NEXT_TIME))
     unchanged = {"_id": {"$in": ids}, "$expr": {"$eq": [f"${NEXT_TIME}", by_id(ids, times)]}}
     return UpdateMany(unchanged, {"$inc": {NEXT_TIME: step}}, hint="_id_")

@@ -26,7 +26,7 @@ PASSWORD = "pagebellPasswordHash"
 """Named so that another program's own password field neither makes an account nor is overwritten."""
 IS_ACCOUNT = {PASSWORD: {"$exists": True}}
 ANY_CASE = Collation("en", strength=2)
-_OURS = {"email": 1, "role": 1, PASSWORD: 1}
+_USER_FIELDS = {"email": 1, "role": 1, PASSWORD: 1}
 
 
 class MongoUsers(Users):
@@ -65,17 +65,17 @@ class MongoUsers(Users):
         await self.table.delete_one({"_id": to_id(key)})
 
     def stream(self, batch: int) -> AsyncGenerator[list[User], None]:
-        return self._reader.stream(_OURS, batch, _user)
+        return self._reader.stream(_USER_FIELDS, batch, _user)
 
     @guarded
     async def _users(self, query: Fields, collation: Collation | None = None) -> list[User]:
-        return [_user(fields) for fields in await self._reader.find(query, _OURS, collation=collation)]
+        return [_user(fields) for fields in await self._reader.find(query, _USER_FIELDS, collation=collation)]
 
 
 def _user(fields: Fields) -> User:
     if UNDECODABLE in fields:  # Without a role, the user's tasks would count as the operator's own.
         return User(key=to_key(fields["_id"]), email="", role="member")
-    email, role, password_hash = (fields.get(name) for name in _OURS)
+    email, role, password_hash = (fields.get(name) for name in _USER_FIELDS)
     return User(
         key=to_key(fields["_id"]),
         email=email if isinstance(email, str) else "",

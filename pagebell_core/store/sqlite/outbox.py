@@ -25,7 +25,9 @@ class SqliteOutbox(Outbox):
         self.database = database
 
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
-        await self.database.execute_each(_INSERT, [(*_filed(e.alert), *_delivery(e)) for e in entries])
+        await self.database.execute_each(
+            _INSERT, [(*_alert_columns(e.alert), *_delivery_columns(e)) for e in entries]
+        )
 
     async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
         return {
@@ -64,7 +66,10 @@ class SqliteOutbox(Outbox):
         won = await self.database.execute_each(
             """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
                bundled = ?, version = ? WHERE id = ? AND version = ?""",
-            [(*_delivery(e), e.alert.id, old.version) for old, e in zip(entries, renewed, strict=True)],
+            [
+                (*_delivery_columns(e), e.alert.id, old.version)
+                for old, e in zip(entries, renewed, strict=True)
+            ],
         )
         return {entry.alert.id: entry for entry, is_won in zip(renewed, won, strict=True) if is_won}
 
@@ -100,7 +105,7 @@ async def read_entries(database: Database, condition: str, *parameters: object) 
     return [_entry(*row) for row in await database.rows(query, *parameters)]
 
 
-def _filed(alert: Alert) -> tuple[object, ...]:
+def _alert_columns(alert: Alert) -> tuple[object, ...]:
     return (
         alert.id,
         alert.task.key,
@@ -112,7 +117,7 @@ def _filed(alert: Alert) -> tuple[object, ...]:
     )
 
 
-def _delivery(e: OutboxEntry) -> tuple[object, ...]:
+def _delivery_columns(e: OutboxEntry) -> tuple[object, ...]:
     return e.status, e.attempts, e.due_at, e.claimed, e.last_error, e.bundled, e.version
 
 

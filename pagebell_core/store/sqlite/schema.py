@@ -109,22 +109,26 @@ CREATE INDEX outbox_own_listed ON outbox (owner, status, place) WHERE owner IS N
 
 CREATE TABLE heartbeat (id TEXT PRIMARY KEY, body TEXT NOT NULL);
 """
-_SHELF = """
+_RECORD_TABLE = """
 CREATE TABLE {0} (id TEXT PRIMARY KEY, version INTEGER NOT NULL, rank INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX {0}_rank ON {0} (rank, id);
 """
-_ENTER = "INSERT OR IGNORE INTO listing SELECT value, new.place, new.key FROM json_each(new.facets);"
-_LEAVE = "DELETE FROM listing WHERE facet IN (SELECT value FROM json_each(old.facets)) AND place = old.place;"
+_LIST = "INSERT OR IGNORE INTO listing SELECT value, new.place, new.key FROM json_each(new.facets);"
+_UNLIST = (
+    "DELETE FROM listing WHERE facet IN (SELECT value FROM json_each(old.facets)) AND place = old.place;"
+)
 _LISTED = f"""
-CREATE TRIGGER {{0}}_listed AFTER INSERT ON {{0}} BEGIN {_ENTER} END;
-CREATE TRIGGER {{0}}_unlisted AFTER DELETE ON {{0}} BEGIN {_LEAVE} END;
+CREATE TRIGGER {{0}}_listed AFTER INSERT ON {{0}} BEGIN {_LIST} END;
+CREATE TRIGGER {{0}}_unlisted AFTER DELETE ON {{0}} BEGIN {_UNLIST} END;
 CREATE TRIGGER {{0}}_relisted AFTER UPDATE OF facets, place ON {{0}}
-WHEN old.facets IS NOT new.facets OR old.place IS NOT new.place BEGIN {_LEAVE} {_ENTER} END;
+WHEN old.facets IS NOT new.facets OR old.place IS NOT new.place BEGIN {_UNLIST} {_LIST} END;
 """
 _FIRST = "".join(
     [
         _TABLES,
-        *map(_SHELF.format, ("dead_letter", "filter_set", "site", "read_marks", "manifest", "restore")),
+        *map(
+            _RECORD_TABLE.format, ("dead_letter", "filter_set", "site", "read_marks", "manifest", "restore")
+        ),
         *map(_LISTED.format, ("task", "state")),
     ]
 )

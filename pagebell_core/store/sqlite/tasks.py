@@ -91,14 +91,16 @@ class SqliteTasks:
         return await self.database.texts(query, scheduler or "", now, limit)
 
     async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
-        usual = [
-            (n.document.key, n.document.fields[NEXT_TIME], n.next_time) for n in annotations if _is_usual(n)
+        advances = [
+            (n.document.key, n.document.fields[NEXT_TIME], n.next_time)
+            for n in annotations
+            if _only_advances(n)
         ]
 
         def rewrite(connection: Connection) -> None:
-            write_together(connection, _ADVANCE, usual)
-            for note in filterfalse(_is_usual, annotations):
-                _annotate(connection, note)
+            write_together(connection, _ADVANCE, advances)
+            for annotation in filterfalse(_only_advances, annotations):
+                _annotate(connection, annotation)
 
         # One log orders all writes, so a crash cannot undo this and keep the later write that relies on it.
         await self.database.write(rewrite, durable=False)
@@ -112,20 +114,21 @@ class SqliteTasks:
         return list(map(TaskDocument, json.loads(keys), fields)), last
 
 
-def _is_usual(note: ScheduleAnnotation) -> bool:
+def _only_advances(annotation: ScheduleAnnotation) -> bool:
     """It moves one time on to the next. The column says 0 for whatever is no number."""
-    before = note.document.fields.get(NEXT_TIME)
-    return type(before) is int and before > 0 and not note.error
+    before = annotation.document.fields.get(NEXT_TIME)
+    return type(before) is int and before > 0 and not annotation.error
 
 
-def _annotate(connection: Connection, note: ScheduleAnnotation) -> None:
-    fields = _fields(connection, key := note.document.key)
-    if fields is not None and fields.get(NEXT_TIME) == note.document.fields.get(NEXT_TIME):
+def _annotate(connection: Connection, annotation: ScheduleAnnotation) -> None:
+    fields = _fields(connection, key := annotation.document.key)
+    if fields is not None and fields.get(NEXT_TIME) == annotation.document.fields.get(NEXT_TIME):
         fields = _without(
-            fields | {NEXT_TIME: note.next_time, ERROR: note.error}, () if note.error else (ERROR,)
+            fields | {NEXT_TIME: annotation.next_time, ERROR: annotation.error},
+            () if annotation.error else (ERROR,),
         )
         statement = "UPDATE task SET next_time = ?, document = ? WHERE key = ?"
-        connection.execute(statement, (note.next_time, dump_extended(fields), key))
+        connection.execute(statement, (annotation.next_time, dump_extended(fields), key))
 
 
 def _fields(connection: Connection, key: str) -> Fields | None:
@@ -138,14 +141,14 @@ def _without(fields: Fields, unset: Collection[str]) -> Fields:
 
 
 def _columns(document: TaskDocument) -> tuple[object, ...]:
-    filing, fields = ListingKeys.of(document), document.fields
+    keys, fields = ListingKeys.of(document), document.fields
     extra, next_time = fields.get("extra"), fields.get(NEXT_TIME)
     return (
-        filing.owner,
+        keys.owner,
         fingerprint(fields.get("pageURL"), fields.get("cssSelector") or None),
         search_text(document),
-        json.dumps(facets(filing.owner, None, filing.tags)),
-        place(filing.created, document.key),
+        json.dumps(facets(keys.owner, None, keys.tags)),
+        place(keys.created, document.key),
         _name(extra.get("alias")) if isinstance(extra, dict) else None,
         _name(fields.get("workerId")) or "",
         _name(fields.get("after")),

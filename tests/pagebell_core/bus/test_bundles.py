@@ -6,8 +6,7 @@ import aio_pika
 import pytest
 
 from pagebell_core.bus.port import BusMessage
-from pagebell_core.bus.rabbit import RabbitBus
-from pagebell_core.bus.rabbit import prefetch as tap
+from pagebell_core.bus.rabbit import RabbitBus, prefetch
 from pagebell_core.bus.rabbit.bundle import MAX_BYTES, bundled
 from pagebell_core.bus.topics import DEAD, MAX_BUNDLE, RESULTS, check_topic
 from pagebell_core.clock import system_clock
@@ -100,7 +99,7 @@ async def test_one_slow_message_in_each_bundle_holds_up_no_other(bus):
 
 @services
 async def test_a_subscriber_does_not_hoard_bundles_even_after_single_messages(rabbit, monkeypatch):
-    monkeypatch.setattr(tap, "SPARE_SECONDS", 3600)
+    monkeypatch.setattr(prefetch, "SPARE_SECONDS", 3600)
     await rabbit.publish(together(bodies(8), CHECKS, 1))
     await rabbit.publish(together(bodies(800), CHECKS, 8))
     async with rabbit.subscribe({CHECKS: 8}) as inbox:
@@ -121,7 +120,7 @@ async def test_a_subscriber_does_not_hoard_bundles_even_after_single_messages(ra
 
 @services
 async def test_nothing_is_lost_or_doubled_while_consumers_come_and_go(rabbit, monkeypatch):
-    monkeypatch.setattr(tap, "SPARE_SECONDS", 0)
+    monkeypatch.setattr(prefetch, "SPARE_SECONDS", 0)
     async with rabbit.subscribe({CHECKS: 6}) as inbox:
         for size in (1, 30, 2, 16, 1):
             await rabbit.publish(together(bodies(120), CHECKS, size))

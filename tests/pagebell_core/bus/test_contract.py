@@ -135,8 +135,8 @@ async def test_a_subscriber_gets_fleeting_messages(bus):
         assert await drain(inbox, 1) == [b"beat"]
 
 
-async def test_marks_are_kept_apart(bus):
+async def test_epochs_are_kept_apart(bus):
     assert not await bus.has_mark(1)
     for _ in range(2):
-        await bus.set_mark(1)
-    assert [await bus.has_mark(mark) for mark in (1, 2, 1)] == [True, False, True]
+        await bus.set_epoch(1)
+    assert [await bus.has_epoch(epoch) for epoch in (1, 2, 1)] == [True, False, True]

@@ -174,10 +174,10 @@ async def test_asking_for_a_missing_plugin_says_what_to_do(broker_url, prefix):
 
 
 @pytest.mark.slow
-async def test_a_crash_keeps_messages_and_marks_and_a_wipe_shows(tmp_path):
+async def test_a_crash_keeps_messages_and_epochs_and_a_wipe_shows(tmp_path):
     with RabbitMQ(tmp_path) as broker:
         async with connected(broker.url, "pagebell") as bus:
-            await bus.set_mark(1)
+            await bus.set_epoch(1)
             await bus.publish([BusMessage(RESULTS, b"direct"), soon(b"delayed")])
             broker.kill()
             await asyncio.to_thread(broker.start)
