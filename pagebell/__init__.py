@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `pagebell --help` does not pay for them.
-_HOMES = {
+_MODULES = {
     "Change": "pagebell.client.records",
     "Check": "pagebell.client.records",
     "Client": "pagebell.client.client",
@@ -49,6 +49,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'pagebell' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)

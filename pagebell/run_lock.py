@@ -9,14 +9,14 @@ from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import PagebellError
 from pagebell_core.settings import Settings
 
-PATIENCE_SECONDS = 1
+WAIT_SECONDS = 1
 """A command that asks whether the lock is held takes it for an instant."""
 
 
 @contextmanager
 def run_lock(settings: Settings) -> Iterator[None]:
     try:
-        held = _lock(settings).acquire(timeout=PATIENCE_SECONDS)
+        held = _lock(settings).acquire(timeout=WAIT_SECONDS)
     except Timeout:
         raise PagebellError(
             f"`pagebell run` is already running on {settings.home}; stop it, or set another PAGEBELL_HOME"

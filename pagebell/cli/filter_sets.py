@@ -28,11 +28,11 @@ async def put_set(
     json: Json = False,
 ) -> None:
     """Make or replace a set. A task uses it with --filter-set NAME."""
-    users = await put_filter_set(context, name, remove or [], ignore or [])
+    task_count = await put_filter_set(context, name, remove or [], ignore or [])
     if json:
         print_json(_fields(name, remove or [], ignore or []))
     else:
-        say(f"Saved {name}, used by {counted(users, 'task')}", "bold")
+        say(f"Saved {name}, used by {counted(task_count, 'task')}", "bold")
 
 
 @store_command

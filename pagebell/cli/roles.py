@@ -12,7 +12,7 @@ from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.system.dry_run import due_alerts, due_checks
 from pagebell.service.process import require_broker, serve
 from pagebell.service.roles import RoleOptions
-from pagebell.service.supervisor import start_anew, stop_with_supervisor, supervise
+from pagebell.service.supervisor import restart_process, stop_with_supervisor, supervise
 from pagebell_core.records.heartbeat import ROLES, Role
 from pagebell_core.settings import Settings
 
@@ -122,10 +122,10 @@ def web() -> int:
 
 
 def _serve(*roles: Role, **options: Any) -> int:
-    ending = with_settings(lambda settings: serve(roles, settings, RoleOptions(**options)), service=True)
-    if ending == "bloated":
-        start_anew()
-    return SOME_FAILED if ending == "some failed" else 0
+    reason = with_settings(lambda settings: serve(roles, settings, RoleOptions(**options)), service=True)
+    if reason == "over memory":
+        restart_process()
+    return SOME_FAILED if reason == "some failed" else 0
 
 
 def _list_due(items: list[dict[str, str]], json: bool) -> int:

@@ -12,7 +12,7 @@ from pagebell.cli.output import SOME_FAILED, note, print_json, relative_time, sa
 from pagebell.cli.runtime import with_context
 from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.context import Context
-from pagebell.operations.json_output import public_status, why_slow
+from pagebell.operations.json_output import public_status, slowdown_reason
 from pagebell.operations.system.status import GaugeReading, SystemStatus, measure, parse_thresholds
 from pagebell_core.records.heartbeat import Heartbeat
 
@@ -46,11 +46,11 @@ def print_status(status: SystemStatus, json: bool) -> None:
         say()
         print_table(("Queue", "Waiting"), waiting)
     if status.sites:
-        spell = partial(relative_time, now=status.now)
+        format_time = partial(relative_time, now=status.now)
         say()
         print_table(
             ("Site", "Slowed because"),
-            [(site.id, why_slow(site, status.now, spell)) for site in status.sites],
+            [(site.id, slowdown_reason(site, status.now, format_time)) for site in status.sites],
         )
     say()
     if status.processes:

@@ -100,10 +100,10 @@ def _replayed_row(check: "ReplayRow") -> HistoryRow:
     )
 
 
-def why_slow(site: Site, now: int, spell: Callable[[int], str] = to_iso) -> str:
+def slowdown_reason(site: Site, now: int, format_time: Callable[[int], str] = to_iso) -> str:
     if site.held_until > now:
-        return f"it asked for a pause, which ends {spell(site.held_until)}"
-    return f"it is oversubscribed: its last slot is {spell(site.behind_until)}"
+        return f"it asked for a pause, which ends {format_time(site.held_until)}"
+    return f"it is oversubscribed: its last slot is {format_time(site.behind_until)}"
 
 
 def public_status(status: "SystemStatus") -> Fields:
@@ -112,7 +112,7 @@ def public_status(status: "SystemStatus") -> Fields:
         "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},
         "problems": list(status.problems),
         "queues": status.queues,
-        "sites": [{"site": site.id, "reason": why_slow(site, status.now)} for site in status.sites],
+        "sites": [{"site": site.id, "reason": slowdown_reason(site, status.now)} for site in status.sites],
         "processes": [
             {
                 name: getattr(process, name)

@@ -13,7 +13,7 @@ from pagebell_core.store.listings import BadCursorError
 T = TypeVar("T")
 
 MAX_PAGE = 1000
-ROUNDS = 10
+MAX_ROUNDS = 10
 
 Source = Callable[[str | None, int], Awaitable[Sequence[tuple[str, T | None]]]]
 """Gives so many positions after a position, each with its item, or with None for one to pass over."""
@@ -69,8 +69,8 @@ def require_page_size(limit: int) -> None:
         raise InvalidInputError(f"limit: a page holds 1 to {MAX_PAGE} entries", "limit")
 
 
-async def turn_page(
-    listing: str, source: Source[T], cursor: str | None, limit: int, rounds: int = ROUNDS
+async def read_page(
+    listing: str, source: Source[T], cursor: str | None, limit: int, rounds: int = MAX_ROUNDS
 ) -> ListPage[T]:
     """Ask the source until the page is full, but only so often: what a page costs is bounded."""
     require_page_size(limit)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
 from pagebell.operations.preview.pool import borrow_engines
-from pagebell.operations.preview.preview import look_at, require_length
+from pagebell.operations.preview.preview import attempt_preview, require_length
 from pagebell.picker import actions
 from pagebell.picker.actions import PickerAction, Picks, Role
 from pagebell.picker.page_files import copy_with_files
@@ -48,7 +48,7 @@ _kept: dict[str, KeptPage] = {}
 async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
     """Fetch the task's page and keep it. Raises CheckError if none arrives, and UnavailableError."""
     async with borrow_engines(context) as engines:
-        fetched = await look_at(context, task, engines)
+        fetched = await attempt_preview(context, task, engines)
         if fetched.page is None:
             assert isinstance(fetched.outcome, Failure)
             raise CheckError(fetched.outcome.kind, fetched.outcome.message)

@@ -36,7 +36,7 @@ class ProcessMonitor(Struct):
     context: Context | None = None
     """None in a worker, and until the store has answered."""
 
-    async def trouble(self) -> str | None:
+    async def failure_cause(self) -> str | None:
         roles = set(self.role_loops)
         if self.context is None and roles != {"worker"}:
             return "waiting for the store"
@@ -59,7 +59,7 @@ class ProcessMonitor(Struct):
         for role, role_loop in self.role_loops.items():
             for outcome in ("done", "failed"):
                 items.add_metric([role, outcome], role_loop.counts[outcome])
-        healthy = await self.trouble() is None
+        healthy = await self.failure_cause() is None
         found = [items, GaugeMetricFamily("pagebell_healthy", "Whether /healthz answers 200", healthy)]
         if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.role_loops):
             from pagebell.operations.system.status import measure
@@ -77,17 +77,17 @@ class _Snapshot(Struct, frozen=True, eq=False):
         yield from self.metrics
 
 
-async def _health(vitals: ProcessMonitor) -> Response:
-    trouble = await vitals.trouble()
-    roles: list[str] = [*vitals.role_loops]
-    body = {"status": "failing" if trouble else "ok", "roles": roles or ["web"], "cause": trouble}
-    return JSONResponse(body, 503 if trouble else 200)
+async def _health(monitor: ProcessMonitor) -> Response:
+    failure_cause = await monitor.failure_cause()
+    roles: list[str] = [*monitor.role_loops]
+    body = {"status": "failing" if failure_cause else "ok", "roles": roles or ["web"], "cause": failure_cause}
+    return JSONResponse(body, 503 if failure_cause else 200)
 
 
-async def _metrics(vitals: ProcessMonitor) -> Response:
+async def _metrics(monitor: ProcessMonitor) -> Response:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Snapshot(await vitals.metrics()))
+    registry.register(_Snapshot(await monitor.metrics()))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -98,24 +98,26 @@ Dashboard = Literal["none", "beside the roles", "alone"]
 
 
 class ServiceApp:
-    def __init__(self, vitals: ProcessMonitor, settings: Settings, dashboard: Dashboard) -> None:
-        self._vitals = vitals
+    def __init__(self, monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard) -> None:
+        self._vitals = monitor
         self._settings = settings
         self._dashboard = dashboard
         self._app: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer: ASGIApp
+        handler: ASGIApp
         if scope["method"] in ("GET", "HEAD") and (probe := PROBES.get(scope["path"])):
-            refusal = _refusal(403, "forbidden", "on loopback, use localhost or the host of PAGEBELL_URL")
-            answer = refusal if self._is_rebound(scope) else await probe(self._vitals)
+            refusal = _error_response(
+                403, "forbidden", "on loopback, use localhost or the host of PAGEBELL_URL"
+            )
+            handler = refusal if self._is_rebound(scope) else await probe(self._vitals)
         elif self._dashboard == "none":
-            answer = _refusal(404, "not_found", "this role serves only /healthz and /metrics")
+            handler = _error_response(404, "not_found", "this role serves only /healthz and /metrics")
         elif self._vitals.context is None:
-            answer = _refusal(503, "unavailable", "waiting for the store")
+            handler = _error_response(503, "unavailable", "waiting for the store")
         else:
-            answer = self._app or await self._load(self._vitals.context)
-        await answer(scope, receive, send)
+            handler = self._app or await self._load(self._vitals.context)
+        await handler(scope, receive, send)
 
     def _is_rebound(self, scope: Scope) -> bool:
         """Beyond loopback, a monitor may know this process by any name. Some send none."""
@@ -142,13 +144,13 @@ class ServiceApp:
             await release()
 
 
-def _refusal(status: int, code: str, message: str) -> Response:
+def _error_response(status: int, code: str, message: str) -> Response:
     return JSONResponse({"error": {"code": code, "message": message, "field": None}}, status)
 
 
 @contextlib.asynccontextmanager
 async def serving_http(
-    vitals: ProcessMonitor, settings: Settings, dashboard: Dashboard
+    monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard
 ) -> AsyncIterator[str | None]:
     """Gives the address. A port that is taken stops no checks: it is reported, and the roles go on."""
     try:
@@ -160,7 +162,7 @@ async def serving_http(
         log.warning(f"{lost} are not served", cause=str(error))
         yield None
         return
-    front = ServiceApp(vitals, settings, dashboard)
-    async with contextlib.aclosing(front), serving(front, listener, settings):
+    app = ServiceApp(monitor, settings, dashboard)
+    async with contextlib.aclosing(app), serving(app, listener, settings):
         log.info("serving /healthz and /metrics", address=address_of(listener))
         yield address_of(listener)

@@ -23,23 +23,23 @@ from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 
-MEMORY_LOOK_SECONDS = 5
+MEMORY_POLL_SECONDS = 5
 
-Ending = Literal["clean", "some failed", "bloated"]
-
-
-class _Life(Struct):
-    whole: RoleLoop
-    bloated: bool = False
+ExitReason = Literal["clean", "some failed", "over memory"]
 
 
-async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions) -> Ending:
+class _ProcessState(Struct):
+    process_loop: RoleLoop
+    over_memory: bool = False
+
+
+async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions) -> ExitReason:
     """With every role or with none, it serves the dashboard.
 
     Raises UnavailableError where a drain ends without its store or broker.
     """
     require_broker(roles, settings)
-    life = _Life(stopped_by_signals(options.max_seconds))
+    state = _ProcessState(stopped_by_signals(options.max_seconds))
     role_loops = {
         role: RoleLoop(options.batch, options.max_items, options.draining and not options.max_seconds)
         for role in roles
@@ -47,26 +47,26 @@ async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions)
     async with contextlib.AsyncExitStack() as stack:
         if "scheduler" in roles and not settings.broker:
             stack.enter_context(run_lock(settings))
-        vitals = ProcessMonitor(role_loops, await stack.enter_async_context(open_bus(settings)))
+        monitor = ProcessMonitor(role_loops, await stack.enter_async_context(open_bus(settings)))
         # Entered first, so that the store outlasts the last request.
         stores = await stack.enter_async_context(contextlib.AsyncExitStack())
         dashboard: Dashboard = "none" if len(roles) == 1 else "beside the roles" if roles else "alone"
         address = None
         # Single roles often share a host, so they take the default port only when told to.
         if dashboard != "none" or "listen" in settings.model_fields_set:
-            address = await stack.enter_async_context(serving_http(vitals, settings, dashboard))
-        if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, life.whole)):
+            address = await stack.enter_async_context(serving_http(monitor, settings, dashboard))
+        if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, state.process_loop)):
             stores.push_async_callback(store.close)
-            vitals.context = Context(store, settings)
+            monitor.context = Context(store, settings)
             if address and dashboard != "none":
-                await _open_dashboard(vitals.context, address, life.whole)
-        if not life.whole.stopped:
+                await _open_dashboard(monitor.context, address, state.process_loop)
+        if not state.process_loop.stopped:
             log.info("started", roles=", ".join(roles) or "web")
             if "worker" in roles and not options.draining:
-                stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, life)).cancel)
-            await _run_in_order(_runners(vitals, settings, options), role_loops, life.whole)
-        if options.draining and (trouble := await vitals.trouble()):
-            raise UnavailableError(trouble)
+                stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, state)).cancel)
+            await _run_in_order(_runners(monitor, settings, options), role_loops, state.process_loop)
+        if options.draining and (failure_cause := await monitor.failure_cause()):
+            raise UnavailableError(failure_cause)
     log.info(
         "stopped",
         **{
@@ -76,12 +76,12 @@ async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions)
         },
     )
     failed = options.draining and any(role_loop.counts["failed"] for role_loop in role_loops.values())
-    return "bloated" if life.bloated else "some failed" if failed else "clean"
+    return "over memory" if state.over_memory else "some failed" if failed else "clean"
 
 
-async def _open_dashboard(context: Context, address: str, whole: RoleLoop) -> None:
+async def _open_dashboard(context: Context, address: str, process_loop: RoleLoop) -> None:
     settings = context.settings
-    if settings.exposed and await whole.retry_until_done(context.store.users.any_account) is False:
+    if settings.exposed and await process_loop.retry_until_done(context.store.users.any_account) is False:
         raise InvalidInputError(
             f"other machines could reach the dashboard at {settings.url or settings.listen}, and there is no "
             "account to log in with; make one first with `pagebell users add you@example.com`"
@@ -106,48 +106,50 @@ def stopped_by_signals(max_seconds: float | None = None) -> RoleLoop:
     return role_loop
 
 
-def _runners(vitals: ProcessMonitor, settings: Settings, options: RoleOptions) -> dict[Role, Runner]:
+def _runners(monitor: ProcessMonitor, settings: Settings, options: RoleOptions) -> dict[Role, Runner]:
     return {
-        role: partial(run_store_role, role, vitals.context, vitals.bus, options)
-        if vitals.context and role != "worker"
-        else partial(run_worker, vitals.bus, settings, options, system_clock)
-        for role in vitals.role_loops
+        role: partial(run_store_role, role, monitor.context, monitor.bus, options)
+        if monitor.context and role != "worker"
+        else partial(run_worker, monitor.bus, settings, options, system_clock)
+        for role in monitor.role_loops
     }
 
 
 async def _run_in_order(
-    runners: Mapping[Role, Runner], role_loops: Mapping[Role, RoleLoop], whole: RoleLoop
+    runners: Mapping[Role, Runner], role_loops: Mapping[Role, RoleLoop], process_loop: RoleLoop
 ) -> None:
     """Run all at once, then stop them one by one, so that each finishes what the one before has handed on."""
     async with asyncio.TaskGroup() as group:
         running = {role: group.create_task(run(role_loops[role])) for role, run in runners.items()}
         for task in running.values():
-            task.add_done_callback(lambda _: whole.stop())
-        await whole.wait()
+            task.add_done_callback(lambda _: process_loop.stop())
+        await process_loop.wait()
         log.info("stopping after the work in hand")
         for role, task in running.items():
             role_loops[role].stop()
             await task
 
 
-async def _wait_for_store(roles: Sequence[Role], settings: Settings, whole: RoleLoop) -> Store | None:
+async def _wait_for_store(roles: Sequence[Role], settings: Settings, process_loop: RoleLoop) -> Store | None:
     # A file that cannot be opened will not come up by itself, and neither will a newer schema.
     opening = partial(open_store, settings)
-    store = await (whole.retry_until_done(opening, only=UnavailableError) if settings.store else opening())
+    store = await (
+        process_loop.retry_until_done(opening, only=UnavailableError) if settings.store else opening()
+    )
 
     async def forget_processes(store: Store) -> None:
         await store.heartbeats.forget([process.id for process in await store.heartbeats.all()])
 
     if store and "scheduler" in roles and not settings.broker:  # We hold the lock, so the others have died.
-        await whole.retry_until_done(partial(forget_processes, store))
+        await process_loop.retry_until_done(partial(forget_processes, store))
     return store
 
 
-async def _watch_memory(limit: int, life: _Life) -> None:
+async def _watch_memory(limit: int, state: _ProcessState) -> None:
     """Parsers leave a heap fragmented, and only a new process gives that memory back."""
-    while not life.whole.stopped:
-        await life.whole.pause(MEMORY_LOOK_SECONDS)
-        if (used := psutil.Process().memory_info().rss >> 20) > limit and not life.whole.stopped:
+    while not state.process_loop.stopped:
+        await state.process_loop.pause(MEMORY_POLL_SECONDS)
+        if (used := psutil.Process().memory_info().rss >> 20) > limit and not state.process_loop.stopped:
             log.warning("this process has grown past PAGEBELL_MAX_MEMORY and starts anew", megabytes=used)
-            life.bloated = True
-            life.whole.stop()
+            state.over_memory = True
+            state.process_loop.stop()

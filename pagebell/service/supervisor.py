@@ -24,7 +24,7 @@ async def supervise(settings: Settings, options: RoleOptions, processes: int) ->
     processes = min(processes, options.max_items or processes)
     codes = await asyncio.gather(
         *(
-            _keep_one(
+            _supervise_one(
                 _arguments(options, number, processes),
                 _environment(settings, number),
                 options.draining,
@@ -60,7 +60,7 @@ def _environment(settings: Settings, number: int) -> dict[str, str]:
     return {**os.environ, "PAGEBELL_LISTEN": f"{host}:{int(port) and int(port) + number}"}
 
 
-async def _keep_one(
+async def _supervise_one(
     arguments: Sequence[str], environment: dict[str, str], once: bool, role_loop: RoleLoop
 ) -> int:
     while not role_loop.stopped:
@@ -91,6 +91,6 @@ def stop_with_supervisor() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def start_anew() -> None:
+def restart_process() -> None:
     """Become a fresh process with the same id and arguments, which no service manager notices."""
     os.execv(sys.executable, sys.orig_argv)

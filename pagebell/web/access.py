@@ -15,7 +15,7 @@ from pagebell.operations.tasks.editing import load_task
 from pagebell.web.backend import Serving
 from pagebell.web.cookies import csrf_token, session_of
 from pagebell.web.failures import wants_page
-from pagebell.web.paths import READING, is_api, route_path
+from pagebell.web.paths import SAFE_METHODS, is_api, route_path
 from pagebell.web.render import url
 from pagebell_core.task.documents import TaskDocument
 
@@ -50,7 +50,7 @@ def _token_in(request: Request) -> str | None:
     """
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     token = ""
-    if scheme.lower() == "bearer" and (is_api(request) or request.method in READING):
+    if scheme.lower() == "bearer" and (is_api(request) or request.method in SAFE_METHODS):
         token = value.strip()
     elif scheme.lower() == "basic" and route_path(request) == FEED:
         try:
@@ -60,7 +60,7 @@ def _token_in(request: Request) -> str | None:
     return token if token.startswith(API_PREFIX) else None
 
 
-def turn_away(request: Request) -> HTTPException:
+def login_required(request: Request) -> HTTPException:
     if route_path(request) == FEED:
         message = "the feed needs an API token as the password, with any user name"
         return HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Pagebell"'})
@@ -81,7 +81,7 @@ def _address_asked(request: Request) -> str:
 
 async def _acting(request: Request, backend: Serving) -> Context:
     if request.state.actor is None:
-        raise turn_away(request)
+        raise login_required(request)
     return replace(backend.context, actor=request.state.actor)
 
 

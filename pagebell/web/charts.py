@@ -14,9 +14,9 @@ class Axis(Struct, frozen=True):
     ticks: list[float]
 
     @classmethod
-    def around(cls, low: float, high: float, steps: int = 3, least_step: float = 0) -> "Axis":
+    def around(cls, low: float, high: float, steps: int = 3, min_step: float = 0) -> "Axis":
         """Round values that enclose both."""
-        rough = max((high - low) / steps, abs(high) / 1e9, least_step) if high > low else abs(high) / 10 or 1
+        rough = max((high - low) / steps, abs(high) / 1e9, min_step) if high > low else abs(high) / 10 or 1
         size = 10.0 ** math.floor(math.log10(rough))
         step = next(size * factor for factor in (1, 2, 5, 10) if size * factor >= rough)
         first, last = math.floor(low / step), math.ceil(high / step)
@@ -27,8 +27,8 @@ class Axis(Struct, frozen=True):
     def label(self, tick: float) -> str:
         """As short as it can be and still differ from the next."""
         step = self.ticks[1] - self.ticks[0]
-        size, letter = next((each for each in _SIZES if abs(tick) >= max(each[0], 10_000)), (1, ""))
-        return f"{tick / size:,.12g}{letter}" if step >= size / 100 else f"{tick:,.12g}"
+        size, suffix = next((each for each in _SIZES if abs(tick) >= max(each[0], 10_000)), (1, ""))
+        return f"{tick / size:,.12g}{suffix}" if step >= size / 100 else f"{tick:,.12g}"
 
     def y(self, value: float) -> float:
         return round(100 * (self.ticks[-1] - value) / (self.ticks[-1] - self.ticks[0]), 2)
@@ -72,16 +72,16 @@ def step_chart(series: ValueSeries, until: int) -> StepChart:
     xs = [round(100 * (time - start) / (end - start), 2) for time in (*(p.at for p in series.points), end)]
     ys = [None if point.value is None else axis.y(point.value) for point in series.points]
     steps = [
-        ChartStep(point, x, following, y, previous)
-        for point, x, following, y, previous in zip(series.points, xs, xs[1:], ys, [None, *ys], strict=False)
+        ChartStep(point, x, next_x, y, previous)
+        for point, x, next_x, y, previous in zip(series.points, xs, xs[1:], ys, [None, *ys], strict=False)
         if y is not None
     ]
     return StepChart(series, axis, steps, start, end)
 
 
-def bar_chart(values: Sequence[tuple[int, float | None]], least_step: float = 0) -> BarChart:
+def bar_chart(values: Sequence[tuple[int, float | None]], min_step: float = 0) -> BarChart:
     """Times with their values, at equal distances."""
-    axis = Axis.around(0, max(value or 0 for _, value in values), 2, least_step)
+    axis = Axis.around(0, max(value or 0 for _, value in values), 2, min_step)
     slot = 100 / len(values)
     bars = [
         Bar(at, value, round((index + 0.1) * slot, 2), axis.y(value))

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from pagebell.operations.accounts.tokens import SESSION_LIFE
 from pagebell.web.backend import settings_of
-from pagebell.web.paths import READING
+from pagebell.web.paths import SAFE_METHODS
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 
@@ -49,7 +49,7 @@ def csrf_token(secret: str) -> str:
 async def require_csrf_token(request: Request) -> AsyncIterator[None]:
     """Every route depends on this."""
     try:
-        if request.method not in READING and request.state.needs_csrf:
+        if request.method not in SAFE_METHODS and request.state.needs_csrf:
             given = request.headers.get("x-csrf-token") or (await request.form()).get("csrf")
             expected = request.state.csrf.encode()
             if not (isinstance(given, str) and hmac.compare_digest(given.encode(errors="replace"), expected)):

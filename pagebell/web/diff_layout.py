@@ -30,7 +30,7 @@ class DiffLayout(Struct, frozen=True):
     """Changed lines that did not fit."""
 
 
-class _Room(Struct):
+class _SizeBudget(Struct):
     lines: int = MAX_LINES
     characters: int = MAX_CHARACTERS
 
@@ -38,7 +38,7 @@ class _Room(Struct):
     def used_up(self) -> bool:
         return self.lines <= 0 or self.characters <= 0
 
-    def holds(self, lines: Sequence[str]) -> bool:
+    def fits_all(self, lines: Sequence[str]) -> bool:
         return len(lines) <= self.lines and sum(map(len, lines)) <= self.characters
 
     def take(self, lines: Sequence[str]) -> None:
@@ -48,49 +48,49 @@ class _Room(Struct):
 
 def lay_out(diff: Diff) -> DiffLayout:
     rows: list[DiffRow] = []
-    room, folds = _Room(), _Room()
+    budget, fold_budget = _SizeBudget(), _SizeBudget()
     for index, block in enumerate(diff.blocks):
-        if room.used_up:
+        if budget.used_up:
             break
         if block.changed:
-            rows += _changed(block, room)
+            rows += _changed(block, budget)
         else:
-            rows += _same(block.new, index > 0, index < len(diff.blocks) - 1, room, folds)
+            rows += _same(block.new, index > 0, index < len(diff.blocks) - 1, budget, fold_budget)
     changed = sum(len(block.old) + len(block.new) for block in diff.blocks if block.changed)
     return DiffLayout(rows, changed - sum(len(row.old) + len(row.new) for row in rows))
 
 
-def _changed(block: DiffBlock, room: _Room) -> Iterator[DiffRow]:
+def _changed(block: DiffBlock, budget: _SizeBudget) -> Iterator[DiffRow]:
     """As many lines as before are set against each other one by one."""
     pairs = (DiffBlock([old], [new], True) for old, new in zip(block.old, block.new, strict=False))
     for part in pairs if len(block.old) == len(block.new) else [block]:
-        if room.used_up:
+        if budget.used_up:
             return
         longest = min(max(map(len, (*part.old, *part.new))), 5 * MAX_SPAN)
-        fitting = max(min(room.lines, room.characters // max(longest, 1)), 2)
-        whole = room.holds([*part.old, *part.new])
-        lines = excerpt(Diff([part]), room.lines if whole else fitting, MAX_SPAN).lines
-        room.take([line.text for line in lines])
+        fitting = max(min(budget.lines, budget.characters // max(longest, 1)), 2)
+        fits = budget.fits_all([*part.old, *part.new])
+        lines = excerpt(Diff([part]), budget.lines if fits else fitting, MAX_SPAN).lines
+        budget.take([line.text for line in lines])
         old, new = ([line for line in lines if line.kind == kind] for kind in ("removed", "added"))
         yield DiffRow("changed", old=old, new=new)
 
 
 def _same(
-    lines: Sequence[str], follows: bool, precedes: bool, room: _Room, folds: _Room
+    lines: Sequence[str], follows: bool, precedes: bool, budget: _SizeBudget, fold_budget: _SizeBudget
 ) -> Iterator[DiffRow]:
     head, tail = CONTEXT * follows, CONTEXT * precedes
     if len(lines) <= head + tail + 2:  # A fold saves nothing in place of two lines.
         head, tail = len(lines), 0
     middle = lines[head : len(lines) - tail]
-    yield from _context(lines[:head], room)
+    yield from _context(lines[:head], budget)
     if middle:
-        kept = middle if folds.holds(middle) else ()
-        folds.take(kept)
+        kept = middle if fold_budget.fits_all(middle) else ()
+        fold_budget.take(kept)
         yield DiffRow("folded", kept, len(middle))
-    yield from _context(lines[len(lines) - tail :], room)
+    yield from _context(lines[len(lines) - tail :], budget)
 
 
-def _context(lines: Sequence[str], room: _Room) -> Iterator[DiffRow]:
+def _context(lines: Sequence[str], budget: _SizeBudget) -> Iterator[DiffRow]:
     if shown := [line if len(line) <= MAX_SPAN else f"{line[:MAX_SPAN]} {GAP}" for line in lines]:
-        room.take(shown)
+        budget.take(shown)
         yield DiffRow("same", shown)

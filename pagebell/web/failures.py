@@ -28,7 +28,7 @@ CODES = {
     503: "unavailable",
 }
 _STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, UnavailableError: 503}
-_PLAINER = {
+_PLAIN_MESSAGES = {
     "Not Found": "there is nothing at this address",
     "Method Not Allowed": "this address does not take this method",
 }
@@ -61,11 +61,11 @@ def failure(
     return response
 
 
-async def answer_to(request: Request, error: Exception) -> Response:
+async def error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and error.status_code < 400:
         return Response(None, error.status_code, error.headers)
     if isinstance(error, HTTPException):
-        message = _PLAINER.get(str(error.detail), str(error.detail))
+        message = _PLAIN_MESSAGES.get(str(error.detail), str(error.detail))
         headers = {"Allow": _methods_at(request)} if error.status_code == 405 else error.headers
         return failure(request, error.status_code, message, headers=headers)
     if isinstance(error, RequestValidationError):
@@ -96,4 +96,4 @@ def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
 
 def handle_failures(app: FastAPI) -> None:
     for kind in (PagebellError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, answer_to)
+        app.add_exception_handler(kind, error_response)

@@ -30,7 +30,7 @@ def distance(instant: int, now: int) -> str:
 
 
 def _time(instant: int, text: str | None = None) -> Markup:
-    """`kit.js` rewrites what is in UTC here in the reader's own zone."""
+    """`local-time.js` rewrites what is in UTC here in the reader's own zone."""
     exact = to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S UTC")
     if text is None:
         return Markup('<time datetime="{}" class="exact">{}</time>').format(to_iso(instant), exact)

@@ -9,12 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pagebell.hosts import is_own_host
 from pagebell.operations.context import Actor
-from pagebell.web.access import identify, turn_away
+from pagebell.web.access import identify, login_required
 from pagebell.web.backend import Backend
-from pagebell.web.body_limits import limited
+from pagebell.web.body_limits import limited_receive
 from pagebell.web.cookies import session_cookie, session_of, set_cookie
-from pagebell.web.failures import answer_to
-from pagebell.web.paths import READING, is_static, mount, route_path
+from pagebell.web.failures import error_response
+from pagebell.web.paths import SAFE_METHODS, is_static, mount, route_path
 from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
@@ -25,8 +25,8 @@ POLICY = (
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _BURST_SECONDS = 30
-_FOR_ALL = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
-_FOR_PRIVATE = {
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_PRIVATE_HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -52,26 +52,26 @@ class SecurityMiddleware:
         if scope["method"] == "HEAD":  # On a copy, so that the server still leaves out the body.
             scope = {**scope, "method": "GET"}
         mount(scope, self._settings.url_path)
-        request, begun = Request(scope), False
+        request, started = Request(scope), False
 
-        async def send_protected(message: Message) -> None:
-            nonlocal begun
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
-                begun = True
-                _protect(request, message["status"], MutableHeaders(scope=message))
+                started = True
+                _add_security_headers(request, message["status"], MutableHeaders(scope=message))
                 _offer_cookie(request, MutableHeaders(scope=message))
             await send(message)
 
         try:
             await self._admit(request)
-            await self._app(scope, limited(request, receive), send_protected)
+            await self._app(scope, limited_receive(request, receive), send_with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
-            response = await answer_to(request, error)
-            if begun:  # Only a broken connection tells the client that the body is not whole.
+            response = await error_response(request, error)
+            if started:  # Only a broken connection tells the client that the body is not whole.
                 raise
-            await response(scope, receive, send_protected)
+            await response(scope, receive, send_with_headers)
 
     async def _admit(self, request: Request) -> None:
         require_own_host(request, self._settings)
@@ -87,8 +87,8 @@ class SecurityMiddleware:
             self._requests.take(caller)
         # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
         if actor is None and route_path(request) != "/login":
-            raise turn_away(request)
-        if request.state.read_only and request.method not in READING:
+            raise login_required(request)
+        if request.state.read_only and request.method not in SAFE_METHODS:
             raise ForbiddenError("this token is read-only; make one that may write")
 
 
@@ -103,12 +103,12 @@ def _offer_cookie(request: Request, headers: MutableHeaders) -> None:
         headers.append("Set-Cookie", carrier.headers["set-cookie"])
 
 
-def _protect(request: Request, status: int, headers: MutableHeaders) -> None:
+def _add_security_headers(request: Request, status: int, headers: MutableHeaders) -> None:
     """A header that the route has set stays. One that has its own policy also decides who may frame it."""
-    wanted = _FOR_ALL | _FOR_PRIVATE
+    wanted = _HEADERS | _PRIVATE_HEADERS
     if is_static(request) and status < 400:
-        lasting = "v" in request.query_params
-        wanted = _FOR_ALL | {"Cache-Control": "max-age=31536000, immutable" if lasting else "no-cache"}
+        versioned = "v" in request.query_params
+        wanted = _HEADERS | {"Cache-Control": "max-age=31536000, immutable" if versioned else "no-cache"}
     if "content-security-policy" not in headers:
         wanted |= {"Content-Security-Policy": POLICY, "X-Frame-Options": "DENY"}
     for name, value in wanted.items():
@@ -130,5 +130,8 @@ def require_own_origin(request: Request, settings: Settings) -> None:
         raise ForbiddenError(
             f"requests from {origin[:100]!r} are refused; if that is this dashboard, set PAGEBELL_URL to it"
         )
-    if request.method not in READING and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+    if request.method not in SAFE_METHODS and request.headers.get("sec-fetch-site") in (
+        "cross-site",
+        "same-site",
+    ):
         raise ForbiddenError("requests from other sites are refused")

@@ -46,4 +46,4 @@ def absolute(request: Request, address: str) -> str:
     return (public or f"{request.url.scheme}://{request.url.netloc}") + address
 
 
-READING = frozenset({"GET", "HEAD", "OPTIONS"})
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

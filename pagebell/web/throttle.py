@@ -26,27 +26,27 @@ class RateLimiter:
         self._burst = burst
         self._period = period
         self._clock = clock
-        self._whole_at: OrderedDict[Hashable, float] = OrderedDict()
+        self._refilled_at: OrderedDict[Hashable, float] = OrderedDict()
 
     def wait(self, key: Hashable) -> float:
         """Milliseconds until the key has a turn."""
-        return max(self._owed(key) - (self._burst - 1) * self._period, 0)
+        return max(self._time_to_refill(key) - (self._burst - 1) * self._period, 0)
 
     def take(self, key: Hashable) -> None:
-        self._whole_at[key] = self._clock() + self._owed(key) + self._period
-        self._whole_at.move_to_end(key)
-        if len(self._whole_at) > _MAX_KEYS:
-            self._whole_at.popitem(last=False)
+        self._refilled_at[key] = self._clock() + self._time_to_refill(key) + self._period
+        self._refilled_at.move_to_end(key)
+        if len(self._refilled_at) > _MAX_KEYS:
+            self._refilled_at.popitem(last=False)
 
-    def give_back(self, key: Hashable) -> None:
-        if key in self._whole_at:
-            self._whole_at[key] -= self._period
+    def refund(self, key: Hashable) -> None:
+        if key in self._refilled_at:
+            self._refilled_at[key] -= self._period
 
-    def _owed(self, key: Hashable) -> float:
+    def _time_to_refill(self, key: Hashable) -> float:
         now, most = self._clock(), self._burst * self._period
-        if self._whole_at.get(key, 0) > now + most + SECOND:  # The clock was set back.
-            self._whole_at[key] = now + most
-        return max(self._whole_at.get(key, 0) - now, 0)
+        if self._refilled_at.get(key, 0) > now + most + SECOND:  # The clock was set back.
+            self._refilled_at[key] = now + most
+        return max(self._refilled_at.get(key, 0) - now, 0)
 
 
 def too_many(what: str, wait: float) -> HTTPException:
@@ -71,7 +71,7 @@ DEVICE_COOKIE = "pagebell_device"
 MAX_WAITING = 20
 
 
-def device_mark(user: User) -> str:
+def device_token(user: User) -> str:
     """What a browser keeps to show that it has known this password. It opens nothing by itself."""
     return hmac.new((user.password_hash or "").encode(), b"device", "sha256").hexdigest()
 
@@ -97,20 +97,20 @@ class LoginThrottle:
             (self._by_account, (name, "")),
             (self._by_client, ("", client)),
         ]
-        if user and hmac.compare_digest(mark, device_mark(user).encode()):
+        if user and hmac.compare_digest(mark, device_token(user).encode()):
             limits = [(self._by_both, (name, DEVICE_COOKIE))]
         elif self._waiting >= MAX_WAITING:
             raise too_many("logins at once", SECOND)
-        if wait := max(allowance.wait(key) for allowance, key in limits):
+        if wait := max(limiter.wait(key) for limiter, key in limits):
             raise too_many("wrong passwords", wait)
         # Taken before the answer is known, or guesses sent side by side would all get through.
-        for allowance, key in limits:
-            allowance.take(key)
+        for limiter, key in limits:
+            limiter.take(key)
         if not await self._matches(password, user) or user is None:
             log.warning("a wrong password was given", client=client, account=user and user.email)
             raise HTTPException(403, "the mail address or the password is wrong")
-        for allowance, key in limits:
-            allowance.give_back(key)
+        for limiter, key in limits:
+            limiter.refund(key)
         return user
 
     async def _matches(self, password: str, user: User | None) -> bool:

@@ -25,7 +25,7 @@ async def hash_password(password: str) -> str:
         raise InvalidInputError(f"a password needs {MIN_LENGTH} to {MAX_LENGTH} characters", "password")
     if len(set(password)) < 4:
         raise InvalidInputError("a password needs at least 4 different characters", "password")
-    return await asyncio.get_running_loop().run_in_executor(_THREAD, _HASHER.hash, _spelled(password))
+    return await asyncio.get_running_loop().run_in_executor(_THREAD, _HASHER.hash, _normalized(password))
 
 
 async def password_matches(password: str, stored: str | None) -> bool:
@@ -36,7 +36,7 @@ async def password_matches(password: str, stored: str | None) -> bool:
 def _matches(password: str, stored: str | None) -> bool:
     decoy = _decoy()
     try:
-        return _HASHER.verify(stored or decoy, _spelled(password[: MAX_LENGTH + 1]))
+        return _HASHER.verify(stored or decoy, _normalized(password[: MAX_LENGTH + 1]))
     except (VerificationError, InvalidHashError, UnicodeError):
         return False
 
@@ -46,6 +46,6 @@ def _decoy() -> str:
     return _HASHER.hash(secrets.token_bytes())
 
 
-def _spelled(password: str) -> bytes:
+def _normalized(password: str) -> bytes:
     """Keyboards differ in how they compose an accented letter."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")

@@ -110,12 +110,12 @@ async def remove_account(context: Context, email: str) -> int:
     return len(running)
 
 
-async def _another_account(context: Context, email: str, deed: str) -> User:
+async def _another_account(context: Context, email: str, action: str) -> User:
     """Since no admin can do it to themselves, the dashboard always keeps one."""
-    context.actor.require_admin(f"{deed} an account")
+    context.actor.require_admin(f"{action} an account")
     user = await find_account(context, email)
     if user.key == context.actor.user_key:
-        raise ForbiddenError(f"you cannot {deed} your own account; ask another admin")
+        raise ForbiddenError(f"you cannot {action} your own account; ask another admin")
     return user
 
 

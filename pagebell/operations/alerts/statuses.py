@@ -7,10 +7,7 @@ from msgspec import Struct
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
 from pagebell.operations.ownership import may_see, require_visible
-from pagebell.operations.paging import (
-    ListPage,
-    turn_page,
-)
+from pagebell.operations.paging import ListPage, read_page
 from pagebell.operations.tasks.views import TaskView
 from pagebell_core.records.alert import OPERATOR, Alert, DeliveryStatus, HeldAlert, OutboxEntry
 from pagebell_core.task.documents import TaskDocument
@@ -78,4 +75,4 @@ async def list_alerts(
         own = {key for key, task in tasks.items() if may_see(actor, task)}
         return [(place, entry if entry.alert.task.key in own else None) for place, entry in newest]
 
-    return await turn_page("alerts", entries, cursor, limit)
+    return await read_page("alerts", entries, cursor, limit)

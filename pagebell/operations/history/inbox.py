@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see, require_visible
-from pagebell.operations.paging import BoundedCount, ListPage, turn_page
+from pagebell.operations.paging import BoundedCount, ListPage, read_page
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
@@ -48,7 +48,7 @@ async def list_changes(
         }
         return [(each.position, shown.get(each.position)) for each in found]
 
-    return await turn_page("changes", changes, cursor, limit)
+    return await read_page("changes", changes, cursor, limit)
 
 
 async def count_unread(context: Context) -> BoundedCount:

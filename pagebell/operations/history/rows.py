@@ -7,11 +7,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
-from pagebell.operations.paging import (
-    ListPage,
-    time_at,
-    turn_page,
-)
+from pagebell.operations.paging import ListPage, read_page, time_at
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.summary.model import ChangeSummary
 from pagebell_content.summary.summarise import summarise
@@ -142,4 +138,4 @@ async def list_history(
         found = await store.history.before(document.key, time_at(before) if before else NEVER, count, verdict)
         return [(str(row.begin_time), row) for row in reversed(found)]
 
-    return await turn_page("history", rows, cursor, limit)
+    return await read_page("history", rows, cursor, limit)

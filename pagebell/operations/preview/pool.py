@@ -11,18 +11,18 @@ from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import UnavailableError
 from pagebell_core.waiting import finish_or_cancel
 
-AT_ONCE = 6
-AT_ONCE_FOR_ONE_USER = 3
+MAX_PREVIEWS = 6
+MAX_PREVIEWS_PER_USER = 3
 TABS = 2
 WAIT_SECONDS = 10.0
 IDLE_SECONDS = 120.0
 """Then the tools are put away, and their memory is given back."""
 
 
-class _Bench:
+class _EnginePool:
     def __init__(self, context: Context) -> None:
         settings = context.settings
-        self.tools = Engines(
+        self.engines = Engines(
             find_browser(settings.browser),
             TABS,
             context.clock,
@@ -30,60 +30,60 @@ class _Bench:
             settings.max_memory,
         )
         self.users: list[str | None] = []
-        self.turn_ended = asyncio.Event()
+        self.returned = asyncio.Event()
 
-    def has_room(self, user: str | None) -> bool:
-        return len(self.users) < AT_ONCE and self.users.count(user) < AT_ONCE_FOR_ONE_USER
+    def has_capacity(self, user: str | None) -> bool:
+        return len(self.users) < MAX_PREVIEWS and self.users.count(user) < MAX_PREVIEWS_PER_USER
 
 
-_benches: dict[object, _Bench] = {}
-_keepers: set[asyncio.Task[None]] = set()
+_pools: dict[object, _EnginePool] = {}
+_idle_closers: set[asyncio.Task[None]] = set()
 
 
 @contextlib.asynccontextmanager
 async def borrow_engines(context: Context) -> AsyncIterator[Engines]:
     """Raises UnavailableError where no turn comes soon."""
-    bench, user = _bench_for(context), context.actor.user_key
+    pool, user = _pool_for(context), context.actor.user_key
     try:
         async with asyncio.timeout(WAIT_SECONDS):
-            while not bench.has_room(user):
-                await bench.turn_ended.wait()
+            while not pool.has_capacity(user):
+                await pool.returned.wait()
     except TimeoutError:
         raise UnavailableError("too many previews are running; try again in a moment") from None
-    bench.users.append(user)
+    pool.users.append(user)
     try:
-        yield bench.tools
+        yield pool.engines
     finally:
-        bench.users.remove(user)
-        bench.turn_ended.set()
-        bench.turn_ended = asyncio.Event()
+        pool.users.remove(user)
+        pool.returned.set()
+        pool.returned = asyncio.Event()
 
 
 async def close_previews() -> None:
     loop = asyncio.get_running_loop()
-    await finish_or_cancel({each for each in _keepers if each.get_loop() is loop}, seconds=0)
+    await finish_or_cancel({each for each in _idle_closers if each.get_loop() is loop}, seconds=0)
 
 
-def _bench_for(context: Context) -> _Bench:
+def _pool_for(context: Context) -> _EnginePool:
     settings = context.settings
     key = (asyncio.get_running_loop(), settings.browser, settings.addresses, settings.allow)
-    if key not in _benches:
-        _benches[key] = _Bench(context)
-        keeper = asyncio.create_task(_keep(key))
-        _keepers.add(keeper)
-        keeper.add_done_callback(_keepers.discard)
-    return _benches[key]
+    if key not in _pools:
+        _pools[key] = _EnginePool(context)
+        closer = asyncio.create_task(_close_when_idle(key))
+        _idle_closers.add(closer)
+        closer.add_done_callback(_idle_closers.discard)
+    return _pools[key]
 
 
-async def _keep(key: object) -> None:
-    bench = _benches[key]
+async def _close_when_idle(key: object) -> None:
+    pool = _pools[key]
     try:
         while True:
             try:
-                await asyncio.wait_for(bench.turn_ended.wait(), IDLE_SECONDS)
+                await asyncio.wait_for(pool.returned.wait(), IDLE_SECONDS)
             except TimeoutError:
-                if not bench.users:
+                if not pool.users:
                     return
     finally:
-        del _benches[key]
-        await bench.tools.close()
+        del _pools[key]
+        await pool.engines.close()

@@ -24,8 +24,8 @@ from pagebell_core.task.model import WatchTask, parse_task
 __all__ = [
     "Preview",
     "PreviewAttempt",
+    "attempt_preview",
     "close_previews",
-    "look_at",
     "preview",
     "preview_alone",
     "preview_definition",
@@ -53,21 +53,21 @@ async def preview(context: Context, fields: Fields) -> Preview:
     """Raises InvalidInputError for a bad task, CheckError where a check would fail, UnavailableError."""
     require_storable(fields)
     task = await validate(context, {"_id": "preview", **fields})
-    async with borrow_engines(context) as tools:
-        look = await look_at(context, task, tools)
-    return _preview_of(look.outcome, look.engine, task.definition)
+    async with borrow_engines(context) as engines:
+        attempt = await attempt_preview(context, task, engines)
+    return _preview_of(attempt.outcome, attempt.engine, task.definition)
 
 
-async def look_at(context: Context, task: WatchTask, tools: Engines) -> PreviewAttempt:
+async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -> PreviewAttempt:
     """A member's task has a member's reach, even while an admin looks at it."""
     owners = [task.user_key] if task.user_key else []
     trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
     access = NetworkAccess(trusted, policy=AddressPolicy.of(context.settings))
     # A task's key finds its login session, so no two users may share one.
     check = _first_check(task.definition, context.clock, trusted, f"s:preview {context.actor.user_key}")
-    visit = CheckRun(check, access, tools)
-    outcome = await outcome_of(visit, access)
-    return PreviewAttempt(outcome, visit.engine, visit.pages.get(visit.engine), access)
+    run = CheckRun(check, access, engines)
+    outcome = await outcome_of(run, access)
+    return PreviewAttempt(outcome, run.engine, run.pages.get(run.engine), access)
 
 
 async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:

@@ -27,7 +27,7 @@ async def act_on_tasks(
     context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
 ) -> list[BulkOutcome]:
     """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
-    _require_few(task_ids, "taskIds")
+    _require_within_limit(task_ids, "taskIds")
     tags = [tag.strip() for tag in tags if tag.strip()]
     if action in ("tag", "untag") and not tags:
         raise InvalidInputError("name at least one tag", "tags")
@@ -44,7 +44,7 @@ async def act_on_tasks(
 
 async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkOutcome]:
     """In order, so that one can follow an earlier one."""
-    _require_few(documents, "tasks")
+    _require_within_limit(documents, "tasks")
     outcomes = []
     for fields in documents:
         try:
@@ -56,7 +56,7 @@ async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkO
     return outcomes
 
 
-def _require_few(tasks: Sequence[object], field: str) -> None:
+def _require_within_limit(tasks: Sequence[object], field: str) -> None:
     if len(tasks) > MAX_TASKS:
         raise InvalidInputError(f"there are {len(tasks):,} tasks; the limit is {MAX_TASKS}", field)
 

@@ -19,7 +19,7 @@ _XML_FIELD = re.compile(r"(?P<head><(?P<name>[\w:.-]{1,200})>)(?P<value>[^<]+)")
 _ASKS_FOR_A_SECRET = re.compile(r"(?i)(?<![a-z])(?:pw|pin|t?otp|2fa|cvv|cvc)(?![a-z])|kennwort|密码")
 
 
-def _value(value: object) -> object:
+def _masked_value(value: object) -> object:
     if value in (None, "") or (isinstance(value, str) and _ONLY_REFERENCES.fullmatch(value.strip())):
         return value
     return MASK
@@ -40,23 +40,25 @@ def _url(url: object) -> object:
 def _proxy(url: object) -> object:
     """Some services put a key where the user goes, and a malformed URL may have a password anywhere."""
     if not isinstance(url, str) or "@" not in url:
-        return url if isinstance(url, str) and url.rpartition("]")[2].count(":") <= 2 else _value(url)
+        return url if isinstance(url, str) and url.rpartition("]")[2].count(":") <= 2 else _masked_value(url)
     head, _, host = url.rpartition("@")
     scheme, slashes, credentials = head.partition("://") if "://" in head else ("", "", head)
-    return f"{scheme}{slashes}{':'.join(str(_value(part)) for part in credentials.split(':', 1))}@{host}"
+    return (
+        f"{scheme}{slashes}{':'.join(str(_masked_value(part)) for part in credentials.split(':', 1))}@{host}"
+    )
 
 
 def _named(entries: object, separator: str, harmless: tuple[str, ...] = ()) -> object:
     """An object, `name=value` lines, or pairs."""
 
     def shown(name: object, value: object) -> object:
-        return value if str(name).strip().lower() in harmless else _value(value)
+        return value if str(name).strip().lower() in harmless else _masked_value(value)
 
     def line(entry: object) -> object:
         if isinstance(entry, list) and len(entry) == 2:
             return [entry[0], shown(*entry)]
         if not (isinstance(entry, str) and separator in entry):
-            return _value(entry)
+            return _masked_value(entry)
         name, _, value = entry.partition(separator)
         return entry if shown(name, value) == value else f"{name}{separator}{MASK}"
 
@@ -76,13 +78,13 @@ def _cookies(cookies: object) -> object:
 
 
 def _basic_auth(auth: object) -> object:
-    return _named(auth, ":", ("username",)) if isinstance(auth, dict | str) else _value(auth)
+    return _named(auth, ":", ("username",)) if isinstance(auth, dict | str) else _masked_value(auth)
 
 
 def _body(body: object) -> object:
     if isinstance(body, dict):
         return {
-            name: _value(value) if names_a_credential(name) else _nested(value)
+            name: _masked_value(value) if names_a_credential(name) else _nested(value)
             for name, value in body.items()
         }
     if isinstance(body, list):
@@ -92,7 +94,9 @@ def _body(body: object) -> object:
     fields = {"{": _JSON_FIELD, "[": _JSON_FIELD, "<": _XML_FIELD}.get(body.lstrip()[:1], _FORM_FIELD)
     return fields.sub(
         lambda found: (
-            f"{found['head']}{_value(found['value'])}" if names_a_credential(found["name"]) else found[0]
+            f"{found['head']}{_masked_value(found['value'])}"
+            if names_a_credential(found["name"])
+            else found[0]
         ),
         body,
     )
@@ -111,11 +115,11 @@ def _steps(steps: object, in_login: bool = False) -> object:
     shown = {name: _steps(_url(value), in_login) for name, value in steps.items()}
     about = " ".join(str(value) for name, value in steps.items() if name != "value")
     if "value" in steps and (in_login or names_a_credential(about) or _ASKS_FOR_A_SECRET.search(about)):
-        shown["value"] = _value(steps["value"])
+        shown["value"] = _masked_value(steps["value"])
     return shown
 
 
-MASKS: dict[str, Callable[[object], object]] = {
+_MASKERS: dict[str, Callable[[object], object]] = {
     "pageURL": _url,
     "proxy": _proxy,
     "headers": _headers,
@@ -132,7 +136,7 @@ _URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
 
 
 def masked(fields: Fields) -> Fields:
-    shown = {name: MASKS[name](value) if name in MASKS else value for name, value in fields.items()}
+    shown = {name: _MASKERS[name](value) if name in _MASKERS else value for name, value in fields.items()}
     if "notify" in fields:
         shown["notify"] = _masked_target(fields["notify"])
     if isinstance(extra := fields.get("extra"), dict) and "alertTarget" in extra:
@@ -150,7 +154,7 @@ def keep_masked(new: Fields, old: Fields) -> Fields:
     for name in new.keys() & old.keys():
         if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
             kept[name] = old[name]
-        elif name in (*MASKS, "notify", "extra"):
+        elif name in (*_MASKERS, "notify", "extra"):
             kept[name] = _unmasked(new[name], old[name], shown[name])
     return kept
 
@@ -176,7 +180,7 @@ def _unmasked(new: object, old: object, shown: object) -> object:
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(shown, dict):
         return {name: _unmasked(value, old.get(name), shown.get(name)) for name, value in new.items()}
     # Matching takes the product of two lengths. A mask that it passes over is refused, and so not lost.
-    if max(_breadth(new), _breadth(shown)) > MAX_LIST_LENGTH:
+    if max(_entry_count(new), _entry_count(shown)) > MAX_LIST_LENGTH:
         return new
     if isinstance(new, list) and old is not None:
         olds, showns = (old, shown) if isinstance(old, list) and isinstance(shown, list) else ([old], [shown])
@@ -192,7 +196,7 @@ def _unmasked(new: object, old: object, shown: object) -> object:
     return new
 
 
-def _breadth(value: object) -> int:
+def _entry_count(value: object) -> int:
     return len(value) if isinstance(value, list) else value.count(MASK) if isinstance(value, str) else 1
 
 
@@ -233,30 +237,30 @@ def _address(entry: object) -> object:
     return next((entry[name] for name in ("url", "fill", "select") if name in entry), entry)
 
 
-_LIKE_A_TOKEN = "a1" * 12
+_DUMMY_TOKEN = "a1" * 12
 
 
 def require_unmasked(fields: Fields) -> None:
     """Stars that stand where no credential would, as in a pattern or a search, are left alone."""
     for name, value in fields.items():
-        if MASK in repr(value) and _hides_again(value, masked({name: _filled(value)})[name]):
+        if MASK in repr(value) and _is_mask(value, masked({name: _with_dummy_tokens(value)})[name]):
             raise InvalidInputError(
                 f"{name}: {MASK} stands for a credential that was masked; write the credential in its place",
                 name,
             )
 
 
-def _filled(value: object) -> object:
+def _with_dummy_tokens(value: object) -> object:
     if isinstance(value, dict):
-        return {name: _filled(item) for name, item in value.items()}
+        return {name: _with_dummy_tokens(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_filled(item) for item in value]
-    return value.replace(MASK, _LIKE_A_TOKEN) if isinstance(value, str) else value
+        return [_with_dummy_tokens(item) for item in value]
+    return value.replace(MASK, _DUMMY_TOKEN) if isinstance(value, str) else value
 
 
-def _hides_again(written: object, shown: object) -> bool:
+def _is_mask(written: object, shown: object) -> bool:
     if isinstance(written, dict) and isinstance(shown, dict):
-        return any(_hides_again(item, shown.get(name)) for name, item in written.items())
+        return any(_is_mask(item, shown.get(name)) for name, item in written.items())
     if isinstance(written, list) and isinstance(shown, list):
-        return any(map(_hides_again, written, shown))
+        return any(map(_is_mask, written, shown))
     return isinstance(written, str) and MASK in written and written == shown

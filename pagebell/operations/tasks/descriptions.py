@@ -33,7 +33,7 @@ _NICKNAMES = {
 }
 
 
-def in_words(schedule: Schedule) -> str:
+def schedule_in_words(schedule: Schedule) -> str:
     if schedule.crons:
         text = "; and ".join(map(_cron_words, schedule.crons))
         return f"{text[0].upper()}{text[1:]} ({schedule.zone})"

@@ -30,31 +30,31 @@ async def put_filter_set(context: Context, name: str, remove: Sequence[str], ign
     if not (remove or ignore):
         raise InvalidInputError("a set needs rules; give --remove or --ignore")
     parse_task({"_id": name, "pageURL": "http://localhost/", "remove": remove, "ignore": ignore}, "UTC")
-    shelf, saved = context.store.filter_sets, False
+    table, saved = context.store.filter_sets, False
     while not saved:
-        version = next((old.version for old in (await shelf.load([name])).values()), 0)
+        version = next((old.version for old in (await table.load([name])).values()), 0)
         saved = bool(
-            await shelf.save(
+            await table.save(
                 [FilterSet(id=name, remove=tuple(remove), ignore=tuple(ignore), version=version)]
             )
         )
-    users = await _users_of(context, name)
-    for start in range(0, len(users), 1000):
-        await change_states(context.store, users[start : start + 1000], TaskState.after_edit)
-    return len(users)
+    task_keys = await _tasks_using(context, name)
+    for start in range(0, len(task_keys), 1000):
+        await change_states(context.store, task_keys[start : start + 1000], TaskState.after_edit)
+    return len(task_keys)
 
 
 async def delete_filter_set(context: Context, name: str) -> None:
     context.actor.require_admin("change filter sets")
     if not await context.store.filter_sets.load([name]):
         raise InvalidInputError(f"there is no set {name!r}; `pagebell filter-sets list` shows them")
-    if users := await _users_of(context, name):
-        named = ", ".join(map(id_text, users[:5]))
+    if task_keys := await _tasks_using(context, name):
+        named = ", ".join(map(id_text, task_keys[:5]))
         raise InvalidInputError(f"the set {name!r} is in use; take it out of its tasks first: {named}")
     await context.store.filter_sets.delete([name])
 
 
-async def _users_of(context: Context, name: str) -> list[str]:
+async def _tasks_using(context: Context, name: str) -> list[str]:
     async with aclosing(context.store.tasks.stream(1000)) as batches:
         return [
             document.key

@@ -12,8 +12,8 @@ from pagebell.operations.paging import (
     ListPage,
     cursor_at,
     read_cursor,
+    read_page,
     require_page_size,
-    turn_page,
 )
 from pagebell.operations.tasks.views import TaskView, view_tasks
 from pagebell_core.errors import InvalidInputError
@@ -58,7 +58,7 @@ async def list_tasks(
     """Raises InvalidInputError for a cursor that is not of this listing."""
     wanted = wanted or TaskFilter()
     if not wanted.status or wanted.words:
-        return await turn_page(
+        return await read_page(
             "tasks", partial(_from_documents, context, wanted), cursor, limit, SEARCH_ROUNDS
         )
     require_page_size(limit)
@@ -71,7 +71,7 @@ async def list_tasks(
         if unfiled.next or len(unfiled.items) == limit:
             return ListPage(unfiled.items, unfiled.next or cursor_at("filed", ""))
     source = partial(_from_states, context, wanted, wanted.status)
-    filed = await turn_page("filed", source, cursor, limit - len(unfiled.items))
+    filed = await read_page("filed", source, cursor, limit - len(unfiled.items))
     return ListPage([*unfiled.items, *filed.items], filed.next)
 
 

@@ -21,7 +21,7 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.task.steps import Step
 from pagebell_core.task.target import PHONE, WEBHOOK, Target
 
-_TAKE_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
+_FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
 
 
 async def require_members_own(
@@ -30,7 +30,7 @@ async def require_members_own(
     """Raises InvalidInputError. Only changes count, so what an admin put there blocks no other edit."""
     stored = (await load_visible(context, [task.key])).get(task.key)
     written = await asyncio.to_thread(changed_fields, fields, stored.fields if stored else {})
-    for field, what in _borrowed(task, written, context.actor):
+    for field, what in _admin_only_fields(task, written, context.actor):
         if field in written:
             raise ForbiddenError(f"{field}: only an admin may {what}; remove it", field)
     for field, url in _addresses(task):
@@ -60,7 +60,7 @@ def _require_target(target: Target) -> None:
         raise ForbiddenError(f"only an admin may use this {target.provider}:// target; use a webhook")
 
 
-def _borrowed(task: WatchTask, written: Fields, actor: Actor) -> Iterator[tuple[str, str]]:
+def _admin_only_fields(task: WatchTask, written: Fields, actor: Actor) -> Iterator[tuple[str, str]]:
     if task.user_key != actor.user_key:
         yield "userId", "give a task another owner"
     if task.pptr_id is not None:
@@ -69,7 +69,7 @@ def _borrowed(task: WatchTask, written: Fields, actor: Actor) -> Iterator[tuple[
         yield "workerId", "name a scheduler"
     if task.filter_sets:
         yield "filterSets", "use the operator's filter sets"
-    for field in _TAKE_SECRETS:
+    for field in _FIELDS_WITH_SECRETS:
         if SECRET_REFERENCE.search(dump_extended(written.get(field))):
             yield field, "refer to the operator's secrets"
 
@@ -78,13 +78,13 @@ def _addresses(task: WatchTask) -> Iterator[tuple[str, str]]:
     yield "pageURL", task.page_url
     if task.proxy and not SECRET_REFERENCE.search(task.proxy):
         yield "proxy", task.proxy
-    yield from _visited("steps", task.steps)
+    yield from _step_addresses("steps", task.steps)
     if task.login:
         yield "login.url", task.login.url
-        yield from _visited("login.steps", task.login.steps)
+        yield from _step_addresses("login.steps", task.login.steps)
 
 
-def _visited(field: str, steps: tuple[Step, ...]) -> list[tuple[str, str]]:
+def _step_addresses(field: str, steps: tuple[Step, ...]) -> list[tuple[str, str]]:
     return [(field, step.value) for step in steps if step.action == "goto" and step.value[0] != "/"]
 
 

@@ -15,7 +15,7 @@ from pagebell_core.task.documents import Fields
 from pagebell_core.task.model import UNREAD_FIELDS, Extra, WatchTask
 from pagebell_core.task.target import EMAIL, Target
 
-MOST_UNKNOWN = 20
+MAX_UNKNOWN_FIELDS = 20
 ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
 
 
@@ -41,7 +41,7 @@ def warnings_about(
 def unknown_fields(fields: Fields) -> Iterator[str]:
     """Only the first few: each costs a search for what was meant, whenever the task is shown."""
     found = _all_unknown(fields)
-    yield from islice(found, MOST_UNKNOWN)
+    yield from islice(found, MAX_UNKNOWN_FIELDS)
     if next(found, None):
         yield "more fields are unknown; keep your own inside other"
 

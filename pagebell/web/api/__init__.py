@@ -2,4 +2,4 @@
 
 from pagebell.web.api import reference
 
-ROUTERS = [reference.described, reference.router]
+ROUTERS = [reference.documented, reference.router]

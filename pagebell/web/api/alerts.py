@@ -14,7 +14,7 @@ from pagebell.operations.alerts.dead_letters import (
 from pagebell.operations.alerts.statuses import list_alerts as alerts_page
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import Page, Shape, Time
+from pagebell.web.api.bodies import ApiModel, Page, Time
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.backend import Serving
 from pagebell_core.clock import to_iso
@@ -25,10 +25,10 @@ from pagebell_core.records.alert import OPERATOR, DeliveryStatus, OutboxEntry
 router = APIRouter(tags=["Alerts"])
 
 Kind = Literal["alert", "check", "result", "message"]
-Standing = Annotated[DeliveryStatus | None, Query(description="Only alerts whose delivery stands so.")]
+DeliveryFilter = Annotated[DeliveryStatus | None, Query(description="Only alerts whose delivery stands so.")]
 
 
-class Alert(Shape):
+class Alert(ApiModel):
     id: str
     """The `id` of its webhook."""
     task_id: str | None
@@ -71,7 +71,7 @@ class Alert(Shape):
         )
 
 
-class DeadLetter(Shape):
+class DeadLetter(ApiModel):
     """As `pagebell dead-letters list --json` prints it."""
 
     id: str
@@ -88,7 +88,7 @@ class DeadLetter(Shape):
 
 @router.get("/alerts")
 async def list_alerts(
-    context: Acting, status: Standing = None, cursor: Cursor = None, limit: Limit = 50
+    context: Acting, status: DeliveryFilter = None, cursor: Cursor = None, limit: Limit = 50
 ) -> Page[Alert]:
     """The alerts of all tasks, newest first."""
     page = await alerts_page(context, status, cursor, limit)
@@ -97,7 +97,11 @@ async def list_alerts(
 
 @router.get("/tasks/{task_id}/alerts")
 async def list_task_alerts(
-    context: Acting, document: OwnTask, status: Standing = None, cursor: Cursor = None, limit: Limit = 50
+    context: Acting,
+    document: OwnTask,
+    status: DeliveryFilter = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> Page[Alert]:
     """The task's alerts, newest first."""
     page = await alerts_page(context, status, cursor, limit, document=document)
@@ -121,8 +125,10 @@ async def list_dead_letters(
     with blaming("taskId"):
         task_key = (await load_task(context, task)).key if task else None
     selection = DeadLetterFilter(kind=kind, task_key=task_key, containing=search)
-    letters, following = await page_letters(context, selection, limit, cursor)
-    return Page(items=[DeadLetter.model_validate(each.public()) for each in letters], next_cursor=following)
+    dead_letters, next_cursor = await page_letters(context, selection, limit, cursor)
+    return Page(
+        items=[DeadLetter.model_validate(each.public()) for each in dead_letters], next_cursor=next_cursor
+    )
 
 
 @router.post("/dead-letters/{letter_id}/retry", status_code=204, response_class=Response)

@@ -24,7 +24,7 @@ SCHEMAS = "#/components/schemas/"
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
-class Shape(BaseModel):
+class ApiModel(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         validate_by_name=True,
@@ -33,7 +33,7 @@ class Shape(BaseModel):
     )
 
 
-class Input(Shape):
+class ApiInput(ApiModel):
     """A misspelled field is refused, or the request would do something else than was meant."""
 
     model_config = ConfigDict(extra="forbid", validate_by_name=False)
@@ -48,7 +48,7 @@ class Input(Shape):
         }
 
 
-class Problem(Shape):
+class Problem(ApiModel):
     code: str
     """A stable name, such as `invalid` or `not_found`."""
     message: str
@@ -61,13 +61,13 @@ class Problem(Shape):
         return cls(code=CODES[status_of(error)], message=str(error), field=error.field)
 
 
-class Error(Shape):
+class Error(ApiModel):
     """Every answer with a status of 400 or more."""
 
     error: Problem
 
 
-class Page(Shape, Generic[T]):
+class Page(ApiModel, Generic[T]):
     items: list[T]
     next_cursor: str | None
     """Send it as `cursor`, with the same filters, for the next page. Only null means the end."""
@@ -101,12 +101,12 @@ def _no_constant(name: str) -> None:
     raise ValueError(f"{name} is no number")
 
 
-def _require_shallow(value: object, room: int) -> None:
-    if room < 0:
+def _require_shallow(value: object, depth_left: int) -> None:
+    if depth_left < 0:
         raise RecursionError
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
-            _require_shallow(each, room - 1)
+            _require_shallow(each, depth_left - 1)
 
 
 async def _body(request: Request, _: Acting) -> Fields:
@@ -145,7 +145,7 @@ def ref(name: str) -> Fields:
     return {"$ref": SCHEMAS + name}
 
 
-def takes(schema: Fields, example: object, media_type: str = "application/json") -> Fields:
+def request_body(schema: Fields, example: object, media_type: str = "application/json") -> Fields:
     """Describes what a route reads through `Body`."""
     return {
         "requestBody": {"required": True, "content": {media_type: {"schema": schema, "example": example}}}

@@ -13,7 +13,7 @@ from pagebell.operations.json_output import public_preview
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.patching import with_credentials
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import Body, Json, Page, Shape, ref, takes
+from pagebell.web.api.bodies import ApiModel, Body, Json, Page, ref, request_body
 from pagebell.web.api.models import Change, Check, Comparison
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell.web.api.tasks import EXAMPLE
@@ -31,7 +31,7 @@ PAGE_TEXT = 2 << 20
 _ROWS_AT_ONCE = 10
 
 
-class Requested(Shape):
+class Requested(ApiModel):
     """The check will run. Its row is the first in the history with a higher `sequence`."""
 
     task_id: str
@@ -40,7 +40,7 @@ class Requested(Shape):
     """False while no service is running: the check then waits for one."""
 
 
-class Preview(Shape):
+class Preview(ApiModel):
     """As `pagebell preview --json` prints it."""
 
     status: Literal["success", "error"]
@@ -77,7 +77,7 @@ async def check_task(
     return Json(requested.model_dump(by_alias=True), 202)
 
 
-@router.post("/preview", openapi_extra=takes(ref("Task"), EXAMPLE))
+@router.post("/preview", openapi_extra=request_body(ref("Task"), EXAMPLE))
 async def preview_task(context: Acting, body: Body) -> Preview:
     """The text that this task would watch. Stores nothing. A page that fails is a 200 with `err`.
 

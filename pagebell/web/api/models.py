@@ -8,7 +8,7 @@ from pydantic import Field
 from pagebell.operations.history import rows
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.views import TaskView
-from pagebell.web.api.bodies import Shape, Time
+from pagebell.web.api.bodies import ApiModel, Time
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict
@@ -17,11 +17,11 @@ from pagebell_core.task.definition import Engine
 from pagebell_core.task.documents import Fields, TaskDocument
 
 
-class StoredTask(Shape):
+class StoredTask(ApiModel):
     """Stands in the routes for the schema that `document.py` derives from the task's own."""
 
 
-class Named(Shape):
+class TaskReference(ApiModel):
     """Which task something is about."""
 
     task_id: str
@@ -30,7 +30,7 @@ class Named(Shape):
     page_url: str = Field(alias="pageURL")
 
 
-def _naming(document: TaskDocument) -> Fields:
+def _task_reference(document: TaskDocument) -> Fields:
     extra = document.fields.get("extra")
     return {
         "taskId": id_text(document.key),
@@ -39,7 +39,7 @@ def _naming(document: TaskDocument) -> Fields:
     }
 
 
-class Summary(Named):
+class Summary(TaskReference):
     """How a task stands."""
 
     status: TaskStatus
@@ -60,7 +60,7 @@ class Summary(Named):
         outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
         return cls.model_validate(
             {
-                **_naming(view.document),
+                **_task_reference(view.document),
                 "status": view.status,
                 "error": view.error,
                 "warnings": view.warnings,
@@ -74,7 +74,7 @@ class Summary(Named):
         )
 
 
-class Check(Shape):
+class Check(ApiModel):
     """A history row."""
 
     id: str = Field(alias="_id")
@@ -118,17 +118,17 @@ class Check(Shape):
         return len(self.text_content or "") + len(self.outer_html or "")
 
 
-class Change(Named, Check):
+class Change(TaskReference, Check):
     """A check that found a change."""
 
     unread: bool
 
     @classmethod
     def found(cls, row: HistoryRow, document: TaskDocument, unread: bool) -> Self:
-        return cls.from_public({**public_row(row), **_naming(document), "unread": unread}, text=False)
+        return cls.from_public({**public_row(row), **_task_reference(document), "unread": unread}, text=False)
 
 
-class Lines(Shape):
+class Lines(ApiModel):
     added: list[str]
     removed: list[str]
     truncated: bool
@@ -136,21 +136,21 @@ class Lines(Shape):
 
     @classmethod
     def of(cls, added: Sequence[str], removed: Sequence[str]) -> Self:
-        kept = _first(added), _first(removed)
+        kept = _first_lines(added), _first_lines(removed)
         return cls(added=kept[0], removed=kept[1], truncated=kept != (list(added), list(removed)))
 
 
-def _first(lines: Sequence[str]) -> list[str]:
-    kept, room = [], MAX_TEXT_BYTES
+def _first_lines(lines: Sequence[str]) -> list[str]:
+    kept, characters_left = [], MAX_TEXT_BYTES
     for line in lines:
-        if room <= 0:
+        if characters_left <= 0:
             break
-        kept.append(line[:room])
-        room -= len(line) + 1
+        kept.append(line[:characters_left])
+        characters_left -= len(line) + 1
     return kept
 
 
-class Comparison(Shape):
+class Comparison(ApiModel):
     start: Check | None = Field(alias="from")
     """Null unless it was named."""
     to: Check

@@ -18,16 +18,16 @@ from pagebell.web.render import page, url
 from pagebell_core.task.documents import Fields
 from pagebell_core.version import VERSION
 
-described = APIRouter(dependencies=[Depends(require_known_parameters)])
+documented = APIRouter(dependencies=[Depends(require_known_parameters)])
 for part in (tasks, checks, replay, alerts, system):
-    described.include_router(part.router)
+    documented.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)
 
 
 @cache
 def openapi() -> Fields:
-    return describe_api(described)
+    return describe_api(documented)
 
 
 @router.get("/openapi.json")

@@ -18,7 +18,7 @@ from pagebell.operations.json_output import public_check
 from pagebell.operations.paging import cursor_at, read_cursor, time_at
 from pagebell.operations.tasks.patching import patched
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import Body, Input, Page, Shape, parsed, ref, takes
+from pagebell.web.api.bodies import ApiInput, ApiModel, Body, Page, parsed, ref, request_body
 from pagebell.web.api.models import Check, Lines
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell_core.records.history import Verdict
@@ -30,7 +30,7 @@ PAGE_DIFF = 2 << 20
 """A page ends once its diffs have this many characters."""
 
 
-class ReplayRequest(Input):
+class ReplayRequest(ApiInput):
     edit: dict[str, Any] | None = None
     """A merge patch to try on the task."""
     since: Text | None = None
@@ -42,7 +42,7 @@ _SCHEMA = ReplayRequest.described(edit={"anyOf": [ref("TaskPatch"), {"type": "nu
 _EXAMPLE = {"edit": {"ignore": [r"\d+ views"]}, "since": "30d"}
 
 
-class Original(Shape):
+class Original(ApiModel):
     verdict: Verdict
     reason: str
     text_hash: str | None
@@ -66,7 +66,7 @@ class ReplayedCheck(Check):
         return cls.from_public({**fields, "diff": diff}, text=False)
 
 
-class Totals(Shape):
+class Totals(ApiModel):
     """Over the whole range, whatever the page."""
 
     checks: int
@@ -80,15 +80,19 @@ class Replay(Page[ReplayedCheck]):
     totals: Totals
 
 
-@router.post("/tasks/{task_id}/replay", openapi_extra=takes(_SCHEMA, _EXAMPLE))
+@router.post("/tasks/{task_id}/replay", openapi_extra=request_body(_SCHEMA, _EXAMPLE))
 async def replay_task(
     context: Acting, document: OwnTask, body: Body, cursor: Cursor = None, limit: Limit = 50
 ) -> Replay:
     """The checks that alerted or would have, oldest first. Changes nothing and sends nothing."""
-    asked = parsed(ReplayRequest, body)
-    since, until = parse_range(asked.since, asked.until, context.clock(), prefix="")
-    trial = await trial_definition(context, document, patched(document, asked.edit)) if asked.edit else None
-    totals, page = Backtest(), _Collector(cursor, limit)
+    arguments = parsed(ReplayRequest, body)
+    since, until = parse_range(arguments.since, arguments.until, context.clock(), prefix="")
+    trial = (
+        await trial_definition(context, document, patched(document, arguments.edit))
+        if arguments.edit
+        else None
+    )
+    totals, page = Backtest(), _PageCollector(cursor, limit)
     async with replay_turn(), aclosing(replay(context, document, trial, since, until)) as checks:
         async for check in checks:
             totals.count(check)
@@ -99,7 +103,7 @@ async def replay_task(
     )
 
 
-class _Collector:
+class _PageCollector:
     """Keeps one page of the checks that pass by. A cursor is the time of the last check before the page."""
 
     def __init__(self, cursor: str | None, limit: int) -> None:
@@ -107,13 +111,13 @@ class _Collector:
         self.next: str | None = None
         self._after = time_at(read_cursor(cursor, "replay")[1]) if cursor else -1
         self._limit = limit
-        self._room = PAGE_DIFF
+        self._characters_left = PAGE_DIFF
 
     async def offer(self, check: ReplayRow) -> None:
         if check.row.begin_time <= self._after:
             return
-        if len(self.items) == self._limit or self._room <= 0:
+        if len(self.items) == self._limit or self._characters_left <= 0:
             self.next = cursor_at("replay", str(self.items[-1].begin_time))
             return
         self.items.append(item := await asyncio.to_thread(ReplayedCheck.replayed, check))
-        self._room -= sum(map(len, [*item.diff.added, *item.diff.removed])) if item.diff else 0
+        self._characters_left -= sum(map(len, [*item.diff.added, *item.diff.removed])) if item.diff else 0

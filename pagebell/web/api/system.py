@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from pagebell.operations.json_output import public_status
 from pagebell.operations.system.status import measure
 from pagebell.web.access import Acting, Administering
-from pagebell.web.api.bodies import Shape, Time
+from pagebell.web.api.bodies import ApiModel, Time
 from pagebell.web.backend import Serving
 from pagebell_core.ids import id_text
 from pagebell_core.records.heartbeat import Role
@@ -16,7 +16,7 @@ from pagebell_core.version import VERSION
 router = APIRouter(tags=["System"])
 
 
-class Caller(Shape):
+class Caller(ApiModel):
     user_id: str | None
     """Null while there is no account."""
     email: str | None
@@ -27,18 +27,18 @@ class Caller(Shape):
     """Pagebell's."""
 
 
-class Figure(Shape):
+class Figure(ApiModel):
     value: float
     threshold: float
     ok: bool
 
 
-class SlowedSite(Shape):
+class SlowedSite(ApiModel):
     site: str
     reason: str
 
 
-class Process(Shape):
+class Process(ApiModel):
     role: Role
     name: str | None
     host: str
@@ -49,7 +49,7 @@ class Process(Shape):
     seen_time: Time
 
 
-class Status(Shape):
+class Status(ApiModel):
     """As `pagebell status --json` prints it."""
 
     ok: bool

@@ -14,7 +14,7 @@ from pagebell.operations.tasks.listing import list_tasks as list_views
 from pagebell.operations.tasks.patching import patched, replaced
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import Body, Input, Json, Page, Problem, Shape, parsed, ref, takes
+from pagebell.web.api.bodies import ApiInput, ApiModel, Body, Json, Page, Problem, parsed, ref, request_body
 from pagebell.web.api.models import StoredTask, Summary
 from pagebell.web.api.parameters import Cursor, Filter, Limit
 from pagebell.web.paths import API
@@ -63,7 +63,7 @@ async def list_tasks(context: Acting, wanted: Filter, cursor: Cursor = None, lim
     status_code=201,
     response_model=StoredTask,
     responses={201: _WARNED, 409: {"description": "A task has this `_id` already."}},
-    openapi_extra=takes(ref("Task"), EXAMPLE),
+    openapi_extra=request_body(ref("Task"), EXAMPLE),
 )
 async def create_task(request: Request, context: Acting, body: Body) -> Json:
     """Only `pageURL` is required. A running service checks the task at once. `Location` has its address."""
@@ -83,7 +83,7 @@ async def get_task(context: Acting, document: OwnTask) -> Json:
     "/tasks/{task_id}",
     response_model=StoredTask,
     responses={200: _WARNED},
-    openapi_extra=takes(ref("Task"), EXAMPLE),
+    openapi_extra=request_body(ref("Task"), EXAMPLE),
 )
 async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
     """Fields that are left out are removed, apart from `userId` and `createdTime`. A mask keeps its value."""
@@ -94,7 +94,9 @@ async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
     "/tasks/{task_id}",
     response_model=StoredTask,
     responses={200: _WARNED},
-    openapi_extra=takes(ref("TaskPatch"), {"every": "5m", "tags": None}, "application/merge-patch+json"),
+    openapi_extra=request_body(
+        ref("TaskPatch"), {"every": "5m", "tags": None}, "application/merge-patch+json"
+    ),
 )
 async def patch_task(context: Acting, document: OwnTask, body: Body) -> Json:
     """A JSON merge patch: objects merge, lists are replaced, and null removes a field.
@@ -125,12 +127,12 @@ async def get_summary(context: Acting, document: OwnTask) -> Summary:
     return Summary.of(await view_task(context, document))
 
 
-class NewTasks(Input):
+class NewTasks(ApiInput):
     tasks: list[object] = Field(json_schema_extra={"maxItems": MAX_TASKS})
     """Task documents. One may follow an earlier one with `after`."""
 
 
-class BulkAction(Input):
+class BulkAction(ApiInput):
     action: Action
     task_ids: list[Annotated[str, BeforeValidator(as_text)]] = Field(
         json_schema_extra={"maxItems": MAX_TASKS}
@@ -140,13 +142,13 @@ class BulkAction(Input):
     """For `tag` and `untag`."""
 
 
-class BulkResult(Shape):
+class BulkResult(ApiModel):
     task_id: str | None
     """Null for a task that was not created."""
     error: Problem | None
 
 
-class BulkResults(Shape):
+class BulkResults(ApiModel):
     results: list[BulkResult]
     """In the order of the request."""
     failed: int
@@ -161,7 +163,8 @@ class BulkResults(Shape):
 
 
 @router.post(
-    "/bulk/tasks", openapi_extra=takes(NewTasks.described(tasks={"items": ref("Task")}), {"tasks": [EXAMPLE]})
+    "/bulk/tasks",
+    openapi_extra=request_body(NewTasks.described(tasks={"items": ref("Task")}), {"tasks": [EXAMPLE]}),
 )
 async def create_tasks(context: Acting, body: Body) -> BulkResults:
     """Creates those that are valid, and says what is wrong with each of the others."""
@@ -170,9 +173,9 @@ async def create_tasks(context: Acting, body: Body) -> BulkResults:
 
 @router.post(
     "/bulk/actions",
-    openapi_extra=takes(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
+    openapi_extra=request_body(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
 )
 async def act_on_many(context: Acting, body: Body) -> BulkResults:
     """Checks, pauses, resumes, tags, untags or removes tasks. Checks are asked for, and not awaited."""
-    asked = parsed(BulkAction, body)
-    return BulkResults.of(await act_on_tasks(context, asked.action, asked.task_ids, asked.tags))
+    arguments = parsed(BulkAction, body)
+    return BulkResults.of(await act_on_tasks(context, arguments.action, arguments.task_ids, arguments.tags))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import with_owner
 from pagebell.operations.tasks.credentials import keep_masked, masked, require_unmasked
-from pagebell.operations.tasks.descriptions import in_words, interval_words
+from pagebell.operations.tasks.descriptions import interval_words, schedule_in_words
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell.web.editing.controls import CONTROLS, KINDS
@@ -25,7 +25,7 @@ from pagebell_core.validation import zone_named
 NEXT_RUNS = 3
 _SCHEDULE = ("every", "cronSyntax", "timezone", "endTime", "paused")
 _AUDIENCE = ("notify", "userId", "extra")
-_UNSEEN_ON_THE_PAGE = ("alias", "schedule", "timezone", "notify", "tags")
+_IRRELEVANT_TO_PREVIEW = ("alias", "schedule", "timezone", "notify", "tags")
 
 
 class FormNotice(Struct, frozen=True):
@@ -33,7 +33,7 @@ class FormNotice(Struct, frozen=True):
     tone: str = ""
 
 
-class TaskDraft(Struct, frozen=True):
+class EditedTask(Struct, frozen=True):
     context: Context
     stored: TaskDocument | None
     form: TaskForm
@@ -52,16 +52,18 @@ class TaskDraft(Struct, frozen=True):
         """With credentials still masked. Raises InvalidInputError."""
         values = self.form.values
         if (needed := self._missing_control()) and needed not in values[MORE]:
-            wish = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[needed]
-            raise InvalidInputError(wish, ".".join(CONTROLS[needed].paths[0]))
+            message = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[
+                needed
+            ]
+            raise InvalidInputError(message, ".".join(CONTROLS[needed].paths[0]))
         return self._applied()
 
-    async def for_the_page(self) -> WatchTask:
+    async def for_preview(self) -> WatchTask:
         """The task without the edits that the page's text does not depend on, as those may be half typed."""
-        draft = self.with_values(**{name: self.form.shown.get(name, "") for name in _UNSEEN_ON_THE_PAGE})
-        return await (draft.with_values(kind="text") if self._missing_control() else draft)._task()
+        edited = self.with_values(**{name: self.form.shown.get(name, "") for name in _IRRELEVANT_TO_PREVIEW})
+        return await (edited.with_values(kind="text") if self._missing_control() else edited)._task()
 
-    async def remarks(self) -> dict[str, list[FormNotice]]:
+    async def notices(self) -> dict[str, list[FormNotice]]:
         """By the control that they stand under."""
         found = {}
         for name, about in (("schedule", self._schedule), ("notify", self._audience), (MORE, self._more)):
@@ -102,10 +104,10 @@ class TaskDraft(Struct, frozen=True):
         if task.paused or not runs:
             after = "The task is paused." if task.paused else "The task has ended."
         elif self.stored or schedule.crons:
-            after = f"Next: {'' if self.stored else 'at once · '}{_listed(runs, schedule.zone)}"
+            after = f"Next: {'' if self.stored else 'at once · '}{_format_runs(runs, schedule.zone)}"
         else:  # The minute follows from the id, which the task does not have yet.
             after = f"Next: at once, then within {interval_words(schedule.every)}."
-        return [FormNotice(f"{in_words(schedule)}.", "plain"), FormNotice(after)]
+        return [FormNotice(f"{schedule_in_words(schedule)}.", "plain"), FormNotice(after)]
 
     async def _audience(self) -> list[FormNotice]:
         context = self.context
@@ -127,7 +129,7 @@ class TaskDraft(Struct, frozen=True):
         return [FormNotice(each, "warn") for each in unknown_fields(self._applied())]
 
 
-def _listed(runs: list[int], zone: str) -> str:
+def _format_runs(runs: list[int], zone: str) -> str:
     moments = [to_datetime(run, zone_named(zone)) for run in runs]
     close = len({each.replace(second=0, microsecond=0) for each in moments}) < len(moments)
     year = " %Y" if len({each.year for each in moments}) > 1 else ""

@@ -11,7 +11,7 @@ from pagebell.picker.kept_pages import (
     picks_after,
     watched_text,
 )
-from pagebell.web.editing.edited_task import TaskDraft
+from pagebell.web.editing.edited_task import EditedTask
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.task.model import WatchTask
 
@@ -19,13 +19,13 @@ SHOWN_CHARACTERS = 20_000
 _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
 
-class DraftPreview(Struct, kw_only=True):
+class EditorPreview(Struct, kw_only=True):
     kept: KeptPage | None = None
     """None where the page has to be loaded first, or did not arrive."""
     text: str | None = None
     failure: str | None = None
     """Why a check would fail."""
-    mistake: InvalidInputError | None = None
+    input_error: InvalidInputError | None = None
     hint: str | None = None
     """Why a gesture did nothing."""
     values: dict[str, str] = field(default_factory=dict)
@@ -34,52 +34,56 @@ class DraftPreview(Struct, kw_only=True):
     has_effects: bool = False
 
 
-async def read_draft(draft: TaskDraft, token: str, load: bool, gesture: PickerAction | None) -> DraftPreview:
+async def build_preview(
+    edited: EditedTask, token: str, load: bool, gesture: PickerAction | None
+) -> EditorPreview:
     """Only `load` asks the site. All else works on the page that `token` names."""
-    reading = DraftPreview()
+    preview = EditorPreview()
     try:
-        task = await draft.for_the_page()
-        reading.has_effects = task.definition.has_effects
-        kept = await fetch_and_keep(draft.context, task) if load else _still_kept(draft, token, task)
+        task = await edited.for_preview()
+        preview.has_effects = task.definition.has_effects
+        kept = await fetch_and_keep(edited.context, task) if load else _still_kept(edited, token, task)
         if kept:
-            reading.kept = kept
+            preview.kept = kept
             if gesture:
-                await _follow(draft, kept, gesture, reading)
-                draft = draft.with_values(**reading.values)
-                task = await draft.for_the_page()
-            reading.matches = await matched_elements(draft.context, kept, _picks(draft))
-            reading.text = await watched_text(draft.context, kept, task.definition)
+                await _apply_gesture(edited, kept, gesture, preview)
+                edited = edited.with_values(**preview.values)
+                task = await edited.for_preview()
+            preview.matches = await matched_elements(edited.context, kept, _picks(edited))
+            preview.text = await watched_text(edited.context, kept, task.definition)
     except CheckError as error:
-        reading.failure = str(error)
+        preview.failure = str(error)
     except InvalidInputError as error:
-        reading.mistake = error
-    return reading
+        preview.input_error = error
+    return preview
 
 
-def _still_kept(draft: TaskDraft, token: str, task: WatchTask) -> KeptPage | None:
+def _still_kept(edited: EditedTask, token: str, task: WatchTask) -> KeptPage | None:
     try:
-        kept = kept_page(draft.context, token)
+        kept = kept_page(edited.context, token)
     except NotFoundError:
         return None
     return kept if kept.serves(task) else None
 
 
-async def _follow(draft: TaskDraft, kept: KeptPage, gesture: PickerAction, reading: DraftPreview) -> None:
-    if _CONTROLS[gesture.role] not in draft.form.shown:
-        reading.hint = "these selectors are under More options; edit them there"
+async def _apply_gesture(
+    edited: EditedTask, kept: KeptPage, gesture: PickerAction, preview: EditorPreview
+) -> None:
+    if _CONTROLS[gesture.role] not in edited.form.shown:
+        preview.hint = "these selectors are under More options; edit them there"
         return
-    before = _picks(draft)
+    before = _picks(edited)
     try:
-        after = await picks_after(draft.context, kept, before, gesture)
+        after = await picks_after(edited.context, kept, before, gesture)
     except CheckError as error:
-        reading.hint = str(error)
+        preview.hint = str(error)
     else:
-        reading.values = {
+        preview.values = {
             _CONTROLS[role]: "\n".join(after[role]) for role in after if after[role] != before[role]
         }
 
 
-def _picks(draft: TaskDraft) -> Picks:
-    values = draft.form.values | ({} if draft.form.values["kind"] == "list" else {"items": ""})
+def _picks(edited: EditedTask) -> Picks:
+    values = edited.form.values | ({} if edited.form.values["kind"] == "list" else {"items": ""})
     lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
     return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}

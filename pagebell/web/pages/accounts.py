@@ -29,7 +29,7 @@ from pagebell.web.backend import Serving
 from pagebell.web.cookies import session_cookie, set_cookie
 from pagebell.web.paths import absolute
 from pagebell.web.render import page, redirect, url
-from pagebell.web.throttle import DEVICE_COOKIE, device_mark
+from pagebell.web.throttle import DEVICE_COOKIE, device_token
 from pagebell_core.clock import DAY
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.records.user import User
@@ -56,14 +56,14 @@ async def add_first_admin(
     except InvalidInputError as error:
         return await _account_page(request, context, 422, problems={"first": str(error)}, email=email)
     response = redirect(request, "/account", "Your account is made. From now on, Pagebell asks for a login.")
-    return await admitted(request, context, user, response)
+    return await with_session(request, context, user, response)
 
 
 @router.post("/account/password")
 async def change_password(
     request: Request, context: Acting, current: Text = "", password: Text = "", again: Text = ""
 ) -> Response:
-    user = await _own(context)
+    user = await _own_account(context)
     try:
         _require_same(password, again)
         await request.app.state.logins.check(request, user.email, current)
@@ -77,14 +77,14 @@ async def change_password(
             request, context, 403, problems={"password": "the current password is wrong"}
         )
     response = redirect(request, "/account", "The password is changed, and other browsers are logged out.")
-    return await admitted(request, context, user, response)
+    return await with_session(request, context, user, response)
 
 
 @router.post("/account/tokens")
 async def add_token(
     request: Request, context: Acting, name: Text = "", read_only: Annotated[bool, Form()] = False
 ) -> Response:
-    user = await _own(context)
+    user = await _own_account(context)
     try:
         _, secret = await create_token(context, user, name, read_only)
     except InvalidInputError as error:
@@ -95,11 +95,11 @@ async def add_token(
 
 @router.post("/account/tokens/{reference}/revoke")
 async def remove_token(request: Request, context: Acting, reference: str) -> Response:
-    token = await revoke_token(context, await _own(context), reference)
+    token = await revoke_token(context, await _own_account(context), reference)
     return redirect(request, "/account", f"The token “{token.name}” is revoked.")
 
 
-async def _own(context: Context) -> User:
+async def _own_account(context: Context) -> User:
     if context.actor.email is None:
         raise ForbiddenError("this needs an account; make one first")
     return await find_account(context, context.actor.email)
@@ -111,7 +111,7 @@ def _require_same(password: str, again: str) -> None:
 
 
 async def _account_page(request: Request, context: Context, status: int = 200, **values: object) -> Response:
-    tokens = await list_tokens(context, await _own(context)) if context.actor.email else []
+    tokens = await list_tokens(context, await _own_account(context)) if context.actor.email else []
     common = {
         "tokens": {token_id(token): token for token in tokens},
         "feed": absolute(request, url(request, FEED)),
@@ -126,7 +126,7 @@ _OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
 """Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
 
 
-def _within(address: str) -> str:
+def _local_address(address: str) -> str:
     return address if _OWN_ADDRESS.fullmatch(address) else "/"
 
 
@@ -135,7 +135,7 @@ async def show_login(
     request: Request, backend: Serving, to: Annotated[str, Query(alias="next")] = "/"
 ) -> Response:
     if request.state.actor:
-        return redirect(request, _within(to))
+        return redirect(request, _local_address(to))
     return await _login_page(request, backend.context, to)
 
 
@@ -153,7 +153,7 @@ async def log_in(
         response = await _login_page(request, backend.context, to, error.status_code, email, error.detail)
         response.headers.update(error.headers or {})
         return response
-    return await admitted(request, backend.context, user, redirect(request, _within(to)))
+    return await with_session(request, backend.context, user, redirect(request, _local_address(to)))
 
 
 @router.post("/logout")
@@ -164,11 +164,11 @@ async def log_out(request: Request, context: Acting) -> Response:
     return response
 
 
-async def admitted(request: Request, context: Context, user: User, response: Response) -> Response:
+async def with_session(request: Request, context: Context, user: User, response: Response) -> Response:
     """Under a new secret, because someone else may know the one from before."""
     await end_session(context, request.state.session)
     set_cookie(request, response, session_cookie(request), await start_session(context, user))
-    set_cookie(request, response, DEVICE_COOKIE, device_mark(user), life=365 * DAY)
+    set_cookie(request, response, DEVICE_COOKIE, device_token(user), life=365 * DAY)
     return response
 
 
@@ -177,7 +177,13 @@ async def _login_page(
 ) -> Response:
     possible = await context.store.users.any_account()
     return page(
-        request, "login.html", status, next=_within(to), email=email, problem=problem, possible=possible
+        request,
+        "login.html",
+        status,
+        next=_local_address(to),
+        email=email,
+        problem=problem,
+        possible=possible,
     )
 
 

@@ -22,7 +22,7 @@ MAX_TEXT_BYTES = 16 * 1024 * 1024
 router = APIRouter()
 
 
-class _Turn(Struct):
+class _ImportSlot(Struct):
     """One import runs at a time, which bounds the memory that they take."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -40,9 +40,9 @@ async def show_form(request: Request, _: Acting) -> HTMLResponse:
 
 @router.get("/import/progress")
 async def show_progress(request: Request, context: Acting) -> JSONResponse:
-    turn = _turn(request)
+    slot = _import_slot(request)
     return JSONResponse(
-        {"entries": turn.entries if turn.lock.locked() and turn.actor == context.actor else 0}
+        {"entries": slot.entries if slot.lock.locked() and slot.actor == context.actor else 0}
     )
 
 
@@ -54,10 +54,10 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
     form = await request.form()
     text = pasted if isinstance(pasted := form.get("text"), str) else ""
     try:
-        async with (turn := _turn(request)).lock:
-            turn.actor, turn.entries = context.actor, 0
+        async with (slot := _import_slot(request)).lock:
+            slot.actor, slot.entries = context.actor, 0
             source = await asyncio.to_thread(_source, form, text)
-            report = await import_tasks(context, source, turn.advance, dry_run=form.get("step") != "import")
+            report = await import_tasks(context, source, slot.advance, dry_run=form.get("step") != "import")
     except InvalidInputError as error:
         return _page(request, text, 403 if isinstance(error, ForbiddenError) else 422, error=str(error))
     finally:
@@ -65,11 +65,11 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
     return _page(request, text, report=report, uploaded=not text.strip())
 
 
-def _turn(request: Request) -> _Turn:
-    if not hasattr(request.app.state, "import_turn"):
-        request.app.state.import_turn = _Turn()
-    turn: _Turn = request.app.state.import_turn
-    return turn
+def _import_slot(request: Request) -> _ImportSlot:
+    if not hasattr(request.app.state, "import_slot"):
+        request.app.state.import_slot = _ImportSlot()
+    slot: _ImportSlot = request.app.state.import_slot
+    return slot
 
 
 def _source(form: FormData, text: str) -> ImportSource:

@@ -24,7 +24,7 @@ from pagebell.web.filters import counted
 from pagebell.web.render import page, redirect
 from pagebell_core.clock import SECOND
 
-LETTERS_A_PAGE = 25
+PAGE_SIZE = 25
 _DONE = {"retry": "Retried", "discard": "Discarded"}
 
 Action = Annotated[Literal["retry", "discard"], Form()]
@@ -36,8 +36,10 @@ router = APIRouter(prefix="/system")
 async def show_system(
     request: Request, context: Administering, backend: Serving, cursor: str | None = None
 ) -> Response:
-    letters, following = await page_letters(context, DeadLetterFilter(), LETTERS_A_PAGE, cursor)
-    tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
+    dead_letters, next_cursor = await page_letters(context, DeadLetterFilter(), PAGE_SIZE, cursor)
+    tasks = await context.store.tasks.load(
+        {dead_letter.task_key for dead_letter in dead_letters if dead_letter.task_key}
+    )
     report, activity = await measure(context, backend.bus, {}), await recent_activity(context)
     by_host = groupby(
         sorted(report.processes, key=lambda process: process.host), lambda process: process.host
@@ -50,10 +52,10 @@ async def show_system(
         step=activity and interval_words(activity.step),
         charts=_charts(activity) if activity else [],
         hosts={host: list(processes) for host, processes in by_host},
-        letters=letters,
+        dead_letters=dead_letters,
         names={view.document.key: view.name for view in await view_tasks(context, list(tasks.values()))},
         cursor=cursor,
-        following=following,
+        next_cursor=next_cursor,
     )
 
 
@@ -69,16 +71,20 @@ def _charts(activity: RecentActivity) -> list[tuple[str, str, BarChart]]:
 
 
 @router.post("/dead-letters")
-async def settle_one(
-    request: Request, context: Administering, backend: Serving, action: Action, letter: Annotated[str, Form()]
+async def retry_or_discard_one(
+    request: Request,
+    context: Administering,
+    backend: Serving,
+    action: Action,
+    dead_letter: Annotated[str, Form(alias="letter")],
 ) -> Response:
-    found = await load_letter(context, letter)
+    found = await load_letter(context, dead_letter)
     await (retry_letter(context, backend.bus, found) if action == "retry" else discard_letter(context, found))
     return redirect(request, "/system", f"{_DONE[action]} 1 dead letter.")
 
 
 @router.post("/dead-letters/all")
-async def settle_every(
+async def retry_or_discard_all(
     request: Request, context: Administering, backend: Serving, action: Action, until: Annotated[int, Form()]
 ) -> Response:
     """`until` is when the page was made: what has died since, nobody has looked at."""

@@ -37,14 +37,16 @@ async def show_task(
     only: Literal["changed", "failed"] | None = None,
 ) -> Response:
     view = await view_task(context, document)
-    pulse = await _pulse(context, view)  # First, so that the page is never older than its pulse.
+    change_marker = await _change_marker(
+        context, view
+    )  # First, so that the page is never older than its pulse.
     timeline = await load_timeline(context, document.key, before, only)
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
     baseline = view.state.decision_state.baseline if view.state else None
     alerts: dict[str, list[AlertStatus]] = {}
-    for standing in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
-        alerts.setdefault(standing.alert.check_id, []).append(standing)
+    for alert_status in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
+        alerts.setdefault(alert_status.alert.check_id, []).append(alert_status)
     return await task_page(
         request,
         context,
@@ -57,7 +59,7 @@ async def show_task(
         chart=step_chart(series, baseline.seen_at) if series and series.points[1:] and baseline else None,
         timeline=timeline,
         alerts=alerts,
-        pulse=pulse,
+        change_marker=change_marker,
         before=before,
         only=only,
     )
@@ -73,15 +75,15 @@ async def show_text(
 
 
 @router.get("/tasks/{task_id}/pulse")
-async def show_pulse(context: Acting, document: OwnTask) -> Response:
+async def show_change_marker(context: Acting, document: OwnTask) -> Response:
     """What a page that waits for a check asks for, again and again."""
-    return JSONResponse({"pulse": await _pulse(context, await view_task(context, document))})
+    return JSONResponse({"pulse": await _change_marker(context, await view_task(context, document))})
 
 
-async def _pulse(context: Context, view: TaskView) -> str | None:
+async def _change_marker(context: Context, view: TaskView) -> str | None:
     """Differs once the page has something new to show. None where no check or alert is about to finish."""
     newest = (await list_alert_statuses(context, view, limit=10)).items
-    going_out = sum(standing.status == "waiting" and standing.at is None for standing in newest)
+    going_out = sum(alert_status.status == "waiting" and alert_status.at is None for alert_status in newest)
     if not (going_out or is_awaited(view)):
         return None
     state = view.state
@@ -89,7 +91,7 @@ async def _pulse(context: Context, view: TaskView) -> str | None:
     return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)}"
 
 
-STAND_IN_SECONDS = 60
+INLINE_CHECK_SECONDS = 60
 
 
 @router.post("/tasks/{task_id}/check")
@@ -97,7 +99,7 @@ async def check(request: Request, context: Acting, document: OwnTask) -> Respons
     report = await request_check(context, [document])
     report.require_all()
     if not await are_checks_served(context):
-        await await_checks(context, report, STAND_IN_SECONDS)
+        await await_checks(context, report, INLINE_CHECK_SECONDS)
     return redirect(request, task_path(document.key))
 
 

@@ -35,18 +35,18 @@ async def send_test(
     recipients = [each for each in await recipients_of(context, document) if each.target.key == target]
     if not recipients:
         raise NotFoundError("the task no longer has this target", "target")
-    [receipt] = await send_samples(context, recipients)
-    return await _alerts_page(request, context, document, None, {target: receipt})
+    [result] = await send_samples(context, recipients)
+    return await _alerts_page(request, context, document, None, {target: result})
 
 
 @router.post("/retry")
 async def retry(
     request: Request, context: Acting, backend: Serving, document: OwnTask, alert: Annotated[str, Form()]
 ) -> Response:
-    letter = await load_letter(context, alert)
-    if letter.task_key != document.key:
+    dead_letter = await load_letter(context, alert)
+    if dead_letter.task_key != document.key:
         raise NotFoundError("the task has no such dead alert", "alert")
-    await retry_letter(context, backend.bus, letter)
+    await retry_letter(context, backend.bus, dead_letter)
     return redirect(request, task_path(document.key, "/alerts"), "The alert is on its way again.")
 
 
@@ -55,7 +55,7 @@ async def _alerts_page(
     context: Context,
     document: TaskDocument,
     cursor: str | None,
-    receipts: dict[str, SampleResult],
+    test_results: dict[str, SampleResult],
 ) -> Response:
     view = await view_task(context, document)
     recent = await list_alert_statuses(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
@@ -65,8 +65,8 @@ async def _alerts_page(
         context,
         view,
         "task/alerts.html",
-        standings=await list_alert_statuses(context, view, cursor, 30),
+        alert_statuses=await list_alert_statuses(context, view, cursor, 30),
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
-        receipts=receipts,
+        test_results=test_results,
     )

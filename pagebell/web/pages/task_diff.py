@@ -48,11 +48,11 @@ async def show_diff(
         versions=[versions[time] for time in sorted(versions, reverse=True)],
         older=max((time for time in changes if time < row.begin_time), default=None),
         newer=min((time for time in changes if time > row.begin_time), default=None),
-        **await asyncio.to_thread(_told, comparison),
+        **await asyncio.to_thread(_diff_values, comparison),
     )
 
 
-def _told(comparison: CheckComparison) -> dict[str, Any]:
+def _diff_values(comparison: CheckComparison) -> dict[str, Any]:
     diff = comparison.change.diff
     return {
         "change_summary": comparison.change.change_summary,

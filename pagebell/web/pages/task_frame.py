@@ -6,7 +6,7 @@ from fastapi import Query, Request, Response
 
 from pagebell.operations.checks.requests import are_checks_served
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.descriptions import in_words
+from pagebell.operations.tasks.descriptions import schedule_in_words
 from pagebell.operations.tasks.views import TaskView
 from pagebell.web.render import page, task_path, url
 from pagebell_core.clock import NEVER
@@ -38,7 +38,7 @@ async def task_page(
         status,
         view=view,
         here=here,
-        schedule=view.task and in_words(view.task.schedule),
+        schedule=view.task and schedule_in_words(view.task.schedule),
         repair=_open_repair(view),
         snoozes=SNOOZES,
         awaited=awaited,

@@ -29,15 +29,17 @@ _DONE: dict[Action, str] = {
 }
 
 
-async def _wanted(search: str = "", tag: str = "", status: str = "") -> TaskFilter:
+async def _task_filter(search: str = "", tag: str = "", status: str = "") -> TaskFilter:
     return TaskFilter(search.strip(), tag or None, cast(TaskStatus, status) or None)
 
 
-Wanted = Annotated[TaskFilter, Depends(_wanted)]
+TaskFilterQuery = Annotated[TaskFilter, Depends(_task_filter)]
 
 
 @router.get("/tasks")
-async def show_tasks(request: Request, context: Acting, wanted: Wanted, cursor: str = "") -> HTMLResponse:
+async def show_tasks(
+    request: Request, context: Acting, wanted: TaskFilterQuery, cursor: str = ""
+) -> HTMLResponse:
     tasks = await list_tasks(context, wanted, cursor, PAGE_SIZE)
     return page(
         request,
@@ -47,7 +49,9 @@ async def show_tasks(request: Request, context: Acting, wanted: Wanted, cursor: 
         query=_query(wanted),
         cursor=cursor,
         total=await count_tasks(context),
-        troubled={status: await count_tasks(context, status=status) for status in ("failing", "invalid")},
+        problem_counts={
+            status: await count_tasks(context, status=status) for status in ("failing", "invalid")
+        },
         tags=await tags_in_use(context),
         statuses=STATUSES,
         tags_of=tags_of,
@@ -59,14 +63,14 @@ async def show_tasks(request: Request, context: Acting, wanted: Wanted, cursor: 
 async def act_on_chosen(
     request: Request,
     context: Acting,
-    wanted: Wanted,
+    wanted: TaskFilterQuery,
     action: Annotated[Action, Form()],
     task: Annotated[list[str] | None, Form()] = None,
     tags: Annotated[str, Form()] = "",
     cursor: str = "",
 ) -> RedirectResponse:
     try:
-        notice = _told(action, await act_on_tasks(context, action, task or (), tags.split(",")))
+        notice = _outcome_notice(action, await act_on_tasks(context, action, task or (), tags.split(",")))
     except InvalidInputError as error:
         notice = f"Nothing was done: {error}."
     if action == "check" and task and not await are_checks_served(context):
@@ -78,7 +82,7 @@ def _query(wanted: TaskFilter) -> dict[str, str | None]:
     return {"search": wanted.search, "tag": wanted.tag, "status": wanted.status}
 
 
-def _told(action: Action, outcomes: Sequence[BulkOutcome]) -> str:
+def _outcome_notice(action: Action, outcomes: Sequence[BulkOutcome]) -> str:
     if not outcomes:
         return "Nothing was done: tick some tasks first."
     failed = [outcome for outcome in outcomes if outcome.error]

@@ -3,16 +3,16 @@
 const form = document.querySelector("form.editor");
 const EXPLAINED = ["schedule", "timezone", "notify", "more"];
 let timer;
-let asked = 0;
+let latestRequest = 0;
 
 async function explain() {
-  const turn = ++asked;
+  const request = ++latestRequest;
   const body = new URLSearchParams(new FormData(form));
-  const answer = await fetch(`${form.dataset.draft}?about=remarks`, { method: "POST", body }).catch(() => null);
-  const remarks = answer?.ok && (await answer.json().catch(() => null));
-  if (turn !== asked) return;
-  for (const place of form.querySelectorAll("[data-remarks]")) {
-    place.innerHTML = remarks ? remarks[place.dataset.remarks] : "";
+  const response = await fetch(`${form.dataset.pickerUrl}?about=remarks`, { method: "POST", body }).catch(() => null);
+  const notices = response?.ok && (await response.json().catch(() => null));
+  if (request !== latestRequest) return;
+  for (const place of form.querySelectorAll("[data-notices]")) {
+    place.innerHTML = notices ? notices[place.dataset.notices] : "";
   }
 }
 

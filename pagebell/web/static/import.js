@@ -4,11 +4,11 @@ const form = document.querySelector("#import");
 const report = document.querySelector("#report");
 const progress = document.querySelector("#progress");
 
-function tell(text) {
+function showProgress(text) {
   progress.textContent = text;
 }
 
-function complain(text) {
+function showError(text) {
   const notice = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
   notice.setAttribute("role", "alert");
   report.replaceChildren(notice);
@@ -19,13 +19,13 @@ function post(body) {
   const request = new XMLHttpRequest();
   let timer;
   request.upload.onprogress = ({ loaded, total }) => {
-    if (loaded < total) tell(`Sent ${Math.floor((100 * loaded) / total)}%`);
+    if (loaded < total) showProgress(`Sent ${Math.floor((100 * loaded) / total)}%`);
   };
   request.upload.onload = () => {
-    tell("");
+    showProgress("");
     timer = setInterval(async () => {
       const { entries } = await fetch(`${form.action}/progress`).then((answer) => answer.json()).catch(() => ({}));
-      if (entries && timer) tell(`${entries.toLocaleString("en")} read so far`);
+      if (entries && timer) showProgress(`${entries.toLocaleString("en")} read so far`);
     }, 1000);
   };
   request.open("POST", form.action);
@@ -45,7 +45,7 @@ async function send(body) {
   if (response.responseURL !== form.action) return location.assign(response.responseURL);
   const answer = new DOMParser().parseFromString(response.responseText, "text/html");
   const fresh = answer.querySelector("#report");
-  if (!fresh) return complain(answer.querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
+  if (!fresh) return showError(answer.querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
   fresh.querySelector("noscript")?.remove();
   report.replaceChildren(...fresh.childNodes);
 }
@@ -61,11 +61,11 @@ form.addEventListener("submit", async (event) => {
   try {
     await send(body);
   } catch {
-    complain("The upload did not finish. If the file has changed, choose it again; no task is added twice.");
+    showError("The upload did not finish. If the file has changed, choose it again; no task is added twice.");
   } finally {
     for (const control of controls) control.disabled = false;
     button.textContent = label;
-    tell("");
+    showProgress("");
     report.focus();
   }
 });

@@ -1,11 +1,11 @@
 // Shows the page's copy and the watched text. The server writes the selectors; the frame only reports clicks.
 
 const form = document.querySelector("form.editor");
-const [picker, copy, holder, reading, hint, loader] = [
-  ".picker", ".copy", ".frame", "[data-reading]", "[data-hint]", "[data-load]",
+const [picker, copy, holder, preview, hint, loader] = [
+  ".picker", ".copy", ".frame", "[data-preview]", "[data-hint]", "[data-load]",
 ].map((selector) => form.querySelector(selector));
 const { elements } = form;
-const READ = ["cssSelector", "remove", "items", "ignore", "more"];
+const PREVIEWED = ["cssSelector", "remove", "items", "ignore", "more"];
 const FETCHED = ["pageURL", "kind", "engine", "more"];
 const HINT = "Click to choose a part, and again to undo.";
 
@@ -14,32 +14,32 @@ let frame = null;
 let matches = {};
 let clicked = null;
 let suggestedName = "";
-let marked = null;
+let errorPlace = null;
 let picking = 0;
 let timer;
 let queue = Promise.resolve();
 
-// One question at a time, so that each click builds on the selectors of the one before.
-function inTurn(work) {
+// One request at a time, so that each click builds on the selectors of the one before.
+function enqueue(work) {
   queue = queue.then(async () => {
     picker.ariaBusy = "true";
     try {
       await work();
     } catch (error) {
-      say(`The preview is not available: ${error.message}.`, "notice bad");
+      showMessage(`The preview is not available: ${error.message}.`, "notice bad");
     }
     picker.ariaBusy = "false";
   });
 }
 
-function say(textContent, className) {
-  reading.replaceChildren(Object.assign(document.createElement("p"), { textContent, className }));
+function showMessage(textContent, className) {
+  preview.replaceChildren(Object.assign(document.createElement("p"), { textContent, className }));
 }
 
-async function ask(question = {}) {
+async function requestPreview(parameters = {}) {
   const body = new URLSearchParams(new FormData(form));
-  const query = new URLSearchParams({ token, ...question });
-  const response = await fetch(`${form.dataset.draft}?${query}`, { method: "POST", body });
+  const query = new URLSearchParams({ token, ...parameters });
+  const response = await fetch(`${form.dataset.pickerUrl}?${query}`, { method: "POST", body });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error.message);
   show(answer);
@@ -47,23 +47,23 @@ async function ask(question = {}) {
 }
 
 async function load() {
-  say("Loading the page…", "muted");
-  const { title } = await ask({ load: true });
+  showMessage("Loading the page…", "muted");
+  const { title } = await requestPreview({ load: true });
   if ("new" in form.dataset && elements.alias.value === suggestedName) {
     elements.alias.value = suggestedName = (title ?? "").slice(0, 80);
   }
 }
 
 // A request with effects is sent only by the Load button.
-async function askOrLoad(question) {
-  const { needsLoad, hasEffects } = await ask(question);
+async function previewOrLoad(parameters) {
+  const { needsLoad, hasEffects } = await requestPreview(parameters);
   if (needsLoad && !hasEffects) await load();
 }
 
 function show(answer) {
-  reading.innerHTML = answer.html;
+  preview.innerHTML = answer.html;
   hint.innerHTML = answer.hint ?? HINT;
-  showMistake(answer.mistake);
+  showInputError(answer.mistake);
   for (const [name, value] of Object.entries(answer.values)) {
     elements[name].value = value;
     if (elements[name].rows) elements[name].rows = value.split("\n").length;
@@ -72,14 +72,14 @@ function show(answer) {
   }
   if (!answer.mistake && (answer.token ?? "") !== token) showCopy(answer);
   matches = answer.matches;
-  paint();
+  highlight();
 }
 
-function showMistake(mistake) {
-  marked?.replaceChildren();
-  const isRemarked = mistake?.at === "more" || form.querySelector(`[data-remarks="${mistake?.at}"] .error`);
-  marked = mistake && !isRemarked ? document.getElementById(`${mistake.at}-error`) : null;
-  if (marked) marked.innerHTML = mistake.html;
+function showInputError(inputError) {
+  errorPlace?.replaceChildren();
+  const hasNotice = inputError?.at === "more" || form.querySelector(`[data-notices="${inputError?.at}"] .error`);
+  errorPlace = inputError && !hasNotice ? document.getElementById(`${inputError.at}-error`) : null;
+  if (errorPlace) errorPlace.innerHTML = inputError.html;
 }
 
 function showCopy(answer) {
@@ -93,7 +93,7 @@ function showCopy(answer) {
     frame.src = answer.frame;
     frame.addEventListener("load", () => {
       holder.classList.add("ready");
-      paint(true);
+      highlight(true);
     });
   }
   holder.classList.remove("ready");
@@ -105,14 +105,14 @@ function role() {
 }
 
 // The frame's origin is opaque, so there is no narrower target than "*". It learns only numbers.
-function paint(reveal = document.activeElement.matches("textarea, input:not([type])")) {
+function highlight(reveal = document.activeElement.matches("textarea, input:not([type])")) {
   frame?.contentWindow?.postMessage({ matches, reveal, role: role(), unstyled: elements.unstyled.checked }, "*");
 }
 
 function gesture(action) {
-  const question = { action, role: role(), token, ...(clicked === null ? {} : { element: clicked }) };
+  const parameters = { action, role: role(), token, ...(clicked === null ? {} : { element: clicked }) };
   picking++;
-  inTurn(() => question.token === token && askOrLoad(question));
+  enqueue(() => parameters.token === token && previewOrLoad(parameters));
   queue.then(() => picking--);
 }
 
@@ -134,24 +134,24 @@ for (const button of form.querySelectorAll("[data-action]")) {
 }
 
 form.addEventListener("input", ({ target }) => {
-  if (target.name === "role" || target.name === "unstyled") return paint(false);
-  if (!READ.includes(target.name)) return;
+  if (target.name === "role" || target.name === "unstyled") return highlight(false);
+  if (!PREVIEWED.includes(target.name)) return;
   clearTimeout(timer);
-  timer = setTimeout(() => inTurn(ask), 300);
+  timer = setTimeout(() => enqueue(requestPreview), 300);
 });
 
-// Only a finished edit may ask the site again.
+// Only a finished edit may fetch the page again.
 form.addEventListener("change", ({ target }) => {
-  if (FETCHED.includes(target.name)) inTurn(askOrLoad);
+  if (FETCHED.includes(target.name)) enqueue(previewOrLoad);
 });
 
 elements.pageURL?.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || elements.pageURL.value === elements.pageURL.defaultValue) return;
   event.preventDefault();
   elements.pageURL.defaultValue = elements.pageURL.value;
-  inTurn(askOrLoad);
+  enqueue(previewOrLoad);
 });
 
-loader.addEventListener("click", () => inTurn(load));
+loader.addEventListener("click", () => enqueue(load));
 picker.hidden = loader.hidden = false;
-inTurn("invited" in form.dataset ? askOrLoad : ask);
+enqueue("invited" in form.dataset ? previewOrLoad : requestPreview);

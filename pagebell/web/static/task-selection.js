@@ -19,8 +19,8 @@ function partsOf(line, range) {
   after.selectNodeContents(line);
   line.contains(range.startContainer) ? before.setEnd(range.startContainer, range.startOffset) : before.collapse(true);
   line.contains(range.endContainer) ? after.setStart(range.endContainer, range.endOffset) : after.collapse(false);
-  const [head, tail, whole] = [String(before), String(after), line.textContent];
-  return { line, before: head, text: whole.slice(head.length, whole.length - tail.length), after: tail };
+  const [head, tail, all] = [String(before), String(after), line.textContent];
+  return { line, before: head, text: all.slice(head.length, all.length - tail.length), after: tail };
 }
 
 // A diff shows two texts, and a selection can belong to only one: the one that it starts in.

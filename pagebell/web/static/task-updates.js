@@ -11,14 +11,14 @@ const inUse = () => shown().querySelector("[popover]:popover-open") || !getSelec
 
 async function get(address) {
   const response = await fetch(address, { cache: "no-store" });
-  if ([401, 404].includes(response.status)) delete shown().dataset.pulse;
+  if ([401, 404].includes(response.status)) delete shown().dataset.marker;
   if (!response.ok) throw new Error(response.statusText);
   return response;
 }
 
 async function update() {
-  const { pulse } = await (await get(shown().dataset.pulseUrl)).json();
-  if (pulse === shown().dataset.pulse) return;
+  const { pulse: marker } = await (await get(shown().dataset.markerUrl)).json();
+  if (marker === shown().dataset.marker) return;
   const markup = await (await get(location.href)).text();
   const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");
   if (!fresh) return;
@@ -28,7 +28,7 @@ async function update() {
   wait = FIRST_WAIT;
 }
 
-while (shown().dataset.pulse) {
+while (shown().dataset.marker) {
   await pause(wait);
   wait = Math.min(wait * 1.25, LONGEST_WAIT);
   // The service may be starting anew; the next round asks again.

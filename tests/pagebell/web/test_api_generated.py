@@ -73,7 +73,7 @@ CHECKS = [
 @pytest.fixture
 def lookups(monkeypatch, site):
     """The names that were asked for, each in vain."""
-    names, look_at, look_up = [], preview.look_at, socket.getaddrinfo
+    names, attempt_preview, look_up = [], preview.attempt_preview, socket.getaddrinfo
     pinned = parse_task({"_id": 1, "pageURL": site.url(), "engine": "http"}, "UTC")
     site.serve("/", "<p>text")
 
@@ -84,7 +84,9 @@ def lookups(monkeypatch, site):
         return look_up(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    monkeypatch.setattr(preview, "look_at", lambda context, _, tools: look_at(context, pinned, tools))
+    monkeypatch.setattr(
+        preview, "attempt_preview", lambda context, _, tools: attempt_preview(context, pinned, tools)
+    )
     monkeypatch.setattr(InlineRoles, "start_checks", lambda *_: asyncio.sleep(0))
     monkeypatch.setattr("pagebell.operations.checks.requests.PATIENCE_SECONDS", 0.01)
     return names

@@ -9,7 +9,7 @@ import pytest
 from pagebell.operations.tasks import editing as tasks
 from pagebell.operations.tasks.bulk import MAX_TASKS
 from pagebell.operations.tasks.editing import MAX_FIELDS
-from pagebell.operations.tasks.warnings import MOST_UNKNOWN
+from pagebell.operations.tasks.warnings import MAX_UNKNOWN_FIELDS
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.task.documents import TaskDocument
 from tests.support.api import Api
@@ -114,7 +114,7 @@ async def test_warnings_come_in_a_header_that_stays_small(api):
     assert "did you mean cssSelector" in misspelled and "alerts nobody" in nobody
     response = await api.send("PATCH", "/tasks/1", {f"咖\r\n{number}": 1 for number in range(100)})
     assert len(response.headers["Pagebell-Warnings"]) <= 2000
-    assert len((await api.get("/tasks/1/summary"))["warnings"]) == MOST_UNKNOWN + 2
+    assert len((await api.get("/tasks/1/summary"))["warnings"]) == MAX_UNKNOWN_FIELDS + 2
 
 
 @sqlite_only

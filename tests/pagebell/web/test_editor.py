@@ -5,7 +5,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.operations.checks.requests import request_first_check
-from pagebell.operations.preview import pool as workbench
+from pagebell.operations.preview import pool
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.editing import add_task, load_task
 from pagebell.picker import kept_pages as picking
@@ -212,14 +212,14 @@ async def test_only_an_address_that_the_user_typed_is_loaded_at_once(web):
 
 @sqlite_only
 async def test_one_user_cannot_take_every_turn(web, monkeypatch):
-    monkeypatch.setattr(workbench, "WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(pool, "WAIT_SECONDS", 0.01)
     ann, bob = await web.as_member(), await web.as_member("bob@example.com")
     async with AsyncExitStack() as turns:
-        take = lambda visitor: turns.enter_async_context(workbench.borrow_tools(visitor.context))  # noqa: E731
-        [tools] = set(await asyncio.gather(*(take(ann) for _ in range(workbench.AT_ONCE_FOR_ONE_USER))))
+        take = lambda visitor: turns.enter_async_context(pool.borrow_engines(visitor.context))  # noqa: E731
+        [engines] = set(await asyncio.gather(*(take(ann) for _ in range(pool.MAX_PREVIEWS_PER_USER))))
         with pytest.raises(UnavailableError, match="too many previews"):
             await take(ann)
-        assert await take(bob) is tools
+        assert await take(bob) is engines
 
 
 def test_times_and_messages_read_naturally():

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pagebell.operations.tasks.descriptions import in_words
+from pagebell.operations.tasks.descriptions import schedule_in_words
 from pagebell.web.editing.controls import with_scheme
 from pagebell.web.editing.form import TaskForm
 from pagebell_core.errors import InvalidInputError
@@ -150,4 +150,4 @@ def test_a_damaged_form_is_refused(shown):
     ],
 )
 def test_a_schedule_reads_as_words(fields, words):
-    assert in_words(parse_task(URL | {"_id": 1} | fields, "UTC").schedule) == words
+    assert schedule_in_words(parse_task(URL | {"_id": 1} | fields, "UTC").schedule) == words
