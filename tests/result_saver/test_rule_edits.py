@@ -75,7 +75,7 @@ async def test_the_learnt_engine_outlasts_the_edit(bench, edit):
     for _ in range(3):
         await answer_as_auto(bench, await bench.next_check(), "same")
     bench.clock.now += 1000
-    await bench.edit(**edit)
+    await bench.edit(**{"when": None, **edit})
     [check] = await bench.poll()
     assert (check.ready_at, check.strategy, check.known is not None) == (bench.clock(), "http", True)
     await answer_as_auto(bench, check, None)
