@@ -1,1 +1,1 @@
-"""Result in, history and alerts out."""
+"""The saver: it turns the results of checks into verdicts, history rows and alerts."""

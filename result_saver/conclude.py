@@ -1,4 +1,4 @@
-"""How a result ends its task's pending check, or sends it round again. No I/O and no clock."""
+"""End a task's pending check with its result, or plan another round, without I/O or a clock."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,18 +24,18 @@ from pagebell_core.task.model import WatchTask
 from result_saver.decide import Decision, Evidence
 from result_saver.engines import needs_second_opinion
 
-MAX_EXCUSED = 10
-"""Past this many faults of ours in one check, the page itself is the likely cause."""
+MAX_SYSTEM_FAULTS = 10
+"""After this many faults of Pagebell's own in one check, the page itself is the likely cause."""
 
 
-def awaited(state: TaskState, result: Result) -> PendingCheck | None:
-    """The pending check that the result answers. Repeated, late and replaced results answer none."""
+def answered_check(state: TaskState, result: Result) -> PendingCheck | None:
+    """Return the pending check that the result answers; None for a repeated, late or replaced result."""
     pending, ticket = state.pending, result.ticket
     if pending is None or (pending.id, pending.sequence) != (ticket.check_id, ticket.sequence):
         return None
     # An earlier try's text will do, unless it may be the very one that this round is to confirm.
-    will_do = isinstance(result.outcome, Success) and not pending.deferrals
-    return pending if ticket.attempt == pending.attempt or will_do else None
+    is_usable = isinstance(result.outcome, Success) and not pending.deferrals
+    return pending if ticket.attempt == pending.attempt or is_usable else None
 
 
 def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingCheck) -> str | None:
@@ -55,14 +55,14 @@ def supersede(state: TaskState, pending: PendingCheck, result: Result, reason: s
 def retry(
     state: TaskState, pending: PendingCheck, task: WatchTask, failure: Failure, first_delay: int, now: int
 ) -> TaskState | None:
-    """The state with another try planned; None where the failure is final."""
+    """Plan another try, or return None if the failure is final."""
     system_faults = pending.system_faults + (failure.retry == Retry.SYSTEM)
     counted = pending.attempt - pending.deferrals - system_faults
     if (
         pending.manual
         or failure.retry == Retry.INVALID
         or counted >= task.max_attempts
-        or system_faults > MAX_EXCUSED
+        or system_faults > MAX_SYSTEM_FAULTS
     ):
         return None
     ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
@@ -71,8 +71,8 @@ def retry(
     return state.retry(replace(pending, system_faults=system_faults), ready_at)
 
 
-def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -> TaskState | None:
-    """The state with the check planned again, where the result is no try at all."""
+def defer(state: TaskState, pending: PendingCheck, result: Result, now: int) -> TaskState | None:
+    """Plan the check again if the result does not count as a try; otherwise return None."""
     outcome = result.outcome
     if isinstance(outcome, Failure) and outcome.kind == DEFERRED:
         return state.retry(
@@ -87,7 +87,7 @@ def put_off(state: TaskState, pending: PendingCheck, result: Result, now: int) -
 def confirm(
     state: TaskState, pending: PendingCheck, task: WatchTask, decision: Decision, now: int
 ) -> TaskState | None:
-    """The state with a second fetch planned, where the task wants changes confirmed. That one decides."""
+    """Plan a second fetch, which decides, if the task wants changes confirmed; otherwise return None."""
     if not task.confirm or decision.verdict != "changed" or pending.confirming:
         return None
     second = replace(pending, deferrals=pending.deferrals + 1, confirming=True)
@@ -121,13 +121,15 @@ def conclude(
     if state.next_time is not None and state.next_time <= result.started_at:
         addressed = addressed.reschedule(task.schedule.next_after(result.started_at))
     remembered = decision.decision_state
-    return addressed.finish(row, _without_untold(remembered, state.held, current) if change else remembered)
+    return addressed.finish(
+        row, _without_cancelled(remembered, state.held, current) if change else remembered
+    )
 
 
-def _without_untold(
+def _without_cancelled(
     decision_state: DecisionState, held: Sequence[HeldAlert], current: TextVersion
 ) -> DecisionState:
-    """Where the page has gone back before a held alert went out, moves count from the page as it is again."""
+    """Forget the numbers of held alerts that a reverted change cancels, so that moves count afresh."""
     events = [each.alert.event for each in held]
     undone = {
         route
@@ -144,7 +146,7 @@ def _without_untold(
 def _delivery_clauses(
     pending: PendingCheck, task: WatchTask, decision: Decision, before: TaskState, after: TaskState
 ) -> Iterator[Clause]:
-    """What became of the check's news, beyond what the rules say."""
+    """Say whether the change was confirmed, and why its alert was held or not sent."""
     if pending.confirming and decision.verdict == "changed":
         yield Clause("confirmed", "a second fetch confirmed it")
     elif pending.confirming and decision.verdict == "unchanged":
@@ -160,7 +162,7 @@ def _delivery_clauses(
 
 
 def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
-    """What the commit will refer to, and what must therefore be stored before it."""
+    """Return the blobs that the commit refers to, which must be stored before it."""
     success = result.outcome
     if decision.failure and decision.failure.screenshot:
         return [blob_of(task.key, decision.failure.screenshot)]

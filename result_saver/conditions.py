@@ -1,4 +1,4 @@
-"""Whether a rule holds for a new text, and why. No I/O and no clock."""
+"""Evaluate whether a rule holds for a new text, and why, without I/O or a clock."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -15,21 +15,21 @@ from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute, pattern_in
 
-LINE_MARK_LENGTH = 12
+LINE_HASH_LENGTH = 12
 
 
 class RuleResult(Struct, frozen=True):
-    """A condition about the page (a word is there, a price is low) can hold without being news."""
+    """Whether a condition holds. One about the page, such as a low price, alerts only as it starts to."""
 
     holds: bool
     why: str
-    news: bool | None = None
-    """None for a condition about the change itself, which is news whenever it holds."""
+    is_new: bool | None = None
+    """Whether it has only just come to hold. None for a condition about the change, which always counts."""
     words: tuple[str, ...] = ()
 
     @property
     def fires(self) -> bool:
-        return self.holds and self.news is not False
+        return self.holds and self.is_new is not False
 
 
 class RuleInput(Struct, frozen=True, dict=True):
@@ -63,35 +63,35 @@ def term_key(term: str) -> str:
     return term if pattern_in(term) else folded(term)
 
 
-def line_mark(line: str) -> str:
-    return sha256(line.encode())[:LINE_MARK_LENGTH]
+def line_hash(line: str) -> str:
+    return sha256(line.encode())[:LINE_HASH_LENGTH]
 
 
 def number_key(route: str, rule: Rule) -> str:
-    return f"{route}/{line_mark(f'{rule.decimal}/{rule.number}')}"
+    return f"{route}/{line_hash(f'{rule.decimal}/{rule.number}')}"
 
 
-def all_of(answers: Sequence[RuleResult]) -> RuleResult:
-    """News when everything holds, and one of the conditions about the page has only just come to hold."""
-    if failed := [answer for answer in answers if not answer.holds]:
+def all_of(results: Sequence[RuleResult]) -> RuleResult:
+    """Combine with "and". It fires if all hold, and one that is about the page has only just come to."""
+    if failed := [result for result in results if not result.holds]:
         return RuleResult(False, failed[0].why)
-    about_page = [answer.news for answer in answers if answer.news is not None]
-    news = any(about_page) if about_page else None
-    told = [answer for answer in answers if news is not False or answer.news is False]
-    return RuleResult(True, " and ".join(answer.why for answer in told), news, _words(answers))
+    about_page = [result.is_new for result in results if result.is_new is not None]
+    is_new = any(about_page) if about_page else None
+    explained = [result for result in results if is_new is not False or result.is_new is False]
+    return RuleResult(True, " and ".join(result.why for result in explained), is_new, _words(results))
 
 
-def any_of(answers: Sequence[RuleResult]) -> RuleResult:
-    fired, holding = [a for a in answers if a.fires], [a for a in answers if a.holds]
-    why = " and ".join(answer.why for answer in fired or answers)
-    news = None if all(answer.news is None for answer in holding) else bool(fired)
-    return RuleResult(bool(holding), why, news, _words(fired))
+def any_of(results: Sequence[RuleResult]) -> RuleResult:
+    fired, holding = [a for a in results if a.fires], [a for a in results if a.holds]
+    why = " and ".join(result.why for result in fired or results)
+    is_new = None if all(result.is_new is None for result in holding) else bool(fired)
+    return RuleResult(bool(holding), why, is_new, _words(fired))
 
 
 def words_appear(
     words: Sequence[str], present: Sequence[str], keys: Sequence[str], decision_state: DecisionState
 ) -> RuleResult:
-    """`present` are those of `words` that are on the page, and `keys` how memory names them."""
+    """Evaluate `appears`. `present` are the words on the page, and `keys` their stored names."""
     new = tuple(
         word for word, key in zip(present, keys, strict=True) if key not in decision_state.words_present
     )
@@ -104,11 +104,15 @@ def words_appear(
 
 def evaluate_rule(rule: Rule, route: str, facts: RuleInput) -> RuleResult:
     return all_of(
-        [*_about_terms(rule, facts), *_about_number(rule, route, facts), *_about_parts(rule, route, facts)]
+        [
+            *_evaluate_terms(rule, facts),
+            *_evaluate_number(rule, route, facts),
+            *_evaluate_parts(rule, route, facts),
+        ]
     )
 
 
-def _about_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
+def _evaluate_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
     yield from (evaluate_rule(part, route, facts) for part in rule.all)
     if rule.any:
         yield any_of([evaluate_rule(part, route, facts) for part in rule.any])
@@ -122,14 +126,14 @@ def _about_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResul
         page = evaluate_rule(rule.while_, route, facts)
         yield RuleResult(page.holds, "the page meets the rule" if page.holds else page.why)
     if rule.lines:
-        yield _about_lines(rule.lines, facts.diff, facts)
+        yield _evaluate_lines(rule.lines, facts.diff, facts)
     if rule.min_change:
-        yield _about_size(rule.min_change, facts.diff, facts.before)
+        yield _evaluate_size(rule.min_change, facts.diff, facts.before)
     if rule.not_seen_for:
-        yield _about_flapping(parse_duration(rule.not_seen_for), facts)
+        yield _evaluate_flapping(parse_duration(rule.not_seen_for), facts)
 
 
-def _about_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
+def _evaluate_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
     if rule.appears:
         present = [term for term in rule.appears if facts.has(term)]
         yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.decision_state)
@@ -144,21 +148,21 @@ def _about_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
         yield RuleResult(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
 
 
-def _about_lines(kind: str, diff: Diff, facts: RuleInput) -> RuleResult:
-    """A line that only moved was neither added nor removed. In a list, lines stand for their items."""
+def _evaluate_lines(kind: str, diff: Diff, facts: RuleInput) -> RuleResult:
+    """Evaluate `lines`. A moved line is neither added nor removed. In a list, a line is an item."""
     added, removed = (
         set(identities(facts.kind, "\n".join(side))) - {""} for side in (diff.added, diff.removed)
     )
     lines = removed - added if kind == "removed" else added - removed
     if kind == "new":
         seen, before = set(facts.decision_state.lines_seen.split()), set(identities(facts.kind, facts.before))
-        lines = {line for line in lines - before if line_mark(line) not in seen}
+        lines = {line for line in lines - before if line_hash(line) not in seen}
     count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
     return RuleResult(bool(lines), f"{count} {kind}")
 
 
-def _about_size(amount: str, diff: Diff, before: str) -> RuleResult:
-    """The size is that of the changed words, in whichever text has more of them."""
+def _evaluate_size(amount: str, diff: Diff, before: str) -> RuleResult:
+    """Evaluate `minChange` by the length of the changed words, in whichever text has more of them."""
     old, new = ("\n".join(side) for side in (diff.removed, diff.added))
     spans = diff_words(old, new)
     size = max(sum(len(span.text) for span in spans if span.kind == kind) for kind in ("removed", "added"))
@@ -168,7 +172,7 @@ def _about_size(amount: str, diff: Diff, before: str) -> RuleResult:
     )
 
 
-def _about_flapping(period: int, facts: RuleInput) -> RuleResult:
+def _evaluate_flapping(period: int, facts: RuleInput) -> RuleResult:
     for version in facts.decision_state.recent:
         if (
             version.content == (facts.text_hash, facts.screenshot_hash)
@@ -180,13 +184,13 @@ def _about_flapping(period: int, facts: RuleInput) -> RuleResult:
     return RuleResult(True, f"the page has not had this text for {format_duration(period)}")
 
 
-def _about_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
+def _evaluate_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
     if not rule.reads_number:
         return
     value = number_in(facts.text, rule.number, rule.decimal)
     before = number_in(facts.before, rule.number, rule.decimal) if facts.diff else value
     if value is None:
-        # Saying so once is better than a rule that has gone blind in silence.
+        # One alert is better than a rule that silently stops working.
         yield RuleResult(before is not None, "the rule finds no number on the page", True)
         return
     for side, limit in (("below", rule.below), ("above", rule.above)):
@@ -199,10 +203,10 @@ def _about_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResu
     alerted = facts.decision_state.numbers.get(number_key(route, rule), before)
     for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
         if amount is not None:
-            yield _about_move(amount, signs, alerted, value, bool(facts.diff))
+            yield _evaluate_move(amount, signs, alerted, value, bool(facts.diff))
 
 
-def _about_move(
+def _evaluate_move(
     amount: str, signs: Sequence[int], alerted: float | None, value: float, changed: bool
 ) -> RuleResult:
     if alerted is None:
@@ -226,5 +230,5 @@ def _quoted(terms: Sequence[str]) -> str:
     return ", ".join(f"“{term}”" for term in terms[:5]) + ", …" * (len(terms) > 5)
 
 
-def _words(answers: Sequence[RuleResult]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(word for answer in answers for word in answer.words))
+def _words(results: Sequence[RuleResult]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word for result in results for word in result.words))

@@ -1,4 +1,4 @@
-"""Moves rejected messages from the bus into the store, where they wait for review."""
+"""Move rejected messages from the bus into the store, where they wait for review."""
 
 from collections.abc import Sequence
 

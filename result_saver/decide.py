@@ -35,9 +35,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """The baseline's text, as today's definition reads its page."""
     screenshot_comparison: ScreenshotComparison | None = None
     engines_agree: bool = False
-    """After an edit of the engine: the baseline's page had nothing that they would read differently."""
+    """The engine was edited, but the baseline's page had nothing that the two would read differently."""
     same_the_old_way: bool = False
-    """After an edit: the definition of the baseline finds no change in the new page."""
+    """The task was edited, and the baseline's definition finds no change in the new page."""
 
 
 class Decision(Struct, frozen=True):
@@ -75,7 +75,7 @@ def _decide(
     success, old = result.outcome, decision_state.baseline
     if isinstance(success, Failure):
         return _failed(definition, decision_state, success, now)
-    if failure := _unfit(definition, old, success):
+    if failure := _why_unusable(definition, old, success):
         return _failed(definition, decision_state, failure, now)
     decision_state, recovery = note_success(learn(definition, decision_state, success, now), now)
     if evidence is None:
@@ -89,11 +89,11 @@ def _decide(
         )
         return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
     decision = _compare(definition, decision_state, result, success, evidence, now)
-    decision = _told(definition, old, decision, success, evidence, now)
+    decision = _apply_rules(definition, old, decision, success, evidence, now)
     return replace(decision, events=recovery + decision.events)
 
 
-def _told(
+def _apply_rules(
     definition: Definition,
     old: Baseline | None,
     decision: Decision,
@@ -101,7 +101,7 @@ def _told(
     evidence: Evidence,
     now: int,
 ) -> Decision:
-    """The decision, with what changed put into words and held against the rules."""
+    """Add to the decision a description of what changed, and apply the rules."""
     if (
         (screenshot_comparison := evidence.screenshot_comparison)
         and screenshot_comparison.change
@@ -121,7 +121,7 @@ def _told(
         finish_time=now,
         screenshot_hash=screenshot_comparison.screenshot_hash if screenshot_comparison else None,
     )
-    facts = RuleInput(
+    rule_input = RuleInput(
         evidence.text,
         success.text_hash,
         evidence.before,
@@ -131,9 +131,9 @@ def _told(
         definition.kind,
         current.screenshot_hash,
     )
-    ruling = apply_rules(
+    outcome = apply_rules(
         definition,
-        facts,
+        rule_input,
         Event(
             type="page.changed",
             at=now,
@@ -146,11 +146,14 @@ def _told(
     )
     if decision.decision_state.quiet_start:
         silenced = Clause("first_after_import", "no alert on the first check after an import")
-        ruling = RulesOutcome(
-            (), (silenced,) if ruling.events else (), replace(ruling.decision_state, quiet_start=False)
+        outcome = RulesOutcome(
+            (), (silenced,) if outcome.events else (), replace(outcome.decision_state, quiet_start=False)
         )
     return replace(
-        decision, clauses=clauses + ruling.clauses, decision_state=ruling.decision_state, events=ruling.events
+        decision,
+        clauses=clauses + outcome.clauses,
+        decision_state=outcome.decision_state,
+        events=outcome.events,
     )
 
 
@@ -175,7 +178,7 @@ def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> Ite
         yield Clause("picture", evidence.screenshot_comparison.change)
 
 
-def _unfit(definition: Definition, baseline: Baseline | None, success: Success) -> Failure | None:
+def _why_unusable(definition: Definition, baseline: Baseline | None, success: Success) -> Failure | None:
     if success.length < definition.min_length:
         message = f"the text has {success.length} characters, fewer than minLength {definition.min_length}"
         return Failure(kind="too_short", message=message)

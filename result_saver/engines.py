@@ -1,4 +1,4 @@
-"""What a result teaches `engine: auto`, and which engines can be said to have read its text."""
+"""Learn from a result which engine `engine: auto` should use."""
 
 from msgspec.structs import replace
 
@@ -31,6 +31,6 @@ def engine_of(result: Result, success: Success, baseline: Baseline | None) -> En
 
 
 def needs_second_opinion(decision_state: DecisionState, outcome: Success | Failure) -> bool:
-    """A cheap check may go to a worker without a browser, which cannot vouch for a new text."""
-    cheap = decision_state.engine is not None and decision_state.engine.cheap
-    return cheap and isinstance(outcome, Success) and outcome.comparison == "unverified"
+    """Return whether a worker without a browser found a new text, which a browser must confirm."""
+    trusts_http = decision_state.engine is not None and decision_state.engine.trusts_http
+    return trusts_http and isinstance(outcome, Success) and outcome.comparison == "unverified"

@@ -1,4 +1,4 @@
-"""Gathers the texts that `decide` needs: from the result, from the store, and by reading pages again."""
+"""Gather the texts that `decide` needs: from the result, from the store, and by extracting pages again."""
 
 from msgspec.structs import replace
 
@@ -49,21 +49,21 @@ async def gather_evidence(
         return evidence
     old_definition = await load_definition(blobs, task_key, baseline.definition)
     old_page = await load_page(blobs, task_key, baseline.page_hash)
-    reader = ExtractionPool()  # Edits are rare, so no process is kept for them.
+    pool = ExtractionPool()  # Edits are rare, so no process is kept for them.
     try:
         # Each page is read the other one's way. A page that was too large to keep counts as different,
         # because a needless alert is better than a lost one.
-        the_old_way = await _reread(reader, Page.unpack(page) if page else None, old_definition)
-        the_new_way = await _reread(reader, old_page, definition)
+        the_old_way = await _reread(pool, Page.unpack(page) if page else None, old_definition)
+        the_new_way = await _reread(pool, old_page, definition)
         engine_edited = old_definition is not None and old_definition.engine != definition.engine
         return replace(
             evidence,
             before=evidence.before if the_new_way is None else the_new_way,
             same_the_old_way=the_old_way == evidence.before,
-            engines_agree=engine_edited and await _is_static(reader, old_page),
+            engines_agree=engine_edited and await _is_static(pool, old_page),
         )
     finally:
-        await reader.close()
+        await pool.close()
 
 
 async def _from_baseline(blobs: Blobs, task_key: str, baseline: Baseline) -> Evidence | None:
@@ -74,15 +74,15 @@ async def _from_baseline(blobs: Blobs, task_key: str, baseline: Baseline) -> Evi
     return Evidence(text=text, page_hash=baseline.page_hash, screenshot_comparison=screenshot)
 
 
-async def _reread(reader: ExtractionPool, page: Page | None, definition: Definition | None) -> str | None:
+async def _reread(pool: ExtractionPool, page: Page | None, definition: Definition | None) -> str | None:
     try:
-        return (await reader.extract(page, definition)).text if page and definition else None
+        return (await pool.extract(page, definition)).text if page and definition else None
     except CheckError:
         return None
 
 
-async def _is_static(reader: ExtractionPool, page: Page | None) -> bool:
+async def _is_static(pool: ExtractionPool, page: Page | None) -> bool:
     try:
-        return page is not None and await reader.is_static(page)
+        return page is not None and await pool.is_static(page)
     except CheckError:
         return False

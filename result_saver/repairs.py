@@ -1,4 +1,4 @@
-"""When a selector stops matching, looks for its element in the new page."""
+"""Look in the new page for the element of a selector that has stopped matching."""
 
 from msgspec.structs import replace
 
@@ -15,30 +15,30 @@ from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 
 SHOWN_CHARACTERS = 500
-LOOK_AGAIN_EVERY = 20
+SEARCH_EVERY = 20
 
 
 async def with_repair(
     blobs: Blobs,
-    reader: ExtractionPool,
+    pool: ExtractionPool,
     task_key: str,
     definition: Definition,
     decision_state: DecisionState,
     failure: Failure,
 ) -> Failure:
-    """The failure with a proposal, where one can be made. The search is too costly to run every time."""
+    """Add a proposed selector to the failure, if one is found. The search is too costly to run every time."""
     baseline, count = decision_state.baseline, decision_state.failures + 1
     if failure.page is None or baseline is None or baseline.source != definition.source:
         return failure
-    if count > FAILURES_BEFORE_ALERT and count % LOOK_AGAIN_EVERY:
+    if count > FAILURES_BEFORE_ALERT and count % SEARCH_EVERY:
         return replace(failure, repair=decision_state.repair)
     if (old := await load_page(blobs, task_key, baseline.page_hash)) is None:
         return failure
     new = Page.unpack(decompress(failure.page))
     try:
-        if not (selectors := await reader.call(propose, old, new, definition)):
+        if not (selectors := await pool.call(propose, old, new, definition)):
             return failure
-        found = await reader.extract(
+        found = await pool.extract(
             new, replace(definition, selector=selectors[0], more_selectors=selectors[1:])
         )
     except CheckError:

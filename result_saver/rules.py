@@ -1,4 +1,4 @@
-"""Which events a new text is worth, for whom, and what the rules must remember of it. No I/O and no clock."""
+"""Apply the rules to a new text: find its events and what to remember, without I/O or a clock."""
 
 from collections.abc import Iterator, Mapping
 
@@ -20,7 +20,7 @@ from result_saver.conditions import (
     all_of,
     evaluate_rule,
     folded,
-    line_mark,
+    line_hash,
     number_key,
     term_key,
     words_appear,
@@ -38,11 +38,14 @@ class RulesOutcome(Struct, frozen=True):
 
 
 def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_start: bool) -> RulesOutcome:
-    """`change` is the event that a task without rules would raise. A fresh start is a new baseline."""
-    answers = {TASK_ROUTE: _for_the_task(definition, facts)}
-    answers |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
+    """Evaluate the rules of the task and of its targets.
+
+    `change` is the event that a task without rules would raise. `fresh_start` is set for a new baseline.
+    """
+    results = {TASK_ROUTE: _task_result(definition, facts)}
+    results |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
     events, clauses = [], []
-    for route, found in answers.items():
+    for route, found in results.items():
         who = "" if route == TASK_ROUTE else " for the targets with a rule of their own"
         if found.fires:
             events.append(_event(change, found, route))
@@ -51,24 +54,24 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
             )
         elif facts.diff:
             clauses.append(Clause("rule_not_met", f"no alert{who}, because {found.why}"))
-    fired = {route for route, found in answers.items() if found.fires}
+    fired = {route for route, found in results.items() if found.fires}
     return RulesOutcome(
         tuple(events), tuple(clauses), _remember(definition, facts, change.previous, fired, fresh_start)
     )
 
 
-def _for_the_task(definition: Definition, facts: RuleInput) -> RuleResult:
-    answers = []
+def _task_result(definition: Definition, facts: RuleInput) -> RuleResult:
+    results = []
     if definition.words:
         present = [word for word in definition.words if facts.has_word(word)]
-        answers.append(
+        results.append(
             words_appear(definition.words, present, [folded(word) for word in present], facts.decision_state)
         )
     if definition.when:
-        answers.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
-    if not answers and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
+        results.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
+    if not results and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
         return RuleResult(False, "only the product's name changed")
-    return all_of(answers) if answers else RuleResult(facts.diff is not None, "")
+    return all_of(results) if results else RuleResult(facts.diff is not None, "")
 
 
 def _event(change: Event, found: RuleResult, route: str) -> Event:
@@ -78,7 +81,7 @@ def _event(change: Event, found: RuleResult, route: str) -> Event:
 
 
 def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
-    """Every part of every rule, with its route."""
+    """Yield every part of every rule, with its route."""
     routes: Mapping[str, Rule | None] = {TASK_ROUTE: definition.when} | {
         r.route: r for r in definition.target_rules
     }
@@ -88,7 +91,7 @@ def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
 def _remember(
     definition: Definition, facts: RuleInput, previous: TextVersion | None, fired: set[str], fresh_start: bool
 ) -> DecisionState:
-    """Only what some rule asks about, so that other tasks keep a small state."""
+    """Update the decision state with only what some rule asks about, which keeps states small."""
     decision_state, rules = facts.decision_state, list(_rules(definition))
     terms = [
         term_key(term) for _, rule in rules for term in (*rule.appears, *rule.disappears) if facts.has(term)
@@ -107,25 +110,27 @@ def _remember(
 def _numbers(
     rules: list[tuple[str, Rule]], facts: RuleInput, fired: set[str], fresh_start: bool
 ) -> Iterator[tuple[str, float]]:
-    """The value that each route was last told, so that slow drift adds up."""
+    """Yield the number that each route was last alerted with, so that slow drift adds up."""
     for route, rule in rules:
         if rule.moves or rule.rises or rule.falls:
             key = number_key(route, rule)
-            told = facts.decision_state.numbers.get(key)
-            if told is None and facts.diff:
-                told = number_in(facts.before, rule.number, rule.decimal)
+            alerted = facts.decision_state.numbers.get(key)
+            if alerted is None and facts.diff:
+                alerted = number_in(facts.before, rule.number, rule.decimal)
             value = number_in(facts.text, rule.number, rule.decimal)
-            kept = value if value is not None and (told is None or route in fired or fresh_start) else told
+            kept = (
+                value if value is not None and (alerted is None or route in fired or fresh_start) else alerted
+            )
             if kept is not None:
                 yield key, kept
 
 
 def _lines_seen(facts: RuleInput) -> str:
-    """The most recently seen lines come first, and the rest fall off the end."""
+    """Return the hashes of the lines seen, newest first, up to the limit."""
     lines = [*identities(facts.kind, facts.text)]
     if (
         facts.before and not facts.decision_state.lines_seen
     ):  # The rule is new, and the baseline was seen too.
         lines += identities(facts.kind, facts.before)
-    marks = [line_mark(line) for line in lines[:MAX_LINES_SEEN]]
-    return " ".join(list(dict.fromkeys(marks + facts.decision_state.lines_seen.split()))[:MAX_LINES_SEEN])
+    hashes = [line_hash(line) for line in lines[:MAX_LINES_SEEN]]
+    return " ".join(list(dict.fromkeys(hashes + facts.decision_state.lines_seen.split()))[:MAX_LINES_SEEN])

@@ -1,4 +1,4 @@
-"""Commits results: blobs first, then one conditional write of each state, then rows and alerts."""
+"""Commit results: blobs first, then one conditional write of each state, then rows and alerts."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,11 +21,11 @@ from pagebell_core.store.ports import Blob, Store
 from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.model import WatchTask
 from result_saver.conclude import (
-    awaited,
+    answered_check,
     blobs_for,
     conclude,
     confirm,
-    put_off,
+    defer,
     retry,
     supersede,
     why_superseded,
@@ -52,12 +52,12 @@ class Saver:
         self._store = store
         self._settings = settings
         self.clock = clock
-        self._reader = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
+        self._pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
         self.caught_up_at = 0
-        """When no result was waiting, so that any which comes was finished later."""
+        """The last time that no result was waiting. Any result that arrives was finished after it."""
 
     async def save(self, results: Sequence[Result]) -> dict[int, str]:
-        """Returns, by position, why results could not be used. Saving a result twice changes nothing."""
+        """Save the results, and return by position why any could not be used. A repeat changes nothing."""
         refused: dict[int, str] = {}
         remaining = dict(enumerate(results))
         while remaining:
@@ -70,12 +70,14 @@ class Saver:
         return refused
 
     async def aclose(self) -> None:
-        await self._reader.close()
+        await self._pool.close()
 
     async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
-        """Returns the tasks that were dealt with, and the errors among them. The others lost a race."""
+        """Return the tasks that were dealt with, and the errors among them. The others lost a race."""
         states = await self._store.states.load(results)
-        checks = {key: pending for key, state in states.items() if (pending := awaited(state, results[key]))}
+        checks = {
+            key: pending for key, state in states.items() if (pending := answered_check(state, results[key]))
+        }
         documents = await self._store.tasks.load(checks)
         tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
         valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
@@ -92,8 +94,10 @@ class Saver:
                 errors[key] = describe(error)
         await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self.clock())
         saved = await self._store.states.save([commit.state for commit in commits])
-        # A result that is no longer awaited may be the repeat of one whose saver died after its commit.
-        await self._settle([*saved.values(), *(state for key, state in states.items() if key not in checks)])
+        # A result that answers no pending check may be the repeat of one whose saver died after its commit.
+        await self._copy_out(
+            [*saved.values(), *(state for key, state in states.items() if key not in checks)]
+        )
         for commit in commits:
             if commit.state.key in saved:
                 _log_rows(commit.state)
@@ -111,7 +115,7 @@ class Saver:
         if reason := why_superseded(task, pending):
             return _Commit(supersede(state, pending, result, reason, now))
         assert isinstance(task, WatchTask)
-        if later := put_off(state, pending, result, now):
+        if later := defer(state, pending, result, now):
             return _Commit(later)
         if wait := hold_asked(task.definition, outcome):
             await self._hold_site(site_of(task.page_url), wait)
@@ -125,7 +129,7 @@ class Saver:
             return _Commit(again)
         else:
             failure = await with_repair(
-                self._store.blobs, self._reader, task.key, task.definition, state.decision_state, outcome
+                self._store.blobs, self._pool, task.key, task.definition, state.decision_state, outcome
             )
             result = replace(result, outcome=failure)
         has_rules = task.definition.when or task.definition.target_rules
@@ -145,19 +149,19 @@ class Saver:
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
 
     async def _hold_site(self, name: str, wait: int) -> None:
-        """A site that asks one task to wait means all of them."""
+        """Hold back the scheduled checks of all the site's tasks."""
         sites, saved = self._store.sites, False
         while not saved:
             site = (await sites.load([name])).get(name) or Site(id=name)
             saved = bool(await sites.save([site.held(wait, self.clock())], durable=False))
 
-    async def _settle(self, states: Sequence[TaskState]) -> None:
-        unsettled = [state for state in states if state.rows or state.alerts]
-        await self._store.states.save(await copy_out(self._store, unsettled), durable=False)
+    async def _copy_out(self, states: Sequence[TaskState]) -> None:
+        uncopied = [state for state in states if state.rows or state.alerts]
+        await self._store.states.save(await copy_out(self._store, uncopied), durable=False)
 
 
 def _require_storable(state: TaskState) -> None:
-    """The store would refuse the whole batch, again and again."""
+    """Refuse a state that is too large, for which the store would refuse the whole batch for ever."""
     if (state.alerts or state.held) and len(state.to_json().encode()) > MAX_STATE_BYTES:
         raise InvalidInputError("the check's alerts are too large to store; give the task fewer targets")
 

@@ -1,4 +1,4 @@
-"""Compares the screenshots of a `visual` task."""
+"""Compare the screenshots of a `visual` task."""
 
 import asyncio
 

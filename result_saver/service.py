@@ -1,4 +1,4 @@
-"""The saver role: takes results from the bus and acknowledges each once it is on disk."""
+"""Run the saver role: take results from the bus, and acknowledge each once it is on disk."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ from result_saver.saver import Saver
 
 DEAD_AT_ONCE = 10
 GATHER_SECONDS = 0.1
-"""After a commit the next waits so long for company: a sync to disk costs the same for one result or many."""
+"""How long a batch waits to fill, since a sync to disk costs the same for one result or many."""
 
 
 async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, role_loop: RoleLoop) -> None:
@@ -74,7 +74,7 @@ async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], role_loop: R
             await _reject(delivery, str(error), role_loop)
     refused = await role_loop.retry_until_done(lambda: saver.save([result for _, result in readable]))
     if refused is None:
-        return  # The shift ended during an outage, and the bus takes the results back.
+        return  # The role stopped during an outage, and the bus takes the results back.
     for position, (delivery, _) in enumerate(readable):
         await (_reject(delivery, refused[position], role_loop) if position in refused else delivery.ack())
     role_loop.count("done", len(readable) - len(refused))

@@ -1,1 +1,1 @@
-"""Which checks are due: the cron checker, the sweep for foreign edits, and the reaper."""
+"""The scheduler: it plans and publishes checks, recovers lost ones, and removes old history."""

@@ -1,4 +1,4 @@
-"""Finds the tasks that need planning."""
+"""Find the tasks that need planning."""
 
 from itertools import zip_longest
 
@@ -11,7 +11,7 @@ from scheduler.planner import Planner
 OVERLAP = 5 * SECOND
 """The window reaches this much further than it must, so that a slow poll makes no check late."""
 STRIDE = SECOND
-"""The window moves by this. A whole scan interval at once would be a burst that delays checks."""
+"""The window moves by this step. A whole scan interval at once would be a burst that delays checks."""
 
 
 class CronChecker:
@@ -31,7 +31,7 @@ class CronChecker:
         return await self._planner.plan(keys, horizon, await self._heartbeats.fleet()) if keys else []
 
     async def dry_run(self, batch: int) -> list[Plan]:
-        """What `poll` would do."""
+        """Return the plans that `poll` would carry out."""
         keys, horizon = await self._due(batch)
         return (await self._planner.draft(keys, horizon, await self._heartbeats.fleet()))[1]
 
@@ -40,6 +40,6 @@ class CronChecker:
         horizon = now - now % STRIDE + self._scan_interval + OVERLAP
         due = await self._store.states.due(now, horizon, self._planner.name, batch)
         touched = await self._store.tasks.touched(now, self._planner.name, batch)
-        # In turns, so that neither a backlog nor an import keeps the other waiting.
+        # The two lists alternate, so that neither a backlog nor an import keeps the other waiting.
         keys = [key for pair in zip_longest(due, touched) for key in pair if key is not None]
         return list(dict.fromkeys(keys))[:batch], horizon

@@ -1,4 +1,4 @@
-"""Whether, where and as what a pending check is published. No I/O and no clock."""
+"""Decide whether, where and as what a pending check is published, without I/O or a clock."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,7 +31,7 @@ class Dispatch(Struct, frozen=True):
 
     @property
     def message(self) -> BusMessage | None:
-        """None where the check's slot lies beyond the window: a later scan publishes it."""
+        """The message to publish; None if its slot lies beyond the window, for a later poll to send."""
         if self.pending.ready_at > self.horizon:
             return None
         queue = self.queue
@@ -42,7 +42,7 @@ class Dispatch(Struct, frozen=True):
         return replace(self, check=replace(self.check, ready_at=slot), pending=pending)
 
     def settled(self) -> PendingCheck:
-        """The pending check once this has been carried out."""
+        """Return the pending check as it stands once the dispatch is carried out."""
         queue = self.pending.queue if self.pending.ready_at <= self.horizon else None
         return replace(self.pending, queue=queue, confirm_by=None)
 
@@ -89,7 +89,7 @@ def dispatch(
 
 
 def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
-    """How a worker should go about it, and whether it needs a browser for that."""
+    """Return the engine strategy for the check, and whether it needs a worker with a browser."""
     choice = state.decision_state.engine
     if task.definition.engine != "auto":
         return "compare", task.definition.engine == "browser"

@@ -1,4 +1,4 @@
-"""Who is in the fleet. Workers have no store, so their heartbeats come over the bus and are stored here."""
+"""Track the processes of the fleet. Workers have no store, so their heartbeats are stored here."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A task whose checks do not even run says so, just as one whose checks fail: it is overdue, or invalid."""
+"""Raise `task.failing` for a task whose checks do not run at all, because it is overdue or invalid."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,7 @@ async def warn_overdue(
     fleet: Fleet,
     settings: Settings,
 ) -> None:
-    """Commits the alerts. The planner wakes for them and copies them out."""
+    """Commit an alert for each overdue task. The planner wakes for the alerts and copies them out."""
     now = fleet.now
     late = [
         document
@@ -42,7 +42,7 @@ async def warn_overdue(
 async def warn_invalid(
     store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
 ) -> TaskState:
-    """The state with its alerts. A task that has never been valid has only its `error` to show."""
+    """Add the alerts about an invalid task to its state. One that was never valid raises none."""
     if (
         state.definition is None
         or document.fields.get("paused") is True
@@ -50,7 +50,7 @@ async def warn_invalid(
     ):
         return state
     error = error.encode(errors="replace").decode()
-    task = _enough_to_alert(document, settings.timezone)
+    task = _alerting_fields_of(document, settings.timezone)
     decision_state, events = warn(
         state.decision_state, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
     )
@@ -60,8 +60,8 @@ async def warn_invalid(
     )
 
 
-def _enough_to_alert(document: TaskDocument, zone: str) -> WatchTask:
-    """The task, made of those of its fields for alerts that are sound."""
+def _alerting_fields_of(document: TaskDocument, zone: str) -> WatchTask:
+    """Build a stand-in task from those of the document's alerting fields that are valid."""
     fields = {"_id": document.fields["_id"], "pageURL": "http://invalid/"}
     for name in ("pageURL", "userId", "notify", "extra"):
         if isinstance(

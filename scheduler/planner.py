@@ -1,4 +1,4 @@
-"""Commits plans and carries them out, a batch at a time."""
+"""Commit plans and carry them out, a batch at a time."""
 
 from collections.abc import Collection, Sequence
 
@@ -37,7 +37,7 @@ class Planner:
         self._epochs = BrokerEpochs(store.states, bus)
 
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
-        """Returns the plans that were carried out. A task that another process got to first is left to it."""
+        """Plan the tasks and return the plans carried out. A task that another process won is left to it."""
         states, plans = await self.draft(keys, horizon, fleet, await self._epochs.current())
         # Before the commit, after which nothing would tell that another program has changed an owner.
         await self._store.listings.reassign(_new_owners(states, plans))
@@ -52,7 +52,7 @@ class Planner:
     async def draft(
         self, keys: Collection[str], horizon: int, fleet: Fleet, broker_epoch: int = 0
     ) -> tuple[dict[str, TaskState], list[Plan]]:
-        """The stored states and what should become of them. Writes nothing."""
+        """Return the stored states and their plans, without writing anything."""
         store = self._store
         # States before documents: a state that says `nextExecuteTime` was written then comes with
         # a document that shows it, and our own write is never taken for a foreign one.
@@ -84,7 +84,7 @@ class Planner:
         return states, plans
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
-        """Only the edit that closes a cycle is refused, so the other tasks in it go on."""
+        """Return an error if the task closes a cycle of `after`. The other tasks in the cycle go on."""
         if (
             isinstance(task, WatchTask)
             and task.after
@@ -142,7 +142,7 @@ def _plan_one(document: TaskDocument, task: Read, state: TaskState, context: Pla
 
 
 def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
-    """The state, with what has been carried out marked as such."""
+    """Record in the state that the plan's write and publish are done."""
     if done.annotation and state.written_time == done.state.written_time:
         state = state.write_time(state.written_time)
     if sent and state.pending == done.state.pending:

@@ -1,4 +1,4 @@
-"""All that planning knows of the world, besides the task and its state."""
+"""What planning needs to know besides the task and its state."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""A lane says where a check was published: to which queue, of which life of the bus."""
+"""Record where a check was published: to which queue, and under which epoch of the broker."""
 
 from typing import Self, cast
 
@@ -24,7 +24,10 @@ class PublishedQueue(Struct, frozen=True):
 
 
 class BrokerEpochs:
-    """Numbers the lives of the bus. A bus that has lost a mark has lost the checks published under it."""
+    """Counts the broker's losses of data, so that checks published before one are sent again.
+
+    The broker keeps a marker for each epoch. If the marker is gone, so are the checks of that epoch.
+    """
 
     def __init__(self, states: States, bus: Bus) -> None:
         self._states = states

@@ -1,4 +1,4 @@
-"""Finds checks that the bus has lost, and hands them back to the planner.
+"""Find checks that the bus has lost, and hand them back to the planner.
 
 Age proves nothing, because a long queue looks just like a lost message. The reaper acts on evidence:
 the bus has lost its data, no worker can take the queue, or the queue has drained past the check.
@@ -26,11 +26,11 @@ class Reaper:
         self._states = states
         self._bus = bus
         # A check in a worker's hands shows in its next heartbeat, and those come every third of a lease.
-        self._patience = lease * 2 // 3
+        self._grace = lease * 2 // 3
         self._missing_since: dict[PendingCheck, int] = {}
 
     async def reap(self, fleet: Fleet) -> bool:
-        """Returns whether more is left to do at once."""
+        """Release the lost checks, and return whether more is left to do at once."""
         missing: list[TaskState] = []
         await self._clear_stranded(fleet)
         more, queues = False, await self._states.published_queues()
@@ -48,7 +48,7 @@ class Reaper:
         return more
 
     async def _clear_stranded(self, fleet: Fleet) -> None:
-        """Their checks move to another queue. A browser that came weeks later would still run the copies."""
+        """Empty the queues that no worker serves, or a browser that came later would run stale copies."""
         for topic in fleet.stranded():
             if not await is_empty(self._bus, topic):
                 await self._bus.purge(topic)
@@ -59,13 +59,13 @@ class Reaper:
             s.pending: since.get(s.pending, fleet.now) for s in missing if s.pending
         }
         lost = [
-            state for state in missing if state.pending and fleet.now - since[state.pending] >= self._patience
+            state for state in missing if state.pending and fleet.now - since[state.pending] >= self._grace
         ]
         if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
 
     async def _missing(self, published: PublishedQueue, fleet: Fleet) -> list[TaskState]:
-        """Checks that should have left the queue, and that no live worker holds."""
+        """Find the checks that should have left the queue, and that no live worker holds."""
         workers = fleet.alive("worker")
         held = {check_id for worker in workers for check_id in worker.holding}
         if await self._bus.depth(published.topic, published.priority) == 0:

@@ -1,4 +1,4 @@
-"""Keeps the history bounded. The baseline, and whatever an unsent alert needs, is never removed."""
+"""Keep the history bounded. The baseline, and whatever an unsent alert needs, is never removed."""
 
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -13,7 +13,7 @@ from pagebell_core.store.ports import BlobReferences, Store
 
 ROWS_AT_ONCE = 2000
 LETTERS_AT_ONCE = 10
-"""Each may hold megabytes."""
+"""The batch is small, because a dead letter may hold megabytes."""
 TASKS_A_SECOND = 200
 BLOB_GRACE = HOUR
 """A blob is stored before the commit that refers to it, so a young one may only look unused."""
@@ -33,7 +33,7 @@ class Retention:
         return min(HOUR, self._shortest_age) / SECOND
 
     async def expire_rows(self) -> bool:
-        """What goes by its age alone. An unsent alert never does. Returns whether more is left."""
+        """Delete what expires by age alone, which no unsent alert does. Returns whether more is left."""
         settings, now = self._settings, self._clock()
         ages: dict[Verdict, int] = {
             "unchanged": settings.keep_unchanged,
@@ -48,7 +48,7 @@ class Retention:
         ]
 
     async def _expire_dead_letters(self, before: int) -> None:
-        """Dead checks and results. Their tasks have long been checked again."""
+        """Delete old dead checks and results, whose tasks have long been checked again."""
         table = self._store.dead_letters
         async with aclosing(table.stream(LETTERS_AT_ONCE)) as batches:
             async for letters in batches:
@@ -57,15 +57,18 @@ class Retention:
                 await table.delete(old)
 
     async def trim_tasks(self, role_loop: RoleLoop) -> None:
-        """Trimming costs three queries a task, so one that only age can shorten gets it once a day."""
+        """Delete each task's old changes and unused blobs.
+
+        That costs three queries, so a task within the limit on changes is trimmed only once a day.
+        """
         began = self._clock()
         is_daily = began >= self._trim_all_at
-        most_spared = 1 if is_daily else self._settings.max_changes
+        skip_up_to = 1 if is_daily else self._settings.max_changes
         async with aclosing(self._store.states.stream(TASKS_A_SECOND)) as batches:
             async for states in batches:
                 await self._notice_deletions(states)
                 for state in states:
-                    if state.stored > most_spared or state.halt == "deleted":
+                    if state.stored > skip_up_to or state.halt == "deleted":
                         await self._trim(state)
                 await role_loop.pause(len(states) / TASKS_A_SECOND)
                 if role_loop.stopped:
@@ -74,7 +77,7 @@ class Retention:
             self._trim_all_at = began + min(DAY, self._shortest_age)
 
     async def _notice_deletions(self, states: Sequence[TaskState]) -> None:
-        """A paused, ended or invalid task is never due, so nothing else would see that it is gone."""
+        """Flag deleted tasks that were paused, ended or invalid: they are never due, so no poll would."""
         idle = [s.key for s in states if s.next_time is None and s.halt != "deleted" and not s.restoring]
         gone = set(idle) - set(await self._store.tasks.load(idle)) if idle else ()
         await change_states(self._store, gone, TaskState.after_edit, create=False)
@@ -98,7 +101,7 @@ class Retention:
 
 
 def _expired(references: Sequence[BlobReferences], before: int, count: int, has_baseline: bool) -> set[int]:
-    """The texts past the age or the count. The newest is the baseline's, and stays."""
+    """Return the times of the texts past the age or the count. The newest is the baseline's, and stays."""
     texts = [row for row in references if row.verdict in ("baseline", "changed")]
     old = [row for row in (texts[:-1] if has_baseline else texts) if row.finish_time < before]
     return {row.begin_time for row in [*texts[:-count], *old]}

@@ -1,4 +1,4 @@
-"""The scheduler role: its loops, side by side."""
+"""Run the loops of the scheduler role side by side."""
 
 import asyncio
 from functools import partial

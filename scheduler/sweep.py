@@ -1,4 +1,4 @@
-"""Passes over all tasks at a set pace, for what no query can find.
+"""Read all tasks at a set pace, to find the edits and the overdue checks that no query can.
 
 A standalone MongoDB has no change streams to tell of foreign edits, and an overdue check makes no sound.
 """
@@ -16,13 +16,13 @@ from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.overdue import warn_overdue
 
 REST_SECONDS = 1.0
-LEAST_BATCH = 250
+MIN_BATCH = 250
 """An idle process pays mostly for waking, so it reads more at once and less often."""
 
 
 async def sweep(store: Store, heartbeats: HeartbeatRegistry, settings: Settings, role_loop: RoleLoop) -> None:
     rate = store.tasks.sweep_rate
-    async with aclosing(store.tasks.stream(max(rate, LEAST_BATCH))) as batches:
+    async with aclosing(store.tasks.stream(max(rate, MIN_BATCH))) as batches:
         async for documents in batches:
             states = await flag_edits(store, documents)
             fleet = await heartbeats.fleet()
@@ -35,7 +35,10 @@ async def sweep(store: Store, heartbeats: HeartbeatRegistry, settings: Settings,
 
 
 async def flag_edits(store: Store, documents: Sequence[TaskDocument]) -> dict[str, TaskState]:
-    """Returns the states. A wrong guess costs little: the planner reads the document again before it acts."""
+    """Flag the tasks whose documents differ from their states, and return all the states.
+
+    A wrong guess costs little, because the planner reads the document again before it acts.
+    """
     states = await store.states.load([document.key for document in documents])
     edited = [document.key for document in documents if _differs(document, states.get(document.key))]
     return states | await change_states(store, edited, TaskState.after_edit)

@@ -1,1 +1,1 @@
-"""When a check may run, so that no site gets too many and none keeps the others waiting."""
+"""Limit when checks run, so that no site gets too many and none keeps the others waiting."""

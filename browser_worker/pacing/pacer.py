@@ -1,4 +1,4 @@
-"""Runs a worker's checks so that no site gets too many, and none keeps the others waiting."""
+"""Run a worker's checks within each site's rate and its share of the slots."""
 
 import asyncio
 import math
@@ -24,39 +24,39 @@ class CheckPacer:
         self._checker = checker
         self._worker = worker
         self._slots = asyncio.Semaphore(slots)
-        self._manners = SiteRateLimiter()
+        self._rates = SiteRateLimiter()
         self._fetches = SiteSlotLimiter(slots, SLOW_FETCH_SECONDS)
         self._renders = SiteSlotLimiter(max(min(checker.tabs, slots), 1), SLOW_RENDER_SECONDS)
 
     async def run(self, check: Check, role_loop: RoleLoop, urgent: bool, in_browser: bool) -> Result | None:
-        """None where the shift ends before the check's turn. An urgent check is never deferred."""
-        site, shares = site_of(check.definition.url), self._renders if in_browser else self._fetches
-        turn = self._manners.turn(site, check.site_rate, time.monotonic(), urgent)
+        """Run or defer the check; None if the role stops before its turn. An urgent one is never deferred."""
+        site, limiter = site_of(check.definition.url), self._renders if in_browser else self._fetches
+        turn = self._rates.turn(site, check.site_rate, time.monotonic(), urgent)
         if isinstance(turn, Defer):
             return self._deferred(check, turn)
         if turn.seconds and not await self._wait(turn.seconds, role_loop):
             return None
         async with self._slots:
-            if not urgent and self._manners.is_closed(site, now := time.monotonic()):
-                return self._deferred(check, self._manners.pause(site, check.site_rate, now))
-            if urgent or not shares.is_over_share(site, time.monotonic()):
+            if not urgent and self._rates.is_closed(site, now := time.monotonic()):
+                return self._deferred(check, self._rates.pause(site, check.site_rate, now))
+            if urgent or not limiter.is_over_share(site, time.monotonic()):
                 may_recall = not (urgent or check.definition.has_effects)
-                if result := await self._seated(check, site, shares, may_recall):
+                if result := await self._run_in_slot(check, site, limiter, may_recall):
                     if wait := hold_asked(check.definition, result.outcome):
-                        self._manners.close(site, wait / SECOND, time.monotonic())
+                        self._rates.close(site, wait / SECOND, time.monotonic())
                     return result
-        now, usual = time.monotonic(), shares.usual_seconds(site)
+        now, usual = time.monotonic(), limiter.usual_seconds(site)
         reason = "is slow, and has its share of the worker"
         return self._deferred(
-            check, self._manners.defer(site, now + usual, usual / shares.per_site, now, reason)
+            check, self._rates.defer(site, now + usual, usual / limiter.per_site, now, reason)
         )
 
     def make_room(self) -> None:
-        """Call it often. Recalls checks of a slow site that has come to hold every slot."""
-        for shares in (self._fetches, self._renders):
-            for seat in shares.surplus(time.monotonic()):
-                if seat.recall and not seat.recall.expired():
-                    seat.recall.reschedule(0)
+        """Cancel checks of a slow site that has come to hold every slot. Call this often."""
+        for limiter in (self._fetches, self._renders):
+            for lease in limiter.surplus(time.monotonic()):
+                if lease.recall and not lease.recall.expired():
+                    lease.recall.reschedule(0)
 
     async def _wait(self, seconds: float, role_loop: RoleLoop) -> bool:
         self.waiting += 1
@@ -66,17 +66,17 @@ class CheckPacer:
             self.waiting -= 1
         return not role_loop.stopped
 
-    async def _seated(
-        self, check: Check, site: str, shares: SiteSlotLimiter, may_recall: bool
+    async def _run_in_slot(
+        self, check: Check, site: str, limiter: SiteSlotLimiter, may_recall: bool
     ) -> Result | None:
-        """None where the check was recalled."""
+        """Run the check in one of its site's slots; None if it was cancelled to free that slot."""
         try:
             async with asyncio.timeout(None) as recall:
-                shares.enter(site, seat := SlotLease(time.monotonic(), recall if may_recall else None))
+                limiter.acquire(site, lease := SlotLease(time.monotonic(), recall if may_recall else None))
                 try:
                     return await self._checker.run(check, self._worker)
                 finally:
-                    shares.leave(site, seat, time.monotonic())
+                    limiter.release(site, lease, time.monotonic())
         except TimeoutError:
             return None
 

@@ -1,4 +1,4 @@
-"""When a worker may ask a site: at its rate, and not while it has asked to be left alone."""
+"""Keep a worker to each site's rate, and to the pauses that sites ask for."""
 
 from msgspec import Struct
 
@@ -26,14 +26,14 @@ class _Site(Struct):
 
 
 class SiteRateLimiter:
-    """Times are seconds on a clock that never goes back."""
+    """Gives each check its turn at its site. Times are seconds on a monotonic clock."""
 
     def __init__(self) -> None:
         self._sites: dict[str, _Site] = {}
         self._sweep_at = MIN_SWEEP
 
     def turn(self, name: str, rate: float, now: float, urgent: bool = False) -> Wait | Defer:
-        """An urgent check is one that a person waits for. It is never handed back."""
+        """Reserve the site's next turn. An urgent check, which a person waits for, is never deferred."""
         if rate <= 0 and name not in self._sites:
             return Wait(0)
         site, gap = self._site(name, now), 1 / rate if rate > 0 else 0
@@ -46,12 +46,12 @@ class SiteRateLimiter:
         return Wait(start - now)
 
     def pause(self, name: str, rate: float, now: float) -> Defer:
-        """For a check of a site that is closed."""
+        """Defer a check until its site's pause ends."""
         gap = 1 / rate if rate > 0 else CLOSED_SPACING_SECONDS
         return self.defer(name, self._site(name, now).closed_until, gap, now, "asked for a pause")
 
     def defer(self, name: str, earliest: float, gap: float, now: float, reason: str) -> Defer:
-        """Checks that are handed back together return one by one, so that each is handed back only once."""
+        """Defer a check. Deferred checks return one by one, so that each is deferred only once."""
         site = self._site(name, now)
         site.deferred_until = min(max(site.deferred_until + gap, earliest), now + MAX_CLOSED_SECONDS)
         return Defer(site.deferred_until - now, f"{name} {reason}")

@@ -1,4 +1,4 @@
-"""Who hears about a task, and the alerts that tell them."""
+"""Find the targets of a task, and make an alert of each event for each of them."""
 
 from collections.abc import Collection, Sequence
 from itertools import product
@@ -36,13 +36,13 @@ class Audience(Struct, frozen=True):
             return None
 
     def fallback(self, task: WatchTask) -> Sequence[Target]:
-        """The default targets are the operator's, so a member's task falls back on its owner's mail."""
+        """Return the operator's default targets, or for a member's task its owner's mail."""
         if task.user_key not in self.restricted:
             return self.defaults
         return [owner] if (owner := self.owner(task)) else []
 
     def targets(self, task: WatchTask) -> list[Target]:
-        """The task's own targets, each once; the fallback where it has none that can be reached."""
+        """Return each of the task's own targets once, or the fallback if it has none that can be reached."""
         named = self.owner(task) if task.extra.mails_owner else task.extra.target()
         unique: dict[str, Target] = {}
         for target in [*task.notify, *([named] if named else [])] or self.fallback(task):
@@ -58,7 +58,7 @@ class Audience(Struct, frozen=True):
         events: Sequence[Event],
         change: tuple[TextVersion, TextVersion] | None = None,
     ) -> TaskState:
-        """The state with an alert for each event and each target that it is meant for."""
+        """Add to the state an alert for each event and each target that the event is meant for."""
         undone: set[str] = set()
         if change and state.held:
             rules = {target.key: target.when or task.when for target in self.targets(task)}
@@ -87,7 +87,7 @@ class Audience(Struct, frozen=True):
 
 
 def _occasion(event: Event) -> object:
-    """What tells one check's events of a type apart.
+    """Return what distinguishes an event from others of its type and check, for the alert's id.
 
     For a change that is not its time: a commit that a fail-over has undone is made again later, and its alert
     may be in the outbox already.

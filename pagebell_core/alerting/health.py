@@ -1,4 +1,4 @@
-"""When a task that keeps failing says so, and when it says that it works again."""
+"""Raise the events `task.failing` and `task.recovered`."""
 
 from msgspec.structs import replace
 

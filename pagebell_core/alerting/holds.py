@@ -24,12 +24,12 @@ MAX_HELD_BYTES = 4 * 1024 * 1024
 
 
 def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
-    """Commit the alert: for sending now, or held."""
+    """Add the alert to the state, to be sent now or held until its time."""
     if (index := _continued_by(state.held, alert)) is not None:
         return state.hold([*state.held[:index], _merged(state.held[index], alert), *state.held[index + 1 :]])
     earliest = max(now, state.debounce_until.get(alert.target.key, 0))
     held = _timed(HeldAlert(alert=alert, earliest=earliest, release_at=0), task, now)
-    # A target gets its alerts in order, so this one takes along whatever would else come after it.
+    # A target gets its alerts in order, so earlier ones are released no later than this one.
     ahead = [
         replace(each, earliest=min(each.earliest, earliest), release_at=min(each.release_at, held.release_at))
         if each.alert.thread == alert.thread
@@ -45,10 +45,10 @@ def follow(
     """Bring the held changes up to date with a new one, whether or not that one alerts.
 
     `rules` has the rule of each target that the task still has.
-    Also returns the threads for which the page has gone back, so that there is nothing to tell.
+    Also returns the threads for which the page has gone back, so that no alert is needed.
     """
     held, undone = [], set()
-    # Only a target's last alert grows. One before it would tell the new change a second time.
+    # Only a target's last alert is extended. An earlier one would report the new change a second time.
     last = {each.alert.thread: each for each in state.held if each.alert.target.key in rules}
     for each in state.held:
         event = each.alert.event
@@ -94,13 +94,13 @@ def release(state: TaskState, now: int, everything: bool = False) -> TaskState:
 
 
 def _overflow(held: Sequence[HeldAlert]) -> int:
-    """How many of the oldest do not fit."""
+    """Count the oldest alerts that do not fit within the limits."""
     sizes = accumulate(len(each.pack()) for each in reversed(held[-MAX_HELD:]))
     return len(held) - sum(size <= MAX_HELD_BYTES for size in sizes)
 
 
 def _continued_by(held: Sequence[HeldAlert], alert: Alert) -> int | None:
-    """The target's last held alert, if `follow` has already carried it on to this alert's text."""
+    """Find the target's last held alert, if `follow` has already extended it to this alert's text."""
     index = max((n for n, each in enumerate(held) if each.alert.thread == alert.thread), default=None)
     if index is None or alert.event.current is None:
         return None
@@ -109,17 +109,22 @@ def _continued_by(held: Sequence[HeldAlert], alert: Alert) -> int | None:
 
 def _merged(held: HeldAlert, alert: Alert) -> HeldAlert:
     old = held.alert.event
-    # A word that was found stays the news, whatever else changes.
-    news = old if old.words and not alert.event.words else alert.event
+    # A found word remains the subject of the alert, whatever else changes.
+    leading = old if old.words and not alert.event.words else alert.event
     words = tuple(dict.fromkeys(old.words + alert.event.words))
     event = replace(
-        news, at=alert.event.at, previous=old.previous, current=old.current, changes=old.changes, words=words
+        leading,
+        at=alert.event.at,
+        previous=old.previous,
+        current=old.current,
+        changes=old.changes,
+        words=words,
     )
     return replace(held, alert=replace(alert, event=event))
 
 
 def _debounce(alert: Alert, task: WatchTask) -> int:
-    if alert.event.current is None:  # That a task fails or recovers is no change.
+    if alert.event.current is None:  # Health alerts are not debounced.
         return 0
     return task.extra.alert_debounce if alert.target.debounce is None else alert.target.debounce
 

@@ -1,1 +1,1 @@
-"""Typed records. Times are epoch milliseconds and durations are milliseconds."""
+"""The records that are stored or sent. Times are epoch milliseconds, and durations are milliseconds."""

@@ -44,16 +44,16 @@ class Event(Record, frozen=True, kw_only=True):
     words: tuple[str, ...] = ()
     error: Failure | None = None
     routes: tuple[str, ...] | None = None
-    """Whose rules it answers; None where it is for every target."""
+    """The routes whose rules raised the event; None if it is for every target."""
     changes: int = 1
-    """More than one where it is the net result of changes that were held."""
+    """How many changes the event stands for; held changes merge into one event."""
     replay: bool = False
     kind: str = "text"
-    """How its two texts are told as a story."""
+    """The kind of the texts, which decides how their change is summarised."""
 
     @property
     def hashes(self) -> set[str]:
-        """The blobs that rendering it needs."""
+        """The blobs that are needed to render the event."""
         return {
             name for version in (self.previous, self.current) if version for name in version.content if name
         }
@@ -65,12 +65,12 @@ class TaskLabel(Record, frozen=True, kw_only=True):
     key: str
     alias: str
     url: str
-    """With credentials masked."""
+    """The page's URL, with its credentials masked."""
     zone: str = "UTC"
 
 
 OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")
-"""Stands for the task in alerts about Pagebell itself. No task's key starts so."""
+"""Takes the place of the task in alerts about Pagebell itself. No task's key starts with `p:`."""
 
 
 class Alert(Record, frozen=True, kw_only=True):
@@ -85,28 +85,28 @@ class Alert(Record, frozen=True, kw_only=True):
     position: int
     trusted: bool = True
     digest_at: int | None = None
-    """When it goes out, together with the target's other alerts of that time."""
+    """When the alert is sent in a digest, with the target's other alerts of that time."""
 
     @property
     def place(self) -> str:
-        """Its position in listings."""
+        """The alert's position in listings."""
         return place(self.event.at, self.id)
 
 
 class OutboxEntry(Record, frozen=True, kw_only=True):
-    """An alert and how its delivery stands."""
+    """An alert with the status of its delivery."""
 
     alert: Alert
     status: DeliveryStatus = "waiting"
     attempts: int = 0
     """The tries that count against the limit."""
     due_at: int = 0
-    """When it may be claimed next; once it no longer waits, when that happened."""
+    """When a waiting alert may next be claimed; for any other, when it got its status."""
     claimed: bool = False
     """A notifier is sending it, and `due_at` is the end of its lease."""
     last_error: str | None = None
     bundled: bool = False
-    """It has left its thread, and goes out in a digest."""
+    """The alert is sent in a digest, and not in the order of its thread."""
     version: int = 0
 
     @classmethod
@@ -123,7 +123,7 @@ class HeldAlert(Record, frozen=True, kw_only=True):
 
     alert: Alert
     earliest: int
-    """Its time by the debounce alone."""
+    """When the debounce alone would release the alert."""
     release_at: int
     debounce: int = 0
     digested: bool = False

@@ -30,7 +30,7 @@ unverified: it should have been rendered, but the worker has no browser.
 """
 
 DEFERRED = "deferred"
-"""The kind of a failure that is none: the worker did not try, and asks for the check after `retry_after`."""
+"""The failure kind by which a worker hands a check back untried, to be run after `retry_after`."""
 
 Millis = Annotated[int, Meta(ge=0, le=NEVER)]
 
@@ -51,7 +51,7 @@ def is_same_check(definition: Definition, fingerprint: str) -> bool:
 
 
 class Ticket(Record, frozen=True, kw_only=True):
-    """Names one try of one check."""
+    """Identifies one try of one check."""
 
     task_key: str
     check_id: str
@@ -66,7 +66,7 @@ class TicketEnvelope(Record, frozen=True, kw_only=True):
 
 
 class Validators(Record, frozen=True, kw_only=True):
-    """How to tell that an HTTP body is the one that gave a text, without reading it."""
+    """What a worker needs to recognise the HTTP body that gave a text, without parsing it."""
 
     body_hash: str
     etag: str | None = None
@@ -87,13 +87,13 @@ class Check(Record, frozen=True, kw_only=True):
     ticket: Ticket
     definition: Definition
     ready_at: int
-    """When it became due in its queue, by the scheduler's clock."""
+    """When the check became due in its queue, by the scheduler's clock."""
     known: KnownText | None = None
     strategy: EngineStrategy = field(default="compare", name="approach")
     trusted: bool = True
-    """The operator's own task. Any other reaches public addresses only, and none of the worker's secrets."""
+    """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     site_rate: float = 0
-    """Checks a second that the page's site may get; 0 is no limit."""
+    """How many checks a second the page's site may get; 0 means no limit."""
 
 
 class SelectorRepair(Record, frozen=True, kw_only=True):
@@ -111,9 +111,9 @@ class Failure(Record, frozen=True, kw_only=True, tag="failure"):
     screenshot: bytes | None = None
     """A JPEG of the page, where a browser step failed."""
     page: bytes | None = None
-    """Compressed, where a selector matched nothing."""
+    """The compressed page, if a selector matched nothing."""
     repair: SelectorRepair | None = None
-    """Added by the saver."""
+    """The saver adds this; a worker leaves it out."""
 
     @classmethod
     def of(cls, error: CheckError) -> Self:
@@ -140,7 +140,7 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     screenshot: bytes | None = None
     """A PNG, for a `visual` task. It always comes with the text."""
     validators: Validators | None = None
-    """Only where plain HTTP gives this text."""
+    """Set only if plain HTTP gives this text."""
     comparison: EngineComparison | None = field(default=None, name="finding")
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None
@@ -153,7 +153,7 @@ class Result(Record, frozen=True, kw_only=True):
     worker: str | None = None
     engine: Engine | None = None
     started_at: Millis = 0
-    """By the worker's clock, so it never decides the order of checks."""
+    """When the try began by the worker's clock, which never decides the order of checks."""
     duration: Millis = 0
 
 
@@ -170,14 +170,14 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     manual: bool = False
     attempt: int = 1
     system_faults: int = field(default=0, name="excused")
-    """Tries that failed through a fault of ours."""
+    """How many tries failed through a fault of Pagebell's own."""
     deferrals: int = field(default=0, name="putOff")
-    """Rounds that were no try: a worker handed the check back, or its text had to be confirmed."""
+    """How many rounds were not tries: a worker handed the check back, or its text had to be confirmed."""
     confirming: bool = False
     has_slot: bool = False
     """`ready_at` is a slot that its site has given out."""
     queue: str | None = field(default=None, name="lane")
-    """Where it was published; None while it waits for that."""
+    """The `PublishedQueue` that the check went to, as text; None until it is published."""
     confirm_by: int | None = None
     """Set until the bus confirms the publish. After this time the check is published again."""
 

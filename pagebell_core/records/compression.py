@@ -1,4 +1,4 @@
-"""zstd, for pages and texts on the bus and in the store."""
+"""Compress pages and texts with zstd, for the bus and the store."""
 
 import threading
 
@@ -10,7 +10,7 @@ MAX_EXPANDED_BYTES = 128 * 1024 * 1024
 
 
 class _Codecs(threading.local):
-    """Setting one up costs as much as using it, and no two threads may share one."""
+    """A compressor and a decompressor for each thread: they are costly to make, and not thread-safe."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(3)
@@ -25,7 +25,7 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(data: bytes) -> bytes:
-    """Raises InvalidInputError for damaged data, and for data that would expand past the limit."""
+    """Expand the data. Raises InvalidInputError if it is damaged or would expand past the limit."""
     try:
         if not 0 <= zstandard.frame_content_size(data) <= MAX_EXPANDED_BYTES:
             raise InvalidInputError("compressed data does not state a size within the limit")
@@ -35,5 +35,5 @@ def decompress(data: bytes) -> bytes:
 
 
 def expanded_size(data: bytes) -> int:
-    """Of what `compress` made, without expanding it."""
+    """Return the original size of what `compress` made, without expanding it."""
     return zstandard.frame_content_size(data)

@@ -22,7 +22,7 @@ class DeadLetter(Record, frozen=True, kw_only=True):
     rejection: Rejection
     at: int
     task_key: str | None = None
-    """Known where the message could be read."""
+    """Set if the message could be read."""
     truncated: bool = False
     version: int = 0
 

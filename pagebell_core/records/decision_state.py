@@ -16,7 +16,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     definition: str
     extractor: int
     engine: Engine | None
-    """None where both engines are known to give this text."""
+    """The engine that read the text; None if both are known to give it."""
     seen_at: int
     length: int = 0
     screenshot_hash: str | None = None
@@ -42,12 +42,12 @@ class DecisionState(Record, frozen=True, kw_only=True):
     words_present: tuple[str, ...] = ()
     numbers: dict[str, float] = field(default_factory=dict)
     lines_seen: str = ""
-    """Short hashes, with spaces between them."""
+    """Short hashes of the lines seen so far, separated by spaces, for the rule `lines: new`."""
     recent: tuple[TextVersion, ...] = ()
     failures: int = 0
-    """Failed checks in a row."""
+    """How many checks in a row have failed."""
     repair: SelectorRepair | None = None
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
     quiet_start: bool = False
-    """Imported from another monitor: the first text alerts nobody, whatever the rules say."""
+    """The task came from another monitor, so its first text alerts nobody, whatever the rules say."""

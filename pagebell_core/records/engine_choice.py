@@ -1,4 +1,4 @@
-"""What `engine: auto` has learnt about a page. The browser's text is the truth; HTTP must earn its place."""
+"""What `engine: auto` has learnt about a page. Plain HTTP is used once it has matched the browser's text."""
 
 from typing import Self
 
@@ -29,17 +29,17 @@ class EngineChoice(Record, frozen=True, kw_only=True):
     compared_at: int = 0
 
     @property
-    def cheap(self) -> bool:
+    def trusts_http(self) -> bool:
         return self.comparison == "static" or self.agreements >= PAIRS_NEEDED
 
     def plan(self, now: int) -> tuple[EngineStrategy, bool]:
-        """How to run the next check, and whether that takes a worker with a browser."""
+        """Return how to run the next check, and whether that takes a worker with a browser."""
         if self.comparison == "static":
             return "compare", False
         if self.comparison == "fetches":
             return "browser", True
         if now < self.compared_at + VERIFY_EVERY:
-            if self.cheap:
+            if self.trusts_http:
                 return "http", False
             if self.comparison == "different":
                 return "browser", True
@@ -52,6 +52,6 @@ class EngineChoice(Record, frozen=True, kw_only=True):
     def explain(self) -> str:
         if self.comparison == "same" and not self.compared_at:
             return "both, to compare them after a failed check"
-        if self.comparison == "same" and not self.cheap:
+        if self.comparison == "same" and not self.trusts_http:
             return f"browser for now; HTTP gave the same text {self.agreements} of {PAIRS_NEEDED} times"
         return _REASONS[self.comparison]

@@ -1,4 +1,4 @@
-"""A process reporting that it lives."""
+"""The record by which a process reports that it is alive."""
 
 import os
 import secrets
@@ -12,7 +12,7 @@ from pagebell_core.clock import HOUR, SECOND
 
 Role = Literal["scheduler", "worker", "saver", "notifier"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""In the order of the work, which is also the order in which they stop."""
+"""The roles in the order of the pipeline, which is also the order in which they stop."""
 
 
 class Heartbeat(Record, frozen=True, kw_only=True):
@@ -23,7 +23,7 @@ class Heartbeat(Record, frozen=True, kw_only=True):
     lease: int
     name: str | None = None
     at: int = 0
-    """By the clock of whoever stored it: a worker's own is not trusted."""
+    """When it was stored, by the storing process's clock: a worker's own is not trusted."""
     leaving: bool = False
 
     # Workers only.
@@ -33,7 +33,7 @@ class Heartbeat(Record, frozen=True, kw_only=True):
     holding: tuple[str, ...] = ()
     """The ids of the checks that it has taken from the bus and not finished."""
     reached: dict[str, int] = field(default_factory=dict)
-    """By queue, the `ready_at` of the check that it started last."""
+    """For each queue, the `ready_at` of the check that the worker started last."""
 
     @classmethod
     def of_this_process(cls, role: Role, lease: int, name: str | None = None) -> Self:

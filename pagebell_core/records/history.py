@@ -43,7 +43,7 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     attempts: int = 1
     duration: int = 0
     lag: int = 0
-    """How long after its slot the check started, plus the wait of its result."""
+    """How long after its slot the check started, plus how long its result waited to be saved."""
     text_hash: str | None = None
     text_content: str | None = None
     truncated: bool = False
@@ -62,7 +62,7 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
     imported: bool = False
-    """Another tool made the check, so its change is no news."""
+    """Another tool made the check, so its change does not show in the inbox."""
 
     @property
     def clauses(self) -> list[Clause]:
@@ -73,19 +73,19 @@ class HistoryRow(Record, frozen=True, kw_only=True):
 
     @property
     def place(self) -> str | None:
-        """Its position among the changes of all tasks; None for a row that is not listed there."""
+        """The row's position among the changes of all tasks; None if it is not listed there."""
         return place(self.finish_time, self.id) if self.verdict == "changed" and not self.imported else None
 
     @property
     def hashes(self) -> list[str]:
-        """The blobs that the row keeps alive. A row that only repeats a text keeps none."""
+        """The blobs that must be kept for the row. A row that only repeats a text needs none."""
         if self.text_content is None and not (self.page_hash or self.screenshot_hash):
             return []
         named = (self.text_hash, self.previous_hash, self.page_hash, self.screenshot_hash, self.definition)
         return [content_hash for content_hash in (*named, self.previous_screenshot_hash) if content_hash]
 
     def to_document(self) -> dict[str, Any]:
-        """The row as other programs see it, in `taskHistory` and in JSON output."""
+        """Return the row as other programs see it in `taskHistory`."""
         fields = self.to_fields()
         del fields["id"], fields["taskKey"]
         always = {"pptrId": None, "engine": None, "err": None, "textHash": None, "checked": 1}
@@ -99,7 +99,7 @@ class HistoryRow(Record, frozen=True, kw_only=True):
 
 
 def clip(text: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """At most `limit` bytes of UTF-8, cut between characters."""
+    """Cut the text, between characters, to at most `limit` bytes of UTF-8."""
     return text if len(text) * 4 <= limit else text[:limit].encode()[:limit].decode(errors="ignore")
 
 

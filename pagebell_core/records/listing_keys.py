@@ -1,4 +1,4 @@
-"""Where a task stands in listings. All of it is read from the document as it is, valid or not."""
+"""What listings sort and filter a task by. It is read from the raw document, which may be invalid."""
 
 import json
 from functools import lru_cache
@@ -46,7 +46,7 @@ def is_tag(value: object) -> bool:
 
 
 def url_of(document: TaskDocument) -> str:
-    """With credentials masked."""
+    """Return the task's URL with its credentials masked."""
     return mask_urls(str(document.fields.get("pageURL") or ""))
 
 
@@ -57,23 +57,23 @@ def name_of(document: TaskDocument) -> str:
 
 
 def search_text(document: TaskDocument) -> str:
-    """Without credentials, which a search would give away letter by letter."""
+    """Return the text to search in. It has no credentials, which a search would reveal letter by letter."""
     return " ".join([id_text(document.key), name_of(document), url_of(document), *tags_of(document)]).lower()
 
 
 def facet(owner: str | None, status: TaskStatus | None, tag: str | None) -> str:
-    """The name of one combination of filters. Each has its own run of an index, so none needs a scan."""
+    """Name one combination of filters. Each has its own range of an index, so none needs a scan."""
     return json.dumps([owner or "", status or "", tag or ""], separators=(",", ":"))
 
 
 @lru_cache(maxsize=256)
 def facets(owner: str | None, status: TaskStatus | None, tags: tuple[str, ...]) -> tuple[str, ...]:
-    """Every combination that finds such a task."""
+    """Name every combination of filters that finds such a task."""
     return tuple(
         facet(who, status, tag) for who, tag in product(dict.fromkeys(("", owner or "")), ("", *tags))
     )
 
 
 def place(time: int, name: str) -> str:
-    """A text that sorts by time, then by name: one indexed value to page by, however many times are equal."""
+    """Return a key that sorts by time and then by name, so that paging works over equal times."""
     return f"{max(time, 0):016d}{name}"

@@ -1,4 +1,4 @@
-"""A site is a host name. Its record shares out the times at which it may be fetched."""
+"""A site is a host name. Its record allots the times at which it may be fetched."""
 
 import math
 import re
@@ -19,7 +19,7 @@ _HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)|([^/?#:]*))")
 
 
 def site_of(url: str) -> str:
-    """Of a valid URL. Each check asks several times, and `urlsplit` takes ten times as long."""
+    """Return the host of a valid URL. Each check asks often, and `urlsplit` takes ten times as long."""
     found = _HOST.match(url)
     return (found[1] or found[2]).lower().rstrip(".") if found else ""
 
@@ -37,9 +37,9 @@ def hold_asked(definition: Definition, outcome: Success | Failure) -> int:
 class Site(Record, frozen=True, kw_only=True):
     id: str
     taken: tuple[tuple[float, float], ...] = ()
-    """Stretches of time that are given out, in order. A check due now still fits before one due later."""
+    """The reserved intervals, in order. A check that is due now still fits before one due later."""
     held_until: int = 0
-    """The site has asked, with Retry-After, to be left alone."""
+    """The end of the pause that the site asked for with Retry-After."""
     behind_until: int = 0
     """Up to this time its checks wait more than a minute for their slots."""
     version: int = 0
@@ -52,13 +52,13 @@ class Site(Record, frozen=True, kw_only=True):
         return replace(self, held_until=max(self.held_until, now + wait))
 
     def reserve(self, wanted: int, rate: float, now: int) -> tuple[Self, int]:
-        """The first free slot from `wanted` on, and the site with that slot taken."""
+        """Reserve the first free slot from `wanted` on, and return the new record and the slot's time."""
         start: float = max(wanted, self.held_until)
         if not rate:
             return self, int(start)
         spacing = SECOND / rate
         before: list[tuple[float, float]] = []
-        after = [stretch for stretch in self.taken if stretch[1] > now]
+        after = [interval for interval in self.taken if interval[1] > now]
         while after and after[0][0] < start + spacing:
             start = max(start, after[0][1])
             before.append(after.pop(0))

@@ -12,9 +12,9 @@ TokenKind = Literal["session", "api"]
 class User(Record, frozen=True, kw_only=True):
     key: str
     email: str
-    """Empty where another program wrote none."""
+    """Empty if another program wrote the user without an address."""
     role: Role | None = None
-    """None where another program wrote none. An account that is no admin counts as a member."""
+    """None if another program wrote the user without a role. Any account but an admin's is a member's."""
     password_hash: str | None = None
 
     def __repr__(self) -> str:
@@ -64,4 +64,4 @@ class ReadMarks(Record, frozen=True, kw_only=True):
 
 
 OPERATOR_READER = "p:operator"
-"""Whoever uses a dashboard that has no accounts. No user's key starts so."""
+"""The reader of a dashboard that has no accounts. No user's key starts with `p:`."""

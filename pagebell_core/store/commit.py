@@ -1,4 +1,4 @@
-"""Changing task states safely, and carrying out what a commit holds."""
+"""Store transitions of task states, and copy out the rows and alerts that they commit."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -12,7 +12,7 @@ from pagebell_core.task.documents import TaskDocument
 async def change_states(
     store: Store, keys: Collection[str], change: Callable[[TaskState], TaskState], create: bool = True
 ) -> dict[str, TaskState]:
-    """Apply `change` to each state, again where another process got there first, so it must be repeatable."""
+    """Apply `change` to each state and save it. After a lost race it runs again, so it must be repeatable."""
     changed: dict[str, TaskState] = {}
     remaining = list(keys)
     while remaining:
@@ -38,7 +38,7 @@ async def blobs_in_use(store: Store, state: TaskState) -> set[str]:
 
 
 async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]:
-    """Copy committed alerts and rows to the outbox and the history; returns the states without them.
+    """Copy committed alerts and rows to the outbox and the history, and return the states without them.
 
     Any process may do this any number of times. Alerts go first, so whoever sees a row finds its alerts.
     """

@@ -1,4 +1,4 @@
-"""Each check again, under the definition that it ran with."""
+"""Replay each check under the definition that it ran with."""
 
 from msgspec import Struct
 
@@ -16,14 +16,14 @@ from pagebell_core.task.definition import Definition
 from result_saver.replay.state import PageOutcome, ReplayState, ReplayVerdict, SeenPage, read, without_page
 
 _UNKNOWN = Definition(url="")
-"""Serves for failures, which mean the same under any definition."""
+"""The definition for replaying a failure, which means the same under any."""
 
 
 class RerunCheck(Struct, frozen=True, kw_only=True):
     row: HistoryRow
     judgement: ReplayVerdict
     definition: Definition | None = None
-    """None where it is not kept."""
+    """The definition that the check ran with; None if it is not kept."""
     page: bytes | None = None
     repeats: bool = False
     """The check found the text of the good check before it."""
@@ -34,7 +34,7 @@ class RerunCheck(Struct, frozen=True, kw_only=True):
 
 
 class RecordedReplay:
-    """Give it every retained row, oldest first."""
+    """Replays a task's history. Call `step` with every retained row, oldest first."""
 
     def __init__(self, blobs: Blobs, reader: ExtractionPool, today: Definition | None) -> None:
         self._blobs = blobs
@@ -115,7 +115,7 @@ class RecordedReplay:
 
 
 def _fit(judgement: ReplayVerdict, row: HistoryRow) -> tuple[bool, bool, bool]:
-    """How well it matches the row, the weightiest part first."""
+    """Score how well the replayed verdict matches the row, with the most important part first."""
     before = None if judgement.before is None else sha256(judgement.before.encode())
     return (
         judgement.verdict == row.verdict,

@@ -3,54 +3,54 @@ from browser_worker.pacing.slot_limiter import SiteSlotLimiter, SlotLease
 
 
 def test_a_backlog_waits_a_little_and_the_rest_comes_back_one_by_one():
-    manners = SiteRateLimiter()
-    turns = [manners.turn("a", rate=1, now=100) for _ in range(6)]
+    rates = SiteRateLimiter()
+    turns = [rates.turn("a", rate=1, now=100) for _ in range(6)]
     assert turns[:3] == [Wait(0), Wait(1), Wait(2)]
     assert [(type(turn), turn.seconds) for turn in turns[3:]] == [(Defer, 3), (Defer, 4), (Defer, 5)]
-    assert manners.turn("b", rate=1, now=100) == Wait(0)
-    assert manners.turn("a", rate=1, now=100, urgent=True) == Wait(3)
+    assert rates.turn("b", rate=1, now=100) == Wait(0)
+    assert rates.turn("a", rate=1, now=100, urgent=True) == Wait(3)
 
 
 def test_a_site_that_asks_for_a_pause_gets_up_to_an_hour():
-    manners = SiteRateLimiter()
-    manners.close("a", 86_400, now=0)
-    assert manners.turn("a", rate=0, now=600) == Defer(3000, "a asked for a pause")
-    assert manners.turn("a", rate=0, now=600, urgent=True) == Wait(0)
-    assert manners.turn("a", rate=0, now=3600) == Wait(0)
+    rates = SiteRateLimiter()
+    rates.close("a", 86_400, now=0)
+    assert rates.turn("a", rate=0, now=600) == Defer(3000, "a asked for a pause")
+    assert rates.turn("a", rate=0, now=600, urgent=True) == Wait(0)
+    assert rates.turn("a", rate=0, now=3600) == Wait(0)
 
 
-def fill(shares, site, times, recall="recall"):
-    seats = [SlotLease(since, recall) for since in times]
-    for seat in seats:
-        shares.enter(site, seat)
-    return seats
+def fill(limiter, site, times, recall="recall"):
+    leases = [SlotLease(since, recall) for since in times]
+    for lease in leases:
+        limiter.acquire(site, lease)
+    return leases
 
 
 def test_a_site_has_every_slot_until_it_turns_out_slow():
-    shares = SiteSlotLimiter(slots=4, slow=3)
-    seats = fill(shares, "a", [0, 0, 0, 1])
-    assert (shares.is_over_share("a", now=2), shares.surplus(now=2)) == (False, [])
-    assert (shares.is_over_share("a", now=4), shares.surplus(now=4)) == (True, seats[3:])
-    assert not shares.is_over_share("b", now=4)
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    leases = fill(limiter, "a", [0, 0, 0, 1])
+    assert (limiter.is_over_share("a", now=2), limiter.surplus(now=2)) == (False, [])
+    assert (limiter.is_over_share("a", now=4), limiter.surplus(now=4)) == (True, leases[3:])
+    assert not limiter.is_over_share("b", now=4)
 
 
 def test_one_page_that_hangs_does_not_make_its_site_slow():
-    shares = SiteSlotLimiter(slots=4, slow=3)
-    fill(shares, "a", [0, 20, 20, 20])
-    assert (shares.is_over_share("a", now=21), shares.surplus(now=21)) == (False, [])
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    fill(limiter, "a", [0, 20, 20, 20])
+    assert (limiter.is_over_share("a", now=21), limiter.surplus(now=21)) == (False, [])
 
 
 def test_a_check_with_effects_is_not_recalled():
-    shares = SiteSlotLimiter(slots=4, slow=3)
-    fill(shares, "a", [0, 0, 0, 0], recall=None)
-    assert shares.surplus(now=10) == []
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    fill(limiter, "a", [0, 0, 0, 0], recall=None)
+    assert limiter.surplus(now=10) == []
 
 
 def test_a_site_that_was_slow_is_held_to_its_share_until_it_is_quick_again():
-    shares = SiteSlotLimiter(slots=4, slow=3)
-    shares.leave("a", *fill(shares, "a", [0]), now=5)
-    fill(shares, "a", [5, 5, 5])
-    assert shares.is_over_share("a", now=5)
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    limiter.release("a", *fill(limiter, "a", [0]), now=5)
+    fill(limiter, "a", [5, 5, 5])
+    assert limiter.is_over_share("a", now=5)
     for _ in range(3):
-        shares.leave("a", *fill(shares, "a", [5]), now=5)
-    assert not shares.is_over_share("a", now=5)
+        limiter.release("a", *fill(limiter, "a", [5]), now=5)
+    assert not limiter.is_over_share("a", now=5)

@@ -40,7 +40,7 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
 
     @property
     def cursor(self) -> str:
-        """Its place in the list: alerts come first, by id, and then messages, by time."""
+        """The position in the list: alerts come first, by id, and then messages, by time."""
         return self.id if isinstance(self.stored, OutboxEntry) else f"{self.at}~{self.id}"
 
     def public(self) -> dict[str, Any]:
@@ -83,7 +83,7 @@ class DeadLetterFilter(Struct, frozen=True, kw_only=True):
 
 
 async def find_letters(context: Context, selection: DeadLetterFilter) -> list[DeadLetterView]:
-    """Oldest first. Raises InvalidInputError for an id that names none, or several."""
+    """Return the matches, oldest first. Raises InvalidInputError for an id that names none, or several."""
     _require_kind(selection)
     found = [letter async for letter in stream_letters(context) if selection.matches(letter)]
     for start in selection.ids:
@@ -96,7 +96,7 @@ async def find_letters(context: Context, selection: DeadLetterFilter) -> list[De
 async def page_letters(
     context: Context, selection: DeadLetterFilter, limit: int, cursor: str | None = None
 ) -> tuple[list[DeadLetterView], str | None]:
-    """Up to `limit` letters, and the cursor of the next page if there is one."""
+    """Return up to `limit` dead letters, and the cursor of the next page if there is one."""
     _require_kind(selection)
     found: list[DeadLetterView] = []
     async with aclosing(stream_letters(context, cursor)) as letters:
@@ -109,7 +109,7 @@ async def page_letters(
 
 
 async def load_letter(context: Context, letter_id: str) -> DeadLetterView:
-    """The actor's letter with exactly this id. Raises NotFoundError."""
+    """Return the actor's dead letter with exactly this id. Raises NotFoundError."""
     entries = (await context.store.outbox.load([letter_id])).values()
     found = [_of_alert(entry) for entry in entries if entry.status == "dead"]
     found += map(_of_message, (await context.store.dead_letters.load([letter_id])).values())
@@ -119,7 +119,7 @@ async def load_letter(context: Context, letter_id: str) -> DeadLetterView:
 
 
 async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGenerator[DeadLetterView, None]:
-    """The actor's letters after the cursor."""
+    """Yield the actor's dead letters after the cursor."""
     if (place := _CURSOR.fullmatch(cursor or "")) is None:
         raise InvalidInputError("the cursor is not one that this list gave out", "cursor")
     after = place["id"]
@@ -136,7 +136,7 @@ async def stream_letters(context: Context, cursor: str | None = None) -> AsyncGe
 
 
 async def _visible(context: Context, letters: list[DeadLetterView]) -> list[DeadLetterView]:
-    """A letter without a task, or one that has outlived its task, is for admins."""
+    """Keep what the actor may see. Only admins see a dead letter whose task is unknown or deleted."""
     if context.actor.is_admin:
         return letters
     tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
@@ -181,10 +181,10 @@ _SETTLE_BATCH = 500
 
 
 async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> None:
-    """Send it back where it came from. Raises InvalidInputError where that cannot be done."""
+    """Send the dead letter back where it came from. Raises InvalidInputError if that cannot be done."""
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
-        await store.outbox.save([_revived(stored)])
+        await store.outbox.save([_requeued(stored)])
         return
     if stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
@@ -206,7 +206,7 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> No
 
 async def discard_letter(context: Context, letter: DeadLetterView) -> None:
     if isinstance(letter.stored, OutboxEntry):
-        await context.store.outbox.save([_given_up(letter.stored, context.clock())])
+        await context.store.outbox.save([_discarded(letter.stored, context.clock())])
     else:
         await context.store.dead_letters.delete([letter.id])
 
@@ -219,7 +219,7 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
         page, cursor = await page_letters(context, DeadLetterFilter(), _SETTLE_BATCH, cursor)
         letters = [letter for letter in page if letter.at <= until]
         entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
-        settled = [_revived(entry) if retry else _given_up(entry, context.clock()) for entry in entries]
+        settled = [_requeued(entry) if retry else _discarded(entry, context.clock()) for entry in entries]
         done += len(await context.store.outbox.save(settled))
         for letter in letters[len(entries) :]:
             try:
@@ -230,9 +230,9 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
     return done, left
 
 
-def _revived(entry: OutboxEntry) -> OutboxEntry:
+def _requeued(entry: OutboxEntry) -> OutboxEntry:
     return replace(entry, status="waiting", attempts=0, due_at=0, last_error=None)
 
 
-def _given_up(entry: OutboxEntry, now: int) -> OutboxEntry:
+def _discarded(entry: OutboxEntry, now: int) -> OutboxEntry:
     return replace(entry, status="discarded", due_at=now)

@@ -1,4 +1,4 @@
-"""A made-up alert, sent at once and past the outbox, to show whether a target works."""
+"""Send a sample alert at once, bypassing the outbox, to show whether a target works."""
 
 import asyncio
 import re
@@ -41,7 +41,7 @@ class Recipient(Struct, frozen=True):
 
 class SampleResult(Struct, frozen=True):
     target: str
-    """With credentials masked."""
+    """The target's address, with its credentials masked."""
     provider: str
     error: str | None = None
     template_error: str | None = None
@@ -52,7 +52,7 @@ class SampleResult(Struct, frozen=True):
 
 
 async def find_recipients(context: Context, words: Sequence[str], tasks: Sequence[str]) -> list[Recipient]:
-    """Each of `words` is a task or a target. With nothing named, the default targets."""
+    """Find the targets to test. Each of `words` is a task or a target; with none named, use the defaults."""
     found = [each for word in words for each in await _named(context, word)]
     for reference in tasks:
         found += await _of_task(context, reference)
@@ -64,20 +64,20 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
 
 
 async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[SampleResult]:
-    providers, turns = ProviderRegistry(context.settings), asyncio.Semaphore(AT_ONCE)
+    providers, limit = ProviderRegistry(context.settings), asyncio.Semaphore(AT_ONCE)
     sender = MessageSender(providers)
 
     async def send(recipient: Recipient) -> SampleResult:
         target = recipient.target
-        receipt = SampleResult(target.label, target.provider)
+        result = SampleResult(target.label, target.provider)
         try:
-            async with turns:
+            async with limit:
                 problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
         except Exception as error:
             return replace(
-                receipt, error=without_secrets(str(as_delivery_error(error)), target, context.settings)
+                result, error=without_secrets(str(as_delivery_error(error)), target, context.settings)
             )
-        return replace(receipt, template_error=problem)
+        return replace(result, template_error=problem)
 
     try:
         return await asyncio.gather(*map(send, recipients))
@@ -113,7 +113,7 @@ async def _of_task(context: Context, reference: str) -> list[Recipient]:
 
 
 async def recipients_of(context: Context, document: TaskDocument) -> list[Recipient]:
-    """A test goes where the task's alerts go, and is trusted no more than they are."""
+    """Return the task's targets. A sample is trusted no more than the task's own alerts are."""
     require_visible(context.actor, document)
     task = await validate(context, document.fields)
     audience = await Audience.load(context.store.users, [task], context.settings.notify)

@@ -1,4 +1,4 @@
-"""How the alerts of one task stand: those that its state holds back, and those in the outbox."""
+"""List alerts with their status: those that a task's state holds back, and those in the outbox."""
 
 from typing import get_args
 
@@ -26,7 +26,7 @@ class AlertStatus(Struct, frozen=True, kw_only=True):
 async def list_alert_statuses(
     context: Context, view: TaskView, cursor: str | None = None, limit: int = 50
 ) -> ListPage[AlertStatus]:
-    """Newest first. The held ones lead the first page."""
+    """List a task's alerts, newest first. The held ones lead the first page."""
     await copy_out_leftovers(context, view.document.key)
     page = await list_alerts(context, None, cursor, limit, view.document)
     held = view.state.held if view.state and not cursor else ()
@@ -56,7 +56,7 @@ async def list_alerts(
     limit: int = 50,
     document: TaskDocument | None = None,
 ) -> ListPage[OutboxEntry]:
-    """Of one task, or of all the actor's. Only an admin sees those that have no task any more."""
+    """List the alerts of one task, or of all the actor's. Only an admin sees those of deleted tasks."""
     store, actor = context.store, context.actor
     if document:
         require_visible(actor, document)

@@ -1,4 +1,4 @@
-"""The roles, run inside a command for a few tasks while no service does it."""
+"""Run the roles inside a command, for a few tasks, while no service does."""
 
 import asyncio
 import threading
@@ -25,7 +25,7 @@ _TURN = threading.Lock()
 
 
 class InlineRoles:
-    """It joins no fleet and plans nothing but the requested checks."""
+    """A scheduler, worker, saver and notifier that join no fleet and plan only the requested checks."""
 
     def __init__(self, context: Context, keys: Sequence[str]) -> None:
         self.sending = False
@@ -50,7 +50,7 @@ class InlineRoles:
         return self._planner is not None
 
     async def start_checks(self, keys: Sequence[str]) -> None:
-        """Does nothing while another stand-in of this process is checking; ask again later."""
+        """Start checking, unless other inline roles of this process are; the caller then asks again later."""
         from browser_worker.browser.locate import find_browser
         from browser_worker.checker import CheckRunner
         from browser_worker.service import Worker

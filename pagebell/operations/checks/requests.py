@@ -1,4 +1,4 @@
-"""Checking now: a request goes into the store, and a live service or else this process answers it."""
+"""Check tasks now: a request goes into the store, and a live service or else this process answers it."""
 
 import asyncio
 import math
@@ -43,7 +43,7 @@ class CheckReport(Struct):
     """The tasks whose check has not finished, each with its state when it was asked for."""
 
     def require_all(self) -> None:
-        """Raises InvalidInputError with the first problem."""
+        """Raise InvalidInputError with the first problem, if there is one."""
         for problem in self.problems.values():
             raise InvalidInputError(problem)
 
@@ -58,9 +58,9 @@ async def check_now(context: Context, documents: Sequence[TaskDocument], progres
     """Check each task once, and wait for the verdicts and for the first try of each alert."""
     report = await request_check(context, documents)
     progress(len(report.problems))
-    async with InlineRoles(context, list(report.waiting)) as stand_in:
-        await _await_rows(context, stand_in, report, progress)
-        await _await_alerts(context, stand_in, report)
+    async with InlineRoles(context, list(report.waiting)) as roles:
+        await _await_rows(context, roles, report, progress)
+        await _await_alerts(context, roles, report)
     for key in report.waiting:
         report.problems[key] = "the service has not answered yet; the check will still run"
     return report
@@ -79,7 +79,7 @@ async def request_check(context: Context, documents: Sequence[TaskDocument]) -> 
 
 
 async def request_first_check(context: Context, document: TaskDocument) -> None:
-    """For a task that was just added. A running scheduler may have been quicker, and one check is enough."""
+    """Ask for a new task's first check, unless a running scheduler has already planned it."""
     require_visible(context.actor, document)
     await change_states(
         context.store,
@@ -94,10 +94,10 @@ async def await_checks(context: Context, report: CheckReport, seconds: float) ->
     Where no service would run them this process does, and then also finishes a fetch that has begun.
     """
     end = time.monotonic() + seconds
-    async with InlineRoles(context, list(report.waiting)) as stand_in:
-        await _await_rows(context, stand_in, report, lambda _: None, end)
-        if stand_in.checking:
-            await _await_alerts(context, stand_in, report, end)
+    async with InlineRoles(context, list(report.waiting)) as roles:
+        await _await_rows(context, roles, report, lambda _: None, end)
+        if roles.checking:
+            await _await_alerts(context, roles, report, end)
 
 
 async def are_checks_served(context: Context) -> bool:
@@ -107,14 +107,14 @@ async def are_checks_served(context: Context) -> bool:
 async def is_served(context: Context, *roles: Role) -> bool:
     settings = context.settings
     if not (settings.broker or settings.store):
-        # Exact, where a heartbeat outlives a killed process. Finding it held takes a moment.
+        # The lock is exact, whereas a heartbeat outlives a killed process. Testing it takes a moment.
         return await asyncio.to_thread(is_locked, settings)
     fleet = Fleet(await context.store.heartbeats.all(), context.clock())
     return all(fleet.alive(role) for role in roles)
 
 
 async def pauses_asked(context: Context, urls: Collection[str]) -> dict[str, str]:
-    """Why not to fetch them now, for the pages whose sites have sent a Retry-After that still holds."""
+    """Return a message for each URL whose site has sent a Retry-After that still holds."""
     sites, now = await context.store.sites.load(list({site_of(url) for url in urls})), context.clock()
     return {
         url: f"{site.id} has asked for a pause, which ends in {format_duration(site.held_until - now)}"
@@ -142,15 +142,15 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
 
 
 async def _await_rows(
-    context: Context, stand_in: InlineRoles, report: CheckReport, progress: Progress, end: float = math.inf
+    context: Context, roles: InlineRoles, report: CheckReport, progress: Progress, end: float = math.inf
 ) -> None:
     waiting, deadline = report.waiting, time.monotonic() + PATIENCE_SECONDS
     while waiting and time.monotonic() < min(deadline, end):
-        if not stand_in.checking and not await are_checks_served(context):
-            await stand_in.start_checks(list(waiting))
+        if not roles.checking and not await are_checks_served(context):
+            await roles.start_checks(list(waiting))
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
-        await stand_in.publish(
+        await roles.publish(
             [
                 key
                 for key, state in states.items()
@@ -177,7 +177,7 @@ async def _collect_row(context: Context, asked: TaskState, report: CheckReport) 
 
 
 async def _await_alerts(
-    context: Context, stand_in: InlineRoles, report: CheckReport, end: float = math.inf
+    context: Context, roles: InlineRoles, report: CheckReport, end: float = math.inf
 ) -> None:
     keys = list(report.rows)
     states = await context.store.states.load(keys)
@@ -187,8 +187,8 @@ async def _await_alerts(
     while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _had_their_try(unsent, tries_before, context.clock()):
-            if not stand_in.sending and not await is_served(context, "notifier"):
-                stand_in.start_sending()
+            if not roles.sending and not await is_served(context, "notifier"):
+                roles.start_sending()
             await asyncio.sleep(LOOK_SECONDS)
             continue
         report.unsent += unsent
@@ -197,7 +197,7 @@ async def _await_alerts(
 
 
 def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:
-    """Only the first alert of a thread can be tried: the others wait behind it."""
+    """Return whether the first alert of each thread has been tried. The others wait behind it."""
     threads = defaultdict(list)
     for entry in entries:
         if entry.status == "waiting":

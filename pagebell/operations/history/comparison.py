@@ -1,4 +1,4 @@
-"""Any two checks of a task, side by side."""
+"""Compare any two checks of a task."""
 
 from msgspec import Struct
 
@@ -22,7 +22,7 @@ class CheckComparison(Struct, frozen=True):
 
 
 async def find_check(context: Context, key: str, begin_time: int, field: str | None = None) -> HistoryRow:
-    """Raises NotFoundError."""
+    """Return the row with this `begin_time`. Raises NotFoundError."""
     if 0 <= begin_time <= NEVER and (row := await context.store.history.at(key, begin_time)):
         return row
     raise NotFoundError(f"the task has no check with the beginTime {begin_time}; old ones expire", field)
@@ -31,7 +31,7 @@ async def find_check(context: Context, key: str, begin_time: int, field: str | N
 async def compare_checks(
     context: Context, key: str, start: int | None = None, end: int | None = None
 ) -> CheckComparison:
-    """Checks are named by their `begin_time`. Raises InvalidInputError with the field `from` or `to`.
+    """Compare two checks, named by their `begin_time`. Raises InvalidInputError for `from` or `to`.
 
     Without `end` it is the latest change, and without `start` the text that `end` was measured against.
     """

@@ -1,4 +1,4 @@
-"""The changes of all the actor's tasks, newest first, and which of them the actor has read."""
+"""List the changes of all the actor's tasks, newest first, and track which ones the actor has read."""
 
 from collections.abc import Callable, Sequence
 
@@ -22,7 +22,7 @@ MOST_MARKS = 2000
 
 class InboxEntry(Struct, frozen=True):
     row: HistoryRow
-    """Without its text."""
+    """The change's row, without its text."""
     document: TaskDocument
     unread: bool
 
@@ -34,7 +34,7 @@ class InboxEntry(Struct, frozen=True):
 async def list_changes(
     context: Context, cursor: str | None = None, limit: int = 30, unread_only: bool = False
 ) -> ListPage[InboxEntry]:
-    """Raises InvalidInputError for a cursor that is not of this listing."""
+    """Return a page of changes. Raises InvalidInputError for a cursor of another listing."""
     listings, marks = context.store.listings, await _marks(context)
     after, skip = (marks.until, marks.later) if unread_only else ("", ())
 
@@ -62,7 +62,7 @@ async def count_unread(context: Context) -> BoundedCount:
 
 
 async def mark_read(context: Context, document: TaskDocument, begin_time: int, read: bool = True) -> None:
-    """The change that the task's check of this time found. Raises NotFoundError."""
+    """Mark as read or unread the change that the check of this time found. Raises NotFoundError."""
     require_visible(context.actor, document)
     row = await context.store.history.at(document.key, begin_time) if abs(begin_time) < 2**63 else None
     if row is None or row.verdict != "changed":
@@ -76,7 +76,7 @@ async def mark_read(context: Context, document: TaskDocument, begin_time: int, r
 
 
 async def mark_all_read(context: Context, until: str | None = None) -> None:
-    """`until` is the place of the newest change that the reader saw; a later one stays unread."""
+    """Mark the changes as read, up to `until`: the position of the newest one that the reader saw."""
     newest = await context.store.listings.changes(context.actor.scope, None, 1)
     if not newest:
         return
@@ -121,6 +121,6 @@ async def _marks(context: Context) -> ReadMarks:
 
 
 async def _visible(context: Context, found: Sequence[ListedTask]) -> dict[str, TaskDocument]:
-    """Another program may have deleted a task, or given it away, since its changes were listed."""
+    """Load the tasks that the actor may still see. Another program may have deleted or reassigned one."""
     documents = await context.store.tasks.load({each.task_key for each in found}) if found else {}
     return {key: document for key, document in documents.items() if may_see(context.actor, document)}

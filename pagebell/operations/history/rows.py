@@ -1,4 +1,4 @@
-"""Past checks, and what changed between them."""
+"""Load past checks, and what changed between them."""
 
 from collections.abc import AsyncIterator, Sequence
 
@@ -40,7 +40,7 @@ class LoadedChange(Struct, frozen=True):
 async def stream_history(
     context: Context, key: str, limit: int | None = None
 ) -> AsyncIterator[list[HistoryRow]]:
-    """Oldest first; with a limit, only the newest rows."""
+    """Yield a task's rows in batches, oldest first; with a limit, only the newest rows."""
     if limit is not None:
         yield await latest_rows(context, key, limit)
         return
@@ -54,13 +54,13 @@ async def stream_history(
 async def latest_rows(
     context: Context, key: str, limit: int, verdict: Verdict | None = None
 ) -> list[HistoryRow]:
-    """Oldest first."""
+    """Return the newest rows, oldest first."""
     await copy_out_leftovers(context, key)
     return await context.store.history.latest(key, limit, verdict)
 
 
 async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[HistoryRow]:
-    """Only a row whose text is new stores it; this looks it up for the others."""
+    """Fill in the text of the rows that repeat one, since only a row with a new text stores it."""
     texts: dict[tuple[str, str], str | None] = {}
     filled = []
     for row in rows:
@@ -74,7 +74,7 @@ async def with_texts(context: Context, rows: Sequence[HistoryRow]) -> list[Histo
 
 
 async def find_change(context: Context, key: str, sequence: int | None = None) -> LoadedChange | None:
-    """The latest change, or the one that a check of this number found."""
+    """Load the latest change, or the one that the check of this number found."""
     if sequence is None:
         rows = await latest_rows(context, key, 1, "changed")
     else:
@@ -112,12 +112,12 @@ async def _require_text(context: Context, key: str, text_hash: str | None, field
 
 
 async def copy_out_leftovers(context: Context, *keys: str) -> None:
-    """A saver that died may have committed a row that is not in the history yet."""
+    """Copy out the rows that a saver committed, in case it died before they reached the history."""
     await copy_out(context.store, list((await context.store.states.load(keys)).values()))
 
 
 async def text_now(context: Context, state: TaskState | None) -> str | None:
-    """The baseline's text; None before the first good check."""
+    """Load the baseline's text; None before the first good check."""
     if state is None or state.decision_state.baseline is None:
         return None
     return await load_text(context.store.blobs, state.key, state.decision_state.baseline.text_hash)

@@ -1,4 +1,4 @@
-"""A task's screenshots."""
+"""Load a task's screenshots, and outline what differs between two of them."""
 
 import asyncio
 
@@ -20,7 +20,7 @@ class Screenshot(Struct, frozen=True):
 
 
 async def load_screenshot(context: Context, key: str, name: str, against: str | None = None) -> Screenshot:
-    """With `against`, the part that differs from that one, outlined. Raises InvalidInputError."""
+    """Load a screenshot, with its differences from `against` outlined. Raises InvalidInputError."""
     from pagebell_content.pictures import marked
 
     own = await _load(context, key, name)
@@ -34,7 +34,7 @@ async def load_screenshot(context: Context, key: str, name: str, against: str | 
 
 
 async def find_screenshot(context: Context, key: str) -> bytes:
-    """The latest one: of a failed browser step, or of a visual task, with the last change outlined."""
+    """Load the latest screenshot: of a failed browser step, or of a visual task with its change outlined."""
     recent = [row for row in await latest_rows(context, key, _RECENT) if row.verdict != "unchanged"]
     for row in [*reversed(recent), *await latest_rows(context, key, 1, "changed")]:
         if image := await load_bytes(context.store.blobs, key, row.screenshot_hash):

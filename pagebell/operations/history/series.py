@@ -1,4 +1,4 @@
-"""The price or the number that a task watches, over time."""
+"""Chart the price or the number that a task watches over time."""
 
 import asyncio
 import re
@@ -25,33 +25,33 @@ class SeriesPoint(Struct, frozen=True):
     begin_time: int
     at: int
     value: float | None
-    """None where the text held none."""
+    """None if the text held no value."""
 
 
 class ValueSeries(Struct, frozen=True):
     title: str
     unit: str
     points: list[SeriesPoint]
-    """Oldest first. Each value holds until the next."""
+    """The points, oldest first. Each value holds until the next."""
 
     @property
     def values(self) -> list[float]:
         return [point.value for point in self.points if point.value is not None]
 
 
-class _Meter(Struct, frozen=True):
+class _ValueReader(Struct, frozen=True):
     title: str
     read: Callable[[str], tuple[float | None, str]]
-    """The value in a text, and its unit."""
+    """Returns the value in a text, and its unit."""
 
 
 async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeries | None:
-    """Since the last baseline. `text` is today's. None where the task watches no number."""
-    if (meter := _meter(task, text)) is None:
+    """Load the values since the last baseline; None if the task watches no number. `text` is the latest."""
+    if (reader := _value_reader(task, text)) is None:
         return None
     rows = await _versions(context, task.key)
     try:
-        readings = await asyncio.to_thread(lambda: [meter.read(row.text_content or "") for row in rows])
+        readings = await asyncio.to_thread(lambda: [reader.read(row.text_content or "") for row in rows])
     except CheckError:  # The rule's pattern ran out of time.
         return None
     unit = next((unit for value, unit in reversed(readings) if value is not None), None)
@@ -60,17 +60,17 @@ async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeri
         SeriesPoint(row.begin_time, row.finish_time, value if its_unit == unit else None)
         for row, (value, its_unit) in zip(rows, readings, strict=True)
     ]
-    return None if unit is None else ValueSeries(meter.title, unit, points)
+    return None if unit is None else ValueSeries(reader.title, unit, points)
 
 
-def _meter(task: WatchTask, text: str) -> _Meter | None:
+def _value_reader(task: WatchTask, text: str) -> _ValueReader | None:
     if task.definition.kind == "price":
-        return _Meter("Price", _price)
+        return _ValueReader("Price", _price)
     rules = filter(None, (task.when, *task.definition.target_rules))
     if rule := next((part for each in rules for part in each.walk() if part.reads_number), None):
-        return _Meter("Number", lambda each: (number_in(each, rule.number, rule.decimal), ""))
+        return _ValueReader("Number", lambda each: (number_in(each, rule.number, rule.decimal), ""))
     if len(text) <= SHORT_TEXT and len(re.findall(r"\d+(?:[.,'’ ]\d+)*", text)) == 1:
-        return _Meter("Number", lambda each: (number_in(each[:SHORT_TEXT]), ""))
+        return _ValueReader("Number", lambda each: (number_in(each[:SHORT_TEXT]), ""))
     return None
 
 

@@ -1,4 +1,4 @@
-"""What each of a page of changes was, in a few lines."""
+"""Summarise each change of a listing in a few lines."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -19,12 +19,12 @@ from pagebell_core.task.definition import Definition
 
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_BLOB_BYTES = 256 * 1024
-MAX_STORY_LENGTH = 50_000
-"""A story reads both texts whole."""
+MAX_SUMMARY_LENGTH = 50_000
+"""Longer texts get no change summary, because that reads both of them whole."""
 
 
 class ChangePreview(Struct, frozen=True):
-    """Only the note is there where the texts are too large, gone or the same, as when a picture changed."""
+    """A change in brief. It has only a note if the texts are too large, gone, or the same."""
 
     note: str
     """What the row's reason says beyond the rest."""
@@ -34,7 +34,7 @@ class ChangePreview(Struct, frozen=True):
 
 
 async def preview_changes(context: Context, rows: Sequence[HistoryRow]) -> list[ChangePreview]:
-    """The caller has made sure that the actor may see the rows."""
+    """Preview each row's change. The caller must have checked that the actor may see the rows."""
     names = {(row.task_key, name) for row in rows for name in _names(row) if name}
     blobs = await context.store.blobs.load(names, MAX_BLOB_BYTES) if names else []
     data = {(blob.task_key, blob.hash): blob.data for blob in blobs}
@@ -50,14 +50,14 @@ def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
     if old is None or new is None or old == new:
         return ChangePreview(row.reason)
     previous, current = old.decode(), new.decode()
-    if max(len(previous), len(current)) <= MAX_STORY_LENGTH:
+    if max(len(previous), len(current)) <= MAX_SUMMARY_LENGTH:
         kind = Definition.unpack(definition).kind if definition else "text"
         if change_summary := summarise(kind, previous, current):
             has_more = len(change_summary.points) + change_summary.omitted > MAX_LINES
             note = row.reason if has_more else _note(row, change_summary.headline)
             return ChangePreview(note, change_summary.headline, change_summary.points[:MAX_LINES])
-    seen = diff_preview(previous, current)
-    return ChangePreview(row.reason if seen.has_more else _note(row), lines=seen.lines)
+    preview = diff_preview(previous, current)
+    return ChangePreview(row.reason if preview.has_more else _note(row), lines=preview.lines)
 
 
 def _note(row: HistoryRow, headline: str = "") -> str:

@@ -1,4 +1,4 @@
-"""A task's checks as a person reads them: newest first, with repeats folded."""
+"""List a task's checks newest first, with runs of the same outcome folded into one entry."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from pagebell_core.records.history import HistoryRow, Verdict
 
 ENTRIES = 20
 MAX_ROWS = 2000
-"""A longer run goes on on the next page."""
+"""A longer run continues on the next page."""
 MAX_VERSIONS = 50
 _BATCH = 40
 _VERSION_BATCH = 10
@@ -56,7 +56,7 @@ async def load_timeline(
 
 
 async def versions_near(context: Context, key: str, begin_time: int) -> list[HistoryRow]:
-    """Checks that brought a new text, newest first: the latest, and those up to this time."""
+    """Return checks that found a new text, newest first: the latest ones, and those up to this time."""
     history = context.store.history
     found: dict[int, HistoryRow] = {}
     starts: list[tuple[int, Verdict]] = [(NEVER, "changed"), (begin_time + 1, "changed"), (NEVER, "baseline")]

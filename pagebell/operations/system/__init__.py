@@ -1,1 +1,1 @@
-"""How Pagebell itself is doing."""
+"""Report how Pagebell itself is doing."""

@@ -1,4 +1,4 @@
-"""The newest checks of all tasks, counted in equal stretches of time."""
+"""Count the newest checks of all tasks in equal intervals of time."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pagebell.operations.context import Context
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 
 MAX_CHECKS = 1000
-"""The cost is that of so many checks, so a busy store shows a shorter time."""
+"""How many checks are read, which bounds the cost. A busy store therefore shows a shorter time."""
 MAX_STRETCHES = 48
 _STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
 
@@ -19,17 +19,17 @@ class ActivityBucket(Struct, frozen=True):
     checks: int
     failed: int
     lag: int | None
-    """The 95th percentile; None without checks."""
+    """The 95th percentile of the lag; None if there were no checks."""
 
 
 class RecentActivity(Struct, frozen=True):
     step: int
     stretches: list[ActivityBucket]
-    """Oldest first. The last ends now."""
+    """The intervals, oldest first. The last one ends now."""
 
 
 async def recent_activity(context: Context) -> RecentActivity | None:
-    """Of a day at most. None where no check has finished in that time."""
+    """Return the activity of at most a day, or None if no check has finished in that time."""
     context.actor.require_admin("see the status")
     now = context.clock()
     reach = min(DAY, context.settings.keep_unchanged)

@@ -1,4 +1,4 @@
-"""Tries each outside part the way that Pagebell uses it."""
+"""Try the store, the broker, the browser and the mail server, each as Pagebell uses it."""
 
 import asyncio
 import secrets
@@ -21,7 +21,7 @@ from pagebell_core.masking import mask_urls
 from pagebell_core.records.site import Site
 from pagebell_core.settings import Settings
 
-PATIENCE_SECONDS = 45
+TIMEOUT_SECONDS = 45
 _PROBES = Topic("doctor", ephemeral=True)
 _SCRIPTED_PAGE = "<p id=p></p><script>p.textContent = 6 * 7</script>"
 
@@ -52,11 +52,11 @@ async def examine(settings: Settings) -> list[Diagnosis]:
 
 async def _try(part: str, probe: Awaitable[str]) -> Diagnosis:
     try:
-        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, PATIENCE_SECONDS)))
+        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, TIMEOUT_SECONDS)))
     except PagebellError as error:
         return Diagnosis(part, "failed", mask_urls(str(error)))
     except TimeoutError:
-        return Diagnosis(part, "failed", f"no answer within {PATIENCE_SECONDS} seconds")
+        return Diagnosis(part, "failed", f"no answer within {TIMEOUT_SECONDS} seconds")
 
 
 async def _store(settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""The figures that say whether Pagebell keeps up, each against a threshold."""
+"""Measure the figures that say whether Pagebell keeps up, each against a threshold."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
@@ -63,9 +63,9 @@ class SystemStatus(Struct, frozen=True, kw_only=True):
     processes: Sequence[Heartbeat]
     queues: Mapping[str, int]
     sites: Sequence[Site]
-    """Those that have more checks than slots, or have asked to be left alone."""
+    """The sites that have more checks than slots, or have asked for a pause."""
     problems: Sequence[str] = ()
-    """What is wrong and is no figure."""
+    """Problems that no figure shows."""
     now: int
 
     @property
@@ -136,7 +136,7 @@ async def _recent_checks(store: Store, now: int) -> dict[str, float]:
 
 async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
     topics = {check_topic(False), check_topic(True), RESULTS, DEAD}
-    topics |= {PublishedQueue.parse(lane).topic for lane in await store.states.published_queues()}
+    topics |= {PublishedQueue.parse(queue).topic for queue in await store.states.published_queues()}
     return {
         topic.queue(priority): await bus.depth(topic, priority)
         for topic in sorted(topics, key=lambda topic: topic.name)
@@ -145,7 +145,7 @@ async def _queue_depths(store: Store, bus: Bus) -> dict[str, int]:
 
 
 def _unbundled(depths: Mapping[str, int], waiting: int) -> dict[str, int]:
-    """The broker counts bundles. The store knows how many checks and results wait in all of them together."""
+    """Estimate the checks in each queue, from the broker's count of bundles and the store's total."""
     limits = {queue: Topic.bundle(*topic_of_queue(queue)) for queue in depths}
     bundles = sum(depth for queue, depth in depths.items() if limits[queue] > 1)
     singles = sum(depths.values()) - bundles - depths[DEAD.name]

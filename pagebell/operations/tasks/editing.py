@@ -1,4 +1,4 @@
-"""Finding, adding, editing and removing tasks."""
+"""Find, add, edit and remove tasks."""
 
 import asyncio
 from collections.abc import Mapping
@@ -28,13 +28,13 @@ from pagebell_core.task.model import WatchTask, read_task
 
 MAX_FIELDS = 200
 MAX_ID_LENGTH = 1000
-"""As long as `after` can name, and still part of an address."""
+"""The longest id that `after` can name and that still fits into a URL."""
 _SHOWN_MATCHES = 5
 _MATCHES_OF_ANYONE = 1000
 
 
 async def find_task(context: Context, reference: str) -> TaskDocument:
-    """The one task with this id, else with this name, else whose id starts so."""
+    """Find the one task with this id, else with this name, else whose id starts with it."""
     tasks = context.store.tasks
     if not reference.strip():
         raise InvalidInputError("the task's id is empty; `pagebell list` shows the ids")
@@ -56,7 +56,7 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
 
 
 async def load_task(context: Context, task_id: str) -> TaskDocument:
-    """The actor's task with exactly this id, as `reference_to` spells it. Raises NotFoundError."""
+    """Load the actor's task with exactly this id, as `reference_to` spells it. Raises NotFoundError."""
     typed = [key for key in keys_spelled(task_id[2:]) if key == task_id]
     found = await load_visible(context, [*typed, *keys_spelled(task_id)])
     for key in (*typed, *reversed(keys_spelled(task_id))):
@@ -66,21 +66,21 @@ async def load_task(context: Context, task_id: str) -> TaskDocument:
 
 
 def reference_to(key: str) -> str:
-    """The id as one segment of an address. Only a string that reads like another id keeps its `s:`."""
+    """Spell the id as a segment of a URL. Only a string that reads like another id keeps its `s:`."""
     text = id_text(key)
     plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
     return text if plain else key
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
-    """A task of the actor that watches the same part of the same page."""
+    """Find a task of the actor that watches the same part of the same page."""
     url, selector = fields.get("pageURL"), fields.get("cssSelector")
     key = await context.store.tasks.watching(url, selector, context.actor.scope) if url else None
     return (await load_visible(context, [key])).get(key) if key else None
 
 
 async def validate(context: Context, fields: Fields, unsaved: Mapping[str, TaskDocument] = {}) -> WatchTask:
-    """Raises InvalidInputError, also for what the actor may not write.
+    """Parse the task. Raises InvalidInputError, also for what the actor may not write.
 
     `unsaved` are tasks on their way into the store, for `after`.
     """
@@ -107,7 +107,7 @@ def _valid(task: Read) -> WatchTask:
 async def require_writable(
     context: Context, fields: Fields, written: Fields, unsaved: Mapping[str, TaskDocument] = {}
 ) -> WatchTask:
-    """All that adding or editing refuses. `written` are the fields that are new or changed."""
+    """Make every check that adding or editing needs. `written` are the fields that are new or changed."""
     await asyncio.to_thread(_require_fitting, fields, written)
     task = await validate(context, fields, unsaved)
     await require_providers(task, written)
@@ -126,7 +126,7 @@ def _require_fitting(fields: Fields, written: Fields) -> None:
 
 
 async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
-    """Raises InvalidInputError, and then stores nothing."""
+    """Store a new task. Raises InvalidInputError, and then stores nothing."""
     given = {
         name: value for name, value in fields.items() if name != ERROR and (name, value) != ("_id", None)
     }

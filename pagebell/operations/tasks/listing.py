@@ -1,4 +1,4 @@
-"""Pages of the actor's tasks, of one task's history and of alerts, each newest first."""
+"""List and count the actor's tasks, newest first."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,11 +24,11 @@ from pagebell_core.task.documents import TaskDocument
 __all__ = ["STATUSES", "TaskFilter", "count_tasks", "list_tasks", "tags_in_use"]
 
 MOST_COUNTED = 999
-MOST_TAGS = 100
+MAX_TAGS = 100
 MAX_SEARCH_LENGTH = 200
 SEARCH_ROUNDS = 40
-_UNFILED_STATUSES = ("new", "paused", "ended", "invalid")
-"""What a task can be before its first check."""
+_UNPLANNED_STATUSES = ("new", "paused", "ended", "invalid")
+"""The statuses that a task can have before its first check."""
 
 
 class TaskFilter(Struct, frozen=True):
@@ -55,7 +55,7 @@ class TaskFilter(Struct, frozen=True):
 async def list_tasks(
     context: Context, wanted: TaskFilter | None = None, cursor: str | None = None, limit: int = 50
 ) -> ListPage[TaskView]:
-    """Raises InvalidInputError for a cursor that is not of this listing."""
+    """Return a page of tasks. Raises InvalidInputError for a cursor of another listing."""
     wanted = wanted or TaskFilter()
     if not wanted.status or wanted.words:
         return await read_page(
@@ -63,22 +63,22 @@ async def list_tasks(
         )
     require_page_size(limit)
     listing, position = read_cursor(cursor, "unfiled", "filed") if cursor else ("unfiled", "")
-    unfiled: ListPage[TaskView] = ListPage([])
+    unplanned: ListPage[TaskView] = ListPage([])
     if listing == "unfiled":
         cursor = None
-        if wanted.status in _UNFILED_STATUSES:
-            unfiled = await _unfiled(context, wanted, position or None, limit)
-        if unfiled.next or len(unfiled.items) == limit:
-            return ListPage(unfiled.items, unfiled.next or cursor_at("filed", ""))
+        if wanted.status in _UNPLANNED_STATUSES:
+            unplanned = await _unplanned(context, wanted, position or None, limit)
+        if unplanned.next or len(unplanned.items) == limit:
+            return ListPage(unplanned.items, unplanned.next or cursor_at("filed", ""))
     source = partial(_from_states, context, wanted, wanted.status)
-    filed = await read_page("filed", source, cursor, limit - len(unfiled.items))
-    return ListPage([*unfiled.items, *filed.items], filed.next)
+    filed = await read_page("filed", source, cursor, limit - len(unplanned.items))
+    return ListPage([*unplanned.items, *filed.items], filed.next)
 
 
 async def count_tasks(
     context: Context, tag: str | None = None, status: TaskStatus | None = None
 ) -> BoundedCount:
-    """With a status, of the tasks that a scheduler has seen."""
+    """Count the tasks. A count by status includes only those that a scheduler has seen."""
     listings, scope = context.store.listings, context.actor.scope
     if status:
         return BoundedCount.capped(
@@ -88,8 +88,8 @@ async def count_tasks(
 
 
 async def tags_in_use(context: Context) -> list[str]:
-    """Up to MOST_TAGS of them."""
-    return sorted(await context.store.listings.tags(context.actor.scope, MOST_TAGS), key=str.casefold)
+    """Return up to MAX_TAGS of the tags on the actor's tasks."""
+    return sorted(await context.store.listings.tags(context.actor.scope, MAX_TAGS), key=str.casefold)
 
 
 async def _from_documents(
@@ -106,10 +106,10 @@ async def _from_states(
     return await _viewed(context, wanted, found)
 
 
-async def _unfiled(
+async def _unplanned(
     context: Context, wanted: TaskFilter, before: str | None, limit: int
 ) -> ListPage[TaskView]:
-    """A task that no scheduler has seen is in no listing by status. It is among the newest, so look there."""
+    """List the tasks that no scheduler has seen. No index by status has them, but they are the newest."""
     found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit + 1)
     states = await context.store.states.load([each.task_key for each in found])
     filed = {key for key, state in states.items() if state.listing_keys}
@@ -122,7 +122,7 @@ async def _unfiled(
 async def _viewed(
     context: Context, wanted: TaskFilter, found: Sequence[ListedTask]
 ) -> list[tuple[str, TaskView | None]]:
-    """An index may lag behind another program's write, so the documents have the last word."""
+    """Load the tasks and filter them again, because an index may lag behind another program's write."""
     if not found:
         return []
     documents = (await context.store.tasks.load([each.task_key for each in found])).values()

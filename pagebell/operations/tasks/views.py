@@ -1,4 +1,4 @@
-"""A task with everything that a listing says about it."""
+"""Combine a task's document and state into what a listing shows."""
 
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -68,11 +68,11 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def mistakes(self) -> list[str]:
-        """The warnings but for having no target, which is normal for someone who reads the dashboard."""
+        """The warnings, except for having no target, which is normal for someone who reads the dashboard."""
         return [each for each in self.warnings if each != ALERTS_NOBODY]
 
     def upcoming(self, count: int) -> list[int]:
-        """The times of the next checks. One that is due shows as now."""
+        """Return the times of the next checks. One that is due shows as now."""
         task, first = self.task, self._planned.next_check_at
         if task is None or task.paused:
             return []
@@ -81,7 +81,7 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         return [first, *task.schedule.upcoming(first, count - 1)]
 
     def public(self) -> Fields:
-        """The document as JSON output shows it."""
+        """Return the document as JSON output shows it."""
         fields = {name: value for name, value in masked(self.document.fields).items() if name != ERROR}
         if fields.get(NEXT_TIME) == NEVER:
             fields[NEXT_TIME] = None
@@ -119,7 +119,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
 
 
 def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:
-    """The scheduler sees faults that a document does not show by itself, such as a cycle."""
+    """Return the scheduler's error, if it found a fault that the document alone does not show."""
     refused = (
         state and state.halt == "invalid" and state.document_digest == document.digest and not state.edited
     )
@@ -129,7 +129,7 @@ def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> 
 
 
 async def view_task(context: Context, document: TaskDocument) -> TaskView:
-    """The task as it is stored now."""
+    """Return a view of the task as it is stored now."""
     fresh = await context.store.tasks.load([document.key])
     return (await view_tasks(context, [fresh.get(document.key, document)]))[0]
 

@@ -29,7 +29,7 @@ def is_archive(source: "ImportSource") -> bool:
 
 
 class ArchiveWriter:
-    """Without `finish`, what has been written is refused as cut off."""
+    """Writes an archive. Unless `finish` is called, a restore refuses the file as cut off."""
 
     def __init__(self, file: IO[bytes]) -> None:
         import msgpack
@@ -55,7 +55,7 @@ class ArchiveWriter:
 
 
 class ArchiveReader:
-    """Reads the whole file once when it is made, and raises InvalidInputError unless it is intact."""
+    """Reads an archive. Making one reads the whole file, and raises InvalidInputError unless it is intact."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -68,7 +68,7 @@ class ArchiveReader:
         return self._file.tell()
 
     def records(self) -> Iterator[tuple[str, Any, int]]:
-        """The kind, the body and the size in bytes of each."""
+        """Yield each record's kind, body and size in bytes."""
         import msgpack
         import zstandard
 

@@ -1,4 +1,4 @@
-"""Which of two states of one task a restore keeps. No I/O and no clock."""
+"""The transitions of a restore, which merge an archived state with the stored one. They do no I/O."""
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from pagebell_core.task.documents import TaskDocument
 
 
 def _resumed(state: TaskState, now: int) -> TaskState:
-    """An archived state, fit for another deployment.
+    """Adapt an archived state to another deployment.
 
     Its check went to a bus that this store does not use. What it has missed is due now, and not overdue.
     """
@@ -19,7 +19,7 @@ def _resumed(state: TaskState, now: int) -> TaskState:
 
 
 def merged(archived: TaskState, stored: TaskState, now: int) -> TaskState:
-    """The one with the later check, to be saved over `stored`. No alert of the other is lost."""
+    """Return the state with the later check, to be saved over `stored`. No alert of the other is lost."""
     archived = _resumed(archived, now)
     comes_back = stored.halt == "deleted" and archived.halt != "deleted"
     if stored.version and archived.last_time <= stored.last_time and not comes_back:

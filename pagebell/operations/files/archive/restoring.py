@@ -1,4 +1,4 @@
-"""Restoring an archive. It adds what the store lacks, and can be repeated from any point."""
+"""Restore an archive. This adds what the store lacks, and can be repeated from any point."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -36,9 +36,9 @@ class RestoreReport(Struct):
     counts: Counter[str] = field(default_factory=Counter)
     """The archive's records by kind."""
     added: int = 0
-    """Tasks that the store did not have."""
+    """How many tasks the store did not have."""
     conflicts: int = 0
-    """Things that the store has in another form, which stays."""
+    """How many records the store has in another form, which it keeps."""
     notes: list[str] = field(default_factory=list)
     """A sentence for each of the first conflicts."""
 
@@ -51,12 +51,12 @@ class RestoreReport(Struct):
 async def restore_archive(
     context: Context, file: IO[bytes], name: str, progress: Progress, dry_run: bool = False
 ) -> RestoreReport:
-    """Raises InvalidInputError for a damaged archive, before it writes. `progress` counts bytes."""
+    """Restore the archive; `progress` counts bytes. If it is damaged, raise InvalidInputError first."""
     context.actor.require_admin("restore an archive")
     reader, restorer = ArchiveReader(file), _Restorer(context)
     if not dry_run:
-        mark = RestoreProgress(id=reader.checksum, source=name, started_at=context.clock())
-        await context.store.restores.save([mark])
+        marker = RestoreProgress(id=reader.checksum, source=name, started_at=context.clock())
+        await context.store.restores.save([marker])
     done = 0
     for kind, bodies in _batches(reader):
         if kind not in restorer.writers:
@@ -74,7 +74,7 @@ async def restore_archive(
 
 
 def _batches(reader: ArchiveReader) -> Iterator[tuple[str, Bodies]]:
-    """Runs of records of one kind, so that the order of the file is the order of the writes."""
+    """Yield runs of records of one kind, so that the order of the file is the order of the writes."""
     current, bodies, size = "", list[object](), 0
     for kind, body, length in reader.records():
         if bodies and (kind != current or len(bodies) >= BATCH or size + length > BATCH_BYTES):
@@ -106,7 +106,7 @@ class _Restorer:
         }
 
     async def compare_tasks(self, bodies: Bodies) -> tuple[list[TaskDocument], dict[str, TaskDocument]]:
-        """The archive's documents that the store lacks, and the store's own of the others."""
+        """Return the archive's documents that the store lacks, and the store's versions of the others."""
         documents = [TaskDocument(key, load_extended(text)) for key, text, _ in bodies]
         present = await self._store.tasks.load([document.key for document in documents], portable=True)
         for document in documents:
@@ -117,7 +117,7 @@ class _Restorer:
         return missing, present
 
     async def _tasks(self, bodies: Bodies) -> None:
-        """States go first, so that no scheduler meets a document without one and starts afresh."""
+        """Restore tasks, states first, or a scheduler could meet a document without one and start afresh."""
         missing, present = await self.compare_tasks(bodies)
         documents = present | {document.key: document for document in missing}
         archived = {key: TaskState.from_fields(state) for key, _, state in bodies if state}
@@ -129,7 +129,7 @@ class _Restorer:
         )
 
     async def _removed_tasks(self, bodies: Bodies) -> None:
-        """Their states keep the blobs of their unsent alerts. A task that the store has, stays."""
+        """Restore the states of removed tasks, which keep the blobs of unsent alerts. A stored task stays."""
         archived = {state.key: state for state in map(TaskState.from_fields, bodies)}
         keys, now = archived.keys() - await self._store.tasks.load(archived), self._clock()
         await change_states(self._store, keys, lambda own: merged(archived[own.key], own, now))
@@ -185,8 +185,8 @@ class _Restorer:
         )
 
 
-async def _add_missing(shelf: RecordTable[Any], record: type[Any], bodies: Bodies) -> None:
-    await shelf.save([replace(record.from_fields(body), version=0) for body in bodies])
+async def _add_missing(table: RecordTable[Any], record: type[Any], bodies: Bodies) -> None:
+    await table.save([replace(record.from_fields(body), version=0) for body in bodies])
 
 
 def _extent(marks: ReadMarks) -> tuple[str, int]:
@@ -194,7 +194,7 @@ def _extent(marks: ReadMarks) -> tuple[str, int]:
 
 
 def _has_expired(entry: OutboxEntry, state: TaskState | None) -> bool:
-    """The store itself raised this alert, and no longer has it: so it was sent or discarded."""
+    """Return whether the store raised this alert and has since dropped it as sent or discarded."""
     if state is None or entry.status not in UNSENT or not is_raised_by(state, entry.alert):
         return False
     return entry.alert.position < state.alert_count

@@ -1,4 +1,4 @@
-"""Writing the whole store to an archive, while a service may be changing it.
+"""Write the whole store to an archive, while a service may be changing it.
 
 There is no snapshot of the store, and none is needed. All that follows from a task's state is stored
 before that state, or inside it. So the state is read first, and the task is archived as of that moment:
@@ -25,11 +25,11 @@ T = TypeVar("T")
 TASKS_AT_ONCE = 200
 ROWS_AT_ONCE = 50
 BLOBS_AT_ONCE = 16
-"""Few, because a row can take megabytes, and so can a blob or a dead letter."""
+"""The batches are small, because a row, a blob or a dead letter can take megabytes."""
 
 
 async def write_archive(context: Context, file: IO[bytes], progress: Progress) -> Counter[str]:
-    """Returns how many records of each kind it holds. `progress` counts tasks."""
+    """Write the archive, and return how many records of each kind it holds. `progress` counts tasks."""
     context.actor.require_admin("export the whole store")
     store, archive = context.store, _Archive(context.store, ArchiveWriter(file))
     await archive.add_shared()
@@ -37,7 +37,7 @@ async def write_archive(context: Context, file: IO[bytes], progress: Progress) -
         async for documents in batches:
             await archive.add_tasks({document.key: document for document in documents})
             progress(len(documents))
-    await archive.add_remains()
+    await archive.add_orphans()
     await archive.add_shared()  # A task that was added meanwhile may have a new owner or filter set.
     async for letter in _each(store.dead_letters.stream(BLOBS_AT_ONCE)):
         archive.add("deadLetter", letter.to_fields())
@@ -45,8 +45,8 @@ async def write_archive(context: Context, file: IO[bytes], progress: Progress) -
     return archive.counts
 
 
-def shelves(store: Store) -> dict[str, RecordTable[Any]]:
-    """The small ones, by the kind of their records."""
+def small_tables(store: Store) -> dict[str, RecordTable[Any]]:
+    """Return the small tables, by the kind of their records."""
     return {
         "filterSet": store.filter_sets,
         "readMarks": store.read_marks,
@@ -56,7 +56,7 @@ def shelves(store: Store) -> dict[str, RecordTable[Any]]:
 
 
 def is_raised_by(state: TaskState, alert: Alert) -> bool:
-    """Whether the alert's position is one that this state counts. Not so for a replay's."""
+    """Return whether this state gave the alert its position, which it did not for a replay's alert."""
     return alert.thread == f"{state.uid}-{alert.target.key}"
 
 
@@ -72,13 +72,13 @@ class _Archive:
         self.counts[kind] += 1
 
     async def add_shared(self) -> None:
-        """The users and shelved records that the archive does not have yet."""
+        """Add the users and the records of the small tables that the archive does not have yet."""
         async for user in _each(self._store.users.stream(TASKS_AT_ONCE)):
             if self._is_new("user", user.key):
                 tokens = await self._store.tokens.of_user(user.key) if user.is_account else []
                 self.add("user", (user.to_fields(), [token.to_fields() for token in tokens]))
-        for kind, shelf in shelves(self._store).items():
-            async for record in _each(shelf.stream(BLOBS_AT_ONCE)):
+        for kind, table in small_tables(self._store).items():
+            async for record in _each(table.stream(BLOBS_AT_ONCE)):
                 if self._is_new(kind, record.id):
                     self.add(kind, record.to_fields())
 
@@ -97,8 +97,8 @@ class _Archive:
             elif state:
                 self.add("removedTask", state)
 
-    async def add_remains(self) -> None:
-        """The states of removed tasks, then the alerts that have outlived even those, and the operator's."""
+    async def add_orphans(self) -> None:
+        """Add the states of removed tasks, and then the alerts that have no state, such as the operator's."""
         store = self._store
         async with aclosing(store.states.stream(TASKS_AT_ONCE)) as batches:
             async for states in batches:
@@ -113,7 +113,7 @@ class _Archive:
                         self.add("alert", entry.to_fields())
 
     async def _add_blobs(self, keys: Collection[str]) -> dict[str, TaskState]:
-        """Returns states whose blobs are all in the archive, as far as the store has them."""
+        """Add the tasks' blobs, and return states whose blobs are archived, if the store has them."""
         states = await self._store.states.load(keys)
         missing = await self._copy_blobs(keys, states)
         # A baseline can move on and its blobs expire between the two reads. The newer state then counts.
@@ -129,7 +129,7 @@ class _Archive:
         return states
 
     async def _copy_blobs(self, keys: Collection[str], states: Mapping[str, TaskState]) -> set[str]:
-        """Returns the keys of the states that need a blob which was not there."""
+        """Add the tasks' blobs, and return the keys of the states that need one which was not there."""
         needed = {(key, name) for key, state in states.items() for name in state.needed_blobs}
         async for blob in _each(self._store.blobs.stream(keys, BLOBS_AT_ONCE)):
             self.add("blob", (blob.task_key, blob.hash, blob.data))
@@ -147,7 +147,7 @@ def _is_later_row(row: HistoryRow, state: TaskState | None) -> bool:
 
 
 def _is_later_alert(alert: Alert, state: TaskState | None) -> bool:
-    """The restored task finds such a change again, so the alert would be told twice."""
+    """Return whether the alert is newer than the state. The restored task would raise it a second time."""
     return state is not None and is_raised_by(state, alert) and alert.position >= state.alert_count
 
 
