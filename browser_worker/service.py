@@ -65,7 +65,7 @@ class Worker:
         }
 
     async def _take(self, inbox: Inbox, role_loop: RoleLoop) -> None:
-        self._pacer.make_room()
+        self._pacer.reclaim_slots()
         free = min(self.heartbeat.slots - self._busy, role_loop.capacity(len(self._running)))
         if free <= 0:
             await self._until_one_ends(role_loop)

@@ -51,7 +51,7 @@ class CheckPacer:
             check, self._rates.defer(site, now + usual, usual / limiter.per_site, now, reason)
         )
 
-    def make_room(self) -> None:
+    def reclaim_slots(self) -> None:
         """Cancel checks of a slow site that has come to hold every slot. Call this often."""
         for limiter in (self._fetches, self._renders):
             for lease in limiter.surplus(time.monotonic()):

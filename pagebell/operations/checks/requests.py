@@ -27,8 +27,8 @@ from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.model import WatchTask
 
 BATCH = 200
-LOOK_SECONDS = 0.05
-PATIENCE_SECONDS = 180
+POLL_SECONDS = 0.05
+IDLE_TIMEOUT_SECONDS = 180
 """How long to wait without any check or alert finishing."""
 SOON = 5 * SECOND
 """An alert that is not due within this time, such as a digest, is not waited for."""
@@ -144,7 +144,7 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
 async def _await_rows(
     context: Context, roles: InlineRoles, report: CheckReport, progress: Progress, end: float = math.inf
 ) -> None:
-    waiting, deadline = report.waiting, time.monotonic() + PATIENCE_SECONDS
+    waiting, deadline = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS
     while waiting and time.monotonic() < min(deadline, end):
         if not roles.checking and not await are_checks_served(context):
             await roles.start_checks(list(waiting))
@@ -163,9 +163,9 @@ async def _await_rows(
             await _collect_row(context, waiting.pop(key), report)
         if finished:
             progress(len(finished))
-            deadline = time.monotonic() + PATIENCE_SECONDS
+            deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
 
 async def _collect_row(context: Context, asked: TaskState, report: CheckReport) -> None:
@@ -183,17 +183,17 @@ async def _await_alerts(
     states = await context.store.states.load(keys)
     keys = [key for key, state in states.items() if state.alert_count]
     tries_before: dict[str, int] = {}
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _had_their_try(unsent, tries_before, context.clock()):
             if not roles.sending and not await is_served(context, "notifier"):
                 roles.start_sending()
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             continue
         report.unsent += unsent
         keys.pop()
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
 
 
 def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:

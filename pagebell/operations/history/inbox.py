@@ -15,8 +15,8 @@ from pagebell_core.records.user import OPERATOR_READER, ReadMarks
 from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
-MOST_UNREAD_COUNTED = 99
-MOST_MARKS = 2000
+MAX_UNREAD_COUNTED = 99
+MAX_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
 
 
@@ -54,11 +54,11 @@ async def list_changes(
 async def count_unread(context: Context) -> BoundedCount:
     marks = await _marks(context)
     found = await context.store.listings.changes(
-        context.actor.scope, None, MOST_UNREAD_COUNTED + 1, marks.until, marks.later
+        context.actor.scope, None, MAX_UNREAD_COUNTED + 1, marks.until, marks.later
     )
     documents = await _visible(context, found)
-    number = sum(each.task_key in documents for each in found[:MOST_UNREAD_COUNTED])
-    return BoundedCount(number, more=number > 0 and len(found) > MOST_UNREAD_COUNTED)
+    number = sum(each.task_key in documents for each in found[:MAX_UNREAD_COUNTED])
+    return BoundedCount(number, more=number > 0 and len(found) > MAX_UNREAD_COUNTED)
 
 
 async def mark_read(context: Context, document: TaskDocument, begin_time: int, read: bool = True) -> None:
@@ -92,9 +92,9 @@ async def _mark_unread(context: Context, at: str) -> None:
         if at > marks.until:
             changed = replace(marks, later=tuple(each for each in marks.later if each != at))
         else:
-            passed = await listings.changes(scope, marks.until + "\0", MOST_MARKS + 1, at)
-            if len(passed) + len(marks.later) > MOST_MARKS:
-                raise InvalidInputError(f"a change with over {MOST_MARKS:,} read ones after it stays read")
+            passed = await listings.changes(scope, marks.until + "\0", MAX_MARKS + 1, at)
+            if len(passed) + len(marks.later) > MAX_MARKS:
+                raise InvalidInputError(f"a change with over {MAX_MARKS:,} read ones after it stays read")
             previous = await listings.changes(scope, at, 1)
             start = replace(marks, until=previous[0].position if previous else "")
             changed = _with_read(start, [each.position for each in passed])
@@ -104,8 +104,8 @@ async def _mark_unread(context: Context, at: str) -> None:
 
 def _with_read(marks: ReadMarks, places: Sequence[str]) -> ReadMarks:
     later = sorted(at for at in {*marks.later, *places} if at > marks.until)
-    until = max([marks.until, *later[:-MOST_MARKS]])
-    return replace(marks, until=until, later=tuple(later[-MOST_MARKS:]))
+    until = max([marks.until, *later[:-MAX_MARKS]])
+    return replace(marks, until=until, later=tuple(later[-MAX_MARKS:]))
 
 
 async def _change_marks(context: Context, change: Callable[[ReadMarks], ReadMarks]) -> None:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from notifier.providers.registry import require_provider
 from pagebell.operations.checks.inline_roles import InlineRoles
-from pagebell.operations.checks.requests import LOOK_SECONDS, PATIENCE_SECONDS, is_served
+from pagebell.operations.checks.requests import IDLE_TIMEOUT_SECONDS, POLL_SECONDS, is_served
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import ReplayRow
 from pagebell.operations.tasks.editing import validate
@@ -89,14 +89,14 @@ class AlertResender:
         """Wait until each alert is out, or waits behind one whose first try has failed."""
         context, key = self._context, self._label.key
         async with InlineRoles(context, [key]) as stand_in:
-            untried, deadline = await self._untried(), time.monotonic() + PATIENCE_SECONDS
+            untried, deadline = await self._untried(), time.monotonic() + IDLE_TIMEOUT_SECONDS
             while untried and time.monotonic() < deadline:
                 if not stand_in.sending and not await is_served(context, "notifier"):
                     stand_in.start_sending()
-                await asyncio.sleep(LOOK_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
                 earlier, untried = untried, await self._untried()
                 if untried != earlier:
-                    deadline = time.monotonic() + PATIENCE_SECONDS
+                    deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         unsent = await context.store.outbox.of_task(key, unsent=True)
         ours = [entry for entry in unsent if entry.alert.thread in self._threads]
         return ResendReport(self._position * len(self._threads), ours)

@@ -10,7 +10,7 @@ from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 
 MAX_CHECKS = 1000
 """How many checks are read, which bounds the cost. A busy store therefore shows a shorter time."""
-MAX_STRETCHES = 48
+MAX_BUCKETS = 48
 _STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
 
 
@@ -24,7 +24,7 @@ class ActivityBucket(Struct, frozen=True):
 
 class RecentActivity(Struct, frozen=True):
     step: int
-    stretches: list[ActivityBucket]
+    buckets: list[ActivityBucket]
     """The intervals, oldest first. The last one ends now."""
 
 
@@ -37,8 +37,8 @@ async def recent_activity(context: Context) -> RecentActivity | None:
         return None
     span = max(now - finishes[-1].finish_time, 0)
     cut = len(finishes) == MAX_CHECKS
-    step = next(step for step in _STEPS if step * MAX_STRETCHES >= (span if cut else reach))
-    # Where the rows were cut off, the oldest stretch is known only in part, and is left out.
+    step = next(step for step in _STEPS if step * MAX_BUCKETS >= (span if cut else reach))
+    # Where the rows were cut off, the oldest bucket is known only in part, and is left out.
     count = (span if cut else reach) // step
     lags: list[list[int]] = [[] for _ in range(count)]
     failed = [0] * count
@@ -46,11 +46,11 @@ async def recent_activity(context: Context) -> RecentActivity | None:
         if (age := max(now - finish.finish_time, 0) // step) < count:
             lags[age].append(finish.lag)
             failed[age] += finish.verdict == "failed"
-    stretches = [
+    buckets = [
         ActivityBucket(now - (age + 1) * step, len(lags[age]), failed[age], percentile_95(lags[age]))
         for age in reversed(range(count))
     ]
-    return RecentActivity(step, stretches) if stretches else None
+    return RecentActivity(step, buckets) if buckets else None
 
 
 def percentile_95(values: Sequence[int]) -> int | None:

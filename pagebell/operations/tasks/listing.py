@@ -23,7 +23,7 @@ from pagebell_core.task.documents import TaskDocument
 
 __all__ = ["STATUSES", "TaskFilter", "count_tasks", "list_tasks", "tags_in_use"]
 
-MOST_COUNTED = 999
+MAX_COUNTED = 999
 MAX_TAGS = 100
 MAX_SEARCH_LENGTH = 200
 SEARCH_ROUNDS = 40
@@ -82,9 +82,9 @@ async def count_tasks(
     listings, scope = context.store.listings, context.actor.scope
     if status:
         return BoundedCount.capped(
-            await listings.count_with_status(scope, tag, status, MOST_COUNTED + 1), MOST_COUNTED
+            await listings.count_with_status(scope, tag, status, MAX_COUNTED + 1), MAX_COUNTED
         )
-    return BoundedCount.capped(await listings.count_tasks(scope, tag, MOST_COUNTED + 1), MOST_COUNTED)
+    return BoundedCount.capped(await listings.count_tasks(scope, tag, MAX_COUNTED + 1), MAX_COUNTED)
 
 
 async def tags_in_use(context: Context) -> list[str]:

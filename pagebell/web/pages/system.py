@@ -61,11 +61,11 @@ async def show_system(
 
 def _charts(activity: RecentActivity) -> list[tuple[str, str, BarChart]]:
     """Each with its title and its tone."""
-    stretches = activity.stretches
-    lags = [(each.start, None if each.lag is None else each.lag / SECOND) for each in stretches]
+    buckets = activity.buckets
+    lags = [(each.start, None if each.lag is None else each.lag / SECOND) for each in buckets]
     return [
-        ("Checks", "", bar_chart([(each.start, each.checks) for each in stretches], 1)),
-        ("Failed checks", "bad", bar_chart([(each.start, each.failed) for each in stretches], 1)),
+        ("Checks", "", bar_chart([(each.start, each.checks) for each in buckets], 1)),
+        ("Failed checks", "bad", bar_chart([(each.start, each.failed) for each in buckets], 1)),
         ("Lag in seconds, 95th percentile", "warn", bar_chart(lags, 0.1)),
     ]
 

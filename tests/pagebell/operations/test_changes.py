@@ -68,7 +68,7 @@ async def test_marks_made_at_once_all_count(bench):
 
 
 async def test_the_marks_of_a_reader_are_bounded(bench, monkeypatch):
-    monkeypatch.setattr(changes, "MOST_MARKS", 2)
+    monkeypatch.setattr(changes, "MAX_MARKS", 2)
     await change_at(bench, *range(6))
     for time in (1, 3, 5):
         await mark_read(bench.context, TASK, time)

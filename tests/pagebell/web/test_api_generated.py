@@ -88,7 +88,7 @@ def lookups(monkeypatch, site):
         preview, "attempt_preview", lambda context, _, tools: attempt_preview(context, pinned, tools)
     )
     monkeypatch.setattr(InlineRoles, "start_checks", lambda *_: asyncio.sleep(0))
-    monkeypatch.setattr("pagebell.operations.checks.requests.PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("pagebell.operations.checks.requests.IDLE_TIMEOUT_SECONDS", 0.01)
     return names
 
 
