@@ -1,21 +1,32 @@
 """Decide whether, where and as what a pending check is published, without I/O or a clock."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.bus.port import BusMessage
-from pagebell_core.records.check import (
-    Check,
-    EngineStrategy,
-    KnownText,
-    PendingCheck,
-    is_same_check,
-)
+from pagebell_core.records.check import Check, EngineStrategy, KnownText, PendingCheck, is_same_check
 from pagebell_core.records.site import site_of
 from pagebell_core.records.state import EFFECTS_LEAD, TaskState
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.settings import Settings
 from pagebell_core.task.model import WatchTask
-from scheduler.planning_context import PlanningContext
 from scheduler.published_queues import PublishedQueue
+
+
+class PlanningContext(Struct, frozen=True, kw_only=True):
+    now: int
+    horizon: int
+    """Checks up to this time are published now."""
+    scheduler: str | None
+    broker_epoch: int
+    settings: Settings
+    fleet: Fleet
+    restricted: Collection[str]
+    """The owners whose tasks are not the operator's own."""
+    bundle: int = 1
+    """How many checks may go to one worker together."""
 
 
 class Dispatch(Struct, frozen=True):

@@ -11,8 +11,7 @@ from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
-from scheduler.dispatch import Dispatch, dispatch, horizon_for
-from scheduler.planning_context import PlanningContext
+from scheduler.dispatch import Dispatch, PlanningContext, dispatch, horizon_for
 
 
 class Plan(Struct, frozen=True):

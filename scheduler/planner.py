@@ -17,11 +17,10 @@ from pagebell_core.store.ports import Store
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import ERROR, TaskDocument
 from pagebell_core.task.model import WatchTask
-from scheduler.dispatch import Dispatch
+from scheduler.dispatch import Dispatch, PlanningContext
 from scheduler.overdue import warn_invalid
 from scheduler.pacing import pace
 from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
-from scheduler.planning_context import PlanningContext
 from scheduler.published_queues import BrokerEpochs
 
 
