@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import SOME_FAILED, print_json, say
-from pagebell.cli.runtime import store_command
+from pagebell.cli.output import print_json, say
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.operations.alerts.samples import SampleResult, find_recipients, send_samples
 from pagebell.operations.context import Context
 

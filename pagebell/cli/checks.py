@@ -9,9 +9,7 @@ from typer import Argument, Option
 
 from pagebell.cli.flags import Json, TaskId
 from pagebell.cli.output import (
-    SOME_FAILED,
     console,
-    counted,
     json_array,
     local_time,
     note,
@@ -22,9 +20,10 @@ from pagebell.cli.output import (
     say,
     warn,
 )
-from pagebell.cli.runtime import store_command
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tables import coloured, print_table
 from pagebell.cli.tasks import describe_delivery
+from pagebell.formatting import counted
 from pagebell.operations.checks.requests import CheckReport, check_now
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import LoadedChange, find_change, stream_history, with_texts

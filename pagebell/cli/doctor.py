@@ -3,8 +3,8 @@
 from msgspec.structs import asdict
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import SOME_FAILED, print_json
-from pagebell.cli.runtime import with_settings
+from pagebell.cli.output import print_json
+from pagebell.cli.runtime import SOME_FAILED, with_settings
 from pagebell.cli.tables import coloured, print_fields
 from pagebell.operations.system.doctor import examine
 

@@ -10,9 +10,10 @@ from typing import IO, Annotated
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import counted, note, print_json, progress_bar, say
+from pagebell.cli.output import note, print_json, progress_bar, say
 from pagebell.cli.record_counts import counts_as_json, counts_in_words
 from pagebell.cli.runtime import with_context
+from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.writing import write_archive
 from pagebell.operations.files.exporting import Exporter

@@ -5,9 +5,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple, get_origin
 
+from pydantic.alias_generators import to_camel
 from typer import Argument, Option
 
 from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
+from pagebell_content.filters import FILTERS
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields, load_extended
 from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
@@ -34,6 +36,16 @@ _Table = dict[str, Flag]
 _Many = list[str]
 _Command = Callable[..., int | None]
 
+
+def _filter_flags() -> _Table:
+    """Make a flag for each filter that takes patterns. `--set` reaches the others."""
+    return {
+        each.field.replace("_", "-"): Flag(to_camel(each.field), _Many, "REGEX", each.description)
+        for each in FILTERS
+        if each.value == "patterns"
+    }
+
+
 _SECTIONS: dict[str, _Table] = {
     "What to watch": {
         "selector": Flag("cssSelector", _Many, "SELECTOR", "CSS, XPath or JSONPath. Default: the page."),
@@ -46,10 +58,7 @@ _SECTIONS: dict[str, _Table] = {
     },
     "Filters": {
         "remove": Flag("remove", _Many, "SELECTOR", "Erase this from the page."),
-        "ignore": Flag("ignore", _Many, "REGEX", "Erase this from the text."),
-        "keep-lines": Flag("keepLines", _Many, "REGEX", "Keep only the lines that match."),
-        "drop-lines": Flag("dropLines", _Many, "REGEX", "Drop the lines that match."),
-        "extract": Flag("extract", _Many, "REGEX", "Keep only what matches."),
+        **_filter_flags(),
         "filter-set": Flag("filterSets", _Many, "NAME", "Also use this shared set."),
     },
     "Schedule": {
@@ -85,6 +94,7 @@ _SECTIONS: dict[str, _Table] = {
         "set": Flag(ANY_FIELD, _Many, "FIELD=VALUE", "Any field, with a JSON or a plain value."),
     },
 }
+FILTER_FLAGS = _SECTIONS["Filters"]
 TASK_FLAGS: _Table = {name: flag for section in _SECTIONS.values() for name, flag in section.items()}
 
 

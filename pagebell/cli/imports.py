@@ -10,9 +10,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import SOME_FAILED, counted, note, print_error, print_json, progress_bar, say, warn
+from pagebell.cli.output import note, print_error, print_json, progress_bar, say, warn
 from pagebell.cli.record_counts import counts_as_json, counts_in_words
-from pagebell.cli.runtime import with_context
+from pagebell.cli.runtime import SOME_FAILED, with_context
+from pagebell.formatting import counted
 from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.format import is_archive

@@ -8,9 +8,10 @@ from tzlocal import get_localzone_name
 
 from pagebell.cli.checks import print_problems
 from pagebell.cli.flags import TASK_FLAGS, Json, Url, Values, apply_flags, with_flags
-from pagebell.cli.output import SOME_FAILED, counted, progress_bar, say, warn
-from pagebell.cli.runtime import store_command
+from pagebell.cli.output import progress_bar, say, warn
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tasks import print_task, resolve_after, warn_if_name_is_shared
+from pagebell.formatting import counted
 from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import add_task, find_twin

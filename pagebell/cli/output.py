@@ -1,7 +1,5 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
-import io
-import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -11,10 +9,8 @@ from datetime import datetime
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from pagebell.formatting import dump_json
 from pagebell_core.clock import SECOND, format_duration
-from pagebell_core.task.documents import plain
-
-SOME_FAILED = 2
 
 _CHUNK_LENGTH = 1024
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,12 +19,6 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def safe(text: str) -> str:
     """Replace the control characters with which a page's or task's text could command the terminal."""
     return _CONTROLS.sub("\ufffd", text)
-
-
-def replace_unencodable() -> None:
-    """Print a question mark for each character that the locale lacks."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
 
 
 def console(errors: bool = False) -> Console:
@@ -90,10 +80,7 @@ def _write(text: str) -> None:
 
 def _json(value: object, indent: int | None = 2) -> str:
     utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    try:
-        text = json.dumps(value, ensure_ascii=not utf8, indent=indent, default=plain, allow_nan=False)
-    except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
-        return _json(json.loads(json.dumps(value, default=plain), parse_constant=str), indent)
+    text = dump_json(value, indent, ensure_ascii=not utf8)
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -117,7 +104,3 @@ def relative_time(instant: int, now: int) -> str:
     return (
         f"in {format_duration(instant - now)}" if instant > now else f"{format_duration(now - instant)} ago"
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

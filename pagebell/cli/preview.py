@@ -1,8 +1,8 @@
 """The command `preview`, which shows a page's watched text without storing anything."""
 
 from pagebell.cli.flags import TASK_FLAGS, Json, Url, Values, apply_flags, with_flags
-from pagebell.cli.output import SOME_FAILED, note, print_error, print_json, safe
-from pagebell.cli.runtime import with_context, with_settings
+from pagebell.cli.output import note, print_error, print_json, safe
+from pagebell.cli.runtime import SOME_FAILED, with_context, with_settings
 from pagebell.operations.json_output import public_preview
 from pagebell.operations.preview.preview import preview_alone
 from pagebell.operations.tasks.filter_sets import with_sets_merged

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pagebell.cli.output import counted
+from pagebell.formatting import counted
 
 _NOUNS = {
     "task": ("tasks", "task"),

@@ -8,22 +8,12 @@ from rich.text import Text
 from typer import Option
 
 from pagebell.cli.checks import print_diff
-from pagebell.cli.flags import TASK_FLAGS, Json, TaskId, Values, apply_flags, with_flags
-from pagebell.cli.output import (
-    SOME_FAILED,
-    console,
-    counted,
-    json_array,
-    local_time,
-    note,
-    print_error,
-    safe,
-    say,
-    warn,
-)
-from pagebell.cli.runtime import store_command
+from pagebell.cli.flags import FILTER_FLAGS, TASK_FLAGS, Json, TaskId, Values, apply_flags, with_flags
+from pagebell.cli.output import console, json_array, local_time, note, print_error, safe, say, warn
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tables import coloured
 from pagebell.cli.tasks import describe_delivery
+from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, ReplayRow, parse_range, replay, trial_definition
 from pagebell.operations.history.resend import AlertResender, ResendReport
@@ -31,8 +21,7 @@ from pagebell.operations.history.rows import LoadedChange
 from pagebell.operations.json_output import public_check
 from pagebell.operations.tasks.editing import edit_task, find_task
 
-_FILTERS = ("remove", "ignore", "keep-lines", "drop-lines", "extract", "filter-set")
-_REPLAYABLE = ("selector", "output", "min-length", *_FILTERS, "word", "when", "set")
+_REPLAYABLE = ("selector", "output", "min-length", *FILTER_FLAGS, "word", "when", "set")
 
 
 @with_flags({name: TASK_FLAGS[name] for name in _REPLAYABLE})

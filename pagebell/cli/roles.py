@@ -5,11 +5,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import SOME_FAILED, note, print_json_array
-from pagebell.cli.runtime import with_context, with_settings
-from pagebell.cli.tables import print_table
+from pagebell.cli.runtime import SOME_FAILED, with_settings
 from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
-from pagebell.operations.system.dry_run import due_alerts, due_checks
 from pagebell.service.process import require_broker, serve
 from pagebell.service.roles import RoleOptions
 from pagebell.service.supervisor import restart_process, stop_with_supervisor, supervise
@@ -17,7 +14,6 @@ from pagebell_core.records.heartbeat import ROLES, Role
 from pagebell_core.settings import Settings
 
 _DRAIN_SECTION = "Draining a backlog"
-_DRY_RUN_ITEMS = 10_000
 
 Concurrency = Annotated[int, Option(metavar="N", min=1, max=2000, help="Checks at once, in each process.")]
 Tabs = Annotated[
@@ -66,9 +62,7 @@ def scheduler(
     json: Json = False,
 ) -> int:
     if dry_run:
-        return _list_due(
-            with_context(lambda context: due_checks(context, name, max_items or _DRY_RUN_ITEMS)), json
-        )
+        return _dry_run("scheduler", name, max_items, json)
     return _serve("scheduler", name=name, batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
@@ -113,7 +107,7 @@ def notifier(
     json: Json = False,
 ) -> int:
     if dry_run:
-        return _list_due(with_context(lambda context: due_alerts(context, max_items or _DRY_RUN_ITEMS)), json)
+        return _dry_run("notifier", None, max_items, json)
     return _serve("notifier", batch=batch, max_items=max_items, max_seconds=max_seconds)
 
 
@@ -128,13 +122,9 @@ def _serve(*roles: Role, **options: Any) -> int:
     return SOME_FAILED if reason == "some failed" else 0
 
 
-def _list_due(items: list[dict[str, str]], json: bool) -> int:
-    if json:
-        print_json_array(items)
-    elif items:
-        print_table(
-            [name.removesuffix("Id").title() for name in items[0]], [list(item.values()) for item in items]
-        )
-    else:
-        note("Nothing is due.")
+def _dry_run(role: Role, name: str | None, limit: int | None, json: bool) -> int:
+    # Imported here, so that a running service does not hold the terminal's library in memory.
+    from pagebell.cli.dry_run import print_due
+
+    print_due(role, name, limit, json)
     return 0

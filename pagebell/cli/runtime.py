@@ -4,13 +4,14 @@ import contextlib
 import functools
 import gc
 import inspect
+import io
 import resource
+import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, TypeVar
 
 import uvloop
 
-from pagebell.cli.output import replace_unencodable
 from pagebell.operations.context import Context, open_context
 from pagebell_core.logs import configure_logs
 from pagebell_core.settings import Settings, load_settings
@@ -20,8 +21,8 @@ T = TypeVar("T")
 
 def with_settings(work: Callable[[Settings], Coroutine[Any, Any, T]], service: bool = False) -> T:
     """Load the settings and run the work. Only a service logs without PAGEBELL_LOG_LEVEL being set."""
-    replace_unencodable()
-    tune_process()
+    _replace_unencodable()
+    _tune_process()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
     configure_logs(settings.log_level if verbose else None, settings.log_format)
@@ -55,7 +56,7 @@ OPEN_FILES = 10_240
 """The most that macOS grants."""
 
 
-def tune_process() -> None:
+def _tune_process() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # Each check holds a connection, which then stays open for the site's next one.
@@ -63,3 +64,12 @@ def tune_process() -> None:
         wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
         with contextlib.suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+SOME_FAILED = 2
+
+
+def _replace_unencodable() -> None:
+    """Print a question mark for each character that the locale lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

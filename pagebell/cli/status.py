@@ -8,8 +8,8 @@ from typer import Option
 
 from pagebell.adapters import open_bus
 from pagebell.cli.flags import Json
-from pagebell.cli.output import SOME_FAILED, note, print_json, relative_time, say, warn
-from pagebell.cli.runtime import with_context
+from pagebell.cli.output import note, print_json, relative_time, say, warn
+from pagebell.cli.runtime import SOME_FAILED, with_context
 from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, slowdown_reason

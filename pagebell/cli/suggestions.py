@@ -7,10 +7,11 @@ from typing import Annotated
 from msgspec.structs import asdict
 from typer import Argument, Option
 
-from pagebell.cli.flags import Json, TaskId
-from pagebell.cli.output import counted, print_json, safe, say
+from pagebell.cli.flags import FILTER_FLAGS, Json, TaskId
+from pagebell.cli.output import print_json, safe, say
 from pagebell.cli.replay import print_backtest
 from pagebell.cli.runtime import store_command
+from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest
 from pagebell.operations.history.suggestions import (
@@ -23,6 +24,8 @@ from pagebell.operations.history.suggestions import (
 from pagebell.operations.tasks.editing import find_task
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import Fields
+
+_FLAG_NAMES = {flag.path: name for name, flag in FILTER_FLAGS.items()}
 
 
 @store_command
@@ -51,8 +54,9 @@ def edit_command(task_id: str, edit: Fields) -> str | None:
     """Write the `edit` command that sets exactly these filters. `--apply` may find others later."""
     flags: list[str] = []
     for name, value in edit.items():
-        if name in ("remove", "ignore") and all(safe(each) == each and "\n" not in each for each in value):
-            flags += [word for each in value for word in (f"--{name}", each)]
+        flag = _FLAG_NAMES.get(name)
+        if flag and all(safe(each) == each and "\n" not in each for each in value):
+            flags += [word for each in value for word in (f"--{flag}", each)]
         else:
             flags += ["--set", f"{name}={json.dumps(value)}"]
     target = [*flags, "--", task_id] if task_id.startswith("-") else [task_id, *flags]

@@ -11,8 +11,9 @@ import typer
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import console, counted, note, print_error, print_json, progress_bar, safe, say, warn
+from pagebell.cli.output import console, note, print_error, print_json, progress_bar, safe, say, warn
 from pagebell.cli.runtime import with_context
+from pagebell.formatting import counted
 from pagebell.operations.files.apply.applying import carry_out
 from pagebell.operations.files.apply.plan import ApplyPlan, plan_apply
 from pagebell.operations.files.apply.reading import read_wanted

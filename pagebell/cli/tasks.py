@@ -10,23 +10,16 @@ from rich.text import Text
 from typer import Argument, Option
 
 from pagebell.cli.flags import TASK_FLAGS, Flag, Json, TaskId, Values, apply_flags, with_flags
-from pagebell.cli.output import (
-    counted,
-    local_time,
-    note,
-    print_json,
-    print_json_array,
-    relative_time,
-    say,
-    warn,
-)
+from pagebell.cli.output import local_time, note, print_json, print_json_array, relative_time, say, warn
 from pagebell.cli.runtime import store_command, with_context
 from pagebell.cli.tables import Cell, coloured, print_fields, print_table
+from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words
 from pagebell.operations.tasks.editing import edit_task, find_task, proposed_selectors, remove_task
+from pagebell.operations.tasks.patching import snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
-from pagebell_core.clock import NEVER, format_duration, parse_duration, system_clock, to_iso
+from pagebell_core.clock import format_duration, system_clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
@@ -94,8 +87,8 @@ def snooze(
     duration: Annotated[str, Argument(metavar="DURATION", help="Such as 2h; `off` ends a snooze.")],
     json: Json = False,
 ) -> None:
-    until = None if duration == "off" else to_iso(min(system_clock() + parse_duration(duration), NEVER))
-    _change(task, {"snoozeUntil": until}, [], "Snoozed" if until else "Woke", json)
+    values = snooze_patch(duration, system_clock())
+    _change(task, values, [], "Snoozed" if values["snoozeUntil"] else "Woke", json)
 
 
 @store_command

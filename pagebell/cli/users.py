@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import counted, note, print_json, print_json_array, say
+from pagebell.cli.output import note, print_json, print_json_array, say
 from pagebell.cli.runtime import store_command, with_context
 from pagebell.cli.tables import print_table
+from pagebell.formatting import counted
 from pagebell.operations.accounts.users import (
     add_account,
     find_account,

@@ -11,14 +11,16 @@ from pagebell.client.session import StoreSession
 from pagebell.operations.checks.requests import check_now
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import latest_rows, load_change, with_texts
-from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
-from pagebell.operations.tasks.patching import patched
+from pagebell.operations.tasks.editing import add_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.patching import patch_task
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import load_settings
 from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
+
+Reference = Task | str | int
 
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
     name: name for name in ("every", "notify", "tags", "paused")
@@ -65,31 +67,31 @@ class Client:
         """Fetches nothing. A running service checks the task at once, and so does `check`."""
         return self._session.run(_add, _patch({"url": url, **options}))
 
-    def edit(self, task: Task | str | int, *, url: str | None = None, **options: Unpack[Options]) -> Task:
+    def edit(self, task: Reference, *, url: str | None = None, **options: Unpack[Options]) -> Task:
         """Changes what is given. Objects in `fields` are merged into the stored ones."""
         return self._session.run(
             _edit, task, _patch({**({"url": url} if url is not None else {}), **options})
         )
 
-    def remove(self, task: Task | str | int) -> None:
+    def remove(self, task: Reference) -> None:
         """With its history."""
         self._session.run(_remove, task)
 
-    def task(self, task: Task | str | int) -> Task:
+    def task(self, task: Reference) -> Task:
         return self._session.run(_task, task)
 
     def tasks(self) -> list[Task]:
         return self._session.run(_tasks)
 
-    def check(self, task: Task | str | int) -> Check:
+    def check(self, task: Reference) -> Check:
         """Check now, and wait for the verdict and the first try of each alert. A failed check is returned."""
         return self._session.run(_check, task)
 
-    def history(self, task: Task | str | int, *, limit: int = 100) -> list[Check]:
+    def history(self, task: Reference, *, limit: int = 100) -> list[Check]:
         """The newest checks, oldest first."""
         return self._session.run(_history, task, _positive(limit))
 
-    def changes(self, task: Task | str | int, *, limit: int = 20) -> list[Change]:
+    def changes(self, task: Reference, *, limit: int = 20) -> list[Change]:
         """The newest changes, oldest first."""
         return self._session.run(_changes, task, _positive(limit))
 
@@ -113,9 +115,6 @@ def _patch(options: Mapping[str, Any]) -> Fields:
     return patch
 
 
-Reference = Task | str | int
-
-
 async def _add(context: Context, patch: Fields) -> Task:
     fields = {name: _storable(value) for name, value in patch.items() if value is not None}
     return _as_task(await view_task(context, await add_task(context, fields)))
@@ -123,8 +122,8 @@ async def _add(context: Context, patch: Fields) -> Task:
 
 async def _edit(context: Context, reference: Reference, patch: Fields) -> Task:
     document = await _find(context, reference)
-    fields = patched(document, {name: _storable(value) for name, value in patch.items()})
-    return _as_task(await view_task(context, await edit_task(context, document, fields)))
+    edited = await patch_task(context, document, {name: _storable(value) for name, value in patch.items()})
+    return _as_task(await view_task(context, edited))
 
 
 async def _remove(context: Context, reference: Reference) -> None:

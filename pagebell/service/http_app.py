@@ -139,9 +139,9 @@ class ServiceApp:
 
     async def aclose(self) -> None:
         if self._app is not None:
-            from pagebell.web.app import release
+            from pagebell.operations.preview.pool import close_previews
 
-            await release()
+            await close_previews()
 
 
 def _error_response(status: int, code: str, message: str) -> Response:

@@ -3,7 +3,6 @@
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from pagebell.operations.preview.preview import close_previews
 from pagebell.web import api, pages
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import require_csrf_token
@@ -34,8 +33,3 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
-
-
-async def release() -> None:
-    """Closes what requests have left open for the next one."""
-    await close_previews()

@@ -6,6 +6,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from pagebell.formatting import counted
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_datetime, to_iso
 from pagebell_core.errors import InvalidInputError
 
@@ -75,10 +76,6 @@ def sentence(message: object) -> Markup:
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]
     return coded(f"{text}." if re.search(r"""[\w'"`)]$""", text) else text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 FILTERS = {each.__name__: each for each in (when, exactly, badge, coded, sentence, counted)}

@@ -16,10 +16,11 @@ from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.accounts.tokens import new_secret, start_session
 from pagebell.operations.accounts.users import actor_of
 from pagebell.operations.context import Context
+from pagebell.operations.preview.pool import close_previews
 from pagebell.run_lock import run_lock
 from pagebell.service.listener import address_of, bind, serving
 from pagebell.service.roles import RoleOptions, run_store_role, run_worker
-from pagebell.web.app import create_app, release
+from pagebell.web.app import create_app
 from pagebell.web.backend import Backend
 from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
@@ -79,7 +80,7 @@ class Web:
         self.app.routes[:] = _ROUTES
         self.client = self.visitor()
         """Not logged in, which is the operator while there is no account."""
-        stack.push_async_callback(release)
+        stack.push_async_callback(close_previews)
 
     def url(self, path="/"):
         return self.address + path

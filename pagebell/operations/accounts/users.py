@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.accounts.passwords import hash_password
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.tasks.editing import edit_task
+from pagebell.operations.tasks.patching import patch_task
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.user import OPERATOR_READER, EmailTakenError, Role, User
@@ -106,7 +106,7 @@ async def remove_account(context: Context, email: str) -> int:
             if document.owner == user.key and document.fields.get("paused") is not True
         ]
     for document in running:
-        await edit_task(context, document, {**document.fields, "paused": True})
+        await patch_task(context, document, {"paused": True})
     return len(running)
 
 

@@ -8,35 +8,24 @@ from browser_worker.checker import CheckRunner, outcome_of
 from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
-from pagebell.operations.preview.pool import borrow_engines, close_previews
+from pagebell.operations.preview.pool import borrow_engines
 from pagebell.operations.tasks.editing import validate
 from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, EngineComparison, Failure, Success, Ticket
+from pagebell_core.records.check import Check, Failure, Success, Ticket
 from pagebell_core.records.compression import decompress
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition, Engine
 from pagebell_core.task.documents import Fields, require_storable
 from pagebell_core.task.model import WatchTask, parse_task
 
-__all__ = [
-    "Preview",
-    "PreviewAttempt",
-    "attempt_preview",
-    "close_previews",
-    "preview",
-    "preview_alone",
-    "preview_definition",
-]
-
 
 class Preview(Struct, frozen=True):
     text: str
     text_hash: str
     engine: Engine
-    finding: EngineComparison | None = None
 
 
 class PreviewAttempt(Struct, frozen=True):
@@ -71,19 +60,12 @@ async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -
 
 
 async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:
-    """For a command that opens no store. Raises InvalidInputError and CheckError."""
+    """Preview with engines of its own and without a store. Raises InvalidInputError and CheckError."""
     require_storable(fields)
     definition = parse_task({"_id": "preview", **fields}, settings.timezone).definition
-    return await preview_definition(definition, settings, clock)
-
-
-async def preview_definition(
-    definition: Definition, settings: Settings, clock: Clock, trusted: bool = True
-) -> Preview:
-    """Runs a first check with tools of its own. Raises CheckError where that fails."""
     checker = CheckRunner(find_browser(settings.browser), 1, clock, settings)
     try:
-        result = await checker.run(_first_check(definition, clock, trusted, "s:preview"), "preview")
+        result = await checker.run(_first_check(definition, clock, True, "s:preview"), "preview")
     finally:
         await checker.close()
     return _preview_of(result.outcome, result.engine or "http", definition)
@@ -106,4 +88,4 @@ def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definiti
         raise error
     require_length(outcome.length, definition)
     assert outcome.text is not None
-    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine, outcome.comparison)
+    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pagebell.operations.checks.requests import request_check
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.patching import patch_task
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.fields import as_text, is_blank
@@ -68,7 +69,7 @@ async def _act(context: Context, action: Action, document: TaskDocument, tags: S
         case "remove":
             await remove_task(context, document.key)
         case "pause" | "resume":
-            await edit_task(context, document, {**document.fields, "paused": action == "pause"})
+            await patch_task(context, document, {"paused": action == "pause"})
         case "tag":
             await edit_task(context, document, _retagged(document.fields, add=tags))
         case "untag":

@@ -1,10 +1,11 @@
-"""The fields that a task has after a replacement or a patch."""
+"""Replace or patch a stored task, as the API, the client and the dashboard's buttons do."""
 
 from contextlib import suppress
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
-from pagebell.operations.tasks.editing import load_task
+from pagebell.operations.tasks.editing import edit_task, load_task
+from pagebell_core.clock import NEVER, parse_duration, to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import Fields, TaskDocument
@@ -26,6 +27,16 @@ def patched(document: TaskDocument, patch: Fields) -> Fields:
     _require_same_id(document, patch)
     fields = document.fields
     return {**apply_patch(fields, from_merge_patch(fields, patch)), "_id": fields["_id"]}
+
+
+async def patch_task(context: Context, document: TaskDocument, patch: Fields) -> TaskDocument:
+    """Store the task as a JSON merge patch leaves it. Raises InvalidInputError."""
+    return await edit_task(context, document, patched(document, patch))
+
+
+def snooze_patch(duration: str, now: int) -> Fields:
+    """Return the patch that holds a task's alerts for a duration such as `2h`, or ends that with `off`."""
+    return {"snoozeUntil": None if duration == "off" else to_iso(min(now + parse_duration(duration), NEVER))}
 
 
 async def with_credentials(context: Context, fields: Fields) -> Fields:

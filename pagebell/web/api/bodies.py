@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 from starlette.exceptions import HTTPException
 
+from pagebell.formatting import dump_json
 from pagebell.web.access import Acting
 from pagebell.web.failures import CODES, status_of
 from pagebell_core.errors import InvalidInputError
@@ -81,11 +82,7 @@ class Json(JSONResponse):
     """Writes whatever another program may have stored, as the command line does."""
 
     def render(self, content: Any) -> bytes:
-        try:
-            text = json.dumps(content, ensure_ascii=False, default=plain, allow_nan=False)
-        except ValueError:  # MongoDB can hold NaN and infinity, and JSON cannot.
-            return self.render(json.loads(json.dumps(content, default=plain), parse_constant=str))
-        return text.encode(errors="replace")
+        return dump_json(content).encode(errors="replace")
 
 
 def _object(pairs: list[tuple[str, object]]) -> object:

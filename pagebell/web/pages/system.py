@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
+from pagebell.formatting import counted
 from pagebell.operations.alerts.dead_letters import (
     DeadLetterFilter,
     discard_letter,
@@ -20,7 +21,6 @@ from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Administering
 from pagebell.web.backend import Serving
 from pagebell.web.charts import BarChart, bar_chart
-from pagebell.web.filters import counted
 from pagebell.web.render import page, redirect
 from pagebell_core.clock import SECOND
 

@@ -13,13 +13,13 @@ from pagebell.operations.history.rows import text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
 from pagebell.operations.tasks.descriptions import rule_in_words
-from pagebell.operations.tasks.editing import edit_task, remove_task
+from pagebell.operations.tasks.editing import remove_task
+from pagebell.operations.tasks.patching import patch_task, snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.charts import step_chart
 from pagebell.web.pages.task_frame import Instant, is_awaited, task_page
 from pagebell.web.render import redirect, task_path
-from pagebell_core.clock import NEVER, parse_duration, to_iso
 from pagebell_core.task.documents import Fields, TaskDocument
 
 SHOWN_CHARACTERS = 20_000
@@ -105,22 +105,20 @@ async def check(request: Request, context: Acting, document: OwnTask) -> Respons
 
 @router.post("/tasks/{task_id}/pause")
 async def pause(request: Request, context: Acting, document: OwnTask) -> Response:
-    return await _set(request, context, document, {"paused": True}, "Paused.")
+    return await _patch(request, context, document, {"paused": True}, "Paused.")
 
 
 @router.post("/tasks/{task_id}/resume")
 async def resume(request: Request, context: Acting, document: OwnTask) -> Response:
-    return await _set(request, context, document, {"paused": False}, "Resumed.")
+    return await _patch(request, context, document, {"paused": False}, "Resumed.")
 
 
 @router.post("/tasks/{task_id}/snooze")
 async def snooze(
     request: Request, context: Acting, document: OwnTask, duration: Annotated[str, Form()]
 ) -> Response:
-    if duration == "off":
-        return await _set(request, context, document, {"snoozeUntil": None}, "The snooze has ended.")
-    until = to_iso(min(context.clock() + parse_duration(duration), NEVER))
-    return await _set(request, context, document, {"snoozeUntil": until}, None)
+    notice = "The snooze has ended." if duration == "off" else None
+    return await _patch(request, context, document, snooze_patch(duration, context.clock()), notice)
 
 
 @router.post("/tasks/{task_id}/repair")
@@ -129,7 +127,7 @@ async def repair(
 ) -> Response:
     """The form names the selectors that it showed: a later check may have proposed others."""
     selectors = {"cssSelector": selector[0] if len(selector) == 1 else selector}
-    return await _set(request, context, document, selectors, "The selector is repaired.")
+    return await _patch(request, context, document, selectors, "The selector is repaired.")
 
 
 @router.post("/tasks/{task_id}/remove")
@@ -138,11 +136,8 @@ async def remove(request: Request, context: Acting, document: OwnTask) -> Respon
     return redirect(request, "/tasks", "The task and its history are removed.")
 
 
-async def _set(
+async def _patch(
     request: Request, context: Context, document: TaskDocument, values: Fields, notice: str | None
 ) -> Response:
-    """None unsets a field."""
-    unset = {name for name, value in values.items() if value is None}
-    fields = {name: value for name, value in (document.fields | values).items() if name not in unset}
-    await edit_task(context, document, fields)
+    await patch_task(context, document, values)
     return redirect(request, task_path(document.key), notice)

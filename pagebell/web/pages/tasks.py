@@ -6,12 +6,12 @@ from typing import Annotated, cast
 from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from pagebell.formatting import counted
 from pagebell.operations.checks.requests import are_checks_served
 from pagebell.operations.tasks.bulk import Action, BulkOutcome, act_on_tasks
 from pagebell.operations.tasks.editing import reference_to
 from pagebell.operations.tasks.listing import STATUSES, TaskFilter, count_tasks, list_tasks, tags_in_use
 from pagebell.web.access import Acting
-from pagebell.web.filters import counted
 from pagebell.web.render import page, redirect
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.listing_keys import TaskStatus, tags_of

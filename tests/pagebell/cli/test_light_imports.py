@@ -24,3 +24,8 @@ def test_no_heavy_import_is_needless(cli, command, needed):
     done = subprocess.run([sys.executable, "-c", SCRIPT, command], capture_output=True, text=True, check=True)
     assert ("example.com" in done.stdout) == (command == "list")
     assert set(done.stderr.split()) & (FOR_SERVICES | FOR_TASKS) == needed
+
+
+def test_a_service_does_not_load_the_terminals_library():
+    script = "import sys, pagebell.cli.roles; sys.exit('rich' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
