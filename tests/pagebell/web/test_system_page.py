@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from pagebell.operations.alerts.dead_letters import DeadLetterFilter, load_dead_letter, page_dead_letters
+from pagebell.operations.alerts.dead_letters import DeadLetterFilter, load_letter, page_letters
 from pagebell.operations.system import activity
 from pagebell.operations.system.status import measure
 from pagebell_core.clock import DAY, SECOND
@@ -36,9 +36,9 @@ async def bury(web, **fields):
 
 
 async def paged(context, limit):
-    found, cursor = await page_dead_letters(context, DeadLetterFilter(), limit)
+    found, cursor = await page_letters(context, DeadLetterFilter(), limit)
     while cursor:
-        letters, cursor = await page_dead_letters(context, DeadLetterFilter(), limit, cursor)
+        letters, cursor = await page_letters(context, DeadLetterFilter(), limit, cursor)
         assert letters
         found += letters
     return [letter.id for letter in found]
@@ -51,12 +51,12 @@ async def test_pages_of_dead_letters_hold_each_once_and_only_the_actors(web):
         assert await paged(web.context, limit) == [*alerts, "m1", "m2", "m3"]
         assert await paged(ann.context, limit) == [*alerts, "m2"]
     assert await paged(bob.context, 2) == []
-    assert (await load_dead_letter(ann.context, alerts[0])).id == alerts[0]
+    assert (await load_letter(ann.context, alerts[0])).id == alerts[0]
     for context, name in ((bob.context, alerts[0]), (ann.context, "m1"), (web.context, alerts[0][:-1])):
         with pytest.raises(NotFoundError):
-            await load_dead_letter(context, name)
+            await load_letter(context, name)
     with pytest.raises(InvalidInputError, match="cursor"):
-        await page_dead_letters(web.context, DeadLetterFilter(), 1, "\0")
+        await page_letters(web.context, DeadLetterFilter(), 1, "\0")
     with pytest.raises(ForbiddenError):
         await measure(ann.context, web.bus, {})
 
