@@ -1,4 +1,4 @@
-"""Defaults that `--help` shows, apart from the roles so that it need not import them."""
+"""Default sizes of the roles, shared by the service, its flags and the checks that a command runs itself."""
 
 DEFAULT_SLOTS = 256
 DEFAULT_TABS = 4

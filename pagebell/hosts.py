@@ -1,4 +1,4 @@
-"""The names that a process answers to. Any other may belong to a site that points itself here."""
+"""Decide which host names a process answers to. Any other may belong to a site that rebinds its name."""
 
 import re
 
@@ -16,5 +16,5 @@ def is_own_host(host: str, settings: Settings) -> bool:
         return True
     if is_loopback(settings.listen_host):
         return False
-    # It cannot know its names unless it is told, and here a login keeps a stranger's page out.
+    # Without PAGEBELL_URL the process cannot know its names, but beyond loopback a login is required.
     return settings.url is None or ":" in name or bool(_IPV4.fullmatch(name))

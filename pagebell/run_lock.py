@@ -1,4 +1,4 @@
-"""Without a broker, only one process may serve a store. The operating system frees the lock when it dies."""
+"""The lock that lets only one process serve a store without a broker. It is freed when the process dies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from pagebell_core.errors import PagebellError
 from pagebell_core.settings import Settings
 
 WAIT_SECONDS = 1
-"""A command that asks whether the lock is held takes it for an instant."""
+"""How long to wait for the lock, since a command that tests it holds it for an instant."""
 
 
 @contextmanager

@@ -57,6 +57,7 @@ OPEN_FILES = 10_240
 
 
 def _tune_process() -> None:
+    """Set the garbage collector's threshold and the limit on open files to suit many checks at once."""
     gc.set_threshold(YOUNG_OBJECTS)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # Each check holds a connection, which then stays open for the site's next one.

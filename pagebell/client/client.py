@@ -1,4 +1,4 @@
-"""Pagebell from a Python script. It opens the store, as the command line does."""
+"""The Python client. It opens the store directly, as the command line does."""
 
 import json
 import os
@@ -28,7 +28,7 @@ _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
 
 
 class Options(TypedDict, total=False):
-    """None removes a field."""
+    """The options of `add` and `edit`. None removes a field."""
 
     name: str | None
     selector: str | Sequence[str] | None
@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
     tags: Sequence[str] | None
     paused: bool | None
     fields: Mapping[str, Any]
-    """Any others, under their names in the task document."""
+    """Any other fields, under their names in the task document."""
 
 
 class Client:
@@ -64,17 +64,17 @@ class Client:
         self._session.close()
 
     def add(self, url: str, **options: Unpack[Options]) -> Task:
-        """Fetches nothing. A running service checks the task at once, and so does `check`."""
+        """Store a task without fetching it. A running service checks it at once, and so does `check`."""
         return self._session.run(_add, _patch({"url": url, **options}))
 
     def edit(self, task: Reference, *, url: str | None = None, **options: Unpack[Options]) -> Task:
-        """Changes what is given. Objects in `fields` are merged into the stored ones."""
+        """Change the given fields. Objects in `fields` are merged into the stored ones."""
         return self._session.run(
             _edit, task, _patch({**({"url": url} if url is not None else {}), **options})
         )
 
     def remove(self, task: Reference) -> None:
-        """With its history."""
+        """Delete the task and its history."""
         self._session.run(_remove, task)
 
     def task(self, task: Reference) -> Task:
@@ -88,11 +88,11 @@ class Client:
         return self._session.run(_check, task)
 
     def history(self, task: Reference, *, limit: int = 100) -> list[Check]:
-        """The newest checks, oldest first."""
+        """Return the newest checks, oldest first."""
         return self._session.run(_history, task, _positive(limit))
 
     def changes(self, task: Reference, *, limit: int = 20) -> list[Change]:
-        """The newest changes, oldest first."""
+        """Return the newest changes, oldest first."""
         return self._session.run(_changes, task, _positive(limit))
 
 
@@ -103,7 +103,7 @@ def _positive(limit: int) -> int:
 
 
 def _patch(options: Mapping[str, Any]) -> Fields:
-    """The options as a merge patch of the task document."""
+    """Translate the options into a merge patch of the task document."""
     patch = dict(options.get("fields") or {})
     for name, value in options.items():
         if name == "name":
@@ -156,7 +156,7 @@ async def _changes(context: Context, reference: Reference, limit: int) -> list[C
 
 
 async def _find(context: Context, reference: Reference) -> TaskDocument:
-    """Never by the start of an id: a script must not remove a task that merely looks alike."""
+    """Find a task by its whole id or name. A prefix could make a script remove the wrong task."""
     if isinstance(reference, Task):
         return await load_task(context, reference.id)
     try:
@@ -171,7 +171,7 @@ async def _find(context: Context, reference: Reference) -> TaskDocument:
 
 
 def _storable(value: object, depth: int = 0) -> object:
-    """A copy in the types that both stores keep. A time without a zone is left to the task's zone."""
+    """Copy a value into the types that both stores keep. A naive time is left to the task's zone."""
     if depth > MAX_DEPTH:
         raise InvalidInputError(f"the task is nested more than {MAX_DEPTH} levels deep; flatten it")
     if isinstance(value, datetime) and value.tzinfo is not None:

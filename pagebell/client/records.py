@@ -1,4 +1,4 @@
-"""What the client returns. These are public, so they hold only Python's own types."""
+"""The records that the client returns. They are public, so they hold only Python's own types."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -32,7 +32,7 @@ class Check:
     """`baseline`, `unchanged`, `changed`, `failed` or `superseded`."""
     reason: str
     text: str | None = field(repr=False)
-    """Up to 1 MiB of it. None where the check failed, or the text has expired."""
+    """Up to 1 MiB of the text, or None if the check failed or the text has expired."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,4 +44,4 @@ class Change:
     current: str = field(repr=False)
     added: tuple[str, ...]
     removed: tuple[str, ...]
-    """Lines."""
+    """The lines that went, as `added` holds those that came."""

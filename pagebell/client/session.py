@@ -1,4 +1,4 @@
-"""An open store on an event loop of its own, so that the caller needs none, and may have one."""
+"""Runs the store on a private event loop, so that the client works with or without the caller's own."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""What every operation works with."""
+"""The store, settings, clock and actor that every operation is given."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -12,11 +12,11 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 
 Progress = Callable[[int], None]
-"""Told how many more items are done."""
+"""A callback that takes the number of items finished since its last call."""
 
 
 class Actor(Struct, frozen=True):
-    """On whose behalf an operation runs. Without an account it is the operator, as on the command line."""
+    """The user for whom an operation runs. Without an account it is the operator, as on the command line."""
 
     user_key: str | None = None
     email: str | None = None
@@ -24,7 +24,7 @@ class Actor(Struct, frozen=True):
 
     @property
     def scope(self) -> str | None:
-        """The owner whose tasks are all that this actor may see; None for every task."""
+        """Return the one owner whose tasks this actor may see, or None if it may see all."""
         return None if self.is_admin else self.user_key
 
     def require_admin(self, what: str) -> None:

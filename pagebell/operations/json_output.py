@@ -1,4 +1,4 @@
-"""What the command line's JSON and the API have in common."""
+"""The JSON forms that the command line and the API share."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def public_row(row: HistoryRow) -> Fields:
-    """Always the same fields. The store leaves out those with their usual value, and has some of its own."""
+    """Return every public field of a row, including the defaults that the store leaves out."""
     return {
         "_id": row.id,
         "taskId": id_text(row.task_key),
@@ -47,7 +47,7 @@ def public_row(row: HistoryRow) -> Fields:
 
 
 def public_preview(outcome: "Preview | CheckError") -> Fields:
-    """Under the names of a history row."""
+    """Return a preview's outcome under the field names of a history row."""
     if isinstance(outcome, CheckError):
         no_text = {"textContent": None, "textHash": None, "truncated": False, "engine": None}
         return {"status": "error", **no_text, "err": str(outcome), "errorKind": outcome.kind}
@@ -63,7 +63,7 @@ def public_preview(outcome: "Preview | CheckError") -> Fields:
 
 
 def public_check(check: "ReplayRow") -> Fields:
-    """The history row that the check would have left, and what it was."""
+    """Return the history row that a replayed check would have left, with its original outcome."""
     row, after = check.row, check.after
     diff = None if after.before is None else diff_lines(after.before, after.text or "")
     return {

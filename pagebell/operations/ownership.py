@@ -1,4 +1,4 @@
-"""Whose a task is, and who may see it."""
+"""Decide who owns a task and who may see it."""
 
 from collections.abc import Collection
 
@@ -25,7 +25,7 @@ async def load_visible(context: Context, keys: Collection[str]) -> dict[str, Tas
 
 
 async def with_owner(context: Context, fields: Fields) -> Fields:
-    """A task that names no owner is the signed-in user's.
+    """Give a task that names no owner to the signed-in user.
 
     JSON shows every id as text, so a `userId` that spells a user's id becomes that id.
     """
@@ -39,7 +39,7 @@ async def with_owner(context: Context, fields: Fields) -> Fields:
 
 
 async def keeping_owner(context: Context, fields: Fields, stored: TaskDocument) -> Fields:
-    """The fields of an edit. Only an admin can take a task's owner away."""
+    """Keep the stored owner in an edit's fields. Only an admin can remove a task's owner."""
     named = fields.get("userId")
     if stored.owner and named in (stored.fields["userId"], id_text(stored.owner)):
         return {**fields, "userId": stored.fields["userId"]}
@@ -47,9 +47,10 @@ async def keeping_owner(context: Context, fields: Fields, stored: TaskDocument) 
 
 
 async def imported_id(context: Context, written: object) -> object:
-    """The id under which a file's task is stored. Raises InvalidInputError.
+    """Return the id under which a file's task is stored. Raises InvalidInputError.
 
-    A member's follows from the written one and the member, so it repeats, and meets nobody else's.
+    A member's id is a hash of the written id and the member, so it is the same on each import and collides
+    with nobody else's.
     """
     if context.actor.is_admin:
         return written

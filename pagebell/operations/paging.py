@@ -16,17 +16,17 @@ MAX_PAGE = 1000
 MAX_ROUNDS = 10
 
 Source = Callable[[str | None, int], Awaitable[Sequence[tuple[str, T | None]]]]
-"""Gives so many positions after a position, each with its item, or with None for one to pass over."""
+"""Reads up to so many entries after a position: each a position and its item, or None to skip it."""
 
 
 class ListPage(Struct, Generic[T], frozen=True):
     items: Sequence[T]
     next: str | None = None
-    """None on the last page. Before that a page can be short, or even empty, where much was passed over."""
+    """The next page's cursor, or None on the last. Skipped entries can leave a page short or empty."""
 
 
 class BoundedCount(Struct, frozen=True):
-    """Counting stops somewhere, so that it costs the same however much is stored."""
+    """A count that stops at a limit, so that it costs the same however much is stored."""
 
     number: int
     more: bool = False
@@ -47,7 +47,7 @@ def cursor_at(listing: str, position: str) -> str:
 
 
 def read_cursor(cursor: str, *listings: str) -> tuple[str, str]:
-    """Which of these listings the cursor is of, and its position. Raises BadCursorError."""
+    """Return the listing that the cursor belongs to, and its position. Raises BadCursorError."""
     try:
         text = b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True).decode()
     except ValueError:
@@ -72,7 +72,7 @@ def require_page_size(limit: int) -> None:
 async def read_page(
     listing: str, source: Source[T], cursor: str | None, limit: int, rounds: int = MAX_ROUNDS
 ) -> ListPage[T]:
-    """Ask the source until the page is full, but only so often: what a page costs is bounded."""
+    """Read the source until the page is full, but at most `rounds` times, which bounds its cost."""
     require_page_size(limit)
     position = (read_cursor(cursor, listing)[1] or None) if cursor else None
     items: list[T] = []

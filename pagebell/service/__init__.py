@@ -1,1 +1,1 @@
-"""A running process: its roles, its port and its life."""
+"""Run a service process: its roles, its HTTP port, its start and its shutdown."""

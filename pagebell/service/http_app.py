@@ -1,4 +1,4 @@
-"""What a process answers on PAGEBELL_LISTEN: its health and metrics, and the dashboard where it has one."""
+"""The application on PAGEBELL_LISTEN: `/healthz`, `/metrics`, and the dashboard if the process has one."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ PROBE_SECONDS = 4
 
 
 class ProcessMonitor(Struct):
-    """What a process knows of itself."""
+    """Reports the health and the metrics of this process."""
 
     role_loops: Mapping[Role, RoleLoop]
     """Empty in `pagebell web`."""
@@ -37,6 +37,7 @@ class ProcessMonitor(Struct):
     """None in a worker, and until the store has answered."""
 
     async def failure_cause(self) -> str | None:
+        """Return why the process is unhealthy, or None if it is healthy."""
         roles = set(self.role_loops)
         if self.context is None and roles != {"worker"}:
             return "waiting for the store"
@@ -120,12 +121,12 @@ class ServiceApp:
         await handler(scope, receive, send)
 
     def _is_rebound(self, scope: Scope) -> bool:
-        """Beyond loopback, a monitor may know this process by any name. Some send none."""
+        """Detect DNS rebinding on loopback. Elsewhere, a monitor may use any host name, or none."""
         host, settings = Headers(scope=scope).get("host"), self._settings
         return host is not None and is_loopback(settings.listen_host) and not is_own_host(host, settings)
 
     async def _load(self, context: Context) -> ASGIApp:
-        """At the first visit, and on a thread: checks start sooner, and never wait for the imports."""
+        """Load the dashboard at its first visit, on a thread, so that checks never wait for the imports."""
         try:
             await asyncio.to_thread(importlib.import_module, "pagebell.web.app")
         except Exception:
@@ -152,7 +153,7 @@ def _error_response(status: int, code: str, message: str) -> Response:
 async def serving_http(
     monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard
 ) -> AsyncIterator[str | None]:
-    """Gives the address. A port that is taken stops no checks: it is reported, and the roles go on."""
+    """Serve HTTP and yield the address. A taken port is logged, and the roles run without it."""
     try:
         listener = bind(settings)
     except InvalidInputError as error:

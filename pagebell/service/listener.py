@@ -21,7 +21,7 @@ MAX_CONNECTIONS = 1000
 
 
 class _Connection(H11Protocol):
-    """Uvicorn's own timer starts only after an answer, and a single byte stops it for good."""
+    """Closes idle connections. Uvicorn's own timer starts only after a response, and one byte stops it."""
 
     _idle: asyncio.TimerHandle | None = None
 
@@ -53,7 +53,7 @@ class _Connection(H11Protocol):
 
 
 class _Server(uvicorn.Server):
-    """Signals belong to the process, and an idle server should not wake ten times a second."""
+    """Leaves signals to the process, and waits for an event instead of waking ten times a second."""
 
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
@@ -67,7 +67,7 @@ class _Server(uvicorn.Server):
 
 
 def bind(settings: Settings) -> socket.socket:
-    """Raises InvalidInputError."""
+    """Open the socket that PAGEBELL_LISTEN names. Raises InvalidInputError."""
     host, port = settings.listen_host, int(settings.listen.rpartition(":")[2])
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -86,7 +86,7 @@ def address_of(listener: socket.socket) -> str:
 
 @contextlib.asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket, settings: Settings) -> AsyncIterator[None]:
-    """Serves for as long as the block lasts, and then closes the socket."""
+    """Serve for as long as the block lasts, and then close the socket."""
     # The application logs its own failures; what is left is one line for each stranger's bad request.
     for library in ("uvicorn.error", "python_multipart"):
         logging.getLogger(library).setLevel(logging.CRITICAL)

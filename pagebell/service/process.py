@@ -1,4 +1,4 @@
-"""The life of a service process: waiting for its services, running its roles, and stopping them in order."""
+"""Start a service process: wait for the store and the broker, run the roles, and stop them in order."""
 
 import asyncio
 import contextlib
@@ -34,9 +34,9 @@ class _ProcessState(Struct):
 
 
 async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions) -> ExitReason:
-    """With every role or with none, it serves the dashboard.
+    """Run the roles until they are stopped. With every role or with none, also serve the dashboard.
 
-    Raises UnavailableError where a drain ends without its store or broker.
+    Raises UnavailableError if a drain ends without its store or broker.
     """
     require_broker(roles, settings)
     state = _ProcessState(stopped_by_signals(options.max_seconds))
@@ -146,7 +146,7 @@ async def _wait_for_store(roles: Sequence[Role], settings: Settings, process_loo
 
 
 async def _watch_memory(limit: int, state: _ProcessState) -> None:
-    """Parsers leave a heap fragmented, and only a new process gives that memory back."""
+    """Ask for a restart above the limit. Parsers fragment the heap, and only a new process frees it."""
     while not state.process_loop.stopped:
         await state.process_loop.pause(MEMORY_POLL_SECONDS)
         if (used := psutil.Process().memory_info().rss >> 20) > limit and not state.process_loop.stopped:

@@ -19,7 +19,7 @@ PAGEBELL = (sys.executable, "-P", "-m", "pagebell")
 
 
 async def supervise(settings: Settings, options: RoleOptions, processes: int) -> int:
-    """Returns the exit code. A drain shares out its items, and replaces nobody."""
+    """Run the workers and return the exit code. A drain divides its items, and replaces no worker."""
     role_loop = stopped_by_signals()
     processes = min(processes, options.max_items or processes)
     codes = await asyncio.gather(
@@ -53,7 +53,7 @@ def _arguments(options: RoleOptions, number: int, processes: int) -> list[str]:
 
 
 def _environment(settings: Settings, number: int) -> dict[str, str]:
-    """Each process has its own metrics, on the next port."""
+    """Give each process the next port for its own metrics."""
     if "listen" not in settings.model_fields_set:
         return dict(os.environ)
     host, _, port = settings.listen.rpartition(":")
@@ -92,5 +92,5 @@ def stop_with_supervisor() -> None:
 
 
 def restart_process() -> None:
-    """Become a fresh process with the same id and arguments, which no service manager notices."""
+    """Replace this process with a fresh one of the same id, so that no service manager notices."""
     os.execv(sys.executable, sys.orig_argv)

@@ -1,4 +1,4 @@
-"""Who is asking. Handlers name what they need, and never look at cookies or tokens themselves."""
+"""Identify the sender of a request. Handlers name the rights they need, and never read cookies or tokens."""
 
 import base64
 from typing import Annotated
@@ -25,7 +25,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 
 
 async def identify(request: Request, context: Context) -> None:
-    """Fills `request.state`. A stranger's `actor` is None."""
+    """Put the actor, the session and the CSRF token into `request.state`. A stranger's actor is None."""
     state, session, token = request.state, session_of(request), _token_in(request)
     state.session = session or new_secret()
     state.csrf = csrf_token(state.session)
@@ -38,15 +38,16 @@ async def identify(request: Request, context: Context) -> None:
 
 
 async def _is_open(request: Request, context: Context) -> bool:
-    """A proxy that nobody told us of would open loopback to the world."""
+    """Say whether no login is needed. Behind an unannounced proxy, loopback would be open to everyone."""
     proxied = any(name in request.headers for name in _PROXY_HEADERS)
     return not (context.settings.exposed or proxied or await context.store.users.any_account())
 
 
 def _token_in(request: Request) -> str | None:
-    """A token opens the API and may read pages. It cannot post their forms, so it makes no further token.
+    """Return the request's API token, if it has one that counts here.
 
-    Credentials of another shape are meant for a proxy in front of us.
+    A token opens the API and may read pages. It cannot post their forms, so it cannot create another token.
+    Credentials of any other shape are meant for a proxy in front of Pagebell.
     """
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     token = ""
@@ -61,6 +62,7 @@ def _token_in(request: Request) -> str | None:
 
 
 def login_required(request: Request) -> HTTPException:
+    """Build the response for a stranger: a redirect to the login page, or a 401."""
     if route_path(request) == FEED:
         message = "the feed needs an API token as the password, with any user name"
         return HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Pagebell"'})

@@ -1,4 +1,4 @@
-"""What the web application works with."""
+"""The context and the bus that the web application is given."""
 
 from typing import Annotated, cast
 
@@ -12,7 +12,7 @@ from pagebell_core.settings import Settings
 
 class Backend(Struct, frozen=True):
     context: Context
-    """The operator's. A handler takes `Acting` instead, which is the caller's."""
+    """The operator's context. A handler takes `Acting` instead, which has the caller's rights."""
     bus: Bus
 
 

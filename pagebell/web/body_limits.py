@@ -1,4 +1,4 @@
-"""How much a request may send, and how slowly."""
+"""Limit the size of a request's body, and how slowly it may arrive."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _ROUTE_LIMITS: dict[object, int] = {}
 
 
 def body_limit(size: int) -> Callable[[Handler], Handler]:
-    """Lets a route take `size` bytes. It goes between the route's decorator and the handler."""
+    """Let a route take `size` bytes. Put this between the route's decorator and the handler."""
 
     def register(handler: Handler) -> Handler:
         _ROUTE_LIMITS[handler] = size
@@ -29,7 +29,7 @@ def body_limit(size: int) -> Callable[[Handler], Handler]:
 
 
 def limited_receive(request: Request, receive: Receive) -> Receive:
-    """The body is first read after routing, when the route's limit is known."""
+    """Wrap `receive` in the limits. The body is first read after routing, when its limit is known."""
     declared, arrived = request.headers.get("content-length", ""), 0
     started_at, complete = asyncio.get_running_loop().time(), False
 

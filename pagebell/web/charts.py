@@ -15,7 +15,7 @@ class Axis(Struct, frozen=True):
 
     @classmethod
     def around(cls, low: float, high: float, steps: int = 3, min_step: float = 0) -> "Axis":
-        """Round values that enclose both."""
+        """Choose round ticks that enclose both values."""
         rough = max((high - low) / steps, abs(high) / 1e9, min_step) if high > low else abs(high) / 10 or 1
         size = 10.0 ** math.floor(math.log10(rough))
         step = next(size * factor for factor in (1, 2, 5, 10) if size * factor >= rough)
@@ -25,7 +25,7 @@ class Axis(Struct, frozen=True):
         return cls([count * step for count in range(first, last + 1)])
 
     def label(self, tick: float) -> str:
-        """As short as it can be and still differ from the next."""
+        """Write a tick as briefly as possible while it still differs from the next."""
         step = self.ticks[1] - self.ticks[0]
         size, suffix = next((each for each in _SIZES if abs(tick) >= max(each[0], 10_000)), (1, ""))
         return f"{tick / size:,.12g}{suffix}" if step >= size / 100 else f"{tick:,.12g}"
@@ -80,7 +80,7 @@ def step_chart(series: ValueSeries, until: int) -> StepChart:
 
 
 def bar_chart(values: Sequence[tuple[int, float | None]], min_step: float = 0) -> BarChart:
-    """Times with their values, at equal distances."""
+    """Lay out pairs of a time and a value as evenly spaced bars."""
     axis = Axis.around(0, max(value or 0 for _, value in values), 2, min_step)
     slot = 100 / len(values)
     bars = [

@@ -1,7 +1,7 @@
-"""The session cookie, and the token that shows a form to be from one of our pages.
+"""The session cookie, and the CSRF token that proves a form came from the dashboard.
 
-A browser gets a cookie before it logs in, so that the login form has a token too. The store knows only those
-that a login handed out.
+A browser gets a cookie before it logs in, so that the login form has a token too. The store knows only the
+cookies that a login handed out.
 """
 
 import hmac
@@ -27,7 +27,7 @@ def _is_secure(request: Request) -> bool:
 
 
 def session_cookie(request: Request) -> str:
-    """Its name. With `__Host-`, no neighbouring subdomain can plant one; that needs the whole host."""
+    """Return the cookie's name. `__Host-` stops a subdomain from planting one, but needs the root path."""
     return "__Host-" * (_is_secure(request) and not settings_of(request).url_path) + SESSION_COOKIE
 
 
@@ -47,7 +47,7 @@ def csrf_token(secret: str) -> str:
 
 
 async def require_csrf_token(request: Request) -> AsyncIterator[None]:
-    """Every route depends on this."""
+    """Refuse a write without the session's CSRF token. Every route depends on this."""
     try:
         if request.method not in SAFE_METHODS and request.state.needs_csrf:
             given = request.headers.get("x-csrf-token") or (await request.form()).get("csrf")

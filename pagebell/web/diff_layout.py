@@ -11,7 +11,7 @@ from pagebell_content.diff.excerpt import GAP, ExcerptLine, excerpt
 CONTEXT = 3
 MAX_LINES = 2000
 MAX_CHARACTERS = 300_000
-"""Both count once for what is shown and once for what is folded."""
+"""This limit and MAX_LINES apply once to the shown lines, and once more to the folded ones."""
 MAX_SPAN = 2000
 
 
@@ -61,7 +61,7 @@ def lay_out(diff: Diff) -> DiffLayout:
 
 
 def _changed(block: DiffBlock, budget: _SizeBudget) -> Iterator[DiffRow]:
-    """As many lines as before are set against each other one by one."""
+    """Lay out a changed block. If both sides have as many lines, they are paired one by one."""
     pairs = (DiffBlock([old], [new], True) for old, new in zip(block.old, block.new, strict=False))
     for part in pairs if len(block.old) == len(block.new) else [block]:
         if budget.used_up:

@@ -1,4 +1,4 @@
-"""Errors as answers: one JSON shape for programs, a page for people."""
+"""Turn errors into responses: one JSON shape for programs, and a page for people."""
 
 import json
 from collections.abc import Mapping
@@ -77,7 +77,7 @@ async def error_response(request: Request, error: Exception) -> Response:
 
 
 def _methods_at(request: Request) -> str:
-    """The router would name only those of the first route with this path."""
+    """List the methods of every route at this path. The router would name only the first route's."""
     routes = [each for each in iter_route_contexts(request.app.routes) if each.methods]
     here = [each for each in routes if each.path_regex.match(route_path(request))]
     methods = {method for each in here for method in each.methods or ()} or {"GET"}
@@ -85,7 +85,7 @@ def _methods_at(request: Request) -> str:
 
 
 def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
-    """The input is never repeated: it may be a password."""
+    """Describe the first validation error without repeating the input, which may be a password."""
     problem = error.errors()[0]
     field = ".".join(part for part in problem["loc"][1:] if isinstance(part, str)) or None
     if problem["type"] == "missing":

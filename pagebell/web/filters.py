@@ -1,4 +1,4 @@
-"""How times, states and messages look on every page."""
+"""The template filters for times, states and messages."""
 
 import re
 
@@ -21,7 +21,7 @@ _TONES = {
 
 
 def distance(instant: int, now: int) -> str:
-    """Such as `5 min ago` or `in 2 h`."""
+    """Describe a time relative to now, such as `5 min ago` or `in 2 h`."""
     gap = abs(instant - now)
     for size, unit in _UNITS:
         if gap >= max(size * 0.99, SECOND):  # Rounding must not make it 60 min.
@@ -31,7 +31,7 @@ def distance(instant: int, now: int) -> str:
 
 
 def _time(instant: int, text: str | None = None) -> Markup:
-    """`local-time.js` rewrites what is in UTC here in the reader's own zone."""
+    """Mark up a time in UTC, which `local-time.js` rewrites in the reader's zone."""
     exact = to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S UTC")
     if text is None:
         return Markup('<time datetime="{}" class="exact">{}</time>').format(to_iso(instant), exact)
@@ -48,12 +48,12 @@ def exactly(instant: int | None) -> Markup:
 
 
 def badge(state: str, label: str | None = None) -> Markup:
-    """For a task's status, a verdict or an alert's delivery."""
+    """Mark up a task's status, a verdict or an alert's delivery in its colour."""
     return Markup('<span class="badge {}">{}</span>').format(_TONES.get(state, ""), label or state)
 
 
 def coded(message: object) -> Markup:
-    """Text in which what stands between backticks is code."""
+    """Escape a message, and mark what is between backticks as code."""
     parts = re.split("`([^`]+)`", str(message))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if index % 2 else _with_times(part)
@@ -62,7 +62,7 @@ def coded(message: object) -> Markup:
 
 
 def _with_times(text: str) -> Markup:
-    """A check's reason is stored as text, with its time written for programs."""
+    """Mark up the ISO time in a check's stored reason, so that it shows in the reader's zone."""
     parts = _HELD_UNTIL.split(text)
     try:
         return Markup().join(_time(parse_instant(part)) if i % 2 else part for i, part in enumerate(parts))
@@ -71,7 +71,7 @@ def _with_times(text: str) -> Markup:
 
 
 def sentence(message: object) -> Markup:
-    """An error's message standing alone. A first word such as `cssSelector:` keeps its spelling."""
+    """Capitalise and end an error's message. A first word such as `cssSelector:` keeps its spelling."""
     text = str(message).strip()
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]

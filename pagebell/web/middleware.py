@@ -93,7 +93,7 @@ class SecurityMiddleware:
 
 
 def _offer_cookie(request: Request, headers: MutableHeaders) -> None:
-    """A page's forms work only with the cookie that their token was made from."""
+    """Send a new visitor the session cookie, without which the page's forms would be refused."""
     secret = getattr(request.state, "session", None)
     # A post from another site comes without the cookie, and its answer must not replace the real one.
     is_page = request.method == "GET" and headers.get("content-type", "").startswith("text/html")
@@ -104,7 +104,7 @@ def _offer_cookie(request: Request, headers: MutableHeaders) -> None:
 
 
 def _add_security_headers(request: Request, status: int, headers: MutableHeaders) -> None:
-    """A header that the route has set stays. One that has its own policy also decides who may frame it."""
+    """Add the headers that the route has not set. A route with its own policy decides on framing."""
     wanted = _HEADERS | _PRIVATE_HEADERS
     if is_static(request) and status < 400:
         versioned = "v" in request.query_params
@@ -116,6 +116,7 @@ def _add_security_headers(request: Request, status: int, headers: MutableHeaders
 
 
 def require_own_host(request: Request, settings: Settings) -> None:
+    """Refuse a host name that another site may have pointed at this machine."""
     if not is_own_host(host := request.headers.get("host", ""), settings):
         raise ForbiddenError(
             f"Pagebell does not answer to the name {host[:100]!r}; set PAGEBELL_URL to the address you use"
@@ -123,7 +124,7 @@ def require_own_host(request: Request, settings: Settings) -> None:
 
 
 def require_own_origin(request: Request, settings: Settings) -> None:
-    """Another site may link to a page, but neither write nor read."""
+    """Refuse requests from other sites. They may link to a page, but neither write nor read."""
     host = request.headers["host"].lower()
     origin = request.headers.get("origin")
     if origin and origin.lower() not in (settings.url_origin, f"http://{host}", f"https://{host}"):

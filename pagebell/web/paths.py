@@ -11,7 +11,10 @@ API = "/api/v1"
 
 
 def mount(scope: Scope, prefix: str) -> None:
-    """A proxy may have stripped the prefix or not. `%2F` stays escaped, or an id would fall into two."""
+    """Route under the prefix, whether or not a proxy stripped it.
+
+    `%2F` stays escaped, to keep an id whole.
+    """
     segments = scope["raw_path"].decode("latin-1").split("/")
     path = "/".join(unquote(segment).replace("%", "%25").replace("/", "%2F") for segment in segments)
     if f"{path}/".startswith(f"{prefix}/"):
@@ -20,7 +23,7 @@ def mount(scope: Scope, prefix: str) -> None:
 
 
 async def decode_parameters(request: Request) -> None:
-    """Undoes what `mount` left escaped, once the route is chosen."""
+    """Decode what `mount` left escaped, once the route is chosen."""
     request.scope["path_params"] = {
         name: unquote(value) if isinstance(value, str) else value
         for name, value in request.path_params.items()
@@ -28,7 +31,7 @@ async def decode_parameters(request: Request) -> None:
 
 
 def route_path(request: Request) -> str:
-    """The path without the prefix."""
+    """Return the request's path without the prefix."""
     return str(request.scope["path"]).removeprefix(settings_of(request).url_path)
 
 
@@ -41,7 +44,7 @@ def is_static(request: Request) -> bool:
 
 
 def absolute(request: Request, address: str) -> str:
-    """What `url()` gave, for use outside a page."""
+    """Add the origin to an address from `url()`, for use outside a page."""
     public = settings_of(request).url_origin
     return (public or f"{request.url.scheme}://{request.url.netloc}") + address
 

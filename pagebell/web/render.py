@@ -33,13 +33,13 @@ _TEMPLATES.filters.update(FILTERS)
 
 
 def url(request: Request, path: str, **query: object) -> str:
-    """Parameters that are None or empty are left out."""
+    """Build an address under the prefix, leaving out parameters that are None or empty."""
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
     return f"{request.scope.get('root_path', '')}{path}{'?' if given else ''}{given}"
 
 
 def static(request: Request, name: str) -> str:
-    """The address changes with the file, so that no cache outlives an upgrade."""
+    """Return a static file's address. It changes with the content, so that no cache outlives an upgrade."""
     return url(request, f"/static/{name}", v=_fingerprint(name))
 
 
@@ -53,7 +53,7 @@ def task_path(key: str, below: str = "") -> str:
 
 
 def fragment(request: Request, template: str, **values: object) -> str:
-    """Markup for a script to put into a page. It leaves a waiting notice alone."""
+    """Render markup for a script to put into a page. A pending notice is kept for the next page."""
     common = {
         "url": partial(url, request),
         "static": partial(static, request),
@@ -76,7 +76,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
 
 
 def redirect(request: Request, path: str, notice: str | None = None, **query: object) -> RedirectResponse:
-    """The answer to a form. The next page shows the notice once; it travels in a cookie, unlike a link."""
+    """Answer a form. The next page shows the notice once. It travels in a cookie, so no link can fake it."""
     response = RedirectResponse(url(request, path, **query), 303)
     if notice:
         text = clip(notice.encode(errors="replace").decode(), _NOTICE_BYTES)

@@ -1,4 +1,4 @@
-"""How often someone may ask. Each process counts by itself, in memory."""
+"""Limit the rate of requests and of wrong passwords. Each process counts by itself, in memory."""
 
 import hmac
 import math
@@ -20,7 +20,7 @@ _MAX_KEYS = 20_000
 
 
 class RateLimiter:
-    """For each key, `burst` turns at once and one more every `period` milliseconds."""
+    """A token bucket for each key: `burst` requests at once, and one more every `period` milliseconds."""
 
     def __init__(self, burst: int, period: float, clock: Clock) -> None:
         self._burst = burst
@@ -29,7 +29,7 @@ class RateLimiter:
         self._refilled_at: OrderedDict[Hashable, float] = OrderedDict()
 
     def wait(self, key: Hashable) -> float:
-        """Milliseconds until the key has a turn."""
+        """Return the milliseconds until the key may make another request."""
         return max(self._time_to_refill(key) - (self._burst - 1) * self._period, 0)
 
     def take(self, key: Hashable) -> None:
@@ -56,7 +56,7 @@ def too_many(what: str, wait: float) -> HTTPException:
 
 
 def client_of(request: Request) -> str:
-    """One household or server has a whole /64 of IPv6 addresses."""
+    """Name the client by its address, or by its IPv6 /64, which one household or server has whole."""
     host = request.client.host if request.client else ""
     try:
         address = ip_address(host)
@@ -72,23 +72,26 @@ MAX_WAITING = 20
 
 
 def device_token(user: User) -> str:
-    """What a browser keeps to show that it has known this password. It opens nothing by itself."""
+    """Return the cookie that shows a browser has known this password. It opens nothing by itself."""
     return hmac.new((user.password_hash or "").encode(), b"device", "sha256").hexdigest()
 
 
 class LoginThrottle:
-    """Only wrong passwords count. An address without an account is treated like one with."""
+    """Slows down guessing without letting a guesser lock the owner out.
+
+    Only wrong passwords count. An address without an account is treated like one that has an account.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        # One client regains its tries more slowly than an account does, so alone it cannot use those up.
+        # A client regains tries more slowly than an account does, so one client cannot lock an account.
         self._by_both = RateLimiter(5, 2 * MINUTE, context.clock)
         self._by_account = RateLimiter(20, MINUTE, context.clock)
         self._by_client = RateLimiter(30, 30 * SECOND, context.clock)
         self._waiting = 0
 
     async def check(self, request: Request, email: str, password: str) -> User:
-        """Raises HTTPException."""
+        """Return the user whose password this is. Raises HTTPException."""
         user = await account_at(self._context, email)
         name, client = email.strip()[:MAX_EMAIL].casefold(), client_of(request)
         mark = request.cookies.get(DEVICE_COOKIE, "").encode()

@@ -20,7 +20,7 @@ _THREAD = ThreadPoolExecutor(1, "argon2")
 
 
 async def hash_password(password: str) -> str:
-    """Raises InvalidInputError for one that is too easy."""
+    """Hash a password. Raises InvalidInputError if it is too easy to guess."""
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
         raise InvalidInputError(f"a password needs {MIN_LENGTH} to {MAX_LENGTH} characters", "password")
     if len(set(password)) < 4:
@@ -29,7 +29,7 @@ async def hash_password(password: str) -> str:
 
 
 async def password_matches(password: str, stored: str | None) -> bool:
-    """It takes as long without a stored hash, so the time does not tell who has an account."""
+    """Check a password. It takes as long without a stored hash, so timing reveals no account."""
     return await asyncio.get_running_loop().run_in_executor(_THREAD, _matches, password, stored)
 
 
@@ -47,5 +47,5 @@ def _decoy() -> str:
 
 
 def _normalized(password: str) -> bytes:
-    """Keyboards differ in how they compose an accented letter."""
+    """Normalise a password, because keyboards compose accented letters in different ways."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")

@@ -1,4 +1,4 @@
-"""What proves who someone is: the session of a login, and API tokens. The store holds only their hashes."""
+"""Login sessions and API tokens. The store holds only the hashes of their secrets."""
 
 import secrets
 
@@ -10,7 +10,7 @@ from pagebell_core.records.user import Token, TokenKind, User
 
 API_PREFIX = "pb_"
 MAX_TOKENS = 50
-"""Of each kind, for one user."""
+"""The most tokens of each kind that one user may have."""
 MAX_NAME = 80
 SESSION_IDLE = 30 * DAY
 SESSION_LIFE = 90 * DAY
@@ -25,12 +25,12 @@ def token_id(token: Token) -> str:
 
 
 def _hash(secret: str) -> str:
-    """A secret has 256 random bits, so a slow hash would add nothing."""
+    """Hash a secret. It has 256 random bits, so a slow hash would add nothing."""
     return sha256(secret.encode(errors="replace"))
 
 
 async def holder_of(context: Context, secret: str, kind: TokenKind) -> tuple[User, Token] | None:
-    """The user is read anew each time, so a new role or a removal holds from the next request on."""
+    """Return a secret's user and token. The user is read each time, so a new role holds at once."""
     store, now = context.store, context.clock()
     token = await store.tokens.get(_hash(secret))
     if token is None or token.kind != kind or (token.expires_at is not None and token.expires_at <= now):
@@ -45,7 +45,7 @@ async def holder_of(context: Context, secret: str, kind: TokenKind) -> tuple[Use
 
 
 async def start_session(context: Context, user: User) -> str:
-    """`user` is as it was read for checking the password. Returns the secret."""
+    """Return a new session's secret. Pass the user as it was read when the password was checked."""
     store, now, secret = context.store, context.clock(), new_secret()
     session = Token(
         hash=_hash(secret),
@@ -71,7 +71,7 @@ async def end_session(context: Context, secret: str) -> None:
 
 
 async def create_token(context: Context, user: User, name: str, read_only: bool = False) -> tuple[Token, str]:
-    """Returns the secret too, which cannot be had again."""
+    """Return a new API token and its secret, which cannot be read again."""
     name = " ".join(name.split())
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InvalidInputError(
@@ -99,7 +99,7 @@ async def list_tokens(context: Context, user: User) -> list[Token]:
 
 
 async def revoke_token(context: Context, user: User, reference: str) -> Token:
-    """The one with this id, else with this name."""
+    """Delete the token with this id or, failing that, with this name."""
     tokens = await list_tokens(context, user)
     found = [each for each in tokens if token_id(each) == reference]
     found = found or [each for each in tokens if each.name == reference]

@@ -29,7 +29,7 @@ async def list_accounts(context: Context) -> list[User]:
 
 
 async def account_at(context: Context, email: str) -> User | None:
-    """For a login, which has no actor yet."""
+    """Look up an account without checking rights, as a login must, which has no actor yet."""
     return await context.store.users.by_email(email.strip()) if _is_email(email.strip()) else None
 
 
@@ -42,7 +42,7 @@ async def find_account(context: Context, email: str) -> User:
 
 
 async def require_free(context: Context, email: str) -> str:
-    """The address as a new account would have it."""
+    """Return the trimmed address. Raises InvalidInputError if it is malformed or taken."""
     context.actor.require_admin("add an account")
     if not _is_email(email := email.strip()):
         raise InvalidInputError(
@@ -54,9 +54,10 @@ async def require_free(context: Context, email: str) -> str:
 
 
 async def add_account(context: Context, email: str, password: str, role: str | None = None) -> User:
-    """Without a role, the first is an admin and any other a member.
+    """Create an account. Without a role, the first is an admin and any other a member.
 
-    A user with this address but no account, removed or written by another program, gets it, tasks included.
+    If a user with this address exists without an account, because it was removed or another program wrote it,
+    that user gets the account and keeps their tasks.
     """
     store, email = context.store, await require_free(context, email)
     first = not await store.users.any_account()
@@ -73,7 +74,7 @@ async def add_account(context: Context, email: str, password: str, role: str | N
 
 
 async def set_password(context: Context, email: str, password: str) -> User:
-    """Ends the account's sessions. Its API tokens stay."""
+    """Change the password and end the account's sessions. Its API tokens stay valid."""
     await find_account(context, email)
     password_hash = await hash_password(password)
     # Read again, or a removal or a new role during the slow hash would be undone.
@@ -90,9 +91,10 @@ async def set_role(context: Context, email: str, role: str) -> User:
 
 
 async def remove_account(context: Context, email: str) -> int:
-    """Returns how many tasks it paused.
+    """Remove an account, pause its tasks, and return how many were paused.
 
-    The user stays behind as a member who cannot log in: a task of an unknown owner would be trusted.
+    The user stays in the store as a member who cannot log in, because a task of an unknown owner would be
+    trusted.
     """
     store, user = context.store, await _another_account(context, email, "remove")
     await store.users.save(replace(user, role="member", password_hash=None))
@@ -111,7 +113,7 @@ async def remove_account(context: Context, email: str) -> int:
 
 
 async def _another_account(context: Context, email: str, action: str) -> User:
-    """Since no admin can do it to themselves, the dashboard always keeps one."""
+    """Find an account other than the admin's own, so that the dashboard always keeps one admin."""
     context.actor.require_admin(f"{action} an account")
     user = await find_account(context, email)
     if user.key == context.actor.user_key:

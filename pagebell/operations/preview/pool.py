@@ -1,4 +1,4 @@
-"""The HTTP client, readers and Chromium that previews share, and the turns that they take."""
+"""The HTTP client, extraction pool and Chromium that previews share, with a limit on previews at once."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,7 @@ MAX_PREVIEWS_PER_USER = 3
 TABS = 2
 WAIT_SECONDS = 10.0
 IDLE_SECONDS = 120.0
-"""Then the tools are put away, and their memory is given back."""
+"""How long the engines may be unused before they are closed to free their memory."""
 
 
 class _EnginePool:
@@ -42,7 +42,7 @@ _idle_closers: set[asyncio.Task[None]] = set()
 
 @contextlib.asynccontextmanager
 async def borrow_engines(context: Context) -> AsyncIterator[Engines]:
-    """Raises UnavailableError where no turn comes soon."""
+    """Lend the shared engines. Raises UnavailableError if too many previews stay in progress."""
     pool, user = _pool_for(context), context.actor.user_key
     try:
         async with asyncio.timeout(WAIT_SECONDS):

@@ -1,4 +1,4 @@
-"""The text that a task would watch, without storing anything."""
+"""Run a task's first check without storing anything, to show the text that it would watch."""
 
 from msgspec import Struct
 
@@ -35,11 +35,14 @@ class PreviewAttempt(Struct, frozen=True):
     engine: Engine
     page: Page | None
     access: NetworkAccess
-    """Holds further requests to the address policy of that check, and knows its secrets."""
+    """The check's address policy and secrets, for further requests about the same page."""
 
 
 async def preview(context: Context, fields: Fields) -> Preview:
-    """Raises InvalidInputError for a bad task, CheckError where a check would fail, UnavailableError."""
+    """Return the text that a task would watch.
+
+    Raises InvalidInputError for a bad task, CheckError if a check would fail, and UnavailableError.
+    """
     require_storable(fields)
     task = await validate(context, {"_id": "preview", **fields})
     async with borrow_engines(context) as engines:
@@ -48,7 +51,7 @@ async def preview(context: Context, fields: Fields) -> Preview:
 
 
 async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -> PreviewAttempt:
-    """A member's task has a member's reach, even while an admin looks at it."""
+    """Run a first check. A member's task is restricted even while an admin previews it."""
     owners = [task.user_key] if task.user_key else []
     trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
     access = NetworkAccess(trusted, policy=AddressPolicy.of(context.settings))

@@ -1,4 +1,4 @@
-"""One action on many tasks, with a result for each: a task that fails stops no other."""
+"""Act on many tasks, with a result for each, so that a task that fails stops no other."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -20,14 +20,14 @@ MAX_TASKS = 500
 
 class BulkOutcome(Struct, frozen=True):
     id: str
-    """As it was asked for; empty for a task that was not added."""
+    """The id as it was given, or empty for a task that could not be added."""
     error: InvalidInputError | None = None
 
 
 async def act_on_tasks(
     context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
 ) -> list[BulkOutcome]:
-    """Ids are spelled as `reference_to` does, and one that is repeated counts once. No check is awaited."""
+    """Apply the action once to each id, spelled as by `reference_to`. Checks are not awaited."""
     _require_within_limit(task_ids, "taskIds")
     tags = [tag.strip() for tag in tags if tag.strip()]
     if action in ("tag", "untag") and not tags:
@@ -44,7 +44,7 @@ async def act_on_tasks(
 
 
 async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkOutcome]:
-    """In order, so that one can follow an earlier one."""
+    """Add the tasks in order, so that one can name an earlier one in `after`."""
     _require_within_limit(documents, "tasks")
     outcomes = []
     for fields in documents:

@@ -1,4 +1,4 @@
-"""The part of a task that a write changes, which alone must suit its writer and this machine."""
+"""Find the fields that a write changes. Only those must suit the writer's rights and this machine."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ def changed_fields(new: Fields, old: Fields) -> Fields:
 
 
 def differ(old: object, new: object) -> bool:
-    """Unlike `!=`, this tells true from 1."""
+    """Compare two values deeply. Unlike `!=`, this tells true from 1."""
     if isinstance(old, dict) and isinstance(new, dict):
         return old.keys() != new.keys() or any(differ(old[name], new[name]) for name in old)
     if isinstance(old, list) and isinstance(new, list):
@@ -24,7 +24,7 @@ def differ(old: object, new: object) -> bool:
 
 
 def written_targets(task: WatchTask, written: Fields) -> Iterator[tuple[str, Target]]:
-    """Each with its field."""
+    """Yield each target that the write sets, with the name of its field."""
     for target in task.notify if "notify" in written else ():
         yield "notify", target
     if "extra" in written and (named := task.extra.target()):
@@ -34,7 +34,7 @@ def written_targets(task: WatchTask, written: Fields) -> Iterator[tuple[str, Tar
 async def require_providers(
     task: WatchTask, written: Fields, require: Callable[[Target], None] = require_provider
 ) -> None:
-    """Raises InvalidInputError. A missing plugin blocks no edit of another field."""
+    """Refuse a written target that no provider takes. A missing plugin blocks no other edit."""
     for field, target in written_targets(task, written):
         with blaming(field):
             if target.provider in (EMAIL, WEBHOOK):

@@ -20,6 +20,7 @@ _ASKS_FOR_A_SECRET = re.compile(r"(?i)(?<![a-z])(?:pw|pin|t?otp|2fa|cvv|cvc)(?![
 
 
 def _masked_value(value: object) -> object:
+    """Mask a value, unless it is empty or only refers to secrets, which reveals nothing."""
     if value in (None, "") or (isinstance(value, str) and _ONLY_REFERENCES.fullmatch(value.strip())):
         return value
     return MASK
@@ -38,7 +39,7 @@ def _url(url: object) -> object:
 
 
 def _proxy(url: object) -> object:
-    """Some services put a key where the user goes, and a malformed URL may have a password anywhere."""
+    """Mask a proxy's login. Some services use a key as the user, and a malformed URL is hidden whole."""
     if not isinstance(url, str) or "@" not in url:
         return url if isinstance(url, str) and url.rpartition("]")[2].count(":") <= 2 else _masked_value(url)
     head, _, host = url.rpartition("@")
@@ -49,7 +50,7 @@ def _proxy(url: object) -> object:
 
 
 def _named(entries: object, separator: str, harmless: tuple[str, ...] = ()) -> object:
-    """An object, `name=value` lines, or pairs."""
+    """Mask the values in an object, in `name=value` lines, or in pairs."""
 
     def shown(name: object, value: object) -> object:
         return value if str(name).strip().lower() in harmless else _masked_value(value)
@@ -107,7 +108,7 @@ def _nested(value: object) -> object:
 
 
 def _steps(steps: object, in_login: bool = False) -> object:
-    """Whatever a login types may be a credential. Elsewhere, the name of the input decides."""
+    """Mask everything that a login types. In other steps, the input's name says whether it is secret."""
     if isinstance(steps, list):
         return [_steps(step, in_login) for step in steps]
     if not isinstance(steps, dict):
@@ -132,7 +133,7 @@ _MASKERS: dict[str, Callable[[object], object]] = {
 
 
 _URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
-"""The site with its login, the path, the query and the fragment."""
+"""Splits a URL into the site with its login, the path, the query and the fragment."""
 
 
 def masked(fields: Fields) -> Fields:
@@ -145,9 +146,9 @@ def masked(fields: Fields) -> Fields:
 
 
 def keep_masked(new: Fields, old: Fields) -> Fields:
-    """`new`, with each value that is the mask of one in `old` replaced by that one.
+    """Return `new` with each mask of a value in `old` replaced by that value.
 
-    So too a field that comes back as JSON shows it, with its ObjectIds and dates as text.
+    A field that comes back as JSON shows it, with its ObjectIds and dates as text, is restored too.
     """
     shown = masked(old)
     kept = dict(new)
@@ -201,7 +202,7 @@ def _entry_count(value: object) -> int:
 
 
 def _unmasked_url(new: str, old: str, shown: str) -> str | None:
-    """On the same site, one piece of an address can be edited while another keeps its mask."""
+    """Restore the masked parts of an address whose other parts were edited, if its site is the same."""
     news, olds, showns = (_URL.fullmatch(text) for text in (new, old, shown))
     if not (news and olds and showns and news[1] == showns[1]):
         return None
@@ -210,7 +211,7 @@ def _unmasked_url(new: str, old: str, shown: str) -> str | None:
 
 
 def _unmasked_parts(new: str, old: str, shown: str) -> str:
-    """In a form, a query or a line of cookies, one part can be edited while another keeps its mask."""
+    """Restore the masked parts of a form, a query or a line of cookies whose other parts were edited."""
     news, olds, showns = (re.split(r"([&;,]\s*)", text) for text in (new, old, shown))
     if len(olds) != len(showns):
         return new
@@ -219,7 +220,7 @@ def _unmasked_parts(new: str, old: str, shown: str) -> str:
 
 
 def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> object:
-    """Two targets can share a mask, so each old entry is given out once, in order."""
+    """Restore one entry of a list. Two can share a mask, so each old entry is used once, in order."""
     for index, (old, shown) in enumerate(unused):
         if _address(entry) == _address(shown):
             del unused[index]
@@ -231,7 +232,7 @@ def _unmasked_entry(entry: object, unused: list[tuple[object, object]]) -> objec
 
 
 def _address(entry: object) -> object:
-    """What names an entry: a target's URL, or the input that a step fills."""
+    """Return what identifies an entry: a target's URL, or the input that a step fills."""
     if not isinstance(entry, dict):
         return entry
     return next((entry[name] for name in ("url", "fill", "select") if name in entry), entry)
@@ -241,7 +242,7 @@ _DUMMY_TOKEN = "a1" * 12
 
 
 def require_unmasked(fields: Fields) -> None:
-    """Stars that stand where no credential would, as in a pattern or a search, are left alone."""
+    """Refuse a mask in a credential's place. Stars elsewhere, as in a pattern, are allowed."""
     for name, value in fields.items():
         if MASK in repr(value) and _is_mask(value, masked({name: _with_dummy_tokens(value)})[name]):
             raise InvalidInputError(

@@ -8,7 +8,7 @@ from pagebell_core.task.schedule import Schedule
 
 
 def rule_in_words(rule: Rule) -> str:
-    """Its conditions as `--when` takes them, such as `appears=in stock, below=200`."""
+    """List the rule's conditions as `--when` takes them, such as `appears=in stock, below=200`."""
     conditions = rule.model_dump(mode="json", exclude_defaults=True)
     return ", ".join(f"{name}={_value(value)}" for name, value in conditions.items())
 

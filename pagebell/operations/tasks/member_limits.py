@@ -1,6 +1,7 @@
-"""What a member may not write into a task, because it is the operator's.
+"""Refuse what only an admin may write into a task.
 
-This tells a member at once. The guards of workers and notifiers decide: only they see where a name leads.
+This gives a member an error at once. The real protection is in the workers and notifiers, because only they
+see the address that a name resolves to.
 """
 
 import asyncio
@@ -27,7 +28,10 @@ _FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "p
 async def require_members_own(
     context: Context, task: WatchTask, fields: Fields, unsaved: Mapping[str, TaskDocument]
 ) -> None:
-    """Raises InvalidInputError. Only changes count, so what an admin put there blocks no other edit."""
+    """Check a member's write. Only changed fields count, so an admin's blocks no other edit.
+
+    Raises InvalidInputError.
+    """
     stored = (await load_visible(context, [task.key])).get(task.key)
     written = await asyncio.to_thread(changed_fields, fields, stored.fields if stored else {})
     for field, what in _admin_only_fields(task, written, context.actor):
@@ -43,7 +47,7 @@ async def require_members_own(
 
 
 async def _require_own_leader(context: Context, leader: str, unsaved: Mapping[str, TaskDocument]) -> None:
-    """It must be there already, or the id could later become someone else's."""
+    """Require that `after` names an existing task, since a free id could become someone else's."""
     keys = keys_spelled(leader)
     found = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
     if not (found and all(may_see(context.actor, document) for document in found)):

@@ -1,4 +1,4 @@
-"""What is allowed in a task but is probably not meant."""
+"""Warn about what is valid in a task but probably not meant."""
 
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
@@ -39,7 +39,7 @@ def warnings_about(
 
 
 def unknown_fields(fields: Fields) -> Iterator[str]:
-    """Only the first few: each costs a search for what was meant, whenever the task is shown."""
+    """Warn about the first few unknown fields. Each costs a search whenever the task is shown."""
     found = _all_unknown(fields)
     yield from islice(found, MAX_UNKNOWN_FIELDS)
     if next(found, None):

@@ -1,4 +1,4 @@
-"""How the delivery of alerts stands, and what has run out of tries."""
+"""The routes for alerts and their delivery, and for dead letters."""
 
 from typing import Annotated, Any, Literal
 
@@ -25,7 +25,9 @@ from pagebell_core.records.alert import OPERATOR, DeliveryStatus, OutboxEntry
 router = APIRouter(tags=["Alerts"])
 
 Kind = Literal["alert", "check", "result", "message"]
-DeliveryFilter = Annotated[DeliveryStatus | None, Query(description="Only alerts whose delivery stands so.")]
+DeliveryFilter = Annotated[
+    DeliveryStatus | None, Query(description="Only alerts with this status of delivery.")
+]
 
 
 class Alert(ApiModel):

@@ -1,4 +1,4 @@
-"""JSON on its way in and out, and the shapes that all answers share."""
+"""Read and write the API's JSON bodies, and define the models that all routes share."""
 
 import asyncio
 import json
@@ -35,13 +35,13 @@ class ApiModel(BaseModel):
 
 
 class ApiInput(ApiModel):
-    """A misspelled field is refused, or the request would do something else than was meant."""
+    """A request's body. A misspelt field is refused, or the request would not do what was meant."""
 
     model_config = ConfigDict(extra="forbid", validate_by_name=False)
 
     @classmethod
     def described(cls, **more: Fields) -> Fields:
-        """Its schema, with more for some fields: pydantic refuses references that it did not make."""
+        """Return the schema with additions to some fields. Pydantic refuses references it did not make."""
         schema = cls.model_json_schema()
         return {
             **schema,
@@ -79,7 +79,7 @@ class Page(ApiModel, Generic[T]):
 
 
 class Json(JSONResponse):
-    """Writes whatever another program may have stored, as the command line does."""
+    """A response that can hold whatever another program has stored."""
 
     def render(self, content: Any) -> bytes:
         return dump_json(content).encode(errors="replace")
@@ -107,7 +107,7 @@ def _require_shallow(value: object, depth_left: int) -> None:
 
 
 async def _body(request: Request, _: Acting) -> Fields:
-    """Read once the caller is known, and whatever the media type: curl's default is that of a form."""
+    """Read the body once the caller is known, whatever its media type: curl's default is that of a form."""
     return await asyncio.to_thread(_read, await request.body())
 
 
@@ -143,7 +143,7 @@ def ref(name: str) -> Fields:
 
 
 def request_body(schema: Fields, example: object, media_type: str = "application/json") -> Fields:
-    """Describes what a route reads through `Body`."""
+    """Describe, for the OpenAPI document, what a route reads through `Body`."""
     return {
         "requestBody": {"required": True, "content": {media_type: {"schema": schema, "example": example}}}
     }

@@ -1,4 +1,4 @@
-"""Checks: asked for now, tried without storing, listed and compared."""
+"""The routes that request, preview, list and compare checks."""
 
 import asyncio
 from typing import Annotated, Literal

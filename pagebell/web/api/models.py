@@ -18,11 +18,11 @@ from pagebell_core.task.documents import Fields, TaskDocument
 
 
 class StoredTask(ApiModel):
-    """Stands in the routes for the schema that `document.py` derives from the task's own."""
+    """A placeholder in the routes for the schema that `reference.py` derives from the task's own."""
 
 
 class TaskReference(ApiModel):
-    """Which task something is about."""
+    """The fields that say which task something is about."""
 
     task_id: str
     alias: str
@@ -40,7 +40,7 @@ def _task_reference(document: TaskDocument) -> Fields:
 
 
 class Summary(TaskReference):
-    """How a task stands."""
+    """A task's status, warnings, targets and times."""
 
     status: TaskStatus
     error: str | None
@@ -162,7 +162,7 @@ class Comparison(ApiModel):
 
     @classmethod
     def of(cls, start: HistoryRow | None, change: rows.LoadedChange) -> Self:
-        """Works out the difference, which can take a while."""
+        """Compute the difference, which can take a while."""
         diff, change_summary = change.diff, change.change_summary
         return cls.model_validate(
             {

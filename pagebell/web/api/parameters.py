@@ -17,7 +17,7 @@ Cursor = Annotated[str | None, Query(max_length=4000, description="The `nextCurs
 
 
 async def require_known_parameters(request: Request, _: Acting) -> None:
-    """A misspelled filter would select every task, and a script may go on to remove what it lists."""
+    """Refuse an unknown parameter. A misspelt filter would make a script act on every task."""
     declared = get_flat_params(request.scope["route"].dependant)
     known = [each.alias for each in declared if each.alias not in request.path_params]
     for name in request.query_params:
@@ -31,7 +31,7 @@ async def _task_filter(
         str, Query(max_length=MAX_SEARCH_LENGTH, description="Words in the name, URL, tags or id.")
     ] = "",
     tag: Annotated[str | None, Query(max_length=1000, description="Only tasks with this tag.")] = None,
-    status: Annotated[TaskStatus | None, Query(description="Only tasks that stand so.")] = None,
+    status: Annotated[TaskStatus | None, Query(description="Only tasks with this status.")] = None,
 ) -> TaskFilter:
     return TaskFilter(search=search, tag=tag, status=status)
 

@@ -1,4 +1,4 @@
-"""The API's description of itself: for programs, and as a page."""
+"""The API's description of itself: the OpenAPI document, and the reference page made from it."""
 
 import asyncio
 import json
@@ -49,7 +49,7 @@ async def reference_page(request: Request, _: Acting) -> Response:
 
 
 def kinds(schema: Fields) -> list[tuple[str, str | None]]:
-    """What a value may be, in words, each with the name of the schema that says more."""
+    """List in words what a value may be, each with the name of the schema that says more."""
     if name := schema.get("$ref", "").rpartition("/")[2]:
         return [] if name == "Blank" else [(name, name)]  # Any optional field of a task may be blank.
     if "anyOf" in schema:
@@ -90,7 +90,7 @@ _TOKEN = {
 
 
 def describe_api(router: APIRouter) -> Fields:
-    """Paths are relative to `servers`, which depends on the request."""
+    """Build the OpenAPI document. Its paths are relative to `servers`, which depends on the request."""
     app = FastAPI(
         title="Pagebell",
         version=VERSION,

@@ -1,4 +1,4 @@
-"""A task's history run again, as it was or under an edit."""
+"""The route that runs a task's history again, as it was or under an edit."""
 
 import asyncio
 from contextlib import aclosing

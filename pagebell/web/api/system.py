@@ -1,4 +1,4 @@
-"""Who is asking, and how Pagebell is doing."""
+"""The routes that say who is asking and how Pagebell is doing."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Task documents: listed, created, read, replaced, patched and deleted."""
+"""The routes that list, create, read, replace, patch and delete tasks, one at a time or many at once."""
 
 import json
 from itertools import accumulate
@@ -116,14 +116,14 @@ async def delete_task(context: Acting, document: OwnTask) -> None:
 async def list_summaries(
     context: Acting, wanted: Filter, cursor: Cursor = None, limit: Limit = 50
 ) -> Page[Summary]:
-    """How each task stands."""
+    """Each task's status, warnings, targets and next check."""
     page = await list_views(context, wanted, cursor, limit)
     return Page(items=[Summary.of(view) for view in page.items], next_cursor=page.next)
 
 
 @router.get("/tasks/{task_id}/summary")
 async def get_summary(context: Acting, document: OwnTask) -> Summary:
-    """How the task stands: its status, warnings, targets and next check."""
+    """The task's status, warnings, targets and next check."""
     return Summary.of(await view_task(context, document))
 
 

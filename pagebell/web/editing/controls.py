@@ -1,4 +1,4 @@
-"""The form's controls: how each shows its part of a task as text, and what a new text does to the task."""
+"""The editor's controls: how each shows its fields of a task as text, and reads them back."""
 
 import re
 from collections.abc import Callable
@@ -20,13 +20,13 @@ ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
 class FormControl(Struct, frozen=True):
     paths: tuple[FieldPath, ...]
     show: Callable[[Flat], str | None]
-    """None where the value does not fit the control; it then goes into the box for other fields."""
+    """Gives None if the value does not fit the control, and so goes into the box for other fields."""
     read: Callable[[str], Flat]
-    """Of its paths, those that this leaves out are unset."""
+    """Gives the new values. Any of the control's paths that it leaves out is removed."""
 
 
 def with_scheme(address: str) -> str:
-    """`example.com/x` means https. A bare IP address or localhost seldom has a certificate."""
+    """Add https to an address, or http to an IP address or localhost, which seldom have a certificate."""
     address = address.strip()
     if not address or _SCHEME.match(address) or " " in address.partition("/")[0]:
         return address
@@ -59,7 +59,7 @@ def _line(field: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
 def _several(
     field: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
 ) -> FormControl:
-    """With `bare`, a single entry is written without a list."""
+    """Make a control for a list. With `bare`, a single entry is stored without the list."""
     path = parse_path(field)
 
     def read(text: str) -> Flat:
@@ -86,13 +86,13 @@ def _show_schedule(flat: Flat) -> str | None:
 
 
 def _read_schedule(text: str) -> Flat:
-    """A cron line has a star or a nickname, or no units."""
+    """Read cron lines if the text has a star, a nickname or five fields, and else an interval."""
     is_cron = re.search(r"[*@|]", text) or len(text.split()) >= 5
     return _CRON.read(text) if is_cron else _EVERY.read(_interval(text))
 
 
 def _interval(text: str) -> str:
-    """`every 2 hours` is `2h`."""
+    """Shorten an interval in words, such as `every 2 hours` to `2h`."""
     text = re.sub(r"^every\s+", "", text.strip().lower())
     short = re.sub(r"\s*(?<![a-z])(sec(?:ond)?|min(?:ute)?|hour|day|week)s?\b", lambda unit: unit[1][0], text)
     return f"1{short}" if short != text and len(short) == 1 else short
@@ -120,13 +120,15 @@ CONTROLS = {
 
 
 class WatchKind(Struct, frozen=True):
+    """One choice of what to watch, which stands for a few fields of the task."""
+
     label: str
     hint: str
     sets: Flat = field(default_factory=dict)
     control: str | None = None
-    """One that only this kind has."""
+    """The control that only this kind has."""
     owns: tuple[str, ...] = ()
-    """Fields that go when another kind is chosen."""
+    """The fields that are removed when another kind is chosen."""
 
 
 KINDS = {
@@ -160,7 +162,7 @@ KINDS = {
 
 
 def kind_of(flat: Flat) -> str:
-    """Of a task that combines several, the first; the rest shows among the other fields."""
+    """Return the task's kind. If it combines several, the rest show among the other fields."""
     found = {
         "list": bool(flat.get(("items",))),
         "price": _is_on(flat.get(("price",))),

@@ -1,4 +1,4 @@
-"""A task as the form would save it, and what the form says about it meanwhile."""
+"""A task as the editor would save it, with the notices that explain it while the user types."""
 
 from collections.abc import Collection, Mapping
 from typing import Self
@@ -49,7 +49,7 @@ class EditedTask(Struct, frozen=True):
         return replace(self, form=self.form.with_values(**values))
 
     def fields(self) -> Fields:
-        """With credentials still masked. Raises InvalidInputError."""
+        """Return the fields to save, with credentials still masked. Raises InvalidInputError."""
         values = self.form.values
         if (needed := self._missing_control()) and needed not in values[MORE]:
             message = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[
@@ -59,12 +59,12 @@ class EditedTask(Struct, frozen=True):
         return self._applied()
 
     async def for_preview(self) -> WatchTask:
-        """The task without the edits that the page's text does not depend on, as those may be half typed."""
+        """Return the task without the edits that cannot affect its text, which may be half typed."""
         edited = self.with_values(**{name: self.form.shown.get(name, "") for name in _IRRELEVANT_TO_PREVIEW})
         return await (edited.with_values(kind="text") if self._missing_control() else edited)._task()
 
     async def notices(self) -> dict[str, list[FormNotice]]:
-        """By the control that they stand under."""
+        """Return the notices, keyed by the control under which they appear."""
         found = {}
         for name, about in (("schedule", self._schedule), ("notify", self._audience), (MORE, self._more)):
             try:
@@ -75,7 +75,7 @@ class EditedTask(Struct, frozen=True):
         return found
 
     def message(self, error: InvalidInputError) -> str:
-        """Beside its control, an error need not name its field."""
+        """Return an error's message, without the field's name if it appears beside that control."""
         at_own_control = self.form.control_for(error.field) != MORE
         return str(error).removeprefix(f"{error.field}: ") if at_own_control else str(error)
 

@@ -1,4 +1,4 @@
-"""From a task to the form's texts, and back. Only what differs from what the form showed is written."""
+"""Turn a task into the form's texts, and back. Only what differs from what the form showed is written."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -23,7 +23,7 @@ _KIND_CONTROLS = {kind.control for kind in KINDS.values()}
 
 class TaskForm(Struct, frozen=True):
     shown: Texts
-    """As it was opened. It lacks the controls whose values did not fit."""
+    """The texts as the form first showed them, without the controls whose values did not fit."""
     values: Texts
 
     @classmethod
@@ -43,7 +43,7 @@ class TaskForm(Struct, frozen=True):
         return cls(texts, dict(texts))
 
     def submitted(self, posted: Mapping[str, object]) -> "TaskForm":
-        """The task may have changed since, so what the form showed comes back with it."""
+        """Read a posted form. It carries what it showed, because the task may have changed since."""
         shown = _texts(posted["shown"]) if "shown" in posted else self.shown
         given = {name: text for name in shown if isinstance(text := posted.get(name), str)}
         return TaskForm(shown, shown | {name: text.replace("\r\n", "\n") for name, text in given.items()})
@@ -68,7 +68,7 @@ class TaskForm(Struct, frozen=True):
         return edited
 
     def control_for(self, field: str | None) -> str | None:
-        """Where an error about this field belongs."""
+        """Return the control beside which an error about this field belongs."""
         if field is None:
             return None
         for name, control in CONTROLS.items():

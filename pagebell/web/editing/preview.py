@@ -21,7 +21,7 @@ _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "item
 
 class EditorPreview(Struct, kw_only=True):
     kept: KeptPage | None = None
-    """None where the page has to be loaded first, or did not arrive."""
+    """The fetched page, or None if it must be loaded first or did not arrive."""
     text: str | None = None
     failure: str | None = None
     """Why a check would fail."""
@@ -37,7 +37,7 @@ class EditorPreview(Struct, kw_only=True):
 async def build_preview(
     edited: EditedTask, token: str, load: bool, gesture: PickerAction | None
 ) -> EditorPreview:
-    """Only `load` asks the site. All else works on the page that `token` names."""
+    """Build the editor's preview. Only `load` fetches; all else uses the page that `token` names."""
     preview = EditorPreview()
     try:
         task = await edited.for_preview()

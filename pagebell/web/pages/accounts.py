@@ -1,4 +1,4 @@
-"""One's own account: the first one, its password and its tokens."""
+"""The pages for logging in, for one's own account and tokens, and for an admin's list of users."""
 
 import re
 from typing import Annotated
@@ -165,7 +165,7 @@ async def log_out(request: Request, context: Acting) -> Response:
 
 
 async def with_session(request: Request, context: Context, user: User, response: Response) -> Response:
-    """Under a new secret, because someone else may know the one from before."""
+    """Log the user in under a new secret, because someone else may know the one from before."""
     await end_session(context, request.state.session)
     set_cookie(request, response, session_cookie(request), await start_session(context, user))
     set_cookie(request, response, DEVICE_COOKIE, device_token(user), life=365 * DAY)

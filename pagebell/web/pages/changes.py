@@ -78,10 +78,11 @@ async def show_feed(request: Request, context: Acting) -> Response:
 
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-"""XML has no way to write these, not even escaped, and one of them makes readers refuse the whole feed."""
+"""Characters that XML cannot hold, even escaped. One of them makes readers refuse the whole feed."""
 
 
 def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[InboxEntry, ChangePreview]]) -> bytes:
+    """Write the changes as an Atom feed (RFC 4287)."""
     own_address = absolute(request, url(request, "/changes.atom"))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", uuid5(NAMESPACE_URL, f"{own_address} {actor.user_key}").urn)

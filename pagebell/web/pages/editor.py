@@ -98,5 +98,5 @@ async def _editor(
 
 
 def _load_signature(request: Request, address: str) -> str:
-    """Shows that the user typed this address. A stranger's link must not make this server fetch one."""
+    """Sign an address that the user typed. A stranger's link must not make this server fetch one."""
     return hmac.new(request.state.csrf.encode(), address.encode(errors="replace"), "sha256").hexdigest()[:20]

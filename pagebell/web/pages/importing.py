@@ -1,4 +1,4 @@
-"""Importing a file or pasted URLs. The browser sends them twice: for the report, and then for good."""
+"""Import a file or pasted URLs. The browser sends them twice: for the report, and then to store them."""
 
 import asyncio
 import io
@@ -23,7 +23,7 @@ router = APIRouter()
 
 
 class _ImportSlot(Struct):
-    """One import runs at a time, which bounds the memory that they take."""
+    """Lets one import run at a time, which bounds their memory, and counts its progress."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     actor: Actor | None = None

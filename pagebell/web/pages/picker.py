@@ -1,4 +1,4 @@
-"""What the editor's scripts ask while the user picks and types."""
+"""The routes that the editor's scripts call while the user picks and types."""
 
 from base64 import b64encode
 from functools import cache
@@ -76,7 +76,7 @@ async def _answer(request: Request, edited: EditedTask, query: PickerRequest) ->
 
 @router.get("/add/copies/{token}")
 async def show_copy(context: Acting, token: str) -> Response:
-    """Even if the copy held a script or an address, its policy would let neither work."""
+    """Serve a page's copy, under a policy that would block any script or address left in it."""
     additions, policy = _frame_additions()
     try:
         markup, status = await copy_to_show(context, kept_page(context, token)) + additions, 200

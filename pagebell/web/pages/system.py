@@ -1,4 +1,4 @@
-"""Whether Pagebell keeps up, and the dead letters. For admins."""
+"""The admins' page that shows whether Pagebell keeps up, and the dead letters."""
 
 from itertools import groupby
 from typing import Annotated, Literal
@@ -60,7 +60,7 @@ async def show_system(
 
 
 def _charts(activity: RecentActivity) -> list[tuple[str, str, BarChart]]:
-    """Each with its title and its tone."""
+    """Return each chart with its title and its colour."""
     buckets = activity.buckets
     lags = [(each.start, None if each.lag is None else each.lag / SECOND) for each in buckets]
     return [
@@ -87,7 +87,7 @@ async def retry_or_discard_one(
 async def retry_or_discard_all(
     request: Request, context: Administering, backend: Serving, action: Action, until: Annotated[int, Form()]
 ) -> Response:
-    """`until` is when the page was made: what has died since, nobody has looked at."""
+    """Act on the dead letters up to `until`, when the page was made. Nobody has seen later ones."""
     done, left = await settle_all(context, backend.bus, action == "retry", min(until, context.clock()))
     rest = f" {left:,} cannot go back to a queue, and can only be discarded." if left else ""
     return redirect(request, "/system", f"{_DONE[action]} {counted(done, 'dead letter')}.{rest}")

@@ -1,4 +1,4 @@
-"""One task at a glance: its text, its chart and its checks. The modules named `task_…` do the rest."""
+"""A task's overview, with its text, chart and checks, and the buttons in its header."""
 
 from typing import Annotated, Literal
 
@@ -39,7 +39,7 @@ async def show_task(
     view = await view_task(context, document)
     change_marker = await _change_marker(
         context, view
-    )  # First, so that the page is never older than its pulse.
+    )  # First, so that the page is never older than its marker.
     timeline = await load_timeline(context, document.key, before, only)
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
@@ -76,12 +76,12 @@ async def show_text(
 
 @router.get("/tasks/{task_id}/pulse")
 async def show_change_marker(context: Acting, document: OwnTask) -> Response:
-    """What a page that waits for a check asks for, again and again."""
+    """Answer the polling of a page that waits for a check."""
     return JSONResponse({"pulse": await _change_marker(context, await view_task(context, document))})
 
 
 async def _change_marker(context: Context, view: TaskView) -> str | None:
-    """Differs once the page has something new to show. None where no check or alert is about to finish."""
+    """Return a text that changes when the page has news, or None if no check or alert is about to finish."""
     newest = (await list_alert_statuses(context, view, limit=10)).items
     going_out = sum(alert_status.status == "waiting" and alert_status.at is None for alert_status in newest)
     if not (going_out or is_awaited(view)):
@@ -125,7 +125,7 @@ async def snooze(
 async def repair(
     request: Request, context: Acting, document: OwnTask, selector: Annotated[list[str], Form()]
 ) -> Response:
-    """The form names the selectors that it showed: a later check may have proposed others."""
+    """Accept the selectors that the form showed, since a later check may have proposed others."""
     selectors = {"cssSelector": selector[0] if len(selector) == 1 else selector}
     return await _patch(request, context, document, selectors, "The selector is repaired.")
 

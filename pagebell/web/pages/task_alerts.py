@@ -1,4 +1,4 @@
-"""A task's targets, and how each of its alerts stands."""
+"""The page of a task's targets and of the delivery of its alerts."""
 
 from typing import Annotated
 

@@ -18,7 +18,7 @@ Instant = partial(Query, ge=0, le=NEVER)
 
 
 def is_awaited(view: TaskView) -> bool:
-    """Whether a check has been asked for or is due, so that the page will soon be out of date."""
+    """Say whether a check is requested or due, so that the page will soon be out of date."""
     if view.task and view.state and view.state.on_request:
         return True
     retrying = view.state and view.state.pending and view.state.pending.attempt > 1
@@ -49,6 +49,6 @@ async def task_page(
 
 
 def _open_repair(view: TaskView) -> SelectorRepair | None:
-    """The state keeps a proposal until the next good check, even once it is accepted."""
+    """Return a proposal that is not yet accepted. The state keeps it until the next good check."""
     repair = view.state.decision_state.repair if view.state else None
     return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None

@@ -31,6 +31,6 @@ async function update() {
 while (shown().dataset.marker) {
   await pause(wait);
   wait = Math.min(wait * 1.25, LONGEST_WAIT);
-  // The service may be starting anew; the next round asks again.
+  // The service may be restarting; the next round asks again.
   if (!document.hidden && !inUse()) await update().catch(() => {});
 }

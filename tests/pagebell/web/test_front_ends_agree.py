@@ -108,3 +108,8 @@ async def test_the_same_edits_give_the_same_document(web, cli, seed):
             assert not {"every", "cronSyntax"} <= fields.keys()
             for name, document in others.items():
                 assert comparable(document) == comparable(fields), (name, edit)
+
+
+def test_an_emptied_extra_among_the_other_fields_keeps_the_name():
+    fields = {"pageURL": "https://shop.example/", "extra": {"alias": "Shop", "minLength": 5}}
+    assert TaskForm.of(fields).with_values(more="extra:").applied_to(fields)["extra"] == {"alias": "Shop"}
