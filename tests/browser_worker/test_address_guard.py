@@ -1,10 +1,10 @@
 """The policy at connect time. Every address here is loopback; a stand-in says which is public."""
 
 import contextlib
+from dataclasses import replace
 from ipaddress import ip_network
 
 import pytest
-from msgspec.structs import replace
 
 from browser_worker.network.access import NetworkAccess
 from notifier.provider import Message

@@ -99,7 +99,7 @@ async def test_the_deadline_runs_again_after_a_wait_that_is_broken_off(monkeypat
     async with asyncio.timeout(60) as deadline:
         with pytest.raises(TimeoutError):
             async with asyncio.timeout(0):
-                await memory.Allowance(memory.PageMemory()).overdraw(deadline, repeatable=True)
+                await memory.MemoryReservation(memory.PageMemory()).overdraw(deadline, repeatable=True)
         assert deadline.when() is not None
 
 

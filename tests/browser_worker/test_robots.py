@@ -20,7 +20,7 @@ async def test_the_rules_for_pagebell_are_obeyed_on_request_and_kept_for_a_while
     assert [seen.headers["X-Team"] for seen in site.requests("/robots.txt")] == [None]
     assert await runner.text(site.url("/private")) == "private"
     site.serve("/robots.txt", "")
-    runner.clock.advance(robots.KEEP)
+    runner.clock.advance(robots.CACHE_TIME)
     assert await runner.text(site.url("/private"), robots=True) == "private"
 
 

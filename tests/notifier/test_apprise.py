@@ -165,7 +165,7 @@ async def test_an_untrusted_task_may_not_choose_the_host(site, chat):
     assert len(site.requests()) == len(chat(SLACK)) == 1
 
 
-def test_apprise_is_not_loaded_for_a_glance():
+def test_apprise_is_not_loaded_for_a_precheck():
     program = (
         "import sys, pagebell.cli.main, pagebell.operations.tasks.views, notifier.providers.registry as r;"
         f"r.precheck_provider(r.Target.model_validate({SLACK!r})); print('apprise' in sys.modules)"

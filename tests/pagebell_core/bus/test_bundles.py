@@ -207,7 +207,7 @@ async def test_each_of_them_learns_of_an_outage(relayed):
 
 
 @services
-async def test_leaving_while_a_consumer_is_being_added_still_hands_back_only_the_rest(rabbit):
+async def test_leaving_while_a_consumer_is_being_added_requeues_only_the_unsettled(rabbit):
     await rabbit.publish(together(bodies(9)))
     for turns, expected in enumerate(bodies(9)):
         async with rabbit.subscribe({RESULTS: 20}) as inbox:

@@ -129,14 +129,14 @@ async def test_a_rejected_message_is_a_dead_letter_with_its_reason(bus):
     assert Rejection.unpack(body) == Rejection(queue="results", body=b"\xff", reason="unreadable: 招聘")
 
 
-async def test_a_subscriber_gets_fleeting_messages(bus):
+async def test_a_subscriber_gets_ephemeral_messages(bus):
     async with bus.subscribe({HEARTBEATS: 1}) as inbox:
         await bus.publish([BusMessage(HEARTBEATS, b"beat")])
         assert await drain(inbox, 1) == [b"beat"]
 
 
 async def test_epochs_are_kept_apart(bus):
-    assert not await bus.has_mark(1)
+    assert not await bus.has_epoch(1)
     for _ in range(2):
         await bus.set_epoch(1)
     assert [await bus.has_epoch(epoch) for epoch in (1, 2, 1)] == [True, False, True]

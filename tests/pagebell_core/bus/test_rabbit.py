@@ -154,7 +154,7 @@ async def test_a_lost_connection_brings_the_message_in_hand_again(relay, relayed
 async def test_a_wrong_password_is_named_but_not_shown(broker_url):
     async with connected(f"amqp://nobody:hunter2@{broker_url.rpartition('@')[2]}", "unused") as bus:
         with pytest.raises(UnavailableError, match="ACCESS_REFUSED") as raised:
-            await bus.has_mark(1)
+            await bus.has_epoch(1)
     assert "hunter2" not in str(raised.value)
 
 
@@ -183,10 +183,10 @@ async def test_a_crash_keeps_messages_and_epochs_and_a_wipe_shows(tmp_path):
             await asyncio.to_thread(broker.start)
             async with bus.subscribe({RESULTS: 9}) as inbox:
                 assert await drain(inbox, 2) == [b"direct", b"delayed"]
-                assert await bus.has_mark(1)
+                assert await bus.has_epoch(1)
                 broker.wipe()
                 await asyncio.to_thread(broker.start)
-                assert not await bus.has_mark(1)
+                assert not await bus.has_epoch(1)
                 await bus.publish([soon(b"anew")])
                 assert await drain(inbox, 1) == [b"anew"]
 

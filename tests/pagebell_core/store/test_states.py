@@ -71,7 +71,7 @@ async def test_due_leaves_a_pinned_state_to_its_scheduler_unless_it_is_requested
     assert await store.states.due(NOW, NOW, None, 9) == ["s:requested"]
 
 
-async def test_lanes_follow_the_pending_checks(store):
+async def test_published_queues_follow_the_pending_checks(store):
     waiting = [("a", NOW - 1), ("a", NOW - 2), ("a", NOW), ("b", NOW - 3), (None, NOW - 4)]
     saved = await store.states.save(
         [state(f"i:{i}", pending=pending(at, queue=queue)) for i, (queue, at) in enumerate(waiting)]
