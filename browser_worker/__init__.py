@@ -1,1 +1,4 @@
-"""Check in, result out. A worker talks to the bus alone, so it needs no database credentials."""
+"""The worker role turns checks into results.
+
+It talks to the bus alone, so it needs no database credentials.
+"""

@@ -25,42 +25,47 @@ from pagebell_core.task.definition import Engine
 T = TypeVar("T")
 
 FULL_FETCH_EVERY = 20
-"""Some servers answer 304 although the page has changed, so every so many checks do not ask."""
+"""Some servers answer 304 although the page has changed, so one check in this many is unconditional."""
 
 
 class HttpOutcome(Struct, frozen=True):
-    """What plain HTTP gave."""
+    """The result of fetching a page by plain HTTP."""
 
     outcome: Success | CheckError
     static: bool | None = None
-    """None where no page arrived."""
+    """Whether no script can change the page's text, or None if no page arrived."""
 
     def unwrap(self) -> Success:
+        """Return the success, or raise the error."""
         if isinstance(self.outcome, CheckError):
             raise self.outcome
         return self.outcome
 
 
 class CheckRun:
+    """Holds one check's progress, while a strategy fetches its page, renders it, or does both."""
+
     def __init__(self, check: Check, access: NetworkAccess, engines: Engines) -> None:
         self.check = check
         self.has_browser = engines.has_browser
         self.engine: Engine = "browser" if check.definition.engine == "browser" else "http"
-        """The one that the result will name."""
+        """The engine that the result will name."""
         self.validators = _usable_validators(check)
         self.pages: dict[Engine, Page] = {}
-        """What each engine got, even where it holds nothing to watch."""
+        """The page that each engine got, even if it holds nothing to watch."""
         self._access = access
         self._engines = engines
 
     async def check_robots(self) -> None:
-        """Raises CheckError where the task obeys a robots.txt that forbids its page."""
+        """Raise CheckError if the task obeys a robots.txt that forbids its page."""
         if self.check.definition.robots:
             request = PreparedRequest.of(self.check.definition, self._access)
             await self._engines.robots.require_allowed(request.url, self.check.definition, self._access)
 
     async def fetch(self) -> HttpOutcome:
-        """A body that gave the known text is not parsed again, nor sent where the server can help it."""
+        """Fetch by plain HTTP. The baseline's body is not parsed again, nor sent if the server honours
+        validators.
+        """
         self.engine, stored = "http", self.validators
         conditional = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
         try:
@@ -91,7 +96,7 @@ class CheckRun:
         return HttpOutcome(replace(success, validators=validators), static)
 
     async def render(self) -> tuple[Success, bool] | None:
-        """The browser's reading, and whether the page fetches data; None where there is no HTML.
+        """Render the page. Return its text and whether it fetches data, or None if it is no HTML.
 
         Raises CheckError.
         """
@@ -157,11 +162,12 @@ def _usable_validators(check: Check) -> Validators | None:
 
 
 async def _offload(page: Page, work: Callable[[], T]) -> T:
-    """Scrubbing and compression let other threads run, which is worth a thread only for a large page."""
+    """Run scrubbing or compression in a thread if the page is large enough to be worth one."""
     return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()
 
 
 def success_of(extracted: ExtractedText, page: Page | None, baseline: KnownText | None) -> Success:
+    """Build a check's outcome, which carries the text and the page only if the text is not the baseline's."""
     success = Success(text_hash=extracted.text_hash, length=len(extracted.text), extractor=EXTRACTOR)
     if baseline and (baseline.text_hash, baseline.extractor) == (success.text_hash, EXTRACTOR):
         return success
@@ -176,12 +182,12 @@ def success_of(extracted: ExtractedText, page: Page | None, baseline: KnownText 
     )
 
 
-# Without this mark, an unchanged body could not be told from one that is due to be rendered again.
+# This suffix of `body_hash` tells an unchanged static page from one that is due to be rendered again.
 _STATIC = "/static"
 
 
 def hash_of(page: Page) -> str:
-    """Of everything that a text depends on: the same bytes read differently under another charset or URL.
+    """Hash everything that a text depends on: the same bytes read differently under another charset or URL.
 
     It need not resist forgery: a site that wants to hide a change can simply not serve it.
     """

@@ -1,4 +1,4 @@
-"""Runs one check, and packs whatever comes of it into a result."""
+"""Run one check, and pack its outcome into a result."""
 
 import time
 import traceback
@@ -26,7 +26,7 @@ class CheckRunner:
         *,
         policy: AddressPolicy | None = None,
     ) -> None:
-        """`policy` stands in for the one of the settings."""
+        """`policy`, if given, replaces the address policy of the settings."""
         self.tabs = tabs if browser_path else 0
         settings = settings or Settings()
         self._policy = policy or AddressPolicy.of(settings)
@@ -35,7 +35,7 @@ class CheckRunner:
         self._clock = clock
 
     async def run(self, check: Check, worker: str) -> Result:
-        """Never raises: whatever goes wrong is the result."""
+        """Run a check. This never raises: any failure is in the result."""
         started_at, started = self._clock(), time.monotonic()
         access = NetworkAccess(check.trusted, self._policy, self._memory)
         run = CheckRun(check, access, self._engines)
@@ -71,7 +71,7 @@ async def outcome_of(run: CheckRun, access: NetworkAccess) -> Success | Failure:
 
 
 def _drop_frames(error: BaseException | None) -> None:
-    """A frame that has the error in a variable forms a cycle with it, which would keep the page for long."""
+    """Drop an error's tracebacks. They form cycles with their frames, which would keep the page in memory."""
     while error:
         error.__traceback__, error = None, error.__context__
 

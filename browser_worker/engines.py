@@ -1,4 +1,4 @@
-"""What all of a worker's checks share."""
+"""Hold the engines and the extraction pool that all of a worker's checks share."""
 
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ class Engines:
         self._max_memory = max_memory
 
     def browser(self) -> "BrowserEngine":
-        """Raises CheckError."""
+        """Return the browser engine, or raise CheckError if the worker has no browser."""
         if self._browser_path is None:
             raise CheckError("no_browser", f"this task needs a browser; install one with: {INSTALL_COMMAND}")
         if self._browser is None:

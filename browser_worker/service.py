@@ -1,4 +1,4 @@
-"""The worker role: takes checks from the bus, and acknowledges each once its result is confirmed."""
+"""Run the worker role: take checks from the bus, and acknowledge each once its result is confirmed."""
 
 import asyncio
 import contextlib
@@ -36,7 +36,7 @@ class Worker:
 
     async def run(self, role_loop: RoleLoop) -> None:
         async with self._bus.subscribe(self._prefetch()) as inbox:
-            # The beats outlast the shift, so that the checks in hand are not taken for lost meanwhile.
+            # Heartbeats go on after a stop, so that the running checks are not taken for lost.
             heartbeats = asyncio.create_task(
                 RoleLoop().repeat(lambda: self._send_heartbeat(inbox), self.heartbeat.period)
             )
@@ -55,7 +55,7 @@ class Worker:
                 )
 
     def _prefetch(self) -> dict[Topic, int]:
-        """No more of a kind than it can run at once, so that the rest stays free for other workers."""
+        """Prefetch no more checks of a kind than can run at once, so that the rest stay free for others."""
         capacities = {False: self.heartbeat.slots, True: min(self._checker.tabs, self.heartbeat.slots)}
         return {
             check_topic(needs_browser, name): capacity
@@ -74,7 +74,7 @@ class Worker:
         if not (taken or self._running):
             role_loop.mark_idle()
         if role_loop.stopped:
-            return  # Leaving the subscription hands them back.
+            return  # Leaving the subscription requeues them.
         for delivery in taken:
             task = asyncio.create_task(self._handle(delivery, role_loop))
             self._running[task] = delivery
@@ -106,7 +106,7 @@ class Worker:
         self._reached[delivery.queue] = check.ready_at
         urgent, in_browser = delivery.queue.endswith(".now"), delivery.queue.startswith(_BROWSER_QUEUES)
         if (result := await self._pacer.run(check, role_loop, urgent, in_browser)) is None:
-            return  # Leaving the subscription hands it back.
+            return  # Leaving the subscription requeues it.
 
         # A check that overtook others in its queue does not wait behind their results.
         priority: Priority = "high" if urgent or delivery.queue.endswith(".high") else "medium"

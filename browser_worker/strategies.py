@@ -17,7 +17,7 @@ _AMBIGUOUS = ("cut_off", "http_status", "network", "timeout")
 
 
 async def read(run: CheckRun) -> Success:
-    """Raises CheckError."""
+    """Get the check's text with the right engine, or raise CheckError."""
     definition = run.check.definition
     if definition.engine == "browser":
         return await _render_only(run)
@@ -57,7 +57,7 @@ async def _fetch_first(run: CheckRun) -> Success:
 
 
 def _may_be_blocked(run: CheckRun, http: HttpOutcome) -> bool:
-    """Whether a page that had scripts has made way for an answer that a browser might not get."""
+    """Tell whether a page that had scripts was replaced by an answer that a browser might not get."""
     baseline, outcome = run.check.known, http.outcome
     if baseline is None or was_static(baseline.validators):
         return False
@@ -76,7 +76,7 @@ def _browser_may_fix(error: CheckError) -> bool:
 
 
 def _needs_no_rendering(run: CheckRun, success: Success) -> bool:
-    """Plain HTTP is trusted to say that nothing has changed, unless the page has just gained scripts."""
+    """Trust plain HTTP to say that nothing has changed, unless the page has just gained scripts."""
     baseline = run.check.known
     same = baseline is not None and baseline.text_hash == success.text_hash
     return run.check.strategy == "http" and same and not was_static(run.validators)

@@ -1,1 +1,1 @@
-"""The outbox: alerts are claimed, rendered and handed to providers."""
+"""The notifier role claims alerts from the outbox, renders them and hands them to providers."""

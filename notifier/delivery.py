@@ -1,4 +1,4 @@
-"""One try of one alert, and what the outbox should record of it."""
+"""Make one try at sending an alert, and work out what the outbox should record of it."""
 
 import asyncio
 from collections.abc import Sequence
@@ -31,7 +31,10 @@ class AlertDelivery:
         self._clock = clock
 
     async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
-        """Send one alert, or a digest's members. Never raises: whatever goes wrong is in the entries."""
+        """Send one alert, or a digest's members.
+
+        This never raises: any failure is in the returned entries.
+        """
         members = [entry.alert for entry in entries] if entries[0].bundled else []
         alert = digest_alert(members) if members else entries[0].alert
         about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}

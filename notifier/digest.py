@@ -1,4 +1,4 @@
-"""A digest is several alerts to one target in one message. Each stays in the outbox until that is sent."""
+"""Combine several alerts to one target into a digest. Each stays in the outbox until the digest is sent."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,12 @@ from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel
 from pagebell_core.store.ports import Outbox
 
 MAX_CHANGES = 50
-"""Each change is shown, so more make another digest. Health alerts past the first few are only counted."""
+"""A digest shows every change, so further ones go into another. Most health alerts are only counted."""
 MAX_MEMBERS = 5000
 
 
 async def digest_members(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
-    """The entries that go out together with `first`."""
+    """Load the entries that go out together with `first`."""
     members = [
         entry
         for entry in await outbox.bundled(first.alert.target.key, now + GATHER, MAX_MEMBERS)
@@ -26,7 +26,7 @@ async def digest_members(outbox: Outbox, first: OutboxEntry, now: int) -> list[O
 
 
 def digest_alert(members: Sequence[Alert]) -> Alert:
-    """The digest as an alert. The same members give it the same id on every retry."""
+    """Build the alert that stands for a digest. The same members give it the same id on every retry."""
     first, changes = members[0], sum(member.event.current is not None for member in members)
     counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
     reason = " and ".join(f"{count} {noun.format(s='s' * (count > 1))}" for count, noun in counts if count)
@@ -44,5 +44,5 @@ def digest_alert(members: Sequence[Alert]) -> Alert:
 
 
 def _delivery_options(alert: Alert) -> object:
-    """Two tasks may use one address with different secrets, templates or rights."""
+    """Return what must be equal within a digest: tasks may differ in secrets, templates or rights."""
     return alert.target.secret, alert.target.headers, alert.target.template, alert.trusted

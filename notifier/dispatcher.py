@@ -22,12 +22,14 @@ BUDGET = 20
 
 
 class AlertLimiter:
+    """Limits health alerts when many tasks break at once: a target gets the first few, then one digest."""
+
     def __init__(self) -> None:
         self._window = 0
         self._passed: Counter[str] = Counter()
 
     def defer_to_digest(self, entry: OutboxEntry, now: int) -> OutboxEntry | None:
-        """The entry, put aside for the digest at the end of the window; None where it may go by itself."""
+        """Return the entry deferred to the digest at the window's end, or None if it may be sent alone."""
         if entry.alert.event.type not in ("task.failing", "task.recovered") or entry.tried or entry.claimed:
             return None
         if now // WINDOW != self._window:
@@ -40,20 +42,23 @@ class AlertLimiter:
 
 MAX_IN_FLIGHT = 256
 MAX_PER_TARGET = 8
-"""So that a target that hangs holds only a few of the slots."""
+"""With this limit, a target that hangs holds only a few of the slots."""
 RECHECK = SECOND
 """How soon an alert is looked at again while an earlier one of its thread is being sent."""
 
 
 class _Attempt(Struct, eq=False):
-    """One message under way: one alert, or the members of a digest."""
+    """A message that is being sent, for one alert or for the members of a digest."""
 
     entries: list[OutboxEntry]
     sending: asyncio.Task[list[OutboxEntry]]
 
 
 class AlertDispatcher:
-    """One loop does all the writing, so a lease is never renewed after its outcome was recorded."""
+    """Sends the outbox.
+
+    One loop does all the writing, so no lease is renewed after its outcome is recorded.
+    """
 
     def __init__(
         self,
@@ -94,7 +99,7 @@ class AlertDispatcher:
             role_loop.count("done" if entry.status == "sent" else "failed")
 
     async def _finish(self, role_loop: RoleLoop) -> None:
-        """Give the tries in hand their time. A lease may be shorter than that, so it is still renewed."""
+        """Let the running tries finish within the grace period, and keep renewing their leases."""
         deadline = time.monotonic() + GRACE_SECONDS
         while self._unfinished() and time.monotonic() < deadline:
             await role_loop.retry_until_done(lambda: self._record(role_loop))

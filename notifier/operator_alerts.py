@@ -1,6 +1,6 @@
-"""Tells the operator about new dead letters and a silent fleet.
+"""Alert the operator to new dead letters, and to roles that are not running.
 
-What was last said is read back from the outbox, so restarts and other notifiers repeat nothing.
+The previous alerts are read back from the outbox, so restarts and other notifiers repeat nothing.
 """
 
 from pagebell_content.hashing import fingerprint
@@ -26,6 +26,7 @@ class OperatorAlerts:
         self._silent_since: int | None = None
 
     async def poll(self) -> None:
+        """Add an alert to the outbox if the fleet or the dead letters have changed since the last one."""
         now = self._clock()
         entries = await self._store.outbox.of_task(OPERATOR.key, limit=_RECENT_ALERTS * len(self._targets))
         previous = [entry.alert for entry in entries]
@@ -65,7 +66,7 @@ class OperatorAlerts:
             return None
         since = last.at + 1 if last else 0
         new = await self._store.dead_letters.count(since) + await self._store.outbox.count("dead", since)
-        # A message to the operator that died is no news to send the same way.
+        # The operator's own dead alerts do not count, since an alert about them would fail the same way.
         if (new := new - sum(at >= since for at in own_dead)) <= 0:
             return None
         reason = f"{new} new dead letter{'s' * (new > 1)}; review with `pagebell dead-letters list`"

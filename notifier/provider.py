@@ -1,4 +1,4 @@
-"""What a provider is given, and what it must do. Public through the package `pagebell`."""
+"""Define what a provider is given and what it must do. The package `pagebell` exports both."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol

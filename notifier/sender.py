@@ -56,7 +56,10 @@ class MessageSender:
         self._templates = TemplateRenderer()
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
-        """Returns why the template failed, if it did. Pass what it raises to `as_delivery_error`."""
+        """Send the message, and return why its template failed, if it did.
+
+        See `as_delivery_error` for errors.
+        """
         result = await self._templates.render(target, message)
         message = result.message
         if message.payload.get("test") and TEST_PREFIX not in message.subject:
@@ -67,7 +70,7 @@ class MessageSender:
 
 
 def as_delivery_error(error: Exception) -> DeliveryError:
-    """Providers are other people's code, and may raise anything."""
+    """Convert any exception to a DeliveryError. Providers are other people's code, and may raise anything."""
     if isinstance(error, DeliveryError):
         return error
     if isinstance(error, UnavailableError):

@@ -1,4 +1,4 @@
-"""The notifier role."""
+"""Run the notifier role."""
 
 import asyncio
 from collections.abc import Collection
@@ -29,7 +29,7 @@ async def send_alerts(
     role_loop: RoleLoop,
     task_keys: Collection[str] | None = None,
 ) -> None:
-    """Send the outbox, or only the alerts of some tasks, until the shift is over."""
+    """Send the outbox, or only the alerts of some tasks, until the role stops."""
     providers = ProviderRegistry(settings)
     delivery = AlertDelivery(store.blobs, providers, settings, clock)
     try:

@@ -1,4 +1,4 @@
-"""Time. Everything in Pagebell counts in milliseconds, from the epoch where it is an instant."""
+"""Read, convert and format times. Everything counts in milliseconds, and an instant counts from the epoch."""
 
 import math
 import re
@@ -33,7 +33,7 @@ def to_datetime(instant: int, zone: tzinfo = UTC) -> datetime:
 
 
 def from_datetime(moment: datetime, zone: tzinfo = UTC) -> int:
-    """`zone` applies where the moment names none."""
+    """Convert a datetime to an instant. `zone` applies if the datetime has none."""
     return (moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH) // _MILLISECOND
 
 
@@ -67,7 +67,7 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(duration: int) -> str:
-    """The two largest units of a duration, such as `1h30m`."""
+    """Write a duration in its two largest units, such as `1h30m`."""
     parts: list[str] = []
     for unit in ("d", "h", "m", "s"):
         amount, duration = divmod(duration, _UNITS[unit])

@@ -22,7 +22,7 @@ __all__ = [
 
 
 class NotFoundError(InvalidInputError):
-    """There is no such thing, or it is someone else's: the two must look alike."""
+    """The thing does not exist or belongs to someone else. The two cases must look alike."""
 
 
 class ForbiddenError(InvalidInputError):
@@ -34,11 +34,14 @@ class ConflictError(InvalidInputError):
 
 
 class UnavailableError(PagebellError):
-    """The store or the broker is away, or refuses writes. Trying again later can help."""
+    """The store or the broker is down, or refuses writes. Trying again later can help."""
 
 
 class DeliveryError(AttemptError):
-    """A provider could not hand an alert over. The wait names its unit, as HTTP's Retry-After has another."""
+    """A provider could not send an alert.
+
+    `retry_after_ms` names its unit, since Retry-After is in seconds.
+    """
 
     def __init__(
         self, message: str, retry: Retry = Retry.TRANSIENT, *, retry_after_ms: int | None = None
@@ -48,7 +51,7 @@ class DeliveryError(AttemptError):
 
 @contextmanager
 def blaming(field: str) -> Iterator[None]:
-    """Names the field at fault in an InvalidInputError that names none."""
+    """Attribute to `field` any InvalidInputError that is raised inside and names no field."""
     try:
         yield
     except InvalidInputError as error:
@@ -57,5 +60,5 @@ def blaming(field: str) -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """An error's message, or its class name where a library left the message empty."""
+    """Return an error's message, or its class name if a library left the message empty."""
     return str(error) or type(error).__name__

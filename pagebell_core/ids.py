@@ -1,4 +1,4 @@
-"""Task ids, which keep their type, and the keys and digests derived from values."""
+"""Convert between ids, which keep their type, and the text keys that stand for them."""
 
 import re
 import secrets
@@ -32,7 +32,7 @@ Id = Oid | int | str
 
 
 def key_of(value: object) -> str:
-    """An id as text that remembers its type: `o:…`, `i:…` or `s:…`. Raises for any other type."""
+    """Write an id as a key that records its type: `o:…`, `i:…` or `s:…`. Raises for any other type."""
     match value:
         case Oid():
             return f"o:{value}"
@@ -54,7 +54,7 @@ def id_text(key: str) -> str:
 
 
 def keys_spelled(text: str) -> list[str]:
-    """The keys of all ids that print as `text`."""
+    """Return the keys of all ids that print as `text`."""
     keys = [key_of(text)]
     if re.fullmatch("-?[0-9]{1,19}", text) and abs(int(text)) < 2**63:
         keys.append(key_of(int(text)))

@@ -1,4 +1,4 @@
-"""Structured logs on standard error, with credentials masked."""
+"""Write structured logs to standard error, with credentials masked."""
 
 import contextlib
 import importlib
@@ -16,10 +16,10 @@ _LEVELS = {name.lower(): number for name, number in logging.getLevelNamesMapping
 
 
 class _Log:
-    """Imports structlog when there is something to say, which for most commands is never."""
+    """Imports structlog at the first message, which most commands never log."""
 
     min_level = logging.NOTSET
-    """Below this level nothing is said, and nothing is spent on binding a logger."""
+    """Messages below this level are dropped before a logger is bound."""
 
     def __getattr__(self, level: str) -> object:
         enabled = _LEVELS.get(level, logging.ERROR) >= self.min_level
@@ -56,7 +56,7 @@ class _Logger:
 
 
 def configure_logs(level: str | None, style: str) -> None:
-    """With no level, nothing is logged."""
+    """Set the level and the style, `text` or `json`. With no level, nothing is logged."""
     # The drivers log every lost connection with a traceback; the adapters report it in one line.
     for library in ("aiormq", "aio_pika", "pymongo"):
         logging.getLogger(library).setLevel(logging.CRITICAL)

@@ -10,7 +10,7 @@ _CREDENTIAL = re.compile(
 
 
 def names_a_credential(name: str) -> bool:
-    """Whether a header, cookie or form field of this name says who asks, rather than what is asked for."""
+    """Tell whether a header, cookie or form field of this name is likely to hold a credential."""
     return _CREDENTIAL.search(name) is not None
 
 
@@ -35,7 +35,7 @@ def mask_urls(text: str) -> str:
 
 
 def mask_address(address: str) -> str:
-    """A target's address, fit to be shown."""
+    """Hide the secret parts of a target's address, so that it can be shown."""
     scheme, separator, rest = mask_urls(address).partition("://")
     if not separator:
         # A service's URL that lacks a slash still holds its token.

@@ -71,7 +71,7 @@ def matching(pattern: str, fix: str) -> AfterValidator:
 
 
 def _public_url(url: str) -> str:
-    """Spelled as browsers do in `Origin`, and without a slash at the end."""
+    """Normalise the URL as browsers write it in `Origin`, and drop a slash at its end."""
     parts = urlsplit(url)
     if (
         parts.query
@@ -206,11 +206,14 @@ class Settings(BaseModel):
 
     @property
     def exposed(self) -> bool:
-        """Whether other machines may reach the dashboard."""
+        """Tell whether other machines may reach the dashboard."""
         return not (is_loopback(self.listen_host) and is_loopback(self.url_host or "localhost"))
 
     def rate_for(self, site: str) -> float:
-        """An override covers a host and its subdomains, and the most specific one wins."""
+        """Return a site's rate limit.
+
+        An override covers a host and its subdomains; the most specific wins.
+        """
         if not self.site_rates:
             return self.site_rate
         labels = site.split(".")
@@ -219,7 +222,7 @@ class Settings(BaseModel):
 
 
 def load_settings(environment: Mapping[str, str] = os.environ, env_file: Path = Path(".env")) -> Settings:
-    """The environment wins over the file, and an empty value means the default."""
+    """Load the settings. The environment wins over the file, and an empty value means the default."""
     variables = {**read_env_file(env_file), **environment}
     values = {
         name.upper().removeprefix(PREFIX).lower(): value.strip()
@@ -234,7 +237,7 @@ def load_settings(environment: Mapping[str, str] = os.environ, env_file: Path = 
 
 
 def _warn_of_typos(names: Iterable[str]) -> None:
-    """Other names are no mistake: secrets, providers and container platforms use the prefix too."""
+    """Warn only of names near a setting's: secrets, providers and container platforms use the prefix too."""
     for name in sorted(name for name in names if not name.startswith(("secret_", "test_"))):
         for meant in get_close_matches(name, Settings.model_fields, n=1, cutoff=0.75):
             wrong, right = PREFIX + name.upper(), PREFIX + meant.upper()

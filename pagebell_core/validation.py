@@ -1,4 +1,4 @@
-"""Field checks that tasks and settings share, and pydantic's errors as sentences."""
+"""Validate the fields that tasks and settings share, and turn pydantic's errors into sentences."""
 
 import re
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _NOT_IN_A_HOST = re.compile(r"""[ ,;"'<>\\^`{|}]""")
 
 
 def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
-    """The first problem, as `field: cause and fix`."""
+    """Describe the first problem, as `field: cause and fix`."""
     problem = error.errors()[0]
     field = rename(".".join(part for part in problem["loc"] if isinstance(part, str)))
     if problem["type"] == "missing":
@@ -35,7 +35,10 @@ def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
 
 
 def refusal(error: ValidationError) -> InvalidInputError:
-    """The first problem and its field. A validator of a whole section names the field inside it."""
+    """Turn the first problem into an error with its field.
+
+    A section's validator names the field inside it.
+    """
     problem = error.errors()[0]
     inner = getattr(problem.get("ctx", {}).get("error"), "field", None)
     path = ".".join(part for part in (*problem["loc"], inner) if isinstance(part, str))
@@ -43,7 +46,7 @@ def refusal(error: ValidationError) -> InvalidInputError:
 
 
 def _rule(message: str) -> str:
-    """Pydantic's message without its jargon."""
+    """Strip the jargon from pydantic's message."""
     rule = re.split(" or instance of|, unable to| after validation", message)[0]
     rule = re.sub(r"^\w+ should", "it should", rule).replace("a valid ", "a ")
     return rule.replace("a integer", "an integer").replace("tuple", "list")

@@ -7,7 +7,7 @@ from typing import Any
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
-    """Until the event is set or the time is up, whichever comes first."""
+    """Wait until the event is set or the time is up, whichever comes first."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
@@ -16,11 +16,11 @@ async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
 OUTAGE_PAUSE_SECONDS = 1.0
 
 GRACE_SECONDS = 8.0
-"""How long work in hand may take after a stop. Docker kills after 10 seconds."""
+"""How long running work may take after a stop. Docker kills after 10 seconds."""
 
 
 async def finish_or_cancel(running: Collection[asyncio.Task[Any]], seconds: float = GRACE_SECONDS) -> None:
-    """Give work in hand its time, then cancel what is left."""
+    """Wait up to `seconds` for the tasks to finish, then cancel those that are left."""
     tasks = list(running)
     if not tasks:
         return

@@ -1,1 +1,1 @@
-"""The engine that renders a page in Chromium. Importing Playwright is slow, so this file imports nothing."""
+"""Render pages in Chromium. Importing Playwright is slow, so this file imports nothing."""

@@ -1,4 +1,4 @@
-"""What a tab is loading, and whether its scripts fetch data."""
+"""Track what a tab is loading, and whether its scripts fetch data."""
 
 import html
 import re
@@ -33,11 +33,11 @@ class NetworkActivity:
         return bool(self._in_flight)
 
     def forget(self) -> None:
-        """The requests of a page that is left do not always end."""
+        """Forget the running requests before a navigation, since those of the old page do not always end."""
         self._in_flight.clear()
 
     def fetches(self, document: MainDocument) -> bool:
-        """Whether anything but the document and the scripts that it names may have written the text."""
+        """Tell whether anything but the document and the scripts that it names may have written the text."""
         if self._data or self._has_channel:
             return True
         return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
@@ -70,7 +70,10 @@ def is_main(page: PlaywrightPage, request: Request) -> bool:
 
 
 def _scripts_named_in(document: MainDocument) -> set[str]:
-    """One that this misses counts as injected, which only keeps the task in the browser."""
+    """Find the document's script URLs.
+
+    A missed one counts as injected, which only keeps the browser in use.
+    """
     sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
     try:
         return {urldefrag(urljoin(document.url, source)).url for source in sources}

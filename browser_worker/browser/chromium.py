@@ -32,7 +32,7 @@ _FLAGS = [
     # The page takes over the frame of the blank one before it. This replaces Playwright's list of features,
     # so the one that its screenshots use is repeated.
     "--enable-features=RenderDocument:level/subframe,CDPScreenshotNewSurface",
-    # Each check has its gateway, which looks names up. Whatever does not go through one finds no address.
+    # Each check has a SOCKS proxy, which looks names up. Whatever bypasses it finds no address.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # The headless shell and the full browser spell this differently.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -46,13 +46,15 @@ _SETTINGS = (
 
 
 class BrowserLauncher:
+    """Starts Chromium with flags under which it reaches nothing on its own."""
+
     def __init__(self, path: str, images: bool) -> None:
         self._flags = [*_FLAGS, f"{_SETTINGS},imagesEnabled={str(images).lower()}"]
         self._path = path
         self._sandbox = os.geteuid() != 0
 
     async def launch(self, playwright: Playwright) -> Browser:
-        """Raises CheckError."""
+        """Start a browser, without Chromium's sandbox if the machine forbids that. Raises CheckError."""
         try:
             return await playwright.chromium.launch(
                 executable_path=self._path,
@@ -61,7 +63,7 @@ class BrowserLauncher:
                 chromium_sandbox=self._sandbox,
                 # The worker's environment holds its secrets, and the browser runs strangers' code.
                 env={**child_environment()},
-                # The worker closes it, after the checks in hand.
+                # The worker closes it, after the running checks.
                 handle_sigint=False,
                 handle_sigterm=False,
             )
@@ -77,9 +79,9 @@ class BrowserLauncher:
 T = TypeVar("T")
 
 MAX_MEMORY = 2048
-"""MiB for all processes of a browser."""
+"""The default limit for all processes of a browser together, in MiB."""
 RUNAWAY_MEMORY = 2048
-"""MiB. One process past this and past the browser's own limit is killed without waiting for its check."""
+"""A process past this many MiB, and past the browser's limit, is killed without waiting for its check."""
 WATCH_SECONDS = 1.0
 EXIT_SECONDS = 2
 CLOSE_SECONDS = 10
@@ -93,7 +95,7 @@ class _Instance(Struct, eq=False):
     processes: BrowserProcesses
     checks: int = 0
     retired: bool = False
-    """It takes no more checks, and is stopped after those in hand."""
+    """Whether the browser takes no more checks, and is stopped once its running ones end."""
 
     @property
     def alive(self) -> bool:
@@ -113,7 +115,7 @@ class Chromium:
     async def context(
         self, proxy: str, verify_tls: bool, state: StorageState | None
     ) -> AsyncIterator[BrowserContext]:
-        """Cookies, storage, cache and renderer process of its own.
+        """Provide a browser context, with its own cookies, storage, cache and renderer process.
 
         None is used twice: only closing it frees its memory, and clears its HSTS rules and TLS sessions.
         """
@@ -138,7 +140,7 @@ class Chromium:
         await finish_or_cancel(self._background, seconds=0)
 
     def _in_background(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
-        """It outlives the check that asks for it, but not `close`."""
+        """Start work that may outlive the check that asks for it, but is cancelled by `close`."""
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._background.discard)
@@ -188,7 +190,7 @@ class Chromium:
 
 
 async def _start_driver() -> Playwright:
-    """Only one that has finished starting can be stopped, so a cancellation waits for that."""
+    """Start Playwright's driver. It can be stopped only once it runs, so a cancellation waits for that."""
     starting = asyncio.create_task(async_playwright().start())
     try:
         return await asyncio.shield(starting)
@@ -238,7 +240,7 @@ async def _close_context(instance: _Instance, context: BrowserContext) -> None:
 
 
 async def _stop(instance: _Instance) -> None:
-    # A browser that leaves by itself collects its children, and the driver removes its temporary folders.
+    # A browser that exits by itself collects its children, and the driver removes its temporary folders.
     if instance.alive:
         with contextlib.suppress(Exception):
             await asyncio.wait_for(instance.browser.close(), EXIT_SECONDS)

@@ -34,6 +34,8 @@ from pagebell_core.task.definition import Definition
 
 
 class RenderedPage(Struct, frozen=True):
+    """What the browser engine returns for a check."""
+
     page: Page
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""
@@ -41,10 +43,16 @@ class RenderedPage(Struct, frozen=True):
 
 
 GC_INTERVAL_SECONDS = 30
-"""Of rendering, summed over the tabs. Large pages take longer, so this bounds the bytes too."""
+"""This counts rendering time, summed over the tabs. Large pages take longer, so it bounds the bytes too."""
 
 
 class PeriodicGc:
+    """Runs the garbage collector now and then, because Playwright's objects form cycles that hold pages.
+
+    Python starts a full collection by the number of objects and not by their size, so that would take a
+    thousand renders.
+    """
+
     def __init__(self) -> None:
         self._seconds = 0.0
 
@@ -83,7 +91,7 @@ class BrowserEngine:
     async def fetch(
         self, definition: Definition, access: NetworkAccess, task_key: str
     ) -> RenderedPage | None:
-        """The rendered DOM; None where the address holds no HTML to render. Raises CheckError."""
+        """Render the page, or return None if the address holds no HTML. Raises CheckError."""
         try:
             async with self._slots_for_site(definition), self._tabs:
                 with self._gc.timed_render():
@@ -97,7 +105,7 @@ class BrowserEngine:
         await self._extraction_pool.close()
 
     def _slots_for_site(self, definition: Definition) -> asyncio.Semaphore:
-        """A site's backlog waits here, so that another site's check gets the next free tab.
+        """Return the semaphore at which a site's backlog waits, so that another site gets the next free tab.
 
         Checks that start by plain HTTP come in far greater numbers than there are tabs.
         """

@@ -1,4 +1,4 @@
-"""Chromium's errors, under the names that the HTTP engine gives the same faults."""
+"""Translate Chromium's errors into the failure kinds that the HTTP engine gives the same faults."""
 
 import re
 
@@ -40,10 +40,10 @@ def not_a_web_url() -> CheckError:
 
 
 def is_navigation(message: str) -> bool:
-    """Whether Playwright failed only because a frame was on its way to another document, or was removed."""
+    """Tell whether Playwright failed only because a frame was navigating, or was removed."""
     return "detached" in message or is_new_document(message)
 
 
 def is_new_document(message: str) -> bool:
-    """Like `is_navigation` for the main frame, which is never removed."""
+    """Tell whether Playwright failed only because the main frame, which is never removed, was navigating."""
     return any(sign in message for sign in _NAVIGATION)

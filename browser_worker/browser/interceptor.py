@@ -24,10 +24,10 @@ Paused = dict[str, Any]
 class RequestInterceptor:
     def __init__(self, outgoing: PreparedRequest, load_images: bool, accepted: Collection[int]) -> None:
         self.document: MainDocument | None = None
-        """The one that the tab shows, or a first answer or an error that is no HTML."""
+        """The document that the tab shows, or else a first answer or an error that is no HTML."""
         self.failure: CheckError | None = None
         self.stopped = asyncio.Event()
-        """The tab's navigation has failed, or has led to something that is no HTML."""
+        """This is set once the tab's navigation has failed, or has led to something that is no HTML."""
         self._outgoing = outgoing
         self._load_images = load_images
         self._accepted = accepted
@@ -49,7 +49,7 @@ class RequestInterceptor:
         await finish_or_cancel(self._handling, seconds=0)
 
     def begin(self, own_request: bool) -> None:
-        """Before a navigation by the worker. The task's `own_request` has its method and body."""
+        """Reset before the worker navigates. With `own_request`, the task's method and body are sent."""
         self.document, self.failure, self._hops = None, None, 0
         self._is_own = own_request
         self._sends_body = own_request and self._outgoing.method != "GET"
@@ -134,14 +134,17 @@ class RequestInterceptor:
 
 
 def patterns_for(outgoing: PreparedRequest) -> list[dict[str, str]]:
-    """The requests to pause. Pausing costs CPU, so a plain GET pauses none."""
+    """Select the requests to pause for credentials. Pausing costs CPU, so a plain GET pauses none."""
     if not (outgoing.headers or outgoing.cookies or outgoing.method != "GET"):
         return []
     return [{"urlPattern": f"*://{outgoing.url.host_subcomponent}*"}]
 
 
 def headers_for(outgoing: PreparedRequest, request: dict[str, Any]) -> dict[str, str]:
-    """For one hop. Chromium forgets them at a redirect, whereas Playwright's routes would repeat them."""
+    """Build one hop's headers.
+
+    Chromium drops them at a redirect, where Playwright's routes would repeat them.
+    """
     headers = {name.lower(): value for name, value in request["headers"].items()}
     url = URL(request["url"], encoded=True)
     if outgoing.is_own_origin(url):
@@ -155,7 +158,7 @@ def headers_for(outgoing: PreparedRequest, request: dict[str, Any]) -> dict[str,
 
 
 async def add_cookies(context: BrowserContext, outgoing: PreparedRequest) -> None:
-    """Into the jar rather than a header, because scripts look there for a consent or a setting."""
+    """Put the task's cookies into the jar, not a header, since scripts look there for consent or settings."""
     if not outgoing.cookies:
         return
     root = f"{outgoing.url.origin()}/"

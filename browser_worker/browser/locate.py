@@ -1,4 +1,4 @@
-"""Finding a Chromium on this machine, without starting one."""
+"""Find a Chromium on this machine, without starting one."""
 
 import os
 import shlex
@@ -31,7 +31,7 @@ _PLAYWRIGHT_BUILDS = (
 
 
 def find_browser(setting: str | None) -> str | None:
-    """The browser that PAGEBELL_BROWSER names (`none` turns it off), else the best one installed."""
+    """Return the browser that PAGEBELL_BROWSER names (`none` turns it off), else the best one installed."""
     if setting is None:
         candidates = (*_SHELLS, *_playwright_builds(), *_BROWSERS)
         return next(filter(None, map(shutil.which, candidates)), None)

@@ -32,13 +32,15 @@ class LoginSession(Struct):
     """A fingerprint of the login with its secrets, so that a corrected password is tried at once."""
     state: StorageState | None = None
     tries: int = 0
-    """Since the last one that worked."""
+    """The number of logins since the last one that worked."""
     next_try: int = 0
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     def record_attempt(self, now: int) -> None:
-        """Before the try, so that it counts however it ends: sites lock an account after a few."""
+        """Count a login before it is tried, so that it counts however it ends: sites lock accounts after a
+        few.
+        """
         self.next_try = now + min(FIRST_PAUSE << min(self.tries, 16), LONGEST_PAUSE)
         self.tries += 1
         self.state = None
@@ -47,12 +49,14 @@ class LoginSession(Struct):
         self.tries = self.next_try = 0
 
     def keep(self, state: StorageState) -> None:
-        """The cookies and local storage; of a site that stores a lot, the cookies alone."""
+        """Keep the cookies and local storage, or only the cookies if the site stores a lot."""
         candidates: list[StorageState] = [state, {"cookies": state["cookies"], "origins": []}]
         self.state = next((each for each in candidates if len(repr(each)) <= MAX_STATE_LENGTH), None)
 
 
 class LoginSessionCache:
+    """Remembers each task's login session, in memory only."""
+
     def __init__(self) -> None:
         self._by_task: OrderedDict[str, LoginSession] = OrderedDict()
 
@@ -72,7 +76,7 @@ _MAYBE_DENIED = (*_DENIED, 404)
 
 
 class LoginFlow:
-    """The login of one check. Its methods raise CheckError."""
+    """Logs one check in. Its methods raise CheckError."""
 
     def __init__(
         self, login: Login, task_key: str, access: NetworkAccess, sessions: LoginSessionCache, clock: Clock
@@ -95,7 +99,7 @@ class LoginFlow:
         self.session.record_success()
 
     async def confirm(self, tab: BrowserTab) -> None:
-        """Make sure that the page that was read is no logged-out one, and keep the renewed cookies."""
+        """Make sure that the page that was read was still logged in, and keep the renewed cookies."""
         if not await self._shows_marker(tab, wait_seconds=0):
             self.session.state = None
             raise await self._logged_out(tab, "on the page that was read")

@@ -1,4 +1,4 @@
-"""The processes of one browser: Playwright's driver, Chromium below it, and Chromium's helpers."""
+"""Watch and kill the processes of one browser: Playwright's driver, Chromium and Chromium's helpers."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ MIB = 1024 * 1024
 
 
 class BrowserProcesses:
-    """psutil tells a process from a later one with the same id, so no stranger is ever killed."""
+    """Tracks them with psutil, which detects a reused process id, so that no unrelated process is killed."""
 
     def __init__(self, browser_id: int) -> None:
         self._browser = psutil.Process(browser_id)
@@ -29,7 +29,7 @@ class BrowserProcesses:
             return False
 
     def memory(self) -> dict[psutil.Process, int]:
-        """MiB for each process, without the program's code, which all of them share."""
+        """Measure each process in MiB, without the program's code, which all of them share."""
         sizes = {}
         for process in _tree(self._driver):
             with contextlib.suppress(psutil.Error):

@@ -38,7 +38,7 @@ _BOXES = """elements => {
 
 
 async def take_screenshot(page: PlaywrightPage, definition: Definition) -> bytes:
-    """A PNG of the area that the selectors cover, else of the page. Raises CheckError."""
+    """Take a PNG of the area that the selectors cover, else of the page. Raises CheckError."""
     try:
         await page.wait_for_function(_PICTURES_LOADED, timeout=TIMEOUT, polling=100)
         # Playwright puts no time limit on a script, and this one calls functions that a page can replace.
@@ -71,7 +71,7 @@ async def _area(page: PlaywrightPage, locators: list[str]) -> FloatRect:
 
 
 def _locators(selectors: tuple[str, ...]) -> list[str]:
-    """Those that the browser understands. `:contains` and JSONPath are the worker's own."""
+    """Convert the selectors that the browser understands. Only the worker knows `:contains` and JSONPath."""
     parsed = [parse_selector(each) for each in selectors]
     return [
         f"{each.language}={each.query}"
@@ -89,7 +89,7 @@ _TEXT_FIELDS = (
 
 
 async def with_screenshot(error: CheckError, page: PlaywrightPage) -> CheckError:
-    """Of the window, with text fields covered. A page that gives none still fails for its own reason."""
+    """Attach a screenshot of the window, with text fields covered, to the error if one can be taken."""
     with contextlib.suppress(PlaywrightError, TimeoutError):
         async with asyncio.timeout(FAILURE_SECONDS):
             fields = [frame.locator(_TEXT_FIELDS) for frame in frames_of(page.main_frame)]

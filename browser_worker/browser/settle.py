@@ -1,4 +1,4 @@
-"""Waiting until a page has finished writing its text."""
+"""Wait until a page has finished writing its text."""
 
 import asyncio
 import time
@@ -13,12 +13,12 @@ from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
 SETTLE_SECONDS = 10.0
-"""The cap: a page with a ticker or a long poll never comes to rest."""
+"""The longest wait, since a page with a ticker or a long poll never becomes idle."""
 QUIET_SECONDS = 0.4
 POLL_SECONDS = 0.1
 
 TakeSnapshot = Callable[[bool], Awaitable[Page | None]]
-"""The page as it is; None while it is busy, unless the argument asks for it now."""
+"""Returns the page as it is, or None while it is busy, unless the argument forces a snapshot."""
 TextOf = Callable[[Page], Awaitable[str | None]]
 
 _NOT_READY_YET = ("no_match", "no_price", "blank", "challenge")
@@ -27,11 +27,11 @@ _NOT_READY_YET = ("no_match", "no_price", "blank", "challenge")
 class _Snapshot(Struct, frozen=True):
     page: Page
     text: str | None
-    """None where there is nothing to watch yet."""
+    """The watched text, or None if there is nothing to watch yet."""
 
 
 async def settle(take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float) -> Page:
-    """The page once it is idle and its text stands still, or at the cap."""
+    """Return the page once it is idle and its text has stopped changing, or else after `seconds`."""
     deadline = time.monotonic() + seconds
     last: _Snapshot | None = None
     while True:
@@ -50,8 +50,10 @@ async def settle(take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float) -
 
 
 async def watched_text(extraction_pool: ExtractionPool, definition: Definition, page: Page) -> str | None:
-    """The extractor's own text, so that every kind of selector is waited for, and a clock that the task
-    removes holds nothing up."""
+    """Extract the task's text, or None if it is not there yet.
+
+    Using the real extractor waits for every kind of selector, and ignores a clock that the task removes.
+    """
     try:
         text = (await extraction_pool.extract(page, definition)).text
     except CheckError as error:
@@ -62,5 +64,5 @@ async def watched_text(extraction_pool: ExtractionPool, definition: Definition, 
 
 
 async def any_text(_: Page) -> str:
-    """For a wait that ends once the page is idle, whatever it says."""
+    """Give the same text for every page, so that a wait ends once the page is idle."""
     return ""

@@ -1,4 +1,4 @@
-"""A tab and its frames as one piece of markup."""
+"""Serialise a tab and its frames as one piece of markup."""
 
 import json
 from collections.abc import Sequence
@@ -12,19 +12,19 @@ from browser_worker.browser.failures import is_navigation
 from browser_worker.network import limits
 
 MAX_FRAMES = 50
-"""Of one tab, in the order in which they appeared. Later ones stay empty."""
+"""This many frames of a tab are read, in the order in which they appeared. Later ones stay empty."""
 
 _SERIALISE = files(__package__).joinpath("serialise.js").read_text(encoding="utf-8").rstrip(";\n")
 
 
 def frames_of(main: Frame) -> list[Frame]:
-    """Those with a document: a script in any other would wait for one."""
+    """List the frames that have a document. A script in any other would wait for one."""
     shown = [frame for frame in main.page.frames if frame.url and not frame.url.startswith("chrome-error:")]
     return shown[: MAX_FRAMES + 1]
 
 
 class DomSerialiser:
-    """Of one tab. A page whose markup is as it was says so, and does not send it again."""
+    """Takes snapshots of one tab. Markup that has not changed since the last one is not transferred again."""
 
     def __init__(self, main: Frame, session: CDPSession, visible_only: bool) -> None:
         self._session = session
@@ -34,7 +34,7 @@ class DomSerialiser:
         self._last: tuple[int, str | None] = 0, None
 
     async def take(self, force: bool) -> str | None:
-        """None while the page is between documents or, unless `force`, has a timer running.
+        """Return the markup, or None while the page is navigating or, unless `force`, has a timer running.
 
         Raises CheckError.
         """
@@ -85,7 +85,9 @@ class DomSerialiser:
         return markup
 
     async def _directly(self, options: object) -> object:
-        """Playwright would first compile helpers in the page, which only frames and their elements need."""
+        """Run the script over CDP. Playwright would first compile helpers in the page, which only frames
+        need.
+        """
         call = {"expression": f"({_SERIALISE})({json.dumps(options)})", "returnByValue": True}
         answer = await self._session.send("Runtime.evaluate", call)
         if "exceptionDetails" in answer:

@@ -1,4 +1,4 @@
-"""The only way out of the browser: a SOCKS5 proxy on loopback that serves one check.
+"""Serve one check's SOCKS5 proxy on loopback, which is the browser's only way to the network.
 
 Playwright's routing misses redirect hops, workers and WebSockets; a proxy misses no connection. It speaks
 SOCKS because a SOCKS refusal is an error, where an HTTP proxy's would be a page with a status.
@@ -21,7 +21,7 @@ from pagebell_core.errors import CheckError
 from pagebell_core.waiting import finish_or_cancel
 
 MAX_TRAFFIC_BYTES = 128 * 1024 * 1024
-"""For everything that the pages of one check receive."""
+"""This limits everything that the pages of one check receive."""
 MAX_CONNECTIONS = 256
 
 _CHUNK = 256 * 1024
@@ -50,7 +50,7 @@ class SocksProxy:
         await finish_or_cancel(self._serving, seconds=0)
 
     def error_for(self, url: str) -> CheckError | None:
-        """Why the latest connection for `url` was not made. The browser learns only that it was not."""
+        """Return why the latest connection for `url` was not made. The browser learns only that it failed."""
         target = URL(url)
         return self._errors.get((target.raw_host, target.port))
 
@@ -84,7 +84,10 @@ class SocksProxy:
         await self._relay(site, browser, _send_all(browser[0], site[1]))
 
     async def _through_http_proxy(self, browser: Streams, host: str, port: int, proxy: Proxy) -> None:
-        """Many HTTP proxies tunnel only TLS, so what the browser sends first decides how to ask."""
+        """Relay through an HTTP proxy.
+
+        Many tunnel only TLS, so the browser's first bytes decide how to ask.
+        """
         browser[1].write(_GRANTED)
         first = await browser[0].readexactly(1)
         if first != _TLS_HANDSHAKE:
@@ -114,7 +117,7 @@ class SocksProxy:
                 browser.write(chunk)
                 await browser.drain()
         except OSError:
-            # A clean close would make a body that ends with its connection look whole.
+            # A clean close would make a body that ends with its connection look complete.
             if not browser.is_closing():
                 browser.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET)
                 browser.transport.abort()

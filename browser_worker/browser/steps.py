@@ -1,4 +1,4 @@
-"""Running a task's steps in a tab."""
+"""Run a task's steps in a tab."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.steps import STEPS_TIME, Step
 
 REQUEST_WAIT_SECONDS = 3.0
-"""Before each step: a click on a button whose script is still on its way would be lost."""
+"""Each step first waits this long for requests, since a click is lost while its script is still loading."""
 
 Query = Callable[[Frame], Locator]
 
@@ -36,7 +36,7 @@ class _StepError(Exception):
 
 
 def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
-    """All at once, so that the same secrets are scrubbed from a page whichever steps come to run."""
+    """Fill in the secrets of all steps at once, so that the same ones are scrubbed whichever steps run."""
     expand: dict[str, Callable[[str], str]] = {
         "goto": access.url,
         "script": lambda script: access.secret(script, _escape_js_string),
@@ -45,7 +45,7 @@ def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
 
 
 async def run_steps(tab: BrowserTab, steps: Sequence[Step], title: str = "step") -> None:
-    """Raises a CheckError that names the step and has a screenshot."""
+    """Run the steps in order. A failure raises a CheckError that names the step and has a screenshot."""
     deadline = time.monotonic() + STEPS_TIME / SECOND
     for number, step in enumerate(steps, 1):
         failed = f"{title} {number} ({step.label}) failed"
@@ -60,7 +60,7 @@ async def run_steps(tab: BrowserTab, steps: Sequence[Step], title: str = "step")
 
 
 async def first_match(page: PlaywrightPage, query: Query) -> Locator | None:
-    """In the page or, failing that, in one of its frames. Locators look into open shadow roots."""
+    """Find an element in the page or, failing that, in a frame. Locators look into open shadow roots."""
     for frame in frames_of(page.main_frame):
         try:
             if await query(frame).count():
@@ -176,7 +176,7 @@ async def _run_script(page: PlaywrightPage, script: str) -> None:
 
 
 async def _let_page_react() -> None:
-    """Scroll handlers and form submissions start a frame later, and the next step waits only for requests."""
+    """Pause, since scroll handlers and forms start a frame later, and steps wait only for requests."""
     await asyncio.sleep(POLL_SECONDS)
 
 
@@ -187,5 +187,5 @@ def _cause(error: PlaywrightError, step: Step) -> str:
 
 
 def _escape_js_string(secret: str) -> str:
-    """Escaped for a JavaScript string, whichever quotes are around it."""
+    """Escape a secret for a JavaScript string, whichever quotes are around it."""
     return re.sub(r"[^A-Za-z0-9]", lambda found: f"\\u{{{ord(found[0]):x}}}", secret)

@@ -1,4 +1,4 @@
-"""One tab, for the length of a check."""
+"""Drive one browser tab for the length of a check."""
 
 import asyncio
 import contextlib
@@ -31,7 +31,7 @@ _PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
 
 
 class BrowserTab:
-    """Its methods raise CheckError, and each has a time limit."""
+    """Loads and reads pages in one tab. Its methods raise CheckError, and each has a time limit."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class BrowserTab:
         return self.document is not None and self._activity.fetches(self.document)
 
     async def open(self, url: URL | None = None) -> bool:
-        """Load `url`, or make the task's own request. False where the answer is no HTML."""
+        """Load `url`, or make the task's own request. Returns whether the answer is HTML."""
         target = url or self.outgoing.url
         async with self.limit():
             if target.fragment and self.document:
@@ -89,7 +89,7 @@ class BrowserTab:
         return self.document is not None and self.document.is_html
 
     async def read(self, text_of: TextOf) -> Page:
-        """The page once its text stands still."""
+        """Return the page once its text has stopped changing."""
         async with self.limit(self.settle_seconds):
             return await settle(self._snapshot, text_of, self.settle_seconds)
 
@@ -105,7 +105,7 @@ class BrowserTab:
             await asyncio.sleep(POLL_SECONDS)
 
     def raise_if_failed(self) -> None:
-        """Whatever the tab shows after a failure or an unwanted status is no content."""
+        """Raise CheckError after a failure or an unwanted status, when the tab shows no real content."""
         if self._socks_proxy.over_limit:
             raise CheckError("too_large", "the page and what it loads are larger than 128 MiB")
         if self._interceptor.failure:
@@ -120,7 +120,7 @@ class BrowserTab:
 
     @contextlib.asynccontextmanager
     async def limit(self, extra: float = 0) -> AsyncIterator[None]:
-        """The task's timeout, for anything that waits on the page's scripts."""
+        """Apply the task's timeout to anything that waits on the page's scripts."""
         try:
             async with asyncio.timeout(self._seconds + extra):
                 yield

@@ -1,4 +1,4 @@
-"""Telling half a document from a whole one, where Chromium does not.
+"""Detect a document that was cut off, where Chromium does not.
 
 It takes half a compressed stream for all of it, and reports no broken transfer of a body that the worker
 reads. So a document without a closing tag, and without a length to go by, is fetched again by plain HTTP.
@@ -21,7 +21,7 @@ _SAME_START_BYTES = 128
 
 
 async def require_complete(tab: BrowserTab, access: NetworkAccess, clock: Clock) -> None:
-    """Raises CheckError."""
+    """Raise CheckError if a second fetch shows that the tab's document was cut off."""
     document = tab.document
     if document is None or document.method != "GET" or document.has_length or _has_closing_tag(document.body):
         return

@@ -1,1 +1,1 @@
-"""The engine that fetches a page with plain requests."""
+"""Fetch pages with plain HTTP requests."""

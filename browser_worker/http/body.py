@@ -30,7 +30,7 @@ Decoder = Callable[[bytes], Iterator[bytes]]
 
 
 def decoders(encodings: str) -> list[Decoder]:
-    """In the order to run them, which is the reverse of `encodings`. Raises CheckError."""
+    """Return the decoders in the order to run them, the reverse of `encodings`. Raises CheckError."""
     names = [name.strip() for name in encodings.lower().split(",")]
     if unsupported := {"compress", "x-compress", "dcb", "dcz"}.intersection(names):
         raise CheckError(
@@ -45,7 +45,7 @@ def decoders(encodings: str) -> list[Decoder]:
 
 @contextmanager
 def _decoding_errors() -> Iterator[None]:
-    """Turns what decoders raise into CheckError."""
+    """Turn the errors of the decoders into CheckError."""
     try:
         yield
     except (zlib.error, brotli.error, zstandard.ZstdError) as error:
@@ -104,13 +104,13 @@ _DECODERS: dict[str, Decoder] = {
 
 
 YIELD_AFTER_BYTES = 1024 * 1024
-"""Other checks run after so much has been expanded."""
+"""Other checks get to run after this much has been decompressed."""
 _STEP_COST = 1024
-"""Steps that give no output take time too."""
+"""Each step counts as this many bytes more, because a step that gives no output takes time too."""
 
 
 class BodyReader:
-    """Of one fetch."""
+    """Reads the bodies of one fetch, and charges them to the check's memory."""
 
     def __init__(self, memory: MemoryReservation, deadline: asyncio.Timeout, repeatable: bool) -> None:
         self._memory = memory
@@ -118,7 +118,7 @@ class BodyReader:
         self._repeatable = repeatable
 
     async def read(self, response: aiohttp.ClientResponse, limit: int) -> bytes:
-        """Raises CheckError, and aiohttp's errors."""
+        """Receive and decompress a body of up to `limit` bytes. Raises CheckError, and aiohttp's errors."""
         body, headers = await self._receive(response, limit), response.headers
         if layers := [*headers.getall("content-encoding", ()), *headers.getall("transfer-encoding", ())]:
             with _decoding_errors():
@@ -144,7 +144,7 @@ class BodyReader:
         return received.getvalue()
 
     async def _expand(self, decode: Decoder, body: bytes, limit: int) -> bytes | None:
-        """None where memory is short. One step may give megabytes, so nothing is kept for the wait."""
+        """Decompress, or return None if memory is short. A step may give megabytes, so a wait keeps none."""
         kept, size, work = [], 0, 0
         for piece in decode(body):
             if (size := size + len(piece)) > limit:

@@ -1,4 +1,4 @@
-"""The HTTP engine's connections. Each pool holds those of one zone, so reuse cannot get round the policy."""
+"""Pool the HTTP engine's connections by zone, so that reusing one cannot get round the address policy."""
 
 import socket
 from collections.abc import AsyncIterator
@@ -27,7 +27,10 @@ class ConnectionPools:
     async def session(
         self, route: Route, proxy: Proxy | None, once: bool
     ) -> AsyncIterator[aiohttp.ClientSession]:
-        """With `once`, a request gets a new connection and is not repeated where that breaks."""
+        """Provide a session.
+
+        With `once`, a request gets a new connection and is not repeated if that breaks.
+        """
         if proxy and not proxy.is_http:
             async with socks_connector(proxy, route) as connector, _session(connector, once) as session:
                 yield session
@@ -81,14 +84,14 @@ class _ZoneGuard(AbstractResolver):
         ]
 
     def open(self, target: AddrInfoType) -> socket.socket:
-        """aiohttp asks no resolver about what looks like a number, but every socket is made here."""
+        """Create a socket within the zone. aiohttp skips the resolver for IP literals, but never this."""
         family, kind, protocol, _, (host, *_) = target
         if (address := literal(str(host))) is None or self._policy.zone(address) != self._zone:
             raise self._moved(str(host))
         return socket.socket(family, kind, protocol)
 
     async def close(self) -> None:
-        """The resolver belongs to the policy."""
+        """Do nothing, because the resolver belongs to the policy."""
 
     def _moved(self, host: str) -> RefusedAddressError:
         return RefusedAddressError(f"{host} no longer leads to a {self._zone} address")
@@ -110,7 +113,7 @@ def _session(connector: aiohttp.BaseConnector, once: bool) -> aiohttp.ClientSess
 async def _without_repeat(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """After these errors, aiohttp would send a PUT or a DELETE again."""
+    """Raise a broken connection as CheckError, because aiohttp would send a PUT or a DELETE again."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:

@@ -1,4 +1,4 @@
-"""Fetches a page with plain requests."""
+"""Send a task's request, follow its redirects, and name its failures."""
 
 import asyncio
 import contextlib
@@ -47,7 +47,10 @@ class HttpEngine:
     async def fetch(
         self, definition: Definition, access: NetworkAccess, validators: Validators | None = None
     ) -> Download | None:
-        """None where the server says that the validators still hold. Raises CheckError."""
+        """Download the page, or return None if the server says that the validators hold.
+
+        Raises CheckError.
+        """
         request = PreparedRequest.of(definition, access)
         try:
             async with asyncio.timeout(definition.timeout / SECOND) as deadline:
@@ -136,7 +139,7 @@ def _plain(value: str) -> str | None:
 
 
 def _is_old_enough(modified: str, date: str) -> bool:
-    """These dates count whole seconds, so a page that has just changed can change again unseen."""
+    """Tell whether Last-Modified is usable. It counts seconds, so a fresh page can change again unseen."""
     try:
         return (parsedate_to_datetime(date) - parsedate_to_datetime(modified)).total_seconds() >= 2
     except (ValueError, TypeError, OverflowError):

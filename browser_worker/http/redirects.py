@@ -1,4 +1,4 @@
-"""What each request of a chain of redirects carries."""
+"""Decide which method, headers and cookies each request in a chain of redirects carries."""
 
 from typing import Self
 from urllib.parse import quote
@@ -59,7 +59,7 @@ class RedirectHop(Struct, frozen=True):
         return {name.title(): value for name, value in headers.items()}
 
     def after(self, response: aiohttp.ClientResponse) -> Self:
-        """The hop that a redirect asks for. Raises CheckError."""
+        """Build the hop that a redirect asks for. Raises CheckError."""
         location = quote(response.headers["location"], safe=_ASCII, errors="surrogateescape")
         url = web_url(location, self.url).with_user(None)
         method = self.method if response.status in (307, 308) else "GET"

@@ -1,4 +1,4 @@
-"""robots.txt, for the tasks that ask for it to be obeyed (RFC 9309)."""
+"""Fetch, cache and apply robots.txt (RFC 9309), for the tasks that ask for it to be obeyed."""
 
 import asyncio
 
@@ -34,7 +34,7 @@ class RobotsCache:
         self._entries: dict[tuple[str, str | None, bool, bool], _Entry] = {}
 
     async def require_allowed(self, url: URL, definition: Definition, access: NetworkAccess) -> None:
-        """Raises CheckError unless the site lets Pagebell fetch `url`."""
+        """Raise CheckError unless the site lets Pagebell fetch `url`."""
         origin = str(url.origin())
         # A task learns only what it could have fetched itself, and not what another's proxy claims.
         key = (origin, definition.proxy, definition.verify_tls, access.trusted)
@@ -67,7 +67,7 @@ class RobotsCache:
         return download.page.body[:MAX_FILE_BYTES].decode("utf-8-sig", "replace") if download else ""
 
     def _evict(self) -> None:
-        """The least recently used go first."""
+        """Drop the least recently used entries until the cache is within its limits."""
         size = sum(entry.size for entry in self._entries.values())
         while size > MAX_KEPT_BYTES or len(self._entries) > MAX_SITES:
             size -= self._entries.pop(next(iter(self._entries))).size

@@ -23,12 +23,12 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class NetworkAccess:
-    """Both engines share one for the length of a check. Its methods raise nothing but CheckError."""
+    """Gives one check, in either engine, its secrets and connections. Its methods raise only CheckError."""
 
     def __init__(
         self, trusted: bool = True, policy: AddressPolicy | None = None, memory: PageMemory | None = None
     ) -> None:
-        """`memory` is what it shares with other checks."""
+        """`memory` is the budget that this check shares with others."""
         self.trusted = trusted
         self.policy = policy or AddressPolicy()
         self.memory = MemoryReservation(memory or PageMemory())
@@ -36,26 +36,26 @@ class NetworkAccess:
         self._guard = self.policy.guard(trusted)
 
     def with_own_memory(self) -> Self:
-        """For a fetch that must not wait for other checks."""
+        """Return a copy with a separate memory budget, for a fetch that must not wait for other checks."""
         clone = copy.copy(self)
         clone.memory = MemoryReservation(PageMemory())
         return clone
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:
-        """`text` with each `${PAGEBELL_SECRET_NAME}` replaced by its value, which is scrubbed from now on."""
+        """Replace each `${PAGEBELL_SECRET_NAME}` in `text` by its value, which is scrubbed from then on."""
         if "${" not in text:
             return text
         return SECRET_REFERENCE.sub(lambda found: escape(self._value(found[1])), text)
 
     def protect(self, value: str) -> None:
-        """Scrub this too: a password that the task spells out."""
+        """Scrub this value too, such as a password that the task spells out."""
         self.scrubber.add(value)
 
     def scrub(self, text: str) -> str:
         return self.scrubber.text(text)
 
     def proxy(self, url: str | None) -> Proxy | None:
-        """A task's `proxy`, with its secrets."""
+        """Parse a task's `proxy`, with its secrets filled in."""
         if url is None:
             return None
         proxy = Proxy.parse(self.secret(url) if SECRET_REFERENCE.fullmatch(url) else self.url(url))
@@ -65,11 +65,11 @@ class NetworkAccess:
         return proxy
 
     def url(self, url: str) -> str:
-        """Like `secret`, with the values percent-encoded."""
+        """Fill in secrets as `secret` does, with the values percent-encoded."""
         return self.secret(url, lambda value: quote(value, safe=""))
 
     async def admit(self, host: str, proxy: Proxy | None = None) -> Route:
-        """Where to connect on the way to `host`: its own addresses, or those of the proxy."""
+        """Return the permitted addresses to connect to for `host`: its own, or those of the proxy."""
         if proxy is None:
             try:
                 return await self._guard.admit(host)
@@ -83,7 +83,7 @@ class NetworkAccess:
         return route
 
     async def connect(self, host: str, port: int, proxy: Proxy | None = None, tunnel: bool = True) -> Streams:
-        """A connection that the policy allows, with no time limit of its own.
+        """Open a connection that the policy allows, with no time limit of its own.
 
         Without `tunnel`, it ends at an HTTP proxy, which then expects whole URLs and `proxy.headers`.
         """
@@ -123,7 +123,7 @@ NEXT_ADDRESS_SECONDS = 0.25
 
 
 async def dial(route: Route, port: int) -> socket.socket:
-    """A socket connected to whichever address answers first. Raises OSError."""
+    """Connect a socket to whichever address answers first. Raises OSError."""
     candidates: list[AddrInfoType] = [
         (
             socket.AF_INET if address.version == 4 else socket.AF_INET6,

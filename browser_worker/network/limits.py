@@ -1,11 +1,11 @@
-"""What a check may cost. `docs/requests.md` states these limits."""
+"""Define the limits of a check, which `docs/requests.md` states, and the errors that both engines raise."""
 
 from pagebell_core.errors import CheckError, Retry
 
 MAX_PAGE_BYTES = 32 * 1024 * 1024
 MAX_REDIRECTS = 10
 MAX_RESULT_BYTES = 8 * 1024 * 1024
-"""Of compressed text and page together. Messages and MongoDB documents stop at 16 MB."""
+"""This limits the compressed text and page together. Messages and MongoDB documents stop at 16 MB."""
 
 
 def too_large() -> CheckError:

@@ -1,6 +1,6 @@
-"""How many bytes of pages a worker's checks hold together.
+"""Limit the bytes of pages that a worker's checks hold together.
 
-Slots alone bound nothing that a machine has: 256 pages of 32 MiB are 8 GiB.
+Limiting the number of checks is not enough: 256 pages of 32 MiB are 8 GiB.
 """
 
 import asyncio
@@ -11,12 +11,12 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.records.check import DEFERRED
 
 OWN_BYTES = 1024 * 1024
-"""Each check has these, so an ordinary page never waits."""
+"""Each check has this much to itself, so an ordinary page never waits."""
 SHARED_BYTES = 64 * 1024 * 1024
 OVERDRAFTS = 4
-"""Checks that may go on once the shared bytes are taken. Without them, all could wait for each other."""
+"""This many checks may go on once the shared bytes are taken. Otherwise all could wait for each other."""
 MAX_WAIT_SECONDS = 30
-"""A server does not keep a connection for long from which nothing is read."""
+"""The longest wait for memory. A server soon closes a connection from which nothing is read."""
 
 
 class PageMemory:
@@ -35,7 +35,7 @@ class MemoryReservation:
         self._overdrawn = False
 
     def take(self, size: int) -> bool:
-        """Whether the check may hold so many more bytes. If not, it must `overdraw` first."""
+        """Reserve `size` more bytes. If this returns false, the check must `overdraw` first."""
         if size <= self._own:
             self._own -= size
         elif size <= self._memory.free:

@@ -1,4 +1,4 @@
-"""A task's own proxy, and connections through it by SOCKS or by HTTP's CONNECT."""
+"""Connect through a task's own proxy, by SOCKS or by HTTP's CONNECT."""
 
 import base64
 import socket
@@ -34,7 +34,7 @@ class Proxy(Struct, frozen=True):
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """Raises CheckError."""
+        """Parse a proxy's URL, or raise CheckError."""
         try:
             parts = urlsplit(require_proxy(url))
         except InvalidInputError as error:
@@ -52,19 +52,19 @@ class Proxy(Struct, frozen=True):
 
     @property
     def hides_names(self) -> bool:
-        """Whether the task asks that this machine's name server never hears of its hosts."""
+        """Tell whether the proxy resolves host names, which this machine's name server must not see."""
         return self.scheme in ("socks4a", "socks5h")
 
     @property
     def headers(self) -> dict[str, str]:
-        """What an HTTP proxy must be sent."""
+        """Return the headers that authenticate a request to an HTTP proxy."""
         if not (self.user or self.password):
             return {}
         return {"Proxy-Authorization": f"Basic {basic_token(self.user, self.password)}"}
 
     @property
     def login(self) -> tuple[str, str]:
-        """For aiohttp and python-socks, which encode in Latin-1.
+        """Return the user and password for aiohttp and python-socks, which encode in Latin-1.
 
         This makes them send the UTF-8 of `headers`, which is the form that is scrubbed.
         """
@@ -85,7 +85,7 @@ def proxy_type(proxy: Proxy) -> ProxyType:
 
 
 async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socket.socket:
-    """Raises CheckError. `route` leads to the proxy."""
+    """Open a tunnel to `host` through the proxy that `route` leads to. Raises CheckError."""
     problem = ""
     user, password = proxy.login
     for address in route.addresses:
@@ -109,7 +109,7 @@ async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socke
 
 @asynccontextmanager
 async def socks_connector(proxy: Proxy, route: Route) -> AsyncIterator[aiohttp.BaseConnector]:
-    """The same for aiohttp. Raises CheckError."""
+    """Provide an aiohttp connector through the SOCKS proxy that `route` leads to. Raises CheckError."""
     address = min(route.addresses, key=lambda each: each.version)
     try:
         async with aiohttp_socks.ProxyConnector(

@@ -1,4 +1,4 @@
-"""A task's request with its secrets filled in, for either engine to send."""
+"""Prepare a task's request, with its secrets filled in, for either engine to send."""
 
 import json
 from collections.abc import Callable
@@ -24,11 +24,11 @@ _FORM = "application/x-www-form-urlencoded"
 
 class PreparedRequest(Struct, frozen=True, kw_only=True):
     url: URL
-    """Without a user or password: those are in `headers`."""
+    """The URL has no user or password: those are in `headers`."""
     method: str = "GET"
     body: bytes | None = None
     headers: dict[str, str] = field(default_factory=dict)
-    """With lower-case names, `authorization` included. Like the cookies, they are for the URL's origin."""
+    """The names are in lower case. Like the cookies, the headers are only for the URL's origin."""
     cookies: dict[str, str] = field(default_factory=dict)
     proxy: Proxy | None = None
     verify_tls: bool = True
@@ -37,7 +37,7 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, definition: Definition, access: NetworkAccess) -> Self:
-        """Raises CheckError."""
+        """Build the request of a definition, or raise CheckError."""
         url = web_url(access.url(definition.url))
         headers = {name.lower(): value for name, value in _expanded(definition.headers, access)}
         written = (entry.strip().partition("=") for entry in headers.pop("cookie", "").split(";"))
@@ -70,14 +70,14 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
         )
 
     def is_own_origin(self, url: URL) -> bool:
-        """Whether the task's credentials may go to `url`: its own origin, or that origin's move to https."""
+        """Tell whether credentials may go to `url`: the task's origin, or that origin's move to https."""
         own, other = (self.url.scheme, self.url.port), (url.scheme, url.port)
         upgraded = (own, other) == (("http", 80), ("https", 443))
         return url.raw_host == self.url.raw_host and (own == other or upgraded)
 
 
 def web_url(text: str, base: URL | None = None) -> URL:
-    """Raises CheckError for anything but an http or https address."""
+    """Parse a URL, relative to `base`. Raises CheckError for anything but an http or https address."""
     try:
         url = URL(text) if base is None else base.join(URL(text))
         if url.scheme in ("http", "https") and url.raw_host and url.port:

@@ -1,4 +1,4 @@
-"""Removing known secrets from whatever leaves a worker."""
+"""Remove known secrets from whatever leaves a worker."""
 
 import base64
 import html
@@ -51,7 +51,9 @@ def _eraser(secret: str) -> Callable[[bytes], bytes]:
 
 
 def _spellings(character: str) -> str:
-    """URLs, HTML and JSON each escape some characters and not others, and no two programs agree on which."""
+    """Build a pattern for a character, plain or escaped: programs differ in what they escape in URLs, HTML
+    and JSON.
+    """
     if character.isascii() and character.isalnum():
         return character
     raw, code = character.encode(errors="replace"), ord(character)

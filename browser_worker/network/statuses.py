@@ -1,4 +1,4 @@
-"""What an HTTP status means for a check, whichever engine met it."""
+"""Decide what an HTTP status means for a check, whichever engine met it."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -37,7 +37,7 @@ def require_success(status: int, retry_after: str | None, now: int, accepted: Co
 
 
 def refuse_challenge(status: int, headers: Mapping[str, str], body: bytes, now: int) -> None:
-    """Raises where the answer is a test for bots. `headers` must know its names in lower case."""
+    """Raise CheckError if the answer is a bot challenge. `headers` must accept lower-case names."""
     if any(name in headers for name in _CHALLENGE_HEADERS) or (
         status in CHALLENGE_STATUSES and _CHALLENGE_WORDS.search(body[:65536].lower())
     ):

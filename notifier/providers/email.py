@@ -1,4 +1,4 @@
-"""Email over SMTP."""
+"""Send alerts by email, over SMTP."""
 
 import asyncio
 import contextlib
@@ -70,7 +70,7 @@ class EmailProvider:
 
 @contextlib.asynccontextmanager
 async def smtp_session(url: str) -> AsyncIterator[aiosmtplib.SMTP]:
-    """Connected, secured and logged in. Raises DeliveryError, also for what fails inside."""
+    """Connect, secure the connection and log in. Raises DeliveryError, also for failures inside the block."""
     smtp = _client(url)
     try:
         await smtp.connect()
@@ -85,7 +85,7 @@ async def smtp_session(url: str) -> AsyncIterator[aiosmtplib.SMTP]:
         cause = _NO_STARTTLS if "STARTTLS extension not supported" in str(error) else describe(error)
         raise DeliveryError(f"the mail server cannot be used: {cause}") from error
     else:
-        # The mail is accepted, whatever becomes of the farewell.
+        # The mail is accepted, even if QUIT fails.
         with contextlib.suppress(aiosmtplib.SMTPException, OSError):
             await asyncio.wait_for(smtp.quit(), 1)
     finally:
@@ -115,7 +115,7 @@ def _client(url: str) -> aiosmtplib.SMTP:
 
 
 def _own_name() -> str:
-    """For EHLO. The library's default asks DNS, which can take seconds.
+    """Pick the name for EHLO. The library's default asks DNS, which can take seconds.
 
     RFC 5321 wants a full domain name or an address literal, and strict servers refuse a bare name.
     """

@@ -1,4 +1,4 @@
-"""A call through Twilio's voice API, which reads the alert aloud."""
+"""Read an alert aloud in a phone call, through Twilio's voice API."""
 
 import contextlib
 import html
@@ -25,7 +25,7 @@ NOT_SET = (
     "no Twilio account is set; set PAGEBELL_TWILIO_ACCOUNT, PAGEBELL_TWILIO_TOKEN and PAGEBELL_TWILIO_FROM"
 )
 
-# The operator can mend these, and the alert should then still go out.
+# The operator can fix these, and the alert should then still go out.
 _OUR_SETTINGS = {
     20003: "check PAGEBELL_TWILIO_ACCOUNT and PAGEBELL_TWILIO_TOKEN",
     21210: "PAGEBELL_TWILIO_FROM must be a number that the account owns or has verified",

@@ -1,4 +1,4 @@
-"""Providers by name: the built-in ones, those that installed packages add, and Apprise for the rest."""
+"""Find a target's provider: a built-in one, one that an installed package adds, or else Apprise."""
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -24,7 +24,10 @@ def _provider_name(target: Target) -> str:
 
 
 def require_provider(target: Target) -> None:
-    """Raises InvalidInputError where nothing could be sent to the target. May load Apprise, which is slow."""
+    """Raise InvalidInputError if nothing could be sent to the target.
+
+    This may load Apprise, which is slow.
+    """
     if target.provider == PHONE:
         phone_number(target.url)
     elif _provider_name(target) == APPRISE:
@@ -40,7 +43,7 @@ def require_provider(target: Target) -> None:
 
 
 def reaches_any_host(target: Target) -> bool:
-    """Whether Apprise would connect to where the URL says. May load Apprise, which is slow."""
+    """Tell whether Apprise would connect to a host that the URL chooses. This may load Apprise."""
     if _provider_name(target) != APPRISE:
         return False
     from notifier.providers.apprise.services import has_fixed_host, open_service
@@ -49,20 +52,20 @@ def reaches_any_host(target: Target) -> bool:
 
 
 def precheck_provider(target: Target) -> None:
-    """`require_provider` for listings, which must stay quick: a whole URL is taken to be one of Apprise's."""
+    """Check as `require_provider` does, but accept any full URL for Apprise, so that listings stay quick."""
     if _provider_name(target) != APPRISE or "://" not in target.url:
         require_provider(target)
 
 
 class ProviderRegistry:
-    """Each is made on first use, so a broken plugin fails only its own alerts."""
+    """Creates each provider on first use, so that a broken plugin fails only its own alerts."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._providers: dict[str, Provider] = {}
 
     def of(self, target: Target) -> Provider:
-        """Raises DeliveryError."""
+        """Return the target's provider, or raise DeliveryError if it does not load."""
         if (name := _provider_name(target)) not in self._providers:
             try:
                 self._providers[name] = self._create(name)

@@ -1,4 +1,4 @@
-"""A POST of JSON, or of what the target's template writes, with the Standard Webhooks headers."""
+"""POST an alert as JSON, or as what the target's template writes, with the Standard Webhooks headers."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ class WebhookProvider:
     def __init__(self, secret: str | None, policy: AddressPolicy) -> None:
         self._secret = secret
         self._policy = policy
-        # Apart, or one task's alert could travel on a connection that only another's may open.
+        # One client for each level of trust, or a member's alert could reuse the operator's connection.
         self._clients: dict[bool, httpx.AsyncClient] = {}
 
     async def send(self, target: Target, message: Message) -> None:
@@ -77,7 +77,7 @@ def _body(message: Message) -> tuple[bytes, str]:
 
 
 async def _drain(response: httpx.Response) -> None:
-    """Reading the answer lets the connection be used again. Only its status matters."""
+    """Read and discard the answer's body, so that the connection can be used again."""
     with contextlib.suppress(httpx.HTTPError, TimeoutError):
         async with asyncio.timeout(1):
             async for _ in response.aiter_raw():

@@ -1,4 +1,4 @@
-"""Making a message fit a service's size limit. Text is cut before it is escaped, so no escape is broken."""
+"""Fit a message into a service's size limit. Text is cut before it is escaped, so no escape is broken."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 MIN_HEADLINE = 20
-"""A link that leaves less room for the headline is left out: half a link is of no use."""
+"""A link that leaves less room than this for the headline is left out, since half a link is of no use."""
 MIN_LINE = 20
 
 
@@ -22,7 +22,7 @@ class MessageParts(Struct, frozen=True):
 
 
 def fit(parts: MessageParts, fits: Callable[[str], bool]) -> str:
-    """The details give way first, then the end of the headline."""
+    """Shorten a message until it fits: first its details, then the end of its headline."""
     if fits(parts.text):
         return parts.text
     if not fits(MessageParts(parts.headline[:MIN_HEADLINE] + "…", "", parts.link).text):
@@ -35,7 +35,7 @@ def fit(parts: MessageParts, fits: Callable[[str], bool]) -> str:
 
 
 def shorten(text: str, fits: Callable[[str], bool]) -> str:
-    """The longest start of the text that fits, with an ellipsis where it is not the whole."""
+    """Return the longest start of the text that fits, with an ellipsis if it was cut."""
     if fits(text):
         return text
     length = bisect_right(range(1, len(text)), False, key=lambda end: not fits(f"{text[:end]}…"))
@@ -49,7 +49,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def _at_a_line_end(cut: str) -> str:
-    """The stump of a line misleads: `Price: 4…`."""
+    """Drop a short partial line from the end, because one such as `Price: 4…` misleads."""
     complete_lines, _, partial_line = cut.rpartition("\n")
     if len(partial_line) > MIN_LINE:
         return cut

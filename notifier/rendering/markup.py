@@ -1,4 +1,4 @@
-"""Page text written so that a chat service shows it, and does not act on it."""
+"""Escape page text so that a chat service shows it, and acts on no markup or mention in it."""
 
 import html
 import re
@@ -25,12 +25,12 @@ def markdown(text: str) -> str:
 
 
 def commonmark(text: str) -> str:
-    """Strict Markdown joins lines, unless they end in two spaces."""
+    """Escape for strict Markdown, which joins lines unless they end in two spaces."""
     return markdown(text).replace("\n", "  \n")
 
 
 def entities(text: str) -> str:
-    """For Slack and Telegram, which know only these three and keep line breaks."""
+    """Escape for Slack and Telegram, which know only the entities for `&<>`, and keep line breaks."""
     return html.escape(plain(text), quote=False)
 
 
@@ -39,7 +39,7 @@ def hypertext(text: str) -> str:
 
 
 def around_link(escape: Escape, text: str, link: str) -> str:
-    """The task's own link is no page text, and a backslash or an invisible character would break it."""
+    """Escape a text except for the task's own link, which a backslash or invisible character would break."""
     if not link:
         return escape(text)
     shown = html.escape(link, quote=False) if escape in (entities, hypertext) else link

@@ -1,4 +1,4 @@
-"""An alert as a subject, a plain text, an HTML page and a webhook body. No I/O and no clock."""
+"""Render an alert as a subject, a plain text, an HTML page and a webhook body, without I/O or a clock."""
 
 import shlex
 from collections.abc import Sequence
@@ -42,12 +42,12 @@ class AlertSection(Struct, frozen=True):
 
     @property
     def task_id(self) -> str:
-        """Fit for a command line."""
+        """Return the task's id, quoted for a command line."""
         return shlex.quote(id_text(self.alert.task.key))
 
 
 def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, bytes] | None = None) -> Message:
-    """`pictures` are the screenshots before and after, where they differ."""
+    """Render one alert. `pictures` are the screenshots before and after, if they differ."""
     part, images = section_of(alert, previous, current, 1), {}
     if pictures:
         from pagebell_content.pictures import marked
@@ -57,7 +57,7 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
 
 
 def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSection:
-    """The more parts a message has, the less room each gets."""
+    """Build an alert's section of a message. The more parts the message has, the less room each gets."""
     event, room = alert.event, max(MAX_LINES // parts, 4)
     diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
     change_summary = summarise(event.kind, previous, current) if event.previous else None
@@ -100,7 +100,7 @@ def _net_reason(event: Event, diff: Diff, change_summary: ChangeSummary | None) 
 
 
 def render_digest(alert: Alert, parts: Sequence[AlertSection], total: int) -> Message:
-    """`parts` are the first of the `total` alerts in the digest."""
+    """Render a digest, of whose `total` alerts `parts` are the first."""
     payload = build_digest_payload(alert, [part.payload for part in parts], total)
     return _message(alert, _name(alert), alert.event.reason, payload, parts, {}, total - len(parts))
 
@@ -134,7 +134,7 @@ def _name(alert: Alert, change_summary: ChangeSummary | None = None) -> str:
 
 
 def _headline(alert: Alert, diff: Diff) -> str:
-    """A change of one short line is quoted, so that the subject is the whole news."""
+    """Write the headline. A change of one short line is quoted, so that the subject tells all of it."""
     event = alert.event
     if event.error:
         return f"failing: {event.error.message}"

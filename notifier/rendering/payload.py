@@ -1,4 +1,4 @@
-"""The webhook body."""
+"""Build the webhook body."""
 
 import json
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def encode(payload: dict[str, Any]) -> bytes:
 
 
 def build_payload(alert: Alert, texts: ChangeTexts, limit: int = MAX_BODY_BYTES) -> dict[str, Any]:
-    """Where it would pass the limit, both texts and both sides of the diff get the same smaller room."""
+    """Build an alert's body. Past the limit, both texts and both sides of the diff are cut to one length."""
     room = limit
     while len(encode(payload := _payload(alert, texts, room))) > limit and room:
         room = room * 3 // 4

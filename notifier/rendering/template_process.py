@@ -17,14 +17,14 @@ HTML_GROWTH = 6
 
 
 class _Absent(Undefined):
-    """A field that this alert lacks can be asked for with `if`, but printing it is a mistake."""
+    """Stands for a field that this alert lacks. It can be tested with `if`, but printing it is an error."""
 
     __slots__ = ()
     __str__ = StrictUndefined.__str__
 
 
 def fill(source: str, style: str, variables: dict[str, Any]) -> str:
-    """`style` is text, html or json."""
+    """Render a template, escaping values for its `style`: text, html or json."""
     environment = ImmutableSandboxedEnvironment(
         autoescape=style != "text", undefined=_Absent, finalize=_inside_json if style == "json" else None
     )
@@ -42,7 +42,7 @@ def fill(source: str, style: str, variables: dict[str, Any]) -> str:
 
 
 def _inside_json(value: object) -> Markup:
-    """What `tojson` has not written is escaped to stand between quotes."""
+    """Escape a value to stand between JSON quotes, unless `tojson` has written it."""
     if isinstance(value, Markup):
         return value
     if value is None or isinstance(value, bool):

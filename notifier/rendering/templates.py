@@ -1,4 +1,4 @@
-"""A message in the words of its target's template."""
+"""Rewrite a message with its target's template."""
 
 import asyncio
 import html
@@ -38,7 +38,7 @@ _ONLY_TOJSON = re.compile(r"\[?\s*\{\{(?=.*\btojson\b).*\}\}[\s,\]]*", re.DOTALL
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TemplatedMessage(Message):
-    """Its `text` is a template's, to be sent without additions."""
+    """A message whose `text` a template wrote, and which is to be sent without additions."""
 
     is_json: bool = False
 
@@ -66,12 +66,12 @@ class TemplateRenderer:
         self._locks: WeakValueDictionary[Template, asyncio.Lock] = WeakValueDictionary()
 
     async def render(self, target: Target, message: Message) -> TemplateResult:
-        """Where the template fails, the standard message goes out with a note."""
+        """Apply the target's template. If it fails, the result is the standard message with a note."""
         if target.template is None or not (parts := _parts(target, target.template)):
             return TemplateResult(message)
         variables = {**message.payload, "subject": message.subject, "text": message.text}
         try:
-            # One process a template, so that a slow one leaves the other processes free.
+            # Each template gets one process at a time, so that a slow one leaves the other processes free.
             async with self._locks.setdefault(target.template, asyncio.Lock()):
                 filled = await _fill(self._pool, parts, variables)
         except _TemplateError as error:
@@ -84,7 +84,7 @@ class TemplateRenderer:
 
 
 def _parts(target: Target, template: Template) -> dict[str, tuple[str, str]]:
-    """The source and the style of each thing to write."""
+    """Return the source and the escaping style of each part that the template writes."""
     parts = {"subject": (template.subject, "text")} if template.subject else {}
     if template.body and target.provider == WEBHOOK:
         parts["body"] = (template.body, "json" if _meant_as_json(target, template.body) else "text")
@@ -94,7 +94,7 @@ def _parts(target: Target, template: Template) -> dict[str, tuple[str, str]]:
 
 
 def _meant_as_json(target: Target, source: str) -> bool:
-    """Judged by the source, never by the output, in which the page has a say."""
+    """Tell from the header or the source whether a body is JSON. The page could influence the output."""
     for name, value in target.headers.items():
         if name.lower() == "content-type":
             return "json" in value.lower()

@@ -1,4 +1,4 @@
-"""Who may reach which zone, and the guard that holds one check or alert to that."""
+"""Decide who may reach which zone of addresses, and hold each check or alert to that."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ class RefusedAddressError(CheckError):
 
 
 class Route(Struct, frozen=True):
-    """Addresses of one zone that may be connected to. Connect to these, never to the name again."""
+    """A host's permitted addresses, all of one zone. Connect to these, and never look the name up again."""
 
     zone: Zone
     addresses: tuple[Address, ...]
@@ -40,7 +40,7 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
         return cls(public_only=settings.addresses == "public", allow=settings.allow)
 
     def zone(self, address: Address) -> Zone:
-        """A link-local address that is allow-listed counts as private."""
+        """Classify an address. A link-local one that `PAGEBELL_ALLOW` lists counts as private."""
         zone = self.classify(address)
         if zone == "link-local" and any(unwrapped(address) in network for network in self.allow):
             return "private"
@@ -50,9 +50,10 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
         return AddressGuard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
 
     def route(self, host: str, addresses: Sequence[Address], why_no_private: str | None) -> Route:
-        """Raises RefusedAddressError. `why_no_private` is why private addresses are closed, if they are.
+        """Choose the addresses to connect to, or raise RefusedAddressError.
 
-        A name with public addresses is public, whatever others it has.
+        `why_no_private` is the reason that private addresses are refused, if they are. A name with public
+        addresses is public, whatever others it has.
         """
         zones = {address: self.zone(address) for address in addresses}
         permitted: tuple[Zone, ...] = ("public",) if why_no_private else ("public", "private")
@@ -70,7 +71,7 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
 
 
 class AddressGuard:
-    """The policy for one check. The first host that it admits is where the check starts."""
+    """Applies the policy to one check. If the first host is public, private ones are refused from then on."""
 
     def __init__(self, policy: AddressPolicy, why_no_private: str | None) -> None:
         self._policy = policy
@@ -79,15 +80,15 @@ class AddressGuard:
         self._started = False
 
     async def admit(self, host: str) -> Route:
-        """Raises RefusedAddressError, and OSError where the name has no address."""
+        """Resolve a host and judge it. Raises RefusedAddressError, or OSError if the name has no address."""
         return self._admitted(host, await self._policy.resolver.resolve(host))
 
     async def admit_proxy(self, host: str) -> Route:
-        """The task names its proxy itself, so where the check starts has no bearing on it."""
+        """Judge a proxy. The task names it itself, so it may be private even if the first host is public."""
         return self._policy.route(host, await self._policy.resolver.resolve(host), self._why_no_private_proxy)
 
     async def admit_behind_proxy(self, host: str, look_up: bool) -> None:
-        """The proxy makes this connection, so a name that means nothing here is taken to be public."""
+        """Judge a host that a proxy connects to. A name that does not resolve here counts as public."""
         addresses = without_lookup(host)
         if look_up and not addresses:
             with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""From a host to its addresses."""
+"""Resolve host names to addresses."""
 
 import asyncio
 import socket
@@ -10,7 +10,7 @@ from ipaddress import ip_address
 from pagebell_core.addresses.zones import Address, literal
 
 Lookup = Callable[[str], Awaitable[Sequence[Address]]]
-"""Raises OSError where the name has no address."""
+"""A lookup raises OSError if the name has no address."""
 
 KEEP_SECONDS = 10
 MAX_NAMES = 10_000
@@ -31,14 +31,14 @@ async def system_lookup(name: str) -> Sequence[Address]:
 
 
 def without_lookup(host: str) -> Sequence[Address]:
-    """The addresses of a host that needs no name server; none for any other."""
+    """Return the addresses of an IP literal or of `localhost`, and none for any other host."""
     if (address := literal(host)) is not None:
         return (address,)
     return _LOOPBACK if f".{host.lower()}".removesuffix(".").endswith(".localhost") else ()
 
 
 class Resolver:
-    """Remembers answers briefly, and asks once for all who wait for the same name."""
+    """Caches answers briefly, and shares one lookup among all who wait for the same name."""
 
     def __init__(self, lookup: Lookup = system_lookup, keep: float = KEEP_SECONDS) -> None:
         self._lookup = lookup
@@ -46,7 +46,7 @@ class Resolver:
         self._answers: dict[str, tuple[float, asyncio.Future[Sequence[Address] | OSError]]] = {}
 
     async def resolve(self, host: str) -> Sequence[Address]:
-        """Raises OSError."""
+        """Return the host's addresses, or raise OSError."""
         if addresses := without_lookup(host):
             return addresses
         expires, lookup = self._answers.get(host, (0, None))

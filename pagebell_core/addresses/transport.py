@@ -1,4 +1,4 @@
-"""The address policy for httpx."""
+"""Apply the address policy to httpx."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ KEEP_SECONDS = 5
 
 
 class GuardedTransport(httpx.AsyncHTTPTransport):
-    """Its requests raise RefusedAddressError where the policy forbids the connection."""
+    """An httpx transport whose requests raise RefusedAddressError if the policy forbids the connection."""
 
     def __init__(self, policy: AddressPolicy, trusted: bool) -> None:
         # httpx has no argument for a backend. The base class gets no chance to make a pool of its own,

@@ -1,4 +1,4 @@
-"""What kind of address an address is. Nothing here touches the network."""
+"""Classify addresses into zones. Nothing here touches the network."""
 
 import contextlib
 import re
@@ -19,7 +19,7 @@ _WRAPPERS = tuple(map(ip_network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", 
 
 
 def unwrapped(address: Address) -> Address:
-    """The IPv4 address inside an IPv6 one, where packets would end up."""
+    """Return the IPv4 address that an IPv6 address wraps, or else the address itself."""
     if isinstance(address, IPv4Address) or address.is_loopback or address.is_unspecified:
         return address
     if any(address in network for network in _WRAPPERS):
@@ -41,7 +41,10 @@ def zone_of(address: Address) -> Zone:
 
 @lru_cache(4096)
 def literal(host: str) -> Address | None:
-    """The address that a host spells, also as `127.1`, `0x7f000001` or `0177.0.0.1`; None for a name."""
+    """Parse a host that is an IP address, also as `127.1`, `0x7f000001` or `0177.0.0.1`.
+
+    A name gives None.
+    """
     host = host.strip("[]").removesuffix(".")
     with contextlib.suppress(ValueError):
         return ip_address(host)

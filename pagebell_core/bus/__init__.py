@@ -1,1 +1,1 @@
-"""The bus only carries work. `port` says what it can do; `memory` and `rabbit` do it."""
+"""The bus carries work between the roles. `port` is its interface, which `memory` and `rabbit` implement."""

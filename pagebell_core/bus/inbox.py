@@ -1,4 +1,4 @@
-"""The messages that a subscriber has received and not yet taken."""
+"""Buffer the messages that a subscriber has received, and hand them out by priority."""
 
 import asyncio
 from collections import Counter, deque
@@ -10,7 +10,7 @@ from pagebell_core.waiting import wait_for
 
 
 class Delivery(Protocol):
-    """Settling never raises: where it does not reach the bus, the message comes again."""
+    """A received message. `ack` and `reject` never raise: if the bus is down, the message comes again."""
 
     @property
     def body(self) -> bytes: ...
@@ -37,7 +37,7 @@ class Inbox:
             self._arrived.set()
 
     def wake(self) -> None:
-        """End the present wait."""
+        """End the current wait for messages."""
         self._arrived.set()
 
     def clear(self) -> None:
@@ -48,7 +48,7 @@ class Inbox:
         return [delivery for waiting in self._waiting.values() for delivery in waiting]
 
     async def fill(self, count: int, seconds: float) -> None:
-        """Wait until so many messages have gathered, but no longer than that."""
+        """Wait until `count` messages are buffered, but no longer than `seconds`."""
         self._wanted = count
         try:
             if seconds > 0 and self._size() < count:
@@ -58,7 +58,7 @@ class Inbox:
             self._wanted = 1
 
     async def take(self, limit: int, seconds: float) -> Sequence[Delivery]:
-        """Up to `limit` messages, by priority. Waits that long for the first, and for no other."""
+        """Take up to `limit` messages by priority, waiting up to `seconds` for the first one only."""
         await self.fill(1, seconds)
         if len(filled := [waiting for waiting in self._waiting.values() if waiting]) == 1:
             return [filled[0].popleft() for _ in range(min(limit, len(filled[0])))]
@@ -71,7 +71,7 @@ class Inbox:
         return sum(map(len, self._waiting.values()))
 
     def _next_priority(self) -> Priority:
-        """Smooth weighted round robin: credit grows with the weight, and the richest pays for its turn."""
+        """Pick by smooth weighted round robin: credit grows with weight, and the highest credit wins."""
         present = {priority: weight for priority, weight in WEIGHTS.items() if self._waiting[priority]}
         self._credit.update(present)
         chosen = max(present, key=self._credit.__getitem__)

@@ -1,4 +1,4 @@
-"""The bus inside one process. It forgets everything on exit, and the scheduler then publishes again."""
+"""Implement the bus inside one process. It loses its messages on exit, and the scheduler publishes again."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -38,7 +38,7 @@ class _Delivery(Struct, eq=False):
 
     async def reject(self, reason: str) -> None:
         if self not in self.consumer.unsettled:
-            return  # Settled, or handed back and now someone else's.
+            return  # It is settled, or was requeued for another consumer.
         await self.bus.publish(
             [BusMessage(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
         )
@@ -101,7 +101,7 @@ class MemoryBus:
 
     def _release(self, message: BusMessage) -> None:
         # The loop's timers stand still while a laptop sleeps and may fire a hair early, so the wall clock
-        # has the last word.
+        # decides.
         if (delay := message.ready_at - self._clock()) > 0:
             asyncio.get_running_loop().call_later(min(delay / SECOND, 30), self._release, message)
             return

@@ -1,4 +1,7 @@
-"""What a bus can do. Delivery is at least once, and every method raises UnavailableError while it is away."""
+"""Define the bus's interface.
+
+Delivery is at least once, and methods raise UnavailableError during an outage.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -18,7 +21,7 @@ class BusMessage(Struct, frozen=True):
     body: bytes
     priority: Priority = "medium"
     ready_at: int = 0
-    """It is not delivered before this time, which lies at most MAX_DELAY ahead."""
+    """The message is not delivered before this time, which lies at most MAX_DELAY ahead."""
     bundle: int = 1
     """How many messages, itself included, may travel as one, up to its topic's limit.
 
@@ -28,22 +31,22 @@ class BusMessage(Struct, frozen=True):
 
 class Bus(Protocol):
     async def publish(self, messages: Sequence[BusMessage]) -> None:
-        """Returns once the bus has confirmed all of them."""
+        """Publish the messages, and return once the bus has confirmed all of them."""
 
     def subscribe(self, prefetch: Mapping[Topic, int]) -> AbstractAsyncContextManager[Inbox]:
-        """Receive up to so many unsettled messages from each queue of each topic, through any outage.
+        """Receive up to `prefetch` unsettled messages from each queue of each topic, through any outage.
 
-        Bundles can bring a few times as many. Leaving the context hands unsettled messages back.
+        Bundles can bring a few times as many. Leaving the context requeues the unsettled messages.
         """
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
-        """How many messages are ready and not yet with a subscriber. A bundle counts as one."""
+        """Count the messages that are ready and not yet with a subscriber. A bundle counts as one."""
 
     async def purge(self, topic: Topic) -> None:
         """Drop the messages that are ready. Delayed ones still arrive."""
 
     async def has_epoch(self, epoch: int) -> bool:
-        """Whether `set_epoch` was called with this number since the bus last lost its data."""
+        """Tell whether `set_epoch` was called with this number since the bus last lost its data."""
 
     async def set_epoch(self, epoch: int) -> None: ...
 

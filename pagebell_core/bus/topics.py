@@ -1,4 +1,4 @@
-"""The topics of the bus. A topic has one queue for each of its priorities."""
+"""Name the topics of the bus. A topic has one queue for each of its priorities."""
 
 import re
 from functools import lru_cache
@@ -20,28 +20,28 @@ class Topic(Struct, frozen=True):
     name: str
     priorities: tuple[Priority, ...] = ("medium",)
     ephemeral: bool = False
-    """Its messages are worthless when old, so the bus may drop them."""
+    """Whether the topic's messages are worthless when old, so that the bus may drop them."""
     bundled: bool = False
-    """Its messages are many, and quickly dealt with."""
+    """Whether the topic's messages are numerous and quick to handle, so that they may travel in bundles."""
 
     def queue(self, priority: Priority) -> str:
         is_plain = priority == "medium" and len(self.priorities) < len(WEIGHTS)
         return self.name if is_plain else f"{self.name}.{priority}"
 
     def bundle(self, priority: Priority) -> int:
-        """The most messages that may travel as one in that queue."""
+        """Return the most messages that may travel as one in the queue of this priority."""
         return MAX_BUNDLE if self.bundled and priority != "now" else 1
 
 
 RESULTS = Topic("results", ("high", "medium"), bundled=True)
 HEARTBEATS = Topic("heartbeats", ephemeral=True)
 DEAD = Topic("dead")
-"""Where rejected messages go."""
+"""The topic that rejected messages go to."""
 
 
 @lru_cache(256)
 def check_topic(needs_browser: bool, worker: str | None = None) -> Topic:
-    """The checks that only a worker with a browser, or only workers of one name, may take."""
+    """Return the topic for checks that need a browser, or a worker of one name, or neither."""
     name = "checks.browser" if needs_browser else "checks.any"
     if worker is not None:
         name += f".{re.sub('[^A-Za-z0-9]', '-', worker)[:40]}-{fingerprint(worker)[:8]}"

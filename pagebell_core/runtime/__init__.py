@@ -1,1 +1,1 @@
-"""What a running role needs: its loop, retry delays, the fleet and child processes."""
+"""Support a running role with its loop, retry delays, a view of the fleet, and child processes."""

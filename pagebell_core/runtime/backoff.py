@@ -1,4 +1,4 @@
-"""When to try again."""
+"""Decide whether and when to try again after a failure."""
 
 import random
 from email.utils import parsedate_to_datetime
@@ -11,9 +11,9 @@ JITTER = 0.2
 
 
 def retry_delay(first: int, failures: int, retry_after: int | None, seed: str) -> int:
-    """The wait after a number of failures in a row.
+    """Compute the wait after a number of failures in a row.
 
-    The jitter comes from `seed`, so items that failed together come back apart while this stays pure.
+    The jitter comes from `seed`, so items that failed together are retried apart while this stays pure.
     """
     delay = first * 2 ** min(max(failures - 1, 0), MAX_DOUBLINGS)
     jittered = delay * (1 - JITTER * random.Random(f"{seed}/{failures}").random())
@@ -21,7 +21,7 @@ def retry_delay(first: int, failures: int, retry_after: int | None, seed: str) -
 
 
 def parse_retry_after(header: str | None, now: int) -> int | None:
-    """The wait that a `Retry-After` header asks for, up to a day."""
+    """Read the wait that a `Retry-After` header asks for, in milliseconds and up to a day."""
     value = (header or "").strip()
     try:
         wait = int(value) * SECOND if value.isdigit() else from_datetime(parsedate_to_datetime(value)) - now
@@ -31,5 +31,5 @@ def parse_retry_after(header: str | None, now: int) -> int | None:
 
 
 def retry_for_status(status: int) -> Retry:
-    """Whether an HTTP error status may pass by itself."""
+    """Decide whether a retry can help after an HTTP error status."""
     return Retry.TRANSIENT if status >= 500 or status in (408, 425, 429) else Retry.INVALID

@@ -1,4 +1,4 @@
-"""Reads pages without holding up the event loop: ordinary ones at once, others where they can be killed."""
+"""Extract text without blocking the event loop: heavy pages go to child processes that can be killed."""
 
 import asyncio
 import pickle
@@ -20,11 +20,11 @@ READ_SECONDS = 30
 PROCESSES = 4
 MAX_MEMORY_BYTES = 4 * 1024**3
 RETIRE_AFTER_BYTES = 4 * 1024 * 1024
-"""A process keeps the memory that its largest page took."""
+"""A process is ended after a request this large, because it keeps the memory that its largest page took."""
 
 
 class ExtractionPool:
-    """Starts no process before the first heavy page."""
+    """Runs extraction in place or in a child process. No process starts before the first heavy page."""
 
     def __init__(self, processes: int = PROCESSES, seconds: float = READ_SECONDS) -> None:
         self._seconds = seconds
@@ -37,7 +37,7 @@ class ExtractionPool:
         )
 
     async def extract(self, page: Page, definition: Definition) -> ExtractedText:
-        """Raises CheckError."""
+        """Extract the page's text, or raise CheckError."""
         if is_heavy(page, definition):
             return await self.call(extract, page, definition)
         # A parse empties the CPU's caches. Yielding around it lets the waiting checks parse in one run,
@@ -48,11 +48,11 @@ class ExtractionPool:
         return found
 
     async def is_static(self, page: Page) -> bool:
-        """Raises CheckError."""
+        """Tell whether no script can change the page's text. Raises CheckError."""
         return await self.call(is_static, page) if len(page.body) > HEAVY_PAGE_BYTES else is_static(page)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Run a module's function in another process. Raises CheckError, whatever happens there."""
+        """Run a module's function in a child process. Every failure there is raised as CheckError."""
         try:
             answer = pickle.loads(await self._pool.call(lambda: pickle.dumps((function, arguments))))
         except TimeoutError:

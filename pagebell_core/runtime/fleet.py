@@ -1,4 +1,4 @@
-"""The processes that have reported lately, and what follows for routing."""
+"""Track the processes that have sent heartbeats lately, and route checks by what they can do."""
 
 from collections.abc import Sequence
 
@@ -21,11 +21,11 @@ class Fleet(Struct, frozen=True):
 
     @property
     def bundle(self) -> int:
-        """So many checks take at most a quarter of any worker's slots, which keeps the work evenly shared."""
+        """Return a bundle size that takes at most a quarter of any worker's slots, to share work evenly."""
         return max(min((worker.slots // 4 for worker in self.alive("worker")), default=MAX_BUNDLE), 1)
 
     def lacks_browser(self, name: str | None) -> bool:
-        """Whether there are workers (of that name), and none of them has a browser.
+        """Tell whether there are workers (of that name), and none of them has a browser.
 
         One that has just left still counts, so that restarting it does not move its checks to HTTP.
         """
@@ -35,11 +35,11 @@ class Fleet(Struct, frozen=True):
         return bool(workers) and not any(worker.browser for worker in workers)
 
     def topic_for(self, wants_browser: bool, name: str | None) -> Topic:
-        """With no browser anywhere, any worker takes the check: over HTTP, or to say what is missing."""
+        """Pick a check's topic. If no worker has a browser, any takes it, to use HTTP or to report that."""
         return check_topic(wants_browser and not self.lacks_browser(name), name)
 
     def stranded(self) -> set[Topic]:
-        """The topics whose checks would wait for a browser that no worker has."""
+        """Return the topics whose checks would wait for a browser that no worker has."""
         names = {None, *(process.name for process in self.processes if process.role == "worker")}
         return {check_topic(True, name) for name in names if self.lacks_browser(name)}
 
@@ -47,7 +47,7 @@ class Fleet(Struct, frozen=True):
 async def send_heartbeats(
     heartbeats: Heartbeats, heartbeat: Heartbeat, clock: Clock, role_loop: RoleLoop
 ) -> None:
-    """Report to the store until the shift is over, then sign off."""
+    """Write heartbeats to the store until the role stops, then remove this process's entry."""
 
     async def beat() -> None:
         await heartbeats.put([replace(heartbeat, at=clock())])

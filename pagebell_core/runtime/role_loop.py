@@ -1,4 +1,4 @@
-"""How long a role works, and the loop that keeps it working through outages."""
+"""Keep a role working through outages, and decide when it stops."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.25
 QUIET_POLLS = 4
-"""With nothing written, only time can make something due, and one poll in so many looks for that."""
+"""While nothing is written, only time can make something due, so only one poll in this many is made."""
 TIMER_SLACK = 0.01
 """A timer may fire a hair early, and the poll that it was set for must not count as still to come."""
 IDLE_SECONDS = 3.0
@@ -23,13 +23,13 @@ IDLE_SECONDS = 3.0
 
 
 def next_poll(polls: int = 1) -> float:
-    """Seconds to wait. All loops of a process poll together, because waking costs more than looking."""
+    """Return the seconds until the next poll. A process's loops poll together, since waking is costly."""
     period = polls * POLL_SECONDS
     return period - (time.monotonic() + TIMER_SLACK) % period + TIMER_SLACK
 
 
 class RoleLoop:
-    """One role's run. It lasts until it is stopped, or until it has done its `max_items`."""
+    """Runs one role until it is stopped, has handled `max_items`, or with `ends_when_idle` finds no work."""
 
     def __init__(self, batch: int = 200, max_items: int | None = None, ends_when_idle: bool = False) -> None:
         self.batch = batch
@@ -42,7 +42,7 @@ class RoleLoop:
         self._listening: set[Inbox] = set()
 
     def capacity(self, in_progress: int = 0) -> int:
-        """How many more items the role may take now."""
+        """Return how many more items the role may take now."""
         if self._max_items is None:
             return self.batch
         return max(min(self.batch, self._max_items - self.counts.total() - in_progress), 0)
@@ -55,7 +55,7 @@ class RoleLoop:
             self.stop()
 
     def mark_idle(self) -> None:
-        """The role has found nothing to do, and has nothing in hand."""
+        """Record that the role has found nothing to do, and has nothing in progress."""
         self._idle_since = self._idle_since or time.monotonic()
         if self._ends_when_idle and time.monotonic() - self._idle_since >= IDLE_SECONDS:
             self.stop()
@@ -66,7 +66,7 @@ class RoleLoop:
 
     @property
     def errors(self) -> Collection[str]:
-        """Why steps are failing at this moment."""
+        """Return the errors of the steps that are being retried at this moment."""
         return self._errors.values()
 
     def stop(self) -> None:
@@ -78,11 +78,11 @@ class RoleLoop:
         await self._stopped.wait()
 
     async def pause(self, seconds: float) -> None:
-        """Sleep, but not past the end of the shift."""
+        """Sleep, but wake when the role stops."""
         await wait_for(self._stopped, seconds)
 
     async def take(self, inbox: Inbox, limit: int, seconds: float | None = None) -> Sequence[Delivery]:
-        """Waits for the first message, but not past the end of the shift, and for a second at most."""
+        """Take messages, waiting for the first until the role stops, and by default for a second at most."""
         self._listening.add(inbox)
         try:
             return await inbox.take(limit, 0 if self.stopped else seconds or next_poll(QUIET_POLLS))
@@ -90,16 +90,16 @@ class RoleLoop:
             self._listening.discard(inbox)
 
     async def repeat(self, step: Callable[[], Awaitable[object]], pause: float | None = None) -> None:
-        """Run `step` until the shift is over: again at once while it returns true, else after a pause."""
+        """Run `step` until the role stops: again at once while it returns true, else after a pause."""
         while not self.stopped:
             if not await self.retry_until_done(step):
                 await self.pause(next_poll() if pause is None else pause)
 
     async def poll(self, step: Callable[[], Awaitable[object]], last_write: Callable[[], object]) -> None:
-        """Like `repeat`, but less often while nobody writes to the store."""
+        """Run `step` as `repeat` does, but less often while nobody writes to the store."""
         before = earlier = None
         while not self.stopped:
-            # A write shows before its commit does, so each is worth two polls.
+            # A write shows before its commit does, so each is followed by two polls.
             earlier, before = before, last_write()
             if await self.retry_until_done(step):
                 continue
@@ -111,7 +111,7 @@ class RoleLoop:
     async def retry_until_done(
         self, step: Callable[[], Awaitable[T]], only: type[Exception] = Exception
     ) -> T | None:
-        """Run `step` until it gets through; None if the shift ends first. An outage is logged once."""
+        """Run `step` until it succeeds, or return None if the role stops first. An outage is logged once."""
         call = object()
         try:
             while True:

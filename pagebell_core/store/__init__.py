@@ -1,1 +1,1 @@
-"""The store holds the truth. `ports` says what it can do; `sqlite` and `mongo` do it."""
+"""The store keeps all of Pagebell's data. `ports` is its interface, which `sqlite` and `mongo` implement."""

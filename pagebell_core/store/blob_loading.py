@@ -1,4 +1,4 @@
-"""The texts, pages and definitions behind history rows."""
+"""Load the texts, pages and definitions that history rows refer to."""
 
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page

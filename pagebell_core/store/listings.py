@@ -1,7 +1,7 @@
-"""The port for what people page through: tasks, changes and alerts.
+"""Define the store's interface for paged listings of tasks, changes and alerts.
 
-Each query reads one run of an index, newest first, from just after the position `before`. What it finds
-may lag behind a foreign write, so callers hold it against the task's document.
+Each query reads one range of an index, newest first, from just after the position `before`. What it finds
+may lag behind another program's write, so callers compare it with the task's document.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -32,20 +32,20 @@ class Listings(Protocol):
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
     ) -> list[ListedTask]:
-        """From the documents, so a task is here at once. Raises BadCursorError.
+        """List tasks from their documents, so that a new one shows at once. Raises BadCursorError.
 
-        `words` are lower case. They narrow the result to about those whose `search_text` has them all.
+        `words` are lower case. They narrow the result to roughly those whose `search_text` has them all.
         """
 
     async def count_tasks(self, owner: str | None, tag: str | None, most: int) -> int: ...
 
     async def tags(self, owner: str | None, limit: int) -> list[str]:
-        """In no set order."""
+        """List the tags in use, in no set order."""
 
     async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
-        """From the states that have a filing. Its positions are not those of `tasks`."""
+        """List tasks by status, from the states that have listing keys. Positions differ from `tasks`."""
 
     async def count_with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, most: int
@@ -54,15 +54,15 @@ class Listings(Protocol):
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
     ) -> list[ListedTask]:
-        """The rows that have a `place`, which is their position; `after` and `skip` are places too."""
+        """List the history rows that have a `place`, which is their position, as are `after` and `skip`."""
 
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
-        """By place, without `text_content` and `outer_html`."""
+        """Load rows by their place, without `text_content` and `outer_html`."""
 
     async def alerts(
         self, owner: str | None, task_key: str | None, status: DeliveryStatus, before: str | None, limit: int
     ) -> list[OutboxEntry]:
-        """An entry's position is its alert's `place`. With a task, the owner is not looked at."""
+        """List alerts, whose position is their `place`. If a task is given, the owner is ignored."""
 
     async def reassign(self, owners: Mapping[str, str | None]) -> None:
-        """List the changes and alerts of these tasks under these owners."""
+        """Move the changes and alerts of these tasks into the listings of these owners."""

@@ -1,6 +1,6 @@
-"""What a store can do.
+"""Define the store's interface.
 
-Every method raises UnavailableError while the database is away or refuses writes. A write is on disk
+Every method raises UnavailableError while the database is down or refuses writes. A write is on disk
 when its method returns, unless it says otherwise.
 """
 
@@ -46,7 +46,7 @@ class Blob(Struct, frozen=True):
 
 
 class BlobReferences(Struct, frozen=True):
-    """A history row that keeps blobs alive, without its text."""
+    """The blobs that one history row refers to, with what retention needs to know of that row."""
 
     begin_time: int
     finish_time: int
@@ -55,7 +55,7 @@ class BlobReferences(Struct, frozen=True):
 
 
 class FinishedCheck(Struct, frozen=True):
-    """What the figures of the whole system need of a history row."""
+    """The part of a history row that system-wide statistics need."""
 
     finish_time: int
     verdict: Verdict
@@ -67,7 +67,7 @@ class Tasks(Protocol):
     """How many documents a second the sweep for foreign edits may read."""
 
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
-        """Returns the keys that were new. An existing task stays as it is."""
+        """Insert tasks, and return the keys that were new. An existing task stays as it is."""
 
     async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]: ...
 
@@ -77,24 +77,24 @@ class Tasks(Protocol):
     async def delete(self, key: str) -> None: ...
 
     def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
-        """With `portable`, types that only this store has come as Extended JSON, which `insert` takes."""
+        """Stream all tasks. With `portable`, this store's own types come as Extended JSON for `insert`."""
 
     async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
-        """The key of a task with this page and selector. Without an owner, anybody's."""
+        """Find the key of a task with this page and selector, among one owner's tasks or everyone's."""
 
     async def named(self, alias: str, limit: int) -> list[str]: ...
 
     async def starting_with(self, prefix: str, limit: int) -> list[str]:
-        """Keys of the ObjectIds and strings that start so. An integer has no prefix."""
+        """Find the keys of ObjectIds and string ids that have this prefix. Integer ids never match."""
 
     async def followers(self, keys: Collection[str]) -> dict[str, str]:
-        """The keys of the tasks whose `after` names one of these, each with that id as text."""
+        """Map the key of each task whose `after` names one of these tasks to that task's id as text."""
 
     async def touched(self, now: int, scheduler: str | None, limit: int) -> list[str]:
-        """Keys of this scheduler's tasks whose `nextExecuteTime` is anything but a future number."""
+        """Find the keys of this scheduler's tasks whose `nextExecuteTime` is anything but a future number."""
 
     async def annotate(self, annotations: Sequence[ScheduleAnnotation]) -> None:
-        """Skips a document whose `nextExecuteTime` has changed since it was loaded."""
+        """Write the scheduler's fields, unless a document's `nextExecuteTime` changed since it was loaded."""
 
 
 class States(Protocol):
@@ -111,55 +111,57 @@ class States(Protocol):
     async def delete(self, key: str) -> None: ...
 
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
-        """Keys of up to `limit` states to wake by `now`, and as many due by `horizon`, earliest first."""
+        """Find the keys of up to `limit` states to wake by `now`, and as many due by `horizon`, earliest
+        first.
+        """
 
     def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]: ...
 
     async def count_ready(self, before: int) -> int:
-        """How many tasks have a check, published or not, that could have started before this time."""
+        """Count the tasks with a check, published or not, that could have started before this time."""
 
     async def published_queues(self) -> set[str]:
-        """The lanes that pending checks were published to."""
+        """Return the queues that pending checks were published to."""
 
     async def waiting_in(self, queue: str, ready_before: int, limit: int) -> list[TaskState]:
-        """The states whose pending check waits there, oldest first."""
+        """Load the states whose pending check waits in this queue, oldest first."""
 
 
 class History(Protocol):
     async def add(self, rows: Sequence[HistoryRow]) -> None:
-        """A row that is there already stays as it is."""
+        """Insert rows. A row that exists already stays as it is."""
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
-        """The next rows after a scheduled time, oldest first."""
+        """Load the next rows after a scheduled time, oldest first."""
 
     async def latest(self, task_key: str, limit: int, verdict: Verdict | None = None) -> list[HistoryRow]:
-        """The newest rows, oldest first."""
+        """Load the newest rows, oldest first."""
 
     async def before(
         self, task_key: str, begin_time: int, limit: int, verdict: Verdict | None = None
     ) -> list[HistoryRow]:
-        """The last rows before a scheduled time, oldest first."""
+        """Load the last rows before a scheduled time, oldest first."""
 
     async def at(self, task_key: str, begin_time: int) -> HistoryRow | None: ...
 
     async def find(self, task_key: str, row_id: str) -> HistoryRow | None: ...
 
     def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
-        """Task by task, oldest first."""
+        """Stream the rows task by task, oldest first."""
 
     async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
-        """Over all tasks, newest first."""
+        """Load the checks of all tasks that finished since a time, newest first."""
 
     async def count_verdicts(self, since: int) -> dict[str, int]:
-        """By verdict, how many checks finished since then."""
+        """Count the checks that finished since a time, by verdict."""
 
     async def blob_references(self, task_key: str) -> list[BlobReferences]:
-        """Oldest first."""
+        """Load the blob references of a task's rows, oldest first."""
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None: ...
 
     async def delete_finished(self, verdict: Verdict, before: int, limit: int) -> int:
-        """Over all tasks. Returns how many rows went."""
+        """Delete old rows with this verdict from all tasks, and return how many were deleted."""
 
     async def delete_all(self, task_key: str) -> None: ...
 
@@ -170,28 +172,28 @@ class Blobs(Protocol):
     async def get(self, task_key: str, content_hash: str) -> bytes | None: ...
 
     async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
-        """By task key and hash. Larger ones are left out."""
+        """Load blobs by task key and hash, leaving out those larger than `max_bytes`."""
 
     def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[Blob], None]: ...
 
     async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
-        """Returns how many went. `put_before` spares what a commit under way is about to refer to."""
+        """Delete a task's other blobs and count them. `put_before` spares those of a commit under way."""
 
 
 class Outbox(Protocol):
     async def add(self, alerts: Sequence[Alert]) -> None:
-        """In order. An alert that is there already stays as it is."""
+        """Insert new alerts in order. An alert that exists already stays as it is."""
         await self.insert([OutboxEntry.of(alert) for alert in alerts])
 
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
-        """As `add`, with how their delivery stands."""
+        """Insert entries as `add` does, but with the delivery status that they have."""
 
     async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]: ...
 
     def stream(
         self, task_keys: Collection[str] | None, batch: int
     ) -> AsyncGenerator[list[OutboxEntry], None]:
-        """Task by task, by position. None is every task, the deleted ones too."""
+        """Stream entries task by task, by position. None means every task, the deleted ones too."""
 
     async def due(
         self,
@@ -200,13 +202,13 @@ class Outbox(Protocol):
         skip_targets: Collection[str] = (),
         task_keys: Collection[str] | None = None,
     ) -> list[OutboxEntry]:
-        """Waiting alerts whose time has come, earliest first."""
+        """Load the waiting alerts whose time has come, earliest first."""
 
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
-        """The first waiting alert of each thread, apart from those that are bundled."""
+        """Load the first waiting alert of each thread, ignoring those that wait for a digest."""
 
     async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
-        """The waiting alerts for a digest to the target with this key, earliest first."""
+        """Load the alerts that wait for a digest to the target with this key, earliest first."""
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         """Write each entry whose `version` is still the stored one, and return those by alert id."""
@@ -214,16 +216,16 @@ class Outbox(Protocol):
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
-        """The newest entries, oldest first. Unsent are those that wait or are dead."""
+        """Load a task's newest entries, oldest first. `unsent` keeps only the waiting and the dead ones."""
 
     async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
-        """By id."""
+        """Load the entries with this status, ordered by id."""
 
     async def count(self, status: DeliveryStatus, since: int = 0) -> int:
-        """`since` is compared with `due_at`."""
+        """Count the entries with this status whose `due_at` is at or after `since`."""
 
     async def delete_finished(self, before: int) -> None:
-        """Those that were sent or discarded before this time."""
+        """Delete the entries that were sent or discarded before this time."""
 
 
 class Users(Protocol):
@@ -231,22 +233,22 @@ class Users(Protocol):
         return {key: user.email for key, user in (await self.load(keys)).items() if user.email}
 
     async def restricted(self, keys: Collection[str]) -> set[str]:
-        """Those whose role is `member`, and the accounts without a role."""
+        """Pick the users whose tasks are not the operator's own: members, and accounts without a role."""
         users = (await self.load(keys)).values()
         return {user.key for user in users if (user.role or user.is_account) and not user.is_admin}
 
     async def load(self, keys: Collection[str]) -> dict[str, User]: ...
 
     async def by_email(self, email: str) -> User | None:
-        """The account with this address, in any letter case."""
+        """Find the account with this address, in any letter case."""
 
     async def with_email(self, email: str) -> list[User]:
-        """Accounts or not. This reads every user, so it is not for logins."""
+        """Find users by address, with an account or not. This reads every user, so it is not for logins."""
 
     async def any_account(self) -> bool: ...
 
     async def save(self, user: User) -> None:
-        """Fields that other programs keep with the user stay. Raises EmailTakenError."""
+        """Save a user, keeping the fields that other programs have added. Raises EmailTakenError."""
 
     async def delete(self, key: str) -> None: ...
 
@@ -255,16 +257,19 @@ class Users(Protocol):
 
 class Tokens(Protocol):
     async def add(self, tokens: Sequence[Token]) -> None:
-        """A token that is there already stays as it is."""
+        """Insert tokens. A token that exists already stays as it is."""
 
     async def get(self, token_hash: str) -> Token | None:
-        """An expired one too."""
+        """Load a token, even if it has expired."""
 
     async def touch(self, token_hash: str, used_at: int, expires_at: int | None) -> None:
-        """Not durable. A token that was deleted meanwhile stays deleted."""
+        """Record a token's use, without waiting for the disk.
+
+        One that was deleted meanwhile stays deleted.
+        """
 
     async def of_user(self, user_key: str, kind: TokenKind | None = None) -> list[Token]:
-        """Oldest first."""
+        """Load a user's tokens, oldest first."""
 
     async def delete(self, hashes: Collection[str]) -> None: ...
 
@@ -276,12 +281,12 @@ class Tokens(Protocol):
 
 
 class RecordTable(Protocol[TableRecord]):
-    """Small records by id, ordered by their `rank`."""
+    """A table of small records, found by id and ordered by their `rank`."""
 
     async def load(self, ids: Collection[str]) -> dict[str, TableRecord]: ...
 
     async def save(self, records: Sequence[TableRecord], durable: bool = True) -> dict[str, TableRecord]:
-        """Conditional on `version`, as `States.save` is."""
+        """Write each record whose `version` is still the stored one, as `States.save` does."""
 
     async def delete(self, ids: Collection[str]) -> None: ...
 
@@ -291,10 +296,10 @@ class RecordTable(Protocol[TableRecord]):
 
 
 class Heartbeats(Protocol):
-    """The processes of the fleet."""
+    """The latest heartbeat of each process in the fleet."""
 
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
-        """Not durable: the next beat replaces it anyway."""
+        """Write heartbeats without waiting for the disk, since the next ones replace them anyway."""
 
     async def all(self) -> list[Heartbeat]: ...
 
@@ -319,11 +324,11 @@ class Store(Struct, frozen=True):
     restores: RecordTable[RestoreProgress]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
-    """Without asking the database: a value that stays equal only while no process writes."""
+    """Returns a value that stays equal only while no process writes. It does not query the database."""
 
 
 def new_version() -> int:
-    """Random, not counted: after a batch of conditional writes each writer can tell which are its own."""
+    """Pick a random version, by which a writer can tell which of a batch of conditional writes were its own."""
     return secrets.randbits(62) + 1  # A seeded generator would repeat itself after a fork.
 
 

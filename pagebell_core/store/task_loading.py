@@ -1,4 +1,4 @@
-"""Task documents as valid tasks, with what they refer to looked up."""
+"""Validate task documents, and look up the filter sets and tasks that they refer to."""
 
 from collections import OrderedDict
 from collections.abc import Collection, Mapping
@@ -13,7 +13,7 @@ from pagebell_core.task.model import WatchTask, read_task
 MAX_CHAIN = 32
 
 RECENT_TASKS = 1024
-"""The planner and the saver read a task at each of its checks. So many are kept, at 4 KB each."""
+"""The planner and the saver read a task at each check, so this many are cached, at 4 KB each."""
 SMALL_DOCUMENT = 2000
 
 Read = WatchTask | InvalidInputError
@@ -22,7 +22,7 @@ _recent: OrderedDict[tuple[str, str], WatchTask] = OrderedDict()
 
 
 async def read_tasks(store: Store, documents: Collection[TaskDocument], zone: str) -> dict[str, Read]:
-    """Each task, with its filter sets merged into its own rules, or what is wrong with it."""
+    """Parse each document into a task with its filter sets merged in, or into what is wrong with it."""
     tasks = {document.key: _read_recent(document, zone) for document in documents}
     wanted = {
         key: task.filter_sets

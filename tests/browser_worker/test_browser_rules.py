@@ -64,7 +64,7 @@ def test_only_steps_that_act_have_effects():
 
 def test_a_worker_forgets_the_login_that_it_used_longest_ago(monkeypatch):
     monkeypatch.setattr(sessions, "MAX_SESSIONS", 2)
-    kept = sessions.Sessions()
+    kept = sessions.LoginSessionCache()
     first, second = kept.of("a", "login"), kept.of("b", "login")
     kept.of("a", "login")
     kept.of("c", "login")

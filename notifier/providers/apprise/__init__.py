@@ -1,1 +1,1 @@
-"""The services that Apprise knows. Importing it takes most of a second, so nothing does until it must."""
+"""Send to the services that Apprise knows. Importing it takes most of a second, so that happens late."""

@@ -1,4 +1,4 @@
-"""A message as one service takes it: escaped for its markup, and within its limits."""
+"""Format a message for one service: escape it for the service's markup, and fit it into its limits."""
 
 import json
 
@@ -54,7 +54,7 @@ def compose(service: NotifyBase, message: Message) -> ServiceMessage:
 
 
 def _title(service: NotifyBase, escape: markup.Escape, subject: str) -> str:
-    """Empty where the subject is the body's first line: chats join the two, each in a way of its own."""
+    """Build the title, or none where the subject opens the body: chats differ in how they join the two."""
     if service.title_maxlen <= 0 or escape in (markup.entities, markup.markdown):
         return ""
     if escape is markup.hypertext:  # The title of an HTML message is plain text.
@@ -75,5 +75,5 @@ def _fits(service: NotifyBase, title: str, body: str) -> bool:
 
 
 def _units(text: str) -> int:
-    """Services count in UTF-16, where an emoji is two."""
+    """Measure a text as services do, in UTF-16 units, of which an emoji has two."""
     return len(text.encode("utf-16-le", errors="replace")) // 2

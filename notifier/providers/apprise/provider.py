@@ -1,4 +1,4 @@
-"""Sending through Apprise, which blocks: each try has a thread of its own."""
+"""Send through Apprise. It blocks, so each try runs in a thread of its own."""
 
 import asyncio
 import threading
@@ -13,7 +13,10 @@ from pagebell_core.task.target import Target
 
 MAX_THREADS = 256
 MAX_THREADS_PER_TARGET = 8
-"""The dispatcher's own limits. They bind only where threads outlive their tries, in a name lookup, say."""
+"""These equal the dispatcher's limits.
+
+They matter only where threads outlive their tries, as in a name lookup.
+"""
 
 
 class AppriseProvider:

@@ -33,7 +33,9 @@ def knows(scheme: str) -> bool:
 
 
 def open_service(url: str) -> NotifyBase:
-    """Raises InvalidInputError, which never repeats the URL: nobody can tell its secret parts."""
+    """Build the plugin for a URL. Its InvalidInputError never repeats the URL, of which any part may be
+    secret.
+    """
     _require_remote(url.partition(":")[0].lower())
     with capture_log():
         options = url_to_dict(url) if "://" in url else None  # type: ignore[no-untyped-call]
@@ -48,13 +50,13 @@ def open_service(url: str) -> NotifyBase:
 
 
 def schemes_of(service: NotifyBase) -> set[str]:
-    """All of its spellings."""
+    """Return all the URL schemes that name this service."""
     spellings: list[Any] = [service.protocol, service.secure_protocol]
     return {name for each in spellings if each for name in ([each] if isinstance(each, str) else each)}
 
 
 def has_fixed_host(service: NotifyBase) -> bool:
-    """Whether it is known that no URL can send it to another host, or make it read this machine's files."""
+    """Tell whether it is known that no URL can send the service to another host, or make it read files."""
     schemes = schemes_of(service)
     return bool(schemes & _FIXED_HOST) or ("ntfy" in schemes and getattr(service, "mode", None) == "cloud")
 
@@ -98,6 +100,8 @@ _captured: ContextVar[list[str]] = ContextVar("captured log")
 
 
 class _CaptureHandler(logging.Handler):
+    """Receives all of Apprise's log, which alone says why a send failed, but also holds tokens."""
+
     def emit(self, record: logging.LogRecord) -> None:
         captured = _captured.get(None)
         if captured is None or len(captured) >= MAX_PROBLEMS:
@@ -110,7 +114,7 @@ class _CaptureHandler(logging.Handler):
 
 @contextmanager
 def capture_log() -> Iterator[list[str]]:
-    """What Apprise complains of in this thread."""
+    """Collect the problems that Apprise logs in this thread."""
     captured: list[str] = []
     token = _captured.set(captured)
     try:

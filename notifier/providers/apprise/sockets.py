@@ -1,4 +1,4 @@
-"""The address policy and a time limit for code that opens its own sockets.
+"""Apply the address policy and a time limit to code that opens its own sockets.
 
 Apprise has no hook for either, and uses several network libraries. Python's audit events see every
 connection that a thread makes, with the address that it really goes to.
@@ -20,7 +20,7 @@ _current: ContextVar["SocketWatch | None"] = ContextVar("socket watch", default=
 
 
 class SocketWatch:
-    """The connections of one try."""
+    """Judges and tracks the connections of one try, so that they can be closed when it times out."""
 
     def __init__(self, policy: AddressPolicy) -> None:
         self.refusal: str | None = None
@@ -39,7 +39,7 @@ class SocketWatch:
             self.close_all()
 
     def close_all(self) -> None:
-        """From any thread. It wakes a read that a server keeps alive by dripping bytes."""
+        """Shut every connection down, from any thread. This ends a read that a slow server keeps alive."""
         with self._lock:
             self._closed = True
             while self._handles:
@@ -47,7 +47,10 @@ class SocketWatch:
                     handle.shutdown(socket.SHUT_RDWR)
 
     def admit(self, connection: socket.socket, address: Any) -> None:
-        """Raises OSError, after which every library closes its socket."""
+        """Judge and track a connection.
+
+        A refusal is an OSError, after which every library closes its socket.
+        """
         try:
             self._require_allowed(connection.family, address)
         except RefusedAddressError as error:

@@ -1,4 +1,4 @@
-"""The bus on RabbitMQ: quorum queues, publisher confirms and a delayed exchange."""
+"""Implement the bus on RabbitMQ, with quorum queues, publisher confirms and a delayed exchange."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence

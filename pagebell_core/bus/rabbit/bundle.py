@@ -15,14 +15,14 @@ from pagebell_core.bus.topics import MAX_BUNDLE
 from pagebell_core.errors import UnavailableError
 
 MAX_BYTES = 256 * 1024
-"""A larger message travels alone."""
+"""The largest bundle. A larger message travels alone."""
 
 _MARKER = "pagebell-bundle"
 _BODIES = msgspec.msgpack.Decoder(list[bytes])
 
 
 class Bundle(Struct):
-    """Messages for one queue, which are ready within one step of each other."""
+    """Messages for one queue that become ready within one delay step of each other."""
 
     messages: list[BusMessage] = field(default_factory=list)
     size: int = 0
@@ -47,7 +47,7 @@ class Bundle(Struct):
 
 
 def bundled(messages: Sequence[BusMessage], now: int, step: int) -> list[Bundle]:
-    """In the order of their first messages."""
+    """Group messages into bundles, which keep the order of their first messages."""
     filling: dict[object, Bundle] = {}
     bundles: list[Bundle] = []
     for message in messages:
@@ -69,7 +69,7 @@ def wrap(bodies: Sequence[bytes], headers: dict[str, Any] | None = None) -> aio_
 
 
 def unwrap(message: AbstractIncomingMessage) -> list[bytes]:
-    """What only claims to be a bundle is one message, which its subscriber will reject."""
+    """Return the bodies in a message. A malformed bundle is one body, which its subscriber will reject."""
     try:
         return (_MARKER in message.headers and _BODIES.decode(message.body)) or [message.body]
     except msgspec.DecodeError:
@@ -80,7 +80,10 @@ BATCH_SECONDS = 0.005
 
 
 class PublishBatcher:
-    """One publish is under way at a time, so the slower the broker, the more each holds."""
+    """Combines single publishes that come at about the same time, as a database does in a group commit.
+
+    One batch is under way at a time, so the slower the broker, the larger each batch.
+    """
 
     def __init__(self, publish: Callable[[Sequence[BusMessage]], Awaitable[None]]) -> None:
         self._publish = publish
@@ -88,7 +91,7 @@ class PublishBatcher:
         self._sending: asyncio.Task[None] | None = None
 
     async def publish(self, message: BusMessage) -> None:
-        """A caller that is cancelled takes no other with it."""
+        """Wait until the message's batch is confirmed. Cancelling one caller affects no other."""
         self._waiting.append((message, confirmed := asyncio.get_running_loop().create_future()))
         if self._sending is None or self._sending.done():
             self._sending = asyncio.create_task(self._send_all())

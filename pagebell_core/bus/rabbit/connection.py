@@ -1,4 +1,4 @@
-"""One connection to the broker, and what has been declared over it."""
+"""Hold one connection to the broker, and remember what has been declared over it."""
 
 import asyncio
 import contextlib
@@ -46,7 +46,7 @@ class Broker(Struct, frozen=True):
 
 @contextlib.asynccontextmanager
 async def outages(broker: Broker) -> AsyncIterator[None]:
-    """Turn whatever a failing or silent broker causes into UnavailableError."""
+    """Turn the errors and hangs of a failing broker into UnavailableError."""
     try:
         async with asyncio.timeout(OPERATION_SECONDS):
             yield
@@ -101,7 +101,7 @@ class Connection:
         async with self._declaring:
             for topic in {message.topic for message in messages}:
                 await self.queues.declare(topic)
-            # With every batch: a deleted queue loses its binding, and a delayed publish is confirmed anyway.
+            # Bind each time: a deleted queue loses its binding, yet a delayed publish is still confirmed.
             for queue in delayed:
                 await (await self._delayed_exchange()).bind(queue)
         sends = [self._send(bundle, clock) for bundle in bundled(messages, clock(), STEP)]
@@ -121,7 +121,7 @@ class Connection:
         await self.queues.purge(topic)
 
     async def has_epoch(self, epoch: int) -> bool:
-        # A failed passive declaration closes its channel, so these have one of their own.
+        # A failed passive declaration closes its channel, so probes use a separate one.
         async with self._probing:
             if self._probe is None or self._probe.is_closed:
                 self._probe = await self.connection.channel(publisher_confirms=False)
@@ -148,7 +148,7 @@ class Connection:
                 return await self._send_once(bundle, clock)
             except DeliveryError as error:
                 if isinstance(error, PublishError):
-                    raise  # Unroutable: only declaring anew can help.
+                    raise  # The message is unroutable, and only declaring the queue again can help.
             await asyncio.sleep(pause)
         return await self._send_once(bundle, clock)
 

@@ -1,4 +1,4 @@
-"""The two kinds of delayed exchange: the broker's plugin, and a ladder built from stock parts."""
+"""Delay messages, with the broker's plugin or with a ladder of ordinary queues whose messages expire."""
 
 import math
 import re
@@ -22,7 +22,7 @@ LEAST_PLUGIN_DELAY = 128
 
 
 def destination(routing_key: str) -> str:
-    """The queue that a message on the ladder was bound for."""
+    """Return the queue that a message on the ladder was bound for."""
     return re.sub(rf"^([01]\.){{{RUNGS}}}", "", routing_key)
 
 

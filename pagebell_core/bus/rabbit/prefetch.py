@@ -1,4 +1,4 @@
-"""Keeps a number of one queue's messages in a subscriber's hands, however they are bundled.
+"""Keep a subscriber supplied with a number of one queue's messages, however they are bundled.
 
 The broker limits a consumer by bundles, and the limit cannot be changed. Were it high, a subscriber would
 hoard full bundles. Were it low, single messages or one slow check in each bundle would leave it idle.
@@ -14,7 +14,7 @@ from collections.abc import Awaitable, Callable
 from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
 
 SPARE_SECONDS = 2.0
-"""When the consumers have not all been full for so long, there is one too many."""
+"""A consumer is cancelled when the consumers have not all been full for this long."""
 
 
 class PrefetchBalancer:
@@ -23,7 +23,7 @@ class PrefetchBalancer:
     ) -> None:
         self.queue = queue
         self.consumers: dict[str, int] = {}
-        """By tag, the bundles that each holds."""
+        """The number of bundles that each consumer holds, by its tag."""
         self._channel = channel
         self._wanted = wanted
         self._limit = math.ceil(wanted / bundle)
@@ -32,7 +32,7 @@ class PrefetchBalancer:
         self._full_at = 0.0
 
     def count(self, tag: str | None, bundles: int, messages: int) -> None:
-        """Positive as they arrive, negative as they are settled."""
+        """Record bundles and messages: positive numbers as they arrive, negative ones as they are settled."""
         self._unsettled += messages
         if tag in self.consumers:
             self.consumers[tag] += bundles
@@ -42,7 +42,10 @@ class PrefetchBalancer:
             self._unbalanced.set()
 
     async def balance(self, receive: Callable[[AbstractIncomingMessage], Awaitable[None]]) -> None:
-        """One call at a time on a channel, because the limit is set there for whichever consumer is next."""
+        """Add or cancel a consumer, if needed.
+
+        Calls on one channel must not overlap, because the limit is set on the channel for the next consumer.
+        """
         if self._starved:
             self.consumers[tag := secrets.token_hex(8)] = 0
             await self._channel.set_qos(prefetch_count=self._limit)
@@ -57,7 +60,7 @@ class PrefetchBalancer:
             await self._cancel(tag)
 
     async def _cancel(self, tag: str) -> None:
-        """What the consumer holds stays ours to settle."""
+        """Cancel a consumer. The messages that it has received must still be settled."""
         del self.consumers[tag]
         await (await self._channel.get_queue(self.queue, ensure=False)).cancel(tag)
 

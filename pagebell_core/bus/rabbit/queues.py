@@ -1,4 +1,4 @@
-"""The names and arguments of the queues."""
+"""Name and declare the broker's queues."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from pagebell_core.bus.topics import DEAD, Priority, Topic
 
 EPHEMERAL_TTL = 15_000
 QUARANTINE_DELIVERIES = 5
-"""How often a suspect may be delivered again before it is a dead letter."""
+"""How often a quarantined message may be delivered again before it is a dead letter."""
 
 
 def dead_lettering(exchange: str) -> dict[str, Any]:
-    """A quorum queue that keeps an expired or rejected message until the next queue has confirmed it."""
+    """Return the arguments of a queue that keeps a dead message until the next queue has confirmed it."""
     return {
         "x-queue-type": "quorum",
         "x-dead-letter-exchange": exchange,
@@ -32,7 +32,7 @@ class Queues:
         return f"{self._prefix}.{topic.queue(priority)}"
 
     def quarantine(self, topic: Topic) -> str | None:
-        """The queue of messages that were in hand when a subscriber died. They come one at a time."""
+        """Name the queue for messages whose subscribers died holding them. It delivers one at a time."""
         return None if topic.ephemeral or topic == DEAD else f"{self._prefix}.{topic.name}.suspects"
 
     async def declare(self, topic: Topic) -> None:
@@ -53,7 +53,7 @@ class Queues:
         self._declared.add(topic)
 
     async def depth(self, topic: Topic, priority: Priority) -> int:
-        """Suspects count as `medium`, the one priority that every topic has."""
+        """Count ready messages. Quarantined ones count as `medium`, the one priority that every topic has."""
         names = [self.name(topic, priority), self.quarantine(topic) if priority == "medium" else None]
         queues = [await self._channel.declare_queue(name, passive=True) for name in names if name]
         return sum(queue.declaration_result.message_count or 0 for queue in queues)

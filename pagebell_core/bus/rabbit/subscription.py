@@ -1,4 +1,4 @@
-"""Receiving messages through outages, and keeping a deadly message away from its neighbours."""
+"""Receive messages through outages, and quarantine those that may be crashing their subscriber."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, finish_or_cancel, wait_for
 
 QUARANTINE_AFTER = 2
-"""Returned deliveries that make a message a suspect. One is an ordinary restart."""
+"""A message is quarantined once it has been returned this often. Once is an ordinary restart."""
 MAX_PREFETCH = 2000
 POLL_SECONDS = 0.5
 CLOSE_SECONDS = 1.0
@@ -34,14 +34,14 @@ Receiver = Callable[[AbstractIncomingMessage], Awaitable[None]]
 
 
 class _ReceivedBundle(Struct, eq=False):
-    """One message of the broker's: a bundle, which is acknowledged once all in it are settled."""
+    """One message from the broker, which is acknowledged once every delivery in it is settled."""
 
     message: AbstractIncomingMessage
     balancer: PrefetchBalancer
     connection: Connection
     broker: Broker
     partly_settled: set["_ReceivedBundle"]
-    """Those of the link that are settled in part."""
+    """The connection's bundles in which some deliveries are settled and others are not."""
     unsettled: list["_Delivery"] = field(default_factory=list)
 
     async def settle(self, deliveries: Sequence["_Delivery"]) -> None:
@@ -61,14 +61,16 @@ class _ReceivedBundle(Struct, eq=False):
     async def move(
         self, deliveries: Sequence["_Delivery"], exchange: str, key: str, copies: Sequence[aio_pika.Message]
     ) -> None:
-        """Settle the deliveries once the broker has confirmed their copies."""
+        """Publish copies of the deliveries elsewhere, and settle them once the broker has confirmed the
+        copies.
+        """
         try:
             async with outages(self.broker):
                 target = await self.connection.channel.get_exchange(exchange, ensure=False)
                 for copy in copies:
                     await target.publish(copy, key)
         except UnavailableError:
-            self.connection.failed = True  # Closing the link hands the bundle back.
+            self.connection.failed = True  # Closing the connection requeues the bundle.
         else:
             await self.settle(deliveries)
 
@@ -93,7 +95,7 @@ class _Delivery(Struct, frozen=True, eq=False):
 
 
 class Subscription:
-    """Has a connection of its own, because the broker blocks connections that publish under an alarm."""
+    """Fills an inbox over a separate connection, because a broker under an alarm blocks publishing ones."""
 
     def __init__(self, broker: Broker, prefetch: Mapping[Topic, int]) -> None:
         self.inbox = Inbox()
@@ -158,7 +160,7 @@ class Subscription:
                     await balancer.balance(receive)
 
         self._unbalanced.clear()
-        # The driver closes the channel of a call that is cancelled, and leaving still needs it.
+        # The driver closes the channel of a call that is cancelled, and requeueing still needs it.
         balancing = asyncio.create_task(each())
         try:
             await asyncio.shield(balancing)
@@ -170,13 +172,16 @@ class Subscription:
     async def _requeue_partial_bundles(
         self, connection: Connection, balancers: Sequence[PrefetchBalancer]
     ) -> None:
-        """Closing hands whole bundles back. Without this, what is settled or copied would come again."""
+        """Requeue the unsettled deliveries of partly settled bundles, before the connection closes.
+
+        Closing requeues entire bundles, so what is settled or copied already would come again.
+        """
         if connection.broken or not (self._partly_settled or self._quarantining.locked()):
             return
         with contextlib.suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(CLOSE_SECONDS), outages(self._broker):
                 for balancer in balancers:
-                    await balancer.close()  # Or the rest would come straight back.
+                    await balancer.close()  # Otherwise the requeued messages would come straight back.
                 async with self._quarantining:
                     await asyncio.gather(
                         *(received.requeue_unsettled() for received in list(self._partly_settled))

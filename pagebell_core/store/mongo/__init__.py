@@ -1,4 +1,4 @@
-"""The store in MongoDB, standalone or as a replica set. It needs no transactions."""
+"""Implement the store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.dead_letter import DeadLetter
@@ -19,7 +19,7 @@ from pagebell_core.task.filter_set import FilterSet
 
 
 async def open_mongo(url: str) -> Store:
-    """Creates the indexes, or brings the schema up to date."""
+    """Open the store, creating the indexes or bringing the schema up to date."""
     database = connect(url)
     try:
         await migrate(database)

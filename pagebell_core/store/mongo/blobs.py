@@ -1,4 +1,4 @@
-"""Compressed texts, pages and definitions."""
+"""Store compressed texts, pages and definitions in MongoDB."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 

@@ -70,7 +70,7 @@ def connect(url: str) -> Mongo:
 
 
 def without_journal(table: Table) -> Table:
-    """The collection, for writes that a crash may undo."""
+    """Return the collection set up for fast writes that a crash may undo."""
     return table.with_options(write_concern=_UNJOURNALED)
 
 
@@ -87,6 +87,8 @@ def outages() -> Iterator[None]:
 
 
 def guarded(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Make a coroutine raise UnavailableError in place of the driver's errors."""
+
     @functools.wraps(method)
     async def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         with outages():
@@ -96,7 +98,7 @@ def guarded(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any
 
 
 def to_key(raw_id: object) -> str:
-    """Ids of other types get a key too, so that their documents can be told what is wrong."""
+    """Turn any `_id` into a key. Unsupported types get one too, so that their documents can get an error."""
     try:
         return key_of(raw_id)
     except InvalidInputError:
@@ -108,14 +110,14 @@ def to_id(key: str) -> object:
 
 
 def spellings(name: str) -> list[object]:
-    """The text itself, and the number or ObjectId that prints as it."""
+    """Return the text itself, and the number or ObjectId that prints as it."""
     return [id_of(key) for key in keys_spelled(name) if id_text(key) == name]
 
 
 async def first(
     table: Table, query: Fields, order: tuple[str, int], limit: int | None, only: Fields | None = None
 ) -> list[Fields]:
-    """To the driver a limit of 0 is no limit; here None is."""
+    """Find the first documents in an order. None means no limit, where the driver uses 0."""
     if limit == 0:
         return []
     return await table.find(query, only, sort=[order], limit=limit or 0, batch_size=limit or 0).to_list()
@@ -131,7 +133,7 @@ async def in_batches(
 
 
 async def write_ignoring_duplicates(table: Table, writes: Sequence[Any]) -> tuple[int, set[int]]:
-    """Returns how many writes found or made their document, and the positions of the duplicates."""
+    """Run a bulk write. Return how many writes found or made their document, and the duplicates' indexes."""
     if not writes:
         return 0, set()
     try:
@@ -153,18 +155,22 @@ async def saved_ids(table: Table, versions: Mapping[str, int], done: int) -> set
 
 
 MAX_DOCUMENTS = 250
-"""Each document looks for its place in the list, so the cost grows with the square of this."""
+"""Each document searches the statement's list for its id, so the cost grows with the square of this."""
 MAX_BYTES = 4 * 1024 * 1024
-"""A statement stops at 16 MB."""
+"""MongoDB limits a statement to 16 MB."""
 
 
 def by_id(ids: Sequence[object], values: Sequence[object]) -> Fields:
-    """An expression for the value that stands at the place of the document's id."""
+    """Build an expression that picks the value at the index of the document's id in `ids`."""
     return {"$arrayElemAt": [{"$literal": values}, {"$indexOfArray": [{"$literal": ids}, "$_id"]}]}
 
 
 async def put_versions(table: Table, expected: Mapping[str, int], documents: Sequence[Fields]) -> set[str]:
-    """Write each document whose id has the expected version, or is absent for 0. Returns those ids."""
+    """Write each document that has the expected version, or is absent for 0, and return those ids.
+
+    Many go in one statement, because MongoDB plans each statement of a bulk write anew, which costs more than
+    these writes. Each document is still tested and changed atomically, on its own.
+    """
     inserts = [InsertOne(document) for document in documents if not expected[document["_id"]]]
     done, _ = await write_ignoring_duplicates(table, inserts)
     for part in _parts([document for document in documents if expected[document["_id"]]]):

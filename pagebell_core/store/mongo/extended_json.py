@@ -1,4 +1,4 @@
-"""BSON types that Pagebell has no use for, as Extended JSON objects, so that any store can keep them."""
+"""Convert the BSON types that Pagebell does not use to Extended JSON, which any store can keep, and back."""
 
 import json
 from datetime import datetime

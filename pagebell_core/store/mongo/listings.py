@@ -102,6 +102,12 @@ _BAD_BOUNDS = (2, 51174, 51175)
 
 
 class TaskOrder:
+    """Pages through the collection `task`, newest first, by `createdTime` and `_id`.
+
+    Other programs may give both any type, and `$lt` compares only within one. So a page is a range of the
+    index itself, between `min` and `max`, and a position is an entry of that index, byte for byte.
+    """
+
     def __init__(self, table: Table) -> None:
         self.table = table
         self._reader = ForeignReader(table, keep=["tags"])
@@ -131,7 +137,7 @@ class TaskOrder:
         return min(sum(counts), most)
 
     async def tags(self, owner: str | None, limit: int) -> list[str]:
-        """Hops from one value to the next, because `distinct` reads every document when they are lists."""
+        """Jump from one tag to the next in the index, because `distinct` reads every document for lists."""
         [run] = _runs(owner, None)
         tags: dict[str, None] = {}
         value: object = None  # Numbers and then texts sort between null and objects.
@@ -149,7 +155,10 @@ class TaskOrder:
     async def _between(
         self, low: Fields | RawBSONDocument, high: Fields, limit: int, query: Fields
     ) -> list[RawBSONDocument]:
-        """In the order of the index. Asked to sort by a list such as `tags`, MongoDB would read them all."""
+        """Read index entries in their order.
+
+        Asked to sort by a list such as `tags`, MongoDB would read all.
+        """
         command = {
             "find": self.table.name,
             "filter": query,
@@ -175,7 +184,7 @@ def index_for(filters: Iterable[str]) -> list[tuple[str, int]]:
 
 
 def _runs(owner: str | None, tag: str | None) -> list[Fields]:
-    """The starts of the index entries that match. The tag `2026` may be stored as a number."""
+    """Return the prefixes of the index entries that match. The tag `2026` may be stored as a number."""
     scope = {"userId": to_id(owner)} if owner else {}
     return [{**scope, "tags": each} for each in spellings(tag)] if tag else [scope]
 
@@ -190,7 +199,7 @@ def _entry(position: str) -> RawBSONDocument:
 
 
 def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
-    """A position outside the runs would lead through other people's tasks."""
+    """Find the prefix that a position has. One that has none would page through other people's tasks."""
     fields = bson.decode(entry.raw, CODEC)
     for number, run in enumerate(runs):
         same = all(to_key(fields.get(name)) == to_key(value) for name, value in run.items())

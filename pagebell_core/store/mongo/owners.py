@@ -1,4 +1,4 @@
-"""Changes and alerts carry their task's owner, so that one index lists a member's."""
+"""Copy each task's owner into its changes and alerts, so that one index can list a member's."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping

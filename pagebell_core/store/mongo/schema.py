@@ -1,4 +1,4 @@
-"""The indexes. A database's schema version is the number of migrations that it has been through.
+"""Create and migrate the indexes. A database's schema version is the number of migrations that it has had.
 
 Without transactions a migration can be interrupted, or run by two processes at once: each must be repeatable.
 """
@@ -21,7 +21,7 @@ from pagebell_core.task.documents import Fields
 Migration = Callable[[Mongo], Awaitable[None]]
 
 OLDEST_MONGODB = 6
-"""It brought `$in` and `$or` to the filters of indexes."""
+"""This release added `$in` and `$or` to the filters of indexes."""
 
 # An unchanged check adds nothing to an index with one of these filters.
 _LISTED = {"place": {"$exists": True}}
@@ -32,7 +32,7 @@ _PARALLEL_ARRAYS = 171
 
 
 def _one_list(run: Sequence[str]) -> Fields:
-    """MongoDB refuses a document with two lists in one index, so such a document must stay out of it.
+    """Build an index filter that leaves out documents with two lists, which MongoDB would refuse to store.
 
     A filter cannot negate. This one lets a list through that starts with null, or mixes objects and values.
     """

@@ -1,4 +1,4 @@
-"""The collection `task`, which other programs write to as well."""
+"""Store task documents in the collection `task`, which other programs write to as well."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
 ONE_SCHEDULER = {"workerId.0": None}
-"""The filter of that index, which keeps lists out. A query has to repeat it."""
+"""The filter of the index TOUCHED, which keeps lists out. A query has to repeat it to use the index."""
 
 
 class MongoTasks:
@@ -44,7 +44,7 @@ class MongoTasks:
         writes = [InsertOne(from_portable(document.fields)) for document in documents]
         _, duplicates = await write_ignoring_duplicates(self.table, writes)
         new = [document for index, document in enumerate(documents) if index not in duplicates]
-        # A task's past may have been stored ahead of it.
+        # A task's history and alerts may have been stored before the task.
         await reassign(self.table.database, {each.key: each.owner for each in new if each.owner})
         return {document.key for document in new}
 
@@ -159,7 +159,7 @@ def _annotate_one(annotation: ScheduleAnnotation) -> UpdateOne:
 
 
 def _step(annotation: ScheduleAnnotation) -> int | None:
-    """How far the time moves on, where nothing else is to be done. Tasks on one interval share it."""
+    """Return how far the next time moves, if nothing else changes. Tasks with one interval share a write."""
     fields = annotation.document.fields
     old = fields.get(NEXT_TIME)
     if (

@@ -1,4 +1,4 @@
-"""The collection `user`, which other programs write to as well, and the users' tokens."""
+"""Store users in the collection `user`, which other programs write to as well, and store their tokens."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import get_args

@@ -1,4 +1,4 @@
-"""The store in one SQLite file."""
+"""Implement the store in one SQLite file."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from pagebell_core.task.filter_set import FilterSet
 
 
 async def open_sqlite(path: Path) -> Store:
-    """Creates the file, or brings its schema up to date."""
+    """Open the store, creating the file or bringing its schema up to date."""
     database = Database(path)
     try:
         await database.read(prepare)

@@ -1,4 +1,4 @@
-"""Compressed texts, pages and definitions."""
+"""Store compressed texts, pages and definitions in SQLite."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""One connection, on a thread of its own so that a sync to disk never stalls the event loop."""
+"""Run one SQLite connection on a thread of its own, so that a sync to disk never stalls the event loop."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ BUSY_SECONDS = 30
 ROWS_AT_ONCE = 64
 KEPT_LOG_BYTES = 16 * 1024 * 1024
 ITEMS = "(SELECT replace(replace(value, char(1, 3), char(0)), char(1, 2), char(1)) AS item FROM json_each(?))"
-"""Takes a whole list as one parameter, made by `listed`, so that no batch meets the limit on variables."""
+"""A subquery that unpacks one parameter made by `listed`, so that no batch meets the limit on variables."""
 ANY_OF = f"IN {ITEMS}"
 
 
@@ -30,7 +30,7 @@ def listed(values: Iterable[str]) -> str:
 
 
 def write_together(connection: Connection, statement: str, rows: Sequence[Sequence[object]]) -> int:
-    """Runs `statement` with many rows in the place of `{rows}`, and returns how many it changed.
+    """Run `statement` with many rows in the place of `{rows}`, and return how many it changed.
 
     Python hands its lock to the event loop and back at each step of a statement, which costs more than
     writing a row. Taking rows in powers of two keeps the statements few enough to stay prepared.
@@ -88,19 +88,22 @@ class Database:
         return [row[0] for row in await self.rows(query, *parameters)]
 
     async def texts(self, query: str, *parameters: object) -> list[str]:
-        """The column `text` of a query, in one step. See `write_together`."""
+        """Fetch a query's column `text` in one step of the statement. `write_together` says why."""
         [found] = await self.column(f"SELECT json_group_array(text) FROM ({query})", *parameters)
         return list(json.loads(found))
 
     async def lines(self, query: str, *parameters: object) -> str:
-        """The column `body` of a query, as JSON Lines, in one step."""
+        """Fetch a query's column `body` as JSON Lines, in one step of the statement."""
         [found] = await self.column(f"SELECT group_concat(body, char(10)) FROM ({query})", *parameters)
         return str(found or "")
 
     async def by_task(
         self, table: str, task_keys: Collection[str], order: str, columns: str, batch: int
     ) -> AsyncGenerator[list[Any], None]:
-        """The rows of these tasks, task by task. `order` is columns that tell one task's rows apart."""
+        """Stream the rows of these tasks, task by task.
+
+        `order` names columns that are unique within a task.
+        """
         width = order.count(",") + 1
         select = f"SELECT task_key, {order}, {columns} FROM {table} WHERE"
         rest = f"{select} task_key = ? AND ({order}) > ({', '.join('?' * width)}) ORDER BY {order} LIMIT ?"
@@ -114,13 +117,13 @@ class Database:
             rows = await self.rows(rest, *last, batch) or await self.rows(following, listed(keys[1:]), batch)
 
     async def execute(self, statement: str, *parameters: object) -> int:
-        """Returns the number of rows changed."""
+        """Run a statement in a transaction, and return the number of rows changed."""
         return await self.write(lambda connection: connection.execute(statement, parameters).rowcount)
 
     async def execute_each(
         self, statement: str, rows: Sequence[Sequence[object] | dict[str, object]], durable: bool = True
     ) -> list[bool]:
-        """One transaction. Returns, for each set of parameters, whether it changed a row."""
+        """Run a statement for each set of parameters in one transaction, and tell which changed a row."""
         if not rows:
             return []
         return await self.write(lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable)

@@ -1,4 +1,7 @@
-"""Pages of tasks, changes and alerts. Triggers keep the table `listing` in step with tasks and states."""
+"""Read pages of tasks, changes and alerts.
+
+Triggers keep the table `listing` in step with tasks and states.
+"""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -17,7 +20,7 @@ WITH RECURSIVE tag (facet) AS (
     SELECT (SELECT min(facet) FROM listing WHERE facet > tag.facet AND facet < :last)
     FROM tag WHERE facet IS NOT NULL LIMIT :limit + 1
 ) SELECT facet FROM tag WHERE facet IS NOT NULL AND facet != :untagged AND facet != :first"""
-"""Hops from one tag to the next, whatever lies between."""
+"""This query jumps from one tag to the next in the index, however many tasks lie between."""
 
 
 class SqliteListings:

@@ -1,4 +1,4 @@
-"""Alerts and how their delivery stands."""
+"""Store alerts and their delivery status in SQLite."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 

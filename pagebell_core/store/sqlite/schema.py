@@ -1,4 +1,4 @@
-"""The tables. A file's schema version is the number of migrations that it has been through."""
+"""Create and migrate the tables. A file's schema version is the number of migrations that it has had."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from pagebell_core.store.ports import require_known_schema
 from pagebell_core.store.sqlite.database import transaction, use_write_ahead_log
 
 OLDEST_SQLITE = (3, 33)
-"""It brought `UPDATE … FROM`."""
+"""This release added `UPDATE … FROM`."""
 
 _TABLES = """
 CREATE TABLE task (
@@ -149,7 +149,7 @@ def prepare(connection: Connection) -> None:
 
 
 def _has_json(connection: Connection) -> bool:
-    """Before 3.38 a build could lack them."""
+    """Tell whether SQLite has its JSON functions, which were optional before 3.38."""
     return (
         connection.execute("SELECT 1 FROM pragma_function_list WHERE name = 'json_set'").fetchone()
         is not None
@@ -170,7 +170,10 @@ def migrate(connection: Connection, migrations: Sequence[str] = MIGRATIONS) -> N
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit the transaction, and a semicolon may be part of a text or a trigger."""
+    """Split a script into statements, because `executescript` would commit the transaction.
+
+    A semicolon may also be part of a text or a trigger.
+    """
     statement = ""
     for piece in script.split(";"):
         statement += f"{piece};"

@@ -1,4 +1,4 @@
-"""Task documents."""
+"""Store task documents in SQLite."""
 
 import json
 from collections.abc import AsyncGenerator, Collection, Sequence
@@ -34,7 +34,7 @@ class SqliteTasks:
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:
         def write(connection: Connection) -> set[str]:
             new = [each for each in documents if connection.execute(_INSERT, _columns(each)).rowcount]
-            # A task's past may have been stored ahead of it.
+            # A task's history and alerts may have been stored before the task.
             reassign(connection, {each.key: each.owner for each in new if each.owner})
             return {each.key for each in new}
 
@@ -106,7 +106,7 @@ class SqliteTasks:
         await self.database.write(rewrite, durable=False)
 
     async def _documents(self, condition: str, *parameters: object) -> tuple[list[TaskDocument], int]:
-        """In one step, and with the last rowid."""
+        """Fetch the matching documents and their last rowid, in one step of the statement."""
         query = f"""SELECT json_group_array(key), group_concat(document, char(10)), max(number)
                     FROM (SELECT key, document, rowid AS number FROM task WHERE {condition})"""
         [(keys, texts, last)] = await self.database.rows(query, *parameters)
@@ -115,7 +115,7 @@ class SqliteTasks:
 
 
 def _only_advances(annotation: ScheduleAnnotation) -> bool:
-    """It moves one time on to the next. The column says 0 for whatever is no number."""
+    """Tell whether the annotation only replaces one time by another. The column has 0 for a non-number."""
     before = annotation.document.fields.get(NEXT_TIME)
     return type(before) is int and before > 0 and not annotation.error
 

@@ -1,4 +1,4 @@
-"""Users and their tokens."""
+"""Store users and their tokens in SQLite."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import IntegrityError
