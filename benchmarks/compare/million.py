@@ -158,9 +158,9 @@ def _report_passes(deployment: Deployment, tasks: int) -> None:
         say(f"{name}, {rate} tasks a second: {figure(1000 * load / rate)} ms each, {load:.1%} of a core")
 
     async def measure(store: Store) -> None:
-        roster, settings = HeartbeatRegistry(store.heartbeats, system_clock), Settings()
+        registry, settings = HeartbeatRegistry(store.heartbeats, system_clock), Settings()
         await cost(
-            "The sweep", store.tasks.sweep_rate, lambda role_loop: sweep(store, roster, settings, role_loop)
+            "The sweep", store.tasks.sweep_rate, lambda role_loop: sweep(store, registry, settings, role_loop)
         )
         await cost("Retention's pass", TASKS_A_SECOND, Retention(store, settings, system_clock).trim_tasks)
 

@@ -115,7 +115,7 @@ class Seed:
         document, page = self._document(number), self._page(number)
         watched = parse_task(document.fields, "UTC")
         then = (watched.schedule.next_after(self.as_of) or 0) - self.period
-        outlook = PlanningContext(
+        planning = PlanningContext(
             now=then,
             horizon=then,
             scheduler=None,
@@ -127,12 +127,12 @@ class Seed:
         new = TaskState(
             key=document.key, uid=fingerprint(document.key), listing_keys=ListingKeys.of(document)
         )
-        state = plan(document, watched, new, outlook).state
+        state = plan(document, watched, new, planning).state
         pending = state.pending
         assert pending
         found = extract(page, watched.definition)
-        reading = success_of(found, page, None)
-        result = Result(ticket=state.ticket(pending), outcome=reading, engine="http", started_at=then)
+        success = success_of(found, page, None)
+        result = Result(ticket=state.ticket(pending), outcome=success, engine="http", started_at=then)
         evidence = Evidence(text=found.text, page_hash=sha256(page.pack()))
         decision = decide(watched.definition, state.decision_state, result, evidence, then)
         state = conclude(state, pending, watched, result, decision, evidence, Audience((), {}), then)

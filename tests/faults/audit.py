@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tests.faults.world import PERIOD
+from tests.faults.pages import PERIOD
 
 LOST = "changes lost"
 FALSE = "false alerts"

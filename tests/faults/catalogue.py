@@ -3,8 +3,8 @@
 from functools import partial
 
 from tests.faults import message_faults, process_faults, receiver_faults, server_faults
+from tests.faults.environment import ROLES
 from tests.faults.launcher import NOTIFIER_POINTS, SAVER_POINTS
-from tests.faults.stage import ROLES
 
 
 def _refusal(*collections):
@@ -35,7 +35,7 @@ SERVERS = [
 ]
 MESSAGES = [
     ("duplicate and out-of-order results", message_faults.shuffle_results),
-    ("garbage on every queue", message_faults.litter_queues),
+    ("garbage on every queue", message_faults.publish_garbage),
 ]
 CLOCKS = [
     ("workers ten minutes ahead and behind", process_faults.skew_workers),

@@ -1,7 +1,7 @@
 """Usage: launcher.py CONTROLS SKEW_MS COMMAND...
 
 Runs a `pagebell` command with its clock and its writes wrapped, so that the product needs no hooks.
-Files in the folder CONTROLS steer it while it runs; `Controls` writes them.
+Files in the folder CONTROLS steer it while it runs; `FaultControls` writes them.
 """
 
 import contextlib
@@ -23,26 +23,26 @@ NOTIFIER_POINTS = ("claim", "webhook", "mail", "record")
 """Every durable step that a change goes through, in order. A crash comes right after the step."""
 
 
-class Controls:
+class FaultControls:
     def __init__(self, folder):
         self.folder = folder
         if not (clock := folder / "clock").exists():
             folder.mkdir()
             clock.write_bytes(bytes(8))
         with clock.open("r+b") as file:
-            self._shift = mmap.mmap(file.fileno(), 8)
+            self._clock_offset = mmap.mmap(file.fileno(), 8)
 
     @property
-    def shift(self):
+    def clock_offset(self):
         """How many milliseconds the clock of every process is ahead."""
-        return struct.unpack_from("q", self._shift)[0]
+        return struct.unpack_from("q", self._clock_offset)[0]
 
     def advance_clocks(self, ms):
         # Not `pack_into`, which clears the bytes first: a reader would see the clock jump back.
-        self._shift[:] = struct.pack("q", self.shift + ms)
+        self._clock_offset[:] = struct.pack("q", self.clock_offset + ms)
 
     def now(self):
-        return time.time_ns() // 1_000_000 + self.shift
+        return time.time_ns() // 1_000_000 + self.clock_offset
 
     def arm(self, point):
         (self.folder / f"crash-{point}").touch()
@@ -71,14 +71,14 @@ class Controls:
         return [file.name for file in (self.folder / "dropped").iterdir()]
 
 
-class Tripwires:
+class CrashPoints:
     """Crashes count only with a change in hand: most writes are about checks that found nothing new."""
 
     def __init__(self, controls):
         self._controls = controls
         self._saving_a_change = False
 
-    def lay(self):
+    def install(self):
         self._after(_port("blobs"), "put", "result_saver", self._blobs_put)
         self._after(_port("states"), "save", "result_saver", self._states_saved)
         self._after(_port("outbox"), "add", "result_saver", self._saver_step("outbox"))
@@ -149,9 +149,9 @@ def _provider(name):
     return getattr(import_module(f"notifier.providers.{name}"), f"{name.title()}Provider")
 
 
-def _shift_clock(controls, skew):
+def _offset_clock(controls, skew):
     true_time = time.time_ns
-    time.time_ns = lambda: true_time() + (controls.shift + skew) * 1_000_000
+    time.time_ns = lambda: true_time() + (controls.clock_offset + skew) * 1_000_000
     time.time = lambda: time.time_ns() / 1e9
 
 
@@ -165,12 +165,12 @@ def _let_outbox_break(controls):
 
 
 def main(folder, skew, *command):
-    controls = Controls(Path(folder))
-    _shift_clock(controls, int(skew))
+    controls = FaultControls(Path(folder))
+    _offset_clock(controls, int(skew))
     if command[0] != "worker":
         _let_outbox_break(controls)
     if command[0] in ("run", "saver", "notifier"):
-        Tripwires(controls).lay()
+        CrashPoints(controls).install()
     return import_module("pagebell.cli.main").run(command)
 
 

@@ -20,7 +20,7 @@ from scripts.chromium import provide_browser
 from scripts.command import run_command
 from tests.faults.audit import VIOLATIONS, Report
 from tests.faults.catalogue import EMBEDDED, FLEET, KILL_CHROMIUM, KILL_ROLES, KILL_RUN, RECEIVERS
-from tests.faults.stage import staged
+from tests.faults.environment import open_environment
 from tests.faults.trial import Trial
 
 PAGES = 12
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> int:
     for mode, faults in draw(options.seed, options.faults).items():
         print(f"== {mode}: {len(faults)} faults", flush=True)
         changes = -(-options.changes * len(faults) // options.faults)
-        reports[mode] = asyncio.run(_endure(folder, mode, options.seed, faults, changes))
+        reports[mode] = asyncio.run(_run_trial(folder, mode, options.seed, faults, changes))
     print(figures(reports))
     if any(report.violations for report in reports.values()):
         return 1
@@ -52,11 +52,11 @@ def main(arguments: list[str]) -> int:
 
 def draw(seed: int, count: int) -> dict[str, list[Any]]:
     """Every kind once, as far as the count goes, and then more kills."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     kinds = [(mode, fault) for mode, faults in KINDS.items() for fault in faults]
-    drawn = dice.sample(kinds, min(count, len(kinds)))
-    drawn += [(mode, dice.choice(KILLS[mode])) for mode in islice(cycle(KILLS), count - len(drawn))]
-    dice.shuffle(drawn)
+    drawn = rng.sample(kinds, min(count, len(kinds)))
+    drawn += [(mode, rng.choice(KILLS[mode])) for mode in islice(cycle(KILLS), count - len(drawn))]
+    rng.shuffle(drawn)
     by_mode = {mode: [fault for where, fault in drawn if where == mode] for mode in KINDS}
     return {mode: faults for mode, faults in by_mode.items() if faults}
 
@@ -74,9 +74,9 @@ def _line(name: str, cells: Sequence[object]) -> str:
     return f"{name:42}" + "".join(f"{cell!s:>10}" for cell in cells)
 
 
-async def _endure(folder: Path, mode: str, seed: int, faults: list[Any], changes: int) -> Report:
-    async with staged(folder / mode, seed, fleet=mode == "fleet", pages=PAGES, rendered=1) as stage:
-        return await Trial(stage, seed).run(faults, changes)
+async def _run_trial(folder: Path, mode: str, seed: int, faults: list[Any], changes: int) -> Report:
+    async with open_environment(folder / mode, seed, fleet=mode == "fleet", pages=PAGES, rendered=1) as env:
+        return await Trial(env, seed).run(faults, changes)
 
 
 def _count(text: str) -> int:

@@ -11,9 +11,9 @@ from pagebell_core.bus.rabbit import RabbitBus
 from pagebell_core.bus.rabbit.delay import STEP, LadderExchange
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.records.check import Result
-from tests.faults.stage import PREFIX
+from tests.faults.environment import PREFIX
 
-CAPTIVES = 4
+INTERCEPTED_TEXTS = 4
 
 
 async def shuffle_results(trial):
@@ -21,7 +21,7 @@ async def shuffle_results(trial):
 
     When every page has moved on they all come again, newest first, and each new text is an old one.
     """
-    bus = RabbitBus(trial.stage.rabbit.url, PREFIX)
+    bus = RabbitBus(trial.env.rabbit.url, PREFIX)
     try:
         taken = await _intercept(trial, bus)
         for _ in range(2):
@@ -41,26 +41,28 @@ async def _intercept(trial, bus):
                 if len(taken) % 2:
                     await bus.publish([BusMessage(RESULTS, delivery.body)] * 2)
                 await delivery.ack()
-            return sum(bool(getattr(Result.unpack(body).outcome, "text", None)) for body in taken) >= CAPTIVES
+            return (
+                sum(bool(getattr(Result.unpack(body).outcome, "text", None)) for body in taken)
+                >= INTERCEPTED_TEXTS
+            )
 
         await trial.until(enough_new_texts, "results to intercept")
     return taken
 
 
-async def litter_queues(trial):
+async def publish_garbage(trial):
     """All of it must end in the dead letters, but for heartbeats, which are not worth keeping."""
     topics = [RESULTS, check_topic(False), check_topic(True)]
     queues = [topic.queue(priority) for topic in topics for priority in topic.priorities]
     queues += [f"{topic.name}.suspects" for topic in topics] + [DEAD.name]
     queues += [f"delay.{STEP}ms", f"delay.{2 * STEP}ms"]
     owed = await _dead_letters(trial)
-    async with await aio_pika.connect(trial.stage.rabbit.url, timeout=30) as connection:
+    async with await aio_pika.connect(trial.env.rabbit.url, timeout=30) as connection:
         channel = await connection.channel(on_return_raises=True)
-        await LadderExchange.declare(
-            channel, PREFIX
-        )  # After a wipe, no check may have been early enough to need it.
+        # After a wipe, no check may have been early enough to need it.
+        await LadderExchange.declare(channel, PREFIX)
         for queue in [*queues, HEARTBEATS.name]:
-            for body in _garbage(trial.dice):
+            for body in _garbage(trial.rng):
                 await channel.default_exchange.publish(aio_pika.Message(body), f"{PREFIX}.{queue}")
                 owed[queue] += queue in queues
 
@@ -70,11 +72,11 @@ async def litter_queues(trial):
     await trial.until(all_dead, "the garbage to be listed as dead letters")
 
 
-def _garbage(dice):
-    noise = dice.randbytes(40)
+def _garbage(rng):
+    noise = rng.randbytes(40)
     return [b"\xc1" + noise, msgpack.packb({"ticket": noise}), msgpack.packb([noise] * 3)[:-9]]
 
 
 async def _dead_letters(trial):
-    listing = await asyncio.to_thread(trial.stage.deployment.run, "dead-letters", "list", "--json")
+    listing = await asyncio.to_thread(trial.env.deployment.run, "dead-letters", "list", "--json")
     return Counter(letter["queue"] for letter in listing.json())

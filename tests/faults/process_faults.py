@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from pagebell_core.clock import HOUR, MINUTE
-from tests.faults.crew import Post
+from tests.faults.supervisor import RoleProcess
 from tests.faults.trial import require
 
 SKEWS = {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
@@ -14,24 +14,24 @@ SKEWS = {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
 
 async def kill(role, trial):
     """One process of the role, or all of them."""
-    posts = trial.stage.crew.of(role)
-    trial.stage.crew.kill(trial.dice.sample(posts, trial.dice.randint(1, len(posts))))
+    processes = trial.env.supervisor.of(role)
+    trial.env.supervisor.kill(trial.rng.sample(processes, trial.rng.randint(1, len(processes))))
 
 
 async def crash_after(point, trial):
-    controls = trial.stage.controls
+    controls = trial.env.controls
     controls.arm(point)
     await trial.until(lambda: not controls.armed(point), "the crash point to be hit")
 
 
 async def kill_chromium(trial):
     """Just after a fetch, while the browser waits for the page to settle."""
-    pages = [page for page in trial.stage.world.pages if page.engine == "browser"]
+    pages = [page for page in trial.env.site.pages if page.engine == "browser"]
     before = sum(len(page.fetches) for page in pages)
     await trial.until(lambda: sum(len(page.fetches) for page in pages) > before, "the browser to fetch")
     killed = 0
-    for post in trial.stage.crew.of("worker", "run"):
-        for pid, name in _descendants(post.pid, _processes()):
+    for process in trial.env.supervisor.of("worker", "run"):
+        for pid, name in _descendants(process.pid, _processes()):
             if "chrom" in name or "headless" in name:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
@@ -58,13 +58,13 @@ def _descendants(ancestor, processes):
 
 async def skew_workers(trial):
     """They stay that way through the faults that follow."""
-    crew = trial.stage.crew
-    since = trial.stage.controls.now()
-    crew.dismiss("worker")
-    crew.posts += [Post("worker", ("--name", name), skew) for name, skew in SKEWS.items()]
+    supervisor = trial.env.supervisor
+    since = trial.env.controls.now()
+    supervisor.remove_role("worker")
+    supervisor.processes += [RoleProcess("worker", ("--name", name), skew) for name, skew in SKEWS.items()]
 
     async def both_found_changes():
-        rows = [row for page in trial.stage.world.pages for row in await trial.history(page)]
+        rows = [row for page in trial.env.site.pages for row in await trial.history(page)]
         return set(SKEWS) <= {r.pptr_id for r in rows if r.verdict == "changed" and r.begin_time > since}
 
     await trial.until(both_found_changes, "a change from each of the workers")
@@ -72,18 +72,19 @@ async def skew_workers(trial):
 
 async def go_an_hour_without_workers(trial):
     """Those that come back have wrong clocks, which must not earn a task a second catch-up check."""
-    stage = trial.stage
-    stage.crew.dismiss("worker")
+    env = trial.env
+    env.supervisor.remove_role("worker")
     for _ in range(6):  # In steps, so that schedulers and reapers get many chances to pile up checks.
-        await trial.carry_on(0.3)
-        stage.controls.advance_clocks(HOUR // 6)
-    back = stage.controls.now()
+        await trial.keep_running(0.3)
+        env.controls.advance_clocks(HOUR // 6)
+    back = env.controls.now()
     name = f"back-{back}"
-    await trial.carry_on(1)  # Real time does not jump: the savers would have lived through its last minutes.
-    stage.crew.posts += [Post("worker", ("--name", name), skew) for skew in SKEWS.values()]
+    # Real time does not jump: the savers would have lived through its last minutes.
+    await trial.keep_running(1)
+    env.supervisor.processes += [RoleProcess("worker", ("--name", name), skew) for skew in SKEWS.values()]
     await trial.until(
-        lambda: all(row.begin_time > back for row in stage.world.latest.values()), "checks on time again"
+        lambda: all(row.begin_time > back for row in env.site.latest.values()), "checks on time again"
     )
-    for page in stage.world.pages:
+    for page in env.site.pages:
         late = [row for row in await trial.history(page) if row.pptr_id == name and row.begin_time < back]
         require(len(late) == 1, f"{page.name} had {len(late)} catch-up checks")

@@ -29,7 +29,7 @@ class Receivers:
         self.refusals = 0
         self.mail = mail
         self._site = site
-        self._dice = random.Random(seed)
+        self._rng = random.Random(seed)
         self._hooks = []
         self._mails = []
         self._mails_read = 0
@@ -55,9 +55,9 @@ class Receivers:
         self.mail.start()
 
     def _answer(self, request):
-        if self.flapping and self._dice.random() < 0.6:
+        if self.flapping and self._rng.random() < 0.6:
             self.refusals += 1
-            return Response(status=self._dice.choice([429, 500, 503]))
+            return Response(status=self._rng.choice([429, 500, 503]))
         if (body := request.json())["type"] == "page.changed":
             self._hooks.append(_from_webhook(body))
         if self.delay:

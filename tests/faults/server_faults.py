@@ -10,24 +10,24 @@ OUTAGE_SECONDS = 1.5
 
 
 async def restart_rabbit(trial):
-    trial.stage.rabbit.kill()
-    await asyncio.to_thread(trial.stage.rabbit.start)
+    trial.env.rabbit.kill()
+    await asyncio.to_thread(trial.env.rabbit.start)
 
 
 async def wipe_rabbit(trial):
-    trial.stage.rabbit.wipe()
-    await asyncio.to_thread(trial.stage.rabbit.start)
+    trial.env.rabbit.wipe()
+    await asyncio.to_thread(trial.env.rabbit.start)
 
 
 async def restart_mongo(trial):
-    trial.stage.mongo.kill()
-    await asyncio.to_thread(trial.stage.mongo.start)
+    trial.env.mongo.kill()
+    await asyncio.to_thread(trial.env.mongo.start)
 
 
 async def refuse_mongo_writes(collections, trial):
     """A validator that no document passes: reads go on, as on a full disk."""
-    refusals = trial.stage.crew.logged("failed validation")
-    async with AsyncMongoClient(trial.stage.deployment.settings["store"]) as client:
+    refusals = trial.env.supervisor.logged("failed validation")
+    async with AsyncMongoClient(trial.env.deployment.settings["store"]) as client:
 
         async def validate(validator):
             for name in collections:
@@ -36,25 +36,25 @@ async def refuse_mongo_writes(collections, trial):
         await validate({"_id": {"$exists": False}})
         try:
             await trial.until_logged("failed validation", refusals)
-            await trial.carry_on(OUTAGE_SECONDS)
+            await trial.keep_running(OUTAGE_SECONDS)
         finally:
             await validate({})
 
 
 async def fill_disk(trial):
     """The kernel refuses writes past a file size. First the log has room to show that; then it has none."""
-    [post] = trial.stage.crew.of("run")
-    refusals = trial.stage.crew.logged("disk I/O error")
-    with _file_size_limit(post, len(post.service.log.encode()) + 48 * 1024):
+    [process] = trial.env.supervisor.of("run")
+    refusals = trial.env.supervisor.logged("disk I/O error")
+    with _file_size_limit(process, len(process.service.log.encode()) + 48 * 1024):
         await trial.until_logged("disk I/O error", refusals)
     await trial.recover()
-    with _file_size_limit(post, 1):
-        await trial.carry_on(OUTAGE_SECONDS)
+    with _file_size_limit(process, 1):
+        await trial.keep_running(OUTAGE_SECONDS)
 
 
 @contextlib.contextmanager
-def _file_size_limit(post, size):
-    service, pid = post.service, post.pid
+def _file_size_limit(process, size):
+    service, pid = process.service, process.pid
     usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, usual[1]))
     try:

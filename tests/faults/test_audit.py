@@ -7,8 +7,8 @@ import pytest
 
 from pagebell_core.records.history import HistoryRow
 from tests.faults.audit import DISORDER, EARLY, FALSE, LOST, MISRECORDED, STORED_TWICE, TWO_IDS, audit
+from tests.faults.pages import ChangingPage
 from tests.faults.receivers import Arrival
-from tests.faults.world import Page
 
 
 def row(sequence, verdict):
@@ -35,7 +35,7 @@ FIRST, SECOND, THIRD = ALERTS = [alert(2, "A", "B"), alert(3, "B", "A"), alert(4
 
 
 def audited(arrivals=ALERTS, rows=ROWS, fetches=FETCHES):
-    page = Page("page", random.Random(0), texts=list("ABAB"), recorded_by=[1, 2, 3], fetches=fetches)
+    page = ChangingPage("page", random.Random(0), texts=list("ABAB"), recorded_by=[1, 2, 3], fetches=fetches)
     return audit([page], arrivals, {"page": rows})
 
 
@@ -66,7 +66,7 @@ def test_each_violation_is_found(record, broken):
 
 
 def test_every_page_goes_back_and_forth_first():
-    page = Page("page", random.Random(0))
+    page = ChangingPage("page", random.Random(0))
     for each in ROWS[:3]:
-        page.move_on(each)
+        page.change_text(each)
     assert page.texts == ["text-0", "text-1", "text-0", "text-1"]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.faults.audit import LOST
 from tests.faults.catalogue import CRASHES, EMBEDDED, FLEET, KILL_CHROMIUM, KILL_RUN
-from tests.faults.stage import staged
+from tests.faults.environment import open_environment
 from tests.faults.trial import Trial
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -14,10 +14,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 SEED = 1
 
 
-async def endure(folder, faults, **setting):
+async def run_trial(folder, faults, **setting):
     faults = random.Random(SEED).sample(faults, len(faults))
-    async with staged(folder, SEED, **setting) as stage:
-        report = await Trial(stage, SEED).run(faults, changes=0)
+    async with open_environment(folder, SEED, **setting) as env:
+        report = await Trial(env, SEED).run(faults, changes=0)
     assert report.violations == [], f"the logs are in {folder}"
     assert report.counts["faults"] == len(faults)
 
@@ -32,22 +32,22 @@ def short_and_long(few, every):
 @pytest.mark.browser
 @short_and_long([CRASHES["commit"], CRASHES["claim"]], FLEET)
 async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path, faults):
-    await endure(tmp_path, faults, fleet=True, pages=6)
+    await run_trial(tmp_path, faults, fleet=True, pages=6)
 
 
 @pytest.mark.browser
 async def test_a_killed_chromium_loses_nothing(tmp_path):
-    await endure(tmp_path, [KILL_CHROMIUM], fleet=False, pages=2, rendered=1)
+    await run_trial(tmp_path, [KILL_CHROMIUM], fleet=False, pages=2, rendered=1)
 
 
 async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
-    async with staged(tmp_path, SEED, fleet=False, pages=12) as stage:
-        stage.controls.break_outbox()
-        report = await Trial(stage, SEED).run([], changes=0)
-    assert stage.controls.dropped()
-    assert report.broken() == {LOST: len(stage.controls.dropped())}
+    async with open_environment(tmp_path, SEED, fleet=False, pages=12) as env:
+        env.controls.break_outbox()
+        report = await Trial(env, SEED).run([], changes=0)
+    assert env.controls.dropped()
+    assert report.broken() == {LOST: len(env.controls.dropped())}
 
 
 @short_and_long([KILL_RUN, CRASHES["webhook"]], [*EMBEDDED, KILL_RUN])
 async def test_one_process_on_sqlite_loses_nothing(tmp_path, faults):
-    await endure(tmp_path, faults, fleet=False, pages=6)
+    await run_trial(tmp_path, faults, fleet=False, pages=6)

@@ -79,8 +79,8 @@ class Bench:
 
     def scheduler(self, name=None):
         planner = Planner(self.store, self.bus, self.settings, self.clock, name)
-        roster = HeartbeatRegistry(self.store.heartbeats, self.clock)
-        return CronChecker(self.store, planner, roster, self.settings.scan_interval, self.clock)
+        registry = HeartbeatRegistry(self.store.heartbeats, self.clock)
+        return CronChecker(self.store, planner, registry, self.settings.scan_interval, self.clock)
 
     async def add(self, **fields):
         defaults = {"_id": 1, "pageURL": "http://127.0.0.1:1/", "notify": [HOOK], "engine": "http"}

@@ -7,10 +7,10 @@ from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.ports import Store
 from pagebell_core.store.sqlite import open_sqlite
 from scripts.local_services import MongoDB, RabbitMQ, running
-from tests.faults.crew import Crew
-from tests.faults.launcher import Controls
+from tests.faults.launcher import FaultControls
+from tests.faults.pages import ChangingSite
 from tests.faults.receivers import Receivers
-from tests.faults.world import World
+from tests.faults.supervisor import Supervisor
 from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
 from tests.support.site import Site
@@ -28,11 +28,11 @@ SETTINGS = {
 
 
 @dataclass
-class Stage:
+class TrialEnvironment:
     deployment: Deployment
-    controls: Controls
-    crew: Crew
-    world: World
+    controls: FaultControls
+    supervisor: Supervisor
+    site: ChangingSite
     receivers: Receivers
     store: Store
     mongo: MongoDB | None
@@ -40,11 +40,11 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def staged(folder, seed, *, fleet, pages, rendered=0):
+async def open_environment(folder, seed, *, fleet, pages, rendered=0):
     """A fleet has two of every role; otherwise it is `pagebell run`. `rendered` pages use Chromium."""
     folder.mkdir(exist_ok=True)
     async with contextlib.AsyncExitStack() as stack:
-        site, hooks, mail = (stack.enter_context(server) for server in (Site(), Site(), MailServer()))
+        server, hooks, mail = (stack.enter_context(each) for each in (Site(), Site(), MailServer()))
         # A fleet's workers have a browser in any case, so that every queue has a consumer.
         settings = SETTINGS | {"smtp": mail.url, "browser": None if fleet or rendered else "none"}
         mongo = rabbit = None
@@ -54,14 +54,17 @@ async def staged(folder, seed, *, fleet, pages, rendered=0):
             stack.callback(rabbit.wipe)
             stack.callback(mongo.wipe)
             settings |= {"store": f"{mongo.url}/{PREFIX}", "broker": rabbit.url}
-        deployment, controls = Deployment(folder, **settings), Controls(folder / "controls")
-        world, receivers = World(site, controls.now, seed, pages, rendered), Receivers(hooks, mail, seed)
-        deployment.import_tasks(world.tasks(receivers.addresses))
+        deployment, controls = Deployment(folder, **settings), FaultControls(folder / "controls")
+        site, receivers = (
+            ChangingSite(server, controls.now, seed, pages, rendered),
+            Receivers(hooks, mail, seed),
+        )
+        deployment.import_tasks(site.tasks(receivers.addresses))
         store = await _open_store(deployment.settings)
         stack.push_async_callback(store.close)
-        crew = Crew(deployment, controls, ROLES * 2 if fleet else ["run"])
-        stack.callback(crew.disband)
-        yield Stage(deployment, controls, crew, world, receivers, store, mongo, rabbit)
+        supervisor = Supervisor(deployment, controls, ROLES * 2 if fleet else ["run"])
+        stack.callback(supervisor.stop_all)
+        yield TrialEnvironment(deployment, controls, supervisor, site, receivers, store, mongo, rabbit)
 
 
 async def _open_store(settings):

@@ -17,9 +17,9 @@ PERIOD = 1000
 
 
 @dataclass
-class Page:
+class ChangingPage:
     name: str
-    dice: random.Random
+    rng: random.Random
     engine: str = "http"
     targets: tuple[str, ...] = ("webhook",)
     texts: list[str] = field(default_factory=lambda: ["text-0"])
@@ -44,14 +44,14 @@ class Page:
     def seen_in(self, row):
         """Some texts stay for a second check, in which only the noise differs."""
         if self.stays_until is None:
-            self.stays_until = row.sequence + (self.dice.random() < 0.3)
+            self.stays_until = row.sequence + (self.rng.random() < 0.3)
         if row.sequence >= self.stays_until:
             self.stays_until = None
-            self.move_on(row)
+            self.change_text(row)
 
-    def move_on(self, row):
+    def change_text(self, row):
         """Every page starts with A→B→A→B, and later goes back to its last text half of the time."""
-        back = self.changes in (1, 2) or (self.changes > 2 and self.dice.random() < 0.5)
+        back = self.changes in (1, 2) or (self.changes > 2 and self.rng.random() < 0.5)
         self.recorded_by.append(row.sequence)
         self.texts.append(self.texts[-2] if back else f"text-{len(self.texts)}")
 
@@ -60,10 +60,10 @@ class Page:
         return bisect_left(self.recorded_by, sequence)
 
 
-class World:
-    def __init__(self, site, clock, seed, pages, rendered):
+class ChangingSite:
+    def __init__(self, server, clock, seed, pages, rendered):
         self.pages = [
-            Page(
+            ChangingPage(
                 f"page-{n}",
                 random.Random(f"{seed}/{n}"),
                 "browser" if n < rendered else "http",
@@ -71,13 +71,13 @@ class World:
             )
             for n in range(pages)
         ]
-        self.moving = True
+        self.changing = True
         self.latest = {}
         """By page name, its newest history row."""
-        self._site = site
+        self._server = server
         self._clock = clock
         for page in self.pages:
-            site.handle(f"/{page.name}", lambda _, page=page: self._show(page))
+            server.handle(f"/{page.name}", lambda _, page=page: self._show(page))
 
     @property
     def changes(self):
@@ -87,7 +87,7 @@ class World:
         return [
             {
                 "_id": page.name,
-                "pageURL": self._site.url(f"/{page.name}"),
+                "pageURL": self._server.url(f"/{page.name}"),
                 "cssSelector": "main",
                 "cronSyntax": "* * * * * *",
                 "engine": page.engine,
@@ -97,11 +97,11 @@ class World:
             for page in self.pages
         ]
 
-    async def turn(self, history):
+    async def advance(self, history):
         for page in self.pages:
             for row in await history.latest(page.key, 1):
                 self.latest[page.name] = row
-                if self.moving and page.is_recorded_in(row):
+                if self.changing and page.is_recorded_in(row):
                     page.seen_in(row)
 
     def is_recorded(self, page):
