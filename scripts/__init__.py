@@ -1,1 +1,1 @@
-"""What `scripts/start`, `scripts/test` and `scripts/services` are made of. None of it is distributed."""
+"""The code behind `scripts/start`, `scripts/test` and `scripts/services`. None of it is distributed."""

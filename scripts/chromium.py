@@ -1,4 +1,4 @@
-"""Getting a Chromium: one on the machine, else Playwright's, else Debian's."""
+"""Provides a Chromium: one on the machine, else Playwright's, else Debian's."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ TRIED = Path(sys.prefix) / "browser-download-tried"
 
 
 def provide_browser(from_debian: bool = False) -> bool:
-    """Whether a working browser is there afterwards."""
+    """Install a browser if there is none, and return whether a working one is there."""
     if _has_browser():
         return True
     if not TRIED.exists():  # Once only: without a network it would hold up every start.
@@ -41,7 +41,7 @@ def _has_browser() -> bool:
 
 
 def succeeds(command: Sequence[str], seconds: float, quiet: bool = False) -> bool:
-    """Past the time limit, the command ends with all that it has started."""
+    """Run a command. Past the time limit, kill it and all processes that it has started."""
     output = subprocess.DEVNULL if quiet else 2
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True

@@ -1,4 +1,4 @@
-"""How the scripts begin and end."""
+"""The entry point that the scripts share."""
 
 import signal
 import sys
@@ -9,7 +9,10 @@ from pagebell_core.errors import PagebellError
 
 
 def run_command(main: Callable[[list[str]], int]) -> NoReturn:
-    """A signal unwinds the stack, so that servers are stopped. An expected error is one sentence."""
+    """Run `main` and exit. A signal unwinds the stack, so that servers are stopped.
+
+    An expected error is shown as one sentence.
+    """
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def prepare(root: Path, lock: str) -> None:
-    """Does nothing where the environment is up to date."""
+    """Install a lock file into `.venv`, unless it is up to date."""
     venv = root / ".venv"
     locks = sorted((root / "requirements").glob("*.txt"))
     with locks[0].open() as guard:
@@ -54,7 +54,7 @@ def _run(command: list[str | Path], failure: str) -> None:
 
 
 def _fingerprint(root: Path, *files: Path) -> str:
-    """Includes the path, because a virtual environment does not survive a move."""
+    """Hash the files and the clone's path, because a virtual environment does not survive a move."""
     return hashlib.sha256(b"\0".join([bytes(root), *(file.read_bytes() for file in files)])).hexdigest()
 
 

@@ -23,7 +23,7 @@ _handed_out: set[int] = set()
 
 
 def free_port(preferred: int | None = None) -> int:
-    """Below the ephemeral range, so that no outgoing connection takes it while its server is down."""
+    """Pick a port below the ephemeral range, where no outgoing connection takes it during an outage."""
     for port in (preferred, *(10_000 + secrets.randbelow(22_000) for _ in range(100))):
         if port and port not in _handed_out and _can_bind(port):
             _handed_out.add(port)
@@ -38,7 +38,7 @@ def _can_bind(port: int) -> bool:
 
 
 def _answers(port: int, greeting: bytes | None = None) -> bool:
-    """Whether the port accepts a connection and, given a greeting, replies to it."""
+    """Return whether the port accepts a connection and, given a greeting, replies to it."""
     with contextlib.suppress(OSError), socket.create_connection((HOST, port), timeout=2) as connection:
         if greeting is None:
             return True
@@ -71,7 +71,7 @@ class Service(ABC):
         return bool(self._processes) and self._processes[-1].poll() is None
 
     def start(self) -> None:
-        """Returns once the server answers. Raises ServiceError, with the end of its log, if it does not."""
+        """Start the server and wait until it answers. Raises ServiceError with the end of its log."""
         if self._processes:
             raise ServiceError(f"{type(self).__name__} is started already")
         if not _can_bind(self.port):
@@ -157,7 +157,7 @@ class MongoDB(Service):
 
 
 class RabbitMQ(Service):
-    """Plugins beyond the bundled ones go into `folder/plugins`, and their names into `plugins`."""
+    """A broker. Put extra plugins into `folder/plugins`, and their names into `plugins`."""
 
     def __init__(self, folder: Path, port: int | None = None, plugins: Sequence[str] = ()) -> None:
         super().__init__(folder, port)
@@ -197,7 +197,7 @@ class RabbitMQ(Service):
 
 
 class Mailpit(Service):
-    """Accepts any mail at `url` and shows it at `web_url`."""
+    """A mail server that accepts any mail at `url` and shows it at `web_url`."""
 
     def __init__(self, folder: Path, port: int | None = None, web_port: int | None = None) -> None:
         super().__init__(folder, port)

@@ -22,7 +22,7 @@ class ServiceError(PagebellError):
 
 
 def programs() -> Path:
-    """The folder that holds the programs. Safe to call from several processes at once."""
+    """Install the programs if need be, and return their folder. Several processes may call it at once."""
     prefix = user_cache_path("pagebell", appauthor=False) / f"services-{fingerprint(*PACKAGES)[:8]}"
     complete = prefix / ".complete"
     prefix.parent.mkdir(parents=True, exist_ok=True)

@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _become(command: list[str]) -> int:
-    """The service takes this process over, so that signals reach it directly."""
+    """Replace this process with the service, so that signals reach it directly."""
     os.execv(command[0], command)
 
 

@@ -40,7 +40,7 @@ def main() -> int:
 
 
 def _again_offline(peers: Peers) -> int:
-    """The peers call home, so all of it runs in a network namespace that has only loopback."""
+    """Run again in a network namespace that has only loopback, because the peers call home."""
     programs()
     for peer in REQUIREMENTS:
         peers.install(peer)

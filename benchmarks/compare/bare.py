@@ -1,4 +1,4 @@
-"""The floor: a loop that only fetches, parses and selects. It stores nothing and keeps no promise."""
+"""The lower bound on cost: a loop that only fetches, parses and selects, and stores nothing."""
 
 import asyncio
 import json
@@ -31,7 +31,7 @@ def run_bare(work: Workload) -> Pass:
 
 
 async def _loop(urls: list[str]) -> tuple[float, float, list[str]]:
-    """Its own clocks leave out the start of the process."""
+    """Check every page, and measure here so as to leave out the start of the process."""
     texts, waiting = [""] * len(urls), enumerate(urls)
 
     async def take_turns(session: aiohttp.ClientSession) -> None:

@@ -97,7 +97,7 @@ def workers(run: Run) -> None:
 
 
 def _second(time: float) -> int:
-    """The next whole one."""
+    """Return the next whole second."""
     return (int(time) // SECOND + 1) * SECOND
 
 

@@ -67,7 +67,7 @@ class _Service:
         return [len(file.read_text().splitlines()) if file.exists() else 0 for file in files]
 
     def await_round(self) -> None:
-        """Until the last page is fetched and the process has gone quiet."""
+        """Wait until the last page is fetched and the process has gone quiet."""
         wait_until(lambda: self.work.site.traffic().pages >= self.work.tasks, "changedetection.io's checks")
         spent = 0.0
         while (now := cpu_seconds([self.pid])) - spent > 0.1:
@@ -90,7 +90,7 @@ def run_changedetection(work: Workload, peers: Peers) -> Pass:
 
 @contextmanager
 def _serving(work: Workload, peers: Peers) -> Iterator[_Service]:
-    """With its baselines stored."""
+    """Run changedetection.io, with its baselines stored."""
     python, port = peers.python("changedetection"), free_port()
     variables = {**OFFLINE, "HOME": str(work.folder)}
     (work.folder / "data").mkdir()

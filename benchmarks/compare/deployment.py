@@ -52,7 +52,7 @@ class Deployment:
         self.pids |= {"MongoDB": mongo.pids[-1], "RabbitMQ": rabbit.pids[-1]}
 
     def start(self, *commands: str, prefix: Sequence[str] = ()) -> None:
-        """Each is a role with its flags."""
+        """Start one process for each command, which is a role with its flags."""
         logs = []
         for command in commands:
             role = command.split()[0]
@@ -77,7 +77,7 @@ class Deployment:
         self.variables |= {"PAGEBELL_STORE": f"{server}/{name}", "PAGEBELL_PREFIX": name}
 
     def spent(self) -> dict[str, float]:
-        """CPU seconds so far, by process."""
+        """Return the CPU seconds so far, by process."""
         return {name: cpu_seconds([pid]) for name, pid in self.pids.items()}
 
     def ask(self, question: Callable[[Store], Awaitable[T]]) -> T:

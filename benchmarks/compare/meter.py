@@ -40,12 +40,12 @@ class Pass:
 
 
 def cpu_seconds(roots: Iterable[int]) -> float:
-    """Children that have ended count through the parent that waited for them."""
+    """Sum the CPU time. Children that have ended count through the parent that waited for them."""
     return sum(_of_each(roots, lambda process: sum(process.cpu_times()[:4])))
 
 
 def megabytes(roots: Iterable[int]) -> float:
-    """Resident memory, with pages that processes share split among them."""
+    """Sum the resident memory, with shared pages split among their processes."""
     return sum(_of_each(roots, lambda process: process.memory_full_info().pss)) / 1e6
 
 
@@ -80,7 +80,7 @@ def sampling(read: Callable[[], float], every: float = SAMPLE_SECONDS) -> Iterat
 def run_once(
     command: Sequence[object], checks: int, folder: Path, variables: Mapping[str, str] = {}
 ) -> tuple[Pass, str]:
-    """A command that makes one pass and ends, with what it printed."""
+    """Measure a command that makes one pass and ends, and also return what it printed."""
     before, started = _reaped_cpu(), time.monotonic()
     with (
         started_process(command, folder, variables, "pass.log") as process,

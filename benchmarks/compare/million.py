@@ -94,7 +94,7 @@ def _scan_cost(deployment: Deployment, horizon: int) -> str:
 
 
 def _await_calm(deployment: Deployment, time: int) -> None:
-    """Until every check that was due by then is stored, and the scheduler has filled its window."""
+    """Wait until every check that was due by then is stored, and the scheduler has filled its window."""
 
     async def is_behind(store: Store) -> bool:
         now = system_clock()

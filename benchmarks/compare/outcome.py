@@ -1,4 +1,4 @@
-"""What a fleet has stored, read straight from MongoDB and held against what was planted."""
+"""What a fleet has stored, read straight from MongoDB and compared with the planted changes."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -28,7 +28,7 @@ def _since(time: int) -> Fields:
 
 
 def stored_since(deployment: Deployment, time: int) -> list[Stored]:
-    """In the order in which they were stored."""
+    """Return the history rows in the order in which they were stored."""
     history = database(deployment.variables["PAGEBELL_STORE"]).get_collection("taskHistory", CODEC)
     rows = history.find(_since(time), dict.fromkeys(("taskId", "beginTime", "finishTime", "verdict"), 1))
     found = [
@@ -38,7 +38,7 @@ def stored_since(deployment: Deployment, time: int) -> list[Stored]:
 
 
 def await_checks(deployment: Deployment, seeded: int, checks: int) -> None:
-    """By the collection's own count, because counting rows would be work for the server that is measured."""
+    """Wait by the collection's own count, because counting rows would load the server that is measured."""
     history = database(deployment.variables["PAGEBELL_STORE"])["taskHistory"]
     wait_until(lambda: history.estimated_document_count() >= seeded + checks, f"{checks} checks", every=0.25)
 

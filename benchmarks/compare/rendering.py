@@ -71,7 +71,7 @@ def renders(run: Run) -> None:
 
 
 def _chromium() -> str:
-    """The one that the service finds."""
+    """Return the Chromium that the service finds."""
     if (path := find_browser(None)) is None:
         raise BenchmarkError(f"there is no Chromium; install one with: {INSTALL_COMMAND}")
     return path

@@ -15,12 +15,12 @@ def figure(value: float) -> str:
 
 
 def spread(values: Sequence[float]) -> str:
-    """The median, then the least and the most."""
+    """Format the median, then the least and the most."""
     return f"{figure(median(values))} ({figure(min(values))}–{figure(max(values))})"
 
 
 def ratio(above: Sequence[Pass], below: Sequence[Pass], measure: Measure = lambda each: each.cpu_ms) -> str:
-    """Turn by turn."""
+    """Divide the figures turn by turn."""
     return spread([measure(one) / measure(other) for one, other in zip(above, below, strict=True)])
 
 
@@ -44,6 +44,6 @@ def compare(contenders: dict[str, list[Pass]]) -> dict[str, list[Pass]]:
 
 
 def shares(passes: Sequence[Pass]) -> str:
-    """CPU ms a check, by process."""
+    """Report the CPU milliseconds of a check, by process."""
     costs = {name: median(1000 * p.shares[name] / p.checks for p in passes) for name in passes[0].shares}
     return ", ".join(f"{name} {figure(cost)}" for name, cost in costs.items())

@@ -32,6 +32,6 @@ class Run:
         return Workload(self.site, self.new_folder(), kind, self.scaled(tasks))
 
     def in_turns(self, contenders: Mapping[str, Contender]) -> dict[str, list[Pass]]:
-        """Each makes one pass from a fresh start, then the next, because a machine's speed drifts."""
+        """Let the contenders take turns, each pass from a fresh start, because a machine's speed drifts."""
         turns = [{name: measure() for name, measure in contenders.items()} for _ in range(self.passes)]
         return {name: [turn[name] for turn in turns] for name in contenders}

@@ -1,7 +1,7 @@
 """Fills MongoDB with tasks that have had their first check, without running a million first checks.
 
 One task's records come from the product's own `plan`, `extract`, `decide` and `conclude`. The others are
-copies with their own values swapped in, and one in each chunk is held against what those functions give.
+copies with their own values swapped in, and one in each chunk is compared with what those functions give.
 """
 
 import multiprocessing
@@ -98,7 +98,7 @@ class Seed:
         return Page(body=body(self.kind, number, 0, number), content_type="text/html; charset=utf-8", url=url)
 
     def _own_values(self, number: int, model: WatchTask, model_text: str) -> list[object]:
-        """All in which one task's records differ from another's."""
+        """Return the values in which one task's records differ from another's."""
         document, page = self._document(number), self._page(number)
         key, text = document.key, model_text.replace(str(MODEL), str(number))
         definition, schedule = replace(model.definition, url=page.url), replace(model.schedule, seed=key)

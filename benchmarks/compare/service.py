@@ -71,7 +71,7 @@ def _pass(work: Workload, deployment: Deployment, due: int, period: int, notifie
 
 
 def _verified(work: Workload, due: int, measured: Pass, histories: Mapping[int, list[HistoryRow]]) -> Pass:
-    """The pass, timed from its due time to its last commit."""
+    """Verify the pass, and time it from its due time to its last commit."""
     rows = {n: row for n, history in histories.items() for row in history if row.begin_time == due * 1000}
     judged = [row for row in rows.values() if row.verdict in ("changed", "unchanged")]
     seconds = max((row.finish_time / 1000 - due for row in judged), default=0)

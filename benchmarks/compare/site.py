@@ -17,7 +17,7 @@ from benchmarks.compare.pages import HOSTS, SLOW_SECONDS, body
 
 @dataclass
 class Traffic:
-    """Since the round began."""
+    """What the site has served since the round began."""
 
     pages: int = 0
     alerts: int = 0

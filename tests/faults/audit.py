@@ -1,4 +1,4 @@
-"""Holds what the receivers accepted, and the history, against what the pages did."""
+"""Compares the alerts that arrived, and the history, with the changes that the pages made."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict

@@ -41,7 +41,7 @@ class TrialEnvironment:
 
 @contextlib.asynccontextmanager
 async def open_environment(folder, seed, *, fleet, pages, rendered=0):
-    """A fleet has two of every role; otherwise it is `pagebell run`. `rendered` pages use Chromium."""
+    """Set up a fleet with two of every role, or else `pagebell run`. `rendered` pages use Chromium."""
     folder.mkdir(exist_ok=True)
     async with contextlib.AsyncExitStack() as stack:
         server, hooks, mail = (stack.enter_context(each) for each in (Site(), Site(), MailServer()))

@@ -72,7 +72,7 @@ class FaultControls:
 
 
 class CrashPoints:
-    """Crashes count only with a change in hand: most writes are about checks that found nothing new."""
+    """Crashes the process after an armed step, if the step is about a change. Most are not."""
 
     def __init__(self, controls):
         self._controls = controls
@@ -128,7 +128,7 @@ def _sent(point):
 
 
 def _called_from(package):
-    """Under `pagebell run` the scheduler writes through the same objects."""
+    """Look for the package on the stack, since under `pagebell run` all roles share one store."""
     frame = sys._getframe()
     while frame and not frame.f_globals.get("__name__", "").startswith(f"{package}."):
         frame = frame.f_back

@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> int:
 
 
 def draw(seed: int, count: int) -> dict[str, list[Any]]:
-    """Every kind once, as far as the count goes, and then more kills."""
+    """Choose `count` faults: each kind once, as far as the count goes, and then more kills."""
     rng = random.Random(seed)
     kinds = [(mode, fault) for mode, faults in KINDS.items() for fault in faults]
     drawn = rng.sample(kinds, min(count, len(kinds)))

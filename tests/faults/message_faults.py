@@ -51,7 +51,7 @@ async def _intercept(trial, bus):
 
 
 async def publish_garbage(trial):
-    """All of it must end in the dead letters, but for heartbeats, which are not worth keeping."""
+    """Put garbage on every queue. All must become dead letters, except on the queue of heartbeats."""
     topics = [RESULTS, check_topic(False), check_topic(True)]
     queues = [topic.queue(priority) for topic in topics for priority in topic.priorities]
     queues += [f"{topic.name}.suspects" for topic in topics] + [DEAD.name]

@@ -13,7 +13,7 @@ SKEWS = {"ahead": 10 * MINUTE, "behind": -10 * MINUTE}
 
 
 async def kill(role, trial):
-    """One process of the role, or all of them."""
+    """Kill one process of the role, or all of them."""
     processes = trial.env.supervisor.of(role)
     trial.env.supervisor.kill(trial.rng.sample(processes, trial.rng.randint(1, len(processes))))
 
@@ -25,7 +25,7 @@ async def crash_after(point, trial):
 
 
 async def kill_chromium(trial):
-    """Just after a fetch, while the browser waits for the page to settle."""
+    """Kill Chromium just after a fetch, while it waits for the page to settle."""
     pages = [page for page in trial.env.site.pages if page.engine == "browser"]
     before = sum(len(page.fetches) for page in pages)
     await trial.until(lambda: sum(len(page.fetches) for page in pages) > before, "the browser to fetch")
@@ -40,7 +40,7 @@ async def kill_chromium(trial):
 
 
 def _processes():
-    """The id, parent and name of each."""
+    """List the id, parent and name of each process."""
     found = []
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
@@ -57,7 +57,7 @@ def _descendants(ancestor, processes):
 
 
 async def skew_workers(trial):
-    """They stay that way through the faults that follow."""
+    """Replace the workers by two with wrong clocks, which stay through the faults that follow."""
     supervisor = trial.env.supervisor
     since = trial.env.controls.now()
     supervisor.remove_role("worker")
@@ -71,7 +71,7 @@ async def skew_workers(trial):
 
 
 async def go_an_hour_without_workers(trial):
-    """Those that come back have wrong clocks, which must not earn a task a second catch-up check."""
+    """Stop all workers for an hour. The wrong clocks of the new ones must cause no second catch-up check."""
     env = trial.env
     env.supervisor.remove_role("worker")
     for _ in range(6):  # In steps, so that schedulers and reapers get many chances to pile up checks.

@@ -1,10 +1,10 @@
-"""Faults of those who get the alerts."""
+"""Faults of the webhook receiver and the mail server."""
 
 from tests.faults.environment import LEASE_SECONDS
 
 
 async def go_down(trial):
-    """Long enough for a task's alerts to queue up behind one another."""
+    """Stop the receivers long enough for a task's alerts to queue up behind one another."""
     env = trial.env
     failures, changes = env.supervisor.logged("alert will be tried again"), env.site.changes
     env.receivers.stop()
@@ -16,7 +16,7 @@ async def go_down(trial):
 
 
 async def answer_slowly(trial):
-    """Slower than a lease, which the notifier therefore has to renew."""
+    """Answer webhooks more slowly than a lease lasts, which the notifier therefore has to renew."""
     receivers = trial.env.receivers
     before, receivers.delay = receivers.slow_answers, LEASE_SECONDS + 0.5
     try:

@@ -25,7 +25,7 @@ async def restart_mongo(trial):
 
 
 async def refuse_mongo_writes(collections, trial):
-    """A validator that no document passes: reads go on, as on a full disk."""
+    """Set a validator that no document passes. Reads go on, as on a full disk."""
     refusals = trial.env.supervisor.logged("failed validation")
     async with AsyncMongoClient(trial.env.deployment.settings["store"]) as client:
 
@@ -42,7 +42,7 @@ async def refuse_mongo_writes(collections, trial):
 
 
 async def fill_disk(trial):
-    """The kernel refuses writes past a file size. First the log has room to show that; then it has none."""
+    """Limit the process's file size: first with room for the log to show the error, and then without."""
     [process] = trial.env.supervisor.of("run")
     refusals = trial.env.supervisor.logged("disk I/O error")
     with _file_size_limit(process, len(process.service.log.encode()) + 48 * 1024):

@@ -59,7 +59,7 @@ class Supervisor:
         return all(p.service and p.service.running and "started" in p.service.log for p in self.processes)
 
     def logged(self, phrase):
-        """How often, over all the processes that there have been."""
+        """Count a phrase in the logs of all processes, running or ended."""
         return sum(service.log.count(phrase) for service in self._deployment.services)
 
     def stop_all(self):

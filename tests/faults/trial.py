@@ -1,4 +1,4 @@
-"""One run: pages keep changing while faults strike one after another, and then comes the audit."""
+"""A fault trial: pages keep changing while faults are injected in turn, and then the alerts are audited."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ class Trial:
         self._phase = "the start"
 
     async def run(self, faults, changes):
-        """`changes` is the least number, and is spread over the faults."""
+        """Inject the faults, with at least `changes` changes spread over them, and return the audit."""
         trouble = []
         try:
             await self._inject(faults, changes)
@@ -64,7 +64,7 @@ class Trial:
             await asyncio.sleep(POLL_SECONDS)
 
     async def keep_running(self, seconds):
-        """For the length of an outage, and never to wait for an outcome."""
+        """Let an outage last for some seconds. To wait for an outcome, use `until`."""
         end = time.monotonic() + seconds
         await self.until(lambda: time.monotonic() >= end, "time to pass")
 
@@ -72,7 +72,7 @@ class Trial:
         await self.until(lambda: self.env.supervisor.logged(phrase) > since, f"a log line with {phrase!r}")
 
     async def recover(self):
-        """Every page must get going again, so that a later fault cannot clear what this one has jammed."""
+        """Wait until every page is checked and alerted again, so that the next fault cannot hide a stall."""
         owed = self._owed()
         await self._until_checked_again()
         await self.until(lambda: not owed - self._arrived(), "the alerts of the changes so far")
@@ -94,7 +94,7 @@ class Trial:
         await self.until(lambda: all(page.changes >= 3 for page in site.pages), "A→B→A→B on every page")
 
     async def _until_busy_moment(self):
-        """A random moment in the half of the period when checks, results and alerts are under way."""
+        """Wait for a random moment in the half of the period when checks and alerts are under way."""
         await self.until(self.env.supervisor.started, "every process to run")
         moment = self.rng.randrange(PERIOD // 2)
         await asyncio.sleep((moment - self.env.controls.now()) % PERIOD / 1000)
@@ -109,7 +109,7 @@ class Trial:
             await self.until(lambda: site.changes > so_far, "another change")
 
     async def _drain(self):
-        """Once nothing is unsent, an alert that has not arrived never will: no time-out decides a loss."""
+        """Wait until nothing is unsent. An alert that is missing then is lost, so no time-out decides it."""
         site = self.env.site
         site.changing = False
         await self.until(lambda: all(map(site.is_recorded, site.pages)), "the last texts to be recorded")

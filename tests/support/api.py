@@ -1,4 +1,4 @@
-"""A client of the REST API that holds every answer against the OpenAPI document."""
+"""A client of the REST API that checks every answer against the OpenAPI document."""
 
 from functools import cache
 
@@ -21,7 +21,7 @@ class Api:
 
     @classmethod
     async def of(cls, web, account):
-        """With a token of this account, and without its cookie."""
+        """Make a client that has a token of this account, and not its cookie."""
         _, token = await create_token(account.context, account.user, "test")
         return cls(web.visitor(), token)
 

@@ -31,7 +31,7 @@ NOT_FOUND = Failure(kind="http_status", message="the server answered 404")
 
 @asynccontextmanager
 async def working(role):
-    """Runs `role(shift)` for as long as the block lasts."""
+    """Run `role(role_loop)` for as long as the block lasts."""
     role_loop = RoleLoop()
     running = asyncio.create_task(role(role_loop))
     try:
@@ -73,7 +73,7 @@ class Bench:
         self.restart()
 
     def restart(self):
-        """A new scheduler, on a bus that has lost everything."""
+        """Start a new scheduler, on a bus that has lost everything."""
         self.bus = RecordingBus()
         self.checker = self.scheduler()
 
@@ -101,14 +101,14 @@ class Bench:
         return (await self.store.states.load([key]))[key]
 
     async def poll(self, checker=None):
-        """The checks that one poll publishes."""
+        """Poll once, and return the checks that were published."""
         await (checker or self.checker).poll(100)
         messages, self.bus.messages = self.bus.messages, []
         self.last_messages = messages
         return [Check.unpack(message.body) for message in messages]
 
     def result(self, check, page, engine="http"):
-        """What a worker would answer. `page` is HTML, or a Failure."""
+        """Build the result that a worker would send. `page` is HTML, or a Failure."""
         outcome = page
         if isinstance(page, str):
             try:
@@ -124,7 +124,7 @@ class Bench:
         assert await self.saver.save([self.result(check, page, **options)]) == {}
 
     async def next_check(self):
-        """The task's next check, with the clock moved on to its time."""
+        """Return the task's next check, and move the clock on to its time."""
         while not (checks := await self.poll()):
             self.clock.now = max(self.clock.now + 1, (await self.state()).due_at)
         self.clock.now = max(self.clock.now, checks[0].ready_at)

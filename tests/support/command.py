@@ -1,4 +1,4 @@
-"""The command line, called in this process: quick, and the same code from the arguments on."""
+"""Runs `pagebell` commands in the test's own process, which is much quicker than starting one."""
 
 from pagebell.cli.main import run
 from tests.support.deployment import Outcome

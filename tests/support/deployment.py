@@ -53,7 +53,7 @@ class Service:
 
 
 class Deployment:
-    """Settings are given without their prefix, in lower case."""
+    """A set of processes that share their settings, which are named in lower case without `PAGEBELL_`."""
 
     def __init__(self, folder, **settings):
         self.folder = folder

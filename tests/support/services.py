@@ -65,7 +65,7 @@ def new_prefix():
 
 
 async def delete_queues(url, prefix, workers=()):
-    """AMQP cannot list queues, so this goes by name. Those of pinned `workers` have to be asked for."""
+    """Delete a prefix's queues by name, since AMQP cannot list them. Name any pinned `workers`."""
     topics = [RESULTS, HEARTBEATS, DEAD]
     topics += [check_topic(browser, worker) for browser in (False, True) for worker in (None, *workers)]
     waits = [f"delay.{STEP << level}ms" for level in range(RUNGS)]

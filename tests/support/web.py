@@ -38,7 +38,7 @@ QUICK = {"site_rate": 0, "web_rate": 0, "browser": "none", "listen": "127.0.0.1:
 
 
 class Visitor(httpx.AsyncClient):
-    """Someone with a browser: keeps cookies, follows no redirect, and sends the CSRF token by itself."""
+    """An HTTP client that keeps cookies, follows no redirect, and sends the CSRF token by itself."""
 
     def __init__(self, **options):
         super().__init__(event_hooks={"request": [self._add_csrf_token]}, **options)
@@ -202,4 +202,4 @@ async def page(chromium, live):
 
 
 sqlite_only = pytest.mark.parametrize("open_store", ["sqlite"], indirect=True)
-"""For a test whose subject is not the store."""
+"""Runs a test on one store only, where its subject is not the store."""
