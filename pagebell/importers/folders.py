@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.text_files import decode_text
+from pagebell_core.text_files import decode_and_warn
 
 MIB = 1024 * 1024
 MAX_MEMBERS = 500_000
@@ -52,11 +52,7 @@ class Folder(ABC):
             return file.read(self._sizes[name] + 1)  # With a size, a zip is never expanded past it.
 
     def text(self, name: str, limit: int = MAX_MEMBER_BYTES) -> str:
-        data = self.read(name, limit)
-        try:
-            return decode_text(data)
-        except InvalidInputError as error:
-            raise InvalidInputError(f"{name}, {error}") from None
+        return decode_and_warn(self.read(name, limit), name)
 
     @contextmanager
     def open(self, name: str, limit: int | None = MAX_MEMBER_BYTES) -> Iterator[IO[bytes]]:

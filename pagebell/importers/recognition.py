@@ -6,6 +6,7 @@ from pagebell.importers.entry import FileFormat
 from pagebell.importers.formats import csv as csv_file
 from pagebell.importers.formats import task_files, xlsx
 from pagebell.importers.formats import urls as url_list
+from pagebell.importers.formats.history import is_history
 from pagebell.importers.monitors import changedetection, distill, urlwatch
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
@@ -28,7 +29,6 @@ _UNREAD = {
     b"\x1f\x8b": "it is packed with gzip; unpack it first",
     b"%PDF": "it is a PDF; copy its URLs into a text file, one on each line",
 }
-_HISTORY = re.compile(r""""?taskId"?[,;]|(?!.*"pageURL")\{.*"taskId":.*"beginTime":""")
 
 
 def format_of(source: ImportSource) -> FileFormat | None:
@@ -36,7 +36,7 @@ def format_of(source: ImportSource) -> FileFormat | None:
     for signature, refusal in _UNREAD.items():
         if source.starts_with(signature):
             raise InvalidInputError(refusal)
-    if _HISTORY.match(source.head[:2000]):
+    if is_history(source.head):
         raise InvalidInputError(
             "it holds history, not tasks; export to .yaml for the tasks, or to .pagebell for both"
         )

@@ -11,7 +11,7 @@ from typing import IO
 
 from pagebell.importers.folders import DiskFolder, Folder, ZipFolder
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.text_files import MAX_FILE_BYTES, TextEncoding, encoding_of, read_bounded
+from pagebell_core.text_files import decode_text, read_bounded
 
 HEAD_CHARACTERS = 64 * 1024
 
@@ -34,41 +34,31 @@ class ImportSource:
         return self.file.read(16).startswith(signatures)
 
     @cached_property
-    def encoding(self) -> TextEncoding:
-        if self.size > MAX_FILE_BYTES:
-            raise InvalidInputError("it is larger than 256 MiB; split it")
-        return encoding_of(self.file)
-
-    @cached_property
-    def head(self) -> str:
-        """The start of the text, to recognise a format by. Empty for a zip or a folder."""
+    def _decoded(self) -> tuple[str, str | None]:
         if self.folder is not None:
-            return ""
-        with self.open_text() as text:
-            return text.read(HEAD_CHARACTERS)
+            return "", None
+        self.file.seek(0)
+        text, warning = decode_text(read_bounded(self.file))
+        # Text copied from a chat or a README comes between Markdown fences. Their lines stay, empty.
+        return re.sub(r"(?m)^```\w* *$", "", text) if text.startswith("```") else text, warning
 
+    @property
     def text(self) -> str:
-        with self.open_text() as text:
-            return text.read()
+        """The text as `decode_text` gives it, which is empty for a zip file or a folder."""
+        return self._decoded[0]
 
-    @contextmanager
-    def open_text(self) -> Iterator[IO[str]]:
-        """From the start, without a byte order mark, and with `\\n` for every line end."""
-        encoding = self.encoding
-        self.file.seek(encoding.start)
-        text = io.TextIOWrapper(self.file, encoding.name)
-        try:
-            yield self._unfenced(text)
-        finally:
-            if not self.file.closed:
-                text.detach()
+    @property
+    def encoding_warning(self) -> str | None:
+        return self._decoded[1]
 
-    def _unfenced(self, text: IO[str]) -> IO[str]:
-        """Text copied from a chat or a README comes between Markdown fences. Their lines stay, empty."""
-        start = text.tell()
-        is_fenced = text.read(3) == "```"
-        text.seek(start)
-        return io.StringIO(re.sub(r"(?m)^```\w* *$", "", text.read())) if is_fenced else text
+    @property
+    def head(self) -> str:
+        """The start of the text, by which a format is recognised."""
+        return self.text[:HEAD_CHARACTERS]
+
+    def lines(self) -> Iterator[str]:
+        """Yield each line with its line end, without making a second copy of the text."""
+        return (line[0] for line in re.finditer(".*\n|.+", self.text))
 
 
 @contextmanager

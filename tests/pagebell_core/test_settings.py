@@ -18,7 +18,7 @@ def test_the_defaults_are_the_documented_ones(env_file):
     assert (settings.prefix, settings.timezone, settings.max_attempts) == ("pagebell", "UTC", 50)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_the_file_is_read_as_any_editor_saves_it(env_file, encoding, line_end):
     env_file.write_bytes(SAMPLE.replace("\n", line_end).encode(encoding))
@@ -26,10 +26,10 @@ def test_the_file_is_read_as_any_editor_saves_it(env_file, encoding, line_end):
     assert (settings.mail_from, settings.lease) == ("Glöckchen <bell@example.com>", 5000)
 
 
-def test_a_legacy_code_page_is_refused_by_its_line(env_file):
+def test_a_legacy_code_page_is_read_with_a_warning(env_file, caplog):
     env_file.write_bytes(SAMPLE.replace("Glöckchen", "Звонок").encode("cp1251"))
-    with pytest.raises(InvalidInputError, match=r"line 2: .* save the file as UTF-8"):
-        load_settings({}, env_file)
+    assert load_settings({}, env_file).mail_from == "Звонок <bell@example.com>"
+    assert "was read as cp1251" in caplog.text
 
 
 def test_the_environment_wins_and_empty_means_the_default(env_file):

@@ -3,17 +3,14 @@
 import csv
 import io
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import clean
 from pagebell.importers.formats.header import Row, find_header, known_columns, top_of
 from pagebell.importers.formats.table import read_table
 from pagebell.importers.source import ImportSource
-
-MAX_LINES_IN_A_ROW = 200
+from pagebell_core.errors import InvalidInputError
 
 _ONE_COLUMN = "\x1f"
 _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
@@ -37,65 +34,28 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     dialect = _dialect(source)
     assert dialect is not None
     separator, header = dialect
-
-    def rows() -> Iterator[Row]:
-        with source.open_text() as lines:
-            yield from _rows(lines, separator)
-
-    return read_table(header, rows)
+    _require_well_formed(source.lines(), separator)
+    return read_table(header, lambda: _rows(source.lines(), separator))
 
 
-def _rows(text: Iterable[str], separator: str) -> Iterator[Row]:
-    """Numbered as a spreadsheet shows them. A stray quote spoils its own line and no other."""
-    lines = _Lines(text)
-    for number in count(1):
-        lines.start_row()
-        try:
-            cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True), None)
-        except csv.Error:
-            yield Row(number, (), fault=f"a cell is longer than {csv.field_size_limit():,} characters")
-            lines.give_back()
-            continue
-        if cells is None:
-            return
-        if lines.ran_out or (len(lines.taken) > 1 and not _is_well_quoted(lines.taken, separator)):
-            yield Row(number, (), fault='a double quote is never closed; inside a cell, write it as ""')
-            lines.give_back()
-        elif any(cells := [clean(cell) for cell in cells]):
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Yield the rows that are not blank, numbered as a spreadsheet shows them."""
+    for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
+        if any(cells := [clean(cell) for cell in cells]):
             yield Row(number, cells)
 
 
-def _is_well_quoted(lines: list[str], separator: str) -> bool:
-    unpadded = (re.sub(f'" +(?=[{re.escape(separator)}\n]|$)', '"', line) for line in lines)
+def _require_well_formed(lines: Iterable[str], separator: str) -> None:
+    """Refuse the whole file for a stray quote, which would swallow the rows below it."""
+    padding = re.compile(f'" +(?=[{re.escape(separator)}\n]|$)')  # Harmless, but `strict` refuses it.
+    unpadded = (padding.sub('"', line) for line in lines)
+    reader, line = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True), 1
     try:
-        return len(list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))) == 1
-    except csv.Error:
-        return False
-
-
-class _Lines:
-    """Feeds the parser one row's lines, and can take back all but the first."""
-
-    def __init__(self, text: Iterable[str]) -> None:
-        self._text = iter(text)
-        self._returned: deque[str] = deque()
-        self.start_row()
-
-    def start_row(self) -> None:
-        self.taken: list[str] = []
-        self.ran_out = False
-
-    def give_back(self) -> None:
-        self._returned.extendleft(reversed(self.taken[1:]))
-
-    def __iter__(self) -> Iterator[str]:
-        while len(self.taken) < MAX_LINES_IN_A_ROW:
-            line = self._returned.popleft() if self._returned else next(self._text, None)
-            if line is None:
-                break
-            self.taken.append(line)
-            yield line
-        self.ran_out = True
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error as error:
+        fix = 'close each double quote, and write one inside a cell as ""'
+        raise InvalidInputError(f"line {line}: this is not valid CSV ({error}); {fix}") from None
 
 
 FORMAT = FileFormat("csv", "a table in CSV", lambda source: _dialect(source) is not None, _read)

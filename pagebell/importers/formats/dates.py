@@ -13,11 +13,11 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
 DATE_FIELDS = ("endTime", "snoozeUntil")
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-MAC_EPOCH = datetime(1904, 1, 1)
 
-_NUMERIC = re.compile(r"([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9])(.*)")
-_YEAR_FIRST = re.compile(r"([0-9]{4})[./年-] ?([0-9]{1,2})[./月-] ?([0-9]{1,2})(?![0-9])日?(.*)")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_YEAR_LAST = re.compile(r"([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9])")
+_UNAMBIGUOUS = re.compile("^[0-9]{4}[./年-]|^[0-9]{8}(T|$)|[a-zA-Z]{3}")
+"""A date that starts with its year, or names its month."""
 _LONGEST = 64
 _FIX = "write it like 2027-03-04"
 
@@ -29,7 +29,7 @@ class DateColumn:
         self._day_first: set[bool] = set()
 
     def see(self, text: str) -> None:
-        if found := _NUMERIC.fullmatch(text):
+        if found := _YEAR_LAST.match(text):
             first, second = int(found[1]), int(found[3])
             if min(first, second) <= 12 < max(first, second) <= 31:
                 self._day_first.add(first > 12)
@@ -39,27 +39,25 @@ class DateColumn:
         if re.fullmatch("[0-9]{10}|[0-9]{12,14}", text):
             return to_iso(int(text) * (SECOND if len(text) == 10 else 1))
         try:
-            return iso_text(self._moment(text))
+            return iso_text(self._parse(text))
         except InvalidInputError:
             raise
         except (ValueError, OverflowError):
             raise InvalidInputError(f"{text[:_LONGEST]!r} is not a whole date; {_FIX}") from None
 
-    def _moment(self, text: str) -> datetime:
+    def _parse(self, text: str) -> datetime:
         if re.fullmatch("[3-9][0-9]{4}([.,][0-9]+)?", text):
-            return from_serial(float(text.replace(",", ".")))
-        if found := _YEAR_FIRST.fullmatch(text):
-            return _spelled_out(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}{found[4]}")
-        if found := _NUMERIC.fullmatch(text):
-            first, separator, second, year, rest = found.groups()
-            if len(year) == 2 and separator == "-":
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+        if found := _YEAR_LAST.match(text):
+            if len(found[4]) == 2 and found[2] == "-":
                 raise InvalidInputError(f"in {text!r} the year may come first or last; {_FIX}")
-            day, month = (first, second) if self._starts_with_day(found) else (second, first)
-            datetime(2000, int(month), int(day))  # Else dateutil would swap what does not fit.
-            return _spelled_out(f"{year if len(year) == 4 else f'20{year}'}-{month:0>2}-{day:0>2}{rest}")
-        if not re.search("[a-zA-Z]{3}|^[0-9]{8}(T|$)", text):
-            raise ValueError(text)
-        return _spelled_out(text)
+            day_first = self._starts_with_day(found)
+            moment = _parse_whole(text, day_first)
+            if moment.day == int(found[1 if day_first else 3]):  # dateutil swaps what does not fit.
+                return moment
+        elif _UNAMBIGUOUS.search(text):
+            return _parse_whole(text)
+        raise ValueError(text)
 
     def _starts_with_day(self, found: re.Match[str]) -> bool:
         first, second = int(found[1]), int(found[3])
@@ -92,22 +90,29 @@ def _is_instant(text: str) -> bool:
     return True
 
 
-def from_serial(days: float, epoch: datetime = SPREADSHEET_EPOCH) -> datetime:
-    return epoch + timedelta(seconds=round(days * 86_400))
-
-
 def iso_text(moment: datetime) -> str:
     is_a_day = moment.time() == time() and moment.tzinfo is None
     return moment.date().isoformat() if is_a_day else moment.isoformat()
 
 
-def _spelled_out(text: str) -> datetime:
-    """Read against two different days, so that a missing year, month or day shows."""
+class _DateWords(parser.parserinfo):
+    JUMP = [*parser.parserinfo.JUMP, "年", "月", "日"]  # noqa: RUF012
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """Put a year of two digits into this century, since a task's dates lie ahead."""
+        return year + 2000 if year < 100 and not century_specified else year
+
+
+_PARSER = parser.parser(_DateWords())
+
+
+def _parse_whole(text: str, day_first: bool = False) -> datetime:
+    """Parse with two different defaults, so that a missing year, month or day raises ValueError."""
     if len(text) > _LONGEST:
         raise ValueError(text)
     text = re.sub(r"\b(?:GMT|UTC)(?=[+-])", "", text)  # dateutil gives GMT+1 the sign of POSIX.
     days = (datetime(2000, 1, 1), datetime(2004, 3, 3))
-    one, other = (parser.parse(text, default=day, tzinfos=_offset) for day in days)
+    one, other = (_PARSER.parse(text, day, dayfirst=day_first, tzinfos=_offset) for day in days)
     if one != other:
         raise ValueError(text)
     return one

@@ -15,7 +15,9 @@ from pagebell_core.task.documents import untag
 _START = re.compile(
     r"""\s*+(?://[^\n]*+\s*+|(?!))*+(?:\[\s*+|(?!))*+(?:\{(?!\s*\w+:)|(?<=[\[\s])(?:["\]]|\Z))"""
 )
-_BETWEEN = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*)*")
+_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+_NEXT_ITEM = re.compile(r"[^\s,]")
+_SYNTAX_CHECKER = json.JSONDecoder(object_pairs_hook=lambda _: None)
 
 
 class JsonValue(Struct, frozen=True):
@@ -36,27 +38,18 @@ def is_json_lines(head: str) -> bool:
 
 
 def read_json(source: ImportSource) -> Iterator[JsonValue]:
-    """Each value, or each item of an array. Raises InvalidInputError, and then before the first."""
-    if is_json_lines(source.head):
-        yield from _lines(source)
+    """Yield each value, or each item of an array. Bad syntax raises InvalidInputError before the first."""
+    if not is_json_lines(source.head):
+        yield from _values(source.text)
         return
-    text = source.text()
-    # Parsing twice costs less than holding every value, and a broken file must not be half imported.
-    for _ in _items(text):
-        pass
-    yield from _items(text)
+    for number, line in enumerate(source.lines(), 1):
+        try:
+            yield from _values(line.rstrip(), number)
+        except InvalidInputError as error:
+            yield JsonValue(number, InvalidInputError(str(error).partition(", ")[2]))
 
 
-def _lines(source: ImportSource) -> Iterator[JsonValue]:
-    with source.open_text() as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                yield from list(_items(line.rstrip(), number))
-            except InvalidInputError as error:
-                yield JsonValue(number, InvalidInputError(str(error).partition(", ")[2]))
-
-
-def _items(text: str, first_line: int = 1) -> Iterator[JsonValue]:
+def _values(text: str, first_line: int = 1) -> Iterator[JsonValue]:
     repeated: list[str] = []
 
     def build(pairs: list[tuple[str, Any]]) -> object:
@@ -64,24 +57,34 @@ def _items(text: str, first_line: int = 1) -> Iterator[JsonValue]:
             repeated.append(Counter(name for name, _ in pairs).most_common(1)[0][0])
         return untag(fields)
 
-    decoder = json.JSONDecoder(object_pairs_hook=build)
-    line, counted, position, in_array = first_line, 0, 0, False
-    while (between := _BETWEEN.match(text, position)) and (position := between.end()) < len(text):
-        line, counted = line + text.count("\n", counted, position), position
-        if text[position] == ("]" if in_array else "["):
-            in_array, position = not in_array, position + 1
+    # Parsing twice costs less than holding every value, and a broken file must not be half imported.
+    line, counted, decoder = first_line, 0, json.JSONDecoder(object_pairs_hook=build)
+    try:
+        starts = list(_value_starts(text))
+        for start in starts:
+            line, counted = line + text.count("\n", counted, start), start
+            value = decoder.raw_decode(text, start)[0]
+            yield JsonValue(
+                line, InvalidInputError(f"{repeated[0]!r} is set twice; keep one") if repeated else value
+            )
+            repeated.clear()
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InvalidInputError(f"{place}: this is not JSON ({error.msg.lower()})") from None
+    except (RecursionError, ValueError):
+        raise InvalidInputError(f"line {line}, the JSON nests too deep or has too long a number") from None
+
+
+def _value_starts(text: str) -> Iterator[int]:
+    """Check the syntax, and yield the offset of each value at the top, or of its items if it is an array."""
+    end = 0
+    while found := _NEXT_VALUE.search(text, end):
+        start = found.start()
+        end = _SYNTAX_CHECKER.raw_decode(text, start)[1]
+        if text[start] != "[":
+            yield start
             continue
-        try:
-            value, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-            raise InvalidInputError(f"{place}: this is not JSON ({error.msg.lower()})") from None
-        except (RecursionError, ValueError):
-            cause = "the JSON nests too deep or has too long a number"
-            raise InvalidInputError(f"line {line}, {cause}") from None
-        yield JsonValue(
-            line, InvalidInputError(f"{repeated[0]!r} is set twice; keep one") if repeated else value
-        )
-        repeated.clear()
-    if in_array:
-        raise InvalidInputError(f"line {line}, the array never ends; the file may be cut off")
+        position = start + 1
+        while item := _NEXT_ITEM.search(text, position, end - 1):
+            yield item.start()
+            position = _SYNTAX_CHECKER.raw_decode(text, item.start())[1]

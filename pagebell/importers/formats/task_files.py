@@ -74,7 +74,7 @@ def _overlaid(under: Fields, over: Fields) -> Fields:
 def _parts(source: ImportSource) -> Iterator[_Part]:
     if is_json(source.head):
         return (_Part(item.line, item.value) for item in read_json(source))
-    text = source.text()
+    text = source.text
     if lost := _LOST_SELECTOR.search(text):
         line = text.count("\n", 0, lost.start()) + 1
         raise InvalidInputError(

@@ -32,17 +32,16 @@ def _recognises(source: ImportSource) -> bool:
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     _require_one_column(source.head)
     started = False
-    with source.open_text() as text:
-        for number, line in _lines(text):
-            fields = _fields(line)
-            started = started or is_url(fields["pageURL"]) or "/" in line.split()[0]
-            if not started and "://" not in line:
-                yield ImportLoss(f"line {number} was taken for a title")
-            elif len(words := fields["pageURL"].split()) > 1 or re.search("[,;]https?://", words[0]):
-                cause = "the line holds more than a URL; write a space in a URL as %20, and"
-                yield ImportEntry(f"line {number}", InvalidInputError(f"{cause} {_ADD_A_HEADER}"))
-            else:
-                yield ImportEntry(f"line {number}", fields)
+    for number, line in _lines(source.lines()):
+        fields = _fields(line)
+        started = started or is_url(fields["pageURL"]) or "/" in line.split()[0]
+        if not started and "://" not in line:
+            yield ImportLoss(f"line {number} was taken for a title")
+        elif len(words := fields["pageURL"].split()) > 1 or re.search("[,;]https?://", words[0]):
+            cause = "the line holds more than a URL; write a space in a URL as %20, and"
+            yield ImportEntry(f"line {number}", InvalidInputError(f"{cause} {_ADD_A_HEADER}"))
+        else:
+            yield ImportEntry(f"line {number}", fields)
 
 
 def _require_one_column(head: str) -> None:

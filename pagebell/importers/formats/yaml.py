@@ -6,12 +6,12 @@ Only `true`, `false`, `null`, `~` and numbers in their shortest spelling are any
 
 import re
 from collections.abc import Iterator
-from copy import deepcopy
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, ClassVar
 
 import yaml
-from msgspec import Struct, field
+from msgspec import Struct
 
 from pagebell_core.errors import InvalidInputError
 
@@ -19,9 +19,10 @@ MAX_CHARACTERS = 64 * 1024 * 1024
 MAX_DEPTH = 64
 ALIAS_ALLOWANCE = 1_000_000
 ALIAS_FACTOR = 20
-"""Aliases may add `ALIAS_ALLOWANCE` characters, and this many times the length of the text."""
+"""With its aliases expanded, a text may have this many times its length, plus `ALIAS_ALLOWANCE`."""
 
-_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NODE_SIZE = 8
+"""The characters that a node counts for, besides its text."""
 _WORDS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
@@ -30,36 +31,30 @@ _WORDS = {
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]{1,3})?")
 _STANDARD = "tag:yaml.org,2002:"
-_TEXT_TAGS = {"!", *(_STANDARD + name for name in ("str", "timestamp", "python/str", "python/unicode"))}
-_OTHER_TAGS = {None, *(_STANDARD + name for name in ("int", "float", "bool", "null", "seq", "map", "merge"))}
-_ANCHOR_HINT = "put text that starts with * or & in quotes"
+_PLAIN, _MERGE = "tag:pagebell:plain", _STANDARD + "merge"
+_SHAPES = {_STANDARD + "seq": "sequence", _STANDARD + "map": "mapping"}
 _NO_BREAK = "a no-break space stands where YAML needs a plain one; retype it"
-_FAILED_ENTRY = re.compile(r"(?:[\w.-]+:|-)\xa0")
+_FAILED_ENTRY = re.compile(r"\xa0|(?:[\w.-]+:|-)\xa0")
 
 
 class YamlDocument(Struct, frozen=True):
     line: int
     value: Any
-    _lines: dict[tuple[int, int], int] = field(default_factory=dict)
+    _item_lines: dict[int, list[int]]
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     def line_of(self, items: list[Any], index: int) -> int:
         """Where an item of one of the document's lists starts."""
-        return self._lines.get((id(items), index), self.line)
+        return self._item_lines[id(items)][index]
 
 
 def read_yaml(text: str) -> Iterator[YamlDocument]:
     """Each document that is not empty. Raises InvalidInputError, as `line N: cause`."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInputError("the YAML is larger than 64 MiB; split it, or use JSON Lines")
-    builder = _Builder(text)
     try:
-        while not isinstance(event := builder.next_event(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.DocumentStartEvent):
-                document = builder.document()
-                if document.value is not None:
-                    yield document
+        yield from _Loader(text).documents()
     except yaml.MarkedYAMLError as error:
         raise InvalidInputError(_explain(error, text)) from None
     except (yaml.YAMLError, UnicodeError):
@@ -93,110 +88,100 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     return f"line {line}: this is not valid YAML ({problem}); {hint}"
 
 
-def _refusal(event: Any, cause: str) -> InvalidInputError:
-    return InvalidInputError(f"line {event.start_mark.line + 1}: {cause}")
+def _invalid(node: yaml.Node, cause: str) -> InvalidInputError:
+    return InvalidInputError(f"line {node.start_mark.line + 1}: {cause}")
 
 
-class _Builder:
-    """Builds values from the parser's events, so that each limit applies before the work is done."""
+class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  # type: ignore[misc]
+    """A safe loader that checks each document against the limits before it builds any value of it."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_constructors: ClassVar[dict[Any, Any]] = {}
 
     def __init__(self, text: str) -> None:
+        super().__init__(text)
         self._text = text
-        self._events = yaml.parse(text, _PARSER)
         self._allowance = ALIAS_ALLOWANCE + ALIAS_FACTOR * len(text)
-        self._anchors: dict[str, tuple[object, int, int]] = {}
-        self._lines: dict[tuple[int, int], int] = {}
-        self._size = self._deepest = 0
+        self._depth = 0
+        self._item_lines: dict[int, list[int]] = {}
 
-    def next_event(self) -> Any:
-        return next(self._events)
+    def documents(self) -> Iterator[YamlDocument]:
+        while self.check_node():
+            node, self._item_lines = self.get_node(), {}
+            self._check(node, 1)
+            if (value := self.construct_object(node)) is not None:
+                yield YamlDocument(node.start_mark.line + 1, value, self._item_lines)
 
-    def document(self) -> YamlDocument:
-        self._anchors, self._lines = {}, {}
-        event = self.next_event()
-        return YamlDocument(event.start_mark.line + 1, self._value(event, 0), self._lines)
+    # The parser calls these two around each node. In C it could overflow the stack before `_check` runs.
+    def descend_resolver(self, parent: yaml.Node, _index: object) -> None:
+        self._depth += 1
+        _require_shallow(parent, self._depth - 1)
 
-    def _value(self, event: Any, depth: int) -> object:
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event, depth)
-        if event.anchor is None:
-            return self._node(event, depth)
-        size, deepest, self._deepest = self._size, self._deepest, depth
-        value = self._node(event, depth)
-        self._anchors[event.anchor] = (value, self._size - size, self._deepest - depth)
-        self._deepest = max(deepest, self._deepest)
-        return value
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
 
-    def _node(self, event: Any, depth: int) -> object:
-        if event.tag not in _OTHER_TAGS and event.tag not in _TEXT_TAGS:
-            raise _refusal(event, f"the tag {event.tag!r} is not read; put text that starts with ! in quotes")
-        if isinstance(event, yaml.ScalarEvent):
-            self._require_spaces(event)
-            self._size += len(event.value) + 8
-            is_text = event.tag in _TEXT_TAGS or (event.style and event.tag is None)
-            return event.value if is_text else plain_value(event.value)
-        self._size += 8
-        self._reach(event, depth + 1)
-        return self._list(depth) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(depth)
+    def _check(self, node: yaml.Node, depth: int) -> None:
+        """Walk the document as it will be once its aliases are expanded."""
+        self._allowance -= _NODE_SIZE + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
+        if self._allowance < 0:
+            raise _invalid(node, f"aliases make the YAML more than {ALIAS_FACTOR} times as large; use fewer")
+        if node.tag not in self.yaml_constructors or _SHAPES.get(node.tag, "scalar") != node.id:  # type: ignore[attr-defined]
+            raise _invalid(node, f"the tag {node.tag!r} is not read; put text that starts with ! in quotes")
+        if isinstance(node, yaml.ScalarNode):
+            self._require_plain_spaces(node)
+            return
+        _require_shallow(node, depth)
+        is_mapping = isinstance(node, yaml.MappingNode)
+        if is_mapping:
+            _require_distinct_keys(node)
+        for child in chain.from_iterable(node.value) if is_mapping else node.value:
+            self._check(child, depth + 1)
 
-    def _require_spaces(self, event: Any) -> None:
-        """Text copied from a web page may still parse, with a line taken for a value or for an outer key."""
-        if "\xa0" in event.value and not event.style:
-            start = event.start_mark
-            opens_line = not self._text_lines[start.line][: start.column].strip(" -")
-            if opens_line and (event.value[0] == "\xa0" or _FAILED_ENTRY.match(event.value)):
-                raise _refusal(event, _NO_BREAK)
+    def _require_plain_spaces(self, node: yaml.ScalarNode) -> None:
+        """Refuse text copied from a web page, which may parse with a line taken for a value or outer key."""
+        if not node.style and _FAILED_ENTRY.match(node.value):
+            start = node.start_mark
+            if not self._text_lines[start.line][: start.column].strip(" -"):
+                raise _invalid(node, _NO_BREAK)
 
     @cached_property
     def _text_lines(self) -> list[str]:
         return re.split("\r\n|[\n\r\x85\u2028\u2029]", self._text)
 
-    def _reach(self, event: Any, depth: int) -> None:
-        if depth > MAX_DEPTH:
-            raise _refusal(event, f"the YAML nests more than {MAX_DEPTH} levels deep; flatten it")
-        self._deepest = max(self._deepest, depth)
+    def construct_object(self, node: yaml.Node, deep: bool = True) -> object:
+        """Build a new value each time, so that two aliases of one anchor share nothing."""
+        return self.yaml_constructors[node.tag](self, node)
 
-    def _alias(self, event: Any, depth: int) -> object:
-        if event.anchor not in self._anchors:
-            raise _refusal(event, f"*{event.anchor} names no finished anchor above it; {_ANCHOR_HINT}")
-        value, size, height = self._anchors[event.anchor]
-        self._reach(event, depth + height)
-        self._size += size
-        self._allowance -= size
-        if self._allowance < 0:
-            raise _refusal(event, f"aliases make the YAML more than {ALIAS_FACTOR} times as large; use fewer")
-        return deepcopy(value)
-
-    def _list(self, depth: int) -> list[object]:
-        items: list[object] = []
-        while not isinstance(event := self.next_event(), yaml.SequenceEndEvent):
-            self._lines[id(items), len(items)] = event.start_mark.line + 1
-            items.append(self._value(event, depth + 1))
+    def construct_list(self, node: yaml.SequenceNode) -> list[object]:
+        items: list[object] = self.construct_sequence(node)
+        self._item_lines[id(items)] = [child.start_mark.line + 1 for child in node.value]
         return items
 
-    def _mapping(self, depth: int) -> dict[str, object]:
-        own: dict[str, object] = {}
-        merged: dict[str, object] = {}
-        while not isinstance(key := self.next_event(), yaml.MappingEndEvent):
-            if not isinstance(key, yaml.ScalarEvent):
-                raise _refusal(key, "a key must be text; put text that starts with { or [ in quotes")
-            self._require_spaces(key)
-            if key.value in own:
-                raise _refusal(key, f"{key.value!r} is set twice; keep one, or start the next task with `- `")
-            self._size += len(key.value)
-            value = self._value(self.next_event(), depth + 1)
-            if key.value == "<<" and not key.style:
-                merged = _merged(key, value) | merged
-            else:
-                own[key.value] = value
-        return merged | own if merged else own
+    def construct_dict(self, node: yaml.MappingNode) -> dict[str, object]:
+        self.flatten_mapping(node)
+        return {key.value: self.construct_object(value) for key, value in node.value}
 
 
-def _merged(key: Any, value: object) -> dict[str, object]:
-    """What `<<` brings in. Of several mappings the first wins."""
-    merged: dict[str, object] = {}
-    for mapping in reversed(value) if isinstance(value, list) else [value]:
-        if not isinstance(mapping, dict):
-            raise _refusal(key, "<< takes a mapping or a list of mappings")
-        merged |= mapping
-    return merged
+def _require_shallow(node: yaml.Node, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _invalid(node, f"the YAML nests more than {MAX_DEPTH} levels deep; flatten it")
+
+
+def _require_distinct_keys(mapping: yaml.Node) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _invalid(key, "a key must be text; put text that starts with { or [ in quotes")
+        if key.value in seen and key.tag != _MERGE:
+            raise _invalid(key, f"{key.value!r} is set twice; keep one, or start the next task with `- `")
+        seen.add(key.value)
+
+
+_Loader.add_implicit_resolver(_MERGE, re.compile("<<$"), ["<"])
+_Loader.add_implicit_resolver(_PLAIN, re.compile(""), None)
+_Loader.add_constructor(_STANDARD + "seq", _Loader.construct_list)
+_Loader.add_constructor(_STANDARD + "map", _Loader.construct_dict)
+for _name in ("str", "timestamp", "merge", "python/str", "python/unicode"):
+    _Loader.add_constructor(_STANDARD + _name, _Loader.construct_scalar)
+for _tag in (_PLAIN, *(_STANDARD + name for name in ("int", "float", "bool", "null"))):
+    _Loader.add_constructor(_tag, lambda _, node: plain_value(node.value))

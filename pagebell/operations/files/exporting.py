@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
+from pagebell.importers.formats.history import HISTORY_COLUMNS
 from pagebell.importers.formats.yaml import plain_value
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
@@ -27,10 +28,6 @@ TASKS_AT_ONCE = 100
 ROWS_AT_ONCE = 50
 MAX_CELL_UNITS = 32_000
 """In UTF-16, as Excel counts. It spills a cell of more than 32,767 into the rows below."""
-COLUMNS = (
-    "taskId", "task", "sequence", "beginTime", "finishTime", "status", "verdict", "reason", "engine", "err",
-    "textHash", "textContent", "truncated",
-)  # fmt: skip
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
@@ -68,7 +65,8 @@ class Exporter(Struct):
             yield "".join(_json_line(row) for row in rows)
 
     async def csv(self) -> AsyncGenerator[str, None]:
-        yield "\ufeff" + _csv([COLUMNS])  # Without the mark, Excel takes UTF-8 for a legacy code page.
+        # Without the byte order mark, Excel takes UTF-8 for a legacy code page.
+        yield "\ufeff" + _csv([HISTORY_COLUMNS])
         async for rows, names in self._history():
             yield _csv([_cells(row, names[row.task_key]) for row in rows])
 

@@ -63,7 +63,7 @@ def test_a_bad_line_is_named_and_does_not_stop_the_others(cli, tmp_path):
         (b"", "empty"),
         (b'[\n{"pageURL": }]', "line 2, column 13"),
         (b"[" * 100_000, "too deep"),
-        (b"\xd5\xd0\xc6\xb8{}", "UTF-8"),
+        ("{}".encode("utf-32"), "UTF-8"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(cli, tmp_path, content, cause):

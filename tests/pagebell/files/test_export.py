@@ -18,8 +18,10 @@ from pagebell.importers.formats.yaml import read_yaml
 from pagebell.operations.files.exporting import Exporter, dump_yaml
 from pagebell.operations.tasks.credentials import require_unmasked
 from pagebell.private_file import private_file
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import dump_extended, load_extended
+from tests.pagebell.importers.reading import read
 
 URL = "http://127.0.0.1:1/"
 TASKS = [
@@ -122,6 +124,15 @@ async def test_cells_stay_text_in_a_spreadsheet(bench):
     assert [row["textContent"] for row in rows] == [f"'{texts[0]}", "'-1+2", texts[2], "😀" * 16_000]
     assert [row["truncated"] for row in rows] == ["false", "false", "false", "true"]
     assert (rows[0]["task"], rows[0]["beginTime"]) == ("'@name", "2030-01-01T00:00:00.000Z")
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+async def test_an_exported_history_is_recognised_as_one(bench, form):
+    await bench.add()
+    await bench.check('<p>{"url": "https://example.com/"}')
+    content = "".join([piece async for piece in getattr(Exporter(bench.context), form)()])
+    with pytest.raises(InvalidInputError, match="it holds history"):
+        read(content)
 
 
 def test_json_lines_are_the_rows_of_history(cli, site):

@@ -62,25 +62,36 @@ def test_damage_is_named():
         ZipFolder(io.BytesIO(data[:35] + b"\xff" + data[36:])).read("a")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    "text", ["Größe – “café” à 5 €\nPromoção", "£5", "naïve", "Brand™", "ÄÖÜäöüß", "<meta charset=koi8-r>é"]
 )
-def test_encodings_give_the_same_text(encoding):
-    text = "Größe – “café” à 5 €\nPromoção"
-    assert decode_text(text.replace("\n", "\r\n").encode(encoding)) == text
+def test_encodings_give_the_same_text(encoding, text):
+    decoded, warning = decode_text(text.replace("\n", "\r\n").encode(encoding))
+    assert (decoded, bool(warning)) == (text, encoding == "cp1252")
 
 
 @pytest.mark.parametrize(
     "data",
-    ["招聘".encode("gbk"), "Цена".encode("cp1251"), "Płatność".encode("cp1250"), "café".encode() + b" \xe9"],
+    ["招聘".encode("gbk"), "Цена".encode("cp1251"), "Płatność".encode("cp1250")],
 )
-def test_another_code_page_is_refused_rather_than_misread(data):
-    with pytest.raises(InvalidInputError, match="line 2: the text is not UTF-8"):
-        decode_text(b"URL\n" + data)
+def test_another_code_page_is_never_read_without_a_warning(data):
+    assert "save it as UTF-8" in decode_text(b"URL\n" + data)[1]
+
+
+def test_utf_8_with_a_stray_byte_is_refused_by_its_line():
+    with pytest.raises(InvalidInputError, match="line 2: this is not UTF-8 text"):
+        decode_text("URL\ncafé".encode() + b" \xe9")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_utf_16_without_its_mark_and_utf_32_are_refused(encoding):
+    with pytest.raises(InvalidInputError, match="this is not UTF-8 text"):
+        decode_text("URL\nCafé".encode(encoding))
 
 
 @pytest.mark.parametrize(("encoding", "warnings"), [("cp1252", 1), ("utf-16", 0)])
 def test_a_guessed_encoding_of_a_settings_file_is_told(tmp_path, caplog, encoding, warnings):
     (path := tmp_path / ".env").write_text("NAME=Glöckchen", encoding)
     assert read_text_file(path) == "NAME=Glöckchen"
-    assert caplog.text.count("was read as Windows-1252") == warnings
+    assert caplog.text.count("was read as cp1252") == warnings

@@ -12,7 +12,6 @@ from pagebell.operations.files.imports.ids import lasting_id, meaning_of
 from pagebell.operations.files.imports.importing import import_tasks
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from pagebell_core.task.model import parse_task
-from pagebell_core.text_files import NOT_UNICODE
 from tests.pagebell.importers.reading import A, B, source_of
 
 ANN, BOB = (Actor(f"s:{name}", f"{name}@example.com", is_admin=False) for name in ("ann", "bob"))
@@ -52,7 +51,8 @@ def test_a_later_version_gives_a_task_the_same_id():
 async def test_a_guessed_encoding_is_told_and_gives_the_same_task(bench):
     first = await run(bench, f"URL,Name\n{A},Cafe\u0301\xa0Noir")
     again = await run(bench, f"URL,Name\n{A},Café Noir".encode("cp1252"))
-    assert (again.present, first.notes, again.notes) == (first.added, [], [NOT_UNICODE])
+    warning = "the file was read as cp1252; if a name or a word looks wrong, save it as UTF-8"
+    assert (again.present, first.notes, again.notes) == (first.added, [], [warning])
 
 
 async def test_a_dry_run_writes_nothing_and_gives_the_same_report(bench):

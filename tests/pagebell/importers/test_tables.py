@@ -99,6 +99,8 @@ def test_cells(header, text, fields):
         "31-Jan-30",
         "January 31st, 2030",
         "20300131",
+        "2030年1月31日",
+        "31. 1. 2030",
         "47514",
     ],
 )
@@ -123,6 +125,7 @@ def test_spellings_of_a_time(text, moment):
     ("header", "text", "cause"),
     [
         ("Until", "03/04/2027", "may start with the day or the month"),
+        ("Until", "45/01/02", "not a whole date"),
         ("Until", "27-03-04", "the year may come first or last"),
         ("Until", "March 2027", "not a whole date"),
         ("Until", "2027-13-04", "not a whole date"),
@@ -149,15 +152,25 @@ def test_a_later_row_settles_the_order_of_a_column(later, first):
 
 
 def test_a_bad_row_spoils_no_other():
-    rows = read(f'URL,Name\n{A},"open\n{B},fine\n{A},a,b\n,nowhere\n{A},"two\nlines"\n{B},"last')
+    rows = read(f'URL,Name\n{B},fine\n{A},a,b\n,nowhere\n{A},"two\nlines"')
     assert [row[:22] if isinstance(row, str) else row["extra"]["alias"] for row in rows] == [
-        "row 2: a double quote ",
         "fine",
-        "row 4: the row has mor",
-        "row 5: URL is empty",
+        "row 3: the row has mor",
+        "row 4: URL is empty",
         "two lines",
-        "row 7: a double quote ",
     ]
+
+
+@pytest.mark.parametrize("rest", [f'"open\n{B},fine\n', f'"open\n{B},"closed"\n', '"Best" shop'])
+def test_a_stray_quote_refuses_the_file_with_its_line(rest):
+    with pytest.raises(InvalidInputError, match="line 4: this is not valid CSV"):
+        read(f'URL,Name\n{B},"two\nlines"\n{A},{rest}')
+
+
+@pytest.mark.parametrize("header", ["taskId,URL", '"taskId";"Link"', "taskId,Where", "taskId,URL,beginTime"])
+def test_a_column_of_task_ids_makes_no_history_of_a_table(header):
+    [task] = read(f"{header}\n7{';' if ';' in header else ','}{A}")
+    assert task == {"pageURL": A, "other": {"taskId": "7"}}
 
 
 def test_columns_that_are_unknown_or_name_one_field():

@@ -35,8 +35,8 @@ def test_extended_json(document, form):
 @pytest.mark.parametrize(
     "text",
     [
-        f'["{A}", "{B}",]',
-        f'// mine\n[\n{{"pageURL": "{A}"}},\n{{"pageURL": "{B}"}}\n]',
+        f'["{A}", "{B}"]',
+        f'[\n{{"pageURL": "{A}"}},\n{{"pageURL": "{B}"}}\n]',
         f'{{"tasks": [\n{{"pageURL": "{A}"}},\n{{"pageURL": "{B}"}}\n]}}',
         f"pageURL: {A}\n---\npageURL: {B}\n...\n",
         f"# mine\n- {A}\n- pageURL: {B}",
@@ -98,7 +98,10 @@ def test_a_key_set_twice_refuses_its_task():
         (f"pageURL: {A}\nremove:\n  - #advert\n", "line 3: YAML reads #advert as a comment"),
         (f"default: {{every: 5m}}\ntasks: ['{A}']", "'default' has no meaning beside tasks"),
         (f"tasks:\n  pageURL: {A}", "tasks must be a list"),
-        (f'[\n{{"pageURL": "{A}"}},\n', "the array never ends"),
+        (f'[\n{{"pageURL": "{A}"}},\n', "line 3, column 1: this is not JSON"),
+        (f'["{A}",\n"{B}",]', "line 2, column .*: this is not JSON"),
+        (f'["{A}"\n"{B}"]', "line 2, column 1: this is not JSON"),
+        (f'// mine\n["{A}"]', "line 1, column 1: this is not JSON"),
         (f"Name,Where,Or\nShop,{A},{A}", "a table needs a column headed URL"),
         (f'"taskId","task","sequence"\n"1","{A}",1', "it holds history"),
         ('{"_id": "r", "taskId": "1", "beginTime": 1}\n' * 2, "it holds history"),
@@ -107,7 +110,7 @@ def test_a_key_set_twice_refuses_its_task():
         (zipped({"content.xml": ""}), "OpenDocument"),
         (zipped({"a.txt": A}), "give the file itself"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_file_that_would_be_misread_is_refused_whole(content, cause):
     with pytest.raises(InvalidInputError, match=cause):

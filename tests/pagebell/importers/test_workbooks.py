@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.xml.constants import ARC_CONTENT_TYPES, SHARED_STRINGS, SHEET_MAIN_NS
 
 from pagebell_core.errors import InvalidInputError
 from tests.pagebell.importers.reading import A, B, notes, read, zipped
@@ -72,24 +73,27 @@ def test_a_formula_gives_its_saved_result_or_a_message():
 
 
 def test_shared_texts_as_excel_stores_them():
-    def relation(kind, target):
-        return f'<Relationship Id="{kind}" Type="x/{kind}" Target="{target}"/>'
+    rich = '<r><t xml:space="preserve">東京 </t></r><r><t>shop_x000D_</t></r>'
+    rich += '<rPh sb="0" eb="1"><t>とうきょう</t></rPh>'
+    cell = b'<c r="B2" t="n"><v>0</v>'
+    data = saved(book(["URL", "Name"], [A, 0]), cell, cell.replace(b'"n"', b'"s"'))
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    texts = f'<sst xmlns="{SHEET_MAIN_NS}"><si>{rich}</si></sst>'
+    listed = f'<Override PartName="/xl/t.xml" ContentType="{SHARED_STRINGS}"/></Types>'.encode()
+    parts[ARC_CONTENT_TYPES] = parts[ARC_CONTENT_TYPES].replace(b"</Types>", listed)
+    assert read(zipped(parts | {"xl/t.xml": texts})) == [{"pageURL": A, "extra": {"alias": "東京 shop"}}]
 
-    def row(*indexes):
-        return "<row>" + "".join(f'<c t="s"><v>{index}</v></c>' for index in indexes) + "</row>"
 
-    rich = '<r><t xml:space="preserve">東京 </t></r><r><t>shop_x000D_</t></r><rPh><t>とうきょう</t></rPh>'
-    related = relation("sheet", "/xl/s.xml") + relation("sharedStrings", "t.xml")
-    parts = {
-        "xl/workbook.xml": '<workbook xmlns:r="r"><sheets><sheet name="S" r:id="sheet"/></sheets></workbook>',
-        "xl/_rels/workbook.xml.rels": f"<a>{related}</a>",
-        "xl/t.xml": f"<sst><si><t>URL</t></si><si><t>Name</t></si><si><t>{A}</t></si><si>{rich}</si></sst>",
-        "xl/s.xml": f"<worksheet><sheetData>{row(0, 1)}{row(2, 3)}{row(2, 9)}</sheetData></worksheet>",
-    }
-    assert read(zipped(parts)) == [
-        {"pageURL": A, "extra": {"alias": "東京 shop"}},
-        "row 3: a cell holds a value that cannot be read; type it again",
-    ]
+def test_a_merge_of_the_whole_sheet_is_not_expanded():
+    merge = b'</sheetData><mergeCells><mergeCell ref="A2:XFD1048576"/></mergeCells>'
+    assert read(saved(book(["URL"], [A]), b"</sheetData>", merge)) == [{"pageURL": A}]
+
+
+def test_a_workbook_past_the_expanded_size_is_refused(monkeypatch):
+    monkeypatch.setattr("pagebell.importers.formats.workbook.MAX_EXPANDED_BYTES", 1 << 20)
+    with pytest.raises(InvalidInputError, match="expands to more than 1 MiB"):
+        read(saved(book(["URL"], [A]), b"<sheetData>", b"<sheetData>" + b" " * (1 << 20)))
 
 
 def test_a_merged_cell_counts_in_each_of_its_rows():
@@ -120,7 +124,7 @@ def test_a_cell_in_the_far_corner_costs_one_row():
     ("old", "new", "cause"),
     [
         (b"<worksheet", b'<!DOCTYPE a [<!ENTITY a "b">]><worksheet', "declares a document type"),
-        (b"<sheetData>", b"<a>" * 100, "nests more than 64"),
+        (b"<sheetData>", b"<a>" * 100, "is damaged"),
         (b"</sheetData>", b"", "is damaged"),
     ],
 )

@@ -67,13 +67,15 @@ def test_merges_give_way_to_own_keys_and_aliases_share_nothing():
         ("a:\n  b:\xa01\n  c: 2", "line 2: a no-break space"),
         ("a:\n  b:\xa01", "line 2: a no-break space"),
         ("a:\n\xa0\xa0b: 1", "line 2: a no-break space"),
-        ("a: &a [*a]", "names no finished anchor"),
+        ("a: &a [*a]", "line 1: the YAML nests more than 64 levels"),
+        ("a: 1\nb: *a", "line 2: .*undefined alias"),
+        ("a: !!map b", "line 1: the tag"),
         ("a: {{ b }}", "a key must be text"),
         ("[" * 100_000, "more than 64 levels|nesting depth"),
         (TOWER, "more than 64 levels"),
         (LAUGHS, "aliases make"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_refusals_name_line_and_cause(text, cause):
     with pytest.raises(InvalidInputError, match=cause):

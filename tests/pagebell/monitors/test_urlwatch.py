@@ -3,6 +3,7 @@
 import pytest
 
 from pagebell.importers.monitors import urlwatch
+from pagebell_core.errors import InvalidInputError
 from tests.support.peers import URL, assert_carried, assert_reported, only_entry, read
 
 PAGE = """<html><body>
@@ -152,8 +153,6 @@ def test_commands_are_never_run_and_a_bad_job_stops_no_other(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_broken_yaml_costs_only_its_job():
-    text = f"url: {URL}\n---\nurl: {URL}\nname: a\nname: b\n--- # last\nurl:\n  {URL}/last\n"
-    (first, broken, last), _ = read(urlwatch, text)
-    assert (broken.place, "'name' is set twice" in str(broken.content)) == ("line 5", True)
-    assert (first.content["pageURL"], last.place, last.content["pageURL"]) == (URL, "line 7", f"{URL}/last")
+def test_broken_yaml_is_refused_with_its_line():
+    with pytest.raises(InvalidInputError, match="line 5: 'name' is set twice"):
+        read(urlwatch, f"url: {URL}\n---\nurl: {URL}\nname: a\nname: b\n")

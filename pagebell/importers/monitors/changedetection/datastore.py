@@ -85,7 +85,7 @@ class Datastore(Struct, dict=True):
 
 def open_datastore(source: ImportSource) -> Datastore:
     if source.folder is None:
-        main = MonitorOptions(parse_json(source.text(), "the file"), "the file")
+        main = MonitorOptions(parse_json(source.text, "the file"), "the file")
         if "watching" not in main.values:
             raise InvalidInputError("it holds only the settings; import the whole folder, or a backup zip")
         return Datastore(main, None)

@@ -18,7 +18,7 @@ def _recognises(source: ImportSource) -> bool:
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
-    export = MonitorOptions(parse_json(source.text(), "the file"), "the file")
+    export = MonitorOptions(parse_json(source.text, "the file"), "the file")
     if not (monitors := export.items("data")):
         raise InvalidInputError("the export holds no monitors")
     yield ImportLoss(

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
+from pagebell.importers.formats.yaml import read_yaml
 from pagebell.importers.monitors.options import MonitorOptions
-from pagebell.importers.monitors.urlwatch.documents import read_documents
 from pagebell.importers.monitors.urlwatch.jobs import draft_of
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
@@ -25,7 +25,7 @@ def _recognises(source: ImportSource) -> bool:
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
-    text = source.text()
+    text = source.text
     # The two read a bare `html2text` differently, and a file need not show whose it is.
     is_webchanges = bool(_WEBCHANGES.search(text)) or source.name.endswith("jobs.yaml")
     yield ImportLoss(
@@ -33,13 +33,10 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
         "and alert PAGEBELL_NOTIFY until you give them --every and --notify"
     )
     seen: Counter[str] = Counter()
-    for line, value in read_documents(text):
-        place = f"line {line}"
-        if isinstance(value, InvalidInputError):
-            yield ImportEntry(place, value)
-            continue
+    for document in list(read_yaml(text)):  # A broken file must not be half imported.
+        place = f"line {document.line}"
         try:
-            job = MonitorOptions(value, "a job")
+            job = MonitorOptions(document.value, "a job")
             address = job.text("url") or job.text("navigate")
             seen[address] += 1
             draft = draft_of(job, address, is_webchanges)

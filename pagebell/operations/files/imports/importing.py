@@ -21,7 +21,6 @@ from pagebell_core.masking import mask_urls
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
 from pagebell_core.task.documents import TaskDocument
-from pagebell_core.text_files import NOT_UNICODE, WINDOWS
 
 BATCH = 250
 ENDED = "endTime has passed, so it is never checked"
@@ -36,8 +35,8 @@ async def import_tasks(
         raise InvalidInputError("this is an archive of a whole store; restore it with `pagebell import`")
     found = await asyncio.to_thread(recognise, source)
     run = _Import(context, ImportReport(found, dry_run), progress)
-    if source.folder is None and source.encoding.name == WINDOWS:
-        run.report.notes.append(NOT_UNICODE)
+    if source.encoding_warning:
+        run.report.notes.append(source.encoding_warning)
     items = await asyncio.to_thread(found.read, source)
     while entries := await asyncio.to_thread(_next_batch, items, run.report):
         await run.add(entries)
