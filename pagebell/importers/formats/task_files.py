@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 from msgspec import Struct
@@ -14,11 +13,10 @@ from pagebell.importers.formats.yaml import YamlDocument, read_yaml
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields, dump_extended, untag
+from pagebell_core.task.patch import with_defaults
 from pagebell_core.text_files import MAX_FILE_BYTES
 
 _FILE_KEYS = ("name", "defaults", "tasks", "$schema")
-_MERGED_BY_KEY = ("extra", "headers", "cookies", "other")
-_RIVALS = {"every": "cronSyntax", "cronSyntax": "every"}
 _YAML_KEY = re.compile(r"""(?:^[ \t-]*|[{,] ?)["']?(?:pageURL|tasks|defaults)["']? *:(?:\s|$)""", re.M | re.I)
 _LOST_SELECTOR = re.compile(
     r"""^[ -]*(?:cssSelector|remove|items):(?: [^#'"\n|>]*)? (#[^\s#]+)|^ *- (#[^\s#]+) *$""", re.M
@@ -53,22 +51,6 @@ def name_of(source: ImportSource) -> str | None:
         if _holds_tasks(part.value) and part.value.get("name") is not None:
             return str(part.value["name"])
     return None
-
-
-def with_defaults(defaults: Fields, task: Fields) -> Fields:
-    """The task wins. Its null drops a default, and its schedule displaces one of the other kind."""
-    displaced = {rival for name, rival in _RIVALS.items() if task.get(name) is not None}
-    inherited = {name: deepcopy(value) for name, value in defaults.items() if name not in displaced}
-    merged = _overlaid(inherited, task)
-    for name in _MERGED_BY_KEY:
-        if isinstance(inherited.get(name), dict) and isinstance(task.get(name), dict):
-            merged[name] = _overlaid(inherited[name], task[name])
-    return merged
-
-
-def _overlaid(under: Fields, over: Fields) -> Fields:
-    own = {name: value for name, value in over.items() if value is not None or name not in under}
-    return own | {name: value for name, value in under.items() if name not in over}
 
 
 def _parts(source: ImportSource) -> Iterator[_Part]:
