@@ -57,8 +57,9 @@ def decode_text(data: bytes) -> tuple[str, str | None]:
     """
     from w3lib.encoding import html_encoding
 
-    # The file is no web page, so a <meta charset> quoted in it must not count.
-    encoding = html_encoding(None, data.replace(b"<", b" "), url=_WESTERN_SITE)
+    # The file is no web page, so a <meta charset> quoted in it must not count. Nor is it a stream, so an
+    # accent at its very end must not pass for the start of a UTF-8 character.
+    encoding = html_encoding(None, data.replace(b"<", b" ") + b"\n", url=_WESTERN_SITE)
     try:
         text = data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:

@@ -73,15 +73,15 @@ def test_encodings_give_the_same_text(encoding, text):
 
 @pytest.mark.parametrize(
     "data",
-    ["招聘".encode("gbk"), "Цена".encode("cp1251"), "Płatność".encode("cp1250")],
+    ["招聘".encode("gbk"), "Цена".encode("cp1251"), "Płatność".encode("cp1250"), "café".encode() + b" \xe9"],
 )
 def test_another_code_page_is_never_read_without_a_warning(data):
     assert "save it as UTF-8" in decode_text(b"URL\n" + data)[1]
 
 
-def test_utf_8_with_a_stray_byte_is_refused_by_its_line():
+def test_a_stray_byte_after_the_mark_of_utf_8_is_refused_by_its_line():
     with pytest.raises(InvalidInputError, match="line 2: this is not UTF-8 text"):
-        decode_text("URL\ncafé".encode() + b" \xe9")
+        decode_text("URL\ncafé".encode("utf-8-sig") + b" \xe9")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
