@@ -3,15 +3,15 @@
 import random
 import re
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tests.support.site import Response
 
 _SUBJECT = re.compile(r"(page-\d+): (\S+) → (\S+)")
 
 
-@dataclass(frozen=True)
-class Arrival:
+class Arrival(Struct, frozen=True):
     id: str
     page: str
     target: str

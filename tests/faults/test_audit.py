@@ -1,9 +1,9 @@
 """Each figure of the audit can be other than zero."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from pagebell_core.records.history import HistoryRow
 from tests.faults.audit import DISORDER, EARLY, FALSE, LOST, MISRECORDED, STORED_TWICE, TWO_IDS, audit
