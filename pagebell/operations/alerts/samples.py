@@ -69,15 +69,13 @@ async def send_samples(context: Context, recipients: Sequence[Recipient]) -> lis
 
     async def send(recipient: Recipient) -> SampleResult:
         target = recipient.target
-        result = SampleResult(target.label, target.provider)
         try:
             async with limit:
                 problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
         except Exception as error:
-            return replace(
-                result, error=without_secrets(str(as_delivery_error(error)), target, context.settings)
-            )
-        return replace(result, template_error=problem)
+            cause = without_secrets(str(as_delivery_error(error)), target, context.settings)
+            return SampleResult(target.label, target.provider, error=cause)
+        return SampleResult(target.label, target.provider, template_error=problem)
 
     try:
         return await asyncio.gather(*map(send, recipients))
