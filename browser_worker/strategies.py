@@ -8,11 +8,11 @@ from browser_worker.network.statuses import StatusError
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import EngineComparison, Success
 
-# What sites answer to a client that they take for a script.
+# Sites answer with these statuses to a client that they take for a script.
 _REFUSALS = (400, 403, 405, 406, 412, 418)
 # A browser also completes a chain of certificates, and keeps the cookies that scripts set.
 _BROWSER_MAY_FIX = ("challenge", "encoding", "redirect_loop", "tls")
-# Mostly an outage, but also how some sites turn away whatever is no browser.
+# These mostly mean an outage, but are also how some sites block whatever is not a browser.
 _AMBIGUOUS = ("cut_off", "http_status", "network", "timeout")
 
 

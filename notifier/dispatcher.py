@@ -18,7 +18,7 @@ from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
 
 WINDOW = HOUR
 BUDGET = 20
-"""Health alerts that one notifier sends to one target in a window. Changes are never held back."""
+"""One notifier sends one target this many health alerts in a window. Changes are never held back."""
 
 
 class AlertLimiter:

@@ -136,7 +136,7 @@ def _default_home() -> Path:
 
 
 class Settings(BaseModel):
-    """`docs/settings.md` describes each of these."""
+    """The settings of a process. `docs/settings.md` describes each of them."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -32,7 +32,7 @@ Query = Callable[[Frame], Locator]
 
 
 class _StepError(Exception):
-    """Why a step failed, in words that repeat none of its values."""
+    """A step failed. The message repeats none of the step's values."""
 
 
 def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:

@@ -10,9 +10,9 @@ import re2
 from pagebell_core.masking import MASK
 
 MIN_SECRET_LENGTH = 4
-"""Anything shorter occurs all over a page, and its masks would give it away."""
+"""A shorter secret occurs all over a page, and its masks would give it away."""
 MAX_SECRET_LENGTH = 1000
-"""A longer one is looked for in parts, which keeps each pattern small."""
+"""A longer secret is searched for in parts, which keeps each pattern small."""
 
 _OPTIONS = re2.Options()
 _OPTIONS.encoding = re2.Options.Encoding.LATIN1

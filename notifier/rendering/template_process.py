@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 MAX_OUTPUT_BYTES = 256 * 1024
 HTML_GROWTH = 6
-"""The longest entity is this many times its character."""
+"""Escaping for HTML makes a text at most this many times as long."""
 
 
 class _Absent(Undefined):

@@ -17,7 +17,7 @@ POLL_SECONDS = 0.25
 QUIET_POLLS = 4
 """While nothing is written, only time can make something due, so only one poll in this many is made."""
 TIMER_SLACK = 0.01
-"""A timer may fire a hair early, and the poll that it was set for must not count as still to come."""
+"""A timer may fire this early, and the poll that it was set for must not count as still to come."""
 IDLE_SECONDS = 3.0
 """How long nothing must arrive before a backlog counts as drained."""
 

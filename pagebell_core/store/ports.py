@@ -328,7 +328,7 @@ class Store(Struct, frozen=True):
 
 
 def new_version() -> int:
-    """Pick a random version, by which a writer can tell which of a batch of conditional writes were its own."""
+    """Pick a random version, by which a writer can tell which writes of a conditional batch were its own."""
     return secrets.randbits(62) + 1  # A seeded generator would repeat itself after a fork.
 
 

@@ -48,8 +48,8 @@ async def test_without_a_secret_nothing_is_signed(site):
 
 
 @pytest.mark.parametrize("letter", ["x", "招", '"'])
-async def test_the_body_stops_at_256_kib(site, composed):
-    old, new = ("\n".join(f"{side}{n} {composed * 200}" for n in range(2000)) for side in "ab")
+async def test_the_body_stops_at_256_kib(site, letter):
+    old, new = ("\n".join(f"{side}{n} {letter * 200}" for n in range(2000)) for side in "ab")
     await deliver(site.url(), old=old, new=new)
     [request] = site.requests()
     body = request.json()

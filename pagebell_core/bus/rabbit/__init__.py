@@ -14,10 +14,10 @@ from pagebell_core.clock import Clock, system_clock
 
 
 class RabbitBus:
-    """Connects on first use, and again after any failure.
+    """Connects to the broker on first use, and again after any failure.
 
-    aio-pika's own reconnection is not used: it neither retries the first connection nor declares anew
-    what a wiped broker has lost.
+    aio-pika's own reconnection is not used: it neither retries the first connection nor declares anew what a
+    wiped broker has lost.
     """
 
     def __init__(self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock) -> None:

@@ -32,7 +32,7 @@ ONE_SCHEDULER = {"workerId.0": None}
 
 class MongoTasks:
     sweep_rate = 400
-    """Enough to pass over 100,000 tasks in under five minutes."""
+    """This is enough to read 100,000 tasks in under five minutes."""
 
     def __init__(self, table: Table) -> None:
         self.table = table

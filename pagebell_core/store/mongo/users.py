@@ -23,7 +23,7 @@ from pagebell_core.store.ports import UNDECODABLE, Users
 from pagebell_core.task.documents import Fields
 
 PASSWORD = "pagebellPasswordHash"
-"""Named so that another program's own password field neither makes an account nor is overwritten."""
+"""With this name, another program's own password field neither makes an account nor is overwritten."""
 IS_ACCOUNT = {PASSWORD: {"$exists": True}}
 ANY_CASE = Collation("en", strength=2)
 _USER_FIELDS = {"email": 1, "role": 1, PASSWORD: 1}

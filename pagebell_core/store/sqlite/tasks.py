@@ -26,7 +26,10 @@ _ADVANCE = f"""UPDATE task SET next_time = column3,
 
 class SqliteTasks:
     sweep_rate = 25
-    """Low, because Pagebell's own edits notify the scheduler. The sweep only covers a crash before that."""
+    """This is low, because Pagebell's own edits notify the scheduler.
+
+    The sweep covers a crash before that.
+    """
 
     def __init__(self, database: Database) -> None:
         self.database = database
