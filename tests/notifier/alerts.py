@@ -47,7 +47,7 @@ class Texts:
 
 
 @asynccontextmanager
-async def open_courier(settings, clock, texts=(OLD, NEW)):
+async def open_delivery(settings, clock, texts=(OLD, NEW)):
     providers = ProviderRegistry(settings)
     try:
         yield AlertDelivery(Texts(*texts), providers, settings, clock)
@@ -57,6 +57,6 @@ async def open_courier(settings, clock, texts=(OLD, NEW)):
 
 async def deliver(target, settings=None, *, old=OLD, new=NEW, **alert):
     """The outbox entry after its first try."""
-    async with open_courier(Settings(**settings or {}), lambda: NOW, (old, new)) as delivery:
+    async with open_delivery(Settings(**settings or {}), lambda: NOW, (old, new)) as delivery:
         entry = OutboxEntry(alert=make_alert(target, old=old, new=new, **alert))
         return (await delivery.deliver([entry]))[0]

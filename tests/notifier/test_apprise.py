@@ -14,7 +14,7 @@ from notifier.providers.apprise.services import open_service
 from notifier.rendering.message import render
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
-from tests.notifier.alerts import NOW, OLD, deliver, make_alert, open_courier
+from tests.notifier.alerts import NOW, OLD, deliver, make_alert, open_delivery
 from tests.notifier.targets import change, host
 from tests.support.site import Response
 
@@ -40,7 +40,7 @@ def chat(site, monkeypatch):
 
 
 async def try_once(alert):
-    async with open_courier(Settings(), lambda: NOW) as sender:
+    async with open_delivery(Settings(), lambda: NOW) as sender:
         return (await sender.deliver([OutboxEntry(alert=alert)]))[0]
 
 

@@ -9,7 +9,7 @@ from notifier.dispatcher import MAX_PER_TARGET, AlertDispatcher
 from pagebell_core.clock import HOUR, system_clock
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
-from tests.notifier.alerts import make_alert, open_courier
+from tests.notifier.alerts import make_alert, open_delivery
 from tests.support.site import Response
 from tests.support.waiting import FakeClock, eventually
 
@@ -33,7 +33,7 @@ def gate(site):
 @asynccontextmanager
 async def dispatching(store, clock, task_keys=None, **settings):
     role_loop = RoleLoop()
-    async with open_courier(Settings(**settings), clock) as delivery:
+    async with open_delivery(Settings(**settings), clock) as delivery:
         running = asyncio.create_task(
             AlertDispatcher(store.outbox, delivery, LEASE, clock, task_keys).run(role_loop)
         )
@@ -119,7 +119,7 @@ async def test_the_alert_of_a_silent_notifier_is_taken_over_after_its_lease(
     store, site, clock, gate, monkeypatch
 ):
     await store.outbox.add([alert := make_alert(site.url("/slow"))])
-    async with open_courier(Settings(), clock) as delivery:
+    async with open_delivery(Settings(), clock) as delivery:
         silent, other = (AlertDispatcher(store.outbox, delivery, LEASE, clock) for _ in range(2))
         assert await silent.claim(10)
         await eventually(site.requests)

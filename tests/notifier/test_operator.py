@@ -34,23 +34,23 @@ async def test_a_flood_of_failures_becomes_one_digest_and_holds_back_no_change(b
     assert len({event["id"] for event in everything}) == 2 * (BUDGET + 5)
 
 
-async def told(bench, watchmen, wait, alive=ROLES):
+async def told(bench, notifiers, wait, alive=ROLES):
     bench.clock.advance(wait)
     beats = [replace(Heartbeat.of_this_process(role, 1), at=bench.clock()) for role in alive]
     await bench.store.heartbeats.put(beats)
-    for operator_alerts in watchmen:
+    for operator_alerts in notifiers:
         await operator_alerts.poll()
     return [alert.event.reason for alert in await bench.alerts(OPERATOR.key)]
 
 
 async def test_a_silent_role_is_reported_once_and_so_is_its_return(store):
     bench = Bench(store, operator=HOOK)
-    watchmen = [OperatorAlerts(store, bench.settings, bench.clock) for _ in range(2)]
+    notifiers = [OperatorAlerts(store, bench.settings, bench.clock) for _ in range(2)]
     without_saver = ("scheduler", "worker", "notifier")
-    assert await told(bench, watchmen, 0, without_saver) == []
+    assert await told(bench, notifiers, 0, without_saver) == []
     for _ in range(2):
-        assert await told(bench, watchmen, HOUR, without_saver) == ["no saver is running"]
-    assert await told(bench, watchmen, MINUTE) == ["no saver is running", "every role is running again"]
+        assert await told(bench, notifiers, HOUR, without_saver) == ["no saver is running"]
+    assert await told(bench, notifiers, MINUTE) == ["no saver is running", "every role is running again"]
 
 
 async def test_dead_letters_are_reported_in_batches_and_a_dead_report_is_no_news(store):
@@ -60,12 +60,12 @@ async def test_dead_letters_are_reported_in_batches_and_a_dead_report_is_no_news
         await store.dead_letters.save(letters)
 
     bench = Bench(store, operator=HOOK)
-    watchmen = [OperatorAlerts(store, bench.settings, bench.clock)]
+    notifiers = [OperatorAlerts(store, bench.settings, bench.clock)]
     await die(key_of(1))
-    assert len(await told(bench, watchmen, MINUTE)) == 1
+    assert len(await told(bench, notifiers, MINUTE)) == 1
     await die("b", "c")
-    assert len(await told(bench, watchmen, MINUTE)) == 1
-    assert (await told(bench, watchmen, QUIET))[1].startswith("2 new dead letters")
+    assert len(await told(bench, notifiers, MINUTE)) == 1
+    assert (await told(bench, notifiers, QUIET))[1].startswith("2 new dead letters")
     entries = await store.outbox.of_task(OPERATOR.key)
     await store.outbox.save([replace(entry, status="dead", due_at=bench.clock() + 1) for entry in entries])
-    assert len(await told(bench, watchmen, QUIET)) == 2
+    assert len(await told(bench, notifiers, QUIET)) == 2

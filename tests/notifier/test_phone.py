@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
-from tests.notifier.alerts import NOW, deliver, make_alert, open_courier
+from tests.notifier.alerts import NOW, deliver, make_alert, open_delivery
 from tests.notifier.targets import change
 from tests.notifier.twilio import CALLS, Twilio, refusal
 from tests.support.site import Response
@@ -70,13 +70,13 @@ async def test_a_refusal_is_classed(site, twilio, answer, status, wait):
 
 
 async def test_an_untrusted_task_cannot_call_at_the_operators_cost(twilio):
-    async with open_courier(Settings(**twilio.settings), lambda: NOW) as delivery:
+    async with open_delivery(Settings(**twilio.settings), lambda: NOW) as delivery:
         [entry] = await delivery.deliver([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
     assert (entry.status, twilio.calls) == ("dead", [])
 
 
 async def test_a_digest_names_its_tasks_and_their_news(twilio):
     alert = make_alert(NUMBER)
-    async with open_courier(Settings(**twilio.settings), lambda: NOW) as sender:
+    async with open_delivery(Settings(**twilio.settings), lambda: NOW) as sender:
         await sender.deliver([OutboxEntry(alert=alert, bundled=True)])
     assert f"Coffee: {alert.event.reason}." in twilio.calls[0][1][0].text
