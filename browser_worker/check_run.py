@@ -63,9 +63,7 @@ class CheckRun:
             await self._engines.robots.require_allowed(request.url, self.check.definition, self._access)
 
     async def fetch(self) -> HttpOutcome:
-        """Fetch by plain HTTP. The baseline's body is not parsed again, nor sent if the server honours
-        validators.
-        """
+        """Fetch by plain HTTP, conditionally if possible. The baseline's body is not parsed again."""
         self.engine, stored = "http", self.validators
         conditional = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
         try:
@@ -96,10 +94,7 @@ class CheckRun:
         return HttpOutcome(replace(success, validators=validators), static)
 
     async def render(self) -> tuple[Success, bool] | None:
-        """Render the page. Return its text and whether it fetches data, or None if it is no HTML.
-
-        Raises CheckError.
-        """
+        """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
         definition, browser = self.check.definition, self._engines.browser()
         self.engine = "browser"
         rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)

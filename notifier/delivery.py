@@ -31,10 +31,7 @@ class AlertDelivery:
         self._clock = clock
 
     async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
-        """Send one alert, or a digest's members.
-
-        This never raises: any failure is in the returned entries.
-        """
+        """Send one alert, or a digest's members. This never raises: the entries record any failure."""
         members = [entry.alert for entry in entries] if entries[0].bundled else []
         alert = digest_alert(members) if members else entries[0].alert
         about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}

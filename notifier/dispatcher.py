@@ -55,10 +55,7 @@ class _Attempt(Struct, eq=False):
 
 
 class AlertDispatcher:
-    """Sends the outbox.
-
-    One loop does all the writing, so no lease is renewed after its outcome is recorded.
-    """
+    """Sends the outbox. One loop does all writing, so no lease is renewed after its outcome is recorded."""
 
     def __init__(
         self,

@@ -56,10 +56,7 @@ class MessageSender:
         self._templates = TemplateRenderer()
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
-        """Send the message, and return why its template failed, if it did.
-
-        See `as_delivery_error` for errors.
-        """
+        """Send, and return why the template failed, if it did. Pass any error to `as_delivery_error`."""
         result = await self._templates.render(target, message)
         message = result.message
         if message.payload.get("test") and TEST_PREFIX not in message.subject:

@@ -38,10 +38,7 @@ class UnavailableError(PagebellError):
 
 
 class DeliveryError(AttemptError):
-    """A provider could not send an alert.
-
-    `retry_after_ms` names its unit, since Retry-After is in seconds.
-    """
+    """A provider could not send an alert. `retry_after_ms` names its unit, as Retry-After has another."""
 
     def __init__(
         self, message: str, retry: Retry = Retry.TRANSIENT, *, retry_after_ms: int | None = None

@@ -210,10 +210,7 @@ class Settings(BaseModel):
         return not (is_loopback(self.listen_host) and is_loopback(self.url_host or "localhost"))
 
     def rate_for(self, site: str) -> float:
-        """Return a site's rate limit.
-
-        An override covers a host and its subdomains; the most specific wins.
-        """
+        """Return a site's rate. An override covers a host and its subdomains; the most specific wins."""
         if not self.site_rates:
             return self.site_rate
         labels = site.split(".")

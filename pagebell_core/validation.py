@@ -35,10 +35,7 @@ def explain(error: ValidationError, rename: Callable[[str], str] = str) -> str:
 
 
 def refusal(error: ValidationError) -> InvalidInputError:
-    """Turn the first problem into an error with its field.
-
-    A section's validator names the field inside it.
-    """
+    """Turn the first problem into an error with its field, which a section's validator may name."""
     problem = error.errors()[0]
     inner = getattr(problem.get("ctx", {}).get("error"), "field", None)
     path = ".".join(part for part in (*problem["loc"], inner) if isinstance(part, str))

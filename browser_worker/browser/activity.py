@@ -70,10 +70,7 @@ def is_main(page: PlaywrightPage, request: Request) -> bool:
 
 
 def _scripts_named_in(document: MainDocument) -> set[str]:
-    """Find the document's script URLs.
-
-    A missed one counts as injected, which only keeps the browser in use.
-    """
+    """Find the document's script URLs. A missed one counts as injected, which only costs a rendering."""
     sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
     try:
         return {urldefrag(urljoin(document.url, source)).url for source in sources}

@@ -141,10 +141,7 @@ def patterns_for(outgoing: PreparedRequest) -> list[dict[str, str]]:
 
 
 def headers_for(outgoing: PreparedRequest, request: dict[str, Any]) -> dict[str, str]:
-    """Build one hop's headers.
-
-    Chromium drops them at a redirect, where Playwright's routes would repeat them.
-    """
+    """Build one hop's headers. Chromium drops them at a redirect; Playwright's routes would repeat them."""
     headers = {name.lower(): value for name, value in request["headers"].items()}
     url = URL(request["url"], encoded=True)
     if outgoing.is_own_origin(url):

@@ -38,9 +38,7 @@ class LoginSession(Struct):
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     def record_attempt(self, now: int) -> None:
-        """Count a login before it is tried, so that it counts however it ends: sites lock accounts after a
-        few.
-        """
+        """Count a login before it is tried, so that even a crash counts: sites lock accounts after a few."""
         self.next_try = now + min(FIRST_PAUSE << min(self.tries, 16), LONGEST_PAUSE)
         self.tries += 1
         self.state = None

@@ -85,9 +85,7 @@ class DomSerialiser:
         return markup
 
     async def _directly(self, options: object) -> object:
-        """Run the script over CDP. Playwright would first compile helpers in the page, which only frames
-        need.
-        """
+        """Run the script over CDP, skipping the helpers that Playwright compiles and only frames need."""
         call = {"expression": f"({_SERIALISE})({json.dumps(options)})", "returnByValue": True}
         answer = await self._session.send("Runtime.evaluate", call)
         if "exceptionDetails" in answer:

@@ -84,10 +84,7 @@ class SocksProxy:
         await self._relay(site, browser, _send_all(browser[0], site[1]))
 
     async def _through_http_proxy(self, browser: Streams, host: str, port: int, proxy: Proxy) -> None:
-        """Relay through an HTTP proxy.
-
-        Many tunnel only TLS, so the browser's first bytes decide how to ask.
-        """
+        """Relay through an HTTP proxy. Many tunnel only TLS, so the first bytes decide how to ask."""
         browser[1].write(_GRANTED)
         first = await browser[0].readexactly(1)
         if first != _TLS_HANDSHAKE:

@@ -27,10 +27,7 @@ class ConnectionPools:
     async def session(
         self, route: Route, proxy: Proxy | None, once: bool
     ) -> AsyncIterator[aiohttp.ClientSession]:
-        """Provide a session.
-
-        With `once`, a request gets a new connection and is not repeated if that breaks.
-        """
+        """Provide a session. With `once`, a request gets a new connection and is never repeated."""
         if proxy and not proxy.is_http:
             async with socks_connector(proxy, route) as connector, _session(connector, once) as session:
                 yield session

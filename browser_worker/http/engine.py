@@ -47,10 +47,7 @@ class HttpEngine:
     async def fetch(
         self, definition: Definition, access: NetworkAccess, validators: Validators | None = None
     ) -> Download | None:
-        """Download the page, or return None if the server says that the validators hold.
-
-        Raises CheckError.
-        """
+        """Download the page, or return None if the validators still hold. Raises CheckError."""
         request = PreparedRequest.of(definition, access)
         try:
             async with asyncio.timeout(definition.timeout / SECOND) as deadline:

@@ -51,9 +51,7 @@ def _eraser(secret: str) -> Callable[[bytes], bytes]:
 
 
 def _spellings(character: str) -> str:
-    """Build a pattern for a character, plain or escaped: programs differ in what they escape in URLs, HTML
-    and JSON.
-    """
+    """Match a character plain or escaped: programs differ in what they escape in URLs, HTML and JSON."""
     if character.isascii() and character.isalnum():
         return character
     raw, code = character.encode(errors="replace"), ord(character)

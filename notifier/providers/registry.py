@@ -24,10 +24,7 @@ def _provider_name(target: Target) -> str:
 
 
 def require_provider(target: Target) -> None:
-    """Raise InvalidInputError if nothing could be sent to the target.
-
-    This may load Apprise, which is slow.
-    """
+    """Raise InvalidInputError if nothing could be sent to the target. May load Apprise, which is slow."""
     if target.provider == PHONE:
         phone_number(target.url)
     elif _provider_name(target) == APPRISE:

@@ -41,10 +41,7 @@ def zone_of(address: Address) -> Zone:
 
 @lru_cache(4096)
 def literal(host: str) -> Address | None:
-    """Parse a host that is an IP address, also as `127.1`, `0x7f000001` or `0177.0.0.1`.
-
-    A name gives None.
-    """
+    """Parse a host that is an IP address, even `127.1`, `0x7f000001` or `0177.0.0.1`; None for a name."""
     host = host.strip("[]").removesuffix(".")
     with contextlib.suppress(ValueError):
         return ip_address(host)

@@ -111,9 +111,7 @@ class States(Protocol):
     async def delete(self, key: str) -> None: ...
 
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
-        """Find the keys of up to `limit` states to wake by `now`, and as many due by `horizon`, earliest
-        first.
-        """
+        """Find up to `limit` keys to wake by `now`, and as many due by `horizon`, earliest first."""
 
     def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]: ...
 
@@ -263,10 +261,7 @@ class Tokens(Protocol):
         """Load a token, even if it has expired."""
 
     async def touch(self, token_hash: str, used_at: int, expires_at: int | None) -> None:
-        """Record a token's use, without waiting for the disk.
-
-        One that was deleted meanwhile stays deleted.
-        """
+        """Record a token's use, without waiting for the disk. A deleted token stays deleted."""
 
     async def of_user(self, user_key: str, kind: TokenKind | None = None) -> list[Token]:
         """Load a user's tokens, oldest first."""

@@ -33,9 +33,7 @@ def knows(scheme: str) -> bool:
 
 
 def open_service(url: str) -> NotifyBase:
-    """Build the plugin for a URL. Its InvalidInputError never repeats the URL, of which any part may be
-    secret.
-    """
+    """Build the plugin for a URL. An InvalidInputError never repeats the URL, which may hold secrets."""
     _require_remote(url.partition(":")[0].lower())
     with capture_log():
         options = url_to_dict(url) if "://" in url else None  # type: ignore[no-untyped-call]

@@ -47,10 +47,7 @@ class SocketWatch:
                     handle.shutdown(socket.SHUT_RDWR)
 
     def admit(self, connection: socket.socket, address: Any) -> None:
-        """Judge and track a connection.
-
-        A refusal is an OSError, after which every library closes its socket.
-        """
+        """Judge and track a connection. A refusal is an OSError, on which libraries close the socket."""
         try:
             self._require_allowed(connection.family, address)
         except RefusedAddressError as error:

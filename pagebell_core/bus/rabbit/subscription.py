@@ -61,9 +61,7 @@ class _ReceivedBundle(Struct, eq=False):
     async def move(
         self, deliveries: Sequence["_Delivery"], exchange: str, key: str, copies: Sequence[aio_pika.Message]
     ) -> None:
-        """Publish copies of the deliveries elsewhere, and settle them once the broker has confirmed the
-        copies.
-        """
+        """Publish copies of the deliveries, and settle them once the broker has confirmed the copies."""
         try:
             async with outages(self.broker):
                 target = await self.connection.channel.get_exchange(exchange, ensure=False)

@@ -15,32 +15,73 @@ from pagebell_core.records.alert import DeliveryStatus, OutboxEntry
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet, is_tag
 from pagebell_core.store.listings import END_PLACE, BadCursorError, ListedTask
-from pagebell_core.store.mongo.database import CODEC, Mongo, Table, guarded, spellings, to_id, to_key
+from pagebell_core.store.mongo.database import CODEC, Mongo, guarded, spellings, to_id, to_key
 from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.store.mongo.history import read_row
 from pagebell_core.store.mongo.owners import reassign
 from pagebell_core.task.documents import Fields
 from pagebell_core.task.fields import as_text
 
+_ORDER = ("createdTime", "_id")
+_FIRST: Fields = dict.fromkeys(_ORDER, MaxKey())
+_LAST: Fields = dict.fromkeys(_ORDER, MinKey())
+_SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
+_BAD_BOUNDS = (2, 51174, 51175)
+
 
 class MongoListings:
+    """Lists tasks newest first, by `createdTime` and `_id`, and everything else by its `place`.
+
+    Other programs may give those two any type, and `$lt` compares only within one. So a page of tasks is
+    a range of the index itself, between `min` and `max`, and a position is an entry of it, byte for byte.
+    """
+
     def __init__(self, database: Mongo) -> None:
         self.database = database
-        self._task_order = TaskOrder(database["task"])
+        self._reader = ForeignReader(database["task"], keep=["tags"])
 
     @guarded
     async def tasks(
         self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str] = ()
     ) -> list[ListedTask]:
-        return await self._task_order.page(owner, tag, before, limit, words)
+        runs = _runs(owner, tag)
+        start = None if before is None else _entry(before)
+        if start is not None:
+            runs = runs[_run_of(start, runs) :]
+        found: list[RawBSONDocument] = []
+        for run in runs:
+            if len(found) < limit:
+                entries = await self._between(
+                    start or run | _FIRST, run | _LAST, limit + 1, _search_filter(words)
+                )
+                found += [entry for entry in entries if start is None or entry.raw != start.raw]
+            start = None
+        return [
+            ListedTask(to_key((await self._reader.decode(entry))["_id"]), b64encode(entry.raw).decode())
+            for entry in found[:limit]
+        ]
 
     @guarded
     async def count_tasks(self, owner: str | None, tag: str | None, most: int) -> int:
-        return await self._task_order.count(owner, tag, most)
+        counts = [len(await self._between(run | _FIRST, run | _LAST, most, {})) for run in _runs(owner, tag)]
+        return min(sum(counts), most)
 
     @guarded
     async def tags(self, owner: str | None, limit: int) -> list[str]:
-        return await self._task_order.tags(owner, limit)
+        """Jump from one tag to the next in the index, because `distinct` reads every document for lists."""
+        [run] = _runs(owner, None)
+        tags: dict[str, None] = {}
+        value: object = None  # Numbers and then texts sort between null and objects.
+        end = {**run, "tags": {}, **_FIRST}
+        while len(tags) < limit and (
+            found := await self._between({**run, "tags": value, **_LAST}, end, 1, {})
+        ):
+            seen, value = value, (await self._reader.decode(found[0])).get("tags")
+            if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
+                break
+            if is_tag(tag := as_text(value)):
+                tags[str(tag)] = None
+        return list(tags)
 
     async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
@@ -93,74 +134,12 @@ class MongoListings:
         )
         return await cursor.to_list()
 
-
-_ORDER = ("createdTime", "_id")
-_FIRST: Fields = dict.fromkeys(_ORDER, MaxKey())
-_LAST: Fields = dict.fromkeys(_ORDER, MinKey())
-_SEARCHED = ("_id", "extra.alias", "pageURL", "tags")
-_BAD_BOUNDS = (2, 51174, 51175)
-
-
-class TaskOrder:
-    """Pages through the collection `task`, newest first, by `createdTime` and `_id`.
-
-    Other programs may give both any type, and `$lt` compares only within one. So a page is a range of the
-    index itself, between `min` and `max`, and a position is an entry of that index, byte for byte.
-    """
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self._reader = ForeignReader(table, keep=["tags"])
-
-    async def page(
-        self, owner: str | None, tag: str | None, before: str | None, limit: int, words: Sequence[str]
-    ) -> list[ListedTask]:
-        runs = _runs(owner, tag)
-        start = None if before is None else _entry(before)
-        if start is not None:
-            runs = runs[_run_of(start, runs) :]
-        found: list[RawBSONDocument] = []
-        for run in runs:
-            if len(found) < limit:
-                entries = await self._between(
-                    start or run | _FIRST, run | _LAST, limit + 1, _search_filter(words)
-                )
-                found += [entry for entry in entries if start is None or entry.raw != start.raw]
-            start = None
-        return [
-            ListedTask(to_key((await self._reader.decode(entry))["_id"]), b64encode(entry.raw).decode())
-            for entry in found[:limit]
-        ]
-
-    async def count(self, owner: str | None, tag: str | None, most: int) -> int:
-        counts = [len(await self._between(run | _FIRST, run | _LAST, most, {})) for run in _runs(owner, tag)]
-        return min(sum(counts), most)
-
-    async def tags(self, owner: str | None, limit: int) -> list[str]:
-        """Jump from one tag to the next in the index, because `distinct` reads every document for lists."""
-        [run] = _runs(owner, None)
-        tags: dict[str, None] = {}
-        value: object = None  # Numbers and then texts sort between null and objects.
-        end = {**run, "tags": {}, **_FIRST}
-        while len(tags) < limit and (
-            found := await self._between({**run, "tags": value, **_LAST}, end, 1, {})
-        ):
-            seen, value = value, (await self._reader.decode(found[0])).get("tags")
-            if value == seen or not isinstance(value, str | int | float | bson.Decimal128):
-                break
-            if is_tag(tag := as_text(value)):
-                tags[str(tag)] = None
-        return list(tags)
-
     async def _between(
         self, low: Fields | RawBSONDocument, high: Fields, limit: int, query: Fields
     ) -> list[RawBSONDocument]:
-        """Read index entries in their order.
-
-        Asked to sort by a list such as `tags`, MongoDB would read all.
-        """
+        """Read index entries in order. Asked to sort by a list such as `tags`, MongoDB would read all."""
         command = {
-            "find": self.table.name,
+            "find": "task",
             "filter": query,
             "hint": dict(index_for(high)),
             "min": low,
@@ -171,7 +150,7 @@ class TaskOrder:
             "returnKey": True,
         }
         try:
-            reply = await self.table.database.command(command, codec_options=self._reader.raw.codec_options)
+            reply = await self.database.command(command, codec_options=self._reader.raw.codec_options)
         except OperationFailure as error:
             if isinstance(low, RawBSONDocument) and error.code in _BAD_BOUNDS:
                 raise BadCursorError from None

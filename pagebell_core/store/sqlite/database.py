@@ -100,10 +100,7 @@ class Database:
     async def by_task(
         self, table: str, task_keys: Collection[str], order: str, columns: str, batch: int
     ) -> AsyncGenerator[list[Any], None]:
-        """Stream the rows of these tasks, task by task.
-
-        `order` names columns that are unique within a task.
-        """
+        """Stream these tasks' rows, task by task. `order` names columns that are unique within a task."""
         width = order.count(",") + 1
         select = f"SELECT task_key, {order}, {columns} FROM {table} WHERE"
         rest = f"{select} task_key = ? AND ({order}) > ({', '.join('?' * width)}) ORDER BY {order} LIMIT ?"

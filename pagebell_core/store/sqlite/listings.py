@@ -12,7 +12,7 @@ from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import TaskStatus, facet
 from pagebell_core.store.listings import END_PLACE, ListedTask
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
-from pagebell_core.store.sqlite.outbox import read_entries
+from pagebell_core.store.sqlite.outbox import SqliteOutbox
 
 _TAGS = """
 WITH RECURSIVE tag (facet) AS (
@@ -72,7 +72,9 @@ class SqliteListings:
     ) -> list[OutboxEntry]:
         scope, values = _scope(owner, task_key)
         condition = f"{scope} status = ? AND place < ? ORDER BY place DESC LIMIT ?"
-        return await read_entries(self.database, condition, *values, status, before or END_PLACE, limit)
+        return await SqliteOutbox(self.database).select(
+            condition, *values, status, before or END_PLACE, limit
+        )
 
     async def reassign(self, owners: Mapping[str, str | None]) -> None:
         if owners:

@@ -30,9 +30,7 @@ class SqliteOutbox(Outbox):
         )
 
     async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
-        return {
-            entry.alert.id: entry for entry in await read_entries(self.database, f"id {ANY_OF}", listed(ids))
-        }
+        return {entry.alert.id: entry for entry in await self.select(f"id {ANY_OF}", listed(ids))}
 
     async def stream(
         self, task_keys: Collection[str] | None, batch: int
@@ -54,12 +52,10 @@ class SqliteOutbox(Outbox):
         if task_keys is not None:
             condition += f" AND task_key {ANY_OF}"
             parameters.append(listed(task_keys))
-        return await read_entries(self.database, f"{condition} ORDER BY due_at LIMIT ?", *parameters, limit)
+        return await self.select(f"{condition} ORDER BY due_at LIMIT ?", *parameters, limit)
 
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
-        return {
-            entry.alert.thread: entry for entry in await read_entries(self.database, _HEADS, listed(threads))
-        }
+        return {entry.alert.thread: entry for entry in await self.select(_HEADS, listed(threads))}
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         renewed = [replace(entry, version=new_version()) for entry in entries]
@@ -77,19 +73,15 @@ class SqliteOutbox(Outbox):
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
         condition = f"task_key = ? AND (NOT ? OR status IN {UNSENT}) ORDER BY position DESC LIMIT ?"
-        return (
-            await read_entries(self.database, condition, task_key, unsent, -1 if limit is None else limit)
-        )[::-1]
+        return (await self.select(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
 
     async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
         condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
-        return await read_entries(self.database, condition, due_by, target, limit)
+        return await self.select(condition, due_by, target, limit)
 
     async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         # The plus signs keep SQLite on the index by status.
-        return await read_entries(
-            self.database, "status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit
-        )
+        return await self.select("status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit)
 
     async def count(self, status: DeliveryStatus, since: int = 0) -> int:
         query = "SELECT count(*) FROM outbox WHERE status = ? AND due_at >= ?"
@@ -99,10 +91,9 @@ class SqliteOutbox(Outbox):
         statement = "DELETE FROM outbox WHERE status IN ('sent', 'discarded') AND due_at < ?"
         await self.database.execute(statement, before)
 
-
-async def read_entries(database: Database, condition: str, *parameters: object) -> list[OutboxEntry]:
-    query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
-    return [_entry(*row) for row in await database.rows(query, *parameters)]
+    async def select(self, condition: str, *parameters: object) -> list[OutboxEntry]:
+        query = f"SELECT {_COLUMNS} FROM outbox WHERE {condition}"
+        return [_entry(*row) for row in await self.database.rows(query, *parameters)]
 
 
 def _alert_columns(alert: Alert) -> tuple[object, ...]:
