@@ -14,10 +14,15 @@ from pagebell.cli.flags import Json
 from pagebell.cli.output import console, note, print_error, print_json, progress_bar, safe, say, warn
 from pagebell.cli.runtime import with_context
 from pagebell.formatting import counted
-from pagebell.operations.files.apply.applying import carry_out
-from pagebell.operations.files.apply.plan import ApplyPlan, plan_apply
-from pagebell.operations.files.apply.reading import read_wanted
-from pagebell.operations.files.apply.steps import Action, ApplyStep, FieldDifference, label_of
+from pagebell.operations.files.apply.applying import carry_out, read_wanted
+from pagebell.operations.files.apply.plan import (
+    Action,
+    ApplyPlan,
+    ApplyStep,
+    FieldDifference,
+    label_of,
+    plan_apply,
+)
 from pagebell.task_schema import task_file_schema, task_schema
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import plain

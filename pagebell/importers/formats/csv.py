@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import clean
-from pagebell.importers.formats.header import Row, find_header, known_columns, top_of
-from pagebell.importers.formats.table import read_table
+from pagebell.importers.formats.table import Row, find_header, known_columns, read_table, top_of
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 

@@ -24,7 +24,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from pagebell.importers.folders import MIB, Folder
 from pagebell.importers.formats.cells import clean, unlike_thousands
 from pagebell.importers.formats.dates import iso_text
-from pagebell.importers.formats.header import MAX_COLUMNS, Row
+from pagebell.importers.formats.table import MAX_COLUMNS, Row
 from pagebell_core.errors import InvalidInputError
 
 MAX_EXPANDED_BYTES = 64 * MIB

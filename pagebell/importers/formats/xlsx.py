@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
-from pagebell.importers.formats.header import Row, find_header, top_of
-from pagebell.importers.formats.table import read_table
+from pagebell.importers.formats.table import Row, find_header, read_table, top_of
 from pagebell.importers.source import ImportSource
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from pagebell.operations.context import Actor
 from pagebell.operations.files.archive.format import SIGNATURE
 from pagebell.operations.files.imports import importing
-from pagebell.operations.files.imports.ids import lasting_id, meaning_of
 from pagebell.operations.files.imports.importing import import_tasks
+from pagebell.operations.files.imports.validation import lasting_id, meaning_of
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from pagebell_core.task.model import parse_task
 from tests.pagebell.importers.reading import A, B, source_of

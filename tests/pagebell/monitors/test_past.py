@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.monitors import changedetection
 from pagebell.importers.monitors.changedetection.snapshots import MAX_SNAPSHOT_BYTES
-from pagebell.operations.files.imports import past
-from pagebell.operations.files.imports.past import store_history
+from pagebell.operations.files.imports import history as past
+from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.rows import find_change
 from pagebell_core.clock import DAY

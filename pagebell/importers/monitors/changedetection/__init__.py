@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.monitors.changedetection.datastore import find_settings, open_datastore
-from pagebell.importers.monitors.changedetection.entries import entries_of
+from pagebell.importers.monitors.changedetection.watches import entries_of
 from pagebell.importers.source import ImportSource
 
 _LONE_FILE = re.compile(r'"watching"\s*:\s*\{|"app_guid"\s*:')

@@ -1,11 +1,11 @@
-"""How a watch gets its page: the request, the proxy and the browser."""
+"""Convert how a watch gets its page: the request, the proxy, the browser and its steps."""
 
+import json
 import re
 
-from pagebell.importers.monitors.changedetection.datastore import Datastore
-from pagebell.importers.monitors.changedetection.steps import carry_steps
-from pagebell.importers.monitors.changedetection.watch import Watch, is_template
-from pagebell.importers.monitors.options import MonitorOptions
+from pagebell.importers.monitors.changedetection.datastore import Datastore, Watch, is_template
+from pagebell.importers.monitors.options import MonitorOptions, number_of
+from pagebell.importers.monitors.selectors import from_playwright
 from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 
 _MAX_TIMEOUT = 300
@@ -72,3 +72,85 @@ def _proxies(datastore: Datastore) -> dict[str, str]:
         if extra.is_set("proxy_name") and extra.is_set("proxy_url"):
             proxies["ui-0" + extra.text("proxy_name")] = extra.text("proxy_url")
     return proxies
+
+
+Step = dict[str, object]
+_PATIENCE = "30s"
+_KEYS = {"Press Enter": "Enter", "Press Page Up": "PageUp", "Press Page Down": "PageDown"}
+_ON_AN_ELEMENT = {"Click element": "click", "Check checkbox": "check", "Uncheck checkbox": "uncheck"}
+_WITH_A_VALUE = {
+    "Enter text in field": "fill",
+    "<select> by option text": "select",
+    "Select by label": "select",
+}
+_FUNCTION = re.compile(r"\s*(async\s*)?(function\b|\([^()]*\)\s*=>|\w+\s*=>)")
+
+
+def carry_steps(watch: Watch, draft: TaskBuilder) -> None:
+    rows = [MonitorOptions(item, "a browser step") for item in watch.own.items("browser_steps")]
+    rows = [row for row in rows if row.text("operation") not in ("", "Choose one")]
+    if rows and rows[0].text("operation") == "Goto site":
+        del rows[0]
+    steps = _after_loading(watch) if watch.uses_browser else []
+    for row in rows:
+        operation, selector, value = map(row.text, ("operation", "selector", "optional_value"))
+        if is_template(selector + value):
+            draft.lose(f"the step {operation[:100]!r} holds a template, which Pagebell does not fill in")
+        if step := _step(operation, from_playwright(selector), value, watch.url):
+            steps.append(step)
+        else:
+            draft.lose(f"the step {operation[:100]!r} has no counterpart; write it as a click or a script")
+    draft.add_steps(steps, "a browser step")
+
+
+def _after_loading(watch: Watch) -> list[Step]:
+    code = watch.own.text("webdriver_js_execute_code").strip()
+    delay = watch.own.number("webdriver_delay") or watch.general.number("webdriver_delay")
+    steps = [_script(code)] if code else []
+    return [*steps, {"wait": duration(delay)}] if delay else steps
+
+
+def _step(operation: str, selector: str, value: str, url: str) -> Step | None:
+    if operation in _ON_AN_ELEMENT:
+        return {_ON_AN_ELEMENT[operation]: selector}
+    if operation in _WITH_A_VALUE:
+        return {_WITH_A_VALUE[operation]: selector, "value": value}
+    if operation in _KEYS:
+        return {"press": _KEYS[operation]}
+    if operation.startswith("Click element containing text"):  # Both kinds pass over a missing element.
+        return {"click": _innermost_with(value), "optional": True}
+    steps: dict[str, Step] = {
+        "Click element if exists": {"click": selector, "optional": True},
+        "Execute JS": _script(value),
+        "Goto site": {"goto": url},
+        "Goto URL": {"goto": value},
+        "Scroll down": {"script": "window.scrollBy(0, 600);"},
+        "Wait for seconds": {"wait": duration(number_of(value) or 1)},
+        "Wait for text": {"waitText": value, "timeout": _PATIENCE},
+        "Wait for text in element": {"wait": f":is({selector}){_contains(value)}", "timeout": _PATIENCE},
+        "Remove elements": {"script": _removal(selector)},
+    }
+    return steps.get(operation)
+
+
+def _script(code: str) -> Step:
+    """There a script may be a function, which is then called."""
+    return {"script": f"await ({code.strip().rstrip(';')}\n)();" if _FUNCTION.match(code) else code}
+
+
+def _contains(text: str) -> str:
+    return f":contains({json.dumps(' '.join(text.split()), ensure_ascii=False)})"
+
+
+def _innermost_with(text: str) -> str:
+    return f"body {_contains(text)}:not(:has({_contains(text)}))"
+
+
+def _removal(selector: str) -> str:
+    if not selector.startswith("xpath:"):
+        return f"document.querySelectorAll({json.dumps(selector)}).forEach((element) => element.remove());"
+    path = json.dumps(selector.removeprefix("xpath:"))
+    return (
+        f"const found = document.evaluate({path}, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);\n"
+        "for (let i = 0; i < found.snapshotLength; i++) found.snapshotItem(i).remove();"
+    )

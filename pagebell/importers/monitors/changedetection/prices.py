@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from pagebell.importers.monitors.changedetection.datastore import Watch
 from pagebell.importers.monitors.changedetection.notifications import silence
-from pagebell.importers.monitors.changedetection.watch import Watch
 from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.price.quote import PriceQuote

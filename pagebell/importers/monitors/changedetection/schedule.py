@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pagebell.importers.monitors.changedetection.watch import Watch
+from pagebell.importers.monitors.changedetection.datastore import Watch
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 from pagebell_core.errors import InvalidInputError

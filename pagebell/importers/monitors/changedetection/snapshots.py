@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.folders import MIB
-from pagebell.importers.monitors.changedetection.datastore import Datastore
+from pagebell.importers.monitors.changedetection.datastore import PRICE, TEXT, Datastore, Watch
 from pagebell.importers.monitors.changedetection.prices import as_quote
-from pagebell.importers.monitors.changedetection.watch import PRICE, TEXT, Watch
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError
 

@@ -1,11 +1,72 @@
-"""A chain of filters as a task's fields, which run in a fixed order: select, read as text, edit lines."""
+"""X"""
 
+import json
 import re
 
+from msgspec import Struct
+
+from pagebell.importers.monitors.options import MonitorOptions
+from pagebell.importers.monitors.patterns import group_names, literal, translated, with_groups, within_a_line
+from pagebell.importers.monitors.selectors import json_path, with_tbody
 from pagebell.importers.monitors.task_builder import TaskBuilder
-from pagebell.importers.monitors.urlwatch.chain import JobFilter
-from pagebell.importers.monitors.urlwatch.lines import LINE_FILTERS, carry_line_filters
-from pagebell.importers.monitors.urlwatch.selection import SELECTING, carry_selection
+from pagebell_core.errors import InvalidInputError
+
+MAX_FILTERS = 100
+_KEEPING = ("grep", "keep_lines_containing")
+_DROPPING = ("grepi", "delete_lines_containing")
+_UNNAMED_OPTION = {
+    "css": "selector", "xpath": "path", "element-by-id": "id", "element-by-class": "class",
+    "element-by-style": "style", "element-by-tag": "tag", "html2text": "method", "jq": "query",
+    "grep": "re", "grepi": "re", "keep_lines_containing": "text", "delete_lines_containing": "text",
+    "re.sub": "pattern", "re.findall": "pattern", "strip": "chars", "sort": "separator",
+    "reverse": "separator", "remove-duplicate-lines": "separator", "remove_repeated": "separator",
+    "pdf2text": "password", "pypdf": "password",
+}  # fmt: skip
+
+
+class JobFilter(Struct, frozen=True):
+    name: str
+    options: MonitorOptions
+
+    @property
+    def subject(self) -> str:
+        """The option that may be written without its name."""
+        return self.options.text(_UNNAMED_OPTION.get(self.name, "value"))
+
+    @property
+    def picks_lines(self) -> bool:
+        return self.name in _KEEPING + _DROPPING
+
+    @property
+    def keeps(self) -> bool:
+        return self.name in _KEEPING
+
+    def line_pattern(self) -> str:
+        text = self.options.text("text")
+        return literal(text) if text else translated(self.options.text("re"), by_line=True)
+
+
+def read_chain(job: MonitorOptions, key: str) -> list[JobFilter]:
+    """webchanges also spells the key in the plural. Raises InvalidInputError."""
+    written = job.raw(f"{key}s") or job.raw(key) or []
+    if isinstance(written, str):  # The old form: `css:body,html2text:re,strip`.
+        pairs = (part.partition(":") for part in written.split(","))
+        written = [{name.strip(): value or None} for name, _, value in pairs]
+    items = written if isinstance(written, list) else [written]
+    if len(items) > MAX_FILTERS:
+        raise InvalidInputError(f"{key} has more than {MAX_FILTERS} entries")
+    return [_filter(item, key) for item in items]
+
+
+def _filter(item: object, key: str) -> JobFilter:
+    if isinstance(item, str):
+        item = {item: None}
+    if not isinstance(item, dict) or len(item) != 1:
+        raise InvalidInputError(f"each entry of {key} names one filter; check the indentation of its options")
+    [(name, value)] = item.items()
+    options = value if isinstance(value, dict | None) else {_UNNAMED_OPTION.get(name, "value"): value}
+    return JobFilter(name[:100], MonitorOptions(options, name[:100]))
+
 
 _FORMATTERS = ("format-json", "jsontoyaml", "pretty-xml", "format-xml", "pdf2text", "pypdf")
 """Pagebell reads each of these formats as lines of text by itself."""
@@ -94,3 +155,215 @@ def _converted(converter: JobFilter, patterns: str, draft: TaskBuilder, is_webch
     if is_markdown and _MARKDOWN.search(patterns):
         draft.lose("its patterns were written for Markdown, and Pagebell's text has none; rewrite them")
     return "links" if has_links else None
+
+
+_ATTRIBUTES = {"element-by-id": "id", "element-by-class": "class", "element-by-style": "style"}
+SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
+_MAX_CHAINED = 5
+
+
+def carry_selection(filters: list[JobFilter], draft: TaskBuilder) -> None:
+    if not filters:
+        return
+    selector = _chained(filters, draft)
+    if selector is None:
+        return
+    for each in filters:
+        if excluded := each.options.text("exclude"):
+            draft.add("remove", [_written(each, excluded, draft)], "exclude")
+        if each.options.flag("sort"):
+            draft.fields["sortLines"] = True
+            draft.note("its lines are sorted, where the job sorted whole elements")
+        if each is not filters[-1] and _slice(each):
+            draft.lose("skip and maxitems carry over only on the last selector; write one XPath")
+    if bounds := _slice(filters[-1]):
+        selector = _sliced(selector, bounds, draft)
+    # There a selector without a match gives an empty text, which is a change and no error.
+    if draft.set("cssSelector", selector, f"the filter {filters[-1].name}"):
+        draft.fields["allowMissing"] = True
+
+
+def _chained(filters: list[JobFilter], draft: TaskBuilder) -> str | None:
+    """Each filter searches what the one before it picked, that element included."""
+    if all(each.name == "jq" for each in filters):
+        program = " | ".join(each.subject for each in filters)
+        if (path := json_path(program)) is None:
+            draft.lose(f"the jq filter {program[:200]!r} does more than pick values; write it as a JSONPath")
+        return path and f"json:{path}"
+    selectors = [_selector(each, draft) for each in filters if each.name != "jq"]
+    if len(filters) > _MAX_CHAINED or (
+        len(filters) > 1 and {"xpath", "jq"} & {each.name for each in filters}
+    ):
+        draft.lose("of its selectors in a row only the first carried over; join them into one cssSelector")
+        return selectors[0]
+    joined = selectors[0]
+    for inner in selectors[1:]:
+        joined = f":is({joined}) :is({inner}), :is({joined}):is({inner})"
+    return joined
+
+
+def _selector(each: JobFilter, draft: TaskBuilder) -> str:
+    if attribute := _ATTRIBUTES.get(each.name):
+        is_plain_id = attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.subject)
+        return (
+            f"#{each.subject}"
+            if is_plain_id
+            else f"[{attribute}={json.dumps(each.subject, ensure_ascii=False)}]"
+        )
+    return _written(each, each.subject, draft)
+
+
+def _written(each: JobFilter, expression: str, draft: TaskBuilder) -> str:
+    """A job declares prefixes of its own for XML namespaces, which need not be the document's."""
+    expression = expression.strip()
+    for prefix in each.options.pairs("namespaces"):
+        if each.name == "xpath":
+            name = rf"(?<![\w'\"-]){re.escape(prefix)}:([A-Za-z_][\w.-]*)"
+            expression = re.sub(name, r"*[local-name()='\1']", expression)
+        else:
+            expression = re.sub(rf"(?<![\w-]){re.escape(prefix)}\|(?!=)", "*|", expression)
+    selector = f"xpath:{expression}" if each.name == "xpath" else expression
+    is_raw_html = each.options.text("method") != "xml" and draft.fields["engine"] == "http"
+    return with_tbody(selector) if is_raw_html else selector
+
+
+def _slice(each: JobFilter) -> str:
+    """As an XPath predicate; empty for all matches."""
+    skip, count = int(each.options.number("skip")), int(each.options.number("maxitems"))
+    bounds = [f"position() > {skip}"] * bool(skip) + [f"position() <= {skip + count}"] * bool(count)
+    return " and ".join(bounds)
+
+
+def _sliced(selector: str, bounds: str, draft: TaskBuilder) -> str:
+    """What is excluded does not count there, whereas Pagebell selects before it removes."""
+    path, *removed = paths = [_as_xpath(each) for each in (selector, *draft.fields.get("remove", ()))]
+    if None in paths:
+        draft.lose("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
+        return selector
+    spared = "".join(
+        f"[not(ancestor-or-self::node()[count(. | {each}) = count({each})])]" for each in removed
+    )
+    return f"xpath:({path}){spared}[{bounds}]"
+
+
+def _as_xpath(selector: str) -> str | None:
+    """From the root, so that it means the same inside a predicate."""
+    from cssselect import GenericTranslator, SelectorError
+
+    if selector.startswith("xpath:"):
+        return selector.removeprefix("xpath:") if selector.startswith(("xpath:/", "xpath:(/")) else None
+    try:
+        return GenericTranslator().css_to_xpath(selector, prefix="//")
+    except (SelectorError, RecursionError):
+        return None
+
+
+_REWRITING = ("re.sub", "re.findall", "strip")
+_ARRANGING = {"sort": "sortLines", "remove-duplicate-lines": "uniqueLines", "remove_repeated": "uniqueLines"}
+LINE_FILTERS = ("grep", "grepi", "keep_lines_containing", "delete_lines_containing", *_REWRITING, *_ARRANGING)
+_ESCAPE = re.compile(r"\\(?:g<(\w{1,50})>|([1-9][0-9]?)|(.))", re.DOTALL)
+
+
+def carry_line_filters(filters: list[JobFilter], draft: TaskBuilder) -> None:
+    for index, each in enumerate(filters):
+        later = filters[index + 1 :]
+        if each.name in _ARRANGING:
+            _arrange(each, later, draft)
+        elif each.picks_lines:
+            _pick(each, later, draft)
+        elif each.name == "re.findall":
+            _find(each, later, draft)
+        elif each.name == "strip":
+            _strip(each, draft)
+        else:
+            _substitute(each, draft)
+
+
+def _replace(draft: TaskBuilder, each: JobFilter, pattern: str, template: str) -> None:
+    draft.add("replace", [{"pattern": pattern, "with": template}], f"the filter {each.name}")
+
+
+def _out_of_order(draft: TaskBuilder, each: JobFilter, later: JobFilter) -> None:
+    draft.lose(
+        f"{later.name} ran after {each.name}, and Pagebell cannot keep that order; rewrite one of them"
+    )
+
+
+def _overtaking(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
+    """A later filter that would run first, or alongside, if this one took its usual field."""
+    editing = [other for other in later if other.name not in _ARRANGING]
+    if each.name == "re.findall":
+        return next(iter(editing), None)
+    if editing and editing[-1].name == "re.findall":
+        editing.pop()
+    # Several patterns in keepLines keep a line that matches any, and two greps one that matches both.
+    return next((other for other in editing if not other.picks_lines or (each.keeps and other.keeps)), None)
+
+
+def _pick(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
+    pattern, overtaking = each.line_pattern(), _overtaking(each, later)
+    if overtaking and (bounded := within_a_line(pattern)) is not None:
+        line = f"^.*(?:{with_groups(bounded)}).*$"
+        _replace(draft, each, *((f"({line})|^.+$", r"\1") if each.keeps else (line, "")))
+        return
+    if overtaking:
+        _out_of_order(draft, each, overtaking)
+    draft.add("keepLines" if each.keeps else "dropLines", [pattern], f"the filter {each.name}")
+
+
+def _find(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
+    pattern, template = translated(each.subject), each.options.text("repl") or r"\g<0>"
+    groups = [_group(found, pattern) for found in _ESCAPE.finditer(template) if not found[3]]
+    is_whole = template == r"\g<0>"
+    if overtaking := _overtaking(each, later):
+        if is_whole:
+            _replace(draft, each, f"(?s:.*?)({with_groups(pattern)})|(?s:.+)", r"\1\n")
+            return
+        _out_of_order(draft, each, overtaking)
+    if not is_whole and (_ESCAPE.sub("", template).strip() or groups != sorted(groups)):
+        draft.note("re.findall gives its groups in their own order, without the wording of repl")
+    draft.add("extract", [with_groups(pattern, () if 0 in groups else groups)], "the filter re.findall")
+
+
+def _substitute(each: JobFilter, draft: TaskBuilder) -> None:
+    pattern, template = translated(each.subject), each.options.text("repl")
+
+    # Pagebell's \0 is the whole match too, and it has no \t: to it all white space within a line is one.
+    def escape(found: re.Match[str]) -> str:
+        if (character := found[3]) is None:
+            if (number := _group(found, pattern)) > 9:
+                draft.lose("the repl of re.sub names a group past the ninth, or none; rewrite it in replace")
+            return f"\\{min(number, 9)}"
+        return " " if character in "trfv" else found[0]
+
+    _replace(draft, each, pattern, _ESCAPE.sub(escape, template))
+
+
+def _group(reference: re.Match[str], pattern: str) -> int:
+    """A name that the pattern lacks gets a number that it lacks too."""
+    name = reference[1] or reference[2]
+    if name.isascii() and name.isdigit():
+        return int(name)
+    return [*group_names(pattern), name].index(name) + 1
+
+
+def _strip(each: JobFilter, draft: TaskBuilder) -> None:
+    characters = f"(?:{'|'.join(dict.fromkeys(map(literal, each.subject)))})+"
+    start, end = ("^", "$") if each.options.flag("splitlines") else (r"\A", r"\z")
+    sides = {"left": start + characters, "right": characters + end}
+    _replace(draft, each, sides.get(each.options.text("side")) or "|".join(sides.values()), "")
+
+
+def _arrange(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
+    if each.subject not in ("", "\n"):
+        draft.lose(f"{each.name} with a separator did not carry over; to watch a list by item, set items")
+        return
+    draft.fields[_ARRANGING[each.name]] = True
+    if rewriting := next((other for other in later if other.name in _REWRITING), None):
+        _out_of_order(draft, each, rewriting)
+    if each.options.flag("reverse"):
+        draft.note("its lines are sorted from A to Z, not in reverse")
+    if each.name == "remove_repeated" and each.options.flag("adjacent", default=True):
+        draft.lose("every repeated line is removed, not only adjacent ones; unset uniqueLines to keep them")
+    if each.options.flag("ignore_case"):
+        draft.note("lines that differ only in letter case are all kept; ignoreCase folds the whole text")

@@ -10,9 +10,9 @@ from pagebell.importers.recognition import recognise
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import is_archive
-from pagebell.operations.files.imports.admission import ImportCandidate, ImportValidator
-from pagebell.operations.files.imports.past import store_history
+from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.files.imports.report import EntryNotes, ImportReport
+from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError

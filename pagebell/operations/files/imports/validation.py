@@ -1,26 +1,32 @@
-"""From a file's entries to documents that the actor may store, a batch at a time. It writes nothing."""
+"""Validate a file's entries a batch at a time, and give each an id and an owner. Nothing here writes."""
 
 import asyncio
+import json
 from collections.abc import Sequence
+from contextlib import suppress
+from unicodedata import normalize
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.providers.registry import require_provider
 from pagebell.importers.entry import ImportEntry
-from pagebell.operations.context import Context
-from pagebell.operations.files.imports.ids import lasting_id, meaning_of
+from pagebell.operations.context import Actor, Context
 from pagebell.operations.files.imports.report import RefusedEntry
 from pagebell.operations.ownership import imported_id, with_owner
 from pagebell.operations.tasks.changed_fields import written_targets
 from pagebell.operations.tasks.credentials import require_unmasked
 from pagebell.operations.tasks.editing import MAX_FIELDS, MAX_ID_LENGTH, validate
+from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
+from pagebell_content.hashing import sha256
+from pagebell_core.clock import parse_instant
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import id_text, key_of
+from pagebell_core.ids import Oid, id_text, key_of
 from pagebell_core.store.task_loading import require_no_cycle
-from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, require_storable
+from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, plain, require_storable
 from pagebell_core.task.fields import as_text, is_blank
 from pagebell_core.task.model import WatchTask, read_task
+from pagebell_core.validation import zone_named
 
 _ENDS_OF_A_CAUSE = 250
 
@@ -141,3 +147,39 @@ def _with_fields(candidate: ImportCandidate, fields: Fields) -> ImportCandidate:
     after = candidate.task.after and str(as_text(fields["after"])).strip()
     task = candidate.task.model_copy(update={"key": document.key, "user_key": document.owner, "after": after})
     return replace(candidate, document=document, task=task)
+
+
+_INSTANTS = ("end_time", "snooze_until")
+
+
+def lasting_id(actor: Actor, name: str) -> Oid:
+    """A member's ids are apart from everyone else's."""
+    return Oid(sha256(json.dumps([actor.scope, name]).encode())[:24])
+
+
+def meaning_of(task: WatchTask, fields: Fields) -> str:
+    """The same however the task is spelled: `60m` or `1h`, `a` or `[a]`, a default given or left out.
+
+    It must not change between versions or with the settings, or a repeated import would make duplicates.
+    """
+    said = task.model_dump(exclude_defaults=True, exclude={"key", "timezone", *_INSTANTS}, warnings=False)
+    zone = None if is_blank(fields.get("timezone")) else task.timezone
+    for name in _INSTANTS:
+        if (value := getattr(task, name)) is not None:
+            said[name] = parse_instant(value, zone_named(zone or "UTC"))
+    for name in ("tags", "headers", "cookies"):
+        with suppress(KeyError):
+            said[name] = sorted(said[name])
+    if task.extra.alias:
+        said["extra"]["alias"] = normalize("NFKC", task.extra.alias)
+    own = {name: value for name, value in fields.items() if name not in TASK_FIELDS or name == "other"}
+    extra = fields["extra"] if isinstance(fields.get("extra"), dict) else {}
+    own |= {f"extra.{name}": value for name, value in extra.items() if name not in EXTRA_FIELDS}
+    return json.dumps([said, zone, _as_texts(own)], sort_keys=True, default=plain)
+
+
+def _as_texts(value: object) -> object:
+    """A table cannot tell the number 7 from the text."""
+    if isinstance(value, dict):
+        return {name: _as_texts(item) for name, item in value.items() if not is_blank(item)}
+    return [*map(_as_texts, value)] if isinstance(value, list) else as_text(value)
