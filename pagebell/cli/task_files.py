@@ -14,7 +14,7 @@ from pagebell.cli.flags import Json
 from pagebell.cli.output import console, note, print_error, print_json, progress_bar, safe, say, warn
 from pagebell.cli.runtime import with_context
 from pagebell.formatting import counted
-from pagebell.operations.files.apply.applying import carry_out, read_wanted
+from pagebell.operations.files.apply.applying import execute_plan, read_file_to_apply
 from pagebell.operations.files.apply.plan import (
     Action,
     ApplyPlan,
@@ -35,7 +35,7 @@ def apply(
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the plan.")] = False,
     as_json: Json = False,
 ) -> int:
-    name, entries = read_wanted(Path("/dev/stdin") if str(file) == "-" else file)
+    name, entries = read_file_to_apply(Path("/dev/stdin") if str(file) == "-" else file)
     plan = with_context(lambda context: plan_apply(context, name, entries, prune))
     # A script has said what it wants by running the command, and by its flags.
     asks = bool(plan.steps) and not (yes or dry_run) and sys.stdin.isatty()
@@ -46,7 +46,7 @@ def apply(
     applies = not (plan.errors or dry_run) and (not asks or _confirm())
     if applies:
         with progress_bar("Applying", len(plan.steps)) as progress:
-            with_context(lambda context: carry_out(context, plan, progress))
+            with_context(lambda context: execute_plan(context, plan, progress))
     if as_json:
         print_json(_plan_as_json(plan, applies))
     elif applies and plan.steps:

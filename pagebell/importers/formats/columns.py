@@ -17,7 +17,7 @@ URL = "pageURL"
 ENABLED = "enabled"
 """No field, but the opposite of `paused`."""
 
-_NATURAL = {
+_SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
     "websites page pages site sites",
     "extra.alias": "name taskname title label pagename sitename",
@@ -74,7 +74,7 @@ def _spelling(header: str) -> str:
 
 _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
 del _NAMES["id"]  # A column of row numbers. Only `_id` is the task's id.
-_NAMES |= {name: path for path, names in _NATURAL.items() for name in names.split()}
+_NAMES |= {name: path for path, names in _SYNONYMS.items() for name in names.split()}
 _RANKS = {name: rank for rank, name in enumerate(_NAMES)}
 
 
@@ -144,7 +144,7 @@ def columns_of(headers: Sequence[str], urls_at: int | None = None) -> list[Colum
     return sorted(columns, key=lambda column: column.index)
 
 
-def about_unknown(column: Column) -> str:
+def unknown_column_note(column: Column) -> str:
     close = get_close_matches(_spelling(column.header[:100]), _NAMES, 1, 0.8)
     hint = f"; did you mean {_NAMES[close[0]]}?" if close and not path_named(column.header) else ""
     return f"the column {column.header!r} has no effect, and is kept under `other`{hint}"

@@ -8,7 +8,14 @@ from msgspec import Struct, field
 
 from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import is_url
-from pagebell.importers.formats.columns import ENABLED, URL, Column, about_unknown, columns_of, path_named
+from pagebell.importers.formats.columns import (
+    ENABLED,
+    URL,
+    Column,
+    columns_of,
+    path_named,
+    unknown_column_note,
+)
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
@@ -112,7 +119,7 @@ def read_table(
         raise InvalidInputError(f"{sheet}row {header.number}: {error}") from None
     if urls_at is not None:
         yield ImportLoss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
-    yield from (ImportLoss(sheet + about_unknown(column)) for column in columns if not column.known)
+    yield from (ImportLoss(sheet + unknown_column_note(column)) for column in columns if not column.known)
     if dated := [column for column in columns if column.holds_dates]:
         for row in rows():
             for column in dated if row.number > header.number else ():

@@ -19,7 +19,7 @@ _READ_WHOLE = {1: "text", 3: "JSON", 4: "XML", 5: "a feed", 7: "a PDF", 9: "JSON
 _RUNNING = (0, 10, 20, 40)
 _NEVER = 30 * 86400
 """An interval of this many seconds or more stands for "never"."""
-_RECORDS = (
+_BOOKKEEPING = (
     "id",
     "ts",
     "ts_data",
@@ -34,111 +34,108 @@ _RECORDS = (
 _ACCESS = {"macro": "steps", "macro_id": "steps", "session_id": "login", "proxy_id": "proxy"}
 
 
-def draft_of(monitor: MonitorOptions) -> TaskBuilder:
+def build_task(monitor: MonitorOptions) -> TaskBuilder:
     """Raises InvalidInputError."""
-    draft = TaskBuilder(monitor.text("uri"))
+    task = TaskBuilder(monitor.text("uri"))
     tags = [
         MonitorOptions(tag if isinstance(tag, dict) else {"name": tag}, "a tag")
         for tag in monitor.items("tags")
     ]
-    draft.name(monitor.text("name"), [tag.text("name") for tag in tags])
+    task.set_name(monitor.text("name"), [tag.text("name") for tag in tags])
     if monitor.number("state") not in _RUNNING:
-        draft.fields["paused"] = True
-    _carry_schedule(monitor.embedded("schedule"), draft)
-    _carry_config(monitor.embedded("config"), int(monitor.number("content_type")) or _PAGE, draft)
-    carry_conditions(monitor, draft)
+        task.fields["paused"] = True
+    _convert_schedule(monitor.embedded("schedule"), task)
+    _convert_config(monitor.embedded("config"), int(monitor.number("content_type")) or _PAGE, task)
+    convert_conditions(monitor, task)
     for key, field in _ACCESS.items():
         if monitor.is_set(key):
-            draft.lose(f"its {key.removesuffix('_id')} did not carry over; write it as {field}")
+            task.pause(f"its {key.removesuffix('_id')} did not carry over; write it as {field}")
     if monitor.is_set("actions"):
-        draft.note("its actions are left out; name its targets with --notify")
-    monitor.skip(*_RECORDS)
-    draft.note_unknown(monitor)
-    return draft
+        task.note("its actions are left out; name its targets with --notify")
+    monitor.skip(*_BOOKKEEPING)
+    task.note_unknown(monitor)
+    return task
 
 
-def _carry_schedule(schedule: MonitorOptions, draft: TaskBuilder) -> None:
+def _convert_schedule(schedule: MonitorOptions, task: TaskBuilder) -> None:
     kind, params = schedule.text("type"), schedule.section("params")
     if kind == "INTERVAL":
         if 0 < (interval := params.number("interval")) < _NEVER:
-            draft.set("every", duration(interval), "the interval")
+            task.set("every", duration(interval), "the interval")
         else:
-            draft.fields["paused"] = True
+            task.fields["paused"] = True
     elif kind == "RANDOM":
         middle = duration((params.number("min") + params.number("max")) // 2)
-        if draft.set("every", middle, "the interval"):
-            draft.note(f"it is checked every {middle}, the middle of its random interval")
+        if task.set("every", middle, "the interval"):
+            task.note(f"it is checked every {middle}, the middle of its random interval")
     elif kind == "CRON":
-        draft.set("cronSyntax", params.text("expr"), "the schedule")
+        task.set("cronSyntax", params.text("expr"), "the schedule")
         if isinstance(zone := params.raw("tz"), str) and zone:
-            draft.set("timezone", zone, "the schedule's time zone")
+            task.set("timezone", zone, "the schedule's time zone")
         else:
-            draft.note("its cron line follows PAGEBELL_TIMEZONE; name your own zone with --timezone")
+            task.note("its cron line follows PAGEBELL_TIMEZONE; name your own zone with --timezone")
     elif kind:
-        draft.lose(f"the schedule {kind[:100]!r} has no counterpart; choose an interval with --every")
+        task.pause(f"the schedule {kind[:100]!r} has no counterpart; choose an interval with --every")
 
 
-def _carry_config(config: MonitorOptions, content_type: int, draft: TaskBuilder) -> None:
+def _convert_config(config: MonitorOptions, content_type: int, task: TaskBuilder) -> None:
     if content_type != _PAGE:
-        draft.fields["engine"] = "http"
+        task.fields["engine"] = "http"
         if content_type not in _READ_WHOLE:
-            draft.lose(
+            task.pause(
                 "it watched a kind of source that Pagebell does not know; see what `pagebell check` reads"
             )
     else:
-        _carry_selections([MonitorOptions(item, "a selection") for item in config.items("selections")], draft)
+        _convert_selections(
+            [MonitorOptions(item, "a selection") for item in config.items("selections")], task
+        )
     if config.text("dataAttr") == "data":
-        draft.fields["output"] = "source"
+        task.fields["output"] = "source"
     elif config.flag("includeScript") | config.flag("includeStyle"):
-        draft.lose('scripts and styles are no part of the text; select them, or set output to "source"')
+        task.pause('scripts and styles are no part of the text; select them, or set output to "source"')
     if pattern := javascript_pattern(config.raw("regexp")):
-        draft.add("extract", [with_groups(pattern)], "the regular expression")
+        task.add("extract", [with_groups(pattern)], "the regular expression")
     if config.flag("ignoreEmptyText", default=True):
-        draft.fields.setdefault("extra", {})["minLength"] = 1
-    elif "cssSelector" in draft.fields:
-        draft.fields["allowMissing"] = True
+        task.fields.setdefault("extra", {})["minLength"] = 1
+    elif "cssSelector" in task.fields:
+        task.fields["allowMissing"] = True
     if timeout := config.number("timeout"):
-        draft.set("timeout", duration(timeout), "the time-out", vital=False)
+        task.set("timeout", duration(timeout), "the time-out", pauses=False)
     config.skip("includeScript", "includeStyle")
     for key in config.unread():  # Such as the request and the fields of a JSON monitor.
-        draft.lose(f"{key[:100]!r} of its config did not carry over; see what `pagebell check` reads")
+        task.pause(f"{key[:100]!r} of its config did not carry over; see what `pagebell check` reads")
 
 
-def _carry_selections(selections: list[MonitorOptions], draft: TaskBuilder) -> None:
+def _convert_selections(selections: list[MonitorOptions], task: TaskBuilder) -> None:
     if len(selections) > 1:
-        draft.lose("only the first of its pages carried over; add a task for each of the others")
+        task.pause("only the first of its pages carried over; add a task for each of the others")
     for selection in selections[:1]:
         # Left open, `auto` starts a browser only if the page turns out to need one.
         if not selection.flag("dynamic", default=True):
-            draft.fields["engine"] = "http"
+            task.fields["engine"] = "http"
         elif delay := selection.number("delay"):
-            draft.add_steps([{"wait": duration(delay)}], "the delay")
+            task.add_steps([{"wait": duration(delay)}], "the delay")
         selection.skip("delay")
         frames = [MonitorOptions(item, "a frame") for item in selection.items("frames")]
         if any(frame.number("index") and frame.is_set("includes") for frame in frames):
-            draft.lose(
+            task.pause(
                 "it selects inside a frame; start the selector with the frame's id, as in `#shop .price`"
             )
         includes, excludes = (
-            [
-                selector
-                for frame in frames
-                for item in frame.items(key)
-                for selector in _selectors(item, draft)
-            ]
+            [selector for frame in frames for item in frame.items(key) for selector in _selectors(item, task)]
             for key in ("includes", "excludes")
         )
-        select_any(draft, includes, "a selection")
-        draft.add("remove", excludes, "a deselection")
-        draft.note_unknown(selection)
+        select_any(task, includes, "a selection")
+        task.add("remove", excludes, "a deselection")
+        task.note_unknown(selection)
 
 
-def _selectors(item: object, draft: TaskBuilder) -> list[str]:
+def _selectors(item: object, task: TaskBuilder) -> list[str]:
     """One for the element's text, and one for each attribute that is watched."""
     pick = MonitorOptions(item, "a selector")
     kind, expression = pick.text("type"), pick.text("expr").strip()
     if kind not in ("css", "xpath"):
-        draft.lose(f"a selector of the type {kind[:100]!r} is not run; write it as CSS or XPath")
+        task.pause(f"a selector of the type {kind[:100]!r} is not run; write it as CSS or XPath")
         return []
     element = expression if kind == "css" else f"xpath:{expression}"
     selectors = []
@@ -149,7 +146,7 @@ def _selectors(item: object, draft: TaskBuilder) -> list[str]:
         elif name == "text":
             selectors.append(element)
         else:
-            draft.lose(
+            task.pause(
                 f"the field {name[:100]!r} cannot be watched; select an attribute, as in `a::attr(href)`"
             )
     return selectors or [element]
@@ -209,11 +206,11 @@ def javascript_pattern(value: object) -> str:
     return regex.text("expr") and translated(regex.text("expr"), regex.text("flags"))
 
 
-def carry_conditions(monitor: MonitorOptions, draft: TaskBuilder) -> None:
+def convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
     rule = monitor.embedded("rule")
     config = rule.embedded("config") if "config" in rule.values else rule
     if not rule.values and monitor.is_set("rule_id"):
-        draft.lose("its conditions are not in the export; write them as `when`")
+        task.pause("its conditions are not in the export; write them as `when`")
     monitor.skip("rule_id")
     try:
         rules = config.items("rules")
@@ -223,22 +220,22 @@ def carry_conditions(monitor: MonitorOptions, draft: TaskBuilder) -> None:
             len(tests) == 1
             and tests[0].subject == _ADDED
             and tests[0].pattern
-            and "extract" not in draft.fields
+            and "extract" not in task.fields
         ):
-            _watch_matching_lines(tests[0].pattern, draft)
-        elif when := _rule(tree, draft):
-            draft.set("when", when, "its conditions")
+            _watch_matching_lines(tests[0].pattern, task)
+        elif when := _rule(tree, task):
+            task.set("when", when, "its conditions")
     except _NoCounterpartError as error:
-        draft.lose(
+        task.pause(
             f"the condition {str(error)[:100]} has no counterpart, so none carried over; write a `when`"
         )
 
 
-def _watch_matching_lines(pattern: str, draft: TaskBuilder) -> None:
-    draft.add("keepLines", [pattern], "its condition")
-    draft.fields["when"] = {"lines": "added"}
-    draft.fields.get("extra", {}).pop("minLength", None)
-    draft.note("it watches only the lines that meet its condition, and alerts when one is added or edited")
+def _watch_matching_lines(pattern: str, task: TaskBuilder) -> None:
+    task.add("keepLines", [pattern], "its condition")
+    task.fields["when"] = {"lines": "added"}
+    task.fields.get("extra", {}).pop("minLength", None)
+    task.note("it watches only the lines that meet its condition, and alerts when one is added or edited")
 
 
 def _listed(items: object, depth: int) -> _Test | _Group:
@@ -264,22 +261,22 @@ def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
     )
 
 
-def _rule(node: _Test | _Group, draft: TaskBuilder) -> Rule | None:
+def _rule(node: _Test | _Group, task: TaskBuilder) -> Rule | None:
     """None for what always holds."""
     if isinstance(node, _Test):
-        return _test_rule(node, draft)
-    rules = [_rule(part, draft) for part in node.parts]
+        return _test_rule(node, task)
+    rules = [_rule(part, task) for part in node.parts]
     if not any(rules) or (node.word == "any" and None in rules):
         return None
     return joined(node.word, list(filter(None, rules)))
 
 
-def _test_rule(test: _Test, draft: TaskBuilder) -> Rule:
+def _test_rule(test: _Test, task: TaskBuilder) -> Rule:
     number = number_of(test.text)
     if test.subject == _ADDED and test.name == "not_is_empty":
         return {"lines": "added"}
     if test.subject == _TEXT and number is not None and test.name.startswith("has_num"):
-        draft.note("its condition reads the first number of the text, not each; `number` picks another")
+        task.note("its condition reads the first number of the text, not each; `number` picks another")
         if test.name in _MOVES:
             direction, unit = _MOVES[test.name]
             return {direction: f"{number}{unit}"}
@@ -303,11 +300,11 @@ def _term(test: _Test) -> str | None:
     return pattern and f"/{pattern}/"
 
 
-_SIGNS = [re.compile(sign) for sign in (r"\A\s*\{", r'"data"\s*:\s*\[', r'"(uri|client)"\s*:')]
+_SIGNATURES = [re.compile(sign) for sign in (r"\A\s*\{", r'"data"\s*:\s*\[', r'"(uri|client)"\s*:')]
 
 
 def _recognises(source: ImportSource) -> bool:
-    return all(sign.search(source.head) for sign in _SIGNS) and '"pageURL"' not in source.head
+    return all(sign.search(source.head) for sign in _SIGNATURES) and '"pageURL"' not in source.head
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
@@ -324,11 +321,11 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
             # An export has no ids, and several monitors may watch one page.
             name = f"{monitor.text('uri')}:{monitor.text('name')}"
             seen[name] += 1
-            draft = draft_of(monitor)
+            task = build_task(monitor)
         except InvalidInputError as error:
             yield ImportEntry(f"monitor {number}", error)
         else:
-            yield ImportEntry(f"monitor {number}", draft.fields, draft.losses, f"distill:{name}:{seen[name]}")
+            yield ImportEntry(f"monitor {number}", task.fields, task.losses, f"distill:{name}:{seen[name]}")
 
 
 FORMAT = FileFormat("distill", "a Distill export", _recognises, _read)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pagebell.importers.monitors.task_builder import TaskBuilder, refusal
+from pagebell.importers.monitors.task_builder import TaskBuilder, field_error
 
 _XPATH_ROW = re.compile(r"(\btable(?:\[[^\]\[]*\])*)/tr\b")
 _CSS_ROW = re.compile(r"((?<![\w.#-])table(?:[.#][\w-]+|\[[^\]\[]*\])*)\s*>\s*tr\b")
@@ -45,18 +45,18 @@ def json_path(program: str) -> str | None:
     return path
 
 
-def select_any(draft: TaskBuilder, selectors: list[str], source: str) -> None:
+def select_any(task: TaskBuilder, selectors: list[str], source: str) -> None:
     """Where one match among several selectors is enough. In a list of Pagebell's, each must match."""
-    draft.add("cssSelector", dict.fromkeys(selectors), source)
-    if not (taken := draft.fields.pop("cssSelector", None)):
+    task.add("cssSelector", dict.fromkeys(selectors), source)
+    if not (taken := task.fields.pop("cssSelector", None)):
         return
     if len(taken) == 1:
-        draft.fields["cssSelector"] = taken[0]
-    elif (union := _union(taken)) is None or refusal("cssSelector", union):
-        draft.fields |= {"cssSelector": taken, "allowMissing": True}
-        draft.note("if none of its selectors matches, that is a change and not a failure; see allowMissing")
+        task.fields["cssSelector"] = taken[0]
+    elif (union := _union(taken)) is None or field_error("cssSelector", union):
+        task.fields |= {"cssSelector": taken, "allowMissing": True}
+        task.note("if none of its selectors matches, that is a change and not a failure; see allowMissing")
     else:
-        draft.fields["cssSelector"] = union
+        task.fields["cssSelector"] = union
 
 
 def _union(selectors: list[str]) -> str | None:

@@ -32,39 +32,39 @@ class TaskBuilder:
         """For a difference under which the task still watches the same thing and misses no alert."""
         self._record(ImportLoss(what))
 
-    def lose(self, what: str) -> None:
+    def pause(self, what: str) -> None:
         self._record(ImportLoss(what, changes_meaning=True))
 
     def _record(self, loss: ImportLoss) -> None:
         self._losses[loss] = None
 
-    def set(self, field: str, value: object, source: str, vital: bool = True) -> bool:
+    def set(self, field: str, value: object, source: str, pauses: bool = True) -> bool:
         """`source` is the other tool's name for it. Returns whether it was taken."""
-        if problem := refusal(field, value):
-            self._record(ImportLoss(f"{source} did not carry over: {problem}", vital))
+        if problem := field_error(field, value):
+            self._record(ImportLoss(f"{source} did not carry over: {problem}", pauses))
             return False
         self.fields[field] = value
         return True
 
-    def add(self, field: str, items: Iterable[object], source: str, vital: bool = True) -> None:
+    def add(self, field: str, items: Iterable[object], source: str, pauses: bool = True) -> None:
         """Appends to a list each of the items that Pagebell takes."""
         old, new = self.fields.get(field, []), list(items)
         if len(new) > (room := MAX_LIST_LENGTH - len(old)):
             self._record(
-                ImportLoss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", vital)
+                ImportLoss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", pauses)
             )
             del new[room:]
         if not new:
             return
-        if not refusal(field, old + new):
+        if not field_error(field, old + new):
             self.fields[field] = old + new
             return
         alone = TaskBuilder(self.fields["pageURL"])
-        sound = [item for item in new if alone.set(field, [item], source, vital)]
+        valid = [item for item in new if alone.set(field, [item], source, pauses)]
         for loss in alone.losses:
             self._record(loss)
-        if sound:
-            self.set(field, old + sound, source, vital)
+        if valid:
+            self.set(field, old + valid, source, pauses)
 
     def add_headers(self, headers: dict[str, str]) -> None:
         """A later header replaces an earlier one of the same name, in any letter case."""
@@ -80,23 +80,23 @@ class TaskBuilder:
         if "steps" in self.fields:
             self.fields |= {"mode": "geek", "engine": "browser"}
 
-    def send(self, method: str, body: str) -> None:
+    def set_request(self, method: str, body: str) -> None:
         if method == "GET" and body:
-            self.lose("a GET request has no body in Pagebell; move it into the URL, or set method and body")
+            self.pause("a GET request has no body in Pagebell; move it into the URL, or set method and body")
         elif method != "GET" and self.set("method", method, "the method") and body:
             self.set("body", body, "the request body")
 
-    def name(self, name: str, tags: Iterable[str]) -> None:
+    def set_name(self, name: str, tags: Iterable[str]) -> None:
         if name := " ".join(name.split())[:_MAX_NAME]:
             self.fields.setdefault("extra", {})["alias"] = name
-        self.add("tags", dict.fromkeys(filter(None, map(str.strip, tags))), "a tag", vital=False)
+        self.add("tags", dict.fromkeys(filter(None, map(str.strip, tags))), "a tag", pauses=False)
 
     def note_unknown(self, options: MonitorOptions) -> None:
         for key in options.unread():
             self.note(f"the setting {key[:100]!r} is unknown and left out; see whether you need it")
 
 
-def refusal(field: str, value: object) -> str | None:
+def field_error(field: str, value: object) -> str | None:
     """Why a task cannot have this value, if it cannot."""
     try:
         parse_task({**_SMALLEST_TASK, field: value}, "UTC")

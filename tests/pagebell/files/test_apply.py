@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pagebell.importers.entry import ImportEntry
-from pagebell.operations.files.apply.applying import carry_out
+from pagebell.operations.files.apply.applying import execute_plan
 from pagebell.operations.files.apply.plan import plan_apply
 from pagebell_core.errors import ConflictError
 from pagebell_core.records.user import User
@@ -181,7 +181,7 @@ async def test_a_plan_that_is_out_of_date_is_not_carried_out(bench):
     plan = await plan_apply(bench.context, "file", entries, prune=False)
     await bench.edit(tags=["meanwhile"])
     with pytest.raises(ConflictError, match="has changed since the plan"):
-        await carry_out(bench.context, plan, lambda _: None)
+        await execute_plan(bench.context, plan, lambda _: None)
     assert list(await bench.store.tasks.load([KEY, "i:2"])) == [KEY]
 
 
@@ -191,6 +191,6 @@ async def test_an_owner_stays_and_a_members_twin_is_not_taken_over(bench):
     plan = await plan_apply(bench.context, "file", [ImportEntry("", page("a"))], prune=False)
     assert [step.action for step in plan.steps] == ["add"]
     plan = await plan_apply(bench.context, "file", [ImportEntry("", page("b", _id=1))], prune=False)
-    await carry_out(bench.context, plan, lambda _: None)
+    await execute_plan(bench.context, plan, lambda _: None)
     assert (await bench.document()).owner == "i:7"
     assert (await bench.next_check()).definition.url == f"{URL}/b"

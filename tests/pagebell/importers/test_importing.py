@@ -9,7 +9,7 @@ from pagebell.operations.context import Actor
 from pagebell.operations.files.archive.format import SIGNATURE
 from pagebell.operations.files.imports import importing
 from pagebell.operations.files.imports.importing import import_tasks
-from pagebell.operations.files.imports.validation import lasting_id, meaning_of
+from pagebell.operations.files.imports.validation import canonical_text, stable_id
 from pagebell_core.errors import ForbiddenError, UnavailableError
 from pagebell_core.task.model import parse_task
 from tests.pagebell.importers.reading import A, B, source_of
@@ -44,8 +44,8 @@ def test_a_later_version_gives_a_task_the_same_id():
         "pageURL": A, "cssSelector": "main", "every": "1h", "tags": "a", "notify": B, "endTime": "2999-01-31",
         "remove": ".ad", "when": {"below": 5}, "extra": {"alias": "A", "detectMode": 2, "detectWord": "sale"},
     }  # fmt: skip
-    meaning = meaning_of(parse_task({"_id": 1, **fields}, "UTC"), fields)
-    assert lasting_id(Actor(), meaning).hex == "7690cc2006760fec118e45dc"
+    meaning = canonical_text(parse_task({"_id": 1, **fields}, "UTC"), fields)
+    assert stable_id(Actor(), meaning).hex == "7690cc2006760fec118e45dc"
 
 
 async def test_a_guessed_encoding_is_told_and_gives_the_same_task(bench):

@@ -99,7 +99,7 @@ def open_datastore(source: ImportSource) -> Datastore:
 TEXT, PRICE = "text_json_diff", "restock_diff"
 
 
-class Watch:
+class WatchSettings:
     def __init__(self, datastore: Datastore, uuid: str) -> None:
         """Raises InvalidInputError, also where one of its tags cannot be read."""
         self.datastore = datastore
@@ -118,10 +118,10 @@ class Watch:
         texts = [text for options in (self.own, *self.tags) for text in options.texts(key)]
         return list(dict.fromkeys(texts + self.general.texts(f"global_{key}")))
 
-    def deciding(self, key: str) -> MonitorOptions:
+    def notification_source(self, key: str) -> MonitorOptions:
         """For notifications the first that has a value wins, and a muted tag has no say."""
-        heard = [self.own, *(tag for tag in self.tags if not tag.flag("notification_muted"))]
-        return next((options for options in heard if options.is_set(key)), self.general)
+        unmuted = [self.own, *(tag for tag in self.tags if not tag.flag("notification_muted"))]
+        return next((options for options in unmuted if options.is_set(key)), self.general)
 
     @property
     def tag_names(self) -> list[str]:

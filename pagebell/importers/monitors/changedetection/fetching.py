@@ -3,7 +3,7 @@
 import json
 import re
 
-from pagebell.importers.monitors.changedetection.datastore import Datastore, Watch, is_template
+from pagebell.importers.monitors.changedetection.datastore import Datastore, WatchSettings, is_template
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.selectors import from_playwright
 from pagebell.importers.monitors.task_builder import TaskBuilder, duration
@@ -11,32 +11,30 @@ from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 _MAX_TIMEOUT = 300
 
 
-def carry_fetching(watch: Watch, draft: TaskBuilder) -> None:
+def convert_fetching(watch: WatchSettings, task: TaskBuilder) -> None:
     own = watch.own
-    draft.fields["engine"] = "browser" if watch.uses_browser else "http"
+    task.fields["engine"] = "browser" if watch.uses_browser else "http"
     if watch.backend not in ("html_requests", "html_webdriver"):
-        draft.note(
-            f"Pagebell's own Chromium takes the place of {watch.backend[:100]!r}; try `pagebell check`"
-        )
+        task.note(f"Pagebell's own Chromium takes the place of {watch.backend[:100]!r}; try `pagebell check`")
     headers, method, body = _headers(watch), own.text("method").upper() or "GET", own.text("body")
-    draft.add_headers(headers)
+    task.add_headers(headers)
     if not watch.uses_browser:
-        draft.send(method, body)
+        task.set_request(method, body)
     elif method != "GET" or body:
-        draft.note("its method and body are left out, as its browser never sent them")
+        task.note("its method and body are left out, as its browser never sent them")
     if any(map(is_template, (body, *headers.values()))):
-        draft.lose("a header or the body is a template, and Pagebell does not fill it in; write it out")
+        task.pause("a header or the body is a template, and Pagebell does not fill it in; write it out")
     if timeout := watch.datastore.requests.number("timeout"):
-        draft.set("timeout", duration(min(timeout, _MAX_TIMEOUT)), "the time-out", vital=False)
-    _carry_proxy(watch, draft)
+        task.set("timeout", duration(min(timeout, _MAX_TIMEOUT)), "the time-out", pauses=False)
+    _convert_proxy(watch, task)
     if own.flag("ignore_status_codes"):
         fails_today = not 0 <= own.number("last_check_status") < 300
-        report = draft.lose if fails_today else draft.note
+        report = task.pause if fails_today else task.note
         report("Pagebell does not read the text of an error page; acceptStatus watches the status instead")
-    carry_steps(watch, draft)
+    convert_steps(watch, task)
 
 
-def _headers(watch: Watch) -> dict[str, str]:
+def _headers(watch: WatchSettings) -> dict[str, str]:
     """Each source overrides those before it."""
     datastore = watch.datastore
     agent = datastore.requests.section("default_ua").text(watch.backend)
@@ -51,17 +49,17 @@ def _headers(watch: Watch) -> dict[str, str]:
     return headers
 
 
-def _carry_proxy(watch: Watch, draft: TaskBuilder) -> None:
+def _convert_proxy(watch: WatchSettings, task: TaskBuilder) -> None:
     """Once any proxy is listed, a watch that names none uses the general one, or else the first."""
     proxies, chosen = _proxies(watch.datastore), watch.own.text("proxy")
     if chosen == "no-proxy" or watch.backend.startswith("extra_browser_"):
         return
     wanted = [name for name in (chosen, watch.datastore.requests.text("proxy")) if name]
     if wanted and wanted[0] not in (*proxies, "no-proxy"):
-        draft.lose(f"the proxy {wanted[0][:100]!r} is not in the backup; set proxy on the task")
+        task.pause(f"the proxy {wanted[0][:100]!r} is not in the backup; set proxy on the task")
     name = next((name for name in (*wanted, *proxies) if name in (*proxies, "no-proxy")), "")
     if proxies.get(name):
-        draft.set("proxy", proxies[name], "the proxy")
+        task.set("proxy", proxies[name], "the proxy")
 
 
 def _proxies(datastore: Datastore) -> dict[str, str]:
@@ -75,7 +73,7 @@ def _proxies(datastore: Datastore) -> dict[str, str]:
 
 
 Step = dict[str, object]
-_PATIENCE = "30s"
+_WAIT_TIMEOUT = "30s"
 _KEYS = {"Press Enter": "Enter", "Press Page Up": "PageUp", "Press Page Down": "PageDown"}
 _ON_AN_ELEMENT = {"Click element": "click", "Check checkbox": "check", "Uncheck checkbox": "uncheck"}
 _WITH_A_VALUE = {
@@ -86,7 +84,7 @@ _WITH_A_VALUE = {
 _FUNCTION = re.compile(r"\s*(async\s*)?(function\b|\([^()]*\)\s*=>|\w+\s*=>)")
 
 
-def carry_steps(watch: Watch, draft: TaskBuilder) -> None:
+def convert_steps(watch: WatchSettings, task: TaskBuilder) -> None:
     rows = [MonitorOptions(item, "a browser step") for item in watch.own.items("browser_steps")]
     rows = [row for row in rows if row.text("operation") not in ("", "Choose one")]
     if rows and rows[0].text("operation") == "Goto site":
@@ -95,15 +93,15 @@ def carry_steps(watch: Watch, draft: TaskBuilder) -> None:
     for row in rows:
         operation, selector, value = map(row.text, ("operation", "selector", "optional_value"))
         if is_template(selector + value):
-            draft.lose(f"the step {operation[:100]!r} holds a template, which Pagebell does not fill in")
+            task.pause(f"the step {operation[:100]!r} holds a template, which Pagebell does not fill in")
         if step := _step(operation, from_playwright(selector), value, watch.url):
             steps.append(step)
         else:
-            draft.lose(f"the step {operation[:100]!r} has no counterpart; write it as a click or a script")
-    draft.add_steps(steps, "a browser step")
+            task.pause(f"the step {operation[:100]!r} has no counterpart; write it as a click or a script")
+    task.add_steps(steps, "a browser step")
 
 
-def _after_loading(watch: Watch) -> list[Step]:
+def _after_loading(watch: WatchSettings) -> list[Step]:
     code = watch.own.text("webdriver_js_execute_code").strip()
     delay = watch.own.number("webdriver_delay") or watch.general.number("webdriver_delay")
     steps = [_script(code)] if code else []
@@ -126,8 +124,8 @@ def _step(operation: str, selector: str, value: str, url: str) -> Step | None:
         "Goto URL": {"goto": value},
         "Scroll down": {"script": "window.scrollBy(0, 600);"},
         "Wait for seconds": {"wait": duration(number_of(value) or 1)},
-        "Wait for text": {"waitText": value, "timeout": _PATIENCE},
-        "Wait for text in element": {"wait": f":is({selector}){_contains(value)}", "timeout": _PATIENCE},
+        "Wait for text": {"waitText": value, "timeout": _WAIT_TIMEOUT},
+        "Wait for text in element": {"wait": f":is({selector}){_contains(value)}", "timeout": _WAIT_TIMEOUT},
         "Remove elements": {"script": _removal(selector)},
     }
     return steps.get(operation)

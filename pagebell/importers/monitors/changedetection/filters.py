@@ -2,7 +2,7 @@
 
 import re
 
-from pagebell.importers.monitors.changedetection.datastore import Watch
+from pagebell.importers.monitors.changedetection.datastore import WatchSettings
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.patterns import literal, translated
 from pagebell.importers.monitors.selectors import json_path, select_any, with_tbody
@@ -14,7 +14,7 @@ _SLASHED = re.compile("/(.*?)/([a-zA-Z]*)")
 _BY_POSITION = re.compile(r":(nth|first|last|only)-|\[\d+\]|last\(\)")
 
 
-def slashed(text: str) -> tuple[str, str] | None:
+def _split_regex(text: str) -> tuple[str, str] | None:
     """The pattern and flags of `/pattern/flags`. It ignores case only where it names no flags, or `i`."""
     found = _SLASHED.fullmatch(text)
     return found and (found[1], found[2] or "i")
@@ -22,67 +22,67 @@ def slashed(text: str) -> tuple[str, str] | None:
 
 def line_pattern(text: str) -> str:
     """For plain text or a `/pattern/`, as sought in each line."""
-    if regex := slashed(text):
+    if regex := _split_regex(text):
         return translated(*regex, by_line=not _spans_lines(text))
     return "(?i)" + literal(text.strip())
 
 
 def _spans_lines(text: str) -> bool:
-    regex = slashed(text)
+    regex = _split_regex(text)
     return regex is not None and not set("sm").isdisjoint(regex[1])
 
 
-def carry_filters(watch: Watch, draft: TaskBuilder) -> None:
-    _carry_selectors(watch, draft)
+def convert_filters(watch: WatchSettings, task: TaskBuilder) -> None:
+    _convert_selectors(watch, task)
     if watch.is_source:
-        draft.fields["output"] = "source"
+        task.fields["output"] = "source"
     elif watch.general.flag("render_anchor_tag_content"):
-        draft.fields["output"] = "links"
+        task.fields["output"] = "links"
     # Ignored text takes its whole line along, where Pagebell's `ignore` erases only the match.
     ignored = watch.merged("ignore_text")
     blocks = [f"^.*(?:{line_pattern(text)}).*$" for text in ignored if _spans_lines(text)]
-    draft.add("ignore", blocks, "ignored text")
-    draft.add("dropLines", [line_pattern(text) for text in ignored if not _spans_lines(text)], "ignored text")
+    task.add("ignore", blocks, "ignored text")
+    task.add("dropLines", [line_pattern(text) for text in ignored if not _spans_lines(text)], "ignored text")
     kept = ["(?i)" + literal(text) for text in watch.merged("extract_lines_containing")]
-    draft.add("keepLines", kept, "a line to extract")
-    draft.add("extract", map(_extract_pattern, watch.merged("extract_text")), "text to extract")
+    task.add("keepLines", kept, "a line to extract")
+    task.add("extract", map(_extract_pattern, watch.merged("extract_text")), "text to extract")
     for key, field in (("remove_duplicate_lines", "uniqueLines"), ("sort_text_alphabetically", "sortLines")):
         if watch.own.flag(key):
-            draft.fields[field] = True
-    if not watch.general.flag("empty_pages_are_a_change") and _watches_all_it_selects(draft):
-        draft.fields.setdefault("extra", {})["minLength"] = 1
+            task.fields[field] = True
+    if not watch.general.flag("empty_pages_are_a_change") and _watches_all_it_selects(task):
+        task.fields.setdefault("extra", {})["minLength"] = 1
 
 
-def _watches_all_it_selects(draft: TaskBuilder) -> bool:
+def _watches_all_it_selects(task: TaskBuilder) -> bool:
     """An empty selection is a failure there, but filters may leave nothing of one that had text."""
-    selects_markup = "json:" not in str(draft.fields.get("cssSelector", "json:"))
-    return selects_markup and not draft.fields.keys() & {"ignore", "dropLines", "keepLines", "extract"}
+    selects_markup = "json:" not in str(task.fields.get("cssSelector", "json:"))
+    return selects_markup and not task.fields.keys() & {"ignore", "dropLines", "keepLines", "extract"}
 
 
 def _extract_pattern(text: str) -> str:
-    return translated(*regex) if (regex := slashed(text)) else "(?i)" + literal(text)
+    return translated(*regex) if (regex := _split_regex(text)) else "(?i)" + literal(text)
 
 
-def _carry_selectors(watch: Watch, draft: TaskBuilder) -> None:
+def _convert_selectors(watch: WatchSettings, task: TaskBuilder) -> None:
     written = watch.merged("include_filters") or watch.own.texts("css_filter")
     watch.own.skip("css_filter")
     if watch.own.text("track_ldjson_price_data") == "accepted":
         written.append("json:$..offers")
-    selectors = _translated(watch, written, draft)
-    select_any(draft, selectors, "a filter")
+    selectors = _translated(watch, written, task)
+    select_any(task, selectors, "a filter")
     removed = [text.strip().strip(",") for text in watch.merged("subtractive_selectors")]
-    draft.add("remove", _translated(watch, removed, draft), "an element to remove")
+    task.add("remove", _translated(watch, removed, task), "an element to remove")
     if removed and any(map(_BY_POSITION.search, selectors)):
-        draft.note("its selector counts elements before any is removed, not after; look at its first text")
+        task.note("its selector counts elements before any is removed, not after; look at its first text")
 
 
-def _translated(watch: Watch, written: list[str], draft: TaskBuilder) -> list[str]:
+def _translated(watch: WatchSettings, written: list[str], task: TaskBuilder) -> list[str]:
     selectors = []
     for text in map(str.strip, written):
         prefix, _, rest = text.partition(":")
         if prefix in ("jq", "jqraw"):
             if (path := json_path(rest)) is None:
-                draft.lose(f"the jq filter {rest[:200]!r} does more than pick values; write it as a JSONPath")
+                task.pause(f"the jq filter {rest[:200]!r} does more than pick values; write it as a JSONPath")
                 continue
             text = f"json:{path}"
         elif prefix in ("xpath", "xpath1") or text.startswith("/"):
@@ -91,42 +91,42 @@ def _translated(watch: Watch, written: list[str], draft: TaskBuilder) -> list[st
     return selectors
 
 
-_JUST = 1e-6
+_EPSILON = 1e-6
 """Pagebell's limits are strict, so `>=` takes one that is this much lower."""
 
 
-def carry_triggers(watch: Watch, draft: TaskBuilder) -> None:
+def convert_triggers(watch: WatchSettings, task: TaskBuilder) -> None:
     """There a trigger lets every change through while it holds, which is `while` and not `appears`."""
     triggers, blockers = watch.merged("trigger_text"), watch.merged("text_should_not_be_present")
-    kinds = _kinds_of_lines(watch.own, draft)
-    gates: list[Rule] = [{"disappears": _term(text)} for text in blockers] + _conditions(watch.own, draft)
-    if kinds and triggers and not draft.fields.keys() & {"keepLines", "extract"}:
+    kinds = _kinds_of_lines(watch.own, task)
+    conditions: list[Rule] = [{"disappears": _term(text)} for text in blockers] + _conditions(watch.own, task)
+    if kinds and triggers and not task.fields.keys() & {"keepLines", "extract"}:
         # With some kinds of lines switched off, the trigger is sought in the changed lines alone.
-        draft.add("keepLines", map(line_pattern, triggers), "trigger text")
-        draft.fields.get("extra", {}).pop("minLength", None)
-        draft.note("it watches only the lines with its trigger text, which gives the same alerts")
+        task.add("keepLines", map(line_pattern, triggers), "trigger text")
+        task.fields.get("extra", {}).pop("minLength", None)
+        task.note("it watches only the lines with its trigger text, which gives the same alerts")
     elif triggers:
-        gates.insert(0, {"appears": [_term(text) for text in triggers]})
-    if kinds and gates:
-        draft.lose("its triggers were sought in the changed lines, and here in the whole text; review `when`")
-    if any(_is_ignored(text, draft) for text in blockers):
-        draft.lose("text that blocks alerts is also ignored, so it is never seen; take it out of dropLines")
+        conditions.insert(0, {"appears": [_term(text) for text in triggers]})
+    if kinds and conditions:
+        task.pause("its triggers were sought in the changed lines, and here in the whole text; review `when`")
+    if any(_is_ignored(text, task) for text in blockers):
+        task.pause("text that blocks alerts is also ignored, so it is never seen; take it out of dropLines")
     if watch.own.flag("check_unique_lines"):
         kinds.append({"lines": "new"})
-    if rules := kinds + ([{"while": joined("all", gates)}] if gates else []):
-        draft.set("when", joined("all", rules), "the rule for alerts")
+    if rules := kinds + ([{"while": joined("all", conditions)}] if conditions else []):
+        task.set("when", joined("all", rules), "the rule for alerts")
 
 
 def _term(text: str) -> str:
-    return f"/{line_pattern(text)}/" if slashed(text) else text.strip()
+    return f"/{line_pattern(text)}/" if _split_regex(text) else text.strip()
 
 
-def _is_ignored(text: str, draft: TaskBuilder) -> bool:
-    written = normalise((slashed(text) or (text,))[0])
-    return any(compile_pattern(pattern).search(written) for pattern in draft.fields.get("dropLines", ()))
+def _is_ignored(text: str, task: TaskBuilder) -> bool:
+    written = normalise((_split_regex(text) or (text,))[0])
+    return any(compile_pattern(pattern).search(written) for pattern in task.fields.get("dropLines", ()))
 
 
-def _kinds_of_lines(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
+def _kinds_of_lines(own: MonitorOptions, task: TaskBuilder) -> list[Rule]:
     """In Pagebell an edited line is one removed and one added."""
     added, removed, edited = (
         own.flag(f"filter_text_{kind}", True) for kind in ("added", "removed", "replaced")
@@ -134,16 +134,16 @@ def _kinds_of_lines(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
     if added == removed == edited:  # With all three off, they are not consulted.
         return []
     if not edited:
-        draft.note("an edited line counts as added and as removed, so it alerts too; `ignore` can hide edits")
+        task.note("an edited line counts as added and as removed, so it alerts too; `ignore` can hide edits")
     if added != removed:
         return [{"lines": "added" if added else "removed"}]
     if edited:
-        draft.note("besides an edited line, one added and another removed at the same check alert too")
+        task.note("besides an edited line, one added and another removed at the same check alert too")
         return [{"lines": "added"}, {"lines": "removed"}]
     return [{"any": [{"lines": "added"}, {"lines": "removed"}]}]
 
 
-def _conditions(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
+def _conditions(own: MonitorOptions, task: TaskBuilder) -> list[Rule]:
     rules = []
     for item in own.items("conditions"):
         field, operator, value = parts = [
@@ -152,20 +152,20 @@ def _conditions(own: MonitorOptions, draft: TaskBuilder) -> list[Rule]:
         if not {"", "None"}.isdisjoint(parts):
             continue
         if field == "extracted_number" and (number := number_of(value)) is not None:
-            rule = _about_number(operator, number)
+            rule = _number_rule(operator, number)
         else:
-            rule = _about_text(operator, value) if field == "page_filtered_text" else None
+            rule = _text_rule(operator, value) if field == "page_filtered_text" else None
         if rule:
             rules.append(rule)
         else:
-            draft.lose(
+            task.pause(
                 f"the condition {' '.join(parts)[:200]!r} has no counterpart; choose a rule for `when`"
             )
     return [joined("any", rules)] if rules and own.text("conditions_match_logic") == "ANY" else rules
 
 
-def _about_number(operator: str, number: float) -> Rule | None:
-    lower, higher = round(number - _JUST, 6), round(number + _JUST, 6)
+def _number_rule(operator: str, number: float) -> Rule | None:
+    lower, higher = round(number - _EPSILON, 6), round(number + _EPSILON, 6)
     rules: dict[str, Rule] = {
         "<": {"below": number},
         ">": {"above": number},
@@ -177,7 +177,7 @@ def _about_number(operator: str, number: float) -> Rule | None:
     return rules.get(operator)
 
 
-def _about_text(operator: str, value: str) -> Rule | None:
+def _text_rule(operator: str, value: str) -> Rule | None:
     """Unlike trigger text, `in` and `==` mind the letter case."""
     patterns = {
         "in": literal(value),

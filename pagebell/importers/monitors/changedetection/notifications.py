@@ -6,41 +6,41 @@ from functools import lru_cache
 from urllib.parse import unquote_plus
 
 from notifier.providers.registry import require_provider
-from pagebell.importers.monitors.changedetection.datastore import Watch, is_template
-from pagebell.importers.monitors.task_builder import TaskBuilder, refusal
+from pagebell.importers.monitors.changedetection.datastore import WatchSettings, is_template
+from pagebell.importers.monitors.task_builder import TaskBuilder, field_error
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_address
 from pagebell_core.task.target import Target
 from pagebell_core.task.template import require_template
 
-SILENT_UNTIL = "2100-01-01"
+_FAR_FUTURE = "2100-01-01"
 _OWN_REQUEST = re.compile("(get|post|put|patch|delete|head)(s?)://(.*)", re.IGNORECASE)
-_STOCK_WORDING = re.compile(
+_DEFAULT_TEMPLATE = re.compile(
     r"ChangeDetection\.io Notification - \{\{watch_url\}\}"
     r"|\{\{watch_url\}\} had a change\.\s+---\s+\{\{diff\}\}\s+---"
 )
 
 
-def carry_notifications(watch: Watch, draft: TaskBuilder) -> None:
+def convert_notifications(watch: WatchSettings, task: TaskBuilder) -> None:
     targets = []
-    for url in map(str.strip, watch.deciding("notification_urls").texts("notification_urls")):
+    for url in map(str.strip, watch.notification_source("notification_urls").texts("notification_urls")):
         if url.startswith(("#", "null://")):
             continue
         try:
-            targets.append(_target(url, watch, draft))
+            targets.append(_target(url, watch, task))
         except InvalidInputError as error:
-            draft.lose(f"the target {mask_address(url)[:100]} did not carry over: {error}")
-    draft.add("notify", targets, "a target")
+            task.pause(f"the target {mask_address(url)[:100]} did not carry over: {error}")
+    task.add("notify", targets, "a target")
     if watch.own.flag("notification_muted") or watch.general.flag("all_muted"):
-        silence(draft, "it was muted")
+        snooze_for_good(task, "it was muted")
 
 
-def silence(draft: TaskBuilder, cause: str) -> None:
-    draft.fields["snoozeUntil"] = SILENT_UNTIL
-    draft.note(f"{cause}, so its alerts are snoozed until 2100; `pagebell snooze ID off` ends that")
+def snooze_for_good(task: TaskBuilder, cause: str) -> None:
+    task.fields["snoozeUntil"] = _FAR_FUTURE
+    task.note(f"{cause}, so its alerts are snoozed until 2100; `pagebell snooze ID off` ends that")
 
 
-def _target(url: str, watch: Watch, draft: TaskBuilder) -> object:
+def _target(url: str, watch: WatchSettings, task: TaskBuilder) -> object:
     if is_template(url):
         raise InvalidInputError("its address is a template; add it with a fixed one")
     target: dict[str, object]
@@ -48,13 +48,13 @@ def _target(url: str, watch: Watch, draft: TaskBuilder) -> object:
         if request[1].lower() != "post":
             raise InvalidInputError("Pagebell's webhooks are POST requests; add an https:// target")
         target = _webhook(f"http{request[2].lower()}://{request[3]}")
-        template = _template(watch, draft, {"body": "notification_body"}, is_payload=True)
+        template = _template(watch, task, {"body": "notification_body"}, is_payload=True)
     else:
         # Apprise's mailto:// names a server and a login, where Pagebell's mailto: names recipients.
         target = {"url": url, "provider": "mailtos"} if url.lower().startswith("mailto://") else {"url": url}
         if problem := _undeliverable(url, str(target.get("provider", ""))):
             raise InvalidInputError(problem)
-        template = _template(watch, draft, {"subject": "notification_title", "body": "notification_body"})
+        template = _template(watch, task, {"subject": "notification_title", "body": "notification_body"})
     if template:
         target["template"] = template
     return url if target == {"url": url} else target
@@ -74,7 +74,7 @@ def _webhook(url: str) -> dict[str, object]:
 def _undeliverable(url: str, provider: str) -> str | None:
     if url.lower().startswith(("http://", "https://")):
         return "Pagebell would post its own JSON to it; write it with the service's scheme, like discord://"
-    if problem := refusal("notify", [{"url": url, "provider": provider}]):
+    if problem := field_error("notify", [{"url": url, "provider": provider}]):
         return problem
     try:
         require_provider(Target(url=url, provider=provider))
@@ -84,23 +84,23 @@ def _undeliverable(url: str, provider: str) -> str | None:
 
 
 def _template(
-    watch: Watch, draft: TaskBuilder, keys: dict[str, str], is_payload: bool = False
+    watch: WatchSettings, task: TaskBuilder, keys: dict[str, str], is_payload: bool = False
 ) -> dict[str, str]:
     """People can do with Pagebell's wording, but a program that receives a payload depends on its form."""
     template = {}
     for part, key in keys.items():
-        source = watch.deciding(key).text(key)
-        if not source.strip() or (_STOCK_WORDING.fullmatch(source.strip()) and not is_payload):
+        source = watch.notification_source(key).text(key)
+        if not source.strip() or (_DEFAULT_TEMPLATE.fullmatch(source.strip()) and not is_payload):
             continue
         try:
             template[part] = translate_template(source, watch)
         except InvalidInputError as error:
-            report = draft.lose if is_payload else draft.note
+            report = task.pause if is_payload else task.note
             report(f"{key} gives way to Pagebell's message, because {error}; give the target a template")
     return template
 
 
-def _of_a_change(expression: str) -> str:
+def _if_changed(expression: str) -> str:
     """An alert that a task is failing has no diff, and gives its own text instead."""
     return f"({expression} if previous and current else text)"
 
@@ -108,15 +108,15 @@ def _of_a_change(expression: str) -> str:
 _MARKED = (
     r"""(([''] + diff.removed) | join('\n(removed) ') ~ ([''] + diff.added) | join('\n(added) ')) | trim"""
 )
-_ADDED, _REMOVED = (_of_a_change(rf"diff.{side} | join('\n')") for side in ("added", "removed"))
+_ADDED, _REMOVED = (_if_changed(rf"diff.{side} | join('\n')") for side in ("added", "removed"))
 _VARIABLES = {
     "watch_url": "task.pageURL",
     "watch_title": "(task.alias or task.pageURL)",
     "watch_uuid": "task.id",
-    "current_snapshot": _of_a_change("current.textContent"),
-    "prev_snapshot": _of_a_change("previous.textContent"),
-    "diff": _of_a_change(_MARKED),
-    "diff_clean": _of_a_change(r"(diff.removed + diff.added) | join('\n')"),
+    "current_snapshot": _if_changed("current.textContent"),
+    "prev_snapshot": _if_changed("previous.textContent"),
+    "diff": _if_changed(_MARKED),
+    "diff_clean": _if_changed(r"(diff.removed + diff.added) | join('\n')"),
     "diff_added": _ADDED,
     "diff_added_clean": _ADDED,
     "diff_removed": _REMOVED,
@@ -124,7 +124,7 @@ _VARIABLES = {
 }
 
 
-def translate_template(source: str, watch: Watch) -> str:
+def translate_template(source: str, watch: WatchSettings) -> str:
     """Raises InvalidInputError. The template is parsed, and nothing in it is run."""
     return _translated(source, ", ".join(filter(None, watch.tag_names)))
 

@@ -3,8 +3,7 @@
 import re
 from decimal import Decimal
 
-from pagebell.importers.monitors.changedetection.datastore import Watch
-from pagebell.importers.monitors.changedetection.notifications import silence
+from pagebell.importers.monitors.changedetection.datastore import WatchSettings
 from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.price.quote import PriceQuote
@@ -18,20 +17,20 @@ _FOR_TEXT = (
 )  # fmt: skip
 
 
-def carry_price(watch: Watch, draft: TaskBuilder) -> None:
-    draft.fields["price"] = True
-    if idle := [key for key in _FOR_TEXT if watch.own.is_set(key)]:
-        draft.note(f"a price watch makes no use of {', '.join(idle)}, so that is left out")
+def convert_price(watch: WatchSettings, task: TaskBuilder) -> None:
+    task.fields["price"] = True
+    if unused := [key for key in _FOR_TEXT if watch.own.is_set(key)]:
+        task.note(f"a price watch makes no use of {', '.join(unused)}, so that is left out")
     seen = watch.own.section("restock")
     if seen.raw("in_stock") is not None and not seen.is_set("availability"):
-        draft.lose("its stock was guessed from the page's words; select those words with price.stock")
-    if rule := _rule(_settings(watch), draft):
-        draft.set("when", rule, "the price limits")
+        task.pause("its stock was guessed from the page's words; select those words with price.stock")
+    if rule := _rule(_settings(watch), task):
+        task.set("when", rule, "the price limits")
     else:
-        silence(draft, "it followed neither price nor stock")
+        snooze_for_good(task, "it followed neither price nor stock")
 
 
-def _settings(watch: Watch) -> MonitorOptions:
+def _settings(watch: WatchSettings) -> MonitorOptions:
     """Their place has moved twice."""
     keys = ("processor_config_restock_diff", "restock_settings")
     if tag := next((tag for tag in watch.tags if tag.flag("overrides_watch")), None):
@@ -46,7 +45,7 @@ def _settings(watch: Watch) -> MonitorOptions:
     )
 
 
-def _rule(settings: MonitorOptions, draft: TaskBuilder) -> Rule | None:
+def _rule(settings: MonitorOptions, task: TaskBuilder) -> Rule | None:
     stock = settings.text("in_stock_processing")
     events: list[Rule] = []
     if stock in ("in_stock_only", "all_changes"):
@@ -56,7 +55,7 @@ def _rule(settings: MonitorOptions, draft: TaskBuilder) -> Rule | None:
     if not settings.flag("follow_price_changes"):
         return joined("any", events) if events else None
     if percent := settings.number("price_change_threshold_percent"):
-        draft.note(f"its {percent}% count from the price that last alerted, so small steps add up")
+        task.note(f"its {percent}% count from the price that last alerted, so small steps add up")
     events.append({"moves": f"{percent}%" if percent else 0})
     bounds = {"below": settings.number("price_change_min"), "above": settings.number("price_change_max")}
     if not (limits := [{side: limit} for side, limit in bounds.items() if limit]):
@@ -65,7 +64,7 @@ def _rule(settings: MonitorOptions, draft: TaskBuilder) -> Rule | None:
     return {"any": events + limits, "while": joined("any", limits)}
 
 
-def as_quote(text: str, watch: Watch) -> str:
+def as_quote(text: str, watch: WatchSettings) -> str:
     """A snapshot in the words of Pagebell's price tasks, so that charts and rules can read it."""
     if not (found := _SNAPSHOT.fullmatch(text.strip())):
         return text

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pagebell.importers.monitors.changedetection.datastore import Watch
+from pagebell.importers.monitors.changedetection.datastore import WatchSettings
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.task_builder import TaskBuilder, duration
 from pagebell_core.errors import InvalidInputError
@@ -14,26 +14,24 @@ _DAY_MINUTES = 24 * 60
 _WHOLE_DAY = range(_DAY_MINUTES)
 
 
-def carry_schedule(watch: Watch, draft: TaskBuilder) -> None:
+def convert_schedule(watch: WatchSettings, task: TaskBuilder) -> None:
     general, own_interval = watch.datastore.requests, _interval(watch.own)
     follows_general = watch.own.flag("time_between_check_use_default", default=not own_interval)
     interval = (0 if follows_general else own_interval) or _interval(general) or _USUAL_INTERVAL
     limit = (general if follows_general else watch.own).section("time_schedule_limit")
     windows = {day[:3]: _window(limit.section(day)) for day in _DAYS} if limit.flag("enabled") else {}
     if all(window == _WHOLE_DAY for window in windows.values()):
-        draft.set("every", duration(interval), "the interval")
+        task.set("every", duration(interval), "the interval")
     elif not any(windows.values()):
-        draft.lose("its schedule allows no day; give it one with `pagebell edit --every`")
+        task.pause("its schedule allows no day; give it one with `pagebell edit --every`")
     else:
         zone = limit.text("timezone") or watch.general.text("scheduler_timezone_default")
         if zone := (zone or watch.general.text("timezone")).strip():
-            draft.set("timezone", zone, "the schedule's time zone")
+            task.set("timezone", zone, "the schedule's time zone")
         step = max(1, round(interval / 60))
         if step * 60 != interval or step > _DAY_MINUTES:
-            draft.note(
-                "within its hours it is checked by the minute, and at least once a day; see cronSyntax"
-            )
-        draft.set("cronSyntax", _cron_lines(windows, step), "the schedule")
+            task.note("within its hours it is checked by the minute, and at least once a day; see cronSyntax")
+        task.set("cronSyntax", _cron_lines(windows, step), "the schedule")
 
 
 def _interval(options: MonitorOptions) -> float:

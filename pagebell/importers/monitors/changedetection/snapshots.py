@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.folders import MIB
-from pagebell.importers.monitors.changedetection.datastore import PRICE, TEXT, Datastore, Watch
+from pagebell.importers.monitors.changedetection.datastore import PRICE, TEXT, Datastore, WatchSettings
 from pagebell.importers.monitors.changedetection.prices import as_quote
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError
@@ -20,7 +20,7 @@ class _LeftOutError(Exception):
     """Says what the snapshot is, such as "missing"."""
 
 
-def read_snapshots(watch: Watch) -> Iterator[ImportedSnapshot | ImportLoss]:
+def read_snapshots(watch: WatchSettings) -> Iterator[ImportedSnapshot | ImportLoss]:
     """Oldest first. Those that cannot be read are counted by cause, at the end."""
     left_out: Counter[str] = Counter()
     try:
@@ -40,7 +40,7 @@ def read_snapshots(watch: Watch) -> Iterator[ImportedSnapshot | ImportLoss]:
         yield ImportLoss(f"snapshots left out because they are {what}: {count}")
 
 
-def _index(watch: Watch, left_out: Counter[str]) -> dict[int, str]:
+def _index(watch: WatchSettings, left_out: Counter[str]) -> dict[int, str]:
     """File names by epoch seconds. The paths are those of another machine, so only their last part counts."""
     datastore = watch.datastore
     if datastore.folder is None:

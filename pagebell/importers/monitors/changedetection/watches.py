@@ -5,12 +5,18 @@ from functools import partial
 
 from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.monitors.changedetection import watches as unused
-from pagebell.importers.monitors.changedetection.datastore import PRICE, TEXT, Datastore, Watch, is_template
-from pagebell.importers.monitors.changedetection.fetching import carry_fetching
-from pagebell.importers.monitors.changedetection.filters import carry_filters, carry_triggers
-from pagebell.importers.monitors.changedetection.notifications import carry_notifications
-from pagebell.importers.monitors.changedetection.prices import carry_price
-from pagebell.importers.monitors.changedetection.schedule import carry_schedule
+from pagebell.importers.monitors.changedetection.datastore import (
+    PRICE,
+    TEXT,
+    Datastore,
+    WatchSettings,
+    is_template,
+)
+from pagebell.importers.monitors.changedetection.fetching import convert_fetching
+from pagebell.importers.monitors.changedetection.filters import convert_filters, convert_triggers
+from pagebell.importers.monitors.changedetection.notifications import convert_notifications
+from pagebell.importers.monitors.changedetection.prices import convert_price
+from pagebell.importers.monitors.changedetection.schedule import convert_schedule
 from pagebell.importers.monitors.changedetection.snapshots import read_snapshots
 from pagebell.importers.monitors.task_builder import TaskBuilder
 from pagebell_core.clock import SECOND
@@ -26,58 +32,58 @@ def entries_of(datastore: Datastore) -> Iterator[ImportEntry | ImportLoss]:
         yield ImportLoss(
             "this file holds no history; to get that too, import the whole folder or a backup zip"
         )
-    yield from unused.in_settings(datastore)
+    yield from unused._unused_settings(datastore)
     for uuid in uuids:
         place = f"watch {uuid[:36]}"
         try:
-            watch = Watch(datastore, uuid)
-            draft = _draft(watch)
+            watch = WatchSettings(datastore, uuid)
+            task = _build_task(watch)
         except InvalidInputError as error:
             yield ImportEntry(place, error)
         else:
             origin = f"changedetection.io:{uuid}"
-            yield ImportEntry(place, draft.fields, draft.losses, origin, partial(read_snapshots, watch))
+            yield ImportEntry(place, task.fields, task.losses, origin, partial(read_snapshots, watch))
 
 
-def _draft(watch: Watch) -> TaskBuilder:
-    own, draft = watch.own, TaskBuilder(watch.url)
+def _build_task(watch: WatchSettings) -> TaskBuilder:
+    own, task = watch.own, TaskBuilder(watch.url)
     if is_template(watch.url):
-        draft.lose("the URL is a template, and Pagebell does not fill it in; give it a fixed address")
-    draft.name(own.text("title") or own.text("page_title"), watch.tag_names)
+        task.pause("the URL is a template, and Pagebell does not fill it in; give it a fixed address")
+    task.set_name(own.text("title") or own.text("page_title"), watch.tag_names)
     if 0 < (created := own.number("date_created")) < _YEAR_2100:
-        draft.fields["createdTime"] = int(created * SECOND)
+        task.fields["createdTime"] = int(created * SECOND)
     if own.flag("paused") or watch.general.flag("all_paused"):
-        draft.fields["paused"] = True
-    carry_schedule(watch, draft)
-    carry_fetching(watch, draft)
-    _carry_subject(watch, draft)
-    carry_notifications(watch, draft)
-    unused.in_watch(watch, draft)
-    return draft
+        task.fields["paused"] = True
+    convert_schedule(watch, task)
+    convert_fetching(watch, task)
+    _convert_processor(watch, task)
+    convert_notifications(watch, task)
+    unused._report_unused(watch, task)
+    return task
 
 
-def _carry_subject(watch: Watch, draft: TaskBuilder) -> None:
+def _convert_processor(watch: WatchSettings, task: TaskBuilder) -> None:
     if watch.processor == PRICE:
-        carry_price(watch, draft)
+        convert_price(watch, task)
         return
-    carry_filters(watch, draft)
-    carry_triggers(watch, draft)
+    convert_filters(watch, task)
+    convert_triggers(watch, task)
     if watch.processor == "image_ssim_diff":
-        draft.fields |= {"visual": True, "engine": "browser"}
-        draft.lose(
+        task.fields |= {"visual": True, "engine": "browser"}
+        task.pause(
             "its picture's area and threshold did not carry over; set cssSelector and visual.tolerance"
         )
     elif watch.processor != TEXT:
-        draft.lose(f"the processor {watch.processor[:100]!r} is unknown, so the task watches the page's text")
+        task.pause(f"the processor {watch.processor[:100]!r} is unknown, so the task watches the page's text")
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_RECORDS = ("_", "last_", "previous_md5", "llm_")
+_BOOKKEEPING = ("_", "last_", "previous_md5", "llm_")
 """Keys that start so are what checks left behind, or serve an AI setting that is reported by itself."""
-_OF_A_WATCH = _names("""
+_IGNORED_IN_WATCH = _names("""
     uuid check_count consecutive_filter_failures content-type content_type fetch_time has_ldjson_price_data
     notification_alert_count notification_format remote_server_reply browser_steps_last_error_step
     page_title use_page_title_in_list extract_title_as_title restock in_stock viewed history
@@ -116,24 +122,24 @@ _GENERAL_ADVICE = {
 }
 
 
-def in_watch(watch: Watch, draft: TaskBuilder) -> None:
+def _report_unused(watch: WatchSettings, task: TaskBuilder) -> None:
     """Call it last, when everything that is carried over has been read."""
     for options in (watch.own, *watch.tags):
         if options.is_set("llm_intent"):
-            draft.lose("no language model judges changes here; say what matters with a rule in `when`")
+            task.pause("no language model judges changes here; say what matters with a rule in `when`")
         if options.is_set("llm_change_summary"):
-            draft.note("no language model sums up changes here; alerts show the diff")
+            task.note("no language model sums up changes here; alerts show the diff")
     for key, advice in _WATCH_ADVICE.items():
         if watch.own.is_set(key):
-            draft.note(advice)
-    watch.own.skip(*_OF_A_WATCH, *(key for key in watch.own.values if key.startswith(_RECORDS)))
-    draft.note_unknown(watch.own)
+            task.note(advice)
+    watch.own.skip(*_IGNORED_IN_WATCH, *(key for key in watch.own.values if key.startswith(_BOOKKEEPING)))
+    task.note_unknown(watch.own)
 
 
-def in_settings(datastore: Datastore) -> Iterator[ImportLoss]:
+def _unused_settings(datastore: Datastore) -> Iterator[ImportLoss]:
     for options in (datastore.settings, datastore.requests, datastore.application):
         for key, value in options.values.items():
-            if value and key not in _GENERAL and not key.startswith(_RECORDS):
+            if value and key not in _GENERAL and not key.startswith(_BOOKKEEPING):
                 yield ImportLoss(
                     _GENERAL_ADVICE.get(key, f"the general setting {key[:100]!r} is unknown and left out")
                 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.yaml import read_yaml
 from pagebell.importers.monitors.options import MonitorOptions
-from pagebell.importers.monitors.urlwatch.jobs import draft_of
+from pagebell.importers.monitors.urlwatch.jobs import build_task
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
@@ -39,11 +39,11 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
             job = MonitorOptions(document.value, "a job")
             address = job.text("url") or job.text("navigate")
             seen[address] += 1
-            draft = draft_of(job, address, is_webchanges)
+            task = build_task(job, address, is_webchanges)
         except InvalidInputError as error:
             yield ImportEntry(place, error)
         else:
-            yield ImportEntry(place, draft.fields, draft.losses, f"urlwatch:{address}:{seen[address]}")
+            yield ImportEntry(place, task.fields, task.losses, f"urlwatch:{address}:{seen[address]}")
 
 
 FORMAT = FileFormat("urlwatch", "urlwatch or webchanges jobs", _recognises, _read)

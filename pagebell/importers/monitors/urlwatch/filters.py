@@ -29,7 +29,7 @@ class JobFilter(Struct, frozen=True):
     options: MonitorOptions
 
     @property
-    def subject(self) -> str:
+    def argument(self) -> str:
         """The option that may be written without its name."""
         return self.options.text(_UNNAMED_OPTION.get(self.name, "value"))
 
@@ -71,48 +71,48 @@ def _filter(item: object, key: str) -> JobFilter:
 _FORMATTERS = ("format-json", "jsontoyaml", "pretty-xml", "format-xml", "pdf2text", "pypdf")
 """Pagebell reads each of these formats as lines of text by itself."""
 _READING = ("html2text", *_FORMATTERS)
-_RESPELLING = ("sha1sum", "sha256sum", "hexdump", "ascii85", "base64", "reverse")
+_ENCODING = ("sha1sum", "sha256sum", "hexdump", "ascii85", "base64", "reverse")
 """At the end of a chain, these change whenever what they are given does."""
 _SHELL = ("shellpipe", "execute")
 _MARKDOWN = re.compile(r"\\[*\[\]|]|\\\(http|#|__")
 _XML_TAG = re.compile("</?[a-zA-Z]")
 
 
-def carry_filters(chain: list[JobFilter], draft: TaskBuilder, is_webchanges: bool) -> None:
-    chain = [each for index, each in enumerate(chain) if _counts(each, index == len(chain) - 1, draft)]
+def convert_filters(chain: list[JobFilter], task: TaskBuilder, is_webchanges: bool) -> None:
+    chain = [each for index, each in enumerate(chain) if _is_converted(each, index == len(chain) - 1, task)]
     selecting = [each for each in chain if each.name in SELECTING]
     editing = [each for each in chain if each.name in LINE_FILTERS]
-    _require_order(chain, draft)
-    carry_selection(selecting, draft)
-    carry_line_filters(editing, draft)
-    patterns = " ".join(each.subject or each.options.text("re") for each in editing)
-    if output := _output(chain, patterns, draft, is_webchanges):
-        draft.fields["output"] = output
+    _require_order(chain, task)
+    convert_selection(selecting, task)
+    convert_line_filters(editing, task)
+    patterns = " ".join(each.argument or each.options.text("re") for each in editing)
+    if output := _output(chain, patterns, task, is_webchanges):
+        task.fields["output"] = output
     for each in (*selecting, *editing):
         each.options.skip("method", "namespaces")
         for key in each.options.unread():
-            draft.lose(f"the option {key[:100]!r} of {each.name} did not carry over; look at the first text")
+            task.pause(f"the option {key[:100]!r} of {each.name} did not carry over; look at the first text")
 
 
-def _counts(each: JobFilter, is_last: bool, draft: TaskBuilder) -> bool:
+def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
     """Whether it has a part in the task. The others are reported, unless Pagebell does the same anyway."""
     name = each.name
-    if name in ("strip", "striplines") and not each.subject.strip():
+    if name in ("strip", "striplines") and not each.argument.strip():
         return False
     if name in (*SELECTING, *_READING, *LINE_FILTERS):
         return True
     if name in _SHELL:
-        draft.lose(f"the filter {name} runs a command, which Pagebell never does; try replace or extract")
-    elif (name in _RESPELLING and is_last) or name == "absolute_links":
-        draft.note(f"the filter {name} is left out; it changed how the text looks, not when it changes")
+        task.pause(f"the filter {name} runs a command, which Pagebell never does; try replace or extract")
+    elif (name in _ENCODING and is_last) or name == "absolute_links":
+        task.note(f"the filter {name} is left out; it changed how the text looks, not when it changes")
     elif name == "beautify":
-        draft.note("the filter beautify is left out, so lines may break elsewhere; look at the first text")
+        task.note("the filter beautify is left out, so lines may break elsewhere; look at the first text")
     else:
-        draft.lose(f"the filter {name} has no counterpart; see what is left with `pagebell check`")
+        task.pause(f"the filter {name} has no counterpart; see what is left with `pagebell check`")
     return False
 
 
-def _require_order(chain: list[JobFilter], draft: TaskBuilder) -> None:
+def _require_order(chain: list[JobFilter], task: TaskBuilder) -> None:
     stages = (SELECTING, ("html2text",), LINE_FILTERS)
     latest: tuple[int, str] = (0, "")
     for each in chain:
@@ -120,40 +120,40 @@ def _require_order(chain: list[JobFilter], draft: TaskBuilder) -> None:
         if stage is None:  # Formatting changes nothing for a selector, but it does for a pattern.
             stage = min(latest[0], 1)
         if stage < latest[0]:
-            draft.lose(
+            task.pause(
                 f"{each.name} ran after {latest[1]}, and in Pagebell it runs before; rewrite one of them"
             )
         elif stage > latest[0]:
             latest = (stage, each.name)
 
 
-def _output(chain: list[JobFilter], patterns: str, draft: TaskBuilder, is_webchanges: bool) -> str | None:
+def _output(chain: list[JobFilter], patterns: str, task: TaskBuilder, is_webchanges: bool) -> str | None:
     """Without a filter that makes text of it, a job watches the markup itself."""
     names = {each.name for each in chain}
     for each in chain:
-        if each.name in ("pdf2text", "pypdf") and each.subject:
-            draft.lose("Pagebell cannot open a PDF that needs a password")
+        if each.name in ("pdf2text", "pypdf") and each.argument:
+            task.pause("Pagebell cannot open a PDF that needs a password")
     if converter := next((each for each in chain if each.name == "html2text"), None):
-        return _converted(converter, patterns, draft, is_webchanges)
+        return _converted(converter, patterns, task, is_webchanges)
     if "jq" in names and "format-json" not in names and patterns:
-        draft.lose("its patterns expect jq's lines, and Pagebell gives each member its own; review them")
+        task.pause("its patterns expect jq's lines, and Pagebell gives each member its own; review them")
     if "jsontoyaml" in names and patterns:
-        draft.lose("its patterns were written for YAML, and Pagebell shows JSON; rewrite them")
+        task.pause("its patterns were written for YAML, and Pagebell shows JSON; rewrite them")
     if names & {"pretty-xml", "format-xml"} and _XML_TAG.search(patterns):
-        draft.lose("its patterns look for XML tags, and Pagebell's text has none; select with XPath instead")
+        task.pause("its patterns look for XML tags, and Pagebell's text has none; select with XPath instead")
     return None if names & {"jq", *_FORMATTERS} else "source"
 
 
-def _converted(converter: JobFilter, patterns: str, draft: TaskBuilder, is_webchanges: bool) -> str | None:
+def _converted(converter: JobFilter, patterns: str, task: TaskBuilder, is_webchanges: bool) -> str | None:
     """One method of `html2text` writes Markdown, in which a link's address is part of the text."""
-    is_markdown = converter.subject in ("html2text", "pyhtml2text") or (
-        is_webchanges and not converter.subject
+    is_markdown = converter.argument in ("html2text", "pyhtml2text") or (
+        is_webchanges and not converter.argument
     )
     has_links = not converter.options.flag("ignore_links") and is_markdown
     if any(converter.options.unread()):
-        draft.note("the options of html2text are left out; look at the first text")
+        task.note("the options of html2text are left out; look at the first text")
     if is_markdown and _MARKDOWN.search(patterns):
-        draft.lose("its patterns were written for Markdown, and Pagebell's text has none; rewrite them")
+        task.pause("its patterns were written for Markdown, and Pagebell's text has none; rewrite them")
     return "links" if has_links else None
 
 
@@ -162,39 +162,39 @@ SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
 _MAX_CHAINED = 5
 
 
-def carry_selection(filters: list[JobFilter], draft: TaskBuilder) -> None:
+def convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
     if not filters:
         return
-    selector = _chained(filters, draft)
+    selector = _chained(filters, task)
     if selector is None:
         return
     for each in filters:
         if excluded := each.options.text("exclude"):
-            draft.add("remove", [_written(each, excluded, draft)], "exclude")
+            task.add("remove", [_as_selector(each, excluded, task)], "exclude")
         if each.options.flag("sort"):
-            draft.fields["sortLines"] = True
-            draft.note("its lines are sorted, where the job sorted whole elements")
+            task.fields["sortLines"] = True
+            task.note("its lines are sorted, where the job sorted whole elements")
         if each is not filters[-1] and _slice(each):
-            draft.lose("skip and maxitems carry over only on the last selector; write one XPath")
+            task.pause("skip and maxitems carry over only on the last selector; write one XPath")
     if bounds := _slice(filters[-1]):
-        selector = _sliced(selector, bounds, draft)
+        selector = _sliced(selector, bounds, task)
     # There a selector without a match gives an empty text, which is a change and no error.
-    if draft.set("cssSelector", selector, f"the filter {filters[-1].name}"):
-        draft.fields["allowMissing"] = True
+    if task.set("cssSelector", selector, f"the filter {filters[-1].name}"):
+        task.fields["allowMissing"] = True
 
 
-def _chained(filters: list[JobFilter], draft: TaskBuilder) -> str | None:
+def _chained(filters: list[JobFilter], task: TaskBuilder) -> str | None:
     """Each filter searches what the one before it picked, that element included."""
     if all(each.name == "jq" for each in filters):
-        program = " | ".join(each.subject for each in filters)
+        program = " | ".join(each.argument for each in filters)
         if (path := json_path(program)) is None:
-            draft.lose(f"the jq filter {program[:200]!r} does more than pick values; write it as a JSONPath")
+            task.pause(f"the jq filter {program[:200]!r} does more than pick values; write it as a JSONPath")
         return path and f"json:{path}"
-    selectors = [_selector(each, draft) for each in filters if each.name != "jq"]
+    selectors = [_selector(each, task) for each in filters if each.name != "jq"]
     if len(filters) > _MAX_CHAINED or (
         len(filters) > 1 and {"xpath", "jq"} & {each.name for each in filters}
     ):
-        draft.lose("of its selectors in a row only the first carried over; join them into one cssSelector")
+        task.pause("of its selectors in a row only the first carried over; join them into one cssSelector")
         return selectors[0]
     joined = selectors[0]
     for inner in selectors[1:]:
@@ -202,18 +202,18 @@ def _chained(filters: list[JobFilter], draft: TaskBuilder) -> str | None:
     return joined
 
 
-def _selector(each: JobFilter, draft: TaskBuilder) -> str:
+def _selector(each: JobFilter, task: TaskBuilder) -> str:
     if attribute := _ATTRIBUTES.get(each.name):
-        is_plain_id = attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.subject)
+        is_plain_id = attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.argument)
         return (
-            f"#{each.subject}"
+            f"#{each.argument}"
             if is_plain_id
-            else f"[{attribute}={json.dumps(each.subject, ensure_ascii=False)}]"
+            else f"[{attribute}={json.dumps(each.argument, ensure_ascii=False)}]"
         )
-    return _written(each, each.subject, draft)
+    return _as_selector(each, each.argument, task)
 
 
-def _written(each: JobFilter, expression: str, draft: TaskBuilder) -> str:
+def _as_selector(each: JobFilter, expression: str, task: TaskBuilder) -> str:
     """A job declares prefixes of its own for XML namespaces, which need not be the document's."""
     expression = expression.strip()
     for prefix in each.options.pairs("namespaces"):
@@ -223,7 +223,7 @@ def _written(each: JobFilter, expression: str, draft: TaskBuilder) -> str:
         else:
             expression = re.sub(rf"(?<![\w-]){re.escape(prefix)}\|(?!=)", "*|", expression)
     selector = f"xpath:{expression}" if each.name == "xpath" else expression
-    is_raw_html = each.options.text("method") != "xml" and draft.fields["engine"] == "http"
+    is_raw_html = each.options.text("method") != "xml" and task.fields["engine"] == "http"
     return with_tbody(selector) if is_raw_html else selector
 
 
@@ -234,11 +234,11 @@ def _slice(each: JobFilter) -> str:
     return " and ".join(bounds)
 
 
-def _sliced(selector: str, bounds: str, draft: TaskBuilder) -> str:
+def _sliced(selector: str, bounds: str, task: TaskBuilder) -> str:
     """What is excluded does not count there, whereas Pagebell selects before it removes."""
-    path, *removed = paths = [_as_xpath(each) for each in (selector, *draft.fields.get("remove", ()))]
+    path, *removed = paths = [_as_xpath(each) for each in (selector, *task.fields.get("remove", ()))]
     if None in paths:
-        draft.lose("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
+        task.pause("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
         return selector
     spared = "".join(
         f"[not(ancestor-or-self::node()[count(. | {each}) = count({each})])]" for each in removed
@@ -264,32 +264,32 @@ LINE_FILTERS = ("grep", "grepi", "keep_lines_containing", "delete_lines_containi
 _ESCAPE = re.compile(r"\\(?:g<(\w{1,50})>|([1-9][0-9]?)|(.))", re.DOTALL)
 
 
-def carry_line_filters(filters: list[JobFilter], draft: TaskBuilder) -> None:
+def convert_line_filters(filters: list[JobFilter], task: TaskBuilder) -> None:
     for index, each in enumerate(filters):
         later = filters[index + 1 :]
         if each.name in _ARRANGING:
-            _arrange(each, later, draft)
+            _arrange(each, later, task)
         elif each.picks_lines:
-            _pick(each, later, draft)
+            _pick(each, later, task)
         elif each.name == "re.findall":
-            _find(each, later, draft)
+            _find(each, later, task)
         elif each.name == "strip":
-            _strip(each, draft)
+            _strip(each, task)
         else:
-            _substitute(each, draft)
+            _substitute(each, task)
 
 
-def _replace(draft: TaskBuilder, each: JobFilter, pattern: str, template: str) -> None:
-    draft.add("replace", [{"pattern": pattern, "with": template}], f"the filter {each.name}")
+def _replace(task: TaskBuilder, each: JobFilter, pattern: str, template: str) -> None:
+    task.add("replace", [{"pattern": pattern, "with": template}], f"the filter {each.name}")
 
 
-def _out_of_order(draft: TaskBuilder, each: JobFilter, later: JobFilter) -> None:
-    draft.lose(
+def _out_of_order(task: TaskBuilder, each: JobFilter, later: JobFilter) -> None:
+    task.pause(
         f"{later.name} ran after {each.name}, and Pagebell cannot keep that order; rewrite one of them"
     )
 
 
-def _overtaking(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
+def _reordered_filter(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
     """A later filter that would run first, or alongside, if this one took its usual field."""
     editing = [other for other in later if other.name not in _ARRANGING]
     if each.name == "re.findall":
@@ -300,43 +300,43 @@ def _overtaking(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
     return next((other for other in editing if not other.picks_lines or (each.keeps and other.keeps)), None)
 
 
-def _pick(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
-    pattern, overtaking = each.line_pattern(), _overtaking(each, later)
-    if overtaking and (bounded := within_a_line(pattern)) is not None:
+def _pick(each: JobFilter, later: list[JobFilter], task: TaskBuilder) -> None:
+    pattern, reordered = each.line_pattern(), _reordered_filter(each, later)
+    if reordered and (bounded := within_a_line(pattern)) is not None:
         line = f"^.*(?:{with_groups(bounded)}).*$"
-        _replace(draft, each, *((f"({line})|^.+$", r"\1") if each.keeps else (line, "")))
+        _replace(task, each, *((f"({line})|^.+$", r"\1") if each.keeps else (line, "")))
         return
-    if overtaking:
-        _out_of_order(draft, each, overtaking)
-    draft.add("keepLines" if each.keeps else "dropLines", [pattern], f"the filter {each.name}")
+    if reordered:
+        _out_of_order(task, each, reordered)
+    task.add("keepLines" if each.keeps else "dropLines", [pattern], f"the filter {each.name}")
 
 
-def _find(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
-    pattern, template = translated(each.subject), each.options.text("repl") or r"\g<0>"
+def _find(each: JobFilter, later: list[JobFilter], task: TaskBuilder) -> None:
+    pattern, template = translated(each.argument), each.options.text("repl") or r"\g<0>"
     groups = [_group(found, pattern) for found in _ESCAPE.finditer(template) if not found[3]]
     is_whole = template == r"\g<0>"
-    if overtaking := _overtaking(each, later):
+    if reordered := _reordered_filter(each, later):
         if is_whole:
-            _replace(draft, each, f"(?s:.*?)({with_groups(pattern)})|(?s:.+)", r"\1\n")
+            _replace(task, each, f"(?s:.*?)({with_groups(pattern)})|(?s:.+)", r"\1\n")
             return
-        _out_of_order(draft, each, overtaking)
+        _out_of_order(task, each, reordered)
     if not is_whole and (_ESCAPE.sub("", template).strip() or groups != sorted(groups)):
-        draft.note("re.findall gives its groups in their own order, without the wording of repl")
-    draft.add("extract", [with_groups(pattern, () if 0 in groups else groups)], "the filter re.findall")
+        task.note("re.findall gives its groups in their own order, without the wording of repl")
+    task.add("extract", [with_groups(pattern, () if 0 in groups else groups)], "the filter re.findall")
 
 
-def _substitute(each: JobFilter, draft: TaskBuilder) -> None:
-    pattern, template = translated(each.subject), each.options.text("repl")
+def _substitute(each: JobFilter, task: TaskBuilder) -> None:
+    pattern, template = translated(each.argument), each.options.text("repl")
 
     # Pagebell's \0 is the whole match too, and it has no \t: to it all white space within a line is one.
     def escape(found: re.Match[str]) -> str:
         if (character := found[3]) is None:
             if (number := _group(found, pattern)) > 9:
-                draft.lose("the repl of re.sub names a group past the ninth, or none; rewrite it in replace")
+                task.pause("the repl of re.sub names a group past the ninth, or none; rewrite it in replace")
             return f"\\{min(number, 9)}"
         return " " if character in "trfv" else found[0]
 
-    _replace(draft, each, pattern, _ESCAPE.sub(escape, template))
+    _replace(task, each, pattern, _ESCAPE.sub(escape, template))
 
 
 def _group(reference: re.Match[str], pattern: str) -> int:
@@ -347,23 +347,23 @@ def _group(reference: re.Match[str], pattern: str) -> int:
     return [*group_names(pattern), name].index(name) + 1
 
 
-def _strip(each: JobFilter, draft: TaskBuilder) -> None:
-    characters = f"(?:{'|'.join(dict.fromkeys(map(literal, each.subject)))})+"
+def _strip(each: JobFilter, task: TaskBuilder) -> None:
+    characters = f"(?:{'|'.join(dict.fromkeys(map(literal, each.argument)))})+"
     start, end = ("^", "$") if each.options.flag("splitlines") else (r"\A", r"\z")
     sides = {"left": start + characters, "right": characters + end}
-    _replace(draft, each, sides.get(each.options.text("side")) or "|".join(sides.values()), "")
+    _replace(task, each, sides.get(each.options.text("side")) or "|".join(sides.values()), "")
 
 
-def _arrange(each: JobFilter, later: list[JobFilter], draft: TaskBuilder) -> None:
-    if each.subject not in ("", "\n"):
-        draft.lose(f"{each.name} with a separator did not carry over; to watch a list by item, set items")
+def _arrange(each: JobFilter, later: list[JobFilter], task: TaskBuilder) -> None:
+    if each.argument not in ("", "\n"):
+        task.pause(f"{each.name} with a separator did not carry over; to watch a list by item, set items")
         return
-    draft.fields[_ARRANGING[each.name]] = True
+    task.fields[_ARRANGING[each.name]] = True
     if rewriting := next((other for other in later if other.name in _REWRITING), None):
-        _out_of_order(draft, each, rewriting)
+        _out_of_order(task, each, rewriting)
     if each.options.flag("reverse"):
-        draft.note("its lines are sorted from A to Z, not in reverse")
+        task.note("its lines are sorted from A to Z, not in reverse")
     if each.name == "remove_repeated" and each.options.flag("adjacent", default=True):
-        draft.lose("every repeated line is removed, not only adjacent ones; unset uniqueLines to keep them")
+        task.pause("every repeated line is removed, not only adjacent ones; unset uniqueLines to keep them")
     if each.options.flag("ignore_case"):
-        draft.note("lines that differ only in letter case are all kept; ignoreCase folds the whole text")
+        task.note("lines that differ only in letter case are all kept; ignoreCase folds the whole text")

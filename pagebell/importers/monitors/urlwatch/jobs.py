@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.selectors import from_playwright
 from pagebell.importers.monitors.task_builder import TaskBuilder, duration
-from pagebell.importers.monitors.urlwatch.filters import JobFilter, carry_filters, read_chain
+from pagebell.importers.monitors.urlwatch.filters import JobFilter, convert_filters, read_chain
 from pagebell_core.errors import InvalidInputError
 
 _FAILURES = "Pagebell tries again, and alerts only when a task keeps failing"
@@ -40,7 +40,7 @@ _HARMLESS = {
     "compared_versions": 'for a page that flaps, set when to {"notSeenFor": "1d"}',
     "treat_new_as_changed": "the first check sets a baseline and alerts nobody",
 }  # fmt: skip
-_VITAL = {
+_PAUSING = {
     "no_redirects": "Pagebell follows redirects",
     "user_data_dir": "each check has a fresh browser, so write the sign-in as login",
     "initialization_url": "write it as a goto step, or as login",
@@ -55,7 +55,7 @@ _MARKS = re.compile(r"\^(?:\[([@+\\-]+)\]|\\(\+)|\\?(-))(?:\.\*)?")
 _LINES_BY_MARK = {"+": "added", "-": "removed"}
 
 
-def draft_of(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
+def build_task(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
     """Raises InvalidInputError."""
     if job.is_set("command"):
         raise InvalidInputError(
@@ -63,24 +63,24 @@ def draft_of(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuil
         )
     if not address:
         raise InvalidInputError("the job has neither url nor navigate")
-    draft = TaskBuilder(address)
+    task = TaskBuilder(address)
     if (kind := job.text("kind")) not in ("", "url", "browser"):
-        draft.lose(f"jobs of the kind {kind[:100]!r} come from a hook, which is not run; the URL is fetched")
-    draft.name(job.text("name"), job.texts("tags"))
+        task.pause(f"jobs of the kind {kind[:100]!r} come from a hook, which is not run; the URL is fetched")
+    task.set_name(job.text("name"), job.texts("tags"))
     if not job.flag("enabled", default=True):
-        draft.fields["paused"] = True
+        task.fields["paused"] = True
     if note := job.text("note"):
-        draft.fields["other"] = {"notes": note}
-    carry_fetching(job, draft)
-    carry_filters(read_chain(job, "filter"), draft, is_webchanges)
+        task.fields["other"] = {"notes": note}
+    convert_fetching(job, task)
+    convert_filters(read_chain(job, "filter"), task, is_webchanges)
     if job.flag("empty_as_transient"):
-        draft.fields.setdefault("extra", {})["minLength"] = 1
-    _carry_diff_options(job, draft)
-    _report_the_rest(job, draft)
-    return draft
+        task.fields.setdefault("extra", {})["minLength"] = 1
+    _convert_diff_options(job, task)
+    _report_unused(job, task)
+    return task
 
 
-def _carry_diff_options(job: MonitorOptions, draft: TaskBuilder) -> None:
+def _convert_diff_options(job: MonitorOptions, task: TaskBuilder) -> None:
     marks = set(_LINES_BY_MARK)
     differ = job.section("differ") if isinstance(job.raw("differ"), dict) else None
     for options in filter(None, (job, differ)):
@@ -89,20 +89,20 @@ def _carry_diff_options(job: MonitorOptions, draft: TaskBuilder) -> None:
         )
     for each in read_chain(job, "diff_filter"):
         if (kept := _marks_kept(each)) is None:
-            draft.lose(f"the diff filter {each.name} did not carry over; choose what alerts with `when`")
+            task.pause(f"the diff filter {each.name} did not carry over; choose what alerts with `when`")
         else:
             marks &= kept
     if len(marks) == 1:
-        draft.fields["when"] = {"lines": _LINES_BY_MARK[marks.pop()]}
+        task.fields["when"] = {"lines": _LINES_BY_MARK[marks.pop()]}
     elif not marks:
-        draft.lose("its diff filters let no changed line through; choose what alerts with `when`")
+        task.pause("its diff filters let no changed line through; choose what alerts with `when`")
     name = (differ.text("name") if differ else job.text("differ")) or "unified"
     if job.is_set("diff_tool") or name == "command":
-        draft.note("its diff command is not run; Pagebell marks changed lines and words itself")
+        task.note("its diff command is not run; Pagebell marks changed lines and words itself")
     elif name == "image":
-        draft.lose("the image differ did not carry over; set visual to compare pictures")
+        task.pause("the image differ did not carry over; set visual to compare pictures")
     elif name != "unified" or (differ and set(differ.unread())):
-        draft.note(f"the differ {name[:100]!r} and its options are left out; Pagebell writes its own diff")
+        task.note(f"the differ {name[:100]!r} and its options are left out; Pagebell writes its own diff")
 
 
 def _marks_kept(each: JobFilter) -> set[str] | None:
@@ -113,46 +113,46 @@ def _marks_kept(each: JobFilter) -> set[str] | None:
     return named if each.keeps else set(_LINES_BY_MARK) - named
 
 
-def _report_the_rest(job: MonitorOptions, draft: TaskBuilder) -> None:
+def _report_unused(job: MonitorOptions, task: TaskBuilder) -> None:
     for key in job.unread():
         if key in _HARMLESS:
-            draft.note(f"{key} is left out; {_HARMLESS[key]}")
+            task.note(f"{key} is left out; {_HARMLESS[key]}")
         else:
-            advice = _VITAL.get(key, "it is not one of a job's known settings")
-            draft.lose(f"{key[:100]} did not carry over; {advice}")
+            advice = _PAUSING.get(key, "it is not one of a job's known settings")
+            task.pause(f"{key[:100]} did not carry over; {advice}")
 
 
 _MAX_TIMEOUT = 300
 
 
-def carry_fetching(job: MonitorOptions, draft: TaskBuilder) -> None:
+def convert_fetching(job: MonitorOptions, task: TaskBuilder) -> None:
     # webchanges also takes the name of a browser here.
     named = job.text("use_browser").lower() not in ("", "false", "no", "off")
     in_browser = job.is_set("navigate") or named or job.text("kind") == "browser"
-    draft.fields["engine"] = "browser" if in_browser else "http"
+    task.fields["engine"] = "browser" if in_browser else "http"
     if query := _form(job, "params"):
-        address = draft.fields["pageURL"].partition("#")[0]
-        draft.set("pageURL", f"{address}{'&' if '?' in address else '?'}{query}", "params")
-    _carry_request(job, draft)
-    _carry_connection(job, draft)
+        address = task.fields["pageURL"].partition("#")[0]
+        task.set("pageURL", f"{address}{'&' if '?' in address else '?'}{query}", "params")
+    _convert_request(job, task)
+    _convert_connection(job, task)
     if in_browser:
         job.skip("wait_until")  # Pagebell waits at least as long as any of its values.
-        draft.add_steps(_waits(job, draft), "a wait")
+        task.add_steps(_waits(job, task), "a wait")
 
 
-def _carry_request(job: MonitorOptions, draft: TaskBuilder) -> None:
+def _convert_request(job: MonitorOptions, task: TaskBuilder) -> None:
     as_json, data = job.flag("data_as_json"), job.raw("data")
     body = json.dumps(data) if as_json and isinstance(data, dict | list) else _form(job, "data")
-    draft.send(job.text("method").upper() or ("GET" if data is None else "POST"), body)
+    task.set_request(job.text("method").upper() or ("GET" if data is None else "POST"), body)
     headers = {"User-Agent": job.text("useragent"), "Referer": job.text("referer")}
     if body:  # Left to itself, Pagebell would take a body that starts with { for JSON.
         headers["Content-Type"] = "application/json" if as_json else "application/x-www-form-urlencoded"
-    draft.add_headers({name: value for name, value in headers.items() if value})
-    draft.add_headers({name: value for name, value in job.pairs("headers").items() if value})
+    task.add_headers({name: value for name, value in headers.items() if value})
+    task.add_headers({name: value for name, value in job.pairs("headers").items() if value})
     if cookies := job.pairs("cookies"):
-        draft.set("cookies", cookies, "cookies")
+        task.set("cookies", cookies, "cookies")
     if credentials := job.text("http_credentials"):
-        draft.set("basicAuth", credentials, "http_credentials")
+        task.set("basicAuth", credentials, "http_credentials")
 
 
 def _form(job: MonitorOptions, key: str) -> str:
@@ -166,21 +166,21 @@ def _form(job: MonitorOptions, key: str) -> str:
     return urlencode({name: each for name, each in value.items() if each is not None}, doseq=True)
 
 
-def _carry_connection(job: MonitorOptions, draft: TaskBuilder) -> None:
+def _convert_connection(job: MonitorOptions, task: TaskBuilder) -> None:
     if job.flag("ssl_no_verify") | job.flag("ignore_https_errors"):
-        draft.fields["verifyTls"] = False
+        task.fields["verifyTls"] = False
     job.skip("http_proxy", "https_proxy")
-    scheme = draft.fields["pageURL"].partition(":")[0].lower()
+    scheme = task.fields["pageURL"].partition(":")[0].lower()
     if proxy := job.text("proxy") or job.text(f"{scheme}_proxy"):
-        draft.set("proxy", proxy, "the proxy")
+        task.set("proxy", proxy, "the proxy")
     if job.text("timeout"):
         if not 0 < (seconds := job.number("timeout")) <= _MAX_TIMEOUT:
             seconds = _MAX_TIMEOUT
-            draft.note("its timeout is cut to 5m, the longest that Pagebell waits")
-        draft.set("timeout", duration(seconds), "timeout", vital=False)
+            task.note("its timeout is cut to 5m, the longest that Pagebell waits")
+        task.set("timeout", duration(seconds), "timeout", pauses=False)
 
 
-def _waits(job: MonitorOptions, draft: TaskBuilder) -> list[dict[str, object]]:
+def _waits(job: MonitorOptions, task: TaskBuilder) -> list[dict[str, object]]:
     """`wait_for` is a selector, or in older webchanges a number of seconds."""
     either = job.text("wait_for")
     seconds = job.number("wait_for_timeout") + (number_of(either) or 0)
@@ -188,9 +188,7 @@ def _waits(job: MonitorOptions, draft: TaskBuilder) -> list[dict[str, object]]:
     for item in job.items("wait_for_selector"):
         options = MonitorOptions(item if isinstance(item, dict) else {"selector": item}, "wait_for_selector")
         if options.text("state") in ("hidden", "detached"):
-            draft.note(
-                "Pagebell cannot wait for an element to go; it reads the page once its text is at rest"
-            )
+            task.note("Pagebell cannot wait for an element to go; it reads the page once its text is at rest")
         else:
             selectors.append(options.text("selector"))
     waits: list[dict[str, object]] = [{"wait": from_playwright(each), "timeout": "30s"} for each in selectors]

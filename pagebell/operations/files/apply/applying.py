@@ -30,7 +30,7 @@ _TASK_FILES = (task_files.JSON, task_files.JSON_LINES, task_files.YAML, url_list
 """A YAML list of bare URLs looks like any list of URLs, and an empty one like nothing."""
 
 
-def read_wanted(file: Path) -> tuple[str, list[ImportEntry]]:
+def read_file_to_apply(file: Path) -> tuple[str, list[ImportEntry]]:
     """The name that stands for the file from one run to the next, and its tasks."""
     try:
         with open_source(file) as source:
@@ -60,7 +60,7 @@ def _entries(source: ImportSource) -> list[ImportEntry]:
 _AGAIN = "nothing was written; apply the file again"
 
 
-async def carry_out(context: Context, plan: ApplyPlan, progress: Progress) -> None:
+async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) -> None:
     """Raises ConflictError, before it writes, if the plan is out of date."""
     context.actor.require_admin("apply a task file")
     if plan.errors:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pagebell.operations.tasks.credentials import masked
 from pagebell_core.task.documents import Fields, TaskDocument, dump_extended
 
-Trait = Callable[[Fields], object]
+KeyFunction = Callable[[Fields], object]
 
 
 def alias_of(fields: Fields) -> str | None:
@@ -23,7 +23,7 @@ def _page(fields: Fields) -> object:
     return _url(fields), dump_extended(fields.get("cssSelector") or None)
 
 
-def likeness(fields: Fields) -> object:
+def match_key(fields: Fields) -> object:
     """Equal for tasks that are plainly the same one."""
     return alias_of(fields), _page(fields)
 
@@ -36,28 +36,26 @@ def match_tasks(
     Among those that the file manages, one trait is enough. Any other task must be alike in all of them.
     """
     found: dict[int, TaskDocument] = {}
-    rounds: list[tuple[Trait, Collection[TaskDocument]]] = [
-        (likeness, managed),
+    rounds: list[tuple[KeyFunction, Collection[TaskDocument]]] = [
+        (match_key, managed),
         (alias_of, managed),
-        (likeness, others),
+        (match_key, others),
         (_page, managed),
         (lambda fields: None if alias_of(fields) else _url(fields), managed),
     ]
-    for trait, documents in rounds:
+    for key, documents in rounds:
         left = {number: fields for number, fields in wanted.items() if number not in found}
         taken = {document.key for document in found.values()}
-        found |= _pair(trait, left, [each for each in documents if each.key not in taken] if left else [])
+        found |= _pair(key, left, [each for each in documents if each.key not in taken] if left else [])
     return found
 
 
 def _pair(
-    trait: Trait, wanted: Mapping[int, Fields], documents: Sequence[TaskDocument]
+    key: KeyFunction, wanted: Mapping[int, Fields], documents: Sequence[TaskDocument]
 ) -> dict[int, TaskDocument]:
     """Of several with the same trait, the first stands for the first."""
     candidates = defaultdict(list)
     for document in reversed(documents):
-        if (value := trait(document.fields)) is not None:
+        if (value := key(document.fields)) is not None:
             candidates[value].append(document)
-    return {
-        number: same.pop() for number, fields in wanted.items() if (same := candidates.get(trait(fields)))
-    }
+    return {number: same.pop() for number, fields in wanted.items() if (same := candidates.get(key(fields)))}

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from pagebell.importers.entry import ImportEntry
 from pagebell.operations.context import Context
-from pagebell.operations.files.apply.matching import alias_of, likeness, match_tasks
+from pagebell.operations.files.apply.matching import alias_of, match_key, match_tasks
 from pagebell.operations.ownership import with_owner
 from pagebell.operations.tasks.changed_fields import differ
 from pagebell.operations.tasks.credentials import keep_masked, masked
@@ -204,14 +204,14 @@ async def _match(
 ) -> dict[int, TaskDocument]:
     managed = [document for key, document in stored.items() if key not in given]
     found = match_tasks(wanted, managed, [])
-    sought = {likeness(fields) for number, fields in wanted.items() if number not in found}
+    sought = {match_key(fields) for number, fields in wanted.items() if number not in found}
     if not sought:
         return found
     others = []
     async with aclosing(context.store.tasks.stream(BATCH, portable=True)) as batches:
         async for documents in batches:
             others += [
-                each for each in documents if each.key not in stored and likeness(each.fields) in sought
+                each for each in documents if each.key not in stored and match_key(each.fields) in sought
             ]
     # A member who happens to watch the same page keeps that task.
     members = await context.store.users.restricted({each.owner for each in others if each.owner})

@@ -50,14 +50,14 @@ async def store_history(
     task = (await read_tasks(store, [document], context.settings.timezone))[document.key]
     if not isinstance(task, WatchTask):
         raise task
-    rows = _Rows(task, snapshots, await _own_history_start(context, task.key))
+    rows = _RowBuilder(task, snapshots, await _own_history_start(context, task.key))
     while batch := await asyncio.to_thread(rows.next_batch):
         if not dry_run:
             await _store(context, task, batch)
-    return ImportedHistory(len(rows.times), [*rows.losses, *_about_retention(context, rows.times)])
+    return ImportedHistory(len(rows.times), [*rows.losses, *_retention_notes(context, rows.times)])
 
 
-class _Rows:
+class _RowBuilder:
     """Turns snapshots into rows, a bounded batch at a time."""
 
     def __init__(
@@ -93,7 +93,7 @@ class _Rows:
         task, previous, self._previous = self._task, self._previous, text
         self.times.append(snapshot.at)
         blob = blob_of(task.key, text.encode())
-        verdict, reason = _judged(task.definition.kind, previous, text)
+        verdict, reason = _verdict(task.definition.kind, previous, text)
         content = None if verdict == "unchanged" else clip(text)
         row = HistoryRow(
             id=f"{sha256(task.key.encode())[:16]}-{snapshot.at}",
@@ -116,7 +116,7 @@ class _Rows:
         return row, blob
 
 
-def _judged(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
+def _verdict(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
     if previous is None:
         return "baseline", "the first text is the baseline"
     if previous == text:
@@ -155,7 +155,7 @@ async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[Histor
     await store.history.add(rows)
 
 
-def _about_retention(context: Context, times: Sequence[int]) -> Iterator[ImportLoss]:
+def _retention_notes(context: Context, times: Sequence[int]) -> Iterator[ImportLoss]:
     settings = context.settings
     oldest_kept = context.clock() - settings.keep_changed
     advice = "a running service removes them within an hour, unless you raise"

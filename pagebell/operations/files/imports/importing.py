@@ -62,20 +62,20 @@ class _Import:
         self.report = report
         self._context = context
         self._progress = progress
-        self._admission = ImportValidator(context)
+        self._validator = ImportValidator(context)
 
     async def add(self, entries: Sequence[ImportEntry]) -> None:
-        batch = await self._admission.admit(entries)
+        batch = await self._validator.validate_batch(entries)
         self.report.refused += batch.refused
         self.report.repeated += batch.repeated
-        new = await self._not_yet_stored(batch.admitted)
+        new = await self._not_yet_stored(batch.accepted)
         self._progress(len(entries) - len(new))
         for candidate in new:
-            self._remark(candidate, [*candidate.entry.losses, *await self._past(candidate)])
+            self._remark(candidate, [*candidate.entry.losses, *await self._import_history(candidate)])
             self._progress(1)
         stored = {each.document.key for each in new}
         if not self.report.dry_run:
-            stored = await self._store(new, batch.admitted)
+            stored = await self._store(new, batch.accepted)
         for key in (each.document.key for each in new):
             (self.report.added if key in stored else self.report.present).append(id_text(key))
         await self._warn(new)
@@ -98,22 +98,22 @@ class _Import:
                 self._remark(candidate, [ImportLoss("it was not added: a task for another URL has this id")])
         return new
 
-    async def _past(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
+    async def _import_history(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
         """It goes in ahead of the document, so a task that exists is complete."""
         if candidate.entry.snapshots is None:
             return ()
-        past = await store_history(
+        history = await store_history(
             self._context, candidate.document, candidate.entry.snapshots(), self.report.dry_run
         )
-        self.report.snapshots += past.stored
-        return past.losses
+        self.report.snapshots += history.stored
+        return history.losses
 
-    async def _store(self, new: Sequence[ImportCandidate], admitted: Sequence[ImportCandidate]) -> set[str]:
+    async def _store(self, new: Sequence[ImportCandidate], accepted: Sequence[ImportCandidate]) -> set[str]:
         store = self._context.store
-        await change_states(store, _from_other_tools(new), _quiet)
+        await change_states(store, _from_other_tools(new), _with_quiet_start)
         stored = await store.tasks.insert([each.document for each in new]) if new else set()
         # Also those that an interrupted import got this far.
-        states = await store.states.load(_from_other_tools(admitted))
+        states = await store.states.load(_from_other_tools(accepted))
         await change_states(store, [key for key in states if states[key].restoring], TaskState.after_edit)
         return stored
 
@@ -128,12 +128,12 @@ class _Import:
         store, settings, now = self._context.store, self._context.settings, self._context.clock()
         audience = await Audience.load(store.users, [each.task for each in new], settings.notify)
         wanted = {key for each in new if each.task.after for key in keys_spelled(each.task.after)}
-        leaders = {*await store.tasks.load(wanted), *filter(self._admission.has_seen, wanted)}
+        predecessors = {*await store.tasks.load(wanted), *filter(self._validator.has_seen, wanted)}
 
         def count() -> None:
             for each in new:
                 self.report.warnings.update(unknown_fields(each.document.fields))
-                self.report.warnings.update(warnings_about(each.task, audience, settings, leaders))
+                self.report.warnings.update(warnings_about(each.task, audience, settings, predecessors))
                 if each.task.end_time is not None and not each.task.schedule.covers(now):
                     self.report.warnings[ENDED] += 1
 
@@ -148,6 +148,6 @@ def _from_other_tools(candidates: Sequence[ImportCandidate]) -> list[str]:
     return [each.document.key for each in candidates if each.entry.origin]
 
 
-def _quiet(state: TaskState) -> TaskState:
+def _with_quiet_start(state: TaskState) -> TaskState:
     """The other tool has told of what is on the page now."""
     return replace(state, restoring=True, decision_state=replace(state.decision_state, quiet_start=True))

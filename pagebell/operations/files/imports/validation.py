@@ -28,7 +28,7 @@ from pagebell_core.task.fields import as_text, is_blank
 from pagebell_core.task.model import WatchTask, read_task
 from pagebell_core.validation import zone_named
 
-_ENDS_OF_A_CAUSE = 250
+_CAUSE_END_LENGTH = 250
 
 
 class ImportCandidate(Struct, frozen=True):
@@ -39,7 +39,7 @@ class ImportCandidate(Struct, frozen=True):
 
 
 class ImportBatch(Struct):
-    admitted: list[ImportCandidate]
+    accepted: list[ImportCandidate]
     refused: list[RefusedEntry]
     repeated: int = 0
 
@@ -57,7 +57,7 @@ class ImportValidator:
     def has_seen(self, key: str) -> bool:
         return key in self._places
 
-    async def admit(self, entries: Sequence[ImportEntry]) -> ImportBatch:
+    async def validate_batch(self, entries: Sequence[ImportEntry]) -> ImportBatch:
         read = await asyncio.to_thread(lambda: [self._read(entry) for entry in entries])
         owned = [each if isinstance(each, RefusedEntry) else await self._owned(each) for each in read]
         for each in owned:
@@ -70,21 +70,21 @@ class ImportValidator:
                 batch.refused.append(each)
             elif self.has_seen(each.document.key) and not each.has_own_id:
                 batch.repeated += 1
-            elif cause := await self._objection(each):
+            elif cause := await self._store_error(each):
                 batch.refused.append(RefusedEntry(each.entry.place, cause))
             else:
                 self._places[each.document.key] = each.entry.place
-                batch.admitted.append(each)
+                batch.accepted.append(each)
         return batch
 
     def _read(self, entry: ImportEntry) -> ImportCandidate | RefusedEntry:
         """All that needs no store."""
         if isinstance(entry.content, InvalidInputError):
-            return _refusal(entry, entry.content)
+            return _refused_entry(entry, entry.content)
         try:
             return self._candidate(entry, {n: v for n, v in entry.content.items() if n != ERROR})
         except InvalidInputError as error:
-            return _refusal(entry, error)
+            return _refused_entry(entry, error)
 
     def _candidate(self, entry: ImportEntry, fields: Fields) -> ImportCandidate:
         context = self._context
@@ -105,7 +105,7 @@ class ImportValidator:
         for _, target in written_targets(task, fields):
             require_provider(target)
         if not has_own_id:
-            fields["_id"] = lasting_id(context.actor, entry.origin or meaning_of(task, fields))
+            fields["_id"] = stable_id(context.actor, entry.origin or canonical_text(task, fields))
         return _with_fields(ImportCandidate(entry, TaskDocument("", fields), task, has_own_id), fields)
 
     async def _owned(self, candidate: ImportCandidate) -> ImportCandidate:
@@ -117,7 +117,7 @@ class ImportValidator:
             owned["after"] = await imported_id(context, candidate.task.after)
         return candidate if owned == fields else _with_fields(candidate, owned)
 
-    async def _objection(self, candidate: ImportCandidate) -> str | None:
+    async def _store_error(self, candidate: ImportCandidate) -> str | None:
         """The store is asked only about a member's task, a chain, and a filter set that is new to us."""
         context, task = self._context, candidate.task
         if self.has_seen(task.key):
@@ -133,11 +133,11 @@ class ImportValidator:
         return None
 
 
-def _refusal(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry:
+def _refused_entry(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry:
     """A cause quotes what it is about, which may be huge."""
     cause = str(error)
-    if len(cause) > 2 * _ENDS_OF_A_CAUSE:
-        cause = f"{cause[:_ENDS_OF_A_CAUSE]}…{cause[-_ENDS_OF_A_CAUSE:]}"
+    if len(cause) > 2 * _CAUSE_END_LENGTH:
+        cause = f"{cause[:_CAUSE_END_LENGTH]}…{cause[-_CAUSE_END_LENGTH:]}"
     return RefusedEntry(entry.place, cause.encode(errors="replace").decode())
 
 
@@ -152,30 +152,30 @@ def _with_fields(candidate: ImportCandidate, fields: Fields) -> ImportCandidate:
 _INSTANTS = ("end_time", "snooze_until")
 
 
-def lasting_id(actor: Actor, name: str) -> Oid:
+def stable_id(actor: Actor, name: str) -> Oid:
     """A member's ids are apart from everyone else's."""
     return Oid(sha256(json.dumps([actor.scope, name]).encode())[:24])
 
 
-def meaning_of(task: WatchTask, fields: Fields) -> str:
+def canonical_text(task: WatchTask, fields: Fields) -> str:
     """The same however the task is spelled: `60m` or `1h`, `a` or `[a]`, a default given or left out.
 
     It must not change between versions or with the settings, or a repeated import would make duplicates.
     """
-    said = task.model_dump(exclude_defaults=True, exclude={"key", "timezone", *_INSTANTS}, warnings=False)
+    values = task.model_dump(exclude_defaults=True, exclude={"key", "timezone", *_INSTANTS}, warnings=False)
     zone = None if is_blank(fields.get("timezone")) else task.timezone
     for name in _INSTANTS:
         if (value := getattr(task, name)) is not None:
-            said[name] = parse_instant(value, zone_named(zone or "UTC"))
+            values[name] = parse_instant(value, zone_named(zone or "UTC"))
     for name in ("tags", "headers", "cookies"):
         with suppress(KeyError):
-            said[name] = sorted(said[name])
+            values[name] = sorted(values[name])
     if task.extra.alias:
-        said["extra"]["alias"] = normalize("NFKC", task.extra.alias)
+        values["extra"]["alias"] = normalize("NFKC", task.extra.alias)
     own = {name: value for name, value in fields.items() if name not in TASK_FIELDS or name == "other"}
     extra = fields["extra"] if isinstance(fields.get("extra"), dict) else {}
     own |= {f"extra.{name}": value for name, value in extra.items() if name not in EXTRA_FIELDS}
-    return json.dumps([said, zone, _as_texts(own)], sort_keys=True, default=plain)
+    return json.dumps([values, zone, _as_texts(own)], sort_keys=True, default=plain)
 
 
 def _as_texts(value: object) -> object:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.importers.monitors import changedetection
 from pagebell.importers.monitors.changedetection.snapshots import MAX_SNAPSHOT_BYTES
-from pagebell.operations.files.imports import history as past
+from pagebell.operations.files.imports import history
 from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.rows import find_change
@@ -72,7 +72,7 @@ async def test_the_first_check_follows_the_past_as_a_baseline_that_alerts_nobody
 
 
 async def test_an_import_that_broke_off_is_finished_by_the_next(bench, monkeypatch):
-    monkeypatch.setattr(past, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(history, "ROWS_AT_ONCE", 2)
     snapshots = daily(bench, *"abcde")
 
     def breaking():
