@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic.alias_generators import to_camel
 from starlette.exceptions import HTTPException
 
@@ -15,6 +15,7 @@ from pagebell.web.access import Acting
 from pagebell.web.failures import CODES, status_of
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import MAX_DEPTH, Fields, plain, untag
+from pagebell_core.task.fields import Text
 from pagebell_core.validation import refusal
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ M = TypeVar("M", bound=BaseModel)
 SCHEMAS = "#/components/schemas/"
 
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+InputText = Annotated[Text, WithJsonSchema({"type": "string", "maxLength": 1000})]
+"""A short text in a request. The schema of a task's `Text` has references that would not resolve here."""
 
 
 class ApiModel(BaseModel):

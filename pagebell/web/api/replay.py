@@ -18,11 +18,10 @@ from pagebell.operations.json_output import public_check
 from pagebell.operations.paging import cursor_at, read_cursor, time_at
 from pagebell.operations.tasks.patching import patched
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import ApiInput, ApiModel, Body, Page, parsed, ref, request_body
+from pagebell.web.api.bodies import ApiInput, ApiModel, Body, InputText, Page, parsed, ref, request_body
 from pagebell.web.api.models import Check, Lines
 from pagebell.web.api.parameters import Cursor, Limit
 from pagebell_core.records.history import Verdict
-from pagebell_core.task.fields import Text
 
 router = APIRouter(tags=["Checks"])
 
@@ -33,9 +32,9 @@ PAGE_DIFF = 2 << 20
 class ReplayRequest(ApiInput):
     edit: dict[str, Any] | None = None
     """A merge patch to try on the task."""
-    since: Text | None = None
+    since: InputText | None = None
     """An age such as `7d`, or a time."""
-    until: Text | None = None
+    until: InputText | None = None
 
 
 _SCHEMA = ReplayRequest.described(edit={"anyOf": [ref("TaskPatch"), {"type": "null"}]})

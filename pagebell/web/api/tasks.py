@@ -14,13 +14,24 @@ from pagebell.operations.tasks.listing import list_tasks as list_views
 from pagebell.operations.tasks.patching import patched, replaced
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import ApiInput, ApiModel, Body, Json, Page, Problem, parsed, ref, request_body
+from pagebell.web.api.bodies import (
+    ApiInput,
+    ApiModel,
+    Body,
+    InputText,
+    Json,
+    Page,
+    Problem,
+    parsed,
+    ref,
+    request_body,
+)
 from pagebell.web.api.models import StoredTask, Summary
 from pagebell.web.api.parameters import Cursor, Filter, Limit
 from pagebell.web.paths import API
 from pagebell.web.render import task_path, url
 from pagebell_core.task.documents import TaskDocument
-from pagebell_core.task.fields import Text, as_text
+from pagebell_core.task.fields import as_text
 
 router = APIRouter(tags=["Tasks"])
 
@@ -138,7 +149,7 @@ class BulkAction(ApiInput):
         json_schema_extra={"maxItems": MAX_TASKS}
     )
     """Whole ids. One that is repeated counts once."""
-    tags: list[Text] = Field(default=[], max_length=200)
+    tags: list[InputText] = Field(default=[], max_length=200)
     """For `tag` and `untag`."""
 
 

@@ -3,7 +3,7 @@
 import json
 from xml.etree import ElementTree
 
-import pytest
+import pytest_asyncio
 from playwright.async_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
@@ -18,10 +18,14 @@ from tests.support.web import open_live, sqlite_only
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 
 
-@pytest.fixture
-async def live(store, web_settings):
-    async with open_live(store, roles=(), **web_settings) as opened:
-        yield opened
+@pytest_asyncio.fixture(loop_scope="session")
+async def live(open_store, web_settings):
+    store = await open_store()
+    try:
+        async with open_live(store, roles=(), **web_settings) as opened:
+            yield opened
+    finally:
+        await store.close()
 
 
 async def store_change(store, old, new, time=1, task_id=1, reason="1 line changed", **fields):
