@@ -51,14 +51,18 @@ async def reference_page(request: Request, _: Acting) -> Response:
 def kinds(schema: Fields) -> list[tuple[str, str | None]]:
     """List in words what a value may be, each with the name of the schema that says more."""
     if name := schema.get("$ref", "").rpartition("/")[2]:
-        return [] if name == "Blank" else [(name, name)]  # Any optional field of a task may be blank.
+        return [(name, name)]
     if "anyOf" in schema:
-        return list(dict.fromkeys(kind for each in schema["anyOf"] for kind in kinds(each)))
+        # A later choice with a pattern is a lenient spelling, such as a blank, or a number written as text.
+        first, *others = schema["anyOf"]
+        choices = [first, *(each for each in others if "pattern" not in each)]
+        return list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
     if "enum" in schema:
         return [(f'"{value}"', None) for value in schema["enum"] if isinstance(value, str)]
     if schema.get("type") == "array":
         items = kinds(schema.get("items", {}))
-        word, name = items[0] if len(items) == 1 else next((each for each in items if each[1]), ("any", None))
+        linked = [each for each in items if each[1] not in (None, "ObjectId")]
+        word, name = (linked or items or [("any", None)])[0]
         return [("list" if word == "any" else f"list of {word}", name)]
     named = "time" if schema.get("format") == "date-time" else schema.get("type", "any")
     return [(each, None) for each in (named if isinstance(named, list) else [named])]

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pagebell.web.api.reference import openapi
+from pagebell.web.api.reference import kinds, openapi
 
 
 def test_every_reference_names_a_schema_of_the_document():
@@ -11,3 +11,10 @@ def test_every_reference_names_a_schema_of_the_document():
     schemas = {f"#/components/schemas/{name}" for name in openapi()["components"]["schemas"]}
     assert "#/components/schemas/Task" in references
     assert references - schemas == set()
+
+
+def test_the_reference_page_leaves_out_lenient_spellings():
+    fields = openapi()["components"]["schemas"]["Task"]["properties"]
+    assert kinds(fields["maxAttempts"]) == [("integer", None)]
+    assert ("list of string", None) in kinds(fields["tags"])
+    assert ("list of Target", "Target") in kinds(fields["notify"])
