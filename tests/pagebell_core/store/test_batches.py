@@ -56,7 +56,7 @@ async def test_each_state_of_a_large_batch_wins_or_loses_alone(store):
     saved = await store.states.save([*changed, state("i:300")])
     assert first.keys() - saved.keys() == {"i:7", "i:8", "i:299"}
     assert await store.states.load(saved) == saved
-    assert [each.seen for each in (await store.states.load(["i:7", "i:8"])).values()] == [None]
+    assert [each.document_digest for each in (await store.states.load(["i:7", "i:8"])).values()] == [None]
 
 
 async def test_moving_many_times_on_spares_the_one_that_was_edited_meanwhile(store):
