@@ -21,10 +21,8 @@ NOT_RUN = {
     ("development.md", "set -- pyproject.toml"): "it asks the package index",
     ("fleet.md", "printf 'MONGO_PASSWORD"): "it needs Docker",
     ("formats.md", "python -m tests.formats.freeze"): "it writes into the clone; tests/formats runs its code",
-    (
-        "performance.md",
-        "python -m benchmarks.compare",
-    ): "it takes an hour; `scripts/test --long` runs it small",
+    ("performance.md", "python -m benchmarks.compare"): "it takes an hour; tests/benchmarks runs it small",
+    ("task-state.md", "  new ──adopt"): "it is a drawing",
 }
 """By the page, and the start of the example."""
 IN_THE_BROWSER = ("browser.md", "recipes.md")
