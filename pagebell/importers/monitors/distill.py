@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
-from pagebell.importers.monitors.options import MonitorOptions, number_of, parse_json
+from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.patterns import literal, translated, with_groups
 from pagebell.importers.monitors.selectors import select_any
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, duration, joined
@@ -34,7 +34,7 @@ _BOOKKEEPING = (
 _ACCESS = {"macro": "steps", "macro_id": "steps", "session_id": "login", "proxy_id": "proxy"}
 
 
-def build_task(monitor: MonitorOptions) -> TaskBuilder:
+def _build_task(monitor: MonitorOptions) -> TaskBuilder:
     """Raises InvalidInputError."""
     task = TaskBuilder(monitor.text("uri"))
     tags = [
@@ -46,7 +46,7 @@ def build_task(monitor: MonitorOptions) -> TaskBuilder:
         task.fields["paused"] = True
     _convert_schedule(monitor.embedded("schedule"), task)
     _convert_config(monitor.embedded("config"), int(monitor.number("content_type")) or _PAGE, task)
-    convert_conditions(monitor, task)
+    _convert_conditions(monitor, task)
     for key, field in _ACCESS.items():
         if monitor.is_set(key):
             task.pause(f"its {key.removesuffix('_id')} did not carry over; write it as {field}")
@@ -86,17 +86,15 @@ def _convert_config(config: MonitorOptions, content_type: int, task: TaskBuilder
                 "it watched a kind of source that Pagebell does not know; see what `pagebell check` reads"
             )
     else:
-        _convert_selections(
-            [MonitorOptions(item, "a selection") for item in config.items("selections")], task
-        )
+        _convert_selections(config.sections("selections", "a selection"), task)
     if config.text("dataAttr") == "data":
         task.fields["output"] = "source"
     elif config.flag("includeScript") | config.flag("includeStyle"):
         task.pause('scripts and styles are no part of the text; select them, or set output to "source"')
-    if pattern := javascript_pattern(config.raw("regexp")):
+    if pattern := _javascript_pattern(config.raw("regexp")):
         task.add("extract", [with_groups(pattern)], "the regular expression")
     if config.flag("ignoreEmptyText", default=True):
-        task.fields.setdefault("extra", {})["minLength"] = 1
+        task.require_text()
     elif "cssSelector" in task.fields:
         task.fields["allowMissing"] = True
     if timeout := config.number("timeout"):
@@ -116,7 +114,7 @@ def _convert_selections(selections: list[MonitorOptions], task: TaskBuilder) -> 
         elif delay := selection.number("delay"):
             task.add_steps([{"wait": duration(delay)}], "the delay")
         selection.skip("delay")
-        frames = [MonitorOptions(item, "a frame") for item in selection.items("frames")]
+        frames = selection.sections("frames", "a frame")
         if any(frame.number("index") and frame.is_set("includes") for frame in frames):
             task.pause(
                 "it selects inside a frame; start the selector with the frame's id, as in `#shop .price`"
@@ -187,7 +185,7 @@ class _Test(Struct, frozen=True):
         """What a test for some text looks for."""
         return {
             "contains": "(?i)" + literal(self.text),
-            "match_regex": javascript_pattern(self.operand),
+            "match_regex": _javascript_pattern(self.operand),
         }.get(self.name)
 
 
@@ -200,13 +198,13 @@ class _Group(Struct, frozen=True):
         return [test for part in self.parts for test in ([part] if isinstance(part, _Test) else part.tests)]
 
 
-def javascript_pattern(value: object) -> str:
+def _javascript_pattern(value: object) -> str:
     """Of `{expr, flags}` or a bare text; empty where there is none."""
     regex = MonitorOptions(value if isinstance(value, dict) else {"expr": value, "flags": "im"}, "regexp")
     return regex.text("expr") and translated(regex.text("expr"), regex.text("flags"))
 
 
-def convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
+def _convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
     rule = monitor.embedded("rule")
     config = rule.embedded("config") if "config" in rule.values else rule
     if not rule.values and monitor.is_set("rule_id"):
@@ -232,9 +230,8 @@ def convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
 
 
 def _watch_matching_lines(pattern: str, task: TaskBuilder) -> None:
-    task.add("keepLines", [pattern], "its condition")
+    task.keep_only_lines([pattern], "its condition")
     task.fields["when"] = {"lines": "added"}
-    task.fields.get("extra", {}).pop("minLength", None)
     task.note("it watches only the lines that meet its condition, and alerts when one is added or edited")
 
 
@@ -252,7 +249,7 @@ def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
     if depth > _MAX_DEPTH:
         raise _NoCounterpartError("that nests so deep")
     if node.number("type") == _GROUP or not node.is_set("rule"):
-        parts = [_nested(MonitorOptions(item, "a condition"), depth + 1) for item in node.items("rules")]
+        parts = [_nested(part, depth + 1) for part in node.sections("rules", "a condition")]
         return _Group("any" if node.number("op") == _OR else "all", parts)
     test = node.section("rule")
     name = _TESTS.get(int(test.number("type")), f"number {test.text('type')}")
@@ -308,7 +305,7 @@ def _recognises(source: ImportSource) -> bool:
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
-    export = MonitorOptions(parse_json(source.text, "the file"), "the file")
+    export = parse_options(source.text, "the file")
     if not (monitors := export.items("data")):
         raise InvalidInputError("the export holds no monitors")
     yield ImportLoss(
@@ -321,7 +318,7 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
             # An export has no ids, and several monitors may watch one page.
             name = f"{monitor.text('uri')}:{monitor.text('name')}"
             seen[name] += 1
-            task = build_task(monitor)
+            task = _build_task(monitor)
         except InvalidInputError as error:
             yield ImportEntry(f"monitor {number}", error)
         else:

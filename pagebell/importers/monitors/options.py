@@ -52,10 +52,14 @@ class MonitorOptions:
     def section(self, key: str) -> "MonitorOptions":
         return MonitorOptions(self.raw(key) or None, key)
 
+    def sections(self, key: str, name: str) -> "list[MonitorOptions]":
+        """Read a list of sections. `name` is what messages call one of them."""
+        return [MonitorOptions(item, name) for item in self.items(key)]
+
     def embedded(self, key: str) -> "MonitorOptions":
         """A section that may be written as JSON inside a text."""
         value = self.raw(key) or None
-        return MonitorOptions(parse_json(value, key) if isinstance(value, str) else value, key)
+        return MonitorOptions(_parse_json(value, key) if isinstance(value, str) else value, key)
 
     def flag(self, key: str, default: bool = False) -> bool:
         if (value := self.raw(key)) in (None, ""):
@@ -86,7 +90,11 @@ def number_of(text: str) -> float | None:
     return int(number) if number.is_integer() else number
 
 
-def parse_json(text: str, name: str) -> object:
+def parse_options(text: str, name: str) -> MonitorOptions:
+    return MonitorOptions(_parse_json(text, name), name)
+
+
+def _parse_json(text: str, name: str) -> object:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

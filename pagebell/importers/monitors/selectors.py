@@ -27,12 +27,16 @@ def with_tbody(selector: str) -> str:
     return _CSS_ROW.sub(r"\1 > tbody > tr", selector)
 
 
-def json_path(program: str) -> str | None:
-    """The JSONPath of a jq program that only walks and selects. No jq is ever run."""
-    path, position, program = "$", 0, program.strip()
+def from_jq(program: str, task: TaskBuilder) -> str:
+    """Convert a jq program that only walks and selects, without running it.
+
+    Any other program pauses the task, and gives an empty selector.
+    """
+    path, position, program = "json:$", 0, program.strip()
     while position < len(program):
         if not (step := _JQ_STEP.match(program, position)):
-            return None
+            task.pause(f"the jq filter {program[:200]!r} does more than pick values; write it as a JSONPath")
+            return ""
         position = step.end()
         if step["name"]:
             path += f".{step['name']}" if step["name"].isalpha() else f"[{json.dumps(step['name'])}]"

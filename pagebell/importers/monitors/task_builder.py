@@ -11,6 +11,7 @@ from pagebell_core.task.model import parse_task
 from pagebell_core.validation import require_web_url
 
 Rule = dict[str, Any]
+MAX_TIMEOUT_SECONDS = 300
 _SMALLEST_TASK = {"_id": 1, "pageURL": "http://localhost/", "mode": "geek"}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 _MAX_NAME = 1000
@@ -90,6 +91,15 @@ class TaskBuilder:
         if name := " ".join(name.split())[:_MAX_NAME]:
             self.fields.setdefault("extra", {})["alias"] = name
         self.add("tags", dict.fromkeys(filter(None, map(str.strip, tags))), "a tag", pauses=False)
+
+    def require_text(self) -> None:
+        """Make an empty text a failed check instead of a change."""
+        self.fields.setdefault("extra", {})["minLength"] = 1
+
+    def keep_only_lines(self, patterns: Iterable[str], source: str) -> None:
+        """Watch only the lines that match, of which there may be none."""
+        self.add("keepLines", patterns, source)
+        self.fields.get("extra", {}).pop("minLength", None)
 
     def note_unknown(self, options: MonitorOptions) -> None:
         for key in options.unread():

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from pagebell.importers.folders import Folder
-from pagebell.importers.monitors.options import MonitorOptions, parse_json
+from pagebell.importers.monitors.options import MonitorOptions, parse_options
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
@@ -51,7 +51,7 @@ class Datastore(Struct, dict=True):
 
     def options(self, name: str) -> MonitorOptions:
         """Empty if there is no such file."""
-        return MonitorOptions(parse_json(self.text(name), name) if name in self else None, name)
+        return parse_options(self.text(name), name) if name in self else MonitorOptions(None, name)
 
     def watch_ids(self) -> list[str]:
         return list(dict.fromkeys([*self._listed.values, *self._folders_with("watch.json")]))
@@ -87,12 +87,12 @@ class Datastore(Struct, dict=True):
 
 def open_datastore(source: ImportSource) -> Datastore:
     if source.folder is None:
-        main = MonitorOptions(parse_json(source.text, "the file"), "the file")
+        main = parse_options(source.text, "the file")
         if "watching" not in main.values:
             raise InvalidInputError("it holds only the settings; import the whole folder, or a backup zip")
         return Datastore(main, None)
     name = find_settings(source.folder) or NEW_SETTINGS
-    main = MonitorOptions(parse_json(source.folder.text(name), name), name)
+    main = parse_options(source.folder.text(name), name)
     return Datastore(main, source.folder, name[: name.rfind("/") + 1])
 
 

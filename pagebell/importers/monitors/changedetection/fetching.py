@@ -4,11 +4,9 @@ import json
 import re
 
 from pagebell.importers.monitors.changedetection.datastore import Datastore, WatchSettings, is_template
-from pagebell.importers.monitors.options import MonitorOptions, number_of
+from pagebell.importers.monitors.options import number_of
 from pagebell.importers.monitors.selectors import from_playwright
-from pagebell.importers.monitors.task_builder import TaskBuilder, duration
-
-_MAX_TIMEOUT = 300
+from pagebell.importers.monitors.task_builder import MAX_TIMEOUT_SECONDS, TaskBuilder, duration
 
 
 def convert_fetching(watch: WatchSettings, task: TaskBuilder) -> None:
@@ -25,13 +23,13 @@ def convert_fetching(watch: WatchSettings, task: TaskBuilder) -> None:
     if any(map(is_template, (body, *headers.values()))):
         task.pause("a header or the body is a template, and Pagebell does not fill it in; write it out")
     if timeout := watch.datastore.requests.number("timeout"):
-        task.set("timeout", duration(min(timeout, _MAX_TIMEOUT)), "the time-out", pauses=False)
+        task.set("timeout", duration(min(timeout, MAX_TIMEOUT_SECONDS)), "the time-out", pauses=False)
     _convert_proxy(watch, task)
     if own.flag("ignore_status_codes"):
         fails_today = not 0 <= own.number("last_check_status") < 300
         report = task.pause if fails_today else task.note
         report("Pagebell does not read the text of an error page; acceptStatus watches the status instead")
-    convert_steps(watch, task)
+    _convert_steps(watch, task)
 
 
 def _headers(watch: WatchSettings) -> dict[str, str]:
@@ -65,8 +63,7 @@ def _convert_proxy(watch: WatchSettings, task: TaskBuilder) -> None:
 def _proxies(datastore: Datastore) -> dict[str, str]:
     listed = datastore.options("proxies.json")
     proxies = {name: listed.section(name).text("url") for name in listed.values}
-    for item in datastore.requests.items("extra_proxies"):
-        extra = MonitorOptions(item, "an entry of extra_proxies")
+    for extra in datastore.requests.sections("extra_proxies", "an entry of extra_proxies"):
         if extra.is_set("proxy_name") and extra.is_set("proxy_url"):
             proxies["ui-0" + extra.text("proxy_name")] = extra.text("proxy_url")
     return proxies
@@ -84,8 +81,8 @@ _WITH_A_VALUE = {
 _FUNCTION = re.compile(r"\s*(async\s*)?(function\b|\([^()]*\)\s*=>|\w+\s*=>)")
 
 
-def convert_steps(watch: WatchSettings, task: TaskBuilder) -> None:
-    rows = [MonitorOptions(item, "a browser step") for item in watch.own.items("browser_steps")]
+def _convert_steps(watch: WatchSettings, task: TaskBuilder) -> None:
+    rows = watch.own.sections("browser_steps", "a browser step")
     rows = [row for row in rows if row.text("operation") not in ("", "Choose one")]
     if rows and rows[0].text("operation") == "Goto site":
         del rows[0]

@@ -5,7 +5,7 @@ import re
 from pagebell.importers.monitors.changedetection.datastore import WatchSettings
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.patterns import literal, translated
-from pagebell.importers.monitors.selectors import json_path, select_any, with_tbody
+from pagebell.importers.monitors.selectors import from_jq, select_any, with_tbody
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.normalise import normalise
 from pagebell_content.patterns import compile_pattern
@@ -20,7 +20,7 @@ def _split_regex(text: str) -> tuple[str, str] | None:
     return found and (found[1], found[2] or "i")
 
 
-def line_pattern(text: str) -> str:
+def _line_pattern(text: str) -> str:
     """For plain text or a `/pattern/`, as sought in each line."""
     if regex := _split_regex(text):
         return translated(*regex, by_line=not _spans_lines(text))
@@ -40,9 +40,9 @@ def convert_filters(watch: WatchSettings, task: TaskBuilder) -> None:
         task.fields["output"] = "links"
     # Ignored text takes its whole line along, where Pagebell's `ignore` erases only the match.
     ignored = watch.merged("ignore_text")
-    blocks = [f"^.*(?:{line_pattern(text)}).*$" for text in ignored if _spans_lines(text)]
+    blocks = [f"^.*(?:{_line_pattern(text)}).*$" for text in ignored if _spans_lines(text)]
     task.add("ignore", blocks, "ignored text")
-    task.add("dropLines", [line_pattern(text) for text in ignored if not _spans_lines(text)], "ignored text")
+    task.add("dropLines", [_line_pattern(text) for text in ignored if not _spans_lines(text)], "ignored text")
     kept = ["(?i)" + literal(text) for text in watch.merged("extract_lines_containing")]
     task.add("keepLines", kept, "a line to extract")
     task.add("extract", map(_extract_pattern, watch.merged("extract_text")), "text to extract")
@@ -50,7 +50,7 @@ def convert_filters(watch: WatchSettings, task: TaskBuilder) -> None:
         if watch.own.flag(key):
             task.fields[field] = True
     if not watch.general.flag("empty_pages_are_a_change") and _watches_all_it_selects(task):
-        task.fields.setdefault("extra", {})["minLength"] = 1
+        task.require_text()
 
 
 def _watches_all_it_selects(task: TaskBuilder) -> bool:
@@ -81,10 +81,8 @@ def _translated(watch: WatchSettings, written: list[str], task: TaskBuilder) -> 
     for text in map(str.strip, written):
         prefix, _, rest = text.partition(":")
         if prefix in ("jq", "jqraw"):
-            if (path := json_path(rest)) is None:
-                task.pause(f"the jq filter {rest[:200]!r} does more than pick values; write it as a JSONPath")
+            if not (text := from_jq(rest, task)):
                 continue
-            text = f"json:{path}"
         elif prefix in ("xpath", "xpath1") or text.startswith("/"):
             text = f"xpath:{(text if text.startswith('/') else rest).strip()}"
         selectors.append(text if watch.uses_browser else with_tbody(text))
@@ -102,8 +100,7 @@ def convert_triggers(watch: WatchSettings, task: TaskBuilder) -> None:
     conditions: list[Rule] = [{"disappears": _term(text)} for text in blockers] + _conditions(watch.own, task)
     if kinds and triggers and not task.fields.keys() & {"keepLines", "extract"}:
         # With some kinds of lines switched off, the trigger is sought in the changed lines alone.
-        task.add("keepLines", map(line_pattern, triggers), "trigger text")
-        task.fields.get("extra", {}).pop("minLength", None)
+        task.keep_only_lines(map(_line_pattern, triggers), "trigger text")
         task.note("it watches only the lines with its trigger text, which gives the same alerts")
     elif triggers:
         conditions.insert(0, {"appears": [_term(text) for text in triggers]})
@@ -118,7 +115,7 @@ def convert_triggers(watch: WatchSettings, task: TaskBuilder) -> None:
 
 
 def _term(text: str) -> str:
-    return f"/{line_pattern(text)}/" if _split_regex(text) else text.strip()
+    return f"/{_line_pattern(text)}/" if _split_regex(text) else text.strip()
 
 
 def _is_ignored(text: str, task: TaskBuilder) -> bool:
@@ -145,10 +142,8 @@ def _kinds_of_lines(own: MonitorOptions, task: TaskBuilder) -> list[Rule]:
 
 def _conditions(own: MonitorOptions, task: TaskBuilder) -> list[Rule]:
     rules = []
-    for item in own.items("conditions"):
-        field, operator, value = parts = [
-            *map(MonitorOptions(item, "a condition").text, ("field", "operator", "value"))
-        ]
+    for condition in own.sections("conditions", "a condition"):
+        field, operator, value = parts = [*map(condition.text, ("field", "operator", "value"))]
         if not {"", "None"}.isdisjoint(parts):
             continue
         if field == "extracted_number" and (number := number_of(value)) is not None:

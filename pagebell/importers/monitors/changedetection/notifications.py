@@ -93,7 +93,7 @@ def _template(
         if not source.strip() or (_DEFAULT_TEMPLATE.fullmatch(source.strip()) and not is_payload):
             continue
         try:
-            template[part] = translate_template(source, watch)
+            template[part] = _translate_template(source, watch)
         except InvalidInputError as error:
             report = task.pause if is_payload else task.note
             report(f"{key} gives way to Pagebell's message, because {error}; give the target a template")
@@ -124,7 +124,7 @@ _VARIABLES = {
 }
 
 
-def translate_template(source: str, watch: WatchSettings) -> str:
+def _translate_template(source: str, watch: WatchSettings) -> str:
     """Raises InvalidInputError. The template is parsed, and nothing in it is run."""
     return _translated(source, ", ".join(filter(None, watch.tag_names)))
 

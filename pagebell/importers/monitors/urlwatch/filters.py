@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.patterns import group_names, literal, translated, with_groups, within_a_line
-from pagebell.importers.monitors.selectors import json_path, with_tbody
+from pagebell.importers.monitors.selectors import from_jq, with_tbody
 from pagebell.importers.monitors.task_builder import TaskBuilder
 from pagebell_core.errors import InvalidInputError
 
@@ -80,11 +80,11 @@ _XML_TAG = re.compile("</?[a-zA-Z]")
 
 def convert_filters(chain: list[JobFilter], task: TaskBuilder, is_webchanges: bool) -> None:
     chain = [each for index, each in enumerate(chain) if _is_converted(each, index == len(chain) - 1, task)]
-    selecting = [each for each in chain if each.name in SELECTING]
-    editing = [each for each in chain if each.name in LINE_FILTERS]
+    selecting = [each for each in chain if each.name in _SELECTING]
+    editing = [each for each in chain if each.name in _LINE_FILTERS]
     _require_order(chain, task)
-    convert_selection(selecting, task)
-    convert_line_filters(editing, task)
+    _convert_selection(selecting, task)
+    _convert_line_filters(editing, task)
     patterns = " ".join(each.argument or each.options.text("re") for each in editing)
     if output := _output(chain, patterns, task, is_webchanges):
         task.fields["output"] = output
@@ -99,7 +99,7 @@ def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
     name = each.name
     if name in ("strip", "striplines") and not each.argument.strip():
         return False
-    if name in (*SELECTING, *_READING, *LINE_FILTERS):
+    if name in (*_SELECTING, *_READING, *_LINE_FILTERS):
         return True
     if name in _SHELL:
         task.pause(f"the filter {name} runs a command, which Pagebell never does; try replace or extract")
@@ -113,7 +113,7 @@ def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
 
 
 def _require_order(chain: list[JobFilter], task: TaskBuilder) -> None:
-    stages = (SELECTING, ("html2text",), LINE_FILTERS)
+    stages = (_SELECTING, ("html2text",), _LINE_FILTERS)
     latest: tuple[int, str] = (0, "")
     for each in chain:
         stage = next((number for number, names in enumerate(stages) if each.name in names), None)
@@ -158,15 +158,15 @@ def _converted(converter: JobFilter, patterns: str, task: TaskBuilder, is_webcha
 
 
 _ATTRIBUTES = {"element-by-id": "id", "element-by-class": "class", "element-by-style": "style"}
-SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
+_SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
 _MAX_CHAINED = 5
 
 
-def convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
+def _convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
     if not filters:
         return
     selector = _chained(filters, task)
-    if selector is None:
+    if not selector:
         return
     for each in filters:
         if excluded := each.options.text("exclude"):
@@ -183,13 +183,10 @@ def convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
         task.fields["allowMissing"] = True
 
 
-def _chained(filters: list[JobFilter], task: TaskBuilder) -> str | None:
+def _chained(filters: list[JobFilter], task: TaskBuilder) -> str:
     """Each filter searches what the one before it picked, that element included."""
     if all(each.name == "jq" for each in filters):
-        program = " | ".join(each.argument for each in filters)
-        if (path := json_path(program)) is None:
-            task.pause(f"the jq filter {program[:200]!r} does more than pick values; write it as a JSONPath")
-        return path and f"json:{path}"
+        return from_jq(" | ".join(each.argument for each in filters), task)
     selectors = [_selector(each, task) for each in filters if each.name != "jq"]
     if len(filters) > _MAX_CHAINED or (
         len(filters) > 1 and {"xpath", "jq"} & {each.name for each in filters}
@@ -260,11 +257,11 @@ def _as_xpath(selector: str) -> str | None:
 
 _REWRITING = ("re.sub", "re.findall", "strip")
 _ARRANGING = {"sort": "sortLines", "remove-duplicate-lines": "uniqueLines", "remove_repeated": "uniqueLines"}
-LINE_FILTERS = ("grep", "grepi", "keep_lines_containing", "delete_lines_containing", *_REWRITING, *_ARRANGING)
+_LINE_FILTERS = (*_KEEPING, *_DROPPING, *_REWRITING, *_ARRANGING)
 _ESCAPE = re.compile(r"\\(?:g<(\w{1,50})>|([1-9][0-9]?)|(.))", re.DOTALL)
 
 
-def convert_line_filters(filters: list[JobFilter], task: TaskBuilder) -> None:
+def _convert_line_filters(filters: list[JobFilter], task: TaskBuilder) -> None:
     for index, each in enumerate(filters):
         later = filters[index + 1 :]
         if each.name in _ARRANGING:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.selectors import from_playwright
-from pagebell.importers.monitors.task_builder import TaskBuilder, duration
+from pagebell.importers.monitors.task_builder import MAX_TIMEOUT_SECONDS, TaskBuilder, duration
 from pagebell.importers.monitors.urlwatch.filters import JobFilter, convert_filters, read_chain
 from pagebell_core.errors import InvalidInputError
 
@@ -71,10 +71,10 @@ def build_task(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBu
         task.fields["paused"] = True
     if note := job.text("note"):
         task.fields["other"] = {"notes": note}
-    convert_fetching(job, task)
+    _convert_fetching(job, task)
     convert_filters(read_chain(job, "filter"), task, is_webchanges)
     if job.flag("empty_as_transient"):
-        task.fields.setdefault("extra", {})["minLength"] = 1
+        task.require_text()
     _convert_diff_options(job, task)
     _report_unused(job, task)
     return task
@@ -122,10 +122,7 @@ def _report_unused(job: MonitorOptions, task: TaskBuilder) -> None:
             task.pause(f"{key[:100]} did not carry over; {advice}")
 
 
-_MAX_TIMEOUT = 300
-
-
-def convert_fetching(job: MonitorOptions, task: TaskBuilder) -> None:
+def _convert_fetching(job: MonitorOptions, task: TaskBuilder) -> None:
     # webchanges also takes the name of a browser here.
     named = job.text("use_browser").lower() not in ("", "false", "no", "off")
     in_browser = job.is_set("navigate") or named or job.text("kind") == "browser"
@@ -174,8 +171,8 @@ def _convert_connection(job: MonitorOptions, task: TaskBuilder) -> None:
     if proxy := job.text("proxy") or job.text(f"{scheme}_proxy"):
         task.set("proxy", proxy, "the proxy")
     if job.text("timeout"):
-        if not 0 < (seconds := job.number("timeout")) <= _MAX_TIMEOUT:
-            seconds = _MAX_TIMEOUT
+        if not 0 < (seconds := job.number("timeout")) <= MAX_TIMEOUT_SECONDS:
+            seconds = MAX_TIMEOUT_SECONDS
             task.note("its timeout is cut to 5m, the longest that Pagebell waits")
         task.set("timeout", duration(seconds), "timeout", pauses=False)
 

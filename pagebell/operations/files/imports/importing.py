@@ -49,7 +49,10 @@ def _next_batch(items: Iterator[ImportEntry | ImportLoss], report: ImportReport)
     entries: list[ImportEntry] = []
     try:
         while len(entries) < BATCH and (item := next(items, None)):
-            report.notes.append(item.what) if isinstance(item, ImportLoss) else entries.append(item)
+            if isinstance(item, ImportLoss):
+                report.notes.append(item.what)
+            else:
+                entries.append(item)
     except InvalidInputError as error:
         if not (entries or report.entries):
             raise
