@@ -1,4 +1,4 @@
-"""Whether an import grows in line with its tasks: `python -m benchmarks.importing [--mongo URL]`.
+"""Measure how an import grows with its tasks: `python -m benchmarks.importing [--mongo URL]`.
 
 Each import is the real command in a process of its own, into an empty store. Start-up is measured with one
 task and taken off the time per task.
@@ -70,7 +70,7 @@ def empty_store(mongo):
 
 
 def measure(path, settings, expected, count):
-    """Seconds, and the peak of memory in MiB."""
+    """Run one import, and return its seconds and its peak memory in MiB."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PAGEBELL_")}
     command = [sys.executable, "-m", "pagebell", "import", path, "--json"]
     started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Writing a file that only its owner can read, and that is never seen half written."""
+"""Write a file that only its owner can read, and that is never seen half written."""
 
 import os
 import tempfile
@@ -12,7 +12,7 @@ from pagebell_core.errors import PagebellError
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """An older file stays until the block has ended well. A pipe or a device is written as it is."""
+    """Open a file that replaces an older one once the block succeeds. A pipe or device is written as is."""
     try:
         if path.exists() and not path.is_file():
             with path.open("wb") as stream:

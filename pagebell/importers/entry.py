@@ -1,4 +1,4 @@
-"""What every reader makes of a file: one entry for each task in it."""
+"""Define what every reader makes of a file: one entry for each task in it."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,7 +10,7 @@ from pagebell_core.task.documents import Fields
 
 
 class ImportLoss(Struct, frozen=True):
-    """Something of another tool's task that did not carry over."""
+    """A setting of another tool's task that did not carry over, or a note on the whole file."""
 
     what: str
     """A sentence for the user."""
@@ -27,11 +27,11 @@ class ImportedSnapshot(Struct, frozen=True):
 
 class ImportEntry(Struct, frozen=True):
     place: str
-    """Where it stands in the file, for messages."""
+    """The entry's row or line in the file, for messages."""
     content: Fields | InvalidInputError
     losses: Sequence[ImportLoss] = ()
     origin: str | None = None
-    """Where it comes from another monitor: that tool and its own lasting name for the task."""
+    """For a task from another monitor, that tool's name and its own stable name for the task."""
     snapshots: Callable[[], Iterator[ImportedSnapshot | ImportLoss]] | None = None
     """Reads the task's history, oldest first, while the file is still open."""
 
@@ -40,10 +40,10 @@ class FileFormat(Struct, frozen=True):
     """One kind of file that tasks can be read from."""
 
     key: str
-    """For scripts, so it never changes."""
+    """The name in JSON output, which never changes."""
     name: str
     """Completes "Found …", as in "a changedetection.io backup"."""
     recognises: Callable[[ImportSource], bool]
-    """Quick, and by the content alone: `source.head`, or the names in `source.folder`."""
+    """Decides quickly, and by the content alone: `source.head`, or the names in `source.folder`."""
     read: Callable[[ImportSource], Iterator[ImportEntry | ImportLoss]]
     """A loss on its own is about the whole file. Raises InvalidInputError if the rest cannot be read."""

@@ -1,4 +1,4 @@
-"""One read-only view of a zip file or a folder. Nothing is extracted, and no name or link leads outside."""
+"""Read a zip file or a folder through one interface. Nothing is extracted, and no name or link leads out."""
 
 import lzma
 import os
@@ -26,14 +26,14 @@ _ENCRYPTED = 1
 
 
 class Folder(ABC):
-    """Names are relative, with `/` between their parts. Reading raises InvalidInputError."""
+    """A tree of files, whose names are relative and joined by `/`. Reading raises InvalidInputError."""
 
     def __init__(self, sizes: Mapping[str, int]) -> None:
         self._sizes = dict(sorted(sizes.items()))
 
     @property
     def names(self) -> KeysView[str]:
-        """Of every regular file, sorted."""
+        """The sorted names of all regular files."""
         return self._sizes.keys()
 
     def __contains__(self, name: str) -> bool:
@@ -43,7 +43,7 @@ class Folder(ABC):
         return self._sizes[name]
 
     def find(self, base_name: str) -> str | None:
-        """The file of this name that lies least deep, since people zip a folder with its parents."""
+        """Return the least deep file of this name, since people zip a folder with its parents."""
         matches = (name for name in self._sizes if name.rpartition("/")[2] == base_name)
         return min(matches, key=lambda name: name.count("/"), default=None)
 
@@ -56,7 +56,7 @@ class Folder(ABC):
 
     @contextmanager
     def open(self, name: str, limit: int | None = MAX_MEMBER_BYTES) -> Iterator[IO[bytes]]:
-        """For reading piece by piece."""
+        """Open a file for reading in pieces, and turn any damage into InvalidInputError."""
         if name not in self._sizes:
             raise InvalidInputError(f"{name} is missing")
         if limit is not None and self._sizes[name] > limit:
@@ -74,7 +74,7 @@ class Folder(ABC):
 
 
 class ZipFolder(Folder):
-    """Over a file that the caller keeps open."""
+    """The members of a zip file, which the caller keeps open."""
 
     def __init__(self, file: IO[bytes]) -> None:
         _require_few(_count_members(file))
@@ -127,7 +127,7 @@ class DiskFolder(Folder):
 
 
 def _count_members(file: IO[bytes]) -> int:
-    """By their signature, because zipfile makes an object of each before it can tell."""
+    """Count members by their signature, because zipfile makes an object of each before it can tell."""
     file.seek(0)
     return sum(piece.count(b"PK\x01\x02") for piece in iter(lambda: file.read(MIB), b""))
 
@@ -138,7 +138,7 @@ def _require_few(members: int) -> None:
 
 
 def _name_of(member: zipfile.ZipInfo) -> str | None:
-    """None for what is no regular file inside the archive, and for what macOS adds."""
+    """Return the member's path, or None if it is no regular file inside the archive, or macOS added it."""
     parts = [part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".")]
     is_link = stat.S_ISLNK(member.external_attr >> 16)
     if is_link or member.filename.endswith(("/", "\\")) or {"..", "__MACOSX"}.intersection(parts):

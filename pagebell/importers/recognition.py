@@ -1,4 +1,4 @@
-"""Which format a source is in, by its content."""
+"""Recognise the format of a source by its content."""
 
 import re
 
@@ -32,7 +32,7 @@ _UNREAD = {
 
 
 def format_of(source: ImportSource) -> FileFormat | None:
-    """Raises InvalidInputError, with what to do, for a kind of file that is known to hold no tasks."""
+    """Return the format, if any. A kind of file that is known to hold no tasks raises InvalidInputError."""
     for signature, refusal in _UNREAD.items():
         if source.starts_with(signature):
             raise InvalidInputError(refusal)
@@ -44,7 +44,7 @@ def format_of(source: ImportSource) -> FileFormat | None:
 
 
 def recognise(source: ImportSource) -> FileFormat:
-    """Raises InvalidInputError with what to do."""
+    """Return the format, or raise InvalidInputError with what to do instead."""
     if (found := format_of(source)) is None:
         raise InvalidInputError(_why_not(source))
     return found

@@ -1,4 +1,4 @@
-"""What is being imported: a text file, a zip file or a folder."""
+"""Open what is being imported: a text file, a zip file or a folder."""
 
 import io
 import os
@@ -17,7 +17,7 @@ HEAD_CHARACTERS = 64 * 1024
 
 
 class ImportSource:
-    """Reading raises InvalidInputError. Messages leave out the name, which the caller puts in front."""
+    """A file or folder to import. Reading raises InvalidInputError, and the caller adds the name to it."""
 
     def __init__(self, name: str, content: IO[bytes] | Folder) -> None:
         """A file must be seekable, and stay open while the source is in use."""

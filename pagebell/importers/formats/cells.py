@@ -1,4 +1,4 @@
-"""What people type into a spreadsheet's cells. Each function raises InvalidInputError rather than guess."""
+"""Parse what people type into a spreadsheet's cells. Ambiguous text raises InvalidInputError."""
 
 import re
 from decimal import Decimal
@@ -33,7 +33,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
 _QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
 _PYTHON_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
-"""As pandas and Python's own CSV writer leave a list of texts."""
+"""Matches a list of texts as pandas and Python's own CSV writer leave it."""
 _MAIL = re.compile(r"[^\s@:/]+@[^\s@:/]+")
 _BETWEEN_TARGETS = re.compile(r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:))(?=[^ :@]{1,200}[:@])", re.I)
 _UNITS = {
@@ -51,14 +51,14 @@ _UNITS = {
 
 
 def clean(cell: str) -> str:
-    """Without stray spaces, and without what keeps a spreadsheet from reading it as a formula."""
+    """Remove stray spaces, and the guard that keeps a spreadsheet from reading the cell as a formula."""
     text = cell.strip().strip(_INVISIBLE).strip()
     guarded = _GUARDED.fullmatch(text) if text.startswith(("'", "=")) else None
     return (guarded[1] or guarded[2] or "").strip() if guarded else text
 
 
 def web_address(text: str) -> str:
-    """One without a scheme gets `https://`."""
+    """Remove the quotes around an address, and add `https://` to one without a scheme."""
     if quoted := _QUOTED.fullmatch(text):
         text = "".join(quoted.groups("")).strip()
     return f"https://{text}" if _HOST.fullmatch(text) else text
@@ -75,7 +75,7 @@ def truth(text: str) -> bool:
 
 
 def _plain_digits(text: str) -> str:
-    """Without full-width forms, and without an exponent."""
+    """Rewrite a number without full-width digits and without an exponent."""
     text = normalize("NFKC", text)
     if re.fullmatch("-?[0-9](?:[.,][0-9]{1,17})?[eE][-+]?[0-9]{1,2}", text):
         number = f"{Decimal(text.replace(',', '.')).normalize():f}"
@@ -84,7 +84,7 @@ def _plain_digits(text: str) -> str:
 
 
 def unlike_thousands(number: str) -> str:
-    """For a number that is known to have a decimal point."""
+    """Add a zero after exactly three decimals, so that the point cannot pass for a thousands separator."""
     return f"{number}0" if re.search(r"\.[0-9]{3}$", number) else number
 
 
@@ -97,7 +97,7 @@ def whole_number(text: str) -> int:
 
 
 def amount(text: str) -> str:
-    """With a decimal point, and without separators of thousands. A percent sign stays."""
+    """Rewrite a number with a decimal point and no thousands separators. A percent sign stays."""
     digits = re.sub(r"[\s'’$€£¥]", "", _plain_digits(text)).replace("−", "-")
     if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", digits):
         whole = re.sub("[.,]", "", digits)
@@ -117,7 +117,7 @@ def unit_named(word: str) -> str | None:
 
 
 def duration(text: str, unit: str | None = None) -> str:
-    """From `15 minutes`, `daily`, `0:15:00`, or a number where the header names the unit."""
+    """Convert `15 minutes`, `daily`, `0:15:00`, or a number whose unit the header names, to a duration."""
     words = text.lower().removeprefix("every ").rstrip(".")
     if re.fullmatch(r"(?i:every )?[0-9.,]*\s*M\.?", text):
         raise InvalidInputError(f"{text!r} may be minutes or months; write it like 5m, or like 30d")
@@ -145,7 +145,7 @@ def labels(text: str) -> list[str]:
 
 
 def targets(text: str) -> list[str]:
-    """A comma with no space or scheme after it is part of a target."""
+    """Split a cell into targets. A comma with no space or scheme after it is part of a target."""
     found: list[str] = []
     for target in _BETWEEN_TARGETS.split(" ".join(text.split())):
         addresses = labels(target)
@@ -161,7 +161,7 @@ def identifier(text: str) -> object:
 
 
 def structure(text: str) -> object | None:
-    """The list or object that a cell holds as JSON. `[data-price]` and `[0-9]` are none."""
+    """Return the list or object that a cell holds as JSON. Selectors such as `[data-price]` give None."""
     if _PYTHON_LIST.fullmatch(text):
         return re.findall("'([^']*)'", text)
     if not re.match(r"""\[\s*["{\]]|\{\s*["}]""", text):

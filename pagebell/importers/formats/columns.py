@@ -1,9 +1,8 @@
-"""Which field of a task a table's header names, and how its cells are read."""
+"""Map a table's headers to the fields of a task, and choose how each column's cells are read."""
 
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from functools import partial
 
 from msgspec import Struct, field
 
@@ -15,7 +14,7 @@ from pagebell_core.task.rule import Rule
 
 URL = "pageURL"
 ENABLED = "enabled"
-"""No field, but the opposite of `paused`."""
+"""A column that is no field of a task, but stands for the opposite of `paused`."""
 
 _SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
@@ -92,15 +91,14 @@ class Column(Struct, frozen=True):
         return self.path in DATE_FIELDS
 
     def read(self, text: str) -> object:
-        """Raises InvalidInputError."""
+        """Parse a cell of this column. Raises InvalidInputError."""
         if self.path not in ("body", "extra.alias") and (value := cells.structure(text)) is not None:
             return value
         if self.holds_dates:
             return self.dates.read(text)
-        is_duration = self.path in _DURATIONS
-        return (partial(cells.duration, unit=self.unit) if is_duration else _READERS.get(self.path, str))(
-            text
-        )
+        if self.path in _DURATIONS:
+            return cells.duration(text, self.unit)
+        return _READERS.get(self.path, str)(text)
 
 
 def path_named(header: str) -> str | None:
@@ -117,16 +115,17 @@ def path_named(header: str) -> str | None:
 
 
 def _without_unit(header: str) -> tuple[str, str | None]:
-    """`Interval (minutes)` is `Interval` and `m`."""
+    """Split a header such as `Interval (minutes)` into `Interval` and `m`."""
     found = re.fullmatch(r"(.+?)[ _(\[]+(?:in )?([a-z]+)[)\]]?", header, re.I)
     unit = cells.unit_named(found[2]) if found else None
     return (found[1], unit) if found and unit else (header, None)
 
 
 def columns_of(headers: Sequence[str], urls_at: int | None = None) -> list[Column]:
-    """Of two headers for one field the more exact wins, unless it is a list. Raises InvalidInputError.
+    """Map the headers to columns. Raises InvalidInputError.
 
-    `urls_at` is the column of URLs, whatever the headers say.
+    Of two headers for one field the more exact wins, unless the field is a list. `urls_at` is the column of
+    URLs, whatever the headers say.
     """
     named = [(index, header) for index, header in enumerate(headers) if header and index != urls_at]
     columns = [] if urls_at is None else [Column(urls_at, headers[urls_at], URL)]

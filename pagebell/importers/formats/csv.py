@@ -1,4 +1,4 @@
-"""CSV and its kin, with whichever separator gives a header."""
+"""Read tasks from CSV or TSV, with whichever separator gives the best header."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _DECLARED = re.compile(r'"?sep=([^\w\n"])', re.I)
 
 
 def _dialect(source: ImportSource) -> tuple[str, Row] | None:
-    """The separator and the header."""
+    """Return the separator and the header, or None if the text is no table."""
     declared = _DECLARED.match(source.head)
     found = [
         (separator, header)

@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets spell them, read a column at a time."""
+"""Parse dates as people and spreadsheets spell them, and refuse those that are ambiguous."""
 
 # A cell names no zone; its task supplies one.
 # ruff: noqa: DTZ001
@@ -23,7 +23,7 @@ _FIX = "write it like 2027-03-04"
 
 
 class DateColumn:
-    """Show it every cell first: one date such as 25/03/2027 settles whether days or months come first."""
+    """Parses one column. Let it `see` every cell first: a date like 25/03/2027 settles the order for all."""
 
     def __init__(self) -> None:
         self._day_first: set[bool] = set()
@@ -35,7 +35,7 @@ class DateColumn:
                 self._day_first.add(first > 12)
 
     def read(self, text: str) -> str:
-        """As ISO 8601, with a zone only if the cell names one. Raises InvalidInputError."""
+        """Return the date in ISO 8601, with a zone only if the cell names one. Raises InvalidInputError."""
         if re.fullmatch("[0-9]{10}|[0-9]{12,14}", text):
             return to_iso(int(text) * (SECOND if len(text) == 10 else 1))
         try:
@@ -72,7 +72,7 @@ class DateColumn:
 
 
 def with_iso_dates(task: Fields) -> Fields:
-    """Respells the dates that a task document cannot hold as they are. Raises InvalidInputError."""
+    """Rewrite a task document's dates in ISO 8601 where they need it. Raises InvalidInputError."""
     for name in DATE_FIELDS:
         if isinstance(text := task.get(name), str) and text.strip() and not _is_instant(text):
             try:

@@ -1,4 +1,4 @@
-"""JSON and MongoDB's Extended JSON: one value, an array, or one value after another."""
+"""Parse JSON and MongoDB's Extended JSON: one value, an array, or one value after another."""
 
 import json
 import re

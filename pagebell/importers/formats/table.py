@@ -24,21 +24,21 @@ MAX_COLUMNS = 256
 
 
 class Row(Struct, frozen=True):
-    """One that is not blank."""
+    """A row of a table that is not blank."""
 
     number: int
     cells: Sequence[str]
     links: Mapping[int, str] = field(default_factory=dict)
-    """Where cells lead, by their index."""
+    """The targets of hyperlinks, by the index of their cell."""
     fault: str | None = None
-    """Why it cannot be read."""
+    """Why the row cannot be read, if it cannot."""
 
     def cell(self, index: int) -> str:
         return self.cells[index] if index < len(self.cells) else ""
 
     @property
     def has_url(self) -> bool:
-        """A header such as `extra.alias` would pass for a host."""
+        """Whether a cell holds a URL. Headers such as `extra.alias` look like hosts, and do not count."""
         return bool(self.links) or any(is_url(cell) and not path_named(cell) for cell in self.cells)
 
 
@@ -51,7 +51,7 @@ def find_header(top: Sequence[Row]) -> Row | None:
 
 
 def _by_name(top: Sequence[Row]) -> Row | None:
-    """Of the rows above the first URL that name a column of URLs, the one that names most fields."""
+    """Of the rows above the first URL that name a column of URLs, return the one that names most fields."""
     candidates = []
     for row in top:
         if URL in map(path_named, row.cells[:MAX_COLUMNS]):
@@ -62,7 +62,7 @@ def _by_name(top: Sequence[Row]) -> Row | None:
 
 
 def _by_content(top: Sequence[Row]) -> Row | None:
-    """The row above the first URL. Single cells are a list with a title, and no table."""
+    """Return the row above the first URL, unless the rows are single cells, as in a list with a title."""
     first = next((index for index, row in enumerate(top) if row.has_url), 0)
     if not first or not _is_wide(header := top[first - 1]):
         return None
@@ -80,7 +80,7 @@ def known_columns(header: Row) -> int:
 
 
 def unnamed_urls(header: Row, below: Sequence[Row]) -> int | None:
-    """The one column that holds URLs under a header of its own, unless one that is headed so has them."""
+    """Return the only column with URLs under an unknown header, unless a column headed URL holds them."""
     paths = {index: path_named(cell) for index, cell in enumerate(header.cells[:MAX_COLUMNS]) if cell}
     if any(path == URL and _holds_urls(index, below) for index, path in paths.items()):
         return None
@@ -109,7 +109,7 @@ _FREE_TEXT = ("extra.alias", "extra.detectWord", "body", "when.appears", "when.d
 def read_table(
     header: Row, rows: Callable[[], Iterator[Row]], sheet: str = ""
 ) -> Iterator[ImportEntry | ImportLoss]:
-    """`rows` starts from the top each time. `sheet` goes in front of each place."""
+    """Yield an entry for each row. `rows` starts from the top at each call, and `sheet` prefixes places."""
     urls_at = unnamed_urls(header, top_of(row for row in rows() if row.number > header.number))
     try:
         if any(header.cells[MAX_COLUMNS:]):
@@ -164,7 +164,7 @@ def _require_in_shape(row: Row, columns: Sequence[Column]) -> None:
 
 
 def _values(row: Row, columns: Sequence[Column]) -> Fields:
-    """By path."""
+    """Return the row's values by the dotted path of their field."""
     values: Fields = {}
     for column in columns:
         text = row.cell(column.index)

@@ -1,4 +1,4 @@
-"""Pagebell's own task documents, in JSON or YAML: one, a list, or `tasks` with their `defaults`."""
+"""Read Pagebell's own task documents from JSON or YAML: one, a list, or `tasks` with their `defaults`."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class _Part(Struct, frozen=True):
 
 
 def read_task_file(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
-    """Raises InvalidInputError."""
+    """Yield an entry for each task of the file. Raises InvalidInputError."""
     for part in _parts(source):
         if _holds_tasks(part.value):
             yield from _listed(part, *_defaults_and_tasks(part))
@@ -46,7 +46,7 @@ def read_task_file(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
 
 
 def name_of(source: ImportSource) -> str | None:
-    """The `name` that stands beside `tasks`."""
+    """Return the `name` that stands beside `tasks`, if there is one."""
     for part in _parts(source):
         if _holds_tasks(part.value) and part.value.get("name") is not None:
             return str(part.value["name"])
@@ -68,7 +68,7 @@ def _parts(source: ImportSource) -> Iterator[_Part]:
 
 
 def _untagged(value: object) -> object:
-    """In place, because a document knows its lists by their identity."""
+    """Decode Extended JSON in place, because a document finds the lines of its lists by their identity."""
     if isinstance(value, list):
         value[:] = map(_untagged, value)
     elif isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""A list of URLs, one on each line."""
+"""Read tasks from a list of URLs, one on each line."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
 
 
 def _require_one_column(head: str) -> None:
-    """A comma may be part of a URL, so columns without a header would be read as wrong addresses."""
+    """Refuse columns without a header. A comma may be part of a URL, so they would give wrong addresses."""
     lines = [(number, line) for number, line in _lines(iter(head.split("\n"))) if is_url(line)]
     if all(_SEPARATOR.search(line) for _, line in lines):
         for number, line in lines:

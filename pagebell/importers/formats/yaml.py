@@ -1,4 +1,4 @@
-"""YAML within limits, in which a value means what it looks like.
+"""Parse YAML within limits, so that a value means what it looks like.
 
 Only `true`, `false`, `null`, `~` and numbers in their shortest spelling are anything but text. So `no`,
 `12:30`, `010`, `1.10` and `2027-03-04` stay as they were typed, and every key is text.
@@ -45,12 +45,12 @@ class YamlDocument(Struct, frozen=True):
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     def line_of(self, items: list[Any], index: int) -> int:
-        """Where an item of one of the document's lists starts."""
+        """Return the line where an item of one of the document's lists starts."""
         return self._item_lines[id(items)][index]
 
 
 def read_yaml(text: str) -> Iterator[YamlDocument]:
-    """Each document that is not empty. Raises InvalidInputError, as `line N: cause`."""
+    """Yield each document that is not empty. Raises InvalidInputError, as `line N: cause`."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInputError("the YAML is larger than 64 MiB; split it, or use JSON Lines")
     try:
@@ -64,7 +64,7 @@ def read_yaml(text: str) -> Iterator[YamlDocument]:
 
 
 def plain_value(text: str) -> object:
-    """What text without quotes stands for. A writer must quote each text that this would change."""
+    """Return the value of text without quotes. A writer must quote each text that this would change."""
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):

@@ -1,4 +1,4 @@
-"""Distill's JSON export, in which a monitor's config, schedule and rule are JSON inside strings."""
+"""Read Distill's JSON export, in which a monitor's config, schedule and rule are JSON inside strings."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
-from pagebell.importers.monitors.options import MonitorOptions, number_of
+from pagebell.importers.monitors.options import MonitorOptions, number_of, parse_options
 from pagebell.importers.monitors.patterns import literal, translated, with_groups
 from pagebell.importers.monitors.selectors import select_any
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, duration, joined
@@ -35,7 +35,7 @@ _ACCESS = {"macro": "steps", "macro_id": "steps", "session_id": "login", "proxy_
 
 
 def _build_task(monitor: MonitorOptions) -> TaskBuilder:
-    """Raises InvalidInputError."""
+    """Convert one monitor to a task. Raises InvalidInputError."""
     task = TaskBuilder(monitor.text("uri"))
     tags = [
         MonitorOptions(tag if isinstance(tag, dict) else {"name": tag}, "a tag")
@@ -129,7 +129,7 @@ def _convert_selections(selections: list[MonitorOptions], task: TaskBuilder) -> 
 
 
 def _selectors(item: object, task: TaskBuilder) -> list[str]:
-    """One for the element's text, and one for each attribute that is watched."""
+    """Return a selector for the element's text, and one for each attribute that is watched."""
     pick = MonitorOptions(item, "a selector")
     kind, expression = pick.text("type"), pick.text("expr").strip()
     if kind not in ("css", "xpath"):
@@ -168,7 +168,7 @@ _MOVES = {
 
 
 class _NoCounterpartError(Exception):
-    """Names the condition."""
+    """Raised with the name of a condition that Pagebell has no rule for."""
 
 
 class _Test(Struct, frozen=True):
@@ -182,7 +182,7 @@ class _Test(Struct, frozen=True):
 
     @property
     def pattern(self) -> str | None:
-        """What a test for some text looks for."""
+        """The pattern that the test looks for, if it looks for text."""
         return {
             "contains": "(?i)" + literal(self.text),
             "match_regex": _javascript_pattern(self.operand),
@@ -199,7 +199,7 @@ class _Group(Struct, frozen=True):
 
 
 def _javascript_pattern(value: object) -> str:
-    """Of `{expr, flags}` or a bare text; empty where there is none."""
+    """Convert `{expr, flags}` or a bare text to a pattern, which is empty where there is none."""
     regex = MonitorOptions(value if isinstance(value, dict) else {"expr": value, "flags": "im"}, "regexp")
     return regex.text("expr") and translated(regex.text("expr"), regex.text("flags"))
 
@@ -236,7 +236,7 @@ def _watch_matching_lines(pattern: str, task: TaskBuilder) -> None:
 
 
 def _listed(items: object, depth: int) -> _Test | _Group:
-    """`["or", ["and", ["contains", "$new", "sale"]]]`."""
+    """Parse the newer form of conditions, such as `["or", ["and", ["contains", "$new", "sale"]]]`."""
     match items:
         case ["or" | "and" as word, *parts] if depth < _MAX_DEPTH:
             return _Group("any" if word == "or" else "all", [_listed(part, depth + 1) for part in parts])
@@ -259,7 +259,7 @@ def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
 
 
 def _rule(node: _Test | _Group, task: TaskBuilder) -> Rule | None:
-    """None for what always holds."""
+    """Convert conditions to a rule, or to None if they always hold."""
     if isinstance(node, _Test):
         return _test_rule(node, task)
     rules = [_rule(part, task) for part in node.parts]

@@ -1,4 +1,4 @@
-"""Another tool's settings, read by type, with a record of which were looked at."""
+"""Read another tool's settings by type, and keep track of which were read."""
 
 import json
 import math
@@ -12,7 +12,7 @@ _LARGEST = 1e15
 
 
 class MonitorOptions:
-    """A value of the wrong type raises InvalidInputError, which names the key and never the value."""
+    """A set of settings. A wrong type raises InvalidInputError, which names the key and never the value."""
 
     def __init__(self, values: object, name: str) -> None:
         if values is not None and not isinstance(values, dict):
@@ -32,14 +32,14 @@ class MonitorOptions:
         self._read.update(keys)
 
     def unread(self) -> Iterator[str]:
-        """The keys that are set and that nothing has asked for."""
+        """Yield the keys that are set and that nothing has asked for."""
         return (key for key, value in self.values.items() if value and key not in self._read)
 
     def text(self, key: str) -> str:
         return self._text(key, self.raw(key))
 
     def texts(self, key: str) -> list[str]:
-        """Without blank ones. One text counts as a list of one."""
+        """Read a list of texts, without the blank ones. A single text counts as a list of one."""
         return [text for item in self.items(key) if (text := self._text(key, item)).strip()]
 
     def items(self, key: str) -> list[object]:
@@ -57,7 +57,7 @@ class MonitorOptions:
         return [MonitorOptions(item, name) for item in self.items(key)]
 
     def embedded(self, key: str) -> "MonitorOptions":
-        """A section that may be written as JSON inside a text."""
+        """Read a section that may be written as JSON inside a text."""
         value = self.raw(key) or None
         return MonitorOptions(_parse_json(value, key) if isinstance(value, str) else value, key)
 
@@ -69,7 +69,7 @@ class MonitorOptions:
         return flag
 
     def number(self, key: str) -> float:
-        """0 where it is not set."""
+        """Read a number, which is 0 where the key is not set."""
         if (number := number_of(self.text(key).strip() or "0")) is None:
             raise InvalidInputError(f"{key} is not a number")
         return number

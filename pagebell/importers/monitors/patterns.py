@@ -1,4 +1,4 @@
-"""Python's and JavaScript's regular expressions as Pagebell's, in which `^` and `$` match at each line."""
+"""Convert Python's and JavaScript's patterns to Pagebell's, in which `^` and `$` match at each line."""
 
 import re
 from collections.abc import Collection
@@ -14,13 +14,16 @@ _IN_A_LINE = {r"\s": r"[^\S\n]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]"}
 
 
 def literal(text: str) -> str:
-    """Matches the text as it stands in Pagebell's, where spaces are single."""
+    """Return a pattern for the text as it appears once Pagebell has collapsed its spaces."""
     spaced = " " * text[:1].isspace() + normalise(text) + " " * text[-1:].isspace()
     return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", spaced if text.strip() else spaced[:1])
 
 
 def translated(pattern: str, flags: str = "", by_line: bool = False) -> str:
-    """`by_line` is for a pattern that meets one line at a time. What RE2 lacks is left for it to refuse."""
+    """Convert a pattern to RE2, and leave what RE2 lacks for it to refuse.
+
+    `by_line` says that the other tool applied the pattern to one line at a time.
+    """
     if leading := _LEADING_FLAGS.match(pattern):
         flags, pattern = flags + leading[1], pattern[leading.end() :]
     pieces = _pieces(pattern)
@@ -30,7 +33,7 @@ def translated(pattern: str, flags: str = "", by_line: bool = False) -> str:
 
 
 def _pieces(pattern: str) -> list[str]:
-    """One that is too long stays whole, and is refused for that."""
+    """Split a pattern into tokens. One that is too long stays whole, and is refused later for its length."""
     return _PIECE.findall(pattern) if len(pattern) <= MAX_EXPRESSION_LENGTH else [pattern]
 
 
@@ -39,12 +42,12 @@ def _in_re2(piece: str) -> str:
 
 
 def group_names(pattern: str) -> list[str]:
-    """One for each group, in order; empty where it has none."""
+    """Return the name of each group in order, which is empty for a group without one."""
     return [piece.partition("<")[2][:-1] for piece in _pieces(pattern) if _OPENS_GROUP.fullmatch(piece)]
 
 
 def with_groups(pattern: str, kept: Collection[int] = ()) -> str:
-    """The pattern, in which only the groups of these numbers still capture."""
+    """Rewrite the pattern so that only the groups with these numbers still capture."""
     pieces, number = [], 0
     for piece in _pieces(pattern):
         number += (opens := bool(_OPENS_GROUP.fullmatch(piece)))
@@ -53,7 +56,7 @@ def with_groups(pattern: str, kept: Collection[int] = ()) -> str:
 
 
 def within_a_line(pattern: str) -> str | None:
-    """Matches in a whole text what the pattern matches in each line alone. None where that is in doubt."""
+    """Rewrite the pattern so that no match spans lines. Return None where that is in doubt."""
     pieces = _pieces(pattern)
     bounded = [_without_newline(piece) for piece in pieces]
     rest = "".join(piece for piece, new in zip(pieces, bounded, strict=True) if new is None)

@@ -1,4 +1,4 @@
-"""Other tools' selectors as Pagebell's."""
+"""Convert other tools' selectors to Pagebell's."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _JQ_STEP = re.compile(
 
 
 def with_tbody(selector: str) -> str:
-    """For selectors written against a parser that, unlike a browser's, puts no `tbody` into a table."""
+    """Add `tbody` to a selector that was written for a parser which, unlike a browser's, inserts none."""
     if selector.startswith("xpath:"):
         return _XPATH_ROW.sub(r"\1/tbody/tr", selector)
     return _CSS_ROW.sub(r"\1 > tbody > tr", selector)
@@ -50,7 +50,7 @@ def from_jq(program: str, task: TaskBuilder) -> str:
 
 
 def select_any(task: TaskBuilder, selectors: list[str], source: str) -> None:
-    """Where one match among several selectors is enough. In a list of Pagebell's, each must match."""
+    """Set selectors of which one match is enough. In a plain list of Pagebell's, each must match."""
     task.add("cssSelector", dict.fromkeys(selectors), source)
     if not (taken := task.fields.pop("cssSelector", None)):
         return

@@ -1,4 +1,4 @@
-"""A task being put together from another tool's settings, with what it could not take."""
+"""Build a task from another tool's settings, and record those that do not carry over."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -18,10 +18,10 @@ _MAX_NAME = 1000
 
 
 class TaskBuilder:
-    """Each value is tried as it comes, so that one which Pagebell refuses costs a setting, not the task."""
+    """Validates each value as it is set, so that a bad one costs a setting and not the whole task."""
 
     def __init__(self, url: str) -> None:
-        """Raises InvalidInputError if that is no web address."""
+        """Raise InvalidInputError if `url` is no web address."""
         self.fields: dict[str, Any] = {"pageURL": require_web_url(url)}
         self._losses: dict[ImportLoss, None] = {}
 
@@ -30,17 +30,18 @@ class TaskBuilder:
         return list(self._losses)
 
     def note(self, what: str) -> None:
-        """For a difference under which the task still watches the same thing and misses no alert."""
+        """Report a difference under which the task still watches the same thing and misses no alert."""
         self._record(ImportLoss(what))
 
     def pause(self, what: str) -> None:
+        """Report a difference that changes what is watched or alerted, so that the task arrives paused."""
         self._record(ImportLoss(what, changes_meaning=True))
 
     def _record(self, loss: ImportLoss) -> None:
         self._losses[loss] = None
 
     def set(self, field: str, value: object, source: str, pauses: bool = True) -> bool:
-        """`source` is the other tool's name for it. Returns whether it was taken."""
+        """Set a field, or report why not, and return whether it was set. Reports call it `source`."""
         if problem := field_error(field, value):
             self._record(ImportLoss(f"{source} did not carry over: {problem}", pauses))
             return False
@@ -48,7 +49,7 @@ class TaskBuilder:
         return True
 
     def add(self, field: str, items: Iterable[object], source: str, pauses: bool = True) -> None:
-        """Appends to a list each of the items that Pagebell takes."""
+        """Append the valid items to a list, and report the others."""
         old, new = self.fields.get(field, []), list(items)
         if len(new) > (room := MAX_LIST_LENGTH - len(old)):
             self._record(
@@ -68,7 +69,7 @@ class TaskBuilder:
             self.set(field, old + valid, source, pauses)
 
     def add_headers(self, headers: dict[str, str]) -> None:
-        """A later header replaces an earlier one of the same name, in any letter case."""
+        """Add headers. A later one replaces an earlier one of the same name, in any letter case."""
         for name, value in headers.items():
             if name.lower() in ("connection", "content-length", "accept-encoding"):
                 self.note(f"the header {name} is left out, because Pagebell sets it itself")
@@ -107,7 +108,7 @@ class TaskBuilder:
 
 
 def field_error(field: str, value: object) -> str | None:
-    """Why a task cannot have this value, if it cannot."""
+    """Return the reason why a task cannot have this value, or None if it can."""
     try:
         parse_task({**_SMALLEST_TASK, field: value}, "UTC")
     except InvalidInputError as error:
@@ -116,11 +117,11 @@ def field_error(field: str, value: object) -> str | None:
 
 
 def duration(seconds: float) -> str:
-    """Exact, in the largest unit that divides it."""
+    """Write seconds as an exact duration, in the largest unit that divides them."""
     unit, size = next(((unit, size) for unit, size in _UNITS if seconds and seconds % size == 0), ("s", 1))
     return f"{seconds / size:.15g}{unit}"
 
 
 def joined(word: str, rules: list[Rule]) -> Rule:
-    """With `all` or `any`, and no wrapper around a single rule."""
+    """Join rules with `all` or `any`. A single rule is returned as it is."""
     return rules[0] if len(rules) == 1 else {word: rules}

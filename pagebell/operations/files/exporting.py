@@ -27,7 +27,7 @@ from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument, tagged
 TASKS_AT_ONCE = 100
 ROWS_AT_ONCE = 50
 MAX_CELL_UNITS = 32_000
-"""In UTF-16, as Excel counts. It spills a cell of more than 32,767 into the rows below."""
+"""The length of a cell in UTF-16, as Excel counts. It spills more than 32,767 into the rows below."""
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
@@ -37,7 +37,7 @@ class Exporter(Struct):
 
     context: Context
     only: Sequence[str] | None = None
-    """Keys of tasks; None for all."""
+    """The keys of the tasks to export, or None for all."""
     mask: bool = False
     tasks: int = 0
     with_credentials: int = 0
@@ -123,7 +123,7 @@ def _csv(rows: Sequence[Sequence[object]]) -> str:
 
 
 def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
@@ -144,5 +144,5 @@ _Dumper.add_representer(str, _text)
 
 
 def dump_yaml(value: object) -> str:
-    """`value` holds JSON's types only."""
+    """Write a value that holds only JSON's types as YAML."""
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NEVER_FOLD)

@@ -1,4 +1,4 @@
-"""changedetection.io: a backup zip or a data folder, in the old layout or the new."""
+"""Read a backup zip or a data folder of changedetection.io, in the old layout or the new."""
 
 import re
 from collections.abc import Iterator

@@ -17,12 +17,12 @@ OLD_SETTINGS = "url-watches.json"
 
 
 def find_settings(folder: Folder) -> str | None:
-    """The old file lingers beside the new one, and is stale there."""
+    """Find the settings file. The new one wins, because a stale old one may remain beside it."""
     return folder.find(NEW_SETTINGS) or folder.find(OLD_SETTINGS)
 
 
 class Datastore(Struct, dict=True):
-    """Reading raises InvalidInputError."""
+    """The files of one installation. Reading raises InvalidInputError."""
 
     main: MonitorOptions
     folder: Folder | None
@@ -46,11 +46,11 @@ class Datastore(Struct, dict=True):
         return self.folder is not None and self.root + name in self.folder
 
     def text(self, name: str) -> str:
-        """Empty if there is no such file."""
+        """Return a file's text, which is empty if there is no such file."""
         return self.folder.text(self.root + name) if self.folder is not None and name in self else ""
 
     def options(self, name: str) -> MonitorOptions:
-        """Empty if there is no such file."""
+        """Return the settings in a JSON file, which are empty if there is no such file."""
         return parse_options(self.text(name), name) if name in self else MonitorOptions(None, name)
 
     def watch_ids(self) -> list[str]:
@@ -100,8 +100,10 @@ TEXT, PRICE = "text_json_diff", "restock_diff"
 
 
 class WatchSettings:
+    """One watch, with the tags and the general settings that apply to it."""
+
     def __init__(self, datastore: Datastore, uuid: str) -> None:
-        """Raises InvalidInputError, also where one of its tags cannot be read."""
+        """Read the watch. Raises InvalidInputError, also where one of its tags cannot be read."""
         self.datastore = datastore
         self.uuid = uuid
         self.own = datastore.watch(uuid)
@@ -114,18 +116,18 @@ class WatchSettings:
         self.tags = [tag for uuid in uuids if (tag := datastore.tag(uuid)).values]
 
     def merged(self, key: str) -> list[str]:
-        """Lists add up: the watch's own, its tags', and the general one where there is such."""
+        """Join the watch's own list with those of its tags and with the general one."""
         texts = [text for options in (self.own, *self.tags) for text in options.texts(key)]
         return list(dict.fromkeys(texts + self.general.texts(f"global_{key}")))
 
     def notification_source(self, key: str) -> MonitorOptions:
-        """For notifications the first that has a value wins, and a muted tag has no say."""
+        """Return the first of the watch, its unmuted tags and the general settings that sets the key."""
         unmuted = [self.own, *(tag for tag in self.tags if not tag.flag("notification_muted"))]
         return next((options for options in unmuted if options.is_set(key)), self.general)
 
     @property
     def tag_names(self) -> list[str]:
-        """Before tags had settings, they were one text with commas."""
+        """The names of the watch's tags. Old versions keep them as one text with commas."""
         names = [tag.text("title") for tag in self.tags]
         old = self.own.text("tag").split(",")
         return names if "tags" in self.own.values and self.own.is_set("tags") else [*old, *names]
@@ -152,5 +154,5 @@ def _tags_by_address(datastore: Datastore, address: str) -> Iterator[str]:
 
 
 def is_template(text: str) -> bool:
-    """changedetection.io fills in Jinja nearly everywhere, mostly for today's date."""
+    """Tell whether text holds Jinja, which changedetection.io fills in nearly everywhere."""
     return "{{" in text or "{%" in text

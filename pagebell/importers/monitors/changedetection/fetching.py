@@ -33,7 +33,7 @@ def convert_fetching(watch: WatchSettings, task: TaskBuilder) -> None:
 
 
 def _headers(watch: WatchSettings) -> dict[str, str]:
-    """Each source overrides those before it."""
+    """Collect the headers from all their sources, of which each overrides those before it."""
     datastore = watch.datastore
     agent = datastore.requests.section("default_ua").text(watch.backend)
     headers = {"User-Agent": agent} if agent else {}
@@ -48,7 +48,7 @@ def _headers(watch: WatchSettings) -> dict[str, str]:
 
 
 def _convert_proxy(watch: WatchSettings, task: TaskBuilder) -> None:
-    """Once any proxy is listed, a watch that names none uses the general one, or else the first."""
+    """Set the proxy. Once any is listed, a watch that names none uses the general one, or else the first."""
     proxies, chosen = _proxies(watch.datastore), watch.own.text("proxy")
     if chosen == "no-proxy" or watch.backend.startswith("extra_browser_"):
         return
@@ -129,7 +129,7 @@ def _step(operation: str, selector: str, value: str, url: str) -> Step | None:
 
 
 def _script(code: str) -> Step:
-    """There a script may be a function, which is then called."""
+    """Make a script step. In changedetection.io a script may be a function, which is then called."""
     return {"script": f"await ({code.strip().rstrip(';')}\n)();" if _FUNCTION.match(code) else code}
 
 

@@ -15,13 +15,13 @@ _BY_POSITION = re.compile(r":(nth|first|last|only)-|\[\d+\]|last\(\)")
 
 
 def _split_regex(text: str) -> tuple[str, str] | None:
-    """The pattern and flags of `/pattern/flags`. It ignores case only where it names no flags, or `i`."""
+    """Split `/pattern/flags`. changedetection.io ignores case only where it names no flags, or `i`."""
     found = _SLASHED.fullmatch(text)
     return found and (found[1], found[2] or "i")
 
 
 def _line_pattern(text: str) -> str:
-    """For plain text or a `/pattern/`, as sought in each line."""
+    """Convert plain text or a `/pattern/` that is sought in each line."""
     if regex := _split_regex(text):
         return translated(*regex, by_line=not _spans_lines(text))
     return "(?i)" + literal(text.strip())
@@ -54,7 +54,10 @@ def convert_filters(watch: WatchSettings, task: TaskBuilder) -> None:
 
 
 def _watches_all_it_selects(task: TaskBuilder) -> bool:
-    """An empty selection is a failure there, but filters may leave nothing of one that had text."""
+    """Tell whether an empty text means an empty selection, which is a failure in changedetection.io.
+
+    Filters may leave nothing of a selection that had text, and that is no failure.
+    """
     selects_markup = "json:" not in str(task.fields.get("cssSelector", "json:"))
     return selects_markup and not task.fields.keys() & {"ignore", "dropLines", "keepLines", "extract"}
 
@@ -94,7 +97,7 @@ _EPSILON = 1e-6
 
 
 def convert_triggers(watch: WatchSettings, task: TaskBuilder) -> None:
-    """There a trigger lets every change through while it holds, which is `while` and not `appears`."""
+    """Set `when`. A trigger lets every change through while it holds, which is `while` and not `appears`."""
     triggers, blockers = watch.merged("trigger_text"), watch.merged("text_should_not_be_present")
     kinds = _kinds_of_lines(watch.own, task)
     conditions: list[Rule] = [{"disappears": _term(text)} for text in blockers] + _conditions(watch.own, task)
@@ -124,7 +127,7 @@ def _is_ignored(text: str, task: TaskBuilder) -> bool:
 
 
 def _kinds_of_lines(own: MonitorOptions, task: TaskBuilder) -> list[Rule]:
-    """In Pagebell an edited line is one removed and one added."""
+    """Convert the choice of added, removed and edited lines. In Pagebell an edit removes one and adds one."""
     added, removed, edited = (
         own.flag(f"filter_text_{kind}", True) for kind in ("added", "removed", "replaced")
     )
@@ -173,7 +176,7 @@ def _number_rule(operator: str, number: float) -> Rule | None:
 
 
 def _text_rule(operator: str, value: str) -> Rule | None:
-    """Unlike trigger text, `in` and `==` mind the letter case."""
+    """Convert a condition on the text. Unlike trigger text, `in` and `==` mind the letter case."""
     patterns = {
         "in": literal(value),
         "contains_regex": translated(value, "i"),

@@ -61,7 +61,7 @@ def _target(url: str, watch: WatchSettings, task: TaskBuilder) -> object:
 
 
 def _webhook(url: str) -> dict[str, object]:
-    """A parameter that starts with + is a header, and one with - is not sent."""
+    """Make a webhook target. A parameter that starts with + is a header, and one with - is not sent."""
     address, _, query = url.partition("?")
     parameters = [part for part in query.split("&") if part and part[0] != "-"]
     pairs = (part[1:].partition("=") for part in parameters if part[0] == "+")
@@ -86,7 +86,7 @@ def _undeliverable(url: str, provider: str) -> str | None:
 def _template(
     watch: WatchSettings, task: TaskBuilder, keys: dict[str, str], is_payload: bool = False
 ) -> dict[str, str]:
-    """People can do with Pagebell's wording, but a program that receives a payload depends on its form."""
+    """Convert the title and body. Failing that pauses the task only for a payload, which a program reads."""
     template = {}
     for part, key in keys.items():
         source = watch.notification_source(key).text(key)
@@ -101,7 +101,7 @@ def _template(
 
 
 def _if_changed(expression: str) -> str:
-    """An alert that a task is failing has no diff, and gives its own text instead."""
+    """Wrap an expression about the diff, so that a health alert, which has none, gives its own text."""
     return f"({expression} if previous and current else text)"
 
 
@@ -125,7 +125,7 @@ _VARIABLES = {
 
 
 def _translate_template(source: str, watch: WatchSettings) -> str:
-    """Raises InvalidInputError. The template is parsed, and nothing in it is run."""
+    """Rename a Jinja template's variables, without running it. Raises InvalidInputError."""
     return _translated(source, ", ".join(filter(None, watch.tag_names)))
 
 

@@ -1,9 +1,10 @@
-"""Restock and price watches."""
+"""Convert restock and price watches."""
 
 import re
 from decimal import Decimal
 
 from pagebell.importers.monitors.changedetection.datastore import WatchSettings
+from pagebell.importers.monitors.changedetection.notifications import snooze_for_good
 from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.price.quote import PriceQuote
@@ -31,7 +32,7 @@ def convert_price(watch: WatchSettings, task: TaskBuilder) -> None:
 
 
 def _settings(watch: WatchSettings) -> MonitorOptions:
-    """Their place has moved twice."""
+    """Find the price settings, which versions of changedetection.io keep in three different places."""
     keys = ("processor_config_restock_diff", "restock_settings")
     if tag := next((tag for tag in watch.tags if tag.flag("overrides_watch")), None):
         return next((tag.section(key) for key in keys if tag.is_set(key)), MonitorOptions(None, "the tag"))
@@ -65,7 +66,7 @@ def _rule(settings: MonitorOptions, task: TaskBuilder) -> Rule | None:
 
 
 def as_quote(text: str, watch: WatchSettings) -> str:
-    """A snapshot in the words of Pagebell's price tasks, so that charts and rules can read it."""
+    """Rewrite a snapshot in the words of Pagebell's price tasks, so that charts and rules can read it."""
     if not (found := _SNAPSHOT.fullmatch(text.strip())):
         return text
     currency = watch.own.section("restock").text("currency")

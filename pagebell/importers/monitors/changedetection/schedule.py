@@ -1,4 +1,4 @@
-"""Intervals, and the weekly windows that limit them."""
+"""Convert a watch's interval, and the weekly time windows that limit it."""
 
 from collections import defaultdict
 
@@ -41,7 +41,7 @@ def _interval(options: MonitorOptions) -> float:
 
 
 def _window(day: MonitorOptions) -> range:
-    """Minutes of the day. Only today's window is ever asked, so each ends at midnight."""
+    """Return the day's window in minutes. It ends at midnight, since only today's is ever consulted."""
     if not day.flag("enabled"):
         return range(0)
     hour, minute = map(number_of, (day.text("start_time") or "00:00").partition(":")[::2])
@@ -53,7 +53,7 @@ def _window(day: MonitorOptions) -> range:
 
 
 def _cron_lines(windows: dict[str, range], step: int) -> list[str]:
-    """Hours with the same minutes share a line, and so do days with the same line."""
+    """Write the windows as cron lines. Hours with the same minutes share a line, and so do equal days."""
     days_by_line = defaultdict(list)
     for day, window in windows.items():
         minutes_by_hour, hours_by_minutes = defaultdict(list), defaultdict(list)

@@ -1,4 +1,4 @@
-"""The texts that a watch has stored."""
+"""Read the texts that a watch has stored."""
 
 import re
 from collections import Counter
@@ -17,11 +17,11 @@ _TOO_LARGE = f"larger than {MAX_SNAPSHOT_BYTES // MIB} MiB"
 
 
 class _LeftOutError(Exception):
-    """Says what the snapshot is, such as "missing"."""
+    """Raised with the reason why a snapshot is left out, such as "damaged"."""
 
 
 def read_snapshots(watch: WatchSettings) -> Iterator[ImportedSnapshot | ImportLoss]:
-    """Oldest first. Those that cannot be read are counted by cause, at the end."""
+    """Yield the snapshots, oldest first, and then a count by cause of those that cannot be read."""
     left_out: Counter[str] = Counter()
     try:
         files = _index(watch, left_out)
@@ -41,7 +41,7 @@ def read_snapshots(watch: WatchSettings) -> Iterator[ImportedSnapshot | ImportLo
 
 
 def _index(watch: WatchSettings, left_out: Counter[str]) -> dict[int, str]:
-    """File names by epoch seconds. The paths are those of another machine, so only their last part counts."""
+    """Map epoch seconds to file names. The paths are another machine's, so only their last part counts."""
     datastore = watch.datastore
     if datastore.folder is None:
         return {}

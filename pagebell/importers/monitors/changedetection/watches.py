@@ -82,7 +82,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 _BOOKKEEPING = ("_", "last_", "previous_md5", "llm_")
-"""Keys that start so are what checks left behind, or serve an AI setting that is reported by itself."""
+"""Prefixes of the keys that checks write, and of those that serve an AI setting reported by itself."""
 _IGNORED_IN_WATCH = _names("""
     uuid check_count consecutive_filter_failures content-type content_type fetch_time has_ldjson_price_data
     notification_alert_count notification_format remote_server_reply browser_steps_last_error_step
@@ -93,7 +93,7 @@ _IGNORED_IN_WATCH = _names("""
     filter_text_added filter_text_removed filter_text_replaced notification_title notification_body
     time_between_check time_schedule_limit
 """)
-"""Records, looks, and settings that have an effect only beside another."""
+"""Keys for bookkeeping and appearance, and settings that have an effect only beside another."""
 _GENERAL = _names("""
     headers requests application extra_proxies proxy extra_browsers time_between_check time_schedule_limit
     minutes_between_check timeout workers default_ua all_paused all_muted api_access_token
@@ -105,7 +105,7 @@ _GENERAL = _names("""
     scheduler_timezone_default timezone schema_version strip_ignored_lines tags webdriver_delay ui
     extract_title_as_title
 """)
-"""Merged into each watch, or about the other tool's own pages."""
+"""General settings that are merged into each watch, or concern the other tool's own pages."""
 _KEPT_CHANGES = "history_snapshot_max_length is left out; PAGEBELL_MAX_CHANGES limits every task's history"
 _WATCH_ADVICE = {
     "history_snapshot_max_length": _KEPT_CHANGES,
@@ -123,7 +123,7 @@ _GENERAL_ADVICE = {
 
 
 def _report_unused(watch: WatchSettings, task: TaskBuilder) -> None:
-    """Call it last, when everything that is carried over has been read."""
+    """Report the settings that nothing has read. Call it after everything has been converted."""
     for options in (watch.own, *watch.tags):
         if options.is_set("llm_intent"):
             task.pause("no language model judges changes here; say what matters with a rule in `when`")

@@ -1,4 +1,4 @@
-"""urlwatch's `urls.yaml` and webchanges' `jobs.yaml`: one YAML document for each job."""
+"""Read urlwatch's `urls.yaml` and webchanges' `jobs.yaml`, which hold one YAML document for each job."""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""X"""
+"""Convert a job's chain of filters to a task's fields, which run in a fixed order.
+
+Pagebell selects and reads as text. Then it replaces, keeps and drops lines, extracts, removes repeats and
+sorts. Only `replace` runs in its own order, so a line filter that comes too early becomes a replacement.
+"""
 
 import json
 import re
@@ -47,7 +51,7 @@ class JobFilter(Struct, frozen=True):
 
 
 def read_chain(job: MonitorOptions, key: str) -> list[JobFilter]:
-    """webchanges also spells the key in the plural. Raises InvalidInputError."""
+    """Read a list of filters in any of its forms, also under webchanges' plural key."""
     written = job.raw(f"{key}s") or job.raw(key) or []
     if isinstance(written, str):  # The old form: `css:body,html2text:re,strip`.
         pairs = (part.partition(":") for part in written.split(","))
@@ -95,7 +99,7 @@ def convert_filters(chain: list[JobFilter], task: TaskBuilder, is_webchanges: bo
 
 
 def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
-    """Whether it has a part in the task. The others are reported, unless Pagebell does the same anyway."""
+    """Tell whether the filter is converted. Report any other, unless Pagebell does the same anyway."""
     name = each.name
     if name in ("strip", "striplines") and not each.argument.strip():
         return False
@@ -128,7 +132,7 @@ def _require_order(chain: list[JobFilter], task: TaskBuilder) -> None:
 
 
 def _output(chain: list[JobFilter], patterns: str, task: TaskBuilder, is_webchanges: bool) -> str | None:
-    """Without a filter that makes text of it, a job watches the markup itself."""
+    """Choose `output`. Without a filter that makes text of it, a job watches the markup itself."""
     names = {each.name for each in chain}
     for each in chain:
         if each.name in ("pdf2text", "pypdf") and each.argument:
@@ -145,7 +149,7 @@ def _output(chain: list[JobFilter], patterns: str, task: TaskBuilder, is_webchan
 
 
 def _converted(converter: JobFilter, patterns: str, task: TaskBuilder, is_webchanges: bool) -> str | None:
-    """One method of `html2text` writes Markdown, in which a link's address is part of the text."""
+    """Choose `output` for `html2text`. One method writes Markdown, whose text includes links' addresses."""
     is_markdown = converter.argument in ("html2text", "pyhtml2text") or (
         is_webchanges and not converter.argument
     )
@@ -178,13 +182,13 @@ def _convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
             task.pause("skip and maxitems carry over only on the last selector; write one XPath")
     if bounds := _slice(filters[-1]):
         selector = _sliced(selector, bounds, task)
-    # There a selector without a match gives an empty text, which is a change and no error.
+    # In urlwatch a selector without a match gives an empty text, which is a change and no error.
     if task.set("cssSelector", selector, f"the filter {filters[-1].name}"):
         task.fields["allowMissing"] = True
 
 
 def _chained(filters: list[JobFilter], task: TaskBuilder) -> str:
-    """Each filter searches what the one before it picked, that element included."""
+    """Join selecting filters into one selector. Each searches the elements before it, and within them."""
     if all(each.name == "jq" for each in filters):
         return from_jq(" | ".join(each.argument for each in filters), task)
     selectors = [_selector(each, task) for each in filters if each.name != "jq"]
@@ -211,7 +215,7 @@ def _selector(each: JobFilter, task: TaskBuilder) -> str:
 
 
 def _as_selector(each: JobFilter, expression: str, task: TaskBuilder) -> str:
-    """A job declares prefixes of its own for XML namespaces, which need not be the document's."""
+    """Make a selector without the job's XML namespace prefixes, which need not be the document's."""
     expression = expression.strip()
     for prefix in each.options.pairs("namespaces"):
         if each.name == "xpath":
@@ -225,14 +229,14 @@ def _as_selector(each: JobFilter, expression: str, task: TaskBuilder) -> str:
 
 
 def _slice(each: JobFilter) -> str:
-    """As an XPath predicate; empty for all matches."""
+    """Write `skip` and `maxitems` as an XPath predicate, which is empty for all matches."""
     skip, count = int(each.options.number("skip")), int(each.options.number("maxitems"))
     bounds = [f"position() > {skip}"] * bool(skip) + [f"position() <= {skip + count}"] * bool(count)
     return " and ".join(bounds)
 
 
 def _sliced(selector: str, bounds: str, task: TaskBuilder) -> str:
-    """What is excluded does not count there, whereas Pagebell selects before it removes."""
+    """Apply the predicate without counting excluded elements, as urlwatch does."""
     path, *removed = paths = [_as_xpath(each) for each in (selector, *task.fields.get("remove", ()))]
     if None in paths:
         task.pause("skip and maxitems did not carry over; write an XPath like (//li)[position() <= 3]")
@@ -244,7 +248,7 @@ def _sliced(selector: str, bounds: str, task: TaskBuilder) -> str:
 
 
 def _as_xpath(selector: str) -> str | None:
-    """From the root, so that it means the same inside a predicate."""
+    """Convert a selector to an XPath from the root, so that it means the same inside a predicate."""
     from cssselect import GenericTranslator, SelectorError
 
     if selector.startswith("xpath:"):
@@ -287,7 +291,7 @@ def _out_of_order(task: TaskBuilder, each: JobFilter, later: JobFilter) -> None:
 
 
 def _reordered_filter(each: JobFilter, later: list[JobFilter]) -> JobFilter | None:
-    """A later filter that would run first, or alongside, if this one took its usual field."""
+    """Find a later filter that would run first, or alongside, if this one took its usual field."""
     editing = [other for other in later if other.name not in _ARRANGING]
     if each.name == "re.findall":
         return next(iter(editing), None)
@@ -337,7 +341,7 @@ def _substitute(each: JobFilter, task: TaskBuilder) -> None:
 
 
 def _group(reference: re.Match[str], pattern: str) -> int:
-    """A name that the pattern lacks gets a number that it lacks too."""
+    """Return the number of a group. A name that the pattern lacks gets a number that it lacks too."""
     name = reference[1] or reference[2]
     if name.isascii() and name.isdigit():
         return int(name)

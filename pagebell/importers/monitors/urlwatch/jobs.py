@@ -56,7 +56,7 @@ _LINES_BY_MARK = {"+": "added", "-": "removed"}
 
 
 def build_task(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
-    """Raises InvalidInputError."""
+    """Convert one job to a task. Raises InvalidInputError."""
     if job.is_set("command"):
         raise InvalidInputError(
             "Pagebell runs no commands; serve this one's output over HTTP, and watch that"
@@ -106,7 +106,7 @@ def _convert_diff_options(job: MonitorOptions, task: TaskBuilder) -> None:
 
 
 def _marks_kept(each: JobFilter) -> set[str] | None:
-    """Of a diff's + and -, for a filter that picks lines by their mark alone."""
+    """Return which of a diff's + and - the filter keeps, if it picks lines by that mark alone."""
     if not (each.picks_lines and (found := _MARKS.fullmatch(each.line_pattern()))):
         return None
     named = set(found[1] or found[2] or found[3])
@@ -178,7 +178,7 @@ def _convert_connection(job: MonitorOptions, task: TaskBuilder) -> None:
 
 
 def _waits(job: MonitorOptions, task: TaskBuilder) -> list[dict[str, object]]:
-    """`wait_for` is a selector, or in older webchanges a number of seconds."""
+    """Make wait steps. `wait_for` is a selector, or in older webchanges a number of seconds."""
     either = job.text("wait_for")
     seconds = job.number("wait_for_timeout") + (number_of(either) or 0)
     selectors = [either] if either and number_of(either) is None else []

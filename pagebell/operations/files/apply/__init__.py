@@ -1,1 +1,1 @@
-"""Making the store match a file of tasks."""
+"""Make the store match a file of tasks."""

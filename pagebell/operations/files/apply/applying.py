@@ -27,11 +27,11 @@ from pagebell_core.store.ports import Store
 
 _EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
 _TASK_FILES = (task_files.JSON, task_files.JSON_LINES, task_files.YAML, url_list.FORMAT, None)
-"""A YAML list of bare URLs looks like any list of URLs, and an empty one like nothing."""
+"""The formats to accept. A YAML list of bare URLs passes for a plain list, and an empty one for none."""
 
 
 def read_file_to_apply(file: Path) -> tuple[str, list[ImportEntry]]:
-    """The name that stands for the file from one run to the next, and its tasks."""
+    """Return the name that identifies the file from one run to the next, and its tasks."""
     try:
         with open_source(file) as source:
             entries, name = _entries(source), task_files.name_of(source)
@@ -61,7 +61,7 @@ _AGAIN = "nothing was written; apply the file again"
 
 
 async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) -> None:
-    """Raises ConflictError, before it writes, if the plan is out of date."""
+    """Write the plan's steps. Raises ConflictError, before it writes, if the plan is out of date."""
     context.actor.require_admin("apply a task file")
     if plan.errors:
         raise InvalidInputError("the file has invalid tasks, and nothing was written")
@@ -69,7 +69,7 @@ async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) ->
     await _require_current(store, plan)
     leaving = [step.key for step in plan.steps if step.new is None]
     staying = [*plan.listed, *(document.key for document in plan.strays)]
-    # First, so that no task is ever in the store without the file knowing it.
+    # The manifest is saved first, so that it lists every task that the file has put into the store.
     manifest = await _save(store, plan.manifest, [*staying, *leaving])
     await _take_over(store, manifest.id, set(plan.listed))
     added = [step.document for step in plan.steps if step.old is None]
@@ -88,7 +88,7 @@ async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) ->
 
 
 async def _require_current(store: Store, plan: ApplyPlan) -> None:
-    """Someone may have edited a task while the plan waited for its yes."""
+    """Refuse a plan whose tasks were edited while it waited for confirmation."""
     for start in range(0, len(plan.steps), BATCH):
         steps = plan.steps[start : start + BATCH]
         stored = await store.tasks.load([step.key for step in steps], portable=True)
@@ -107,7 +107,7 @@ async def _save(store: Store, manifest: ApplyManifest, keys: Collection[str]) ->
 
 
 async def _take_over(store: Store, name: str, keys: set[str]) -> None:
-    """A task belongs to the file that last listed it, so that it can move from one to another."""
+    """Remove the keys from other files' manifests, since a task belongs to the file that last listed it."""
     async with aclosing(store.manifests.stream(10)) as batches:
         async for manifests in batches:
             for other in manifests:

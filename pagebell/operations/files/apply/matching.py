@@ -1,4 +1,4 @@
-"""Which stored task each task of a file stands for."""
+"""Match the tasks of a file with the stored tasks that they stand for."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -15,7 +15,7 @@ def alias_of(fields: Fields) -> str | None:
 
 
 def _url(fields: Fields) -> object:
-    """Masked, so that a file without the credential still names the page."""
+    """Return the masked URL, so that a file without the credential still names the page."""
     return masked({"pageURL": str(fields.get("pageURL"))})["pageURL"]
 
 
@@ -24,16 +24,16 @@ def _page(fields: Fields) -> object:
 
 
 def match_key(fields: Fields) -> object:
-    """Equal for tasks that are plainly the same one."""
+    """Return the alias, URL and selector, which together identify a task beyond doubt."""
     return alias_of(fields), _page(fields)
 
 
 def match_tasks(
     wanted: Mapping[int, Fields], managed: Collection[TaskDocument], others: Sequence[TaskDocument]
 ) -> dict[int, TaskDocument]:
-    """For the tasks that have no `_id`, by their number.
+    """Find the stored task for each task without an `_id`, by its number in the file.
 
-    Among those that the file manages, one trait is enough. Any other task must be alike in all of them.
+    Among those that the file manages, the alias or the page is enough. Any other task must agree in both.
     """
     found: dict[int, TaskDocument] = {}
     rounds: list[tuple[KeyFunction, Collection[TaskDocument]]] = [
@@ -53,7 +53,7 @@ def match_tasks(
 def _pair(
     key: KeyFunction, wanted: Mapping[int, Fields], documents: Sequence[TaskDocument]
 ) -> dict[int, TaskDocument]:
-    """Of several with the same trait, the first stands for the first."""
+    """Pair tasks and documents that have the same key, in their order where several have."""
     candidates = defaultdict(list)
     for document in reversed(documents):
         if (value := key(document.fields)) is not None:

@@ -26,7 +26,7 @@ _NOT_SHOWN = ("_id", "createdTime")
 
 
 class FieldDifference(Struct, frozen=True):
-    """Values are masked, and None where the field is absent. They are equal if only a credential differs."""
+    """One changed field. Values are masked, so equal if only a credential differs, and None if absent."""
 
     field: str
     old: object
@@ -78,7 +78,7 @@ class ApplyStep(Struct, frozen=True, dict=True):
 
 
 def label_of(document: TaskDocument) -> str:
-    """On one line, so that no name can pass for part of the plan."""
+    """Name a task on one line, so that no name can pass for part of the plan."""
     return " ".join((alias_of(document.fields) or str(masked(document.fields).get("pageURL"))).split())
 
 
@@ -94,7 +94,7 @@ def _differ(one: object, other: object) -> bool:
 def _differences(
     prefix: str, old: Fields, new: Fields, was: Fields, now: Fields
 ) -> Iterator[FieldDifference]:
-    """`was` and `now` are `old` and `new` as shown."""
+    """Yield the fields that differ. `was` and `now` are the masked forms of `old` and `new`."""
     for name in new | old:
         if not _differ(old.get(name), new.get(name)):
             continue
@@ -112,20 +112,20 @@ _KEPT_UNLESS_GIVEN = ("createdTime", "userId")
 
 class ApplyPlan(Struct):
     manifest: ApplyManifest
-    """As it is stored."""
+    """The file's manifest as it is stored."""
     listed: list[str] = field(default_factory=list)
     """The keys of the file's tasks."""
     steps: list[ApplyStep] = field(default_factory=list)
     unchanged: int = 0
     strays: list[TaskDocument] = field(default_factory=list)
-    """Tasks that have left the file, and stay for want of `prune`."""
+    """Tasks that have left the file, and stay because `prune` was not given."""
     errors: list[tuple[str, str]] = field(default_factory=list)
-    """Where in the file, and why. A plan with any cannot be carried out."""
+    """The place and cause of each error. A plan that has any cannot be executed."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
 
 
 async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry], prune: bool) -> ApplyPlan:
-    """`name` stands for the file from one run to the next."""
+    """Compare the entries with the store. `name` identifies the file from one run to the next."""
     context.actor.require_admin("apply a task file")
     if len(entries) > MAX_TASKS:
         raise InvalidInputError(
@@ -160,7 +160,7 @@ async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry]
 
 
 def _identifiable(entries: Sequence[ImportEntry], plan: ApplyPlan) -> dict[int, Fields]:
-    """By their number, the tasks that can be read and told from each other."""
+    """Return, by their number, the tasks that can be read and told from each other."""
     wanted: dict[int, Fields] = {}
     places: dict[str, str] = {}
     for number, entry in enumerate(entries):
@@ -230,7 +230,7 @@ async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> A
 async def _check(
     context: Context, plan: ApplyPlan, places: Mapping[int, str], steps: Mapping[int, ApplyStep]
 ) -> None:
-    """Each is validated as it will be once all are written."""
+    """Validate each task as it will be once all are written, and collect errors and warnings."""
     unsaved = {step.key: step.new for step in steps.values() if step.new}
     for number, step in steps.items():
         try:

@@ -1,1 +1,1 @@
-"""Storing what the importers have read."""
+"""Store the tasks that the importers have read."""

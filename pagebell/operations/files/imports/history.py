@@ -1,4 +1,4 @@
-"""The texts that another monitor stored, as a task's history.
+"""Store the texts from another monitor as a task's history.
 
 They never become the baseline. The other tool read the page in its own way, so the first real check would
 find a change where there is none.
@@ -32,7 +32,7 @@ CHARACTERS_AT_ONCE = 8 * 1024 * 1024
 
 class ImportedHistory(Struct):
     stored: int = 0
-    """With those that an earlier import stored."""
+    """The number of snapshots, including those that an earlier import stored."""
     losses: list[ImportLoss] = field(default_factory=list)
 
 
@@ -42,7 +42,7 @@ async def store_history(
     snapshots: Iterator[ImportedSnapshot | ImportLoss],
     dry_run: bool = False,
 ) -> ImportedHistory:
-    """Call it before the task is inserted, so that its checks are numbered after these rows.
+    """Store the snapshots as rows. Call it before the task is inserted, so that its checks come after them.
 
     Doing it again stores only what is missing. Raises InvalidInputError for an invalid task.
     """
@@ -126,7 +126,7 @@ def _verdict(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
 
 
 async def _own_history_start(context: Context, key: str) -> int:
-    """When the oldest check that Pagebell made itself was due; without one, now."""
+    """Return when the oldest check that Pagebell made itself was due, or else the present time."""
     after = -1
     while rows := await context.store.history.after(key, after, ROWS_AT_ONCE):
         if own := next((row for row in rows if not row.imported), None):
@@ -136,7 +136,7 @@ async def _own_history_start(context: Context, key: str) -> int:
 
 
 async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[HistoryRow, Blob]]) -> None:
-    """The state goes first, since retention finds blobs through it, and each blob before its row."""
+    """Write the state first, since retention finds blobs through it, and each blob before its row."""
     store, rows = context.store, [row for row, _ in batch]
     changes = [row.finish_time for row in rows if row.verdict == "changed"]
 

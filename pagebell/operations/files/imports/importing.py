@@ -1,4 +1,4 @@
-"""Adding the tasks of a file. Nothing is fetched, and doing it again adds only what is missing."""
+"""Add the tasks of a file. Nothing is fetched, and doing it again adds only what is missing."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ ENDED = "endTime has passed, so it is never checked"
 async def import_tasks(
     context: Context, source: ImportSource, progress: Progress = lambda _: None, dry_run: bool = False
 ) -> ImportReport:
-    """Raises InvalidInputError if no task can be found. Reading and parsing stay off the event loop."""
+    """Import a source, and parse it off the event loop. Raises InvalidInputError if it holds no task."""
     if is_archive(source):
         context.actor.require_admin("restore an archive")
         raise InvalidInputError("this is an archive of a whole store; restore it with `pagebell import`")
@@ -84,7 +84,7 @@ class _Import:
         await self._warn(new)
 
     async def _not_yet_stored(self, candidates: Sequence[ImportCandidate]) -> list[ImportCandidate]:
-        """JSON output shows every id as text, so a text also names the ObjectId or integer that it spells."""
+        """Return the new tasks. JSON output shows ids as text, so text also names an ObjectId or integer."""
         keys = {each.document.key: _spellings(each.document) for each in candidates}
         stored = await self._context.store.tasks.load([key for each in keys.values() for key in each])
         new = []
@@ -102,7 +102,7 @@ class _Import:
         return new
 
     async def _import_history(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
-        """It goes in ahead of the document, so a task that exists is complete."""
+        """Store the task's history ahead of its document, so that a task which exists is complete."""
         if candidate.entry.snapshots is None:
             return ()
         history = await store_history(
@@ -115,7 +115,7 @@ class _Import:
         store = self._context.store
         await change_states(store, _from_other_tools(new), _with_quiet_start)
         stored = await store.tasks.insert([each.document for each in new]) if new else set()
-        # Also those that an interrupted import got this far.
+        # This includes the tasks that an interrupted import inserted but left marked as arriving.
         states = await store.states.load(_from_other_tools(accepted))
         await change_states(store, [key for key in states if states[key].restoring], TaskState.after_edit)
         return stored
@@ -152,5 +152,5 @@ def _from_other_tools(candidates: Sequence[ImportCandidate]) -> list[str]:
 
 
 def _with_quiet_start(state: TaskState) -> TaskState:
-    """The other tool has told of what is on the page now."""
+    """Keep the first check from alerting, since the other tool has already reported what is on the page."""
     return replace(state, restoring=True, decision_state=replace(state.decision_state, quiet_start=True))

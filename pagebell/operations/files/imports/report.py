@@ -1,4 +1,4 @@
-"""What an import did, or in a dry run would do."""
+"""Report what an import did, or in a dry run would do."""
 
 from collections import Counter
 
@@ -14,7 +14,7 @@ class RefusedEntry(Struct, frozen=True):
 
 
 class EntryNotes(Struct, frozen=True):
-    """What there is to know about one task."""
+    """The settings of one task that did not carry over."""
 
     key: str
     id: str
@@ -39,9 +39,9 @@ class ImportReport(Struct):
     refused: list[RefusedEntry] = field(default_factory=list)
     remarks: list[EntryNotes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """About the whole file."""
+    """Notes about the whole file."""
     warnings: Counter[str] = field(default_factory=Counter)
-    """Each with the number of added tasks that it is about."""
+    """Each warning, with the number of added tasks that it is about."""
 
     @property
     def entries(self) -> int:

@@ -45,7 +45,7 @@ class ImportBatch(Struct):
 
 
 class ImportValidator:
-    """Remembers the ids of one file."""
+    """Validates the entries of one file, and remembers their ids from batch to batch."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -78,7 +78,7 @@ class ImportValidator:
         return batch
 
     def _read(self, entry: ImportEntry) -> ImportCandidate | RefusedEntry:
-        """All that needs no store."""
+        """Run the checks that need no store."""
         if isinstance(entry.content, InvalidInputError):
             return _refused_entry(entry, entry.content)
         try:
@@ -118,7 +118,7 @@ class ImportValidator:
         return candidate if owned == fields else _with_fields(candidate, owned)
 
     async def _store_error(self, candidate: ImportCandidate) -> str | None:
-        """The store is asked only about a member's task, a chain, and a filter set that is new to us."""
+        """Return why the task cannot be stored. Only members, chains and new filter sets need a query."""
         context, task = self._context, candidate.task
         if self.has_seen(task.key):
             return f"its _id is also used at {self._places[task.key]}; change one"
@@ -134,7 +134,7 @@ class ImportValidator:
 
 
 def _refused_entry(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry:
-    """A cause quotes what it is about, which may be huge."""
+    """Refuse an entry, and shorten the cause, since it may quote a huge value."""
     cause = str(error)
     if len(cause) > 2 * _CAUSE_END_LENGTH:
         cause = f"{cause[:_CAUSE_END_LENGTH]}…{cause[-_CAUSE_END_LENGTH:]}"
@@ -142,7 +142,7 @@ def _refused_entry(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry
 
 
 def _with_fields(candidate: ImportCandidate, fields: Fields) -> ImportCandidate:
-    """With another id, owner or leader, which need no second validation."""
+    """Replace the id, the owner or `after`, which need no second validation."""
     document = TaskDocument(key_of(fields["_id"]), fields)
     after = candidate.task.after and str(as_text(fields["after"])).strip()
     task = candidate.task.model_copy(update={"key": document.key, "user_key": document.owner, "after": after})
@@ -153,14 +153,14 @@ _INSTANTS = ("end_time", "snooze_until")
 
 
 def stable_id(actor: Actor, name: str) -> Oid:
-    """A member's ids are apart from everyone else's."""
+    """Derive an id from a name, so that a second import adds nothing. Each member gets different ids."""
     return Oid(sha256(json.dumps([actor.scope, name]).encode())[:24])
 
 
 def canonical_text(task: WatchTask, fields: Fields) -> str:
-    """The same however the task is spelled: `60m` or `1h`, `a` or `[a]`, a default given or left out.
+    """Describe a task the same however it is spelled: `60m` or `1h`, `a` or `[a]`, with a default or not.
 
-    It must not change between versions or with the settings, or a repeated import would make duplicates.
+    The text must not change between versions or with the settings, or a repeated import would add duplicates.
     """
     values = task.model_dump(exclude_defaults=True, exclude={"key", "timezone", *_INSTANTS}, warnings=False)
     zone = None if is_blank(fields.get("timezone")) else task.timezone
@@ -179,7 +179,7 @@ def canonical_text(task: WatchTask, fields: Fields) -> str:
 
 
 def _as_texts(value: object) -> object:
-    """A table cannot tell the number 7 from the text."""
+    """Turn every value into text, since a table cannot tell the number 7 from the text."""
     if isinstance(value, dict):
         return {name: _as_texts(item) for name, item in value.items() if not is_blank(item)}
     return [*map(_as_texts, value)] if isinstance(value, list) else as_text(value)
