@@ -16,5 +16,6 @@ def test_every_reference_names_a_schema_of_the_document():
 def test_the_reference_page_leaves_out_lenient_spellings():
     fields = openapi()["components"]["schemas"]["Task"]["properties"]
     assert kinds(fields["maxAttempts"]) == [("integer", None)]
+    assert ("string", None) in kinds(fields["quietHours"])
     assert ("list of string", None) in kinds(fields["tags"])
     assert ("list of Target", "Target") in kinds(fields["notify"])
