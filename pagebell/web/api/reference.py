@@ -54,7 +54,7 @@ def kinds(schema: Fields) -> list[tuple[str, str | None]]:
         return [(name, name)]
     if "anyOf" in schema:
         # A later choice with a pattern is a lenient spelling, such as a blank, or a number written as text.
-        first, *others = sorted(schema["anyOf"], key=lambda each: each.get("type") == "null")
+        first, *others = sorted(schema["anyOf"], key=lambda each: kinds(each) in ([], [("null", None)]))
         choices = [first, *(each for each in others if "pattern" not in each)]
         return list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
     if "enum" in schema:
