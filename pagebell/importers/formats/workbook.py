@@ -9,17 +9,20 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.worksheet._reader import ROW_TAG, WorkSheetParser
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 from pagebell.importers.folders import MIB, Folder
 from pagebell.importers.formats.cells import clean, unlike_thousands
@@ -31,6 +34,7 @@ MAX_EXPANDED_BYTES = 64 * MIB
 MAX_SHEETS = 100
 MAX_CELL_CHARACTERS = 32_767
 
+_MERGE_TAG, _LINK_TAG = f"{{{SHEET_MAIN_NS}}}mergeCell", f"{{{SHEET_MAIN_NS}}}hyperlink"
 _LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*(?:[,;]\s*"([^"]*)"\s*\)$|[,;)])', re.I)
 _PERCENT_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[^"\\%])*%')
 _SAVE_AGAIN = "open it, and save it again as an Excel workbook (.xlsx) or as CSV"
@@ -44,7 +48,7 @@ def load_sheets(folder: Folder) -> "dict[str, Sheet | None]":
     # The warnings are about what would be lost if the workbook were saved.
     warnings.filterwarnings("ignore", module="openpyxl")
     archive = _xml_parts(folder)
-    try:
+    with _reporting_damage():
         reader: Any = ExcelReader(archive, read_only=True, keep_links=False)
         reader.read_manifest()
         reader.read_strings()
@@ -59,6 +63,12 @@ def load_sheets(folder: Folder) -> "dict[str, Sheet | None]":
             sheet.name: Sheet(reader, link.target) if sheet.state == "visible" else None
             for sheet, link in listed
         }
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
     except InvalidInputError:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged file.
@@ -85,32 +95,49 @@ class Sheet:
         """Read the sheet once for its formulas, and for the links and merged cells that follow its rows."""
         self._reader, self._part = reader, part
         self._styled: Any = Worksheet(reader.wb)
-        parser = self._parser(data_only=False)
-        self._formulas: dict[Position, str] = {
-            (cell["row"], cell["column"]): getattr(cell["value"], "text", str(cell["value"]))
-            for _, cells in parser.parse()
-            for cell in cells
-            if cell["data_type"] == "f"
-        }
-        self._merged_down_to = dict(_span(each.ref) for each in getattr(parser.merged_cells, "mergeCell", ()))
+        self._formulas: dict[Position, str] = {}
+        self._merged_down_to: dict[Position, int] = {}
         self._links: dict[Position, tuple[str, int]] = {}
-        if links := [link for link in parser.hyperlinks.hyperlink if link.id]:
-            related = get_dependents(reader.archive, get_rels_path(part))  # type: ignore[no-untyped-call]
-            targets = {each.id: each.target for each in related}
-            for link in links:
-                start, last_row = _span(link.ref)
-                self._links[start] = (targets[link.id] + f"#{link.location}" * bool(link.location), last_row)
+        listing = get_rels_path(part)  # type: ignore[no-untyped-call]
+        related = get_dependents(reader.archive, listing) if listing in reader.valid_files else []
+        targets = {each.id: each.target for each in related}
+        parser = self._parser(data_only=False)
+        for element in self._elements(ROW_TAG, _MERGE_TAG, _LINK_TAG):
+            if element.tag == ROW_TAG:
+                number, cells = parser.parse_row(element)
+                for cell in (each for each in cells if each["data_type"] == "f"):
+                    formula = cell["value"]  # An array formula is an object.
+                    self._formulas[number, cell["column"]] = getattr(formula, "text", str(formula))
+                continue
+            span = CellRange(element.get("ref"))
+            start = (span.min_row, span.min_col)
+            if element.tag == _MERGE_TAG:
+                self._merged_down_to[start] = span.max_row
+            elif target := targets.get(element.get(f"{{{REL_NS}}}id")):
+                fragment = element.get("location")
+                self._links[start] = (f"{target}#{fragment}" if fragment else target, span.max_row)
+
+    def _elements(self, *tags: str) -> Iterator[Any]:
+        """Yield only these elements, since openpyxl would refuse a sheet for an odd filter or margin."""
+        with self._reader.archive.open(self._part) as file:
+            for _, element in iterparse(file):
+                if element.tag in tags:
+                    yield element
+                    element.clear()
 
     def _parser(self, data_only: bool) -> Any:
         reader, book = self._reader, self._reader.wb
         formats = (book.epoch, book._date_formats, book._timedelta_formats)
-        return WorkSheetParser(reader.archive.open(self._part), reader.shared_strings, data_only, *formats)
+        return WorkSheetParser(self._part, reader.shared_strings, data_only, *formats)
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows that are not blank. A merged cell or a link counts in each row that it spans."""
         merged: dict[int, tuple[str, int]] = {}
         linked: dict[int, tuple[str, int]] = {}
-        for number, cells in self._parser(data_only=True).parse():
+        parser = self._parser(data_only=True)
+        for element in self._elements(ROW_TAG):
+            with _reporting_damage():
+                number, cells = parser.parse_row(element)
             texts, fault = {}, None
             for cell in cells:
                 position, index = (number, cell["column"]), min(cell["column"] - 1, MAX_COLUMNS)
@@ -170,12 +197,6 @@ def _displayed(cell: ReadOnlyCell) -> str:
 def _clock(seconds: float) -> str:
     whole = round(seconds)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
-
-
-def _span(reference: str) -> tuple[Position, int]:
-    """Return the first cell and the last row of a range such as `A2:B5`."""
-    cells = CellRange(reference)
-    return (cells.min_row, cells.min_col), cells.max_row
 
 
 def _reaching(spans: dict[int, tuple[str, int]], row: int) -> dict[int, str]:

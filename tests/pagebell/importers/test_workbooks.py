@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import ARC_CONTENT_TYPES, SHARED_STRINGS, SHEET_MAIN_NS
 
@@ -85,6 +86,13 @@ def test_shared_texts_as_excel_stores_them():
     assert read(zipped(parts | {"xl/t.xml": texts})) == [{"pageURL": A, "extra": {"alias": "東京 shop"}}]
 
 
+def test_a_chart_sheet_and_a_filter_on_a_whole_row_do_not_get_in_the_way():
+    workbook = book(["URL"], [A])
+    workbook.create_chartsheet().add_chart(BarChart())
+    filtered = b'</sheetData><autoFilter ref="$1:$1"/>'
+    assert read(saved(workbook, b"</sheetData>", filtered)) == [{"pageURL": A}]
+
+
 def test_a_merge_of_the_whole_sheet_is_not_expanded():
     merge = b'</sheetData><mergeCells><mergeCell ref="A2:XFD1048576"/></mergeCells>'
     assert read(saved(book(["URL"], [A]), b"</sheetData>", merge)) == [{"pageURL": A}]
@@ -126,6 +134,7 @@ def test_a_cell_in_the_far_corner_costs_one_row():
         (b"<worksheet", b'<!DOCTYPE a [<!ENTITY a "b">]><worksheet', "declares a document type"),
         (b"<sheetData>", b"<a>" * 100, "is damaged"),
         (b"</sheetData>", b"", "is damaged"),
+        (b"</sheetData>", b"<row><c><f>1</f><v>x</v></c></row></sheetData>", "is damaged"),
     ],
 )
 def test_a_sheet_that_is_no_sheet_is_refused(old, new, cause):
