@@ -33,6 +33,7 @@ from pagebell.operations.tasks.editing import find_task
 from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
 from pagebell_content.diff.excerpt import excerpt
 from pagebell_content.summary.model import ChangeSummary
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
 
 
@@ -45,9 +46,7 @@ async def check(
 ) -> int:
     """Waits for the verdicts and for the first try of each alert."""
     if bool(tasks) == every_task:
-        print_error("name the tasks to check, or give --all instead")
-        return 1
-
+        raise InvalidInputError("name the tasks to check, or give --all instead")
     if every_task:
         views = [view for view in await view_all(context) if view.status not in ("paused", "ended")]
     else:

@@ -1,13 +1,14 @@
 """The commands under `pagebell dead-letters`."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from pagebell.adapters import open_bus
 from pagebell.cli.flags import Json
 from pagebell.cli.output import local_time, note, print_error, print_json, print_json_array, say
-from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tables import print_table
 from pagebell.formatting import counted
 from pagebell.operations.alerts.dead_letters import (
@@ -32,8 +33,6 @@ Search = Annotated[
 ]
 Every = Annotated[bool, Option("--all", help="Every dead letter.")]
 
-_Filter = tuple[list[str] | None, str | None, str | None, str | None]
-
 
 @store_command
 async def list_dead_letters(
@@ -45,7 +44,7 @@ async def list_dead_letters(
     json: Json = False,
 ) -> None:
     """List what waits for review."""
-    dead_letters = await _find(context, (ids, kind, task, search))
+    dead_letters = await _find(context, ids, kind, task, search)
     if json:
         print_json_array(dead_letter.public() for dead_letter in dead_letters)
     elif dead_letters:
@@ -58,61 +57,49 @@ async def list_dead_letters(
         note("No dead letters.")
 
 
-def retry(
-    ids: Ids = None,
-    kind: Kind = None,
-    task: Task = None,
-    search: Search = None,
-    every: Every = False,
-    json: Json = False,
-) -> int:
-    """Send dead letters back where they came from. An alert keeps its id."""
-    return _retry_or_discard((ids, kind, task, search), every, "retried", json)
-
-
-def discard(
-    ids: Ids = None,
-    kind: Kind = None,
-    task: Task = None,
-    search: Search = None,
-    every: Every = False,
-    json: Json = False,
-) -> int:
-    """Give dead letters up for good."""
-    return _retry_or_discard((ids, kind, task, search), every, "discarded", json)
-
-
-async def _find(context: Context, wanted: _Filter) -> list[DeadLetterView]:
-    ids, kind, task, search = wanted
+async def _find(context: Context, ids: Ids, kind: Kind, task: Task, search: Search) -> list[DeadLetterView]:
     task_key = None if task is None else (await find_task(context, task)).key
-    return await find_letters(
-        context, DeadLetterFilter(ids=ids or (), kind=kind, task_key=task_key, containing=search)
-    )
+    wanted = DeadLetterFilter(ids=ids or (), kind=kind, task_key=task_key, containing=search)
+    return await find_letters(context, wanted)
 
 
-def _retry_or_discard(wanted: _Filter, every: bool, verb: str, json: bool) -> int:
-    if not (every or any(wanted)):
-        raise InvalidInputError("say which dead letters: give ids, --kind, --task, --search or --all")
-    done: list[str] = []
+def _command(verb: Literal["retried", "discarded"], description: str) -> Callable[..., int]:
+    """Make `retry` or `discard`, which select dead letters by the same flags."""
 
-    async def work(context: Context) -> int:
-        dead_letters = await _find(context, wanted)
+    async def command(
+        context: Context,
+        ids: Ids = None,
+        kind: Kind = None,
+        task: Task = None,
+        search: Search = None,
+        every: Every = False,
+        json: Json = False,
+    ) -> int:
+        if not (every or ids or kind or task or search):
+            raise InvalidInputError("say which dead letters: give ids, --kind, --task, --search or --all")
+        found, done = await _find(context, ids, kind, task, search), []
         async with open_bus(context.settings) as bus:
-            for dead_letter in dead_letters:
+            for each in found:
                 try:
-                    await (
-                        retry_letter(context, bus, dead_letter)
-                        if verb == "retried"
-                        else discard_letter(context, dead_letter)
-                    )
-                    done.append(dead_letter.id)
+                    if verb == "retried":
+                        await retry_letter(context, bus, each)
+                    else:
+                        await discard_letter(context, each)
+                    done.append(each.id)
                 except InvalidInputError as error:
                     print_error(str(error))
-        return SOME_FAILED if len(done) < len(dead_letters) else 0
+        if json:
+            print_json({verb: done})
+        else:
+            say(f"{verb.title()} {counted(len(done), 'dead letter')}", "bold")
+        return SOME_FAILED if len(done) < len(found) else 0
 
-    code = with_context(work)
-    print_json({verb: done}) if json else say(f"{verb.title()} {counted(len(done), 'dead letter')}", "bold")
-    return code
+    command.__doc__ = description
+    return store_command(command)
 
 
-COMMANDS = {"list": list_dead_letters, "retry": retry, "discard": discard}
+COMMANDS = {
+    "list": list_dead_letters,
+    "retry": _command("retried", "Send dead letters back where they came from. An alert keeps its id."),
+    "discard": _command("discarded", "Give dead letters up for good."),
+}

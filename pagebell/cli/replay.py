@@ -9,7 +9,7 @@ from typer import Option
 
 from pagebell.cli.checks import print_diff
 from pagebell.cli.flags import FILTER_FLAGS, TASK_FLAGS, Json, TaskId, Values, apply_flags, with_flags
-from pagebell.cli.output import console, json_array, local_time, note, print_error, safe, say, warn
+from pagebell.cli.output import console, json_array, local_time, note, safe, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tables import coloured
 from pagebell.cli.tasks import describe_delivery
@@ -20,6 +20,7 @@ from pagebell.operations.history.resend import AlertResender, ResendReport
 from pagebell.operations.history.rows import LoadedChange
 from pagebell.operations.json_output import public_check
 from pagebell.operations.tasks.editing import edit_task, find_task
+from pagebell_core.errors import InvalidInputError
 
 _REPLAYABLE = ("selector", "output", "min-length", *FILTER_FLAGS, "word", "when", "set")
 
@@ -45,9 +46,9 @@ async def replay_task(
     """Changes and sends nothing unless asked to."""
     edited = bool(values or unset)
     if save and not edited:
-        print_error("there is nothing to save; give a flag such as --ignore REGEX, or --unset FIELD")
-        return 1
-
+        raise InvalidInputError(
+            "there is nothing to save; give a flag such as --ignore REGEX, or --unset FIELD"
+        )
     start, end = parse_range(since, until, context.clock())
     document = await find_task(context, task)
     fields = apply_flags(document.fields, values, unset or ())

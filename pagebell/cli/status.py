@@ -9,7 +9,7 @@ from typer import Option
 from pagebell.adapters import open_bus
 from pagebell.cli.flags import Json
 from pagebell.cli.output import note, print_json, relative_time, say, warn
-from pagebell.cli.runtime import SOME_FAILED, with_context
+from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, slowdown_reason
@@ -17,7 +17,9 @@ from pagebell.operations.system.status import GaugeReading, SystemStatus, measur
 from pagebell_core.records.heartbeat import Heartbeat
 
 
-def status(
+@store_command
+async def status(
+    context: Context,
     threshold: Annotated[
         list[str] | None, Option(metavar="NAME=NUMBER", help="Such as queue_depth=5000. Repeatable.")
     ] = None,
@@ -25,17 +27,13 @@ def status(
 ) -> int:
     """Exits with 2 when a figure is past its threshold."""
     thresholds = parse_thresholds(threshold or [])
-
-    async def work(context: Context) -> SystemStatus:
-        async with open_bus(context.settings) as bus:
-            return await measure(context, bus, thresholds)
-
-    found = with_context(work)
-    print_status(found, json)
+    async with open_bus(context.settings) as bus:
+        found = await measure(context, bus, thresholds)
+    _print_status(found, json)
     return 0 if found.ok else SOME_FAILED
 
 
-def print_status(status: SystemStatus, json: bool) -> None:
+def _print_status(status: SystemStatus, json: bool) -> None:
     if json:
         print_json(public_status(status))
         return
