@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec import Struct, field
 from selectolax.lexbor import LexborHTMLParser
 
 from pagebell_content.extract import extract
@@ -43,8 +43,7 @@ ITEM = f"<item><title>#</title><link>/#</link><description>&lt;p>{WORDS * 4}</de
 CSV = partial(rows, "", f"#,Café,{WORDS}\n", "")
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     body: Callable[[int], bytes]
     fields: dict[str, object] = field(default_factory=dict)
 

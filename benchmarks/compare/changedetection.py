@@ -5,7 +5,8 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from benchmarks.compare.meter import (
     Pass,
@@ -46,8 +47,7 @@ os._exit(0)
 """
 
 
-@dataclass(frozen=True)
-class _Service:
+class _Service(Struct, frozen=True):
     work: Workload
     pid: int
     port: int

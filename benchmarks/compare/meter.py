@@ -7,10 +7,10 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+from msgspec import Struct, field
 
 SAMPLE_SECONDS = 0.25
 
@@ -19,8 +19,7 @@ class BenchmarkError(Exception):
     """A run did not do the work that its figure would claim."""
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(Struct, frozen=True):
     """One check of every task."""
 
     checks: int

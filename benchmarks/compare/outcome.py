@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from benchmarks.compare.deployment import Deployment
 from benchmarks.compare.meter import BenchmarkError, wait_until
@@ -15,8 +16,7 @@ from pagebell_core.store.mongo.database import CODEC
 from pagebell_core.task.documents import Fields
 
 
-@dataclass(frozen=True, slots=True)
-class Stored:
+class Stored(Struct, frozen=True):
     number: int
     due: int
     at: int

@@ -2,9 +2,10 @@
 
 import subprocess
 import venv
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+
+from msgspec import Struct
 
 REQUIREMENTS = {
     "urlwatch": ["urlwatch==2.29"],
@@ -13,8 +14,7 @@ REQUIREMENTS = {
 }
 
 
-@dataclass(frozen=True)
-class Peers:
+class Peers(Struct, frozen=True):
     folder: Path
 
     def python(self, peer: str) -> Path:

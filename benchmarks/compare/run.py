@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchmarks.compare.meter import Pass
 from benchmarks.compare.peers import Peers
@@ -13,8 +14,7 @@ from benchmarks.compare.workload import Workload
 Contender = Callable[[], Pass]
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     site: Site
     folder: Path
     peers: Peers | None

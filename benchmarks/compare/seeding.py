@@ -8,10 +8,10 @@ import multiprocessing
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 from pymongo import MongoClient
 from pymongo.database import Database
@@ -53,8 +53,7 @@ def database(url: str) -> Database[Fields]:
     return MongoClient[Fields](url).get_default_database()
 
 
-@dataclass(frozen=True)
-class Seed:
+class Seed(Struct, frozen=True):
     site: Site
     kind: str
     fields: Mapping[str, object]
@@ -119,7 +118,7 @@ class Seed:
             now=then,
             horizon=then,
             scheduler=None,
-            mark=1,
+            broker_epoch=1,
             settings=Settings(),
             fleet=Fleet((), then),
             restricted=(),

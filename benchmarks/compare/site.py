@@ -8,15 +8,15 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
 
 import uvloop
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from benchmarks.compare.pages import HOSTS, SLOW_SECONDS, body
 
 
-@dataclass
-class Traffic:
+class Traffic(Struct):
     """What the site has served since the round began."""
 
     pages: int = 0
@@ -24,8 +24,7 @@ class Traffic:
     last: float = 0
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Struct, frozen=True):
     port: int
 
     def url(self, kind: str, number: int) -> str:

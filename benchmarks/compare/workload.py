@@ -1,16 +1,16 @@
 """What a contender is asked to do, and the proof that it did."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchmarks.compare.meter import BenchmarkError
 from benchmarks.compare.pages import changes_in
 from benchmarks.compare.site import Site
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(Struct, frozen=True):
     """Round 0 stores the baselines, and round 1 is the measured pass."""
 
     site: Site
