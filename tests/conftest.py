@@ -68,4 +68,4 @@ def pytest_collection_modifyitems(items):
         if SERVER_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.services)
     # The longest go first, so that none of them is left to run alone at the end.
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+    items.sort(key=lambda item: (item.path.name != "test_faults.py", not item.get_closest_marker("slow")))
