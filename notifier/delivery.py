@@ -1,24 +1,28 @@
-"""Make one try at sending an alert, and work out what the outbox should record of it."""
+"""Make one try at sending an alert or a digest, and work out what the outbox should record of it.
+
+A digest combines several alerts to one target. Each stays in the outbox until the digest is sent.
+"""
 
 import asyncio
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from notifier.digest import digest_alert
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
+from pagebell_content.hashing import fingerprint
+from pagebell_core.alerting.holds import GATHER
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.alert import Alert, OutboxEntry
+from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_bytes, load_text
-from pagebell_core.store.ports import Blobs
+from pagebell_core.store.ports import Blobs, Outbox
 
 SEND_SECONDS = 60
 
@@ -102,3 +106,44 @@ def after_failure(
     if error.retry == Retry.INVALID or (error.retry == Retry.TRANSIENT and attempts >= settings.max_attempts):
         return replace(entry, status="dead", due_at=now)
     return replace(entry, due_at=now + retry_delay(settings.retry_delay, attempts, error.retry_after, seed))
+
+
+MAX_CHANGES = 50
+"""A digest shows every change, so further ones go into another. Most health alerts are only counted."""
+MAX_MEMBERS = 5000
+
+
+async def digest_members(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
+    """Load the entries that go out together with `first`."""
+    members = [
+        entry
+        for entry in await outbox.bundled(first.alert.target.key, now + GATHER, MAX_MEMBERS)
+        if _delivery_options(entry.alert) == _delivery_options(first.alert)
+        and (entry.due_at <= now or not entry.claimed)
+    ]
+    members.sort(key=lambda entry: (entry.alert.event.at, entry.alert.position, entry.alert.id))
+    changes = [entry for entry in members if entry.alert.event.current]
+    return changes[:MAX_CHANGES] + [entry for entry in members if not entry.alert.event.current]
+
+
+def digest_alert(members: Sequence[Alert]) -> Alert:
+    """Build the alert that stands for a digest. The same members give it the same id on every retry."""
+    first, changes = members[0], sum(member.event.current is not None for member in members)
+    counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
+    reason = " and ".join(f"{count} {noun.format(s='s' * (count > 1))}" for count, noun in counts if count)
+    return Alert(
+        id=f"digest-{fingerprint(sorted(member.id for member in members))}",
+        task=TaskLabel(key=first.task.key, alias="Pagebell", url="", zone=first.task.zone),
+        check_id="",
+        sequence=0,
+        event=Event(type="digest", at=max(member.event.at for member in members), reason=reason),
+        target=first.target,
+        thread=f"digest-{first.target.key}",
+        position=0,
+        trusted=first.trusted,
+    )
+
+
+def _delivery_options(alert: Alert) -> object:
+    """Return what must be equal within a digest: tasks may differ in secrets, templates or rights."""
+    return alert.target.secret, alert.target.headers, alert.target.template, alert.trusted

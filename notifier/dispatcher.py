@@ -8,8 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from notifier.delivery import AlertDelivery
-from notifier.digest import digest_members
+from notifier.delivery import AlertDelivery, digest_members
 from pagebell_core.clock import HOUR, SECOND, Clock
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop

@@ -10,7 +10,7 @@ from playwright.async_api import StorageState
 
 from browser_worker.browser.interceptor import add_cookies
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.settle import POLL_SECONDS
+from browser_worker.browser.snapshot import POLL_SECONDS
 from browser_worker.browser.steps import by_selector, first_match, run_steps, with_secrets
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess

@@ -15,8 +15,7 @@ from yarl import URL
 
 from browser_worker.browser.failures import is_navigation, is_new_document
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.settle import POLL_SECONDS
-from browser_worker.browser.snapshot import frames_of
+from browser_worker.browser.snapshot import POLL_SECONDS, frames_of
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import web_url

@@ -1,22 +1,22 @@
-"""Drive one browser tab for the length of a check."""
+"""Drive one browser tab for the length of a check, and track what it is loading."""
 
 import asyncio
 import contextlib
+import html
+import re
 import time
 from collections.abc import AsyncIterator
 from importlib.resources import files
+from urllib.parse import urldefrag, urljoin
 
-from playwright.async_api import CDPSession, Dialog, Request
+from playwright.async_api import CDPSession, Dialog, Request, Response
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
-from browser_worker.browser.activity import NetworkActivity, is_main
-from browser_worker.browser.documents import MainDocument
 from browser_worker.browser.failures import browser_error, not_a_web_url
-from browser_worker.browser.interceptor import RequestInterceptor
-from browser_worker.browser.settle import POLL_SECONDS, TextOf, any_text, settle
-from browser_worker.browser.snapshot import DomSerialiser
+from browser_worker.browser.interceptor import MainDocument, RequestInterceptor
+from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, settle
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.limits import timed_out
 from browser_worker.network.request import PreparedRequest
@@ -26,6 +26,75 @@ from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.task.definition import Definition
 from pagebell_core.waiting import finish_or_cancel
+
+_DATA = frozenset(("xhr", "fetch", "eventsource"))
+_SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
+_AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
+
+
+class NetworkActivity:
+    def __init__(self, page: PlaywrightPage) -> None:
+        self._tab = page
+        self._in_flight: set[Request] = set()
+        self._data: set[Request] = set()
+        self._scripts: set[str] = set()
+        self._has_channel = False
+        page.on("request", self._started)
+        page.on("response", self._answered)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+        page.on("websocket", self._opened)
+        page.on("worker", self._opened)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._in_flight)
+
+    def forget(self) -> None:
+        """Forget the running requests before a navigation, since those of the old page do not always end."""
+        self._in_flight.clear()
+
+    def fetches(self, document: MainDocument) -> bool:
+        """Tell whether anything but the document and the scripts that it names may have written the text."""
+        if self._data or self._has_channel:
+            return True
+        return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
+
+    def _started(self, request: Request) -> None:
+        kind = request.resource_type
+        if kind in _AWAITED:
+            self._in_flight.add(request)
+        if kind == "script":
+            self._scripts.add(request.url)
+        elif kind in _DATA or (kind == "document" and not is_main(self._tab, request)):
+            self._data.add(request)
+
+    def _answered(self, response: Response) -> None:
+        # A beacon reports and learns nothing. An empty answer to a GET may be a list that fills tomorrow.
+        is_empty = response.status == 204 or response.headers.get("content-length") == "0"
+        if response.request.method == "POST" and response.ok and is_empty:
+            self._data.discard(response.request)
+            self._ended(response.request)
+
+    def _ended(self, request: Request) -> None:
+        self._in_flight.discard(request)
+
+    def _opened(self, _: object) -> None:
+        self._has_channel = True
+
+
+def is_main(page: PlaywrightPage, request: Request) -> bool:
+    return request.is_navigation_request() and request.frame == page.main_frame
+
+
+def _scripts_named_in(document: MainDocument) -> set[str]:
+    """Find the document's script URLs. A missed one counts as injected, which only costs a rendering."""
+    sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
+    try:
+        return {urldefrag(urljoin(document.url, source)).url for source in sources}
+    except ValueError:
+        return set()
+
 
 _PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
 

@@ -6,9 +6,8 @@ from functools import lru_cache
 from lxml import etree
 from selectolax.lexbor import LexborNode
 
-from pagebell_content.formats.xml_tree import NOT_IN_XML, Element
 from pagebell_content.selectors.matches import SelectorMatch
-from pagebell_content.selectors.xpath import run_xpath
+from pagebell_content.selectors.xpath import NOT_IN_XML, Element, run_xpath
 
 _NOT_IN_A_NAME = re.compile(r"^[^a-zA-Z_]|[^a-zA-Z0-9_.-]")
 

@@ -7,14 +7,16 @@ from pagebell_content.formats.xml import (
     XmlTextWriter,
     erase_nodes,
     find_nodes,
+    local_name,
+    parse_xml,
     region_of,
     strip_default_namespace,
 )
-from pagebell_content.formats.xml_tree import Element, local_name, parse_xml
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
 from pagebell_content.selectors.matches import SelectorMatch, resolve
 from pagebell_content.selectors.parsing import Selector
+from pagebell_content.selectors.xpath import Element
 
 _Picks = list[SelectorMatch[Element]]
 

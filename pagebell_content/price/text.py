@@ -18,10 +18,8 @@ from pagebell_content.options import ExtractOptions, PriceOptions
 from pagebell_content.page import Page
 from pagebell_content.price.amounts import PriceNotation, quote_in
 from pagebell_content.price.availability import UNAVAILABLE, availability_in, stock_words_in
-from pagebell_content.price.html import price_words
-from pagebell_content.price.offers import declared_quote
-from pagebell_content.price.product_data import declarations, meta_tags
-from pagebell_content.price.products import PageIdentity
+from pagebell_content.price.html import declarations, meta_tags, price_words
+from pagebell_content.price.products import PageIdentity, declared_quote
 from pagebell_content.price.quote import PriceQuote
 from pagebell_content.selectors.matches import resolve
 from pagebell_content.selectors.parsing import Selector, parse_selector

@@ -90,3 +90,6 @@ def _functions() -> Any:
         (_REGEX_NAMESPACE, "test"): matches,
     }
     return functions
+
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

@@ -9,7 +9,7 @@ import time
 import pytest
 from PIL import Image
 
-from browser_worker.browser.settle import QUIET_SECONDS
+from browser_worker.browser.snapshot import QUIET_SECONDS
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, Retry

@@ -1,5 +1,4 @@
-from browser_worker.pacing.rate_limiter import Defer, SiteRateLimiter, Wait
-from browser_worker.pacing.slot_limiter import SiteSlotLimiter, SlotLease
+from browser_worker.pacing import Defer, SiteRateLimiter, SiteSlotLimiter, SlotLease, Wait
 
 
 def test_a_backlog_waits_a_little_and_the_rest_comes_back_one_by_one():

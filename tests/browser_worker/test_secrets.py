@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, quote, quote_plus, urlsplit
 import pytest
 
 from browser_worker import check_run
-from browser_worker.network.scrubber import SecretScrubber
+from browser_worker.network.access import SecretScrubber
 from pagebell_core.records.compression import decompress
 from tests.browser_worker.fetching import open_runner, redirect
 from tests.browser_worker.servers import raw_server

@@ -6,10 +6,8 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from browser_worker import service
+from browser_worker import pacing, service
 from browser_worker.checker import CheckRunner
-from browser_worker.pacing import pacer
-from browser_worker.pacing import rate_limiter as manners
 from browser_worker.service import Worker
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import BusMessage
@@ -69,7 +67,7 @@ def heartbeats(inbox):
 
 
 async def test_no_more_checks_run_than_there_are_slots(bus, site, gate, monkeypatch):
-    monkeypatch.setattr(pacer, "SLOW_FETCH_SECONDS", 60)
+    monkeypatch.setattr(pacing, "SLOW_FETCH_SECONDS", 60)
     await bus.publish(
         [message(site, f"{rank}{n}", priority=rank) for rank in ("high", "low") for n in range(3)]
     )
@@ -144,7 +142,7 @@ def kinds(results):
 
 
 async def test_a_slow_site_gives_way_to_another(bus, site, gate, public_site, monkeypatch):
-    monkeypatch.setattr(pacer, "SLOW_FETCH_SECONDS", 0.05)
+    monkeypatch.setattr(pacing, "SLOW_FETCH_SECONDS", 0.05)
     public_site.serve("/", "quick")
     await bus.publish([*(message(site, f"slow {n}") for n in range(6)), message(public_site, "quick")])
     async with working(bus, slots=4):
@@ -154,7 +152,7 @@ async def test_a_slow_site_gives_way_to_another(bus, site, gate, public_site, mo
 
 
 async def test_a_backlog_over_the_rate_is_handed_back_unless_someone_waits_for_it(bus, site, monkeypatch):
-    monkeypatch.setattr(manners, "MAX_WAIT_SECONDS", 0)
+    monkeypatch.setattr(pacing, "MAX_WAIT_SECONDS", 0)
     site.serve("/", "fine")
     urgent = [message(site, f"now {n}", priority="now", rate=4) for n in range(2)]
     await bus.publish([*urgent, message(site, "later", rate=4)])

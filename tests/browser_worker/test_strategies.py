@@ -3,7 +3,7 @@
 import pytest
 
 from browser_worker.browser.engine import RenderedPage
-from browser_worker.engines import Engines
+from browser_worker.check_run import Engines
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from tests.browser_worker.fetching import known_from, open_runner

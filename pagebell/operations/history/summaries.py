@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell_content.diff.compare import DiffSpan
-from pagebell_content.diff.preview import MAX_LINES, diff_preview
+from pagebell_content.diff.excerpt import MAX_LINES, diff_preview
 from pagebell_content.summary.model import SummaryPoint
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.records.compression import decompress, expanded_size

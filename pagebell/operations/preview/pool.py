@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from browser_worker.browser.locate import find_browser
-from browser_worker.engines import Engines
+from browser_worker.check_run import Engines
 from pagebell.operations.context import Context
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.errors import UnavailableError

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagebell_content.diff.preview import MAX_LINES, diff_preview
+from pagebell_content.diff.excerpt import MAX_LINES, diff_preview
 
 MARKS = {"same": "{}", "added": "[+{}]", "removed": "[-{}]"}
 PADDING = "".join(f"line {n}\n" for n in range(20_000))
