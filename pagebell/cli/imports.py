@@ -18,8 +18,7 @@ from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.files.archive.restoring import restore_archive
-from pagebell.operations.files.imports.importing import import_tasks
-from pagebell.operations.files.imports.report import ImportReport
+from pagebell.operations.files.imports.importing import ImportReport, import_tasks
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.text_files import read_bounded
 

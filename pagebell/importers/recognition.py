@@ -6,15 +6,17 @@ from pagebell.importers.entry import FileFormat
 from pagebell.importers.formats import csv as csv_file
 from pagebell.importers.formats import task_files, xlsx
 from pagebell.importers.formats import urls as url_list
-from pagebell.importers.formats.history import is_history
-from pagebell.importers.monitors import changedetection, distill, urlwatch
+from pagebell.importers.formats.columns import is_history
+from pagebell.importers.monitors import distill
+from pagebell.importers.monitors.changedetection import watches
+from pagebell.importers.monitors.urlwatch import jobs
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
 FORMATS = (
-    changedetection.FORMAT,
+    watches.FORMAT,
     distill.FORMAT,
-    urlwatch.FORMAT,
+    jobs.FORMAT,
     xlsx.FORMAT,
     task_files.JSON_LINES,
     task_files.JSON,

@@ -147,3 +147,23 @@ def unknown_column_note(column: Column) -> str:
     close = get_close_matches(_spelling(column.header[:100]), _NAMES, 1, 0.8)
     hint = f"; did you mean {_NAMES[close[0]]}?" if close and not path_named(column.header) else ""
     return f"the column {column.header!r} has no effect, and is kept under `other`{hint}"
+
+
+HISTORY_COLUMNS = (
+    "taskId", "task", "sequence", "beginTime", "finishTime", "status", "verdict", "reason", "engine", "err",
+    "textHash", "textContent", "truncated",
+)  # fmt: skip
+"""The header of the CSV. JSON Lines has the same names as keys, except for `task`, and some more."""
+
+_TASK_ID, _, *_ROW_POSITION = HISTORY_COLUMNS[:4]
+
+
+def is_history(head: str) -> bool:
+    """Tell whether the first line names a task's id and a place in its history, and no URL to watch."""
+    line = head.partition("\n")[0]
+    names = re.findall(r'"(\w+)"\s*:', line) if line.startswith("{") else re.split(r'[",;\t]+', line)
+    return (
+        _TASK_ID in names
+        and any(each in names for each in _ROW_POSITION)
+        and URL not in map(path_named, names)
+    )

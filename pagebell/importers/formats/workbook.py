@@ -24,10 +24,10 @@ from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
-from pagebell.importers.folders import MIB, Folder
 from pagebell.importers.formats.cells import clean, unlike_thousands
 from pagebell.importers.formats.dates import iso_text
 from pagebell.importers.formats.table import MAX_COLUMNS, Row
+from pagebell.importers.source import MIB, Folder
 from pagebell_core.errors import InvalidInputError
 
 MAX_EXPANDED_BYTES = 64 * MIB

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
+from pagebell.importers.monitors.expressions import literal, select_any, translated, with_groups
 from pagebell.importers.monitors.options import MonitorOptions, number_of, parse_options
-from pagebell.importers.monitors.patterns import literal, translated, with_groups
-from pagebell.importers.monitors.selectors import select_any
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, duration, joined
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from pagebell.importers.formats.history import HISTORY_COLUMNS
+from pagebell.importers.formats.columns import HISTORY_COLUMNS
 from pagebell.importers.formats.yaml import plain_value
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers

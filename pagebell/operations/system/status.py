@@ -1,15 +1,15 @@
-"""Measure the figures that say whether Pagebell keeps up, each against a threshold."""
+"""Measure whether Pagebell keeps up: figures against their thresholds, and the recent checks over time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell.operations.system.activity import MAX_CHECKS, percentile_95
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, Topic, check_topic, topic_of_queue
-from pagebell_core.clock import MINUTE, SECOND
+from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.heartbeat import ROLES, Heartbeat
 from pagebell_core.records.site import Site
@@ -163,3 +163,52 @@ async def _unfinished_restores(store: Store) -> list[str]:
 async def _slowed_sites(store: Store, now: int) -> list[Site]:
     async with aclosing(store.sites.stream(1000, least_rank=now)) as batches:
         return [site async for sites in batches for site in sites]
+
+
+MAX_CHECKS = 1000
+"""How many checks are read, which bounds the cost. A busy store therefore shows a shorter time."""
+MAX_BUCKETS = 48
+_STEPS = (SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR // 2)
+
+
+class ActivityBucket(Struct, frozen=True):
+    start: int
+    checks: int
+    failed: int
+    lag: int | None
+    """The 95th percentile of the lag; None if there were no checks."""
+
+
+class RecentActivity(Struct, frozen=True):
+    step: int
+    buckets: list[ActivityBucket]
+    """The intervals, oldest first. The last one ends now."""
+
+
+async def recent_activity(context: Context) -> RecentActivity | None:
+    """Return the activity of at most a day, or None if no check has finished in that time."""
+    context.actor.require_admin("see the status")
+    now = context.clock()
+    reach = min(DAY, context.settings.keep_unchanged)
+    if not (finishes := await context.store.history.finishes(now - reach, MAX_CHECKS)):
+        return None
+    span = max(now - finishes[-1].finish_time, 0)
+    cut = len(finishes) == MAX_CHECKS
+    step = next(step for step in _STEPS if step * MAX_BUCKETS >= (span if cut else reach))
+    # Where the rows were cut off, the oldest bucket is known only in part, and is left out.
+    count = (span if cut else reach) // step
+    lags: list[list[int]] = [[] for _ in range(count)]
+    failed = [0] * count
+    for finish in finishes:
+        if (age := max(now - finish.finish_time, 0) // step) < count:
+            lags[age].append(finish.lag)
+            failed[age] += finish.verdict == "failed"
+    buckets = [
+        ActivityBucket(now - (age + 1) * step, len(lags[age]), failed[age], percentile_95(lags[age]))
+        for age in reversed(range(count))
+    ]
+    return RecentActivity(step, buckets) if buckets else None
+
+
+def percentile_95(values: Sequence[int]) -> int | None:
+    return sorted(values)[math.ceil(len(values) * 0.95) - 1] if values else None

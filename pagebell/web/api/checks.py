@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
-from pagebell.operations.history.comparison import compare_checks
 from pagebell.operations.history.inbox import list_changes as changes_page
-from pagebell.operations.history.rows import list_history, with_texts
+from pagebell.operations.history.rows import compare_checks, list_history, with_texts
 from pagebell.operations.json_output import public_preview
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.patching import with_credentials

@@ -14,8 +14,7 @@ from pagebell.operations.alerts.dead_letters import (
     retry_letter,
     settle_all,
 )
-from pagebell.operations.system.activity import RecentActivity, recent_activity
-from pagebell.operations.system.status import measure
+from pagebell.operations.system.status import RecentActivity, measure, recent_activity
 from pagebell.operations.tasks.descriptions import interval_words
 from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Administering

@@ -8,8 +8,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from pagebell.operations.alerts.statuses import AlertStatus, list_alert_statuses
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.context import Context
-from pagebell.operations.history.comparison import compare_checks
-from pagebell.operations.history.rows import text_now
+from pagebell.operations.history.rows import compare_checks, text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
 from pagebell.operations.tasks.descriptions import rule_in_words

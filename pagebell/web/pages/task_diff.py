@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Path, Query, Request, Response
 from pydantic import BeforeValidator
 
-from pagebell.operations.history.comparison import CheckComparison, compare_checks
 from pagebell.operations.history.inbox import mark_read
+from pagebell.operations.history.rows import CheckComparison, compare_checks
 from pagebell.operations.history.screenshots import load_screenshot
 from pagebell.operations.history.timeline import versions_near
 from pagebell.operations.tasks.views import view_task

@@ -32,7 +32,7 @@ async def show_ignore(
     pattern: str = "",
 ) -> Response:
     """Try a pattern. `text` is a selection, and `before` and `after` are the rest of its line."""
-    from pagebell.operations.history.ignoring import try_ignoring
+    from pagebell.operations.history.suggestions import try_ignoring
     from pagebell_content.noise.selection import patterns_for
 
     view = await view_task(context, document)

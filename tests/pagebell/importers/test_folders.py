@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from pagebell.importers import folders
-from pagebell.importers.folders import DiskFolder, ZipFolder
+from pagebell.importers import source
+from pagebell.importers.source import DiskFolder, ZipFolder
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.text_files import decode_text, read_text_file
 from tests.pagebell.importers.reading import zipped
@@ -46,10 +46,10 @@ def test_limits_apply_before_anything_is_expanded(monkeypatch):
     data = zipped({"a": bytes(3_000_000), "b": ""})
     with pytest.raises(InvalidInputError, match="a is larger than 1 MiB"):
         ZipFolder(io.BytesIO(data)).read("a", 1 << 20)
-    monkeypatch.setattr(folders, "EXPANSION_ALLOWANCE", 0)
+    monkeypatch.setattr(source, "EXPANSION_ALLOWANCE", 0)
     with pytest.raises(InvalidInputError, match="more than 200 times"):
         ZipFolder(io.BytesIO(data))
-    monkeypatch.setattr(folders, "MAX_MEMBERS", 1)
+    monkeypatch.setattr(source, "MAX_MEMBERS", 1)
     with pytest.raises(InvalidInputError, match="more than 1 files"):
         ZipFolder(io.BytesIO(data))
 

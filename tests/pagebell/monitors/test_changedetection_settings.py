@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pagebell.importers.monitors import changedetection
+from pagebell.importers.monitors.changedetection import watches as changedetection
 from pagebell_core.clock import parse_instant, to_iso
 from pagebell_core.task.model import parse_task
 from tests.support.peers import (

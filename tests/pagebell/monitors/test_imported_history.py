@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
-from pagebell.importers.monitors import changedetection
+from pagebell.importers.monitors.changedetection import watches as changedetection
 from pagebell.importers.monitors.changedetection.snapshots import MAX_SNAPSHOT_BYTES
 from pagebell.operations.files.imports import history
 from pagebell.operations.files.imports.history import store_history

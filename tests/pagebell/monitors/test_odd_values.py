@@ -7,7 +7,9 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from pagebell.importers.monitors import changedetection, distill, urlwatch
+from pagebell.importers.monitors import distill
+from pagebell.importers.monitors.changedetection import watches as changedetection
+from pagebell.importers.monitors.urlwatch import jobs as urlwatch
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.model import parse_task
 from tests.support.peers import URL, backup, read

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagebell.importers.monitors import urlwatch
+from pagebell.importers.monitors.urlwatch import jobs as urlwatch
 from pagebell_core.errors import InvalidInputError
 from tests.support.peers import URL, assert_carried, assert_reported, only_entry, read
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from pagebell.operations.history.comparison import compare_checks
-from pagebell.operations.history.rows import find_change
+from pagebell.operations.history.rows import compare_checks, find_change
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import NotFoundError
 from tests.support.bench import KEY

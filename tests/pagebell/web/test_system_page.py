@@ -4,8 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell.operations.alerts.dead_letters import DeadLetterFilter, load_letter, page_letters
-from pagebell.operations.system import activity
-from pagebell.operations.system.status import measure
+from pagebell.operations.system.status import measure, recent_activity
 from pagebell_core.clock import DAY, SECOND
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import id_of
@@ -105,11 +104,11 @@ async def test_charts_count_real_checks_and_leave_out_the_time_that_was_not_read
         for age in (*range(0, 10 * SECOND, 500), 2 * DAY)
     ]
     await web.store.history.add(rows)
-    whole = (await activity.recent_activity(web.context)).buckets
+    whole = (await recent_activity(web.context)).buckets
     assert (whole[0].start, whole[0].lag) == (now - DAY, None)
     assert [(each.checks, each.failed, each.lag) for each in whole if each.checks] == [(20, 1, 9000)]
-    monkeypatch.setattr(activity, "MAX_CHECKS", 7)
-    cut = (await activity.recent_activity(web.context)).buckets
+    monkeypatch.setattr("pagebell.operations.system.status.MAX_CHECKS", 7)
+    cut = (await recent_activity(web.context)).buckets
     assert [(each.checks, each.failed) for each in cut] == [(2, 0), (2, 1), (2, 0)]
     assert (await web.client.get("/system")).text.count("<rect") == 3 + 1 + 3
 

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.operations.alerts.samples import find_recipients, recipients_of, send_samples
 from pagebell.operations.history import replay, timeline
-from pagebell.operations.history.comparison import compare_checks
+from pagebell.operations.history.rows import compare_checks
 from pagebell.operations.history.suggestions import suggest_filters
 from pagebell_core.clock import HOUR
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError

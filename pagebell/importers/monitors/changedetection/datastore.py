@@ -7,9 +7,8 @@ from functools import cached_property
 
 from msgspec import Struct, field
 
-from pagebell.importers.folders import Folder
 from pagebell.importers.monitors.options import MonitorOptions, parse_options
-from pagebell.importers.source import ImportSource
+from pagebell.importers.source import Folder, ImportSource
 from pagebell_core.errors import InvalidInputError
 
 NEW_SETTINGS = "changedetection.json"

@@ -4,8 +4,8 @@ import json
 import re
 
 from pagebell.importers.monitors.changedetection.datastore import Datastore, WatchSettings, is_template
+from pagebell.importers.monitors.expressions import from_playwright
 from pagebell.importers.monitors.options import number_of
-from pagebell.importers.monitors.selectors import from_playwright
 from pagebell.importers.monitors.task_builder import MAX_TIMEOUT_SECONDS, TaskBuilder, duration
 
 

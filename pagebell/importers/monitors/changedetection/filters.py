@@ -3,9 +3,8 @@
 import re
 
 from pagebell.importers.monitors.changedetection.datastore import WatchSettings
+from pagebell.importers.monitors.expressions import from_jq, literal, select_any, translated, with_tbody
 from pagebell.importers.monitors.options import MonitorOptions, number_of
-from pagebell.importers.monitors.patterns import literal, translated
-from pagebell.importers.monitors.selectors import from_jq, select_any, with_tbody
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.normalise import normalise
 from pagebell_content.patterns import compile_pattern

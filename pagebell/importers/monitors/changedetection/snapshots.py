@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
-from pagebell.importers.folders import MIB
 from pagebell.importers.monitors.changedetection.datastore import PRICE, TEXT, Datastore, WatchSettings
 from pagebell.importers.monitors.changedetection.prices import as_quote
+from pagebell.importers.source import MIB
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError
 

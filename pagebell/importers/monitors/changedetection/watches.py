@@ -1,16 +1,18 @@
 """Convert each watch to a task, and report the settings that have no counterpart."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
-from pagebell.importers.entry import ImportEntry, ImportLoss
-from pagebell.importers.monitors.changedetection import watches as unused
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.monitors.changedetection.datastore import (
     PRICE,
     TEXT,
     Datastore,
     WatchSettings,
+    find_settings,
     is_template,
+    open_datastore,
 )
 from pagebell.importers.monitors.changedetection.fetching import convert_fetching
 from pagebell.importers.monitors.changedetection.filters import convert_filters, convert_triggers
@@ -19,6 +21,7 @@ from pagebell.importers.monitors.changedetection.prices import convert_price
 from pagebell.importers.monitors.changedetection.schedule import convert_schedule
 from pagebell.importers.monitors.changedetection.snapshots import read_snapshots
 from pagebell.importers.monitors.task_builder import TaskBuilder
+from pagebell.importers.source import ImportSource
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError
 
@@ -32,7 +35,7 @@ def entries_of(datastore: Datastore) -> Iterator[ImportEntry | ImportLoss]:
         yield ImportLoss(
             "this file holds no history; to get that too, import the whole folder or a backup zip"
         )
-    yield from unused._unused_settings(datastore)
+    yield from _unused_settings(datastore)
     for uuid in uuids:
         place = f"watch {uuid[:36]}"
         try:
@@ -58,7 +61,7 @@ def _build_task(watch: WatchSettings) -> TaskBuilder:
     convert_fetching(watch, task)
     _convert_processor(watch, task)
     convert_notifications(watch, task)
-    unused._report_unused(watch, task)
+    _report_unused(watch, task)
     return task
 
 
@@ -148,3 +151,20 @@ def _unused_settings(datastore: Datastore) -> Iterator[ImportLoss]:
             datastore.tag(uuid)
         except InvalidInputError as error:
             yield ImportLoss(f"a tag cannot be read, so it applies to no watch by its URL: {error}")
+
+
+_LONE_FILE = re.compile(r'"watching"\s*:\s*\{|"app_guid"\s*:')
+
+
+def _recognises(source: ImportSource) -> bool:
+    if source.folder is not None:
+        return find_settings(source.folder) is not None
+    head = source.head.lstrip()
+    return head.startswith("{") and '"pageURL"' not in head and bool(_LONE_FILE.search(head))
+
+
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
+    return entries_of(open_datastore(source))
+
+
+FORMAT = FileFormat("changedetection", "a changedetection.io backup", _recognises, _read)

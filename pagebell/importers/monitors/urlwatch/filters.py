@@ -9,9 +9,16 @@ import re
 
 from msgspec import Struct
 
+from pagebell.importers.monitors.expressions import (
+    from_jq,
+    group_names,
+    literal,
+    translated,
+    with_groups,
+    with_tbody,
+    within_a_line,
+)
 from pagebell.importers.monitors.options import MonitorOptions
-from pagebell.importers.monitors.patterns import group_names, literal, translated, with_groups, within_a_line
-from pagebell.importers.monitors.selectors import from_jq, with_tbody
 from pagebell.importers.monitors.task_builder import TaskBuilder
 from pagebell_core.errors import InvalidInputError
 

@@ -1,18 +1,19 @@
-"""Add the tasks of a file. Nothing is fetched, and doing it again adds only what is missing."""
+"""Add the tasks of a file, and report on them. Nothing is fetched, and a repeat adds only what is missing."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pagebell.importers.entry import ImportEntry, ImportLoss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.recognition import recognise
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.files.imports.history import store_history
-from pagebell.operations.files.imports.report import EntryNotes, ImportReport
-from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator
+from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator, RefusedEntry
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -20,7 +21,72 @@ from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
-from pagebell_core.task.documents import TaskDocument
+from pagebell_core.task.documents import Fields, TaskDocument
+
+
+class EntryNotes(Struct, frozen=True):
+    """The settings of one task that did not carry over."""
+
+    key: str
+    id: str
+    name: str
+    place: str
+    losses: tuple[ImportLoss, ...]
+
+    @property
+    def paused(self) -> bool:
+        return any(loss.changes_meaning for loss in self.losses)
+
+
+class ImportReport(Struct):
+    format: FileFormat
+    dry_run: bool
+    added: list[str] = field(default_factory=list)
+    present: list[str] = field(default_factory=list)
+    """Ids that the store has already. Those tasks stay as they are."""
+    repeated: int = 0
+    """Entries that say the same as an earlier one."""
+    snapshots: int = 0
+    refused: list[RefusedEntry] = field(default_factory=list)
+    remarks: list[EntryNotes] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Notes about the whole file."""
+    warnings: Counter[str] = field(default_factory=Counter)
+    """Each warning, with the number of added tasks that it is about."""
+
+    @property
+    def entries(self) -> int:
+        return len(self.added) + len(self.present) + self.repeated + len(self.refused)
+
+    @property
+    def paused(self) -> int:
+        return sum(each.paused for each in self.remarks)
+
+    def public(self) -> Fields:
+        return {
+            "format": self.format.key,
+            "dryRun": self.dry_run,
+            "added": self.added,
+            "present": self.present,
+            "repeated": self.repeated,
+            "snapshots": self.snapshots,
+            "refused": [{"place": each.place, "message": each.cause} for each in self.refused],
+            "remarks": [
+                {
+                    "id": each.id,
+                    "name": each.name,
+                    "place": each.place,
+                    "paused": each.paused,
+                    "losses": [
+                        {"message": loss.what, "changesMeaning": loss.changes_meaning} for loss in each.losses
+                    ],
+                }
+                for each in self.remarks
+            ],
+            "notes": self.notes,
+            "warnings": [{"message": text, "tasks": count} for text, count in self.warnings.most_common()],
+        }
+
 
 BATCH = 250
 ENDED = "endTime has passed, so it is never checked"

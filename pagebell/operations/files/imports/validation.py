@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from notifier.providers.registry import require_provider
 from pagebell.importers.entry import ImportEntry
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.files.imports.report import RefusedEntry
 from pagebell.operations.ownership import imported_id, with_owner
 from pagebell.operations.tasks.changed_fields import written_targets
 from pagebell.operations.tasks.credentials import require_unmasked
@@ -29,6 +28,11 @@ from pagebell_core.task.model import WatchTask, read_task
 from pagebell_core.validation import zone_named
 
 _CAUSE_END_LENGTH = 250
+
+
+class RefusedEntry(Struct, frozen=True):
+    place: str
+    cause: str
 
 
 class ImportCandidate(Struct, frozen=True):
