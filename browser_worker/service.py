@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from browser_worker.checker import CheckRunner
 from browser_worker.pacing import CheckPacer
-from pagebell_core.bus.inbox import Delivery, Inbox
-from pagebell_core.bus.port import Bus, BusMessage
+from pagebell_core.bus.port import Bus, BusMessage, Delivery, Inbox
 from pagebell_core.bus.topics import HEARTBEATS, MAX_BUNDLE, RESULTS, Priority, Topic, check_topic
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pagebell_content.hashing import sha256
-from pagebell_core.bus.inbox import Delivery
+from pagebell_core.bus.port import Delivery
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError

@@ -5,8 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from functools import partial
 
-from pagebell_core.bus.inbox import Delivery
-from pagebell_core.bus.port import Bus, is_empty
+from pagebell_core.bus.port import Bus, Delivery, is_empty
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from pagebell_core.bus.inbox import Delivery
+from pagebell_core.bus.port import Delivery
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.logs import log

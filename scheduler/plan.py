@@ -1,17 +1,139 @@
-"""`plan`: what the scheduler does about one task. It touches neither I/O nor the clock."""
+"""Decide what to do about one task, and where to publish its check, without I/O or a clock."""
+
+from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import release, retime
+from pagebell_core.bus.port import BusMessage
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.check import check_fingerprint
-from pagebell_core.records.state import TaskState
+from pagebell_core.records.check import (
+    Check,
+    EngineStrategy,
+    KnownText,
+    PendingCheck,
+    check_fingerprint,
+    is_same_check,
+)
+from pagebell_core.records.site import site_of
+from pagebell_core.records.state import EFFECTS_LEAD, TaskState
+from pagebell_core.runtime.fleet import Fleet
+from pagebell_core.settings import Settings
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
-from scheduler.dispatch import Dispatch, PlanningContext, dispatch, horizon_for
+from scheduler.published_queues import PublishedQueue
+
+
+class PlanningContext(Struct, frozen=True, kw_only=True):
+    now: int
+    horizon: int
+    """Checks up to this time are published now."""
+    scheduler: str | None
+    broker_epoch: int
+    settings: Settings
+    fleet: Fleet
+    restricted: Collection[str]
+    """The owners whose tasks are not the operator's own."""
+    bundle: int = 1
+    """How many checks may go to one worker together."""
+
+
+class Dispatch(Struct, frozen=True):
+    check: Check
+    queue: PublishedQueue
+    pending: PendingCheck
+    horizon: int
+    bundle: int
+
+    @property
+    def site(self) -> str:
+        return site_of(self.check.definition.url)
+
+    @property
+    def message(self) -> BusMessage | None:
+        """The message to publish; None if its slot lies beyond the window, for a later poll to send."""
+        if self.pending.ready_at > self.horizon:
+            return None
+        queue = self.queue
+        return BusMessage(queue.topic, self.check.pack(), queue.priority, self.pending.ready_at, self.bundle)
+
+    def at_slot(self, slot: int) -> "Dispatch":
+        pending = replace(self.pending, ready_at=slot, has_slot=True)
+        return replace(self, check=replace(self.check, ready_at=slot), pending=pending)
+
+    def settled(self) -> PendingCheck:
+        """Return the pending check as it stands once the dispatch is carried out."""
+        queue = self.pending.queue if self.pending.ready_at <= self.horizon else None
+        return replace(self.pending, queue=queue, confirm_by=None)
+
+
+def horizon_for(task: WatchTask, context: PlanningContext) -> int:
+    return context.now + EFFECTS_LEAD if task.definition.has_effects else context.horizon
+
+
+def dispatch(
+    task: WatchTask, state: TaskState, context: PlanningContext
+) -> tuple[TaskState, Dispatch | None]:
+    """Publish the pending check unless it is known to be on its way to the right queue."""
+    pending, horizon = state.pending, horizon_for(task, context)
+    if pending is None:
+        return state, None
+    strategy, wants_browser = _strategy(task, state, pending.scheduled_at)
+    topic = context.fleet.topic_for(wants_browser, task.pptr_id)
+    queue = PublishedQueue(context.broker_epoch, topic, "now" if pending.manual else task.priority)
+    if pending.queue is not None and (pending.confirm_by is None or pending.confirm_by > context.now):
+        published = PublishedQueue.parse(pending.queue)
+        if (published.topic, published.priority) == (queue.topic, queue.priority):
+            return state, None
+    if pending.ready_at > horizon:
+        return state.unpublished(), None
+    pending = replace(
+        pending,
+        ready_at=max(pending.ready_at, context.now),
+        has_slot=pending.manual or (pending.has_slot and pending.ready_at >= context.now),
+        queue=str(queue),
+        confirm_by=context.now + context.settings.lease,
+    )
+    check = Check(
+        ticket=state.ticket(pending),
+        definition=task.definition,
+        ready_at=pending.ready_at,
+        known=_known(task, state),
+        strategy=strategy,
+        trusted=task.user_key not in context.restricted,
+        site_rate=context.settings.rate_for(site_of(task.page_url)),
+    )
+    # After a crash a whole bundle comes again, and side effects should not.
+    bundle = 1 if task.definition.has_effects else min(topic.bundle(queue.priority), context.bundle)
+    return state.published(pending), Dispatch(check, queue, pending, horizon, bundle)
+
+
+def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
+    """Return the engine strategy for the check, and whether it needs a worker with a browser."""
+    choice = state.decision_state.engine
+    if task.definition.engine != "auto":
+        return "compare", task.definition.engine == "browser"
+    if choice and is_same_check(task.definition, choice.definition):
+        return choice.plan(time)
+    return "compare", not task.definition.request_has_effects
+
+
+def _known(task: WatchTask, state: TaskState) -> KnownText | None:
+    """Describe the baseline, unless an edit may change the text: a validator would hide that."""
+    baseline = state.decision_state.baseline
+    if baseline is None or not baseline.was_read_like(task.definition):
+        return None
+    return KnownText(
+        text_hash=baseline.text_hash,
+        extractor=baseline.extractor,
+        length=baseline.length,
+        validators=baseline.validators,
+        screenshot_hash=baseline.screenshot_hash,
+    )
 
 
 class Plan(Struct, frozen=True):

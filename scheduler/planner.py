@@ -1,5 +1,6 @@
-"""Commit plans and carry them out, a batch at a time."""
+"""Commit plans and carry them out, a batch at a time. Each check first gets a slot of its site."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -9,18 +10,17 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
+from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
 from pagebell_core.store.commit import change_states, copy_out
-from pagebell_core.store.ports import Store
+from pagebell_core.store.ports import RecordTable, Store
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import ERROR, TaskDocument
 from pagebell_core.task.model import WatchTask
-from scheduler.dispatch import Dispatch, PlanningContext
 from scheduler.overdue import warn_invalid
-from scheduler.pacing import pace
-from scheduler.plan import Plan, plan, plan_deleted, plan_invalid
+from scheduler.plan import Dispatch, Plan, PlanningContext, plan, plan_deleted, plan_invalid
 from scheduler.published_queues import BrokerEpochs
 
 
@@ -147,3 +147,31 @@ def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
     if sent and state.pending == done.state.pending:
         state = state.published(sent.settled())
     return state
+
+
+async def pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: int) -> list[Dispatch]:
+    """Move each dispatch to a slot of its own. A check on request needs none."""
+    paced = [each for each in dispatches if each.pending.has_slot]
+    waiting: dict[str, list[Dispatch]] = defaultdict(list)
+    for each in sorted(dispatches, key=lambda each: (each.queue.priority != "high", each.pending.ready_at)):
+        if not each.pending.has_slot:
+            waiting[each.site].append(each)
+    while waiting:
+        known = await sites.load(waiting)
+        before = {name: known.get(name) or Site(id=name) for name in waiting}
+        reserved = {name: _reserve_slots(before[name], waiting[name], now) for name in waiting}
+        changed = {name: site for name, (site, _) in reserved.items() if site != before[name]}
+        saved = await sites.save(list(changed.values()), durable=False)
+        for name, (_, slotted) in reserved.items():
+            if name in saved or name not in changed:
+                paced += slotted
+                del waiting[name]
+    return paced
+
+
+def _reserve_slots(site: Site, dispatches: Sequence[Dispatch], now: int) -> tuple[Site, list[Dispatch]]:
+    slotted = []
+    for each in dispatches:
+        site, slot = site.reserve(each.pending.ready_at, each.check.site_rate, now)
+        slotted.append(each.at_slot(slot))
+    return site, slotted

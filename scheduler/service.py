@@ -3,8 +3,7 @@
 import asyncio
 from functools import partial
 
-from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.port import Bus
+from pagebell_core.bus.port import Bus, Inbox
 from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.runtime.role_loop import RoleLoop

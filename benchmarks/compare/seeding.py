@@ -40,8 +40,7 @@ from pagebell_core.task.documents import NEXT_TIME, Fields, TaskDocument
 from pagebell_core.task.model import WatchTask, parse_task
 from result_saver.conclude import blobs_for, conclude
 from result_saver.decide import Evidence, decide
-from scheduler.dispatch import PlanningContext
-from scheduler.plan import plan
+from scheduler.plan import PlanningContext, plan
 
 PROCESSES = 2
 CHUNK = 2000

@@ -22,7 +22,7 @@ from browser_worker.network.request import web_url
 from pagebell_content.selectors.parsing import MARK, parse_selector
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.task.steps import STEPS_TIME, Step
+from pagebell_core.task.browser import STEPS_TIME, Step
 
 REQUEST_WAIT_SECONDS = 3.0
 """Each step first waits this long for requests, since a click is lost while its script is still loading."""

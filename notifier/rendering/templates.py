@@ -17,8 +17,7 @@ from notifier.rendering.template_process import answer_request
 from pagebell_core.errors import describe
 from pagebell_core.logs import log
 from pagebell_core.runtime.process_pool import ProcessCrashedError, ProcessPool
-from pagebell_core.task.target import WEBHOOK, Target
-from pagebell_core.task.template import Template
+from pagebell_core.task.target import WEBHOOK, Target, Template
 
 PROCESSES = 4
 WAIT_SECONDS = 20

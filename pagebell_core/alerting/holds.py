@@ -14,7 +14,7 @@ from pagebell_core.records.alert import Alert, HeldAlert, TextVersion
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
-from pagebell_core.task.timing import OFF, next_time_of_day
+from pagebell_core.task.schedule import OFF, next_time_of_day
 
 GATHER = 5 * SECOND
 """How long a digest waits for the other tasks that are released at the same time."""

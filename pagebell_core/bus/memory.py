@@ -7,8 +7,7 @@ from contextlib import asynccontextmanager
 
 from msgspec import Struct, field
 
-from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.port import BusMessage
+from pagebell_core.bus.port import BusMessage, Inbox
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.clock import SECOND, Clock, system_clock
 from pagebell_core.records.dead_letter import Rejection

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Literal, TypeVar
 
-from pagebell_core.bus.inbox import Delivery, Inbox
+from pagebell_core.bus.port import Delivery, Inbox
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, wait_for

@@ -5,10 +5,9 @@ from typing import Literal
 from pagebell_content.hashing import fingerprint, sha256
 from pagebell_content.options import ExtractOptions
 from pagebell_core.masking import names_a_credential
-from pagebell_core.task.browser import Login, Visual
+from pagebell_core.task.browser import Login, Step, Visual
 from pagebell_core.task.request import DEFAULT_TIMEOUT, Method, Pairs
 from pagebell_core.task.rule import Rule
-from pagebell_core.task.steps import Step
 
 Engine = Literal["browser", "http"]
 

@@ -39,9 +39,8 @@ from pagebell_core.task.fields import (
 )
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule
-from pagebell_core.task.schedule import Schedule, require_cron
+from pagebell_core.task.schedule import Hours, Pause, Schedule, TimeOfDay, require_cron
 from pagebell_core.task.target import EMAIL, Target, provider_named
-from pagebell_core.task.timing import Hours, Pause, TimeOfDay
 from pagebell_core.validation import explain, refusal, require_zone, zone_named
 
 DEFAULT_INTERVAL = HOUR

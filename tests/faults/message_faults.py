@@ -8,7 +8,7 @@ import msgpack
 
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.rabbit import RabbitBus
-from pagebell_core.bus.rabbit.delay import STEP, LadderExchange
+from pagebell_core.bus.rabbit.queues import STEP, LadderExchange
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.records.check import Result
 from tests.faults.environment import PREFIX

@@ -4,7 +4,7 @@ import aio_pika
 
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.rabbit import RabbitBus
-from pagebell_core.bus.rabbit.delay import STEP, LadderExchange
+from pagebell_core.bus.rabbit.queues import STEP, LadderExchange
 from pagebell_core.bus.topics import DEAD, RESULTS
 from pagebell_core.clock import system_clock
 from pagebell_core.records.dead_letter import Rejection

@@ -3,7 +3,7 @@
 import asyncio
 from itertools import count
 
-from pagebell_core.bus.inbox import Inbox
+from pagebell_core.bus.port import Inbox
 from pagebell_core.runtime.role_loop import QUIET_POLLS, RoleLoop
 from tests.support.records import state
 

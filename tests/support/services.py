@@ -7,7 +7,7 @@ from contextlib import closing
 import aio_pika
 import pytest
 
-from pagebell_core.bus.rabbit.delay import RUNGS, STEP
+from pagebell_core.bus.rabbit.queues import RUNGS, STEP
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.sqlite import open_sqlite

@@ -17,9 +17,9 @@ from pagebell_core.addresses.resolver import without_lookup
 from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
 from pagebell_core.ids import keys_spelled
 from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.task.browser import Step
 from pagebell_core.task.documents import Fields, TaskDocument, dump_extended
 from pagebell_core.task.model import WatchTask
-from pagebell_core.task.steps import Step
 from pagebell_core.task.target import PHONE, WEBHOOK, Target
 
 _FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
-from pagebell_core.bus.inbox import Inbox
-from pagebell_core.bus.port import BusMessage
+from pagebell_core.bus.port import BusMessage, Inbox
 from pagebell_core.bus.rabbit.bundle import PublishBatcher
 from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.subscription import Subscription

@@ -18,8 +18,7 @@ from msgspec import Struct
 
 from pagebell_core.bus.port import MAX_DELAY, BusMessage
 from pagebell_core.bus.rabbit.bundle import Bundle, bundled, wrap
-from pagebell_core.bus.rabbit.delay import STEP, DelayedExchange, LadderExchange, PluginExchange
-from pagebell_core.bus.rabbit.queues import Queues
+from pagebell_core.bus.rabbit.queues import STEP, DelayedExchange, LadderExchange, PluginExchange, Queues
 from pagebell_core.bus.topics import Priority, Topic
 from pagebell_core.clock import Clock
 from pagebell_core.errors import UnavailableError, describe

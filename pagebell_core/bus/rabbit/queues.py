@@ -1,10 +1,19 @@
-"""Name and declare the broker's queues."""
+"""Name and declare the broker's queues, and the exchanges that delay messages on their way to them.
 
-from typing import Any
+A delay uses the broker's plugin, or a ladder of ordinary queues whose messages expire.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
 
 from aio_pika import ExchangeType
-from aio_pika.abc import AbstractChannel, AbstractQueue
+from aio_pika.abc import AbstractChannel, AbstractExchange, AbstractQueue
+from msgspec import Struct
 
+from pagebell_core.bus.port import MAX_DELAY
+from pagebell_core.bus.rabbit.bundle import wrap
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 
 EPHEMERAL_TTL = 15_000
@@ -72,3 +81,89 @@ class Queues:
 
     async def _declare(self, name: str, arguments: dict[str, Any]) -> AbstractQueue:
         return await self._channel.declare_queue(name, durable=True, arguments=arguments)
+
+
+STEP = 250
+"""The ladder's shortest wait. Delays round up to it, so no worker's clock can make a check early."""
+RUNGS = math.ceil(MAX_DELAY / STEP).bit_length()
+LEAST_PLUGIN_DELAY = 128
+"""The driver sends a smaller number as a signed byte, which the plugin takes for no delay at all."""
+
+
+def destination(routing_key: str) -> str:
+    """Return the queue that a message on the ladder was bound for."""
+    return re.sub(rf"^([01]\.){{{RUNGS}}}", "", routing_key)
+
+
+class DelayedExchange(Protocol):
+    async def bind(self, queue: str) -> None: ...
+
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None: ...
+
+
+class PluginExchange(Struct, frozen=True):
+    channel: AbstractChannel
+    exchange: AbstractExchange
+
+    @classmethod
+    async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
+        return cls(
+            channel,
+            await channel.declare_exchange(
+                f"{prefix}.delayed",
+                ExchangeType.X_DELAYED_MESSAGE,
+                durable=True,
+                arguments={"x-delayed-type": "direct"},
+            ),
+        )
+
+    async def bind(self, queue: str) -> None:
+        await (await self.channel.get_queue(queue, ensure=False)).bind(self.exchange, queue)
+
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None:
+        # The plugin answers NO_ROUTE to every mandatory publish, and delivers all the same.
+        message = wrap(bodies, {"x-delay": max(delay, LEAST_PLUGIN_DELAY)})
+        await self.exchange.publish(message, queue, mandatory=False)
+
+
+class LadderExchange(Struct, frozen=True):
+    """Rung n is a topic exchange and a queue whose messages expire after 2**n steps.
+
+    The routing key is the delay's bits, then the destination. On a set bit a message waits in the rung's
+    queue, on a clear one it passes straight on. A TTL on the message itself would not do: it fires only
+    at the head of a queue.
+    """
+
+    channel: AbstractChannel
+    final: AbstractExchange
+    rungs: list[AbstractExchange]
+
+    @classmethod
+    async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
+        # A queue keeps an expired message that has nowhere to go, and a few dozen stop all behind them.
+        unroutable: dict[str, Any] = {"alternate-exchange": f"{prefix}.{DEAD.name}"}
+        final = await channel.declare_exchange(
+            f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True, arguments=unroutable
+        )
+        below, rungs = final, []
+        for level in range(RUNGS):
+            wait = STEP << level
+            name = f"{prefix}.delay.{wait}ms"
+            rung = await channel.declare_exchange(
+                name, ExchangeType.TOPIC, durable=True, arguments=unroutable
+            )
+            arguments = {**dead_lettering(below.name), "x-message-ttl": wait}
+            queue = await channel.declare_queue(name, durable=True, arguments=arguments)
+            higher_bits = "*." * (RUNGS - 1 - level)
+            await queue.bind(rung, f"{higher_bits}1.#")
+            await below.bind(rung, f"{higher_bits}0.#")
+            rungs.append(below := rung)
+        return cls(channel, final, rungs)
+
+    async def bind(self, queue: str) -> None:
+        await (await self.channel.get_queue(queue, ensure=False)).bind(self.final, "*." * RUNGS + queue)
+
+    async def publish(self, queue: str, bodies: Sequence[bytes], delay: int) -> None:
+        steps = math.ceil(delay / STEP)
+        key = ".".join([*f"{steps:0{RUNGS}b}", queue])
+        await self.rungs[steps.bit_length() - 1].publish(wrap(bodies), key)

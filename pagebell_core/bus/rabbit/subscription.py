@@ -9,12 +9,11 @@ import aio_pika
 from aio_pika.abc import AbstractIncomingMessage
 from msgspec import Struct, field
 
-from pagebell_core.bus.inbox import Inbox
+from pagebell_core.bus.port import Inbox
 from pagebell_core.bus.rabbit.bundle import unwrap, wrap
 from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
-from pagebell_core.bus.rabbit.delay import destination
 from pagebell_core.bus.rabbit.prefetch import PrefetchBalancer
-from pagebell_core.bus.rabbit.queues import QUARANTINE_DELIVERIES
+from pagebell_core.bus.rabbit.queues import QUARANTINE_DELIVERIES, destination
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log

@@ -1,13 +1,20 @@
-"""Read the collections that other programs write to, where the driver may refuse a stored document."""
+"""Read what other programs store: documents that the driver refuses, and BSON types that Pagebell lacks.
+
+Those types are converted to Extended JSON, which any store can keep, and back.
+"""
 
 import contextlib
+import json
 from collections.abc import AsyncGenerator, Callable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 import bson
-from bson.errors import InvalidBSON
+from bson import json_util
+from bson.errors import BSONError, InvalidBSON
 from bson.raw_bson import RawBSONDocument
 
+from pagebell_core.ids import Oid
 from pagebell_core.store.mongo.database import CODEC, Table, outages
 from pagebell_core.store.ports import UNDECODABLE
 from pagebell_core.task.documents import Fields
@@ -55,3 +62,57 @@ class ForeignReader:
                 [fields] = await (await self._database.aggregate(pipeline)).to_list()
                 return fields
         return {"_id": bson.MinKey()}  # The id itself is malformed.
+
+
+_COMMON = (str, int, float, datetime, Oid, type(None))
+_OPTIONS = json_util.CANONICAL_JSON_OPTIONS.with_options(
+    datetime_conversion=bson.DatetimeConversion.DATETIME_MS
+)
+_TAGS = {
+    "$binary",
+    "$code",
+    "$date",
+    "$maxKey",
+    "$minKey",
+    "$numberDecimal",
+    "$regularExpression",
+    "$timestamp",
+}
+
+
+def to_portable(fields: Fields) -> Fields:
+    return {name: _portable(value) for name, value in fields.items()}
+
+
+def from_portable(fields: Fields) -> Fields:
+    return {name: _native(value) for name, value in fields.items()}
+
+
+def _portable(value: object) -> object:
+    match value:
+        case dict():
+            return to_portable(value)
+        case list():
+            return [_portable(item) for item in value]
+        case bson.DBRef():  # On the wire it is an ordinary document.
+            return to_portable(dict(value.as_doc()))
+        case bson.DatetimeMS():  # Beyond the years of `datetime`. This is how `untag` leaves such a date.
+            return {"$date": int(value)}
+        case bson.Code():
+            scope = {} if value.scope is None else {"$scope": to_portable(dict(value.scope))}
+            return {"$code": str(value), **scope}
+    return value if isinstance(value, _COMMON) else json.loads(json_util.dumps(value, json_options=_OPTIONS))
+
+
+def _native(value: object) -> object:
+    if isinstance(value, list):
+        return [_native(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = from_portable(value)
+    if _TAGS.isdisjoint(fields):
+        return fields
+    try:
+        return json_util.object_hook(fields, _OPTIONS)
+    except (BSONError, ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
+        return fields  # It only looks like one.

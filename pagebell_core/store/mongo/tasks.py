@@ -19,8 +19,7 @@ from pagebell_core.store.mongo.database import (
     to_key,
     write_ignoring_duplicates,
 )
-from pagebell_core.store.mongo.extended_json import from_portable, to_portable
-from pagebell_core.store.mongo.foreign import ForeignReader
+from pagebell_core.store.mongo.foreign import ForeignReader, from_portable, to_portable
 from pagebell_core.store.mongo.owners import owners_of, reassign
 from pagebell_core.store.ports import UNDECODABLE, ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument

@@ -10,8 +10,7 @@ from pagebell.importers.monitors.changedetection.datastore import WatchSettings,
 from pagebell.importers.monitors.task_builder import TaskBuilder, field_error
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_address
-from pagebell_core.task.target import Target
-from pagebell_core.task.template import require_template
+from pagebell_core.task.target import Target, require_template
 
 _FAR_FUTURE = "2100-01-01"
 _OWN_REQUEST = re.compile("(get|post|put|patch|delete|head)(s?)://(.*)", re.IGNORECASE)
