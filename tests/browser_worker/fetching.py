@@ -45,13 +45,13 @@ class Runner:
         ticket = replace(check.ticket, sequence=sequence)
         return await self._checker.run(replace(check, ticket=ticket, trusted=trusted, strategy=strategy), "w")
 
-    async def reading(self, url, **options):
+    async def success(self, url, **options):
         outcome = (await self.result(url, **options)).outcome
         assert isinstance(outcome, Success), outcome
         return outcome
 
     async def text(self, url, **options):
-        return decompress((await self.reading(url, **options)).text).decode()
+        return decompress((await self.success(url, **options)).text).decode()
 
     async def failure(self, url, **options):
         outcome = (await self.result(url, **options)).outcome
@@ -69,12 +69,12 @@ async def open_runner(names=None, browser=None, **policy):
         await checker.close()
 
 
-def known_from(reading):
+def known_from(success):
     return KnownText(
-        text_hash=reading.text_hash,
-        extractor=reading.extractor,
-        length=reading.length,
-        validators=reading.validators,
+        text_hash=success.text_hash,
+        extractor=success.extractor,
+        length=success.length,
+        validators=success.validators,
     )
 
 

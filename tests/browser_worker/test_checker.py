@@ -26,14 +26,14 @@ async def checker(site):
 
 async def test_a_result_carries_the_text_and_its_page(checker, site):
     result = await checker.run(make_check(site.url(), selector="p", keep_html=True), "w1")
-    reading = result.outcome
+    success = result.outcome
     assert (result.worker, result.engine, result.started_at) == ("w1", "http", 1234)
-    assert (reading.text_hash, decompress(reading.text), reading.outer_html) == (
+    assert (success.text_hash, decompress(success.text), success.outer_html) == (
         HASH,
         b"Hello",
         "<p>Hello</p>",
     )
-    assert Page.unpack(decompress(reading.page)).body == b"<p>Hello</p>"
+    assert Page.unpack(decompress(success.page)).body == b"<p>Hello</p>"
     assert Result.unpack(result.pack()) == result
 
 
@@ -43,15 +43,15 @@ async def test_a_result_carries_the_text_and_its_page(checker, site):
 )
 async def test_only_a_known_text_is_left_out(checker, site, text_hash, extractor, omitted):
     check = make_check(site.url(), known=KnownText(text_hash=text_hash, extractor=extractor))
-    reading = (await checker.run(check, "w")).outcome
-    assert (reading.text_hash, reading.text is None, reading.page is None) == (HASH, omitted, omitted)
+    success = (await checker.run(check, "w")).outcome
+    assert (success.text_hash, success.text is None, success.page is None) == (HASH, omitted, omitted)
 
 
 async def test_an_oversized_result_drops_its_page_and_an_oversized_text_fails(checker, site, monkeypatch):
     monkeypatch.setattr(check_run, "MAX_RESULT_BYTES", 100_000)
     site.serve("/", f"<h1>Hello</h1><p>{random.Random(1).randbytes(200_000).hex()}")
-    reading = (await checker.run(make_check(site.url(), selector="h1"), "w")).outcome
-    assert (decompress(reading.text), reading.page) == (b"Hello", None)
+    success = (await checker.run(make_check(site.url(), selector="h1"), "w")).outcome
+    assert (decompress(success.text), success.page) == (b"Hello", None)
     assert (await checker.run(make_check(site.url()), "w")).outcome.kind == "too_large"
 
 

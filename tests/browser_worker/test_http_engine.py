@@ -143,8 +143,8 @@ async def test_cookies_last_through_redirects_but_not_to_the_next_check(runner, 
 async def test_a_page_knows_where_it_was_found(runner, site):
     redirect(site, "/", "/café".encode().decode("latin-1"))
     site.serve("/caf%C3%A9", PAGE, status=410)
-    reading = await runner.reading(site.url().replace("//", "//ann:pw@"), accept_status=(410,))
-    page = Page.unpack(decompress(reading.page))
+    success = await runner.success(site.url().replace("//", "//ann:pw@"), accept_status=(410,))
+    page = Page.unpack(decompress(success.page))
     assert (page.url, page.status) == (site.url("/caf%C3%A9"), 410)
 
 
@@ -154,7 +154,7 @@ async def test_credentials_stay_with_their_origin(runner, site):
         redirect(site, "/next", other.url())
         other.serve("/", PAGE)
         headers = (("X-Team", "blue"), ("Accept-Language", "de"))
-        await runner.reading(site.url(), headers=headers, cookies=(("a", "1"),), basic_auth=("ann", "pw"))
+        await runner.success(site.url(), headers=headers, cookies=(("a", "1"),), basic_auth=("ann", "pw"))
         [own], [foreign] = site.requests("/next"), other.requests()
     names = ("X-Team", "Cookie", "Authorization", "Accept-Language")
     assert [own.headers[name] for name in names] == ["blue", "a=1", "Basic YW5uOnB3", "de"]
@@ -165,7 +165,7 @@ async def test_credentials_stay_with_their_origin(runner, site):
 async def test_a_redirect_decides_whether_the_body_goes_on(runner, site, status, method, body):
     redirect(site, "/", "/next", status)
     site.serve("/next", PAGE)
-    await runner.reading(site.url(), method="POST", body="q=1")
+    await runner.success(site.url(), method="POST", body="q=1")
     assert [(seen.method, seen.body) for seen in site.requests("/next")] == [(method, body)]
 
 

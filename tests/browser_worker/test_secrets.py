@@ -26,7 +26,7 @@ async def test_a_secret_is_sent_in_the_form_that_its_place_needs_and_never_comes
     site.handle(
         "/", lambda seen: Response(f"<p>{seen.path} {html.escape(str(seen.headers))} {seen.body.decode()}")
     )
-    reading = await runner.reading(
+    success = await runner.success(
         site.url(f"/?q={NAMED}"),
         method="POST",
         body=json.dumps({"q": NAMED}),
@@ -37,15 +37,15 @@ async def test_a_secret_is_sent_in_the_form_that_its_place_needs_and_never_comes
     [seen], token = site.requests(), base64.b64encode(f"ann:{SECRET}".encode()).decode()
     assert (parse_qs(urlsplit(seen.path).query), seen.json()) == ({"q": [SECRET]}, {"q": SECRET})
     assert (seen.headers["X-Shop"], seen.headers["Authorization"]) == (SECRET, f"Basic {token}")
-    stored = f"{decompress(reading.text)} {decompress(reading.page)} {reading.outer_html}"
+    stored = f"{decompress(success.text)} {decompress(success.page)} {success.outer_html}"
     assert "X-Shop: ***" in stored
     assert "tiger" not in stored and token not in stored
 
 
 async def test_a_page_that_disguises_a_secret_is_not_kept(runner, site):
     site.serve("/", f"<p>Key: <b>ti</b>{html.escape(SECRET[2:])}")
-    reading = await runner.reading(site.url(), headers=(("X-Shop", NAMED),))
-    assert (decompress(reading.text), reading.page) == (b"Key: ***", None)
+    success = await runner.success(site.url(), headers=(("X-Shop", NAMED),))
+    assert (decompress(success.text), success.page) == (b"Key: ***", None)
 
 
 async def test_a_token_that_the_task_spells_out_is_removed_too(runner, site):
@@ -108,7 +108,7 @@ async def test_headers_that_break_off_are_not_quoted(runner, method):
 async def test_only_the_prefix_is_expanded_also_from_the_env_file(runner, site, tmp_path):
     (tmp_path / ".env").write_text("PAGEBELL_SECRET_FILE=from-file\nPAGEBELL_SMTP=private\n")
     site.serve("/", "fine")
-    await runner.reading(site.url(), headers=(("X-All", "${PAGEBELL_SECRET_FILE} ${PAGEBELL_SMTP} ${PATH}"),))
+    await runner.success(site.url(), headers=(("X-All", "${PAGEBELL_SECRET_FILE} ${PAGEBELL_SMTP} ${PATH}"),))
     assert site.requests()[0].headers["X-All"] == "from-file ${PAGEBELL_SMTP} ${PATH}"
 
 

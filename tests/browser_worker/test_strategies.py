@@ -151,7 +151,7 @@ async def test_a_request_with_effects_is_sent_once(auto, site, browser, approach
 async def test_a_worker_without_a_browser_says_what_it_cannot_vouch_for(runner, site):
     site.serve("/", f"{SCRIPTED}one")
     site.serve("/static", "<p>one")
-    assert (await runner.reading(site.url(), engine="auto")).comparison == "unverified"
+    assert (await runner.success(site.url(), engine="auto")).comparison == "unverified"
     failures = [
         await runner.failure(site.url(path), engine="auto", selector="b") for path in ("/", "/static", "/x")
     ]

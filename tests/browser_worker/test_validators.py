@@ -22,16 +22,16 @@ def serve_tagged(site, path, body):
 @pytest.mark.parametrize("tagged", [True, False])
 async def test_an_unchanged_page_is_not_parsed(runner, site, monkeypatch, tagged):
     serve_tagged(site, "/", "<p>Hello") if tagged else site.serve("/", "<p>Hello")
-    first = await runner.reading(site.url(), engine="auto")
+    first = await runner.success(site.url(), engine="auto")
     monkeypatch.setattr(reader, "extract", None)
-    second = await runner.reading(site.url(), engine="auto", known=known_from(first))
+    second = await runner.success(site.url(), engine="auto", known=known_from(first))
     assert second == replace(first, text=None, page=None)
     assert site.requests()[1].headers["If-Modified-Since"] == (LONG_AGO if tagged else None)
 
 
 async def test_the_same_bytes_in_another_charset_are_read_again(runner, site):
     site.serve("/", b"caf\xe9", content_type="text/plain; charset=latin1")
-    known = known_from(await runner.reading(site.url()))
+    known = known_from(await runner.success(site.url()))
     site.serve("/", b"caf\xe9", content_type="text/plain; charset=windows-1251")
     assert await runner.text(site.url(), known=known) == "cafй"
 
@@ -39,7 +39,7 @@ async def test_the_same_bytes_in_another_charset_are_read_again(runner, site):
 @pytest.mark.parametrize("case", ["effects", "old extractor", "a full fetch is due", "now a redirect"])
 async def test_validators_are_not_used_where_they_could_hide_a_change(runner, site, case):
     serve_tagged(site, "/", "old")
-    known = known_from(await runner.reading(site.url()))
+    known = known_from(await runner.success(site.url()))
     serve_tagged(site, "/", "new")
     options = {"effects": {"method": "POST"}, "a full fetch is due": {"sequence": 20}}.get(case, {})
     if case == "old extractor":
@@ -52,4 +52,4 @@ async def test_validators_are_not_used_where_they_could_hide_a_change(runner, si
 
 async def test_a_date_that_is_not_yet_past_proves_nothing(runner, site):
     site.serve("/", "new", headers={"Last-Modified": formatdate(2**32, usegmt=True)})
-    assert (await runner.reading(site.url())).validators.last_modified is None
+    assert (await runner.success(site.url())).validators.last_modified is None

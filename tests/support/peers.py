@@ -60,7 +60,7 @@ def assert_reported(entry, words, pauses):
     assert any(loss.changes_meaning for loss in entry.losses) == pauses, entry.losses
 
 
-class Moved:
+class ImportedTask:
     """One imported task, checked against a page on loopback."""
 
     def __init__(self, cli, site, folder):

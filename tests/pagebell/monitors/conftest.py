@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.peers import Moved
+from tests.support.peers import ImportedTask
 
 
 @pytest.fixture
 def moved(cli, site, tmp_path):
-    return Moved(cli, site, tmp_path)
+    return ImportedTask(cli, site, tmp_path)
