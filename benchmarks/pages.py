@@ -20,9 +20,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.operations.accounts.tokens import start_session
 from pagebell.operations.context import Context, open_context
+from pagebell.web.access import SESSION_COOKIE
 from pagebell.web.app import create_app
 from pagebell.web.backend import Backend
-from pagebell.web.cookies import SESSION_COOKIE
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import HOUR
 from pagebell_core.records.decision_state import DecisionState

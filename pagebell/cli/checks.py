@@ -9,19 +9,20 @@ from typer import Argument, Option
 
 from pagebell.cli.flags import Json, TaskId
 from pagebell.cli.output import (
+    coloured,
     console,
     json_array,
     local_time,
     note,
     print_error,
     print_json,
+    print_table,
     progress_bar,
     safe,
     say,
     warn,
 )
 from pagebell.cli.runtime import SOME_FAILED, store_command
-from pagebell.cli.tables import coloured, print_table
 from pagebell.cli.tasks import describe_delivery
 from pagebell.formatting import counted
 from pagebell.operations.checks.requests import CheckReport, check_now

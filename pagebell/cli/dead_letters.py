@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 from pagebell.adapters import open_bus
 from pagebell.cli.flags import Json
-from pagebell.cli.output import local_time, note, print_error, print_json, print_json_array, say
+from pagebell.cli.output import local_time, note, print_error, print_json, print_json_array, print_table, say
 from pagebell.cli.runtime import SOME_FAILED, store_command
-from pagebell.cli.tables import print_table
 from pagebell.formatting import counted
 from pagebell.operations.alerts.dead_letters import (
     DeadLetterFilter,

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import note, print_json, print_json_array, say
+from pagebell.cli.output import note, print_fields, print_json, print_json_array, say
 from pagebell.cli.runtime import store_command
-from pagebell.cli.tables import print_fields
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.filter_sets import all_filter_sets, delete_filter_set, put_filter_set

@@ -51,12 +51,12 @@ _SECTIONS = {
     },
     "Files": {
         "import": (
-            "imports:import_file",
+            "transfer:import_file",
             "Add tasks from another monitor, a spreadsheet, a list of URLs or task documents, "
             "or restore an archive.",
         ),
         "export": (
-            "exports:export",
+            "transfer:export",
             "Write the tasks, their history, or an archive of everything, which is also the backup.",
         ),
         "apply": ("task_files:apply", "Make the tasks match a file, after showing the plan."),
@@ -72,13 +72,13 @@ _SECTIONS = {
     },
     "Operations": {
         "test-alert": (
-            "alerts:send_test_alert",
+            "doctor:send_test_alert",
             "Send a sample alert now, and show how each target took it.",
         ),
         "status": ("status:status", "Show whether checks and alerts keep up."),
         "doctor": ("doctor:doctor", "Try the store, the broker, the browser and the mail server."),
-        "users": ("users:COMMANDS", "Manage accounts."),
-        "tokens": ("tokens:COMMANDS", "Manage API tokens."),
+        "users": ("accounts:USER_COMMANDS", "Manage accounts."),
+        "tokens": ("accounts:TOKEN_COMMANDS", "Manage API tokens."),
         "dead-letters": ("dead_letters:COMMANDS", "Review what ran out of tries or cannot be read."),
     },
 }

@@ -9,9 +9,8 @@ from typer import Option
 
 from pagebell.cli.checks import print_diff
 from pagebell.cli.flags import FILTER_FLAGS, TASK_FLAGS, Json, TaskId, Values, apply_flags, with_flags
-from pagebell.cli.output import console, json_array, local_time, note, safe, say, warn
+from pagebell.cli.output import coloured, console, json_array, local_time, note, safe, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command
-from pagebell.cli.tables import coloured
 from pagebell.cli.tasks import describe_delivery
 from pagebell.formatting import counted
 from pagebell.operations.context import Context

@@ -7,8 +7,7 @@ from typer import Option
 from pagebell.cli.flags import Json
 from pagebell.cli.runtime import SOME_FAILED, with_settings
 from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
-from pagebell.service.process import require_broker, serve
-from pagebell.service.roles import RoleOptions
+from pagebell.service.process import RoleOptions, require_broker, serve
 from pagebell.service.supervisor import restart_process, stop_with_supervisor, supervise
 from pagebell_core.records.heartbeat import ROLES, Role
 from pagebell_core.settings import Settings
@@ -124,7 +123,7 @@ def _serve(*roles: Role, **options: Any) -> int:
 
 def _dry_run(role: Role, name: str | None, limit: int | None, json: bool) -> int:
     # Imported here, so that a running service does not hold the terminal's library in memory.
-    from pagebell.cli.dry_run import print_due
+    from pagebell.cli.status import print_due
 
     print_due(role, name, limit, json)
     return 0

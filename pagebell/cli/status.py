@@ -1,4 +1,4 @@
-"""The command `status`, which says whether checks and alerts keep up."""
+"""The command `status`, which says whether checks and alerts keep up, and a role's `--dry-run`."""
 
 from functools import partial
 from typing import Annotated
@@ -8,13 +8,23 @@ from typer import Option
 
 from pagebell.adapters import open_bus
 from pagebell.cli.flags import Json
-from pagebell.cli.output import note, print_json, relative_time, say, warn
+from pagebell.cli.output import (
+    Cell,
+    coloured,
+    note,
+    print_json,
+    print_json_array,
+    print_table,
+    relative_time,
+    say,
+    warn,
+)
 from pagebell.cli.runtime import SOME_FAILED, store_command
-from pagebell.cli.tables import Cell, coloured, print_table
 from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, slowdown_reason
+from pagebell.operations.system.dry_run import due_alerts, due_checks
 from pagebell.operations.system.status import GaugeReading, SystemStatus, measure, parse_thresholds
-from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.records.heartbeat import Heartbeat, Role
 
 
 @store_command
@@ -76,3 +86,19 @@ def _process_row(process: Heartbeat, now: int) -> list[str]:
         *own,
         relative_time(process.at, now),
     ]
+
+
+_DEFAULT_LIMIT = 10_000
+
+
+@store_command
+async def print_due(context: Context, role: Role, name: str | None, limit: int | None, json: bool) -> None:
+    limit = limit or _DEFAULT_LIMIT
+    items = await (due_checks(context, name, limit) if role == "scheduler" else due_alerts(context, limit))
+    if json:
+        print_json_array(items)
+    elif items:
+        headings = [key.removesuffix("Id").title() for key in items[0]]
+        print_table(headings, [list(item.values()) for item in items])
+    else:
+        note("Nothing is due.")

@@ -10,9 +10,20 @@ from rich.text import Text
 from typer import Argument, Option
 
 from pagebell.cli.flags import TASK_FLAGS, Flag, Json, TaskId, Values, apply_flags, with_flags
-from pagebell.cli.output import local_time, note, print_json, print_json_array, relative_time, say, warn
+from pagebell.cli.output import (
+    Cell,
+    coloured,
+    local_time,
+    note,
+    print_fields,
+    print_json,
+    print_json_array,
+    print_table,
+    relative_time,
+    say,
+    warn,
+)
 from pagebell.cli.runtime import store_command, with_context
-from pagebell.cli.tables import Cell, coloured, print_fields, print_table
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words

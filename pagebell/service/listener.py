@@ -1,17 +1,34 @@
-"""An HTTP server inside the event loop that runs the roles."""
+"""The HTTP server on PAGEBELL_LISTEN, which runs in the same event loop as the roles.
+
+It serves `/healthz`, `/metrics`, and the dashboard if the process has one.
+"""
 
 import asyncio
 import contextlib
+import importlib
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Literal
 
 import uvicorn
-from starlette.types import ASGIApp
+from msgspec import Struct
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from pagebell_core.errors import InvalidInputError
-from pagebell_core.settings import Settings
+from pagebell.hosts import is_own_host
+from pagebell.operations.context import Context
+from pagebell_core.bus.port import Bus
+from pagebell_core.bus.topics import HEARTBEATS
+from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.logs import log
+from pagebell_core.records.heartbeat import Role
+from pagebell_core.runtime.role_loop import RoleLoop
+from pagebell_core.settings import Settings, is_loopback
 
 _GRACE_SECONDS = 2
 IDLE_SECONDS = 75
@@ -110,3 +127,148 @@ async def serving(app: ASGIApp, listener: socket.socket, settings: Settings) -> 
     finally:
         server.stopping.set()
         await running
+
+
+PROBE_SECONDS = 4
+
+
+class ProcessMonitor(Struct):
+    """Reports the health and the metrics of this process."""
+
+    role_loops: Mapping[Role, RoleLoop]
+    """Empty in `pagebell web`."""
+    bus: Bus
+    context: Context | None = None
+    """None in a worker, and until the store has answered."""
+
+    async def failure_cause(self) -> str | None:
+        """Return why the process is unhealthy, or None if it is healthy."""
+        roles = set(self.role_loops)
+        if self.context is None and roles != {"worker"}:
+            return "waiting for the store"
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                if self.context is not None:
+                    await self.context.store.states.load(["s:"])
+                if roles != {"notifier"}:
+                    await self.bus.depth(HEARTBEATS)
+        except UnavailableError as error:
+            return str(error)
+        except TimeoutError:
+            return f"the store or the broker did not answer within {PROBE_SECONDS} seconds"
+        return next((cause for role_loop in self.role_loops.values() for cause in role_loop.errors), None)
+
+    async def metrics(self) -> list[Metric]:
+        items = CounterMetricFamily(
+            "pagebell_items", "Checks, results or alerts handled", labels=["role", "outcome"]
+        )
+        for role, role_loop in self.role_loops.items():
+            for outcome in ("done", "failed"):
+                items.add_metric([role, outcome], role_loop.counts[outcome])
+        healthy = await self.failure_cause() is None
+        found = [items, GaugeMetricFamily("pagebell_healthy", "Whether /healthz answers 200", healthy)]
+        if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.role_loops):
+            from pagebell.operations.system.status import measure
+
+            with contextlib.suppress(UnavailableError):
+                figures = (await measure(self.context, self.bus, {})).figures
+                found += [GaugeMetricFamily(f"pagebell_{f.name}", f.gauge.label, f.value) for f in figures]
+        return found
+
+
+class _Snapshot(Struct, frozen=True, eq=False):
+    metrics: list[Metric]
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self.metrics
+
+
+async def _health(monitor: ProcessMonitor) -> Response:
+    failure_cause = await monitor.failure_cause()
+    roles: list[str] = [*monitor.role_loops]
+    body = {"status": "failing" if failure_cause else "ok", "roles": roles or ["web"], "cause": failure_cause}
+    return JSONResponse(body, 503 if failure_cause else 200)
+
+
+async def _metrics(monitor: ProcessMonitor) -> Response:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Snapshot(await monitor.metrics()))
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+PROBES = {"/healthz": _health, "/metrics": _metrics}
+
+
+Dashboard = Literal["none", "beside the roles", "alone"]
+
+
+class ServiceApp:
+    def __init__(self, monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard) -> None:
+        self._vitals = monitor
+        self._settings = settings
+        self._dashboard = dashboard
+        self._app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handler: ASGIApp
+        if scope["method"] in ("GET", "HEAD") and (probe := PROBES.get(scope["path"])):
+            refusal = _error_response(
+                403, "forbidden", "on loopback, use localhost or the host of PAGEBELL_URL"
+            )
+            handler = refusal if self._is_rebound(scope) else await probe(self._vitals)
+        elif self._dashboard == "none":
+            handler = _error_response(404, "not_found", "this role serves only /healthz and /metrics")
+        elif self._vitals.context is None:
+            handler = _error_response(503, "unavailable", "waiting for the store")
+        else:
+            handler = self._app or await self._load(self._vitals.context)
+        await handler(scope, receive, send)
+
+    def _is_rebound(self, scope: Scope) -> bool:
+        """Detect DNS rebinding on loopback. Elsewhere, a monitor may use any host name, or none."""
+        host, settings = Headers(scope=scope).get("host"), self._settings
+        return host is not None and is_loopback(settings.listen_host) and not is_own_host(host, settings)
+
+    async def _load(self, context: Context) -> ASGIApp:
+        """Load the dashboard at its first visit, on a thread, so that checks never wait for the imports."""
+        try:
+            await asyncio.to_thread(importlib.import_module, "pagebell.web.app")
+        except Exception:
+            log.exception("the dashboard cannot be loaded")
+            raise
+        from pagebell.web.app import create_app
+        from pagebell.web.backend import Backend
+
+        self._app = self._app or create_app(Backend(context, self._vitals.bus))
+        return self._app
+
+    async def aclose(self) -> None:
+        if self._app is not None:
+            from pagebell.operations.preview.pool import close_previews
+
+            await close_previews()
+
+
+def _error_response(status: int, code: str, message: str) -> Response:
+    return JSONResponse({"error": {"code": code, "message": message, "field": None}}, status)
+
+
+@contextlib.asynccontextmanager
+async def serving_http(
+    monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard
+) -> AsyncIterator[str | None]:
+    """Serve HTTP and yield the address. A taken port is logged, and the roles run without it."""
+    try:
+        listener = bind(settings)
+    except InvalidInputError as error:
+        if dashboard == "alone":
+            raise
+        lost = "/healthz and /metrics" if dashboard == "none" else "the dashboard, /healthz and /metrics"
+        log.warning(f"{lost} are not served", cause=str(error))
+        yield None
+        return
+    app = ServiceApp(monitor, settings, dashboard)
+    async with contextlib.aclosing(app), serving(app, listener, settings):
+        log.info("serving /healthz and /metrics", address=address_of(listener))
+        yield address_of(listener)

@@ -7,8 +7,7 @@ import sys
 import threading
 from collections.abc import Sequence
 
-from pagebell.service.process import stopped_by_signals
-from pagebell.service.roles import RoleOptions
+from pagebell.service.process import RoleOptions, stopped_by_signals
 from pagebell_core.logs import log
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings

@@ -4,8 +4,8 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from pagebell.web import api, pages
+from pagebell.web.access import require_csrf_token
 from pagebell.web.backend import Backend
-from pagebell.web.cookies import require_csrf_token
 from pagebell.web.failures import handle_failures
 from pagebell.web.middleware import SecurityMiddleware
 from pagebell.web.paths import API, decode_parameters

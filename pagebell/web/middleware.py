@@ -1,18 +1,20 @@
-"""Checks every request before it reaches a route, and adds the security headers to every response."""
+"""Check and limit every request before it reaches a route, and add the security headers to the response."""
 
+import asyncio
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pagebell.hosts import is_own_host
 from pagebell.operations.context import Actor
-from pagebell.web.access import identify, login_required
+from pagebell.web.access import identify, login_required, session_cookie, session_of, set_cookie
 from pagebell.web.backend import Backend
-from pagebell.web.body_limits import limited_receive
-from pagebell.web.cookies import session_cookie, session_of, set_cookie
 from pagebell.web.failures import error_response
 from pagebell.web.paths import SAFE_METHODS, is_static, mount, route_path
 from pagebell.web.throttle import RateLimiter, client_of, too_many
@@ -136,3 +138,50 @@ def require_own_origin(request: Request, settings: Settings) -> None:
         "same-site",
     ):
         raise ForbiddenError("requests from other sites are refused")
+
+
+MAX_BODY = 1 << 20
+BODY_SECONDS = 30
+BYTES_A_SECOND = 10_000
+"""What has arrived earns more time, so a large upload on a slow line gets through."""
+
+Handler = TypeVar("Handler", bound=Callable[..., object])
+
+_ROUTE_LIMITS: dict[object, int] = {}
+
+
+def body_limit(size: int) -> Callable[[Handler], Handler]:
+    """Let a route take `size` bytes. Put this between the route's decorator and the handler."""
+
+    def register(handler: Handler) -> Handler:
+        _ROUTE_LIMITS[handler] = size
+        return handler
+
+    return register
+
+
+def limited_receive(request: Request, receive: Receive) -> Receive:
+    """Wrap `receive` in the limits. The body is first read after routing, when its limit is known."""
+    declared, arrived = request.headers.get("content-length", ""), 0
+    started_at, complete = asyncio.get_running_loop().time(), False
+
+    def require_fitting(size: int) -> None:
+        if size > (limit := _ROUTE_LIMITS.get(request.scope.get("endpoint"), MAX_BODY)):
+            raise HTTPException(413, f"the request is larger than {limit / (1 << 20):.0f} MiB; send less")
+
+    async def receive_limited() -> Message:
+        nonlocal arrived, complete
+        if complete:  # A download listens for the client's leaving, for as long as it lasts.
+            return await receive()
+        require_fitting(int(declared) if declared.isdecimal() else 0)
+        try:
+            async with asyncio.timeout_at(started_at + BODY_SECONDS + arrived / BYTES_A_SECOND):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, "the request's body came too slowly", {"Connection": "close"}) from None
+        complete = not message.get("more_body")
+        arrived += len(message.get("body", b""))
+        require_fitting(arrived)
+        return message
+
+    return receive_limited

@@ -19,10 +19,10 @@ from pagebell.operations.context import Context
 from pagebell.operations.preview.pool import close_previews
 from pagebell.run_lock import run_lock
 from pagebell.service.listener import address_of, bind, serving
-from pagebell.service.roles import RoleOptions, run_store_role, run_worker
+from pagebell.service.process import RoleOptions, run_store_role, run_worker
+from pagebell.web.access import SESSION_COOKIE, csrf_token
 from pagebell.web.app import create_app
 from pagebell.web.backend import Backend
-from pagebell.web.cookies import SESSION_COOKIE, csrf_token
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.heartbeat import ROLES

@@ -14,8 +14,7 @@ from pagebell.operations.alerts.dead_letters import (
 from pagebell.operations.alerts.statuses import list_alerts as alerts_page
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import ApiModel, Page, Time
-from pagebell.web.api.parameters import Cursor, Limit
+from pagebell.web.api.common import ApiModel, Cursor, Limit, Page, Time
 from pagebell.web.backend import Serving
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import blaming

@@ -8,7 +8,7 @@ from pydantic import Field
 from pagebell.operations.history import rows
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.views import TaskView
-from pagebell.web.api.bodies import ApiModel, Time
+from pagebell.web.api.common import ApiModel, Time
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict

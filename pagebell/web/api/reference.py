@@ -10,16 +10,15 @@ from pydantic.alias_generators import to_camel
 
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.access import Acting
-from pagebell.web.api import alerts, checks, replay, system, tasks
-from pagebell.web.api.bodies import SCHEMAS, Error, Json, ref
-from pagebell.web.api.parameters import require_known_parameters
+from pagebell.web.api import alerts, checks, system, tasks
+from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
 from pagebell.web.paths import API
 from pagebell.web.render import page, url
 from pagebell_core.task.documents import Fields
 from pagebell_core.version import VERSION
 
 documented = APIRouter(dependencies=[Depends(require_known_parameters)])
-for part in (tasks, checks, replay, alerts, system):
+for part in (tasks, checks, alerts, system):
     documented.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)

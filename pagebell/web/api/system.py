@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from pagebell.operations.json_output import public_status
 from pagebell.operations.system.status import measure
 from pagebell.web.access import Acting, Administering
-from pagebell.web.api.bodies import ApiModel, Time
+from pagebell.web.api.common import ApiModel, Time
 from pagebell.web.backend import Serving
 from pagebell_core.ids import id_text
 from pagebell_core.records.heartbeat import Role

@@ -14,12 +14,15 @@ from pagebell.operations.tasks.listing import list_tasks as list_views
 from pagebell.operations.tasks.patching import patched, replaced
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.api.bodies import (
+from pagebell.web.api.common import (
     ApiInput,
     ApiModel,
     Body,
+    Cursor,
+    Filter,
     InputText,
     Json,
+    Limit,
     Page,
     Problem,
     parsed,
@@ -27,7 +30,6 @@ from pagebell.web.api.bodies import (
     request_body,
 )
 from pagebell.web.api.models import StoredTask, Summary
-from pagebell.web.api.parameters import Cursor, Filter, Limit
 from pagebell.web.paths import API
 from pagebell.web.render import task_path, url
 from pagebell_core.task.documents import TaskDocument

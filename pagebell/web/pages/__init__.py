@@ -4,15 +4,12 @@ from pagebell.web.pages import (
     accounts,
     changes,
     editor,
-    exporting,
-    importing,
     picker,
     system,
     task,
-    task_alerts,
     task_diff,
-    task_noise,
     tasks,
+    transfer,
 )
 
 _MODULES = (
@@ -20,13 +17,10 @@ _MODULES = (
     changes,
     editor,
     picker,
-    exporting,
-    importing,
+    transfer,
     system,
     tasks,
     task,
-    task_alerts,
     task_diff,
-    task_noise,
 )
 ROUTERS = [module.router for module in _MODULES]

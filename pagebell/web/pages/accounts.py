@@ -24,9 +24,8 @@ from pagebell.operations.accounts.users import (
     set_role,
 )
 from pagebell.operations.context import Context
-from pagebell.web.access import FEED, Acting, Administering
+from pagebell.web.access import FEED, Acting, Administering, session_cookie, set_cookie
 from pagebell.web.backend import Serving
-from pagebell.web.cookies import session_cookie, set_cookie
 from pagebell.web.paths import absolute
 from pagebell.web.render import page, redirect, url
 from pagebell.web.throttle import DEVICE_COOKIE, device_token

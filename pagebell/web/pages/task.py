@@ -1,25 +1,73 @@
-"""A task's overview, with its text, chart and checks, and the buttons in its header."""
+"""A task's overview and alerts, and the header with notices and buttons that all its pages share."""
 
+from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
+from pagebell.operations.alerts.dead_letters import load_letter, retry_letter
+from pagebell.operations.alerts.samples import SampleResult, recipients_of, send_samples
 from pagebell.operations.alerts.statuses import AlertStatus, list_alert_statuses
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import compare_checks, text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
-from pagebell.operations.tasks.descriptions import rule_in_words
+from pagebell.operations.tasks.descriptions import rule_in_words, schedule_in_words
 from pagebell.operations.tasks.editing import remove_task
 from pagebell.operations.tasks.patching import patch_task, snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.backend import Serving
 from pagebell.web.charts import step_chart
-from pagebell.web.pages.task_frame import Instant, is_awaited, task_page
-from pagebell.web.render import redirect, task_path
+from pagebell.web.render import page, redirect, task_path, url
+from pagebell_core.clock import NEVER
+from pagebell_core.errors import NotFoundError
+from pagebell_core.records.check import SelectorRepair
 from pagebell_core.task.documents import Fields, TaskDocument
+
+SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
+
+Instant = partial(Query, ge=0, le=NEVER)
+
+
+def is_awaited(view: TaskView) -> bool:
+    """Say whether a check is requested or due, so that the page will soon be out of date."""
+    if view.task and view.state and view.state.on_request:
+        return True
+    retrying = view.state and view.state.pending and view.state.pending.attempt > 1
+    return any(time <= view.now or retrying for time in view.upcoming(1))
+
+
+async def task_page(
+    request: Request, context: Context, view: TaskView, template: str, status: int = 200, **values: object
+) -> Response:
+    def here(below: str = "", **query: object) -> str:
+        return url(request, task_path(view.document.key, below), **query)
+
+    awaited = is_awaited(view)
+    return page(
+        request,
+        template,
+        status,
+        view=view,
+        here=here,
+        schedule=view.task and schedule_in_words(view.task.schedule),
+        repair=_open_repair(view),
+        snoozes=SNOOZES,
+        awaited=awaited,
+        unserved=awaited and not await are_checks_served(context),
+        can_ignore=view.task is not None and view.task.definition.kind != "price",
+        **values,
+    )
+
+
+def _open_repair(view: TaskView) -> SelectorRepair | None:
+    """Return a proposal that is not yet accepted. The state keeps it until the next good check."""
+    repair = view.state.decision_state.repair if view.state else None
+    return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None
+
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
@@ -140,3 +188,57 @@ async def _patch(
 ) -> Response:
     await patch_task(context, document, values)
     return redirect(request, task_path(document.key), notice)
+
+
+SEARCHED_FOR_LAST_DELIVERY = 200
+
+
+@router.get("/tasks/{task_id}/alerts")
+async def show_alerts(
+    request: Request, context: Acting, document: OwnTask, cursor: str | None = None
+) -> Response:
+    return await _alerts_page(request, context, document, cursor, {})
+
+
+@router.post("/tasks/{task_id}/alerts")
+async def send_test(
+    request: Request, context: Acting, document: OwnTask, target: Annotated[str, Form()]
+) -> Response:
+    recipients = [each for each in await recipients_of(context, document) if each.target.key == target]
+    if not recipients:
+        raise NotFoundError("the task no longer has this target", "target")
+    [result] = await send_samples(context, recipients)
+    return await _alerts_page(request, context, document, None, {target: result})
+
+
+@router.post("/tasks/{task_id}/alerts/retry")
+async def retry(
+    request: Request, context: Acting, backend: Serving, document: OwnTask, alert: Annotated[str, Form()]
+) -> Response:
+    dead_letter = await load_letter(context, alert)
+    if dead_letter.task_key != document.key:
+        raise NotFoundError("the task has no such dead alert", "alert")
+    await retry_letter(context, backend.bus, dead_letter)
+    return redirect(request, task_path(document.key, "/alerts"), "The alert is on its way again.")
+
+
+async def _alerts_page(
+    request: Request,
+    context: Context,
+    document: TaskDocument,
+    cursor: str | None,
+    test_results: dict[str, SampleResult],
+) -> Response:
+    view = await view_task(context, document)
+    recent = await list_alert_statuses(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
+    tried = [each for each in recent.items if each.status == "sent" or each.error]
+    return await task_page(
+        request,
+        context,
+        view,
+        "task/alerts.html",
+        alert_statuses=await list_alert_statuses(context, view, cursor, 30),
+        cursor=cursor,
+        last={each.alert.target.key: each for each in reversed(tried)},
+        test_results=test_results,
+    )

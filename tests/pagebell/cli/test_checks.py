@@ -5,7 +5,7 @@ import time
 
 from rich.console import Console
 
-from pagebell.cli.tables import print_table
+from pagebell.cli.output import print_table
 from pagebell_content.hashing import sha256
 
 
@@ -88,7 +88,7 @@ def test_check_does_not_wait_for_a_digest_that_is_due_later(cli, site, monkeypat
 
 
 def test_a_narrow_terminal_shows_the_whole_reason(capsys, monkeypatch):
-    monkeypatch.setattr("pagebell.cli.tables.console", lambda: Console(width=30))
+    monkeypatch.setattr("pagebell.cli.output.console", lambda: Console(width=30))
     print_table(("Task", "Reason"), [("shop", "the server answered 404 Not Found")], wrap=True)
     assert capsys.readouterr().out.splitlines()[1:] == ["shop  the server answered 404", "      Not Found"]
 

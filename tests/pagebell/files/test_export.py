@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymongo import MongoClient
 
+from pagebell.cli.transfer import private_file
 from pagebell.importers.formats.yaml import read_yaml
 from pagebell.operations.files.exporting import Exporter, dump_yaml
 from pagebell.operations.tasks.credentials import require_unmasked
-from pagebell.private_file import private_file
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import dump_extended, load_extended

@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from browser_worker.network.access import NetworkAccess
-from pagebell.picker import embedding, page_files
+from pagebell.picker import inert, kept_pages
 from pagebell.picker.inert import inert_copy
 from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
@@ -74,7 +74,7 @@ def test_files_are_sought_where_a_browser_would_seek_them():
 
 
 def test_a_file_that_is_used_many_times_cannot_blow_the_copy_up(monkeypatch):
-    monkeypatch.setattr(embedding, "MAX_EMBEDDED_BYTES", 3000)
+    monkeypatch.setattr(inert, "MAX_EMBEDDED_BYTES", 3000)
     files = {"https://shop.example/a/i": Page(body=b"x" * 1000, content_type="image/png")}
     assert inert_copy(html("<img src=i>" * 100), files).markup.count("data:image/png") == 3
 
@@ -88,7 +88,7 @@ async def dress(site, markup, policy=None, **rules):
     access = NetworkAccess(policy=policy)
     await access.admit(site.host)
     rules = Definition(url=site.url(), **rules)
-    return await page_files.copy_with_files(
+    return await kept_pages.copy_with_files(
         html(markup, site.url()), rules, access, InProcess(), system_clock
     )
 
@@ -124,14 +124,14 @@ async def test_a_public_page_gets_no_private_file(site):
     ("limit", "value", "embedded"), [("MAX_FILES", 4, 4), ("MAX_BYTES", 250, 2), ("MAX_FILE_BYTES", 99, 0)]
 )
 async def test_files_are_bounded_in_count_and_bytes(site, monkeypatch, limit, value, embedded):
-    monkeypatch.setattr(page_files, limit, value)
+    monkeypatch.setattr(kept_pages, limit, value)
     site.serve("/i", b"x" * 100, content_type="image/png")
     copy = await dress(site, "".join(f"<img src=/i?{number}>" for number in range(12)))
     assert copy.count("data:image/png") == embedded
 
 
 async def test_a_file_that_never_comes_is_left_out(site, monkeypatch):
-    monkeypatch.setattr(page_files, "SECONDS", 0.2)
+    monkeypatch.setattr(kept_pages, "SECONDS", 0.2)
     released = threading.Event()
     site.handle("/slow.css", lambda _: released.wait(60) and Response("p {}"))
     try:

@@ -9,7 +9,7 @@ from pagebell.operations.accounts.tokens import create_token, holder_of, start_s
 from pagebell.operations.accounts.users import add_account, remove_account, set_password, set_role
 from pagebell.operations.tasks.editing import add_task
 from pagebell.web import throttle
-from pagebell.web.cookies import csrf_token
+from pagebell.web.access import csrf_token
 from pagebell_core.clock import DAY, MINUTE
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.records.user import User

@@ -9,7 +9,7 @@ from pagebell.operations.preview import pool
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.editing import add_task, load_task
 from pagebell.picker import kept_pages as picking
-from pagebell.web.filters import coded, distance, sentence
+from pagebell.web.render import coded, distance, sentence
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.errors import CheckError, UnavailableError
 from pagebell_core.ids import id_of

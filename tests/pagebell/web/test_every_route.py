@@ -8,7 +8,7 @@ from fastapi.routing import iter_route_contexts
 from selectolax.lexbor import LexborHTMLParser
 
 from pagebell.run_lock import run_lock
-from pagebell.web.cookies import csrf_token
+from pagebell.web.access import csrf_token
 from pagebell_core.addresses.policy import AddressPolicy
 from tests.browser_worker.fetching import PUBLIC, stand_in_policy
 from tests.pagebell.web.belongings import HOST, Belongings

@@ -10,9 +10,9 @@ import pytest
 from fastapi import Request, Response
 
 from pagebell.service import listener
-from pagebell.web import body_limits
+from pagebell.web import middleware
 from pagebell.web.access import OwnTask
-from pagebell.web.body_limits import MAX_BODY, body_limit
+from pagebell.web.middleware import MAX_BODY, body_limit
 from pagebell.web.render import task_path
 from pagebell.web.throttle import RateLimiter
 from pagebell_core.errors import InvalidInputError, UnavailableError
@@ -178,7 +178,7 @@ async def test_a_request_that_never_ends_loses_its_connection(store, monkeypatch
     begun, end = "HEAD /account HTTP/1.1\r\n", "Host: localhost\r\n\r\n"
     async with open_live(store, roles=()) as live:
         monkeypatch.setattr(listener, "IDLE_SECONDS", 0.1)
-        monkeypatch.setattr(body_limits, "BODY_SECONDS", 0.2)
+        monkeypatch.setattr(middleware, "BODY_SECONDS", 0.2)
         for sent, answer in [
             ("", b""),
             (begun, b""),

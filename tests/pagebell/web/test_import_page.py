@@ -7,7 +7,7 @@ from playwright.async_api import expect
 
 from pagebell.operations.files.archive.format import SIGNATURE
 from pagebell.operations.files.imports.importing import _Import
-from pagebell.web.pages import importing
+from pagebell.web.pages import transfer
 from tests.support.web import sqlite_only
 
 pytestmark = sqlite_only
@@ -80,7 +80,7 @@ async def test_progress_is_shown_only_to_whoever_imports(web, gate):
 
 
 async def test_what_cannot_be_uploaded_says_why(web, monkeypatch):
-    monkeypatch.setattr(importing, "MAX_TEXT_BYTES", 100)
+    monkeypatch.setattr(transfer, "MAX_TEXT_BYTES", 100)
     admin, member = await web.as_admin(), await web.as_member()
     for visitor, content, status, cause in [
         (admin, SIGNATURE, 422, "pagebell import"),

@@ -1,19 +1,22 @@
-"""Read and write the API's JSON bodies, and define the models that all routes share."""
+"""What the API's routes share: their JSON bodies, base models and parameters."""
 
 import asyncio
 import json
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic.alias_generators import to_camel
 from starlette.exceptions import HTTPException
 
 from pagebell.formatting import dump_json
+from pagebell.operations.tasks.listing import MAX_SEARCH_LENGTH, TaskFilter
 from pagebell.web.access import Acting
 from pagebell.web.failures import CODES, status_of
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.listing_keys import TaskStatus
 from pagebell_core.task.documents import MAX_DEPTH, Fields, plain, untag
 from pagebell_core.task.fields import Text
 from pagebell_core.validation import refusal
@@ -150,3 +153,32 @@ def request_body(schema: Fields, example: object, media_type: str = "application
     return {
         "requestBody": {"required": True, "content": {media_type: {"schema": schema, "example": example}}}
     }
+
+
+MAX_LIMIT = 200
+
+Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="The most items on the page.")]
+Cursor = Annotated[str | None, Query(max_length=4000, description="The `nextCursor` of the page before.")]
+
+
+async def require_known_parameters(request: Request, _: Acting) -> None:
+    """Refuse an unknown parameter. A misspelt filter would make a script act on every task."""
+    declared = get_flat_params(request.scope["route"].dependant)
+    known = [each.alias for each in declared if each.alias not in request.path_params]
+    for name in request.query_params:
+        if name not in known:
+            fix = f"use {', '.join(known)}" if known else "this address takes none"
+            raise InvalidInputError(f"there is no parameter {name[:100]!r}; {fix}", name[:100])
+
+
+async def _task_filter(
+    search: Annotated[
+        str, Query(max_length=MAX_SEARCH_LENGTH, description="Words in the name, URL, tags or id.")
+    ] = "",
+    tag: Annotated[str | None, Query(max_length=1000, description="Only tasks with this tag.")] = None,
+    status: Annotated[TaskStatus | None, Query(description="Only tasks with this status.")] = None,
+) -> TaskFilter:
+    return TaskFilter(search=search, tag=tag, status=status)
+
+
+Filter = Annotated[TaskFilter, Depends(_task_filter)]

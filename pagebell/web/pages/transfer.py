@@ -1,25 +1,60 @@
-"""Import a file or pasted URLs. The browser sends them twice: for the report, and then to store them."""
+"""Download tasks and history, and import a file or pasted URLs."""
 
 import asyncio
 import io
+import re
+from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from msgspec import Struct, field
 from starlette.datastructures import FormData, UploadFile
 
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Actor
-from pagebell.web.access import Acting
-from pagebell.web.body_limits import body_limit
+from pagebell.operations.files.exporting import Exporter
+from pagebell.web.access import Acting, OwnTask
+from pagebell.web.middleware import body_limit
 from pagebell.web.render import page
 from pagebell_core.errors import ForbiddenError, InvalidInputError
+from pagebell_core.ids import id_text
+
+router = APIRouter()
+
+
+# Masked, as everywhere in the dashboard: a session must not be a way to read credentials back.
+@router.get("/export/tasks.yaml")
+async def download_tasks_yaml(context: Acting) -> StreamingResponse:
+    return _download(Exporter(context, mask=True).yaml(), "tasks.yaml", "application/yaml")
+
+
+@router.get("/export/tasks.json")
+async def download_tasks_json(context: Acting) -> StreamingResponse:
+    return _download(Exporter(context, mask=True).json(), "tasks.json", "application/json")
+
+
+@router.get("/tasks/{task_id}/history.csv")
+async def download_history_csv(context: Acting, task: OwnTask) -> StreamingResponse:
+    return _download(Exporter(context, [task.key]).csv(), f"{_stem(task.key)}.csv", "text/csv")
+
+
+@router.get("/tasks/{task_id}/history.jsonl")
+async def download_history_jsonl(context: Acting, task: OwnTask) -> StreamingResponse:
+    return _download(Exporter(context, [task.key]).jsonl(), f"{_stem(task.key)}.jsonl", "application/jsonl")
+
+
+def _stem(key: str) -> str:
+    return "history-" + re.sub("[^A-Za-z0-9_-]+", "-", id_text(key))[:60]
+
+
+def _download(pieces: AsyncIterator[str], name: str, media_type: str) -> StreamingResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return StreamingResponse(pieces, media_type=media_type, headers=headers)
+
 
 MAX_UPLOAD_BYTES = 256 * 1024 * 1024
 MAX_TEXT_BYTES = 16 * 1024 * 1024
 """Parsed, a text can take many times its size, and this process also runs the checks."""
-
-router = APIRouter()
 
 
 class _ImportSlot(Struct):
