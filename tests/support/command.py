@@ -9,6 +9,9 @@ class Command:
         self._monkeypatch = monkeypatch
         self._capsys = capsys
         monkeypatch.chdir(folder)
+        # Each check would wait for more results to fill the saver's batch, and then for the next poll.
+        monkeypatch.setattr("result_saver.service.GATHER_SECONDS", 0.01)
+        monkeypatch.setattr("pagebell.operations.checks.requests.POLL_SECONDS", 0.01)
         self.set(home=folder / "home", browser="none", site_rate=0)
 
     def set(self, **settings):
