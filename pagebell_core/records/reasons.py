@@ -32,6 +32,7 @@ DecisionCode = Literal[
 
 ContextCode = Literal[
     "scripts_not_run",
+    "imported",
     "first_after_import",
     "page_too_large",
     "confirmed",
@@ -52,6 +53,7 @@ _SEPARATOR = "; "
 _UNCODED: dict[ReasonCode, str] = {
     "line_counts": r"(\d+ lines? \w+(, )?)+",
     "scripts_not_run": "the page has scripts, and no worker has a browser to run them",
+    "imported": "imported",
     "first_after_import": "no alert on the first check after an import",
     "page_too_large": "the page was too large to keep",
     "confirmed": "a second fetch confirmed it",

@@ -102,6 +102,23 @@ class TaskState(Record, frozen=True, kw_only=True):
         """Ask for one check because the task that this one runs `after` has changed."""
         return self if self.trigger == check_id else replace(self, trigger=check_id, triggered=True)
 
+    def begin_import(self, rows: Sequence[HistoryRow] = ()) -> Self:
+        """Hold the state of another monitor's task until its document arrives, and count these past rows.
+
+        The first check will not alert, since the other monitor has already reported what is on the page.
+        """
+        sequence = max((row.sequence for row in rows), default=0)
+        changes = [row.finish_time for row in rows if row.verdict == "changed"]
+        return replace(
+            self,
+            restoring=True,
+            decision_state=replace(self.decision_state, quiet_start=True),
+            sequence=max(self.sequence, sequence),
+            stored=max(self.stored, sequence),
+            last_time=max([self.last_time, *(row.begin_time for row in rows)]),
+            changed_at=max([self.changed_at or 0, *changes]) or None,
+        )
+
     # Transitions that follow the document.
 
     def relist(self, document: TaskDocument) -> Self:

@@ -71,6 +71,26 @@ async def test_the_first_check_follows_the_past_as_a_baseline_that_alerts_nobody
     assert (await list_changes(bench.context)).items == []
 
 
+async def test_imported_rows_have_the_reason_codes_that_their_wording_gives(bench):
+    await store_history(bench.context, DOCUMENT, iter(daily(bench, "a", "a", "b")))
+    rows = await bench.rows()
+    assert [[code for code, _ in row.codes] for row in rows] == [
+        [code, "imported"] for code in ("first_text", "same_text", "line_counts")
+    ]
+    assert rows[0].reason == "the first text is the baseline; imported"
+    assert replace(rows[2], codes=()).clauses == rows[2].clauses
+
+
+async def test_retention_leaves_a_history_whose_task_is_still_to_come(bench):
+    await store_history(bench.context, DOCUMENT, iter(daily(bench, "a", "b")))
+    for _ in range(2):
+        await Retention(bench.store, bench.settings, bench.clock).trim_tasks(RoleLoop())
+        await bench.poll()
+        bench.clock.now += DAY
+    assert (await bench.state()).halt is None
+    assert len(await bench.rows()) == 2
+
+
 async def test_an_import_that_broke_off_is_finished_by_the_next(bench, monkeypatch):
     monkeypatch.setattr(history, "ROWS_AT_ONCE", 2)
     snapshots = daily(bench, *"abcde")

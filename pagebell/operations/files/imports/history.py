@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from pagebell.importers.entry import ImportedSnapshot, ImportLoss
 from pagebell.operations.context import Context
@@ -18,7 +17,7 @@ from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.clock import format_duration
 from pagebell_core.records.history import HistoryRow, Verdict, clip
-from pagebell_core.records.state import TaskState
+from pagebell_core.records.reasons import Clause
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Blob
@@ -28,6 +27,7 @@ from pagebell_core.task.model import WatchTask
 
 ROWS_AT_ONCE = 200
 CHARACTERS_AT_ONCE = 8 * 1024 * 1024
+_TOO_LATE = ImportLoss("snapshots dated after its first check here, or in the future, are left out")
 
 
 class ImportedHistory(Struct):
@@ -76,10 +76,7 @@ class _RowBuilder:
             if isinstance(snapshot, ImportLoss):
                 self.losses.append(snapshot)
             elif snapshot.at >= self._until:
-                late = ImportLoss(
-                    "snapshots dated after its first check here, or in the future, are left out"
-                )
-                self.losses += [] if late in self.losses else [late]
+                self.losses += [] if _TOO_LATE in self.losses else [_TOO_LATE]
             else:
                 batch.append(self._row(snapshot))
                 size += len(snapshot.text)
@@ -93,7 +90,7 @@ class _RowBuilder:
         task, previous, self._previous = self._task, self._previous, text
         self.times.append(snapshot.at)
         blob = blob_of(task.key, text.encode())
-        verdict, reason = _verdict(task.definition.kind, previous, text)
+        verdict, clause = _verdict(task.definition.kind, previous, text)
         content = None if verdict == "unchanged" else clip(text)
         row = HistoryRow(
             id=f"{sha256(task.key.encode())[:16]}-{snapshot.at}",
@@ -103,26 +100,25 @@ class _RowBuilder:
             finish_time=snapshot.at,
             status="success",
             verdict=verdict,
-            reason=f"{reason}; imported",
+            reason="",
             text_hash=blob.hash,
             text_content=content,
             truncated=content is not None and len(content) < len(text),
-            previous_hash=sha256(previous.encode())
-            if previous is not None and verdict == "changed"
-            else None,
+            previous_hash=sha256((previous or "").encode()) if verdict == "changed" else None,
             definition=task.fingerprint,
             imported=True,
         )
-        return row, blob
+        return row.with_clauses([clause, Clause("imported", "imported")]), blob
 
 
-def _verdict(kind: str, previous: str | None, text: str) -> tuple[Verdict, str]:
+def _verdict(kind: str, previous: str | None, text: str) -> tuple[Verdict, Clause]:
     if previous is None:
-        return "baseline", "the first text is the baseline"
+        return "baseline", Clause("first_text", "the first text is the baseline")
     if previous == text:
-        return "unchanged", "the text is the same"
-    change_summary = summarise(kind, previous, text)
-    return "changed", change_summary.headline if change_summary else diff_lines(previous, text).summary()
+        return "unchanged", Clause("same_text", "the text is the same")
+    if summary := summarise(kind, previous, text):
+        return "changed", Clause("headline", summary.headline)
+    return "changed", Clause("line_counts", diff_lines(previous, text).summary())
 
 
 async def _own_history_start(context: Context, key: str) -> int:
@@ -138,18 +134,7 @@ async def _own_history_start(context: Context, key: str) -> int:
 async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[HistoryRow, Blob]]) -> None:
     """Write the state first, since retention finds blobs through it, and each blob before its row."""
     store, rows = context.store, [row for row, _ in batch]
-    changes = [row.finish_time for row in rows if row.verdict == "changed"]
-
-    def make_room(state: TaskState) -> TaskState:
-        return replace(
-            state,
-            sequence=max(state.sequence, rows[-1].sequence),
-            last_time=max(state.last_time, rows[-1].begin_time),
-            stored=max(state.stored, rows[-1].sequence),
-            changed_at=max([state.changed_at or 0, *changes]) or None,
-        )
-
-    await change_states(store, [task.key], make_room)
+    await change_states(store, [task.key], lambda state: state.begin_import(rows))
     blobs = {blob.hash: blob for _, blob in batch}
     await store.blobs.put([*blobs.values(), blob_of(task.key, task.definition.pack())], context.clock())
     await store.history.add(rows)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.recognition import recognise
@@ -179,9 +178,9 @@ class _Import:
 
     async def _store(self, new: Sequence[ImportCandidate], accepted: Sequence[ImportCandidate]) -> set[str]:
         store = self._context.store
-        await change_states(store, _from_other_tools(new), _with_quiet_start)
+        await change_states(store, _from_other_tools(new), TaskState.begin_import)
         stored = await store.tasks.insert([each.document for each in new]) if new else set()
-        # This includes the tasks that an interrupted import inserted but left marked as arriving.
+        # This includes the tasks that an interrupted import inserted but left marked as `restoring`.
         states = await store.states.load(_from_other_tools(accepted))
         await change_states(store, [key for key in states if states[key].restoring], TaskState.after_edit)
         return stored
@@ -215,8 +214,3 @@ def _spellings(document: TaskDocument) -> list[str]:
 
 def _from_other_tools(candidates: Sequence[ImportCandidate]) -> list[str]:
     return [each.document.key for each in candidates if each.entry.origin]
-
-
-def _with_quiet_start(state: TaskState) -> TaskState:
-    """Keep the first check from alerting, since the other tool has already reported what is on the page."""
-    return replace(state, restoring=True, decision_state=replace(state.decision_state, quiet_start=True))
