@@ -3,22 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pagebell_content.errors import AttemptError, CheckError, InvalidInputError, PagebellError, Retry
-
-__all__ = [
-    "AttemptError",
-    "CheckError",
-    "ConflictError",
-    "DeliveryError",
-    "ForbiddenError",
-    "InvalidInputError",
-    "NotFoundError",
-    "PagebellError",
-    "Retry",
-    "UnavailableError",
-    "blaming",
-    "describe",
-]
+from pagebell_content.errors import AttemptError as AttemptError
+from pagebell_content.errors import CheckError as CheckError
+from pagebell_content.errors import InvalidInputError as InvalidInputError
+from pagebell_content.errors import PagebellError as PagebellError
+from pagebell_content.errors import Retry as Retry
 
 
 class NotFoundError(InvalidInputError):

@@ -61,15 +61,12 @@ def configure_logs(level: str | None, style: str) -> None:
     for library in ("aiormq", "aio_pika", "pymongo"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     _Log.min_level = logging.CRITICAL + 1 if level is None else _LEVELS[level.lower()]
-    if level is not None:
-        _configure(level, style)
-
-
-def _configure(level: str, style: str) -> None:
-    structlog = _structlog()
+    if level is None:
+        return
+    structlog, is_json = _structlog(), style == "json"
     renderer: Processor = (
         structlog.processors.JSONRenderer()
-        if style == "json"
+        if is_json
         else structlog.dev.ConsoleRenderer(
             colors=sys.stderr.isatty(), sort_keys=False, exception_formatter=structlog.dev.plain_traceback
         )
@@ -77,9 +74,7 @@ def _configure(level: str, style: str) -> None:
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(
-                fmt="iso" if style == "json" else "%Y-%m-%d %H:%M:%S", utc=style == "json"
-            ),
+            structlog.processors.TimeStamper(fmt="iso" if is_json else "%Y-%m-%d %H:%M:%S", utc=is_json),
             structlog.processors.format_exc_info,
             _mask,
             renderer,

@@ -25,6 +25,7 @@ from pydantic import (
 
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.fields import split_words
 from pagebell_core.task.target import Target, phone_number, require_mailbox, require_secret
 from pagebell_core.text_files import read_text_file
 from pagebell_core.validation import explain, require_zone
@@ -73,12 +74,8 @@ def matching(pattern: str, fix: str) -> AfterValidator:
 def _public_url(url: str) -> str:
     """Normalise the URL as browsers write it in `Origin`, and drop a slash at its end."""
     parts = urlsplit(url)
-    if (
-        parts.query
-        or parts.fragment
-        or "@" in url
-        or not re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", parts.path, re.A)
-    ):
+    has_plain_path = re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", parts.path, re.A)
+    if parts.query or parts.fragment or "@" in url or not has_plain_path:
         raise InvalidInputError("the URL is not accepted; write it like https://example.com/pagebell")
     host = (parts.hostname or "").encode("idna").decode()
     port = "" if parts.port in (None, 443 if parts.scheme == "https" else 80) else f":{parts.port}"
@@ -87,15 +84,8 @@ def _public_url(url: str) -> str:
 
 def split_targets(value: object) -> object:
     # A comma separates targets only before a scheme: `mailto:a@example.com,b@example.com` is one target.
-    return (
-        re.split(r"\s*,\s*(?=[a-z][\w+.-]*:)|[\s,]*\s", value.strip(" ,"))
-        if isinstance(value, str)
-        else value
-    )
-
-
-def split_words(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+    separator = r"\s*,\s*(?=[a-z][\w+.-]*:)|[\s,]*\s"
+    return re.split(separator, value.strip(" ,")) if isinstance(value, str) else value
 
 
 def split_pairs(value: object) -> object:
@@ -111,6 +101,11 @@ def lowered(value: object) -> str:
     return str(value).lower()
 
 
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Prefix = Annotated[str, matching(r"(?!amq\b)[\w-][\w.-]{0,63}", "use letters, digits, - and _")]
+Listen = Annotated[str, matching(r"(\[[0-9a-fA-F:]+\]|[\w.-]*):[0-9]{1,5}", "write it like 127.0.0.1:8470")]
+Networks = Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(split_words)]
+Targets = Annotated[tuple[Target, ...], BeforeValidator(split_targets)]
 Rate = Annotated[float, Field(ge=0, le=1_000_000)]
 Age = Annotated[int, duration_within(SECOND, 36_500 * DAY)]
 StoreUrl = Annotated[str, service_url("mongodb://host/database", "mongodb", "mongodb+srv")]
@@ -131,27 +126,21 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _default_home() -> Path:
-    return user_data_path("pagebell", appauthor=False)
-
-
 class Settings(BaseModel):
     """The settings of a process. `docs/settings.md` describes each of them."""
 
     model_config = ConfigDict(frozen=True)
 
-    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=_default_home)
+    home: Folder = Field(default_factory=lambda: user_data_path("pagebell", appauthor=False))
     store: StoreUrl | None = Field(default=None, repr=False)
     broker: BrokerUrl | None = Field(default=None, repr=False)
-    prefix: Annotated[str, matching(r"(?!amq\b)[\w-][\w.-]{0,63}", "use letters, digits, - and _")] = (
-        "pagebell"
-    )
+    prefix: Prefix = "pagebell"
     delay: Annotated[Literal["auto", "plugin", "ttl"], BeforeValidator(lowered)] = "auto"
     scan_interval: Annotated[int, duration_within(SECOND, 15 * MINUTE)] = MINUTE
     timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
     smtp: SmtpUrl | None = Field(default=None, repr=False)
     mail_from: Annotated[str, AfterValidator(require_mailbox)] | None = None
-    notify: Annotated[tuple[Target, ...], BeforeValidator(split_targets)] = Field(default=(), repr=False)
+    notify: Targets = Field(default=(), repr=False)
     webhook_secret: Annotated[str, AfterValidator(require_secret)] | None = Field(default=None, repr=False)
     twilio_account: Annotated[str, matching(r"AC\w+", "use the account SID, AC…")] | None = None
     twilio_token: str | None = Field(default=None, repr=False)
@@ -162,20 +151,15 @@ class Settings(BaseModel):
     lease: Annotated[int, duration_within(SECOND // 2, HOUR)] = 30 * SECOND
     browser: str | None = None
     addresses: Annotated[Literal["auto", "public"], BeforeValidator(lowered)] = "auto"
-    allow: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(split_words)] = ()
+    allow: Networks = ()
     site_rate: Rate = 2
     site_rates: Annotated[dict[str, Rate], BeforeValidator(split_pairs)] = {}
     max_memory: int = Field(default=2048, ge=1)
-    listen: Annotated[
-        str, matching(r"(\[[0-9a-fA-F:]+\]|[\w.-]*):[0-9]{1,5}", "write it like 127.0.0.1:8470")
-    ] = "127.0.0.1:8470"
+    listen: Listen = "127.0.0.1:8470"
     url: PublicUrl | None = None
-    web_proxies: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(split_words)] = (
-        ip_network("127.0.0.1"),
-        ip_network("::1"),
-    )
+    web_proxies: Networks = (ip_network("127.0.0.1"), ip_network("::1"))
     web_rate: Rate = 20
-    operator: Annotated[tuple[Target, ...], BeforeValidator(split_targets)] = Field(default=(), repr=False)
+    operator: Targets = Field(default=(), repr=False)
     overdue: Annotated[int, duration_within(SECOND, 30 * DAY)] | None = None
     keep_unchanged: Age = 7 * DAY
     keep_failed: Age = 30 * DAY

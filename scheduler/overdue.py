@@ -32,9 +32,8 @@ async def warn_overdue(
         and may_warn(state.decision_state, now)
     ]
     read = (await read_tasks(store, late, settings.timezone)).values()
-    tasks = [
-        task for task in read if isinstance(task, WatchTask) and not task.paused and task.schedule.covers(now)
-    ]
+    valid = [task for task in read if isinstance(task, WatchTask)]
+    tasks = [task for task in valid if not task.paused and task.schedule.covers(now)]
     audience = await Audience.load(store.users, tasks, settings.notify)
     await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
 
@@ -43,31 +42,23 @@ async def warn_invalid(
     store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
 ) -> TaskState:
     """Add the alerts about an invalid task to its state. One that was never valid raises none."""
-    if (
-        state.definition is None
-        or document.fields.get("paused") is True
-        or not may_warn(state.decision_state, now)
-    ):
+    paused = document.fields.get("paused") is True
+    if state.definition is None or paused or not may_warn(state.decision_state, now):
         return state
     error = error.encode(errors="replace").decode()
     task = _alerting_fields_of(document, settings.timezone)
-    decision_state, events = warn(
-        state.decision_state, Failure(kind="invalid", message=error), f"the task is invalid: {error}", now
-    )
+    failure = Failure(kind="invalid", message=error)
+    warned, events = warn(state.decision_state, failure, f"the task is invalid: {error}", now)
     audience = await Audience.load(store.users, [task], settings.notify)
-    return audience.address(
-        state.remember(decision_state), task, state.new_check(now, state.definition), events
-    )
+    return audience.address(state.remember(warned), task, state.new_check(now, state.definition), events)
 
 
 def _alerting_fields_of(document: TaskDocument, zone: str) -> WatchTask:
     """Build a stand-in task from those of the document's alerting fields that are valid."""
     fields = {"_id": document.fields["_id"], "pageURL": "http://invalid/"}
     for name in ("pageURL", "userId", "notify", "extra"):
-        if isinstance(
-            read_task(TaskDocument(document.key, more := fields | {name: document.fields.get(name)}), zone),
-            WatchTask,
-        ):
+        more = fields | {name: document.fields.get(name)}
+        if isinstance(read_task(TaskDocument(document.key, more), zone), WatchTask):
             fields = more
     return parse_task(fields, zone)
 
@@ -75,19 +66,15 @@ def _alerting_fields_of(document: TaskDocument, zone: str) -> WatchTask:
 def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
     since = state.next_check_at or fleet.now
     message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
-    decision_state, events = warn(
-        state.decision_state, Failure(kind="overdue", message=message), message, fleet.now
-    )
+    warned, events = warn(state.decision_state, Failure(kind="overdue", message=message), message, fleet.now)
     # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.
     check = state.pending or state.new_check(since, task.fingerprint)
-    return audience.address(state.remember(decision_state), task, check, events)
+    return audience.address(state.remember(warned), task, check, events)
 
 
 def _cause(task: WatchTask, state: TaskState, fleet: Fleet) -> str:
-    if state.pending is None and task.worker_id not in {
-        None,
-        *(each.name for each in fleet.alive("scheduler")),
-    }:
+    schedulers = {each.name for each in fleet.alive("scheduler")}
+    if state.pending is None and task.worker_id not in {None, *schedulers}:
         return f"no scheduler named {task.worker_id!r} is running"
     if not any(task.pptr_id in (None, worker.name) for worker in fleet.alive("worker")):
         return f"no worker named {task.pptr_id!r} is running" if task.pptr_id else "no worker is running"

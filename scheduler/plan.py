@@ -155,7 +155,8 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
 
 def plan(document: TaskDocument, task: WatchTask, state: TaskState, context: PlanningContext) -> Plan:
     now = context.now
-    state, asked = release(retime(state, task, now), now), state.asked_time(document, now)
+    asked = state.asked_time(document, now)
+    state = release(retime(state, task, now), now)
     mine = task.worker_id in (None, context.scheduler)
     if not (mine or state.on_request):
         if state.definition is None:  # A new task gets a time, so that it can become overdue.

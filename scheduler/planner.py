@@ -41,10 +41,9 @@ class Planner:
         # Before the commit, after which nothing would tell that another program has changed an owner.
         await self._store.listings.reassign(_new_owners(states, plans))
         unchanged = {each.state.key: each.state for each in plans if each.state == states.get(each.state.key)}
-        held = unchanged | await self._store.states.save(
-            [p.state for p in plans if p.state.key not in unchanged]
-        )
-        committed = [replace(each, state=held[each.state.key]) for each in plans if each.state.key in held]
+        changed = [each.state for each in plans if each.state.key not in unchanged]
+        saved = unchanged | await self._store.states.save(changed)
+        committed = [replace(each, state=saved[each.state.key]) for each in plans if each.state.key in saved]
         await self._carry_out(committed)
         return committed
 
@@ -84,11 +83,8 @@ class Planner:
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
         """Return an error if the task closes a cycle of `after`. The other tasks in the cycle go on."""
-        if (
-            isinstance(task, WatchTask)
-            and task.after
-            and (state.document_digest != document.digest or state.halt)
-        ):
+        unchecked = state.document_digest != document.digest or state.halt
+        if isinstance(task, WatchTask) and task.after and unchecked:
             try:
                 await require_no_cycle(self._store, task)
             except InvalidInputError as error:
@@ -101,7 +97,7 @@ class Planner:
         if annotations := [each.annotation for each in plans if each.annotation]:
             await store.tasks.annotate(annotations)
         # Only now, so that a scheduler that lost the race for a check wastes no slot on it.
-        paced = await pace(store.sites, [each.dispatch for each in plans if each.dispatch], self._clock())
+        paced = await _pace(store.sites, [each.dispatch for each in plans if each.dispatch], self._clock())
         if messages := [message for each in paced if (message := each.message)]:
             await self._bus.publish(messages)
         done = {each.state.key: each for each in plans}
@@ -112,9 +108,8 @@ class Planner:
 
         settled = [state for state in map(settle, states) if state != done[state.key].state]
         saved = await store.states.save(settled, durable=False)
-        await change_states(
-            store, [state.key for state in settled if state.key not in saved], settle, create=False
-        )
+        lost = [state.key for state in settled if state.key not in saved]
+        await change_states(store, lost, settle, create=False)
 
 
 def _new_owners(states: dict[str, TaskState], plans: Sequence[Plan]) -> dict[str, str | None]:
@@ -149,7 +144,7 @@ def _settled(state: TaskState, done: Plan, sent: Dispatch | None) -> TaskState:
     return state
 
 
-async def pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: int) -> list[Dispatch]:
+async def _pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: int) -> list[Dispatch]:
     """Move each dispatch to a slot of its own. A check on request needs none."""
     paced = [each for each in dispatches if each.pending.has_slot]
     waiting: dict[str, list[Dispatch]] = defaultdict(list)

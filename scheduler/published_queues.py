@@ -36,15 +36,8 @@ class BrokerEpochs:
 
     async def current(self) -> int:
         if not (self._epoch and await self._bus.has_epoch(self._epoch)):
-            newest = max(
-                [
-                    self._epoch,
-                    *(
-                        PublishedQueue.parse(queue).broker_epoch
-                        for queue in await self._states.published_queues()
-                    ),
-                ]
-            )
+            queues = map(PublishedQueue.parse, await self._states.published_queues())
+            newest = max([self._epoch, *(queue.broker_epoch for queue in queues)])
             if not (newest and await self._bus.has_epoch(newest)):
                 newest += 1
                 await self._bus.set_epoch(newest)

@@ -54,13 +54,9 @@ class Reaper:
                 await self._bus.purge(topic)
 
     async def _release_lost(self, missing: Sequence[TaskState], fleet: Fleet) -> None:
-        since = self._missing_since
-        self._missing_since = since = {
-            s.pending: since.get(s.pending, fleet.now) for s in missing if s.pending
-        }
-        lost = [
-            state for state in missing if state.pending and fleet.now - since[state.pending] >= self._grace
-        ]
+        old = self._missing_since
+        self._missing_since = since = {s.pending: old.get(s.pending, fleet.now) for s in missing if s.pending}
+        lost = [s for s in missing if s.pending and fleet.now - since[s.pending] >= self._grace]
         if lost and await is_empty(self._bus, RESULTS):
             await self._release(lost, "their queue has drained past them")
 
@@ -82,6 +78,5 @@ class Reaper:
         return len(states) == BATCH
 
     async def _release(self, states: Sequence[TaskState], evidence: str) -> None:
-        released = await self._states.save([state.unpublished() for state in states])
-        if released:
+        if released := await self._states.save([state.unpublished() for state in states]):
             log.info("checks will be published again", count=len(released), because=evidence)

@@ -21,9 +21,8 @@ async def run_scheduler(
     store: Store, bus: Bus, settings: Settings, clock: Clock, role_loop: RoleLoop, name: str | None = None
 ) -> None:
     registry = HeartbeatRegistry(store.heartbeats, clock)
-    checker = CronChecker(
-        store, Planner(store, bus, settings, clock, name), registry, settings.scan_interval, clock
-    )
+    planner = Planner(store, bus, settings, clock, name)
+    checker = CronChecker(store, planner, registry, settings.scan_interval, clock)
     retention = Retention(store, settings, clock)
     reaper = Reaper(store.states, bus, settings.lease)
 

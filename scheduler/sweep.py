@@ -1,6 +1,6 @@
 """Read all tasks at a set pace, to find the edits and the overdue checks that no query can.
 
-A standalone MongoDB has no change streams to tell of foreign edits, and an overdue check makes no sound.
+A standalone MongoDB has no change streams to report foreign edits, and an overdue check causes no write.
 """
 
 from collections.abc import Sequence

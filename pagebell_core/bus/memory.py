@@ -38,9 +38,8 @@ class _Delivery(Struct, eq=False):
     async def reject(self, reason: str) -> None:
         if self not in self.consumer.unsettled:
             return  # It is settled, or was requeued for another consumer.
-        await self.bus.publish(
-            [BusMessage(DEAD, Rejection(queue=self.queue, body=self.body, reason=reason).pack())]
-        )
+        rejection = Rejection(queue=self.queue, body=self.body, reason=reason)
+        await self.bus.publish([BusMessage(DEAD, rejection.pack())])
         await self.ack()
 
 

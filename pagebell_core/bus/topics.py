@@ -49,9 +49,8 @@ def check_topic(needs_browser: bool, worker: str | None = None) -> Topic:
 
 
 def topic_named(name: str) -> Topic:
-    return {topic.name: topic for topic in (RESULTS, HEARTBEATS, DEAD)}.get(name) or Topic(
-        name, tuple(WEIGHTS), bundled=name.startswith("checks.any")
-    )
+    fixed = {topic.name: topic for topic in (RESULTS, HEARTBEATS, DEAD)}
+    return fixed.get(name) or Topic(name, tuple(WEIGHTS), bundled=name.startswith("checks.any"))
 
 
 def topic_of_queue(queue: str) -> tuple[Topic, Priority]:

@@ -69,9 +69,8 @@ def facet(owner: str | None, status: TaskStatus | None, tag: str | None) -> str:
 @lru_cache(maxsize=256)
 def facets(owner: str | None, status: TaskStatus | None, tags: tuple[str, ...]) -> tuple[str, ...]:
     """Name every combination of filters that finds such a task."""
-    return tuple(
-        facet(who, status, tag) for who, tag in product(dict.fromkeys(("", owner or "")), ("", *tags))
-    )
+    owners = dict.fromkeys(("", owner or ""))
+    return tuple(facet(who, status, tag) for who, tag in product(owners, ("", *tags)))
 
 
 def place(time: int, name: str) -> str:

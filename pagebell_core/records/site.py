@@ -69,7 +69,6 @@ class Site(Record, frozen=True, kw_only=True):
         if after and after[0][0] - end < spacing:
             end = after.pop(0)[1]
         slot = math.floor(start)
-        behind = slot if slot - max(wanted, self.held_until) > OVERSUBSCRIBED_AFTER else 0
-        return replace(
-            self, taken=(*before, (begin, end), *after), behind_until=max(self.behind_until, behind)
-        ), slot
+        is_behind = slot - max(wanted, self.held_until) > OVERSUBSCRIBED_AFTER
+        behind_until = max(self.behind_until, slot if is_behind else 0)
+        return replace(self, taken=(*before, (begin, end), *after), behind_until=behind_until), slot

@@ -29,9 +29,8 @@ class Fleet(Struct, frozen=True):
 
         One that has just left still counts, so that restarting it does not move its checks to HTTP.
         """
-        workers = [
-            p for p in self.processes if p.role == "worker" and p.recent(self.now) and name in (None, p.name)
-        ]
+        recent = [process for process in self.processes if process.recent(self.now)]
+        workers = [process for process in recent if process.role == "worker" and name in (None, process.name)]
         return bool(workers) and not any(worker.browser for worker in workers)
 
     def topic_for(self, wants_browser: bool, name: str | None) -> Topic:

@@ -24,11 +24,8 @@ _recent: OrderedDict[tuple[str, str], WatchTask] = OrderedDict()
 async def read_tasks(store: Store, documents: Collection[TaskDocument], zone: str) -> dict[str, Read]:
     """Parse each document into a task with its filter sets merged in, or into what is wrong with it."""
     tasks = {document.key: _read_recent(document, zone) for document in documents}
-    wanted = {
-        key: task.filter_sets
-        for key, task in tasks.items()
-        if isinstance(task, WatchTask) and task.filter_sets
-    }
+    valid = [(key, task) for key, task in tasks.items() if isinstance(task, WatchTask)]
+    wanted = {key: task.filter_sets for key, task in valid if task.filter_sets}
     if not wanted:
         return tasks
     sets = await store.filter_sets.load({name for names in wanted.values() for name in names})

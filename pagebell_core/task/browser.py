@@ -113,10 +113,8 @@ def _parse_step(entry: object) -> Step:
         return Step(action=action, time=_time(subject))
     time = STEP_TIME if is_blank(entry.get("timeout")) else _time(str(entry["timeout"]))
     selector, value = _operands(action, subject, entry)
-    return Step(
-        action=action, selector=selector and require_element(selector), value=value, time=time,
-        optional=optional,
-    )  # fmt: skip
+    selector = selector and require_element(selector)
+    return Step(action=action, selector=selector, value=value, time=time, optional=optional)
 
 
 def _action_of(entry: Mapping[object, object]) -> Action:

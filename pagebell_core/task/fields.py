@@ -52,11 +52,15 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> list[Any] | tuple[Any, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     if len(items) > MAX_LIST_LENGTH:
         raise InvalidInputError(f"the list has {len(items)} entries; the limit is {MAX_LIST_LENGTH}")
     return items
+
+
+def split_words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def as_text(value: object) -> object:

@@ -20,6 +20,7 @@ from pagebell_core.task.fields import (
     as_list,
     as_text,
     object_with,
+    split_words,
     text_matching,
 )
 from pagebell_core.validation import require_web_url
@@ -69,7 +70,6 @@ def _proxy(value: object) -> str:
 def _pairs(value: object, separator: str, example: str) -> Pairs:
     """Read names and values from an object, or from lines such as `name=value`."""
     entries = as_list(list(value.items()) if isinstance(value, dict) else value)
-    assert isinstance(entries, list | tuple)
     pairs = []
     for entry in entries:
         parts = entry.split(separator, 1) if isinstance(entry, str) else entry
@@ -143,10 +143,6 @@ def _upper(value: object) -> object:
     return value.strip().upper() if isinstance(value, str) else value
 
 
-def _split(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
 _PAIRS: Any = dict[str, ANY_TEXT] | tuple[str | tuple[ANY_TEXT, ANY_TEXT], ...]
 _LOGIN: Any = str | object_with({"username": TEXT_SCHEMA, "password": TEXT_SCHEMA}, "username")
 _STATUS: Any = Annotated[int, Field(ge=200, le=599)]
@@ -181,7 +177,7 @@ class RequestFields(Section):
     verify_tls: bool = Field(default=True, description="false accepts any certificate.")
     accept_status: Annotated[
         OneOrMore[Annotated[int, BeforeValidator(_status)]],
-        BeforeValidator(_split, tuple[_STATUS, ...] | text_matching("[0-9, ]+")),
+        BeforeValidator(split_words, tuple[_STATUS, ...] | text_matching("[0-9, ]+")),
     ] = Field(default=(), description="HTTP statuses that count as content, besides 2xx.")
     robots: bool = Field(default=False, description="Obey robots.txt.")
     engine: Choice[Literal["auto", "browser", "http"]] = Field(

@@ -140,9 +140,8 @@ def require_secret(secret: str) -> str:
 
 def require_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
-        if not (
-            re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) and value.isascii() and value.isprintable()
-        ):
+        is_token = re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name)
+        if not (is_token and value.isascii() and value.isprintable()):
             raise InvalidInputError(f"the header {name!r} cannot be sent; use printable ASCII on one line")
     return {name: value.strip() for name, value in headers.items()}
 
@@ -157,15 +156,17 @@ class Target(BaseModel):
         json_schema_extra={"type": ["object", "string"]},
     )
 
-    url: str = Field(description="The address, such as mailto:you@example.com or https://example.com/hook.")
+    url: str = Field(
+        repr=False, description="The address, such as mailto:you@example.com or https://example.com/hook."
+    )
     provider: Annotated[str, WithJsonSchema({"type": ["string", "null"]})] = Field(
         default="", description="The provider that sends to it. Default: the one for the address's scheme."
     )
     secret: Annotated[str, AfterValidator(require_secret)] | None = Field(
-        default=None, description="Signs webhooks: whsec_ followed by base64."
+        default=None, repr=False, description="Signs webhooks: whsec_ followed by base64."
     )
     headers: Annotated[dict[str, str], AfterValidator(require_headers), _HEADER_VALUES] = Field(
-        default={}, description="More headers for a webhook."
+        default={}, repr=False, description="More headers for a webhook."
     )
     template: Template | None = Field(
         default=None, description="Your own wording, in Jinja: the body, or an object with subject and body."
@@ -186,11 +187,8 @@ class Target(BaseModel):
         if not (isinstance(fields, dict) and isinstance(fields.get("url"), str)):
             return fields
         url, named = fields["url"].strip(), fields.get("provider")
-        return {
-            **fields,
-            "url": url,
-            "provider": provider_named(_scheme_of(url) if is_blank(named) else str(named)),
-        }
+        provider = provider_named(_scheme_of(url) if is_blank(named) else str(named))
+        return {**fields, "url": url, "provider": provider}
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:
@@ -204,10 +202,8 @@ class Target(BaseModel):
         """Return one target for each mail recipient, so that a refused one is retried without the others."""
         if self.provider != EMAIL:
             return [self]
-        return [
-            self.model_copy(update={"url": f"mailto:{quote(name, safe='@+')}"})
-            for name in mail_addresses(self.url)
-        ]
+        urls = [f"mailto:{quote(name, safe='@+')}" for name in mail_addresses(self.url)]
+        return [self.model_copy(update={"url": url}) for url in urls]
 
     @property
     def key(self) -> str:

@@ -148,3 +148,10 @@ def test_any_value_in_any_field_gives_a_task_or_a_sentence(name, value):
         assert task(**{name: value}).fingerprint
     except InvalidInputError as error:
         assert name in str(error)
+
+
+def test_the_repr_of_a_task_shows_no_credential_of_its_targets():
+    target = {"url": "https://example.com/hunter2", "secret": "whsec_hunter2A", "headers": {"Key": "hunter2"}}
+    task = parse_task({"_id": 1, "pageURL": "https://example.com/", "notify": target}, "UTC")
+    assert task.notify[0].secret == "whsec_hunter2A"
+    assert "hunter2" not in repr(task)

@@ -54,10 +54,8 @@ async def outages(broker: Broker) -> AsyncIterator[None]:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
-        cause = mask_urls(
-            f"RabbitMQ at {broker.url} cannot be used (check PAGEBELL_BROKER): {describe(error)}"
-        )
-        raise UnavailableError(cause) from error
+        cause = f"RabbitMQ at {broker.url} cannot be used (check PAGEBELL_BROKER): {describe(error)}"
+        raise UnavailableError(mask_urls(cause)) from error
 
 
 async def close_quietly(connection: AbstractConnection) -> None:
@@ -168,9 +166,8 @@ class Connection:
                     "PAGEBELL_DELAY is plugin, but the broker lacks rabbitmq_delayed_message_exchange; "
                     "enable it or set PAGEBELL_DELAY=ttl"
                 )
-            self._delayed = await (PluginExchange if plugin else LadderExchange).declare(
-                self.channel, self._broker.prefix
-            )
+            exchange = PluginExchange if plugin else LadderExchange
+            self._delayed = await exchange.declare(self.channel, self._broker.prefix)
         return self._delayed
 
     async def _has_plugin(self) -> bool:

@@ -6,6 +6,7 @@ A delay uses the broker's plugin, or a ladder of ordinary queues whose messages 
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol, Self
 
 from aio_pika import ExchangeType
@@ -56,9 +57,8 @@ class Queues:
             arguments = dead_lettering(self.name(DEAD))
             for priority in topic.priorities:
                 await self._declare(self.name(topic, priority), arguments)
-            await self._declare(
-                self.quarantine(topic) or "", {**arguments, "x-delivery-limit": QUARANTINE_DELIVERIES}
-            )
+            limited = {**arguments, "x-delivery-limit": QUARANTINE_DELIVERIES}
+            await self._declare(self.quarantine(topic) or "", limited)
         self._declared.add(topic)
 
     async def depth(self, topic: Topic, priority: Priority) -> int:
@@ -107,15 +107,11 @@ class PluginExchange(Struct, frozen=True):
 
     @classmethod
     async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
-        return cls(
-            channel,
-            await channel.declare_exchange(
-                f"{prefix}.delayed",
-                ExchangeType.X_DELAYED_MESSAGE,
-                durable=True,
-                arguments={"x-delayed-type": "direct"},
-            ),
+        arguments: dict[str, Any] = {"x-delayed-type": "direct"}
+        exchange = await channel.declare_exchange(
+            f"{prefix}.delayed", ExchangeType.X_DELAYED_MESSAGE, durable=True, arguments=arguments
         )
+        return cls(channel, exchange)
 
     async def bind(self, queue: str) -> None:
         await (await self.channel.get_queue(queue, ensure=False)).bind(self.exchange, queue)
@@ -142,16 +138,15 @@ class LadderExchange(Struct, frozen=True):
     async def declare(cls, channel: AbstractChannel, prefix: str) -> Self:
         # A queue keeps an expired message that has nowhere to go, and a few dozen stop all behind them.
         unroutable: dict[str, Any] = {"alternate-exchange": f"{prefix}.{DEAD.name}"}
-        final = await channel.declare_exchange(
-            f"{prefix}.delay.done", ExchangeType.TOPIC, durable=True, arguments=unroutable
+        exchange = partial(
+            channel.declare_exchange, type=ExchangeType.TOPIC, durable=True, arguments=unroutable
         )
+        final = await exchange(f"{prefix}.delay.done")
         below, rungs = final, []
         for level in range(RUNGS):
             wait = STEP << level
             name = f"{prefix}.delay.{wait}ms"
-            rung = await channel.declare_exchange(
-                name, ExchangeType.TOPIC, durable=True, arguments=unroutable
-            )
+            rung = await exchange(name)
             arguments = {**dead_lettering(below.name), "x-message-ttl": wait}
             queue = await channel.declare_queue(name, durable=True, arguments=arguments)
             higher_bits = "*." * (RUNGS - 1 - level)

@@ -125,9 +125,7 @@ class Subscription:
                     balancers |= self._balancers(connection, topic, min(count, MAX_PREFETCH))
                 consumers = (await connection.channel.get_underlay_channel()).consumers  # type: ignore[attr-defined]
             # The broker cancels the consumers of a deleted queue and leaves the channel open.
-            while not connection.broken and all(
-                tag in consumers for balancer in balancers for tag in balancer.consumers
-            ):
+            while not connection.broken and all(b.consumers.keys() <= consumers.keys() for b in balancers):
                 await self._balance(balancers)
             log.warning("the connection to the broker was lost")
         finally:
@@ -180,9 +178,7 @@ class Subscription:
                 for balancer in balancers:
                     await balancer.close()  # Otherwise the requeued messages would come straight back.
                 async with self._quarantining:
-                    await asyncio.gather(
-                        *(received.requeue_unsettled() for received in list(self._partly_settled))
-                    )
+                    await asyncio.gather(*(each.requeue_unsettled() for each in list(self._partly_settled)))
 
     async def _on_message(
         self,
@@ -193,27 +189,20 @@ class Subscription:
         message: AbstractIncomingMessage,
     ) -> None:
         origin = str(message.headers.get(_ORIGIN) or balancer.queue.removeprefix(f"{self._broker.prefix}."))
-        received, bodies = (
-            _ReceivedBundle(message, balancer, connection, self._broker, self._partly_settled),
-            unwrap(message),
-        )
+        received = _ReceivedBundle(message, balancer, connection, self._broker, self._partly_settled)
+        bodies = unwrap(message)
         for body in bodies:
             shown = self._rejection(message, body).pack() if topic == DEAD else body
             received.unsettled.append(_Delivery(shown, origin, received))
         balancer.count(message.consumer_tag, 1, len(bodies))
         if topic == DEAD:
-            received.partly_settled = (
-                set()
-            )  # A copy would lose the broker's reasons, and a repeat is harmless.
+            # Never requeued in part: a copy would lose the broker's reasons, and a repeat is harmless.
+            received.partly_settled = set()
         quarantine = connection.queues.quarantine(topic)
         returned = message.headers.get("x-delivery-count")
         # A crash counts against every prefetched message. Taken one at a time, only the cause keeps crashing.
-        if (
-            quarantine
-            and quarantine != balancer.queue
-            and isinstance(returned, int)
-            and returned >= QUARANTINE_AFTER
-        ):
+        is_suspect = isinstance(returned, int) and returned >= QUARANTINE_AFTER
+        if is_suspect and quarantine and quarantine != balancer.queue:
             singles = [wrap([body], {_ORIGIN: origin}) for body in bodies]
             async with self._quarantining:
                 if not connection.broken:

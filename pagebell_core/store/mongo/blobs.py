@@ -15,15 +15,11 @@ class MongoBlobs:
 
     @guarded
     async def put(self, blobs: Sequence[Blob], now: int) -> None:
-        documents = [blob_document(blob, now) for blob in blobs]
-        writes = [
-            UpdateOne(
-                {"_id": each.pop("_id")},
-                {"$max": {"putAt": each.pop("putAt")}, "$setOnInsert": each},
-                upsert=True,
-            )
-            for each in documents
-        ]
+        writes = []
+        for blob in blobs:
+            fields = blob_document(blob, now)
+            same_id, put_at = {"_id": fields.pop("_id")}, {"putAt": fields.pop("putAt")}
+            writes.append(UpdateOne(same_id, {"$max": put_at, "$setOnInsert": fields}, upsert=True))
         await write_ignoring_duplicates(self.table, writes)
 
     @guarded

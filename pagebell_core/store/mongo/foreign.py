@@ -55,10 +55,8 @@ class ForeignReader:
         """Ask the server, which can read the document, for its id and the fields to keep."""
         for names in (("_id", *self._keep), ("_id",)):
             with contextlib.suppress(InvalidBSON):
-                pipeline: list[Fields] = [
-                    {"$documents": {"$literal": [raw]}},
-                    {"$project": dict.fromkeys(names, 1)},
-                ]
+                only: Fields = {"$project": dict.fromkeys(names, 1)}
+                pipeline: list[Fields] = [{"$documents": {"$literal": [raw]}}, only]
                 [fields] = await (await self._database.aggregate(pipeline)).to_list()
                 return fields
         return {"_id": bson.MinKey()}  # The id itself is malformed.

@@ -48,12 +48,11 @@ class MongoListings:
         start = None if before is None else _entry(before)
         if start is not None:
             runs = runs[_run_of(start, runs) :]
+        search = {"$and": [{"$or": _word_filters(word)} for word in words]} if words else {}
         found: list[RawBSONDocument] = []
         for run in runs:
             if len(found) < limit:
-                entries = await self._between(
-                    start or run | _FIRST, run | _LAST, limit + 1, _search_filter(words)
-                )
+                entries = await self._between(start or run | _FIRST, run | _LAST, limit + 1, search)
                 found += [entry for entry in entries if start is None or entry.raw != start.raw]
             start = None
         return [
@@ -94,9 +93,8 @@ class MongoListings:
     async def count_with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, most: int
     ) -> int:
-        return await self.database["taskState"].count_documents(
-            {"facets": facet(owner, status, tag)}, limit=most
-        )
+        query = {"facets": facet(owner, status, tag)}
+        return await self.database["taskState"].count_documents(query, limit=most)
 
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
@@ -108,9 +106,8 @@ class MongoListings:
 
     @guarded
     async def change_rows(self, places: Collection[str]) -> dict[str, HistoryRow]:
-        found = self.database["taskHistory"].find(
-            {"place": {"$in": list(places)}}, {"textContent": 0, "outerHtml": 0}
-        )
+        query = {"place": {"$in": list(places)}}
+        found = self.database["taskHistory"].find(query, {"textContent": 0, "outerHtml": 0})
         return {fields["place"]: read_row(fields) async for fields in found}
 
     async def alerts(
@@ -129,10 +126,8 @@ class MongoListings:
         self, table: str, run: Fields, places: Fields, limit: int, only: Fields | None = None
     ) -> list[Fields]:
         index = [(name, 1) for name in (*run, "place")]
-        cursor = self.database[table].find(
-            {**run, "place": places}, only, sort=[("place", -1)], limit=limit, hint=index
-        )
-        return await cursor.to_list()
+        query, order = {**run, "place": places}, [("place", -1)]
+        return await self.database[table].find(query, only, sort=order, limit=limit, hint=index).to_list()
 
     async def _between(
         self, low: Fields | RawBSONDocument, high: Fields, limit: int, query: Fields
@@ -185,10 +180,6 @@ def _run_of(entry: RawBSONDocument, runs: Sequence[Fields]) -> int:
         if list(fields) == [*run, *_ORDER] and same:
             return number
     raise BadCursorError
-
-
-def _search_filter(words: Sequence[str]) -> Fields:
-    return {"$and": [{"$or": _word_filters(word)} for word in words]} if words else {}
 
 
 def _word_filters(word: str) -> list[Fields]:

@@ -27,12 +27,7 @@ class MongoOutbox(Outbox):
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
         owners = await owners_of(self.table.database, {entry.alert.task.key for entry in entries})
         # Upserts, because an ordered insert would stop at the first alert that is there already.
-        writes = [
-            UpdateOne(
-                {"_id": e.alert.id}, {"$setOnInsert": _new(e, owners.get(e.alert.task.key))}, upsert=True
-            )
-            for e in entries
-        ]
+        writes = [_insert(entry, owners.get(entry.alert.task.key)) for entry in entries]
         if writes:
             await self.table.bulk_write(writes, ordered=True)
 
@@ -79,10 +74,8 @@ class MongoOutbox(Outbox):
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         renewed = {entry.alert.id: replace(entry, version=new_version()) for entry in entries}
         writes = [
-            UpdateOne(
-                {"_id": old.alert.id, "version": old.version}, {"$set": _delivery(renewed[old.alert.id])}
-            )
-            for old in entries
+            UpdateOne({"_id": e.alert.id, "version": e.version}, {"$set": _delivery(renewed[e.alert.id])})
+            for e in entries
         ]
         done, _ = await write_ignoring_duplicates(self.table, writes)
         won = await saved_ids(self.table, {key: entry.version for key, entry in renewed.items()}, done)
@@ -110,15 +103,10 @@ class MongoOutbox(Outbox):
         return [OutboxEntry.from_fields(fields) for fields in await first(self.table, query, order, limit)]
 
 
-def _new(entry: OutboxEntry, owner: str | None) -> Fields:
+def _insert(entry: OutboxEntry, owner: str | None) -> UpdateOne:
     alert = entry.alert
-    return {
-        "alert": alert.to_fields(),
-        "target": alert.target.key,
-        "place": alert.place,
-        "owner": owner,
-        **_delivery(entry),
-    }
+    fields = {"alert": alert.to_fields(), "target": alert.target.key, "place": alert.place, "owner": owner}
+    return UpdateOne({"_id": alert.id}, {"$setOnInsert": fields | _delivery(entry)}, upsert=True)
 
 
 def _delivery(entry: OutboxEntry) -> Fields:

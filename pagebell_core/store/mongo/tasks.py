@@ -51,9 +51,7 @@ class MongoTasks:
     async def load(self, keys: Collection[str], portable: bool = False) -> dict[str, TaskDocument]:
         query = {"_id": {"$in": [to_id(key) for key in keys]}}
         found = await self._reader.find(query, batch_size=len(keys) + 1)
-        return {
-            document.key: document for document in map(_portable_document if portable else _document, found)
-        }
+        return {each.key: each for each in map(_portable_document if portable else _document, found)}
 
     @guarded
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
@@ -110,13 +108,10 @@ class MongoTasks:
         by_step: dict[int | None, list[ScheduleAnnotation]] = defaultdict(list)
         for annotation in annotations:
             by_step[_step(annotation)].append(annotation)
-        writes: list[UpdateOne | UpdateMany] = [
-            _annotate_one(annotation) for annotation in by_step.pop(None, ())
-        ]
+        writes: list[UpdateOne | UpdateMany] = [_annotate_one(each) for each in by_step.pop(None, ())]
         for step, group in by_step.items():
-            writes += [
-                _advance(group[at : at + MAX_DOCUMENTS], step) for at in range(0, len(group), MAX_DOCUMENTS)
-            ]
+            for start in range(0, len(group), MAX_DOCUMENTS):
+                writes.append(_advance(group[start : start + MAX_DOCUMENTS], step))
         await write_ignoring_duplicates(self.table, writes)
 
     @guarded
@@ -139,11 +134,8 @@ def _same_next_time(fields: Fields) -> Fields:
     """Build a filter for the stored `nextExecuteTime` that was read into `fields`, even if only in part."""
     stored_type = {"$type": f"${NEXT_TIME}"}
     if (next_time := fields.get(NEXT_TIME)) is None:
-        return (
-            {}
-            if UNDECODABLE in fields
-            else {"$expr": {"$in": [stored_type, ["missing", "null", "undefined"]]}}
-        )
+        is_unset = {"$expr": {"$in": [stored_type, ["missing", "null", "undefined"]]}}
+        return {} if UNDECODABLE in fields else is_unset
     if "\ufffd" in repr(next_time):
         return {"$expr": {"$in": [stored_type, ["string", "binData", "object", "array"]]}}
     return {NEXT_TIME: {"$eq": next_time}}
@@ -161,12 +153,8 @@ def _step(annotation: ScheduleAnnotation) -> int | None:
     """Return how far the next time moves, if nothing else changes. Tasks with one interval share a write."""
     fields = annotation.document.fields
     old = fields.get(NEXT_TIME)
-    if (
-        annotation.error
-        or ERROR in fields
-        or annotation.document.key.startswith("x:")
-        or not isinstance(old, bson.Int64)
-    ):
+    has_odd_id = annotation.document.key.startswith("x:")
+    if annotation.error or ERROR in fields or has_odd_id or not isinstance(old, bson.Int64):
         return None
     return annotation.next_time - old if 0 <= old <= NEVER else None
 

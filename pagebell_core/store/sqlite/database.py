@@ -64,10 +64,9 @@ class Database:
         self._connection: Connection | None = None
 
     async def read(self, work: Callable[[Connection], T]) -> T:
+        loop = asyncio.get_running_loop()
         try:
-            return await asyncio.get_running_loop().run_in_executor(
-                self._thread, lambda: work(self._connect())
-            )
+            return await loop.run_in_executor(self._thread, lambda: work(self._connect()))
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise
         except (sqlite3.DatabaseError, OSError) as error:

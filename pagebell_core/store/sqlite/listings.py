@@ -72,9 +72,8 @@ class SqliteListings:
     ) -> list[OutboxEntry]:
         scope, values = _scope(owner, task_key)
         condition = f"{scope} status = ? AND place < ? ORDER BY place DESC LIMIT ?"
-        return await SqliteOutbox(self.database).select(
-            condition, *values, status, before or END_PLACE, limit
-        )
+        outbox = SqliteOutbox(self.database)
+        return await outbox.select(condition, *values, status, before or END_PLACE, limit)
 
     async def reassign(self, owners: Mapping[str, str | None]) -> None:
         if owners:
@@ -85,10 +84,9 @@ class SqliteListings:
     ) -> list[ListedTask]:
         holds = " AND ".join(["instr(words, ?)"] * len(words))
         search = f"AND (SELECT {holds} FROM task WHERE task.key = listing.key)" if words else ""
-        query = f"SELECT key, place FROM listing WHERE facet = ? AND place < ? {search}"
-        rows = await self.database.rows(
-            f"{query} ORDER BY place DESC LIMIT ?", name, before or END_PLACE, *words, limit
-        )
+        query = f"""SELECT key, place FROM listing WHERE facet = ? AND place < ? {search}
+                    ORDER BY place DESC LIMIT ?"""
+        rows = await self.database.rows(query, name, before or END_PLACE, *words, limit)
         return [ListedTask(*row) for row in rows]
 
     async def _count(self, name: str, most: int) -> int:

@@ -11,6 +11,8 @@ from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 _COLUMNS = "alert, status, attempts, due_at, claimed, last_error, bundled, version"
 _INSERT = f"""INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, place, {_COLUMNS}, owner)
               VALUES ({", ".join("?" * 14)}, (SELECT owner FROM task WHERE key = ?2))"""
+_UPDATE = """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
+             bundled = ?, version = ? WHERE id = ? AND version = ?"""
 _HEADS = f"""id IN (
     SELECT (
         SELECT id FROM outbox WHERE thread = item AND status = 'waiting' AND NOT bundled
@@ -25,9 +27,7 @@ class SqliteOutbox(Outbox):
         self.database = database
 
     async def insert(self, entries: Sequence[OutboxEntry]) -> None:
-        await self.database.execute_each(
-            _INSERT, [(*_alert_columns(e.alert), *_delivery_columns(e)) for e in entries]
-        )
+        await self.database.execute_each(_INSERT, [_columns(entry) for entry in entries])
 
     async def load(self, ids: Collection[str]) -> dict[str, OutboxEntry]:
         return {entry.alert.id: entry for entry in await self.select(f"id {ANY_OF}", listed(ids))}
@@ -59,14 +59,9 @@ class SqliteOutbox(Outbox):
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         renewed = [replace(entry, version=new_version()) for entry in entries]
-        won = await self.database.execute_each(
-            """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
-               bundled = ?, version = ? WHERE id = ? AND version = ?""",
-            [
-                (*_delivery_columns(e), e.alert.id, old.version)
-                for old, e in zip(entries, renewed, strict=True)
-            ],
-        )
+        pairs = zip(entries, renewed, strict=True)
+        rows = [(*_delivery_columns(new), old.alert.id, old.version) for old, new in pairs]
+        won = await self.database.execute_each(_UPDATE, rows)
         return {entry.alert.id: entry for entry, is_won in zip(renewed, won, strict=True) if is_won}
 
     async def of_task(
@@ -96,16 +91,10 @@ class SqliteOutbox(Outbox):
         return [_entry(*row) for row in await self.database.rows(query, *parameters)]
 
 
-def _alert_columns(alert: Alert) -> tuple[object, ...]:
-    return (
-        alert.id,
-        alert.task.key,
-        alert.target.key,
-        alert.thread,
-        alert.position,
-        alert.place,
-        alert.to_json(),
-    )
+def _columns(entry: OutboxEntry) -> tuple[object, ...]:
+    alert = entry.alert
+    keys = (alert.id, alert.task.key, alert.target.key, alert.thread, alert.position, alert.place)
+    return *keys, alert.to_json(), *_delivery_columns(entry)
 
 
 def _delivery_columns(e: OutboxEntry) -> tuple[object, ...]:
@@ -114,6 +103,5 @@ def _delivery_columns(e: OutboxEntry) -> tuple[object, ...]:
 
 def _entry(alert: str, *delivery: object) -> OutboxEntry:
     names = ("status", "attempts", "dueAt", "claimed", "lastError", "bundled", "version")
-    return OutboxEntry.from_fields(
-        {"alert": Alert.from_json(alert), **dict(zip(names, delivery, strict=True))}
-    )
+    fields = dict(zip(names, delivery, strict=True))
+    return OutboxEntry.from_fields({"alert": Alert.from_json(alert), **fields})

@@ -25,9 +25,7 @@ class SqliteRecordTable(Generic[TableRecord]):
         writes = [(record.version, replace(record, version=new_version())) for record in records]
 
         def write(connection: Connection) -> dict[str, TableRecord]:
-            return {
-                record.id: record for version, record in writes if self._write(connection, version, record)
-            }
+            return {new.id: new for version, new in writes if self._write(connection, version, new)}
 
         return await self.database.write(write, durable) if writes else {}
 
@@ -48,12 +46,10 @@ class SqliteRecordTable(Generic[TableRecord]):
     def _write(self, connection: Connection, expected: int, record: TableRecord) -> bool:
         row: tuple[object, ...] = (record.version, record.rank, record.pack(), record.id)
         if expected:
-            statement = (
-                f"UPDATE {self.table} SET version = ?, rank = ?, body = ? WHERE id = ? AND version = ?"
-            )
-            return connection.execute(statement, (*row, expected)).rowcount > 0
-        statement = f"INSERT OR IGNORE INTO {self.table} (version, rank, body, id) VALUES (?, ?, ?, ?)"
-        return connection.execute(statement, row).rowcount > 0
+            query = f"UPDATE {self.table} SET version = ?, rank = ?, body = ? WHERE id = ? AND version = ?"
+            return connection.execute(query, (*row, expected)).rowcount > 0
+        query = f"INSERT OR IGNORE INTO {self.table} (version, rank, body, id) VALUES (?, ?, ?, ?)"
+        return connection.execute(query, row).rowcount > 0
 
 
 class SqliteHeartbeats:
@@ -62,14 +58,12 @@ class SqliteHeartbeats:
 
     async def put(self, heartbeats: Sequence[Heartbeat]) -> None:
         rows = [(beat.id, beat.to_json()) for beat in heartbeats]
-        await self.database.execute_each(
-            "REPLACE INTO heartbeat (id, body) VALUES (?, ?)", rows, durable=False
-        )
+        statement = "REPLACE INTO heartbeat (id, body) VALUES (?, ?)"
+        await self.database.execute_each(statement, rows, durable=False)
 
     async def all(self) -> list[Heartbeat]:
-        return [
-            Heartbeat.from_json(body) for body in await self.database.column("SELECT body FROM heartbeat")
-        ]
+        bodies = await self.database.column("SELECT body FROM heartbeat")
+        return [Heartbeat.from_json(body) for body in bodies]
 
     async def forget(self, ids: Collection[str]) -> None:
         await self.database.execute(f"DELETE FROM heartbeat WHERE id {ANY_OF}", listed(ids))

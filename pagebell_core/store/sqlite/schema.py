@@ -150,10 +150,8 @@ def prepare(connection: Connection) -> None:
 
 def _has_json(connection: Connection) -> bool:
     """Tell whether SQLite has its JSON functions, which were optional before 3.38."""
-    return (
-        connection.execute("SELECT 1 FROM pragma_function_list WHERE name = 'json_set'").fetchone()
-        is not None
-    )
+    query = "SELECT 1 FROM pragma_function_list WHERE name = 'json_set'"
+    return connection.execute(query).fetchone() is not None
 
 
 def migrate(connection: Connection, migrations: Sequence[str] = MIGRATIONS) -> None:

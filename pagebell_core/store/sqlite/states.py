@@ -44,9 +44,8 @@ class SqliteStates:
         updates = [(*_columns(new), old.version) for old, new in pairs if old.version]
 
         def write(connection: Connection) -> list[TaskState]:
-            written = write_together(connection, _INSERT, inserts) + write_together(
-                connection, _UPDATE, updates
-            )
+            written = write_together(connection, _INSERT, inserts)
+            written += write_together(connection, _UPDATE, updates)
             stored = renewed if written == len(renewed) else _stored(connection, renewed)
             add_rows(connection, [uneventful[state.key] for state in stored if state.key in uneventful])
             return stored
@@ -74,9 +73,8 @@ class SqliteStates:
         return set(await self.database.column("SELECT DISTINCT lane FROM state WHERE lane IS NOT NULL"))
 
     async def waiting_in(self, queue: str, ready_before: int, limit: int) -> list[TaskState]:
-        return await self._states(
-            "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?", queue, ready_before, limit
-        )
+        condition = "lane = ? AND ready_at < ? ORDER BY ready_at LIMIT ?"
+        return await self._states(condition, queue, ready_before, limit)
 
     async def _states(self, condition: str, *parameters: object) -> list[TaskState]:
         query = f"SELECT body FROM state WHERE {condition}"
@@ -84,7 +82,7 @@ class SqliteStates:
 
 
 def _is_uneventful(state: TaskState) -> bool:
-    """Nothing follows from its row, so nobody need write the state again once that is copied out."""
+    """Tell whether nothing follows from the state's row, so that it can go straight to the history."""
     return len(state.rows) == 1 and state.rows[0].verdict == "unchanged" and not state.alerts
 
 
@@ -96,18 +94,8 @@ def _stored(connection: Connection, states: Sequence[TaskState]) -> list[TaskSta
 
 def _columns(state: TaskState) -> tuple[object, ...]:
     queue, ready_at = (state.pending.queue, state.pending.ready_at) if state.pending else (None, None)
-    return (
-        state.key,
-        state.version,
-        state.planner or "",
-        state.due_at,
-        state.wake_at,
-        queue,
-        ready_at,
-        _as_json(state.facets),
-        state.place,
-        state.to_json(),
-    )
+    planning = (state.planner or "", state.due_at, state.wake_at, queue, ready_at)
+    return state.key, state.version, *planning, _as_json(state.facets), state.place, state.to_json()
 
 
 _as_json = lru_cache(256)(json.dumps)

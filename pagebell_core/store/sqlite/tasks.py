@@ -26,10 +26,7 @@ _ADVANCE = f"""UPDATE task SET next_time = column3,
 
 class SqliteTasks:
     sweep_rate = 25
-    """This is low, because Pagebell's own edits notify the scheduler.
-
-    The sweep covers a crash before that.
-    """
+    """This is low, because Pagebell's edits notify the scheduler. The sweep covers a crash before that."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -50,7 +47,8 @@ class SqliteTasks:
     async def update(self, key: str, values: Fields, unset: Collection[str] = ()) -> None:
         def rewrite(connection: Connection) -> None:
             if (fields := _fields(connection, key)) is not None:
-                document = TaskDocument(key, _without(fields | values, unset))
+                kept = {name: value for name, value in (fields | values).items() if name not in unset}
+                document = TaskDocument(key, kept)
                 connection.execute(_UPDATE, _columns(document))
                 if document.owner != TaskDocument(key, fields).owner:
                     reassign(connection, {key: document.owner})
@@ -69,10 +67,8 @@ class SqliteTasks:
 
     async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
         query = f"SELECT key FROM task WHERE twin = ? {'AND owner = ?' if owner else ''} LIMIT 1"
-        found = await self.database.column(
-            query, fingerprint(page_url, selector or None), *filter(None, [owner])
-        )
-        return next(iter(found), None)
+        twin = fingerprint(page_url, selector or None)
+        return next(iter(await self.database.column(query, twin, *filter(None, [owner]))), None)
 
     async def named(self, alias: str, limit: int) -> list[str]:
         return await self.database.column("SELECT key FROM task WHERE alias = ? LIMIT ?", alias, limit)
@@ -126,10 +122,9 @@ def _only_advances(annotation: ScheduleAnnotation) -> bool:
 def _annotate(connection: Connection, annotation: ScheduleAnnotation) -> None:
     fields = _fields(connection, key := annotation.document.key)
     if fields is not None and fields.get(NEXT_TIME) == annotation.document.fields.get(NEXT_TIME):
-        fields = _without(
-            fields | {NEXT_TIME: annotation.next_time, ERROR: annotation.error},
-            () if annotation.error else (ERROR,),
-        )
+        fields |= {NEXT_TIME: annotation.next_time, ERROR: annotation.error}
+        if not annotation.error:
+            del fields[ERROR]
         statement = "UPDATE task SET next_time = ?, document = ? WHERE key = ?"
         connection.execute(statement, (annotation.next_time, dump_extended(fields), key))
 
@@ -137,10 +132,6 @@ def _annotate(connection: Connection, annotation: ScheduleAnnotation) -> None:
 def _fields(connection: Connection, key: str) -> Fields | None:
     row = connection.execute("SELECT document FROM task WHERE key = ?", (key,)).fetchone()
     return load_extended(row[0]) if row else None
-
-
-def _without(fields: Fields, unset: Collection[str]) -> Fields:
-    return {name: value for name, value in fields.items() if name not in unset}
 
 
 def _columns(document: TaskDocument) -> tuple[object, ...]:
