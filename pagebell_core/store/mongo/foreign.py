@@ -3,7 +3,6 @@
 Those types are converted to Extended JSON, which any store can keep, and back.
 """
 
-import contextlib
 import json
 from collections.abc import AsyncGenerator, Callable, Sequence
 from datetime import datetime
@@ -52,14 +51,20 @@ class ForeignReader:
             return await self._identify(raw) | {UNDECODABLE: str(error)}
 
     async def _identify(self, raw: RawBSONDocument) -> Fields:
-        """Ask the server, which can read the document, for its id and the fields to keep."""
-        for names in (("_id", *self._keep), ("_id",)):
-            with contextlib.suppress(InvalidBSON):
-                only: Fields = {"$project": dict.fromkeys(names, 1)}
-                pipeline: list[Fields] = [{"$documents": {"$literal": [raw]}}, only]
-                [fields] = await (await self._database.aggregate(pipeline)).to_list()
-                return fields
-        return {"_id": bson.MinKey()}  # The id itself is malformed.
+        """Return the document's id, and those of the fields to keep that can be decoded."""
+        names = ("_id", *self._keep)
+        if not (fields := await self._project(raw, names)):
+            for name in names:
+                fields |= await self._project(raw, [name])
+        return fields if "_id" in fields else {"_id": bson.MinKey()}  # The id itself may be malformed.
+
+    async def _project(self, raw: RawBSONDocument, names: Sequence[str]) -> Fields:
+        """Ask the server, which can read the document, for some fields. Return none if one is malformed."""
+        pipeline: list[Fields] = [{"$documents": {"$literal": [raw]}}, {"$project": dict.fromkeys(names, 1)}]
+        try:
+            return await (await self._database.aggregate(pipeline)).next()
+        except InvalidBSON:
+            return {}
 
 
 _COMMON = (str, int, float, datetime, Oid, type(None))

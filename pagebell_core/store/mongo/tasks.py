@@ -27,6 +27,8 @@ from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
 ONE_SCHEDULER = {"workerId.0": None}
 """The filter of the index TOUCHED, which keeps lists out. A query has to repeat it to use the index."""
+_KEPT_IF_UNDECODABLE = ("userId", "workerId", NEXT_TIME, ERROR, "pageURL", "notify", "extra", "paused")
+"""With these a task stays its owner's, its scheduler can write the error, and its own targets are told."""
 
 
 class MongoTasks:
@@ -35,8 +37,7 @@ class MongoTasks:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        # With these, an undecodable task stays its owner's, and its scheduler can write the error into it.
-        self._reader = ForeignReader(table, keep=("userId", "workerId", NEXT_TIME, ERROR))
+        self._reader = ForeignReader(table, keep=_KEPT_IF_UNDECODABLE)
 
     @guarded
     async def insert(self, documents: Sequence[TaskDocument]) -> set[str]:

@@ -105,6 +105,21 @@ async def test_an_undecodable_task_is_invalid_as_a_whole_and_keeps_its_owner(mon
     assert foreign.task.count_documents({"error": "wrong", **fields, "nextExecuteTime": NOW + 1}) == 2
 
 
+@pytest.mark.parametrize("name", [b"other", b"extra", b"nextExecuteTime"])
+async def test_an_undecodable_task_keeps_what_its_health_alert_needs(mongo_store, foreign, name):
+    fields = {
+        "pageURL": "https://example.com/",
+        "userId": 7,
+        "notify": "mailto:a@example.com",
+        "paused": True,
+    }
+    foreign.task.insert_one(raw(2, bson.encode(fields)[4:-1] + bad_binary(name)))
+    loaded = await annotate_touched(mongo_store)
+    assert fields.items() <= loaded["i:2"].fields.items()
+    assert "cannot be decoded" in str((await read_tasks(mongo_store, loaded.values(), "UTC"))["i:2"])
+    assert await mongo_store.tasks.touched(NOW, None, 99) == []
+
+
 @pytest.mark.parametrize("name", [b"nextExecuteTime", b"userId", b"createdTime", b"tags"])
 async def test_an_undecodable_value_in_an_indexed_field_holds_up_nothing(mongo_store, foreign, name):
     foreign.task.insert_many([{"_id": 1, "tags": ["a"]}, raw(2, bad_binary(name))])
