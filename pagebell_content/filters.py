@@ -1,7 +1,7 @@
 """The filters that clean a text, and the order in which they run.
 
-A filter is a function here and a field of `FilterOptions`. Its task field, its schema, its command-line flag
-and its part in lists, replay and suggestions are all derived from `FILTERS`.
+A filter is a function here and a field of `FilterOptions`. Its task field, its schema, its part in lists,
+replay and suggestions, and its flag if it takes patterns, are all derived from `FILTERS`.
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -48,3 +48,19 @@ def test_pages_that_the_source_names_exist():
         link for file in files for link in re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", file.read_text("utf-8"))
     }
     assert named and [link for link in named if not leads_somewhere(link, ROOT)] == []
+
+
+def test_the_architecture_names_only_classes_and_functions_that_exist():
+    source = "".join(
+        path.read_text(encoding="utf-8") for name in SOURCES for path in (ROOT / name).rglob("*.py")
+    )
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    sections = [
+        text.partition(f"## {name}\n")[2].partition("\n## ")[0]
+        for name in ("Glossary", "From a task to an alert")
+    ]
+    names = set(re.findall(r"`([A-Z]\w+|[a-z]+_\w+)`", "".join(sections)))
+    assert len(names) > 30
+    assert {
+        name for name in names if not re.search(rf"^(?:class|def|async def) {name}\b", source, re.M)
+    } == set()

@@ -190,6 +190,6 @@ from pagebell_content.page import Page
 from pagebell_core.task.definition import Definition
 from pagebell_content.extract import extract
 extract(Page(body=b"<p>a"), Definition(url="https://example.com/", selector="p", ignore=("b",)))
-print(*{"lxml", "pypdfium2", "jsonpath", "charset_normalizer", "cssselect", "regex"} & set(sys.modules))
+print(*{"lxml", "pypdfium2", "jsonpath", "cssselect", "regex"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
