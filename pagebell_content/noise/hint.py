@@ -16,7 +16,7 @@ def looks_like_noise(previous: str, current: str) -> list[str]:
     if max(len(previous), len(current)) > MAX_CHARACTERS or not (parts := _changed(previous, current)):
         return []
     # These compile many expressions, which a process without such a change need not wait for.
-    from pagebell_content.noise.patterns import rewritten
+    from pagebell_content.noise.proposal import rewritten
     from pagebell_content.noise.protected import erases_protected
     from pagebell_content.noise.series import find_series
 
@@ -43,10 +43,9 @@ def _changed(previous: str, current: str) -> list[str]:
     if not 0 < len(changed) <= MAX_CHANGED_LINES:
         return []
     # Lines that moved up or down are a log or a feed that gained an item.
-    if len(changed) > 1 and {old[i] for i in changed[:-1]} == {new[i] for i in changed[1:]}:
-        return []
-    if len(changed) > 1 and {old[i] for i in changed[1:]} == {new[i] for i in changed[:-1]}:
-        return []
+    for upper, lower in ((old, new), (new, old)):
+        if len(changed) > 1 and {upper[i] for i in changed[:-1]} == {lower[i] for i in changed[1:]}:
+            return []
     shown = sorted({near for index in changed for near in (max(index - 1, 0), index)})
     parts = ["\n".join(lines[index] for index in shown) for lines in (old, new)]
     return parts if max(map(len, parts)) <= MAX_CHANGED_CHARACTERS else []

@@ -8,8 +8,7 @@ from itertools import pairwise
 
 from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.noise.patterns import any_of, literal, rewritten
-from pagebell_content.noise.proposal import Proposal, count_changes, examples_of
+from pagebell_content.noise.proposal import Proposal, any_of, count_changes, examples_of, literal, rewritten
 from pagebell_content.noise.protected import protected_spans
 from pagebell_content.noise.vocabulary import RANKED, words
 

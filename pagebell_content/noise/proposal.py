@@ -1,6 +1,7 @@
-"""The filters that the suggester proposes, and the values that it refuses to hide."""
+"""Describe the filters that are proposed, write their patterns, and apply them as a check would."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -8,7 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_content.filters import Replacement
+from pagebell_content.items.line import PART_SEPARATOR, parse_item
+from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.options import ExtractOptions
+from pagebell_content.patterns import PatternMatcher
 
 Options = TypeVar("Options", bound=ExtractOptions)
 
@@ -18,9 +22,6 @@ HIDES = {
     "age": "how long ago something happened",
     "clock": "a clock or a time stamp",
     "counter": "a running count, such as of views, visitors or reactions",
-    "rotation": "a block that rotates, such as an advert, a tip or related links",
-    "server": "which server or cache answered",
-    "timing": "a render time or another figure of the server's",
     "token": "a token or a request id",
 }
 
@@ -33,7 +34,6 @@ class Proposal(Struct, frozen=True, kw_only=True):
     examples: tuple[str, ...]
     changes: int
     """The number of checks at which the noise differed from the check before."""
-    remove: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     replace: tuple[Replacement, ...] = ()
     sort_lines: bool = False
@@ -55,7 +55,6 @@ def with_proposals(options: Options, proposals: Iterable[Proposal]) -> Options:
     for each in proposals:
         options = replace(
             options,
-            remove=options.remove + each.remove,
             ignore=options.ignore + each.ignore,
             replace=options.replace + each.replace,
             sort_lines=options.sort_lines or each.sort_lines,
@@ -74,3 +73,35 @@ def examples_of(texts: Iterable[str]) -> tuple[str, ...]:
 
 def shortened(text: str) -> str:
     return text if len(text) <= EXAMPLE_LENGTH else text[: EXAMPLE_LENGTH - 1] + "…"
+
+
+def literal(text: str) -> str:
+    """Escape text in the syntax that RE2 and Python share. Spaces stay, to keep the pattern readable."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text).replace("\n", r"\n")
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    distinct = sorted(set(patterns), key=lambda each: (-len(each), each))
+    return distinct[0] if len(distinct) == 1 else f"(?:{'|'.join(distinct)})"
+
+
+def normaliser_for(text: str) -> Callable[[str], str]:
+    """Choose the normaliser that keeps this text's form. Only the text of JSON has indented lines."""
+    return normalise_indented if "\n " in text else normalise
+
+
+def rewritten(text: str, pattern: str, template: str = "") -> str:
+    return normaliser_for(text)(PatternMatcher(pattern).replace(text, template))
+
+
+def item_fields(text: str, separator: str) -> list[str]:
+    """Split a list's text into what patterns run on: each item's text, link and key.
+
+    The list shows a line break within an item as ` · `, which the page may also have written itself.
+    Callers therefore try both readings, by passing each of `SEPARATOR_READINGS`.
+    """
+    fields = (field for line in text.split("\n") for field in parse_item(line))
+    return [field.replace(PART_SEPARATOR, separator) for field in fields if field]
+
+
+SEPARATOR_READINGS = ("\n", PART_SEPARATOR)

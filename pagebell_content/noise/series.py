@@ -1,33 +1,161 @@
-"""Follow each labelled value through a history, and write an `ignore` pattern for those that change."""
+"""Find labelled ages, clocks, counters and tokens, and write an `ignore` pattern for those that change."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.noise.detection import (
-    COUNT,
-    SEPARATOR,
-    SPACED_COUNT,
-    TIMING,
-    LabelledValue,
-    NoiseKind,
-    values_by_line,
-)
-from pagebell_content.noise.patterns import any_of, literal
-from pagebell_content.noise.proposal import HIDES, Proposal, examples_of
+from pagebell_content.noise import vocabulary
+from pagebell_content.noise.proposal import HIDES, Proposal, any_of, examples_of, literal
 from pagebell_content.noise.protected import protected_spans
-from pagebell_content.noise.times import age_pattern, stamp_pattern
-from pagebell_content.noise.vocabulary import CLOCK, LABEL, UNSPACED, words
+from pagebell_content.noise.times import AGE, STAMP, TIME_OF_DAY, age_pattern, stamp_pattern
+from pagebell_content.noise.vocabulary import CLOCK, LABEL, START, UNSPACED, words
 from pagebell_content.patterns import PatternMatcher
+
+NoiseKind = Literal["age", "clock", "token", "counter"]
+
+MAX_LINE = 2000
+_REACH = 80
+_SEPARATOR = re.compile(r"[|·•;–—(),，。、&?]| [-/] |[.!] ")
+_NUMBER = r"\d+(?:[.,'’]\d+)*(?: ?[kKM]\b|万)?\+?"
+_SPACED_NUMBER = r"\d+(?:[.,'’]\d+| \d{3}\b)*(?: ?[kKM]\b|万)?\+?"
+
+_TOKEN = re.compile(r"(?<![\w+-])[A-Za-z0-9_-][A-Za-z0-9_+/-]{3,}(?:\.[A-Za-z0-9_-]{6,})*={0,2}(?![\w=])")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9_+.-]{16,}=*)")
+_COUNT = re.compile(rf"(?<![\d.,:]){START}{_NUMBER}(?![\d%]|:\d)")
+_SPACED_COUNT = re.compile(rf"(?<![\d.,:]){START}{_SPACED_NUMBER}(?![\d%]|:\d)")
+_QUALIFIER = r"(?:(?:total|unique|active|registered|new|other|monthly|weekly|daily|live) )?"
+_NOUN_AFTER = re.compile(rf" ?{_QUALIFIER}(?:({vocabulary.VISITS})|{vocabulary.REACTIONS})", re.IGNORECASE)
+_NOUN_BEFORE = re.compile(
+    rf"{vocabulary.VISITS}(?: (?:count|counter|total|today|now|right now|online|users|number|no\.|so far"
+    r"|this \w+|heute|gesamt))*\"? ?[:=：]? ?[\"#]?$"
+)
+_REACTION_BEFORE = re.compile(rf"{vocabulary.REACTIONS}: ?$")
+_ACTIVITY = re.compile(vocabulary.VISITS)
+_OPENS_A_PAIR = re.compile(r" ?[:：](?!:)| [\d.,]+(?![\d.,]| ?[^\W\d])")
+_ASSIGNED = re.compile(r"(?: (?:id|is|no\.|number))?\"? ?[:=#]? ?[\"#]?")
+
+
+class LabelledValue(Struct, frozen=True):
+    kind: NoiseKind
+    start: int
+    end: int
+    text: str
+    certain: bool
+    """The label leaves no doubt. Otherwise the value must also change at many checks."""
+    noun: str = ""
+    """The words after the value that name it, such as ` views`. They lie inside the span."""
+
+
+class _ScannedLine(Struct, frozen=True):
+    text: str
+    above: str
+    values: list[LabelledValue]
+
+    def is_free(self, start: int, end: int) -> bool:
+        taken = [*protected_spans(self.text), *((value.start, value.end) for value in self.values)]
+        return all(end <= left or right <= start for left, right in taken)
+
+    def label(self, start: int) -> str:
+        """Return the words before a value, or the line above if the value starts its line."""
+        edge = max([start - _REACH, 0, *(value.end for value in self.values if value.end <= start)])
+        return words(_SEPARATOR.split(self.text[edge:start])[-1] if start else self.above)
+
+    def after(self, end: int) -> str:
+        return words(_SEPARATOR.split(self.text[end : end + _REACH])[0])
+
+
+@lru_cache(maxsize=8192)
+def find_values(text: str, above: str = "") -> tuple[LabelledValue, ...]:
+    """Return the values from left to right. None overlaps another one or a protected value."""
+    if len(text) > MAX_LINE:
+        return ()
+    line = _ScannedLine(text, above, [])
+    numeric = (_ages, _clocks, _tokens, _counters)
+    for finder in numeric if any(map(str.isdigit, text)) else (_ages, _tokens):
+        for value in finder(line):
+            if line.is_free(value.start, value.end):
+                line.values.append(value)
+    return tuple(sorted(line.values, key=lambda value: value.start))
+
+
+def _labelled(kind: NoiseKind, match: re.Match[str], certain: bool) -> LabelledValue:
+    return LabelledValue(kind, match.start(), match.end(), match[0], certain)
+
+
+def _assigns(names: re.Pattern[str], label: str) -> bool:
+    """Return whether the label ends in one of the names, as in `token=` or `Request ID: `."""
+    return any(_ASSIGNED.fullmatch(label, name.end()) for name in names.finditer(label))
+
+
+def _ages(line: _ScannedLine) -> Iterator[LabelledValue]:
+    for match in AGE.finditer(line.text):
+        # "Today" is an age in "Posted today", but not in "Visitors today: 12" or "Delivery: today".
+        is_word = not any(map(str.isdigit, match[0])) and " " not in match[0]
+        label = line.label(match.start())
+        if is_word and (line.after(match.end()).strip('"') or re.search(vocabulary.VISITS, label)):
+            continue
+        if (is_word or ":" in match[0]) and vocabulary.SCHEDULED.search(label):
+            continue
+        yield _labelled("age", match, certain=not is_word and ":" not in match[0])
+
+
+def _clocks(line: _ScannedLine) -> Iterator[LabelledValue]:
+    for match in STAMP.finditer(line.text):
+        stamp, label = match[0], line.label(match.start())
+        around = f"{label} {line.after(match.end())}"
+        is_clock = bool(vocabulary.CLOCK.search(label))
+        if read_at := vocabulary.READ_AT.search(label):
+            around = label[read_at.end() :]
+        if (is_clock or vocabulary.UPDATED.search(label)) and not vocabulary.SCHEDULED.search(around):
+            yield _labelled("clock", match, certain=is_clock or bool(TIME_OF_DAY.search(stamp)))
+
+
+def _tokens(line: _ScannedLine) -> Iterator[LabelledValue]:
+    for match in _TOKEN.finditer(line.text):
+        if match[0].isalpha() and (match[0].islower() or match[0].istitle()):
+            continue
+        label = line.label(match.start())
+        named = _assigns(vocabulary.TOKEN, label)
+        is_labelled = named or _assigns(vocabulary.REFERENCE, label)
+        if is_labelled and len(match[0]) >= 6 and not vocabulary.IDENTITY.search(label):
+            yield _labelled("token", match, certain=named and bool(_RANDOM.fullmatch(match[0])))
+
+
+def _counters(line: _ScannedLine) -> Iterator[LabelledValue]:
+    for match in _SPACED_COUNT.finditer(line.text):
+        # In a table row, "249 120 views" is two cells.
+        if " " in match[0] and re.search(r"[A-Za-z] $", line.text[: match.start()]):
+            cells = list(_COUNT.finditer(line.text, *match.span()))
+        else:
+            cells = [match]
+        yield from filter(None, (_counter(line, cell) for cell in cells))
+
+
+def _counter(line: _ScannedLine, match: re.Match[str]) -> LabelledValue | None:
+    label = line.label(match.start())
+    noun = _NOUN_AFTER.match(line.text, match.end())
+    if noun and not _OPENS_A_PAIR.match(line.text, noun.end()):
+        is_activity = noun[1] or AGE.search(line.text) or _ACTIVITY.search(words(line.text))
+        amount = match.start() and vocabulary.AMOUNT.search(" ".join(label.split()[-1:]))
+        rating = noun[0].endswith("stars") and re.fullmatch(r"\d(?:[.,]\d+)?", match[0])
+        if is_activity and not amount and not rating:
+            return LabelledValue("counter", match.start(), noun.end(), match[0], bool(noun[1]), noun[0])
+    elif _NOUN_BEFORE.search(label) and not vocabulary.AMOUNT.search(" ".join(label.split()[-3:])):
+        return _labelled("counter", match, certain=True) if match.start() or match[0] == line.text else None
+    elif _REACTION_BEFORE.search(label) and _ACTIVITY.search(words(line.text)):
+        return _labelled("counter", match, certain=False)
+    return None
+
 
 MAX_SERIES = 40
 _LEAD_WORDS = 5
-_HOST = r"[a-z][a-z.]*[\d-][a-z0-9-]*(?:\.[a-z0-9-]+)*"
 _MEMBER = re.compile(r' +"[^"]*": "?')
 _SPACED_LETTER = re.compile(rf"[^\W{UNSPACED}]")
 
@@ -110,7 +238,9 @@ def find_series(texts: Sequence[str]) -> list[ValueSeries]:
     """Return the series that changed. Ages come last, as their patterns could erase other labels."""
     all_series: dict[ValueAnchor, ValueSeries] = {}
     for index, text in enumerate(texts):
-        for line, above, values in values_by_line(text):
+        for previous, line in pairwise(["", *text.split("\n")]):
+            above = previous if len(previous) <= _REACH else ""  # A longer line is no label.
+            values = find_values(line, above)
             for value in values:
                 anchor = _anchor(line, above, value, values)
                 if anchor not in all_series:
@@ -139,7 +269,7 @@ def _anchor(line: str, above: str, value: LabelledValue, values: Sequence[Labell
     ends = [*(end for _, end in protected_spans(line)), *(other.end for other in values)]
     ends += [match.end() for match in re.finditer(r"\S*\d[^\s\"&?,)]*", line[: value.start].rstrip('="# '))]
     edge = max([0, *(end for end in ends if end <= value.start)])
-    cuts = [match.start() for match in SEPARATOR.finditer(line, edge, value.start)]
+    cuts = [match.start() for match in _SEPARATOR.finditer(line, edge, value.start)]
     cuts += [match.start() for match in re.finditer(r"\S+", line[: value.start])][:-_LEAD_WORDS]
     edge = 0 if _MEMBER.fullmatch(line, 0, value.start) else max([edge, *cuts])
     return ValueAnchor(
@@ -211,22 +341,11 @@ def _value_pattern(anchor: ValueAnchor, seen: set[str]) -> str:
         case "counter":
             # Next to other cells of a row, a space cannot be taken for a thousands separator.
             is_delimited = (anchor.starts_line or anchor.lead) and anchor.noun
-            return SPACED_COUNT if is_delimited or any(re.search(r" \d", value) for value in seen) else COUNT
-        case "timing":
-            return _timing_pattern(seen)
+            return (
+                _SPACED_NUMBER if is_delimited or any(re.search(r" \d", value) for value in seen) else _NUMBER
+            )
         case "token":
             return _token_pattern(seen)
-        case "server":
-            return "(?i:hit|miss)" if min(seen).lower() in ("hit", "miss") else _HOST
-
-
-def _timing_pattern(seen: set[str]) -> str:
-    number = r"\d+(?:[.,]\d+)*"
-    if all(re.fullmatch(number, value) for value in seen):
-        return number + r"(?:e-\d+)?" * any("." in value for value in seen)
-    if all(re.fullmatch(rf"{number} ?(?:m?s|sec(?:ond)?s?)", value) for value in seen):
-        return rf"{number} ?(?:sec(?:ond)?s?|m?s)\b"
-    return TIMING
 
 
 def _token_pattern(seen: set[str]) -> str:

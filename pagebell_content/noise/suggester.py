@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.extract import extract
 from pagebell_content.filters import apply_filters, without_filters
-from pagebell_content.noise.elements import propose_removals
 from pagebell_content.noise.order import propose_inline_order, propose_order
-from pagebell_content.noise.patterns import SEPARATOR_READINGS, item_fields, normaliser_for
 from pagebell_content.noise.proposal import (
+    SEPARATOR_READINGS,
     NoiseAnalysis,
     Proposal,
     ProtectedValue,
     count_changes,
+    item_fields,
+    normaliser_for,
     shortened,
     with_proposals,
 )
@@ -39,8 +40,6 @@ def suggest(
     if len(trial.texts) < MIN_CHECKS or not count_changes(trial.texts):
         return NoiseAnalysis([], [])
     # Each step reads what the ones before have left: a shuffle shows only once the clocks are gone.
-    pages = [sample for sample in trial.samples if isinstance(sample, Page)]
-    trial.consider(propose_removals(pages, trial.texts[-1]))
     if options.kind == "items":
         for separator in SEPARATOR_READINGS:
             # The empty line keeps one field from being read as the label of the next.
@@ -61,7 +60,7 @@ class _FilterTrial:
         self._options = options
         self._min_length = max(min_length, 1)
         self._words = [word.casefold() for word in words]
-        self._unfiltered: dict[tuple[Page, tuple[str, ...]], str] = {}
+        self._unfiltered: dict[Page, str] = {}
         texts = {sample: self._text(sample, options) for sample in set(history)}
         self.samples = [sample for sample in history if texts[sample] is not None]
         self.texts = [texts[sample] or "" for sample in self.samples]
@@ -90,16 +89,15 @@ class _FilterTrial:
         return None if None in texts.values() else [texts[sample] or "" for sample in self.samples]
 
     def _text(self, sample: Sample, options: ExtractOptions) -> str | None:
-        """Return what a check would read, or None. A page is parsed once for each set of removals."""
+        """Return what a check would read, or None. A text task's page is parsed only once."""
         try:
             if options.kind != "text":  # Filters run before a list or a price is written as text.
                 return extract(sample, options).text if isinstance(sample, Page) else None
             if isinstance(sample, Page):
-                if (key := (sample, options.remove)) not in self._unfiltered:
-                    self._unfiltered[key] = extract(
-                        sample, replace(without_filters(options), keep_html=False)
-                    ).text
-                sample = self._unfiltered[key]
+                if sample not in self._unfiltered:
+                    unfiltered = replace(without_filters(options), keep_html=False)
+                    self._unfiltered[sample] = extract(sample, unfiltered).text
+                sample = self._unfiltered[sample]
             return apply_filters(sample, options, normaliser_for(sample))
         except (CheckError, InvalidInputError):
             return None

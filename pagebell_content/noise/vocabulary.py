@@ -85,14 +85,6 @@ AMOUNT = _label(
     prices? cost fee total~due score goals? rating rank version limit max\w* capacity quota servers? nodes?
     hosts? services? generators? reactors? lager\w* preis verfügbar prix precio disponibles? 库存 在庫"""
 )
-TIMING = _label(
-    r"""generated rendered render(?:ing)? loaded served processed executed execution created~in built~in took
-    elapsed memory handled generation~?time next~(?:update|refresh)~in
-    queries query~time q~time (?:load|response|processing|generation|page|parse|request|server)~time
-    latency runtime uptime load~averages? server~load memory~(?:used|usage) peak~memory results~in
-    duration~ms time~ms refresh(?:es|ing)?~in generiert erzeugt erstellt~in ladezeit abfragen générée?
-    requêtes generad[oa] consultas gerad[oa] generat[oa] gegenereerd сгенерирован\w* 耗时 用时 処理時間"""
-)
 TOKEN = _label(
     r"""tokens? csrf\w* xsrf nonce session sid \w*sessid \w*sessionid request req
     (?:request|req|trace|span|correlation|ray|visitor|debug|instance|render|view|cache|response)~?(?:id|key)
@@ -104,24 +96,13 @@ IDENTITY = _label(
     r"""commit sha\d* md5 checksum digest hash fingerprint build version release revision rev firmware coupon
     voucher promo code sku isbn order model serial guid key~id address wallet"""
 )
-SERVER = _label(
-    r"(?:served|handled)~(?:by|from) server(?:~id|~name)? node host(?:name)? pod backend worker edge pop"
-)
-ADVERT = _label(
-    r"""ads? advert\w* adsbygoogle ad(?:slot|box|unit|banner|space|sense) dfp sponsor(?:ed)? promoted promos?
-    outbrain taboola related recommend(?:ed|ations?) upsell cross~?sell tips? quotes? testimonials?
-    anzeige werbung publicidad pubblicit[aà] advertentie annons\w* reklam\w*"""
-)
-"""The ids and classes of adverts, and of other blocks that a site fills at random."""
 RANKED = _label(
     r"""rank\w* top~\d+ top~(?:ten|five) leader\w* standings charts? best~?sell\w* queue waiting~list priority
     league steps agenda running~order line~?up results rangliste tabelle classement clasificación 排行 排名"""
 )
-CLOCK_FIELD = _label(r"clock timestamp now generated (?:server|current|local)~?time")
-COUNTER_FIELD = _label(r"views? (?:view|visitor|hit)~?count(?:er)? visitors hits online likes? followers")
 
 _MODIFIER = either("last page this was has been data server total current zuletzt letzte dernière última")
 _POSTED = either("posted published asked answered edited seen active added submitted publié veröffentlicht")
-_LABELS = (CLOCK.pattern, UPDATED.pattern, TIMING.pattern, TOKEN.pattern, SERVER.pattern, VISITS, _POSTED)
+_LABELS = (CLOCK.pattern, UPDATED.pattern, TOKEN.pattern, VISITS, _POSTED)
 LABEL = re.compile(rf"(?:{_MODIFIER} )*(?:{'|'.join(_LABELS)})", re.IGNORECASE)
 """Matches any label of noise, with the words that qualify it."""

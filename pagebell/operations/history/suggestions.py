@@ -16,8 +16,14 @@ from pagebell.operations.tasks.editing import edit_task, validate
 from pagebell_content.cost import is_heavy
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
-from pagebell_content.noise.patterns import SEPARATOR_READINGS, item_fields
-from pagebell_content.noise.proposal import NoiseAnalysis, Proposal, ProtectedValue, examples_of
+from pagebell_content.noise.proposal import (
+    SEPARATOR_READINGS,
+    NoiseAnalysis,
+    Proposal,
+    ProtectedValue,
+    examples_of,
+    item_fields,
+)
 from pagebell_content.noise.protected import erases_protected
 from pagebell_content.noise.suggester import Sample, suggest
 from pagebell_content.page import Page
@@ -98,7 +104,6 @@ def with_pattern_ignored(fields: Fields, pattern: str) -> Fields:
 def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
     """Return the edit that adds the proposals' filters after the task's own."""
     additions: dict[str, list[object]] = {
-        "remove": [selector for each in proposals for selector in each.remove],
         "ignore": [pattern for each in proposals for pattern in each.ignore],
         "replace": [
             {"pattern": r.pattern, "with": r.replacement} for each in proposals for r in each.replace
@@ -114,7 +119,7 @@ async def add_filters(context: Context, document: TaskDocument, filters: Fields)
 
 def _edit_adding(fields: Fields, filters: Fields) -> Fields:
     edit: Fields = {}
-    for name in ("remove", "ignore", "replace"):
+    for name in ("ignore", "replace"):
         own = _listed(fields.get(name))
         if added := [each for each in _listed(filters.get(name)) if each not in own]:
             edit[name] = [*own, *added]

@@ -162,7 +162,7 @@ async def _save(
     from pagebell.operations.history.suggestions import add_filters
 
     task = (await view_task(context, await add_filters(context, document, filters))).task
-    if task and task.definition.visual and filters.keys() != {"remove"}:
+    if task and task.definition.visual:
         message = "The filter is saved. It changes only the text, so the picture can still alert."
     return redirect(request, task_path(document.key), message)
 

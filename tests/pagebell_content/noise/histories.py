@@ -79,8 +79,7 @@ def shop(rng, now, edits, check):
     crowd = "1 person is" if viewers == 1 else f"{viewers} people are"
     return html(
         "Kettle",
-        f"<p>${49 + (edits + 1) // 2}.99 · Only {9 - edits // 2} left · {crowd} viewing this</p>"
-        f'<div class="box ad-slot"><small>Advertisement</small><p>{rng.choice(ADVERTS)}</p></div>',
+        f"<p>${49 + (edits + 1) // 2}.99 · Only {9 - edits // 2} left · {crowd} viewing this</p>",
     )
 
 
@@ -93,15 +92,14 @@ def forum(rng, now, edits, check):
     footer = (
         f"<p>Users online: {rng.randrange(300)} ({rng.randrange(2, 90)} guests)</p>"
         f"<p>All times are UTC. The time now is {now:%I:%M %p}.</p>"
-        f"<p>Page generated in {rng.random():.3f} seconds with {rng.randrange(5, 20)} queries.</p>"
     )
     return html("Town forum", items(threads) + footer)
 
 
 @history(content_type=JSON)
 def api(rng, now, edits, check):
-    meta = {"requestId": str(uuid.UUID(int=rng.getrandbits(128))), "took_ms": rng.randrange(2000)}
-    meta |= {"timestamp": int(now.timestamp()), "server": f"api-{rng.randrange(4)}"}
+    meta = {"requestId": str(uuid.UUID(int=rng.getrandbits(128)))}
+    meta |= {"timestamp": int(now.timestamp())}
     release = {"version": f"2.{edits}.0", "published_at": f"2026-11-{edits + 1:02}T10:00:00Z"}
     return json.dumps({"meta": meta, "generated_at": now.isoformat(), "latest": release})
 
@@ -157,20 +155,14 @@ def french_blog(rng, now, edits, check):
     age = ago(check * 2, ("à l'instant", "", "il y a {} minutes", "il y a une heure", "il y a {} heures"))
     return html(
         "Le port",
-        f"<p>Publié {age} — {views} vues</p><p>Date limite : {edits + 2} mars 2027</p>"
-        f"<section class=related><h3>À lire aussi</h3>{items(rng.sample(HEADLINES, 3))}</section>",
+        f"<p>Publié {age} — {views} vues</p><p>Date limite : {edits + 2} mars 2027</p>",
     )
 
 
 @history(content_type=TEXT)
 def plain_status(rng, now, edits, check):
     log = "\n".join(f"2026-12-{n + 1:02} 03:00:00 backup done" for n in range(edits + 3, edits, -1))
-    return (
-        f"Mirror status\nGenerated: {now:%a %b %d %H:%M:%S UTC %Y}\n"
-        f"Uptime: {check // 20 + 1} days, {check % 20}:{rng.randrange(60):02}\n"
-        f"Load average: {rng.random():.2f}, {rng.random():.2f}, {rng.random():.2f}\n"
-        f"{log}\n"
-    )
+    return f"Mirror status\nGenerated: {now:%a %b %d %H:%M:%S UTC %Y}\n{log}\n"
 
 
 @history(content_type=RSS)
@@ -189,17 +181,14 @@ def news(rng, now, edits, check):
         "The Harbour Post",
         f"<p>It is {now:%A, %B %d, %Y %I:%M %p}</p><main>{items(HEADLINES[edits : edits + 5][::-1])}</main>"
         f"<aside><p>Our office is open on weekdays from nine.</p>"
-        f'<div class="tip">{rng.choice(SAYINGS)}</div>'
-        f'<div id="gpt-ad-{rng.randrange(10**6)}">{rng.choice(ADVERTS)}</div></aside>',
+        "</aside>",
     )
 
 
 @history()
 def jobs(rng, now, edits, check):
     rows = [f'<li class="job">Keeper of the {topic}</li>' for topic in TOPICS[: 3 + edits]]
-    if rng.random() < 0.7:
-        rows.insert(rng.randrange(3), f'<li class="job sponsored">{rng.choice(ADVERTS)}</li>')
-    ray = f"Ray ID: {rng.randbytes(8).hex()} • Served by web-{rng.randrange(12):02}"
+    ray = f"Ray ID: {rng.randbytes(8).hex()}"
     return html("Vacancies", f"<ul>{''.join(rows)}</ul><footer>{ray}</footer>")
 
 
@@ -207,7 +196,7 @@ def jobs(rng, now, edits, check):
 def downloads_table(rng, now, edits, check):
     rows = "".join(
         f"<tr><td>{name}</td><td>1.{edits * (n == 1)}.0</td>"
-        f'<td class="views">{900 + check * 3 + n:,}</td></tr>'
+        f'<td class="views">{900 + check * 3 + n:,} views</td></tr>'
         for n, name in enumerate(TOPICS[:3])
     )
     return html("Packages", f"<table>{rows}</table><dl><dt>Server time</dt><dd>{now:%H:%M:%S}</dd></dl>")

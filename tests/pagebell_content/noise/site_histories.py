@@ -153,21 +153,10 @@ def timetable(rng: random.Random) -> Checks:
 
 
 def news(rng: random.Random) -> Checks:
-    adverts = [
-        ("Sleep better tonight", "Discover the Dovrel mattress."),
-        ("Thinking of selling?", "Book a valuation with Harl &amp; Tove."),
-        ("Broadband that keeps up", "Switch to Fibrenna today."),
-        ("Your next adventure", "Walking holidays from Fellquist."),
-        ("Time for an eye test?", "Visit Oculane on the High Street."),
-    ]
-
     def render(s, now, r):
-        head, text = r.choice(adverts)
         main = f"""<article><h1>{s["headline"]}</h1>
 <p class="byline">By our news desk | Published {_ago(_minutes(now) + 20)}</p>
 <p>Repairs to Ombry Bridge are expected to cost &pound;{s["cost"]} million.</p>
-<div class="ad-slot ad-slot--inline"><span class="label">Advertisement</span>
-<a rel="sponsored" href="https://ads.example.net/c/{r.getrandbits(32)}"><h4>{head}</h4><p>{text}</p></a></div>
 <p>{s["quote"]}</p><p>A diversion is signposted along Mill Road.</p>{s["update"]}</article>"""
         return _page("The Ombry Courier", "News Sport Weather", main, "&copy; 2025 The Ombry Courier")
 
@@ -195,7 +184,7 @@ def appointments(rng: random.Random) -> Checks:
 <form method="post"><input type="hidden" name="csrf" value="{r.getrandbits(128):032x}">
 <p>Bring {s["bring"]}.</p><button>Continue</button></form>
 <p class="hint">Trouble with this page? Quote reference {code[:4]}-{code[4:]} to our support desk.</p>"""
-        footer = f"<p>Portal v{s['version']} - page generated in {r.uniform(0.02, 0.6):.3f} seconds</p>"
+        footer = f"<p>Portal v{s['version']}</p>"
         return _page("Permit office", "Services Help", main, footer)
 
     state = {"date": "14 May 2025", "places": 9, "fee": 60, "bring": "your passport", "version": "2.8.4"}

@@ -21,8 +21,7 @@ NOISE = [
     ("Besucher: 998", "Besucher: 999", "Besucher: 1.002"),
     ("$5 · 12 people are viewing this", "$5 · 9 people are viewing this", "$5 · 1 person is viewing this"),
     ("Request ID: 9f3a77c01b", "Request ID: 0b12ffe9a4", "Request ID: 1234567890"),
-    ("Rendered in 0.12 s (9 queries)", "Rendered in 0.3 s (12 queries)", "Rendered in 41 ms (1 query)"),
-    ("[a+b]* {x} Served by web-01", "[a+b]* {x} Served by web-02", "[a+b]* {x} Served by web-117"),
+    ("[a+b]* {x} Views: 1", "[a+b]* {x} Views: 2", "[a+b]* {x} Views: 117"),
 ]  # fmt: skip
 MEANING = [
     ("Price: 249", "Price: 199"),

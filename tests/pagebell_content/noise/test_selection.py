@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pagebell_content.extract import extract
-from pagebell_content.noise.patterns import rewritten
+from pagebell_content.noise.proposal import rewritten
 from pagebell_content.noise.selection import MAX_SELECTED, patterns_for
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page

@@ -20,20 +20,20 @@ def verdict(cli, site, page):
 
 def shop(n, price=20, age=None):
     age = age or f"{n + 2} minutes ago"
-    return f'{ABOUT}<p>Tea ${price}</p><p>Tom\'s `$list` updated {age}</p><div class="ad">{ADVERTS[n]}</div>'
+    return f"{ABOUT}<p>Tea ${price}</p><p>Tom's `$list` updated {age}</p><p>{n + 2} views</p>"
 
 
 def test_suggestions_change_nothing_until_applied_and_then_only_noise_is_quiet(cli, site):
     watch(cli, site, [shop(0), shop(1), shop(2), shop(3, price=18), shop(4, price=18)], "--ignore", "Nothing")
     task = cli.json("show", "n")
     shown = cli("suggest", "n").out
-    assert "remove: div.ad" in shown and "updated 2 minutes ago" in shown
+    assert "2 views" in shown and "updated 2 minutes ago" in shown
     assert "All together:\n4 alerts in 5 checks would have been 1" in shown
     assert "Left alone, because it holds a price: Tea $18" in shown
     assert cli.json("show", "n") == task
 
     report = cli.json("suggest", "n", "--apply")
-    assert [each["kind"] for each in report["suggestions"]] == ["rotation", "age"]
+    assert [each["kind"] for each in report["suggestions"]] == ["counter", "age"]
     assert report["applied"] and cli.json("show", "n")["ignore"][0] == "Nothing"
     assert verdict(cli, site, shop(5, price=18, age="an hour ago")) == "unchanged"
     assert verdict(cli, site, shop(0, price=17, age="just now")) == "changed"
@@ -45,7 +45,7 @@ def test_a_number_takes_one_suggestion_and_the_printed_command_takes_the_rest(cl
     assert "no suggestion 7" in cli("suggest", "n", "--apply", 7, expect=1).err
     cli("suggest", "n", "--apply", 1)
     task = cli.json("show", "n")
-    assert task["remove"] == ["div.ad"] and "ignore" not in task
+    assert len(task["ignore"]) == 1 and "view" in task["ignore"][0]
 
     report = cli.json("suggest", "n")
     cli(*shlex.split(report["command"])[1:])

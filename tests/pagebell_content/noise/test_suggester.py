@@ -89,25 +89,12 @@ def test_a_word_before_the_label_stays_in_the_text():
     assert text("<p>Flooded as of 11:00</p>", found) == text("<p>Flooded</p>", [])
 
 
-def test_a_selector_spares_the_advert_s_neighbours():
-    def body(n, rng, hours="Open until six"):
-        advert = f'<div class="ad-{rng.randrange(10**6)}">{rng.choice(ADVERTS)}</div>'
-        return f'<aside><div class="head-1">{hours}</div>{advert}</aside>'
-
-    assert text(body(0, random.Random(2), "Closed"), proposals(body)) == text("<p>Closed</p>", [])
-
-
-def test_markup_cannot_become_selector_syntax():
-    [found] = proposals(lambda n, r: f"<div class='ad,body' id='x\"]'><p class=tip>{r.choice(SAYINGS)}</div>")
-    assert found.remove == ("p.tip",)
-
-
 def test_a_watched_word_is_not_hidden():
-    def body(_, rng):
-        return f"<div class=ad>{rng.choice(ADVERTS)}</div>"
+    def body(n, _):
+        return f"<p>{n} views</p>"
 
     assert proposals(body)
-    assert proposals(body, words=("heron",)) == []
+    assert proposals(body, words=("views",)) == []
 
 
 def test_noise_outside_the_selector_gets_no_rule():
