@@ -4,7 +4,7 @@ import argparse
 import time
 from collections import Counter, defaultdict
 
-from pagebell_content.repair import propose
+from pagebell_content.repair.proposal import propose
 from tests.pagebell_content.repair.sites import HELD_OUT, TUNED
 from tests.pagebell_content.repair.trials import page_of, trials, watching
 

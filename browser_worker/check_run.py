@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 class Engines:
+    """Holds the engines and the extraction pool that all of a worker's checks share."""
+
     def __init__(
         self, browser_path: str | None, tabs: int, clock: Clock, policy: AddressPolicy, max_memory: int
     ) -> None:
@@ -122,11 +124,10 @@ class CheckRun:
                 etag=self._without_secret(download.etag),
                 last_modified=download.last_modified,
             )
-            if stored and same_body(stored, fresh):
+            if stored and stored.body_hash.removesuffix(_STATIC) == fresh.body_hash:
                 return self._unchanged(with_static_flag(fresh, was_static(stored)))
-            static = self.check.definition.engine == "auto" and await self._engines.extraction_pool.is_static(
-                page
-            )
+            is_auto = self.check.definition.engine == "auto"
+            static = is_auto and await self._engines.extraction_pool.is_static(page)
         except CheckError as error:
             return HttpOutcome(error)
         try:
@@ -232,10 +233,6 @@ def hash_of(page: Page) -> str:
     digest = xxhash.xxh3_128(repr((page.status, page.content_type, page.url)).encode())
     digest.update(page.body)
     return digest.hexdigest()
-
-
-def same_body(one: Validators, other: Validators) -> bool:
-    return one.body_hash.removesuffix(_STATIC) == other.body_hash.removesuffix(_STATIC)
 
 
 def with_static_flag(validators: Validators, static: bool) -> Validators:

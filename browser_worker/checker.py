@@ -101,8 +101,7 @@ async def read(run: CheckRun) -> Success:
     if definition.engine == "http":
         return (await run.fetch()).unwrap()
     if definition.request_has_effects:
-        http = await run.fetch()
-        return replace(http.unwrap(), comparison="static" if http.static else None)
+        return await _fetch_only(run)
     if run.check.strategy == "browser" and run.has_browser:
         return await _render_only(run)
     return await _fetch_first(run)
@@ -115,6 +114,10 @@ async def _render_only(run: CheckRun) -> Success:
         raise CheckError(
             "not_html", 'the answer is no HTML, and asking again may have effects; set engine "http"'
         )
+    return await _fetch_only(run)
+
+
+async def _fetch_only(run: CheckRun) -> Success:
     http = await run.fetch()
     return replace(http.unwrap(), comparison="static" if http.static else None)
 
@@ -177,8 +180,9 @@ async def _compare(run: CheckRun, http: HttpOutcome) -> Success:
 
 
 def _unverified(http: HttpOutcome) -> Success:
-    if isinstance(error := http.outcome, Success):
-        return replace(error, comparison="unverified")
+    if isinstance(http.outcome, Success):
+        return replace(http.outcome, comparison="unverified")
+    error = http.outcome
     if http.static is None and error.kind != "challenge":
         raise error
     hint = f"the page may need a browser, and this worker has none; install one with: {INSTALL_COMMAND}"

@@ -102,7 +102,11 @@ class SlotLease(Struct, eq=False):
 
 
 class SiteSlotLimiter:
-    """Tracks the slots that each site holds. Times are seconds on a monotonic clock."""
+    """Limits a slow site to a share of the worker's slots. Times are seconds on a monotonic clock.
+
+    No site is known to be slow until it has been, so any may take them all. One that then turns out slow has
+    its newest checks cancelled.
+    """
 
     def __init__(self, slots: int, slow: float) -> None:
         self.per_site = max(slots * 3 // 4, 1)
@@ -184,9 +188,8 @@ class CheckPacer:
                     return result
         now, usual = time.monotonic(), limiter.usual_seconds(site)
         reason = "is slow, and has its share of the worker"
-        return self._deferred(
-            check, self._rates.defer(site, now + usual, usual / limiter.per_site, now, reason)
-        )
+        defer = self._rates.defer(site, now + usual, usual / limiter.per_site, now, reason)
+        return self._deferred(check, defer)
 
     def reclaim_slots(self) -> None:
         """Cancel checks of a slow site that has come to hold every slot. Call this often."""

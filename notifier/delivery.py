@@ -42,17 +42,8 @@ class AlertDelivery:
         error, now = await self._try(alert, members), self._clock()
         if error is None:
             log.info("alert sent", **about, type=alert.event.type)
-            return [
-                replace(
-                    entry,
-                    status="sent",
-                    attempts=entry.attempts + 1,
-                    due_at=now,
-                    claimed=False,
-                    last_error=None,
-                )
-                for entry in entries
-            ]
+            sent = {"status": "sent", "due_at": now, "claimed": False, "last_error": None}
+            return [replace(entry, attempts=entry.attempts + 1, **sent) for entry in entries]
         failed = [after_failure(entry, error, self._settings, now, alert.id) for entry in entries]
         if failed[0].status == "dead":
             log.error("alert given up", **about, cause=failed[0].last_error)
@@ -70,9 +61,8 @@ class AlertDelivery:
 
     async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:
         if not members:
-            return await asyncio.to_thread(
-                render, alert, *await self._texts(alert), await self._screenshots(alert)
-            )
+            texts, screenshots = await self._texts(alert), await self._screenshots(alert)
+            return await asyncio.to_thread(render, alert, *texts, screenshots)
         # One at a time, so that only what the digest shows of each stays in memory.
         shown = members[:MAX_LINES]
         parts = [

@@ -31,9 +31,8 @@ class OperatorAlerts:
         entries = await self._store.outbox.of_task(OPERATOR.key, limit=_RECENT_ALERTS * len(self._targets))
         previous = [entry.alert for entry in entries]
         own_dead = [entry.due_at for entry in entries if entry.status == "dead"]
-        event = await self._fleet_event(previous, now) or await self._dead_letter_event(
-            previous, own_dead, now
-        )
+        event = await self._fleet_event(previous, now)
+        event = event or await self._dead_letter_event(previous, own_dead, now)
         if event is not None:
             position = previous[-1].position + 1 if previous else 0
             # Notifiers that see the same history make the same ids, and the outbox keeps one.
@@ -50,13 +49,9 @@ class OperatorAlerts:
         last = _last(previous, "fleet.silent", "fleet.recovered")
         reported = last is not None and last.type == "fleet.silent"
         self._silent_since = (self._silent_since or now) if silent else None
-        if not silent:
-            return (
-                Event(type="fleet.recovered", at=now, reason="every role is running again")
-                if reported
-                else None
-            )
-        if reported or now - (self._silent_since or now) < 2 * self._settings.lease:
+        if reported and not silent:
+            return Event(type="fleet.recovered", at=now, reason="every role is running again")
+        if reported or not silent or now - (self._silent_since or now) < 2 * self._settings.lease:
             return None
         return Event(type="fleet.silent", at=now, reason=f"no {' and no '.join(silent)} is running")
 

@@ -16,9 +16,8 @@ from pagebell_core.store.ports import Store
 async def run_notifier(store: Store, settings: Settings, clock: Clock, role_loop: RoleLoop) -> None:
     async with asyncio.TaskGroup() as loops:
         if settings.operator:
-            loops.create_task(
-                role_loop.repeat(OperatorAlerts(store, settings, clock).poll, settings.lease / 3 / SECOND)
-            )
+            operator_alerts = OperatorAlerts(store, settings, clock)
+            loops.create_task(role_loop.repeat(operator_alerts.poll, settings.lease / 3 / SECOND))
         await send_alerts(store, settings, clock, role_loop)
 
 
@@ -32,9 +31,8 @@ async def send_alerts(
     """Send the outbox, or only the alerts of some tasks, until the role stops."""
     providers = ProviderRegistry(settings)
     delivery = AlertDelivery(store.blobs, providers, settings, clock)
+    dispatcher = AlertDispatcher(store.outbox, delivery, settings.lease, clock, task_keys)
     try:
-        await AlertDispatcher(store.outbox, delivery, settings.lease, clock, task_keys).run(
-            role_loop, store.last_write
-        )
+        await dispatcher.run(role_loop, store.last_write)
     finally:
         await providers.close()

@@ -98,8 +98,7 @@ class FilterOptions(SelectorOptions, frozen=True, kw_only=True):
     """The table of filters. They run in the order of these fields, on the text that the selectors leave."""
 
     ignore: Annotated[
-        Patterns,
-        Filter(_ignore, "patterns", "strings", "Erase the matches of these regular expressions."),
+        Patterns, Filter(_ignore, "patterns", "strings", "Erase the matches of these regular expressions.")
     ] = ()
     replace: Annotated[
         tuple[Replacement, ...],
@@ -139,12 +138,10 @@ class FilterOptions(SelectorOptions, frozen=True, kw_only=True):
         Filter(_fold_case, "switch", "text", "Fold the text to lower case, and let patterns ignore case."),
     ] = False
     unique_lines: Annotated[
-        bool,
-        Filter(_unique_lines, "switch", "lines", "Keep the first of equal lines."),
+        bool, Filter(_unique_lines, "switch", "lines", "Keep the first of equal lines.")
     ] = False
     sort_lines: Annotated[
-        bool,
-        Filter(_sort_lines, "switch", "lines", "Sort the lines, so that a new order is no change."),
+        bool, Filter(_sort_lines, "switch", "lines", "Sort the lines, so that a new order is no change.")
     ] = False
 
 

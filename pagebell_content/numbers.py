@@ -21,7 +21,7 @@ _LONGEST = 60
 
 
 def number_in(text: str, pattern: str | None = None, decimal: str = ".") -> float | None:
-    """The first number, or the first in what `pattern` (its first group, if it has one) matches.
+    """Return the first number, or the first in what `pattern` (its first group, if it has one) matches.
 
     `decimal` settles only what the digits leave open: whether `1.234` or `1,234` is a fraction.
     """

@@ -107,7 +107,10 @@ def _compile(pattern: str) -> Any:
 
 @lru_cache(maxsize=1024)
 def _compile_wide(pattern: str, flags: str) -> Any:
-    """None where RE2 cannot do it: its `\\b` and `[\\W]` know ASCII only, and `\\w{900}` is too large."""
+    """Compile for every script, or return None where RE2 cannot.
+
+    Its `\\b` and `[\\W]` know ASCII only, and `\\w{900}` is too large.
+    """
     for piece in _PIECE.findall(pattern):
         if piece in (r"\b", r"\B") or (piece[0] == "[" and r"\W" in _ESCAPE.findall(piece)):
             return None

@@ -51,7 +51,7 @@ def _same_size(*pictures: bytes) -> list[Image.Image]:
 
 
 def _boxes(changed: Image.Image) -> tuple[Box, ...]:
-    """One box for each run of horizontal strips that hold a change."""
+    """Return one box for each run of horizontal strips that hold a change."""
     boxes: list[Box] = []
     for y in range(0, changed.height, CELL):
         if (found := changed.crop((0, y, changed.width, y + CELL)).getbbox()) is None:

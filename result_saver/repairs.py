@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pagebell_content.page import Page
-from pagebell_content.repair import propose
+from pagebell_content.repair.proposal import propose
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Failure, SelectorRepair

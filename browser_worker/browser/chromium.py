@@ -22,7 +22,10 @@ MIB = 1024 * 1024
 
 
 class BrowserProcesses:
-    """Tracks them with psutil, which detects a reused process id, so that no unrelated process is killed."""
+    """Watches and kills one browser's processes: Playwright's driver, Chromium and Chromium's helpers.
+
+    psutil detects a reused process id, so no unrelated process is killed.
+    """
 
     def __init__(self, browser_id: int) -> None:
         self._browser = psutil.Process(browser_id)

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -50,28 +49,6 @@ GC_INTERVAL_SECONDS = 30
 """This counts rendering time, summed over the tabs. Large pages take longer, so it bounds the bytes too."""
 
 
-class PeriodicGc:
-    """Runs the garbage collector now and then, because Playwright's objects form cycles that hold pages.
-
-    Python starts a full collection by the number of objects and not by their size, so that would take a
-    thousand renders.
-    """
-
-    def __init__(self) -> None:
-        self._seconds = 0.0
-
-    @contextmanager
-    def timed_render(self) -> Iterator[None]:
-        if self._seconds >= GC_INTERVAL_SECONDS:
-            self._seconds = 0
-            gc.collect()
-        began = time.monotonic()
-        try:
-            yield
-        finally:
-            self._seconds += time.monotonic() - began
-
-
 NEW_TAB_SECONDS = 30
 
 
@@ -87,7 +64,7 @@ class BrowserEngine:
         self._tab_count = tabs
         self._site_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._sessions = LoginSessionCache()
-        self._gc = PeriodicGc()
+        self._seconds_since_gc = 0.0
         self._extraction_pool = ExtractionPool(processes=2)
         self._clock = clock
         self._settle = settle
@@ -98,7 +75,7 @@ class BrowserEngine:
         """Render the page, or return None if the address holds no HTML. Raises CheckError."""
         try:
             async with self._slots_for_site(definition), self._tabs:
-                with self._gc.timed_render():
+                with self._collecting_garbage():
                     return await self._render(definition, access, task_key)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
@@ -107,6 +84,22 @@ class BrowserEngine:
         for browser in self._browsers.values():
             await browser.close()
         await self._extraction_pool.close()
+
+    @contextlib.contextmanager
+    def _collecting_garbage(self) -> Iterator[None]:
+        """Collect garbage after so much rendering, because Playwright's objects form cycles that hold pages.
+
+        Python starts a full collection by the number of objects and not by their size, so that would take a
+        thousand renders.
+        """
+        if self._seconds_since_gc >= GC_INTERVAL_SECONDS:
+            self._seconds_since_gc = 0
+            gc.collect()
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._seconds_since_gc += time.monotonic() - began
 
     def _slots_for_site(self, definition: Definition) -> asyncio.Semaphore:
         """Return the semaphore at which a site's backlog waits, so that another site gets the next free tab.
@@ -139,12 +132,10 @@ class BrowserEngine:
     async def _open_tab(
         self, definition: Definition, access: NetworkAccess, state: StorageState | None
     ) -> AsyncIterator[BrowserTab]:
-        outgoing = PreparedRequest.of(definition, access)
+        outgoing, chromium = PreparedRequest.of(definition, access), self._browsers[definition.load_images]
         async with (
-            SocksProxy(access, outgoing.proxy) as socks_proxy,
-            self._browsers[definition.load_images].context(
-                socks_proxy.url, outgoing.verify_tls, state
-            ) as context,
+            SocksProxy(access, outgoing.proxy) as proxy,
+            chromium.context(proxy.url, outgoing.verify_tls, state) as context,
             contextlib.AsyncExitStack() as stack,
         ):
             try:
@@ -152,9 +143,7 @@ class BrowserEngine:
                     await add_cookies(context, outgoing)
                     page = await context.new_page()
                     session = await context.new_cdp_session(page)
-                    tab = BrowserTab(
-                        page, session, definition, outgoing, socks_proxy, self._clock, self._settle
-                    )
+                    tab = BrowserTab(page, session, definition, outgoing, proxy, self._clock, self._settle)
                     stack.push_async_callback(tab.close)
                     await tab.prepare()
             except TimeoutError:
@@ -177,7 +166,11 @@ _SAME_START_BYTES = 128
 
 
 async def require_complete(tab: BrowserTab, access: NetworkAccess, clock: Clock) -> None:
-    """Raise CheckError if a second fetch shows that the tab's document was cut off."""
+    """Raise CheckError if a second fetch, by plain HTTP, shows that the tab's document was cut off.
+
+    Chromium takes half a compressed stream for all of it, and reports no broken transfer of a body that the
+    worker reads. Only a document without a closing tag, and without a length to go by, is fetched again.
+    """
     document = tab.document
     if document is None or document.method != "GET" or document.has_length or _has_closing_tag(document.body):
         return

@@ -19,6 +19,7 @@ from yarl import URL
 from browser_worker.network import limits
 from browser_worker.network.limits import MAX_REDIRECTS, cut_off, redirect_loop
 from browser_worker.network.request import PreparedRequest, web_url
+from browser_worker.network.statuses import REDIRECTS
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.formats.readers import sniff
 from pagebell_content.page import Page
@@ -35,9 +36,8 @@ _CHARSETS = {
 }
 """The web's names for those encodings that Python calls something else."""
 _READ_BYTES = 1024 * 1024
-_REDIRECTS = (301, 302, 303, 307, 308)
 # The network layer has acted on these already.
-_SPENT = ("content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie")
+_APPLIED_HEADERS = ("content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie")
 # A policy stops these inside the renderer; pausing each request would cost a round trip.
 _NO_FONTS_OR_MEDIA = "font-src data:; media-src data: blob:"
 
@@ -49,7 +49,7 @@ class MainDocument(Struct):
     headers: list[tuple[str, str]]
     body: bytes = b""
     is_html: bool = False
-    """By its content, once that has been read."""
+    """Whether the body, once it has been read, proves to be HTML."""
     charset: str = "utf-8"
 
     __repr__ = object.__repr__  # The fields may hold secrets.
@@ -57,20 +57,19 @@ class MainDocument(Struct):
     @classmethod
     def of(cls, paused: dict[str, Any]) -> Self:
         headers = [(each["name"].lower(), each["value"]) for each in paused.get("responseHeaders", ())]
-        return cls(
-            paused["request"]["url"], paused["request"]["method"], paused["responseStatusCode"], headers
-        )
+        request = paused["request"]
+        return cls(request["url"], request["method"], paused["responseStatusCode"], headers)
 
     def header(self, name: str) -> str:
         return dict(self.headers).get(name, "")
 
     @property
     def redirects(self) -> bool:
-        return self.status in _REDIRECTS and bool(self.header("location"))
+        return self.status in REDIRECTS and bool(self.header("location"))
 
     @property
     def may_be_html(self) -> bool:
-        """By its headers."""
+        """Tell whether the headers leave open that the body is HTML."""
         is_file = self.header("content-disposition").lower().startswith("attachment")
         kind = self.header("content-type").lower() or "html"
         return "html" in kind and not (is_file or self.redirects or self.status in (204, 205, 304))
@@ -82,19 +81,19 @@ class MainDocument(Struct):
         return self.header("content-length").isdecimal() and not is_packed
 
     async def read(self, session: CDPSession, request_id: str) -> None:
-        """Raises CheckError."""
+        """Receive the body within the page's limit, and find its format and charset. Raises CheckError."""
         length = int(self.header("content-length")) if self.has_length else 0
         if length > limits.MAX_PAGE_BYTES:
             raise limits.too_large()
         body = bytearray()
         stream = (await session.send("Fetch.takeResponseBodyAsStream", {"requestId": request_id}))["stream"]
-        part = {"eof": False}
+        part: dict[str, Any] = {"eof": False}
         while not part["eof"]:
             try:
                 part = await session.send("IO.read", {"handle": stream, "size": _READ_BYTES})
             except PlaywrightError as error:
                 raise cut_off() from error
-            body += _bytes_of(part)
+            body += base64.b64decode(part["data"]) if part.get("base64Encoded") else part["data"].encode()
             if len(body) > limits.MAX_PAGE_BYTES:
                 raise limits.too_large()
         if len(body) < length and self.status < 300:
@@ -112,9 +111,9 @@ class MainDocument(Struct):
         self.charset = _CHARSETS.get(codec, codec)
 
     def answer(self, load_images: bool) -> dict[str, object]:
-        """The parameters of `Fetch.fulfillRequest`."""
+        """Build the parameters of `Fetch.fulfillRequest`."""
         kind = self.header("content-type").partition(";")[0].strip() or "text/html"
-        headers = [(name, value) for name, value in self.headers if name not in _SPENT]
+        headers = [(name, value) for name, value in self.headers if name not in _APPLIED_HEADERS]
         headers.append(("content-type", f"{kind}; charset={self.charset}"))
         if not load_images:
             headers.append(("content-security-policy", _NO_FONTS_OR_MEDIA))
@@ -125,11 +124,6 @@ class MainDocument(Struct):
             # For an error status without a body, Chromium would show a page of its own.
             "body": base64.b64encode(self.body or b" ").decode(),
         }
-
-
-def _bytes_of(part: dict[str, Any]) -> bytes:
-    data: str = part["data"]
-    return base64.b64decode(data) if part.get("base64Encoded") else data.encode()
 
 
 _HEAVY = ("Image", "Font", "Media")
@@ -240,9 +234,8 @@ class RequestInterceptor:
         if redirect.status not in (307, 308):
             self._sends_body = False
         elif self._sends_body and not self._outgoing.is_own_origin(target):
-            message = (
-                f"the page redirects the request's body to {target.origin()}; watch that address instead"
-            )
+            origin = target.origin()
+            message = f"the page redirects the request's body to {origin}; watch that address instead"
             raise CheckError("bad_url", message)
 
     async def _reply(self, paused: Paused, how: str, **parameters: object) -> None:

@@ -43,9 +43,6 @@ class LoginSession(Struct):
         self.tries += 1
         self.state = None
 
-    def record_success(self) -> None:
-        self.tries = self.next_try = 0
-
     def keep(self, state: StorageState) -> None:
         """Keep the cookies and local storage, or only the cookies if the site stores a lot."""
         candidates: list[StorageState] = [state, {"cookies": state["cookies"], "origins": []}]
@@ -92,14 +89,12 @@ class LoginFlow:
         if self.session.state is None or not await self._is_logged_in(tab, _MAYBE_DENIED, wait_seconds=0):
             await self._log_in(tab)
             if not await self._is_logged_in(tab, _DENIED, tab.settle_seconds):
-                self.session.state = None
                 raise await self._logged_out(tab, "after the login; check its steps and password")
-        self.session.record_success()
+        self.session.tries = self.session.next_try = 0
 
     async def confirm(self, tab: BrowserTab) -> None:
         """Make sure that the page that was read was still logged in, and keep the renewed cookies."""
         if not await self._shows_marker(tab, wait_seconds=0):
-            self.session.state = None
             raise await self._logged_out(tab, "on the page that was read")
         await self._save_session(tab)
 
@@ -114,17 +109,14 @@ class LoginFlow:
         self.session.record_attempt(self._clock())
         try:
             await run_steps(tab, self._steps, "login step")
-            await self._await_answer(tab)
+            # Only the watched page tells whether the login worked, whatever status the form has led to.
+            with contextlib.suppress(StatusError):
+                await tab.wait_until_idle()
         except CheckError as error:
             error.retry = Retry.INVALID
             raise
         # Kept at once, so that an outage of the page costs no second login.
         await self._save_session(tab)
-
-    async def _await_answer(self, tab: BrowserTab) -> None:
-        # Only the watched page tells whether the login worked, whatever status the form has led to.
-        with contextlib.suppress(StatusError):
-            await tab.wait_until_idle()
 
     async def _is_logged_in(
         self, tab: BrowserTab, denied_statuses: tuple[int, ...], wait_seconds: float
@@ -153,5 +145,6 @@ class LoginFlow:
             self.session.keep(await tab.page.context.storage_state())
 
     async def _logged_out(self, tab: BrowserTab, when: str) -> CheckError:
+        self.session.state = None
         error = CheckError("logged_out", f"the page is logged out: {self._marker!r} is missing {when}")
         return await with_screenshot(error, tab.page)

@@ -74,14 +74,9 @@ def by_selector(selector: str) -> Query:
     parsed = parse_selector(selector)
     query = parsed.query
     if parsed.needles:
-        query = re.sub(
-            rf"\[{MARK}(\d+)\]", lambda mark: _has_text(parsed.needles[int(mark[1])]), parsed.marked
-        )
+        tests = [f":has-text({json.dumps(needle, ensure_ascii=False)})" for needle in parsed.needles]
+        query = re.sub(rf"\[{MARK}(\d+)\]", lambda mark: tests[int(mark[1])], parsed.marked)
     return lambda frame: frame.locator(f"{parsed.language}={query}")
-
-
-def _has_text(needle: str) -> str:
-    return f":has-text({json.dumps(needle, ensure_ascii=False)})"
 
 
 async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:

@@ -164,8 +164,7 @@ class BrowserTab:
 
     async def wait_until_idle(self) -> None:
         """Wait until the page is idle, whatever its text."""
-        async with self.limit(self.settle_seconds):
-            await settle(self._snapshot, any_text, self.settle_seconds)
+        await self.read(any_text)
 
     async def wait_for_requests(self, seconds: float) -> None:
         """Wait for the requests under way, but no longer than `seconds`."""

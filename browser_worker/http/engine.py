@@ -19,7 +19,13 @@ from browser_worker.network.access import NetworkAccess, cause, unreachable
 from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, cut_off, redirect_loop, timed_out
 from browser_worker.network.proxy import Proxy
 from browser_worker.network.request import PreparedRequest, web_url
-from browser_worker.network.statuses import CHALLENGE_STATUSES, is_content, refuse_challenge, require_success
+from browser_worker.network.statuses import (
+    CHALLENGE_STATUSES,
+    REDIRECTS,
+    is_content,
+    refuse_challenge,
+    require_success,
+)
 from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
@@ -28,8 +34,6 @@ from pagebell_core.masking import mask_urls
 from pagebell_core.records.check import Validators
 from pagebell_core.task.definition import Definition
 from pagebell_core.version import USER_AGENT
-
-REDIRECTS = (301, 302, 303, 307, 308)
 
 _DEFAULTS = {
     "user-agent": USER_AGENT,
@@ -42,6 +46,8 @@ _ASCII = "".join(map(chr, range(33, 127)))
 
 
 class RedirectHop(Struct, frozen=True):
+    """One request in a chain of redirects, with the method, headers and cookies that it may carry."""
+
     request: PreparedRequest
     url: URL
     method: str
@@ -49,10 +55,6 @@ class RedirectHop(Struct, frozen=True):
     """The cookies that earlier hops set. They last for one fetch."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
-
-    @classmethod
-    def first(cls, request: PreparedRequest) -> Self:
-        return cls(request, request.url, request.method)
 
     @property
     def body(self) -> bytes | None:
@@ -66,9 +68,8 @@ class RedirectHop(Struct, frozen=True):
         if self.method != self.request.method:
             headers.pop("content-type", None)
         if self.jar is not None:
-            cookies = cookies | {
-                name: got.coded_value for name, got in self.jar.filter_cookies(self.url).items()
-            }
+            received = self.jar.filter_cookies(self.url)
+            cookies = cookies | {name: cookie.coded_value for name, cookie in received.items()}
         if cookies:
             headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         # Names are not case-sensitive, but some servers and firewalls have never heard of that.
@@ -133,7 +134,7 @@ class HttpEngine:
         accepted: Collection[int],
         reader: BodyReader,
     ) -> Download | None:
-        hop, proxy = RedirectHop.first(request), request.proxy
+        hop, proxy = RedirectHop(request, request.url, request.method), request.proxy
         for redirects in range(MAX_REDIRECTS + 1):
             route = await access.admit(hop.url.raw_host or "", proxy)
             async with (
@@ -192,9 +193,8 @@ def _validators(response: aiohttp.ClientResponse) -> tuple[str | None, str | Non
 
 
 def _plain(value: str) -> str | None:
-    return (
-        value if 0 < len(value) <= MAX_VALIDATOR_LENGTH and value.isascii() and value.isprintable() else None
-    )
+    is_plain = value.isascii() and value.isprintable()
+    return value if is_plain and 0 < len(value) <= MAX_VALIDATOR_LENGTH else None
 
 
 def _is_old_enough(modified: str, date: str) -> bool:

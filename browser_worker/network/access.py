@@ -50,10 +50,6 @@ class NetworkAccess:
             return text
         return SECRET_REFERENCE.sub(lambda found: escape(self._value(found[1])), text)
 
-    def protect(self, value: str) -> None:
-        """Scrub this value too, such as a password that the task spells out."""
-        self.scrubber.add(value)
-
     def scrub(self, text: str) -> str:
         return self.scrubber.text(text)
 
@@ -63,8 +59,8 @@ class NetworkAccess:
             return None
         proxy = Proxy.parse(self.secret(url) if SECRET_REFERENCE.fullmatch(url) else self.url(url))
         if proxy.password:
-            self.protect(proxy.password)
-            self.protect(f"{proxy.user}:{proxy.password}")
+            self.scrubber.add(proxy.password)
+            self.scrubber.add(f"{proxy.user}:{proxy.password}")
         return proxy
 
     def url(self, url: str) -> str:
@@ -107,7 +103,7 @@ class NetworkAccess:
             raise CheckError("secret", f"{name} cannot be read: {error}") from None
         if not (value := (value or "").strip("\r\n")):
             raise CheckError("secret", f"{name} is not set; set it in the worker's environment or .env file")
-        self.protect(value)
+        self.scrubber.add(value)
         return value
 
 

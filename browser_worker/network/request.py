@@ -41,19 +41,17 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
         url = web_url(access.url(definition.url))
         headers = {name.lower(): value for name, value in _expanded(definition.headers, access)}
         written = (entry.strip().partition("=") for entry in headers.pop("cookie", "").split(";"))
-        cookies = {name: value for name, _, value in written if name} | dict(
-            _expanded(definition.cookies, access)
-        )
+        cookies = {name: value for name, _, value in written if name}
+        cookies.update(_expanded(definition.cookies, access))
         if definition.basic_auth:
-            headers["authorization"] = _basic(
-                access.secret(definition.basic_auth[0]), access.secret(definition.basic_auth[1]), access
-            )
+            user, password = map(access.secret, definition.basic_auth)
+            headers["authorization"] = _basic(user, password, access)
         elif url.user or url.password:
             headers.setdefault("authorization", _basic(url.user or "", url.password or "", access))
         for name, value in (*headers.items(), *cookies.items()):
             # The last word, so that a token is also found without its `Bearer`.
             if names_a_credential(name) and len(token := value.rpartition(" ")[2]) >= MIN_LITERAL_LENGTH:
-                access.protect(token)
+                access.scrubber.add(token)
         body = None
         if definition.body is not None:
             guess = "application/json" if definition.body.lstrip().startswith(("{", "[")) else _FORM
@@ -99,8 +97,8 @@ def _expanded(pairs: Pairs, access: NetworkAccess) -> list[tuple[str, str]]:
 
 def _basic(user: str, password: str, access: NetworkAccess) -> str:
     if len(password) >= MIN_LITERAL_LENGTH:
-        access.protect(password)
-    access.protect(f"{user}:{password}")
+        access.scrubber.add(password)
+    access.scrubber.add(f"{user}:{password}")
     return f"Basic {basic_token(user, password)}"
 
 

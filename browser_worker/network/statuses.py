@@ -7,6 +7,7 @@ from http.client import responses
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
 
+REDIRECTS = (301, 302, 303, 307, 308)
 CHALLENGE_STATUSES = (403, 503)
 
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")

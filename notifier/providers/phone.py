@@ -71,12 +71,10 @@ class PhoneProvider:
 
 
 def twiml(message: Message) -> str:
-    templated = isinstance(message, TemplatedMessage)
-    parts = (
-        MessageParts("", message.text)
-        if templated
-        else MessageParts(f"Pagebell. {message.subject}.", _details(message))
-    )
+    if isinstance(message, TemplatedMessage):
+        parts = MessageParts("", message.text)
+    else:
+        parts = MessageParts(f"Pagebell. {message.subject}.", _details(message))
     return _script(fit(parts, lambda text: len(_script(text).encode()) <= MAX_TWIML))
 
 

@@ -60,40 +60,35 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
     """Build an alert's section of a message. The more parts the message has, the less room each gets."""
     event, room = alert.event, max(MAX_LINES // parts, 4)
     diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
-    change_summary = summarise(event.kind, previous, current) if event.previous else None
+    summary = summarise(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
-        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, change_summary)))
+        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    points = (
-        [replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in change_summary.points[:room]]
-        if change_summary
-        else []
-    )
+    headline = summary.headline if summary and not event.words else _headline(alert, diff)
+    points = summary.points[:room] if summary else ()
+    if summary and points:
+        lines = Excerpt([], len(summary.points) + summary.omitted - len(points))
+    else:
+        lines = excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0)
+    texts = ChangeTexts(previous, current, diff, summary)
     noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
     return AlertSection(
         alert=alert,
-        name=_name(alert, change_summary),
-        headline=one_line(
-            change_summary.headline if change_summary and not event.words else _headline(alert, diff),
-            MAX_HEADLINE,
-        ),
-        points=points,
-        excerpt=Excerpt([], len(change_summary.points) + change_summary.omitted - len(points))
-        if change_summary and points
-        else excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0),
-        payload=build_payload(
-            alert, ChangeTexts(previous, current, diff, change_summary), (MAX_BODY_BYTES - 1024) // parts
-        ),
+        name=_name(alert, summary),
+        headline=one_line(headline, MAX_HEADLINE),
+        points=[replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in points],
+        excerpt=lines,
+        payload=build_payload(alert, texts, (MAX_BODY_BYTES - 1024) // parts),
         noisy=bool(noisy) and not event.replay,
     )
 
 
-def _net_reason(event: Event, diff: Diff, change_summary: ChangeSummary | None) -> str:
+def _net_reason(event: Event, diff: Diff, summary: ChangeSummary | None) -> str:
     net = f"as the net result of {event.changes} changes"
     if event.words:
         return f"{event.reason}, {net}"
-    reason = f"{change_summary.headline if change_summary else diff.summary() or 'the look changed'}, {net}"
+    reason = f"{summary.headline if summary else diff.summary() or 'the look changed'}, {net}"
     # Where the rule kept the last change quiet, the net diff may no longer show why there is an alert.
     overtaken = event.current and event.current.finish_time > event.at
     return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
@@ -128,8 +123,8 @@ def _message(
     )
 
 
-def _name(alert: Alert, change_summary: ChangeSummary | None = None) -> str:
-    product = str(change_summary.details.get("name") or "") if change_summary else ""
+def _name(alert: Alert, summary: ChangeSummary | None = None) -> str:
+    product = str(summary.details.get("name") or "") if summary else ""
     return one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
 
 

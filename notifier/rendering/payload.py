@@ -20,7 +20,7 @@ class ChangeTexts(Struct, frozen=True):
     previous: str
     current: str
     diff: Diff
-    change_summary: ChangeSummary | None = None
+    summary: ChangeSummary | None = None
 
 
 def encode(payload: dict[str, Any]) -> bytes:
@@ -66,9 +66,9 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         "diff": {"added": _lines(added), "removed": _lines(removed)},
         "truncated": kept != full_texts,
     }
-    if texts.change_summary and len(encode(texts.change_summary.details)) <= room:
-        payload["details"] = texts.change_summary.details
-    elif texts.change_summary:
+    if texts.summary and len(encode(texts.summary.details)) <= room:
+        payload["details"] = texts.summary.details
+    elif texts.summary:
         payload["truncated"] = True
     if event.error and event.error.repair:
         payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}

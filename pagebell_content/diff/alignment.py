@@ -1,4 +1,4 @@
-"""Aligns two long sequences a window at a time, where aligning them whole would cost too much."""
+"""Align two long sequences a window at a time, where aligning them whole would cost too much."""
 
 from collections.abc import Iterator, Sequence
 

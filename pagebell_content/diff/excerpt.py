@@ -37,7 +37,7 @@ class Excerpt(Struct, frozen=True):
 
 
 def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Excerpt:
-    """At most about `max_lines` lines, in which no marked or unmarked stretch is longer than `max_span`."""
+    """Return at most about `max_lines` lines, in which no span is longer than `max_span`."""
     lines: list[ExcerptLine] = []
     for index, block in enumerate(diff.blocks):
         room = max_lines - len(lines)
@@ -101,7 +101,7 @@ _MARKED = 140
 _LINE = 300
 _CANDIDATES = 20
 _ALIKE = 60
-"""Percent."""
+"""A new line rewrites an old one if they are this many percent alike."""
 
 
 class DiffPreview(Struct, frozen=True):
@@ -120,7 +120,7 @@ def diff_preview(previous: str, current: str) -> DiffPreview:
 
 
 def _differing(old: str, new: str) -> tuple[str, str]:
-    """Both without the start and the end that they share, but for some context within the line."""
+    """Cut off the start and the end that both texts share, but for some context within the line."""
     head = shared_length(old, new)
     tail = shared_length(old[head:][::-1], new[head:][::-1])
     start = max(old.rfind("\n", 0, head) + 1, head - 2 * _CONTEXT)
@@ -129,7 +129,7 @@ def _differing(old: str, new: str) -> tuple[str, str]:
 
 
 def _pairs(block: DiffBlock) -> Iterator[tuple[str, str]]:
-    """New lines come first, each with the old line that it rewrites, if there is one."""
+    """Yield the new lines first, each with the old line that it rewrites, if there is one."""
     if len(block.old) == len(block.new):
         yield from zip(block.old, block.new, strict=True)
         return
@@ -159,7 +159,7 @@ def _line(old: str, new: str) -> list[DiffSpan]:
 
 
 def _ends_of(text: str, head: int, tail: int) -> str:
-    """About so many characters of its start and of its end, in whole words where it has words."""
+    """Keep about `head` characters of the text's start and `tail` of its end, in whole words if it can."""
     if len(text) <= head + tail + _CONTEXT // 4:
         return text
     start, end = text[:head], text[len(text) - tail :]

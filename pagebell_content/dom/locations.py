@@ -10,6 +10,7 @@ from rapidfuzz.fuzz import ratio
 
 from pagebell_content.dom.naming import IDENTIFYING, name_words
 from pagebell_content.dom.tree import DomTree, Element
+from pagebell_content.formats.html_text import VALUE_ATTRIBUTES
 
 _NUMBER = re.compile(r"[-+−]?\d(?:[\d.,'’]|\s(?=[\d.,]))*")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -49,7 +50,6 @@ def _is_figure(text: str) -> bool:
 
 
 MAX_LANDMARK_DISTANCE = 8
-_VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
 class AdjacentText(Struct, frozen=True):
@@ -107,11 +107,11 @@ class ElementLocator:
         self._known: dict[Element, ElementLocation] = {}
 
     def value(self, element: Element) -> str:
-        name = self.attribute or _VALUE_ATTRIBUTES.get(element.tag)
+        name = self.attribute or VALUE_ATTRIBUTES.get(element.tag)
         return element.attributes.get(name, "")[:1000] if name else self.tree.text(element)
 
     def is_text(self, element: Element) -> bool:
-        return not self.attribute and element.tag not in _VALUE_ATTRIBUTES
+        return not self.attribute and element.tag not in VALUE_ATTRIBUTES
 
     def wrappers(self, element: Element) -> list[Element]:
         """Return the nested elements that have the very same text, outermost first."""

@@ -1,4 +1,4 @@
-"""Recognises a bot challenge that was served as a success.
+"""Recognise a bot challenge that was served as a success.
 
 A wrong guess would blind a task for good, so it takes a page with next to no text, and either the markup
 of a vendor's interstitial or a headline that does nothing but challenge the visitor.

@@ -40,7 +40,7 @@ def _holders(root: LexborNode, needles: list[str]) -> Iterator[tuple[int, Lexbor
 
 
 def _spans(root: LexborNode, unseen: list[LexborNode]) -> tuple[str, list[_Span]]:
-    """The text with single spaces, and where each element's part of it lies."""
+    """Return the text with single spaces, and where each element's part of it lies."""
     text = _Text()
     spans = []
     stack = [(root, root.iter(include_text=True), 0)]

@@ -1,4 +1,4 @@
-"""Refuses HTML that would take the parser quadratic time or memory, before it is parsed.
+"""Refuse HTML that would take the parser quadratic time or memory, before it is parsed.
 
 The HTML algorithm searches the open elements at most tags, and reopens unclosed formatting in every later
 block; lexbor also searches an element's attributes, and its table of names, for each new one.

@@ -21,12 +21,12 @@ _BLOCKS = _PREFORMATTED | names(
 _BOXES = names("td th button select text foreignObject")
 EDGES = dict.fromkeys(_BLOCKS, ("\n", "\n")) | dict.fromkeys(_BOXES, (" ", " ")) | {"rt": ("(", ")")}
 _NO_EDGES = ("", "")
-_STANDS_FOR = {"meta": "content", "img": "alt", "input": "value"}
+VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
 def text_of(match: LexborNode, link_base: str | None = None) -> str:
     """Return the element's text. With `link_base`, each link is followed by its address."""
-    if attribute := _STANDS_FOR.get(match.tag or ""):
+    if attribute := VALUE_ATTRIBUTES.get(match.tag or ""):
         return match.attrs.get(attribute) or ""
     return "".join(pieces(match, link_base)) + _address(match, link_base)
 

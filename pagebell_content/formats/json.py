@@ -1,4 +1,4 @@
-"""The text of JSON and JSON Lines: one value a line, keys sorted, numbers as they were written."""
+"""Write the text of JSON and JSON Lines: one value a line, keys sorted, numbers as they were written."""
 
 import json
 import re

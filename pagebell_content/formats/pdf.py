@@ -1,4 +1,4 @@
-"""The text of a PDF."""
+"""Read the text of a PDF."""
 
 import threading
 from contextlib import closing

@@ -105,6 +105,8 @@ def _salvage(source: str, root_name: str) -> Element:
     return root
 
 
+_Picks = list[SelectorMatch[Element]]
+
 FEEDS = frozenset(("rss", "feed", "RDF"))
 _FEED_SECTIONS = frozenset(("channel", "item", "entry", "group"))
 _FEED_HTML = frozenset(("description", "encoded", "summary", "content"))
@@ -115,12 +117,8 @@ _FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
 def read_xml(source: str, request: ReadRequest) -> SelectedContent:
     root = parse_xml(source)
     namespaces = strip_default_namespace(root) if request.selectors or request.remove else {}
-    found = [find_nodes(root, selector, namespaces) for selector in request.selectors] or [
-        [SelectorMatch(root)]
-    ]
-    unwanted = [
-        p for rule in request.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
-    ]
+    found = [find_nodes(root, each, namespaces) for each in request.selectors] or [[SelectorMatch(root)]]
+    unwanted = find_unwanted(root, request, namespaces)
     gone = region_of(unwanted)
     kept = [[pick for pick in region_of(picks).distinct(picks) if pick.node not in gone] for picks in found]
     erase_nodes(gone.outermost(), unwanted)
@@ -135,7 +133,7 @@ def read_xml(source: str, request: ReadRequest) -> SelectedContent:
 
 
 def strip_default_namespace(root: Element) -> dict[str, str]:
-    """Lets `//entry` match in a default namespace, and returns the prefixes that the page declares."""
+    """Let `//entry` match in a default namespace, and return the prefixes that the page declares."""
     namespaces: dict[str, str] = {}
     for element in root.iter(etree.Element):
         if element.tag[0] == "{":
@@ -147,7 +145,7 @@ def strip_default_namespace(root: Element) -> dict[str, str]:
     return namespaces | {prefix: uri for prefix, uri in root.nsmap.items() if prefix and uri}
 
 
-def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> list[SelectorMatch[Element]]:
+def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) -> _Picks:
     if selector.language == "json":
         raise selector.misfit("XML", "use CSS or an XPath")
     if selector.language == "xpath":
@@ -167,11 +165,16 @@ def find_nodes(root: Element, selector: Selector, namespaces: dict[str, str]) ->
     ]
 
 
-def region_of(picks: list[SelectorMatch[Element]]) -> MatchedRegion[Element]:
+def find_unwanted(root: Element, request: ReadRequest, namespaces: dict[str, str]) -> _Picks:
+    rules = (rule for rule in request.remove if rule.language != "json")
+    return [pick for rule in rules for pick in find_nodes(root, rule, namespaces)]
+
+
+def region_of(picks: _Picks) -> MatchedRegion[Element]:
     return MatchedRegion(picks, Element.getparent, lambda element: element)
 
 
-def erase_nodes(elements: list[Element], picks: list[SelectorMatch[Element]]) -> None:
+def erase_nodes(elements: list[Element], picks: _Picks) -> None:
     for pick in picks:
         if pick.node is not None and pick.attribute and pick.attribute in pick.node.attrib:
             del pick.node.attrib[pick.attribute]
@@ -196,10 +199,10 @@ class XmlTextWriter:
         if pick.node is None or pick.value is not None or self._request.output == "source":
             return self.source(pick)
         if self._feed and not self._request.selectors:
-            return "\n".join(self._feed_lines(pick.node))
-        return "\n".join(self._lines(pick.node, picked=bool(self._request.selectors)))
+            return "\n".join(self.feed_lines(pick.node))
+        return "\n".join(self.lines(pick.node, picked=bool(self._request.selectors)))
 
-    def _lines(self, element: Element, picked: bool = False) -> Iterator[str]:
+    def lines(self, element: Element, picked: bool = False) -> Iterator[str]:
         """Yield the element's text and attributes. A selected element that has text gives only that."""
         has_text = _holds_text(element)
         if element.attrib and not (picked and has_text) and (attributes := _attributes(element)):
@@ -209,13 +212,13 @@ class XmlTextWriter:
             yield from (f"{local_name(e)} {_attributes(e)}" for e in _inner_data(element, self._feed))
         else:
             for child in element.iterchildren(etree.Element):
-                yield from self._lines(child)
+                yield from self.lines(child)
 
-    def _feed_lines(self, section: Element) -> Iterator[str]:
+    def feed_lines(self, section: Element) -> Iterator[str]:
         for child in section.iterchildren(etree.Element):
             name = local_name(child)
             if name in _FEED_SECTIONS:
-                yield from self._feed_lines(child)
+                yield from self.feed_lines(child)
             elif name in ("link", "enclosure"):
                 address = child.get("href") or child.get("url") or child.text
                 if address and local_name(section) in ("item", "entry"):

@@ -1,4 +1,4 @@
-"""The items of a list in HTML."""
+"""Read the items of a list in HTML."""
 
 from operator import attrgetter
 

@@ -1,4 +1,4 @@
-"""The items of a list in JSON. The text of an object is its JSON on one line."""
+"""Read the items of a list in JSON. The text of an object is its JSON on one line."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""The key of each item in a tree of HTML or XML."""
+"""Find the key of each item in a tree of HTML or XML."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar

@@ -1,17 +1,8 @@
-"""The items of a feed or of other XML."""
+"""Read the items of a feed or of other XML."""
 
+from pagebell_content.formats import xml
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
-from pagebell_content.formats.xml import (
-    FEEDS,
-    XmlTextWriter,
-    erase_nodes,
-    find_nodes,
-    local_name,
-    parse_xml,
-    region_of,
-    strip_default_namespace,
-)
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
 from pagebell_content.selectors.matches import SelectorMatch, resolve
@@ -22,34 +13,32 @@ _Picks = list[SelectorMatch[Element]]
 
 
 def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
-    root = parse_xml(source)
-    namespaces = strip_default_namespace(root)
-    picks = find_nodes(root, selector, namespaces)
+    root = xml.parse_xml(source)
+    namespaces = xml.strip_default_namespace(root)
+    picks = xml.find_nodes(root, selector, namespaces)
     if request.selectors:
-        boxes = region_of([pick for box in request.selectors for pick in _require(root, box, namespaces)])
+        boxes = xml.region_of([pick for box in request.selectors for pick in _require(root, box, namespaces)])
         picks = [pick for pick in picks if pick.node in boxes]
     elif not picks and not _is_empty_feed(root):
         raise no_items(selector)
-    picks = region_of(picks).distinct(picks)
-    feed = local_name(root) in FEEDS
-    writer = XmlTextWriter(request, feed)
+    picks = xml.region_of(picks).distinct(picks)
+    feed = xml.local_name(root) in xml.FEEDS
+    writer = xml.XmlTextWriter(request, feed)
     found = _keys(root, picks, key, namespaces) if key and picks else {}
     keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
-    unwanted = [
-        p for rule in request.remove if rule.language != "json" for p in find_nodes(root, rule, namespaces)
-    ]
-    gone = region_of(unwanted)
+    unwanted = xml.find_unwanted(root, request, namespaces)
+    gone = xml.region_of(unwanted)
     kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
-    erase_nodes(gone.outermost(), unwanted)
+    xml.erase_nodes(gone.outermost(), unwanted)
     return [_item(pick, writer, feed, request.url)._replace(key=key) for pick, key in kept]
 
 
 def _is_empty_feed(root: Element) -> bool:
-    return local_name(root) in FEEDS and next(root.iter("{*}item", "{*}entry"), None) is None
+    return xml.local_name(root) in xml.FEEDS and next(root.iter("{*}item", "{*}entry"), None) is None
 
 
 def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _Picks:
-    if not (found := find_nodes(root, selector, namespaces)):
+    if not (found := xml.find_nodes(root, selector, namespaces)):
         raise no_match(selector)
     return found
 
@@ -61,7 +50,7 @@ def _keys(
     for selector in key_selectors(key):
         for node in nodes:
             node.set(ITEM_MARK, "1")
-        picks = find_nodes(root, selector, namespaces)
+        picks = xml.find_nodes(root, selector, namespaces)
         for node in nodes:
             node.attrib.pop(ITEM_MARK, "")
         if first := first_in_each(items, picks, Element.getparent, lambda element: element):
@@ -73,14 +62,14 @@ def _own_text(element: Element | None) -> str:
     return "" if element is None else "".join(map(str, element.itertext())) or element.get("href") or ""
 
 
-def _item(pick: SelectorMatch[Element], writer: XmlTextWriter, feed: bool, url: str) -> ListItem:
+def _item(pick: SelectorMatch[Element], writer: xml.XmlTextWriter, feed: bool, url: str) -> ListItem:
     node = pick.node
     if node is None or pick.value is not None:
         return ListItem(writer.source(pick))
     links = (e for e in node.iterchildren("{*}link", "{*}loc") if e.get("rel", "alternate") == "alternate")
     address = _own_text(next(links, None)).strip()
     link = resolve(url, address) if address else ""
-    is_entry = feed and local_name(node) in ("item", "entry")
-    lines = writer._feed_lines(node) if is_entry else writer._lines(node)
+    is_entry = feed and xml.local_name(node) in ("item", "entry")
+    lines = writer.feed_lines(node) if is_entry else writer.lines(node)
     text = "\n".join(line for line in lines if line.strip() not in (link, address))
     return ListItem(title_first(text, _own_text(next(node.iterchildren("{*}title", "{*}name"), None))), link)

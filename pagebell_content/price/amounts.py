@@ -184,11 +184,8 @@ class _Figure(Struct, frozen=True):
             # Among other words, only cents tell a price from `Error 404` or `Model 3000`.
             around = before.rpartition("\n")[2] + text[end : end + 40].partition("\n")[0]
             likely = re.search(r"[.,]\d\d$", self.ends[-1]["digits"]) or _ONLY_A_LABEL.fullmatch(around)
-            return (
-                _Rank.BARE
-                if likely and not (part_of_a_word or _COUNT_AFTER.match(text, end))
-                else _Rank.OTHER
-            )
+            is_bare = likely and not (part_of_a_word or _COUNT_AFTER.match(text, end))
+            return _Rank.BARE if is_bare else _Rank.OTHER
         if _CURRENT_BEFORE.search(before):
             return _Rank.CURRENT
         return _Rank.ASIDE if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end) else _Rank.PLAIN

@@ -10,7 +10,7 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html import HtmlPage
-from pagebell_content.formats.html_text import EDGES, UNSEEN, text_of
+from pagebell_content.formats.html_text import EDGES, UNSEEN, VALUE_ATTRIBUTES, text_of
 from pagebell_content.formats.trees import data_blocks
 from pagebell_content.limits import TimeBudget
 from pagebell_content.price.amounts import MAX_PRICE_TEXT, SEAM, SUPERSCRIPTS
@@ -29,7 +29,7 @@ def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
     """Return the words, up to just past `limit` characters, or None for (a part of) an old price."""
     if _is_old(match) or _is_in_old(match):
         return None
-    if match.tag in ("meta", "input", "img"):
+    if match.tag in VALUE_ATTRIBUTES:
         return text_of(match)
     parts, length = [" "], 0
     stack: list[LexborNode | str] = [match]
@@ -141,18 +141,15 @@ def _microdata(root: LexborNode) -> list[Thing]:
             if not properties or owner is loose:
                 things.append(inner)
             for name in properties if owner is not loose else ():
-                _add(owner, name, inner)
+                if not name.startswith("@"):
+                    owner.setdefault(name, []).append(inner)
         else:
             for name in _WANTED.intersection(properties):
                 budget.seconds_left()
-                _add(owner, name, _value(node))
+                if value := _value(node):
+                    owner.setdefault(name, []).append(value)
         stack += [(child, inner) for child in reversed(list(node.iter())) if child.is_element_node]
     return things if any("offers" in thing for thing in things) or "price" not in loose else [*things, loose]
-
-
-def _add(owner: Thing, name: str, value: object) -> None:
-    if value and not name.startswith("@"):
-        owner.setdefault(name, []).append(value)
 
 
 def _value(node: LexborNode) -> str:

@@ -1,7 +1,6 @@
 """Write the text of a price watch, from the task's selector or else from the page's product data."""
 
 import re
-from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -129,12 +128,18 @@ def _read_html(html: HtmlPage, request: ReadRequest, price: PriceOptions) -> _Pr
         for pick in kept_prices
     )
     identity = _identity(html, request.url)
+    selected = "\n".join(words) if prices else None
+    stock_text = "\n".join(map(html.text, kept_stocks)) if stocks else None
+    try:
+        declared = _declared(html, identity, price)
+    except CheckError:
+        if not request.selectors:
+            raise
+        declared = None  # Beside a selector, product data only adds name, currency and stock.
     return _PriceSources(
-        words="\n".join(words) if prices else None,
-        stock_words="\n".join(map(html.text, kept_stocks)) if stocks else None,
-        declared=_beside_selector(html, identity, price)
-        if request.selectors
-        else _declared(html, identity, price),
+        words=selected,
+        stock_words=stock_text,
+        declared=declared,
         language=(html.root.attrs.get("lang") or "")[:2].lower(),
         heading=next(iter(identity.headings), ""),
     )
@@ -157,10 +162,3 @@ def _declared(html: HtmlPage, identity: PageIdentity, price: PriceOptions) -> Pr
     if stock_only is None:
         require_text(html)
     return stock_only
-
-
-def _beside_selector(html: HtmlPage, identity: PageIdentity, price: PriceOptions) -> PriceQuote | None:
-    """Read name, currency and stock from the product data. Its errors do not fail a selector."""
-    with suppress(CheckError):
-        return _declared(html, identity, price)
-    return None

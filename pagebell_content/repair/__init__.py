@@ -1,5 +1,1 @@
 """Repair a selector by finding in a redesigned page what it matched in the last good one. No I/O."""
-
-from pagebell_content.repair.proposal import propose
-
-__all__ = ["propose"]

@@ -82,10 +82,8 @@ class HtmlRepair:
         if not attribute and matches[0].value is not None and any(each.children for each in targets):
             return None
         landmark_keys = landmarks(before, after)
-        old, new = (
-            ElementLocator(before, after, landmark_keys, attribute),
-            ElementLocator(after, before, landmark_keys, attribute),
-        )
+        old = ElementLocator(before, after, landmark_keys, attribute)
+        new = ElementLocator(after, before, landmark_keys, attribute)
         if len(targets) > 1:
             items = find_list(targets, old, new)
             return write_selector(items, new) if items else None

@@ -60,9 +60,8 @@ class _Environment(JSONPathEnvironment):
 
 def require_json_path(query: str) -> None:
     try:
-        sound = bool(query) and not isinstance(
-            _Environment(TimeBudget(query)).compile(query), CompoundJSONPath
-        )
+        path = _Environment(TimeBudget(query)).compile(query)
+        sound = bool(query) and not isinstance(path, CompoundJSONPath)
     except Exception:  # The library lets the errors of `re` and of `int` through.
         sound = False
     if not sound:

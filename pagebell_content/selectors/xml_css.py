@@ -13,12 +13,7 @@ from cssselect.parser import CombinedSelector
 
 from pagebell_content.selectors.parsing import Selector
 
-_AXES = {
-    " ": "ancestor::*",
-    ">": "parent::*",
-    "+": "preceding-sibling::*[1]",
-    "~": "preceding-sibling::*",
-}
+_AXES = {" ": "ancestor::*", ">": "parent::*", "+": "preceding-sibling::*[1]", "~": "preceding-sibling::*"}
 _SIBLING_COUNT = re.compile(r"""'[^']*'|"[^"]*"|count\((\w+-sibling::[\w*.-]+)\) (<?=) (\d+)""")
 
 

@@ -53,11 +53,8 @@ def run_xpath(root: Element, query: str, namespaces: Mapping[str, str]) -> list[
 
 def _pick(item: Any) -> SelectorMatch[Element]:
     if not isinstance(item, str):
-        return (
-            SelectorMatch(item)
-            if isinstance(item.tag, str)
-            else SelectorMatch(item.getparent(), item.text or "")
-        )
+        is_element = isinstance(item.tag, str)
+        return SelectorMatch(item) if is_element else SelectorMatch(item.getparent(), item.text or "")
     result: Any = item
     owner = result.getparent()
     # Line breaks in a text node are the source's wrapping.

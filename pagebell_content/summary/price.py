@@ -7,11 +7,6 @@ from pagebell_content.price.quote import IN_STOCK, PriceQuote, parse_quote
 from pagebell_content.summary.model import ChangeSummary, SummaryPoint
 
 
-def only_renamed(previous: str, current: str) -> bool:
-    old, new = parse_quote(previous), parse_quote(current)
-    return bool(old and new and old.name != new.name and (old.price, old.stock) == (new.price, new.stock))
-
-
 def summarise_price(previous: str, current: str) -> ChangeSummary | None:
     old, new = parse_quote(previous), parse_quote(current)
     if old is None or new is None:

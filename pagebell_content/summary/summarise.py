@@ -1,11 +1,10 @@
 """Summarise what happened between two texts of one task. These functions are pure, and never raise."""
 
+from pagebell_content.price.quote import parse_quote
 from pagebell_content.summary.items import item_keys, summarise_items
 from pagebell_content.summary.json import summarise_json
 from pagebell_content.summary.model import ChangeSummary
-from pagebell_content.summary.price import only_renamed, summarise_price
-
-__all__ = ["identities", "is_cosmetic", "summarise"]
+from pagebell_content.summary.price import summarise_price
 
 
 def summarise(kind: str, previous: str, current: str) -> ChangeSummary | None:
@@ -16,8 +15,9 @@ def summarise(kind: str, previous: str, current: str) -> ChangeSummary | None:
 
 
 def is_cosmetic(kind: str, previous: str, current: str) -> bool:
-    """Whether the texts differ only in what the task does not watch: the name of a product."""
-    return kind == "price" and only_renamed(previous, current)
+    """Tell whether the texts differ only in what the task does not watch: the name of a product."""
+    old, new = (parse_quote(text) if kind == "price" else None for text in (previous, current))
+    return bool(old and new and old.name != new.name and (old.price, old.stock) == (new.price, new.stock))
 
 
 def identities(kind: str, text: str) -> list[str]:

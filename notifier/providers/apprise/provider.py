@@ -102,31 +102,23 @@ class AppriseProvider:
             raise DeliveryError("earlier tries are still hanging", Retry.SYSTEM)
         watch, outcome = SocketWatch(self._policy), Future[None]()
         outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                with watch.watching():
+                    _send(target, message, self._validate)
+            except Exception as error:
+                outcome.set_exception(DeliveryError(watch.refusal, Retry.INVALID) if watch.refusal else error)
+            else:
+                outcome.set_result(None)
+
         # Not a pool: its queue would put one target behind another, and its threads hold up the exit.
-        threading.Thread(
-            target=_run, name="apprise", args=(target, message, self._validate, watch, outcome), daemon=True
-        ).start()
+        threading.Thread(target=run, name="apprise", daemon=True).start()
         self._running[outcome] = target.key
         try:
             await asyncio.wrap_future(outcome)
         finally:
             watch.close_all()
-
-
-def _run(
-    target: Target,
-    message: Message,
-    validate: Callable[[Target], None],
-    watch: SocketWatch,
-    outcome: Future[None],
-) -> None:
-    try:
-        with watch.watching():
-            _send(target, message, validate)
-    except Exception as error:
-        outcome.set_exception(DeliveryError(watch.refusal, Retry.INVALID) if watch.refusal else error)
-    else:
-        outcome.set_result(None)
 
 
 def _send(target: Target, message: Message, validate: Callable[[Target], None]) -> None:

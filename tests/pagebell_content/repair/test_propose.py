@@ -5,7 +5,7 @@ import pytest
 from pagebell_content.dom.tree import MAX_DEPTH, MAX_ELEMENTS
 from pagebell_content.extract import extract
 from pagebell_content.page import Page
-from pagebell_content.repair import propose
+from pagebell_content.repair.proposal import propose
 from tests.pagebell_content.repair.sites import HELD_OUT, TUNED
 from tests.pagebell_content.repair.trials import page_of, trials, watching
 

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pagebell_content.extract import extract
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.page import Page
-from pagebell_content.repair import propose
+from pagebell_content.repair.proposal import propose
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.errors import CheckError
 from pagebell_core.task.definition import Definition
