@@ -3,9 +3,7 @@
 import re
 
 from pagebell.importers.entry import FileFormat
-from pagebell.importers.formats import csv as csv_file
-from pagebell.importers.formats import task_files, xlsx
-from pagebell.importers.formats import urls as url_list
+from pagebell.importers.formats import csv, task_files, urls, xlsx
 from pagebell.importers.formats.columns import is_history
 from pagebell.importers.monitors import distill
 from pagebell.importers.monitors.changedetection import watches
@@ -21,8 +19,8 @@ FORMATS = (
     task_files.JSON_LINES,
     task_files.JSON,
     task_files.YAML,
-    csv_file.FORMAT,
-    url_list.FORMAT,
+    csv.FORMAT,
+    urls.FORMAT,
 )
 """The first that recognises a source reads it, so the more particular come first."""
 

@@ -1,1 +1,1 @@
-"""What a user can do, apart from how it is asked for and shown."""
+"""The operations that the command line, the API, the dashboard and the client share."""

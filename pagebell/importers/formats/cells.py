@@ -8,26 +8,8 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import load_extended
 
-_YES = {
-    "true",
-    "t",
-    "yes",
-    "y",
-    "1",
-    "1.0",
-    "on",
-    "x",
-    "✓",
-    "✔",
-    "ja",
-    "wahr",
-    "oui",
-    "vrai",
-    "si",
-    "sí",
-    "是",
-}
-_NO = {"false", "f", "no", "n", "0", "0.0", "off", "-", "nein", "falsch", "non", "faux", "否"}
+_YES = re.compile(r"true|t|yes|y|1|1\.0|on|x|✓|✔|ja|wahr|oui|vrai|si|sí|是")
+_NO = re.compile(r"false|f|no|n|0|0\.0|off|-|nein|falsch|non|faux|否")
 _GUARDED = re.compile(r"""'([=+\-@\t0-9].*(?<!')|https?://.*(?<!'))|="([^"]*)\"""", re.S)
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
@@ -69,17 +51,16 @@ def is_url(text: str) -> bool:
 
 
 def truth(text: str) -> bool:
-    if text.lower() not in _YES | _NO:
+    if not (_YES.fullmatch(word := text.lower()) or _NO.fullmatch(word)):
         raise InvalidInputError(f"{text!r} is neither yes nor no")
-    return text.lower() in _YES
+    return bool(_YES.fullmatch(word))
 
 
 def _plain_digits(text: str) -> str:
     """Rewrite a number without full-width digits and without an exponent."""
     text = normalize("NFKC", text)
     if re.fullmatch("-?[0-9](?:[.,][0-9]{1,17})?[eE][-+]?[0-9]{1,2}", text):
-        number = f"{Decimal(text.replace(',', '.')).normalize():f}"
-        return unlike_thousands(number)
+        return unlike_thousands(f"{Decimal(text.replace(',', '.')).normalize():f}")
     return text
 
 
@@ -89,9 +70,8 @@ def unlike_thousands(number: str) -> str:
 
 
 def whole_number(text: str) -> int:
-    if found := re.fullmatch(
-        r"\+?([0-9]{1,15}|[1-9][0-9]{0,2}(?:[.,' ][0-9]{3}){1,4})(?:[.,]00?)?", _plain_digits(text)
-    ):
+    pattern = r"\+?([0-9]{1,15}|[1-9][0-9]{0,2}(?:[.,' ][0-9]{3}){1,4})(?:[.,]00?)?"
+    if found := re.fullmatch(pattern, _plain_digits(text)):
         return int(re.sub("[^0-9]", "", found[1]))
     raise InvalidInputError(f"{text!r} is not a whole number")
 
@@ -100,14 +80,11 @@ def amount(text: str) -> str:
     """Rewrite a number with a decimal point and no thousands separators. A percent sign stays."""
     digits = re.sub(r"[\s'’$€£¥]", "", _plain_digits(text)).replace("−", "-")
     if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", digits):
-        whole = re.sub("[.,]", "", digits)
-        raise InvalidInputError(
-            f"{text!r} may be thousands or a fraction; write {whole}, or one more decimal"
-        )
+        fix = f"write {re.sub('[.,]', '', digits)}, or one more decimal"
+        raise InvalidInputError(f"{text!r} may be thousands or a fraction; {fix}")
     for group, point in (",.", ".,"):
-        if re.fullmatch(
-            rf"-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{point}][0-9]+)?%?", digits
-        ):
+        whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+"
+        if re.fullmatch(rf"-?(?:{whole})(?:[{point}][0-9]+)?%?", digits):
             return digits.replace(group, "").replace(point, ".")
     raise InvalidInputError(f"{text!r} is not a number")
 
@@ -122,10 +99,8 @@ def duration(text: str, unit: str | None = None) -> str:
     if re.fullmatch(r"(?i:every )?[0-9.,]*\s*M\.?", text):
         raise InvalidInputError(f"{text!r} may be minutes or months; write it like 5m, or like 30d")
     if clock := re.fullmatch("([0-9]{1,5}):([0-5][0-9]):([0-5][0-9])", words):
-        return (
-            "".join(f"{int(n)}{each}" for n, each in zip(clock.groups(), "hms", strict=True) if int(n))
-            or "0s"
-        )
+        counts = zip(map(int, clock.groups()), "hms", strict=True)
+        return "".join(f"{count}{letter}" for count, letter in counts if count) or "0s"
     if words in _UNITS:
         return f"1{_UNITS[words]}"
     if unit and re.fullmatch("[0-9.,]+", words):

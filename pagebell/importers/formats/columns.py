@@ -34,13 +34,10 @@ _SYNONYMS = {
     "other.notes": "note comment comments description",
 }
 _FIELDS = {info.alias or name: info.annotation for name, info in WatchTask.model_fields.items()}
+_CONDITIONS = [info.alias for info in Rule.model_fields.values()]
 _PATHS = [
     *(f"extra.{info.alias}" for info in Extra.model_fields.values()),
-    *(
-        f"when.{info.alias}"
-        for info in Rule.model_fields.values()
-        if info.alias not in ("all", "any", "number")
-    ),
+    *(f"when.{name}" for name in _CONDITIONS if name not in ("all", "any", "number")),
     *_FIELDS,
     *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED),
 ]
@@ -153,17 +150,12 @@ HISTORY_COLUMNS = (
     "taskId", "task", "sequence", "beginTime", "finishTime", "status", "verdict", "reason", "engine", "err",
     "textHash", "textContent", "truncated",
 )  # fmt: skip
-"""The header of the CSV. JSON Lines has the same names as keys, except for `task`, and some more."""
-
-_TASK_ID, _, *_ROW_POSITION = HISTORY_COLUMNS[:4]
+"""The header of a history export in CSV. JSON Lines has these keys, except for `task`, and more."""
 
 
 def is_history(head: str) -> bool:
-    """Tell whether the first line names a task's id and a place in its history, and no URL to watch."""
+    """Tell whether the text is a history export: its first line names a task and a check, and no URL."""
     line = head.partition("\n")[0]
     names = re.findall(r'"(\w+)"\s*:', line) if line.startswith("{") else re.split(r'[",;\t]+', line)
-    return (
-        _TASK_ID in names
-        and any(each in names for each in _ROW_POSITION)
-        and URL not in map(path_named, names)
-    )
+    has_position = "sequence" in names or "beginTime" in names
+    return "taskId" in names and has_position and URL not in map(path_named, names)

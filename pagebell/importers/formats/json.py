@@ -64,9 +64,9 @@ def _values(text: str, first_line: int = 1) -> Iterator[JsonValue]:
         for start in starts:
             line, counted = line + text.count("\n", counted, start), start
             value = decoder.raw_decode(text, start)[0]
-            yield JsonValue(
-                line, InvalidInputError(f"{repeated[0]!r} is set twice; keep one") if repeated else value
-            )
+            if repeated:
+                value = InvalidInputError(f"{repeated[0]!r} is set twice; keep one")
+            yield JsonValue(line, value)
             repeated.clear()
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"

@@ -110,7 +110,11 @@ def read_table(
     header: Row, rows: Callable[[], Iterator[Row]], sheet: str = ""
 ) -> Iterator[ImportEntry | ImportLoss]:
     """Yield an entry for each row. `rows` starts from the top at each call, and `sheet` prefixes places."""
-    urls_at = unnamed_urls(header, top_of(row for row in rows() if row.number > header.number))
+
+    def body() -> Iterator[Row]:
+        return (row for row in rows() if row.number > header.number)
+
+    urls_at = unnamed_urls(header, top_of(body()))
     try:
         if any(header.cells[MAX_COLUMNS:]):
             raise InvalidInputError(f"the table has more than {MAX_COLUMNS} columns")
@@ -121,11 +125,11 @@ def read_table(
         yield ImportLoss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
     yield from (ImportLoss(sheet + unknown_column_note(column)) for column in columns if not column.known)
     if dated := [column for column in columns if column.holds_dates]:
-        for row in rows():
-            for column in dated if row.number > header.number else ():
+        for row in body():
+            for column in dated:
                 column.dates.see(row.cell(column.index))
-    for row in rows():
-        if row.number > header.number and row.cells != header.cells and not _is_comment(row):
+    for row in body():
+        if row.cells != header.cells and not _is_comment(row):
             yield _entry(f"{sheet}row {row.number}", row, columns)
 
 
@@ -144,9 +148,8 @@ def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
         if column.path == ENABLED and not values.get(ENABLED):
             values["paused"] = True
             if ENABLED not in values:
-                losses.append(
-                    ImportLoss(f"{column.header} is blank, which may mean no", changes_meaning=True)
-                )
+                doubt = f"{column.header} is blank, which may mean no"
+                losses.append(ImportLoss(doubt, changes_meaning=True))
         elif column.path == "extra.detectWord" in values and not column.header.endswith("detectWord"):
             values.setdefault("extra.detectMode", "2")
     values.pop(ENABLED, None)

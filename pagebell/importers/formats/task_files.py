@@ -110,11 +110,8 @@ def _entry(place: str, defaults: Fields, value: object) -> ImportEntry:
             return ImportEntry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
         except InvalidInputError as error:
             return ImportEntry(place, error)
-    if isinstance(value, InvalidInputError):
-        return ImportEntry(place, value)
-    return ImportEntry(
-        place, InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
-    )
+    no_task = InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
+    return ImportEntry(place, value if isinstance(value, InvalidInputError) else no_task)
 
 
 JSON_LINES = FileFormat(

@@ -1,7 +1,7 @@
 """Read tasks from a list of URLs, one on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import is_url, web_address
@@ -16,7 +16,7 @@ _SECOND_COLUMN = re.compile(r"[^?]*[,;]\D")
 _ADD_A_HEADER = "to give more than a URL, put a header such as URL,Name above the columns"
 
 
-def _lines(text: Iterator[str]) -> Iterator[tuple[int, str]]:
+def _lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text, 1):
         line = _DECORATION.sub("", line.strip().lstrip("\ufeff")).rstrip(",; \t")
         if line and not line.startswith(("#", "//")) and line != "---":
@@ -24,7 +24,7 @@ def _lines(text: Iterator[str]) -> Iterator[tuple[int, str]]:
 
 
 def _recognises(source: ImportSource) -> bool:
-    lines = [line for _, line in _lines(iter(source.head.split("\n")))]
+    lines = [line for _, line in _lines(source.head.split("\n"))]
     urls = sum(is_url(_fields(line)["pageURL"].split()[0]) for line in lines)
     return urls > 0 and urls * 3 >= len(lines)
 
@@ -46,7 +46,7 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
 
 def _require_one_column(head: str) -> None:
     """Refuse columns without a header. A comma may be part of a URL, so they would give wrong addresses."""
-    lines = [(number, line) for number, line in _lines(iter(head.split("\n"))) if is_url(line)]
+    lines = [(number, line) for number, line in _lines(head.split("\n")) if is_url(line)]
     if all(_SEPARATOR.search(line) for _, line in lines):
         for number, line in lines:
             if _SECOND_COLUMN.match(line):

@@ -1,7 +1,8 @@
 """Read a workbook's cells with openpyxl, as they look on the screen.
 
-This calls the steps of `load_workbook` itself. That function drops hyperlinks and merged cells in read-only
-mode, and otherwise makes an object for each cell of a merged range, which a tiny file can make billions.
+This calls the steps of `load_workbook` itself, and so some private names, because neither of its modes will
+do. Read-only mode drops hyperlinks and merged cells. The other makes an object for each cell of a merged
+range, which a tiny file can make billions. Both refuse a whole sheet for an odd filter.
 """
 
 import io

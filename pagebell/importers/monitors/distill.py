@@ -18,29 +18,14 @@ _READ_WHOLE = {1: "text", 3: "JSON", 4: "XML", 5: "a feed", 7: "a PDF", 9: "JSON
 _RUNNING = (0, 10, 20, 40)
 _NEVER = 30 * 86400
 """An interval of this many seconds or more stands for "never"."""
-_BOOKKEEPING = (
-    "id",
-    "ts",
-    "ts_data",
-    "ts_mod",
-    "ts_view",
-    "text",
-    "err",
-    "client_id",
-    "user_id",
-    "datasource_id",
-)
 _ACCESS = {"macro": "steps", "macro_id": "steps", "session_id": "login", "proxy_id": "proxy"}
 
 
 def _build_task(monitor: MonitorOptions) -> TaskBuilder:
     """Convert one monitor to a task. Raises InvalidInputError."""
     task = TaskBuilder(monitor.text("uri"))
-    tags = [
-        MonitorOptions(tag if isinstance(tag, dict) else {"name": tag}, "a tag")
-        for tag in monitor.items("tags")
-    ]
-    task.set_name(monitor.text("name"), [tag.text("name") for tag in tags])
+    tags = [tag if isinstance(tag, dict) else {"name": tag} for tag in monitor.items("tags")]
+    task.set_name(monitor.text("name"), [MonitorOptions(tag, "a tag").text("name") for tag in tags])
     if monitor.number("state") not in _RUNNING:
         task.fields["paused"] = True
     _convert_schedule(monitor.embedded("schedule"), task)
@@ -51,7 +36,8 @@ def _build_task(monitor: MonitorOptions) -> TaskBuilder:
             task.pause(f"its {key.removesuffix('_id')} did not carry over; write it as {field}")
     if monitor.is_set("actions"):
         task.note("its actions are left out; name its targets with --notify")
-    monitor.skip(*_BOOKKEEPING)
+    monitor.skip("ts", "ts_data", "ts_mod", "ts_view", "text", "err")  # What its checks wrote.
+    monitor.skip("id", "client_id", "user_id", "datasource_id")
     task.note_unknown(monitor)
     return task
 
@@ -213,13 +199,9 @@ def _convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
         rules = config.items("rules")
         tree = _listed(rules, 0) if rules and isinstance(rules[0], str) else _nested(config, 0)
         tests = tree.tests if isinstance(tree, _Group) else [tree]
-        if (
-            len(tests) == 1
-            and tests[0].subject == _ADDED
-            and tests[0].pattern
-            and "extract" not in task.fields
-        ):
-            _watch_matching_lines(tests[0].pattern, task)
+        on_added = len(tests) == 1 and tests[0].subject == _ADDED
+        if on_added and (pattern := tests[0].pattern) and "extract" not in task.fields:
+            _watch_matching_lines(pattern, task)
         elif when := _rule(tree, task):
             task.set("when", when, "its conditions")
     except _NoCounterpartError as error:
@@ -252,9 +234,8 @@ def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
         return _Group("any" if node.number("op") == _OR else "all", parts)
     test = node.section("rule")
     name = _TESTS.get(int(test.number("type")), f"number {test.text('type')}")
-    return _Test(
-        name, _SUBJECTS.get(int(node.number("contentType")), _TEXT), test.section("params").raw("input")
-    )
+    subject = _SUBJECTS.get(int(node.number("contentType")), _TEXT)
+    return _Test(name, subject, test.section("params").raw("input"))
 
 
 def _rule(node: _Test | _Group, task: TaskBuilder) -> Rule | None:

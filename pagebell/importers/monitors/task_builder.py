@@ -31,19 +31,19 @@ class TaskBuilder:
 
     def note(self, what: str) -> None:
         """Report a difference under which the task still watches the same thing and misses no alert."""
-        self._record(ImportLoss(what))
+        self._report(what, pauses=False)
 
     def pause(self, what: str) -> None:
         """Report a difference that changes what is watched or alerted, so that the task arrives paused."""
-        self._record(ImportLoss(what, changes_meaning=True))
+        self._report(what, pauses=True)
 
-    def _record(self, loss: ImportLoss) -> None:
-        self._losses[loss] = None
+    def _report(self, what: str, pauses: bool) -> None:
+        self._losses[ImportLoss(what, pauses)] = None
 
     def set(self, field: str, value: object, source: str, pauses: bool = True) -> bool:
         """Set a field, or report why not, and return whether it was set. Reports call it `source`."""
         if problem := field_error(field, value):
-            self._record(ImportLoss(f"{source} did not carry over: {problem}", pauses))
+            self._report(f"{source} did not carry over: {problem}", pauses)
             return False
         self.fields[field] = value
         return True
@@ -52,9 +52,7 @@ class TaskBuilder:
         """Append the valid items to a list, and report the others."""
         old, new = self.fields.get(field, []), list(items)
         if len(new) > (room := MAX_LIST_LENGTH - len(old)):
-            self._record(
-                ImportLoss(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", pauses)
-            )
+            self._report(f"{field} takes {MAX_LIST_LENGTH} entries, so the others are left out", pauses)
             del new[room:]
         if not new:
             return
@@ -63,8 +61,7 @@ class TaskBuilder:
             return
         alone = TaskBuilder(self.fields["pageURL"])
         valid = [item for item in new if alone.set(field, [item], source, pauses)]
-        for loss in alone.losses:
-            self._record(loss)
+        self._losses |= alone._losses
         if valid:
             self.set(field, old + valid, source, pauses)
 

@@ -1,7 +1,6 @@
-"""Making, changing and removing accounts."""
+"""Add, change and remove accounts."""
 
 import re
-from contextlib import aclosing
 from typing import cast, get_args
 
 from msgspec.structs import replace
@@ -64,9 +63,8 @@ async def add_account(context: Context, email: str, password: str, role: str | N
     chosen = _role(role or ("admin" if first else "member"))
     password_hash = await hash_password(password)
     known = [user.key for user in await store.users.with_email(email) if not user.is_account]
-    user = User(
-        key=known[0] if known else key_of(Oid.new()), email=email, role=chosen, password_hash=password_hash
-    )
+    key = known[0] if known else key_of(Oid.new())
+    user = User(key=key, email=email, role=chosen, password_hash=password_hash)
     await store.users.save(user)
     if first and (marks := (await store.read_marks.load([OPERATOR_READER])).get(OPERATOR_READER)):
         await store.read_marks.save([replace(marks, id=user.key, version=0)])
@@ -100,13 +98,12 @@ async def remove_account(context: Context, email: str) -> int:
     await store.users.save(replace(user, role="member", password_hash=None))
     await store.tokens.delete_of_user(user.key)
     await store.read_marks.delete([user.key])
-    async with aclosing(store.tasks.stream(1000)) as batches:
-        running = [
-            document
-            async for documents in batches
-            for document in documents
-            if document.owner == user.key and document.fields.get("paused") is not True
-        ]
+    running = [
+        document
+        async for documents in store.tasks.stream(1000)
+        for document in documents
+        if document.owner == user.key and document.fields.get("paused") is not True
+    ]
     for document in running:
         await patch_task(context, document, {"paused": True})
     return len(running)

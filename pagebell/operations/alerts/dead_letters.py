@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context
-from pagebell.operations.ownership import may_see
+from pagebell.operations.ownership import load_visible
 from pagebell_core.bus.port import Bus, BusMessage
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
@@ -73,6 +73,10 @@ class DeadLetterFilter(Struct, frozen=True, kw_only=True):
     task_key: str | None = None
     containing: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *KINDS):
+            raise InvalidInputError(f"the kind {self.kind!r} is not accepted; use {', '.join(KINDS)}", "kind")
+
     def matches(self, letter: DeadLetterView) -> bool:
         return (
             (not self.ids or letter.id.startswith(tuple(self.ids)))
@@ -84,7 +88,6 @@ class DeadLetterFilter(Struct, frozen=True, kw_only=True):
 
 async def find_letters(context: Context, selection: DeadLetterFilter) -> list[DeadLetterView]:
     """Return the matches, oldest first. Raises InvalidInputError for an id that names none, or several."""
-    _require_kind(selection)
     found = [letter async for letter in stream_letters(context) if selection.matches(letter)]
     for start in selection.ids:
         if (count := sum(letter.id.startswith(start) for letter in found)) != 1:
@@ -97,7 +100,6 @@ async def page_letters(
     context: Context, selection: DeadLetterFilter, limit: int, cursor: str | None = None
 ) -> tuple[list[DeadLetterView], str | None]:
     """Return up to `limit` dead letters, and the cursor of the next page if there is one."""
-    _require_kind(selection)
     found: list[DeadLetterView] = []
     async with aclosing(stream_letters(context, cursor)) as letters:
         async for letter in letters:
@@ -139,16 +141,8 @@ async def _visible(context: Context, letters: list[DeadLetterView]) -> list[Dead
     """Keep what the actor may see. Only admins see a dead letter whose task is unknown or deleted."""
     if context.actor.is_admin:
         return letters
-    tasks = await context.store.tasks.load({letter.task_key for letter in letters if letter.task_key})
-    own = {key for key, document in tasks.items() if may_see(context.actor, document)}
+    own = await load_visible(context, {letter.task_key for letter in letters if letter.task_key})
     return [letter for letter in letters if letter.task_key in own]
-
-
-def _require_kind(selection: DeadLetterFilter) -> None:
-    if selection.kind not in (None, *KINDS):
-        raise InvalidInputError(
-            f"the kind {selection.kind!r} is not accepted; use {', '.join(KINDS)}", "kind"
-        )
 
 
 def _of_alert(entry: OutboxEntry) -> DeadLetterView:
@@ -185,10 +179,10 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> No
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
         await store.outbox.save([_requeued(stored)])
-        return
-    if stored.task_key is not None and await store.tasks.load([stored.task_key]):
+    elif stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
         await change_states(store, [stored.task_key], TaskState.request_check)
+        await store.dead_letters.delete([stored.id])
     else:
         topic, priority = topic_of_queue(stored.rejection.queue)
         if stored.truncated or topic == DEAD or not context.settings.broker:
@@ -200,8 +194,6 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> No
         except BaseException:
             await store.dead_letters.save([replace(stored, version=0)])
             raise
-        return
-    await store.dead_letters.delete([stored.id])
 
 
 async def discard_letter(context: Context, letter: DeadLetterView) -> None:

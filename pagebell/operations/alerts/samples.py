@@ -95,9 +95,8 @@ async def _named(context: Context, word: str) -> list[Recipient]:
 
 
 def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
-    label = TaskLabel(
-        key="s:test", alias="Pagebell", url="https://example.com/", zone=context.settings.timezone
-    )
+    zone = context.settings.timezone
+    label = TaskLabel(key="s:test", alias="Pagebell", url="https://example.com/", zone=zone)
     return [Recipient(single, label) for target in targets for single in target.split()]
 
 

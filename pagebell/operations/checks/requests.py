@@ -150,13 +150,8 @@ async def _await_rows(
             await roles.start_checks(list(waiting))
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
-        await roles.publish(
-            [
-                key
-                for key, state in states.items()
-                if state.requested or (state.pending and not state.pending.queue)
-            ]
-        )
+        unpublished = [key for key, s in states.items() if s.requested or (s.pending and not s.pending.queue)]
+        await roles.publish(unpublished)
         finished = [key for key in oldest if key not in states or not states[key].on_request]
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
@@ -179,14 +174,13 @@ async def _collect_row(context: Context, asked: TaskState, report: CheckReport) 
 async def _await_alerts(
     context: Context, roles: InlineRoles, report: CheckReport, end: float = math.inf
 ) -> None:
-    keys = list(report.rows)
-    states = await context.store.states.load(keys)
+    states = await context.store.states.load(list(report.rows))
     keys = [key for key, state in states.items() if state.alert_count]
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
-        if not _had_their_try(unsent, tries_before, context.clock()):
+        if not _heads_were_tried(unsent, tries_before, context.clock()):
             if not roles.sending and not await is_served(context, "notifier"):
                 roles.start_sending()
             await asyncio.sleep(POLL_SECONDS)
@@ -196,7 +190,7 @@ async def _await_alerts(
         deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
 
 
-def _had_their_try(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:
+def _heads_were_tried(entries: Collection[OutboxEntry], tries_before: dict[str, int], now: int) -> bool:
     """Return whether the first alert of each thread has been tried. The others wait behind it."""
     threads = defaultdict(list)
     for entry in entries:

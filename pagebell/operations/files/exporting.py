@@ -44,7 +44,6 @@ class Exporter(Struct):
     rows: int = 0
 
     async def yaml(self) -> AsyncGenerator[str, None]:
-
         start = "tasks:\n"
         async for documents in self._documents():
             yield start + "".join(dump_yaml([self._written(document)]) for document in documents)
@@ -62,7 +61,7 @@ class Exporter(Struct):
 
     async def jsonl(self) -> AsyncGenerator[str, None]:
         async for rows, _ in self._history():
-            yield "".join(_json_line(row) for row in rows)
+            yield "".join(json.dumps(public_row(row)) + "\n" for row in rows)
 
     async def csv(self) -> AsyncGenerator[str, None]:
         # Without the byte order mark, Excel takes UTF-8 for a legacy code page.
@@ -101,10 +100,6 @@ class Exporter(Struct):
         shown = masked(fields)
         self.with_credentials += shown != fields
         return tagged(shown if self.mask else fields)
-
-
-def _json_line(row: HistoryRow) -> str:
-    return json.dumps(public_row(row)) + "\n"
 
 
 def _cells(row: HistoryRow, name: str) -> list[object]:

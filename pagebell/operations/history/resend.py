@@ -1,4 +1,4 @@
-"""Past changes, delivered again through the outbox."""
+"""Deliver a replay's alerts through the outbox."""
 
 import asyncio
 import secrets
@@ -36,7 +36,7 @@ class ResendReport(Struct, frozen=True):
 
 
 class AlertResender:
-    """Its alerts have threads of their own, so that they hold up no live alert."""
+    """Sends a replay's alerts, in threads of their own so that they hold up no live alert."""
 
     def __init__(self, context: Context, label: TaskLabel, targets: Sequence[Target], trusted: bool) -> None:
         self._context = context
@@ -48,7 +48,10 @@ class AlertResender:
 
     @classmethod
     async def to(cls, context: Context, fields: Fields, address: str) -> Self:
-        """Raises InvalidInputError. A target that the task has keeps its secret, headers and template."""
+        """Make a resender for an address. Raises InvalidInputError.
+
+        A target that the task has keeps its secret, headers and template.
+        """
         task = await validate(context, fields)
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
         known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
@@ -59,40 +62,38 @@ class AlertResender:
         return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
 
     async def add(self, check: ReplayRow) -> None:
-        """Put the check's alert, if it has one, into the outbox; first the texts that rendering needs."""
-        judgement, store = check.after, self._context.store
-        if judgement.alert is None:
+        """Put the check's alert, if it has one, into the outbox, after the texts that rendering needs."""
+        verdict, store = check.after, self._context.store
+        if verdict.alert is None:
             return
-        texts = [text for text in (judgement.before, judgement.text) if text is not None]
-        await store.blobs.put(
-            [blob_of(self._label.key, text.encode()) for text in texts], self._context.clock()
-        )
-        await store.outbox.add(
-            [
-                Alert(
-                    id=f"{thread}-{self._position}",
-                    task=self._label,
-                    check_id=check.row.id,
-                    sequence=check.row.sequence,
-                    event=replace(judgement.alert, replay=True, routes=None),
-                    target=target,
-                    thread=thread,
-                    position=self._position,
-                    trusted=self._trusted,
-                )
-                for thread, target in self._threads.items()
-            ]
-        )
+        texts = [text for text in (verdict.before, verdict.text) if text is not None]
+        blobs = [blob_of(self._label.key, text.encode()) for text in texts]
+        await store.blobs.put(blobs, self._context.clock())
+        alerts = [
+            Alert(
+                id=f"{thread}-{self._position}",
+                task=self._label,
+                check_id=check.row.id,
+                sequence=check.row.sequence,
+                event=replace(verdict.alert, replay=True, routes=None),
+                target=target,
+                thread=thread,
+                position=self._position,
+                trusted=self._trusted,
+            )
+            for thread, target in self._threads.items()
+        ]
+        await store.outbox.add(alerts)
         self._position += 1
 
     async def finish(self) -> ResendReport:
         """Wait until each alert is out, or waits behind one whose first try has failed."""
         context, key = self._context, self._label.key
-        async with InlineRoles(context, [key]) as stand_in:
+        async with InlineRoles(context, [key]) as roles:
             untried, deadline = await self._untried(), time.monotonic() + IDLE_TIMEOUT_SECONDS
             while untried and time.monotonic() < deadline:
-                if not stand_in.sending and not await is_served(context, "notifier"):
-                    stand_in.start_sending()
+                if not roles.sending and not await is_served(context, "notifier"):
+                    roles.start_sending()
                 await asyncio.sleep(POLL_SECONDS)
                 earlier, untried = untried, await self._untried()
                 if untried != earlier:

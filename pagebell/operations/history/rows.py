@@ -78,9 +78,8 @@ async def find_change(context: Context, key: str, sequence: int | None = None) -
     if sequence is None:
         rows = await latest_rows(context, key, 1, "changed")
     else:
-        rows = [
-            row async for page in stream_history(context, key) for row in page if row.sequence == sequence
-        ]
+        pages = stream_history(context, key)
+        rows = [row async for page in pages for row in page if row.sequence == sequence]
         if not rows or rows[-1].verdict != "changed":
             raise InvalidInputError(
                 f"check {sequence} found no change; `pagebell history` shows those that did"
@@ -168,12 +167,11 @@ async def compare_checks(
     Without `end` it is the latest change, and without `start` the text that `end` was measured against.
     """
     await copy_out_leftovers(context, key)
-    new = await _latest_change(context, key) if end is None else await find_check(context, key, end, "to")
+    if end is not None:
+        new = await find_check(context, key, end, "to")
+    elif changes := await context.store.history.latest(key, 1, "changed"):
+        new = changes[0]
+    else:
+        raise NotFoundError("the task's history holds no change", "to")
     old = None if start is None else await find_check(context, key, start, "from")
     return CheckComparison(await load_change(context, new, old), old)
-
-
-async def _latest_change(context: Context, key: str) -> HistoryRow:
-    for row in await context.store.history.latest(key, 1, "changed"):
-        return row
-    raise NotFoundError("the task's history holds no change", "to")

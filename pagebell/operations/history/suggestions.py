@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, backtest, replay, trial_definition
-from pagebell.operations.history.rows import stream_history
+from pagebell.operations.history.rows import latest_rows
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import edit_task, validate
 from pagebell_content.cost import is_heavy
@@ -76,9 +76,8 @@ async def suggest_filters(
     analysis = await _analyse(samples, definition)
 
     async def backtest_with(proposals: Sequence[Proposal]) -> Backtest:
-        return await backtest(
-            context, document, document.fields | edit_for(document.fields, proposals), since
-        )
+        edited = document.fields | edit_for(document.fields, proposals)
+        return await backtest(context, document, edited, since)
 
     # Filters are judged together, since one alone saves no alert while another noise remains.
     together = await backtest_with(analysis.proposals) if analysis.proposals else None
@@ -88,17 +87,12 @@ async def suggest_filters(
     proposals = list(chosen.values())
     if proposals != analysis.proposals:
         together = await backtest_with(proposals) if proposals else None
-    return SuggestionReport(
-        len(samples), suggestions, analysis.protected, edit_for(document.fields, proposals), together
-    )
+    edit = edit_for(document.fields, proposals)
+    return SuggestionReport(len(samples), suggestions, analysis.protected, edit, together)
 
 
 async def apply_report(context: Context, document: TaskDocument, report: SuggestionReport) -> TaskDocument:
     return await edit_task(context, document, document.fields | report.edit) if report.edit else document
-
-
-def with_pattern_ignored(fields: Fields, pattern: str) -> Fields:
-    return fields | _edit_adding(fields, {"ignore": [pattern]})
 
 
 def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
@@ -156,7 +150,7 @@ def _chosen(proposals: list[Proposal], numbers: Sequence[int]) -> dict[int, Prop
 
 async def _load_samples(context: Context, key: str) -> tuple[list[Sample], int | None]:
     """Load the newest checks that fit the limits, oldest first, and return the time of the first too."""
-    rows = [row async for page in stream_history(context, key, MAX_ROWS) for row in page]
+    rows = await latest_rows(context, key, MAX_ROWS)
     samples: list[Sample] = []
     since, size = None, 0
     for run in reversed(_group_repeats(rows)[-MAX_PAGES:]):
@@ -232,13 +226,12 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
 
     Raises InvalidInputError and CheckError.
     """
-    trial = await trial_definition(
-        context, document, with_pattern_ignored(document.fields, require_pattern(pattern))
-    )
-    backtest, silenced, kept = Backtest(), ChangeSample(), ChangeSample()
+    edit = _edit_adding(document.fields, {"ignore": [require_pattern(pattern)]})
+    trial = await trial_definition(context, document, document.fields | edit)
+    totals, silenced, kept = Backtest(), ChangeSample(), ChangeSample()
     async with aclosing(replay(context, document, trial)) as checks:
         async for check in checks:
-            backtest.count(check)
+            totals.count(check)
             if check.after.verdict == "changed":
                 kept.add(check.row.begin_time, check.after)
             elif check.before.verdict == "changed":
@@ -246,15 +239,13 @@ async def try_ignoring(context: Context, document: TaskDocument, pattern: str, t
 
     def summarise() -> IgnoreEffect:
         matcher = PatternMatcher(pattern, trial.ignore_case)
-        readings = (
-            [item_fields(text, each) for each in SEPARATOR_READINGS] if trial.kind == "items" else [[text]]
-        )
-        found, fields = max(
-            ((_matches(matcher, each), each) for each in readings), key=lambda pair: len(pair[0])
-        )
+        is_list = trial.kind == "items"
+        readings = [item_fields(text, each) for each in SEPARATOR_READINGS] if is_list else [[text]]
+        fields = max(readings, key=lambda each: len(_matches(matcher, each)))
+        found = _matches(matcher, fields)
         rest = "\n".join(matcher.replace(each, "") for each in fields)
         return IgnoreEffect(
-            backtest=backtest,
+            backtest=totals,
             silenced=silenced.count,
             kept=kept.count,
             newest_silenced=silenced.shown(),

@@ -12,9 +12,7 @@ from pagebell_content.summary.model import SummaryPoint
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.records.compression import decompress, expanded_size
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.reasons import (
-    sentence,
-)
+from pagebell_core.records.reasons import sentence
 from pagebell_core.task.definition import Definition
 
 MAX_TEXT_BYTES = 1024 * 1024
@@ -38,24 +36,24 @@ async def preview_changes(context: Context, rows: Sequence[HistoryRow]) -> list[
     names = {(row.task_key, name) for row in rows for name in _names(row) if name}
     blobs = await context.store.blobs.load(names, MAX_BLOB_BYTES) if names else []
     data = {(blob.task_key, blob.hash): blob.data for blob in blobs}
-    return await asyncio.to_thread(lambda: [_summary(row, data) for row in rows])
+    return await asyncio.to_thread(lambda: [_preview(row, data) for row in rows])
 
 
 def _names(row: HistoryRow) -> tuple[str | None, ...]:
     return row.previous_hash, row.text_hash, row.definition
 
 
-def _summary(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangePreview:
+def _preview(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangePreview:
     old, new, definition = (_expanded(blobs.get((row.task_key, name or ""))) for name in _names(row))
     if old is None or new is None or old == new:
         return ChangePreview(row.reason)
     previous, current = old.decode(), new.decode()
     if max(len(previous), len(current)) <= MAX_SUMMARY_LENGTH:
         kind = Definition.unpack(definition).kind if definition else "text"
-        if change_summary := summarise(kind, previous, current):
-            has_more = len(change_summary.points) + change_summary.omitted > MAX_LINES
-            note = row.reason if has_more else _note(row, change_summary.headline)
-            return ChangePreview(note, change_summary.headline, change_summary.points[:MAX_LINES])
+        if summary := summarise(kind, previous, current):
+            has_more = len(summary.points) + summary.omitted > MAX_LINES
+            note = row.reason if has_more else _note(row, summary.headline)
+            return ChangePreview(note, summary.headline, summary.points[:MAX_LINES])
     preview = diff_preview(previous, current)
     return ChangePreview(row.reason if preview.has_more else _note(row), lines=preview.lines)
 

@@ -22,13 +22,8 @@ IDLE_SECONDS = 120.0
 class _EnginePool:
     def __init__(self, context: Context) -> None:
         settings = context.settings
-        self.engines = Engines(
-            find_browser(settings.browser),
-            TABS,
-            context.clock,
-            AddressPolicy.of(settings),
-            settings.max_memory,
-        )
+        browser, policy = find_browser(settings.browser), AddressPolicy.of(settings)
+        self.engines = Engines(browser, TABS, context.clock, policy, settings.max_memory)
         self.users: list[str | None] = []
         self.returned = asyncio.Event()
 

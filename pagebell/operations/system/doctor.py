@@ -34,14 +34,11 @@ class Diagnosis(Struct, frozen=True):
 
 async def examine(settings: Settings) -> list[Diagnosis]:
     no_browser = settings.browser in (None, "none") and find_browser(settings.browser) is None
+    without_scripts = f"pages are read without JavaScript; see {INSTALL_COMMAND}"
     parts: list[tuple[str, Callable[[Settings], Awaitable[str]], str | None]] = [
         ("store", _store, None),
         ("broker", _broker, None if settings.broker else "the bus runs inside `pagebell run`"),
-        (
-            "browser",
-            _browser,
-            f"pages are read without JavaScript; see {INSTALL_COMMAND}" if no_browser else None,
-        ),
+        ("browser", _browser, without_scripts if no_browser else None),
         ("smtp", _smtp, None if settings.smtp else "set PAGEBELL_SMTP to send mail"),
     ]
     return [

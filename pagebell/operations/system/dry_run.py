@@ -1,4 +1,4 @@
-"""`--dry-run`: what the scheduler would publish and what the notifier would send. Nothing is written."""
+"""List what the scheduler would publish and the notifier would send, for `--dry-run`. Nothing is written."""
 
 from pagebell.operations.context import Context
 from pagebell_core.bus.memory import MemoryBus
@@ -12,9 +12,8 @@ from scheduler.planner import Planner
 async def due_checks(context: Context, name: str | None, limit: int) -> list[dict[str, str]]:
     store, settings, clock = context.store, context.settings, context.clock
     planner = Planner(store, MemoryBus(), settings, clock, name)
-    checker = CronChecker(
-        store, planner, HeartbeatRegistry(store.heartbeats, clock), settings.scan_interval, clock
-    )
+    heartbeats = HeartbeatRegistry(store.heartbeats, clock)
+    checker = CronChecker(store, planner, heartbeats, settings.scan_interval, clock)
     return [
         {
             "taskId": id_text(plan.state.key),

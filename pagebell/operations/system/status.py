@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import aclosing
 
 from msgspec import Struct
 
@@ -96,7 +95,7 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         queues = _unbundled(await _queue_depths(store, bus), await store.states.count_ready(now) - held)
     else:  # The bus is inside another process, but the store knows what is on it.
         queues = {"checks": max(await store.states.count_ready(now) - busy, 0)}
-    sites = await _slowed_sites(store, now)
+    sites = [site async for batch in store.sites.stream(1000, least_rank=now) for site in batch]
     values = {
         "queue_depth": sum(queues.values()),
         "overdue_checks": await store.states.count_ready(now - LATE_AFTER),
@@ -112,10 +111,9 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         GaugeReading(name, g, round(values[name], 3), thresholds.get(name, g.threshold))
         for name, g in GAUGES.items()
     ]
-    processes = [process for role in ROLES for process in fleet.alive(role)]
     return SystemStatus(
         figures=figures,
-        processes=processes,
+        processes=[process for role in ROLES for process in fleet.alive(role)],
         queues=queues,
         sites=sites[-_NAMED_SITES:],
         problems=await _unfinished_restores(store),
@@ -155,14 +153,8 @@ def _unbundled(depths: Mapping[str, int], waiting: int) -> dict[str, int]:
 
 async def _unfinished_restores(store: Store) -> list[str]:
     advice = "if it is not running, run `pagebell import` on it again"
-    async with aclosing(store.restores.stream(100)) as batches:
-        sources = [restore.source async for restores in batches for restore in restores]
+    sources = [restore.source async for batch in store.restores.stream(100) for restore in batch]
     return [f"the restore of {source} has not finished; {advice}" for source in sources]
-
-
-async def _slowed_sites(store: Store, now: int) -> list[Site]:
-    async with aclosing(store.sites.stream(1000, least_rank=now)) as batches:
-        return [site async for sites in batches for site in sites]
 
 
 MAX_CHECKS = 1000
@@ -192,11 +184,10 @@ async def recent_activity(context: Context) -> RecentActivity | None:
     reach = min(DAY, context.settings.keep_unchanged)
     if not (finishes := await context.store.history.finishes(now - reach, MAX_CHECKS)):
         return None
-    span = max(now - finishes[-1].finish_time, 0)
-    cut = len(finishes) == MAX_CHECKS
-    step = next(step for step in _STEPS if step * MAX_BUCKETS >= (span if cut else reach))
     # Where the rows were cut off, the oldest bucket is known only in part, and is left out.
-    count = (span if cut else reach) // step
+    span = max(now - finishes[-1].finish_time, 0) if len(finishes) == MAX_CHECKS else reach
+    step = next(step for step in _STEPS if step * MAX_BUCKETS >= span)
+    count = span // step
     lags: list[list[int]] = [[] for _ in range(count)]
     failed = [0] * count
     for finish in finishes:

@@ -78,10 +78,7 @@ async def _act(context: Context, action: Action, document: TaskDocument, tags: S
 
 def _retagged(fields: Fields, add: Sequence[str] = (), drop: Sequence[str] = ()) -> Fields:
     written = fields.get("tags")
-    old = [
-        str(as_text(tag)).strip()
-        for tag in (written if isinstance(written, list) else [written])
-        if not is_blank(tag)
-    ]
+    tags = written if isinstance(written, list) else [written]
+    old = [str(as_text(tag)).strip() for tag in tags if not is_blank(tag)]
     new = [tag for tag in dict.fromkeys([*old, *add]) if tag not in drop]
     return fields if new == old else {**fields, "tags": new}

@@ -44,9 +44,8 @@ def _proxy(url: object) -> object:
         return url if isinstance(url, str) and url.rpartition("]")[2].count(":") <= 2 else _masked_value(url)
     head, _, host = url.rpartition("@")
     scheme, slashes, credentials = head.partition("://") if "://" in head else ("", "", head)
-    return (
-        f"{scheme}{slashes}{':'.join(str(_masked_value(part)) for part in credentials.split(':', 1))}@{host}"
-    )
+    login = ":".join(str(_masked_value(part)) for part in credentials.split(":", 1))
+    return f"{scheme}{slashes}{login}@{host}"
 
 
 def _named(entries: object, separator: str, harmless: tuple[str, ...] = ()) -> object:
@@ -66,10 +65,6 @@ def _named(entries: object, separator: str, harmless: tuple[str, ...] = ()) -> o
     if isinstance(entries, dict):
         return {name: shown(name, value) for name, value in entries.items()}
     return [line(entry) for entry in entries] if isinstance(entries, list) else line(entries)
-
-
-def _headers(headers: object) -> object:
-    return _named(headers, ":", _HARMLESS_HEADERS)
 
 
 def _cookies(cookies: object) -> object:
@@ -93,13 +88,12 @@ def _body(body: object) -> object:
     if not isinstance(body, str):
         return body
     fields = {"{": _JSON_FIELD, "[": _JSON_FIELD, "<": _XML_FIELD}.get(body.lstrip()[:1], _FORM_FIELD)
-    return fields.sub(
-        lambda found: (
-            f"{found['head']}{_masked_value(found['value'])}"
-            if names_a_credential(found["name"])
-            else found[0]
-        ),
-        body,
+    return fields.sub(_masked_field, body)
+
+
+def _masked_field(found: re.Match[str]) -> str:
+    return (
+        f"{found['head']}{_masked_value(found['value'])}" if names_a_credential(found["name"]) else found[0]
     )
 
 
@@ -120,46 +114,6 @@ def _steps(steps: object, in_login: bool = False) -> object:
     return shown
 
 
-_MASKERS: dict[str, Callable[[object], object]] = {
-    "pageURL": _url,
-    "proxy": _proxy,
-    "headers": _headers,
-    "cookies": _cookies,
-    "basicAuth": _basic_auth,
-    "body": _body,
-    "steps": _steps,
-    "login": lambda login: _steps(login, in_login=True),
-}
-
-
-_URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
-"""Splits a URL into the site with its login, the path, the query and the fragment."""
-
-
-def masked(fields: Fields) -> Fields:
-    shown = {name: _MASKERS[name](value) if name in _MASKERS else value for name, value in fields.items()}
-    if "notify" in fields:
-        shown["notify"] = _masked_target(fields["notify"])
-    if isinstance(extra := fields.get("extra"), dict) and "alertTarget" in extra:
-        shown["extra"] = {**extra, "alertTarget": _masked_target(extra["alertTarget"])}
-    return shown
-
-
-def keep_masked(new: Fields, old: Fields) -> Fields:
-    """Return `new` with each mask of a value in `old` replaced by that value.
-
-    A field that comes back as JSON shows it, with its ObjectIds and dates as text, is restored too.
-    """
-    shown = masked(old)
-    kept = dict(new)
-    for name in new.keys() & old.keys():
-        if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
-            kept[name] = old[name]
-        elif name in (*_MASKERS, "notify", "extra"):
-            kept[name] = _unmasked(new[name], old[name], shown[name])
-    return kept
-
-
 def _masked_target(target: object) -> object:
     if isinstance(target, list):
         return [_masked_target(each) for each in target]
@@ -173,6 +127,49 @@ def _masked_target(target: object) -> object:
     if isinstance(target.get("headers"), dict):
         shown["headers"] = dict.fromkeys(target["headers"], MASK)
     return shown
+
+
+def _extra(extra: object) -> object:
+    if isinstance(extra, dict) and "alertTarget" in extra:
+        return {**extra, "alertTarget": _masked_target(extra["alertTarget"])}
+    return extra
+
+
+_MASKERS: dict[str, Callable[[object], object]] = {
+    "pageURL": _url,
+    "proxy": _proxy,
+    "headers": lambda headers: _named(headers, ":", _HARMLESS_HEADERS),
+    "cookies": _cookies,
+    "basicAuth": _basic_auth,
+    "body": _body,
+    "steps": _steps,
+    "login": lambda login: _steps(login, in_login=True),
+    "notify": _masked_target,
+    "extra": _extra,
+}
+
+
+_URL = re.compile(r"(?s)(\w+://[^/?#]*)([^?#]*\??)([^#]*)(.*)")
+"""Splits a URL into the site with its login, the path, the query and the fragment."""
+
+
+def masked(fields: Fields) -> Fields:
+    return {name: _MASKERS[name](value) if name in _MASKERS else value for name, value in fields.items()}
+
+
+def keep_masked(new: Fields, old: Fields) -> Fields:
+    """Return `new` with each mask of a value in `old` replaced by that value.
+
+    A field that comes back as JSON shows it, with its ObjectIds and dates as text, is restored too.
+    """
+    shown = masked(old)
+    kept = dict(new)
+    for name in new.keys() & old.keys():
+        if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
+            kept[name] = old[name]
+        elif name in _MASKERS:
+            kept[name] = _unmasked(new[name], old[name], shown[name])
+    return kept
 
 
 def _unmasked(new: object, old: object, shown: object) -> object:

@@ -1,8 +1,7 @@
-"""Named sets of `remove` and `ignore` rules. Changing one edits every task that uses it."""
+"""Manage named sets of `remove` and `ignore` rules. Changing one edits every task that uses it."""
 
 import re
 from collections.abc import Sequence
-from contextlib import aclosing
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import validate
@@ -18,8 +17,7 @@ from pagebell_core.task.model import parse_task
 
 async def all_filter_sets(context: Context) -> list[FilterSet]:
     context.actor.require_admin("see filter sets")
-    async with aclosing(context.store.filter_sets.stream(100)) as batches:
-        return [each async for sets in batches for each in sets]
+    return [each async for sets in context.store.filter_sets.stream(100) for each in sets]
 
 
 async def put_filter_set(context: Context, name: str, remove: Sequence[str], ignore: Sequence[str]) -> int:
@@ -30,14 +28,13 @@ async def put_filter_set(context: Context, name: str, remove: Sequence[str], ign
     if not (remove or ignore):
         raise InvalidInputError("a set needs rules; give --remove or --ignore")
     parse_task({"_id": name, "pageURL": "http://localhost/", "remove": remove, "ignore": ignore}, "UTC")
-    table, saved = context.store.filter_sets, False
-    while not saved:
+    table = context.store.filter_sets
+    while True:  # Again where another writer got there first.
         version = next((old.version for old in (await table.load([name])).values()), 0)
-        saved = bool(
-            await table.save(
-                [FilterSet(id=name, remove=tuple(remove), ignore=tuple(ignore), version=version)]
-            )
-        )
+        if await table.save(
+            [FilterSet(id=name, remove=tuple(remove), ignore=tuple(ignore), version=version)]
+        ):
+            break
     task_keys = await _tasks_using(context, name)
     for start in range(0, len(task_keys), 1000):
         await change_states(context.store, task_keys[start : start + 1000], TaskState.after_edit)
@@ -55,14 +52,12 @@ async def delete_filter_set(context: Context, name: str) -> None:
 
 
 async def _tasks_using(context: Context, name: str) -> list[str]:
-    async with aclosing(context.store.tasks.stream(1000)) as batches:
-        return [
-            document.key
-            async for documents in batches
-            for document in documents
-            if (sets := document.fields.get("filterSets")) == name
-            or (isinstance(sets, list) and name in sets)
-        ]
+    return [
+        document.key
+        async for documents in context.store.tasks.stream(1000)
+        for document in documents
+        if (sets := document.fields.get("filterSets")) == name or (isinstance(sets, list) and name in sets)
+    ]
 
 
 async def with_sets_merged(context: Context, fields: Fields) -> Fields:

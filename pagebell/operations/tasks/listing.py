@@ -21,8 +21,6 @@ from pagebell_core.records.listing_keys import STATUSES, TaskStatus, search_text
 from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
-__all__ = ["STATUSES", "TaskFilter", "count_tasks", "list_tasks", "tags_in_use"]
-
 MAX_COUNTED = 999
 MAX_TAGS = 100
 MAX_SEARCH_LENGTH = 200
@@ -58,9 +56,8 @@ async def list_tasks(
     """Return a page of tasks. Raises InvalidInputError for a cursor of another listing."""
     wanted = wanted or TaskFilter()
     if not wanted.status or wanted.words:
-        return await read_page(
-            "tasks", partial(_from_documents, context, wanted), cursor, limit, SEARCH_ROUNDS
-        )
+        source = partial(_from_documents, context, wanted)
+        return await read_page("tasks", source, cursor, limit, SEARCH_ROUNDS)
     require_page_size(limit)
     listing, position = read_cursor(cursor, "unfiled", "filed") if cursor else ("unfiled", "")
     unplanned: ListPage[TaskView] = ListPage([])
@@ -71,8 +68,8 @@ async def list_tasks(
         if unplanned.next or len(unplanned.items) == limit:
             return ListPage(unplanned.items, unplanned.next or cursor_at("filed", ""))
     source = partial(_from_states, context, wanted, wanted.status)
-    filed = await read_page("filed", source, cursor, limit - len(unplanned.items))
-    return ListPage([*unplanned.items, *filed.items], filed.next)
+    planned = await read_page("filed", source, cursor, limit - len(unplanned.items))
+    return ListPage([*unplanned.items, *planned.items], planned.next)
 
 
 async def count_tasks(
@@ -81,10 +78,10 @@ async def count_tasks(
     """Count the tasks. A count by status includes only those that a scheduler has seen."""
     listings, scope = context.store.listings, context.actor.scope
     if status:
-        return BoundedCount.capped(
-            await listings.count_with_status(scope, tag, status, MAX_COUNTED + 1), MAX_COUNTED
-        )
-    return BoundedCount.capped(await listings.count_tasks(scope, tag, MAX_COUNTED + 1), MAX_COUNTED)
+        found = await listings.count_with_status(scope, tag, status, MAX_COUNTED + 1)
+    else:
+        found = await listings.count_tasks(scope, tag, MAX_COUNTED + 1)
+    return BoundedCount.capped(found, MAX_COUNTED)
 
 
 async def tags_in_use(context: Context) -> list[str]:
@@ -112,9 +109,9 @@ async def _unplanned(
     """List the tasks that no scheduler has seen. No index by status has them, but they are the newest."""
     found = await context.store.listings.tasks(context.actor.scope, wanted.tag, before, limit + 1)
     states = await context.store.states.load([each.task_key for each in found])
-    filed = {key for key, state in states.items() if state.listing_keys}
-    viewed = await _viewed(context, wanted, [each for each in found[:limit] if each.task_key not in filed])
-    goes_on = len(found) > limit and found[-1].task_key not in filed
+    planned = {key for key, state in states.items() if state.listing_keys}
+    viewed = await _viewed(context, wanted, [each for each in found[:limit] if each.task_key not in planned])
+    goes_on = len(found) > limit and found[-1].task_key not in planned
     cursor = cursor_at("unfiled", found[-2].position) if goes_on else None
     return ListPage([view for _, view in viewed if view], cursor)
 

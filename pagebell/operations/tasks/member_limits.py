@@ -28,7 +28,7 @@ _FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "p
 async def require_members_own(
     context: Context, task: WatchTask, fields: Fields, unsaved: Mapping[str, TaskDocument]
 ) -> None:
-    """Check a member's write. Only changed fields count, so an admin's blocks no other edit.
+    """Check a member's write. Only changed fields count, so a field that an admin set blocks no edit.
 
     Raises InvalidInputError.
     """
@@ -43,15 +43,15 @@ async def require_members_own(
                 _require_public(url)
     await require_providers(task, written, _require_target)
     if task.after and "after" in written:
-        await _require_own_leader(context, task.after, unsaved)
+        await _require_own_predecessor(context, task.after, unsaved)
 
 
-async def _require_own_leader(context: Context, leader: str, unsaved: Mapping[str, TaskDocument]) -> None:
+async def _require_own_predecessor(context: Context, after: str, unsaved: Mapping[str, TaskDocument]) -> None:
     """Require that `after` names an existing task, since a free id could become someone else's."""
-    keys = keys_spelled(leader)
+    keys = keys_spelled(after)
     found = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
     if not (found and all(may_see(context.actor, document) for document in found)):
-        raise InvalidInputError(f"after: no task has the id {leader!r}", "after")
+        raise InvalidInputError(f"after: no task has the id {after!r}", "after")
 
 
 def _require_target(target: Target) -> None:

@@ -95,15 +95,14 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
     valid = [task for task in tasks if isinstance(task, WatchTask)]
     audience = await Audience.load(context.store.users, valid, settings.notify)
-    leaders = await context.store.tasks.load(
-        {key for task in valid if task.after for key in keys_spelled(task.after)}
-    )
+    wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
+    predecessors = await context.store.tasks.load(wanted)
     views = []
     for document, each in zip(documents, tasks, strict=True):
         task = each if isinstance(each, WatchTask) else None
         warnings = [*unknown_fields(document.fields)]
         if task:
-            warnings += warnings_about(task, audience, settings, leaders)
+            warnings += warnings_about(task, audience, settings, predecessors)
         views.append(
             TaskView(
                 document=document,
@@ -120,10 +119,9 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
 
 def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:
     """Return the scheduler's error, if it found a fault that the document alone does not show."""
-    refused = (
-        state and state.halt == "invalid" and state.document_digest == document.digest and not state.edited
-    )
-    if refused and isinstance(task, WatchTask) and ERROR in document.fields:
+    if state is None or state.edited or state.document_digest != document.digest:
+        return task
+    if state.halt == "invalid" and isinstance(task, WatchTask) and ERROR in document.fields:
         return InvalidInputError(document.fields[ERROR])
     return task
 

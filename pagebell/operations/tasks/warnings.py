@@ -25,13 +25,14 @@ def field_names(model: type[BaseModel]) -> set[str]:
 
 TASK_FIELDS = field_names(WatchTask) | set(UNREAD_FIELDS)
 EXTRA_FIELDS = field_names(Extra)
+_TARGET_FIELDS = field_names(Target)
 
 
 def warnings_about(
-    task: WatchTask, audience: Audience, settings: Settings, leaders: Collection[str]
+    task: WatchTask, audience: Audience, settings: Settings, predecessors: Collection[str]
 ) -> list[str]:
     found = [*_about_targets(task, audience, settings)]
-    if task.after and not any(key in leaders for key in keys_spelled(task.after)):
+    if task.after and not any(key in predecessors for key in keys_spelled(task.after)):
         found.append(f"after names {task.after!r}, and no task has that id")
     if task.extra.detect_word and task.extra.detect_mode != "2":
         found.append('detectWord has no effect; set detectMode to "2"')
@@ -47,14 +48,12 @@ def unknown_fields(fields: Fields) -> Iterator[str]:
 
 
 def _all_unknown(fields: Fields) -> Iterator[str]:
-    inside_extra = {f"extra.{name}" for name in EXTRA_FIELDS}
-    yield from _unknown(fields, "", TASK_FIELDS, TASK_FIELDS | inside_extra)
-    yield from _unknown(fields.get("extra"), "extra.", EXTRA_FIELDS, TASK_FIELDS | inside_extra)
+    hints = TASK_FIELDS | {f"extra.{name}" for name in EXTRA_FIELDS}
+    yield from _unknown(fields, "", TASK_FIELDS, hints)
+    yield from _unknown(fields.get("extra"), "extra.", EXTRA_FIELDS, hints)
     notify = fields.get("notify")
     for target in notify if isinstance(notify, list) else [notify]:
-        yield from _unknown(
-            target, "notify.", field_names(Target), {f"notify.{n}" for n in field_names(Target)}
-        )
+        yield from _unknown(target, "notify.", _TARGET_FIELDS, {f"notify.{n}" for n in _TARGET_FIELDS})
 
 
 def _unknown(section: object, prefix: str, known: Collection[str], hints: Collection[str]) -> Iterator[str]:

@@ -81,7 +81,7 @@ async def test_imported_rows_have_the_reason_codes_that_their_wording_gives(benc
     assert replace(rows[2], codes=()).clauses == rows[2].clauses
 
 
-async def test_retention_leaves_a_history_whose_task_is_still_to_come(bench):
+async def test_a_task_whose_history_came_first_is_not_taken_for_deleted(bench):
     await store_history(bench.context, DOCUMENT, iter(daily(bench, "a", "b")))
     for _ in range(2):
         await Retention(bench.store, bench.settings, bench.clock).trim_tasks(RoleLoop())

@@ -11,10 +11,11 @@ from pagebell.operations.context import Actor
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.rows import list_history
 from pagebell.operations.paging import cursor_at
-from pagebell.operations.tasks.listing import STATUSES, TaskFilter, count_tasks, list_tasks
+from pagebell.operations.tasks.listing import TaskFilter, count_tasks, list_tasks
 from pagebell.operations.tasks.views import view_all
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.listing_keys import STATUSES
 from tests.support.bench import NOT_FOUND
 from tests.support.records import alert, document, row
 

@@ -70,15 +70,15 @@ def _convert_selectors(watch: WatchSettings, task: TaskBuilder) -> None:
     watch.own.skip("css_filter")
     if watch.own.text("track_ldjson_price_data") == "accepted":
         written.append("json:$..offers")
-    selectors = _translated(watch, written, task)
+    selectors = _selectors(watch, written, task)
     select_any(task, selectors, "a filter")
     removed = [text.strip().strip(",") for text in watch.merged("subtractive_selectors")]
-    task.add("remove", _translated(watch, removed, task), "an element to remove")
+    task.add("remove", _selectors(watch, removed, task), "an element to remove")
     if removed and any(map(_BY_POSITION.search, selectors)):
         task.note("its selector counts elements before any is removed, not after; look at its first text")
 
 
-def _translated(watch: WatchSettings, written: list[str], task: TaskBuilder) -> list[str]:
+def _selectors(watch: WatchSettings, written: list[str], task: TaskBuilder) -> list[str]:
     selectors = []
     for text in map(str.strip, written):
         prefix, _, rest = text.partition(":")

@@ -92,7 +92,7 @@ def _template(
         if not source.strip() or (_DEFAULT_TEMPLATE.fullmatch(source.strip()) and not is_payload):
             continue
         try:
-            template[part] = _translate_template(source, watch)
+            template[part] = _translated(source, ", ".join(filter(None, watch.tag_names)))
         except InvalidInputError as error:
             report = task.pause if is_payload else task.note
             report(f"{key} gives way to Pagebell's message, because {error}; give the target a template")
@@ -123,13 +123,9 @@ _VARIABLES = {
 }
 
 
-def _translate_template(source: str, watch: WatchSettings) -> str:
-    """Rename a Jinja template's variables, without running it. Raises InvalidInputError."""
-    return _translated(source, ", ".join(filter(None, watch.tag_names)))
-
-
 @lru_cache(maxsize=256)
 def _translated(source: str, tags: str) -> str:
+    """Rename a Jinja template's variables, without running it. Raises InvalidInputError."""
     from jinja2 import Environment, nodes
 
     variables = _VARIABLES | {"watch_tag": json.dumps(tags, ensure_ascii=False)}
@@ -140,9 +136,8 @@ def _translated(source: str, tags: str) -> str:
     used = {name.name for name in names} - own
     if unknown := used - variables.keys():
         raise InvalidInputError(f"there is no {min(unknown)[:100]} here")
-    if any(
-        isinstance(call.node, nodes.Name) and call.node.name in used for call in tree.find_all(nodes.Call)
-    ):
+    called = [call.node for call in tree.find_all(nodes.Call)]
+    if any(isinstance(node, nodes.Name) and node.name in used for node in called):
         raise InvalidInputError("a diff takes no options here")
     pieces = [""]
     for _, kind, value in jinja.lex(source):

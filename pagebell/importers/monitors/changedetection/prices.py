@@ -41,9 +41,8 @@ def _settings(watch: WatchSettings) -> MonitorOptions:
         "follow_price_changes": watch.own.flag("follow_price_changes", True),
         "in_stock_processing": "in_stock_only" if watch.own.flag("in_stock_only", True) else "all_changes",
     }
-    return next(
-        (each for each in (filed, *map(watch.own.section, keys)) if each.values), MonitorOptions(usual, "")
-    )
+    sections = (filed, *map(watch.own.section, keys))
+    return next((each for each in sections if each.values), MonitorOptions(usual, ""))
 
 
 def _rule(settings: MonitorOptions, task: TaskBuilder) -> Rule | None:

@@ -31,9 +31,8 @@ def read_snapshots(watch: WatchSettings) -> Iterator[ImportedSnapshot | ImportLo
             except _LeftOutError as cause:
                 left_out[str(cause)] += 1
             else:
-                yield ImportedSnapshot(
-                    time * SECOND, as_quote(text, watch) if watch.processor == PRICE else text
-                )
+                text = as_quote(text, watch) if watch.processor == PRICE else text
+                yield ImportedSnapshot(time * SECOND, text)
     except InvalidInputError as error:
         yield ImportLoss(f"its history cannot be read: {error}")
     for what, count in left_out.items():

@@ -28,7 +28,8 @@ from pagebell_core.errors import InvalidInputError
 _YEAR_2100 = 4_102_444_800
 
 
-def entries_of(datastore: Datastore) -> Iterator[ImportEntry | ImportLoss]:
+def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
+    datastore = open_datastore(source)
     if not (uuids := datastore.watch_ids()):
         raise InvalidInputError("the backup holds no watches")
     if datastore.folder is None:
@@ -143,9 +144,8 @@ def _unused_settings(datastore: Datastore) -> Iterator[ImportLoss]:
     for options in (datastore.settings, datastore.requests, datastore.application):
         for key, value in options.values.items():
             if value and key not in _GENERAL and not key.startswith(_BOOKKEEPING):
-                yield ImportLoss(
-                    _GENERAL_ADVICE.get(key, f"the general setting {key[:100]!r} is unknown and left out")
-                )
+                unknown = f"the general setting {key[:100]!r} is unknown and left out"
+                yield ImportLoss(_GENERAL_ADVICE.get(key, unknown))
     for uuid in datastore.tag_ids:
         try:
             datastore.tag(uuid)
@@ -161,10 +161,6 @@ def _recognises(source: ImportSource) -> bool:
         return find_settings(source.folder) is not None
     head = source.head.lstrip()
     return head.startswith("{") and '"pageURL"' not in head and bool(_LONE_FILE.search(head))
-
-
-def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
-    return entries_of(open_datastore(source))
 
 
 FORMAT = FileFormat("changedetection", "a changedetection.io backup", _recognises, _read)

@@ -145,7 +145,7 @@ def _output(chain: list[JobFilter], patterns: str, task: TaskBuilder, is_webchan
         if each.name in ("pdf2text", "pypdf") and each.argument:
             task.pause("Pagebell cannot open a PDF that needs a password")
     if converter := next((each for each in chain if each.name == "html2text"), None):
-        return _converted(converter, patterns, task, is_webchanges)
+        return _html2text_output(converter, patterns, task, is_webchanges)
     if "jq" in names and "format-json" not in names and patterns:
         task.pause("its patterns expect jq's lines, and Pagebell gives each member its own; review them")
     if "jsontoyaml" in names and patterns:
@@ -155,11 +155,12 @@ def _output(chain: list[JobFilter], patterns: str, task: TaskBuilder, is_webchan
     return None if names & {"jq", *_FORMATTERS} else "source"
 
 
-def _converted(converter: JobFilter, patterns: str, task: TaskBuilder, is_webchanges: bool) -> str | None:
+def _html2text_output(
+    converter: JobFilter, patterns: str, task: TaskBuilder, is_webchanges: bool
+) -> str | None:
     """Choose `output` for `html2text`. One method writes Markdown, whose text includes links' addresses."""
-    is_markdown = converter.argument in ("html2text", "pyhtml2text") or (
-        is_webchanges and not converter.argument
-    )
+    method = converter.argument or ("html2text" if is_webchanges else "")
+    is_markdown = method in ("html2text", "pyhtml2text")
     has_links = not converter.options.flag("ignore_links") and is_markdown
     if any(converter.options.unread()):
         task.note("the options of html2text are left out; look at the first text")
@@ -174,10 +175,7 @@ _MAX_CHAINED = 5
 
 
 def _convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
-    if not filters:
-        return
-    selector = _chained(filters, task)
-    if not selector:
+    if not (filters and (selector := _chained(filters, task))):
         return
     for each in filters:
         if excluded := each.options.text("exclude"):
@@ -199,9 +197,8 @@ def _chained(filters: list[JobFilter], task: TaskBuilder) -> str:
     if all(each.name == "jq" for each in filters):
         return from_jq(" | ".join(each.argument for each in filters), task)
     selectors = [_selector(each, task) for each in filters if each.name != "jq"]
-    if len(filters) > _MAX_CHAINED or (
-        len(filters) > 1 and {"xpath", "jq"} & {each.name for each in filters}
-    ):
+    only_css = not any(each.name in ("xpath", "jq") for each in filters)
+    if len(filters) > (_MAX_CHAINED if only_css else 1):
         task.pause("of its selectors in a row only the first carried over; join them into one cssSelector")
         return selectors[0]
     joined = selectors[0]
@@ -212,12 +209,9 @@ def _chained(filters: list[JobFilter], task: TaskBuilder) -> str:
 
 def _selector(each: JobFilter, task: TaskBuilder) -> str:
     if attribute := _ATTRIBUTES.get(each.name):
-        is_plain_id = attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.argument)
-        return (
-            f"#{each.argument}"
-            if is_plain_id
-            else f"[{attribute}={json.dumps(each.argument, ensure_ascii=False)}]"
-        )
+        if attribute == "id" and re.fullmatch(r"[A-Za-z][\w-]*", each.argument):
+            return f"#{each.argument}"
+        return f"[{attribute}={json.dumps(each.argument, ensure_ascii=False)}]"
     return _as_selector(each, each.argument, task)
 
 

@@ -60,7 +60,7 @@ _MARKS = re.compile(r"\^(?:\[([@+\\-]+)\]|\\(\+)|\\?(-))(?:\.\*)?")
 _LINES_BY_MARK = {"+": "added", "-": "removed"}
 
 
-def build_task(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
+def _build_task(job: MonitorOptions, address: str, is_webchanges: bool) -> TaskBuilder:
     """Convert one job to a task. Raises InvalidInputError."""
     if job.is_set("command"):
         raise InvalidInputError(
@@ -89,9 +89,10 @@ def _convert_diff_options(job: MonitorOptions, task: TaskBuilder) -> None:
     marks = set(_LINES_BY_MARK)
     differ = job.section("differ") if isinstance(job.raw("differ"), dict) else None
     for options in filter(None, (job, differ)):
-        marks -= (
-            {"-"} if options.flag("additions_only") else {"+"} if options.flag("deletions_only") else set()
-        )
+        if options.flag("additions_only"):
+            marks.discard("-")
+        elif options.flag("deletions_only"):
+            marks.discard("+")
     for each in read_chain(job, "diff_filter"):
         if (kept := _marks_kept(each)) is None:
             task.pause(f"the diff filter {each.name} did not carry over; choose what alerts with `when`")
@@ -101,6 +102,10 @@ def _convert_diff_options(job: MonitorOptions, task: TaskBuilder) -> None:
         task.fields["when"] = {"lines": _LINES_BY_MARK[marks.pop()]}
     elif not marks:
         task.pause("its diff filters let no changed line through; choose what alerts with `when`")
+    _report_differ(job, differ, task)
+
+
+def _report_differ(job: MonitorOptions, differ: MonitorOptions | None, task: TaskBuilder) -> None:
     name = (differ.text("name") if differ else job.text("differ")) or "unified"
     if job.is_set("diff_tool") or name == "command":
         task.note("its diff command is not run; Pagebell marks changed lines and words itself")
@@ -227,7 +232,7 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
             job = MonitorOptions(document.value, "a job")
             address = job.text("url") or job.text("navigate")
             seen[address] += 1
-            task = build_task(job, address, is_webchanges)
+            task = _build_task(job, address, is_webchanges)
         except InvalidInputError as error:
             yield ImportEntry(place, error)
         else:

@@ -11,8 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pagebell.importers.entry import ImportEntry
-from pagebell.importers.formats import task_files
-from pagebell.importers.formats import urls as url_list
+from pagebell.importers.formats import task_files, urls
 from pagebell.importers.recognition import format_of
 from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context, Progress
@@ -26,7 +25,7 @@ from pagebell_core.store.commit import note_edits
 from pagebell_core.store.ports import Store
 
 _EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
-_TASK_FILES = (task_files.JSON, task_files.JSON_LINES, task_files.YAML, url_list.FORMAT, None)
+_TASK_FILES = (task_files.JSON, task_files.JSON_LINES, task_files.YAML, urls.FORMAT, None)
 """The formats to accept. A YAML list of bare URLs passes for a plain list, and an empty one for none."""
 
 
@@ -55,9 +54,6 @@ def _entries(source: ImportSource) -> list[ImportEntry]:
     if not entries and not _EMPTY_LIST.search(source.head):
         raise InvalidInputError("it holds no tasks; if you mean that, write `tasks: []`")
     return entries
-
-
-_AGAIN = "nothing was written; apply the file again"
 
 
 async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) -> None:
@@ -95,7 +91,8 @@ async def _require_current(store: Store, plan: ApplyPlan) -> None:
         for step in steps:
             now = stored.get(step.key)
             if (now and now.digest) != (step.old and step.old.digest):
-                raise ConflictError(f"the task {id_text(step.key)} has changed since the plan; {_AGAIN}")
+                fix = "nothing was written; apply the file again"
+                raise ConflictError(f"the task {id_text(step.key)} has changed since the plan; {fix}")
 
 
 async def _save(store: Store, manifest: ApplyManifest, keys: Collection[str]) -> ApplyManifest:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import aclosing
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,6 +20,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, dump_extended, tagged
 
 Action = Literal["add", "change", "remove"]
+KeyFunction = Callable[[Fields], object]
 
 _NOT_SHOWN = ("_id", "createdTime")
 
@@ -79,7 +79,7 @@ class ApplyStep(Struct, frozen=True, dict=True):
 
 def label_of(document: TaskDocument) -> str:
     """Name a task on one line, so that no name can pass for part of the plan."""
-    return " ".join((alias_of(document.fields) or str(masked(document.fields).get("pageURL"))).split())
+    return " ".join((_alias_of(document.fields) or str(masked(document.fields).get("pageURL"))).split())
 
 
 def _fields(document: TaskDocument | None) -> Fields:
@@ -136,9 +136,8 @@ async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry]
     given = {number: key_of(fields["_id"]) for number, fields in wanted.items() if "_id" in fields}
     stored = await _load(context, [*dict.fromkeys([*plan.manifest.task_keys, *given.values()])])
     found = {number: stored[key] for number, key in given.items() if key in stored}
-    found |= await _match(
-        context, {n: wanted[n] for n in wanted if n not in given}, stored, {*given.values()}
-    )
+    without_id = {number: fields for number, fields in wanted.items() if number not in given}
+    found |= await _match(context, without_id, stored, {*given.values()})
     steps = {}
     for number, fields in wanted.items():
         try:
@@ -150,7 +149,7 @@ async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry]
         if step.changes:
             steps[number] = step
     plan.steps, plan.unchanged = [*steps.values()], len(plan.listed) - len(steps)
-    await _check(context, plan, {number: entries[number].place for number in steps}, steps)
+    await _check(context, plan, [entry.place for entry in entries], steps)
     listed = set(plan.listed)
     plan.strays = [document for key, document in stored.items() if key not in listed]
     if prune:
@@ -171,7 +170,8 @@ def _identifiable(entries: Sequence[ImportEntry], plan: ApplyPlan) -> dict[int, 
             if fields.get("_id") is None:
                 fields.pop("_id", None)
             if (identity := _identity(fields)) in places:
-                raise InvalidInputError(f"the task at {places[identity]} has the same {_clash(fields)}")
+                clash = "_id; change one" if "_id" in fields else "alias; change one, or give each an _id"
+                raise InvalidInputError(f"the task at {places[identity]} has the same {clash}")
         except InvalidInputError as error:
             plan.errors.append((entry.place, str(error)))
             continue
@@ -181,13 +181,9 @@ def _identifiable(entries: Sequence[ImportEntry], plan: ApplyPlan) -> dict[int, 
     return wanted
 
 
-def _clash(fields: Fields) -> str:
-    return "_id; change one" if "_id" in fields else "alias; change one, or give each an _id"
-
-
 def _identity(fields: Fields) -> str:
     if "_id" not in fields:
-        return f"name:{alias}" if (alias := alias_of(fields)) else ""
+        return f"name:{alias}" if (alias := _alias_of(fields)) else ""
     with blaming("_id"):
         return key_of(fields["_id"])
 
@@ -203,19 +199,19 @@ async def _match(
     context: Context, wanted: Mapping[int, Fields], stored: Mapping[str, TaskDocument], given: Collection[str]
 ) -> dict[int, TaskDocument]:
     managed = [document for key, document in stored.items() if key not in given]
-    found = match_tasks(wanted, managed, [])
-    sought = {match_key(fields) for number, fields in wanted.items() if number not in found}
+    found = _match_tasks(wanted, managed, [])
+    sought = {_match_key(fields) for number, fields in wanted.items() if number not in found}
     if not sought:
         return found
-    others = []
-    async with aclosing(context.store.tasks.stream(BATCH, portable=True)) as batches:
-        async for documents in batches:
-            others += [
-                each for each in documents if each.key not in stored and match_key(each.fields) in sought
-            ]
+    others = [
+        document
+        async for documents in context.store.tasks.stream(BATCH, portable=True)
+        for document in documents
+        if document.key not in stored and _match_key(document.fields) in sought
+    ]
     # A member who happens to watch the same page keeps that task.
     members = await context.store.users.restricted({each.owner for each in others if each.owner})
-    return match_tasks(wanted, managed, [each for each in others if each.owner not in members])
+    return _match_tasks(wanted, managed, [each for each in others if each.owner not in members])
 
 
 async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> ApplyStep:
@@ -227,9 +223,7 @@ async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> A
     return ApplyStep(old, TaskDocument(old.key, kept | keep_masked(fields, old.fields)))
 
 
-async def _check(
-    context: Context, plan: ApplyPlan, places: Mapping[int, str], steps: Mapping[int, ApplyStep]
-) -> None:
+async def _check(context: Context, plan: ApplyPlan, places: list[str], steps: dict[int, ApplyStep]) -> None:
     """Validate each task as it will be once all are written, and collect errors and warnings."""
     unsaved = {step.key: step.new for step in steps.values() if step.new}
     for number, step in steps.items():
@@ -248,10 +242,7 @@ async def _check(
             plan.warnings += [(where[view.document.key], warning) for warning in warnings]
 
 
-KeyFunction = Callable[[Fields], object]
-
-
-def alias_of(fields: Fields) -> str | None:
+def _alias_of(fields: Fields) -> str | None:
     alias = extra.get("alias") if isinstance(extra := fields.get("extra"), dict) else None
     return str(alias).strip() or None if alias is not None else None
 
@@ -265,12 +256,12 @@ def _page(fields: Fields) -> object:
     return _url(fields), dump_extended(fields.get("cssSelector") or None)
 
 
-def match_key(fields: Fields) -> object:
+def _match_key(fields: Fields) -> object:
     """Return the alias, URL and selector, which together identify a task beyond doubt."""
-    return alias_of(fields), _page(fields)
+    return _alias_of(fields), _page(fields)
 
 
-def match_tasks(
+def _match_tasks(
     wanted: Mapping[int, Fields], managed: Collection[TaskDocument], others: Sequence[TaskDocument]
 ) -> dict[int, TaskDocument]:
     """Find the stored task for each task without an `_id`, by its number in the file.
@@ -279,11 +270,11 @@ def match_tasks(
     """
     found: dict[int, TaskDocument] = {}
     rounds: list[tuple[KeyFunction, Collection[TaskDocument]]] = [
-        (match_key, managed),
-        (alias_of, managed),
-        (match_key, others),
+        (_match_key, managed),
+        (_alias_of, managed),
+        (_match_key, others),
         (_page, managed),
-        (lambda fields: None if alias_of(fields) else _url(fields), managed),
+        (lambda fields: None if _alias_of(fields) else _url(fields), managed),
     ]
     for key, documents in rounds:
         left = {number: fields for number, fields in wanted.items() if number not in found}

@@ -22,6 +22,7 @@ MAX_RECORD_BYTES = 64 * 1024 * 1024
 _END = "end"
 _CHECKSUM_BYTES = 32
 _CHUNK = 256 * 1024
+_DAMAGED = "the archive is cut off or damaged, and nothing was restored; copy it again"
 
 
 def is_archive(source: "ImportSource") -> bool:
@@ -89,7 +90,7 @@ class ArchiveReader:
         self._file.seek(0)
         header = re.match(SIGNATURE + rb" ([0-9]{1,9})\n", self._file.read(32))
         if not header:
-            raise _damaged()
+            raise InvalidInputError(_DAMAGED)
         if (version := int(header[1])) > FORMAT_VERSION:
             raise InvalidInputError(
                 f"the archive has format version {version}, and this Pagebell reads up to {FORMAT_VERSION}; "
@@ -104,9 +105,5 @@ class ArchiveReader:
             content.update(chunk)
             left -= len(chunk)
         if self._file.read(_CHECKSUM_BYTES) != content.digest():
-            raise _damaged()
+            raise InvalidInputError(_DAMAGED)
         return content.hexdigest()
-
-
-def _damaged() -> InvalidInputError:
-    return InvalidInputError("the archive is cut off or damaged, and nothing was restored; copy it again")

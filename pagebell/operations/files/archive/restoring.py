@@ -176,13 +176,12 @@ class _Restorer:
     async def _read_marks(self, bodies: Bodies) -> None:
         archived = [ReadMarks.from_fields(body) for body in bodies]
         stored = await self._store.read_marks.load([each.id for each in archived])
-        await self._store.read_marks.save(
-            [
-                replace(each, version=own.version if own else 0)
-                for each in archived
-                if (own := stored.get(each.id)) is None or _extent(own) < _extent(each)
-            ]
-        )
+        further = [
+            replace(each, version=own.version if own else 0)
+            for each in archived
+            if (own := stored.get(each.id)) is None or _extent(own) < _extent(each)
+        ]
+        await self._store.read_marks.save(further)
 
 
 async def _add_missing(table: RecordTable[Any], record: type[Any], bodies: Bodies) -> None:

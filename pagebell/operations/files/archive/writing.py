@@ -45,16 +45,6 @@ async def write_archive(context: Context, file: IO[bytes], progress: Progress) -
     return archive.counts
 
 
-def small_tables(store: Store) -> dict[str, RecordTable[Any]]:
-    """Return the small tables, by the kind of their records."""
-    return {
-        "filterSet": store.filter_sets,
-        "readMarks": store.read_marks,
-        "manifest": store.manifests,
-        "restore": store.restores,
-    }
-
-
 def is_raised_by(state: TaskState, alert: Alert) -> bool:
     """Return whether this state gave the alert its position, which it did not for a replay's alert."""
     return alert.thread == f"{state.uid}-{alert.target.key}"
@@ -77,7 +67,13 @@ class _Archive:
             if self._is_new("user", user.key):
                 tokens = await self._store.tokens.of_user(user.key) if user.is_account else []
                 self.add("user", (user.to_fields(), [token.to_fields() for token in tokens]))
-        for kind, table in small_tables(self._store).items():
+        tables: dict[str, RecordTable[Any]] = {
+            "filterSet": self._store.filter_sets,
+            "readMarks": self._store.read_marks,
+            "manifest": self._store.manifests,
+            "restore": self._store.restores,
+        }
+        for kind, table in tables.items():
             async for record in _each(table.stream(BLOBS_AT_ONCE)):
                 if self._is_new(kind, record.id):
                     self.add(kind, record.to_fields())
@@ -119,12 +115,8 @@ class _Archive:
         # A baseline can move on and its blobs expire between the two reads. The newer state then counts.
         while missing:
             newer = await self._store.states.load(missing)
-            moved = {
-                key: state for key, state in newer.items() if state.needed_blobs != states[key].needed_blobs
-            }
-            states = {
-                key: state for key, state in states.items() if key in newer or key not in missing
-            } | moved
+            moved = {key: new for key, new in newer.items() if new.needed_blobs != states[key].needed_blobs}
+            states = {key: old for key, old in states.items() if key in newer or key not in missing} | moved
             missing = await self._copy_blobs(moved, moved) if moved else set()
         return states
 

@@ -139,7 +139,7 @@ class _Import:
         new = await self._not_yet_stored(batch.accepted)
         self._progress(len(entries) - len(new))
         for candidate in new:
-            self._remark(candidate, [*candidate.entry.losses, *await self._import_history(candidate)])
+            self._note_losses(candidate, [*candidate.entry.losses, *await self._import_history(candidate)])
             self._progress(1)
         stored = {each.document.key for each in new}
         if not self.report.dry_run:
@@ -163,7 +163,9 @@ class _Import:
                 continue
             self.report.present.append(id_text(key))
             if candidate.has_own_id and not same_page:
-                self._remark(candidate, [ImportLoss("it was not added: a task for another URL has this id")])
+                self._note_losses(
+                    candidate, [ImportLoss("it was not added: a task for another URL has this id")]
+                )
         return new
 
     async def _import_history(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
@@ -185,7 +187,7 @@ class _Import:
         await change_states(store, [key for key in states if states[key].restoring], TaskState.after_edit)
         return stored
 
-    def _remark(self, candidate: ImportCandidate, losses: Sequence[ImportLoss]) -> None:
+    def _note_losses(self, candidate: ImportCandidate, losses: Sequence[ImportLoss]) -> None:
         if losses:
             task = candidate.task
             name = task.extra.alias or mask_urls(task.page_url)

@@ -83,15 +83,19 @@ class ImportValidator:
 
     def _read(self, entry: ImportEntry) -> ImportCandidate | RefusedEntry:
         """Run the checks that need no store."""
-        if isinstance(entry.content, InvalidInputError):
-            return _refused_entry(entry, entry.content)
         try:
-            return self._candidate(entry, {n: v for n, v in entry.content.items() if n != ERROR})
+            return self._candidate(entry)
         except InvalidInputError as error:
-            return _refused_entry(entry, error)
+            cause = str(error)
+        if len(cause) > 2 * _CAUSE_END_LENGTH:  # It may quote a huge value.
+            cause = f"{cause[:_CAUSE_END_LENGTH]}…{cause[-_CAUSE_END_LENGTH:]}"
+        return RefusedEntry(entry.place, cause.encode(errors="replace").decode())
 
-    def _candidate(self, entry: ImportEntry, fields: Fields) -> ImportCandidate:
+    def _candidate(self, entry: ImportEntry) -> ImportCandidate:
+        if isinstance(entry.content, InvalidInputError):
+            raise entry.content
         context = self._context
+        fields = {name: value for name, value in entry.content.items() if name != ERROR}
         if any(loss.changes_meaning for loss in entry.losses):
             fields["paused"] = True
         written_id = fields.pop("_id", None)
@@ -135,14 +139,6 @@ class ImportValidator:
         except InvalidInputError as error:
             return str(error)
         return None
-
-
-def _refused_entry(entry: ImportEntry, error: InvalidInputError) -> RefusedEntry:
-    """Refuse an entry, and shorten the cause, since it may quote a huge value."""
-    cause = str(error)
-    if len(cause) > 2 * _CAUSE_END_LENGTH:
-        cause = f"{cause[:_CAUSE_END_LENGTH]}…{cause[-_CAUSE_END_LENGTH:]}"
-    return RefusedEntry(entry.place, cause.encode(errors="replace").decode())
 
 
 def _with_fields(candidate: ImportCandidate, fields: Fields) -> ImportCandidate:
