@@ -35,6 +35,5 @@ def is_locked(settings: Settings) -> bool:
 
 def _lock(settings: Settings) -> FileLock:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(
-        settings.home / (f"run-{fingerprint(settings.store)}.lock" if settings.store else "run.lock")
-    )
+    name = f"run-{fingerprint(settings.store)}.lock" if settings.store else "run.lock"
+    return FileLock(settings.home / name)

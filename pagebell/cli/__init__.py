@@ -1,1 +1,1 @@
-"""The command line. Commands import their operations when they run, so that `--help` stays quick."""
+"""The command line. `main.py` lists the commands, and loads only the one that is asked for."""

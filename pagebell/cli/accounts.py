@@ -147,17 +147,7 @@ async def show_tokens(context: Context, email: Email, json: Json = False) -> Non
     if json:
         print_json_array(map(_token_fields, tokens))
     elif tokens:
-        rows = [
-            (
-                token_id(each),
-                each.name,
-                "read" if each.read_only else "read, write",
-                local_time(each.created_at),
-                local_time(each.used_at) if each.used_at else "never",
-            )
-            for each in tokens
-        ]
-        print_table(("ID", "Name", "May", "Made", "Used"), rows)
+        print_table(("ID", "Name", "May", "Made", "Used"), map(_token_row, tokens))
     else:
         note(f"No tokens yet. Make one with: pagebell tokens add {user.email}")
 
@@ -173,6 +163,12 @@ async def remove_token(
     user = await find_account(context, email)
     revoked = await revoke_token(context, user, token)
     print_json(_token_fields(revoked)) if json else say(f"Revoked {revoked.name}", "bold")
+
+
+def _token_row(token: Token) -> list[str]:
+    rights = "read" if token.read_only else "read, write"
+    used = local_time(token.used_at) if token.used_at else "never"
+    return [token_id(token), token.name, rights, local_time(token.created_at), used]
 
 
 def _token_fields(token: Token) -> dict[str, object]:

@@ -37,6 +37,9 @@ from pagebell_content.summary.model import ChangeSummary
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
 
+SHOWN_ALERTS = 20
+_COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
+
 
 @store_command
 async def check(
@@ -101,10 +104,6 @@ async def screenshot(
     note(f"Wrote {file}")
 
 
-SHOWN_ALERTS = 20
-_COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
-
-
 async def print_rows_as_json(
     context: Context, rows: Sequence[HistoryRow], write: Callable[[object], None]
 ) -> None:
@@ -161,11 +160,9 @@ async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
 
 def print_change(change: LoadedChange | None, json: bool) -> None:
     if json and change:
-        diff = change.diff
-        details = {"details": change_summary.details} if (change_summary := change.change_summary) else {}
-        print_json(
-            {**public_row(change.row), "diff": {"added": diff.added, "removed": diff.removed}, **details}
-        )
+        lines = {"added": change.diff.added, "removed": change.diff.removed}
+        details = {"details": summary.details} if (summary := change.change_summary) else {}
+        print_json({**public_row(change.row), "diff": lines, **details})
     elif json:
         print_json(None)
     elif change:
@@ -176,8 +173,8 @@ def print_change(change: LoadedChange | None, json: bool) -> None:
 
 
 def print_diff(change: LoadedChange, max_lines: int, max_span: int) -> None:
-    if (change_summary := change.change_summary) and change_summary.points:
-        _print_points(change_summary, max_lines)
+    if (summary := change.change_summary) and summary.points:
+        _print_points(summary, max_lines)
         return
     out, shown = console(), excerpt(change.diff, max_lines, max_span)
     for line in shown.lines:
@@ -189,8 +186,8 @@ def print_diff(change: LoadedChange, max_lines: int, max_span: int) -> None:
         note(f"… and {counted(shown.omitted, 'more changed line')}")
 
 
-def _print_points(change_summary: ChangeSummary, limit: int) -> None:
-    for point in change_summary.points[:limit]:
+def _print_points(summary: ChangeSummary, limit: int) -> None:
+    for point in summary.points[:limit]:
         say(f"{point.sign} {point.text}" + (f"  {point.link}" if point.link else ""), _COLOURS[point.kind])
-    if omitted := change_summary.omitted + max(len(change_summary.points) - limit, 0):
+    if omitted := summary.omitted + max(len(summary.points) - limit, 0):
         note(f"… and {counted(omitted, 'more change')}")

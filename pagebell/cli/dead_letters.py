@@ -45,7 +45,7 @@ async def list_dead_letters(
     """List what waits for review."""
     dead_letters = await _find(context, ids, kind, task, search)
     if json:
-        print_json_array(dead_letter.public() for dead_letter in dead_letters)
+        print_json_array(each.public() for each in dead_letters)
     elif dead_letters:
         for each in dead_letters:
             task_name = f" of task {id_text(each.task_key)}" if each.task_key else ""

@@ -20,6 +20,8 @@ from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import Settings
 from pagebell_core.validation import require_zone
 
+FIRST_LINES = 12
+
 
 @with_flags(TASK_FLAGS)
 @store_command
@@ -36,17 +38,17 @@ async def add(
     """Runs the first check, and shows the text and the next checks."""
     page = {"pageURL": url.strip(), "timezone": _local_zone(context.settings)}
     fields = apply_flags(page, await resolve_after(context, values))
-    twin = await find_twin(context, fields) if if_absent else None
+    duplicate = await find_twin(context, fields) if if_absent else None
     pauses = await pauses_asked(context, [page["pageURL"]])
-    check = not (no_check or twin or pauses or "pptrId" in fields)
-    document = twin or await add_task(context, fields, first_check_by_caller=check)
+    check = not (no_check or duplicate or pauses or "pptrId" in fields)
+    document = duplicate or await add_task(context, fields, first_check_by_caller=check)
     report = CheckReport()
     if check:
         with progress_bar("Checking", 1) as progress:
             report = await check_now(context, [document], progress)
     view = await view_task(context, document)
     if not json:
-        say(f"{'Already watching' if twin else 'Added'} {view.name}", "bold")
+        say(f"{'Already watching' if duplicate else 'Added'} {view.name}", "bold")
         print_first_check(report.rows.get(document.key))
     print_task(view, json, last_check=not check)
     print_problems(report, [view], rows_shown=False)
@@ -66,9 +68,6 @@ def _local_zone(settings: Settings) -> str:
             return require_zone(get_localzone_name() or settings.timezone)
     except (LookupError, ValueError, OSError):
         return settings.timezone
-
-
-FIRST_LINES = 12
 
 
 def print_first_check(row: HistoryRow | None) -> None:

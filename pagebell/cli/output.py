@@ -14,6 +14,16 @@ from rich.text import Text
 from pagebell.formatting import dump_json
 from pagebell_core.clock import SECOND, format_duration
 
+Cell = str | Text
+_STYLES = {
+    "green": ("ok", "baseline", "sent"),
+    "bold yellow": ("changed",),
+    "yellow": ("waiting",),
+    "red": ("failed", "failing", "invalid", "dead", "past"),
+    "dim": ("unchanged", "superseded", "paused", "ended", "unused"),
+}
+_GAP = "  "
+_NARROWEST = 12
 _CHUNK_LENGTH = 1024
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -72,10 +82,7 @@ def json_array() -> Iterator[Callable[[object], None]]:
 
 
 def _write(text: str) -> None:
-    """Write in chunks that a pipe takes whole.
-
-    Unbuffered, Python drops the rest of a write that a signal cuts.
-    """
+    """Write in chunks that a pipe takes whole. Unbuffered, Python drops what a signal cuts off a write."""
     for start in range(0, len(text), _CHUNK_LENGTH):
         sys.stdout.write(text[start : start + _CHUNK_LENGTH])
 
@@ -89,9 +96,8 @@ def _json(value: object, indent: int | None = 2) -> str:
 @contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console(errors=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    hidden = not sys.stderr.isatty()
+    with Progress(*columns, console=console(errors=True), transient=True, disable=hidden) as bar:
         row = bar.add_task(label, total=total if total > 1 else None)
         yield lambda count: bar.advance(row, count)
 
@@ -103,22 +109,8 @@ def local_time(instant: int) -> str:
 def relative_time(instant: int, now: int) -> str:
     if abs(instant - now) < SECOND:
         return "now"
-    return (
-        f"in {format_duration(instant - now)}" if instant > now else f"{format_duration(now - instant)} ago"
-    )
-
-
-Cell = str | Text
-
-_STYLES = {
-    "green": ("ok", "baseline", "sent"),
-    "bold yellow": ("changed",),
-    "yellow": ("waiting",),
-    "red": ("failed", "failing", "invalid", "dead", "past"),
-    "dim": ("unchanged", "superseded", "paused", "ended", "unused"),
-}
-_GAP = "  "
-_NARROWEST = 12
+    gap = format_duration(abs(instant - now))
+    return f"in {gap}" if instant > now else f"{gap} ago"
 
 
 def coloured(word: str, detail: str | None = None) -> Text:

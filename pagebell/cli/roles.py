@@ -1,5 +1,6 @@
 """The commands that run the service, with all its roles or with one."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -12,30 +13,19 @@ from pagebell.service.supervisor import restart_process, stop_with_supervisor, s
 from pagebell_core.records.heartbeat import ROLES, Role
 from pagebell_core.settings import Settings
 
-_DRAIN_SECTION = "Draining a backlog"
+_DrainOption = partial(Option, rich_help_panel="Draining a backlog")
 
 Concurrency = Annotated[int, Option(metavar="N", min=1, max=2000, help="Checks at once, in each process.")]
 Tabs = Annotated[
     int, Option(metavar="N", min=1, max=200, help="How many of those may use the browser at once.")
 ]
-Batch = Annotated[
-    int, Option(metavar="N", min=1, max=2000, help="Items taken at once.", rich_help_panel=_DRAIN_SECTION)
-]
+Batch = Annotated[int, _DrainOption(metavar="N", min=1, max=2000, help="Items taken at once.")]
 MaxItems = Annotated[
     int | None,
-    Option(
-        metavar="N",
-        min=1,
-        help="Stop after so many items; by itself, also once none is left.",
-        rich_help_panel=_DRAIN_SECTION,
-    ),
+    _DrainOption(metavar="N", min=1, help="Stop after so many items; by itself, also once none is left."),
 ]
-MaxSeconds = Annotated[
-    float | None, Option(metavar="N", min=0.1, help="Stop after this time.", rich_help_panel=_DRAIN_SECTION)
-]
-DryRun = Annotated[
-    bool, Option("--dry-run", help="List what is due, and do nothing.", rich_help_panel=_DRAIN_SECTION)
-]
+MaxSeconds = Annotated[float | None, _DrainOption(metavar="N", min=0.1, help="Stop after this time.")]
+DryRun = Annotated[bool, _DrainOption("--dry-run", help="List what is due, and do nothing.")]
 
 
 def run(

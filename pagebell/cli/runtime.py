@@ -16,12 +16,18 @@ from pagebell.operations.context import Context, open_context
 from pagebell_core.logs import configure_logs
 from pagebell_core.settings import Settings, load_settings
 
+YOUNG_OBJECTS = 10_000
+"""Checks in hand keep thousands alive, which the collector would walk again and again at its usual 700."""
+OPEN_FILES = 10_240
+"""The most that macOS grants."""
+SOME_FAILED = 2
 T = TypeVar("T")
 
 
 def with_settings(work: Callable[[Settings], Coroutine[Any, Any, T]], service: bool = False) -> T:
     """Load the settings and run the work. Only a service logs without PAGEBELL_LOG_LEVEL being set."""
-    _replace_unencodable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A question mark for each character that the locale lacks.
     _tune_process()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
@@ -30,7 +36,6 @@ def with_settings(work: Callable[[Settings], Coroutine[Any, Any, T]], service: b
 
 
 def with_context(work: Callable[[Context], Awaitable[T]]) -> T:
-
     async def in_context(settings: Settings) -> T:
         async with open_context(settings) as context:
             return await work(context)
@@ -50,12 +55,6 @@ def store_command(command: Callable[Concatenate[Context, ...], Awaitable[T]]) ->
     return run
 
 
-YOUNG_OBJECTS = 10_000
-"""Checks in hand keep thousands alive, which the collector would walk again and again at its usual 700."""
-OPEN_FILES = 10_240
-"""The most that macOS grants."""
-
-
 def _tune_process() -> None:
     """Set the garbage collector's threshold and the limit on open files to suit many checks at once."""
     gc.set_threshold(YOUNG_OBJECTS)
@@ -65,12 +64,3 @@ def _tune_process() -> None:
         wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
         with contextlib.suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-SOME_FAILED = 2
-
-
-def _replace_unencodable() -> None:
-    """Print a question mark for each character that the locale lacks."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")

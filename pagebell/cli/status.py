@@ -26,6 +26,8 @@ from pagebell.operations.system.dry_run import due_alerts, due_checks
 from pagebell.operations.system.status import GaugeReading, SystemStatus, measure, parse_thresholds
 from pagebell_core.records.heartbeat import Heartbeat, Role
 
+_DEFAULT_LIMIT = 10_000
+
 
 @store_command
 async def status(
@@ -39,14 +41,11 @@ async def status(
     thresholds = parse_thresholds(threshold or [])
     async with open_bus(context.settings) as bus:
         found = await measure(context, bus, thresholds)
-    _print_status(found, json)
+    print_json(public_status(found)) if json else _print_status(found)
     return 0 if found.ok else SOME_FAILED
 
 
-def _print_status(status: SystemStatus, json: bool) -> None:
-    if json:
-        print_json(public_status(status))
-        return
+def _print_status(status: SystemStatus) -> None:
     print_table(("Figure", "Value", "Threshold", "", "Name"), map(_figure_row, status.figures))
     for problem in status.problems:
         warn(problem)
@@ -56,10 +55,8 @@ def _print_status(status: SystemStatus, json: bool) -> None:
     if status.sites:
         format_time = partial(relative_time, now=status.now)
         say()
-        print_table(
-            ("Site", "Slowed because"),
-            [(site.id, slowdown_reason(site, status.now, format_time)) for site in status.sites],
-        )
+        sites = [(site.id, slowdown_reason(site, status.now, format_time)) for site in status.sites]
+        print_table(("Site", "Slowed because"), sites)
     say()
     if status.processes:
         rows = [_process_row(process, status.now) for process in status.processes]
@@ -78,17 +75,8 @@ def _figure_row(figure: GaugeReading) -> list[Cell]:
 def _process_row(process: Heartbeat, now: int) -> list[str]:
     load, browser = f"{process.busy}/{process.slots}", "yes" if process.browser else "no"
     own = [load, browser] if process.role == "worker" else ["", ""]
-    return [
-        process.role,
-        process.name or "",
-        process.host,
-        str(process.pid),
-        *own,
-        relative_time(process.at, now),
-    ]
-
-
-_DEFAULT_LIMIT = 10_000
+    seen = relative_time(process.at, now)
+    return [process.role, process.name or "", process.host, str(process.pid), *own, seen]
 
 
 @store_command

@@ -27,6 +27,15 @@ from pagebell.task_schema import task_file_schema, task_schema
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import plain
 
+SHOWN_ADDITIONS = 100
+"""Only additions are cut short: a change or a removal is never applied unseen."""
+SHOWN_ERRORS = 50
+_MARKS: dict[Action, tuple[str, str]] = {
+    "add": ("+", "green"),
+    "change": ("~", "yellow"),
+    "remove": ("-", "red"),
+}
+
 
 def apply(
     file: Annotated[Path, Argument(metavar="FILE", help="Tasks in YAML or JSON. - is standard input.")],
@@ -57,9 +66,8 @@ def apply(
 def schema(
     task: Annotated[bool, Option("--task", help="Of one task, rather than of a task file.")] = False,
     as_json: Annotated[bool, Option("--json", hidden=True)] = False,
-) -> int:
+) -> None:
     print(json.dumps(task_schema() if task else task_file_schema(), indent=2))
-    return 0
 
 
 def _confirm() -> bool:
@@ -68,18 +76,7 @@ def _confirm() -> bool:
     return confirmed
 
 
-SHOWN_ADDITIONS = 100
-"""Only additions are cut short: a change or a removal is never applied unseen."""
-SHOWN_ERRORS = 50
-
-_MARKS: dict[Action, tuple[str, str]] = {
-    "add": ("+", "green"),
-    "change": ("~", "yellow"),
-    "remove": ("-", "red"),
-}
-
-
-def _print_plan(plan: ApplyPlan, to_stderr: bool = False) -> None:
+def _print_plan(plan: ApplyPlan, to_stderr: bool) -> None:
     """Print the plan. With `to_stderr` it leaves standard output free."""
     out = console(errors=to_stderr)
     for line, style in _lines(plan):

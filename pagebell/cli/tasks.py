@@ -36,6 +36,23 @@ from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
 
+SHORT_ID = 8
+_MAX_VALUE_LENGTH = 200
+_NOT_UNDER_ALSO_SET = {
+    *("_id", "pageURL", "cssSelector", "remove", "ignore", "filterSets", "when", "engine", "after", "pptrId"),
+    *("workerId", "priority", "tags", "every", "cronSyntax", "timezone", "endTime", "paused", "quietHours"),
+    *("digest", "snoozeUntil", "notify", "extra.alias", "extra.detectMode", "extra.detectWord"),
+    *("extra.alertDebounce", "extra.alertProvider", "extra.alertTarget"),
+    *("createdTime", "userId", "other", NEXT_TIME, ERROR),
+}
+"""Fields that have a line of their own, or that say nothing about what the task does."""
+_DELIVERIES = {
+    "sent": "was sent",
+    "waiting": "waits in the outbox",
+    "dead": "is a dead letter",
+    "discarded": "was discarded",
+}
+
 
 async def resolve_after(context: Context, values: Values) -> Values:
     """Replace the name or prefix that `--after` was given with the id, which is what a task stores."""
@@ -124,24 +141,6 @@ async def remove(context: Context, task: TaskId, json: Json = False) -> None:
     print_json(view.public()) if json else say(f"Removed {view.name}", "bold")
 
 
-SHORT_ID = 8
-_MAX_VALUE_LENGTH = 200
-_NOT_UNDER_ALSO_SET = {
-    *("_id", "pageURL", "cssSelector", "remove", "ignore", "filterSets", "when", "engine", "after", "pptrId"),
-    *("workerId", "priority", "tags", "every", "cronSyntax", "timezone", "endTime", "paused", "quietHours"),
-    *("digest", "snoozeUntil", "notify", "extra.alias", "extra.detectMode", "extra.detectWord"),
-    *("extra.alertDebounce", "extra.alertProvider", "extra.alertTarget"),
-    *("createdTime", "userId", "other", NEXT_TIME, ERROR),
-}
-"""Fields that have a line of their own, or that say nothing about what the task does."""
-_DELIVERIES = {
-    "sent": "was sent",
-    "waiting": "waits in the outbox",
-    "dead": "is a dead letter",
-    "discarded": "was discarded",
-}
-
-
 def print_tasks(views: Sequence[TaskView], json: bool) -> None:
     if json:
         print_json_array(view.public() for view in views)
@@ -155,8 +154,8 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
     for view in views:
         for warning in [*([view.error] if view.error else []), *view.warnings]:
             by_warning.setdefault(warning, []).append(view.name)
-    for warning, ids in by_warning.items():
-        warn(f"{ids[0] if len(ids) == 1 else counted(len(ids), 'task')}: {warning}")
+    for warning, names in by_warning.items():
+        warn(f"{names[0] if len(names) == 1 else counted(len(names), 'task')}: {warning}")
 
 
 def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
@@ -180,9 +179,8 @@ def print_task(
     if json:
         print_json(view.public())
     else:
-        print_fields(
-            [("ID", view.id), ("Page", view.url), *(_settings(view, view.task) if view.task else ())]
-        )
+        print_fields([("ID", view.id), ("Page", view.url)])
+        print_fields(_settings(view, view.task) if view.task else ())
         print_fields(field for field in _progress(view, alerts) if last_check or field[0] != "Last check")
     for warning in view.warnings:
         warn(warning)
@@ -251,10 +249,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
         ("Repair", _repair(view)),
         ("Held alerts", [f"for {h.alert.target.label}, until {when(h.release_at)}" for h in held]),
         ("Next checks", [when(time) for time in view.upcoming(3)]),
-        (
-            "Last alerts",
-            [f"{local_time(entry.alert.event.at)} {describe_delivery(entry)}" for entry in alerts],
-        ),
+        ("Last alerts", [f"{local_time(each.alert.event.at)} {describe_delivery(each)}" for each in alerts]),
     ]
 
 
@@ -262,11 +257,8 @@ def _repair(view: TaskView) -> list[str]:
     if view.state is None or (repair := view.state.decision_state.repair) is None:
         return []
     shown = [f"  {line}" for line in repair.text.split("\n")[:5]]
-    return [
-        f"{', '.join(repair.selectors)} reads:",
-        *shown,
-        f"Accept it with: pagebell repair {shlex.quote(view.id)}",
-    ]
+    accept = f"Accept it with: pagebell repair {shlex.quote(view.id)}"
+    return [f"{', '.join(repair.selectors)} reads:", *shown, accept]
 
 
 def describe_delivery(entry: OutboxEntry) -> str:

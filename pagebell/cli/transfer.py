@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import note, print_error, print_json, progress_bar, say, warn
-from pagebell.cli.runtime import SOME_FAILED, with_context
+from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
 from pagebell.formatting import counted
 from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context
@@ -27,6 +27,12 @@ from pagebell.operations.tasks.editing import find_task
 from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.text_files import read_bounded
 
+_SHOWN = 200
+"""How many messages of each kind are printed. `--json` has them all."""
+ARCHIVE = "archive"
+_TASK_FORMATS = ("yaml", "json")
+_FORMATS = (*_TASK_FORMATS, "jsonl", "csv", ARCHIVE)
+_EXTENSIONS = {".yml": "yaml", ".ndjson": "jsonl", ".pagebell": ARCHIVE} | {f".{f}": f for f in _FORMATS}
 _NOUNS = {
     "task": ("tasks", "task"),
     "row": ("checks", "check"),
@@ -47,10 +53,6 @@ def counts_as_json(counts: Mapping[str, int], every_kind: bool) -> dict[str, int
 def counts_in_words(counts: Mapping[str, int]) -> str:
     parts = [counted(counts[kind], noun) for kind, (_, noun) in _NOUNS.items() if kind in counts]
     return ", ".join(parts) or "no tasks"
-
-
-_SHOWN = 200
-"""How many messages of each kind are printed. `--json` has them all."""
 
 
 def import_file(
@@ -128,10 +130,8 @@ def _print_losses(report: ImportReport) -> None:
     for remarks in sorted(report.remarks, key=lambda each: not each.paused)[:_SHOWN]:
         say(f"\n{remarks.name}  ({remarks.place}, id {remarks.id})", "bold")
         for loss in remarks.losses:
-            say(
-                f"  - {'paused: ' * loss.changes_meaning}{loss.what}",
-                "yellow" if loss.changes_meaning else None,
-            )
+            style = "yellow" if loss.changes_meaning else None
+            say(f"  - {'paused: ' * loss.changes_meaning}{loss.what}", style)
     if report.remarks:
         say()
 
@@ -148,12 +148,6 @@ def _print_totals(report: ImportReport) -> None:
     ):
         if count:
             say(f"  {count:,} {text}")
-
-
-ARCHIVE = "archive"
-_TASK_FORMATS = ("yaml", "json")
-_FORMATS = (*_TASK_FORMATS, "jsonl", "csv", ARCHIVE)
-_EXTENSIONS = {".yml": "yaml", ".ndjson": "jsonl", ".pagebell": ARCHIVE} | {f".{f}": f for f in _FORMATS}
 
 
 def export(
@@ -178,24 +172,20 @@ def export(
     ] = None,
     mask: Annotated[bool, Option("--mask", help="Write *** in place of the tasks' credentials.")] = False,
     as_json: Json = False,
-) -> int:
+) -> None:
     chosen = _format_of(file, format_name or ("json" if as_json and file == "-" else None))
     if chosen == ARCHIVE and (tasks or mask):
         raise InvalidInputError("an archive holds everything; leave out --task and --mask, or export YAML")
     if as_json and file == "-" and chosen != "json":
         raise InvalidInputError(f"standard output cannot carry both {chosen} and --json; name a file")
     with _destination(file, chosen) as stream:
-        if chosen == ARCHIVE:
-            counts = with_context(lambda context: _archive(context, stream))
-        else:
-            counts = with_context(lambda context: _text(context, stream, chosen, tasks, mask))
+        counts = _archive(stream) if chosen == ARCHIVE else _text(stream, chosen, tasks, mask)
     if file == "-":
-        return 0
+        return
     if as_json:
         print_json({"file": file, "format": chosen, **counts_as_json(counts, chosen == ARCHIVE)})
     else:
         say(f"Wrote {counts_in_words(counts)} to {file}.")
-    return 0
 
 
 def _format_of(file: str, given: str | None) -> str:
@@ -223,11 +213,13 @@ def _destination(file: str, format_name: str) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
 
 
+@store_command
 async def _archive(context: Context, stream: IO[bytes]) -> Counter[str]:
     with progress_bar("Archiving tasks", 0) as progress:
         return await write_archive(context, stream, progress)
 
 
+@store_command
 async def _text(
     context: Context, stream: IO[bytes], format_name: str, references: list[str] | None, mask: bool
 ) -> Counter[str]:

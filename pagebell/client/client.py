@@ -23,9 +23,11 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
 from pagebell_core.logs import configure_logs
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.settings import Settings, load_settings
+from pagebell_core.settings import load_settings
 from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Reference = Task | str | int
 
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
@@ -58,7 +60,19 @@ class Client:
         """Settings come from the environment and `.env`. Either argument takes the place of their store."""
         given = {} if home is None else {"PAGEBELL_HOME": os.fspath(home), "PAGEBELL_STORE": ""}
         given |= {} if store is None else {"PAGEBELL_STORE": store}
-        self._session = StoreSession(load_settings({**os.environ, **given}))
+        settings = load_settings({**os.environ, **given})
+        if not structlog.is_configured():  # Left alone, it would write into the script's output.
+            verbose = "log_level" in settings.model_fields_set
+            configure_logs(settings.log_level if verbose else None, settings.log_format)
+        self._loop = _LoopThread()
+        try:
+            self._context = Context(self._loop.run(open_store(settings)), settings)
+        except BaseException:
+            self._loop.stop()
+            raise
+        self._finalizer = weakref.finalize(self, self._loop.stop, self._context.store.close)
+        # At exit no thread takes new work. Every write is on disk already.
+        self._finalizer.atexit = False
 
     def __enter__(self) -> Self:
         return self
@@ -67,39 +81,44 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._session.close()
+        self._finalizer()
 
     def add(self, url: str, **options: Unpack[Options]) -> Task:
         """Store a task without fetching it. A running service checks it at once, and so does `check`."""
-        return self._session.run(_add, _patch({"url": url, **options}))
+        return self._run(_add, _patch({"url": url, **options}))
 
     def edit(self, task: Reference, *, url: str | None = None, **options: Unpack[Options]) -> Task:
         """Change the given fields. Objects in `fields` are merged into the stored ones."""
-        return self._session.run(
-            _edit, task, _patch({**({"url": url} if url is not None else {}), **options})
-        )
+        return self._run(_edit, task, _patch(options if url is None else {"url": url, **options}))
 
     def remove(self, task: Reference) -> None:
         """Delete the task and its history."""
-        self._session.run(_remove, task)
+        self._run(_remove, task)
 
     def task(self, task: Reference) -> Task:
-        return self._session.run(_task, task)
+        return self._run(_task, task)
 
     def tasks(self) -> list[Task]:
-        return self._session.run(_tasks)
+        return self._run(_tasks)
 
     def check(self, task: Reference) -> Check:
         """Check now, and wait for the verdict and the first try of each alert. A failed check is returned."""
-        return self._session.run(_check, task)
+        return self._run(_check, task)
 
     def history(self, task: Reference, *, limit: int = 100) -> list[Check]:
         """Return the newest checks, oldest first."""
-        return self._session.run(_history, task, _positive(limit))
+        return self._run(_history, task, _positive(limit))
 
     def changes(self, task: Reference, *, limit: int = 20) -> list[Change]:
         """Return the newest changes, oldest first."""
-        return self._session.run(_changes, task, _positive(limit))
+        return self._run(_changes, task, _positive(limit))
+
+    def _run(
+        self, call: Callable[Concatenate[Context, P], Coroutine[Any, Any, T]], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        if not self._finalizer.alive:
+            raise PagebellError("the client is closed; make a new one")
+        return self._loop.run(call(self._context, *args, **kw))
 
 
 def _positive(limit: int) -> int:
@@ -223,48 +242,14 @@ async def _as_checks(context: Context, rows: Sequence[HistoryRow]) -> list[Check
 
 
 async def _as_change(context: Context, row: HistoryRow) -> Change:
-    [found_by], change = await _as_checks(context, [row]), await load_change(context, row)
-    diff = change.diff
-    added, removed = tuple(diff.added), tuple(diff.removed)
-    return Change(
-        check=found_by, previous=change.previous, current=change.current, added=added, removed=removed
-    )
+    [check], change = await _as_checks(context, [row]), await load_change(context, row)
+    added, removed = tuple(change.diff.added), tuple(change.diff.removed)
+    return Change(check=check, previous=change.previous, current=change.current, added=added, removed=removed)
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
+class _LoopThread:
+    """Runs a private event loop, so that the client works with or without the caller's own."""
 
-
-class StoreSession:
-    def __init__(self, settings: Settings) -> None:
-        if not structlog.is_configured():  # Left alone, it would write into the script's output.
-            verbose = "log_level" in settings.model_fields_set
-            configure_logs(settings.log_level if verbose else None, settings.log_format)
-        self._loop = _Loop()
-        try:
-            self._context = Context(self._loop.run(open_store(settings)), settings)
-        except BaseException:
-            self._loop.stop()
-            raise
-        self._finalizer = weakref.finalize(self, self._loop.stop, self._context.store.close)
-        # At exit no thread takes new work. Every write is on disk already.
-        self._finalizer.atexit = False
-
-    def run(
-        self,
-        call: Callable[Concatenate[Context, P], Coroutine[Any, Any, T]],
-        *given: P.args,
-        **named: P.kwargs,
-    ) -> T:
-        if not self._finalizer.alive:
-            raise PagebellError("the client is closed; make a new one")
-        return self._loop.run(call(self._context, *given, **named))
-
-    def close(self) -> None:
-        self._finalizer()
-
-
-class _Loop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._last: Callable[[], Awaitable[None]] | None = None

@@ -15,6 +15,8 @@ from pagebell_content.selectors.parsing import parse_selector
 from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, InvalidInputError
 
+MAX_LEVELS = 8
+_CELLS = ("td", "th")
 ActionKind = Literal["click", "wider", "narrower", "alike"]
 Role = Literal["watch", "exclude", "items"]
 Picks = dict[Role, tuple[str, ...]]
@@ -49,7 +51,7 @@ def apply_action(page: Page, picks: Picks, request: PickerAction) -> Picks:
     """Return the selectors after an action. Raises CheckError if it cannot be carried out."""
     picker, selectors = _Picker(page), picks[request.role]
     if request.element is not None and not 0 <= request.element < len(picker.tree.elements):
-        raise CheckError("gesture", "the page has no such element; load it again")
+        raise CheckError("picker_action", "the page has no such element; load it again")
     clicked = None if request.element is None else picker.tree.elements[request.element]
     if request.action == "click" and clicked:
         selectors = picker.toggle(selectors, clicked, as_list=request.role == "items")
@@ -96,13 +98,13 @@ class _Picker:
         self, selectors: Sequence[str], action: ActionKind, clicked: Element | None
     ) -> tuple[str, ...]:
         if not (current := self.find(*selectors[-1:])):
-            raise CheckError("gesture", "click a part of the page first")
+            raise CheckError("picker_action", "click a part of the page first")
         clicked_path = clicked.lineage() if clicked else []
         model = next((each for each in current if each in clicked_path), current[0])
         if action == "alike":
             found = similar_elements(model, more_than=len(current))
             if len(found) <= len(current):
-                raise CheckError("gesture", "nothing else on the page is like this")
+                raise CheckError("picker_action", "nothing else on the page is like this")
         elif action == "wider":
             found = list(dict.fromkeys(map(_wider, current)))
         else:
@@ -145,13 +147,9 @@ def _narrower(element: Element, clicked_path: list[Element]) -> Element:
     while inner.span == element.span:
         children = [each for each in inner.children if each in clicked_path or each.end > each.start]
         if not children:
-            raise CheckError("gesture", "this has no smaller part")
+            raise CheckError("picker_action", "this has no smaller part")
         inner = max(children, key=lambda each: (each in clicked_path, each.end - each.start))
     return inner
-
-
-MAX_LEVELS = 8
-_CELLS = ("td", "th")
 
 
 def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
@@ -162,7 +160,7 @@ def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
     """
     line = element.lineage()[:MAX_LEVELS]
     for level, row in enumerate(line):
-        if row.parent is None or row.tag in _CELLS:  # A cell's like is in the next row, not beside it.
+        if row.parent is None or row.tag in _CELLS:  # Similar cells are in the next row, not beside it.
             continue
         found = [each for each in row.parent.children if _resembles(each, row)]
         for step in reversed(line[:level]):

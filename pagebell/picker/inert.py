@@ -49,11 +49,8 @@ class ResourceEmbedder:
         if url and url not in self._files and not _OLD_FONT.search(url):
             self.missing.setdefault(url, kind)
         file = self._files.get(url)
-        if (
-            file is None
-            or len(file.body) > self._bytes_left
-            or (kind == "sheet" and depth > MAX_IMPORT_DEPTH)
-        ):
+        too_deep = kind == "sheet" and depth > MAX_IMPORT_DEPTH
+        if file is None or len(file.body) > self._bytes_left or too_deep:
             return "data:text/css," if kind == "sheet" else "data:,"
         self._bytes_left -= len(file.body)
         if kind == "sheet":
@@ -162,13 +159,12 @@ class _CopyWriter:
         for element in self._numbers:
             given = element.attributes
             relations = given.get("rel", "").lower().split()
+            is_sheet = "stylesheet" in relations
             # Many pages load a sheet as something else, and have a script switch it on.
-            late = "onload" in given and (given.get("as") == "style" or "stylesheet" in relations)
+            late = "onload" in given and (given.get("as") == "style" or is_sheet)
             if element.tag == "style":
                 address = self._embedder.sheet(element.node.text(), self._base)
-            elif element.tag == "link" and (
-                late or ("stylesheet" in relations and "alternate" not in relations)
-            ):
+            elif element.tag == "link" and (late or (is_sheet and "alternate" not in relations)):
                 address = self._embedder.address(given.get("href", ""), self._base, "sheet")
             else:
                 continue

@@ -25,6 +25,12 @@ from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import REQUEST_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
 
+MAX_FILES = 120
+MAX_FILE_BYTES = 2 * 1024 * 1024
+MAX_BYTES = 8 * 1024 * 1024
+SECONDS = 4.0
+"""The time allowed for all stylesheets, and again for all other files."""
+AT_ONCE = 6
 LIFETIME = 15 * MINUTE
 MAX_KEPT_FOR_ONE_USER = 4
 MAX_KEPT_BYTES = 48 * 1024 * 1024
@@ -45,7 +51,8 @@ class KeptPage(Struct, frozen=True, kw_only=True):
 
     def serves(self, task: WatchTask) -> bool:
         """Return whether that task would fetch the page in the same way."""
-        return _request_of(task) == _request_of(self.task)
+        own = self.task.definition
+        return all(getattr(task.definition, name) == getattr(own, name) for name in REQUEST_FIELDS)
 
 
 _kept: dict[str, KeptPage] = {}
@@ -119,11 +126,6 @@ def _require_elements(kept: KeptPage) -> None:
         raise InvalidInputError("this page has no elements to pick; type a selector")
 
 
-def _request_of(task: WatchTask) -> object:
-    """Return the fields that decide which page arrives."""
-    return [getattr(task.definition, name) for name in REQUEST_FIELDS]
-
-
 def _keep(new: KeptPage) -> None:
     """Keep a page, and evict the oldest ones beyond the limits, the same user's first."""
     _kept[new.token] = new
@@ -134,14 +136,6 @@ def _keep(new: KeptPage) -> None:
         if each is not new and sum(len(kept.page.body) for kept in _kept.values()) > MAX_KEPT_BYTES:
             del _kept[each.token]
     asyncio.get_running_loop().call_later(LIFETIME / SECOND, _kept.pop, new.token, None)
-
-
-MAX_FILES = 120
-MAX_FILE_BYTES = 2 * 1024 * 1024
-MAX_BYTES = 8 * 1024 * 1024
-SECONDS = 4.0
-"""The time allowed for all stylesheets, and again for all other files."""
-AT_ONCE = 6
 
 
 async def copy_with_files(

@@ -30,6 +30,7 @@ from pagebell_core.records.heartbeat import Role
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings, is_loopback
 
+PROBE_SECONDS = 4
 _GRACE_SECONDS = 2
 IDLE_SECONDS = 75
 """Longer than proxies keep an idle connection, so that none sends a request into one that is closing."""
@@ -129,9 +130,6 @@ async def serving(app: ASGIApp, listener: socket.socket, settings: Settings) -> 
         await running
 
 
-PROBE_SECONDS = 4
-
-
 class ProcessMonitor(Struct):
     """Reports the health and the metrics of this process."""
 
@@ -184,10 +182,10 @@ class _Snapshot(Struct, frozen=True, eq=False):
 
 
 async def _health(monitor: ProcessMonitor) -> Response:
-    failure_cause = await monitor.failure_cause()
+    cause = await monitor.failure_cause()
     roles: list[str] = [*monitor.role_loops]
-    body = {"status": "failing" if failure_cause else "ok", "roles": roles or ["web"], "cause": failure_cause}
-    return JSONResponse(body, 503 if failure_cause else 200)
+    body = {"status": "failing" if cause else "ok", "roles": roles or ["web"], "cause": cause}
+    return JSONResponse(body, 503 if cause else 200)
 
 
 async def _metrics(monitor: ProcessMonitor) -> Response:
@@ -198,14 +196,12 @@ async def _metrics(monitor: ProcessMonitor) -> Response:
 
 
 PROBES = {"/healthz": _health, "/metrics": _metrics}
-
-
 Dashboard = Literal["none", "beside the roles", "alone"]
 
 
 class ServiceApp:
     def __init__(self, monitor: ProcessMonitor, settings: Settings, dashboard: Dashboard) -> None:
-        self._vitals = monitor
+        self._monitor = monitor
         self._settings = settings
         self._dashboard = dashboard
         self._app: ASGIApp | None = None
@@ -213,16 +209,15 @@ class ServiceApp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         handler: ASGIApp
         if scope["method"] in ("GET", "HEAD") and (probe := PROBES.get(scope["path"])):
-            refusal = _error_response(
-                403, "forbidden", "on loopback, use localhost or the host of PAGEBELL_URL"
-            )
-            handler = refusal if self._is_rebound(scope) else await probe(self._vitals)
+            advice = "on loopback, use localhost or the host of PAGEBELL_URL"
+            rebound = self._is_rebound(scope)
+            handler = _error_response(403, "forbidden", advice) if rebound else await probe(self._monitor)
         elif self._dashboard == "none":
             handler = _error_response(404, "not_found", "this role serves only /healthz and /metrics")
-        elif self._vitals.context is None:
+        elif self._monitor.context is None:
             handler = _error_response(503, "unavailable", "waiting for the store")
         else:
-            handler = self._app or await self._load(self._vitals.context)
+            handler = self._app or await self._load(self._monitor.context)
         await handler(scope, receive, send)
 
     def _is_rebound(self, scope: Scope) -> bool:
@@ -240,7 +235,7 @@ class ServiceApp:
         from pagebell.web.app import create_app
         from pagebell.web.backend import Backend
 
-        self._app = self._app or create_app(Backend(context, self._vitals.bus))
+        self._app = self._app or create_app(Backend(context, self._monitor.bus))
         return self._app
 
     async def aclose(self) -> None:

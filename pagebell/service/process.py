@@ -25,6 +25,8 @@ from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 
+MEMORY_POLL_SECONDS = 5
+ExitReason = Literal["clean", "some failed", "over memory"]
 Runner = Callable[[RoleLoop], Coroutine[Any, Any, None]]
 
 
@@ -82,11 +84,6 @@ async def run_worker(
         await checker.close()
 
 
-MEMORY_POLL_SECONDS = 5
-
-ExitReason = Literal["clean", "some failed", "over memory"]
-
-
 class _ProcessState(Struct):
     process_loop: RoleLoop
     over_memory: bool = False
@@ -124,16 +121,10 @@ async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions)
             if "worker" in roles and not options.draining:
                 stack.callback(asyncio.create_task(_watch_memory(settings.max_memory, state)).cancel)
             await _run_in_order(_runners(monitor, settings, options), role_loops, state.process_loop)
-        if options.draining and (failure_cause := await monitor.failure_cause()):
-            raise UnavailableError(failure_cause)
-    log.info(
-        "stopped",
-        **{
-            f"{role}_{name}": n
-            for role, role_loop in role_loops.items()
-            for name, n in role_loop.counts.items()
-        },
-    )
+        if options.draining and (cause := await monitor.failure_cause()):
+            raise UnavailableError(cause)
+    counts = {f"{role}_{name}": n for role, loop in role_loops.items() for name, n in loop.counts.items()}
+    log.info("stopped", **counts)
     failed = options.draining and any(role_loop.counts["failed"] for role_loop in role_loops.values())
     return "over memory" if state.over_memory else "some failed" if failed else "clean"
 
@@ -189,18 +180,16 @@ async def _run_in_order(
             await task
 
 
-async def _wait_for_store(roles: Sequence[Role], settings: Settings, process_loop: RoleLoop) -> Store | None:
+async def _wait_for_store(roles: Sequence[Role], settings: Settings, loop: RoleLoop) -> Store | None:
     # A file that cannot be opened will not come up by itself, and neither will a newer schema.
     opening = partial(open_store, settings)
-    store = await (
-        process_loop.retry_until_done(opening, only=UnavailableError) if settings.store else opening()
-    )
+    store = await (loop.retry_until_done(opening, only=UnavailableError) if settings.store else opening())
 
     async def forget_processes(store: Store) -> None:
         await store.heartbeats.forget([process.id for process in await store.heartbeats.all()])
 
     if store and "scheduler" in roles and not settings.broker:  # We hold the lock, so the others have died.
-        await process_loop.retry_until_done(partial(forget_processes, store))
+        await loop.retry_until_done(partial(forget_processes, store))
     return store
 
 

@@ -19,19 +19,13 @@ PAGEBELL = (sys.executable, "-P", "-m", "pagebell")
 
 async def supervise(settings: Settings, options: RoleOptions, processes: int) -> int:
     """Run the workers and return the exit code. A drain divides its items, and replaces no worker."""
-    role_loop = stopped_by_signals()
+    loop = stopped_by_signals()
     processes = min(processes, options.max_items or processes)
-    codes = await asyncio.gather(
-        *(
-            _supervise_one(
-                _arguments(options, number, processes),
-                _environment(settings, number),
-                options.draining,
-                role_loop,
-            )
-            for number in range(processes)
-        )
-    )
+    workers = [
+        _supervise_one(_arguments(options, n, processes), _environment(settings, n), options.draining, loop)
+        for n in range(processes)
+    ]
+    codes = await asyncio.gather(*workers)
     return 1 if set(codes) - {0, 2} else max(codes)
 
 
@@ -44,11 +38,8 @@ def _arguments(options: RoleOptions, number: int, processes: int) -> list[str]:
         "max-items": options.max_items and len(range(number, options.max_items, processes)),
         "max-seconds": options.max_seconds,
     }
-    return [
-        "worker",
-        "--supervised",
-        *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
-    ]
+    given = [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
+    return ["worker", "--supervised", *given]
 
 
 def _environment(settings: Settings, number: int) -> dict[str, str]:
@@ -60,23 +51,23 @@ def _environment(settings: Settings, number: int) -> dict[str, str]:
 
 
 async def _supervise_one(
-    arguments: Sequence[str], environment: dict[str, str], once: bool, role_loop: RoleLoop
+    arguments: Sequence[str], environment: dict[str, str], once: bool, loop: RoleLoop
 ) -> int:
-    while not role_loop.stopped:
+    while not loop.stopped:
         child = await asyncio.create_subprocess_exec(
             *PAGEBELL, *arguments, env=environment, stdin=asyncio.subprocess.PIPE
         )
         assert child.stdin is not None
-        ending, stopping = asyncio.create_task(child.wait()), asyncio.create_task(role_loop.wait())
+        ending, stopping = asyncio.create_task(child.wait()), asyncio.create_task(loop.wait())
         await asyncio.wait([ending, stopping], return_when=asyncio.FIRST_COMPLETED)
         stopping.cancel()
         child.stdin.close()
         code = await ending
         if once:
             return code
-        if not role_loop.stopped:
+        if not loop.stopped:
             log.warning("a worker process ended and is replaced", pid=child.pid, code=code)
-            await role_loop.pause(OUTAGE_PAUSE_SECONDS)
+            await loop.pause(OUTAGE_PAUSE_SECONDS)
     return 0
 
 

@@ -29,6 +29,8 @@ from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.task.documents import TaskDocument
 
+FEED = "/changes.atom"
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 SESSION_COOKIE = "pagebell_session"
 
 _SECRET = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -72,11 +74,6 @@ async def require_csrf_token(request: Request) -> AsyncIterator[None]:
         yield
     finally:
         await request.close()
-
-
-FEED = "/changes.atom"
-
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 async def identify(request: Request, context: Context) -> None:

@@ -1,16 +1,20 @@
 """Puts the dashboard and the API together."""
 
 from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
-from pagebell.web import api, pages
 from pagebell.web.access import require_csrf_token
+from pagebell.web.api import reference
 from pagebell.web.backend import Backend
-from pagebell.web.failures import handle_failures
+from pagebell.web.failures import error_response
 from pagebell.web.middleware import SecurityMiddleware
+from pagebell.web.pages import accounts, changes, editor, picker, system, task, task_diff, tasks, transfer
 from pagebell.web.paths import API, decode_parameters
 from pagebell.web.render import STATIC
 from pagebell.web.throttle import LoginThrottle
+from pagebell_core.errors import PagebellError
 from pagebell_core.version import VERSION
 
 
@@ -26,10 +30,11 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.backend = backend
     app.state.logins = LoginThrottle(backend.context)
     app.add_middleware(SecurityMiddleware, backend)
-    handle_failures(app)
-    for router in api.ROUTERS:
+    for kind in (PagebellError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, error_response)
+    for router in (reference.documented, reference.router):
         app.include_router(router, prefix=API)
-    for router in pages.ROUTERS:
-        app.include_router(router, include_in_schema=False)
+    for module in (accounts, changes, editor, picker, transfer, system, tasks, task, task_diff):
+        app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

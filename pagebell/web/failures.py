@@ -1,9 +1,8 @@
 """Turn errors into responses: one JSON shape for programs, and a page for people."""
 
 import json
-from collections.abc import Mapping
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
@@ -42,23 +41,12 @@ def wants_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "") and not is_api(request)
 
 
-def failure(
-    request: Request,
-    status: int,
-    message: str,
-    field: str | None = None,
-    *,
-    headers: Mapping[str, str] | None = None,
-) -> Response:
-    response: Response
+def _failure(request: Request, status: int, message: str, field: str | None = None) -> Response:
     if wants_page(request):
-        response = page(request, "error.html", status, message=message.encode(errors="replace").decode())
-    else:
-        error = {"code": CODES.get(status, "error"), "message": message, "field": field}
-        # As ASCII, because a message may quote input that UTF-8 cannot hold.
-        response = Response(json.dumps({"error": error}), status, media_type="application/json")
-    response.headers.update(headers or {})
-    return response
+        return page(request, "error.html", status, message=message.encode(errors="replace").decode())
+    error = {"code": CODES.get(status, "error"), "message": message, "field": field}
+    # As ASCII, because a message may quote input that UTF-8 cannot hold.
+    return Response(json.dumps({"error": error}), status, media_type="application/json")
 
 
 async def error_response(request: Request, error: Exception) -> Response:
@@ -67,13 +55,15 @@ async def error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         message = _PLAIN_MESSAGES.get(str(error.detail), str(error.detail))
         headers = {"Allow": _methods_at(request)} if error.status_code == 405 else error.headers
-        return failure(request, error.status_code, message, headers=headers)
+        response = _failure(request, error.status_code, message)
+        response.headers.update(headers or {})
+        return response
     if isinstance(error, RequestValidationError):
-        return failure(request, 422, *_first_problem(error))
+        return _failure(request, 422, *_first_problem(error))
     if isinstance(error, PagebellError):
-        return failure(request, status_of(error), str(error), getattr(error, "field", None))
+        return _failure(request, status_of(error), str(error), getattr(error, "field", None))
     log.error("a request failed", method=request.method, path=route_path(request), exc_info=error)
-    return failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
+    return _failure(request, 500, "Pagebell ran into a fault of its own; its log has the details")
 
 
 def _methods_at(request: Request) -> str:
@@ -92,8 +82,3 @@ def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
         return f"{field or 'a body'} is required", field
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{field or 'the body'}: {cause}", field
-
-
-def handle_failures(app: FastAPI) -> None:
-    for kind in (PagebellError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, error_response)

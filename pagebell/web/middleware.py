@@ -22,6 +22,12 @@ from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings
 
+MAX_BODY = 1 << 20
+BODY_SECONDS = 30
+BYTES_A_SECOND = 10_000
+"""What has arrived earns more time, so a large upload on a slow line gets through."""
+Handler = TypeVar("Handler", bound=Callable[..., object])
+_ROUTE_LIMITS: dict[object, int] = {}
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -42,11 +48,8 @@ class SecurityMiddleware:
         self._context = backend.context
         self._settings = backend.context.settings
         rate = self._settings.web_rate
-        self._requests = (
-            RateLimiter(math.ceil(rate * _BURST_SECONDS), SECOND / rate, backend.context.clock)
-            if rate
-            else None
-        )
+        burst = math.ceil(rate * _BURST_SECONDS)
+        self._requests = RateLimiter(burst, SECOND / rate, self._context.clock) if rate else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -133,21 +136,9 @@ def require_own_origin(request: Request, settings: Settings) -> None:
         raise ForbiddenError(
             f"requests from {origin[:100]!r} are refused; if that is this dashboard, set PAGEBELL_URL to it"
         )
-    if request.method not in SAFE_METHODS and request.headers.get("sec-fetch-site") in (
-        "cross-site",
-        "same-site",
-    ):
+    site = request.headers.get("sec-fetch-site")
+    if request.method not in SAFE_METHODS and site in ("cross-site", "same-site"):
         raise ForbiddenError("requests from other sites are refused")
-
-
-MAX_BODY = 1 << 20
-BODY_SECONDS = 30
-BYTES_A_SECOND = 10_000
-"""What has arrived earns more time, so a large upload on a slow line gets through."""
-
-Handler = TypeVar("Handler", bound=Callable[..., object])
-
-_ROUTE_LIMITS: dict[object, int] = {}
 
 
 def body_limit(size: int) -> Callable[[Handler], Handler]:

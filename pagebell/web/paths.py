@@ -7,14 +7,12 @@ from starlette.types import Scope
 
 from pagebell.web.backend import settings_of
 
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 API = "/api/v1"
 
 
 def mount(scope: Scope, prefix: str) -> None:
-    """Route under the prefix, whether or not a proxy stripped it.
-
-    `%2F` stays escaped, to keep an id whole.
-    """
+    """Route under the prefix, whether or not a proxy stripped it. `%2F` stays, to keep an id whole."""
     segments = scope["raw_path"].decode("latin-1").split("/")
     path = "/".join(unquote(segment).replace("%", "%25").replace("/", "%2F") for segment in segments)
     if f"{path}/".startswith(f"{prefix}/"):
@@ -47,6 +45,3 @@ def absolute(request: Request, address: str) -> str:
     """Add the origin to an address from `url()`, for use outside a page."""
     public = settings_of(request).url_origin
     return (public or f"{request.url.scheme}://{request.url.netloc}") + address
-
-
-SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

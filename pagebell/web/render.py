@@ -20,6 +20,11 @@ from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_dat
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import clip
 
+STATIC = Path(__file__).with_name("static")
+_NOTICE = "pagebell_notice"
+_NOTICE_SECONDS = 60
+_NOTICE_BYTES = 1200
+"""Percent-encoded, this still fits in a cookie."""
 _UNITS = ((365 * DAY, "y"), (DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
 _HELD_UNTIL = re.compile(r"(?i)(?<=held until )(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)(?=\.?$|;)")
 _TONES = {
@@ -88,16 +93,6 @@ def sentence(message: object) -> Markup:
     return coded(f"{text}." if re.search(r"""[\w'"`)]$""", text) else text)
 
 
-FILTERS = {each.__name__: each for each in (when, exactly, badge, coded, sentence, counted)}
-
-
-STATIC = Path(__file__).with_name("static")
-
-_NOTICE = "pagebell_notice"
-_NOTICE_SECONDS = 60
-_NOTICE_BYTES = 1200
-"""Percent-encoded, this still fits in a cookie."""
-
 _TEMPLATES = Environment(
     loader=PackageLoader("pagebell.web"),
     autoescape=True,
@@ -105,7 +100,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(FILTERS)
+_TEMPLATES.filters.update({each.__name__: each for each in (when, exactly, badge, coded, sentence, counted)})
 
 
 def url(request: Request, path: str, **query: object) -> str:

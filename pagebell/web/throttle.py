@@ -16,6 +16,8 @@ from pagebell_core.clock import MINUTE, SECOND, Clock, format_duration
 from pagebell_core.logs import log
 from pagebell_core.records.user import User
 
+DEVICE_COOKIE = "pagebell_device"
+MAX_WAITING = 20
 _MAX_KEYS = 20_000
 
 
@@ -67,10 +69,6 @@ def client_of(request: Request) -> str:
     return host
 
 
-DEVICE_COOKIE = "pagebell_device"
-MAX_WAITING = 20
-
-
 def device_token(user: User) -> str:
     """Return the cookie that shows a browser has known this password. It opens nothing by itself."""
     return hmac.new((user.password_hash or "").encode(), b"device", "sha256").hexdigest()
@@ -94,13 +92,13 @@ class LoginThrottle:
         """Return the user whose password this is. Raises HTTPException."""
         user = await account_at(self._context, email)
         name, client = email.strip()[:MAX_EMAIL].casefold(), client_of(request)
-        mark = request.cookies.get(DEVICE_COOKIE, "").encode()
+        device = request.cookies.get(DEVICE_COOKIE, "").encode()
         limits = [
             (self._by_both, (name, client)),
             (self._by_account, (name, "")),
             (self._by_client, ("", client)),
         ]
-        if user and hmac.compare_digest(mark, device_token(user).encode()):
+        if user and hmac.compare_digest(device, device_token(user).encode()):
             limits = [(self._by_both, (name, DEVICE_COOKIE))]
         elif self._waiting >= MAX_WAITING:
             raise too_many("logins at once", SECOND)

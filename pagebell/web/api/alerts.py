@@ -24,9 +24,7 @@ from pagebell_core.records.alert import OPERATOR, DeliveryStatus, OutboxEntry
 router = APIRouter(tags=["Alerts"])
 
 Kind = Literal["alert", "check", "result", "message"]
-DeliveryFilter = Annotated[
-    DeliveryStatus | None, Query(description="Only alerts with this status of delivery.")
-]
+Delivery = Annotated[DeliveryStatus | None, Query(description="Only alerts with this status of delivery.")]
 
 
 class Alert(ApiModel):
@@ -89,7 +87,7 @@ class DeadLetter(ApiModel):
 
 @router.get("/alerts")
 async def list_alerts(
-    context: Acting, status: DeliveryFilter = None, cursor: Cursor = None, limit: Limit = 50
+    context: Acting, status: Delivery = None, cursor: Cursor = None, limit: Limit = 50
 ) -> Page[Alert]:
     """The alerts of all tasks, newest first."""
     page = await alerts_page(context, status, cursor, limit)
@@ -98,11 +96,7 @@ async def list_alerts(
 
 @router.get("/tasks/{task_id}/alerts")
 async def list_task_alerts(
-    context: Acting,
-    document: OwnTask,
-    status: DeliveryFilter = None,
-    cursor: Cursor = None,
-    limit: Limit = 50,
+    context: Acting, document: OwnTask, status: Delivery = None, cursor: Cursor = None, limit: Limit = 50
 ) -> Page[Alert]:
     """The task's alerts, newest first."""
     page = await alerts_page(context, status, cursor, limit, document=document)
@@ -126,10 +120,8 @@ async def list_dead_letters(
     with blaming("taskId"):
         task_key = (await load_task(context, task)).key if task else None
     selection = DeadLetterFilter(kind=kind, task_key=task_key, containing=search)
-    dead_letters, next_cursor = await page_letters(context, selection, limit, cursor)
-    return Page(
-        items=[DeadLetter.model_validate(each.public()) for each in dead_letters], next_cursor=next_cursor
-    )
+    found, next_cursor = await page_letters(context, selection, limit, cursor)
+    return Page(items=[DeadLetter.model_validate(each.public()) for each in found], next_cursor=next_cursor)
 
 
 @router.post("/dead-letters/{letter_id}/retry", status_code=204, response_class=Response)

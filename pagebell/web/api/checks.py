@@ -43,6 +43,8 @@ from pagebell_core.ids import id_text
 from pagebell_core.records.history import Verdict
 from pagebell_core.task.definition import Engine
 
+PAGE_DIFF = 2 << 20
+"""A page ends once its diffs have this many characters."""
 router = APIRouter(tags=["Checks"])
 
 MAX_WAIT = 60
@@ -156,14 +158,8 @@ async def list_changes(
 ) -> Page[Change]:
     """The checks of all tasks that found a change, newest first and without their texts."""
     page = await changes_page(context, cursor, limit, unread)
-    return Page(
-        items=[Change.found(each.row, each.document, each.unread) for each in page.items],
-        next_cursor=page.next,
-    )
-
-
-PAGE_DIFF = 2 << 20
-"""A page ends once its diffs have this many characters."""
+    items = [Change.found(each.row, each.document, each.unread) for each in page.items]
+    return Page(items=items, next_cursor=page.next)
 
 
 class ReplayRequest(ApiInput):
@@ -222,12 +218,9 @@ async def replay_task(
 ) -> Replay:
     """The checks that alerted or would have, oldest first. Changes nothing and sends nothing."""
     arguments = parsed(ReplayRequest, body)
+    edit = arguments.edit
     since, until = parse_range(arguments.since, arguments.until, context.clock(), prefix="")
-    trial = (
-        await trial_definition(context, document, patched(document, arguments.edit))
-        if arguments.edit
-        else None
-    )
+    trial = await trial_definition(context, document, patched(document, edit)) if edit else None
     totals, page = Backtest(), _PageCollector(cursor, limit)
     async with replay_turn(), aclosing(replay(context, document, trial, since, until)) as checks:
         async for check in checks:

@@ -49,10 +49,8 @@ class ApiInput(ApiModel):
     def described(cls, **more: Fields) -> Fields:
         """Return the schema with additions to some fields. Pydantic refuses references it did not make."""
         schema = cls.model_json_schema()
-        return {
-            **schema,
-            "properties": {name: each | more.get(name, {}) for name, each in schema["properties"].items()},
-        }
+        properties = {name: each | more.get(name, {}) for name, each in schema["properties"].items()}
+        return {**schema, "properties": properties}
 
 
 class Problem(ApiModel):
@@ -150,9 +148,8 @@ def ref(name: str) -> Fields:
 
 def request_body(schema: Fields, example: object, media_type: str = "application/json") -> Fields:
     """Describe, for the OpenAPI document, what a route reads through `Body`."""
-    return {
-        "requestBody": {"required": True, "content": {media_type: {"schema": schema, "example": example}}}
-    }
+    content = {media_type: {"schema": schema, "example": example}}
+    return {"requestBody": {"required": True, "content": content}}
 
 
 MAX_LIMIT = 200

@@ -163,13 +163,13 @@ class Comparison(ApiModel):
     @classmethod
     def of(cls, start: HistoryRow | None, change: rows.LoadedChange) -> Self:
         """Compute the difference, which can take a while."""
-        diff, change_summary = change.diff, change.change_summary
+        diff, summary = change.diff, change.change_summary
         return cls.model_validate(
             {
                 "from": start and Check.of(start, text=False),
                 "to": Check.of(change.row, text=False),
-                "headline": change_summary.headline if change_summary else diff.summary(),
+                "headline": summary.headline if summary else diff.summary(),
                 "diff": Lines.of(diff.added, diff.removed),
-                "details": change_summary and change_summary.details,
+                "details": summary and summary.details,
             }
         )

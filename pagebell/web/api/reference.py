@@ -17,56 +17,6 @@ from pagebell.web.render import page, url
 from pagebell_core.task.documents import Fields
 from pagebell_core.version import VERSION
 
-documented = APIRouter(dependencies=[Depends(require_known_parameters)])
-for part in (tasks, checks, alerts, system):
-    documented.include_router(part.router)
-
-router = APIRouter(include_in_schema=False)
-
-
-@cache
-def openapi() -> Fields:
-    return describe_api(documented)
-
-
-@router.get("/openapi.json")
-async def openapi_document(request: Request, _: Acting) -> Json:
-    return Json({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
-
-
-@router.get("")
-@router.get("/")
-async def reference_page(request: Request, _: Acting) -> Response:
-    document = await asyncio.to_thread(openapi)
-    groups: dict[str, list[Fields]] = {}
-    for path, operations in document["paths"].items():
-        for method, operation in operations.items():
-            groups.setdefault(operation["tags"][0], []).append(
-                {"method": method.upper(), "path": path, **operation}
-            )
-    return page(request, "api.html", document=document, groups=groups, kinds=kinds, base=url(request, API))
-
-
-def kinds(schema: Fields) -> list[tuple[str, str | None]]:
-    """List in words what a value may be, each with the name of the schema that says more."""
-    if name := schema.get("$ref", "").rpartition("/")[2]:
-        return [(name, name)]
-    if "anyOf" in schema:
-        # A later choice with a pattern is a lenient spelling, such as a blank, or a number written as text.
-        first, *others = sorted(schema["anyOf"], key=lambda each: kinds(each) in ([], [("null", None)]))
-        choices = [first, *(each for each in others if "pattern" not in each)]
-        return list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
-    if "enum" in schema:
-        return [(f'"{value}"', None) for value in schema["enum"] if isinstance(value, str)]
-    if schema.get("type") == "array":
-        items = kinds(schema.get("items", {}))
-        linked = [each for each in items if each[1] not in (None, "ObjectId")]
-        word, name = (linked or items or [("any", None)])[0]
-        return [("list" if word == "any" else f"list of {word}", name)]
-    named = "time" if schema.get("format") == "date-time" else schema.get("type", "any")
-    return [(each, None) for each in (named if isinstance(named, list) else [named])]
-
-
 DESCRIPTION = (
     "Watch web pages for changes. Lists come in pages of `items` with a `nextCursor`, and every error has "
     "the shape `Error`. Credentials are masked, and a mask that is written back keeps its value. "
@@ -91,8 +41,52 @@ _TOKEN = {
     "description": "An API token. While there is no account, a request on loopback needs none.",
 }
 
+documented = APIRouter(dependencies=[Depends(require_known_parameters)])
+for part in (tasks, checks, alerts, system):
+    documented.include_router(part.router)
 
-def describe_api(router: APIRouter) -> Fields:
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/openapi.json")
+async def openapi_document(request: Request, _: Acting) -> Json:
+    return Json({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
+
+
+@router.get("")
+@router.get("/")
+async def reference_page(request: Request, _: Acting) -> Response:
+    document = await asyncio.to_thread(openapi)
+    groups: dict[str, list[Fields]] = {}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            entry = {"method": method.upper(), "path": path, **operation}
+            groups.setdefault(operation["tags"][0], []).append(entry)
+    return page(request, "api.html", document=document, groups=groups, kinds=kinds, base=url(request, API))
+
+
+def kinds(schema: Fields) -> list[tuple[str, str | None]]:
+    """List in words what a value may be, each with the name of the schema that says more."""
+    if name := schema.get("$ref", "").rpartition("/")[2]:
+        return [(name, name)]
+    if "anyOf" in schema:
+        # A later choice with a pattern is a lenient spelling, such as a blank, or a number written as text.
+        first, *others = sorted(schema["anyOf"], key=lambda each: kinds(each) in ([], [("null", None)]))
+        choices = [first, *(each for each in others if "pattern" not in each)]
+        return list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
+    if "enum" in schema:
+        return [(f'"{value}"', None) for value in schema["enum"] if isinstance(value, str)]
+    if schema.get("type") == "array":
+        items = kinds(schema.get("items", {}))
+        linked = [each for each in items if each[1] not in (None, "ObjectId")]
+        word, name = (linked or items or [("any", None)])[0]
+        return [("list" if word == "any" else f"list of {word}", name)]
+    named = "time" if schema.get("format") == "date-time" else schema.get("type", "any")
+    return [(each, None) for each in (named if isinstance(named, list) else [named])]
+
+
+@cache
+def openapi() -> Fields:
     """Build the OpenAPI document. Its paths are relative to `servers`, which depends on the request."""
     app = FastAPI(
         title="Pagebell",
@@ -101,7 +95,7 @@ def describe_api(router: APIRouter) -> Fields:
         generate_unique_id_function=lambda route: route.name,
         responses={422: {"model": Error}},
     )
-    app.include_router(router)
+    app.include_router(documented)
     # Generated clients name their classes so, and pydantic's name for a page of checks is Page_Check_.
     document = json.loads(re.sub(r"\bPage_(\w+)_\b", r"\1Page", json.dumps(app.openapi())))
     for path, operations in document["paths"].items():

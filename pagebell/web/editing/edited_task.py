@@ -23,6 +23,7 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.validation import zone_named
 
 NEXT_RUNS = 3
+_IF_MISSING = {"items": "click one item of the list", "detectWord": "name the word to wait for"}
 _SCHEDULE = ("every", "cronSyntax", "timezone", "endTime", "paused")
 _AUDIENCE = ("notify", "userId", "extra")
 _IRRELEVANT_TO_PREVIEW = ("alias", "schedule", "timezone", "notify", "tags")
@@ -40,9 +41,8 @@ class EditedTask(Struct, frozen=True):
 
     @classmethod
     def of(cls, context: Context, stored: TaskDocument | None, posted: Mapping[str, object] = {}) -> Self:
-        form = TaskForm.of(
-            masked(stored.fields) if stored else {}, () if context.actor.is_admin else ("userId",)
-        )
+        hidden = () if context.actor.is_admin else ("userId",)
+        form = TaskForm.of(masked(stored.fields) if stored else {}, hidden)
         return cls(context, stored, form.submitted(posted))
 
     def with_values(self, **values: str) -> Self:
@@ -52,10 +52,7 @@ class EditedTask(Struct, frozen=True):
         """Return the fields to save, with credentials still masked. Raises InvalidInputError."""
         values = self.form.values
         if (needed := self._missing_control()) and needed not in values[MORE]:
-            message = {"items": "click one item of the list", "detectWord": "name the word to wait for"}[
-                needed
-            ]
-            raise InvalidInputError(message, ".".join(CONTROLS[needed].paths[0]))
+            raise InvalidInputError(_IF_MISSING[needed], ".".join(CONTROLS[needed].paths[0]))
         return self._applied()
 
     async def for_preview(self) -> WatchTask:
@@ -114,15 +111,11 @@ class EditedTask(Struct, frozen=True):
         task = await (self.with_values(kind="text") if self._missing_control() else self)._task(_AUDIENCE)
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
-        nobody = FormNotice(
-            "Nobody will be alerted. Changes will show only in the dashboard and its feed.", "warn"
-        )
-        warnings = [
-            each for each in warnings_about(task, audience, context.settings, ()) if each != ALERTS_NOBODY
-        ]
+        nobody = "Nobody will be alerted. Changes will show only in the dashboard and its feed."
+        warnings = warnings_about(task, audience, context.settings, ())
         return [
-            FormNotice(f"Alerts go to {labels}.") if labels else nobody,
-            *(FormNotice(each, "warn") for each in warnings),
+            FormNotice(f"Alerts go to {labels}.") if labels else FormNotice(nobody, "warn"),
+            *(FormNotice(each, "warn") for each in warnings if each != ALERTS_NOBODY),
         ]
 
     async def _more(self) -> list[FormNotice]:

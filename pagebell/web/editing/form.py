@@ -49,9 +49,8 @@ class TaskForm(Struct, frozen=True):
         return TaskForm(shown, shown | {name: text.replace("\r\n", "\n") for name, text in given.items()})
 
     def with_values(self, **values: str) -> "TaskForm":
-        return TaskForm(
-            self.shown, self.values | {name: values[name] for name in values if name in self.shown}
-        )
+        given = {name: text for name, text in values.items() if name in self.shown}
+        return TaskForm(self.shown, self.values | given)
 
     def applied_to(self, fields: Fields) -> Fields:
         """Return the fields with the form's edits applied. Raises InvalidInputError."""

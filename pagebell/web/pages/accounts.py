@@ -33,6 +33,8 @@ from pagebell_core.clock import DAY
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.records.user import User
 
+_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
+"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
 router = APIRouter()
 
 Text = Annotated[str, Form()]
@@ -72,9 +74,8 @@ async def change_password(
     except HTTPException as error:
         if error.status_code == 429:
             raise
-        return await _account_page(
-            request, context, 403, problems={"password": "the current password is wrong"}
-        )
+        problems = {"password": "the current password is wrong"}
+        return await _account_page(request, context, 403, problems=problems)
     response = redirect(request, "/account", "The password is changed, and other browsers are logged out.")
     return await with_session(request, context, user, response)
 
@@ -116,13 +117,8 @@ async def _account_page(request: Request, context: Context, status: int = 200, *
         "feed": absolute(request, url(request, FEED)),
         "min_length": MIN_LENGTH,
     }
-    return page(
-        request, "account.html", status, **common | {"problems": {}, "email": "", "secret": ""} | values
-    )
-
-
-_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
-"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
+    blank_form = {"problems": {}, "email": "", "secret": ""}
+    return page(request, "account.html", status, **common | blank_form | values)
 
 
 def _local_address(address: str) -> str:
@@ -174,16 +170,8 @@ async def with_session(request: Request, context: Context, user: User, response:
 async def _login_page(
     request: Request, context: Context, to: str, status: int = 200, email: str = "", problem: str = ""
 ) -> Response:
-    possible = await context.store.users.any_account()
-    return page(
-        request,
-        "login.html",
-        status,
-        next=_local_address(to),
-        email=email,
-        problem=problem,
-        possible=possible,
-    )
+    form = {"next": _local_address(to), "email": email, "problem": problem}
+    return page(request, "login.html", status, possible=await context.store.users.any_account(), **form)
 
 
 @router.get("/users")

@@ -14,12 +14,14 @@ from pagebell.operations.history.inbox import InboxEntry, count_unread, list_cha
 from pagebell.operations.history.summaries import ChangePreview, preview_changes
 from pagebell.operations.tasks.editing import load_task, reference_to
 from pagebell.operations.tasks.listing import count_tasks
-from pagebell.web.access import Acting
+from pagebell.web.access import FEED, Acting
 from pagebell.web.paths import absolute
 from pagebell.web.render import fragment, page, redirect, task_path, url
 from pagebell_core.clock import to_iso
 from pagebell_core.records.listing_keys import tags_of
 
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+"""Characters that XML cannot hold, even escaped. One of them makes readers refuse the whole feed."""
 router = APIRouter()
 
 PAGE_SIZE = 30
@@ -69,7 +71,7 @@ async def mark_all_changes(
     return redirect(request, "/", unread=1 if unread else None)
 
 
-@router.get("/changes.atom")
+@router.get(FEED)
 async def show_feed(request: Request, context: Acting) -> Response:
     changes = (await list_changes(context, limit=FEED_SIZE)).items
     summaries = await preview_changes(context, [change.row for change in changes])
@@ -77,13 +79,9 @@ async def show_feed(request: Request, context: Acting) -> Response:
     return Response(feed, media_type="application/atom+xml; charset=utf-8")
 
 
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-"""Characters that XML cannot hold, even escaped. One of them makes readers refuse the whole feed."""
-
-
 def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[InboxEntry, ChangePreview]]) -> bytes:
     """Write the changes as an Atom feed (RFC 4287)."""
-    own_address = absolute(request, url(request, "/changes.atom"))
+    own_address = absolute(request, url(request, FEED))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", uuid5(NAMESPACE_URL, f"{own_address} {actor.user_key}").urn)
     _add(feed, "title", "Pagebell: changes")

@@ -29,6 +29,8 @@ from pagebell_core.task.model import WatchTask
 SHOWN_CHARACTERS = 20_000
 _CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
+router = APIRouter()
+
 
 class EditorPreview(Struct, kw_only=True):
     kept: KeptPage | None = None
@@ -38,15 +40,15 @@ class EditorPreview(Struct, kw_only=True):
     """Why a check would fail."""
     input_error: InvalidInputError | None = None
     hint: str | None = None
-    """Why a gesture did nothing."""
+    """Why an action did nothing."""
     values: dict[str, str] = field(default_factory=dict)
-    """The controls that a gesture has changed."""
+    """The controls that an action has changed."""
     matches: dict[Role, list[int]] = field(default_factory=dict)
     has_effects: bool = False
 
 
 async def build_preview(
-    edited: EditedTask, token: str, load: bool, gesture: PickerAction | None
+    edited: EditedTask, token: str, load: bool, action: PickerAction | None
 ) -> EditorPreview:
     """Build the editor's preview. Only `load` fetches; all else uses the page that `token` names."""
     preview = EditorPreview()
@@ -56,8 +58,8 @@ async def build_preview(
         kept = await fetch_and_keep(edited.context, task) if load else _still_kept(edited, token, task)
         if kept:
             preview.kept = kept
-            if gesture:
-                await _apply_gesture(edited, kept, gesture, preview)
+            if action:
+                await _apply_action(edited, kept, action, preview)
                 edited = edited.with_values(**preview.values)
                 task = await edited.for_preview()
             preview.matches = await matched_elements(edited.context, kept, _picks(edited))
@@ -77,30 +79,26 @@ def _still_kept(edited: EditedTask, token: str, task: WatchTask) -> KeptPage | N
     return kept if kept.serves(task) else None
 
 
-async def _apply_gesture(
-    edited: EditedTask, kept: KeptPage, gesture: PickerAction, preview: EditorPreview
+async def _apply_action(
+    edited: EditedTask, kept: KeptPage, action: PickerAction, preview: EditorPreview
 ) -> None:
-    if _CONTROLS[gesture.role] not in edited.form.shown:
+    if _CONTROLS[action.role] not in edited.form.shown:
         preview.hint = "these selectors are under More options; edit them there"
         return
     before = _picks(edited)
     try:
-        after = await picks_after(edited.context, kept, before, gesture)
+        after = await picks_after(edited.context, kept, before, action)
     except CheckError as error:
         preview.hint = str(error)
     else:
-        preview.values = {
-            _CONTROLS[role]: "\n".join(after[role]) for role in after if after[role] != before[role]
-        }
+        changed = [role for role in after if after[role] != before[role]]
+        preview.values = {_CONTROLS[role]: "\n".join(after[role]) for role in changed}
 
 
 def _picks(edited: EditedTask) -> Picks:
     values = edited.form.values | ({} if edited.form.values["kind"] == "list" else {"items": ""})
     lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
     return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}
-
-
-router = APIRouter()
 
 
 class PickerRequest(BaseModel):
@@ -133,8 +131,8 @@ async def _answer(request: Request, edited: EditedTask, query: PickerRequest) ->
         return JSONResponse(
             {name: fragment(request, "editor_notices.html", notices=found[name]) for name in found}
         )
-    gesture = PickerAction(query.action, query.role, query.element) if query.action else None
-    preview = await build_preview(edited, query.token, query.load, gesture)
+    action = PickerAction(query.action, query.role, query.element) if query.action else None
+    preview = await build_preview(edited, query.token, query.load, action)
     kept, input_error = preview.kept, preview.input_error
     message = edited.message(input_error) if input_error else None
     return JSONResponse(

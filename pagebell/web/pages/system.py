@@ -36,13 +36,9 @@ async def show_system(
     request: Request, context: Administering, backend: Serving, cursor: str | None = None
 ) -> Response:
     dead_letters, next_cursor = await page_letters(context, DeadLetterFilter(), PAGE_SIZE, cursor)
-    tasks = await context.store.tasks.load(
-        {dead_letter.task_key for dead_letter in dead_letters if dead_letter.task_key}
-    )
+    tasks = await context.store.tasks.load({each.task_key for each in dead_letters if each.task_key})
     report, activity = await measure(context, backend.bus, {}), await recent_activity(context)
-    by_host = groupby(
-        sorted(report.processes, key=lambda process: process.host), lambda process: process.host
-    )
+    by_host = groupby(sorted(report.processes, key=lambda each: each.host), lambda each: each.host)
     return page(
         request,
         "system.html",

@@ -27,9 +27,15 @@ from pagebell_core.errors import NotFoundError
 from pagebell_core.records.check import SelectorRepair
 from pagebell_core.task.documents import Fields, TaskDocument
 
+SHOWN_CHARACTERS = 20_000
+ALERTS_IN_TIMELINE = 200
+INLINE_CHECK_SECONDS = 60
+SEARCHED_FOR_LAST_DELIVERY = 200
 SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
 
 Instant = partial(Query, ge=0, le=NEVER)
+
+router = APIRouter()
 
 
 def is_awaited(view: TaskView) -> bool:
@@ -69,12 +75,6 @@ def _open_repair(view: TaskView) -> SelectorRepair | None:
     return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None
 
 
-SHOWN_CHARACTERS = 20_000
-ALERTS_IN_TIMELINE = 200
-
-router = APIRouter()
-
-
 @router.get("/tasks/{task_id}")
 async def show_task(
     request: Request,
@@ -84,16 +84,14 @@ async def show_task(
     only: Literal["changed", "failed"] | None = None,
 ) -> Response:
     view = await view_task(context, document)
-    change_marker = await _change_marker(
-        context, view
-    )  # First, so that the page is never older than its marker.
+    marker = await _change_marker(context, view)  # First, so that the page is never older than its marker.
     timeline = await load_timeline(context, document.key, before, only)
     text = await text_now(context, view.state)
     series = await load_series(context, view.task, text) if view.task and text is not None else None
     baseline = view.state.decision_state.baseline if view.state else None
     alerts: dict[str, list[AlertStatus]] = {}
-    for alert_status in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
-        alerts.setdefault(alert_status.alert.check_id, []).append(alert_status)
+    for each in (await list_alert_statuses(context, view, limit=ALERTS_IN_TIMELINE)).items:
+        alerts.setdefault(each.alert.check_id, []).append(each)
     return await task_page(
         request,
         context,
@@ -106,7 +104,7 @@ async def show_task(
         chart=step_chart(series, baseline.seen_at) if series and series.points[1:] and baseline else None,
         timeline=timeline,
         alerts=alerts,
-        change_marker=change_marker,
+        change_marker=marker,
         before=before,
         only=only,
     )
@@ -121,24 +119,21 @@ async def show_text(
     return PlainTextResponse(await text_now(context, (await view_task(context, document)).state) or "")
 
 
-@router.get("/tasks/{task_id}/pulse")
+@router.get("/tasks/{task_id}/marker")
 async def show_change_marker(context: Acting, document: OwnTask) -> Response:
     """Answer the polling of a page that waits for a check."""
-    return JSONResponse({"pulse": await _change_marker(context, await view_task(context, document))})
+    return JSONResponse({"marker": await _change_marker(context, await view_task(context, document))})
 
 
 async def _change_marker(context: Context, view: TaskView) -> str | None:
     """Return a text that changes when the page has news, or None if no check or alert is about to finish."""
     newest = (await list_alert_statuses(context, view, limit=10)).items
-    going_out = sum(alert_status.status == "waiting" and alert_status.at is None for alert_status in newest)
+    going_out = sum(each.status == "waiting" and each.at is None for each in newest)
     if not (going_out or is_awaited(view)):
         return None
     state = view.state
     attempt = state.pending.attempt if state and state.pending else 1
     return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)}"
-
-
-INLINE_CHECK_SECONDS = 60
 
 
 @router.post("/tasks/{task_id}/check")
@@ -190,9 +185,6 @@ async def _patch(
     return redirect(request, task_path(document.key), notice)
 
 
-SEARCHED_FOR_LAST_DELIVERY = 200
-
-
 @router.get("/tasks/{task_id}/alerts")
 async def show_alerts(
     request: Request, context: Acting, document: OwnTask, cursor: str | None = None
@@ -227,7 +219,7 @@ async def _alerts_page(
     context: Context,
     document: TaskDocument,
     cursor: str | None,
-    test_results: dict[str, SampleResult],
+    tests: dict[str, SampleResult],
 ) -> Response:
     view = await view_task(context, document)
     recent = await list_alert_statuses(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
@@ -240,5 +232,5 @@ async def _alerts_page(
         alert_statuses=await list_alert_statuses(context, view, cursor, 30),
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
-        test_results=test_results,
+        test_results=tests,
     )

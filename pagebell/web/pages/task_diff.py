@@ -59,12 +59,9 @@ async def show_diff(
 
 
 def _diff_values(comparison: CheckComparison) -> dict[str, Any]:
-    diff = comparison.change.diff
-    return {
-        "change_summary": comparison.change.change_summary,
-        "summary": diff.summary(),
-        "diff": lay_out(diff),
-    }
+    change = comparison.change
+    diff = change.diff
+    return {"change_summary": change.change_summary, "summary": diff.summary(), "diff": lay_out(diff)}
 
 
 @router.post("/read")

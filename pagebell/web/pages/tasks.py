@@ -49,9 +49,7 @@ async def show_tasks(
         query=_query(wanted),
         cursor=cursor,
         total=await count_tasks(context),
-        problem_counts={
-            status: await count_tasks(context, status=status) for status in ("failing", "invalid")
-        },
+        problem_counts={each: await count_tasks(context, status=each) for each in ("failing", "invalid")},
         tags=await tags_in_use(context),
         statuses=STATUSES,
         tags_of=tags_of,

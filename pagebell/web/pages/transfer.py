@@ -19,6 +19,10 @@ from pagebell.web.render import page
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.ids import id_text
 
+MAX_UPLOAD_BYTES = 256 * 1024 * 1024
+MAX_TEXT_BYTES = 16 * 1024 * 1024
+"""Parsed, a text can take many times its size, and this process also runs the checks."""
+
 router = APIRouter()
 
 
@@ -52,11 +56,6 @@ def _download(pieces: AsyncIterator[str], name: str, media_type: str) -> Streami
     return StreamingResponse(pieces, media_type=media_type, headers=headers)
 
 
-MAX_UPLOAD_BYTES = 256 * 1024 * 1024
-MAX_TEXT_BYTES = 16 * 1024 * 1024
-"""Parsed, a text can take many times its size, and this process also runs the checks."""
-
-
 class _ImportSlot(Struct):
     """Lets one import run at a time, which bounds their memory, and counts its progress."""
 
@@ -76,14 +75,14 @@ async def show_form(request: Request, _: Acting) -> HTMLResponse:
 @router.get("/import/progress")
 async def show_progress(request: Request, context: Acting) -> JSONResponse:
     slot = _import_slot(request)
-    return JSONResponse(
-        {"entries": slot.entries if slot.lock.locked() and slot.actor == context.actor else 0}
-    )
+    is_own = slot.lock.locked() and slot.actor == context.actor
+    return JSONResponse({"entries": slot.entries if is_own else 0})
 
 
 @router.post("/import")
 @body_limit(MAX_UPLOAD_BYTES)
 async def run_import(request: Request, context: Acting) -> HTMLResponse:
+    """Import the form's content. The browser sends it twice: for the report, and then to store it."""
     from pagebell.operations.files.imports.importing import import_tasks
 
     form = await request.form()

@@ -109,7 +109,7 @@ function highlight(reveal = document.activeElement.matches("textarea, input:not(
   frame?.contentWindow?.postMessage({ matches, reveal, role: role(), unstyled: elements.unstyled.checked }, "*");
 }
 
-function gesture(action) {
+function sendAction(action) {
   const parameters = { action, role: role(), token, ...(clicked === null ? {} : { element: clicked }) };
   picking++;
   enqueue(() => parameters.token === token && previewOrLoad(parameters));
@@ -126,11 +126,11 @@ form.addEventListener("submit", (event) => {
 addEventListener("message", ({ source, origin, data }) => {
   if (!frame || source !== frame.contentWindow || origin !== "null" || !Number.isInteger(data?.clicked)) return;
   clicked = data.clicked;
-  gesture("click");
+  sendAction("click");
 });
 
 for (const button of form.querySelectorAll("[data-action]")) {
-  button.addEventListener("click", () => gesture(button.dataset.action));
+  button.addEventListener("click", () => sendAction(button.dataset.action));
 }
 
 form.addEventListener("input", ({ target }) => {

@@ -17,7 +17,7 @@ async function get(address) {
 }
 
 async function update() {
-  const { pulse: marker } = await (await get(shown().dataset.markerUrl)).json();
+  const { marker } = await (await get(shown().dataset.markerUrl)).json();
   if (marker === shown().dataset.marker) return;
   const markup = await (await get(location.href)).text();
   const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");

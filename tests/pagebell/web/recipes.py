@@ -92,7 +92,7 @@ RECIPES = [
         "/tasks/{task_id}",
         ("GET ", SEES, query(before="$time")),
         ("GET /text", SEES, query(at="$time")),
-        ("GET /pulse", ANSWERS),
+        ("GET /marker", ANSWERS),
         ("GET /diff", SEES, BETWEEN),
         ("GET /screenshots/{name}", SEES),
         ("GET /history.csv", SEES),
