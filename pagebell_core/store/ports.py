@@ -23,9 +23,6 @@ from pagebell_core.store.listings import Listings
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 
-UNDECODABLE = "pagebellUndecodable"
-"""The field that marks a document which the database's driver cannot decode. It holds the driver's error."""
-
 TableRecord = TypeVar("TableRecord", DeadLetter, FilterSet, ApplyManifest, ReadMarks, RestoreProgress, Site)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
-from pagebell_core.store.ports import UNDECODABLE, Store
+from pagebell_core.store.ports import Store
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 from pagebell_core.task.model import WatchTask, read_task
@@ -42,11 +42,6 @@ async def read_tasks(store: Store, documents: Collection[TaskDocument], zone: st
 
 
 def _read_recent(document: TaskDocument, zone: str) -> Read:
-    if UNDECODABLE in document.fields:
-        return InvalidInputError(
-            f"the stored document cannot be decoded ({document.fields[UNDECODABLE]}); "
-            "replace it from the program that wrote it, or remove the task"
-        )
     if (name := (document.content, zone)) in _recent:
         _recent.move_to_end(name)
         return _recent[name]

@@ -18,6 +18,8 @@ Fields = dict[str, Any]
 
 NEXT_TIME = "nextExecuteTime"
 ERROR = "error"
+UNDECODABLE = "pagebellUndecodable"
+"""The field that marks a document which the database's driver cannot decode. It holds the driver's error."""
 MAX_DOCUMENT_BYTES = 1024 * 1024
 MAX_DEPTH = 50
 

@@ -21,7 +21,7 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
 from pagebell_core.task.browser import BrowserFields
 from pagebell_core.task.definition import Definition
-from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+from pagebell_core.task.documents import ERROR, NEXT_TIME, UNDECODABLE, Fields, TaskDocument
 from pagebell_core.task.extraction import ExtractionFields
 from pagebell_core.task.fields import (
     MAX_LIST_LENGTH,
@@ -260,6 +260,11 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
 
 def parse_task(fields: Fields, default_zone: str) -> WatchTask:
     """Validate a task. Raise InvalidInputError with a sentence that names the field and the fix."""
+    if UNDECODABLE in fields:
+        raise InvalidInputError(
+            f"the stored document cannot be decoded ({fields[UNDECODABLE]}); "
+            "replace it from the program that wrote it, or remove the task"
+        )
     zone = default_zone if is_blank(fields.get("timezone")) else fields["timezone"]
     try:
         return WatchTask.model_validate({**fields, "timezone": zone})

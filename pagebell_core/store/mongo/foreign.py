@@ -15,8 +15,7 @@ from bson.raw_bson import RawBSONDocument
 
 from pagebell_core.ids import Oid
 from pagebell_core.store.mongo.database import CODEC, Table, outages
-from pagebell_core.store.ports import UNDECODABLE
-from pagebell_core.task.documents import Fields
+from pagebell_core.task.documents import UNDECODABLE, Fields
 
 T = TypeVar("T")
 

@@ -21,8 +21,8 @@ from pagebell_core.store.mongo.database import (
 )
 from pagebell_core.store.mongo.foreign import ForeignReader, from_portable, to_portable
 from pagebell_core.store.mongo.owners import owners_of, reassign
-from pagebell_core.store.ports import UNDECODABLE, ScheduleAnnotation
-from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
+from pagebell_core.store.ports import ScheduleAnnotation
+from pagebell_core.task.documents import ERROR, NEXT_TIME, UNDECODABLE, Fields, TaskDocument
 
 TOUCHED = [("workerId", 1), (NEXT_TIME, 1)]
 ONE_SCHEDULER = {"workerId.0": None}

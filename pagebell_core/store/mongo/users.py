@@ -19,8 +19,8 @@ from pagebell_core.store.mongo.database import (
     write_ignoring_duplicates,
 )
 from pagebell_core.store.mongo.foreign import ForeignReader
-from pagebell_core.store.ports import UNDECODABLE, Users
-from pagebell_core.task.documents import Fields
+from pagebell_core.store.ports import Users
+from pagebell_core.task.documents import UNDECODABLE, Fields
 
 PASSWORD = "pagebellPasswordHash"
 """With this name, another program's own password field neither makes an account nor is overwritten."""

@@ -10,11 +10,11 @@ from bson import Binary, Code, DatetimeMS, DBRef, Decimal128, Int64, MaxKey, Obj
 from bson.raw_bson import RawBSONDocument
 
 from pagebell_core.clock import to_datetime
-from pagebell_core.errors import PagebellError
+from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.store.task_loading import read_tasks
-from pagebell_core.task.model import WatchTask
+from pagebell_core.task.model import WatchTask, parse_task
 from tests.support.records import NOW, row
 
 ODD_IDS = [
@@ -116,6 +116,8 @@ async def test_an_undecodable_task_keeps_what_its_health_alert_needs(mongo_store
     foreign.task.insert_one(raw(2, bson.encode(fields)[4:-1] + bad_binary(name)))
     loaded = await annotate_touched(mongo_store)
     assert fields.items() <= loaded["i:2"].fields.items()
+    with pytest.raises(InvalidInputError, match="cannot be decoded"):
+        parse_task(loaded["i:2"].fields | {"every": "5m"}, "UTC")  # As an edit would.
     assert "cannot be decoded" in str((await read_tasks(mongo_store, loaded.values(), "UTC"))["i:2"])
     assert await mongo_store.tasks.touched(NOW, None, 99) == []
 
