@@ -12,8 +12,7 @@ from pagebell.operations.tasks.credentials import keep_masked, masked, require_u
 from pagebell.operations.tasks.descriptions import interval_words, schedule_in_words
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
-from pagebell.web.editing.controls import CONTROLS, KINDS
-from pagebell.web.editing.form import MORE, TaskForm
+from pagebell.web.editing.form import CONTROLS, KINDS, MORE, TaskForm
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError

@@ -1,18 +1,39 @@
-"""Adding a task, and editing one."""
+"""The pages that add and edit a task, and the routes that their scripts call while the user types."""
 
 import hmac
 import json
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from msgspec import Struct, field
+from pydantic import BaseModel
 
 from pagebell.operations.checks.requests import request_first_check
 from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
 from pagebell.operations.tasks.views import TaskView, view_task
+from pagebell.picker.actions import ActionKind, PickerAction, Picks, Role
+from pagebell.picker.kept_pages import (
+    KeptPage,
+    copy_to_show,
+    fetch_and_keep,
+    kept_page,
+    matched_elements,
+    picks_after,
+    watched_text,
+)
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.editing.controls import ENGINES, KINDS, with_scheme
 from pagebell.web.editing.edited_task import EditedTask
-from pagebell.web.render import page, redirect, task_path
-from pagebell_core.errors import InvalidInputError
+from pagebell.web.editing.form import ENGINES, KINDS, with_scheme
+from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
+from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.task.model import WatchTask
+
+SHOWN_CHARACTERS = 20_000
+_CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
 router = APIRouter()
 
@@ -100,3 +121,148 @@ async def _editor(
 def _load_signature(request: Request, address: str) -> str:
     """Sign an address that the user typed. A stranger's link must not make this server fetch one."""
     return hmac.new(request.state.csrf.encode(), address.encode(errors="replace"), "sha256").hexdigest()[:20]
+
+
+class EditorPreview(Struct, kw_only=True):
+    kept: KeptPage | None = None
+    """The fetched page, or None if it must be loaded first or did not arrive."""
+    text: str | None = None
+    failure: str | None = None
+    """Why a check would fail."""
+    input_error: InvalidInputError | None = None
+    hint: str | None = None
+    """Why an action did nothing."""
+    values: dict[str, str] = field(default_factory=dict)
+    """The controls that an action has changed."""
+    matches: dict[Role, list[int]] = field(default_factory=dict)
+    has_effects: bool = False
+
+
+async def build_preview(
+    edited: EditedTask, token: str, load: bool, action: PickerAction | None
+) -> EditorPreview:
+    """Build the editor's preview. Only `load` fetches; all else uses the page that `token` names."""
+    preview = EditorPreview()
+    try:
+        task = await edited.for_preview()
+        preview.has_effects = task.definition.has_effects
+        kept = await fetch_and_keep(edited.context, task) if load else _still_kept(edited, token, task)
+        if kept:
+            preview.kept = kept
+            if action:
+                await _apply_action(edited, kept, action, preview)
+                edited = edited.with_values(**preview.values)
+                task = await edited.for_preview()
+            preview.matches = await matched_elements(edited.context, kept, _picks(edited))
+            preview.text = await watched_text(edited.context, kept, task.definition)
+    except CheckError as error:
+        preview.failure = str(error)
+    except InvalidInputError as error:
+        preview.input_error = error
+    return preview
+
+
+def _still_kept(edited: EditedTask, token: str, task: WatchTask) -> KeptPage | None:
+    try:
+        kept = kept_page(edited.context, token)
+    except NotFoundError:
+        return None
+    return kept if kept.serves(task) else None
+
+
+async def _apply_action(
+    edited: EditedTask, kept: KeptPage, action: PickerAction, preview: EditorPreview
+) -> None:
+    if _CONTROLS[action.role] not in edited.form.shown:
+        preview.hint = "these selectors are under More options; edit them there"
+        return
+    before = _picks(edited)
+    try:
+        after = await picks_after(edited.context, kept, before, action)
+    except CheckError as error:
+        preview.hint = str(error)
+    else:
+        changed = [role for role in after if after[role] != before[role]]
+        preview.values = {_CONTROLS[role]: "\n".join(after[role]) for role in changed}
+
+
+def _picks(edited: EditedTask) -> Picks:
+    values = edited.form.values | ({} if edited.form.values["kind"] == "list" else {"items": ""})
+    lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
+    return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}
+
+
+class PickerRequest(BaseModel):
+    about: Literal["page", "remarks"] = "page"
+    token: str = ""
+    load: bool = False
+    action: ActionKind | None = None
+    role: Role = "watch"
+    element: int | None = None
+
+
+PickerQuery = Annotated[PickerRequest, Query()]
+
+
+@router.post("/add/draft")
+async def answer_for_new(request: Request, context: Acting, query: PickerQuery) -> Response:
+    return await _answer(request, EditedTask.of(context, None, await request.form()), query)
+
+
+@router.post("/tasks/{task_id}/edit/draft")
+async def answer_for_stored(
+    request: Request, context: Acting, document: OwnTask, query: PickerQuery
+) -> Response:
+    return await _answer(request, EditedTask.of(context, document, await request.form()), query)
+
+
+async def _answer(request: Request, edited: EditedTask, query: PickerRequest) -> Response:
+    if query.about == "remarks":
+        found = await edited.notices()
+        return JSONResponse(
+            {name: fragment(request, "editor_notices.html", notices=found[name]) for name in found}
+        )
+    action = PickerAction(query.action, query.role, query.element) if query.action else None
+    preview = await build_preview(edited, query.token, query.load, action)
+    kept, input_error = preview.kept, preview.input_error
+    message = edited.message(input_error) if input_error else None
+    return JSONResponse(
+        {
+            "token": kept.token if kept else None,
+            "frame": url(request, f"/add/copies/{kept.token}") if kept and kept.title is not None else None,
+            "title": kept.title if kept else None,
+            "needsLoad": not (kept or input_error or preview.failure),
+            "hasEffects": preview.has_effects,
+            "values": preview.values,
+            "matches": preview.matches,
+            "hint": preview.hint and sentence(preview.hint),
+            "mistake": input_error
+            and {"at": edited.form.control_for(input_error.field), "html": sentence(message)},
+            "html": fragment(
+                request, "editor_preview.html", preview=preview, message=message, max_length=SHOWN_CHARACTERS
+            ),
+        }
+    )
+
+
+@router.get("/add/copies/{token}")
+async def show_copy(context: Acting, token: str) -> Response:
+    """Serve a page's copy, under a policy that would block any script or address left in it."""
+    additions, policy = _frame_additions()
+    try:
+        markup, status = await copy_to_show(context, kept_page(context, token)) + additions, 200
+    except PagebellError as error:  # An ordinary error page refuses to show in a frame.
+        markup, status = f"<!doctype html><p>{sentence(error)}", 404
+    return HTMLResponse(markup, status, {"Content-Security-Policy": policy})
+
+
+@cache
+def _frame_additions() -> tuple[str, str]:
+    script, style = ((STATIC / f"picker-frame.{kind}").read_text("utf-8") for kind in ("js", "css"))
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    policy = (
+        f"sandbox allow-scripts; default-src 'none'; script-src 'sha256-{digest}'; "
+        "style-src 'unsafe-inline' data:; img-src data:; font-src data:; "
+        "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+    )
+    return f"<style>{style}</style><script>{script}</script>", policy

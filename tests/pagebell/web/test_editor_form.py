@@ -3,8 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pagebell.operations.tasks.descriptions import schedule_in_words
-from pagebell.web.editing.controls import with_scheme
-from pagebell.web.editing.form import TaskForm
+from pagebell.web.editing.form import TaskForm, with_scheme
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.model import parse_task
