@@ -10,7 +10,6 @@ from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
-from pagebell_content.selectors.parsing import parse_selector
 
 __all__ = ["EXTRACTOR", "MISSING", "ExtractedText", "extract", "normalise"]
 
@@ -50,13 +49,7 @@ def extract(page: Page, options: ExtractOptions) -> ExtractedText:
 
 
 def _read(page: Page, options: ExtractOptions) -> ExtractedText:
-    request = ReadRequest(
-        selectors=tuple(map(parse_selector, options.selectors)),
-        remove=tuple(map(parse_selector, options.remove)),
-        output=options.output,
-        keep_markup=options.keep_html,
-        url=page.url,
-    )
+    request = ReadRequest.of(options, page.url)
     if options.kind != "text":
         markup = read_content(page, request).markup if request.keep_markup and request.selectors else None
         return ExtractedText(_canonical(page, request, options), markup)

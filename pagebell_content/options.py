@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from msgspec import Struct
+
 from pagebell_content.filters import FilterOptions
 from pagebell_content.record import Record
 
@@ -49,3 +51,10 @@ class ExtractOptions(FilterOptions, frozen=True, kw_only=True):
         if not self.more_selectors and self.output == "text":
             return self.selector
         return (self.selectors, self.output)
+
+
+class Corrections(Struct, frozen=True):
+    """The selectors with which a user overrules the judgement. The nearest match around a text counts."""
+
+    matters: tuple[str, ...] = ()
+    furniture: tuple[str, ...] = ()

@@ -1,5 +1,7 @@
 """The page that a check fetched."""
 
+from msgspec import Struct
+
 from pagebell_content.record import Record
 
 
@@ -11,3 +13,10 @@ class Page(Record, frozen=True, kw_only=True):
     url: str = ""
     """Where it was found, after redirects and without credentials. Links are relative to this."""
     status: int = 200
+
+
+class PageVersion(Struct, frozen=True):
+    """A page together with the text that was extracted from it."""
+
+    page: Page
+    text: str

@@ -20,7 +20,7 @@ MAX_REFINED_CHARACTERS = 200_000
 MIN_STRETCH = 64
 
 # Chinese and Japanese, and the scripts of South East Asia, put no spaces between words.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U000323af"
 )
@@ -32,7 +32,7 @@ _MARKS = (
 )
 _INDIC = "\u0900-\u0963\u0970-\u0dff"
 _TOKEN = re.compile(
-    rf"\d+(?:[.,:]\d+)+|(?:[^\W{_UNSPACED}]+|[{_INDIC}]+)(?:[^\W{_UNSPACED}]+|[{_INDIC}{_MARKS}]+|(?!))*+"
+    rf"\d+(?:[.,:]\d+)+|(?:[^\W{UNSPACED}]+|[{_INDIC}]+)(?:[^\W{UNSPACED}]+|[{_INDIC}{_MARKS}]+|(?!))*+"
     rf"|\s|[\U0001f1e6-\U0001f1ff]{{2}}|.(?:\u200d\S|[{_MARKS}]|(?!))*+"
 )
 

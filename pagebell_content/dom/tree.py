@@ -3,12 +3,12 @@
 from functools import cached_property
 
 from msgspec import Struct, field
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pagebell_content.dom.naming import is_struck
 from pagebell_content.errors import CheckError
+from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_contains import marking
-from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import UNSEEN
 from pagebell_content.formats.html_xpath import XPathTree
 from pagebell_content.formats.readers import SniffedPage, sniff
@@ -44,6 +44,10 @@ class Element(Struct, eq=False):
     def span(self) -> tuple[int, int]:
         return self.start, self.end
 
+    @property
+    def is_heading(self) -> bool:
+        return self.tag in _HEADINGS
+
     def lineage(self) -> list["Element"]:
         """Return the element itself, then its ancestors."""
         line = [self]
@@ -55,10 +59,8 @@ class Element(Struct, eq=False):
 class DomTree:
     """The parsed page. Creating one raises CheckError for a page beyond the limits."""
 
-    def __init__(self, page: Page) -> None:
-        markup = SniffedPage(page).html
-        require_within_limits(markup)
-        self._tree = LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+    def __init__(self, page: Page | LexborHTMLParser) -> None:
+        self._tree = parse_html(SniffedPage(page).html) if isinstance(page, Page) else page
         assert self._tree.root is not None
         self.texts: list[str] = []
         """The text nodes that a reader sees, in order."""
@@ -111,7 +113,7 @@ class DomTree:
                 self.texts.append(text)
                 self.owners.append(element)
         element.end = len(self.texts)
-        if tag in _HEADINGS and element.end > start:
+        if element.is_heading and element.end > start:
             self._heading = self.text(element)
             self.headings.append(element)
         return element

@@ -40,11 +40,11 @@ def read_html(markup: str, request: ReadRequest) -> SelectedContent:
 
 def fragment_text(markup: str, link_base: str | None) -> str:
     """Return the text of the HTML inside a feed."""
-    root = _parse(markup).root
+    root = parse_html(markup).root
     return text_of(root, link_base) if root else ""
 
 
-def _parse(markup: str) -> LexborHTMLParser:
+def parse_html(markup: str) -> LexborHTMLParser:
     require_within_limits(markup)
     return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
@@ -57,7 +57,7 @@ class HtmlPage:
     """A parsed page to select from. Parsing raises CheckError for a bot challenge, or beyond a limit."""
 
     def __init__(self, markup: str, request: ReadRequest) -> None:
-        self.tree = _parse(markup)
+        self.tree = parse_html(markup)
         if is_challenge(self.tree):
             raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
         assert self.tree.root is not None

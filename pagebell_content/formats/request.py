@@ -1,9 +1,12 @@
 """The input and the output of every format's reader."""
 
+from typing import Self
+
 from msgspec import Struct
 
+from pagebell_content.options import ExtractOptions
 from pagebell_content.selectors.options import Output
-from pagebell_content.selectors.parsing import Selector
+from pagebell_content.selectors.parsing import Selector, parse_selector
 
 
 class ReadRequest(Struct, frozen=True):
@@ -13,6 +16,12 @@ class ReadRequest(Struct, frozen=True):
     output: Output
     keep_markup: bool
     url: str
+
+    @classmethod
+    def of(cls, options: ExtractOptions, url: str) -> Self:
+        """Parse the options' selectors. Raises InvalidInputError."""
+        selectors, remove = (tuple(map(parse_selector, each)) for each in (options.selectors, options.remove))
+        return cls(selectors, remove, options.output, options.keep_html, url)
 
 
 class SelectedContent(Struct, frozen=True):

@@ -1,0 +1,114 @@
+"""Measure a page: how much prose and how many links each element holds, and where the content starts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import accumulate
+
+from pagebell_content.dom.naming import words
+from pagebell_content.dom.tree import DomTree, Element
+from pagebell_content.focus import vocabulary
+from pagebell_content.noise.protected import protected_kind
+
+PARAGRAPH = 120
+"""A text of so many characters is a paragraph, and no longer a label."""
+
+_CONTROLS = ("button", "select", "label")
+_ABOUT_OTHERS = re.compile(r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]")
+"""Classes such as `has-sidebar` and `tag-cookies` say nothing about the element's own role."""
+
+
+class RunningTotal:
+    """Sum a figure over the texts inside any element, in constant time."""
+
+    def __init__(self, figures: Iterable[int]) -> None:
+        self._before = [0, *accumulate(figures)]
+
+    def __call__(self, element: Element) -> int:
+        return self._before[element.end] - self._before[element.start]
+
+    def before(self, element: Element) -> int:
+        return self._before[element.start]
+
+
+class PageLayout:
+    def __init__(self, tree: DomTree) -> None:
+        self.tree = tree
+        self.root = tree.elements[0]
+        self.shown = [element for element in tree.elements if element.start < element.end]
+        self._alike = Counter(map(_signature, self.shown))
+        self._count_texts()
+        mains = (each for each in self.shown if each.tag == "main" or role_of(each) == "main")
+        self.main = max(mains, key=self.length, default=None)
+        titles = [each for each in tree.headings if each.tag == "h1" and self.prose(each)]
+        in_main = (each for each in titles if self.main and holds(self.main, each))
+        title = next(in_main, None) or next((each for each in titles if not _is_set_apart(each)), None)
+        self.anchors = [each for each in (self.main, title) if each]
+        """The main landmark and the page's title, which are content for certain."""
+        first_prose = (each for each in self.shown if each.tag in ("p", "h2") and self.prose(each))
+        self.start = min((each.start for each in self.anchors or first_prose), default=0)
+        """The index of the first text of the content."""
+
+    def _count_texts(self) -> None:
+        clickable: dict[Element | None, Element] = {}
+        for element in self.shown:
+            is_link = element.tag == "a" and "name" not in element.attributes
+            if element.parent in clickable or is_link or element.tag in _CONTROLS:
+                clickable[element] = clickable.get(element.parent, element)
+        texts = self.tree.texts
+        in_control = [
+            (text, clickable.get(owner)) for text, owner in zip(texts, self.tree.owners, strict=True)
+        ]
+        in_link = [(text, each if each and each.tag == "a" else None) for text, each in in_control]
+        self.length = RunningTotal(map(len, texts))
+        self.prose = RunningTotal(0 if control else len(text) for text, control in in_control)
+        """The characters outside links and controls."""
+        self.link_length = RunningTotal(len(text) if link else 0 for text, link in in_link)
+        self.links = RunningTotal(link is not None and link.start == n for n, (_, link) in enumerate(in_link))
+        self.facts = RunningTotal(len(text) < PARAGRAPH and bool(protected_kind(text)) for text in texts)
+        """The prices, stock levels and versions."""
+        self.consent_buttons = RunningTotal(
+            bool(control and vocabulary.CONSENT_BUTTON.match(text)) for text, control in in_control
+        )
+        self.cookie_mentions = RunningTotal("cookie" in text.lower() for text in texts)
+        self.copyrights = RunningTotal(bool(vocabulary.COPYRIGHT.match(text)) for text in texts)
+
+    def is_repeated(self, element: Element) -> bool:
+        """Return whether the element is one of a series. Furniture may come twice, for two screen sizes."""
+        return self._alike[_signature(element)] > (1 if self.facts(element) else 2)
+
+    def is_outside_main(self, element: Element) -> bool:
+        """Return whether the page has a main landmark with real text, and the element is not in it."""
+        return self.main is not None and self.length(self.main) >= PARAGRAPH and not holds(self.main, element)
+
+    def is_mostly_links(self, element: Element) -> bool:
+        return 2 * self.link_length(element) > self.length(element)
+
+
+def name_words(element: Element) -> frozenset[str]:
+    """Return the words in the element's id, its classes and its tag, if that is a custom one."""
+    written = f"{element.attributes.get('id', '')} {element.attributes.get('class', '')}".split()
+    own = (name for name in written if not _ABOUT_OTHERS.search(name))
+    return words(" ".join([element.tag if "-" in element.tag else "", *own]))
+
+
+def role_of(element: Element) -> str:
+    return element.attributes.get("role", "").strip().lower()
+
+
+def is_dialog(element: Element) -> bool:
+    is_named = not name_words(element).isdisjoint(vocabulary.DIALOG)
+    return is_named or element.tag == "dialog" or role_of(element).endswith("dialog")
+
+
+def holds(outer: Element, inner: Element) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end and outer.depth <= inner.depth
+
+
+def _is_set_apart(heading: Element) -> bool:
+    """Return whether a heading belongs to a menu or a dialog, and so is not the page's title."""
+    return any(each.tag == "nav" or is_dialog(each) for each in heading.lineage()[:5] if each.depth > 1)
+
+
+def _signature(element: Element) -> tuple[str, str]:
+    return element.tag, element.attributes.get("class") or element.attributes.get("id", "")

@@ -1,0 +1,156 @@
+"""Label each line of a page's text as content or furniture, and as a heading or not."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from msgspec import Struct
+
+from pagebell_content.dom.tree import DomTree, Element
+from pagebell_content.errors import CheckError, InvalidInputError
+from pagebell_content.filters import apply_filters
+from pagebell_content.focus.regions import Region, find_furniture
+from pagebell_content.formats.html import HtmlPage
+from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.formats.request import ReadRequest
+from pagebell_content.normalise import normalise
+from pagebell_content.options import Corrections, ExtractOptions
+from pagebell_content.page import Page, PageVersion
+from pagebell_content.selectors.parsing import parse_selector
+
+# Unicode reserves these two characters for a program's own use. They enclose an element's number where it
+# starts, and nothing where it ends.
+_MARKER = re.compile("\ufdd0([0-9]{0,6})\ufdd1")
+
+
+class LineLabel(Struct, frozen=True):
+    region: Region = "content"
+    is_heading: bool = False
+
+    @property
+    def is_content(self) -> bool:
+        return self.region == "content"
+
+
+class FurnitureRun(Struct, frozen=True):
+    """The lines from index `start` to just before `end`."""
+
+    region: Region
+    start: int
+    end: int
+
+
+class LabelledPage:
+    """An HTML page whose text can be traced back to its elements. Call one of its methods, once."""
+
+    def __init__(self, sniffed: SniffedPage, options: ExtractOptions, corrections: Corrections) -> None:
+        request = ReadRequest.of(options, sniffed.page.url)
+        self._options = options
+        self._html = HtmlPage(sniffed.html, request)
+        found = [self._html.find(selector) for selector in request.selectors] or [self._html.whole()]
+        self._matches = [match for matches in self._html.remove(request.remove, found) for match in matches]
+        self.tree = DomTree(self._html.tree)
+        mattering = self._selected(corrections.matters)
+        judged = find_furniture(self.tree).items()
+        self.regions: dict[Element, Region] = {
+            **{element: region for element, region in judged if mattering.isdisjoint(element.lineage())},
+            **dict.fromkeys(self._selected(corrections.furniture), "part marked as furniture"),
+            **dict.fromkeys(mattering, "content"),
+        }
+
+    def labels(self, text: str) -> list[LineLabel]:
+        """Return a label for each line of `text`, which is this page's text after the filters."""
+        traced = self._traced_lines([*self.regions, *self.tree.headings])
+        labelled = [(line, self._label(owners)) for line, owners in traced]
+        found: defaultdict[str, deque[LineLabel]] = defaultdict(deque)
+        for label, run in groupby(labelled, key=lambda pair: pair[1]):
+            for line in self._filtered("\n".join(line for line, _ in run)):
+                found[line].append(label)
+        if self._options.unique_lines:  # One line stands for all of its occurrences.
+            found = defaultdict(
+                deque, {line: deque(sorted(each, key=_content_first)) for line, each in found.items()}
+            )
+        return [found[line].popleft() if found[line] else LineLabel() for line in text.split("\n")]
+
+    def elements_of(self, lines: set[str]) -> list[tuple[Element, LineLabel]]:
+        """Return the innermost elements that hold these lines of the filtered text, with their labels."""
+        traced = self._traced_lines(
+            each for each in self.tree.elements if each.depth > 1 and each.start < each.end
+        )
+        wanted = (owners for line, owners in traced if not lines.isdisjoint(self._filtered(line)))
+        return [(owner, self._label(owners)) for owners in wanted for owner in owners if owner]
+
+    def _selected(self, selectors: tuple[str, ...]) -> set[Element]:
+        matches = (self.tree.select(parse_selector(written)) for written in selectors)
+        return {element for found in matches for element in self.tree.elements_of(found)}
+
+    def _filtered(self, text: str) -> list[str]:
+        return apply_filters(text, self._options, normalise).split("\n")
+
+    def _label(self, owners: list[Element | None]) -> LineLabel:
+        """A line is content if any part of it is."""
+        labels = []
+        for owner in owners:
+            around = owner.lineage() if owner else []
+            region: Region = next((self.regions[each] for each in around if each in self.regions), "content")
+            labels.append(LineLabel(region, any(each.is_heading for each in around[:4])))
+        return min(labels, key=_content_first)
+
+    def _traced_lines(self, elements: Iterable[Element]) -> Iterator[tuple[str, list[Element | None]]]:
+        """Yield each line before the filters, with the innermost of these elements around each of its parts.
+
+        Markers are put into the page, and it is then read by the code that `extract` uses. So the lines are
+        always the same as those of the watched text.
+        """
+        marked = list(dict.fromkeys(elements))
+        for number, element in enumerate(marked):
+            element.node.insert_before(f"\ufdd0{number}\ufdd1")
+            element.node.insert_after("\ufdd0\ufdd1")
+        entered: list[Element | None] = []
+        for written in "\n".join(map(self._html.text, self._matches)).split("\n"):
+            pieces, owners = _MARKER.split(written), []
+            for index, piece in enumerate(pieces):
+                if index % 2 == 0:
+                    owners += [entered[-1] if entered else None] * bool(piece.strip())
+                elif piece:
+                    entered.append(marked[int(piece)] if int(piece) < len(marked) else None)
+                else:
+                    del entered[-1:]
+            if line := normalise("".join(pieces[::2])):
+                yield line, owners
+
+
+def labelled_page(page: Page, options: ExtractOptions, corrections: Corrections) -> LabelledPage | None:
+    """Return None where all of the text is content: in other formats and kinds, and beyond the limits."""
+    if options.kind != "text" or options.output == "source" or not 200 <= page.status < 300:
+        return None
+    try:
+        sniffed = SniffedPage(page, wants_tree=bool(options.selectors))
+        return LabelledPage(sniffed, options, corrections) if sniffed.format.name == "html" else None
+    except (CheckError, InvalidInputError):
+        return None
+
+
+def label_lines(version: PageVersion, options: ExtractOptions, corrections: Corrections) -> list[LineLabel]:
+    """Return a label for each line of the text. Raises CheckError."""
+    if not version.text:
+        return []
+    labelled = labelled_page(version.page, options, corrections)
+    return labelled.labels(version.text) if labelled else [LineLabel()] * (version.text.count("\n") + 1)
+
+
+def furniture_runs(
+    version: PageVersion, options: ExtractOptions, corrections: Corrections
+) -> list[FurnitureRun]:
+    """Return the runs of lines in the text that are furniture. Raises CheckError."""
+    runs, start = [], 0
+    for region, labels in groupby(label.region for label in label_lines(version, options, corrections)):
+        end = start + len(list(labels))
+        runs += [FurnitureRun(region, start, end)] * (region != "content")
+        start = end
+    return runs
+
+
+def _content_first(label: LineLabel) -> bool:
+    return not label.is_content

@@ -1,0 +1,54 @@
+"""What a summary needs to know about a change, besides its two texts."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+from pagebell_content.hashing import line_hash
+from pagebell_content.record import Record
+
+MAX_LINES = 100
+
+
+class ChangeOutline(Record, frozen=True, kw_only=True, dict=True):
+    """The changed lines that are content, and the headings above them.
+
+    Lines are named by their hashes, with spaces between them. So an outline is small enough to be stored with
+    each alert, and the outlines of changes that merge into one alert can be joined.
+    """
+
+    content: str = ""
+    headings: str = ""
+    partial: bool = False
+    """More lines of content changed than are named, so a line that is not named may be content too."""
+
+    @classmethod
+    def of(cls, content: Iterable[str], headings: Iterable[str]) -> "ChangeOutline":
+        return cls._bounded(map(line_hash, content), map(line_hash, headings), partial=False)
+
+    def joined(self, later: "ChangeOutline") -> "ChangeOutline":
+        content, headings = f"{self.content} {later.content}", f"{self.headings} {later.headings}"
+        return self._bounded(content.split(), headings.split(), self.partial or later.partial)
+
+    def is_content(self, line: str) -> bool:
+        return line_hash(line) in self._content
+
+    def is_heading(self, line: str) -> bool:
+        return line_hash(line) in self._headings
+
+    @cached_property
+    def _content(self) -> set[str]:
+        return set(self.content.split())
+
+    @cached_property
+    def _headings(self) -> set[str]:
+        return set(self.headings.split())
+
+    @classmethod
+    def _bounded(cls, content: Iterable[str], headings: Iterable[str], partial: bool) -> "ChangeOutline":
+        named = list(dict.fromkeys(content))
+        return cls(
+            content=" ".join(named[:MAX_LINES]),
+            headings=" ".join(islice(dict.fromkeys(headings), MAX_LINES)),
+            partial=partial or len(named) > MAX_LINES,
+        )

@@ -1,0 +1,42 @@
+"""The words by which markup and text give away a page's furniture.
+
+The sets are matched against the words in an element's id and classes, which are English on most sites.
+"""
+
+import re
+
+from pagebell_content.word_sets import names
+
+NAVIGATION = names("nav navbar navigation subnav topnav mainnav sidenav navi")
+MENU = NAVIGATION | names("menu menubar submenu megamenu drawer offcanvas")
+"""These count only outside the content, since a restaurant has a menu too."""
+LINK_BARS = names("breadcrumb breadcrumbs pagination pager skip skiplink skiplinks toc share sharing social")
+HEADER = names("header masthead topbar head kopf entete cabecera")
+FOOTER = names("footer foot colophon copyright subfooter prefooter fuss fusszeile pied rodape")
+SIDEBAR = names("sidebar aside")
+CONSENT = names(
+    """cookie cookies cookiebanner cookiebar cookieconsent consent gdpr rgpd dsgvo cmp onetrust cookiebot
+    didomi usercentrics iubenda tarteaucitron borlabs"""
+)
+DIALOG = names("modal modals popup dialog minicart")
+PROMOTION = names("newsletter advert advertisement ad ads adsbygoogle sponsored promo werbung publicidad")
+RELATED = names(
+    "related relatedposts recommendations similar upsells crosssell recirculation outbrain taboola"
+)
+
+COPYRIGHT = re.compile(r"©|(?i:copyright) ?(?:©|\(c\)|\d{4})")
+CONSENT_BUTTON = re.compile(
+    r"(?i)(?:\w+ )?(?:accept|agree|allow|reject|decline|got it|ok\b|okay|understand|akzeptier|zustimm|ablehn"
+    r"|einverstanden|j.accepte|refuser|acept|rechaz|accett|rifiut|aceit|akkoord|akcept|zgadzam|godkänn|godta"
+    r"|hyväksy|souhlas|kabul|прин|согла|同意|接受|承諾|동의)"
+)
+RELATED_HEADING = re.compile(
+    r"(?i)(?:related|similar) (?:\w+ ){0,3}(?:posts?|articles?|stories|products?|items?|content|resources)"
+    r"|you (?:may|might)(?: also)? (?:like|enjoy|be interested)|read next|recommended for you"
+    r"|(?:customers|people) (?:who|also) |(?:ähnliche|verwandte) (?:artikel|beiträge|produkte)"
+    r"|(?:das )?könnte (?:sie|dich|ihnen|dir) auch|(?:articles|produits) (?:similaires|liés|associés)"
+    r"|vous aimerez aussi|[àa] lire aussi|(?:artículos|productos|artigos|produtos|posts) relacionados"
+    r"|también te puede|(?:articoli|prodotti) correlati|potrebbe interessarti"
+    r"|gerelateerde (?:artikelen|producten)|podobne (?:artykuły|produkty)"
+    r"|похожие (?:статьи|товары)|читайте также|関連記事|関連商品|相关文章|相关推荐"
+)
