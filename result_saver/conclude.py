@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.holds import TextChange
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import HeldAlert, TextVersion
@@ -90,6 +91,8 @@ def confirm(
     """Plan a second fetch, which decides, if the task wants changes confirmed; otherwise return None."""
     if not task.confirm or decision.verdict != "changed" or pending.confirming:
         return None
+    if decision.minor and not decision.events:
+        return None
     second = replace(pending, deferrals=pending.deferrals + 1, confirming=True)
     return state.retry(second, now if pending.manual else now + task.confirm)
 
@@ -113,8 +116,12 @@ def conclude(
         else None
     )
     current = TextVersion(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
-    change = (decision.previous, current) if decision.previous else None
-    addressed = audience.address(state, task, pending, decision.events, change)
+    change = (
+        TextChange(decision.previous, current, decision.outline, row.is_quiet) if decision.previous else None
+    )
+    addressed = audience.address(
+        state.remember(decision.decision_state), task, pending, decision.events, change
+    )
     if delivery := list(_delivery_clauses(pending, task, decision, state, addressed)):
         row = row.with_clauses(row.clauses + delivery)
     # Scheduled times that passed while this check waited in a queue are covered by it.
@@ -211,6 +218,8 @@ def _row(
         previous_hash=decision.previous.text_hash if decision.previous else None,
         definition=definition,
         engine_switched=decision.engine_switched,
+        minor=decision.minor,
+        outline=decision.outline,
     )
 
 

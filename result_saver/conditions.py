@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from pagebell_content.diff.compare import Diff, diff_words
-from pagebell_content.hashing import sha256
+from pagebell_content.hashing import line_hash
 from pagebell_content.normalise import normalise
 from pagebell_content.numbers import number_in
 from pagebell_content.patterns import PatternMatcher
@@ -14,8 +14,6 @@ from pagebell_content.summary.summarise import identities
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute, pattern_in
-
-LINE_HASH_LENGTH = 12
 
 
 class RuleResult(Struct, frozen=True):
@@ -42,6 +40,8 @@ class RuleInput(Struct, frozen=True, dict=True):
     now: int
     kind: str = "text"
     screenshot_hash: str | None = None
+    counted: Diff | None = None
+    """The part of `diff` that conditions on the change see. None for a minor change."""
 
     @cached_property
     def _folded(self) -> str:
@@ -61,10 +61,6 @@ def folded(text: str) -> str:
 
 def term_key(term: str) -> str:
     return term if pattern_in(term) else folded(term)
-
-
-def line_hash(line: str) -> str:
-    return sha256(line.encode())[:LINE_HASH_LENGTH]
 
 
 def number_key(route: str, rule: Rule) -> str:
@@ -116,9 +112,9 @@ def _evaluate_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleRe
     yield from (evaluate_rule(part, route, facts) for part in rule.all)
     if rule.any:
         yield any_of([evaluate_rule(part, route, facts) for part in rule.any])
-    if facts.diff is None:
+    if facts.counted is None:
         if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
-            yield RuleResult(False, "the text has not changed")
+            yield RuleResult(False, "the change is minor" if facts.diff else "the text has not changed")
         return
     if rule.changed:
         yield RuleResult(True, "every change alerts")
@@ -126,9 +122,9 @@ def _evaluate_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleRe
         page = evaluate_rule(rule.while_, route, facts)
         yield RuleResult(page.holds, "the page meets the rule" if page.holds else page.why)
     if rule.lines:
-        yield _evaluate_lines(rule.lines, facts.diff, facts)
+        yield _evaluate_lines(rule.lines, facts.counted, facts)
     if rule.min_change:
-        yield _evaluate_size(rule.min_change, facts.diff, facts.before)
+        yield _evaluate_size(rule.min_change, facts.counted, facts.before)
     if rule.not_seen_for:
         yield _evaluate_flapping(parse_duration(rule.not_seen_for), facts)
 

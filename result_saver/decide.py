@@ -6,6 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_content.diff.compare import Diff, diff_lines
+from pagebell_content.focus.judgement import Judgement
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.hashing import sha256
 from pagebell_content.summary.summarise import summarise
 from pagebell_core.alerting.health import note_failure, note_success
@@ -38,6 +40,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """The engine was edited, but the baseline's page had nothing that the two would read differently."""
     same_the_old_way: bool = False
     """The task was edited, and the baseline's definition finds no change in the new page."""
+    title: str | None = None
+    """None where the page did not come with the result."""
+    judgement: Judgement | None = None
+    """What in the change is content. Without it, everything is."""
 
 
 class Decision(Struct, frozen=True):
@@ -47,10 +53,15 @@ class Decision(Struct, frozen=True):
     events: tuple[Event, ...] = ()
     failure: Failure | None = None
     previous: TextVersion | None = None
+    outline: ChangeOutline | None = None
 
     @property
     def reason(self) -> str:
         return sentence(self.clauses)
+
+    @property
+    def minor(self) -> bool:
+        return any(clause.code == "minor" for clause in self.clauses)
 
     @property
     def engine_switched(self) -> bool:
@@ -111,7 +122,9 @@ def _apply_rules(
         evidence = replace(evidence, before=evidence.text)
         decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
-    clauses = tuple(_what_changed(definition, evidence, diff)) if diff else decision.clauses
+    counted = _counted(definition, evidence, diff) if diff else None
+    clauses = tuple(_what_changed(definition, evidence, diff, counted)) if diff else decision.clauses
+    outline = evidence.judgement.outline if diff and evidence.judgement else None
     if diff and success.comparison == "unverified" and old and old.engine is None:
         clauses += (
             Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
@@ -130,6 +143,7 @@ def _apply_rules(
         now,
         definition.kind,
         current.screenshot_hash,
+        counted,
     )
     outcome = apply_rules(
         definition,
@@ -141,6 +155,7 @@ def _apply_rules(
             previous=decision.previous,
             current=current,
             kind=definition.kind,
+            outline=outline,
         ),
         fresh_start=decision.verdict == "baseline",
     )
@@ -154,6 +169,7 @@ def _apply_rules(
         clauses=clauses + outcome.clauses,
         decision_state=outcome.decision_state,
         events=outcome.events,
+        outline=outline,
     )
 
 
@@ -169,11 +185,23 @@ def _version_of(baseline: Baseline, text: str) -> TextVersion:
     )
 
 
-def _what_changed(definition: Definition, evidence: Evidence, diff: Diff) -> Iterator[Clause]:
+def _counted(definition: Definition, evidence: Evidence, diff: Diff) -> Diff | None:
+    """Return the part of the change that the task's focus counts, or None if the change is minor."""
+    judgement, picture = evidence.judgement, evidence.screenshot_comparison
+    if definition.focus != "content" or judgement is None or (picture and picture.change):
+        return diff
+    return None if judgement.why_minor else judgement.content
+
+
+def _what_changed(
+    definition: Definition, evidence: Evidence, diff: Diff, counted: Diff | None
+) -> Iterator[Clause]:
     if summary := summarise(definition.kind, evidence.before, evidence.text):
         yield Clause("headline", summary.headline)
-    elif counts := diff.summary():
+    elif counts := (counted or diff).summary():
         yield Clause("line_counts", counts)
+    if counted is None and evidence.judgement:
+        yield Clause("minor", evidence.judgement.why_minor or "")
     if evidence.screenshot_comparison and evidence.screenshot_comparison.change:
         yield Clause("picture", evidence.screenshot_comparison.change)
 
@@ -222,6 +250,7 @@ def _compare(
         else None,
         validators=success.validators,
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
+        title=old.title if old and evidence.title is None else evidence.title or "",
     )
     edited = old is not None and not old.was_read_like(definition)
     decision_state = replace(decision_state, baseline=new)

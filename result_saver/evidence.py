@@ -1,9 +1,13 @@
 """Gather the texts that `decide` needs: from the result, from the store, and by extracting pages again."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
+from pagebell_content.focus.judgement import judge_change
+from pagebell_content.formats.title import page_title
 from pagebell_content.hashing import sha256
-from pagebell_content.page import Page
+from pagebell_content.page import Page, PageVersion
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.records.check import Success
 from pagebell_core.records.compression import decompress
@@ -17,7 +21,12 @@ from result_saver.screenshots import ScreenshotComparison, compare_screenshots
 
 
 async def gather_evidence(
-    blobs: Blobs, task_key: str, definition: Definition, baseline: Baseline | None, success: Success
+    blobs: Blobs,
+    pool: ExtractionPool,
+    task_key: str,
+    definition: Definition,
+    baseline: Baseline | None,
+    success: Success,
 ) -> Evidence | None:
     """Return the evidence for a result, or None if neither the text nor the rules are new.
 
@@ -31,7 +40,8 @@ async def gather_evidence(
     content = decompress(success.text)
     if sha256(content) != success.text_hash:
         raise InvalidInputError("the result's text does not match its hash")
-    page = None if success.page is None else decompress(success.page)
+    packed = None if success.page is None else decompress(success.page)
+    page = None if packed is None else Page.unpack(packed)
     screenshot_comparison = (
         await compare_screenshots(blobs, task_key, definition, baseline, success.screenshot)
         if success.screenshot
@@ -39,31 +49,34 @@ async def gather_evidence(
     )
     evidence = Evidence(
         text=content.decode(),
-        page_hash=None if page is None else sha256(page),
+        page_hash=None if packed is None else sha256(packed),
+        title=page_title(page) if page else None,
         screenshot_comparison=screenshot_comparison,
     )
     if baseline is None or baseline.source != definition.source or baseline.text_hash == success.text_hash:
         return evidence
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
-    if baseline.was_read_like(definition) and baseline.extractor == success.extractor:
-        return evidence
-    old_definition = await load_definition(blobs, task_key, baseline.definition)
-    old_page = await load_page(blobs, task_key, baseline.page_hash)
-    pool = ExtractionPool()  # Edits are rare, so no process is kept for them.
-    try:
+    is_reread = not (baseline.was_read_like(definition) and baseline.extractor == success.extractor)
+    is_judged = definition.kind == "text" and (definition.focus == "content" or not definition.selectors)
+    old_page = await load_page(blobs, task_key, baseline.page_hash) if is_reread or is_judged else None
+    if is_reread:
+        old_definition = await load_definition(blobs, task_key, baseline.definition)
         # Each page is read the other one's way. A page that was too large to keep counts as different,
         # because a needless alert is better than a lost one.
-        the_old_way = await _reread(pool, Page.unpack(page) if page else None, old_definition)
+        the_old_way = await _reread(pool, page, old_definition)
         the_new_way = await _reread(pool, old_page, definition)
         engine_edited = old_definition is not None and old_definition.engine != definition.engine
-        return replace(
+        evidence = replace(
             evidence,
             before=evidence.before if the_new_way is None else the_new_way,
             same_the_old_way=the_old_way == evidence.before,
             engines_agree=engine_edited and await _is_static(pool, old_page),
         )
-    finally:
-        await pool.close()
+    if is_judged and old_page and page and evidence.before != evidence.text:
+        old, new = PageVersion(old_page, evidence.before), PageVersion(page, evidence.text)
+        with suppress(CheckError):  # A change that cannot be judged counts as content.
+            evidence = replace(evidence, judgement=await pool.analyse(judge_change, definition, old, new))
+    return evidence
 
 
 async def _from_baseline(blobs: Blobs, task_key: str, baseline: Baseline) -> Evidence | None:

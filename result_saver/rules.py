@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell_content.hashing import line_hash
 from pagebell_content.numbers import number_in
 from pagebell_content.summary.summarise import identities, is_cosmetic
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
@@ -20,7 +21,6 @@ from result_saver.conditions import (
     all_of,
     evaluate_rule,
     folded,
-    line_hash,
     number_key,
     term_key,
     words_appear,
@@ -52,7 +52,7 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
             clauses += (
                 [Clause("rule_met", f"{found.why}{who and ', which alerts'}{who}")] if found.why else []
             )
-        elif facts.diff:
+        elif facts.diff and found.why:
             clauses.append(Clause("rule_not_met", f"no alert{who}, because {found.why}"))
     fired = {route for route, found in results.items() if found.fires}
     return RulesOutcome(
@@ -71,7 +71,7 @@ def _task_result(definition: Definition, facts: RuleInput) -> RuleResult:
         results.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
     if not results and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
         return RuleResult(False, "only the product's name changed")
-    return all_of(results) if results else RuleResult(facts.diff is not None, "")
+    return all_of(results) if results else RuleResult(facts.counted is not None, "")
 
 
 def _event(change: Event, found: RuleResult, route: str) -> Event:

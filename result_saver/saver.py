@@ -52,7 +52,8 @@ class Saver:
         self._store = store
         self._settings = settings
         self.clock = clock
-        self._pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
+        self._pool = ExtractionPool(processes=1)
+        self._repair_pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
         self.caught_up_at = 0
         """The last time that no result was waiting. Any result that arrives was finished after it."""
 
@@ -71,6 +72,7 @@ class Saver:
 
     async def aclose(self) -> None:
         await self._pool.close()
+        await self._repair_pool.close()
 
     async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
         """Return the tasks that were dealt with, and the errors among them. The others lost a race."""
@@ -121,7 +123,7 @@ class Saver:
             await self._hold_site(site_of(task.page_url), wait)
         if not isinstance(outcome, Failure):
             blobs, baseline = self._store.blobs, state.decision_state.baseline
-            evidence = await gather_evidence(blobs, task.key, task.definition, baseline, outcome)
+            evidence = await gather_evidence(blobs, self._pool, task.key, task.definition, baseline, outcome)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
@@ -129,7 +131,7 @@ class Saver:
             return _Commit(again)
         else:
             failure = await with_repair(
-                self._store.blobs, self._pool, task.key, task.definition, state.decision_state, outcome
+                self._store.blobs, self._repair_pool, task.key, task.definition, state.decision_state, outcome
             )
             result = replace(result, outcome=failure)
         has_rules = task.definition.when or task.definition.target_rules

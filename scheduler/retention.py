@@ -101,7 +101,11 @@ class Retention:
 
 
 def _expired(references: Sequence[BlobReferences], before: int, count: int, has_baseline: bool) -> set[int]:
-    """Return the times of the texts past the age or the count. The newest is the baseline's, and stays."""
+    """Return the times of the texts past the age or the count. The newest is the baseline's, and stays.
+
+    Minor changes are counted by themselves, so that a restless footer cannot push out the real ones.
+    """
     texts = [row for row in references if row.verdict in ("baseline", "changed")]
     old = [row for row in (texts[:-1] if has_baseline else texts) if row.finish_time < before]
-    return {row.begin_time for row in [*texts[:-count], *old]}
+    minor, others = ([row for row in texts if row.minor == wanted] for wanted in (True, False))
+    return {row.begin_time for row in [*minor[:-count], *others[:-count], *old]}

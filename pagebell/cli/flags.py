@@ -56,6 +56,11 @@ _SECTIONS: dict[str, _Table] = {
         "output": Flag("output", str, "KIND", "text, links or source."),
         "min-length": Flag("extra.minLength", int, "N", "Shorter text is a failed check."),
     },
+    "What matters": {
+        "focus": Flag("focus", str, "FOCUS", "content or page. Default: content, if there is no selector."),
+        "matters": Flag("matters", _Many, "SELECTOR", "Always count this as content."),
+        "furniture": Flag("furniture", _Many, "SELECTOR", "A change to this alone is minor."),
+    },
     "Filters": {
         "remove": Flag("remove", _Many, "SELECTOR", "Erase this from the page."),
         **_filter_flags(),
@@ -94,6 +99,7 @@ _SECTIONS: dict[str, _Table] = {
         "set": Flag(ANY_FIELD, _Many, "FIELD=VALUE", "Any field, with a JSON or a plain value."),
     },
 }
+FOCUS_FLAGS = _SECTIONS["What matters"]
 FILTER_FLAGS = _SECTIONS["Filters"]
 TASK_FLAGS: _Table = {name: flag for section in _SECTIONS.values() for name, flag in section.items()}
 

@@ -47,6 +47,8 @@ _SECTIONS = {
             "Save the latest screenshot: of a visual change, or of a failed browser step.",
         ),
         "replay": ("replay:replay_task", "Run the history again, as it was or with other flags."),
+        "focus": ("focus:switch_focus", "Switch tasks between watching their content and their whole page."),
+        "mark": ("focus:mark", "Say that a change matters, or that it is furniture."),
         "suggest": ("suggestions:suggest", "Propose filters that hide what keeps changing without meaning."),
     },
     "Files": {

@@ -8,7 +8,16 @@ from rich.text import Text
 from typer import Option
 
 from pagebell.cli.checks import print_diff
-from pagebell.cli.flags import FILTER_FLAGS, TASK_FLAGS, Json, TaskId, Values, apply_flags, with_flags
+from pagebell.cli.flags import (
+    FILTER_FLAGS,
+    FOCUS_FLAGS,
+    TASK_FLAGS,
+    Json,
+    TaskId,
+    Values,
+    apply_flags,
+    with_flags,
+)
 from pagebell.cli.output import coloured, console, json_array, local_time, note, safe, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tasks import describe_delivery
@@ -21,7 +30,7 @@ from pagebell.operations.json_output import public_check
 from pagebell.operations.tasks.editing import edit_task, find_task
 from pagebell_core.errors import InvalidInputError
 
-_REPLAYABLE = ("selector", "output", "min-length", *FILTER_FLAGS, "word", "when", "set")
+_REPLAYABLE = ("selector", "output", "min-length", *FOCUS_FLAGS, *FILTER_FLAGS, "word", "when", "set")
 
 
 @with_flags({name: TASK_FLAGS[name] for name in _REPLAYABLE})

@@ -34,6 +34,8 @@ class ImportEntry(Struct, frozen=True):
     """For a task from another monitor, that tool's name and its own stable name for the task."""
     snapshots: Callable[[], Iterator[ImportedSnapshot | ImportLoss]] | None = None
     """Reads the task's history, oldest first, while the file is still open."""
+    is_listed_address: bool = False
+    """The entry comes from a table or a list, so it gets the defaults of an address that a person adds."""
 
 
 class FileFormat(Struct, frozen=True):

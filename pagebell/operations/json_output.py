@@ -15,6 +15,7 @@ from pagebell_core.records.site import Site
 from pagebell_core.task.documents import Fields
 
 if TYPE_CHECKING:
+    from pagebell.operations.history.focusing import FocusEdit
     from pagebell.operations.history.replay import ReplayRow
     from pagebell.operations.preview.preview import Preview
     from pagebell.operations.system.status import SystemStatus
@@ -30,6 +31,7 @@ def public_row(row: HistoryRow) -> Fields:
         "finishTime": to_iso(row.finish_time),
         "status": row.status,
         "verdict": row.verdict,
+        "minor": row.minor,
         "reason": row.reason,
         "err": row.err,
         "errorKind": row.error_kind,
@@ -49,13 +51,22 @@ def public_row(row: HistoryRow) -> Fields:
 def public_preview(outcome: "Preview | CheckError") -> Fields:
     """Return a preview's outcome under the field names of a history row."""
     if isinstance(outcome, CheckError):
-        no_text = {"textContent": None, "textHash": None, "truncated": False, "engine": None}
+        no_text: Fields = {
+            "textContent": None,
+            "textHash": None,
+            "truncated": False,
+            "engine": None,
+            "furniture": [],
+        }
         return {"status": "error", **no_text, "err": str(outcome), "errorKind": outcome.kind}
     return {
         "status": "success",
         "textContent": (kept := clip(outcome.text)),
         "textHash": outcome.text_hash,
         "truncated": len(kept) < len(outcome.text),
+        "furniture": [
+            {"kind": run.region, "firstLine": run.start + 1, "lastLine": run.end} for run in outcome.furniture
+        ],
         "engine": outcome.engine,
         "err": None,
         "errorKind": None,
@@ -73,6 +84,7 @@ def public_check(check: "ReplayRow") -> Fields:
         "incomplete": check.incomplete,
         "original": {
             "verdict": row.verdict,
+            "minor": row.minor,
             "reason": row.reason,
             "textHash": row.text_hash,
             "alerted": check.before.alert is not None,
@@ -81,7 +93,10 @@ def public_check(check: "ReplayRow") -> Fields:
 
 
 def _replayed_row(check: "ReplayRow") -> HistoryRow:
-    after, row = check.after, replace(check.row, verdict=check.after.verdict, reason=check.after.reason)
+    after, row = (
+        check.after,
+        replace(check.row, verdict=check.after.verdict, reason=check.after.reason, minor=check.after.minor),
+    )
     if after.failure and check.row.verdict != "failed":
         failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
         return replace(
@@ -98,6 +113,20 @@ def _replayed_row(check: "ReplayRow") -> HistoryRow:
         outer_html=row.outer_html if text_hash == row.text_hash else None,
         previous_hash=None if after.before is None else sha256(after.before.encode()),
     )
+
+
+def public_focus_edit(edit: "FocusEdit") -> Fields:
+    """Return what a task now counts as content, with the backtest of that."""
+    tried = edit.backtest
+    return {
+        "taskId": id_text(edit.document.key),
+        "focus": edit.fields["focus"],
+        "selectors": list(edit.selectors),
+        "checks": tried.checks,
+        "alertsBefore": tried.alerts_before,
+        "alertsAfter": tried.alerts_after,
+        "incomplete": tried.incomplete,
+    }
 
 
 def slowdown_reason(site: Site, now: int, format_time: Callable[[int], str] = to_iso) -> str:

@@ -8,9 +8,8 @@ from msgspec import Struct
 from pydantic import ValidationError
 
 from pagebell_content.hashing import fingerprint
-from pagebell_core.alerting.holds import follow, offer
-from pagebell_core.masking import mask_urls
-from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel, TextVersion
+from pagebell_core.alerting.holds import TextChange, follow, offer
+from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel
 from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Users
@@ -56,16 +55,14 @@ class Audience(Struct, frozen=True):
         task: WatchTask,
         check: PendingCheck,
         events: Sequence[Event],
-        change: tuple[TextVersion, TextVersion] | None = None,
+        change: TextChange | None = None,
     ) -> TaskState:
         """Add to the state an alert for each event and each target that the event is meant for."""
         undone: set[str] = set()
         if change and state.held:
             rules = {target.key: target.when or task.when for target in self.targets(task)}
-            state, undone = follow(state, *change, rules)
-        label = TaskLabel(
-            key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
-        )
+            state, undone = follow(state, change, rules)
+        label = TaskLabel.of(task, state.title)
         for event, target in product(events, self.targets(task) if events else ()):
             thread = f"{state.uid}-{target.key}"
             route = target.when.route if target.when else TASK_ROUTE

@@ -7,8 +7,10 @@ can neither lose a held alert nor send it twice. No I/O and no clock.
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_core.clock import SECOND
 from pagebell_core.records.alert import Alert, HeldAlert, TextVersion
 from pagebell_core.records.state import TaskState
@@ -21,6 +23,15 @@ GATHER = 5 * SECOND
 MAX_HELD = 1000
 MAX_HELD_BYTES = 4 * 1024 * 1024
 """A state must fit into one document. Past either limit the oldest alerts go out early."""
+
+
+class TextChange(Struct, frozen=True):
+    """A change that a check found, whether or not it alerts."""
+
+    previous: TextVersion
+    current: TextVersion
+    outline: ChangeOutline | None = None
+    minor: bool = False
 
 
 def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:
@@ -40,7 +51,7 @@ def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskStat
 
 
 def follow(
-    state: TaskState, previous: TextVersion, current: TextVersion, rules: Mapping[str, Rule | None]
+    state: TaskState, change: TextChange, rules: Mapping[str, Rule | None]
 ) -> tuple[TaskState, set[str]]:
     """Bring the held changes up to date with a new one, whether or not that one alerts.
 
@@ -53,10 +64,12 @@ def follow(
     for each in state.held:
         event = each.alert.event
         grows = last.get(each.alert.thread) is each
-        if grows and event.current and event.current.content == previous.content:
+        if grows and event.current and event.current.content == change.previous.content:
             rule = rules[each.alert.target.key]
-            if not event.previous or event.previous.content != current.content:
-                event = replace(event, current=current, changes=event.changes + 1)
+            if not event.previous or event.previous.content != change.current.content:
+                outline = event.outline and change.outline and event.outline.joined(change.outline)
+                count = event.changes + (not change.minor)
+                event = replace(event, current=change.current, changes=count, outline=outline)
             elif not (rule and rule.remembers_texts):  # Such a rule would be silent if the text came again.
                 undone.add(each.alert.thread)
                 continue
@@ -118,6 +131,7 @@ def _merged(held: HeldAlert, alert: Alert) -> HeldAlert:
         previous=old.previous,
         current=old.current,
         changes=old.changes,
+        outline=old.outline,
         words=words,
     )
     return replace(held, alert=replace(alert, event=event))

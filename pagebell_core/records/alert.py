@@ -2,9 +2,12 @@
 
 from typing import Literal, Self
 
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.record import Record
+from pagebell_core.masking import mask_urls
 from pagebell_core.records.check import Failure
 from pagebell_core.records.listing_keys import place
+from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
 EventType = Literal[
@@ -50,6 +53,7 @@ class Event(Record, frozen=True, kw_only=True):
     replay: bool = False
     kind: str = "text"
     """The kind of the texts, which decides how their change is summarised."""
+    outline: ChangeOutline | None = None
 
     @property
     def hashes(self) -> set[str]:
@@ -67,6 +71,13 @@ class TaskLabel(Record, frozen=True, kw_only=True):
     url: str
     """The page's URL, with its credentials masked."""
     zone: str = "UTC"
+    title: str = ""
+    """The title of the page, which names a task that has no alias."""
+
+    @classmethod
+    def of(cls, task: WatchTask, title: str = "") -> Self:
+        url = mask_urls(task.page_url)
+        return cls(key=task.key, alias=task.extra.alias, url=url, zone=task.timezone, title=title)
 
 
 OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")

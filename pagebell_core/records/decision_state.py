@@ -23,6 +23,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     validators: Validators | None = None
     check_fingerprint: str | None = None
     """Set only for a definition with rules; for any other it equals `definition`."""
+    title: str = ""
 
     def was_read_like(self, definition: Definition) -> bool:
         """Return whether the definition differs from the baseline's in nothing but its rules."""

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 from msgspec.structs import replace
 
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.record import Record
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
@@ -23,6 +24,8 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 Status = Literal["success", "error", "timeout"]
 
 MAX_TEXT_BYTES = 1024 * 1024
+MINOR_PLACES = "-"
+"""The start of a minor change's place. It sorts before digits, so one index lists both kinds apart."""
 
 
 class HistoryRow(Record, frozen=True, kw_only=True):
@@ -61,6 +64,9 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     """The text differs from the baseline's, and the verdict puts that down to another engine."""
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
+    minor: bool = False
+    """Only the page's furniture or layout changed."""
+    outline: ChangeOutline | None = None
     imported: bool = False
     """Another tool made the check, so its change does not show in the inbox."""
 
@@ -74,7 +80,14 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     @property
     def place(self) -> str | None:
         """The row's position among the changes of all tasks; None if it is not listed there."""
-        return place(self.finish_time, self.id) if self.verdict == "changed" and not self.imported else None
+        if self.verdict != "changed" or self.imported:
+            return None
+        return MINOR_PLACES * self.is_quiet + place(self.finish_time, self.id)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether the change is minor, and no rule on words or numbers made an alert of it."""
+        return self.minor and all(code != "rule_met" for code, _ in self.codes)
 
     @property
     def hashes(self) -> list[str]:

@@ -24,6 +24,7 @@ DecisionCode = Literal[
     "line_counts",
     "headline",
     "picture",
+    "minor",
     # What the rules made of it.
     "rule_met",
     "rule_not_met",

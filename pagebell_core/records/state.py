@@ -226,7 +226,7 @@ class TaskState(Record, frozen=True, kw_only=True):
             decision_state=decision_state,
             stored=self.stored + bool(row.hashes),
             outcome=LatestVerdict(verdict=row.verdict, reason=row.reason, at=row.finish_time),
-            changed_at=row.finish_time if row.verdict == "changed" else self.changed_at,
+            changed_at=row.finish_time if row.verdict == "changed" and not row.is_quiet else self.changed_at,
         )
 
     def supersede(self, reason: str, now: int) -> Self:
@@ -332,6 +332,11 @@ class TaskState(Record, frozen=True, kw_only=True):
         if self.outcome is None:
             return "new"
         return "failing" if self.decision_state.failures or self.decision_state.warned_at else "ok"
+
+    @property
+    def title(self) -> str:
+        """The title of the page, as of the last check that found a new text."""
+        return self.decision_state.baseline.title if self.decision_state.baseline else ""
 
     @property
     def next_check_at(self) -> int | None:

@@ -5,10 +5,12 @@ import pickle
 from collections.abc import Callable
 from typing import TypeVar, cast
 
+from msgspec.structs import replace
+
 from pagebell_content.cost import HEAVY_PAGE_BYTES, is_heavy
 from pagebell_content.extract import ExtractedText, extract
 from pagebell_content.formats.static_page import is_static
-from pagebell_content.page import Page
+from pagebell_content.page import Page, PageVersion
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.records.check import Failure
 from pagebell_core.runtime.process_pool import ProcessCrashedError, ProcessPool
@@ -50,6 +52,16 @@ class ExtractionPool:
     async def is_static(self, page: Page) -> bool:
         """Tell whether no script can change the page's text. Raises CheckError."""
         return await self.call(is_static, page) if len(page.body) > HEAVY_PAGE_BYTES else is_static(page)
+
+    async def analyse(self, function: Callable[..., T], definition: Definition, *versions: PageVersion) -> T:
+        """Call a function of the focus package on versions of a page. Raises CheckError."""
+        arguments = (*versions, definition, definition.corrections)
+        every_selector = replace(
+            definition, remove=definition.remove + definition.matters + definition.furniture
+        )
+        if any(is_heavy(version.page, every_selector) for version in versions):
+            return await self.call(function, *arguments)
+        return await asyncio.to_thread(function, *arguments)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Run a module's function in a child process. Every failure there is raised as CheckError."""

@@ -46,7 +46,9 @@ async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]
         await store.outbox.add(alerts)
     if rows := [row for state in states for row in state.rows]:
         await store.history.add(rows)
-        await _trigger_followers(store, [row for row in rows if row.verdict == "changed"])
+        await _trigger_followers(
+            store, [row for row in rows if row.verdict == "changed" and not row.is_quiet]
+        )
     return [state.copied_out() for state in states]
 
 

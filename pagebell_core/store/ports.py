@@ -49,6 +49,7 @@ class BlobReferences(Struct, frozen=True):
     finish_time: int
     verdict: Verdict
     hashes: Sequence[str]
+    minor: bool = False
 
 
 class FinishedCheck(Struct, frozen=True):

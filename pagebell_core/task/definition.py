@@ -3,13 +3,14 @@
 from typing import Literal
 
 from pagebell_content.hashing import fingerprint, sha256
-from pagebell_content.options import ExtractOptions
+from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_core.masking import names_a_credential
 from pagebell_core.task.browser import Login, Step, Visual
 from pagebell_core.task.request import DEFAULT_TIMEOUT, Method, Pairs
 from pagebell_core.task.rule import Rule
 
 Engine = Literal["browser", "http"]
+Focus = Literal["content", "page"]
 
 
 class Definition(ExtractOptions, frozen=True, kw_only=True):
@@ -44,6 +45,9 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
     target_rules: tuple[Rule, ...] = ()
     """The different rules of the targets that have their own."""
     keep_pages: bool = False
+    focus: Focus = "page"
+    matters: tuple[str, ...] = ()
+    furniture: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -93,6 +97,10 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
         return self.visual is not None
 
     @property
+    def corrections(self) -> Corrections:
+        return Corrections(self.matters, self.furniture)
+
+    @property
     def masks(self) -> tuple[str, ...]:
         """The selectors of what a screenshot leaves out."""
         return (*self.visual.mask, *self.remove) if self.visual else ()
@@ -100,7 +108,7 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
 
 EXTRACTION_FIELDS = (*ExtractOptions.__struct_fields__, "visual", "min_length", "keep_pages")
 """The fields that decide what is read from a page, and what is kept of it."""
-RULE_FIELDS = ("words", "when", "target_rules")
+RULE_FIELDS = ("words", "when", "target_rules", "focus", "matters", "furniture")
 """The fields that decide which texts are worth an alert. A worker does not read them."""
 REQUEST_FIELDS = tuple(
     name for name in Definition.__struct_fields__ if name not in EXTRACTION_FIELDS + RULE_FIELDS

@@ -37,6 +37,7 @@ from pagebell_core.task.fields import (
     is_blank,
     object_with,
 )
+from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import Hours, Pause, Schedule, TimeOfDay, require_cron
@@ -133,7 +134,7 @@ class Extra(Section):
         return Target(url=self.alert_target or "", provider=self.alert_provider or "")
 
 
-class WatchTask(ExtractionFields, RequestFields, BrowserFields):
+class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
     """One thing to watch. Its base classes hold the fields that go into its definition."""
 
     key: _Key = Field(
@@ -246,7 +247,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields):
 
     def rules_part(self) -> dict[str, Any]:
         """Return the rules of the task and of its targets as a definition holds them."""
-        return {
+        return self.values_of(FocusFields) | {
             "words": self.extra.detect_word if self.extra.detect_mode == "2" else (),
             "when": self.when,
             "target_rules": tuple({each.when.route: each.when for each in self.notify if each.when}.values()),

@@ -24,7 +24,7 @@ class EditedReplay:
         self._pool = pool
         self._definition = definition
         self._expired_before = expired_before
-        self._state = ReplayState()
+        self._state = ReplayState(self._pool)
         self._outcome: PageOutcome | None = None
         """What the last successful check would have extracted."""
         self._kept_all = False
@@ -60,7 +60,7 @@ class EditedReplay:
         return only_adds_filters(self._definition, self._ran_with)
 
     def _forget_baseline(self) -> None:
-        self._state, self._outcome, self._baseline_unsure = ReplayState(), None, False
+        self._state, self._outcome, self._baseline_unsure = ReplayState(self._pool), None, False
 
     async def _step_over_success(self, rerun: RerunCheck) -> tuple[ReplayVerdict, bool]:
         self._ran_with = rerun.definition

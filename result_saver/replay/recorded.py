@@ -41,7 +41,7 @@ class RecordedReplay:
         self._reader = reader
         self._today = today
         self._loaded: tuple[str | None, Definition | None] = (None, None)
-        self._state = ReplayState()
+        self._state = ReplayState(self._reader)
         self._sequence = 0
         self._imported = False
         self._last: tuple[str | None, PageOutcome] | None = None
@@ -52,7 +52,7 @@ class RecordedReplay:
     async def step(self, row: HistoryRow) -> RerunCheck:
         self._gap |= row.sequence != self._sequence + 1
         if self._imported and not row.imported:  # Another tool's texts were never the baseline.
-            self._state, self._last = ReplayState(), None
+            self._state, self._last = ReplayState(self._reader), None
         self._imported = row.imported
         self._sequence = row.sequence
         if row.verdict == "superseded":

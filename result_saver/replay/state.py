@@ -8,7 +8,10 @@ from typing import Self, cast
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from pagebell_content.diff.compare import Diff
 from pagebell_content.extract import EXTRACTOR
+from pagebell_content.focus.judgement import Judgement
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
@@ -44,6 +47,8 @@ class ReplayVerdict(Struct, frozen=True):
     alert: Event | None = None
     """For the task's own rule, else for a target's. That a task fails or recovers does not count."""
     failure: Failure | None = None
+    minor: bool = False
+    outline: ChangeOutline | None = None
 
     @classmethod
     def of(cls, decision: Decision, extracted: PageOutcome, evidence: Evidence | None) -> Self:
@@ -55,10 +60,13 @@ class ReplayVerdict(Struct, frozen=True):
             before=evidence.before if evidence and decision.previous else None,
             alert=next(iter(alerts), None),
             failure=decision.failure,
+            minor=decision.minor,
+            outline=decision.outline,
         )
 
 
 class ReplayState(Struct, frozen=True):
+    pool: ExtractionPool
     decision_state: DecisionState = DecisionState()
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The baseline's text, page and definition, by hash."""
@@ -77,12 +85,16 @@ class ReplayState(Struct, frozen=True):
         evidence, held = None, self.held
         if isinstance(outcome, Success):
             blobs = cast(Blobs, self)
-            evidence = await gather_evidence(blobs, row.task_key, definition, memory.baseline, outcome)
+            evidence = await gather_evidence(
+                blobs, self.pool, row.task_key, definition, memory.baseline, outcome
+            )
         if evidence and definition.visual and row.screenshot_hash:
             # Screenshots within the tolerance are not kept, so they cannot be judged again.
             evidence = replace(
                 evidence, screenshot_comparison=ScreenshotComparison(row.screenshot_hash, row.visual_change)
             )
+        if evidence and evidence.judgement is None and row.minor and row.definition == definition.fingerprint:
+            evidence = replace(evidence, judgement=_recorded_judgement(row))  # The earlier page has expired.
         deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
         heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
         decision = await asyncio.to_thread(deciding) if heavy else deciding()
@@ -126,6 +138,11 @@ def without_page(extracted: PageOutcome) -> PageOutcome:
 
 def browser_took_over(row: HistoryRow) -> bool:
     return row.engine_switched and row.verdict != "baseline"
+
+
+def _recorded_judgement(row: HistoryRow) -> Judgement:
+    [why] = (clause.text for clause in row.clauses if clause.code == "minor")
+    return Judgement(why, Diff([]), row.outline)
 
 
 def _with_engines(row: HistoryRow, memory: DecisionState, result: Result) -> tuple[DecisionState, Result]:

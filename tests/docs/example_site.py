@@ -27,6 +27,7 @@ def serve_examples(site):
     site.handle("/club/news", _club_news)
     for path, page in {
         "/news": _news,
+        "/harbour": _harbour,
         "/jobs": _jobs,
         "/shop": _shop,
         "/espresso": _espresso,
@@ -47,6 +48,10 @@ def _json(value):
 def _news(_, earlier):
     news = f"Harbour Street is closed until {14 if earlier < 2 else 28} March."
     return Response(f'<main><p>{news}<p class="advert">Buy boots<p>Updated {5 + earlier} min ago</main>')
+
+
+def _harbour(_, earlier):
+    return Response(f"<main><h1>Harbour</h1><p>Fees are due in May.</main><footer>Visitor {earlier}</footer>")
 
 
 def _jobs(_, earlier):

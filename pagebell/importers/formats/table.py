@@ -155,7 +155,7 @@ def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
     values.pop(ENABLED, None)
     if "cronSyntax" not in values and _CRON.fullmatch(str(values.get("every"))):
         values["cronSyntax"] = values.pop("every")
-    return ImportEntry(place, _nested(values), losses)
+    return ImportEntry(place, _nested(values), losses, is_listed_address=True)
 
 
 def _require_in_shape(row: Row, columns: Sequence[Column]) -> None:

@@ -41,7 +41,7 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
             cause = "the line holds more than a URL; write a space in a URL as %20, and"
             yield ImportEntry(f"line {number}", InvalidInputError(f"{cause} {_ADD_A_HEADER}"))
         else:
-            yield ImportEntry(f"line {number}", fields)
+            yield ImportEntry(f"line {number}", fields, is_listed_address=True)
 
 
 def _require_one_column(head: str) -> None:

@@ -20,7 +20,6 @@ from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
-from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.target import Target
@@ -114,7 +113,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     require_visible(context.actor, document)
     task = await validate(context, document.fields)
     audience = await Audience.load(context.store.users, [task], context.settings.notify)
-    label = TaskLabel(key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone)
+    label = TaskLabel.of(task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
     return [Recipient(target, label, trusted) for target in audience.targets(task)]
 

@@ -10,7 +10,7 @@ from pagebell.operations.ownership import may_see, require_visible
 from pagebell.operations.paging import BoundedCount, ListPage, read_page
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import name_of
+from pagebell_core.records.listing_keys import name_of, place
 from pagebell_core.records.user import OPERATOR_READER, ReadMarks
 from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
@@ -18,6 +18,8 @@ from pagebell_core.task.documents import TaskDocument
 MAX_UNREAD_COUNTED = 99
 MAX_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
+_FIRST = place(0, "")
+"""The places of all changes but the minor ones lie above this."""
 
 
 class InboxEntry(Struct, frozen=True):
@@ -36,7 +38,7 @@ async def list_changes(
 ) -> ListPage[InboxEntry]:
     """Return a page of changes. Raises InvalidInputError for a cursor of another listing."""
     listings, marks = context.store.listings, await _marks(context)
-    after, skip = (marks.until, marks.later) if unread_only else ("", ())
+    after, skip = (marks.until or _FIRST, marks.later) if unread_only else (_FIRST, ())
 
     async def changes(before: str | None, count: int) -> list[tuple[str, InboxEntry | None]]:
         found = await listings.changes(context.actor.scope, before, count, after, skip)
@@ -54,7 +56,7 @@ async def list_changes(
 async def count_unread(context: Context) -> BoundedCount:
     marks = await _marks(context)
     found = await context.store.listings.changes(
-        context.actor.scope, None, MAX_UNREAD_COUNTED + 1, marks.until, marks.later
+        context.actor.scope, None, MAX_UNREAD_COUNTED + 1, marks.until or _FIRST, marks.later
     )
     documents = await _visible(context, found)
     number = sum(each.task_key in documents for each in found[:MAX_UNREAD_COUNTED])
@@ -67,8 +69,8 @@ async def mark_read(context: Context, document: TaskDocument, begin_time: int, r
     row = await context.store.history.at(document.key, begin_time) if abs(begin_time) < 2**63 else None
     if row is None or row.verdict != "changed":
         raise NotFoundError("the task has no change at this time")
-    if (at := row.place) is None:
-        return  # An imported change is never unread.
+    if (at := row.place) is None or row.is_quiet:
+        return  # Imported and minor changes are never unread.
     if read:
         await _change_marks(context, lambda marks: _with_read(marks, [at]))
     else:
@@ -77,7 +79,7 @@ async def mark_read(context: Context, document: TaskDocument, begin_time: int, r
 
 async def mark_all_read(context: Context, until: str | None = None) -> None:
     """Mark the changes as read, up to `until`: the position of the newest one that the reader saw."""
-    newest = await context.store.listings.changes(context.actor.scope, None, 1)
+    newest = await context.store.listings.changes(context.actor.scope, None, 1, _FIRST)
     if not newest:
         return
     last = min(until or newest[0].position, newest[0].position)
@@ -95,7 +97,7 @@ async def _mark_unread(context: Context, at: str) -> None:
             passed = await listings.changes(scope, marks.until + "\0", MAX_MARKS + 1, at)
             if len(passed) + len(marks.later) > MAX_MARKS:
                 raise InvalidInputError(f"a change with over {MAX_MARKS:,} read ones after it stays read")
-            previous = await listings.changes(scope, at, 1)
+            previous = await listings.changes(scope, at, 1, _FIRST)
             start = replace(marks, until=previous[0].position if previous else "")
             changed = _with_read(start, [each.position for each in passed])
         if await context.store.read_marks.save([changed]):

@@ -45,6 +45,8 @@ class Backtest(Struct):
     alerting_before: list[str] = field(default_factory=list)
     """The ids of those checks, oldest first."""
     alerting_after: list[str] = field(default_factory=list)
+    minor_after: list[str] = field(default_factory=list)
+    """The ids of the checks whose change would have been minor."""
     incomplete_checks: int = 0
     newly_failed: int = 0
     """Checks that read their page, and would have failed."""
@@ -69,6 +71,8 @@ class Backtest(Struct):
             self.alerting_before.append(check.row.id)
         if check.after.alert:
             self.alerting_after.append(check.row.id)
+        if check.after.minor:
+            self.minor_after.append(check.row.id)
         self.incomplete_checks += check.incomplete
         self.newly_failed += check.after.verdict == "failed" != check.row.verdict
         self.other_verdicts += check.after.verdict != check.row.verdict

@@ -18,7 +18,6 @@ from pagebell.operations.history.replay import ReplayRow
 from pagebell.operations.tasks.editing import validate
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import Alert, OutboxEntry, TaskLabel
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.task.documents import Fields
@@ -56,9 +55,7 @@ class AlertResender:
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
         known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
         targets = {single.key: known.get(single.key, single) for single in _target(address).split()}
-        label = TaskLabel(
-            key=task.key, alias=task.extra.alias, url=mask_urls(task.page_url), zone=task.timezone
-        )
+        label = TaskLabel.of(task)
         return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
 
     async def add(self, check: ReplayRow) -> None:

@@ -1,5 +1,7 @@
 """Run a task's first check without storing anything, to show the text that it would watch."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from browser_worker.browser.locate import find_browser
@@ -9,15 +11,18 @@ from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
 from pagebell.operations.preview.pool import borrow_engines
 from pagebell.operations.tasks.editing import validate
-from pagebell_content.page import Page
+from pagebell_content.focus.lines import FurnitureRun, furniture_runs
+from pagebell_content.page import Page, PageVersion
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Check, Failure, Success, Ticket
 from pagebell_core.records.compression import decompress
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition, Engine
 from pagebell_core.task.documents import Fields, require_storable
+from pagebell_core.task.focus import with_default_focus
 from pagebell_core.task.model import WatchTask, parse_task
 
 
@@ -25,6 +30,8 @@ class Preview(Struct, frozen=True):
     text: str
     text_hash: str
     engine: Engine
+    furniture: Sequence[FurnitureRun] = ()
+    """The lines whose changes would be minor."""
 
 
 class PreviewAttempt(Struct, frozen=True):
@@ -43,10 +50,10 @@ async def preview(context: Context, fields: Fields) -> Preview:
     Raises InvalidInputError for a bad task, CheckError if a check would fail, and UnavailableError.
     """
     require_storable(fields)
-    task = await validate(context, {"_id": "preview", **fields})
+    task = await validate(context, {"_id": "preview", **with_default_focus(fields)})
     async with borrow_engines(context) as engines:
         attempt = await attempt_preview(context, task, engines)
-    return _preview_of(attempt.outcome, attempt.engine, task.definition)
+    return await _preview_of(attempt.outcome, attempt.engine, task.definition)
 
 
 async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -> PreviewAttempt:
@@ -64,13 +71,13 @@ async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -
 async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:
     """Preview with engines of its own and without a store. Raises InvalidInputError and CheckError."""
     require_storable(fields)
-    definition = parse_task({"_id": "preview", **fields}, settings.timezone).definition
+    definition = parse_task({"_id": "preview", **with_default_focus(fields)}, settings.timezone).definition
     checker = CheckRunner(find_browser(settings.browser), 1, clock, settings)
     try:
         result = await checker.run(_first_check(definition, clock, True, "s:preview"), "preview")
     finally:
         await checker.close()
-    return _preview_of(result.outcome, result.engine or "http", definition)
+    return await _preview_of(result.outcome, result.engine or "http", definition)
 
 
 def require_length(length: int, definition: Definition) -> None:
@@ -83,11 +90,27 @@ def _first_check(definition: Definition, clock: Clock, trusted: bool, key: str) 
     return Check(ticket=ticket, definition=definition, ready_at=clock(), trusted=trusted)
 
 
-def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definition) -> Preview:
+async def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definition) -> Preview:
     if isinstance(outcome, Failure):
         error = CheckError(outcome.kind, outcome.message, outcome.retry, outcome.retry_after)
         error.screenshot = outcome.screenshot
         raise error
     require_length(outcome.length, definition)
     assert outcome.text is not None
-    return Preview(decompress(outcome.text).decode(), outcome.text_hash, engine)
+    text = decompress(outcome.text).decode()
+    page = Page.unpack(decompress(outcome.page)) if outcome.page else None
+    furniture = await find_furniture_runs(PageVersion(page, text), definition) if page else []
+    return Preview(text, outcome.text_hash, engine, furniture)
+
+
+async def find_furniture_runs(version: PageVersion, definition: Definition) -> list[FurnitureRun]:
+    """Return the lines whose changes the task would call minor. As in a check, all is content in doubt."""
+    if definition.focus != "content":
+        return []
+    pool = ExtractionPool(processes=1)
+    try:
+        return await pool.analyse(furniture_runs, definition, version)
+    except CheckError:
+        return []
+    finally:
+        await pool.close()

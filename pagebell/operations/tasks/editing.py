@@ -24,6 +24,7 @@ from pagebell_core.task.documents import (
     dump_extended,
     require_storable,
 )
+from pagebell_core.task.focus import with_default_focus
 from pagebell_core.task.model import WatchTask, read_task
 
 MAX_FIELDS = 200
@@ -132,7 +133,9 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     }
     if "_id" in given and not context.actor.is_admin:
         raise ForbiddenError("_id: only an admin may choose a task's id; remove it", "_id")
-    fields = await with_owner(context, {"_id": Oid.new(), "createdTime": context.clock(), **given})
+    fields = await with_owner(
+        context, {"_id": Oid.new(), "createdTime": context.clock(), **with_default_focus(given)}
+    )
     task = await require_writable(context, fields, fields)
     if len(id_text(task.key)) > MAX_ID_LENGTH:
         raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it", "_id")

@@ -62,6 +62,14 @@ class Requested(ApiModel):
     """False while no service is running: the check then waits for one."""
 
 
+class Furniture(ApiModel):
+    """Lines of the text whose changes would be minor, counted from 1."""
+
+    kind: str
+    first_line: int
+    last_line: int
+
+
 class Preview(ApiModel):
     """As `pagebell preview --json` prints it."""
 
@@ -69,6 +77,7 @@ class Preview(ApiModel):
     text_content: str | None
     text_hash: str | None
     truncated: bool
+    furniture: list[Furniture]
     engine: Engine | None
     err: str | None
     error_kind: str | None
@@ -176,6 +185,7 @@ _EXAMPLE = {"edit": {"ignore": [r"\d+ views"]}, "since": "30d"}
 
 class Original(ApiModel):
     verdict: Verdict
+    minor: bool
     reason: str
     text_hash: str | None
     alerted: bool

@@ -86,6 +86,8 @@ class Check(ApiModel):
     finish_time: Time
     status: Literal["success", "error", "timeout"]
     verdict: Verdict
+    minor: bool
+    """Only the page's furniture changed."""
     reason: str
     err: str | None
     error_kind: str | None

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from pymongo import InsertOne
 
 from pagebell_core.clock import from_datetime, to_datetime
-from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
+from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.mongo.database import (
     Table,
     first,
@@ -80,9 +80,15 @@ class MongoHistory:
     @guarded
     async def blob_references(self, task_key: str) -> list[BlobReferences]:
         query = {"taskId": to_id(task_key), "blobs": {"$exists": True}}
-        only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs"), 1)
+        only = dict.fromkeys(("beginTime", "finishTime", "verdict", "blobs", "place"), 1)
         return [
-            BlobReferences(row["beginTime"], from_datetime(row["finishTime"]), row["verdict"], row["blobs"])
+            BlobReferences(
+                row["beginTime"],
+                from_datetime(row["finishTime"]),
+                row["verdict"],
+                row["blobs"],
+                row.get("place", "").startswith(MINOR_PLACES),
+            )
             for row in await first(self.table, query, ("beginTime", 1), None, only)
         ]
 

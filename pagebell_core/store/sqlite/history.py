@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import Connection
 
-from pagebell_core.records.history import VERDICTS, HistoryRow, Verdict
+from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import BlobReferences, FinishedCheck
 from pagebell_core.store.sqlite.database import Database, write_together
 
@@ -73,11 +73,12 @@ class SqliteHistory:
         return {verdict: count for verdict, count in rows if count}
 
     async def blob_references(self, task_key: str) -> list[BlobReferences]:
-        query = """SELECT begin_time, finish_time, verdict, hashes FROM history
+        query = """SELECT begin_time, finish_time, verdict, hashes, place FROM history
                    WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
         rows = await self.database.rows(query, task_key)
         return [
-            BlobReferences(begin, finish, verdict, hashes.split()) for begin, finish, verdict, hashes in rows
+            BlobReferences(begin, finish, verdict, hashes.split(), (place or "").startswith(MINOR_PLACES))
+            for begin, finish, verdict, hashes, place in rows
         ]
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None:

@@ -36,7 +36,7 @@ async def test_a_task_is_created_read_and_deleted(api, web):
     fields = {**PAGE, "cronSyntax": "00 00 00 * * *", "extra": {"detectMode": 2, "detectWord": "招聘"}}
     response = await api.send("POST", "/tasks", fields, expect=201)
     task = response.json()
-    assert task == {"_id": task["_id"], "createdTime": web.clock(), **fields}
+    assert task == {"_id": task["_id"], "createdTime": web.clock(), "focus": "content", **fields}
     assert response.headers["Location"] == f"/api/v1/tasks/{task['_id']}"
     assert await api.get(f"/tasks/{task['_id']}") == task
     await api.send("DELETE", f"/tasks/{task['_id']}", expect=204)
@@ -138,7 +138,7 @@ async def test_a_body_is_json_in_any_usual_dress_or_is_refused_with_the_cause(ap
 
 
 async def test_as_many_fields_as_a_task_may_have_can_be_removed_at_once(api):
-    many = {f"f{number}": 1 for number in range(MAX_FIELDS - 3)}
+    many = {f"f{number}": 1 for number in range(MAX_FIELDS - 4)}
     await api.create(_id=1, **many)
     assert "more than 200 fields" in (await api.refusal("PATCH", "/tasks/1", {"more": 1}))["message"]
     assert len((await api.send("PUT", "/tasks/1", PAGE)).json()) == 3

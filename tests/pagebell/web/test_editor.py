@@ -45,7 +45,7 @@ async def test_an_address_alone_adds_a_task_and_asks_for_its_first_check(web):
     added = await web.client.post("/add", data={"pageURL": "shop.example/", "timezone": "Asia/Tokyo"})
     document = await load_task(web.context, added.headers["location"].removeprefix("/tasks/"))
     assert (document.fields["pageURL"], document.fields["timezone"]) == (URL, "Asia/Tokyo")
-    assert document.fields.keys() == {"_id", "createdTime", "pageURL", "timezone"}
+    assert document.fields.keys() == {"_id", "createdTime", "pageURL", "timezone", "focus"}
     assert (await web.bench.state(document.key)).requested
 
 

@@ -24,6 +24,7 @@ from pagebell_core.ids import Oid, id_text, key_of
 from pagebell_core.store.task_loading import require_no_cycle
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument, plain, require_storable
 from pagebell_core.task.fields import as_text, is_blank
+from pagebell_core.task.focus import with_default_focus
 from pagebell_core.task.model import WatchTask, read_task
 from pagebell_core.validation import zone_named
 
@@ -114,6 +115,8 @@ class ImportValidator:
             require_provider(target)
         if not has_own_id:
             fields["_id"] = stable_id(context.actor, entry.origin or canonical_text(task, fields))
+        if entry.is_listed_address:  # This comes after the id, which must stay the same for the same row.
+            fields = with_default_focus(fields)
         return _with_fields(ImportCandidate(entry, TaskDocument("", fields), task, has_own_id), fields)
 
     async def _owned(self, candidate: ImportCandidate) -> ImportCandidate:

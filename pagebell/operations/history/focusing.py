@@ -1,0 +1,114 @@
+"""Switch tasks between watching their content and their whole page, and correct the judgement of a change."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from pagebell.operations.context import Context
+from pagebell.operations.history.replay import Backtest, backtest
+from pagebell.operations.history.rows import load_change
+from pagebell.operations.tasks.editing import edit_task, validate
+from pagebell_content.focus.correction import MAX_SELECTORS, correcting_selectors
+from pagebell_content.page import PageVersion
+from pagebell_core.errors import CheckError, InvalidInputError
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.runtime.extraction_pool import ExtractionPool
+from pagebell_core.store.blob_loading import load_page
+from pagebell_core.task.definition import Definition, Focus
+from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.focus import watches_whole_page
+from pagebell_core.task.patch import apply_patch
+
+ROWS_SEARCHED = 200
+
+
+class FocusEdit(Struct, frozen=True):
+    """An edit of what a task counts as content, and what it would have done to the task's past alerts."""
+
+    document: TaskDocument
+    fields: Fields
+    backtest: Backtest
+    selectors: Sequence[str] = ()
+    """The selectors that a correction adds."""
+
+    async def save(self, context: Context) -> TaskDocument:
+        return await edit_task(context, self.document, self.fields)
+
+
+def can_switch(document: TaskDocument, focus: Focus) -> bool:
+    """Return whether a switch of many tasks applies to this one, which must watch a whole page."""
+    return watches_whole_page(document.fields) and (document.fields.get("focus") or "page") != focus
+
+
+async def plan_switch(context: Context, document: TaskDocument, focus: Focus) -> FocusEdit:
+    """Try another focus on the task's history. Raises InvalidInputError."""
+    return await _tried(context, document, apply_patch(document.fields, {("focus",): focus}))
+
+
+async def plan_correction(
+    context: Context, document: TaskDocument, row: HistoryRow, matters: bool
+) -> FocusEdit:
+    """Make changes like this row's count as content, or as furniture, and try that on the task's history.
+
+    Raises InvalidInputError where no selector can do it.
+    """
+    field, opposite = ("matters", "furniture") if matters else ("furniture", "matters")
+    definition = (await validate(context, document.fields)).definition
+    if definition.kind != "text":
+        raise InvalidInputError("a price or a list has no furniture; use `remove` or `ignore` instead")
+    found = await _selectors(context, definition, row, matters)
+    if len(found) > MAX_SELECTORS:
+        raise InvalidInputError(
+            f"this change touches more than {MAX_SELECTORS} parts of the page; use a smaller one"
+        )
+    fields = apply_patch(
+        document.fields,
+        {
+            ("focus",): "content",
+            (field,): list(dict.fromkeys([*getattr(definition, field), *found])) or None,
+            (opposite,): [each for each in getattr(definition, opposite) if each not in found] or None,
+        },
+    )
+    edit = await _tried(context, document, fields, found)
+    is_minor = row.id in edit.backtest.minor_after
+    if is_minor == matters:
+        raise InvalidInputError(
+            "this change is not in a part of the page that can be told apart; "
+            + ('set focus to "page" to hear of every change' if matters else "hide its text with `ignore`")
+        )
+    if not found and definition.focus == "content":
+        raise InvalidInputError(f"this change counts as {'content' if matters else 'furniture'} already")
+    return edit
+
+
+async def _tried(
+    context: Context, document: TaskDocument, fields: Fields, selectors: Sequence[str] = ()
+) -> FocusEdit:
+    return FocusEdit(document, fields, await backtest(context, document, fields), selectors)
+
+
+async def _selectors(context: Context, definition: Definition, row: HistoryRow, matters: bool) -> list[str]:
+    store, change = context.store, await load_change(context, row)
+    earlier = [
+        each
+        for verdict in ("baseline", "changed", "unchanged")
+        for each in await store.history.before(
+            row.task_key, row.begin_time, 1 if verdict != "unchanged" else ROWS_SEARCHED, verdict
+        )
+        if each.page_hash
+    ]
+    before = max(earlier, key=lambda each: each.begin_time, default=None)
+    old, new = [
+        await load_page(store.blobs, row.task_key, each.page_hash if each else None) for each in (before, row)
+    ]
+    if old is None or new is None:
+        raise InvalidInputError("the pages of this change are no longer kept; correct a later one")
+    pool = ExtractionPool(processes=1)
+    try:
+        versions = PageVersion(old, change.previous), PageVersion(new, change.current)
+        return await pool.analyse(partial(correcting_selectors, matters=matters), definition, *versions)
+    except CheckError as error:
+        raise InvalidInputError(str(error)) from None
+    finally:
+        await pool.close()
