@@ -96,6 +96,7 @@ def _decide(
             seen_at=now,
             engine=engine_of(result, success, old),
             validators=success.validators,
+            ending=success.ending or old.ending,
             check_fingerprint=_check_fingerprint(definition, old.definition),
         )
         return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
@@ -223,6 +224,8 @@ def _why_unusable(definition: Definition, baseline: Baseline | None, success: Su
 
 
 def _failed(definition: Definition, decision_state: DecisionState, failure: Failure, now: int) -> Decision:
+    cut_offs = min(decision_state.cut_offs, decision_state.failures) + 1 if failure.kind == "cut_off" else 0
+    decision_state = replace(decision_state, cut_offs=cut_offs)
     decision_state, events = note_failure(learn(definition, decision_state, failure, now), failure, now)
     return Decision("failed", (Clause("failed", failure.message),), decision_state, events, failure)
 
@@ -249,6 +252,7 @@ def _compare(
         if evidence.screenshot_comparison
         else None,
         validators=success.validators,
+        ending=success.ending,
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
         title=old.title if old and evidence.title is None else evidence.title or "",
     )

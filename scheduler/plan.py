@@ -14,6 +14,7 @@ from pagebell_core.records.check import (
     Check,
     EngineStrategy,
     KnownText,
+    PageEnding,
     PendingCheck,
     check_fingerprint,
     is_same_check,
@@ -104,6 +105,7 @@ def dispatch(
         ready_at=pending.ready_at,
         known=_known(task, state),
         strategy=strategy,
+        ending=_expected_ending(task, state),
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
     )
@@ -134,6 +136,17 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
         validators=baseline.validators,
         screenshot_hash=baseline.screenshot_hash,
     )
+
+
+MAX_CUT_OFFS = 3
+"""After this many checks in a row that look cut off, the page is taken to end that way."""
+
+
+def _expected_ending(task: WatchTask, state: TaskState) -> PageEnding | None:
+    past, baseline = state.decision_state, state.decision_state.baseline
+    if min(past.cut_offs, past.failures) >= MAX_CUT_OFFS:
+        return PageEnding(kind="broken")
+    return baseline.ending if baseline and baseline.source == task.definition.source else None
 
 
 class Plan(Struct, frozen=True):

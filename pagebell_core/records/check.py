@@ -71,6 +71,19 @@ class Validators(Record, frozen=True, kw_only=True):
     body_hash: str
     etag: str | None = None
     last_modified: str | None = None
+    expires: int | None = None
+    """From this time on, by a worker's clock, the ETag is not sent."""
+    unreliable: bool = False
+    """Whether the server has given one ETag to two bodies."""
+
+
+class PageEnding(Record, frozen=True, kw_only=True):
+    """How an HTML document ends, against which the next one may look cut off."""
+
+    kind: Literal["closed", "open", "broken"] = "open"
+    """It ends with its closing tags, without them, or inside a tag, script or comment."""
+    tags: int = 0
+    """How many start tags it has."""
 
 
 class KnownText(Record, frozen=True, kw_only=True):
@@ -90,6 +103,8 @@ class Check(Record, frozen=True, kw_only=True):
     """When the check became due in its queue, by the scheduler's clock."""
     known: KnownText | None = None
     strategy: EngineStrategy = field(default="compare", name="approach")
+    ending: PageEnding | None = None
+    """HTML without a length that ends worse than this is cut off."""
     trusted: bool = True
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     site_rate: float = 0
@@ -141,6 +156,8 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """A PNG, for a `visual` task. It always comes with the text."""
     validators: Validators | None = None
     """Set only if plain HTTP gives this text."""
+    ending: PageEnding | None = None
+    """Set if an HTML document was read that may differ from the baseline's."""
     comparison: EngineComparison | None = field(default=None, name="finding")
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None

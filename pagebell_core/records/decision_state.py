@@ -4,7 +4,7 @@ from msgspec import field
 
 from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
-from pagebell_core.records.check import SelectorRepair, Validators, is_same_check
+from pagebell_core.records.check import PageEnding, SelectorRepair, Validators, is_same_check
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.task.definition import Definition, Engine
 
@@ -21,6 +21,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     length: int = 0
     screenshot_hash: str | None = None
     validators: Validators | None = None
+    ending: PageEnding | None = None
     check_fingerprint: str | None = None
     """Set only for a definition with rules; for any other it equals `definition`."""
     title: str = ""
@@ -47,6 +48,8 @@ class DecisionState(Record, frozen=True, kw_only=True):
     recent: tuple[TextVersion, ...] = ()
     failures: int = 0
     """How many checks in a row have failed."""
+    cut_offs: int = 0
+    """How many of the latest of those were cut off."""
     repair: SelectorRepair | None = None
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""

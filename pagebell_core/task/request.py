@@ -178,7 +178,7 @@ class RequestFields(Section):
     accept_status: Annotated[
         OneOrMore[Annotated[int, BeforeValidator(_status)]],
         BeforeValidator(split_words, tuple[_STATUS, ...] | text_matching("[0-9, ]+")),
-    ] = Field(default=(), description="HTTP statuses that count as content, besides 2xx.")
+    ] = Field(default=(), description="HTTP statuses that count as content, such as 202 or 404.")
     robots: bool = Field(default=False, description="Obey robots.txt.")
     engine: Choice[Literal["auto", "browser", "http"]] = Field(
         default="auto",
