@@ -8,7 +8,7 @@ from yarl import URL
 
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
-from browser_worker.network.statuses import StatusError
+from browser_worker.network.statuses import INCOMPLETE, StatusError
 from pagebell_core.clock import HOUR, Clock
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.definition import Definition
@@ -55,6 +55,7 @@ class RobotsCache:
             proxy=definition.proxy,
             timeout=definition.timeout,
             verify_tls=definition.verify_tls,
+            accept_status=tuple(INCOMPLETE),
         )
         try:
             download = await self._http.fetch(request, access)

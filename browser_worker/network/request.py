@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from typing import Self
-from urllib.parse import quote_plus
+from urllib.parse import quote, quote_plus, urljoin, urlsplit
 
 from msgspec import Struct, field
 from yarl import URL
@@ -20,6 +20,9 @@ MIN_LITERAL_LENGTH = 8
 """A shorter credential that a task spells out is likely a word that the page has for other reasons."""
 
 _FORM = "application/x-www-form-urlencoded"
+# A browser escapes only the other characters, and leaves every escape as it is.
+_SAFE_IN_PATH = "%/:@!$&'()*+,;=[]|"
+_SAFE_IN_QUERY = _SAFE_IN_PATH + "?\\^`{}"
 
 
 class PreparedRequest(Struct, frozen=True, kw_only=True):
@@ -32,6 +35,8 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
     cookies: dict[str, str] = field(default_factory=dict)
     proxy: Proxy | None = None
     verify_tls: bool = True
+    accepted: tuple[int, ...] = ()
+    """The statuses that count as content for this request, besides those that always do."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -65,6 +70,7 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
             cookies=cookies,
             proxy=access.proxy(definition.proxy),
             verify_tls=definition.verify_tls,
+            accepted=definition.accept_status + ((206,) if "range" in headers else ()),
         )
 
     def is_own_origin(self, url: URL) -> bool:
@@ -75,17 +81,34 @@ class PreparedRequest(Struct, frozen=True, kw_only=True):
 
 
 def web_url(text: str, base: URL | None = None) -> URL:
-    """Parse a URL, relative to `base`. Raises CheckError for anything but an http or https address."""
+    """Parse a URL, relative to `base`. Raises CheckError for anything but an http or https address.
+
+    The escapes stay as they are written, since a signature may cover them.
+    """
     try:
-        url = URL(text) if base is None else base.join(URL(text))
+        parts = urlsplit(text.strip() if base is None else urljoin(str(base), text.strip()))
+        url = URL(f"{parts.scheme}://{parts.netloc}")
         if url.scheme in ("http", "https") and url.raw_host and url.port:
             # As in a browser, 127.1 and 0x7f000001 are spellings of one address.
-            address = literal(url.raw_host)
-            return url if address is None or str(address) == url.raw_host else url.with_host(str(address))
+            if (address := literal(url.raw_host)) and str(address) != url.raw_host:
+                url = url.with_host(str(address))
+            path = _escaped(parts.path, _SAFE_IN_PATH)
+            return URL.build(
+                scheme=url.scheme,
+                authority=url.raw_authority,
+                path=url.with_path(path).path if "/." in path else path,  # This resolves `.` and `..`.
+                query_string=_escaped(parts.query, _SAFE_IN_QUERY),
+                fragment=_escaped(parts.fragment, _SAFE_IN_QUERY + "#"),
+                encoded=True,
+            )
     except ValueError:
         pass
     subject = "the address is" if base is None else "the page redirects to"
     raise CheckError("bad_url", f"{subject} {text!r}, which is no valid http or https address")
+
+
+def _escaped(text: str, safe: str) -> str:
+    return quote(text, safe, errors="surrogateescape")
 
 
 def _expanded(pairs: Pairs, access: NetworkAccess) -> list[tuple[str, str]]:

@@ -1,0 +1,48 @@
+"""Notice HTML that is cut off although its transfer looked complete, whichever engine met it.
+
+Closing tags are optional, so their absence counts only where the page had them before.
+"""
+
+import re
+
+from pagebell_core.errors import CheckError, Retry
+from pagebell_core.records.check import PageEnding
+
+_EDGE_BYTES = 4096
+_DOCUMENT = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)\b")
+# Before a quotation mark, the tags are part of a script's string.
+_CLOSING = re.compile(rb"""(?i)</(?:body|html)\s*+>\s*+(?:</html\s*+>)?+(?!["'`\\])""")
+_HALF_A_TAG = re.compile(rb"(?i)<(?:[a-z/!][^<>]*+)?\Z")
+_END_TAG = re.compile(rb"</\w++>\s*+\Z")
+_RAW_PARTS = ((b"<script", b"</script"), (b"<style", b"</style"), (b"<!--", b"-->"))
+
+
+def require_ending(
+    body: bytes, content_type: str, has_length: bool, expected: PageEnding | None
+) -> PageEnding | None:
+    """Return how an HTML document ends, or raise CheckError if it has no length and ends worse than expected.
+
+    Anything else, a fragment of HTML too, gives None.
+    """
+    if "html" not in (content_type.lower() or "html") or not _DOCUMENT.search(body, 0, _EDGE_BYTES):
+        return None
+    ending, expected = _ending_of(body), expected or PageEnding()
+    if has_length or expected.kind == "broken":
+        return ending
+    if ending.kind == "broken":
+        raise CheckError("cut_off", "the HTML is cut off inside a tag, script or comment", Retry.TRANSIENT)
+    is_as_long = ending.tags >= expected.tags and _END_TAG.search(body[-_EDGE_BYTES:])
+    if (ending.kind, expected.kind) == ("open", "closed") and not is_as_long:
+        message = "the HTML is cut off: it ends without the closing tags that it had before"
+        raise CheckError("cut_off", message, Retry.TRANSIENT)
+    return ending
+
+
+def _ending_of(body: bytes) -> PageEnding:
+    tags, tail = body.count(b"<") - body.count(b"</"), max(len(body) - _EDGE_BYTES, 0)
+    # Caches and trackers append their own markup, which may be long.
+    if _CLOSING.search(body, tail) or _CLOSING.search(body, len(body) // 2):
+        return PageEnding(kind="closed", tags=tags)
+    markup = body.lower()
+    is_inside = any(markup.rfind(start) > markup.rfind(end) for start, end in _RAW_PARTS)
+    return PageEnding(kind="broken" if is_inside or _HALF_A_TAG.search(body, tail) else "open", tags=tags)
