@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from browser_worker.browser.locate import INSTALL_COMMAND
 from browser_worker.http.engine import HttpEngine
 from browser_worker.http.robots import RobotsCache
+from browser_worker.http.validators import FULL_FETCH_EVERY, renewed
 from browser_worker.network.access import NetworkAccess
+from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_RESULT_BYTES
 from browser_worker.network.request import PreparedRequest
 from pagebell_content.cost import HEAVY_PAGE_BYTES
@@ -69,9 +71,6 @@ class Engines:
 
 T = TypeVar("T")
 
-FULL_FETCH_EVERY = 20
-"""Some servers answer 304 although the page has changed, so one check in this many is unconditional."""
-
 
 class HttpOutcome(Struct, frozen=True):
     """The result of fetching a page by plain HTTP."""
@@ -119,15 +118,13 @@ class CheckRun:
                 assert stored
                 return self._unchanged(stored)
             page = self.pages["http"] = await self._scrubbed(download.page)
-            fresh = Validators(
-                body_hash=hash_of(page),
-                etag=self._without_secret(download.etag),
-                last_modified=download.last_modified,
-            )
+            sendable = replace(download.validators, etag=self._without_secret(download.validators.etag))
+            fresh = renewed(stored, sendable, hash_of(page))
             if stored and stored.body_hash.removesuffix(_STATIC) == fresh.body_hash:
                 return self._unchanged(with_static_flag(fresh, was_static(stored)))
-            is_auto = self.check.definition.engine == "auto"
-            static = is_auto and await self._engines.extraction_pool.is_static(page)
+            ending = require_ending(page.body, page.content_type, download.has_length, self.check.ending)
+            may_be_static = self.check.definition.engine == "auto" and not download.passed_scripts
+            static = may_be_static and await self._engines.extraction_pool.is_static(page)
         except CheckError as error:
             return HttpOutcome(error)
         try:
@@ -135,7 +132,7 @@ class CheckRun:
         except CheckError as error:
             return HttpOutcome(error, static)
         validators = None if self.check.definition.has_effects else with_static_flag(fresh, static)
-        return HttpOutcome(replace(success, validators=validators), static)
+        return HttpOutcome(replace(success, validators=validators, ending=ending), static)
 
     async def render(self) -> tuple[Success, bool] | None:
         """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
@@ -146,7 +143,8 @@ class CheckRun:
             self.engine = "http"
             return None
         page = self.pages["browser"] = await self._scrubbed(rendered.page)
-        return await self._read(page, rendered.screenshot), rendered.fetches
+        ending = rendered.document and rendered.document.ending(self.check.ending)
+        return replace(await self._read(page, rendered.screenshot), ending=ending), rendered.fetches
 
     def _unchanged(self, validators: Validators) -> HttpOutcome:
         baseline = self.check.known

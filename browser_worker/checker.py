@@ -86,7 +86,7 @@ def _failure(error: CheckError, access: NetworkAccess) -> Failure:
 
 
 # Sites answer with these statuses to a client that they take for a script.
-_REFUSALS = (400, 403, 405, 406, 412, 418)
+_REFUSALS = (202, 400, 403, 405, 406, 412, 418)
 # A browser also completes a chain of certificates, and keeps the cookies that scripts set.
 _BROWSER_MAY_FIX = ("challenge", "encoding", "redirect_loop", "tls")
 # These mostly mean an outage, but are also how some sites block whatever is not a browser.

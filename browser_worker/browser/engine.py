@@ -43,6 +43,8 @@ class RenderedPage(Struct, frozen=True):
     fetches: bool
     """Whether the page loaded data by script, which plain HTTP would never see."""
     screenshot: bytes | None = None
+    document: MainDocument | None = None
+    """The page as it was served."""
 
 
 GC_INTERVAL_SECONDS = 30
@@ -126,7 +128,7 @@ class BrowserEngine:
             screenshot = await take_screenshot(tab.page, definition) if definition.visual else None
             if login:
                 await login.confirm(tab)
-            return RenderedPage(page, tab.fetches, screenshot)
+            return RenderedPage(page, tab.fetches, screenshot, tab.document)
 
     @contextlib.asynccontextmanager
     async def _open_tab(

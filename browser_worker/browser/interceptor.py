@@ -17,7 +17,9 @@ from w3lib.encoding import html_encoding, resolve_encoding
 from yarl import URL
 
 from browser_worker.network import limits
+from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_REDIRECTS, cut_off, redirect_loop
+from browser_worker.network.refresh import RefreshChain
 from browser_worker.network.request import PreparedRequest, web_url
 from browser_worker.network.statuses import REDIRECTS
 from pagebell_content.cost import HEAVY_PAGE_BYTES
@@ -25,6 +27,7 @@ from pagebell_content.formats.readers import sniff
 from pagebell_content.page import Page
 from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, Retry
+from pagebell_core.records.check import PageEnding
 from pagebell_core.waiting import finish_or_cancel
 
 _CHARSETS = {
@@ -36,8 +39,15 @@ _CHARSETS = {
 }
 """The web's names for those encodings that Python calls something else."""
 _READ_BYTES = 1024 * 1024
-# The network layer has acted on these already.
-_APPLIED_HEADERS = ("content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie")
+# The network layer or the worker has acted on these already.
+_APPLIED_HEADERS = (
+    "content-type",
+    "content-length",
+    "content-encoding",
+    "transfer-encoding",
+    "set-cookie",
+    "refresh",
+)
 # A policy stops these inside the renderer; pausing each request would cost a round trip.
 _NO_FONTS_OR_MEDIA = "font-src data:; media-src data: blob:"
 
@@ -51,6 +61,8 @@ class MainDocument(Struct):
     is_html: bool = False
     """Whether the body, once it has been read, proves to be HTML."""
     charset: str = "utf-8"
+    leaves_for: URL | None = None
+    """Where its refresh leads, if that is to be followed."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -104,6 +116,12 @@ class MainDocument(Struct):
         else:
             self._examine()
 
+    def ending(self, expected: PageEnding | None) -> PageEnding | None:
+        """Return how the document ends, or raise CheckError if it is cut off."""
+        return require_ending(
+            self.body, self.header("content-type"), bool(self.header("content-length")), expected
+        )
+
     def _examine(self) -> None:
         declared = self.header("content-type")
         self.is_html = sniff(Page(body=self.body, content_type=declared)).name in ("html", "blank")
@@ -115,6 +133,8 @@ class MainDocument(Struct):
         kind = self.header("content-type").partition(";")[0].strip() or "text/html"
         headers = [(name, value) for name, value in self.headers if name not in _APPLIED_HEADERS]
         headers.append(("content-type", f"{kind}; charset={self.charset}"))
+        if self.leaves_for:  # The page's scripts still run first, but nobody has to wait.
+            headers.append(("refresh", f"0; url={self.leaves_for}"))
         if not load_images:
             headers.append(("content-security-policy", _NO_FONTS_OR_MEDIA))
         return {
@@ -142,7 +162,7 @@ class RequestInterceptor:
         self._load_images = load_images
         self._accepted = accepted
         self._is_own = self._sends_body = False
-        self._hops = 0
+        self._hops, self._refreshes = 0, RefreshChain()
         self._handling: set[asyncio.Task[None]] = set()
 
     async def attach(self, session: CDPSession) -> None:
@@ -161,7 +181,7 @@ class RequestInterceptor:
     def begin(self, own_request: bool) -> None:
         """Reset before the worker navigates. With `own_request`, the task's method and body are sent."""
         self.document, self.failure, self._hops = None, None, 0
-        self._is_own = own_request
+        self._is_own, self._refreshes = own_request, RefreshChain()
         self._sends_body = own_request and self._outgoing.method != "GET"
         self.stopped.clear()
 
@@ -213,30 +233,41 @@ class RequestInterceptor:
             self._follow(document)
             await self._reply(paused, "continueRequest")
             return
-        self._hops, self._is_own, self._sends_body = 0, False, False
         if document.may_be_html:
             await document.read(self._session, paused["requestId"])
+        if document.is_html and document.status == 200:
+            document.leaves_for = self._refreshes.target(
+                URL(document.url, encoded=True), document.header("refresh"), "text/html", document.body
+            )
+        self._sends_body = False
+        if document.leaves_for:
+            self._count_hop()
+        else:
+            self._hops, self._is_own, self._refreshes = 0, False, RefreshChain()
         if document.is_html:
             self.document = document
             await self._reply(paused, "fulfillRequest", **document.answer(self._load_images))
             return
         # The tab stays on the page that it shows, as it would for a download.
-        if self.document is None or document.status >= 400:
+        if self.document is None or self.document.leaves_for or document.status >= 400:
             self.document = document
             self.stopped.set()
         await self._reply(paused, "failRequest", errorReason="Aborted")
 
     def _follow(self, redirect: MainDocument) -> None:
-        target = web_url(redirect.header("location"), URL(redirect.url))
-        self._hops += 1
-        if self._hops > MAX_REDIRECTS:
-            raise redirect_loop()
+        target = web_url(redirect.header("location"), URL(redirect.url, encoded=True))
+        self._count_hop()
         if redirect.status not in (307, 308):
             self._sends_body = False
         elif self._sends_body and not self._outgoing.is_own_origin(target):
             origin = target.origin()
             message = f"the page redirects the request's body to {origin}; watch that address instead"
             raise CheckError("bad_url", message)
+
+    def _count_hop(self) -> None:
+        self._hops += 1
+        if self._hops > MAX_REDIRECTS:
+            raise redirect_loop()
 
     async def _reply(self, paused: Paused, how: str, **parameters: object) -> None:
         await self._session.send(f"Fetch.{how}", {"requestId": paused["requestId"], **parameters})

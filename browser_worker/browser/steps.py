@@ -151,7 +151,7 @@ async def _act_on_page(tab: BrowserTab, step: Step) -> None:
         case "press":
             await tab.page.keyboard.press(step.value)
         case "goto":
-            if not await tab.open(web_url(step.value, URL(tab.page.url))):
+            if not await tab.open(web_url(step.value, URL(tab.page.url, encoded=True))):
                 raise _StepError("the address holds no HTML")
         case "scroll":
             top = "0" if step.value == "top" else "document.scrollingElement.scrollHeight"

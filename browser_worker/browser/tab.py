@@ -154,6 +154,8 @@ class BrowserTab:
             self._interceptor.begin(own_request=url is None)
             self._activity.forget()
             await self._load(str(target))
+            while self.document and self.document.leaves_for and not self._interceptor.stopped.is_set():
+                await asyncio.sleep(POLL_SECONDS)
         self.raise_if_failed()
         return self.document is not None and self.document.is_html
 
@@ -184,7 +186,7 @@ class BrowserTab:
             if document.status != 200:
                 refuse_challenge(document.status, dict(document.headers), document.body, self._clock())
             retry_after = document.header("retry-after") or None
-            require_success(document.status, retry_after, self._clock(), self.definition.accept_status)
+            require_success(document.status, retry_after, self._clock(), self.outgoing.accepted)
 
     @contextlib.asynccontextmanager
     async def limit(self, extra: float = 0) -> AsyncIterator[None]:
@@ -228,7 +230,7 @@ class BrowserTab:
         return Page(
             body=markup.encode(errors="replace"),
             content_type="text/html; charset=utf-8",
-            url=str(URL(self.page.url, encoded=True).with_user(None)),
+            url=str(URL(self.page.url).with_user(None)),
             status=self.document.status,
         )
 

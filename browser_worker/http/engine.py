@@ -3,10 +3,8 @@
 import asyncio
 import contextlib
 import ssl
-from collections.abc import Collection
-from email.utils import parsedate_to_datetime
+from collections.abc import AsyncIterator, Collection
 from typing import Self
-from urllib.parse import quote
 
 import aiohttp
 from msgspec import Struct
@@ -15,9 +13,11 @@ from yarl import URL
 
 from browser_worker.http.body import ACCEPTED, BodyReader
 from browser_worker.http.connections import ConnectionPools, request_failed
+from browser_worker.http.validators import conditions_of, confirms, validators_of
 from browser_worker.network.access import NetworkAccess, cause, unreachable
 from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, cut_off, redirect_loop, timed_out
 from browser_worker.network.proxy import Proxy
+from browser_worker.network.refresh import RefreshChain
 from browser_worker.network.request import PreparedRequest, web_url
 from browser_worker.network.statuses import (
     CHALLENGE_STATUSES,
@@ -42,7 +42,6 @@ _DEFAULTS = {
 }
 # These say what is wanted. Any other header of a task may say who asks, and stays with its origin.
 _FOR_ANY_ORIGIN = ("user-agent", "accept", "accept-language")
-_ASCII = "".join(map(chr, range(33, 127)))
 
 
 class RedirectHop(Struct, frozen=True):
@@ -75,10 +74,8 @@ class RedirectHop(Struct, frozen=True):
         # Names are not case-sensitive, but some servers and firewalls have never heard of that.
         return {name.title(): value for name, value in headers.items()}
 
-    def after(self, response: aiohttp.ClientResponse) -> Self:
-        """Build the hop that a redirect asks for. Raises CheckError."""
-        location = quote(response.headers["location"], safe=_ASCII, errors="surrogateescape")
-        url = web_url(location, self.url).with_user(None)
+    def after(self, response: aiohttp.ClientResponse, url: URL) -> Self:
+        """Build the hop to `url`, which a redirect or a refresh asks for. Raises CheckError."""
         method = self.method if response.status in (307, 308) else "GET"
         if method != "GET" and not self.request.is_own_origin(url):
             message = f"the page asks for the {method} to be sent on to {url.origin()}; put that into pageURL"
@@ -90,15 +87,16 @@ class RedirectHop(Struct, frozen=True):
 
 ERROR_PAGE_BYTES = 1024 * 1024
 ERROR_PAGE_SECONDS = 2
-MAX_VALIDATOR_LENGTH = 512
 
 _NOT_HTTP = "the server's answer is not valid HTTP, or its headers are too many or too long"
 
 
 class Download(Struct, frozen=True):
     page: Page
-    etag: str | None = None
-    last_modified: str | None = None
+    has_length: bool
+    validators: Validators = Validators(body_hash="")
+    passed_scripts: bool = False
+    """Whether a page on the way had scripts, which may lead a browser elsewhere than its refresh did."""
 
 
 class HttpEngine:
@@ -115,9 +113,7 @@ class HttpEngine:
         try:
             async with asyncio.timeout(definition.timeout / SECOND) as deadline:
                 reader = BodyReader(access.memory, deadline, repeatable=request.method == "GET")
-                return await self._follow(
-                    request, access, _conditions(validators), definition.accept_status, reader
-                )
+                return await self._follow(request, access, validators, reader)
         except TimeoutError:
             raise timed_out(definition.timeout / SECOND) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -127,40 +123,63 @@ class HttpEngine:
         await self._connections.close()
 
     async def _follow(
-        self,
-        request: PreparedRequest,
-        access: NetworkAccess,
-        conditions: dict[str, str],
-        accepted: Collection[int],
-        reader: BodyReader,
+        self, request: PreparedRequest, access: NetworkAccess, stored: Validators | None, reader: BodyReader
     ) -> Download | None:
-        hop, proxy = RedirectHop(request, request.url, request.method), request.proxy
+        hop, conditions = (
+            RedirectHop(request, request.url, request.method),
+            conditions_of(stored, self._clock()),
+        )
+        refreshes, passed_scripts = RefreshChain(), False
         for redirects in range(MAX_REDIRECTS + 1):
-            route = await access.admit(hop.url.raw_host or "", proxy)
-            async with (
-                self._connections.session(route, proxy, once=hop.method != "GET") as session,
-                session.request(
-                    hop.method,
-                    hop.url,
-                    headers=hop.headers() | conditions,
-                    data=hop.body,
-                    proxy=proxy.url if proxy and proxy.is_http else None,
-                    ssl=request.verify_tls,
-                    allow_redirects=False,
-                ) as response,
-            ):
-                status = response.status
-                if status == 304 and conditions:
-                    return None
-                if status == 407 and proxy:
-                    raise proxy.failed("it wants another user or password")
-                if status not in REDIRECTS or status in accepted or "location" not in response.headers:
-                    page = await self._page(response, accepted, reader)
+            async with self._send(hop, access, conditions) as response:
+                status, headers = response.status, response.headers
+                if status == 304 and stored and conditions:
+                    return (
+                        None
+                        if confirms(headers, stored)
+                        else await self._follow(request, access, None, reader)
+                    )
+                if status in REDIRECTS and status not in request.accepted and "location" in headers:
+                    target: URL | None = web_url(headers["location"], hop.url).with_user(None)
+                else:
+                    page = await self._page(response, request.accepted, reader)
+                    refresh = headers.get("refresh", "")
+                    target = (
+                        refreshes.target(hop.url, refresh, page.content_type, page.body)
+                        if status == 200
+                        else None
+                    )
+                    passed_scripts |= target is not None and b"<script" in page.body.lower()
+                if target is None:
+                    download = Download(page, "content-length" in headers, passed_scripts=passed_scripts)
                     # Validators belong to one URL, and a redirect may lead to another one next time.
-                    direct = status == 200 and not redirects
-                    return Download(page, *_validators(response)) if direct else Download(page)
-                hop, conditions = hop.after(response), {}
+                    if status != 200 or redirects:
+                        return download
+                    return replace(download, validators=validators_of(headers, len(page.body), self._clock()))
+                hop, conditions = hop.after(response, target), {}
         raise redirect_loop()
+
+    @contextlib.asynccontextmanager
+    async def _send(
+        self, hop: RedirectHop, access: NetworkAccess, conditions: dict[str, str]
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        proxy = hop.request.proxy
+        route = await access.admit(hop.url.raw_host or "", proxy)
+        async with (
+            self._connections.session(route, proxy, once=hop.method != "GET") as session,
+            session.request(
+                hop.method,
+                hop.url,
+                headers=hop.headers() | conditions,
+                data=hop.body,
+                proxy=proxy.url if proxy and proxy.is_http else None,
+                ssl=hop.request.verify_tls,
+                allow_redirects=False,
+            ) as response,
+        ):
+            if response.status == 407 and proxy:
+                raise proxy.failed("it wants another user or password")
+            yield response
 
     async def _page(
         self, response: aiohttp.ClientResponse, accepted: Collection[int], reader: BodyReader
@@ -177,32 +196,9 @@ class HttpEngine:
             refuse_challenge(status, headers, body, self._clock())
             require_success(status, headers.get("retry-after"), self._clock(), accepted)
         content_type = headers.get("content-type", "").encode("ascii", "ignore").decode()
-        return Page(body=body, content_type=content_type, url=mask_urls(str(response.url)), status=status)
-
-
-def _conditions(validators: Validators | None) -> dict[str, str]:
-    if validators is None:
-        return {}
-    conditions = {"If-None-Match": validators.etag, "If-Modified-Since": validators.last_modified}
-    return {name: value for name, value in conditions.items() if value}
-
-
-def _validators(response: aiohttp.ClientResponse) -> tuple[str | None, str | None]:
-    etag, modified = (_plain(response.headers.get(name, "")) for name in ("etag", "last-modified"))
-    return etag, modified if modified and _is_old_enough(modified, response.headers.get("date", "")) else None
-
-
-def _plain(value: str) -> str | None:
-    is_plain = value.isascii() and value.isprintable()
-    return value if is_plain and 0 < len(value) <= MAX_VALIDATOR_LENGTH else None
-
-
-def _is_old_enough(modified: str, date: str) -> bool:
-    """Tell whether Last-Modified is usable. It counts seconds, so a fresh page can change again unseen."""
-    try:
-        return (parsedate_to_datetime(date) - parsedate_to_datetime(modified)).total_seconds() >= 2
-    except (ValueError, TypeError, OverflowError):
-        return False
+        # A link in the text must not depend on how the page's own address was escaped.
+        url = mask_urls(str(URL(str(response.url))))
+        return Page(body=body, content_type=content_type, url=url, status=status)
 
 
 def _check_error(error: Exception, proxy: Proxy | None) -> CheckError:

@@ -39,9 +39,12 @@ class Runner:
     def __init__(self, checker, clock):
         self._checker = checker
         self.clock = clock
+        self.engine = "http"
 
-    async def result(self, url, *, known=None, trusted=True, strategy="compare", sequence=1, **rules):
-        check = make_check(url, known=known, **{"engine": "http", **rules})
+    async def result(
+        self, url, *, known=None, trusted=True, strategy="compare", sequence=1, ending=None, **rules
+    ):
+        check = replace(make_check(url, known=known, **{"engine": self.engine, **rules}), ending=ending)
         ticket = replace(check.ticket, sequence=sequence)
         return await self._checker.run(replace(check, ticket=ticket, trusted=trusted, strategy=strategy), "w")
 
