@@ -2,9 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
-
-from pagebell_content.patterns import PatternMatcher
 
 SCALE = r"万|(?:[kKM]|bn)\b| (?:[mb]illion|Mio\.|Mrd\.|lakh|crore)"
 _SCALES = {3: "k K", 4: "万", 5: "lakh", 6: "m M million Mio.", 7: "crore", 9: "B bn billion Mrd."}
@@ -20,17 +19,19 @@ _NUMBER = re.compile(
 _LONGEST = 60
 
 
-def number_in(text: str, pattern: str | None = None, decimal: str = ".") -> float | None:
-    """Return the first number, or the first in what `pattern` (its first group, if it has one) matches.
+def number_in(text: str, decimal: str | Callable[[re.Match[str]], str] = ".") -> float | None:
+    """Return the first number in the text.
 
-    `decimal` settles only what the digits leave open: whether `1.234` or `1,234` is a fraction.
+    `decimal` settles only what the digits leave open: whether `1.234` or `1,234` is a fraction. It is
+    the decimal sign, or a function that gives it for such a number.
     """
-    if pattern is not None:
-        if (match := next(PatternMatcher(pattern).matches(text), None)) is None:
-            return None
-        text = next((group for group in match.groups() if group), match.group(0))
     for found in _NUMBER.finditer(text):
-        value = _value(re.sub("[ '’]", "", found["digits"]), decimal) if len(found[0]) <= _LONGEST else None
+        if len(found[0]) > _LONGEST:
+            continue
+        digits = re.sub("[ '’]", "", found["digits"])
+        value, other = _value(digits, "."), _value(digits, ",")
+        if value != other and (decimal if isinstance(decimal, str) else decimal(found)) == ",":
+            value = other
         if value is not None and math.isfinite(value):
             power = POWERS[found["scale"].strip()] if found["scale"] else 0
             return float(Decimal(repr(-value if found["sign"] else value)).scaleb(power))

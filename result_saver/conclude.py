@@ -186,6 +186,8 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
         and evidence.screenshot_comparison.screenshot_hash == sha256(success.screenshot)
     ):
         blobs.append(blob_of(task.key, success.screenshot))
+    if decision.lines_seen:
+        blobs.append(blob_of(task.key, decision.lines_seen.encode()))
     if decision.previous is not None:
         blobs.append(blob_of(task.key, evidence.before.encode()))
     return blobs

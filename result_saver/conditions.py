@@ -1,19 +1,15 @@
 """Evaluate whether a rule holds for a new text, and why, without I/O or a clock."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from msgspec import Struct
 
-from pagebell_content.diff.compare import Diff, diff_words
-from pagebell_content.hashing import line_hash
-from pagebell_content.normalise import normalise
-from pagebell_content.numbers import number_in
-from pagebell_content.patterns import PatternMatcher
-from pagebell_content.summary.summarise import identities
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute, pattern_in
+from result_saver.rule_input import ItemChange, RuleInput, folded
+
+_NO_ITEM = ItemChange("", "", None)
 
 
 class RuleResult(Struct, frozen=True):
@@ -30,41 +26,8 @@ class RuleResult(Struct, frozen=True):
         return self.holds and self.is_new is not False
 
 
-class RuleInput(Struct, frozen=True, dict=True):
-    text: str
-    text_hash: str
-    before: str
-    diff: Diff | None
-    """None unless the verdict is `changed`."""
-    decision_state: DecisionState
-    now: int
-    kind: str = "text"
-    screenshot_hash: str | None = None
-    counted: Diff | None = None
-    """The part of `diff` that conditions on the change see. None for a minor change."""
-
-    @cached_property
-    def _folded(self) -> str:
-        return folded(self.text)
-
-    def has_word(self, word: str) -> bool:
-        return folded(word) in self._folded
-
-    def has(self, term: str) -> bool:
-        pattern = pattern_in(term)
-        return self.has_word(term) if pattern is None else PatternMatcher(pattern).finds(self.text)
-
-
-def folded(text: str) -> str:
-    return normalise(text.casefold()).replace("\n", " ")
-
-
 def term_key(term: str) -> str:
     return term if pattern_in(term) else folded(term)
-
-
-def number_key(route: str, rule: Rule) -> str:
-    return f"{route}/{line_hash(f'{rule.decimal}/{rule.number}')}"
 
 
 def all_of(results: Sequence[RuleResult]) -> RuleResult:
@@ -99,19 +62,34 @@ def words_appear(
 
 
 def evaluate_rule(rule: Rule, route: str, facts: RuleInput) -> RuleResult:
+    """Evaluate the rule. On a list, one that reads a number has to hold for one of the changed items."""
+    numeric = [part for part in rule.walk() if part.reads_number]
+    if facts.kind != "items" or not numeric:
+        return _evaluate(rule, route, facts, None)
+    firsts = (facts.number(part, route, None) for part in numeric)
+    if facts.text and any(first.value is None and first.before is not None for first in firsts):
+        return _evaluate(rule, route, facts, None)  # The number has vanished from the whole list.
+    removed = facts.removed_items if any(part.lines == "removed" for part in rule.walk()) else []
+    results = (_evaluate(rule, route, facts, item) for item in facts.changed_items + removed or [_NO_ITEM])
+    return max(results, key=lambda result: (result.fires, result.holds))
+
+
+def _evaluate(rule: Rule, route: str, facts: RuleInput, item: ItemChange | None) -> RuleResult:
     return all_of(
         [
             *_evaluate_terms(rule, facts),
-            *_evaluate_number(rule, route, facts),
-            *_evaluate_parts(rule, route, facts),
+            *_evaluate_number(rule, route, facts, item),
+            *_evaluate_parts(rule, route, facts, item),
         ]
     )
 
 
-def _evaluate_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
-    yield from (evaluate_rule(part, route, facts) for part in rule.all)
+def _evaluate_parts(
+    rule: Rule, route: str, facts: RuleInput, item: ItemChange | None
+) -> Iterator[RuleResult]:
+    yield from (_evaluate(part, route, facts, item) for part in rule.all)
     if rule.any:
-        yield any_of([evaluate_rule(part, route, facts) for part in rule.any])
+        yield any_of([_evaluate(part, route, facts, item) for part in rule.any])
     if facts.counted is None:
         if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
             yield RuleResult(False, "the change is minor" if facts.diff else "the text has not changed")
@@ -119,12 +97,12 @@ def _evaluate_parts(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleRe
     if rule.changed:
         yield RuleResult(True, "every change alerts")
     if rule.while_:
-        page = evaluate_rule(rule.while_, route, facts)
-        yield RuleResult(page.holds, "the page meets the rule" if page.holds else page.why)
+        page = _evaluate(rule.while_, route, facts, item)
+        yield RuleResult(page.holds, "the page meets the rule" if page.holds and not item else page.why)
     if rule.lines:
-        yield _evaluate_lines(rule.lines, facts.counted, facts)
+        yield _evaluate_lines(rule.lines, facts, item)
     if rule.min_change:
-        yield _evaluate_size(rule.min_change, facts.counted, facts.before)
+        yield _evaluate_size(rule.min_change, facts.changed_characters, facts.before)
     if rule.not_seen_for:
         yield _evaluate_flapping(parse_duration(rule.not_seen_for), facts)
 
@@ -135,33 +113,23 @@ def _evaluate_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
         yield words_appear(rule.appears, present, [term_key(term) for term in present], facts.decision_state)
     if rule.disappears:
         absent = [term for term in rule.disappears if not facts.has(term)]
-        gone = [
-            term for term in absent if facts.diff and term_key(term) in facts.decision_state.words_present
-        ]
+        was_present = () if facts.earlier is None else facts.decision_state.words_present
+        gone = [term for term in absent if term_key(term) in was_present]
         state = (
             f"{_quoted(absent)} was gone already" if absent else f"{_quoted(rule.disappears)} is still there"
         )
         yield RuleResult(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
 
 
-def _evaluate_lines(kind: str, diff: Diff, facts: RuleInput) -> RuleResult:
-    """Evaluate `lines`. A moved line is neither added nor removed. In a list, a line is an item."""
-    added, removed = (
-        set(identities(facts.kind, "\n".join(side))) - {""} for side in (diff.added, diff.removed)
-    )
-    lines = removed - added if kind == "removed" else added - removed
-    if kind == "new":
-        seen, before = set(facts.decision_state.lines_seen.split()), set(identities(facts.kind, facts.before))
-        lines = {line for line in lines - before if line_hash(line) not in seen}
+def _evaluate_lines(kind: str, facts: RuleInput, item: ItemChange | None) -> RuleResult:
+    lines = facts.lines[kind]
+    if item and lines and item.key not in lines:
+        return RuleResult(False, f"no item that is {kind} meets the rest of the rule")
     count = "no line is" if not lines else "1 line is" if len(lines) == 1 else f"{len(lines)} lines are"
     return RuleResult(bool(lines), f"{count} {kind}")
 
 
-def _evaluate_size(amount: str, diff: Diff, before: str) -> RuleResult:
-    """Evaluate `minChange` by the length of the changed words, in whichever text has more of them."""
-    old, new = ("\n".join(side) for side in (diff.removed, diff.added))
-    spans = diff_words(old, new)
-    size = max(sum(len(span.text) for span in spans if span.kind == kind) for kind in ("removed", "added"))
+def _evaluate_size(amount: str, size: int, before: str) -> RuleResult:
     enough = size >= absolute(amount, len(before))
     return RuleResult(
         enough, f"the change has {size} characters, {'at least' if enough else 'less than'} {amount}"
@@ -180,14 +148,17 @@ def _evaluate_flapping(period: int, facts: RuleInput) -> RuleResult:
     return RuleResult(True, f"the page has not had this text for {format_duration(period)}")
 
 
-def _evaluate_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleResult]:
+def _evaluate_number(
+    rule: Rule, route: str, facts: RuleInput, item: ItemChange | None
+) -> Iterator[RuleResult]:
     if not rule.reads_number:
         return
-    value = number_in(facts.text, rule.number, rule.decimal)
-    before = number_in(facts.before, rule.number, rule.decimal) if facts.diff else value
+    number = facts.number(rule, route, item)
+    value, before = number.value, number.before
     if value is None:
         # One alert is better than a rule that silently stops working.
-        yield RuleResult(before is not None, "the rule finds no number on the page", True)
+        where = "in a new or edited item" if item else "on the page"
+        yield RuleResult(before is not None and not item, f"the rule finds no number {where}", True)
         return
     for side, limit in (("below", rule.below), ("above", rule.above)):
         if limit is not None:
@@ -196,10 +167,12 @@ def _evaluate_number(rule: Rule, route: str, facts: RuleInput) -> Iterator[RuleR
             )
             state = "not " if not now else "still " if was else ""
             yield RuleResult(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
-    alerted = facts.decision_state.numbers.get(number_key(route, rule), before)
     for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
-        if amount is not None:
-            yield _evaluate_move(amount, signs, alerted, value, bool(facts.diff))
+        if amount is not None and item and item.before is None:
+            yield RuleResult(False, "the number of a new item has not moved")
+        elif amount is not None:
+            changed = item.line != item.before if item else facts.earlier is not None
+            yield _evaluate_move(amount, signs, number.alerted, value, changed)
 
 
 def _evaluate_move(

@@ -22,9 +22,10 @@ from pagebell_core.records.reasons import (
     sentence,
 )
 from pagebell_core.task.definition import Definition
-from result_saver.conditions import RuleInput
 from result_saver.engines import engine_of, learn
-from result_saver.rules import RulesOutcome, apply_rules
+from result_saver.rule_evidence import RuleEvidence
+from result_saver.rule_input import RuleInput
+from result_saver.rules import apply_rules
 from result_saver.screenshots import ScreenshotComparison
 
 
@@ -35,6 +36,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     page_hash: str | None = None
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
+    rules: RuleEvidence = RuleEvidence()
     screenshot_comparison: ScreenshotComparison | None = None
     engines_agree: bool = False
     """The engine was edited, but the baseline's page had nothing that the two would read differently."""
@@ -54,6 +56,8 @@ class Decision(Struct, frozen=True):
     failure: Failure | None = None
     previous: TextVersion | None = None
     outline: ChangeOutline | None = None
+    lines_seen: str = ""
+    """The blob that `decision_state.lines_seen_hash` names, where the rules have written it."""
 
     @property
     def reason(self) -> str:
@@ -145,7 +149,9 @@ def _apply_rules(
         definition.kind,
         current.screenshot_hash,
         counted,
+        evidence.rules,
     )
+    earlier = rule_input.earlier
     outcome = apply_rules(
         definition,
         rule_input,
@@ -153,7 +159,7 @@ def _apply_rules(
             type="page.changed",
             at=now,
             reason=sentence(clauses),
-            previous=decision.previous,
+            previous=_version_of(old, earlier) if old and earlier is not None else None,
             current=current,
             kind=definition.kind,
             outline=outline,
@@ -162,14 +168,15 @@ def _apply_rules(
     )
     if decision.decision_state.quiet_start:
         silenced = Clause("first_after_import", "no alert on the first check after an import")
-        outcome = RulesOutcome(
-            (), (silenced,) if outcome.events else (), replace(outcome.decision_state, quiet_start=False)
-        )
+        clauses += (silenced,) if outcome.events else ()
+        remembered = replace(outcome.decision_state, quiet_start=False)
+        outcome = replace(outcome, events=(), clauses=(), decision_state=remembered)
     return replace(
         decision,
         clauses=clauses + outcome.clauses,
         decision_state=outcome.decision_state,
         events=outcome.events,
+        lines_seen=outcome.lines_seen,
         outline=outline,
     )
 

@@ -5,28 +5,23 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.hashing import line_hash
-from pagebell_content.numbers import number_in
+from pagebell_content.hashing import line_hash, sha256
+from pagebell_content.patterns import PatternMatcher
+from pagebell_content.price.availability import STATES, stock_words_in
+from pagebell_content.price.quote import parse_quote
 from pagebell_content.summary.summarise import identities, is_cosmetic
+from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.records.reasons import (
-    Clause,
-)
+from pagebell_core.records.reasons import Clause
 from pagebell_core.task.definition import Definition
-from pagebell_core.task.rule import Rule
-from result_saver.conditions import (
-    RuleInput,
-    RuleResult,
-    all_of,
-    evaluate_rule,
-    folded,
-    number_key,
-    term_key,
-    words_appear,
-)
+from pagebell_core.task.rule import Rule, pattern_in
+from result_saver.conditions import RuleResult, all_of, evaluate_rule, term_key, words_appear
+from result_saver.rule_input import RuleInput, folded, number_key
 
-MAX_LINES_SEEN = 10_000
+MAX_LINES_SEEN = 200_000
+"""Enough for the longest list, and for as many items that have left it."""
+MAX_DRIFTING_ITEMS = 1_000
 MAX_RECENT = 20
 
 
@@ -35,13 +30,22 @@ class RulesOutcome(Struct, frozen=True):
     clauses: tuple[Clause, ...]
     """Why each rule did or did not alert."""
     decision_state: DecisionState
+    lines_seen: str = ""
+    """The blob that `decision_state.lines_seen_hash` names."""
 
 
 def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_start: bool) -> RulesOutcome:
     """Evaluate the rules of the task and of its targets.
 
     `change` is the event that a task without rules would raise. `fresh_start` is set for a new baseline.
+    Raises CheckError if a rule cannot work on this page.
     """
+    rules = list(_rules(definition))
+    fresh_start = (
+        fresh_start and facts.earlier is None
+    )  # A repaired selector goes on watching the same thing.
+    was_stated = facts.decision_state.stock_stated and not fresh_start
+    stock_stated = _require_stock(definition, rules, facts, was_stated)
     results = {TASK_ROUTE: _task_result(definition, facts)}
     results |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
     events, clauses = [], []
@@ -55,9 +59,45 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
         elif facts.diff and found.why:
             clauses.append(Clause("rule_not_met", f"no alert{who}, because {found.why}"))
     fired = {route for route, found in results.items() if found.fires}
-    return RulesOutcome(
-        tuple(events), tuple(clauses), _remember(definition, facts, change.previous, fired, fresh_start)
+    lines_seen = _lines_seen(facts) if any(rule.lines == "new" for _, rule in rules) else ""
+    remembered = replace(
+        _remember(definition, facts, change.previous, fired, fresh_start),
+        lines_seen_hash=sha256(lines_seen.encode()) if lines_seen else None,
+        lines_seen="",
+        stock_stated=stock_stated,
     )
+    return RulesOutcome(tuple(events), tuple(clauses), remembered, lines_seen)
+
+
+def _require_stock(
+    definition: Definition, rules: list[tuple[str, Rule]], facts: RuleInput, was_stated: bool
+) -> bool:
+    """Fail if a rule waits for stock that the text never gives. Return whether one has seen it stated."""
+    if definition.kind != "price" or (quote := parse_quote(facts.text)) is None:
+        return was_stated
+    terms = [*definition.words, *(term for _, rule in rules for term in (*rule.appears, *rule.disappears))]
+    # A term that the product's name holds, or held, works without any stock.
+    waiting = [t for t in terms if not facts.has(t) and term_key(t) not in facts.decision_state.words_present]
+    if not any(map(_names_a_stock_state, terms)):
+        if term := next(filter(stock_words_in, waiting), None) if waiting == terms else None:
+            message = f"a price task never says {term!r}; write the rule with {stock_words_in(term)!r}"
+            raise CheckError("no_stock", message)
+        return False
+    # Some shops only ever say that a product is sold out, and their silence then has a meaning.
+    earlier = parse_quote(facts.earlier or "")
+    stated = bool(quote.stock or (earlier and earlier.stock) or was_stated)
+    if not (stated or definition.allow_missing) and (
+        term := next(filter(_names_a_stock_state, waiting), None)
+    ):
+        fix = 'set price to {"stock": "SELECTOR"}, or watch the page\'s own words without price'
+        raise CheckError("no_stock", f"a rule asks about {term!r}, but the page states no stock; {fix}")
+    return stated
+
+
+def _names_a_stock_state(term: str) -> bool:
+    lines = "\n".join(f"Availability: {state}" for state in STATES if state)
+    pattern = pattern_in(term)
+    return PatternMatcher(pattern).finds(lines) if pattern else folded(term) in folded(lines)
 
 
 def _task_result(definition: Definition, facts: RuleInput) -> RuleResult:
@@ -102,7 +142,6 @@ def _remember(
         decision_state,
         words_present=tuple(dict.fromkeys(words + terms)),
         numbers=dict(_numbers(rules, facts, fired, fresh_start)),
-        lines_seen=_lines_seen(facts) if any(r.lines == "new" for _, r in rules) else "",
         recent=recent if any(rule.not_seen_for for _, rule in rules) else (),
     )
 
@@ -112,25 +151,33 @@ def _numbers(
 ) -> Iterator[tuple[str, float]]:
     """Yield the number that each route was last alerted with, so that slow drift adds up."""
     for route, rule in rules:
-        if rule.moves or rule.rises or rule.falls:
-            key = number_key(route, rule)
-            alerted = facts.decision_state.numbers.get(key)
-            if alerted is None and facts.diff:
-                alerted = number_in(facts.before, rule.number, rule.decimal)
-            value = number_in(facts.text, rule.number, rule.decimal)
-            kept = (
-                value if value is not None and (alerted is None or route in fired or fresh_start) else alerted
-            )
-            if kept is not None:
-                yield key, kept
+        if not (rule.moves or rule.rises or rule.falls):
+            continue
+        if facts.kind == "items":
+            yield from () if fresh_start else _drifting_items(rule, route, facts, route in fired)
+            continue
+        number = facts.number(rule, route, None)
+        is_reset = number.value is not None and (number.alerted is None or route in fired or fresh_start)
+        if (kept := number.value if is_reset else number.alerted) is not None:
+            yield number.key, kept
+
+
+def _drifting_items(rule: Rule, route: str, facts: RuleInput, fired: bool) -> list[tuple[str, float]]:
+    """Return where the items began that have moved without an alert. Any other counts from its line."""
+    prefix = f"{number_key(route, rule)}/"
+    kept = {key: value for key, value in facts.decision_state.numbers.items() if key.startswith(prefix)}
+    for item in facts.changed_items if facts.earlier is not None else ():
+        number = facts.number(rule, route, item)
+        kept.pop(number.key, None)
+        if not fired and item.before is not None and number.alerted not in (None, number.value):
+            kept[number.key] = number.alerted or 0
+    return list(kept.items())[-MAX_DRIFTING_ITEMS:]
 
 
 def _lines_seen(facts: RuleInput) -> str:
     """Return the hashes of the lines seen, newest first, up to the limit."""
-    lines = [*identities(facts.kind, facts.text)]
-    if (
-        facts.before and not facts.decision_state.lines_seen
-    ):  # The rule is new, and the baseline was seen too.
-        lines += identities(facts.kind, facts.before)
-    hashes = [line_hash(line) for line in lines[:MAX_LINES_SEEN]]
-    return " ".join(list(dict.fromkeys(hashes + facts.decision_state.lines_seen.split()))[:MAX_LINES_SEEN])
+    lines, seen = identities(facts.kind, facts.text), facts.evidence.lines_seen.split()
+    # The baseline was seen too, though perhaps before the rule was set, or as other lines.
+    lines += identities(facts.kind, facts.before) if facts.before else []
+    hashes = [line_hash(line) for line in list(dict.fromkeys(lines))[:MAX_LINES_SEEN]]
+    return " ".join(list(dict.fromkeys(hashes + seen))[:MAX_LINES_SEEN])

@@ -33,6 +33,7 @@ from result_saver.conclude import (
 from result_saver.decide import decide
 from result_saver.evidence import gather_evidence
 from result_saver.repairs import with_repair
+from result_saver.rule_evidence import gather_rule_evidence
 
 REPAIR_SECONDS = 5
 HEAVY_TEXT = 100_000
@@ -124,6 +125,11 @@ class Saver:
         if not isinstance(outcome, Failure):
             blobs, baseline = self._store.blobs, state.decision_state.baseline
             evidence = await gather_evidence(blobs, self._pool, task.key, task.definition, baseline, outcome)
+            if evidence and task.definition.rules:
+                rules = await gather_rule_evidence(
+                    blobs, task.key, task.definition, state.decision_state, outcome
+                )
+                evidence = replace(evidence, rules=rules)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
@@ -134,8 +140,7 @@ class Saver:
                 self._store.blobs, self._repair_pool, task.key, task.definition, state.decision_state, outcome
             )
             result = replace(result, outcome=failure)
-        has_rules = task.definition.when or task.definition.target_rules
-        if evidence and (has_rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
+        if evidence and (task.definition.rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
             decision = await asyncio.to_thread(
                 decide, task.definition, state.decision_state, result, evidence, now
             )

@@ -95,7 +95,13 @@ SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 MAX_PRICE_TEXT = 20_000
 MAX_AMOUNT = 10**14
 
-_COMMA_LANGUAGES = names("de es it nl pt fr da sv nb no fi pl cs sk sl hr el ro tr hu id vi")
+_COMMA_LANGUAGES = names(
+    """af az be bg bs ca cs da de el es et eu fi fo fr gl hr hu hy id is it ka kk lb lt lv mk nb nl nn no pl
+    pt ro ru sk sl sq sr sv tr uk uz vi"""
+)
+_POINT_REGIONS = names(
+    "de-ch de-li it-ch es-419 es-cu es-do es-gt es-hn es-mx es-ni es-pa es-pe es-pr es-sv es-us"
+)
 _RAISED_CENTS = re.compile(rf"(?<=\d)[.,]?\s?([€$£]?)\s?([{SUPERSCRIPTS}]{{2}})(?![{SUPERSCRIPTS}])")
 _SIGN_AS_POINT = re.compile(rf"(?<![\d.,€])(\d+)€{SEAM}?(\d\d)(?![\d.,%€])")
 _SEAM_CENTS = re.compile(rf"(?<![.,]\d\d){SEAM}(\d\d)(?![\d.,%]| %)")
@@ -297,13 +303,18 @@ def _amount(found: re.Match[str], currency: str, notation: PriceNotation) -> Dec
     return amount if amount < MAX_AMOUNT else None
 
 
+def has_decimal_comma(language: str) -> bool:
+    """Tell whether a language, given as a tag in lower case such as `de` or `es-mx`, writes `1.234,5`."""
+    return language.partition("-")[0] in _COMMA_LANGUAGES and language not in _POINT_REGIONS
+
+
 def _decimal_mark(found: re.Match[str], currency: str, notation: PriceNotation) -> str:
     """Decide whether one mark before three digits is a decimal mark, as `1.299 €` can be either."""
     mark = found["digits"][-4]
     if re.search("[ '’]", found["digits"]) or (mark == "." and currency in THREE_DECIMALS):
         return mark
     english = notation.language == "en" and bool(found["before"])
-    usual = english if mark == "," else notation.language in _COMMA_LANGUAGES
+    usual = english if mark == "," else has_decimal_comma(notation.language)
     if usual or currency in GROUPED_BY[mark]:
         return "," if mark == "." else "."
     fix = 'name the decimal mark by setting price to {"decimal": ","} or {"decimal": "."}'

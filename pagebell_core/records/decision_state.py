@@ -43,8 +43,12 @@ class DecisionState(Record, frozen=True, kw_only=True):
     engine: EngineChoice | None = None
     words_present: tuple[str, ...] = ()
     numbers: dict[str, float] = field(default_factory=dict)
+    lines_seen_hash: str | None = None
+    """The blob with the lines seen so far, for the rule `lines: new`. Only a new text needs it."""
     lines_seen: str = ""
-    """Short hashes of the lines seen so far, separated by spaces, for the rule `lines: new`."""
+    """The content of that blob, in a state that has none yet."""
+    stock_stated: bool = False
+    """The page has stated its stock at some time. Set only if a rule asks about stock."""
     recent: tuple[TextVersion, ...] = ()
     failures: int = 0
     """How many checks in a row have failed."""

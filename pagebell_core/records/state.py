@@ -317,7 +317,8 @@ class TaskState(Record, frozen=True, kw_only=True):
         """The hashes of the blobs that the state refers to, which must be kept and archived with it."""
         alerts = (*self.alerts, *(held.alert for held in self.held))
         parts = (self.decision_state.baseline, *self.rows, *(alert.event for alert in alerts))
-        return {name for part in parts if part for name in part.hashes}
+        hashes = (name for part in parts if part for name in part.hashes)
+        return set(filter(None, (*hashes, self.decision_state.lines_seen_hash)))
 
     @property
     def status(self) -> TaskStatus:

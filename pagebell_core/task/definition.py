@@ -97,6 +97,11 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
         return self.visual is not None
 
     @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The task's own rule, if it has one, and those of its targets."""
+        return (self.when, *self.target_rules) if self.when else self.target_rules
+
+    @property
     def corrections(self) -> Corrections:
         return Corrections(self.matters, self.furniture)
 

@@ -96,8 +96,8 @@ class Rule(Section):
     number: Annotated[str, AfterValidator(require_pattern)] | None = Field(
         default=None, description="A regular expression that finds the number in the text."
     )
-    decimal: Literal[".", ","] = Field(
-        default=".", description="The number's decimal sign. Default: a point."
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The number's decimal sign. Default: that of the page's language."
     )
 
     @model_validator(mode="before")
@@ -118,7 +118,7 @@ class Rule(Section):
     def _check_together(self) -> Self:
         if not self.model_dump(exclude_defaults=True).keys() - {"number", "decimal"}:
             raise InvalidInputError('a rule needs a condition, such as {"appears": "sale"}')
-        if (self.number or self.decimal != ".") and not self.reads_number:
+        if (self.number or self.decimal == ",") and not self.reads_number:
             raise InvalidInputError("number and decimal belong beside below, above, moves, rises or falls")
         if sum(1 for _ in self.walk()) > MAX_RULES:
             raise InvalidInputError(f"the rule has more than {MAX_RULES} parts; simplify it")

@@ -25,6 +25,7 @@ from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
+from result_saver.rule_evidence import gather_rule_evidence
 from result_saver.saver import HEAVY_TEXT
 from result_saver.screenshots import ScreenshotComparison
 
@@ -69,7 +70,7 @@ class ReplayState(Struct, frozen=True):
     pool: ExtractionPool
     decision_state: DecisionState = DecisionState()
     held: Mapping[str, bytes] = field(default_factory=dict)
-    """The baseline's text, page and definition, by hash."""
+    """The baseline's text, page and definition, and the lines that rules have seen, by hash."""
 
     async def get(self, task_key: str, content_hash: str) -> bytes | None:
         """Stand in for `Blobs.get`, the one method of the store that gathering evidence uses."""
@@ -88,6 +89,9 @@ class ReplayState(Struct, frozen=True):
             evidence = await gather_evidence(
                 blobs, self.pool, row.task_key, definition, memory.baseline, outcome
             )
+            if evidence and definition.rules:
+                rules = await gather_rule_evidence(blobs, row.task_key, definition, memory, outcome)
+                evidence = replace(evidence, rules=rules)
         if evidence and definition.visual and row.screenshot_hash:
             # Screenshots within the tolerance are not kept, so they cannot be judged again.
             evidence = replace(
@@ -103,6 +107,7 @@ class ReplayState(Struct, frozen=True):
                 outcome.text_hash: outcome.text,
                 evidence.page_hash: outcome.page,
                 definition.fingerprint: compress(definition.pack()),
+                decision.decision_state.lines_seen_hash: compress(decision.lines_seen.encode()),
             }
             held = {name: data for name, data in parts.items() if name and data}
         return replace(self, decision_state=decision.decision_state, held=held), ReplayVerdict.of(
@@ -111,7 +116,7 @@ class ReplayState(Struct, frozen=True):
 
     async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
         """Return the state with this text as its baseline, or with no baseline."""
-        blank = replace(self, decision_state=replace(self.decision_state, baseline=None), held={})
+        blank = replace(self, decision_state=replace(self.decision_state, baseline=None))
         return blank if text is None else (await blank.judge(row, definition, SeenPage(text)))[0]
 
     def _success(self, definition: Definition, seen: SeenPage) -> Success:

@@ -161,7 +161,7 @@ def test_a_bad_rule_is_refused_by_name(fields, named):
     ],
 )
 def test_numbers_as_people_write_them(text, decimal, value):
-    assert number_in(text, None, decimal) == value
+    assert number_in(text, decimal) == value
 
 
 async def test_an_edited_item_is_not_a_new_one(bench):

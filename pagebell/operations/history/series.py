@@ -7,18 +7,28 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell_content.numbers import number_in
+from pagebell_content.number_reader import NumberReader
 from pagebell_content.price.quote import parse_quote
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.store.blob_loading import load_page
 from pagebell_core.task.model import WatchTask
+from result_saver.rule_evidence import number_language
 
 MAX_POINTS = 200
 MAX_CHARACTERS = 2_000_000
 SHORT_TEXT = 80
 """A text up to this length that holds one number is taken to be about that number."""
 _BATCH = 20
+_VERSION = re.compile(
+    r"\b(?:v|ver|vers[iã]\w+|wersja|версия|release|build|rev(?:ision)?|firmware|patch)[ .:#]*\d"
+    r"|(?:版本|バージョン)\W?\d|[a-z]-\d+\.\d|\d\.\d+[-. ]?(?:alpha|beta|rc|lts)\b"
+    r"|\d\.(?:\d\d?|\d{4,})\.\d|\d\.\d+\.(?!\d{3}\b)\d",
+    re.I,
+)
+_SHORT_DATE = re.compile(r"\b\d\d\.[01]\d\.(?!\d)|\b20\d\d(?:0[1-9]|1[0-2])[0-3]\d\b|\d[年月日년월일]")
+_YEAR = re.compile(r"(?:[a-zà-ÿа-я]\.?|©) (?:19|20)\d\d\W?$")
 
 
 class SeriesPoint(Struct, frozen=True):
@@ -41,8 +51,10 @@ class ValueSeries(Struct, frozen=True):
 
 class _ValueReader(Struct, frozen=True):
     title: str
-    read: Callable[[str], tuple[float | None, str]]
-    """Returns the value in a text, and its unit."""
+    read: Callable[[str, str], tuple[float | None, str]]
+    """Returns the value in a text of some language, and its unit."""
+    is_guess: bool = False
+    """Nothing but the text itself says that it is about a number."""
 
 
 async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeries | None:
@@ -50,8 +62,13 @@ async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeri
     if (reader := _value_reader(task, text)) is None:
         return None
     rows = await _versions(context, task.key)
+    texts = [row.text_content or "" for row in rows]
+    if reader.is_guess and _are_labels([each[:SHORT_TEXT] for each in texts]):
+        return None
+    page_hash = next((row.page_hash for row in reversed(rows) if row.page_hash), None)
+    language = number_language(task.definition, await load_page(context.store.blobs, task.key, page_hash))
     try:
-        readings = await asyncio.to_thread(lambda: [reader.read(row.text_content or "") for row in rows])
+        readings = await asyncio.to_thread(lambda: [reader.read(each, language) for each in texts])
     except CheckError:  # The rule's pattern ran out of time.
         return None
     unit = next((unit for value, unit in reversed(readings) if value is not None), None)
@@ -66,15 +83,33 @@ async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeri
 def _value_reader(task: WatchTask, text: str) -> _ValueReader | None:
     if task.definition.kind == "price":
         return _ValueReader("Price", _price)
-    rules = filter(None, (task.when, *task.definition.target_rules))
-    if rule := next((part for each in rules for part in each.walk() if part.reads_number), None):
-        return _ValueReader("Number", lambda each: (number_in(each, rule.number, rule.decimal), ""))
+    if task.definition.kind == "items":  # Each item has a number of its own.
+        return None
+    if rule := next(
+        (part for each in task.definition.rules for part in each.walk() if part.reads_number), None
+    ):
+        ruled = NumberReader(rule.number, rule.decimal)
+        return _ValueReader("Number", lambda each, language: (ruled.read(each, language), ""))
     if len(text) <= SHORT_TEXT and len(re.findall(r"\d+(?:[.,'’ ]\d+)*", text)) == 1:
-        return _ValueReader("Number", lambda each: (number_in(each[:SHORT_TEXT]), ""))
+        first = NumberReader()
+        return _ValueReader(
+            "Number", lambda each, language: (first.read(each[:SHORT_TEXT], language), ""), True
+        )
     return None
 
 
-def _price(text: str) -> tuple[float | None, str]:
+def _are_labels(texts: list[str]) -> bool:
+    """Tell whether the numbers in the texts are versions or dates, which are no amounts."""
+    from pagebell_content.noise.times import STAMP  # Its patterns are slow to compile.
+
+    fractions = {found[1] for text in texts if (found := re.search(r"\d\.(\d\d?)(?!\d)", text))}
+    # Amounts have a fixed number of decimals, or no last zero. Only a version goes from 3.9 to 3.10.
+    counts_on = any(len(each) == 1 for each in fractions) and any(each[1:] == "0" for each in fractions)
+    is_label = any(pattern.search(text) for pattern in (_VERSION, STAMP, _SHORT_DATE) for text in texts)
+    return is_label or counts_on or all(map(_YEAR.search, texts))
+
+
+def _price(text: str, _language: str) -> tuple[float | None, str]:
     quote = parse_quote(text)
     return (float(quote.amounts[0]), quote.currency) if quote and quote.amounts else (None, "")
 
