@@ -29,9 +29,10 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-# A developer's own settings must not point a test at a real store or mail server.
+# A developer's own settings must not point a test at a real store or mail server, or at a proxy.
 for name in list(os.environ):
-    if name.upper().startswith("PAGEBELL_") and not name.startswith("PAGEBELL_TEST_"):
+    is_setting = name.upper().startswith("PAGEBELL_") and not name.startswith("PAGEBELL_TEST_")
+    if is_setting or name.upper() in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"):
         del os.environ[name]
 
 

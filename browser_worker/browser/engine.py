@@ -152,7 +152,8 @@ class BrowserEngine:
                 raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
             async with tab.limit():
                 # The task's own host is where the check starts, even if a login elsewhere comes first.
-                await access.admit(outgoing.url.raw_host or "", outgoing.proxy)
+                host = outgoing.url.raw_host or ""
+                await access.admit(host, proxy.upstream_for(outgoing.url.scheme, host, outgoing.url.port))
             yield tab
 
 

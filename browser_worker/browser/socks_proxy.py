@@ -16,7 +16,7 @@ from typing import Self
 from yarl import URL
 
 from browser_worker.network.access import NetworkAccess, Streams
-from browser_worker.network.proxy import Proxy
+from browser_worker.network.proxy import NO_CACHE, Proxy
 from pagebell_core.errors import CheckError
 from pagebell_core.waiting import finish_or_cancel
 
@@ -54,6 +54,9 @@ class SocksProxy:
         target = URL(url)
         return self._errors.get((target.raw_host, target.port))
 
+    def upstream_for(self, scheme: str, host: str, port: int | None) -> Proxy | None:
+        return self._upstream or self._access.operators_proxy(scheme, host, port)
+
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._serving) >= MAX_CONNECTIONS or self.over_limit or not self._server.is_serving():
             writer.transport.abort()
@@ -67,8 +70,8 @@ class SocksProxy:
             host, port = await _read_target(browser)
             self._errors.pop((host, port), None)
             try:
-                if self._upstream and self._upstream.is_http:
-                    await self._through_http_proxy(browser, host, port, self._upstream)
+                if self._upstream or self._access.policy.proxies.may_apply(host, port):
+                    await self._through_proxy(browser, host, port)
                 else:
                     await self._tunnel(browser, host, port)
             except CheckError as error:
@@ -76,25 +79,28 @@ class SocksProxy:
 
     async def _tunnel(self, browser: Streams, host: str, port: int) -> None:
         try:
-            site = await self._access.connect(host, port, self._upstream)
+            site = await self._access.connect(host, port)
         except CheckError:
             browser[1].write(_REFUSED)
             raise
         browser[1].write(_GRANTED)
         await self._relay(site, browser, _send_all(browser[0], site[1]))
 
-    async def _through_http_proxy(self, browser: Streams, host: str, port: int, proxy: Proxy) -> None:
-        """Relay through an HTTP proxy. Many tunnel only TLS, so the first bytes decide how to ask."""
+    async def _through_proxy(self, browser: Streams, host: str, port: int) -> None:
+        """Relay through a proxy. The first bytes decide which one, and how to ask: many tunnel only TLS."""
         browser[1].write(_GRANTED)
         first = await browser[0].readexactly(1)
         if first != _TLS_HANDSHAKE:
             first += await browser[0].readuntil(b"\r\n\r\n")
-        if first == _TLS_HANDSHAKE or b"\r\nupgrade: websocket" in first.lower():
-            site = await self._access.connect(host, port, proxy)
+        proxy = self.upstream_for("https" if first == _TLS_HANDSHAKE else "http", host, port)
+        route = await self._access.admit(host, proxy)
+        is_stream = first == _TLS_HANDSHAKE or b"\r\nupgrade: websocket" in first.lower()
+        if is_stream or proxy is None or not proxy.forwards(route):
+            site = await self._access.open(route, host, port, proxy)
             site[1].write(first)
             await self._relay(site, browser, _send_all(browser[0], site[1]))
         else:
-            site = await self._access.connect(host, port, proxy, tunnel=False)
+            site = await self._access.open(route, host, port, proxy, tunnel=False)
             origin = str(URL.build(scheme="http", host=host, port=port)).rstrip("/")
             await self._relay(site, browser, _send_requests(first, browser[0], site[1], origin, proxy))
 
@@ -147,12 +153,12 @@ async def _send_requests(
     head: bytes, browser: asyncio.StreamReader, site: asyncio.StreamWriter, origin: str, proxy: Proxy
 ) -> None:
     """Pass requests on with whole URLs. Chromium gives every HTTP/1.1 request body a length."""
-    credentials = "".join(f"{name}: {value}\r\n" for name, value in proxy.headers.items()).encode()
+    added = "".join(f"{name}: {value}\r\n" for name, value in (NO_CACHE | proxy.headers).items()).encode()
     while True:
         method, _, rest = head.partition(b" ")
         if not rest.startswith(b"/"):  # Anything else would become part of the host.
             return
-        site.write(b"%s %s%s%s\r\n" % (method, origin.encode(), rest[:-2], credentials))
+        site.write(b"%s %s%s%s\r\n" % (method, origin.encode(), rest[:-2], added))
         length = re.search(rb"(?i)\r\ncontent-length: *(\d+)", head)
         left = int(length[1]) if length else 0
         while left:

@@ -1,14 +1,18 @@
 """Pool the HTTP engine's connections by zone, so that reusing one cannot get round the address policy."""
 
+import asyncio
 import socket
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 
 import aiohttp
 from aiohappyeyeballs import AddrInfoType
 from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_proto import ResponseHandler
 
-from browser_worker.network.proxy import Proxy, socks_connector
+from browser_worker.network.proxy import Proxy, open_tunnel
 from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError, Route
 from pagebell_core.addresses.zones import Zone, literal
 from pagebell_core.errors import CheckError, Retry, describe
@@ -28,8 +32,8 @@ class ConnectionPools:
         self, route: Route, proxy: Proxy | None, once: bool
     ) -> AsyncIterator[aiohttp.ClientSession]:
         """Provide a session. With `once`, a request gets a new connection and is never repeated."""
-        if proxy and not proxy.is_http:
-            async with socks_connector(proxy, route) as connector, _session(connector, once) as session:
+        if proxy and not proxy.forwards(route):
+            async with _session(_TunnelConnector(proxy, route), once) as session:
                 yield session
         elif once:
             async with _session(self._connector(route.zone), once) as session:
@@ -92,6 +96,38 @@ class _ZoneGuard(AbstractResolver):
 
     def _moved(self, host: str) -> RefusedAddressError:
         return RefusedAddressError(f"{host} no longer leads to a {self._zone} address")
+
+
+class _TunnelConnector(aiohttp.BaseConnector):
+    """Connects through a tunnel, with the page's own name for TLS whatever the proxy was asked for."""
+
+    def __init__(self, proxy: Proxy, route: Route) -> None:
+        super().__init__()
+        self._proxy = proxy
+        self._route = route
+
+    async def _create_connection(
+        self, req: aiohttp.ClientRequest, *_: object, **__: object
+    ) -> ResponseHandler:
+        host, loop = req.url.raw_host or "", asyncio.get_running_loop()
+        try:
+            _transport, protocol = await loop.create_connection(
+                lambda: ResponseHandler(loop),
+                sock=await open_tunnel(self._proxy, self._route, host, req.url.port or 0),
+                ssl=_tls_context(req.ssl is not False) if req.is_ssl() else None,
+                server_hostname=host.rstrip(".") if req.is_ssl() else None,
+            )
+        except ssl.SSLError as error:
+            raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from error
+        return protocol
+
+
+@cache
+def _tls_context(verify: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if not verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def _session(connector: aiohttp.BaseConnector, once: bool) -> aiohttp.ClientSession:

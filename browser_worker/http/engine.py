@@ -16,7 +16,7 @@ from browser_worker.http.connections import ConnectionPools, request_failed
 from browser_worker.http.validators import conditions_of, confirms, validators_of
 from browser_worker.network.access import NetworkAccess, cause, unreachable
 from browser_worker.network.limits import MAX_PAGE_BYTES, MAX_REDIRECTS, cut_off, redirect_loop, timed_out
-from browser_worker.network.proxy import Proxy
+from browser_worker.network.proxy import NO_CACHE, Proxy
 from browser_worker.network.refresh import RefreshChain
 from browser_worker.network.request import PreparedRequest, web_url
 from browser_worker.network.statuses import (
@@ -116,8 +116,6 @@ class HttpEngine:
                 return await self._follow(request, access, validators, reader)
         except TimeoutError:
             raise timed_out(definition.timeout / SECOND) from None
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise _check_error(error, request.proxy) from None
 
     async def close(self) -> None:
         await self._connections.close()
@@ -163,23 +161,28 @@ class HttpEngine:
     async def _send(
         self, hop: RedirectHop, access: NetworkAccess, conditions: dict[str, str]
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        proxy = hop.request.proxy
-        route = await access.admit(hop.url.raw_host or "", proxy)
-        async with (
-            self._connections.session(route, proxy, once=hop.method != "GET") as session,
-            session.request(
-                hop.method,
-                hop.url,
-                headers=hop.headers() | conditions,
-                data=hop.body,
-                proxy=proxy.url if proxy and proxy.is_http else None,
-                ssl=hop.request.verify_tls,
-                allow_redirects=False,
-            ) as response,
-        ):
-            if response.status == 407 and proxy:
-                raise proxy.failed("it wants another user or password")
-            yield response
+        host, headers = hop.url.raw_host or "", hop.headers() | conditions
+        proxy = hop.request.proxy or access.operators_proxy(hop.url.scheme, host, hop.url.port)
+        route = await access.admit(host, proxy)
+        forwarder = proxy.url if proxy and proxy.forwards(route) else None
+        try:
+            async with (
+                self._connections.session(route, proxy, once=hop.method != "GET") as session,
+                session.request(
+                    hop.method,
+                    hop.url,
+                    headers=NO_CACHE | headers if forwarder and hop.url.scheme == "http" else headers,
+                    data=hop.body,
+                    proxy=forwarder,
+                    ssl=hop.request.verify_tls,
+                    allow_redirects=False,
+                ) as response,
+            ):
+                if response.status == 407 and proxy:
+                    raise proxy.failed("it wants another user or password")
+                yield response
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise _check_error(error, proxy) from None
 
     async def _page(
         self, response: aiohttp.ClientResponse, accepted: Collection[int], reader: BodyReader

@@ -14,10 +14,12 @@ from urllib.parse import quote
 
 import re2
 from aiohappyeyeballs import AddrInfoType, start_connection
+from msgspec.structs import replace
 
 from browser_worker.network.memory import MemoryReservation, PageMemory
 from browser_worker.network.proxy import Proxy, open_tunnel
 from pagebell_core.addresses.policy import AddressPolicy, Route
+from pagebell_core.addresses.zones import literal
 from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
 from pagebell_core.masking import MASK, SECRET_REFERENCE
 from pagebell_core.settings import read_env_file
@@ -63,6 +65,16 @@ class NetworkAccess:
             self.scrubber.add(f"{proxy.user}:{proxy.password}")
         return proxy
 
+    def operators_proxy(self, scheme: str, host: str, port: int | None) -> Proxy | None:
+        """Return the proxy that the environment names for a request whose task has none."""
+        if (url := self.policy.proxies.url_for(scheme, host, port)) is None:
+            return None
+        proxy = Proxy.parse(url, is_operators=True)
+        # A member's page could list guesses at the password, and see which one is masked.
+        if proxy.password and self.trusted:
+            self.scrubber.add(f"{proxy.user}:{proxy.password}")
+        return proxy
+
     def url(self, url: str) -> str:
         """Fill in secrets as `secret` does, with the values percent-encoded."""
         return self.secret(url, lambda value: quote(value, safe=""))
@@ -75,19 +87,28 @@ class NetworkAccess:
             except OSError as error:
                 raise CheckError("network", f"cannot find {host}: {cause(error)}", Retry.TRANSIENT) from None
         try:
-            route = await self._guard.admit_proxy(proxy.host)
+            route = await self._guard.admit_proxy(proxy.host, proxy.is_operators)
         except OSError as error:
             raise proxy.failed(cause(error)) from None
+        if proxy.is_operators and not self.trusted and literal(host) is None:
+            # This proxy is inside the operator's network, where it could resolve a name to anything.
+            addresses = (await self.admit(host)).addresses
+            return replace(route, target=min(addresses, key=lambda each: each.version))
         await self._guard.admit_behind_proxy(host, look_up=not proxy.hides_names)
         return route
 
-    async def connect(self, host: str, port: int, proxy: Proxy | None = None, tunnel: bool = True) -> Streams:
-        """Open a connection that the policy allows, with no time limit of its own.
+    async def connect(self, host: str, port: int, proxy: Proxy | None = None) -> Streams:
+        """Open a connection that the policy allows, with no time limit of its own."""
+        return await self.open(await self.admit(host, proxy), host, port, proxy)
 
-        Without `tunnel`, it ends at an HTTP proxy, which then expects whole URLs and `proxy.headers`.
+    async def open(
+        self, route: Route, host: str, port: int, proxy: Proxy | None, tunnel: bool = True
+    ) -> Streams:
+        """Connect along a route from `admit`.
+
+        Without `tunnel`, the connection ends at the proxy, which expects whole URLs and `proxy.headers`.
         """
-        route = await self.admit(host, proxy)
-        if proxy and (tunnel or not proxy.is_http):
+        if proxy and tunnel:
             return await asyncio.open_connection(sock=await open_tunnel(proxy, route, host, port))
         try:
             return await asyncio.open_connection(sock=await dial(route, proxy.port if proxy else port))

@@ -1,14 +1,10 @@
-"""Connect through a task's own proxy, by SOCKS or by HTTP's CONNECT."""
+"""Connect through a task's proxy or the operator's, by SOCKS or by HTTP's CONNECT."""
 
 import base64
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
-import aiohttp
-import aiohttp_socks
 from msgspec import Struct
 from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy as Client
@@ -17,6 +13,11 @@ from yarl import URL
 from pagebell_core.addresses.policy import Route
 from pagebell_core.errors import CheckError, InvalidInputError, Retry, describe
 from pagebell_core.task.request import MAX_TIMEOUT, PROXY_PORTS, require_proxy
+
+NO_CACHE = {"Cache-Control": "no-cache"}
+"""An HTTP proxy that reads a request might otherwise answer with an old copy of the page."""
+
+_TYPES = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks5": ProxyType.SOCKS5}
 
 
 def basic_token(user: str, password: str) -> str:
@@ -29,11 +30,13 @@ class Proxy(Struct, frozen=True):
     port: int
     user: str = ""
     password: str = ""
+    is_operators: bool = False
+    """Whether the environment names the proxy, and not the task."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
     @classmethod
-    def parse(cls, url: str) -> Self:
+    def parse(cls, url: str, is_operators: bool = False) -> Self:
         """Parse a proxy's URL, or raise CheckError."""
         try:
             parts = urlsplit(require_proxy(url))
@@ -44,7 +47,7 @@ class Proxy(Struct, frozen=True):
         if parts.scheme != "http" and not (user + password).isascii():
             # The library's own error would quote the character and its place.
             raise CheckError("proxy", "proxy: the user and password of a SOCKS proxy must be ASCII")
-        return cls(parts.scheme, parts.hostname or "", port, user, password)
+        return cls(parts.scheme, parts.hostname or "", port, user, password, is_operators)
 
     @property
     def is_http(self) -> bool:
@@ -76,12 +79,12 @@ class Proxy(Struct, frozen=True):
         user, password = self.login
         return url.with_user(user).with_password(password) if self.headers else url
 
+    def forwards(self, route: Route) -> bool:
+        """Tell whether the proxy is sent whole URLs. Otherwise, and for TLS, it is asked for a tunnel."""
+        return self.is_http and route.target is None
+
     def failed(self, cause: str) -> CheckError:
         return CheckError("proxy", f"the proxy {self.host}:{self.port} failed: {cause}", Retry.TRANSIENT)
-
-
-def proxy_type(proxy: Proxy) -> ProxyType:
-    return {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks5": ProxyType.SOCKS5}[proxy.scheme[:6]]
 
 
 async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socket.socket:
@@ -90,36 +93,18 @@ async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socke
     user, password = proxy.login
     for address in route.addresses:
         client = Client(
-            proxy_type(proxy),
+            _TYPES[proxy.scheme[:6]],
             str(address),
             proxy.port,
             user or None,
-            password or None,
+            password if proxy.is_http else password or None,
             # A second lookup here could give another address than the one that was admitted.
             rdns=True,
         )
         try:
-            return await client.connect(host, port, timeout=MAX_TIMEOUT / 1000)
+            return await client.connect(str(route.target or host), port, timeout=MAX_TIMEOUT / 1000)
         except OSError as error:
             problem = describe(error)
         except (ProxyError, EOFError, ValueError) as error:
             raise proxy.failed(describe(error)) from None
     raise proxy.failed(problem)
-
-
-@asynccontextmanager
-async def socks_connector(proxy: Proxy, route: Route) -> AsyncIterator[aiohttp.BaseConnector]:
-    """Provide an aiohttp connector through the SOCKS proxy that `route` leads to. Raises CheckError."""
-    address = min(route.addresses, key=lambda each: each.version)
-    try:
-        async with aiohttp_socks.ProxyConnector(
-            str(address), proxy.port, proxy_type(proxy), proxy.user or None, proxy.password or None, rdns=True
-        ) as connector:
-            yield connector
-    except (
-        aiohttp_socks.ProxyError,
-        aiohttp_socks.ProxyConnectionError,
-        aiohttp_socks.ProxyTimeoutError,
-        EOFError,
-    ) as error:
-        raise proxy.failed(describe(error)) from None

@@ -1,12 +1,14 @@
 """Decide who may reach which zone of addresses, and hold each check or alert to that."""
 
 import contextlib
+import os
 from collections.abc import Callable, Sequence
 from ipaddress import IPv4Network, IPv6Network
 from typing import Self
 
 from msgspec import Struct, field
 
+from pagebell_core.addresses.proxy_variables import ProxyVariables
 from pagebell_core.addresses.resolver import Resolver, without_lookup
 from pagebell_core.addresses.zones import Address, Zone, literal, unwrapped, zone_of
 from pagebell_core.errors import CheckError
@@ -27,6 +29,8 @@ class Route(Struct, frozen=True):
 
     zone: Zone
     addresses: tuple[Address, ...]
+    target: Address | None = None
+    """If the route leads to a proxy, the address to ask it for in place of the page's host name."""
 
 
 class AddressPolicy(Struct, frozen=True, kw_only=True):
@@ -34,10 +38,12 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
     allow: tuple[IPv4Network | IPv6Network, ...] = ()
     classify: Callable[[Address], Zone] = zone_of
     resolver: Resolver = field(default_factory=Resolver)
+    proxies: ProxyVariables = ProxyVariables()
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(public_only=settings.addresses == "public", allow=settings.allow)
+        proxies = ProxyVariables.of(os.environ)
+        return cls(public_only=settings.addresses == "public", allow=settings.allow, proxies=proxies)
 
     def zone(self, address: Address) -> Zone:
         """Classify an address. A link-local one that `PAGEBELL_ALLOW` lists counts as private."""
@@ -83,9 +89,13 @@ class AddressGuard:
         """Resolve a host and judge it. Raises RefusedAddressError, or OSError if the name has no address."""
         return self._admitted(host, await self._policy.resolver.resolve(host))
 
-    async def admit_proxy(self, host: str) -> Route:
-        """Judge a proxy. The task names it itself, so it may be private even if the first host is public."""
-        return self._policy.route(host, await self._policy.resolver.resolve(host), self._why_no_private_proxy)
+    async def admit_proxy(self, host: str, is_operators: bool = False) -> Route:
+        """Judge a proxy. No page names it, so it may be private even if the first host is public.
+
+        The operator's proxy may be private for every task.
+        """
+        why_no_private = None if is_operators else self._why_no_private_proxy
+        return self._policy.route(host, await self._policy.resolver.resolve(host), why_no_private)
 
     async def admit_behind_proxy(self, host: str, look_up: bool) -> None:
         """Judge a host that a proxy connects to. A name that does not resolve here counts as public."""

@@ -8,7 +8,7 @@ import httpcore
 import httpx
 
 from pagebell_core.addresses.policy import AddressPolicy
-from pagebell_core.errors import describe
+from pagebell_core.errors import CheckError, describe
 
 KEPT_CONNECTIONS = 20
 KEEP_SECONDS = 5
@@ -27,6 +27,31 @@ class GuardedTransport(httpx.AsyncHTTPTransport):
             keepalive_expiry=KEEP_SECONDS,
             network_backend=_Backend(policy, trusted),
         )
+        self._policy = policy
+        self._trusted = trusted
+        self._proxied: dict[str, httpx.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if (proxy := await self._proxy_for(request.url)) is None:
+            return await super().handle_async_request(request)
+        if proxy not in self._proxied:
+            self._proxied[proxy] = httpx.AsyncHTTPTransport(proxy=proxy)
+        return await self._proxied[proxy].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for transport in self._proxied.values():
+            await transport.aclose()
+        await super().aclose()
+
+    async def _proxy_for(self, url: httpx.URL) -> str | None:
+        """Choose the operator's HTTP proxy for the operator's requests to public hosts, and for no others."""
+        host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+        with contextlib.suppress(CheckError):
+            proxy = self._policy.proxies.url_for(url.scheme, host, port)
+            if self._trusted and proxy and proxy.startswith("http://"):
+                await self._policy.guard(trusted=False).admit_behind_proxy(host, look_up=True)
+                return proxy
+        return None
 
 
 class _Backend(httpcore.AsyncNetworkBackend):

@@ -2,6 +2,7 @@
 
 import json
 
+from pagebell_core.addresses.resolver import Resolver
 from tests.support.site import Response
 
 
@@ -69,3 +70,27 @@ def test_the_public_setting_keeps_previews_and_checks_off_this_machine(cli, site
     assert "PAGEBELL_ADDRESSES" in cli("preview", site.url(), expect=2).err
     cli("add", site.url(), "--no-check")
     assert (verdict(cli, expect=2), site.requests()) == ("failed", [])
+
+
+def test_previews_and_checks_take_the_proxy_of_the_environment(cli, site, monkeypatch):
+    async def unknown(*_):
+        return OSError("only the proxy knows the name")
+
+    monkeypatch.setenv("http_proxy", site.url())
+    monkeypatch.setattr(Resolver, "_look_up", unknown)
+    site.serve("http://shop.invalid/", "<p>Open")
+    assert cli("preview", "http://shop.invalid/").out == "Open\n"
+    cli("add", "http://shop.invalid/")
+    assert verdict(cli) == "unchanged"
+
+
+def test_a_page_that_stays_cut_off_is_read_in_the_end(cli, site):
+    cli.set(retry_delay="1ms")
+    whole, unsized = "<html><body><p>One</p><p>Two</p></body></html>", {"Content-Length": None}
+    site.serve("/", whole, headers=unsized)
+    cli("add", site.url())
+    verdicts = []
+    for body in [whole, whole[:22], whole, *[whole[:22]] * 4, whole[:21].replace("One</p", "Three")]:
+        site.serve("/", body, headers=unsized)
+        verdicts.append(verdict(cli, expect=None))
+    assert verdicts == ["unchanged", "failed", "unchanged", *["failed"] * 3, "changed", "changed"]
