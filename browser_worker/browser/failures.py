@@ -28,6 +28,8 @@ def browser_error(message: str) -> CheckError:
         return cut_off()
     if code == "ERR_TOO_MANY_REDIRECTS":
         return redirect_loop()
+    if code == "ERR_UNEXPECTED_PROXY_AUTH":
+        return CheckError("proxy", "the proxy wants another user or password", Retry.TRANSIENT)
     if code == "ERR_UNSAFE_PORT":
         return CheckError("bad_url", 'browsers refuse this port; set engine "http"')
     if code in ("ERR_UNSAFE_REDIRECT", "ERR_UNKNOWN_URL_SCHEME", "ERR_INVALID_REDIRECT"):
