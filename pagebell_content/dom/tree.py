@@ -10,6 +10,7 @@ from pagebell_content.errors import CheckError
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_text import UNSEEN
+from pagebell_content.formats.html_writer import HtmlTextWriter
 from pagebell_content.formats.html_xpath import XPathTree
 from pagebell_content.formats.readers import SniffedPage, sniff
 from pagebell_content.normalise import plain
@@ -57,9 +58,13 @@ class Element(Struct, eq=False):
 
 
 class DomTree:
-    """The parsed page. Creating one raises CheckError for a page beyond the limits."""
+    """The parsed page. Creating one raises CheckError for a page beyond the limits.
 
-    def __init__(self, page: Page | LexborHTMLParser) -> None:
+    With a `writer`, the texts include the labels and the closed tabs that it writes.
+    """
+
+    def __init__(self, page: Page | LexborHTMLParser, writer: HtmlTextWriter | None = None) -> None:
+        self._writer = writer
         self._tree = parse_html(SniffedPage(page).html) if isinstance(page, Page) else page
         assert self._tree.root is not None
         self.texts: list[str] = []
@@ -105,7 +110,11 @@ class DomTree:
         struck = is_struck(tag, attributes) or bool(parent and parent.struck)
         element = Element(node, tag, attributes, parent, depth, start, start, self._heading, struck)
         self.elements.append(element)
-        seen = seen and tag not in UNSEEN and "hidden" not in attributes
+        is_hidden = "hidden" in attributes and (not self._writer or self._writer.is_hidden(node, attributes))
+        seen = seen and tag not in UNSEEN and not is_hidden
+        if seen and self._writer and (label := _tidy(self._writer.own_words(node, attributes))):
+            self.texts.append(label)
+            self.owners.append(element)
         for child in node.iter(include_text=True):
             if child.is_element_node:
                 element.children.append(self._visit(child, element, seen))

@@ -20,7 +20,7 @@ from pagebell_content.page import Page, PageVersion
 from pagebell_content.selectors.parsing import parse_selector
 
 # Unicode reserves these two characters for a program's own use. They enclose an element's number where it
-# starts, and nothing where it ends.
+# starts, and nothing where it ends. `HtmlTextWriter` knows them as `TRACER`.
 _MARKER = re.compile("\ufdd0([0-9]{0,6})\ufdd1")
 
 
@@ -50,7 +50,7 @@ class LabelledPage:
         self._html = HtmlPage(sniffed.html, request)
         found = [self._html.find(selector) for selector in request.selectors] or [self._html.whole()]
         self._matches = [match for matches in self._html.remove(request.remove, found) for match in matches]
-        self.tree = DomTree(self._html.tree)
+        self.tree = DomTree(self._html.tree, self._html.writer)
         mattering = self._selected(corrections.matters)
         judged = find_furniture(self.tree).items()
         self.regions: dict[Element, Region] = {

@@ -12,6 +12,7 @@ from pagebell_content.formats.challenge import is_challenge
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import pieces, text_of
+from pagebell_content.formats.html_writer import HtmlTextWriter
 from pagebell_content.formats.json import parse_json, select_json
 from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.limits import MAX_BASE_LENGTH, SizeBudget
@@ -28,7 +29,7 @@ def read_html(markup: str, request: ReadRequest) -> SelectedContent:
     page = HtmlPage(markup, request)
     # Everything is matched before anything is removed, so `:nth-child` means what it does in a browser.
     found = [page.find(selector) for selector in request.selectors] or [page.whole()]
-    blank = not all(found) and not any(piece.strip() for piece in pieces(page.root))
+    blank = not all(found) and not page.has_words()
     kept = page.remove(request.remove, found)
     texts = [
         "\n".join(map(page.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
@@ -38,10 +39,13 @@ def read_html(markup: str, request: ReadRequest) -> SelectedContent:
     return SelectedContent(texts, outer, indented, blank)
 
 
-def fragment_text(markup: str, link_base: str | None) -> str:
-    """Return the text of the HTML inside a feed."""
+def fragment_text(markup: str, request: ReadRequest) -> str:
+    """Return the text of the HTML inside a feed, or of that made from a Word file."""
     root = parse_html(markup).root
-    return text_of(root, link_base) if root else ""
+    assert root is not None
+    if request.words_only:
+        return text_of(root)
+    return HtmlTextWriter(root, markup, lambda: request.url, request.output == "links").text(root)
 
 
 def parse_html(markup: str) -> LexborHTMLParser:
@@ -64,7 +68,7 @@ class HtmlPage:
         self.root = self.tree.root
         self._request = request
         self._budget = SizeBudget()
-        self._base = request.url
+        self._markup = markup
 
     def whole(self) -> _Picks:
         return [SelectorMatch(self.root if self._request.output == "source" else self.tree.body or self.root)]
@@ -85,8 +89,8 @@ class HtmlPage:
     def remove(self, rules: Sequence[Selector], found: list[_Picks]) -> list[_Picks]:
         """Erase what the `remove` selectors match, and return the found matches that are left."""
         unwanted = [pick for rule in rules if rule.language != "json" for pick in self.find(rule)]
-        if self._request.output == "links" or any(pick.attribute for picks in found for pick in picks):
-            self._read_base()
+        if unwanted:
+            _ = self._base  # It may be among them.
         gone = _region(unwanted)
         kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
         for pick in unwanted:
@@ -100,18 +104,31 @@ class HtmlPage:
     def text(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None or self._request.output == "source":
             return self.source(pick)
-        return self._budget.take(text_of(pick.node, self._base if self._request.output == "links" else None))
+        if self._request.words_only:
+            return self._budget.take(text_of(pick.node))
+        # A logo and a spinner are not yet the page that its scripts will write.
+        if pick.node.tag in ("html", "body") and not self.has_words() and self.tree.css_first("script"):
+            return ""
+        return self._budget.take(self.writer.text(pick.node))
+
+    def has_words(self) -> bool:
+        return any(piece.strip() for piece in pieces(self.root))
+
+    @cached_property
+    def writer(self) -> HtmlTextWriter:
+        return HtmlTextWriter(self.root, self._markup, lambda: self._base, self._request.output == "links")
 
     def source(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None:
             return self._budget.take(pick.value_text(self._base))
         return self._budget.take(pick.node.html or "")
 
-    def _read_base(self) -> None:
-        if base := self.tree.css_first("base[href]"):
-            resolved = resolve(self._request.url, base.attrs.get("href") or "")
-            # Every link repeats the base, so an absurd one would multiply the page.
-            self._base = resolved if len(resolved) <= MAX_BASE_LENGTH else self._request.url
+    @cached_property
+    def _base(self) -> str:
+        base = self.tree.css_first("base[href]")
+        resolved = resolve(self._request.url, base.attrs.get("href") or "") if base else self._request.url
+        # Every link repeats the base, so an absurd one would multiply the page.
+        return resolved if len(resolved) <= MAX_BASE_LENGTH else self._request.url
 
     def _find_in_data(self, selector: Selector) -> _Picks:
         """Run a JSONPath on the page's JSON blocks, such as JSON-LD."""

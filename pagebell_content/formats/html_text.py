@@ -1,10 +1,9 @@
-"""Write the text of an HTML element as a reader sees it."""
+"""Read the words of an HTML element, without the marks that `html_writer` adds to a watched text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborNode
 
-from pagebell_content.selectors.matches import resolve
 from pagebell_content.word_sets import names
 
 # With the fallbacks that browsers do not show, and the parts of SVG and MathML that are not drawn.
@@ -20,18 +19,28 @@ _BLOCKS = _PREFORMATTED | names(
 )
 _BOXES = names("td th button select text foreignObject")
 EDGES = dict.fromkeys(_BLOCKS, ("\n", "\n")) | dict.fromkeys(_BOXES, (" ", " ")) | {"rt": ("(", ")")}
-_NO_EDGES = ("", "")
+NO_EDGES = ("", "")
 VALUE_ATTRIBUTES = {"meta": "content", "img": "alt", "input": "value"}
 
 
-def text_of(match: LexborNode, link_base: str | None = None) -> str:
-    """Return the element's text. With `link_base`, each link is followed by its address."""
+EdgesOf = Callable[[LexborNode, str], tuple[str, str | None]]
+"""Gives what stands before and after an element with this tag. The second is None if it is not entered."""
+
+
+def text_of(match: LexborNode) -> str:
     if attribute := VALUE_ATTRIBUTES.get(match.tag or ""):
         return match.attrs.get(attribute) or ""
-    return "".join(pieces(match, link_base)) + _address(match, link_base)
+    return "".join(pieces(match))
 
 
-def pieces(match: LexborNode, link_base: str | None = None) -> Iterator[str]:
+def _plain_edges(node: LexborNode, tag: str) -> tuple[str, str | None]:
+    attributes = node.attrs
+    if "hidden" in attributes and attributes["hidden"] != "until-found":
+        return "", None
+    return (button_label(node), None) if tag == "input" else EDGES.get(tag, NO_EDGES)
+
+
+def pieces(match: LexborNode, edges_of: EdgesOf = _plain_edges) -> Iterator[str]:
     """Yield the text in pieces, with a line break around each block and a space around each cell.
 
     The element itself is read even if it is hidden.
@@ -45,15 +54,12 @@ def pieces(match: LexborNode, link_base: str | None = None) -> Iterator[str]:
             if tag == "-text":
                 text = node.text_content or ""
                 yield text if preformatted else text.replace("\n", " ")
-            elif tag == "input":
-                yield _button_label(node)
-            elif tag not in UNSEEN and node.is_element_node and not _is_hidden(node):
-                before, after = EDGES.get(tag or "", _NO_EDGES)
-                if link_base is not None:
-                    after = _address(node, link_base) + after
+            elif tag not in UNSEEN and node.is_element_node:
+                before, after = edges_of(node, tag or "")
                 yield before
-                stack.append((node.iter(include_text=True), after, preformatted or tag in _PREFORMATTED))
-                break
+                if after is not None:
+                    stack.append((node.iter(include_text=True), after, preformatted or tag in _PREFORMATTED))
+                    break
         else:
             stack.pop()
             yield closing
@@ -64,16 +70,6 @@ def _is_in_pre(match: LexborNode) -> bool:
     return (parent := match.parent) is not None and parent.tag == "pre"
 
 
-def _is_hidden(node: LexborNode) -> bool:
-    attributes = node.attrs
-    return "hidden" in attributes and attributes["hidden"] != "until-found"
-
-
-def _button_label(node: LexborNode) -> str:
+def button_label(node: LexborNode) -> str:
     is_button = (node.attrs.get("type") or "").lower() in ("submit", "button", "reset")
-    return f" {node.attrs.get('value') or ''} " if is_button and not _is_hidden(node) else ""
-
-
-def _address(node: LexborNode, base: str | None) -> str:
-    address = node.attrs.get("href") if base is not None and node.tag == "a" else None
-    return f" <{resolve(base or '', address)}> " if address else ""
+    return f" {node.attrs.get('value') or ''} " if is_button else ""

@@ -6,7 +6,7 @@ content leaves open. A reader's library is imported when its format first turns 
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -40,7 +40,7 @@ class SniffedPage:
     """A page and what is known of its format. Each fact is worked out once, when it is first needed.
 
     With `wants_tree`, markup counts as markup even where it is served as plain text. With `as_source`, JSON
-    and XML count as plain text.
+    and XML count as plain text, and Word and Excel files go by their hash.
     """
 
     def __init__(self, page: Page, wants_tree: bool = False, as_source: bool = False) -> None:
@@ -155,6 +155,30 @@ def _read_pdf(sniffed: SniffedPage, request: ReadRequest) -> SelectedContent:
     return SelectedContent([text]) if text.strip() else _read_binary(sniffed, request)  # A scan has no text.
 
 
+def _is_package_with(sniffed: SniffedPage, part: bytes) -> bool:
+    return sniffed.page.body.startswith(b"PK\3\4") and part in sniffed.page.body
+
+
+def _is_excel(sniffed: SniffedPage) -> bool:
+    body = sniffed.page.body
+    is_old = body.startswith(b"\xd0\xcf\x11\xe0") and "Workbook".encode("utf-16-le") in body
+    return is_old or _is_package_with(sniffed, b"xl/work")
+
+
+def _read_word(sniffed: SniffedPage, request: ReadRequest) -> SelectedContent:
+    from pagebell_content.formats.word import word_text
+
+    text = "" if sniffed.as_source else word_text(sniffed.page.body, request)
+    return SelectedContent([text]) if text.strip() else _read_binary(sniffed, request)
+
+
+def _read_excel(sniffed: SniffedPage, request: ReadRequest) -> SelectedContent:
+    from pagebell_content.formats.excel import excel_text
+
+    text = "" if sniffed.as_source else excel_text(sniffed.page.body)
+    return SelectedContent([text]) if text.strip() else _read_binary(sniffed, request)
+
+
 def _read_binary(sniffed: SniffedPage, _: ReadRequest) -> SelectedContent:
     body = sniffed.page.body
     return SelectedContent([f"Binary file of {len(body)} bytes, SHA-256 {sha256(body)}"])
@@ -178,6 +202,8 @@ def _read_text(sniffed: SniffedPage, _: ReadRequest) -> SelectedContent:
 
 FORMATS = (
     Format("pdf", _is_pdf, _read_pdf, without_tree="a PDF", is_slow=True),
+    Format("word", partial(_is_package_with, part=b"word/document"), _read_word, "a Word file", is_slow=True),
+    Format("excel", _is_excel, _read_excel, without_tree="an Excel file", is_slow=True),
     Format("binary", _is_binary, _read_binary, without_tree="a binary file"),
     Format("blank", lambda page: not page.text or page.text.isspace(), _read_blank),
     Format("json", lambda page: bool(page.json_values), lambda page, ask: read_json(page.json_values, ask)),

@@ -16,12 +16,14 @@ class ReadRequest(Struct, frozen=True):
     output: Output
     keep_markup: bool
     url: str
+    words_only: bool = False
+    """Leave out marks, labels and XML attributes, whose numbers could be taken for a price."""
 
     @classmethod
     def of(cls, options: ExtractOptions, url: str) -> Self:
         """Parse the options' selectors. Raises InvalidInputError."""
         selectors, remove = (tuple(map(parse_selector, each)) for each in (options.selectors, options.remove))
-        return cls(selectors, remove, options.output, options.keep_html, url)
+        return cls(selectors, remove, options.output, options.keep_html, url, options.kind == "price")
 
 
 class SelectedContent(Struct, frozen=True):

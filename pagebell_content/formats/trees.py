@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from pagebell_content.errors import CheckError, Retry
 from pagebell_content.formats.html import HtmlPage, values_in
-from pagebell_content.formats.html_text import pieces
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.page import Page
@@ -52,7 +51,7 @@ def _unwrapped(block: str) -> str:
 
 def require_text(html: HtmlPage) -> None:
     """Raise CheckError for a page that shows nothing yet, since that does not prove a list empty."""
-    if not any(piece.strip() for piece in pieces(html.root)):
+    if not html.has_words():
         raise CheckError("blank", "the page has no text", Retry.TRANSIENT)
 
 

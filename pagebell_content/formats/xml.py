@@ -8,7 +8,7 @@ from typing import Any
 from lxml import etree
 
 from pagebell_content.errors import CheckError
-from pagebell_content.formats.html import fragment_text
+from pagebell_content.formats.feed_body import body_text
 from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.limits import (
     MAX_ATTRIBUTES,
@@ -18,9 +18,11 @@ from pagebell_content.limits import (
     too_deep,
     too_many_attributes,
 )
-from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, resolve
+from pagebell_content.selectors.links import stable_link
+from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch, link_text
 from pagebell_content.selectors.parsing import Selector
 from pagebell_content.selectors.xpath import NOT_IN_XML, Element, run_xpath
+from pagebell_content.word_sets import names
 
 _PROLOG = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?")
 _END = "pagebell-end"
@@ -108,10 +110,13 @@ def _salvage(source: str, root_name: str) -> Element:
 _Picks = list[SelectorMatch[Element]]
 
 FEEDS = frozenset(("rss", "feed", "RDF"))
-_FEED_SECTIONS = frozenset(("channel", "item", "entry", "group"))
-_FEED_HTML = frozenset(("description", "encoded", "summary", "content"))
-_FEED_FIELDS = _FEED_HTML | {"title", "subtitle", "link", "enclosure"}
+_FEED_SECTIONS = names("channel item entry group items Bag li")
+_FEED_BODIES = names(
+    "description encoded summary content body div fullitem fulltext full-text full_text text abstract value"
+)
+_FEED_FIELDS = _FEED_BODIES | names("title subtitle tagline")
 """What a feed reader shows. Dates and counters change with every build of a feed."""
+_FEED_SYNTAX = names("type mode encoding isPermaLink")
 
 
 def read_xml(source: str, request: ReadRequest) -> SelectedContent:
@@ -203,48 +208,63 @@ class XmlTextWriter:
         return "\n".join(self.lines(pick.node, picked=bool(self._request.selectors)))
 
     def lines(self, element: Element, picked: bool = False) -> Iterator[str]:
-        """Yield the element's text and attributes. A selected element that has text gives only that."""
-        has_text = _holds_text(element)
-        if element.attrib and not (picked and has_text) and (attributes := _attributes(element)):
-            yield f"{local_name(element)} {attributes}"
-        if has_text or (self._feed and element.get("type") == "xhtml"):
+        """Yield the element's attributes and text.
+
+        A selected element gives its text first, because rules read the first number.
+        """
+        is_prose = _holds_text(element) or (self._feed and _is_body(element))
+        text_first = picked and is_prose
+        attributes = _attributes(element, _FEED_SYNTAX if text_first and self._feed else frozenset())
+        heading = [f"{local_name(element)} {attributes}"] if attributes else []
+        if not text_first:
+            yield from heading
+        if is_prose:
             yield self._prose(element)
             yield from (f"{local_name(e)} {_attributes(e)}" for e in _inner_data(element, self._feed))
         else:
             for child in element.iterchildren(etree.Element):
                 yield from self.lines(child)
+        if text_first and not self._request.words_only:
+            yield from heading
 
     def feed_lines(self, section: Element) -> Iterator[str]:
+        in_entry = local_name(section) in ("item", "entry", "group")
         for child in section.iterchildren(etree.Element):
             name = local_name(child)
+            address = child.get("href") or child.get("url") or child.get("src")
             if name in _FEED_SECTIONS:
                 yield from self.feed_lines(child)
-            elif name in ("link", "enclosure"):
-                address = child.get("href") or child.get("url") or child.text
-                if address and local_name(section) in ("item", "entry"):
-                    yield self._budget.take(resolve(self._request.url, address))
-            elif name in _FEED_FIELDS:
+                if guid := entry_id(child):
+                    yield f"⟦{guid}⟧"
+            elif name in ("link", "enclosure") or (name == "content" and address):
+                if in_entry and (address := address or child.text):
+                    yield self._budget.take(link_text(self._request.url, address))
+                yield from self.feed_lines(child)
+            elif name.lower() in _FEED_FIELDS:
                 yield self._prose(child)
 
     def _prose(self, element: Element) -> str:
-        base = self._request.url if self._request.output == "links" else None
-        if self._feed and element.get("type") == "xhtml":
-            markup = "".join(etree.tostring(child, encoding="unicode") for child in element)
-            return fragment_text(markup, base)
-        text = "".join(map(str, element.itertext())) if len(element) else element.text or ""
-        if self._feed and _holds_html(element) and ("<" in text or "&" in text):
-            return fragment_text(text, base)
-        return text.replace("\n", " ")
+        if self._feed:
+            return body_text(element, self._request)
+        return "".join(map(str, element.itertext())).replace("\n", " ")
+
+
+def entry_id(entry: Element) -> str:
+    """Return the guid or id of a feed's entry, or "" if it has none besides its link."""
+    if local_name(entry) not in ("item", "entry"):
+        return ""
+    about = next((str(value) for name, value in entry.items() if str(name).endswith("}about")), "")
+    written = stable_link((entry.findtext("{*}guid") or entry.findtext("{*}id") or about).strip())
+    links = (stable_link((each.get("href") or each.text or "").strip()) for each in entry.iterfind("{*}link"))
+    return "" if written in links else written
 
 
 def _holds_text(element: Element) -> bool:
     return bool((element.text or "").strip()) or any((child.tail or "").strip() for child in element)
 
 
-def _holds_html(element: Element) -> bool:
-    name = local_name(element)
-    # In Atom, text is plain unless it says otherwise; in RSS, it goes by name.
-    return "html" in element.get("type", "html" if name in ("description", "encoded") else "")
+def _is_body(element: Element) -> bool:
+    return "xhtml" in element.get("type", "") or local_name(element) in ("body", "description", "encoded")
 
 
 def _inner_data(element: Element, feed: bool) -> Iterator[Element]:
@@ -252,6 +272,7 @@ def _inner_data(element: Element, feed: bool) -> Iterator[Element]:
     return (inner for inner in element.iterdescendants(etree.Element) if inner.attrib and not feed)
 
 
-def _attributes(element: Element) -> str:
+def _attributes(element: Element, omitted: frozenset[str] = frozenset()) -> str:
     pairs = sorted((str(name).rpartition("}")[2], str(value)) for name, value in element.items())
-    return " ".join(f'{name}="{value}"' for name, value in pairs if name != "schemaLocation")
+    kept = (pair for pair in pairs if pair[0] != "schemaLocation" and pair[0] not in omitted)
+    return " ".join(f'{name}="{value}"' for name, value in kept)

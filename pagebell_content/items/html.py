@@ -31,8 +31,7 @@ def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: st
     picks = MatchedRegion(picks, _PARENT, _IDENTITY).distinct(picks)
     keys = _keys(html, picks, key) if key and picks else {}
     key_of = {id(pick): keys.get(n, "") for n, pick in enumerate(picks)}
-    # An address among the picks has the page read its `<base>`.
-    kept, _ = html.remove(request.remove, [picks, [SelectorMatch(None, "", "href")]])
+    [kept] = html.remove(request.remove, [picks])
     return [_item(html, pick, key_of[id(pick)]) for pick in kept]
 
 
@@ -51,8 +50,13 @@ def _keys(html: HtmlPage, items: _Picks, key: str) -> dict[int, str]:
             raise selector.misfit("the items of HTML", "use CSS, an XPath or an attribute's name")
         picks = _by_xpath(html, items, selector) if selector.language == "xpath" else html.find(selector)
         if first := first_in_each(items, picks, _PARENT, _IDENTITY):
-            return {n: html.text(pick) for n, pick in first.items()}
+            return {n: _words(pick) or html.text(pick) for n, pick in first.items()}
     raise no_key(key)
+
+
+def _words(pick: SelectorMatch[LexborNode]) -> str:
+    """Return a key without marks, so that an item that is struck out or gains a badge stays the same item."""
+    return text_of(pick.node).strip() if pick.node is not None and pick.value is None else ""
 
 
 def _by_xpath(html: HtmlPage, items: _Picks, selector: Selector) -> _Picks:
@@ -74,7 +78,8 @@ def _item(html: HtmlPage, pick: SelectorMatch[LexborNode], key: str) -> ListItem
         html.source(replace(pick, value=anchor.attrs.get("href") or "", attribute="href")) if anchor else ""
     )
     title = heading or anchor
-    return ListItem(title_first(text, text_of(title)) if title else text, link, key)
+    is_titled = title is not None and text_of(title).strip()
+    return ListItem(title_first(text, html.text(SelectorMatch(title))) if is_titled else text, link, key)
 
 
 def _anchor(item: LexborNode, heading: LexborNode | None) -> LexborNode | None:

@@ -45,7 +45,8 @@ def parse_item(line: str) -> ListItem:
 def title_first(text: str, title: str) -> str:
     """Move the title's line to the top. Summaries name an item by its first line, which may be a date."""
     lines, title = text.split("\n"), " ".join(title.split())
-    for index, line in enumerate(lines if title else ()):
-        if title in " ".join(line.split()):
-            return "\n".join([line, *lines[:index], *lines[index + 1 :]])
-    return text
+    spaced = [" ".join(line.split()) for line in lines] if title else []
+    holding = [index for index, line in enumerate(spaced) if title in line]
+    # The label of an item's picture often repeats its title.
+    index = next((each for each in holding if f"[{title}" not in spaced[each]), holding[0] if holding else 0)
+    return "\n".join([lines[index], *lines[:index], *lines[index + 1 :]])

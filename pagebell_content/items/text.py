@@ -14,11 +14,12 @@ from pagebell_content.items.line import LINK, PART_SEPARATOR, ListItem
 from pagebell_content.normalise import normalise
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
+from pagebell_content.selectors.links import stable_link, without_parameters
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
 MAX_ITEMS = 100_000
 
-_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)=")
+_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)=.*")
 _UNSAFE_IN_LINK = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E"})
 
 
@@ -74,11 +75,5 @@ def _line(item: ListItem) -> str:
 
 
 def _untracked(link: str) -> str:
-    """Drop campaign parameters, which change while the item stays the same."""
-    link = normalise(link)
-    if not _TRACKING.search(link):
-        return link
-    address, hash_, fragment = link.partition("#")
-    path, _, query = address.partition("?")
-    kept = "&".join(part for part in query.split("&") if not _TRACKING.match(part))
-    return f"{path}{'?' * bool(kept)}{kept}{hash_}{fragment}"
+    """Drop campaign parameters and session ids, which change while the item stays the same."""
+    return without_parameters(stable_link(normalise(link)), _TRACKING)

@@ -4,8 +4,8 @@ from pagebell_content.formats import xml
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, no_match
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
-from pagebell_content.items.line import ListItem, title_first
-from pagebell_content.selectors.matches import SelectorMatch, resolve
+from pagebell_content.items.line import LINK, ListItem, title_first
+from pagebell_content.selectors.matches import SelectorMatch, link_text
 from pagebell_content.selectors.parsing import Selector
 from pagebell_content.selectors.xpath import Element
 
@@ -30,7 +30,7 @@ def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | 
     gone = xml.region_of(unwanted)
     kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
     xml.erase_nodes(gone.outermost(), unwanted)
-    return [_item(pick, writer, feed, request.url)._replace(key=key) for pick, key in kept]
+    return [_item(pick, writer, feed, request.url, key) for pick, key in kept]
 
 
 def _is_empty_feed(root: Element) -> bool:
@@ -62,14 +62,20 @@ def _own_text(element: Element | None) -> str:
     return "" if element is None else "".join(map(str, element.itertext())) or element.get("href") or ""
 
 
-def _item(pick: SelectorMatch[Element], writer: xml.XmlTextWriter, feed: bool, url: str) -> ListItem:
+def _item(
+    pick: SelectorMatch[Element], writer: xml.XmlTextWriter, feed: bool, url: str, key: str
+) -> ListItem:
     node = pick.node
     if node is None or pick.value is not None:
-        return ListItem(writer.source(pick))
+        return ListItem(writer.source(pick), "", key)
     links = (e for e in node.iterchildren("{*}link", "{*}loc") if e.get("rel", "alternate") == "alternate")
     address = _own_text(next(links, None)).strip()
-    link = resolve(url, address) if address else ""
+    link = link_text(url, address) if address else ""
     is_entry = feed and xml.local_name(node) in ("item", "entry")
     lines = writer.feed_lines(node) if is_entry else writer.lines(node)
     text = "\n".join(line for line in lines if line.strip() not in (link, address))
-    return ListItem(title_first(text, _own_text(next(node.iterchildren("{*}title", "{*}name"), None))), link)
+    title = _own_text(next(node.iterchildren("{*}title", "{*}name"), None))
+    guid = xml.entry_id(node) if is_entry else ""
+    if not link and LINK.fullmatch(guid) and node.find("{*}guid[@isPermaLink='false']") is None:
+        link = guid
+    return ListItem(title_first(text, title), link, key or guid)

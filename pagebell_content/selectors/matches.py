@@ -6,6 +6,8 @@ from urllib.parse import urljoin
 
 from msgspec import Struct
 
+from pagebell_content.selectors.links import stable_link
+
 Node = TypeVar("Node")
 
 _ADDRESSES = frozenset(("href", "src", "action", "poster", "cite", "data-src", "data-href", "xlink:href"))
@@ -20,7 +22,7 @@ class SelectorMatch(Struct, Generic[Node]):
 
     def value_text(self, base: str) -> str:
         value = self.value or ""
-        return resolve(base, value) if self.attribute in _ADDRESSES else value
+        return link_text(base, value) if self.attribute in _ADDRESSES else value
 
 
 class MatchedRegion(Generic[Node]):
@@ -56,6 +58,11 @@ class MatchedRegion(Generic[Node]):
     def distinct(self, picks: Iterable[SelectorMatch[Node]]) -> list[SelectorMatch[Node]]:
         """Return the matches without the elements that lie inside another match."""
         return [p for p in picks if p.node is None or p.value is not None or self._parent(p.node) not in self]
+
+
+def link_text(base: str, address: str) -> str:
+    """Return the address as it stands in a watched text."""
+    return stable_link(resolve(base, address))
 
 
 def resolve(base: str, address: str) -> str:

@@ -94,7 +94,7 @@ def test_feeds():
     <title>One</title><link>a</link><guid>g1</guid><pubDate>today</pubDate></item></channel></rss>"""
     atom = """<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>One</title><id>g1</id>
     <link href="a"/><summary>Soon</summary></entry></feed>"""
-    assert text_of(rss, XML, items="item") == text_of(atom, XML, items="//entry") == f"One · Soon {A}"
+    assert text_of(rss, XML, items="item") == text_of(atom, XML, items="//entry") == f"One · Soon {A} ⟦g1⟧"
     assert text_of(rss, XML, items="item", itemKey="guid") == f"One · Soon {A} ⟦g1⟧"
     assert text_of(atom, XML, items="entry", itemKey="./id") == f"One · Soon {A} ⟦g1⟧"
 

@@ -30,7 +30,7 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01"
         ("<!DOCTYPE html><title>t</title><p>a<p>b", "a\nb"),
         ('{"b": "<i>", "a": [1.10]}', '{\n  "a": [\n    1.10\n  ],\n  "b": "<i>"\n}'),
         ('{"a":1}\n{"a":2}\n', '{\n  "a": 1\n}\n{\n  "a": 2\n}'),
-        (RSS, "News\nA <b> tag\nhttps://example.com/a\nFish & chips"),
+        (RSS, "News\nA <b> tag\nhttps://example.com/a\nFish & chips\n⟦7⟧"),
         (ATOM, "Log\nOne\nhttps://example.com/1\nab\nc"),
         ('<?xml version="1.0"?>' + RATES, 'rate is="1.1" to="USD"\nrate is="0.8" to="GBP"\nRevised'),
         (pdf("Menu\nSoup 4", "Page two"), "Menu\nSoup 4\nPage two"),

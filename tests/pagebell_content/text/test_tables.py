@@ -17,6 +17,7 @@ from pagebell_core.task.extraction import ExtractionFields
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.request import RequestFields
 from tests.docs.manual import ROOT
+from tests.pagebell_content.text.office import docx, paragraph, xlsx
 from tests.pagebell_content.text.pages import URL, definition, text_of
 from tests.pagebell_content.text.pdf import pdf
 
@@ -24,6 +25,8 @@ MANUAL = (ROOT / "docs" / "selectors.md").read_text(encoding="utf-8")
 SAMPLE_VALUES = {"patterns": [r"\bB"], "replacements": [{"pattern": r"\bB", "with": "c"}], "switch": True}
 SAMPLE_PAGES = {
     "pdf": ("PDF", pdf("word"), "word"),
+    "word": ("Word", docx(paragraph("word")), "word"),
+    "excel": ("Excel", xlsx(["word"]), "word"),
     "binary": ("other binaries", b"\0\1\2", "Binary file"),
     "blank": (None, b"\xef\xbb\xbf", None),
     "json": ("JSON", b'{"a": "word"}', "word"),

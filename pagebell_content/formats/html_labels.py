@@ -1,0 +1,63 @@
+"""Read the words that an element shows without holding them as text: labels and masked mail addresses."""
+
+import html
+import re
+from base64 import b64decode
+from collections.abc import Mapping
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from pagebell_content.selectors.links import unmask_mail
+from pagebell_content.word_sets import names
+
+Attributes = Mapping[str, str | None]
+
+MAX_ICON_NODES = 30
+
+_MAY_BE_ICON = names("a abbr b button div em i li picture small span strong td th")
+_ICON_ROLES = names("button link cell gridcell")
+_CLOAKED_TEXT = re.compile(r"addy_text\w{1,40} ?= ?((?:'[^']{0,200}'[ +]{0,3}){1,20});")
+
+
+def label_of(node: LexborNode, attributes: Attributes) -> str:
+    """Return the label of an image, of an icon, or of a small element that holds nothing but an icon."""
+    tag, role = node.tag or "", attributes.get("role")
+    label = (attributes.get("aria-label") or attributes.get("title") or "").strip()
+    if tag == "img" or (tag == "input" and attributes.get("type") == "image"):
+        return (attributes.get("alt") or "").strip() or label
+    if tag == "svg" and not label and attributes.get("aria-hidden") != "true":
+        return next((child.text().strip() for child in islice(node.iter(), 3) if child.tag == "title"), "")
+    if not label or tag == "svg" or role in ("img", "image"):
+        return label
+    may_be_icon = (tag in _MAY_BE_ICON or "-" in tag) and (not role or role in _ICON_ROLES)
+    return label if may_be_icon and _is_wordless(node) else ""
+
+
+def _is_wordless(element: LexborNode) -> bool:
+    """Return whether the element is small, and has neither text nor another label inside."""
+    waiting = [element]
+    for parent in waiting:
+        for node in parent.iter(include_text=True):
+            if node.is_text_node and (node.text_content or "").strip():
+                return False
+            if node.is_element_node:
+                if len(waiting) > MAX_ICON_NODES or any(map(node.attrs.get, ("alt", "aria-label", "title"))):
+                    return False
+                waiting += [node] * (node.tag != "svg" or bool(label_of(node, node.attributes)))
+    return True
+
+
+def masked_mail(node: LexborNode, attributes: Attributes) -> str:
+    """Return the address that Cloudflare's or Joomla's script would put in place of the element's text."""
+    if masked := attributes.get("data-cfemail"):
+        return unmask_mail(masked)
+    if node.tag == "joomla-hidden-mail":
+        try:
+            return b64decode(attributes.get("text") or "").decode()
+        except ValueError:
+            return ""
+    if (attributes.get("id") or "").startswith("cloak") and (script := node.next) and script.tag == "script":
+        found = _CLOAKED_TEXT.search(script.text()[:5000])
+        return html.unescape("".join(found[1].split("'")[1::2])) if found else ""
+    return ""
