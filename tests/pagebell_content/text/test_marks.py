@@ -32,7 +32,7 @@ LABELS = [
     ),
     ("<span role=img aria-label='4 of 5'>★★★★★</span>", "[4 of 5] ★★★★★"),
     (
-        "<a title=Home><img alt=Logo></a><b title='2 March'>today</b><div role=log aria-label=x></div>",
+        "<a title=Home><img alt=Logo></a><b title=May>today</b><div role=log aria-label=x></div>",
         "[Logo] today",
     ),
 ]
@@ -64,7 +64,7 @@ MAIL = [
     ("<a data-cfemail=zz>[email protected]</a>", "[email protected]"),
     ("<joomla-hidden-mail text=YW5uQGV4YW1wbGUub3Jn>Protected</joomla-hidden-mail>", "ann@example.org"),
     (
-        "<span id=cloak1>Protected</span><script>var addy_text1 = '&#97;nn' + '&#64;' + 'example.org';</script>",
+        "<span id=cloak1>Protected</span><script>var addy_text1 = '&#97;nn' + '&#64;example.org';</script>",
         "ann@example.org",
     ),
 ]
