@@ -71,6 +71,8 @@ class DomTree:
         """The text nodes that a reader sees, in order."""
         self.owners: list[Element] = []
         """The element that directly holds each text."""
+        self.labels: set[int] = set()
+        """The indexes of the texts that are labels of images or icons."""
         self.elements: list[Element] = []
         self.headings: list[Element] = []
         self._heading = ""
@@ -113,6 +115,7 @@ class DomTree:
         is_hidden = "hidden" in attributes and (not self._writer or self._writer.is_hidden(node, attributes))
         seen = seen and tag not in UNSEEN and not is_hidden
         if seen and self._writer and (label := _tidy(self._writer.own_words(node, attributes))):
+            self.labels.add(len(self.texts))
             self.texts.append(label)
             self.owners.append(element)
         for child in node.iter(include_text=True):

@@ -55,16 +55,22 @@ class PageLayout:
             is_link = element.tag == "a" and "name" not in element.attributes
             if element.parent in clickable or is_link or element.tag in _CONTROLS:
                 clickable[element] = clickable.get(element.parent, element)
-        texts = self.tree.texts
+        texts, labels = self.tree.texts, self.tree.labels
         in_control = [
             (text, clickable.get(owner)) for text, owner in zip(texts, self.tree.owners, strict=True)
         ]
-        in_link = [(text, each if each and each.tag == "a" else None) for text, each in in_control]
-        self.length = RunningTotal(map(len, texts))
-        self.prose = RunningTotal(0 if control else len(text) for text, control in in_control)
+        links = [each if each and each.tag == "a" else None for _, each in in_control]
+        # A picture weighs next to nothing, or its label would make a card with a headline "mostly links".
+        weights = [1 if n in labels else len(text) for n, text in enumerate(texts)]
+        self.length = RunningTotal(weights)
+        self.prose = RunningTotal(0 if control else weights[n] for n, (_, control) in enumerate(in_control))
         """The characters outside links and controls."""
-        self.link_length = RunningTotal(len(text) if link else 0 for text, link in in_link)
-        self.links = RunningTotal(link is not None and link.start == n for n, (_, link) in enumerate(in_link))
+        self.link_length = RunningTotal(weights[n] if link else 0 for n, link in enumerate(links))
+        self._links = RunningTotal(link is not None and link.start == n for n, link in enumerate(links))
+        worded = set(
+            {link: n for n, link in reversed([*enumerate(links)]) if link and n not in labels}.values()
+        )
+        self._worded_links = RunningTotal(n in worded for n in range(len(texts)))
         self.facts = RunningTotal(len(text) < PARAGRAPH and bool(protected_kind(text)) for text in texts)
         """The prices, stock levels and versions."""
         self.consent_buttons = RunningTotal(
@@ -72,6 +78,10 @@ class PageLayout:
         )
         self.cookie_mentions = RunningTotal("cookie" in text.lower() for text in texts)
         self.copyrights = RunningTotal(bool(vocabulary.COPYRIGHT.match(text)) for text in texts)
+
+    def links(self, element: Element) -> int:
+        """Count the links with words, or else those that are only pictures, such as a logo or some icons."""
+        return self._worded_links(element) or self._links(element)
 
     def is_repeated(self, element: Element) -> bool:
         """Return whether the element is one of a series. Furniture may come twice, for two screen sizes."""

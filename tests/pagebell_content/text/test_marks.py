@@ -145,6 +145,13 @@ def test_labels_and_cells_belong_to_their_own_part_of_the_page():
     }
 
 
+def test_the_label_of_its_picture_does_not_make_a_card_a_menu():
+    markup = f"""<main><h1>Shoes</h1><p>{"Words. " * 30}</main><div>
+        <a href=/a><img alt="A light shoe for racing"></a><p>A light shoe for racing<p><a href=/a>Read</a>"""
+    version = PageVersion(Page(body=markup.encode(), content_type=HTML), text_of(markup))
+    assert label_lines(version, definition(), Corrections())[-2].is_content
+
+
 def feed(entry):
     return f'<feed xmlns:x="http://www.w3.org/1999/xhtml" xmlns:m="urn:m"><entry>{entry}</entry></feed>'
 
