@@ -1,6 +1,7 @@
 """The commands that run checks and show their history."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -147,15 +148,23 @@ def print_problems(report: CheckReport, views: Sequence[TaskView], rows_shown: b
 async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:
     headings: Sequence[str] = ("Check", "Time", "Verdict", "Engine", "Reason")
     async for page in pages:
-        rows = [
-            (str(r.sequence), local_time(r.begin_time), coloured(r.verdict), r.engine or "", r.reason)
-            for r in page
-        ]
+        runs = groupby(page, key=lambda row: row.is_quiet or row.id)
+        rows = [_history_line(list(run)) for _, run in runs]
         if rows:
-            print_table(headings, rows, widths=(6, 19, 10, 7), wrap=True)
+            print_table(headings, rows, widths=(9, 19, 10, 7), wrap=True)
             headings = ()
     if headings:
         note("No checks yet.")
+
+
+def _history_line(run: list[HistoryRow]) -> tuple[str, str, Text, str, str]:
+    """Describe one check, or a run of minor changes."""
+    last = run[-1]
+    numbers, reason = str(last.sequence), last.reason
+    if len(run) > 1:
+        numbers, reason = f"{run[0].sequence}-{numbers}", f"{len(run):,} minor changes, the last: {reason}"
+    verdict = Text("minor", "dim") if last.is_quiet else coloured(last.verdict)
+    return numbers, local_time(last.begin_time), verdict, last.engine or "", reason
 
 
 def print_change(change: LoadedChange | None, json: bool) -> None:

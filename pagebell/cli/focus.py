@@ -1,6 +1,6 @@
 """The commands `focus` and `mark`, which say what counts as a page's content."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,13 @@ from pagebell.cli.replay import print_backtest
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
-from pagebell.operations.history.focusing import FocusEdit, can_switch, plan_correction, plan_switch
+from pagebell.operations.history.focusing import (
+    CorrectionKind,
+    FocusEdit,
+    can_switch,
+    plan_correction,
+    plan_switch,
+)
 from pagebell.operations.history.rows import find_change
 from pagebell.operations.json_output import public_focus_edit
 from pagebell.operations.tasks.editing import find_task
@@ -71,9 +77,7 @@ async def _switchable(context: Context, focus: Focus, tag: str | None) -> list[T
 async def mark(
     context: Context,
     task: TaskId,
-    judgement: Annotated[
-        Literal["matters", "furniture"], Argument(metavar="AS", help="matters, or furniture.")
-    ],
+    judgement: Annotated[CorrectionKind, Argument(metavar="AS", help="matters, or furniture.")],
     check: Annotated[
         int | None, Option(metavar="N", help="The check's number. Default: the last change.")
     ] = None,

@@ -69,14 +69,15 @@ def print_report(report: SuggestionReport, command: str | None, applied: bool) -
     for spared in report.spared:
         say(f"Left alone, because it holds {spared.what}: {spared.example}")
     if report.backtest is None:
-        say(f"Nothing to suggest: no noise that is safe to hide shows in {counted(report.checks, 'check')}.")
+        checks = counted(report.checks, "check")
+        say(f"Nothing to suggest: no safe filter would have saved an alert in {checks}.")
         return
     if len(report.suggestions) > 1:
         say("All together:")
         print_backtest(report.backtest)
     if applied:
         say(f"Applied {counted(len(report.suggestions), 'suggestion')}.")
-    else:
+    elif report.backtest.saves_alerts:
         say(f"Nothing was changed. Add --apply, with numbers to take only some, or run:\n  {command}")
 
 
@@ -89,7 +90,12 @@ def _print_suggestion(suggestion: Suggestion, checks: int) -> None:
     say(f"   Changed in {proposal.changes:,} of {counted(checks, 'check')}, such as:")
     for example in proposal.examples:
         say(f"     {example}", "dim")
-    print_backtest(suggestion.backtest)
+    for warning in suggestion.warnings:
+        say(f"   Warning: {warning}.", "yellow")
+    if suggestion.backtest.saves_alerts:
+        print_backtest(suggestion.backtest)
+    else:
+        say("It saves alerts only together with the others.", "bold")
     say()
 
 
@@ -102,6 +108,7 @@ def report_as_json(report: SuggestionReport, command: str | None, applied: bool)
             "examples": each.proposal.examples,
             "changes": each.proposal.changes,
             "filters": edit_for({}, [each.proposal]),
+            "warnings": each.warnings,
             "backtest": _backtest_as_json(each.backtest),
         }
         for each in report.suggestions

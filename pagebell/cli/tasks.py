@@ -43,9 +43,10 @@ _NOT_UNDER_ALSO_SET = {
     *("workerId", "priority", "tags", "every", "cronSyntax", "timezone", "endTime", "paused", "quietHours"),
     *("digest", "snoozeUntil", "notify", "extra.alias", "extra.detectMode", "extra.detectWord"),
     *("extra.alertDebounce", "extra.alertProvider", "extra.alertTarget"),
-    *("createdTime", "userId", "other", NEXT_TIME, ERROR),
+    *("focus", "matters", "furniture", "createdTime", "userId", "other", NEXT_TIME, ERROR),
 }
 """Fields that have a line of their own, or that say nothing about what the task does."""
+_FOCUSES = {"content": "content: a change to furniture alone is minor", "page": "page: every change counts"}
 _DELIVERIES = {
     "sent": "was sent",
     "waiting": "waits in the outbox",
@@ -198,6 +199,9 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
     return [
         ("Name", task.extra.alias),
         ("Selector", task.css_selector or "the whole page"),
+        ("Focus", _FOCUSES[task.focus] if task.definition.kind == "text" else None),
+        ("Matters", task.matters),
+        ("Furniture", task.furniture),
         ("Remove", task.remove),
         ("Ignore", task.definition.ignore),
         ("Filter sets", ", ".join(task.filter_sets)),

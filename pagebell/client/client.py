@@ -234,6 +234,7 @@ async def _as_checks(context: Context, rows: Sequence[HistoryRow]) -> list[Check
             begin_time=to_datetime(row.begin_time),
             finish_time=to_datetime(row.finish_time),
             verdict=row.verdict,
+            minor=row.minor,
             reason=row.reason,
             text=row.text_content,
         )

@@ -30,6 +30,8 @@ class Check:
     finish_time: datetime
     verdict: str
     """`baseline`, `unchanged`, `changed`, `failed` or `superseded`."""
+    minor: bool = False
+    """Only the page's furniture changed."""
     reason: str
     text: str | None = field(repr=False)
     """Up to 1 MiB of the text, or None if the check failed or the text has expired."""

@@ -12,11 +12,12 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell.operations.context import Context
 from pagebell.operations.preview.pool import borrow_engines
-from pagebell.operations.preview.preview import attempt_preview, require_length
+from pagebell.operations.preview.preview import attempt_preview, find_furniture_runs, require_length
 from pagebell.picker import actions
 from pagebell.picker.actions import PickerAction, Picks, Role
 from pagebell.picker.inert import MAX_IMPORT_DEPTH, inert_copy
-from pagebell_content.page import Page
+from pagebell_content.focus.lines import FurnitureRun
+from pagebell_content.page import Page, PageVersion
 from pagebell_core.clock import MINUTE, SECOND, Clock
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.masking import SECRET_REFERENCE
@@ -95,6 +96,14 @@ async def watched_text(context: Context, kept: KeptPage, definition: Definition)
         text = kept.access.scrub((await engines.extraction_pool.extract(kept.page, definition)).text)
     require_length(len(text), definition)
     return text
+
+
+async def furniture_in(
+    context: Context, kept: KeptPage, text: str, definition: Definition
+) -> list[FurnitureRun]:
+    """Return the lines of the watched text whose changes would be minor."""
+    async with borrow_engines(context) as engines:
+        return await find_furniture_runs(PageVersion(kept.page, text), definition, engines.extraction_pool)
 
 
 async def matched_elements(context: Context, kept: KeptPage, picks: Picks) -> dict[Role, list[int]]:

@@ -138,7 +138,7 @@ async def test_a_correction_holds_for_later_changes_and_can_be_taken_back(bench)
     assert not row.minor
     with pytest.raises(InvalidInputError, match="counts as content already"):
         await corrected(bench, row, matters=True)
-    assert await corrected(bench, row, matters=False) == (["footer"], 1, 0)
+    assert await corrected(bench, row, matters=False) == (["footer"], 2, 0)
     assert "matters" not in (await bench.document()).fields
     assert (await bench.check(site_page())).minor
 

@@ -1,14 +1,17 @@
 """Switch tasks between watching their content and their whole page, and correct the judgement of a change."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell.operations.history.replay import Backtest, backtest
+from pagebell.operations.history.replay import Backtest, backtest, replay_turn
 from pagebell.operations.history.rows import load_change
-from pagebell.operations.tasks.editing import edit_task, validate
+from pagebell.operations.tasks.bulk import require_switchable, require_within_limit
+from pagebell.operations.tasks.editing import edit_task, load_task, validate
 from pagebell_content.focus.correction import MAX_SELECTORS, correcting_selectors
 from pagebell_content.page import PageVersion
 from pagebell_core.errors import CheckError, InvalidInputError
@@ -18,9 +21,11 @@ from pagebell_core.store.blob_loading import load_page
 from pagebell_core.task.definition import Definition, Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.focus import watches_whole_page
-from pagebell_core.task.patch import apply_patch
+from pagebell_core.task.patch import FieldPath, apply_patch
 
 ROWS_SEARCHED = 200
+
+CorrectionKind = Literal["matters", "furniture"]
 
 
 class FocusEdit(Struct, frozen=True):
@@ -46,6 +51,35 @@ async def plan_switch(context: Context, document: TaskDocument, focus: Focus) ->
     return await _tried(context, document, apply_patch(document.fields, {("focus",): focus}))
 
 
+class SwitchTrial(Struct):
+    """One of many tasks to switch. It has neither a backtest nor an error if the time ran out first."""
+
+    document: TaskDocument
+    backtest: Backtest | None = None
+    error: InvalidInputError | None = None
+
+
+async def try_switches(context: Context, task_ids: Sequence[str], focus: Focus) -> list[SwitchTrial]:
+    """Backtest a switch of these tasks, as far as one replay's time allows. Raises InvalidInputError."""
+    require_within_limit(task_ids, "taskIds")
+    trials = [SwitchTrial(await load_task(context, each)) for each in dict.fromkeys(task_ids)]
+    for trial in trials:
+        try:
+            require_switchable(trial.document, focus)
+            if (trial.document.fields.get("focus") or "page") == focus:
+                raise InvalidInputError("it has this focus already")
+        except InvalidInputError as error:
+            trial.error = error
+    with suppress(InvalidInputError):  # The time is up.
+        async with replay_turn():
+            for trial in (each for each in trials if not each.error):
+                try:
+                    trial.backtest = (await plan_switch(context, trial.document, focus)).backtest
+                except InvalidInputError as error:
+                    trial.error = error
+    return trials
+
+
 async def plan_correction(
     context: Context, document: TaskDocument, row: HistoryRow, matters: bool
 ) -> FocusEdit:
@@ -55,6 +89,8 @@ async def plan_correction(
     """
     field, opposite = ("matters", "furniture") if matters else ("furniture", "matters")
     definition = (await validate(context, document.fields)).definition
+    if row.verdict != "changed":
+        raise InvalidInputError("that check found no change")
     if definition.kind != "text":
         raise InvalidInputError("a price or a list has no furniture; use `remove` or `ignore` instead")
     found = await _selectors(context, definition, row, matters)
@@ -76,10 +112,30 @@ async def plan_correction(
         raise InvalidInputError(
             "this change is not in a part of the page that can be told apart; "
             + ('set focus to "page" to hear of every change' if matters else "hide its text with `ignore`")
+            + f", or remove the selector in `{opposite}` that covers it" * bool(fields.get(opposite))
         )
     if not found and definition.focus == "content":
         raise InvalidInputError(f"this change counts as {'content' if matters else 'furniture'} already")
     return edit
+
+
+async def remove_corrections(
+    context: Context,
+    document: TaskDocument,
+    kind: CorrectionKind,
+    selectors: Sequence[str],
+    restored: Sequence[str] = (),
+    focus: Focus | None = None,
+) -> TaskDocument:
+    """Take selectors out of one kind. An undo also restores those of the other kind, and the focus."""
+    opposite = "furniture" if kind == "matters" else "matters"
+    definition = (await validate(context, document.fields)).definition
+    patch: dict[FieldPath, object] = {
+        (kind,): [each for each in getattr(definition, kind) if each not in selectors] or None,
+        (opposite,): list(dict.fromkeys([*getattr(definition, opposite), *restored])) or None,
+        ("focus",): focus or document.fields.get("focus"),
+    }
+    return await edit_task(context, document, apply_patch(document.fields, patch))
 
 
 async def _tried(

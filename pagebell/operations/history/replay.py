@@ -31,7 +31,7 @@ _TURNS = threading.Semaphore(2)
 class ReplayRow(Struct, frozen=True):
     row: HistoryRow
     before: ReplayVerdict
-    """Under the definition that the check ran with."""
+    """Under the definition that the check ran with, or with `from_today` under the task's present one."""
     after: ReplayVerdict
     """Under the edit; without one, the same."""
     incomplete: bool
@@ -60,6 +60,10 @@ class Backtest(Struct):
     @property
     def alerts_after(self) -> int:
         return len(self.alerting_after)
+
+    @property
+    def saves_alerts(self) -> bool:
+        return self.alerts_after < self.alerts_before
 
     @property
     def incomplete(self) -> bool:
@@ -124,9 +128,9 @@ async def backtest(
     since: int | None = None,
     until: int | None = None,
 ) -> Backtest:
-    """What the task would have alerted had it always read like `fields`. Raises InvalidInputError."""
+    """Compare the past alerts of the task as it is with those under `fields`. Raises InvalidInputError."""
     result, trial = Backtest(), await trial_definition(context, document, fields)
-    async with aclosing(replay(context, document, trial, since, until)) as checks:
+    async with aclosing(replay(context, document, trial, since, until, from_today=True)) as checks:
         async for check in checks:
             result.count(check)
     return result
@@ -156,14 +160,21 @@ async def replay(
     trial: Definition | None = None,
     since: int | None = None,
     until: int | None = None,
+    from_today: bool = False,
 ) -> AsyncGenerator[ReplayRow, None]:
     """The checks scheduled from `since` and before `until`, oldest first, one in memory at a time.
 
-    Earlier checks are run too, because baselines and rules depend on them.
+    Earlier checks are run too, because baselines and rules depend on them. With `from_today`, the trial is
+    compared with the task as it is, so that it gets no credit for the edits that were saved before it.
     """
     pool = ExtractionPool(processes=1)
-    recorded = RecordedReplay(context.store.blobs, pool, await _definition_today(context, document))
-    tried = trial and EditedReplay(pool, trial, context.clock() - context.settings.keep_unchanged)
+    today = await _definition_today(context, document)
+    recorded = RecordedReplay(context.store.blobs, pool, today)
+    expired_before = context.clock() - context.settings.keep_unchanged
+    tried = trial and EditedReplay(pool, trial, expired_before)
+    present = None
+    if from_today and today and await _was_edited(context, document, today):
+        present = EditedReplay(pool, today, expired_before)
     try:
         async for rows in stream_history(context, document.key):
             for row in rows:
@@ -171,10 +182,18 @@ async def replay(
                     return
                 rerun = await recorded.step(row)
                 after, incomplete = await tried.step(rerun) if tried else (rerun.judgement, rerun.copied)
+                before = (await present.step(rerun))[0] if present else rerun.judgement
                 if since is None or row.begin_time >= since:
-                    yield ReplayRow(row, rerun.judgement, after, incomplete)
+                    yield ReplayRow(row, before, after, incomplete)
     finally:
         await pool.close()
+
+
+async def _was_edited(context: Context, document: TaskDocument, today: Definition) -> bool:
+    async for rows in stream_history(context, document.key):
+        if any(row.text_hash and row.definition != today.fingerprint for row in rows):
+            return True
+    return False
 
 
 async def _definition_today(context: Context, document: TaskDocument) -> Definition | None:

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import Backtest, backtest, replay, trial_definition
-from pagebell.operations.history.rows import latest_rows
+from pagebell.operations.history.rows import latest_rows, text_now
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import edit_task, validate
 from pagebell_content.cost import is_heavy
@@ -23,6 +23,7 @@ from pagebell_content.noise.proposal import (
     ProtectedValue,
     examples_of,
     item_fields,
+    normaliser_for,
 )
 from pagebell_content.noise.protected import erases_protected
 from pagebell_content.noise.suggester import Sample, suggest
@@ -43,13 +44,37 @@ MIN_SAMPLES = 6
 """This many pages are read however large they are, because fewer show no pattern."""
 LIGHT_BYTES = 32 * 1024
 SECONDS = 120
+SHOWN = 5
+MAX_MATCHES = 1000
+
+
+class Erasure(Struct, frozen=True):
+    """What patterns erase from the task's current text."""
+
+    matches: int
+    """The number of places, up to MAX_MATCHES."""
+    examples: tuple[str, ...]
+    protected: bool
+    everything: bool
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.everything:
+            return ["it erases all of today's text, so nothing would be left to watch"]
+        found = {
+            "it erases what looks like a price, a version or a stock level": self.protected,
+            "it matches more than one place, and you would not hear when any of them changes": self.matches
+            > 1,
+        }
+        return [warning for warning, applies in found.items() if applies]
 
 
 class Suggestion(Struct, frozen=True):
     number: int
     proposal: Proposal
     backtest: Backtest
-    """The backtest of this proposal alone."""
+    """The backtest of this proposal alone. If that saves no alert, it helps only together with the others."""
+    warnings: list[str]
 
 
 class SuggestionReport(Struct, frozen=True):
@@ -63,6 +88,15 @@ class SuggestionReport(Struct, frozen=True):
     """The backtest of all the suggestions together."""
 
 
+def require_no_picture(definition: Definition) -> None:
+    if definition.visual:
+        raise InvalidInputError(
+            "this task compares pictures, and a text filter would leave the noise in them; "
+            "exclude the element with `remove` instead, which hides it in both",
+            "visual",
+        )
+
+
 async def suggest_filters(
     context: Context, document: TaskDocument, numbers: Sequence[int] = ()
 ) -> SuggestionReport:
@@ -72,21 +106,35 @@ async def suggest_filters(
     """
     require_visible(context.actor, document)
     definition = (await validate(context, document.fields)).definition
+    require_no_picture(definition)
     samples, since = await _load_samples(context, document.key)
     analysis = await _analyse(samples, definition)
 
-    async def backtest_with(proposals: Sequence[Proposal]) -> Backtest:
-        edited = document.fields | edit_for(document.fields, proposals)
-        return await backtest(context, document, edited, since)
+    backtests: dict[tuple[Proposal, ...], Backtest] = {}
+
+    async def tried(*proposals: Proposal) -> Backtest:
+        if proposals not in backtests:
+            edited = document.fields | edit_for(document.fields, proposals)
+            backtests[proposals] = await backtest(context, document, edited, since)
+        return backtests[proposals]
 
     # Filters are judged together, since one alone saves no alert while another noise remains.
-    together = await backtest_with(analysis.proposals) if analysis.proposals else None
-    saves_alerts = together and together.alerts_after < (await backtest_with([])).alerts_after
-    chosen = _chosen(analysis.proposals if saves_alerts else [], numbers)
-    suggestions = [Suggestion(number, each, await backtest_with([each])) for number, each in chosen.items()]
+    useful = (
+        analysis.proposals if analysis.proposals and (await tried(*analysis.proposals)).saves_alerts else []
+    )
+    for proposal in useful[::-1]:
+        others = [each for each in useful if each is not proposal]
+        is_needless = others and not (await tried(proposal)).saves_alerts
+        if is_needless and (await tried(*others)).alerts_after <= (await tried(*useful)).alerts_after:
+            useful = others
+    state = (await context.store.states.load([document.key])).get(document.key)
+    text, chosen = await text_now(context, state) or "", _chosen(useful, numbers)
+    suggestions = []
+    for number, each in chosen.items():
+        erasure = await asyncio.to_thread(_erasure, each.ignore, text, definition)
+        suggestions.append(Suggestion(number, each, await tried(each), erasure.warnings))
     proposals = list(chosen.values())
-    if proposals != analysis.proposals:
-        together = await backtest_with(proposals) if proposals else None
+    together = await tried(*proposals) if proposals else None
     edit = edit_for(document.fields, proposals)
     return SuggestionReport(len(samples), suggestions, analysis.protected, edit, together)
 
@@ -108,6 +156,7 @@ def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
 
 async def add_filters(context: Context, document: TaskDocument, filters: Fields) -> TaskDocument:
     """Add the filters that a page showed, even if the history has grown since and would suggest others."""
+    require_no_picture((await validate(context, document.fields)).definition)
     return await edit_task(context, document, document.fields | _edit_adding(document.fields, filters))
 
 
@@ -182,10 +231,6 @@ async def _load(context: Context, row: HistoryRow) -> Sample | None:
     return page or await load_text(blobs, row.task_key, row.text_hash)
 
 
-SHOWN = 5
-MAX_MATCHES = 1000
-
-
 class PastChange(Struct, frozen=True):
     begin_time: int
     excerpt: Excerpt
@@ -213,50 +258,79 @@ class IgnoreEffect(Struct, frozen=True, kw_only=True):
     newest_silenced: list[PastChange]
     newest_kept: list[PastChange]
     """These changes as they would have read with the pattern."""
-    matches: int
-    """The number of matches in the current text, up to MAX_MATCHES."""
-    examples: tuple[str, ...]
-    erases_protected: bool
-    """The pattern erases a price, a version or a stock level from the current text."""
-    erases_everything: bool
+    erasure: Erasure
+    useful: set[str]
+    """The patterns that would have silenced a change, of the one tried and its alternatives."""
 
 
-async def try_ignoring(context: Context, document: TaskDocument, pattern: str, text: str) -> IgnoreEffect:
+async def try_ignoring(
+    context: Context, document: TaskDocument, pattern: str, text: str, alternatives: Sequence[str] = ()
+) -> IgnoreEffect:
     """Try a pattern on the history and on the current `text`, without saving it.
 
+    The alternatives are tried only on the texts of the past changes, which needs no further replay.
     Raises InvalidInputError and CheckError.
     """
     edit = _edit_adding(document.fields, {"ignore": [require_pattern(pattern)]})
     trial = await trial_definition(context, document, document.fields | edit)
+    require_no_picture(trial)
     totals, silenced, kept = Backtest(), ChangeSample(), ChangeSample()
-    async with aclosing(replay(context, document, trial)) as checks:
+    useful: set[str] = set()
+    async with aclosing(replay(context, document, trial, from_today=True)) as checks:
         async for check in checks:
             totals.count(check)
-            if check.after.verdict == "changed":
-                kept.add(check.row.begin_time, check.after)
-            elif check.before.verdict == "changed":
-                silenced.add(check.row.begin_time, check.before)
+            before, after = check.before, check.after
+            if before.verdict == "changed" and (after.verdict != "changed" or after.minor > before.minor):
+                silenced.add(check.row.begin_time, before)
+                useful.add(pattern)
+            elif after.verdict == "changed" and not after.minor:
+                kept.add(check.row.begin_time, after)
+            for each in set(alternatives) - useful - {pattern}:
+                if before.verdict == "changed" and await asyncio.to_thread(_silences, each, before, trial):
+                    useful.add(each)
 
     def summarise() -> IgnoreEffect:
-        matcher = PatternMatcher(pattern, trial.ignore_case)
-        is_list = trial.kind == "items"
-        readings = [item_fields(text, each) for each in SEPARATOR_READINGS] if is_list else [[text]]
-        fields = max(readings, key=lambda each: len(_matches(matcher, each)))
-        found = _matches(matcher, fields)
-        rest = "\n".join(matcher.replace(each, "") for each in fields)
         return IgnoreEffect(
             backtest=totals,
             silenced=silenced.count,
             kept=kept.count,
             newest_silenced=silenced.shown(),
             newest_kept=kept.shown(),
-            matches=len(found),
-            examples=examples_of(found),
-            erases_protected=erases_protected("\n".join(fields), rest),
-            erases_everything=bool(found) and not any(map(str.isalnum, rest)),
+            erasure=_erasure([pattern], text, trial),
+            useful=useful,
         )
 
     return await asyncio.to_thread(summarise)
+
+
+def _silences(pattern: str, change: ReplayVerdict, definition: Definition) -> bool:
+    """Return whether the pattern erases all that changed, or all of it that is content."""
+    old, new = ((text or "").split("\n") for text in (change.before, change.text))
+    furniture: set[str] = set()
+    if (outline := change.outline) and not (change.minor or outline.partial):
+        furniture = {line for line in set(old) ^ set(new) if not outline.is_content(line)}
+    texts = ("\n".join(line for line in lines if line not in furniture) for lines in (old, new))
+    return len({_erased([pattern], text, definition)[2] for text in texts}) == 1
+
+
+def _erasure(patterns: Sequence[str], text: str, definition: Definition) -> Erasure:
+    found, whole, rest = _erased(patterns, text, definition)
+    everything = bool(found) and not any(map(str.isalnum, rest))
+    return Erasure(len(found), examples_of(found), erases_protected(whole, rest), everything)
+
+
+def _erased(patterns: Sequence[str], text: str, definition: Definition) -> tuple[list[str], str, str]:
+    """Return what the patterns match, the text as they see it, and what they leave of it."""
+    matchers = [PatternMatcher(each, definition.ignore_case) for each in patterns]
+    readings = (
+        [item_fields(text, each) for each in SEPARATOR_READINGS] if definition.kind == "items" else [[text]]
+    )
+    whole = fields = max(readings, key=lambda each: sum(len(_matches(m, each)) for m in matchers))
+    found: list[str] = []
+    for matcher in matchers:
+        found += _matches(matcher, fields)
+        fields = [matcher.replace(each, "") for each in fields]
+    return found, "\n".join(whole), normaliser_for(text)("\n".join(fields))
 
 
 def _matches(matcher: PatternMatcher, fields: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """List a task's checks newest first, with runs of the same outcome folded into one entry."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context
@@ -11,6 +11,8 @@ from pagebell_core.records.history import HistoryRow, Verdict
 ENTRIES = 20
 MAX_ROWS = 2000
 """A longer run continues on the next page."""
+MAX_MINOR = 50
+"""So many minor changes fold into one entry."""
 MAX_VERSIONS = 50
 _BATCH = 40
 _VERSION_BATCH = 10
@@ -22,8 +24,12 @@ class TimelineEntry(Struct):
     newest: HistoryRow
     oldest: HistoryRow
     count: int = 1
+    minor: list[HistoryRow] = field(default_factory=list)
+    """The changes in a run of minor ones, which also takes in the unchanged checks between them."""
 
     def continues_with(self, row: HistoryRow) -> bool:
+        if row.is_quiet:
+            return 0 < len(self.minor) < MAX_MINOR
         if row.verdict != self.newest.verdict or row.verdict in ("baseline", "changed"):
             return False
         return row.verdict == "unchanged" or row.reason == self.newest.reason
@@ -43,16 +49,24 @@ async def load_timeline(
     place, read = NEVER if before is None else before, 0
     while rows := await context.store.history.before(key, place, _BATCH, verdict):
         for row in map(_without_text, reversed(rows)):
-            repeats = bool(entries) and entries[-1].continues_with(row)
-            if read == MAX_ROWS or (len(entries) == ENTRIES and not repeats):
+            run = _run_of(row, entries)
+            if read == MAX_ROWS or (len(entries) == ENTRIES and not run):
                 return Timeline(entries, place)
-            if repeats:
-                entries[-1].oldest = row
-                entries[-1].count += 1
-            else:
-                entries.append(TimelineEntry(row, row))
+            if run is None:
+                entries.append(run := TimelineEntry(row, row, count=0))
+            elif run is not entries[-1]:
+                run.count += entries.pop().count
+            run.oldest = row
+            run.count += 1
+            run.minor += [row] * row.is_quiet
             place, read = row.begin_time, read + 1
     return Timeline(entries, None)
+
+
+def _run_of(row: HistoryRow, entries: list[TimelineEntry]) -> TimelineEntry | None:
+    """Return the entry that this next older row continues, if there is one."""
+    skips_unchanged = row.is_quiet and entries and entries[-1].newest.verdict == "unchanged"
+    return next((each for each in entries[-2 if skips_unchanged else -1 :] if each.continues_with(row)), None)
 
 
 async def versions_near(context: Context, key: str, begin_time: int) -> list[HistoryRow]:

@@ -103,14 +103,17 @@ async def _preview_of(outcome: Success | Failure, engine: Engine, definition: De
     return Preview(text, outcome.text_hash, engine, furniture)
 
 
-async def find_furniture_runs(version: PageVersion, definition: Definition) -> list[FurnitureRun]:
+async def find_furniture_runs(
+    version: PageVersion, definition: Definition, shared: ExtractionPool | None = None
+) -> list[FurnitureRun]:
     """Return the lines whose changes the task would call minor. As in a check, all is content in doubt."""
     if definition.focus != "content":
         return []
-    pool = ExtractionPool(processes=1)
+    pool = shared or ExtractionPool(processes=1)
     try:
         return await pool.analyse(furniture_runs, definition, version)
     except CheckError:
         return []
     finally:
-        await pool.close()
+        if pool is not shared:
+            await pool.close()

@@ -10,10 +10,12 @@ from pagebell.operations.context import Context
 from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
 from pagebell.operations.tasks.patching import patch_task
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.fields import as_text, is_blank
+from pagebell_core.task.focus import watches_whole_page
 
-Action = Literal["check", "pause", "resume", "tag", "untag", "remove"]
+Action = Literal["check", "pause", "resume", "tag", "untag", "focus", "remove"]
 
 MAX_TASKS = 500
 
@@ -25,17 +27,23 @@ class BulkOutcome(Struct, frozen=True):
 
 
 async def act_on_tasks(
-    context: Context, action: Action, task_ids: Sequence[str], tags: Sequence[str] = ()
+    context: Context,
+    action: Action,
+    task_ids: Sequence[str],
+    tags: Sequence[str] = (),
+    focus: Focus | None = None,
 ) -> list[BulkOutcome]:
     """Apply the action once to each id, spelled as by `reference_to`. Checks are not awaited."""
-    _require_within_limit(task_ids, "taskIds")
+    require_within_limit(task_ids, "taskIds")
     tags = [tag.strip() for tag in tags if tag.strip()]
     if action in ("tag", "untag") and not tags:
         raise InvalidInputError("name at least one tag", "tags")
+    if action == "focus" and not focus:
+        raise InvalidInputError("name the focus, content or page", "focus")
     outcomes = []
     for task_id in dict.fromkeys(task_ids):
         try:
-            await _act(context, action, await load_task(context, task_id), tags)
+            await _act(context, action, await load_task(context, task_id), tags, focus)
         except InvalidInputError as error:
             outcomes.append(BulkOutcome(task_id, error))
         else:
@@ -45,7 +53,7 @@ async def act_on_tasks(
 
 async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkOutcome]:
     """Add the tasks in order, so that one can name an earlier one in `after`."""
-    _require_within_limit(documents, "tasks")
+    require_within_limit(documents, "tasks")
     outcomes = []
     for fields in documents:
         try:
@@ -57,12 +65,20 @@ async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkO
     return outcomes
 
 
-def _require_within_limit(tasks: Sequence[object], field: str) -> None:
+def require_within_limit(tasks: Sequence[object], field: str) -> None:
     if len(tasks) > MAX_TASKS:
         raise InvalidInputError(f"there are {len(tasks):,} tasks; the limit is {MAX_TASKS}", field)
 
 
-async def _act(context: Context, action: Action, document: TaskDocument, tags: Sequence[str]) -> None:
+def require_switchable(document: TaskDocument, focus: Focus | None) -> None:
+    """Refuse to call a part furniture that the user has picked, merely because its task was among many."""
+    if focus == "content" and not watches_whole_page(document.fields):
+        raise InvalidInputError("it watches a part, a price or a list, and not a whole page")
+
+
+async def _act(
+    context: Context, action: Action, document: TaskDocument, tags: Sequence[str], focus: Focus | None
+) -> None:
     match action:
         case "check":
             (await request_check(context, [document])).require_all()
@@ -70,6 +86,9 @@ async def _act(context: Context, action: Action, document: TaskDocument, tags: S
             await remove_task(context, document.key)
         case "pause" | "resume":
             await patch_task(context, document, {"paused": action == "pause"})
+        case "focus":
+            require_switchable(document, focus)
+            await patch_task(context, document, {"focus": focus})
         case "tag":
             await edit_task(context, document, _retagged(document.fields, add=tags))
         case "untag":

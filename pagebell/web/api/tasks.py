@@ -32,6 +32,7 @@ from pagebell.web.api.common import (
 from pagebell.web.api.models import StoredTask, Summary
 from pagebell.web.paths import API
 from pagebell.web.render import task_path, url
+from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.fields import as_text
 
@@ -153,6 +154,8 @@ class BulkAction(ApiInput):
     """Whole ids. One that is repeated counts once."""
     tags: list[InputText] = Field(default=[], max_length=200)
     """For `tag` and `untag`."""
+    focus: Focus | None = None
+    """For `focus`."""
 
 
 class BulkResult(ApiModel):
@@ -189,6 +192,8 @@ async def create_tasks(context: Acting, body: Body) -> BulkResults:
     openapi_extra=request_body(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
 )
 async def act_on_many(context: Acting, body: Body) -> BulkResults:
-    """Checks, pauses, resumes, tags, untags or removes tasks. Checks are asked for, and not awaited."""
+    """Checks, pauses, resumes, tags, untags, switches or removes tasks. Checks are not awaited."""
     arguments = parsed(BulkAction, body)
-    return BulkResults.of(await act_on_tasks(context, arguments.action, arguments.task_ids, arguments.tags))
+    return BulkResults.of(
+        await act_on_tasks(context, arguments.action, arguments.task_ids, arguments.tags, arguments.focus)
+    )

@@ -18,6 +18,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import Fields, TaskDocument, require_storable
+from pagebell_core.task.focus import with_default_focus
 from pagebell_core.task.model import WatchTask
 from pagebell_core.validation import zone_named
 
@@ -86,6 +87,8 @@ class EditedTask(Struct, frozen=True):
     async def _task(self, only: Collection[str] | None = None) -> WatchTask:
         stored = self.stored.fields if self.stored else {}
         fields = {"_id": Oid.new()} | keep_masked(self._applied(), stored)
+        if not self.stored:
+            fields = with_default_focus(fields)
         if only is not None:
             fields = {name: fields[name] for name in ("_id", *only) if name in fields}
             fields["pageURL"] = "https://example.com/"

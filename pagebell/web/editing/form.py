@@ -21,6 +21,12 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
 ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
 
+FOCUSES = {
+    "": "The content, unless a part is picked",
+    "content": "The content, not menus or footers",
+    "page": "Every change",
+}
+
 
 class FormControl(Struct, frozen=True):
     paths: tuple[FieldPath, ...]
@@ -83,6 +89,7 @@ _CRON = _several("cronSyntax", " | ", bare=True)
 _EVERY = _line("every")
 _WORDS = _line("extra.detectWord")
 _ENGINE = _line("engine")
+_FOCUS = _line("focus")
 
 
 def _show_schedule(flat: Flat) -> str | None:
@@ -108,6 +115,12 @@ def _show_engine(flat: Flat) -> str | None:
     return "" if is_blank(engine) or engine == "auto" else engine if engine in (*ENGINES,) else None
 
 
+def _show_focus(flat: Flat) -> str | None:
+    """Leave the focus of a new task open. A stored task without one counts every change."""
+    focus = flat.get(("focus",))
+    return ("page" if flat else "") if is_blank(focus) else focus if focus in (*FOCUSES,) else None
+
+
 CONTROLS = {
     "pageURL": _line("pageURL", with_scheme),
     "alias": _line("extra.alias"),
@@ -121,6 +134,7 @@ CONTROLS = {
     "tags": _several("tags", ", "),
     "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
     "engine": FormControl(_ENGINE.paths, _show_engine, _ENGINE.read),
+    "focus": FormControl(_FOCUS.paths, _show_focus, _FOCUS.read),
 }
 
 

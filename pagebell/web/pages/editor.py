@@ -20,6 +20,7 @@ from pagebell.picker.kept_pages import (
     KeptPage,
     copy_to_show,
     fetch_and_keep,
+    furniture_in,
     kept_page,
     matched_elements,
     picks_after,
@@ -27,8 +28,9 @@ from pagebell.picker.kept_pages import (
 )
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.edited_task import EditedTask
-from pagebell.web.editing.form import ENGINES, KINDS, with_scheme
+from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, with_scheme
 from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
+from pagebell_content.focus.lines import FurnitureRun
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError, PagebellError
 from pagebell_core.task.model import WatchTask
 
@@ -114,6 +116,7 @@ async def _editor(
         duplicate=duplicate,
         kinds=KINDS,
         engines=ENGINES,
+        focuses={name: label for name, label in FOCUSES.items() if name or not stored},
         may_load=may_load,
     )
 
@@ -127,6 +130,7 @@ class EditorPreview(Struct, kw_only=True):
     kept: KeptPage | None = None
     """The fetched page, or None if it must be loaded first or did not arrive."""
     text: str | None = None
+    furniture: list[FurnitureRun] = field(default_factory=list)
     failure: str | None = None
     """Why a check would fail."""
     input_error: InvalidInputError | None = None
@@ -155,6 +159,7 @@ async def build_preview(
                 task = await edited.for_preview()
             preview.matches = await matched_elements(edited.context, kept, _picks(edited))
             preview.text = await watched_text(edited.context, kept, task.definition)
+            preview.furniture = await furniture_in(edited.context, kept, preview.text, task.definition)
     except CheckError as error:
         preview.failure = str(error)
     except InvalidInputError as error:

@@ -64,7 +64,7 @@ async def task_page(
         snoozes=SNOOZES,
         awaited=awaited,
         unserved=awaited and not await are_checks_served(context),
-        can_ignore=view.task is not None and view.task.definition.kind != "price",
+        can_ignore=view.task and view.task.definition.kind != "price" and not view.task.definition.visual,
         **values,
     )
 

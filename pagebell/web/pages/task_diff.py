@@ -8,18 +8,21 @@ from fastapi import APIRouter, Form, Path, Query, Request, Response
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from pagebell.operations.context import Context
+from pagebell.operations.history.focusing import CorrectionKind, plan_correction, remove_corrections
 from pagebell.operations.history.inbox import mark_read
 from pagebell.operations.history.replay import replay_turn
-from pagebell.operations.history.rows import CheckComparison, compare_checks, text_now
+from pagebell.operations.history.rows import CheckComparison, compare_checks, find_check, text_now
 from pagebell.operations.history.screenshots import load_screenshot
 from pagebell.operations.history.timeline import versions_near
+from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.diff_layout import lay_out
+from pagebell.web.diff_layout import lay_out, split_furniture
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task import task_page
 from pagebell.web.render import redirect, task_path
 from pagebell_core.errors import InvalidInputError, PagebellError
+from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 
 _HASH = "^[0-9a-f]{64}$"
@@ -37,6 +40,19 @@ async def show_diff(
     end: Annotated[int | None, _BLANK_IS_NONE, Query(alias="to")] = None,
     layout: Literal["inline", "side"] = "inline",
 ) -> Response:
+    return await _diff_page(request, context, document, start, end, layout)
+
+
+async def _diff_page(
+    request: Request,
+    context: Context,
+    document: TaskDocument,
+    start: int | None,
+    end: int | None,
+    layout: str = "inline",
+    status: int = 200,
+    **outcome: object,
+) -> Response:
     comparison = await compare_checks(context, document.key, start, end)
     row = comparison.change.row
     near = await versions_near(context, document.key, row.begin_time)
@@ -47,6 +63,7 @@ async def show_diff(
         context,
         await view_task(context, document),
         "task/diff.html",
+        status,
         comparison=comparison,
         row=row,
         start=start,
@@ -55,13 +72,59 @@ async def show_diff(
         older=max((time for time in changes if time < row.begin_time), default=None),
         newer=min((time for time in changes if time > row.begin_time), default=None),
         **await asyncio.to_thread(_diff_values, comparison),
+        **outcome,
     )
 
 
 def _diff_values(comparison: CheckComparison) -> dict[str, Any]:
     change = comparison.change
     diff = change.diff
-    return {"change_summary": change.change_summary, "summary": diff.summary(), "diff": lay_out(diff)}
+    content, furniture = split_furniture(diff, None if comparison.start else change.row.outline)
+    return {
+        "change_summary": change.change_summary,
+        "summary": diff.summary(),
+        "diff": lay_out(content),
+        "furniture": lay_out(furniture),
+    }
+
+
+@router.post("/mark")
+async def mark(
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    at: Annotated[int, Form()],
+    kind: Annotated[CorrectionKind, Form()],
+) -> Response:
+    """Correct the judgement of a change, and show the backtest with a form that undoes it."""
+    row = await find_check(context, document.key, at, "at")
+    try:
+        before = (await validate(context, document.fields)).definition
+        async with replay_turn():
+            edit = await plan_correction(context, document, row, kind == "matters")
+        document = await edit.save(context)
+    except PagebellError as error:
+        return await _diff_page(
+            request, context, document, None, at, status=status_of(error), kind=kind, error=error
+        )
+    return await _diff_page(request, context, document, None, at, kind=kind, correction=edit, before=before)
+
+
+@router.post("/unmark")
+async def unmark(
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    kind: Annotated[CorrectionKind, Form()],
+    selector: Annotated[list[str] | None, Form()] = None,
+    restored: Annotated[list[str] | None, Form()] = None,
+    focus: Annotated[Focus | None, Form()] = None,
+    at: Annotated[int | None, Form()] = None,
+) -> Response:
+    """Remove a correction. `at` names the change on whose page it was undone."""
+    await remove_corrections(context, document, kind, selector or (), restored or (), focus)
+    below = "" if at is None else "/diff"
+    return redirect(request, task_path(document.key, below), "The correction is removed.", to=at)
 
 
 @router.post("/read")
@@ -105,10 +168,17 @@ async def show_ignore(
         today = await text_now(context, view.state) or ""
         is_list = bool(view.task and view.task.definition.kind == "items")
         choices = await asyncio.to_thread(patterns_for, text, before, after, today, is_list) if text else []
-        shown["choices"] = choices
-        if pattern := pattern or (choices[0].pattern if choices else ""):
+        offered = [each.pattern for each in choices]
+        shown["choices"], is_typed = choices, bool(pattern)
+        if pattern := pattern or next(iter(offered), ""):
             async with replay_turn():
-                shown["effect"] = await try_ignoring(context, document, pattern, today)
+                effect = await try_ignoring(context, document, pattern, today, offered)
+                while not (is_typed or effect.silenced) and (
+                    offered := [x for x in offered if x in effect.useful]
+                ):
+                    pattern = offered[0]
+                    effect = await try_ignoring(context, document, pattern, today, offered)
+            shown |= {"effect": effect, "choices": [x for x in choices if x.pattern in effect.useful]}
     except PagebellError as error:
         shown["error"], status = error, status_of(error)
     selection = {"text": text, "before": before, "after": after}
@@ -133,7 +203,7 @@ async def show_suggestions(request: Request, context: Acting, document: OwnTask)
         async with replay_turn():
             report = await suggest_filters(context, document)
     except PagebellError as error:
-        status = status_of(error)
+        status = 200 if view.task and view.task.definition.visual else status_of(error)
         return await task_page(request, context, view, "task/noise.html", status, report=None, error=error)
     return await task_page(
         request,
@@ -158,9 +228,7 @@ async def _save(
 ) -> Response:
     from pagebell.operations.history.suggestions import add_filters
 
-    task = (await view_task(context, await add_filters(context, document, filters))).task
-    if task and task.definition.visual:
-        message = "The filter is saved. It changes only the text, so the picture can still alert."
+    await add_filters(context, document, filters)
     return redirect(request, task_path(document.key), message)
 
 

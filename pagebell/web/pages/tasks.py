@@ -11,10 +11,12 @@ from pagebell.operations.checks.requests import are_checks_served
 from pagebell.operations.tasks.bulk import Action, BulkOutcome, act_on_tasks
 from pagebell.operations.tasks.editing import reference_to
 from pagebell.operations.tasks.listing import TaskFilter, count_tasks, list_tasks, tags_in_use
+from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Acting
 from pagebell.web.render import page, redirect
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.listing_keys import STATUSES, TaskStatus, tags_of
+from pagebell_core.task.definition import Focus
 
 router = APIRouter()
 
@@ -25,6 +27,7 @@ _DONE: dict[Action, str] = {
     "resume": "Resumed {}.",
     "tag": "Tagged {}.",
     "untag": "Took the tags off {}.",
+    "focus": "Switched the focus of {}.",
     "remove": "Removed {}.",
 }
 
@@ -65,15 +68,41 @@ async def act_on_chosen(
     action: Annotated[Action, Form()],
     task: Annotated[list[str] | None, Form()] = None,
     tags: Annotated[str, Form()] = "",
+    focus: Annotated[Focus | None, Form()] = None,
     cursor: str = "",
 ) -> RedirectResponse:
     try:
-        notice = _outcome_notice(action, await act_on_tasks(context, action, task or (), tags.split(",")))
+        outcomes = await act_on_tasks(context, action, task or (), tags.split(","), focus)
+        notice = _outcome_notice(action, outcomes)
     except InvalidInputError as error:
         notice = f"Nothing was done: {error}."
     if action == "check" and task and not await are_checks_served(context):
         notice += " No service is running checks; start `pagebell run`."
     return redirect(request, "/tasks", notice, cursor=cursor, **_query(wanted))
+
+
+@router.post("/focus")
+async def try_focus(
+    request: Request,
+    context: Acting,
+    wanted: TaskFilterQuery,
+    focus: Annotated[Focus, Form()],
+    task: Annotated[list[str] | None, Form()] = None,
+    cursor: str = "",
+) -> HTMLResponse:
+    """Show the backtest of a switch. The page's form then makes the switch."""
+    from pagebell.operations.history.focusing import try_switches
+
+    trials = await try_switches(context, task or (), focus)
+    return page(
+        request,
+        "focus.html",
+        focus=focus,
+        trials=trials,
+        views=await view_tasks(context, [trial.document for trial in trials]),
+        query={"cursor": cursor, **_query(wanted)},
+        reference_to=reference_to,
+    )
 
 
 def _query(wanted: TaskFilter) -> dict[str, str | None]:

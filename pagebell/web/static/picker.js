@@ -5,7 +5,7 @@ const [picker, copy, holder, preview, hint, loader] = [
   ".picker", ".copy", ".frame", "[data-preview]", "[data-hint]", "[data-load]",
 ].map((selector) => form.querySelector(selector));
 const { elements } = form;
-const PREVIEWED = ["cssSelector", "remove", "items", "ignore", "more"];
+const PREVIEWED = ["cssSelector", "remove", "items", "ignore", "focus", "more"];
 const FETCHED = ["pageURL", "kind", "engine", "more"];
 const HINT = "Click to choose a part, and again to undo.";
 
@@ -62,6 +62,8 @@ async function previewOrLoad(parameters) {
 
 function show(answer) {
   preview.innerHTML = answer.html;
+  const content = preview.querySelector(".content");
+  if (content) content.parentElement.scrollTop = content.offsetTop - 48; // A long menu would hide it.
   hint.innerHTML = answer.hint ?? HINT;
   showInputError(answer.mistake);
   for (const [name, value] of Object.entries(answer.values)) {

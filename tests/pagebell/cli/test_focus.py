@@ -63,3 +63,11 @@ def test_a_minor_change_is_in_the_history_and_can_be_marked_as_mattering(cli, si
     site.serve("/", site_page(footer="Terms"))
     cli("check", "n")
     assert [each.json()["diff"]["added"] for each in site.requests("/hook")] == [["Terms"]]
+
+
+def test_the_history_folds_minor_changes_and_show_names_the_corrections(cli, site):
+    watch(cli, site, [site_page(footer=each) for each in ("Legal", "Terms", "Jobs")], "--matters", "#news")
+    last = cli("history", "n").out.splitlines()[2]
+    assert (last.split()[0], last.split()[3]) == ("2-3", "minor") and "2 minor changes" in last
+    shown = " ".join(cli("show", "n").out.split())
+    assert "Focus content: a change to furniture alone is minor Matters #news" in shown

@@ -16,6 +16,7 @@ from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.store.blob_loading import blob_of
 
 HOST = "site.example"
+TEXT = "<h1>Harbour</h1><p>The ferry leaves at nine.</p>"
 
 
 class Belongings:
@@ -38,7 +39,7 @@ class Belongings:
             "notify": [f"{self.url}/hook"],
         }
         self.key = (await add_task(context, self.fields | private)).key
-        first, time = [await self._check(f"<p>{self.mark}{number}") for number in (1, 2)]
+        first, time = [await self._check(f"{TEXT}<p id=note>{self.mark}{number}") for number in (1, 2)]
         token, _ = await create_token(context, self.visitor.user, self.mark)
         alert = await self._kill_alert()
         self.ids = {

@@ -75,6 +75,8 @@ RECIPES = [
             ("POST /tasks", CHANGES, form(action=each, task="$task_id", tags="shared,new"))
             for each in ACTIONS
         ],
+        ("POST /tasks", CHANGES, form(action="focus", task="$task_id", focus="page")),
+        ("POST /focus", SEES, form(task="$task_id", focus="page")),
         ("GET /add", SEES, query(url="$url")),
         ("POST /add", SEES, form(pageURL="$url")),
         ("POST /add", CHANGES, form(pageURL="$url/more", more="userId: '$user'")),
@@ -112,6 +114,8 @@ RECIPES = [
         ("POST /alerts/retry", CHANGES, form(alert="$letter_id")),
         ("GET /ignore", SEES, query(pattern=r"\d")),
         ("POST /ignore", CHANGES, form(pattern="x")),
+        ("POST /mark", CHANGES, form(at="$time", kind="furniture")),
+        ("POST /unmark", CHANGES, form(kind="matters", selector="p", restored="nav")),
         ("GET /noise", SEES),
         ("POST /noise", CHANGES, form(filters='{"ignore": ["x"]}')),
     ),
@@ -136,6 +140,7 @@ RECIPES = [
             ("POST /bulk/actions", CHANGES, body(action=each, taskIds=["$task_id"], tags=["shared", "new"]))
             for each in ACTIONS
         ],
+        ("POST /bulk/actions", CHANGES, body(action="focus", taskIds=["$task_id"], focus="page")),
         ("POST /preview", ANSWERS, body(_id="$task_id", pageURL="$url/open", engine="http")),
         ("GET /dead-letters", SEES),
         ("GET /dead-letters", SEES, query(taskId="$task_id")),
@@ -153,6 +158,8 @@ RECIPES = [
         ("GET /diff", SEES, BETWEEN),
         ("GET /alerts", SEES),
         ("POST /check", CHANGES),
+        ("POST /focus", CHANGES, body(focus="page")),
+        ("POST /mark", CHANGES, body(**{"as": "furniture"})),
         ("POST /replay", SEES, body(edit={"tags": ["new"]})),
     ),
 ]

@@ -79,3 +79,14 @@ def test_a_large_history_is_read_too(cli, site):
 def test_a_task_without_history_gets_no_suggestion(cli, site):
     cli("add", site.url(), "--name", "n", "--no-check")
     assert "Nothing to suggest" in cli("suggest", "n").out
+
+
+def test_a_filter_for_several_places_gets_a_warning_and_a_picture_task_gets_none(cli, site):
+    watch(
+        cli, site, [f"{ABOUT}<p>Tea, {n} views</p><p>Rice</p><p>Tea, {n + 20} views</p>" for n in range(2, 6)]
+    )
+    assert "Warning: it matches more than one place" in cli("suggest", "n").out
+    cli("edit", "n", "--when", "appears=sold out")
+    assert "no safe filter would have saved an alert in 4 checks" in cli("suggest", "n").out
+    cli("edit", "n", "--visual", "--engine", "browser")
+    assert "exclude the element with `remove`" in cli("suggest", "n", expect=1).err
