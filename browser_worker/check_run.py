@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
-from browser_worker.http.engine import HttpEngine
+from browser_worker.http.engine import Download, HttpEngine
 from browser_worker.http.robots import RobotsCache
 from browser_worker.http.validators import FULL_FETCH_EVERY, renewed
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
-from browser_worker.network.limits import MAX_RESULT_BYTES
+from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
@@ -23,7 +23,7 @@ from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, KnownText, Success, Validators
+from pagebell_core.records.check import Check, KnownText, PageEnding, Success, Validators
 from pagebell_core.records.compression import compress
 from pagebell_core.records.history import clip
 from pagebell_core.runtime.extraction_pool import ExtractionPool
@@ -122,7 +122,7 @@ class CheckRun:
             fresh = renewed(stored, sendable, hash_of(page))
             if stored and stored.body_hash.removesuffix(_STATIC) == fresh.body_hash:
                 return self._unchanged(with_static_flag(fresh, was_static(stored)))
-            ending = require_ending(page.body, page.content_type, download.has_length, self.check.ending)
+            ending = await self._ending_of(download)
             may_be_static = self.check.definition.engine == "auto" and not download.passed_scripts
             static = may_be_static and await self._engines.extraction_pool.is_static(page)
         except CheckError as error:
@@ -132,7 +132,10 @@ class CheckRun:
         except CheckError as error:
             return HttpOutcome(error, static)
         validators = None if self.check.definition.has_effects else with_static_flag(fresh, static)
-        return HttpOutcome(replace(success, validators=validators, ending=ending), static)
+        left_hash = sha256(download.left[0]) if download.left else None
+        return HttpOutcome(
+            replace(success, validators=validators, ending=ending, left_hash=left_hash), static
+        )
 
     async def render(self) -> tuple[Success, bool] | None:
         """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
@@ -145,6 +148,18 @@ class CheckRun:
         page = self.pages["browser"] = await self._scrubbed(rendered.page)
         ending = rendered.document and rendered.document.ending(self.check.ending)
         return replace(await self._read(page, rendered.screenshot), ending=ending), rendered.fetches
+
+    async def _ending_of(self, download: Download) -> PageEnding | None:
+        """Raise CheckError if the HTML is cut off. Where the baseline cannot tell, a second fetch may."""
+        page, expected, definition = download.page, self.check.ending, self.check.definition
+        ending = require_ending(page.body, page.content_type, download.has_length, expected)
+        if ending is None or ending.kind == "closed" or download.has_length or definition.request_has_effects:
+            return ending
+        if expected is None or (expected.kind == "open" and ending.tags <= expected.tags):
+            again = await self._engines.http.fetch(definition, self._access)
+            if again and again.page.body != page.body and again.page.body.startswith(page.body):
+                raise cut_off()
+        return ending
 
     def _unchanged(self, validators: Validators) -> HttpOutcome:
         baseline = self.check.known

@@ -69,7 +69,7 @@ async def gather_evidence(
         evidence = replace(
             evidence,
             before=evidence.before if the_new_way is None else the_new_way,
-            same_the_old_way=the_old_way == evidence.before,
+            same_the_old_way=the_old_way == evidence.before or _is_left(old_page, baseline, success),
             engines_agree=engine_edited and await _is_static(pool, old_page),
         )
     if is_judged and old_page and page and evidence.before != evidence.text:
@@ -77,6 +77,12 @@ async def gather_evidence(
         with suppress(CheckError):  # A change that cannot be judged counts as content.
             evidence = replace(evidence, judgement=await pool.analyse(judge_change, definition, old, new))
     return evidence
+
+
+def _is_left(old_page: Page | None, baseline: Baseline, success: Success) -> bool:
+    """Tell whether the baseline's page is still there, but an upgrade has begun to follow its refresh."""
+    upgraded = baseline.extractor != success.extractor
+    return upgraded and old_page is not None and sha256(old_page.body) == success.left_hash
 
 
 async def _from_baseline(blobs: Blobs, task_key: str, baseline: Baseline) -> Evidence | None:

@@ -95,8 +95,13 @@ class Download(Struct, frozen=True):
     page: Page
     has_length: bool
     validators: Validators = Validators(body_hash="")
-    passed_scripts: bool = False
-    """Whether a page on the way had scripts, which may lead a browser elsewhere than its refresh did."""
+    left: tuple[bytes, ...] = ()
+    """The bodies of the pages whose refreshes led here."""
+
+    @property
+    def passed_scripts(self) -> bool:
+        """Tell whether a page on the way had scripts, which may lead a browser elsewhere than its refresh."""
+        return any(b"<script" in body.lower() for body in self.left)
 
 
 class HttpEngine:
@@ -123,38 +128,31 @@ class HttpEngine:
     async def _follow(
         self, request: PreparedRequest, access: NetworkAccess, stored: Validators | None, reader: BodyReader
     ) -> Download | None:
-        hop, conditions = (
-            RedirectHop(request, request.url, request.method),
-            conditions_of(stored, self._clock()),
-        )
-        refreshes, passed_scripts = RefreshChain(), False
+        hop, refreshes = RedirectHop(request, request.url, request.method), RefreshChain()
+        conditions = conditions_of(stored, self._clock())
+        left: list[bytes] = []
         for redirects in range(MAX_REDIRECTS + 1):
             async with self._send(hop, access, conditions) as response:
                 status, headers = response.status, response.headers
                 if status == 304 and stored and conditions:
-                    return (
-                        None
-                        if confirms(headers, stored)
-                        else await self._follow(request, access, None, reader)
-                    )
+                    if confirms(headers, stored):
+                        return None
+                    return await self._follow(request, access, None, reader)
+                conditions = {}
                 if status in REDIRECTS and status not in request.accepted and "location" in headers:
-                    target: URL | None = web_url(headers["location"], hop.url).with_user(None)
-                else:
-                    page = await self._page(response, request.accepted, reader)
-                    refresh = headers.get("refresh", "")
-                    target = (
-                        refreshes.target(hop.url, refresh, page.content_type, page.body)
-                        if status == 200
-                        else None
-                    )
-                    passed_scripts |= target is not None and b"<script" in page.body.lower()
-                if target is None:
-                    download = Download(page, "content-length" in headers, passed_scripts=passed_scripts)
-                    # Validators belong to one URL, and a redirect may lead to another one next time.
-                    if status != 200 or redirects:
-                        return download
-                    return replace(download, validators=validators_of(headers, len(page.body), self._clock()))
-                hop, conditions = hop.after(response, target), {}
+                    hop = hop.after(response, web_url(headers["location"], hop.url).with_user(None))
+                    continue
+                page = await self._page(response, request.accepted, reader)
+            download = Download(page, "content-length" in headers, left=tuple(left))
+            if status != 200:
+                return download
+            if target := refreshes.target(hop.url, headers.get("refresh", ""), page.content_type, page.body):
+                left.append(page.body)
+                hop = hop.after(response, target)
+            elif redirects:  # Validators belong to one URL, and a redirect may lead to another one next time.
+                return download
+            else:
+                return replace(download, validators=validators_of(headers, len(page.body), self._clock()))
         raise redirect_loop()
 
     @contextlib.asynccontextmanager

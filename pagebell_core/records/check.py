@@ -158,6 +158,8 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """Set only if plain HTTP gives this text."""
     ending: PageEnding | None = None
     """Set if an HTML document was read that may differ from the baseline's."""
+    left_hash: str | None = None
+    """The hash of the first body whose refresh was followed, which an older release may have watched."""
     comparison: EngineComparison | None = field(default=None, name="finding")
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None

@@ -199,3 +199,16 @@ async def test_a_proxy_that_is_down_is_named(runner, site, scheme):
     site.stop()
     failure = await runner.failure("http://shop.test/", proxy=f"{scheme}://127.0.0.1:{site.port}")
     assert (failure.kind, failure.retry) == ("proxy", Retry.TRANSIENT)
+
+
+async def test_a_second_fetch_shows_a_cut_that_no_baseline_can(runner, site):
+    bodies = iter(["<html><p>One<p>Tw", "<html><p>One<p>Two<p>Three"])
+    site.handle("/", lambda _: Response(next(bodies), headers={"Content-Length": None}))
+    assert (await runner.failure(site.url())).kind == "cut_off"
+
+
+@pytest.mark.parametrize(("script", "comparison"), [("", "static"), ("<script>go()</script>", "unverified")])
+async def test_scripts_on_a_page_that_refreshes_call_for_the_browser(runner, site, script, comparison):
+    site.serve("/", script, headers={"Refresh": "1; url=/plain"})
+    site.serve("/plain", PAGE)
+    assert (await runner.success(site.url(), engine="auto")).comparison == comparison

@@ -94,3 +94,15 @@ def test_a_page_that_stays_cut_off_is_read_in_the_end(cli, site):
         site.serve("/", body, headers=unsized)
         verdicts.append(verdict(cli, expect=None))
     assert verdicts == ["unchanged", "failed", "unchanged", *["failed"] * 3, "changed", "changed"]
+
+
+def test_an_upgrade_that_begins_to_follow_a_refresh_is_no_change(cli, site, monkeypatch):
+    site.serve("/", "<p>Redirecting", headers={"Refresh": "0; url=/real"})
+    site.serve("/real", "<p>Version 1")
+    with monkeypatch.context() as older:
+        older.setattr("browser_worker.network.refresh.MAX_WAIT_SECONDS", -1)
+        older.setattr("browser_worker.check_run.EXTRACTOR", 0)
+        cli("add", site.url())
+    assert (verdict(cli), len(site.requests("/real"))) == ("unchanged", 1)
+    site.serve("/real", "<p>Version 2")
+    assert verdict(cli) == "changed"
