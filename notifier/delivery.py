@@ -4,13 +4,14 @@ A digest combines several alerts to one target. Each stays in the outbox until t
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
+from notifier.rendering.payload import MinorCount
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import GATHER
@@ -28,7 +29,15 @@ SEND_SECONDS = 60
 
 
 class AlertDelivery:
-    def __init__(self, blobs: Blobs, providers: ProviderRegistry, settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self,
+        blobs: Blobs,
+        providers: ProviderRegistry,
+        settings: Settings,
+        clock: Clock,
+        count_minor: Callable[[Sequence[Alert]], Awaitable[MinorCount | None]] | None = None,
+    ) -> None:
+        self._count_minor = count_minor
         self._blobs = blobs
         self._sender = MessageSender(providers)
         self._settings = settings
@@ -68,7 +77,8 @@ class AlertDelivery:
         parts = [
             await asyncio.to_thread(section_of, each, *await self._texts(each), len(shown)) for each in shown
         ]
-        return render_digest(alert, parts, len(members))
+        minor = await self._count_minor(members) if self._count_minor else None
+        return render_digest(alert, parts, len(members), minor)
 
     async def _screenshots(self, alert: Alert) -> tuple[bytes, bytes] | None:
         old, new = (

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Collection
+from functools import partial
 
 from notifier.delivery import AlertDelivery
 from notifier.dispatcher import AlertDispatcher
+from notifier.minor_changes import count_minor
 from notifier.operator_alerts import OperatorAlerts
 from notifier.providers.registry import ProviderRegistry
 from pagebell_core.clock import SECOND, Clock
@@ -30,7 +32,7 @@ async def send_alerts(
 ) -> None:
     """Send the outbox, or only the alerts of some tasks, until the role stops."""
     providers = ProviderRegistry(settings)
-    delivery = AlertDelivery(store.blobs, providers, settings, clock)
+    delivery = AlertDelivery(store.blobs, providers, settings, clock, partial(count_minor, store, settings))
     dispatcher = AlertDispatcher(store.outbox, delivery, settings.lease, clock, task_keys)
     try:
         await dispatcher.run(role_loop, store.last_write)

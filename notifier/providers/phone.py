@@ -12,6 +12,7 @@ from notifier.rendering.fitting import MessageParts, fit
 from notifier.rendering.templates import TemplatedMessage
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
+from pagebell_core.records.listing_keys import titled_name
 from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
 from pagebell_core.settings import Settings
 from pagebell_core.task.target import Target, phone_number
@@ -19,7 +20,6 @@ from pagebell_core.version import VERSION
 
 MAX_TWIML = 4000
 """Twilio's limit in characters (error 32018). Counting bytes stays within it however Twilio counts."""
-SPOKEN_LINES = 5
 STEP_SECONDS = 20
 NOT_SET = (
     "no Twilio account is set; set PAGEBELL_TWILIO_ACCOUNT, PAGEBELL_TWILIO_TOKEN and PAGEBELL_TWILIO_FROM"
@@ -80,15 +80,17 @@ def twiml(message: Message) -> str:
 
 def _details(message: Message) -> str:
     payload = message.payload
-    diff = payload.get("diff") or {}
+    summary = payload.get("summary") or {}
     lines = [
         f"{side.capitalize()}: {line}."
-        for side in ("added", "removed")
-        for line in diff.get(side, [])[:SPOKEN_LINES]
+        for side in ("added", "removed", "moved")
+        for line in summary.get(side, [])
         if line not in message.subject
     ]
     for event in payload.get("events", []):
-        lines.append(f"{event['task']['alias'] or event['task']['pageURL']}: {event['reason']}.")
+        name, address = event["task"]["alias"], event["task"]["pageURL"]
+        name = name or (titled_name(event["title"], address) if "title" in event else address)
+        lines.append(f"{name}: {event['summary']['headline'] if 'summary' in event else event['reason']}.")
     return "\n".join(["The template failed."] * ("templateError" in payload) + lines)
 
 

@@ -11,15 +11,24 @@ from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.rendering.fitting import one_line
-from notifier.rendering.payload import MAX_BODY_BYTES, ChangeTexts, build_digest_payload, build_payload
+from notifier.rendering.payload import (
+    MAX_BODY_BYTES,
+    ChangeTexts,
+    MinorCount,
+    build_digest_payload,
+    build_payload,
+)
 from pagebell_content.diff.compare import Diff, diff_lines
-from pagebell_content.diff.excerpt import Excerpt, excerpt
+from pagebell_content.diff.excerpt import Excerpt
 from pagebell_content.noise.hint import looks_like_noise
 from pagebell_content.summary.model import ChangeSummary, SummaryPoint
+from pagebell_content.summary.passages import Passage, arrange
 from pagebell_content.summary.summarise import summarise
+from pagebell_content.summary.text import headline, leading, passage_excerpt
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import Alert, Event
+from pagebell_core.records.listing_keys import titled_name
 from pagebell_core.validation import zone_named
 
 MAX_LINES = 80
@@ -27,6 +36,7 @@ MAX_SPAN = 300
 """With MAX_LINES this keeps nearly every mail under the 100 KB at which Gmail cuts it off."""
 MAX_NAME = 100
 MAX_HEADLINE = 90
+SUMMARY_LINES = 5
 
 
 class AlertSection(Struct, frozen=True):
@@ -65,23 +75,34 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
         alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    headline = summary.headline if summary and not event.words else _headline(alert, diff)
+    passages = arrange(shown, event.outline)
+    news = one_line(summary.headline if summary and not event.words else _news(alert, passages), MAX_HEADLINE)
     points = summary.points[:room] if summary else ()
     if summary and points:
         lines = Excerpt([], len(summary.points) + summary.omitted - len(points))
     else:
-        lines = excerpt(shown, room, MAX_SPAN, context=2 if parts == 1 else 0)
-    texts = ChangeTexts(previous, current, diff, summary)
+        lines = passage_excerpt(passages, room, MAX_SPAN, context=1 if parts == 1 else 0)
+    texts = ChangeTexts(previous, current, diff, summary, _in_brief(news, passages) if passages else None)
     noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
     return AlertSection(
         alert=alert,
         name=_name(alert, summary),
-        headline=one_line(headline, MAX_HEADLINE),
+        headline=news,
         points=[replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in points],
         excerpt=lines,
         payload=build_payload(alert, texts, (MAX_BODY_BYTES - 1024) // parts),
         noisy=bool(noisy) and not event.replay,
     )
+
+
+def _in_brief(news: str, passages: Sequence[Passage]) -> dict[str, Any]:
+    """Return the `summary` of the webhook body, which a phone call reads out."""
+    lines = passage_excerpt(leading(passages), 2 * SUMMARY_LINES + 1, MAX_SPAN, context=0).lines
+    sides = {
+        kind: [line.text for line in lines if line.kind == kind][:SUMMARY_LINES]
+        for kind in ("added", "removed", "moved")
+    }
+    return {"headline": news, "heading": one_line(passages[0].heading, MAX_SPAN) or None, **sides}
 
 
 def _net_reason(event: Event, diff: Diff, summary: ChangeSummary | None) -> str:
@@ -94,16 +115,23 @@ def _net_reason(event: Event, diff: Diff, summary: ChangeSummary | None) -> str:
     return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
 
 
-def render_digest(alert: Alert, parts: Sequence[AlertSection], total: int) -> Message:
+def render_digest(
+    alert: Alert, parts: Sequence[AlertSection], total: int, minor: MinorCount | None = None
+) -> Message:
     """Render a digest, of whose `total` alerts `parts` are the first."""
-    payload = build_digest_payload(alert, [part.payload for part in parts], total)
-    return _message(alert, _name(alert), alert.event.reason, payload, parts, {}, total - len(parts))
+    payload = build_digest_payload(alert, [part.payload for part in parts], total, minor)
+    subject = alert.event.reason
+    if minor and minor.count:  # At the top, where no chat's limit cuts it off.
+        counted = f"{minor.count:,}{'+' * minor.more} minor change{'s' * (minor.count > 1)}"
+        subject += f", and {counted}"
+        alert = replace(alert, event=replace(alert.event, reason=f"{subject} that sent no alert"))
+    return _message(alert, _name(alert), subject, payload, parts, {}, total - len(parts))
 
 
 def _message(
     alert: Alert,
     name: str,
-    headline: str,
+    news: str,
     payload: dict[str, Any],
     parts: Sequence[AlertSection],
     images: dict[str, bytes],
@@ -114,7 +142,7 @@ def _message(
     return Message(
         id=alert.id,
         thread=alert.thread,
-        subject=f"{'[Replay] ' * alert.event.replay}{name}: {one_line(headline, MAX_HEADLINE)}",
+        subject=f"{'[Replay] ' * alert.event.replay}{name}: {one_line(news, MAX_HEADLINE)}",
         text=_templates().get_template("alert.txt").render(values),
         html=_templates().get_template("alert.html").render(values),
         payload=payload,
@@ -125,23 +153,18 @@ def _message(
 
 def _name(alert: Alert, summary: ChangeSummary | None = None) -> str:
     product = str(summary.details.get("name") or "") if summary else ""
-    return one_line(alert.task.alias or product or alert.task.url.partition("://")[2].rstrip("/"), MAX_NAME)
+    task = alert.task
+    if name := task.alias or product:
+        return one_line(name, MAX_NAME)
+    address = task.url.partition("://")[2].rstrip("/")
+    return one_line(titled_name(task.title, task.url) if task.title else address, MAX_NAME)
 
 
-def _headline(alert: Alert, diff: Diff) -> str:
-    """Write the headline. A change of one short line is quoted, so that the subject tells all of it."""
+def _news(alert: Alert, passages: Sequence[Passage]) -> str:
     event = alert.event
     if event.error:
         return f"failing: {event.error.message}"
-    if event.type == "page.changed":
-        match diff.removed, diff.added:
-            case [old], [new] if len(old) + len(new) <= MAX_HEADLINE - 3:
-                return f"{old} → {new}"
-            case [], [new]:
-                return f"added “{one_line(new, MAX_HEADLINE - 8)}”"
-            case [old], []:
-                return f"removed “{one_line(old, MAX_HEADLINE - 10)}”"
-    return event.reason
+    return headline(passages, MAX_HEADLINE) if passages and event.type == "page.changed" else event.reason
 
 
 def _lines_with(words: tuple[str, ...], text: str) -> str:

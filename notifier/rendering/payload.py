@@ -21,6 +21,16 @@ class ChangeTexts(Struct, frozen=True):
     current: str
     diff: Diff
     summary: ChangeSummary | None = None
+    brief: dict[str, Any] | None = None
+
+
+class MinorCount(Struct, frozen=True):
+    """How many minor changes a digest's tasks have had since a time."""
+
+    count: int
+    more: bool
+    """Counting stopped at its limit."""
+    since: int
 
 
 def encode(payload: dict[str, Any]) -> bytes:
@@ -35,8 +45,12 @@ def build_payload(alert: Alert, texts: ChangeTexts, limit: int = MAX_BODY_BYTES)
     return payload
 
 
-def build_digest_payload(alert: Alert, events: Sequence[dict[str, Any]], total: int) -> dict[str, Any]:
+def build_digest_payload(
+    alert: Alert, events: Sequence[dict[str, Any]], total: int, minor: MinorCount | None
+) -> dict[str, Any]:
     payload = {**_payload(alert, ChangeTexts("", "", Diff([])), 0), "task": None, "total": total}
+    if minor:
+        payload["minor"] = {"count": minor.count, "more": minor.more, "since": to_iso(minor.since)}
     room, kept = MAX_BODY_BYTES - len(encode({**payload, "events": []})), []
     for event in events:
         if (room := room - len(encode(event)) - 1) >= 0:
@@ -70,6 +84,10 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         payload["details"] = texts.summary.details
     elif texts.summary:
         payload["truncated"] = True
+    if texts.brief and len(encode(texts.brief)) <= room:
+        payload["summary"] = texts.brief
+    if alert.task.title:
+        payload["title"] = alert.task.title
     if event.error and event.error.repair:
         payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}
     if event.changes > 1:

@@ -33,13 +33,21 @@ from pagebell.operations.history.screenshots import find_screenshot
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.editing import find_task
 from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
-from pagebell_content.diff.excerpt import excerpt
 from pagebell_content.summary.model import ChangeSummary
+from pagebell_content.summary.passages import arrange
+from pagebell_content.summary.text import passage_excerpt
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
 
 SHOWN_ALERTS = 20
-_COLOURS = {"same": "dim", "removed": "red", "added": "green", "changed": "yellow"}
+_COLOURS = {
+    "same": "dim",
+    "removed": "red",
+    "added": "green",
+    "changed": "yellow",
+    "moved": "cyan",
+    "heading": "bold",
+}
 
 
 @store_command
@@ -185,7 +193,7 @@ def print_diff(change: LoadedChange, max_lines: int, max_span: int) -> None:
     if (summary := change.change_summary) and summary.points:
         _print_points(summary, max_lines)
         return
-    out, shown = console(), excerpt(change.diff, max_lines, max_span)
+    out, shown = console(), passage_excerpt(arrange(change.diff, change.row.outline), max_lines, max_span)
     for line in shown.lines:
         text = Text(f"{line.sign} ", _COLOURS[line.kind])
         for span in line.spans:

@@ -147,8 +147,13 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
         print_json_array(view.public() for view in views)
     elif views:
         prefixes = Counter(view.id[:SHORT_ID] for view in views)
-        headings = ("ID", "Name", "Schedule", "Status", "Changed", "Next", "Alerts")
-        print_table(headings, [_row(view, prefixes) for view in views])
+        headings: Sequence[str] = ("ID", "Name", "Schedule", "Status", "Changed", "Next", "Alerts")
+        rows = [_row(view, prefixes) for view in views]
+        if any(view.title for view in views):
+            headings = (*headings[:2], "Page", *headings[2:])
+            for view, row in zip(views, rows, strict=True):
+                row[1:2] = [view.title or view.name, view.url.partition("://")[2]]
+        print_table(headings, rows)
     else:
         note("No tasks yet. Add one with: pagebell add URL")
     by_warning: dict[str, list[str]] = {}
@@ -198,6 +203,7 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         engine = f"auto: {choice.explain()}"
     return [
         ("Name", task.extra.alias),
+        ("Title", view.title),
         ("Selector", task.css_selector or "the whole page"),
         ("Focus", _FOCUSES[task.focus] if task.definition.kind == "text" else None),
         ("Matters", task.matters),

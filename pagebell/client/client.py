@@ -23,6 +23,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
 from pagebell_core.logs import configure_logs
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.listing_keys import name_of
 from pagebell_core.settings import load_settings
 from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
 
@@ -217,7 +218,7 @@ def _storable(value: object, depth: int = 0) -> object:
 def _as_task(view: TaskView) -> Task:
     return Task(
         id=reference_to(view.document.key),
-        name=view.name,
+        name=name_of(view.document),
         url=view.url,
         status=view.status,
         next_check_time=next(map(to_datetime, view.upcoming(1)), None),

@@ -1,14 +1,11 @@
-"""Choose the part of a diff that a person reads: an excerpt with context, or a preview for a listing."""
+"""Choose the part of a diff that a person reads: an excerpt with context."""
 
-from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import zip_longest
+from typing import Literal
 
 from msgspec import Struct
-from rapidfuzz.fuzz import ratio
-from rapidfuzz.process import extractOne
 
-from pagebell_content.diff.alignment import shared_length
-from pagebell_content.diff.compare import Diff, DiffBlock, DiffSpan, Kind, diff_lines, diff_words
+from pagebell_content.diff.compare import Diff, DiffBlock, DiffSpan, Kind, diff_words
 
 GAP = "…"
 SPANS_A_LINE = 4
@@ -18,7 +15,7 @@ SPANS_A_LINE = 4
 class ExcerptLine(Struct, frozen=True):
     """A line of the old text, the new text or both, with its changed words marked."""
 
-    kind: Kind
+    kind: Kind | Literal["moved", "heading"]
     spans: list[DiffSpan]
 
     @property
@@ -27,13 +24,15 @@ class ExcerptLine(Struct, frozen=True):
 
     @property
     def sign(self) -> str:
-        return {"same": " ", "removed": "-", "added": "+"}[self.kind]
+        return {"same": " ", "removed": "-", "added": "+", "moved": "~", "heading": "§"}[self.kind]
 
 
 class Excerpt(Struct, frozen=True):
     lines: list[ExcerptLine]
     omitted: int
     """Changed lines that did not fit."""
+    is_cut: bool = False
+    """A line that is shown lacks some of its changed words."""
 
 
 def excerpt(diff: Diff, max_lines: int, max_span: int, context: int = 2) -> Excerpt:
@@ -62,14 +61,15 @@ def _changed_lines(block: DiffBlock, room: int) -> list[ExcerptLine]:
     old = block.old[: max(room - len(block.new), room // 2)]
     new = block.new[: room - len(old)]
     spans = diff_words("\n".join(old), "\n".join(new))
-    return _side(spans, "removed", len(old)) + _side(spans, "added", len(new))
+    return side_of(spans, "removed", len(old)) + side_of(spans, "added", len(new))
 
 
-def _side(spans: list[DiffSpan], kind: Kind, count: int) -> list[ExcerptLine]:
+def side_of(spans: list[DiffSpan], kind: Kind, count: int) -> list[ExcerptLine]:
+    """Return the first lines of the old or the new text that the spans hold."""
     lines = [ExcerptLine(kind, [])]
     for span in spans:
         if span.kind in (kind, "same"):
-            pieces = span.text.split("\n")
+            pieces = span.text.split("\n", count)
             for piece, following in zip_longest(pieces, pieces[1:]):
                 if piece:
                     lines[-1].spans.append(DiffSpan(span.kind, piece))
@@ -90,78 +90,3 @@ def _shortened(spans: list[DiffSpan], limit: int) -> list[DiffSpan]:
         kept.append(DiffSpan(span.kind, text))
         room -= len(text)
     return kept
-
-
-MAX_LINES = 3
-WINDOW = 8_000
-"""How many characters are compared, from the first difference on."""
-_PASSAGE = 1_200
-_CONTEXT = 60
-_MARKED = 140
-_LINE = 300
-_CANDIDATES = 20
-_ALIKE = 60
-"""A new line rewrites an old one if they are this many percent alike."""
-
-
-class DiffPreview(Struct, frozen=True):
-    lines: list[list[DiffSpan]]
-    has_more: bool
-
-
-def diff_preview(previous: str, current: str) -> DiffPreview:
-    old, new = _differing(previous, current)
-    blocks = [block for block in diff_lines(old[:WINDOW], new[:WINDOW]).blocks if block.changed]
-    is_cut = max(len(old), len(new)) > WINDOW
-    if is_cut and len(blocks) > 1:  # The last may only be where the two windows end unevenly.
-        blocks.pop()
-    pairs = list(islice((pair for block in blocks for pair in _pairs(block)), MAX_LINES + 1))
-    return DiffPreview([_line(*pair) for pair in pairs[:MAX_LINES]], is_cut or len(pairs) > MAX_LINES)
-
-
-def _differing(old: str, new: str) -> tuple[str, str]:
-    """Cut off the start and the end that both texts share, but for some context within the line."""
-    head = shared_length(old, new)
-    tail = shared_length(old[head:][::-1], new[head:][::-1])
-    start = max(old.rfind("\n", 0, head) + 1, head - 2 * _CONTEXT)
-    spare = max(tail - 2 * _CONTEXT, 0)
-    return old[start : len(old) - spare], new[start : len(new) - spare]
-
-
-def _pairs(block: DiffBlock) -> Iterator[tuple[str, str]]:
-    """Yield the new lines first, each with the old line that it rewrites, if there is one."""
-    if len(block.old) == len(block.new):
-        yield from zip(block.old, block.new, strict=True)
-        return
-    old = list(block.old)
-    for line in block.new:
-        match = extractOne(line, old[:_CANDIDATES], scorer=ratio, score_cutoff=_ALIKE)
-        yield old.pop(match[2]) if match else "", line
-    yield from ((line, "") for line in old)
-
-
-def _line(old: str, new: str) -> list[DiffSpan]:
-    old, new = _differing(old, new)
-    spans = diff_words(old[:_PASSAGE], new[:_PASSAGE])
-    kept: list[DiffSpan] = []
-    room = _LINE
-    for index, span in enumerate(spans):
-        # What was removed is not shown without what replaced it.
-        if room <= 0 and spans[index - 1].kind != "removed":
-            return [*kept, DiffSpan("same", f" {GAP}")]
-        if span.kind == "same":
-            text = _ends_of(span.text, _CONTEXT * (index > 0), _CONTEXT * (index < len(spans) - 1))
-        else:
-            text = _ends_of(span.text, _MARKED, 0)
-        kept.append(DiffSpan(span.kind, text))
-        room -= len(text)
-    return kept
-
-
-def _ends_of(text: str, head: int, tail: int) -> str:
-    """Keep about `head` characters of the text's start and `tail` of its end, in whole words if it can."""
-    if len(text) <= head + tail + _CONTEXT // 4:
-        return text
-    start, end = text[:head], text[len(text) - tail :]
-    parts = (start.rpartition(" ")[0] or start, GAP, end.partition(" ")[2] or end)
-    return " ".join(filter(None, parts))

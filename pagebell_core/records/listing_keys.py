@@ -1,11 +1,13 @@
 """What listings sort and filter a task by. It is read from the raw document, which may be invalid."""
 
 import json
+import re
 from functools import lru_cache
 from itertools import product
 from typing import Literal, Self, get_args
 
 from pagebell_content.record import Record
+from pagebell_content.summary.model import short_words
 from pagebell_core.clock import parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
@@ -17,6 +19,7 @@ TaskStatus = Literal["ok", "failing", "new", "paused", "ended", "invalid"]
 STATUSES: tuple[TaskStatus, ...] = get_args(TaskStatus)
 
 MAX_TAG_LENGTH = 1000
+MAX_SHOWN_TITLE = 40
 
 
 class ListingKeys(Record, frozen=True, kw_only=True):
@@ -54,6 +57,12 @@ def name_of(document: TaskDocument) -> str:
     extra = document.fields.get("extra")
     alias = as_text(extra.get("alias")) if isinstance(extra, dict) else None
     return (isinstance(alias, str) and alias.strip()) or url_of(document) or id_text(document.key)
+
+
+def titled_name(title: str, url: str) -> str:
+    """Name a task by its page's title and its host, since any page can claim any title."""
+    host = re.split("[/?#]", url.partition("://")[2])[0].rpartition("@")[2].removeprefix("www.")
+    return f"{short_words(''.join(filter(str.isprintable, title)), MAX_SHOWN_TITLE)} ({host})"
 
 
 def search_text(document: TaskDocument) -> str:

@@ -79,4 +79,4 @@ async def test_a_digest_names_its_tasks_and_their_news(twilio):
     alert = make_alert(NUMBER)
     async with open_delivery(Settings(**twilio.settings), lambda: NOW) as sender:
         await sender.deliver([OutboxEntry(alert=alert, bundled=True)])
-    assert f"Coffee: {alert.event.reason}." in twilio.calls[0][1][0].text
+    assert "Coffee: Price: 499 EUR to Price: 449 EUR." in twilio.calls[0][1][0].text

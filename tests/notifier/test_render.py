@@ -1,7 +1,11 @@
 import pytest
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from notifier.rendering.message import render
+from notifier.delivery import digest_alert
+from notifier.rendering.message import render, render_digest, section_of
+from notifier.rendering.payload import MinorCount
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_core.records.check import Failure
 from tests.notifier.alerts import NEW, OLD, make_alert
 
@@ -16,8 +20,8 @@ def rendered(old=OLD, new=NEW, **alert):
         (OLD, NEW, "Coffee: Price: 499 EUR → Price: 449 EUR"),
         ("a", "a\nb", "Coffee: added “b”"),
         ("a\nb", "a", "Coffee: removed “b”"),
-        ("a", "a\nb\nc", "Coffee: 2 lines added"),
-        ("a" * 60, "b" * 60, "Coffee: 1 line changed"),
+        ("a", "a\nb\nc", "Coffee: added “b” and 1 more line"),
+        ("a" * 60, "b" * 60, f"Coffee: now “{'b' * 60}”"),
     ],
 )
 def test_the_subject_is_the_news(old, new, subject):
@@ -26,6 +30,25 @@ def test_the_subject_is_the_news(old, new, subject):
 
 def test_a_task_without_an_alias_is_named_by_its_address():
     assert rendered(alias="").subject.startswith("example.com/shop: ")
+
+
+def test_a_title_names_a_task_without_an_alias_beside_its_host():
+    alert = make_alert("ops@example.com", alias="")
+    message = render(replace(alert, task=replace(alert.task, title="<b>Bank\u202e\x1b</b>")), OLD, NEW)
+    assert message.subject.startswith("<b>Bank</b> (example.com): ")
+    assert LexborHTMLParser(message.html).css("b") == []
+    assert "https://example.com/shop" in message.text
+
+
+def test_the_summary_leads_with_content_and_the_diff_stays_whole():
+    outline = ChangeOutline.of(["Fee: 1", "Fee: 2"], ["Fees"])
+    message = rendered("Home\nFees\nFee: 1", "Start\nFees\nFee: 2", outline=outline)
+    assert message.subject == "Coffee: Fees: Fee: 1 → Fee: 2"
+    assert all(body.index("Fees") < body.index("Start") for body in (message.text, message.html))
+    assert (message.payload["summary"]["added"], message.payload["diff"]["added"]) == (
+        ["Fee: 2"],
+        ["Start", "Fee: 2"],
+    )
 
 
 def test_the_time_is_in_the_zone_of_the_task():
@@ -59,3 +82,12 @@ def test_a_long_change_is_cut_and_counted():
     message = rendered(new="\n".join(f"line {number} {'x' * 900}" for number in range(1000)))
     assert "922 more changed lines" in message.text
     assert len(message.html.encode()) < 100_000
+
+
+def test_a_digest_says_at_its_top_how_many_minor_changes_there_were():
+    alert = make_alert("ops@example.com")
+    message = render_digest(
+        digest_alert([alert]), [section_of(alert, OLD, NEW, 1)], 1, MinorCount(3, False, 0)
+    )
+    assert message.subject == "Pagebell: 1 change, and 3 minor changes"
+    assert all("3 minor changes that sent no alert" in body for body in (message.text, message.html))

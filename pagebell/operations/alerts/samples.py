@@ -16,6 +16,7 @@ from notifier.sender import TEST_PREFIX, MessageSender, as_delivery_error, witho
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import find_task, validate
+from pagebell.operations.tasks.views import label_of
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -113,7 +114,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     require_visible(context.actor, document)
     task = await validate(context, document.fields)
     audience = await Audience.load(context.store.users, [task], context.settings.notify)
-    label = TaskLabel.of(task)
+    label = await label_of(context, task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
     return [Recipient(target, label, trusted) for target in audience.targets(task)]
 

@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see, require_visible
 from pagebell.operations.paging import BoundedCount, ListPage, read_page
+from pagebell.operations.tasks.views import title_of
 from pagebell_core.errors import InvalidInputError, NotFoundError
-from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import name_of, place
+from pagebell_core.records.history import MINOR_PLACES, HistoryRow
+from pagebell_core.records.listing_keys import name_of, place, titled_name, url_of
 from pagebell_core.records.user import OPERATOR_READER, ReadMarks
 from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
-MAX_UNREAD_COUNTED = 99
+MAX_COUNTED = 99
 MAX_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
 _FIRST = place(0, "")
@@ -27,40 +28,60 @@ class InboxEntry(Struct, frozen=True):
     """The change's row, without its text."""
     document: TaskDocument
     unread: bool
+    title: str = ""
+    """The page's title, if the task has no name."""
+
+    @property
+    def url(self) -> str:
+        return url_of(self.document)
 
     @property
     def name(self) -> str:
-        return name_of(self.document)
+        return titled_name(self.title, self.url) if self.title else name_of(self.document)
 
 
 async def list_changes(
-    context: Context, cursor: str | None = None, limit: int = 30, unread_only: bool = False
+    context: Context,
+    cursor: str | None = None,
+    limit: int = 30,
+    unread_only: bool = False,
+    minor: bool = False,
 ) -> ListPage[InboxEntry]:
-    """Return a page of changes. Raises InvalidInputError for a cursor of another listing."""
+    """Return a page of the minor changes or of the others. Raises InvalidInputError for a wrong cursor."""
     listings, marks = context.store.listings, await _marks(context)
     after, skip = (marks.until or _FIRST, marks.later) if unread_only else (_FIRST, ())
+    after, end = (after if unread_only else MINOR_PLACES, _FIRST) if minor else (after, None)
 
     async def changes(before: str | None, count: int) -> list[tuple[str, InboxEntry | None]]:
-        found = await listings.changes(context.actor.scope, before, count, after, skip)
+        found = await listings.changes(context.actor.scope, before or end, count, after, skip)
         documents = await _visible(context, found)
         rows = await listings.change_rows([each.position for each in found if each.task_key in documents])
-        shown = {
-            at: InboxEntry(row, documents[row.task_key], at > marks.until and at not in marks.later)
-            for at, row in rows.items()
-        }
+        nameless = [key for key, document in documents.items() if name_of(document) == url_of(document)]
+        states = await context.store.states.load(nameless) if nameless else {}
+        shown = {}
+        for at, row in rows.items():
+            document = documents[row.task_key]
+            unread = at > (marks.until or _FIRST) and at not in marks.later
+            shown[at] = InboxEntry(row, document, unread, title_of(document, states.get(row.task_key)))
         return [(each.position, shown.get(each.position)) for each in found]
 
-    return await read_page("changes", changes, cursor, limit)
+    return await read_page("minor" if minor else "changes", changes, cursor, limit)
 
 
 async def count_unread(context: Context) -> BoundedCount:
     marks = await _marks(context)
-    found = await context.store.listings.changes(
-        context.actor.scope, None, MAX_UNREAD_COUNTED + 1, marks.until or _FIRST, marks.later
-    )
+    return await _count(context, None, marks.until or _FIRST, marks.later)
+
+
+async def count_minor(context: Context) -> BoundedCount:
+    return await _count(context, _FIRST, MINOR_PLACES, ())
+
+
+async def _count(context: Context, before: str | None, after: str, skip: Sequence[str]) -> BoundedCount:
+    found = await context.store.listings.changes(context.actor.scope, before, MAX_COUNTED + 1, after, skip)
     documents = await _visible(context, found)
-    number = sum(each.task_key in documents for each in found[:MAX_UNREAD_COUNTED])
-    return BoundedCount(number, more=number > 0 and len(found) > MAX_UNREAD_COUNTED)
+    number = sum(each.task_key in documents for each in found[:MAX_COUNTED])
+    return BoundedCount(number, more=number > 0 and len(found) > MAX_COUNTED)
 
 
 async def mark_read(context: Context, document: TaskDocument, begin_time: int, read: bool = True) -> None:

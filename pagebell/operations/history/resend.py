@@ -16,6 +16,7 @@ from pagebell.operations.checks.requests import IDLE_TIMEOUT_SECONDS, POLL_SECON
 from pagebell.operations.context import Context
 from pagebell.operations.history.replay import ReplayRow
 from pagebell.operations.tasks.editing import validate
+from pagebell.operations.tasks.views import label_of
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import Alert, OutboxEntry, TaskLabel
@@ -55,7 +56,7 @@ class AlertResender:
         audience = await Audience.load(context.store.users, [task], context.settings.notify)
         known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
         targets = {single.key: known.get(single.key, single) for single in _target(address).split()}
-        label = TaskLabel.of(task)
+        label = await label_of(context, task)
         return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
 
     async def add(self, check: ReplayRow) -> None:

@@ -6,19 +6,21 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell_content.diff.compare import DiffSpan
-from pagebell_content.diff.excerpt import MAX_LINES, diff_preview
+from pagebell_content.diff.compare import diff_lines
 from pagebell_content.summary.model import SummaryPoint
+from pagebell_content.summary.passages import arrange
 from pagebell_content.summary.summarise import summarise
+from pagebell_content.summary.text import MAX_LINES, PreviewLine, headline, preview
 from pagebell_core.records.compression import decompress, expanded_size
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.reasons import sentence
 from pagebell_core.task.definition import Definition
 
 MAX_TEXT_BYTES = 1024 * 1024
-MAX_BLOB_BYTES = 256 * 1024
+MAX_BLOB_BYTES = 384 * 1024
+"""Prose of MAX_TEXT_BYTES compresses to less than this."""
 MAX_SUMMARY_LENGTH = 50_000
-"""Longer texts get no change summary, because that reads both of them whole."""
+"""Longer texts are previewed by line, because comparing them by item or by path costs far more."""
 
 
 class ChangePreview(Struct, frozen=True):
@@ -28,7 +30,8 @@ class ChangePreview(Struct, frozen=True):
     """What the row's reason says beyond the rest."""
     headline: str | None = None
     points: Sequence[SummaryPoint] = ()
-    lines: Sequence[Sequence[DiffSpan]] = ()
+    lines: Sequence[PreviewLine] = ()
+    has_more: bool = False
 
 
 async def preview_changes(context: Context, rows: Sequence[HistoryRow]) -> list[ChangePreview]:
@@ -53,9 +56,12 @@ def _preview(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
         if summary := summarise(kind, previous, current):
             has_more = len(summary.points) + summary.omitted > MAX_LINES
             note = row.reason if has_more else _note(row, summary.headline)
-            return ChangePreview(note, summary.headline, summary.points[:MAX_LINES])
-    preview = diff_preview(previous, current)
-    return ChangePreview(row.reason if preview.has_more else _note(row), lines=preview.lines)
+            return ChangePreview(note, summary.headline, summary.points[:MAX_LINES], has_more=has_more)
+    passages = arrange(diff_lines(previous, current), row.outline)
+    shown = preview(passages)
+    has_more = shown.has_more or passages[0].part != passages[-1].part
+    note = row.reason if has_more else _note(row)
+    return ChangePreview(note, headline(passages), lines=shown.lines, has_more=has_more)
 
 
 def _note(row: HistoryRow, headline: str = "") -> str:

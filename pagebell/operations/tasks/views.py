@@ -13,7 +13,8 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
-from pagebell_core.records.listing_keys import TaskStatus, name_of, url_of
+from pagebell_core.records.alert import TaskLabel
+from pagebell_core.records.listing_keys import TaskStatus, name_of, titled_name, url_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
@@ -39,8 +40,13 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         return url_of(self.document)
 
     @property
+    def title(self) -> str:
+        """The page's title, if the task has no name. A stranger wrote it, so show the address beside it."""
+        return title_of(self.document, self.state)
+
+    @property
     def name(self) -> str:
-        return name_of(self.document)
+        return titled_name(self.title, self.url) if self.title else name_of(self.document)
 
     @cached_property
     def _planned(self) -> TaskState:
@@ -86,6 +92,16 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         if fields.get(NEXT_TIME) == NEVER:
             fields[NEXT_TIME] = None
         return {**fields, "_id": self.id, **({ERROR: self.error} if self.error else {})}
+
+
+def title_of(document: TaskDocument, state: TaskState | None) -> str:
+    """Return the title of the task's page, or "" if the task has a name of its own."""
+    return state.title if state and name_of(document) == url_of(document) else ""
+
+
+async def label_of(context: Context, task: WatchTask) -> TaskLabel:
+    state = (await context.store.states.load([task.key])).get(task.key)
+    return TaskLabel.of(task, state.title if state else "")
 
 
 async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:

@@ -162,11 +162,12 @@ async def diff_checks(
 async def list_changes(
     context: Acting,
     unread: Annotated[bool, Query(description="Only those that the dashboard marks as unread.")] = False,
+    minor: Annotated[bool, Query(description="The minor changes, which are otherwise left out.")] = False,
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[Change]:
     """The checks of all tasks that found a change, newest first and without their texts."""
-    page = await changes_page(context, cursor, limit, unread)
+    page = await changes_page(context, cursor, limit, unread, minor)
     items = [Change.found(each.row, each.document, each.unread) for each in page.items]
     return Page(items=items, next_cursor=page.next)
 

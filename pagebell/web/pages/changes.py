@@ -9,8 +9,15 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from pagebell.operations.context import Actor
-from pagebell.operations.history.inbox import InboxEntry, count_unread, list_changes, mark_all_read, mark_read
+from pagebell.operations.context import Actor, Context
+from pagebell.operations.history.inbox import (
+    InboxEntry,
+    count_minor,
+    count_unread,
+    list_changes,
+    mark_all_read,
+    mark_read,
+)
 from pagebell.operations.history.summaries import ChangePreview, preview_changes
 from pagebell.operations.tasks.editing import load_task, reference_to
 from pagebell.operations.tasks.listing import count_tasks
@@ -25,19 +32,24 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 router = APIRouter()
 
 PAGE_SIZE = 30
+FOLD_SIZE = 5
 FEED_SIZE = 100
 
 
 @router.get("/")
 async def show_changes(
-    request: Request, context: Acting, unread: bool = False, cursor: str = ""
+    request: Request, context: Acting, unread: bool = False, minor: bool = False, cursor: str = ""
 ) -> HTMLResponse:
-    changes = await list_changes(context, cursor, PAGE_SIZE, unread)
-    summaries = await preview_changes(context, [change.row for change in changes.items])
+    changes = await list_changes(context, cursor, PAGE_SIZE, unread, minor)
+    minor_count = None if unread or minor or cursor else await count_minor(context)
+    folded = (await list_changes(context, limit=FOLD_SIZE, minor=True)).items if minor_count else []
     return page(
         request,
         "changes.html",
-        changes=list(zip(changes.items, summaries, strict=True)),
+        changes=await _with_previews(context, changes.items),
+        folded=await _with_previews(context, folded),
+        minor_count=minor_count,
+        minor_only=1 if minor else None,
         cursor=cursor,
         next_cursor=changes.next,
         unread_only=1 if unread else None,
@@ -45,6 +57,12 @@ async def show_changes(
         tasks=None if changes.items else await count_tasks(context),
         reference_to=reference_to,
     )
+
+
+async def _with_previews(
+    context: Context, changes: Sequence[InboxEntry]
+) -> list[tuple[InboxEntry, ChangePreview]]:
+    return list(zip(changes, await preview_changes(context, [each.row for each in changes]), strict=True))
 
 
 @router.post("/changes/read")
@@ -74,8 +92,7 @@ async def mark_all_changes(
 @router.get(FEED)
 async def show_feed(request: Request, context: Acting) -> Response:
     changes = (await list_changes(context, limit=FEED_SIZE)).items
-    summaries = await preview_changes(context, [change.row for change in changes])
-    feed = atom_feed(request, context.actor, list(zip(changes, summaries, strict=True)))
+    feed = atom_feed(request, context.actor, await _with_previews(context, changes))
     return Response(feed, media_type="application/atom+xml; charset=utf-8")
 
 
@@ -99,11 +116,11 @@ def _entry(request: Request, change: InboxEntry, summary: ChangePreview) -> Elem
     _add(entry, "id", uuid5(NAMESPACE_URL, f"pagebell:{row.id}").urn)
     _add(entry, "title", f"{change.name}: {summary.headline or row.reason}")
     _add(entry, "updated", to_iso(row.finish_time))
-    diff = url(request, task_path(row.task_key, "/diff"), to=row.begin_time)
-    SubElement(entry, "link", href=absolute(request, diff))
+    diff = absolute(request, url(request, task_path(row.task_key, "/diff"), to=row.begin_time))
+    SubElement(entry, "link", href=diff)
     for tag in tags_of(change.document):
         SubElement(entry, "category", term=tag)
-    content = fragment(request, "summary.html", change=change, summary=summary)
+    content = fragment(request, "summary.html", change=change, summary=summary, whole=diff)
     _add(entry, "content", content).set("type", "html")
     return entry
 

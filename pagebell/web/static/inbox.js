@@ -42,7 +42,8 @@ function opened(row) {
 }
 
 function move(step) {
-  const row = focused() ? rows[rows.indexOf(focused()) + step] : rows[0];
+  const shown = rows.filter((each) => !each.closest("details:not([open])"));
+  const row = focused() ? shown[shown.indexOf(focused()) + step] : shown[0];
   if (row) row.focus();
   else if (step > 0) document.querySelector(".pager [rel=next]")?.click();
 }
@@ -53,7 +54,7 @@ const KEYS = {
   k: () => move(-1),
   o: open,
   Enter: () => rows.includes(document.activeElement) && open(),
-  m: () => focused() && toggle(focused()),
+  m: () => focused()?.querySelector("form") && toggle(focused()),
   A: (event) => event.shiftKey && byId("read-all")?.requestSubmit(),
   "?": () => byId("keys")?.togglePopover(),
 };
@@ -64,10 +65,11 @@ document.addEventListener("keydown", (event) => {
 });
 
 for (const row of rows) {
-  const link = row.querySelector(".open");
-  link.addEventListener("click", () => opened(row));
-  link.addEventListener("auxclick", (event) => event.button === 1 && opened(row));
-  row.querySelector("form").addEventListener("submit", (event) => {
+  for (const link of row.querySelectorAll(".open, .more")) {
+    link.addEventListener("click", () => opened(row));
+    link.addEventListener("auxclick", (event) => event.button === 1 && opened(row));
+  }
+  row.querySelector("form")?.addEventListener("submit", (event) => {
     event.preventDefault();
     toggle(row);
   });

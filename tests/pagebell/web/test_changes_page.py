@@ -11,6 +11,7 @@ from pagebell.operations.accounts.tokens import create_token
 from pagebell.operations.history.inbox import count_unread
 from pagebell_core.ids import id_of
 from pagebell_core.store.blob_loading import blob_of
+from tests.pagebell_content.focus.pages import site_page
 from tests.support.records import document, row
 from tests.support.waiting import eventually
 from tests.support.web import open_live, sqlite_only
@@ -57,6 +58,28 @@ async def test_a_change_shows_its_words_and_leads_to_its_diff(web):
     link = tree.css_first(".open").attributes["href"]
     assert link == f"/tasks/1/diff?to={changed.begin_time}"
     assert "145" in (await shown(web.client, link)).text()
+
+
+async def test_minor_changes_are_folded_and_never_unread(web):
+    await web.bench.add()
+    for page in (
+        site_page(),
+        site_page("Free.", "Blog"),
+        *(site_page("Free.", f"Menu{n}") for n in range(7)),
+    ):
+        await web.bench.check(page)
+    tree = await shown(web.client)
+    assert texts(tree, ".unread h2, .unread ins") == ["Moorings | Harbour", "Free"]
+    assert texts(tree, ".unread .clipped") == [(await web.bench.document()).fields["pageURL"]]
+    assert texts(tree, ".minor summary")[0].startswith("7 minor changes")
+    assert (len(tree.css(".minor li")), len(tree.css(".unread")), tree.css(".minor form")) == (5, 1, [])
+    assert len((await shown(web.client, "/?minor=1")).css(".inbox li")) == 7
+    first = (await web.client.get("/api/v1/changes?minor=true&limit=4")).json()
+    rest = (await web.client.get(f"/api/v1/changes?minor=true&cursor={first['nextCursor']}")).json()
+    assert [(each["minor"], each["unread"]) for each in first["items"] + rest["items"]] == [(True, False)] * 7
+    assert (await web.client.get("/api/v1/changes?minor=true&unread=true")).json()["items"] == []
+    for path in ("/tasks", "/tasks/1", "/changes.atom"):
+        assert "Moorings | Harbour" in (await web.client.get(path)).text
 
 
 @sqlite_only
