@@ -164,7 +164,9 @@ def _news(alert: Alert, passages: Sequence[Passage]) -> str:
     event = alert.event
     if event.error:
         return f"failing: {event.error.message}"
-    return headline(passages, MAX_HEADLINE) if passages and event.type == "page.changed" else event.reason
+    if passages and event.type == "page.changed":
+        return headline(passages, MAX_HEADLINE, _name(alert))
+    return event.reason
 
 
 def _lines_with(words: tuple[str, ...], text: str) -> str:

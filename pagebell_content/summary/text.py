@@ -5,7 +5,7 @@ Texts are compared whole and shortened afterwards, and only the passages that ar
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import Literal
 
 from msgspec import Struct
@@ -42,7 +42,8 @@ class _Edit(Struct, frozen=True):
 
     def spans(self) -> list[DiffSpan]:
         old, new = "\n".join(self.old), "\n".join(self.new)
-        spans = diff_words(old, new) if old and new else []
+        runs = groupby(diff_words(old, new) if old and new else [], key=lambda span: span.kind)
+        spans = [DiffSpan(kind, "".join(span.text for span in run)) for kind, run in runs]
         shared = sum(len(span.text) for span in spans if span.kind == "same")
         # Marks around the few words that unrelated texts share only make both harder to read.
         if spans and (len(spans) <= 4 or 2 * shared >= min(len(old), len(new))):
@@ -71,8 +72,11 @@ def leading(passages: Sequence[Passage]) -> list[Passage]:
     return [passage for passage in passages if passage.part == passages[0].part]
 
 
-def headline(passages: Sequence[Passage], limit: int = 90) -> str:
-    """Name the heading and the changed words of the first edit, in at most `limit` characters."""
+def headline(passages: Sequence[Passage], limit: int = 90, name: str = "") -> str:
+    """Name the heading and the changed words of the first edit, in at most `limit` characters.
+
+    A heading that only repeats the task's `name` is left out.
+    """
     shown = leading(passages)
     if not (edits := list(islice(_edits(shown), 2))):
         return ""
@@ -80,7 +84,8 @@ def headline(passages: Sequence[Passage], limit: int = 90) -> str:
     edit = edits[-1] if _is_dated(edits[0]) else edits[0]
     others = sum(max(len(each.old), len(each.new)) for each in shown) - 1
     more = f" and {others:,} more line{'s' * (others > 1)}" if others else ""
-    lead = f"{short_words(edit.passage.heading, limit // 3).rstrip(':')}: " if edit.passage.heading else ""
+    heading = short_words(edit.passage.heading, limit // 3).rstrip(":")
+    lead = "" if edit.passage.heading.casefold() in name.casefold() else f"{heading}: "
     return lead + _news(edit, limit - len(lead) - len(more)) + more
 
 

@@ -30,7 +30,7 @@ def test_a_change_is_read_aloud_once_to_each_number(cli, site, twilio):
 
 
 async def test_a_long_change_fits_the_script(twilio):
-    assert (await deliver(NUMBER, twilio.settings, new="<&\x01招" * 3000)).status == "sent"
+    assert (await deliver(NUMBER, twilio.settings, new="\n".join(["<&\x01招" * 3000] * 5))).status == "sent"
     said = twilio.calls[0][1][0].text
     assert said.startswith("Pagebell. Coffee: ")
     assert said.endswith("…")

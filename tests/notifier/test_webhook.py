@@ -29,6 +29,13 @@ async def test_the_body_is_the_documented_one_and_its_signature_is_accepted(site
         "current": {"textHash": sha256(NEW.encode()), "textContent": NEW, "finishTime": TIME},
         "diff": {"added": ["Price: 449 EUR"], "removed": ["Price: 499 EUR"]},
         "truncated": False,
+        "summary": {
+            "headline": "Price: 499 EUR → Price: 449 EUR",
+            "heading": None,
+            "added": ["Price: 449 EUR"],
+            "removed": ["Price: 499 EUR"],
+            "moved": [],
+        },
     }
 
 

@@ -59,7 +59,7 @@ def _preview(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
             return ChangePreview(note, summary.headline, summary.points[:MAX_LINES], has_more=has_more)
     passages = arrange(diff_lines(previous, current), row.outline)
     shown = preview(passages)
-    has_more = shown.has_more or passages[0].part != passages[-1].part
+    has_more = shown.has_more or {each.part for each in passages} >= {"content", "layout"}
     note = row.reason if has_more else _note(row)
     return ChangePreview(note, headline(passages), lines=shown.lines, has_more=has_more)
 

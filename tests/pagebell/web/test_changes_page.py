@@ -132,7 +132,7 @@ async def test_the_feed_is_xml_whatever_a_page_held_and_only_its_reader_s(web):
     answer = await web.client.get("/changes.atom", auth=("ann", secret))
     [entry] = ElementTree.fromstring(answer.content).findall("entry", ATOM)
     clean = "<script>]]>&\ufffd\ufffd\ufffd"
-    assert entry.findtext("title", namespaces=ATOM) == f"{clean}: 1 line changed"
+    assert entry.findtext("title", namespaces=ATOM) == f"{clean}: old → {clean}"
     assert entry.find("link", ATOM).get("href") == web.url("/tasks/1/diff?to=1")
     assert texts(LexborHTMLParser(entry.findtext("content", namespaces=ATOM)), "ins") == [clean]
 

@@ -60,7 +60,7 @@ def test_changes_far_apart_both_show():
 
 def test_a_long_line_keeps_whole_words_around_its_change():
     [line] = shown(*(f"{'before ' * 5000}{word}{' after' * 5000}" for word in ("old", "new")))
-    assert line == f"… {'before ' * 8}[-old][+new]{' after' * 9} …"
+    assert line == f"… {'before ' * 8}[-old][+new]{' after' * 10} …"
 
 
 texts = st.lists(st.sampled_from(["a", "b c", " ", "word " * 40, "x" * 700, "\n", "\n"]), max_size=30)
