@@ -11,7 +11,7 @@ from pagebell_content.diff.compare import Diff, DiffBlock
 from pagebell_content.focus.outline import ChangeOutline
 
 Part = Literal["content", "layout", "furniture"]
-"""In reading order. The layout is content that only moved, or that differs only in its spaces and line breaks."""
+"""In reading order. The layout is content that only moved, or whose spaces and line breaks changed."""
 
 MIN_MOVED_CHARACTERS = 40
 """Shorter lines that leave one place and turn up in another are often values, such as "Yes" in a table."""

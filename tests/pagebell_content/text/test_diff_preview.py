@@ -94,7 +94,7 @@ def test_a_line_with_more_edits_than_fit_says_so():
     assert passage_excerpt(arrange(diff_lines(old, new), None), 80, 300).is_cut
 
 
-PAGE = "{}\nFees\nIn general\nPer metre\nFees are due within {} days of the invoice, by transfer or in cash.\nEnd"
+PAGE = "{}\nFees\nIn general\nPer metre\nFees are due within {} days of the invoice, by bank transfer.\nEnd"
 OLD, NEW = PAGE.format("Home", 30), PAGE.format("Start", 14)
 OUTLINE = ChangeOutline.of([OLD.split("\n")[4], NEW.split("\n")[4]], ["Fees"])
 
