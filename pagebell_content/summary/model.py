@@ -41,19 +41,6 @@ def short(text: str, limit: int = MAX_POINT_LENGTH) -> str:
     return line if len(line) <= limit and len(text) <= 2 * limit else line[: limit - 1].rstrip() + "…"
 
 
-def short_words(line: str, limit: int) -> str:
-    """Shorten a line to at most `limit` characters, at the end of a word if that keeps half of them."""
-    if len(line) <= limit:
-        return line
-    words = first_words(line, limit - 1).rstrip(" ,;:|-–")
-    return f"{words if 2 * len(words) >= limit else line[: limit - 1]}…"
-
-
-def first_words(text: str, limit: int) -> str:
-    """Return at most `limit` characters, in whole words if the text has spaces there."""
-    return text if len(text) <= limit else text[: limit + 1].rpartition(" ")[0] or text[:limit]
-
-
 def before_and_after(old: str, new: str, limit: int = 100) -> str:
     """Write `old → new`. Long values are cut just before they differ, so that the change shows."""
     if max(len(old), len(new)) > limit and (start := shared_length(old, new) - limit // 4) > 0:

@@ -14,8 +14,9 @@ from rapidfuzz.process import extractOne
 
 from pagebell_content.diff.compare import UNSPACED, DiffSpan, diff_words
 from pagebell_content.diff.excerpt import GAP, Excerpt, ExcerptLine, side_of
-from pagebell_content.summary.model import first_words, short, short_words
+from pagebell_content.summary.model import short
 from pagebell_content.summary.passages import Passage
+from pagebell_content.summary.shortening import first_words, short_words
 
 MAX_LINES = 3
 """How many lines a preview has."""

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Literal, Self, get_args
 
 from pagebell_content.record import Record
-from pagebell_content.summary.model import short_words
+from pagebell_content.summary.shortening import short_words
 from pagebell_core.clock import parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
