@@ -71,3 +71,17 @@ def test_the_history_folds_minor_changes_and_show_names_the_corrections(cli, sit
     assert (last.split()[0], last.split()[3]) == ("2-3", "minor") and "2 minor changes" in last
     shown = " ".join(cli("show", "n").out.split())
     assert "Focus content: a change to furniture alone is minor Matters #news" in shown
+def test_a_task_without_a_name_shows_its_title_and_its_diff_leads_with_content(cli, site):
+    site.serve("/hook", "")
+    site.serve("/", site_page())
+    task = cli.json("add", site.url(), "--engine", "http")["_id"]
+    site.serve("/", site_page("Free.", "Blog"))
+    cli("check", task)
+    for printed in (cli("list").out, cli("show", task).out):
+        assert "Moorings | Harbour" in printed
+        assert site.url().removeprefix("http://") in printed
+    diff = cli("diff", task).out
+    assert diff.index("§ Fees") < diff.index("+ Free.") < diff.index("Blog")
+    cli("replay", task, "--send", site.url("/hook"))
+    body = site.requests()[-1].json()
+    assert (body["title"], body["summary"]["added"]) == ("Moorings | Harbour", ["Free."])
