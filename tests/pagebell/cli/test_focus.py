@@ -71,6 +71,8 @@ def test_the_history_folds_minor_changes_and_show_names_the_corrections(cli, sit
     assert (last.split()[0], last.split()[3]) == ("2-3", "minor") and "2 minor changes" in last
     shown = " ".join(cli("show", "n").out.split())
     assert "Focus content: a change to furniture alone is minor Matters #news" in shown
+
+
 def test_a_task_without_a_name_shows_its_title_and_its_diff_leads_with_content(cli, site):
     site.serve("/hook", "")
     site.serve("/", site_page())
