@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +12,9 @@ MAX_FILE_BYTES = 256 * 1024 * 1024
 
 _WESTERN_SITE = "http://example.fr/"
 """Never fetched. Its top-level domain makes the detector prefer Windows-1252, so that £5 is not Ł5."""
+_EASTERN_LATIN = ("cp1250", "cp1254", "cp1257", "iso8859-2")
+_GARBLED = re.compile(r"[ÂÃ][\xa0-¿€-™]|â€|[a-z][ŒŠŽŸ‚]|[^\W\d][£¥§©±³¶¹¼½¾¿×÷”¤¦¨¬¯¸ˆ˜ƒ†‡‰]+[^\W\d]")
+"""Matches what UTF-8 and other code pages look like in Windows-1252: symbols inside words."""
 
 
 def read_text_file(path: Path) -> str:
@@ -53,21 +57,35 @@ def decode_and_warn(data: bytes, name: str) -> str:
 def decode_text(data: bytes) -> tuple[str, str | None]:
     """Return the text, and a warning for the user if it is not Unicode, since a code page is a guess.
 
-    The text has no byte order mark, and `\\n` for every line end. Raises InvalidInputError.
+    The text has no byte order mark, and `\\n` for every line end. Raises InvalidInputError, also for any
+    code page but Windows-1252: a few words cannot tell the others apart, and a misread word never matches.
     """
     from w3lib.encoding import html_encoding
 
     # The file is no web page, so a <meta charset> quoted in it must not count. Nor is it a stream, so an
     # accent at its very end must not pass for the start of a UTF-8 character.
-    encoding = html_encoding(None, data.replace(b"<", b" ") + b"\n", url=_WESTERN_SITE)
+    sample = data.replace(b"<", b" ") + b"\n"
+    encoding = html_encoding(None, sample, url=_WESTERN_SITE)
     try:
         text = data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise _not_text(data.count(b"\n", 0, error.start)) from None
     if "\0" in text:
         raise _not_text(text.count("\n", 0, text.index("\0")))
-    warning = f"the file was read as {encoding}; if a name or a word looks wrong, save it as UTF-8"
-    return text, None if encoding.startswith("utf") else warning
+    if encoding.startswith("utf"):
+        return text, None
+    if encoding != "cp1252" or not _is_western(text, html_encoding(None, sample)):
+        raise _not_text(re.split(r"[^\0-\x7f]", text, maxsplit=1)[0].count("\n"))
+    return text, f"the file was read as {encoding}; if a name or a word looks wrong, save it as UTF-8"
+
+
+def _is_western(text: str, likeliest: str) -> bool:
+    """Tell whether text that was read as Windows-1252 has the same words in the likeliest code page."""
+    others = {c for c in set(text) - set("œŒ") if c != c.encode("cp1252").decode(likeliest, "replace")}
+    if likeliest not in _EASTERN_LATIN or not others:
+        return not _GARBLED.search(text)
+    other = f"[{re.escape(''.join(others))}]"
+    return not (_GARBLED.search(text) or re.search(rf"[^\W\d]{other}|{other}[^\W\d]", text))
 
 
 def _not_text(lines_above: int) -> InvalidInputError:

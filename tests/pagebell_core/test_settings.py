@@ -26,10 +26,10 @@ def test_the_file_is_read_as_any_editor_saves_it(env_file, encoding, line_end):
     assert (settings.mail_from, settings.lease) == ("Glöckchen <bell@example.com>", 5000)
 
 
-def test_a_legacy_code_page_is_read_with_a_warning(env_file, caplog):
+def test_a_code_page_that_may_be_misread_is_refused(env_file):
     env_file.write_bytes(SAMPLE.replace("Glöckchen", "Звонок").encode("cp1251"))
-    assert load_settings({}, env_file).mail_from == "Звонок <bell@example.com>"
-    assert "was read as cp1251" in caplog.text
+    with pytest.raises(InvalidInputError, match="line 2: this is not UTF-8 text"):
+        load_settings({}, env_file)
 
 
 def test_the_environment_wins_and_empty_means_the_default(env_file):

@@ -72,11 +72,25 @@ def test_encodings_give_the_same_text(encoding, text):
 
 
 @pytest.mark.parametrize(
-    "data",
-    ["招聘".encode("gbk"), "Цена".encode("cp1251"), "Płatność".encode("cp1250"), "café".encode() + b" \xe9"],
+    ("text", "encoding"),
+    [
+        ("招聘", "gbk"),
+        ("Цена", "cp1251"),
+        ("Płatność", "cp1250"),
+        ("Książki", "cp1250"),
+        ("Počasí", "cp1250"),
+        ("Część", "iso8859-2"),
+        ("İstanbul", "cp1254"),
+        ("Değişiklik", "cp1254"),
+        ("Café", "mac_roman"),
+        ("Größe", "cp850"),
+        ("Ziņas", "cp1257"),
+        ("cafÃ© é", "cp1252"),
+    ],
 )
-def test_another_code_page_is_never_read_without_a_warning(data):
-    assert "save it as UTF-8" in decode_text(b"URL\n" + data)[1]
+def test_another_code_page_is_refused_by_its_line(text, encoding):
+    with pytest.raises(InvalidInputError, match="line 2: this is not UTF-8 text"):
+        decode_text(f"URL\n{text}".encode(encoding))
 
 
 def test_a_stray_byte_after_the_mark_of_utf_8_is_refused_by_its_line():
