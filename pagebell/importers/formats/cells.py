@@ -115,6 +115,12 @@ def lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip()]
 
 
+def selectors(text: str) -> str | list[str]:
+    """Read one selector from each line. XPaths that `||` joins, as in Wachete's export, become a union."""
+    found = [re.sub(r"""('[^']*'|"[^"]*")|\|\|(?= *[/(])""", lambda m: m[1] or " | ", s) for s in lines(text)]
+    return found if "\n" in text else found[0]
+
+
 def labels(text: str) -> list[str]:
     return lines(re.sub("[,;|，；]", "\n", text))
 

@@ -15,6 +15,8 @@ from pagebell_core.task.rule import Rule
 URL = "pageURL"
 ENABLED = "enabled"
 """A column that is no field of a task, but stands for the opposite of `paused`."""
+DYNAMIC, PORTAL = "dynamicWachet", "portalWachet"
+"""Wachete's columns for a page that needs a browser, and for one whose links are followed."""
 
 _SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
@@ -39,9 +41,15 @@ _PATHS = [
     *(f"extra.{info.alias}" for info in Extra.model_fields.values()),
     *(f"when.{name}" for name in _CONDITIONS if name not in ("all", "any", "number")),
     *_FIELDS,
-    *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED),
+    *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED, DYNAMIC, PORTAL),
 ]
-_SWITCHES = {*(name for name, kind in _FIELDS.items() if kind is bool), ENABLED, "when.changed"}
+_SWITCHES = {
+    *(name for name, kind in _FIELDS.items() if kind is bool),
+    ENABLED,
+    DYNAMIC,
+    PORTAL,
+    "when.changed",
+}
 _LISTS: dict[str, Callable[[str], list[str]]] = {
     **dict.fromkeys(("tags", "filterSets"), cells.labels),
     **dict.fromkeys(("remove", "ignore", "keepLines", "dropLines", "extract", "headers"), cells.lines),
@@ -54,9 +62,10 @@ _READERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("_id", "userId", "after"), cells.identifier),
     **dict.fromkeys((f"when.{n}" for n in ("below", "above", "moves", "rises", "falls")), cells.amount),
     **dict.fromkeys(
-        ("cssSelector", "cronSyntax", "when.appears", "when.disappears"),
+        ("cronSyntax", "when.appears", "when.disappears"),
         lambda text: cells.lines(text) if "\n" in text else text,
     ),
+    "cssSelector": cells.selectors,
     "extra.detectWord": lambda text: cells.labels(text) if "\n" in text else text,
     "extra.alias": lambda text: " ".join(cells.lines(text)),
     URL: cells.web_address,
@@ -70,6 +79,7 @@ def _spelling(header: str) -> str:
 
 _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
 del _NAMES["id"]  # A column of row numbers. Only `_id` is the task's id.
+del _NAMES["changed"]  # A column of dates. Only `when.changed` is the condition.
 _NAMES |= {name: path for path, names in _SYNONYMS.items() for name in names.split()}
 _RANKS = {name: rank for rank, name in enumerate(_NAMES)}
 

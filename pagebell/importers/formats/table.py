@@ -9,7 +9,9 @@ from msgspec import Struct, field
 from pagebell.importers.entry import ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import is_url
 from pagebell.importers.formats.columns import (
+    DYNAMIC,
     ENABLED,
+    PORTAL,
     URL,
     Column,
     columns_of,
@@ -153,6 +155,10 @@ def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
         elif column.path == "extra.detectWord" in values and not column.header.endswith("detectWord"):
             values.setdefault("extra.detectMode", "2")
     values.pop(ENABLED, None)
+    if values.pop(DYNAMIC, None):
+        values.setdefault("engine", "browser")
+    if values.pop(PORTAL, None):
+        losses.append(ImportLoss("it followed the page's links, and the task watches that page alone", True))
     if "cronSyntax" not in values and _CRON.fullmatch(str(values.get("every"))):
         values["cronSyntax"] = values.pop("every")
     return ImportEntry(place, _nested(values), losses, is_listed_address=True)

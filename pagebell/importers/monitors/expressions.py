@@ -72,6 +72,34 @@ def _without_newline(piece: str) -> str | None:
     return rf"[^\n{piece[2:]}" if is_negated else _IN_A_LINE.get(piece)
 
 
+_AS_SERVED = re.compile(
+    r"""= ?\\?'|\w =|= \\?"|<\w[^>]* [\w-]+=\w|/\\?>|[\w"] >|&#?\w+;|=[^<>]*&|<\\?/?[A-Z]"""
+    r"|<!(?!--|DOCTYPE html>)|<table[^<]*<tr|</tr>[^<]*</table"
+)
+"""Matches markup that a parser writes differently, such as `a='b'`, `<br/>`, `&euro;` or `<TD>`."""
+_SPACING = re.compile(
+    r"(?:  |\t|\xa0|\\[tr]|\\xa0|(?:\^|\\n|\n)(?: |\\s)| \{[2-9]|\\s\{[2-9]|\\n\\n)(?![*?])"
+    r"|(?: |\\s)\+?(?:\$|\\n)"
+)
+"""Matches the indentation, runs of spaces and blank lines that Pagebell's texts never have."""
+
+
+def require_portable(task: TaskBuilder, patterns: Collection[str], is_source: bool) -> None:
+    """Pause the task for a pattern that needs the page exactly as it was served, and so would never match."""
+    for pattern in patterns:
+        # Sets offer alternatives, and the names of groups look like tags.
+        pieces = ("." if len(piece) > 2 and piece[0] in "[(" else piece for piece in _pieces(pattern))
+        fixed = "".join(pieces).replace("(?<", "(").replace("(?=", "(")
+        only_tidies = not re.search(r"[^\W\d]|\\[dw]|<", re.sub(r"\\[^dw]|\(\?\w+\)", "", fixed))
+        if is_source and _AS_SERVED.search(fixed):
+            cause = "HTML as it was served, and Pagebell writes quotes, entities and tags in one standard way"
+        elif _SPACING.search(fixed) and not only_tidies:
+            cause = "the page's own spacing, and Pagebell's lines have single spaces and no indentation"
+        else:
+            continue
+        task.pause(f"the pattern {pattern[:100]!r} expects {cause}; see the text with `pagebell preview`")
+
+
 _XPATH_ROW = re.compile(r"(\btable(?:\[[^\]\[]*\])*)/tr\b")
 _CSS_ROW = re.compile(r"((?<![\w.#-])table(?:[.#][\w-]+|\[[^\]\[]*\])*)\s*>\s*tr\b")
 _STRING = r'"(?:\\.|[^"\\])*"'

@@ -39,6 +39,22 @@ def test_saved_another_way_it_gives_the_same_tasks(name):
     assert read(SAVED[name]) == TASKS
 
 
+def test_the_export_of_wachete():
+    header = "Name,Id,Url,Interval (min),XPath,Dynamic Wachet,Portal Wachet,Folder,Changed (GMT)\n"
+    rows = f"One,a,{A},90,/html/body/p||//*[.='||/'],TRUE,FALSE,Fun,2030-01-31\nTwo,b,{B},5,,FALSE,TRUE,,\n"
+    one, two = (item for item in items(header + rows) if hasattr(item, "content"))
+    assert one.content == {
+        "pageURL": A,
+        "every": "90m",
+        "cssSelector": "/html/body/p | //*[.='||/']",
+        "engine": "browser",
+        "tags": ["Fun"],
+        "extra": {"alias": "One"},
+        "other": {"Id": "a", "Changed (GMT)": "2030-01-31"},
+    }
+    assert [[loss.changes_meaning for loss in each.losses] for each in (one, two)] == [[], [True]]
+
+
 def cell(header, text):
     csv.writer(file := io.StringIO()).writerows([["URL", header], [A, text]])
     [task] = read(file.getvalue())

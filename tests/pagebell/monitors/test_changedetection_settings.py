@@ -89,6 +89,7 @@ def test_a_setting_carries_over(watch, fields):
         (step("Click element", "text=More >> nth=1"), "not a CSS selector", True),
         ({"method": "HEAD"}, "the method did not", True),
         ({"body": "a=1"}, "GET request has no body", True),
+        ({"url": f"source:{URL}", "trigger_text": ["<br/>"]}, "HTML as it was served", True),
         ({"proxy": "gone"}, "'gone' is not in the backup", True),
         ({"notification_urls": ["put://example.com/"]}, "POST requests", True),
         ({"notification_urls": ["nosuch://token"]}, "nosuch://***", True),
@@ -104,6 +105,7 @@ def test_a_setting_carries_over(watch, fields):
         ({"processor": "plugin"}, "'plugin' is unknown", True),
         ({"llm_intent": "only sales"}, "language model", True),
         ({"restock": {"in_stock": False}, **PRICE}, "price.stock", True),
+        ({"restock": {"in_stock": None, "price": 5}, **PRICE}, "only the price is followed", False),
         ({"include_filters": ["#a"], **PRICE}, "no use of include_filters", False),
         (limited({"hours": 1}), "allows no day", True),
         ({"include_filters": ["li:first-child"], "subtractive_selectors": [".ad"]}, "counts elements", False),
@@ -178,6 +180,77 @@ def test_checks_keep_to_the_time_windows(watch, times):
     schedule = parse_task({"_id": 1, **entry_of(watch).content}, "UTC").schedule
     time = parse_instant("2030-01-05T00:00Z")
     assert [to_iso(time := schedule.next_after(time))[8:16] for _ in times] == times
+
+
+def in_groups(watch, *tags, **parts):
+    named = {f"t{number}": tag for number, tag in enumerate(tags)}
+    general = {"schema_version": 36, "notification_urls": ["ntfy://all"]}
+    return entry_of({**watch, "tags": list(named)}, tags=named, application=general, **parts)
+
+
+@pytest.mark.parametrize(
+    ("mode", "has_own", "decider"),
+    [
+        ("off", False, "general"),
+        ("fallback", False, "tag"),
+        ("fallback", True, "own"),
+        ("replace", True, "tag"),
+    ],
+)
+def test_a_group_sets_browser_proxy_interval_and_targets(mode, has_own, decider):
+    def settings(backend, proxy, minutes):
+        times = {"time_between_check": {"minutes": minutes}, "time_between_check_use_default": False}
+        return {
+            "fetch_backend": backend,
+            "proxy": proxy,
+            "notification_urls": [f"ntfy://m{minutes}"],
+            **times,
+        }
+
+    names = ("fetch_backend", "proxy", "time_between_check", "notification")
+    tag = settings("html_webdriver", "ui-0b", 7) | {f"{name}_group_mode": mode for name in names}
+    entry = in_groups(settings("html_requests", "no-proxy", 5) if has_own else {}, tag, requests=PROXIES)
+    expected = {
+        "general": ("http", "http://a:3128", "3h", ["ntfy://all"]),
+        "tag": ("browser", "http://b:3128", "7m", ["ntfy://m7"]),
+        "own": ("http", None, "5m", ["ntfy://m5"]),
+    }
+    assert_carried(entry, dict(zip(("engine", "proxy", "every", "notify"), expected[decider], strict=True)))
+
+
+@pytest.mark.parametrize("own", [[], ["ntfy://own"]])
+def test_a_group_may_add_targets_with_its_own_wording(own):
+    tag = {"notification_group_mode": "add", "notification_urls": ["ntfy://tag"], "notification_title": "Hi"}
+    added = {"url": "ntfy://tag", "template": {"subject": "Hi"}}
+    assert_carried(in_groups({"notification_urls": own}, tag), {"notify": [*own, added]})
+
+
+def test_groups_that_disagree_pause_the_task():
+    tags = ({"time_between_check_group_mode": "replace", "time_between_check": {"hours": n}} for n in (1, 2))
+    assert_reported(in_groups({}, *tags), "set time_between_check differently", True)
+
+
+@pytest.mark.parametrize(
+    ("tag", "other", "words"),
+    [
+        ({"proxy": "tor", "proxy_group_mode": "fallback"}, None, "'tor' is not in the backup"),
+        ({"proxy": "tor", "proxy_group_mode": "off"}, None, "first proxy of proxies.json"),
+        ({"title": "a"}, "tor", "first proxy of proxies.json"),
+        ({"title": "a"}, "no-proxy", "first proxy of proxies.json"),
+    ],
+)
+def test_a_watch_whose_proxy_the_backup_lacks_is_paused(tag, other, words):
+    files = {"other/watch.json": {"url": URL, "proxy": other}}
+    [entry, _], _ = read(changedetection, backup({"tags": ["t"]}, tags={"t": tag}, files=files))
+    assert_reported(entry, words, True)
+    files["proxies.json"] = {"tor": {"url": "http://tor:1"}}
+    [entry, _], _ = read(changedetection, backup({"tags": ["t"]}, tags={"t": tag}, files=files))
+    assert_carried(entry, {"proxy": "http://tor:1"})
+
+
+def test_a_backup_names_the_files_that_it_cannot_hold():
+    _, [loss] = read(changedetection, backup({}, files={"url-list.txt": URL}))
+    assert loss.startswith("proxies.json, headers.txt and headers-TAG.txt")
 
 
 def test_general_settings_are_reported_once():

@@ -59,6 +59,25 @@ def test_a_namespace_prefix_need_not_be_the_documents(moved):
     assert moved.check(page, content_type="text/xml")["textContent"] == "Tea"
 
 
+@pytest.mark.parametrize(
+    ("selector", "text"),
+    [
+        ("xpath: {path: '//x:name'", "Tea\nMilk"),
+        ("xpath: {path: '//y:*[1]/@x:id'", "7"),
+        ("xpath: {path: \"//y:name[. != 'x:name']\"", "Cake"),
+        ("css: {selector: 'y|name'", "Cake"),
+        ("css: {selector: 'r > x|name'", "Tea\nMilk"),
+    ],
+)
+def test_a_name_in_another_namespace_is_not_selected(moved, selector, text):
+    options = "method: xml, namespaces: {x: 'urn:a', y: 'urn:b'}"
+    moved.take(f"url: {moved.url}\nfilter: [{selector}, {options}}}, html2text]\n")
+    names = '<a:name>Tea</a:name><x:name a:id="7" id="8">Cake</x:name><name>Plain</name>'
+    page = f'<r xmlns:a="urn:a" xmlns:x="urn:b">{names}<name xmlns="urn:a">Milk</name></r>'
+    lines = moved.check(page, content_type="text/xml")["textContent"].split("\n")
+    assert [line for line in lines if "=" not in line] == text.split("\n")
+
+
 def test_the_request_is_the_same(moved, site):
     moved.take(
         f"url: {moved.url}\ndata: {{q: a b, n: 1}}\nparams: {{p: 2}}\ncookies: {{c: 3}}\nheaders: {{A: 4}}"
@@ -98,8 +117,7 @@ def test_which_changes_alert(moved, settings, pages):
          {"cssSelector": "json:$.a[*].b", "output": None}),
         ("filter: [html2text]", {"output": None}),
         ("filter: [html2text, delete_lines_containing: a.b]", {"output": "links", "dropLines": [r"a\.b"]}),
-        ("filter: [xpath: {path: '//m:a/text()', method: xml, namespaces: {m: 'urn:m'}}]",
-         {"cssSelector": "xpath://*[local-name()='a']/text()"}),
+        (r"""filter: [re.findall: '<a href=["'']([^"]+)"', re.sub: '\s{2,}']""", {"output": "source"}),
         ("diff_filter: [grepi: '^-']", {"when": {"lines": "added"}}),
         ("differ: {name: unified, additions_only: true}", {"when": {"lines": "added"}}),
     ],
@@ -127,6 +145,14 @@ def test_the_name_of_the_file_tells_whose_html2text_it_is():
         (r"filter: [re.sub: {pattern: a, repl: '\g<x>'}]", "has no group", True),
         ("filter: [pdf2text: secret]", "password", True),
         ("filter: [jq: '.[]', grep: id]", "jq's lines", True),
+        ("filter: [grep: \"class='price'\"]", "HTML as it was served", True),
+        ("filter: [re.findall: '(.*)<br />']", "HTML as it was served", True),
+        ("filter: [keep_lines_containing: '&euro;']", "HTML as it was served", True),
+        ("filter: [grep: '<TD>']", "HTML as it was served", True),
+        ("filter: [grep: '<td class=a>']", "HTML as it was served", True),
+        (r"filter: [grep: '^\s+<li>']", "own spacing", True),
+        (r"filter: [html2text, re.findall: 'Price:\t\d+']", "own spacing", True),
+        ("filter: [beautify, grep: price]", "lines that beautify makes", True),
         ("filter: [ocr]", "ocr has no counterpart", True),
         ("filter: [jq: 'env']", "does more than pick values", True),
         ("filter: [css: {selector: a, novel: 1}]", "novel", True),

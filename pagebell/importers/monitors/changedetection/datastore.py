@@ -1,6 +1,6 @@
 """Read changedetection.io's data folder: its general settings, its tags and its watches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -52,6 +52,28 @@ class Datastore(Struct, dict=True):
         """Return the settings in a JSON file, which are empty if there is no such file."""
         return parse_options(self.text(name), name) if name in self else MonitorOptions(None, name)
 
+    @cached_property
+    def proxies(self) -> dict[str, str]:
+        """The addresses of the proxies, by name. The first one is the default."""
+        listed = self.options("proxies.json")
+        proxies = {name: listed.section(name).text("url") for name in listed.values}
+        for extra in self.requests.sections("extra_proxies", "an entry of extra_proxies"):
+            if extra.is_set("proxy_name") and extra.is_set("proxy_url"):
+                proxies["ui-0" + extra.text("proxy_name")] = extra.text("proxy_url")
+        return proxies
+
+    @cached_property
+    def lacks_proxies(self) -> bool:
+        """Whether some setting shows that there was a `proxies.json`, which backups leave out."""
+        named = {self.requests.text("proxy")}
+        for read, uuids in ((self.watch, self.watch_ids()), (self.tag, self.tag_ids)):
+            for uuid in uuids:
+                with suppress(InvalidInputError):  # The report names each broken file elsewhere.
+                    named.add(read(uuid).text("proxy"))
+        # "No proxy" is on offer only beside a proxy, and a name with `ui-` was typed into the settings.
+        unknown = {name for name in named if name and not name.startswith("ui-")}
+        return "proxies.json" not in self and bool(unknown - {"no-proxy" if self.proxies else ""})
+
     def watch_ids(self) -> list[str]:
         return list(dict.fromkeys([*self._listed.values, *self._folders_with("watch.json")]))
 
@@ -96,6 +118,7 @@ def open_datastore(source: ImportSource) -> Datastore:
 
 
 TEXT, PRICE = "text_json_diff", "restock_diff"
+_MODES_SCHEMA = 36
 
 
 class WatchSettings:
@@ -113,16 +136,29 @@ class WatchSettings:
         self.processor = self.own.text("processor") or TEXT
         uuids = dict.fromkeys([*self.own.texts("tags"), *_tags_by_address(datastore, address)])
         self.tags = [tag for uuid in uuids if (tag := datastore.tag(uuid)).values]
+        self.conflicts: list[str] = []
+        """The settings that `deciding_tag` has found several tags to decide differently."""
 
     def merged(self, key: str) -> list[str]:
         """Join the watch's own list with those of its tags and with the general one."""
         texts = [text for options in (self.own, *self.tags) for text in options.texts(key)]
         return list(dict.fromkeys(texts + self.general.texts(f"global_{key}")))
 
-    def notification_source(self, key: str) -> MonitorOptions:
-        """Return the first of the watch, its unmuted tags and the general settings that sets the key."""
-        unmuted = [self.own, *(tag for tag in self.tags if not tag.flag("notification_muted"))]
-        return next((options for options in unmuted if options.is_set(key)), self.general)
+    def tags_in_mode(self, setting: str, *modes: str) -> list[MonitorOptions]:
+        """Return the tags whose setting is used in one of these ways, such as `replace` or `fallback`."""
+        # Before tags had modes, only their notifications counted.
+        is_old = setting == "notification" and self.general.number("schema_version") < _MODES_SCHEMA
+        return [t for t in self.tags if (t.text(f"{setting}_group_mode") or "fallback" * is_old) in modes]
+
+    def deciding_tag(
+        self, setting: str, value_of: Callable[[MonitorOptions], object], has_own: bool
+    ) -> MonitorOptions | None:
+        """Return the tag whose setting replaces the watch's, or stands in for one that the watch lacks."""
+        for mode in ("replace",) if has_own else ("replace", "fallback"):
+            if tags := [tag for tag in self.tags_in_mode(setting, mode) if value_of(tag)]:
+                self.conflicts += [setting] * any(value_of(tag) != value_of(tags[0]) for tag in tags)
+                return tags[0]
+        return None
 
     @property
     def tag_names(self) -> list[str]:
@@ -131,16 +167,20 @@ class WatchSettings:
         old = self.own.text("tag").split(",")
         return names if "tags" in self.own.values and self.own.is_set("tags") else [*old, *names]
 
-    @property
+    @cached_property
     def backend(self) -> str:
         if self.url.lower().endswith(".pdf"):
             return "html_requests"
-        own = self.own.text("fetch_backend")
-        return own if own not in ("", "system") else self.general.text("fetch_backend") or "html_requests"
+        tag = self.deciding_tag("fetch_backend", _backend_of, bool(_backend_of(self.own)))
+        return _backend_of(tag or self.own) or self.general.text("fetch_backend") or "html_requests"
 
     @property
     def uses_browser(self) -> bool:
         return self.backend != "html_requests"
+
+
+def _backend_of(options: MonitorOptions) -> str:
+    return "" if (backend := options.text("fetch_backend")) == "system" else backend
 
 
 def _tags_by_address(datastore: Datastore, address: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pagebell.importers.monitors.changedetection.datastore import Datastore, WatchSettings, is_template
+from pagebell.importers.monitors.changedetection.datastore import WatchSettings, is_template
 from pagebell.importers.monitors.expressions import from_playwright
 from pagebell.importers.monitors.options import number_of
 from pagebell.importers.monitors.task_builder import MAX_TIMEOUT_SECONDS, TaskBuilder, duration
@@ -49,24 +49,18 @@ def _headers(watch: WatchSettings) -> dict[str, str]:
 
 def _convert_proxy(watch: WatchSettings, task: TaskBuilder) -> None:
     """Set the proxy. Once any is listed, a watch that names none uses the general one, or else the first."""
-    proxies, chosen = _proxies(watch.datastore), watch.own.text("proxy")
+    datastore, own = watch.datastore, watch.own.text("proxy")
+    tag = watch.deciding_tag("proxy", lambda each: each.text("proxy"), bool(own))
+    chosen = (tag.text("proxy") if tag else own) or datastore.requests.text("proxy")
     if chosen == "no-proxy" or watch.backend.startswith("extra_browser_"):
         return
-    wanted = [name for name in (chosen, watch.datastore.requests.text("proxy")) if name]
-    if wanted and wanted[0] not in (*proxies, "no-proxy"):
-        task.pause(f"the proxy {wanted[0][:100]!r} is not in the backup; set proxy on the task")
-    name = next((name for name in (*wanted, *proxies) if name in (*proxies, "no-proxy")), "")
-    if proxies.get(name):
-        task.set("proxy", proxies[name], "the proxy")
-
-
-def _proxies(datastore: Datastore) -> dict[str, str]:
-    listed = datastore.options("proxies.json")
-    proxies = {name: listed.section(name).text("url") for name in listed.values}
-    for extra in datastore.requests.sections("extra_proxies", "an entry of extra_proxies"):
-        if extra.is_set("proxy_name") and extra.is_set("proxy_url"):
-            proxies["ui-0" + extra.text("proxy_name")] = extra.text("proxy_url")
-    return proxies
+    fix = "set proxy on the task, or import the data folder"
+    if chosen and chosen not in datastore.proxies:
+        task.pause(f"the proxy {chosen[:100]!r} is not in the backup; {fix}")
+    elif not chosen and datastore.lacks_proxies:
+        task.pause(f"it used the first proxy of proxies.json, which is not in the backup; {fix}")
+    elif address := datastore.proxies.get(chosen or next(iter(datastore.proxies), "")):
+        task.set("proxy", address, "the proxy")
 
 
 Step = dict[str, object]

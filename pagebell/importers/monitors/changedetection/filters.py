@@ -3,7 +3,14 @@
 import re
 
 from pagebell.importers.monitors.changedetection.datastore import WatchSettings
-from pagebell.importers.monitors.expressions import from_jq, literal, select_any, translated, with_tbody
+from pagebell.importers.monitors.expressions import (
+    from_jq,
+    literal,
+    require_portable,
+    select_any,
+    translated,
+    with_tbody,
+)
 from pagebell.importers.monitors.options import MonitorOptions, number_of
 from pagebell.importers.monitors.task_builder import Rule, TaskBuilder, joined
 from pagebell_content.normalise import normalise
@@ -35,6 +42,8 @@ def convert_filters(watch: WatchSettings, task: TaskBuilder) -> None:
     _convert_selectors(watch, task)
     if watch.is_source:
         task.fields["output"] = "source"
+        written = ("extract_text", "extract_lines_containing", "trigger_text", "text_should_not_be_present")
+        require_portable(task, [text for key in written for text in watch.merged(key)], is_source=True)
     elif watch.general.flag("render_anchor_tag_content"):
         task.fields["output"] = "links"
     # Ignored text takes its whole line along, where Pagebell's `ignore` erases only the match.

@@ -7,11 +7,13 @@ from urllib.parse import unquote_plus
 
 from notifier.providers.registry import require_provider
 from pagebell.importers.monitors.changedetection.datastore import WatchSettings, is_template
+from pagebell.importers.monitors.options import MonitorOptions
 from pagebell.importers.monitors.task_builder import TaskBuilder, field_error
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import mask_address
 from pagebell_core.task.target import Target, require_template
 
+_URLS = "notification_urls"
 _FAR_FUTURE = "2100-01-01"
 _OWN_REQUEST = re.compile("(get|post|put|patch|delete|head)(s?)://(.*)", re.IGNORECASE)
 _DEFAULT_TEMPLATE = re.compile(
@@ -22,16 +24,40 @@ _DEFAULT_TEMPLATE = re.compile(
 
 def convert_notifications(watch: WatchSettings, task: TaskBuilder) -> None:
     targets = []
-    for url in map(str.strip, watch.notification_source("notification_urls").texts("notification_urls")):
-        if url.startswith(("#", "null://")):
-            continue
-        try:
-            targets.append(_target(url, watch, task))
-        except InvalidInputError as error:
-            task.pause(f"the target {mask_address(url)[:100]} did not carry over: {error}")
+    for sources in _senders(watch):
+        for url in map(str.strip, _first_with(sources, _URLS).texts(_URLS)):
+            if url.startswith(("#", "null://")):
+                continue
+            try:
+                targets.append(_target(url, sources, watch, task))
+            except InvalidInputError as error:
+                task.pause(f"the target {mask_address(url)[:100]} did not carry over: {error}")
     task.add("notify", targets, "a target")
-    if watch.own.flag("notification_muted") or watch.general.flag("all_muted"):
+    if watch.own.flag("notification_muted") or any(
+        map(watch.general.flag, ("all_muted", "notifications_paused"))
+    ):
         snooze_for_good(task, "it was muted")
+
+
+def _senders(watch: WatchSettings) -> list[list[MonitorOptions]]:
+    """Return, for each notification that a change sends, the settings that it looks through in turn."""
+
+    def unmuted(*modes: str) -> list[MonitorOptions]:
+        return [
+            tag for tag in watch.tags_in_mode("notification", *modes) if not tag.flag("notification_muted")
+        ]
+
+    own = [watch.own, *unmuted("fallback")]
+    by_tags = [[tag, watch.general] for tag in unmuted("add", "replace") if tag.is_set(_URLS)]
+    is_replaced = any(tag.is_set(_URLS) for tag in unmuted("replace"))
+    # The general addresses serve only where nothing else is sent.
+    if is_replaced or (by_tags and not any(options.is_set(_URLS) for options in own)):
+        return by_tags
+    return [[*own, watch.general], *by_tags]
+
+
+def _first_with(sources: list[MonitorOptions], key: str) -> MonitorOptions:
+    return next((options for options in sources if options.is_set(key)), sources[-1])
 
 
 def snooze_for_good(task: TaskBuilder, cause: str) -> None:
@@ -39,7 +65,7 @@ def snooze_for_good(task: TaskBuilder, cause: str) -> None:
     task.note(f"{cause}, so its alerts are snoozed until 2100; `pagebell snooze ID off` ends that")
 
 
-def _target(url: str, watch: WatchSettings, task: TaskBuilder) -> object:
+def _target(url: str, sources: list[MonitorOptions], watch: WatchSettings, task: TaskBuilder) -> object:
     if is_template(url):
         raise InvalidInputError("its address is a template; add it with a fixed one")
     target: dict[str, object]
@@ -47,13 +73,15 @@ def _target(url: str, watch: WatchSettings, task: TaskBuilder) -> object:
         if request[1].lower() != "post":
             raise InvalidInputError("Pagebell's webhooks are POST requests; add an https:// target")
         target = _webhook(f"http{request[2].lower()}://{request[3]}")
-        template = _template(watch, task, {"body": "notification_body"}, is_payload=True)
+        template = _template(sources, watch, task, {"body": "notification_body"}, is_payload=True)
     else:
         # Apprise's mailto:// names a server and a login, where Pagebell's mailto: names recipients.
         target = {"url": url, "provider": "mailtos"} if url.lower().startswith("mailto://") else {"url": url}
         if problem := _undeliverable(url, str(target.get("provider", ""))):
             raise InvalidInputError(problem)
-        template = _template(watch, task, {"subject": "notification_title", "body": "notification_body"})
+        template = _template(
+            sources, watch, task, {"subject": "notification_title", "body": "notification_body"}
+        )
     if template:
         target["template"] = template
     return url if target == {"url": url} else target
@@ -83,12 +111,16 @@ def _undeliverable(url: str, provider: str) -> str | None:
 
 
 def _template(
-    watch: WatchSettings, task: TaskBuilder, keys: dict[str, str], is_payload: bool = False
+    sources: list[MonitorOptions],
+    watch: WatchSettings,
+    task: TaskBuilder,
+    keys: dict[str, str],
+    is_payload: bool = False,
 ) -> dict[str, str]:
     """Convert the title and body. Failing that pauses the task only for a payload, which a program reads."""
     template = {}
     for part, key in keys.items():
-        source = watch.notification_source(key).text(key)
+        source = _first_with(sources, key).text(key)
         if not source.strip() or (_DEFAULT_TEMPLATE.fullmatch(source.strip()) and not is_payload):
             continue
         try:

@@ -25,7 +25,11 @@ def convert_price(watch: WatchSettings, task: TaskBuilder) -> None:
     seen = watch.own.section("restock")
     if seen.raw("in_stock") is not None and not seen.is_set("availability"):
         task.pause("its stock was guessed from the page's words; select those words with price.stock")
-    if rule := _rule(_settings(watch), task):
+    # A rule on stock would fail on a page that gives only a price.
+    has_stock = seen.raw("in_stock") is not None or seen.is_set("availability") or not seen.is_set("price")
+    if not has_stock:
+        task.note("its page stated no stock, so only the price is followed")
+    if rule := _rule(_settings(watch), task, has_stock):
         task.set("when", rule, "the price limits")
     else:
         snooze_for_good(task, "it followed neither price nor stock")
@@ -45,8 +49,8 @@ def _settings(watch: WatchSettings) -> MonitorOptions:
     return next((each for each in sections if each.values), MonitorOptions(usual, ""))
 
 
-def _rule(settings: MonitorOptions, task: TaskBuilder) -> Rule | None:
-    stock = settings.text("in_stock_processing")
+def _rule(settings: MonitorOptions, task: TaskBuilder, has_stock: bool) -> Rule | None:
+    stock = settings.text("in_stock_processing") if has_stock else "off"
     events: list[Rule] = []
     if stock in ("in_stock_only", "all_changes"):
         events.append({"appears": _IN_STOCK})

@@ -17,9 +17,10 @@ _WHOLE_DAY = range(_DAY_MINUTES)
 def convert_schedule(watch: WatchSettings, task: TaskBuilder) -> None:
     general, own_interval = watch.datastore.requests, _interval(watch.own)
     follows_general = watch.own.flag("time_between_check_use_default", default=not own_interval)
-    interval = (0 if follows_general else own_interval) or _interval(general) or _USUAL_INTERVAL
-    limit = (general if follows_general else watch.own).section("time_schedule_limit")
-    windows = {day[:3]: _window(limit.section(day)) for day in _DAYS} if limit.flag("enabled") else {}
+    tag = watch.deciding_tag("time_between_check", _timing, has_own=not follows_general)
+    source = tag or (general if follows_general else watch.own)
+    interval = _interval(source) or _interval(general) or _USUAL_INTERVAL
+    limit, windows = source.section("time_schedule_limit"), _windows(source)
     if all(window == _WHOLE_DAY for window in windows.values()):
         task.set("every", duration(interval), "the interval")
     elif not any(windows.values()):
@@ -32,6 +33,17 @@ def convert_schedule(watch: WatchSettings, task: TaskBuilder) -> None:
         if step * 60 != interval or step > _DAY_MINUTES:
             task.note("within its hours it is checked by the minute, and at least once a day; see cronSyntax")
         task.set("cronSyntax", _cron_lines(windows, step), "the schedule")
+
+
+def _timing(tag: MonitorOptions) -> object:
+    """Return the tag's interval and windows for comparing, or None if it has neither."""
+    timing = (_interval(tag), _windows(tag))
+    return timing if any(timing) else None
+
+
+def _windows(options: MonitorOptions) -> dict[str, range]:
+    limit = options.section("time_schedule_limit")
+    return {day[:3]: _window(limit.section(day)) for day in _DAYS} if limit.flag("enabled") else {}
 
 
 def _interval(options: MonitorOptions) -> float:

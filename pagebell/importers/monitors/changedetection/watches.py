@@ -36,6 +36,13 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
         yield ImportLoss(
             "this file holds no history; to get that too, import the whole folder or a backup zip"
         )
+    if datastore.folder is None or (
+        source.size and "url-list.txt" in datastore
+    ):  # Only a backup has that list.
+        yield ImportLoss(
+            "proxies.json, headers.txt and headers-TAG.txt are never in this kind of file; if your data "
+            "folder has one, import that instead, or tasks will fetch without that proxy or those headers"
+        )
     yield from _unused_settings(datastore)
     for uuid in uuids:
         place = f"watch {uuid[:36]}"
@@ -63,6 +70,8 @@ def _build_task(watch: WatchSettings) -> TaskBuilder:
     _convert_processor(watch, task)
     convert_notifications(watch, task)
     _report_unused(watch, task)
+    for setting in watch.conflicts:
+        task.pause(f"its groups set {setting} differently, so it was not checked; the first one's was taken")
     return task
 
 
@@ -107,7 +116,7 @@ _GENERAL = _names("""
     notification_title notification_urls pager_size render_anchor_tag_content rss_access_token
     rss_content_format rss_template_type rss_template_override rss_diff_length rss_hide_muted_watches
     scheduler_timezone_default timezone schema_version strip_ignored_lines tags webdriver_delay ui
-    extract_title_as_title
+    extract_title_as_title notifications_paused password_marker_at_login_fingerprint_upgrade
 """)
 """General settings that are merged into each watch, or concern the other tool's own pages."""
 _KEPT_CHANGES = "history_snapshot_max_length is left out; PAGEBELL_MAX_CHANGES limits every task's history"
@@ -118,6 +127,7 @@ _WATCH_ADVICE = {
 }
 _GENERAL_ADVICE = {
     "history_snapshot_max_length": _KEPT_CHANGES,
+    "notification_errors_urls": "notification_errors_urls is left out; a failing task tells its own targets",
     "jitter_seconds": "jitter_seconds is left out; Pagebell spreads checks out by itself",
     "password": "the password is left out; `pagebell user add` makes an account",
     "shared_diff_access": "shared_diff_access is left out; once there are accounts, a diff needs a sign-in",

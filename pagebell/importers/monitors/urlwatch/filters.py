@@ -13,6 +13,7 @@ from pagebell.importers.monitors.expressions import (
     from_jq,
     group_names,
     literal,
+    require_portable,
     translated,
     with_groups,
     with_tbody,
@@ -90,7 +91,7 @@ _XML_TAG = re.compile("</?[a-zA-Z]")
 
 
 def convert_filters(chain: list[JobFilter], task: TaskBuilder, is_webchanges: bool) -> None:
-    chain = [each for index, each in enumerate(chain) if _is_converted(each, index == len(chain) - 1, task)]
+    chain = [each for index, each in enumerate(chain) if _is_converted(each, chain[index + 1 :], task)]
     selecting = [each for each in chain if each.name in _SELECTING]
     editing = [each for each in chain if each.name in _LINE_FILTERS]
     _require_order(chain, task)
@@ -99,13 +100,21 @@ def convert_filters(chain: list[JobFilter], task: TaskBuilder, is_webchanges: bo
     patterns = " ".join(each.argument or each.options.text("re") for each in editing)
     if output := _output(chain, patterns, task, is_webchanges):
         task.fields["output"] = output
+    if not any(each.name in ("jq", "format-json") for each in chain):  # JSON keeps its indentation.
+        searching = [each for each in editing if each.picks_lines or each.name.startswith("re.")]
+        require_portable(task, list(map(_searched, searching)), output == "source")
     for each in (*selecting, *editing):
         each.options.skip("method", "namespaces")
         for key in each.options.unread():
             task.pause(f"the option {key[:100]!r} of {each.name} did not carry over; look at the first text")
 
 
-def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
+def _searched(each: JobFilter) -> str:
+    text = each.options.text("text")
+    return literal(text) if text else each.options.text("re") or each.argument
+
+
+def _is_converted(each: JobFilter, later: list[JobFilter], task: TaskBuilder) -> bool:
     """Tell whether the filter is converted. Report any other, unless Pagebell does the same anyway."""
     name = each.name
     if name in ("strip", "striplines") and not each.argument.strip():
@@ -114,8 +123,10 @@ def _is_converted(each: JobFilter, is_last: bool, task: TaskBuilder) -> bool:
         return True
     if name in _SHELL:
         task.pause(f"the filter {name} runs a command, which Pagebell never does; try replace or extract")
-    elif (name in _ENCODING and is_last) or name == "absolute_links":
+    elif (name in _ENCODING and not later) or name == "absolute_links":
         task.note(f"the filter {name} is left out; it changed how the text looks, not when it changes")
+    elif name == "beautify" and later and (later[0].picks_lines or later[0].name.startswith("re.")):
+        task.pause("its patterns expect the lines that beautify makes, which is left out; rewrite them")
     elif name == "beautify":
         task.note("the filter beautify is left out, so lines may break elsewhere; look at the first text")
     else:
@@ -172,6 +183,7 @@ def _html2text_output(
 _ATTRIBUTES = {"element-by-id": "id", "element-by-class": "class", "element-by-style": "style"}
 _SELECTING = ("css", "xpath", "jq", "element-by-tag", *_ATTRIBUTES)
 _MAX_CHAINED = 5
+_PREFIXED = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.-])(?P<prefix>[\w.-]+|\*):(?P<name>[^\W\d][\w.-]*|\*)""")
 
 
 def _convert_selection(filters: list[JobFilter], task: TaskBuilder) -> None:
@@ -197,7 +209,9 @@ def _chained(filters: list[JobFilter], task: TaskBuilder) -> str:
     if all(each.name == "jq" for each in filters):
         return from_jq(" | ".join(each.argument for each in filters), task)
     selectors = [_selector(each, task) for each in filters if each.name != "jq"]
-    only_css = not any(each.name in ("xpath", "jq") for each in filters)
+    only_css = not any(each.name == "jq" for each in filters) and not any(
+        selector.startswith("xpath:") for selector in selectors
+    )
     if len(filters) > (_MAX_CHAINED if only_css else 1):
         task.pause("of its selectors in a row only the first carried over; join them into one cssSelector")
         return selectors[0]
@@ -216,17 +230,28 @@ def _selector(each: JobFilter, task: TaskBuilder) -> str:
 
 
 def _as_selector(each: JobFilter, expression: str, task: TaskBuilder) -> str:
-    """Make a selector without the job's XML namespace prefixes, which need not be the document's."""
-    expression = expression.strip()
-    for prefix in each.options.pairs("namespaces"):
-        if each.name == "xpath":
-            name = rf"(?<![\w'\"-]){re.escape(prefix)}:([A-Za-z_][\w.-]*)"
-            expression = re.sub(name, r"*[local-name()='\1']", expression)
-        else:
-            expression = re.sub(rf"(?<![\w-]){re.escape(prefix)}\|(?!=)", "*|", expression)
+    """Make a selector. A prefix stands for the job's namespace, whatever the document calls that."""
+    expression, namespaces = expression.strip(), each.options.pairs("namespaces")
     selector = f"xpath:{expression}" if each.name == "xpath" else expression
-    is_raw_html = each.options.text("method") != "xml" and task.fields["engine"] == "http"
-    return with_tbody(selector) if is_raw_html else selector
+    if each.options.text("method") != "xml" and not namespaces:
+        return with_tbody(selector) if task.fields["engine"] == "http" else selector
+    # Pagebell's CSS would take `title` for `media:title` too.
+    if (path := expression if each.name == "xpath" else _as_xpath(expression)) is None:
+        task.pause(f"{expression[:100]!r} did not carry over with its namespaces; write it as an XPath")
+        return selector
+    return "xpath:" + _PREFIXED.sub(lambda found: _in_namespace(found, namespaces), path)
+
+
+def _in_namespace(found: re.Match[str], namespaces: dict[str, str]) -> str:
+    prefix, name = found["prefix"], found["name"]
+    tests = [] if name == "*" else [f"local-name()='{name}'"]
+    if prefix in namespaces:
+        uri = f'"{namespaces[prefix]}"' if "'" in namespaces[prefix] else f"'{namespaces[prefix]}'"
+        # Pagebell takes elements out of a default namespace, but leaves its declaration.
+        tests.append(f"(namespace-uri()={uri} or not(namespace-uri()) and namespace::*[not(name())]={uri})")
+    elif prefix != "*":
+        return found[0]
+    return f"*[{' and '.join(tests) or 'true()'}]"
 
 
 def _slice(each: JobFilter) -> str:
