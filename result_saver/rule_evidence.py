@@ -18,6 +18,8 @@ class RuleEvidence(Struct, frozen=True):
     language: str = ""
     language_before: str = ""
     """The languages in which the numbers of the new text and of the baseline are written."""
+    last_text: str | None = None
+    """The baseline's text as it was stored, which an edit or an upgrade may since read differently."""
     lines_seen: str = ""
     """Short hashes of the lines seen so far, newest first and separated by spaces."""
     before_repair: str | None = None
@@ -27,13 +29,15 @@ class RuleEvidence(Struct, frozen=True):
 async def gather_rule_evidence(
     blobs: Blobs, task_key: str, definition: Definition, decision_state: DecisionState, success: Success
 ) -> RuleEvidence:
-    baseline, new, old = decision_state.baseline, None, None
+    baseline, new, old, last_text = decision_state.baseline, None, None, None
     if any(part.reads_number for rule in definition.rules for part in rule.walk()):
         old = await load_page(blobs, task_key, baseline.page_hash if baseline else None)
+        last_text = await load_text(blobs, task_key, baseline.text_hash if baseline else None)
         new = Page.unpack(decompress(success.page)) if success.page else old
     return RuleEvidence(
         number_language(definition, new),
         number_language(definition, old or new),
+        last_text,
         await load_text(blobs, task_key, decision_state.lines_seen_hash) or decision_state.lines_seen,
         await _before_repair(blobs, task_key, definition, decision_state),
     )

@@ -120,8 +120,15 @@ class RuleInput(Struct, frozen=True, dict=True):
             before = self._read(rule, earlier, self.evidence.language_before)
         key = number_key(route, rule) + (f"/{line_hash(_pairing_key(item.line))}" if item else "")
         alerted = self.decision_state.numbers.get(key)
-        if alerted is None and item is None:
-            alerted = self._read_with_a_point(rule, route, value if before is None else before)
+        if item is None:
+            if alerted is None:
+                alerted = self._read_with_a_point(rule, route, value if before is None else before)
+            last = self.evidence.last_text
+            if (
+                last not in (None, earlier)
+                and self._read(rule, last or "", self.evidence.language_before) != before
+            ):
+                alerted = None  # The same page gives another number than the one that was followed.
         return NumberChange(value, before, before if alerted is None else alerted, key)
 
     def _read(self, rule: Rule, text: str, language: str) -> float | None:

@@ -99,6 +99,14 @@ async def test_a_number_remembered_without_a_language_counts_unless_it_was_misre
     assert await alerting(bench, pages, "<html lang=de>{}".format) == pages
 
 
+async def test_moves_count_afresh_once_the_same_page_gives_another_number(bench):
+    await bench.add(when={"moves": "10%"}, ignore=["Row 5"])
+    await bench.check("Row 5: 40 left")
+    await bench.edit(ignore=[])
+    pages = ["Row 5: 40 left", "Row 5: 39 left", "!Row 6: 39 left"]
+    assert await alerting(bench, pages) == pages
+
+
 def linked_items(page):
     items = (item.split("=") for item in page.split())
     return "".join(f"<li><a href='http://shop.test/9/{name}'>{name}</a> {price}" for name, price in items)
