@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from browser_worker.network.refresh import HEAD_BYTES
 from pagebell.operations.tasks.editing import add_task, load_task
 from tests.support.waiting import eventually
 from tests.support.web import open_live, open_page, sqlite_only
@@ -153,7 +154,9 @@ async def test_saving_waits_for_a_pick_that_is_on_its_way(live, page, site):
 
 async def test_a_hostile_page_can_do_nothing(live, page, site):
     run = "console.error('ran'); parent.postMessage({clicked: 1}, '*'); top.location = 'FAR/top'"
-    site.serve("/", HOSTILE.replace("RUN", run).replace("FAR", site.url("/far")))
+    # A check follows a refresh near the start of the page, so only a later one reaches the copy.
+    hostile = HOSTILE.replace("<meta", " " * HEAD_BYTES + "<meta")
+    site.serve("/", hostile.replace("RUN", run).replace("FAR", site.url("/far")))
     await choose(page, site)
     copy, editor = page.frame_locator("iframe"), page.url
     await copy.locator("h1").hover()
