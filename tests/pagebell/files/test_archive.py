@@ -326,9 +326,9 @@ async def test_any_cut_or_flipped_byte_is_refused_before_a_write(old, new):
 
 async def test_a_newer_format_is_refused(old, new, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(archive_format, "FORMAT_VERSION", 2)
+        patch.setattr(archive_format, "FORMAT_VERSION", 99)
         archive = await archive_of(old)
-    with pytest.raises(InvalidInputError, match=r"format version 2.*upgrade Pagebell"):
+    with pytest.raises(InvalidInputError, match=r"format version 99.*upgrade Pagebell"):
         await restore(new, archive)
 
 

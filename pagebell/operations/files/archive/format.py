@@ -14,7 +14,7 @@ from pagebell_core.errors import InvalidInputError
 if TYPE_CHECKING:
     from pagebell.importers.source import ImportSource
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it whenever an older Pagebell would lose something by restoring."""
 SIGNATURE = b"pagebell archive"
 MAX_RECORD_BYTES = 64 * 1024 * 1024
