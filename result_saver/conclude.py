@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.health import warn_early
 from pagebell_core.alerting.holds import TextChange
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
@@ -107,6 +108,7 @@ def conclude(
     audience: Audience,
     now: int,
 ) -> TaskState:
+    decision = _with_early_warning(pending, task, decision, now)
     row = _row(state, pending, task.fingerprint, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
@@ -131,6 +133,18 @@ def conclude(
     return addressed.finish(
         row, _without_cancelled(remembered, state.held, current) if change else remembered
     )
+
+
+def _with_early_warning(pending: PendingCheck, task: WatchTask, decision: Decision, now: int) -> Decision:
+    failure, remembered = decision.failure, decision.decision_state
+    if failure is None or task.paused:
+        return decision
+    # A check on request has no retries, and whoever adds a task sees its first failure.
+    may_pass = failure.retry != Retry.INVALID or remembered.baseline is None
+    if pending.manual and may_pass and remembered.failures == 1:
+        return decision
+    remembered, events = warn_early(remembered, failure, task.schedule, now)
+    return replace(decision, decision_state=remembered, events=decision.events + events)
 
 
 def _without_cancelled(

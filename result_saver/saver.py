@@ -11,7 +11,8 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
-from pagebell_core.records.check import Failure, PendingCheck, Result
+from pagebell_core.records.check import Failure, PendingCheck, Result, Success
+from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.site import Site, hold_asked, site_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
@@ -19,6 +20,7 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
 from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
 from result_saver.conclude import (
     answered_check,
@@ -30,10 +32,11 @@ from result_saver.conclude import (
     supersede,
     why_superseded,
 )
-from result_saver.decide import decide
+from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
 from result_saver.repairs import with_repair
 from result_saver.rule_evidence import gather_rule_evidence
+from result_saver.substitutes import ACCEPTED, substitute_failure, with_doubts
 
 REPAIR_SECONDS = 5
 HEAVY_TEXT = 100_000
@@ -122,14 +125,18 @@ class Saver:
             return _Commit(later)
         if wait := hold_asked(task.definition, outcome):
             await self._hold_site(site_of(task.page_url), wait)
+        blobs, remembered = self._store.blobs, state.decision_state
+        substitute = await substitute_failure(
+            blobs, self._pool, task.key, task.definition, remembered.baseline, outcome
+        )
+        refused = substitute.kind if substitute and isinstance(outcome, Success) else None
+        is_accepted = refused is not None and refused == remembered.accepted
+        if substitute and not is_accepted:
+            if result.ticket.attempt != pending.attempt:  # This try has been counted already.
+                return _Commit(state)
+            outcome = substitute
         if not isinstance(outcome, Failure):
-            blobs, baseline = self._store.blobs, state.decision_state.baseline
-            evidence = await gather_evidence(blobs, self._pool, task.key, task.definition, baseline, outcome)
-            if evidence and task.definition.rules:
-                rules = await gather_rule_evidence(
-                    blobs, task.key, task.definition, state.decision_state, outcome
-                )
-                evidence = replace(evidence, rules=rules)
+            evidence = await self._gather(task, remembered, outcome)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
@@ -137,15 +144,13 @@ class Saver:
             return _Commit(again)
         else:
             failure = await with_repair(
-                self._store.blobs, self._repair_pool, task.key, task.definition, state.decision_state, outcome
+                blobs, self._repair_pool, task.key, task.definition, remembered, outcome
             )
             result = replace(result, outcome=failure)
-        if evidence and (task.definition.rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT):
-            decision = await asyncio.to_thread(
-                decide, task.definition, state.decision_state, result, evidence, now
-            )
-        else:
-            decision = decide(task.definition, state.decision_state, result, evidence, now)
+        remembered = replace(remembered, refused=None if is_accepted else refused, accepted=None)
+        decision = await self._decide(task.definition, remembered, result, evidence, now)
+        if is_accepted and decision.failure is None:
+            decision = replace(decision, clauses=(*decision.clauses, ACCEPTED))
         if second := confirm(state, pending, task, decision, now):
             return _Commit(second)
         # The worker's clock may be off, so ours bounds what it says.
@@ -154,6 +159,31 @@ class Saver:
         concluded = conclude(state, pending, task, result, decision, evidence, audience, now)
         _require_storable(concluded)
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
+
+    async def _gather(self, task: WatchTask, state: DecisionState, success: Success) -> Evidence | None:
+        blobs, definition = self._store.blobs, task.definition
+        evidence = await gather_evidence(blobs, self._pool, task.key, definition, state.baseline, success)
+        if evidence is None or not definition.rules:
+            return evidence
+        return replace(
+            evidence, rules=await gather_rule_evidence(blobs, task.key, definition, state, success)
+        )
+
+    async def _decide(
+        self,
+        definition: Definition,
+        state: DecisionState,
+        result: Result,
+        evidence: Evidence | None,
+        now: int,
+    ) -> Decision:
+        if evidence is None:
+            return decide(definition, state, result, evidence, now)
+        if definition.rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT:
+            decision = await asyncio.to_thread(decide, definition, state, result, evidence, now)
+        else:
+            decision = decide(definition, state, result, evidence, now)
+        return await with_doubts(self._pool, definition, result.outcome, decision)
 
     async def _hold_site(self, name: str, wait: int) -> None:
         """Hold back the scheduled checks of all the site's tasks."""

@@ -34,6 +34,7 @@ _SECTIONS = {
             "tasks:repair",
             "Accept the selector that was proposed when the task's own stopped matching.",
         ),
+        "accept": ("new_task:accept", "Take as the baseline a page that was refused as a login or an error."),
         "remove": ("tasks:remove", "Delete a task and its history."),
         "filter-sets": ("filter_sets:COMMANDS", "Share filters between tasks."),
     },

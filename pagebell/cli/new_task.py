@@ -1,4 +1,4 @@
-"""The command `add`. It runs a check, so it loads more than the other commands about tasks."""
+"""The commands `add` and `accept`. They run a check, so they load more than the other task commands."""
 
 import warnings
 from typing import Annotated
@@ -6,15 +6,16 @@ from typing import Annotated
 from typer import Option
 from tzlocal import get_localzone_name
 
-from pagebell.cli.checks import print_problems
-from pagebell.cli.flags import TASK_FLAGS, Json, Url, Values, apply_flags, with_flags
-from pagebell.cli.output import progress_bar, say, warn
+from pagebell.cli.checks import print_problems, print_rows_as_json, print_verdicts
+from pagebell.cli.flags import TASK_FLAGS, Json, TaskId, Url, Values, apply_flags, with_flags
+from pagebell.cli.output import json_array, progress_bar, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tasks import print_task, resolve_after, warn_if_name_is_shared
 from pagebell.formatting import counted
+from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.editing import add_task, find_twin
+from pagebell.operations.tasks.editing import add_task, find_task, find_twin
 from pagebell.operations.tasks.views import view_task
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import Settings
@@ -52,11 +53,31 @@ async def add(
         print_first_check(report.rows.get(document.key))
     print_task(view, json, last_check=not check)
     print_problems(report, [view], rows_shown=False)
+    for row in report.rows.values():
+        for doubt in (clause.text for clause in row.clauses if clause.code == "doubt"):
+            warn(doubt)
     await warn_if_name_is_shared(context, values)
     for pause in pauses.values():
         warn(f"the next check waits, because {pause}")
     if not (json or await are_checks_served(context)):
         say("Scheduled checks happen while `pagebell run` is running.", "dim")
+    return SOME_FAILED if report.failed else 0
+
+
+@store_command
+async def accept(context: Context, task: TaskId, json: Json = False) -> int:
+    """Checks now, and records the step to that page as a change."""
+    view = await view_task(context, await find_task(context, task))
+    await accept_page(context, view.document)
+    with progress_bar("Checking", 1) as progress:
+        report = await check_now(context, [view.document], progress)
+    rows = list(report.rows.values())
+    if json:
+        with json_array() as write:
+            await print_rows_as_json(context, rows, write)
+    else:
+        await print_verdicts(context, [(view, row) for row in rows])
+    print_problems(report, [view], rows_shown=not json)
     return SOME_FAILED if report.failed else 0
 
 

@@ -19,8 +19,8 @@ _INTERSTITIAL = """
     script[src*="ct.captcha-delivery.com"], iframe[src*="_Incapsula_Resource"], #sec-if-cpt-container,
     form[action*="/errors/validateCaptcha"], script#anubis_challenge, #ddg-captcha"""
 _INTERSTITIAL_SCRIPT = re.compile(r"window\._cf_chl_opt\s*=|window\.gokuProps\s*=")
-_WIDGET = '.g-recaptcha, .h-captcha, .cf-turnstile, iframe[src*="captcha" i], img[src*="captcha" i]'
-_OWN_CONTENT = 'article, textarea:not([name*="captcha"]), input[type=email], input[type=password]'
+CAPTCHA = '.g-recaptcha, .h-captcha, .cf-turnstile, iframe[src*="captcha" i], img[src*="captcha" i]'
+OWN_CONTENT = 'article, textarea:not([name*="captcha"]), input[type=email], input[type=password]'
 
 _DEMAND = (
     r"(?:verify(?:ing)?|confirm|prove|making sure|checking)(?: that| if)? you(?: are|['’]re) "
@@ -44,18 +44,18 @@ def is_challenge(tree: LexborHTMLParser) -> bool:
     text = _short_text(tree)
     if text is None:
         return False
-    if tree.css_first(_INTERSTITIAL) is not None and tree.css_first(_OWN_CONTENT) is None:
+    if tree.css_first(_INTERSTITIAL) is not None and tree.css_first(OWN_CONTENT) is None:
         return True
     if any(_INTERSTITIAL_SCRIPT.search(script.text()) for script in tree.css("script")):
         return True
-    if tree.css_first(_OWN_CONTENT) is not None:
+    if tree.css_first(OWN_CONTENT) is not None:
         return False
     headlines = [normalise(text_of(node)).lower() for node in tree.css("head > title, h1")[:2]]
     headlines.append(text.partition("\n")[0])
     if any(map(_DEMAND_LINE.fullmatch, headlines)):
         return True
     stalls = any(map(_STALLING_LINE.fullmatch, headlines))
-    return stalls and (bool(_ANY_DEMAND.search(text)) or tree.css_first(_WIDGET) is not None)
+    return stalls and (bool(_ANY_DEMAND.search(text)) or tree.css_first(CAPTCHA) is not None)
 
 
 def _short_text(tree: LexborHTMLParser) -> str | None:

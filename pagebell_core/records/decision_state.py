@@ -55,6 +55,10 @@ class DecisionState(Record, frozen=True, kw_only=True):
     cut_offs: int = 0
     """How many of the latest of those were cut off."""
     repair: SelectorRepair | None = None
+    refused: str | None = None
+    """The kind of substitute page that the last check met, if that page could become the baseline."""
+    accepted: str | None = None
+    """The kind of substitute page that the user lets the next check take as the baseline."""
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
     quiet_start: bool = False

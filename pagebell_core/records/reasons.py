@@ -41,6 +41,8 @@ ContextCode = Literal[
     "held",
     "reverted",
     "no_target",
+    "accepted",
+    "doubt",
 ]
 """Codes that depend on the workers, the targets or the timing, which a replay does not repeat."""
 

@@ -28,6 +28,7 @@ from result_saver.evidence import gather_evidence
 from result_saver.rule_evidence import gather_rule_evidence
 from result_saver.saver import HEAVY_TEXT
 from result_saver.screenshots import ScreenshotComparison
+from result_saver.substitutes import substitute_failure
 
 
 class SeenPage(Struct, frozen=True):
@@ -82,6 +83,10 @@ class ReplayState(Struct, frozen=True):
         """Return the state after this row's check has had this outcome, and the check's verdict."""
         ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
         outcome = extracted if isinstance(extracted, Failure) else self._success(definition, extracted)
+        if row.verdict == "unchanged" and row.definition != definition.fingerprint:
+            # The saver had no new text to ask about, so it has not judged whether this is the watched page.
+            context = (cast(Blobs, self), self.pool, row.task_key, definition, self.decision_state.baseline)
+            outcome = await substitute_failure(*context, outcome) or outcome
         memory, result = _with_engines(row, self.decision_state, Result(ticket=ticket, outcome=outcome))
         evidence, held = None, self.held
         if isinstance(outcome, Success):

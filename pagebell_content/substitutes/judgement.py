@@ -1,0 +1,268 @@
+"""Judge whether a site has answered with another page than the watched one.
+
+A wrong guess hides a real change. So two things must both hold: the baseline's content is gone, and the new
+page shows what it is instead, by its address, its form or its headline. Whatever is in doubt is a change.
+"""
+
+import re
+from functools import cached_property
+
+from msgspec import Struct
+
+from pagebell_content.errors import CheckError
+from pagebell_content.formats.challenge import CAPTCHA, OWN_CONTENT
+from pagebell_content.page import Page
+from pagebell_content.substitutes.json import error_text
+from pagebell_content.substitutes.profile import Address, PageProfile, share_kept, words_of
+from pagebell_content.substitutes.vocabulary import (
+    ABOUT_THE_SITE,
+    CONSENT,
+    IN_ADDRESS,
+    STATUS_REPORT,
+    WORDS,
+    Kind,
+)
+
+MAX_SHARE_KEPT = 0.35
+"""A page that still has more of the baseline's content is the same page. Twice as much may be left of one
+that has lost its title and its heading too."""
+NOTICE_LENGTH = 1500
+"""An error or a login form has at most so many characters of content."""
+SENTENCE_LENGTH = 300
+"""In so short a content, every line counts as a headline."""
+MAX_QUOTE = 100
+
+_PASSWORD = "input[type=password i]"
+_NO_INDEX = 'meta[name=robots i][content*="noindex" i]'
+_MARKED_MISSING = 'body.error404, meta[name="prerender-status-code"][content="404"]'
+_SEPARATOR = re.compile(r" [-–—·»/] |[|:!.,()｜：。]")
+_STATUS_ADDRESSES = frozenset(("status", "health", "healthz", "healthcheck", "uptime"))
+_FINDINGS: dict[Kind, str] = {
+    "gone": "the page is gone",
+    "login_page": "the page asks for a login",
+    "consent_page": "the page asks for consent to cookies",
+    "block_page": "the site blocks the request",
+    "maintenance": "the site is down for maintenance",
+    "error_page": "the site answers with an error",
+}
+
+
+class Substitute(Struct, frozen=True):
+    kind: Kind
+    message: str
+
+
+def find_substitute(page: Page, asked_url: str, baseline: Page | None) -> Substitute | None:
+    """Return what the site served in place of the baseline's page, or None if this may be that page.
+
+    Without a baseline the answer is only good for a warning.
+    """
+    if not all(200 <= each.status < 300 for each in (page, baseline or page)):
+        return None
+    try:
+        new, old = PageProfile(page), PageProfile(baseline) if baseline else None
+        if new.format == "json":
+            return _api_error(new, old)
+        if new.format not in ("html", "xml", "text"):
+            return None
+        return _Comparison(new, old, Address(asked_url)).substitute()
+    except (CheckError, ValueError):  # A page beyond the limits is no notice, and an odd URL proves nothing.
+        return None
+
+
+def _api_error(new: PageProfile, old: PageProfile | None) -> Substitute | None:
+    before = old.sniffed.json_values[0] if old and old.format == "json" else None
+    answer, *more = new.sniffed.json_values
+    shares_keys = isinstance(answer, dict) and isinstance(before, dict) and answer.keys() & before.keys()
+    if more or (shares_keys and not _STATUS_ADDRESSES.isdisjoint(new.address.names)):
+        return None
+    text = error_text(answer, before)
+    return None if text is None else _described("error_page", text)
+
+
+def _described(kind: Kind, quote: str, redirect: str = "") -> Substitute:
+    quote = " ".join(quote.split()).encode(errors="replace").decode()
+    quote = quote if len(quote) <= MAX_QUOTE else quote[: MAX_QUOTE - 1] + "…"
+    facts = [f"redirects to {redirect[:MAX_QUOTE]}"] * bool(redirect) + [f'says "{quote}"'] * bool(quote)
+    return Substitute(kind, _FINDINGS[kind] + (f": it {' and '.join(facts)}" if facts else ""))
+
+
+def _says_nothing_else(headline: str, kind: Kind) -> bool:
+    """Return whether at most a particle is left of the headline without its telling words."""
+    return len("".join(words_of(ABOUT_THE_SITE.sub("", WORDS[kind].sub("", headline))))) <= 3
+
+
+class _Comparison:
+    """The evidence about one page, against the baseline's page if there is one."""
+
+    def __init__(self, new: PageProfile, old: PageProfile | None, asked: Address) -> None:
+        self._new, self._old, self._asked = new, old, asked
+        self._before = old.address if old else asked
+        self._is_redirected = bool(new.address.host) and not any(
+            map(new.address.is_same_page, (asked, self._before))
+        )
+
+    @cached_property
+    def _gained(self) -> list[str]:
+        """The content that the baseline lacks. That leaves out furniture which was not recognised."""
+        return self._new.content_beyond(self._old)
+
+    @cached_property
+    def _length(self) -> int:
+        return sum(map(len, self._gained))
+
+    @cached_property
+    def _lost(self) -> int:
+        return sum(map(len, self._old.content_beyond(self._new))) if self._old else 0
+
+    def substitute(self) -> Substitute | None:
+        new, old = self._new, self._old
+        if old and (self._has_same_outline(old) or self._keeps_content(old)):
+            return None
+        kind = self._by_form() or self._by_address() or self._by_headline() or self._by_markup()
+        if kind is None or (kind in ("maintenance", "error_page") and self._is_status_report()):
+            return None
+        host = new.address.host * (new.address.host != self._before.host)
+        said = (each for each in self._headlines() if kind in WORDS and WORDS[kind].search(each.lower()))
+        quote = next(said, "") or new.title or "".join(new.headings[:1])
+        return _described(kind, quote, (host + (new.address.path or "/")) * self._is_redirected)
+
+    def _has_same_outline(self, old: PageProfile) -> bool:
+        """Settle an ordinary edit at little cost, before the furniture of either page is looked for."""
+        new, outline = self._new, old.texts_of("h1, h2")
+        is_same = (new.title, new.texts_of("h1, h2"), new.has(_PASSWORD)) == (
+            old.title,
+            outline,
+            old.has(_PASSWORD),
+        )
+        return is_same and len(outline) > 1 and not self._is_redirected and not self._is_much_smaller(old)
+
+    def _keeps_content(self, old: PageProfile) -> bool:
+        is_renamed = self._has_new_title() and not self._keeps_heading() and self._has_shrunk()
+        return share_kept(old.content, self._new.lines) > MAX_SHARE_KEPT * (2 if is_renamed else 1)
+
+    def _is_much_smaller(self, old: PageProfile) -> bool:
+        return 10 * len(self._new.sniffed.page.body) < 9 * len(old.sniffed.page.body)
+
+    def _by_form(self) -> Kind | None:
+        """Recognise a login, a test for bots or a question about cookies, whatever its language."""
+        new, old = self._new, self._old
+        if self._length > NOTICE_LENGTH * (3 if self._is_redirected else 1):
+            return None
+        is_other = self._is_redirected or not self._keeps_heading()
+        if new.has_in_content(_PASSWORD) and self._length <= NOTICE_LENGTH:
+            if old is None:
+                return "login_page" if is_other and self._is_mostly_a_login() else None
+            is_new = not (old.has_in_content if is_other else old.has)(_PASSWORD)
+            if is_new and (is_other or self._has_shrunk()):
+                return "login_page"
+        if not is_other:
+            return None
+        if self._has_gained(CAPTCHA) and not new.has(OWN_CONTENT) and self._length <= NOTICE_LENGTH:
+            return "block_page"
+        about_cookies = sum(len(line) for line in self._gained if CONSENT.search(line.lower()))
+        is_wall = 5 * about_cookies > 2 * self._length or (about_cookies and self._leads_back())
+        was_one = old and not self._is_redirected and old.has_consent_button and not self._has_new_title()
+        return "consent_page" if is_wall and new.has_consent_button and not was_one else None
+
+    def _is_mostly_a_login(self) -> bool:
+        says_so = any(WORDS["login_page"].search(each.lower()) for each in self._headlines())
+        return says_so or self._is_redirected or self._length <= SENTENCE_LENGTH
+
+    def _by_address(self) -> Kind | None:
+        new, before = self._new.address, self._before
+        if not self._is_redirected:
+            return None
+        gained = new.names - before.names - self._asked.names
+        named = next((kind for kind, names in IN_ADDRESS.items() if gained & names), None)
+        is_short = self._length <= NOTICE_LENGTH
+        if not self._keeps_heading():
+            if named and (is_short or self._leads_back() or self._has_gained(_PASSWORD)):
+                return named
+            if is_short and self._leads_back() and not new.is_home:
+                has_field = self._new.has_in_content("input:not([type=hidden])")
+                return self._by_headline() or ("login_page" if has_field else "error_page")
+        if self._old is None:
+            return "gone" if new.is_home and not before.is_home and new.host == before.host else None
+        is_above = new.host == before.host and new.steps == before.steps[: len(new.steps)]
+        is_home = new.is_home and not (before.is_home and not (is_above and before.query))
+        is_gone = (is_home or (is_above and bool(new.steps))) and not self._keeps_heading()
+        if not is_gone or (new.host != before.host and not self._has_new_title()):
+            return None
+        return self._by_headline() or "gone"
+
+    def _by_headline(self) -> Kind | None:
+        """Recognise a notice by words that the baseline's title and heading do not have."""
+        new, old = self._new, self._old
+        if self._length > NOTICE_LENGTH or not (self._has_shrunk() or self._has_new_title()):
+            return None
+        known = {each.lower() for each in (old.title, *old.lines)} if old else set()
+        lines = [line for line in map(str.lower, self._headlines()) if line not in known]
+        parts = [part for line in lines for part in _SEPARATOR.split(line)]
+        text = " ".join(line for line in map(str.lower, (new.title, *self._gained)) if line not in known)
+        before = [each.lower() for each in (old.title, *old.headings[:1])] if old else []
+        for kind, words in WORDS.items():
+            said = [part for part in parts if words.search(part)]
+            if said and not any(map(words.search, before)) and self._is_convincing(kind, said, text):
+                return kind
+        return None
+
+    def _is_convincing(self, kind: Kind, said: list[str], text: str) -> bool:
+        """Return whether headlines with the words of this kind are about the page itself, not its subject."""
+        bare = [each for each in said if _says_nothing_else(each, kind)]
+        if self._keeps_heading():
+            is_plain = any(map(ABOUT_THE_SITE.search, bare))
+            return is_plain and self._has_shrunk() and kind != "login_page"
+        if kind == "login_page":
+            return bool(bare) and self._new.has_in_content("input")
+        # Beside a baseline of the same size, such as yesterday's notice, only a bare headline is evidence.
+        return bool(bare) or (self._has_shrunk() and bool(ABOUT_THE_SITE.search(text)))
+
+    def _by_markup(self) -> Kind | None:
+        """Recognise an error in any language, by what the page tells programs."""
+        new, old = self._new, self._old
+        if self._has_gained(_MARKED_MISSING):
+            return "gone"
+        if old is None or self._length > SENTENCE_LENGTH or self._keeps_heading():
+            return None
+        if old.format == "json" and new.format != "xml":
+            return "error_page"
+        is_unlisted = self._has_gained(_NO_INDEX) and self._has_new_title() and 4 * self._length < self._lost
+        return "error_page" if is_unlisted else None
+
+    def _headlines(self) -> list[str]:
+        new = self._new
+        lines = self._gained if self._old and self._length <= SENTENCE_LENGTH and self._has_shrunk() else []
+        return [each for each in (*new.headings, new.title, *lines) if each]
+
+    def _is_status_report(self) -> bool:
+        if (old := self._old) is None:
+            return not _STATUS_ADDRESSES.isdisjoint(self._asked.names)
+        lines = (old.title, *old.headings, *old.content * (old.length <= SENTENCE_LENGTH))
+        says_so = old.format != "json" and any(STATUS_REPORT.search(each.lower()) for each in lines)
+        return says_so or not _STATUS_ADDRESSES.isdisjoint(old.address.names)
+
+    def _has_gained(self, selector: str) -> bool:
+        return self._new.has(selector) and not (self._old and self._old.has(selector))
+
+    def _has_shrunk(self) -> bool:
+        """A page in another format, such as HTML in place of a PDF, counts as having shrunk."""
+        old = self._old
+        return old is None or old.format != self._new.format or 2 * self._length < self._lost
+
+    def _has_new_title(self) -> bool:
+        return self._old is None or self._old.title != self._new.title
+
+    def _keeps_heading(self) -> bool:
+        """Return whether a heading of the new page has most of the words of the baseline's main heading."""
+        if self._old is None or not (words := set(words_of("".join(self._old.headings[:1])))):
+            return False
+        return any(
+            2 * len(words.intersection(words_of(each))) > len(words) for each in self._new.headings[:2]
+        )
+
+    def _leads_back(self) -> bool:
+        """Return whether the new address names the watched one, as a gate does to send its visitor back."""
+        path = self._asked.path
+        is_named = path in self._new.address.query and path not in self._before.query
+        return is_named and self._is_redirected and bool(self._asked.steps)

@@ -1,0 +1,142 @@
+"""Describe a page by what shows whether it is still the same page: its address, headlines and content."""
+
+import re
+from functools import cached_property
+from itertools import pairwise
+from urllib.parse import unquote, urlsplit
+
+from pagebell_content.diff.compare import UNSPACED
+from pagebell_content.dom.tree import DomTree, Element
+from pagebell_content.focus.regions import find_furniture
+from pagebell_content.focus.vocabulary import CONSENT_BUTTON
+from pagebell_content.formats.html import parse_html
+from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.page import Page
+
+MAX_TEXT = 200_000
+"""So many characters of a page are compared."""
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_TAG = re.compile(r"<[^<>]*>")
+_ROOT_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)")
+_INDEX = re.compile(r"(?:index|default|home|homepage|start)(?:\.\w+)?")
+_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2})?")
+
+
+class Address:
+    """The parts of a URL that tell one page from another."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url.lower())
+        self.host = (parts.hostname or "").removeprefix("www.")
+        self.path = unquote(parts.path).partition(";")[0]
+        self.query = unquote(unquote(parts.query))
+        self.steps = [step for step in self.path.split("/") if step and not _INDEX.fullmatch(step)]
+
+    @property
+    def is_home(self) -> bool:
+        return len(self.steps) <= 2 and all(map(_LANGUAGE.fullmatch, self.steps))
+
+    @property
+    def names(self) -> set[str]:
+        """The subdomains, and the steps of the path without their extensions."""
+        parts = [*self.host.split(".")[:-2], *(step.partition(".")[0] for step in self.steps)]
+        return {re.sub("[-_]", "", part) for part in parts}
+
+    def is_same_page(self, other: "Address") -> bool:
+        """A query tells pages apart only on the home page, as in `/?p=12`."""
+        same_path = (self.host, self.steps) == (other.host, other.steps)
+        return same_path and (bool(self.steps) or bool(self.query) == bool(other.query))
+
+
+class PageProfile:
+    """A page in any format. Each fact is worked out when it is first needed, and may raise CheckError."""
+
+    def __init__(self, page: Page) -> None:
+        self.sniffed = SniffedPage(page)
+        self.format = self.sniffed.format.name
+        self.address = Address(page.url)
+        self._html = parse_html(self.sniffed.html if self.format == "html" else "")
+
+    def has(self, selector: str) -> bool:
+        return self._html.css_first(selector) is not None
+
+    def texts_of(self, selector: str) -> list[str]:
+        return [_tidy(node.text(separator=" ")) for node in self._html.css(selector)[:100]]
+
+    @cached_property
+    def title(self) -> str:
+        """The title of HTML, or the name of the root element of XML."""
+        if self.format == "xml":
+            return root[1] if (root := _ROOT_TAG.search(self.sniffed.text)) else ""
+        return "".join(self.texts_of("title:not(svg title)")[:1])[:300]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Every visible text. A document such as a PDF is not read, and has none."""
+        if self.format == "html":
+            return list(map(_tidy, self._tree.texts))
+        text = self.sniffed.text[:MAX_TEXT] if self.format in ("json", "xml", "text") else ""
+        return list(filter(None, map(_tidy, _TAG.sub("\n", text).split("\n"))))
+
+    @cached_property
+    def content(self) -> list[str]:
+        """The texts outside the page's furniture."""
+        if self.format != "html":
+            return self.lines
+        around = {index for element in self._furniture for index in range(*element.span)}
+        return [line for index, line in enumerate(self.lines) if index not in around]
+
+    def content_beyond(self, other: "PageProfile | None") -> list[str]:
+        known = set(other.lines if other else ())
+        return [line for line in self.content if line not in known]
+
+    @cached_property
+    def length(self) -> int:
+        return sum(map(len, self.content))
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """The first headings of the content, highest rank first, or else its first line."""
+        found = (each for each in self._tree.headings if each.tag[0] == "h" and self._is_content(each))
+        ranked = sorted(found, key=lambda each: each.tag)[:3]
+        return [_tidy(self._tree.text(each)) for each in ranked] or self.content[:1]
+
+    @cached_property
+    def has_consent_button(self) -> bool:
+        values = (node.attrs.get("value") or "" for node in self._html.css("input[type=submit]"))
+        return any(map(CONSENT_BUTTON.match, [*self.texts_of("button, a"), *values]))
+
+    def has_in_content(self, selector: str) -> bool:
+        found = {node.mem_id for node in self._html.css(selector)}
+        return any(self._is_content(each) for each in self._tree.elements if each.node.mem_id in found)
+
+    @cached_property
+    def _tree(self) -> DomTree:
+        return DomTree(self._html)
+
+    @cached_property
+    def _furniture(self) -> set[Element]:
+        return set(find_furniture(self._tree))
+
+    def _is_content(self, element: Element) -> bool:
+        return not any(each in self._furniture or "hidden" in each.attributes for each in element.lineage())
+
+
+def share_kept(old: list[str], new: list[str]) -> float:
+    """Return the share of the old texts' pairs of words that the new texts have too."""
+    before = _word_pairs(old)
+    return len(before & _word_pairs(new)) / len(before) if before else 0
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text[:MAX_TEXT].lower())
+
+
+def _word_pairs(lines: list[str]) -> set[tuple[str, ...]]:
+    words = words_of(" ".join(lines))
+    return set(pairwise(words)) or {(word,) for word in words}
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.replace("’", "'").split())

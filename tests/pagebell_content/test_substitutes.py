@@ -1,0 +1,264 @@
+"""Pages that a site serves in place of the watched one, and real changes that look like them."""
+
+import json
+
+import pytest
+
+from pagebell_content.page import Page
+from pagebell_content.substitutes.judgement import find_substitute
+
+URL = "https://agency.test/grants/flood"
+MENU = "<nav>" + "".join(f"<a href=/{n}>Topic number {n}</a>" for n in range(60)) + "</nav>"
+FOOTER = "<footer><a href=/a>About this website</a><a href=/b>Jobs</a><a href=/c>Log in</a></footer>"
+BANNER = "<div id=cookie-banner>We use cookies on this site. <button>Accept all</button></div>"
+RULES = "".join(f"<p>Households in zone {n} may apply for {n}00 pounds before June.</p>" for n in range(12))
+OTHER = "".join(f"<p>Story {n}: the council has opened another library, number {n}.</p>" for n in range(12))
+PASSWORD = "<form><input name=u><input type=password><button>OK</button></form>"
+
+
+def bare(title, body, url=URL, head=""):
+    markup = f"<!doctype html><html><head><title>{title}</title>{head}</head><body>{body}</body></html>"
+    return Page(body=markup.encode(), content_type="text/html; charset=utf-8", url=url)
+
+
+def framed(heading, body="", url=URL, title=None, head="", after=""):
+    main = f"<main><h1>{heading}</h1>{body}</main>"
+    return bare(title or f"{heading} | Agency", MENU + main + FOOTER + BANNER + after, url, head)
+
+
+def at(path):
+    return f"https://agency.test{path}"
+
+
+def typed(text, content_type, url=URL):
+    return Page(body=text.encode(), content_type=content_type, url=url)
+
+
+def api(value, url=URL):
+    return typed(json.dumps(value), "application/json", url)
+
+
+def kind_of(new, old, url=URL):
+    found = find_substitute(new, url, old)
+    return found and found.kind
+
+
+GRANTS = framed("Flood grants", RULES)
+FEED = typed(
+    f"<rss><channel><title>News</title><item><title>One</title></item>{RULES}</channel></rss>", "text/xml"
+)
+PDF = typed("%PDF-1.7 and so on", "application/pdf")
+
+SUBSTITUTES = {
+    "home": ("gone", framed("Welcome", OTHER * 9, at("/"))),
+    "home that links to the page": ("gone", framed("Welcome", OTHER + "<a>Flood grants</a>", at("/"))),
+    "home in a language": ("gone", framed("Willkommen", OTHER, at("/de-de/index.html"))),
+    "home of another site": ("gone", bare("Buy this domain", OTHER, "https://parked.test/")),
+    "section above": ("gone", framed("Money", OTHER, at("/grants/"))),
+    "404 in the address": ("gone", framed("Samahani", "<p>Haupo.</p>", at("/404.html"))),
+    "404 in the frame": ("gone", framed("Page not found", "<p>Try the search.</p>")),
+    "404 under one title": ("gone", framed("Oops!", "<p>We can’t find that page.</p>", title="Agency")),
+    "404 with other articles": ("gone", framed("Seite nicht gefunden", OTHER)),
+    "404 by its number": ("gone", framed("Hitilafu 404", "<p>Ukurasa haupatikani.</p>")),
+    "404 by its markup": ("gone", framed("Samahani", head="<meta name=prerender-status-code content=404>")),
+    "404 in Japanese": ("gone", framed("お探しのページは見つかりませんでした")),
+    "404 in Russian": ("gone", framed("Страница не найдена")),
+    "404 in Spanish": ("gone", framed("Lo sentimos", "<p>La página que buscas no existe.</p>")),
+    "404 in Polish": ("gone", framed("Nie znaleziono strony")),
+    "product is gone": ("gone", framed("Sorry", "<p>This product could not be found.</p>")),
+    "login in place": ("login_page", framed("Ingia", PASSWORD)),
+    "login under the heading": ("login_page", framed("Flood grants", "<p>Members only.</p>" + PASSWORD)),
+    "login elsewhere": ("login_page", bare("Id", "<input name=mail>", "https://login.id.test/start")),
+    "login in two steps": ("login_page", bare("Sign in", "<h1>Sign in</h1><input type=email>")),
+    "login by its way back": ("login_page", bare("Konto", "<input>", at("/konto?weiter=%2Fgrants%2Fflood"))),
+    "login with a long pitch": ("login_page", framed("Join", OTHER * 3 + PASSWORD, at("/users/sign_in"))),
+    "consent": (
+        "consent_page",
+        bare("Bevor Sie fortfahren", "<p>Wir verwenden Cookies.</p><button>Alle akzeptieren</button>"),
+    ),
+    "consent host": ("consent_page", bare("Kabla", "<p>Vidakuzi</p>", "https://consent.agency.test/m")),
+    "captcha": ("block_page", bare("Ukaguzi", "<p>Thibitisha</p><div class=h-captcha></div>")),
+    "denied": ("block_page", bare("Access Denied", "<h1>Access Denied</h1><p>Reference 18.2</p>")),
+    "country": ("block_page", bare("Sorry", "<p>This website is not available in your country.</p>")),
+    "maintenance": ("maintenance", bare("Wartungsarbeiten", "<p>Wir sind gleich wieder da.</p>")),
+    "maintenance in French": ("maintenance", framed("Site en maintenance", "<p>Merci de patienter.</p>")),
+    "maintenance in Chinese": ("maintenance", bare("系统维护中", "<p>请稍后再试</p>")),
+    "maintenance without a title": (
+        "maintenance",
+        bare("", "Briefly unavailable for scheduled maintenance. Check back in a minute."),
+    ),
+    "maintenance below a logo": (
+        "maintenance",
+        bare("Agency", "<h1>Agency</h1><p>We are doing some maintenance on our site.</p>"),
+    ),
+    "database": ("error_page", bare("Database Error", "<h1>Error establishing a database connection</h1>")),
+    "gateway": ("error_page", bare("502 Bad Gateway", "<h1>502 Bad Gateway</h1><hr>nginx")),
+    "error as plain text": ("error_page", typed("Internal Server Error", "text/plain")),
+    "error as JSON": ("error_page", api({"error": "upstream timed out"})),
+    "error in any language": (
+        "error_page",
+        framed("Samahani", "<p>Jaribu tena.</p>", head="<meta name=robots content=noindex>"),
+    ),
+}
+
+CHANGES = {
+    "short notice": framed("Flood grants", "<p>Applications are closed.</p>"),
+    "notice with its own title": framed("This scheme has ended", "<p>Thank you.</p>"),
+    "bare farewell": bare("We have closed", "<h1>We have closed</h1><p>Thanks for ten years.</p>"),
+    "other content": framed("Libraries", OTHER),
+    "moved": framed("Flood grants", RULES, at("/money/flood")),
+    "moved and rewritten": framed("Help after a storm", OTHER, at("/money/storm")),
+    "moved to the home page": framed("Welcome", RULES, at("/")),
+    "moved up and rewritten": framed("Flood grants 2031", OTHER, at("/grants")),
+    "moved to its own site": framed("Flood grants", OTHER, "https://floods.test/"),
+    "moved to an address about errors": framed("Appeals", "<p>Write to us.</p>", at("/error-in-a-grant")),
+    "banner about maintenance": framed("Site maintenance on Friday", RULES),
+    "outage of the subject": framed("Flood grants", "<p>The form on this page is under maintenance.</p>"),
+    "pool under maintenance": framed("Pool closed for maintenance", "<p>It opens again in May.</p>"),
+    "nothing found": framed("Flood grants", "<p>No grants found. Try again later.</p>"),
+    "out of stock": framed("Flood grants", "<p>Currently unavailable</p>"),
+    "out of stock in the title": framed("Flood grants", title="Flood grants - currently unavailable"),
+    "news of a search": framed("Missing hiker not found", "<p>Police go on looking.</p>"),
+    "article on errors": framed("Page not found: a history of error 404", OTHER * 4),
+    "new login box": framed("Flood grants", RULES + PASSWORD),
+    "notice beside a login dialog": framed("Ended", "<p>Thanks.</p>", after=f"<dialog>{PASSWORD}</dialog>"),
+    "notice with a contact form": framed("Ended", "<textarea></textarea><div class=g-recaptcha></div>"),
+    "notice with an odd banner": bare(
+        "Ended", "<h1>Ended</h1><p>The scheme is over.</p><p>We use cookies.</p><a href=#>OK</a>"
+    ),
+    "PDF": PDF,
+}
+
+
+@pytest.mark.parametrize("name", SUBSTITUTES)
+def test_a_substitute_is_named(name):
+    kind, page = SUBSTITUTES[name]
+    assert kind_of(page, GRANTS) == kind
+
+
+@pytest.mark.parametrize("name", SUBSTITUTES)
+def test_a_substitute_may_be_the_watched_page_and_may_give_way_to_the_real_one(name):
+    page = SUBSTITUTES[name][1]
+    assert (kind_of(page, page), kind_of(GRANTS, page)) == (None, None)
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_real_change_is_no_substitute(name):
+    assert kind_of(CHANGES[name], GRANTS) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (framed("All systems operational", RULES), framed("Down for maintenance")),
+        (framed("Alles gut", RULES, title="Systemstatus"), framed("Wartungsarbeiten")),
+        (
+            framed("Fine", RULES, "https://status.a.test/"),
+            framed("Server error", "", "https://status.a.test/"),
+        ),
+        (typed("OK", "text/plain"), typed("ERROR", "text/plain")),
+        (framed("Road works", "<p>On Monday.</p>"), framed("Website maintenance on Friday", "<p>At 9.</p>")),
+        (framed("Cartoon 403", "<p>A cat.</p>"), framed("Cartoon 404", "<p>A dog.</p>")),
+        (framed("Version 1", RULES, at("/v/1")), framed("New in 2", "<p>Fixes.</p>", at("/v/2"))),
+        (PDF, framed("Flood grants", RULES)),
+        (framed("Grants", RULES, after=OTHER), framed("Ended", after=OTHER)),
+        (framed("Zones", RULES + OTHER), framed("Down for maintenance", RULES + OTHER[:400])),
+    ],
+)
+def test_status_pages_and_pages_that_always_change_whole_are_changes(old, new):
+    assert kind_of(new, old, old.url) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (PDF, framed("Page not found"), "gone"),
+        (framed("Grants", RULES, after=OTHER), framed("Page not found", after=OTHER), "gone"),
+        (framed("Grants", RULES, after=OTHER * 4), framed("Konto", PASSWORD, after=OTHER * 4), "login_page"),
+        (PDF, framed("Welcome", OTHER, at("/")), "gone"),
+        (FEED, typed("<Error><Code>SlowDown</Code></Error>", "text/xml"), "error_page"),
+        (FEED, bare("Maintenance", "<p>Soon.</p>"), "maintenance"),
+        (api({"price": 5}), bare("Samahani", "<p>Jaribu tena.</p>"), "error_page"),
+        (api({"price": 5}), typed("Rate limit exceeded", "text/plain"), "block_page"),
+        (api({"price": 5}), typed("Límite superado", "application/json"), "error_page"),
+        (bare("Boot", "<h1>Boot</h1><p>$120</p>"), bare("Not found", "<h1>Not found</h1>"), "gone"),
+        (bare("Shop", f"<h1>Shop</h1>{RULES}"), bare("Shop", "<h1>Shop</h1><h2>Page not found</h2>"), "gone"),
+    ],
+)
+def test_other_baselines(old, new, kind):
+    assert kind_of(new, old) == kind
+
+
+DATA = {"status": "ok", "items": [{"name": "Boot", "price": 5}], "error": None}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (DATA, {"error": "Rate limit exceeded"}, "Rate limit exceeded"),
+        (DATA, {"error": {"code": 429, "message": "Slow down"}}, "Slow down"),
+        (DATA, {"status": "ok", "items": [], "error": "quota"}, "quota"),
+        (DATA, {"status": "OVER_QUERY_LIMIT", "items": []}, ""),
+        (DATA, {"success": False, "msg": "请求过于频繁"}, "请求过于频繁"),
+        (DATA, {"code": 50001, "msg": "系统繁忙", "data": None}, "系统繁忙"),
+        (DATA, {"Note": "Five calls a minute"}, "Five calls a minute"),
+        ([{"id": 1}], {"mensaje": "Demasiadas solicitudes"}, "Demasiadas solicitudes"),
+        ([], [{"errorCode": "INVALID_SESSION", "message": "Expired"}], "Expired"),
+        ({"data": {"a": {"b": 1}}}, {"data": {"a": None}, "errors": [{"message": "Timeout"}]}, "Timeout"),
+        ({"result": 12.5}, {"error": "No key"}, "No key"),
+        ({"title": "Boot", "message": "On sale"}, {"error": "No key"}, "No key"),
+    ],
+)
+def test_an_api_error_is_quoted(old, new, said):
+    found = find_substitute(api(new), URL, api(old))
+    assert found.message == "the site answers with an error" + f': it says "{said}"' * bool(said)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DATA, DATA | {"items": []}),
+        (DATA, DATA | {"error": "One shop did not answer"}),
+        (DATA, {"products": [{"title": "Boot"}]}),
+        (DATA, {"message": "No items today"}),
+        (DATA, {}),
+        ({"status": "ok"}, {"status": "error", "message": "The disk is full"}),
+        ({"status": "passed", "build": 1}, {"status": "failed", "build": 2}),
+        ({"status": "running", "progress": 5}, {"status": "failed", "reason": "Out of memory"}),
+        ({"message": "Hello"}, {"message": "Goodbye"}),
+        ({"errors": []}, {"errors": ["Line 5 is closed"]}),
+        ({"error": "A"}, {"error": "B"}),
+        ([], [{"id": 1, "error": "Disk full", "host": "a"}]),
+    ],
+)
+def test_data_that_changes_or_reports_a_fault_is_a_change(old, new):
+    assert kind_of(api(new), api(old)) is None
+
+
+@pytest.mark.parametrize(
+    ("page", "kind"),
+    [
+        (framed("Sign in", PASSWORD), "login_page"),
+        (framed("Page not found"), "gone"),
+        (framed("Welcome", OTHER, at("/")), "gone"),
+        (api({"error": "No key"}), "error_page"),
+        (GRANTS, None),
+        (framed("Flood grants", RULES + PASSWORD), None),
+        (api(DATA), None),
+    ],
+)
+def test_a_first_page(page, kind):
+    assert kind_of(page, None) == kind
+
+
+def test_a_health_endpoint_reports_its_own_faults_but_not_those_of_its_gateway():
+    url = at("/health")
+    answers = ({"status": "error", "message": "No database"}, {"error": "Rate limit exceeded"})
+    kinds = [kind_of(api(each, url), api({"status": "ok", "db": "up"}, url), url) for each in answers]
+    assert kinds == [None, "error_page"]
+
+
+def test_the_message_leaves_out_the_query_which_may_hold_a_token():
+    page = bare("Sign in", PASSWORD, "https://id.test/login?state=s3cret")
+    message = 'the page asks for a login: it redirects to id.test/login and says "Sign in"'
+    assert find_substitute(page, URL, GRANTS).message == message
