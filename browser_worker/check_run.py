@@ -1,6 +1,7 @@
 """Fetch or render one check's page, and extract its text. Nothing that leaves here holds a secret."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,21 +17,23 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
+from browser_worker.resources import Rendering, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
+from pagebell_content.formats.page_scripts import scripts_match, summarise_scripts
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, KnownText, PageEnding, Success, Validators
+from pagebell_core.records.check import Check, KnownText, PageEnding, Success, TextInput, Validators
 from pagebell_core.records.compression import compress
 from pagebell_core.records.history import clip
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Engine
 
 if TYPE_CHECKING:
-    from browser_worker.browser.engine import BrowserEngine
+    from browser_worker.browser.engine import BrowserEngine, RenderedPage
 
 
 class Engines:
@@ -71,6 +74,8 @@ class Engines:
 
 T = TypeVar("T")
 
+_MAY_BE_INCOMPLETE = ("no_match", "no_price", "blank")
+
 
 class HttpOutcome(Struct, frozen=True):
     """The result of fetching a page by plain HTTP."""
@@ -78,6 +83,8 @@ class HttpOutcome(Struct, frozen=True):
     outcome: Success | CheckError
     static: bool | None = None
     """Whether no script can change the page's text, or None if no page arrived."""
+    new_scripts: bool = False
+    """Whether the page has scripts other than those that the browser last ran."""
 
     def unwrap(self) -> Success:
         """Return the success, or raise the error."""
@@ -128,26 +135,77 @@ class CheckRun:
         except CheckError as error:
             return HttpOutcome(error)
         try:
-            success = await self._read(page)
+            success = await self._success(page, await self._extract(page))
         except CheckError as error:
             return HttpOutcome(error, static)
         validators = None if self.check.definition.has_effects else with_static_flag(fresh, static)
         left_hash = sha256(download.left[0]) if download.left else None
-        return HttpOutcome(
-            replace(success, validators=validators, ending=ending, left_hash=left_hash), static
-        )
+        success = replace(success, validators=validators, ending=ending, left_hash=left_hash)
+        return await self._with_scripts(HttpOutcome(success, static), page)
+
+    async def _with_scripts(self, http: HttpOutcome, page: Page) -> HttpOutcome:
+        """Compare a new body's scripts with those that the browser last ran."""
+        success, known = http.unwrap(), self.validators.scripts if self.validators else None
+        if http.static or success.validators is None or self.check.definition.engine != "auto":
+            return http
+        if known is None or not await self._engines.extraction_pool.scan(scripts_match, page, known):
+            return replace(http, new_scripts=True)
+        validators = replace(success.validators, scripts=known.seen_again())
+        return replace(http, outcome=replace(success, validators=validators))
+
+    async def learn_scripts(self, fetched: Success) -> Validators | None:
+        """Return the validators of a fetch whose text the browser has confirmed, with its scripts."""
+        validators, page, baseline = fetched.validators, self.pages.get("http"), self.check.known
+        if validators is None or validators.scripts or page is None:
+            return validators
+        before = self.validators and self.validators.scripts
+        same_text = baseline is not None and baseline.text_hash == fetched.text_hash
+        scripts = await self._engines.extraction_pool.scan(summarise_scripts, page, before, same_text)
+        return replace(validators, scripts=scripts)
 
     async def render(self) -> tuple[Success, bool] | None:
         """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
         definition, browser = self.check.definition, self._engines.browser()
         self.engine = "browser"
-        rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key)
+        rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key, self.check.known)
         if rendered is None:
             self.engine = "http"
             return None
         page = self.pages["browser"] = await self._scrubbed(rendered.page)
         ending = rendered.document and rendered.document.ending(self.check.ending)
-        return replace(await self._read(page, rendered.screenshot), ending=ending), rendered.fetches
+        try:
+            extracted = await self._extract(page)
+        except CheckError as error:
+            if error.kind in _MAY_BE_INCOMPLETE:
+                await self._judge_inputs(rendered, "")
+            raise
+        inputs = await self._judge_inputs(rendered, extracted.text)
+        success = await self._success(page, extracted, rendered.screenshot)
+        if rendered.shallow:
+            shallow = await self._text_of(await self._scrubbed(rendered.shallow))
+            success = replace(success, shallow_hash=sha256(shallow.encode()))
+        return replace(success, ending=ending, inputs=inputs, render_cost=rendered.cost), rendered.fetches
+
+    async def _judge_inputs(self, rendered: "RenderedPage", text: str) -> tuple[TextInput, ...]:
+        """Return the text's inputs, or raise CheckError if it is new only because one of them has failed."""
+        document, known = rendered.document, self.check.known
+        if document is None:
+            return ()
+        served = replace(
+            rendered.page, body=document.body, content_type=f"text/html; charset={document.charset}"
+        )
+        rendering = Rendering(served.url, text, await self._text_of(served), served.body, rendered.resources)
+        same_text = known is not None and known.text_hash == sha256(self._access.scrub(text).encode())
+        inputs = await asyncio.to_thread(inputs_of, rendering, known.inputs if known else (), same_text)
+        if known and not same_text:
+            require_resources(rendering, inputs, known, self.check.ready_at)
+        return inputs
+
+    async def _text_of(self, page: Page) -> str:
+        """Return the page's watched text, which is empty if it has none."""
+        with contextlib.suppress(CheckError):
+            return (await self._engines.extraction_pool.extract(page, self.check.definition)).text
+        return ""
 
     async def _ending_of(self, download: Download) -> PageEnding | None:
         """Raise CheckError if the HTML is cut off. Where the baseline cannot tell, a second fetch may."""
@@ -164,6 +222,8 @@ class CheckRun:
     def _unchanged(self, validators: Validators) -> HttpOutcome:
         baseline = self.check.known
         assert baseline
+        if self.validators and self.validators.scripts:
+            validators = replace(validators, scripts=self.validators.scripts.seen_again())
         success = Success(
             text_hash=baseline.text_hash, length=baseline.length, extractor=EXTRACTOR, validators=validators
         )
@@ -179,8 +239,10 @@ class CheckRun:
                 error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
             raise
 
-    async def _read(self, page: Page, screenshot: bytes | None = None) -> Success:
-        extracted, scrub = await self._extract(page), self._access.scrub
+    async def _success(
+        self, page: Page, extracted: ExtractedText, screenshot: bytes | None = None
+    ) -> Success:
+        scrub = self._access.scrub
         clean = replace(
             extracted,
             text=scrub(extracted.text),

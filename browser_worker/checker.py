@@ -131,8 +131,8 @@ async def _fetch_first(run: CheckRun) -> Success:
     if isinstance(http.outcome, CheckError):
         if http.static is None and not _browser_may_fix(http.outcome):
             raise http.outcome
-    elif _needs_no_rendering(run, http.outcome):
-        return http.outcome
+    elif not http.new_scripts and _needs_no_rendering(run, http.outcome):
+        return await _confirm(run, http) if run.check.spare_render and run.has_browser else http.outcome
     return await _compare(run, http) if run.has_browser else _unverified(http)
 
 
@@ -162,6 +162,18 @@ def _needs_no_rendering(run: CheckRun, success: Success) -> bool:
     return run.check.strategy == "http" and same and not was_static(run.validators)
 
 
+async def _confirm(run: CheckRun, http: HttpOutcome) -> Success:
+    """Compare the engines in spare time. A browser that gets no page then fails no check."""
+    try:
+        return await _compare(run, http)
+    except CheckError as error:
+        if error.kind not in ("browser", "challenge", *_AMBIGUOUS):
+            raise
+        _drop_frames(error)
+    run.engine = "http"
+    return http.unwrap()
+
+
 async def _compare(run: CheckRun, http: HttpOutcome) -> Success:
     if (rendered := await run.render()) is None:
         success = http.unwrap()
@@ -174,7 +186,7 @@ async def _compare(run: CheckRun, http: HttpOutcome) -> Success:
         "fetches" if fetches else "same" if http_hash == success.text_hash else "different"
     )
     if fetched and comparison == "same":
-        success = replace(success, validators=fetched.validators)
+        success = replace(success, validators=await run.learn_scripts(fetched))
         run.engine = "http" if run.check.strategy == "http" else "browser"
     return replace(success, comparison=comparison, http_hash=http_hash)
 

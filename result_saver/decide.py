@@ -101,6 +101,7 @@ def _decide(
             engine=engine_of(result, success, old),
             validators=success.validators,
             ending=success.ending or old.ending,
+            inputs=success.inputs or old.inputs,
             check_fingerprint=_check_fingerprint(definition, old.definition),
         )
         return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
@@ -260,6 +261,7 @@ def _compare(
         else None,
         validators=success.validators,
         ending=success.ending,
+        inputs=success.inputs,
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
         title=old.title if old and evidence.title is None else evidence.title or "",
     )
@@ -275,7 +277,8 @@ def _compare(
         return because("baseline", "new_source", "a new URL or selector starts a new baseline")
     if old.text_hash == new.text_hash:
         return Decision("unchanged", _SAME_TEXT, decision_state)
-    if evidence.same_the_old_way or evidence.before == evidence.text:
+    only_deeper = success.shallow_hash and success.shallow_hash == sha256(evidence.before.encode())
+    if evidence.same_the_old_way or evidence.before == evidence.text or only_deeper:
         if edited:
             return because("unchanged", "edited", "the text differs only because the task was edited")
         return because("unchanged", "upgraded", "the text differs only because Pagebell was upgraded")

@@ -19,6 +19,8 @@ def learn(
     learnt = EngineChoice(definition=check_fingerprint(definition), comparison=outcome.comparison)
     if choice and is_same_check(definition, choice.definition):
         learnt = replace(learnt, agreements=choice.agreements)
+    if outcome.render_cost:
+        learnt = replace(learnt, render_cost=outcome.render_cost)
     return replace(decision_state, engine=learnt.learn(outcome.comparison, now))
 
 

@@ -27,6 +27,7 @@ from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
 from scheduler.published_queues import PublishedQueue
+from scheduler.render_budget import RenderBudget
 
 
 class PlanningContext(Struct, frozen=True, kw_only=True):
@@ -41,6 +42,8 @@ class PlanningContext(Struct, frozen=True, kw_only=True):
     """The owners whose tasks are not the operator's own."""
     bundle: int = 1
     """How many checks may go to one worker together."""
+    render_budget: RenderBudget | None = None
+    """This is only read here. Whoever takes a plan with a new spare rendering spends it."""
 
 
 class Dispatch(Struct, frozen=True):
@@ -84,7 +87,8 @@ def dispatch(
     if pending is None:
         return state, None
     strategy, wants_browser = _strategy(task, state, pending.scheduled_at)
-    topic = context.fleet.topic_for(wants_browser, task.pptr_id)
+    spare = strategy == "http" and (pending.spare_render or _may_render(task, state, pending, context))
+    topic = context.fleet.topic_for(wants_browser or spare, task.pptr_id)
     queue = PublishedQueue(context.broker_epoch, topic, "now" if pending.manual else task.priority)
     if pending.queue is not None and (pending.confirm_by is None or pending.confirm_by > context.now):
         published = PublishedQueue.parse(pending.queue)
@@ -97,6 +101,7 @@ def dispatch(
         ready_at=max(pending.ready_at, context.now),
         has_slot=pending.manual or (pending.has_slot and pending.ready_at >= context.now),
         queue=str(queue),
+        spare_render=spare,
         confirm_by=context.now + context.settings.lease,
     )
     check = Check(
@@ -106,6 +111,7 @@ def dispatch(
         known=_known(task, state),
         strategy=strategy,
         ending=_expected_ending(task, state),
+        spare_render=spare,
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
     )
@@ -124,6 +130,16 @@ def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
     return "compare", not task.definition.request_has_effects
 
 
+def _may_render(task: WatchTask, state: TaskState, pending: PendingCheck, context: PlanningContext) -> bool:
+    """Tell whether a check that is not yet published gets a rendering from the budget."""
+    choice, budget = state.decision_state.engine, context.render_budget
+    if not (choice and budget) or pending.queue or not budget.allows(choice, pending, context.now):
+        return False
+    return any(
+        worker.browser and task.pptr_id in (None, worker.name) for worker in context.fleet.alive("worker")
+    )
+
+
 def _known(task: WatchTask, state: TaskState) -> KnownText | None:
     """Describe the baseline, unless an edit may change the text: a validator would hide that."""
     baseline = state.decision_state.baseline
@@ -135,6 +151,9 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
         length=baseline.length,
         validators=baseline.validators,
         screenshot_hash=baseline.screenshot_hash,
+        inputs=baseline.inputs,
+        seen_at=baseline.seen_at,
+        failures=state.decision_state.failures,
     )
 
 

@@ -22,6 +22,7 @@ from pagebell_core.task.model import WatchTask
 from scheduler.overdue import warn_invalid
 from scheduler.plan import Dispatch, Plan, PlanningContext, plan, plan_deleted, plan_invalid
 from scheduler.published_queues import BrokerEpochs
+from scheduler.render_budget import RenderBudget
 
 
 class Planner:
@@ -34,6 +35,7 @@ class Planner:
         self._settings = settings
         self._clock = clock
         self._epochs = BrokerEpochs(store.states, bus)
+        self._render_budget = RenderBudget()
 
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Plan the tasks and return the plans carried out. A task that another process won is left to it."""
@@ -69,6 +71,7 @@ class Planner:
             fleet=fleet,
             restricted=restricted,
             bundle=fleet.bundle,
+            render_budget=self._render_budget,
         )
         gone = [state for key, state in states.items() if key not in documents and not state.restoring]
         plans = [plan_deleted(state, now) for state in gone]
@@ -79,7 +82,13 @@ class Planner:
             if not isinstance(task, WatchTask):
                 state = await warn_invalid(store, documents[key], state, str(task), self._settings, now)
             plans.append(_plan_one(documents[key], task, state, context))
+            self._spend_rendering(state, plans[-1].state, now)
         return states, plans
+
+    def _spend_rendering(self, before: TaskState, after: TaskState, now: int) -> None:
+        old, new, choice = before.pending, after.pending, after.decision_state.engine
+        if new and new.spare_render and choice and not (old and old.spare_render and old.id == new.id):
+            self._render_budget.spend(choice, new, now)
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
         """Return an error if the task closes a cycle of `after`. The other tasks in the cycle go on."""

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import gc
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -27,10 +27,14 @@ from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
+from browser_worker.resources import Resource, is_expected
+from pagebell_content.extract import EXTRACTOR
+from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
-from pagebell_core.clock import Clock
+from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.records.check import KnownText
 from pagebell_core.records.site import site_of
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
@@ -45,7 +49,15 @@ class RenderedPage(Struct, frozen=True):
     screenshot: bytes | None = None
     document: MainDocument | None = None
     """The page as it was served."""
+    resources: Sequence[Resource] = ()
+    shallow: Page | None = None
+    """After an upgrade, the page without the lazy and closed parts that the baseline may lack."""
+    cost: int = 0
+    """The processor time of the rendering, in milliseconds."""
 
+
+FIXED_COST = 250
+"""The milliseconds that Chromium and Playwright spend on a context, beside the renderer's own time."""
 
 GC_INTERVAL_SECONDS = 30
 """This counts rendering time, summed over the tabs. Large pages take longer, so it bounds the bytes too."""
@@ -72,13 +84,13 @@ class BrowserEngine:
         self._settle = settle
 
     async def fetch(
-        self, definition: Definition, access: NetworkAccess, task_key: str
+        self, definition: Definition, access: NetworkAccess, task_key: str, known: KnownText | None = None
     ) -> RenderedPage | None:
         """Render the page, or return None if the address holds no HTML. Raises CheckError."""
         try:
             async with self._slots_for_site(definition), self._tabs:
                 with self._collecting_garbage():
-                    return await self._render(definition, access, task_key)
+                    return await self._render(definition, access, task_key, known)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
 
@@ -111,7 +123,7 @@ class BrowserEngine:
         return self._site_slots.setdefault(site_of(definition.url), asyncio.Semaphore(self._tab_count))
 
     async def _render(
-        self, definition: Definition, access: NetworkAccess, task_key: str
+        self, definition: Definition, access: NetworkAccess, task_key: str, known: KnownText | None
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
         login = definition.login and LoginFlow(
@@ -120,15 +132,41 @@ class BrowserEngine:
         async with self._open_tab(definition, access, login.session.state if login else None) as tab:
             if login:
                 await login.open_page(tab)
-            elif not await tab.open():
+            elif not await _open(tab, known):
                 return _without_html(tab)
             await run_steps(tab, steps)
-            page = await tab.read(partial(watched_text, self._extraction_pool, definition))
+            rendered = await self._read(tab, known)
             await require_complete(tab, access, self._clock)
             screenshot = await take_screenshot(tab.page, definition) if definition.visual else None
             if login:
                 await login.confirm(tab)
-            return RenderedPage(page, tab.fetches, screenshot, tab.document)
+            return replace(rendered, screenshot=screenshot)
+
+    async def _read(self, tab: BrowserTab, known: KnownText | None) -> RenderedPage:
+        """Read the page, and once more if its text is new and an expected resource arrives late."""
+        began, inputs = time.monotonic(), known.inputs if known else ()
+        last: tuple[Page, str | None] | None = None
+
+        async def text_of(page: Page) -> str | None:
+            nonlocal last
+            if last is None or last[0] != page:
+                last = page, await watched_text(self._extraction_pool, tab.definition, page)
+            return last[1]
+
+        async def is_known(page: Page) -> bool:
+            text = await text_of(page)
+            return known is not None and text is not None and sha256(text.encode()) == known.text_hash
+
+        # Steps that scroll have chosen how much to load, and scrolling would end a hover.
+        scroll = not any(step.action in ("scroll", "hover") for step in tab.definition.steps)
+        shallow = await tab.read_shallowly(text_of) if known and known.extractor != EXTRACTOR else None
+        page = await tab.read(text_of, scroll)
+        expected = partial(is_expected, known=inputs, page_url=page.url)
+        if not await is_known(page) and await tab.wait_for_resources(expected, began):
+            page = await tab.read(text_of, scroll)
+        resources = await tab.activity.resources(read_scripts=not (inputs and await is_known(page)))
+        cost = FIXED_COST + round(await tab.cpu_seconds() * SECOND)
+        return RenderedPage(page, tab.fetches, None, tab.document, resources, shallow, cost)
 
     @contextlib.asynccontextmanager
     async def _open_tab(
@@ -155,6 +193,22 @@ class BrowserEngine:
                 host = outgoing.url.raw_host or ""
                 await access.admit(host, proxy.upstream_for(outgoing.url.scheme, host, outgoing.url.port))
             yield tab
+
+
+async def _open(tab: BrowserTab, known: KnownText | None) -> bool:
+    """Open the task's page. If a script that never arrives holds it up, the page is opened without it.
+
+    The baseline then shows whether the text needs that script. Without one, only another site's is given up.
+    """
+    try:
+        return await tab.open()
+    except CheckError as error:
+        blockers = [Resource("script", url) for url in tab.activity.blocking]
+        if error.kind != "timeout" or not blockers or tab.outgoing.method != "GET":
+            raise
+        if not (known and known.inputs) and any(each.is_from_site_of(tab.page.url) for each in blockers):
+            raise
+    return await tab.open_without_blockers()
 
 
 def _without_html(tab: BrowserTab) -> RenderedPage | None:

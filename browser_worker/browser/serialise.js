@@ -1,7 +1,7 @@
 // A frame's DOM as markup that parses back into the tree on the screen, shadow roots and frames included.
 // Null while the frame is busy, unless `now`; false where the markup is longer than `limit`; true where it is
 // the same as in the snapshot numbered `lastNumber`, which the worker still has.
-({ frames, visibleOnly, now, limit, inner, number, lastNumber }) => {
+({ frames, visibleOnly, closedRoots, now, limit, inner, number, lastNumber }) => {
   if (!now && (window.__pagebellBusy || document.readyState === "loading")) return null;
   const top = inner ? document.body : document.documentElement;
   if (!top) return "";
@@ -10,9 +10,10 @@
   const framed = new Map(frames);
   const make = (name) => inert.createElement(name);
 
+  const shadowOf = (node) => node.shadowRoot ?? (closedRoots ? window.__pagebellShadowRoots?.get(node) : null);
   const childrenOf = (node) => {
     const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-    return assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
+    return assigned.length ? assigned : (shadowOf(node) ?? node).childNodes;
   };
 
   // Whether an element's own text is on the screen. Some have no box, and show where their parent does.
@@ -40,7 +41,7 @@
   const trees = [top.parentNode];
   for (const tree of trees) {
     for (const element of tree.querySelectorAll("*")) {
-      if (element.shadowRoot) trees.push(element.shadowRoot);
+      if (shadowOf(element)) trees.push(shadowOf(element));
       else if (!framed.has(element) && !["slot", "frameset"].includes(element.localName)) continue;
       for (let node = element; node && !walked.has(node); node = node.parentNode) walked.add(node);
     }

@@ -35,6 +35,7 @@ class DomSerialiser:
     """Takes snapshots of one tab. Markup that has not changed since the last one is not transferred again."""
 
     def __init__(self, main: Frame, session: CDPSession, visible_only: bool) -> None:
+        self.closed_roots = True
         self._session = session
         self._main = main
         self._visible_only = visible_only
@@ -77,6 +78,7 @@ class DomSerialiser:
         options = {
             "frames": inside,
             "visibleOnly": self._visible_only,
+            "closedRoots": self.closed_roots,
             "now": force,
             "limit": limits.MAX_PAGE_BYTES,
             "inner": inner,
@@ -109,6 +111,7 @@ POLL_SECONDS = 0.1
 TakeSnapshot = Callable[[bool], Awaitable[Page | None]]
 """Returns the page as it is, or None while it is busy, unless the argument forces a snapshot."""
 TextOf = Callable[[Page], Awaitable[str | None]]
+LoadMore = Callable[[], Awaitable[bool]]
 
 _NOT_READY_YET = ("no_match", "no_price", "blank", "challenge")
 
@@ -119,8 +122,13 @@ class _Snapshot(Struct, frozen=True):
     """The watched text, or None if there is nothing to watch yet."""
 
 
-async def settle(take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float) -> Page:
-    """Return the page once it is idle and its text has stopped changing, or else after `seconds`."""
+async def settle(
+    take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float, load_more: LoadMore | None = None
+) -> Page:
+    """Return the page once it is idle and its text has stopped changing, or else after `seconds`.
+
+    `load_more` runs between two snapshots until it has once had work, whose time is not counted.
+    """
     deadline = time.monotonic() + seconds
     last: _Snapshot | None = None
     while True:
@@ -129,13 +137,17 @@ async def settle(take_snapshot: TakeSnapshot, text_of: TextOf, seconds: float) -
             last = None
             await asyncio.sleep(POLL_SECONDS)
             continue
+        began = time.monotonic()
+        if load_more and await load_more():
+            load_more, late, last = None, False, None
+            deadline = max(deadline, began + QUIET_SECONDS) + time.monotonic() - began
         if late:
             return page
         current = last if last and last.page == page else _Snapshot(page, await text_of(page))
         if last and current.text is not None and current.text == last.text:
             return page
         last = current
-        await asyncio.sleep(QUIET_SECONDS)
+        await asyncio.sleep(max(began + QUIET_SECONDS - time.monotonic(), POLL_SECONDS))
 
 
 async def watched_text(extraction_pool: ExtractionPool, definition: Definition, page: Page) -> str | None:

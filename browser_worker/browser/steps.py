@@ -26,6 +26,8 @@ from pagebell_core.task.browser import STEPS_TIME, Step
 
 REQUEST_WAIT_SECONDS = 3.0
 """Each step first waits this long for requests, since a click is lost while its script is still loading."""
+PASSING_SHARE = 0.8
+"""`scroll: bottom` passes through the page for this share of the step's time, and jumps over the rest."""
 
 Query = Callable[[Frame], Locator]
 
@@ -153,9 +155,10 @@ async def _act_on_page(tab: BrowserTab, step: Step) -> None:
         case "goto":
             if not await tab.open(web_url(step.value, URL(tab.page.url, encoded=True))):
                 raise _StepError("the address holds no HTML")
+        case "scroll" if step.value == "top":
+            await tab.page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
         case "scroll":
-            top = "0" if step.value == "top" else "document.scrollingElement.scrollHeight"
-            await tab.page.evaluate(f"scrollTo({{top: {top}, behavior: 'instant'}})")
+            await tab.scroller.to_bottom(step.time / SECOND * PASSING_SHARE)
         case "script":
             await _run_script(tab.page, step.value)
     await _let_page_react()

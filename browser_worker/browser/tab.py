@@ -1,100 +1,31 @@
-"""Drive one browser tab for the length of a check, and track what it is loading."""
+"""Drive one browser tab for the length of a check."""
 
 import asyncio
 import contextlib
-import html
-import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from importlib.resources import files
-from urllib.parse import urldefrag, urljoin
 
-from playwright.async_api import CDPSession, Dialog, Request, Response
+from playwright.async_api import CDPSession, Dialog, Request
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
 from browser_worker.browser.failures import browser_error, not_a_web_url
 from browser_worker.browser.interceptor import MainDocument, RequestInterceptor
+from browser_worker.browser.network_activity import NetworkActivity, is_main
+from browser_worker.browser.scrolling import MAX_SECONDS, PageScroller
 from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, settle
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.limits import timed_out
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import refuse_challenge, require_success
+from browser_worker.resources import STILL_LOADING, Resource
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.task.definition import Definition
 from pagebell_core.waiting import finish_or_cancel
-
-_DATA = frozenset(("xhr", "fetch", "eventsource"))
-_SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
-_AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
-
-
-class NetworkActivity:
-    def __init__(self, page: PlaywrightPage) -> None:
-        self._tab = page
-        self._in_flight: set[Request] = set()
-        self._data: set[Request] = set()
-        self._scripts: set[str] = set()
-        self._has_channel = False
-        page.on("request", self._started)
-        page.on("response", self._answered)
-        page.on("requestfinished", self._ended)
-        page.on("requestfailed", self._ended)
-        page.on("websocket", self._opened)
-        page.on("worker", self._opened)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._in_flight)
-
-    def forget(self) -> None:
-        """Forget the running requests before a navigation, since those of the old page do not always end."""
-        self._in_flight.clear()
-
-    def fetches(self, document: MainDocument) -> bool:
-        """Tell whether anything but the document and the scripts that it names may have written the text."""
-        if self._data or self._has_channel:
-            return True
-        return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
-
-    def _started(self, request: Request) -> None:
-        kind = request.resource_type
-        if kind in _AWAITED:
-            self._in_flight.add(request)
-        if kind == "script":
-            self._scripts.add(request.url)
-        elif kind in _DATA or (kind == "document" and not is_main(self._tab, request)):
-            self._data.add(request)
-
-    def _answered(self, response: Response) -> None:
-        # A beacon reports and learns nothing. An empty answer to a GET may be a list that fills tomorrow.
-        is_empty = response.status == 204 or response.headers.get("content-length") == "0"
-        if response.request.method == "POST" and response.ok and is_empty:
-            self._data.discard(response.request)
-            self._ended(response.request)
-
-    def _ended(self, request: Request) -> None:
-        self._in_flight.discard(request)
-
-    def _opened(self, _: object) -> None:
-        self._has_channel = True
-
-
-def is_main(page: PlaywrightPage, request: Request) -> bool:
-    return request.is_navigation_request() and request.frame == page.main_frame
-
-
-def _scripts_named_in(document: MainDocument) -> set[str]:
-    """Find the document's script URLs. A missed one counts as injected, which only costs a rendering."""
-    sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
-    try:
-        return {urldefrag(urljoin(document.url, source)).url for source in sources}
-    except ValueError:
-        return set()
-
 
 _PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
 
@@ -116,7 +47,8 @@ class BrowserTab:
         self.definition = definition
         self.outgoing = outgoing
         self.settle_seconds = settle_seconds
-        self._activity = NetworkActivity(page)
+        self.activity = NetworkActivity(page)
+        self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
         self._session = session
@@ -132,6 +64,7 @@ class BrowserTab:
         if self.definition.geek:
             self.page.on("dialog", _accept)
         await self.page.context.add_init_script(_PROBE)
+        await self._session.send("Performance.enable")
         await self._interceptor.attach(self._session)
 
     async def close(self) -> None:
@@ -143,7 +76,7 @@ class BrowserTab:
 
     @property
     def fetches(self) -> bool:
-        return self.document is not None and self._activity.fetches(self.document)
+        return self.document is not None and self.activity.fetches(self.document)
 
     async def open(self, url: URL | None = None) -> bool:
         """Load `url`, or make the task's own request. Returns whether the answer is HTML."""
@@ -152,17 +85,47 @@ class BrowserTab:
             if target.fragment and self.document:
                 await self.page.goto("about:blank")  # Or Chromium might only scroll.
             self._interceptor.begin(own_request=url is None)
-            self._activity.forget()
+            self.activity.forget()
             await self._load(str(target))
             while self.document and self.document.leaves_for and not self._interceptor.stopped.is_set():
                 await asyncio.sleep(POLL_SECONDS)
         self.raise_if_failed()
         return self.document is not None and self.document.is_html
 
-    async def read(self, text_of: TextOf) -> Page:
-        """Return the page once its text has stopped changing."""
-        async with self.limit(self.settle_seconds):
-            return await settle(self._snapshot, text_of, self.settle_seconds)
+    async def open_without_blockers(self) -> bool:
+        """Open the page again, refusing the scripts and style sheets that it has waited for in vain."""
+        async with self.limit():
+            await self._session.send("Network.enable")
+            await self._session.send("Network.setBlockedURLs", {"urls": self.activity.blocking})
+        return await self.open()
+
+    async def read(self, text_of: TextOf, scroll: bool = False) -> Page:
+        """Return the page once its text has stopped changing. With `scroll`, lazy sections load first."""
+        async with self.limit(self.settle_seconds + (MAX_SECONDS if scroll else 0)):
+            load_more = self.scroller.load_lazy_sections if scroll else None
+            return await settle(self._snapshot, text_of, self.settle_seconds, load_more)
+
+    async def read_shallowly(self, text_of: TextOf) -> Page:
+        """Return the page without its lazy sections and closed shadow roots, as version 0.1.0 read it."""
+        self._snapshots.closed_roots = False
+        page = await self.read(text_of)
+        self._snapshots.closed_roots = True
+        return page
+
+    async def wait_for_resources(self, wanted: Callable[[Resource], bool], since: float) -> bool:
+        """Wait for the wanted resources until the task's timeout after `since`. Returns whether they came."""
+        awaited = [each for each in self.activity.loading if wanted(each)]
+        while awaited and time.monotonic() < since + self._seconds:
+            await asyncio.sleep(POLL_SECONDS)
+            if all(each.problem != STILL_LOADING for each in awaited):
+                return True
+        return False
+
+    async def cpu_seconds(self) -> float:
+        """Return the processor time that the page's renderer has used."""
+        async with self.limit():
+            metrics = (await self._session.send("Performance.getMetrics"))["metrics"]
+        return float(sum(each["value"] for each in metrics if each["name"] == "ProcessTime"))
 
     async def wait_until_idle(self) -> None:
         """Wait until the page is idle, whatever its text."""
@@ -171,7 +134,7 @@ class BrowserTab:
     async def wait_for_requests(self, seconds: float) -> None:
         """Wait for the requests under way, but no longer than `seconds`."""
         deadline = time.monotonic() + seconds
-        while self._activity.busy and time.monotonic() < deadline:
+        while self.activity.busy and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
 
     def raise_if_failed(self) -> None:
@@ -215,7 +178,7 @@ class BrowserTab:
 
     async def _snapshot(self, force: bool) -> Page | None:
         self.raise_if_failed()
-        if self._activity.busy and not force:
+        if self.activity.busy and not force:
             return None
         try:
             markup = await self._snapshots.take(force)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from pagebell_content.formats.page_scripts import ScriptSummary
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
@@ -17,7 +18,7 @@ EngineStrategy = Literal["compare", "browser", "http"]
 
 compare: fetch, and render too unless the page is static.
 browser: only render.
-http: only fetch; but where that fails or finds a new text, go on as for `compare`.
+http: only fetch; but where that fails, or finds a new text or new scripts, go on as for `compare`.
 """
 
 EngineComparison = Literal["static", "same", "different", "fetches", "unverified"]
@@ -75,6 +76,8 @@ class Validators(Record, frozen=True, kw_only=True):
     """From this time on, by a worker's clock, the ETag is not sent."""
     unreliable: bool = False
     """Whether the server has given one ETag to two bodies."""
+    scripts: ScriptSummary | None = None
+    """Set once the browser has given the same text for these scripts."""
 
 
 class PageEnding(Record, frozen=True, kw_only=True):
@@ -86,6 +89,20 @@ class PageEnding(Record, frozen=True, kw_only=True):
     """How many start tags it has."""
 
 
+class TextInput(Record, frozen=True, kw_only=True):
+    """Something that a rendered text may depend on: a part of the document, or a request of the page."""
+
+    key: int
+    digest: int = 0
+    """The hash of its content, or 0 if it did not load."""
+    words: int = 0
+    """The hash of the text's words that it supplied, or 0 for none."""
+    failures: int = 0
+    is_html: bool = False
+    noisy: bool = False
+    """Its content has changed while the text did not."""
+
+
 class KnownText(Record, frozen=True, kw_only=True):
     """A text that the store already has, so that a worker need not send it again."""
 
@@ -94,6 +111,10 @@ class KnownText(Record, frozen=True, kw_only=True):
     length: int = 0
     validators: Validators | None = None
     screenshot_hash: str | None = None
+    inputs: tuple[TextInput, ...] = ()
+    seen_at: int = 0
+    failures: int = 0
+    """How many checks in a row have failed since `seen_at`."""
 
 
 class Check(Record, frozen=True, kw_only=True):
@@ -105,6 +126,8 @@ class Check(Record, frozen=True, kw_only=True):
     strategy: EngineStrategy = field(default="compare", name="approach")
     ending: PageEnding | None = None
     """HTML without a length that ends worse than this is cut off."""
+    spare_render: bool = False
+    """The scheduler has time to spare for confirming the `http` strategy's text in the browser."""
     trusted: bool = True
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     site_rate: float = 0
@@ -164,6 +187,11 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """Set where the engines were compared. If the page was rendered, the text is the browser's."""
     http_hash: str | None = None
     """The hash of the text that plain HTTP gave in that comparison."""
+    shallow_hash: str | None = None
+    """After an upgrade, the hash of the text without the page's lazy sections and closed shadow roots."""
+    inputs: tuple[TextInput, ...] = ()
+    """Set if the page was rendered, like `render_cost`, which is processor time in milliseconds."""
+    render_cost: int = 0
 
 
 class Result(Record, frozen=True, kw_only=True):
@@ -193,6 +221,7 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     deferrals: int = field(default=0, name="putOff")
     """How many rounds were not tries: a worker handed the check back, or its text had to be confirmed."""
     confirming: bool = False
+    spare_render: bool = False
     has_slot: bool = False
     """`ready_at` is a slot that its site has given out."""
     queue: str | None = field(default=None, name="lane")

@@ -4,7 +4,7 @@ from msgspec import field
 
 from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
-from pagebell_core.records.check import PageEnding, SelectorRepair, Validators, is_same_check
+from pagebell_core.records.check import PageEnding, SelectorRepair, TextInput, Validators, is_same_check
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.task.definition import Definition, Engine
 
@@ -22,6 +22,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     screenshot_hash: str | None = None
     validators: Validators | None = None
     ending: PageEnding | None = None
+    inputs: tuple[TextInput, ...] = ()
     check_fingerprint: str | None = None
     """Set only for a definition with rules; for any other it equals `definition`."""
     title: str = ""

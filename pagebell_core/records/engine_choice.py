@@ -14,7 +14,8 @@ VERIFY_EVERY = DAY
 
 _REASONS: dict[EngineComparison, str] = {
     "static": "http, because nothing on the page needs a browser",
-    "same": f"http, because {PAIRS_NEEDED} or more renders in a row gave the same text; it is verified daily",
+    "same": f"http, because {PAIRS_NEEDED} or more renders in a row gave the same text; "
+    "it is verified daily, in spare time and when its scripts change",
     "different": "browser, because the page reads differently without one",
     "fetches": "browser, because the page loads its data by script",
     "unverified": "http, because no worker has a browser; text that scripts write is missed",
@@ -27,6 +28,8 @@ class EngineChoice(Record, frozen=True, kw_only=True):
     comparison: EngineComparison = field(name="finding")
     agreements: int = 0
     compared_at: int = 0
+    render_cost: int = 300
+    """The processor time of the last rendering, in milliseconds."""
 
     @property
     def trusts_http(self) -> bool:

@@ -51,7 +51,13 @@ class ExtractionPool:
 
     async def is_static(self, page: Page) -> bool:
         """Tell whether no script can change the page's text. Raises CheckError."""
-        return await self.call(is_static, page) if len(page.body) > HEAVY_PAGE_BYTES else is_static(page)
+        return await self.scan(is_static, page)
+
+    async def scan(self, function: Callable[..., T], page: Page, *arguments: object) -> T:
+        """Call a function whose time grows only with the page's size. Raises CheckError."""
+        if len(page.body) > HEAVY_PAGE_BYTES:
+            return await self.call(function, page, *arguments)
+        return function(page, *arguments)
 
     async def analyse(self, function: Callable[..., T], definition: Definition, *versions: PageVersion) -> T:
         """Call a function of the focus package on versions of a page. Raises CheckError."""

@@ -42,9 +42,19 @@ class Runner:
         self.engine = "http"
 
     async def result(
-        self, url, *, known=None, trusted=True, strategy="compare", sequence=1, ending=None, **rules
+        self,
+        url,
+        *,
+        known=None,
+        trusted=True,
+        strategy="compare",
+        sequence=1,
+        ending=None,
+        spare_render=False,
+        **rules,
     ):
         check = replace(make_check(url, known=known, **{"engine": self.engine, **rules}), ending=ending)
+        check = replace(check, spare_render=spare_render)
         ticket = replace(check.ticket, sequence=sequence)
         return await self._checker.run(replace(check, ticket=ticket, trusted=trusted, strategy=strategy), "w")
 
@@ -78,6 +88,7 @@ def known_from(success):
         extractor=success.extractor,
         length=success.length,
         validators=success.validators,
+        inputs=success.inputs,
     )
 
 

@@ -46,6 +46,8 @@ async def test_it_waits_until_the_page_has_written_its_text(browser, site):
         "fetch": ("fetch('/slow').then(r => r.text()).then(t => p.innerHTML = t)", "#p"),
         "timer": (f"setTimeout(() => p.textContent = 'Done', {LATE_MS})", "#p"),
         "changing": ("let n = 0; setInterval(() => p.textContent = ++n < 20 ? n : 'Done', 50)", "#p"),
+        "event": ("new EventSource('/events').onmessage = e => p.textContent = e.data", "#p"),
+        "closed root": ("p.attachShadow({mode: 'closed'}).innerHTML = 'Done'", "#p"),
         "redirect": ("location = '/slow'", None),
         "late redirect": ("setTimeout(() => location = '/slow', 100)", None),
         "dialogs": (
@@ -56,6 +58,9 @@ async def test_it_waits_until_the_page_has_written_its_text(browser, site):
         "download": ("p.textContent = 'Done'; onload = () => location = '/file'", None),
     }
     site.handle("/slow", slowly)
+    site.handle(
+        "/events", lambda _: slowly(_) and Response("data: Done\n\n", content_type="text/event-stream")
+    )
     site.serve("/file", "a,b", content_type="text/csv", headers={"Content-Disposition": "attachment"})
 
     def text(path, case):

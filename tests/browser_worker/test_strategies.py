@@ -1,11 +1,14 @@
 """`engine: auto`, with a stand-in for the browser."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
 from browser_worker.browser.engine import RenderedPage
 from browser_worker.check_run import Engines
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
+from pagebell_core.errors import CheckError
 from tests.browser_worker.fetching import known_from, open_runner
 
 SCRIPTED = "<script>1</script><p>"
@@ -15,7 +18,7 @@ class Browser:
     def __init__(self):
         self.text, self.fetches, self.renders = "one", False, 0
 
-    async def fetch(self, definition, access, task_key):
+    async def fetch(self, definition, access, task_key, known):
         self.renders += 1
         page = Page(body=f"<p>{self.text}".encode(), content_type="text/html")
         return self.text and RenderedPage(page, self.fetches)
@@ -86,6 +89,26 @@ async def test_the_http_approach_has_news_confirmed(auto, site, browser, body, r
     site.serve("/", body)
     browser.text = rendered
     assert summary(await auto(known=known, strategy="http", selector="p")) == expected
+
+
+async def test_new_scripts_are_rendered_until_their_noise_is_learnt(auto, site, browser):
+    known, renders = None, []
+    for turn, stock in enumerate([0, 0, 0, 0, 0, 4]):
+        site.serve("/", f"<script>const csrf = 'a81f{turn}c09e', stock = {stock}</script><p>one")
+        browser.renders = 0
+        known = known_from((await auto(known=known, strategy="http")).outcome)
+        renders.append(browser.renders)
+    assert renders == [1, 1, 1, 0, 0, 1]
+
+
+async def test_a_spare_rendering_finds_a_change_and_fails_no_check(auto, site, browser, monkeypatch):
+    site.serve("/", f"{SCRIPTED}one")
+    spare = {"known": known_from((await auto()).outcome), "strategy": "http", "spare_render": True}
+    assert summary(await auto(**spare)) == ("http", "same", hashed("one"))
+    browser.text = "two"
+    assert summary(await auto(**spare)) == ("browser", "different", hashed("two"))
+    monkeypatch.setattr(browser, "fetch", AsyncMock(side_effect=CheckError("browser", "it crashed")))
+    assert summary(await auto(**spare)) == ("http", None, hashed("one"))
 
 
 async def test_a_static_page_that_gains_a_script_is_rendered(auto, site, browser):

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.bus.topics import check_topic
-from pagebell_core.clock import DAY
+from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.records.check import Validators
+from pagebell_core.records.heartbeat import Heartbeat
 from tests.support.bench import NOT_FOUND
 
 
@@ -39,6 +40,15 @@ async def test_http_is_used_after_three_equal_pairs_and_verified_daily(auto):
     assert await run(auto, "a", "different") == ("compare", True)
     assert await run(auto, "a") == ("browser", True)
     assert await auto.alerts() == []
+
+
+@pytest.mark.parametrize("has_browser", [True, False])
+async def test_a_spare_rendering_goes_to_a_browser_until_the_budget_is_spent(auto, has_browser):
+    await promote(auto)
+    worker = replace(Heartbeat.of_this_process("worker", DAY), browser=has_browser, at=NEVER)
+    await auto.store.heartbeats.put([worker])
+    assert await run(auto, "a", "same", render_cost=HOUR) == ("http", has_browser)
+    assert await run(auto, "a", engine="http") == ("http", False)
 
 
 async def test_a_page_that_fetches_its_data_stays_in_the_browser(auto):
@@ -78,6 +88,13 @@ async def test_losing_the_last_browser_fails_a_page_that_needs_one_and_keeps_its
 async def test_gaining_a_browser_raises_no_alert_and_hides_none(auto, over_http, verdict):
     await run(auto, "shell", "unverified", "http")
     await run(auto, f"{over_http} and more", "different", http_hash=sha256(over_http.encode()))
+    assert await auto.verdicts() == ["baseline", verdict]
+
+
+@pytest.mark.parametrize(("shallow", "verdict"), [("a", "unchanged"), ("b", "changed")])
+async def test_lazy_sections_that_an_upgrade_finds_raise_no_alert_and_hide_none(auto, shallow, verdict):
+    await run(auto, "a", "fetches")
+    await run(auto, f"{shallow} and more", shallow_hash=sha256(shallow.encode()))
     assert await auto.verdicts() == ["baseline", verdict]
 
 

@@ -59,6 +59,23 @@ def test_a_static_page_is_rendered_once_it_fetches_its_data(cli, site, check):
     assert (check(), alerted(site)) == (("browser", "changed"), ["Jobs\nCook"])
 
 
+def test_a_check_on_request_sees_what_only_a_script_file_changes(site, check):
+    site.serve("/stock.js", "", content_type="text/javascript")
+    check("<p id=sign>Sold out</p><script src=/stock.js></script>")
+    assert [check(), check(), check()][-1] == ("http", "unchanged")
+    site.serve("/stock.js", "sign.textContent = 'In stock'", content_type="text/javascript")
+    assert (check(), alerted(site)) == (("browser", "changed"), ["In stock"])
+
+
+def test_data_that_keeps_failing_hides_no_change_for_good(site, check):
+    script = "<ul id=jobs></ul><script>fetch('/jobs').then(r => r.json()).then(j => jobs.append(j))</script>"
+    site.serve("/jobs", '["Cook"]', content_type="application/json")
+    check(f"<p>Jobs</p>{script}")
+    site.serve("/jobs", "", status=503)
+    assert [check()[1] for _ in range(4)] == ["failed"] * 4
+    assert check(f"<p>Our jobs have moved</p>{script}") == ("browser", "changed")
+
+
 def test_a_page_that_only_plain_http_gets_is_no_change(site, check):
     check(f"{SCRIPT}<p>Open")
     site.handle("/", lambda seen: Response("<p>Open" if seen.headers["Sec-Fetch-Mode"] else "Use a browser"))

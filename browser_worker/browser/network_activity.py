@@ -1,0 +1,178 @@
+"""Track what a tab is loading, and how each of its requests has ended."""
+
+import asyncio
+import contextlib
+import html
+import re
+import time
+from urllib.parse import urldefrag, urljoin
+
+from msgspec.structs import replace
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Page as PlaywrightPage
+from playwright.async_api import Request, Response, WebSocket
+
+from browser_worker.browser.interceptor import MainDocument
+from browser_worker.resources import STILL_LOADING, Resource, ResourceKind
+
+MAX_RESOURCES = 200
+MAX_BODY_BYTES = 2 * 1024 * 1024
+MAX_BODIES_BYTES = 8 * 1024 * 1024
+BODIES_SECONDS = 5
+MAX_SOCKETS = 10
+MAX_SOCKET_BYTES = 128 * 1024
+
+_DATA = frozenset(("xhr", "fetch", "eventsource"))
+_SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
+_AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
+_KINDS: dict[str, ResourceKind] = {"document": "frame", "xhr": "data", "fetch": "data", "script": "script"}
+
+
+class NetworkActivity:
+    def __init__(self, page: PlaywrightPage) -> None:
+        self._tab = page
+        self._in_flight: dict[Request, float] = {}
+        self._data: set[Request] = set()
+        self._scripts: set[str] = set()
+        self._resources: dict[Request, Resource] = {}
+        self._responses: dict[Request, Response] = {}
+        self._sockets: list[Resource] = []
+        self._has_channel = False
+        page.on("request", self._started)
+        page.on("response", self._answered)
+        page.on("requestfinished", lambda request: self._finished(request))
+        page.on("requestfailed", self._failed)
+        page.on("websocket", self._connected)
+        page.on("worker", self._opened)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._in_flight)
+
+    def busy_since(self, moment: float) -> bool:
+        return any(started >= moment for started in self._in_flight.values())
+
+    @property
+    def loading(self) -> list[Resource]:
+        return [self._resources[request] for request in self._in_flight if request in self._resources]
+
+    @property
+    def blocking(self) -> list[str]:
+        """The addresses of the unanswered scripts and style sheets, at which a parser stops."""
+        return [each.url for each in self._in_flight if each.resource_type in ("script", "stylesheet")]
+
+    def forget(self) -> None:
+        """Forget the requests before a navigation, since those of the old page do not always end."""
+        self._in_flight.clear()
+        self._resources.clear()
+        self._responses.clear()
+        self._sockets.clear()
+
+    def fetches(self, document: MainDocument) -> bool:
+        """Tell whether anything but the document and the scripts that it names may have written the text."""
+        if self._data or self._has_channel:
+            return True
+        return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
+
+    async def resources(self, read_scripts: bool) -> list[Resource]:
+        """List the data, scripts and frames as they stand, with their bodies. A repeat replaces a failure."""
+        answered = {_identity(each) for each, resource in self._resources.items() if not resource.problem}
+        standing = {
+            request: replace(resource)
+            for request, resource in self._resources.items()
+            if not (resource.problem and _identity(request) in answered)
+        }
+        room = MAX_BODIES_BYTES
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(BODIES_SECONDS):
+                for request, resource in sorted(standing.items(), key=lambda each: each[1].kind == "script"):
+                    if room > 0 and not resource.problem and (read_scripts or resource.kind != "script"):
+                        resource.body = (await self._body(request))[:MAX_BODY_BYTES]
+                        room -= len(resource.body)
+        return [*standing.values(), *(replace(each) for each in self._sockets)]
+
+    async def _body(self, request: Request) -> bytes:
+        """Return what Chromium has kept of an answer. It drops large ones, and those of earlier pages."""
+        if response := self._responses.get(request):
+            with contextlib.suppress(PlaywrightError):
+                return await response.body()
+        return b""
+
+    def _started(self, request: Request) -> None:
+        kind, is_page = request.resource_type, is_main(self._tab, request)
+        if kind in _AWAITED:
+            self._in_flight[request] = time.monotonic()
+        if kind == "script":
+            self._scripts.add(request.url)
+        elif kind in _DATA or (kind == "document" and not is_page):
+            self._data.add(request)
+        if kind in _KINDS and not is_page and request.url.startswith("http"):
+            first = request.redirected_from and self._resources.pop(request.redirected_from, None)
+            if len(self._resources) < MAX_RESOURCES:
+                self._resources[request] = Resource(_KINDS[kind], (first or request).url, STILL_LOADING)
+
+    def _answered(self, response: Response) -> None:
+        request = response.request
+        if resource := self._resources.get(request):
+            resource.is_html = "html" in response.headers.get("content-type", "")
+            self._responses[request] = response
+            if response.status >= 400:
+                resource.problem = f"answered with status {response.status}"
+        # A beacon reports and learns nothing. An empty answer to a GET may be a list that fills tomorrow.
+        is_empty = response.status == 204 or response.headers.get("content-length") == "0"
+        if request.method == "POST" and response.ok and is_empty:
+            self._data.discard(request)
+            self._finished(request)
+            self._responses.pop(request, None)
+
+    def _finished(self, request: Request, problem: str | None = None) -> None:
+        self._in_flight.pop(request, None)
+        if (resource := self._resources.get(request)) and resource.problem == STILL_LOADING:
+            resource.problem = problem
+
+    def _failed(self, request: Request) -> None:
+        # Chromium also calls a request aborted if its answer is empty, or the page does not read it.
+        was_answered = request.failure == "net::ERR_ABORTED" and request in self._responses
+        self._finished(request, None if was_answered else _problem(request.failure or ""))
+        self._responses.pop(request, None)
+
+    def _connected(self, socket: WebSocket) -> None:
+        self._has_channel = True
+        if len(self._sockets) >= MAX_SOCKETS:
+            return
+        self._sockets.append(resource := Resource("data", socket.url))
+
+        def received(message: bytes | str) -> None:
+            if len(body := resource.body or b"") < MAX_SOCKET_BYTES:
+                more = message.encode(errors="replace") if isinstance(message, str) else message
+                resource.body = body + b" " + more[:MAX_SOCKET_BYTES]
+
+        def failed(_: str) -> None:
+            resource.problem = None if resource.body else "did not connect"
+
+        socket.on("framereceived", received)
+        socket.on("socketerror", failed)
+
+    def _opened(self, _: object) -> None:
+        self._has_channel = True
+
+
+def _problem(failure: str) -> str:
+    return f"did not load ({failure.removeprefix('net::')})" if "net::" in failure else "did not load"
+
+
+def _identity(request: Request) -> tuple[str, bytes | None]:
+    return request.url, request.post_data_buffer
+
+
+def is_main(page: PlaywrightPage, request: Request) -> bool:
+    return request.is_navigation_request() and request.frame == page.main_frame
+
+
+def _scripts_named_in(document: MainDocument) -> set[str]:
+    """Find the document's script URLs. A missed one counts as injected, which only costs a rendering."""
+    sources = (html.unescape(found.decode(errors="replace")) for found in _SCRIPT.findall(document.body))
+    try:
+        return {urldefrag(urljoin(document.url, source)).url for source in sources}
+    except ValueError:
+        return set()

@@ -1,0 +1,97 @@
+"""Scroll through a page a screen at a time, so that it loads the sections that wait to be seen."""
+
+import asyncio
+import contextlib
+import time
+from importlib.resources import files
+
+from playwright.async_api import CDPSession
+from playwright.async_api import Error as PlaywrightError
+
+from browser_worker.browser.failures import is_navigation
+from browser_worker.browser.network_activity import NetworkActivity
+
+MAX_SCREENS = 150
+MAX_NEW_SCREENS = 30
+"""A page is followed for this many screens beyond the length that it began with."""
+MAX_EXTENSIONS = 8
+"""A page that has grown this often on reaching its end is endless."""
+MAX_SECONDS = 20
+REQUEST_SECONDS = 5
+FRAME_SECONDS = 0.02
+
+Position = dict[str, float]
+"""The screens that are `done` and `left`, whether a move `reachedEnd`, and whether scrolling is `watched`."""
+
+_SCROLL = files(__package__).joinpath("scroll.js").read_text(encoding="utf-8").rstrip(";\n")
+
+
+class PageScroller:
+    """Waits for what each move loads, so that an endless page ends at the same place in every check."""
+
+    def __init__(self, session: CDPSession, activity: NetworkActivity) -> None:
+        self._session = session
+        self._activity = activity
+        self._at_limit = False
+
+    async def load_lazy_sections(self) -> bool:
+        """Pass through the page and return to the start. Returns False if nothing waits for that."""
+        start = await self._move("start")
+        if self._at_limit or not (start and start["left"] and start["watched"]):
+            return False
+        self._at_limit = True
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(MAX_SECONDS):
+                self._at_limit = not await self._pass(start, MAX_EXTENSIONS)
+        await self._move("return")
+        return True
+
+    async def to_bottom(self, seconds: float) -> None:
+        """Pass through the page to its end, once, so that an endless page loads one more part."""
+        if (start := await self._move("start")) and start["left"]:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    if await self._pass(start, 0):
+                        return
+            await self._move("bottom")
+
+    async def _pass(self, start: Position, extensions: int) -> bool:
+        """Scroll to the page's end, and on as it grows there. Returns False if a limit came first."""
+        done, last_screen = -1.0, start["done"] + start["left"] + MAX_NEW_SCREENS
+        follows_growth = extensions > 0
+        for _ in range(MAX_SCREENS):
+            began = time.monotonic()
+            if not (position := await self._move("down")) or not done < position["done"] <= last_screen:
+                return False
+            done = position["done"]
+            if not position["reachedEnd"]:
+                await self._wait_for_requests(began)
+                continue
+            if not follows_growth:
+                return True
+            await self._move("rest")
+            await self._wait_for_requests(began)
+            if not ((position := await self._move("stay")) and position["left"]):
+                return True
+            if not (extensions := extensions - 1):
+                break
+        return False
+
+    async def _wait_for_requests(self, since: float) -> None:
+        loading = False
+        while time.monotonic() < since + REQUEST_SECONDS:
+            was_loading, loading = loading, self._activity.busy_since(since)
+            if not (loading or was_loading):  # The page gets one more frame to show what has arrived.
+                return
+            await asyncio.sleep(FRAME_SECONDS)
+
+    async def _move(self, move: str) -> Position | None:
+        """Make a move of `scroll.js`. Returns None if the page has gone on to another or cannot scroll."""
+        call = {"expression": f"({_SCROLL})('{move}')", "returnByValue": True, "awaitPromise": True}
+        try:
+            answer = await self._session.send("Runtime.evaluate", call)
+        except PlaywrightError as error:
+            if not is_navigation(error.message):
+                raise
+            return None
+        return None if "exceptionDetails" in answer else answer["result"].get("value")

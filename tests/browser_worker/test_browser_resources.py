@@ -1,0 +1,168 @@
+"""A text that differs because data, a script or a frame has failed is no change. Any other is."""
+
+import asyncio
+import threading
+
+import pytest
+import pytest_asyncio
+from msgspec.structs import replace
+
+from pagebell_core.clock import DAY
+from pagebell_core.records.check import Failure
+from pagebell_core.records.compression import decompress
+from tests.browser_worker.fetching import known_from, open_runner
+from tests.browser_worker.rendering import MARKS
+from tests.support.site import Response, Site
+
+pytestmark = MARKS
+
+DOWN = Response("Down", 503)
+
+
+def data(body):
+    return Response(body, content_type="application/json")
+
+
+def script(body):
+    return Response(body, content_type="text/javascript")
+
+
+def page(markup, heading="Jobs"):
+    return Response(f"<h1>{heading}</h1><p id=p>Loading</p><p id=q></p>{markup}")
+
+
+def load(path, then):
+    return f"fetch('{path}').then(r => r.json()).then(j => {then}, () => q.append('Try again'));"
+
+
+LIST = load("/api", "p.innerText = j")
+STOCK = load("/stock", "q.innerText = j.available ? 'In stock' : 'Sold out'")
+TRACKERS = "<script async src=/track.js></script><script>fetch('/count')</script>"
+SHOP = {
+    "/": page(f"<script src=/app.js></script><iframe src=/frame></iframe>{TRACKERS}"),
+    "/app.js": script(LIST + STOCK),
+    "/api": data('["Baker", "Cook"]'),
+    "/stock": data('{"available": true}'),
+    "/frame": Response("<p>Open on Monday"),
+    "/track.js": script("// Counts who is in stock\nwindow.seen = 1"),
+    "/count": data('{"ok": true}'),
+}
+DEAD_TRACKERS = {"/track.js": DOWN, "/count": DOWN}
+
+
+def embedded(jobs, nonce):
+    return page(f"<script>jobs = '{jobs}', n = {nonce}</script><script src=/app.js></script>{TRACKERS}")
+
+
+EMBEDDED = {"/": embedded("Baker Cook", 1), "/app.js": script("p.innerText = jobs")}
+
+# Each case has what differs from the shop at first, what differs later, and the request to blame.
+CASES = {
+    "data": ({}, {"/api": DOWN}, "/api answered with status 503"),
+    "data beside a change": ({}, {"/api": DOWN, "/stock": data("{}")}, "/api"),
+    "a login for data": ({}, {"/api": Response("<p>Log in")}, "/api answered with a web page"),
+    "cut data": (
+        {},
+        {"/api": Response("[", headers={"Content-Length": 9, "Content-Type": "a/b"})},
+        "/api did",
+    ),
+    "a flag": ({}, {"/stock": DOWN}, "/stock"),
+    "an empty list": ({"/api": data("[]")}, {"/api": DOWN}, "/api"),
+    "script": ({}, {"/app.js": DOWN}, "script http"),
+    "a renamed script": (
+        {},
+        {"/": page("<script src=/new.js></script>")},
+        "/new.js answered with status 404",
+    ),
+    "socket": (
+        {"/": page("<script>p.innerText = 'Baker'</script>")},
+        {"/": page("<script>new WebSocket(`ws://${location.host}/live`)</script>")},
+        "/live did not connect",
+    ),
+    "frame": ({}, {"/frame": DOWN}, "frame http"),
+    "script for embedded data": (EMBEDDED, {"/": embedded("Baker Cook", 2), "/app.js": DOWN}, "/app.js"),
+    "trackers": ({}, DEAD_TRACKERS, "unchanged"),
+    "trackers and less data": ({}, DEAD_TRACKERS | {"/api": data('["Baker"]')}, "changed"),
+    "trackers and no data": ({}, DEAD_TRACKERS | {"/api": data("[]")}, "changed"),
+    "trackers and a flag": ({}, {"/count": DOWN, "/stock": data('{"available": false}')}, "changed"),
+    "trackers and the page": ({}, DEAD_TRACKERS | {"/": Response(SHOP["/"].body + "New")}, "changed"),
+    "trackers and embedded data": (EMBEDDED, DEAD_TRACKERS | {"/": embedded("Baker", 1)}, "changed"),
+    "dead trackers": (DEAD_TRACKERS, {"/api": data('["Baker"]')}, "changed"),
+}
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def renderer(browser_path):
+    async with open_runner(browser=browser_path) as runner:
+        yield runner
+
+
+def serve(site, answers):
+    for path, answer in answers.items():
+        site.handle(path, lambda _, answer=answer: answer)
+
+
+async def baseline(renderer, site, answers=None, **fields):
+    serve(site, SHOP | (answers or {}))
+    return known_from(await renderer.success(site.url(), engine="browser", **fields))
+
+
+async def verdict(renderer, site, known, **fields):
+    outcome = (await renderer.result(site.url(), engine="browser", known=known, **fields)).outcome
+    if isinstance(outcome, Failure):
+        return f"{outcome.kind}: {outcome.message}"
+    return "unchanged" if outcome.text_hash == known.text_hash else "changed"
+
+
+async def test_a_failed_request_fails_the_check_only_if_the_text_depends_on_it(renderer):
+    async def judged(first, later, expected):
+        with Site() as site:
+            known = await baseline(renderer, site, first)
+            serve(site, later)
+            found = await verdict(renderer, site, known)
+        return expected if found.startswith("incomplete") and expected in found else found
+
+    found = await asyncio.gather(*(judged(*case) for case in CASES.values()))
+    assert dict(zip(CASES, found, strict=True)) == {name: case[2] for name, case in CASES.items()}
+
+
+async def test_a_missing_element_is_blamed_on_the_request(renderer, site):
+    known = await baseline(
+        renderer, site, {"/app.js": script(load("/api", "p.id = 'done'"))}, selector="#done"
+    )
+    serve(site, {"/api": DOWN})
+    assert "/api answered with status 503" in await verdict(renderer, site, known, selector="#done")
+
+
+async def test_a_lasting_failure_is_accepted_after_a_day(renderer, site):
+    known = replace(await baseline(renderer, site), failures=3)
+    serve(site, {"/api": DOWN})
+    assert (await verdict(renderer, site, known)).startswith("incomplete")
+    assert await verdict(renderer, site, replace(known, seen_at=-DAY)) == "changed"
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(2, "unchanged"), (60, "/api was still loading")])
+async def test_slow_data_is_awaited_until_the_timeout(renderer, site, monkeypatch, seconds, expected):
+    known, ended = await baseline(renderer, site), threading.Event()
+    monkeypatch.setattr(renderer._checker._engines.browser(), "_settle", 0.5)
+    site.handle("/api", lambda _: ended.wait(seconds) or SHOP["/api"])
+    assert (await verdict(renderer, site, known, timeout=5000)).endswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"), [("/track.js", "changed"), ("/app.js", "/app.js did not load")]
+)
+async def test_a_script_that_never_arrives_is_given_up(renderer, site, path, expected):
+    blocking = {"/": page("<script src=/track.js></script><script src=/app.js></script>")}
+    known, ended = await baseline(renderer, site, blocking), threading.Event()
+    serve(site, {"/api": data('["Baker"]')})
+    site.handle(path, lambda _: ended.wait(60) or DOWN)
+    assert (await verdict(renderer, site, known, timeout=4000)).endswith(expected)
+
+
+async def test_an_upgrade_also_reads_the_page_without_its_lazy_sections(renderer, site):
+    lazy = "<div style='height: 3000px'></div><script>onscroll = () => q.innerText = 'More'</script>"
+    old = replace(await baseline(renderer, site, {"/": page("")}), extractor=0)
+    serve(site, {"/": page(lazy)})
+    success = await renderer.success(site.url(), engine="browser", known=old)
+    assert (success.shallow_hash, decompress(success.text)[-4:]) == (old.text_hash, b"More")
