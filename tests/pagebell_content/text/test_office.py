@@ -69,7 +69,7 @@ def test_a_file_without_text_or_an_archive_of_files_goes_by_hash(body, fields):
         (lambda: xlsx(["a"])[:-40], "cut_off"),
         (lambda: docx("<w:p>"), "unreadable"),
         (lambda: docx(paragraph("&a;"), prolog='<!DOCTYPE d [<!ENTITY a "b">]>'), "unreadable"),
-        (lambda: docx(" " * 17_000_000), "too_large"),
+        (lambda: docx(" " * 9_000_000), "too_large"),
         (lambda: archive({f"word/document{n}.xml": "" for n in range(10_001)}), "too_large"),
         (lambda: xlsx(*[{"XFD": 1}] * 130), "too_large"),
     ],
