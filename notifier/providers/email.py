@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -50,8 +51,10 @@ class EmailProvider:
         mail = EmailMessage(_POLICY)
         mail["From"] = Address(self._name, user, domain)
         mail["To"] = ", ".join(recipients)
-        # The mail library would decode an encoded word in page text, line breaks and all.
-        mail["Subject"] = message.subject.replace("=?", "= ?")
+        # A mail program would decode an encoded word in page text, line breaks and all.
+        subject = message.subject.replace("=?", "= ?")
+        # Raw and encoded as a whole, because the library drops the spaces between words that it encodes.
+        mail.set_raw("Subject", Header(subject, header_name="Subject").encode())
         mail["Date"] = formatdate(usegmt=True)
         mail["Message-ID"] = f"<{message.id}@{domain}>"
         for header in ("In-Reply-To", "References"):

@@ -83,7 +83,8 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
     else:
         lines = passage_excerpt(passages, room, MAX_SPAN, context=1 if parts == 1 else 0)
     texts = ChangeTexts(previous, current, diff, summary, _in_brief(news, passages) if passages else None)
-    noisy = event.type == "page.changed" and event.kind == "text" and looks_like_noise(previous, current)
+    is_text_only = event.kind == "text" and not (event.current and event.current.screenshot_hash)
+    noisy = event.type == "page.changed" and is_text_only and looks_like_noise(previous, current)
     return AlertSection(
         alert=alert,
         name=_name(alert, summary),

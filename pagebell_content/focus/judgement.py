@@ -30,7 +30,7 @@ class _Line(Struct, frozen=True):
     text: str
     label: LineLabel
     heading: str
-    """The nearest heading of the content above it."""
+    """The nearest heading of the content: the line itself, or one above it."""
 
 
 def judge_change(
@@ -73,8 +73,8 @@ def _lines(version: PageVersion, options: ExtractOptions, corrections: Correctio
     lines, heading = [], ""
     labels = label_lines(version, options, corrections)
     for text, label in zip(version.text.split("\n"), labels, strict=False):
-        lines.append(_Line(text, label, heading))
         heading = text if label.is_heading and label.is_content else heading
+        lines.append(_Line(text, label, heading))
     return lines
 
 

@@ -43,6 +43,13 @@ async def test_text_and_domains_outside_ascii_arrive(mail):
     assert "+ 招聘" in message.get_body("plain").get_content()
 
 
+async def test_a_long_subject_outside_ascii_keeps_its_spaces(mail):
+    name = "Privacy Policy of the Harbour Office: “contact us.” → “contact us directly” für alle Gäste"
+    for length in range(60, len(name), 7):
+        await deliver(TO, {"smtp": mail.url}, alias=name[:length].strip(), old="a", new="b")
+        assert mail.messages[-1]["Subject"] == f"{name[:length].strip()}: a → b"
+
+
 async def test_a_mailbox_outside_ascii_is_sent_as_utf8(mail):
     entry = await deliver("jörg@example.com", {"smtp": mail.url, "mail_from": "glöckchen@example.com"})
     assert (entry.status, mail.messages[0]["X-RcptTo"]) == ("sent", "jörg@example.com")
