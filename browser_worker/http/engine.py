@@ -140,7 +140,8 @@ class HttpEngine:
                     return await self._follow(request, access, None, reader)
                 conditions = {}
                 if status in REDIRECTS and status not in request.accepted and "location" in headers:
-                    hop = hop.after(response, web_url(headers["location"], hop.url).with_user(None))
+                    moved = web_url(headers["location"], hop.url).with_user(None)
+                    hop = hop.after(response, moved.with_fragment(moved.fragment or hop.url.fragment or None))
                     continue
                 page = await self._page(response, request.accepted, reader)
             download = Download(page, "content-length" in headers, left=tuple(left))
@@ -198,7 +199,8 @@ class HttpEngine:
             require_success(status, headers.get("retry-after"), self._clock(), accepted)
         content_type = headers.get("content-type", "").encode("ascii", "ignore").decode()
         # A link in the text must not depend on how the page's own address was escaped.
-        url = mask_urls(str(URL(str(response.url))))
+        # The fragment stays, as in a browser, since it may name a product's variant.
+        url = mask_urls(str(URL(str(response.url)).with_fragment(response.real_url.fragment or None)))
         return Page(body=body, content_type=content_type, url=url, status=status)
 
 

@@ -38,7 +38,13 @@ def open_tree(page: Page, request: ReadRequest) -> HtmlPage | JsonPage | XmlPage
 
 def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:
     blocks = (block.text().strip() for block in html.tree.css(f'script[type*="{media_type}" i]'))
-    return [value for block in blocks for value in values_in(_unwrapped(block))]
+    return [value for block in blocks for value in values_in(block) or values_in(_mended(block))]
+
+
+def _mended(block: str) -> str:
+    """Mend the slips of hand-written templates: trailing commas, and line breaks inside strings."""
+    source = re.sub(r"[\n\r\t]", " ", _unwrapped(block)).rstrip("; ")
+    return re.sub(r'("(?:[^"\\]|\\.)*+"?)|,(?= *+[]}])', lambda found: found[1] or "", source)
 
 
 def _unwrapped(block: str) -> str:

@@ -40,7 +40,7 @@ _SIGNS_BY_CODE = {
     "PLN": "zł",
     "CZK": "Kč",
     "HUF": "Ft",
-    "RON": "lei",
+    "RON": "lei Lei",
     "BGN": "лв",
     "CHF": "Fr. SFr.",
     "ILS": "₪",
@@ -82,6 +82,12 @@ def _bounded(sign: str) -> str:
 CURRENCY = "|".join(map(_bounded, sorted({*_SIGNS, *_CODES}, key=lambda sign: (-len(sign), sign))))
 
 
+def currency_in_country(country: str) -> str:
+    """Return the currency of a country, such as `ca`, whose sign others use too, or else nothing."""
+    codes = (code for shared in _SHARED.values() for code in shared)
+    return next((code for code in codes if code[:2] == country.upper() != "CO"), "")
+
+
 def currency_of(sign: str, expected: str = "") -> str:
     """Return the code for a sign. `expected`, from the task or the page, settles shared signs."""
     code = _SIGNS.get(sign, sign)
@@ -120,12 +126,13 @@ _FIGURE = re.compile(
 )
 _SCALES = POWERS | {"p": -2}
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до|至) ?", re.I)
-_SHIPPING = "shipping|delivery|postage|versand(?:kosten)?|livraison|envío"
+_SHIPPING = "shipping|delivery|postage|versand(?:kosten)?|livraison|envío|spedizione|frete|verzendkosten"
 _NOT_A_PRICE_BEFORE = re.compile(
-    r"(?:\b(?:was|were|rrp|m\.?s\.?r\.?p|m\.?r\.?p|uvp|pvp|list|old|previous(?:ly)?|original(?:ly)?"
+    r"(?:(?<![^\W\d])(?:was|were|rrp|m\.?s\.?r\.?p|m\.?r\.?p|uvp|pvp|list|old|previous(?:ly)?|original(?:ly)?"
     r"|compare at|statt|vorher|avant|au lieu de|antes|prima|saves?|savings?|sparen|orders over"
+    r"|ersparnis|économisez|ahorras?|risparmi|economize|conseillé|consigliato|recomendado|adviesprijs"
     rf"|(?<!free )(?:{_SHIPPING})|(?:{_SHIPPING}) over)(?: price| up to| of)?(?: was)?"
-    r"|原价|原價|定価|정가|(?<!\S)\+)"
+    r"|原价|原價|定価|정가|建議售價|建议零售价|(?<!\S)\+)"
     r"[\s:.*]*\Z|(?<![\w])[-−]\Z",
     re.I,
 )
@@ -203,17 +210,26 @@ def quote_in(text: str, notation: PriceNotation, several: bool = False) -> Price
         raise ambiguous(f"the selection has {len(text):,} characters", "select the price alone")
     if _FREE.fullmatch(text):
         return PriceQuote(amounts=(Decimal(0),), currency=notation.currency)
-    ranked = [(figure.rank, figure) for figure in _figures(_spelt_out(text))]
-    best = max((rank for rank, _ in ranked), default=_Rank.OTHER)
-    if best == _Rank.OTHER or (best == _Rank.BARE and any(figure.sign for _, figure in ranked)):
-        return None
-    lowest = min(best, _Rank.PLAIN) if several else best
-    quotes = [quote for rank, figure in ranked if rank >= lowest and (quote := _quote(figure, notation))]
-    quotes = list(dict.fromkeys(in_currency(quotes, notation.currency)))
+    quotes = quotes_in(text, notation, several)
     if len(quotes) > 1 and not several:
         fix = 'narrow the selector, remove the others, or set price to {"several": true}'
         raise ambiguous(f"the selection shows {len(quotes)} prices ({listed(quotes)})", fix)
     return merged(quotes) if quotes else None
+
+
+def quotes_in(
+    text: str, notation: PriceNotation, several: bool = False, plain_only: bool = False
+) -> list[PriceQuote]:
+    """Return the figures that can be the price. With `plain_only`, rates and instalments cannot."""
+    ranked = [(figure.rank, figure) for figure in _figures(_spelt_out(text))]
+    best = max((rank for rank, _ in ranked), default=_Rank.OTHER)
+    if best < (_Rank.PLAIN if plain_only else _Rank.BARE):
+        return []
+    if best == _Rank.BARE and any(figure.sign for _, figure in ranked):
+        return []
+    lowest = min(best, _Rank.PLAIN) if several else best
+    quotes = [quote for rank, figure in ranked if rank >= lowest and (quote := _quote(figure, notation))]
+    return list(dict.fromkeys(in_currency(quotes, notation.currency)))
 
 
 def in_currency(quotes: list[PriceQuote], currency: str) -> list[PriceQuote]:
@@ -313,7 +329,7 @@ def _decimal_mark(found: re.Match[str], currency: str, notation: PriceNotation) 
     mark = found["digits"][-4]
     if re.search("[ '’]", found["digits"]) or (mark == "." and currency in THREE_DECIMALS):
         return mark
-    english = notation.language == "en" and bool(found["before"])
+    english = notation.language[:2] == "en" and bool(found["before"])
     usual = english if mark == "," else has_decimal_comma(notation.language)
     if usual or currency in GROUPED_BY[mark]:
         return "," if mark == "." else "."

@@ -5,6 +5,7 @@ What is struck out is left out, and raised cents are kept apart.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -14,20 +15,24 @@ from pagebell_content.formats.html_text import EDGES, UNSEEN, VALUE_ATTRIBUTES, 
 from pagebell_content.formats.trees import data_blocks
 from pagebell_content.limits import TimeBudget
 from pagebell_content.price.amounts import MAX_PRICE_TEXT, SEAM, SUPERSCRIPTS
+from pagebell_content.price.styles import PageStyles
 from pagebell_content.word_sets import names
 
 _OLD = names("old was rrp msrp uvp strike strikethrough struck crossed compare original previous")
 _ABOUT_OTHERS = names("has with no show")
 """`has-old-price` is the class of a box around both prices."""
 _CENTS = names("cents cent fraction decimal decimals")
+_NAMING = ("class", "id", "itemprop", "data-testid", "data-test")
 _CLASS_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _RAISE = str.maketrans("0123456789", SUPERSCRIPTS)
 _ANCESTORS = 4
 
 
-def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
+def price_words(
+    match: LexborNode, limit: int = MAX_PRICE_TEXT, styles: PageStyles | None = None
+) -> str | None:
     """Return the words, up to just past `limit` characters, or None for (a part of) an old price."""
-    if _is_old(match) or _is_in_old(match):
+    if is_old(match) or _is_in_old(match):
         return None
     if match.tag in VALUE_ATTRIBUTES:
         return text_of(match)
@@ -35,6 +40,8 @@ def price_words(match: LexborNode, limit: int = MAX_PRICE_TEXT) -> str | None:
     stack: list[LexborNode | str] = [match]
     while stack and length <= limit:
         node = stack.pop()
+        if styles and not isinstance(node, str) and node.is_element_node and styles.voids(node):
+            node = " "
         if text := node if isinstance(node, str) else _open(node, stack):
             parts.append(SEAM + text if parts[-1][-1].isdecimal() and text[0].isdecimal() else text)
             length += len(text)
@@ -45,16 +52,36 @@ def _open(node: LexborNode, stack: list[LexborNode | str]) -> str:
     """Return the text that starts this node, and put what follows on the stack."""
     if node.is_text_node:
         return re.sub(r"\s+", " ", node.text_content or "")
-    if not node.is_element_node or node.tag in UNSEEN or "hidden" in node.attrs or _is_old(node):
+    if not node.is_element_node or node.tag in UNSEEN or "hidden" in node.attrs or is_old(node):
         return " " * node.is_element_node
-    if node.tag == "sup" or any(words & _CENTS for words in _classes(node)):
-        digits = node.text(deep=False).strip()
-        # One raised digit is a footnote, which the reader of amounts drops.
-        if re.fullmatch(r"\d\d?" if node.tag == "sup" else r"\d\d", digits):
-            return digits.translate(_RAISE)
+    if cents := raised_cents(node, name_words(node)):
+        return cents
     before, after = EDGES.get(node.tag or "", ("", ""))
     stack += [after, *reversed(list(node.iter(include_text=True)))]
     return before
+
+
+def raised_cents(node: LexborNode, words: frozenset[str]) -> str:
+    """Return the element's digits as superscripts if they are cents. `words` are its `name_words`."""
+    digits = node.text(deep=False).strip() if node.tag == "sup" or words & _CENTS else ""
+    # One raised digit is a footnote, which the reader of amounts drops.
+    is_raised = digits and re.fullmatch(r"\d\d?" if node.tag == "sup" else r"\d\d", digits)
+    return digits.translate(_RAISE) if is_raised else ""
+
+
+def name_words(node: LexborNode) -> frozenset[str]:
+    """Return the words of the names that the page's author gave to the element."""
+    attributes = node.attributes
+    written = " ".join(value[:500] for name in _NAMING if (value := attributes.get(name)))
+    return frozenset().union(
+        *(words for words in map(_words_of, written.split()) if not words & _ABOUT_OTHERS)
+    )
+
+
+def is_disabled(node: LexborNode) -> bool:
+    classes = (node.attrs.get("class") or "").split()
+    by_class = any(name.endswith("disabled") and ":" not in name for name in classes)
+    return by_class or "disabled" in node.attrs or node.attrs.get("aria-disabled") == "true"
 
 
 def _is_in_old(node: LexborNode) -> bool:
@@ -67,7 +94,7 @@ def _is_in_old(node: LexborNode) -> bool:
     return False
 
 
-def _is_old(node: LexborNode) -> bool:
+def is_old(node: LexborNode) -> bool:
     return _is_struck(node) or any(map(_says_old, _classes(node)))
 
 
@@ -79,13 +106,17 @@ def _is_struck(node: LexborNode) -> bool:
     )
 
 
-def _says_old(words: set[str]) -> bool:
+def _says_old(words: frozenset[str]) -> bool:
     return (bool(words & _OLD) or {"line", "through"} <= words) and not words & _ABOUT_OTHERS
 
 
-def _classes(node: LexborNode) -> list[set[str]]:
-    written = (node.attrs.get("class") or "")[:500].split()
-    return [set(map(str.lower, _CLASS_WORD.findall(name))) for name in written]
+def _classes(node: LexborNode) -> list[frozenset[str]]:
+    return list(map(_words_of, (node.attrs.get("class") or "")[:500].split()))
+
+
+@lru_cache(4096)
+def _words_of(name: str) -> frozenset[str]:
+    return frozenset(map(str.lower, _CLASS_WORD.findall(name)))
 
 
 Thing = dict[str, Any]

@@ -31,6 +31,7 @@ from pagebell_content.selectors.matches import resolve
 
 MAX_THINGS = 5_000
 _MAX_DEPTH = 6
+_CODES = ("sku", "mpn", "gtin", "gtin13", "productID")
 _PRODUCTS = frozenset(("Product", "ProductGroup", "ProductModel", "IndividualProduct"))
 
 
@@ -47,10 +48,33 @@ class PageIdentity(Struct, frozen=True):
         own = (_split(url) for url in (self.url, self.canonical) if url)
         return bool(address) and any(path == other and query <= more for other, more in own)
 
-    def chooses(self, address: str) -> bool:
-        """Whether the page's address asks for this very variant."""
-        query = _split(resolve(self.url, address))[1]
-        return bool(address and query) and query <= _split(self.url)[1]
+    def has_path_of(self, address: str) -> bool:
+        path = _split(address)[0]
+        return any(path == _split(url)[0] for url in (self.url, self.canonical) if url)
+
+    def chooses(self, offer: "Offer") -> bool:
+        """Return whether the page's address has the query or the fragment of the variant's."""
+        query, fragment = _split(offer.address)[1], offer.address.partition("#")[2]
+        if fragment and fragment == self.url.partition("#")[2]:
+            return query <= _split(self.url)[1]
+        return bool(query) and not fragment and query <= _split(self.url)[1]
+
+    def names(self, offer: "Offer") -> bool:
+        """Return whether the page's address holds the variant's code, or its size, colour and the like."""
+        path, query = _split(self.url)
+        fragment = self.url.partition("#")[2]
+        values = {*(value for _, value in query), *re.split("[/=&]", fragment), path.rpartition("/")[2]}
+        codes = {text_at(thing, name) for thing in (offer.fields, offer.product) for name in _CODES}
+        if any(len(code) > 2 for code in codes & values):
+            return True
+        traits = [
+            (text_at(offer.product, name.lower().replace("colour", "color")), value) for name, value in query
+        ]
+        same = [own.casefold() == value.casefold() for own, value in traits if own]
+        return bool(same) and all(same)
+
+    def is_path_of(self, offer: "Offer") -> bool:
+        return bool(offer.address) and _split(offer.address) == (_split(self.url)[0], set())
 
 
 class Offer(Struct, frozen=True):
@@ -143,6 +167,7 @@ def text_at(thing: Thing, name: str) -> str:
     value = thing.get(name)
     value = value[0] if isinstance(value, list) and value else value
     value = value.get("@value") or value.get("@id") if isinstance(value, dict) else value
+    value = str(value) if type(value) is int and abs(value) < MAX_AMOUNT * 10**6 else value
     return normalise(unescape(value[:2_000])).replace("\n", " ") if isinstance(value, str) else ""
 
 
@@ -185,9 +210,8 @@ def declared_quote(values: list[Any], identity: PageIdentity, options: PriceOpti
     """Return the quote that the values declare, which may have stock and no price, or None."""
     catalogue = ProductCatalogue(values, identity)
     products = catalogue.main_product()
-    offers = _wanted(
-        [offer for product in products for offer in catalogue.offers(product)], identity, options
-    )
+    every = [offer for product in products for offer in catalogue.offers(product)]
+    offers = _wanted(every, identity, options)
     quotes = [_quote(offer.fields, catalogue, options) for offer in offers]
     if options.currency and quotes:
         quotes = _in_currency(quotes, options.currency)
@@ -199,12 +223,14 @@ def declared_quote(values: list[Any], identity: PageIdentity, options: PriceOpti
     # Shops write 0 for "no price" far more often than they give things away.
     free = [quote for quote in counted if quote.stock not in UNAVAILABLE]
     stock = min((quote.stock for quote in counted), key=STATES.index)
-    return replace(merged(priced or free), stock=stock, name=text_at(products[0], "name"))
+    name = text_at(products[0], "name")
+    return replace(merged(priced or free), stock=stock, name=name, is_variant=len(offers) < len(every))
 
 
 def _wanted(offers: list[Offer], identity: PageIdentity, options: PriceOptions) -> list[Offer]:
     if not options.offer:
-        return [offer for offer in offers if identity.chooses(offer.address)] or offers
+        tests = (identity.chooses, identity.names, identity.is_path_of)
+        return next(filter(None, (list(filter(test, offers)) for test in tests)), offers)
     part = re.compile(rf"(?<![^\W_]){re.escape(options.offer)}(?![^\W_])", re.I)
     wanted = [offer for offer in offers if part.search(f"{offer.label} {offer.address}")]
     if offers and not wanted:

@@ -28,6 +28,8 @@ class PriceQuote(Struct, frozen=True, kw_only=True):
     currency: str = ""
     stock: str = ""
     name: str = ""
+    is_variant: bool = False
+    """Whether the address or the task picked it among several offers."""
 
     @property
     def figures(self) -> str:

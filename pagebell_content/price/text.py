@@ -1,6 +1,8 @@
-"""Write the text of a price watch, from the task's selector or else from the page's product data."""
+"""Write the text of a price watch, from the task's selector or else from the page as a whole."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +10,6 @@ from msgspec.structs import replace
 from pagebell_content.errors import CheckError
 from pagebell_content.filters import FILTERS, apply_filters
 from pagebell_content.formats.html import HtmlPage
-from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.readers import read_content
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import JsonPage, no_match, open_tree, require_text
@@ -17,10 +18,9 @@ from pagebell_content.options import ExtractOptions, PriceOptions
 from pagebell_content.page import Page
 from pagebell_content.price.amounts import PriceNotation, quote_in
 from pagebell_content.price.availability import UNAVAILABLE, availability_in, stock_words_in
-from pagebell_content.price.html import declarations, meta_tags, price_words
+from pagebell_content.price.page import ProductPage
 from pagebell_content.price.products import PageIdentity, declared_quote
 from pagebell_content.price.quote import PriceQuote
-from pagebell_content.selectors.matches import resolve
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
 MAX_MATCHES = 1_000
@@ -38,6 +38,8 @@ class _PriceSources(Struct, frozen=True):
     declared: PriceQuote | None = None
     language: str = ""
     heading: str = ""
+    stock_beside: Callable[[str], str] = stock_words_in
+    """Gives the stock, from the filtered words of the price."""
 
 
 def price_text(page: Page, request: ReadRequest, options: ExtractOptions, price: PriceOptions) -> str:
@@ -65,10 +67,12 @@ def _quote(
     quote, stock = PriceQuote() if selected else declared, declared.stock
     if sources.words is not None:
         words = apply_filters(normalise(sources.words), replace(options, ignore_case=False), normalise)
-        currency = price.currency or declared.currency or "CNY" * (sources.language == "zh" and "¥" in words)
+        currency = (
+            price.currency or declared.currency or "CNY" * (sources.language[:2] == "zh" and "¥" in words)
+        )
         notation = PriceNotation(price.decimal or "", currency, sources.language)
         quote = quote_in(words, notation, price.several) or PriceQuote()
-        stock = stock_words_in(words) or stock
+        stock = "" if price.stock else sources.stock_beside(words)
     return replace(quote, stock=_selected_stock(sources, options, price.stock) if price.stock else stock)
 
 
@@ -91,7 +95,7 @@ def _no_price(sources: _PriceSources, selectors: tuple[Selector, ...]) -> CheckE
         return CheckError("no_price", f"{what}; select the element that shows the price")
     if selectors:
         return no_match(selectors[0])
-    message = "the page declares no price in JSON-LD, microdata or Open Graph; give the price's selector"
+    message = "the page declares no price, and shows none beside its title; give the price's selector"
     return CheckError("no_price", message)
 
 
@@ -123,42 +127,12 @@ def _read_html(html: HtmlPage, request: ReadRequest, price: PriceOptions) -> _Pr
     if request.selectors and not prices:
         require_text(html)
     kept_prices, kept_stocks = html.remove(request.remove, [prices, stocks[:MAX_MATCHES]])
-    words = (
-        html.text(pick) if pick.node is None or pick.value is not None else price_words(pick.node) or ""
-        for pick in kept_prices
-    )
-    identity = _identity(html, request.url)
-    selected = "\n".join(words) if prices else None
-    stock_text = "\n".join(map(html.text, kept_stocks)) if stocks else None
-    try:
-        declared = _declared(html, identity, price)
-    except CheckError:
-        if not request.selectors:
-            raise
-        declared = None  # Beside a selector, product data only adds name, currency and stock.
+    page = ProductPage(html, request.url, price)
     return _PriceSources(
-        words=selected,
-        stock_words=stock_text,
-        declared=declared,
-        language=(html.root.attrs.get("lang") or "")[:2].lower(),
-        heading=next(iter(identity.headings), ""),
+        declared=page.declared if request.selectors else page.quote(),
+        words=page.price_words(kept_prices) if prices else None,
+        stock_words=page.stock_words(kept_stocks) if stocks else None,
+        language=page.language,
+        heading=page.heading,
+        stock_beside=partial(page.stock_beside, kept_prices),
     )
-
-
-def _identity(html: HtmlPage, url: str) -> PageIdentity:
-    h1, title = (text_of(node) if (node := html.tree.css_first(tag)) else "" for tag in ("h1", "title"))
-    headings = (" ".join(text[:1_000].split()) for text in (meta_tags(html).get("og:title", ""), h1, title))
-    link = html.tree.css_first('link[rel="canonical" i][href]')
-    canonical = resolve(url, (link.attrs.get("href") or "")[:2_000]) if link else ""
-    return PageIdentity(url, canonical, tuple(filter(None, headings)))
-
-
-def _declared(html: HtmlPage, identity: PageIdentity, price: PriceOptions) -> PriceQuote | None:
-    stock_only = None
-    for values in declarations(html):
-        if (quote := declared_quote(values, identity, price)) and quote.amounts:
-            return replace(quote, stock=quote.stock or (stock_only.stock if stock_only else ""))
-        stock_only = stock_only or quote
-    if stock_only is None:
-        require_text(html)
-    return stock_only

@@ -140,6 +140,13 @@ async def test_cookies_last_through_redirects_but_not_to_the_next_check(runner, 
     assert await runner.text(site.url()) == "none"
 
 
+async def test_a_page_keeps_the_fragment_of_its_address_through_redirects(runner, site):
+    redirect(site, "/", "/wing")
+    site.serve("/wing", PAGE)
+    success = await runner.success(site.url() + "#/12-size-m")
+    assert Page.unpack(decompress(success.page)).url == site.url("/wing") + "#/12-size-m"
+
+
 async def test_a_page_knows_where_it_was_found(runner, site):
     redirect(site, "/", "/café".encode().decode("latin-1"))
     site.serve("/caf%C3%A9", PAGE, status=410)

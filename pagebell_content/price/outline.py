@@ -1,0 +1,269 @@
+"""Cut a product page into the lines that a reader sees, and keep those that are about its own product."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+from selectolax.lexbor import LexborNode
+
+from pagebell_content.formats.html_text import EDGES, UNSEEN, pieces
+from pagebell_content.price.amounts import CURRENCY, SEAM, SUPERSCRIPTS
+from pagebell_content.price.html import is_old, name_words, raised_cents
+from pagebell_content.price.products import PageIdentity
+from pagebell_content.price.styles import PageStyles
+from pagebell_content.word_sets import names
+
+MAX_NODES = 60_000
+MAX_LINE = 300
+_MAX_ANCESTORS = 30
+_CARD_LINES = 14
+
+_SKIPPED = UNSEEN | names("nav footer svg option dialog textarea")
+_HEADINGS = names("h1 h2 h3 h4 h5 h6")
+_BUTTON_WORDS = names("btn button")
+_FURNITURE = names(
+    """related recommended recommendations recommendation recs upsell upsells crosssell crosssells cross
+    similar sims recently viewed accessories complementary sponsored carousel minicart modal popup popover
+    tooltip newsletter cookie breadcrumb breadcrumbs footer navbar announcement advert ads"""
+)
+_OTHER_PRODUCTS = re.compile(
+    r"related|similar|also (?:like|bought|viewed)|you (?:may|might)|bought together|recently viewed|recommend"
+    r"|accessor|ähnliche|kauften auch|zubehör|empfehl|similaires|aimerez|relacionad|también|correlati|simili"
+    r"|gerelateerd|podobn|похожие|関連|おすすめ|推荐",
+    re.I,
+)
+_PICTURE = re.compile(r"\.(?:jpe?g|png|webp|gif|avif)\b|/images?/", re.I)
+_SIGN = re.compile(CURRENCY)
+_DIGIT = re.compile(r"\d[\d.,]*")
+_PRICE = re.compile(rf"\d\W{{0,4}}(?:{CURRENCY})|(?:{CURRENCY})\W{{0,2}}\d")
+_NUMBER = re.compile(rf"\d[\d.,' {SUPERSCRIPTS}]*[-–]?")
+
+
+class Box(Struct, eq=False):
+    """An element, with the span of the lines in it."""
+
+    node: LexborNode
+    parent: "Box | None"
+    words: frozenset[str]
+    """The words of its class names, its id and the like."""
+    start: int
+    end: int = 0
+    has_title: bool = False
+    is_old: bool = False
+    is_button: bool = False
+    link: int | None = None
+    """The line of the first link to another page in it."""
+    has_teaser: bool = False
+    """Whether such a link is a picture or a heading."""
+
+    def ancestry(self) -> Iterator["Box"]:
+        """Yield this box and those around it, short of the one that also holds the title."""
+        box: Box | None = self
+        for _ in range(_MAX_ANCESTORS):
+            if box is None or box.has_title:
+                return
+            yield box
+            box = box.parent
+
+
+class Line(Struct, eq=False):
+    number: int
+    box: Box
+    """The element of its first price or number, or else of its first word."""
+    text: str = ""
+    old: str = ""
+    """What is struck out in it, which is no part of `text`."""
+    distance: int = 0
+    """The number of the product's lines since the title, which is negative above it."""
+
+    def words(self, levels: int) -> set[str]:
+        return {word for box in islice(self.box.ancestry(), levels) for word in box.words}
+
+    @property
+    def button(self) -> Box | None:
+        return next((box for box in islice(self.box.ancestry(), 4) if box.is_button), None)
+
+
+class ProductOutline:
+    """The title of a page's product, and its lines. Without a title there are none."""
+
+    def __init__(self, root: LexborNode, styles: PageStyles, identity: PageIdentity) -> None:
+        self._styles, self._identity = styles, identity
+        self._all: list[Line] = []
+        self._is_open = False
+        self._title_line = 0
+        self.lines: list[Line] = []
+        self.title = ""
+        if title := _find_title(root, styles, identity.headings):
+            self.title = _start_of(title)
+            self._walk(root, title)
+            self._keep_own()
+
+    def has(self, node: LexborNode) -> bool:
+        """Return whether the element holds one of the product's lines, or stands in one."""
+        own = {box.node.mem_id for line in self.lines for box in line.box.ancestry()}
+        return node.mem_id in own or (node.parent is not None and node.parent.mem_id in own)
+
+    def _walk(self, root: LexborNode, title: LexborNode) -> None:
+        holders, holder = set(), title
+        while holder.parent is not None:
+            holders.add(holder.mem_id)
+            holder = holder.parent
+        stack = [(root.iter(include_text=True), Box(root, None, frozenset(), 0, has_title=True))]
+        for _ in range(MAX_NODES):
+            children, box = stack[-1]
+            if (node := next(children, None)) is None:
+                self._close(stack.pop()[1])
+                if not stack:
+                    return
+            elif node.is_text_node:
+                self._write(node.text_content or "", box)
+            elif node.is_element_node and (inner := self._open(node, box, node.mem_id in holders)):
+                if node.mem_id == title.mem_id:
+                    self._title_line = inner.start
+                if cents := raised_cents(node, inner.words):
+                    self._is_open = bool(self._all)
+                    self._write(cents, inner)
+                else:
+                    stack.append((node.iter(include_text=True), inner))
+
+    def _open(self, node: LexborNode, parent: Box, has_title: bool) -> Box | None:
+        tag, attributes = node.tag or "", node.attrs
+        # A page that is hidden as a whole is only waiting for its scripts.
+        if not has_title and (tag in _SKIPPED or self._styles.hides(node)):
+            return None
+        words = name_words(node)
+        is_dialog = attributes.get("role") in ("dialog", "navigation", "banner")
+        if not has_title and (is_dialog or words & _FURNITURE or (tag == "header" and self._is_top(parent))):
+            return None
+        box = Box(node, parent, words, len(self._all), has_title=has_title)
+        box.is_old = not has_title and (parent.is_old or is_old(node) or self._styles.strikes(node))
+        kind = attributes.get("type") if tag == "input" else None
+        box.is_button = (
+            tag == "button" or kind in ("submit", "button", "image") or attributes.get("role") == "button"
+        )
+        box.is_button |= bool(words & _BUTTON_WORDS) and (tag == "a" or not words & {"buttons", "group"})
+        self._is_open &= not _breaks_line(box)
+        if tag == "a" and self._leads_away(attributes.get("href") or ""):
+            box.link = len(self._all) - (self._is_open and not has_price(self._all[-1].text))
+            box.has_teaser = parent.node.tag in _HEADINGS or node.css_first("img,h2,h3,h4") is not None
+        if kind and box.is_button:
+            self._write(attributes.get("value") or attributes.get("alt") or "", box)
+        return box
+
+    def _is_top(self, parent: Box) -> bool:
+        return parent.has_title and not self._title_line and parent.node.tag not in ("main", "article")
+
+    def _close(self, box: Box) -> None:
+        box.end = len(self._all)
+        self._is_open &= not _breaks_line(box)
+        if box.parent and box.link is not None:
+            box.parent.link = box.link if box.parent.link is None else box.parent.link
+            box.parent.has_teaser |= box.has_teaser
+
+    def _leads_away(self, address: str) -> bool:
+        is_page = (
+            address and not address.startswith(("#", "?", "javascript:")) and not _PICTURE.search(address)
+        )
+        return bool(is_page) and not self._identity.has_path_of(address[:2_000])
+
+    def _write(self, text: str, box: Box) -> None:
+        if not self._is_open:
+            if not text.strip():
+                return
+            self._all.append(Line(len(self._all), box))
+            self._is_open = True
+        line, text = self._all[-1], re.sub(r"\s+", " ", text[: 10 * MAX_LINE])
+        if box.is_old:
+            line.old = f"{line.old} {text}"[:MAX_LINE]
+            text = " "
+        elif any(map(str.isdecimal, text)) and len(line.text) < MAX_LINE and not has_price(line.text):
+            line.box = box if has_price(line.text[-5:] + text) or not _DIGIT.search(line.text) else line.box
+        if len(line.text) < MAX_LINE:
+            line.text += SEAM * (line.text[-1:].isdecimal() and text[:1].isdecimal()) + text
+
+    def _keep_own(self) -> None:
+        priced = {
+            box
+            for line in self._all
+            if has_price(line.text) or _SIGN.fullmatch(line.text.strip())
+            for box in line.box.ancestry()
+        }
+        alike = Counter(_kind(box) for box in priced if box.link is not None)
+        skip_to = 0
+        for line in self._all:
+            line.text = " ".join(line.text.split())
+            boxes = list(line.box.ancestry())
+            heading = next((box for box in boxes[:3] if box.node.tag in _HEADINGS), None)
+            if heading and len(line.text) < 60 and _OTHER_PRODUCTS.search(line.text):
+                section = next((box for box in boxes if box.end > heading.end), None)
+                skip_to = section.end if section else len(self._all) * (line.number > self._title_line)
+            if line.number >= skip_to and not any(box in priced and _is_card(box, alike) for box in boxes):
+                self._keep(line)
+        title = sum(line.number < self._title_line for line in self.lines)
+        for place, line in enumerate(self.lines):
+            line.distance = place - title
+
+    def _keep(self, line: Line) -> None:
+        """Add the line, or join it to the last where the two are a number and its currency."""
+        last = self.lines[-1].text if self.lines else ""
+        if _SIGN.fullmatch(last) and _NUMBER.fullmatch(line.text):
+            line.text = f"{self.lines.pop().text} {line.text}"
+        if _NUMBER.fullmatch(last) and _SIGN.fullmatch(line.text):
+            self.lines[-1].text += f" {line.text}"
+        else:
+            self.lines.append(line)
+
+
+def has_price(text: str) -> bool:
+    """Return whether a number in the text has a currency."""
+    near = (text[max(0, found.start() - 7) : found.end() + 9] for found in _DIGIT.finditer(text))
+    return any(map(_PRICE.search, near))
+
+
+def _breaks_line(box: Box) -> bool:
+    tag = box.node.tag or ""
+    return box.is_button or tag == "label" or "\n" in EDGES.get(tag, ("",))[0] or "badge" in box.words
+
+
+def _kind(box: Box) -> tuple[object, ...]:
+    return box.parent, box.node.tag, *(box.node.attrs.get("class") or "").split()[:1]
+
+
+def _is_card(box: Box, alike: Counter[tuple[object, ...]]) -> bool:
+    """Return whether a box with a price presents another product, to which it links."""
+    if box.link is None or box.end - box.start > _CARD_LINES:
+        return False
+    is_item = box.node.tag in ("a", "li", "article") or alike[_kind(box)] > 1
+    return (is_item and box.has_teaser) or (box.link <= box.start and (is_item or box.has_teaser))
+
+
+def _find_title(root: LexborNode, styles: PageStyles, headings: tuple[str, ...]) -> LexborNode | None:
+    """Return the heading that is most like the names by which the page calls itself."""
+    known = {each for heading in headings for each in _trigrams(heading)}
+
+    def likeness(node: LexborNode) -> tuple[float, bool]:
+        own = _trigrams(_start_of(node))
+        is_logo = node.css_first('a[href="/"]') is not None or "logo" in name_words(node)
+        return -1 if is_logo else len(own & known) - len(own - known) / 2, not styles.hides(node)
+
+    firsts = [node for node in root.css("h1")[:30] if _start_of(node)]
+    best = max(firsts, key=likeness, default=None)
+    if best and any(_trigrams(_start_of(best)[:12]) <= _trigrams(each[:30]) for each in headings):
+        return best
+    others = root.css('h2, h3, [itemprop="name"], [class*="title" i], [class*="name" i]')[:200]
+    other = max(others, key=likeness, default=None)
+    if other and likeness(other)[0] > max(len(known) / 4, 2 * likeness(best)[0] if best else 0):
+        return other
+    return best if best and likeness(best)[0] > 0 else next(iter(firsts), None)
+
+
+def _start_of(node: LexborNode) -> str:
+    return " ".join("".join(piece[:MAX_LINE] for piece in islice(pieces(node), 60)).split())[:MAX_LINE]
+
+
+def _trigrams(text: str) -> set[str]:
+    letters = re.sub(r"\W+", "", text.casefold())
+    return {letters[start : start + 3] for start in range(len(letters) - 2)}
