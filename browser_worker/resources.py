@@ -138,7 +138,9 @@ def require_resources(rendering: Rendering, inputs: Sequence[TextInput], known: 
         before[each.key].digest if each.key in before else each.is_from_site_of(rendering.url)
         for each in failed
     )
-    if (suspected and not explained) or any(is_missing(old) for old in known.inputs if old.words):
+    missing = any(is_missing(old) for old in known.inputs if old.words)
+    # Adverts come and go, and fail under new addresses, so those alone do not outweigh an explanation.
+    if (suspected and missing) or (not explained and (suspected or missing)):
         first, more = failed[0], f" (and {len(failed) - 1} more)" if failed[1:] else ""
         what = "data request" if first.kind == "data" else first.kind
         message = f"the page is incomplete: its {what} {first.url.partition('?')[0]} {first.problem}{more}"

@@ -134,6 +134,7 @@ class BrowserEngine:
                 await login.open_page(tab)
             elif not await _open(tab, known):
                 return _without_html(tab)
+            tab.scroller.jumps = _is_upgrade(known)
             await run_steps(tab, steps)
             rendered = await self._read(tab, known)
             await require_complete(tab, access, self._clock)
@@ -159,7 +160,7 @@ class BrowserEngine:
 
         # Steps that scroll have chosen how much to load, and scrolling would end a hover.
         scroll = not any(step.action in ("scroll", "hover") for step in tab.definition.steps)
-        shallow = await tab.read_shallowly(text_of) if known and known.extractor != EXTRACTOR else None
+        shallow = await tab.read_shallowly(text_of) if _is_upgrade(known) else None
         page = await tab.read(text_of, scroll)
         expected = partial(is_expected, known=inputs, page_url=page.url)
         if not await is_known(page) and await tab.wait_for_resources(expected, began):
@@ -193,6 +194,10 @@ class BrowserEngine:
                 host = outgoing.url.raw_host or ""
                 await access.admit(host, proxy.upstream_for(outgoing.url.scheme, host, outgoing.url.port))
             yield tab
+
+
+def _is_upgrade(known: KnownText | None) -> bool:
+    return known is not None and known.extractor != EXTRACTOR
 
 
 async def _open(tab: BrowserTab, known: KnownText | None) -> bool:

@@ -19,6 +19,7 @@ MAX_RESOURCES = 200
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_BODIES_BYTES = 8 * 1024 * 1024
 BODIES_SECONDS = 5
+NEW_REQUEST_SECONDS = 1
 MAX_SOCKETS = 10
 MAX_SOCKET_BYTES = 128 * 1024
 
@@ -54,7 +55,7 @@ class NetworkActivity:
 
     @property
     def loading(self) -> list[Resource]:
-        return [self._resources[request] for request in self._in_flight if request in self._resources]
+        return [resource for request, resource in self._standing().items() if request in self._in_flight]
 
     @property
     def blocking(self) -> list[str]:
@@ -74,14 +75,24 @@ class NetworkActivity:
             return True
         return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
 
-    async def resources(self, read_scripts: bool) -> list[Resource]:
-        """List the data, scripts and frames as they stand, with their bodies. A repeat replaces a failure."""
-        answered = {_identity(each) for each, resource in self._resources.items() if not resource.problem}
-        standing = {
-            request: replace(resource)
-            for request, resource in self._resources.items()
-            if not (resource.problem and _identity(request) in answered)
+    def _standing(self) -> dict[Request, Resource]:
+        """Leave out the failures that a repeat has made good, and a poll that has only just begun."""
+        loaded = {request: each for request, each in self._resources.items() if not each.problem}
+        answered, keys = set(map(_identity, loaded)), {each.key for each in loaded.values()}
+        recent = time.monotonic() - NEW_REQUEST_SECONDS
+        return {
+            request: each
+            for request, each in self._resources.items()
+            if not each.problem
+            or not (
+                _identity(request) in answered
+                or (self._in_flight.get(request, 0) > recent and each.key in keys)
+            )
         }
+
+    async def resources(self, read_scripts: bool) -> list[Resource]:
+        """List the data, scripts and frames as they stand, with their bodies."""
+        standing = {request: replace(resource) for request, resource in self._standing().items()}
         room = MAX_BODIES_BYTES
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(BODIES_SECONDS):

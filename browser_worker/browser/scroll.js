@@ -1,5 +1,5 @@
-// Makes one move, and tells where the page then stands. "start" finds what scrolls, and "return" goes back
-// to where that stood. "down" (one screen) and "bottom" wait for the page to react, "rest" waits for its
+// Makes one move, and tells where the page then stands. "start" finds what scrolls, "return" goes back to
+// where that stood, and "top" to its top. "down" (one screen) and "bottom" wait for the page to react, "rest" waits for its
 // timers, and "stay" only measures.
 async (move) => {
   const page = document.scrollingElement ?? document.documentElement;
@@ -15,7 +15,7 @@ async (move) => {
   }
   if (!document[STATE]) return null;
   const { pane, top } = document[STATE];
-  if (move === "return") pane.scrollTo({ top, behavior: "instant" });
+  if (move === "return" || move === "top") pane.scrollTo({ top: move === "top" ? 0 : top, behavior: "instant" });
   const left = () => Math.max(range(pane) - pane.scrollTop - 1, 0) / pane.clientHeight;
   const reachesEnd = left() <= 1;
   if (move === "down" || move === "bottom") {

@@ -33,6 +33,9 @@ class PageScroller:
         self._session = session
         self._activity = activity
         self._at_limit = False
+        self.jumps = False
+        """Whether `to_bottom` skips the screens between, as version 0.1.0 did, until `catch_up`."""
+        self._jumped = False
 
     async def load_lazy_sections(self) -> bool:
         """Pass through the page and return to the start. Returns False if nothing waits for that."""
@@ -48,15 +51,30 @@ class PageScroller:
 
     async def to_bottom(self, seconds: float) -> None:
         """Pass through the page to its end, once, so that an endless page loads one more part."""
-        if (start := await self._move("start")) and start["left"]:
+        if (start := await self._move("start")) and self.jumps:
+            self._jumped = True
+            await self._move("bottom")
+        elif start and start["left"]:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     if await self._pass(start, 0):
                         return
             await self._move("bottom")
 
-    async def _pass(self, start: Position, extensions: int) -> bool:
-        """Scroll to the page's end, and on as it grows there. Returns False if a limit came first."""
+    async def catch_up(self) -> None:
+        """Pass the screens that were jumped over, but not those that the page has added at its end since."""
+        if self._jumped and (start := await self._move("start")):
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(MAX_SECONDS):
+                    await self._move("top")
+                    await self._pass(start, 0, keep=start["left"] + 1)
+            await self._move("return")
+
+    async def _pass(self, start: Position, extensions: int, keep: float = -1) -> bool:
+        """Scroll to the page's end, and on as it grows there. Returns False if a limit came first.
+
+        The pass stops once no more than `keep` screens are left.
+        """
         done, last_screen = -1.0, start["done"] + start["left"] + MAX_NEW_SCREENS
         follows_growth = extensions > 0
         for _ in range(MAX_SCREENS):
@@ -66,6 +84,8 @@ class PageScroller:
             done = position["done"]
             if not position["reachedEnd"]:
                 await self._wait_for_requests(began)
+                if position["left"] <= keep:
+                    return True
                 continue
             if not follows_growth:
                 return True

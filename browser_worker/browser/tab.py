@@ -110,6 +110,8 @@ class BrowserTab:
         self._snapshots.closed_roots = False
         page = await self.read(text_of)
         self._snapshots.closed_roots = True
+        async with self.limit(MAX_SECONDS):
+            await self.scroller.catch_up()
         return page
 
     async def wait_for_resources(self, wanted: Callable[[Resource], bool], since: float) -> bool:

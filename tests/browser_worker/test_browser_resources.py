@@ -11,7 +11,7 @@ from pagebell_core.clock import DAY
 from pagebell_core.records.check import Failure
 from pagebell_core.records.compression import decompress
 from tests.browser_worker.fetching import known_from, open_runner
-from tests.browser_worker.rendering import MARKS
+from tests.browser_worker.rendering import MARKS, definition_of
 from tests.support.site import Response, Site
 
 pytestmark = MARKS
@@ -160,9 +160,10 @@ async def test_a_script_that_never_arrives_is_given_up(renderer, site, path, exp
     assert (await verdict(renderer, site, known, timeout=4000)).endswith(expected)
 
 
-async def test_an_upgrade_also_reads_the_page_without_its_lazy_sections(renderer, site):
-    lazy = "<div style='height: 3000px'></div><script>onscroll = () => q.innerText = 'More'</script>"
+@pytest.mark.parametrize("steps", [(), definition_of("http://a/", steps=[{"scroll": "bottom"}]).steps])
+async def test_an_upgrade_also_reads_the_page_without_its_lazy_sections(renderer, site, steps):
     old = replace(await baseline(renderer, site, {"/": page("")}), extractor=0)
-    serve(site, {"/": page(lazy)})
-    success = await renderer.success(site.url(), engine="browser", known=old)
+    show = "onscroll = () => scrollY > 1000 && scrollY < 2000 && (q.innerText = 'More')"
+    serve(site, {"/": page(f"<div style='height: 5000px'></div><script>{show}</script>")})
+    success = await renderer.success(site.url(), engine="browser", known=old, steps=steps)
     assert (success.shallow_hash, decompress(success.text)[-4:]) == (old.text_hash, b"More")
