@@ -75,7 +75,7 @@ def _extract(patterns: Patterns, ignore_case: bool) -> Iterator[Step]:
     matchers, budget = [PatternMatcher(pattern, ignore_case) for pattern in patterns], SizeBudget()
 
     def extract(text: str) -> str:
-        matches = (match for matcher in matchers for match in matcher.matches(text))
+        matches = (match for matcher in matchers for match in matcher.matches(matcher.fitted(text)))
         found = (" ".join(filter(None, match.groups() or [match.group()])) for match in matches)
         return "\n".join(map(budget.take, found))
 

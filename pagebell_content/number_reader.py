@@ -29,6 +29,7 @@ class NumberReader(Struct, frozen=True, dict=True):
         """Return the first number, or the first in what the pattern (its first group, if any) matches."""
         start, end = 0, len(text)
         if self._matcher:
+            text = self._matcher.fitted(text)
             if (match := next(self._matcher.matches(text), None)) is None:
                 return None
             start, end = match.span(next((n for n, group in enumerate(match.groups(), 1) if group), 0))

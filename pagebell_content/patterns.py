@@ -9,6 +9,7 @@ import re2
 
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH, SizeBudget, TimeBudget
+from pagebell_content.normalise import without_marks
 
 _WORD = r"\pL\pM\pN_"
 _IN_A_SET = {r"\w": _WORD, r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
@@ -30,6 +31,22 @@ class PatternMatcher:
         self._linear = compile_pattern(pattern, self._flags)
 
     def finds(self, text: str) -> bool:
+        return self._finds(text) or ((bare := without_marks(text)) != text and self._finds(bare))
+
+    def fitted(self, text: str) -> str:
+        """Take the marks out of the lines in which they alone keep the pattern from matching.
+
+        So `Tea (\\d+)` finds the number in `Tea | ~~3~~`.
+        """
+        if (bare := without_marks(text)) == text or not self._finds(bare):
+            return text
+        pairs = zip(text.split("\n"), bare.split("\n"), strict=True)
+        mixed = "\n".join(
+            b if b != line and self._finds(b) and not self._finds(line) else line for line, b in pairs
+        )
+        return mixed if self._finds(mixed) else bare
+
+    def _finds(self, text: str) -> bool:
         return next(self.matches(text), None) is not None
 
     def matches(self, text: str) -> Iterator[Any]:
@@ -44,7 +61,7 @@ class PatternMatcher:
     def replace(self, text: str, template: str) -> str:
         """Replace every match. In the template, `\\1` is a group and `\\n` a new line."""
         pieces = _GROUP_REFERENCE.split(template)
-        budget, parts, position = SizeBudget(), [], 0
+        text, budget, parts, position = self.fitted(text), SizeBudget(), [], 0
         for match in self.matches(text):
             start, end = match.span()
             parts += [text[position:start], budget.take(_expand(pieces, match))]

@@ -25,7 +25,7 @@ from pagebell_core.task.definition import Definition
 from result_saver.engines import engine_of, learn
 from result_saver.rule_evidence import RuleEvidence
 from result_saver.rule_input import RuleInput
-from result_saver.rules import apply_rules
+from result_saver.rules import after_upgrade, apply_rules
 from result_saver.screenshots import ScreenshotComparison
 
 
@@ -36,6 +36,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     page_hash: str | None = None
     before: str = ""
     """The baseline's text, as today's definition reads its page."""
+    before_upgrade: str | None = None
+    """The baseline's text as an earlier release stored it, where its page has been read again."""
     rules: RuleEvidence = RuleEvidence()
     screenshot_comparison: ScreenshotComparison | None = None
     engines_agree: bool = False
@@ -152,6 +154,8 @@ def _apply_rules(
         counted,
         evidence.rules,
     )
+    if old and evidence.before_upgrade is not None and old.definition == definition.fingerprint:
+        rule_input = after_upgrade(definition, rule_input, evidence.before_upgrade)
     earlier = rule_input.earlier
     outcome = apply_rules(
         definition,
@@ -275,7 +279,9 @@ def _compare(
         return because("baseline", "first_text", "the first text is the baseline")
     if old.source != new.source:
         return because("baseline", "new_source", "a new URL or selector starts a new baseline")
-    if old.text_hash == new.text_hash:
+    if old.text_hash == new.text_hash and (
+        evidence.before_upgrade is None or evidence.before == evidence.text
+    ):
         return Decision("unchanged", _SAME_TEXT, decision_state)
     only_deeper = success.shallow_hash and success.shallow_hash == sha256(evidence.before.encode())
     if evidence.same_the_old_way or evidence.before == evidence.text or only_deeper:
@@ -284,7 +290,7 @@ def _compare(
         return because("unchanged", "upgraded", "the text differs only because Pagebell was upgraded")
     # Where plain HTTP was tried too, it tells whether a page that it read last time has changed.
     compared = old.engine == "http" and success.http_hash is not None
-    if compared and success.http_hash == old.text_hash:
+    if compared and success.http_hash in (old.text_hash, sha256(evidence.before.encode())):
         return because(
             "unchanged", "engine_switched", "the text differs only because the browser now reads it"
         )

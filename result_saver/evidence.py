@@ -53,10 +53,13 @@ async def gather_evidence(
         title=page_title(page) if page else None,
         screenshot_comparison=screenshot_comparison,
     )
-    if baseline is None or baseline.source != definition.source or baseline.text_hash == success.text_hash:
+    if baseline is None or baseline.source != definition.source:
+        return evidence
+    is_upgrade = baseline.extractor != success.extractor
+    if baseline.text_hash == success.text_hash and not (is_upgrade and baseline.was_read_like(definition)):
         return evidence
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
-    is_reread = not (baseline.was_read_like(definition) and baseline.extractor == success.extractor)
+    is_reread = is_upgrade or not baseline.was_read_like(definition)
     is_judged = definition.kind == "text" and (definition.focus == "content" or not definition.selectors)
     old_page = await load_page(blobs, task_key, baseline.page_hash) if is_reread or is_judged else None
     if is_reread:
@@ -65,11 +68,14 @@ async def gather_evidence(
         # because a needless alert is better than a lost one.
         the_old_way = await _reread(pool, page, old_definition)
         the_new_way = await _reread(pool, old_page, definition)
+        # The old release's way of reading is gone, so after an upgrade alone only the new way counts.
+        is_same_the_old_way = the_old_way == evidence.before and not baseline.was_read_like(definition)
         engine_edited = old_definition is not None and old_definition.engine != definition.engine
         evidence = replace(
             evidence,
             before=evidence.before if the_new_way is None else the_new_way,
-            same_the_old_way=the_old_way == evidence.before or _is_left(old_page, baseline, success),
+            same_the_old_way=is_same_the_old_way or _is_left(old_page, baseline, success),
+            before_upgrade=evidence.before if is_upgrade and the_new_way is not None else None,
             engines_agree=engine_edited and await _is_static(pool, old_page),
         )
     if is_judged and old_page and page and evidence.before != evidence.text:

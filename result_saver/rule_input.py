@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from pagebell_content.diff.compare import Diff, diff_words
 from pagebell_content.hashing import line_hash
 from pagebell_content.items.line import parse_item
-from pagebell_content.normalise import normalise
+from pagebell_content.normalise import normalise, without_marks
 from pagebell_content.number_reader import NumberReader
 from pagebell_content.patterns import PatternMatcher
 from pagebell_content.summary.summarise import identities
@@ -64,11 +64,11 @@ class RuleInput(Struct, frozen=True, dict=True):
         return self.before if self.diff else self.evidence.before_repair
 
     @cached_property
-    def _folded(self) -> str:
-        return folded(self.text)
+    def _folded(self) -> set[str]:
+        return set(map(folded, {self.text, without_marks(self.text)}))
 
     def has_word(self, word: str) -> bool:
-        return folded(word) in self._folded
+        return any(folded(word) in text for text in self._folded)
 
     def has(self, term: str) -> bool:
         if term not in self._found:

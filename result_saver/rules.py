@@ -128,6 +128,24 @@ def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
     return ((route, part) for route, rule in routes.items() if rule for part in rule.walk())
 
 
+def after_upgrade(definition: Definition, facts: RuleInput, stored: str) -> RuleInput:
+    """Make the remembered words and numbers what this release would have seen on the baseline's page."""
+    blank = replace(facts.decision_state, numbers={})
+    then, now = (
+        _remember(
+            definition,
+            RuleInput(text, "", "", None, blank, facts.now, facts.kind, evidence=facts.evidence),
+            None,
+            set(),
+            True,
+        )
+        for text in (stored, facts.before)
+    )
+    numbers = facts.decision_state.numbers if then.numbers == now.numbers else now.numbers
+    state = replace(facts.decision_state, words_present=now.words_present, numbers=numbers)
+    return replace(facts, decision_state=state)
+
+
 def _remember(
     definition: Definition, facts: RuleInput, previous: TextVersion | None, fired: set[str], fresh_start: bool
 ) -> DecisionState:

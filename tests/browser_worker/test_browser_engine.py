@@ -268,6 +268,7 @@ async def test_hidden_text_is_left_out_on_request(browser, site):
         """<style>.gone { display: none }</style><ul><li class=gone>Old<li>New</ul>
         <p style="visibility: hidden">Ghost <b style="visibility: visible">Seen</b></p>
         <div style="display: contents">Boxless</div><p hidden><span style="display: contents">No</span></p>
+        <img alt=Gone style=display:none>
         <details><summary>More</summary>Folded<p>Away</p></details><iframe hidden srcdoc=Framed></iframe>""",
     )
     expected = {"body": "New\nSeen\nBoxless\nMore", "li:nth-child(2)": "New"}

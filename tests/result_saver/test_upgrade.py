@@ -26,6 +26,18 @@ UPGRADES = {
     ),
     "word": ({"when": {"appears": "Jam"}}, ROW, "Tea 30", MORE),
     "number": ({"when": {"number": r"(\d+)\D*$", "falls": "10%"}}, ROW, "Tea 30", ROW.replace("30", "20")),
+    "word in a label": ({"when": {"appears": ["Top", "Jam"]}}, ROW, "Tea 30", MORE),
+    "words across cells": ({"when": {"appears": "Jam 4"}}, ROW, "Tea 30", MORE),
+    "pattern across cells": ({"extract": r"Tea (\d+)"}, ROW, "30", ROW.replace("30", "20")),
+    "ignored across cells": ({"ignore": r"Tea \d+"}, ROW, "", MORE),
+    "number across cells": (
+        {"when": {"number": r"Tea (\d+)", "falls": 5}},
+        ROW,
+        "Tea 30",
+        ROW.replace("30", "20"),
+    ),
+    "number in a label": ({"when": {"rises": 1}}, ROW, "Tea 30", ROW.replace("Top 5", "Top 7")),
+    "strike removed": ({}, "<s>4 May</s>", "4 May", "4 May"),
     "Word": ({}, docx(paragraph("Tea")), HASH, docx(paragraph("Jam"))),
     "Excel": ({}, xlsx(["Tea", 3]), HASH, xlsx(["Tea", 4])),
 }
