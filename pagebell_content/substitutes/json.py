@@ -51,7 +51,10 @@ def error_text(new: object, old: object = None) -> str | None:
         is_error = is_complaint and is_new_shape and not any(_leaves(new))
     if not is_error:
         return None
-    said = [*(text for error in errors for text in _texts(error) if not _FAILED.fullmatch(text)), *messages]
+    said = [
+        *(text for error in errors for text in _texts(error) if not _FAILED.fullmatch(text[:100])),
+        *messages,
+    ]
     return max(said, key=len, default="")
 
 

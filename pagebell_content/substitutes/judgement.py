@@ -30,6 +30,7 @@ NOTICE_LENGTH = 1500
 """An error or a login form has at most so many characters of content."""
 SENTENCE_LENGTH = 300
 """In so short a content, every line counts as a headline."""
+LABEL_LENGTH = 60
 MAX_QUOTE = 100
 
 _PASSWORD = "input[type=password i]"
@@ -64,6 +65,8 @@ def find_substitute(page: Page, asked_url: str, baseline: Page | None) -> Substi
         if new.format == "json":
             return _api_error(new, old)
         if new.format not in ("html", "xml", "text"):
+            return None
+        if old and old.format == new.format == "xml" and old.title == new.title:  # It is still the feed.
             return None
         return _Comparison(new, old, Address(asked_url)).substitute()
     except (CheckError, ValueError):  # A page beyond the limits is no notice, and an odd URL proves nothing.
@@ -186,37 +189,39 @@ class _Comparison:
             return "gone" if new.is_home and not before.is_home and new.host == before.host else None
         is_above = new.host == before.host and new.steps == before.steps[: len(new.steps)]
         is_home = new.is_home and not (before.is_home and not (is_above and before.query))
-        is_gone = (is_home or (is_above and bool(new.steps))) and not self._keeps_heading()
+        is_gone = (is_home or (is_above and bool(new.steps))) and not self._keeps_heading(among=1)
         if not is_gone or (new.host != before.host and not self._has_new_title()):
             return None
         return self._by_headline() or "gone"
 
     def _by_headline(self) -> Kind | None:
         """Recognise a notice by words that the baseline's title and heading do not have."""
-        new, old = self._new, self._old
+        old = self._old
         if self._length > NOTICE_LENGTH or not (self._has_shrunk() or self._has_new_title()):
             return None
         known = {each.lower() for each in (old.title, *old.lines)} if old else set()
         lines = [line for line in map(str.lower, self._headlines()) if line not in known]
-        parts = [part for line in lines for part in _SEPARATOR.split(line)]
-        text = " ".join(line for line in map(str.lower, (new.title, *self._gained)) if line not in known)
-        before = [each.lower() for each in (old.title, *old.headings[:1])] if old else []
+        before = [old.title, *(old.lines if old.format == "text" else old.headings[:1])] if old else []
         for kind, words in WORDS.items():
-            said = [part for part in parts if words.search(part)]
-            if said and not any(map(words.search, before)) and self._is_convincing(kind, said, text):
+            said = list(filter(words.search, lines))
+            if said and self._is_convincing(kind, said) and not any(words.search(e.lower()) for e in before):
                 return kind
         return None
 
-    def _is_convincing(self, kind: Kind, said: list[str], text: str) -> bool:
+    def _is_convincing(self, kind: Kind, said: list[str]) -> bool:
         """Return whether headlines with the words of this kind are about the page itself, not its subject."""
-        bare = [each for each in said if _says_nothing_else(each, kind)]
+        new, old = self._new, self._old
+        parts = (part for line in said for part in _SEPARATOR.split(line) if WORDS[kind].search(part))
+        bare = [part for part in parts if _says_nothing_else(part, kind)]
         if self._keeps_heading():
-            is_plain = any(map(ABOUT_THE_SITE.search, bare))
-            return is_plain and self._has_shrunk() and kind != "login_page"
+            return any(map(ABOUT_THE_SITE.search, bare)) and self._has_shrunk() and kind != "login_page"
         if kind == "login_page":
-            return bool(bare) and self._new.has_in_content("input")
-        # Beside a baseline of the same size, such as yesterday's notice, only a bare headline is evidence.
-        return bool(bare) or (self._has_shrunk() and bool(ABOUT_THE_SITE.search(text)))
+            return bool(bare) and new.has_in_content("input")
+        if not self._has_shrunk():  # The baseline is a notice too, and may only have given way to the next.
+            return bool(bare) and (kind == "gone" or self._length <= SENTENCE_LENGTH)
+        is_framed = old is not None and not set(new.lines).isdisjoint(old.lines)
+        context = said if is_framed and kind != "gone" else [new.title, *self._gained]
+        return bool(bare) or any(ABOUT_THE_SITE.search(each.lower()) for each in context)
 
     def _by_markup(self) -> Kind | None:
         """Recognise an error in any language, by what the page tells programs."""
@@ -238,7 +243,7 @@ class _Comparison:
     def _is_status_report(self) -> bool:
         if (old := self._old) is None:
             return not _STATUS_ADDRESSES.isdisjoint(self._asked.names)
-        lines = (old.title, *old.headings, *old.content * (old.length <= SENTENCE_LENGTH))
+        lines = (old.title, *old.headings, *(line for line in old.content if len(line) <= LABEL_LENGTH))
         says_so = old.format != "json" and any(STATUS_REPORT.search(each.lower()) for each in lines)
         return says_so or not _STATUS_ADDRESSES.isdisjoint(old.address.names)
 
@@ -253,12 +258,12 @@ class _Comparison:
     def _has_new_title(self) -> bool:
         return self._old is None or self._old.title != self._new.title
 
-    def _keeps_heading(self) -> bool:
+    def _keeps_heading(self, among: int = 2) -> bool:
         """Return whether a heading of the new page has most of the words of the baseline's main heading."""
         if self._old is None or not (words := set(words_of("".join(self._old.headings[:1])))):
             return False
         return any(
-            2 * len(words.intersection(words_of(each))) > len(words) for each in self._new.headings[:2]
+            2 * len(words.intersection(words_of(each))) > len(words) for each in self._new.headings[:among]
         )
 
     def _leads_back(self) -> bool:

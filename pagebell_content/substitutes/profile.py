@@ -92,15 +92,12 @@ class PageProfile:
         return [line for line in self.content if line not in known]
 
     @cached_property
-    def length(self) -> int:
-        return sum(map(len, self.content))
-
-    @cached_property
     def headings(self) -> list[str]:
         """The first headings of the content, highest rank first, or else its first line."""
         found = (each for each in self._tree.headings if each.tag[0] == "h" and self._is_content(each))
-        ranked = sorted(found, key=lambda each: each.tag)[:3]
-        return [_tidy(self._tree.text(each)) for each in ranked] or self.content[:1]
+        ranked = [_tidy(self._tree.text(each)) for each in sorted(found, key=lambda each: each.tag)[:3]]
+        # The heading that the title starts with is the page's own, and one above it is the site's name.
+        return sorted(ranked, key=lambda each: not self.title.startswith(each)) or self.content[:1]
 
     @cached_property
     def has_consent_button(self) -> bool:

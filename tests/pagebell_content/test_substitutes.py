@@ -52,6 +52,7 @@ PDF = typed("%PDF-1.7 and so on", "application/pdf")
 SUBSTITUTES = {
     "home": ("gone", framed("Welcome", OTHER * 9, at("/"))),
     "home that links to the page": ("gone", framed("Welcome", OTHER + "<a>Flood grants</a>", at("/"))),
+    "home with a teaser": ("gone", framed("Welcome", "<h2>Flood grants</h2>" + OTHER, at("/"))),
     "home in a language": ("gone", framed("Willkommen", OTHER, at("/de-de/index.html"))),
     "home of another site": ("gone", bare("Buy this domain", OTHER, "https://parked.test/")),
     "section above": ("gone", framed("Money", OTHER, at("/grants/"))),
@@ -115,6 +116,7 @@ CHANGES = {
     "banner about maintenance": framed("Site maintenance on Friday", RULES),
     "outage of the subject": framed("Flood grants", "<p>The form on this page is under maintenance.</p>"),
     "pool under maintenance": framed("Pool closed for maintenance", "<p>It opens again in May.</p>"),
+    "pool that names its site": framed("Closed for pool maintenance", "<p>See this website for news.</p>"),
     "nothing found": framed("Flood grants", "<p>No grants found. Try again later.</p>"),
     "out of stock": framed("Flood grants", "<p>Currently unavailable</p>"),
     "out of stock in the title": framed("Flood grants", title="Flood grants - currently unavailable"),
@@ -161,6 +163,10 @@ def test_a_real_change_is_no_substitute(name):
         (framed("Cartoon 403", "<p>A cat.</p>"), framed("Cartoon 404", "<p>A dog.</p>")),
         (framed("Version 1", RULES, at("/v/1")), framed("New in 2", "<p>Fixes.</p>", at("/v/2"))),
         (PDF, framed("Flood grants", RULES)),
+        (FEED, typed("<rss><channel><item><title>Server error</title></item></channel></rss>", "text/xml")),
+        (typed("Started\nError: no disk\n" + RULES, "text/plain"), typed("Error: no memory", "text/plain")),
+        (framed("Today", RULES + "<p>Mail: operational</p>"), framed("Down for maintenance")),
+        (framed("Road works", RULES), framed("Scheduled maintenance", OTHER)),
         (framed("Grants", RULES, after=OTHER), framed("Ended", after=OTHER)),
         (framed("Zones", RULES + OTHER), framed("Down for maintenance", RULES + OTHER[:400])),
     ],
@@ -173,6 +179,11 @@ def test_status_pages_and_pages_that_always_change_whole_are_changes(old, new):
     ("old", "new", "kind"),
     [
         (PDF, framed("Page not found"), "gone"),
+        (
+            bare("Grants - Agency", f"<h1>Agency</h1><h2>Grants</h2>{RULES}"),
+            bare("Agency", f"<h1>Agency</h1>{OTHER}", at("/")),
+            "gone",
+        ),
         (framed("Grants", RULES, after=OTHER), framed("Page not found", after=OTHER), "gone"),
         (framed("Grants", RULES, after=OTHER * 4), framed("Konto", PASSWORD, after=OTHER * 4), "login_page"),
         (PDF, framed("Welcome", OTHER, at("/")), "gone"),
