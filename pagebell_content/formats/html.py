@@ -1,7 +1,7 @@
 """Read what the selectors match in an HTML page, less what is removed."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -53,6 +53,13 @@ def parse_html(markup: str) -> LexborHTMLParser:
     return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
+def _base_address(tree: LexborHTMLParser, url: str) -> str:
+    base = tree.css_first("base[href]")
+    resolved = resolve(url, base.attrs.get("href") or "") if base else url
+    # Every link repeats the base, so an absurd one would multiply the page.
+    return resolved if len(resolved) <= MAX_BASE_LENGTH else url
+
+
 def _region(picks: _Picks) -> MatchedRegion[LexborNode]:
     return MatchedRegion(picks, attrgetter("parent"), attrgetter("mem_id"))
 
@@ -69,6 +76,8 @@ class HtmlPage:
         self._request = request
         self._budget = SizeBudget()
         self._markup = markup
+        # This refers to the tree and not to `self`, so that no cycle keeps a parsed page in memory.
+        self._base = cache(partial(_base_address, self.tree, request.url))
 
     def whole(self) -> _Picks:
         return [SelectorMatch(self.root if self._request.output == "source" else self.tree.body or self.root)]
@@ -90,7 +99,7 @@ class HtmlPage:
         """Erase what the `remove` selectors match, and return the found matches that are left."""
         unwanted = [pick for rule in rules if rule.language != "json" for pick in self.find(rule)]
         if unwanted:
-            _ = self._base  # It may be among them.
+            self._base()  # It is read now, since the base element may be among them.
         gone = _region(unwanted)
         kept = [[pick for pick in _region(picks).distinct(picks) if pick.node not in gone] for picks in found]
         for pick in unwanted:
@@ -116,19 +125,12 @@ class HtmlPage:
 
     @cached_property
     def writer(self) -> HtmlTextWriter:
-        return HtmlTextWriter(self.root, self._markup, lambda: self._base, self._request.output == "links")
+        return HtmlTextWriter(self.root, self._markup, self._base, self._request.output == "links")
 
     def source(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None:
-            return self._budget.take(pick.value_text(self._base))
+            return self._budget.take(pick.value_text(self._base()))
         return self._budget.take(pick.node.html or "")
-
-    @cached_property
-    def _base(self) -> str:
-        base = self.tree.css_first("base[href]")
-        resolved = resolve(self._request.url, base.attrs.get("href") or "") if base else self._request.url
-        # Every link repeats the base, so an absurd one would multiply the page.
-        return resolved if len(resolved) <= MAX_BASE_LENGTH else self._request.url
 
     def _find_in_data(self, selector: Selector) -> _Picks:
         """Run a JSONPath on the page's JSON blocks, such as JSON-LD."""
