@@ -11,11 +11,11 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html import HtmlPage
+from pagebell_content.formats.html_styles import PageStyles
 from pagebell_content.formats.html_text import EDGES, UNSEEN, VALUE_ATTRIBUTES, text_of
 from pagebell_content.formats.trees import data_blocks
 from pagebell_content.limits import TimeBudget
 from pagebell_content.price.amounts import MAX_PRICE_TEXT, SEAM, SUPERSCRIPTS
-from pagebell_content.price.styles import PageStyles
 from pagebell_content.word_sets import names
 
 _OLD = names("old was rrp msrp uvp strike strikethrough struck crossed compare original previous")

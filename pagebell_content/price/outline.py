@@ -8,11 +8,11 @@ from itertools import islice
 from msgspec import Struct
 from selectolax.lexbor import LexborNode
 
+from pagebell_content.formats.html_styles import PageStyles
 from pagebell_content.formats.html_text import EDGES, UNSEEN, pieces
 from pagebell_content.price.amounts import CURRENCY, SEAM, SUPERSCRIPTS
 from pagebell_content.price.html import is_old, name_words, raised_cents
 from pagebell_content.price.products import PageIdentity
-from pagebell_content.price.styles import PageStyles
 from pagebell_content.word_sets import names
 
 MAX_NODES = 60_000

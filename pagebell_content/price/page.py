@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.html import HtmlPage
+from pagebell_content.formats.html_styles import PageStyles
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.trees import require_text
 from pagebell_content.options import PriceOptions
@@ -19,7 +20,6 @@ from pagebell_content.price.html import declarations, is_disabled, meta_tags, pr
 from pagebell_content.price.outline import MAX_NODES, ProductOutline
 from pagebell_content.price.products import PageIdentity, declared_quote
 from pagebell_content.price.quote import IN_STOCK, OUT_OF_STOCK, PriceQuote
-from pagebell_content.price.styles import PageStyles
 from pagebell_content.price.visible import VisibleOffer
 from pagebell_content.selectors.matches import SelectorMatch, resolve
 
