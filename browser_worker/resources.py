@@ -31,7 +31,7 @@ _PAGE_TEXT, _PAGE_DATA = 1, 2
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d\w*+|\b\w{20,}")
-_TOKEN = re.compile(rb"(?<![\w+/.-])(?=[a-zA-Z_+/.-]*+\d)[\w+/.-]{10,}+(?::[\d.]++)*+")
+_TOKEN = re.compile(rb"(?<![\w+/.-])(?=[a-zA-Z_+/.-]*+\d)[\w+/.-]{10,}+(?::[\d.]++|(?!))*+")
 
 
 class Resource(Struct):

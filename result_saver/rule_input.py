@@ -19,7 +19,7 @@ from result_saver.rule_evidence import RuleEvidence
 
 _MISREAD_RATIO = 100
 _LONGEST_KEY = 500
-_DIGITS = r"(?<!\d)\d++(?:[.,'’ ]\d++)*+"
+_DIGITS = r"(?<!\d)\d++(?:[.,'’ ]\d++|(?!))*+"
 _PRICE = re.compile(rf"[$€£¥₹] ?{_DIGITS}|{_DIGITS} ?[$€£¥₹]")
 _LAST_NUMBER = re.compile(rf"{_DIGITS}(?=\D*$)")
 

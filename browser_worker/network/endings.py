@@ -11,7 +11,7 @@ from pagebell_core.records.check import PageEnding
 _EDGE_BYTES = 4096
 _DOCUMENT = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)\b")
 # Before a quotation mark, the tags are part of a script's string.
-_CLOSING = re.compile(rb"""(?i)</(?:body|html)\s*+>\s*+(?:</html\s*+>)?+(?!["'`\\])""")
+_CLOSING = re.compile(rb"""(?i)</(?:body|html)\s*+>\s*+(?:</html\s*+>|(?!))?+(?!["'`\\])""")
 _HALF_A_TAG = re.compile(rb"(?i)<(?:[a-z/!][^<>]*+)?\Z")
 _END_TAG = re.compile(rb"</\w++>\s*+\Z")
 _RAW_PARTS = ((b"<script", b"</script"), (b"<style", b"</style"), (b"<!--", b"-->"))

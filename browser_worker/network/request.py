@@ -21,7 +21,7 @@ MIN_LITERAL_LENGTH = 8
 
 _FORM = "application/x-www-form-urlencoded"
 # A browser escapes only the other characters, and leaves every escape as it is.
-_SAFE_IN_PATH = "%/:@!$&'()*+,;=[]|"
+_SAFE_IN_PATH = "%/:@!$&'()+*,;=[]|"
 _SAFE_IN_QUERY = _SAFE_IN_PATH + "?\\^`{}"
 
 

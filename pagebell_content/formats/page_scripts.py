@@ -23,12 +23,12 @@ TOKEN_CHECKS = 2
 NUMBER_CHECKS = 5
 """A short number may be a count of stock, so it takes longer than a token to be called noise."""
 
-_SCRIPT = re.compile(rb"<script\b([^<>]*+)>([^<]*+(?:<(?!/script)[^<]*+)*+)", re.IGNORECASE)
+_SCRIPT = re.compile(rb"<script\b([^<>]*+)>([^<]*+(?:<(?!/script)[^<]*+|(?!))*+)", re.IGNORECASE)
 _QUOTED = rb"""[\w-]++=(?:"[^"]*+"|'[^']*+'|[^\s>]*+)"""
 _SOURCE = re.compile(rb"\s(?=src=)" + _QUOTED, re.IGNORECASE)
 # Each pattern starts with a literal, which is many times faster to search for than a choice.
 _ATTRIBUTES = (re.compile(rb"data-" + _QUOTED), re.compile(rb"on(?<=\son)" + _QUOTED))
-_WORD = re.compile(rb"[\w+/.%-]++(?::\d[\w+/.%-]*+)*+")
+_WORD = re.compile(rb"[\w+/.%-]++(?::\d[\w+/.%-]*+|(?!))*+")
 _DIGIT = re.compile(rb"\d")
 
 

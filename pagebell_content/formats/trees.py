@@ -44,7 +44,7 @@ def data_blocks(html: HtmlPage, media_type: str) -> list[Any]:
 def _mended(block: str) -> str:
     """Mend the slips of hand-written templates: trailing commas, and line breaks inside strings."""
     source = re.sub(r"[\n\r\t]", " ", _unwrapped(block)).rstrip("; ")
-    return re.sub(r'("(?:[^"\\]|\\.)*+"?)|,(?= *+[]}])', lambda found: found[1] or "", source)
+    return re.sub(r'("(?:[^"\\]|\\.|(?!))*+"?)|,(?= *+[]}])', lambda found: found[1] or "", source)
 
 
 def _unwrapped(block: str) -> str:
