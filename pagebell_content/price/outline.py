@@ -82,6 +82,13 @@ class Line(Struct, eq=False):
         return {word for box in islice(self.box.ancestry(), levels) for word in box.words}
 
     @property
+    def scope(self) -> int:
+        """The size in lines of the smallest element that holds both this line and the title."""
+        *_, box = self.box, *self.box.ancestry()
+        box = box if box.has_title else box.parent or box
+        return box.end - box.start
+
+    @property
     def button(self) -> Box | None:
         return next((box for box in islice(self.box.ancestry(), 4) if box.is_button), None)
 
@@ -93,7 +100,7 @@ class ProductOutline:
         self._styles, self._identity = styles, identity
         self._all: list[Line] = []
         self._is_open = False
-        self._title_line = 0
+        self._title_line = self._content_start = 0
         self.lines: list[Line] = []
         self.title = ""
         if title := _find_title(root, styles, identity.headings):
@@ -123,6 +130,7 @@ class ProductOutline:
             elif node.is_element_node and (inner := self._open(node, box, node.mem_id in holders)):
                 if node.mem_id == title.mem_id:
                     self._title_line = inner.start
+                    self._content_start = _content_start([each for _, each in stack])
                 if cents := raised_cents(node, inner.words):
                     self._is_open = bool(self._all)
                     self._write(cents, inner)
@@ -192,12 +200,17 @@ class ProductOutline:
             for box in line.box.ancestry()
         }
         alike = Counter(_kind(box) for box in priced if box.link is not None)
-        skip_to = 0
+        skip_to = self._content_start
         for line in self._all:
             line.text = " ".join(line.text.split())
             boxes = list(line.box.ancestry())
             heading = next((box for box in boxes[:3] if box.node.tag in _HEADINGS), None)
-            if heading and len(line.text) < 60 and _OTHER_PRODUCTS.search(line.text):
+            if (
+                heading
+                and line.number >= skip_to
+                and len(line.text) < 60
+                and _OTHER_PRODUCTS.search(line.text)
+            ):
                 section = next((box for box in boxes if box.end > heading.end), None)
                 skip_to = section.end if section else len(self._all) * (line.number > self._title_line)
             if line.number >= skip_to and not any(box in priced and _is_card(box, alike) for box in boxes):
@@ -221,6 +234,13 @@ def has_price(text: str) -> bool:
     """Return whether a number in the text has a currency."""
     near = (text[max(0, found.start() - 7) : found.end() + 9] for found in _DIGIT.finditer(text))
     return any(map(_PRICE.search, near))
+
+
+def _content_start(around: list[Box]) -> int:
+    """Return the first line of the `main` element around the title, or of the body's part that has it."""
+    mains = (box for box in around if box.node.tag == "main" or box.node.attrs.get("role") == "main")
+    parts = (box for box in around[2:3] if box.node.tag != "header")
+    return next((box.start for box in (*mains, *parts)), 0)
 
 
 def _breaks_line(box: Box) -> bool:

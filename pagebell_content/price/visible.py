@@ -1,8 +1,10 @@
 """Read the price and the stock that a page shows beside its title and its buy button."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,9 +59,11 @@ class VisibleOffer:
         self._notation = notation
         buttons = (line for line in self._lines if _is_buy_button(line))
         self._button = min(buttons, key=_remoteness, default=None)
-        self._candidates = [
-            each for place, line in enumerate(self._lines) for each in self._prices_in(line, place)
-        ]
+        found = [each for place, line in enumerate(self._lines) for each in self._prices_in(line, place)]
+        # A price above the title is a banner's if one below shares a smaller element with the title.
+        below = (each.line.scope for each in found if each.line.distance >= 0 and each.evidence >= _SURE)
+        scope = min(below, default=inf)
+        self._candidates = [each for each in found if each.line.distance >= 0 or each.line.scope <= scope]
 
     @property
     def has_price(self) -> bool:
@@ -122,13 +126,18 @@ class VisibleOffer:
         is_waiting = not self._candidates or _offers_choice(self._button)
         return declared if is_waiting or declared in UNAVAILABLE else OUT_OF_STOCK
 
-    def _near(self, reach: int) -> list[Line]:
-        return [
-            line
-            for line in self._lines
-            if _ABOVE <= line.distance <= reach
-            or (self._button and -12 <= line.distance - self._button.distance <= 4)
-        ]
+    def _near(self, reach: int) -> Iterator[Line]:
+        """Yield the lines that may state the stock. Above the title, they must be marked as doing so."""
+        button = self._button.distance if self._button else inf
+        for line in self._lines:
+            by_button = -12 <= line.distance - button <= 4
+            if line.distance >= 0:
+                is_near = by_button or line.distance <= reach
+            else:
+                is_marked = bool(line.words(2) & (_STOCK_WORDS | {"badge"}))
+                is_near = (by_button and button < 0) or (is_marked and line.distance >= _ABOVE)
+            if is_near:
+                yield line
 
     def _around(self, line: Line, reach: int) -> list[Line]:
         place = line.distance - self._lines[0].distance

@@ -87,6 +87,13 @@ def test_other_products_and_banners_leave_the_text_alone(others, data):
         assert read(page) == read(shop(own, data))
 
 
+@pytest.mark.parametrize("around", ["{}<main>{}</main>", "{}<div>{}</div>", "<div>{}<div>{}</div></div>"])
+def test_a_banner_just_above_the_title_is_not_the_product(around):
+    own = f"<h1>Jug</h1>{'<p>Steel</p>' * 9}<p class=price>$199</p>{BUY}"
+    banner = "<div><p>Sold out</p><p class=price>$7</p></div>"
+    assert read(around.format(banner, own)) == "Price: 199.00 USD\nAvailability: in stock\nProduct: Jug"
+
+
 @pytest.mark.parametrize("others", OTHERS)
 def test_another_products_price_does_not_stand_in_for_a_missing_one(others):
     page = shop("<p>Sold out</p>", after=others.format(9, BUY))
