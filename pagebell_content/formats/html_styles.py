@@ -1,7 +1,7 @@
 """Tell what a page hides or strikes out, from attributes, class names and its own `<style>` elements.
 
-Only selectors made of tags, classes and ids are applied, as on a wide screen. They are matched here, not by
-the parser, whose backtracking a page's own selectors could make take minutes.
+Only selectors made of tags, classes, ids and `:not` are applied, as on a wide screen. They are matched
+here, since a page's own selectors could make the parser backtrack for minutes.
 """
 
 import re
@@ -18,7 +18,8 @@ _MAX_STEPS = 2_000_000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _DECLARATION = re.compile(r"(?<![\w-])(display|visibility|text-decoration)(?:-line)?\s*:([^;]*)", re.I)
 _APPLIES = re.compile(r"@(?:layer|supports|media(?!.*(?:max-|print|<)))", re.S)
-_PLAIN_SELECTOR = re.compile(r"[\w\s.#>-]{1,200}")
+_PLAIN_SELECTOR = re.compile(r"(?:[\w\s.#>-]|:not\(\.[\w-]+\)){1,200}")
+_NEGATION = re.compile(r":not\(([^)]*)\)")
 _NAME = re.compile(r"[.#]?[\w-]+")
 _HIDING_CLASS = re.compile(
     r"\.(?!visual|overflow|scroll|sr-|mobile|phone|tablet|small|medium|xs|sm|md|print|label|a11y)"
@@ -28,10 +29,24 @@ _is_hiding_class = lru_cache(4096)(_HIDING_CLASS.fullmatch)
 _SHOWING_CLASS = re.compile(r"\.(?:d-)?(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 
 
+class _Step(Struct, frozen=True):
+    needed: frozenset[str]
+    excluded: frozenset[str]
+
+    @classmethod
+    def parse(cls, written: str) -> "_Step":
+        return cls(
+            frozenset(_NAME.findall(_NEGATION.sub("", written))), frozenset(_NEGATION.findall(written))
+        )
+
+    def fits(self, names: frozenset[str]) -> bool:
+        return self.needed <= names and self.excluded.isdisjoint(names)
+
+
 class _Rule(Struct, frozen=True):
     weight: tuple[int, ...]
-    steps: list[frozenset[str]]
-    """The names that the element must have, and then those of its ancestors."""
+    steps: list[_Step]
+    """For the element, and then for its ancestors."""
     declarations: list[tuple[str, str]]
 
 
@@ -40,14 +55,20 @@ class PageStyles:
         self._names: dict[int, frozenset[str]] = {}
         self._styles: dict[int, dict[str, str]] = {}
         self._steps = 0
+        self.is_partial = root.css_first('link[rel="stylesheet" i]') is not None
+        """Whether the page links to style sheets, which are not read."""
         self._rules: dict[str, list[_Rule]] = defaultdict(list)
         sheets = (each for each in root.css("style") if _APPLIES.match(f"@media {each.attrs.get('media')}"))
         rules = [rule for each in sheets for rule in _rules(each)]
         used = {name for node in root.css("[class], [id]") for name in self._names_of(node)} if rules else ()
         for order, (selector, declarations) in enumerate(rules):
-            if all(name in used for name in _NAME.findall(selector) if name[0] in ".#"):
-                steps = [frozenset(_NAME.findall(step)) for step in selector.replace(">", " ").split()[::-1]]
-                if steps and steps[0] and len(alike := self._rules[min(steps[0])]) < _MAX_RULES_A_NAME:
+            if all(name in used for name in _NAME.findall(_NEGATION.sub("", selector)) if name[0] in ".#"):
+                steps = [_Step.parse(step) for step in selector.replace(">", " ").split()[::-1]]
+                if (
+                    steps
+                    and steps[0].needed
+                    and len(alike := self._rules[min(steps[0].needed)]) < _MAX_RULES_A_NAME
+                ):
                     alike.append(
                         _Rule((selector.count("#"), selector.count("."), order), steps, declarations)
                     )
@@ -81,14 +102,14 @@ class PageStyles:
         return dict(sorted(found, key=lambda each: "!important" in each[1]))
 
     def _matches(self, rule: _Rule, node: LexborNode) -> bool:
-        if self._steps > _MAX_STEPS or not rule.steps[0] <= self._names_of(node):
+        if self._steps > _MAX_STEPS or not rule.steps[0].fits(self._names_of(node)):
             return False
         matched = 1
         for _ in range(_MAX_ANCESTORS):
             if matched == len(rule.steps) or (parent := node.parent) is None or not parent.is_element_node:
                 break
             node, self._steps = parent, self._steps + 1
-            matched += rule.steps[matched] <= self._names_of(node)
+            matched += rule.steps[matched].fits(self._names_of(node))
         return matched == len(rule.steps)
 
     def _names_of(self, node: LexborNode) -> frozenset[str]:

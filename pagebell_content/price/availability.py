@@ -20,8 +20,8 @@ _TERMS = {
 }
 _BY_TERM = {term: state for state, terms in _TERMS.items() for term in terms.split()}
 _AVAILABLE = (
-    r"\bavailable|lieferbar|verfügbar|erhältlich|\bdispon[ií][bv]|leverbaar|beschikbaar|dostępn|tillgänglig"
-    r"|tilgængelig|tilgjengelig|saatavilla|доступ[ен]"
+    r"(?:\bavailable|lieferbar|verfügbar|erhältlich|\bdispon[ií][bv]|leverbaar|beschikbaar|dostępn|tillgänglig"
+    r"|tilgængelig|tilgjengelig|saatavilla|доступ[ен])(?!keit|h[ei]+[dt]|oś|ost|ость|ili[td])"
 )
 _STOCKED = (
     r"\bin[- ]stock|(?:auf|an|ab) lager|vorrätig|lagernd|en stock"
@@ -33,10 +33,10 @@ _STOCKED = (
 _EITHER = f"(?:{_AVAILABLE}|{_STOCKED})"
 _NOT = (
     r"(?:\b(?:not|no longer|none|0|nicht|no|non|pas|plus|não|niet|inte|ej"
-    r"|ikke|ei|nie|není|nincs|nu|нет|немає|не|לא|אינו|אין|غير)|n['’]t)"
+    r"|ikke|ei|nie|není|nincs|nu este|нет|немає|не|לא|אינו|אין|غير)|n['’]t)"
 )
 _SOON = (
-    r"\b(?:(?<!order )soon|shortly|later|will be|expected|due|awaiting"
+    r"\b(?:(?<!order )soon|shortly|later|will be|expected|due(?= back| in stock)|awaiting"
     r"|bald|demnächst|in kürze|voraussichtlich|erst"
     r"|bientôt|prochainement|sera|pronto|próximamente|estará|volverá|presto|a breve|tornerà|sarà|em breve"
     r"|brevemente|binnenkort|verwacht|snart|pian|wkrótce|brzy|hamarosan"
@@ -45,7 +45,7 @@ _SOON = (
 _DATE = (
     r"(?:from|on|in|by|ab|am|dès|le|à partir d\w+|a partir d\w+|desde|el"
     r"|dal|vanaf|från|fra|od|с) (?:\w{2,3} )?"
-    r"(?:\d{1,4}[./-]\d\d?[./-]|\d\d?/\d\d?|(?:\d\d?\w{0,2}\.? (?:de )?)?"
+    r"(?:(?<=kw )\d|\d{1,4}[./-]\d\d?[./-]|\d\d?/\d\d?|(?:\d\d?\w{0,2}\.? (?:de )?)?"
     r"(?:jan|ene|gen|f[eé][bv]|m[aä]rc?[hzsç]|mar\b|a[pvb]r|ma[yi]|mei"
     r"|ju[nli]|giu|lug|a[uog][gûo]|se[pt]t?[e.\s]"
     r"|o[ckt]t|nov|d[eéi][cz]))"
@@ -65,6 +65,9 @@ _BUY = (
 )
 BUY = re.compile(rf"\W*(?:{_BUY})", re.I)
 """Matches the label of a button that buys."""
+RESTOCK_ALERT = re.compile(
+    rf"\b(?:when|once|wenn|sobald|quand|cuando|quando|zodra|wann) (?:\w+ ){{0,4}}{_EITHER}", re.I
+)
 # Negations and promises come first: most of them hold a phrase that would mean the opposite alone.
 _PHRASES = {
     DISCONTINUED: r"discontinued|no longer (?:made|sold)|descatalogado|снят с производства|販売終了",
@@ -72,13 +75,13 @@ _PHRASES = {
     r"|preordin|przedsprzeda|предзаказ|予約|预售",
     BACK_ORDER: rf"back[- ]?order|nachbestellt|sur commande|под заказ|{_EITHER}\w* \w+ [\d -]+"
     r"(?:weeks?|wochen?|semaines?|semanas?|settiman|weken)",
-    OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon|restocking"
-    rf"|(?:notify|e-?mail|alert) me|{_NOT}(?: \w+){{0,2}} (?:{_EITHER}|left)|\bno stock|awaiting stock"
+    OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon|restocking(?! fee)"
+    rf"|(?:notify|e-?mail|alert) me|{_NOT}(?: (?!que)[^\W\d]+){{0,2}} (?:{_EITHER}|left)"
+    r"|\bno stock|awaiting stock"
     rf"|{_SOON}(?: \w+){{0,4}} {_EITHER}|{_EITHER}\w*(?: again| wieder| de nuevo| nuevamente| di nuovo)?:? "
     rf"(?:{_SOON}|{_DATE}|next (?:week|month))|\b{_DATE}[\w. ]{{0,16}} {_EITHER}"
     r"|(?:stock|available): ?(?:0|no)\b"
-    rf"|\b(?:when|once|wenn|sobald|quand|cuando|quando|zodra"
-    rf"|wann) (?:\w+ ){{0,4}}{_EITHER}|ausverkauft|vergriffen"
+    rf"|{RESTOCK_ALERT.pattern}|ausverkauft|vergriffen"
     r"|rupture|épuisé|indispon[ií]|réapprovisionnement|agotad[oa]"
     r"|sin (?:stock|existencias)|esaurit[oa]|in arrivo"
     r"|esgotad[oa]|(?:sem|fora de) e?sto(?:que|ck)|uitverkocht"
@@ -88,7 +91,7 @@ _PHRASES = {
     r"|stokta yok|недоступ|распродан|ожидается|εξαντλ|אזל|نفد|hết hàng"
     r"|stok habis|在庫なし|在庫切れ|入荷待ち|入荷予定"
     r"|売り切れ|品切れ|缺货|缺貨|无货|没有货|售罄|售完|품절|입고 ?예정",
-    IN_STOCK: rf"{_EITHER}|\d (?:\w+ )?left|low stock",
+    IN_STOCK: rf"{_EITHER}|\d (?:\w+ )?left|low stock|disponibili\w+:? (?:imm[eé]diat|inmediat|solo)",
 }
 _PATTERNS = {state: re.compile(phrases, re.I) for state, phrases in _PHRASES.items()}
 _VAGUE = re.compile(
@@ -104,7 +107,7 @@ _QUALIFIERS = re.compile(
 )
 _SERVICES = re.compile(r"delivery|shipping|lieferung|livraison|envío|op[tc][ij]", re.I)
 _ABOUT_ELSE = re.compile(
-    r"\?|\b(?:if|whether|ob|wann|si|se|check|stores?|pick ?up|collect\w*"
+    r"\?|:$|\b(?:if|whether|ob|wann|si|se|check|stores?|pick ?up|collect\w*"
     r"|sizes?|colou?rs?|variants?|similar|other|filiale?n?|markt"
     r"|magasins?|tiendas?|negozio|lojas?|winkels?|notifi\w+|notify|alerts?|e-?mail|guarantee)\b",
     re.I,

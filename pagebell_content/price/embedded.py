@@ -57,10 +57,10 @@ _IN_CENTS = ("compareatprice", "publictitle", "centamount", "pricecents")
 
 def embedded_products(root: LexborNode, title: str, currency: str) -> list[Thing]:
     """Return the first product with a price that is named as the page's title is."""
-    wanted = _plain(title)
+    wanted = {_plain(title), _plain(re.split(r" [-–—|] ", title)[0])} - {""}
     for fields in islice(_objects(root), _MAX_VALUES) if wanted else ():
         name = _first(fields, _NAMES)
-        if isinstance(name, str) and _plain(name[:1_000]) == wanted:
+        if isinstance(name, str) and _plain(name[:1_000]) in wanted:
             variants = fields.get("variants")
             parts = (
                 [_fields(each) for each in variants if isinstance(each, dict)]

@@ -21,6 +21,7 @@ from pagebell_content.word_sets import names
 _OLD = names("old was rrp msrp uvp strike strikethrough struck crossed compare original previous")
 _ABOUT_OTHERS = names("has with no show")
 """`has-old-price` is the class of a box around both prices."""
+_NOT_A_ROLE = _ABOUT_OTHERS | names("cat category tag")
 _CENTS = names("cents cent fraction decimal decimals")
 _NAMING = ("class", "id", "itemprop", "data-testid", "data-test")
 _CLASS_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
@@ -73,9 +74,7 @@ def name_words(node: LexborNode) -> frozenset[str]:
     """Return the words of the names that the page's author gave to the element."""
     attributes = node.attributes
     written = " ".join(value[:500] for name in _NAMING if (value := attributes.get(name)))
-    return frozenset().union(
-        *(words for words in map(_words_of, written.split()) if not words & _ABOUT_OTHERS)
-    )
+    return frozenset().union(*(words for words in map(_words_of, written.split()) if not words & _NOT_A_ROLE))
 
 
 def is_disabled(node: LexborNode) -> bool:

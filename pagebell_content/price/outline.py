@@ -23,14 +23,16 @@ _CARD_LINES = 14
 _SKIPPED = UNSEEN | names("nav footer svg option dialog textarea")
 _HEADINGS = names("h1 h2 h3 h4 h5 h6")
 _BUTTON_WORDS = names("btn button")
+_SALE_WORDS = names("sale special discounted reduced final now")
 _FURNITURE = names(
     """related recommended recommendations recommendation recs upsell upsells crosssell crosssells cross
     similar sims recently viewed accessories complementary sponsored carousel minicart modal popup popover
     tooltip newsletter cookie breadcrumb breadcrumbs footer navbar announcement advert ads"""
 )
 _OTHER_PRODUCTS = re.compile(
-    r"related|similar|also (?:like|bought|viewed)|you (?:may|might)|bought together|recently viewed|recommend"
-    r"|accessor|ähnliche|kauften auch|zubehör|empfehl|similaires|aimerez|relacionad|también|correlati|simili"
+    r"related|similar|also (?:like|bought|viewed)|you (?:may|might)|bought together|recently viewed"
+    r"|recommended (?:products|items|for you)|recommendations|we recommend|accessories|ähnliche|kauften auch"
+    r"|zubehör|empfehl|similaires|aimerez|relacionad|también|correlati|simili"
     r"|gerelateerd|podobn|похожие|関連|おすすめ|推荐",
     re.I,
 )
@@ -75,6 +77,8 @@ class Line(Struct, eq=False):
     text: str = ""
     old: str = ""
     """What is struck out in it, which is no part of `text`."""
+    reduced: str = ""
+    """The part of `text` that is marked as a sale price."""
     distance: int = 0
     """The number of the product's lines since the title, which is negative above it."""
 
@@ -103,6 +107,7 @@ class ProductOutline:
         self._title_line = self._content_start = 0
         self.lines: list[Line] = []
         self.title = ""
+        self.may_show_hidden = styles.is_partial
         if title := _find_title(root, styles, identity.headings):
             self.title = _start_of(title)
             self._walk(root, title)
@@ -190,6 +195,8 @@ class ProductOutline:
         elif any(map(str.isdecimal, text)) and len(line.text) < MAX_LINE and not has_price(line.text):
             line.box = box if has_price(line.text[-5:] + text) or not _DIGIT.search(line.text) else line.box
         if len(line.text) < MAX_LINE:
+            if any(each.words & _SALE_WORDS for each in islice(box.ancestry(), 2)):
+                line.reduced += text
             line.text += SEAM * (line.text[-1:].isdecimal() and text[:1].isdecimal()) + text
 
     def _keep_own(self) -> None:
@@ -213,11 +220,23 @@ class ProductOutline:
             ):
                 section = next((box for box in boxes if box.end > heading.end), None)
                 skip_to = section.end if section else len(self._all) * (line.number > self._title_line)
-            if line.number >= skip_to and not any(box in priced and _is_card(box, alike) for box in boxes):
+            if line.number >= skip_to and not any(
+                box in priced and self._is_card(box, alike) for box in boxes
+            ):
                 self._keep(line)
         title = sum(line.number < self._title_line for line in self.lines)
         for place, line in enumerate(self.lines):
             line.distance = place - title
+
+    def _is_card(self, box: Box, alike: Counter[tuple[object, ...]]) -> bool:
+        """Return whether a box with a price presents another product, to which it links."""
+        if box.link is None or box.end - box.start > _CARD_LINES:
+            return False
+        if box.node.tag in ("a", "li", "article") or alike[_kind(box)] > 1:
+            return box.has_teaser or box.link <= box.start
+        # A linked picture with no name between it and the price is the logo of a brand.
+        is_named = box.start < box.end and not has_price(self._all[box.start].text)
+        return box.has_teaser and box.link <= box.start and is_named
 
     def _keep(self, line: Line) -> None:
         """Add the line, or join it to the last where the two are a number and its currency."""
@@ -250,14 +269,6 @@ def _breaks_line(box: Box) -> bool:
 
 def _kind(box: Box) -> tuple[object, ...]:
     return box.parent, box.node.tag, *(box.node.attrs.get("class") or "").split()[:1]
-
-
-def _is_card(box: Box, alike: Counter[tuple[object, ...]]) -> bool:
-    """Return whether a box with a price presents another product, to which it links."""
-    if box.link is None or box.end - box.start > _CARD_LINES:
-        return False
-    is_item = box.node.tag in ("a", "li", "article") or alike[_kind(box)] > 1
-    return (is_item and box.has_teaser) or (box.link <= box.start and (is_item or box.has_teaser))
 
 
 def _find_title(root: LexborNode, styles: PageStyles, headings: tuple[str, ...]) -> LexborNode | None:

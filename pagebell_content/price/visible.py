@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError
 from pagebell_content.price.amounts import CURRENCY, SEAM, PriceNotation, ambiguous, listed, quotes_in
-from pagebell_content.price.availability import BUY, UNAVAILABLE, stock_statement
+from pagebell_content.price.availability import BUY, RESTOCK_ALERT, UNAVAILABLE, stock_statement
 from pagebell_content.price.html import is_disabled
 from pagebell_content.price.outline import Line, ProductOutline, has_price
 from pagebell_content.price.quote import IN_STOCK, OUT_OF_STOCK, PriceQuote
@@ -42,6 +42,7 @@ _CONDITIONAL = re.compile(
     re.I,
 )
 _NO_CENTS = re.compile(rf"{SEAM}(?=\d(?!\d)|\d{{4}})")
+_TAX_NOTE = re.compile(r"\b(?:in[ck]l?|zzgl|mwst|vat|tax|ttc|iva|btw|moms|versand\w*|each)\b|税込", re.I)
 _PERCENT = re.compile(r"(?<![\d.,])\d\d?(?= ?%)|^\d\d$")
 
 
@@ -57,6 +58,7 @@ class VisibleOffer:
     def __init__(self, outline: ProductOutline, notation: PriceNotation) -> None:
         self._lines = [line for line in outline.lines if abs(line.distance) <= _REACH]
         self._notation = notation
+        self._may_show_hidden = outline.may_show_hidden
         buttons = (line for line in self._lines if _is_buy_button(line))
         self._button = min(buttons, key=_remoteness, default=None)
         found = [each for place, line in enumerate(self._lines) for each in self._prices_in(line, place)]
@@ -115,13 +117,19 @@ class VisibleOffer:
             others = {state for each, state in stated if abs(each.distance - line.distance) <= 3}
             if IN_STOCK in others and others & set(UNAVAILABLE):
                 words = ""
+        is_badge = bool(stated and stated[0][0].words(2) & {"badge", "label"})
+        if words in UNAVAILABLE and is_badge and self._may_show_hidden and not self._button and declared:
+            return declared
         if words in UNAVAILABLE and is_enabled:
-            is_doubtful = selected or stated[0][0].words(2) & {"badge", "label"} or stated[0][0].distance > 15
+            is_doubtful = selected or is_badge or stated[0][0].distance > 15
             return declared or (IN_STOCK if is_doubtful or any(s == IN_STOCK for _, s in stated) else words)
         if words:
             return declared if words in UNAVAILABLE and declared in UNAVAILABLE else words
-        if self._button is None or is_enabled:
-            return declared or IN_STOCK * is_enabled
+        if is_enabled:
+            return declared or IN_STOCK
+        if self._button is None:
+            offers_alert = any(line.button and RESTOCK_ALERT.search(line.text) for line in self._near(15))
+            return declared or OUT_OF_STOCK * offers_alert
         # A button is also disabled until a size is chosen, or until a script has fetched the price.
         is_waiting = not self._candidates or _offers_choice(self._button)
         return declared if is_waiting or declared in UNAVAILABLE else OUT_OF_STOCK
@@ -153,7 +161,7 @@ class VisibleOffer:
         is_marked |= bool(_PRICE_LABEL.search(f"{label} {lead[:20]}"))
         # What follows a marked price, such as terms of delivery, does not make it prose.
         words = lead if is_marked else re.sub(CURRENCY, "", line.text)
-        letters = sum(map(str.isalpha, words))
+        letters = sum(map(str.isalpha, _TAX_NOTE.sub("", words)))
         if (
             letters > (60 if is_marked else 25)
             or line.words(2) & _OTHER_AMOUNTS
@@ -169,6 +177,7 @@ class VisibleOffer:
         if not quotes:
             line.old, line.text = f"{line.old} {line.text}", ""  # Its label calls it a former price.
         evidence = 2 * is_marked + (letters <= 12) + bool(plain) + self._nearness(line, is_marked)
+        evidence += 0.75 * (not letters and not is_marked and 0 < line.distance <= 2)
         is_bare = letters <= 12 and bool(plain)
         return [_Candidate(quote, line, evidence, is_bare) for quote in quotes if any(quote.amounts)]
 
@@ -180,10 +189,13 @@ class VisibleOffer:
         return (is_marked or abs(line.distance) <= 2) - is_above - min(_remoteness(line) / 12, 4)
 
     def _reduced(self, best: _Candidate, rivals: list[_Candidate]) -> PriceQuote | None:
-        """Return the lower of two prices where a percentage beside them is their difference."""
+        """Return the lower of two prices if it is marked as a sale, or a percentage is their difference."""
         percents = [int(each) for line in self._around(best.line, 3) for each in _PERCENT.findall(line.text)]
         for rival in rivals:
             low, high = sorted((best.quote, rival.quote), key=lambda quote: quote.amounts)
+            reduced = f"{best.line.reduced} {rival.line.reduced}"
+            if _shows(reduced, low.amounts) and not _shows(reduced, high.amounts):
+                return low
             if any(abs(100 - 100 * low.amounts[0] / high.amounts[-1] - each) <= 1 for each in percents):
                 return low
         return None

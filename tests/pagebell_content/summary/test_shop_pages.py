@@ -38,6 +38,9 @@ def stock(page, **fields):
         "<dl><dt>RRP<dd>$249<dt>Price<dd>$199</dl>",
         "<style>.x1{text-decoration:line-through}</style><p class=x1>$249<p>$199",
         "<p>$249<p>$199<p>-20%",
+        "<p>$199.00 incl. VAT each",
+        "<div><a href=/brand><img src=logo.png></a><p class=price>$199</p></div>",
+        "<h3>Recommended for espresso</h3><div class=product_cat-accessories><p class=price>$199</div>",
         "<p class=price><b>$199.00</b><b>Save $50</b>",
         "<p class=price><b>$199</b><b>5%</b>",
         "<div class=price><div>$</div><div>199</div><div class=cents>00</div></div>",
@@ -70,7 +73,7 @@ OTHERS = [
     "<section><h2>You may also like</h2><p class=price>${0}</p>{1}</section>",
     "<h2>Customers also bought</h2><div><p class=price>${0}</p>{1}</div>",
     "<ul><li><a href=/jug>Jug</a><p class=price>${0}</p>{1}</ul>",
-    "<div><a href=/jug><img src=j.png></a><p class=price>${0}</p>{1}</div>",
+    "<div><a href=/jug><img src=j.png></a>Jug<p class=price>${0}</p>{1}</div>",
     "<div><h3><a href=/jug>Jug</a></h3><p class=price>${0}</p>{1}</div>",
     "<a href=/jug>Jug <b class=price>${0}</b></a>",
     "<div role=dialog><p class=price>${0}</p>{1}</div>",
@@ -105,7 +108,8 @@ def test_another_products_price_does_not_stand_in_for_a_missing_one(others):
     [
         ("<p><del>$249</del> <ins>$199</ins>", "199.00"),
         ("<p class=price>$199", "199.00"),
-        ("<p class=price>$299", "299.00"),
+        ("<p>$299</p>", "299.00"),
+        ("<p><b class=regular-price>$249</b> <b class=sale-price>$199</b>", "199.00"),
         ("<p>Was $249<p>$199", "199.00"),
         ("<p class=price>Was $249, now $199", "199.00"),
         ("<p class=price><span>$249</span> <span>$199</span> 20% off", "199.00"),
@@ -172,6 +176,11 @@ def test_the_address_names_a_variant(ending):
         ("<p>Sold out", "InStock", "out of stock"),
         ("<p>Bald wieder verfügbar", "InStock", "out of stock"),
         ("<p>Currently unavailable.", "Discontinued", "discontinued"),
+        ("<button>Notify me when available</button>", None, "out of stock"),
+        ("<link rel=stylesheet href=a.css><b class=badge>Sold out</b>", "InStock", "in stock"),
+        (f"<link rel=stylesheet href=a.css><b class=badge>Sold out</b>{DISABLED}", "InStock", "out of stock"),
+        ("<style>.a:not(.on){display:none}</style><p class=a>Sold out", "InStock", "in stock"),
+        ("<style>.a:not(.on){display:none}</style><p class='a on'>Sold out", "InStock", "out of stock"),
         (DISABLED, None, "out of stock"),
         (DISABLED, "InStock", "out of stock"),
         ("<a class='btn disabled'>Do koszyka</a>", None, "out of stock"),
@@ -225,7 +234,7 @@ def test_selected_stock(markup, expected):
             "|Lieferbar ab 12.03.2027|Ab 12. März wieder verfügbar|In Kürze lieferbar|Bientôt disponible"
             "|De retour en stock le 12/03|Disponible próximamente|Pronto estará en stock|Presto disponibile"
             "|Disponível em breve|Binnenkort weer op voorraad|Snart i lager|Wkrótce dostępny|Niedostępny"
-            "|Скоро в наличии|Ikke på lager|Není skladem|Stokta yok|入荷待ち|Not yet available|Indisponível",
+            "|Скоро в наличии|Ikke på lager|Není skladem|Stokta yok|入荷待ち|Ab KW 12 lieferbar|Indisponível",
         ),
         (
             "in stock",
@@ -233,6 +242,8 @@ def test_selected_stock(markup, expected):
             "|Lieferbar in 2-3 Tagen|Available from $20|Available in 3 colours|Skladem|På lager|Disponível"
             "|Available in maroon|Order soon while in stock|Available on Marketplace",
         ),
+        ("in stock", "Plus que 2 en stock|Plus de 10 en stock|Nu op voorraad|Solo due disponibili"),
+        ("", "Verfügbarkeit|Disponibilité|Dostępność|No restocking fee"),
         ("on back order", "Available in 3-4 weeks|Lieferbar in 6 Wochen"),
     ],
 )
