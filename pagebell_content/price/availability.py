@@ -75,7 +75,8 @@ _PHRASES = {
     r"|preordin|przedsprzeda|предзаказ|予約|预售",
     BACK_ORDER: rf"back[- ]?order|nachbestellt|sur commande|под заказ|{_EITHER}\w* \w+ [\d -]+"
     r"(?:weeks?|wochen?|semaines?|semanas?|settiman|weken)",
-    OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon|restocking(?! fee)"
+    OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon"
+    r"|restocking(?! fee)"
     rf"|(?:notify|e-?mail|alert) me|{_NOT}(?: (?!que)[^\W\d]+){{0,2}} (?:{_EITHER}|left)"
     r"|\bno stock|awaiting stock"
     rf"|{_SOON}(?: \w+){{0,4}} {_EITHER}|{_EITHER}\w*(?: again| wieder| de nuevo| nuevamente| di nuovo)?:? "

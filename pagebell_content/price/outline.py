@@ -206,7 +206,7 @@ class ProductOutline:
             if has_price(line.text) or _SIGN.fullmatch(line.text.strip())
             for box in line.box.ancestry()
         }
-        alike = Counter(_kind(box) for box in priced if box.link is not None)
+        alike = Counter(_kind(box) for box in priced if box.link is not None or self._is_headed(box))
         skip_to = self._content_start
         for line in self._all:
             line.text = " ".join(line.text.split())
@@ -229,14 +229,21 @@ class ProductOutline:
             line.distance = place - title
 
     def _is_card(self, box: Box, alike: Counter[tuple[object, ...]]) -> bool:
-        """Return whether a box with a price presents another product, to which it links."""
-        if box.link is None or box.end - box.start > _CARD_LINES:
+        """Return whether a box with a price presents another product, by a link or a heading of its own."""
+        if box.end - box.start > _CARD_LINES:
             return False
+        if box.link is None:
+            return self._is_headed(box) and (box.node.tag in ("li", "article") or alike[_kind(box)] > 1)
         if box.node.tag in ("a", "li", "article") or alike[_kind(box)] > 1:
             return box.has_teaser or box.link <= box.start
         # A linked picture with no name between it and the price is the logo of a brand.
         is_named = box.start < box.end and not has_price(self._all[box.start].text)
         return box.has_teaser and box.link <= box.start and is_named
+
+    def _is_headed(self, box: Box) -> bool:
+        if box.end - box.start < 2 or has_price((first := self._all[box.start]).text):
+            return False
+        return any(each.node.tag in _HEADINGS for each in islice(first.box.ancestry(), 2))
 
     def _keep(self, line: Line) -> None:
         """Add the line, or join it to the last where the two are a number and its currency."""

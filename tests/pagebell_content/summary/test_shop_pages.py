@@ -75,6 +75,8 @@ OTHERS = [
     "<ul><li><a href=/jug>Jug</a><p class=price>${0}</p>{1}</ul>",
     "<div><a href=/jug><img src=j.png></a>Jug<p class=price>${0}</p>{1}</div>",
     "<div><h3><a href=/jug>Jug</a></h3><p class=price>${0}</p>{1}</div>",
+    "<ul><li><h3>Jug</h3><p class=price>${0}</p>{1}</ul>",
+    "<div><h3>Jug</h3><p>${0}</p>{1}</div><div><h3>Cup</h3><p>$4</p></div>",
     "<a href=/jug>Jug <b class=price>${0}</b></a>",
     "<div role=dialog><p class=price>${0}</p>{1}</div>",
 ]
