@@ -9,14 +9,12 @@ from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.options import ExtractOptions
-from pagebell_content.page import Page
+from pagebell_content.page import MISSING, Page
 
 __all__ = ["EXTRACTOR", "MISSING", "ExtractedText", "extract", "normalise"]
 
 EXTRACTOR = 4
 """Raise this whenever a page may give another text than before, so that the upgrade alerts nobody."""
-
-MISSING = "Nothing matches the selector."
 
 
 class ExtractedText(Struct, frozen=True):
@@ -83,8 +81,7 @@ def _canonical(page: Page, request: ReadRequest, options: ExtractOptions) -> str
 
 def _require_matches(content: SelectedContent, request: ReadRequest, allow_missing: bool) -> None:
     if None in content.texts and not allow_missing:
-        selector = request.selectors[content.texts.index(None)]
-        raise CheckError("no_match", f"the selector {selector.written!r} matched nothing")
+        raise request.selectors[content.texts.index(None)].no_match()
     if content.blank and not any(content.texts):
         raise _blank("the page has no text")
 

@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from pagebell_content.record import Record
 
+MISSING = "Nothing matches the selector."
+"""The text of a page on which nothing matches, if the task allows that."""
+
 
 class Page(Record, frozen=True, kw_only=True):
     """The bytes or the rendered DOM that a check fetched."""

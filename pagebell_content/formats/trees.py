@@ -61,10 +61,6 @@ def require_text(html: HtmlPage) -> None:
         raise CheckError("blank", "the page has no text", Retry.TRANSIENT)
 
 
-def no_match(selector: Selector) -> CheckError:
-    return CheckError("no_match", f"the selector {selector.written!r} matched nothing")
-
-
 def no_items(selector: Selector) -> CheckError:
     """Return the error for a list without items. Read as an empty list, a typo would silence the task."""
     fix = "if the list may be empty, name the element around it in cssSelector"

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.request import ReadRequest
-from pagebell_content.formats.trees import no_items, no_match, require_text
+from pagebell_content.formats.trees import no_items, require_text
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import ListItem, title_first
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch
@@ -39,7 +39,7 @@ def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | 
     boxes: _Picks = []
     for selector in request.selectors:
         if not (found := html.find(selector)):
-            raise no_match(selector)
+            raise selector.no_match()
         boxes += found
     return MatchedRegion(boxes, _PARENT, _IDENTITY) if boxes else None
 

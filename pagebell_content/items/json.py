@@ -5,7 +5,7 @@ from typing import Any
 
 from pagebell_content.formats.json import REMOVED, is_removed, select_json, text_of
 from pagebell_content.formats.request import ReadRequest
-from pagebell_content.formats.trees import no_items, no_match
+from pagebell_content.formats.trees import no_items
 from pagebell_content.items.keys import no_key
 from pagebell_content.items.line import ID_NAMES, ListItem
 from pagebell_content.limits import SizeBudget
@@ -52,7 +52,7 @@ def _boxes(values: list[Any], request: ReadRequest) -> list[Any]:
         if selector.language != "json":
             raise selector.misfit("JSON", "use a JSONPath such as $.items")
         if not (found := run_json_path(values, selector.query)):
-            raise no_match(selector)
+            raise selector.no_match()
         boxes += [match.obj for match in found]
     return boxes or values
 

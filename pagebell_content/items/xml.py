@@ -2,7 +2,7 @@
 
 from pagebell_content.formats import xml
 from pagebell_content.formats.request import ReadRequest
-from pagebell_content.formats.trees import no_items, no_match
+from pagebell_content.formats.trees import no_items
 from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
 from pagebell_content.items.line import LINK, ListItem, title_first
 from pagebell_content.selectors.matches import SelectorMatch, link_text
@@ -39,7 +39,7 @@ def _is_empty_feed(root: Element) -> bool:
 
 def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _Picks:
     if not (found := xml.find_nodes(root, selector, namespaces)):
-        raise no_match(selector)
+        raise selector.no_match()
     return found
 
 

@@ -12,7 +12,7 @@ from pagebell_content.filters import FILTERS, apply_filters
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.readers import read_content
 from pagebell_content.formats.request import ReadRequest
-from pagebell_content.formats.trees import JsonPage, no_match, open_tree, require_text
+from pagebell_content.formats.trees import JsonPage, open_tree, require_text
 from pagebell_content.normalise import normalise
 from pagebell_content.options import ExtractOptions, PriceOptions
 from pagebell_content.page import Page
@@ -80,7 +80,7 @@ def _selected_stock(sources: _PriceSources, options: ExtractOptions, selector: s
     if sources.stock_words is None:
         if options.allow_missing:
             return ""
-        raise no_match(parse_selector(selector))
+        raise parse_selector(selector).no_match()
     words = _rewritten(sources.stock_words, options)
     if not (stock := availability_in(words)):
         fix = 'use replace to turn it into "in stock" or "out of stock"'
@@ -94,7 +94,7 @@ def _no_price(sources: _PriceSources, selectors: tuple[Selector, ...]) -> CheckE
         what = f"{seen!r} holds no current price" if seen else "the selection is empty or struck out"
         return CheckError("no_price", f"{what}; select the element that shows the price")
     if selectors:
-        return no_match(selectors[0])
+        return selectors[0].no_match()
     message = "the page declares no price, and shows none beside its title; give the price's selector"
     return CheckError("no_price", message)
 

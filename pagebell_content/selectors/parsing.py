@@ -41,6 +41,9 @@ class Selector(Struct, frozen=True):
         """Task documents say `body` for any page, be it HTML or not."""
         return self.language == "css" and self.attribute is None and self.query in ("body", "html", ":root")
 
+    def no_match(self) -> CheckError:
+        return CheckError("no_match", f"the selector {self.written!r} matched nothing")
+
     def misfit(self, page_format: str, advice: str) -> CheckError:
         return CheckError(
             "wrong_format", f"the selector {self.written!r} does not fit {page_format}; {advice}"

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, ListItem, parse_item
+from pagebell_content.page import MISSING
 from pagebell_content.summary.json import changes_between, container_in
 from pagebell_content.summary.model import (
     MAX_HEADLINE_LENGTH,
@@ -65,7 +66,7 @@ def _lines(text: str) -> list[str]:
 
 def _is_notice(text: str) -> bool:
     """Return whether the text is a notice that `extract` wrote in place of a list."""
-    return text == "Nothing matches the selector." or (len(text) == 15 and text.startswith("HTTP status "))
+    return text == MISSING or (len(text) == 15 and text.startswith("HTTP status "))
 
 
 def _events(old: Counter[str], new: Counter[str]) -> dict[_Kind, list[_Event]]:
