@@ -236,8 +236,6 @@ def _why_unusable(definition: Definition, baseline: Baseline | None, success: Su
 
 
 def _failed(definition: Definition, decision_state: DecisionState, failure: Failure, now: int) -> Decision:
-    cut_offs = min(decision_state.cut_offs, decision_state.failures) + 1 if failure.kind == "cut_off" else 0
-    decision_state = replace(decision_state, cut_offs=cut_offs)
     decision_state, events = note_failure(learn(definition, decision_state, failure, now), failure, now)
     return Decision("failed", (Clause("failed", failure.message),), decision_state, events, failure)
 

@@ -147,6 +147,7 @@ class Saver:
                 blobs, self._repair_pool, task.key, task.definition, remembered, outcome
             )
             result = replace(result, outcome=failure)
+        refused = outcome.kind if isinstance(outcome, Failure) and outcome.kind == "cut_off" else refused
         remembered = replace(remembered, refused=None if is_accepted else refused, accepted=None)
         decision = await self._decide(task.definition, remembered, result, evidence, now)
         if is_accepted and decision.failure is None:

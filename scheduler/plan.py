@@ -158,14 +158,17 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
 
 
 MAX_CUT_OFFS = 3
-"""After this many checks in a row that look cut off, the page is taken to end that way."""
+"""A page that was never seen whole is taken to end as it does after this many failed checks in a row."""
 
 
 def _expected_ending(task: WatchTask, state: TaskState) -> PageEnding | None:
     past, baseline = state.decision_state, state.decision_state.baseline
-    if min(past.cut_offs, past.failures) >= MAX_CUT_OFFS:
+    known = baseline.ending if baseline and baseline.source == task.definition.source else None
+    if past.accepted == "cut_off" or (
+        known is None and past.refused == "cut_off" and past.failures >= MAX_CUT_OFFS
+    ):
         return PageEnding(kind="broken")
-    return baseline.ending if baseline and baseline.source == task.definition.source else None
+    return known
 
 
 class Plan(Struct, frozen=True):

@@ -20,22 +20,26 @@ _RAW_PARTS = ((b"<script", b"</script"), (b"<style", b"</style"), (b"<!--", b"--
 def require_ending(
     body: bytes, content_type: str, has_length: bool, expected: PageEnding | None
 ) -> PageEnding | None:
-    """Return how an HTML document ends, or raise CheckError if it has no length and ends worse than expected.
+    """Return how an HTML document ends, or raise CheckError if it ends worse than expected.
 
     Anything else, a fragment of HTML too, gives None.
     """
     if "html" not in (content_type.lower() or "html") or not _DOCUMENT.search(body, 0, _EDGE_BYTES):
         return None
     ending, expected = _ending_of(body), expected or PageEnding()
-    if has_length or expected.kind == "broken":
+    if expected.kind == "broken" or (has_length and (ending.kind, expected.kind) != ("broken", "closed")):
         return ending
     if ending.kind == "broken":
-        raise CheckError("cut_off", "the HTML is cut off inside a tag, script or comment", Retry.TRANSIENT)
+        raise _cut_off(" inside a tag, script or comment")
     is_as_long = ending.tags >= expected.tags and _END_TAG.search(body[-_EDGE_BYTES:])
     if (ending.kind, expected.kind) == ("open", "closed") and not is_as_long:
-        message = "the HTML is cut off: it ends without the closing tags that it had before"
-        raise CheckError("cut_off", message, Retry.TRANSIENT)
+        raise _cut_off(": it ends without the closing tags that it had before")
     return ending
+
+
+def _cut_off(how: str) -> CheckError:
+    message = f"the HTML is cut off{how}; if it is meant to end that way, `pagebell accept` reads it"
+    return CheckError("cut_off", message, Retry.TRANSIENT)
 
 
 def _ending_of(body: bytes) -> PageEnding:

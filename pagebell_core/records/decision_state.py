@@ -53,11 +53,9 @@ class DecisionState(Record, frozen=True, kw_only=True):
     recent: tuple[TextVersion, ...] = ()
     failures: int = 0
     """How many checks in a row have failed."""
-    cut_offs: int = 0
-    """How many of the latest of those were cut off."""
     repair: SelectorRepair | None = None
     refused: str | None = None
-    """The kind of substitute page that the last check met, if that page could become the baseline."""
+    """The kind of substitute or cut-off page that the last check met, if the user could accept it."""
     accepted: str | None = None
     """The kind of substitute page that the user lets the next check take as the baseline."""
     warned_at: int | None = None

@@ -116,6 +116,13 @@ async def test_html_that_is_cut_off_without_a_length_fails(runner, site, rest):
     assert (failure.kind, failure.retry) == ("cut_off", Retry.TRANSIENT)
 
 
+async def test_html_that_used_to_be_closed_and_ends_inside_a_tag_fails_despite_a_length(runner, site):
+    site.serve("/", WHOLE)
+    ending = (await runner.success(site.url())).ending
+    site.serve("/", f"{START}<p cla")
+    assert (await runner.failure(site.url(), ending=ending)).kind == "cut_off"
+
+
 @pytest.mark.parametrize(
     ("before", "after", "headers"),
     [

@@ -84,16 +84,27 @@ def test_previews_and_checks_take_the_proxy_of_the_environment(cli, site, monkey
     assert verdict(cli) == "unchanged"
 
 
-def test_a_page_that_stays_cut_off_is_read_in_the_end(cli, site):
+def test_a_page_that_stays_cut_off_is_no_change_until_it_is_accepted(cli, site):
     cli.set(retry_delay="1ms")
     whole, unsized = "<html><body><p>One</p><p>Two</p></body></html>", {"Content-Length": None}
     site.serve("/", whole, headers=unsized)
-    cli("add", site.url())
+    cli("add", site.url(), "--name", "page")
     verdicts = []
-    for body in [whole, whole[:22], whole, *[whole[:22]] * 4, whole[:21].replace("One</p", "Three")]:
+    for body in [whole, whole[:22], whole, *[whole[:22]] * 5]:
         site.serve("/", body, headers=unsized)
         verdicts.append(verdict(cli, expect=None))
-    assert verdicts == ["unchanged", "failed", "unchanged", *["failed"] * 3, "changed", "changed"]
+    assert verdicts == ["unchanged", "failed", "unchanged", *["failed"] * 5]
+    cli("accept", "page")
+    assert verdict(cli) == "unchanged"
+    site.serve("/", whole[:21].replace("One</p", "Three"), headers=unsized)
+    assert verdict(cli, expect=None) == "changed"
+
+
+def test_a_page_that_was_never_whole_becomes_the_baseline_in_the_end(cli, site):
+    cli.set(retry_delay="1ms")
+    site.serve("/", "<html><body><p>One<script>", headers={"Content-Length": None})
+    cli("add", site.url(), expect=None)
+    assert [verdict(cli, expect=None) for _ in range(4)] == ["failed", "failed", "baseline", "unchanged"]
 
 
 def test_an_upgrade_that_begins_to_follow_a_refresh_is_no_change(cli, site, monkeypatch):
