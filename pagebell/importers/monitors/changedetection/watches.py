@@ -36,12 +36,15 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
         yield ImportLoss(
             "this file holds no history; to get that too, import the whole folder or a backup zip"
         )
-    if datastore.folder is None or (
-        source.size and "url-list.txt" in datastore
-    ):  # Only a backup has that list.
+    # Making a backup writes that list, and a backup never holds the other two files.
+    is_backup = "url-list.txt" in datastore and not (
+        "proxies.json" in datastore or "headers.txt" in datastore
+    )
+    if datastore.folder is None or is_backup:
         yield ImportLoss(
-            "proxies.json, headers.txt and headers-TAG.txt are never in this kind of file; if your data "
-            "folder has one, import that instead, or tasks will fetch without that proxy or those headers"
+            "proxies.json, headers.txt and headers-TAG.txt are never in a backup or a settings file, so "
+            "Pagebell cannot tell whether you had them; if your data folder has one, import that folder "
+            "instead, or tasks will fetch without that proxy or those headers and cookies"
         )
     yield from _unused_settings(datastore)
     for uuid in uuids:
