@@ -9,6 +9,8 @@ from typing import Any
 
 import openpyxl
 import xlrd
+from openpyxl.styles.numbers import is_timedelta_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.office import BY_HASH, packed, reporting_damage, xml_parts
@@ -69,14 +71,15 @@ def _old_sheets(body: bytes) -> Iterator[_Sheet]:
 
 def _old_cell_text(book: Any, cell: Any) -> str:
     value, style = cell.value, book.xf_list[cell.xf_index]
+    number_format = book.format_map[style.format_key].format_str or ""
     if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_900_000:
-        moment = xlrd.xldate_as_datetime(value, book.datemode)
-        value = moment if value >= 1 else moment.time()
+        value = from_excel(
+            value, MAC_EPOCH if book.datemode else WINDOWS_EPOCH, is_timedelta_format(number_format)
+        )
     elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
         value = bool(value)
     elif cell.ctype == xlrd.XL_CELL_ERROR:
         value = xlrd.error_text_from_code[value]
-    number_format = book.format_map[style.format_key].format_str or ""
     return _shown(value, number_format, book.font_list[style.font_index].struck_out)
 
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 import mammoth
 from lxml import etree
 
+from pagebell_content.errors import CheckError
 from pagebell_content.formats.html import fragment_text
-from pagebell_content.formats.office import packed, reporting_damage, xml_parts
+from pagebell_content.formats.office import BY_HASH, packed, reporting_damage, xml_parts
 from pagebell_content.formats.request import ReadRequest
-from pagebell_content.limits import MAX_WORD_MIB, SizeBudget
+from pagebell_content.limits import MAX_WORD_MIB, MAX_WORD_PARAGRAPHS, SizeBudget
 
+_PARAGRAPH = re.compile(rb"<w:p[ />]")
 _MARGIN = re.compile(r"word/(?:header|footer)\d*\.xml")
 _EDGE_OF_CELL = re.compile(r"(<t[dh][^<>]*>)<p>|</p>(?=</t[dh]>)")
 
@@ -20,6 +22,9 @@ def word_text(body: bytes, request: ReadRequest) -> str:
     with reporting_damage("Word file"):
         if not (parts := xml_parts(body, "Word file", "word/", MAX_WORD_MIB)):
             return ""
+        if sum(len(_PARAGRAPH.findall(part)) for part in parts.values()) > MAX_WORD_PARAGRAPHS:
+            message = f"the Word file has more than {MAX_WORD_PARAGRAPHS:,} paragraphs; {BY_HASH}"
+            raise CheckError("too_large", message)
         markup = mammoth.convert_to_html(
             packed(parts),
             convert_image=mammoth.images.img_element(lambda _: {}),

@@ -42,8 +42,9 @@ def test_an_old_workbook_reads_like_a_new_one():
     sheet.write(2, 2, 0.19, xlwt.easyxf(num_format_str="0%"))
     sheet.write(2, 3, "free", xlwt.easyxf("font: struck_out on"))
     sheet.write(2, 4, True)
+    sheet.write(3, 0, 1.5, xlwt.easyxf(num_format_str="[h]:mm:ss"))
     book.save(file := io.BytesIO())
-    assert text_of(file.getvalue(), "application/vnd.ms-excel") == FEES
+    assert text_of(file.getvalue(), "application/vnd.ms-excel") == f"{FEES}\n1 day, 12:00:00"
     assert failure_of(file.getvalue()[:1024] + file.getvalue()[2048:], "") == "unreadable"
 
 
@@ -66,6 +67,7 @@ def test_a_file_without_text_or_an_archive_of_files_goes_by_hash(body, fields):
     ("make", "kind"),
     [
         (lambda: docx(paragraph("a"))[:-40], "cut_off"),
+        (lambda: docx("<w:p/>" * 50_001), "too_large"),
         (lambda: xlsx(["a"])[:-40], "cut_off"),
         (lambda: docx("<w:p>"), "unreadable"),
         (lambda: docx(paragraph("&a;"), prolog='<!DOCTYPE d [<!ENTITY a "b">]>'), "unreadable"),
@@ -73,7 +75,7 @@ def test_a_file_without_text_or_an_archive_of_files_goes_by_hash(body, fields):
         (lambda: archive({f"word/document{n}.xml": "" for n in range(10_001)}), "too_large"),
         (lambda: xlsx(*[{"XFD": 1}] * 130), "too_large"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_or_huge_file_is_a_failed_check(make, kind):
     assert failure_of(make(), "") == kind
