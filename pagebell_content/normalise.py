@@ -13,7 +13,7 @@ _ASCII_CONTROLS = bytes(code for code in range(128) if _INVISIBLE.match(chr(code
 _JOINING = "\u0600-\u109f\u1780-\u18af\u2190-\u2bff\ufb50-\ufdff\ufe0f\ufe70-\ufefc\U0001f000-\U0001faff"
 _IDLE_JOINER = re.compile(f"[\u200c\u200d](?<![{_JOINING}].)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MARKS = re.compile(r"~~|^(?:\|+ )+| \|+(?= |$)", re.M)
+MARKS = re.compile(r"~~|^(?:\|+ )+| \|+(?= |$)", re.M)
 _LONG_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{100})")
 
 
@@ -32,7 +32,7 @@ def normalise_indented(text: str) -> str:
 
 def without_marks(text: str) -> str:
     """Return the text without the bars between cells and the tildes around struck-out words."""
-    return _MARKS.sub("", text) if "|" in text or "~~" in text else text
+    return MARKS.sub("", text) if "|" in text or "~~" in text else text
 
 
 def plain(text: str) -> str:

@@ -1,6 +1,7 @@
 """Users' regular expressions: RE2 syntax, with `\\w`, `\\d` and `\\b` for every script."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -9,7 +10,7 @@ import re2
 
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH, SizeBudget, TimeBudget
-from pagebell_content.normalise import without_marks
+from pagebell_content.normalise import MARKS, without_marks
 
 _WORD = r"\pL\pM\pN_"
 _IN_A_SET = {r"\w": _WORD, r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
@@ -59,12 +60,17 @@ class PatternMatcher:
             raise self._budget.spent() from None
 
     def replace(self, text: str, template: str) -> str:
-        """Replace every match. In the template, `\\1` is a group and `\\n` a new line."""
+        """Replace every match. In the template, `\\1` is a group and `\\n` a new line.
+
+        The marks outside the matches stay, and so do those within a group.
+        """
         pieces = _GROUP_REFERENCE.split(template)
-        text, budget, parts, position = self.fitted(text), SizeBudget(), [], 0
-        for match in self.matches(text):
-            start, end = match.span()
-            parts += [text[position:start], budget.take(_expand(pieces, match))]
+        fitted, budget, parts, position = self.fitted(text), SizeBudget(), [], 0
+        marked = _MarkedText(text, fitted)
+        for match in self.matches(fitted):
+            replacement = budget.take(_expand(pieces, match, marked))
+            start, end = marked.span(match.start(), match.end(), erased=not replacement)
+            parts += [text[position:start], replacement]
             position = end
         return "".join(parts) + text[position:]
 
@@ -78,10 +84,42 @@ class PatternMatcher:
         return self._linear.finditer(text)
 
 
-def _expand(pieces: list[str], match: Any) -> str:
+class _MarkedText:
+    """Finds the parts of a fitted text in the text that still has all its marks."""
+
+    def __init__(self, text: str, fitted: str) -> None:
+        self.text = text
+        self._fitted = fitted
+        self._places: list[int] = []
+        """Where each mark that was taken out would stand in the fitted text."""
+        self._shifts = [0]
+        """The total length of the first so many of those marks."""
+        offset = 0
+        for line, kept in zip(text.split("\n"), fitted.split("\n"), strict=True) if fitted != text else ():
+            for mark in MARKS.finditer(line) if kept != line else ():
+                self._places.append(offset + mark.start() - self._shifts[-1])
+                self._shifts.append(self._shifts[-1] + len(mark[0]))
+            offset += len(line) + 1
+
+    def span(self, start: int, end: int, erased: bool = False) -> tuple[int, int]:
+        """Leave out the marks at the part's edges, unless whole lines are erased."""
+        if not self._places:
+            return start, end
+        before, last, after = (self._fitted[max(at - 1, 0) : at] for at in (start, end, end + 1))
+        is_whole = erased and before in ("", "\n") and start < end and ("\n" in (last, after) or not after)
+        first = (bisect_left if is_whole else bisect_right)(self._places, start)
+        final = (bisect_right if is_whole and last != "\n" else bisect_left)(self._places, end)
+        return start + self._shifts[first], end + self._shifts[max(first, final)]
+
+
+def _expand(pieces: list[str], match: Any, marked: _MarkedText) -> str:
     """Fill in a split template, in which every second piece is what followed a backslash."""
+
+    def group(number: int) -> str:
+        return marked.text[slice(*marked.span(*match.span(number)))]
+
     return "".join(
-        piece if index % 2 == 0 or piece == "\\" else "\n" if piece == "n" else match.group(int(piece)) or ""
+        piece if index % 2 == 0 or piece == "\\" else "\n" if piece == "n" else group(int(piece))
         for index, piece in enumerate(pieces)
     )
 

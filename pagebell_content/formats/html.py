@@ -31,9 +31,7 @@ def read_html(markup: str, request: ReadRequest) -> SelectedContent:
     found = [page.find(selector) for selector in request.selectors] or [page.whole()]
     blank = not all(found) and not page.has_words()
     kept = page.remove(request.remove, found)
-    texts = [
-        "\n".join(map(page.text, picks)) if any_ else None for picks, any_ in zip(kept, found, strict=True)
-    ]
+    texts = [page.texts(picks) if any_ else None for picks, any_ in zip(kept, found, strict=True)]
     outer = "\n".join(page.source(pick) for picks in kept for pick in picks) if request.keep_markup else None
     indented = bool(request.selectors) and all(selector.language == "json" for selector in request.selectors)
     return SelectedContent(texts, outer, indented, blank)
@@ -45,7 +43,7 @@ def fragment_text(markup: str, request: ReadRequest) -> str:
     assert root is not None
     if request.words_only:
         return text_of(root)
-    return HtmlTextWriter(root, markup, lambda: request.url, request.output == "links").text(root)
+    return HtmlTextWriter(root, lambda: request.url, request.output == "links").text(root)
 
 
 def parse_html(markup: str) -> LexborHTMLParser:
@@ -75,7 +73,6 @@ class HtmlPage:
         self.root = self.tree.root
         self._request = request
         self._budget = SizeBudget()
-        self._markup = markup
         # This refers to the tree and not to `self`, so that no cycle keeps a parsed page in memory.
         self._base = cache(partial(_base_address, self.tree, request.url))
 
@@ -120,12 +117,21 @@ class HtmlPage:
             return ""
         return self._budget.take(self.writer.text(pick.node))
 
+    def texts(self, picks: _Picks) -> str:
+        """Join the matches' texts. Among others with words, an empty cell keeps its place as a bar."""
+        texts = list(map(self.text, picks))
+        if not self._request.words_only and any(map(str.strip, texts)):
+            for index, pick in enumerate(picks):
+                if pick.node and pick.value is None and pick.node.tag in ("td", "th"):
+                    texts[index] = texts[index] if texts[index].strip() else "|"
+        return "\n".join(texts)
+
     def has_words(self) -> bool:
         return any(piece.strip() for piece in pieces(self.root))
 
     @cached_property
     def writer(self) -> HtmlTextWriter:
-        return HtmlTextWriter(self.root, self._markup, self._base, self._request.output == "links")
+        return HtmlTextWriter(self.root, self._base, self._request.output == "links")
 
     def source(self, pick: SelectorMatch[LexborNode]) -> str:
         if pick.node is None or pick.value is not None:

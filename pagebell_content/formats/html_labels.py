@@ -17,6 +17,11 @@ MAX_ICON_NODES = 30
 
 _MAY_BE_ICON = names("a abbr b button div em i li picture small span strong td th")
 _ICON_ROLES = names("button link cell gridcell")
+_TICK_OR_CROSS = re.compile(
+    r"""[\s"#](?:fa|bi|mdi|glyphicon|dashicons|lucide|feather|\w{0,20}icon)[-_]{1,2}"""
+    r"(check|checkmark|tick|ok|yes|times|xmark|x|cross|close|remove|no|minus|dash)(?![a-z])"
+)
+"""The name of an icon that stands for yes or no in a cell of a table."""
 _CLOAKED_TEXT = re.compile(r"addy_text\w{1,40} ?= ?((?:'[^']{0,200}'[ +]{0,3}){1,20});")
 
 
@@ -28,6 +33,10 @@ def label_of(node: LexborNode, attributes: Attributes) -> str:
         return (attributes.get("alt") or "").strip() or label
     if tag == "svg" and not label and attributes.get("aria-hidden") != "true":
         return next((child.text().strip() for child in islice(node.iter(), 3) if child.tag == "title"), "")
+    if tag == "input" and attributes.get("type") == "checkbox" and "disabled" in attributes:
+        return "x" if "checked" in attributes else ""
+    if not label and tag in ("td", "th") and _is_wordless(node):
+        return found[1] if (found := _TICK_OR_CROSS.search(node.html or "")) else ""
     if not label or tag == "svg" or role in ("img", "image"):
         return label
     may_be_icon = (tag in _MAY_BE_ICON or "-" in tag) and (not role or role in _ICON_ROLES)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from selectolax.lexbor import LexborNode
 
 _MAX_RULES_A_NAME = 50
+_MAX_STRUCK_NAMES = 100
 _MAX_ANCESTORS = 40
 _MAX_STEPS = 2_000_000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
@@ -21,6 +22,7 @@ _APPLIES = re.compile(r"@(?:layer|supports|media(?!.*(?:max-|print|<)))", re.S)
 _PLAIN_SELECTOR = re.compile(r"(?:[\w\s.#>-]|:not\(\.[\w-]+\)){1,200}")
 _NEGATION = re.compile(r":not\(([^)]*)\)")
 _NAME = re.compile(r"[.#]?[\w-]+")
+_PLAIN_NAME = re.compile(r"[.#]?[a-zA-Z_][\w-]*", re.ASCII)
 _HIDING_CLASS = re.compile(
     r"\.(?!visual|overflow|scroll|sr-|mobile|phone|tablet|small|medium|xs|sm|md|print|label|a11y)"
     r"(?:(?:[\w-]+--|[a-z]+-)?(?:hidden|hide)|(?:d|(?:\w+-)?display)-none)"
@@ -43,6 +45,10 @@ class _Step(Struct, frozen=True):
         return self.needed <= names and self.excluded.isdisjoint(names)
 
 
+_Rules = list[tuple[str, list[tuple[str, str]]]]
+"""Selectors with their declarations."""
+
+
 class _Rule(Struct, frozen=True):
     weight: tuple[int, ...]
     steps: list[_Step]
@@ -51,27 +57,31 @@ class _Rule(Struct, frozen=True):
 
 
 class PageStyles:
-    def __init__(self, root: LexborNode) -> None:
+    def __init__(self, root: LexborNode, rules: _Rules | None = None) -> None:
+        """Apply the given rules, or else all those of the page."""
         self._names: dict[int, frozenset[str]] = {}
         self._styles: dict[int, dict[str, str]] = {}
         self._steps = 0
         self.is_partial = root.css_first('link[rel="stylesheet" i]') is not None
         """Whether the page links to style sheets, which are not read."""
         self._rules: dict[str, list[_Rule]] = defaultdict(list)
-        sheets = (each for each in root.css("style") if _APPLIES.match(f"@media {each.attrs.get('media')}"))
-        rules = [rule for each in sheets for rule in _rules(each)]
-        used = {name for node in root.css("[class], [id]") for name in self._names_of(node)} if rules else ()
+        if rules is None and (rules := [rule for sheet in _sheets(root) for rule in _rules(sheet)]):
+            used = {name for node in root.css("[class], [id]") for name in self._names_of(node)}
+            rules = [
+                (selector, declarations)
+                for selector, declarations in rules
+                if all(name in used for name in _NAME.findall(_NEGATION.sub("", selector)) if name[0] in ".#")
+            ]
         for order, (selector, declarations) in enumerate(rules):
-            if all(name in used for name in _NAME.findall(_NEGATION.sub("", selector)) if name[0] in ".#"):
-                steps = [_Step.parse(step) for step in selector.replace(">", " ").split()[::-1]]
-                if (
-                    steps
-                    and steps[0].needed
-                    and len(alike := self._rules[min(steps[0].needed)]) < _MAX_RULES_A_NAME
-                ):
-                    alike.append(
-                        _Rule((selector.count("#"), selector.count("."), order), steps, declarations)
-                    )
+            steps = [_Step.parse(step) for step in selector.replace(">", " ").split()[::-1]]
+            needed = steps[0].needed if steps else ()
+            if needed and len(alike := self._rules[min(needed)]) < _MAX_RULES_A_NAME:
+                alike.append(_Rule((selector.count("#"), selector.count("."), order), steps, declarations))
+
+    def candidates(self, root: LexborNode) -> list[LexborNode]:
+        """Return the elements that the first rules may apply to."""
+        names = list(filter(_PLAIN_NAME.fullmatch, self._rules))[:_MAX_STRUCK_NAMES]
+        return root.css(",".join(names)) if names else []
 
     def hides(self, node: LexborNode) -> bool:
         """Return whether the element itself is hidden, whatever its ancestors are."""
@@ -119,10 +129,24 @@ class PageStyles:
         return names
 
 
-def _rules(sheet: LexborNode) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def struck_by_style(root: LexborNode) -> set[int]:
+    """Return the `mem_id` of each element that a rule of the page's own strikes out."""
+    sheets = (sheet for sheet in _sheets(root) if "line-through" in sheet)
+    rules = [rule for sheet in sheets for rule in _rules(sheet) if "line-through" in str(rule[1])]
+    if not rules:
+        return set()
+    styles = PageStyles(root, rules)
+    return {node.mem_id for node in styles.candidates(root) if styles.strikes(node)}
+
+
+def _sheets(root: LexborNode) -> Iterator[str]:
+    return (each.text() for each in root.css("style") if _APPLIES.match(f"@media {each.attrs.get('media')}"))
+
+
+def _rules(sheet: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Yield each plain selector with those of its declarations that can hide or strike out."""
     applies = [True]
-    for block in _COMMENT.sub("", sheet.text()).split("}"):
+    for block in _COMMENT.sub("", sheet).split("}"):
         *heads, body = block.split("{")
         for head in heads:
             head = head.rpartition(";")[2].strip()

@@ -13,6 +13,7 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from pagebell_content.formats.html_labels import Attributes, label_of, masked_mail
+from pagebell_content.formats.html_styles import struck_by_style
 from pagebell_content.formats.html_text import (
     EDGES,
     NO_EDGES,
@@ -47,13 +48,13 @@ _STRUCK_TAGS = names("del s strike")
 _STRUCK_CLASSES = names(
     "line-through text-decoration-line-through strike strikethrough strike-through struck"
 )
-_CLASS_SELECTOR = re.compile(r"\s*\w*\.([\w-]+)\s*")
 _CELL_ROLES = names("cell gridcell columnheader rowheader")
 _NOTABLE_TAGS = _STRUCK_TAGS | names("td th tr img svg input joomla-hidden-mail")
 _NOTABLE_ATTRIBUTES = names("hidden role aria-label title data-cfemail")
 _PANEL_NAME = re.compile(r"accordion|collaps|(?<![a-z])tabs?[_-]*(?:pane|content|body)|faq", re.I)
 _POPUP_ROLES = names("dialog alertdialog alert status menu listbox tooltip")
-_OPENER = "[aria-expanded], [role=tab], [data-toggle], [data-bs-toggle]"
+_OPENER = "[aria-expanded], [aria-controls], [role=tab], [data-toggle], [data-bs-toggle], a[href^='#']"
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset")
 _TARGETS = ("aria-controls", "href", "data-target", "data-bs-target")
 
 
@@ -86,11 +87,11 @@ class HtmlTextWriter:
     `base` gives the address that links are relative to. It is asked for late, since that is a search.
     """
 
-    def __init__(self, root: LexborNode, markup: str, base: Callable[[], str], links: bool) -> None:
+    def __init__(self, root: LexborNode, base: Callable[[], str], links: bool) -> None:
         self._base = base
         self._root = root
         self._links = links
-        self._struck_classes = _STRUCK_CLASSES.union(_classes_struck_by_style(markup))
+        self._struck_by_style = struck_by_style(root)
         self._grids: defaultdict[int, _Grid] = defaultdict(_Grid)
 
     def text(self, match: LexborNode) -> str:
@@ -102,7 +103,7 @@ class HtmlTextWriter:
             self._grids.clear()
             text = self.own_words(match, attributes) + "".join(pieces(match, self._edges))
             text = masked_mail(match, attributes) or text
-        if any(self._is_struck(each.tag, each.attributes) for each in _nearest(match)):
+        if any(self._is_struck(each, each.attributes) for each in _nearest(match)):
             text = _STRIKE + text + _UNSTRIKE
         text = _with_bars(_with_strikes(text))
         if match.tag != "body" and (not text or text.isspace()):
@@ -125,6 +126,7 @@ class HtmlTextWriter:
             return True
         return not (
             attributes.get("role") in ("tabpanel", "region")
+            or "aria-labelledby" in attributes
             or _PANEL_NAME.search(attributes.get("class") or "")
             or _follows_opener(node)
             or attributes.get("id") in self._opened_ids
@@ -148,11 +150,11 @@ class HtmlTextWriter:
                 after = _ROW_END + after
             before += button_label(node) if tag == "input" else ""
             before += self.own_words(node, attributes)
-        elif not attributes:
+        elif not attributes and not self._struck_by_style:
             return before, after
         if self._links:
             after = self._address(node, attributes) + after
-        if self._is_struck(tag, attributes):
+        if self._is_struck(node, attributes):
             before, after = before + _STRIKE, _UNSTRIKE + after
         may_be_mail = (
             "data-cfemail" in attributes or "text" in attributes or (tag == "span" and "id" in attributes)
@@ -161,11 +163,12 @@ class HtmlTextWriter:
             return before + mail + after, None
         return before, after
 
-    def _is_struck(self, tag: str | None, attributes: Attributes) -> bool:
+    def _is_struck(self, node: LexborNode, attributes: Attributes) -> bool:
         return (
-            tag in _STRUCK_TAGS
-            or "line-through" in (attributes.get("style") or "")
-            or not self._struck_classes.isdisjoint((attributes.get("class") or "").split())
+            node.tag in _STRUCK_TAGS
+            or node.mem_id in self._struck_by_style
+            or "line-through" in (attributes.get("style") or "").lower()
+            or not _STRUCK_CLASSES.isdisjoint((attributes.get("class") or "").split())
         )
 
     def _address(self, node: LexborNode, attributes: Attributes) -> str:
@@ -175,7 +178,7 @@ class HtmlTextWriter:
     def _image_addresses(self, match: LexborNode) -> Iterator[str]:
         for image in match.css(f"img:not([{UNSHOWN}])"):
             # Until a lazy image is loaded, `src` is a placeholder.
-            sources = map(image.attrs.get, ("data-src", "data-lazy-src", "src", "srcset"))
+            sources = map(image.attrs.get, _IMAGE_SOURCES)
             source = next(filter(None, sources), "")
             if source.startswith("data:"):
                 yield f"Image with SHA-256 {sha256(source.encode())}"
@@ -208,20 +211,6 @@ def _follows_opener(node: LexborNode) -> bool:
         each.is_element_node and "aria-expanded" in each.attrs and "aria-controls" not in each.attrs
         for each in near
     )
-
-
-def _classes_struck_by_style(markup: str) -> Iterator[str]:
-    """Yield the classes that a rule in the page itself strikes out wherever they stand."""
-    end = 0
-    while (found := markup.find("line-through", end)) >= 0:
-        rule = markup[max(end, found - 500) : found].rpartition("}")[2].rpartition("<style")[2]
-        end = found + 1
-        selectors, _, declarations = rule.rpartition("{")
-        if "text-decoration" in declarations and "<" not in declarations:
-            opening, tag_end, rest = selectors.partition(">")
-            is_first_rule = tag_end and "." not in opening and "#" not in opening
-            listed = (rest if is_first_rule else selectors).rpartition("*/")[2].split(",")
-            yield from (match[1] for match in map(_CLASS_SELECTOR.fullmatch, listed) if match)
 
 
 def _with_strikes(text: str) -> str:

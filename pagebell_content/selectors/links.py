@@ -12,6 +12,7 @@ _SESSION_PARAMETER = re.compile(
     r"|\w{0,20}session[_-]?(?:id|key|token)=[\da-f-]{36}|s=[\da-f]{32}",
     re.I,
 )
+_PARAMETER = re.compile(r"[^&;]+[&;]*")
 _MAY_HAVE_SESSION = re.compile(r"[?;(]")
 _MASKED_MAIL = "/cdn-cgi/l/email-protection#"
 
@@ -29,9 +30,10 @@ def without_parameters(link: str, unwanted: re.Pattern[str]) -> str:
     """Drop the parameters that the pattern matches as a whole, and leave the others as they are written."""
     address, hash_, fragment = link.partition("#")
     path, _, query = address.partition("?")
-    parameters = query.split("&")
-    kept = [each for each in parameters if not unwanted.fullmatch(each)]
-    return link if kept == parameters else f"{path}{'?' * bool(kept)}{'&'.join(kept)}{hash_}{fragment}"
+    parameters = _PARAMETER.findall(query)
+    kept = [each for each in parameters if not unwanted.fullmatch(each.rstrip("&;"))]
+    query = "".join(kept).rstrip("&;")
+    return link if kept == parameters else f"{path}{'?' * bool(query)}{query}{hash_}{fragment}"
 
 
 def unmask_mail(masked: str) -> str:

@@ -21,9 +21,15 @@ TABLES = [
     ("<table><tr><td rowspan=2>a<td>b<tr><td>c<tr><td>d<td rowspan=x>e", "a | b\n| c\nd | e"),
     ("<table><tr><td>a<td hidden>x<td><table><tr><td>b<td>c</table><td>d", "a\n| b | c\n| d"),
     ("<p role=row><span role=cell>a</span><span role=cell></span><span role=cell>b</span>", "a | | b"),
+    (
+        "<table><tr><td>a<td><i class='fa fa-check'></i><td><b><svg><use href=#icon-x /></svg></b>"
+        "<td><i class='fa fa-spinner'></i><td><i class=fa-times></i>b<td><i class=fa-check title=Yes></i>",
+        "a | [check] | [x] | | b | [Yes]",
+    ),
 ]
 LABELS = [
     ("a<img alt='Sold\n out'>b<img src=x.png><img title=New><img alt=x hidden>", "a [Sold out] b [New]"),
+    ("<input type=checkbox disabled checked>a<input type=checkbox checked> b", "[x] a b"),
     ("Hi<img class=emoji alt=👋>", "Hi👋"),
     ("<svg aria-label=Yes></svg><svg><title>No</title></svg><svg aria-hidden=true><title>x", "[Yes] [No]"),
     (
@@ -42,12 +48,21 @@ STRIKES = [
     ("<del><p>a<p>b c</del>", "~~a~~\n~~b c~~"),
     ("<table><tr class=line-through><td>a<td>b", "~~a~~ | ~~b~~"),
     (
-        "<style>.off, li.x{text-decoration:line-through}.a .b{text-decoration:line-through}</style>"
+        "<style>.off, p.x, li.b{text-decoration:line-through}.a .b{text-decoration:line-through}</style>"
         "<p class=off>a<p class=x>b<p class=b>c",
         "~~a~~\n~~b~~\nc",
     ),
+    (
+        "<style>@media screen{.a.b, .c > p, #d, .1{text-decoration:line-through}}"
+        "@media print{.a{text-decoration:line-through}}</style>"
+        "<p class=a>a<p class='a b'>b<div class=c>c<p>d</div><p id=d>e",
+        "a\n~~b~~\nc\n~~d~~\n~~e~~",
+    ),
+    ("<p style='TEXT-DECORATION: LINE-THROUGH'>a", "~~a~~"),
 ]
 PANELS = [
+    ("<b aria-controls=x>a</b><p id=x hidden>b<p aria-labelledby=q hidden>c", "a\nb\nc"),
+    ("<a href=#x>a</a><p id=x hidden>b<p id=y hidden>c", "a\nb"),
     ("<div role=tabpanel hidden>a<p hidden>x</div><details><summary>b</summary>c</details>", "a\nb\nc"),
     (
         "<p><a role=tab href=#t>a</a><b role=tab aria-controls=u>b</b><p id=t hidden>c<p id=u hidden>d",
@@ -81,6 +96,9 @@ def test_what_a_reader_sees_is_in_the_text(markup, text):
         ("<img alt=Menu src=a.png>", "img", "Menu"),
         ("<img alt='' src=a.png>", "img", "https://example.com/shop/a.png"),
         ("<p><img src='data:,' data-src=/b.png></p>", "p", "https://example.com/b.png"),
+        ("<img src=blank.gif data-original=/b.png>", "img", "https://example.com/b.png"),
+        ("<table><tr><td>a<td><td>b", "td", "a\n|\nb"),
+        ("<p>a<table><tr><td><td>", "td", ""),
         ("<p><svg aria-label=Open></svg>", "svg", "[Open]"),
         ("<del><b>9 €</b></del>", "b", "~~9 €~~"),
         (f"<a data-cfemail={MASKED}>[email protected]</a>", "a", "ann@example.org"),
@@ -90,6 +108,26 @@ def test_what_a_reader_sees_is_in_the_text(markup, text):
 )
 def test_a_selected_element(markup, selector, text):
     assert text_of(markup, HTML, selector) == text
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"ignore": r"seen \d+"}, "~~May~~\n| Tea | | ~~3~~ |\nEnd"),
+        ({"ignore": r" seen \d+\nEnd"}, "~~May~~\n| Tea | | ~~3~~ |"),
+        ({"ignore": r"^Tea 3.*\n"}, "~~May~~\nEnd"),
+        ({"ignore": r"^Tea 3.*"}, "~~May~~\nEnd"),
+        ({"ignore": r"^May\nTea 3.*\nEnd"}, ""),
+        (
+            {"replace": {"pattern": r"(Tea 3 seen) \d+|(x)", "with": r"\1\2"}},
+            "~~May~~\n| Tea | | ~~3~~ | seen\nEnd",
+        ),
+        ({"replace": {"pattern": "^Tea", "with": "Thé"}}, "~~May~~\n| Thé | | ~~3~~ | seen | 12\nEnd"),
+    ],
+)
+def test_a_pattern_that_spans_marks_hides_none_outside_its_match(fields, text):
+    page = "<p><s>May</s><table><tr><td><td>Tea<td><td><s>3</s><td>seen<td>12</table>End"
+    assert text_of(page, **fields) == text
 
 
 def test_a_logo_and_an_empty_table_are_not_yet_a_page():
@@ -120,6 +158,8 @@ def test_an_item_keeps_its_key_and_its_title_beside_marks():
         (f"/a?s={TOKEN}&amp;CFID=1&amp;CFTOKEN=2&amp;t=5", "/a?t=5"),
         ("/(S(lit3py55t21z5v55vlm25s55))/a.aspx", "/a.aspx"),
         ("/a?sid=4711&amp;session=2026&amp;s=tea", "/a?sid=4711&session=2026&s=tea"),
+        (f"/a?PHPSESSID={TOKEN};topic=7", "/a?topic=7"),
+        (f"/a?topic=7;sid={TOKEN}", "/a?topic=7"),
         (f"/a?id={TOKEN}", f"/a?id={TOKEN}"),
     ],
 )
