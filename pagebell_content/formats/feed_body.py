@@ -4,6 +4,7 @@ import html
 from base64 import b64decode
 from collections.abc import Iterator
 
+from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.html import fragment_text
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.hashing import sha256
@@ -25,22 +26,23 @@ def body_text(element: Element, request: ReadRequest) -> str:
     text = element.text or ""
     is_declared = "base64" in (element.get("mode"), element.get("encoding"))
     if is_declared or (name == "content" and "/" in kind and not kind.endswith("xml")):
-        text = _decoded(text, is_declared or not kind.startswith("text/"))
+        text = _decoded(text, kind, is_declared)
     if "html" in kind and ("<" in text or "&" in text):
         return fragment_text(text, request)
     return text.replace("\n", " ")
 
 
-def _decoded(text: str, may_be_binary: bool) -> str:
+def _decoded(text: str, kind: str, is_declared: bool) -> str:
     """Decode base64. Text that only claims to be base64 stays as it is."""
     try:
         data = b64decode("".join(text.split()), validate=True)
     except ValueError:
         return text
-    decoded = data.decode(errors="replace")
+    is_text = kind.startswith("text") or "html" in kind
+    decoded = decode(data, "") if is_text and is_declared else data.decode(errors="replace")
     if "\ufffd" not in decoded and "".join(decoded.split()).isprintable():
         return decoded
-    return f"Binary file of {len(data)} bytes, SHA-256 {sha256(data)}" if may_be_binary else text
+    return f"Binary file of {len(data)} bytes, SHA-256 {sha256(data)}" if is_declared or not is_text else text
 
 
 def _inner_markup(element: Element) -> Iterator[str]:

@@ -18,10 +18,13 @@ MAX_ICON_NODES = 30
 _MAY_BE_ICON = names("a abbr b button div em i li picture small span strong td th")
 _ICON_ROLES = names("button link cell gridcell")
 _TICK_OR_CROSS = re.compile(
-    r"""[\s"#](?:fa|bi|mdi|glyphicon|dashicons|lucide|feather|\w{0,20}icon)[-_]{1,2}"""
+    r"""(?:[\s"#/](?:fa|bi|mdi|glyphicon|dashicons|lucide|feather|\w{0,20}icon)[-_]{1,2}"""
+    r"""|["/](?=\w+\.(?:png|gif|svg)))"""
     r"(check|checkmark|tick|ok|yes|times|xmark|x|cross|close|remove|no|minus|dash)(?![a-z])"
 )
 """The name of an icon that stands for yes or no in a cell of a table."""
+# A coloured dot, the glyph of an icon font and the writer's `TRACER` say nothing without a label.
+_WORDS = re.compile(r"(?!\ufdd0)[\s•■●⬤\ue000-\uf8ff]*+\S")
 _CLOAKED_TEXT = re.compile(r"addy_text\w{1,40} ?= ?((?:'[^']{0,200}'[ +]{0,3}){1,20});")
 
 
@@ -44,11 +47,11 @@ def label_of(node: LexborNode, attributes: Attributes) -> str:
 
 
 def _is_wordless(element: LexborNode) -> bool:
-    """Return whether the element is small, and has neither text nor another label inside."""
-    waiting = [element]
+    """Return whether the element is small, and has neither words nor another label inside."""
+    waiting, has_words = [element], str.strip if element.tag in ("a", "button") else _WORDS.match
     for parent in waiting:
         for node in parent.iter(include_text=True):
-            if node.is_text_node and (node.text_content or "").strip():
+            if node.is_text_node and has_words(node.text_content or ""):
                 return False
             if node.is_element_node:
                 if len(waiting) > MAX_ICON_NODES or any(map(node.attrs.get, ("alt", "aria-label", "title"))):

@@ -177,6 +177,8 @@ class HtmlTextWriter:
 
     def _image_addresses(self, match: LexborNode) -> Iterator[str]:
         for image in match.css(f"img:not([{UNSHOWN}])"):
+            if {image.attrs.get("width"), image.attrs.get("height")} <= {"0", "1"}:
+                continue  # A counter's address is new on every visit.
             # Until a lazy image is loaded, `src` is a placeholder.
             sources = map(image.attrs.get, _IMAGE_SOURCES)
             source = next(filter(None, sources), "")

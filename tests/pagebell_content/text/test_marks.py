@@ -30,6 +30,11 @@ TABLES = [
 LABELS = [
     ("a<img alt='Sold\n out'>b<img src=x.png><img title=New><img alt=x hidden>", "a [Sold out] b [New]"),
     ("<input type=checkbox disabled checked>a<input type=checkbox checked> b", "[x] a b"),
+    ("<b title=Open><i>●</i></b> <i aria-label=Shut>&#xe5ca;</i>", "[Open] ● [Shut] \ue5ca"),
+    (
+        "<table><tr><td>a<td><img src=/i/yes.png><td><img src=no.gif><td><img src=notes.png>",
+        "a | [yes] | [no] |",
+    ),
     ("Hi<img class=emoji alt=👋>", "Hi👋"),
     ("<svg aria-label=Yes></svg><svg><title>No</title></svg><svg aria-hidden=true><title>x", "[Yes] [No]"),
     (
@@ -99,6 +104,7 @@ def test_what_a_reader_sees_is_in_the_text(markup, text):
         ("<img src=blank.gif data-original=/b.png>", "img", "https://example.com/b.png"),
         ("<table><tr><td>a<td><td>b", "td", "a\n|\nb"),
         ("<p>a<table><tr><td><td>", "td", ""),
+        ("<p>a<div><img src=/count?7 width=1 height=1></div>", "div", ""),
         ("<p><svg aria-label=Open></svg>", "svg", "[Open]"),
         ("<del><b>9 €</b></del>", "b", "~~9 €~~"),
         (f"<a data-cfemail={MASKED}>[email protected]</a>", "a", "ann@example.org"),
@@ -172,14 +178,15 @@ def test_session_ids_in_links_do_not_count(written, counted):
 
 def test_labels_and_cells_belong_to_their_own_part_of_the_page():
     markup = """<header><a href=/><img alt=Logo></a></header><table><tr><td><main><h1>Lifts</h1>
-        <p><img alt=Open><p><s>North <b>side</b></s></main><td><nav><p><a href=/a>Map</a></nav></table>
-        <footer><a href=/x aria-label=Follow><svg></svg></a></footer>"""
+        <p><img alt=Open><b title=Up><i>●</i></b>
+        <p><s>North <b>side</b></s></main><td><nav><p><a href=/a>Map</a></nav></table><footer>
+        <a href=/x aria-label=Follow><svg></svg></a></footer>"""
     text = text_of(markup)
     version = PageVersion(Page(body=markup.encode(), content_type=HTML), text)
     regions = [label.region for label in label_lines(version, definition(), Corrections())]
     assert dict(zip(text.split("\n"), regions, strict=True)) == {
         "[Logo]": "header",
-        **dict.fromkeys(["Lifts", "[Open]", "~~North side~~"], "content"),
+        **dict.fromkeys(["Lifts", "[Open] [Up] ●", "~~North side~~"], "content"),
         "| Map": "menu",
         "[Follow]": "footer",
     }
@@ -196,8 +203,8 @@ def feed(entry):
     return f'<feed xmlns:x="http://www.w3.org/1999/xhtml" xmlns:m="urn:m"><entry>{entry}</entry></feed>'
 
 
-def base64(text):
-    return b64encode(text.encode()).decode()
+def base64(text, encoding="utf-8"):
+    return b64encode(text.encode(encoding)).decode()
 
 
 @pytest.mark.parametrize(
@@ -213,6 +220,7 @@ def base64(text):
         f'<content type="text/html" mode="base64">{base64("<p>Lift<p>réparé")}</content>',
         f'<content type="text/html">\n{base64("<p>Lift<p>réparé")}\n</content>',
         f'<title>Lift</title><content type="application/octet-stream">{base64("réparé")}</content>',
+        f'<content type="html" mode="base64">{base64("<p>Lift<p>réparé", "latin-1")}</content>',
         '<title>Lift</title><content type="text/plain">réparé</content>',
     ],
 )
