@@ -74,7 +74,7 @@ _DURATIONS = ("every", "timeout", "confirm", "extra.alertDebounce", "when.notSee
 
 
 def _spelling(header: str) -> str:
-    return re.sub(r"\([^)]*\)|[\W_]", "", header[:200].lower())
+    return re.sub(r"[(（][^)）]*[)）]|[\W_]", "", header[:200].lower())
 
 
 _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
@@ -123,7 +123,7 @@ def path_named(header: str) -> str | None:
 
 def _without_unit(header: str) -> tuple[str, str | None]:
     """Split a header such as `Interval (minutes)` into `Interval` and `m`."""
-    found = re.fullmatch(r"(.+?)[ _(\[]+(?:in )?([a-z]+)[)\]]?", header, re.I)
+    found = re.fullmatch(r"(.+?)[ _(（\[]+(?:in )?([a-z]+)[)）\]]?", header, re.I)
     unit = cells.unit_named(found[2]) if found else None
     return (found[1], unit) if found and unit else (header, None)
 

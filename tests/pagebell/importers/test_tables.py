@@ -67,6 +67,7 @@ def cell(header, text):
         ("Interval", "Every 2 hours", {"every": "2h"}),
         ("Interval", "daily", {"every": "1d"}),
         ("Interval", "1:30:00", {"every": "1h30m"}),
+        ("Interval （min）", "15", {"every": "15m"}),
         ("Interval (minutes)", "15", {"every": "15m"}),
         ("interval_hours", "1,5", {"every": "1.5h"}),
         ("Schedule", "0 9 * * mon-fri", {"cronSyntax": "0 9 * * mon-fri"}),
