@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import accumulate, groupby, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.diff.compare import UNSPACED, Diff, DiffBlock, diff_lines
 from pagebell_content.focus.lines import LineLabel, label_lines
@@ -16,6 +17,8 @@ from pagebell_content.page import PageVersion
 
 _HYPHEN_IN_A_WORD = re.compile(r"(?<=[^\W\d])-\n?(?=[^\W\d])")
 _BREAK_WITHOUT_SPACE = re.compile(f"(?<=[{UNSPACED}\u3001\u3002\uff0c])\n")
+_GUESSED = {"menu", "sidebar", "related links", "promotion"}
+"""The kinds of furniture that depend on how many links a box has."""
 
 
 class Judgement(Struct, frozen=True):
@@ -61,7 +64,7 @@ def judge_change(
     kept = [
         DiffBlock(content(a, changed, lost), content(b, changed, gained), changed) for a, b, changed in blocks
     ]
-    if _words(block.old for block in kept) == _words(block.new for block in kept):
+    if _reads_the_same([x for block in kept for x in block.old], [x for block in kept for x in block.new]):
         return Judgement(_why_minor(diff, [*added, *removed]), Diff([]), ChangeOutline())
     changes = Diff([block for block in kept if block.changed and (block.old or block.new)])
     texts = dict.fromkeys([*changes.added, *changes.removed])
@@ -85,9 +88,11 @@ def _labelled_blocks(
     i = j = 0
     for block in diff.blocks:
         old, new = before[i : i + len(block.old)], after[j : j + len(block.new)]
+        around = [(before[i - 1], after[j - 1])] if i and j else []
         i, j = i + len(old), j + len(new)
         if block.changed:
-            yield old, new, True
+            around += zip(before[i : i + 1], after[j : j + 1], strict=False)
+            yield _doubted(old, around), _doubted(new, [pair[::-1] for pair in around]), True
             continue
         pairs = zip(old, new, strict=True)
         for differs, run in groupby(
@@ -95,6 +100,15 @@ def _labelled_blocks(
         ):
             gone, come = map(list, zip(*run, strict=True))
             yield gone, come, differs
+
+
+def _doubted(lines: list[_Line], neighbours: list[tuple[_Line, _Line]]) -> list[_Line]:
+    """Count changed lines as content where the other version has the rest of their box as content.
+
+    One more entry can make a list look like a menu. Each neighbour is given in this version, then the other.
+    """
+    doubted = {own.label.region for own, other in neighbours if other.label.is_content} & _GUESSED
+    return [replace(line, label=LineLabel()) if line.label.region in doubted else line for line in lines]
 
 
 def _content_texts(one: list[_Line], other: list[_Line]) -> set[str]:
@@ -105,9 +119,13 @@ def _content_texts(one: list[_Line], other: list[_Line]) -> set[str]:
     return set(content - as_furniture)
 
 
-def _words(blocks: Iterable[Sequence[str]]) -> list[str]:
-    """Return the lines as words, so that a redesign may split the same content into other lines."""
-    return [word for lines in blocks for line in lines for word in line.split(" ")]
+def _reads_the_same(old: list[str], new: list[str]) -> bool:
+    """Return whether lines were only split or joined. A word that moves to the next line may be a value."""
+    if " ".join(old) != " ".join(new):
+        return False
+    before, after = (set(accumulate(len(line) + 1 for line in lines)) for lines in (old, new))
+    sides = [(end in before) - (end in after) for end in sorted(before | after)]
+    return all(one * other >= 0 for one, other in pairwise(sides))
 
 
 def _unwrapped(text: str) -> str:

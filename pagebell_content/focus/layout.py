@@ -12,10 +12,19 @@ from pagebell_content.noise.protected import protected_kind
 
 PARAGRAPH = 120
 """A text of so many characters is a paragraph, and no longer a label."""
+MENU_ENTRY = 30
+"""The links of a menu have at most so many characters on average. Headlines have more."""
 
 _CONTROLS = ("button", "select", "label")
-_ABOUT_OTHERS = re.compile(r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]")
-"""Classes such as `has-sidebar` and `tag-cookies` say nothing about the element's own role."""
+_ABOUT_OTHERS = re.compile(
+    r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]"
+    r"|(?i:(?:card|panel|table|post|entry|article|product|item|comment|job|event)[-_]*(?:head|foot))"
+)
+"""Classes such as `has-sidebar`, `tag-cookies` and `card-footer` say nothing about a role in the page."""
+_HASH = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?<![^\W_])(?:[^\W_]*\d[a-zA-Z][^\W_]*|[a-f]+\d{3,})")
+"""The parts of a name that a program made up. They spell `ad` or `nav` by chance."""
+_SYLLABLES = re.compile("[\u3400-\u9fff\uac00-\ud7a3]")
+"""A Chinese or Korean character says as much as three letters do."""
 
 
 class RunningTotal:
@@ -48,6 +57,9 @@ class PageLayout:
         first_prose = (each for each in self.shown if each.tag in ("p", "h2") and self.prose(each))
         self.start = min((each.start for each in self.anchors or first_prose), default=0)
         """The index of the first text of the content."""
+        whole = self.main or self.root
+        self.is_portal = self.headline_length(whole) > self.prose(whole)
+        """Whether the page is there for its headlines, so that a box of them is no teaser."""
 
     def _count_texts(self) -> None:
         clickable: dict[Element | None, Element] = {}
@@ -61,7 +73,7 @@ class PageLayout:
         ]
         links = [each if each and each.tag == "a" else None for _, each in in_control]
         # A picture weighs next to nothing, or its label would make a card with a headline "mostly links".
-        weights = [1 if n in labels else len(text) for n, text in enumerate(texts)]
+        weights = [1 if n in labels else _weight(text) for n, text in enumerate(texts)]
         self.length = RunningTotal(weights)
         self.prose = RunningTotal(0 if control else weights[n] for n, (_, control) in enumerate(in_control))
         """The characters outside links and controls."""
@@ -71,13 +83,31 @@ class PageLayout:
             {link: n for n, link in reversed([*enumerate(links)]) if link and n not in labels}.values()
         )
         self._worded_links = RunningTotal(n in worded for n in range(len(texts)))
-        self.facts = RunningTotal(len(text) < PARAGRAPH and bool(protected_kind(text)) for text in texts)
+        self._count_targets([link if n in worded else None for n, link in enumerate(links)])
+        self.facts = RunningTotal(map(_is_fact, texts))
         """The prices, stock levels and versions."""
         self.consent_buttons = RunningTotal(
             bool(control and vocabulary.CONSENT_BUTTON.match(text)) for text, control in in_control
         )
         self.cookie_mentions = RunningTotal("cookie" in text.lower() for text in texts)
         self.copyrights = RunningTotal(bool(vocabulary.COPYRIGHT.match(text)) for text in texts)
+
+    def _count_targets(self, links: list[Element | None]) -> None:
+        """Count the links to documents, and the long links to other pages. Each stands at its first text."""
+        addresses = [link.attributes.get("href", "") if link else "" for link in links]
+        lengths = [
+            self.length(link) if link and "#" not in to else 0
+            for link, to in zip(links, addresses, strict=True)
+        ]
+        self._documents = RunningTotal(bool(vocabulary.DOCUMENT.search(each)) for each in addresses)
+        self._headlines = RunningTotal(length > MENU_ENTRY for length in lengths)
+        self.headline_length = RunningTotal(length * (length > MENU_ENTRY) for length in lengths)
+
+    def lists_documents(self, element: Element) -> bool:
+        return 2 * self._documents(element) > self.links(element)
+
+    def lists_headlines(self, element: Element) -> bool:
+        return self._headlines(element) >= 3 and 2 * self._headlines(element) > self.links(element)
 
     def links(self, element: Element) -> int:
         """Count the links with words, or else those that are only pictures, such as a logo or some icons."""
@@ -99,7 +129,7 @@ def name_words(element: Element) -> frozenset[str]:
     """Return the words in the element's id, its classes and its tag, if that is a custom one."""
     written = f"{element.attributes.get('id', '')} {element.attributes.get('class', '')}".split()
     own = (name for name in written if not _ABOUT_OTHERS.search(name))
-    return words(" ".join([element.tag if "-" in element.tag else "", *own]))
+    return words(_HASH.sub(" ", " ".join([element.tag if "-" in element.tag else "", *own])[:500]))
 
 
 def role_of(element: Element) -> str:
@@ -107,7 +137,8 @@ def role_of(element: Element) -> str:
 
 
 def is_dialog(element: Element) -> bool:
-    is_named = not name_words(element).isdisjoint(vocabulary.DIALOG)
+    """A link or a button with such a name only opens a dialog."""
+    is_named = element.tag not in ("a", "button") and not name_words(element).isdisjoint(vocabulary.DIALOG)
     return is_named or element.tag == "dialog" or role_of(element).endswith("dialog")
 
 
@@ -118,6 +149,15 @@ def holds(outer: Element, inner: Element) -> bool:
 def _is_set_apart(heading: Element) -> bool:
     """Return whether a heading belongs to a menu or a dialog, and so is not the page's title."""
     return any(each.tag == "nav" or is_dialog(each) for each in heading.lineage()[:5] if each.depth > 1)
+
+
+def _weight(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + 2 * len(_SYLLABLES.findall(text))
+
+
+def _is_fact(text: str) -> bool:
+    """A currency sign counts by itself, since shops put it into an element of its own."""
+    return len(text) < PARAGRAPH and bool(protected_kind(f"1 {text} 1" if len(text) <= 3 else text))
 
 
 def _signature(element: Element) -> tuple[str, str]:

@@ -51,11 +51,12 @@ class LabelledPage:
         found = [self._html.find(selector) for selector in request.selectors] or [self._html.whole()]
         self._matches = [match for matches in self._html.remove(request.remove, found) for match in matches]
         self.tree = DomTree(self._html.tree, self._html.writer)
-        mattering = self._selected(corrections.matters)
+        mattering, marked = self._selected(corrections.matters), self._selected(corrections.furniture)
+        corrected = mattering | marked
         judged = find_furniture(self.tree).items()
         self.regions: dict[Element, Region] = {
-            **{element: region for element, region in judged if mattering.isdisjoint(element.lineage())},
-            **dict.fromkeys(self._selected(corrections.furniture), "part marked as furniture"),
+            **{element: region for element, region in judged if corrected.isdisjoint(element.lineage())},
+            **dict.fromkeys(marked, "part marked as furniture"),
             **dict.fromkeys(mattering, "content"),
         }
 

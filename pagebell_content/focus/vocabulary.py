@@ -11,6 +11,7 @@ NAVIGATION = names("nav navbar navigation subnav topnav mainnav sidenav navi")
 MENU = NAVIGATION | names("menu menubar submenu megamenu drawer offcanvas")
 """These count only outside the content, since a restaurant has a menu too."""
 LINK_BARS = names("breadcrumb breadcrumbs pagination pager skip skiplink skiplinks toc share sharing social")
+SORTING = names("sort sorting sortby orderby")
 HEADER = names("header masthead topbar head kopf entete cabecera")
 FOOTER = names("footer foot colophon copyright subfooter prefooter fuss fusszeile pied rodape")
 SIDEBAR = names("sidebar aside")
@@ -23,12 +24,20 @@ PROMOTION = names("newsletter advert advertisement ad ads adsbygoogle sponsored 
 RELATED = names(
     "related relatedposts recommendations similar upsells crosssell recirculation outbrain taboola"
 )
+NOTICE = names("alert alerts notice emergency outage warning hinweis aviso alerte")
 
+OPENING_HOURS = re.compile(
+    r"(?i)(?<![\d.:/-])\d\d?(?:[:：.h]\d[05]|h|時| ?[ap]\.?m\.?)(?: ?[ap]\.?m\.?| uhr)?"
+    r" ?(?:[-–—~～〜]|[^\W\d]{1,4} ) ?\d\d?(?:[:：.h]\d[05](?!\.?\d)|h\b|時| ?[ap]\.?m)"
+    r"|\b\d\d? ?[-–] ?\d\d? uhr"
+)
+DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[ts]|csv|zip|hwp)(?:$|[?#])")
 COPYRIGHT = re.compile(r"©|(?i:copyright) ?(?:©|\(c\)|\d{4})")
 CONSENT_BUTTON = re.compile(
-    r"(?i)(?:\w+ )?(?:accept|agree|allow|reject|decline|got it|ok\b|okay|understand|akzeptier|zustimm|ablehn"
+    r"(?i)(?:\w+ )?(?:accept(?!able)|agree(?!ment)|allow(?!ance)|reject|decline|got it|ok\b|okay|understand"
+    r"|akzeptier|zustimm|ablehn"
     r"|einverstanden|j.accepte|refuser|acept|rechaz|accett|rifiut|aceit|akkoord|akcept|zgadzam|godkänn|godta"
-    r"|hyväksy|souhlas|kabul|прин|согла|同意|接受|承諾|동의)"
+    r"|hyväksy|souhlas|kabul|прин[яи]|согла(?!шени)|同意|接受|承諾|동의)"
 )
 RELATED_HEADING = re.compile(
     r"(?i)(?:related|similar) (?:\w+ ){0,3}(?:posts?|articles?|stories|products?|items?|content|resources)"

@@ -114,7 +114,7 @@ class PageProfile:
 
     @cached_property
     def _furniture(self) -> set[Element]:
-        return set(find_furniture(self._tree))
+        return {each for each, region in find_furniture(self._tree).items() if region != "content"}
 
     def _is_content(self, element: Element) -> bool:
         return not any(each in self._furniture or "hidden" in each.attributes for each in element.lineage())

@@ -42,6 +42,7 @@ FURNITURE = [
     ("menu", f"<div><a href=/x>@</a> {LINKS}</div>{PLAIN}"),
     ("menu", f"<main><div class=breadcrumbs><a href=/>@</a></div>{PLAIN}</main>"),
     ("menu", "<nav><a href=/>Home</a> <a href=/x>More about @</a></nav><p>Open.</p>"),
+    ("menu", f"<main>{PLAIN}<div class=sort-by>By @ <select><option>Name</select></div></main>"),
     ("header", f"<header><p>Fresh @ daily</p>{LINKS}</header>{MAIN}"),
     ("header", f"<div class=site-header><p>Fresh @</p>{LINKS}</div>{PLAIN}"),
     ("footer", f"{MAIN}<footer>We like @</footer>"),
