@@ -17,7 +17,7 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
-from browser_worker.resources import Rendering, inputs_of, require_resources
+from browser_worker.resources import Rendering, completes_baseline, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.formats.page_scripts import scripts_match, summarise_scripts
@@ -104,6 +104,7 @@ class CheckRun:
         self.validators = _usable_validators(check)
         self.pages: dict[Engine, Page] = {}
         """The page that each engine got, even if it holds nothing to watch."""
+        self._served: Page | None = None
         self._access = access
         self._engines = engines
 
@@ -179,27 +180,36 @@ class CheckRun:
             if error.kind in _MAY_BE_INCOMPLETE:
                 await self._judge_inputs(rendered, "")
             raise
-        inputs = await self._judge_inputs(rendered, extracted.text)
+        inputs, completes = await self._judge_inputs(rendered, extracted.text)
         success = await self._success(page, extracted, rendered.screenshot)
         if rendered.shallow:
             shallow = await self._text_of(await self._scrubbed(rendered.shallow))
             success = replace(success, shallow_hash=sha256(shallow.encode()))
-        return replace(success, ending=ending, inputs=inputs, render_cost=rendered.cost), rendered.fetches
+        success = replace(success, ending=ending, inputs=inputs, completes_baseline=completes)
+        return replace(success, render_cost=rendered.cost), rendered.fetches
 
-    async def _judge_inputs(self, rendered: "RenderedPage", text: str) -> tuple[TextInput, ...]:
-        """Return the text's inputs, or raise CheckError if it is new only because one of them has failed."""
+    async def browser_got_scripts(self) -> bool:
+        return self._served is not None and not await self._engines.extraction_pool.is_static(self._served)
+
+    async def _judge_inputs(self, rendered: "RenderedPage", text: str) -> tuple[tuple[TextInput, ...], bool]:
+        """Return the text's inputs, and whether it only completes the baseline.
+
+        Raises CheckError if the text or the picture is new only because an input has failed.
+        """
         document, known = rendered.document, self.check.known
         if document is None:
-            return ()
-        served = replace(
+            return (), False
+        served = self._served = replace(
             rendered.page, body=document.body, content_type=f"text/html; charset={document.charset}"
         )
-        rendering = Rendering(served.url, text, await self._text_of(served), served.body, rendered.resources)
-        same_text = known is not None and known.text_hash == sha256(self._access.scrub(text).encode())
-        inputs = await asyncio.to_thread(inputs_of, rendering, known.inputs if known else (), same_text)
-        if known and not same_text:
-            require_resources(rendering, inputs, known, self.check.ready_at)
-        return inputs
+        served_text, scrub = await self._text_of(served), self._access.scrub
+        rendering = Rendering(served.url, text, served_text, served.body, rendered.resources, rendered.depth)
+        same = known is not None and known.shows(scrub(text), rendered.screenshot)
+        inputs = await asyncio.to_thread(inputs_of, rendering, known, same)
+        if known is None or same:
+            return inputs, False
+        require_resources(rendering, inputs, known, self.check.ready_at, scrub)
+        return inputs, completes_baseline(rendering, inputs, known)
 
     async def _text_of(self, page: Page) -> str:
         """Return the page's watched text, which is empty if it has none."""

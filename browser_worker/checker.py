@@ -15,6 +15,7 @@ from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
 from pagebell_core.records.check import Check, EngineComparison, Failure, Result, Success
+from pagebell_core.records.engine_choice import DEFAULT_RENDER_COST
 from pagebell_core.settings import Settings
 
 
@@ -127,7 +128,12 @@ async def _fetch_first(run: CheckRun) -> Success:
     if run.has_browser and _may_be_blocked(run, http):
         return await _compare(run, http)
     if http.static:
-        return replace(http.unwrap(), comparison="static")
+        success = replace(http.unwrap(), comparison="static")
+        return (
+            await _confirm_static(run, http, success)
+            if run.check.spare_render and run.has_browser
+            else success
+        )
     if isinstance(http.outcome, CheckError):
         if http.static is None and not _browser_may_fix(http.outcome):
             raise http.outcome
@@ -172,6 +178,21 @@ async def _confirm(run: CheckRun, http: HttpOutcome) -> Success:
         _drop_frames(error)
     run.engine = "http"
     return http.unwrap()
+
+
+async def _confirm_static(run: CheckRun, http: HttpOutcome, success: Success) -> Success:
+    """Take the browser's text only if it is another, because the site serves scripts to browsers alone."""
+    page = run.pages.get("http")
+    if page is None or "html" in page.content_type.lower():
+        try:
+            rendered = await _compare(run, http)
+        except CheckError as error:
+            _drop_frames(error)
+        else:
+            if rendered.text_hash != success.text_hash and await run.browser_got_scripts():
+                return rendered
+    run.engine = "http"
+    return replace(success, render_cost=DEFAULT_RENDER_COST)
 
 
 async def _compare(run: CheckRun, http: HttpOutcome) -> Success:

@@ -7,31 +7,42 @@ failure is a change only if no supplier is missing, and another input has change
 
 import html
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import DecodeError, Raw, Struct, json
 from msgspec.structs import replace
 
 from pagebell_content.formats.page_scripts import scripts_of
+from pagebell_content.substitutes.json import error_text
 from pagebell_core.clock import DAY
 from pagebell_core.errors import CheckError, Retry
+from pagebell_core.masking import mask_address
 from pagebell_core.records.check import KnownText, TextInput
 from pagebell_core.records.site import site_of
 
 MAX_INPUTS = 80
 FAILURES_BEFORE_ACCEPTING = 3
 STILL_LOADING = "was still loading"
+WEB_PAGE, _DATA = "a web page", "data"
+MAX_ERROR_BYTES = 4096
+FILTER_BITS = 2048
+PIXEL_BYTES = 100
 
-ResourceKind = Literal["data", "frame", "script"]
+ResourceKind = Literal["data", "frame", "script", "file"]
+"""A file is an image, a font or a style sheet. Those are noted only where pictures are compared."""
 
 _PAGE_TEXT, _PAGE_DATA = 1, 2
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d\w*+|\b\w{20,}")
 _TOKEN = re.compile(rb"(?<![\w+/.-])(?=[a-zA-Z_+/.-]*+\d)[\w+/.-]{10,}+(?::[\d.]++|(?!))*+")
+_WRITES = re.compile(
+    rb"HTML|Text|\.text|\.html|[aA]ppend|prepend|insert|remove|replace|write|render|style|class"
+)
 
 
 class Resource(Struct):
@@ -40,8 +51,10 @@ class Resource(Struct):
     kind: ResourceKind
     url: str
     problem: str | None = None
-    is_html: bool = False
+    form: str = ""
+    """What the answer is, where that is known."""
     body: bytes | None = None
+    unread: bool = False
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -65,6 +78,26 @@ class Rendering(Struct, frozen=True):
     """The watched text of the document before any script ran."""
     document: bytes
     resources: Sequence[Resource]
+    depth: int = 0
+
+
+def json_form(body: bytes) -> str:
+    """Tell what a JSON answer is: data, or something that a server sends in its place under status 200."""
+    try:
+        document = json.decode(
+            body.removeprefix(BOM_UTF8), type=Raw if len(body) > MAX_ERROR_BYTES else object
+        )
+    except (DecodeError, UnicodeError, RecursionError):
+        return "broken JSON"
+    # An object holds data if even an added error does not make it a mere report of one.
+    if not isinstance(document, dict) or error_text(document | {"error": True}) is None:
+        return _DATA
+    return "" if error_text(document, old=["data"]) is None else "an error"
+
+
+def depth_of(inputs: Iterable[TextInput]) -> int:
+    """Return after how many moves the scrolling for this text was cut short, or 0."""
+    return max((each.depth for each in inputs), default=0)
 
 
 def is_expected(resource: Resource, known: Iterable[TextInput], page_url: str) -> bool:
@@ -74,16 +107,23 @@ def is_expected(resource: Resource, known: Iterable[TextInput], page_url: str) -
     return resource.is_from_site_of(page_url) if before is None else not before.failures
 
 
-def inputs_of(rendering: Rendering, known: Sequence[TextInput], same_text: bool) -> tuple[TextInput, ...]:
+def inputs_of(rendering: Rendering, known: KnownText | None, same_text: bool) -> tuple[TextInput, ...]:
     """Describe the text's inputs, those that supply words first."""
-    before = {each.key: each for each in known}
+    before = {each.key: each for each in known.inputs} if known else {}
     grouped: dict[int, list[Resource]] = defaultdict(list)
     for resource in rendering.resources:
         grouped[resource.key].append(resource)
     embedded = scripts_of(rendering.document)
-    supplied = _supplied_words(rendering, embedded, grouped)
+    written = _words(rendering.text) - _words(rendering.served_text)
+    supplied = _supplied_words(rendering, written, embedded, grouped)
+    bits = sum({1 << crc32(word.encode()) % FILTER_BITS for word in written})
     inputs = [
-        TextInput(key=_PAGE_TEXT, digest=_hash([rendering.served_text.encode(errors="replace")])),
+        TextInput(
+            key=_PAGE_TEXT,
+            digest=_hash([rendering.served_text.encode(errors="replace")]),
+            written=bits.to_bytes(FILTER_BITS // 8).lstrip(b"\0"),
+            depth=rendering.depth,
+        ),
         TextInput(key=_PAGE_DATA, digest=_hash([_TOKEN.sub(b"", embedded)]), words=supplied[_PAGE_DATA]),
     ]
     for key, group in sorted(grouped.items(), key=lambda each: not each[1][0].is_from_site_of(rendering.url)):
@@ -95,36 +135,79 @@ def inputs_of(rendering: Rendering, known: Sequence[TextInput], same_text: bool)
             digest=_hash(bodies) if loaded else 0,
             words=supplied[key],
             failures=len(group) - len(loaded),
-            is_html=any(each.is_html for each in loaded),
+            forms=tuple(sorted({each.form for each in loaded if each.form})),
+            inert=not supplied[key] and all(map(_is_inert, group)),
+            lacked=known is None and any(_may_pass(each.problem, bool(written)) for each in group),
         )
-        if old and old.digest and loaded:
-            if same_text and is_script:  # Scripts are large, so they are read only for a new text.
-                found = replace(found, digest=old.digest, words=old.words)
-            found = replace(found, noisy=old.noisy or (same_text and found.digest != old.digest))
+        if old and old.digest and loaded and same_text and is_script:
+            # Scripts are large, so they are read only for a new text.
+            found = replace(found, digest=old.digest, words=old.words, inert=old.inert)
         inputs.append(found)
+    for index, new in enumerate(inputs):
+        if (old := before.get(new.key)) and old.digest and new.digest:
+            inputs[index] = replace(new, noisy=old.noisy or (same_text and new.digest != old.digest))
     return tuple(sorted(inputs, key=lambda each: each.key > _PAGE_DATA and not each.words)[:MAX_INPUTS])
 
 
-def require_resources(rendering: Rendering, inputs: Sequence[TextInput], known: KnownText, now: int) -> None:
-    """Raise CheckError if the text differs from the baseline's because a resource has failed.
+def _is_inert(resource: Resource) -> bool:
+    if resource.kind == "data" or not resource.body:
+        return resource.unread
+    if resource.kind == "script":
+        return not _WRITES.search(resource.body)
+    # A style sheet may be as short as a pixel.
+    return resource.kind == "file" and len(resource.body) < PIXEL_BYTES and b"\0" in resource.body
+
+
+def _may_pass(problem: str | None, has_written: bool) -> bool:
+    """Tell an outage from what may bring news: a file that is not there yet, or a working page's long poll."""
+    if problem == STILL_LOADING:
+        return not has_written
+    return (problem or "").startswith(("did not", "answered with status 5", "answered with status 429"))
+
+
+def completes_baseline(rendering: Rendering, inputs: Sequence[TextInput], known: KnownText) -> bool:
+    """Tell whether a new text is explained only by a request that failed in the task's first check."""
+    after, own = {each.key: each for each in inputs}, _own_keys(rendering)
+    has_written, recovered = any(each.written for each in known.inputs), False
+    for old in known.inputs:
+        if (new := after.get(old.key)) is None:
+            if old.words:
+                return False
+        elif old.lacked:
+            matters = bool(new.words) or new.key in own or not has_written
+            recovered |= matters and not (new.failures or new.inert)
+        elif old.digest and _explains(old, new, new.key in own):
+            return False
+    return recovered
+
+
+def require_resources(
+    rendering: Rendering, inputs: Sequence[TextInput], known: KnownText, now: int, scrub: Callable[[str], str]
+) -> None:
+    """Raise CheckError if the text or picture differs from the baseline's because a resource has failed.
 
     So that no task stays blind, a failure that lasts is accepted with the page's next change, or after a day.
     """
     before, after = {each.key: each for each in known.inputs}, {each.key: each for each in inputs}
-    if not before or not (failed := _newly_failed(rendering, before)):
+    if not before:
+        return
+    lasts = known.failures >= FAILURES_BEFORE_ACCEPTING
+    if rendering.depth not in (0, depth_of(known.inputs)) and not lasts:
+        raise _incomplete("it loads too slowly to be scrolled as far as before")
+    if not (failed := _newly_failed(rendering, before)):
         return
     keys = {each.key for each in failed}
-    own = {
-        each.key
-        for each in rendering.resources
-        if each.kind != "script" and each.is_from_site_of(rendering.url)
-    }
-    explained = any(
+    capable = [each for each in failed if not (each.key in before and before[each.key].inert)]
+    only_trackers = not any(each.kind == "file" or each.is_from_site_of(rendering.url) for each in capable)
+    own = _own_keys(rendering, with_scripts=only_trackers)
+    # Without a library or a tracker a page may write less, but it writes nothing new.
+    gained = int.from_bytes(after[_PAGE_TEXT].written) & ~int.from_bytes(before[_PAGE_TEXT].written)
+    explained = (only_trackers and gained) or any(
         _explains(before.get(new.key), new, new.key in own) for new in inputs if new.key not in keys
     )
-    if known.failures >= FAILURES_BEFORE_ACCEPTING and (explained or now >= known.seen_at + DAY):
+    if lasts and (explained or now >= known.seen_at + DAY):
         return
-    lost_script = any(each.kind == "script" for each in failed)
+    lost_script = any(each.kind == "script" for each in capable)
     scripts = {each.key for each in rendering.resources if each.kind == "script"}
 
     def is_missing(old: TextInput) -> bool:
@@ -134,17 +217,40 @@ def require_resources(rendering: Rendering, inputs: Sequence[TextInput], known: 
             return False
         return lost_script if old.key == _PAGE_DATA else new.digest == old.digest
 
+    # A script that cannot write may still set a variable that another one reads.
     suspected = any(
         before[each.key].digest if each.key in before else each.is_from_site_of(rendering.url)
         for each in failed
+        if each.kind == "script" or each in capable
     )
     missing = any(is_missing(old) for old in known.inputs if old.words)
     # Adverts come and go, and fail under new addresses, so those alone do not outweigh an explanation.
     if (suspected and missing) or (not explained and (suspected or missing)):
         first, more = failed[0], f" (and {len(failed) - 1} more)" if failed[1:] else ""
         what = "data request" if first.kind == "data" else first.kind
-        message = f"the page is incomplete: its {what} {first.url.partition('?')[0]} {first.problem}{more}"
-        raise CheckError("incomplete", message, Retry.TRANSIENT)
+        raise _incomplete(f"its {what} {_shown(scrub(first.url))} {first.problem}{more}")
+
+
+def _incomplete(why: str) -> CheckError:
+    return CheckError("incomplete", f"the page is incomplete: {why}", Retry.TRANSIENT)
+
+
+def _shown(url: str) -> str:
+    """Leave out of an address whatever may be a session or a key."""
+    scheme, _, rest = re.split("[?#;]", url)[0].partition("://")
+    return scheme + mask_address(f"http://{rest}").removeprefix("http")
+
+
+def _own_keys(rendering: Rendering, with_scripts: bool = True) -> set[int]:
+    """Name the inputs that may decide what is shown without supplying a word, as `"available": true` does."""
+    keys = {
+        each.key
+        for each in rendering.resources
+        if (each.kind == "file" or each.is_from_site_of(rendering.url))
+        and (with_scripts or each.kind != "script")
+        and not each.unread
+    }
+    return keys | {_PAGE_DATA} if with_scripts else keys
 
 
 def _newly_failed(rendering: Rendering, before: dict[int, TextInput]) -> list[Resource]:
@@ -154,12 +260,13 @@ def _newly_failed(rendering: Rendering, before: dict[int, TextInput]) -> list[Re
         old = before.get(each.key)
         if each.problem:
             failed.append(each)
-        elif each.is_html and old and old.digest and not old.is_html:
-            failed.append(replace(each, problem="answered with a web page"))
+        elif old and old.digest and _replaces_data(each.form, old):
+            failed.append(replace(each, problem=f"answered with {each.form}"))
     counts = Counter(each.key for each in failed)
 
-    def rank(each: Resource) -> tuple[bool, bool]:
-        return not (each.key in before and before[each.key].words), not each.is_from_site_of(rendering.url)
+    def rank(each: Resource) -> tuple[bool, bool, bool]:
+        old = before.get(each.key, TextInput(key=0))
+        return not old.words, old.inert, not each.is_from_site_of(rendering.url)
 
     return sorted(
         (each for each in failed if each.key not in before or counts[each.key] > before[each.key].failures),
@@ -167,26 +274,30 @@ def _newly_failed(rendering: Rendering, before: dict[int, TextInput]) -> list[Re
     )
 
 
-def _explains(old: TextInput | None, new: TextInput, is_own_data: bool) -> bool:
+def _replaces_data(form: str, old: TextInput) -> bool:
+    return form not in ("", _DATA, *old.forms) and (form == WEB_PAGE or _DATA in old.forms)
+
+
+def _explains(old: TextInput | None, new: TextInput, is_own: bool) -> bool:
     """Tell whether an input has changed in a way that may have changed the text."""
     if old is None or not old.digest:
         return bool(new.words)
-    if new.digest in (0, old.digest) or (new.key == _PAGE_DATA and not new.words):
+    if new.digest in (0, old.digest):
         return False
-    # A flag such as `"available": true` decides the text without supplying a word of it.
-    return new.key == _PAGE_TEXT or new.words != old.words or (is_own_data and not old.noisy)
+    if new.key == _PAGE_TEXT or (is_own and not old.noisy):
+        return True
+    return new.words != old.words and (new.key != _PAGE_DATA or bool(new.words))
 
 
 def _supplied_words(
-    rendering: Rendering, embedded: bytes, grouped: dict[int, list[Resource]]
+    rendering: Rendering, written: set[str], embedded: bytes, grouped: dict[int, list[Resource]]
 ) -> Counter[int]:
     """Hash the words that each input supplies. A word that several hold goes to the likeliest of them."""
     supplied: Counter[int] = Counter()
-    written = _words(rendering.text) - _words(rendering.served_text)
     tiers: list[dict[int, bytes]] = [{}, {_PAGE_DATA: embedded}, {}, {}]
     for key, group in grouped.items():
         tier = 0 if group[0].kind != "script" else 2 if group[0].is_from_site_of(rendering.url) else 3
-        tiers[tier][key] = b" ".join(each.body or b"" for each in group)
+        tiers[tier][key] = b" ".join(each.body or b"" for each in group if each.kind != "file")
     for bodies in tiers:
         if bodies is tiers[-1]:  # Any large script holds every number and short word.
             written = {word for word in written if len(word) > 3 and not word.isdecimal()}
@@ -194,7 +305,7 @@ def _supplied_words(
         for key in sorted(held, key=lambda key: (-len(held[key]), key)):
             if words := held[key] & written:
                 supplied[key] = _hash(word.encode() for word in words)
-                written -= words
+                written = written - words
     return supplied
 
 

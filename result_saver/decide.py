@@ -281,6 +281,10 @@ def _compare(
         evidence.before_upgrade is None or evidence.before == evidence.text
     ):
         return Decision("unchanged", _SAME_TEXT, decision_state)
+    if success.completes_baseline:
+        return because(
+            "baseline", "engine_switched", "a part of the page had failed to load in the first check"
+        )
     only_deeper = success.shallow_hash and success.shallow_hash == sha256(evidence.before.encode())
     if evidence.same_the_old_way or evidence.before == evidence.text or only_deeper:
         if edited:

@@ -19,6 +19,12 @@ def learn(
     learnt = EngineChoice(definition=check_fingerprint(definition), comparison=outcome.comparison)
     if choice and is_same_check(definition, choice.definition):
         learnt = replace(learnt, agreements=choice.agreements)
+        if (
+            choice.comparison == outcome.comparison == "static"
+            and choice.compared_at
+            and not outcome.render_cost
+        ):
+            return decision_state
     if outcome.render_cost:
         learnt = replace(learnt, render_cost=outcome.render_cost)
     return replace(decision_state, engine=learnt.learn(outcome.comparison, now))

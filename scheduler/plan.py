@@ -87,7 +87,7 @@ def dispatch(
     if pending is None:
         return state, None
     strategy, wants_browser = _strategy(task, state, pending.scheduled_at)
-    spare = strategy == "http" and (pending.spare_render or _may_render(task, state, pending, context))
+    spare = not wants_browser and (pending.spare_render or _may_render(task, state, pending, context))
     topic = context.fleet.topic_for(wants_browser or spare, task.pptr_id)
     queue = PublishedQueue(context.broker_epoch, topic, "now" if pending.manual else task.priority)
     if pending.queue is not None and (pending.confirm_by is None or pending.confirm_by > context.now):
@@ -133,7 +133,11 @@ def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
 def _may_render(task: WatchTask, state: TaskState, pending: PendingCheck, context: PlanningContext) -> bool:
     """Tell whether a check that is not yet published gets a rendering from the budget."""
     choice, budget = state.decision_state.engine, context.render_budget
-    if not (choice and budget) or pending.queue or not budget.allows(choice, pending, context.now):
+    if not (choice and budget) or pending.queue or task.definition.engine != "auto":
+        return False
+    if task.definition.request_has_effects or not choice.wants_rendering(pending.scheduled_at):
+        return False
+    if not budget.allows(choice, pending, context.now):
         return False
     return any(
         worker.browser and task.pptr_id in (None, worker.name) for worker in context.fleet.alive("worker")

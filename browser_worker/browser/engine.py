@@ -27,9 +27,8 @@ from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
-from browser_worker.resources import Resource, is_expected
+from browser_worker.resources import Resource, depth_of, is_expected
 from pagebell_content.extract import EXTRACTOR
-from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry
@@ -54,6 +53,8 @@ class RenderedPage(Struct, frozen=True):
     """After an upgrade, the page without the lazy and closed parts that the baseline may lack."""
     cost: int = 0
     """The processor time of the rendering, in milliseconds."""
+    depth: int = 0
+    """After how many moves the scrolling was cut short for time, if it was."""
 
 
 FIXED_COST = 250
@@ -138,10 +139,9 @@ class BrowserEngine:
             await run_steps(tab, steps)
             rendered = await self._read(tab, known)
             await require_complete(tab, access, self._clock)
-            screenshot = await take_screenshot(tab.page, definition) if definition.visual else None
             if login:
                 await login.confirm(tab)
-            return replace(rendered, screenshot=screenshot)
+            return rendered
 
     async def _read(self, tab: BrowserTab, known: KnownText | None) -> RenderedPage:
         """Read the page, and once more if its text is new and an expected resource arrives late."""
@@ -154,20 +154,24 @@ class BrowserEngine:
                 last = page, await watched_text(self._extraction_pool, tab.definition, page)
             return last[1]
 
-        async def is_known(page: Page) -> bool:
+        async def is_known(page: Page, screenshot: bytes | None = None) -> bool:
             text = await text_of(page)
-            return known is not None and text is not None and sha256(text.encode()) == known.text_hash
+            return known is not None and text is not None and known.shows(text, screenshot)
 
         # Steps that scroll have chosen how much to load, and scrolling would end a hover.
         scroll = not any(step.action in ("scroll", "hover") for step in tab.definition.steps)
         shallow = await tab.read_shallowly(text_of) if _is_upgrade(known) else None
+        expected = partial(is_expected, known=inputs, page_url=tab.page.url)
+        tab.scroller.expect(expected, depth_of(inputs) if inputs else None)
         page = await tab.read(text_of, scroll)
-        expected = partial(is_expected, known=inputs, page_url=page.url)
         if not await is_known(page) and await tab.wait_for_resources(expected, began):
             page = await tab.read(text_of, scroll)
-        resources = await tab.activity.resources(read_scripts=not (inputs and await is_known(page)))
+        screenshot = await take_screenshot(tab.page, tab.definition) if tab.definition.visual else None
+        resources = await tab.activity.resources(not (inputs and await is_known(page, screenshot)))
         cost = FIXED_COST + round(await tab.cpu_seconds() * SECOND)
-        return RenderedPage(page, tab.fetches, None, tab.document, resources, shallow, cost)
+        return RenderedPage(
+            page, tab.fetches, screenshot, tab.document, resources, shallow, cost, tab.scroller.depth
+        )
 
     @contextlib.asynccontextmanager
     async def _open_tab(

@@ -3,17 +3,18 @@
 import asyncio
 import contextlib
 import html
+import json
 import re
 import time
 from urllib.parse import urldefrag, urljoin
 
 from msgspec.structs import replace
+from playwright.async_api import CDPSession, Request, Response, WebSocket
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
-from playwright.async_api import Request, Response, WebSocket
 
 from browser_worker.browser.interceptor import MainDocument
-from browser_worker.resources import STILL_LOADING, Resource, ResourceKind
+from browser_worker.resources import STILL_LOADING, WEB_PAGE, Resource, ResourceKind, json_form
 
 MAX_RESOURCES = 200
 MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -27,11 +28,14 @@ _DATA = frozenset(("xhr", "fetch", "eventsource"))
 _SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
 _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
 _KINDS: dict[str, ResourceKind] = {"document": "frame", "xhr": "data", "fetch": "data", "script": "script"}
+_FILES: dict[str, ResourceKind] = {"image": "file", "font": "file", "stylesheet": "file"}
 
 
 class NetworkActivity:
-    def __init__(self, page: PlaywrightPage) -> None:
+    def __init__(self, page: PlaywrightPage, session: CDPSession, visual: bool) -> None:
+        self._session = session
         self._tab = page
+        self._kinds = _KINDS | _FILES if visual else _KINDS
         self._in_flight: dict[Request, float] = {}
         self._data: set[Request] = set()
         self._scripts: set[str] = set()
@@ -53,9 +57,10 @@ class NetworkActivity:
     def busy_since(self, moment: float) -> bool:
         return any(started >= moment for started in self._in_flight.values())
 
-    @property
-    def loading(self) -> list[Resource]:
-        return [resource for request, resource in self._standing().items() if request in self._in_flight]
+    def loading(self, since: float = 0) -> list[Resource]:
+        return [
+            each for request, each in self._standing().items() if self._in_flight.get(request, -1) >= since
+        ]
 
     @property
     def blocking(self) -> list[str]:
@@ -96,18 +101,42 @@ class NetworkActivity:
         room = MAX_BODIES_BYTES
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(BODIES_SECONDS):
-                for request, resource in sorted(standing.items(), key=lambda each: each[1].kind == "script"):
+                for request in await self._unread():
+                    if request in standing:
+                        standing[request].unread = True
+                for request, resource in sorted(
+                    standing.items(), key=lambda each: each[1].kind in ("script", "file")
+                ):
                     if room > 0 and not resource.problem and (read_scripts or resource.kind != "script"):
-                        resource.body = (await self._body(request))[:MAX_BODY_BYTES]
-                        room -= len(resource.body)
+                        await self._read_body(request, resource)
+                        room -= len(resource.body or b"")
         return [*standing.values(), *(replace(each) for each in self._sockets)]
 
-    async def _body(self, request: Request) -> bytes:
-        """Return what Chromium has kept of an answer. It drops large ones, and those of earlier pages."""
+    async def _unread(self) -> list[Request]:
+        """List the page's calls of `fetch` whose answers it has not looked at."""
+        urls = {
+            request: response.url
+            for request, response in self._responses.items()
+            if request.resource_type == "fetch" and request.frame == self._tab.main_frame
+        }
+        if not urls:
+            return []
+        code = f"{json.dumps([*urls.values()])}.filter(url => !__pagebellReadAnswers.has(url))"
+        with contextlib.suppress(PlaywrightError):
+            answer = await self._session.send("Runtime.evaluate", {"expression": code, "returnByValue": True})
+            if isinstance(unread := answer["result"].get("value"), list):
+                return [request for request, url in urls.items() if url in unread]
+        return []
+
+    async def _read_body(self, request: Request, resource: Resource) -> None:
+        """Add what Chromium has kept of an answer. It drops large ones, and those of earlier pages."""
         if response := self._responses.get(request):
             with contextlib.suppress(PlaywrightError):
-                return await response.body()
-        return b""
+                body = await response.body()
+                resource.body = body[:MAX_BODY_BYTES]
+                is_json = response.status == 200 and "json" in response.headers.get("content-type", "")
+                if is_json and resource.kind == "data" and len(body) <= MAX_BODY_BYTES:
+                    resource.form = json_form(body)
 
     def _started(self, request: Request) -> None:
         kind, is_page = request.resource_type, is_main(self._tab, request)
@@ -117,15 +146,15 @@ class NetworkActivity:
             self._scripts.add(request.url)
         elif kind in _DATA or (kind == "document" and not is_page):
             self._data.add(request)
-        if kind in _KINDS and not is_page and request.url.startswith("http"):
+        if kind in self._kinds and not is_page and request.url.startswith("http"):
             first = request.redirected_from and self._resources.pop(request.redirected_from, None)
             if len(self._resources) < MAX_RESOURCES:
-                self._resources[request] = Resource(_KINDS[kind], (first or request).url, STILL_LOADING)
+                self._resources[request] = Resource(self._kinds[kind], (first or request).url, STILL_LOADING)
 
     def _answered(self, response: Response) -> None:
         request = response.request
         if resource := self._resources.get(request):
-            resource.is_html = "html" in response.headers.get("content-type", "")
+            resource.form = WEB_PAGE if "html" in response.headers.get("content-type", "") else ""
             self._responses[request] = response
             if response.status >= 400:
                 resource.problem = f"answered with status {response.status}"

@@ -57,6 +57,16 @@
   });
   Object.defineProperty(window, "__pagebellShadowRoots", { value: roots });
 
+  // An answer that the page never looks at, like a counter's, cannot be behind its text.
+  const answers = new Set();
+  const parts = Object.getOwnPropertyDescriptors(Response.prototype);
+  for (const [name, part] of Object.entries(parts)) {
+    const key = part.get ? "get" : "value";
+    const apply = (original, self, values) => (answers.add(parts.url.get.call(self)), Reflect.apply(original, self, values));
+    if (name !== "constructor") Object.defineProperty(Response.prototype, name, { [key]: new Proxy(part[key], { apply }) });
+  }
+  Object.defineProperty(window, "__pagebellReadAnswers", { value: answers });
+
   // Scrolling takes time, which only a page that can notice it is worth.
   const noticesScrolling = (owner, name, applies) => {
     owner[name] = new Proxy(owner[name], {

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from importlib.resources import files
 
 from playwright.async_api import CDPSession
@@ -10,6 +11,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from browser_worker.browser.failures import is_navigation
 from browser_worker.browser.network_activity import NetworkActivity
+from browser_worker.resources import Resource
 
 MAX_SCREENS = 150
 MAX_NEW_SCREENS = 30
@@ -17,6 +19,8 @@ MAX_NEW_SCREENS = 30
 MAX_EXTENSIONS = 8
 """A page that has grown this often on reaching its end is endless."""
 MAX_SECONDS = 20
+CATCH_UP_FACTOR = 3
+"""A later pass has this many times as long as the first, to get as far."""
 REQUEST_SECONDS = 5
 FRAME_SECONDS = 0.02
 
@@ -36,6 +40,16 @@ class PageScroller:
         self.jumps = False
         """Whether `to_bottom` skips the screens between, as version 0.1.0 did, until `catch_up`."""
         self._jumped = False
+        self.seconds: float = MAX_SECONDS
+        self.depth = 0
+        """After how many moves the pass through the page was cut short for time, now or for the baseline."""
+        self._max_moves, self._moves = MAX_SCREENS, 0
+        self._expected: Callable[[Resource], bool] = lambda _: False
+
+    def expect(self, resources: Callable[[Resource], bool], depth: int | None) -> None:
+        """Name the requests that are worth a long wait, and the baseline's depth if there is one."""
+        self._expected, self._max_moves = resources, depth or MAX_SCREENS
+        self.seconds = MAX_SECONDS * (1 if depth is None else CATCH_UP_FACTOR)
 
     async def load_lazy_sections(self) -> bool:
         """Pass through the page and return to the start. Returns False if nothing waits for that."""
@@ -43,9 +57,13 @@ class PageScroller:
         if self._at_limit or not (start and start["left"] and start["watched"]):
             return False
         self._at_limit = True
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(MAX_SECONDS):
+        try:
+            async with asyncio.timeout(self.seconds):
                 self._at_limit = not await self._pass(start, MAX_EXTENSIONS)
+            self.depth = self._moves if self._moves == self._max_moves < MAX_SCREENS else 0
+        except TimeoutError:
+            self.depth = self._moves
+            await self._move("rest")  # The last move's part is loaded, as it will be in the next check.
         await self._move("return")
         return True
 
@@ -77,8 +95,8 @@ class PageScroller:
         """
         done, last_screen = -1.0, start["done"] + start["left"] + MAX_NEW_SCREENS
         follows_growth = extensions > 0
-        for _ in range(MAX_SCREENS):
-            began = time.monotonic()
+        for moves in range(self._max_moves):
+            began, self._moves = time.monotonic(), moves + 1
             if not (position := await self._move("down")) or not done < position["done"] <= last_screen:
                 return False
             done = position["done"]
@@ -98,12 +116,15 @@ class PageScroller:
         return False
 
     async def _wait_for_requests(self, since: float) -> None:
-        loading = False
-        while time.monotonic() < since + REQUEST_SECONDS:
-            was_loading, loading = loading, self._activity.busy_since(since)
-            if not (loading or was_loading):  # The page gets one more frame to show what has arrived.
-                return
-            await asyncio.sleep(FRAME_SECONDS)
+        def is_loading() -> bool:
+            if time.monotonic() < since + REQUEST_SECONDS:
+                return self._activity.busy_since(since)
+            return any(map(self._expected, self._activity.loading(since)))
+
+        while is_loading():
+            while is_loading():
+                await asyncio.sleep(FRAME_SECONDS)
+            await asyncio.sleep(FRAME_SECONDS)  # The page gets one more frame to show what has arrived.
 
     async def _move(self, move: str) -> Position | None:
         """Make a move of `scroll.js`. Returns None if the page has gone on to another or cannot scroll."""

@@ -47,7 +47,7 @@ class BrowserTab:
         self.definition = definition
         self.outgoing = outgoing
         self.settle_seconds = settle_seconds
-        self.activity = NetworkActivity(page)
+        self.activity = NetworkActivity(page, session, definition.visual is not None)
         self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
@@ -101,7 +101,7 @@ class BrowserTab:
 
     async def read(self, text_of: TextOf, scroll: bool = False) -> Page:
         """Return the page once its text has stopped changing. With `scroll`, lazy sections load first."""
-        async with self.limit(self.settle_seconds + (MAX_SECONDS if scroll else 0)):
+        async with self.limit(self.settle_seconds + (self.scroller.seconds if scroll else 0)):
             load_more = self.scroller.load_lazy_sections if scroll else None
             return await settle(self._snapshot, text_of, self.settle_seconds, load_more)
 
@@ -116,7 +116,7 @@ class BrowserTab:
 
     async def wait_for_resources(self, wanted: Callable[[Resource], bool], since: float) -> bool:
         """Wait for the wanted resources until the task's timeout after `since`. Returns whether they came."""
-        awaited = [each for each in self.activity.loading if wanted(each)]
+        awaited = [each for each in self.activity.loading() if wanted(each)]
         while awaited and time.monotonic() < since + self._seconds:
             await asyncio.sleep(POLL_SECONDS)
             if all(each.problem != STILL_LOADING for each in awaited):

@@ -6,6 +6,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from pagebell_content.formats.page_scripts import ScriptSummary
+from pagebell_content.hashing import sha256
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
@@ -98,9 +99,18 @@ class TextInput(Record, frozen=True, kw_only=True):
     words: int = 0
     """The hash of the text's words that it supplied, or 0 for none."""
     failures: int = 0
-    is_html: bool = False
+    forms: tuple[str, ...] = ()
+    """What its answers were, such as a web page or JSON data."""
     noisy: bool = False
     """Its content has changed while the text did not."""
+    inert: bool = False
+    """It can show nothing by itself, like a counting pixel or a script that never writes to the page."""
+    lacked: bool = False
+    """It failed in the task's first check, in a way that may pass."""
+    written: bytes = b""
+    """For the page's own text, a Bloom filter of the words that scripts have added to it."""
+    depth: int = 0
+    """For the page's own text, after how many moves the scrolling was cut short for time, if it was."""
 
 
 class KnownText(Record, frozen=True, kw_only=True):
@@ -116,6 +126,11 @@ class KnownText(Record, frozen=True, kw_only=True):
     failures: int = 0
     """How many checks in a row have failed since `seen_at`."""
 
+    def shows(self, text: str, screenshot: bytes | None = None) -> bool:
+        """Tell whether this is the known text and, if there are two to compare, the known picture."""
+        same_picture = not screenshot or self.screenshot_hash in (None, sha256(screenshot))
+        return same_picture and self.text_hash == sha256(text.encode())
+
 
 class Check(Record, frozen=True, kw_only=True):
     ticket: Ticket
@@ -127,7 +142,7 @@ class Check(Record, frozen=True, kw_only=True):
     ending: PageEnding | None = None
     """HTML without a length that ends worse than this is cut off."""
     spare_render: bool = False
-    """The scheduler has time to spare for confirming the `http` strategy's text in the browser."""
+    """The scheduler has time to spare for confirming the text of plain HTTP in the browser."""
     trusted: bool = True
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     site_rate: float = 0
@@ -192,6 +207,8 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     inputs: tuple[TextInput, ...] = ()
     """Set if the page was rendered, like `render_cost`, which is processor time in milliseconds."""
     render_cost: int = 0
+    completes_baseline: bool = False
+    """The text differs only because a request has loaded that failed in the first check."""
 
 
 class Result(Record, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from pagebell_core.records.check import EngineComparison, EngineStrategy
 
 PAIRS_NEEDED = 3
 VERIFY_EVERY = DAY
+DEFAULT_RENDER_COST = 300
 
 _REASONS: dict[EngineComparison, str] = {
     "static": "http, because nothing on the page needs a browser",
@@ -28,7 +29,7 @@ class EngineChoice(Record, frozen=True, kw_only=True):
     comparison: EngineComparison = field(name="finding")
     agreements: int = 0
     compared_at: int = 0
-    render_cost: int = 300
+    render_cost: int = DEFAULT_RENDER_COST
     """The processor time of the last rendering, in milliseconds."""
 
     @property
@@ -47,6 +48,12 @@ class EngineChoice(Record, frozen=True, kw_only=True):
             if self.comparison == "different":
                 return "browser", True
         return "compare", True
+
+    def wants_rendering(self, now: int) -> bool:
+        """Tell whether spare time is well spent on a check by HTTP. A site may hide its scripts from that."""
+        if self.comparison == "static":
+            return now >= self.compared_at + VERIFY_EVERY and self.compared_at > 0
+        return self.plan(now)[0] == "http"
 
     def learn(self, comparison: EngineComparison, now: int) -> Self:
         agreements = self.agreements + 1 if comparison == "same" else 0

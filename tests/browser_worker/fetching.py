@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from msgspec.structs import replace
 
 from browser_worker.checker import CheckRunner
+from pagebell_content.hashing import sha256
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.addresses.resolver import Resolver
 from pagebell_core.records.check import Failure, KnownText, Success
@@ -89,6 +90,7 @@ def known_from(success):
         length=success.length,
         validators=success.validators,
         inputs=success.inputs,
+        screenshot_hash=success.screenshot and sha256(success.screenshot),
     )
 
 

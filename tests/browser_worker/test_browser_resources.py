@@ -7,11 +7,14 @@ import pytest
 import pytest_asyncio
 from msgspec.structs import replace
 
+from browser_worker.browser import scrolling
+from browser_worker.resources import Resource, depth_of, is_expected
 from pagebell_core.clock import DAY
 from pagebell_core.records.check import Failure
 from pagebell_core.records.compression import decompress
 from tests.browser_worker.fetching import known_from, open_runner
 from tests.browser_worker.rendering import MARKS, definition_of
+from tests.browser_worker.test_browser_scrolling import ENDLESS
 from tests.support.site import Response, Site
 
 pytestmark = MARKS
@@ -37,6 +40,7 @@ def load(path, then):
 
 LIST = load("/api", "p.innerText = j")
 STOCK = load("/stock", "q.innerText = j.available ? 'In stock' : 'Sold out'")
+QUIET_STOCK = STOCK.replace("Try again", "")
 TRACKERS = "<script async src=/track.js></script><script>fetch('/count')</script>"
 SHOP = {
     "/": page(f"<script src=/app.js></script><iframe src=/frame></iframe>{TRACKERS}"),
@@ -55,6 +59,12 @@ def embedded(jobs, nonce):
 
 
 EMBEDDED = {"/": embedded("Baker Cook", 1), "/app.js": script("p.innerText = jobs")}
+STATUS = {"/app.js": script(load("/api", "p.innerText = j.status"))}
+
+
+def flagged(flag, script=""):
+    return page(f"{script}<script>stock = {flag}; if (stock) p.innerText = 'Ready'</script>{TRACKERS}")
+
 
 # Each case has what differs from the shop at first, what differs later, and the request to blame.
 CASES = {
@@ -65,6 +75,13 @@ CASES = {
         {},
         {"/api": Response("[", headers={"Content-Length": 9, "Content-Type": "a/b"})},
         "/api did",
+    ),
+    "an error for data": ({}, {"/api": data('{"error": "Slow down"}')}, "/api answered with an error"),
+    "half the data": ({}, {"/api": data('["Baker", "Co')}, "/api answered with broken JSON"),
+    "a status": (
+        {"/api": data('{"status": "ok"}'), **STATUS},
+        {"/api": data('{"status": "failed"}')},
+        "changed",
     ),
     "a flag": ({}, {"/stock": DOWN}, "/stock"),
     "an empty list": ({"/api": data("[]")}, {"/api": DOWN}, "/api"),
@@ -87,6 +104,32 @@ CASES = {
     "trackers and a flag": ({}, {"/count": DOWN, "/stock": data('{"available": false}')}, "changed"),
     "trackers and the page": ({}, DEAD_TRACKERS | {"/": Response(SHOP["/"].body + "New")}, "changed"),
     "trackers and embedded data": (EMBEDDED, DEAD_TRACKERS | {"/": embedded("Baker", 1)}, "changed"),
+    "trackers and an inline flag": ({"/": flagged(4)}, DEAD_TRACKERS | {"/": flagged(0)}, "changed"),
+    "trackers and a script's flag": (
+        {"/": flagged("on", "<script src=/on.js></script>"), "/on.js": script("on = true")},
+        DEAD_TRACKERS | {"/on.js": script("on = false")},
+        "changed",
+    ),
+    "a script's flag": (
+        {"/": flagged("on", "<script src=/on.js></script>"), "/on.js": script("on = true")},
+        {"/on.js": DOWN},
+        "/on.js",
+    ),
+    "a flag beside a nonce": (
+        {"/": page(f"<script>n = 1; {QUIET_STOCK}</script>")},
+        {"/": page(f"<script>n = 2; {QUIET_STOCK}</script>"), "/stock": DOWN},
+        "/stock",
+    ),
+    "a tracker and chance": (
+        {"/app.js": script("p.innerText = crypto.randomUUID().replaceAll('-', ' ')")},
+        DEAD_TRACKERS,
+        "changed",
+    ),
+    "a session in the address": (
+        {"/app.js": script(load("/a1b2c3d4e5f6a7b8c9d0e1/x;sid=1?key=2", "0"))},
+        {"/": page(f"<script>{load('/a1b2c3d4e5f6a7b8c9d0e1/y;sid=1?key=2', '0')}</script>")},
+        "/***/y answered",
+    ),
     "dead trackers": (DEAD_TRACKERS, {"/api": data('["Baker"]')}, "changed"),
 }
 
@@ -111,7 +154,9 @@ async def verdict(renderer, site, known, **fields):
     outcome = (await renderer.result(site.url(), engine="browser", known=known, **fields)).outcome
     if isinstance(outcome, Failure):
         return f"{outcome.kind}: {outcome.message}"
-    return "unchanged" if outcome.text_hash == known.text_hash else "changed"
+    if outcome.completes_baseline:
+        return "completed"
+    return "unchanged" if outcome.text is None else "changed"
 
 
 async def test_a_failed_request_fails_the_check_only_if_the_text_depends_on_it(renderer):
@@ -124,6 +169,73 @@ async def test_a_failed_request_fails_the_check_only_if_the_text_depends_on_it(r
 
     found = await asyncio.gather(*(judged(*case) for case in CASES.values()))
     assert dict(zip(CASES, found, strict=True)) == {name: case[2] for name, case in CASES.items()}
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "expected"),
+    [
+        ({"/api": DOWN}, {}, "completed"),
+        ({"/app.js": DOWN}, {}, "completed"),
+        ({"/api": Response("", 404)}, {}, "changed"),
+        ({"/api": DOWN}, {"/stock": data("{}")}, "changed"),
+    ],
+)
+async def test_an_outage_in_the_first_check_makes_no_change_of_the_next(
+    renderer, site, first, later, expected
+):
+    known = await baseline(renderer, site, first)
+    serve(site, SHOP | later)
+    assert await verdict(renderer, site, known) == expected
+
+
+@pytest.mark.parametrize(
+    ("for_browsers", "expected"), [("<script>p.innerText = 'New'</script>", "different"), ("Hello", "static")]
+)
+async def test_scripts_that_only_browsers_get_are_found_in_spare_time(renderer, site, for_browsers, expected):
+    site.handle("/", lambda _: page(for_browsers if site.requests("/")[1:] else ""))
+    assert (await renderer.success(site.url(), engine="auto", spare_render=True)).comparison == expected
+
+
+async def test_a_long_poll_is_not_awaited_again_and_its_news_is_a_change(renderer, site, monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr(renderer._checker._engines.browser(), "_settle", 2)
+    site.handle("/poll", lambda _: ended.wait(60) or DOWN)
+    polling = {"/app.js": script(LIST + load("/poll", "q.innerText = j"))}
+    known = await baseline(renderer, site, polling, timeout=5000)
+    assert not is_expected(Resource("data", site.url("/poll")), known.inputs, site.url())
+    serve(site, {"/poll": data('["News"]')})
+    assert await verdict(renderer, site, known) == "changed"
+
+
+def picture(colour):
+    svg = f"<svg xmlns='http://www.w3.org/2000/svg'><rect width='99' height='99' fill='{colour}'/></svg>"
+    return Response(svg, content_type="image/svg+xml")
+
+
+async def test_a_picture_that_a_failed_request_breaks_is_no_change(renderer, site):
+    visual = {
+        name: getattr(definition_of("http://a/", visual=True), name) for name in ("visual", "load_images")
+    }
+    whole = {"/": page(f"<img src=/chart width=99>{TRACKERS}"), "/chart": picture("red")}
+    known = await baseline(renderer, site, whole, **visual)
+    serve(site, {"/chart": DOWN})
+    assert (await verdict(renderer, site, known, **visual)).endswith("/chart answered with status 503")
+    serve(site, DEAD_TRACKERS | {"/chart": picture("blue")})
+    assert await verdict(renderer, site, known, **visual) == "changed"
+
+
+async def test_a_slow_endless_page_is_read_as_far_as_at_first(renderer, site, monkeypatch):
+    def part(_):
+        if len(site.requests("/part")) == 3:  # The first pass runs out of time before this one comes.
+            threading.Event().wait(3)
+        return Response("")
+
+    site.handle("/part", part)
+    with monkeypatch.context() as patch:
+        patch.setattr(scrolling, "MAX_SECONDS", 2)
+        known = await baseline(renderer, site, {"/": Response(ENDLESS % "fetch('/part').then(add)")})
+    site.serve("/part", "")
+    assert depth_of(known.inputs) and await verdict(renderer, site, known) == "unchanged"
 
 
 async def test_a_missing_element_is_blamed_on_the_request(renderer, site):

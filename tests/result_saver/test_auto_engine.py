@@ -64,6 +64,23 @@ async def test_a_static_page_needs_no_browser_until_it_is_edited(auto):
     assert await run(auto, "a", "static", "http") == ("compare", True)
 
 
+async def test_a_static_page_gets_a_spare_rendering_once_a_day(auto):
+    worker = replace(Heartbeat.of_this_process("worker", DAY), browser=True, at=NEVER)
+    await auto.store.heartbeats.put([worker])
+    await run(auto, "a", "static", "http")
+    assert await run(auto, "a", "static", "http") == ("compare", False)
+    auto.clock.advance(DAY)
+    await run(auto, "a", "static", "http")  # The catch-up check of the day before.
+    assert await run(auto, "a", "static", "http", render_cost=1) == ("compare", True)
+    assert await run(auto, "a", "static", "http") == ("compare", False)
+
+
+async def test_a_text_that_completes_the_first_raises_no_alert(auto):
+    await run(auto, "Loading…", "fetches")
+    await run(auto, "a", completes_baseline=True)
+    assert (await auto.verdicts(), await auto.alerts()) == (["baseline", "baseline"], [])
+
+
 async def test_a_failure_is_followed_by_a_comparison(auto):
     await promote(auto)
     await auto.check(NOT_FOUND)
