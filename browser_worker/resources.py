@@ -159,7 +159,7 @@ def _is_inert(resource: Resource) -> bool:
 
 
 def _may_pass(problem: str | None, has_written: bool) -> bool:
-    """Tell an outage from what may bring news: a file that is not there yet, or a working page's long poll."""
+    """Tell an outage from what may bring news: a file that is not there yet, or a live page's poll."""
     if problem == STILL_LOADING:
         return not has_written
     return (problem or "").startswith(("did not", "answered with status 5", "answered with status 429"))

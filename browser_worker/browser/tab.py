@@ -115,13 +115,12 @@ class BrowserTab:
         return page
 
     async def wait_for_resources(self, wanted: Callable[[Resource], bool], since: float) -> bool:
-        """Wait for the wanted resources until the task's timeout after `since`. Returns whether they came."""
+        """Wait for the wanted resources until the task's timeout after `since`. Returns whether any came."""
         awaited = [each for each in self.activity.loading() if wanted(each)]
-        while awaited and time.monotonic() < since + self._seconds:
+        deadline = since + self._seconds
+        while time.monotonic() < deadline and any(each.problem == STILL_LOADING for each in awaited):
             await asyncio.sleep(POLL_SECONDS)
-            if all(each.problem != STILL_LOADING for each in awaited):
-                return True
-        return False
+        return any(each.problem != STILL_LOADING for each in awaited)
 
     async def cpu_seconds(self) -> float:
         """Return the processor time that the page's renderer has used."""

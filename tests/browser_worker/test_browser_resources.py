@@ -196,12 +196,15 @@ async def test_scripts_that_only_browsers_get_are_found_in_spare_time(renderer, 
     assert (await renderer.success(site.url(), engine="auto", spare_render=True)).comparison == expected
 
 
-async def test_a_long_poll_is_not_awaited_again_and_its_news_is_a_change(renderer, site, monkeypatch):
+async def test_a_long_poll_hides_no_slow_data_and_its_news_is_a_change(renderer, site, monkeypatch):
     ended = threading.Event()
-    monkeypatch.setattr(renderer._checker._engines.browser(), "_settle", 2)
+    monkeypatch.setattr(renderer._checker._engines.browser(), "_settle", 0.5)
     site.handle("/poll", lambda _: ended.wait(60) or DOWN)
-    polling = {"/app.js": script(LIST + load("/poll", "q.innerText = j"))}
-    known = await baseline(renderer, site, polling, timeout=5000)
+    serve(site, SHOP | {"/app.js": script(LIST + load("/poll", "q.innerText = j"))})
+    site.handle("/api", lambda _: ended.wait(1.5) or SHOP["/api"])
+    first = await renderer.success(site.url(), engine="browser", timeout=7000)
+    known = known_from(first)
+    assert b"Baker" in decompress(first.text)
     assert not is_expected(Resource("data", site.url("/poll")), known.inputs, site.url())
     serve(site, {"/poll": data('["News"]')})
     assert await verdict(renderer, site, known) == "changed"
