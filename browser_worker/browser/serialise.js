@@ -64,7 +64,8 @@
         // Hidden elements stay, without their text, so that `:nth-child` counts as it does in a browser.
         const shown = !visibleOnly || shows(node, textShows);
         const copy = target.appendChild(copyOf(node, shown));
-        if (!shown) copy.setAttribute("data-pagebell-unshown", ""); // Its label is left out too.
+        // The mark leaves out an element's label too.
+        if (!shown && node !== document.head) copy.setAttribute("data-pagebell-unshown", "");
         if (!framed.has(node) && !isWhole(node)) stack.push([node, copy, shown]);
       } else if (node instanceof Text && textShows) {
         target.appendChild(inert.createTextNode(node.data));
