@@ -1,14 +1,12 @@
 """A diff as rows for a page, of a bounded size. The same rows serve inline and side by side."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct, field
 
 from pagebell_content.diff.compare import Diff, DiffBlock
 from pagebell_content.diff.excerpt import GAP, ExcerptLine, excerpt
-from pagebell_content.focus.outline import ChangeOutline
 
 CONTEXT = 3
 MAX_LINES = 2000
@@ -46,26 +44,6 @@ class _SizeBudget(Struct):
     def take(self, lines: Sequence[str]) -> None:
         self.lines -= len(lines)
         self.characters -= sum(map(len, lines))
-
-
-def split_furniture(diff: Diff, outline: ChangeOutline | None) -> tuple[Diff, Diff]:
-    """Part a diff into the content with its context, and the furniture. In doubt all of it is content."""
-    if outline is None or outline.partial or not any(map(outline.is_content, (*diff.added, *diff.removed))):
-        return diff, Diff([])
-
-    def only(block: DiffBlock, content: bool) -> list[DiffBlock]:
-        old, new = ([x for x in side if outline.is_content(x) == content] for side in (block.old, block.new))
-        return [DiffBlock(old, new, True)] if old or new else []
-
-    kept = (each for block in diff.blocks for each in (only(block, True) if block.changed else [block]))
-    blocks: list[DiffBlock] = []
-    for changed, run in groupby(kept, key=lambda block: block.changed):
-        if changed:
-            blocks += run
-        else:
-            same = [line for block in run for line in block.new]
-            blocks.append(DiffBlock(same, same, False))
-    return Diff(blocks), Diff([each for block in diff.blocks if block.changed for each in only(block, False)])
 
 
 def lay_out(diff: Diff) -> DiffLayout:

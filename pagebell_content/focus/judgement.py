@@ -67,7 +67,7 @@ def judge_change(
     if _reads_the_same([x for block in kept for x in block.old], [x for block in kept for x in block.new]):
         return Judgement(_why_minor(diff, [*added, *removed]), Diff([]), ChangeOutline())
     changes = Diff([block for block in kept if block.changed and (block.old or block.new)])
-    texts = dict.fromkeys([*changes.added, *changes.removed])
+    texts = dict.fromkeys(text for block in changes.blocks for text in (*block.new, *block.old))
     headings = (line.heading for line in (*added, *removed) if line.heading and line.text in texts)
     return Judgement(None, changes, ChangeOutline.of(texts, headings))
 

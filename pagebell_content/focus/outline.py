@@ -20,15 +20,17 @@ class ChangeOutline(Record, frozen=True, kw_only=True, dict=True):
     content: str = ""
     headings: str = ""
     partial: bool = False
-    """More lines of content changed than are named, so a line that is not named may be content too."""
+    """More content changed than is named, so any line behind the first named one may be content too."""
 
     @classmethod
     def of(cls, content: Iterable[str], headings: Iterable[str]) -> "ChangeOutline":
-        return cls._bounded(map(line_hash, content), map(line_hash, headings), partial=False)
+        return cls._bounded(map(line_hash, content), map(line_hash, headings))
 
-    def joined(self, later: "ChangeOutline") -> "ChangeOutline":
+    def joined(self, later: "ChangeOutline") -> "ChangeOutline | None":
+        """Return None if the lines do not all fit, because it is then unknown where the content starts."""
         content, headings = f"{self.content} {later.content}", f"{self.headings} {later.headings}"
-        return self._bounded(content.split(), headings.split(), self.partial or later.partial)
+        both = self._bounded(content.split(), headings.split())
+        return None if self.partial or later.partial or both.partial else both
 
     def is_content(self, line: str) -> bool:
         return line_hash(line) in self._content
@@ -45,10 +47,10 @@ class ChangeOutline(Record, frozen=True, kw_only=True, dict=True):
         return set(self.headings.split())
 
     @classmethod
-    def _bounded(cls, content: Iterable[str], headings: Iterable[str], partial: bool) -> "ChangeOutline":
+    def _bounded(cls, content: Iterable[str], headings: Iterable[str]) -> "ChangeOutline":
         named = list(dict.fromkeys(content))
         return cls(
             content=" ".join(named[:MAX_LINES]),
             headings=" ".join(islice(dict.fromkeys(headings), MAX_LINES)),
-            partial=partial or len(named) > MAX_LINES,
+            partial=len(named) > MAX_LINES,
         )

@@ -57,6 +57,30 @@ def arrange(diff: Diff, outline: ChangeOutline | None) -> list[Passage]:
     return sorted(passages, key=lambda passage: get_args(Part).index(passage.part))
 
 
+def split_furniture(diff: Diff, outline: ChangeOutline | None) -> tuple[Diff, Diff]:
+    """Part a diff into the content with its context, and the furniture. A minor change stays whole."""
+    content: dict[int, DiffBlock] = {}
+    furniture: dict[int, DiffBlock] = {}
+    for index, old, new in _changes(diff, outline):
+        for is_content, blocks in ((True, content), (False, furniture)):
+            gone, come = (
+                [each.text for each in side if each.is_content == is_content] for side in (old, new)
+            )
+            if gone or come:
+                blocks[index] = DiffBlock(gone, come, True)
+    if not content:
+        return diff, Diff([])
+    kept = (content.get(index) if block.changed else block for index, block in enumerate(diff.blocks))
+    joined: list[DiffBlock] = []
+    for changed, run in groupby(filter(None, kept), key=lambda block: block.changed):
+        if changed:
+            joined += run
+        else:
+            same = [line for block in run for line in block.new]
+            joined.append(DiffBlock(same, same, False))
+    return Diff(joined), Diff([*furniture.values()])
+
+
 def _changes(diff: Diff, outline: ChangeOutline | None) -> Iterator[tuple[int, list[_Line], list[_Line]]]:
     """Yield the index of each changed block, with its old and its new lines."""
     headings, rest_is_content = ["", ""], outline is None

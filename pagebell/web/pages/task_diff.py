@@ -17,10 +17,11 @@ from pagebell.operations.history.timeline import versions_near
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
-from pagebell.web.diff_layout import lay_out, split_furniture
+from pagebell.web.diff_layout import lay_out
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task import task_page
 from pagebell.web.render import redirect, task_path
+from pagebell_content.summary.passages import split_furniture
 from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument

@@ -4,12 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pagebell_content.diff.compare import diff_lines
 from pagebell_content.extract import extract
 from pagebell_content.focus.correction import correcting_selectors
 from pagebell_content.focus.judgement import judge_change
 from pagebell_content.focus.lines import furniture_runs
+from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.formats.title import page_title
 from pagebell_content.page import Page, PageVersion
+from pagebell_content.summary.passages import arrange, split_furniture
 from tests.pagebell_content.focus.pages import LINKS, PROSE, site_page
 from tests.pagebell_content.text.pages import HTML, URL, definition
 from tests.pagebell_content.text.pdf import pdf
@@ -132,6 +135,19 @@ def test_the_outline_names_the_changed_content_and_its_heading():
     )
     assert [found.outline.is_content(line) for line in ("Fees are due in June.", "Legal")] == [True, False]
     assert [found.outline.is_heading(line) for line in ("Fees", "Moorings")] == [True, False]
+
+
+def test_a_long_change_is_parted_alike_in_a_summary_and_in_a_diff():
+    clauses = "".join(f"<p>Clause {n}</p>" for n in range(150))
+    old, new, *rest = versions(
+        site_page(title="Gone</h1><h1>Fees"), site_page(title="Fees", menu="Blog", extra=clauses)
+    )
+    diff, outline = diff_lines(old.text, new.text), judge_change(old, new, *rest).outline
+    content, furniture = split_furniture(diff, outline)
+    assert (content.removed, len(content.added)) == (["Gone"], 150)
+    assert furniture.added == ["Boats Tides Contact Blog"]
+    assert [each.new for each in arrange(diff, outline) if each.part == "furniture"] == [furniture.added]
+    assert outline.joined(ChangeOutline.of(["Fee"], [])) is None
 
 
 @pytest.mark.parametrize(
