@@ -31,6 +31,10 @@ def watches_whole_page(fields: Fields) -> bool:
 
 
 def with_default_focus(fields: Fields) -> Fields:
-    """Return the fields of a task that a person adds. An address alone is watched for its content."""
-    is_open = is_blank(fields.get("focus")) and watches_whole_page(fields)
+    """Return the fields of a task that a person adds. An address alone is watched for its content.
+
+    So is a selector with `furniture`, which would otherwise do nothing.
+    """
+    names_furniture = fields.get("furniture") and not (fields.get("price") or fields.get("items"))
+    is_open = is_blank(fields.get("focus")) and (watches_whole_page(fields) or names_furniture)
     return {**fields, "focus": "content"} if is_open else fields

@@ -1,5 +1,6 @@
 """The focus on the command line: its default, the preview, the switch and corrections."""
 
+from pagebell_core.task.focus import with_default_focus
 from tests.pagebell_content.focus.pages import site_page
 
 
@@ -87,3 +88,8 @@ def test_a_task_without_a_name_shows_its_title_and_its_diff_leads_with_content(c
     cli("replay", task, "--send", site.url("/hook"))
     body = site.requests()[-1].json()
     assert (body["title"], body["summary"]["added"]) == ("Moorings | Harbour", ["Free."])
+
+
+def test_a_selector_that_is_added_with_furniture_is_watched_for_its_content():
+    assert with_default_focus({"cssSelector": "main", "furniture": ["#tip"]})["focus"] == "content"
+    assert "focus" not in with_default_focus({"cssSelector": "main"})
