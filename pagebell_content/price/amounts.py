@@ -63,6 +63,7 @@ _SHARED = {
     "kr": names("SEK NOK DKK ISK"),
 }
 """The other currencies that are written with the same bare sign."""
+_COUNTRIES = {"zh": "cn", "sv": "se", "da": "dk", "nb": "no", "nn": "no", "no": "no", "is": "is"}
 
 _NEVER_FRACTIONS = WHOLE_CURRENCIES | names("IDR HUF COP")
 GROUPED_BY = {
@@ -82,10 +83,13 @@ def _bounded(sign: str) -> str:
 CURRENCY = "|".join(map(_bounded, sorted({*_SIGNS, *_CODES}, key=lambda sign: (-len(sign), sign))))
 
 
-def currency_in_country(country: str) -> str:
-    """Return the currency of a country, such as `ca`, whose sign others use too, or else nothing."""
-    codes = (code for shared in _SHARED.values() for code in shared)
-    return next((code for code in codes if code[:2] == country.upper() != "CO"), "")
+def local_currency(domain: str, language: str) -> str:
+    """Return the currency of a top-level domain or a language tag, if others use its sign too."""
+    language, *regions = language.split("-")
+    # Shops anywhere use `.co`.
+    countries = ("" if domain == "co" else domain, *regions, _COUNTRIES.get(language, ""))
+    codes = {code[:2].lower(): code for shared in _SHARED.values() for code in shared}
+    return next((codes[each] for each in countries if each in codes), "")
 
 
 def currency_of(sign: str, expected: str = "") -> str:
@@ -132,7 +136,7 @@ _NOT_A_PRICE_BEFORE = re.compile(
     r"|compare at|statt|vorher|avant|au lieu de|antes|prima|saves?|savings?|sparen|orders over"
     r"|ersparnis|économisez|ahorras?|risparmi|economize|conseillé|consigliato|recomendado|adviesprijs"
     rf"|(?<!free )(?:{_SHIPPING})|(?:{_SHIPPING}) over)(?: price| up to| of)?(?: was)?"
-    r"|原价|原價|定価|정가|建議售價|建议零售价|(?<!\S)\+)"
+    r"|原价|原價|定価|정가|建議售價|建议零售价|(?<!\S)\+|(?m:^)de(?=:))"
     r"[\s:.*]*\Z|(?<![\w])[-−]\Z",
     re.I,
 )

@@ -73,8 +73,9 @@ _PHRASES = {
     DISCONTINUED: r"discontinued|no longer (?:made|sold)|descatalogado|снят с производства|販売終了",
     PRE_ORDER: r"pre-?order|vorbestell|pré-?commande|preventa|pré-venda"
     r"|preordin|przedsprzeda|предзаказ|予約|预售",
-    BACK_ORDER: rf"back[- ]?order|nachbestellt|sur commande|под заказ|{_EITHER}\w* \w+ [\d -]+"
-    r"(?:weeks?|wochen?|semaines?|semanas?|settiman|weken)",
+    BACK_ORDER: rf"back[- ]?order|nachbestellt|sur commande|под заказ"
+    rf"|(?:{_EITHER}|availability)\w*:? (?:\w+ )?\d[\d –-]*(?:weeks?|wochen?|semaines?|semanas?"
+    r"|settiman|weken)",
     OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon"
     r"|restocking(?! fee)"
     rf"|(?:notify|e-?mail|alert) me|{_NOT}(?: (?!que)[^\W\d]+){{0,2}} (?:{_EITHER}|left)"

@@ -101,7 +101,7 @@ def _is_struck(node: LexborNode) -> bool:
     return (
         node.tag in ("del", "s", "strike")
         or "line-through" in (node.attrs.get("style") or "")
-        or node.attrs.get("data-a-strike") == "true"
+        or any("strike" in name and value == "true" for name, value in node.attributes.items())
     )
 
 

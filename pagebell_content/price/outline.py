@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ MAX_NODES = 60_000
 MAX_LINE = 300
 _MAX_ANCESTORS = 30
 _CARD_LINES = 14
+_MAX_LINES_BELOW = 250
 
 _SKIPPED = UNSEEN | names("nav footer svg option dialog textarea")
 _HEADINGS = names("h1 h2 h3 h4 h5 h6")
@@ -26,20 +28,23 @@ _BUTTON_WORDS = names("btn button")
 _SALE_WORDS = names("sale special discounted reduced final now")
 _FURNITURE = names(
     """related recommended recommendations recommendation recs upsell upsells crosssell crosssells cross
-    similar sims recently viewed accessories complementary sponsored carousel minicart modal popup popover
-    tooltip newsletter cookie breadcrumb breadcrumbs footer navbar announcement advert ads"""
+    similar recently viewed accessories complementary sponsored carousel minicart modal popup popover
+    tooltip newsletter cookie breadcrumb breadcrumbs footer navbar announcement advert ads facet facets
+    refinement refinements"""
 )
 _OTHER_PRODUCTS = re.compile(
     r"related|similar|also (?:like|bought|viewed)|you (?:may|might)|bought together|recently viewed"
     r"|recommended (?:products|items|for you)|recommendations|we recommend|accessories|ähnliche|kauften auch"
     r"|zubehör|empfehl|similaires|aimerez|relacionad|también|correlati|simili"
-    r"|gerelateerd|podobn|похожие|関連|おすすめ|推荐",
+    r"|gerelateerd|podobn|похожие|関連|おすすめ|推荐"
+    r"|(?:other|more) (?:sellers|buying)|andere (?:verkäufer|anbieter)|autres vendeurs|otros vendedores"
+    r"|zusammen gekauft|achetés ensemble|comprados juntos|comprati insieme",
     re.I,
 )
 _PICTURE = re.compile(r"\.(?:jpe?g|png|webp|gif|avif)\b|/images?/", re.I)
 _SIGN = re.compile(CURRENCY)
 _DIGIT = re.compile(r"\d[\d.,]*")
-_PRICE = re.compile(rf"\d\W{{0,4}}(?:{CURRENCY})|(?:{CURRENCY})\W{{0,2}}\d")
+_PRICE = re.compile(rf"\d[{SUPERSCRIPTS}]*\W{{0,4}}(?:{CURRENCY})|(?:{CURRENCY})\W{{0,2}}\d")
 _NUMBER = re.compile(rf"\d[\d.,' {SUPERSCRIPTS}]*[-–]?")
 
 
@@ -93,6 +98,10 @@ class Line(Struct, eq=False):
         return box.end - box.start
 
     @property
+    def is_heading(self) -> bool:
+        return any(box.node.tag in _HEADINGS for box in islice(self.box.ancestry(), 2))
+
+    @property
     def button(self) -> Box | None:
         return next((box for box in islice(self.box.ancestry(), 4) if box.is_button), None)
 
@@ -104,43 +113,51 @@ class ProductOutline:
         self._styles, self._identity = styles, identity
         self._all: list[Line] = []
         self._is_open = False
-        self._title_line = self._content_start = 0
-        self.lines: list[Line] = []
-        self.title = ""
+        self._title_line: int | None = None
+        self._root, self._title = root, _find_title(root, styles, identity.headings)
+        self.title = _start_of(self._title) if self._title else ""
         self.may_show_hidden = styles.is_partial
-        if title := _find_title(root, styles, identity.headings):
-            self.title = _start_of(title)
-            self._walk(root, title)
-            self._keep_own()
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        if self._title is None:
+            return []
+        self._walk(self._title)
+        return [] if self._title_line is None else self._own_lines(self._title_line)
 
     def has(self, node: LexborNode) -> bool:
         """Return whether the element holds one of the product's lines, or stands in one."""
         own = {box.node.mem_id for line in self.lines for box in line.box.ancestry()}
         return node.mem_id in own or (node.parent is not None and node.parent.mem_id in own)
 
-    def _walk(self, root: LexborNode, title: LexborNode) -> None:
-        holders, holder = set(), title
-        while holder.parent is not None:
-            holders.add(holder.mem_id)
-            holder = holder.parent
-        stack = [(root.iter(include_text=True), Box(root, None, frozenset(), 0, has_title=True))]
+    def _walk(self, title: LexborNode) -> None:
+        """Write the lines from the start of the page's content to well below the title."""
+        path = _path_to(title)
+        holders, content = {node.mem_id for node in path}, _content_in(path[:-1])
+        stack = [(self._root.iter(include_text=True), Box(self._root, None, frozenset(), 0, has_title=True))]
         for _ in range(MAX_NODES):
+            if not stack or (
+                self._title_line is not None and len(self._all) > self._title_line + _MAX_LINES_BELOW
+            ):
+                break
             children, box = stack[-1]
             if (node := next(children, None)) is None:
                 self._close(stack.pop()[1])
-                if not stack:
-                    return
+            elif content and node.mem_id not in holders:
+                continue
             elif node.is_text_node:
                 self._write(node.text_content or "", box)
             elif node.is_element_node and (inner := self._open(node, box, node.mem_id in holders)):
+                content = None if node.mem_id == content else content
                 if node.mem_id == title.mem_id:
                     self._title_line = inner.start
-                    self._content_start = _content_start([each for _, each in stack])
                 if cents := raised_cents(node, inner.words):
                     self._is_open = bool(self._all)
                     self._write(cents, inner)
                 else:
                     stack.append((node.iter(include_text=True), inner))
+        for _, box in reversed(stack):
+            self._close(box)
 
     def _open(self, node: LexborNode, parent: Box, has_title: bool) -> Box | None:
         tag, attributes = node.tag or "", node.attrs
@@ -167,7 +184,7 @@ class ProductOutline:
         return box
 
     def _is_top(self, parent: Box) -> bool:
-        return parent.has_title and not self._title_line and parent.node.tag not in ("main", "article")
+        return parent.has_title and self._title_line is None and parent.node.tag not in ("main", "article")
 
     def _close(self, box: Box) -> None:
         box.end = len(self._all)
@@ -199,7 +216,7 @@ class ProductOutline:
                 line.reduced += text
             line.text += SEAM * (line.text[-1:].isdecimal() and text[:1].isdecimal()) + text
 
-    def _keep_own(self) -> None:
+    def _own_lines(self, title_line: int) -> list[Line]:
         priced = {
             box
             for line in self._all
@@ -207,7 +224,8 @@ class ProductOutline:
             for box in line.box.ancestry()
         }
         alike = Counter(_kind(box) for box in priced if box.link is not None or self._is_headed(box))
-        skip_to = self._content_start
+        own: list[Line] = []
+        skip_to = 0
         for line in self._all:
             line.text = " ".join(line.text.split())
             boxes = list(line.box.ancestry())
@@ -219,14 +237,15 @@ class ProductOutline:
                 and _OTHER_PRODUCTS.search(line.text)
             ):
                 section = next((box for box in boxes if box.end > heading.end), None)
-                skip_to = section.end if section else len(self._all) * (line.number > self._title_line)
+                skip_to = section.end if section else len(self._all) * (line.number > title_line)
             if line.number >= skip_to and not any(
                 box in priced and self._is_card(box, alike) for box in boxes
             ):
-                self._keep(line)
-        title = sum(line.number < self._title_line for line in self.lines)
-        for place, line in enumerate(self.lines):
+                _append(own, line)
+        title = sum(line.number < title_line for line in own)
+        for place, line in enumerate(own):
             line.distance = place - title
+        return own
 
     def _is_card(self, box: Box, alike: Counter[tuple[object, ...]]) -> bool:
         """Return whether a box with a price presents another product, by a link or a heading of its own."""
@@ -241,19 +260,22 @@ class ProductOutline:
         return box.has_teaser and box.link <= box.start and is_named
 
     def _is_headed(self, box: Box) -> bool:
-        if box.end - box.start < 2 or has_price((first := self._all[box.start]).text):
-            return False
-        return any(each.node.tag in _HEADINGS for each in islice(first.box.ancestry(), 2))
+        return (
+            box.end - box.start > 1
+            and (first := self._all[box.start]).is_heading
+            and not has_price(first.text)
+        )
 
-    def _keep(self, line: Line) -> None:
-        """Add the line, or join it to the last where the two are a number and its currency."""
-        last = self.lines[-1].text if self.lines else ""
-        if _SIGN.fullmatch(last) and _NUMBER.fullmatch(line.text):
-            line.text = f"{self.lines.pop().text} {line.text}"
-        if _NUMBER.fullmatch(last) and _SIGN.fullmatch(line.text):
-            self.lines[-1].text += f" {line.text}"
-        else:
-            self.lines.append(line)
+
+def _append(lines: list[Line], line: Line) -> None:
+    """Add the line, or join it to the last where the two are a number and its currency."""
+    last = lines[-1].text if lines else ""
+    if _SIGN.fullmatch(last) and _NUMBER.fullmatch(line.text):
+        line.text = f"{lines.pop().text} {line.text}"
+    if _NUMBER.fullmatch(last) and _SIGN.fullmatch(line.text):
+        lines[-1].text += f" {line.text}"
+    else:
+        lines.append(line)
 
 
 def has_price(text: str) -> bool:
@@ -262,11 +284,18 @@ def has_price(text: str) -> bool:
     return any(map(_PRICE.search, near))
 
 
-def _content_start(around: list[Box]) -> int:
-    """Return the first line of the `main` element around the title, or of the body's part that has it."""
-    mains = (box for box in around if box.node.tag == "main" or box.node.attrs.get("role") == "main")
-    parts = (box for box in around[2:3] if box.node.tag != "header")
-    return next((box.start for box in (*mains, *parts)), 0)
+def _path_to(node: LexborNode) -> list[LexborNode]:
+    path = [node]
+    while (parent := path[-1].parent) is not None and parent.is_element_node:
+        path.append(parent)
+    return path[::-1]
+
+
+def _content_in(ancestors: list[LexborNode]) -> int | None:
+    """Return the id of the `main` element among the title's ancestors, or of the body's part that has it."""
+    mains = (node for node in ancestors[1:] if node.tag == "main" or node.attrs.get("role") == "main")
+    parts = (node for node in ancestors[2:3] if node.tag != "header")
+    return next((node.mem_id for node in (*mains, *parts)), None)
 
 
 def _breaks_line(box: Box) -> bool:

@@ -13,7 +13,7 @@ from pagebell_content.formats.html_styles import PageStyles
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.trees import require_text
 from pagebell_content.options import PriceOptions
-from pagebell_content.price.amounts import PriceNotation, currency_in_country
+from pagebell_content.price.amounts import PriceNotation, local_currency
 from pagebell_content.price.availability import UNAVAILABLE, availability_in, stock_words_in
 from pagebell_content.price.embedded import embedded_currency, embedded_products
 from pagebell_content.price.html import declarations, is_disabled, meta_tags, price_words
@@ -40,7 +40,6 @@ class ProductPage:
         names[1] = self._outline.title or names[1]
         self._identity = replace(identity, headings=tuple(filter(None, names)))
         self.heading = next(iter(self._identity.headings), "")
-        self.language = (html.root.attrs.get("lang") or "").lower().replace("_", "-")
         self._error: CheckError | None = None
         self.declared = self._read_declared()
 
@@ -52,10 +51,10 @@ class ProductPage:
         if not any(declared.amounts) and not self._error and (embedded := self._embedded()):
             declared = replace(embedded, stock=declared.stock or embedded.stock, name=declared.name)
         is_chosen = declared.is_variant or bool(self._options.offer)
-        price = self._visible.price(declared, is_chosen)
+        stock = declared.stock if is_chosen and declared.stock else self._visible.stock(declared.stock)
+        price = self._visible.price(declared, is_chosen, stock)
         if self._options.currency and price.currency != self._options.currency and declared.amounts:
             price = declared
-        stock = declared.stock if is_chosen and declared.stock else self._visible.stock(declared.stock)
         if not (price.amounts or stock):
             require_text(self._html)
         elif not stock and (embedded := self._embedded()):
@@ -114,7 +113,8 @@ class ProductPage:
         return found
 
     def _embedded(self) -> PriceQuote | None:
-        products = embedded_products(self._html.root, self._outline.title or self.heading, self._currency)
+        title = self._outline.title or self.heading
+        products = embedded_products(self._html.root, title, self.notation.currency)
         try:
             return declared_quote(products, self._identity, self._options)
         except CheckError:
@@ -123,15 +123,16 @@ class ProductPage:
             return None
 
     @cached_property
-    def _currency(self) -> str:
-        return self._options.currency or self.declared.currency or embedded_currency(self._html.root)
+    def notation(self) -> PriceNotation:
+        language = (self._html.root.attrs.get("lang") or "").lower().replace("_", "-")
+        domain = (urlsplit(self._identity.url).hostname or "").rpartition(".")[2]
+        currency = self._options.currency or self.declared.currency or embedded_currency(self._html.root)
+        currency = currency or local_currency(domain, language)
+        return PriceNotation(self._options.decimal or "", currency, language)
 
     @cached_property
     def _visible(self) -> VisibleOffer:
-        domain = (urlsplit(self._identity.url).hostname or "").rpartition(".")[2]
-        local = currency_in_country(domain) or currency_in_country(self.language.rpartition("-")[2])
-        notation = PriceNotation(self._options.decimal or "", self._currency or local, self.language)
-        return VisibleOffer(self._outline, notation)
+        return VisibleOffer(self._outline, self.notation)
 
 
 def _can_buy(matches: _Matches) -> bool:

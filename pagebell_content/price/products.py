@@ -107,7 +107,9 @@ class ProductCatalogue:
         variants = {id(variant) for top in products for variant in self.things(top.get("hasVariant"))}
         products = [top for top in products if id(top) not in variants and not self._is_elsewhere(top)]
         if not any(map(_has_offers, products)):
-            return [top for top in self._tops if types_of(top) & {"Offer", "AggregateOffer"}][:MAX_THINGS]
+            loose = [top for top in self._tops if types_of(top) & {"Offer", "AggregateOffer"}][:MAX_THINGS]
+            # Among several products, nothing tells which of the loose offers are the page's own.
+            return [] if len(loose) > 1 and len(_names(products)) > 1 else loose
         for is_main in self._ownership_tests():
             if len(_names(products)) > 1 and (found := list(filter(is_main, products))):
                 products = found

@@ -36,7 +36,7 @@ class _PriceSources(Struct, frozen=True):
     stock_words: str | None = None
     """Each is None without a selector or without a match."""
     declared: PriceQuote | None = None
-    language: str = ""
+    notation: PriceNotation | None = None
     heading: str = ""
     stock_beside: Callable[[str], str] = stock_words_in
     """Gives the stock, from the filtered words of the price."""
@@ -67,10 +67,7 @@ def _quote(
     quote, stock = PriceQuote() if selected else declared, declared.stock
     if sources.words is not None:
         words = apply_filters(normalise(sources.words), replace(options, ignore_case=False), normalise)
-        currency = (
-            price.currency or declared.currency or "CNY" * (sources.language[:2] == "zh" and "¥" in words)
-        )
-        notation = PriceNotation(price.decimal or "", currency, sources.language)
+        notation = sources.notation or PriceNotation(price.decimal or "", price.currency or "")
         quote = quote_in(words, notation, price.several) or PriceQuote()
         stock = "" if price.stock else sources.stock_beside(words)
     return replace(quote, stock=_selected_stock(sources, options, price.stock) if price.stock else stock)
@@ -132,7 +129,7 @@ def _read_html(html: HtmlPage, request: ReadRequest, price: PriceOptions) -> _Pr
         declared=page.declared if request.selectors else page.quote(),
         words=page.price_words(kept_prices) if prices else None,
         stock_words=page.stock_words(kept_stocks) if stocks else None,
-        language=page.language,
+        notation=page.notation,
         heading=page.heading,
         stock_beside=partial(page.stock_beside, kept_prices),
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import dropwhile, islice
 from math import inf
 
 from msgspec import Struct
@@ -20,15 +20,15 @@ from pagebell_content.word_sets import names
 _REACH = 120
 """Lines further than this from the title are not read."""
 _ABOVE = -4
-"""Lines further above the title than this are in another column."""
+"""Lines further above the title than this are in another column, such as that of other sellers."""
 _LIKELY, _SURE = 2.0, 3.5
-"""The evidence that a price needs by itself, and to overrule product data."""
+"""The evidence that a price needs by itself, and to overrule product data or where nothing is on sale."""
 
 _PRICE_WORDS = names("price prices pricing preis prix precio prezzo preco prijs pris cena hinta fiyat amount")
 _OTHER_AMOUNTS = names(
     """shipping delivery postage save saving savings installment installments instalment monthly finance
     financing unit coupon voucher points member warranty addon subtotal fee deposit banner subscription
-    checkbox"""
+    checkbox filter"""
 )
 _PRICE_LABEL = re.compile(
     rf"\b(?:{'|'.join(sorted(_PRICE_WORDS))}|цена|ціна|מחיר)\b|[售特]價|[售特现]价|[價价価]格|판매가", re.I
@@ -41,6 +41,7 @@ _CONDITIONAL = re.compile(
     r"|\d ?[x×]\s|\(\+|=|每期|/月",
     re.I,
 )
+_UNIT_PRICE = re.compile(r"\([^()]*\d[^()]*(?:/|\b(?:per|pro) )")
 _NO_CENTS = re.compile(rf"{SEAM}(?=\d(?!\d)|\d{{4}})")
 _TAX_NOTE = re.compile(r"\b(?:in[ck]l?|zzgl|mwst|vat|tax|ttc|iva|btw|moms|versand\w*|each)\b|税込", re.I)
 _PERCENT = re.compile(r"(?<![\d.,])\d\d?(?= ?%)|^\d\d$")
@@ -61,7 +62,7 @@ class VisibleOffer:
         self._may_show_hidden = outline.may_show_hidden
         buttons = (line for line in self._lines if _is_buy_button(line))
         self._button = min(buttons, key=_remoteness, default=None)
-        found = [each for place, line in enumerate(self._lines) for each in self._prices_in(line, place)]
+        found = [each for line in self._lines if line.distance >= _ABOVE for each in self._prices_in(line)]
         # A price above the title is a banner's if one below shares a smaller element with the title.
         below = (each.line.scope for each in found if each.line.distance >= 0 and each.evidence >= _SURE)
         scope = min(below, default=inf)
@@ -71,13 +72,14 @@ class VisibleOffer:
     def has_price(self) -> bool:
         return any(each.evidence >= _SURE for each in self._candidates)
 
-    def price(self, declared: PriceQuote, is_variant: bool) -> PriceQuote:
+    def price(self, declared: PriceQuote, is_variant: bool, stock: str) -> PriceQuote:
         """Return the declared price if the page bears it out or shows none, and else the page's own.
 
         The markup may show another variant than the chosen one, whose price so yields only to a reduction.
         """
-        best = max(self._candidates, key=lambda each: each.evidence, default=None)
-        if best is None or best.evidence < _LIKELY:
+        own = self._own_prices(stock, bool(declared.amounts))
+        best = max(own, key=lambda each: each.evidence, default=None)
+        if best is None:
             return declared
         rivals = [each for each in self._candidates if _are_rivals(best, each)]
         reduced = self._reduced(best, rivals)
@@ -134,6 +136,19 @@ class VisibleOffer:
         is_waiting = not self._candidates or _offers_choice(self._button)
         return declared if is_waiting or declared in UNAVAILABLE else OUT_OF_STOCK
 
+    def _own_prices(self, stock: str, has_data: bool) -> list[_Candidate]:
+        """Return the prices that can be the product's. Where nothing is on sale, it may well have none."""
+        below = (line for line in self._lines if line.distance > 0)
+        if stock in UNAVAILABLE:
+            after = dropwhile(lambda line: _statement(line) not in UNAVAILABLE, below)
+            others = (line for line in after if not _statement(line) and _names_something(line))
+        elif not (stock or has_data or self._button):
+            others = (line for line in below if line.is_heading and _names_something(line))
+        else:
+            return [each for each in self._candidates if each.evidence >= _LIKELY]
+        end = next((line.distance for line in others), inf)
+        return [each for each in self._candidates if each.evidence >= _SURE and each.line.distance < end]
+
     def _near(self, reach: int) -> Iterator[Line]:
         """Yield the lines that may state the stock. Above the title, they must be marked as doing so."""
         button = self._button.distance if self._button else inf
@@ -151,10 +166,11 @@ class VisibleOffer:
         place = line.distance - self._lines[0].distance
         return self._lines[max(0, place - reach) : place + reach + 1]
 
-    def _prices_in(self, line: Line, place: int) -> list[_Candidate]:
+    def _prices_in(self, line: Line) -> list[_Candidate]:
         is_marked = bool(line.words(3) & _PRICE_WORDS)
         if not (has_price(line.text) or (is_marked and re.fullmatch(r"[\d., ]+[.,]\d\d", line.text))):
             return []
+        place = line.distance - self._lines[0].distance
         before = self._lines[place - 1].text if place and line.distance != 1 else ""
         label = before if len(before) < 25 and not any(map(str.isdecimal, before)) else ""
         lead = re.split(CURRENCY, line.text)[0]
@@ -174,6 +190,8 @@ class VisibleOffer:
             quotes = plain or quotes_in(text, self._notation)
         except CheckError:
             return []
+        if quotes and not plain and _UNIT_PRICE.search(line.text):
+            return []
         if not quotes:
             line.old, line.text = f"{line.old} {line.text}", ""  # Its label calls it a former price.
         evidence = 2 * is_marked + (letters <= 12) + bool(plain) + self._nearness(line, is_marked)
@@ -183,10 +201,8 @@ class VisibleOffer:
 
     def _nearness(self, line: Line, is_marked: bool) -> float:
         """Return the evidence that a price's place gives, which is at most 2."""
-        is_above = line.distance < _ABOVE
-        if self._button and -3 <= self._button.distance - line.distance <= 20:
-            return 2 - is_above - min(_remoteness(line) / 12, 2.5 if is_above else 4)
-        return (is_marked or abs(line.distance) <= 2) - is_above - min(_remoteness(line) / 12, 4)
+        by_button = self._button and -3 <= self._button.distance - line.distance <= 20
+        return (2 if by_button else is_marked or abs(line.distance) <= 2) - _remoteness(line) / 12
 
     def _reduced(self, best: _Candidate, rivals: list[_Candidate]) -> PriceQuote | None:
         """Return the lower of two prices if it is marked as a sale, or a percentage is their difference."""
@@ -210,16 +226,12 @@ def _remoteness(line: Line) -> int:
 
 def _are_rivals(best: _Candidate, other: _Candidate) -> bool:
     """Return whether two prices stand side by side with nothing to tell which is asked."""
-    # Well above the title, the nearest price is the last of a column, and so no likelier than the others.
-    is_above = max(best.line.distance, other.line.distance) < _ABOVE and other.evidence >= _LIKELY
     return (
         replace(other.quote, currency="") != replace(best.quote, currency="")
         and other.quote.currency == best.quote.currency
         and other.is_bare >= best.is_bare
-        and (
-            is_above
-            or (abs(other.line.distance - best.line.distance) <= 1 and other.evidence > best.evidence - 1)
-        )
+        and abs(other.line.distance - best.line.distance) <= 1
+        and other.evidence > best.evidence - 1
     )
 
 
@@ -233,6 +245,12 @@ def _shows(text: str, amounts: tuple[Decimal, ...]) -> bool:
         if re.search(rf"(?<!\d)(?<!\d[.,]){whole.replace(',', '[^0-9]?')}(?:{ending})", text):
             return True
     return False
+
+
+def _names_something(line: Line) -> bool:
+    """Return whether a line has words that are no button and no part of a price."""
+    words = _TAX_NOTE.sub("", re.sub(CURRENCY, "", line.text))
+    return sum(map(str.isalpha, words)) > 4 and not (line.button or _PRICE_LABEL.search(words))
 
 
 def _is_buy_button(line: Line) -> bool:

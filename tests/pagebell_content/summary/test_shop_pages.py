@@ -64,10 +64,6 @@ def test_the_title_is_the_heading_that_names_the_page():
     assert read(page) == "Price: 199.00 USD\nProduct: Espresso machine"
 
 
-def test_the_country_names_a_shared_sign():
-    assert price(shop("<p>$199"), url="https://shop.example.ca/espresso") == "199.00 CAD"
-
-
 OTHERS = [
     "<div class=related><p class=price>${0}</p>{1}</div>",
     "<section><h2>You may also like</h2><p class=price>${0}</p>{1}</section>",
@@ -246,7 +242,7 @@ def test_selected_stock(markup, expected):
         ),
         ("in stock", "Plus que 2 en stock|Plus de 10 en stock|Nu op voorraad|Solo due disponibili"),
         ("", "Verfügbarkeit|Disponibilité|Dostępność|No restocking fee"),
-        ("on back order", "Available in 3-4 weeks|Lieferbar in 6 Wochen"),
+        ("on back order", "Available in 3-4 weeks|Lieferbar in 6 Wochen|Expected availability: 2-4 weeks"),
     ],
 )
 def test_stock_now_and_later(state, phrases):
@@ -261,3 +257,69 @@ def test_a_style_sheet_cannot_make_a_page_slow():
     start = time.process_time()
     assert price(page) == "199.00 USD"
     assert time.process_time() - start < 5
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        shop("<p>Sold out<h2>Complete the look</h2><p>Table<p class=price>$300"),
+        shop("<p>Sold out<p>Gift wrap <b class=price>$3</b>"),
+        shop("<p>By Ann<p>It costs $40 a year."),
+        shop("<p>By Ann<h2>1. The cheapest</h2><p>Price: $40"),
+        shop("<p>Sold out<p>Try our<p>Milk jug $9"),
+        shop("<p class=price>(4,36 € / 100 ml)"),
+        shop(f"<div><h3>Other sellers</h3><p class=price>$189</p>{BUY}</div>"),
+        shop(f"<div><h2>Spesso comprati insieme</h2><p class=price>Totale: 299 €</p>{BUY}</div>"),
+        shop(f"{'<p>Steel</p>' * 70}<p>Sample<p class=price>$9</p>{BUY}"),
+        f"<main><div>{BUY}<p class=price>$189{'<p>Seller' * 6}</div><div><h1>Jug</h1></div></main>",
+        shop("<div class=facets><p>Price<p>$150 to $199</div>"),
+        "<h1>Mats</h1>"
+        + "".join(
+            f"<div itemscope itemtype=https://schema.org/Product><meta itemprop=name content=Mat{n}>"
+            f"<p itemscope itemtype=https://schema.org/Offer><meta itemprop=price content={n}></div>"
+            for n in (139, 159)
+        ),
+    ],
+)
+def test_a_neighbouring_amount_does_not_stand_in_for_the_price(page):
+    assert price(page, allowMissing=True) == "none"
+
+
+@pytest.mark.parametrize(
+    ("body", "data", "expected"),
+    [
+        (f"<p class=price>4,36 € / kg</p>{BUY}", None, "4.36 EUR"),
+        (f"<p>129<sup>99</sup> zł</p>{BUY}", None, "129.99 PLN"),
+        (f"<p>De: R$ 299,90<p>Por: R$ 199,90</p>{BUY}", None, "199.90 BRL"),
+        (f"<p>A partir de: R$ 199,90</p>{BUY}", None, "199.90 BRL"),
+        ("<p>Sold out<p>Our price<p>$199", None, "199.00 USD"),
+        ("<p>Sold out<p>Table<p class=price>$300", offer(199, "OutOfStock"), "199.00 USD"),
+    ],
+)
+def test_the_products_own_price(body, data, expected):
+    assert price(shop(body, data)) == expected
+
+
+@pytest.mark.parametrize(
+    ("host", "language", "written", "expected"),
+    [
+        ("example.ca", "en", "$199", "199.00 CAD"),
+        ("example.com", "es-MX", "$1,299", "1299.00 MXN"),
+        ("example.com", "zh", "¥199", "199.00 CNY"),
+        ("example.com", "zh-Hant-TW", "199元", "199.00 TWD"),
+        ("example.com", "sv", "199 kr", "199.00 SEK"),
+        ("example.com", "ar", "$199", "199.00 USD"),
+        ("example.co", "ca", "$199", "199.00 USD"),
+    ],
+)
+@pytest.mark.parametrize("fields", [{}, {"cssSelector": "p"}])
+def test_the_domain_or_the_language_names_a_shared_sign(host, language, written, expected, fields):
+    page = f"<html lang={language}><h1>Jug</h1><p>{written}"
+    assert price(page, url=f"https://{host}/jug", **fields) == expected
+
+
+def test_a_region_overrules_its_languages_decimal_comma():
+    page = "<html lang={}><h1>Jug</h1><p>1.299 €"
+    assert price(page.format("de"), cssSelector="p") == "1299.00 EUR"
+    with pytest.raises(CheckError, match="three decimals"):
+        read(page.format("de-CH"), cssSelector="p")
