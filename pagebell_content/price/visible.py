@@ -99,10 +99,9 @@ class VisibleOffer:
             return declared
         if any(_shows(line.old, declared.amounts) for line in self._around(best.line, 2)):
             return reduced or best.quote
-        in_range = declared.amounts[0] <= amount <= declared.amounts[-1]
-        is_sure = (
-            best.evidence >= _SURE and best.is_bare and not rivals and not self._has_loose_cents(best.line)
-        )
+        # The cents may stand in a line of their own.
+        in_range = int(declared.amounts[0]) <= amount <= declared.amounts[-1]
+        is_sure = best.evidence >= _SURE and best.is_bare and not rivals
         return best.quote if is_sure and not (is_variant or in_range) else declared
 
     def stock(self, declared: str, selected: str = "") -> str:
@@ -180,7 +179,7 @@ class VisibleOffer:
         letters = sum(map(str.isalpha, _TAX_NOTE.sub("", words)))
         if (
             letters > (60 if is_marked else 25)
-            or line.words(2) & _OTHER_AMOUNTS
+            or line.words(3) & _OTHER_AMOUNTS
             or _CONDITIONAL.search(words)
         ):
             return []
@@ -215,9 +214,6 @@ class VisibleOffer:
             if any(abs(100 - 100 * low.amounts[0] / high.amounts[-1] - each) <= 1 for each in percents):
                 return low
         return None
-
-    def _has_loose_cents(self, line: Line) -> bool:
-        return any(re.fullmatch(r"[.,]?\d\d\W*", each.text) for each in self._around(line, 1))
 
 
 def _remoteness(line: Line) -> int:

@@ -292,6 +292,7 @@ def test_a_neighbouring_amount_does_not_stand_in_for_the_price(page):
         (f"<p>129<sup>99</sup> zł</p>{BUY}", None, "129.99 PLN"),
         (f"<p>De: R$ 299,90<p>Por: R$ 199,90</p>{BUY}", None, "199.90 BRL"),
         (f"<p>A partir de: R$ 199,90</p>{BUY}", None, "199.90 BRL"),
+        (f"<div class=price><div>$199</div><div>50</div></div>{BUY}", offer(199.5), "199.50 USD"),
         ("<p>Sold out<p>Our price<p>$199", None, "199.00 USD"),
         ("<p>Sold out<p>Table<p class=price>$300", offer(199, "OutOfStock"), "199.00 USD"),
     ],
