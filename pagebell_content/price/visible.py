@@ -158,6 +158,9 @@ class VisibleOffer:
             else:
                 is_marked = bool(line.words(2) & (_STOCK_WORDS | {"badge"}))
                 is_near = (by_button and button < 0) or (is_marked and line.distance >= _ABOVE)
+                # A sold-out product's column may have neither a buy button nor a price.
+                if not (self._button or self._candidates) and line.distance >= -reach:
+                    is_near |= bool(line.button or line.words(3) & _STOCK_WORDS)
             if is_near:
                 yield line
 

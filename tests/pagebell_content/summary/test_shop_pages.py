@@ -324,3 +324,9 @@ def test_a_region_overrules_its_languages_decimal_comma():
     assert price(page.format("de"), cssSelector="p") == "1299.00 EUR"
     with pytest.raises(CheckError, match="three decimals"):
         read(page.format("de-CH"), cssSelector="p")
+
+
+@pytest.mark.parametrize("words", ["<p class=inventory>Out of stock", "<b class=btn>Out of stock</b>"])
+def test_a_sold_out_column_before_the_title(words):
+    page = f"<main><div>{words}{'<p>Seller' * 8}</div><div><h1>Jug</h1></div></main>"
+    assert read(page) == "Price: none\nAvailability: out of stock"
