@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from pagebell_content.substitutes.vocabulary import WORDS
+from pagebell_content.substitutes.vocabulary import ABOUT_THE_SITE, NEWS, WORDS
 from pagebell_content.word_sets import names
 
 MAX_VALUES = 5000
@@ -12,7 +12,8 @@ MAX_VALUES = 5000
 
 _ERRORS = names(
     """error errors err errmsg errno errcode errorcode errormessage errormessages errormsg errordescription
-    exception fault fehler erreur errore erro errores"""
+    exception fault fehler erreur errore erro errores fout
+    hata błąd chyba hiba virhe ошибка 错误 エラー 오류"""
 )
 _SUCCESS = names("ok success successful succeeded")
 _STATUS = names("status statuscode code cod result stat type responsecode")
@@ -23,8 +24,12 @@ _MESSAGES = names(
 )
 _ENVELOPE = _ERRORS | _SUCCESS | _STATUS | _MESSAGES
 _ENVELOPE |= names("meta timestamp time requestid traceid jsonrpc documentationurl retryafter path instance")
+_ENVELOPE |= names("id ts date datetime servertime generatedat took elapsed")
 _FAILED = re.compile(r"(?i)(?:[45]\d\d|(?:\w+_)?(?:err|fail|denied|invalid|unauthori|over_|limit|notok)\w*)")
-_NO_RESULTS = re.compile(r"(?i)(?:there (?:are|is) )?(?:no|nothing|keine?|aucune?|nessuna?|nenhuma?|geen)\b")
+_NO_RESULTS = re.compile(
+    r"(?i)(?:there (?:are|is) )?(?:no|nothing|keine?|aucune?|nessuna?|nenhuma?|geen|sin)\b"
+)
+_NONE_LEFT = re.compile(r"(?i)no \w+ (?:are )?(?:available|found|left)\W*")
 
 
 def error_text(new: object, old: object = None) -> str | None:
@@ -32,6 +37,8 @@ def error_text(new: object, old: object = None) -> str | None:
 
     Without `old`, the answer must hold no data at all.
     """
+    if isinstance(new, str) and isinstance(old, dict | list):
+        new = {"message": new}
     top, earlier = _fields(new), _fields(old)
     messages = [text for name, text in top.items() if name in _MESSAGES and isinstance(text, str) and text]
     errors = [value for name, value in top.items() if _reports_failure(name, value, earlier)]
@@ -42,20 +49,35 @@ def error_text(new: object, old: object = None) -> str | None:
     elif any(_reports_failure(name, value, {}) for name, value in earlier.items()):
         return None
     elif errors:
-        before = {path for path, _ in _leaves(old)}
-        is_error = 2 * len(before & data) < len(before) if before else is_new_shape and not data
-    else:  # A bare message, in any language, has taken the place of the data.
-        is_complaint = any(
-            not _NO_RESULTS.match(text) or WORDS["error_page"].search(text.lower()) for text in messages
+        before = dict(_leaves(old))
+        # An error may fill the data's keys with blanks and zeros.
+        kept = {
+            p for p, value in _leaves(new) if p in before and (value or value is False or before[p] == value)
+        }
+        is_lost = 2 * len(kept) <= len(before) if before else is_new_shape and not data
+        # An error echoes the request at most. A field with a new value shows that the data is alive.
+        is_error = is_lost and not any(
+            value and before.get(path, value) != value for path, value in _leaves(new)
         )
-        is_error = is_complaint and is_new_shape and not any(_leaves(new))
-    if not is_error:
-        return None
+    else:  # A message has taken the place of the data. If it stands alone, its language does not matter.
+        is_plain = not any(_leaves(new)) and not all(
+            _NO_RESULTS.match(m) or NEWS.search(m.lower()) for m in messages
+        )
+        is_named = not any(len(path) > 1 for path in data) and any(map(_names_a_fault, messages))
+        is_error = is_new_shape and (is_plain or is_named)
     said = [
         *(text for error in errors for text in _texts(error) if not _FAILED.fullmatch(text[:100])),
         *messages,
     ]
-    return max(said, key=len, default="")
+    text = max(said, key=len, default="")
+    is_empty_list = (
+        _NONE_LEFT.fullmatch(text) and not is_new_shape and not ABOUT_THE_SITE.search(text.lower())
+    )
+    return text if is_error and not is_empty_list else None
+
+
+def _names_a_fault(text: str) -> bool:
+    return any(WORDS[kind].search(text.lower()) for kind in ("error_page", "block_page", "maintenance"))
 
 
 def _fields(value: object) -> dict[str, object]:
@@ -66,6 +88,8 @@ def _fields(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         return {}
     fields = {re.sub(r"[\W_]", "", key.lower()): each for key, each in value.items()}
+    if isinstance(wrapped := fields.get("data"), dict) and wrapped and wrapped.keys() <= _ERRORS:
+        return fields | wrapped | {"data": None}
     inner = next((fields[name] for name in ("response", "meta", "status") if name in fields), None)
     return _fields(inner) if len(fields) == 1 and isinstance(inner, dict) else fields
 
@@ -78,6 +102,8 @@ def _reports_failure(name: str, value: object, earlier: dict[str, object]) -> bo
     # A status such as "running" is that of the subject, so its "failed" is news.
     if name not in _STATUS or str(earlier.get(name, "ok")).lower() not in _GOOD:
         return False
+    if isinstance(value, int) and earlier.get(name, value) != value:
+        return True
     if isinstance(value, int) and "cod" in name:
         return not 0 <= value < 400
     return isinstance(value, str | int) and bool(_FAILED.fullmatch(str(value)[:100]))

@@ -16,9 +16,12 @@ from pagebell_content.substitutes.json import error_text
 from pagebell_content.substitutes.profile import Address, PageProfile, share_kept, words_of
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
+    BACK_SOON,
     CONSENT,
     IN_ADDRESS,
+    NEWS,
     STATUS_REPORT,
+    TRY_AGAIN,
     WORDS,
     Kind,
 )
@@ -35,7 +38,9 @@ MAX_QUOTE = 100
 
 _PASSWORD = "input[type=password i]"
 _NO_INDEX = 'meta[name=robots i][content*="noindex" i]'
-_MARKED_MISSING = 'body.error404, meta[name="prerender-status-code"][content="404"]'
+_MARKED_MISSING = """.error404, .error-404, .page-404, .page-not-found, #error-404, #page-not-found,
+    meta[name="prerender-status-code"][content="404"]"""
+_RELOADS = "meta[http-equiv=refresh i]:not([content*=url i])"
 _SEPARATOR = re.compile(r" [-–—·»/] |[|:!.,()｜：。]")
 _STATUS_ADDRESSES = frozenset(("status", "health", "healthz", "healthcheck", "uptime"))
 _FINDINGS: dict[Kind, str] = {
@@ -90,9 +95,9 @@ def _described(kind: Kind, quote: str, redirect: str = "") -> Substitute:
     return Substitute(kind, _FINDINGS[kind] + (f": it {' and '.join(facts)}" if facts else ""))
 
 
-def _says_nothing_else(headline: str, kind: Kind) -> bool:
+def _says_nothing_else(headline: str, kind: Kind, particle: int = 3) -> bool:
     """Return whether at most a particle is left of the headline without its telling words."""
-    return len("".join(words_of(ABOUT_THE_SITE.sub("", WORDS[kind].sub("", headline))))) <= 3
+    return len("".join(words_of(ABOUT_THE_SITE.sub("", WORDS[kind].sub("", headline))))) <= particle
 
 
 class _Comparison:
@@ -117,6 +122,14 @@ class _Comparison:
     @cached_property
     def _lost(self) -> int:
         return sum(map(len, self._old.content_beyond(self._new))) if self._old else 0
+
+    @cached_property
+    def _is_framed(self) -> bool:
+        """Whether the new page has some line of the baseline, such as the site's menu."""
+        return self._old is not None and not set(self._new.lines).isdisjoint(self._old.lines)
+
+    def _says(self, words: re.Pattern[str]) -> bool:
+        return any(words.search(each.lower()) for each in (self._new.title, *self._gained))
 
     def substitute(self) -> Substitute | None:
         new, old = self._new, self._old
@@ -153,7 +166,7 @@ class _Comparison:
         if self._length > NOTICE_LENGTH * (3 if self._is_redirected else 1):
             return None
         is_other = self._is_redirected or not self._keeps_heading()
-        if new.has_in_content(_PASSWORD) and self._length <= NOTICE_LENGTH:
+        if new.has_in_content(_PASSWORD) and self._length <= NOTICE_LENGTH and not self._is_registration():
             if old is None:
                 return "login_page" if is_other and self._is_mostly_a_login() else None
             is_new = not (old.has_in_content if is_other else old.has)(_PASSWORD)
@@ -165,8 +178,14 @@ class _Comparison:
             return "block_page"
         about_cookies = sum(len(line) for line in self._gained if CONSENT.search(line.lower()))
         is_wall = 5 * about_cookies > 2 * self._length or (about_cookies and self._leads_back())
+        is_wall = is_wall and (self._is_redirected or self._is_a_stub() or not self._is_framed)
         was_one = old and not self._is_redirected and old.has_consent_button and not self._has_new_title()
         return "consent_page" if is_wall and new.has_consent_button and not was_one else None
+
+    def _is_registration(self) -> bool:
+        """A form that asks for a new password, or for one twice, may be what the user waits for."""
+        is_new = self._new.has("[autocomplete=new-password]") or len(self._new.texts_of(_PASSWORD)) == 2
+        return is_new and not self._is_redirected and not self._says(WORDS["login_page"])
 
     def _is_mostly_a_login(self) -> bool:
         says_so = any(WORDS["login_page"].search(each.lower()) for each in self._headlines())
@@ -176,8 +195,7 @@ class _Comparison:
         new, before = self._new.address, self._before
         if not self._is_redirected:
             return None
-        gained = new.names - before.names - self._asked.names
-        named = next((kind for kind, names in IN_ADDRESS.items() if gained & names), None)
+        named = self._named_by_address()
         is_short = self._length <= NOTICE_LENGTH
         if not self._keeps_heading():
             if named and (is_short or self._leads_back() or self._has_gained(_PASSWORD)):
@@ -190,9 +208,21 @@ class _Comparison:
         is_above = new.host == before.host and new.steps == before.steps[: len(new.steps)]
         is_home = new.is_home and not (before.is_home and not (is_above and before.query))
         is_gone = (is_home or (is_above and bool(new.steps))) and not self._keeps_heading(among=1)
+        is_gone |= is_home and new.host == before.host  # The heading that both have is the site's name.
         if not is_gone or (new.host != before.host and not self._has_new_title()):
             return None
         return self._by_headline() or "gone"
+
+    def _named_by_address(self) -> Kind | None:
+        new, before = self._new.address, self._before
+        is_beside = (new.host, new.steps[:-1]) == (before.host, before.steps[:-1]) and len(new.steps) > 1
+        if is_beside and not new.query and not self._has_shrunk():  # It is the next page of a series.
+            return None
+        gained = new.names - before.names - self._asked.names
+        phrases = [re.sub("[-_]", " ", s.partition(".")[0]) for s in new.steps if s not in before.steps]
+        named = (kind for kind, names in IN_ADDRESS.items() if gained & names)
+        spelled = (k for k in WORDS for p in phrases if WORDS[k].search(p) and _says_nothing_else(p, k, 0))
+        return next(named, None) or next(spelled, None)
 
     def _by_headline(self) -> Kind | None:
         """Recognise a notice by words that the baseline's title and heading do not have."""
@@ -210,40 +240,65 @@ class _Comparison:
 
     def _is_convincing(self, kind: Kind, said: list[str]) -> bool:
         """Return whether headlines with the words of this kind are about the page itself, not its subject."""
-        new, old = self._new, self._old
-        parts = (part for line in said for part in _SEPARATOR.split(line) if WORDS[kind].search(part))
+        parts = [part for line in said for part in _SEPARATOR.split(line) if WORDS[kind].search(part)]
         bare = [part for part in parts if _says_nothing_else(part, kind)]
         if self._keeps_heading():
             return any(map(ABOUT_THE_SITE.search, bare)) and self._has_shrunk() and kind != "login_page"
         if kind == "login_page":
-            return bool(bare) and new.has_in_content("input")
+            return bool(bare) and (self._new.has_in_content("input") or self._is_a_stub())
+        is_brief = kind == "gone" or self._length <= SENTENCE_LENGTH
+        names_site = any(map(ABOUT_THE_SITE.search, parts))
+        if not names_site and (self._says(NEWS) and not (bare and self._says(ABOUT_THE_SITE))):
+            return False
         if not self._has_shrunk():  # The baseline is a notice too, and may only have given way to the next.
-            return bool(bare) and (kind == "gone" or self._length <= SENTENCE_LENGTH)
-        is_framed = old is not None and not set(new.lines).isdisjoint(old.lines)
-        context = said if is_framed and kind != "gone" else [new.title, *self._gained]
-        return bool(bare) or any(ABOUT_THE_SITE.search(each.lower()) for each in context)
+            return is_brief and bool(bare or (names_site and not self._is_framed))
+        is_technical = any(map(self._says, (ABOUT_THE_SITE, TRY_AGAIN, BACK_SOON)))
+        if not self._is_framed:
+            return bool(bare) or is_technical
+        if not bare:
+            return is_brief and (names_site or (kind == "gone" and self._says(ABOUT_THE_SITE)))
+        # Within the site's frame, maintenance with a date or a time is that of a ferry or a pool.
+        is_dated = kind == "maintenance" and self._says(re.compile(r"\d"))
+        return is_technical or (is_brief and not is_dated)
+
+    def _is_a_stub(self) -> bool:
+        return self._old is not None and self._length <= SENTENCE_LENGTH and 4 * self._length < self._lost
 
     def _by_markup(self) -> Kind | None:
         """Recognise an error in any language, by what the page tells programs."""
         new, old = self._new, self._old
         if self._has_gained(_MARKED_MISSING):
             return "gone"
-        if old is None or self._length > SENTENCE_LENGTH or self._keeps_heading():
+        if old is None or self._keeps_heading() or self._says(NEWS):
             return None
-        if old.format == "json" and new.format != "xml":
+        if (own := new.canonical) and (was := old.canonical) and not self._is_redirected:
+            is_home = own.is_home and not (was.is_home or own.query) and self._length > SENTENCE_LENGTH
+            if is_home or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
+                return "gone"
+        if self._length > SENTENCE_LENGTH:
+            return None
+        was_a_file = old.format not in ("html", "text") and new.format != "xml"
+        if was_a_file or (old.is_document and not new.is_document and self._has_shrunk()):
             return "error_page"
-        is_unlisted = self._has_gained(_NO_INDEX) and self._has_new_title() and 4 * self._length < self._lost
-        return "error_page" if is_unlisted else None
+        if not (self._is_a_stub() and self._has_new_title()):
+            return None
+        if self._has_gained(_RELOADS):
+            return "maintenance"
+        is_passing = not self._is_framed and self._says(TRY_AGAIN)
+        return "error_page" if is_passing or self._has_gained(_NO_INDEX) else None
 
     def _headlines(self) -> list[str]:
         new = self._new
-        lines = self._gained if self._old and self._length <= SENTENCE_LENGTH and self._has_shrunk() else []
+        is_read_whole = self._old and (self._has_shrunk() or not self._is_framed)
+        lines = self._gained if is_read_whole and self._length <= SENTENCE_LENGTH else []
         return [each for each in (*new.headings, new.title, *lines) if each]
 
     def _is_status_report(self) -> bool:
         if (old := self._old) is None:
             return not _STATUS_ADDRESSES.isdisjoint(self._asked.names)
-        lines = (old.title, *old.headings, *(line for line in old.content if len(line) <= LABEL_LENGTH))
+        labels = (line for line in old.content if len(line) <= LABEL_LENGTH)
+        is_same_site = self._is_framed or not self._has_new_title()
+        lines = (old.title, *old.headings, *(labels if is_same_site else ()))
         says_so = old.format != "json" and any(STATUS_REPORT.search(each.lower()) for each in lines)
         return says_so or not _STATUS_ADDRESSES.isdisjoint(old.address.names)
 

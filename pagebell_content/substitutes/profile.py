@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from itertools import pairwise
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from pagebell_content.diff.compare import UNSPACED
 from pagebell_content.dom.tree import DomTree, Element
@@ -19,7 +19,7 @@ MAX_TEXT = 200_000
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _TAG = re.compile(r"<[^<>]*>")
 _ROOT_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)")
-_INDEX = re.compile(r"(?:index|default|home|homepage|start)(?:\.\w+)?")
+_INDEX = re.compile(r"(?:index|default|home(?:page|_\w+)?|start(?:seite|page)?|accueil|in[ií]cio)(?:\.\w+)?")
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2})?")
 
 
@@ -61,6 +61,11 @@ class PageProfile:
     def has(self, selector: str) -> bool:
         return self._html.css_first(selector) is not None
 
+    @property
+    def is_document(self) -> bool:
+        """Whether the page has a title, a heading or a paragraph, unlike the output of a failing program."""
+        return self.format != "text" and (self.format != "html" or self.has("title, h1, h2, p"))
+
     def texts_of(self, selector: str) -> list[str]:
         return [_tidy(node.text(separator=" ")) for node in self._html.css(selector)[:100]]
 
@@ -98,6 +103,11 @@ class PageProfile:
         ranked = [_tidy(self._tree.text(each)) for each in sorted(found, key=lambda each: each.tag)[:3]]
         # The heading that the title starts with is the page's own, and one above it is the site's name.
         return sorted(ranked, key=lambda each: not self.title.startswith(each)) or self.content[:1]
+
+    @cached_property
+    def canonical(self) -> Address | None:
+        link = self._html.css_first("link[rel=canonical i][href]")
+        return Address(urljoin(self.sniffed.page.url, link.attrs.get("href"))) if link else None
 
     @cached_property
     def has_consent_button(self) -> bool:
