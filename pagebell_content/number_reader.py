@@ -10,6 +10,8 @@ from pagebell_content.patterns import PatternMatcher
 
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]|(?<=\d)[٫٬．，](?=\d)")
 _MARKS = {"٫": ".", "٬": "'", "．": ".", "，": ","}
+_STRUCK = re.compile(r"~~.*?~~")
+_LABEL = re.compile(r"\[(?=[^\[\]\n]*[^\W\d])[^\[\]\n{\"]*\]")
 _NEARBY = 8
 """So many characters on either side of a number are searched for its currency."""
 
@@ -26,7 +28,17 @@ class NumberReader(Struct, frozen=True, dict=True):
         return PatternMatcher(self.pattern) if self.pattern else None
 
     def read(self, text: str, language: str = "") -> float | None:
-        """Return the first number, or the first in what the pattern (its first group, if any) matches."""
+        """Return the first number, or the first in what the pattern (its first group, if any) matches.
+
+        Without a pattern, one that is struck out or in an image's label counts only if there is no other.
+        """
+        if self.pattern:
+            return self._first(text, language)
+        unlabelled = _LABEL.sub("\n", text)
+        numbers = (self._first(each, language) for each in (_STRUCK.sub("\n", unlabelled), unlabelled, text))
+        return next((number for number in numbers if number is not None), None)
+
+    def _first(self, text: str, language: str) -> float | None:
         start, end = 0, len(text)
         if self._matcher:
             text = self._matcher.fitted(text)

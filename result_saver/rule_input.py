@@ -83,6 +83,9 @@ class RuleInput(Struct, frozen=True, dict=True):
         added, removed = (set(identities(self.kind, "\n".join(side))) - {""} for side in sides)
         seen, before = set(self.evidence.lines_seen.split()), set(identities(self.kind, self.before))
         new = {line for line in added - removed - before if line_hash(line) not in seen}
+        # Release 0.1.0 remembered lines without their marks. One that is on the page may have new marks.
+        shown = set(map(without_marks, before)) if new else set()
+        new = {line for line in new if (bare := without_marks(line)) in shown or line_hash(bare) not in seen}
         return {"added": added - removed, "removed": removed - added, "new": new}
 
     @cached_property

@@ -224,3 +224,11 @@ async def test_stock_need_not_always_be_stated(bench, fields, pages):
     await bench.add(price=True, **fields)
     assert await alerting(bench, pages, product) == pages
     assert "failed" not in await bench.verdicts()
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("[Top 5] Tea 30", 30), ("~~€30~~ €20", 20), ("[4.5 stars]", 4.5), ("[12] replies in 3 days", 12)],
+)
+def test_a_number_in_a_label_or_struck_out_counts_only_if_there_is_no_other(text, value):
+    assert NumberReader().read(text) == value

@@ -36,7 +36,7 @@ UPGRADES = {
         "Tea 30",
         ROW.replace("30", "20"),
     ),
-    "number in a label": ({"when": {"rises": 1}}, ROW, "Tea 30", ROW.replace("Top 5", "Top 7")),
+    "number after a label": ({"when": {"rises": 1}}, ROW, "Tea 30", ROW.replace("30", "31")),
     "strike removed": ({}, "<s>4 May</s>", "4 May", "4 May"),
     "Word": ({}, docx(paragraph("Tea")), HASH, docx(paragraph("Jam"))),
     "Excel": ({}, xlsx(["Tea", 3]), HASH, xlsx(["Tea", 4])),
@@ -65,3 +65,11 @@ async def test_only_a_change_of_the_page_alerts(bench, fields, page, old_text, c
     await check(bench, changed)
     assert await bench.verdicts() == ["baseline", *["unchanged"] * quiet_checks, "changed"]
     assert len(await bench.alerts()) == 1
+
+
+async def test_a_row_that_left_before_the_upgrade_is_not_new(bench):
+    await bench.add(when={"lines": "new"})
+    await check(bench, MORE, "Tea 30\nJam 4")
+    await check(bench, ROW, "Tea 30")
+    await check(bench, MORE)
+    assert (await bench.verdicts(), await bench.alerts()) == (["baseline", "changed", "changed"], [])

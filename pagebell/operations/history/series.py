@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -28,6 +29,7 @@ _VERSION = re.compile(
     re.I,
 )
 _SHORT_DATE = re.compile(r"\b\d\d\.[01]\d\.(?!\d)|\b20\d\d(?:0[1-9]|1[0-2])[0-3]\d\b|\d[年月日년월일]")
+_NAMED_NUMBER = re.compile(r"[a-z] (\d+)\.(0|[1-9]\d?)(?:$| (?:is|released|available|now)\b)")
 _YEAR = re.compile(r"(?:[a-zà-ÿа-я]\.?|©) (?:19|20)\d\d\W?$")
 
 
@@ -106,7 +108,17 @@ def _are_labels(texts: list[str]) -> bool:
     # Amounts have a fixed number of decimals, or no last zero. Only a version goes from 3.9 to 3.10.
     counts_on = any(len(each) == 1 for each in fractions) and any(each[1:] == "0" for each in fractions)
     is_label = any(pattern.search(text) for pattern in (_VERSION, STAMP, _SHORT_DATE) for text in texts)
-    return is_label or counts_on or all(map(_YEAR.search, texts))
+    return is_label or counts_on or all(map(_YEAR.search, texts)) or _count_releases(texts)
+
+
+def _count_releases(texts: list[str]) -> bool:
+    """Tell whether a number between a name and no unit only ever counts on, as in `Python 3.11`."""
+    found = [_NAMED_NUMBER.search(text) for text in texts]
+    numbers = [(int(each[1]), int(each[2])) for each in found if each]
+    return len(numbers) == len(texts) > 1 and all(
+        new == (major + 1, 0) or (new[0] == major and 0 <= new[1] - minor <= 2)
+        for (major, minor), new in pairwise(numbers)
+    )
 
 
 def _price(text: str, _language: str) -> tuple[float | None, str]:
