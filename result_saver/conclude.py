@@ -14,10 +14,7 @@ from pagebell_core.records.alert import HeldAlert, TextVersion
 from pagebell_core.records.check import DEFERRED, Failure, PendingCheck, Result, Success
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, clip
-from pagebell_core.records.reasons import (
-    Clause,
-    stored_codes,
-)
+from pagebell_core.records.reasons import Clause, stored_codes
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
@@ -112,11 +109,7 @@ def conclude(
     row = _row(state, pending, task.fingerprint, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
-    screenshot_hash = (
-        evidence.screenshot_comparison.screenshot_hash
-        if evidence and evidence.screenshot_comparison
-        else None
-    )
+    screenshot_hash = evidence.screenshot_hash if evidence else None
     current = TextVersion(text_hash=row.text_hash or "", finish_time=now, screenshot_hash=screenshot_hash)
     change = (
         TextChange(decision.previous, current, decision.outline, row.is_quiet) if decision.previous else None
@@ -194,11 +187,7 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
         blobs.append(Blob(task.key, success.text_hash, success.text))
     if success.page is not None and evidence.page_hash is not None:
         blobs.append(Blob(task.key, evidence.page_hash, success.page))
-    if (
-        success.screenshot
-        and evidence.screenshot_comparison
-        and evidence.screenshot_comparison.screenshot_hash == sha256(success.screenshot)
-    ):
+    if success.screenshot and evidence.screenshot_hash == sha256(success.screenshot):
         blobs.append(blob_of(task.key, success.screenshot))
     if decision.lines_seen:
         blobs.append(blob_of(task.key, decision.lines_seen.encode()))

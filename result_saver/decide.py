@@ -16,16 +16,12 @@ from pagebell_core.records.alert import Event, TextVersion
 from pagebell_core.records.check import Failure, Result, Success, check_fingerprint
 from pagebell_core.records.decision_state import Baseline, DecisionState
 from pagebell_core.records.history import Verdict
-from pagebell_core.records.reasons import (
-    Clause,
-    ReasonCode,
-    sentence,
-)
+from pagebell_core.records.reasons import Clause, ReasonCode, sentence
 from pagebell_core.task.definition import Definition
 from result_saver.engines import engine_of, learn
 from result_saver.rule_evidence import RuleEvidence
 from result_saver.rule_input import RuleInput
-from result_saver.rules import after_upgrade, apply_rules
+from result_saver.rules import RulesOutcome, after_upgrade, apply_rules
 from result_saver.screenshots import ScreenshotComparison
 
 
@@ -48,6 +44,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """None where the page did not come with the result."""
     judgement: Judgement | None = None
     """What in the change is content. Without it, everything is."""
+
+    @property
+    def screenshot_hash(self) -> str | None:
+        return self.screenshot_comparison.screenshot_hash if self.screenshot_comparison else None
 
 
 class Decision(Struct, frozen=True):
@@ -108,6 +108,10 @@ def _decide(
         )
         return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
     decision = _compare(definition, decision_state, result, success, evidence, now)
+    picture = evidence.screenshot_comparison
+    if picture and picture.change and old and decision.verdict == "unchanged":
+        evidence = replace(evidence, before=evidence.text)
+        decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     decision = _apply_rules(definition, old, decision, success, evidence, now)
     return replace(decision, events=recovery + decision.events)
 
@@ -121,14 +125,6 @@ def _apply_rules(
     now: int,
 ) -> Decision:
     """Add to the decision a description of what changed, and apply the rules."""
-    if (
-        (screenshot_comparison := evidence.screenshot_comparison)
-        and screenshot_comparison.change
-        and old
-        and decision.verdict == "unchanged"
-    ):
-        evidence = replace(evidence, before=evidence.text)
-        decision = replace(decision, verdict="changed", previous=_version_of(old, evidence.before))
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
     counted = _counted(definition, evidence, diff) if diff else None
     clauses = tuple(_what_changed(definition, evidence, diff, counted)) if diff else decision.clauses
@@ -138,9 +134,7 @@ def _apply_rules(
             Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
         )
     current = TextVersion(
-        text_hash=success.text_hash,
-        finish_time=now,
-        screenshot_hash=screenshot_comparison.screenshot_hash if screenshot_comparison else None,
+        text_hash=success.text_hash, finish_time=now, screenshot_hash=evidence.screenshot_hash
     )
     rule_input = RuleInput(
         evidence.text,
@@ -157,25 +151,18 @@ def _apply_rules(
     if old and evidence.before_upgrade is not None and old.definition == definition.fingerprint:
         rule_input = after_upgrade(definition, rule_input, evidence.before_upgrade)
     earlier = rule_input.earlier
-    outcome = apply_rules(
-        definition,
-        rule_input,
-        Event(
-            type="page.changed",
-            at=now,
-            reason=sentence(clauses),
-            previous=_version_of(old, earlier) if old and earlier is not None else None,
-            current=current,
-            kind=definition.kind,
-            outline=outline,
-        ),
-        fresh_start=decision.verdict == "baseline",
+    change = Event(
+        type="page.changed",
+        at=now,
+        reason=sentence(clauses),
+        previous=_version_of(old, earlier) if old and earlier is not None else None,
+        current=current,
+        kind=definition.kind,
+        outline=outline,
     )
+    outcome = apply_rules(definition, rule_input, change, fresh_start=decision.verdict == "baseline")
     if decision.decision_state.quiet_start:
-        silenced = Clause("first_after_import", "no alert on the first check after an import")
-        clauses += (silenced,) if outcome.events else ()
-        remembered = replace(outcome.decision_state, quiet_start=False)
-        outcome = replace(outcome, events=(), clauses=(), decision_state=remembered)
+        outcome = _silenced(outcome)
     return replace(
         decision,
         clauses=clauses + outcome.clauses,
@@ -184,6 +171,12 @@ def _apply_rules(
         lines_seen=outcome.lines_seen,
         outline=outline,
     )
+
+
+def _silenced(outcome: RulesOutcome) -> RulesOutcome:
+    why = Clause("first_after_import", "no alert on the first check after an import")
+    remembered = replace(outcome.decision_state, quiet_start=False)
+    return replace(outcome, events=(), clauses=(why,) if outcome.events else (), decision_state=remembered)
 
 
 def _check_fingerprint(definition: Definition, whole: str) -> str | None:
@@ -258,9 +251,7 @@ def _compare(
         engine=engine_of(result, success, old),
         seen_at=now,
         length=success.length,
-        screenshot_hash=evidence.screenshot_comparison.screenshot_hash
-        if evidence.screenshot_comparison
-        else None,
+        screenshot_hash=evidence.screenshot_hash,
         validators=success.validators,
         ending=success.ending,
         inputs=success.inputs,

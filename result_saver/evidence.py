@@ -37,22 +37,10 @@ async def gather_evidence(
             raise InvalidInputError("the result has a new hash but no text")
         rules_edited = baseline.definition != definition.fingerprint
         return await _from_baseline(blobs, task_key, baseline) if rules_edited else None
-    content = decompress(success.text)
-    if sha256(content) != success.text_hash:
-        raise InvalidInputError("the result's text does not match its hash")
-    packed = None if success.page is None else decompress(success.page)
-    page = None if packed is None else Page.unpack(packed)
-    screenshot_comparison = (
-        await compare_screenshots(blobs, task_key, definition, baseline, success.screenshot)
-        if success.screenshot
-        else None
-    )
-    evidence = Evidence(
-        text=content.decode(),
-        page_hash=None if packed is None else sha256(packed),
-        title=page_title(page) if page else None,
-        screenshot_comparison=screenshot_comparison,
-    )
+    evidence, page = _unpacked(success.text, success)
+    if success.screenshot:
+        comparison = await compare_screenshots(blobs, task_key, definition, baseline, success.screenshot)
+        evidence = replace(evidence, screenshot_comparison=comparison)
     if baseline is None or baseline.source != definition.source:
         return evidence
     is_upgrade = baseline.extractor != success.extractor
@@ -83,6 +71,16 @@ async def gather_evidence(
         with suppress(CheckError):  # A change that cannot be judged counts as content.
             evidence = replace(evidence, judgement=await pool.analyse(judge_change, definition, old, new))
     return evidence
+
+
+def _unpacked(text: bytes, success: Success) -> tuple[Evidence, Page | None]:
+    content = decompress(text)
+    if sha256(content) != success.text_hash:
+        raise InvalidInputError("the result's text does not match its hash")
+    if success.page is None:
+        return Evidence(text=content.decode()), None
+    page = Page.unpack(packed := decompress(success.page))
+    return Evidence(text=content.decode(), page_hash=sha256(packed), title=page_title(page)), page
 
 
 def _is_left(old_page: Page | None, baseline: Baseline, success: Success) -> bool:

@@ -41,9 +41,7 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
     Raises CheckError if a rule cannot work on this page.
     """
     rules = list(_rules(definition))
-    fresh_start = (
-        fresh_start and facts.earlier is None
-    )  # A repaired selector goes on watching the same thing.
+    fresh_start &= facts.earlier is None  # A repaired selector goes on watching the same thing.
     was_stated = facts.decision_state.stock_stated and not fresh_start
     stock_stated = _require_stock(definition, rules, facts, was_stated)
     results = {TASK_ROUTE: _task_result(definition, facts)}
