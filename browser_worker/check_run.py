@@ -75,6 +75,8 @@ class Engines:
 T = TypeVar("T")
 
 _MAY_BE_INCOMPLETE = ("no_match", "no_price", "blank")
+_MAY_BE_ANOTHER_PAGE = ("no_match", "no_price", "no_stock", "wrong_format")
+"""These failures carry their page, so that the saver can name it, or find a lost element in it."""
 
 
 class HttpOutcome(Struct, frozen=True):
@@ -244,7 +246,7 @@ class CheckRun:
         try:
             return await self._engines.extraction_pool.extract(page, definition)
         except CheckError as error:
-            if error.kind == "no_match":  # The saver may find the element again.
+            if error.kind in _MAY_BE_ANOTHER_PAGE:
                 packed = await _offload(page, lambda: compress(page.pack()))
                 error.page = packed if len(packed) <= MAX_RESULT_BYTES else None
             raise

@@ -28,7 +28,9 @@ async def with_repair(
 ) -> Failure:
     """Add a proposed selector to the failure, if one is found. The search is too costly to run every time."""
     baseline, count = decision_state.baseline, decision_state.failures + 1
-    if failure.page is None or baseline is None or baseline.source != definition.source:
+    if failure.kind != "no_match" or failure.page is None:
+        return failure
+    if baseline is None or baseline.source != definition.source:
         return failure
     if count > FAILURES_BEFORE_ALERT and count % SEARCH_EVERY:
         return replace(failure, repair=decision_state.repair)

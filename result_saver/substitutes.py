@@ -61,16 +61,24 @@ async def substitute_failure(
 async def with_doubts(
     pool: ExtractionPool, definition: Definition, outcome: Success | Failure, decision: Decision
 ) -> Decision:
-    """Add a warning to the reason of a check that starts from an empty text, a login or an error."""
-    is_first = decision.verdict == "baseline"
-    if isinstance(outcome, Failure) or not (is_first or any(c.code == "edited" for c in decision.clauses)):
+    """Warn, in the reason and in the state, about a baseline that is an empty text, a login or an error."""
+    if isinstance(outcome, Failure) or decision.failure:
         return decision
+    is_first, remembered = decision.verdict == "baseline", decision.decision_state
+    if not (is_first or any(clause.code == "edited" for clause in decision.clauses)):
+        is_settled = decision.verdict == "changed" and not decision.minor
+        return replace(decision, decision_state=replace(remembered, doubts=())) if is_settled else decision
     doubts = []
-    if is_first and outcome.page and (found := await _find(pool, definition, outcome.page, None)):
+    if (
+        (is_first or remembered.doubts)
+        and outcome.page
+        and (found := await _find(pool, definition, outcome.page, None))
+    ):
         doubts.append(f"this may be the wrong page, because {mask_urls(found.message)}")
     if not outcome.length and (definition.remove or any(each.patterns(definition) for each in FILTERS)):
         doubts.append("the filters leave no text, so only a change that gets past them will be seen")
-    return replace(decision, clauses=(*decision.clauses, *(Clause("doubt", text) for text in doubts)))
+    clauses = (*decision.clauses, *(Clause("doubt", text) for text in doubts))
+    return replace(decision, clauses=clauses, decision_state=replace(remembered, doubts=tuple(doubts)))
 
 
 async def _find(

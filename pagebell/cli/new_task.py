@@ -53,9 +53,6 @@ async def add(
         print_first_check(report.rows.get(document.key))
     print_task(view, json, last_check=not check)
     print_problems(report, [view], rows_shown=False)
-    for row in report.rows.values():
-        for doubt in (clause.text for clause in row.clauses if clause.code == "doubt"):
-            warn(doubt)
     await warn_if_name_is_shared(context, values)
     for pause in pauses.values():
         warn(f"the next check waits, because {pause}")

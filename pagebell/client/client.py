@@ -13,6 +13,7 @@ import structlog
 
 from pagebell.adapters import open_store
 from pagebell.client.records import Change, Check, Task
+from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import check_now
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import latest_rows, load_change, with_texts
@@ -106,6 +107,10 @@ class Client:
         """Check now, and wait for the verdict and the first try of each alert. A failed check is returned."""
         return self._run(_check, task)
 
+    def accept(self, task: Reference) -> Check:
+        """Take the page that the last check refused or warned about as the right one, and check now."""
+        return self._run(_accept, task)
+
     def history(self, task: Reference, *, limit: int = 100) -> list[Check]:
         """Return the newest checks, oldest first."""
         return self._run(_history, task, _positive(limit))
@@ -170,6 +175,11 @@ async def _check(context: Context, reference: Reference) -> Check:
     if document.key not in report.rows:
         raise PagebellError(report.problems[document.key])
     return (await _as_checks(context, [report.rows[document.key]]))[0]
+
+
+async def _accept(context: Context, reference: Reference) -> Check:
+    await accept_page(context, await _find(context, reference))
+    return await _check(context, reference)
 
 
 async def _history(context: Context, reference: Reference, limit: int) -> list[Check]:

@@ -58,6 +58,8 @@ class DecisionState(Record, frozen=True, kw_only=True):
     """The kind of substitute or cut-off page that the last check met, if the user could accept it."""
     accepted: str | None = None
     """The kind of substitute page that the user lets the next check take as the baseline."""
+    doubts: tuple[str, ...] = ()
+    """Why the baseline may not be what the user meant to watch. They last until it changes or is accepted."""
     warned_at: int | None = None
     """When `task.failing` last went out; None again after `task.recovered`."""
     quiet_start: bool = False

@@ -11,12 +11,16 @@ from pagebell_core.task.documents import TaskDocument
 
 
 async def accept_page(context: Context, document: TaskDocument) -> None:
-    """Have the task's next check take the page that its last one refused. Raises InvalidInputError."""
+    """Have the task's next check take the page that its last one refused, and drop the doubts about it.
+
+    Raises InvalidInputError if there is neither.
+    """
     require_visible(context.actor, document)
 
     def accept(state: TaskState) -> TaskState:
-        if (refused := state.decision_state.refused) is None:
+        remembered = state.decision_state
+        if not (remembered.refused or remembered.doubts):
             raise InvalidInputError("the task's last check refused no page, so there is nothing to accept")
-        return state.remember(replace(state.decision_state, accepted=refused))
+        return state.remember(replace(remembered, accepted=remembered.refused, doubts=()))
 
     await change_states(context.store, [document.key], accept)

@@ -116,7 +116,8 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     views = []
     for document, each in zip(documents, tasks, strict=True):
         task = each if isinstance(each, WatchTask) else None
-        warnings = [*unknown_fields(document.fields)]
+        state = states.get(document.key)
+        warnings = [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)
         views.append(
@@ -124,7 +125,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
                 document=document,
                 task=task,
                 error=None if task else str(each),
-                state=states.get(document.key),
+                state=state,
                 targets=audience.targets(task) if task else (),
                 warnings=warnings,
                 now=context.clock(),

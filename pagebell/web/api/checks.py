@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
+from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.history.inbox import list_changes as changes_page
 from pagebell.operations.history.replay import (
@@ -83,16 +84,14 @@ class Preview(ApiModel):
     error_kind: str | None
 
 
-@router.post(
-    "/tasks/{task_id}/check",
-    response_model=Check,
-    responses={202: {"model": Requested, "description": "The check will run."}},
-)
-async def check_task(
-    context: Acting,
-    document: OwnTask,
-    wait: Annotated[float, Query(ge=0, le=MAX_WAIT, description="Seconds to wait for the verdict.")] = 0,
-) -> Check | Json:
+Wait = Annotated[float, Query(ge=0, le=MAX_WAIT, description="Seconds to wait for the verdict.")]
+_REQUESTED: dict[int | str, dict[str, Any]] = {
+    202: {"model": Requested, "description": "The check will run."}
+}
+
+
+@router.post("/tasks/{task_id}/check", response_model=Check, responses=_REQUESTED)
+async def check_task(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | Json:
     """Checks once, a paused task too. Answers 200 with the row if it comes in time, and else 202."""
     report = await request_check(context, [document])
     if wait:
@@ -106,6 +105,13 @@ async def check_task(
         served=await are_checks_served(context),
     )
     return Json(requested.model_dump(by_alias=True), 202)
+
+
+@router.post("/tasks/{task_id}/accept", response_model=Check, responses=_REQUESTED)
+async def accept_task_page(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | Json:
+    """Takes the page that the last check refused or warned about as the right one, and checks once."""
+    await accept_page(context, document)
+    return await check_task(context, document, wait)
 
 
 @router.post("/preview", openapi_extra=request_body(ref("Task"), EXAMPLE))

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from pagebell.operations.alerts.dead_letters import load_letter, retry_letter
 from pagebell.operations.alerts.samples import SampleResult, recipients_of, send_samples
 from pagebell.operations.alerts.statuses import AlertStatus, list_alert_statuses
+from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import compare_checks, text_now
@@ -143,6 +144,12 @@ async def check(request: Request, context: Acting, document: OwnTask) -> Respons
     if not await are_checks_served(context):
         await await_checks(context, report, INLINE_CHECK_SECONDS)
     return redirect(request, task_path(document.key))
+
+
+@router.post("/tasks/{task_id}/accept")
+async def accept(request: Request, context: Acting, document: OwnTask) -> Response:
+    await accept_page(context, document)
+    return await check(request, context, document)
 
 
 @router.post("/tasks/{task_id}/pause")

@@ -21,3 +21,13 @@ def test_a_refused_page_can_be_accepted(cli, site):
         "changed",
         "unchanged",
     ]
+
+
+def test_a_lost_price_and_a_lost_format_are_explained(cli, site):
+    site.serve("/shop", PAGE + "<meta property=product:price:amount content=5>")
+    site.serve("/api", '{"price": 5}')
+    cli("add", site.url("/shop"), "--engine", "http", "--name", "shop", "--set", "price=true")
+    cli("add", site.url("/api"), "--engine", "http", "--name", "api", "--selector", "$.price")
+    for path in ("/shop", "/api"):
+        site.serve(path, LOGIN)
+    assert [row["errorKind"] for row in cli.json("check", "shop", "api", expect=2)] == ["login_page"] * 2

@@ -98,3 +98,18 @@ def test_importing_pagebell_loads_nothing_heavy():
     script = "import sys, pagebell; print([m for m in ('pydantic', 'pagebell.client') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
     assert all(getattr(pagebell, name) for name in pagebell.__all__)
+
+
+@pytest.mark.parametrize("settle", ["accept", "check"])
+def test_a_doubt_about_the_first_page_lasts_until_it_is_accepted_or_changes(bell, site, settle):
+    def is_doubted():
+        return any("asks for a login" in warning for warning in bell.task(task).warnings)
+
+    site.serve("/", "<h1>Sign in</h1><input type=password>")
+    task = bell.add(site.url(), fields={"engine": "http"})
+    assert [bell.check(task).verdict for _ in range(2)] == ["baseline", "unchanged"]
+    assert is_doubted()
+    if settle == "check":
+        site.serve("/", "<h1>Grants</h1>")
+    getattr(bell, settle)(task)
+    assert not is_doubted()

@@ -14,6 +14,7 @@ from pagebell.picker.kept_pages import fetch_and_keep
 from pagebell_core.ids import id_text
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.store.blob_loading import blob_of
+from pagebell_core.store.commit import change_states
 
 HOST = "site.example"
 TEXT = "<h1>Harbour</h1><p>The ferry leaves at nine.</p>"
@@ -40,6 +41,9 @@ class Belongings:
         }
         self.key = (await add_task(context, self.fields | private)).key
         first, time = [await self._check(f"{TEXT}<p id=note>{self.mark}{number}") for number in (1, 2)]
+        await change_states(
+            self._store, [self.key], lambda s: s.remember(replace(s.decision_state, refused="gone"))
+        )
         token, _ = await create_token(context, self.visitor.user, self.mark)
         alert = await self._kill_alert()
         self.ids = {

@@ -174,3 +174,12 @@ async def test_the_description_and_its_page_hold_under_a_path(store, tmp_path):
         created = await ann.post("/bell/api/v1/tasks", json={"pageURL": "https://shop.example/"})
     assert [path for path in openapi()["paths"] if f"</b> {path}</code>" not in page] == []
     assert created.headers["Location"].startswith("/bell/api/v1/tasks/")
+
+
+async def test_a_refused_page_is_offered_and_accepted(api, web, site):
+    await api.create(_id=1, pageURL=site.url(), engine="http")
+    for page, is_offered in (("<h1>Grants</h1><p>Apply by June.", False), ("<h1>Page not found</h1>", True)):
+        site.serve("/", page)
+        await api.post("/tasks/1/check", wait=30)
+        assert ("Accept this page" in (await web.client.get("/tasks/1")).text) == is_offered
+    assert (await api.post("/tasks/1/accept", wait=30))["verdict"] == "changed"
