@@ -30,6 +30,7 @@ _VERSION = re.compile(
 )
 _SHORT_DATE = re.compile(r"\b\d\d\.[01]\d\.(?!\d)|\b20\d\d(?:0[1-9]|1[0-2])[0-3]\d\b|\d[年月日년월일]")
 _NAMED_NUMBER = re.compile(r"[a-z] (\d+)\.(0|[1-9]\d?)(?:$| (?:is|released|available|now)\b)")
+_MEASURE = re.compile(r"(?i)\b(?:rat(?:ing|e)|score|pri[cx]|pre[icç]|level|index|average|bewertung|note|kurs)")
 _YEAR = re.compile(r"(?:[a-zà-ÿа-я]\.?|©) (?:19|20)\d\d\W?$")
 
 
@@ -113,7 +114,7 @@ def _are_labels(texts: list[str]) -> bool:
 
 def _count_releases(texts: list[str]) -> bool:
     """Tell whether a number between a name and no unit only ever counts on, as in `Python 3.11`."""
-    found = [_NAMED_NUMBER.search(text) for text in texts]
+    found = [_NAMED_NUMBER.search(text) for text in texts if not _MEASURE.search(text)]
     numbers = [(int(each[1]), int(each[2])) for each in found if each]
     return len(numbers) == len(texts) > 1 and all(
         new == (major + 1, 0) or (new[0] == major and 0 <= new[1] - minor <= 2)

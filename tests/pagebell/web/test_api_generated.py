@@ -124,6 +124,7 @@ async def test_generated_requests_get_described_answers(store, tmp_path, lookups
     await bench.add()
     for page in ("<p>old", "<p>new"):
         await bench.check(page)
+    await bench.check("<h1>Page not found</h1>")
     await store.outbox.save([replace(each, status="dead") for each in await store.outbox.of_task(KEY)])
     operations = [each.ok() for each in description().get_all_operations()]
     operations.sort(key=lambda operation: ["get", "post", "patch", "put", "delete"].index(operation.method))

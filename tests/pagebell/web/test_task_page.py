@@ -119,7 +119,7 @@ async def test_a_price_has_a_chart_and_a_story(web):
         (["Version 7", "Version 8"], {}, []),
         (["Python 3.9", "Python 3.10"], {}, []),
         (["Python 3.11", "Python 3.12", "Python 4.0"], {}, []),
-        (["Rating 4.5", "Rating 4.4"], {}, ["4.4 lowest 4.4 · highest 4.5"]),
+        (["Lake 4.5", "Lake 4.4"], {}, ["4.4 lowest 4.4 · highest 4.5"]),
         (["2.1", "2.1.1", "2.2"], {}, []),
         (["1.20.300", "1.21.100"], {}, []),
         (["Closed until 14 March", "Closed until 28 March"], {}, []),
