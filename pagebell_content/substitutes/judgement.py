@@ -227,13 +227,14 @@ class _Comparison:
     def _by_headline(self) -> Kind | None:
         """Recognise a notice by words that the baseline's title and heading do not have."""
         old = self._old
-        if self._length > NOTICE_LENGTH or not (self._has_shrunk() or self._has_new_title()):
+        is_other = self._has_shrunk() or self._has_new_title()
+        if self._length > NOTICE_LENGTH or not (is_other or self._new.format == "html"):
             return None
         known = {each.lower() for each in (old.title, *old.lines)} if old else set()
         lines = [line for line in map(str.lower, self._headlines()) if line not in known]
         before = [old.title, *(old.lines if old.format == "text" else old.headings[:1])] if old else []
         for kind, words in WORDS.items():
-            said = list(filter(words.search, lines))
+            said = list(filter(words.search, lines if is_other or kind == "gone" else ()))
             if said and self._is_convincing(kind, said) and not any(words.search(e.lower()) for e in before):
                 return kind
         return None

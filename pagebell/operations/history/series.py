@@ -30,7 +30,9 @@ _VERSION = re.compile(
 )
 _SHORT_DATE = re.compile(r"\b\d\d\.[01]\d\.(?!\d)|\b20\d\d(?:0[1-9]|1[0-2])[0-3]\d\b|\d[年月日년월일]")
 _NAMED_NUMBER = re.compile(r"[a-z] (\d+)\.(0|[1-9]\d?)(?:$| (?:is|released|available|now)\b)")
-_MEASURE = re.compile(r"(?i)\b(?:rat(?:ing|e)|score|pri[cx]|pre[icç]|level|index|average|bewertung|note|kurs)")
+_MEASURE = re.compile(
+    r"(?i)\b(?:rat(?:ing|e)|score|pri[cx]|pre[icç]|level|index|average|bewertung|note|kurs)"
+)
 _YEAR = re.compile(r"(?:[a-zà-ÿа-я]\.?|©) (?:19|20)\d\d\W?$")
 
 

@@ -176,10 +176,11 @@ async def test_the_description_and_its_page_hold_under_a_path(store, tmp_path):
     assert created.headers["Location"].startswith("/bell/api/v1/tasks/")
 
 
-async def test_a_refused_page_is_offered_and_accepted(api, web, site):
-    await api.create(_id=1, pageURL=site.url(), engine="http")
-    for page, is_offered in (("<h1>Grants</h1><p>Apply by June.", False), ("<h1>Page not found</h1>", True)):
-        site.serve("/", page)
-        await api.post("/tasks/1/check", wait=30)
+async def test_a_refused_page_is_offered_and_accepted(api, web):
+    gone = "<h1>Page not found</h1>"
+    await web.bench.add()
+    for page, is_offered in (("<h1>Grants</h1><p>Apply by June.", False), (gone, True)):
+        await web.bench.check(page)
         assert ("Accept this page" in (await web.client.get("/tasks/1")).text) == is_offered
-    assert (await api.post("/tasks/1/accept", wait=30))["verdict"] == "changed"
+    await api.post("/tasks/1/accept", expect=202)
+    assert (await web.bench.check(gone)).verdict == "changed"
