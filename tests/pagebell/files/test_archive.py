@@ -316,8 +316,10 @@ async def test_any_cut_or_flipped_byte_is_refused_before_a_write(old, new):
     archive = await archive_of(old)
     for at in range(len(archive)):
         flipped = archive[:at] + bytes([archive[at] ^ 1]) + archive[at + 1 :]
+        is_version = at == archive.index(b"\n") - 1  # Flipped, it may name a later version.
         for damaged in (archive[:at], flipped):
-            with pytest.raises(InvalidInputError, match="cut off or damaged"):
+            cause = "cut off or damaged" + "|format version" * (is_version and damaged is flipped)
+            with pytest.raises(InvalidInputError, match=cause):
                 await restore(new, damaged)
     assert (await restore(new, archive, dry_run=True)).added == 1
     assert not any((await content(new.store)).values())
