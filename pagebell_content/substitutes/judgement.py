@@ -135,6 +135,8 @@ class _Comparison:
         new, old = self._new, self._old
         if old and (self._has_same_outline(old) or self._keeps_content(old)):
             return None
+        if old is None and self._is_ordinary_first_page():
+            return None
         kind = self._by_form() or self._by_address() or self._by_headline() or self._by_markup()
         if kind is None or (kind in ("maintenance", "error_page") and self._is_status_report()):
             return None
@@ -152,6 +154,15 @@ class _Comparison:
             old.has(_PASSWORD),
         )
         return is_same and len(outline) > 1 and not self._is_redirected and not self._is_much_smaller(old)
+
+    def _is_ordinary_first_page(self) -> bool:
+        """Settle a long page without any sign at little cost, since an import brings thousands at once."""
+        new = self._new
+        if self._is_redirected or new.has(f"{_PASSWORD}, {_MARKED_MISSING}"):
+            return False
+        headlines = [each.lower() for each in (new.title, *new.texts_of("h1, h2")[:5])]
+        is_long = sum(map(len, new.texts_of("p, li, td"))) > NOTICE_LENGTH
+        return is_long and not any(words.search(each) for words in WORDS.values() for each in headlines)
 
     def _keeps_content(self, old: PageProfile) -> bool:
         is_renamed = self._has_new_title() and not self._keeps_heading() and self._has_shrunk()

@@ -304,6 +304,11 @@ def test_a_first_page(page, kind):
     assert kind_of(page, None) == kind
 
 
+def test_a_long_first_page_is_settled_without_looking_for_its_furniture(monkeypatch):
+    monkeypatch.setattr("pagebell_content.substitutes.profile.find_furniture", None)
+    assert kind_of(bare("Tides", "<p>High water is at noon.</p>" * 100), None) is None
+
+
 def test_a_health_endpoint_reports_its_own_faults_but_not_those_of_its_gateway():
     url = at("/health")
     answers = ({"status": "error", "message": "No database"}, {"error": "Rate limit exceeded"})
