@@ -8,7 +8,6 @@ from itertools import chain, islice
 from pagebell_content.dom.locations import ElementLocator, text_key
 from pagebell_content.dom.naming import IDENTIFYING, is_stable_name
 from pagebell_content.dom.tree import DomTree, Element, common_ancestor
-from pagebell_content.selectors.parsing import parse_selector
 
 MAX_TRIES = 60
 """The limit for each way of writing a selector, because every try searches the page."""
@@ -34,7 +33,7 @@ def write_selector(found: list[Element], page: ElementLocator) -> str | None:
     )
     suffix = f"::attr({page.attribute})" if page.attribute else ""
     for written in dict.fromkeys(each + suffix for each in tries if len(each) <= MAX_LENGTH):
-        matches = page.tree.elements_of(page.tree.select(parse_selector(written)))
+        matches = page.tree.matching(written)
         if len(matches) == len(wanted) and [page.wrappers(each)[0] for each in matches] == wanted:
             return written
     return None

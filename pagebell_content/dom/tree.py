@@ -16,7 +16,7 @@ from pagebell_content.formats.readers import SniffedPage, sniff
 from pagebell_content.normalise import plain
 from pagebell_content.page import Page
 from pagebell_content.selectors.matches import SelectorMatch
-from pagebell_content.selectors.parsing import Selector
+from pagebell_content.selectors.parsing import Selector, parse_selector
 from pagebell_content.word_sets import names
 
 MAX_ELEMENTS = 50_000
@@ -102,6 +102,10 @@ class DomTree:
         return list(
             dict.fromkeys(self._by_node[pick.node.mem_id] for pick in matches if pick.node is not None)
         )
+
+    def matching(self, written: str) -> list[Element]:
+        """Return the elements that a selector finds, given as a user writes it."""
+        return self.elements_of(self.select(parse_selector(written)))
 
     def _visit(self, node: LexborNode, parent: Element | None, seen: bool) -> Element:
         depth = parent.depth + 1 if parent else 0

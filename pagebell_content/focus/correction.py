@@ -6,7 +6,6 @@ from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus.lines import LabelledPage, labelled_page
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import PageVersion
-from pagebell_content.selectors.parsing import parse_selector
 
 MAX_SELECTORS = 10
 MAX_BOX_LENGTH = 1_000
@@ -28,7 +27,7 @@ def correcting_selectors(
         if not lines or (page := labelled_page(version.page, options, corrections)) is None:
             continue
         misjudged = [each for each, label in page.elements_of(set(lines)) if label.is_content != matters]
-        covered = {each for written in selectors for each in _matches(page.tree, written)}
+        covered = {each for written in selectors for each in page.tree.matching(written)}
         for element in misjudged:
             if len(selectors) > MAX_SELECTORS or not covered.isdisjoint(element.lineage()):
                 continue
@@ -37,7 +36,7 @@ def correcting_selectors(
             ):
                 continue
             selectors.append(written)
-            covered |= set(_matches(page.tree, written))
+            covered |= set(page.tree.matching(written))
     return list(dict.fromkeys(selectors))
 
 
@@ -67,12 +66,8 @@ def _narrow_selector(element: Element, tree: DomTree) -> str | None:
 
 def _by_name(box: Element, tree: DomTree) -> str | None:
     landmark = [box.tag] if box.tag in ("header", "footer", "nav", "aside") else []
-    return next((each for each in (*name_selectors(box), *landmark) if _matches(tree, each) == [box]), None)
+    return next((each for each in (*name_selectors(box), *landmark) if tree.matching(each) == [box]), None)
 
 
 def _length(element: Element, tree: DomTree) -> int:
     return sum(map(len, tree.texts[element.start : element.end]))
-
-
-def _matches(tree: DomTree, written: str) -> list[Element]:
-    return tree.elements_of(tree.select(parse_selector(written)))

@@ -17,7 +17,6 @@ from pagebell_content.formats.request import ReadRequest
 from pagebell_content.normalise import normalise
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import Page, PageVersion
-from pagebell_content.selectors.parsing import parse_selector
 
 # Unicode reserves these two characters for a program's own use. They enclose an element's number where it
 # starts, and nothing where it ends. `HtmlTextWriter` knows them as `TRACER`.
@@ -83,8 +82,7 @@ class LabelledPage:
         return [(owner, self._label(owners)) for owners in wanted for owner in owners if owner]
 
     def _selected(self, selectors: tuple[str, ...]) -> set[Element]:
-        matches = (self.tree.select(parse_selector(written)) for written in selectors)
-        return {element for found in matches for element in self.tree.elements_of(found)}
+        return {element for written in selectors for element in self.tree.matching(written)}
 
     def _filtered(self, text: str) -> list[str]:
         return apply_filters(text, self._options, normalise).split("\n")
