@@ -27,6 +27,8 @@ class Retry(StrEnum):
     """It cannot."""
     SYSTEM = "system"
     """It can, and the fault is ours, so the try is not counted."""
+    TARGET = "target"
+    """It can once the target works again, which refuses every alert for now. The try is not counted."""
 
 
 class AttemptError(PagebellError):
