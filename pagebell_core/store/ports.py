@@ -13,6 +13,7 @@ from msgspec import Struct
 from pagebell_core.errors import PagebellError
 from pagebell_core.records.alert import Alert, DeliveryStatus, OutboxEntry
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
+from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
@@ -23,7 +24,9 @@ from pagebell_core.store.listings import Listings
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 
-TableRecord = TypeVar("TableRecord", DeadLetter, FilterSet, ApplyManifest, ReadMarks, RestoreProgress, Site)
+TableRecord = TypeVar(
+    "TableRecord", Channel, DeadLetter, FilterSet, ApplyManifest, ReadMarks, RestoreProgress, Site
+)
 
 
 class ScheduleAnnotation(Struct, frozen=True):
@@ -315,6 +318,7 @@ class Store(Struct, frozen=True):
     sites: RecordTable[Site]
     manifests: RecordTable[ApplyManifest]
     restores: RecordTable[RestoreProgress]
+    channels: RecordTable[Channel]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

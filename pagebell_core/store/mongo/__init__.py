@@ -1,6 +1,7 @@
 """Implement the store in MongoDB, standalone or as a replica set. It needs no transactions."""
 
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
+from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
@@ -42,5 +43,6 @@ async def open_mongo(url: str) -> Store:
         sites=MongoRecordTable(database["site"], Site),
         manifests=MongoRecordTable(database["manifest"], ApplyManifest),
         restores=MongoRecordTable(database["restore"], RestoreProgress),
+        channels=MongoRecordTable(database["channel"], Channel),
         close=database.client.close,
     )

@@ -96,7 +96,16 @@ async def _create_indexes(database: Mongo) -> None:
             ) from None
 
 
-MIGRATIONS: tuple[Migration, ...] = (_create_indexes,)
+_SECOND_RECORD_TABLES = ("channel",)
+
+
+async def _create_second_indexes(database: Mongo) -> None:
+    indexes = {name: [IndexModel(["rank", "_id"])] for name in _SECOND_RECORD_TABLES}
+    for name, models in indexes.items():
+        await database[name].create_indexes(models)
+
+
+MIGRATIONS: tuple[Migration, ...] = (_create_indexes, _create_second_indexes)
 
 
 @guarded

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
+from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
@@ -44,6 +45,7 @@ async def open_sqlite(path: Path) -> Store:
         sites=SqliteRecordTable(database, "site", Site),
         manifests=SqliteRecordTable(database, "manifest", ApplyManifest),
         restores=SqliteRecordTable(database, "restore", RestoreProgress),
+        channels=SqliteRecordTable(database, "channel", Channel),
         close=database.close,
         last_write=database.last_write,
     )

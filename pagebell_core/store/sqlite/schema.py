@@ -133,7 +133,10 @@ _FIRST = "".join(
     ]
 )
 
-MIGRATIONS = (_FIRST,)
+_SECOND_RECORD_TABLES = ("channel",)
+_SECOND = "".join([*map(_RECORD_TABLE.format, _SECOND_RECORD_TABLES)])
+
+MIGRATIONS = (_FIRST, _SECOND)
 
 
 def prepare(connection: Connection) -> None:
