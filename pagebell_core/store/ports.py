@@ -212,6 +212,9 @@ class Outbox(Protocol):
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         """Write each entry whose `version` is still the stored one, and return those by alert id."""
 
+    async def readdress(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        """Write entries as `save` does, together with their alerts, which have another target and thread."""
+
     async def of_task(
         self, task_key: str, unsent: bool = False, limit: int | None = None
     ) -> list[OutboxEntry]:
