@@ -1,7 +1,7 @@
 """A channel is a list of addresses that tasks share under a name."""
 
 from pagebell_content.record import Record
-from pagebell_core.task.target import Target, Template
+from pagebell_core.task.target import Target
 
 
 def channel_id(name: str, owner: str | None) -> str:
@@ -40,8 +40,10 @@ class ChannelReference(Record, frozen=True, kw_only=True):
     id: str
     revision: int = 0
     """The channel's revision at that time, or 0 if there was no such channel."""
-    template: Template | None = None
-    """The task's own template, which replaces the channel's."""
+    options: Target
+    """The target `channel:NAME` as the task has it. Its options replace the channel's."""
+    sole: bool = False
+    """The channel had no other recipient, so no other alert of it tells of the same event."""
 
     @property
     def name(self) -> str:

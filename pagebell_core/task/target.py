@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchem
 
 from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.masking import mask_address
+from pagebell_core.masking import SECRET_REFERENCE, mask_address
 from pagebell_core.task.fields import is_blank
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import Hours, Pause, TimeOfDay
@@ -83,6 +83,9 @@ class Template(BaseModel):
 EMAIL = "email"
 WEBHOOK = "webhook"
 PHONE = "phone"
+CHANNEL = "channel"
+FROM_SECRET = "secret"
+"""Stands for the provider of an address whose scheme is inside a secret."""
 
 _PROVIDER_ALIASES = {"mailto": EMAIL, "nodemailer": EMAIL, "http": WEBHOOK, "https": WEBHOOK, "tel": PHONE}
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+._-]*):")
@@ -119,6 +122,13 @@ def _dialled(address: str) -> str:
     return re.sub(r"(?i)^(tel|phone):(//)?|[\s().-]", "", unquote(address))
 
 
+def require_channel_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        shown = mask_address(name)[:80]
+        raise InvalidInputError(f"{shown!r} cannot name a channel; use up to 64 letters, digits, - and _")
+    return name
+
+
 def require_mailbox(mailbox: str) -> str:
     if not (mailbox.isprintable() and _MAIL_ADDRESS.fullmatch(parseaddr(mailbox)[1])):
         raise InvalidInputError(f"{mailbox!r} is not a sender; write it like Pagebell <bell@example.com>")
@@ -136,6 +146,10 @@ def require_secret(secret: str) -> str:
             "a secret is whsec_ followed by base64; make one with `openssl rand -base64 32`"
         )
     return secret
+
+
+def _secret_or_reference(secret: str) -> str:
+    return secret if SECRET_REFERENCE.search(secret) else require_secret(secret)
 
 
 def require_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -157,12 +171,13 @@ class Target(BaseModel):
     )
 
     url: str = Field(
-        repr=False, description="The address, such as mailto:you@example.com or https://example.com/hook."
+        repr=False,
+        description="The address, such as mailto:you@example.com, https://example.com/hook or channel:NAME.",
     )
     provider: Annotated[str, WithJsonSchema({"type": ["string", "null"]})] = Field(
         default="", description="The provider that sends to it. Default: the one for the address's scheme."
     )
-    secret: Annotated[str, AfterValidator(require_secret)] | None = Field(
+    secret: Annotated[str, AfterValidator(_secret_or_reference)] | None = Field(
         default=None, repr=False, description="Signs webhooks: whsec_ followed by base64."
     )
     headers: Annotated[dict[str, str], AfterValidator(require_headers), _HEADER_VALUES] = Field(
@@ -192,22 +207,42 @@ class Target(BaseModel):
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:
-        if self.provider == EMAIL:
+        if self.provider == CHANNEL:
+            require_channel_name(self.channel_name)
+        elif self.is_indirect:
+            return self
+        elif self.provider == EMAIL:
             mail_addresses(self.url)
         elif self.provider == WEBHOOK:
             require_web_url(self.url)
         return self
 
+    @property
+    def channel_name(self) -> str:
+        """The name in `channel:NAME`, or "" for any other target."""
+        return re.sub(r"(?i)^channel:(//)?", "", self.url) if self.provider == CHANNEL else ""
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether the address is known only when an alert is sent, being a channel's or holding a secret."""
+        return self.provider == CHANNEL or SECRET_REFERENCE.search(self.url) is not None
+
     def split(self) -> list["Target"]:
         """Return one target for each mail recipient, so that a refused one is retried without the others."""
         if self.provider != EMAIL:
             return [self]
-        urls = [f"mailto:{quote(name, safe='@+')}" for name in mail_addresses(self.url)]
+        if self.is_indirect:
+            names = [name.strip() for name in re.split("[,;]", re.sub("(?i)^mailto:(//)?", "", self.url))]
+        else:
+            names = [quote(name, safe="@+") for name in mail_addresses(self.url)]
+        urls = [f"mailto:{name}" for name in names]
         return [self.model_copy(update={"url": url}) for url in urls]
 
     @property
     def key(self) -> str:
         """A fingerprint that is equal for two spellings of one destination."""
+        if self.is_indirect:
+            return fingerprint(self.provider, self.channel_name or self.url)
         if self.provider == PHONE:
             return fingerprint(PHONE, _dialled(self.url))
         return fingerprint(self.provider, mail_addresses(self.url) if self.provider == EMAIL else self.url)
@@ -220,6 +255,8 @@ class Target(BaseModel):
 def _scheme_of(url: str) -> str:
     if scheme := _SCHEME.match(url):
         return scheme[1]
+    if SECRET_REFERENCE.match(url):
+        return FROM_SECRET
     if "@" in url:
         return EMAIL
     if url.startswith("+"):
