@@ -114,7 +114,8 @@ class States(Protocol):
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
         """Find up to `limit` keys to wake by `now`, and as many due by `horizon`, earliest first."""
 
-    def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]: ...
+    def stream(self, batch: int, prefix: str = "") -> AsyncGenerator[list[TaskState], None]:
+        """Stream the states whose key starts with `prefix`, ordered by key."""
 
     async def count_ready(self, before: int) -> int:
         """Count the tasks with a check, published or not, that could have started before this time."""
