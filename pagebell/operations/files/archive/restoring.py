@@ -16,6 +16,7 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, OutboxEntry
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
+from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
@@ -93,7 +94,8 @@ class _Restorer:
         self._clock = context.clock
         self.writers: dict[str, Callable[[Bodies], Awaitable[None]]] = {
             "user": self._users,
-            "filterSet": self._filter_sets,
+            "filterSet": partial(self._named, store.filter_sets, FilterSet, "filter set"),
+            "channel": partial(self._named, store.channels, Channel, "channel"),
             "readMarks": self._read_marks,
             "manifest": partial(_add_missing, store.manifests, ApplyManifest),
             "restore": partial(_add_missing, store.restores, RestoreProgress),
@@ -165,13 +167,13 @@ class _Restorer:
             await self._store.users.save(replace(user, password_hash=None, role=user.role or "member"))
             self.report.conflict(f"{user.email} has another account here; the archived one cannot log in")
 
-    async def _filter_sets(self, bodies: Bodies) -> None:
-        archived = [FilterSet.from_fields(body) for body in bodies]
-        stored = await self._store.filter_sets.load([each.id for each in archived])
+    async def _named(self, table: RecordTable[Any], record: type[Any], noun: str, bodies: Bodies) -> None:
+        archived = [record.from_fields(body) for body in bodies]
+        stored = await table.load([each.id for each in archived])
         for each in archived:
             if (own := stored.get(each.id)) and own != replace(each, version=own.version):
-                self.report.conflict(f"the filter set {each.id} differs here, and stays as it is")
-        await _add_missing(self._store.filter_sets, FilterSet, bodies)
+                self.report.conflict(f"the {noun} {each.id} differs here, and stays as it is")
+        await _add_missing(table, record, bodies)
 
     async def _read_marks(self, bodies: Bodies) -> None:
         archived = [ReadMarks.from_fields(body) for body in bodies]

@@ -38,7 +38,7 @@ async def write_archive(context: Context, file: IO[bytes], progress: Progress) -
             await archive.add_tasks({document.key: document for document in documents})
             progress(len(documents))
     await archive.add_orphans()
-    await archive.add_shared()  # A task that was added meanwhile may have a new owner or filter set.
+    await archive.add_shared()  # A task that was added meanwhile may have a new owner, filter set or channel.
     async for letter in _each(store.dead_letters.stream(BLOBS_AT_ONCE)):
         archive.add("deadLetter", letter.to_fields())
     archive.writer.finish()
@@ -69,6 +69,7 @@ class _Archive:
                 self.add("user", (user.to_fields(), [token.to_fields() for token in tokens]))
         tables: dict[str, RecordTable[Any]] = {
             "filterSet": self._store.filter_sets,
+            "channel": self._store.channels,
             "readMarks": self._store.read_marks,
             "manifest": self._store.manifests,
             "restore": self._store.restores,
