@@ -51,6 +51,9 @@ class Listings(Protocol):
         self, owner: str | None, tag: str | None, status: TaskStatus, most: int
     ) -> int: ...
 
+    async def in_facet(self, name: str, before: str | None, limit: int) -> list[ListedTask]:
+        """List the states that have this among their `facets`, such as a site's pages."""
+
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
     ) -> list[ListedTask]:

@@ -85,7 +85,10 @@ class MongoListings:
     async def with_status(
         self, owner: str | None, tag: str | None, status: TaskStatus, before: str | None, limit: int
     ) -> list[ListedTask]:
-        run = {"facets": facet(owner, status, tag)}
+        return await self.in_facet(facet(owner, status, tag), before, limit)
+
+    async def in_facet(self, name: str, before: str | None, limit: int) -> list[ListedTask]:
+        run = {"facets": name}
         found = await self._newest("taskState", run, {"$lt": before or END_PLACE}, limit, {"place": 1})
         return [ListedTask(fields["_id"], fields["place"]) for fields in found]
 

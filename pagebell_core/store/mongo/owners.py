@@ -5,17 +5,21 @@ from collections.abc import Collection, Mapping
 
 from pymongo import UpdateMany
 
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.store.mongo.database import Mongo, to_id, to_key, write_ignoring_duplicates
 from pagebell_core.store.mongo.foreign import ForeignReader
 from pagebell_core.task.documents import TaskDocument
 
 
 async def owners_of(database: Mongo, task_keys: Collection[str]) -> dict[str, str | None]:
-    ids = [to_id(key) for key in task_keys if not key.startswith("p:")]
+    """Find the owners of tasks. A site's page has its site's."""
+    sites = {key: site for key in task_keys if (site := site_key_of(key))}
+    ids = [to_id(key) for key in {*task_keys, *sites.values()} if not key.startswith("p:")]
     if not ids:
         return {}
     found = await ForeignReader(database["task"]).find({"_id": {"$in": ids}}, {"userId": 1})
-    return {to_key(fields["_id"]): TaskDocument("", fields).owner for fields in found}
+    owners = {to_key(fields["_id"]): TaskDocument("", fields).owner for fields in found}
+    return {key: owners[site] for key, site in sites.items() if site in owners} | owners
 
 
 async def reassign(database: Mongo, owners: Mapping[str, str | None]) -> None:

@@ -50,8 +50,9 @@ class MongoStates:
             keys += [fields["_id"] for fields in found]
         return list(dict.fromkeys(keys))
 
-    def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
-        return in_batches(self.table.find({}, _BODY, sort=[("_id", 1)]), batch, _state)
+    def stream(self, batch: int, prefix: str = "") -> AsyncGenerator[list[TaskState], None]:
+        query = {"_id": {"$gt": prefix, "$lt": f"{prefix}\U0010ffff"}} if prefix else {}
+        return in_batches(self.table.find(query, _BODY, sort=[("_id", 1)]), batch, _state)
 
     @guarded
     async def count_ready(self, before: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 from sqlite3 import Connection
 
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
 from pagebell_core.store.ports import BlobReferences, FinishedCheck
 from pagebell_core.store.sqlite.database import Database, write_together
@@ -10,7 +11,8 @@ from pagebell_core.store.sqlite.database import Database, write_together
 _INSERT = """
 INSERT OR IGNORE INTO history
 (task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, owner)
-SELECT *, CASE WHEN column7 NOT NULL THEN (SELECT owner FROM task WHERE key = column1) END FROM ({rows})"""
+SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9,
+CASE WHEN column7 NOT NULL THEN (SELECT owner FROM task WHERE key IN (column1, column10)) END FROM ({rows})"""
 _FINISHES = " UNION ALL ".join(
     f"SELECT finish_time, verdict, lag FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
     for verdict in VERDICTS
@@ -106,4 +108,5 @@ def add_rows(connection: Connection, rows: Sequence[HistoryRow]) -> None:
 
 def _columns(row: HistoryRow) -> tuple[object, ...]:
     when = (row.task_key, row.begin_time, row.finish_time)
-    return (*when, row.verdict, row.lag, row.id, row.place, " ".join(row.hashes) or None, row.to_json())
+    listed = (row.id, row.place, " ".join(row.hashes) or None)
+    return (*when, row.verdict, row.lag, *listed, row.to_json(), site_key_of(row.task_key))

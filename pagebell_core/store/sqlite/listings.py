@@ -52,6 +52,9 @@ class SqliteListings:
     ) -> int:
         return await self._count(facet(owner, status, tag), most)
 
+    async def in_facet(self, name: str, before: str | None, limit: int) -> list[ListedTask]:
+        return await self._listed(name, before, limit)
+
     async def changes(
         self, owner: str | None, before: str | None, limit: int, after: str = "", skip: Collection[str] = ()
     ) -> list[ListedTask]:

@@ -58,9 +58,9 @@ class SqliteStates:
     async def due(self, now: int, horizon: int, scheduler: str | None, limit: int) -> list[str]:
         return list(dict.fromkeys(await self.database.texts(_DUE, now, horizon, scheduler or "", limit)))
 
-    async def stream(self, batch: int) -> AsyncGenerator[list[TaskState], None]:
-        after = ""
-        while states := await self._states("key > ? ORDER BY key LIMIT ?", after, batch):
+    async def stream(self, batch: int, prefix: str = "") -> AsyncGenerator[list[TaskState], None]:
+        after, end = prefix, f"{prefix}\U0010ffff"
+        while states := await self._states("key > ? AND key < ? ORDER BY key LIMIT ?", after, end, batch):
             after = states[-1].key
             yield states
 
