@@ -4,12 +4,14 @@ import asyncio
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote, unquote
 
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.templates import TemplateRenderer
+from pagebell_core.alerting.target_secrets import ready_to_send, secret_values
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
 from pagebell_core.masking import MASK, mask_urls
 from pagebell_core.settings import Settings
@@ -20,11 +22,16 @@ _LOGIN = re.compile(r"://([^/?#:]*):([^/?#]*)@")
 
 
 def without_secrets(text: str, target: Target, settings: Settings) -> str:
-    if target.url:
-        text = text.replace(target.url, target.label)
+    filled = target
+    with suppress(DeliveryError):
+        filled = ready_to_send(target, trusted=True)
+    for url in filter(None, (filled.url, target.url)):
+        text = text.replace(url, target.label)
+    values = secret_values(target).values()
+    pieces = [piece for value in values for piece in re.split(r"[:/?#&=@,\s]", value.split("://")[-1])]
     spellings = {
         spelling
-        for secret in _secrets(target, settings)
+        for secret in (*values, *pieces, *_secrets(filled, settings))
         if len(secret) > 3
         for spelling in (secret, unquote(secret), quote(secret, safe="", errors="replace"))
     }
@@ -57,6 +64,7 @@ class MessageSender:
 
     async def send(self, target: Target, message: Message, seconds: float) -> str | None:
         """Send, and return why the template failed, if it did. Pass any error to `as_delivery_error`."""
+        target = ready_to_send(target, message.trusted)
         result = await self._templates.render(target, message)
         message = result.message
         if message.payload.get("test") and TEST_PREFIX not in message.subject:
