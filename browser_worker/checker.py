@@ -83,7 +83,7 @@ def _failure(error: CheckError, access: NetworkAccess) -> Failure:
     # Before the message is cut to length, which could leave half of a secret.
     clean = CheckError(error.kind, access.scrub(str(error)), error.retry, error.retry_after)
     clean.screenshot, clean.page = error.screenshot, error.page
-    return Failure.of(clean)
+    return replace(Failure.of(clean), status=error.status if isinstance(error, StatusError) else None)
 
 
 # Sites answer with these statuses to a client that they take for a script.

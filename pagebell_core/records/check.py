@@ -1,16 +1,19 @@
 """What travels on the bus: a check on its way to a worker, and its result on the way back."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.formats.page_scripts import ScriptSummary
 from pagebell_content.hashing import sha256
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
+from pagebell_core.records.compression import compress, decompress
 from pagebell_core.task.definition import RULE_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
 
@@ -147,6 +150,10 @@ class Check(Record, frozen=True, kw_only=True):
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     site_rate: float = 0
     """How many checks a second the page's site may get; 0 means no limit."""
+    scope: SiteScope | None = None
+    """Set for a site's own check and for the checks of its pages, whose results then say what they found."""
+    discover: bool = False
+    """This is the site's own check, which reads robots.txt and the sitemaps, and watches no text."""
 
 
 class SelectorRepair(Record, frozen=True, kw_only=True):
@@ -167,6 +174,8 @@ class Failure(Record, frozen=True, kw_only=True, tag="failure"):
     """The compressed page, if a selector matched nothing."""
     repair: SelectorRepair | None = None
     """The saver adds this; a worker leaves it out."""
+    status: int | None = None
+    """The HTTP status, if that is why the page failed."""
 
     @classmethod
     def of(cls, error: CheckError) -> Self:
@@ -211,6 +220,30 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     """The text differs only because a request has loaded that failed in the first check."""
 
 
+class Found(Record, frozen=True, kw_only=True):
+    """The pages of a site that one check has come across: a page's links, or what the sitemaps list."""
+
+    urls: bytes = b""
+    """Clean addresses, one a line, compressed."""
+    same_as: str | None = None
+    """For a page, the other page that it redirects to or is a copy of. For a site, `SiteScope.moved`."""
+    note: str = ""
+    """What the user should know, such as a sitemap that could not be read."""
+    partial: bool = False
+    """Some of what the sitemaps list is missing."""
+
+    @classmethod
+    def of(
+        cls, urls: Iterable[str], same_as: str | None = None, note: str = "", partial: bool = False
+    ) -> Self:
+        text = "\n".join(urls).encode()
+        return cls(urls=text and compress(text), same_as=same_as, note=note, partial=partial)
+
+    @property
+    def addresses(self) -> list[str]:
+        return decompress(self.urls).decode().split("\n") if self.urls else []
+
+
 class Result(Record, frozen=True, kw_only=True):
     ticket: Ticket
     outcome: Success | Failure
@@ -219,6 +252,8 @@ class Result(Record, frozen=True, kw_only=True):
     started_at: Millis = 0
     """When the try began by the worker's clock, which never decides the order of checks."""
     duration: Millis = 0
+    found: Found | None = None
+    """Set for a check with a scope that got a page, even if it then failed."""
 
 
 class PendingCheck(Record, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""Read links and sitemaps, and decide which addresses are pages of a site."""

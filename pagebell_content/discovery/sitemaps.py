@@ -1,0 +1,67 @@
+"""Read a sitemap: a list of pages or of further sitemaps, as XML, a feed or plain text, perhaps gzipped."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable
+from itertools import islice
+
+from lxml import etree
+from msgspec import Struct
+
+from pagebell_content.discovery.addresses import clean_url
+from pagebell_content.errors import CheckError
+from pagebell_content.formats.decoding import decode
+from pagebell_content.formats.xml import FEEDS, local_name, parse_xml
+from pagebell_content.page import Page
+
+MAX_SITEMAP_BYTES = 50 * 1024 * 1024
+MAX_ENTRIES = 50_000
+"""These are the limits of the sitemap protocol."""
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_HTML = re.compile(r"<(?:!doctype\s+html|html|body)\b", re.I)
+
+
+class Sitemap(Struct, frozen=True):
+    pages: tuple[str, ...] = ()
+    sitemaps: tuple[str, ...] = ()
+
+
+def read_sitemap(page: Page) -> Sitemap:
+    """Return the clean addresses that a sitemap lists. Raises CheckError if the page is no sitemap."""
+    text = decode(_unpacked(page.body), page.content_type).lstrip()
+    if not text.startswith("<"):
+        lines = (line for line in io.StringIO(text, None) if line.lstrip().startswith("http"))
+        return Sitemap(pages=_cleaned(lines, page.url))
+    if _HTML.search(text, 0, 1024):
+        raise CheckError("wrong_format", "it is a web page and no sitemap")
+    if "<!ENTITY" in text:
+        raise CheckError("wrong_format", "it declares entities, which no sitemap needs")
+    root = parse_xml(text)
+    if local_name(root) in FEEDS:
+        links = (*root.iterfind(".//{*}item/{*}link"), *root.iterfind("{*}entry/{*}link"))
+        return Sitemap(pages=_cleaned((each.get("href") or each.text or "" for each in links), page.url))
+    return Sitemap(_locations(root, "url", page.url), _locations(root, "sitemap", page.url))
+
+
+def _unpacked(body: bytes) -> bytes:
+    if not body.startswith(_GZIP_MAGIC):
+        return body
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_SITEMAP_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise CheckError("cut_off", "its compressed data is damaged") from None
+    if len(body) > MAX_SITEMAP_BYTES:
+        raise CheckError("too_large", "it expands to more than 50 MiB")
+    return body
+
+
+def _locations(root: etree._Element, entry: str, base: str) -> tuple[str, ...]:
+    return _cleaned((each.text or "" for each in root.iterfind(f"{{*}}{entry}/{{*}}loc")), base)
+
+
+def _cleaned(links: Iterable[str], base: str) -> tuple[str, ...]:
+    urls = (clean_url(link, base) for link in islice(links, MAX_ENTRIES) if link.strip())
+    return tuple(dict.fromkeys(filter(None, urls)))
