@@ -1,6 +1,6 @@
 """Find the targets of a task, and make an alert of each event for each of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from typing import Self
 
@@ -56,14 +56,18 @@ class Audience(Struct, frozen=True):
         check: PendingCheck,
         events: Sequence[Event],
         change: TextChange | None = None,
+        only: Callable[[Target], bool] | None = None,
     ) -> TaskState:
-        """Add to the state an alert for each event and each target that the event is meant for."""
+        """Add to the state an alert for each event and each target that the event is meant for.
+
+        `only` picks the targets that may be alerted.
+        """
         undone: set[str] = set()
         if change and state.held:
             rules = {target.key: target.when or task.when for target in self.targets(task)}
             state, undone = follow(state, change, rules)
         label = TaskLabel.of(task, state.title)
-        for event, target in product(events, self.targets(task) if events else ()):
+        for event, target in product(events, filter(only, self.targets(task)) if events else ()):
             thread = f"{state.uid}-{target.key}"
             route = target.when.route if target.when else TASK_ROUTE
             if event.routes is not None and (route not in event.routes or thread in undone):

@@ -12,6 +12,7 @@ from pagebell_core.alerting.holds import release
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import blobs_in_use, change_states, copy_out, note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
@@ -139,6 +140,8 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     task = await require_writable(context, fields, fields)
     if len(id_text(task.key)) > MAX_ID_LENGTH:
         raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it", "_id")
+    if site_key_of(task.key):
+        raise InvalidInputError("_id: it has the form of a site's page; choose another", "_id")
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     document = TaskDocument(task.key, fields)
@@ -153,6 +156,7 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
 async def edit_task(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
     """Make the task read like `fields`. Only what differs is written, so other writers lose nothing."""
     require_visible(context.actor, document)
+    _require_no_page(document.key)
     fields = await keeping_owner(
         context, await asyncio.to_thread(keep_masked, fields, document.fields), document
     )
@@ -169,6 +173,14 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     return stored
 
 
+def _require_no_page(key: str) -> None:
+    if site_key_of(key):
+        raise InvalidInputError(
+            "this is a page of a site; edit the site, or leave the page out with "
+            "`pagebell pages SITE --exclude URL`"
+        )
+
+
 async def proposed_selectors(context: Context, reference: str) -> list[str]:
     document = await find_task(context, reference)
     state = (await context.store.states.load([document.key])).get(document.key)
@@ -182,6 +194,7 @@ async def remove_task(context: Context, key: str) -> None:
     store = context.store
     if not (context.actor.is_admin or await load_visible(context, [key])):
         raise NotFoundError(f"no task has the id {id_text(key)!r}")
+    _require_no_page(key)
     await store.tasks.delete(key)
     # Once no check is pending, no saver can commit anything more.
     now = context.clock()
