@@ -25,7 +25,7 @@ async def open_bus(settings: Settings) -> AsyncIterator[Bus]:
     if settings.broker:
         from pagebell_core.bus.rabbit import RabbitBus
 
-        bus = RabbitBus(settings.broker, settings.prefix, settings.delay)
+        bus = RabbitBus(settings.broker, settings.prefix, settings.delay, lease=settings.lease)
     try:
         yield bus
     finally:

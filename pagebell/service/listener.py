@@ -23,7 +23,6 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from pagebell.hosts import is_own_host
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
-from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.records.heartbeat import Role
@@ -149,7 +148,7 @@ class ProcessMonitor(Struct):
                 if self.context is not None:
                     await self.context.store.states.load(["s:"])
                 if roles != {"notifier"}:
-                    await self.bus.depth(HEARTBEATS)
+                    await self.bus.probe()
         except UnavailableError as error:
             return str(error)
         except TimeoutError:

@@ -73,6 +73,9 @@ class MemoryBus:
                 consumer.unsettled.clear()
                 self.dispatch(name)
 
+    async def probe(self) -> None:
+        pass
+
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
         return len(self._queues[topic.queue(priority)].ready)
 

@@ -13,7 +13,12 @@ from msgspec import Struct
 
 from pagebell_core.bus.topics import WEIGHTS, Priority, Topic
 from pagebell_core.clock import MINUTE
+from pagebell_core.errors import UnavailableError
 from pagebell_core.waiting import wait_for
+
+
+class BrokerAlarmError(UnavailableError):
+    """The broker runs, but takes no messages until it has more memory or disk."""
 
 
 class Delivery(Protocol):
@@ -111,6 +116,9 @@ class Bus(Protocol):
 
         Bundles can bring a few times as many. Leaving the context requeues the unsettled messages.
         """
+
+    async def probe(self) -> None:
+        """Return once the bus has shown that it can publish, and that every subscription is connected."""
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
         """Count the messages that are ready and not yet with a subscriber. A bundle counts as one."""

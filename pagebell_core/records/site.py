@@ -14,6 +14,7 @@ from pagebell_core.task.definition import Definition
 
 MAX_HOLD = HOUR
 OVERSUBSCRIBED_AFTER = MINUTE
+LEAST_PATIENCE = 5 * SECOND
 
 _HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)|([^/?#:]*))")
 
@@ -34,6 +35,12 @@ def hold_asked(definition: Definition, outcome: Success | Failure) -> int:
     return min(outcome.retry_after or 0, MAX_HOLD)
 
 
+def patience_for(ready_at: int, next_time: int | None) -> int:
+    """Return how long a check may wait for a slot: until its task's next time, and a minute at most."""
+    until_next = OVERSUBSCRIBED_AFTER if next_time is None else next_time - ready_at
+    return min(max(until_next, LEAST_PATIENCE), OVERSUBSCRIBED_AFTER)
+
+
 class Site(Record, frozen=True, kw_only=True):
     id: str
     taken: tuple[tuple[float, float], ...] = ()
@@ -41,7 +48,7 @@ class Site(Record, frozen=True, kw_only=True):
     held_until: int = 0
     """The end of the pause that the site asked for with Retry-After."""
     behind_until: int = 0
-    """Up to this time its checks wait more than a minute for their slots."""
+    """Up to this time its checks wait too long for their slots."""
     version: int = 0
 
     @property
@@ -51,8 +58,13 @@ class Site(Record, frozen=True, kw_only=True):
     def held(self, wait: int, now: int) -> Self:
         return replace(self, held_until=max(self.held_until, now + wait))
 
-    def reserve(self, wanted: int, rate: float, now: int) -> tuple[Self, int]:
-        """Reserve the first free slot from `wanted` on, and return the new record and the slot's time."""
+    def reserve(
+        self, wanted: int, rate: float, now: int, patience: int = OVERSUBSCRIBED_AFTER
+    ) -> tuple[Self, int]:
+        """Reserve the first free slot from `wanted` on, and return the new record and the slot's time.
+
+        A wait longer than `patience` marks the site as oversubscribed.
+        """
         start: float = max(wanted, self.held_until)
         if not rate:
             return self, int(start)
@@ -69,6 +81,6 @@ class Site(Record, frozen=True, kw_only=True):
         if after and after[0][0] - end < spacing:
             end = after.pop(0)[1]
         slot = math.floor(start)
-        is_behind = slot - max(wanted, self.held_until) > OVERSUBSCRIBED_AFTER
+        is_behind = slot - max(wanted, self.held_until) > patience
         behind_until = max(self.behind_until, slot if is_behind else 0)
         return replace(self, taken=(*before, (begin, end), *after), behind_until=behind_until), slot

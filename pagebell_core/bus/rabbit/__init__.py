@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
-from pagebell_core.bus.port import BusMessage, Inbox
+from pagebell_core.bus.port import BrokerAlarmError, BusMessage, Inbox
 from pagebell_core.bus.rabbit.bundle import PublishBatcher
 from pagebell_core.bus.rabbit.connection import Broker, Connection, outages
 from pagebell_core.bus.rabbit.subscription import Subscription
 from pagebell_core.bus.topics import Priority, Topic
-from pagebell_core.clock import Clock, system_clock
+from pagebell_core.clock import SECOND, Clock, system_clock
 
 
 class RabbitBus:
@@ -19,8 +19,11 @@ class RabbitBus:
     wiped broker has lost.
     """
 
-    def __init__(self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock) -> None:
-        self._broker = Broker(url, prefix, delay)
+    def __init__(
+        self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock, lease: int = 30 * SECOND
+    ) -> None:
+        self._broker = Broker(url, prefix, delay, lease)
+        self._subscriptions: set[Subscription] = set()
         self._clock = clock
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
@@ -40,11 +43,19 @@ class RabbitBus:
     async def subscribe(self, prefetch: Mapping[Topic, int]) -> AsyncIterator[Inbox]:
         subscription = Subscription(self._broker, prefetch)
         receiving = asyncio.create_task(subscription.run())
+        self._subscriptions.add(subscription)
         try:
             yield subscription.inbox
         finally:
+            self._subscriptions.remove(subscription)
             receiving.cancel()
             await asyncio.gather(receiving, return_exceptions=True)
+
+    async def probe(self) -> None:
+        async with self._connected() as connection:
+            await connection.ping(publishing=True)
+        for subscription in list(self._subscriptions):
+            await subscription.probe()
 
     async def depth(self, topic: Topic, priority: Priority = "medium") -> int:
         async with self._connected() as connection:
@@ -75,12 +86,17 @@ class RabbitBus:
     async def _connected(self) -> AsyncIterator[Connection]:
         async with outages(self._broker):
             async with self._connecting:
+                if self._connection is not None:
+                    # It is kept, to hear of the alarm's end. A new one would be blocked too.
+                    self._connection.alarm.require_clear()
                 if self._connection is None or self._connection.broken:
                     await self._disconnect()
                     self._connection = await Connection.open(self._broker)
                 connection = self._connection
             try:
                 yield connection
+            except BrokerAlarmError:
+                raise
             except BaseException:
                 connection.failed = True
                 raise

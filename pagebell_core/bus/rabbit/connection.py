@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import aio_pika
 from aio_pika.abc import AbstractChannel, AbstractConnection
@@ -15,16 +15,20 @@ from aio_pika.exceptions import (
     PublishError,
 )
 from msgspec import Struct
+from yarl import URL
 
-from pagebell_core.bus.port import MAX_DELAY, BusMessage
+from pagebell_core.bus.port import MAX_DELAY, BrokerAlarmError, BusMessage
 from pagebell_core.bus.rabbit.bundle import Bundle, bundled, wrap
 from pagebell_core.bus.rabbit.queues import STEP, DelayedExchange, LadderExchange, PluginExchange, Queues
 from pagebell_core.bus.topics import Priority, Topic
-from pagebell_core.clock import Clock
+from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import UnavailableError, describe
+from pagebell_core.logs import log
 from pagebell_core.masking import mask_urls
 
 CONNECT_SECONDS = 10
+LEAST_HEARTBEAT_SECONDS = 2
+"""The driver sends at most one heartbeat a second, which leaves a shorter interval no margin."""
 NACK_PAUSES = (0.1, 0.3, 1, 2)
 OPERATION_SECONDS = 60
 """aio-pika has no time-outs of its own, and a broker under a memory or disk alarm blocks for ever."""
@@ -36,11 +40,59 @@ class Broker(Struct, frozen=True):
     url: str
     prefix: str
     delay: str
+    lease: int
 
     async def connect(self) -> AbstractConnection:
-        return await aio_pika.connect(
-            self.url, timeout=CONNECT_SECONDS, client_properties={"connection_name": self.prefix}
+        """Connect so that both ends give the connection up within a lease of its going silent."""
+        heartbeat = min(max(self.lease // (3 * SECOND), LEAST_HEARTBEAT_SECONDS), 60)
+        url = URL(self.url)
+        connection = await aio_pika.connect(
+            url if "heartbeat" in url.query else url.update_query(heartbeat=heartbeat),
+            timeout=min(2 * heartbeat, CONNECT_SECONDS),
+            client_properties={"connection_name": self.prefix},
         )
+        # The driver would wait for three intervals more, and has no setting for that.
+        driver = _driver_of(connection)
+        driver._Connection__heartbeat_grace_timeout = 1.25 * (driver.heartbeat_timeout + 1)
+        return connection
+
+
+def _driver_of(connection: AbstractConnection) -> Any:
+    if connection.transport is None:
+        raise ChannelInvalidStateError("the connection is closed")
+    return connection.transport.connection
+
+
+class AlarmWatcher:
+    """Notes when the broker blocks a connection for lack of memory or disk, which the driver only logs."""
+
+    def __init__(self, connection: AbstractConnection) -> None:
+        self.raised = asyncio.Event()
+        self._reason = ""
+        self._driver = driver = _driver_of(connection)
+        block = driver._Connection__handle_connection_blocked
+        unblock = driver._Connection__handle_connection_unblocked
+
+        async def on_blocked(frame: Any) -> None:
+            self._reason = frame.reason
+            self.raised.set()
+            log.warning("the broker takes no messages", cause=self._reason)
+            await block(frame)
+
+        async def on_unblocked(frame: Any) -> None:
+            self.raised.clear()
+            await unblock(frame)
+
+        driver._Connection__handle_connection_blocked = on_blocked
+        driver._Connection__handle_connection_unblocked = on_unblocked
+
+    def require_clear(self) -> None:
+        if self.raised.is_set() and self._driver.is_opened:
+            lacking = " and ".join(each for each in ("memory", "disk") if each in self._reason) or "resource"
+            raise BrokerAlarmError(
+                f"RabbitMQ has a {lacking} alarm ({self._reason}) and takes no messages; "
+                "free some on its host, or raise its limit"
+            )
 
 
 @contextlib.asynccontextmanager
@@ -54,7 +106,9 @@ async def outages(broker: Broker) -> AsyncIterator[None]:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
-        cause = f"RabbitMQ at {broker.url} cannot be used (check PAGEBELL_BROKER): {describe(error)}"
+        is_silent = isinstance(error, TimeoutError | asyncio.CancelledError)
+        reason = "it does not answer" if is_silent else describe(error)
+        cause = f"RabbitMQ at {broker.url} cannot be used (check PAGEBELL_BROKER): {reason}"
         raise UnavailableError(mask_urls(cause)) from error
 
 
@@ -69,12 +123,14 @@ class Connection:
         self.connection = connection
         self.channel = channel
         self.queues = Queues(channel, broker.prefix)
+        self.alarm = AlarmWatcher(connection)
         self.failed = False
         self._broker = broker
         self._delayed: DelayedExchange | None = None
         self._declaring = asyncio.Lock()
         self._probe: AbstractChannel | None = None
         self._probing = asyncio.Lock()
+        self._round_trip: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(cls, broker: Broker) -> Self:
@@ -91,6 +147,27 @@ class Connection:
 
     async def close(self) -> None:
         await close_quietly(self.connection)
+
+    async def ping(self, publishing: bool) -> None:
+        """Wait for an answer from the broker. It reveals an alarm only to a connection that publishes."""
+        if self._round_trip is None or self._round_trip.done():
+            # A task of its own, because the driver closes the channel of a call that is cancelled.
+            self._round_trip = asyncio.create_task(self._ask(publishing))
+            self._round_trip.add_done_callback(lambda task: task.cancelled() or task.exception())
+        round_trip, alarm = self._round_trip, asyncio.create_task(self.alarm.raised.wait())
+        try:
+            await asyncio.wait([round_trip, alarm], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            alarm.cancel()
+        self.alarm.require_clear()
+        await round_trip
+
+    async def _ask(self, publishing: bool) -> None:
+        if publishing:
+            nowhere = f"{self._broker.prefix}.nowhere"
+            await self.channel.default_exchange.publish(aio_pika.Message(b"ping"), nowhere, mandatory=False)
+        else:
+            await self.channel.declare_exchange("amq.direct", passive=True)
 
     async def publish(self, messages: Sequence[BusMessage], clock: Clock) -> None:
         now = clock()

@@ -101,22 +101,32 @@ class Subscription:
         self._unbalanced = asyncio.Event()
         self._partly_settled: set[_ReceivedBundle] = set()
         self._quarantining = asyncio.Lock()
+        self._connection: Connection | None = None
+        self._outage: str | None = None
 
     async def run(self) -> None:
-        reported = None
         while True:
             try:
                 await self._receive()
-                reported = None
+                self._outage = "the connection to RabbitMQ was lost"
             except UnavailableError as error:
-                if str(error) != reported:
-                    log.warning("waiting for the broker", cause=(reported := str(error)))
+                if str(error) != self._outage:
+                    log.warning("waiting for the broker", cause=str(error))
+                self._outage = str(error)
             await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+
+    async def probe(self) -> None:
+        """Raise UnavailableError unless messages can arrive. A first connection is given its time."""
+        if self._connection is not None:
+            async with outages(self._broker):
+                await self._connection.ping(publishing=False)
+        elif self._outage:
+            raise UnavailableError(self._outage)
 
     async def _receive(self) -> None:
         async with outages(self._broker):
             connection = await Connection.open(self._broker)
-        self._partly_settled = set()
+        self._connection, self._partly_settled = connection, set()
         balancers: dict[PrefetchBalancer, Receiver] = {}
         try:
             async with outages(self._broker):
@@ -134,6 +144,7 @@ class Subscription:
             finally:
                 connection.failed = True
                 await connection.close()
+                self._connection = None
                 self.inbox.clear()
 
     def _balancers(

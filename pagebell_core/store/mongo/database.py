@@ -1,6 +1,7 @@
 """Connect to MongoDB, translate the driver's types and errors, and write conditionally in batches."""
 
 import functools
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC
@@ -18,6 +19,7 @@ from pymongo.errors import BulkWriteError, ConfigurationError, InvalidName, PyMo
 from pymongo.read_concern import ReadConcern
 from pymongo.read_preferences import Primary
 
+from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.ids import Oid, id_of, id_text, key_of, keys_spelled
 from pagebell_core.masking import mask_urls
@@ -31,6 +33,11 @@ Table = AsyncCollection[Fields]
 
 _DUPLICATE_KEY = 11000
 _TIMEOUTS = {"serverSelectionTimeoutMS": 5_000, "connectTimeoutMS": 5_000, "socketTimeoutMS": 120_000}
+_LEAST_LEASE = 3 * SECOND
+"""A shorter wait for an answer would take a busy server for a silent one."""
+STALLED_SECONDS = 4
+_calls: dict[object, float] = {}
+"""When each of this process's unanswered calls began, oldest first."""
 # An acknowledgement from memory, or from a primary that then steps down, could lose a committed change.
 _DURABLE = WriteConcern(w="majority", j=True, wtimeout=30_000)
 _UNJOURNALED = WriteConcern(w=1)
@@ -59,9 +66,24 @@ CODEC: CodecOptions[Fields] = CodecOptions(
 )
 
 
-def connect(url: str) -> Mongo:
+def _timeouts_within(lease: int) -> dict[str, int]:
+    """Return time-outs under which a connection that has gone silent costs less than two leases."""
+    lease = max(lease, _LEAST_LEASE)
+    return {
+        "socketTimeoutMS": lease,
+        # Otherwise each idle connection of the pool would be tried in turn, for a lease each.
+        "maxIdleTimeMS": lease // 2,
+        # The driver's monitor gives a server up after the sum of these two.
+        "connectTimeoutMS": min(lease * 2 // 3, _TIMEOUTS["connectTimeoutMS"]),
+        "heartbeatFrequencyMS": min(lease // 3, 10 * SECOND),
+    }
+
+
+def connect(url: str, lease: int | None = None) -> Mongo:
+    """Make a client. A service gives its lease. A command gives none, and may run slow queries."""
     given = {name.lower() for name in parse_qs(urlsplit(url).query)}
-    timeouts: dict[str, Any] = {name: value for name, value in _TIMEOUTS.items() if name.lower() not in given}
+    wanted = _TIMEOUTS | (_timeouts_within(lease) if lease else {})
+    timeouts: dict[str, Any] = {name: value for name, value in wanted.items() if name.lower() not in given}
     try:
         client: AsyncMongoClient[Fields] = AsyncMongoClient(url, appname="pagebell", **timeouts)
         return client.get_default_database("pagebell", CODEC, Primary(), _DURABLE, _LATEST)
@@ -91,10 +113,20 @@ def guarded(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any
 
     @functools.wraps(method)
     async def call(*arguments: P.args, **keywords: P.kwargs) -> T:
-        with outages():
-            return await method(*arguments, **keywords)
+        _calls[token := object()] = time.monotonic()
+        try:
+            with outages():
+                return await method(*arguments, **keywords)
+        finally:
+            del _calls[token]
 
     return call
+
+
+def stalled_call() -> str | None:
+    """Report a call that is still unanswered. A probe would miss it, by taking another connection."""
+    waited = time.monotonic() - next(iter(_calls.values()), time.monotonic())
+    return f"MongoDB has not answered a call for {waited:.0f} seconds" if waited > STALLED_SECONDS else None
 
 
 def to_key(raw_id: object) -> str:

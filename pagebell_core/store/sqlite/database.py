@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sqlite3
 import time
 from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator, Sequence
@@ -19,9 +20,16 @@ T = TypeVar("T")
 BUSY_SECONDS = 30
 ROWS_AT_ONCE = 64
 KEPT_LOG_BYTES = 16 * 1024 * 1024
+LEAST_FREE_BYTES = 1024 * 1024
+"""With less, small writes may still fit into the log while a page does not."""
 ITEMS = "(SELECT replace(replace(value, char(1, 3), char(0)), char(1, 2), char(1)) AS item FROM json_each(?))"
 """A subquery that unpacks one parameter made by `listed`, so that no batch meets the limit on variables."""
 ANY_OF = f"IN {ITEMS}"
+DAMAGE_ADVICE = "`pagebell doctor` shows the damage, and `pagebell export FILE.pagebell` saves the rest"
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
 
 
 def listed(values: Iterable[str]) -> str:
@@ -70,7 +78,9 @@ class Database:
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise
         except (sqlite3.DatabaseError, OSError) as error:
-            raise UnavailableError(f"the store {self._path} cannot be used: {error}") from error
+            hint = DAMAGE_ADVICE if is_damage(error) else self.full_disk()
+            cause = f"{error}; {hint}" if hint else error
+            raise UnavailableError(f"the store {self._path} cannot be used: {cause}") from error
 
     async def write(self, work: Callable[[Connection], T], durable: bool = True) -> T:
         def in_transaction(connection: Connection) -> T:
@@ -123,6 +133,13 @@ class Database:
         if not rows:
             return []
         return await self.write(lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable)
+
+    def full_disk(self) -> str | None:
+        try:
+            free = shutil.disk_usage(self._path.parent).free
+        except OSError:
+            return None
+        return f"the disk of {self._path.parent} is full; free some space" if free < LEAST_FREE_BYTES else None
 
     def last_write(self) -> object:
         try:
