@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+import idna
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import (
@@ -77,7 +78,8 @@ def _public_url(url: str) -> str:
     has_plain_path = re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", parts.path, re.A)
     if parts.query or parts.fragment or "@" in url or not has_plain_path:
         raise InvalidInputError("the URL is not accepted; write it like https://example.com/pagebell")
-    host = (parts.hostname or "").encode("idna").decode()
+    if not (host := parts.hostname or "").isascii():
+        host = idna.encode(host, uts46=True).decode()
     port = "" if parts.port in (None, 443 if parts.scheme == "https" else 80) else f":{parts.port}"
     return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}{parts.path.rstrip('/')}"
 
@@ -113,6 +115,8 @@ BrokerUrl = Annotated[str, service_url("amqp://user:password@host/", "amqp", "am
 PublicUrl = Annotated[
     str, service_url("https://example.com/pagebell", "https", "http"), AfterValidator(_public_url)
 ]
+WebUrl = Annotated[str, service_url("https://host/path", "https", "http")]
+HostName = Annotated[str, matching(r"[A-Za-z0-9.-]{1,253}|\[[\w:.]+\]", "write it like bell.example.com")]
 SmtpUrl = Annotated[str, service_url("smtp://user:password@host:587", "smtp", "smtps")]
 
 
@@ -139,13 +143,18 @@ class Settings(BaseModel):
     scan_interval: Annotated[int, duration_within(SECOND, 15 * MINUTE)] = MINUTE
     timezone: Annotated[str, AfterValidator(require_zone)] = "UTC"
     smtp: SmtpUrl | None = Field(default=None, repr=False)
+    smtp_name: HostName | None = None
+    smtp_token_url: WebUrl | None = None
+    smtp_client_id: str | None = None
+    smtp_client_secret: str | None = Field(default=None, repr=False)
+    smtp_refresh_token: str | None = Field(default=None, repr=False)
     mail_from: Annotated[str, AfterValidator(require_mailbox)] | None = None
     notify: Targets = Field(default=(), repr=False)
     webhook_secret: Annotated[str, AfterValidator(require_secret)] | None = Field(default=None, repr=False)
     twilio_account: Annotated[str, matching(r"AC\w+", "use the account SID, AC…")] | None = None
     twilio_token: str | None = Field(default=None, repr=False)
     twilio_from: Annotated[str, AfterValidator(phone_number)] | None = None
-    twilio_url: Annotated[str, service_url("https://host", "https", "http")] = "https://api.twilio.com"
+    twilio_url: WebUrl = "https://api.twilio.com"
     retry_delay: Annotated[int, duration_within(1, DAY)] = 30 * SECOND
     max_attempts: int = Field(default=50, ge=1)
     lease: Annotated[int, duration_within(SECOND // 2, HOUR)] = 30 * SECOND

@@ -56,6 +56,12 @@ _SECTIONS: dict[str, _Table] = {
         "output": Flag("output", str, "KIND", "text, links or source."),
         "min-length": Flag("extra.minLength", int, "N", "Shorter text is a failed check."),
     },
+    "A whole site": {
+        "site": Flag("site", bool, "", "Watch every page at or below the address."),
+        "include": Flag("site.include", _Many, "PATTERN", "Only addresses like this, such as /docs/api/*."),
+        "exclude": Flag("site.exclude", _Many, "PATTERN", "No addresses like this."),
+        "limit": Flag("site.limit", int, "N", "At most so many pages, up to 50,000. Default: 1,000."),
+    },
     "What matters": {
         "focus": Flag("focus", str, "FOCUS", "content or page. Default: content, if there is no selector."),
         "matters": Flag("matters", _Many, "SELECTOR", "Always count this as content."),
@@ -143,6 +149,8 @@ def apply_flags(fields: Fields, values: Values, unset: Sequence[str] = ()) -> Fi
     """Return a task's fields with the flags applied."""
     patch: dict[FieldPath, Any] = {_path_to_unset(name, fields): None for name in unset}
     patch |= {parse_path(field): value for field, value in _field_values(values).items()}
+    if values.get("site") and isinstance(fields.get("site"), dict):  # A site keeps its options.
+        del patch["site",]
     if ("extra", "detectWord") in patch:
         patch["extra", "detectMode"] = "2" if patch["extra", "detectWord"] else None
     return apply_patch(fields, patch)

@@ -41,6 +41,7 @@ from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import Hours, Pause, Schedule, TimeOfDay, require_cron
+from pagebell_core.task.site import SiteField
 from pagebell_core.task.target import EMAIL, Target, provider_named
 from pagebell_core.validation import explain, refusal, require_zone, zone_named
 
@@ -144,6 +145,9 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
     user_key: _Key | None = Field(
         default=None, alias="userId", description="The id of the user who owns the task."
     )
+    site: SiteField = Field(
+        default=None, description="Watch every page at or below pageURL: true, or {include, exclude, limit}."
+    )
     cron_syntax: OneOrMore[Annotated[str, AfterValidator(require_cron)]] = Field(
         default=(),
         description="A cron line of five fields, or six with the seconds first; or a list of such lines.",
@@ -218,6 +222,8 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
             raise InvalidInputError("cronSyntax and every are both set; keep one of them", "every")
         if self.engine == "http" and (reason := self.needs_browser):
             raise InvalidInputError(f'{reason} needs the browser; remove engine "http"', "engine")
+        if self.site and (self.method not in (None, "GET") or self.body is not None):
+            raise InvalidInputError("a site's pages are read with GET; remove method and body", "site")
         _bound_recipients([each for each in self.notify if each.provider == EMAIL])
         self._instant("endTime", self.end_time)
         self._instant("snoozeUntil", self.snooze_until)
