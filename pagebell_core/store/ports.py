@@ -326,6 +326,8 @@ class Store(Struct, frozen=True):
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""
+    trouble: Callable[[], str | None] = lambda: None
+    """Names a fault that a small query would not show, such as a full disk. It does not query the database."""
 
 
 def new_version() -> int:
