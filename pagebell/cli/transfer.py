@@ -40,6 +40,7 @@ _NOUNS = {
     "alert": ("alerts", "alert"),
     "user": ("users", "user"),
     "filterSet": ("filterSets", "filter set"),
+    "channel": ("channels", "channel"),
     "deadLetter": ("deadLetters", "dead letter"),
 }
 """Each kind of record, with its key in JSON and its noun in a sentence."""
