@@ -276,6 +276,8 @@ class PendingCheck(Record, frozen=True, kw_only=True):
     spare_render: bool = False
     has_slot: bool = False
     """`ready_at` is a slot that its site has given out."""
+    slot_wait: int = 0
+    """How long the site's rate keeps the check waiting, if that is long enough to starve the task."""
     queue: str | None = field(default=None, name="lane")
     """The `PublishedQueue` that the check went to, as text; None until it is published."""
     confirm_by: int | None = None
