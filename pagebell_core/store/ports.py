@@ -327,7 +327,7 @@ class Store(Struct, frozen=True):
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""
     trouble: Callable[[], str | None] = lambda: None
-    """Names a fault that a small query would not show, such as a full disk. It does not query the database."""
+    """Names a fault that a small query would not show, such as a full disk, without making a query."""
 
 
 def new_version() -> int:

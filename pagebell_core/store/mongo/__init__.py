@@ -6,7 +6,7 @@ from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
-from pagebell_core.store.mongo.database import connect
+from pagebell_core.store.mongo.database import connect, stalled_call
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.listings import MongoListings
 from pagebell_core.store.mongo.outbox import MongoOutbox
@@ -19,9 +19,11 @@ from pagebell_core.store.ports import Store
 from pagebell_core.task.filter_set import FilterSet
 
 
-async def open_mongo(url: str) -> Store:
-    """Open the store, creating the indexes or bringing the schema up to date."""
-    database = connect(url)
+async def open_mongo(url: str, lease: int | None = None) -> Store:
+    """Open the store, creating the indexes or bringing the schema up to date. A service gives its lease."""
+    if lease:  # Building an index may take far longer than a lease.
+        await (await open_mongo(url)).close()
+    database = connect(url, lease)
     try:
         await migrate(database)
     except BaseException:
@@ -45,4 +47,5 @@ async def open_mongo(url: str) -> Store:
         restores=MongoRecordTable(database["restore"], RestoreProgress),
         channels=MongoRecordTable(database["channel"], Channel),
         close=database.client.close,
+        trouble=stalled_call,
     )

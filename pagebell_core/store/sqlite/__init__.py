@@ -48,4 +48,5 @@ async def open_sqlite(path: Path) -> Store:
         channels=SqliteRecordTable(database, "channel", Channel),
         close=database.close,
         last_write=database.last_write,
+        trouble=database.full_disk,
     )
