@@ -1,6 +1,7 @@
 """Recognise credentials and references to secrets, and keep them out of listings, logs and alerts."""
 
 import re
+from urllib.parse import unquote
 
 SECRET_REFERENCE = re.compile(r"\$\{(PAGEBELL_SECRET_\w+)\}", re.ASCII)
 
@@ -17,17 +18,35 @@ def names_a_credential(name: str) -> bool:
 MASK = "***"
 
 _USERINFO = re.compile(r"(?<=://)([^/?#\s:]*:)?[^/?#\s]*@")
-_SECRET_PARAMETER = re.compile(
-    r"(?i)([?&;][\w.-]{0,40}(?:token|key|secret|password|passwd|pwd|sig|signature|auth)=)[^&#\s]+"
+# A name that ends in "key" is taken for a credential, unless it is an ordinary word or says how to list things.
+_ORDINARY_KEY = (
+    r"[\w.-]{0,20}(?:sort|order|group|filter|search|partition|primary|foreign|cache|thread|lang|locale|category)"
+    r"(?:ing|by)?[_.-]?key=|(?:page|row|project|issue|space|item|product|hot|mon|don|tur|hoc|joc|whis)[_.-]?key="
 )
-# Chat services put the whole credential into the path of a webhook, as one long random segment:
-# letters with digits, or capitals among small letters.
-_SECRET_SEGMENT = re.compile(r"(?<=/)(?=[\w:@-]*(?:\d|[a-z][A-Z]))(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
+_SECRET_PARAMETER = re.compile(
+    r"(?i)([?&;](?=[\w.-]{1,50}=)"
+    rf"(?:(?!{_ORDINARY_KEY})[\w.-]{{0,40}}"
+    r"(?:token|key|secret|password|passwd|pwd|sig|signature|auth|credential|jwt|app[_-]?id)=|pass=))[^&#\s]+"
+)
+# The addresses of these chats are known to end in a credential, wherever they turn up.
+_CHAT_TOKEN = re.compile(
+    r"(?i)(hooks\.slack(?:-gov)?\.com/(?:\w{1,40}/){2,4}|/api/(?:v\d{1,2}/)?webhooks/\d{1,30}/"
+    r"|/IncomingWebhook/|api\.telegram\.org/)(?!\w{0,40}/\*\*\*)(?:(?<=Webhook/)[\w/-]+|[\w:-]+)"
+)
+_ADDRESS_PART = re.compile(r"(?<=[/=])[^/?&#;]+")
+_LONG_TOKEN = re.compile(r"(?<=/)(?=[\w:@-]*(?:\d|[a-z][A-Z]))(?=[\w:@-]*[A-Za-z])[\w:@-]{20,}")
+_RANDOM_RUN = re.compile(r"[A-Za-z0-9]{18}|\d{16}|(?:[a-z][A-Z][A-Za-z]{0,2}){3}")
+_WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+\d{0,4}|\d+[a-z]{0,2}|[A-Za-z]+|.{0,5}")
+_AFTER_ITS_NAME = re.compile(r"(?i)(/(?:key|token|secret)/)[^/?#$]+")
+MAX_TOKEN_LENGTH = 4000
 _MISTYPED_URL = re.compile(r"(?is)\A(?!mailto:)([a-z][\w+.-]*:)[^/]*/.*")
+_ONLY_MAILBOXES = re.compile(r"(?i)mailto://[^:/?]*")
 
 
 def mask_urls(text: str) -> str:
-    """Hide the passwords and secret parameters of every URL in a text."""
+    """Hide the passwords, secret parameters and chat tokens of every URL in a text."""
+    if "hook" in text or "telegram" in text:
+        text = _CHAT_TOKEN.sub(rf"\1{MASK}", text)
     if "@" not in text and "=" not in text:
         return text
     text = _USERINFO.sub(lambda found: f"{found[1] or ''}{MASK}@", text)
@@ -36,6 +55,8 @@ def mask_urls(text: str) -> str:
 
 def mask_address(address: str) -> str:
     """Hide the secret parts of a target's address, so that it can be shown."""
+    if _ONLY_MAILBOXES.fullmatch(address):
+        return address
     scheme, separator, rest = mask_urls(address).partition("://")
     if not separator:
         # A service's URL that lacks a slash still holds its token.
@@ -44,4 +65,14 @@ def mask_address(address: str) -> str:
         # Only its provider knows which part of such an address is the secret.
         return f"{scheme}://{MASK}"
     host, slash, path = rest.partition("/")
-    return f"{scheme}://{host}{_SECRET_SEGMENT.sub(MASK, slash + path)}"
+    path = _ADDRESS_PART.sub(lambda part: MASK if _looks_random(part[0]) else part[0], slash + path)
+    path = _LONG_TOKEN.sub(MASK, _AFTER_ITS_NAME.sub(rf"\1{MASK}", path))
+    return f"{scheme}://{host}{path}"
+
+
+def _looks_random(part: str) -> bool:
+    """Tell a token in a webhook's path or query from words, numbers and dates."""
+    if len(part) > MAX_TOKEN_LENGTH:
+        return False
+    runs = re.findall("[A-Za-z0-9]+", unquote(SECRET_REFERENCE.sub("", part)))
+    return any(_RANDOM_RUN.search(run) or not _WORD_OR_NUMBER.fullmatch(run) for run in runs)

@@ -1,0 +1,68 @@
+"""An Apprise URL with several recipients becomes one target for each."""
+
+import pytest
+
+from notifier.providers.apprise.services import open_service
+from pagebell_core.task.chat_addresses import split_recipients
+
+PHONES = "15551234567/15551234568"
+SEVERAL = [
+    "tgram://123456789:hush/42/-100:7?silent=yes",
+    "tgram://123456789:hush/42,43",
+    "tgram://123456789:hush?to=42,@news",
+    "slack://T1AAAAAAA/B1BBBBBBB/hush/#ops/#sales",
+    "slack://bell@xoxb-1234-hush/%23ops?to=sales",
+    "ntfy://ntfy.example.com/a?to=b&token=tk_hush",
+    "ntfys://me:hu_sh@ntfy.example.com:8443/a/b/",
+    "matrixs://me:hush@example.com/#a:example.com/!b:example.com",
+    "rocket://me:hush@example.com/#a/#b",
+    "nctalk://me:hush@example.com/a/b",
+    "irc://example.com/#a/#b",
+    "mmost://example.com/hush?channels=a,b",
+    "line://hush/a/b",
+    "viber://hush/a/b",
+    "threema://*THEGWID@hush/AAAAAAAA/BBBBBBBB",
+    f"whatsapp://hush@12345/{PHONES}",
+    "twist://hush:me@example.com/#a/#b",
+    f"flock://{'h' * 24}/u:a/u:b",
+    "pbul://hush/a/b",
+    "bark://example.com/a/b",
+    f"zulip://bell@acme/{'h' * 32}/a/b",
+    f"signal://example.com/15551230000/{PHONES}",
+    f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000/{PHONES}",
+    f"vonage://key:hush@15551230000/{PHONES}",
+    f"plivo://{'a' * 25}@{'b' * 40}/15551230000/{PHONES}",
+    "pover://user@hush/phone/tablet",
+]
+
+
+def recipients(service):
+    names = ("targets", "channels", "topics", "rooms", "users", "devices")
+    return sorted(str(each) for name in names for each in getattr(service, name, None) or ())
+
+
+@pytest.mark.parametrize("url", SEVERAL)
+def test_apprise_finds_the_same_account_and_one_recipient_in_each_part(url):
+    whole, parts = open_service(url), [open_service(each) for each in split_recipients(url)]
+    assert [len(recipients(part)) for part in parts] == [1, 1]
+    assert sorted(name for part in parts for name in recipients(part)) == recipients(whole)
+    assert [part.url_identifier for part in parts] == [whole.url_identifier] * 2
+    assert all(split_recipients(each) == [each] for each in split_recipients(url))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "tgram://123456789:hush/42/",
+        "slack://T1AAAAAAA/B1BBBBBBB/hush",
+        "slack://T1/A1/123/hush/more?mode=workflow",
+        "discord://123/hush",
+        "json://example.com/a/b/c",
+        "mmost://example.com/sub/path/hush",
+        "ntfy://a/b/c?mode=cloud",
+        "ntfy://a?to=b,c",
+        "https://example.com/a/b?to=c,d",
+    ],
+)
+def test_any_other_url_stays_as_it_is(url):
+    assert split_recipients(url) == [url]
