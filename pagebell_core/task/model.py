@@ -81,9 +81,9 @@ def _wait_if_true(value: object) -> object:
     return {True: CONFIRM_AFTER, False: 0}[value] if isinstance(value, bool) else value
 
 
-def _bound_recipients(mails: Sequence[Target]) -> None:
-    """Limit mail recipients. Each gets a copy of its target, and all must fit into one state."""
-    singles = [single for target in mails for single in target.split()]
+def _bound_recipients(targets: Sequence[Target]) -> None:
+    """Limit the recipients. Each gets a copy of its target, and all must fit into one state."""
+    singles = [single for target in targets for single in target.split()]
     if len(singles) > MAX_LIST_LENGTH:
         problem = f"has more than {MAX_LIST_LENGTH} recipients"
     elif sum(len(single.model_dump_json(exclude_defaults=True)) for single in singles) > MAX_COPIED_LENGTH:
@@ -224,7 +224,7 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
             raise InvalidInputError(f'{reason} needs the browser; remove engine "http"', "engine")
         if self.site and (self.method not in (None, "GET") or self.body is not None):
             raise InvalidInputError("a site's pages are read with GET; remove method and body", "site")
-        _bound_recipients([each for each in self.notify if each.provider == EMAIL])
+        _bound_recipients([each for each in self.notify if each.provider == EMAIL or len(each.split()) > 1])
         self._instant("endTime", self.end_time)
         self._instant("snoozeUntil", self.snooze_until)
         return self
