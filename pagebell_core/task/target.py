@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchem
 from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import SECRET_REFERENCE, mask_address
+from pagebell_core.task.chat_addresses import split_recipients
 from pagebell_core.task.fields import is_blank
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import Hours, Pause, TimeOfDay
@@ -100,7 +101,12 @@ def provider_named(name: str) -> str:
 
 def mail_addresses(address: str) -> list[str]:
     """The recipients in `mailto:a@example.com,b@example.com`, with or without the scheme."""
-    listed = unquote(address[7:]) if address.lower().startswith("mailto:") else address
+    listed = address
+    if found := re.fullmatch(r"(?is)mailto:(?://)?(.*?)/?(?:\?(.*))?", address):
+        # A mail link may carry a subject or a body, which say nothing about the recipients.
+        fields = [field.partition("=") for field in (found[2] or "").split("&")]
+        more = [value for name, _, value in fields if name.lower() in ("to", "cc", "bcc")]
+        listed = unquote(",".join(filter(None, [found[1], *more])))
     recipients = [part.strip() for part in re.split("[,;]", listed)]
     if not all(_MAIL_ADDRESS.fullmatch(part) and part.isprintable() for part in recipients):
         raise InvalidInputError(
@@ -228,9 +234,10 @@ class Target(BaseModel):
         return self.provider == CHANNEL or SECRET_REFERENCE.search(self.url) is not None
 
     def split(self) -> list["Target"]:
-        """Return one target for each mail recipient, so that a refused one is retried without the others."""
+        """Return one target for each recipient, so that a refused one is retried without the others."""
         if self.provider != EMAIL:
-            return [self]
+            urls = split_recipients(self.url)
+            return [self] if len(urls) == 1 else [self.model_copy(update={"url": url}) for url in urls]
         if self.is_indirect:
             names = [name.strip() for name in re.split("[,;]", re.sub("(?i)^mailto:(//)?", "", self.url))]
         else:
@@ -253,6 +260,8 @@ class Target(BaseModel):
 
 
 def _scheme_of(url: str) -> str:
+    if re.match(r"(?i)mailto://([^/?@]*:[^/?]*@|.*[?&](smtp|user|pass)=)", url):
+        return "mailtos"  # Apprise's form, which names a server and a login.
     if scheme := _SCHEME.match(url):
         return scheme[1]
     if SECRET_REFERENCE.match(url):
