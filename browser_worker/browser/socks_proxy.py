@@ -13,11 +13,13 @@ from collections.abc import Coroutine
 from ipaddress import ip_address
 from typing import Self
 
+import psutil
 from yarl import URL
 
 from browser_worker.network.access import NetworkAccess, Streams
 from browser_worker.network.proxy import NO_CACHE, Proxy
 from pagebell_core.errors import CheckError
+from pagebell_core.peers import Peer
 from pagebell_core.waiting import finish_or_cancel
 
 MAX_TRAFFIC_BYTES = 128 * 1024 * 1024
@@ -28,6 +30,11 @@ _CHUNK = 256 * 1024
 _GRANTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))
 _TLS_HANDSHAKE = b"\x16"
 _RESET = struct.pack("ii", 1, 0)
+
+
+def _own_processes() -> list[psutil.Process]:
+    process = psutil.Process()
+    return [*process.children(recursive=True), process]
 
 
 class SocksProxy:
@@ -66,6 +73,9 @@ class SocksProxy:
         task.add_done_callback(lambda _: self._serving.pop(task).close())
 
     async def _serve(self, browser: Streams) -> None:
+        # Another user of the machine would reach the dashboard, and the task's proxy, as this one.
+        if not await Peer(browser[1].transport, _own_processes).is_own_user():
+            return
         with contextlib.suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
             host, port = await _read_target(browser)
             self._errors.pop((host, port), None)

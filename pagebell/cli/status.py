@@ -61,7 +61,7 @@ def _print_status(status: SystemStatus) -> None:
     if status.processes:
         rows = [_process_row(process, status.now) for process in status.processes]
         print_table(("Role", "Name", "Host", "Process", "Load", "Browser", "Seen"), rows)
-    else:
+    elif not status.problems:
         note("No service is running.")
 
 

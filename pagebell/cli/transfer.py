@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -10,19 +11,20 @@ from contextlib import ExitStack, aclosing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import note, print_error, print_json, progress_bar, say, warn
-from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
+from pagebell.cli.runtime import SOME_FAILED, store_command, with_context, with_settings
 from pagebell.formatting import counted
 from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.files.archive.restoring import restore_archive
-from pagebell.operations.files.archive.writing import write_archive
 from pagebell.operations.files.exporting import Exporter
 from pagebell.operations.files.imports.importing import ImportReport, import_tasks
+from pagebell.operations.files.salvage import ArchiveReport, archive_store
 from pagebell.operations.tasks.editing import find_task
 from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.text_files import read_bounded
@@ -173,20 +175,37 @@ def export(
     ] = None,
     mask: Annotated[bool, Option("--mask", help="Write *** in place of the tasks' credentials.")] = False,
     as_json: Json = False,
-) -> None:
+) -> int:
     chosen = _format_of(file, format_name or ("json" if as_json and file == "-" else None))
     if chosen == ARCHIVE and (tasks or mask):
         raise InvalidInputError("an archive holds everything; leave out --task and --mask, or export YAML")
     if as_json and file == "-" and chosen != "json":
         raise InvalidInputError(f"standard output cannot carry both {chosen} and --json; name a file")
     with _destination(file, chosen) as stream:
-        counts = _archive(stream) if chosen == ARCHIVE else _text(stream, chosen, tasks, mask)
-    if file == "-":
-        return
-    if as_json:
-        print_json({"file": file, "format": chosen, **counts_as_json(counts, chosen == ARCHIVE)})
-    else:
-        say(f"Wrote {counts_in_words(counts)} to {file}.")
+        report = _archive(stream) if chosen == ARCHIVE else ArchiveReport(_text(stream, chosen, tasks, mask))
+        if report.losses and file != "-":
+            _keep_earlier(Path(file))
+    if as_json and file != "-":
+        losses = {"unreadable": to_builtins(report.losses)} if report.is_damaged else {}
+        counts = counts_as_json(report.counts, chosen == ARCHIVE)
+        print_json({"file": file, "format": chosen, **counts, **losses})
+    elif file != "-":
+        say(f"Wrote {counts_in_words(report.counts)} to {file}.")
+    if not report.is_damaged:
+        return 0
+    for loss in report.losses:
+        warn(f"unreadable, and left out: {loss.message}")
+    held = "all else" if report.losses else "everything all the same"
+    warn(f"the store is damaged, and the archive holds {held}; import it into a new PAGEBELL_HOME")
+    return SOME_FAILED
+
+
+def _keep_earlier(path: Path) -> None:
+    """Keep the archive that an incomplete one is about to replace, since it may hold what was lost."""
+    earlier = path.with_stem(f"{path.stem}.before-damage")
+    if path.is_file() and not earlier.exists():
+        shutil.copy2(path, earlier)
+        warn(f"the earlier {path} is kept as {earlier}")
 
 
 def _format_of(file: str, given: str | None) -> str:
@@ -214,10 +233,9 @@ def _destination(file: str, format_name: str) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
 
 
-@store_command
-async def _archive(context: Context, stream: IO[bytes]) -> Counter[str]:
+def _archive(stream: IO[bytes]) -> ArchiveReport:
     with progress_bar("Archiving tasks", 0) as progress:
-        return await write_archive(context, stream, progress)
+        return with_settings(lambda settings: archive_store(settings, stream, progress))
 
 
 @store_command

@@ -25,6 +25,7 @@ from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
+from pagebell_core.peers import Peer
 from pagebell_core.records.heartbeat import Role
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings, is_loopback
@@ -44,6 +45,8 @@ class _Connection(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # Uvicorn copies this into each request's state. No header can change it, as one can the client.
+        self.app_state = {"peer": Peer(transport)}
         self._await_request()
         if len(self.connections) > MAX_CONNECTIONS:
             transport.close()
@@ -143,6 +146,8 @@ class ProcessMonitor(Struct):
         roles = set(self.role_loops)
         if self.context is None and roles != {"worker"}:
             return "waiting for the store"
+        if self.context is not None and (trouble := self.context.store.trouble()):
+            return trouble
         try:
             async with asyncio.timeout(PROBE_SECONDS):
                 if self.context is not None:
@@ -165,10 +170,10 @@ class ProcessMonitor(Struct):
         healthy = await self.failure_cause() is None
         found = [items, GaugeMetricFamily("pagebell_healthy", "Whether /healthz answers 200", healthy)]
         if self.context is not None and healthy and not {"scheduler", "notifier"}.isdisjoint(self.role_loops):
-            from pagebell.operations.system.status import measure
+            from pagebell.operations.system.status import measure_figures
 
             with contextlib.suppress(UnavailableError):
-                figures = (await measure(self.context, self.bus, {})).figures
+                figures = (await measure_figures(self.context, self.bus, {})).figures
                 found += [GaugeMetricFamily(f"pagebell_{f.name}", f.gauge.label, f.value) for f in figures]
         return found
 

@@ -182,7 +182,7 @@ async def _run_in_order(
 
 async def _wait_for_store(roles: Sequence[Role], settings: Settings, loop: RoleLoop) -> Store | None:
     # A file that cannot be opened will not come up by itself, and neither will a newer schema.
-    opening = partial(open_store, settings)
+    opening = partial(open_store, settings, for_service=True)
     store = await (loop.retry_until_done(opening, only=UnavailableError) if settings.store else opening())
 
     async def forget_processes(store: Store) -> None:

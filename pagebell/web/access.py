@@ -27,10 +27,11 @@ from pagebell.web.paths import SAFE_METHODS, is_api, route_path
 from pagebell.web.render import url
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
+from pagebell_core.peers import Peer
 from pagebell_core.task.documents import TaskDocument
 
 FEED = "/changes.atom"
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 SESSION_COOKIE = "pagebell_session"
 
 _SECRET = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -90,9 +91,14 @@ async def identify(request: Request, context: Context) -> None:
 
 
 async def _is_open(request: Request, context: Context) -> bool:
-    """Say whether no login is needed. Behind an unannounced proxy, loopback would be open to everyone."""
+    """Say whether no login is needed: there is no account, and the caller is the user who runs Pagebell."""
+    request.state.has_accounts = await context.store.users.any_account()
+    # A proxy that the same user runs would pass on anyone's requests.
     proxied = any(name in request.headers for name in _PROXY_HEADERS)
-    return not (context.settings.exposed or proxied or await context.store.users.any_account())
+    if context.settings.exposed or proxied or request.state.has_accounts:
+        return False
+    peer: Peer | None = getattr(request.state, "peer", None)
+    return peer is None or await peer.is_own_user()  # Only a call from within this process has no peer.
 
 
 def _token_in(request: Request) -> str | None:
@@ -125,6 +131,11 @@ def login_required(request: Request) -> HTTPException:
     message = "log in, or send `Authorization: Bearer` with a token from `pagebell tokens add`"
     if _token_in(request):
         message = "the token is unknown or revoked"
+    elif not request.state.has_accounts:
+        message = (
+            "without an account, only the operating-system user who runs Pagebell may use it, directly and on "
+            f"its machine; as that user run `pagebell users add you@example.com`, then {message}"
+        )
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 

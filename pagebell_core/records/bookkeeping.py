@@ -1,4 +1,6 @@
-"""What `apply` and a restore remember between runs."""
+"""What `apply` and a restore remember between runs, and what a salvage has lost."""
+
+from msgspec import Struct
 
 from pagebell_content.record import Record
 
@@ -28,3 +30,11 @@ class RestoreProgress(Record, frozen=True, kw_only=True):
     @property
     def rank(self) -> int:
         return self.started_at
+
+
+class LostRow(Struct, frozen=True):
+    """A row that cannot be read from a damaged SQLite file."""
+
+    table: str
+    key: tuple[object, ...]
+    """Empty for rows that cannot be named, because the index is damaged too."""

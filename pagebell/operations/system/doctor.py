@@ -10,15 +10,15 @@ from msgspec import Struct
 
 from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
 from notifier.providers.email import smtp_session
-from pagebell.adapters import open_bus
+from pagebell.adapters import open_bus, sqlite_path, store_damage
 from pagebell.operations.context import open_context
 from pagebell.operations.preview.preview import preview_alone
+from pagebell.operations.system.status import require_writes
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import Topic
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import PagebellError
 from pagebell_core.masking import mask_urls
-from pagebell_core.records.site import Site
 from pagebell_core.settings import Settings
 
 TIMEOUT_SECONDS = 45
@@ -48,8 +48,9 @@ async def examine(settings: Settings) -> list[Diagnosis]:
 
 
 async def _try(part: str, probe: Awaitable[str]) -> Diagnosis:
+    seconds = None if part == "store" else TIMEOUT_SECONDS  # Reading a large file through takes its time.
     try:
-        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, TIMEOUT_SECONDS)))
+        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, seconds)))
     except PagebellError as error:
         return Diagnosis(part, "failed", mask_urls(str(error)))
     except TimeoutError:
@@ -57,19 +58,20 @@ async def _try(part: str, probe: Awaitable[str]) -> Diagnosis:
 
 
 async def _store(settings: Settings) -> str:
-    async with open_context(settings) as context:
-        probe = Site(id=f"doctor-{secrets.token_hex(8)}.invalid")
-        await context.store.sites.save([probe])
-        found = await context.store.sites.load([probe.id])
-        await context.store.sites.delete([probe.id])
-    if not found:
-        raise PagebellError("a record that was written cannot be read back")
+    if faults := await store_damage(settings):
+        raise PagebellError(
+            f"{sqlite_path(settings)} is damaged ({'; '.join(faults[:3])}); `pagebell export FILE.pagebell` "
+            "saves all that is readable, to import into a new PAGEBELL_HOME"
+        )
+    async with asyncio.timeout(TIMEOUT_SECONDS), open_context(settings) as context:
+        await require_writes(context.store)
     return f"{settings.store or settings.home} takes writes"
 
 
 async def _broker(settings: Settings) -> str:
     token = secrets.token_bytes(16)
     async with open_bus(settings) as bus:
+        await bus.probe()
         await bus.publish([BusMessage(_PROBES, token, ready_at=system_clock() + 500)])
         async with bus.subscribe({_PROBES: 10}) as inbox:
             while True:

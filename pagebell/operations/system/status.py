@@ -1,15 +1,19 @@
 """Measure whether Pagebell keeps up: figures against their thresholds, and the recent checks over time."""
 
+import asyncio
 import math
+import secrets
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
-from pagebell_core.bus.port import Bus
+from pagebell.run_lock import is_locked
+from pagebell_core.bus.port import BrokerAlarmError, Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, Topic, check_topic, topic_of_queue
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.heartbeat import ROLES, Heartbeat
 from pagebell_core.records.site import Site
 from pagebell_core.runtime.fleet import Fleet
@@ -19,6 +23,10 @@ from scheduler.published_queues import PublishedQueue
 WINDOW = 15 * MINUTE
 LATE_AFTER = MINUTE
 _NAMED_SITES = 20
+_UNHEARD = (
+    "`pagebell run` is running but records no heartbeat, so it hangs or cannot write to the store; "
+    "its log and /healthz say why"
+)
 
 
 class GaugeSpec(Struct, frozen=True):
@@ -84,13 +92,48 @@ def parse_thresholds(assignments: Sequence[str]) -> dict[str, float]:
     return thresholds
 
 
+async def require_writes(store: Store) -> None:
+    """Write a record and read it back. Raises UnavailableError."""
+    if trouble := store.trouble():
+        raise UnavailableError(trouble)
+    probe = Site(id=f"probe-{secrets.token_hex(8)}.invalid")
+    await store.sites.save([probe])
+    found = await store.sites.load([probe.id])
+    await store.sites.delete([probe.id])
+    if not found:
+        raise UnavailableError("a record that was written cannot be read back")
+
+
 async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -> SystemStatus:
+    """Measure the figures, and try whether the store and the broker take writes."""
     context.actor.require_admin("see the status")
+    problems = []
+    try:
+        await require_writes(context.store)
+    except UnavailableError as error:
+        problems.append(f"nothing can be recorded: {error}")
+    try:
+        await bus.probe()
+    except BrokerAlarmError as error:
+        return _with(await measure_figures(context, None, thresholds), [*problems, str(error)])
+    return _with(await measure_figures(context, bus, thresholds), problems)
+
+
+def _with(status: SystemStatus, problems: Sequence[str]) -> SystemStatus:
+    return replace(status, problems=[*problems, *status.problems])
+
+
+async def measure_figures(context: Context, bus: Bus | None, thresholds: Mapping[str, float]) -> SystemStatus:
+    """Measure without writing. With no bus to ask, the store's count of checks stands for the queues."""
     store, now = context.store, context.clock()
     fleet = Fleet(await store.heartbeats.all(), now)
+    processes = [process for role in ROLES for process in fleet.alive(role)]
+    is_unheard = not (processes or context.settings.broker) and await asyncio.to_thread(
+        is_locked, context.settings
+    )
     workers = fleet.alive("worker")
     busy, silent = sum(worker.busy for worker in workers), sum(not fleet.alive(role) for role in ROLES)
-    if context.settings.broker:
+    if context.settings.broker and bus:
         held = sum(len(worker.holding) for worker in workers)
         queues = _unbundled(await _queue_depths(store, bus), await store.states.count_ready(now) - held)
     else:  # The bus is inside another process, but the store knows what is on it.
@@ -104,7 +147,7 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
         "dead_letters": await store.dead_letters.count() + await store.outbox.count("dead"),
         "worker_load": busy / (sum(worker.slots for worker in workers) or 1),
         # With no broker and no role at all, checks may well be run from cron; if not, they show as overdue.
-        "silent_roles": silent if context.settings.broker else silent % len(ROLES),
+        "silent_roles": silent if context.settings.broker or is_unheard else silent % len(ROLES),
         "oversubscribed_sites": sum(site.behind_until > now for site in sites),
     }
     figures = [
@@ -113,10 +156,10 @@ async def measure(context: Context, bus: Bus, thresholds: Mapping[str, float]) -
     ]
     return SystemStatus(
         figures=figures,
-        processes=[process for role in ROLES for process in fleet.alive(role)],
+        processes=processes,
         queues=queues,
         sites=sites[-_NAMED_SITES:],
-        problems=await _unfinished_restores(store),
+        problems=[*([_UNHEARD] if is_unheard else []), *await _unfinished_restores(store)],
         now=now,
     )
 

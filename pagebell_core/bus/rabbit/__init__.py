@@ -20,7 +20,12 @@ class RabbitBus:
     """
 
     def __init__(
-        self, url: str, prefix: str, delay: str = "auto", clock: Clock = system_clock, lease: int = 30 * SECOND
+        self,
+        url: str,
+        prefix: str,
+        delay: str = "auto",
+        clock: Clock = system_clock,
+        lease: int = 30 * SECOND,
     ) -> None:
         self._broker = Broker(url, prefix, delay, lease)
         self._subscriptions: set[Subscription] = set()

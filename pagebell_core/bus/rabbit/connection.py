@@ -167,7 +167,7 @@ class Connection:
             nowhere = f"{self._broker.prefix}.nowhere"
             await self.channel.default_exchange.publish(aio_pika.Message(b"ping"), nowhere, mandatory=False)
         else:
-            await self.channel.declare_exchange("amq.direct", passive=True)
+            await (await self.connection.channel(publisher_confirms=False)).close()
 
     async def publish(self, messages: Sequence[BusMessage], clock: Clock) -> None:
         now = clock()

@@ -139,7 +139,9 @@ class Database:
             free = shutil.disk_usage(self._path.parent).free
         except OSError:
             return None
-        return f"the disk of {self._path.parent} is full; free some space" if free < LEAST_FREE_BYTES else None
+        return (
+            f"the disk of {self._path.parent} is full; free some space" if free < LEAST_FREE_BYTES else None
+        )
 
     def last_write(self) -> object:
         try:
