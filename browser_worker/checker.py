@@ -1,22 +1,31 @@
 """Run one check with the engine that its `EngineStrategy` chooses, and pack the outcome into a result."""
 
+import asyncio
+import contextlib
 import time
 import traceback
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
 from browser_worker.check_run import CheckRun, Engines, HttpOutcome, was_static, with_static_flag
+from browser_worker.discovery.fetching import SiteFetcher, TurnWaiter, as_it_runs
+from browser_worker.discovery.page_links import SiteSamples
+from browser_worker.discovery.survey import links_found, list_site
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.memory import PageMemory
 from browser_worker.network.statuses import StatusError
+from pagebell_content.extract import EXTRACTOR
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
-from pagebell_core.records.check import Check, EngineComparison, Failure, Result, Success
+from pagebell_core.records.check import Check, EngineComparison, Failure, Found, Result, Success
 from pagebell_core.records.engine_choice import DEFAULT_RENDER_COST
 from pagebell_core.settings import Settings
+
+_NO_TEXT = Success(text_hash="", length=0, extractor=EXTRACTOR)
 
 
 class CheckRunner:
@@ -35,15 +44,28 @@ class CheckRunner:
         self._policy = policy or AddressPolicy.of(settings)
         self._engines = Engines(browser_path, tabs, clock, self._policy, settings.max_memory)
         self._memory = PageMemory()
+        self._samples = SiteSamples()
+        self._logins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._clock = clock
 
-    async def run(self, check: Check, worker: str) -> Result:
-        """Run a check. This never raises: any failure is in the result."""
+    def rate_for(self, check: Check) -> float:
+        """Return how many requests a second the check's site may get; 0 means no limit."""
+        return self._engines.robots.rate_for(check)
+
+    async def run(self, check: Check, worker: str, wait_turn: TurnWaiter | None = None) -> Result:
+        """Run a check. This never raises: any failure is in the result.
+
+        `wait_turn` is awaited before each further request that the check makes to find a site's pages.
+        """
         started_at, started = self._clock(), time.monotonic()
         access = NetworkAccess(check.trusted, self._policy, self._memory)
-        run = CheckRun(check, access, self._engines)
+        run, found = CheckRun(as_it_runs(check) if check.scope else check, access, self._engines), None
         try:
-            outcome = await outcome_of(run, access)
+            if check.scope:
+                fetcher = SiteFetcher(check, access, self._engines, wait_turn)
+                outcome, found = await self._run_for_site(run, access, fetcher)
+            else:
+                outcome = await outcome_of(run, access)
         finally:
             access.memory.release()
         return Result(
@@ -53,7 +75,23 @@ class CheckRunner:
             engine=run.engine,
             started_at=started_at,
             duration=round((time.monotonic() - started) * SECOND),
+            found=found,
         )
+
+    async def _run_for_site(
+        self, run: CheckRun, access: NetworkAccess, fetcher: SiteFetcher
+    ) -> tuple[Success | Failure, Found | None]:
+        check = fetcher.check
+        # The pages of a site share one login, which two of them must not attempt at once.
+        lock = self._logins.setdefault(run.check.ticket.task_key, asyncio.Lock())
+        async with lock if check.definition.login else contextlib.nullcontext():
+            try:
+                if check.discover:
+                    return _NO_TEXT, await list_site(fetcher, self._samples)
+                outcome = await outcome_of(run, access)
+                return outcome, await links_found(check.definition.url, run.pages, fetcher, self._samples)
+            except Exception as error:
+                return _failure_after(error, check, access), None
 
     async def close(self) -> None:
         await self._engines.close()
@@ -63,14 +101,18 @@ async def outcome_of(run: CheckRun, access: NetworkAccess) -> Success | Failure:
     try:
         await run.check_robots()
         return await read(run)
-    except CheckError as error:
+    except Exception as error:
+        return _failure_after(error, run.check, access)
+
+
+def _failure_after(error: Exception, check: Check, access: NetworkAccess) -> Failure:
+    """Return the failure for the error that is being handled. Any but a CheckError is a fault of ours."""
+    if isinstance(error, CheckError):
         _drop_frames(error)
         return _failure(error, access)
-    except Exception as error:
-        trace = access.scrub(traceback.format_exc())
-        log.error("a check broke", check=run.check.ticket.check_id, exception=trace)
-        _drop_frames(error)
-        return _failure(CheckError("internal", f"the worker failed: {describe(error)}", Retry.SYSTEM), access)
+    log.error("a check broke", check=check.ticket.check_id, exception=access.scrub(traceback.format_exc()))
+    _drop_frames(error)
+    return _failure(CheckError("internal", f"the worker failed: {describe(error)}", Retry.SYSTEM), access)
 
 
 def _drop_frames(error: BaseException | None) -> None:

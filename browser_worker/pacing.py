@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from functools import partial
 from itertools import islice
 
 from msgspec import Struct
@@ -172,14 +173,15 @@ class CheckPacer:
     async def run(self, check: Check, role_loop: RoleLoop, urgent: bool, in_browser: bool) -> Result | None:
         """Run or defer the check; None if the role stops before its turn. An urgent one is never deferred."""
         site, limiter = site_of(check.definition.url), self._renders if in_browser else self._fetches
-        turn = self._rates.turn(site, check.site_rate, time.monotonic(), urgent)
+        rate = self._checker.rate_for(check)
+        turn = self._rates.turn(site, rate, time.monotonic(), urgent)
         if isinstance(turn, Defer):
             return self._deferred(check, turn)
         if turn.seconds and not await self._wait(turn.seconds, role_loop):
             return None
         async with self._slots:
             if not urgent and self._rates.is_closed(site, now := time.monotonic()):
-                return self._deferred(check, self._rates.pause(site, check.site_rate, now))
+                return self._deferred(check, self._rates.pause(site, rate, now))
             if urgent or not limiter.is_over_share(site, time.monotonic()):
                 may_recall = not (urgent or check.definition.has_effects)
                 if result := await self._run_in_slot(check, site, limiter, may_recall):
@@ -206,6 +208,12 @@ class CheckPacer:
             self.waiting -= 1
         return not role_loop.stopped
 
+    async def _wait_again(self, check: Check) -> None:
+        """Wait for the turn of a further request, by a check that is running and cannot be handed back."""
+        rate = self._checker.rate_for(check)
+        turn = self._rates.turn(site_of(check.definition.url), rate, time.monotonic(), urgent=True)
+        await asyncio.sleep(turn.seconds)
+
     async def _run_in_slot(
         self, check: Check, site: str, limiter: SiteSlotLimiter, may_recall: bool
     ) -> Result | None:
@@ -214,7 +222,7 @@ class CheckPacer:
             async with asyncio.timeout(None) as recall:
                 limiter.acquire(site, lease := SlotLease(time.monotonic(), recall if may_recall else None))
                 try:
-                    return await self._checker.run(check, self._worker)
+                    return await self._checker.run(check, self._worker, partial(self._wait_again, check))
                 finally:
                     limiter.release(site, lease, time.monotonic())
         except TimeoutError:

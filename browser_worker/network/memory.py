@@ -58,9 +58,11 @@ class MemoryReservation:
             raise CheckError(DEFERRED, "the worker holds too many large pages", Retry.SYSTEM) from None
 
     def release(self) -> None:
+        """Give everything back. The check may then take memory for another page."""
         self._memory.free += self._borrowed
         if self._overdrawn:
             self._memory.overdrafts.release()
+        self._own, self._borrowed, self._overdrawn = OWN_BYTES, 0, False
 
 
 @asynccontextmanager

@@ -11,7 +11,8 @@ MAX_URL_LENGTH = 2000
 
 # Braces are escaped too, so that no page can name a secret as `${PAGEBELL_SECRET_NAME}` in a link.
 _SAFE = "%/:@!$&'()+*,;=[]|?"
-_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
+_HOST = re.compile(r"[\w.:-]+")
+_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?|jsp)$", re.I)
 _TRACKING = re.compile(
@@ -26,6 +27,12 @@ _FILE = re.compile(
     r"|wm[av]|flv|og[gv]|wav|flac|aac|zip|t?gz|bz2|xz|zst|7z|rar|tar|jar|whl|exe|msi|dmg|pkg|deb|rpm|apk|iso"
     r"|bin|epub|mobi|pptx?|woff2?|[ot]tf|eot|css|wasm|ics|vcf|rss|atom)$",
     re.I,
+)
+# A capital marks a name, as in a page about Node.js.
+_DATA = re.compile(r"\.(?:json|xml|map)$|/[a-z\d_.-]+\.m?js$|/(?:feed|rss)/?$")
+_VIEW = re.compile(
+    r"(?i:sort(?:[-_]?(?:by|order|dir|field))?|order[-_]?by|per[-_]?page|page[-_]?size|print(?:able)?|share)=.*"
+    r"|(?i:(?:order|dir|direction)=(?:a|de)sc)|C=[NMSD]|O=[AD]"
 )
 _ACTION = re.compile(
     r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:[?;]|$)|/cdn-cgi/|/(?:cart|basket)/(?:add|remove)\b"
@@ -42,7 +49,7 @@ def clean_url(link: str, base: str = "") -> str | None:
     address, mark, query = link.strip().partition("#")[0].partition("?")
     try:
         parts = urlsplit(urljoin(base, address.replace("\\", "/") + mark + query))
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        if parts.scheme not in ("http", "https") or not _HOST.fullmatch(parts.hostname or ""):
             return None
         origin = URL(f"{parts.scheme}://{parts.netloc}").origin()
         path = _without_dot_segments(_escaped(parts.path) or "/")
@@ -55,6 +62,8 @@ def clean_url(link: str, base: str = "") -> str | None:
 
 def _escaped(text: str) -> str:
     def usual(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return "%25"
         character = chr(int(escape[1], 16))
         return character if _UNRESERVED.match(character) else escape[0].upper()
 
@@ -72,7 +81,11 @@ def split_url(url: str) -> tuple[str, str, str]:
     return host.removeprefix("www."), f"/{path}", query
 
 
-def page_key(url: str) -> str:
+def origin_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def identity_of(url: str) -> str:
     """Return what the spellings of one page's clean address share.
 
     They may differ in the scheme, `www.`, a last slash, an index file's name and the order of the parameters.
@@ -85,6 +98,16 @@ def page_key(url: str) -> str:
 def is_file(url: str) -> bool:
     """Tell whether the address names a file without text, such as a picture or an archive."""
     return _FILE.search(split_url(url)[1]) is not None
+
+
+def is_data(url: str) -> bool:
+    """Tell whether the address names a feed, a script or data, which mostly repeats what a page says."""
+    return _DATA.search(split_url(url)[1]) is not None
+
+
+def without_view(url: str) -> str:
+    """Drop the parameters that only sort a page, or show it in another way."""
+    return without_parameters(url, _VIEW)
 
 
 def is_action(url: str) -> bool:

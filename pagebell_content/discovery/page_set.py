@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pagebell_content.discovery.addresses import page_key
+from pagebell_content.discovery.addresses import identity_of
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.discovery.traps import FacetCounter, repeats_itself
 
@@ -31,7 +31,7 @@ class PageSet:
 
     def find(self, url: str) -> str | None:
         """Return the address under which the set holds this page, however it is spelled."""
-        return self._urls.get(page_key(url))
+        return self._urls.get(identity_of(url))
 
     def admit(self, candidates: Iterable[str], listed: bool = False) -> list[str]:
         """Add the new pages among the candidates, and return them. What a sitemap has `listed` is no trap."""
@@ -52,9 +52,9 @@ class PageSet:
         """Free the place of a page that is gone or is a duplicate. It can be admitted again."""
         self._spellings.discard(url)
         if self.find(url) == url:
-            del self._urls[page_key(url)]
+            del self._urls[identity_of(url)]
 
     def _add(self, url: str) -> None:
-        self._urls.setdefault(page_key(url), url)
+        self._urls.setdefault(identity_of(url), url)
         self._spellings.add(url)
         self._facets.count(url)

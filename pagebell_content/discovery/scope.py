@@ -1,6 +1,8 @@
 """Say which addresses belong to a site: those at or below its address, narrowed by its patterns."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -8,15 +10,16 @@ from urllib.parse import unquote
 import re2
 from msgspec import Struct
 
-from pagebell_content.discovery.addresses import clean_url, page_key, split_url
+from pagebell_content.discovery.addresses import clean_url, identity_of, origin_of, split_url
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.patterns import compile_pattern
 from pagebell_content.record import Record
 
 DEFAULT_LIMIT = 1000
 MAX_LIMIT = 50_000
+MAX_SECTIONS = 8
 
-_PAGE_FILE = re.compile(r"/[^/]*\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)$", re.I)
+_PAGE_FILE = re.compile(r"/[^/]*\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi|xml|xml\.gz)$", re.I)
 _WHOLE_ADDRESS = re.compile(r"https?://", re.I)
 _REGEX_SYNTAX = re.compile(r"[\^\\(\[|{]|\.\+|\.\*")
 _SEPARATORS = "/?&=."
@@ -29,7 +32,7 @@ class SiteScope(Record, frozen=True, kw_only=True):
     exclude: tuple[str, ...] = ()
     limit: int = DEFAULT_LIMIT
     moved: str = ""
-    """Where the address redirects to, if that is not below it. What is below this belongs to the site too."""
+    """Where the address redirects to, if that is another origin or folder. It counts besides `url`."""
 
     @property
     def start(self) -> str:
@@ -78,15 +81,23 @@ def _start(url: str) -> str:
 @lru_cache(1024)
 def _roots(url: str, moved: str) -> tuple[_Root, ...]:
     return tuple(
-        _Root("/".join(each.split("/", 3)[:3]), split_url(each)[0], folder_of(each))
-        for each in (_start(url), moved)
-        if each
+        _Root(origin_of(each), split_url(each)[0], folder_of(each)) for each in (moved, _start(url)) if each
     )
 
 
 def folder_of(url: str) -> str:
     """Return the path that a site at this address covers. A file like `intro.html` stands for its folder."""
     return _PAGE_FILE.sub("", split_url(url)[1]).rstrip("/") + "/"
+
+
+def sections_of(urls: Iterable[str], scope: SiteScope) -> tuple[tuple[str, int], ...]:
+    """Return the largest folders directly below the site, each as a pattern with its number of pages."""
+    counts: Counter[str] = Counter()
+    for url in urls:
+        segments, depth = split_url(url)[1].split("/"), scope.depth_of(url)
+        if len(segments) > depth + 2:
+            counts["/".join(segments[: depth + 2]) + "/"] += 1
+    return tuple((folder, count) for folder, count in counts.most_common(MAX_SECTIONS) if count > 1)
 
 
 class _AddressPatterns:
@@ -97,13 +108,13 @@ class _AddressPatterns:
         self._expressions: list[Any] = []
         for pattern in patterns:
             if _WHOLE_ADDRESS.match(pattern) and (url := clean_url(pattern)):
-                self._pages.add(page_key(url))
+                self._pages.add(identity_of(url))
                 if not below and "*" not in pattern and "\\" not in pattern:
                     continue
             self._expressions.append(_compiled(pattern))
 
     def match(self, url: str) -> bool:
-        if self._pages and page_key(url) in self._pages:
+        if self._pages and identity_of(url) in self._pages:
             return True
         # An expression may be anchored at the address or at its path, and be written with or without escapes.
         path = "/" + url.split("/", 3)[3]

@@ -10,7 +10,8 @@ from itertools import islice
 from lxml import etree
 from msgspec import Struct
 
-from pagebell_content.discovery.addresses import clean_url
+from pagebell_content.discovery.addresses import clean_url, is_file
+from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.xml import FEEDS, local_name, parse_xml
@@ -19,6 +20,7 @@ from pagebell_content.page import Page
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
 MAX_ENTRIES = 50_000
 """These are the limits of the sitemap protocol."""
+MAX_TAGS = 3_000_000
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _HTML = re.compile(r"<(?:!doctype\s+html|html|body)\b", re.I)
@@ -29,9 +31,19 @@ class Sitemap(Struct, frozen=True):
     sitemaps: tuple[str, ...] = ()
 
 
-def read_sitemap(page: Page) -> Sitemap:
-    """Return the clean addresses that a sitemap lists. Raises CheckError if the page is no sitemap."""
-    text = decode(_unpacked(page.body), page.content_type).lstrip()
+def is_packed(page: Page) -> bool:
+    return page.body.startswith(_GZIP_MAGIC)
+
+
+def read_sitemap(page: Page, scope: SiteScope) -> Sitemap:
+    """Return the site's pages in a sitemap, and the further sitemaps. Raises CheckError if it is none."""
+    listed = _read(page)
+    placed = dict.fromkeys(filter(None, map(scope.place, listed.pages)))
+    return Sitemap(tuple(url for url in placed if scope.admits(url) and not is_file(url)), listed.sitemaps)
+
+
+def _read(page: Page) -> Sitemap:
+    text = decode(_unpacked(page.body) if is_packed(page) else page.body, page.content_type).lstrip()
     if not text.startswith("<"):
         lines = (line for line in io.StringIO(text, None) if line.lstrip().startswith("http"))
         return Sitemap(pages=_cleaned(lines, page.url))
@@ -39,6 +51,8 @@ def read_sitemap(page: Page) -> Sitemap:
         raise CheckError("wrong_format", "it is a web page and no sitemap")
     if "<!ENTITY" in text:
         raise CheckError("wrong_format", "it declares entities, which no sitemap needs")
+    if text.count("<") > MAX_TAGS:
+        raise CheckError("too_large", f"it has more than {MAX_TAGS:,} tags")
     root = parse_xml(text)
     if local_name(root) in FEEDS:
         links = (*root.iterfind(".//{*}item/{*}link"), *root.iterfind("{*}entry/{*}link"))
@@ -47,8 +61,6 @@ def read_sitemap(page: Page) -> Sitemap:
 
 
 def _unpacked(body: bytes) -> bytes:
-    if not body.startswith(_GZIP_MAGIC):
-        return body
     try:
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_SITEMAP_BYTES + 1)
     except (OSError, EOFError, zlib.error):

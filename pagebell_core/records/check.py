@@ -244,6 +244,23 @@ class Found(Record, frozen=True, kw_only=True):
         return decompress(self.urls).decode().split("\n") if self.urls else []
 
 
+class SiteSurvey(Record, frozen=True, kw_only=True):
+    """What a preview has found of a site."""
+
+    count: int = 0
+    sample: tuple[str, ...] = ()
+    sections: tuple[tuple[str, int], ...] = ()
+    """The largest folders, each as a pattern for `include` or `exclude`, with how many pages it has."""
+    listed: int = 0
+    """How many pages the sitemaps list."""
+    complete: bool = False
+    """The links of every page were followed. Otherwise the first round may find more."""
+    over_limit: bool = False
+    moved: str = ""
+    note: str = ""
+    failure: Failure | None = None
+
+
 class Result(Record, frozen=True, kw_only=True):
     ticket: Ticket
     outcome: Success | Failure

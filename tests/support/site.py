@@ -37,7 +37,7 @@ class Response:
 
 
 class Site:
-    """`tls` is a server-side SSLContext. A route without a query answers for every query."""
+    """`tls` is a server-side SSLContext. A route without a query answers for every query, and `*` for all."""
 
     def __init__(self, host="127.0.0.1", tls=None):
         self.host = host
@@ -85,7 +85,9 @@ class Site:
 
     def _answer(self, request):
         # Choose first: a test that sees the request and then changes the page must not change this answer.
-        route = self._routes.get(request.path) or self._routes.get(_bare(request.path))
+        route = (
+            self._routes.get(request.path) or self._routes.get(_bare(request.path)) or self._routes.get("*")
+        )
         self._requests.append(request)
         return route(request) if route else Response("Not found", 404)
 
