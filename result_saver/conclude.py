@@ -20,6 +20,7 @@ from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
 from pagebell_core.task.model import WatchTask
+from pagebell_core.task.target import WEBHOOK, Target
 from result_saver.decide import Decision, Evidence
 from result_saver.engines import needs_second_opinion
 
@@ -37,11 +38,15 @@ def answered_check(state: TaskState, result: Result) -> PendingCheck | None:
     return pending if ticket.attempt == pending.attempt or is_usable else None
 
 
-def why_superseded(task: WatchTask | InvalidInputError | None, pending: PendingCheck) -> str | None:
+def why_superseded(
+    task: WatchTask | InvalidInputError | None, state: TaskState, pending: PendingCheck
+) -> str | None:
     if task is None:
         return "the task is deleted"
     if isinstance(task, InvalidInputError):
         return "the task is invalid"
+    if (task.site is None) != (state.site is None):
+        return "the task was edited before this check finished"
     return pending.why_outdated(task)
 
 
@@ -66,6 +71,8 @@ def retry(
         return None
     ready_at = now + retry_delay(first_delay, counted, failure.retry_after, pending.id)
     if not task.schedule.covers(ready_at) or (state.next_time is not None and ready_at >= state.next_time):
+        return None
+    if state.page and ready_at >= state.page.visit.retry_until:
         return None
     return state.retry(replace(pending, system_faults=system_faults), ready_at)
 
@@ -104,8 +111,11 @@ def conclude(
     evidence: Evidence | None,
     audience: Audience,
     now: int,
+    in_round: bool = False,
 ) -> TaskState:
-    decision = _with_early_warning(pending, task, decision, now)
+    """End the check. A page `in_round` alerts only webhooks, and its site tells people and warns."""
+    if not in_round:
+        decision = with_early_warning(pending, task, decision, now)
     row = _row(state, pending, task.fingerprint, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
@@ -114,10 +124,12 @@ def conclude(
     change = (
         TextChange(decision.previous, current, decision.outline, row.is_quiet) if decision.previous else None
     )
+    only = is_webhook if in_round else None
     addressed = audience.address(
-        state.remember(decision.decision_state), task, pending, decision.events, change
+        state.remember(decision.decision_state), task, pending, decision.events, change, only
     )
-    if delivery := list(_delivery_clauses(pending, task, decision, state, addressed)):
+    clauses = _delivery_clauses(pending, task, decision, state, addressed)
+    if delivery := [each for each in clauses if not (in_round and each.code == "no_target")]:
         row = row.with_clauses(row.clauses + delivery)
     # Scheduled times that passed while this check waited in a queue are covered by it.
     if state.next_time is not None and state.next_time <= result.started_at:
@@ -128,7 +140,11 @@ def conclude(
     )
 
 
-def _with_early_warning(pending: PendingCheck, task: WatchTask, decision: Decision, now: int) -> Decision:
+def is_webhook(target: Target) -> bool:
+    return target.provider == WEBHOOK
+
+
+def with_early_warning(pending: PendingCheck, task: WatchTask, decision: Decision, now: int) -> Decision:
     failure, remembered = decision.failure, decision.decision_state
     if failure is None or task.paused:
         return decision

@@ -1,7 +1,8 @@
 """Commit results: blobs first, then one conditional write of each state, then rows and alerts."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,9 +18,10 @@ from pagebell_core.records.site import Site, hold_asked, site_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
+from pagebell_core.store.blob_loading import load_bytes
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
-from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
 from result_saver.conclude import (
@@ -36,6 +38,18 @@ from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
 from result_saver.repairs import with_repair
 from result_saver.rule_evidence import gather_rule_evidence
+from result_saver.sites.shared_edits import without_furniture
+from result_saver.sites.visits import (
+    conclude_absent,
+    conclude_visit,
+    is_worth_parking,
+    note_links,
+    open_round,
+    park,
+    remembered_for_visit,
+    unpark,
+    why_absent,
+)
 from result_saver.substitutes import ACCEPTED, substitute_failure, with_doubts
 
 REPAIR_SECONDS = 5
@@ -49,6 +63,21 @@ _LOG_LEVELS = {"unchanged": "debug", "failed": "warning"}
 class _Commit(Struct, frozen=True):
     state: TaskState
     blobs: Sequence[Blob] = ()
+
+
+class _Answer(Struct, frozen=True):
+    """A result, and the pending check that it answers."""
+
+    state: TaskState
+    pending: PendingCheck
+    result: Result
+    furniture: Collection[str] | None = None
+    """For a result that a site's round had put aside, the hashes of the edits that its pages share."""
+
+    @property
+    def in_round(self) -> bool:
+        """Whether the check is the visit of a site's page."""
+        return self.furniture is not None or (self.state.page is not None and self.state.page.is_open)
 
 
 class Saver:
@@ -78,54 +107,87 @@ class Saver:
         await self._pool.close()
         await self._repair_pool.close()
 
+    async def save_parked(self, keys: Sequence[str], furniture: Collection[str]) -> None:
+        """Judge the results that a site's round has put aside, given the edits that its pages share."""
+        remaining = set(keys)
+        while remaining:
+            states = await self._store.states.load(remaining)
+            answers, unusable = [], []
+            for state in states.values():
+                if not (state.page and (parked := state.page.visit.parked)):
+                    continue
+                packed = await load_bytes(self._store.blobs, state.key, parked.result_hash)
+                # A check on request may have found the change meanwhile.
+                if packed and state.sequence == parked.check.sequence:
+                    answers.append(
+                        _Answer(state.claim(parked.check), parked.check, Result.unpack(packed), furniture)
+                    )
+                else:
+                    unusable.append(unpark(state, "same"))
+            saved, errors = await self._commit(answers)
+            for key, error in errors.items():
+                log.error("a result cannot be used", task=id_text(key), cause=error)
+                unusable.append(unpark(states[key], "failed"))
+            await self._store.states.save(unusable)
+            await self._copy_out(list(saved.values()))
+            remaining = {each.state.key for each in answers} - saved.keys() - errors.keys()
+
     async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
         """Return the tasks that were dealt with, and the errors among them. The others lost a race."""
         states = await self._store.states.load(results)
-        checks = {
-            key: pending for key, state in states.items() if (pending := answered_check(state, results[key]))
+        answers = {
+            key: _Answer(state, pending, results[key])
+            for key, state in states.items()
+            if (pending := answered_check(state, results[key]))
         }
-        documents = await self._store.tasks.load(checks)
+        saved, errors = await self._commit(answers.values())
+        # A result that answers no pending check may be the repeat of one whose saver died after its commit.
+        await self._copy_out(
+            [*saved.values(), *(state for key, state in states.items() if key not in answers)]
+        )
+        return {key for key in results if key not in answers or key in saved or key in errors}, errors
+
+    async def _commit(self, answers: Collection[_Answer]) -> tuple[dict[str, TaskState], dict[str, str]]:
+        """Judge the answers and write their states. Return those written, and why any could not be judged."""
+        documents = await self._store.tasks.load([each.state.key for each in answers])
         tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
         valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
         audience = await Audience.load(self._store.users, valid, self._settings.notify)
         commits, errors = [], {}
-        for key, pending in checks.items():
+        for answer in answers:
             try:
-                commits.append(
-                    await self._judge(states[key], pending, tasks.get(key), results[key], audience)
-                )
+                commits.append(await self._answer(answer, tasks.get(answer.state.key), audience))
             except UnavailableError:
                 raise
             except Exception as error:  # One unsound result must not hold up its batch.
-                errors[key] = describe(error)
+                errors[answer.state.key] = describe(error)
         await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self.clock())
         saved = await self._store.states.save([commit.state for commit in commits])
-        # A result that answers no pending check may be the repeat of one whose saver died after its commit.
-        await self._copy_out(
-            [*saved.values(), *(state for key, state in states.items() if key not in checks)]
-        )
         for commit in commits:
             if commit.state.key in saved:
                 _log_rows(commit.state)
-        return {key for key in results if key not in checks or key in saved or key in errors}, errors
+        return saved, errors
 
-    async def _judge(
-        self,
-        state: TaskState,
-        pending: PendingCheck,
-        task: WatchTask | InvalidInputError | None,
-        result: Result,
-        audience: Audience,
-    ) -> _Commit:
-        now, outcome, evidence = self.clock(), result.outcome, None
-        if reason := why_superseded(task, pending):
-            return _Commit(supersede(state, pending, result, reason, now))
+    async def _answer(self, answer: _Answer, task: Read | None, audience: Audience) -> _Commit:
+        """Deal with a result that has no text to judge, and pass any other on."""
+        state, pending, result, now = answer.state, answer.pending, answer.result, self.clock()
+        if reason := why_superseded(task, state, pending):
+            superseded = supersede(state, pending, result, reason, now)
+            return _Commit(superseded if answer.furniture is None else unpark(superseded, "same"))
         assert isinstance(task, WatchTask)
-        if later := defer(state, pending, result, now):
+        if task.site and isinstance(result.outcome, Success):
+            return _Commit(*open_round(state, pending, task, result, now))
+        if answer.furniture is None and (later := defer(state, pending, result, now)):
             return _Commit(later)
-        if wait := hold_asked(task.definition, outcome):
+        if wait := hold_asked(task.definition, result.outcome):
             await self._hold_site(site_of(task.page_url), wait)
-        blobs, remembered = self._store.blobs, state.decision_state
+        state, links = note_links(state, result.found)
+        commit = await self._judge(replace(answer, state=state), task, audience, now)
+        return _Commit(commit.state, [*commit.blobs, *links]) if links else commit
+
+    async def _judge(self, answer: _Answer, task: WatchTask, audience: Audience, now: int) -> _Commit:
+        state, pending, result = answer.state, answer.pending, answer.result
+        blobs, remembered, outcome, evidence = self._store.blobs, state.decision_state, result.outcome, None
         substitute = await substitute_failure(
             blobs, self._pool, task.key, task.definition, remembered.baseline, outcome
         )
@@ -135,8 +197,11 @@ class Saver:
             if result.ticket.attempt != pending.attempt:  # This try has been counted already.
                 return _Commit(state)
             outcome = substitute
+        if answer.in_round and (why := why_absent(result, outcome)):
+            return _Commit(conclude_absent(state, pending, task, result, why, audience, now))
         if not isinstance(outcome, Failure):
-            evidence = await self._gather(task, remembered, outcome)
+            remembered = remembered_for_visit(state) if answer.in_round else remembered
+            evidence = await self._gather(task, remembered, outcome, answer.furniture)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
@@ -152,18 +217,43 @@ class Saver:
         decision = await self._decide(task.definition, remembered, result, evidence, now)
         if is_accepted and decision.failure is None:
             decision = replace(decision, clauses=(*decision.clauses, ACCEPTED))
-        if second := confirm(state, pending, task, decision, now):
-            return _Commit(second)
+        return self._conclude(replace(answer, result=result), task, decision, evidence, audience, now)
+
+    def _conclude(
+        self,
+        answer: _Answer,
+        task: WatchTask,
+        decision: Decision,
+        evidence: Evidence | None,
+        audience: Audience,
+        now: int,
+    ) -> _Commit:
+        state, pending, result = answer.state, answer.pending, answer.result
+        if answer.furniture is None:
+            if second := confirm(state, pending, task, decision, now):
+                return _Commit(second)
+            if answer.in_round and evidence and is_worth_parking(task.definition, decision, evidence):
+                return _Commit(*park(state, pending, result, evidence))
         # The worker's clock may be off, so ours bounds what it says.
         started_at = min(max(result.started_at, self.caught_up_at - result.duration), now)
         result = replace(result, started_at=started_at)
-        concluded = conclude(state, pending, task, result, decision, evidence, audience, now)
+        end = conclude_visit if answer.in_round else conclude
+        concluded = end(state, pending, task, result, decision, evidence, audience, now)
         _require_storable(concluded)
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
 
-    async def _gather(self, task: WatchTask, state: DecisionState, success: Success) -> Evidence | None:
+    async def _gather(
+        self, task: WatchTask, state: DecisionState, success: Success, furniture: Collection[str] | None
+    ) -> Evidence | None:
         blobs, definition = self._store.blobs, task.definition
-        evidence = await gather_evidence(blobs, self._pool, task.key, definition, state.baseline, success)
+        gather = partial(
+            gather_evidence, blobs, self._pool, task.key, baseline=state.baseline, success=success
+        )
+        evidence = await gather(definition)
+        if evidence and furniture:
+            # With all else marked as furniture, the content that is left is what the user says matters.
+            marked = await gather(replace(definition, furniture=("body",))) if definition.matters else None
+            evidence = without_furniture(evidence, furniture, marked.judgement if marked else None)
         if evidence is None or not definition.rules:
             return evidence
         return replace(

@@ -17,6 +17,7 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.ports import RecordTable, Store
 from result_saver.dead_letters import collect
 from result_saver.saver import Saver
+from result_saver.sites.rounds import RoundKeeper
 
 DEAD_AT_ONCE = 10
 GATHER_SECONDS = 0.1
@@ -27,6 +28,7 @@ async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, ro
     saver = Saver(store, settings, clock)
     async with asyncio.TaskGroup() as loops:
         loops.create_task(keep_dead_letters(store.dead_letters, saver, bus, clock, role_loop))
+        loops.create_task(RoundKeeper(store, settings, clock, role_loop, saver.save_parked).run())
         await save_results(saver, bus, role_loop)
 
 

@@ -28,7 +28,7 @@ async def warn_overdue(
         document
         for document in documents
         if (state := states.get(document.key))
-        and (state.next_check_at or now) <= now - settings.overdue_after
+        and (_waiting_since(state) or now) <= now - settings.overdue_after
         and may_warn(state.decision_state, now)
     ]
     read = (await read_tasks(store, late, settings.timezone)).values()
@@ -38,12 +38,17 @@ async def warn_overdue(
     await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
 
 
+def _waiting_since(state: TaskState) -> int | None:
+    """A site's round may take long, and is overdue only if none of its pages is checked."""
+    return state.round.progressed_at if state.round else state.next_check_at
+
+
 async def warn_invalid(
     store: Store, document: TaskDocument, state: TaskState, error: str, settings: Settings, now: int
 ) -> TaskState:
     """Add the alerts about an invalid task to its state. One that was never valid raises none."""
     paused = document.fields.get("paused") is True
-    if state.definition is None or paused or not may_warn(state.decision_state, now):
+    if state.definition is None or state.page or paused or not may_warn(state.decision_state, now):
         return state
     error = error.encode(errors="replace").decode()
     task = _alerting_fields_of(document, settings.timezone)
@@ -64,7 +69,7 @@ def _alerting_fields_of(document: TaskDocument, zone: str) -> WatchTask:
 
 
 def _warned(task: WatchTask, state: TaskState, audience: Audience, fleet: Fleet) -> TaskState:
-    since = state.next_check_at or fleet.now
+    since = _waiting_since(state) or fleet.now
     message = f"its check is {format_duration(fleet.now - since)} overdue: {_cause(task, state, fleet)}"
     warned, events = warn(state.decision_state, Failure(kind="overdue", message=message), message, fleet.now)
     # A check that no scheduler has planned has no id yet, so the alert names the one that it would get.

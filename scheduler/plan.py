@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.bus.port import BusMessage
@@ -19,7 +20,8 @@ from pagebell_core.records.check import (
     check_fingerprint,
     is_same_check,
 )
-from pagebell_core.records.site import site_of
+from pagebell_core.records.site import patience_for, site_of
+from pagebell_core.records.site_transitions import follow_site
 from pagebell_core.records.state import EFFECTS_LEAD, TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
@@ -52,6 +54,8 @@ class Dispatch(Struct, frozen=True):
     pending: PendingCheck
     horizon: int
     bundle: int
+    patience: int
+    """How long the check may wait for a slot before its task counts as starved."""
 
     @property
     def site(self) -> str:
@@ -65,8 +69,9 @@ class Dispatch(Struct, frozen=True):
         queue = self.queue
         return BusMessage(queue.topic, self.check.pack(), queue.priority, self.pending.ready_at, self.bundle)
 
-    def at_slot(self, slot: int) -> "Dispatch":
-        pending = replace(self.pending, ready_at=slot, has_slot=True)
+    def at_slot(self, slot: int, wait: int) -> "Dispatch":
+        slot_wait = wait if wait > self.patience else 0
+        pending = replace(self.pending, ready_at=slot, has_slot=True, slot_wait=slot_wait)
         return replace(self, check=replace(self.check, ready_at=slot), pending=pending)
 
     def settled(self) -> PendingCheck:
@@ -114,15 +119,26 @@ def dispatch(
         spare_render=spare,
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
+        scope=_scope(task, state),
+        discover=task.site is not None,
     )
     # After a crash a whole bundle comes again, and side effects should not.
     bundle = 1 if task.definition.has_effects else min(topic.bundle(queue.priority), context.bundle)
-    return state.published(pending), Dispatch(check, queue, pending, horizon, bundle)
+    patience = patience_for(pending.ready_at, state.next_time)
+    return state.published(pending), Dispatch(check, queue, pending, horizon, bundle, patience)
+
+
+def _scope(task: WatchTask, state: TaskState) -> SiteScope | None:
+    if state.page:
+        return state.page.visit.scope
+    return task.site.scope(task.page_url) if task.site else None
 
 
 def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrategy, bool]:
     """Return the engine strategy for the check, and whether it needs a worker with a browser."""
     choice = state.decision_state.engine
+    if task.site:  # Its own check reads only robots.txt and sitemaps.
+        return "http", False
     if task.definition.engine != "auto":
         return "compare", task.definition.engine == "browser"
     if choice and is_same_check(task.definition, choice.definition):
@@ -133,7 +149,7 @@ def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
 def _may_render(task: WatchTask, state: TaskState, pending: PendingCheck, context: PlanningContext) -> bool:
     """Tell whether a check that is not yet published gets a rendering from the budget."""
     choice, budget = state.decision_state.engine, context.render_budget
-    if not (choice and budget) or pending.queue or task.definition.engine != "auto":
+    if not (choice and budget) or pending.queue or task.site or task.definition.engine != "auto":
         return False
     if task.definition.request_has_effects or not choice.wants_rendering(pending.scheduled_at):
         return False
@@ -149,11 +165,13 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
     baseline = state.decision_state.baseline
     if baseline is None or not baseline.was_read_like(task.definition):
         return None
+    if (page := state.page) and page.is_open and page.presence != "present":
+        return None
     return KnownText(
         text_hash=baseline.text_hash,
         extractor=baseline.extractor,
         length=baseline.length,
-        validators=baseline.validators,
+        validators=None if page and page.needs_links else baseline.validators,
         screenshot_hash=baseline.screenshot_hash,
         inputs=baseline.inputs,
         seen_at=baseline.seen_at,
@@ -201,10 +219,10 @@ def plan(document: TaskDocument, task: WatchTask, state: TaskState, context: Pla
         if state.definition is None:  # A new task gets a time, so that it can become overdue.
             state = state.reschedule(asked or now)
         return Plan(state.hand_over(document, task.worker_id))
-    state = state.adopt(document, task, asked, now)
-    if state.requested:
+    state = follow_site(state.adopt(document, task, asked, now), task, now)
+    if state.requested and not state.round:
         state = _claim_request(task, state, now)
-    elif mine and state.pending is None:
+    elif mine and state.pending is None and not state.round:
         state = _claim_next(task, state, context)
     state, dispatched = dispatch(task, state, context)
     state, annotation = _annotate(document, state, _time_to_write(task, state, now), None)
@@ -214,7 +232,7 @@ def plan(document: TaskDocument, task: WatchTask, state: TaskState, context: Pla
 def _claim_request(task: WatchTask, state: TaskState, now: int) -> TaskState:
     state = state.supersede("a check on request took its place", now)
     if state.next_time is not None and state.next_time <= now:
-        state = state.reschedule(task.schedule.next_after(now))
+        state = state.reschedule(_time_after(task, state, now))
     return state.claim(state.new_check(now, check_fingerprint(task.definition), manual=True))
 
 
@@ -222,9 +240,13 @@ def _claim_next(task: WatchTask, state: TaskState, context: PlanningContext) -> 
     if state.next_time is None or state.next_time > horizon_for(task, context):
         return state
     # Counting on from now, not from the missed time, turns any downtime into one catch-up check.
-    following = task.schedule.next_after(max(state.next_time, context.now))
+    following = _time_after(task, state, max(state.next_time, context.now))
     check = state.new_check(state.next_time, check_fingerprint(task.definition))
     return state.claim(check).reschedule(following)
+
+
+def _time_after(task: WatchTask, state: TaskState, time: int) -> int | None:
+    return None if state.page else task.schedule.next_after(time)
 
 
 def _time_to_write(task: WatchTask, state: TaskState, now: int) -> int:
@@ -238,6 +260,8 @@ def _annotate(
     document: TaskDocument, state: TaskState, time: int, error: str | None
 ) -> tuple[TaskState, ScheduleAnnotation | None]:
     """Plan the write of `nextExecuteTime` and `error`, unless the document has these values."""
+    if state.page:  # Its document is not stored.
+        return state, None
     value = document.fields.get(NEXT_TIME)
     if isinstance(value, int) and value == time and document.fields.get(ERROR) == error:
         return state.write_time(time), None

@@ -176,6 +176,7 @@ async def _pace(sites: RecordTable[Site], dispatches: Sequence[Dispatch], now: i
 def _reserve_slots(site: Site, dispatches: Sequence[Dispatch], now: int) -> tuple[Site, list[Dispatch]]:
     slotted = []
     for each in dispatches:
-        site, slot = site.reserve(each.pending.ready_at, each.check.site_rate, now)
-        slotted.append(each.at_slot(slot))
+        wanted = max(each.pending.ready_at, site.held_until)
+        site, slot = site.reserve(wanted, each.check.site_rate, now, each.patience)
+        slotted.append(each.at_slot(slot, slot - wanted))
     return site, slotted

@@ -15,7 +15,8 @@ from pagebell.formatting import counted
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.editing import add_task, find_task, find_twin
+from pagebell.operations.tasks.editing import add_task, find_task
+from pagebell.operations.tasks.unique import add_unless_watched
 from pagebell.operations.tasks.views import view_task
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import Settings
@@ -39,10 +40,13 @@ async def add(
     """Runs the first check, and shows the text and the next checks."""
     page = {"pageURL": url.strip(), "timezone": _local_zone(context.settings)}
     fields = apply_flags(page, await resolve_after(context, values))
-    duplicate = await find_twin(context, fields) if if_absent else None
     pauses = await pauses_asked(context, [page["pageURL"]])
-    check = not (no_check or duplicate or pauses or "pptrId" in fields)
-    document = duplicate or await add_task(context, fields, first_check_by_caller=check)
+    check = not (no_check or pauses or "pptrId" in fields)
+    if if_absent:
+        document, duplicate = await add_unless_watched(context, fields, first_check_by_caller=check)
+    else:
+        document, duplicate = await add_task(context, fields, first_check_by_caller=check), False
+    check = check and not duplicate
     report = CheckReport()
     if check:
         with progress_bar("Checking", 1) as progress:

@@ -16,12 +16,14 @@ from pagebell_content.hashing import fingerprint
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER, SECOND, parse_instant
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.alert import Alert, HeldAlert
 from pagebell_core.records.check import PendingCheck, Ticket
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, LatestVerdict
 from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
 from pagebell_core.records.reasons import Clause, stored_codes
+from pagebell_core.records.site_state import OPEN_ROUNDS, PageState, Round, SiteState
 from pagebell_core.task.documents import NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
 
@@ -81,6 +83,10 @@ class TaskState(Record, frozen=True, kw_only=True):
     stored: int = 0
     """How many checks have stored blobs. Retention skips a task with only one."""
 
+    # At most one of these is set: the task is a site, or a page of one.
+    site: SiteState | None = None
+    page: PageState | None = None
+
     # Committed, and perhaps not yet copied to the history and the outbox.
     rows: tuple[HistoryRow, ...] = ()
     alerts: tuple[Alert, ...] = ()
@@ -132,7 +138,10 @@ class TaskState(Record, frozen=True, kw_only=True):
         state = self
         if self.pending and (reason := self.pending.why_outdated(task)):
             state = self.supersede(reason, now)
-        state = state.reschedule(None) if task.paused else state._follow_schedule(task, asked_time, now)
+        if task.paused:
+            state = state.reschedule(None)
+        elif self.page is None:  # A page is checked when a round of its site visits it.
+            state = state._follow_schedule(task, asked_time, now)
         ended = state.next_time is not None and not task.schedule.covers(max(state.next_time, now))
         return replace(
             state,
@@ -187,6 +196,8 @@ class TaskState(Record, frozen=True, kw_only=True):
             definition=None,
             written_time=None,
             replaced_time_digest=None,
+            site=None,
+            page=None,
         )
 
     def _halted(self, halt: Halt, now: int) -> Self:
@@ -318,7 +329,13 @@ class TaskState(Record, frozen=True, kw_only=True):
         alerts = (*self.alerts, *(held.alert for held in self.held))
         parts = (self.decision_state.baseline, *self.rows, *(alert.event for alert in alerts))
         hashes = (name for part in parts if part for name in part.hashes)
-        return set(filter(None, (*hashes, self.decision_state.lines_seen_hash)))
+        of_sites = (self.round.listed_hash if self.round else None, *(self.page.hashes if self.page else ()))
+        return set(filter(None, (*hashes, *of_sites, self.decision_state.lines_seen_hash)))
+
+    @property
+    def round(self) -> Round | None:
+        """The site's open round. No check of the site itself is planned until it ends."""
+        return self.site.round if self.site else None
 
     @property
     def status(self) -> TaskStatus:
@@ -328,6 +345,8 @@ class TaskState(Record, frozen=True, kw_only=True):
         if (self.listing_keys and self.listing_keys.paused) or (self.halt == "paused" and not self.edited):
             return "paused"
         scheduled = self.next_time is not None or (self.pending and not self.pending.manual)
+        if self.page:
+            scheduled = self.page.presence in ("new", "present")
         if self.definition and not self.halt and not scheduled:
             return "ended"
         if self.outcome is None:
@@ -347,17 +366,23 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def on_request(self) -> bool:
         """Whether someone has asked for a check that has not finished."""
-        return self.requested or bool(self.pending and self.pending.manual)
+        check = self.round.check if self.round else self.pending
+        return self.requested or bool(check and check.manual)
 
     @property
     def facets(self) -> tuple[str, ...]:
         """The listings by status that the task is in. An unchanged check leaves them as they are."""
+        if self.page:
+            return self.page.facets(site_key_of(self.key) or "", self.decision_state.failures)
         if self.listing_keys is None or self.halt == "deleted":
             return ()
-        return facets(self.listing_keys.owner, self.status, self.listing_keys.tags)
+        listed = facets(self.listing_keys.owner, self.status, self.listing_keys.tags)
+        return (*listed, OPEN_ROUNDS) if self.round else listed
 
     @property
     def place(self) -> str:
+        if self.page:
+            return place(max(self.changed_at or 0, self.page.since), self.key)
         return place(self.listing_keys.created if self.listing_keys else 0, self.key)
 
     @property
@@ -367,7 +392,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def _next_publish(self) -> int | None:
-        return None if self.pending and self.pending.queue else self.next_check_at
+        return None if self.round or (self.pending and self.pending.queue) else self.next_check_at
 
     @property
     def wake_at(self) -> int | None:
@@ -377,7 +402,7 @@ class TaskState(Record, frozen=True, kw_only=True):
         times = [row.finish_time + COPY_OUT_TIMEOUT for row in self.rows]
         times += [alert.event.at + COPY_OUT_TIMEOUT for alert in self.alerts]
         times += [held.release_at for held in self.held]
-        if self.edited or self.requested or self.triggered:
+        if self.edited or self.triggered or (self.requested and not self.round):
             times.append(0)
         if self.has_effects and self._next_publish is not None:
             times.append(self._next_publish - EFFECTS_LEAD)

@@ -15,13 +15,14 @@ from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.alert import Alert, OutboxEntry
 from pagebell_core.records.heartbeat import Role
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.site import site_of
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.store.commit import change_states, copy_out
+from pagebell_core.store.site_pages import stream_pages
 from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.model import WatchTask
@@ -41,16 +42,23 @@ class CheckReport(Struct):
     unsent: list[OutboxEntry] = field(default_factory=list)
     waiting: dict[str, TaskState] = field(default_factory=dict)
     """The tasks whose check has not finished, each with its state when it was asked for."""
+    sites: set[str] = field(default_factory=set)
+    """The tasks that are sites, whose check is a round of all their pages."""
 
     def require_all(self) -> None:
         """Raise InvalidInputError with the first problem, if there is one."""
         for problem in self.problems.values():
             raise InvalidInputError(problem)
 
+    def has_raised(self, alert: Alert) -> bool:
+        """Tell whether the alert comes from one of these checks, or from a page in one of these rounds."""
+        if alert.task.key in self.rows:
+            return alert.check_id == self.rows[alert.task.key].id
+        return alert.task.site in self.rows and alert.event.at >= self.rows[alert.task.site].begin_time
+
     @property
     def failed(self) -> bool:
-        checks = {row.id for row in self.rows.values()}
-        given_up = any(entry.status == "dead" and entry.alert.check_id in checks for entry in self.unsent)
+        given_up = any(entry.status == "dead" and self.has_raised(entry.alert) for entry in self.unsent)
         return given_up or bool(self.problems) or any(row.verdict == "failed" for row in self.rows.values())
 
 
@@ -91,11 +99,12 @@ async def request_first_check(context: Context, document: TaskDocument) -> None:
 async def await_checks(context: Context, report: CheckReport, seconds: float) -> None:
     """Move the checks that finish in this time from `report.waiting` to `report.rows`.
 
-    Where no service would run them this process does, and then also finishes a fetch that has begun.
+    Where no service would run them this process does, and then also finishes a fetch that has begun. In a
+    fleet it does not, because there only workers open pages.
     """
     end = time.monotonic() + seconds
     async with InlineRoles(context, list(report.waiting)) as roles:
-        await _await_rows(context, roles, report, lambda _: None, end)
+        await _await_rows(context, roles, report, lambda _: None, end, may_check=not context.settings.broker)
         if roles.checking:
             await _await_alerts(context, roles, report, end)
 
@@ -138,16 +147,22 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
             report.problems[key] = pauses[task.page_url]
         else:
             keys.append(key)
+            report.sites.update([key] if task.site else [])
     return keys
 
 
 async def _await_rows(
-    context: Context, roles: InlineRoles, report: CheckReport, progress: Progress, end: float = math.inf
+    context: Context,
+    roles: InlineRoles,
+    report: CheckReport,
+    progress: Progress,
+    end: float = math.inf,
+    may_check: bool = True,
 ) -> None:
-    waiting, deadline = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS
+    waiting, deadline, progressed_at = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS, 0
     while waiting and time.monotonic() < min(deadline, end):
-        if not roles.checking and not await are_checks_served(context):
-            await roles.start_checks(list(waiting))
+        if may_check and not roles.checking and not await are_checks_served(context):
+            await roles.start_checks(list(waiting), report.sites)
         oldest = list(islice(waiting, BATCH))
         states = await context.store.states.load(oldest)
         unpublished = [key for key, s in states.items() if s.requested or (s.pending and not s.pending.queue)]
@@ -156,8 +171,10 @@ async def _await_rows(
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
             await _collect_row(context, waiting.pop(key), report)
-        if finished:
+        latest = max((state.round.progressed_at for state in states.values() if state.round), default=0)
+        if finished or latest > progressed_at:
             progress(len(finished))
+            progressed_at = max(progressed_at, latest)
             deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):
             await asyncio.sleep(POLL_SECONDS)
@@ -176,13 +193,16 @@ async def _await_alerts(
 ) -> None:
     states = await context.store.states.load(list(report.rows))
     keys = [key for key, state in states.items() if state.alert_count]
+    for site in report.sites & report.rows.keys():
+        async for pages in stream_pages(context.store.states, site):
+            keys += [page.key for page in pages if page.alert_count]
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _heads_were_tried(unsent, tries_before, context.clock()):
             if not roles.sending and not await is_served(context, "notifier"):
-                roles.start_sending()
+                roles.start_sending([key for key in keys if key not in report.rows])
             await asyncio.sleep(POLL_SECONDS)
             continue
         report.unsent += unsent

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import masked
+from pagebell.operations.tasks.slot_waits import slot_warnings
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import NEVER
@@ -120,6 +121,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
         warnings = [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)
+            warnings += slot_warnings(task, state)
         views.append(
             TaskView(
                 document=document,
