@@ -65,7 +65,9 @@ async def check(
     else:
         documents = {found.key: found for each in tasks or () if (found := await find_task(context, each))}
         views = await view_tasks(context, list(documents.values()))
-    with progress_bar("Checking", len(views)) as progress:
+    with progress_bar(
+        "Checking", sum(1 + (view.site.pages if view.site else 0) for view in views)
+    ) as progress:
         report = await check_now(context, [view.document for view in views], progress)
     checked = [(view, report.rows[view.document.key]) for view in views if view.document.key in report.rows]
     if json:
@@ -149,8 +151,8 @@ def print_problems(report: CheckReport, views: Sequence[TaskView], rows_shown: b
         if row.verdict == "failed" and not rows_shown:
             print_error(f"{names[key]}: the check failed: {row.reason}")
     for entry in report.unsent:
-        if entry.status == "waiting" or entry.alert.check_id == report.rows[entry.alert.task.key].id:
-            warn(f"{names[entry.alert.task.key]}: {describe_delivery(entry)}")
+        if entry.status == "waiting" or report.has_raised(entry.alert):
+            warn(f"{names.get(entry.alert.task.key, entry.alert.task.url)}: {describe_delivery(entry)}")
 
 
 async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:

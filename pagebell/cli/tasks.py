@@ -32,6 +32,7 @@ from pagebell.operations.tasks.patching import snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import format_duration, system_clock
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
@@ -43,7 +44,7 @@ _NOT_UNDER_ALSO_SET = {
     *("workerId", "priority", "tags", "every", "cronSyntax", "timezone", "endTime", "paused", "quietHours"),
     *("digest", "snoozeUntil", "notify", "extra.alias", "extra.detectMode", "extra.detectWord"),
     *("extra.alertDebounce", "extra.alertProvider", "extra.alertTarget"),
-    *("focus", "matters", "furniture", "createdTime", "userId", "other", NEXT_TIME, ERROR),
+    *("site", "focus", "matters", "furniture", "createdTime", "userId", "other", NEXT_TIME, ERROR),
 }
 """Fields that have a line of their own, or that say nothing about what the task does."""
 _FOCUSES = {"content": "content: a change to furniture alone is minor", "page": "page: every change counts"}
@@ -152,7 +153,7 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
         if any(view.title for view in views):
             headings = (*headings[:2], "Page", *headings[2:])
             for view, row in zip(views, rows, strict=True):
-                row[1:2] = [view.title or view.name, view.url.partition("://")[2]]
+                row[1:2] = [(view.title or view.name) + _page_count(view), view.url.partition("://")[2]]
         print_table(headings, rows)
     else:
         note("No tasks yet. Add one with: pagebell add URL")
@@ -164,12 +165,18 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
         warn(f"{names[0] if len(names) == 1 else counted(len(names), 'task')}: {warning}")
 
 
+def _page_count(view: TaskView) -> str:
+    if view.site is None:
+        return ""
+    return f" ({counted(view.site.pages, 'page')})" if view.site.scope else " (site)"
+
+
 def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
     short = view.document.key.startswith("o:") and prefixes[view.id[:SHORT_ID]] == 1
     changed_at = view.state and view.state.changed_at
     return [
         view.id[:SHORT_ID] if short else view.id,
-        view.name,
+        view.name + _page_count(view),
         _schedule(view.task) if view.task else "",
         coloured(view.status),
         relative_time(changed_at, view.now) if changed_at else "",
@@ -202,7 +209,11 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
     if engine == "auto" and choice:
         engine = f"auto: {choice.explain()}"
     return [
-        ("Name", task.extra.alias),
+        ("Name", None if view.page_of else task.extra.alias),
+        ("Page of", id_text(view.page_of) if view.page_of else None),
+        ("Site", f"every page at or below it, up to {task.site.limit:,}" if task.site else None),
+        ("Include", task.site.include if task.site else None),
+        ("Exclude", task.site.exclude if task.site else None),
         ("Title", view.title),
         ("Selector", task.css_selector or "the whole page"),
         ("Focus", _FOCUSES[task.focus] if task.definition.kind == "text" else None),
@@ -254,6 +265,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
     outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
     return [
         ("Status", coloured(view.status, view.error)),
+        ("Pages", _pages(view)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
         ("Last change", when(changed_at) if changed_at else None),
         ("Repair", _repair(view)),
@@ -261,6 +273,18 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
         ("Next checks", [when(time) for time in view.upcoming(3)]),
         ("Last alerts", [f"{local_time(each.alert.event.at)} {describe_delivery(each)}" for each in alerts]),
     ]
+
+
+def _pages(view: TaskView) -> str | None:
+    if (site := view.site) is None:
+        return None
+    parts = [
+        f"{site.pages:,} watched" if site.scope else "",
+        f"{site.failing:,} failing" * bool(site.failing),
+    ]
+    if site.round:
+        parts.append(f"a round has checked {site.round.checked:,} of {site.round.found:,} found so far")
+    return ", ".join(filter(None, parts))
 
 
 def _repair(view: TaskView) -> list[str]:

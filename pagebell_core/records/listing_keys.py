@@ -12,6 +12,7 @@ from pagebell_core.clock import parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.masking import mask_urls
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.fields import MAX_LIST_LENGTH, as_text
 
@@ -54,7 +55,7 @@ def url_of(document: TaskDocument) -> str:
 
 
 def name_of(document: TaskDocument) -> str:
-    extra = document.fields.get("extra")
+    extra = None if site_key_of(document.key) else document.fields.get("extra")  # A page has its site's.
     alias = as_text(extra.get("alias")) if isinstance(extra, dict) else None
     return (isinstance(alias, str) and alias.strip()) or url_of(document) or id_text(document.key)
 

@@ -33,7 +33,7 @@ OPEN_ROUNDS = "rounds"
 """The facet of the sites whose round is open."""
 
 
-def pages_facet(site_key: str, status: PageStatus | None = None) -> str:
+def pages_facet(site_key: str, status: str | None = None) -> str:
     """Name the listing of a site's pages. The one without a status has no broken links or duplicates."""
     return f"pages {status or 'all'} {site_key}"
 

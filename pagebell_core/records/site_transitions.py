@@ -39,10 +39,10 @@ def start_visit(state: TaskState, url: str, visit: PageVisit, site: SiteState, n
     page = state.page or PageState(url=url, visit=visit, since=now, quiet=site.may_have_missed(url))
     if page.visit.round == visit.round and not page.is_open:
         if page.visit.outcome != "doubted":
-            return replace(state, restoring=False)
+            return state
         visit = replace(visit, confirming=True)
     page = replace(page, visit=visit, events=page.events if page.visit.round > site.told else ())
-    return replace(state, page=page, next_time=None if state.pending else now, halt=None, restoring=False)
+    return replace(state, page=page, next_time=None if state.pending else now, halt=None)
 
 
 def with_page(state: TaskState, page: PageState) -> TaskState:

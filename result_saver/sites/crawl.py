@@ -128,7 +128,7 @@ class RoundCrawl:
 
     def _sort(self, state: TaskState, stored: _StoredPages) -> None:
         page = _page(state)
-        is_visited = page.visit.round == self._lease.round.time and not state.restoring
+        is_visited = page.visit.round == self._lease.round.time
         is_known_duplicate = page.presence == "duplicate" and page.since > self._clock() - REMEMBER_UNREAD
         if page.presence == "present":
             stored.present.append(page.url)

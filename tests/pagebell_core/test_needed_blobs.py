@@ -6,8 +6,10 @@ from msgspec.structs import replace
 from pagebell_core.records.state import TaskState
 
 NOT_BLOBS = {
-    "definition",  # Only compared with the task's fingerprint, like the next two.
+    "definition",  # Only compared with the task's fingerprint, like the next four.
     "pending.definition",
+    "site.round.check.definition",
+    "page.visit.parked.check.definition",
     "decision_state.engine.definition",
     "decision_state.baseline.validators.body_hash",  # A body is recognised by it, and is not stored.
     "decision_state.recent.text_hash",  # `notSeenFor` compares these hashes, and reads no text.

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
 
@@ -15,6 +15,7 @@ from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.alert import Alert, OutboxEntry
 from pagebell_core.records.heartbeat import Role
 from pagebell_core.records.history import HistoryRow
@@ -63,7 +64,10 @@ class CheckReport(Struct):
 
 
 async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> CheckReport:
-    """Check each task once, and wait for the verdicts and for the first try of each alert."""
+    """Check each task once, and wait for the verdicts and for the first try of each alert.
+
+    `progress` counts the tasks, and the pages of those that are sites.
+    """
     report = await request_check(context, documents)
     progress(len(report.problems))
     async with InlineRoles(context, list(report.waiting)) as roles:
@@ -137,12 +141,16 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
     names = {worker.name for worker in workers} if await is_served(context, "scheduler", "saver") else set()
     tasks = await read_tasks(context.store, documents, context.settings.timezone)
     pauses = await pauses_asked(context, [t.page_url for t in tasks.values() if isinstance(t, WatchTask)])
+    pages = await context.store.states.load([key for key in tasks if site_key_of(key)])
+    excluded = {key for key, state in pages.items() if state.page and state.page.presence == "excluded"}
     keys = []
     for key, task in tasks.items():
         if not isinstance(task, WatchTask):
             report.problems[key] = f"the task is invalid: {task}"
         elif task.pptr_id is not None and task.pptr_id not in names:
             report.problems[key] = f"only the worker {task.pptr_id!r} may check it, and none is serving"
+        elif key in excluded:
+            report.problems[key] = "the page is excluded from its site"
         elif task.page_url in pauses:
             report.problems[key] = pauses[task.page_url]
         else:
@@ -159,7 +167,8 @@ async def _await_rows(
     end: float = math.inf,
     may_check: bool = True,
 ) -> None:
-    waiting, deadline, progressed_at = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS, 0
+    waiting, deadline = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS
+    pages_checked: Counter[str] = Counter()
     while waiting and time.monotonic() < min(deadline, end):
         if may_check and not roles.checking and not await are_checks_served(context):
             await roles.start_checks(list(waiting), report.sites)
@@ -171,10 +180,10 @@ async def _await_rows(
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
             await _collect_row(context, waiting.pop(key), report)
-        latest = max((state.round.progressed_at for state in states.values() if state.round), default=0)
-        if finished or latest > progressed_at:
-            progress(len(finished))
-            progressed_at = max(progressed_at, latest)
+        rounds = {state.round.check.id: state.round.checked for state in states.values() if state.round}
+        pages_checked += (newly_checked := Counter(rounds) - pages_checked)
+        if finished or newly_checked:
+            progress(len(finished) + newly_checked.total())
             deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):
             await asyncio.sleep(POLL_SECONDS)

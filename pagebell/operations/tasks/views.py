@@ -14,8 +14,10 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.listing_keys import TaskStatus, name_of, titled_name, url_of
+from pagebell_core.records.site_state import SiteState, limit_notice
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
@@ -49,6 +51,22 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     def name(self) -> str:
         return titled_name(self.title, self.url) if self.title else name_of(self.document)
 
+    @property
+    def site(self) -> SiteState | None:
+        """For a site, its counts of pages and its open round."""
+        if not (self.task and self.task.site):
+            return None
+        return (self.state and self.state.site) or SiteState()
+
+    @property
+    def page_of(self) -> str | None:
+        """For a page of a site, the site's key."""
+        return site_key_of(self.document.key)
+
+    @property
+    def site_warnings(self) -> list[str]:
+        return _site_warnings(self.task, self.state)
+
     @cached_property
     def _planned(self) -> TaskState:
         """The state as it will be once a scheduler has seen the document."""
@@ -81,7 +99,7 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     def upcoming(self, count: int) -> list[int]:
         """Return the times of the next checks. One that is due shows as now."""
         task, first = self.task, self._planned.next_check_at
-        if task is None or task.paused:
+        if task is None or task.paused or self.page_of:
             return []
         if first is None or not task.schedule.covers(first := max(first, self.now)):
             return []
@@ -98,6 +116,13 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
 def title_of(document: TaskDocument, state: TaskState | None) -> str:
     """Return the title of the task's page, or "" if the task has a name of its own."""
     return state.title if state and name_of(document) == url_of(document) else ""
+
+
+def _site_warnings(task: WatchTask | None, state: TaskState | None) -> list[str]:
+    if not (task and task.site and state and state.site and state.site.scope):
+        return []
+    is_cut = state.site.limit_reached and task.site.limit <= state.site.scope.limit
+    return [*[limit_notice(task.site.limit)] * is_cut, *filter(None, [state.site.note])]
 
 
 async def label_of(context: Context, task: WatchTask) -> TaskLabel:
@@ -121,7 +146,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
         warnings = [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)
-            warnings += slot_warnings(task, state)
+            warnings += [*slot_warnings(task, state), *_site_warnings(task, state)]
         views.append(
             TaskView(
                 document=document,
