@@ -9,6 +9,9 @@ from pagebell_content.filters import FilterOptions
 from pagebell_content.record import Record
 
 BARE_NAME = re.compile(r"@?[\w-]{1,200}")
+AUTOMATIC = "true"
+"""Stands in `items` and `nextPage` for a selector that Pagebell finds by itself."""
+DEFAULT_MAX_PAGES = 50
 
 
 class PriceOptions(Record, frozen=True, kw_only=True):
@@ -29,6 +32,10 @@ class ExtractOptions(FilterOptions, frozen=True, kw_only=True):
     price: PriceOptions | None = None
     items: str | None = None
     item_key: str | None = None
+    item_fields: tuple[tuple[str, str], ...] = ()
+    """Each field's name, and what finds it in an item."""
+    next_page: str | None = None
+    max_pages: int = DEFAULT_MAX_PAGES
 
     @property
     def kind(self) -> Literal["text", "price", "items"]:

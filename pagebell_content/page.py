@@ -1,6 +1,7 @@
 """The page that a check fetched."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.record import Record
 
@@ -16,6 +17,29 @@ class Page(Record, frozen=True, kw_only=True):
     url: str = ""
     """Where it was found, after redirects and without credentials. Links are relative to this."""
     status: int = 200
+    following: tuple["Page", ...] = ()
+    """The pages that its "next" links led to, in order."""
+    has_more: bool = False
+    """The last of those links to yet another page, which was not read."""
+    main_list: str | None = None
+    """The selector that `items: true` stood for when the page was fetched."""
+
+    @property
+    def pages(self) -> list["Page"]:
+        """This page by itself, and then those that follow it."""
+        return [replace(self, following=(), has_more=False), *self.following]
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + sum(len(each.body) for each in self.following)
+
+
+class MainList(Record, frozen=True, kw_only=True):
+    """The list that `items: true` has found, which later checks keep to."""
+
+    selector: str
+    samples: tuple[int, ...] = ()
+    """Hashes of some of its items, by which it is recognised after a redesign."""
 
 
 class PageVersion(Struct, frozen=True):

@@ -141,6 +141,11 @@ def compile_pattern(pattern: str, flags: str = "(?m)") -> Any:
         ) from None
 
 
+def pattern_in(term: str) -> str | None:
+    """Return the regular expression in a term between slashes, or None for a plain word."""
+    return term[1:-1] if len(term) > 2 and term[0] == term[-1] == "/" else None
+
+
 def require_pattern(pattern: str) -> str:
     if not pattern:
         raise InvalidInputError("an expression is empty; remove it")

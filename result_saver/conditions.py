@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from pagebell_content.patterns import pattern_in
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.task.rule import Rule, absolute, pattern_in
+from pagebell_core.task.rule import Rule, absolute
 from result_saver.rule_input import ItemChange, RuleInput, folded
 
 _NO_ITEM = ItemChange("", "", None)

@@ -11,10 +11,10 @@ from pagebell_content.hashing import line_hash
 from pagebell_content.items.line import parse_item
 from pagebell_content.normalise import normalise, without_marks
 from pagebell_content.number_reader import NumberReader
-from pagebell_content.patterns import PatternMatcher
+from pagebell_content.patterns import PatternMatcher, pattern_in
 from pagebell_content.summary.summarise import identities
 from pagebell_core.records.decision_state import DecisionState
-from pagebell_core.task.rule import Rule, pattern_in
+from pagebell_core.task.rule import Rule
 from result_saver.rule_evidence import RuleEvidence
 
 _MISREAD_RATIO = 100

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_content.hashing import line_hash, sha256
-from pagebell_content.patterns import PatternMatcher
+from pagebell_content.patterns import PatternMatcher, pattern_in
 from pagebell_content.price.availability import STATES, stock_words_in
 from pagebell_content.price.quote import parse_quote
 from pagebell_content.summary.summarise import identities, is_cosmetic
@@ -15,7 +15,7 @@ from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.reasons import Clause
 from pagebell_core.task.definition import Definition
-from pagebell_core.task.rule import Rule, pattern_in
+from pagebell_core.task.rule import Rule
 from result_saver.conditions import RuleResult, all_of, evaluate_rule, term_key, words_appear
 from result_saver.rule_input import RuleInput, folded, number_key
 

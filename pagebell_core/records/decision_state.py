@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from pagebell_content.page import MainList
 from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
 from pagebell_core.records.check import PageEnding, SelectorRepair, TextInput, Validators, is_same_check
@@ -26,6 +27,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     check_fingerprint: str | None = None
     """Set only for a definition with rules; for any other it equals `definition`."""
     title: str = ""
+    main_list: MainList | None = None
 
     def was_read_like(self, definition: Definition) -> bool:
         """Return whether the definition differs from the baseline's in nothing but its rules."""

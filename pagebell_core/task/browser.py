@@ -32,6 +32,8 @@ STEP_TIME = 10 * SECOND
 MAX_STEP_TIME = 60 * SECOND
 STEPS_TIME = 120 * SECOND
 """For one list of steps together."""
+DEFAULT_REPEATS = 50
+MAX_REPEATS = 200
 PAGE_ENDS = ("top", "bottom")
 
 Action = Literal[
@@ -41,13 +43,14 @@ Action = Literal[
 
 _ACTIONS: tuple[Action, ...] = get_args(Action)
 _OPTIONS = ("optional", "timeout")
-_OWN_OPTION = {"fill": "value", "select": "value", "press": "on"}
+_OWN_OPTION = {"fill": "value", "select": "value", "press": "on", "click": "repeat", "scroll": "repeat"}
 _EXAMPLE = '{"click": "#more"}'
 _STEP_INPUT: Any = TypeAliasType(
     "Step",
     object_with(
         dict.fromkeys((*_ACTIONS, "value", "on", "timeout"), TEXT_SCHEMA)
-        | {"optional": {"enum": [True, False, 0]}},
+        | {"optional": {"enum": [True, False, 0]}}
+        | {"repeat": {"type": ["boolean", "integer"], "minimum": 1, "maximum": MAX_REPEATS}},
         oneOf=[{"required": [action]} for action in _ACTIONS],
     ),
 )
@@ -62,6 +65,8 @@ class Step(Record, frozen=True, kw_only=True):
     time: int = STEP_TIME
     """How long the step may take, in ms; for a `wait` without a selector, how long it does take."""
     optional: bool = False
+    repeat: int = 0
+    """If set, the step runs until nothing new comes, and at most this often."""
 
     @property
     def label(self) -> str:
@@ -113,8 +118,16 @@ def _parse_step(entry: object) -> Step:
         return Step(action=action, time=_time(subject))
     time = STEP_TIME if is_blank(entry.get("timeout")) else _time(str(entry["timeout"]))
     selector, value = _operands(action, subject, entry)
-    selector = selector and require_element(selector)
-    return Step(action=action, selector=selector, value=value, time=time, optional=optional)
+    selector, repeat = selector and require_element(selector), _repeats(entry.get("repeat"))
+    return Step(action=action, selector=selector, value=value, time=time, optional=optional, repeat=repeat)
+
+
+def _repeats(value: object) -> int:
+    if is_blank(value) or isinstance(value, bool):
+        return DEFAULT_REPEATS if value is True else 0
+    if not (isinstance(value, int) and 1 <= value <= MAX_REPEATS):
+        raise InvalidInputError(f"repeat is true, or the most times to run the step, up to {MAX_REPEATS}")
+    return value
 
 
 def _action_of(entry: Mapping[object, object]) -> Action:

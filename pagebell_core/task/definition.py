@@ -56,7 +56,8 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
     @property
     def source(self) -> str:
         """A fingerprint of where the text comes from. A new source starts a new baseline."""
-        return fingerprint(self.resource, self.view, self.selection)
+        paging = [self.next_page] if self.next_page else []
+        return fingerprint(self.resource, self.view, self.selection, *paging)
 
     @property
     def resource(self) -> object:
@@ -111,7 +112,11 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
         return (*self.visual.mask, *self.remove) if self.visual else ()
 
 
-EXTRACTION_FIELDS = (*ExtractOptions.__struct_fields__, "visual", "min_length", "keep_pages")
+EXTRACTION_FIELDS = tuple(
+    name
+    for name in (*ExtractOptions.__struct_fields__, "visual", "min_length", "keep_pages")
+    if name not in ("next_page", "max_pages")
+)
 """The fields that decide what is read from a page, and what is kept of it."""
 RULE_FIELDS = ("words", "when", "target_rules", "focus", "matters", "furniture")
 """The fields that decide which texts are worth an alert. A worker does not read them."""
@@ -123,4 +128,8 @@ REQUEST_FIELDS = tuple(
 
 def _route(steps: tuple[Step, ...]) -> list[list[str | None]]:
     """Return the steps without their times. More time leads to the same page, so it keeps the baseline."""
-    return [[step.action, step.selector, step.value] for step in steps if not step.is_pause]
+    return [
+        [step.action, step.selector, step.value, *([str(step.repeat)] if step.repeat else [])]
+        for step in steps
+        if not step.is_pause
+    ]

@@ -3,20 +3,42 @@
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, StrictBool, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictBool,
+    create_model,
+    model_validator,
+)
 
 from pagebell_content.filters import FILTERS, Filter, Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.options import BARE_NAME, PriceOptions
-from pagebell_content.patterns import require_pattern, require_template
+from pagebell_content.options import AUTOMATIC, BARE_NAME, DEFAULT_MAX_PAGES, PriceOptions
+from pagebell_content.patterns import pattern_in, require_pattern, require_template
 from pagebell_content.selectors.options import Output
 from pagebell_content.selectors.parsing import require_selector
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.task.fields import TEXT_SCHEMA, Choice, OneOrMore, Section, as_text, is_blank, object_with
+from pagebell_core.task.fields import (
+    TEXT_SCHEMA,
+    Choice,
+    Number,
+    OneOrMore,
+    Section,
+    as_text,
+    is_blank,
+    object_with,
+)
 
 Selector = Annotated[str, AfterValidator(require_selector)]
 Pattern = Annotated[str, AfterValidator(require_pattern)]
 
+MAX_PAGES = 500
+MAX_ITEM_FIELDS = 20
+
+_FIELD_NAME = re.compile(r"[^\W\d](?:[\w -]{0,38}\w)?")
+_FIELDS_EXAMPLE = '{"salary": ".pay"}'
 _PRICE_OPTIONS = {
     "stock": "a selector such as '#availability'",
     "currency": "a code such as EUR",
@@ -70,6 +92,30 @@ def _item_key(key: str) -> str:
     return key.strip() if BARE_NAME.fullmatch(key.strip()) else require_selector(key)
 
 
+def _item_fields(entry: object) -> tuple[tuple[str, str], ...]:
+    if not isinstance(entry, dict):
+        raise InvalidInputError(f"write each field's name and selector, like {_FIELDS_EXAMPLE}")
+    if len(entry) > MAX_ITEM_FIELDS:
+        raise InvalidInputError(f"there are {len(entry)} fields; the limit is {MAX_ITEM_FIELDS}")
+    fields = []
+    for name, written in entry.items():
+        if not (isinstance(name, str) and _FIELD_NAME.fullmatch(name)):
+            raise InvalidInputError(f"{name!r:.50} is no name for a field; use up to 40 letters and digits")
+        if not isinstance(written, str) or is_blank(written):
+            raise InvalidInputError(f"{name} needs a selector, like {_FIELDS_EXAMPLE}")
+        if pattern := pattern_in(written):
+            require_pattern(pattern)
+        fields.append((name, written if pattern else _item_key(written)))
+    return tuple(fields)
+
+
+def _switch_or_selector(value: object) -> object:
+    """Read true and false, also as the texts that forms and spreadsheets make of them."""
+    word = str(value).strip().lower() if isinstance(value, bool | str) else ""
+    return {"true": AUTOMATIC, "false": None}.get(word, value)
+
+
+_SwitchOrSelector = Annotated[Selector | None, BeforeValidator(_switch_or_selector, StrictBool | str)]
 _REPLACEMENT: Any = object_with(
     {"pattern": {"type": "string"}, "with": {"type": "string"}}, "pattern", "with"
 )
@@ -114,11 +160,21 @@ class ExtractionFields(FilterFields):
     price: Annotated[PriceOptions | None, PlainValidator(_price, _PRICE)] = Field(
         default=None, description="Watch a product's price and stock: true, or options for reading them."
     )
-    items: Selector | None = Field(
-        default=None, description="Watch a list item by item: the selector of its items."
+    items: _SwitchOrSelector = Field(
+        default=None,
+        description="Watch a list item by item: true for the page's main list, or the selector of its items.",
     )
     item_key: Annotated[str, AfterValidator(_item_key)] | None = Field(
         default=None, description="What tells one item from another: an attribute, a member or a selector."
+    )
+    item_fields: Annotated[tuple[tuple[str, str], ...], PlainValidator(_item_fields, dict[str, str])] = Field(
+        default=(), description="Named parts of each item, for rules and alerts, such as {salary: '.pay'}."
+    )
+    next_page: _SwitchOrSelector = Field(
+        default=None, description="Read on across pages: true, or the selector of the link to the next one."
+    )
+    max_pages: Number[Annotated[int, Field(ge=1, le=MAX_PAGES)]] = Field(
+        default=DEFAULT_MAX_PAGES, description=f"nextPage reads so many pages. Default: {DEFAULT_MAX_PAGES}."
     )
 
     @model_validator(mode="after")
@@ -127,6 +183,10 @@ class ExtractionFields(FilterFields):
             raise InvalidInputError("price and items do not go together; remove one of them", "items")
         if self.item_key and not self.items:
             raise InvalidInputError("itemKey needs items; add the selector of the list's items", "itemKey")
+        if self.item_fields and not self.items:
+            raise InvalidInputError("itemFields needs items; set it to true or a selector", "itemFields")
+        if self.price and self.next_page:
+            raise InvalidInputError("a price is read from one page; remove nextPage", "nextPage")
         return self
 
     @property

@@ -1,24 +1,19 @@
 """The rules in `when`, which say which changes are worth an alert. `docs/rules.md` describes them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from pagebell_content.hashing import sha256
-from pagebell_content.patterns import require_pattern
+from pagebell_content.patterns import pattern_in, require_pattern
 from pagebell_core.clock import parse_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.fields import Choice, Number, OneOrMore, Section, Text, as_text
 
 MAX_RULES = 50
-
-
-def pattern_in(term: str) -> str | None:
-    """Return the regular expression in a term between slashes, or None for a plain word."""
-    return term[1:-1] if len(term) > 2 and term[0] == term[-1] == "/" else None
 
 
 def absolute(amount: str, whole: float) -> float:
@@ -99,6 +94,9 @@ class Rule(Section):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The number's decimal sign. Default: that of the page's language."
     )
+    field: Text | None = Field(
+        default=None, description="The field of a list's item that the conditions beside this one test."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -116,10 +114,14 @@ class Rule(Section):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if not self.model_dump(exclude_defaults=True).keys() - {"number", "decimal"}:
+        if not self.model_dump(exclude_defaults=True).keys() - {"number", "decimal", "field"}:
             raise InvalidInputError('a rule needs a condition, such as {"appears": "sale"}')
         if (self.number or self.decimal == ",") and not self.reads_number:
             raise InvalidInputError("number and decimal belong beside below, above, moves, rises or falls")
+        if self.field and not (self.reads_number or self.appears or self.disappears or self.changed):
+            raise InvalidInputError(
+                "field belongs beside appears, disappears, changed or a number's condition"
+            )
         if sum(1 for _ in self.walk()) > MAX_RULES:
             raise InvalidInputError(f"the rule has more than {MAX_RULES} parts; simplify it")
         return self
@@ -142,3 +144,11 @@ class Rule(Section):
         yield self
         for part in (*self.all, *self.any, *filter(None, [self.while_])):
             yield from part.walk()
+
+
+def require_known_fields(rules: Iterable[Rule], names: Collection[str]) -> None:
+    """Raise InvalidInputError if a rule tests a field that the task's items do not have."""
+    for part in (part for rule in rules for part in rule.walk()):
+        if part.field and part.field not in names:
+            fix = f"use one of {', '.join(names)}" if names else "name it in itemFields"
+            raise InvalidInputError(f"when: the items have no field {part.field!r}; {fix}", "when")
