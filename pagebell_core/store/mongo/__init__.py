@@ -16,6 +16,7 @@ from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks
 from pagebell_core.store.mongo.users import MongoTokens, MongoUsers
 from pagebell_core.store.ports import Store
+from pagebell_core.store.site_pages import with_site_pages
 from pagebell_core.task.filter_set import FilterSet
 
 
@@ -29,7 +30,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
     except BaseException:
         await database.client.close()
         raise
-    return Store(
+    store = Store(
         tasks=MongoTasks(database["task"]),
         states=MongoStates(database["taskState"]),
         history=MongoHistory(database["taskHistory"]),
@@ -49,3 +50,4 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         close=database.client.close,
         trouble=stalled_call,
     )
+    return with_site_pages(store)

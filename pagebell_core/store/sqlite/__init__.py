@@ -8,6 +8,7 @@ from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
+from pagebell_core.store.site_pages import with_site_pages
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
 from pagebell_core.store.sqlite.database import Database
 from pagebell_core.store.sqlite.history import SqliteHistory
@@ -29,7 +30,7 @@ async def open_sqlite(path: Path) -> Store:
     except BaseException:
         await database.close()
         raise
-    return Store(
+    store = Store(
         tasks=SqliteTasks(database),
         states=SqliteStates(database),
         history=SqliteHistory(database),
@@ -50,3 +51,4 @@ async def open_sqlite(path: Path) -> Store:
         last_write=database.last_write,
         trouble=database.full_disk,
     )
+    return with_site_pages(store)
