@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from browser_worker.check_run import Engines
 from browser_worker.network.access import NetworkAccess
-from browser_worker.network.request import web_url
+from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_content.cost import is_heavy
-from pagebell_content.discovery.addresses import origin_of
+from pagebell_content.discovery.addresses import may_log_out, origin_of
 from pagebell_content.discovery.links import PageLinks, read_links, read_words
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
-from pagebell_core.masking import MASK
+from pagebell_core.masking import MASK, names_a_credential
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.check import Check
 from pagebell_core.task.definition import Definition
@@ -71,6 +71,14 @@ class SiteFetcher:
         self._wait_turn = wait_turn or self._wait_own_turn
         self._next_turn = 0.0
 
+    async def admit_own_host(self) -> None:
+        """Judge the task's own host before any other, so that a public site leads to nothing private."""
+        request = PreparedRequest.of(self._definition_at(self.scope.start), self._access)
+        url, host = request.url, request.url.raw_host or ""
+        await self._access.admit(
+            host, request.proxy or self._access.operators_proxy(url.scheme, host, url.port)
+        )
+
     async def download(self, url: str) -> Page:
         """Fetch by plain HTTP."""
         definition = replace(self._definition_at(url), accept_status=())
@@ -106,13 +114,18 @@ class SiteFetcher:
         return read_words(page)
 
     async def allowed(self, urls: Sequence[str]) -> list[str]:
-        """Return the addresses that robots.txt allows and that hold no secret of the task, in their order."""
+        """Return the addresses that robots.txt allows, and that neither hold a secret nor end a session."""
+        definition = self.check.definition
+        if (
+            definition.cookies
+            or definition.login
+            or any(names_a_credential(name) for name, _ in definition.headers)
+        ):
+            urls = [url for url in urls if not may_log_out(url)]
         allowed: set[str] = set()
         for origin in set(map(origin_of, urls)):
             own = [url for url in urls if url.startswith(f"{origin}/")]
-            allowed.update(
-                await self.engines.robots.allowed(origin, own, self.check.definition, self._access)
-            )
+            allowed.update(await self.engines.robots.allowed(origin, own, definition, self._access))
         return self.without_secrets(url for url in urls if url in allowed)
 
     def without_secrets(self, urls: Iterable[str]) -> list[str]:

@@ -48,6 +48,7 @@ class SiteWalk:
         """Read the first page and the sitemaps. Raises CheckError if robots.txt fails or forbids the site."""
         fetcher = self._fetcher
         start = fetcher.scope.start
+        await fetcher.admit_own_host()
         await fetcher.declared_sitemaps(origin_of(start))
         root, links = (None, []) if names_a_sitemap(start) else await self._read_start()
         self.pages = PageSet(fetcher.scope)

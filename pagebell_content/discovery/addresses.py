@@ -34,8 +34,10 @@ _VIEW = re.compile(
     r"(?i:sort(?:[-_]?(?:by|order|dir|field))?|order[-_]?by|per[-_]?page|page[-_]?size|print(?:able)?|share)=.*"
     r"|(?i:(?:order|dir|direction)=(?:a|de)sc)|C=[NMSD]|O=[AD]"
 )
+_LOGOUT = re.compile(r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:[?;]|$)", re.I)
 _ACTION = re.compile(
-    r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:[?;]|$)|/cdn-cgi/|/(?:cart|basket)/(?:add|remove)\b"
+    # Further down, such a name is as likely that of a manual's page about logging out.
+    rf"^https?://[^/]*(?:/[^/]*)?{_LOGOUT.pattern}|/cdn-cgi/|/(?:cart|basket)/(?:add|remove)\b"
     r"|[?&;](?:add[-_]?to[-_]?\w+|remove_item|replytocom|_?wpnonce|nonce|sesskey|\w*[cx]srf\w*)="
     r"|[?&;](?:action|do|mode|op|cmd|task)=(?:log_?(?:out|off)|sign_?out|add|delete|remove|edit|unsubscribe)\b",
     re.I,
@@ -113,3 +115,7 @@ def without_view(url: str) -> str:
 def is_action(url: str) -> bool:
     """Tell whether fetching the address may do something, such as log out or fill a cart."""
     return _ACTION.search(unquote(url)) is not None
+
+
+def may_log_out(url: str) -> bool:
+    return _LOGOUT.search(url) is not None

@@ -121,6 +121,21 @@ async def test_a_members_sitemap_obeys_the_address_policy(crawl, host):
     assert (done.paths, inside.requests(), done.listing.found.partial) == ({"/"}, [], True)
 
 
+async def test_a_public_sites_sitemap_is_not_fetched_from_a_private_address(crawl, site):
+    with Site(PUBLIC) as public:
+        public.serve("/robots.txt", f"User-agent: *\nDisallow: /\nSitemap: {site.url('/map.xml')}")
+        for _ in range(2):  # The second time, robots.txt is known and no request to the site comes first.
+            await crawl(public.url())
+    assert site.requests() == []
+
+
+async def test_a_page_about_logging_out_is_left_alone_only_where_there_is_a_session(crawl, site):
+    site.serve("/", page("/guides/auth/signout"))
+    serve_pages(site, "/guides/auth/signout")
+    assert (await crawl(site.url(), cookies=(("id", "7"),))).paths == {"/"}
+    assert (await crawl(site.url())).paths == {"/", "/guides/auth/signout"}
+
+
 async def test_links_with_www_are_the_sites_own(crawl, site):
     site.serve("/", page(f"https://www.docs.test:{site.port}/a"))
     serve_pages(site, "/a")
