@@ -1,26 +1,49 @@
 """Find the targets of a task, and make an alert of each event for each of them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from pagebell_content.hashing import fingerprint
+from pagebell_core.alerting.channels import channel_ids, recipients
 from pagebell_core.alerting.holds import TextChange, follow, offer
 from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel
+from pagebell_core.records.channel import Channel
 from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.ports import Users
+from pagebell_core.store.ports import Store, Users
 from pagebell_core.task.model import WatchTask
-from pagebell_core.task.target import EMAIL, Target
+from pagebell_core.task.target import CHANNEL, EMAIL, Target
 
 
 class Audience(Struct, frozen=True):
     defaults: Sequence[Target]
     owner_emails: dict[str, str]
     restricted: Collection[str] = ()
+    channels: Mapping[str, Channel] = {}
+
+    @classmethod
+    async def of(
+        cls,
+        store: Store,
+        tasks: Collection[WatchTask],
+        defaults: Sequence[Target],
+        more: Sequence[Target] = (),
+    ) -> Self:
+        """Load the tasks' owners and channels. `more` are further targets that the caller will expand."""
+        audience = await cls.load(store.users, tasks, defaults)
+        ids = {
+            each
+            for task in tasks
+            for target in (*audience.written(task), *more)
+            if target.provider == CHANNEL
+            for each in audience._channel_ids(task, target)
+        }
+        return replace(audience, channels=await store.channels.load(ids)) if ids else audience
 
     @classmethod
     async def load(cls, users: Users, tasks: Collection[WatchTask], defaults: Sequence[Target]) -> Self:
@@ -40,14 +63,41 @@ class Audience(Struct, frozen=True):
             return self.defaults
         return [owner] if (owner := self.owner(task)) else []
 
-    def targets(self, task: WatchTask) -> list[Target]:
-        """Return each of the task's own targets once, or the fallback if it has none that can be reached."""
+    def written(self, task: WatchTask) -> Sequence[Target]:
+        """Return the task's own targets, or the fallback if it has none that can be reached."""
         named = self.owner(task) if task.extra.mails_owner else task.extra.target()
+        return [*task.notify, *([named] if named else [])] or self.fallback(task)
+
+    def targets(self, task: WatchTask) -> list[Target]:
+        """Return each recipient of the task's alerts once."""
         unique: dict[str, Target] = {}
-        for target in [*task.notify, *([named] if named else [])] or self.fallback(task):
-            for single in target.split():
-                unique.setdefault(single.key, single)
+        for single in self.expand(task, self.written(task)):
+            unique.setdefault(single.key, single)
         return list(unique.values())
+
+    def expand(self, task: WatchTask, targets: Iterable[Target]) -> list[Target]:
+        """Return one target for each recipient, with the channels looked up for the task's owner."""
+        singles: list[Target] = []
+        for target in targets:
+            if target.provider == CHANNEL:
+                singles += recipients(target, self._channel_ids(task, target), self.channels)
+            else:
+                singles += target.split()
+        return singles
+
+    def with_channel_rules(self, task: WatchTask) -> WatchTask:
+        """Return the task with the rules of its channels in its definition, as deciding a check needs it."""
+        if not any(channel.options.when for channel in self.channels.values()):
+            return task
+        channels = [target for target in self.written(task) if target.provider == CHANNEL]
+        if not (ruled := [single for single in self.expand(task, channels) if single.when]):
+            return task
+        # Built from the fields alone, because a copy would keep the cached definition.
+        fields = {name: getattr(task, name) for name in type(task).model_fields}
+        return task.model_construct(**fields | {"notify": (*task.notify, *ruled)})
+
+    def _channel_ids(self, task: WatchTask, target: Target) -> list[str]:
+        return channel_ids(target.channel_name, task.user_key, task.user_key not in self.restricted)
 
     def address(
         self,

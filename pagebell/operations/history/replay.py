@@ -12,6 +12,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.history.rows import stream_history
 from pagebell.operations.tasks.credentials import keep_masked
 from pagebell.operations.tasks.editing import validate
+from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.history import HistoryRow
@@ -140,7 +141,8 @@ async def trial_definition(context: Context, document: TaskDocument, fields: Fie
     """Raises InvalidInputError if the edit is invalid, or asks for other pages than the stored ones."""
     fields = keep_masked(fields, document.fields)
     require_storable(fields)
-    new, old = (await validate(context, fields)).definition, await _definition_today(context, document)
+    new = await _deciding_definition(context, await validate(context, fields))
+    old = await _definition_today(context, document)
     if fields.get("pageURL") != document.fields.get("pageURL"):
         raise InvalidInputError(
             "another URL cannot be replayed, because its pages were never fetched; try a preview", "pageURL"
@@ -199,4 +201,10 @@ async def _was_edited(context: Context, document: TaskDocument, today: Definitio
 async def _definition_today(context: Context, document: TaskDocument) -> Definition | None:
     """None for an invalid task, whose history can still be replayed."""
     task = (await read_tasks(context.store, [document], context.settings.timezone))[document.key]
-    return task.definition if isinstance(task, WatchTask) else None
+    return await _deciding_definition(context, task) if isinstance(task, WatchTask) else None
+
+
+async def _deciding_definition(context: Context, task: WatchTask) -> Definition:
+    """Return the definition that the saver decides by, which holds the rules of the task's channels."""
+    audience = await Audience.of(context.store, [task], context.settings.notify)
+    return audience.with_channel_rules(task).definition

@@ -123,9 +123,9 @@ def _masked_target(target: object) -> object:
     if "url" in target:
         shown["url"] = _masked_target(target["url"])
     if target.get("secret"):
-        shown["secret"] = MASK
+        shown["secret"] = _masked_value(target["secret"])
     if isinstance(target.get("headers"), dict):
-        shown["headers"] = dict.fromkeys(target["headers"], MASK)
+        shown["headers"] = _named(target["headers"], ":")
     return shown
 
 

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
-from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
+from pagebell.operations.tasks.changed_fields import changed_fields, require_providers, written_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_own
-from pagebell_core.alerting.holds import release
+from pagebell.operations.tasks.target_completion import AddressCompleter
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.target_secrets import no_such_channel
 from pagebell_core.clock import NEVER
+from pagebell_core.erasing import erase_task
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.page_keys import site_key_of
-from pagebell_core.records.state import TaskState
-from pagebell_core.store.commit import blobs_in_use, change_states, copy_out, note_edits
+from pagebell_core.store.commit import note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (
     ERROR,
@@ -27,6 +29,7 @@ from pagebell_core.task.documents import (
 )
 from pagebell_core.task.focus import with_default_focus
 from pagebell_core.task.model import WatchTask, read_task
+from pagebell_core.task.target import CHANNEL
 
 MAX_FIELDS = 200
 MAX_ID_LENGTH = 1000
@@ -113,7 +116,17 @@ async def require_writable(
     await asyncio.to_thread(_require_fitting, fields, written)
     task = await validate(context, fields, unsaved)
     await require_providers(task, written)
+    await _require_channels(context, task, written)
     return task
+
+
+async def _require_channels(context: Context, task: WatchTask, written: Fields) -> None:
+    named = [(field, each) for field, each in written_targets(task, written) if each.provider == CHANNEL]
+    if named:
+        audience = await Audience.of(context.store, [task], ())
+        for field, target in named:
+            if audience.expand(task, [target])[0].provider == CHANNEL:
+                raise InvalidInputError(f"{field}: {no_such_channel(target.channel_name)}", field)
 
 
 def _require_fitting(fields: Fields, written: Fields) -> None:
@@ -144,7 +157,8 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
         raise InvalidInputError("_id: it has the form of a site's page; choose another", "_id")
     if first_check_by_caller:  # Without a time, a running service would check it too.
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
-    document = TaskDocument(task.key, fields)
+    completer = AddressCompleter(context)
+    document = completer.document(task.key, await completer.fields(fields))
     # JSON shows 7 and "7" alike, so a script that means one of them would edit or delete the other.
     alike = "_id" in given and await context.store.tasks.load(keys_spelled(id_text(task.key)))
     if alike or not await context.store.tasks.insert([document]):
@@ -168,8 +182,10 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
     if not pauses:  # Even an invalid task can be paused.
         await require_writable(context, edited, values)
+    completer = AddressCompleter(context)
+    values = await completer.fields(values)
     await context.store.tasks.update(document.key, values, unset)
-    await note_edits(context.store, [stored := TaskDocument(document.key, edited)])
+    await note_edits(context.store, [stored := completer.document(document.key, edited | values)])
     return stored
 
 
@@ -196,17 +212,4 @@ async def remove_task(context: Context, key: str) -> None:
         raise NotFoundError(f"no task has the id {id_text(key)!r}")
     _require_no_page(key)
     await store.tasks.delete(key)
-    # Once no check is pending, no saver can commit anything more.
-    now = context.clock()
-    states = await change_states(
-        store,
-        [key],
-        lambda state: release(state.drop_check().delete(now), now, everything=True),
-        create=False,
-    )
-    [state] = await copy_out(store, [states.get(key) or TaskState.new(key)])
-    await store.history.delete_all(key)
-    needed = await blobs_in_use(store, state)
-    await store.blobs.delete_except(key, needed, NEVER)
-    if not needed:  # Otherwise retention removes the rest, once the alerts are sent.
-        await store.states.delete(key)
+    await erase_task(store, key, context.clock())

@@ -14,13 +14,14 @@ from pagebell.operations.ownership import load_visible, may_see
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers
 from pagebell_core.addresses.policy import NOT_THE_OPERATORS, AddressPolicy, RefusedAddressError
 from pagebell_core.addresses.resolver import without_lookup
+from pagebell_core.alerting.target_secrets import secret_names
 from pagebell_core.errors import ForbiddenError, InvalidInputError, blaming
 from pagebell_core.ids import keys_spelled
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.task.browser import Step
 from pagebell_core.task.documents import Fields, TaskDocument, dump_extended
 from pagebell_core.task.model import WatchTask
-from pagebell_core.task.target import PHONE, WEBHOOK, Target
+from pagebell_core.task.target import CHANNEL, PHONE, WEBHOOK, Target
 
 _FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
 
@@ -41,7 +42,7 @@ async def require_members_own(
         if field.partition(".")[0] in written:
             with blaming(field):
                 _require_public(url)
-    await require_providers(task, written, _require_target)
+    await require_providers(task, written, require_members_target)
     if task.after and "after" in written:
         await _require_own_predecessor(context, task.after, unsaved)
 
@@ -54,7 +55,11 @@ async def _require_own_predecessor(context: Context, after: str, unsaved: Mappin
         raise InvalidInputError(f"after: no task has the id {after!r}", "after")
 
 
-def _require_target(target: Target) -> None:
+def require_members_target(target: Target) -> None:
+    if secret_names(target):
+        raise ForbiddenError("only an admin may refer to the operator's secrets; write the value itself")
+    if target.provider == CHANNEL:
+        return
     require_provider(target)
     if target.provider == WEBHOOK:
         _require_public(target.url)

@@ -8,12 +8,13 @@ from pydantic import BaseModel
 
 from notifier.providers.registry import precheck_provider
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.target_secrets import no_such_channel
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import keys_spelled
 from pagebell_core.settings import Settings
 from pagebell_core.task.documents import Fields
 from pagebell_core.task.model import UNREAD_FIELDS, Extra, WatchTask
-from pagebell_core.task.target import EMAIL, Target
+from pagebell_core.task.target import CHANNEL, EMAIL, Target
 
 MAX_UNKNOWN_FIELDS = 20
 ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
@@ -72,12 +73,14 @@ def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> I
     if not targets:
         yield ALERTS_NOBODY
     used = {target.key: target for target in targets}
-    for single in (single for target in task.notify for single in target.split()):
+    for single in audience.expand(task, task.notify):
         if single.when != used[single.key].when:
             yield f"{single.label} is listed twice, and only its first rule counts; join the rules with any"
     if not settings.smtp and any(target.provider == EMAIL for target in targets):
         yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
     for target in targets:
+        if target.provider == CHANNEL:
+            yield f"its alerts wait, because {no_such_channel(target.channel_name)}"
         try:
             precheck_provider(target)
         except InvalidInputError as error:

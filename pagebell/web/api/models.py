@@ -13,6 +13,7 @@ from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict
 from pagebell_core.records.listing_keys import TaskStatus, url_of
+from pagebell_core.records.site_state import SiteState
 from pagebell_core.task.definition import Engine
 from pagebell_core.task.documents import Fields, TaskDocument
 
@@ -39,6 +40,27 @@ def _task_reference(document: TaskDocument) -> Fields:
     }
 
 
+class SiteSummary(ApiModel):
+    pages: int
+    """How many pages the last round left watched."""
+    failing: int
+    limit_reached: bool
+    checked: int | None
+    """While a round is open, how many of the pages `found` so far it has checked."""
+    found: int | None
+
+    @classmethod
+    def of(cls, site: SiteState) -> Self:
+        checked, found = (site.round.checked, site.round.found) if site.round else (None, None)
+        return cls(
+            pages=site.pages,
+            failing=site.failing,
+            limit_reached=site.limit_reached,
+            checked=checked,
+            found=found,
+        )
+
+
 class Summary(TaskReference):
     """A task's status, warnings, targets and times."""
 
@@ -54,6 +76,10 @@ class Summary(TaskReference):
     last_check_time: Time | None
     last_change_time: Time | None
     next_check_time: Time | None
+    site: SiteSummary | None
+    """Null unless the task is a site."""
+    page_of: str | None
+    """For a page of a site, the site's id."""
 
     @classmethod
     def of(cls, view: TaskView) -> Self:
@@ -70,6 +96,8 @@ class Summary(TaskReference):
                 "lastCheckTime": outcome and to_iso(outcome.at),
                 "lastChangeTime": to_iso(changed_at) if changed_at else None,
                 "nextCheckTime": next(map(to_iso, view.upcoming(1)), None),
+                "site": view.site and SiteSummary.of(view.site),
+                "pageOf": view.page_of and id_text(view.page_of),
             }
         )
 

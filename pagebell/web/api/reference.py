@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.access import Acting
-from pagebell.web.api import alerts, checks, focus, system, tasks
+from pagebell.web.api import alerts, checks, focus, sites, system, tasks
 from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
 from pagebell.web.paths import API
 from pagebell.web.render import page, url
@@ -42,7 +42,7 @@ _TOKEN = {
 }
 
 documented = APIRouter(dependencies=[Depends(require_known_parameters)])
-for part in (tasks, focus, checks, alerts, system):
+for part in (tasks, sites, focus, checks, alerts, system):
     documented.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)

@@ -111,7 +111,7 @@ class EditedTask(Struct, frozen=True):
     async def _audience(self) -> list[FormNotice]:
         context = self.context
         task = await (self.with_values(kind="text") if self._missing_control() else self)._task(_AUDIENCE)
-        audience = await Audience.load(context.store.users, [task], context.settings.notify)
+        audience = await Audience.of(context.store, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
         nobody = "Nobody will be alerted. Changes will show only in the dashboard and its feed."
         warnings = warnings_about(task, audience, context.settings, ())

@@ -80,7 +80,7 @@ def _several(
     return FormControl((path,), lambda flat: _joined(flat.get(path), separator), read)
 
 
-def _target(text: str) -> str:
+def with_mailto(text: str) -> str:
     text = text.strip()
     return f"mailto:{text}" if "@" in text and ":" not in text else text
 
@@ -130,7 +130,7 @@ CONTROLS = {
     "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
     "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
-    "notify": _several("notify", "\n", _target),
+    "notify": _several("notify", "\n", with_mailto),
     "tags": _several("tags", ", "),
     "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
     "engine": FormControl(_ENGINE.paths, _show_engine, _ENGINE.read),
@@ -221,7 +221,7 @@ class TaskForm(Struct, frozen=True):
             elif (text := control.show(flat)) is not None:
                 texts[name] = text
                 covered.update(control.paths)
-        texts[MORE] = _as_yaml(_nested({path: flat[path] for path in flat if path not in covered}))
+        texts[MORE] = as_yaml(_nested({path: flat[path] for path in flat if path not in covered}))
         return cls(texts, dict(texts))
 
     def submitted(self, posted: Mapping[str, object]) -> "TaskForm":
@@ -274,7 +274,7 @@ class TaskForm(Struct, frozen=True):
         """Return two patches for the box of other fields: what the user deleted, and what they wrote."""
         if self.values[MORE] == self.shown[MORE]:
             return {}, {}
-        old, new = (_flat(_from_yaml(texts[MORE])) for texts in (self.shown, self.values))
+        old, new = (_flat(from_yaml(texts[MORE])) for texts in (self.shown, self.values))
         # A new null, such as an `extra:` with nothing left under it, must not remove what a control shows.
         written = {path: value for path, value in new.items() if old.get(path) != value}
         for name, control in CONTROLS.items():
@@ -316,12 +316,12 @@ def _nested(flat: Flat) -> Fields:
     return fields | {"extra": extra} if extra else fields
 
 
-def _as_yaml(fields: Fields) -> str:
+def as_yaml(fields: Fields) -> str:
     plain = json.loads(dump_extended(fields))
     return yaml.safe_dump(plain, allow_unicode=True, sort_keys=False, width=1000) if fields else ""
 
 
-def _from_yaml(text: str) -> Fields:
+def from_yaml(text: str) -> Fields:
     if len(text) > MAX_MORE_LENGTH:
         raise InvalidInputError("this is longer than 512 KiB; edit such a task in a file")
     match [document.value for document in read_yaml(text)]:

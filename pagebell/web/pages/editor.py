@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from pagebell.operations.checks.requests import request_first_check
 from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
+from pagebell.operations.tasks.target_completion import completion_notes
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.picker.actions import ActionKind, PickerAction, Picks, Role
 from pagebell.picker.kept_pages import (
@@ -66,9 +67,9 @@ async def add(request: Request, context: Acting) -> Response:
         address = edited.form.values["pageURL"]
         return page(request, "add.html", 422, address=address, error=edited.message(error))
     if document.fields.get("paused"):
-        return redirect(request, task_path(document.key), "Added, and paused.")
+        return redirect(request, task_path(document.key), _notice("Added, and paused.", document))
     await request_first_check(context, document)
-    return redirect(request, task_path(document.key), "Added.")
+    return redirect(request, task_path(document.key), _notice("Added.", document))
 
 
 @router.get("/tasks/{task_id}/edit")
@@ -82,10 +83,14 @@ async def edit(request: Request, context: Acting, document: OwnTask) -> Response
     if edited.form.values == edited.form.shown:
         return redirect(request, task_path(document.key), "Nothing was changed.")
     try:
-        await edit_task(context, document, edited.fields())
+        saved = await edit_task(context, document, edited.fields())
     except InvalidInputError as error:
         return await _editor(request, edited, 422, error=error)
-    return redirect(request, task_path(document.key), "Saved.")
+    return redirect(request, task_path(document.key), _notice("Saved.", saved))
+
+
+def _notice(done: str, saved: TaskDocument) -> str:
+    return " ".join([done, *(f"{note}." for note in completion_notes(saved))])
 
 
 async def _find_duplicate(edited: EditedTask) -> TaskView | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.recognition import recognise
@@ -13,6 +14,7 @@ from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator, RefusedEntry
+from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -131,6 +133,7 @@ class _Import:
         self._context = context
         self._progress = progress
         self._validator = ImportValidator(context)
+        self._completer = AddressCompleter(context)
 
     async def add(self, entries: Sequence[ImportEntry]) -> None:
         batch = await self._validator.validate_batch(entries)
@@ -138,6 +141,8 @@ class _Import:
         self.report.repeated += batch.repeated
         new = await self._not_yet_stored(batch.accepted)
         self._progress(len(entries) - len(new))
+        if not self.report.dry_run:
+            new = [await self._completed(candidate) for candidate in new]
         for candidate in new:
             self._note_losses(candidate, [*candidate.entry.losses, *await self._import_history(candidate)])
             self._progress(1)
@@ -168,6 +173,17 @@ class _Import:
                 )
         return new
 
+    async def _completed(self, candidate: ImportCandidate) -> ImportCandidate:
+        """Complete the task's addresses. One that cannot be completed is imported as it is, with a warning."""
+        known, document = len(self._completer.notes), candidate.document
+        try:
+            fields = await self._completer.fields(document.fields)
+        except InvalidInputError as error:
+            self.report.warnings[str(error)] += 1
+            return candidate
+        self.report.warnings.update(self._completer.notes[known:])
+        return replace(candidate, document=TaskDocument(document.key, fields))
+
     async def _import_history(self, candidate: ImportCandidate) -> Sequence[ImportLoss]:
         """Store the task's history ahead of its document, so that a task which exists is complete."""
         if candidate.entry.snapshots is None:
@@ -196,7 +212,7 @@ class _Import:
 
     async def _warn(self, new: Sequence[ImportCandidate]) -> None:
         store, settings, now = self._context.store, self._context.settings, self._context.clock()
-        audience = await Audience.load(store.users, [each.task for each in new], settings.notify)
+        audience = await Audience.of(store, [each.task for each in new], settings.notify)
         wanted = {key for each in new if each.task.after for key in keys_spelled(each.task.after)}
         predecessors = {*await store.tasks.load(wanted), *filter(self._validator.has_seen, wanted)}
 
