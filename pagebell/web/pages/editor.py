@@ -33,6 +33,7 @@ from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, with_scheme
 from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
 from pagebell_content.focus.lines import FurnitureRun
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.model import WatchTask
 
 SHOWN_CHARACTERS = 20_000
