@@ -55,11 +55,12 @@ class CheckRunner:
     async def run(self, check: Check, worker: str, wait_turn: TurnWaiter | None = None) -> Result:
         """Run a check. This never raises: any failure is in the result.
 
-        `wait_turn` is awaited before each further request that the check makes to find a site's pages.
+        `wait_turn` is awaited before each further request that the check makes, such as for a sitemap.
         """
         started_at, started = self._clock(), time.monotonic()
         access = NetworkAccess(check.trusted, self._policy, self._memory)
         run, found = CheckRun(as_it_runs(check) if check.scope else check, access, self._engines), None
+        run.wait_turn = wait_turn
         try:
             if check.scope:
                 fetcher = SiteFetcher(check, access, self._engines, wait_turn)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.formats.page_scripts import ScriptSummary
 from pagebell_content.hashing import sha256
+from pagebell_content.page import MainList
 from pagebell_content.record import Record
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
@@ -154,6 +155,8 @@ class Check(Record, frozen=True, kw_only=True):
     """Set for a site's own check and for the checks of its pages, whose results then say what they found."""
     discover: bool = False
     """This is the site's own check, which reads robots.txt and the sitemaps, and watches no text."""
+    main_list: MainList | None = None
+    """The list that `items: true` found for the baseline. It outlasts an edit of the filters."""
 
 
 class SelectorRepair(Record, frozen=True, kw_only=True):
@@ -161,6 +164,17 @@ class SelectorRepair(Record, frozen=True, kw_only=True):
 
     selectors: tuple[str, ...]
     text: str
+    list_selectors: dict[str, str] = field(default_factory=dict)
+    """A list's new selectors by their dotted fields, such as `items` or `itemFields.salary`."""
+
+    @property
+    def values(self) -> dict[str, object]:
+        """The edit that accepts the proposal, by dotted field names."""
+        return {**({"cssSelector": list(self.selectors)} if self.selectors else {}), **self.list_selectors}
+
+    @property
+    def label(self) -> str:
+        return ", ".join((*self.selectors, *self.list_selectors.values()))
 
 
 class Failure(Record, frozen=True, kw_only=True, tag="failure"):
@@ -218,6 +232,9 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     render_cost: int = 0
     completes_baseline: bool = False
     """The text differs only because a request has loaded that failed in the first check."""
+    main_list: MainList | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about the text, such as that the limit of pages was reached."""
 
 
 class Found(Record, frozen=True, kw_only=True):
