@@ -22,6 +22,8 @@ from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
+from pagebell_core.masking import mask_urls
+from pagebell_core.store.site_pages import is_site, stream_pages
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument, tagged
 
 TASKS_AT_ONCE = 100
@@ -87,13 +89,20 @@ class Exporter(Struct):
 
     async def _history(self) -> AsyncGenerator[tuple[list[HistoryRow], dict[str, str]], None]:
         store = self.context.store
-        async for documents in self._documents():
-            names = {document.key: name_of(document) for document in documents}
+        async for names in self._names():
             await copy_out_leftovers(self.context, *names)
             async with aclosing(store.history.stream(names, ROWS_AT_ONCE)) as batches:
                 async for rows in batches:
                     self.rows += len(rows)
                     yield rows, names
+
+    async def _names(self) -> AsyncGenerator[dict[str, str], None]:
+        """Yield the names of the tasks by key, and then those of the pages of any that are sites."""
+        async for documents in self._documents():
+            yield {document.key: name_of(document) for document in documents}
+            for site in filter(is_site, documents):
+                async for pages in stream_pages(self.context.store.states, site.key):
+                    yield {each.key: mask_urls(each.page.url) for each in pages if each.page}
 
     def _written(self, document: TaskDocument) -> object:
         fields = {name: value for name, value in document.fields.items() if name not in (NEXT_TIME, ERROR)}

@@ -15,12 +15,13 @@ from pagebell.operations.tasks.editing import edit_task, load_task, validate
 from pagebell_content.focus.correction import MAX_SELECTORS, correcting_selectors
 from pagebell_content.page import PageVersion
 from pagebell_core.errors import CheckError, InvalidInputError
+from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_page
 from pagebell_core.task.definition import Definition, Focus
 from pagebell_core.task.documents import Fields, TaskDocument
-from pagebell_core.task.focus import watches_whole_page
+from pagebell_core.task.focus import FocusFields, watches_whole_page
 from pagebell_core.task.patch import FieldPath, apply_patch
 
 ROWS_SEARCHED = 200
@@ -38,7 +39,7 @@ class FocusEdit(Struct, frozen=True):
     """The selectors that a correction adds."""
 
     async def save(self, context: Context) -> TaskDocument:
-        return await edit_task(context, self.document, self.fields)
+        return await _save(context, self.document, self.fields)
 
 
 def can_switch(document: TaskDocument, focus: Focus) -> bool:
@@ -135,7 +136,17 @@ async def remove_corrections(
         (opposite,): list(dict.fromkeys([*getattr(definition, opposite), *restored])) or None,
         ("focus",): focus or document.fields.get("focus"),
     }
-    return await edit_task(context, document, apply_patch(document.fields, patch))
+    return await _save(context, document, apply_patch(document.fields, patch))
+
+
+async def _save(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
+    """Store what a task counts as content. For a page, that is its site's to say for all pages."""
+    if (site_key := site_key_of(document.key)) is None:
+        return await edit_task(context, document, fields)
+    site = await load_task(context, site_key)
+    patch: dict[FieldPath, object] = {(name,): fields.get(name) for name in FocusFields.model_fields}
+    await edit_task(context, site, apply_patch(site.fields, patch))
+    return TaskDocument(document.key, fields)
 
 
 async def _tried(
