@@ -43,6 +43,7 @@ ContextCode = Literal[
     "no_target",
     "accepted",
     "doubt",
+    "note",
 ]
 """Codes that depend on the workers, the targets or the timing, which a replay does not repeat."""
 

@@ -99,7 +99,7 @@ def _succeeded(
         previous = TextVersion(text_hash=old.text_hash, finish_time=old.seen_at)
     else:
         verdict, code, text = "unchanged", "same_text", f"{pages(totals.watched)}, and none has changed"
-    clauses = (Clause(code, text), *(Clause("doubt", each) for each in _remarks(round_, result)))
+    clauses = (Clause(code, text), *(Clause("note", each) for each in _remarks(round_, result)))
     return Decision(verdict, clauses, replace(remembered, baseline=baseline), events, previous=previous)
 
 

@@ -23,6 +23,7 @@ from pagebell_core.records.state import TaskState
 from pagebell_core.records.user import EmailTakenError, ReadMarks, Token, User
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Blob, RecordTable
+from pagebell_core.store.site_pages import is_site, stream_pages
 from pagebell_core.task.documents import TaskDocument, load_extended
 from pagebell_core.task.filter_set import FilterSet
 
@@ -103,6 +104,7 @@ class _Restorer:
             "blob": lambda bodies: store.blobs.put([Blob(*body) for body in bodies], self._clock()),
             "row": lambda bodies: store.history.add([HistoryRow.from_fields(body) for body in bodies]),
             "alert": self._alerts,
+            "page": self._pages,
             "task": self._tasks,
             "removedTask": self._removed_tasks,
         }
@@ -126,9 +128,18 @@ class _Restorer:
         now = self._clock()
         await change_states(self._store, archived, lambda own: restoring(archived[own.key], own, now))
         await self._store.tasks.insert(missing)
+        for site in filter(is_site, documents.values()):
+            async for pages in stream_pages(self._store.states, site.key):
+                keys = [page.key for page in pages if page.restoring]
+                await change_states(self._store, keys, lambda own: replace(own, restoring=False), create=False)
         await change_states(
             self._store, archived, lambda own: restored(own, documents[own.key]), create=False
         )
+
+    async def _pages(self, bodies: Bodies) -> None:
+        """Restore the states of a site's pages, which come before their site and wait for it."""
+        archived, now = {state.key: state for state in map(TaskState.from_fields, bodies)}, self._clock()
+        await change_states(self._store, archived, lambda own: restoring(archived[own.key], own, now))
 
     async def _removed_tasks(self, bodies: Bodies) -> None:
         """Restore the states of removed tasks, which keep the blobs of unsent alerts. A stored task stays."""

@@ -18,6 +18,7 @@ from pagebell_core.records.alert import Alert
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import RecordTable, Store
+from pagebell_core.store.site_pages import is_site, stream_pages
 from pagebell_core.task.documents import TaskDocument, dump_extended
 
 T = TypeVar("T")
@@ -79,7 +80,8 @@ class _Archive:
                 if self._is_new(kind, record.id):
                     self.add(kind, record.to_fields())
 
-    async def add_tasks(self, documents: Mapping[str, TaskDocument | None]) -> None:
+    async def add_tasks(self, documents: Mapping[str, TaskDocument | None], kind: str = "removedTask") -> None:
+        """Add tasks with all that is theirs. `kind` is the record of a state that has no document."""
         states = await self._add_blobs(documents)
         async for row in _each(self._store.history.stream(documents, ROWS_AT_ONCE)):
             if not _is_later_row(row, states.get(row.task_key)):
@@ -87,12 +89,15 @@ class _Archive:
         async for entry in _each(self._store.outbox.stream(documents, TASKS_AT_ONCE)):
             if not _is_later_alert(entry.alert, states.get(entry.alert.task.key)):
                 self.add("alert", entry.to_fields())
+        for site in filter(is_site, filter(None, documents.values())):
+            async for pages in stream_pages(self._store.states, site.key):
+                await self.add_tasks(dict.fromkeys(page.key for page in pages), "page")
         for key, document in documents.items():
             state = states[key].to_fields() if key in states else None
             if document:
                 self.add("task", (key, dump_extended(document.fields), state))
             elif state:
-                self.add("removedTask", state)
+                self.add(kind, state)
 
     async def add_orphans(self) -> None:
         """Add the states of removed tasks, and then the alerts that have no state, such as the operator's."""
