@@ -152,7 +152,7 @@ class Saver:
         documents = await self._store.tasks.load([each.state.key for each in answers])
         tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
         valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
-        audience = await Audience.load(self._store.users, valid, self._settings.notify)
+        audience = await Audience.of(self._store, valid, self._settings.notify)
         commits, errors = [], {}
         for answer in answers:
             try:

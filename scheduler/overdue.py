@@ -34,7 +34,7 @@ async def warn_overdue(
     read = (await read_tasks(store, late, settings.timezone)).values()
     valid = [task for task in read if isinstance(task, WatchTask)]
     tasks = [task for task in valid if not task.paused and task.schedule.covers(now)]
-    audience = await Audience.load(store.users, tasks, settings.notify)
+    audience = await Audience.of(store, tasks, settings.notify)
     await store.states.save([_warned(task, states[task.key], audience, fleet) for task in tasks])
 
 
@@ -54,7 +54,7 @@ async def warn_invalid(
     task = _alerting_fields_of(document, settings.timezone)
     failure = Failure(kind="invalid", message=error)
     warned, events = warn(state.decision_state, failure, f"the task is invalid: {error}", now)
-    audience = await Audience.load(store.users, [task], settings.notify)
+    audience = await Audience.of(store, [task], settings.notify)
     return audience.address(state.remember(warned), task, state.new_check(now, state.definition), events)
 
 

@@ -96,7 +96,7 @@ class RoundKeeper:
                     self._store, self._settings, self._clock, self._role_loop, lease, self._plan_pages
                 )
                 limit_reached = await crawl.run()
-            audience = await Audience.load(self._store.users, [lease.task], self._settings.notify)
+            audience = await Audience.of(self._store, [lease.task], self._settings.notify)
             furniture = await self._judge_pages(lease, audience)
             result = await self._add_up(lease, audience, limit_reached, furniture)
             await self._close(lease, replace(result, scope=crawl.scope), audience)

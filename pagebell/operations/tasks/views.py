@@ -136,7 +136,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     read = await read_tasks(context.store, documents, settings.timezone)
     tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
     valid = [task for task in tasks if isinstance(task, WatchTask)]
-    audience = await Audience.load(context.store.users, valid, settings.notify)
+    audience = await Audience.of(context.store, valid, settings.notify)
     wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
     predecessors = await context.store.tasks.load(wanted)
     views = []
