@@ -33,7 +33,7 @@ async def count_minor(store: Store, settings: Settings, members: Sequence[Alert]
     documents = await store.tasks.load({each.task_key for each in found})
     read = await read_tasks(store, list(documents.values()), settings.timezone)
     tasks = [task for task in read.values() if isinstance(task, WatchTask)]
-    audience = await Audience.load(store.users, tasks, settings.notify)
+    audience = await Audience.of(store, tasks, settings.notify)
     keys = {
         task.key
         for task in tasks

@@ -50,7 +50,10 @@ _SECTIONS: dict[str, _Table] = {
     "What to watch": {
         "selector": Flag("cssSelector", _Many, "SELECTOR", "CSS, XPath or JSONPath. Default: the page."),
         "price": Flag("price", bool, "", "Watch the product's price and stock."),
-        "items": Flag("items", str, "SELECTOR", "Watch a list by its items."),
+        "items": Flag("items", str, "[SELECTOR]", "Watch a list by its items. Alone: the page's main list."),
+        "item-field": Flag("itemFields", _Many, "NAME=SELECTOR", "A named part of each item."),
+        "next-page": Flag("nextPage", str, "[SELECTOR]", "Read on through this link. Alone: find it."),
+        "max-pages": Flag("maxPages", int, "N", "Follow it through at most so many pages. Default: 50."),
         "item-key": Flag("itemKey", str, "KEY", "What names an item. Default: its link."),
         "visual": Flag("visual", bool, "", "Compare screenshots too."),
         "output": Flag("output", str, "KIND", "text, links or source."),
@@ -160,6 +163,13 @@ def _field_values(values: Values) -> Values:
     values = dict(values)
     if "when" in values:
         values["when"] = _rule(values["when"])
+    for path in values.keys() & {"items", "nextPage"}:
+        values[path] = {"true": True, "false": None}.get(values[path].lower(), values[path])
+    for written in values.pop("itemFields", ()):
+        name, sign, selector = written.partition("=")
+        if not (name and sign):
+            raise InvalidInputError(f"--item-field: {written!r} is not a field; write it like salary=.pay")
+        values[f"itemFields.{name.strip()}"] = selector or None
     values |= map(_assignment, values.pop(ANY_FIELD, ()))
     for path in ("cronSyntax", "cssSelector", "extra.detectWord"):
         if isinstance(values.get(path), list) and len(values[path]) == 1:
@@ -174,6 +184,9 @@ def _rule(conditions: Sequence[str]) -> object:
         name, sign, value = condition.partition("=")
         if condition.lstrip().startswith(("{", "[")):
             parts.append(_assignment(f"when={condition}")[1])
+        elif "." in name:
+            item_field, _, test = name.rpartition(".")
+            parts.append({"field": item_field, test: value if sign else True})
         elif not sign and name != "changed":
             raise InvalidInputError(f"--when: {condition!r} is not a condition; write it like appears=sale")
         elif name in parts[0]:

@@ -8,6 +8,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -159,7 +160,7 @@ def run(arguments: Sequence[str]) -> int:
         arguments = [*arguments[1:], "--json"]
     try:
         # Not standalone, because Typer would answer wrong usage with 2.
-        return int(app(list(arguments), prog_name="pagebell", standalone_mode=False) or 0)
+        return int(app(_with_switch_values(arguments), prog_name="pagebell", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message = error.format_message().rstrip(".")
         return _fail(message if message.endswith("?") else f"{message}; see --help")
@@ -170,6 +171,17 @@ def run(arguments: Sequence[str]) -> int:
         return 0
     except (PagebellError, OSError) as error:
         return _fail(str(error))
+
+
+def _with_switch_values(arguments: Sequence[str]) -> list[str]:
+    """Write `true` after a flag whose selector is left out, since Typer has no optional values."""
+    filled = []
+    for argument, following in pairwise([*arguments, "-"]):
+        is_bare = argument in ("--items", "--next-page") and following.startswith(
+            ("-", "http://", "https://")
+        )
+        filled += [argument, *["true"] * is_bare]
+    return filled
 
 
 def _fail(message: str) -> int:

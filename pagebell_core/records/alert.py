@@ -5,6 +5,8 @@ from typing import Literal, Self
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.record import Record
 from pagebell_core.masking import mask_urls
+from pagebell_core.page_keys import site_key_of
+from pagebell_core.records.channel import ChannelReference
 from pagebell_core.records.check import Failure
 from pagebell_core.records.listing_keys import place
 from pagebell_core.task.model import WatchTask
@@ -12,6 +14,9 @@ from pagebell_core.task.target import Target
 
 EventType = Literal[
     "page.changed",
+    "page.added",
+    "page.removed",
+    "site.changed",
     "word.found",
     "task.failing",
     "task.recovered",
@@ -73,11 +78,14 @@ class TaskLabel(Record, frozen=True, kw_only=True):
     zone: str = "UTC"
     title: str = ""
     """The title of the page, which names a task that has no alias."""
+    site: str | None = None
+    """The key of the site that the task is a page of."""
 
     @classmethod
     def of(cls, task: WatchTask, title: str = "") -> Self:
         url = mask_urls(task.page_url)
-        return cls(key=task.key, alias=task.extra.alias, url=url, zone=task.timezone, title=title)
+        site = site_key_of(task.key)
+        return cls(key=task.key, alias=task.extra.alias, url=url, zone=task.timezone, title=title, site=site)
 
 
 OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")
@@ -97,6 +105,8 @@ class Alert(Record, frozen=True, kw_only=True):
     trusted: bool = True
     digest_at: int | None = None
     """When the alert is sent in a digest, with the target's other alerts of that time."""
+    channel: ChannelReference | None = None
+    """The channel that the target belongs to, which is looked up again before each try."""
 
     @property
     def place(self) -> str:
