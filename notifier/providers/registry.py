@@ -1,23 +1,17 @@
 """Find a target's provider: a built-in one, one that an installed package adds, or else Apprise."""
 
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from notifier.provider import Provider
 from pagebell_core.addresses.policy import AddressPolicy
-from pagebell_core.alerting.target_secrets import ready_to_send
+from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.settings import Settings
-from pagebell_core.task.chat_addresses import chat_format
 from pagebell_core.task.target import EMAIL, PHONE, WEBHOOK, Target, phone_number
 
 GROUP = "pagebell.providers"
 APPRISE = "apprise"
-# The Apprise services that hand an alert to a program.
-_FOR_PROGRAMS = frozenset(
-    {"form", "forms", "ifttt", "json", "jsons", "mqtt", "mqtts", "rsyslog", "xml", "xmls"}
-)
 
 
 @cache
@@ -35,11 +29,7 @@ def is_read_by_a_person(target: Target) -> bool:
 
     Pass the target that a channel stands for, and not the channel's name.
     """
-    with suppress(DeliveryError):  # The whole address of a chat's webhook may be a secret.
-        target = ready_to_send(target, trusted=True)
-    if target.provider == WEBHOOK:
-        return chat_format(target.url) is not None
-    return target.provider not in _FOR_PROGRAMS and target.provider not in _plugins()
+    return not is_for_a_program(target) and target.provider not in _plugins()
 
 
 def require_provider(target: Target) -> None:
