@@ -128,7 +128,7 @@ def _apply_rules(
     diff = diff_lines(evidence.before, evidence.text) if decision.verdict == "changed" else None
     counted = _counted(definition, evidence, diff) if diff else None
     clauses = tuple(_what_changed(definition, evidence, diff, counted)) if diff else decision.clauses
-    outline = evidence.judgement.outline if diff and evidence.judgement else None
+    outline = _outline(definition, evidence) if diff else None
     if diff and success.comparison == "unverified" and old and old.engine is None:
         clauses += (
             Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
@@ -197,6 +197,16 @@ def _counted(definition: Definition, evidence: Evidence, diff: Diff) -> Diff | N
     if definition.focus != "content" or judgement is None or (picture and picture.change):
         return diff
     return None if judgement.why_minor else judgement.content
+
+
+def _outline(definition: Definition, evidence: Evidence) -> ChangeOutline | None:
+    """Keep the hashes of the content only where no alert can be owed for anything else on the page."""
+    outline = evidence.judgement.outline if evidence.judgement else None
+    parts = (part for rule in definition.rules for part in rule.walk())
+    sees_all = definition.words or any(p.appears or p.disappears or p.reads_number for p in parts)
+    if outline and (definition.focus != "content" or definition.visual or sees_all):
+        return replace(outline, content_before="", content_after="")
+    return outline
 
 
 def _what_changed(

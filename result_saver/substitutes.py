@@ -45,7 +45,8 @@ async def substitute_failure(
     if isinstance(outcome, Success) and (baseline is None or baseline.text_hash == outcome.text_hash):
         return None
     old = await load_page(blobs, task_key, baseline.page_hash) if baseline else None
-    if (baseline and old is None) or not (found := await _find(pool, definition, outcome.page, old)):
+    matched = definition.selectors if isinstance(outcome, Success) else ()
+    if (baseline and old is None) or not (found := await _find(pool, definition, outcome.page, old, matched)):
         return None
     if isinstance(outcome, Failure):
         message = f"{found.message}; so {outcome.message}"
@@ -72,7 +73,7 @@ async def with_doubts(
     if (
         (is_first or remembered.doubts)
         and outcome.page
-        and (found := await _find(pool, definition, outcome.page, None))
+        and (found := await _find(pool, definition, outcome.page, None, definition.selectors))
     ):
         doubts.append(f"this may be the wrong page, because {mask_urls(found.message)}")
     if not outcome.length and (definition.remove or any(each.patterns(definition) for each in FILTERS)):
@@ -82,11 +83,12 @@ async def with_doubts(
 
 
 async def _find(
-    pool: ExtractionPool, definition: Definition, packed: bytes, old: Page | None
+    pool: ExtractionPool, definition: Definition, packed: bytes, old: Page | None, matched: tuple[str, ...]
 ) -> Substitute | None:
     page = Page.unpack(decompress(packed))
     is_slow = any(is_heavy(each, ExtractOptions()) for each in (page, old) if each)
     try:
-        return await (pool.call if is_slow else asyncio.to_thread)(find_substitute, page, definition.url, old)
+        call = pool.call if is_slow else asyncio.to_thread
+        return await call(find_substitute, page, definition.url, old, matched)
     except CheckError:  # A page that cannot be judged counts as the watched one.
         return None

@@ -12,6 +12,7 @@ from pagebell_content.diff.compare import UNSPACED, Diff, DiffBlock, diff_lines
 from pagebell_content.focus.lines import LineLabel, label_lines
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.formats.readers import sniff
+from pagebell_content.hashing import sha256
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import PageVersion
 
@@ -69,7 +70,14 @@ def judge_change(
     changes = Diff([block for block in kept if block.changed and (block.old or block.new)])
     texts = dict.fromkeys(text for block in changes.blocks for text in (*block.new, *block.old))
     headings = (line.heading for line in (*added, *removed) if line.heading and line.text in texts)
-    return Judgement(None, changes, ChangeOutline.of(texts, headings))
+    outline = ChangeOutline.of(texts, headings)
+    return Judgement(
+        None, changes, replace(outline, content_before=_hash(before), content_after=_hash(after))
+    )
+
+
+def _hash(lines: list[_Line]) -> str:
+    return sha256("\n".join(line.text for line in lines if line.label.is_content).encode())[:16]
 
 
 def _lines(version: PageVersion, options: ExtractOptions, corrections: Corrections) -> list[_Line]:

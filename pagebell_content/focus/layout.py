@@ -19,8 +19,9 @@ _CONTROLS = ("button", "select", "label")
 _ABOUT_OTHERS = re.compile(
     r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]"
     r"|(?i:(?:card|panel|table|post|entry|article|product|item|comment|job|event)[-_]*(?:head|foot))"
+    r"|(?:btn|button|label|badge)-+(?:outline-)?(?:warning|alert)$"
 )
-"""Classes such as `has-sidebar`, `tag-cookies` and `card-footer` say nothing about a role in the page."""
+"""Classes such as `has-sidebar`, `card-footer` and `btn-warning` say nothing about a role in the page."""
 _HASH = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?<![^\W_])(?:[^\W_]*\d[a-zA-Z][^\W_]*|[a-f]+\d{3,})")
 """The parts of a name that a program made up. They spell `ad` or `nav` by chance."""
 _SYLLABLES = re.compile("[\u3400-\u9fff\uac00-\ud7a3]")
@@ -52,6 +53,7 @@ class PageLayout:
         titles = [each for each in tree.headings if each.tag == "h1" and self.prose(each)]
         in_main = (each for each in titles if self.main and holds(self.main, each))
         title = next(in_main, None) or next((each for each in titles if not _is_set_apart(each)), None)
+        self.title_start = title.start if title else 0
         self.anchors = [each for each in (self.main, title) if each]
         """The main landmark and the page's title, which are content for certain."""
         first_prose = (each for each in self.shown if each.tag in ("p", "h2") and self.prose(each))

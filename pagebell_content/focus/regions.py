@@ -119,6 +119,7 @@ class _Candidate:
             ("header", self._is_header),
             ("dialog", self._is_dialog),
             ("footer", lambda: self._trails_content(end_of_footer)),
+            ("promotion", self._is_for_phones),
         ]
         anywhere: list[tuple[Region, Callable[[], bool]]] = [
             ("menu", self._is_menu),
@@ -127,6 +128,8 @@ class _Candidate:
             ("sidebar", self._is_sidebar),
             ("menu", self._is_unnamed_menu),
             ("menu", self._is_sorting_control),
+            ("menu", self._is_page_tool),
+            ("header", self._is_header_in_main),
         ]
         tests = anywhere if self._in_content else around_content + anywhere
         return next((region for region, test in tests if test()), None)
@@ -214,7 +217,34 @@ class _Candidate:
             return not any(each.tag == "p" and each.start > element.start for each in element.children)
         if not self._is_single and "class" in element.attributes:
             return False
-        return element.parent is not None and element.parent.start < end_of_footer <= element.start
+        is_tag = "id" in element.attributes and " " not in self._page.tree.text(element)  # A server's name.
+        is_outermost = element.parent is not None and element.parent.start < end_of_footer
+        return end_of_footer <= element.start and (is_outermost or is_tag)
+
+    def _is_for_phones(self) -> bool:
+        """Return whether wide screens hide this small box. What matters in it, they show somewhere else."""
+        is_small = (
+            self._length < PARAGRAPH and not self._has_facts and self._page.is_outside_main(self._element)
+        )
+        return is_small and bool(vocabulary.NARROW_SCREENS.search(self._element.attributes.get("class", "")))
+
+    def _is_header_in_main(self) -> bool:
+        """Some sites put all of the page into its main landmark, with their own header above the title."""
+        page, element = self._page, self._element
+        if element.tag != "header" or element.end > page.title_start or self._has_facts:
+            return False
+        is_of_article = any(each.tag in ("article", "li") for each in element.lineage())
+        is_controls = 2 * page.prose(element) < self._length and self._is_terse()
+        return is_controls and self._links >= 3 and self._is_single and not is_of_article
+
+    def _is_page_tool(self) -> bool:
+        """Return whether this is a link that edits the page, or a heading that only screen readers get."""
+        element = self._element
+        if element.tag == "a":
+            return bool(vocabulary.EDITOR_LINK.search(element.attributes.get("href", "")))
+        is_label = element.tag in ("h2", "h3", "h4") and self._length < MENU_ENTRY and not self._has_facts
+        is_unseen = vocabulary.SCREEN_READERS.search(element.attributes.get("class", ""))
+        return is_label and bool(is_unseen) and not any(map(str.isdecimal, self._page.tree.text(element)))
 
     def _is_menu(self) -> bool:
         page, element = self._page, self._element

@@ -26,6 +26,13 @@ RELATED = names(
 )
 NOTICE = names("alert alerts notice emergency outage warning hinweis aviso alerte")
 
+NARROW_SCREENS = re.compile(
+    r"(?<!\S)(?:d-(?:md|lg|xl)-none|(?:md|lg|xl):hidden|visible-xs(?:-\w+)?|hidden-(?:md-up|lg)|uk-hidden@[ml]"
+    r"|hide-for-(?:medium|large)|show-for-small-only|is-hidden-desktop|mobile-only|only-mobile)(?!\S)"
+)
+SCREEN_READERS = re.compile(r"(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text|element-invisible)(?!\S)")
+"""These two are matched against the whole list of classes."""
+EDITOR_LINK = re.compile(r"/edit/[^/]+/.+\.(?:mdx?|rst|adoc)$")
 OPENING_HOURS = re.compile(
     r"(?i)(?<![\d.:/-])\d\d?(?:[:：.h]\d[05]|h|時| ?[ap]\.?m\.?)(?: ?[ap]\.?m\.?| uhr)?"
     r" ?(?:[-–—~～〜]|[^\W\d]{1,4} ) ?\d\d?(?:[:：.h]\d[05](?!\.?\d)|h\b|時| ?[ap]\.?m)"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from pagebell_content.substitutes.vocabulary import ABOUT_THE_SITE, NEWS, WORDS
+from pagebell_content.substitutes.vocabulary import ABOUT_THE_REQUEST, ABOUT_THE_SITE, NEWS, WORDS
 from pagebell_content.word_sets import names
 
 MAX_VALUES = 5000
@@ -25,6 +25,12 @@ _MESSAGES = names(
 _ENVELOPE = _ERRORS | _SUCCESS | _STATUS | _MESSAGES
 _ENVELOPE |= names("meta timestamp time requestid traceid jsonrpc documentationurl retryafter path instance")
 _ENVELOPE |= names("id ts date datetime servertime generatedat took elapsed")
+_VITAL_SIGNS = names(
+    """uptime health healthy checks services components dependencies incident incidents latency db database
+    build job pipeline deployment backup"""
+)
+_CONDITIONS = names("ok up healthy operational online running connected pass passed passing green")
+_IDENTITY = names("version service app application name host hostname env environment region revision")
 _FAILED = re.compile(r"(?i)(?:[45]\d\d|(?:\w+_)?(?:err|fail|denied|invalid|unauthori|over_|limit|notok)\w*)")
 _NO_RESULTS = re.compile(
     r"(?i)(?:there (?:are|is) )?(?:no|nothing|keine?|aucune?|nessuna?|nenhuma?|geen|sin)\b"
@@ -73,7 +79,40 @@ def error_text(new: object, old: object = None) -> str | None:
     is_empty_list = (
         _NONE_LEFT.fullmatch(text) and not is_new_shape and not ABOUT_THE_SITE.search(text.lower())
     )
-    return text if is_error and not is_empty_list else None
+    if not is_error or is_empty_list:
+        return None
+    if old is not None and errors and not ABOUT_THE_REQUEST.search(text.lower()):
+        is_news = NEWS.search(text.lower()) and not (
+            ABOUT_THE_SITE.search(text.lower()) or _names_a_fault(text)
+        )
+        if is_news or _is_own_status(top, earlier, dict(_leaves(old)), text):
+            return None
+    return text
+
+
+def is_status_field(name: str) -> bool:
+    """Return whether a field of this name tells of success or failure."""
+    return _plain(name) in _STATUS | _SUCCESS | _ERRORS
+
+
+def _is_own_status(
+    top: dict[str, object], earlier: dict[str, object], data: dict[tuple[str, ...], object], text: str
+) -> bool:
+    """Return whether the status that has turned bad is what the document reports, and not its envelope."""
+    if not any(name in earlier and _reports_failure(name, value, earlier) for name, value in top.items()):
+        return False
+    fields = {path[0] for path in data}
+    if fields <= _IDENTITY or fields & _VITAL_SIGNS:
+        return True
+    if 2 * sum(str(value).lower() in _CONDITIONS for value in data.values()) >= len(data):
+        return True
+    # A few readings beside a bare "error" are those of a device or a job. An API would give a reason.
+    is_flat = not any(isinstance(value, dict | list) for value in earlier.values())
+    return is_flat and not text and not any(str(top.get(name)).startswith(("4", "5")) for name in _STATUS)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _names_a_fault(text: str) -> bool:
@@ -87,7 +126,7 @@ def _fields(value: object) -> dict[str, object]:
         return fields if fields.keys() <= _ENVELOPE else {}
     if not isinstance(value, dict):
         return {}
-    fields = {re.sub(r"[\W_]", "", key.lower()): each for key, each in value.items()}
+    fields = {_plain(key): each for key, each in value.items()}
     if isinstance(wrapped := fields.get("data"), dict) and wrapped and wrapped.keys() <= _ERRORS:
         return fields | wrapped | {"data": None}
     inner = next((fields[name] for name in ("response", "meta", "status") if name in fields), None)

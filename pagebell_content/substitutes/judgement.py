@@ -5,6 +5,7 @@ page shows what it is instead, by its address, its form or its headline. Whateve
 """
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -12,19 +13,23 @@ from msgspec import Struct
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.challenge import CAPTCHA, OWN_CONTENT
 from pagebell_content.page import Page
-from pagebell_content.substitutes.json import error_text
+from pagebell_content.substitutes.json import error_text, is_status_field
 from pagebell_content.substitutes.profile import Address, PageProfile, share_kept, words_of
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
     BACK_SOON,
+    COMMON_WORDS,
     CONSENT,
     IN_ADDRESS,
     NEWS,
+    PROGRAM_FAULT,
+    SERVER_PAGE,
     STATUS_REPORT,
     TRY_AGAIN,
     WORDS,
     Kind,
 )
+from pagebell_content.word_sets import names
 
 MAX_SHARE_KEPT = 0.35
 """A page that still has more of the baseline's content is the same page. Twice as much may be left of one
@@ -40,9 +45,16 @@ _PASSWORD = "input[type=password i]"
 _NO_INDEX = 'meta[name=robots i][content*="noindex" i]'
 _MARKED_MISSING = """.error404, .error-404, .page-404, .page-not-found, #error-404, #page-not-found,
     meta[name="prerender-status-code"][content="404"]"""
+_MARKED_FAULTY: dict[Kind, str] = {
+    "maintenance": "body[class*=maintenance i], #maintenance, .maintenance-page, .maintenance-mode",
+    "error_page": """#error-page, .error-page, .page-error, #errorPage, .errorPage, .error-500, .error500,
+        .server-error, body.error, body#error, html#__next_error__, [onclick*="location.reload"]""",
+}
 _RELOADS = "meta[http-equiv=refresh i]:not([content*=url i])"
+_DIGIT = re.compile(r"\d")
 _SEPARATOR = re.compile(r" [-–—·»/] |[|:!.,()｜：。]")
-_STATUS_ADDRESSES = frozenset(("status", "health", "healthz", "healthcheck", "uptime"))
+_STATUS_ADDRESSES = names("status health healthz healthcheck uptime ping heartbeat readyz livez")
+_TOP_FIELD = re.compile(r"""(?:json:)?\$(?:\.\.?|\[['"])([\w-]+)(?:['"]\])?""")
 _FINDINGS: dict[Kind, str] = {
     "gone": "the page is gone",
     "login_page": "the page asks for a login",
@@ -58,17 +70,20 @@ class Substitute(Struct, frozen=True):
     message: str
 
 
-def find_substitute(page: Page, asked_url: str, baseline: Page | None) -> Substitute | None:
+def find_substitute(
+    page: Page, asked_url: str, baseline: Page | None, selectors: Sequence[str] = ()
+) -> Substitute | None:
     """Return what the site served in place of the baseline's page, or None if this may be that page.
 
-    Without a baseline the answer is only good for a warning.
+    Without a baseline the answer is only good for a warning. `selectors` are those that matched in the page.
     """
     if not all(200 <= each.status < 300 for each in (page, baseline or page)):
         return None
     try:
         new, old = PageProfile(page), PageProfile(baseline) if baseline else None
         if new.format == "json":
-            return _api_error(new, old)
+            fields = filter(None, map(_TOP_FIELD.fullmatch, selectors))
+            return None if any(is_status_field(each[1]) for each in fields) else _api_error(new, old)
         if new.format not in ("html", "xml", "text"):
             return None
         if old and old.format == new.format == "xml" and old.title == new.title:  # It is still the feed.
@@ -138,6 +153,7 @@ class _Comparison:
         if old is None and self._is_ordinary_first_page():
             return None
         kind = self._by_form() or self._by_address() or self._by_headline() or self._by_markup()
+        kind = kind or self._by_lost_site()
         if kind is None or (kind in ("maintenance", "error_page") and self._is_status_report()):
             return None
         host = new.address.host * (new.address.host != self._before.host)
@@ -161,7 +177,7 @@ class _Comparison:
         if self._is_redirected or new.has(f"{_PASSWORD}, {_MARKED_MISSING}"):
             return False
         headlines = [each.lower() for each in (new.title, *new.texts_of("h1, h2")[:5])]
-        is_long = sum(map(len, new.texts_of("p, li, td"))) > NOTICE_LENGTH
+        is_long = not self._names_a_server(new) and sum(map(len, new.texts_of("p, li, td"))) > NOTICE_LENGTH
         return is_long and not any(words.search(each) for words in WORDS.values() for each in headlines)
 
     def _keeps_content(self, old: PageProfile) -> bool:
@@ -207,6 +223,8 @@ class _Comparison:
         if not self._is_redirected:
             return None
         named = self._named_by_address()
+        if self._leads_to_a_search():
+            return "gone"
         is_short = self._length <= NOTICE_LENGTH
         if not self._keeps_heading():
             if named and (is_short or self._leads_back() or self._has_gained(_PASSWORD)):
@@ -223,6 +241,15 @@ class _Comparison:
         if not is_gone or (new.host != before.host and not self._has_new_title()):
             return None
         return self._by_headline() or "gone"
+
+    def _leads_to_a_search(self) -> bool:
+        """A list that has moved to a search keeps its heading, or its place in the site."""
+        new, before, old = self._new.address, self._before, self._old
+        if not new.is_search or before.is_search or self._asked.is_search:
+            return False
+        is_below = new.host == before.host and new.steps[: len(before.steps)] == before.steps
+        has_heading = old is not None and old.headings[:1] == self._new.headings[:1]
+        return not is_below and (not has_heading or self._has_new_title())
 
     def _named_by_address(self) -> Kind | None:
         new, before = self._new.address, self._before
@@ -253,7 +280,9 @@ class _Comparison:
     def _is_convincing(self, kind: Kind, said: list[str]) -> bool:
         """Return whether headlines with the words of this kind are about the page itself, not its subject."""
         parts = [part for line in said for part in _SEPARATOR.split(line) if WORDS[kind].search(part)]
-        bare = [part for part in parts if _says_nothing_else(part, kind)]
+        # In a language of which only the word for an error is known, a verb may stand beside it.
+        rest = 12 if kind == "error_page" and self._is_in_unknown_words() and self._is_a_stub() else 3
+        bare = [part for part in parts if _says_nothing_else(part, kind, rest)]
         if self._keeps_heading():
             return any(map(ABOUT_THE_SITE.search, bare)) and self._has_shrunk() and kind != "login_page"
         if kind == "login_page":
@@ -270,8 +299,11 @@ class _Comparison:
         if not bare:
             return is_brief and (names_site or (kind == "gone" and self._says(ABOUT_THE_SITE)))
         # Within the site's frame, maintenance with a date or a time is that of a ferry or a pool.
-        is_dated = kind == "maintenance" and self._says(re.compile(r"\d"))
+        is_dated = kind == "maintenance" and self._says(_DIGIT)
         return is_technical or (is_brief and not is_dated)
+
+    def _is_in_unknown_words(self) -> bool:
+        return not (self._says(COMMON_WORDS) or self._says(NEWS))
 
     def _is_a_stub(self) -> bool:
         return self._old is not None and self._length <= SENTENCE_LENGTH and 4 * self._length < self._lost
@@ -287,6 +319,10 @@ class _Comparison:
             is_home = own.is_home and not (was.is_home or own.query) and self._length > SENTENCE_LENGTH
             if is_home or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
                 return "gone"
+        if self._length <= NOTICE_LENGTH and self._has_shrunk():
+            marked = (kind for kind, selector in _MARKED_FAULTY.items() if self._has_gained(selector))
+            if kind := next(marked, None):
+                return kind
         if self._length > SENTENCE_LENGTH:
             return None
         was_a_file = old.format not in ("html", "text") and new.format != "xml"
@@ -298,6 +334,32 @@ class _Comparison:
             return "maintenance"
         is_passing = not self._is_framed and self._says(TRY_AGAIN)
         return "error_page" if is_passing or self._has_gained(_NO_INDEX) else None
+
+    def _by_lost_site(self) -> Kind | None:
+        """Recognise a page that the server or a failing program has written in place of the site's own."""
+        new, old = self._new, self._old
+        if self._names_a_server(new) and not (old and (self._is_framed or self._names_a_server(old))):
+            return "error_page" if old or not new.title.lower().startswith("index of") else None
+        if old is None or not old.is_document or old.format != "html" or self._keeps_heading():
+            return None
+        was_a_site = len(old.content) < len(old.lines) or self._lost > NOTICE_LENGTH
+        if not (was_a_site and self._has_new_title()):
+            return None
+        is_fault = any(map(PROGRAM_FAULT.search, self._gained[:20])) and (
+            self._is_a_stub() or not self._is_framed
+        )
+        if is_fault and not any(map(PROGRAM_FAULT.search, old.lines)):
+            return "error_page"
+        # A site that says farewell names itself, gives a date or links somewhere, in whatever language.
+        own_words = {word for word in words_of(old.title) if len(word) > 3 or not word.isascii()}
+        is_anonymous = own_words.isdisjoint(words_of(" ".join([new.title, *new.lines]))) and not (
+            self._is_framed or new.has("a[href], img") or self._says(_DIGIT)
+        )
+        return "error_page" if is_anonymous and self._is_a_stub() and self._is_in_unknown_words() else None
+
+    @staticmethod
+    def _names_a_server(page: PageProfile) -> bool:
+        return any(SERVER_PAGE.match(each.lower()) for each in (page.title, *page.texts_of("h1")[:1]))
 
     def _headlines(self) -> list[str]:
         new = self._new

@@ -12,6 +12,7 @@ from pagebell_content.focus.vocabulary import CONSENT_BUTTON
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.page import Page
+from pagebell_content.substitutes.vocabulary import SEARCH
 
 MAX_TEXT = 200_000
 """So many characters of a page are compared."""
@@ -20,6 +21,7 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _TAG = re.compile(r"<[^<>]*>")
 _ROOT_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)")
 _INDEX = re.compile(r"(?:index|default|home(?:page|_\w+)?|start(?:seite|page)?|accueil|in[ií]cio)(?:\.\w+)?")
+_SEARCH_TERM = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?|searchterm)=[^&/]+(?:&|$)")
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2})?")
 
 
@@ -42,6 +44,10 @@ class Address:
         """The subdomains, and the steps of the path without their extensions."""
         parts = [*self.host.split(".")[:-2], *(step.partition(".")[0] for step in self.steps)]
         return {re.sub("[-_]", "", part) for part in parts}
+
+    @property
+    def is_search(self) -> bool:
+        return bool(self.names & SEARCH or _SEARCH_TERM.search(self.query))
 
     def is_same_page(self, other: "Address") -> bool:
         """A query tells pages apart only on the home page, as in `/?p=12`."""

@@ -74,11 +74,13 @@ WORDS: dict[Kind, re.Pattern[str]] = {
         r"""(?:an )?error (?:has )?occurred; une erreur est survenue; ein fehler ist aufgetreten;
         (?:(?:internal|server|application|runtime|database|fatal|an|unexpected|http) ){0,3}error\b;
         technical (?:difficulties|problem); technische störung; account (?:has been )?suspended;
-        welcome to nginx; too many connections; bad gateway; service (?:temporarily )?unavailable;
+        too many connections; bad gateway; service (?:temporarily )?unavailable;
         gateway time-?out; 50[0234]\b; something went wrong; (?:server)?fehler; schief ?ge[lg]; erreur;
         errore; erro\b; algo (?:salió|ha ido) mal; fout\b; iets mis; błąd; chyba; hiba; eroare; fel\b; fejl;
         feil\b; virhe; hata\b; ошибк; помилк; грешка; σφάλμα; kesalahan; lỗi; ข้อผิดพลาด; エラー; 错误; 錯誤;
-        오류; خطأ; خطا; שגיאה; त्रुटि"""
+        오류; خطأ; خطا; שגיאה; त्रुटि; viga\b; tõrge; kļūd; klaid; napak; grešk; pogrešk; villa kom; gabim;
+        errorea; gwall; earráid; żball; hitilafu; ralat; xəta; xatolik; қате; алдаа; памылк; შეცდომ;
+        սխալ; ত্রুটি; பிழை; లోపం; ದೋಷ; പിശക്; ભૂલ; خرابی; ስህተት; កំហុស; ຜິດພາດ"""
     ),
     "login_page": _any_of(
         r"""(?:please )?(?:log|sign)[ -]?(?:in|on)\b(?: required| to continue| to your account)?; anmelden;
@@ -103,11 +105,19 @@ TRY_AGAIN = _any_of(
     r"""try again; versuchen sie es; réessay; int[eé]nt[ae]; riprova; tente novamente; probeer het; spróbuj;
     försök igen; prøv ig; tekrar dene; попробуйте (?:позже|снова|ещ); повторите; 稍后再试; 再度お試し"""
 )
+ABOUT_THE_REQUEST = _any_of(
+    r"""rate.?limit; too many (?:requests|calls); quota; throttl; (?:api|access).?(?:key|token); unauthori;
+    forbidden; (?:invalid|expired|missing|bad) (?:key|token|session); (?:key|token|session) (?:has )?expired;
+    bad gateway; gateway time"""
+)
+"""With these words an API refuses its caller, and says nothing about its subject."""
 BACK_SOON = _any_of(
     r"(?:check|be) back; back (?:soon|shortly|online); wieder (?:für sie )?(?:da\b|erreichbar)"
 )
 NEWS = _any_of(
-    r"""closed(?! for (?:\w+ )?maint); away; closing; ended; filled; cancel; discontinued; sold out; booked;
+    r"""(?<!connection )closed(?! for (?:\w+ )?maint); (?:re)?open(?:s|ing)? (?:on|in|at|again|soon)\b;
+    coming soon; postponed; waiting list;
+    away; closing; ended; filled; cancel; discontinued; sold out; booked;
     (?:in|of) stock; holiday; vacation; (?:product|item) is; (?:no|0) results; find any; geschlossen; schließ;
     beendet; besetzt; abgesagt; ausverkauft; ausgebucht; urlaub; ferien; ergebnis; treffer; fermé; fermeture;
     terminé; épuisé; congés; résultat; cerrad; cerramos; agotad; vacaciones; resultad; chius[oau]; esaurit;
@@ -119,6 +129,25 @@ CONSENT = _any_of(
     r"""cookie; consent; einwillig; zustimm; datenschutz; privacy; tracking; toestemming; eväste; kakor;
     çerez; ciasteczk; plików; süti; куки; クッキー; 쿠키"""
 )
+COMMON_WORDS = _any_of(
+    r"""(?:the|we|our|you|is|are|has|have|will|for|this|and|thanks?|wir|ist|sind|der|die|das|und|für|danke
+    |nous|vous|est|les|pour|merci|hemos|el|los|para|gracias|siamo|il|grazie|obrigad[oa]|het|wij|bedankt
+    |мы|спасибо)\b"""
+)
+"""These show a language in which the words above can tell an error from a notice."""
+SERVER_PAGE = re.compile(
+    r"it works!?$|caddy works|(?:apache2?|nginx|http server)\b.{0,40}(?:default|test) page|test page for the"
+    r"|welcome to (?:nginx|openresty|tengine|centos|xampp|caddy|wildfly)|iis(?: windows(?: server)?| ?[\d.]+)$"
+    r"|apache tomcat/|(?:web server's |domain )default page|default (?:web ?site|server|vhost) page|index of /"
+    r"|(?:web)?site (?:is )?not (?:yet )?configured|(?:this )?domain (?:is )?parked|parked domain"
+)
+"""The titles of the pages that servers and hosts show where no site is set up."""
+PROGRAM_FAULT = re.compile(
+    r"Traceback \(most recent|\.php(?: on line |:)\d|SQLSTATE\[|\b(?:java|System)\.[\w.]{1,80}Exception"
+    r"|\bORA-\d{5}|\bE(?:CONNREFUSED|CONNRESET|TIMEDOUT)\b|\bHTTP[ /:]{1,2}(?:403|429|5\d\d)\b"
+    r"|^Apache\b.{0,80} Server at |^(?:nginx|openresty)(?:/[\d.]+)?(?: \(\w+\))?$"
+)
+"""What programs print when they fail, whatever the site's language. It is matched with its letter case."""
 STATUS_REPORT = _any_of(
     r"""(?:system|service|server|network|api|platform) ?(?:status|health); status (?:page|dashboard); uptime;
     outage; all (?:systems|services); operational\b; no (?:known )?(?:incidents|issues); störung;
@@ -129,6 +158,10 @@ STATUS_REPORT = _any_of(
 )
 """A page with these words reports on outages, so an outage is its news."""
 
+SEARCH = names(
+    """search searchresults catalogsearch suche suchen recherche buscar busqueda busca pesquisa cerca ricerca
+    zoeken szukaj hledat sok haku arama poisk"""
+)
 IN_ADDRESS: dict[Kind, frozenset[str]] = {
     "gone": names("404 410 notfound pagenotfound error404 404error"),
     "login_page": names(

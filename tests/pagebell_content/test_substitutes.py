@@ -113,6 +113,24 @@ SUBSTITUTES = {
     "gateway": ("error_page", bare("502 Bad Gateway", "<h1>502 Bad Gateway</h1><hr>nginx")),
     "error as plain text": ("error_page", typed("Internal Server Error", "text/plain")),
     "error as JSON": ("error_page", api({"error": "upstream timed out"})),
+    "Apache's first page": ("error_page", typed("<html><body><h1>It works!</h1></body></html>", "text/html")),
+    "Ubuntu's first page": ("error_page", bare("Apache2 Ubuntu Default Page: It works", OTHER * 5)),
+    "nginx's first page": ("error_page", bare("Welcome to nginx!", "<h1>Welcome to nginx!</h1>" + OTHER)),
+    "IIS's first page": ("error_page", bare("IIS Windows Server", "<a href=/x><img alt=IIS></a>")),
+    "a listing of files": ("error_page", bare("Index of /grants", "<h1>Index of /grants</h1><a>a.php</a>")),
+    "search": ("gone", framed("Results for flood grants", OTHER * 4, at("/search?q=flood+grants"))),
+    "search by its term": ("gone", framed("Matokeo", OTHER, at("/tafuta?q=flood"))),
+    "search without a term": ("gone", framed("Suche", "<input>", at("/de/suche"))),
+    "error in Lithuanian": ("error_page", framed("Įvyko klaida", "<p>Atsiprašome.</p>")),
+    "error in unknown words": ("error_page", bare("Phoso", "<h1>Phoso</h1><p>Leka hape hamorao.</p>")),
+    "error by its number": ("error_page", framed("Phoso", "<p>HTTP 429</p><p>Leka hape.</p>")),
+    "error by its class": ("error_page", framed("Phoso", "<div class=error-page>Leka hape.</div>")),
+    "error with a button": (
+        "error_page",
+        framed("Phoso", "<button onclick='location.reload()'>Leka</button>"),
+    ),
+    "maintenance by its id": ("maintenance", framed("Tokiso", "<p id=maintenance>Rea khutla.</p>")),
+    "stack trace": ("error_page", bare("Phoso", "<p>java.lang.NullPointerException</p>" + OTHER * 3)),
     "error in any language": (
         "error_page",
         framed("Samahani", "<p>Jaribu tena.</p>", head="<meta name=robots content=noindex>"),
@@ -154,6 +172,14 @@ CHANGES = {
     "short article on errors": framed("Why your server shows an error", OTHER[:500]),
     "registration opens": framed("Register", "<input type=password autocomplete=new-password>"),
     "moved beside a telling name": framed("Who may sign", OTHER, at("/grants/auth")),
+    "farewell in plain words": bare("Goodbye", "<h1>Thank you for everything</h1>"),
+    "farewell that names the site": bare("Sala hantle", "<h1>Agency e koetsoe</h1>"),
+    "farewell with a date": bare("Sala hantle", "<h1>Re koetse ka 1.3.2031</h1>"),
+    "notice in unknown words": framed("Likopo li koetsoe", "<p>Rea leboha.</p>"),
+    "story that works": framed("It works!", OTHER),
+    "story about an exception": framed("Our new form", "<p>It threw java.io.IOException.</p>" + OTHER),
+    "moved to a search below": framed("All grants", OTHER, at("/grants/flood/search?q=all")),
+    "moved to a search with its heading": framed("Flood grants", OTHER, at("/search?topic=flood")),
     "PDF": PDF,
 }
 
@@ -256,6 +282,10 @@ DATA = {"status": "ok", "items": [{"name": "Boot", "price": 5}], "error": None}
         (DATA, "Slow down", "Slow down"),
         ({"status": 1, "data": {"price": 5}}, {"status": 0, "msg": "系统繁忙", "data": None}, "系统繁忙"),
         ({"result": 12.5}, {"error": "No key"}, "No key"),
+        ({"status": "ok", "price": 5}, {"status": "error", "message": "No backend"}, "No backend"),
+        ({"status": "ok", "db": "up"}, {"status": "error", "message": "Bad API key"}, "Bad API key"),
+        (DATA, {"status": "error", "message": "Connection closed"}, "Connection closed"),
+        ({"status": 200, "price": 5}, {"status": 503}, ""),
         ({"title": "Boot", "message": "On sale"}, {"error": "No key"}, "No key"),
     ],
 )
@@ -281,6 +311,14 @@ def test_an_api_error_is_quoted(old, new, said):
         ({"slots": ["9:00"]}, {"message": "Fully booked"}),
         ({"errors": []}, {"errors": ["Line 5 is closed"]}),
         ({"error": "A"}, {"error": "B"}),
+        ({"status": "ok", "db": "up"}, {"status": "error", "message": "No database"}),
+        ({"status": "ok", "version": "1.2"}, {"status": "error", "error": "The disk is full"}),
+        ({"ok": True, "uptime": 512, "load": 3}, {"ok": False, "error": "Restarting"}),
+        ({"status": "ok", "mail": "up", "web": {"eu": "up"}}, {"status": "error", "error": "Power cut"}),
+        ({"status": "ok", "queue": 5, "workers": 3}, {"status": "error", "queue": 0, "workers": 0}),
+        ({"status": "success", "build": 41, "seconds": 9}, {"status": "failed", "reason": "3 tests"}),
+        ({"success": True, "slots": ["9:00"]}, {"success": False, "message": "Sold out"}),
+        ({"slots": ["9:00"]}, {"message": "Booking opens on 3 May"}),
         ([], [{"id": 1, "error": "Disk full", "host": "a"}]),
     ],
 )
@@ -314,6 +352,19 @@ def test_a_health_endpoint_reports_its_own_faults_but_not_those_of_its_gateway()
     answers = ({"status": "error", "message": "No database"}, {"error": "Rate limit exceeded"})
     kinds = [kind_of(api(each, url), api({"status": "ok", "db": "up"}, url), url) for each in answers]
     assert kinds == [None, "error_page"]
+
+
+@pytest.mark.parametrize(
+    ("selector", "is_refused"), [("$.status", False), ("json:$['status']", False), ("$.items", True)]
+)
+def test_a_task_that_selects_the_status_hears_of_an_error(selector, is_refused):
+    failed = api({"status": "error", "items": [], "error": "No backend"})
+    assert bool(find_substitute(failed, URL, api(DATA), [selector])) == is_refused
+
+
+def test_a_listing_of_files_may_be_watched():
+    first, later = (bare("Index of /pub", f"<h1>Index of /pub</h1>{files}") for files in (RULES, "<p>b.zip"))
+    assert (kind_of(first, None), kind_of(later, first)) == (None, None)
 
 
 def test_the_message_leaves_out_the_query_which_may_hold_a_token():
