@@ -175,6 +175,7 @@ class Saver:
             superseded = supersede(state, pending, result, reason, now)
             return _Commit(superseded if answer.furniture is None else unpark(superseded, "same"))
         assert isinstance(task, WatchTask)
+        task = audience.with_channel_rules(task)
         if task.site and isinstance(result.outcome, Success):
             return _Commit(*open_round(state, pending, task, result, now))
         if answer.furniture is None and (later := defer(state, pending, result, now)):

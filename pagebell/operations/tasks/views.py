@@ -5,10 +5,12 @@ from contextlib import aclosing
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import masked
 from pagebell.operations.tasks.slot_waits import slot_warnings
+from pagebell.operations.tasks.target_completion import completion_notes
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import NEVER
@@ -173,7 +175,8 @@ def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> 
 async def view_task(context: Context, document: TaskDocument) -> TaskView:
     """Return a view of the task as it is stored now."""
     fresh = await context.store.tasks.load([document.key])
-    return (await view_tasks(context, [fresh.get(document.key, document)]))[0]
+    [view] = await view_tasks(context, [fresh.get(document.key, document)])
+    return replace(view, warnings=[*completion_notes(document), *view.warnings])
 
 
 async def view_all(context: Context) -> list[TaskView]:
