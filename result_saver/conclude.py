@@ -8,6 +8,7 @@ from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import warn_early
 from pagebell_core.alerting.holds import TextChange
+from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import HeldAlert, TextVersion
@@ -20,7 +21,6 @@ from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
 from pagebell_core.task.model import WatchTask
-from pagebell_core.task.target import WEBHOOK, Target
 from result_saver.decide import Decision, Evidence
 from result_saver.engines import needs_second_opinion
 
@@ -113,7 +113,7 @@ def conclude(
     now: int,
     in_round: bool = False,
 ) -> TaskState:
-    """End the check. A page `in_round` alerts only webhooks, and its site tells people and warns."""
+    """End the check. A page `in_round` alerts only programs, and its site tells people and warns."""
     if not in_round:
         decision = with_early_warning(pending, task, decision, now)
     row = _row(state, pending, task.fingerprint, result, decision, now)
@@ -124,7 +124,7 @@ def conclude(
     change = (
         TextChange(decision.previous, current, decision.outline, row.is_quiet) if decision.previous else None
     )
-    only = is_webhook if in_round else None
+    only = is_for_a_program if in_round else None
     addressed = audience.address(
         state.remember(decision.decision_state), task, pending, decision.events, change, only
     )
@@ -138,10 +138,6 @@ def conclude(
     return addressed.finish(
         row, _without_cancelled(remembered, state.held, current) if change else remembered
     )
-
-
-def is_webhook(target: Target) -> bool:
-    return target.provider == WEBHOOK
 
 
 def with_early_warning(pending: PendingCheck, task: WatchTask, decision: Decision, now: int) -> Decision:

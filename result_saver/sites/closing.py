@@ -10,6 +10,7 @@ from pagebell_content.extract import EXTRACTOR
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import note_failure, note_success
+from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.clock import to_iso
 from pagebell_core.records.alert import Event, TextVersion
 from pagebell_core.records.check import Failure
@@ -20,7 +21,7 @@ from pagebell_core.records.round_report import RoundReport
 from pagebell_core.records.site_state import Round, SiteState, limit_notice
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
-from result_saver.conclude import is_webhook, with_early_warning
+from result_saver.conclude import with_early_warning
 from result_saver.decide import Decision
 from result_saver.sites.report import RoundTotals, in_words, pages
 
@@ -54,7 +55,9 @@ def close_round(
     state = audience.address(state, task, round_.check, decision.events)
     if decision.failure is None:
         events = [_report_event(route, report, now) for route, report in result.reports.items()]
-        state = audience.address(state, task, round_.check, events, only=lambda each: not is_webhook(each))
+        state = audience.address(
+            state, task, round_.check, events, only=lambda each: not is_for_a_program(each)
+        )
     held = [each.release_at for each in state.held if each.alert.check_id == round_.check.id]
     clauses = [*decision.clauses, *([Clause("held", f"held until {to_iso(min(held))}")] if held else [])]
     row = _row(before, round_, decision, result.text, now).with_clauses(clauses)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT, may_warn
+from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.clock import Clock
 from pagebell_core.errors import UnavailableError
 from pagebell_core.ids import id_text
@@ -22,7 +23,6 @@ from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import stream_pages
-from result_saver.conclude import is_webhook
 from result_saver.sites.closing import RoundResult, close_round
 from result_saver.sites.crawl import PlanPages, RoundCrawl
 from result_saver.sites.lease import RoundLease, RoundLostError
@@ -138,7 +138,7 @@ class RoundKeeper:
     async def _add_up(
         self, lease: RoundLease, audience: Audience, limit_reached: bool, furniture: list[str]
     ) -> RoundResult:
-        people = [each for each in audience.targets(lease.task) if not is_webhook(each)]
+        people = [each for each in audience.targets(lease.task) if not is_for_a_program(each)]
         routes = {each.when.route if each.when else TASK_ROUTE for each in people}
         totals = RoundTotals(TaskLabel.of(lease.task), lease.round.time, lease.site.told, routes)
         async for states in stream_pages(self._store.states, lease.key):

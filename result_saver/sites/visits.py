@@ -6,6 +6,7 @@ from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import fingerprint, sha256
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.health import warn
+from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.errors import Retry
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import Event, TextVersion
@@ -27,7 +28,7 @@ from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
-from result_saver.conclude import conclude, is_webhook
+from result_saver.conclude import conclude
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.sites.shared_edits import edit_hashes
 
@@ -184,7 +185,7 @@ def warn_about_page(
     remembered, events = warn(state.decision_state, failure, reason, now)
     task = site.model_copy(update={"key": state.key, "page_url": page.url})
     latest = replace(check, id=f"{state.uid}-{state.last_time}", sequence=state.sequence)
-    state = audience.address(state.remember(remembered), task, latest, events, only=is_webhook)
+    state = audience.address(state.remember(remembered), task, latest, events, only=is_for_a_program)
     return with_page(state, replace(page, events=(*page.events, *(PageEvent(event=each) for each in events))))
 
 
