@@ -46,6 +46,14 @@ class NetworkAccess:
         clone.memory = MemoryReservation(PageMemory())
         return clone
 
+    @property
+    def allows_private(self) -> bool:
+        return self._guard.allows_private
+
+    def resume(self, allowed_private: bool) -> None:
+        """Go on from an earlier fetch of the same page, so that a public page still reaches nothing private."""
+        self._guard.resume(allowed_private)
+
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:
         """Replace each `${PAGEBELL_SECRET_NAME}` in `text` by its value, which is scrubbed from then on."""
         if "${" not in text:

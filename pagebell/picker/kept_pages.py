@@ -3,25 +3,35 @@
 import asyncio
 import contextlib
 import secrets
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from browser_worker.check_run import Engines
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell.operations.context import Context
+from pagebell.operations.preview.jobs import JobInput, PreviewJob
 from pagebell.operations.preview.pool import borrow_engines
-from pagebell.operations.preview.preview import attempt_preview, find_furniture_runs, require_length
+from pagebell.operations.preview.preview import (
+    attempt_preview,
+    find_furniture_runs,
+    job_input,
+    require_length,
+)
 from pagebell.picker import actions
 from pagebell.picker.actions import PickerAction, Picks, Role
 from pagebell.picker.inert import MAX_IMPORT_DEPTH, inert_copy
 from pagebell_content.focus.lines import FurnitureRun
 from pagebell_content.page import Page, PageVersion
-from pagebell_core.clock import MINUTE, SECOND, Clock
+from pagebell_content.record import Record
+from pagebell_core.clock import MINUTE, SECOND, Clock, system_clock
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.records.check import Failure, Success
+from pagebell_core.records.compression import compress, decompress
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import REQUEST_FIELDS, Definition, Engine
 from pagebell_core.task.model import WatchTask
@@ -44,7 +54,9 @@ class KeptPage(Struct, frozen=True, kw_only=True):
     task: WatchTask
     page: Page
     engine: Engine
-    access: NetworkAccess
+    origin: JobInput
+    """How the page was fetched, for the jobs that follow."""
+    has_secrets: bool
     unverified: bool
     """The page has scripts, and there is no browser to run them."""
     title: str | None
@@ -59,22 +71,50 @@ class KeptPage(Struct, frozen=True, kw_only=True):
 _kept: dict[str, KeptPage] = {}
 
 
+class _TextAnswer(Record, frozen=True, kw_only=True):
+    compressed: bytes = b""
+    failure: Failure | None = None
+
+    def unwrap(self) -> str:
+        if self.failure:
+            raise CheckError(self.failure.kind, self.failure.message)
+        return decompress(self.compressed).decode()
+
+
+async def _scrub(given: JobInput, access: NetworkAccess, _: Engines) -> _TextAnswer:
+    return _TextAnswer(compressed=compress(access.scrubber.data(decompress(given.content))))
+
+
+async def _copy(given: JobInput, access: NetworkAccess, engines: Engines) -> _TextAnswer:
+    page, pool = Page.unpack(decompress(given.content)), engines.extraction_pool
+    try:
+        markup = await copy_with_files(page, given.check.definition, access, pool, system_clock)
+    except CheckError as error:
+        return _TextAnswer(failure=Failure.of(error))
+    return _TextAnswer(compressed=await asyncio.to_thread(compress, markup.encode(errors="replace")))
+
+
+_SCRUB, _COPY = PreviewJob("scrub", _TextAnswer, _scrub), PreviewJob("copy", _TextAnswer, _copy)
+PICKER_JOBS: tuple[PreviewJob[Any], ...] = (_SCRUB, _COPY)
+
+
 async def fetch_and_keep(context: Context, task: WatchTask) -> KeptPage:
     """Fetch the task's page and keep it. Raises CheckError if none arrives, and UnavailableError."""
     async with borrow_engines(context) as engines:
         fetched = await attempt_preview(context, task, engines)
-        if fetched.page is None:
+        if (page := fetched.page()) is None:
             assert isinstance(fetched.outcome, Failure)
             raise CheckError(fetched.outcome.kind, fetched.outcome.message)
-        title = await engines.extraction_pool.call(actions.pickable_title, fetched.page)
+        title = await engines.extraction_pool.call(actions.pickable_title, page)
     kept = KeptPage(
         token=secrets.token_urlsafe(16),
         user_key=context.actor.user_key,
         until=context.clock() + LIFETIME,
         task=task,
-        page=fetched.page,
+        page=page,
         engine=fetched.engine,
-        access=fetched.access,
+        origin=replace(await job_input(context, task), reached_private=fetched.reached_private),
+        has_secrets=fetched.has_secrets,
         unverified=isinstance(fetched.outcome, Success) and fetched.outcome.comparison == "unverified",
         title=title,
     )
@@ -93,7 +133,10 @@ def kept_page(context: Context, token: str) -> KeptPage:
 async def watched_text(context: Context, kept: KeptPage, definition: Definition) -> str:
     """Extract the text that a check would watch. Raises CheckError where a check would fail."""
     async with borrow_engines(context) as engines:
-        text = kept.access.scrub((await engines.extraction_pool.extract(kept.page, definition)).text)
+        text = (await engines.extraction_pool.extract(kept.page, definition)).text
+        if kept.has_secrets:  # Parsing may reveal one that the markup did not spell out.
+            given = replace(kept.origin, content=compress(text.encode(errors="replace")))
+            text = (await _SCRUB.run(context, given, engines)).unwrap()
     require_length(len(text), definition)
     return text
 
@@ -125,9 +168,8 @@ async def copy_to_show(context: Context, kept: KeptPage) -> str:
     """Return a copy of the page without scripts or addresses. Raises CheckError."""
     _require_elements(kept)
     async with borrow_engines(context) as engines:
-        return await copy_with_files(
-            kept.page, kept.task.definition, kept.access, engines.extraction_pool, context.clock
-        )
+        given = replace(kept.origin, content=await asyncio.to_thread(compress, kept.page.pack()))
+        return (await _COPY.run(context, given, engines)).unwrap()
 
 
 def _require_elements(kept: KeptPage) -> None:
@@ -152,7 +194,7 @@ async def copy_with_files(
 ) -> str:
     """Return an inert copy of the page with its files embedded, except those that fail or come late.
 
-    `access` is the one that fetched the page, so a public page cannot load a private file. Raises
+    `access` is as the page's own fetch left it, so a public page cannot load a private file. Raises
     CheckError.
     """
     http = HttpEngine(clock, access.policy, MAX_FILE_BYTES)

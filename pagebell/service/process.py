@@ -15,6 +15,7 @@ from pagebell.defaults import DEFAULT_BATCH, DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell.run_lock import run_lock
 from pagebell.service.listener import Dashboard, ProcessMonitor, serving_http
+from pagebell.service.previews import serve_previews
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
@@ -79,7 +80,12 @@ async def run_worker(
         )
     checker = CheckRunner(browser, options.tabs, clock, settings)
     try:
-        await Worker(checker, bus, settings.lease, options.concurrency, options.name).run(role_loop)
+        async with asyncio.TaskGroup() as loops:
+            if settings.broker and not options.draining:
+                loops.create_task(
+                    serve_previews(bus, settings, clock, options.name, bool(browser), role_loop)
+                )
+            await Worker(checker, bus, settings.lease, options.concurrency, options.name).run(role_loop)
     finally:
         await checker.close()
 

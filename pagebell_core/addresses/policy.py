@@ -110,6 +110,14 @@ class AddressGuard:
         else:
             self._start("public")
 
+    @property
+    def allows_private(self) -> bool:
+        return self._why_no_private is None
+
+    def resume(self, allowed_private: bool) -> None:
+        """Go on from where another guard of the same check left off."""
+        self._start("private" if allowed_private else "public")
+
     def _admitted(self, host: str, addresses: Sequence[Address]) -> Route:
         route = self._policy.route(host, addresses, self._why_no_private)
         self._start(route.zone)

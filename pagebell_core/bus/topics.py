@@ -23,6 +23,8 @@ class Topic(Struct, frozen=True):
     """Whether the topic's messages are worthless when old, so that the bus may drop them."""
     bundled: bool = False
     """Whether the topic's messages are numerous and quick to handle, so that they may travel in bundles."""
+    temporary: bool = False
+    """Whether the bus may remove the topic's queue once nobody uses it. Such a topic is ephemeral too."""
 
     def queue(self, priority: Priority) -> str:
         is_plain = priority == "medium" and len(self.priorities) < len(WEIGHTS)
@@ -42,10 +44,18 @@ DEAD = Topic("dead")
 @lru_cache(256)
 def check_topic(needs_browser: bool, worker: str | None = None) -> Topic:
     """Return the topic for checks that need a browser, or a worker of one name, or neither."""
-    name = "checks.browser" if needs_browser else "checks.any"
-    if worker is not None:
-        name += f".{re.sub('[^A-Za-z0-9]', '-', worker)[:40]}-{fingerprint(worker)[:8]}"
-    return topic_named(name)
+    return topic_named(f"checks.{_workers_with(needs_browser, worker)}")
+
+
+def preview_topic(needs_browser: bool, worker: str | None = None) -> Topic:
+    return Topic(f"previews.{_workers_with(needs_browser, worker)}", ephemeral=True, temporary=True)
+
+
+def _workers_with(browser: bool, name: str | None) -> str:
+    kind = "browser" if browser else "any"
+    return (
+        kind if name is None else f"{kind}.{re.sub('[^A-Za-z0-9]', '-', name)[:40]}-{fingerprint(name)[:8]}"
+    )
 
 
 def topic_named(name: str) -> Topic:

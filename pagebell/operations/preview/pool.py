@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from browser_worker.browser.locate import find_browser
 from browser_worker.check_run import Engines
 from pagebell.operations.context import Context
 from pagebell_core.addresses.policy import AddressPolicy
+from pagebell_core.clock import Clock
 from pagebell_core.errors import UnavailableError
+from pagebell_core.settings import Settings
 from pagebell_core.waiting import finish_or_cancel
 
 MAX_PREVIEWS = 6
@@ -20,15 +22,24 @@ IDLE_SECONDS = 120.0
 
 
 class _EnginePool:
-    def __init__(self, context: Context) -> None:
-        settings = context.settings
+    def __init__(self, settings: Settings, clock: Clock) -> None:
         browser, policy = find_browser(settings.browser), AddressPolicy.of(settings)
-        self.engines = Engines(browser, TABS, context.clock, policy, settings.max_memory)
+        self.engines = Engines(browser, TABS, clock, policy, settings.max_memory)
         self.users: list[str | None] = []
         self.returned = asyncio.Event()
 
     def has_capacity(self, user: str | None) -> bool:
         return len(self.users) < MAX_PREVIEWS and self.users.count(user) < MAX_PREVIEWS_PER_USER
+
+    @contextlib.contextmanager
+    def lend(self, user: str | None) -> Iterator[Engines]:
+        self.users.append(user)
+        try:
+            yield self.engines
+        finally:
+            self.users.remove(user)
+            self.returned.set()
+            self.returned = asyncio.Event()
 
 
 _pools: dict[object, _EnginePool] = {}
@@ -38,20 +49,20 @@ _idle_closers: set[asyncio.Task[None]] = set()
 @contextlib.asynccontextmanager
 async def borrow_engines(context: Context) -> AsyncIterator[Engines]:
     """Lend the shared engines. Raises UnavailableError if too many previews stay in progress."""
-    pool, user = _pool_for(context), context.actor.user_key
+    pool, user = _pool_for(context.settings, context.clock), context.actor.user_key
     try:
         async with asyncio.timeout(WAIT_SECONDS):
             while not pool.has_capacity(user):
                 await pool.returned.wait()
     except TimeoutError:
         raise UnavailableError("too many previews are running; try again in a moment") from None
-    pool.users.append(user)
-    try:
-        yield pool.engines
-    finally:
-        pool.users.remove(user)
-        pool.returned.set()
-        pool.returned = asyncio.Event()
+    with pool.lend(user) as engines:
+        yield engines
+
+
+def worker_engines(settings: Settings, clock: Clock) -> contextlib.AbstractContextManager[Engines]:
+    """Lend the shared engines for a job whose sender has already waited its turn."""
+    return _pool_for(settings, clock).lend(None)
 
 
 async def close_previews() -> None:
@@ -59,11 +70,10 @@ async def close_previews() -> None:
     await finish_or_cancel({each for each in _idle_closers if each.get_loop() is loop}, seconds=0)
 
 
-def _pool_for(context: Context) -> _EnginePool:
-    settings = context.settings
+def _pool_for(settings: Settings, clock: Clock) -> _EnginePool:
     key = (asyncio.get_running_loop(), settings.browser, settings.addresses, settings.allow)
     if key not in _pools:
-        _pools[key] = _EnginePool(context)
+        _pools[key] = _EnginePool(settings, clock)
         closer = asyncio.create_task(_close_when_idle(key))
         _idle_closers.add(closer)
         closer.add_done_callback(_idle_closers.discard)
@@ -75,7 +85,8 @@ async def _close_when_idle(key: object) -> None:
     try:
         while True:
             try:
-                await asyncio.wait_for(pool.returned.wait(), IDLE_SECONDS)
+                async with asyncio.timeout(IDLE_SECONDS):
+                    await pool.returned.wait()
             except TimeoutError:
                 if not pool.users:
                     return

@@ -1,6 +1,8 @@
 """Run a task's first check without storing anything, to show the text that it would watch."""
 
+import asyncio
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,15 +11,16 @@ from browser_worker.check_run import CheckRun, Engines
 from browser_worker.checker import CheckRunner, outcome_of
 from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
+from pagebell.operations.preview.jobs import JobInput, PreviewJob
 from pagebell.operations.preview.pool import borrow_engines
 from pagebell.operations.tasks.editing import validate
 from pagebell_content.focus.lines import FurnitureRun, furniture_runs
 from pagebell_content.page import Page, PageVersion
-from pagebell_core.addresses.policy import AddressPolicy
+from pagebell_content.record import Record
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Check, Failure, Success, Ticket
-from pagebell_core.records.compression import decompress
+from pagebell_core.records.compression import compress, decompress
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition, Engine
@@ -34,14 +37,38 @@ class Preview(Struct, frozen=True):
     """The lines whose changes would be minor."""
 
 
-class PreviewAttempt(Struct, frozen=True):
+class PreviewAttempt(Record, frozen=True, kw_only=True):
     """A first check, with the page that it got even if it then failed."""
 
     outcome: Success | Failure
     engine: Engine
-    page: Page | None
-    access: NetworkAccess
-    """The check's address policy and secrets, for further requests about the same page."""
+    packed_page: bytes | None = None
+    """The compressed page, unless the outcome holds it."""
+    reached_private: bool = False
+    """Whether further requests about the same page may go to private addresses."""
+    has_secrets: bool = False
+
+    def page(self) -> Page | None:
+        packed = self.packed_page or self.outcome.page
+        return Page.unpack(decompress(packed)) if packed else None
+
+
+async def _attempt(given: JobInput, access: NetworkAccess, engines: Engines) -> PreviewAttempt:
+    run = CheckRun(given.check, access, engines)
+    outcome = await outcome_of(run, access)
+    page = run.pages.get(run.engine)
+    packed = await asyncio.to_thread(compress, page.pack()) if page else None
+    return PreviewAttempt(
+        outcome=outcome,
+        engine=run.engine,
+        packed_page=None if packed == outcome.page else packed,
+        reached_private=access.allows_private,
+        has_secrets=bool(access.scrubber),
+    )
+
+
+ATTEMPT = PreviewJob("attempt", PreviewAttempt, _attempt)
+PREVIEW_JOBS: tuple[PreviewJob[Any], ...] = (ATTEMPT,)
 
 
 async def preview(context: Context, fields: Fields) -> Preview:
@@ -57,15 +84,16 @@ async def preview(context: Context, fields: Fields) -> Preview:
 
 
 async def attempt_preview(context: Context, task: WatchTask, engines: Engines) -> PreviewAttempt:
-    """Run a first check. A member's task is restricted even while an admin previews it."""
+    return await ATTEMPT.run(context, await job_input(context, task), engines)
+
+
+async def job_input(context: Context, task: WatchTask) -> JobInput:
+    """Describe a first check. A member's task is restricted even while an admin previews it."""
     owners = [task.user_key] if task.user_key else []
     trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
-    access = NetworkAccess(trusted, policy=AddressPolicy.of(context.settings))
     # A task's key finds its login session, so no two users may share one.
     check = _first_check(task.definition, context.clock, trusted, f"s:preview {context.actor.user_key}")
-    run = CheckRun(check, access, engines)
-    outcome = await outcome_of(run, access)
-    return PreviewAttempt(outcome, run.engine, run.pages.get(run.engine), access)
+    return JobInput(check=check, worker=task.pptr_id)
 
 
 async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Preview:

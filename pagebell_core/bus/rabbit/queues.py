@@ -18,6 +18,7 @@ from pagebell_core.bus.rabbit.bundle import wrap
 from pagebell_core.bus.topics import DEAD, Priority, Topic
 
 EPHEMERAL_TTL = 15_000
+TEMPORARY_QUEUE_TTL = 60_000
 QUARANTINE_DELIVERIES = 5
 """How often a quarantined message may be delivered again before it is a dead letter."""
 
@@ -46,6 +47,10 @@ class Queues:
         return None if topic.ephemeral or topic == DEAD else f"{self._prefix}.{topic.name}.suspects"
 
     async def declare(self, topic: Topic) -> None:
+        if topic.temporary:  # Each time, since the queue may have expired.
+            expiring = {"x-message-ttl": EPHEMERAL_TTL, "x-expires": TEMPORARY_QUEUE_TTL}
+            await self._declare(self.name(topic), {"x-queue-type": "classic", **expiring})
+            return
         if topic in self._declared:
             return
         if topic == DEAD:
