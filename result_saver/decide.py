@@ -104,9 +104,11 @@ def _decide(
             validators=success.validators,
             ending=success.ending or old.ending,
             inputs=success.inputs or old.inputs,
+            main_list=success.main_list or old.main_list,
             check_fingerprint=_check_fingerprint(definition, old.definition),
         )
-        return Decision("unchanged", _SAME_TEXT, replace(decision_state, baseline=seen_again), recovery)
+        clauses = _SAME_TEXT + _notes(success)
+        return Decision("unchanged", clauses, replace(decision_state, baseline=seen_again), recovery)
     decision = _compare(definition, decision_state, result, success, evidence, now)
     picture = evidence.screenshot_comparison
     if picture and picture.change and old and decision.verdict == "unchanged":
@@ -133,6 +135,7 @@ def _apply_rules(
         clauses += (
             Clause("scripts_not_run", "the page has scripts, and no worker has a browser to run them"),
         )
+    clauses += _notes(success)
     current = TextVersion(
         text_hash=success.text_hash, finish_time=now, screenshot_hash=evidence.screenshot_hash
     )
@@ -171,6 +174,10 @@ def _apply_rules(
         lines_seen=outcome.lines_seen,
         outline=outline,
     )
+
+
+def _notes(success: Success) -> tuple[Clause, ...]:
+    return tuple(Clause("note", text) for text in success.notes)
 
 
 def _silenced(outcome: RulesOutcome) -> RulesOutcome:
@@ -265,6 +272,7 @@ def _compare(
         validators=success.validators,
         ending=success.ending,
         inputs=success.inputs,
+        main_list=success.main_list,
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
         title=old.title if old and evidence.title is None else evidence.title or "",
     )

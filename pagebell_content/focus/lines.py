@@ -61,6 +61,11 @@ class LabelledPage:
 
     def labels(self, text: str) -> list[LineLabel]:
         """Return a label for each line of `text`, which is this page's text after the filters."""
+        found = self.labels_by_line()
+        return [found[line].popleft() if found[line] else LineLabel() for line in text.split("\n")]
+
+    def labels_by_line(self) -> defaultdict[str, deque[LineLabel]]:
+        """Return the labels of each filtered line, one for each time that it occurs."""
         traced = self._traced_lines([*self.regions, *self.tree.headings])
         labelled = [(line, self._label(owners)) for line, owners in traced]
         found: defaultdict[str, deque[LineLabel]] = defaultdict(deque)
@@ -71,7 +76,7 @@ class LabelledPage:
             found = defaultdict(
                 deque, {line: deque(sorted(each, key=_content_first)) for line, each in found.items()}
             )
-        return [found[line].popleft() if found[line] else LineLabel() for line in text.split("\n")]
+        return found
 
     def elements_of(self, lines: set[str]) -> list[tuple[Element, LineLabel]]:
         """Return the innermost elements that hold these lines of the filtered text, with their labels."""
@@ -135,8 +140,22 @@ def label_lines(version: PageVersion, options: ExtractOptions, corrections: Corr
     """Return a label for each line of the text. Raises CheckError."""
     if not version.text:
         return []
+    if version.page.following:
+        return _labels_across_pages(version, options, corrections)
     labelled = labelled_page(version.page, options, corrections)
     return labelled.labels(version.text) if labelled else [LineLabel()] * (version.text.count("\n") + 1)
+
+
+def _labels_across_pages(
+    version: PageVersion, options: ExtractOptions, corrections: Corrections
+) -> list[LineLabel]:
+    """Label the text of a run of "next" links. A line is content if any of the pages has it as content."""
+    found: defaultdict[str, list[LineLabel]] = defaultdict(list)
+    for page in version.page.pages:
+        if labelled := labelled_page(page, options, corrections):
+            for line, labels in labelled.labels_by_line().items():
+                found[line] += labels
+    return [min(found[line], key=_content_first, default=LineLabel()) for line in version.text.split("\n")]
 
 
 def furniture_runs(

@@ -89,7 +89,7 @@ def _end_of_footer(page: PageLayout) -> int:
         if is_full and _Candidate(page, element, in_content=False).is_footer():
             around = element.lineage()
             footers = (each for each in around if _Candidate(page, each, in_content=False).is_footer())
-            if not any(each.tag in ("article", "li") for each in around):
+            if not any(each.tag in ("article", "li") or (each.depth > 1 and is_dialog(each)) for each in around):
                 return max(each.end for each in footers)
     return page.root.end
 
@@ -217,15 +217,11 @@ class _Candidate:
             return not any(each.tag == "p" and each.start > element.start for each in element.children)
         if not self._is_single and "class" in element.attributes:
             return False
-        is_tag = "id" in element.attributes and " " not in self._page.tree.text(element)  # A server's name.
-        is_outermost = element.parent is not None and element.parent.start < end_of_footer
-        return end_of_footer <= element.start and (is_outermost or is_tag)
+        return element.parent is not None and element.parent.start < end_of_footer <= element.start
 
     def _is_for_phones(self) -> bool:
         """Return whether wide screens hide this small box. What matters in it, they show somewhere else."""
-        is_small = (
-            self._length < PARAGRAPH and not self._has_facts and self._page.is_outside_main(self._element)
-        )
+        is_small = self._length < PARAGRAPH and not self._has_facts and self._is_single
         return is_small and bool(vocabulary.NARROW_SCREENS.search(self._element.attributes.get("class", "")))
 
     def _is_header_in_main(self) -> bool:

@@ -76,7 +76,17 @@ def find_substitute(
     """Return what the site served in place of the baseline's page, or None if this may be that page.
 
     Without a baseline the answer is only good for a warning. `selectors` are those that matched in the page.
+    Each page of a run of "next" links is judged against the baseline's page in that place, or else its last.
     """
+    before = baseline.pages if baseline else []
+    for index, each in enumerate(page.pages):
+        old = before[min(index, len(before) - 1)] if before else None
+        if found := _substitute(each, each.url if index else asked_url, old, selectors):
+            return Substitute(found.kind, f"page {index + 1}: {found.message}") if index else found
+    return None
+
+
+def _substitute(page: Page, asked_url: str, baseline: Page | None, selectors: Sequence[str]) -> Substitute | None:
     if not all(200 <= each.status < 300 for each in (page, baseline or page)):
         return None
     try:
@@ -319,12 +329,14 @@ class _Comparison:
             is_home = own.is_home and not (was.is_home or own.query) and self._length > SENTENCE_LENGTH
             if is_home or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
                 return "gone"
-        if self._length <= NOTICE_LENGTH and self._has_shrunk():
-            marked = (kind for kind, selector in _MARKED_FAULTY.items() if self._has_gained(selector))
-            if kind := next(marked, None):
-                return kind
-        if self._length > SENTENCE_LENGTH:
-            return None
+        marked = next((kind for kind, selector in _MARKED_FAULTY.items() if self._has_gained(selector)), None)
+        if marked and self._length <= NOTICE_LENGTH and self._has_shrunk():
+            return marked
+        return self._by_shape(old) if self._length <= SENTENCE_LENGTH else None
+
+    def _by_shape(self, old: PageProfile) -> Kind | None:
+        """Recognise an error by how little is left."""
+        new = self._new
         was_a_file = old.format not in ("html", "text") and new.format != "xml"
         if was_a_file or (old.is_document and not new.is_document and self._has_shrunk()):
             return "error_page"

@@ -137,9 +137,10 @@ COMMON_WORDS = _any_of(
 """These show a language in which the words above can tell an error from a notice."""
 SERVER_PAGE = re.compile(
     r"it works!?$|caddy works|(?:apache2?|nginx|http server)\b.{0,40}(?:default|test) page|test page for the"
-    r"|welcome to (?:nginx|openresty|tengine|centos|xampp|caddy|wildfly)|iis(?: windows(?: server)?| ?[\d.]+)$"
-    r"|apache tomcat/|(?:web server's |domain )default page|default (?:web ?site|server|vhost) page|index of /"
-    r"|(?:web)?site (?:is )?not (?:yet )?configured|(?:this )?domain (?:is )?parked|parked domain"
+    r"|welcome to (?:nginx|openresty|tengine|centos|xampp|caddy|wildfly)|apache tomcat/|index of /"
+    r"|iis(?: windows(?: server)?| ?[\d.]+)$|(?:web server's |domain )default page"
+    r"|default (?:web ?site|server|vhost) page|(?:web)?site (?:is )?not (?:yet )?configured"
+    r"|(?:this )?domain (?:is )?parked|parked domain"
 )
 """The titles of the pages that servers and hosts show where no site is set up."""
 PROGRAM_FAULT = re.compile(
