@@ -184,7 +184,7 @@ def _keep(new: KeptPage) -> None:
     for each in own[:-MAX_KEPT_FOR_ONE_USER]:
         del _kept[each.token]
     for each in sorted(_kept.values(), key=lambda each: each.user_key != new.user_key):
-        if each is not new and sum(len(kept.page.body) for kept in _kept.values()) > MAX_KEPT_BYTES:
+        if each is not new and sum(kept.page.size for kept in _kept.values()) > MAX_KEPT_BYTES:
             del _kept[each.token]
     asyncio.get_running_loop().call_later(LIFETIME / SECOND, _kept.pop, new.token, None)
 

@@ -5,11 +5,11 @@ import importlib
 import sys
 from functools import partial
 
-from pagebell_core.bus.calls import answer_calls
 from pagebell_core.bus.port import Bus
 from pagebell_core.bus.topics import preview_topic
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.runtime.calls import answer_calls
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 

@@ -1,6 +1,7 @@
 """In a fleet, a worker runs each preview. The dashboard's process has neither a browser nor the secrets."""
 
 import re
+from base64 import b64encode
 
 import httpx
 import pytest
@@ -9,9 +10,9 @@ from pagebell.operations.preview.jobs import JobInput
 from pagebell.operations.preview.pool import close_previews
 from pagebell.operations.preview.preview import preview
 from pagebell.web.access import csrf_token
-from pagebell_core.bus import calls
 from pagebell_core.errors import CheckError, UnavailableError
 from pagebell_core.records.check import Check, Ticket
+from pagebell_core.runtime import calls
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition
 from tests.support.bench import Bench
@@ -50,7 +51,7 @@ def test_the_api_and_the_editor_get_their_pages_from_a_worker(
         form = {"pageURL": site.url(), "more": "headers: {X-Key: '${PAGEBELL_SECRET_KEY}'}"}
         draft = client.post("/add/draft", params={"load": True}, data=form).json()
         assert "***" in draft["html"] and SECRET not in draft["html"]
-        assert "teal" in client.get(draft["frame"]).text
+        assert b64encode(b"h1 { color: teal }").decode() in client.get(draft["frame"]).text
         assert site.requests("/a.css")[-1].headers["x-key"] == SECRET
         assert (worker.stop(), "Traceback" in worker.log + web.log) == (0, False)
 

@@ -17,11 +17,11 @@ from pagebell.adapters import open_bus
 from pagebell.operations.context import Context
 from pagebell_content.record import Record
 from pagebell_core.addresses.policy import AddressPolicy
-from pagebell_core.bus.calls import UnansweredError, call
 from pagebell_core.bus.topics import preview_topic
 from pagebell_core.errors import CheckError, UnavailableError
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.records.check import Check
+from pagebell_core.runtime.calls import UnansweredError, call
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.settings import Settings
 

@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from pagebell_core.bus import calls
-from pagebell_core.bus.calls import answer_calls, call
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import preview_topic
 from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.runtime import calls
+from pagebell_core.runtime.calls import answer_calls, call
 from pagebell_core.runtime.role_loop import RoleLoop
 
 TOPIC = preview_topic(needs_browser=False)
