@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.hashing import fingerprint
+from pagebell_content.page import MainList
 from pagebell_core.alerting.holds import release, retime
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.clock import NEVER
@@ -28,6 +29,7 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.ports import ScheduleAnnotation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
+from scheduler.asked_time import asked_time
 from scheduler.published_queues import PublishedQueue
 from scheduler.render_budget import RenderBudget
 
@@ -120,6 +122,7 @@ def dispatch(
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
         scope=_scope(task, state),
+        main_list=_main_list(task, state),
         discover=task.site is not None,
     )
     # After a crash a whole bundle comes again, and side effects should not.
@@ -179,6 +182,13 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
     )
 
 
+def _main_list(task: WatchTask, state: TaskState) -> MainList | None:
+    """Return the list that `items: true` has found, which outlasts an edit of the filters."""
+    baseline = state.decision_state.baseline
+    is_kept = baseline and baseline.main_list and baseline.source == task.definition.source
+    return baseline.main_list if baseline and is_kept else None
+
+
 MAX_CUT_OFFS = 3
 """A page that was never seen whole is taken to end as it does after this many failed checks in a row."""
 
@@ -212,7 +222,7 @@ def plan_invalid(document: TaskDocument, error: InvalidInputError, state: TaskSt
 
 def plan(document: TaskDocument, task: WatchTask, state: TaskState, context: PlanningContext) -> Plan:
     now = context.now
-    asked = state.asked_time(document, now)
+    asked = asked_time(state, document, now)
     state = release(retime(state, task, now), now)
     mine = task.worker_id in (None, context.scheduler)
     if not (mine or state.on_request):

@@ -292,7 +292,7 @@ def _repair(view: TaskView) -> list[str]:
         return []
     shown = [f"  {line}" for line in repair.text.split("\n")[:5]]
     accept = f"Accept it with: pagebell repair {shlex.quote(view.id)}"
-    return [f"{', '.join(repair.selectors)} reads:", *shown, accept]
+    return [f"{repair.label} reads:", *shown, accept]
 
 
 def describe_delivery(entry: OutboxEntry) -> str:

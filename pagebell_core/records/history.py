@@ -9,6 +9,7 @@ from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.record import Record
 from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
+from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.listing_keys import place
 from pagebell_core.records.reasons import (
     Clause,
@@ -69,6 +70,22 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     outline: ChangeOutline | None = None
     imported: bool = False
     """Another tool made the check, so its change does not show in the inbox."""
+
+    @classmethod
+    def superseded(cls, task_key: str, check: PendingCheck, reason: str, now: int) -> Self:
+        """Return the row of a check that ends without a result."""
+        return cls(
+            id=check.id,
+            task_key=task_key,
+            sequence=check.sequence,
+            begin_time=check.scheduled_at,
+            finish_time=now,
+            status="error",
+            err=reason,
+            verdict="superseded",
+            reason=reason,
+            codes=stored_codes([Clause("superseded", reason)]),
+        )
 
     @property
     def clauses(self) -> list[Clause]:

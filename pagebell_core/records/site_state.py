@@ -156,7 +156,7 @@ class SiteState(Record, frozen=True, kw_only=True):
     failing: int = 0
     limit_reached: bool = False
     incomplete: bool = False
-    """The first round missed part of the site, so the pages that the next one finds are no news."""
+    """The last round was the first, and could not read all sitemaps."""
     note: str = ""
     furniture: str = ""
     """The edits that the last round found to be furniture, for pages that get them a round late."""
@@ -167,7 +167,8 @@ class SiteState(Record, frozen=True, kw_only=True):
 
     def may_have_missed(self, url: str) -> bool:
         """Tell whether the last round would have left this page out, had it been there."""
-        return self.scope is None or self.incomplete or self.limit_reached or not self.scope.admits(url)
+        is_listed_at_last = self.incomplete and not (self.round and self.round.partial)
+        return self.scope is None or is_listed_at_last or self.limit_reached or not self.scope.admits(url)
 
 
 def limit_notice(limit: int) -> str:

@@ -34,14 +34,17 @@ def abandon_round(state: TaskState, reason: str, now: int) -> TaskState:
     return with_round(state, None).claim(state.round.check).supersede(reason, now).after_edit()
 
 
-def start_visit(state: TaskState, url: str, visit: PageVisit, site: SiteState, now: int) -> TaskState:
-    """Have a scheduler check the page for a round. One that seemed gone in this round is checked again."""
-    page = state.page or PageState(url=url, visit=visit, since=now, quiet=site.may_have_missed(url))
+def start_visit(state: TaskState, url: str, visit: PageVisit, quiet: bool, told: int, now: int) -> TaskState:
+    """Have a scheduler check the page for a round. One that seemed gone in this round is checked again.
+
+    `told` is the site's last round whose events were reported.
+    """
+    page = state.page or PageState(url=url, visit=visit, since=now, quiet=quiet)
     if page.visit.round == visit.round and not page.is_open:
         if page.visit.outcome != "doubted":
             return state
         visit = replace(visit, confirming=True)
-    page = replace(page, visit=visit, events=page.events if page.visit.round > site.told else ())
+    page = replace(page, visit=visit, events=page.events if page.visit.round > told else ())
     return replace(state, page=page, next_time=None if state.pending else now, halt=None)
 
 

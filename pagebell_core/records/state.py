@@ -12,19 +12,16 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from pagebell_content.hashing import fingerprint
 from pagebell_content.record import Record
-from pagebell_core.clock import NEVER, SECOND, parse_instant
-from pagebell_core.errors import InvalidInputError
+from pagebell_core.clock import SECOND
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.alert import Alert, HeldAlert
 from pagebell_core.records.check import PendingCheck, Ticket
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, LatestVerdict
 from pagebell_core.records.listing_keys import ListingKeys, TaskStatus, facets, place
-from pagebell_core.records.reasons import Clause, stored_codes
 from pagebell_core.records.site_state import OPEN_ROUNDS, PageState, Round, SiteState
-from pagebell_core.task.documents import NEXT_TIME, TaskDocument
+from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.model import WatchTask
 
 Halt = Literal["paused", "invalid", "deleted"]
@@ -250,18 +247,7 @@ class TaskState(Record, frozen=True, kw_only=True):
             return self
         if pending.is_ahead_of(now):
             return self.drop_check().reschedule(pending.scheduled_at)
-        row = HistoryRow(
-            id=pending.id,
-            task_key=self.key,
-            sequence=pending.sequence,
-            begin_time=pending.scheduled_at,
-            finish_time=now,
-            status="error",
-            err=reason,
-            verdict="superseded",
-            reason=reason,
-            codes=stored_codes([Clause("superseded", reason)]),
-        )
+        row = HistoryRow.superseded(self.key, pending, reason, now)
         return replace(self._with_row(row), requested=self.on_request)
 
     def discard_result(self, row: HistoryRow) -> Self:
@@ -305,18 +291,6 @@ class TaskState(Record, frozen=True, kw_only=True):
             definition=definition,
             manual=manual,
         )
-
-    def asked_time(self, document: TaskDocument, now: int) -> int | None:
-        """Return the time that another program has put into `nextExecuteTime`, if one has."""
-        value = document.fields.get(NEXT_TIME)
-        is_ours = self.written_time is not None and value == self.written_time
-        if is_ours or fingerprint(value) == self.replaced_time_digest:
-            return None
-        try:
-            asked = parse_instant(value)
-        except InvalidInputError:
-            return now
-        return None if asked == NEVER else max(asked, now)
 
     def ticket(self, pending: PendingCheck) -> Ticket:
         return Ticket(

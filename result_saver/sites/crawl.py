@@ -17,7 +17,7 @@ from pagebell_core.records.site import site_of
 from pagebell_core.records.site_state import PageState, PageVisit
 from pagebell_core.records.site_transitions import end_visit, exclude_page, start_visit
 from pagebell_core.records.state import TaskState
-from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
+from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_text
 from pagebell_core.store.commit import change_states
@@ -29,6 +29,10 @@ from result_saver.sites.lease import RoundLease
 WINDOW_SECONDS = 15
 MIN_WINDOW = 8
 MAX_WINDOW = 400
+PAGES_A_SECOND = 400
+"""About as many as the roles can check where no rate limits them."""
+SHORTEST_PAUSE = 0.05
+LONGEST_PAUSE = 1.0
 LONGEST_RETRY = 5 * MINUTE
 """How long one failing page may keep its round open."""
 REMEMBER_UNREAD = DAY
@@ -68,12 +72,17 @@ class RoundCrawl:
         self._role_loop = role_loop
         self._lease = lease
         self._plan_pages = plan_pages
-        rate = settings.rate_for(site_of(lease.task.page_url))
+        self._keep_changed = settings.keep_changed
+        self._rate = rate = settings.rate_for(site_of(lease.task.page_url))
         self._window = min(max(int(rate * WINDOW_SECONDS), MIN_WINDOW), MAX_WINDOW) if rate else MAX_WINDOW
         self._frontier = Frontier(self.scope, (), ())
         self._unvisited: deque[str] = deque()
         self._open: set[str] = set()
         self._doubted: list[str] = []
+        self._quiet: set[str] = set()
+        """The keys of the pages that this round has read for the first time, although they are not new."""
+        self._behind_quiet: set[str] = set()
+        """The addresses that only those pages have led to, which are no news either."""
         self._checked = 0
         self._has_read = False
         self._over_limit = False
@@ -109,7 +118,8 @@ class RoundCrawl:
     async def _drop_unwanted(self, states: Sequence[TaskState]) -> list[TaskState]:
         """Exclude the pages outside the scope and return the others.
 
-        An address that was never read has no history to keep, and is erased once nothing leads to it.
+        An address that was never read is erased once nothing leads to it, and a former page once its history
+        has expired.
         """
         now, inside, excluded, erased = self._clock(), [], [], []
         forgotten_before = min(now - REMEMBER_UNREAD, self._lease.site.told)
@@ -117,6 +127,8 @@ class RoundCrawl:
             page = _page(state)
             is_inside = self.scope.admits(page.url)
             if not state.decision_state.baseline and (not is_inside or page.visit.round < forgotten_before):
+                erased.append(state.key)
+            elif page.presence in ("excluded", "removed") and page.since < now - self._keep_changed:
                 erased.append(state.key)
             elif is_inside:
                 inside.append(state)
@@ -139,7 +151,7 @@ class RoundCrawl:
             self._open.add(state.key)
         elif is_visited or is_known_duplicate:
             stored.links.append((state.key, page.links_hash))
-            self._count(page)
+            self._count(state.key, page)
 
     async def _within_limit(self, urls: list[str]) -> list[str]:
         """Return the pages nearest to the site's address, and exclude those beyond a lowered limit."""
@@ -156,14 +168,19 @@ class RoundCrawl:
 
     async def _visit_all(self) -> bool:
         """Keep the window full until every page is visited. Return false if the scope has been edited."""
+        is_held, pause = False, 0.0
         while self._unvisited or self._open:
-            await self._lease.renew((self._checked, self._checked + len(self._open) + len(self._unvisited)))
+            checked = self._checked
+            await self._lease.renew((checked, checked + len(self._open) + len(self._unvisited)), is_held)
             if self._lease.scope != self.scope:
                 return False
             room = min(self._window - len(self._open), len(self._unvisited))
             await self._start([self._unvisited.popleft() for _ in range(room)])
-            await self._role_loop.pause(POLL_SECONDS if len(self._open) > MIN_WINDOW else POLL_SECONDS / 4)
-            await self._collect()
+            # A look at the window costs as much as it is wide, so it is taken when much of it may be done.
+            emptied = len(self._open) / min(self._rate or PAGES_A_SECOND, PAGES_A_SECOND)
+            await self._role_loop.pause(pause := min(max(pause, emptied / 4, SHORTEST_PAUSE), LONGEST_PAUSE))
+            is_held = await self._collect()
+            pause = pause * 1.25 if self._checked == checked else 0
         return True
 
     async def _start(self, urls: Sequence[str]) -> None:
@@ -179,20 +196,25 @@ class RoundCrawl:
         pages = {page_key(lease.key, url): url for url in urls}
 
         def start(state: TaskState) -> TaskState:
-            return start_visit(state, pages[state.key], visit, lease.site, now)
+            url = pages[state.key]
+            quiet = url in self._behind_quiet or lease.site.may_have_missed(url)
+            return start_visit(state, url, visit, quiet, lease.site.told, now)
 
         await change_states(self._store, pages, start)
         self._open.update(pages)
 
-    async def _collect(self) -> None:
-        """Take the finished visits out of the window, and follow their links."""
+    async def _collect(self) -> bool:
+        """Take the finished visits out of the window, and follow their links.
+
+        Return whether all the others wait for their time, as after a Retry-After. A command does not wait.
+        """
         states = await self._store.states.load(self._open)
         pages = [(state, state.page) for state in states.values() if state.page]
         finished = [(state.key, page) for state, page in pages if not page.is_open]
         waiting = [state for state, page in pages if page.is_open]
         self._open = {state.key for state in waiting}
-        for _, page in finished:
-            self._count(page)
+        for key, page in finished:
+            self._count(key, page)
             if page.visit.outcome == "absent":
                 self._frontier.release(page.url)
         await self._follow([(key, page.links_hash) for key, page in finished])
@@ -200,15 +222,20 @@ class RoundCrawl:
             await self._store.states.save([_restarted(each, self._clock()) for each in idle])
         if self._plan_pages:
             await self._plan_pages(waiting)
+            return False
+        return all((each.next_check_at or 0) > self._clock() for each in waiting)
 
     async def _follow(self, links: Sequence[tuple[str, str | None]]) -> None:
         names = [(key, name) for key, name in links if name]
         for blob in await self._store.blobs.load(names, MAX_LINK_BYTES) if names else ():
             self._frontier.offer(decompress(blob.data).decode().split())
-            self._unvisited += self._frontier.admit()
+            self._unvisited += (admitted := self._frontier.admit())
+            self._behind_quiet.update(admitted if blob.task_key in self._quiet else ())
         self._unvisited += self._frontier.admit()
 
-    def _count(self, page: PageState) -> None:
+    def _count(self, key: str, page: PageState) -> None:
+        if page.visit.outcome == "same" and page.since >= self._lease.round.started_at:
+            self._quiet.add(key)
         self._checked += 1
         self._has_read |= page.visit.has_read
         if page.visit.outcome == "doubted":

@@ -43,9 +43,12 @@ class RoundLease:
         self._holder = secrets.token_hex(8)
         self._taken = False
 
-    async def renew(self, progress: tuple[int, int] | None = None) -> None:
-        """Take or extend the lease, and record the pages checked and found. Raises RoundLostError."""
-        while not await self._try_renewing(progress):
+    async def renew(self, progress: tuple[int, int] | None = None, is_on_course: bool = False) -> None:
+        """Take or extend the lease, and record the pages checked and found. Raises RoundLostError.
+
+        A round becomes overdue if it neither makes progress nor `is_on_course`.
+        """
+        while not await self._try_renewing(progress, is_on_course):
             pass
         self._taken = True
 
@@ -55,7 +58,7 @@ class RoundLease:
         if state and state.round and state.round.holder == self._holder:
             await self._store.states.save([with_round(state, replace(state.round, lease_until=0))], False)
 
-    async def _try_renewing(self, progress: tuple[int, int] | None) -> bool:
+    async def _try_renewing(self, progress: tuple[int, int] | None, is_on_course: bool) -> bool:
         store, now = self._store, self._clock()
         state = (await store.states.load([self.key])).get(self.key)
         if self._role_loop.stopped or not (state and state.site and state.round) or state.restoring:
@@ -72,13 +75,14 @@ class RoundLease:
             raise RoundLostError
         assert isinstance(task, WatchTask)
         assert task.site
-        has_moved = progress not in (None, (round_.checked, round_.found))
+        checked, found = progress or (round_.checked, round_.found)
+        has_moved = is_on_course or (checked, found) != (round_.checked, round_.found)
         if round_.lease_until - now < self._length // 2 or (
             has_moved and now >= round_.progressed_at + SECOND
         ):
             round_ = replace(round_, holder=self._holder, lease_until=now + self._length)
-            if progress and has_moved:
-                round_ = replace(round_, checked=progress[0], found=progress[1], progressed_at=now)
+            if has_moved:
+                round_ = replace(round_, checked=checked, found=found, progressed_at=now)
             if not (saved := await store.states.save([with_round(state, round_)], durable=False)):
                 return False
             state = saved[self.key]

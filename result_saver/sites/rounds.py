@@ -124,7 +124,7 @@ class RoundKeeper:
         shared = {*furniture, *lease.site.furniture.split()}
         for start in range(0, len(parked), PARKED_AT_ONCE):
             await self._save_parked(parked[start : start + PARKED_AT_ONCE], shared)
-            await lease.renew((lease.round.checked + PARKED_AT_ONCE, lease.round.found + PARKED_AT_ONCE))
+            await lease.renew(is_on_course=True)
 
         def warned(state: TaskState) -> TaskState:
             return warn_about_page(state, lease.task, lease.round.check, audience, now)

@@ -55,7 +55,7 @@ def open_round(
         note=found.note,
         progressed_at=now,
     )
-    return with_round(state.drop_check(), opened), [listed]
+    return with_round(_counting_a_blob(state.drop_check()), opened), [listed]
 
 
 def note_links(state: TaskState, found: Found | None) -> tuple[TaskState, list[Blob]]:
@@ -64,7 +64,14 @@ def note_links(state: TaskState, found: Found | None) -> tuple[TaskState, list[B
         return state, []
     links = blob_of(state.key, "\n".join(filter(None, [found.same_as, *found.addresses])).encode())
     noted = replace(page, links_hash=links.hash, links_scope=scope_fingerprint(page.visit.scope))
-    return with_page(state, noted), [links] * (links.hash != page.links_hash)
+    if links.hash == page.links_hash:
+        return with_page(state, noted), []
+    return with_page(_counting_a_blob(state) if page.links_hash else state, noted), [links]
+
+
+def _counting_a_blob(state: TaskState) -> TaskState:
+    """Have retention look at the task's blobs, although no row has stored one."""
+    return replace(state, stored=state.stored + 1)
 
 
 def why_absent(result: Result, outcome: Success | Failure) -> Failure | None:

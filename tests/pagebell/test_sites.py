@@ -170,6 +170,15 @@ def test_a_page_that_keeps_failing_is_told_once(watched):
     assert watched.round()[0] == ["task.recovered 2"]
 
 
+def test_pages_behind_one_that_failed_in_the_first_round_are_no_news_and_hide_none(watched, site):
+    watched.docs = docs = DocumentationSite(site, 7, sitemap=False)
+    docs.statuses[1] = 500
+    watched.start()
+    del docs.statuses[1]
+    docs.add("new", linked_from=2)
+    assert (watched.round()[0], len(watched.pages())) == (["page.added new"], 8)
+
+
 def test_the_limit_is_said_and_changing_it_alerts_nobody(watched):
     watched.add("--limit", 4, sitemap=False)
     assert len(watched.pages()) == 4
@@ -207,7 +216,7 @@ def test_an_excluded_page_is_not_fetched_and_keeps_its_history(watched):
 
 
 def test_pages_follow_the_filters_and_rules_of_their_site(watched):
-    docs = watched.add("--when", "added=recall", count=5)
+    docs = watched.add("--when", "changed=recall", count=5)
     watched.cli("edit", watched.id, "--ignore", r"and when.*")
     assert watched.round() == QUIET
     docs.texts[1], docs.texts[2] = "A recall has begun.", "A sale has begun."
@@ -257,7 +266,10 @@ def test_removing_a_site_leaves_nothing_of_its_pages(watched):
     watched.cli("remove", watched.id)
     watched.cli("export", "after.pagebell")
     before, after = (archived_kinds(name) for name in ("before.pagebell", "after.pagebell"))
-    assert ({"page", "row", "blob"} <= before, after & {"page", "removedTask", "row", "blob"}) == (True, set())
+    assert ({"page", "row", "blob"} <= before, after & {"page", "removedTask", "row", "blob"}) == (
+        True,
+        set(),
+    )
 
 
 def archived_kinds(name):
@@ -283,7 +295,10 @@ def test_files_carry_the_site_and_the_history_of_its_pages(watched, tmp_path):
     watched.add("--exclude", "topic-2.html", count=4)
     watched.cli("export", "history.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "history.jsonl").read_text().splitlines()]
-    assert {row["taskId"] for row in rows} == {watched.id, *(page["_id"] for page in watched.pages().values())}
+    assert {row["taskId"] for row in rows} == {
+        watched.id,
+        *(page["_id"] for page in watched.pages().values()),
+    }
     watched.cli("export", "tasks.yaml")
     watched.cli.set(home=tmp_path / "other")
     watched.cli("apply", "tasks.yaml", "--yes")

@@ -180,9 +180,10 @@ async def _await_rows(
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
             await _collect_row(context, waiting.pop(key), report)
-        rounds = {state.round.check.id: state.round.checked for state in states.values() if state.round}
-        pages_checked += (newly_checked := Counter(rounds) - pages_checked)
-        if finished or newly_checked:
+        rounds = [state.round for state in states.values() if state.round]
+        newly_checked = Counter({each.check.id: each.checked for each in rounds}) - pages_checked
+        pages_checked += newly_checked
+        if finished or newly_checked or any(context.clock() - each.progressed_at < SOON for each in rounds):
             progress(len(finished) + newly_checked.total())
             deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):

@@ -25,6 +25,7 @@ from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
+from scheduler.asked_time import asked_time
 
 
 class TaskView(Struct, frozen=True, kw_only=True, dict=True):
@@ -77,8 +78,8 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         if self.task is None:
             return state.invalidate(document, self.now)
         # The document may be older than the state, so its time counts only for a task that was never planned.
-        asked_time = state.asked_time(document, self.now) if state.definition is None else None
-        return state.adopt(document, self.task, asked_time, self.now)
+        asked = asked_time(state, document, self.now) if state.definition is None else None
+        return state.adopt(document, self.task, asked, self.now)
 
     @property
     def status(self) -> TaskStatus:
