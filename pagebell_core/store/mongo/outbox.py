@@ -70,6 +70,9 @@ class MongoOutbox(Outbox):
         query = {"status": "waiting", "dueAt": {"$lte": due_by}, "target": target, "bundled": True}
         return await self._entries(query, ("dueAt", 1), limit)
 
+    async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
+        return await self._entries({"target": target, "status": "waiting"}, ("place", 1), limit)
+
     @guarded
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         renewed = {entry.alert.id: replace(entry, version=new_version()) for entry in entries}

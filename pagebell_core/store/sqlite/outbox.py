@@ -74,6 +74,10 @@ class SqliteOutbox(Outbox):
         condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
         return await self.select(condition, due_by, target, limit)
 
+    async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
+        condition = "target = ? AND status = 'waiting' ORDER BY place LIMIT ?"
+        return await self.select(condition, target, -1 if limit is None else limit)
+
     async def find(self, status: DeliveryStatus, limit: int, after_id: str = "") -> list[OutboxEntry]:
         # The plus signs keep SQLite on the index by status.
         return await self.select("status = ? AND +id > ? ORDER BY +id LIMIT ?", status, after_id, limit)
