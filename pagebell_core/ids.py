@@ -61,3 +61,10 @@ def keys_spelled(text: str) -> list[str]:
     if re.fullmatch("[0-9a-fA-F]{24}", text):
         keys.append(key_of(Oid.parse(text)))
     return keys
+
+
+def reference_to(key: str) -> str:
+    """Spell the id as a segment of a URL. Only a string that reads like another id keeps its `s:`."""
+    text = id_text(key)
+    plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
+    return text if plain else key

@@ -198,6 +198,11 @@ class Settings(BaseModel):
         return self.url and self.url.removesuffix(self.url_path)
 
     @property
+    def dashboard_url(self) -> str:
+        """The start of the links in alerts. Without PAGEBELL_URL they work on this machine alone."""
+        return self.url or f"http://localhost:{self.listen.rpartition(':')[2]}"
+
+    @property
     def exposed(self) -> bool:
         """Tell whether other machines may reach the dashboard."""
         return not (is_loopback(self.listen_host) and is_loopback(self.url_host or "localhost"))

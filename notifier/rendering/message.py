@@ -1,7 +1,7 @@
 """Render an alert as a subject, a plain text, an HTML page and a webhook body, without I/O or a clock."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,13 +11,7 @@ from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.rendering.fitting import one_line
-from notifier.rendering.payload import (
-    MAX_BODY_BYTES,
-    ChangeTexts,
-    MinorCount,
-    build_digest_payload,
-    build_payload,
-)
+from notifier.rendering.payload import MAX_BODY_BYTES, ChangeTexts, build_payload
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.diff.excerpt import Excerpt
 from pagebell_content.noise.hint import looks_like_noise
@@ -63,11 +57,17 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
         from pagebell_content.pictures import marked
 
         images = dict(zip(("before.jpg@pagebell", "after.jpg@pagebell"), marked(*pictures), strict=True))
-    return _message(part.alert, part.name, part.headline, part.payload, [part], images=images)
+    written = write_message("alert", part.alert, part.name, part.headline, {"part": part, "images": images})
+    return Message(**written, payload=part.payload, images=images)
 
 
-def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSection:
-    """Build an alert's section of a message. The more parts the message has, the less room each gets."""
+def section_of(
+    alert: Alert, previous: str, current: str, parts: int, is_told: Callable[[Passage], bool] | None = None
+) -> AlertSection:
+    """Build an alert's section of a message. The more parts the message has, the less room each gets.
+
+    `is_told` picks the passages that the section shows, where others are told elsewhere.
+    """
     event, room = alert.event, max(MAX_LINES // parts, 4)
     diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
     summary = summarise(event.kind, previous, current) if event.previous else None
@@ -75,7 +75,7 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
         alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    passages = arrange(shown, event.outline)
+    passages = list(filter(is_told, arrange(shown, event.outline)))
     news = one_line(summary.headline if summary and not event.words else _news(alert, passages), MAX_HEADLINE)
     points = summary.points[:room] if summary else ()
     if summary and points:
@@ -87,7 +87,7 @@ def section_of(alert: Alert, previous: str, current: str, parts: int) -> AlertSe
     noisy = event.type == "page.changed" and is_text_only and looks_like_noise(previous, current)
     return AlertSection(
         alert=alert,
-        name=_name(alert, summary),
+        name=name_of(alert, summary),
         headline=news,
         points=[replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in points],
         excerpt=lines,
@@ -116,43 +116,21 @@ def _net_reason(event: Event, diff: Diff, summary: ChangeSummary | None) -> str:
     return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
 
 
-def render_digest(
-    alert: Alert, parts: Sequence[AlertSection], total: int, minor: MinorCount | None = None
-) -> Message:
-    """Render a digest, of whose `total` alerts `parts` are the first."""
-    payload = build_digest_payload(alert, [part.payload for part in parts], total, minor)
-    subject = alert.event.reason
-    if minor and minor.count:  # At the top, where no chat's limit cuts it off.
-        counted = f"{minor.count:,}{'+' * minor.more} minor change{'s' * (minor.count > 1)}"
-        subject += f", and {counted}"
-        alert = replace(alert, event=replace(alert.event, reason=f"{subject} that sent no alert"))
-    return _message(alert, _name(alert), subject, payload, parts, {}, total - len(parts))
-
-
-def _message(
-    alert: Alert,
-    name: str,
-    news: str,
-    payload: dict[str, Any],
-    parts: Sequence[AlertSection],
-    images: dict[str, bytes],
-    more: int = 0,
-) -> Message:
+def write_message(template: str, alert: Alert, name: str, news: str, values: dict[str, Any]) -> dict[str, Any]:
+    """Fill the text and the HTML template of this name, and return the fields of a message but its payload."""
     time = to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z")
-    values = {"name": name, "alert": alert, "time": time, "parts": parts, "more": more, "images": images}
-    return Message(
-        id=alert.id,
-        thread=alert.thread,
-        subject=f"{'[Replay] ' * alert.event.replay}{name}: {one_line(news, MAX_HEADLINE)}",
-        text=_templates().get_template("alert.txt").render(values),
-        html=_templates().get_template("alert.html").render(values),
-        payload=payload,
-        images=images,
-        trusted=alert.trusted,
-    )
+    values = {"name": name, "alert": alert, "time": time, **values}
+    return {
+        "id": alert.id,
+        "thread": alert.thread,
+        "subject": f"{'[Replay] ' * alert.event.replay}{name}: {one_line(news, MAX_HEADLINE)}",
+        "text": _templates().get_template(f"{template}.txt").render(values),
+        "html": _templates().get_template(f"{template}.html").render(values),
+        "trusted": alert.trusted,
+    }
 
 
-def _name(alert: Alert, summary: ChangeSummary | None = None) -> str:
+def name_of(alert: Alert, summary: ChangeSummary | None = None) -> str:
     product = str(summary.details.get("name") or "") if summary else ""
     task = alert.task
     if name := task.alias or product:
@@ -166,7 +144,7 @@ def _news(alert: Alert, passages: Sequence[Passage]) -> str:
     if event.error:
         return f"failing: {event.error.message}"
     if passages and event.type == "page.changed":
-        return headline(passages, MAX_HEADLINE, _name(alert))
+        return headline(passages, MAX_HEADLINE, name_of(alert))
     return event.reason
 
 

@@ -126,7 +126,7 @@ def _with_template(message: Message, filled: dict[str, str], is_json: bool) -> M
         message = replace(message, subject=subject, payload={**message.payload, "subject": subject})
     if "body" not in filled:
         return message
-    kept = {field.name: getattr(message, field.name) for field in fields(message)}
+    kept = {field.name: getattr(message, field.name) for field in fields(Message)}
     page = f'<div style="white-space:pre-wrap">{filled["html"]}</div>' if "html" in filled else message.html
     return TemplatedMessage(**{**kept, "text": filled["body"], "html": page}, is_json=is_json)
 

@@ -16,7 +16,7 @@ from pagebell_core.records.alert import Alert, HeldAlert, TextVersion
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
-from pagebell_core.task.schedule import OFF, next_time_of_day
+from pagebell_core.task.schedule import OFF, next_time
 
 GATHER = 5 * SECOND
 """How long a digest waits for the other tasks that are released at the same time."""
@@ -149,8 +149,8 @@ def _timed(held: HeldAlert, task: WatchTask, now: int) -> HeldAlert:
     held = replace(held, debounce=debounce, earliest=min(held.earliest, now + debounce))
     time = max(held.earliest, task.snooze_end)
     if (digest := target.digest or task.digest or OFF) != OFF:
-        return replace(held, release_at=next_time_of_day(digest, task.timezone, time), digested=True)
+        return replace(held, release_at=next_time(digest, task.timezone, time), digested=True)
     if (hours := target.quiet_hours or task.quiet_hours or OFF) != OFF:
-        start, end = (next_time_of_day(each, task.timezone, max(time, now)) for each in hours.split("-"))
+        start, end = (next_time(each, task.timezone, max(time, now)) for each in hours.split("-"))
         time = end if end < start else time
     return replace(held, release_at=time, digested=False)

@@ -40,8 +40,8 @@ from pagebell_core.task.fields import (
 from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule, require_known_fields
-from pagebell_core.task.schedule import Hours, Pause, Schedule, TimeOfDay, require_cron
 from pagebell_core.task.site import SiteField
+from pagebell_core.task.schedule import Hours, Pause, Schedule, DigestTimes, require_cron
 from pagebell_core.task.target import EMAIL, Target, provider_named
 from pagebell_core.validation import explain, refusal, require_zone, zone_named
 
@@ -193,9 +193,9 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
         default=None, description="Alerts wait during these hours, such as 22:00-07:00."
     )
     snooze_until: _Instant = Field(default=None, description="Alerts wait until this time. Checks go on.")
-    digest: TimeOfDay | None = Field(
+    digest: DigestTimes | None = Field(
         default=None,
-        description="Alerts wait for this time of day, such as 08:00, and go out as one message.",
+        description="Alerts wait and go out as one message: at 08:00, on monday 08:00, or by a cron line.",
     )
     keep_pages: bool = Field(
         default=False,

@@ -98,11 +98,26 @@ def _next_cron_time(line: str, zone: str, second: int) -> int:
 
 OFF = "off"
 _TIME = r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?"
+_DAY_WORDS = {"daily": "*", "weekly": "mon", "weekdays": "mon-fri"}
+_WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?"
+_DAYS = f"{'|'.join(_DAY_WORDS)}|{_WEEKDAY}(?: *[-,] *{_WEEKDAY})*"
+_DAYS_AND_TIME = f"(?=.)(?:({_DAYS})(?: +at)? *)?(?:{_TIME})?"
 
 
-def next_time_of_day(time: str, zone: str, after: int) -> int:
-    hour, minute, second = (int(part) for part in [*time.split(":"), "0"][:3])
-    return Schedule((f"{second} {minute} {hour} * * *",), DAY, zone, None, "").next_after(after) or after
+def next_time(times: str, zone: str, after: int) -> int:
+    """Return the next of the times of a digest, or the next start or end of quiet hours."""
+    return Schedule((_cron_line(times),), DAY, zone, None, "").next_after(after) or after
+
+
+@lru_cache(maxsize=256)
+def _cron_line(times: str) -> str:
+    """Return the cron line for times that are one already, or are written like `08:00` or `mon 08:00`."""
+    if not (found := re.fullmatch(_DAYS_AND_TIME, times.lower())):
+        return require_cron(times)
+    days, hour, minute, second = found.groups()
+    words = re.findall("[a-z]+|-", days or "daily")
+    weekdays = ",".join(_DAY_WORDS.get(word, word[:3]) for word in words).replace(",-,", "-")
+    return require_cron(f"{int(second or 0)} {int(minute or 0)} {int(hour or 8)} * * {weekdays}")
 
 
 def _pause(value: object) -> int:
@@ -110,9 +125,14 @@ def _pause(value: object) -> int:
     return min(parse_duration(f"{text}ms" if text.isdigit() else text), 3660 * DAY)
 
 
-def _time_of_day(text: str) -> str:
-    if text != OFF and not re.fullmatch(_TIME, text):
-        raise InvalidInputError(f"{text!r} is not a time of day; write it like 08:00")
+def _digest_times(text: str) -> str:
+    is_cron = text.startswith("@") or len(text.split()) >= 5
+    if text != OFF and not (is_cron or re.fullmatch(_DAYS_AND_TIME, text.lower())):
+        raise InvalidInputError(
+            f"{text[:80]!r} is not a time of day; write it like 08:00, 'monday 08:00', weekly or a cron line"
+        )
+    if text != OFF:
+        _cron_line(text)
     return text
 
 
@@ -132,5 +152,8 @@ _DAY_TIMES: Any = Literal[False] | text_matching(f"{OFF}|{_TIME}(?: *[-–] *{_T
 
 Pause = Annotated[int, BeforeValidator(_pause, Duration | NonNegativeInt)]
 """A duration, or digits for milliseconds."""
-TimeOfDay = Annotated[str, BeforeValidator(_off_if_false, _DAY_TIMES), AfterValidator(_time_of_day)]
+DigestTimes = Annotated[
+    str, BeforeValidator(_off_if_false, Literal[False] | str), AfterValidator(_digest_times)
+]
+TimeOfDay = DigestTimes
 Hours = Annotated[str, BeforeValidator(_off_if_false, _DAY_TIMES), AfterValidator(_hours)]

@@ -2,9 +2,7 @@ import pytest
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from notifier.delivery import digest_alert
-from notifier.rendering.message import render, render_digest, section_of
-from notifier.rendering.payload import MinorCount
+from notifier.rendering.message import render
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_core.records.check import Failure
 from tests.notifier.alerts import NEW, OLD, make_alert
@@ -82,12 +80,3 @@ def test_a_long_change_is_cut_and_counted():
     message = rendered(new="\n".join(f"line {number} {'x' * 900}" for number in range(1000)))
     assert "922 more changed lines" in message.text
     assert len(message.html.encode()) < 100_000
-
-
-def test_a_digest_says_at_its_top_how_many_minor_changes_there_were():
-    alert = make_alert("ops@example.com")
-    message = render_digest(
-        digest_alert([alert]), [section_of(alert, OLD, NEW, 1)], 1, MinorCount(3, False, 0)
-    )
-    assert message.subject == "Pagebell: 1 change, and 3 minor changes"
-    assert all("3 minor changes that sent no alert" in body for body in (message.text, message.html))

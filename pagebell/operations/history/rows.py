@@ -159,6 +159,14 @@ async def find_check(context: Context, key: str, begin_time: int, field: str | N
     raise NotFoundError(f"the task has no check with the beginTime {begin_time}; old ones expire", field)
 
 
+async def version_at(context: Context, key: str, time: int) -> HistoryRow | None:
+    """Return the row of the check that brought the text which the task had at this time."""
+    history, before = context.store.history, min(max(time, 0), NEVER) + 1
+    # A check that was still running at that time had brought nothing yet, so the row before it is read too.
+    rows = [row for verdict in ("baseline", "changed") for row in await history.before(key, before, 2, verdict)]
+    return max((row for row in rows if row.finish_time <= time), key=lambda row: row.begin_time, default=None)
+
+
 async def compare_checks(
     context: Context, key: str, start: int | None = None, end: int | None = None
 ) -> CheckComparison:

@@ -18,13 +18,15 @@ from pagebell.operations.history.inbox import (
     mark_all_read,
     mark_read,
 )
+from pagebell.operations.history.rows import version_at
 from pagebell.operations.history.summaries import ChangePreview, preview_changes
-from pagebell.operations.tasks.editing import load_task, reference_to
+from pagebell.operations.tasks.editing import load_task
 from pagebell.operations.tasks.listing import count_tasks
-from pagebell.web.access import FEED, Acting
+from pagebell.web.access import FEED, Acting, OwnTask
 from pagebell.web.paths import absolute
 from pagebell.web.render import fragment, page, redirect, task_path, url
 from pagebell_core.clock import to_iso
+from pagebell_core.ids import reference_to
 from pagebell_core.records.listing_keys import tags_of
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -87,6 +89,16 @@ async def mark_all_changes(
 ) -> Response:
     await mark_all_read(context, until)
     return redirect(request, "/", unread=1 if unread else None)
+
+
+@router.get("/tasks/{task_id}/between/{since}/{until}")
+async def show_between(request: Request, context: Acting, document: OwnTask, since: int, until: int) -> Response:
+    """Lead to the diff between the texts of two times, which is what an alert knows of its change."""
+    old, new = [await version_at(context, document.key, time) for time in (since, until)]
+    if new is None:
+        return redirect(request, task_path(document.key), "That change is no longer kept.")
+    start = old.begin_time if old and old.text_hash != new.previous_hash else None
+    return redirect(request, task_path(document.key, "/diff"), None, **{"from": start, "to": new.begin_time})
 
 
 @router.get(FEED)
