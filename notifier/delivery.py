@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
-from notifier.rendering.message import MAX_LINES, render, render_digest, section_of
+from notifier.rendering.contents import ROUND
+from notifier.rendering.digest import render_digest
+from notifier.rendering.message import render
 from notifier.rendering.payload import MinorCount
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
 from pagebell_content.hashing import fingerprint
@@ -69,16 +71,13 @@ class AlertDelivery:
         return None
 
     async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:
-        if not members:
+        if not members and alert.event.kind != ROUND:
             texts, screenshots = await self._texts(alert), await self._screenshots(alert)
             return await asyncio.to_thread(render, alert, *texts, screenshots)
-        # One at a time, so that only what the digest shows of each stays in memory.
-        shown = members[:MAX_LINES]
-        parts = [
-            await asyncio.to_thread(section_of, each, *await self._texts(each), len(shown)) for each in shown
-        ]
-        minor = await self._count_minor(members) if self._count_minor else None
-        return render_digest(alert, parts, len(members), minor)
+        minor = await self._count_minor(members) if members and self._count_minor else None
+        return await render_digest(
+            alert, members or [alert], self._texts, self._settings.dashboard_url, minor
+        )
 
     async def _screenshots(self, alert: Alert) -> tuple[bytes, bytes] | None:
         old, new = (

@@ -81,15 +81,24 @@ class DigestMessage(Message):
         candidates = [f"{heading}\n{self.text.strip()}".strip(), self._short(heading, count, True, True)]
         if whole := linked and next(filter(fits, candidates), ""):
             return whole
-        cut = bisect_left(range(count), True, key=lambda n: fits(self._short(heading, count - n, False, linked)))
-        texts = [self._short(top, count - cut, False, link) for top in (heading, "") for link in (linked, False)]
+        cut = bisect_left(
+            range(count), True, key=lambda n: fits(self._short(heading, count - n, False, linked))
+        )
+        texts = [
+            self._short(top, count - cut, False, link) for link in (linked, False) for top in (heading, "")
+        ]
         return next(filter(fits, texts), texts[-1])
 
     def _short(self, heading: str, count: int, each_linked: bool, linked: bool) -> str:
         more = untold(self.holders, count)
         where = f" at {self.dashboard}/" if linked else " in Pagebell's inbox"
         end = f"… and {more:,} more{where}" if more else f"Details{where}" * (linked and not each_linked)
-        lines = [heading, *self.notes[:count], *(entry.line(each_linked) for entry in self.entries[:count]), end]
+        lines = [
+            heading,
+            *self.notes[:count],
+            *(entry.line(each_linked) for entry in self.entries[:count]),
+            end,
+        ]
         return "\n".join(filter(None, lines))
 
 
@@ -103,11 +112,12 @@ async def render_digest(
 ) -> DigestMessage:
     """Render the digest `alert`. The members' texts are loaded one pair at a time, to bound the memory.
 
-    The alert of a site's round stands for the events of its pages, and is its own only member when sent alone.
+    The alert of a site's round stands for the events of its pages, and is its own member when sent alone.
     """
     contents = await read_contents(members, load)
     news = contents.news
-    keys, events = [], []
+    keys = []
+    events: list[dict[str, Any]] = []
     for each in news:
         texts = await each.load()
         keys.append(await asyncio.to_thread(_keys, each, *texts))
@@ -133,7 +143,14 @@ async def render_digest(
         "dashboard": dashboard,
     }
     written = write_message("digest", alert, name_of(alert), subject, values)
-    return DigestMessage(**written, payload=payload, entries=entries, holders=holders, notes=contents.notes, dashboard=dashboard)
+    return DigestMessage(
+        **written,
+        payload=payload,
+        entries=entries,
+        holders=holders,
+        notes=contents.notes,
+        dashboard=dashboard,
+    )
 
 
 def _rank(group: Sequence[PageNews]) -> tuple[int, int]:

@@ -116,8 +116,10 @@ def _net_reason(event: Event, diff: Diff, summary: ChangeSummary | None) -> str:
     return f"{reason}; the one that alerted: {event.reason}" if overtaken else reason
 
 
-def write_message(template: str, alert: Alert, name: str, news: str, values: dict[str, Any]) -> dict[str, Any]:
-    """Fill the text and the HTML template of this name, and return the fields of a message but its payload."""
+def write_message(
+    template: str, alert: Alert, name: str, news: str, values: dict[str, Any]
+) -> dict[str, Any]:
+    """Fill the text and the HTML template of this name, and return the message's worded fields."""
     time = to_datetime(alert.event.at, zone_named(alert.task.zone)).strftime("%Y-%m-%d %H:%M:%S %Z")
     values = {"name": name, "alert": alert, "time": time, **values}
     return {
@@ -133,7 +135,8 @@ def write_message(template: str, alert: Alert, name: str, news: str, values: dic
 def name_of(alert: Alert, summary: ChangeSummary | None = None) -> str:
     product = str(summary.details.get("name") or "") if summary else ""
     task = alert.task
-    if name := task.alias or product:
+    # The pages of a site share its alias, so each goes by its own title or address.
+    if name := ("" if task.site else task.alias) or product:
         return one_line(name, MAX_NAME)
     address = task.url.partition("://")[2].rstrip("/")
     return one_line(titled_name(task.title, task.url) if task.title else address, MAX_NAME)

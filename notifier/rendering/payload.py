@@ -11,6 +11,7 @@ from pagebell_content.summary.model import ChangeSummary
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import Alert, TextVersion
+from pagebell_core.records.check import Failure
 from pagebell_core.records.history import clip
 
 MAX_BODY_BYTES = 256 * 1024
@@ -62,7 +63,8 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
     event = alert.event
     full_texts = [texts.previous, texts.current, "\n".join(texts.diff.added), "\n".join(texts.diff.removed)]
     previous, current, added, removed = kept = [clip(text, room) for text in full_texts]
-    payload = {
+    task = {"id": clip(id_text(alert.task.key), 8192), "alias": alert.task.alias, "pageURL": alert.task.url}
+    payload: dict[str, Any] = {
         "id": alert.id,
         "type": event.type,
         "timestamp": to_iso(event.at),
@@ -70,11 +72,7 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         "sequence": alert.sequence,
         "reason": clip(event.reason, 8192),
         "replay": event.replay,
-        "task": {
-            "id": clip(id_text(alert.task.key), 8192),
-            "alias": alert.task.alias,
-            "pageURL": alert.task.url,
-        },
+        "task": task,
         "previous": _version(event.previous, previous),
         "current": _version(event.current, current),
         "diff": {"added": _lines(added), "removed": _lines(removed)},
@@ -88,15 +86,21 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         payload["summary"] = texts.brief
     if alert.task.title:
         payload["title"] = alert.task.title
-    if event.error and event.error.repair:
-        payload["repair"] = {"selectors": list(event.error.repair.selectors), "text": event.error.repair.text}
+    if alert.task.site:
+        payload["task"] = {**task, "id": clip(id_text(alert.task.site), 8192), "pageId": task["id"]}
     if event.changes > 1:
         payload["changes"] = event.changes
     if event.words:
         payload["words"] = _lines(clip("\n".join(event.words), room))
-    if event.error:
-        payload["error"] = {"kind": event.error.kind, "message": event.error.message}
-    return payload
+    return payload | (_failure(event.error) if event.error else {})
+
+
+def _failure(error: Failure) -> dict[str, Any]:
+    fields: dict[str, Any] = {"error": {"kind": error.kind, "message": error.message}}
+    if repair := error.repair:
+        fields["repair"] = {"selectors": list(repair.selectors), "text": repair.text}
+        fields["repair"] |= {"listSelectors": repair.list_selectors} if repair.list_selectors else {}
+    return fields
 
 
 def _lines(text: str) -> list[str]:

@@ -24,7 +24,9 @@ def fit_speech(message: Message, fits: Callable[[str], bool]) -> str:
     """Return what a call says, which holds no address."""
     if isinstance(message, TemplatedMessage):
         return fit(MessageParts("", message.text), fits)
-    opening = f"Pagebell. {message.subject}." + "\nThe template failed." * ("templateError" in message.payload)
+    opening = f"Pagebell. {message.subject}." + "\nThe template failed." * (
+        "templateError" in message.payload
+    )
     if isinstance(message, DigestMessage):
         return message.fitted(fits, opening, linked=False)
     summary = message.payload.get("summary") or {}
@@ -42,7 +44,9 @@ def own_links(message: Message) -> set[str]:
     links = {_page_url(message)}
     if isinstance(message, DigestMessage):
         links.add(f"{message.dashboard}/")
-        links.update(link for entry in message.entries for page in entry.pages for link in (page.url, page.details))
+        links.update(
+            link for entry in message.entries for page in entry.pages for link in (page.url, page.details)
+        )
     return links - {""}
 
 

@@ -90,7 +90,9 @@ _SECTIONS: dict[str, _Table] = {
         "confirm": Flag("confirm", str, "DURATION", "Fetch a change again after this wait before it counts."),
         "debounce": Flag("extra.alertDebounce", str, "DURATION", "After an alert, merge changes this long."),
         "quiet-hours": Flag("quietHours", str, "HOURS", "Hold alerts during these, such as 22:00-07:00."),
-        "digest": Flag("digest", str, "TIME", "Hold alerts for one message: 08:00, 'monday 08:00' or a cron line."),
+        "digest": Flag(
+            "digest", str, "TIME", "Hold alerts for one message: 08:00, 'monday 08:00' or a cron line."
+        ),
     },
     "Request": {
         "engine": Flag("engine", str, "ENGINE", "auto, browser or http."),

@@ -40,8 +40,8 @@ from pagebell_core.task.fields import (
 from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule, require_known_fields
+from pagebell_core.task.schedule import DigestTimes, Hours, Pause, Schedule, require_cron
 from pagebell_core.task.site import SiteField
-from pagebell_core.task.schedule import Hours, Pause, Schedule, DigestTimes, require_cron
 from pagebell_core.task.target import EMAIL, Target, provider_named
 from pagebell_core.validation import explain, refusal, require_zone, zone_named
 

@@ -36,7 +36,9 @@ async def digest_of(changes, minor=None, **event):
 
 
 def page(number, body="Nothing new", version="1.0"):
-    return f"Chapter {number} of the guide to Acme {version} for users\nAbout {number}\n{body}\nEnd of {number}"
+    return (
+        f"Chapter {number} of the guide to Acme {version} for users\nAbout {number}\n{body}\nEnd of {number}"
+    )
 
 
 def different_edits(count):
@@ -90,7 +92,9 @@ async def test_a_chat_accounts_for_every_change_within_its_limit(limit, linked):
 
 async def test_many_failures_are_one_entry():
     failure = Failure(kind="connection", message="nothing answers")
-    message = await digest_of([(None, None)] * 300, type="task.failing", reason="nothing answers", error=failure)
+    message = await digest_of(
+        [(None, None)] * 300, type="task.failing", reason="nothing answers", error=failure
+    )
     assert "300 tasks are failing" in message.text
     assert message.text.count("nothing answers") == 1
 

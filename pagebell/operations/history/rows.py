@@ -163,7 +163,9 @@ async def version_at(context: Context, key: str, time: int) -> HistoryRow | None
     """Return the row of the check that brought the text which the task had at this time."""
     history, before = context.store.history, min(max(time, 0), NEVER) + 1
     # A check that was still running at that time had brought nothing yet, so the row before it is read too.
-    rows = [row for verdict in ("baseline", "changed") for row in await history.before(key, before, 2, verdict)]
+    rows = [
+        row for verdict in ("baseline", "changed") for row in await history.before(key, before, 2, verdict)
+    ]
     return max((row for row in rows if row.finish_time <= time), key=lambda row: row.begin_time, default=None)
 
 

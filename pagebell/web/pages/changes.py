@@ -92,7 +92,9 @@ async def mark_all_changes(
 
 
 @router.get("/tasks/{task_id}/between/{since}/{until}")
-async def show_between(request: Request, context: Acting, document: OwnTask, since: int, until: int) -> Response:
+async def show_between(
+    request: Request, context: Acting, document: OwnTask, since: int, until: int
+) -> Response:
     """Lead to the diff between the texts of two times, which is what an alert knows of its change."""
     old, new = [await version_at(context, document.key, time) for time in (since, until)]
     if new is None:
