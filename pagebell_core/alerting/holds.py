@@ -66,7 +66,8 @@ def follow(
         grows = last.get(each.alert.thread) is each
         if grows and event.current and event.current.content == change.previous.content:
             rule = rules[each.alert.target.key]
-            if not event.previous or event.previous.content != change.current.content:
+            is_back = event.previous and event.previous.content == change.current.content
+            if not (is_back or (event.outline and event.outline.is_undone_by(change.outline))):
                 outline = event.outline and change.outline and event.outline.joined(change.outline)
                 count = event.changes + (not change.minor)
                 event = replace(event, current=change.current, changes=count, outline=outline)
