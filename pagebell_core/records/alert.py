@@ -20,6 +20,8 @@ EventType = Literal[
     "word.found",
     "task.failing",
     "task.recovered",
+    "target.failing",
+    "target.recovered",
     "digest",
     "operator.dead_letters",
     "fleet.silent",
@@ -80,12 +82,20 @@ class TaskLabel(Record, frozen=True, kw_only=True):
     """The title of the page, which names a task that has no alias."""
     site: str | None = None
     """The key of the site that the task is a page of."""
+    owner: str | None = None
+    """The key of the user whose task this is."""
 
     @classmethod
     def of(cls, task: WatchTask, title: str = "") -> Self:
-        url = mask_urls(task.page_url)
-        site = site_key_of(task.key)
-        return cls(key=task.key, alias=task.extra.alias, url=url, zone=task.timezone, title=title, site=site)
+        return cls(
+            key=task.key,
+            alias=task.extra.alias,
+            url=mask_urls(task.page_url),
+            zone=task.timezone,
+            title=title,
+            site=site_key_of(task.key),
+            owner=task.user_key,
+        )
 
 
 OPERATOR = TaskLabel(key="p:pagebell", alias="Pagebell", url="")

@@ -19,13 +19,22 @@ from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
 from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
+from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks, Token, TokenKind, User
 from pagebell_core.store.listings import Listings
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 
 TableRecord = TypeVar(
-    "TableRecord", Channel, DeadLetter, FilterSet, ApplyManifest, ReadMarks, RestoreProgress, Site
+    "TableRecord",
+    TargetStatus,
+    Channel,
+    DeadLetter,
+    FilterSet,
+    ApplyManifest,
+    ReadMarks,
+    RestoreProgress,
+    Site,
 )
 
 
@@ -207,6 +216,9 @@ class Outbox(Protocol):
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
         """Load the first waiting alert of each thread, ignoring those that wait for a digest."""
 
+    async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
+        """Load the waiting alerts to the target with this key, oldest event first."""
+
     async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
         """Load the alerts that wait for a digest to the target with this key, earliest first."""
 
@@ -323,6 +335,7 @@ class Store(Struct, frozen=True):
     manifests: RecordTable[ApplyManifest]
     restores: RecordTable[RestoreProgress]
     channels: RecordTable[Channel]
+    targets: RecordTable[TargetStatus]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

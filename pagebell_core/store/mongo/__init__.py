@@ -4,6 +4,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
+from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
 from pagebell_core.store.mongo.database import connect, stalled_call
@@ -47,6 +48,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         manifests=MongoRecordTable(database["manifest"], ApplyManifest),
         restores=MongoRecordTable(database["restore"], RestoreProgress),
         channels=MongoRecordTable(database["channel"], Channel),
+        targets=MongoRecordTable(database["targetStatus"], TargetStatus),
         close=database.client.close,
         trouble=stalled_call,
     )

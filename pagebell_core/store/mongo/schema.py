@@ -96,11 +96,17 @@ async def _create_indexes(database: Mongo) -> None:
             ) from None
 
 
-_SECOND_RECORD_TABLES = ("channel",)
+_SECOND_RECORD_TABLES = (
+    "targetStatus",
+    "channel",
+)
 
 
 async def _create_second_indexes(database: Mongo) -> None:
-    indexes = {name: [IndexModel(["rank", "_id"])] for name in _SECOND_RECORD_TABLES}
+    indexes = {
+        "outbox": [IndexModel(["target", "status", "place"])],
+        **{name: [IndexModel(["rank", "_id"])] for name in _SECOND_RECORD_TABLES},
+    }
     for name, models in indexes.items():
         await database[name].create_indexes(models)
 

@@ -6,6 +6,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
+from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import with_site_pages
@@ -47,6 +48,7 @@ async def open_sqlite(path: Path) -> Store:
         manifests=SqliteRecordTable(database, "manifest", ApplyManifest),
         restores=SqliteRecordTable(database, "restore", RestoreProgress),
         channels=SqliteRecordTable(database, "channel", Channel),
+        targets=SqliteRecordTable(database, "target_status", TargetStatus),
         close=database.close,
         last_write=database.last_write,
         trouble=database.full_disk,

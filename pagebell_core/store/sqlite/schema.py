@@ -133,8 +133,14 @@ _FIRST = "".join(
     ]
 )
 
-_SECOND_RECORD_TABLES = ("channel",)
-_SECOND = "".join([*map(_RECORD_TABLE.format, _SECOND_RECORD_TABLES)])
+_SECOND_RECORD_TABLES = (
+    "target_status",
+    "channel",
+)
+_SECOND_TABLES = """
+CREATE INDEX outbox_target ON outbox (target, status, place);
+"""
+_SECOND = "".join([_SECOND_TABLES, *map(_RECORD_TABLE.format, _SECOND_RECORD_TABLES)])
 
 MIGRATIONS = (_FIRST, _SECOND)
 
