@@ -1,7 +1,8 @@
 """The commands under `pagebell dead-letters`."""
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -52,6 +53,10 @@ async def list_dead_letters(
             say(each.id, "bold")
             print_table((), [("  ", local_time(each.at), f"{each.kind}{task_name}", each.origin)])
             say(f"  {counted(each.attempts, 'attempt')}: {each.reason}", "dim")
+            if each.new_targets:
+                say(f"  Its target was corrected, and a retry goes to {', '.join(each.new_targets)}")
+            elif each.new_targets is not None:
+                say("  Its target was removed; retry it with --to TARGET, or discard it")
     else:
         note("No dead letters.")
 
@@ -62,43 +67,65 @@ async def _find(context: Context, ids: Ids, kind: Kind, task: Task, search: Sear
     return await find_letters(context, wanted)
 
 
-def _command(verb: Literal["retried", "discarded"], description: str) -> Callable[..., int]:
-    """Make `retry` or `discard`, which select dead letters by the same flags."""
-
-    async def command(
-        context: Context,
-        ids: Ids = None,
-        kind: Kind = None,
-        task: Task = None,
-        search: Search = None,
-        every: Every = False,
-        json: Json = False,
-    ) -> int:
-        if not (every or ids or kind or task or search):
-            raise InvalidInputError("say which dead letters: give ids, --kind, --task, --search or --all")
-        found, done = await _find(context, ids, kind, task, search), []
-        async with open_bus(context.settings) as bus:
-            for each in found:
-                try:
-                    if verb == "retried":
-                        await retry_letter(context, bus, each)
-                    else:
-                        await discard_letter(context, each)
-                    done.append(each.id)
-                except InvalidInputError as error:
-                    print_error(str(error))
-        if json:
-            print_json({verb: done})
-        else:
-            say(f"{verb.title()} {counted(len(done), 'dead letter')}", "bold")
-        return SOME_FAILED if len(done) < len(found) else 0
-
-    command.__doc__ = description
-    return store_command(command)
+@store_command
+async def retry_dead_letters(
+    context: Context,
+    ids: Ids = None,
+    kind: Kind = None,
+    task: Task = None,
+    search: Search = None,
+    every: Every = False,
+    to: Annotated[
+        str | None, Option(metavar="TARGET", help="For alerts whose target was removed: send them here.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Send dead letters back where they came from. An alert keeps its id, and follows a corrected target."""
+    _require_selection(every, ids, kind, task, search)
+    found = await _find(context, ids, kind, task, search)
+    if not (json or to):
+        for label in dict.fromkeys(label for each in found for label in each.new_targets or ()):
+            note(f"Sending to the corrected target {label}")
+    async with open_bus(context.settings) as bus:
+        return await _settle(found, partial(retry_letter, context, bus, to=to), "retried", json)
 
 
-COMMANDS = {
-    "list": list_dead_letters,
-    "retry": _command("retried", "Send dead letters back where they came from. An alert keeps its id."),
-    "discard": _command("discarded", "Give dead letters up for good."),
-}
+@store_command
+async def discard_dead_letters(
+    context: Context,
+    ids: Ids = None,
+    kind: Kind = None,
+    task: Task = None,
+    search: Search = None,
+    every: Every = False,
+    json: Json = False,
+) -> int:
+    """Give dead letters up for good."""
+    _require_selection(every, ids, kind, task, search)
+    found = await _find(context, ids, kind, task, search)
+    return await _settle(found, partial(discard_letter, context), "discarded", json)
+
+
+def _require_selection(*flags: object) -> None:
+    if not any(flags):
+        raise InvalidInputError("say which dead letters: give ids, --kind, --task, --search or --all")
+
+
+async def _settle(
+    found: Sequence[DeadLetterView], act: Callable[[DeadLetterView], Awaitable[None]], verb: str, json: bool
+) -> int:
+    done = []
+    for each in found:
+        try:
+            await act(each)
+            done.append(each.id)
+        except InvalidInputError as error:
+            print_error(str(error) + " with --to" * (error.field == "to"))
+    if json:
+        print_json({verb: done})
+    else:
+        say(f"{verb.title()} {counted(len(done), 'dead letter')}", "bold")
+    return SOME_FAILED if len(done) < len(found) else 0
+
+
+COMMANDS = {"list": list_dead_letters, "retry": retry_dead_letters, "discard": discard_dead_letters}

@@ -16,6 +16,7 @@ from markupsafe import Markup, escape
 from pagebell.formatting import counted
 from pagebell.operations.tasks.editing import reference_to
 from pagebell_content.hashing import sha256
+from pagebell_core.alerting.channels import labelled
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_datetime, to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import clip
@@ -100,7 +101,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update({each.__name__: each for each in (when, exactly, badge, coded, sentence, counted)})
+_TEMPLATES.filters.update(
+    {each.__name__: each for each in (when, exactly, badge, coded, sentence, counted, labelled)}
+)
 
 
 def url(request: Request, path: str, **query: object) -> str:

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from pagebell_content.hashing import fingerprint
-from pagebell_core.alerting.channels import channel_ids, recipients
+from pagebell_core.alerting.channels import channel_ids, recipients, reference_of
 from pagebell_core.alerting.holds import TextChange, follow, offer
 from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.ports import Store, Users
+from pagebell_core.store.ports import Store
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import CHANNEL, EMAIL, Target
 
@@ -35,7 +35,9 @@ class Audience(Struct, frozen=True):
         more: Sequence[Target] = (),
     ) -> Self:
         """Load the tasks' owners and channels. `more` are further targets that the caller will expand."""
-        audience = await cls.load(store.users, tasks, defaults)
+        audience = cls(defaults, {})
+        if owners := {task.user_key for task in tasks if task.user_key}:
+            audience = cls(defaults, await store.users.emails(owners), await store.users.restricted(owners))
         ids = {
             each
             for task in tasks
@@ -44,12 +46,6 @@ class Audience(Struct, frozen=True):
             for each in audience._channel_ids(task, target)
         }
         return replace(audience, channels=await store.channels.load(ids)) if ids else audience
-
-    @classmethod
-    async def load(cls, users: Users, tasks: Collection[WatchTask], defaults: Sequence[Target]) -> Self:
-        if not (owners := {task.user_key for task in tasks if task.user_key}):
-            return cls(defaults, {})
-        return cls(defaults, await users.emails(owners), await users.restricted(owners))
 
     def owner(self, task: WatchTask) -> Target | None:
         try:
@@ -94,7 +90,8 @@ class Audience(Struct, frozen=True):
             return task
         # Built from the fields alone, because a copy would keep the cached definition.
         fields = {name: getattr(task, name) for name in type(task).model_fields}
-        return task.model_construct(**fields | {"notify": (*task.notify, *ruled)})
+        fields["notify"] = (*task.notify, *ruled)
+        return task.model_construct(**fields)
 
     def _channel_ids(self, task: WatchTask, target: Target) -> list[str]:
         return channel_ids(target.channel_name, task.user_key, task.user_key not in self.restricted)
@@ -132,6 +129,7 @@ class Audience(Struct, frozen=True):
                 thread=thread,
                 position=0,
                 trusted=task.user_key not in self.restricted,
+                channel=reference_of(target),
             )
             state = offer(state, task, alert, event.at)
         return state

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
@@ -53,13 +54,17 @@ def recipients(
     channel = next((channels[each] for each in ids if each in channels), None)
     if channel is None:
         reference = ChannelReference(id=ids[-1], options=written, sole=True)
-        return [ChannelRecipient.model_construct(**dict(written), reference=reference)]
+        return [_recipient(dict(written), reference)]
     singles = split_addresses(channel.urls)
     reference = ChannelReference(
         id=channel.id, revision=channel.revision, options=written, sole=len(singles) == 1
     )
     options = _options_of(channel.options) | _options_of(written)
-    return [ChannelRecipient.model_construct(**dict(each) | options, reference=reference) for each in singles]
+    return [_recipient(dict(each) | options, reference) for each in singles]
+
+
+def _recipient(fields: dict[str, Any], reference: ChannelReference) -> ChannelRecipient:
+    return ChannelRecipient.model_construct(**fields, reference=reference)
 
 
 def split_addresses(urls: Iterable[str]) -> list[Target]:

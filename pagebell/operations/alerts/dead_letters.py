@@ -11,6 +11,9 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import load_visible
+from pagebell_core.alerting.channels import labelled, reference_of
+from pagebell_core.alerting.corrections import TARGET_REMOVED, Correction, find_corrections, move_to
+from pagebell_core.alerting.readdressing import move_alerts
 from pagebell_core.bus.port import Bus, BusMessage
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
@@ -20,6 +23,7 @@ from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
+from pagebell_core.task.target import Target
 
 KINDS = ("alert", "check", "result", "message")
 _BATCH = 100
@@ -37,6 +41,14 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
     attempts: int
     at: int
     stored: OutboxEntry | DeadLetter
+    correction: Correction | None = None
+
+    @property
+    def new_targets(self) -> list[str] | None:
+        """Where a retry goes if the task has lost this alert's target, which may be nowhere; else None."""
+        if self.correction is None or not self.correction.is_removed:
+            return None
+        return [each.label for each in self.correction.replacements]
 
     @property
     def cursor(self) -> str:
@@ -51,6 +63,7 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
             "taskId": self.task_key and id_text(self.task_key),
             "queue": None if is_alert else self.origin,
             "target": self.origin if is_alert else None,
+            "newTargets": self.new_targets,
             "reason": self.reason,
             "attempts": self.attempts,
             "time": to_iso(self.at),
@@ -93,7 +106,7 @@ async def find_letters(context: Context, selection: DeadLetterFilter) -> list[De
         if (count := sum(letter.id.startswith(start) for letter in found)) != 1:
             problem = "is the start of several dead letters' ids" if count else "names no dead letter"
             raise InvalidInputError(f"{start!r} {problem}; `pagebell dead-letters list` shows them")
-    return sorted(found, key=lambda letter: (letter.at, letter.id))
+    return await _corrected(context, sorted(found, key=lambda letter: (letter.at, letter.id)))
 
 
 async def page_letters(
@@ -105,9 +118,9 @@ async def page_letters(
         async for letter in letters:
             if selection.matches(letter):
                 if len(found) == limit:
-                    return found, found[-1].cursor
+                    return await _corrected(context, found), found[-1].cursor
                 found.append(letter)
-    return found, None
+    return await _corrected(context, found), None
 
 
 async def load_letter(context: Context, letter_id: str) -> DeadLetterView:
@@ -115,7 +128,7 @@ async def load_letter(context: Context, letter_id: str) -> DeadLetterView:
     entries = (await context.store.outbox.load([letter_id])).values()
     found = [_of_alert(entry) for entry in entries if entry.status == "dead"]
     found += map(_of_message, (await context.store.dead_letters.load([letter_id])).values())
-    for letter in await _visible(context, found):
+    for letter in await _corrected(context, await _visible(context, found)):
         return letter
     raise NotFoundError(f"no dead letter has the id {letter_id!r}; it may have been retried or discarded")
 
@@ -145,12 +158,18 @@ async def _visible(context: Context, letters: list[DeadLetterView]) -> list[Dead
     return [letter for letter in letters if letter.task_key in own]
 
 
+async def _corrected(context: Context, letters: list[DeadLetterView]) -> list[DeadLetterView]:
+    keys = {letter.stored.alert.task.key for letter in letters if isinstance(letter.stored, OutboxEntry)}
+    corrections = await find_corrections(context.store, context.settings, keys)
+    return [replace(letter, correction=corrections.get(letter.id)) for letter in letters]
+
+
 def _of_alert(entry: OutboxEntry) -> DeadLetterView:
     return DeadLetterView(
         id=entry.alert.id,
         kind="alert",
         task_key=entry.alert.task.key,
-        origin=entry.alert.target.label,
+        origin=labelled(entry.alert.target.label, entry.alert.channel),
         reason=entry.last_error or "",
         attempts=entry.attempts,
         at=entry.due_at,
@@ -174,11 +193,17 @@ def _of_message(letter: DeadLetter) -> DeadLetterView:
 _SETTLE_BATCH = 500
 
 
-async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> None:
-    """Send the dead letter back where it came from. Raises InvalidInputError if that cannot be done."""
+async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView, to: str | None = None) -> None:
+    """Send the dead letter back where it came from. Raises InvalidInputError if that cannot be done.
+
+    An alert whose target was corrected goes to the new one, or to the target of its task that `to` names.
+    """
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
-        await store.outbox.save([_requeued(stored)])
+        if targets := _destinations(stored, letter.correction, to):
+            await move_alerts(store.outbox, [move_to(stored, targets)], context.clock())
+        else:
+            await store.outbox.save([_requeued(stored)])
     elif stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
         await change_states(store, [stored.task_key], TaskState.request_check)
@@ -196,6 +221,26 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView) -> No
             raise
 
 
+def _destinations(entry: OutboxEntry, correction: Correction | None, to: str | None) -> Sequence[Target]:
+    """Return the targets that a retry moves the alert to, or none if it stays with its own."""
+    choices = correction.choices if correction else ()
+    if to and (named := [each for each in choices if _is_named(each, to)]):
+        return named
+    if to and _is_named(entry.alert.target, to):
+        return ()
+    if to is None and (correction is None or correction.replacements):
+        return correction.replacements if correction else ()
+    labels = " or ".join(each.label for each in (*choices, entry.alert.target))
+    cause = "it cannot go to that target" if to else TARGET_REMOVED
+    raise InvalidInputError(f"{entry.alert.id}: {cause}; discard it, or choose to send it to {labels}", "to")
+
+
+def _is_named(target: Target, text: str) -> bool:
+    channel = reference_of(target)
+    spellings = (target.key, target.url, target.label, channel and channel.options.url)
+    return text in spellings or f"mailto:{text}" in spellings
+
+
 async def discard_letter(context: Context, letter: DeadLetterView) -> None:
     if isinstance(letter.stored, OutboxEntry):
         await context.store.outbox.save([_discarded(letter.stored, context.clock())])
@@ -210,10 +255,12 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
     while cursor is not None:
         page, cursor = await page_letters(context, DeadLetterFilter(), _SETTLE_BATCH, cursor)
         letters = [letter for letter in page if letter.at <= until]
-        entries = [letter.stored for letter in letters if isinstance(letter.stored, OutboxEntry)]
+        # Alerts that go back to their own target are written together.
+        plain = {each.id: each.stored for each in letters if not (retry and each.correction)}
+        entries = [stored for stored in plain.values() if isinstance(stored, OutboxEntry)]
         settled = [_requeued(entry) if retry else _discarded(entry, context.clock()) for entry in entries]
         done += len(await context.store.outbox.save(settled))
-        for letter in letters[len(entries) :]:
+        for letter in (each for each in letters if not isinstance(plain.get(each.id), OutboxEntry)):
             try:
                 await (retry_letter(context, bus, letter) if retry else discard_letter(context, letter))
                 done += 1

@@ -13,6 +13,7 @@ from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.message import render
 from notifier.sender import TEST_PREFIX, MessageSender, as_delivery_error, without_secrets
+from pagebell.operations.alerts.channels import load_channel, recipients_of_channel
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import require_visible
 from pagebell.operations.tasks.editing import find_task, validate
@@ -22,15 +23,16 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
+from pagebell_core.records.channel import Channel
 from pagebell_core.task.documents import TaskDocument
-from pagebell_core.task.target import Target
+from pagebell_core.task.target import CHANNEL, Target
 from pagebell_core.validation import explain
 
 BEFORE = "This is a test of Pagebell; no page has changed.\nPrice: 499 EUR"
 AFTER = "This is a test of Pagebell; no page has changed.\nPrice: 449 EUR"
 AT_ONCE = 8
 
-_ADDRESS = re.compile(r"[A-Za-z][\w+.-]*:\S|\S+@\S|\+\d")
+_ADDRESS = re.compile(r"[A-Za-z][\w+.-]*:\S|\S+@\S|\+\d|\$\{")
 
 
 class Recipient(Struct, frozen=True):
@@ -50,6 +52,15 @@ class SampleResult(Struct, frozen=True):
     def ok(self) -> bool:
         return not (self.error or self.template_error)
 
+    def public(self) -> dict[str, str | None]:
+        return {
+            "target": self.target,
+            "provider": self.provider,
+            "status": "failed" if self.error else "sent",
+            "error": self.error,
+            "templateError": self.template_error,
+        }
+
 
 async def find_recipients(context: Context, words: Sequence[str], tasks: Sequence[str]) -> list[Recipient]:
     """Find the targets to test. Each of `words` is a task or a target; with none named, use the defaults."""
@@ -58,7 +69,7 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
         found += await _of_task(context, reference)
     if not found:
         context.actor.require_admin("test the default targets")
-    if not (found := found or _without_task(context, context.settings.notify)):
+    if not (found := found or await _without_task(context, context.settings.notify)):
         raise InvalidInputError("there is nothing to test; name a target or a task, or set PAGEBELL_NOTIFY")
     return list({(each.task.key, each.target.key): each for each in found}.values())
 
@@ -90,14 +101,29 @@ async def _named(context: Context, word: str) -> list[Recipient]:
         target = Target.model_validate(word)
     except ValidationError as error:
         raise InvalidInputError(explain(error)) from None
-    context.actor.require_admin("test an address that is no target of a task")
-    return _without_task(context, [target])
+    if target.provider != CHANNEL:
+        context.actor.require_admin("test an address that is no target of a task")
+    return await _without_task(context, [target])
 
 
-def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
+async def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
+    found = []
+    for target in targets:
+        if target.provider == CHANNEL:
+            found += channel_recipients(context, await load_channel(context, target.channel_name))
+        else:
+            found += [Recipient(single, _no_task(context)) for single in target.split()]
+    return found
+
+
+def channel_recipients(context: Context, channel: Channel) -> list[Recipient]:
+    trusted = context.actor.is_admin
+    return [Recipient(each, _no_task(context), trusted) for each in recipients_of_channel(channel)]
+
+
+def _no_task(context: Context) -> TaskLabel:
     zone = context.settings.timezone
-    label = TaskLabel(key="s:test", alias="Pagebell", url="https://example.com/", zone=zone)
-    return [Recipient(single, label) for target in targets for single in target.split()]
+    return TaskLabel(key="s:test", alias="Pagebell", url="https://example.com/", zone=zone)
 
 
 async def _of_task(context: Context, reference: str) -> list[Recipient]:
@@ -113,7 +139,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     """Return the task's targets. A sample is trusted no more than the task's own alerts are."""
     require_visible(context.actor, document)
     task = await validate(context, document.fields)
-    audience = await Audience.load(context.store.users, [task], context.settings.notify)
+    audience = await Audience.of(context.store, [task], context.settings.notify)
     label = await label_of(context, task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
     return [Recipient(target, label, trusted) for target in audience.targets(task)]

@@ -17,6 +17,7 @@ from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.runtime.extraction_pool import ExtractionPool
+from pagebell_core.store.site_pages import is_site
 from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.documents import Fields, TaskDocument, require_storable
@@ -169,6 +170,10 @@ async def replay(
     Earlier checks are run too, because baselines and rules depend on them. With `from_today`, the trial is
     compared with the task as it is, so that it gets no credit for the edits that were saved before it.
     """
+    if is_site(document):  # Its own text is the list of its pages, so a backtest of an edit finds nothing.
+        if from_today:
+            return
+        raise InvalidInputError("a site is replayed page by page; `pagebell pages` lists their ids")
     pool = ExtractionPool(processes=1)
     today = await _definition_today(context, document)
     recorded = RecordedReplay(context.store.blobs, pool, today)

@@ -18,11 +18,13 @@ from pagebell.operations.history.replay import ReplayRow
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.views import label_of
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.channels import reference_of
+from pagebell_core.alerting.target_secrets import no_such_channel
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import Alert, OutboxEntry, TaskLabel
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.task.documents import Fields
-from pagebell_core.task.target import Target
+from pagebell_core.task.target import CHANNEL, Target
 from pagebell_core.validation import explain
 
 
@@ -43,7 +45,7 @@ class AlertResender:
         self._label = label
         self._trusted = trusted
         run = secrets.token_hex(8)
-        self._threads = {f"replay-{run}-{number}": target for number, target in enumerate(targets)}
+        self._threads = {f"replay-{run}-{target.key}": target for target in targets}
         self._position = 0
 
     @classmethod
@@ -53,9 +55,16 @@ class AlertResender:
         A target that the task has keeps its secret, headers and template.
         """
         task = await validate(context, fields)
-        audience = await Audience.load(context.store.users, [task], context.settings.notify)
-        known = {target.key: target for target in (*audience.fallback(task), *audience.targets(task))}
-        targets = {single.key: known.get(single.key, single) for single in _target(address).split()}
+        named = _target(address)
+        audience = await Audience.of(context.store, [task], context.settings.notify, [named])
+        known = {
+            each.key: each
+            for each in (*audience.expand(task, audience.fallback(task)), *audience.targets(task))
+        }
+        singles = audience.expand(task, [named])
+        if singles[0].provider == CHANNEL:
+            raise InvalidInputError(f"--send: {no_such_channel(named.channel_name)}")
+        targets = {each.key: each if named.channel_name else known.get(each.key, each) for each in singles}
         label = await label_of(context, task)
         return cls(context, label, list(targets.values()), trusted=task.user_key not in audience.restricted)
 
@@ -78,6 +87,7 @@ class AlertResender:
                 thread=thread,
                 position=self._position,
                 trusted=self._trusted,
+                channel=reference_of(target),
             )
             for thread, target in self._threads.items()
         ]

@@ -10,12 +10,14 @@ from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_own
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.corrections import follow_edits
 from pagebell_core.alerting.target_secrets import no_such_channel
 from pagebell_core.clock import NEVER
 from pagebell_core.erasing import erase_task
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.page_keys import site_key_of
+from pagebell_core.records.check import SelectorRepair
 from pagebell_core.store.commit import note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (
@@ -186,6 +188,8 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     values = await completer.fields(values)
     await context.store.tasks.update(document.key, values, unset)
     await note_edits(context.store, [stored := completer.document(document.key, edited | values)])
+    if {"notify", "extra"} & {*values, *unset}:
+        await follow_edits(context.store, context.settings, [document.key], context.clock())
     return stored
 
 
@@ -198,11 +202,20 @@ def _require_no_page(key: str) -> None:
 
 
 async def proposed_selectors(context: Context, reference: str) -> list[str]:
+    return list((await _proposed_repair(context, reference)).selectors)
+
+
+async def proposed_edit(context: Context, reference: str) -> Fields:
+    """Return the values that the proposed repair would write, by the dotted names of their fields."""
+    return (await _proposed_repair(context, reference)).values
+
+
+async def _proposed_repair(context: Context, reference: str) -> SelectorRepair:
     document = await find_task(context, reference)
     state = (await context.store.states.load([document.key])).get(document.key)
     if state is None or state.decision_state.repair is None:
         raise InvalidInputError("no repair is proposed for this task; edit its selector")
-    return list(state.decision_state.repair.selectors)
+    return state.decision_state.repair
 
 
 async def remove_task(context: Context, key: str) -> None:

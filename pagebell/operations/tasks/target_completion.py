@@ -1,6 +1,6 @@
 """Complete the addresses that a write adds, such as a Telegram URL without its chat."""
 
-from notifier.providers.completion import complete_address
+from notifier.completion import complete_address
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import Fields, TaskDocument

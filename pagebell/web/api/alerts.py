@@ -40,6 +40,8 @@ class Alert(ApiModel):
     replay: bool
     target: str
     """With credentials masked."""
+    channel: str | None
+    """The name of the channel that the target belongs to."""
     status: DeliveryStatus
     attempts: int
     last_error: str | None
@@ -62,6 +64,7 @@ class Alert(ApiModel):
             timestamp=to_iso(alert.event.at),
             replay=alert.event.replay,
             target=alert.target.label,
+            channel=alert.channel.name if alert.channel else None,
             status=entry.status,
             attempts=entry.attempts,
             last_error=entry.last_error,
@@ -78,6 +81,8 @@ class DeadLetter(ApiModel):
     task_id: str | None
     queue: str | None
     target: str | None
+    new_targets: list[str] | None
+    """Where a retry goes if the task has lost the alert's target, else null. With none, it needs `to`."""
     reason: str
     attempts: int
     time: Time
@@ -125,9 +130,20 @@ async def list_dead_letters(
 
 
 @router.post("/dead-letters/{letter_id}/retry", status_code=204, response_class=Response)
-async def retry_dead_letter(context: Acting, backend: Serving, letter_id: str) -> None:
-    """Sends it back where it came from. An alert keeps its id."""
-    await retry_letter(context, backend.bus, await load_letter(context, letter_id))
+async def retry_dead_letter(
+    context: Acting,
+    backend: Serving,
+    letter_id: str,
+    to: Annotated[
+        str | None,
+        Query(
+            max_length=1000,
+            description="If the alert's target was removed: that one, or one that its task has.",
+        ),
+    ] = None,
+) -> None:
+    """Sends it back where it came from. An alert keeps its id, and follows a corrected target."""
+    await retry_letter(context, backend.bus, await load_letter(context, letter_id), to or None)
 
 
 @router.delete("/dead-letters/{letter_id}", status_code=204, response_class=Response)

@@ -72,9 +72,12 @@ async def retry_or_discard_one(
     backend: Serving,
     action: Action,
     dead_letter: Annotated[str, Form(alias="letter")],
+    to: Annotated[str | None, Form()] = None,
 ) -> Response:
     found = await load_letter(context, dead_letter)
-    await (retry_letter(context, backend.bus, found) if action == "retry" else discard_letter(context, found))
+    await (
+        retry_letter(context, backend.bus, found, to) if action == "retry" else discard_letter(context, found)
+    )
     return redirect(request, "/system", f"{_DONE[action]} 1 dead letter.")
 
 
@@ -84,5 +87,5 @@ async def retry_or_discard_all(
 ) -> Response:
     """Act on the dead letters up to `until`, when the page was made. Nobody has seen later ones."""
     done, left = await settle_all(context, backend.bus, action == "retry", min(until, context.clock()))
-    rest = f" {left:,} cannot go back to a queue, and can only be discarded." if left else ""
+    rest = f" {left:,} cannot go back to a queue or target, and are left." if left else ""
     return redirect(request, "/system", f"{_DONE[action]} {counted(done, 'dead letter')}.{rest}")

@@ -1,0 +1,112 @@
+"""Find where an unsent alert belongs after its task's own targets were edited."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.readdressing import Move, addressed_to, move_alerts
+from pagebell_core.records.alert import TASK_ROUTE, UNSENT, Alert, OutboxEntry
+from pagebell_core.settings import Settings
+from pagebell_core.store.ports import Store
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.model import WatchTask
+from pagebell_core.task.target import Target
+
+TARGET_REMOVED = "the task no longer has this target"
+
+
+class Correction(Struct, frozen=True):
+    """An unsent alert whose target was removed from its task, or has another secret, headers or template."""
+
+    entry: OutboxEntry
+    replacements: Sequence[Target]
+    """The targets that have taken its place. There is none if it was only removed."""
+    choices: Sequence[Target]
+    """Every target that the task has today."""
+
+    @property
+    def is_removed(self) -> bool:
+        return all(each.key != self.entry.alert.target.key for each in self.choices)
+
+
+def move_to(entry: OutboxEntry, targets: Sequence[Target]) -> Move:
+    """Return the move of an alert to these targets. It keeps its id for the first."""
+    first, *more = [addressed_to(entry.alert, target) for target in targets]
+    return Move(entry, [first, *(replace(each, id=f"{each.id}-{each.target.key[:6]}") for each in more)])
+
+
+async def find_corrections(
+    store: Store, settings: Settings, task_keys: Collection[str]
+) -> dict[str, Correction]:
+    """Return, by alert id, the corrections that the unsent alerts of these tasks need."""
+    documents = await store.tasks.load(task_keys)
+    read = await read_tasks(store, documents.values(), settings.timezone)
+    tasks = [task for task in read.values() if isinstance(task, WatchTask)]
+    audience = await Audience.of(store, tasks, settings.notify)
+    states = await store.states.load(documents)
+    found: dict[str, Correction] = {}
+    for task in tasks:
+        state = states.get(task.key)
+        events: dict[object, list[OutboxEntry]] = defaultdict(list)
+        for entry in await store.outbox.of_task(task.key) if state else ():
+            if state and entry.alert.thread.startswith(state.uid):  # A replay's alert has its own target.
+                events[entry.alert.check_id, entry.alert.event.type].append(entry)
+        targets = audience.targets(task)
+        found |= {
+            each.entry.alert.id: each for event in events.values() for each in _of_event(event, targets)
+        }
+    return found
+
+
+def _of_event(entries: Sequence[OutboxEntry], targets: Sequence[Target]) -> Iterator[Correction]:
+    """Share the targets that have no alert of one event among the alerts whose target is gone."""
+    present, told = {each.key: each for each in targets}, {entry.alert.target.key for entry in entries}
+    untold = [each for each in targets if each.key not in told and _is_meant_for(entries[0].alert, each)]
+    stranded = []
+    for entry in entries:
+        if entry.status not in UNSENT or entry.alert.channel:
+            continue
+        if (same := present.get(entry.alert.target.key)) is None:
+            stranded.append(entry)
+        elif sending_options(same) != sending_options(entry.alert.target):
+            yield Correction(entry, [same], targets)
+    for entry in stranded:
+        alike = [each for each in untold if each.provider == entry.alert.target.provider] or untold
+        taken = alike if entry is stranded[-1] else alike[:1]
+        untold = [each for each in untold if each not in taken]
+        yield Correction(entry, taken, targets)
+
+
+def _is_meant_for(alert: Alert, target: Target) -> bool:
+    routes = alert.event.routes
+    return routes is None or (target.when.route if target.when else TASK_ROUTE) in routes
+
+
+def sending_options(target: Target) -> object:
+    """Return the options that can decide whether a receiver accepts an alert."""
+    return target.secret, target.headers, target.template
+
+
+async def follow_edits(store: Store, settings: Settings, task_keys: Collection[str], now: int) -> set[str]:
+    """Send the tasks' waiting alerts to the corrected targets, and return the ids of those that changed.
+
+    An alert whose target was removed without a replacement becomes a dead letter once it has failed a try,
+    since it could otherwise wait for ever.
+    """
+    found = (await find_corrections(store, settings, task_keys)).values()
+    waiting = [each for each in found if each.entry.status == "waiting"]
+    moves = [move_to(each.entry, each.replacements) for each in waiting if each.replacements]
+    await move_alerts(store.outbox, moves, now)
+    # A process without PAGEBELL_NOTIFY sees no target at all where the saver has one.
+    stranded = [each.entry for each in waiting if each.choices and not each.replacements]
+    failed = {entry.alert.thread: entry.last_error for entry in stranded if entry.last_error}
+    dead = [
+        replace(entry, status="dead", claimed=False, due_at=now, last_error=f"{TARGET_REMOVED}; {cause}")
+        for entry in stranded
+        if (cause := failed.get(entry.alert.thread))
+    ]
+    await store.outbox.save(dead)
+    return {entry.alert.id for entry in (*dead, *(move.entry for move in moves))}
