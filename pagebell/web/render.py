@@ -14,11 +14,11 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from pagebell.formatting import counted
-from pagebell.operations.tasks.editing import reference_to
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.channels import labelled
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_datetime, to_iso
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import reference_to
 from pagebell_core.records.history import clip
 
 STATIC = Path(__file__).with_name("static")
@@ -142,7 +142,8 @@ def fragment(request: Request, template: str, **values: object) -> str:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     notice = unquote(request.cookies.get(_NOTICE, ""))
-    common = {"status": status, "notice": notice}
+    failing = getattr(request.state, "failing_targets", ())
+    common = {"status": status, "notice": notice, "failing_targets": failing}
     response = HTMLResponse(fragment(request, template, **common | values), status)
     if notice:
         response.delete_cookie(_NOTICE, **_cookie_scope(request))

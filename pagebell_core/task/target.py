@@ -15,7 +15,7 @@ from pagebell_core.masking import SECRET_REFERENCE, mask_address
 from pagebell_core.task.chat_addresses import split_recipients
 from pagebell_core.task.fields import is_blank
 from pagebell_core.task.rule import Rule
-from pagebell_core.task.schedule import Hours, Pause, TimeOfDay
+from pagebell_core.task.schedule import DigestTimes, Hours, Pause
 from pagebell_core.validation import require_web_url
 
 if TYPE_CHECKING:
@@ -199,7 +199,9 @@ class Target(BaseModel):
     quiet_hours: Hours | None = Field(
         default=None, alias="quietHours", description="This target's own quiet hours, or off."
     )
-    digest: TimeOfDay | None = Field(default=None, description="This target's own time for a digest, or off.")
+    digest: DigestTimes | None = Field(
+        default=None, description="This target's own times for a digest, or off."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -19,6 +19,7 @@ from pagebell_core.alerting.channels import OPTIONS, channel_ids, recipients, re
 from pagebell_core.alerting.corrections import sending_options
 from pagebell_core.alerting.readdressing import channel_of, follow_channels
 from pagebell_core.alerting.target_secrets import no_such_channel
+from pagebell_core.alerting.target_statuses import load_statuses, probe_now
 from pagebell_core.errors import ConflictError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, HeldAlert, OutboxEntry
@@ -92,7 +93,10 @@ async def put_channel(
     if any(getattr(new.options, each) != getattr(old and old.options, each, None) for each in _HOLDS):
         await _retime_held(context, new)
     retry = old is None or sending_options(old.options) != sending_options(new.options)
-    return SavedChannel(saved[new.id], await _mend(context, new, retry), completer.notes)
+    mended = await _mend(context, new, retry)
+    statuses = await load_statuses(context.store, recipients_of_channel(new), context.actor.scope)
+    await probe_now(context.store, statuses.values(), context.clock())
+    return SavedChannel(saved[new.id], mended, completer.notes)
 
 
 async def remove_channel(context: Context, name: str, force: bool = False) -> None:

@@ -14,6 +14,7 @@ from pagebell.operations.ownership import load_visible
 from pagebell_core.alerting.channels import labelled, reference_of
 from pagebell_core.alerting.corrections import TARGET_REMOVED, Correction, find_corrections, move_to
 from pagebell_core.alerting.readdressing import move_alerts
+from pagebell_core.alerting.target_statuses import probe_now, status_id_of
 from pagebell_core.bus.port import Bus, BusMessage
 from pagebell_core.bus.topics import DEAD, topic_of_queue
 from pagebell_core.clock import to_iso
@@ -203,7 +204,7 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView, to: s
         if targets := _destinations(stored, letter.correction, to):
             await move_alerts(store.outbox, [move_to(stored, targets)], context.clock())
         else:
-            await store.outbox.save([_requeued(stored)])
+            await _requeue(context, [stored])
     elif stored.task_key is not None and await store.tasks.load([stored.task_key]):
         # Its check has been closed as failed, and an old result must never replace a newer baseline.
         await change_states(store, [stored.task_key], TaskState.request_check)
@@ -258,8 +259,12 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
         # Alerts that go back to their own target are written together.
         plain = {each.id: each.stored for each in letters if not (retry and each.correction)}
         entries = [stored for stored in plain.values() if isinstance(stored, OutboxEntry)]
-        settled = [_requeued(entry) if retry else _discarded(entry, context.clock()) for entry in entries]
-        done += len(await context.store.outbox.save(settled))
+        if retry:
+            done += await _requeue(context, entries)
+        else:
+            done += len(
+                await context.store.outbox.save([_discarded(each, context.clock()) for each in entries])
+            )
         for letter in (each for each in letters if not isinstance(plain.get(each.id), OutboxEntry)):
             try:
                 await (retry_letter(context, bus, letter) if retry else discard_letter(context, letter))
@@ -269,8 +274,15 @@ async def settle_all(context: Context, bus: Bus, retry: bool, until: int) -> tup
     return done, left
 
 
-def _requeued(entry: OutboxEntry) -> OutboxEntry:
-    return replace(entry, status="waiting", attempts=0, due_at=0, last_error=None)
+async def _requeue(context: Context, entries: Sequence[OutboxEntry]) -> int:
+    """Make the alerts due, and have their targets tried at once even if paused. Returns how many."""
+    store = context.store
+    saved = await store.outbox.save(
+        [replace(each, status="waiting", attempts=0, due_at=0, last_error=None) for each in entries]
+    )
+    statuses = await store.targets.load({status_id_of(each.alert) for each in entries})
+    await probe_now(store, statuses.values(), context.clock())
+    return len(saved)
 
 
 def _discarded(entry: OutboxEntry, now: int) -> OutboxEntry:

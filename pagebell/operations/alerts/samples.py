@@ -1,4 +1,4 @@
-"""Send a sample alert at once, bypassing the outbox, to show whether a target works."""
+"""Send a sample alert at once, bypassing the outbox, to show whether a target works. Success ends its pause."""
 
 import asyncio
 import re
@@ -20,6 +20,7 @@ from pagebell.operations.tasks.editing import find_task, validate
 from pagebell.operations.tasks.views import label_of
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.target_statuses import record_accepted
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
@@ -39,6 +40,8 @@ class Recipient(Struct, frozen=True):
     target: Target
     task: TaskLabel
     trusted: bool = True
+    member: str | None = None
+    """The member whose target this is, or None for the operator's."""
 
 
 class SampleResult(Struct, frozen=True):
@@ -86,6 +89,7 @@ async def send_samples(context: Context, recipients: Sequence[Recipient]) -> lis
         except Exception as error:
             cause = without_secrets(str(as_delivery_error(error)), target, context.settings)
             return SampleResult(target.label, target.provider, error=cause)
+        await record_accepted(context.store, target, recipient.member, context.clock())
         return SampleResult(target.label, target.provider, template_error=problem)
 
     try:
@@ -117,8 +121,8 @@ async def _without_task(context: Context, targets: Sequence[Target]) -> list[Rec
 
 
 def channel_recipients(context: Context, channel: Channel) -> list[Recipient]:
-    trusted = context.actor.is_admin
-    return [Recipient(each, _no_task(context), trusted) for each in recipients_of_channel(channel)]
+    trusted, member = context.actor.is_admin, context.actor.scope
+    return [Recipient(each, _no_task(context), trusted, member) for each in recipients_of_channel(channel)]
 
 
 def _no_task(context: Context) -> TaskLabel:
@@ -142,7 +146,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     audience = await Audience.of(context.store, [task], context.settings.notify)
     label = await label_of(context, task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
-    return [Recipient(target, label, trusted) for target in audience.targets(task)]
+    return [Recipient(target, label, trusted, audience.member(task)) for target in audience.targets(task)]
 
 
 def _sample(recipient: Recipient, now: int) -> Message:

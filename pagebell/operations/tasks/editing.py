@@ -16,6 +16,7 @@ from pagebell_core.clock import NEVER
 from pagebell_core.erasing import erase_task
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
+from pagebell_core.ids import reference_to as reference_to
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.check import SelectorRepair
 from pagebell_core.store.commit import note_edits
@@ -70,13 +71,6 @@ async def load_task(context: Context, task_id: str) -> TaskDocument:
         if key in found:
             return found[key]
     raise NotFoundError(f"no task has the id {task_id!r}")
-
-
-def reference_to(key: str) -> str:
-    """Spell the id as a segment of a URL. Only a string that reads like another id keeps its `s:`."""
-    text = id_text(key)
-    plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
-    return text if plain else key
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:

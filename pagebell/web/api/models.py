@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from pagebell.operations.alerts.target_views import TargetState
 from pagebell.operations.history import rows
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.views import TaskView
@@ -38,6 +39,20 @@ def _task_reference(document: TaskDocument) -> Fields:
         "alias": str((isinstance(extra, dict) and extra.get("alias")) or ""),
         "pageURL": url_of(document),
     }
+
+
+class TargetStatus(ApiModel):
+    """How the latest try at one recipient ended."""
+
+    target: str
+    """With credentials masked."""
+    status: TargetState
+    """A paused target refuses every alert. They wait, and it is tried again until it works."""
+    error: str | None
+    """With the receiver's own words."""
+    failing_since: Time | None
+    last_try_time: Time | None
+    last_delivery_time: Time | None
 
 
 class SiteSummary(ApiModel):

@@ -10,8 +10,9 @@ from pydantic.alias_generators import to_camel
 
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.access import Acting
-from pagebell.web.api import alerts, checks, focus, sites, system, tasks
+from pagebell.web.api import alerts, channels, checks, focus, sites, system, tasks
 from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
+from pagebell.web.banner import load_banner
 from pagebell.web.paths import API
 from pagebell.web.render import page, url
 from pagebell_core.task.documents import Fields
@@ -42,7 +43,7 @@ _TOKEN = {
 }
 
 documented = APIRouter(dependencies=[Depends(require_known_parameters)])
-for part in (tasks, sites, focus, checks, alerts, system):
+for part in (tasks, sites, focus, checks, alerts, channels, system):
     documented.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)
@@ -53,8 +54,8 @@ async def openapi_document(request: Request, _: Acting) -> Json:
     return Json({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
 
 
-@router.get("")
-@router.get("/")
+@router.get("", dependencies=[Depends(load_banner)])
+@router.get("/", dependencies=[Depends(load_banner)])
 async def reference_page(request: Request, _: Acting) -> Response:
     document = await asyncio.to_thread(openapi)
     groups: dict[str, list[Fields]] = {}

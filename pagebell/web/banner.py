@@ -1,0 +1,13 @@
+"""Load the failing targets that every page of the dashboard shows at its top."""
+
+from fastapi import Request
+
+from pagebell.web.backend import Serving
+from pagebell_core.alerting.target_statuses import failing_targets
+
+
+async def load_banner(request: Request, backend: Serving) -> None:
+    """Put the reader's own failing targets into `request.state`. An admin finds members' under System."""
+    if (actor := request.state.actor) is not None:
+        found = await failing_targets(backend.context.store, actor.scope)
+        request.state.failing_targets = [each for each in found if each.member == actor.scope]
