@@ -1,11 +1,12 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.11-slim-trixie AS build
 COPY requirements/run.txt /source/requirements/run.txt
 RUN python -m venv /opt/pagebell \
     && /opt/pagebell/bin/pip install --no-cache-dir --no-deps -r /source/requirements/run.txt
 COPY . /source
-RUN /opt/pagebell/bin/pip install --no-cache-dir --no-deps /source
+RUN /opt/pagebell/bin/pip install --no-cache-dir --no-deps /source \
+    && install -m 644 /source/docker/mongodb_user.py /opt/pagebell/
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11-slim-trixie
 RUN apt-get update \
     && apt-get install -y --no-install-recommends chromium-headless-shell fonts-liberation \
     && rm -rf /var/lib/apt/lists/* \

@@ -1,6 +1,6 @@
 # The fleet on one host. The passwords become part of URLs, so keep to letters and digits:
 #
-#   printf 'MONGO_PASSWORD=%s\nRABBITMQ_PASSWORD=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) >> .env
+#   for name in MONGO MONGO_ROOT RABBITMQ; do echo "${name}_PASSWORD=$(openssl rand -hex 24)"; done >> .env
 #   docker compose up --build --detach --scale worker=3
 #   docker compose exec scheduler pagebell users add you@example.com
 name: pagebell
@@ -17,6 +17,9 @@ x-bus-settings: &bus-settings
   PAGEBELL_MAX_MEMORY: ${PAGEBELL_MAX_MEMORY:-}
   PAGEBELL_LOG_LEVEL: ${PAGEBELL_LOG_LEVEL:-}
   PAGEBELL_LOG_FORMAT: ${PAGEBELL_LOG_FORMAT:-}
+
+x-secrets: &secrets
+  - {path: workers/.env, required: false} # The PAGEBELL_SECRET_… variables that tasks and targets refer to.
 
 x-server: &server
   restart: unless-stopped
@@ -36,14 +39,21 @@ x-role: &role
     start_period: 30s
   networks: [store, bus]
   depends_on:
-    mongodb: {condition: service_healthy}
+    mongodb-user: {condition: service_completed_successfully}
     rabbitmq: {condition: service_healthy}
   environment: &store-settings
     <<: *bus-settings
     PAGEBELL_STORE: mongodb://pagebell:${MONGO_PASSWORD:?set MONGO_PASSWORD in .env}@mongodb/pagebell?authSource=admin
+    PAGEBELL_BROWSER: none # Only workers open pages, for previews too.
+    PAGEBELL_URL: ${PAGEBELL_URL:-}
     PAGEBELL_SCAN_INTERVAL: ${PAGEBELL_SCAN_INTERVAL:-}
     PAGEBELL_TIMEZONE: ${PAGEBELL_TIMEZONE:-}
     PAGEBELL_SMTP: ${PAGEBELL_SMTP:-}
+    PAGEBELL_SMTP_NAME: ${PAGEBELL_SMTP_NAME:-}
+    PAGEBELL_SMTP_TOKEN_URL: ${PAGEBELL_SMTP_TOKEN_URL:-}
+    PAGEBELL_SMTP_CLIENT_ID: ${PAGEBELL_SMTP_CLIENT_ID:-}
+    PAGEBELL_SMTP_CLIENT_SECRET: ${PAGEBELL_SMTP_CLIENT_SECRET:-}
+    PAGEBELL_SMTP_REFRESH_TOKEN: ${PAGEBELL_SMTP_REFRESH_TOKEN:-}
     PAGEBELL_MAIL_FROM: ${PAGEBELL_MAIL_FROM:-}
     PAGEBELL_NOTIFY: ${PAGEBELL_NOTIFY:-}
     PAGEBELL_WEBHOOK_SECRET: ${PAGEBELL_WEBHOOK_SECRET:-}
@@ -71,10 +81,11 @@ services:
     <<: *role
     command: [worker]
     shm_size: 1gb
+    # Docker's own profile refuses the namespaces that Chromium's sandbox is made of.
+    security_opt: ["no-new-privileges:true", "seccomp=./docker/seccomp.json"]
     # Workers open strangers' pages, so they get neither the store's password nor its network.
     environment: *bus-settings
-    env_file:
-      - {path: workers/.env, required: false} # The PAGEBELL_SECRET_… variables that tasks refer to.
+    env_file: *secrets
     networks: [bus]
     depends_on:
       rabbitmq: {condition: service_healthy}
@@ -86,42 +97,51 @@ services:
   notifier:
     <<: *role
     command: [notifier]
+    env_file: *secrets
 
   web:
     <<: *role
     command: [web]
-    shm_size: 1gb
     environment:
       <<: *store-settings
       PAGEBELL_LISTEN: 0.0.0.0:8470
-      PAGEBELL_URL: ${PAGEBELL_URL:-}
       PAGEBELL_WEB_PROXIES: ${PAGEBELL_WEB_PROXIES:-}
       PAGEBELL_WEB_RATE: ${PAGEBELL_WEB_RATE:-}
-    env_file:
-      - {path: workers/.env, required: false} # A preview needs the secrets too.
+    env_file: *secrets # For test alerts.
     ports: ["127.0.0.1:${WEB_PORT:-8470}:8470"]
 
   mongodb:
     <<: *server
-    image: mongo:8.0
+    image: mongo:${MONGO_VERSION:-8.0} # On Linux 6.19 to 7.0.13, which 8.0 refuses, start with 7.0.
     user: mongodb
-    environment:
-      MONGO_INITDB_ROOT_USERNAME: pagebell
-      MONGO_INITDB_ROOT_PASSWORD: ${MONGO_PASSWORD:?set MONGO_PASSWORD in .env}
+    command: [--auth]
     # For programs on this host that insert task documents.
     ports: ["127.0.0.1:${MONGO_PORT:-27017}:27017"]
     networks: [store]
     volumes: ["mongodb:/data/db", "mongodb-config:/data/configdb"]
     healthcheck:
-      # By name, because the server that creates the first user listens on loopback only.
-      test: [CMD, mongosh, --quiet, --host, mongodb, --eval, "db.adminCommand('ping')"]
+      test: [CMD, mongosh, --quiet, --eval, "db.adminCommand('ping')"]
       interval: 15s
       timeout: 10s
       start_period: 60s
 
+  # Runs once at each start, and is the only container that gets the root password.
+  mongodb-user:
+    build: .
+    entrypoint: [python, /opt/pagebell/mongodb_user.py]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    healthcheck: {disable: true}
+    network_mode: service:mongodb # MongoDB lets its first user be made only over loopback.
+    depends_on:
+      mongodb: {condition: service_healthy}
+    environment:
+      MONGO_PASSWORD: ${MONGO_PASSWORD:?set MONGO_PASSWORD in .env}
+      MONGO_ROOT_PASSWORD: ${MONGO_ROOT_PASSWORD:-}
+
   rabbitmq:
     <<: *server
-    image: rabbitmq:4.2
+    image: rabbitmq:${RABBITMQ_VERSION:-4.3}
     user: rabbitmq
     hostname: rabbitmq # It files its data under the host name.
     environment:

@@ -28,6 +28,8 @@ def preview(url: Url, values: Values, json: Json = False) -> int:
     else:
         _print_text(found)
         note(f"{len(found.text):,} characters, read with the {found.engine} engine")
+        for each in found.notes:
+            note(each)
         _describe_content(found)
     return 0
 

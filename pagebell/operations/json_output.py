@@ -57,6 +57,7 @@ def public_preview(outcome: "Preview | CheckError") -> Fields:
             "truncated": False,
             "engine": None,
             "furniture": [],
+            "notes": [],
         }
         return {"status": "error", **no_text, "err": str(outcome), "errorKind": outcome.kind}
     return {
@@ -67,6 +68,7 @@ def public_preview(outcome: "Preview | CheckError") -> Fields:
         "furniture": [
             {"kind": run.region, "firstLine": run.start + 1, "lastLine": run.end} for run in outcome.furniture
         ],
+        "notes": list(outcome.notes),
         "engine": outcome.engine,
         "err": None,
         "errorKind": None,

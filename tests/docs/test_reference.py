@@ -77,7 +77,7 @@ def test_a_setting_has_the_default_that_is_stated(name):
 
 def test_compose_passes_on_every_setting_that_the_image_does_not_fix():
     passed = re.findall(r"(?m)^ +(PAGEBELL_\w+):", (ROOT / "docker-compose.yml").read_text(encoding="utf-8"))
-    assert SETTINGS - set(passed) == {"PAGEBELL_HOME", "PAGEBELL_BROWSER"}
+    assert SETTINGS - set(passed) == {"PAGEBELL_HOME"}
 
 
 def command_rows():

@@ -21,6 +21,7 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Check, Failure, Success, Ticket
 from pagebell_core.records.compression import compress, decompress
+from pagebell_core.records.site import site_of
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition, Engine
@@ -35,6 +36,7 @@ class Preview(Struct, frozen=True):
     engine: Engine
     furniture: Sequence[FurnitureRun] = ()
     """The lines whose changes would be minor."""
+    notes: Sequence[str] = ()
 
 
 class PreviewAttempt(Record, frozen=True, kw_only=True):
@@ -92,7 +94,9 @@ async def job_input(context: Context, task: WatchTask) -> JobInput:
     owners = [task.user_key] if task.user_key else []
     trusted = context.actor.is_admin and not await context.store.users.restricted(owners)
     # A task's key finds its login session, so no two users may share one.
-    check = _first_check(task.definition, context.clock, trusted, f"s:preview {context.actor.user_key}")
+    check = _first_check(
+        task.definition, context.settings, context.clock, trusted, f"s:preview {context.actor.user_key}"
+    )
     return JobInput(check=check, worker=task.pptr_id)
 
 
@@ -102,7 +106,7 @@ async def preview_alone(fields: Fields, settings: Settings, clock: Clock) -> Pre
     definition = parse_task({"_id": "preview", **with_default_focus(fields)}, settings.timezone).definition
     checker = CheckRunner(find_browser(settings.browser), 1, clock, settings)
     try:
-        result = await checker.run(_first_check(definition, clock, True, "s:preview"), "preview")
+        result = await checker.run(_first_check(definition, settings, clock, True, "s:preview"), "preview")
     finally:
         await checker.close()
     return await _preview_of(result.outcome, result.engine or "http", definition)
@@ -113,9 +117,10 @@ def require_length(length: int, definition: Definition) -> None:
         raise CheckError("too_short", f"the text has only {length} characters, fewer than minLength")
 
 
-def _first_check(definition: Definition, clock: Clock, trusted: bool, key: str) -> Check:
+def _first_check(definition: Definition, settings: Settings, clock: Clock, trusted: bool, key: str) -> Check:
     ticket = Ticket(task_key=key, check_id="preview", sequence=1)
-    return Check(ticket=ticket, definition=definition, ready_at=clock(), trusted=trusted)
+    rate = settings.rate_for(site_of(definition.url))
+    return Check(ticket=ticket, definition=definition, ready_at=clock(), trusted=trusted, site_rate=rate)
 
 
 async def _preview_of(outcome: Success | Failure, engine: Engine, definition: Definition) -> Preview:
@@ -128,7 +133,7 @@ async def _preview_of(outcome: Success | Failure, engine: Engine, definition: De
     text = decompress(outcome.text).decode()
     page = Page.unpack(decompress(outcome.page)) if outcome.page else None
     furniture = await find_furniture_runs(PageVersion(page, text), definition) if page else []
-    return Preview(text, outcome.text_hash, engine, furniture)
+    return Preview(text, outcome.text_hash, engine, furniture, outcome.notes)
 
 
 async def find_furniture_runs(

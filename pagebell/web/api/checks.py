@@ -79,6 +79,8 @@ class Preview(ApiModel):
     text_hash: str | None
     truncated: bool
     furniture: list[Furniture]
+    notes: list[str]
+    """Such as that the reading stopped at the limit of pages."""
     engine: Engine | None
     err: str | None
     error_kind: str | None
