@@ -14,7 +14,7 @@ _SAFE = "%/:@!$&'()+*,;=[]|?"
 _HOST = re.compile(r"[\w.:-]+")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
-_INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?|jsp)$", re.I)
+_INDEX_FILE = re.compile(r"/(?:index\.(?:s?html?|php|aspx?|jsp)|[dD]efault\.aspx?)$")
 _TRACKING = re.compile(
     r"(?:(?:utm|itm|mtm|pk|hsa|pd_rd|pf_rd|trk)_\w+|\w{1,4}clid|[gw]braid|gad_\w+|gclsrc|srsltid|igshid|icid"
     r"|mc_[ce]id|mkt_tok|_ga|_gl|_hs\w+|__hs\w+|ref_|ref_src|ref_url|cm_(?:sp|mmc|re)|spm|trk|_"

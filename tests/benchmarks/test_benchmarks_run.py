@@ -45,3 +45,8 @@ def test_a_missed_or_a_false_change_fails_the_run(found):
     work.require_found("a contender", [9, 19])
     with pytest.raises(BenchmarkError):
         work.require_found("a contender", found)
+
+
+@pytest.mark.long
+def test_the_rounds_of_a_site_are_measured():
+    assert "| links | 40 | edited |" in benchmark("benchmarks.sites", "--sizes", "40", "--found-by", "links")

@@ -65,6 +65,7 @@ def test_spellings_of_one_page_share_an_identity():
     same = [f"{HOST}/a?x=1&y=2", "http://www.example.com/a/?y=2&x=1", f"{HOST}/a/index.html?x=1&y=2"]
     assert len({*map(identity_of, same)}) == 1
     assert identity_of(f"{HOST}/A?x=1&y=2") != identity_of(same[0])
+    assert identity_of(f"{HOST}/Index.html") != identity_of(f"{HOST}/index.html")
 
 
 @pytest.mark.parametrize("start", ["/docs", "/docs/", "/docs/intro.html", "/docs/?lang=en"])

@@ -15,6 +15,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.history.rows import compare_checks, text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
+from pagebell.operations.sites.pages import list_pages
 from pagebell.operations.tasks.descriptions import rule_in_words, schedule_in_words
 from pagebell.operations.tasks.editing import remove_task
 from pagebell.operations.tasks.patching import patch_task, snooze_patch
@@ -30,6 +31,7 @@ from pagebell_core.task.documents import Fields, TaskDocument
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
+PAGES_IN_OVERVIEW = 10
 INLINE_CHECK_SECONDS = 60
 SEARCHED_FOR_LAST_DELIVERY = 200
 SNOOZES = {"1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "1 week"}
@@ -41,7 +43,7 @@ router = APIRouter()
 
 def is_awaited(view: TaskView) -> bool:
     """Say whether a check is requested or due, so that the page will soon be out of date."""
-    if view.task and view.state and view.state.on_request:
+    if view.task and view.state and (view.state.on_request or (view.site and view.site.round)):
         return True
     retrying = view.state and view.state.pending and view.state.pending.attempt > 1
     return any(time <= view.now or retrying for time in view.upcoming(1))
@@ -103,6 +105,7 @@ async def show_task(
         baseline=baseline,
         rule=rule_in_words(view.task.when) if view.task and view.task.when else None,
         chart=step_chart(series, baseline.seen_at) if series and series.points[1:] and baseline else None,
+        site_pages=await list_pages(context, document, limit=PAGES_IN_OVERVIEW) if view.site else None,
         timeline=timeline,
         alerts=alerts,
         change_marker=marker,
@@ -134,7 +137,8 @@ async def _change_marker(context: Context, view: TaskView) -> str | None:
         return None
     state = view.state
     attempt = state.pending.attempt if state and state.pending else 1
-    return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)}"
+    checked = view.site.round.checked if view.site and view.site.round else 0
+    return f"{state.last_time if state else 0} {attempt} {going_out} {is_awaited(view)} {checked}"
 
 
 @router.post("/tasks/{task_id}/check")
