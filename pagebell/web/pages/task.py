@@ -17,17 +17,19 @@ from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
 from pagebell.operations.sites.pages import list_pages
 from pagebell.operations.tasks.descriptions import rule_in_words, schedule_in_words
-from pagebell.operations.tasks.editing import remove_task
+from pagebell.operations.tasks.editing import edit_task, remove_task
 from pagebell.operations.tasks.patching import patch_task, snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.backend import Serving
 from pagebell.web.charts import step_chart
 from pagebell.web.render import page, redirect, task_path, url
+from pagebell_core.alerting.corrections import find_corrections
 from pagebell_core.clock import NEVER
-from pagebell_core.errors import NotFoundError
+from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.check import SelectorRepair
 from pagebell_core.task.documents import Fields, TaskDocument
+from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
@@ -67,15 +69,18 @@ async def task_page(
         snoozes=SNOOZES,
         awaited=awaited,
         unserved=awaited and not await are_checks_served(context),
-        can_ignore=view.task and view.task.definition.kind != "price" and not view.task.definition.visual,
+        can_ignore=view.task
+        and view.task.definition.kind != "price"
+        and not (view.task.definition.visual and view.task.definition.kind != "text"),
         **values,
     )
 
 
 def _open_repair(view: TaskView) -> SelectorRepair | None:
     """Return a proposal that is not yet accepted. The state keeps it until the next good check."""
-    repair = view.state.decision_state.repair if view.state else None
-    return repair if repair and view.task and repair.selectors != view.task.definition.selectors else None
+    if not (view.task and view.state and (baseline := view.state.decision_state.baseline)):
+        return None
+    return view.state.decision_state.repair if baseline.source == view.task.definition.source else None
 
 
 @router.get("/tasks/{task_id}")
@@ -176,11 +181,22 @@ async def snooze(
 
 @router.post("/tasks/{task_id}/repair")
 async def repair(
-    request: Request, context: Acting, document: OwnTask, selector: Annotated[list[str], Form()]
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    selector: Annotated[list[str] | None, Form()] = None,
+    list_selector: Annotated[list[str] | None, Form(alias="listSelector")] = None,
 ) -> Response:
     """Accept the selectors that the form showed, since a later check may have proposed others."""
-    selectors = {"cssSelector": selector[0] if len(selector) == 1 else selector}
-    return await _patch(request, context, document, selectors, "The selector is repaired.")
+    patch: dict[FieldPath, object] = {
+        parse_path(name): value for name, _, value in (each.partition("=") for each in list_selector or ())
+    }
+    if not (patch or selector) or any(path[0] not in ("items", "itemKey", "itemFields") for path in patch):
+        raise InvalidInputError("the form names no selector that can be repaired", "selector")
+    if selector:
+        patch["cssSelector",] = selector[0] if len(selector) == 1 else selector
+    await edit_task(context, document, apply_patch(document.fields, patch))
+    return redirect(request, task_path(document.key), "The selector is repaired.")
 
 
 @router.post("/tasks/{task_id}/remove")
@@ -216,12 +232,17 @@ async def send_test(
 
 @router.post("/tasks/{task_id}/alerts/retry")
 async def retry(
-    request: Request, context: Acting, backend: Serving, document: OwnTask, alert: Annotated[str, Form()]
+    request: Request,
+    context: Acting,
+    backend: Serving,
+    document: OwnTask,
+    alert: Annotated[str, Form()],
+    to: Annotated[str | None, Form()] = None,
 ) -> Response:
     dead_letter = await load_letter(context, alert)
     if dead_letter.task_key != document.key:
         raise NotFoundError("the task has no such dead alert", "alert")
-    await retry_letter(context, backend.bus, dead_letter)
+    await retry_letter(context, backend.bus, dead_letter, to)
     return redirect(request, task_path(document.key, "/alerts"), "The alert is on its way again.")
 
 
@@ -244,4 +265,5 @@ async def _alerts_page(
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
         test_results=tests,
+        corrections=await find_corrections(context.store, context.settings, [document.key]),
     )
