@@ -48,7 +48,7 @@ class ManualServer(ThreadingHTTPServer):
         )
         news = f"<p>Topic {number} has a new warning.</p>" * (self.edited and number % 100 == 0)
         return (
-            f"<html><head><title>Topic {number}</title></head><body><nav>{self._links(range(MENU_LINKS))}</nav>"
+            f"<html><title>Topic {number}</title><body><nav>{self._links(range(MENU_LINKS))}</nav>"
             f"<main><h1>Topic {number}</h1>{text}{news}{self._links(children)}</main>"
             f"<footer>Published in {'autumn' if self.edited else 'spring'}</footer></body></html>"
         )

@@ -75,7 +75,7 @@ def asks_for_site(fields: Fields) -> bool:
 
 
 async def preview_site(context: Context, fields: Fields) -> SitePreview:
-    """Raises InvalidInputError for a bad task, CheckError if the site cannot be read, and UnavailableError."""
+    """Raises InvalidInputError for a bad task, CheckError if the site fails, and UnavailableError."""
     require_storable(fields)
     return await preview_site_task(context, await validate(context, {"_id": "preview", **fields}))
 
