@@ -14,7 +14,7 @@ from pagebell_core.task.target import Target
 class CompletedAddress(Struct, frozen=True):
     url: str
     note: str | None = None
-    """What was filled in. The user must be shown this, because the chat that was found may be a stranger's."""
+    """What was filled in. The user must be shown this, because the chat may be a stranger's."""
 
 
 async def complete_address(url: str, settings: Settings, trusted: bool) -> CompletedAddress:

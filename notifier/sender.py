@@ -45,7 +45,12 @@ def _secrets(target: Target, settings: Settings) -> Iterator[str]:
     label = target.label
     yield from (part for part in re.split("[:/?#&=@,]", target.url) if part not in label)
     yield from (word for value in target.headers.values() for word in value.split())
-    for secret in (target.secret, settings.webhook_secret):
+    for secret in (
+        target.secret,
+        settings.webhook_secret,
+        settings.smtp_client_secret,
+        settings.smtp_refresh_token,
+    ):
         yield (secret or "").removeprefix("whsec_")
     logins = [found.groups() for url in (target.url, settings.smtp or "") if (found := _LOGIN.search(url))]
     for user, password in [*logins, (settings.twilio_account or "", settings.twilio_token or "")]:

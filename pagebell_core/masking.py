@@ -20,7 +20,7 @@ MASK = "***"
 _USERINFO = re.compile(r"(?<=://)([^/?#\s:]*:)?[^/?#\s]*@")
 # A name that ends in "key" is taken for a credential, unless it is an ordinary word or says how to list things.
 _ORDINARY_KEY = (
-    r"[\w.-]{0,20}(?:sort|order|group|filter|search|partition|primary|foreign|cache|thread|lang|locale|category)"
+    r"[\w.-]{0,20}(?:sort|order|group|filter|search|partition|primary|foreign|cache|thread|lang|category)"
     r"(?:ing|by)?[_.-]?key=|(?:page|row|project|issue|space|item|product|hot|mon|don|tur|hoc|joc|whis)[_.-]?key="
 )
 _SECRET_PARAMETER = re.compile(

@@ -1,19 +1,14 @@
 """Read an alert aloud in a phone call, through Twilio's voice API."""
 
-import contextlib
 import html
+import re
 
 import httpx
-import msgspec
-from msgspec import Struct
 
 from notifier.provider import Message
-from notifier.rendering.fitting import MessageParts, fit
-from notifier.rendering.templates import TemplatedMessage
-from pagebell_core.clock import system_clock
+from notifier.providers.refusals import Answer, http_refusal
+from notifier.rendering.short_forms import fit_speech
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
-from pagebell_core.records.listing_keys import titled_name
-from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
 from pagebell_core.settings import Settings
 from pagebell_core.task.target import Target, phone_number
 from pagebell_core.version import VERSION
@@ -25,16 +20,11 @@ NOT_SET = (
     "no Twilio account is set; set PAGEBELL_TWILIO_ACCOUNT, PAGEBELL_TWILIO_TOKEN and PAGEBELL_TWILIO_FROM"
 )
 
-# The operator can fix these, and the alert should then still go out.
-_OUR_SETTINGS = {
+_FIXES = {
     20003: "check PAGEBELL_TWILIO_ACCOUNT and PAGEBELL_TWILIO_TOKEN",
     21210: "PAGEBELL_TWILIO_FROM must be a number that the account owns or has verified",
+    21215: "enable the country in Twilio's geographic permissions",
 }
-
-
-class _TwilioError(Struct, frozen=True):
-    code: int | None = None
-    message: str = ""
 
 
 class PhoneProvider:
@@ -59,7 +49,7 @@ class PhoneProvider:
     async def _call(self, number: str, script: str) -> httpx.Response:
         settings = self._settings
         if not (settings.twilio_account and settings.twilio_token and settings.twilio_from):
-            raise DeliveryError(NOT_SET, Retry.SYSTEM)
+            raise DeliveryError(NOT_SET, Retry.TARGET)
         try:
             return await self._client.post(
                 f"{settings.twilio_url.rstrip('/')}/2010-04-01/Accounts/{settings.twilio_account}/Calls.json",
@@ -71,30 +61,11 @@ class PhoneProvider:
 
 
 def twiml(message: Message) -> str:
-    if isinstance(message, TemplatedMessage):
-        parts = MessageParts("", message.text)
-    else:
-        parts = MessageParts(f"Pagebell. {message.subject}.", _details(message))
-    return _script(fit(parts, lambda text: len(_script(text).encode()) <= MAX_TWIML))
-
-
-def _details(message: Message) -> str:
-    payload = message.payload
-    summary = payload.get("summary") or {}
-    lines = [
-        f"{side.capitalize()}: {line}."
-        for side in ("added", "removed", "moved")
-        for line in summary.get(side, [])
-        if line not in message.subject
-    ]
-    for event in payload.get("events", []):
-        name, address = event["task"]["alias"], event["task"]["pageURL"]
-        name = name or (titled_name(event["title"], address) if "title" in event else address)
-        lines.append(f"{name}: {event['summary']['headline'] if 'summary' in event else event['reason']}.")
-    return "\n".join(["The template failed."] * ("templateError" in payload) + lines)
+    return _script(fit_speech(message, lambda text: len(_script(text).encode()) <= MAX_TWIML))
 
 
 def _script(text: str) -> str:
+    text = re.sub(r"(?m)(?<=\w)$", ".", text)  # The voice pauses at a full stop, and not at a line's end.
     # XML cannot hold control characters, even escaped.
     spoken = "".join(filter(str.isprintable, " ".join(text.replace("→", " to ").split())))
     # Twice, because the start of a call is easily missed.
@@ -102,12 +73,7 @@ def _script(text: str) -> str:
 
 
 def _error(response: httpx.Response) -> DeliveryError:
-    problem, status = _TwilioError(), response.status_code
-    with contextlib.suppress(msgspec.DecodeError):  # A proxy's error page is no JSON.
-        problem = msgspec.json.decode(response.content, type=_TwilioError, strict=False)
-    code = f" (error {problem.code})" if problem.code else ""
-    answer = f"Twilio answered {status}{code} {problem.message.rstrip('.')}".strip()
-    if fix := _OUR_SETTINGS.get(20003 if status == 401 else problem.code or 0):
-        return DeliveryError(f"{answer}; {fix}")
-    wait = parse_retry_after(response.headers.get("Retry-After"), system_clock())
-    return DeliveryError(answer, retry_for_status(status), retry_after_ms=wait)
+    answer = Answer(response.status_code, response.reason_phrase, response.headers, response.content)
+    error, code = http_refusal("Twilio", answer), answer.fields.get("code")
+    fix = _FIXES.get(20003 if answer.status == 401 else code if isinstance(code, int) else 0)
+    return DeliveryError(f"{error}; {fix}", Retry.TARGET) if fix else error

@@ -20,11 +20,12 @@ MAX_JUDGED = 200
 
 _TARGET_STATUSES = (401, 402, 403, 404, 405, 407, 410, 421, 423, 451)
 _TARGET_TROUBLE = re.compile(
-    r"(?i)(invalid|missing|expired|revoked|bad|no)[ _](\w+[ _])?(token|auth|api[ _]?key|credentials|signature)"
+    r"(?i)\b(invalid|missing|expired|revoked|bad)[ _](\w+[ _])?(token|auth|api[ _]?key|credential|signature)"
     r"|(token|key|credentials|signature|user identifier)[ _](is |has )?(invalid|not valid|expired|revoked)"
-    r"|(chat|channel|room|user|thread)[ _](not[ _]found|is[ _]archived)|not[ _]in[ _]channel|not enough rights"
-    r"|(account|team|token)[ _](is )?(inactive|disabled|suspended|not active)|not_authed|is_archived|missing_scope"
+    r"|(chat|channel|room|user|thread)[ _](not[ _]found|is[ _]archived)|not[ _]in[ _]channel"
+    r"|(account|team|token)[ _](is )?(inactive|disabled|suspended|not active)|not_authed|is_archived"
     r"|restricted_action|upgraded to a supergroup|thread_name or thread_id|TriggerIsNotEnabled"
+    r"|not enough rights|missing_scope|Teams endpoint returned HTTP error 400"
     r"|insufficient[ _](credit|funds|balance)|(daily|monthly)[ _](\w+[ _])?(quota|limit)"
 )
 _MESSAGE_FAULT = re.compile(r"(?i)too[ _]long|no_text|invalid_(blocks|attachments|payload)")

@@ -2,13 +2,14 @@
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from urllib.parse import unquote
 
 from notifier.provider import Provider
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.settings import Settings
-from pagebell_core.task.target import EMAIL, PHONE, WEBHOOK, Target, phone_number
+from pagebell_core.task.target import EMAIL, PHONE, WEBHOOK, Target, mail_addresses, phone_number
 
 GROUP = "pagebell.providers"
 APPRISE = "apprise"
@@ -38,6 +39,11 @@ def require_provider(target: Target) -> None:
         return
     if target.provider == PHONE:
         phone_number(target.url)
+    elif target.provider == EMAIL and not unquote(target.url).isascii():
+        from notifier.providers.smtp.identity import ascii_domain
+
+        for address in mail_addresses(target.url):
+            ascii_domain(address)
     elif _provider_name(target) == APPRISE:
         from notifier.providers.apprise.services import knows, open_service
 
@@ -79,7 +85,7 @@ class ProviderRegistry:
                 self._providers[name] = self._create(name)
             except Exception as error:
                 message = f"the provider {name!r} does not load: {describe(error)}"
-                raise DeliveryError(message, Retry.SYSTEM) from error
+                raise DeliveryError(message, Retry.TARGET) from error
         return self._providers[name]
 
     async def close(self) -> None:
@@ -91,7 +97,7 @@ class ProviderRegistry:
         if name == EMAIL:
             from notifier.providers.email import EmailProvider
 
-            return EmailProvider(self._settings.smtp, self._settings.mail_from)
+            return EmailProvider(self._settings)
         if name == WEBHOOK:
             from notifier.providers.webhook import WebhookProvider
 

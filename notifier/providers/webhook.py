@@ -1,7 +1,8 @@
-"""POST an alert as JSON, or as what the target's template writes, with the Standard Webhooks headers."""
+"""POST an alert with the Standard Webhooks headers: as JSON, in a chat's format, or from a template."""
 
 import asyncio
 import contextlib
+import zlib
 from datetime import UTC, datetime
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
@@ -9,18 +10,18 @@ import httpx
 from standardwebhooks import Webhook
 
 from notifier.provider import Message
+from notifier.providers.chat_webhooks import chat_body, unwrap_answer
+from notifier.providers.refusals import MAX_ANSWER_BYTES, Answer, http_refusal
 from notifier.rendering.payload import encode
 from notifier.rendering.templates import TemplatedMessage
 from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError
 from pagebell_core.addresses.transport import GuardedTransport
-from pagebell_core.clock import from_datetime
 from pagebell_core.errors import DeliveryError, Retry, describe
-from pagebell_core.runtime.backoff import parse_retry_after, retry_for_status
+from pagebell_core.task.chat_addresses import ChatFormat, chat_format
 from pagebell_core.task.target import Target
 from pagebell_core.version import VERSION
 
 STEP_SECONDS = 20
-MAX_ANSWER_BYTES = 64 * 1024
 
 
 class WebhookProvider:
@@ -31,7 +32,8 @@ class WebhookProvider:
         self._clients: dict[bool, httpx.AsyncClient] = {}
 
     async def send(self, target: Target, message: Message) -> None:
-        (body, content_type), now = _body(message), datetime.now(UTC)
+        chat, now = chat_format(target.url), datetime.now(UTC)
+        body, content_type = _body(message, chat)
         headers = httpx.Headers({"Content-Type": content_type})
         headers.update(target.headers)
         headers.update({"webhook-id": message.id, "webhook-timestamp": str(int(now.timestamp()))})
@@ -41,18 +43,18 @@ class WebhookProvider:
         try:
             client = self._client(message.trusted)
             async with client.stream("POST", target.url, content=body, headers=headers) as response:
-                await _drain(response)
+                answer = Answer(
+                    response.status_code, response.reason_phrase, response.headers, await _read(response)
+                )
         except RefusedAddressError as error:
             raise DeliveryError(str(error), Retry.INVALID) from None
         except httpx.InvalidURL as error:
             raise DeliveryError(f"the address cannot be used: {error}", Retry.INVALID) from error
         except httpx.HTTPError as error:
             raise DeliveryError(f"the receiver cannot be reached: {describe(error)}") from error
-        if not response.is_success:
-            wait = parse_retry_after(response.headers.get("Retry-After"), from_datetime(now))
-            hint = "; redirects are not followed" if response.is_redirect else ""
-            answer = f"the receiver answered {response.status_code} {response.reason_phrase[:60]}".strip()
-            raise DeliveryError(answer + hint, retry_for_status(response.status_code), retry_after_ms=wait)
+        answer = unwrap_answer(chat, answer)
+        if not 200 <= answer.status < 300:
+            raise http_refusal("the receiver", answer)
 
     async def aclose(self) -> None:
         for client in self._clients.values():
@@ -61,7 +63,7 @@ class WebhookProvider:
     def _client(self, trusted: bool) -> httpx.AsyncClient:
         if trusted not in self._clients:
             self._clients[trusted] = httpx.AsyncClient(
-                headers={"User-Agent": f"Pagebell/{VERSION}"},
+                headers={"User-Agent": f"Pagebell/{VERSION}", "Accept-Encoding": "identity"},
                 # One client serves many users' targets, so it must remember nothing.
                 cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
                 transport=GuardedTransport(self._policy, trusted),
@@ -70,16 +72,27 @@ class WebhookProvider:
         return self._clients[trusted]
 
 
-def _body(message: Message) -> tuple[bytes, str]:
-    if not isinstance(message, TemplatedMessage):
-        return encode(message.payload), "application/json"
-    return message.text.encode(), "application/json" if message.is_json else "text/plain; charset=utf-8"
+def _body(message: Message, chat: ChatFormat | None) -> tuple[bytes, str]:
+    if isinstance(message, TemplatedMessage) and message.is_json:
+        return message.text.encode(), "application/json"
+    if chat:
+        return encode(chat_body(chat, message)), "application/json"
+    if isinstance(message, TemplatedMessage):
+        return message.text.encode(), "text/plain; charset=utf-8"
+    return encode(message.payload), "application/json"
 
 
-async def _drain(response: httpx.Response) -> None:
-    """Read and discard the answer's body, so that the connection can be used again."""
+async def _read(response: httpx.Response) -> bytes:
+    """Read the start of the answer's body. Reading all of a short one also frees the connection for reuse."""
+    body = b""
     with contextlib.suppress(httpx.HTTPError, TimeoutError):
         async with asyncio.timeout(1):
-            async for _ in response.aiter_raw():
-                if response.num_bytes_downloaded > MAX_ANSWER_BYTES:
-                    return
+            async for chunk in response.aiter_raw():
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES:
+                    break
+    # Not httpx's decoder, which expands a chunk without a limit.
+    if response.headers.get("Content-Encoding") == "gzip":
+        with contextlib.suppress(zlib.error):
+            return zlib.decompressobj(wbits=31).decompress(body, MAX_ANSWER_BYTES)
+    return body

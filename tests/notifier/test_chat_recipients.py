@@ -3,7 +3,12 @@
 import pytest
 
 from notifier.providers.apprise.services import open_service
+from notifier.providers.registry import ProviderRegistry
+from pagebell_core.settings import Settings
 from pagebell_core.task.chat_addresses import split_recipients
+from tests.notifier.stand_ins import send
+from tests.notifier.targets import host
+from tests.support.site import Response
 
 PHONES = "15551234567/15551234568"
 SEVERAL = [
@@ -66,3 +71,19 @@ def test_apprise_finds_the_same_account_and_one_recipient_in_each_part(url):
 )
 def test_any_other_url_stays_as_it_is(url):
     assert split_recipients(url) == [url]
+
+
+async def test_a_retry_skips_the_recipients_of_a_secret_url_that_have_the_alert(site, monkeypatch):
+    monkeypatch.setenv("PAGEBELL_SECRET_PUSH", f"ntfy://{host(site)}/bad/good")
+    site.handle("/", lambda request: Response("{}", 503 if request.json()["topic"] == "bad" else 200))
+    providers = ProviderRegistry(Settings())
+    for _ in range(2):
+        assert "503" in str(await send(providers, "${PAGEBELL_SECRET_PUSH}"))
+    assert sorted(request.json()["topic"] for request in site.requests()) == ["bad", "bad", "good"]
+
+
+def test_a_refused_recipient_has_an_alert_of_its_own(cli, site):
+    site.handle("/", lambda request: Response("{}", 400 if request.json()["topic"] == "bad" else 200))
+    results = cli.json("test-alert", f"ntfy://{host(site)}/bad/good", expect=2)
+    assert [result["error"] is None for result in results] == [False, True]
+    assert sorted(request.json()["topic"] for request in site.requests()) == ["bad", "good"]

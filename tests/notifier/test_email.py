@@ -43,6 +43,16 @@ async def test_text_and_domains_outside_ascii_arrive(mail):
     assert "+ 招聘" in message.get_body("plain").get_content()
 
 
+async def test_a_domain_is_encoded_by_idna_2008(mail):
+    await deliver("ops@Straße.test", {"smtp": mail.url, "mail_from": "bell@faß.test"})
+    [message] = mail.messages
+    assert (message["X-RcptTo"], message["From"]) == ("ops@xn--strae-oqa.test", "bell@xn--fa-hia.test")
+
+
+def test_add_refuses_a_domain_that_cannot_be_encoded(cli, site):
+    assert "not a valid domain" in cli("add", site.url(), "--notify", "ops@-ß.test", expect=1).err
+
+
 async def test_a_long_subject_outside_ascii_keeps_its_spaces(mail):
     name = "Privacy Policy of the Harbour Office: “contact us.” → “contact us directly” für alle Gäste"
     for length in range(60, len(name), 7):
@@ -100,10 +110,19 @@ async def test_an_address_that_the_server_cannot_take_is_not_tried_again():
     assert (entry.status, entry.last_error) == ("dead", "the mail server takes no address outside ASCII")
 
 
-@pytest.mark.parametrize(("name", "greeting"), [("laptop", "[127.0.0.1]"), ("a.example", "a.example")])
-async def test_it_greets_with_a_full_name_or_an_address(mail, monkeypatch, name, greeting):
+@pytest.mark.parametrize(
+    ("name", "settings", "greeting"),
+    [
+        ("a.example", {"smtp_name": "relay.example"}, "relay.example"),
+        ("a.example", {"mail_from": "bell@c.example"}, "a.example"),
+        ("laptop", {"url": "https://b.example/", "mail_from": "bell@c.example"}, "b.example"),
+        ("laptop.local", {"url": "http://127.0.0.1/", "mail_from": "bell@c.example"}, "c.example"),
+        ("localhost.localdomain", {}, "pagebell.internal"),
+    ],
+)
+async def test_it_greets_with_a_full_name(mail, monkeypatch, name, settings, greeting):
     monkeypatch.setattr("socket.gethostname", lambda: name)
-    await deliver(TO, {"smtp": mail.url})
+    await deliver(TO, {"smtp": mail.url, **settings})
     assert mail.greetings == [greeting]
 
 
@@ -118,3 +137,20 @@ async def test_without_a_server_the_mail_waits_and_no_try_is_counted():
     entry = await deliver(TO, {"max_attempts": 1})
     assert (entry.status, entry.attempts) == ("waiting", 0)
     assert "set PAGEBELL_SMTP" in entry.last_error
+
+
+@pytest.mark.parametrize(
+    ("url", "recipients"),
+    [
+        ("mailto://ops@example.com", ["ops@example.com"]),
+        ("MAILTO://ops@example.com,sales@example.com/", ["ops@example.com", "sales@example.com"]),
+        (
+            "mailto:ops@example.com?subject=Hi&cc=sales%40example.com",
+            ["ops@example.com", "sales@example.com"],
+        ),
+    ],
+)
+def test_a_mail_link_is_read_as_people_write_it(cli, mail, url, recipients):
+    cli.set(smtp=mail.url)
+    cli("test-alert", url)
+    assert sorted(message["X-RcptTo"] for message in mail.messages) == recipients

@@ -43,8 +43,8 @@ def test_add_refuses_a_number_without_its_country(cli, site):
 @pytest.mark.parametrize(
     ("setting", "attempts", "cause"),
     [
-        ({"twilio_token": "mistaken"}, 1, "401 (error 20003) Authenticate; check PAGEBELL_TWILIO_ACCOUNT"),
-        ({"twilio_from": "+15005550001"}, 1, "PAGEBELL_TWILIO_FROM must be"),
+        ({"twilio_token": "mistaken"}, 0, "401 (error 20003) Authenticate; check PAGEBELL_TWILIO_ACCOUNT"),
+        ({"twilio_from": "+15005550001"}, 0, "PAGEBELL_TWILIO_FROM must be"),
         ({"twilio_token": None}, 0, "no Twilio account is set"),
     ],
 )

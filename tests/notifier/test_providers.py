@@ -79,5 +79,5 @@ async def test_no_provider_leaks_a_secret(provider, site, mail):
     target = {"url": url, "secret": "whsec_hunter2A", "headers": {"Authorization": "Bearer hunter2-token"}}
     with capture_logs() as logs:
         entry = await deliver(target, {"smtp": mail.url.replace("://", "://me:hunter2@")})
-    assert (entry.status, entry.attempts) == ("waiting", 1)
+    assert (entry.status, entry.attempts) == ("waiting", 0 if provider == "email" else 1)
     assert logs and "hunter2" not in f"{entry.last_error} {logs}"

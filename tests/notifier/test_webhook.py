@@ -66,7 +66,7 @@ async def test_the_body_stops_at_256_kib(site, letter):
 
 
 @pytest.mark.parametrize(
-    ("answer", "status"), [(204, "sent"), (500, "waiting"), (429, "waiting"), (400, "dead"), (410, "dead")]
+    ("answer", "status"), [(204, "sent"), (500, "waiting"), (429, "waiting"), (400, "dead"), (410, "waiting")]
 )
 async def test_the_status_decides_whether_to_try_again(site, answer, status):
     site.serve("/", "", status=answer)
@@ -81,7 +81,7 @@ async def test_retry_after_is_respected(site):
 async def test_a_redirect_is_not_followed(site):
     site.serve("/old", "", status=307, headers={"Location": site.url()})
     entry = await deliver(site.url("/old"))
-    assert (entry.status, len(site.requests())) == ("dead", 1)
+    assert (entry.status, len(site.requests())) == ("waiting", 1)
     assert "redirects are not followed" in entry.last_error
 
 

@@ -1,6 +1,7 @@
 """A real SMTP server on loopback that keeps what it receives."""
 
 import asyncio
+import base64
 import email
 import email.policy
 import socket
@@ -30,6 +31,11 @@ class MailServer:
         """Every (user, password) that was offered, right or wrong."""
         self.refused_recipients = {}
         """Address to reply, such as "550 No such user"."""
+        self.access_tokens = set()
+        """The tokens that XOAUTH2 accepts."""
+        self.sessions = []
+        """One for each connection, open or closed."""
+        self.mails_per_connection = None
         self._refusals = []
         self._tls = tls
         self._utf8 = utf8
@@ -89,13 +95,25 @@ class MailServer:
     async def handle_MAIL(self, server, session, envelope, address, options):
         if self._login and not session.authenticated:
             return "530 Authentication required"
+        session.mails = getattr(session, "mails", 0) + 1
+        if self.mails_per_connection and session.mails > self.mails_per_connection:
+            return "421 4.7.0 Too many messages in this session"
         self.greetings.append(session.host_name)
         envelope.mail_from = address
         return "250 OK"
 
+    async def auth_XOAUTH2(self, server, arguments):
+        user, bearer, *_ = base64.b64decode(arguments[1]).decode().split("\x01")
+        self.logins.append((user.removeprefix("user="), token := bearer.removeprefix("auth=Bearer ")))
+        if token not in self.access_tokens:
+            # Gmail explains in a challenge, and refuses once the client has answered that.
+            await server.push(f"334 {base64.b64encode(b'{}').decode()}")
+            await server._reader.readline()
+        return AuthResult(success=token in self.access_tokens, handled=False)
+
     async def _serve(self, listener):
         context = self._context()
-        sessions = []
+        sessions = self.sessions = []
 
         def open_session():
             sessions.append(self._session(context))

@@ -9,6 +9,7 @@ import contextlib
 import socket
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextvars import ContextVar
@@ -86,6 +87,7 @@ MAX_THREADS_PER_TARGET = 8
 
 They matter only where threads outlive their tries, as in a name lookup.
 """
+MAX_REMEMBERED = 10_000
 
 
 class AppriseProvider:
@@ -94,6 +96,7 @@ class AppriseProvider:
         self._validate = validate
         self._policy = policy
         self._running: dict[Future[None], str] = {}
+        self._reached: deque[str] = deque(maxlen=MAX_REMEMBERED)
 
     async def send(self, target: Target, message: Message) -> None:
         self._running = {outcome: key for outcome, key in self._running.items() if not outcome.done()}
@@ -106,7 +109,7 @@ class AppriseProvider:
         def run() -> None:
             try:
                 with watch.watching():
-                    _send(target, message, self._validate)
+                    _send(target, message, self._validate, self._reached)
             except Exception as error:
                 outcome.set_exception(DeliveryError(watch.refusal, Retry.INVALID) if watch.refusal else error)
             else:
@@ -121,12 +124,10 @@ class AppriseProvider:
             watch.close_all()
 
 
-def _send(target: Target, message: Message, validate: Callable[[Target], None]) -> None:
+def _send(target: Target, message: Message, validate: Callable[[Target], None], reached: deque[str]) -> None:
     # Imported here, so that the event loop does not wait for it.
-    from apprise import NotifyFormat
-
-    from notifier.providers.apprise.formatting import compose
-    from notifier.providers.apprise.services import capture_log, has_fixed_host, open_service
+    from notifier.providers.apprise.sending import send_to_each
+    from notifier.providers.apprise.services import has_fixed_host, open_service
 
     try:
         validate(target)
@@ -136,14 +137,4 @@ def _send(target: Target, message: Message, validate: Callable[[Target], None]) 
     if not (message.trusted or has_fixed_host(service)):
         refusal = f"only the operator's own tasks may use this {target.provider}:// target; use a webhook"
         raise DeliveryError(refusal, Retry.INVALID)
-    composed = compose(service, message)
-    with capture_log() as problems:
-        # Apprise translates Markdown for services with a dialect of their own, and touches nothing else.
-        sent = service.notify(
-            body=composed.body,
-            title=composed.title,
-            body_format=composed.format,
-            body_passthrough=composed.format != NotifyFormat.MARKDOWN,
-        )
-    if not sent:
-        raise DeliveryError("; ".join(problems) or f"{service.service_name} did not accept the message")
+    send_to_each(service, target, message, reached)

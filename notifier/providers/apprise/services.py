@@ -43,8 +43,12 @@ def open_service(url: str) -> NotifyBase:
         if (options.get("qsd") or {}).get("template", "").startswith(("/", ".", "file:", "http")):
             raise InvalidInputError("Apprise's template files are not read; use the target's `template`")
         options = {name: value for name, value in options.items() if name not in _OUR_OPTIONS}
-        simplest = _instantiate(options).resolve_format(NotifyFormat.TEXT)
-        return _instantiate({**options, "format": simplest.value})
+        service = _instantiate(options)
+        if service.password and getattr(service, "secure_mode", None) == "insecure":
+            options.setdefault(
+                "secure_mode", "starttls"
+            )  # A mail password travels in the clear only on request.
+        return _instantiate({**options, "format": service.resolve_format(NotifyFormat.TEXT).value})
 
 
 def schemes_of(service: NotifyBase) -> set[str]:
@@ -93,7 +97,10 @@ def _not_accepted(scheme: str) -> str:
 
 MAX_PROBLEMS = 3
 
-_NETWORK_CAUSE = re.compile(r"(?<=\d\] )[A-Z][a-z ]+|(?:Read )?timed out|certificate verify failed")
+_NETWORK_CAUSE = re.compile(
+    r"(?<=\d\] )[A-Z][a-z ]+|(?:Read )?timed out|certificate verify failed|STARTTLS extension not supported"
+)
+_SMTP_REPLY = re.compile(r"""\(([45]\d\d), b['"](.*?)['"][,)]""")
 _captured: ContextVar[list[str]] = ContextVar("captured log")
 
 
@@ -106,6 +113,8 @@ class _CaptureHandler(logging.Handler):
             return
         if record.levelno >= logging.WARNING:
             captured.append(record.getMessage().rstrip("."))
+        elif reply := _SMTP_REPLY.search(record.getMessage()) if "Exception" in str(record.msg) else None:
+            captured.append(f"the mail server answered {reply[1]} {reply[2]}")
         elif str(record.msg).startswith("Socket Exception"):
             captured.extend(_NETWORK_CAUSE.findall(record.getMessage())[:1])
 
