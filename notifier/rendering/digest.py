@@ -89,10 +89,13 @@ class DigestMessage(Message):
         ]
         return next(filter(fits, texts), texts[-1])
 
+    def where(self, linked: bool) -> str:
+        return f"at {self.dashboard}/" if linked else "in Pagebell's inbox"
+
     def _short(self, heading: str, count: int, each_linked: bool, linked: bool) -> str:
         more = untold(self.holders, count)
-        where = f" at {self.dashboard}/" if linked else " in Pagebell's inbox"
-        end = f"… and {more:,} more{where}" if more else f"Details{where}" * (linked and not each_linked)
+        where = self.where(linked)
+        end = f"… and {more:,} more {where}" if more else f"Details {where}" * (linked and not each_linked)
         lines = [
             heading,
             *self.notes[:count],

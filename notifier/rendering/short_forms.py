@@ -15,7 +15,7 @@ def fit_message(message: Message, fits: Callable[[str], bool], headline: bool = 
         return message.fitted(fits, subject)
     if isinstance(message, TemplatedMessage) and fits(whole := MessageParts(subject, text).text):
         return whole
-    link = _page_url(message)
+    link = _cut_note(message, linked=True) or _page_url(message)
     details = "\n".join(line for line in text.split("\n") if not link or line != link)
     return fit(MessageParts(subject, details, link), fits)
 
@@ -23,7 +23,8 @@ def fit_message(message: Message, fits: Callable[[str], bool], headline: bool = 
 def fit_speech(message: Message, fits: Callable[[str], bool]) -> str:
     """Return what a call says, which holds no address."""
     if isinstance(message, TemplatedMessage):
-        return fit(MessageParts("", message.text), fits)
+        note = "" if fits(message.text) else _cut_note(message, linked=False)
+        return fit(MessageParts("", message.text, note), fits)
     opening = f"Pagebell. {message.subject}." + "\nThe template failed." * (
         "templateError" in message.payload
     )
@@ -41,6 +42,8 @@ def fit_speech(message: Message, fits: Callable[[str], bool]) -> str:
 
 def own_links(message: Message) -> set[str]:
     """Return the addresses that Pagebell itself wrote into the text, which escaping would break."""
+    if isinstance(message, TemplatedMessage) and message.standard:
+        return own_links(message.standard)
     links = {_page_url(message)}
     if isinstance(message, DigestMessage):
         links.add(f"{message.dashboard}/")
@@ -48,6 +51,13 @@ def own_links(message: Message) -> set[str]:
             link for entry in message.entries for page in entry.pages for link in (page.url, page.details)
         )
     return links - {""}
+
+
+def _cut_note(message: Message, linked: bool) -> str:
+    """Say where the whole of a digest is, for one whose template wrote more than fits."""
+    if not (isinstance(message, TemplatedMessage) and isinstance(message.standard, DigestMessage)):
+        return ""
+    return f"Cut short. All {message.payload['total']:,} are {message.standard.where(linked)}"
 
 
 def _page_url(message: Message) -> str:

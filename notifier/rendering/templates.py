@@ -40,6 +40,8 @@ class TemplatedMessage(Message):
     """A message whose `text` a template wrote, and which is to be sent without additions."""
 
     is_json: bool = False
+    standard: Message | None = None
+    """The message that the template replaced."""
 
 
 class TemplateResult(Struct, frozen=True):
@@ -128,7 +130,9 @@ def _with_template(message: Message, filled: dict[str, str], is_json: bool) -> M
         return message
     kept = {field.name: getattr(message, field.name) for field in fields(Message)}
     page = f'<div style="white-space:pre-wrap">{filled["html"]}</div>' if "html" in filled else message.html
-    return TemplatedMessage(**{**kept, "text": filled["body"], "html": page}, is_json=is_json)
+    return TemplatedMessage(
+        **{**kept, "text": filled["body"], "html": page}, is_json=is_json, standard=message
+    )
 
 
 def _with_note(message: Message, cause: str) -> Message:

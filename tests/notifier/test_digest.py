@@ -9,12 +9,15 @@ from selectolax.lexbor import LexborHTMLParser
 from notifier.rendering.digest import render_digest
 from notifier.rendering.grouping import group_alerts
 from notifier.rendering.payload import MinorCount
+from notifier.rendering.short_forms import fit_message
+from notifier.rendering.templates import TemplateRenderer
 from pagebell_core.clock import parse_instant, to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.alert import OPERATOR, Event
 from pagebell_core.records.check import Failure
 from pagebell_core.task.model import parse_task
 from pagebell_core.task.schedule import next_time
+from pagebell_core.task.target import Target
 from tests.notifier.alerts import NOW, make_alert
 
 DASHBOARD = "https://example.com/bell"
@@ -88,6 +91,15 @@ async def test_a_chat_accounts_for_every_change_within_its_limit(limit, linked):
     assert len(text) <= limit
     assert len(set(re.findall(r"Page \d+:", text))) + (int(more[1]) if more else 0) == 50
     assert (DASHBOARD in text) == linked
+
+
+async def test_a_template_that_writes_too_much_of_a_digest_still_says_where_the_rest_is():
+    target = Target(
+        url="ops@example.com", template="{% for each in events %}{{ each.task.alias }}\n{% endfor %}"
+    )
+    message = (await TemplateRenderer().render(target, await digest_of(different_edits(50)))).message
+    assert fit_message(message, lambda text: len(text) <= 200).endswith(f"All 50 are at {DASHBOARD}/")
+    assert fit_message(message, lambda text: True).endswith("Page 49")
 
 
 async def test_many_failures_are_one_entry():
