@@ -126,13 +126,14 @@ class RoundCrawl:
         for state in states:
             page = _page(state)
             is_inside = self.scope.admits(page.url)
-            if not state.decision_state.baseline and (not is_inside or page.visit.round < forgotten_before):
-                erased.append(state.key)
-            elif page.presence in ("excluded", "removed") and page.since < now - self._keep_changed:
+            is_former = page.presence in ("excluded", "removed")
+            is_forgotten = not is_inside or page.visit.round < forgotten_before
+            has_expired = is_former and page.since < now - self._keep_changed
+            if has_expired if state.decision_state.baseline else is_forgotten:
                 erased.append(state.key)
             elif is_inside:
                 inside.append(state)
-            elif page.presence not in ("excluded", "removed"):
+            elif not is_former:
                 excluded.append(state.key)
         await self._exclude(excluded)
         await erase(self._store, erased, now)

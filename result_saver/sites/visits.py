@@ -9,7 +9,7 @@ from pagebell_core.alerting.health import warn
 from pagebell_core.alerting.readers import is_for_a_program
 from pagebell_core.errors import Retry
 from pagebell_core.masking import mask_urls
-from pagebell_core.records.alert import Event, TextVersion
+from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
 from pagebell_core.records.check import Failure, Found, PendingCheck, Result, Success
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.reasons import Clause
@@ -28,6 +28,7 @@ from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.ports import Blob
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
+from pagebell_core.task.rule import Rule
 from result_saver.conclude import conclude
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.sites.shared_edits import edit_hashes
@@ -113,11 +114,22 @@ def conclude_absent(
     reason = f"the page was removed: {why.message.partition('; if that is')[0]}"
     last = TextVersion(text_hash=baseline.text_hash, finish_time=baseline.seen_at) if baseline else None
     removal = Event(type="page.removed", at=now, reason=reason, previous=last, kind=task.definition.kind)
-    events = () if page.visit.silent or task.definition.words else (removal,)
+    routes = () if page.visit.silent else _routes_of_a_removal(task.definition)
+    events = (replace(removal, routes=routes),) if routes else ()
     remembered = replace(state.decision_state, failures=0, warned_at=None, repair=None)
     decision = Decision("failed", (Clause("failed", reason),), remembered, events, why)
     state = conclude(state, check, task, replace(result, outcome=why), decision, None, audience, now, True)
     return _ended(state, page.become("removed", now), "removed", decision)
+
+
+def _routes_of_a_removal(definition: Definition) -> tuple[str, ...]:
+    """Return the routes whose rules ask for any change or for what goes, and not for words or numbers."""
+
+    def wants(rule: Rule | None) -> bool:
+        return rule is None or any(p.changed or p.min_change or p.lines == "removed" for p in rule.walk())
+
+    own = [TASK_ROUTE] * (wants(definition.when) and not definition.words)
+    return (*own, *(rule.route for rule in definition.target_rules if wants(rule)))
 
 
 def remembered_for_visit(state: TaskState) -> DecisionState:

@@ -51,8 +51,9 @@ def add_site(pagebell, docs):
         client.get_default_database().task.insert_one(task)
 
 
-def has_logged(pagebell, words):
-    return any(words in service.log for service in pagebell.services)
+def wait_for_the_first_round(pagebell):
+    verdict = f"the first round found {PAGES} pages"
+    wait_for(lambda: any(verdict in service.log for service in pagebell.services), PATIENCE, verdict)
 
 
 def edit(docs):
@@ -88,7 +89,7 @@ def test_one_mail_and_four_events(pagebell, site, mail, sitemap):
     docs = DocumentationSite(site, PAGES, sitemap, marked=sitemap)
     start(pagebell)
     add_site(pagebell, docs)
-    wait_for(lambda: has_logged(pagebell, f"the first round found {PAGES} pages"), PATIENCE, "the first round")
+    wait_for_the_first_round(pagebell)
     edit(docs)
     pagebell.run("check", "docs")
     expect_exactly_the_four(pagebell, docs, mail)
@@ -117,7 +118,7 @@ def test_processes_that_are_killed_during_discovery_lose_nothing(pagebell, site,
     docs = DocumentationSite(site, PAGES, sitemap=False)
     start(pagebell)
     kill_everything_at(pagebell, docs, 30, lambda: add_site(pagebell, docs))
-    wait_for(lambda: has_logged(pagebell, f"the first round found {PAGES} pages"), PATIENCE, "the first round")
+    wait_for_the_first_round(pagebell)
     edit(docs)
     kill_everything_at(pagebell, docs, 199, lambda: pagebell.start("check", "docs"))
     expect_exactly_the_four(pagebell, docs, mail)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -216,15 +217,16 @@ def test_an_excluded_page_is_not_fetched_and_keeps_its_history(watched):
 
 
 def test_pages_follow_the_filters_and_rules_of_their_site(watched):
-    docs = watched.add("--when", "changed=recall", count=5)
+    docs = watched.add("--when", "appears=recall", count=5)
     watched.cli("edit", watched.id, "--ignore", r"and when.*")
     assert watched.round() == QUIET
     docs.texts[1], docs.texts[2] = "A recall has begun.", "A sale has begun."
+    docs.remove(3)
     docs.add("dull")
     docs.add("urgent")
     docs.texts["urgent"] = "Another recall."
     events, [mail] = watched.round()
-    assert (events, topics(mail)) == (["page.added urgent", "page.changed 1"], {"1", "urgent"})
+    assert (events, topics(mail)) == (["page.added urgent", "word.found 1"], {"1", "urgent"})
 
 
 def test_a_paused_site_is_checked_only_by_name(watched):
@@ -273,7 +275,7 @@ def test_removing_a_site_leaves_nothing_of_its_pages(watched):
 
 
 def archived_kinds(name):
-    with open(name, "rb") as file:
+    with Path(name).open("rb") as file:
         return {kind for kind, _, _ in ArchiveReader(file).records()}
 
 
