@@ -10,11 +10,13 @@ from pagebell.cli.checks import print_problems, print_rows_as_json, print_verdic
 from pagebell.cli.flags import TASK_FLAGS, Json, TaskId, Url, Values, apply_flags, with_flags
 from pagebell.cli.output import json_array, progress_bar, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command
+from pagebell.cli.site_preview import confirm_site
 from pagebell.cli.tasks import print_task, resolve_after, warn_if_name_is_shared
 from pagebell.formatting import counted
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import CheckReport, are_checks_served, check_now, pauses_asked
 from pagebell.operations.context import Context
+from pagebell.operations.sites.preview import asks_for_site
 from pagebell.operations.tasks.editing import add_task, find_task
 from pagebell.operations.tasks.unique import add_unless_watched
 from pagebell.operations.tasks.views import view_task
@@ -42,6 +44,8 @@ async def add(
     fields = apply_flags(page, await resolve_after(context, values))
     pauses = await pauses_asked(context, [page["pageURL"]])
     check = not (no_check or pauses or "pptrId" in fields)
+    if check and asks_for_site(fields) and not (json or if_absent):
+        await confirm_site(context, fields)
     if if_absent:
         document, duplicate = await add_unless_watched(context, fields, first_check_by_caller=check)
     else:

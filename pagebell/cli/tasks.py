@@ -178,7 +178,7 @@ def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
         view.id[:SHORT_ID] if short else view.id,
         view.name + _page_count(view),
         _schedule(view.task) if view.task else "",
-        coloured(view.status),
+        coloured(view.status, "alerts failing" if view.target_problems else None),
         relative_time(changed_at, view.now) if changed_at else "",
         "".join(relative_time(time, view.now) for time in view.upcoming(1)),
         ", ".join(sorted({target.provider for target in view.targets})) or Text("nobody", "yellow"),
@@ -196,7 +196,8 @@ def print_task(
         print_fields(_settings(view, view.task) if view.task else ())
         print_fields(field for field in _progress(view, alerts) if last_check or field[0] != "Last check")
     for warning in view.warnings:
-        warn(warning)
+        if json or warning not in view.target_problems:
+            warn(warning)
 
 
 def _schedule(task: WatchTask) -> str:
@@ -265,6 +266,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
     outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
     return [
         ("Status", coloured(view.status, view.error)),
+        ("Failing", view.target_problems),
         ("Pages", _pages(view)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),
         ("Last change", when(changed_at) if changed_at else None),

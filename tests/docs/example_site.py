@@ -26,6 +26,9 @@ def serve_examples(site):
     site.handle("/club/login", _login)
     site.handle("/club/news", _club_news)
     for path, page in {
+        "/manual/": _manual,
+        "/manual/install": _installing,
+        "/manual/upgrade": lambda *_: Response("<h1>Upgrade</h1><p>Make a backup first."),
         "/news": _news,
         "/harbour": _harbour,
         "/jobs": _jobs,
@@ -52,6 +55,14 @@ def _news(_, earlier):
 
 def _harbour(_, earlier):
     return Response(f"<main><h1>Harbour</h1><p>Fees are due in May.</main><footer>Visitor {earlier}</footer>")
+
+
+def _manual(*_):
+    return Response('<h1>Manual</h1><a href="install">Install</a><a href="upgrade">Upgrade</a>')
+
+
+def _installing(_, earlier):
+    return Response(f"<h1>Install</h1><p>Download version {earlier + 1}.")
 
 
 def _jobs(_, earlier):

@@ -134,6 +134,7 @@ async def test_a_pause_ends_the_round_and_its_findings_are_told_with_the_next(be
     bench.clock.advance(HOUR)
     await bench.until_only_unanswered_are_left()
     await bench.edit(paused=True)
+    await bench.poll()
     assert ((await bench.round()).reason, await bench.alerts()) == ("the task is paused", [])
 
     await bench.answer(next(c for c in reversed(bench.checks) if c.definition.url == url(2)), "<p>Page 2")

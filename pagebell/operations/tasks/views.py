@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell.operations.alerts.target_views import TargetView, view_task_targets
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import masked
 from pagebell.operations.tasks.slot_waits import slot_warnings
@@ -34,6 +35,8 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     error: str | None
     state: TaskState | None
     targets: Sequence[Target]
+    recipients: Sequence[TargetView]
+    """The targets, each with its latest try."""
     warnings: Sequence[str]
     now: int
 
@@ -95,6 +98,11 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         return "its checks stopped, and none has run since"
 
     @property
+    def target_problems(self) -> list[str]:
+        """A sentence for each failing target. They lead the warnings too."""
+        return [each.problem for each in self.recipients if each.problem]
+
+    @property
     def mistakes(self) -> list[str]:
         """The warnings, except for having no target, which is normal for someone who reads the dashboard."""
         return [each for each in self.warnings if each != ALERTS_NOBODY]
@@ -140,13 +148,16 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
     valid = [task for task in tasks if isinstance(task, WatchTask)]
     audience = await Audience.of(context.store, valid, settings.notify)
+    recipients = await view_task_targets(context.store, audience, valid)
     wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
     predecessors = await context.store.tasks.load(wanted)
     views = []
     for document, each in zip(documents, tasks, strict=True):
         task = each if isinstance(each, WatchTask) else None
         state = states.get(document.key)
-        warnings = [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
+        own = recipients[task.key] if task else []
+        warnings = [recipient.problem for recipient in own if recipient.problem]
+        warnings += [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)
             warnings += [*slot_warnings(task, state), *_site_warnings(task, state)]
@@ -157,6 +168,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
                 error=None if task else str(each),
                 state=state,
                 targets=audience.targets(task) if task else (),
+                recipients=own,
                 warnings=warnings,
                 now=context.clock(),
             )
