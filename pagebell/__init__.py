@@ -16,11 +16,12 @@ from pagebell_core.version import VERSION as __version__
 if TYPE_CHECKING:
     from notifier.provider import Message, Provider
     from pagebell.client.client import Client
-    from pagebell.client.records import Change, Check, Task
+    from pagebell.client.records import Change, Channel, Check, Task
     from pagebell_core.task.target import Target
 
 __all__ = [
     "Change",
+    "Channel",
     "Check",
     "Client",
     "DeliveryError",
@@ -39,6 +40,7 @@ __all__ = [
 # Imported on first use, so that `pagebell --help` does not pay for them.
 _MODULES = {
     "Change": "pagebell.client.records",
+    "Channel": "pagebell.client.records",
     "Check": "pagebell.client.records",
     "Client": "pagebell.client.client",
     "Message": "notifier.provider",

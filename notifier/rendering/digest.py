@@ -25,8 +25,8 @@ from pagebell_core.records.alert import Alert
 MAX_DETAILED = 30
 MAX_LISTED = 100
 """The first entries show their diff, and the rest one line. This keeps a mail under Gmail's 100 KB."""
-MAX_NAMED = 5
-"""How many pages an entry names, of those that share an edit or a failure."""
+MAX_NAMED = 20
+"""How many pages an entry names, of those that share an edit or a failure. Many entries share this room."""
 MAX_SHORT_NAME = 50
 
 _ORDER = ("page.added", "page.removed", "task.failing", "task.recovered")
@@ -61,7 +61,9 @@ class DigestEntry(Struct, frozen=True):
 
     def line(self, linked: bool) -> str:
         link = f"\n{self.pages[0].details}" if linked else ""
-        return f"{one_line(self.title, MAX_SHORT_NAME)}: {self.section.headline}{link}"
+        names = one_line(", ".join(page.name or page.url for page in self.pages), 2 * MAX_SHORT_NAME)
+        whose = f" ({names})" if self.count > 1 else ""
+        return f"{one_line(self.title, MAX_SHORT_NAME)}{whose}: {self.section.headline}{link}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -181,11 +183,12 @@ async def _entry(
         return not keys or edit_key(passage) in keys
 
     section = await asyncio.to_thread(section_of, group[0].alert, *await group[0].load(), parts, is_told)
+    named = min(MAX_NAMED, 5 * MAX_DETAILED // parts)
     pages = [
         PageLink(name_of(each.alert), each.alert.task.url, _details(each.alert, dashboard))
-        for each in group[:MAX_NAMED]
+        for each in group[:named]
     ]
-    pages += [PageLink("", url, url) for url in group[0].also[: MAX_NAMED - len(pages)]]
+    pages += [PageLink("", url, url) for url in group[0].also[: named - len(pages)]]
     return DigestEntry(section, sum(len(each.numbers) for each in group), pages)
 
 

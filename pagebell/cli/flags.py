@@ -84,7 +84,7 @@ _SECTIONS: dict[str, _Table] = {
         "priority": Flag("priority", str, "LEVEL", "high, medium or low."),
     },
     "Alerts": {
-        "notify": Flag("notify", _Many, "TARGET", "mailto:you@example.com, a webhook or a chat URL."),
+        "notify": Flag("notify", _Many, "TARGET", "mailto:you@example.com, a URL, or channel:NAME."),
         "word": Flag("extra.detectWord", _Many, "WORD", "Alert only when this word shows up."),
         "when": Flag("when", _Many, "CONDITION", "Such as below=100, or a rule in JSON. All must hold."),
         "confirm": Flag("confirm", str, "DURATION", "Fetch a change again after this wait before it counts."),

@@ -38,6 +38,7 @@ _SECTIONS = {
         "accept": ("new_task:accept", "Take as the baseline a page that was refused as a login or an error."),
         "remove": ("tasks:remove", "Delete a task and its history."),
         "pages": ("sites:pages", "List the pages of a site, or exclude one."),
+        "channels": ("channels:COMMANDS", "Name targets that many tasks share."),
         "filter-sets": ("filter_sets:COMMANDS", "Share filters between tasks."),
     },
     "Checks": {

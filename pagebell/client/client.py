@@ -4,24 +4,29 @@ import asyncio
 import json
 import os
 import threading
+import warnings
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 import structlog
+from pydantic.alias_generators import to_camel
 
 from pagebell.adapters import open_store
-from pagebell.client.records import Change, Check, Task
+from pagebell.client.records import Change, Channel, Check, Task
+from pagebell.operations.alerts.channel_views import view_channels
+from pagebell.operations.alerts.channels import list_channels, put_channel, remove_channel
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import check_now
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import latest_rows, load_change, with_texts
-from pagebell.operations.tasks.editing import add_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.editing import add_task, load_task, remove_task
 from pagebell.operations.tasks.patching import patch_task
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.ids import reference_to
 from pagebell_core.logs import configure_logs
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
@@ -119,6 +124,17 @@ class Client:
         """Return the newest changes, oldest first."""
         return self._run(_changes, task, _positive(limit))
 
+    def set_channel(self, name: str, *urls: str, **options: Any) -> Channel:
+        """Make or change a channel. Options are named as in a target of `notify`, and None removes one."""
+        return self._run(_set_channel, name, urls, options)
+
+    def channels(self) -> list[Channel]:
+        return self._run(_channels)
+
+    def remove_channel(self, name: str, *, force: bool = False) -> None:
+        """Delete a channel that no task uses. With `force`, its tasks' alerts wait until it is made again."""
+        self._run(remove_channel, name, force)
+
     def _run(
         self, call: Callable[Concatenate[Context, P], Coroutine[Any, Any, T]], *args: P.args, **kw: P.kwargs
     ) -> T:
@@ -189,6 +205,20 @@ async def _history(context: Context, reference: Reference, limit: int) -> list[C
 async def _changes(context: Context, reference: Reference, limit: int) -> list[Change]:
     rows = await latest_rows(context, (await _find(context, reference)).key, limit, "changed")
     return [await _as_change(context, row) for row in rows]
+
+
+async def _set_channel(context: Context, name: str, urls: Sequence[str], options: Fields) -> Channel:
+    saved = await put_channel(
+        context, name, urls or None, {to_camel(key): each for key, each in options.items()}
+    )
+    for note in saved.notes:
+        warnings.warn(note, stacklevel=1)
+    return next(each for each in await _channels(context) if each.name == saved.channel.name)
+
+
+async def _channels(context: Context) -> list[Channel]:
+    views = await view_channels(context, await list_channels(context))
+    return [Channel(name=view.name, urls=tuple(view.urls), fields=view.public()) for view in views]
 
 
 async def _find(context: Context, reference: Reference) -> TaskDocument:

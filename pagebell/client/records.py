@@ -47,3 +47,13 @@ class Change:
     added: tuple[str, ...]
     removed: tuple[str, ...]
     """The lines that went, as `added` holds those that came."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Channel:
+    """A named list of targets, with its credentials masked."""
+
+    name: str
+    urls: tuple[str, ...]
+    fields: dict[str, Any] = field(repr=False, hash=False)
+    """The channel as `pagebell channels list --json` has it, with each recipient's latest try."""

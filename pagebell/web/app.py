@@ -8,9 +8,21 @@ from starlette.exceptions import HTTPException
 from pagebell.web.access import require_csrf_token
 from pagebell.web.api import reference
 from pagebell.web.backend import Backend
+from pagebell.web.banner import load_banner
 from pagebell.web.failures import error_response
 from pagebell.web.middleware import SecurityMiddleware
-from pagebell.web.pages import accounts, changes, editor, site, system, task, task_diff, tasks, transfer
+from pagebell.web.pages import (
+    accounts,
+    changes,
+    channels,
+    editor,
+    site,
+    system,
+    task,
+    task_diff,
+    tasks,
+    transfer,
+)
 from pagebell.web.paths import API, decode_parameters
 from pagebell.web.render import STATIC
 from pagebell.web.throttle import LoginThrottle
@@ -34,7 +46,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.add_exception_handler(kind, error_response)
     for router in (reference.documented, reference.router):
         app.include_router(router, prefix=API)
-    for module in (site, accounts, changes, editor, transfer, system, tasks, task, task_diff):
-        app.include_router(module.router, include_in_schema=False)
+    for module in (site, accounts, changes, channels, editor, transfer, system, tasks, task, task_diff):
+        app.include_router(module.router, include_in_schema=False, dependencies=[Depends(load_banner)])
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
