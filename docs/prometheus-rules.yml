@@ -7,7 +7,7 @@ groups:
         expr: up{job="pagebell"} == 0 or pagebell_healthy == 0
         for: 2m
         annotations:
-          summary: "{{ $labels.instance }} is down, or cannot reach its store or broker."
+          summary: "{{ $labels.instance }} is down, or cannot use its store or broker; its /healthz says why."
       - alert: PagebellRoleMissing
         expr: max(pagebell_silent_roles) > 0
         for: 2m
@@ -27,7 +27,11 @@ groups:
         expr: max(pagebell_waiting_alerts) > 100
         for: 15m
         annotations:
-          summary: A target is refusing alerts.
+          summary: Alerts are raised faster than they are sent.
+      - alert: PagebellTargetFailing
+        expr: max(pagebell_failing_targets) > 0 and max(pagebell_target_failing_seconds) > 300
+        annotations:
+          summary: A target is refusing alerts. `pagebell status` names it, with its last error.
       - alert: PagebellDeadLetters
         expr: max(pagebell_dead_letters) > 0
         annotations:

@@ -34,21 +34,11 @@ async def send_test_alert(
 ) -> int:
     results = await send_samples(context, await find_recipients(context, targets or [], task or []))
     if json:
-        print_json([_fields(result) for result in results])
+        print_json([result.public() for result in results])
     else:
         for result in results:
             say(_line(result), "green" if result.ok else "red")
     return 0 if all(result.ok for result in results) else SOME_FAILED
-
-
-def _fields(result: SampleResult) -> dict[str, str | None]:
-    return {
-        "target": result.target,
-        "provider": result.provider,
-        "status": "failed" if result.error else "sent",
-        "error": result.error,
-        "templateError": result.template_error,
-    }
 
 
 def _line(result: SampleResult) -> str:

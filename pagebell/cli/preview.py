@@ -3,8 +3,10 @@
 from pagebell.cli.flags import TASK_FLAGS, Json, Url, Values, apply_flags, with_flags
 from pagebell.cli.output import console, note, print_error, print_json, safe, say
 from pagebell.cli.runtime import SOME_FAILED, with_context, with_settings
+from pagebell.cli.site_preview import show_site
 from pagebell.operations.json_output import public_preview
 from pagebell.operations.preview.preview import Preview, preview_alone
+from pagebell.operations.sites.preview import asks_for_site
 from pagebell.operations.tasks.filter_sets import with_sets_merged
 from pagebell_core.clock import system_clock
 from pagebell_core.errors import CheckError
@@ -17,6 +19,9 @@ def preview(url: Url, values: Values, json: Json = False) -> int:
     if "filterSets" in fields:
         fields = with_context(lambda context: with_sets_merged(context, fields))
     try:
+        if asks_for_site(fields):
+            show_site(fields, json)
+            return 0
         found = with_settings(lambda settings: preview_alone(fields, settings, system_clock))
     except CheckError as error:
         print_error(str(error))

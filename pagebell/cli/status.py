@@ -20,6 +20,7 @@ from pagebell.cli.output import (
     warn,
 )
 from pagebell.cli.runtime import SOME_FAILED, store_command
+from pagebell.operations.alerts.target_views import TargetView
 from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, slowdown_reason
 from pagebell.operations.system.dry_run import due_alerts, due_checks
@@ -49,6 +50,10 @@ def _print_status(status: SystemStatus) -> None:
     print_table(("Figure", "Value", "Threshold", "", "Name"), map(_figure_row, status.figures))
     for problem in status.problems:
         warn(problem)
+    if status.targets:
+        say()
+        rows = [_target_row(target, status.now) for target in status.targets]
+        print_table(("Target", "State", "Since", "Last error"), rows)
     if waiting := [(queue, f"{depth:,}") for queue, depth in status.queues.items() if depth]:
         say()
         print_table(("Queue", "Waiting"), waiting)
@@ -70,6 +75,15 @@ def _figure_row(figure: GaugeReading) -> list[Cell]:
     limit = f"{'at least' if gauge.is_minimum else 'at most'} {figure.threshold:,g}{gauge.unit}"
     verdict = coloured("ok" if figure.ok else "past")
     return [gauge.label, f"{figure.value:,}{gauge.unit}", limit, verdict, Text(figure.name, "dim")]
+
+
+def _target_row(target: TargetView, now: int) -> list[str]:
+    return [
+        target.label,
+        target.state,
+        relative_time(target.status.since or now, now),
+        target.status.error or "",
+    ]
 
 
 def _process_row(process: Heartbeat, now: int) -> list[str]:

@@ -142,6 +142,7 @@ def public_status(status: "SystemStatus") -> Fields:
         "ok": status.ok,
         "figures": {f.name: {"value": f.value, "threshold": f.threshold, "ok": f.ok} for f in status.figures},
         "problems": list(status.problems),
+        "failingTargets": [target.public() for target in status.targets],
         "queues": status.queues,
         "sites": [{"site": site.id, "reason": slowdown_reason(site, status.now)} for site in status.sites],
         "processes": [

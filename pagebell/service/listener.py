@@ -23,6 +23,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from pagebell.hosts import is_own_host
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
+from pagebell_core.clock import SECOND
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.logs import log
 from pagebell_core.peers import Peer
@@ -173,8 +174,15 @@ class ProcessMonitor(Struct):
             from pagebell.operations.system.status import measure_figures
 
             with contextlib.suppress(UnavailableError):
-                figures = (await measure_figures(self.context, self.bus, {})).figures
-                found += [GaugeMetricFamily(f"pagebell_{f.name}", f.gauge.label, f.value) for f in figures]
+                status = await measure_figures(self.context, self.bus, {})
+                gauges = [(each.name, each.gauge.label, each.value) for each in status.figures]
+                since = min((each.status.since or status.now for each in status.targets), default=status.now)
+                gauges.append(
+                    ("target_failing_seconds", "The longest failure", (status.now - since) / SECOND)
+                )
+                found += [
+                    GaugeMetricFamily(f"pagebell_{name}", label, value) for name, label, value in gauges
+                ]
         return found
 
 

@@ -36,10 +36,11 @@ async def _run_job(settings: Settings, clock: Clock, body: bytes) -> bytes:
     from pagebell.operations.preview.jobs import JobInput
     from pagebell.operations.preview.pool import worker_engines
     from pagebell.operations.preview.preview import PREVIEW_JOBS
+    from pagebell.operations.sites.preview import SURVEY
     from pagebell.picker.kept_pages import PICKER_JOBS
 
     given = JobInput.unpack(body)
-    if (job := {job.name: job for job in (*PREVIEW_JOBS, *PICKER_JOBS)}.get(given.job)) is None:
+    if (job := {job.name: job for job in (*PREVIEW_JOBS, *PICKER_JOBS, SURVEY)}.get(given.job)) is None:
         raise InvalidInputError(f"the worker does not know the job {given.job!r}; upgrade it")
     with worker_engines(settings, clock) as engines:
         return bytes((await job.work(given, given.access(settings), engines)).pack())

@@ -21,12 +21,19 @@ KILL_ROLES = [(f"kill -9 of the {role}", partial(process_faults.kill, role)) for
 KILL_RUN = ("kill -9 of pagebell run", partial(process_faults.kill, "run"))
 KILL_CHROMIUM = ("Chromium killed", process_faults.kill_chromium)
 FULL_DISK = ("SQLite refused writes", server_faults.fill_disk)
+REFUSING_TARGETS = ("targets refusing every alert", receiver_faults.refuse_everything)
+SILENCES = [
+    ("connections to RabbitMQ silent", partial(server_faults.silence, "broker")),
+    ("connections to MongoDB silent", partial(server_faults.silence, "store")),
+]
 RECEIVERS = [
+    REFUSING_TARGETS,
     ("receivers down", receiver_faults.go_down),
     ("receiver slow", receiver_faults.answer_slowly),
     ("receivers flapping", receiver_faults.flap),
 ]
 SERVERS = [
+    *SILENCES,
     ("RabbitMQ killed and restarted", server_faults.restart_rabbit),
     ("RabbitMQ wiped", server_faults.wipe_rabbit),
     ("MongoDB killed and restarted", server_faults.restart_mongo),

@@ -13,6 +13,7 @@ from tests.faults.receivers import Receivers
 from tests.faults.supervisor import Supervisor
 from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
+from tests.support.relay import SilencingRelay
 from tests.support.site import Site
 
 ROLES = ("scheduler", "worker", "saver", "notifier")
@@ -37,6 +38,8 @@ class TrialEnvironment:
     store: Store
     mongo: MongoDB | None
     rabbit: RabbitMQ | None
+    relays: dict[str, SilencingRelay]
+    """The ways by which a fleet's roles reach the `store` and the `broker`."""
 
 
 @contextlib.asynccontextmanager
@@ -48,26 +51,30 @@ async def open_environment(folder, seed, *, fleet, pages, rendered=0):
         # A fleet's workers have a browser in any case, so that every queue has a consumer.
         settings = SETTINGS | {"smtp": mail.url, "browser": None if fleet or rendered else "none"}
         mongo = rabbit = None
+        relays = {}
         if fleet:
             mongo, rabbit = MongoDB(folder / "mongodb"), RabbitMQ(folder / "rabbitmq")
             stack.enter_context(running(mongo, rabbit))
             stack.callback(rabbit.wipe)
             stack.callback(mongo.wipe)
-            settings |= {"store": f"{mongo.url}/{PREFIX}", "broker": rabbit.url}
+            urls = {"store": f"{mongo.url}/{PREFIX}", "broker": rabbit.url}
+            relays = {name: stack.enter_context(SilencingRelay(url)) for name, url in urls.items()}
+            settings |= {name: relay.url for name, relay in relays.items()}
         deployment, controls = Deployment(folder, **settings), FaultControls(folder / "controls")
         site, receivers = (
             ChangingSite(server, controls.now, seed, pages, rendered),
             Receivers(hooks, mail, seed),
         )
         deployment.import_tasks(site.tasks(receivers.addresses))
-        store = await _open_store(deployment.settings)
+        store = await _open_store(mongo, deployment.settings["home"])
         stack.push_async_callback(store.close)
         supervisor = Supervisor(deployment, controls, ROLES * 2 if fleet else ["run"])
         stack.callback(supervisor.stop_all)
-        yield TrialEnvironment(deployment, controls, supervisor, site, receivers, store, mongo, rabbit)
+        yield TrialEnvironment(
+            deployment, controls, supervisor, site, receivers, store, mongo, rabbit, relays
+        )
 
 
-async def _open_store(settings):
-    if "store" in settings:
-        return await open_mongo(settings["store"])
-    return await open_sqlite(settings["home"] / "pagebell.sqlite")
+async def _open_store(mongo, home):
+    """The trial reads the store directly, so that it keeps its sight while the roles lose theirs."""
+    return await (open_mongo(f"{mongo.url}/{PREFIX}") if mongo else open_sqlite(home / "pagebell.sqlite"))

@@ -1,5 +1,6 @@
 """Faults of the webhook receiver and the mail server."""
 
+from pagebell_core.alerting.target_statuses import failing_targets
 from tests.faults.environment import LEASE_SECONDS
 
 
@@ -23,6 +24,22 @@ async def answer_slowly(trial):
         await trial.until(lambda: receivers.slow_answers > before, "a slow answer")
     finally:
         receivers.delay = 0
+
+
+async def refuse_everything(trial):
+    """Revoke the webhook and spend the mail quota. Their alerts must wait, however many pile up."""
+    env = trial.env
+    env.receivers.refusal, changes = trial.rng.choice([401, 403, 404, 410]), env.site.changes
+    env.receivers.mail.refuse(*["550 5.4.5 Daily sending quota exceeded"] * 3)
+
+    async def is_paused():
+        return any(status.paused for status in await failing_targets(env.store))
+
+    try:
+        await trial.until(is_paused, "a paused target")
+        await trial.until(lambda: env.site.changes >= changes + 2 * len(env.site.pages), "a backlog")
+    finally:
+        env.receivers.refusal = None
 
 
 async def flap(trial):

@@ -25,6 +25,8 @@ class Receivers:
         self.delay = 0
         """Seconds between accepting a webhook and saying so."""
         self.flapping = False
+        self.refusal = None
+        """A status with which every webhook is answered."""
         self.slow_answers = 0
         self.refusals = 0
         self.mail = mail
@@ -55,6 +57,9 @@ class Receivers:
         self.mail.start()
 
     def _answer(self, request):
+        if self.refusal:
+            self.refusals += 1
+            return Response("this address was revoked", self.refusal)
         if self.flapping and self._rng.random() < 0.6:
             self.refusals += 1
             return Response(status=self._rng.choice([429, 500, 503]))

@@ -6,6 +6,8 @@ import resource
 
 from pymongo import AsyncMongoClient
 
+from tests.faults.trial import require
+
 OUTAGE_SECONDS = 1.5
 
 
@@ -22,6 +24,12 @@ async def wipe_rabbit(trial):
 async def restart_mongo(trial):
     trial.env.mongo.kill()
     await asyncio.to_thread(trial.env.mongo.start)
+
+
+async def silence(server, trial):
+    """Drop all that is sent over the open connections to a server, without closing any."""
+    require(trial.env.relays[server].silence(), f"no connection to the {server} was open")
+    await trial.keep_running(OUTAGE_SECONDS)
 
 
 async def refuse_mongo_writes(collections, trial):

@@ -5,7 +5,15 @@ import random
 import pytest
 
 from tests.faults.audit import LOST
-from tests.faults.catalogue import CRASHES, EMBEDDED, FLEET, KILL_CHROMIUM, KILL_RUN
+from tests.faults.catalogue import (
+    CRASHES,
+    EMBEDDED,
+    FLEET,
+    KILL_CHROMIUM,
+    KILL_RUN,
+    REFUSING_TARGETS,
+    SILENCES,
+)
 from tests.faults.environment import open_environment
 from tests.faults.trial import Trial
 
@@ -30,7 +38,7 @@ def short_and_long(few, every):
 
 @pytest.mark.services
 @pytest.mark.browser
-@short_and_long([CRASHES["commit"], CRASHES["claim"]], FLEET)
+@short_and_long([CRASHES["commit"], CRASHES["claim"], *SILENCES], FLEET)
 async def test_a_fleet_with_two_of_every_role_loses_nothing(tmp_path, faults):
     await run_trial(tmp_path, faults, fleet=True, pages=6)
 
@@ -48,6 +56,6 @@ async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
     assert report.broken() == {LOST: len(env.controls.dropped())}
 
 
-@short_and_long([KILL_RUN, CRASHES["webhook"]], [*EMBEDDED, KILL_RUN])
+@short_and_long([KILL_RUN, CRASHES["webhook"], REFUSING_TARGETS], [*EMBEDDED, KILL_RUN])
 async def test_one_process_on_sqlite_loses_nothing(tmp_path, faults):
     await run_trial(tmp_path, faults, fleet=False, pages=6)

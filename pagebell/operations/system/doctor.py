@@ -9,7 +9,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from browser_worker.browser.locate import INSTALL_COMMAND, find_browser
-from notifier.providers.email import smtp_session
+from notifier.providers.smtp.pool import SmtpPool
 from pagebell.adapters import open_bus, sqlite_path, store_damage
 from pagebell.operations.context import open_context
 from pagebell.operations.preview.preview import preview_alone
@@ -104,6 +104,5 @@ async def _browser(settings: Settings) -> str:
 
 
 async def _smtp(settings: Settings) -> str:
-    async with smtp_session(settings.smtp or "") as smtp:
-        await smtp.noop()
+    await SmtpPool(settings).check()
     return f"{settings.smtp} accepts a session; no mail was sent"

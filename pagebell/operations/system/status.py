@@ -8,8 +8,10 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell.operations.alerts.target_views import TargetView
 from pagebell.operations.context import Context
 from pagebell.run_lock import is_locked
+from pagebell_core.alerting.target_statuses import failing_targets
 from pagebell_core.bus.port import BrokerAlarmError, Bus
 from pagebell_core.bus.topics import DEAD, RESULTS, Topic, check_topic, topic_of_queue
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
@@ -22,7 +24,8 @@ from scheduler.published_queues import PublishedQueue
 
 WINDOW = 15 * MINUTE
 LATE_AFTER = MINUTE
-_NAMED_SITES = 20
+_NAMED = 20
+"""How many sites and targets are named. The figures count them all."""
 _UNHEARD = (
     "`pagebell run` is running but records no heartbeat, so it hangs or cannot write to the store; "
     "its log and /healthz say why"
@@ -47,6 +50,7 @@ GAUGES = {
     "error_ratio": GaugeSpec("Share of failed checks", 0.25, is_share=True),
     "checks_per_minute": GaugeSpec("Checks a minute", 0, is_minimum=True),
     "waiting_alerts": GaugeSpec("Alerts in the outbox", 100),
+    "failing_targets": GaugeSpec("Failing targets", 0),
     "dead_letters": GaugeSpec("Dead letters", 0),
     "worker_load": GaugeSpec("Share of worker slots in use", 0.9, is_share=True),
     "silent_roles": GaugeSpec("Roles missing from the fleet", 0),
@@ -71,6 +75,8 @@ class SystemStatus(Struct, frozen=True, kw_only=True):
     queues: Mapping[str, int]
     sites: Sequence[Site]
     """The sites that have more checks than slots, or have asked for a pause."""
+    targets: Sequence[TargetView] = ()
+    """The targets whose latest try failed, the longest failing first. Members' are among them."""
     problems: Sequence[str] = ()
     """Problems that no figure shows."""
     now: int
@@ -139,11 +145,13 @@ async def measure_figures(context: Context, bus: Bus | None, thresholds: Mapping
     else:  # The bus is inside another process, but the store knows what is on it.
         queues = {"checks": max(await store.states.count_ready(now) - busy, 0)}
     sites = [site async for batch in store.sites.stream(1000, least_rank=now) for site in batch]
+    failing = await failing_targets(store)
     values = {
         "queue_depth": sum(queues.values()),
         "overdue_checks": await store.states.count_ready(now - LATE_AFTER),
         **await _recent_checks(store, now),
         "waiting_alerts": await store.outbox.count("waiting"),
+        "failing_targets": len(failing),
         "dead_letters": await store.dead_letters.count() + await store.outbox.count("dead"),
         "worker_load": busy / (sum(worker.slots for worker in workers) or 1),
         # With no broker and no role at all, checks may well be run from cron; if not, they show as overdue.
@@ -158,7 +166,8 @@ async def measure_figures(context: Context, bus: Bus | None, thresholds: Mapping
         figures=figures,
         processes=processes,
         queues=queues,
-        sites=sites[-_NAMED_SITES:],
+        sites=sites[-_NAMED:],
+        targets=[TargetView(each.label, each.target_key, "", each) for each in failing[:_NAMED]],
         problems=[*([_UNHEARD] if is_unheard else []), *await _unfinished_restores(store)],
         now=now,
     )

@@ -21,6 +21,7 @@ from pagebell.operations.history.rows import compare_checks, list_history, with_
 from pagebell.operations.json_output import public_check, public_preview
 from pagebell.operations.paging import cursor_at, read_cursor, time_at
 from pagebell.operations.preview.preview import preview
+from pagebell.operations.sites.preview import asks_for_site, preview_site
 from pagebell.operations.tasks.patching import patched, with_credentials
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.common import (
@@ -37,6 +38,7 @@ from pagebell.web.api.common import (
     request_body,
 )
 from pagebell.web.api.models import Change, Check, Comparison, Lines
+from pagebell.web.api.site_preview import SitePreview
 from pagebell.web.api.tasks import EXAMPLE
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError
@@ -117,13 +119,16 @@ async def accept_task_page(context: Acting, document: OwnTask, wait: Wait = 0) -
 
 
 @router.post("/preview", openapi_extra=request_body(ref("Task"), EXAMPLE))
-async def preview_task(context: Acting, body: Body) -> Preview:
-    """The text that this task would watch. Stores nothing. A page that fails is a 200 with `err`.
+async def preview_task(context: Acting, body: Body) -> Preview | SitePreview:
+    """The text, or a site's pages, that this task would watch. A page that fails is a 200 with `err`.
 
-    With the `_id` of a stored task, masks stand for that task's credentials.
+    Stores nothing. With the `_id` of a stored task, masks stand for that task's credentials.
     """
+    fields = await with_credentials(context, body) | {"_id": "preview"}
     try:
-        found = await preview(context, await with_credentials(context, body) | {"_id": "preview"})
+        if asks_for_site(fields):
+            return SitePreview.model_validate((await preview_site(context, fields)).public())
+        found = await preview(context, fields)
     except CheckError as error:
         return Preview.model_validate(public_preview(error))
     return Preview.model_validate(public_preview(found))

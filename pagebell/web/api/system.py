@@ -38,6 +38,16 @@ class SlowedSite(ApiModel):
     reason: str
 
 
+class FailingTarget(ApiModel):
+    target: str
+    status: Literal["failing", "paused"]
+    """The alerts of a paused target wait until it works."""
+    error: str
+    failing_since: Time | None
+    last_try_time: Time | None
+    last_delivery_time: Time | None
+
+
 class Process(ApiModel):
     role: Role
     name: str | None
@@ -55,6 +65,7 @@ class Status(ApiModel):
     ok: bool
     figures: dict[str, Figure]
     problems: list[str]
+    failing_targets: list[FailingTarget]
     queues: dict[str, int]
     sites: list[SlowedSite]
     processes: list[Process]
