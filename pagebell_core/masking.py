@@ -18,10 +18,11 @@ def names_a_credential(name: str) -> bool:
 MASK = "***"
 
 _USERINFO = re.compile(r"(?<=://)([^/?#\s:]*:)?[^/?#\s]*@")
-# A name that ends in "key" is taken for a credential, unless it is an ordinary word or says how to list things.
+# A name that ends in "key" counts as a credential, unless it is an ordinary word or arranges a list.
 _ORDINARY_KEY = (
     r"[\w.-]{0,20}(?:sort|order|group|filter|search|partition|primary|foreign|cache|thread|lang|category)"
-    r"(?:ing|by)?[_.-]?key=|(?:page|row|project|issue|space|item|product|hot|mon|don|tur|hoc|joc|whis)[_.-]?key="
+    r"(?:ing|by)?[_.-]?key="
+    r"|(?:page|row|project|issue|space|item|product|hot|mon|don|tur|hoc|joc|whis)[_.-]?key="
 )
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&;](?=[\w.-]{1,50}=)"

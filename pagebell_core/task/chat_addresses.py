@@ -2,6 +2,7 @@
 
 import re
 from typing import Literal
+from urllib.parse import unquote
 
 ChatFormat = Literal["slack", "discord", "discord_as_slack", "teams", "google_chat"]
 
@@ -32,6 +33,8 @@ _PARTS_BEFORE_RECIPIENTS = {
     **dict.fromkeys(("signal", "signals", "zulip", "plivo"), 2),
     "slack": 3,
 }
+_PUBLIC_RECIPIENTS = ("tgram", "telegram", "slack", "twilio", "vonage", "nexmo", "plivo", "signal", "signals")
+MAX_HINT = 40
 _MATTERMOST = ("mmost", "mmosts")
 _RECIPIENT_OPTION = re.compile(r"(?i)(to|channels?)=")
 _BETWEEN_RECIPIENTS = re.compile(r"(?i)(?:[/,]|%2C)+")
@@ -55,6 +58,20 @@ def split_recipients(url: str) -> list[str]:
         (parts, [*options, f"to={name}"]) if in_query else ([*parts[:start], name], options) for name in names
     ]
     return [f"{scheme}://{'/'.join(own)}?{'&'.join(kept)}".removesuffix("?") for own, kept in places]
+
+
+def recipient_hint(url: str) -> str:
+    """Return what tells a URL's one recipient from its others in a listing, or "" if there is nothing."""
+    scheme, _, rest = url.partition("://")
+    path, _, query = rest.partition("?")
+    parts = [part for part in path.split("/") if part]
+    if _first_recipient(scheme.lower(), parts, query.split("&")) != len(parts) - 1:
+        return ""
+    name = unquote(parts[-1])
+    # Whoever knows a topic or a device's key can use it, and a chat's name or number opens nothing.
+    if scheme.lower() in _PUBLIC_RECIPIENTS and name.isprintable() and len(name) <= MAX_HINT:
+        return name
+    return f"{name[: min(len(name) // 2, 3)]}…" if name.isprintable() else ""
 
 
 def _first_recipient(scheme: str, parts: list[str], options: list[str]) -> int | None:

@@ -5,7 +5,7 @@ import pytest
 from notifier.providers.apprise.services import open_service
 from notifier.providers.registry import ProviderRegistry
 from pagebell_core.settings import Settings
-from pagebell_core.task.chat_addresses import split_recipients
+from pagebell_core.task.chat_addresses import recipient_hint, split_recipients
 from tests.notifier.stand_ins import send
 from tests.notifier.targets import host
 from tests.support.site import Response
@@ -87,3 +87,19 @@ def test_a_refused_recipient_has_an_alert_of_its_own(cli, site):
     results = cli.json("test-alert", f"ntfy://{host(site)}/bad/good", expect=2)
     assert [result["error"] is None for result in results] == [False, True]
     assert sorted(request.json()["topic"] for request in site.requests()) == ["bad", "good"]
+
+
+@pytest.mark.parametrize(
+    ("url", "hint"),
+    [
+        ("tgram://123456789:hush/-10042?silent=yes", "-10042"),
+        ("slack://T1AAAAAAA/B1BBBBBBB/hush/%23ops", "#ops"),
+        ("ntfy://example.com/deals-hush", "dea…"),
+        ("tgram://123456789:hush", ""),
+        ("slack://T1AAAAAAA/B1BBBBBBB/hush", ""),
+        ("ntfy://hush", ""),
+        ("discord://123/hush", ""),
+    ],
+)
+def test_a_recipient_is_hinted_at_without_a_secret(url, hint):
+    assert recipient_hint(url) == hint
