@@ -86,7 +86,7 @@ def _public_url(url: str) -> str:
 
 def split_targets(value: object) -> object:
     # A comma separates targets only before a scheme: `mailto:a@example.com,b@example.com` is one target.
-    separator = r"\s*,\s*(?=[a-z][\w+.-]*:)|[\s,]*\s"
+    separator = r"\s*,\s*(?=[a-z][\w+.-]*:|\$\{)|[\s,]*\s"
     return re.split(separator, value.strip(" ,")) if isinstance(value, str) else value
 
 
