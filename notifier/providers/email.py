@@ -1,14 +1,10 @@
 """Send alerts by email."""
 
-import contextlib
-from collections.abc import AsyncIterator
 from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate
-
-import aiosmtplib
 
 from notifier.provider import Message
 from notifier.providers.smtp.identity import ascii_domain, sender_of
@@ -67,9 +63,3 @@ class EmailProvider:
                 image, "image", "jpeg", cid=f"<{name}>", filename=name.partition("@")[0], disposition="inline"
             )
         return mail
-
-
-@contextlib.asynccontextmanager
-async def smtp_session(url: str) -> AsyncIterator[aiosmtplib.SMTP]:
-    with contextlib.closing(await SmtpPool(Settings(smtp=url))._connect()) as smtp:
-        yield smtp

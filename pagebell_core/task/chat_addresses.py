@@ -33,8 +33,7 @@ _PARTS_BEFORE_RECIPIENTS = {
     **dict.fromkeys(("signal", "signals", "zulip", "plivo"), 2),
     "slack": 3,
 }
-_PUBLIC_RECIPIENTS = ("tgram", "telegram", "slack", "twilio", "vonage", "nexmo", "plivo", "signal", "signals")
-MAX_HINT = 40
+_NAME_OR_NUMBER = re.compile(r"[-+]?[\d:]{1,24}|[@#][\w.:-]{1,40}")
 _MATTERMOST = ("mmost", "mmosts")
 _RECIPIENT_OPTION = re.compile(r"(?i)(to|channels?)=")
 _BETWEEN_RECIPIENTS = re.compile(r"(?i)(?:[/,]|%2C)+")
@@ -69,7 +68,7 @@ def recipient_hint(url: str) -> str:
         return ""
     name = unquote(parts[-1])
     # Whoever knows a topic or a device's key can use it, and a chat's name or number opens nothing.
-    if scheme.lower() in _PUBLIC_RECIPIENTS and name.isprintable() and len(name) <= MAX_HINT:
+    if _NAME_OR_NUMBER.fullmatch(name) and not scheme.lower().startswith("ntfy"):
         return name
     return f"{name[: min(len(name) // 2, 3)]}…" if name.isprintable() else ""
 

@@ -95,6 +95,7 @@ def test_a_refused_recipient_has_an_alert_of_its_own(cli, site):
         ("tgram://123456789:hush/-10042?silent=yes", "-10042"),
         ("slack://T1AAAAAAA/B1BBBBBBB/hush/%23ops", "#ops"),
         ("ntfy://example.com/deals-hush", "dea…"),
+        ("tgram://123456789/hushhush", "hus…"),
         ("tgram://123456789:hush", ""),
         ("slack://T1AAAAAAA/B1BBBBBBB/hush", ""),
         ("ntfy://hush", ""),
