@@ -12,7 +12,7 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_content.cost import is_heavy
 from pagebell_content.discovery.addresses import may_log_out, origin_of
-from pagebell_content.discovery.links import PageLinks, read_links, read_words
+from pagebell_content.discovery.links import PageLinks, read_links, read_text
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
@@ -108,10 +108,10 @@ class SiteFetcher:
             return await self.engines.extraction_pool.call(read_links, page, self.scope)
         return read_links(page, self.scope)
 
-    async def words_of(self, page: Page) -> frozenset[str]:
+    async def text_of(self, page: Page) -> str:
         if is_heavy(page, ExtractOptions()):
-            return await self.engines.extraction_pool.call(read_words, page)
-        return read_words(page)
+            return await self.engines.extraction_pool.call(read_text, page)
+        return read_text(page)
 
     async def allowed(self, urls: Sequence[str]) -> list[str]:
         """Return the addresses that robots.txt allows, and that neither hold a secret nor end a session."""

@@ -1,77 +1,23 @@
 """Work out what one page tells about its site: the links to follow, and whether it is a copy of another."""
 
-import asyncio
-import contextlib
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from browser_worker.discovery.fetching import SiteFetcher
+from browser_worker.discovery.samples import CanonicalPage, SiteSamples
 from browser_worker.network.statuses import StatusError
 from pagebell_content.discovery.addresses import clean_url, identity_of, split_url
-from pagebell_content.discovery.links import PageLinks
+from pagebell_content.discovery.links import PageLinks, words_in
+from pagebell_content.discovery.parameters import SuspectParameter, suspect_parameters, without_names
 from pagebell_content.discovery.scope import folder_of
 from pagebell_content.discovery.series import BlankPage, Series, links_worth_following, series_in
 from pagebell_content.page import Page
-from pagebell_core.clock import DAY, HOUR, to_datetime
+from pagebell_core.clock import to_datetime
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
-
-T = TypeVar("T")
-
-MAX_KEPT_WEIGHT = 200_000
-ENTRY_WEIGHT = 20
-
-
-class _Entry(Struct, Generic[T]):
-    value: T | None = None
-    weight: int = ENTRY_WEIGHT
-    expires: int | None = None
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-
-class _AnswerCache(Generic[T]):
-    """Keeps what an extra request has shown, so that the many pages that need it share one."""
-
-    def __init__(self, lifetime: int, weigh: Callable[[T], int]) -> None:
-        self._lifetime = lifetime
-        self._weigh = weigh
-        self._entries: dict[object, _Entry[T]] = {}
-        self._weight = 0
-
-    async def get(self, key: object, now: int, ask: Callable[[], Awaitable[T | None]]) -> T | None:
-        if (entry := self._entries.pop(key, None)) is None:
-            entry = _Entry()
-            self._weight += entry.weight
-        self._entries[key] = entry
-        while self._weight > MAX_KEPT_WEIGHT:
-            self._weight -= self._entries.pop(next(iter(self._entries))).weight
-        async with entry.lock:
-            if entry.expires is None or entry.expires <= now:
-                entry.value, entry.expires = await ask(), now + self._lifetime
-                if self._entries.get(key) is entry:
-                    weight = ENTRY_WEIGHT + (0 if entry.value is None else self._weigh(entry.value))
-                    self._weight, entry.weight = self._weight + weight - entry.weight, weight
-            return entry.value
-
-
-class CanonicalPage(Struct, frozen=True):
-    """What was found at an address that another page names as canonical."""
-
-    keys: frozenset[str]
-    """The `identity_of` of each address that it redirects to or names as canonical in turn."""
-    heading: str
-
-
-class SiteSamples:
-    """The pages that a worker has fetched in order to judge others."""
-
-    def __init__(self) -> None:
-        self.blanks = _AnswerCache[BlankPage](DAY, lambda blank: len(blank.links) + len(blank.words))
-        self.canonicals = _AnswerCache[CanonicalPage](HOUR, lambda _: 0)
 
 
 class PageFindings(Struct, frozen=True):
@@ -91,7 +37,9 @@ class LinkFinder:
         """Judge the page that was got for `url`. Raises CheckError if robots.txt cannot be read."""
         final = clean_url(page.url) or url
         here = self._scope.place(final) or final
-        links = await self._without_endless(here, page, read.links) if self._scope.place(here) else read.links
+        links = await self._without_void_parameters(read.links)
+        if self._scope.place(here):
+            links = await self._without_endless(here, page, links)
         if _differs(here, url):
             same_as: str | None = here
         else:
@@ -99,23 +47,49 @@ class LinkFinder:
         sendable = self._fetcher.without_secrets([same_as] if same_as else [])
         return PageFindings(await self._fetcher.allowed(links), sendable[0] if sendable else None)
 
+    async def _without_void_parameters(self, links: Sequence[str]) -> Sequence[str]:
+        void = []
+        for suspect in suspect_parameters(each for each in links if "?" in each and self._scope.admits(each)):
+            key, ask = self._key(f"{suspect.name} {suspect.is_likely}"), partial(self._is_void, suspect)
+            if await self._samples.void_parameters.get(key, self._now, ask):
+                void.append(suspect.name)
+        return without_names(links, void) if void else links
+
+    async def _is_void(self, suspect: SuspectParameter) -> bool:
+        for link in suspect.links:
+            if not await self._is_same_without(link, suspect):
+                return False
+        return True
+
+    async def _is_same_without(self, link: str, suspect: SuspectParameter) -> bool:
+        [bare] = without_names([link], [suspect.name])
+        if not (plain := await self._visit(bare)) or not (marked := await self._visit(link)):
+            return False
+        canonical = marked[1].canonical
+        if canonical and not _differs(canonical, bare) and marked[1].heading == plain[1].heading != "":
+            return suspect.is_likely
+        texts = [await self._fetcher.text_of(page) for page, _ in (plain, marked)]
+        is_same = texts[0] == texts[1] != ""
+        return is_same and (
+            suspect.is_likely or await self._fetcher.engines.extraction_pool.is_static(plain[0])
+        )
+
     async def _without_endless(self, url: str, page: Page, links: Sequence[str]) -> Sequence[str]:
         year = to_datetime(self._now).year
         for series in series_in(url, links, self._scope.depth_of(url), year):
-            # If the server gives no answer now, the next page of the series asks again.
-            with contextlib.suppress(CheckError):
-                ask = partial(self._blank_page, series, frozenset((url, *links)))
-                if blank := await self._samples.blanks.get(self._key(series.name), self._now, ask):
-                    words = await self._fetcher.words_of(page)
-                    links = links_worth_following(url, links, words, series, blank, year)
+            ask = partial(self._blank_page, series, frozenset((url, *links)))
+            if blank := await self._samples.blanks.get(self._key(series.name), self._now, ask):
+                words = words_in(await self._fetcher.text_of(page))
+                links = links_worth_following(url, links, words, series, blank, year)
         return links
 
     async def _blank_page(self, series: Series, known: Collection[str]) -> BlankPage | None:
         for probe in series.probes:
             if visited := await self._visit(probe.url):
                 page, read = visited
-                if probe.leads_on(read.links, known):
-                    return BlankPage(frozenset(read.links), await self._fetcher.words_of(page))
+                links = await self._without_void_parameters(read.links)
+                if probe.leads_on(links, known):
+                    return BlankPage(frozenset(links), words_in(await self._fetcher.text_of(page)))
         return None
 
     async def _is_copy(self, url: str, read: PageLinks) -> bool:
@@ -123,11 +97,9 @@ class LinkFinder:
         named = read.canonical
         if named is None or not _differs(named, url) or not self._scope.admits(named):
             return False
-        try:
-            ask = partial(self._canonical_page, named)
-            target = await self._samples.canonicals.get(self._key(named), self._now, ask)
-        except CheckError:
-            return False
+        target = await self._samples.canonicals.get(
+            self._key(named), self._now, partial(self._canonical_page, named)
+        )
         if target is None or identity_of(url) in target.keys:
             return False
         # Some templates name the home page, or that of a section, on every page below it.

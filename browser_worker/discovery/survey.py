@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from browser_worker.check_run import Engines
 from browser_worker.discovery.fetching import SiteFetcher
-from browser_worker.discovery.page_links import LinkFinder, SiteSamples
+from browser_worker.discovery.page_links import LinkFinder
+from browser_worker.discovery.samples import SiteSamples
 from browser_worker.discovery.walk import SiteWalk
 from browser_worker.network.access import NetworkAccess
 from pagebell_content.discovery.links import PageLinks

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from browser_worker.discovery.fetching import SiteFetcher
 from browser_worker.discovery.listing import SitemapReader, moved_root, names_a_sitemap
-from browser_worker.discovery.page_links import LinkFinder, PageFindings, SiteSamples
+from browser_worker.discovery.page_links import LinkFinder, PageFindings
+from browser_worker.discovery.samples import SiteSamples
 from browser_worker.network.statuses import StatusError
 from pagebell_content.discovery.addresses import clean_url, origin_of
 from pagebell_content.discovery.page_set import PageSet

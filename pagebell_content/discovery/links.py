@@ -63,13 +63,14 @@ def read_links(page: Page, scope: SiteScope) -> PageLinks:
     return PageLinks(tuple(filter(None, links)), scope.place(canonical) if canonical else None, heading)
 
 
-def read_words(page: Page) -> frozenset[str]:
-    """Return the page's words, without those that hold a digit. Raises CheckError."""
+def read_text(page: Page) -> str:
+    """Return the text of an HTML page, and "" for any other. Raises CheckError."""
     tree = _parsed(page)
-    return words_in(text_of(tree.body)) if tree and tree.body else frozenset()
+    return text_of(tree.body) if tree and tree.body else ""
 
 
 def words_in(text: str) -> frozenset[str]:
+    """Return the words that hold no digit."""
     return frozenset(_WORD.findall(text.casefold()))
 
 

@@ -105,24 +105,37 @@ class _AddressPatterns:
 
     def __init__(self, patterns: tuple[str, ...], below: bool) -> None:
         self._pages: set[str] = set()
-        self._expressions: list[Any] = []
+        expressions = []
         for pattern in patterns:
             if _WHOLE_ADDRESS.match(pattern) and (url := clean_url(pattern)):
                 self._pages.add(identity_of(url))
                 if not below and "*" not in pattern and "\\" not in pattern:
                     continue
-            self._expressions.append(_compiled(pattern))
+            expressions.append(f"(?:{_compiled(pattern).pattern})")
+        # One search for them all, because a page may have thousands of links.
+        self._expression = _joined(expressions) if expressions else None
 
     def match(self, url: str) -> bool:
         if self._pages and identity_of(url) in self._pages:
             return True
+        if self._expression is None:
+            return False
         # An expression may be anchored at the address or at its path, and be written with or without escapes.
         path = "/" + url.split("/", 3)[3]
         text = "\n".join({url, path, unquote(url), unquote(path)})
-        return any(expression.search(text) for expression in self._expressions)
+        return self._expression.search(text) is not None
 
 
 _patterns = lru_cache(256)(_AddressPatterns)
+
+
+def _joined(expressions: list[str]) -> Any:
+    options = re2.Options()
+    options.log_errors, options.never_capture = False, True
+    try:
+        return re2.compile("|".join(expressions), options)
+    except re2.error:
+        raise InvalidInputError("the patterns are too complex together; simplify or remove some") from None
 
 
 def _compiled(pattern: str) -> Any:
@@ -145,8 +158,10 @@ def _compiled(pattern: str) -> Any:
     return compile_pattern(before + ".*".join(map(re2.escape, body.split("*"))) + after)
 
 
-def require_address_pattern(pattern: str) -> str:
-    if not (pattern := pattern.strip()):
+def require_address_patterns(written: Iterable[str], below: bool) -> tuple[str, ...]:
+    """Validate `include`, for which `below` is true, or `exclude`. Raises InvalidInputError."""
+    patterns = tuple(each.strip() for each in written)
+    if "" in patterns:
         raise InvalidInputError("a pattern is empty; remove it")
-    _patterns((pattern,), below=False)
-    return pattern
+    _patterns(patterns, below=below)
+    return patterns

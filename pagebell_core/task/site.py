@@ -1,10 +1,11 @@
 """The field `site`, which makes a task watch every page at or below its address."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictBool
 
-from pagebell_content.discovery.scope import DEFAULT_LIMIT, MAX_LIMIT, SiteScope, require_address_pattern
+from pagebell_content.discovery.scope import DEFAULT_LIMIT, MAX_LIMIT, SiteScope, require_address_patterns
 from pagebell_core.task.fields import Number, Section
 
 MAX_PATTERNS = 1000
@@ -15,7 +16,7 @@ def _listed(value: object) -> object:
 
 
 _Patterns = Annotated[
-    tuple[Annotated[str, AfterValidator(require_address_pattern)], ...],
+    tuple[str, ...],
     Field(max_length=MAX_PATTERNS),
     BeforeValidator(_listed, str | tuple[str, ...]),
 ]
@@ -26,10 +27,10 @@ class SiteOptions(Section):
 
     model_config = ConfigDict(extra="forbid")
 
-    include: _Patterns = Field(
+    include: Annotated[_Patterns, AfterValidator(partial(require_address_patterns, below=True))] = Field(
         default=(), description="Watch only the addresses that match one of these, such as /docs/api/*."
     )
-    exclude: _Patterns = Field(
+    exclude: Annotated[_Patterns, AfterValidator(partial(require_address_patterns, below=False))] = Field(
         default=(),
         description="Leave out the addresses that match one of these. A whole address is one page.",
     )

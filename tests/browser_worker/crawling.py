@@ -10,6 +10,7 @@ from browser_worker.checker import CheckRunner
 from pagebell_content.discovery.page_set import PageSet
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_core.clock import system_clock
+from pagebell_core.page_keys import page_key
 from pagebell_core.records.check import Result
 from tests.browser_worker.checks import make_check
 from tests.browser_worker.fetching import stand_in_policy
@@ -54,6 +55,8 @@ async def open_crawler(names=None, browser=None):
         async def run(url, discover=False):
             check = make_check(url, **{"engine": "http", "robots": True, **options})
             check = replace(check, scope=scope, discover=discover, trusted=trusted, ready_at=system_clock())
+            key = "i:1" if discover else page_key("i:1", url)
+            check = replace(check, ticket=replace(check.ticket, task_key=key))
             return Result.unpack((await checker.run(check, "w")).pack())
 
         listing = await run(url, discover=True)

@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 
+from pagebell_core.task.model import parse_task
 from tests.browser_worker.crawling import open_crawler, page, sitemap_index, urlset
 from tests.browser_worker.fetching import LINK_LOCAL, PUBLIC, redirect
 from tests.support.site import Response, Site
@@ -106,7 +107,7 @@ async def test_a_page_can_neither_name_a_secret_nor_pass_one_on(crawl, site, mon
     monkeypatch.setenv("PAGEBELL_SECRET_A", "hunter2hunter2")
     monkeypatch.setenv("PAGEBELL_SECRET_B", "other-secret")
     site.serve("/", page("/x?v=${PAGEBELL_SECRET_B}", "/y?v=hunter2hunter2"))
-    serve_pages(site, "/x", "/y")
+    site.handle("*", lambda request: Response(page(text=request.path)))
     done = await crawl(site.url(), headers=(("X-Key", "${PAGEBELL_SECRET_A}"),))
     assert done.paths == {"/", "/x?v=$%7BPAGEBELL_SECRET_B%7D"}
     assert not any("other-secret" in path for path in asked(site))
@@ -134,6 +135,72 @@ async def test_a_page_about_logging_out_is_left_alone_only_where_there_is_a_sess
     serve_pages(site, "/guides/auth/signout")
     assert (await crawl(site.url(), cookies=(("id", "7"),))).paths == {"/"}
     assert (await crawl(site.url())).paths == {"/", "/guides/auth/signout"}
+
+
+@pytest.mark.parametrize("name", ["sid", "ref", "visit"])
+async def test_a_parameter_that_changes_no_page_is_dropped(crawl, site, name):
+    def answer(request):
+        links = (f"/{each}?{name}={len(site.requests()):06}" for each in "abc")
+        return Response(page(*links, text=request.path.partition("?")[0]))
+
+    for path in ("/", "/a", "/b", "/c"):
+        site.handle(path, answer)
+    assert (await crawl(site.url())).paths == {"/", "/a", "/b", "/c"}
+    assert len([path for path in asked(site) if "?" in path]) <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "body"), [("sid", "Story {}"), ("id", "Loading<script src=app.js></script>")]
+)
+async def test_a_parameter_that_names_the_page_is_kept(crawl, site, name, body):
+    paths = {f"/read?{name}=10000{number}" for number in range(3)}
+    site.serve("/", page(*sorted(paths)))
+    site.handle("/read", lambda request: Response(body.format(request.path[-1])))
+    assert (await crawl(site.url())).paths == {"/", *paths}
+
+
+async def test_a_made_up_address_that_keeps_failing_is_left_alone(crawl, site):
+    site.serve("*", "", status=503)
+    site.serve("/robots.txt", "")
+    site.serve("/", page("/1"))
+    for number in range(1, 7):
+        site.serve(f"/{number}", page(f"/{number % 6 + 1}"))
+    assert len((await crawl(site.url())).paths) == 7
+    assert len(site.requests("/987654321")) == 2
+
+
+async def test_a_task_with_a_proxy_asks_no_other_host(crawl, site):
+    site.serve("http://docs.test/robots.txt", "Sitemap: http://other.test/map.xml")
+    site.serve("http://docs.test/", page("/a"))
+    site.serve("http://docs.test/a", page())
+    done = await crawl("http://docs.test/", proxy=site.url(""))
+    assert done.paths == {"/", "/a"}
+    assert "the task's proxy serves only its own" in done.listing.found.note
+    assert all(path.startswith("http://docs.test/") for path in asked(site))
+
+
+@pytest.mark.browser
+async def test_the_pages_of_a_site_share_one_login(browser_path, site):
+    def guarded(*links):
+        inside = Response(page(*links).replace("<p>", "<p id=me>"))
+        return lambda request: inside if "in=1" in request.headers.get("Cookie", "") else Response("", 403)
+
+    site.serve("/login", "<button onclick=\"document.cookie='in=1'\">Enter</button>")
+    site.handle("/", guarded("/a", "/logout"))
+    site.handle("/a", guarded("/b"))
+    site.handle("/b", guarded())
+    task = parse_task(
+        {
+            "_id": 1,
+            "mode": "geek",
+            "pageURL": site.url(),
+            "login": {"url": site.url("/login"), "steps": [{"click": "button"}], "loggedIn": "#me"},
+        },
+        "UTC",
+    )
+    async with open_crawler(browser=browser_path) as crawl:
+        done = await crawl(site.url(), engine="browser", login=task.definition.login)
+    assert (done.paths, len(site.requests("/login")), site.requests("/logout")) == ({"/", "/a", "/b"}, 1, [])
 
 
 async def test_links_with_www_are_the_sites_own(crawl, site):

@@ -78,7 +78,7 @@ TRAPS = {
     "days into the past": (days, 3),
     "pages": (lambda path: page(f"/x/?page={sum(numbers(path)) + 1}", text=f"Page {path}"), 3),
     "numbers": (lambda path: page(*(f"/x/n{sum(numbers(path)) * 2 + each}" for each in (1, 2))), 4),
-    "tokens": (lambda _: page(*(f"/x/?v={RANDOM.getrandbits(64):016x}" for _ in range(3))), 8),
+    "tokens": (lambda _: page(*(f"/x/?v={RANDOM.getrandbits(64):016x}" for _ in range(3))), 1),
     "letters": (lambda _: page(f"/x/?v={noise()}"), 4),
     "growing queries": (lambda path: page(f"{path}{'&' if '?' in path else '?'}a=1"), 5),
     "a repeating path": (lambda _: page("loop/"), 4),
