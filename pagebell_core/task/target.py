@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchem
 from pagebell_content.hashing import fingerprint
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import SECRET_REFERENCE, mask_address
-from pagebell_core.task.chat_addresses import split_recipients
+from pagebell_core.task.chat_addresses import recipient_hint, split_recipients
 from pagebell_core.task.fields import is_blank
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import DigestTimes, Hours, Pause
@@ -258,7 +258,11 @@ class Target(BaseModel):
 
     @property
     def label(self) -> str:
-        return mask_address(self.url) or self.provider
+        """The masked address, with enough of a chat's recipient to tell it from the others."""
+        shown = mask_address(self.url) or self.provider
+        if self.provider == EMAIL and not self.is_indirect and "?" not in self.url:
+            return unquote(shown)
+        return f"{shown}/{hint}" if (hint := recipient_hint(self.url)) else shown
 
 
 def _scheme_of(url: str) -> str:

@@ -17,7 +17,9 @@ _QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
 _PYTHON_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
 """Matches a list of texts as pandas and Python's own CSV writer leave it."""
 _MAIL = re.compile(r"[^\s@:/]+@[^\s@:/]+")
-_BETWEEN_TARGETS = re.compile(r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:))(?=[^ :@]{1,200}[:@])", re.I)
+_BETWEEN_TARGETS = re.compile(
+    r"(?: ?[,;] | |[,;](?=[a-z][a-z0-9+]{0,30}:|\$\{))(?=[^ :@]{1,200}[:@]|\$\{)", re.I
+)
 _UNITS = {
     spelling: unit
     for unit, spellings in {

@@ -1,4 +1,4 @@
-"""Send a sample alert at once, bypassing the outbox, to show whether a target works. Success ends its pause."""
+"""Send a sample alert at once, bypassing the outbox, to show whether a target works."""
 
 import asyncio
 import re

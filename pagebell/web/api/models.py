@@ -85,6 +85,8 @@ class Summary(TaskReference):
     warnings: list[str]
     targets: list[str]
     """Where its alerts go, with credentials masked."""
+    failing_targets: list[TargetStatus]
+    """Those whose latest try failed."""
     verdict: Verdict | None
     """Of the last check."""
     reason: str | None
@@ -106,6 +108,7 @@ class Summary(TaskReference):
                 "error": view.error,
                 "warnings": view.warnings,
                 "targets": [target.label for target in view.targets],
+                "failingTargets": [each.public() for each in view.recipients if each.problem],
                 "verdict": outcome and outcome.verdict,
                 "reason": outcome and outcome.reason,
                 "lastCheckTime": outcome and to_iso(outcome.at),

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from pagebell.operations.accounts.tokens import create_token, token_id
+from pagebell.operations.alerts.channels import list_channels, put_channel
 from pagebell.operations.tasks.editing import add_task, validate
 from pagebell.picker.kept_pages import fetch_and_keep
 from pagebell_core.ids import id_text
@@ -45,6 +46,7 @@ class Belongings:
             self._store, [self.key], lambda s: s.remember(replace(s.decision_state, refused="gone"))
         )
         token, _ = await create_token(context, self.visitor.user, self.mark)
+        await put_channel(context, self.name, [f"{self.url}/hook"], {"template": self.mark})
         alert = await self._kill_alert()
         self.ids = {
             "email": self.visitor.user.email,
@@ -52,6 +54,7 @@ class Belongings:
             "reference": token_id(token),
             "url": self.url,
             "task_id": id_text(self.key),
+            "channel": self.name,
             "first": first,
             "time": time,
             "letter_id": alert.id,
@@ -83,6 +86,7 @@ class Belongings:
             "user": await store.users.load([user]),
             "tokens": [token.hash for token in await store.tokens.of_user(user)],
             "read marks": await store.read_marks.load([user]),
+            "channels": await list_channels(self.visitor.context),
             "number of tasks": await store.listings.count_tasks(user, None, 100),
             "task": await store.tasks.load([key]),
             "state": await store.states.load([key]),

@@ -17,6 +17,7 @@ from tests.support.site import Site
 from tests.support.web import sqlite_only
 
 OPEN_TO_ALL = {"GET /login", "POST /login"}
+MAKES_THEIR_OWN = "PUT /api/v1/channels/{channel}"
 
 
 @pytest.fixture
@@ -95,7 +96,7 @@ async def test_no_member_reads_or_changes_what_another_has(web, member):
             assert ann.found_in(response, request) == [], recipe
             if recipe.proof == ADMINS:
                 assert response.status_code == 403, recipe
-            elif "{" in recipe.route and number == 0:
+            elif "{" in recipe.route and number == 0 and recipe.route != MAKES_THEIR_OWN:
                 assert response.status_code == 404, recipe
         if not recipe.route.startswith("GET"):
             assert await ann.snapshot() == before, recipe
