@@ -6,8 +6,9 @@ from functools import lru_cache
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.filters import FILTERS
 from pagebell_content.formats.readers import has_slow_format
-from pagebell_content.options import ExtractOptions
+from pagebell_content.options import AUTOMATIC, ExtractOptions
 from pagebell_content.page import Page
+from pagebell_content.patterns import pattern_in
 from pagebell_content.selectors.parsing import parse_selector
 
 HEAVY_PAGE_BYTES = 256 * 1024
@@ -25,9 +26,12 @@ _DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
 def is_heavy(page: Page, options: ExtractOptions) -> bool:
     body = page.body
     return (
-        len(body) > HEAVY_PAGE_BYTES
+        page.size > HEAVY_PAGE_BYTES
         or has_slow_format(page)
+        or any(is_heavy(each, options) for each in page.following)
+        or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
         or any(map(_is_costly, _selectors(options)))
+        or any(_may_backtrack(pattern_in(written) or "") for _, written in options.item_fields)
         or any(_may_backtrack(pattern) for each in FILTERS for pattern in each.patterns(options))
         or _leaves_many_tags_open(body)
     )
@@ -39,8 +43,9 @@ def _leaves_many_tags_open(body: bytes) -> bool:
 
 
 def _selectors(options: ExtractOptions) -> list[str]:
-    more = (options.items, options.item_key, options.price.stock if options.price else None)
-    return [*options.selectors, *options.remove, *filter(None, more)]
+    more = (options.items, options.item_key, options.next_page, options.price.stock if options.price else None)
+    fields = (written for _, written in options.item_fields if not pattern_in(written))
+    return [*options.selectors, *options.remove, *filter(None, more), *fields]
 
 
 def _may_backtrack(pattern: str) -> bool:

@@ -1,15 +1,17 @@
 """Turn a page into its text. This does no I/O, and a text never depends on the time."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell_content.errors import CheckError, InvalidInputError, Retry
 from pagebell_content.filters import apply_filters
-from pagebell_content.formats.readers import read_content
+from pagebell_content.formats.readers import read_content, sniff
 from pagebell_content.formats.request import ReadRequest, SelectedContent
 from pagebell_content.hashing import sha256
 from pagebell_content.normalise import normalise, normalise_indented
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import MISSING, Page
+from pagebell_content.pagination.joining import join_pages, without_pager
 
 __all__ = ["EXTRACTOR", "MISSING", "ExtractedText", "extract", "normalise"]
 
@@ -20,6 +22,8 @@ EXTRACTOR = 4
 class ExtractedText(Struct, frozen=True):
     text: str
     outer_html: str | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about the text."""
 
     @property
     def text_hash(self) -> str:
@@ -50,33 +54,45 @@ def _read(page: Page, options: ExtractOptions) -> ExtractedText:
     request = ReadRequest.of(options, page.url)
     if options.kind != "text":
         markup = read_content(page, request).markup if request.keep_markup and request.selectors else None
-        return ExtractedText(_canonical(page, request, options), markup)
-    content = read_content(page, request)
-    _require_matches(content, request, options.allow_missing)
-    found = [text for text in content.texts if text is not None]
-    if not found:
+        return replace(_canonical(page, request, options), outer_html=markup)
+    contents = [read_content(each, replace(request, url=each.url)) for each in _pages(page, options)]
+    tidy, texts = normalise_indented if contents[0].indented else normalise, []
+    for content in contents:
+        _require_matches(content, request, options.allow_missing)
+        if found := [text for text in content.texts if text is not None]:
+            texts.append(tidy("\n".join(found)))
+    if not texts:
         return ExtractedText(MISSING)
-    tidy = normalise_indented if content.indented else normalise
-    text = tidy("\n".join(found))
-    if not text and all(selector.is_whole_page for selector in request.selectors):
+    if not any(texts) and all(selector.is_whole_page for selector in request.selectors):
         raise _blank("the page has no text")
-    return ExtractedText(apply_filters(text, options, tidy), content.markup)
+    text = join_pages(texts) if texts[1:] and sniff(page).name == "html" else "\n".join(texts)
+    return ExtractedText(apply_filters(text, options, tidy), contents[0].markup)
 
 
-def _canonical(page: Page, request: ReadRequest, options: ExtractOptions) -> str:
+def _pages(page: Page, options: ExtractOptions) -> list[Page]:
+    if not options.next_page:
+        return [page]
+    addresses = {each.url for each in page.pages}
+    return [without_pager(each, addresses) for each in page.pages[: options.max_pages]]
+
+
+def _canonical(page: Page, request: ReadRequest, options: ExtractOptions) -> ExtractedText:
     """Return the text of a price or a list. Their readers are imported late, as few processes need them."""
     if options.price:
         from pagebell_content.price.text import price_text
 
-        return price_text(page, request, options, options.price)
-    from pagebell_content.items.text import item_text
+        return ExtractedText(price_text(page, request, options, options.price))
+    from pagebell_content.items.text import item_text, list_items
 
     try:
-        return item_text(page, request, options, options.items or "")
+        items = list_items(page, options)
     except CheckError as error:
         if error.kind == "no_match" and options.allow_missing:
-            return MISSING
+            return ExtractedText(MISSING)
         raise
+    found = {name for item in items for name, _ in item.fields}
+    notes = [f"no item has the field {name}" for name, _ in options.item_fields if items and name not in found]
+    return ExtractedText(item_text(items, options), notes=tuple(notes))
 
 
 def _require_matches(content: SelectedContent, request: ReadRequest, allow_missing: bool) -> None:

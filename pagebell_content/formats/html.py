@@ -76,6 +76,11 @@ class HtmlPage:
         # This refers to the tree and not to `self`, so that no cycle keeps a parsed page in memory.
         self._base = cache(partial(_base_address, self.tree, request.url))
 
+    @property
+    def base_address(self) -> str:
+        """What the page's links are relative to."""
+        return self._base()
+
     def whole(self) -> _Picks:
         return [SelectorMatch(self.root if self._request.output == "source" else self.tree.body or self.root)]
 

@@ -9,8 +9,8 @@ from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_text import text_of
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items, require_text
-from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
-from pagebell_content.items.line import ListItem, title_first
+from pagebell_content.items.keys import ITEM_MARK, fields_of, first_in_each, key_selectors, no_key
+from pagebell_content.items.line import ItemFields, ListItem, title_first
 from pagebell_content.selectors.matches import MatchedRegion, SelectorMatch
 from pagebell_content.selectors.parsing import Selector
 
@@ -20,7 +20,7 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINK = 'a[href]:not([href^="#"], [href=""], [href^="javascript:" i], [href^="mailto:" i])'
 
 
-def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
+def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields) -> list[ListItem]:
     picks = html.find(selector)
     if not picks:
         require_text(html)
@@ -29,10 +29,16 @@ def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: st
     if boxes := _boxes(html, request):
         picks = [pick for pick in picks if pick.node in boxes]
     picks = MatchedRegion(picks, _PARENT, _IDENTITY).distinct(picks)
-    keys = _keys(html, picks, key) if key and picks else {}
+    keys = {n: _words(pick) or html.text(pick) for n, pick in _first_in_each(html, picks, key).items()}
+    if key and picks and not keys:
+        raise no_key(key)
     key_of = {id(pick): keys.get(n, "") for n, pick in enumerate(picks)}
     [kept] = html.remove(request.remove, [picks])
-    return [_item(html, pick, key_of[id(pick)]) for pick in kept]
+    values = {
+        name: {n: html.text(pick) for n, pick in _first_in_each(html, kept, written).items()}
+        for name, written in fields
+    }
+    return [_item(html, pick, key_of[id(pick)])._replace(fields=fields_of(n, values)) for n, pick in enumerate(kept)]
 
 
 def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | None:
@@ -44,14 +50,14 @@ def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | 
     return MatchedRegion(boxes, _PARENT, _IDENTITY) if boxes else None
 
 
-def _keys(html: HtmlPage, items: _Picks, key: str) -> dict[int, str]:
-    for selector in key_selectors(key):
+def _first_in_each(html: HtmlPage, items: _Picks, written: str | None) -> dict[int, SelectorMatch[LexborNode]]:
+    for selector in key_selectors(written) if written and items else ():
         if selector.language == "json":
             raise selector.misfit("the items of HTML", "use CSS, an XPath or an attribute's name")
         picks = _by_xpath(html, items, selector) if selector.language == "xpath" else html.find(selector)
         if first := first_in_each(items, picks, _PARENT, _IDENTITY):
-            return {n: _words(pick) or html.text(pick) for n, pick in first.items()}
-    raise no_key(key)
+            return first
+    return {}
 
 
 def _words(pick: SelectorMatch[LexborNode]) -> str:

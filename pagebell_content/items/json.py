@@ -6,8 +6,8 @@ from typing import Any
 from pagebell_content.formats.json import REMOVED, is_removed, select_json, text_of
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items
-from pagebell_content.items.keys import no_key
-from pagebell_content.items.line import ID_NAMES, ListItem
+from pagebell_content.items.keys import fields_of, no_key
+from pagebell_content.items.line import ID_NAMES, ItemFields, ListItem
 from pagebell_content.limits import SizeBudget
 from pagebell_content.options import BARE_NAME
 from pagebell_content.selectors.json_path import run_json_path
@@ -22,7 +22,7 @@ _LINE_BREAK = re.compile(r"\n *")
 
 
 def json_items(
-    values: list[Any], request: ReadRequest, selector: Selector, key: str | None
+    values: list[Any], request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields
 ) -> list[ListItem]:
     if selector.language != "json":
         raise selector.misfit("JSON", "use a JSONPath such as $.items[*]")
@@ -36,8 +36,11 @@ def json_items(
     if len(found) == 1 and isinstance(found[0], list) and not re.search(r"[*?:]|\.\.", selector.query):
         found = [value for value in found[0] if value is not REMOVED]
     keys = _keys(found, key) if key and found else [_member(value, ID_NAMES) for value in found]
+    if key and found and not any(keys):
+        raise no_key(key)
+    members = {name: dict(enumerate(_keys(found, written))) for name, written in fields}
     budget = SizeBudget()
-    return [_item(value, each, request.url, budget) for value, each in zip(found, keys, strict=True)]
+    return [_item(value, keys[n], request.url, budget)._replace(fields=fields_of(n, members)) for n, value in enumerate(found)]
 
 
 def _has_container(values: list[Any], selector: Selector) -> bool:
@@ -68,8 +71,6 @@ def _keys(values: list[Any], key: str) -> list[str]:
         keys = [first.get(id(value), "") for value in values]
     else:
         raise selector.misfit("the items of JSON", "use a member's name, or a JSONPath such as $.id")
-    if not any(keys):
-        raise no_key(key)
     return keys
 
 

@@ -1,9 +1,10 @@
-"""Find the key of each item in a tree of HTML or XML."""
+"""Find the key and the fields of each item in a tree of HTML or XML."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from pagebell_content.errors import CheckError
+from pagebell_content.items.line import ItemFields
 from pagebell_content.options import BARE_NAME
 from pagebell_content.selectors.matches import SelectorMatch
 from pagebell_content.selectors.parsing import Selector, parse_selector
@@ -48,6 +49,11 @@ def first_in_each(
         if owner is not None:
             first.setdefault(owner, pick)
     return first
+
+
+def fields_of(index: int, found: Mapping[str, Mapping[int, str]]) -> ItemFields:
+    """Return one item's fields, given each field's values by the items' indexes."""
+    return tuple((name, values[index]) for name, values in found.items() if index in values)
 
 
 def no_key(key: str) -> CheckError:

@@ -1,4 +1,4 @@
-"""Write and parse the line of an item in a list, which has the form `text <link> ⟦key⟧`."""
+"""Write and parse the line of an item in a list, which has the form `text ⟪field: value⟫ <link> ⟦key⟧`."""
 
 import re
 from typing import NamedTuple
@@ -11,13 +11,18 @@ ID_NAMES = ("id", "_id", "@id", "uuid", "guid", "sku", "key", "slug", "code", "n
 TITLE_NAMES = ("title", "name", "headline", "label", "subject")
 """The members by which a JSON object is known, and by which it is called."""
 
-_BRACKETS = str.maketrans("⟦⟧", "[]")
+_BRACKETS = str.maketrans("⟦⟧⟪⟫", "[]«»")
+_FIELD = re.compile(r"⟪([^⟪⟫:]+): ([^⟪⟫]*)⟫")
+
+ItemFields = tuple[tuple[str, str], ...]
 
 
 class ListItem(NamedTuple):
     text: str
     link: str = ""
     key: str = ""
+    fields: ItemFields = ()
+    """The name and the value of each field that the item has."""
 
     @property
     def identity(self) -> str:
@@ -27,7 +32,8 @@ class ListItem(NamedTuple):
     def line(self) -> str:
         link = f" <{self.link}>" if self.link else ""
         key = f" ⟦{self.key.translate(_BRACKETS)}⟧" if self.key and self.key != self.link else ""
-        return f"{self.text.translate(_BRACKETS)}{link}{key}".strip()
+        fields = "".join(f" ⟪{name}: {value.translate(_BRACKETS)}⟫" for name, value in self.fields)
+        return f"{self.text.translate(_BRACKETS)}{fields}{link}{key}".strip()
 
 
 def parse_item(line: str) -> ListItem:
@@ -39,6 +45,8 @@ def parse_item(line: str) -> ListItem:
         text, bracket, address = line[:-1].rpartition("<")
         if bracket and LINK.fullmatch(address):
             line, link = text.rstrip(), address
+    if line.endswith("⟫") and (fields := tuple(_FIELD.findall(line))):
+        return ListItem(line.partition("⟪")[0].rstrip(), link, key, fields)
     return ListItem(line, link, key)
 
 

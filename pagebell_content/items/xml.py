@@ -3,8 +3,8 @@
 from pagebell_content.formats import xml
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import no_items
-from pagebell_content.items.keys import ITEM_MARK, first_in_each, key_selectors, no_key
-from pagebell_content.items.line import LINK, ListItem, title_first
+from pagebell_content.items.keys import ITEM_MARK, fields_of, first_in_each, key_selectors, no_key
+from pagebell_content.items.line import LINK, ItemFields, ListItem, title_first
 from pagebell_content.selectors.matches import SelectorMatch, link_text
 from pagebell_content.selectors.parsing import Selector
 from pagebell_content.selectors.xpath import Element
@@ -12,7 +12,7 @@ from pagebell_content.selectors.xpath import Element
 _Picks = list[SelectorMatch[Element]]
 
 
-def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | None) -> list[ListItem]:
+def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields) -> list[ListItem]:
     root = xml.parse_xml(source)
     namespaces = xml.strip_default_namespace(root)
     picks = xml.find_nodes(root, selector, namespaces)
@@ -24,13 +24,19 @@ def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | 
     picks = xml.region_of(picks).distinct(picks)
     feed = xml.local_name(root) in xml.FEEDS
     writer = xml.XmlTextWriter(request, feed)
-    found = _keys(root, picks, key, namespaces) if key and picks else {}
-    keys = {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
+
+    def values_of(written: str) -> dict[int, str]:
+        found = _first_in_each(root, picks, written, namespaces) if picks else {}
+        return {n: writer.source(p) if p.value is not None else _own_text(p.node) for n, p in found.items()}
+
+    keys, values = values_of(key) if key else {}, {name: values_of(written) for name, written in fields}
+    if key and picks and not keys:
+        raise no_key(key)
     unwanted = xml.find_unwanted(root, request, namespaces)
     gone = xml.region_of(unwanted)
-    kept = [(pick, keys.get(n, "")) for n, pick in enumerate(picks) if pick.node not in gone]
+    kept = [(n, pick) for n, pick in enumerate(picks) if pick.node not in gone]
     xml.erase_nodes(gone.outermost(), unwanted)
-    return [_item(pick, writer, feed, request.url, key) for pick, key in kept]
+    return [_item(pick, writer, feed, request.url, keys.get(n, ""))._replace(fields=fields_of(n, values)) for n, pick in kept]
 
 
 def _is_empty_feed(root: Element) -> bool:
@@ -43,7 +49,7 @@ def _require(root: Element, selector: Selector, namespaces: dict[str, str]) -> _
     return found
 
 
-def _keys(
+def _first_in_each(
     root: Element, items: _Picks, key: str, namespaces: dict[str, str]
 ) -> dict[int, SelectorMatch[Element]]:
     nodes = [item.node for item in items if item.node is not None]
@@ -55,7 +61,7 @@ def _keys(
             node.attrib.pop(ITEM_MARK, "")
         if first := first_in_each(items, picks, Element.getparent, lambda element: element):
             return first
-    raise no_key(key)
+    return {}
 
 
 def _own_text(element: Element | None) -> str:

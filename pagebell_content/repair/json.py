@@ -1,6 +1,5 @@
 """Replace a JSONPath whose key was renamed or moved. A path with a filter or an index is left alone."""
 
-import json
 import re
 from collections import defaultdict
 
@@ -11,14 +10,13 @@ from pagebell_content.dom.naming import STRUCK_WORDS, words
 from pagebell_content.formats.decoding import decode
 from pagebell_content.formats.json import parse_json
 from pagebell_content.page import Page
-from pagebell_content.selectors.json_path import run_json_path
+from pagebell_content.selectors.json_path import member_step, run_json_path
 from pagebell_content.selectors.parsing import Selector
 
 MAX_VALUES = 200_000
 
 _Path = tuple[str | None, ...]
 """Keys, with None for every item of an array."""
-_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class _Field(Struct):
@@ -93,9 +91,4 @@ def _path_of(match: JSONPathMatch) -> _Path:
 
 
 def _written(path: _Path) -> str:
-    def step(key: str | None) -> str:
-        if key is None:
-            return "[*]"
-        return f".{key}" if _PLAIN_KEY.fullmatch(key) else f"[{json.dumps(key, ensure_ascii=False)}]"
-
-    return "$" + "".join(map(step, path))
+    return "$" + "".join("[*]" if key is None else member_step(key) for key in path)

@@ -1,5 +1,6 @@
 """Run JSONPath (RFC 9535) within a time budget."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -87,3 +88,8 @@ def run_json_path(values: list[Any], query: str) -> list[JSONPathMatch]:
     except (JSONPathError, TypeError, ValueError, ArithmeticError) as error:
         cause = str(error).partition("\n")[0]
         raise CheckError("bad_selector", f"the JSONPath {query!r} cannot be evaluated: {cause}") from None
+
+
+def member_step(name: str) -> str:
+    """Write the step of a JSONPath that leads to an object's member."""
+    return f".{name}" if name.isascii() and name.isidentifier() else f"[{json.dumps(name, ensure_ascii=False)}]"
