@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import xxhash
@@ -17,11 +18,13 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
+from browser_worker.pagination import HttpTurner, PageTurner, PageWalker
 from browser_worker.resources import Rendering, completes_baseline, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.formats.page_scripts import scripts_match, summarise_scripts
 from pagebell_content.hashing import sha256
+from pagebell_content.options import AUTOMATIC
 from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
@@ -106,6 +109,9 @@ class CheckRun:
         self.validators = _usable_validators(check)
         self.pages: dict[Engine, Page] = {}
         """The page that each engine got, even if it holds nothing to watch."""
+        self.wait_turn: Callable[[], Awaitable[None]] | None = None
+        """Waits until the site's rate allows a further page. Without it, the check spaces its own."""
+        self._walker = PageWalker(check, access, engines.robots, engines.extraction_pool)
         self._served: Page | None = None
         self._access = access
         self._engines = engines
@@ -119,7 +125,8 @@ class CheckRun:
     async def fetch(self) -> HttpOutcome:
         """Fetch by plain HTTP, conditionally if possible. The baseline's body is not parsed again."""
         self.engine, stored = "http", self.validators
-        conditional = self.check.ticket.sequence % FULL_FETCH_EVERY != 0
+        # A 304 for the first page says nothing about those that follow it.
+        conditional = self.check.ticket.sequence % FULL_FETCH_EVERY and not self.check.definition.next_page
         try:
             download = await self._engines.http.fetch(
                 self.check.definition, self._access, stored if conditional else None
@@ -128,15 +135,20 @@ class CheckRun:
                 assert stored
                 return self._unchanged(stored)
             page = self.pages["http"] = await self._scrubbed(download.page)
+            if self.check.definition.next_page:
+                page = await self._completed(download)
             sendable = replace(download.validators, etag=self._without_secret(download.validators.etag))
             fresh = renewed(stored, sendable, hash_of(page))
             if stored and stored.body_hash.removesuffix(_STATIC) == fresh.body_hash:
-                return self._unchanged(with_static_flag(fresh, was_static(stored)))
+                return self._unchanged(with_static_flag(fresh, was_static(stored)), self._notes(page))
+            if self.check.definition.items == AUTOMATIC and not self.check.definition.next_page:
+                page = await self._completed(download)
             ending = await self._ending_of(download)
             may_be_static = self.check.definition.engine == "auto" and not download.passed_scripts
-            static = may_be_static and await self._engines.extraction_pool.is_static(page)
+            static = may_be_static and await self._is_static(page)
         except CheckError as error:
-            return HttpOutcome(error)
+            # A later page that lacks its text may get it from a script.
+            return HttpOutcome(error, False if error.kind in _MAY_BE_INCOMPLETE else None)
         try:
             success = await self._success(page, await self._extract(page))
         except CheckError as error:
@@ -146,12 +158,30 @@ class CheckRun:
         success = replace(success, validators=validators, ending=ending, left_hash=left_hash)
         return await self._with_scripts(HttpOutcome(success, static), page)
 
+    async def _completed(self, download: Download) -> Page:
+        turner = HttpTurner(self._engines.http, self.check.definition, self._access, download)
+        self.pages["http"] = await self._scrubbed(await self._complete(download.page, turner))
+        return self.pages["http"]
+
+    async def _complete(self, first: Page, turner: PageTurner) -> Page:
+        gap = 1 / self.check.site_rate if self.check.site_rate > 0 else 0
+        return await self._walker.complete(first, turner, self.wait_turn or partial(asyncio.sleep, gap))
+
+    def _notes(self, page: Page) -> tuple[str, ...]:
+        limit = self.check.definition.max_pages
+        return (
+            f"reading stopped at the limit of {limit} page{'s' * (limit > 1)}; raise maxPages to read on",
+        ) * page.has_more
+
+    async def _is_static(self, page: Page) -> bool:
+        return await self._engines.extraction_pool.is_static(_as_one(page))
+
     async def _with_scripts(self, http: HttpOutcome, page: Page) -> HttpOutcome:
         """Compare a new body's scripts with those that the browser last ran."""
         success, known = http.unwrap(), self.validators.scripts if self.validators else None
         if http.static or success.validators is None or self.check.definition.engine != "auto":
             return http
-        if known is None or not await self._engines.extraction_pool.scan(scripts_match, page, known):
+        if known is None or not await self._engines.extraction_pool.scan(scripts_match, _as_one(page), known):
             return replace(http, new_scripts=True)
         validators = replace(success.validators, scripts=known.seen_again())
         return replace(http, outcome=replace(success, validators=validators))
@@ -163,14 +193,20 @@ class CheckRun:
             return validators
         before = self.validators and self.validators.scripts
         same_text = baseline is not None and baseline.text_hash == fetched.text_hash
-        scripts = await self._engines.extraction_pool.scan(summarise_scripts, page, before, same_text)
+        scripts = await self._engines.extraction_pool.scan(
+            summarise_scripts, _as_one(page), before, same_text
+        )
         return replace(validators, scripts=scripts)
 
     async def render(self) -> tuple[Success, bool] | None:
         """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
         definition, browser = self.check.definition, self._engines.browser()
         self.engine = "browser"
-        rendered = await browser.fetch(definition, self._access, self.check.ticket.task_key, self.check.known)
+        complete = self._complete if definition.next_page or definition.items == AUTOMATIC else None
+        if self.check.main_list:  # The browser waits for this list, and not for any.
+            definition = replace(definition, items=self.check.main_list.selector)
+        key = self.check.ticket.task_key
+        rendered = await browser.fetch(definition, self._access, key, self.check.known, complete)
         if rendered is None:
             self.engine = "http"
             return None
@@ -188,10 +224,11 @@ class CheckRun:
             shallow = await self._text_of(await self._scrubbed(rendered.shallow))
             success = replace(success, shallow_hash=sha256(shallow.encode()))
         success = replace(success, ending=ending, inputs=inputs, completes_baseline=completes)
-        return replace(success, render_cost=rendered.cost), rendered.fetches
+        notes = (*success.notes, *rendered.notes)
+        return replace(success, render_cost=rendered.cost, notes=notes), rendered.fetches
 
     async def browser_got_scripts(self) -> bool:
-        return self._served is not None and not await self._engines.extraction_pool.is_static(self._served)
+        return self._served is not None and not await self._is_static(self._served)
 
     async def _judge_inputs(self, rendered: "RenderedPage", text: str) -> tuple[tuple[TextInput, ...], bool]:
         """Return the text's inputs, and whether it only completes the baseline.
@@ -201,11 +238,17 @@ class CheckRun:
         document, known = rendered.document, self.check.known
         if document is None:
             return (), False
-        served = self._served = replace(
-            rendered.page, body=document.body, content_type=f"text/html; charset={document.charset}"
+        first, *following = (
+            replace(
+                rendered.page, body=each.body, content_type=f"text/html; charset={each.charset}", following=()
+            )
+            for each in (document, *rendered.following)
         )
+        served = self._served = replace(first, following=tuple(following))
         served_text, scrub = await self._text_of(served), self._access.scrub
-        rendering = Rendering(served.url, text, served_text, served.body, rendered.resources, rendered.depth)
+        rendering = Rendering(
+            served.url, text, served_text, _as_one(served).body, rendered.resources, rendered.depth
+        )
         same = known is not None and known.shows(scrub(text), rendered.screenshot)
         inputs = await asyncio.to_thread(inputs_of, rendering, known, same)
         if known is None or same:
@@ -231,13 +274,17 @@ class CheckRun:
                 raise cut_off()
         return ending
 
-    def _unchanged(self, validators: Validators) -> HttpOutcome:
+    def _unchanged(self, validators: Validators, notes: tuple[str, ...] = ()) -> HttpOutcome:
         baseline = self.check.known
         assert baseline
         if self.validators and self.validators.scripts:
             validators = replace(validators, scripts=self.validators.scripts.seen_again())
         success = Success(
-            text_hash=baseline.text_hash, length=baseline.length, extractor=EXTRACTOR, validators=validators
+            text_hash=baseline.text_hash,
+            length=baseline.length,
+            extractor=EXTRACTOR,
+            validators=validators,
+            notes=notes,
         )
         return HttpOutcome(success, was_static(validators))
 
@@ -267,6 +314,8 @@ class CheckRun:
         if screenshot and baseline and baseline.screenshot_hash != sha256(screenshot):
             baseline = None
         success = await _offload(page, lambda: success_of(clean, kept, baseline))
+        notes = (*self._walker.notes, *self._notes(page), *extracted.notes)
+        success = replace(success, main_list=self._walker.main_list, notes=notes)
         return replace(success, screenshot=screenshot) if screenshot and success.text is not None else success
 
     async def _scrubbed(self, page: Page) -> Page:
@@ -274,7 +323,11 @@ class CheckRun:
             return page
         body = await _offload(page, lambda: scrubber.data(page.body))
         return replace(
-            page, body=body, url=scrubber.text(page.url), content_type=scrubber.text(page.content_type)
+            page,
+            body=body,
+            url=scrubber.text(page.url),
+            content_type=scrubber.text(page.content_type),
+            following=tuple([await self._scrubbed(each) for each in page.following]),
         )
 
     def _without_secret(self, value: str | None) -> str | None:
@@ -287,9 +340,18 @@ def _usable_validators(check: Check) -> Validators | None:
     return check.known.validators
 
 
+def _as_one(page: Page) -> Page:
+    """Return the markup of all the pages as one, for a search of their scripts."""
+    return (
+        replace(page, body=b"".join(each.body for each in page.pages), following=())
+        if page.following
+        else page
+    )
+
+
 async def _offload(page: Page, work: Callable[[], T]) -> T:
     """Run scrubbing or compression in a thread if the page is large enough to be worth one."""
-    return await asyncio.to_thread(work) if len(page.body) > HEAVY_PAGE_BYTES else work()
+    return await asyncio.to_thread(work) if page.size > HEAVY_PAGE_BYTES else work()
 
 
 def success_of(extracted: ExtractedText, page: Page | None, baseline: KnownText | None) -> Success:
@@ -319,6 +381,8 @@ def hash_of(page: Page) -> str:
     """
     digest = xxhash.xxh3_128(repr((page.status, page.content_type, page.url)).encode())
     digest.update(page.body)
+    for each in page.following:
+        digest.update(hash_of(each).encode())
     return digest.hexdigest()
 
 

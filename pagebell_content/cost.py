@@ -43,7 +43,12 @@ def _leaves_many_tags_open(body: bytes) -> bool:
 
 
 def _selectors(options: ExtractOptions) -> list[str]:
-    more = (options.items, options.item_key, options.next_page, options.price.stock if options.price else None)
+    more = (
+        options.items,
+        options.item_key,
+        options.next_page,
+        options.price.stock if options.price else None,
+    )
     fields = (written for _, written in options.item_fields if not pattern_in(written))
     return [*options.selectors, *options.remove, *filter(None, more), *fields]
 

@@ -91,7 +91,9 @@ def _canonical(page: Page, request: ReadRequest, options: ExtractOptions) -> Ext
             return ExtractedText(MISSING)
         raise
     found = {name for item in items for name, _ in item.fields}
-    notes = [f"no item has the field {name}" for name, _ in options.item_fields if items and name not in found]
+    notes = [
+        f"no item has the field {name}" for name, _ in options.item_fields if items and name not in found
+    ]
     return ExtractedText(item_text(items, options), notes=tuple(notes))
 
 

@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from pagebell_content.items.line import parse_item
 from pagebell_content.patterns import pattern_in
+from pagebell_content.summary.items import item_title
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute
-from result_saver.rule_input import ItemChange, RuleInput, folded
+from result_saver.rule_input import ItemChange, RuleInput, field_value, folded
+
+NAMED_ITEMS = 10
+"""A reason names so many of the items that a rule on fields holds for."""
 
 _NO_ITEM = ItemChange("", "", None)
 
@@ -63,22 +69,48 @@ def words_appear(
 
 
 def evaluate_rule(rule: Rule, route: str, facts: RuleInput) -> RuleResult:
-    """Evaluate the rule. On a list, one that reads a number has to hold for one of the changed items."""
+    """Evaluate the rule. On a list, one that reads a number or a field has to hold for a changed item."""
     numeric = [part for part in rule.walk() if part.reads_number]
-    if facts.kind != "items" or not numeric:
+    tests_fields = any(part.field for part in rule.walk())
+    if facts.kind != "items" or not (numeric or tests_fields):
         return _evaluate(rule, route, facts, None)
     firsts = (facts.number(part, route, None) for part in numeric)
-    if facts.text and any(first.value is None and first.before is not None for first in firsts):
+    has_vanished = facts.text and any(first.value is None and first.before is not None for first in firsts)
+    # A field may be one that only some items have, so its absence is no news while those have merely left.
+    if has_vanished and not tests_fields:
         return _evaluate(rule, route, facts, None)  # The number has vanished from the whole list.
     removed = facts.removed_items if any(part.lines == "removed" for part in rule.walk()) else []
-    results = (_evaluate(rule, route, facts, item) for item in facts.changed_items + removed or [_NO_ITEM])
+    items = facts.changed_items + removed or [_NO_ITEM]
+    results = [_evaluate(rule, route, facts, item) for item in items]
+    if tests_fields and (fired := [pair for pair in zip(items, results, strict=True) if pair[1].fires]):
+        named = (
+            f"{item_title(parse_item(item.line))} ({result.why})" for item, result in fired[:NAMED_ITEMS]
+        )
+        more = f" and {len(fired) - NAMED_ITEMS:,} more" * (len(fired) > NAMED_ITEMS)
+        return replace(fired[0][1], why=f"the rule holds for {', '.join(named)}{more}", words=())
+    if has_vanished and (lost := _lost_field(numeric, facts)):
+        return RuleResult(True, f"the items have lost the number in their field {lost}", True)
     return max(results, key=lambda result: (result.fires, result.holds))
+
+
+def _lost_field(numeric: Sequence[Rule], facts: RuleInput) -> str | None:
+    """Return a field that no item has any more, though some that had it are still listed."""
+    edited = [item.before for item in facts.changed_items if item.before]
+    for name in filter(None, (part.field for part in numeric)):
+        is_gone = not any(field_value(line, name) for line in facts.text.split("\n"))
+        if is_gone and any(field_value(line, name) for line in edited):
+            return name
+    return None
 
 
 def _evaluate(rule: Rule, route: str, facts: RuleInput, item: ItemChange | None) -> RuleResult:
     return all_of(
         [
-            *_evaluate_terms(rule, facts),
+            *(
+                _evaluate_field(rule, rule.field, facts, item or _NO_ITEM)
+                if rule.field
+                else _evaluate_terms(rule, facts)
+            ),
             *_evaluate_number(rule, route, facts, item),
             *_evaluate_parts(rule, route, facts, item),
         ]
@@ -95,7 +127,7 @@ def _evaluate_parts(
         if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
             yield RuleResult(False, "the change is minor" if facts.diff else "the text has not changed")
         return
-    if rule.changed:
+    if rule.changed and not rule.field:
         yield RuleResult(True, "every change alerts")
     if rule.while_:
         page = _evaluate(rule.while_, route, facts, item)
@@ -120,6 +152,27 @@ def _evaluate_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
             f"{_quoted(absent)} was gone already" if absent else f"{_quoted(rule.disappears)} is still there"
         )
         yield RuleResult(bool(absent), f"{_quoted(gone)} disappeared" if gone else state, bool(gone))
+
+
+def _evaluate_field(rule: Rule, name: str, facts: RuleInput, item: ItemChange) -> Iterator[RuleResult]:
+    """Evaluate the conditions on a field's words. For a new item, whatever holds has only just come to."""
+    if item is _NO_ITEM:
+        yield RuleResult(False, "no item is new or edited")
+        return
+    value = field_value(item.line, name)
+    before = None if item.before is None else field_value(item.before, name)
+    for terms, wanted in ((rule.appears, True), (rule.disappears, False)):
+        holding = [term for term in terms if facts.is_in(term, value) == wanted]
+        new = [term for term in holding if before is None or facts.is_in(term, before) != wanted]
+        verb = "has" if bool(holding) == wanted else "lacks"
+        still = " still" * bool(holding and not new)
+        if terms:
+            yield RuleResult(
+                bool(holding), f"{name}{still} {verb} {_quoted(new or holding or terms)}", bool(new)
+            )
+    if rule.changed:
+        has_changed = before not in (None, value)
+        yield RuleResult(has_changed, f"{name} has {'' if has_changed else 'not '}changed")
 
 
 def _evaluate_lines(kind: str, facts: RuleInput, item: ItemChange | None) -> RuleResult:
@@ -159,7 +212,9 @@ def _evaluate_number(
     if value is None:
         # One alert is better than a rule that silently stops working.
         where = "in a new or edited item" if item else "on the page"
-        yield RuleResult(before is not None and not item, f"the rule finds no number {where}", True)
+        yield RuleResult(
+            before is not None and not item, f"the rule finds no {rule.field or 'number'} {where}", True
+        )
         return
     for side, limit in (("below", rule.below), ("above", rule.above)):
         if limit is not None:
@@ -167,7 +222,11 @@ def _evaluate_number(
                 x is not None and (x < limit if side == "below" else x > limit) for x in (value, before)
             )
             state = "not " if not now else "still " if was else ""
-            yield RuleResult(now, f"{_shown(value)} is {state}{side} {_shown(limit)}", not was)
+            yield RuleResult(
+                now,
+                f"{rule.field + ' ' if rule.field else ''}{_shown(value)} is {state}{side} {_shown(limit)}",
+                not was,
+            )
     for amount, signs in ((rule.moves, (1, -1)), (rule.rises, (1,)), (rule.falls, (-1,))):
         if amount is not None and item and item.before is None:
             yield RuleResult(False, "the number of a new item has not moved")

@@ -1,8 +1,11 @@
 """Look in the new page for the element of a selector that has stopped matching."""
 
+from typing import cast
+
 from msgspec.structs import replace
 
 from pagebell_content.page import Page
+from pagebell_content.repair.lists import repair_list
 from pagebell_content.repair.proposal import propose
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.errors import CheckError
@@ -38,11 +41,27 @@ async def with_repair(
         return failure
     new = Page.unpack(decompress(failure.page))
     try:
-        if not (selectors := await pool.call(propose, old, new, definition)):
+        if not (repaired := await pool.call(_repaired, old, new, definition)):
             return failure
-        found = await pool.extract(
-            new, replace(definition, selector=selectors[0], more_selectors=selectors[1:])
-        )
+        found = await pool.extract(new, repaired)
     except CheckError:
         return failure
-    return replace(failure, repair=SelectorRepair(selectors=selectors, text=found.text[:SHOWN_CHARACTERS]))
+    before, after = _list_selectors(definition), _list_selectors(repaired)
+    repair = SelectorRepair(
+        selectors=() if repaired.selectors == definition.selectors else repaired.selectors,
+        text=found.text[:SHOWN_CHARACTERS],
+        list_selectors={name: each for name, each in after.items() if each and each != before[name]},
+    )
+    return replace(failure, repair=repair)
+
+
+def _repaired(old: Page, new: Page, definition: Definition) -> Definition | None:
+    if definition.items:
+        return cast(Definition | None, repair_list(old, new, definition))
+    selectors = propose(old, new, definition)
+    return replace(definition, selector=selectors[0], more_selectors=selectors[1:]) if selectors else None
+
+
+def _list_selectors(definition: Definition) -> dict[str, str | None]:
+    fields = {f"itemFields.{name}": written for name, written in definition.item_fields}
+    return {"items": definition.items, "itemKey": definition.item_key, **fields}

@@ -45,7 +45,9 @@ async def gather_rule_evidence(
 
 def number_language(definition: Definition, page: Page | None) -> str:
     """Return the language of the numbers in the page's text. JSON has none, even inside a page."""
-    selectors = filter(None, (definition.selector, *definition.more_selectors, definition.items))
+    selectors = filter(
+        None, (definition.selector, *definition.more_selectors, (page and page.main_list) or definition.items)
+    )
     is_json = any(parse_selector(selector).language == "json" for selector in selectors)
     return "" if page is None or is_json else page_language(page)
 

@@ -56,6 +56,7 @@ class RuleInput(Struct, frozen=True, dict=True):
     """The part of `diff` that conditions on the change see. None for a minor change."""
     evidence: RuleEvidence = RuleEvidence()
     _found: dict[str, bool] = field(default_factory=dict)
+    _matchers: dict[str, PatternMatcher] = field(default_factory=dict)
     _readers: dict[tuple[str | None, str | None], NumberReader] = field(default_factory=dict)
 
     @property
@@ -69,6 +70,13 @@ class RuleInput(Struct, frozen=True, dict=True):
 
     def has_word(self, word: str) -> bool:
         return any(folded(word) in text for text in self._folded)
+
+    def is_in(self, term: str, value: str) -> bool:
+        """Tell whether a word or a regular expression is in the value of an item's field."""
+        if (pattern := pattern_in(term)) is None:
+            return any(folded(term) in folded(each) for each in (value, without_marks(value)))
+        matcher = self._matchers.get(pattern) or self._matchers.setdefault(pattern, PatternMatcher(pattern))
+        return matcher.finds(value)
 
     def has(self, term: str) -> bool:
         if term not in self._found:
@@ -137,7 +145,9 @@ class RuleInput(Struct, frozen=True, dict=True):
     def _read(self, rule: Rule, text: str, language: str) -> float | None:
         options = (rule.number, rule.decimal)
         reader = self._readers.get(options) or self._readers.setdefault(options, NumberReader(*options))
-        if self.kind == "items" and rule.number is None:  # Links and keys have digits too.
+        if rule.field:
+            text = "\n".join(field_value(line, rule.field) for line in text.split("\n"))
+        elif self.kind == "items" and rule.number is None:  # Links and keys have digits too.
             text = "\n".join(parse_item(line).text for line in text.split("\n"))
         return reader.read(text, language)
 
@@ -156,7 +166,12 @@ def folded(text: str) -> str:
 
 
 def number_key(route: str, rule: Rule, decimal: str = "") -> str:
-    return f"{route}/{line_hash(f'{rule.decimal or decimal}/{rule.number}')}"
+    named = f"/{rule.field}" if rule.field else ""
+    return f"{route}/{line_hash(f'{rule.decimal or decimal}/{rule.number}{named}')}"
+
+
+def field_value(line: str, name: str) -> str:
+    return dict(parse_item(line).fields).get(name, "")
 
 
 def _items(text: str) -> Iterator[tuple[str, str]]:

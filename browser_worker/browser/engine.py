@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import gc
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -18,6 +18,7 @@ from browser_worker.browser.chromium import MAX_MEMORY, Chromium
 from browser_worker.browser.failures import browser_error
 from browser_worker.browser.interceptor import MainDocument, add_cookies
 from browser_worker.browser.login import LoginFlow, LoginSessionCache
+from browser_worker.browser.paging import TabTurner
 from browser_worker.browser.screenshot import take_screenshot
 from browser_worker.browser.snapshot import SETTLE_SECONDS, watched_text
 from browser_worker.browser.socks_proxy import SocksProxy
@@ -55,6 +56,13 @@ class RenderedPage(Struct, frozen=True):
     """The processor time of the rendering, in milliseconds."""
     depth: int = 0
     """After how many moves the scrolling was cut short for time, if it was."""
+    following: Sequence[MainDocument] = ()
+    """The pages after the first, as they were served."""
+    notes: Sequence[str] = ()
+
+
+PageCompleter = Callable[[Page, TabTurner], Awaitable[Page]]
+"""Adds to a first page those that follow it, while its tab is still open."""
 
 
 FIXED_COST = 250
@@ -85,13 +93,18 @@ class BrowserEngine:
         self._settle = settle
 
     async def fetch(
-        self, definition: Definition, access: NetworkAccess, task_key: str, known: KnownText | None = None
+        self,
+        definition: Definition,
+        access: NetworkAccess,
+        task_key: str,
+        known: KnownText | None = None,
+        complete: PageCompleter | None = None,
     ) -> RenderedPage | None:
         """Render the page, or return None if the address holds no HTML. Raises CheckError."""
         try:
             async with self._slots_for_site(definition), self._tabs:
                 with self._collecting_garbage():
-                    return await self._render(definition, access, task_key, known)
+                    return await self._render(definition, access, task_key, known, complete)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
 
@@ -124,7 +137,12 @@ class BrowserEngine:
         return self._site_slots.setdefault(site_of(definition.url), asyncio.Semaphore(self._tab_count))
 
     async def _render(
-        self, definition: Definition, access: NetworkAccess, task_key: str, known: KnownText | None
+        self,
+        definition: Definition,
+        access: NetworkAccess,
+        task_key: str,
+        known: KnownText | None,
+        complete: PageCompleter | None,
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
         login = definition.login and LoginFlow(
@@ -141,7 +159,19 @@ class BrowserEngine:
             await require_complete(tab, access, self._clock)
             if login:
                 await login.confirm(tab)
-            return rendered
+            rendered = replace(rendered, notes=tab.notes)
+            return await self._read_on(tab, rendered, complete) if complete else rendered
+
+    async def _read_on(self, tab: BrowserTab, first: RenderedPage, complete: PageCompleter) -> RenderedPage:
+        turner = TabTurner(tab, partial(watched_text, self._extraction_pool, tab.definition), first.resources)
+        return replace(
+            first,
+            page=await complete(first.page, turner),
+            fetches=first.fetches or tab.fetches,
+            resources=turner.resources,
+            following=turner.documents,
+            cost=max(first.cost, FIXED_COST + round(await tab.cpu_seconds() * SECOND)),
+        )
 
     async def _read(self, tab: BrowserTab, known: KnownText | None) -> RenderedPage:
         """Read the page, and once more if its text is new and an expected resource arrives late."""

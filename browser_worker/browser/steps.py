@@ -15,10 +15,13 @@ from yarl import URL
 
 from browser_worker.browser.failures import is_navigation, is_new_document
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.snapshot import POLL_SECONDS, frames_of
+from browser_worker.browser.snapshot import POLL_SECONDS, any_text, frames_of
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import web_url
+from browser_worker.resources import Resource
+from pagebell_content.formats.html import parse_html
+from pagebell_content.formats.html_text import pieces
 from pagebell_content.selectors.parsing import MARK, parse_selector
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
@@ -90,9 +93,54 @@ async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:
             await tab.wait_for_requests(REQUEST_WAIT_SECONDS)
             tab.raise_if_failed()
             with contextlib.suppress(*[_StepError] if step.optional else []):
-                await _attempt(tab, step)
+                await (_repeat if step.repeat else _attempt)(tab, step)
     except TimeoutError:
         raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
+
+
+async def _repeat(tab: BrowserTab, step: Step) -> None:
+    """Run the step until its button is gone, or the page has gained no text from it."""
+    size, before = await _size_when_idle(tab), await tab.activity.resources(read_scripts=False)
+    for _ in range(step.repeat):
+        if not await _is_possible(tab, step):
+            break
+        await _attempt(tab, step)
+        await tab.wait_for_requests(step.time / SECOND)
+        earlier, size = size, await _size_when_idle(tab)
+        if size <= earlier:
+            break
+    else:
+        if await _is_possible(tab, step):
+            tab.notes.append(f"the step {step.label} stopped at its limit of {step.repeat} repeats")
+    failed = newly_failed(await tab.activity.resources(read_scripts=False), before, tab.page.url)
+    # Many sites answer the request after their last part with 404.
+    if failed and not (failed.problem or "").endswith(" 404"):
+        raise _StepError(f"a request for more {failed.problem}")
+
+
+def newly_failed(resources: Sequence[Resource], before: Sequence[Resource], url: str) -> Resource | None:
+    """Return a request for the site's own data that has failed, unless its like had failed before."""
+    known = {each.key for each in before if each.problem}
+    failed = (each for each in resources if each.problem and each.kind == "data" and each.key not in known)
+    return next((each for each in failed if each.is_from_site_of(url)), None)
+
+
+async def _is_possible(tab: BrowserTab, step: Step) -> bool:
+    if (selector := step.selector) is None:
+        return True
+    element = await first_match(tab.page, lambda frame: by_selector(selector)(frame).filter(visible=True))
+    return element is not None and (step.action != "click" or await element.is_enabled())
+
+
+async def _size_when_idle(tab: BrowserTab) -> int:
+    """Count the page's pieces of text. A clock that ticks adds none."""
+    markup = (await tab.read(any_text)).body.decode()
+
+    def count() -> int:
+        root = parse_html(markup).root
+        return sum(not piece.isspace() for piece in filter(None, pieces(root))) if root else 0
+
+    return await asyncio.to_thread(count)
 
 
 async def _attempt(tab: BrowserTab, step: Step) -> None:

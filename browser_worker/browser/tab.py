@@ -47,6 +47,8 @@ class BrowserTab:
         self.definition = definition
         self.outgoing = outgoing
         self.settle_seconds = settle_seconds
+        self.notes: list[str] = []
+        """What the user should know about how the page was read."""
         self.activity = NetworkActivity(page, session, definition.visual is not None)
         self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import ssl
 from collections.abc import AsyncIterator, Collection
 from typing import Self
@@ -27,6 +28,7 @@ from browser_worker.network.statuses import (
     require_success,
 )
 from pagebell_content.page import Page
+from pagebell_content.selectors.matches import resolve
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
@@ -80,7 +82,7 @@ class RedirectHop(Struct, frozen=True):
         if method != "GET" and not self.request.is_own_origin(url):
             message = f"the page asks for the {method} to be sent on to {url.origin()}; put that into pageURL"
             raise CheckError("bad_url", message)
-        jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False) if self.jar is None else self.jar
+        jar = _new_jar() if self.jar is None else self.jar
         jar.update_cookies(response.cookies, self.url)
         return replace(self, url=url, method=method, jar=jar)
 
@@ -88,6 +90,7 @@ class RedirectHop(Struct, frozen=True):
 ERROR_PAGE_BYTES = 1024 * 1024
 ERROR_PAGE_SECONDS = 2
 
+_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel="?(?:[\w-]+ )*next\b""", re.IGNORECASE)
 _NOT_HTTP = "the server's answer is not valid HTTP, or its headers are too many or too long"
 
 
@@ -97,6 +100,9 @@ class Download(Struct, frozen=True):
     validators: Validators = Validators(body_hash="")
     left: tuple[bytes, ...] = ()
     """The bodies of the pages whose refreshes led here."""
+    jar: aiohttp.CookieJar | None = None
+    next_url: str = ""
+    """For a task with `nextPage`: the cookies received so far, and the next page that the headers name."""
 
     @property
     def passed_scripts(self) -> bool:
@@ -115,10 +121,30 @@ class HttpEngine:
     ) -> Download | None:
         """Download the page, or return None if the validators still hold. Raises CheckError."""
         request = PreparedRequest.of(definition, access)
+        return await self._fetch(
+            RedirectHop(request, request.url, request.method), definition, access, validators
+        )
+
+    async def fetch_linked(
+        self, definition: Definition, access: NetworkAccess, url: URL, jar: aiohttp.CookieJar | None
+    ) -> Download:
+        """Download a page that the task's own links to. Credentials go only to the task's origin."""
+        request = replace(PreparedRequest.of(definition, access), accepted=())
+        download = await self._fetch(
+            RedirectHop(request, url.with_user(None), "GET", jar), definition, access, None
+        )
+        assert download
+        return download
+
+    async def _fetch(
+        self, hop: RedirectHop, definition: Definition, access: NetworkAccess, validators: Validators | None
+    ) -> Download | None:
+        if definition.next_page and hop.jar is None:
+            hop = replace(hop, jar=_new_jar())
         try:
             async with asyncio.timeout(definition.timeout / SECOND) as deadline:
-                reader = BodyReader(access.memory, deadline, repeatable=request.method == "GET")
-                return await self._follow(request, access, validators, reader)
+                reader = BodyReader(access.memory, deadline, repeatable=hop.method == "GET")
+                return await self._follow(hop, access, validators, reader)
         except TimeoutError:
             raise timed_out(definition.timeout / SECOND) from None
 
@@ -126,9 +152,9 @@ class HttpEngine:
         await self._connections.close()
 
     async def _follow(
-        self, request: PreparedRequest, access: NetworkAccess, stored: Validators | None, reader: BodyReader
+        self, first: RedirectHop, access: NetworkAccess, stored: Validators | None, reader: BodyReader
     ) -> Download | None:
-        hop, refreshes = RedirectHop(request, request.url, request.method), RefreshChain()
+        hop, request, refreshes = first, first.request, RefreshChain()
         conditions = conditions_of(stored, self._clock())
         left: list[bytes] = []
         for redirects in range(MAX_REDIRECTS + 1):
@@ -137,7 +163,7 @@ class HttpEngine:
                 if status == 304 and stored and conditions:
                     if confirms(headers, stored):
                         return None
-                    return await self._follow(request, access, None, reader)
+                    return await self._follow(first, access, None, reader)
                 conditions = {}
                 if status in REDIRECTS and status not in request.accepted and "location" in headers:
                     moved = web_url(headers["location"], hop.url).with_user(None)
@@ -145,6 +171,9 @@ class HttpEngine:
                     continue
                 page = await self._page(response, request.accepted, reader)
             download = Download(page, "content-length" in headers, left=tuple(left))
+            if first.jar is not None:
+                first.jar.update_cookies(response.cookies, hop.url)
+                download = replace(download, jar=first.jar, next_url=_announced_next(response))
             if status != 200:
                 return download
             if target := refreshes.target(hop.url, headers.get("refresh", ""), page.content_type, page.body):
@@ -202,6 +231,15 @@ class HttpEngine:
         # The fragment stays, as in a browser, since it may name a product's variant.
         url = mask_urls(str(URL(str(response.url)).with_fragment(response.real_url.fragment or None)))
         return Page(body=body, content_type=content_type, url=url, status=status)
+
+
+def _new_jar() -> aiohttp.CookieJar:
+    return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+
+
+def _announced_next(response: aiohttp.ClientResponse) -> str:
+    found = _NEXT_LINK.search(", ".join(response.headers.getall("link", ())))
+    return resolve(str(response.url), found[1]) if found else ""
 
 
 def _check_error(error: Exception, proxy: Proxy | None) -> CheckError:

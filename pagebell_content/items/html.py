@@ -20,7 +20,9 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINK = 'a[href]:not([href^="#"], [href=""], [href^="javascript:" i], [href^="mailto:" i])'
 
 
-def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields) -> list[ListItem]:
+def html_items(
+    html: HtmlPage, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields
+) -> list[ListItem]:
     picks = html.find(selector)
     if not picks:
         require_text(html)
@@ -38,7 +40,10 @@ def html_items(html: HtmlPage, request: ReadRequest, selector: Selector, key: st
         name: {n: html.text(pick) for n, pick in _first_in_each(html, kept, written).items()}
         for name, written in fields
     }
-    return [_item(html, pick, key_of[id(pick)])._replace(fields=fields_of(n, values)) for n, pick in enumerate(kept)]
+    return [
+        _item(html, pick, key_of[id(pick)])._replace(fields=fields_of(n, values))
+        for n, pick in enumerate(kept)
+    ]
 
 
 def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | None:
@@ -50,7 +55,9 @@ def _boxes(html: HtmlPage, request: ReadRequest) -> MatchedRegion[LexborNode] | 
     return MatchedRegion(boxes, _PARENT, _IDENTITY) if boxes else None
 
 
-def _first_in_each(html: HtmlPage, items: _Picks, written: str | None) -> dict[int, SelectorMatch[LexborNode]]:
+def _first_in_each(
+    html: HtmlPage, items: _Picks, written: str | None
+) -> dict[int, SelectorMatch[LexborNode]]:
     for selector in key_selectors(written) if written and items else ():
         if selector.language == "json":
             raise selector.misfit("the items of HTML", "use CSS, an XPath or an attribute's name")

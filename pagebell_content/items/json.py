@@ -40,7 +40,10 @@ def json_items(
         raise no_key(key)
     members = {name: dict(enumerate(_keys(found, written))) for name, written in fields}
     budget = SizeBudget()
-    return [_item(value, keys[n], request.url, budget)._replace(fields=fields_of(n, members)) for n, value in enumerate(found)]
+    return [
+        _item(value, keys[n], request.url, budget)._replace(fields=fields_of(n, members))
+        for n, value in enumerate(found)
+    ]
 
 
 def _has_container(values: list[Any], selector: Selector) -> bool:

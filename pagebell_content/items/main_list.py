@@ -23,9 +23,16 @@ MAX_ITEM_LENGTH = 300
 SAMPLES = 12
 MAX_PARTS = 150
 MIN_LIKENESS = 0.4
+OUTER_SHARE = 0.7
+"""A group that holds the best one is the list if it has this share of its score."""
 FURNITURE_WEIGHT = 0.1
+MIN_LENGTH_IN_FURNITURE = 30
+"""A list may be taken for a menu or a sidebar. One with shorter items than this is one."""
 
-_NEVER_ITEMS = names("html body head td th option optgroup select button label br thead tbody tfoot svg g text")
+_NEVER_ITEMS = names(
+    "html body head td th option optgroup select button label br thead tbody tfoot svg g text"
+)
+_NEVER_AROUND = ("header", "footer", "consent banner", "dialog")
 _PROSE = names("p span b i em strong font code pre h1 h2 h3 h4 h5 h6 dt dd")
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
@@ -69,7 +76,9 @@ def _in_xml(tree: XmlPage) -> FoundList | None:
         for child in parent.iterchildren("*"):
             if (count := counts[name := xml.local_name(child)]) > 1:
                 sizes[name, count] += 1 + len(child)
-    return next((FoundList(f"//*[local-name()='{n}']", count) for (n, count), _ in sizes.most_common(1)), None)
+    return next(
+        (FoundList(f"//*[local-name()='{n}']", count) for (n, count), _ in sizes.most_common(1)), None
+    )
 
 
 class _ListFinder:
@@ -84,10 +93,15 @@ class _ListFinder:
         self._has_boxes = bool(request.selectors)
 
     def best(self) -> FoundList | None:
-        scored = [(self._score(items) * weight, items) for items, weight in self._groups()]
+        scored = [(self._score(items, weight), items) for items, weight in self._groups()]
         score, items = max(scored, key=lambda each: each[0], default=(0, []))
         if not score:
             return None
+        around = {each for item in items for each in item.lineage()[1:]}
+        for outer_score, outer in scored:
+            holds_them = 2 * len(around.intersection(outer)) > len(outer) and outer[0].depth < items[0].depth
+            if holds_them and outer_score >= OUTER_SHARE * score:
+                items = outer
         selector = self._selector(items)
         return FoundList(selector, len(self._matching(selector)))
 
@@ -100,12 +114,16 @@ class _ListFinder:
         while stack:
             parent, place, weight, inside = stack.pop()
             inside = inside or parent in self._boxes
-            children = [each for each in parent.children if each.start < each.end and each not in self._removed]
+            children = [
+                each for each in parent.children if each.start < each.end and each not in self._removed
+            ]
             common = _common_classes(children)
             for child in reversed(children):
                 region = self._regions.get(child)
+                if region in _NEVER_AROUND or (region and child.tag == "nav"):
+                    continue
                 own_weight = weight if region is None else 1.0 if region == "content" else FURNITURE_WEIGHT
-                name = common.get(child) or next(iter(_names(child)), "")
+                name = common.get(child) or next(reversed(_names(child)[:2]), "")
                 own = places.setdefault((place, child.tag, name), len(places) + 1)
                 stack.append((child, own, own_weight, inside))
                 if inside and child.tag not in _NEVER_ITEMS and not _is_table_head(child):
@@ -113,11 +131,11 @@ class _ListFinder:
                     for key in {(own, weight), (place, child.tag, weight)}:
                         groups[key].append(child)
                         weights[key] = max(weights.get(key, 0), own_weight)
-        for key, items in groups.items():
+        for group, items in groups.items():
             if len(items) > 1:
-                yield sorted(items, key=lambda each: each.start), weights[key]
+                yield sorted(items, key=lambda each: each.start), weights[group]
 
-    def _score(self, items: list[Element]) -> float:
+    def _score(self, items: list[Element], weight: float) -> float:
         sampled = items[:: len(items) // SAMPLES + 1]
         parts = [_parts(item) for item in sampled]
         shapes = [{(part.tag, _first_class(part)) for part in each[1:]} for each in parts]
@@ -125,7 +143,8 @@ class _ListFinder:
         usual = {feature for feature, count in counts.items() if 2 * count > len(shapes)}
         likeness = sum(len(s & usual) / len(s | usual) if s | usual else 1 for s in shapes) / len(shapes)
         texts = [self._tree.text(item) for item in sampled]
-        if likeness < MIN_LIKENESS or 2 * len(set(texts)) <= len(texts):
+        is_menu = weight < 1 and sum(map(len, texts)) < MIN_LENGTH_IN_FURNITURE * len(texts)
+        if is_menu or likeness < MIN_LIKENESS or 2 * len(set(texts)) <= len(texts):
             return 0
         links = [{part.attributes.get("href", "#") for part in each if part.tag == "a"} for each in parts]
         uses = Counter(link for each in links for link in each)
@@ -138,7 +157,7 @@ class _ListFinder:
             worth = sqrt(min(len(text), MAX_ITEM_LENGTH)) * signs / sqrt(max(headings.values(), default=1))
             total += worth * (0.3 if own[0].tag in _PROSE else 1)
         # An item's own parts make a group too, but the list is the outermost of them.
-        return total / len(sampled) * len(items) * likeness * 0.97 ** items[0].depth
+        return weight * total / len(sampled) * len(items) * likeness * 0.97 ** items[0].depth
 
     def _selector(self, items: list[Element]) -> str:
         """Name the items by their place under a named element. No position is used, since lists move."""
@@ -180,7 +199,9 @@ def _step(elements: list[Element], parents: list[Element]) -> str:
 def _common_classes(siblings: list[Element]) -> dict[Element, str]:
     """Give each element the one of its classes that most of its siblings share."""
     counts = Counter((each.tag, name) for each in siblings for name in _classes(each))
-    best = {each: max(_classes(each), key=lambda name: counts[each.tag, name], default="") for each in siblings}
+    best = {
+        each: max(_classes(each), key=lambda name: counts[each.tag, name], default="") for each in siblings
+    }
     return {each: f".{name}" for each, name in best.items() if counts[each.tag, name] > 1}
 
 
@@ -201,9 +222,13 @@ def _first_class(element: Element) -> str:
 
 def _names(element: Element) -> list[str]:
     identifier = element.attributes.get("id", "")
-    has_id = _NAME.fullmatch(identifier) and is_stable_name(identifier) and not identifier[-1].isdigit()
-    classes = [f".{name}" for name in _classes(element) if is_stable_name(name)][:3]
-    return [*classes, f"#{identifier}"] if has_id else classes
+    classes = [f".{name}" for name in _classes(element) if _is_lasting(name)][:3]
+    return [f"#{identifier}", *classes] if _is_lasting(identifier) else classes
+
+
+def _is_lasting(name: str) -> bool:
+    """A name with a digit counts columns or numbers the element, and either may change."""
+    return bool(_NAME.fullmatch(name)) and is_stable_name(name) and not any(map(str.isdigit, name))
 
 
 def _tag(element: Element) -> str:

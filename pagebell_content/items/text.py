@@ -13,7 +13,6 @@ from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import XmlPage, data_blocks, open_tree, require_text
 from pagebell_content.items.html import html_items
 from pagebell_content.items.line import LINK, PART_SEPARATOR, ItemFields, ListItem
-from pagebell_content.items.main_list import find_main_list
 from pagebell_content.normalise import normalise
 from pagebell_content.options import AUTOMATIC, ExtractOptions
 from pagebell_content.page import MainList, Page
@@ -26,7 +25,9 @@ MAX_SAMPLES = 30
 
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)=.*")
 _POSITION = re.compile(r"(?i)(?:page|pageno|pg|_?pos|position|rank|offset)=\d+")
-_NO_RESULTS = re.compile(r"(?i)^\s*(?:sorry, |there are )?(?:no|nothing|keine|aucune?|nessun[oa]?|geen|nenhuma?)\b")
+_NO_RESULTS = re.compile(
+    r"(?i)^\s*(?:sorry, |there are )?(?:no|nothing|keine|aucune?|nessun[oa]?|geen|nenhuma?)\b"
+)
 _UNSAFE_IN_LINK = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E"})
 
 
@@ -62,6 +63,8 @@ def settle_main_list(page: Page, options: ExtractOptions, known: MainList | None
     samples = _samples(page, options, known.selector) if known else ()
     if known and samples:
         return MainList(selector=known.selector, samples=samples[:MAX_SAMPLES])
+    from pagebell_content.items.main_list import find_main_list
+
     found = find_main_list(page, _request(page, options))
     samples = _samples(page, options, found.selector) if found else ()
     if found and (known is None or _succeeds(page, options, known, found.selector, samples)):
@@ -71,7 +74,9 @@ def settle_main_list(page: Page, options: ExtractOptions, known: MainList | None
     return known
 
 
-def _succeeds(page: Page, options: ExtractOptions, known: MainList, selector: str, samples: tuple[int, ...]) -> bool:
+def _succeeds(
+    page: Page, options: ExtractOptions, known: MainList, selector: str, samples: tuple[int, ...]
+) -> bool:
     """Tell a redesign from a list that has emptied while a box of past or recent items repeats it."""
     box = known.selector.rpartition(" > ")[0]
     has_moved = not box or selector.startswith(box) or not _has_element(page, options, box)
@@ -98,11 +103,18 @@ def is_empty_like(page: Page, previous: Page, options: ExtractOptions) -> bool:
         return False
 
     def place(node: LexborNode | None) -> list[object]:
-        return [(node.tag, node.id, node.attrs.get("class")), *place(node.parent)] if node and node.tag != "body" else []
+        return (
+            [(node.tag, node.id, node.attrs.get("class")), *place(node.parent)]
+            if node and node.tag != "body"
+            else []
+        )
 
     alike = [each for each in new.root.traverse() if each.tag == box.tag and place(each) == place(box)]
     is_named = bool(box.id or box.attrs.get("class"))
-    return any(not each.text().strip() or (is_named and len(list(each.iter())) < 2 and _says_none(each)) for each in alike)
+    return any(
+        not each.text().strip() or (is_named and len(list(each.iter())) < 2 and _says_none(each))
+        for each in alike
+    )
 
 
 def _says_none(box: LexborNode) -> bool:
@@ -168,7 +180,11 @@ def _with_matches(items: list[ListItem], name: str, matcher: PatternMatcher) -> 
 
     def field_of(item: ListItem) -> ItemFields:
         match = next(matcher.matches(matcher.fitted(item.text)), None)
-        return _rewritten(((name, next(filter(None, match.groups()), match.group())),), normalise) if match else ()
+        return (
+            _rewritten(((name, next(filter(None, match.groups()), match.group())),), normalise)
+            if match
+            else ()
+        )
 
     return [item._replace(fields=item.fields + field_of(item)) for item in items]
 
@@ -191,7 +207,10 @@ def _filtered(items: list[ListItem], applied: Filter, step: Step) -> list[ListIt
 
     if applied.scope == "text":
         return [item._replace(text=rewrite(item.text)) for item in items]
-    return [ListItem(*map(rewrite, (item.text, item.link, item.key)), _rewritten(item.fields, rewrite)) for item in items]
+    return [
+        ListItem(rewrite(item.text), rewrite(item.link), rewrite(item.key), _rewritten(item.fields, rewrite))
+        for item in items
+    ]
 
 
 def _line(item: ListItem) -> str:

@@ -12,7 +12,9 @@ from pagebell_content.selectors.xpath import Element
 _Picks = list[SelectorMatch[Element]]
 
 
-def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields) -> list[ListItem]:
+def xml_items(
+    source: str, request: ReadRequest, selector: Selector, key: str | None, fields: ItemFields
+) -> list[ListItem]:
     root = xml.parse_xml(source)
     namespaces = xml.strip_default_namespace(root)
     picks = xml.find_nodes(root, selector, namespaces)
@@ -36,7 +38,10 @@ def xml_items(source: str, request: ReadRequest, selector: Selector, key: str | 
     gone = xml.region_of(unwanted)
     kept = [(n, pick) for n, pick in enumerate(picks) if pick.node not in gone]
     xml.erase_nodes(gone.outermost(), unwanted)
-    return [_item(pick, writer, feed, request.url, keys.get(n, ""))._replace(fields=fields_of(n, values)) for n, pick in kept]
+    return [
+        _item(pick, writer, feed, request.url, keys.get(n, ""))._replace(fields=fields_of(n, values))
+        for n, pick in kept
+    ]
 
 
 def _is_empty_feed(root: Element) -> bool:

@@ -1,4 +1,4 @@
-"""Join the texts of a document's pages, so that it does not matter where one page ends and the next begins."""
+"""Join the texts of a document's pages, so that it does not matter where each of them ends."""
 
 from collections.abc import Collection, Sequence
 
@@ -80,7 +80,9 @@ def _shared_start(lines: list[str], other: list[str]) -> int:
     """Count the lines that both begin with. Last ones that recur, as "Apply" does, are part of an item."""
     pairs = zip(lines, other, strict=False)
     count = next((n for n, (one, two) in enumerate(pairs) if one != two), min(len(lines), len(other)))
-    end = next((n for n, pair in enumerate(zip(lines[::-1], other[::-1], strict=False)) if len({*pair}) > 1), 0)
+    end = next(
+        (n for n, pair in enumerate(zip(lines[::-1], other[::-1], strict=False)) if len({*pair}) > 1), 0
+    )
     own = {*lines[count : len(lines) - end], *other[count : len(other) - end]}
     while count and lines[count - 1] in own:
         count -= 1

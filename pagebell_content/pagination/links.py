@@ -1,4 +1,4 @@
-"""Find what leads from a page to the next one: by a selector, or by what marks such a link in any language."""
+"""Find what leads from a page to the next one: by a selector, or by its signs in any language."""
 
 import re
 from collections import Counter, defaultdict
@@ -34,14 +34,14 @@ _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~«»·\u2000-\u2bff＜＞\ue000-\uf8f
 
 
 class NextLink(Struct, frozen=True):
-    """The way to the next page: an address, or else the selector of a button that only a browser can press."""
+    """The way to the next page: an address, or else the selector of a button for a browser to press."""
 
     url: str = ""
     button: str = ""
 
 
 def find_next(page: Page, written: str, read: Collection[str] = ()) -> NextLink | None:
-    """Return the way on from the page, if it has one. `read` has the addresses before it. Raises CheckError."""
+    """Return the way on from the page, if it has one. `read` has the earlier addresses. Raises CheckError."""
     selector = None if written == AUTOMATIC else parse_selector(written)
     tree = open_tree(page, ReadRequest((), (), "text", False, page.url))
     if isinstance(tree, HtmlPage):

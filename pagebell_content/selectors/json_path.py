@@ -92,4 +92,6 @@ def run_json_path(values: list[Any], query: str) -> list[JSONPathMatch]:
 
 def member_step(name: str) -> str:
     """Write the step of a JSONPath that leads to an object's member."""
-    return f".{name}" if name.isascii() and name.isidentifier() else f"[{json.dumps(name, ensure_ascii=False)}]"
+    return (
+        f".{name}" if name.isascii() and name.isidentifier() else f"[{json.dumps(name, ensure_ascii=False)}]"
+    )

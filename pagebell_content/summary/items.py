@@ -93,19 +93,25 @@ def _headline(events: dict[_Kind, list[_Event]]) -> str:
     (kind, found), *others = events.items()
     if not others and len(found) == 1:
         event = found[0]
-        news = _change(event.before, event.item) if event.before else f"{kind}: {_title(event.item)}"
+        news = _change(event.before, event.item) if event.before else f"{kind}: {item_title(event.item)}"
         return short(news, MAX_HEADLINE_LENGTH)
     rest = "".join(f"; {len(more):,} {verb}" for verb, more in others)
-    titles = ", ".join(short(_title(event.item), 40) for event in found[:3]) + ", …" * (len(found) > 3)
+    titles = ", ".join(short(item_title(event.item), 40) for event in found[:3]) + ", …" * (len(found) > 3)
     return short(f"{len(found):,} {kind}: {titles}", MAX_HEADLINE_LENGTH - len(rest)) + rest
 
 
 def _point(kind: _Kind, event: _Event) -> SummaryPoint:
-    text = _change(event.before, event.item) if event.before else event.item.text or event.item.identity
+    text = _change(event.before, event.item) if event.before else _described(event.item)
     return SummaryPoint(kind=kind, text=short(text), link=event.item.link or None)
 
 
-def _title(item: ListItem) -> str:
+def _described(item: ListItem) -> str:
+    """Describe an item by its title and its fields, or by its whole text if it has none."""
+    fields = (f"{name}: {short(value, 80)}" for name, value in item.fields)
+    return PART_SEPARATOR.join([item_title(item), *fields]) if item.fields else item.text or item.identity
+
+
+def item_title(item: ListItem) -> str:
     if isinstance(members := container_in(item.text), dict):
         titles = (members[name] for name in TITLE_NAMES if isinstance(members.get(name), str))
         return short(next(titles, item.identity).encode(errors="replace").decode(), 80)
@@ -113,22 +119,35 @@ def _title(item: ListItem) -> str:
 
 
 def _change(old: ListItem, new: ListItem) -> str:
+    was, now = dict(old.fields), dict(new.fields)
+    if names := [name for name in now | was if was.get(name) != now.get(name)]:
+        changes = (
+            f"{name} {before_and_after(was.get(name, 'none'), now.get(name, 'none'))}" for name in names
+        )
+        return f"{item_title(new)}: {', '.join(changes)}"
     if old.text == new.text:
-        return f"{_title(new)}: link {before_and_after(old.link or 'none', new.link or 'none')}"
+        return f"{item_title(new)}: link {before_and_after(old.link or 'none', new.link or 'none')}"
     if paths := [change.text for change in islice(changes_between(old.text, new.text), 5)]:
-        return f"{_title(new)}: {', '.join(paths)}"
+        return f"{item_title(new)}: {', '.join(paths)}"
     before, after = old.text.split(PART_SEPARATOR), new.text.split(PART_SEPARATOR)
     kept = set(before) & set(after)
     gone, come = (PART_SEPARATOR.join(p for p in parts if p not in kept) for parts in (before, after))
     if before[0] != after[0] or not (gone or come):
         return before_and_after(old.text, new.text)
     if gone and come:
-        return f"{_title(new)}: {before_and_after(gone, come)}"
-    return f"{_title(new)}: {'now' if come else 'no longer'} {short(come or gone)}"
+        return f"{item_title(new)}: {before_and_after(gone, come)}"
+    return f"{item_title(new)}: {'now' if come else 'no longer'} {short(come or gone)}"
 
 
 def _details(event: _Event) -> dict[str, Any]:
     item = event.item
-    details = {"key": short(item.identity), "title": _title(item), "text": short(item.text)}
+    details = {"key": short(item.identity), "title": item_title(item), "text": short(item.text)}
     previous = {"previousText": short(event.before.text)} if event.before else {}
-    return {**details, "link": item.link or None, **previous}
+    sides = {"fields": item, "previousFields": event.before}
+    has_fields = any(each and each.fields for each in sides.values())
+    fields = {
+        side: {name: short(value) for name, value in each.fields}
+        for side, each in sides.items()
+        if each and has_fields
+    }
+    return {**details, "link": item.link or None, **previous, **fields}

@@ -16,21 +16,27 @@ from pagebell_content.pagination.links import NextLink, find_next, is_same_serie
 
 class ExaminedPage(Struct, frozen=True):
     content_hash: str
-    """Equal for two pages that hold the same, as when a site answers every higher number with its last page."""
+    """Equal for pages that hold the same, as when a site answers every higher number with its last page."""
     next: NextLink | None
 
 
-def examine(page: Page, options: ExtractOptions, read: Sequence[str], previous: Page | None) -> ExaminedPage | None:
-    """Return None for the empty page with which some lists end. Raises CheckError if the page is unusable.
+def examine(
+    page: Page, options: ExtractOptions, read: Sequence[str], previous: Page | None
+) -> ExaminedPage | None:
+    """Return None for a first page without a text, or the empty one that ends a list. Raises CheckError.
 
     `read` has the addresses of the pages before it, and `previous` is the last of those.
     """
     assert options.next_page
-    alone = replace(without_filters(options), next_page=None, allow_missing=options.allow_missing and not read)
+    alone = replace(
+        without_filters(options), next_page=None, allow_missing=options.allow_missing and not read
+    )
     try:
         content = extract(page, alone)
     except CheckError as error:
-        if error.kind == "no_match" and previous and (options.allow_missing or is_empty_like(page, previous, options)):
+        if previous is None:
+            return None
+        if error.kind == "no_match" and (options.allow_missing or is_empty_like(page, previous, options)):
             return None
         raise
     if options.kind == "text":  # Pages may agree in the part that is watched, and still be different pages.
@@ -49,4 +55,6 @@ def _require_last(page: Page, selector: str) -> None:
     found = find_next(page, AUTOMATIC)
     if found and is_same_series(found.url, page.url):
         fix = "correct it, or set it to true"
-        raise CheckError("no_match", f"nextPage {selector!r} matched nothing, but there is a next page; {fix}")
+        raise CheckError(
+            "no_match", f"nextPage {selector!r} matched nothing, but there is a next page; {fix}"
+        )
