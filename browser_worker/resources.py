@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from pagebell_content.formats.page_scripts import scripts_of
 from pagebell_content.substitutes.json import error_text
+from pagebell_content.substitutes.vocabulary import speaks_of_failure
 from pagebell_core.clock import DAY
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_address
@@ -81,6 +82,32 @@ class Rendering(Struct, frozen=True):
     depth: int = 0
 
 
+class _NewWords(Struct, frozen=True):
+    """What scripts have written in this rendering, and did not in the baseline's."""
+
+    apology: bool
+    """A short line speaks of a failure, in words that no data holds."""
+    news: bool
+    """Another line has new words."""
+    computed: bool
+    """Some of those are figures, or stand in no script, so they are not a fixed text for a failure."""
+
+    @classmethod
+    def of(cls, rendering: Rendering, written: bytes) -> "_NewWords":
+        bits, lines = int.from_bytes(written), rendering.text.split("\n")
+        new = {word for word in _words(rendering.text) - _words(rendering.served_text) if not bits & _bit(word)}
+
+        def held_by(*kinds: str) -> set[str]:
+            loaded = (each for each in rendering.resources if each.kind in kinds and not each.problem)
+            return _words(_unescaped(b" ".join(each.body or b"" for each in loaded if each.form != "an error")))
+
+        unsupplied = new - held_by("data", "frame")
+        said = [line for line in lines if unsupplied & _words(line) and speaks_of_failure(line)]
+        news = new - _words(" ".join(said)) - {"0"}
+        fixed = held_by("script") | _words(_unescaped(rendering.document)) if news else set()
+        return cls(bool(said), bool(news), any(word.isdecimal() or word not in fixed for word in news))
+
+
 def json_form(body: bytes) -> str:
     """Tell what a JSON answer is: data, or something that a server sends in its place under status 200."""
     try:
@@ -116,7 +143,7 @@ def inputs_of(rendering: Rendering, known: KnownText | None, same_text: bool) ->
     embedded = scripts_of(rendering.document)
     written = _words(rendering.text) - _words(rendering.served_text)
     supplied = _supplied_words(rendering, written, embedded, grouped)
-    bits = sum({1 << crc32(word.encode()) % FILTER_BITS for word in written})
+    bits = sum(set(map(_bit, written)))
     inputs = [
         TextInput(
             key=_PAGE_TEXT,
@@ -200,15 +227,18 @@ def require_resources(
     capable = [each for each in failed if not (each.key in before and before[each.key].inert)]
     only_trackers = not any(each.kind == "file" or each.is_from_site_of(rendering.url) for each in capable)
     own = _own_keys(rendering, with_scripts=only_trackers)
+    changed = {new.key for new in inputs if _explains(before.get(new.key), new, new.key in own)} - keys
+    scripts = {each.key for each in rendering.resources if each.kind == "script"}
+    fresh = _NewWords.of(rendering, before[_PAGE_TEXT].written)
+    # A script holds its words for a failure too, so that those explain nothing.
+    explained = bool(changed - scripts - {_PAGE_DATA} or (changed and (fresh.news or not fresh.apology)))
+    stirred = not fresh.apology and _has_new_data(rendering, before, after, keys)
+    relied_on = any(_is_relied_on(each, before.get(each.key), rendering.url) for each in capable)
     # Without a library or a tracker a page may write less, but it writes nothing new.
-    gained = int.from_bytes(after[_PAGE_TEXT].written) & ~int.from_bytes(before[_PAGE_TEXT].written)
-    explained = (only_trackers and gained) or any(
-        _explains(before.get(new.key), new, new.key in own) for new in inputs if new.key not in keys
-    )
+    explained |= bool(fresh.news and not fresh.apology and (fresh.computed or stirred or not relied_on))
     if lasts and (explained or now >= known.seen_at + DAY):
         return
     lost_script = any(each.kind == "script" for each in capable)
-    scripts = {each.key for each in rendering.resources if each.kind == "script"}
 
     def is_missing(old: TextInput) -> bool:
         if old.key in keys or (new := after.get(old.key)) is None:
@@ -225,10 +255,27 @@ def require_resources(
     )
     missing = any(is_missing(old) for old in known.inputs if old.words)
     # Adverts come and go, and fail under new addresses, so those alone do not outweigh an explanation.
-    if (suspected and missing) or (not explained and (suspected or missing)):
+    if lasts and stirred and not missing:
+        return
+    if (suspected and missing) or (not explained and (suspected or missing or (fresh.apology and capable))):
         first, more = failed[0], f" (and {len(failed) - 1} more)" if failed[1:] else ""
         what = "data request" if first.kind == "data" else first.kind
         raise _incomplete(f"its {what} {_shown(scrub(first.url))} {first.problem}{more}")
+
+
+def _has_new_data(
+    rendering: Rendering, before: dict[int, TextInput], after: dict[int, TextInput], failed: set[int]
+) -> bool:
+    """Tell whether any data that the page reads has changed, even data that often does so without effect."""
+    keys = {each.key for each in rendering.resources if each.kind == "data" and not each.unread} - failed
+    return any(before[key].digest not in (0, after[key].digest) for key in keys & before.keys() & after.keys())
+
+
+def _is_relied_on(failed: Resource, old: TextInput | None, page_url: str) -> bool:
+    """Tell whether the baseline's text may have been written with the help of this request."""
+    if old is None or not old.digest or failed.kind == "file":
+        return False
+    return failed.is_from_site_of(page_url) or _DATA in old.forms
 
 
 def _incomplete(why: str) -> CheckError:
@@ -316,6 +363,10 @@ def _unescaped(body: bytes) -> str:
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))
+
+
+def _bit(word: str) -> int:
+    return 1 << crc32(word.encode()) % FILTER_BITS
 
 
 def _hash(parts: Iterable[bytes]) -> int:

@@ -35,6 +35,11 @@
   };
   Object.defineProperty(window, "__pagebellBusy", { get: () => waiting.size > 0 });
 
+  // The snapshot leaves these values out, in whichever field they turn up.
+  const typed = new Set();
+  addEventListener("input", (event) => event.isTrusted && typed.add(event.composedPath()[0].value), true);
+  Object.defineProperty(window, "__pagebellTyped", { value: typed });
+
   // A new channel's first message is awaited like a timer, but many stay silent.
   const LONGEST_SILENCE = 3000;
   for (const name of ["WebSocket", "EventSource"]) {

@@ -73,6 +73,17 @@
     }
   }
 
+  // A copy of a field has its present value, which markup lacks. Unseen fields hold tokens, and what a step
+  // has typed may be a secret. Like closed roots, values are left out of a reading for an earlier release.
+  const FIELDS =
+    "textarea, input:not([type=password], [type=hidden], [type=file], [type=checkbox], [type=radio])";
+  const isSet = (field) => field.value !== field.defaultValue && !window.__pagebellTyped?.has(field.value);
+  const fields = closedRoots ? trees.flatMap((tree) => [...tree.querySelectorAll(FIELDS)]).filter(isSet) : [];
+  const values = new Set(fields.filter((each) => each.checkVisibility()).map((each) => each.value));
+  for (const field of values.size ? root.querySelectorAll(FIELDS) : []) {
+    if (values.has(field.value) && !field.hasAttribute("data-pagebell-unshown")) field.defaultValue = field.value;
+  }
+
   // Whole subtrees have brought these along, and a script can fill them with what would parse as markup.
   const { SHOW_COMMENT, SHOW_CDATA_SECTION, SHOW_PROCESSING_INSTRUCTION } = NodeFilter;
   const ASIDES = SHOW_COMMENT | SHOW_CDATA_SECTION | SHOW_PROCESSING_INSTRUCTION;

@@ -1,6 +1,7 @@
 """Write the selectors that correct the judgement of a change, either way."""
 
 from pagebell_content.diff.compare import diff_lines
+from pagebell_content.dom.anchoring import anchored_selector
 from pagebell_content.dom.selector_writing import name_selectors, path_selector
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus.lines import LabelledPage, labelled_page
@@ -46,7 +47,7 @@ def _box_selector(element: Element, page: LabelledPage) -> str:
 
 
 def _narrow_selector(element: Element, tree: DomTree) -> str | None:
-    """Select the nearest small box that has a name, or else the element if it is not one of a series."""
+    """Select the nearest small box that has a name, or else the element by its path or its neighbours."""
     limit = max(min(MAX_BOX_LENGTH, _length(tree.elements[0], tree) // 2), _length(element, tree))
     for box in element.lineage()[:MAX_LEVELS]:
         has_title = any(each.tag == "h1" and box.start <= each.start < box.end for each in tree.headings)
@@ -61,7 +62,7 @@ def _narrow_selector(element: Element, tree: DomTree) -> str | None:
             return written
     # The next item of a list or paragraph of a text would take this one's position, and be hidden with it.
     written = path_selector([element], tree)
-    return None if ":nth-" in written else written
+    return anchored_selector(element, tree) if ":nth-" in written else written
 
 
 def _by_name(box: Element, tree: DomTree) -> str | None:

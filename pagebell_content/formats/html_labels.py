@@ -17,6 +17,8 @@ MAX_ICON_NODES = 30
 
 _MAY_BE_ICON = names("a abbr b button div em i li picture small span strong td th")
 _ICON_ROLES = names("button link cell gridcell")
+_FIELD_TYPES = names("text number email url tel date time datetime-local month week range")
+_FOR_PROGRAMS = re.compile(r"token|csrf|nonce|captcha|honey|stamp|(?<![a-z])hp(?![a-z])|hidden|display: ?none", re.I)
 _TICK_OR_CROSS = re.compile(
     r"""(?:[\s"#/](?:fa|bi|mdi|glyphicon|dashicons|lucide|feather|\w{0,20}icon)[-_]{1,2}"""
     r"""|["/](?=\w+\.(?:png|gif|svg)))"""
@@ -29,11 +31,13 @@ _CLOAKED_TEXT = re.compile(r"addy_text\w{1,40} ?= ?((?:'[^']{0,200}'[ +]{0,3}){1
 
 
 def label_of(node: LexborNode, attributes: Attributes) -> str:
-    """Return the label of an image, of an icon, or of a small element that holds nothing but an icon."""
+    """Return the value of a field or a gauge, or the label of an image, an icon or what holds only an icon."""
     tag, role = node.tag or "", attributes.get("role")
     label = (attributes.get("aria-label") or attributes.get("title") or "").strip()
     if tag == "img" or (tag == "input" and attributes.get("type") == "image"):
         return (attributes.get("alt") or "").strip() or label
+    if value := _shown_value(tag, attributes):
+        return value
     if tag == "svg" and not label and attributes.get("aria-hidden") != "true":
         return next((child.text().strip() for child in islice(node.iter(), 3) if child.tag == "title"), "")
     if tag == "input" and attributes.get("type") == "checkbox" and "disabled" in attributes:
@@ -44,6 +48,23 @@ def label_of(node: LexborNode, attributes: Attributes) -> str:
         return label
     may_be_icon = (tag in _MAY_BE_ICON or "-" in tag) and (not role or role in _ICON_ROLES)
     return label if may_be_icon and _is_wordless(node) else ""
+
+
+def _shown_value(tag: str, attributes: Attributes) -> str:
+    """Return what a field holds, or how far a gauge has got. A field that only traps bots shows nothing."""
+    value, most = attributes.get("value"), attributes.get("max")
+    if tag == "input":
+        if not value or (attributes.get("type") or "text").lower() not in _FIELD_TYPES:
+            return ""
+        is_skipped = attributes.get("tabindex") == "-1" and {"readonly", "disabled"}.isdisjoint(attributes)
+        described = " ".join(attributes.get(name) or "" for name in ("name", "id", "class", "style"))
+        is_unseen = is_skipped or attributes.get("aria-hidden") == "true" or _FOR_PROGRAMS.search(described)
+        return "" if is_unseen else value.strip()
+    if attributes.get("role") in ("progressbar", "meter") and tag not in ("progress", "meter"):
+        value, most = attributes.get("aria-valuenow"), attributes.get("aria-valuemax")
+    elif tag not in ("progress", "meter"):
+        return ""
+    return attributes.get("aria-valuetext") or "/".join(filter(None, (value, value and most)))
 
 
 def _is_wordless(element: LexborNode) -> bool:

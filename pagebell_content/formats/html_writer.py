@@ -49,12 +49,12 @@ _STRUCK_CLASSES = names(
     "line-through text-decoration-line-through strike strikethrough strike-through struck"
 )
 _CELL_ROLES = names("cell gridcell columnheader rowheader")
-_NOTABLE_TAGS = _STRUCK_TAGS | names("td th tr img svg input joomla-hidden-mail")
+_NOTABLE_TAGS = _STRUCK_TAGS | names("td th tr img svg input progress meter joomla-hidden-mail")
 _NOTABLE_ATTRIBUTES = names("hidden role aria-label title data-cfemail")
 _PANEL_NAME = re.compile(r"accordion|collaps|(?<![a-z])tabs?[_-]*(?:pane|content|body)|faq", re.I)
 _POPUP_ROLES = names("dialog alertdialog alert status menu listbox tooltip")
 _OPENER = "[aria-expanded], [aria-controls], [role=tab], [data-toggle], [data-bs-toggle], a[href^='#']"
-_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset")
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "poster")
 _TARGETS = ("aria-controls", "href", "data-target", "data-bs-target")
 
 
@@ -95,7 +95,7 @@ class HtmlTextWriter:
         self._grids: defaultdict[int, _Grid] = defaultdict(_Grid)
 
     def text(self, match: LexborNode) -> str:
-        """Return the element's text, even if it is hidden. If it has none, return its images' addresses."""
+        """Return the element's text, even if it is hidden. If it has none, return its media's addresses."""
         attributes = match.attributes
         if match.tag in VALUE_ATTRIBUTES:
             text = text_of(match).strip() or label_of(match, attributes)
@@ -176,7 +176,8 @@ class HtmlTextWriter:
         return f" <{link_text(self._base(), address)}> " if address else ""
 
     def _image_addresses(self, match: LexborNode) -> Iterator[str]:
-        for image in match.css(f"img:not([{UNSHOWN}])"):
+        whole = match.parent if match.tag == "img" and match.parent and match.parent.tag == "picture" else match
+        for image in whole.css(f":is(img, source, video, audio):not([{UNSHOWN}])"):
             if {image.attrs.get("width"), image.attrs.get("height")} <= {"0", "1"}:
                 continue  # A counter's address is new on every visit.
             # Until a lazy image is loaded, `src` is a placeholder.

@@ -20,10 +20,12 @@ from pagebell_content.substitutes.vocabulary import (
     BACK_SOON,
     COMMON_WORDS,
     CONSENT,
+    FINDINGS,
     IN_ADDRESS,
+    MARKED_FAULTY,
+    MARKED_MISSING,
     NEWS,
     PROGRAM_FAULT,
-    SERVER_PAGE,
     STATUS_REPORT,
     TRY_AGAIN,
     WORDS,
@@ -43,26 +45,11 @@ MAX_QUOTE = 100
 
 _PASSWORD = "input[type=password i]"
 _NO_INDEX = 'meta[name=robots i][content*="noindex" i]'
-_MARKED_MISSING = """.error404, .error-404, .page-404, .page-not-found, #error-404, #page-not-found,
-    meta[name="prerender-status-code"][content="404"]"""
-_MARKED_FAULTY: dict[Kind, str] = {
-    "maintenance": "body[class*=maintenance i], #maintenance, .maintenance-page, .maintenance-mode",
-    "error_page": """#error-page, .error-page, .page-error, #errorPage, .errorPage, .error-500, .error500,
-        .server-error, body.error, body#error, html#__next_error__, [onclick*="location.reload"]""",
-}
 _RELOADS = "meta[http-equiv=refresh i]:not([content*=url i])"
 _DIGIT = re.compile(r"\d")
 _SEPARATOR = re.compile(r" [-–—·»/] |[|:!.,()｜：。]")
 _STATUS_ADDRESSES = names("status health healthz healthcheck uptime ping heartbeat readyz livez")
 _TOP_FIELD = re.compile(r"""(?:json:)?\$(?:\.\.?|\[['"])([\w-]+)(?:['"]\])?""")
-_FINDINGS: dict[Kind, str] = {
-    "gone": "the page is gone",
-    "login_page": "the page asks for a login",
-    "consent_page": "the page asks for consent to cookies",
-    "block_page": "the site blocks the request",
-    "maintenance": "the site is down for maintenance",
-    "error_page": "the site answers with an error",
-}
 
 
 class Substitute(Struct, frozen=True):
@@ -117,7 +104,7 @@ def _described(kind: Kind, quote: str, redirect: str = "") -> Substitute:
     quote = " ".join(quote.split()).encode(errors="replace").decode()
     quote = quote if len(quote) <= MAX_QUOTE else quote[: MAX_QUOTE - 1] + "…"
     facts = [f"redirects to {redirect[:MAX_QUOTE]}"] * bool(redirect) + [f'says "{quote}"'] * bool(quote)
-    return Substitute(kind, _FINDINGS[kind] + (f": it {' and '.join(facts)}" if facts else ""))
+    return Substitute(kind, FINDINGS[kind] + (f": it {' and '.join(facts)}" if facts else ""))
 
 
 def _says_nothing_else(headline: str, kind: Kind, particle: int = 3) -> bool:
@@ -184,10 +171,10 @@ class _Comparison:
     def _is_ordinary_first_page(self) -> bool:
         """Settle a long page without any sign at little cost, since an import brings thousands at once."""
         new = self._new
-        if self._is_redirected or new.has(f"{_PASSWORD}, {_MARKED_MISSING}"):
+        if self._is_redirected or new.has(f"{_PASSWORD}, {MARKED_MISSING}"):
             return False
         headlines = [each.lower() for each in (new.title, *new.texts_of("h1, h2")[:5])]
-        is_long = not self._names_a_server(new) and sum(map(len, new.texts_of("p, li, td"))) > NOTICE_LENGTH
+        is_long = not new.is_a_server_page and sum(map(len, new.texts_of("p, li, td"))) > NOTICE_LENGTH
         return is_long and not any(words.search(each) for words in WORDS.values() for each in headlines)
 
     def _keeps_content(self, old: PageProfile) -> bool:
@@ -321,7 +308,7 @@ class _Comparison:
     def _by_markup(self) -> Kind | None:
         """Recognise an error in any language, by what the page tells programs."""
         new, old = self._new, self._old
-        if self._has_gained(_MARKED_MISSING):
+        if self._has_gained(MARKED_MISSING):
             return "gone"
         if old is None or self._keeps_heading() or self._says(NEWS):
             return None
@@ -329,7 +316,7 @@ class _Comparison:
             is_home = own.is_home and not (was.is_home or own.query) and self._length > SENTENCE_LENGTH
             if is_home or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
                 return "gone"
-        marked = next((kind for kind, selector in _MARKED_FAULTY.items() if self._has_gained(selector)), None)
+        marked = next((kind for kind, selector in MARKED_FAULTY.items() if self._has_gained(selector)), None)
         if marked and self._length <= NOTICE_LENGTH and self._has_shrunk():
             return marked
         return self._by_shape(old) if self._length <= SENTENCE_LENGTH else None
@@ -350,7 +337,7 @@ class _Comparison:
     def _by_lost_site(self) -> Kind | None:
         """Recognise a page that the server or a failing program has written in place of the site's own."""
         new, old = self._new, self._old
-        if self._names_a_server(new) and not (old and (self._is_framed or self._names_a_server(old))):
+        if new.is_a_server_page and not (old and (self._is_framed or old.is_a_server_page)):
             return "error_page" if old or not new.title.lower().startswith("index of") else None
         if old is None or not old.is_document or old.format != "html" or self._keeps_heading():
             return None
@@ -368,10 +355,6 @@ class _Comparison:
             self._is_framed or new.has("a[href], img") or self._says(_DIGIT)
         )
         return "error_page" if is_anonymous and self._is_a_stub() and self._is_in_unknown_words() else None
-
-    @staticmethod
-    def _names_a_server(page: PageProfile) -> bool:
-        return any(SERVER_PAGE.match(each.lower()) for each in (page.title, *page.texts_of("h1")[:1]))
 
     def _headlines(self) -> list[str]:
         new = self._new

@@ -12,7 +12,7 @@ from pagebell_content.focus.vocabulary import CONSENT_BUTTON
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.page import Page
-from pagebell_content.substitutes.vocabulary import SEARCH
+from pagebell_content.substitutes.vocabulary import SEARCH, SERVER_PAGE
 
 MAX_TEXT = 200_000
 """So many characters of a page are compared."""
@@ -71,6 +71,10 @@ class PageProfile:
     def is_document(self) -> bool:
         """Whether the page has a title, a heading or a paragraph, unlike the output of a failing program."""
         return self.format != "text" and (self.format != "html" or self.has("title, h1, h2, p"))
+
+    @property
+    def is_a_server_page(self) -> bool:
+        return any(SERVER_PAGE.match(each.lower()) for each in (self.title, *self.texts_of("h1")[:1]))
 
     def texts_of(self, selector: str) -> list[str]:
         return [_tidy(node.text(separator=" ")) for node in self._html.css(selector)[:100]]

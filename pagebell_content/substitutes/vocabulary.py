@@ -9,6 +9,14 @@ from typing import Literal
 from pagebell_content.word_sets import names
 
 Kind = Literal["gone", "login_page", "consent_page", "block_page", "maintenance", "error_page"]
+FINDINGS: dict[Kind, str] = {
+    "gone": "the page is gone",
+    "login_page": "the page asks for a login",
+    "consent_page": "the page asks for consent to cookies",
+    "block_page": "the site blocks the request",
+    "maintenance": "the site is down for maintenance",
+    "error_page": "the site answers with an error",
+}
 
 
 def _any_of(entries: str) -> re.Pattern[str]:
@@ -174,3 +182,26 @@ IN_ADDRESS: dict[Kind, frozenset[str]] = {
     "error_page": names("500 error errors errorpage servererror oops fehler erreur"),
 }
 """Whole parts of a host name or a path, without their hyphens and underscores."""
+MARKED_MISSING = """.error404, .error-404, .page-404, .page-not-found, #error-404, #page-not-found,
+    meta[name="prerender-status-code"][content="404"]"""
+MARKED_FAULTY: dict[Kind, str] = {
+    "maintenance": "body[class*=maintenance i], #maintenance, .maintenance-page, .maintenance-mode",
+    "error_page": """#error-page, .error-page, .page-error, #errorPage, .errorPage, .error-500, .error500,
+        .server-error, body.error, body#error, html#__next_error__, [onclick*="location.reload"]""",
+}
+"""Selectors for the markup by which a page tells programs what it is."""
+
+_NOT_LOADED = _any_of(
+    r"""(?:fail\w*|unable) to (?:load|fetch|connect|retrieve|get)\b; not (?:be )?(?:load|fetch|retriev|reach);
+    \w+n['’]t (?:be )?(?:load|fetch|retriev|reach|connect); (?:loading|request|connection) failed; retry\b;
+    (?:data|service) (?:is )?unavailable; offline\b; oops; undefined\b; nan\b; null\b; \w+error\b;
+    nicht geladen; impossible de charger; no se (?:pudo|ha podido) cargar; impossibile caricare;
+    não foi possível; niet (?:worden )?geladen; не удалось; 加载失败; 読み込(?:めません|みに失敗)"""
+)
+MAX_APOLOGY = 200
+
+
+def speaks_of_failure(line: str) -> bool:
+    """Return whether a line reads like what a script writes in place of the data that it could not load."""
+    patterns = (_NOT_LOADED, TRY_AGAIN, WORDS["error_page"])
+    return len(line) <= MAX_APOLOGY and any(each.search(line.lower()) for each in patterns)

@@ -5,6 +5,7 @@ Texts are compared whole and shortened afterwards, and only the passages that ar
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby, islice
 from typing import Literal
 
@@ -17,6 +18,7 @@ from pagebell_content.diff.excerpt import GAP, Excerpt, ExcerptLine, side_of
 from pagebell_content.summary.model import short
 from pagebell_content.summary.passages import Passage
 from pagebell_content.summary.shortening import first_words, short_words
+from pagebell_content.summary.weight import edit_weight
 
 MAX_LINES = 3
 """How many lines a preview has."""
@@ -28,10 +30,11 @@ _HEADING = 60
 _MAX_PAIRED = 200
 _CANDIDATES = 20
 _COMPARED = 1000
+_MAX_WEIGHED = 100
+_WEIGHED_LENGTH = 5000
 _ALIKE = 75
 """A new line rewrites an old one if their starts are this many percent alike."""
 _WORD = re.compile(rf"[^\W{UNSPACED}]{{2}}")
-_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
 
 
 class _Edit(Struct, frozen=True):
@@ -74,15 +77,14 @@ def leading(passages: Sequence[Passage]) -> list[Passage]:
 
 
 def headline(passages: Sequence[Passage], limit: int = 90, name: str = "") -> str:
-    """Name the heading and the changed words of the first edit, in at most `limit` characters.
+    """Name the heading and the changed words of the weightiest edit, in at most `limit` characters.
 
     A heading that only repeats the task's `name` is left out.
     """
     shown = leading(passages)
-    if not (edits := list(islice(_edits(shown), 2))):
+    if not (edits := list(islice(_edits(shown), _MAX_WEIGHED))):
         return ""
-    # The date of a revision stands first and changes with every edit, but does not say what the news is.
-    edit = edits[-1] if _is_dated(edits[0]) else edits[0]
+    edit = max(edits, key=_weight)
     others = sum(max(len(each.old), len(each.new)) for each in shown) - 1
     more = f" and {others:,} more line{'s' * (others > 1)}" if others else ""
     heading = short_words(edit.passage.heading, limit // 3).rstrip(":")
@@ -90,10 +92,9 @@ def headline(passages: Sequence[Passage], limit: int = 90, name: str = "") -> st
     return lead + _news(edit, limit - len(lead) - len(more)) + more
 
 
-def _is_dated(edit: _Edit) -> bool:
-    return all(
-        len(side) == 1 and len(side[0]) < 100 and _YEAR.search(side[0]) for side in (edit.old, edit.new)
-    )
+def _weight(edit: _Edit) -> int:
+    old, new = ("\n".join(side[:_CANDIDATES])[:_WEIGHED_LENGTH] for side in (edit.old, edit.new))
+    return edit_weight(old, new)
 
 
 def _news(edit: _Edit, room: int) -> str:
@@ -103,8 +104,7 @@ def _news(edit: _Edit, room: int) -> str:
         return f"{edit.old[0]} → {edit.new[0]}"
     spans = edit.spans()
     marked = [index for index, span in enumerate(spans) if span.kind != "same"]
-    start = next((index for index in marked if any(map(str.isalnum, spans[index].text))), marked[0])
-    start -= start - 1 in marked
+    start = max((index for index in marked[:_MAX_WEIGHED] if index - 1 not in marked), key=partial(_weight_at, spans))
     end = start + 1 + (start + 1 in marked)
     before = spans[start - 1].text.rpartition("\n")[2] if start else ""
     after = spans[end].text.partition("\n")[0] if end < len(spans) else ""
@@ -123,6 +123,12 @@ def _news(edit: _Edit, room: int) -> str:
     if old and not new:
         return _quoted("removed", old, room)
     return _quoted("added" if new and not old else "now", new or edit.new[0], room)
+
+
+def _weight_at(spans: list[DiffSpan], start: int) -> int:
+    """Weigh the removed and the added words in one place of a line."""
+    texts = {span.kind: span.text[:_WEIGHED_LENGTH] for span in spans[start : start + 2]}
+    return edit_weight(texts.get("removed", ""), texts.get("added", ""))
 
 
 def _is_split(left: str, right: str) -> bool:

@@ -41,6 +41,7 @@ def load(path, then):
 LIST = load("/api", "p.innerText = j")
 STOCK = load("/stock", "q.innerText = j.available ? 'In stock' : 'Sold out'")
 QUIET_STOCK = STOCK.replace("Try again", "")
+IDLE = "fetch('/stock').then(r => r.json());"
 TRACKERS = "<script async src=/track.js></script><script>fetch('/count')</script>"
 SHOP = {
     "/": page(f"<script src=/app.js></script><iframe src=/frame></iframe>{TRACKERS}"),
@@ -130,6 +131,21 @@ CASES = {
         {"/": page(f"<script>{load('/a1b2c3d4e5f6a7b8c9d0e1/y;sid=1?key=2', '0')}</script>")},
         "/***/y answered",
     ),
+    "an apology beside a nonce": (
+        {"/": page(f"<script>n = 1; {STOCK}</script>")},
+        {"/": page(f"<script>n = 2; {STOCK}</script>"), "/stock": DOWN},
+        "/stock",
+    ),
+    "a computed text beside a failing request": (
+        {"/app.js": script(IDLE + "p.innerText = crypto.randomUUID().replaceAll('-', ' ')")},
+        {"/stock": DOWN},
+        "changed",
+    ),
+    "a script's flag beside a new failing request": (
+        {"/app.js": script("p.innerText = false ? 'Open' : 'Shut'")},
+        {"/app.js": script("fetch('/new'); p.innerText = true ? 'Open' : 'Shut'")},
+        "changed",
+    ),
     "dead trackers": (DEAD_TRACKERS, {"/api": data('["Baker"]')}, "changed"),
 }
 
@@ -169,6 +185,25 @@ async def test_a_failed_request_fails_the_check_only_if_the_text_depends_on_it(r
 
     found = await asyncio.gather(*(judged(*case) for case in CASES.values()))
     assert dict(zip(CASES, found, strict=True)) == {name: case[2] for name, case in CASES.items()}
+
+
+@pytest.mark.parametrize("fallback", ["Could not load", "Ha e fumanehe"])
+async def test_words_in_place_of_another_sites_data_are_no_change(renderer, site, fallback):
+    address = site.url("/stock").replace("127.0.0.1", "localhost")
+    shared = Response("true", content_type="application/json", headers={"Access-Control-Allow-Origin": "*"})
+    code = load(address, "q.innerText = j ? 'Ready' : 'Gone'").replace("Try again", fallback)
+    known = await baseline(renderer, site, {"/app.js": script(code), "/stock": shared})
+    assert await verdict(renderer, site, known) == "unchanged"
+    serve(site, {"/stock": DOWN})
+    assert (await verdict(renderer, site, known)).startswith("incomplete")
+
+
+async def test_a_flag_in_data_that_always_differs_is_a_change_beside_a_failing_request(renderer, site):
+    code = IDLE + load("/api", "p.innerText = j.on ? 'Ready' : 'Shut'")
+    known = await baseline(renderer, site, {"/app.js": script(code), "/api": data('{"on": false, "n": 1}')})
+    known = replace(known, inputs=tuple(replace(each, noisy=True) for each in known.inputs))
+    serve(site, {"/api": data('{"on": true, "n": 2}'), "/stock": DOWN})
+    assert await verdict(renderer, site, known) == "changed"
 
 
 @pytest.mark.parametrize(

@@ -143,8 +143,26 @@ async def test_a_correction_holds_for_later_changes_and_can_be_taken_back(bench)
     assert (await bench.check(site_page())).minor
 
 
-async def test_a_part_that_only_its_position_tells_apart_is_not_marked_as_furniture(bench):
+async def test_a_part_without_a_name_is_furniture_only_between_its_neighbours(bench):
+    def page(*paragraphs):
+        return site_page(extra="".join(f"<p>{each}</p>" for each in (*paragraphs, "Ask at the office.")))
+
     await bench.add()
-    await bench.check(site_page())
-    with pytest.raises(InvalidInputError, match="hide its text with `ignore`"):
-        await corrected(bench, await bench.check(site_page("Free.")), matters=False)
+    await bench.check(page("Fair winds."))
+    assert (await corrected(bench, await bench.check(page("Calm seas.")), matters=False))[1:] == (1, 0)
+    assert (await bench.check(page("Red sky at night."))).minor
+    assert not (await bench.check(page("The pier is shut.", "Red sky at night."))).minor
+
+
+@pytest.mark.parametrize(
+    ("fields", "held"), [({}, 0), ({"focus": "page"}, 1), ({"when": {"appears": "free"}}, 1)]
+)
+async def test_a_held_change_is_cancelled_when_its_content_is_back(bench, fields, held):
+    await bench.add(digest="09:00", **fields)
+    await bench.check(site_page(footer="Monday"))
+    await bench.check(site_page("Free.", footer="Tuesday"))
+    await bench.check(site_page("Free.", footer="Wednesday"))
+    assert len((await bench.state()).held) == 1
+    row = await bench.check(site_page(footer="Free on Thursday"))
+    assert (len((await bench.state()).held), await bench.alerts()) == (held, [])
+    assert ("went back" in row.reason) == (not held)

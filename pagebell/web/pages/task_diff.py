@@ -15,7 +15,7 @@ from pagebell.operations.history.rows import CheckComparison, compare_checks, fi
 from pagebell.operations.history.screenshots import load_screenshot
 from pagebell.operations.history.timeline import versions_near
 from pagebell.operations.tasks.editing import validate
-from pagebell.operations.tasks.views import view_task
+from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.diff_layout import lay_out
 from pagebell.web.failures import status_of
@@ -163,6 +163,9 @@ async def show_ignore(
     from pagebell_content.noise.selection import patterns_for
 
     view = await view_task(context, document)
+    selection = {"text": text, "before": before, "after": after}
+    if view.task and view.task.definition.visual:
+        return await _show_masks(request, context, view, selection)
     shown: dict[str, object] = {"choices": [], "effect": None, "error": None}
     status = 200
     try:
@@ -182,16 +185,39 @@ async def show_ignore(
             shown |= {"effect": effect, "choices": [x for x in choices if x.pattern in effect.useful]}
     except PagebellError as error:
         shown["error"], status = error, status_of(error)
-    selection = {"text": text, "before": before, "after": after}
     return await task_page(
         request, context, view, "task/ignore.html", status, pattern=pattern, selection=selection, **shown
     )
 
 
+async def _show_masks(request: Request, context: Context, view: TaskView, selection: dict[str, str]) -> Response:
+    from pagebell.operations.history.picture_masks import try_masks
+
+    shown: dict[str, object] = {"effects": [], "error": None}
+    status, parts = 200, (selection[name] for name in ("before", "text", "after"))
+    try:
+        async with replay_turn():
+            shown["effects"] = await try_masks(context, view.document, *parts)
+    except PagebellError as error:
+        shown["error"], status = error, status_of(error)
+    return await task_page(request, context, view, "task/ignore_element.html", status, selection=selection, **shown)
+
+
 @router.post("/ignore")
 async def ignore(
-    request: Request, context: Acting, document: OwnTask, pattern: Annotated[str, Form()]
+    request: Request,
+    context: Acting,
+    document: OwnTask,
+    pattern: Annotated[str, Form()] = "",
+    selector: Annotated[str, Form()] = "",
 ) -> Response:
+    if selector:
+        from pagebell.operations.history.picture_masks import add_mask
+
+        await add_mask(context, document, selector)
+        return redirect(request, task_path(document.key), "The element is left out of the text and the picture.")
+    if not pattern:
+        raise InvalidInputError("give a pattern to ignore", "pattern")
     return await _save(request, context, document, {"ignore": [pattern]}, "The text is ignored from now on.")
 
 

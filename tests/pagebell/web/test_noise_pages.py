@@ -49,12 +49,24 @@ async def test_nothing_is_suggested_that_saves_no_alert(web):
 async def test_a_picture_task_is_offered_no_text_filter(web):
     await checked(web, *map(hall, range(6)))
     await web.bench.edit(visual=True, engine="browser")
-    for html in (await shown(web, "/tasks/1/noise"), await shown(web, "/tasks/1/ignore", 422, text="5")):
+    for html in (await shown(web, "/tasks/1/noise"), await shown(web, "/tasks/1/ignore", pattern="5")):
         assert "choose Exclude" in html.text()
-        assert not html.css("[name=filters], [name=pattern], [data-ignore-url]")
+        assert not html.css("[name=filters], [name=pattern]")
     for below, data in (("noise", {"filters": '{"ignore": ["x"]}'}), ("ignore", {"pattern": "x"})):
         assert (await web.client.post(f"/tasks/1/{below}", data=data)).status_code == 422
     assert "ignore" not in (await web.bench.document()).fields
+
+
+@sqlite_only
+async def test_a_selection_in_a_picture_task_masks_its_element(web):
+    await checked(web, *map(hall, (10, 25, 31)))
+    await web.bench.edit(visual=True, engine="browser")
+    assert not (await shown(web, "/tasks/1/ignore", text="42")).css("[name=selector]")
+    html = await shown(web, "/tasks/1/ignore", text="31")
+    assert "2 past changes differed only there" in html.text()
+    [selector] = (button.attrs["value"] for button in html.css("[name=selector]"))
+    assert (await web.client.post("/tasks/1/ignore", data={"selector": selector})).status_code == 303
+    assert (await web.bench.document()).fields["remove"] == [selector]
 
 
 @sqlite_only

@@ -184,7 +184,11 @@ def test_the_nearest_correction_counts():
         (site_page(footer="@"), True, ["footer"]),
         (site_page(extra="<div class=weather><p>Rain and <b>@</b></p></div>"), False, ["div.weather"]),
         (site_page(extra="<blockquote>@</blockquote>"), False, ["body > main > blockquote"]),
-        (site_page("@"), False, []),  # Only its position tells this paragraph from the others.
+        (
+            site_page("@"),
+            False,
+            ['//p[preceding-sibling::*[1][contains(normalize-space(), "Fees")] and not(following-sibling::*[1])]'],
+        ),
     ],
 )
 def test_a_correction_selects_the_part_that_changed(markup, matters, selectors):

@@ -128,3 +128,22 @@ def test_a_part_marked_as_furniture_includes_its_notices():
 
 def test_the_error_of_a_form_is_no_notice():
     assert filled(f"<header>{LINKS}<form><p role=alert>Type your @</p></form></header>{MAIN}").why_minor
+
+
+MORE_FURNITURE = {
+    "a bar for phones": f"{PLAIN}{PROSE}<div class='bar d-lg-none'>Our app has @ <a href=/app>Get it</a></div>",
+    "a badge in a warning's colour": f"{MAIN}<footer>{LINKS}<a class=label-warning href=/j>@</a></footer>",
+    "a box between the footer and a dialog's": (
+        f"{MAIN}{FOOTER}<div id=host>@</div><div class=modal><p>Sure?</p><footer><a href=/y>Yes</a></footer></div>"
+    ),
+    "a heading for screen readers": f"<main><h1>Fees</h1><h2 class=sr-only>Filter @</h2>{PROSE}</main>",
+    "a link to edit the page": f"<main><h1>Fees</h1>{PROSE}<p><a href=/r/edit/main/fees.md>Edit @</a></main>",
+    "the site's header in its main landmark": (
+        f"<main><header>{LINKS}<button>@</button></header><h1>Fees</h1>{PROSE}</main>"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MORE_FURNITURE)
+def test_less_usual_furniture_is_minor(name):
+    assert filled(MORE_FURNITURE[name]).why_minor

@@ -158,3 +158,27 @@ def test_values_that_swap_places_are_edits():
 )
 def test_the_headline_passes_over_dates_and_spaces_and_needs_none(old, new, news):
     assert headline(arrange(diff_lines(old, new), None)) == news
+
+
+@pytest.mark.parametrize(
+    ("lesser", "greater"),
+    [
+        (("We recieve post daily", "We receive post daily"), ("Dogs are welcome", "Cats are welcome")),
+        (("Welcome, friends", "Welcome friends!"), ("Dogs are welcome", "Cats are welcome")),
+        (("812 views", "840 views"), ("Dogs are welcome", "Cats are welcome")),
+        (("A fine old pier", "A lovely old pier"), ("Dogs are allowed", "Dogs are not allowed")),
+        (("A fine old pier", "A lovely old pier"), ("Notice is 30 days", "Notice is 14 days")),
+        (("Updated 1 May 2030", "Updated 2 May 2030"), ("Deadline 1 June 2030", "Deadline 9 June 2030")),
+        (("Room 12", "Room 14"), ("Fee: €40", "Fee: €55")),
+    ],
+)
+def test_the_weightiest_edit_leads_the_headline_wherever_it_stands(lesser, greater):
+    for edits in ((lesser, greater), (greater, lesser)):
+        old, new = ("\nThe same\n".join(side) for side in zip(*edits, strict=True))
+        assert headline(arrange(diff_lines(old, new), None)) == " → ".join(greater) + " and 1 more line"
+
+
+def test_the_weightiest_words_of_a_paragraph_lead_the_headline():
+    text = "Our {} office writes to every holder of a mooring in the spring, and each has {} days to reply."
+    news = headline(arrange(diff_lines(text.format("small", 30), text.format("little", 14)), None))
+    assert "14 days" in news and "little" not in news

@@ -35,6 +35,11 @@ LABELS = [
         "<table><tr><td>a<td><img src=/i/yes.png><td><img src=no.gif><td><img src=notes.png>",
         "a | [yes] | [no] |",
     ),
+    ("Rate <input readonly value=4.5><input type=date value=2031-05-04><input>", "Rate [4.5] [2031-05-04]"),
+    ("a<input type=hidden value=1><input type=password value=2><input type=search value=3>", "a"),
+    ("a<input name=csrf_token value=1><input tabindex=-1 value=2><input type=radio value=3>", "a"),
+    ("<progress value=7 max=10></progress><meter value=0.4></meter><progress></progress>", "[7/10] [0.4]"),
+    ("<div role=progressbar aria-valuenow=40 aria-valuemax=100></div>", "[40/100]"),
     ("Hi<img class=emoji alt=👋>", "Hi👋"),
     ("<svg aria-label=Yes></svg><svg><title>No</title></svg><svg aria-hidden=true><title>x", "[Yes] [No]"),
     (
@@ -247,3 +252,16 @@ def test_an_entry_is_known_by_its_id_unless_that_is_its_link_or_is_removed():
 def test_a_selected_xml_element_gives_its_text_and_then_its_attributes():
     assert text_of('<r><rate id="7">1.1</rate></r>', XML, "rate") == '1.1\nrate id="7"'
     assert text_of('<r><rate id="7">1.1</rate></r>', XML, "//rate/text()") == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("markup", "selector", "names"),
+    [
+        ("<picture><source srcset=/a.webp><img src=/b.png></picture>", "picture", ["a.webp", "b.png"]),
+        ("<picture><source srcset=/a.webp><img src=/b.png></picture>", "img", ["a.webp", "b.png"]),
+        ("<picture><source srcset=/a.webp><img></picture>", "source", ["a.webp"]),
+        ("<div><video poster=/a.jpg><source src=/b.mp4></video></div>", "div", ["a.jpg", "b.mp4"]),
+    ],
+)
+def test_selected_media_give_the_address_of_each_source(markup, selector, names):
+    assert text_of(markup, selector=selector).split() == [f"https://example.com/{name}" for name in names]
