@@ -95,11 +95,15 @@ class _NewWords(Struct, frozen=True):
     @classmethod
     def of(cls, rendering: Rendering, written: bytes) -> "_NewWords":
         bits, lines = int.from_bytes(written), rendering.text.split("\n")
-        new = {word for word in _words(rendering.text) - _words(rendering.served_text) if not bits & _bit(word)}
+        new = {
+            word for word in _words(rendering.text) - _words(rendering.served_text) if not bits & _bit(word)
+        }
 
         def held_by(*kinds: str) -> set[str]:
             loaded = (each for each in rendering.resources if each.kind in kinds and not each.problem)
-            return _words(_unescaped(b" ".join(each.body or b"" for each in loaded if each.form != "an error")))
+            return _words(
+                _unescaped(b" ".join(each.body or b"" for each in loaded if each.form != "an error"))
+            )
 
         unsupplied = new - held_by("data", "frame")
         said = [line for line in lines if unsupplied & _words(line) and speaks_of_failure(line)]
@@ -268,7 +272,9 @@ def _has_new_data(
 ) -> bool:
     """Tell whether any data that the page reads has changed, even data that often does so without effect."""
     keys = {each.key for each in rendering.resources if each.kind == "data" and not each.unread} - failed
-    return any(before[key].digest not in (0, after[key].digest) for key in keys & before.keys() & after.keys())
+    return any(
+        before[key].digest not in (0, after[key].digest) for key in keys & before.keys() & after.keys()
+    )
 
 
 def _is_relied_on(failed: Resource, old: TextInput | None, page_url: str) -> bool:

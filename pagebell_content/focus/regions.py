@@ -89,7 +89,8 @@ def _end_of_footer(page: PageLayout) -> int:
         if is_full and _Candidate(page, element, in_content=False).is_footer():
             around = element.lineage()
             footers = (each for each in around if _Candidate(page, each, in_content=False).is_footer())
-            if not any(each.tag in ("article", "li") or (each.depth > 1 and is_dialog(each)) for each in around):
+            is_in_dialog = any(each.depth > 1 and is_dialog(each) for each in around)
+            if not (is_in_dialog or any(each.tag in ("article", "li") for each in around)):
                 return max(each.end for each in footers)
     return page.root.end
 

@@ -18,7 +18,9 @@ MAX_ICON_NODES = 30
 _MAY_BE_ICON = names("a abbr b button div em i li picture small span strong td th")
 _ICON_ROLES = names("button link cell gridcell")
 _FIELD_TYPES = names("text number email url tel date time datetime-local month week range")
-_FOR_PROGRAMS = re.compile(r"token|csrf|nonce|captcha|honey|stamp|(?<![a-z])hp(?![a-z])|hidden|display: ?none", re.I)
+_FOR_PROGRAMS = re.compile(
+    r"token|csrf|nonce|captcha|honey|stamp|(?<![a-z])hp(?![a-z])|hidden|display: ?none", re.I
+)
 _TICK_OR_CROSS = re.compile(
     r"""(?:[\s"#/](?:fa|bi|mdi|glyphicon|dashicons|lucide|feather|\w{0,20}icon)[-_]{1,2}"""
     r"""|["/](?=\w+\.(?:png|gif|svg)))"""
@@ -31,7 +33,7 @@ _CLOAKED_TEXT = re.compile(r"addy_text\w{1,40} ?= ?((?:'[^']{0,200}'[ +]{0,3}){1
 
 
 def label_of(node: LexborNode, attributes: Attributes) -> str:
-    """Return the value of a field or a gauge, or the label of an image, an icon or what holds only an icon."""
+    """Return the value of a field or a gauge, or the label of an image, an icon or an icon's holder."""
     tag, role = node.tag or "", attributes.get("role")
     label = (attributes.get("aria-label") or attributes.get("title") or "").strip()
     if tag == "img" or (tag == "input" and attributes.get("type") == "image"):

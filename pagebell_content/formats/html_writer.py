@@ -176,7 +176,9 @@ class HtmlTextWriter:
         return f" <{link_text(self._base(), address)}> " if address else ""
 
     def _image_addresses(self, match: LexborNode) -> Iterator[str]:
-        whole = match.parent if match.tag == "img" and match.parent and match.parent.tag == "picture" else match
+        whole = (
+            match.parent if match.tag == "img" and match.parent and match.parent.tag == "picture" else match
+        )
         for image in whole.css(f":is(img, source, video, audio):not([{UNSHOWN}])"):
             if {image.attrs.get("width"), image.attrs.get("height")} <= {"0", "1"}:
                 continue  # A counter's address is new on every visit.

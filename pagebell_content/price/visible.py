@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, pairwise
 from math import inf
 
 from msgspec import Struct
@@ -41,6 +41,11 @@ _CONDITIONAL = re.compile(
     r"|\d ?[x×]\s|\(\+|=|每期|/月",
     re.I,
 )
+_DELIVERY = re.compile(
+    r"shipping|delivery|postage|versand|livraison|env[ií]o|spedizione|verzend|dostaw|livrare|доставк"
+    r"|משלוח|送料|运费|배송",
+    re.I,
+)
 _UNIT_PRICE = re.compile(r"\([^()]*\d[^()]*(?:/|\b(?:per|pro) )")
 _NO_CENTS = re.compile(rf"{SEAM}(?=\d(?!\d)|\d{{4}})")
 _TAX_NOTE = re.compile(r"\b(?:in[ck]l?|zzgl|mwst|vat|tax|ttc|iva|btw|moms|versand\w*|each)\b|税込", re.I)
@@ -62,7 +67,9 @@ class VisibleOffer:
         self._may_show_hidden = outline.may_show_hidden
         buttons = (line for line in self._lines if _is_buy_button(line))
         self._button = min(buttons, key=_remoteness, default=None)
-        found = [each for line in self._lines if line.distance >= _ABOVE for each in self._prices_in(line)]
+        end = self._start_of_next_product()
+        near = (line for line in self._lines if _ABOVE <= line.distance < end)
+        found = [each for line in near for each in self._prices_in(line) if not self._is_total(each)]
         # A price above the title is a banner's if one below shares a smaller element with the title.
         below = (each.line.scope for each in found if each.line.distance >= 0 and each.evidence >= _SURE)
         scope = min(below, default=inf)
@@ -147,6 +154,28 @@ class VisibleOffer:
             return [each for each in self._candidates if each.evidence >= _LIKELY]
         end = next((line.distance for line in others), inf)
         return [each for each in self._candidates if each.evidence >= _SURE and each.line.distance < end]
+
+    def _start_of_next_product(self) -> float:
+        """Return the distance of a name below the buy button, if a price and a second such button follow it."""
+        if self._button is None or self._button.distance < 0:
+            return inf
+        below = [line for line in self._lines if line.distance > self._button.distance]
+        title = next((line.text for line in self._lines if line.distance == 0), "")
+        for place, line in enumerate(below):
+            offer = below[max(place - 6, 0) : place]
+            if _is_buy_button(line) and any(has_price(each.text) for each in offer):
+                named = [each for each in offer if _names_something(each) and not has_price(each.text)]
+                if named and all(each.text != title for each in named):
+                    return named[0].distance
+        # A heading below the button, with a price right under it, is a name too.
+        headed = (a for a, b in pairwise(below) if a.is_heading and has_price(b.text) and a.text != title)
+        return next((line.distance for line in headed if _names_something(line)), inf)
+
+    def _is_total(self, candidate: _Candidate) -> bool:
+        """Return whether this is the sum of the product's price and a delivery fee that is given beside it."""
+        line = candidate.line
+        fees = (each.text for each in self._around(line, 3) if each is not line and has_price(each.text))
+        return bool(_DELIVERY.search(re.split(r"\d", line.text)[0])) and any(map(_DELIVERY.search, fees))
 
     def _near(self, reach: int) -> Iterator[Line]:
         """Yield the lines that may state the stock. Above the title, they must be marked as doing so."""

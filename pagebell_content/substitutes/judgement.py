@@ -73,7 +73,9 @@ def find_substitute(
     return None
 
 
-def _substitute(page: Page, asked_url: str, baseline: Page | None, selectors: Sequence[str]) -> Substitute | None:
+def _substitute(
+    page: Page, asked_url: str, baseline: Page | None, selectors: Sequence[str]
+) -> Substitute | None:
     if not all(200 <= each.status < 300 for each in (page, baseline or page)):
         return None
     try:

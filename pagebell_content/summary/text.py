@@ -104,7 +104,9 @@ def _news(edit: _Edit, room: int) -> str:
         return f"{edit.old[0]} → {edit.new[0]}"
     spans = edit.spans()
     marked = [index for index, span in enumerate(spans) if span.kind != "same"]
-    start = max((index for index in marked[:_MAX_WEIGHED] if index - 1 not in marked), key=partial(_weight_at, spans))
+    start = max(
+        (index for index in marked[:_MAX_WEIGHED] if index - 1 not in marked), key=partial(_weight_at, spans)
+    )
     end = start + 1 + (start + 1 in marked)
     before = spans[start - 1].text.rpartition("\n")[2] if start else ""
     after = spans[end].text.partition("\n")[0] if end < len(spans) else ""

@@ -29,14 +29,19 @@ async def try_masks(
 ) -> list[MaskEffect]:
     """Return the elements behind a selection without which some past change would have left the text alone.
 
-    Past pictures cannot be taken again, so only the texts are replayed. Raises InvalidInputError and CheckError.
+    Past pictures cannot be taken again, so only texts are replayed.
+    Raises InvalidInputError and CheckError.
     """
     require_visible(context.actor, document)
-    hashes = dict.fromkeys(row.page_hash for row in reversed(await latest_rows(context, document.key, MAX_ROWS)))
+    hashes = dict.fromkeys(
+        row.page_hash for row in reversed(await latest_rows(context, document.key, MAX_ROWS))
+    )
     for page_hash in list(filter(None, hashes))[:MAX_PAGES]:
         page = await load_page(context.store.blobs, document.key, page_hash)
         if page and (choices := await asyncio.to_thread(mask_choices, page, before, selected, after)):
-            effects = [MaskEffect(each, await _silenced(context, document, each.selector)) for each in choices]
+            effects = [
+                MaskEffect(each, await _silenced(context, document, each.selector)) for each in choices
+            ]
             return [each for each in effects if each.silenced]
     return []
 

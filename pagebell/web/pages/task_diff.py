@@ -190,7 +190,9 @@ async def show_ignore(
     )
 
 
-async def _show_masks(request: Request, context: Context, view: TaskView, selection: dict[str, str]) -> Response:
+async def _show_masks(
+    request: Request, context: Context, view: TaskView, selection: dict[str, str]
+) -> Response:
     from pagebell.operations.history.picture_masks import try_masks
 
     shown: dict[str, object] = {"effects": [], "error": None}
@@ -200,7 +202,9 @@ async def _show_masks(request: Request, context: Context, view: TaskView, select
             shown["effects"] = await try_masks(context, view.document, *parts)
     except PagebellError as error:
         shown["error"], status = error, status_of(error)
-    return await task_page(request, context, view, "task/ignore_element.html", status, selection=selection, **shown)
+    return await task_page(
+        request, context, view, "task/ignore_element.html", status, selection=selection, **shown
+    )
 
 
 @router.post("/ignore")
@@ -215,7 +219,9 @@ async def ignore(
         from pagebell.operations.history.picture_masks import add_mask
 
         await add_mask(context, document, selector)
-        return redirect(request, task_path(document.key), "The element is left out of the text and the picture.")
+        return redirect(
+            request, task_path(document.key), "The element is left out of the text and the picture."
+        )
     if not pattern:
         raise InvalidInputError("give a pattern to ignore", "pattern")
     return await _save(request, context, document, {"ignore": [pattern]}, "The text is ignored from now on.")

@@ -187,7 +187,10 @@ def test_the_nearest_correction_counts():
         (
             site_page("@"),
             False,
-            ['//p[preceding-sibling::*[1][contains(normalize-space(), "Fees")] and not(following-sibling::*[1])]'],
+            [
+                '//p[preceding-sibling::*[1][contains(normalize-space(), "Fees")]'
+                " and not(following-sibling::*[1])]"
+            ],
         ),
     ],
 )

@@ -131,10 +131,10 @@ def test_the_error_of_a_form_is_no_notice():
 
 
 MORE_FURNITURE = {
-    "a bar for phones": f"{PLAIN}{PROSE}<div class='bar d-lg-none'>Our app has @ <a href=/app>Get it</a></div>",
+    "a bar for phones": f"{PLAIN}{PROSE}<div class='bar d-lg-none'>An app for @ <a href=/app>Get</a></div>",
     "a badge in a warning's colour": f"{MAIN}<footer>{LINKS}<a class=label-warning href=/j>@</a></footer>",
     "a box between the footer and a dialog's": (
-        f"{MAIN}{FOOTER}<div id=host>@</div><div class=modal><p>Sure?</p><footer><a href=/y>Yes</a></footer></div>"
+        f"{MAIN}{FOOTER}<div id=host>@</div><div class=modal>Sure?<footer><a href=/y>Yes</a></footer></div>"
     ),
     "a heading for screen readers": f"<main><h1>Fees</h1><h2 class=sr-only>Filter @</h2>{PROSE}</main>",
     "a link to edit the page": f"<main><h1>Fees</h1>{PROSE}<p><a href=/r/edit/main/fees.md>Edit @</a></main>",

@@ -330,3 +330,23 @@ def test_a_region_overrules_its_languages_decimal_comma():
 def test_a_sold_out_column_before_the_title(words):
     page = f"<main><div>{words}{'<p>Seller' * 8}</div><div><h1>Jug</h1></div></main>"
     assert read(page) == "Price: none\nAvailability: out of stock"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        f"<div><p>Milk frother</p><p class=price>$39.00</p>{BUY}</div>",
+        "<div><h3>Milk frother</h3></div><p class=price>$39.00</p>",
+        "<p class=price>Price with delivery: $254.00</p><p>Delivery: $5.00</p>",
+    ],
+)
+def test_another_amount_does_not_take_the_place_of_a_missing_price(other):
+    assert price(shop(f"<p class=price>$249.00</p>{BUY}{other}")) == "249.00 USD"
+    with pytest.raises(CheckError) as raised:
+        read(shop(f"{BUY}{other}"))
+    assert raised.value.kind == "no_price"
+
+
+def test_a_price_in_a_bar_that_repeats_the_title_and_the_button_is_the_products():
+    bar = f"<div><p>Espresso machine</p><p class=price>$249.00</p>{BUY}</div>"
+    assert price(shop(BUY + bar)) == "249.00 USD"
