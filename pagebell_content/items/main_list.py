@@ -123,7 +123,7 @@ class _ListFinder:
                 if region in _NEVER_AROUND or (region and child.tag == "nav"):
                     continue
                 own_weight = weight if region is None else 1.0 if region == "content" else FURNITURE_WEIGHT
-                name = common.get(child) or next(reversed(_names(child)[:2]), "")
+                name = common.get(child) or _kind_of(child)
                 own = places.setdefault((place, child.tag, name), len(places) + 1)
                 stack.append((child, own, own_weight, inside))
                 if inside and child.tag not in _NEVER_ITEMS and not _is_table_head(child):
@@ -203,6 +203,13 @@ def _common_classes(siblings: list[Element]) -> dict[Element, str]:
         each: max(_classes(each), key=lambda name: counts[each.tag, name], default="") for each in siblings
     }
     return {each: f".{name}" for each, name in best.items() if counts[each.tag, name] > 1}
+
+
+def _kind_of(element: Element) -> str:
+    """Return what tells an element from its siblings. Sections that are built alike are parts of one list."""
+    if element.tag == "section" and (inside := {_first_class(part) for part in _parts(element)} - {""}):
+        return " ".join(sorted(inside))
+    return next(reversed(_names(element)[:2]), "")
 
 
 def _parts(item: Element) -> list[Element]:

@@ -28,6 +28,7 @@ ENOUGH_POINTS = 2
 CONTROLS = 'a, link[rel~="next" i], button, [role="button"], input[type="submit"], input[type="button"]'
 _NEXT_MEMBER = re.compile(r"(?i)(?:@odata\.)?next(?:[_-]?page)?(?:[_-]?(?:url|uri|link|href))?")
 _ADDRESS = re.compile(r"https?://|[/?]")
+_SCRIPTED = re.compile(r"(?i)\s*(?:#|javascript:)")
 _PAGE_IN_PATH = re.compile(r"(?i)(?:[/_-]|^)(?:page|pagina|seite|p)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
 _NUMBERING = re.compile(r"(?i)\.\w{2,5}$|\b(?:index|page|pagina|seite|p)(?![a-z])|[\d/_-]")
 _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~«»·\u2000-\u2bff＜＞\ue000-\uf8ff]+")
@@ -169,6 +170,8 @@ class _LinkFinder:
 
 def _turns_the_page(button: LexborNode, signs: dict[str, int]) -> bool:
     """Trust a button in a pager, or one that says "next" in so many words outside forms and dialogs."""
+    if not _SCRIPTED.match(button.attrs.get("href") or "#"):
+        return False
     if _is_in(button, vocabulary.PAGERS):
         return "number" in signs or "class" in signs or sum(signs.values()) >= ENOUGH_POINTS
     is_free = all(each.tag not in ("form", "dialog") for each in ancestors(button, 8))

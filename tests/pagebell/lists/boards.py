@@ -54,8 +54,9 @@ class Board:
         has_next = self.always_links_on or number * self.per_page < len(self.jobs)
         back = f"<a href='?page={number - 1}'>Previous</a>" * (number > 1)
         on = f"<a class=on href='?page={number + 1}'>Next ›</a>" * has_next
+        pager = f"<div>{back} <span>Page {number}</span> {on}</div>" if back or on else ""
         items = "".join(job(*each) for each in shown)
-        return document(f"<ul class=jobs>{items}</ul><div>{back} <span>Page {number}</span> {on}</div>")
+        return document(f"<ul class=jobs>{items}</ul>{pager}")
 
     def _answer(self, request):
         number = number_of(request)

@@ -44,7 +44,7 @@ def test_all_conditions_have_to_hold_for_one_item(site, watcher, flats):
 
     flats(Oak=(1100, 4, "taken"), Yew=(1000, 3, "free"))
     reason = watcher.check()["reason"]
-    assert "Oak Street 12 (rent 1100 is below 1200), Yew Street 12 (rent 1000 is below 1200 and" in reason
+    assert "Oak Street 12 (rent 1100 is below 1200 and rooms 4 is still above 2), Yew Street 12 (" in reason
     [details] = [alert["details"] for alert in watcher.alerts]
     assert details["added"][0]["fields"] == {"rent": "€1,000", "state": "free", "rooms": "3"}
     assert (details["changed"][0]["previousFields"]["rent"], details["changed"][0]["fields"]["rent"]) == (

@@ -13,6 +13,7 @@ LIST = ("--items", "li.job", "--next-page")
 
 
 def lines(row):
+    assert row["err"] is None
     return row["textContent"].split("\n")
 
 
