@@ -121,8 +121,41 @@ def _show_focus(flat: Flat) -> str | None:
     return ("page" if flat else "") if is_blank(focus) else focus if focus in (*FOCUSES,) else None
 
 
+def _show_site(flat: Flat) -> str | None:
+    """A site with an option that has no control, or that fits none, goes among the other fields whole."""
+    site = flat.get(("site",))
+    if not isinstance(site, dict):
+        return "site" if site is True else "" if site is False or is_blank(site) else None
+    options: Flat = {("site", name): value for name, value in site.items()}
+    fits = all(name in _SITE_OPTIONS and _SITE_OPTIONS[name].show(options) is not None for name in site)
+    return "site" if fits else None
+
+
+def _site_option(control: FormControl) -> FormControl:
+    def show(flat: Flat) -> str | None:
+        site = flat.get(("site",))
+        options: Flat = {("site", name): site[name] for name in site} if isinstance(site, dict) else {}
+        return None if _show_site(flat) is None else control.show(options)
+
+    return FormControl(control.paths, show, control.read)
+
+
+def _read_limit(text: str) -> Flat:
+    digits = re.sub(r"[,\s]", "", text)
+    return {("site", "limit"): int(digits) if re.fullmatch("[0-9]{1,9}", digits) else text} if digits else {}
+
+
+_LIMIT = _line("site.limit")
+_SITE_OPTIONS = {
+    "include": _several("site.include", "\n"),
+    "exclude": _several("site.exclude", "\n"),
+    "limit": FormControl(_LIMIT.paths, _LIMIT.show, _read_limit),
+}
+
 CONTROLS = {
     "pageURL": _line("pageURL", with_scheme),
+    **{name: _site_option(control) for name, control in _SITE_OPTIONS.items()},
+    "site": FormControl((("site",),), _show_site, lambda text: {("site",): True} if text else {}),
     "alias": _line("extra.alias"),
     "cssSelector": _several("cssSelector", "\n", bare=True),
     "remove": _several("remove", "\n"),
@@ -259,6 +292,8 @@ class TaskForm(Struct, frozen=True):
         return "kind" if field == "kind" else MORE
 
     def _is_edited(self, name: str) -> bool:
+        if name in _SITE_OPTIONS and not self.values.get("site"):
+            return False
         return self.values.get(name) != self.shown.get(name) and _applies(name, self.values["kind"])
 
     def _kind_patch(self, flat: Flat) -> Flat:

@@ -43,10 +43,12 @@ router = APIRouter()
 
 
 @router.get("/add")
-async def show_add(request: Request, context: Acting, url: str = "", load: str = "") -> Response:
+async def show_add(
+    request: Request, context: Acting, url: str = "", load: str = "", site: str = ""
+) -> Response:
     if not url.strip():
         return page(request, "add.html")
-    edited = EditedTask.of(context, None).with_values(pageURL=with_scheme(url))
+    edited = EditedTask.of(context, None).with_values(pageURL=with_scheme(url), site=site and "site")
     may_load = hmac.compare_digest(load.encode(errors="replace"), _load_signature(request, url).encode())
     return await _editor(request, edited, duplicate=await _find_duplicate(edited), may_load=may_load)
 
@@ -57,7 +59,8 @@ async def add(request: Request, context: Acting) -> Response:
     edited = EditedTask.of(context, None, posted)
     if "choose" in posted:
         address = edited.form.values.get("pageURL", "")
-        return redirect(request, "/add", url=address, load=_load_signature(request, address))
+        site = "1" if posted["choose"] == "site" else None
+        return redirect(request, "/add", url=address, load=_load_signature(request, address), site=site)
     try:
         if "anyway" not in posted and (duplicate := await _find_duplicate(edited)):
             return await _editor(request, edited, 409, duplicate=duplicate)
