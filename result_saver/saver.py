@@ -119,9 +119,8 @@ class Saver:
                 packed = await load_bytes(self._store.blobs, state.key, parked.result_hash)
                 # A check on request may have found the change meanwhile.
                 if packed and state.sequence == parked.check.sequence:
-                    answers.append(
-                        _Answer(state.claim(parked.check), parked.check, Result.unpack(packed), furniture)
-                    )
+                    check = parked.resumed(self.clock())
+                    answers.append(_Answer(state.claim(check), check, Result.unpack(packed), furniture))
                 else:
                     unusable.append(unpark(state, "same"))
             saved, errors = await self._commit(answers)
@@ -234,7 +233,7 @@ class Saver:
             if second := confirm(state, pending, task, decision, now):
                 return _Commit(second)
             if answer.in_round and evidence and is_worth_parking(task.definition, decision, evidence):
-                return _Commit(*park(state, pending, result, evidence))
+                return _Commit(*park(state, pending, result, evidence, now))
         # The worker's clock may be off, so ours bounds what it says.
         started_at = min(max(result.started_at, self.caught_up_at - result.duration), now)
         result = replace(result, started_at=started_at)

@@ -1,5 +1,6 @@
 """The commands `add` and `accept`. They run a check, so they load more than the other task commands."""
 
+import math
 import warnings
 from typing import Annotated
 
@@ -25,6 +26,8 @@ from pagebell_core.settings import Settings
 from pagebell_core.validation import require_zone
 
 FIRST_LINES = 12
+ROUND_SECONDS = 60
+"""How long `add` waits for the first round of a site while a service runs it."""
 
 
 @with_flags(TASK_FLAGS)
@@ -53,13 +56,16 @@ async def add(
     check = check and not duplicate
     report = CheckReport()
     if check:
+        is_left = asks_for_site(fields) and await are_checks_served(context)
         with progress_bar("Checking", 1) as progress:
-            report = await check_now(context, [document], progress)
+            report = await check_now(context, [document], progress, ROUND_SECONDS if is_left else math.inf)
     view = await view_task(context, document)
     if not json:
         say(f"{'Already watching' if duplicate else 'Added'} {view.name}", "bold")
-        print_first_check(report.rows.get(document.key))
+        print_first_check(None if view.site else report.rows.get(document.key))
     print_task(view, json, last_check=not check)
+    if report.waiting and not (report.problems or json):
+        say("The service carries on with the first round.", "dim")
     print_problems(report, [view], rows_shown=False)
     await warn_if_name_is_shared(context, values)
     for pause in pauses.values():

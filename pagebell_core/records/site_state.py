@@ -43,6 +43,11 @@ class ParkedResult(Record, frozen=True, kw_only=True):
 
     check: PendingCheck
     result_hash: str
+    at: int
+
+    def resumed(self, now: int) -> PendingCheck:
+        """Return the check as if its result had just come, since the wait for the round is no lag."""
+        return replace(self.check, ready_at=self.check.ready_at + now - self.at)
 
 
 class PageVisit(Record, frozen=True, kw_only=True):

@@ -32,7 +32,6 @@ SOURCE = "site"
 class RoundResult(Struct, frozen=True, kw_only=True):
     scope: SiteScope
     totals: RoundTotals
-    text: str
     limit_reached: bool
     furniture: str
     reports: Mapping[str, RoundReport]
@@ -60,7 +59,7 @@ def close_round(
         )
     held = [each.release_at for each in state.held if each.alert.check_id == round_.check.id]
     clauses = [*decision.clauses, *([Clause("held", f"held until {to_iso(min(held))}")] if held else [])]
-    row = _row(before, round_, decision, result.text, now).with_clauses(clauses)
+    row = _row(before, round_, decision, result.totals, now).with_clauses(clauses)
     # Scheduled times that passed during the round lead to one more round, which is not late.
     return state.reschedule(state.next_time and max(state.next_time, now)).finish(
         row, decision.decision_state
@@ -82,14 +81,14 @@ def _succeeded(
     remembered, events = note_success(state.decision_state, now)
     old, totals = remembered.baseline, result.totals
     baseline = Baseline(
-        text_hash=sha256(result.text.encode()),
+        text_hash=sha256(totals.text.encode()),
         page_hash=None,
         source=SOURCE,
         definition=task.fingerprint,
         extractor=EXTRACTOR,
         engine=None,
         seen_at=now,
-        length=len(result.text),
+        length=len(totals.text),
         title=totals.title or (old.title if old else ""),
     )
     verdict: Verdict
@@ -143,7 +142,7 @@ def _report_event(route: str, report: RoundReport, now: int) -> Event:
     )
 
 
-def _row(before: TaskState, round_: Round, decision: Decision, text: str, now: int) -> HistoryRow:
+def _row(before: TaskState, round_: Round, decision: Decision, totals: RoundTotals, now: int) -> HistoryRow:
     check, failure = round_.check, decision.failure
     row = HistoryRow(
         id=check.id,
@@ -166,5 +165,7 @@ def _row(before: TaskState, round_: Round, decision: Decision, text: str, now: i
     row = replace(row, text_hash=new.text_hash, definition=new.definition)
     if decision.verdict == "unchanged" and old and old.text_hash == new.text_hash:
         return row
+    text = totals.row_text if decision.previous else totals.text
+    row = replace(row, text_hash=sha256(text.encode()))
     shown, previous = clip(text), decision.previous.text_hash if decision.previous else None
     return replace(row, text_content=shown, truncated=len(shown) < len(text), previous_hash=previous)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from pagebell_core.clock import NEVER, to_iso
+from pagebell_core.clock import NEVER
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.round_report import ReportEntry, RoundReport
 from pagebell_core.records.site_state import PageEvent
@@ -15,7 +15,8 @@ from pagebell_core.store.ports import Blobs
 
 MAX_ENTRIES = 300
 """How many entries of each type of event a report has. Further pages are only counted."""
-MAX_ALSO = 20
+MAX_ALSO = 50
+MAX_REASON = 200
 MAX_TEXT_LENGTH = 4_000_000
 """The texts of one report together have at most so many characters."""
 _VERBS = {
@@ -94,7 +95,8 @@ class RoundTotals:
         self._site = site
         self._time = time
         self._told = told
-        self._lines: list[str] = []
+        self._urls: list[str] = []
+        self._changes: list[str] = []
 
     def add(self, state: TaskState) -> None:
         if (page := state.page) is None:
@@ -103,12 +105,12 @@ class RoundTotals:
             self.watched += 1
             if len(page.url) < self._shortest:
                 self._shortest, self.title = len(page.url), state.title
-            self._lines.append(
-                page.url + (f" (changed {to_iso(state.changed_at)})" if state.changed_at else "")
-            )
+            self._urls.append(page.url)
         if page.visit.round == self._time:
             self.outcomes[page.visit.outcome or ""] += 1
             self.read += page.visit.has_read
+            if page.visit.outcome == "changed" and state.outcome:
+                self._changes.append(f"Changed {page.url}: {state.outcome.reason[:MAX_REASON]}")
             if page.visit.outcome in ("failed", "doubted"):
                 self.failing += 1
                 cause = (
@@ -131,5 +133,10 @@ class RoundTotals:
 
     @property
     def text(self) -> str:
-        """The site's own text: its pages, each with the time of its last change."""
-        return "\n".join(sorted(self._lines))
+        """The site's baseline: the addresses of its pages."""
+        return "\n".join(sorted(self._urls))
+
+    @property
+    def row_text(self) -> str:
+        """The text of the round's row. Its diff with the last baseline has a line for each page with news."""
+        return "\n".join([*sorted(self._urls), *sorted(self._changes)])

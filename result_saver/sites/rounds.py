@@ -156,14 +156,17 @@ class RoundKeeper:
         return RoundResult(
             scope=lease.scope,
             totals=totals,
-            text=totals.text,
             limit_reached=limit_reached,
             furniture=" ".join(furniture),
             reports=reports,
         )
 
     async def _close(self, lease: RoundLease, result: RoundResult, audience: Audience) -> None:
-        texts = [result.text, *(report.to_json() for report in result.reports.values())]
+        texts = {
+            result.totals.text,
+            result.totals.row_text,
+            *(each.to_json() for each in result.reports.values()),
+        }
         contents = [lease.task.definition.pack(), *(text.encode() for text in texts)]
         await self._store.blobs.put([blob_of(lease.key, content) for content in contents], self._clock())
         saved: dict[str, TaskState] = {}

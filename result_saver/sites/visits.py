@@ -144,13 +144,13 @@ def is_worth_parking(definition: Definition, decision: Decision, evidence: Evide
 
 
 def park(
-    state: TaskState, check: PendingCheck, result: Result, evidence: Evidence
+    state: TaskState, check: PendingCheck, result: Result, evidence: Evidence, now: int
 ) -> tuple[TaskState, list[Blob]]:
     """Put the result aside until the end of the round. The baseline stays as it is meanwhile."""
     kept = blob_of(state.key, replace(result, found=None).pack())
     page = _page(ended := end_visit(state, "changed"))
     edits = edit_hashes(diff_lines(evidence.before, evidence.text))
-    visit = replace(page.visit, edits=edits, parked=ParkedResult(check=check, result_hash=kept.hash))
+    visit = replace(page.visit, edits=edits, parked=ParkedResult(check=check, result_hash=kept.hash, at=now))
     return with_page(ended, replace(page, visit=visit)), [kept]
 
 

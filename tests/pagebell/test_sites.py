@@ -84,6 +84,8 @@ def test_a_round_tells_what_changed_and_no_furniture(watched, sitemap, marked):
     assert [words in mail for words in ("faster cache", "deprecated", "Handbooks", "autumn")] == [1, 1, 0, 0]
     assert watched.row["reason"].startswith("1 page added, 1 removed, 2 changed")
     assert watched.round() == QUIET
+    diff = watched.cli.json("diff", watched.id)["diff"]
+    assert ([topic(line) for line in diff["added"]], diff["removed"]) == (["new", "2", "5"], [docs.url(7)])
     pages = watched.pages()
     assert set(list(pages)[:4]) == {"2", "5", "7", "new"}
     assert [row["minor"] for row in watched.cli.json("history", pages["1"]["_id"])] == [0, 0, 1, 0]
@@ -107,6 +109,15 @@ def test_a_shared_edit_counts_where_the_user_says_so(watched, flags):
     docs.footer = "All support ends in May"
     events, [mail] = watched.round()
     assert (len(events), mail.count("All support ends in May")) == (6, 1)
+
+
+def test_what_is_marked_on_one_page_holds_for_the_site(watched):
+    docs = watched.add(count=3, marked=True)
+    docs.footer = "Support ends in May"
+    assert watched.round() == QUIET
+    watched.cli("mark", watched.pages()["1"]["_id"], "matters")
+    docs.footer = "Support ends in June"
+    assert (len(watched.round()[0]), watched.cli.json("show", watched.id)["matters"]) == (3, ["footer"])
 
 
 def test_a_page_that_gets_the_shared_edit_a_round_late_is_not_told_either(watched):

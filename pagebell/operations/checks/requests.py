@@ -34,6 +34,8 @@ IDLE_TIMEOUT_SECONDS = 180
 """How long to wait without any check or alert finishing."""
 SOON = 5 * SECOND
 """An alert that is not due within this time, such as a digest, is not waited for."""
+_UNANSWERED = "the service has not answered yet; the check will still run"
+_UNFINISHED_ROUND = "its round is held up; a service or the next `pagebell check` will carry it on"
 
 
 class CheckReport(Struct):
@@ -63,18 +65,21 @@ class CheckReport(Struct):
         return given_up or bool(self.problems) or any(row.verdict == "failed" for row in self.rows.values())
 
 
-async def check_now(context: Context, documents: Sequence[TaskDocument], progress: Progress) -> CheckReport:
+async def check_now(
+    context: Context, documents: Sequence[TaskDocument], progress: Progress, seconds: float = math.inf
+) -> CheckReport:
     """Check each task once, and wait for the verdicts and for the first try of each alert.
 
-    `progress` counts the tasks, and the pages of those that are sites.
+    `progress` counts the tasks, and the pages of those that are sites. What takes longer than `seconds`
+    stays in `waiting`, and is no problem.
     """
     report = await request_check(context, documents)
     progress(len(report.problems))
     async with InlineRoles(context, list(report.waiting)) as roles:
-        await _await_rows(context, roles, report, progress)
+        await _await_rows(context, roles, report, progress, time.monotonic() + seconds)
         await _await_alerts(context, roles, report)
-    for key in report.waiting:
-        report.problems[key] = "the service has not answered yet; the check will still run"
+    for key in report.waiting if seconds == math.inf else ():
+        report.problems[key] = _UNFINISHED_ROUND if key in report.sites else _UNANSWERED
     return report
 
 

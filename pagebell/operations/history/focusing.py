@@ -95,6 +95,10 @@ async def plan_correction(
     if definition.kind != "text":
         raise InvalidInputError("a price or a list has no furniture; use `remove` or `ignore` instead")
     found = await _selectors(context, definition, row, matters)
+    if matters and row.minor and not found and site_key_of(document.key):
+        raise InvalidInputError(
+            "most pages of the site share this edit; name its part in the site's `matters`"
+        )
     if len(found) > MAX_SELECTORS:
         raise InvalidInputError(
             f"this change touches more than {MAX_SELECTORS} parts of the page; use a smaller one"
