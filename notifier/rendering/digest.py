@@ -25,7 +25,7 @@ from pagebell_core.records.alert import Alert
 MAX_DETAILED = 30
 MAX_LISTED = 100
 """The first entries show their diff, and the rest one line. This keeps a mail under Gmail's 100 KB."""
-MAX_NAMED = 20
+MAX_NAMED = 50
 """How many pages an entry names, of those that share an edit or a failure. Many entries share this room."""
 MAX_SHORT_NAME = 50
 
@@ -179,17 +179,21 @@ def _keys(news: PageNews, previous: str, current: str) -> set[Hashable]:
 async def _entry(
     group: Sequence[PageNews], keys: Collection[Hashable], dashboard: str, parts: int
 ) -> DigestEntry:
-    def is_told(passage: Passage) -> bool:
-        return not keys or edit_key(passage) in keys
+    count = sum(len(each.numbers) for each in group)
 
-    section = await asyncio.to_thread(section_of, group[0].alert, *await group[0].load(), parts, is_told)
+    def pick(passages: list[Passage]) -> list[Passage]:
+        told = [passage for passage in passages if not keys or edit_key(passage) in keys]
+        # The heading above a shared edit is that of one page only.
+        return told if count == 1 else [replace(passage, heading="") for passage in told]
+
+    section = await asyncio.to_thread(section_of, group[0].alert, *await group[0].load(), parts, pick)
     named = min(MAX_NAMED, 5 * MAX_DETAILED // parts)
     pages = [
         PageLink(name_of(each.alert), each.alert.task.url, _details(each.alert, dashboard))
         for each in group[:named]
     ]
     pages += [PageLink("", url, url) for url in group[0].also[: named - len(pages)]]
-    return DigestEntry(section, sum(len(each.numbers) for each in group), pages)
+    return DigestEntry(section, count, pages)
 
 
 def _details(alert: Alert, dashboard: str) -> str:

@@ -62,20 +62,25 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
 
 
 def section_of(
-    alert: Alert, previous: str, current: str, parts: int, is_told: Callable[[Passage], bool] | None = None
+    alert: Alert,
+    previous: str,
+    current: str,
+    parts: int,
+    pick: Callable[[list[Passage]], list[Passage]] = list,
 ) -> AlertSection:
     """Build an alert's section of a message. The more parts the message has, the less room each gets.
 
-    `is_told` picks the passages that the section shows, where others are told elsewhere.
+    `pick` chooses the passages that the section shows, where others are told elsewhere.
     """
     event, room = alert.event, max(MAX_LINES // parts, 4)
-    diff = diff_lines(previous, current) if event.previous and previous != current else Diff([])
+    has_diff = (event.previous or event.type == "page.added") and previous != current
+    diff = diff_lines(previous, current) if has_diff else Diff([])
     summary = summarise(event.kind, previous, current) if event.previous else None
     if event.changes > 1:
         alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    passages = list(filter(is_told, arrange(shown, event.outline)))
+    passages = pick(arrange(shown, event.outline))
     news = one_line(summary.headline if summary and not event.words else _news(alert, passages), MAX_HEADLINE)
     points = summary.points[:room] if summary else ()
     if summary and points:

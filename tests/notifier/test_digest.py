@@ -55,7 +55,7 @@ async def test_the_same_edit_on_many_pages_is_told_once_after_the_different_ones
     for body in (message.text, LexborHTMLParser(message.html).body.text()):
         assert body.count("2.0") == 1
         assert body.index("Page 321") < body.index("The fee doubles") < body.index("same edit on 500 pages")
-        assert "and 480 more" in body
+        assert "and 450 more" in body
     assert message.payload["total"] == 500
 
 
