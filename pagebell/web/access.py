@@ -133,8 +133,8 @@ def login_required(request: Request) -> HTTPException:
         message = "the token is unknown or revoked"
     elif not request.state.has_accounts:
         message = (
-            "without an account, only the operating-system user who runs Pagebell may use it, directly and on "
-            f"its machine; as that user run `pagebell users add you@example.com`, then {message}"
+            "without an account, only the operating-system user who runs Pagebell may use it, directly and "
+            f"on its machine; as that user run `pagebell users add you@example.com`, then {message}"
         )
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 

@@ -1,4 +1,4 @@
-"""A port in front of a server, whose connections can go silent as they do behind a firewall that forgets them."""
+"""A port in front of a server, whose connections can go silent as if a firewall had forgotten them."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""Archive a store whatever its condition: all of a sound one, and what is readable of a damaged SQLite file."""
+"""Archive a store in any condition: all of a sound one, and what is readable of a damaged SQLite file."""
 
 from collections import Counter
 from pathlib import Path

@@ -70,5 +70,5 @@ class PreviewJob(Struct, Generic[Answer], frozen=True):
         except UnansweredError:
             named = f" --name {given.worker}" if given.worker else ""
             raise UnavailableError(
-                f"no worker took the preview; in a fleet only workers open pages, so start `pagebell worker{named}`"
+                f"no worker took the preview, and only workers open pages; start `pagebell worker{named}`"
             ) from None

@@ -91,7 +91,7 @@ class AlarmWatcher:
             lacking = " and ".join(each for each in ("memory", "disk") if each in self._reason) or "resource"
             raise BrokerAlarmError(
                 f"RabbitMQ has a {lacking} alarm ({self._reason}) and takes no messages; "
-                "free some on its host, or raise its limit"
+                "free some on its host, or change its limit"
             )
 
 

@@ -1,4 +1,4 @@
-"""`status` never says that all is well, or that nothing runs, while something keeps Pagebell from its work."""
+"""`status` never says that all is well, or that nothing runs, while something stops Pagebell's work."""
 
 import shutil
 import subprocess
