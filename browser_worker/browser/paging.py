@@ -1,17 +1,17 @@
 """Go from page to page in one tab, and keep what each page loaded."""
 
+import asyncio
 from collections.abc import Sequence
 
 from browser_worker.browser.interceptor import MainDocument
-from browser_worker.browser.snapshot import TextOf
-from browser_worker.browser.steps import newly_failed, run_steps
+from browser_worker.browser.snapshot import POLL_SECONDS, TextOf
+from browser_worker.browser.steps import by_selector, first_match, newly_failed
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.request import web_url
 from browser_worker.resources import Resource
 from pagebell_content.page import Page
 from pagebell_content.pagination.links import NextLink
 from pagebell_core.errors import CheckError, Retry
-from pagebell_core.task.browser import Step
 
 
 class TabTurner:
@@ -35,7 +35,7 @@ class TabTurner:
     async def turn(self, link: NextLink) -> Page:
         tab, before = self._tab, self._tab.document
         if link.button:
-            await run_steps(tab, [Step(action="click", selector=link.button, optional=True)])
+            await self._press(link.button)
         else:
             self._left, self._current = self.resources, []
             if not await tab.open(web_url(link.url)):
@@ -50,3 +50,12 @@ class TabTurner:
         if failed := newly_failed(self._current, self._first, page.url):
             raise CheckError("incomplete", f"a request for its data {failed.problem}", Retry.TRANSIENT)
         return page
+
+    async def _press(self, selector: str) -> None:
+        """Press the button even if a banner covers it. One that is hidden marks the last page."""
+        async with self._tab.limit():
+            if (button := await first_match(self._tab.page, by_selector(selector))) is None:
+                raise CheckError("no_match", "the button that leads to it is out of reach", Retry.TRANSIENT)
+            if await button.is_visible():
+                await button.dispatch_event("click")
+                await asyncio.sleep(POLL_SECONDS)

@@ -41,6 +41,8 @@ _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 class FoundList(Struct, frozen=True):
     selector: str
     count: int
+    share: float = 0
+    """How much of the content of an HTML page is in the list."""
 
 
 def find_main_list(page: Page, request: ReadRequest) -> FoundList | None:
@@ -103,7 +105,12 @@ class _ListFinder:
             if holds_them and outer_score >= OUTER_SHARE * score:
                 items = outer
         selector = self._selector(items)
-        return FoundList(selector, len(self._matching(selector)))
+        furniture = [each for each, region in self._regions.items() if region != "content"]
+        content = self._length(self._tree.elements[:1]) - self._length(furniture)
+        return FoundList(selector, len(self._matching(selector)), self._length(items) / max(content, 1))
+
+    def _length(self, elements: list[Element]) -> int:
+        return sum(len(text) for each in elements for text in self._tree.texts[each.start : each.end])
 
     def _groups(self) -> Iterator[tuple[list[Element], float]]:
         """Yield each group with its weight. The rows of a grid and the sections of a list make one group."""

@@ -1,6 +1,7 @@
 """Write the text of a list: one line an item, sorted, so that a new order on the page is no change."""
 
 import re
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -19,6 +20,9 @@ from pagebell_content.page import MainList, Page
 from pagebell_content.patterns import PatternMatcher, pattern_in
 from pagebell_content.selectors.links import stable_link, without_parameters
 from pagebell_content.selectors.parsing import Selector, parse_selector
+
+if TYPE_CHECKING:
+    from pagebell_content.items.main_list import FoundList
 
 MAX_ITEMS = 100_000
 MAX_SAMPLES = 30
@@ -63,15 +67,20 @@ def settle_main_list(page: Page, options: ExtractOptions, known: MainList | None
     samples = _samples(page, options, known.selector) if known else ()
     if known and samples:
         return MainList(selector=known.selector, samples=samples[:MAX_SAMPLES])
-    from pagebell_content.items.main_list import find_main_list
-
-    found = find_main_list(page, _request(page, options))
+    found = main_list_of(page, options)
     samples = _samples(page, options, found.selector) if found else ()
     if found and (known is None or _succeeds(page, options, known, found.selector, samples)):
         return MainList(selector=found.selector, samples=samples[:MAX_SAMPLES])
     if known is None:
         raise _no_list(page, options)
     return known
+
+
+def main_list_of(page: Page, options: ExtractOptions) -> "FoundList | None":
+    """Find the page's main list, whatever an earlier version had. The finder is large, and imported late."""
+    from pagebell_content.items.main_list import find_main_list
+
+    return find_main_list(page, _request(page, options))
 
 
 def _succeeds(

@@ -275,4 +275,4 @@ def _path_to(node: LexborNode) -> str:
         while before:
             position, before = position + (before.tag == each.tag), before.prev
         steps.append(f"{each.tag}[{position}]")
-    return "/".join(["xpath=/html/body", *reversed(steps)])
+    return "/".join(["xpath:/html/body", *reversed(steps)])

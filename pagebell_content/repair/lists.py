@@ -12,10 +12,8 @@ from pagebell_content.dom.selector_writing import name_selectors
 from pagebell_content.dom.tree import DomTree
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.formats.readers import SniffedPage
-from pagebell_content.formats.request import ReadRequest
 from pagebell_content.items.line import ListItem
-from pagebell_content.items.main_list import find_main_list
-from pagebell_content.items.text import list_items
+from pagebell_content.items.text import list_items, main_list_of
 from pagebell_content.normalise import normalise
 from pagebell_content.options import AUTOMATIC, BARE_NAME, ExtractOptions
 from pagebell_content.page import Page
@@ -77,10 +75,8 @@ class _ListRepair:
     def _item_selectors(self, options: ExtractOptions) -> Iterator[str | None]:
         written = self._old_page.main_list if options.items == AUTOMATIC else options.items
         yield written
-        request = ReadRequest.of(options, self._new_page.url)
         with suppress(CheckError):
-            boxes = tuple(each for each in request.selectors if not each.is_whole_page)
-            found = find_main_list(self._new_page, replace(request, selectors=boxes))
+            found = main_list_of(self._new_page, options)
             yield found.selector if found else None
         selector = parse_selector(written or "body")
         if selector.language == "json":

@@ -80,6 +80,7 @@ def _spelling(header: str) -> str:
 _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
 del _NAMES["id"]  # A column of row numbers. Only `_id` is the task's id.
 del _NAMES["changed"]  # A column of dates. Only `when.changed` is the condition.
+del _NAMES["field"]  # A column of subjects. Only `when.field` is the rule's.
 _NAMES |= {name: path for path, names in _SYNONYMS.items() for name in names.split()}
 _RANKS = {name: rank for rank, name in enumerate(_NAMES)}
 

@@ -12,7 +12,7 @@ from pagebell.operations.tasks.credentials import keep_masked, masked, require_u
 from pagebell.operations.tasks.descriptions import interval_words, schedule_in_words
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
-from pagebell.web.editing.form import CONTROLS, KINDS, MORE, TaskForm
+from pagebell.web.editing.form import MORE, TaskForm
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError
@@ -23,7 +23,6 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.validation import zone_named
 
 NEXT_RUNS = 3
-_IF_MISSING = {"items": "click one item of the list", "detectWord": "name the word to wait for"}
 _SCHEDULE = ("every", "cronSyntax", "timezone", "endTime", "paused")
 _AUDIENCE = ("notify", "userId", "extra")
 _IRRELEVANT_TO_PREVIEW = ("alias", "schedule", "timezone", "notify", "tags")
@@ -50,15 +49,14 @@ class EditedTask(Struct, frozen=True):
 
     def fields(self) -> Fields:
         """Return the fields to save, with credentials still masked. Raises InvalidInputError."""
-        values = self.form.values
-        if (needed := self._missing_control()) and needed not in values[MORE]:
-            raise InvalidInputError(_IF_MISSING[needed], ".".join(CONTROLS[needed].paths[0]))
+        if self._lacks_word() and "detectWord" not in self.form.values[MORE]:
+            raise InvalidInputError("name the word to wait for", "extra.detectWord")
         return self._applied()
 
     async def for_preview(self) -> WatchTask:
         """Return the task without the edits that cannot affect its text, which may be half typed."""
         edited = self.with_values(**{name: self.form.shown.get(name, "") for name in _IRRELEVANT_TO_PREVIEW})
-        return await (edited.with_values(kind="text") if self._missing_control() else edited)._task()
+        return await (edited.with_values(kind="text") if self._lacks_word() else edited)._task()
 
     async def notices(self) -> dict[str, list[FormNotice]]:
         """Return the notices, keyed by the control under which they appear."""
@@ -76,10 +74,8 @@ class EditedTask(Struct, frozen=True):
         at_own_control = self.form.control_for(error.field) != MORE
         return str(error).removeprefix(f"{error.field}: ") if at_own_control else str(error)
 
-    def _missing_control(self) -> str | None:
-        kind = KINDS.get(self.form.values["kind"])
-        name = kind.control if kind else None
-        return name if name and not self.form.values.get(name, "set").strip() else None
+    def _lacks_word(self) -> bool:
+        return self.form.values["kind"] == "word" and not self.form.values.get("detectWord", "set").strip()
 
     def _applied(self) -> Fields:
         return self.form.applied_to(masked(self.stored.fields) if self.stored else {})
@@ -110,7 +106,7 @@ class EditedTask(Struct, frozen=True):
 
     async def _audience(self) -> list[FormNotice]:
         context = self.context
-        task = await (self.with_values(kind="text") if self._missing_control() else self)._task(_AUDIENCE)
+        task = await (self.with_values(kind="text") if self._lacks_word() else self)._task(_AUDIENCE)
         audience = await Audience.of(context.store, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
         nobody = "Nobody will be alerted. Changes will show only in the dashboard and its feed."

@@ -140,16 +140,43 @@ def _site_option(control: FormControl) -> FormControl:
     return FormControl(control.paths, show, control.read)
 
 
-def _read_limit(text: str) -> Flat:
-    digits = re.sub(r"[,\s]", "", text)
-    return {("site", "limit"): int(digits) if re.fullmatch("[0-9]{1,9}", digits) else text} if digits else {}
+def _count(field: str) -> FormControl:
+    path = parse_path(field)
+
+    def read(text: str) -> Flat:
+        digits = re.sub(r"[,\s]", "", text)
+        return {path: int(digits) if re.fullmatch("[0-9]{1,9}", digits) else text} if digits else {}
+
+    return FormControl((path,), _line(field).show, read)
 
 
-_LIMIT = _line("site.limit")
+def _true_or_selector(field: str, true: str) -> FormControl:
+    """Make a control for a field that is true or a selector. `true` is the text that stands for the former."""
+    line, path = _line(field), parse_path(field)
+
+    def read(text: str) -> Flat:
+        return {path: True} if text.strip().lower() in (true, "true") else line.read(text)
+
+    return FormControl((path,), lambda flat: true if flat.get(path) is True else line.show(flat), read)
+
+
+def _show_item_fields(flat: Flat) -> str | None:
+    fields = flat.get(("itemFields",)) or {}
+    if not (isinstance(fields, dict) and all(isinstance(each, str) for each in fields.values())):
+        return None
+    return _joined([f"{name}: {written}" for name, written in fields.items()], "\n")
+
+
+def _read_item_fields(text: str) -> Flat:
+    lines = (re.split("[:=]", f"{line}:", maxsplit=1) for line in text.split("\n") if line.strip())
+    fields = {name.strip(): written[:-1].strip() for name, written in lines}
+    return {("itemFields",): fields} if fields else {}
+
+
 _SITE_OPTIONS = {
     "include": _several("site.include", "\n"),
     "exclude": _several("site.exclude", "\n"),
-    "limit": FormControl(_LIMIT.paths, _LIMIT.show, _read_limit),
+    "limit": _count("site.limit"),
 }
 
 CONTROLS = {
@@ -159,7 +186,10 @@ CONTROLS = {
     "alias": _line("extra.alias"),
     "cssSelector": _several("cssSelector", "\n", bare=True),
     "remove": _several("remove", "\n"),
-    "items": _line("items"),
+    "items": _true_or_selector("items", ""),
+    "itemFields": FormControl((("itemFields",),), _show_item_fields, _read_item_fields),
+    "nextPage": _true_or_selector("nextPage", "true"),
+    "maxPages": _count("maxPages"),
     "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
     "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
@@ -177,8 +207,8 @@ class WatchKind(Struct, frozen=True):
     label: str
     hint: str
     sets: Flat = field(default_factory=dict)
-    control: str | None = None
-    """The control that only this kind has."""
+    controls: tuple[str, ...] = ()
+    """The controls that only this kind has."""
     owns: tuple[str, ...] = ()
     """The fields that are removed when another kind is chosen."""
 
@@ -193,9 +223,10 @@ KINDS = {
     ),
     "list": WatchKind(
         "List",
-        "Alerts when items come, go or change, in whatever order. Click one item.",
-        control="items",
-        owns=("items", "itemKey"),
+        "Alerts when items come, go or change, in whatever order. To watch another list, click one item.",
+        {("items",): True},
+        ("items", "itemFields"),
+        ("items", "itemKey", "itemFields"),
     ),
     "picture": WatchKind(
         "Picture",
@@ -207,7 +238,7 @@ KINDS = {
         "A word",
         "Alerts when a word appears, and again only after it has been gone.",
         {("extra", "detectMode"): "2"},
-        "detectWord",
+        ("detectWord",),
         ("extra.detectMode", "extra.detectWord"),
     ),
 }
@@ -233,7 +264,7 @@ Texts = dict[str, str]
 MORE = "more"
 MAX_MORE_LENGTH = 512 * 1024
 _KEPT_BY_PAGEBELL = ("_id", "createdTime", NEXT_TIME, ERROR)
-_KIND_CONTROLS = {kind.control for kind in KINDS.values()}
+_KIND_CONTROLS = {name for kind in KINDS.values() for name in kind.controls}
 
 
 class TaskForm(Struct, frozen=True):
@@ -323,7 +354,7 @@ class TaskForm(Struct, frozen=True):
 
 
 def _applies(control: str, kind: str) -> bool:
-    return control not in _KIND_CONTROLS or (kind in KINDS and KINDS[kind].control == control)
+    return control not in _KIND_CONTROLS or (kind in KINDS and control in KINDS[kind].controls)
 
 
 def _texts(sent: object) -> Texts:

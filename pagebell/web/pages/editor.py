@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from msgspec import Struct, field
+from msgspec.structs import replace
 from pydantic import BaseModel
 
 from pagebell.operations.checks.requests import request_first_check
@@ -27,6 +28,7 @@ from pagebell.picker.kept_pages import (
     picks_after,
     watched_text,
 )
+from pagebell.picker.proposals import Proposals, proposals_for
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.edited_task import EditedTask
 from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, with_scheme
@@ -149,6 +151,7 @@ class EditorPreview(Struct, kw_only=True):
     """The controls that an action has changed."""
     matches: dict[Role, list[int]] = field(default_factory=dict)
     has_effects: bool = False
+    proposals: Proposals = Proposals()
 
 
 async def build_preview(
@@ -161,12 +164,15 @@ async def build_preview(
         preview.has_effects = task.definition.has_effects
         kept = await fetch_and_keep(edited.context, task) if load else _still_kept(edited, token, task)
         if kept:
-            preview.kept = kept
+            # The main list is sought anew, since the selectors around it may have been edited.
+            preview.kept = kept = replace(kept, page=replace(kept.page, main_list=None))
+            preview.proposals = await proposals_for(edited.context, kept.page, task.definition)
             if action:
                 await _apply_action(edited, kept, action, preview)
                 edited = edited.with_values(**preview.values)
                 task = await edited.for_preview()
-            preview.matches = await matched_elements(edited.context, kept, _picks(edited))
+                preview.proposals = await proposals_for(edited.context, kept.page, task.definition)
+            preview.matches = await matched_elements(edited.context, kept, _picks(edited, preview.proposals))
             preview.text = await watched_text(edited.context, kept, task.definition)
             preview.furniture = await furniture_in(edited.context, kept, preview.text, task.definition)
     except CheckError as error:
@@ -190,7 +196,7 @@ async def _apply_action(
     if _CONTROLS[action.role] not in edited.form.shown:
         preview.hint = "these selectors are under More options; edit them there"
         return
-    before = _picks(edited)
+    before = _picks(edited, Proposals() if action.action == "click" else preview.proposals)
     try:
         after = await picks_after(edited.context, kept, before, action)
     except CheckError as error:
@@ -200,8 +206,11 @@ async def _apply_action(
         preview.values = {_CONTROLS[role]: "\n".join(after[role]) for role in changed}
 
 
-def _picks(edited: EditedTask) -> Picks:
-    values = edited.form.values | ({} if edited.form.values["kind"] == "list" else {"items": ""})
+def _picks(edited: EditedTask, proposals: Proposals) -> Picks:
+    """Return the form's selectors. For a list that is found by itself, that is the proposed one."""
+    values, found = edited.form.values, proposals.main_list
+    items = found.selector if found else values.get("items", "")
+    values = values | {"items": items if values["kind"] == "list" else ""}
     lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
     return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}
 
@@ -253,7 +262,12 @@ async def _answer(request: Request, edited: EditedTask, query: PickerRequest) ->
             "mistake": input_error
             and {"at": edited.form.control_for(input_error.field), "html": sentence(message)},
             "html": fragment(
-                request, "editor_preview.html", preview=preview, message=message, max_length=SHOWN_CHARACTERS
+                request,
+                "editor_preview.html",
+                preview=preview,
+                values=edited.form.values,
+                message=message,
+                max_length=SHOWN_CHARACTERS,
             ),
         }
     )

@@ -5,8 +5,8 @@ const [picker, copy, holder, preview, hint, loader] = [
   ".picker", ".copy", ".frame", "[data-preview]", "[data-hint]", "[data-load]",
 ].map((selector) => form.querySelector(selector));
 const { elements } = form;
-const PREVIEWED = ["cssSelector", "remove", "items", "ignore", "focus", "more"];
-const FETCHED = ["pageURL", "kind", "engine", "more"];
+const PREVIEWED = ["cssSelector", "remove", "items", "itemFields", "ignore", "focus", "more"];
+const FETCHED = ["pageURL", "kind", "engine", "nextPage", "maxPages", "more"];
 const HINT = "Click to choose a part, and again to undo.";
 
 let token = "";
@@ -134,6 +134,13 @@ addEventListener("message", ({ source, origin, data }) => {
 for (const button of form.querySelectorAll("[data-action]")) {
   button.addEventListener("click", () => sendAction(button.dataset.action));
 }
+
+// A proposal's button sets the control that it names.
+preview.addEventListener("click", ({ target }) => {
+  if (!target.dataset.sets) return;
+  elements[target.dataset.sets].value = target.value;
+  enqueue(previewOrLoad);
+});
 
 form.addEventListener("input", ({ target }) => {
   if (target.name === "role" || target.name === "unstyled") return highlight(false);

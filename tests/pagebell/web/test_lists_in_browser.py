@@ -1,0 +1,28 @@
+import pytest
+from playwright.async_api import expect
+
+from tests.pagebell.lists.boards import Board
+from tests.pagebell.web.test_editor_in_browser import first_check
+from tests.support.web import open_page, sqlite_only
+
+pytestmark = [sqlite_only, pytest.mark.browser]
+
+
+async def test_the_editor_proposes_the_list_and_its_next_pages(chromium, live, site):
+    board = Board(site)
+    async with open_page(chromium, live.address) as page:
+        await (await live.as_admin()).show_in(page)
+        await page.goto("/add")
+        await page.get_by_label("Which page").fill(board.url)
+        await page.get_by_role("button", name="Choose what").click()
+        await expect(page.get_by_text("This page is a list of 3 items")).to_be_visible()
+        await page.get_by_role("button", name="Watch it as a list").click()
+        await expect(page.get_by_text("The main list is ul.jobs > li")).to_be_visible()
+        await page.get_by_role("button", name="Read all pages").click()
+        await expect(page.locator(".watched pre")).to_contain_text("Nurse")
+        await page.get_by_label("Fields of an item").fill("pay: .pay")
+        await expect(page.locator(".watched pre")).to_contain_text("⟪pay: €30,000⟫")
+        fields, row = await first_check(live, page)
+        assert page.problems == []
+    assert (fields["items"], fields["nextPage"], fields["itemFields"]) == (True, True, {"pay": ".pay"})
+    assert len(row.text_content.split("\n")) == 8
