@@ -15,6 +15,7 @@ from pagebell_content.patterns import PatternMatcher, pattern_in
 from pagebell_content.summary.summarise import identities
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule
+from result_saver.feed_memory import returning_entries
 from result_saver.rule_evidence import RuleEvidence
 
 _MISREAD_RATIO = 100
@@ -94,6 +95,7 @@ class RuleInput(Struct, frozen=True, dict=True):
         # Release 0.1.0 remembered lines without their marks. One that is on the page may have new marks.
         shown = set(map(without_marks, before)) if new else set()
         new = {line for line in new if (bare := without_marks(line)) in shown or line_hash(bare) not in seen}
+        new -= returning_entries(self.kind, self.text, self.before, seen) if new else set()
         return {"added": added - removed, "removed": removed - added, "new": new}
 
     @cached_property

@@ -17,6 +17,7 @@ from pagebell_core.records.reasons import Clause
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
 from result_saver.conditions import RuleResult, all_of, evaluate_rule, term_key, words_appear
+from result_saver.feed_memory import with_guids_known
 from result_saver.rule_input import RuleInput, folded, number_key
 
 MAX_LINES_SEEN = 200_000
@@ -196,4 +197,5 @@ def _lines_seen(facts: RuleInput) -> str:
     # The baseline was seen too, though perhaps before the rule was set, or as other lines.
     lines += identities(facts.kind, facts.before) if facts.before else []
     hashes = [line_hash(line) for line in list(dict.fromkeys(lines))[:MAX_LINES_SEEN]]
-    return " ".join(list(dict.fromkeys(hashes + seen))[:MAX_LINES_SEEN])
+    hashes = with_guids_known(facts.kind, f"{facts.text}\n{facts.before}", hashes + seen)
+    return " ".join(list(dict.fromkeys(hashes))[:MAX_LINES_SEEN])
