@@ -1,6 +1,6 @@
 """Store alerts and their delivery status in MongoDB."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
 
 from msgspec.structs import replace
 from pymongo import UpdateOne
@@ -73,11 +73,19 @@ class MongoOutbox(Outbox):
     async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
         return await self._entries({"target": target, "status": "waiting"}, ("place", 1), limit)
 
-    @guarded
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        return await self._update(entries, _delivery)
+
+    async def readdress(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        return await self._update(entries, _addressed)
+
+    @guarded
+    async def _update(
+        self, entries: Sequence[OutboxEntry], fields: Callable[[OutboxEntry], Fields]
+    ) -> dict[str, OutboxEntry]:
         renewed = {entry.alert.id: replace(entry, version=new_version()) for entry in entries}
         writes = [
-            UpdateOne({"_id": e.alert.id, "version": e.version}, {"$set": _delivery(renewed[e.alert.id])})
+            UpdateOne({"_id": e.alert.id, "version": e.version}, {"$set": fields(renewed[e.alert.id])})
             for e in entries
         ]
         done, _ = await write_ignoring_duplicates(self.table, writes)
@@ -107,9 +115,12 @@ class MongoOutbox(Outbox):
 
 
 def _insert(entry: OutboxEntry, owner: str | None) -> UpdateOne:
-    alert = entry.alert
-    fields = {"alert": alert.to_fields(), "target": alert.target.key, "place": alert.place, "owner": owner}
-    return UpdateOne({"_id": alert.id}, {"$setOnInsert": fields | _delivery(entry)}, upsert=True)
+    fields = _addressed(entry) | {"place": entry.alert.place, "owner": owner}
+    return UpdateOne({"_id": entry.alert.id}, {"$setOnInsert": fields}, upsert=True)
+
+
+def _addressed(entry: OutboxEntry) -> Fields:
+    return {"alert": entry.alert.to_fields(), "target": entry.alert.target.key} | _delivery(entry)
 
 
 def _delivery(entry: OutboxEntry) -> Fields:

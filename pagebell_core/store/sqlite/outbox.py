@@ -1,6 +1,6 @@
 """Store alerts and their delivery status in SQLite."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -10,9 +10,10 @@ from pagebell_core.store.sqlite.database import ANY_OF, ITEMS, Database, listed
 
 _COLUMNS = "alert, status, attempts, due_at, claimed, last_error, bundled, version"
 _INSERT = f"""INSERT OR IGNORE INTO outbox (id, task_key, target, thread, position, place, {_COLUMNS}, owner)
-              VALUES ({", ".join("?" * 14)}, (SELECT owner FROM task WHERE key = ?2))"""
+              VALUES ({", ".join("?" * 14)}, (SELECT owner FROM task WHERE key IN (?2, ?)))"""
 _UPDATE = """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?, last_error = ?,
              bundled = ?, version = ? WHERE id = ? AND version = ?"""
+_READDRESS = _UPDATE.replace("SET ", "SET alert = ?, target = ?, thread = ?, ")
 _HEADS = f"""id IN (
     SELECT (
         SELECT id FROM outbox WHERE thread = item AND status = 'waiting' AND NOT bundled
@@ -58,10 +59,21 @@ class SqliteOutbox(Outbox):
         return {entry.alert.thread: entry for entry in await self.select(_HEADS, listed(threads))}
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        return await self._update(_UPDATE, entries, _delivery_columns)
+
+    async def readdress(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
+        return await self._update(_READDRESS, entries, _address_columns)
+
+    async def _update(
+        self,
+        statement: str,
+        entries: Sequence[OutboxEntry],
+        columns: Callable[[OutboxEntry], tuple[object, ...]],
+    ) -> dict[str, OutboxEntry]:
         renewed = [replace(entry, version=new_version()) for entry in entries]
         pairs = zip(entries, renewed, strict=True)
-        rows = [(*_delivery_columns(new), old.alert.id, old.version) for old, new in pairs]
-        won = await self.database.execute_each(_UPDATE, rows)
+        rows = [(*columns(new), old.alert.id, old.version) for old, new in pairs]
+        won = await self.database.execute_each(statement, rows)
         return {entry.alert.id: entry for entry, is_won in zip(renewed, won, strict=True) if is_won}
 
     async def of_task(
@@ -98,7 +110,11 @@ class SqliteOutbox(Outbox):
 def _columns(entry: OutboxEntry) -> tuple[object, ...]:
     alert = entry.alert
     keys = (alert.id, alert.task.key, alert.target.key, alert.thread, alert.position, alert.place)
-    return *keys, alert.to_json(), *_delivery_columns(entry)
+    return *keys, alert.to_json(), *_delivery_columns(entry), alert.task.site
+
+
+def _address_columns(e: OutboxEntry) -> tuple[object, ...]:
+    return e.alert.to_json(), e.alert.target.key, e.alert.thread, *_delivery_columns(e)
 
 
 def _delivery_columns(e: OutboxEntry) -> tuple[object, ...]:
