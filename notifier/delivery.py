@@ -4,10 +4,13 @@ A digest combines several alerts to one target. Each stays in the outbox until t
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from notifier.planning import Batch
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.contents import ROUND
@@ -15,8 +18,8 @@ from notifier.rendering.digest import render_digest
 from notifier.rendering.message import render
 from notifier.rendering.payload import MinorCount
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
+from notifier.target_upkeep import Answer
 from pagebell_content.hashing import fingerprint
-from pagebell_core.alerting.holds import GATHER
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
@@ -25,9 +28,15 @@ from pagebell_core.records.alert import Alert, Event, OutboxEntry, TaskLabel
 from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_bytes, load_text
-from pagebell_core.store.ports import Blobs, Outbox
+from pagebell_core.store.ports import Blobs
 
 SEND_SECONDS = 60
+
+
+class Outcome(Struct, frozen=True):
+    entries: list[OutboxEntry]
+    """The entries that were tried, as they are afterwards."""
+    answer: Answer
 
 
 class AlertDelivery:
@@ -45,22 +54,69 @@ class AlertDelivery:
         self._settings = settings
         self._clock = clock
 
+    async def attempt(self, batch: Batch) -> Outcome:
+        """Make one try. This never raises: the entries record any failure."""
+        if batch.in_turn:
+            return await self._send_in_turn(batch)
+        outcome = await self._send(batch.entries, batch.probe)
+        return await self._isolate(batch.entries, outcome, batch)
+
     async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
-        """Send one alert, or a digest's members. This never raises: the entries record any failure."""
-        members = [entry.alert for entry in entries] if entries[0].bundled else []
+        """Send one alert, or several as one message, and return the entries as they are afterwards."""
+        return (await self.attempt(Batch(entries))).entries
+
+    async def _isolate(self, entries: Sequence[OutboxEntry], outcome: Outcome, batch: Batch) -> Outcome:
+        """Send a refused message again in halves, so that one task's text does not cost the others theirs.
+
+        If both halves are refused too, the cause is taken to be common to all.
+        """
+        threads = list(dict.fromkeys(entry.alert.thread for entry in entries))
+        retry = outcome.answer.retry
+        if len(threads) < 2 or not (retry == Retry.INVALID or (retry == Retry.TARGET and batch.suspect)):
+            return outcome
+        first = set(threads[: len(threads) // 2])
+        halves = [[e for e in entries if (e.alert.thread in first) == side] for side in (True, False)]
+        outcomes = [await self._send(half, batch.probe) for half in halves]
+        answer = next((each.answer for each in outcomes if each.answer.error is None), outcomes[-1].answer)
+        if answer.error is None:
+            outcomes = [await self._isolate(*pair, batch) for pair in zip(halves, outcomes, strict=True)]
+        return Outcome([entry for each in outcomes for entry in each.entries], answer)
+
+    async def _send_in_turn(self, batch: Batch) -> Outcome:
+        """Send until one alert is accepted. Those refused just before it were refused for their content."""
+        refused: list[OutboxEntry] = []
+        for entry in batch.entries:
+            outcome = await self._send([entry], probe=False)
+            if outcome.answer.error is None:
+                now = self._clock()
+                refused = [replace(e, status="dead", attempts=e.attempts + 1, due_at=now) for e in refused]
+            if outcome.answer.retry == Retry.TRANSIENT:  # This says nothing about the content.
+                waiting = replace(entry, claimed=False, due_at=self._clock(), last_error=outcome.answer.error)
+                return Outcome([*refused, waiting], replace(outcome.answer, retry=Retry.TARGET))
+            refused += outcome.entries
+            if outcome.answer.retry != Retry.TARGET:
+                break
+        return Outcome(refused, outcome.answer)
+
+    async def _send(self, entries: Sequence[OutboxEntry], probe: bool) -> Outcome:
+        members = [entry.alert for entry in entries] if len(entries) > 1 or entries[0].bundled else []
         alert = digest_alert(members) if members else entries[0].alert
         about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}
         error, now = await self._try(alert, members), self._clock()
         if error is None:
             log.info("alert sent", **about, type=alert.event.type)
             sent = {"status": "sent", "due_at": now, "claimed": False, "last_error": None}
-            return [replace(entry, attempts=entry.attempts + 1, **sent) for entry in entries]
-        failed = [after_failure(entry, error, self._settings, now, alert.id) for entry in entries]
-        if failed[0].status == "dead":
-            log.error("alert given up", **about, cause=failed[0].last_error)
+            done = [replace(entry, attempts=entry.attempts + 1, **sent) for entry in entries]
+            return Outcome(done, Answer(entries[0].alert))
+        if probe and error.retry == Retry.TRANSIENT:  # Only an answer about the message ends a pause.
+            error = DeliveryError(str(error), Retry.TARGET, retry_after_ms=error.retry_after)
+        cause = without_secrets(str(error), alert.target, self._settings)
+        failed = [after_failure(entry, error, cause, self._settings, now, alert.id) for entry in entries]
+        if given_up := any(entry.status == "dead" for entry in failed):
+            log.error("alert given up", **about, cause=cause)
         else:
-            log.warning("alert will be tried again", **about, cause=failed[0].last_error)
-        return failed
+            log.warning("alert will be tried again", **about, cause=cause)
+        return Outcome(failed, Answer(entries[0].alert, cause, error.retry, error.retry_after, given_up))
 
     async def _try(self, alert: Alert, members: Sequence[Alert]) -> DeliveryError | None:
         try:
@@ -97,52 +153,41 @@ class AlertDelivery:
 
 
 def after_failure(
-    entry: OutboxEntry, error: DeliveryError, settings: Settings, now: int, seed: str
+    entry: OutboxEntry, error: DeliveryError, cause: str, settings: Settings, now: int, seed: str
 ) -> OutboxEntry:
-    attempts = entry.attempts + (error.retry != Retry.SYSTEM)
-    cause = without_secrets(str(error), entry.alert.target, settings)
+    attempts = entry.attempts + (error.retry in (Retry.TRANSIENT, Retry.INVALID))
     entry = replace(entry, attempts=attempts, claimed=False, last_error=cause)
     if error.retry == Retry.INVALID or (error.retry == Retry.TRANSIENT and attempts >= settings.max_attempts):
         return replace(entry, status="dead", due_at=now)
-    return replace(entry, due_at=now + retry_delay(settings.retry_delay, attempts, error.retry_after, seed))
+    failures = 0 if error.retry == Retry.TARGET else attempts  # The target's status times its probes.
+    return replace(entry, due_at=now + retry_delay(settings.retry_delay, failures, error.retry_after, seed))
 
 
-MAX_CHANGES = 50
-"""A digest shows every change, so further ones go into another. Most health alerts are only counted."""
-MAX_MEMBERS = 5000
-
-
-async def digest_members(outbox: Outbox, first: OutboxEntry, now: int) -> list[OutboxEntry]:
-    """Load the entries that go out together with `first`."""
-    members = [
-        entry
-        for entry in await outbox.bundled(first.alert.target.key, now + GATHER, MAX_MEMBERS)
-        if _delivery_options(entry.alert) == _delivery_options(first.alert)
-        and (entry.due_at <= now or not entry.claimed)
-    ]
-    members.sort(key=lambda entry: (entry.alert.event.at, entry.alert.position, entry.alert.id))
-    changes = [entry for entry in members if entry.alert.event.current]
-    return changes[:MAX_CHANGES] + [entry for entry in members if not entry.alert.event.current]
+_HEALTH_PHRASES = {
+    "task.failing": ("task is failing", "tasks are failing"),
+    "task.recovered": ("task works again", "tasks work again"),
+    "target.failing": ("target is not taking alerts", "targets are not taking alerts"),
+    "target.recovered": ("target is no longer failing", "targets are no longer failing"),
+}
+_CHANGES = ("change", "changes")
 
 
 def digest_alert(members: Sequence[Alert]) -> Alert:
     """Build the alert that stands for a digest. The same members give it the same id on every retry."""
-    first, changes = members[0], sum(member.event.current is not None for member in members)
-    counts = ((changes, "change{s}"), (len(members) - changes, "alert{s} about failing tasks"))
-    reason = " and ".join(f"{count} {noun.format(s='s' * (count > 1))}" for count, noun in counts if count)
+    first, counts = members[0], Counter(_HEALTH_PHRASES.get(each.event.type, _CHANGES) for each in members)
+    phrases = [each for each in (_CHANGES, *_HEALTH_PHRASES.values()) if counts[each]]
+    reason = ", ".join(f"{counts[each]:,} {each[counts[each] > 1]}" for each in phrases)
+    target = first.target
+    if any(member.target.template != target.template for member in members):
+        target = target.model_copy(update={"template": None})
     return Alert(
         id=f"digest-{fingerprint(sorted(member.id for member in members))}",
         task=TaskLabel(key=first.task.key, alias="Pagebell", url="", zone=first.task.zone),
         check_id="",
         sequence=0,
         event=Event(type="digest", at=max(member.event.at for member in members), reason=reason),
-        target=first.target,
+        target=target,
         thread=f"digest-{first.target.key}",
         position=0,
         trusted=first.trusted,
     )
-
-
-def _delivery_options(alert: Alert) -> object:
-    """Return what must be equal within a digest: tasks may differ in secrets, templates or rights."""
-    return alert.target.secret, alert.target.headers, alert.target.template, alert.trusted

@@ -2,86 +2,97 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from notifier.delivery import AlertDelivery, digest_members
-from pagebell_core.clock import HOUR, SECOND, Clock
-from pagebell_core.records.alert import OutboxEntry
+from notifier.bursts import kind_of
+from notifier.delivery import AlertDelivery, Outcome
+from notifier.planning import Batch, TargetPlan, TargetPlanner
+from notifier.target_upkeep import TargetUpkeep, blank_status
+from pagebell_core.alerting.corrections import follow_edits
+from pagebell_core.alerting.readdressing import follow_channels
+from pagebell_core.alerting.target_statuses import MAX_WAITING, probe_now, status_id_of, troubled_targets
+from pagebell_core.clock import SECOND, Clock
+from pagebell_core.errors import Retry
+from pagebell_core.records.alert import OPERATOR, OutboxEntry
+from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
-from pagebell_core.store.ports import Outbox
+from pagebell_core.settings import Settings
+from pagebell_core.store.ports import Store
 from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
-
-WINDOW = HOUR
-BUDGET = 20
-"""One notifier sends one target this many health alerts in a window. Changes are never held back."""
-
-
-class AlertLimiter:
-    """Limits health alerts when many tasks break at once: a target gets the first few, then one digest."""
-
-    def __init__(self) -> None:
-        self._window = 0
-        self._passed: Counter[str] = Counter()
-
-    def defer_to_digest(self, entry: OutboxEntry, now: int) -> OutboxEntry | None:
-        """Return the entry deferred to the digest at the window's end, or None if it may be sent alone."""
-        if entry.alert.event.type not in ("task.failing", "task.recovered") or entry.tried or entry.claimed:
-            return None
-        if now // WINDOW != self._window:
-            self._window, self._passed = now // WINDOW, Counter()
-        self._passed[entry.alert.target.key] += 1
-        if self._passed[entry.alert.target.key] <= BUDGET:
-            return None
-        return replace(entry, bundled=True, due_at=(self._window + 1) * WINDOW)
-
 
 MAX_IN_FLIGHT = 256
 MAX_PER_TARGET = 8
 """With this limit, a target that hangs holds only a few of the slots."""
-RECHECK = SECOND
-"""How soon an alert is looked at again while an earlier one of its thread is being sent."""
 
 
 class _Attempt(Struct, eq=False):
-    """A message that is being sent, for one alert or for the members of a digest."""
+    """A try that is under way, with its entries as they were last written."""
 
     entries: list[OutboxEntry]
-    sending: asyncio.Task[list[OutboxEntry]]
+    sending: asyncio.Task[Outcome]
+    probe: bool
 
 
 class AlertDispatcher:
-    """Sends the outbox. One loop does all writing, so no lease is renewed after its outcome is recorded."""
+    """Sends the outbox. One loop does all writing, so no lease is renewed after its outcome is recorded.
+
+    With `task_keys` it serves a command that is about to end: it sends only those tasks' alerts and
+    Pagebell's own, and keeps none back for the rest of a burst.
+    """
 
     def __init__(
         self,
-        outbox: Outbox,
+        store: Store,
         delivery: AlertDelivery,
-        lease: int,
+        settings: Settings,
         clock: Clock,
         task_keys: Collection[str] | None = None,
     ) -> None:
-        self._outbox = outbox
+        self._store = store
+        self._outbox = store.outbox
         self._delivery = delivery
-        self._lease = lease
+        self._settings = settings
+        self._lease = settings.lease
         self._clock = clock
-        self._task_keys = task_keys
-        self._limiter = AlertLimiter()
+        self._task_keys = None if task_keys is None else {*task_keys, OPERATOR.key}
+        self._upkeep = TargetUpkeep(store, settings, clock)
         self._attempts: list[_Attempt] = []
 
     async def run(self, role_loop: RoleLoop, last_write: Callable[[], object] = object) -> None:
         try:
-            await role_loop.poll(lambda: self._step(role_loop), last_write)
+            if self._task_keys is None:
+                await role_loop.retry_until_done(self._probe_all)
+            await role_loop.poll(lambda: self.step(role_loop), last_write)
             await self._finish(role_loop)
+            if self._task_keys is not None:
+                await role_loop.retry_until_done(lambda: self._send_last_notices(role_loop))
         finally:
             await finish_or_cancel(self._unfinished(), seconds=0)
             await role_loop.retry_until_done(lambda: self._record(role_loop))
 
-    async def _step(self, role_loop: RoleLoop) -> bool:
+    async def _probe_all(self) -> None:
+        """Probe every paused target, since a restart is how a corrected setting takes effect."""
+        await probe_now(self._store, await troubled_targets(self._store), self._clock())
+
+    async def _send_last_notices(self, role_loop: RoleLoop) -> None:
+        """Send the notices that a command's last tries have caused, since no service may follow it."""
+        self._task_keys = {OPERATOR.key}
+        deadline = time.monotonic() + GRACE_SECONDS
+        while time.monotonic() < deadline:
+            await self._record(role_loop)
+            await self._upkeep.poll()
+            if not await self.claim(role_loop.batch) and not self._attempts:
+                return
+            await self._await_progress()
+
+    async def step(self, role_loop: RoleLoop) -> bool:
+        """Record what has ended and start what is due. Returns whether there is more to do at once."""
         await self._record(role_loop)
+        await self._upkeep.poll()
         if await self.claim(role_loop.capacity(len(self._attempts))):
             return True
         if not self._attempts:
@@ -107,63 +118,112 @@ class AlertDispatcher:
         if sending := self._unfinished():
             await asyncio.wait(sending, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
-    def _unfinished(self) -> list[asyncio.Task[list[OutboxEntry]]]:
+    def _unfinished(self) -> list[asyncio.Task[Outcome]]:
         return [attempt.sending for attempt in self._attempts if not attempt.sending.done()]
 
     async def claim(self, batch: int) -> bool:
         """Start sending what is due and first in its thread. Returns whether that changed anything."""
         limit, now = min(batch, MAX_IN_FLIGHT - len(self._attempts)), self._clock()
-        load = Counter(attempt.entries[0].alert.target.key for attempt in self._attempts)
+        load: Counter[str] = Counter()
+        for attempt in self._attempts:  # The other alerts of a probed target wait for its answer.
+            load[attempt.entries[0].alert.target.key] += MAX_PER_TARGET if attempt.probe else 1
         full = [target for target, count in load.items() if count >= MAX_PER_TARGET]
-        due = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
-        in_flight = (
-            {entry.alert.id for attempt in self._attempts for entry in attempt.entries} if due else set()
-        )
-        due = [entry for entry in due if entry.alert.id not in in_flight]
-        digests = {entry.alert.target.key: entry for entry in reversed(due) if entry.bundled}
-        started = [await self._claim_digest(first, in_flight, now) for first in digests.values()]
-        singles = [entry for entry in due if not entry.bundled]
-        return (bool(singles) and await self._claim_singles(singles, load, now)) or any(started)
-
-    async def _claim_singles(self, due: Sequence[OutboxEntry], load: Counter[str], now: int) -> bool:
-        heads = await self._outbox.heads({entry.alert.thread for entry in due})
-        changes = []
+        found = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
+        if not (found := self._not_in_flight(found)):
+            return False
+        due = await self._follow_targets(found, now)
+        by_target = defaultdict(list)
         for entry in due:
-            head = heads.get(entry.alert.thread, entry)
-            if head.alert.id != entry.alert.id:
-                parked_until = max(now + RECHECK, 0 if head.claimed else head.due_at)
-                changes.append(replace(entry, claimed=False, due_at=parked_until))
-            elif load[target := entry.alert.target.key] < MAX_PER_TARGET:
-                deferred = self._limiter.defer_to_digest(entry, now)
-                load[target] += deferred is None
-                changes.append(deferred or self._leased(entry, now))
-        saved = list((await self._outbox.save(changes)).values())
-        for entry in saved:
-            if entry.claimed:
-                self._start([entry])
-        await self._wake_successors([entry for entry in saved if entry.bundled], now)
-        return bool(saved)
+            by_target[status_id_of(entry.alert)].append(entry)
+        stored = await self._store.targets.load(by_target)
+        heads = await self._outbox.heads({entry.alert.thread for entry in due})
+        plans, changed = [], []
+        for name, entries in by_target.items():
+            status = stored.get(name) or blank_status(entries[0].alert)
+            plan = await self._plan(status, entries, heads, MAX_PER_TARGET - load[status.target_key], now)
+            load[status.target_key] += len(plan.batches)
+            plans.append(plan)
+            changed += [plan.status] if plan.status != status else []
+        # Only the notifier that writes a status sends the probe or the burst that the write accounts for.
+        won = await self._store.targets.save(changed, durable=False) if changed else {}
+        lost = {status.id for status in changed} - won.keys()
+        carried_out = await self._carry_out([plan for plan in plans if plan.status.id not in lost], now)
+        return carried_out or bool(lost) or len(due) < len(found)
 
-    async def _claim_digest(self, first: OutboxEntry, in_flight: Collection[str], now: int) -> bool:
-        members = [
+    def _not_in_flight(self, entries: list[OutboxEntry]) -> list[OutboxEntry]:
+        ours = {entry.alert.id for attempt in self._attempts for entry in attempt.entries} if entries else ()
+        return [entry for entry in entries if entry.alert.id not in ours]
+
+    async def _follow_targets(self, due: list[OutboxEntry], now: int) -> list[OutboxEntry]:
+        """Return the entries whose address stands. The others move to their corrected target or channel."""
+        if failed := {entry.alert.task.key for entry in due if entry.last_error}:
+            moved = await follow_edits(self._store, self._settings, failed, now)
+            due = [entry for entry in due if entry.alert.id not in moved]
+        return await follow_channels(self._store, due, now)
+
+    async def _plan(
+        self, status: TargetStatus, due: list[OutboxEntry], heads: dict[str, OutboxEntry], room: int, now: int
+    ) -> TargetPlan:
+        planner = TargetPlanner(status, due, now, at_once=self._task_keys is not None)
+        if not (waiting := planner.hold_back()) or room <= 0:
+            return planner.plan
+        ahead = (heads.get(entry.alert.thread, entry) for entry in waiting)
+        if status.paused or any(kind_of(entry.alert) for entry in (*waiting, *ahead)):
+            waiting += await self._backlog(status, {entry.alert.id for entry in due}, now)
+            heads = heads | await self._outbox.heads({entry.alert.thread for entry in waiting} - heads.keys())
+        planner.arrange(waiting, heads, room, self._settings.retry_delay)
+        return planner.plan
+
+    async def _backlog(self, status: TargetStatus, due_ids: Collection[str], now: int) -> list[OutboxEntry]:
+        """Load the target's other waiting alerts, which may go out together with those that are due."""
+        entries = [
             entry
-            for entry in await digest_members(self._outbox, first, now)
-            if entry.alert.id not in in_flight
+            for entry in self._not_in_flight(await self._outbox.waiting(status.target_key, MAX_WAITING))
+            if entry.alert.id not in due_ids
+            and not (entry.claimed and entry.due_at > now)
+            and (self._task_keys is None or entry.alert.task.key in self._task_keys)
         ]
-        if won := await self._outbox.save([self._leased(entry, now) for entry in members]):
-            self._start(list(won.values()))
-        return bool(won)
+        entries = await follow_channels(self._store, entries, now)
+        return [entry for entry in entries if status_id_of(entry.alert) == status.id]
+
+    async def _carry_out(self, plans: Sequence[TargetPlan], now: int) -> bool:
+        batches = [batch for plan in plans for batch in plan.batches]
+        leased = {entry.alert.id: self._leased(entry, now) for batch in batches for entry in batch.entries}
+        changes = [entry for plan in plans for entry in plan.changes if entry.alert.id not in leased]
+        saved = await self._outbox.save([*leased.values(), *changes])
+        released = [entry for batch in batches for entry in self._start(batch, saved)]
+        if released:
+            await self._outbox.save([replace(entry, claimed=False, due_at=now) for entry in released])
+        await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
+        return bool(saved)
 
     def _leased(self, entry: OutboxEntry, now: int) -> OutboxEntry:
         return replace(entry, claimed=True, due_at=now + self._lease)
 
-    def _start(self, entries: list[OutboxEntry]) -> None:
-        self._attempts.append(_Attempt(entries, asyncio.create_task(self._delivery.deliver(entries))))
+    def _start(self, batch: Batch, saved: dict[str, OutboxEntry]) -> list[OutboxEntry]:
+        """Send the alerts whose claim was won. Returns those that must wait behind one whose claim was lost."""
+        entries: list[OutboxEntry] = []
+        behind, broken = [], set()
+        for planned in batch.entries:
+            if (entry := saved.get(planned.alert.id)) is None:
+                broken.add(planned.alert.thread)
+            elif planned.alert.thread in broken:
+                behind.append(entry)
+            else:
+                entries.append(entry)
+        if entries:
+            sending = asyncio.create_task(self._delivery.attempt(replace(batch, entries=entries)))
+            self._attempts.append(_Attempt(entries, sending, batch.probe))
+        return behind
 
     async def record(self) -> list[OutboxEntry]:
         """Write and return the outcome of every finished try, and renew the leases of the others."""
         now = self._clock()
         changes = {attempt: entries for attempt in self._attempts if (entries := self._changes(attempt, now))}
+        ended = [attempt.sending for attempt, entries in changes.items() if not entries[0].claimed]
+        answers = [sending.result().answer for sending in ended if not sending.cancelled()]
+        # The statuses come first, so that no notifier finds an alert free and its target not yet paused.
+        await self._upkeep.record([answer for answer in answers if answer.retry != Retry.SYSTEM])
         written = [entry for entries in changes.values() for entry in entries]
         saved = await self._outbox.save(written) if written else {}
         for attempt, entries in changes.items():
@@ -177,11 +237,15 @@ class AlertDispatcher:
         return [entry for entry in written if entry.tried and not entry.claimed]
 
     def _changes(self, attempt: _Attempt, now: int) -> list[OutboxEntry]:
-        if attempt.sending.cancelled():
-            return [replace(entry, claimed=False, due_at=now) for entry in attempt.entries]
         if attempt.sending.done():
-            outcomes = zip(attempt.sending.result(), attempt.entries, strict=True)
-            return [replace(outcome, version=entry.version) for outcome, entry in outcomes]
+            tried = [] if attempt.sending.cancelled() else attempt.sending.result().entries
+            outcomes = {entry.alert.id: entry for entry in tried}
+            return [
+                replace(outcomes[entry.alert.id], version=entry.version)
+                if entry.alert.id in outcomes
+                else replace(entry, claimed=False, due_at=now)
+                for entry in attempt.entries
+            ]
         if attempt.entries[0].due_at - now < self._lease * 2 // 3:
             return [self._leased(entry, now) for entry in attempt.entries]
         return []
@@ -190,6 +254,8 @@ class AlertDispatcher:
         if finished:
             heads = await self._outbox.heads({entry.alert.thread for entry in finished})
             parked = [
-                head for head in heads.values() if head.due_at > now and not (head.claimed or head.tried)
+                head
+                for head in heads.values()
+                if head.due_at > now >= (head.alert.digest_at or 0) and not (head.claimed or head.tried)
             ]
             await self._outbox.save([replace(head, due_at=now) for head in parked])

@@ -33,7 +33,7 @@ async def send_alerts(
     """Send the outbox, or only the alerts of some tasks, until the role stops."""
     providers = ProviderRegistry(settings)
     delivery = AlertDelivery(store.blobs, providers, settings, clock, partial(count_minor, store, settings))
-    dispatcher = AlertDispatcher(store.outbox, delivery, settings.lease, clock, task_keys)
+    dispatcher = AlertDispatcher(store, delivery, settings, clock, task_keys)
     try:
         await dispatcher.run(role_loop, store.last_write)
     finally:

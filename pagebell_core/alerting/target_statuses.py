@@ -1,12 +1,18 @@
 """Read and change the stored statuses of targets. `member` is None for the operator and the admins."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from pagebell_core.records.alert import Alert
+from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.readdressing import follow_channels
+from pagebell_core.clock import HOUR
+from pagebell_core.records.alert import OPERATOR, Alert
 from pagebell_core.records.target_status import TROUBLED, TargetStatus, status_id
+from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
+from pagebell_core.store.task_loading import read_tasks
+from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
 BATCH = 500
@@ -17,6 +23,10 @@ MAX_WAITING = 5000
 def member_of(alert: Alert) -> str | None:
     """Return the member whose alert this is. One that names no owner is kept apart under its task."""
     return None if alert.trusted else alert.task.owner or alert.task.key
+
+
+def member_of_task(audience: Audience, task: WatchTask) -> str | None:
+    return task.user_key if task.user_key in audience.restricted else None
 
 
 def status_id_of(alert: Alert) -> str:
@@ -74,15 +84,54 @@ async def probe_now(store: Store, statuses: Collection[TargetStatus], now: int) 
         await wake_alerts(store, status, now)
 
 
+async def hasten_alerts(store: Store, task_keys: Collection[str], now: int) -> None:
+    """Make due what these tasks' alerts would need a service for: the rest of a burst, and a probe."""
+    entries = await store.outbox.due(now + HOUR, MAX_WAITING, (), [*task_keys, OPERATOR.key])
+    held = [e for e in entries if e.due_at > now and not (e.tried or e.claimed or e.bundled)]
+    await store.outbox.save([replace(entry, due_at=now) for entry in held])
+    statuses = await store.targets.load({status_id_of(entry.alert) for entry in entries})
+    await probe_now(store, statuses.values(), now)
+
+
 async def wake_alerts(store: Store, status: TargetStatus, now: int) -> None:
-    """Make due the alerts that wait for a paused target. Once it works, they lose its error."""
+    """Make due the alerts that wait for a paused target. When the pause is over, they lose its error."""
     woken = [
         replace(
             entry,
             due_at=max(min(entry.due_at, now), entry.alert.digest_at or 0),
-            last_error=entry.last_error if status.failing else None,
+            last_error=entry.last_error if status.paused else None,
         )
         for entry in await store.outbox.waiting(status.target_key, None)
         if not entry.claimed and member_of(entry.alert) == status.member
     ]
     await store.outbox.save(woken)
+
+
+async def clear_unused(
+    store: Store, settings: Settings, statuses: Sequence[TargetStatus], now: int
+) -> list[TargetStatus]:
+    """End the failures of each target that its task has ceased to name and that no alert waits for.
+
+    Returns all the statuses, as they are afterwards.
+    """
+    if not (failing := [status for status in statuses if status.failing]):
+        return list(statuses)
+    documents = await store.tasks.load({status.task_key for status in failing})
+    read = await read_tasks(store, documents.values(), settings.timezone)
+    tasks = [task for task in read.values() if isinstance(task, WatchTask)]
+    audience = await Audience.of(store, tasks, settings.notify)
+    named = {status_id(single, None) for target in settings.operator for single in target.split()} | {
+        status_id(target, member_of_task(audience, task))
+        for task in tasks
+        for target in audience.targets(task)
+    }
+    cleared = []
+    for status in (each for each in failing if each.id not in named):
+        waiting = await store.outbox.waiting(status.target_key, MAX_WAITING)
+        entries = [entry for entry in waiting if member_of(entry.alert) == status.member]
+        if not any(entry.claimed for entry in entries) and all(
+            status_id_of(entry.alert) != status.id for entry in await follow_channels(store, entries, now)
+        ):
+            cleared.append(replace(accepted(status, 0), sent_at=status.sent_at))
+    saved = await store.targets.save(cleared, durable=False) if cleared else {}
+    return [saved.get(status.id, status) for status in statuses]

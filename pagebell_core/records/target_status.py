@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from msgspec import field
+
 from pagebell_content.hashing import fingerprint
 from pagebell_content.record import Record
 from pagebell_core.task.target import Target
@@ -21,11 +23,13 @@ def status_id(target: Target, member: str | None) -> str:
 class Pace(Record, frozen=True, kw_only=True):
     """The run of messages of one kind that a target has had lately."""
 
-    messages: int = 0
+    messages: float = 0
+    seen_at: int = 0
+    """When a notifier last found a new alert of this kind."""
     next_at: int = 0
     """The earliest time for the next message."""
     thread: str | None = None
-    """The thread of all the run's alerts, if they have the same."""
+    """The thread of the last message, if that was a single alert."""
 
 
 class TargetStatus(Record, frozen=True, kw_only=True):
@@ -54,7 +58,7 @@ class TargetStatus(Record, frozen=True, kw_only=True):
     told: tuple[Target, ...] = ()
     """The other targets through which the owner has heard of the failures."""
     told_at: int = 0
-    paces: dict[str, Pace] = {}
+    paces: dict[str, Pace] = field(default_factory=dict)
     version: int = 0
 
     @classmethod
@@ -68,4 +72,5 @@ class TargetStatus(Record, frozen=True, kw_only=True):
 
     @property
     def rank(self) -> int:
-        return TROUBLED if self.failing or self.told else self.tried_at
+        used_at = max([self.tried_at, *(pace.seen_at for pace in self.paces.values())])
+        return TROUBLED if self.failing or self.told else used_at

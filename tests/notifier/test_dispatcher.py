@@ -35,7 +35,7 @@ async def dispatching(store, clock, task_keys=None, **settings):
     role_loop = RoleLoop()
     async with open_delivery(Settings(**settings), clock) as delivery:
         running = asyncio.create_task(
-            AlertDispatcher(store.outbox, delivery, LEASE, clock, task_keys).run(role_loop)
+            AlertDispatcher(store, delivery, Settings(**settings), clock, task_keys).run(role_loop)
         )
         try:
             yield role_loop
@@ -120,7 +120,7 @@ async def test_the_alert_of_a_silent_notifier_is_taken_over_after_its_lease(
 ):
     await store.outbox.add([alert := make_alert(site.url("/slow"))])
     async with open_delivery(Settings(), clock) as delivery:
-        silent, other = (AlertDispatcher(store.outbox, delivery, LEASE, clock) for _ in range(2))
+        silent, other = (AlertDispatcher(store, delivery, Settings(), clock) for _ in range(2))
         assert await silent.claim(10)
         await eventually(site.requests)
         clock.advance(LEASE - 1)

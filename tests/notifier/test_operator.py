@@ -1,37 +1,14 @@
-"""Floods of health alerts, and what the operator hears."""
+"""What the operator hears."""
 
 from msgspec.structs import replace
 
-from notifier.dispatcher import BUDGET
 from notifier.operator_alerts import QUIET, OperatorAlerts
-from notifier.service import send_alerts
 from pagebell_core.clock import HOUR, MINUTE
 from pagebell_core.ids import key_of
 from pagebell_core.records.alert import OPERATOR
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.heartbeat import ROLES, Heartbeat
-from tests.support.bench import HOOK, NOT_FOUND, Bench, working
-from tests.support.waiting import eventually
-
-
-async def test_a_flood_of_failures_becomes_one_digest_and_holds_back_no_change(bench, site):
-    for number in range(BUDGET + 5):
-        await bench.add(_id=number, notify=site.url(), cronSyntax="* * * * *")
-    for page in ("a", NOT_FOUND, NOT_FOUND, NOT_FOUND, "b"):
-        for check in await bench.poll():
-            await bench.answer(check, page)
-        bench.clock.advance(MINUTE)
-
-    def received(*types):
-        return [body for request in site.requests() if (body := request.json())["type"] in types]
-
-    async with working(lambda role_loop: send_alerts(bench.store, bench.settings, bench.clock, role_loop)):
-        await eventually(lambda: len(received("page.changed")) == BUDGET + 5)
-        assert (len(received("task.failing", "task.recovered")), received("digest")) == (BUDGET, [])
-        bench.clock.advance(HOUR)
-        [digest] = await eventually(lambda: received("digest"))
-    everything = [*digest["events"], *received("task.failing", "task.recovered")]
-    assert len({event["id"] for event in everything}) == 2 * (BUDGET + 5)
+from tests.support.bench import HOOK, Bench
 
 
 async def told(bench, notifiers, wait, alive=ROLES):

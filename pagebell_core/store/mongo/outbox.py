@@ -59,16 +59,12 @@ class MongoOutbox(Outbox):
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
         found = await self.table.aggregate(
             [
-                {"$match": {"alert.thread": {"$in": list(threads)}, "status": "waiting", "bundled": False}},
+                {"$match": {"alert.thread": {"$in": list(threads)}, "status": "waiting"}},
                 {"$sort": {"alert.thread": 1, "status": 1, "alert.position": 1}},
                 {"$group": {"_id": "$alert.thread", "head": {"$first": "$$ROOT"}}},
             ]
         )
         return {group["_id"]: OutboxEntry.from_fields(group["head"]) async for group in found}
-
-    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
-        query = {"status": "waiting", "dueAt": {"$lte": due_by}, "target": target, "bundled": True}
-        return await self._entries(query, ("dueAt", 1), limit)
 
     async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
         return await self._entries({"target": target, "status": "waiting"}, ("place", 1), limit)

@@ -16,7 +16,7 @@ _UPDATE = """UPDATE outbox SET status = ?, attempts = ?, due_at = ?, claimed = ?
 _READDRESS = _UPDATE.replace("SET ", "SET alert = ?, target = ?, thread = ?, ")
 _HEADS = f"""id IN (
     SELECT (
-        SELECT id FROM outbox WHERE thread = item AND status = 'waiting' AND NOT bundled
+        SELECT id FROM outbox WHERE thread = item AND status = 'waiting'
         ORDER BY position LIMIT 1
     )
     FROM {ITEMS}
@@ -81,10 +81,6 @@ class SqliteOutbox(Outbox):
     ) -> list[OutboxEntry]:
         condition = f"task_key = ? AND (NOT ? OR status IN {UNSENT}) ORDER BY position DESC LIMIT ?"
         return (await self.select(condition, task_key, unsent, -1 if limit is None else limit))[::-1]
-
-    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
-        condition = "status = 'waiting' AND due_at <= ? AND target = ? AND bundled ORDER BY due_at LIMIT ?"
-        return await self.select(condition, due_by, target, limit)
 
     async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
         condition = "target = ? AND status = 'waiting' ORDER BY place LIMIT ?"

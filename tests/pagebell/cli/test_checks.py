@@ -76,10 +76,9 @@ def test_commands_work_on_mongodb_without_a_broker(cli, site, mongo_url):
 
 
 def test_check_does_not_wait_for_a_digest_that_is_due_later(cli, site, monkeypatch):
-    monkeypatch.setattr("notifier.dispatcher.BUDGET", 0)
     monkeypatch.setattr("pagebell.operations.checks.requests.IDLE_TIMEOUT_SECONDS", 30)
     site.serve("/hook", "")
-    cli("add", site.url("/gone"), "--notify", site.url("/hook"), expect=2)
+    cli("add", site.url("/gone"), "--notify", site.url("/hook"), "--digest", "08:00", expect=2)
     cli("check", "--all", expect=2)
     started = time.monotonic()
     cli("check", "--all", expect=2)

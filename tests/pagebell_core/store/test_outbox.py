@@ -65,6 +65,15 @@ async def test_the_head_of_a_thread_is_its_first_waiting_alert_due_or_not(store)
     }
 
 
+async def test_the_waiting_alerts_of_a_target_are_found_due_or_not(store):
+    await store.outbox.add([alert(1), alert(2), alert(3), alert(4, url=HOOK)])
+    await settle(store, alert(1), status="sent")
+    await settle(store, alert(2), due_at=NOW, bundled=True)
+    assert alerts_in(await store.outbox.waiting(alert().target.key, None)) == [alert(2), alert(3)]
+    assert alerts_in(await store.outbox.waiting(alert().target.key, 1)) == [alert(2)]
+    assert (await store.outbox.heads([alert().thread]))[alert().thread].alert == alert(2)
+
+
 async def test_only_writes_from_the_stored_version_win(store):
     await store.outbox.add([alert(1), alert(2)])
     claimed = await settle(store, alert(1), claimed=True, attempts=2, due_at=NOW, last_error="503")

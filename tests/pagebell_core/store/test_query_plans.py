@@ -98,7 +98,7 @@ def role_queries(store):
         "blobs.load": lambda: store.blobs.load([("i:1", "hash")], 100),
         "outbox.load": lambda: store.outbox.load([alert().id]),
         "outbox.save": lambda: store.outbox.save([sent]),
-        "outbox.bundled": lambda: store.outbox.bundled("target", NOW, 5),
+        "outbox.waiting": lambda: store.outbox.waiting("target", 5),
         "outbox.count": lambda: store.outbox.count("waiting"),
         "outbox.of_task, unsent": lambda: store.outbox.of_task("i:1", unsent=True),
         "outbox.delete_finished": lambda: store.outbox.delete_finished(0),
