@@ -13,7 +13,7 @@ from pagebell_content.discovery.addresses import clean_url, identity_of, split_u
 from pagebell_content.discovery.links import PageLinks, words_in
 from pagebell_content.discovery.parameters import SuspectParameter, suspect_parameters, without_names
 from pagebell_content.discovery.scope import folder_of
-from pagebell_content.discovery.series import BlankPage, Series, links_worth_following, series_in
+from pagebell_content.discovery.series import BlankPage, Series, in_followed_years, is_blank, series_in
 from pagebell_content.page import Page
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import CheckError, Retry
@@ -37,15 +37,15 @@ class LinkFinder:
         """Judge the page that was got for `url`. Raises CheckError if robots.txt cannot be read."""
         final = clean_url(page.url) or url
         here = self._scope.place(final) or final
-        links = await self._without_void_parameters(read.links)
+        found = PageFindings(await self._without_void_parameters(read.links))
         if self._scope.place(here):
-            links = await self._without_endless(here, page, links)
+            found = await self._without_endless(here, page, found.links)
         if _differs(here, url):
             same_as: str | None = here
         else:
-            same_as = read.canonical if await self._is_copy(url, read) else None
+            same_as = read.canonical if await self._is_copy(url, read) else found.same_as
         sendable = self._fetcher.without_secrets([same_as] if same_as else [])
-        return PageFindings(await self._fetcher.allowed(links), sendable[0] if sendable else None)
+        return PageFindings(await self._fetcher.allowed(found.links), sendable[0] if sendable else None)
 
     async def _without_void_parameters(self, links: Sequence[str]) -> Sequence[str]:
         void = []
@@ -74,14 +74,20 @@ class LinkFinder:
             suspect.is_likely or await self._fetcher.engines.extraction_pool.is_static(plain[0])
         )
 
-    async def _without_endless(self, url: str, page: Page, links: Sequence[str]) -> Sequence[str]:
-        year = to_datetime(self._now).year
+    async def _without_endless(self, url: str, page: Page, links: Sequence[str]) -> PageFindings:
+        """Drop the links that lead only to made-up pages. One with a random address is itself no page."""
+        year, same_as = to_datetime(self._now).year, None
         for series in series_in(url, links, self._scope.depth_of(url), year):
             ask = partial(self._blank_page, series, frozenset((url, *links)))
-            if blank := await self._samples.blanks.get(self._key(series.name), self._now, ask):
-                words = words_in(await self._fetcher.text_of(page))
-                links = links_worth_following(url, links, words, series, blank, year)
-        return links
+            if (blank := await self._samples.blanks.get(self._key(series.name), self._now, ask)) is None:
+                continue
+            if is_blank(url, links, words_in(await self._fetcher.text_of(page)), series, blank):
+                links = [each for each in links if each in blank.links]
+                if series.is_random and _differs(url, self._scope.start):
+                    same_as = self._scope.start
+            elif series.is_dated:
+                links = in_followed_years(links, blank, year)
+        return PageFindings(links, same_as)
 
     async def _blank_page(self, series: Series, known: Collection[str]) -> BlankPage | None:
         for probe in series.probes:

@@ -1,5 +1,6 @@
 """Find a site's pages from within one check: for the start of a round, or for a preview."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -61,8 +62,8 @@ class SiteWalk:
         self.listed = len(listing.pages)
         self.problems += dict.fromkeys(listing.problems)
         # At the limit, the pages that the first one links to matter more than a sitemap's order.
-        self._follow(links)
-        self._offer(listing.pages, listed=True)
+        await asyncio.to_thread(self._follow, links)
+        await asyncio.to_thread(self._offer, listing.pages, listed=True)
         if self.start_error and self.start_error.kind == "robots" and not listing.pages:
             raise self.start_error
 

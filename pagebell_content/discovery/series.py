@@ -66,6 +66,11 @@ class Series(Struct, frozen=True):
     is_dated: bool = False
     is_nested: bool = False
 
+    @property
+    def is_random(self) -> bool:
+        """Whether its addresses are tokens, so that no link to one of its blank pages comes twice."""
+        return not self.is_dated and self.probes[0].direction == "any"
+
 
 class BlankPage(Struct, frozen=True):
     """What the server makes up for an address of an endless series."""
@@ -153,18 +158,20 @@ def _year_of(url: str) -> int:
     return int(found[0]) if found and (_DATE.search(rest) or _CALENDAR.search(rest)) else 0
 
 
-def links_worth_following(
-    url: str, links: Collection[str], words: frozenset[str], series: Series, blank: BlankPage, year: int
-) -> list[str]:
-    """Return the links of a page in an endless series, less those that only lead to more blank pages."""
+def is_blank(
+    url: str, links: Collection[str], words: frozenset[str], series: Series, blank: BlankPage
+) -> bool:
+    """Tell whether a page of an endless series has no more words or kinds of links than its blank page."""
+    if len(words - blank.words - words_in(url)) > DATE_WORDS * series.is_dated:
+        return False
+    return series.is_nested or set(map(shape_of, links)) <= set(map(shape_of, blank.links))
+
+
+def in_followed_years(links: Iterable[str], blank: BlankPage, year: int) -> list[str]:
+    """Leave out the links that an endless calendar makes to distant years."""
     shapes = set(map(shape_of, blank.links))
-    says_more = len(words - blank.words - words_in(url)) > DATE_WORDS * series.is_dated
-    links_more = not series.is_nested and any(shape_of(each) not in shapes for each in links)
-    if not (says_more or links_more):
-        return [each for each in links if each in blank.links]
     return [
         each
         for each in links
-        if not (series.is_dated and shape_of(each) in shapes)
-        or (_year_of(each) or year) - year in FOLLOWED_YEARS
+        if shape_of(each) not in shapes or (_year_of(each) or year) - year in FOLLOWED_YEARS
     ]

@@ -79,7 +79,7 @@ TRAPS = {
     "pages": (lambda path: page(f"/x/?page={sum(numbers(path)) + 1}", text=f"Page {path}"), 3),
     "numbers": (lambda path: page(*(f"/x/n{sum(numbers(path)) * 2 + each}" for each in (1, 2))), 4),
     "tokens": (lambda _: page(*(f"/x/?v={RANDOM.getrandbits(64):016x}" for _ in range(3))), 1),
-    "letters": (lambda _: page(f"/x/?v={noise()}"), 4),
+    "letters": (lambda _: page(f"/x/?v={noise()}"), 1),
     "growing queries": (lambda path: page(f"{path}{'&' if '?' in path else '?'}a=1"), 5),
     "a repeating path": (lambda _: page("loop/"), 4),
     "many repeating paths": (lambda _: page("a/", "b/", "c/", "d/", "e/"), 7),
