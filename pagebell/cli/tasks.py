@@ -27,7 +27,7 @@ from pagebell.cli.runtime import store_command, with_context
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words
-from pagebell.operations.tasks.editing import edit_task, find_task, proposed_selectors, remove_task
+from pagebell.operations.tasks.editing import edit_task, find_task, proposed_edit, remove_task
 from pagebell.operations.tasks.patching import snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import format_duration, system_clock
@@ -108,8 +108,7 @@ def resume(task: TaskId, json: Json = False) -> None:
 
 
 def repair(task: TaskId, json: Json = False) -> None:
-    selectors = with_context(lambda context: proposed_selectors(context, task))
-    _change(task, {"cssSelector": selectors}, [], "Repaired", json)
+    _change(task, with_context(lambda context: proposed_edit(context, task)), [], "Repaired", json)
 
 
 def snooze(

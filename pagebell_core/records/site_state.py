@@ -64,7 +64,7 @@ class PageVisit(Record, frozen=True, kw_only=True):
     confirming: bool = False
     retry_until: int = 0
     edits: str = ""
-    """The hashes of the changed lines, with spaces between them."""
+    """The hashes of the changed lines and words, with spaces between them."""
     parked: ParkedResult | None = None
 
     @property

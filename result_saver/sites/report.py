@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagebell_core.clock import NEVER
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.round_report import ReportEntry, RoundReport
-from pagebell_core.records.site_state import PageEvent
+from pagebell_core.records.site_state import PageEvent, PageState
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.blob_loading import load_text
 from pagebell_core.store.ports import Blobs
@@ -118,13 +118,16 @@ class RoundTotals:
                 )
                 self.first_failure = min(self.first_failure or "~", f"{page.url}: {cause}")
         if page.events and page.visit.round > self._told:
-            label = replace(
-                self._site, key=state.key, alias="", url=page.url, title=state.title, site=self._site.key
-            )
-            for found in page.events:
-                for route, report in self.reports.items():
-                    if found.event.routes is None or route in found.event.routes:
-                        report.add(label, found)
+            self._report(state, page)
+
+    def _report(self, state: TaskState, page: PageState) -> None:
+        label = replace(
+            self._site, key=state.key, alias="", url=page.url, title=state.title, site=self._site.key
+        )
+        for found in page.events:
+            for route, report in self.reports.items():
+                if found.event.routes is None or route in found.event.routes:
+                    report.add(label, found)
 
     @property
     def changes(self) -> str:

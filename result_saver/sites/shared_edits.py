@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice, takewhile
+from operator import eq
 
 from msgspec.structs import replace
 
@@ -13,28 +14,55 @@ from pagebell_content.hashing import line_hash
 from result_saver.decide import Evidence
 
 MAX_EDITS = 1000
-"""How many changed lines of one page are compared with those of the others."""
+"""How many edits of one page are compared with those of the others."""
 MAX_COUNTED = 200_000
 THRESHOLDS = ((5, 0.8), (25, 0.5))
 """An edit is furniture if at least so many pages have it, and they are this share of the pages compared."""
+
+
+_SignedLine = tuple[str, str]
 
 
 def edit_hashes(diff: Diff) -> str:
     return " ".join(name for _, _, name in islice(_edits(diff), MAX_EDITS))
 
 
-def _edits(diff: Diff) -> Iterator[tuple[str, str, str]]:
-    """Yield the sign, the text and the hash of each changed line.
+def _edits(diff: Diff) -> Iterator[tuple[tuple[_SignedLine, ...], str, str]]:
+    """Yield the lines, the wording and the hash of each edit.
 
-    A repeated line has another hash each time. So a page whose heading changes together with its entry in
-    every page's menu has an edit of its own.
+    An edit that a page repeats has another hash each time. So a page whose heading changes together with its
+    entry in every page's menu has an edit of its own.
     """
     seen: Counter[str] = Counter()
+    for lines, wording in chain(_changed_lines(diff), _changed_words(diff)):
+        seen[wording] += 1
+        yield lines, wording, line_hash(f"{seen[wording]}{wording}")
+
+
+def _changed_lines(diff: Diff) -> Iterator[tuple[tuple[_SignedLine, ...], str]]:
+    for sign, lines in (("-", diff.removed), ("+", diff.added)):
+        for line in lines:
+            yield ((sign, line),), sign + line
+
+
+def _changed_words(diff: Diff) -> Iterator[tuple[tuple[_SignedLine, ...], str]]:
+    """Yield the words that differ in each replaced line, since a footer may also name its own page."""
     for block in diff.blocks:
-        for sign, lines in (("-", block.old), ("+", block.new)) if block.changed else ():
-            for line in lines:
-                seen[sign + line] += 1
-                yield sign, line, line_hash(f"{seen[sign + line]}{sign}{line}")
+        if not block.changed or len(block.old) != len(block.new):
+            continue
+        for old, new in zip(block.old, block.new, strict=True):
+            before, after = old.split(), new.split()
+            for _ in ("start", "end"):
+                same = sum(1 for _ in takewhile(bool, map(eq, before, after)))
+                before, after = before[same:][::-1], after[same:][::-1]
+            yield (("-", old), ("+", new)), f"~{' '.join(before)}\n{' '.join(after)}"
+
+
+def _shared_lines(diff: Diff, furniture: Collection[str]) -> set[_SignedLine]:
+    """Return the lines of the edits that the page has no more often than the others."""
+    edits = list(_edits(diff))
+    own = {wording for _, wording, name in edits if name not in furniture}
+    return {line for lines, wording, _ in edits if wording not in own for line in lines}
 
 
 class EditCounter:
@@ -65,9 +93,8 @@ def without_furniture(evidence: Evidence, furniture: Collection[str], marked: Ju
 
 
 def _narrowed(judgement: Judgement, diff: Diff, furniture: Collection[str], mattering: set[str]) -> Judgement:
-    own = {(sign, line) for sign, line, name in _edits(diff) if name not in furniture or line in mattering}
-    shared = {(sign, line) for sign, line, _ in _edits(diff)} - own
-    if judgement.why_minor or shared.isdisjoint((sign, line) for sign, line, _ in _edits(judgement.content)):
+    shared = {(sign, line) for sign, line in _shared_lines(diff, furniture) if line not in mattering}
+    if judgement.why_minor or shared.isdisjoint(line for (line,), _ in _changed_lines(judgement.content)):
         return judgement
 
     def kept(sign: str, lines: Collection[str]) -> list[str]:

@@ -41,6 +41,15 @@ def test_a_renamed_page_is_told_although_every_menu_has_its_name():
     assert (set(added), others) == ({"Install"}, [([], [])] * 9)
 
 
+def test_a_footer_that_names_its_page_is_furniture_and_hides_no_like_edit():
+    def text(number, year, deadline):
+        return f"Apply by May {deadline}\nPage {number}\nCopyright {year} - feedback on page {number}"
+
+    pages = [(text(n, 2030, 2030), text(n, 2031, 2031 if n == 0 else 2030)) for n in range(10)]
+    (added, _), *others = contents(pages)
+    assert ("Apply by May 2031" in added, others) == (True, [([], [])] * 9)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_edits_of_a_few_pages_are_all_that_is_left_of_a_redesign(seed):
     chance = random.Random(seed)
