@@ -214,13 +214,10 @@ class Outbox(Protocol):
         """Load the waiting alerts whose time has come, earliest first."""
 
     async def heads(self, threads: Collection[str]) -> dict[str, OutboxEntry]:
-        """Load the first waiting alert of each thread, ignoring those that wait for a digest."""
+        """Load the first waiting alert of each thread."""
 
     async def waiting(self, target: str, limit: int | None) -> list[OutboxEntry]:
         """Load the waiting alerts to the target with this key, oldest event first."""
-
-    async def bundled(self, target: str, due_by: int, limit: int) -> list[OutboxEntry]:
-        """Load the alerts that wait for a digest to the target with this key, earliest first."""
 
     async def save(self, entries: Sequence[OutboxEntry]) -> dict[str, OutboxEntry]:
         """Write each entry whose `version` is still the stored one, and return those by alert id."""
