@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from math import sqrt
 from typing import Any
 
@@ -22,7 +23,9 @@ MAX_ITEM_LENGTH = 300
 """An item gains nothing from more text, or the few sections of a page would outweigh its many items."""
 SAMPLES = 12
 MAX_PARTS = 150
-MIN_LIKENESS = 0.4
+MIN_LIKENESS = 0.3
+MIN_SHARE = 0.03
+"""A list with less of the content is a row of options or facts, on a page that has no main list."""
 OUTER_SHARE = 0.7
 """A group that holds the best one is the list if it has this share of its score."""
 FURNITURE_WEIGHT = 0.1
@@ -102,12 +105,13 @@ class _ListFinder:
         around = {each for item in items for each in item.lineage()[1:]}
         for outer_score, outer in scored:
             holds_them = 2 * len(around.intersection(outer)) > len(outer) and outer[0].depth < items[0].depth
-            if holds_them and outer_score >= OUTER_SHARE * score:
+            if holds_them and len(outer) <= len(items) and outer_score >= OUTER_SHARE * score:
                 items = outer
         selector = self._selector(items)
         furniture = [each for each, region in self._regions.items() if region != "content"]
         content = self._length(self._tree.elements[:1]) - self._length(furniture)
-        return FoundList(selector, len(self._matching(selector)), self._length(items) / max(content, 1))
+        share = self._length(items) / max(content, 1)
+        return FoundList(selector, len(self._matching(selector)), share) if share >= MIN_SHARE else None
 
     def _length(self, elements: list[Element]) -> int:
         return sum(len(text) for each in elements for text in self._tree.texts[each.start : each.end])
@@ -145,10 +149,8 @@ class _ListFinder:
     def _score(self, items: list[Element], weight: float) -> float:
         sampled = items[:: len(items) // SAMPLES + 1]
         parts = [_parts(item) for item in sampled]
-        shapes = [{(part.tag, _first_class(part)) for part in each[1:]} for each in parts]
-        counts = Counter(feature for shape in shapes for feature in shape)
-        usual = {feature for feature, count in counts.items() if 2 * count > len(shapes)}
-        likeness = sum(len(s & usual) / len(s | usual) if s | usual else 1 for s in shapes) / len(shapes)
+        neighbours = list(pairwise(items))[:: len(items) // SAMPLES + 1]
+        likeness = sum(_likeness(*pair) for pair in neighbours) / len(neighbours)
         texts = [self._tree.text(item) for item in sampled]
         is_menu = weight < 1 and sum(map(len, texts)) < MIN_LENGTH_IN_FURNITURE * len(texts)
         if is_menu or likeness < MIN_LIKENESS or 2 * len(set(texts)) <= len(texts):
@@ -210,6 +212,12 @@ def _common_classes(siblings: list[Element]) -> dict[Element, str]:
         each: max(_classes(each), key=lambda name: counts[each.tag, name], default="") for each in siblings
     }
     return {each: f".{name}" for each, name in best.items() if counts[each.tag, name] > 1}
+
+
+def _likeness(one: Element, other: Element) -> float:
+    """Return the share of the kinds of parts that two elements have in common."""
+    first, second = ({(part.tag, _first_class(part)) for part in _parts(each)[1:]} for each in (one, other))
+    return len(first & second) / len(first | second) if first or second else 1
 
 
 def _kind_of(element: Element) -> str:

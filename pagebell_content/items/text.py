@@ -29,6 +29,7 @@ MAX_SAMPLES = 30
 
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)=.*")
 _POSITION = re.compile(r"(?i)(?:page|pageno|pg|_?pos|position|rank|offset)=\d+")
+_NUMBERING = re.compile(r"(?m)^(\d{1,6})[.)](?:[ |]+|$)")
 _NO_RESULTS = re.compile(
     r"(?i)^\s*(?:sorry, |there are )?(?:no|nothing|keine|aucune?|nessun[oa]?|geen|nenhuma?)\b"
 )
@@ -43,6 +44,8 @@ def list_items(page: Page, options: ExtractOptions) -> list[ListItem]:
         if len(items) > MAX_ITEMS:
             raise CheckError("too_large", f"the list has more than {MAX_ITEMS:,} items; narrow the selector")
     items = [_tidy(each) for each in items]
+    if options.next_page or options.items == AUTOMATIC:
+        items = _without_numbering(items)
     for name, written in options.item_fields:
         if pattern := pattern_in(written):
             items = _with_matches(items, name, PatternMatcher(pattern))
@@ -196,6 +199,18 @@ def _with_matches(items: list[ListItem], name: str, matcher: PatternMatcher) -> 
         )
 
     return [item._replace(fields=item.fields + field_of(item)) for item in items]
+
+
+def _without_numbering(items: list[ListItem]) -> list[ListItem]:
+    """Drop the numbers of a list that counts its items as `1.`, `2.` and so on."""
+    bare, last = [], 0
+    for item in items:
+        # The count may begin anew on each page.
+        if not (found := _NUMBERING.search(item.text)) or int(found[1]) not in (1, last + 1):
+            return items
+        bare.append(item._replace(text=normalise(item.text[: found.start()] + item.text[found.end() :])))
+        last = int(found[1])
+    return bare
 
 
 def _without_positions(items: list[ListItem]) -> list[ListItem]:

@@ -83,3 +83,15 @@ def test_each_item_becomes_one_line(shape):
 def test_a_menu_is_no_list():
     with pytest.raises(CheckError, match="no list was found"):
         extract(Page(body=document("<p>No jobs today.</p>").encode()), ExtractOptions(items="true"))
+
+
+def test_the_numbers_of_a_counted_list_are_left_out():
+    def text(names, first=1):
+        rows = "".join(
+            f"<tr class=title><td>{n}.<td><a href=/{x}>{x}</a><tr><td colspan=2><small>{n} days ago</small>"
+            for n, x in enumerate(names, first)
+        )
+        return extract(Page(body=f"<table>{rows}</table>".encode()), ExtractOptions(items="true")).text
+
+    assert text(TRADES) == text(TRADES[::-1]) == "\n".join(TRADES)
+    assert text(TRADES, first=1990).startswith("1990. | Baker")
