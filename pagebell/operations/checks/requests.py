@@ -13,6 +13,7 @@ from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
+from pagebell_core.alerting.target_statuses import hasten_alerts
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.page_keys import site_key_of
@@ -211,6 +212,8 @@ async def _await_alerts(
     for site in report.sites & report.rows.keys():
         async for pages in stream_pages(context.store.states, site):
             keys += [page.key for page in pages if page.alert_count]
+    if keys and not await is_served(context, "notifier"):
+        await hasten_alerts(context.store, keys, context.clock())
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):
@@ -230,7 +233,7 @@ def _heads_were_tried(entries: Collection[OutboxEntry], tries_before: dict[str, 
     threads = defaultdict(list)
     for entry in entries:
         if entry.status == "waiting":
-            threads[entry.alert.id if entry.bundled else entry.alert.thread].append(entry)
+            threads[entry.alert.thread].append(entry)
     heads = [min(thread, key=lambda entry: entry.alert.position) for thread in threads.values()]
     for head in heads:
         tries_before.setdefault(head.alert.id, head.attempts)
