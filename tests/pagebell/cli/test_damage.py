@@ -74,6 +74,8 @@ def test_the_archive_holds_every_task_but_those_that_it_lists(cli, path, tmp_pat
     cli("import", "all.pagebell")
     assert {task["_id"] for task in cli.json("list")} == {f"t{n}" for n in range(TASKS)} - lost
     assert store_diagnosis(cli, 0)["result"] == "ok"
+    cli("import", "all.before-damage.pagebell")
+    assert [row["verdict"] for row in cli.json("check", "--all")] == ["unchanged"] * TASKS
 
 
 @pytest.mark.parametrize("table", ["state", "history", "blob"])
