@@ -63,11 +63,12 @@ def test_add_shows_the_pages_first_and_a_terminal_can_decline(cli, site, monkeyp
 
 @pytest.mark.slow
 def test_in_a_fleet_a_worker_counts_the_pages(tmp_path, site, broker_url, prefix):
-    task = {"pageURL": DocumentationSite(site, 7).url(), "site": True}
+    task = {"pageURL": DocumentationSite(site, 7).url(), "site": True, "engine": "http"}
     task["headers"] = {"X-Key": "${PAGEBELL_SECRET_KEY}"}
     with Deployment(tmp_path, broker=broker_url, prefix=prefix) as pagebell:
         web, worker = pagebell.start("web"), pagebell.start("worker", secret_key="open sesame")
         address = re.search(r"the dashboard is at (\S+)", web.wait_until_started().log)[1]
         worker.wait_until_started()
-        assert httpx.post(f"{address}api/v1/preview", json=task, timeout=90).json()["count"] == 7
+        answer = httpx.post(f"{address}api/v1/preview", json=task, timeout=90).json()
+    assert answer.get("count") == 7, answer
     assert site.requests("/sitemap.xml")[0].headers["X-Key"] == "open sesame"
