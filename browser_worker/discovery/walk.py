@@ -47,7 +47,7 @@ class SiteWalk:
         return mask_urls(self._fetcher.scrub("; ".join(self.problems[:MAX_PROBLEMS] + more)))[:2000]
 
     async def begin(self, deadline: float) -> None:
-        """Read the first page and the sitemaps. Raises CheckError if robots.txt fails or forbids the site."""
+        """Read the first page and the sitemaps. Raises CheckError if the site must be left alone."""
         fetcher = self._fetcher
         start = fetcher.scope.start
         await fetcher.admit_own_host()
@@ -74,6 +74,8 @@ class SiteWalk:
         try:
             page, read = await fetcher.visit(start)
         except CheckError as error:
+            if error.retry_after is not None:
+                raise
             self.start_error = error
             self.problems.append(f"the first page cannot be read: {error}")
             return None if error.kind == "robots" else fetcher.scope.moved or start, []

@@ -91,6 +91,12 @@ async def test_a_robots_txt_that_fails_fails_the_sites_check(crawl, site):
     assert asked(site) == ["/robots.txt"]
 
 
+async def test_a_first_page_that_asks_for_a_pause_gets_it(crawl, site):
+    site.serve("/", "", status=429, headers={"Retry-After": "60"})
+    assert (await crawl(site.url())).listing.outcome.retry_after == 60_000
+    assert asked(site) == ["/robots.txt", "/"]
+
+
 async def test_credentials_go_to_the_tasks_own_origin_only(crawl, site):
     with Site() as other:
         site.serve("/robots.txt", f"Sitemap: {other.url('/map.xml')}", content_type="text/plain")

@@ -45,6 +45,15 @@ def test_the_requests_keep_to_the_crawl_delay(cli, site):
     assert others[-1].at - robots.at >= 5 * 100 - 5
 
 
+def test_a_round_keeps_to_the_crawl_delay_too(cli, site):
+    site.serve("/robots.txt", "User-agent: *\nCrawl-delay: 0.1", content_type="text/plain")
+    site.serve("/", page(*"abcde"))
+    cli.json("add", site.url(), "--site")
+    robots, *others = site.requests()
+    assert len(others) >= 10
+    assert others[-1].at - robots.at >= (len(others) - 1) * 100 - 20
+
+
 def test_a_site_that_cannot_be_read_is_an_error(cli, site):
     failed = cli.json("preview", site.url("/nothing/"), "--site", expect=2)
     assert (failed["status"], failed["errorKind"]) == ("error", "http_status")
