@@ -79,9 +79,9 @@ def note_arrivals(paces: dict[str, Pace], due: Iterable[OutboxEntry], now: int) 
     return noted
 
 
-def held_until(paces: dict[str, Pace], kind: str | None) -> int:
+def held_until(paces: dict[str, Pace], kind: str) -> int:
     """Return the time of the next message of this kind: after its wait, or once the burst is over."""
-    if kind is None or (pace := paces.get(kind)) is None:
+    if (pace := paces.get(kind)) is None:
         return 0
     return min(pace.next_at, pace.seen_at + SPACINGS[kind].quiet)
 

@@ -201,7 +201,7 @@ class AlertDispatcher:
         return replace(entry, claimed=True, due_at=now + self._lease)
 
     def _start(self, batch: Batch, saved: dict[str, OutboxEntry]) -> list[OutboxEntry]:
-        """Send the alerts whose claim was won. Returns those that must wait behind one whose claim was lost."""
+        """Send the alerts whose claim was won. Returns those that are behind one whose claim was lost."""
         entries: list[OutboxEntry] = []
         behind, broken = [], set()
         for planned in batch.entries:

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from notifier import bursts
-from notifier.bursts import DIGEST, RECOVERED, health_of, kind_of
+from notifier.bursts import CHANGE, DIGEST, RECOVERED, health_of, kind_of
 from notifier.providers.registry import is_read_by_a_person
 from pagebell_core.alerting.holds import GATHER
 from pagebell_core.clock import HOUR, SECOND
@@ -64,13 +64,14 @@ class TargetPlanner:
     def hold_back(self) -> list[OutboxEntry]:
         """Postpone the alerts for which the target's status is reason enough, and return the others."""
         status = self.plan.status
+        until = bursts.held_until(status.paces, CHANGE)
+        is_held = until > self._now and not (status.paused or self._at_once)
         for entry in list(self._due.values()):
             if status.resume_at > self._now:
                 cause = status.error if status.paused else entry.last_error
                 self._park([replace(entry, last_error=cause)], status.resume_at)
-            elif not (status.paused or self._at_once or entry.tried or health_of(entry.alert)):
-                if (until := bursts.held_until(status.paces, kind_of(entry.alert))) > self._now:
-                    self._park([entry], until)
+            elif is_held and not entry.tried and kind_of(entry.alert) == CHANGE:
+                self._park([entry], until)
         return list(self._due.values())
 
     def arrange(

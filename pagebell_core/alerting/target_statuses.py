@@ -18,6 +18,8 @@ from pagebell_core.task.target import Target
 BATCH = 500
 MAX_WAITING = 5000
 """How many of a target's waiting alerts are read at once, which is also the most that one message holds."""
+MAX_WOKEN = 20_000
+"""When a pause ends, further alerts become due only at the time that was set for the next probe."""
 
 
 def member_of(alert: Alert) -> str | None:
@@ -101,7 +103,7 @@ async def wake_alerts(store: Store, status: TargetStatus, now: int) -> None:
             due_at=max(min(entry.due_at, now), entry.alert.digest_at or 0),
             last_error=entry.last_error if status.paused else None,
         )
-        for entry in await store.outbox.waiting(status.target_key, None)
+        for entry in await store.outbox.waiting(status.target_key, MAX_WOKEN)
         if not entry.claimed and member_of(entry.alert) == status.member
     ]
     await store.outbox.save(woken)

@@ -47,7 +47,7 @@ def made_up_texts():
 
 
 async def check_all(bench, page):
-    """Check every task that is due in the next minute. `page` is what each finds, or a function of its key."""
+    """Check the tasks that are due in a minute. `page` is what each finds, or a function of its key."""
     bench.clock.advance(60 * SECOND)
     for check in await bench.poll():
         await bench.answer(check, page(check.ticket.task_key) if callable(page) else page)

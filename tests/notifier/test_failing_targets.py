@@ -32,10 +32,6 @@ async def change(bench, *pages):
         await check_all(bench, page)
 
 
-def kinds(site, path):
-    return [request.json()["type"] for request in site.requests(path)]
-
-
 @pytest.mark.parametrize("count", [1, 3])
 async def test_a_refusing_target_is_probed_and_then_gets_every_alert_in_order(bench, site, count):
     site.serve("/", "token revoked", status=401)
@@ -134,8 +130,8 @@ async def test_a_corrected_target_is_tried_at_once_and_stops_showing(bench, site
     await change(bench, "a", "b", "c")
     async with notifiers(bench) as fleet:
         await fleet.work(10 * MINUTE, MINUTE)
-        target = site.url("/new") if corrected == "address" else {"url": site.url(), "headers": {"X-Key": "1"}}
-        await bench.edit(notify=[target])
+        targets = {"address": site.url("/new"), "secret": {"url": site.url(), "headers": {"X-Key": "1"}}}
+        await bench.edit(notify=[targets[corrected]])
         await fleet.settle()
         assert await bench.store.outbox.count("sent") == 2
         await fleet.work(5 * SECOND)
