@@ -53,10 +53,6 @@ class Audience(Struct, frozen=True):
         except (KeyError, ValidationError):
             return None
 
-    def member(self, task: WatchTask) -> str | None:
-        """Return the member whose task this is, or None if it has the operator's rights."""
-        return task.user_key if task.user_key in self.restricted else None
-
     def fallback(self, task: WatchTask) -> Sequence[Target]:
         """Return the operator's default targets, or for a member's task its owner's mail."""
         if task.user_key not in self.restricted:

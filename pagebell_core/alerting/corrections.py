@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.readdressing import Move, addressed_to, move_alerts
-from pagebell_core.records.alert import TASK_ROUTE, UNSENT, Alert, OutboxEntry
+from pagebell_core.clock import DAY
+from pagebell_core.records.alert import OPERATOR, TASK_ROUTE, UNSENT, Alert, OutboxEntry
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.store.task_loading import read_tasks
@@ -16,6 +17,8 @@ from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
 TARGET_REMOVED = "the task no longer has this target"
+OUTLIVES_TASK = 3 * DAY
+"""How long a removed task's alert waits for a target that fails."""
 
 
 class Correction(Struct, frozen=True):
@@ -90,7 +93,9 @@ def sending_options(target: Target) -> object:
     return target.secret, target.headers, target.template
 
 
-async def follow_edits(store: Store, settings: Settings, task_keys: Collection[str], now: int) -> set[str]:
+async def follow_edits(
+    store: Store, settings: Settings, task_keys: Collection[str], now: int, just_edited: bool = False
+) -> set[str]:
     """Send the tasks' waiting alerts to the corrected targets, and return the ids of those that changed.
 
     An alert whose target was removed without a replacement becomes a dead letter once it has failed a try,
@@ -101,12 +106,25 @@ async def follow_edits(store: Store, settings: Settings, task_keys: Collection[s
     moves = [move_to(each.entry, each.replacements) for each in waiting if each.replacements]
     await move_alerts(store.outbox, moves, now)
     # A process without PAGEBELL_NOTIFY sees no target at all where the saver has one.
-    stranded = [each.entry for each in waiting if each.choices and not each.replacements]
-    failed = {entry.alert.thread: entry.last_error for entry in stranded if entry.last_error}
-    dead = [
-        replace(entry, status="dead", claimed=False, due_at=now, last_error=f"{TARGET_REMOVED}; {cause}")
-        for entry in stranded
-        if (cause := failed.get(entry.alert.thread))
-    ]
+    stranded = [each.entry for each in waiting if (each.choices or just_edited) and not each.replacements]
+    dead = [*_given_up(stranded, TARGET_REMOVED, now)]
+    dead += _given_up(await _of_removed_tasks(store, task_keys, now), "the task was removed", now)
     await store.outbox.save(dead)
     return {entry.alert.id for entry in (*dead, *(move.entry for move in moves))}
+
+
+async def _of_removed_tasks(store: Store, task_keys: Collection[str], now: int) -> list[OutboxEntry]:
+    """Load the alerts that have outlived their task for too long."""
+    removed = {*task_keys} - {OPERATOR.key} - (await store.tasks.load(task_keys)).keys()
+    entries = [entry for key in removed for entry in await store.outbox.of_task(key, unsent=True)]
+    return [
+        each for each in entries if each.status == "waiting" and each.alert.event.at < now - OUTLIVES_TASK
+    ]
+
+
+def _given_up(entries: Sequence[OutboxEntry], why: str, now: int) -> Iterator[OutboxEntry]:
+    """Make dead letters of the entries whose thread has failed a try."""
+    failed = {entry.alert.thread: entry.last_error for entry in entries if entry.last_error}
+    for entry in entries:
+        if cause := failed.get(entry.alert.thread):
+            yield replace(entry, status="dead", claimed=False, due_at=now, last_error=f"{why}; {cause}")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from notifier.providers.registry import require_provider
+from pagebell.operations.alerts.target_views import clear_removed_targets
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_target
@@ -96,6 +97,7 @@ async def put_channel(
     mended = await _mend(context, new, retry)
     statuses = await load_statuses(context.store, recipients_of_channel(new), context.actor.scope)
     await probe_now(context.store, statuses.values(), context.clock())
+    await clear_removed_targets(context)
     return SavedChannel(saved[new.id], mended, completer.notes)
 
 
@@ -112,6 +114,7 @@ async def remove_channel(context: Context, name: str, force: bool = False) -> No
     await context.store.channels.delete([channel.id])
     waiting = [entry for entry in await _unsent(context, channel) if entry.status == "waiting"]
     await follow_channels(context.store, waiting, context.clock())
+    await clear_removed_targets(context)
 
 
 def _name(text: str) -> str:

@@ -20,7 +20,7 @@ from pagebell.operations.tasks.editing import find_task, validate
 from pagebell.operations.tasks.views import label_of
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.alerting.target_statuses import record_accepted
+from pagebell_core.alerting.target_statuses import member_of_task, record_accepted
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
 from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
@@ -146,7 +146,9 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     audience = await Audience.of(context.store, [task], context.settings.notify)
     label = await label_of(context, task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
-    return [Recipient(target, label, trusted, audience.member(task)) for target in audience.targets(task)]
+    return [
+        Recipient(target, label, trusted, member_of_task(audience, task)) for target in audience.targets(task)
+    ]
 
 
 def _sample(recipient: Recipient, now: int) -> Message:

@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pagebell.operations.context import Context
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.target_statuses import clear_unused, failing_targets, member_of_task
 from pagebell_core.clock import to_iso
 from pagebell_core.records.target_status import TargetStatus, status_id
 from pagebell_core.store.ports import Store
@@ -66,7 +68,13 @@ async def view_task_targets(
     store: Store, audience: Audience, tasks: Collection[WatchTask]
 ) -> dict[str, list[TargetView]]:
     """Return the recipients of each task, by its key. The statuses are those of the task's owner."""
-    wanted = {task.key: (audience.targets(task), audience.member(task)) for task in tasks}
+    wanted = {task.key: (audience.targets(task), member_of_task(audience, task)) for task in tasks}
     ids = {status_id(each, member) for targets, member in wanted.values() for each in targets}
     statuses = await store.targets.load(ids) if ids else {}
     return {key: view_targets(targets, member, statuses) for key, (targets, member) in wanted.items()}
+
+
+async def clear_removed_targets(context: Context) -> None:
+    """Stop showing the failures of targets that an edit has removed, without waiting for a notifier."""
+    failing = await failing_targets(context.store, context.actor.scope)
+    await clear_unused(context.store, context.settings, failing, context.clock())

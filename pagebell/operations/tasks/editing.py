@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
+from pagebell.operations.alerts.target_views import clear_removed_targets
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers, written_targets
@@ -183,7 +184,8 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     await context.store.tasks.update(document.key, values, unset)
     await note_edits(context.store, [stored := completer.document(document.key, edited | values)])
     if {"notify", "extra"} & {*values, *unset}:
-        await follow_edits(context.store, context.settings, [document.key], context.clock())
+        await follow_edits(context.store, context.settings, [document.key], context.clock(), just_edited=True)
+        await clear_removed_targets(context)
     return stored
 
 
