@@ -56,6 +56,9 @@ class FaultControls:
             (self.folder / f"crash-{point}").unlink()
             os._exit(CRASHED)
 
+    def combine_mail(self):
+        (self.folder / "combine").touch()
+
     def break_outbox(self):
         (self.folder / "dropped").mkdir()
 
@@ -164,11 +167,22 @@ def _let_outbox_break(controls):
     _port("outbox").add = add_some
 
 
+def _pace_mail(controls):
+    """The audit follows each change to a mail of its own. A trial of bursts only shortens their waits."""
+    bursts = import_module("notifier.bursts")
+    if (controls.folder / "combine").exists():
+        bursts.SPACINGS[bursts.CHANGE] = bursts.Spacing(waits=(2000,), quiet=4000)
+    else:
+        bursts.SINGLES = 10**9
+
+
 def main(folder, skew, *command):
     controls = FaultControls(Path(folder))
     _offset_clock(controls, int(skew))
     if command[0] != "worker":
         _let_outbox_break(controls)
+    if command[0] in ("run", "notifier"):
+        _pace_mail(controls)
     if command[0] in ("run", "saver", "notifier"):
         CrashPoints(controls).install()
     return import_module("pagebell.cli.main").run(command)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tests.support.site import Response
 
 _SUBJECT = re.compile(r"(page-\d+): (\S+) → (\S+)")
+_COMBINED = re.compile(r"(\d+) changes")
 
 
 class Arrival(Struct, frozen=True):
@@ -47,6 +48,13 @@ class Receivers:
         self._mails_read += len(unread)
         self._mails += filter(None, map(_from_mail, unread))
         return self._hooks + self._mails
+
+    def changes_in_mail(self):
+        """Return how many changes each mail tells of, by its id. A combined one has that in its subject."""
+        subjects = {mail["Message-ID"]: mail["Subject"] for mail in self.mail.messages}
+        combined = {name: _COMBINED.search(subject) for name, subject in subjects.items()}
+        singles = {name: 1 for name, subject in subjects.items() if _SUBJECT.fullmatch(subject)}
+        return singles | {name: int(found[1]) for name, found in combined.items() if found}
 
     def stop(self):
         self._site.stop()

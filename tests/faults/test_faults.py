@@ -48,6 +48,22 @@ async def test_a_killed_chromium_loses_nothing(tmp_path):
     await run_trial(tmp_path, [KILL_CHROMIUM], fleet=False, pages=2, rendered=1)
 
 
+async def test_mail_that_is_combined_loses_nothing(tmp_path):
+    async with open_environment(tmp_path, SEED, fleet=False, pages=6) as env:
+        env.controls.combine_mail()
+        for page in env.site.pages:  # The audit cannot follow a change into a combined mail.
+            page.targets = ("webhook",)
+            await env.store.tasks.update(page.key, {"notify": [*env.receivers.addresses.values()]})
+        report = await Trial(env, SEED).run([REFUSING_TARGETS, KILL_RUN], changes=0)
+        entries = [entry for page in env.site.pages for entry in await env.store.outbox.of_task(page.key)]
+    mailed = [each for each in entries if each.alert.target.url.startswith("mailto:")]
+    statuses = [each.status for each in mailed if each.alert.event.type == "page.changed"]
+    told = env.receivers.changes_in_mail().values()
+    assert [case for _, case in report.violations if "target='mail'" not in case] == []
+    assert statuses == ["sent"] * env.site.changes
+    assert sum(told) >= env.site.changes and max(told) > 1
+
+
 async def test_a_broken_outbox_turns_the_suite_red(tmp_path):
     async with open_environment(tmp_path, SEED, fleet=False, pages=12) as env:
         env.controls.break_outbox()
