@@ -2,20 +2,23 @@
 
 import re
 from base64 import b64encode
+from functools import partial
 
 import httpx
 import pytest
 
+from pagebell.adapters import open_bus
 from pagebell.operations.preview.jobs import JobInput
 from pagebell.operations.preview.pool import close_previews
 from pagebell.operations.preview.preview import preview
+from pagebell.service.previews import serve_previews
 from pagebell.web.access import csrf_token
 from pagebell_core.errors import CheckError, UnavailableError
 from pagebell_core.records.check import Check, Ticket
 from pagebell_core.runtime import calls
 from pagebell_core.settings import Settings
 from pagebell_core.task.definition import Definition
-from tests.support.bench import Bench
+from tests.support.bench import Bench, working
 from tests.support.deployment import Deployment
 from tests.support.web import sqlite_only
 
@@ -45,6 +48,9 @@ def test_the_api_and_the_editor_get_their_pages_from_a_worker(
         assert previewed("/scripted")["textContent"] == "42"
         assert previewed("/scripted", pptrId="berlin", engine="browser")["textContent"] == "42"
         assert "matched nothing" in previewed("/", cssSelector="#none", engine="http")["err"]
+        site.serve("/docs/", "<p>Contents</p><a href=first>First</a>")
+        site.serve("/docs/first", "<p>The first page</p>")
+        assert site.url("/docs/first") in str(previewed("/docs/", site=True, engine="http"))
 
         client.get("/add", headers={"Accept": "text/html"})
         client.headers["X-CSRF-Token"] = csrf_token(client.cookies["pagebell_session"])
@@ -54,6 +60,15 @@ def test_the_api_and_the_editor_get_their_pages_from_a_worker(
         assert b64encode(b"h1 { color: teal }").decode() in client.get(draft["frame"]).text
         assert site.requests("/a.css")[-1].headers["x-key"] == SECRET
         assert (worker.stop(), "Traceback" in worker.log + web.log) == (0, False)
+
+
+@sqlite_only
+async def test_a_worker_without_a_browser_previews_while_no_scheduler_runs(store, site, broker_url, prefix):
+    site.serve("/", "<p>text</p>")
+    context = Bench(store, broker=broker_url, prefix=prefix, browser="none").context
+    async with open_bus(context.settings) as bus:
+        async with working(partial(serve_previews, bus, context.settings, context.clock, None, False)):
+            assert (await preview(context, {"pageURL": site.url()})).text == "text"
 
 
 @sqlite_only

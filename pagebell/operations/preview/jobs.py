@@ -63,7 +63,11 @@ class PreviewJob(Struct, Generic[Answer], frozen=True):
             return await self.work(given, given.access(settings), engines)
         fleet = Fleet(await context.store.heartbeats.all(), context.clock())
         may_render = given.reached_private is None and given.check.definition.engine != "http"
-        topic = preview_topic(may_render and not fleet.lacks_browser(given.worker), given.worker)
+        # Without a scheduler no worker is known. Every worker takes from the other topic, browser or not.
+        has_browser = any(
+            each.browser and given.worker in (None, each.name) for each in fleet.alive("worker")
+        )
+        topic = preview_topic(may_render and has_browser, given.worker)
         try:
             async with open_bus(settings) as bus:
                 return self.answer.unpack(await call(bus, topic, replace(given, job=self.name).pack()))

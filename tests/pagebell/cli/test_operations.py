@@ -10,7 +10,7 @@ def dead(cli, site):
     """Two tasks, each with an alert that its receiver refused for good."""
     site.serve("/", "one")
     for name in ("a", "b"):
-        site.serve(f"/{name}", "", status=410)
+        site.serve(f"/{name}", "", status=400)
         cli("add", site.url(), "--name", name, "--notify", site.url(f"/{name}"))
     site.serve("/", "two")
     assert "is a dead letter" in cli("check", "--all", expect=2).err
@@ -19,7 +19,7 @@ def dead(cli, site):
 def test_a_dead_alert_is_listed_and_retried_under_its_id(cli, site, dead):
     [letter] = cli.json("dead-letters", "list", "--task", "a")
     assert (letter["kind"], letter["attempts"], letter["payload"]["type"]) == ("alert", 1, "page.changed")
-    assert "answered 410" in cli("dead-letters", "list").out
+    assert "answered 400" in cli("dead-letters", "list").out
     cli("dead-letters", "retry", expect=1)
     cli("dead-letters", "retry", "nothing", expect=1)
     site.serve("/a", "")
@@ -38,12 +38,15 @@ def test_a_drain_stops_at_its_limit_and_exits_2_when_an_item_failed(cli, site, d
 
 def test_status_exits_2_past_a_threshold(cli, dead):
     figures = cli.json("status", expect=2)["figures"]
-    assert {name for name, figure in figures.items() if not figure["ok"]} == {"dead_letters"}
+    assert {name for name, figure in figures.items() if not figure["ok"]} == {
+        "dead_letters",
+        "failing_targets",
+    }
     assert figures["checks_per_minute"]["value"] == round(4 / 15, 3)
-    cli("status", "--threshold", "dead_letters=2")
+    cli("status", "--threshold", "dead_letters=2", "--threshold", "failing_targets=2")
     cli("status", "--threshold", "nothing=2", expect=1)
-    assert len(cli.json("dead-letters", "discard", "--search", "410")["discarded"]) == 2
-    assert "No service is running" in cli("status").err
+    assert len(cli.json("dead-letters", "discard", "--search", "400")["discarded"]) == 2
+    assert "No service is running" in cli("status", "--threshold", "failing_targets=2").err
 
 
 def test_a_dry_run_of_the_scheduler_writes_nothing(cli, site):
