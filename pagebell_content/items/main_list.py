@@ -24,13 +24,13 @@ MAX_ITEM_LENGTH = 300
 SAMPLES = 12
 MAX_PARTS = 150
 MIN_LIKENESS = 0.3
-MIN_SHARE = 0.03
-"""A list with less of the content is a row of options or facts, on a page that has no main list."""
+MIN_SHARE = 0.15
+"""Short items without links that hold less of the content are options or facts, and no main list."""
 OUTER_SHARE = 0.7
 """A group that holds the best one is the list if it has this share of its score."""
 FURNITURE_WEIGHT = 0.1
-MIN_LENGTH_IN_FURNITURE = 30
-"""A list may be taken for a menu or a sidebar. One with shorter items than this is one."""
+SHORT_ITEM = 30
+"""A real list may be taken for a menu or a sidebar, but its items are longer than this."""
 
 _NEVER_ITEMS = names(
     "html body head td th option optgroup select button label br thead tbody tfoot svg g text"
@@ -111,7 +111,10 @@ class _ListFinder:
         furniture = [each for each, region in self._regions.items() if region != "content"]
         content = self._length(self._tree.elements[:1]) - self._length(furniture)
         share = self._length(items) / max(content, 1)
-        return FoundList(selector, len(self._matching(selector)), share) if share >= MIN_SHARE else None
+        has_links = any(item.node.css_first("a[href]") for item in items)
+        if share < MIN_SHARE and self._length(items) < SHORT_ITEM * len(items) and not has_links:
+            return None
+        return FoundList(selector, len(self._matching(selector)), share)
 
     def _length(self, elements: list[Element]) -> int:
         return sum(len(text) for each in elements for text in self._tree.texts[each.start : each.end])
@@ -152,7 +155,7 @@ class _ListFinder:
         neighbours = list(pairwise(items))[:: len(items) // SAMPLES + 1]
         likeness = sum(_likeness(*pair) for pair in neighbours) / len(neighbours)
         texts = [self._tree.text(item) for item in sampled]
-        is_menu = weight < 1 and sum(map(len, texts)) < MIN_LENGTH_IN_FURNITURE * len(texts)
+        is_menu = weight < 1 and sum(map(len, texts)) < SHORT_ITEM * len(texts)
         if is_menu or likeness < MIN_LIKENESS or 2 * len(set(texts)) <= len(texts):
             return 0
         links = [{part.attributes.get("href", "#") for part in each if part.tag == "a"} for each in parts]
