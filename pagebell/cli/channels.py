@@ -12,8 +12,9 @@ from pagebell.formatting import counted, dump_json
 from pagebell.operations.accounts.users import actor_of, find_account
 from pagebell.operations.alerts.channel_views import view_channels
 from pagebell.operations.alerts.channels import list_channels, put_channel, remove_channel
-from pagebell.operations.alerts.target_views import TargetView
 from pagebell.operations.context import Context
+from pagebell.operations.target_views import TargetView
+from pagebell_core.clock import format_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
@@ -104,12 +105,15 @@ async def show_channels(context: Context, user: User = None, json: Json = False)
     for view in views:
         say(f"channel:{view.name}", "bold")
         print_fields([("  To", [_recipient_line(each, context.clock()) for each in view.recipients])])
-        print_fields(
-            (f"  {name} ", value if isinstance(value, str) else dump_json(value))
-            for name, value in view.options.items()
-        )
+        print_fields((f"  {name} ", _option_text(value)) for name, value in view.options.items())
     if not views:
         note("No channels yet. Make one with: pagebell channels set NAME URL")
+
+
+def _option_text(value: object) -> str:
+    if isinstance(value, int):
+        return format_duration(value)
+    return value if isinstance(value, str) else dump_json(value)
 
 
 def _recipient_line(recipient: TargetView, now: int) -> str:

@@ -6,8 +6,8 @@ from itertools import chain
 from msgspec import Struct
 
 from pagebell.operations.alerts.channels import OPTION_NAMES, recipients_of_channel, written_options
-from pagebell.operations.alerts.target_views import TargetView, view_targets
 from pagebell.operations.context import Context
+from pagebell.operations.target_views import TargetView, view_targets
 from pagebell.operations.tasks.credentials import masked
 from pagebell_core.alerting.target_statuses import load_statuses
 from pagebell_core.records.channel import Channel

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from notifier.providers.registry import require_provider
-from pagebell.operations.alerts.target_views import clear_removed_targets
 from pagebell.operations.context import Context
+from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_target
 from pagebell.operations.tasks.target_completion import AddressCompleter

@@ -1,11 +1,11 @@
 """Find, add, edit and remove tasks."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from pagebell.operations.alerts.target_views import clear_removed_targets
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
+from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers, written_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_own
@@ -183,10 +183,15 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     values = await completer.fields(values)
     await context.store.tasks.update(document.key, values, unset)
     await note_edits(context.store, [stored := completer.document(document.key, edited | values)])
-    if {"notify", "extra"} & {*values, *unset}:
-        await follow_edits(context.store, context.settings, [document.key], context.clock(), just_edited=True)
-        await clear_removed_targets(context)
+    await mend_alerts(context, document.key, [*values, *unset])
     return stored
+
+
+async def mend_alerts(context: Context, key: str, edited: Collection[str]) -> None:
+    """If these edited fields hold targets, send the task's waiting alerts to the corrected ones."""
+    if "notify" in edited or "extra" in edited:
+        await follow_edits(context.store, context.settings, [key], context.clock(), just_edited=True)
+        await clear_removed_targets(context)
 
 
 def _require_no_page(key: str) -> None:

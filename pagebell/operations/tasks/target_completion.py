@@ -1,9 +1,14 @@
 """Complete the addresses that a write adds, such as a Telegram URL without its chat."""
 
+import re
+from collections.abc import Iterator, Mapping
+
 from notifier.completion import complete_address
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import Fields, TaskDocument
+
+_ONE_CHAT = re.compile(r"(?i)((?:tgram|telegram)://[^/?]+)/-?[0-9]+(\?.*)?")
 
 
 class _CompletedTask(TaskDocument, frozen=True):
@@ -42,7 +47,7 @@ class AddressCompleter:
         return done
 
     async def fields(self, written: Fields) -> Fields:
-        """Return the written fields of a valid task, with the addresses of its targets completed."""
+        """Return the written fields of a task, with the addresses of its targets completed."""
         completed = dict(written)
         if "notify" in written:
             with blaming("notify"):
@@ -58,3 +63,27 @@ class AddressCompleter:
         if isinstance(written, dict) and "url" in written:
             return written | {"url": await self._targets(written["url"])}
         return await self.address(written) if isinstance(written, str) else written
+
+
+def keep_completed(new: Fields, old: Fields) -> Fields:
+    """Return `new` with the chat that `old` has for each Telegram address that names none."""
+    names = new.keys() & {"notify", "extra"}
+    chats = dict(_chats([old.get(name) for name in names]))
+    return new | {name: _replaced(new[name], chats) for name in names} if chats else new
+
+
+def _chats(stored: object) -> Iterator[tuple[str, str]]:
+    """Yield each stored address of one chat, after the address that it is without that chat."""
+    if isinstance(stored, dict | list):
+        for each in stored.values() if isinstance(stored, dict) else stored:
+            yield from _chats(each)
+    elif isinstance(stored, str) and (found := _ONE_CHAT.fullmatch(stored)):
+        yield from ((f"{found[1]}{slash}{found[2] or ''}", stored) for slash in ("", "/"))
+
+
+def _replaced(value: object, addresses: Mapping[str, str]) -> object:
+    if isinstance(value, dict):
+        return {name: _replaced(each, addresses) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_replaced(each, addresses) for each in value]
+    return addresses.get(value, value) if isinstance(value, str) else value

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from pagebell.operations.alerts.target_views import TargetState
 from pagebell.operations.history import rows
 from pagebell.operations.json_output import public_row
+from pagebell.operations.target_views import TargetState
 from pagebell.operations.tasks.views import TaskView
 from pagebell.web.api.common import ApiModel, Time
 from pagebell_core.clock import to_iso

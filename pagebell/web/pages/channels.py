@@ -117,7 +117,7 @@ async def _save(request: Request, context: Context, name: str, form: ChannelForm
 
 async def _list_page(request: Request, context: Context, status: int = 200, **values: object) -> Response:
     views = await view_channels(context, await list_channels(context))
-    defaults = {"form": ChannelForm(), "problem": None, "tests": {}}
+    defaults: dict[str, object] = {"form": ChannelForm(), "problem": None, "tests": {}}
     return page(request, "channels.html", status, channels=views, **defaults | values)
 
 

@@ -153,11 +153,22 @@ async def test_the_api_and_the_dashboard_offer_the_corrected_address(web, site):
     assert [each.json()["type"] for each in site.requests("/a")].count("page.changed") == 2
 
 
-async def test_saving_finds_a_telegram_chat_and_says_so(web, site, monkeypatch):
+@pytest.fixture
+def telegram(site, monkeypatch):
     assert knows("tgram")  # This loads Apprise without its warnings.
     monkeypatch.setattr(NotificationManager()["tgram"], "notify_url", site.url("/bot"))
     updates = {"ok": True, "result": [{"message": {"chat": {"id": 42, "first_name": "Ann"}}}]}
     site.serve(f"/bot{BOT}/getUpdates", json.dumps(updates), content_type="application/json")
+
+
+def test_apply_finds_a_telegram_chat_once(cli, site, telegram, tmp_path):
+    (tmp_path / "tasks.json").write_text(json.dumps([{"pageURL": site.url(), "notify": [f"tgram://{BOT}"]}]))
+    assert "Ann" in cli("apply", "tasks.json", "--yes").err
+    assert "Nothing to change" in cli("apply", "tasks.json", "--yes").out
+    assert len(site.requests(f"/bot{BOT}/getUpdates")) == 1
+
+
+async def test_saving_finds_a_telegram_chat_and_says_so(web, site, telegram):
     task = {"_id": 1, "pageURL": site.url(), "notify": [f"tgram://{BOT}"]}
     assert "Ann" in str((await web.client.post("/api/v1/tasks", json=task)).headers)
     assert (await web.bench.document()).fields["notify"] == [f"tgram://{BOT}/42"]

@@ -17,7 +17,7 @@ from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.apply.plan import BATCH, ApplyPlan
 from pagebell.operations.files.archive.format import is_archive
-from pagebell.operations.tasks.editing import remove_task
+from pagebell.operations.tasks.editing import mend_alerts, remove_task
 from pagebell_core.errors import ConflictError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.bookkeeping import ApplyManifest
@@ -76,6 +76,7 @@ async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) ->
         if step.old and step.new:
             await store.tasks.update(step.key, step.values, step.unset)
             await note_edits(store, [step.new])
+            await mend_alerts(context, step.key, [*step.values, *step.unset])
             progress(1)
     for key in leaving:
         await remove_task(context, key)

@@ -13,6 +13,7 @@ from pagebell.operations.ownership import with_owner
 from pagebell.operations.tasks.changed_fields import differ
 from pagebell.operations.tasks.credentials import keep_masked, masked
 from pagebell.operations.tasks.editing import require_writable
+from pagebell.operations.tasks.target_completion import AddressCompleter, keep_completed
 from pagebell.operations.tasks.views import view_tasks
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.ids import Oid, id_text, key_of
@@ -138,14 +139,19 @@ async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry]
     found = {number: stored[key] for number, key in given.items() if key in stored}
     without_id = {number: fields for number, fields in wanted.items() if number not in given}
     found |= await _match(context, without_id, stored, {*given.values()})
-    steps = {}
+    steps, completer = {}, AddressCompleter(context)
     for number, fields in wanted.items():
+        told = len(completer.notes)
         try:
             step = await _step(context, fields, found.get(number))
+            step = ApplyStep(
+                step.old, TaskDocument(step.key, step.document.fields | await completer.fields(step.values))
+            )
         except InvalidInputError as error:
             plan.errors.append((entries[number].place, str(error)))
             continue
         plan.listed.append(step.key)
+        plan.warnings += [(entries[number].place, note) for note in completer.notes[told:]]
         if step.changes:
             steps[number] = step
     plan.steps, plan.unchanged = [*steps.values()], len(plan.listed) - len(steps)
@@ -220,7 +226,9 @@ async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> A
         fields = {"_id": Oid.new(), "createdTime": context.clock(), **fields}
         return ApplyStep(None, TaskDocument(key_of(fields["_id"]), fields))
     kept = {name: old.fields[name] for name in ("_id", *_KEPT_UNLESS_GIVEN) if name in old.fields}
-    return ApplyStep(old, TaskDocument(old.key, kept | keep_masked(fields, old.fields)))
+    return ApplyStep(
+        old, TaskDocument(old.key, kept | keep_completed(keep_masked(fields, old.fields), old.fields))
+    )
 
 
 async def _check(context: Context, plan: ApplyPlan, places: list[str], steps: dict[int, ApplyStep]) -> None:
