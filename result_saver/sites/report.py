@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from pagebell_core.clock import NEVER
+from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.round_report import ReportEntry, RoundReport
 from pagebell_core.records.site_state import PageEvent, PageState
@@ -101,28 +102,34 @@ class RoundTotals:
     def add(self, state: TaskState) -> None:
         if (page := state.page) is None:
             return
+        url = mask_urls(page.url)
         if page.presence == "present":
             self.watched += 1
-            if len(page.url) < self._shortest:
-                self._shortest, self.title = len(page.url), state.title
-            self._urls.append(page.url)
+            if len(url) < self._shortest:
+                self._shortest, self.title = len(url), state.title
+            self._urls.append(url)
         if page.visit.round == self._time:
             self.outcomes[page.visit.outcome or ""] += 1
             self.read += page.visit.has_read
             if page.visit.outcome == "changed" and state.outcome:
-                self._changes.append(f"Changed {page.url}: {state.outcome.reason[:MAX_REASON]}")
+                self._changes.append(f"Changed {url}: {state.outcome.reason[:MAX_REASON]}")
             if page.visit.outcome in ("failed", "doubted"):
                 self.failing += 1
                 cause = (
                     state.outcome.reason if state.outcome and page.visit.outcome == "failed" else "it is gone"
                 )
-                self.first_failure = min(self.first_failure or "~", f"{page.url}: {cause}")
+                self.first_failure = min(self.first_failure or "~", f"{url}: {cause}")
         if page.events and page.visit.round > self._told:
             self._report(state, page)
 
     def _report(self, state: TaskState, page: PageState) -> None:
         label = replace(
-            self._site, key=state.key, alias="", url=page.url, title=state.title, site=self._site.key
+            self._site,
+            key=state.key,
+            alias="",
+            url=mask_urls(page.url),
+            title=state.title,
+            site=self._site.key,
         )
         for found in page.events:
             for route, report in self.reports.items():
