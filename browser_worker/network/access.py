@@ -51,7 +51,7 @@ class NetworkAccess:
         return self._guard.allows_private
 
     def resume(self, allowed_private: bool) -> None:
-        """Go on from an earlier fetch of the same page, so that a public page still reaches nothing private."""
+        """Go on from an earlier fetch of the page, so that a public one still reaches nothing private."""
         self._guard.resume(allowed_private)
 
     def secret(self, text: str, escape: Callable[[str], str] = str) -> str:

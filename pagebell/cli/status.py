@@ -20,11 +20,11 @@ from pagebell.cli.output import (
     warn,
 )
 from pagebell.cli.runtime import SOME_FAILED, store_command
-from pagebell.operations.alerts.target_views import TargetView
 from pagebell.operations.context import Context
 from pagebell.operations.json_output import public_status, slowdown_reason
 from pagebell.operations.system.dry_run import due_alerts, due_checks
 from pagebell.operations.system.status import GaugeReading, SystemStatus, measure, parse_thresholds
+from pagebell.operations.target_views import TargetView
 from pagebell_core.records.heartbeat import Heartbeat, Role
 
 _DEFAULT_LIMIT = 10_000

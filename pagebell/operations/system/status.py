@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell.operations.alerts.target_views import TargetView
 from pagebell.operations.context import Context
+from pagebell.operations.target_views import TargetView
 from pagebell.run_lock import is_locked
 from pagebell_core.alerting.target_statuses import failing_targets
 from pagebell_core.bus.port import BrokerAlarmError, Bus
