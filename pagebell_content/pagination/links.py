@@ -17,7 +17,6 @@ from pagebell_content.formats.trees import JsonPage, XmlPage, open_tree
 from pagebell_content.options import AUTOMATIC
 from pagebell_content.page import Page
 from pagebell_content.pagination import vocabulary
-from pagebell_content.selectors.json_path import run_json_path
 from pagebell_content.selectors.matches import resolve
 from pagebell_content.selectors.parsing import Selector, parse_selector
 
@@ -58,6 +57,8 @@ def _in_json(values: list[Any], selector: Selector | None) -> str:
     if selector and selector.language != "json":
         raise selector.misfit("JSON", "set nextPage to a JSONPath such as $.next")
     if selector:
+        from pagebell_content.selectors.json_path import run_json_path
+
         found = [match.obj for match in run_json_path(values, selector.query)]
     else:
         found = [each for value in values for each in _next_members(value) if _ADDRESS.match(str(each))]

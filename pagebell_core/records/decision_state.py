@@ -28,6 +28,7 @@ class Baseline(Record, frozen=True, kw_only=True):
     """Set only for a definition with rules; for any other it equals `definition`."""
     title: str = ""
     main_list: MainList | None = None
+    open_ended: bool = False
 
     def was_read_like(self, definition: Definition) -> bool:
         """Return whether the definition differs from the baseline's in nothing but its rules."""

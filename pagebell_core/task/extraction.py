@@ -167,7 +167,7 @@ class ExtractionFields(FilterFields):
     item_key: Annotated[str, AfterValidator(_item_key)] | None = Field(
         default=None, description="What tells one item from another: an attribute, a member or a selector."
     )
-    item_fields: Annotated[tuple[tuple[str, str], ...], PlainValidator(_item_fields, dict[str, str])] = Field(
+    item_fields: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_item_fields, dict[str, str])] = Field(
         default=(), description="Named parts of each item, for rules and alerts, such as {salary: '.pay'}."
     )
     next_page: _SwitchOrSelector = Field(
