@@ -111,4 +111,7 @@ def print_first_check(row: HistoryRow | None) -> None:
         say(f"  │ {line[:300]}{'…' * (len(line) > 300)}")
     if len(lines) > FIRST_LINES:
         say(f"  │ … and {counted(len(lines) - FIRST_LINES, 'more line')}", "dim")
+    for clause in row.clauses:
+        if clause.code == "note":
+            say(f"  Note: {clause.text}")
     say()

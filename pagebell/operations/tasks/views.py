@@ -7,8 +7,8 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell.operations.alerts.target_views import TargetView, view_task_targets
 from pagebell.operations.context import Context
+from pagebell.operations.target_views import TargetView, view_task_targets
 from pagebell.operations.tasks.credentials import masked
 from pagebell.operations.tasks.slot_waits import slot_warnings
 from pagebell.operations.tasks.target_completion import completion_notes

@@ -131,7 +131,9 @@ class _Restorer:
         for site in filter(is_site, documents.values()):
             async for pages in stream_pages(self._store.states, site.key):
                 keys = [page.key for page in pages if page.restoring]
-                await change_states(self._store, keys, lambda own: replace(own, restoring=False), create=False)
+                await change_states(
+                    self._store, keys, lambda own: replace(own, restoring=False), create=False
+                )
         await change_states(
             self._store, archived, lambda own: restored(own, documents[own.key]), create=False
         )

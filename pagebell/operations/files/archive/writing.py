@@ -80,7 +80,9 @@ class _Archive:
                 if self._is_new(kind, record.id):
                     self.add(kind, record.to_fields())
 
-    async def add_tasks(self, documents: Mapping[str, TaskDocument | None], kind: str = "removedTask") -> None:
+    async def add_tasks(
+        self, documents: Mapping[str, TaskDocument | None], kind: str = "removedTask"
+    ) -> None:
         """Add tasks with all that is theirs. `kind` is the record of a state that has no document."""
         states = await self._add_blobs(documents)
         async for row in _each(self._store.history.stream(documents, ROWS_AT_ONCE)):
