@@ -8,6 +8,7 @@ from pagebell_content.focus.judgement import judge_change
 from pagebell_content.formats.title import page_title
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page, PageVersion
+from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.records.check import Success
 from pagebell_core.records.compression import decompress
@@ -39,7 +40,8 @@ async def gather_evidence(
         return await _from_baseline(blobs, task_key, baseline) if rules_edited else None
     evidence, page = _unpacked(success.text, success)
     if success.screenshot:
-        comparison = await compare_screenshots(blobs, task_key, definition, baseline, success.screenshot)
+        compared = None if _is_framed_anew(definition, baseline, success) else baseline
+        comparison = await compare_screenshots(blobs, task_key, definition, compared, success.screenshot)
         evidence = replace(evidence, screenshot_comparison=comparison)
     if baseline is None or baseline.source != definition.source:
         return evidence
@@ -81,6 +83,14 @@ def _unpacked(text: bytes, success: Success) -> tuple[Evidence, Page | None]:
         return Evidence(text=content.decode()), None
     page = Page.unpack(packed := decompress(success.page))
     return Evidence(text=content.decode(), page_hash=sha256(packed), title=page_title(page)), page
+
+
+def _is_framed_anew(definition: Definition, baseline: Baseline | None, success: Success) -> bool:
+    """Tell whether the baseline's picture is from a release that could not crop or mask by `:contains`."""
+    upgraded = baseline is not None and baseline.extractor != success.extractor
+    return upgraded and any(
+        parse_selector(each).needles for each in (*definition.selectors, *definition.masks)
+    )
 
 
 def _is_left(old_page: Page | None, baseline: Baseline, success: Success) -> bool:

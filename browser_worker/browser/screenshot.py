@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import FloatRect
+from playwright.async_api import FloatRect, Locator
 from playwright.async_api import Page as PlaywrightPage
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
@@ -42,11 +42,11 @@ async def take_screenshot(page: PlaywrightPage, definition: Definition) -> bytes
     try:
         await page.wait_for_function(_PICTURES_LOADED, timeout=TIMEOUT, polling=100)
         # Playwright puts no time limit on a script, and this one calls functions that a page can replace.
-        area = await asyncio.wait_for(_area(page, _locators(definition.selectors)), TIMEOUT / SECOND)
+        area = await asyncio.wait_for(_area(_locators(page, definition.selectors)), TIMEOUT / SECOND)
         screenshot = await page.screenshot(
             full_page=True,
             clip=area,
-            mask=[page.locator(each) for each in _locators(definition.masks)],
+            mask=_locators(page, definition.masks),
             mask_color="#d0d7de",
             animations="disabled",
             scale="css",
@@ -59,8 +59,8 @@ async def take_screenshot(page: PlaywrightPage, definition: Definition) -> bytes
     return screenshot
 
 
-async def _area(page: PlaywrightPage, locators: list[str]) -> FloatRect:
-    boxes = [box for each in locators for box in await page.locator(each).evaluate_all(_BOXES)]
+async def _area(locators: list[Locator]) -> FloatRect:
+    boxes = [box for each in locators for box in await each.evaluate_all(_BOXES)]
     lefts, tops, rights, bottoms = zip(*boxes or [(0, 0, MAX_WIDTH, MAX_HEIGHT)], strict=True)
     x, y = max(min(lefts), 0), max(min(tops), 0)
     width, height = (
@@ -70,14 +70,10 @@ async def _area(page: PlaywrightPage, locators: list[str]) -> FloatRect:
     return {"x": x, "y": y, "width": width, "height": height}
 
 
-def _locators(selectors: tuple[str, ...]) -> list[str]:
-    """Convert the selectors that the browser understands. Only the worker knows `:contains` and JSONPath."""
-    parsed = [parse_selector(each) for each in selectors]
-    return [
-        f"{each.language}={each.query}"
-        for each in parsed
-        if each.language in ("css", "xpath") and not each.needles
-    ]
+def _locators(page: PlaywrightPage, selectors: tuple[str, ...]) -> list[Locator]:
+    """Convert the selectors that the browser understands. Only the worker knows JSONPath."""
+    parsed = map(parse_selector, selectors)
+    return [page.locator(each.for_playwright) for each in parsed if each.language in ("css", "xpath")]
 
 
 MAX_FAILURE_BYTES = 1024 * 1024

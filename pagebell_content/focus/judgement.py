@@ -49,6 +49,8 @@ def judge_change(
     if sniff(old.page).name == sniff(new.page).name == "pdf":
         is_rewrapped = _unwrapped(old.text) == _unwrapped(new.text)
         return Judgement("minor, because the lines only wrap differently" if is_rewrapped else None, diff)
+    if _has_only_new_guids(diff) and sniff(new.page).name == "xml":
+        return Judgement("minor, because the feed only gave all of its entries new guids", diff)
     before, after = (_lines(version, options, corrections) for version in (old, new))
     if all(line.label == LineLabel() for line in (*before, *after)):
         return Judgement(None, diff)
@@ -74,6 +76,17 @@ def judge_change(
     return Judgement(
         None, changes, replace(outline, content_before=_hash(before), content_after=_hash(after))
     )
+
+
+def _has_only_new_guids(diff: Diff) -> bool:
+    """Return whether a feed makes up its guids with each build. One or two new ones may be new entries."""
+    lines = (
+        line
+        for block in diff.blocks
+        for line in (*block.old, *block.new)
+        if (line[:1] == "⟦") != block.changed
+    )
+    return len(diff.added) == len(diff.removed) > 2 and not any(lines)
 
 
 def _hash(lines: list[_Line]) -> str:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pagebell_content.dom.naming import words
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus import vocabulary
-from pagebell_content.noise.protected import protected_kind
+from pagebell_content.protected import protected_kind
 
 PARAGRAPH = 120
 """A text of so many characters is a paragraph, and no longer a label."""

@@ -17,8 +17,8 @@ def looks_like_noise(previous: str, current: str) -> list[str]:
         return []
     # These compile many expressions, which a process without such a change need not wait for.
     from pagebell_content.noise.proposal import rewritten
-    from pagebell_content.noise.protected import erases_protected
     from pagebell_content.noise.series import find_series
+    from pagebell_content.protected import erases_protected
 
     patterns = list(dict.fromkeys(series.pattern for series in find_series(parts) if series.certain))
     if len(patterns) > MAX_PATTERNS:

@@ -11,8 +11,8 @@ from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_text import EDGES
 from pagebell_content.formats.html_writer import HtmlTextWriter
 from pagebell_content.formats.readers import SniffedPage
-from pagebell_content.noise.protected import protected_kind
 from pagebell_content.page import Page
+from pagebell_content.protected import protected_kind
 
 MAX_LENGTH = 1000
 MAX_PLACES = 3

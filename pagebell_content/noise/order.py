@@ -9,8 +9,9 @@ from itertools import pairwise
 from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise.proposal import Proposal, any_of, count_changes, examples_of, literal, rewritten
-from pagebell_content.noise.protected import protected_spans
-from pagebell_content.noise.vocabulary import RANKED, words
+from pagebell_content.noise.vocabulary import RANKED
+from pagebell_content.protected import protected_spans
+from pagebell_content.word_sets import words
 
 MAX_INLINE_ITEMS = 40
 MAX_INLINE_LENGTH = 1000

@@ -95,12 +95,15 @@ def rewritten(text: str, pattern: str, template: str = "") -> str:
 
 
 def item_fields(text: str, separator: str) -> list[str]:
-    """Split a list's text into what patterns run on: each item's text, link and key.
+    """Split a list's text into what patterns run on: each item's text, link, key and fields.
 
     The list shows a line break within an item as ` · `, which the page may also have written itself.
     Callers therefore try both readings, by passing each of `SEPARATOR_READINGS`.
     """
-    fields = (field for line in text.split("\n") for field in parse_item(line))
+    items = map(parse_item, text.split("\n"))
+    fields = (
+        field for each in items for field in (each.text, each.link, each.key, *dict(each.fields).values())
+    )
     return [field.replace(PART_SEPARATOR, separator) for field in fields if field]
 
 

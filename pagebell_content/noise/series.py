@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.proposal import HIDES, Proposal, any_of, examples_of, literal
-from pagebell_content.noise.protected import protected_spans
 from pagebell_content.noise.times import AGE, STAMP, TIME_OF_DAY, age_pattern, stamp_pattern
-from pagebell_content.noise.vocabulary import CLOCK, LABEL, START, UNSPACED, words
+from pagebell_content.noise.vocabulary import CLOCK, LABEL
 from pagebell_content.patterns import PatternMatcher
+from pagebell_content.protected import protected_spans
+from pagebell_content.word_sets import START, UNSPACED, words
 
 NoiseKind = Literal["age", "clock", "token", "counter"]
 

@@ -20,10 +20,10 @@ from pagebell_content.noise.proposal import (
     shortened,
     with_proposals,
 )
-from pagebell_content.noise.protected import erases_protected, protected_kind
 from pagebell_content.noise.series import propose_patterns
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
+from pagebell_content.protected import erases_protected, protected_kind
 
 MIN_CHECKS = 3
 MAX_PROPOSALS = 20

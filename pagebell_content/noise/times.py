@@ -2,7 +2,7 @@
 
 import re
 
-from pagebell_content.noise.vocabulary import END, START, either
+from pagebell_content.word_sets import END, START, either
 
 _MONTH = either(
     r"""jan(?:uary|uar|uari|vier|v|eiro)? feb(?:ruary|ruar|ruari|rero|braio)? févr?(?:ier)? fev(?:ereiro)?

@@ -1,27 +1,8 @@
 """The labels by which a page says what a value is. They are searched for in `words(text)`."""
 
 import re
-from functools import lru_cache
 
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-"""The scripts that put no space between words."""
-START = rf"(?<![^\W{UNSPACED}])"
-END = rf"(?![^\W{UNSPACED}])"
-
-
-@lru_cache(maxsize=4096)
-def words(text: str) -> str:
-    """Split a name into lower-case words: `requestId`, `request_id` and `Request-ID` give `request id`."""
-    return _CAMEL.sub(" ", text).lower().replace("_", " ").replace("-", " ")
-
-
-def either(listing: str) -> str:
-    """Join alternatives that white space separates into one expression. `~` is a space inside one."""
-    entries = sorted(listing.replace("~", "\0").split(), key=len, reverse=True)
-    wide = [entry for entry in entries if re.match(f"[{UNSPACED}]", entry)]
-    spaced = "|".join(entry for entry in entries if entry not in wide)
-    return "(?:" + "|".join([f"{START}(?:{spaced}){END}", *wide]).replace("\0", " ") + ")"
+from pagebell_content.word_sets import either
 
 
 def _label(listing: str) -> re.Pattern[str]:

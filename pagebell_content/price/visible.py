@@ -156,7 +156,7 @@ class VisibleOffer:
         return [each for each in self._candidates if each.evidence >= _SURE and each.line.distance < end]
 
     def _start_of_next_product(self) -> float:
-        """Return the distance of a name below the buy button, if a price and a second such button follow it."""
+        """Return the distance of a name below the buy button, if a price and another button follow it."""
         if self._button is None or self._button.distance < 0:
             return inf
         below = [line for line in self._lines if line.distance > self._button.distance]
@@ -172,7 +172,7 @@ class VisibleOffer:
         return next((line.distance for line in headed if _names_something(line)), inf)
 
     def _is_total(self, candidate: _Candidate) -> bool:
-        """Return whether this is the sum of the product's price and a delivery fee that is given beside it."""
+        """Return whether this is the sum of the product's price and a delivery fee that stands beside it."""
         line = candidate.line
         fees = (each.text for each in self._around(line, 3) if each is not line and has_price(each.text))
         return bool(_DELIVERY.search(re.split(r"\d", line.text)[0])) and any(map(_DELIVERY.search, fees))

@@ -1,5 +1,6 @@
 """Recognise a selector's language, and check that it is valid."""
 
+import json
 import re
 from functools import lru_cache
 from typing import Literal
@@ -40,6 +41,17 @@ class Selector(Struct, frozen=True):
     def is_whole_page(self) -> bool:
         """Task documents say `body` for any page, be it HTML or not."""
         return self.language == "css" and self.attribute is None and self.query in ("body", "html", ":root")
+
+    @property
+    def for_playwright(self) -> str:
+        """Playwright's `:has-text` takes the place of `:contains`, and ignores letter case."""
+        tests = [f":has-text({json.dumps(needle, ensure_ascii=False)})" for needle in self.needles]
+        query = (
+            re.sub(rf"\[{MARK}(\d+)\]", lambda mark: tests[int(mark[1])], self.marked)
+            if tests
+            else self.query
+        )
+        return f"{self.language}={query}"
 
     def no_match(self) -> CheckError:
         return CheckError("no_match", f"the selector {self.written!r} matched nothing")

@@ -6,7 +6,7 @@ from collections import Counter
 from rapidfuzz.fuzz import ratio
 
 from pagebell_content.diff.compare import UNSPACED
-from pagebell_content.noise.protected import protected_kind
+from pagebell_content.protected import protected_kind
 from pagebell_content.word_sets import names
 
 PUNCTUATION, ROUTINE, WORDING, NEW_TEXT, FIGURE, PRICE_OR_STOCK = range(6)

@@ -317,3 +317,14 @@ async def test_an_upgrade_also_reads_the_page_without_its_lazy_sections(renderer
     serve(site, {"/": page(f"<div style='height: 5000px'></div><script>{show}</script>")})
     success = await renderer.success(site.url(), engine="browser", known=old, steps=steps)
     assert (success.shallow_hash, decompress(success.text)[-4:]) == (old.text_hash, b"More")
+
+
+@pytest.mark.parametrize(
+    "selector", ['p:contains("views")', '//p[preceding-sibling::*[1][contains(normalize-space(), "Chart")]]']
+)
+async def test_a_removed_element_is_masked_in_the_picture(renderer, site, selector):
+    task = definition_of("http://a/", visual=True, remove=selector)
+    fields = {name: getattr(task, name) for name in ("visual", "load_images", "remove")}
+    known = await baseline(renderer, site, {"/": Response("<h1>Chart</h1><p>9 views")}, **fields)
+    serve(site, {"/": Response("<h1>Chart</h1><p>1204 views")})
+    assert await verdict(renderer, site, known, **fields) == "unchanged"

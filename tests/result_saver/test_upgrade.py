@@ -73,3 +73,21 @@ async def test_a_row_that_left_before_the_upgrade_is_not_new(bench):
     await check(bench, ROW, "Tea 30")
     await check(bench, MORE)
     assert (await bench.verdicts(), await bench.alerts()) == (["baseline", "changed", "changed"], [])
+
+
+@pytest.mark.parametrize(("fields", "old_form"), [({}, "{}\n{}"), ({"items": "item"}, "{} <{}>")])
+async def test_an_entry_that_left_before_the_upgrade_is_not_new_until_its_guid_is(bench, fields, old_form):
+    links = {name: f"https://example.com/2030/{name}" for name in ("Tea", "Jam")}
+
+    def feed(**guids):
+        item = "<item><title>{}</title><link>{}</link><guid>{}</guid></item>"
+        return f"<rss>{''.join(item.format(name, links[name], guid) for name, guid in guids.items())}</rss>"
+
+    await bench.add(when={"lines": "new"}, **fields)
+    for guids in ({"Tea": 1, "Jam": 2}, {"Tea": 1}):
+        await check(bench, feed(**guids), "\n".join(old_form.format(name, links[name]) for name in guids))
+    await check(bench, feed(Tea=1, Jam=2))
+    await check(bench, feed(Tea=1))
+    assert await bench.alerts() == []
+    await check(bench, feed(Tea=1, Jam=3))
+    assert len(await bench.alerts()) == 1

@@ -25,10 +25,10 @@ from pagebell_content.noise.proposal import (
     item_fields,
     normaliser_for,
 )
-from pagebell_content.noise.protected import erases_protected
 from pagebell_content.noise.suggester import Sample, suggest
 from pagebell_content.page import Page
 from pagebell_content.patterns import PatternMatcher, require_pattern
+from pagebell_content.protected import erases_protected
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.runtime.extraction_pool import ExtractionPool

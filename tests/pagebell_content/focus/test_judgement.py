@@ -209,6 +209,15 @@ def test_a_pdf_whose_lines_only_wrap_differently_is_minor():
     assert judged(pdf("Pay 10-\n20 now"), pdf("Pay 1020 now")).why_minor is None
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_minor"), [("abc", "xyz", True), ("abcd", "xyzd", False), ("a", "x", False)]
+)
+def test_a_feed_that_renews_all_of_its_guids_is_minor(old, new, is_minor):
+    item = "<item><title>Post {}</title><guid>{}</guid></item>"
+    feeds = (f"<rss>{''.join(item.format(*each) for each in enumerate(guids))}</rss>" for guids in (old, new))
+    assert bool(judged(*feeds, content_type="text/xml").why_minor) == is_minor
+
+
 def test_other_formats_have_no_furniture():
     assert judged("a b\nc", "a\nb c", content_type="text/plain").why_minor is None
 

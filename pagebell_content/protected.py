@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pagebell_content.noise.vocabulary import either, words
+from pagebell_content.word_sets import either, words
 
 _NUMBER = r"\d(?:[\d.,]{0,20}\d)?"
 _CURRENCY = "(?:[$€£¥￥₹₽₩₺₪฿₫₴₿₱₦¢円元원]|{})".format(
