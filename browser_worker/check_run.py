@@ -285,6 +285,7 @@ class CheckRun:
             extractor=EXTRACTOR,
             validators=validators,
             notes=notes,
+            open_ended=self._walker.open_ended,
         )
         return HttpOutcome(success, was_static(validators))
 
@@ -301,6 +302,7 @@ class CheckRun:
     async def _success(
         self, page: Page, extracted: ExtractedText, screenshot: bytes | None = None
     ) -> Success:
+        self._walker.require_true_end(page, len(extracted.text))
         scrub = self._access.scrub
         clean = replace(
             extracted,
@@ -315,7 +317,9 @@ class CheckRun:
             baseline = None
         success = await _offload(page, lambda: success_of(clean, kept, baseline))
         notes = (*self._walker.notes, *self._notes(page), *extracted.notes)
-        success = replace(success, main_list=self._walker.main_list, notes=notes)
+        success = replace(
+            success, main_list=self._walker.main_list, open_ended=self._walker.open_ended, notes=notes
+        )
         return replace(success, screenshot=screenshot) if screenshot and success.text is not None else success
 
     async def _scrubbed(self, page: Page) -> Page:

@@ -13,6 +13,7 @@ from browser_worker.http.robots import RobotsCache
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.request import web_url
+from browser_worker.resources import FAILURES_BEFORE_ACCEPTING
 from pagebell_content.cost import is_heavy
 from pagebell_content.formats.static_page import is_static
 from pagebell_content.items.text import settle_main_list
@@ -54,6 +55,8 @@ class PageWalker:
         self, check: Check, access: NetworkAccess, robots: RobotsCache, pool: ExtractionPool
     ) -> None:
         self.main_list: MainList | None = None
+        self.open_ended = False
+        """The last page linked on, to one that was empty or repeated another."""
         self._check = check
         self._definition = check.definition
         self._access = access
@@ -71,6 +74,7 @@ class PageWalker:
         self, first: Page, turner: PageTurner, wait_turn: Callable[[], Awaitable[None]]
     ) -> Page:
         """Raises CheckError if a later page fails. What is wrong with the first is left to its extraction."""
+        self.open_ended = False
         if not 200 <= first.status < 300:
             return first
         if self._definition.items == AUTOMATIC:
@@ -99,8 +103,21 @@ class PageWalker:
                 error.args = (f"page {len(addresses)}{link.url and f' ({mask_urls(link.url)})'}: {error}",)
                 raise
         else:
-            del pages[-1]  # It is empty, or repeats an earlier one.
+            self.open_ended = len(pages) > 1
+            del pages[-1]
         return replace(first, following=tuple(pages[1:]))
+
+    def require_true_end(self, page: Page, length: int) -> None:
+        """Raise CheckError if the pages seem to end early only because the next one has failed quietly.
+
+        Where a site always links on, the text may lose up to a page. An end that lasts is accepted.
+        """
+        known, count = self._check.known, len(page.pages)
+        if not (self.open_ended and known) or known.failures >= FAILURES_BEFORE_ACCEPTING:
+            return
+        if length + (length / count if known.open_ended else 0) < known.length:
+            message = f"page {count + 1} is empty or repeats an earlier one, though page {count} links to it"
+            raise CheckError("incomplete", message, Retry.TRANSIENT)
 
     async def _with_main_list(self, page: Page) -> Page:
         known = self._check.main_list

@@ -39,6 +39,8 @@ def examine(
         if error.kind == "no_match" and (options.allow_missing or is_empty_like(page, previous, options)):
             return None
         raise
+    if options.kind == "items" and previous and not content.text:
+        return None
     if options.kind == "text":  # Pages may agree in the part that is watched, and still be different pages.
         content = extract(page, ExtractOptions())
     try:

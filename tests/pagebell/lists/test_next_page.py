@@ -205,3 +205,32 @@ def test_a_button_that_loads_the_next_page_is_pressed(cli, site, board, watcher,
 )
 def test_what_cannot_work_is_refused(cli, flags, error):
     assert error in cli("add", "https://example.com/", "--no-check", *flags, expect=1).err
+
+
+@pytest.mark.parametrize("box", [(), ("--selector", "ul.jobs")])
+@pytest.mark.parametrize(
+    "answer", [Response(document("<ul class=jobs></ul>")), Response("", 302, headers={"Location": "/jobs"})]
+)
+def test_a_page_that_fails_quietly_is_believed_only_if_it_lasts(board, watcher, answer, box):
+    watcher.add(board.url, *LIST, *box, "--set", "maxAttempts=1")
+    board.replaced[3] = answer
+    assert [watcher.check()["errorKind"] for _ in range(4)] == ["incomplete"] * 3 + [None]
+
+
+def test_a_list_that_always_links_on_may_lose_items_but_not_its_middle(board, watcher):
+    board.always_links_on = True
+    watcher.add(board.url, *LIST, "--set", "maxAttempts=1")
+    del board.jobs["Cook"]
+    watcher.check()
+    assert watcher.titles == {"removed": ["Cook"]}
+    board.replaced[2] = Response(board.page(9))
+    assert watcher.check()["errorKind"] == "incomplete"
+
+
+@pytest.mark.browser
+def test_a_later_page_that_a_script_writes_is_read_by_the_browser(cli, board, watcher, browser_path):
+    cli.set(browser=browser_path)
+    script = f"<script>document.querySelector('main').innerHTML = '<ul>{job('Tailor')}</ul>'</script>"
+    board.replaced[2] = Response(document(script))
+    row = watcher.add(board.url, *LIST)
+    assert (row["engine"], len(lines(row))) == ("browser", 4)
