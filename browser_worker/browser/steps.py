@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -22,7 +21,7 @@ from browser_worker.network.request import web_url
 from browser_worker.resources import Resource
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_text import pieces
-from pagebell_content.selectors.parsing import MARK, parse_selector
+from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.browser import STEPS_TIME, Step
@@ -76,12 +75,7 @@ async def first_match(page: PlaywrightPage, query: Query) -> Locator | None:
 
 
 def by_selector(selector: str) -> Query:
-    parsed = parse_selector(selector)
-    query = parsed.query
-    if parsed.needles:
-        tests = [f":has-text({json.dumps(needle, ensure_ascii=False)})" for needle in parsed.needles]
-        query = re.sub(rf"\[{MARK}(\d+)\]", lambda mark: tests[int(mark[1])], parsed.marked)
-    return lambda frame: frame.locator(f"{parsed.language}={query}")
+    return lambda frame: frame.locator(parse_selector(selector).for_playwright)
 
 
 async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:

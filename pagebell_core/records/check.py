@@ -129,6 +129,8 @@ class KnownText(Record, frozen=True, kw_only=True):
     seen_at: int = 0
     failures: int = 0
     """How many checks in a row have failed since `seen_at`."""
+    open_ended: bool = False
+    """The last of its pages linked on, to one that was empty or repeated another."""
 
     def shows(self, text: str, screenshot: bytes | None = None) -> bool:
         """Tell whether this is the known text and, if there are two to compare, the known picture."""
@@ -233,6 +235,8 @@ class Success(Record, frozen=True, kw_only=True, tag="reading"):
     completes_baseline: bool = False
     """The text differs only because a request has loaded that failed in the first check."""
     main_list: MainList | None = None
+    open_ended: bool = False
+    """The last of its pages linked on, to one that was empty or repeated another."""
     notes: tuple[str, ...] = ()
     """What the user should know about the text, such as that the limit of pages was reached."""
 
