@@ -15,7 +15,7 @@ from pagebell_core.task.documents import Fields, load_extended
 from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
 
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
-TaskId = Annotated[str, Argument(metavar="ID", help="A task's id, the start of it, or its name.")]
+TaskId = Annotated[str, Argument(metavar="ID", help="A task's id, the start of it, its name or its address.")]
 Url = Annotated[str, Argument(metavar="URL", help="The page.")]
 
 Values = dict[str, Any]

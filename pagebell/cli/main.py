@@ -45,7 +45,9 @@ _SECTIONS = {
         "preview": ("preview:preview", "Show the text that `add` would watch with the same flags."),
         "check": ("checks:check", "Check now, once."),
         "history": ("checks:history", "List a task's past checks, oldest first."),
-        "diff": ("checks:diff", "Show what changed last, or in one check."),
+        "diff": ("checks:diff", "Show what changed last, in one check, or between two times."),
+        "changes": ("changes:changes", "List or search the changes of all tasks, with their diffs."),
+        "text": ("changes:text", "Show a task's text as it was at a time, or save the original page."),
         "screenshot": (
             "checks:screenshot",
             "Save the latest screenshot: of a visual change, or of a failed browser step.",
@@ -65,7 +67,7 @@ _SECTIONS = {
             "transfer:export",
             "Write the tasks, their history, or an archive of everything, which is also the backup.",
         ),
-        "apply": ("task_files:apply", "Make the tasks match a file, after showing the plan."),
+        "apply": ("task_files:apply", "Make the tasks match files, after showing the plan."),
         "schema": ("task_files:schema", "Print the JSON Schema of a task file, for editors."),
     },
     "Services": {

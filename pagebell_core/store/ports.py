@@ -14,6 +14,7 @@ from pagebell_core.errors import PagebellError
 from pagebell_core.records.alert import Alert, DeliveryStatus, OutboxEntry
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
+from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
@@ -21,12 +22,15 @@ from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks, Token, TokenKind, User
+from pagebell_core.store.change_index import ChangeIndex
 from pagebell_core.store.listings import Listings
+from pagebell_core.store.unchanged_checks import UnchangedChecks
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.filter_set import FilterSet
 
 TableRecord = TypeVar(
     "TableRecord",
+    Confirmations,
     TargetStatus,
     Channel,
     DeadLetter,
@@ -322,6 +326,8 @@ class Store(Struct, frozen=True):
     blobs: Blobs
     outbox: Outbox
     listings: Listings
+    change_index: ChangeIndex
+    unchanged_checks: UnchangedChecks
     users: Users
     tokens: Tokens
     read_marks: RecordTable[ReadMarks]
@@ -333,6 +339,7 @@ class Store(Struct, frozen=True):
     restores: RecordTable[RestoreProgress]
     channels: RecordTable[Channel]
     targets: RecordTable[TargetStatus]
+    confirmations: RecordTable[Confirmations]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

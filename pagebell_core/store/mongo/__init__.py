@@ -2,11 +2,13 @@
 
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
+from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
+from pagebell_core.store.mongo.change_index import MongoChangeIndex
 from pagebell_core.store.mongo.database import connect, stalled_call
 from pagebell_core.store.mongo.history import MongoHistory
 from pagebell_core.store.mongo.listings import MongoListings
@@ -15,6 +17,7 @@ from pagebell_core.store.mongo.record_table import MongoHeartbeats, MongoRecordT
 from pagebell_core.store.mongo.schema import migrate
 from pagebell_core.store.mongo.states import MongoStates
 from pagebell_core.store.mongo.tasks import MongoTasks
+from pagebell_core.store.mongo.unchanged_checks import MongoUnchangedChecks
 from pagebell_core.store.mongo.users import MongoTokens, MongoUsers
 from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import with_site_pages
@@ -38,6 +41,8 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         blobs=MongoBlobs(database["taskBlob"]),
         outbox=MongoOutbox(database["outbox"]),
         listings=MongoListings(database),
+        change_index=MongoChangeIndex(database["taskHistory"]),
+        unchanged_checks=MongoUnchangedChecks(database["taskHistory"]),
         users=MongoUsers(database["user"]),
         tokens=MongoTokens(database["token"]),
         read_marks=MongoRecordTable(database["readMarks"], ReadMarks),
@@ -49,6 +54,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         restores=MongoRecordTable(database["restore"], RestoreProgress),
         channels=MongoRecordTable(database["channel"], Channel),
         targets=MongoRecordTable(database["targetStatus"], TargetStatus),
+        confirmations=MongoRecordTable(database["confirmations"], Confirmations),
         close=database.client.close,
         trouble=stalled_call,
     )

@@ -10,6 +10,8 @@ from pymongo.errors import OperationFailure
 
 from pagebell_core.errors import PagebellError
 from pagebell_core.records.history import VERDICTS
+from pagebell_core.store.change_index import UNINDEXED
+from pagebell_core.store.mongo.change_index import BY_TERM, HAS_TERMS
 from pagebell_core.store.mongo.database import Mongo, guarded
 from pagebell_core.store.mongo.listings import index_for
 from pagebell_core.store.mongo.states import PUBLISHED
@@ -97,6 +99,7 @@ async def _create_indexes(database: Mongo) -> None:
 
 
 _SECOND_RECORD_TABLES = (
+    "confirmations",
     "targetStatus",
     "channel",
 )
@@ -104,11 +107,14 @@ _SECOND_RECORD_TABLES = (
 
 async def _create_second_indexes(database: Mongo) -> None:
     indexes = {
+        "taskHistory": [IndexModel(BY_TERM, partialFilterExpression=HAS_TERMS)],
         "outbox": [IndexModel(["target", "status", "place"])],
         **{name: [IndexModel(["rank", "_id"])] for name in _SECOND_RECORD_TABLES},
     }
     for name, models in indexes.items():
         await database[name].create_indexes(models)
+    unindexed = {"verdict": "changed", "terms": {"$exists": False}}
+    await database["taskHistory"].update_many(unindexed, {"$set": {"terms": [UNINDEXED]}})
 
 
 MIGRATIONS: tuple[Migration, ...] = (_create_indexes, _create_second_indexes)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
+from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.site import Site
 from pagebell_core.records.target_status import TargetStatus
@@ -11,6 +12,7 @@ from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import with_site_pages
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
+from pagebell_core.store.sqlite.change_index import SqliteChangeIndex
 from pagebell_core.store.sqlite.database import Database
 from pagebell_core.store.sqlite.history import SqliteHistory
 from pagebell_core.store.sqlite.listings import SqliteListings
@@ -19,6 +21,7 @@ from pagebell_core.store.sqlite.record_table import SqliteHeartbeats, SqliteReco
 from pagebell_core.store.sqlite.schema import prepare
 from pagebell_core.store.sqlite.states import SqliteStates
 from pagebell_core.store.sqlite.tasks import SqliteTasks
+from pagebell_core.store.sqlite.unchanged_checks import SqliteUnchangedChecks
 from pagebell_core.store.sqlite.users import SqliteTokens, SqliteUsers
 from pagebell_core.task.filter_set import FilterSet
 
@@ -38,6 +41,8 @@ async def open_sqlite(path: Path) -> Store:
         blobs=SqliteBlobs(database),
         outbox=SqliteOutbox(database),
         listings=SqliteListings(database),
+        change_index=SqliteChangeIndex(database),
+        unchanged_checks=SqliteUnchangedChecks(database),
         users=SqliteUsers(database),
         tokens=SqliteTokens(database),
         read_marks=SqliteRecordTable(database, "read_marks", ReadMarks),
@@ -49,6 +54,7 @@ async def open_sqlite(path: Path) -> Store:
         restores=SqliteRecordTable(database, "restore", RestoreProgress),
         channels=SqliteRecordTable(database, "channel", Channel),
         targets=SqliteRecordTable(database, "target_status", TargetStatus),
+        confirmations=SqliteRecordTable(database, "confirmations", Confirmations),
         close=database.close,
         last_write=database.last_write,
         trouble=database.full_disk,

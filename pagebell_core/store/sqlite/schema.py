@@ -134,13 +134,44 @@ _FIRST = "".join(
 )
 
 _SECOND_RECORD_TABLES = (
+    "confirmations",
     "target_status",
     "channel",
 )
 _SECOND_TABLES = """
 CREATE INDEX outbox_target ON outbox (target, status, place);
 """
-_SECOND = "".join([_SECOND_TABLES, *map(_RECORD_TABLE.format, _SECOND_RECORD_TABLES)])
+_INDEX_TERMS = (
+    "INSERT OR IGNORE INTO change_term SELECT value, new.time, new.number FROM json_each(new.terms);"
+)
+_UNINDEX_TERMS = """DELETE FROM change_term
+    WHERE term IN (SELECT value FROM json_each(old.terms)) AND time = old.time AND entry = old.number;"""
+_CHANGE_INDEX = f"""
+CREATE TABLE change_entry (
+    number INTEGER PRIMARY KEY,
+    task_key TEXT NOT NULL,
+    begin_time INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    terms TEXT NOT NULL DEFAULT '[0]',
+    UNIQUE (task_key, begin_time)
+);
+CREATE TABLE change_term (
+    term INTEGER, time INTEGER, entry INTEGER, PRIMARY KEY (term, time, entry)
+) WITHOUT ROWID;
+CREATE TRIGGER change_indexed AFTER INSERT ON change_entry BEGIN {_INDEX_TERMS} END;
+CREATE TRIGGER change_unindexed AFTER DELETE ON change_entry BEGIN {_UNINDEX_TERMS} END;
+CREATE TRIGGER change_reindexed AFTER UPDATE ON change_entry BEGIN {_UNINDEX_TERMS} {_INDEX_TERMS} END;
+CREATE TRIGGER change_added AFTER INSERT ON history WHEN new.verdict = 'changed' BEGIN
+    INSERT INTO change_entry (task_key, begin_time, time)
+    VALUES (new.task_key, new.begin_time, new.finish_time);
+END;
+CREATE TRIGGER change_deleted AFTER DELETE ON history WHEN old.verdict = 'changed' BEGIN
+    DELETE FROM change_entry WHERE task_key = old.task_key AND begin_time = old.begin_time;
+END;
+INSERT INTO change_entry (task_key, begin_time, time)
+SELECT task_key, begin_time, finish_time FROM history WHERE verdict = 'changed';
+"""
+_SECOND = "".join([_SECOND_TABLES, _CHANGE_INDEX, *map(_RECORD_TABLE.format, _SECOND_RECORD_TABLES)])
 
 MIGRATIONS = (_FIRST, _SECOND)
 
