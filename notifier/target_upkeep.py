@@ -20,12 +20,14 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.store.task_loading import read_tasks
 from pagebell_core.task.model import WatchTask
-from pagebell_core.task.target import CHANNEL, Target
+from pagebell_core.task.target import CHANNEL, EMAIL, Target
 
 INTERVAL = 5 * SECOND
 KEEP_UNUSED = 90 * DAY
 MAX_TASKS = 200
 """How many of an owner's newest tasks are searched for another target."""
+MAX_TOLD = 4
+"""Once so many targets have failed to take a notice, no further one is tried."""
 
 
 class Answer(Struct, frozen=True):
@@ -51,6 +53,7 @@ def after_answer(status: TargetStatus, answer: Answer, now: int, first_delay: in
     if answer.error is None:
         return statuses.accepted(status, now)
     since, paused = status.since or now, answer.retry == Retry.TARGET
+    lasting = paused or answer.given_up or now - since >= 2 * first_delay
     wait = max(answer.retry_after or 0, first_delay if paused else 0)
     resume_at = 0 if status.paused and not paused else status.resume_at
     return replace(
@@ -58,7 +61,7 @@ def after_answer(status: TargetStatus, answer: Answer, now: int, first_delay: in
         tried_at=now,
         error=answer.error,
         since=since,
-        lasting=status.lasting or paused or answer.given_up or now - since >= 2 * first_delay,
+        lasting=status.lasting or (lasting and not statuses.is_notice(alert)),
         paused=paused,
         probes=status.probes if paused else 0,
         resume_at=max(resume_at, now + wait) if wait else resume_at,
@@ -108,7 +111,7 @@ class TargetUpkeep:
         for status in troubled:
             if not status.failing:
                 await self._tell(status, status.told, now)
-            elif status.lasting and all(status_id(each, status.member) in failing for each in status.told):
+            elif status.lasting and _is_unheard(status, failing):
                 if status.member not in owners:
                     owners[status.member] = await self._targets_of_owner(status.member)
                 if others := await self._pick(status, owners[status.member], failing):
@@ -139,7 +142,9 @@ class TargetUpkeep:
 
         operator = [] if status.member else usable(await self._operator_targets())
         others = usable([*await self._targets_of_tasks([status.task_key], status.member), *owned])
-        others.sort(key=lambda target: not is_read_by_a_person(target))
+        # All mail goes through one server, whose trouble may be why a mailbox fails.
+        mail_fails = EMAIL in (status.provider, *(each.provider for each in status.told))
+        others.sort(key=lambda each: (mail_fails and each.provider == EMAIL, not is_read_by_a_person(each)))
         return list({target.key: target for target in [*others[:1], *operator]}.values())
 
     async def _operator_targets(self) -> list[Target]:
@@ -207,6 +212,12 @@ class TargetUpkeep:
         if unused := [status.id for status in oldest if status.rank < now - KEEP_UNUSED]:
             await self._store.targets.delete(unused)
         self._next_purge = now + HOUR
+
+
+def _is_unheard(status: TargetStatus, failing: set[str]) -> bool:
+    """Tell whether no notice can have arrived yet, and another is worth trying."""
+    told = [status_id(target, status.member) for target in status.told]
+    return len(told) < MAX_TOLD and failing.issuperset(told)
 
 
 def _notice(status: TargetStatus, now: int) -> Event:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.readdressing import follow_channels
-from pagebell_core.clock import HOUR
-from pagebell_core.records.alert import OPERATOR, Alert
+from pagebell_core.clock import DAY, HOUR
+from pagebell_core.records.alert import OPERATOR, Alert, OutboxEntry
 from pagebell_core.records.target_status import TROUBLED, TargetStatus, status_id
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
@@ -25,6 +25,11 @@ MAX_WOKEN = 20_000
 def member_of(alert: Alert) -> str | None:
     """Return the member whose alert this is. One that names no owner is kept apart under its task."""
     return None if alert.trusted else alert.task.owner or alert.task.key
+
+
+def is_notice(alert: Alert) -> bool:
+    """Tell whether the alert is about another target."""
+    return alert.event.type in ("target.failing", "target.recovered")
 
 
 def member_of_task(audience: Audience, task: WatchTask) -> str | None:
@@ -131,9 +136,22 @@ async def clear_unused(
     for status in (each for each in failing if each.id not in named):
         waiting = await store.outbox.waiting(status.target_key, MAX_WAITING)
         entries = [entry for entry in waiting if member_of(entry.alert) == status.member]
-        if not any(entry.claimed for entry in entries) and all(
-            status_id_of(entry.alert) != status.id for entry in await follow_channels(store, entries, now)
-        ):
+        if any(entry.claimed for entry in entries):
+            continue
+        ours = [e for e in await follow_channels(store, entries, now) if status_id_of(e.alert) == status.id]
+        if all(_is_stranded(entry.alert, status, now) for entry in ours):
+            await store.outbox.save([_abandoned(entry, now) for entry in ours])
             cleared.append(replace(accepted(status, 0), sent_at=status.sent_at))
     saved = await store.targets.save(cleared, durable=False) if cleared else {}
     return [saved.get(status.id, status) for status in statuses]
+
+
+def _is_stranded(alert: Alert, status: TargetStatus, now: int) -> bool:
+    """Tell whether one of Pagebell's own alerts, which no edit of a task can mend, has waited long enough."""
+    was_removed = is_notice(alert) and status.task_key != OPERATOR.key
+    return alert.task.key == OPERATOR.key and (was_removed or alert.event.at < now - DAY)
+
+
+def _abandoned(entry: OutboxEntry, now: int) -> OutboxEntry:
+    entry = replace(entry, due_at=now, last_error="the target was failing, and is not in use any more")
+    return replace(entry, status="discarded" if is_notice(entry.alert) else "dead")

@@ -37,6 +37,7 @@ class TargetStatus(Record, frozen=True, kw_only=True):
     target_key: str
     label: str
     """The masked address."""
+    provider: str = ""
     member: str | None = None
     """The key of the member whose target this is, or None for the operator's."""
     task_key: str = ""
@@ -64,7 +65,8 @@ class TargetStatus(Record, frozen=True, kw_only=True):
     @classmethod
     def of(cls, target: Target, member: str | None) -> Self:
         """Return the status of a target that has not been tried."""
-        return cls(id=status_id(target, member), target_key=target.key, label=target.label, member=member)
+        name, key = status_id(target, member), target.key
+        return cls(id=name, target_key=key, label=target.label, provider=target.provider, member=member)
 
     @property
     def failing(self) -> bool:

@@ -1,7 +1,6 @@
 """A target's trouble pauses that target, keeps its alerts, and reaches its owner."""
 
 import pytest
-from msgspec.structs import replace
 
 from notifier.dispatcher import MAX_PER_TARGET
 from notifier.service import send_alerts
@@ -180,11 +179,40 @@ async def test_an_alert_refused_for_its_content_blocks_neither_the_target_nor_it
 
 
 async def test_a_long_pause_costs_no_alert_even_if_the_target_also_goes_down(bench, site):
-    alerts = [make_alert(site.url(), position=position) for position in range(6)]
-    await bench.store.outbox.add([replace(each, event=replace(each.event, at=0)) for each in alerts])
-    async with notifiers(bench, texts=made_up_texts()) as fleet:
+    await watch(bench, site.url())
+    await change(bench, *"abcdefg")
+    alerts = await bench.alerts()
+    async with notifiers(bench) as fleet:
         for status in (401, 503, 200):
             refused = len(site.requests())
             site.serve("/", "", status=status)
             await fleet.work(5 * HOUR, 20 * MINUTE)
+    assert len(alerts) == 6
     assert [request.json()["id"] for request in site.requests()[refused:]] == [each.id for each in alerts]
+
+
+async def test_trouble_with_the_mail_server_is_told_through_something_else(bench, mail, site):
+    mail.refuse(*["550 5.4.5 Daily user sending quota exceeded"] * 99)
+    await watch(bench, READER)
+    await watch(bench, site.url(), *(f"mailto:{name}@example.com" for name in "abc"), first=2)
+    await change(bench, "a", lambda key: "b" if key == "i:1" else "a")
+    async with notifiers(bench) as fleet:
+        await fleet.work(10 * SECOND)
+    assert [request.json()["type"] for request in site.requests()] == ["target.failing"]
+    assert [status.label for status in await failing_targets(bench.store)] == [READER]
+
+
+async def test_a_notice_that_is_refused_too_goes_elsewhere_and_keeps_no_removed_target_failing(bench, site):
+    for path, status in (("/first", 401), ("/second", 401), ("/third", 200)):
+        site.serve(path, "", status=status)
+    await watch(bench, site.url("/first"), site.url("/second"))
+    await watch(bench, site.url("/third"), first=2)
+    await change(bench, "a", lambda key: "b" if key == "i:1" else "a")
+    site.handle("/second", lambda request: Response(status=401 if b"target." in request.body else 200))
+    async with notifiers(bench) as fleet:
+        await fleet.work(25 * SECOND)
+        assert [request.json()["type"] for request in site.requests("/third")] == ["target.failing"]
+        await bench.edit(notify=[site.url("/third")])
+        await fleet.work(3 * MINUTE)
+    assert "was corrected or removed" in site.requests("/third")[-1].json()["reason"]
+    assert (await failing_targets(bench.store), await bench.store.outbox.count("waiting")) == ([], 0)
