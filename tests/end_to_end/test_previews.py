@@ -67,7 +67,8 @@ async def test_a_worker_without_a_browser_previews_while_no_scheduler_runs(store
     site.serve("/", "<p>text</p>")
     context = Bench(store, broker=broker_url, prefix=prefix, browser="none").context
     async with open_bus(context.settings) as bus:
-        async with working(partial(serve_previews, bus, context.settings, context.clock, None, False)):
+        worker = partial(serve_previews, bus, context.settings, context.clock, None, False)
+        async with working(worker):
             assert (await preview(context, {"pageURL": site.url()})).text == "text"
 
 

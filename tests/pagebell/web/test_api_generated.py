@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from schemathesis.specs.openapi import checks
 
 from pagebell.operations.accounts.tokens import create_token
+from pagebell.operations.alerts.channels import put_channel
 from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.preview import preview
 from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS, field_names
@@ -92,7 +93,7 @@ def lookups(monkeypatch, site):
     return names
 
 
-def exercise(operation, session, address):
+def exercise(operation, session, address, hook):
     """Generated ids name nothing and generated tasks are seldom valid, so some are helped further in."""
     modes = list(schemathesis.GenerationMode) if operation.body or len(operation.query) else []
     cases = st.one_of([operation.as_strategy(mode) for mode in modes] or [operation.as_strategy()])
@@ -110,6 +111,10 @@ def exercise(operation, session, address):
         for helped in (False, True):
             if helped and "task_id" in (case.path_parameters or {}):
                 case.path_parameters["task_id"] = "1"
+            if helped and "channel" in (case.path_parameters or {}):
+                case.path_parameters["channel"] = "team"
+                if operation.body:
+                    case.body = {"urls": [hook]}
             if helped and isinstance(case.body, dict) and "pageURL" in case.body:
                 case.body = {**case.body, "pageURL": "https://shop.example/"}
             statuses.add(case.call_and_validate(base_url=address, session=session, checks=CHECKS).status_code)
@@ -119,7 +124,7 @@ def exercise(operation, session, address):
 
 
 @pytest.mark.timeout(180 + 20 * EXAMPLES)
-async def test_generated_requests_get_described_answers(store, tmp_path, lookups):
+async def test_generated_requests_get_described_answers(store, tmp_path, site, lookups):
     bench = Bench(store)
     await bench.add()
     for page in ("<p>old", "<p>new"):
@@ -131,15 +136,16 @@ async def test_generated_requests_get_described_answers(store, tmp_path, lookups
     async with open_live(store, roles=(), home=tmp_path) as live:
         admin = await live.as_admin()
         _, token = await create_token(admin.context, admin.user, "test")
+        await put_channel(admin.context, "team", [site.url()], {})
         with requests.Session() as session:
             session.trust_env, session.headers["Authorization"] = False, f"Bearer {token}"
             statuses = {
-                each.label: await asyncio.to_thread(exercise, each, session, live.url(API))
+                each.label: await asyncio.to_thread(exercise, each, session, live.url(API), site.url())
                 for each in operations
             }
-    assert [
-        label for label, seen in statuses.items() if min(seen) >= 400 and "{letter_id}" not in label
-    ] == []
+    refused = [label for label, seen in statuses.items() if min(seen) >= 400]
+    # No generated id names a dead letter, and the task is no site.
+    assert [label for label in refused if "{letter_id}" not in label and "/pages" not in label] == []
     assert lookups == []
 
 
