@@ -177,6 +177,7 @@ def _known(task: WatchTask, state: TaskState) -> KnownText | None:
         validators=None if page and page.needs_links else baseline.validators,
         screenshot_hash=baseline.screenshot_hash,
         inputs=baseline.inputs,
+        open_ended=baseline.open_ended,
         seen_at=baseline.seen_at,
         failures=state.decision_state.failures,
     )
