@@ -19,7 +19,6 @@ from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputErro
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.ids import reference_to as reference_to
 from pagebell_core.page_keys import site_key_of
-from pagebell_core.records.check import SelectorRepair
 from pagebell_core.store.commit import note_edits
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (
@@ -202,21 +201,13 @@ def _require_no_page(key: str) -> None:
         )
 
 
-async def proposed_selectors(context: Context, reference: str) -> list[str]:
-    return list((await _proposed_repair(context, reference)).selectors)
-
-
 async def proposed_edit(context: Context, reference: str) -> Fields:
     """Return the values that the proposed repair would write, by the dotted names of their fields."""
-    return (await _proposed_repair(context, reference)).values
-
-
-async def _proposed_repair(context: Context, reference: str) -> SelectorRepair:
     document = await find_task(context, reference)
     state = (await context.store.states.load([document.key])).get(document.key)
     if state is None or state.decision_state.repair is None:
         raise InvalidInputError("no repair is proposed for this task; edit its selector")
-    return state.decision_state.repair
+    return state.decision_state.repair.values
 
 
 async def remove_task(context: Context, key: str) -> None:
