@@ -79,7 +79,7 @@ class AlertDispatcher:
         await probe_now(self._store, await troubled_targets(self._store), self._clock())
 
     async def _send_last_notices(self, role_loop: RoleLoop) -> None:
-        """Send the notices that a command's last tries have caused, since no service may follow it."""
+        """Send a command's notices at its end, when every target has been tried."""
         self._task_keys = {OPERATOR.key}
         deadline = time.monotonic() + GRACE_SECONDS
         while time.monotonic() < deadline:
@@ -92,7 +92,8 @@ class AlertDispatcher:
     async def step(self, role_loop: RoleLoop) -> bool:
         """Record what has ended and start what is due. Returns whether there is more to do at once."""
         await self._record(role_loop)
-        await self._upkeep.poll()
+        if self._task_keys is None:
+            await self._upkeep.poll()
         if await self.claim(role_loop.capacity(len(self._attempts))):
             return True
         if not self._attempts:
@@ -140,7 +141,8 @@ class AlertDispatcher:
         plans, changed = [], []
         for name, entries in by_target.items():
             status = stored.get(name) or blank_status(entries[0].alert)
-            plan = await self._plan(status, entries, heads, MAX_PER_TARGET - load[status.target_key], now)
+            room = min(MAX_PER_TARGET - load[status.target_key], limit)
+            plan = await self._plan(status, entries, heads, room, now)
             load[status.target_key] += len(plan.batches)
             plans.append(plan)
             changed += [plan.status] if plan.status != status else []
