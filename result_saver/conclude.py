@@ -235,6 +235,7 @@ def _row(
         previous_hash=decision.previous.text_hash if decision.previous else None,
         definition=definition,
         engine_switched=decision.engine_switched,
+        follows_failure=decision.verdict == "baseline" and state.decision_state.failures > 0,
         minor=decision.minor,
         outline=decision.outline,
     )

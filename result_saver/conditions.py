@@ -11,6 +11,7 @@ from pagebell_content.summary.items import item_title
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.task.rule import Rule, absolute
+from result_saver.price_rules import is_back_in_stock, is_new_lowest
 from result_saver.rule_input import ItemChange, RuleInput, field_value, folded
 
 NAMED_ITEMS = 10
@@ -112,6 +113,7 @@ def _evaluate(rule: Rule, route: str, facts: RuleInput, item: ItemChange | None)
                 else _evaluate_terms(rule, facts)
             ),
             *_evaluate_number(rule, route, facts, item),
+            *_evaluate_product(rule, facts),
             *_evaluate_parts(rule, route, facts, item),
         ]
     )
@@ -138,6 +140,14 @@ def _evaluate_parts(
         yield _evaluate_size(rule.min_change, facts.changed_characters, facts.before)
     if rule.not_seen_for:
         yield _evaluate_flapping(parse_duration(rule.not_seen_for), facts)
+
+
+def _evaluate_product(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:
+    """These hold for one check only, and are then news even beside a condition that has long held."""
+    if rule.new_lowest:
+        yield RuleResult(*is_new_lowest(facts), is_new=True)
+    if rule.back_in_stock:
+        yield RuleResult(*is_back_in_stock(facts), is_new=True)
 
 
 def _evaluate_terms(rule: Rule, facts: RuleInput) -> Iterator[RuleResult]:

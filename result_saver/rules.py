@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagebell_content.hashing import line_hash, sha256
 from pagebell_content.patterns import PatternMatcher, pattern_in
 from pagebell_content.price.availability import STATES, stock_words_in
-from pagebell_content.price.quote import parse_quote
+from pagebell_content.price.quote import IN_STOCK, parse_quote
 from pagebell_content.summary.summarise import identities, is_cosmetic
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
@@ -18,6 +18,7 @@ from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
 from result_saver.conditions import RuleResult, all_of, evaluate_rule, term_key, words_appear
 from result_saver.feed_memory import with_guids_known
+from result_saver.price_rules import prices_before
 from result_saver.rule_input import RuleInput, folded, number_key
 
 MAX_LINES_SEEN = 200_000
@@ -42,6 +43,11 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
     Raises CheckError if a rule cannot work on this page.
     """
     rules = list(_rules(definition))
+    if prices := prices_before(definition, facts, fresh_start):
+        words = (*facts.decision_state.words_present, *_standing_stock(definition, rules, facts))
+        facts = replace(
+            facts, decision_state=replace(facts.decision_state, prices=prices, words_present=words)
+        )
     fresh_start &= facts.earlier is None  # A repaired selector goes on watching the same thing.
     was_stated = facts.decision_state.stock_stated and not fresh_start
     stock_stated = _require_stock(definition, rules, facts, was_stated)
@@ -64,8 +70,16 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
         lines_seen_hash=sha256(lines_seen.encode()) if lines_seen else None,
         lines_seen="",
         stock_stated=stock_stated,
+        prices=prices and prices.after(facts.text, facts.now),
     )
     return RulesOutcome(tuple(events), tuple(clauses), remembered, lines_seen)
+
+
+def _standing_stock(definition: Definition, rules: list[tuple[str, Rule]], facts: RuleInput) -> list[str]:
+    """Return the keys of the terms on stock that hold without having come to, as on the first check."""
+    terms = [*definition.words, *(term for _, rule in rules for term in rule.appears)]
+    held = [term for term in terms if facts.has(term) and facts.is_in(term, facts.earlier or facts.text)]
+    return [term_key(term) for term in held if _names_a_stock_state(term)]
 
 
 def _require_stock(
@@ -75,6 +89,7 @@ def _require_stock(
     if definition.kind != "price" or (quote := parse_quote(facts.text)) is None:
         return was_stated
     terms = [*definition.words, *(term for _, rule in rules for term in (*rule.appears, *rule.disappears))]
+    terms += [IN_STOCK] * any(rule.back_in_stock for _, rule in rules)
     # A term that the product's name holds, or held, works without any stock.
     waiting = [t for t in terms if not facts.has(t) and term_key(t) not in facts.decision_state.words_present]
     if not any(map(_names_a_stock_state, terms)):

@@ -22,6 +22,7 @@ from pagebell_core.store.blob_loading import load_bytes
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
 from pagebell_core.store.task_loading import Read, read_tasks
+from pagebell_core.store.versions import prices_from_history
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
 from result_saver.conclude import (
@@ -201,6 +202,9 @@ class Saver:
             return _Commit(conclude_absent(state, pending, task, result, why, audience, now))
         if not isinstance(outcome, Failure):
             remembered = remembered_for_visit(state) if answer.in_round else remembered
+            if task.definition.price and remembered.prices is None:
+                prices = await prices_from_history(self._store, task.key, remembered.baseline)
+                remembered = replace(remembered, prices=prices)
             evidence = await self._gather(task, remembered, outcome, answer.furniture)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
@@ -254,7 +258,7 @@ class Saver:
             # With all else marked as furniture, the content that is left is what the user says matters.
             marked = await gather(replace(definition, furniture=("body",))) if definition.matters else None
             evidence = without_furniture(evidence, furniture, marked.judgement if marked else None)
-        if evidence is None or not definition.rules:
+        if evidence is None or not (definition.rules or definition.price):
             return evidence
         return replace(
             evidence, rules=await gather_rule_evidence(blobs, task.key, definition, state, success)

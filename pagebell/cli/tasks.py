@@ -1,6 +1,7 @@
 """The commands that list, show, change and remove tasks."""
 
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from json import dumps
@@ -29,11 +30,13 @@ from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words
 from pagebell.operations.tasks.editing import edit_task, find_task, proposed_edit, remove_task
 from pagebell.operations.tasks.patching import snooze_patch
+from pagebell.operations.tasks.sorting import require_order, sorted_tasks
 from pagebell.operations.tasks.views import TaskView, view_all, view_task
 from pagebell_core.clock import format_duration, system_clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
 
@@ -71,10 +74,22 @@ async def warn_if_name_is_shared(context: Context, values: Values) -> None:
 
 def list_tasks(
     tag: Annotated[str | None, Option("--tag", metavar="TAG", help="Only tasks with this tag.")] = None,
+    sort: Annotated[
+        str | None, Option("--sort", metavar="COLUMN", help="By price, lowest or stock; -price reverses.")
+    ] = None,
+    csv: Annotated[bool, Option("--csv", help="Print CSV, which `import` reads.")] = False,
     json: Json = False,
 ) -> None:
-    views = with_context(view_all)
-    print_tasks([view for view in views if tag is None or (view.task and tag in view.task.tags)], json)
+    require_order(sort)
+    if csv and json:
+        raise InvalidInputError("--csv and --json do not go together; leave one out")
+    views = [view for view in with_context(view_all) if tag is None or (view.task and tag in view.task.tags)]
+    if csv:
+        from pagebell.operations.files.task_table import task_table
+
+        sys.stdout.buffer.write(task_table(sorted_tasks(views, sort)).encode())
+    else:
+        print_tasks(sorted_tasks(views, sort), json)
 
 
 @store_command
@@ -149,6 +164,10 @@ def print_tasks(views: Sequence[TaskView], json: bool) -> None:
         prefixes = Counter(view.id[:SHORT_ID] for view in views)
         headings: Sequence[str] = ("ID", "Name", "Schedule", "Status", "Changed", "Next", "Alerts")
         rows = [_row(view, prefixes) for view in views]
+        if any(view.prices for view in views):
+            headings = (*headings[:2], "Price", "Lowest", "Stock", *headings[2:])
+            for view, row in zip(views, rows, strict=True):
+                row[2:2] = _price_cells(view.prices or PriceRecord())
         if any(view.title for view in views):
             headings = (*headings[:2], "Page", *headings[2:])
             for view, row in zip(views, rows, strict=True):
@@ -168,6 +187,11 @@ def _page_count(view: TaskView) -> str:
     if view.site is None:
         return ""
     return f" ({counted(view.site.pages, 'page')})" if view.site.scope else " (site)"
+
+
+def _price_cells(prices: PriceRecord) -> list[str]:
+    quote = prices.quote
+    return [quote.price if quote.amounts else "", prices.lowest.price if prices.lowest else "", quote.stock]
 
 
 def _row(view: TaskView, prefixes: Counter[str]) -> list[Cell]:
@@ -263,8 +287,13 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
 
     held = view.state.held if view.state else ()
     outcome, changed_at = (view.state.outcome, view.state.changed_at) if view.state else (None, None)
+    prices = view.prices or PriceRecord()
+    price, lowest, stock = _price_cells(prices)
     return [
         ("Status", coloured(view.status, view.error)),
+        ("Price", price),
+        ("Lowest", f"{lowest}, first seen {when(prices.lowest.at)}" if prices.lowest else None),
+        ("Stock", stock),
         ("Failing", view.target_problems),
         ("Pages", _pages(view)),
         ("Last check", f"{when(outcome.at)}, {outcome.verdict}: {outcome.reason}" if outcome else None),

@@ -7,6 +7,7 @@ from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
 from pagebell_core.records.check import PageEnding, SelectorRepair, TextInput, Validators, is_same_check
 from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.task.definition import Definition, Engine
 
 
@@ -53,6 +54,8 @@ class DecisionState(Record, frozen=True, kw_only=True):
     """The content of that blob, in a state that has none yet."""
     stock_stated: bool = False
     """The page has stated its stock at some time. Set only if a rule asks about stock."""
+    prices: PriceRecord | None = None
+    """Only for a price task. Until its first check by this release, the history has to supply it."""
     recent: tuple[TextVersion, ...] = ()
     failures: int = 0
     """How many checks in a row have failed."""

@@ -63,6 +63,8 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     """How the two screenshots differ, in words, where that is beyond the tolerance."""
     engine_switched: bool = False
     """The text differs from the baseline's, and the verdict puts that down to another engine."""
+    follows_failure: bool = False
+    """The row is a baseline, and the check before it failed, as it does before a selector is repaired."""
     definition: str | None = None
     """The fingerprint of the definition that the check ran with."""
     minor: bool = False

@@ -43,6 +43,8 @@ def _duration(text: str) -> str:
 
 Terms = OneOrMore[Annotated[Text, AfterValidator(_term)]]
 Amount = Annotated[str, BeforeValidator(as_text, str | float), AfterValidator(_amount)]
+Always = Annotated[Literal[True], BeforeValidator(lambda given: True if given == "true" else given)]
+"""A condition without a value. `--when NAME=true` gives it as text."""
 
 
 def _or_a_list(schema: dict[str, Any]) -> None:
@@ -60,7 +62,7 @@ class Rule(Section):
     while_: "Rule | None" = Field(
         default=None, alias="while", description="Every change alerts for as long as this rule holds."
     )
-    changed: Literal[True] | None = Field(default=None, description="Anything changed.")
+    changed: Always | None = Field(default=None, description="Anything changed.")
     appears: Terms = Field(
         default=(), description="One of these words or /regular expressions/ is on the page."
     )
@@ -87,6 +89,12 @@ class Rule(Section):
     )
     falls: Amount | None = Field(
         default=None, description="The number is below the one that last alerted by at least this much."
+    )
+    new_lowest: Always | None = Field(
+        default=None, description="The price is below every one that the task has seen in its currency."
+    )
+    back_in_stock: Always | None = Field(
+        default=None, description="The product is in stock, and was last seen unavailable."
     )
     number: Annotated[str, AfterValidator(require_pattern)] | None = Field(
         default=None, description="A regular expression that finds the number in the text."
@@ -133,7 +141,7 @@ class Rule(Section):
     @property
     def remembers_texts(self) -> bool:
         """Whether the rule keeps quiet about a text because it has seen that text before."""
-        return any(part.lines == "new" or part.not_seen_for for part in self.walk())
+        return any(part.lines == "new" or part.not_seen_for or part.new_lowest for part in self.walk())
 
     @property
     def route(self) -> str:
@@ -152,3 +160,10 @@ def require_known_fields(rules: Iterable[Rule], names: Collection[str]) -> None:
         if part.field and part.field not in names:
             fix = f"use one of {', '.join(names)}" if names else "name it in itemFields"
             raise InvalidInputError(f"when: the items have no field {part.field!r}; {fix}", "when")
+
+
+def refuse_price_conditions(rules: Iterable[Rule]) -> None:
+    """Raise InvalidInputError if a rule of a task that watches no price asks about one."""
+    for part in (part for rule in rules for part in rule.walk()):
+        if name := "newLowest" if part.new_lowest else "backInStock" if part.back_in_stock else None:
+            raise InvalidInputError(f"when: {name} needs a task that watches a price; set price too", "when")

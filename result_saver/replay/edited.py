@@ -38,7 +38,7 @@ class EditedReplay:
         """Return the check's verdict, and whether a page that was not kept may have changed it."""
         row, previous, self._previous = rerun.row, self._previous, rerun.row
         if previous and previous.imported and not row.imported:
-            self._forget_baseline()
+            self._forget_baseline(self._state.after_import())
         skipped = previous and row.sequence != previous.sequence + 1
         if previous and skipped and previous.finish_time < self._expired_before and self._outcome:
             self._kept_all = False
@@ -46,7 +46,7 @@ class EditedReplay:
         if row.verdict == "superseded":
             return rerun.judgement, False
         if rerun.definition and not same_page(rerun.definition, self._definition):
-            self._forget_baseline()
+            self._forget_baseline(ReplayState(self._pool))
             return rerun.judgement, rerun.copied
         if row.verdict == "failed" and (failure := rerun.judgement.failure):
             self._state, verdict = await self._state.judge(row, self._definition, failure)
@@ -59,8 +59,8 @@ class EditedReplay:
     def _needs_no_page(self) -> bool:
         return only_adds_filters(self._definition, self._ran_with)
 
-    def _forget_baseline(self) -> None:
-        self._state, self._outcome, self._baseline_unsure = ReplayState(self._pool), None, False
+    def _forget_baseline(self, blank: ReplayState) -> None:
+        self._state, self._outcome, self._baseline_unsure = blank, None, False
 
     async def _step_over_success(self, rerun: RerunCheck) -> tuple[ReplayVerdict, bool]:
         self._ran_with = rerun.definition

@@ -52,7 +52,7 @@ class RecordedReplay:
     async def step(self, row: HistoryRow) -> RerunCheck:
         self._gap |= row.sequence != self._sequence + 1
         if self._imported and not row.imported:  # Another tool's texts were never the baseline.
-            self._state, self._last = ReplayState(self._reader), None
+            self._state, self._last = self._state.after_import(), None
         self._imported = row.imported
         self._sequence = row.sequence
         if row.verdict == "superseded":

@@ -94,7 +94,7 @@ class ReplayState(Struct, frozen=True):
             evidence = await gather_evidence(
                 blobs, self.pool, row.task_key, definition, memory.baseline, outcome
             )
-            if evidence and definition.rules:
+            if evidence and (definition.rules or definition.price):
                 rules = await gather_rule_evidence(blobs, row.task_key, definition, memory, outcome)
                 evidence = replace(evidence, rules=rules)
         if evidence and definition.visual and row.screenshot_hash:
@@ -118,6 +118,10 @@ class ReplayState(Struct, frozen=True):
         return replace(self, decision_state=decision.decision_state, held=held), ReplayVerdict.of(
             decision, extracted, evidence
         )
+
+    def after_import(self) -> Self:
+        """Return the state for the first check after another tool's rows, of which only the prices count."""
+        return type(self)(self.pool, DecisionState(prices=self.decision_state.prices))
 
     async def restarted(self, row: HistoryRow, definition: Definition, text: str | None) -> Self:
         """Return the state with this text as its baseline, or with no baseline."""

@@ -17,6 +17,10 @@ ENABLED = "enabled"
 """A column that is no field of a task, but stands for the opposite of `paused`."""
 DYNAMIC, PORTAL = "dynamicWachet", "portalWachet"
 """Wachete's columns for a page that needs a browser, and for one whose links are followed."""
+MORE_FIELDS = "moreFields"
+"""A column with a JSON object of the fields that have no column of their own."""
+PRICE_COLUMNS = ("currentPrice", "currency", "lowestPrice", "stock")
+"""What an export says about a price task. These are no fields of it."""
 
 _SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
@@ -41,14 +45,14 @@ _PATHS = [
     *(f"extra.{info.alias}" for info in Extra.model_fields.values()),
     *(f"when.{name}" for name in _CONDITIONS if name not in ("all", "any", "number")),
     *_FIELDS,
-    *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED, DYNAMIC, PORTAL),
+    *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED, DYNAMIC, PORTAL, MORE_FIELDS),
 ]
 _SWITCHES = {
     *(name for name, kind in _FIELDS.items() if kind is bool),
     ENABLED,
     DYNAMIC,
     PORTAL,
-    "when.changed",
+    *("when.changed", "when.newLowest", "when.backInStock"),
 }
 _LISTS: dict[str, Callable[[str], list[str]]] = {
     **dict.fromkeys(("tags", "filterSets"), cells.labels),

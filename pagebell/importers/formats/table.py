@@ -11,7 +11,9 @@ from pagebell.importers.formats.cells import is_url
 from pagebell.importers.formats.columns import (
     DYNAMIC,
     ENABLED,
+    MORE_FIELDS,
     PORTAL,
+    PRICE_COLUMNS,
     URL,
     Column,
     columns_of,
@@ -123,6 +125,7 @@ def read_table(
         columns = columns_of(header.cells, urls_at)
     except InvalidInputError as error:
         raise InvalidInputError(f"{sheet}row {header.number}: {error}") from None
+    width, columns = columns[-1].index + 1, _without_exported_prices(columns)
     if urls_at is not None:
         yield ImportLoss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
     yield from (ImportLoss(sheet + unknown_column_note(column)) for column in columns if not column.known)
@@ -132,16 +135,22 @@ def read_table(
                 column.dates.see(row.cell(column.index))
     for row in body():
         if row.cells != header.cells and not _is_comment(row):
-            yield _entry(f"{sheet}row {row.number}", row, columns)
+            yield _entry(f"{sheet}row {row.number}", row, columns, width)
+
+
+def _without_exported_prices(columns: list[Column]) -> list[Column]:
+    """In a table that Pagebell did not write, such columns are the user's own, and are kept."""
+    is_exported = any(column.path == MORE_FIELDS for column in columns)
+    return [column for column in columns if not (is_exported and column.header in PRICE_COLUMNS)]
 
 
 def _is_comment(row: Row) -> bool:
     return row.cell(0).startswith("# ") and not any(map(is_url, row.cells))
 
 
-def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
+def _entry(place: str, row: Row, columns: Sequence[Column], width: int) -> ImportEntry:
     try:
-        _require_in_shape(row, columns)
+        _require_in_shape(row, width)
         values = _values(row, columns)
     except InvalidInputError as error:
         return ImportEntry(place, error)
@@ -164,10 +173,10 @@ def _entry(place: str, row: Row, columns: Sequence[Column]) -> ImportEntry:
     return ImportEntry(place, _nested(values), losses, is_listed_address=True)
 
 
-def _require_in_shape(row: Row, columns: Sequence[Column]) -> None:
+def _require_in_shape(row: Row, width: int) -> None:
     if row.fault:
         raise InvalidInputError(row.fault)
-    if any(row.cells[columns[-1].index + 1 :]):
+    if any(row.cells[width:]):
         fix = "name every column, and put a cell that holds the separator in double quotes"
         raise InvalidInputError(f"the row has more cells than the header; {fix}")
 
@@ -187,7 +196,9 @@ def _values(row: Row, columns: Sequence[Column]) -> Fields:
             values[column.path] = earlier + value if both_lists else value  # type: ignore[operator]
     if URL not in values:
         raise InvalidInputError(f"{next(each.header for each in columns if each.path == URL)} is empty")
-    return values
+    if not isinstance(more := values.pop(MORE_FIELDS, {}), dict):
+        raise InvalidInputError(f'{MORE_FIELDS}: write a JSON object, such as {{"every": "1h"}}')
+    return {**more, **values}
 
 
 def _value(column: Column, text: str) -> object:

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from pagebell.importers.formats.columns import HISTORY_COLUMNS
+from pagebell.importers.formats.columns import HISTORY_COLUMNS, PRICE_COLUMNS
 from pagebell.importers.formats.yaml import plain_value
 from pagebell.operations.context import Context
 from pagebell.operations.history.rows import copy_out_leftovers
@@ -20,16 +20,22 @@ from pagebell.operations.ownership import may_see
 from pagebell.operations.tasks.credentials import masked
 from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
+from pagebell_core.masking import mask_urls
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import name_of
-from pagebell_core.masking import mask_urls
+from pagebell_core.records.prices import PriceRecord
+from pagebell_core.store.blob_loading import load_definition
+from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import is_site, stream_pages
+from pagebell_core.store.versions import is_continuation
 from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument, tagged
 
 TASKS_AT_ONCE = 100
 ROWS_AT_ONCE = 50
 MAX_CELL_UNITS = 32_000
 """The length of a cell in UTF-16, as Excel counts. It spills more than 32,767 into the rows below."""
+BYTE_ORDER_MARK = "\ufeff"
+"""Without it, Excel takes UTF-8 for a legacy code page."""
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
@@ -66,10 +72,20 @@ class Exporter(Struct):
             yield "".join(json.dumps(public_row(row)) + "\n" for row in rows)
 
     async def csv(self) -> AsyncGenerator[str, None]:
-        # Without the byte order mark, Excel takes UTF-8 for a legacy code page.
-        yield "\ufeff" + _csv([HISTORY_COLUMNS])
+        prices = _PriceColumns(self.context.store) if await self._has_prices() else None
+        yield BYTE_ORDER_MARK + csv_text([HISTORY_COLUMNS + PRICE_COLUMNS * bool(prices)])
         async for rows, names in self._history():
-            yield _csv([_cells(row, names[row.task_key]) for row in rows])
+            yield csv_text(
+                [_cells(row, names[row.task_key]) + (await prices.of(row) if prices else []) for row in rows]
+            )
+
+    async def _has_prices(self) -> bool:
+        async with aclosing(self._stored()) as batches:
+            async for documents in batches:
+                visible = (each for each in documents if may_see(self.context.actor, each))
+                if any(each.fields.get("price") not in (None, False, "") for each in visible):
+                    return True
+        return False
 
     async def _documents(self) -> AsyncGenerator[list[TaskDocument], None]:
         async with aclosing(self._stored()) as batches:
@@ -111,6 +127,33 @@ class Exporter(Struct):
         return tagged(shown if self.mask else fields)
 
 
+class _PriceColumns(Struct):
+    """Follows the rows of one task after another, oldest first, to give the prices as of each check."""
+
+    store: Store
+    task_key: str = ""
+    prices: PriceRecord | None = None
+
+    async def of(self, row: HistoryRow) -> list[object]:
+        if row.task_key != self.task_key:
+            self.task_key, self.prices = row.task_key, None
+        if row.text_content is not None:
+            definition = await load_definition(self.store.blobs, row.task_key, row.definition)
+            if definition is None or not definition.price:
+                self.prices = None
+            else:
+                goes_on = row.verdict != "baseline" or await is_continuation(self.store, row)
+                known = self.prices if self.prices and goes_on else PriceRecord()
+                self.prices = known.after(row.text_content, row.finish_time)
+        return price_cells(self.prices if row.text_hash else None)
+
+
+def price_cells(prices: PriceRecord | None) -> list[object]:
+    """Return the cells under PRICE_COLUMNS. The amounts are numbers, so that a spreadsheet sorts them."""
+    known = prices or PriceRecord()
+    return [known.amount, known.currency, known.lowest and known.lowest.amount, known.quote.stock]
+
+
 def _cells(row: HistoryRow, name: str) -> list[object]:
     text = row.text_content or ""
     shown = text[:MAX_CELL_UNITS].encode("utf-16-le")[: 2 * MAX_CELL_UNITS].decode("utf-16-le", "ignore")
@@ -120,7 +163,7 @@ def _cells(row: HistoryRow, name: str) -> list[object]:
     return [id_text(row.task_key), name, row.sequence, *times, *about, shown, truncated]
 
 
-def _csv(rows: Sequence[Sequence[object]]) -> str:
+def csv_text(rows: Sequence[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
     return text.getvalue()

@@ -1,27 +1,30 @@
 """Chart the price or the number that a task watches over time."""
 
 import asyncio
+import math
 import re
 from collections.abc import Callable
+from contextlib import aclosing
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell_content.number_reader import NumberReader
 from pagebell_content.price.quote import parse_quote
-from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.store.blob_loading import load_page
+from pagebell_core.store.versions import stream_versions
 from pagebell_core.task.model import WatchTask
 from result_saver.rule_evidence import number_language
 
-MAX_POINTS = 200
-MAX_CHARACTERS = 2_000_000
+MAX_POINTS = 2000
+MAX_CHARACTERS = 50_000_000
+"""Older versions are left out once so much text has been read."""
 SHORT_TEXT = 80
 """A text up to this length that holds one number is taken to be about that number."""
-_BATCH = 20
 _VERSION = re.compile(
     r"\b(?:v|ver|vers[iã]\w+|wersja|версия|release|build|rev(?:ision)?|firmware|patch)[ .:#]*\d"
     r"|(?:版本|バージョン)\W?\d|[a-z]-\d+\.\d|\d\.\d+[-. ]?(?:alpha|beta|rc|lts)\b"
@@ -62,27 +65,59 @@ class _ValueReader(Struct, frozen=True):
     """Nothing but the text itself says that it is about a number."""
 
 
+class _Reading(Struct, frozen=True):
+    point: SeriesPoint
+    unit: str
+    start: str
+    """The start of the text that was read."""
+
+
 async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeries | None:
-    """Load the values since the last baseline; None if the task watches no number. `text` is the latest."""
+    """Load the values that the history has; None if the task watches no number. `text` is the latest."""
     if (reader := _value_reader(task, text)) is None:
         return None
-    rows = await _versions(context, task.key)
-    texts = [row.text_content or "" for row in rows]
-    if reader.is_guess and _are_labels([each[:SHORT_TEXT] for each in texts]):
+    readings: list[_Reading] = []
+    language, characters = None, 0
+    async with aclosing(stream_versions(context.store, task.key)) as batches:
+        async for rows in batches:
+            if language is None:
+                page_hash = next((row.page_hash for row in rows if row.page_hash), None)
+                page = await load_page(context.store.blobs, task.key, page_hash)
+                language = number_language(task.definition, page)
+            try:
+                readings += await asyncio.to_thread(_read_rows, reader, rows, language)
+            except CheckError:  # The rule's pattern ran out of time.
+                return None
+            if (characters := characters + sum(len(row.text_content or "") for row in rows)) > MAX_CHARACTERS:
+                break
+    unit = next((each.unit for each in readings if each.point.value is not None), None)
+    readings.reverse()
+    if unit is None or (reader.is_guess and _are_labels([each.start for each in readings])):
         return None
-    page_hash = next((row.page_hash for row in reversed(rows) if row.page_hash), None)
-    language = number_language(task.definition, await load_page(context.store.blobs, task.key, page_hash))
-    try:
-        readings = await asyncio.to_thread(lambda: [reader.read(each, language) for each in texts])
-    except CheckError:  # The rule's pattern ran out of time.
-        return None
-    unit = next((unit for value, unit in reversed(readings) if value is not None), None)
     # Prices in two currencies cannot share an axis.
-    points = [
-        SeriesPoint(row.begin_time, row.finish_time, value if its_unit == unit else None)
-        for row, (value, its_unit) in zip(rows, readings, strict=True)
+    points = [each.point if each.unit == unit else replace(each.point, value=None) for each in readings]
+    return ValueSeries(reader.title, unit, _thinned(points))
+
+
+def _read_rows(reader: _ValueReader, rows: list[HistoryRow], language: str) -> list[_Reading]:
+    texts = [row.text_content or "" for row in rows]
+    return [
+        _Reading(SeriesPoint(row.begin_time, row.finish_time, value), unit, text[:SHORT_TEXT])
+        for row, text in zip(rows, texts, strict=True)
+        for value, unit in [reader.read(text, language)]
     ]
-    return None if unit is None else ValueSeries(reader.title, unit, points)
+
+
+def _thinned(points: list[SeriesPoint]) -> list[SeriesPoint]:
+    """Reduce too many points to the first and the last, and the lowest and highest of each stretch."""
+    if len(points) <= MAX_POINTS:
+        return points
+    size, kept = math.ceil(2 * len(points) / MAX_POINTS), {points[0], points[-1]}
+    for start in range(0, len(points), size):
+        stretch = points[start : start + size]
+        known = sorted((each for each in stretch if each.value is not None), key=lambda p: p.value or 0)
+        kept |= {known[0], known[-1]} if known else {stretch[0]}
+    return sorted(kept, key=lambda point: point.begin_time)
 
 
 def _value_reader(task: WatchTask, text: str) -> _ValueReader | None:
@@ -127,17 +162,3 @@ def _count_releases(texts: list[str]) -> bool:
 def _price(text: str, _language: str) -> tuple[float | None, str]:
     quote = parse_quote(text)
     return (float(quote.amounts[0]), quote.currency) if quote and quote.amounts else (None, "")
-
-
-async def _versions(context: Context, key: str) -> list[HistoryRow]:
-    history = context.store.history
-    baselines = await history.latest(key, 1, "baseline")
-    since = baselines[0].begin_time if baselines else -1
-    rows: list[HistoryRow] = []
-    while len(rows) < MAX_POINTS and sum(len(row.text_content or "") for row in rows) < MAX_CHARACTERS:
-        batch = await history.before(key, rows[0].begin_time if rows else NEVER, _BATCH, "changed")
-        newer = [row for row in batch if row.begin_time > since]
-        rows = newer + rows
-        if len(newer) < _BATCH:
-            return baselines + rows
-    return rows

@@ -1,20 +1,24 @@
-"""List and count the actor's tasks, newest first."""
+"""List and count the actor's tasks, newest first or by their prices."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import may_see
 from pagebell.operations.paging import (
+    MAX_PAGE,
     BoundedCount,
     ListPage,
     cursor_at,
     read_cursor,
     read_page,
     require_page_size,
+    time_at,
 )
+from pagebell.operations.tasks.sorting import require_order, sorted_tasks
 from pagebell.operations.tasks.views import TaskView, view_tasks
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.listing_keys import STATUSES, TaskStatus, search_text, tags_of
@@ -24,6 +28,8 @@ from pagebell_core.task.documents import TaskDocument
 MAX_COUNTED = 999
 MAX_TAGS = 100
 MAX_SEARCH_LENGTH = 200
+MAX_AT_ONCE = 5000
+"""No index orders tasks by price, so a sorted listing reads all that its filter admits."""
 SEARCH_ROUNDS = 40
 _UNPLANNED_STATUSES = ("new", "paused", "ended", "invalid")
 """The statuses that a task can have before its first check."""
@@ -34,8 +40,10 @@ class TaskFilter(Struct, frozen=True):
     """Words that must all be in the task's name, address, tags or id, in any letter case."""
     tag: str | None = None
     status: TaskStatus | None = None
+    sort: str | None = None
 
     def __post_init__(self) -> None:
+        require_order(self.sort)
         if self.status and self.status not in STATUSES:
             raise InvalidInputError(f"status: use one of {', '.join(STATUSES)}", "status")
         if len(self.search) > MAX_SEARCH_LENGTH:
@@ -55,6 +63,11 @@ async def list_tasks(
 ) -> ListPage[TaskView]:
     """Return a page of tasks. Raises InvalidInputError for a cursor of another listing."""
     wanted = wanted or TaskFilter()
+    if wanted.sort:
+        require_page_size(limit)
+        start = max(time_at(read_cursor(cursor, wanted.sort)[1]), 0) if cursor else 0
+        views, end = await list_all(context, wanted), start + limit
+        return ListPage(views[start:end], cursor_at(wanted.sort, str(end)) if views[end:] else None)
     if not wanted.status or wanted.words:
         source = partial(_from_documents, context, wanted)
         return await read_page("tasks", source, cursor, limit, SEARCH_ROUNDS)
@@ -70,6 +83,23 @@ async def list_tasks(
     source = partial(_from_states, context, wanted, wanted.status)
     planned = await read_page("filed", source, cursor, limit - len(unplanned.items))
     return ListPage([*unplanned.items, *planned.items], planned.next)
+
+
+async def list_all(context: Context, wanted: TaskFilter) -> list[TaskView]:
+    """Return all the tasks that the filter admits, in its order. Raises InvalidInputError for too many."""
+    too_many = f"at most {MAX_AT_ONCE:,} tasks are sorted or listed at once; narrow them with a tag"
+    count = await context.store.listings.count_tasks(context.actor.scope, wanted.tag, MAX_AT_ONCE + 1)
+    if count > MAX_AT_ONCE and not (wanted.words or wanted.status):
+        raise InvalidInputError(too_many, "sort")
+    views: list[TaskView] = []
+    cursor = None
+    while True:
+        found = await list_tasks(context, replace(wanted, sort=None), cursor, MAX_PAGE)
+        views += found.items
+        if len(views) > MAX_AT_ONCE:
+            raise InvalidInputError(too_many, "sort")
+        if (cursor := found.next) is None:
+            return sorted_tasks(views, wanted.sort)
 
 
 async def count_tasks(

@@ -20,9 +20,11 @@ from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.listing_keys import TaskStatus, name_of, titled_name, url_of
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.records.site_state import SiteState, limit_notice
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.task_loading import Read, read_tasks
+from pagebell_core.store.versions import prices_from_history
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, TaskDocument
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
@@ -39,6 +41,8 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     """The targets, each with its latest try."""
     warnings: Sequence[str]
     now: int
+    prices: PriceRecord | None = None
+    """None unless the task watches a price."""
 
     @property
     def id(self) -> str:
@@ -171,9 +175,20 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
                 recipients=own,
                 warnings=warnings,
                 now=context.clock(),
+                prices=await _prices(context, task, state),
             )
         )
     return views
+
+
+async def _prices(context: Context, task: WatchTask | None, state: TaskState | None) -> PriceRecord | None:
+    """Return what is known of the product, which is nothing between a change of address and its check."""
+    if task is None or task.site or not task.definition.price:
+        return None
+    known = state.decision_state.prices if state else None
+    if known is None and state and state.stored:
+        known = await prices_from_history(context.store, task.key, state.decision_state.baseline)
+    return known if known and known.is_about(task.definition) else PriceRecord()
 
 
 def _as_planned(document: TaskDocument, task: Read, state: TaskState | None) -> Read:

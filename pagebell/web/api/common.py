@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from pagebell.formatting import dump_json
 from pagebell.operations.tasks.listing import MAX_SEARCH_LENGTH, TaskFilter
+from pagebell.operations.tasks.sorting import TaskOrder
 from pagebell.web.access import Acting
 from pagebell.web.failures import CODES, status_of
 from pagebell_core.errors import InvalidInputError
@@ -174,8 +175,11 @@ async def _task_filter(
     ] = "",
     tag: Annotated[str | None, Query(max_length=1000, description="Only tasks with this tag.")] = None,
     status: Annotated[TaskStatus | None, Query(description="Only tasks with this status.")] = None,
+    sort: Annotated[
+        TaskOrder | None, Query(description="Order by this, within each currency. A minus reverses it.")
+    ] = None,
 ) -> TaskFilter:
-    return TaskFilter(search=search, tag=tag, status=status)
+    return TaskFilter(search=search, tag=tag, status=status, sort=sort)
 
 
 Filter = Annotated[TaskFilter, Depends(_task_filter)]

@@ -14,6 +14,7 @@ from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict
 from pagebell_core.records.listing_keys import TaskStatus, url_of
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.records.site_state import SiteState
 from pagebell_core.task.definition import Engine
 from pagebell_core.task.documents import Fields, TaskDocument
@@ -76,6 +77,29 @@ class SiteSummary(ApiModel):
         )
 
 
+class PriceSummary(ApiModel):
+    current: float | None
+    """As of the last good check. Of several offers it is the lowest."""
+    currency: str | None
+    lowest: float | None
+    """The lowest seen in this currency."""
+    lowest_time: Time | None
+    stock: str | None
+    """Such as `in stock` or `out of stock`."""
+
+    @classmethod
+    def of(cls, prices: PriceRecord) -> Self:
+        return cls.model_validate(
+            {
+                "current": prices.amount,
+                "currency": prices.currency or None,
+                "lowest": prices.lowest and prices.lowest.amount,
+                "lowestTime": prices.lowest and to_iso(prices.lowest.at),
+                "stock": prices.quote.stock or None,
+            }
+        )
+
+
 class Summary(TaskReference):
     """A task's status, warnings, targets and times."""
 
@@ -93,6 +117,8 @@ class Summary(TaskReference):
     last_check_time: Time | None
     last_change_time: Time | None
     next_check_time: Time | None
+    price: PriceSummary | None
+    """Null unless the task watches a price."""
     site: SiteSummary | None
     """Null unless the task is a site."""
     page_of: str | None
@@ -114,6 +140,7 @@ class Summary(TaskReference):
                 "lastCheckTime": outcome and to_iso(outcome.at),
                 "lastChangeTime": to_iso(changed_at) if changed_at else None,
                 "nextCheckTime": next(map(to_iso, view.upcoming(1)), None),
+                "price": view.prices and PriceSummary.of(view.prices),
                 "site": view.site and SiteSummary.of(view.site),
                 "pageOf": view.page_of and id_text(view.page_of),
             }

@@ -27,6 +27,14 @@ FOCUSES = {
     "page": "Every change",
 }
 
+PRICE_RULES: dict[str, tuple[str, object]] = {
+    "": ("The price or the stock changes", None),
+    "newLowest": ("The price is the lowest yet", {"newLowest": True}),
+    "backInStock": ("It is back in stock", {"backInStock": True}),
+    "either": ("Lowest yet, or back in stock", {"any": [{"newLowest": True}, {"backInStock": True}]}),
+}
+"""The label and the `when` of each choice. Any other rule goes among the other fields."""
+
 
 class FormControl(Struct, frozen=True):
     paths: tuple[FieldPath, ...]
@@ -121,6 +129,16 @@ def _show_focus(flat: Flat) -> str | None:
     return ("page" if flat else "") if is_blank(focus) else focus if focus in (*FOCUSES,) else None
 
 
+def _show_price_rule(flat: Flat) -> str | None:
+    return next((name for name, (_, rule) in PRICE_RULES.items() if rule == flat.get(("when",))), None)
+
+
+def _read_price_rule(text: str) -> Flat:
+    if text not in PRICE_RULES:
+        raise InvalidInputError("when: choose one of the rules that are offered", "when")
+    return {("when",): PRICE_RULES[text][1]}
+
+
 def _show_site(flat: Flat) -> str | None:
     """A site with an option that has no control, or that fits none, goes among the other fields whole."""
     site = flat.get(("site",))
@@ -151,7 +169,7 @@ def _count(field: str) -> FormControl:
 
 
 def _true_or_selector(field: str, true: str) -> FormControl:
-    """Make a control for a field that is true or a selector. `true` is the text that stands for the former."""
+    """Make a control for a field that is true or a selector. The text `true` stands for the former."""
     line, path = _line(field), parse_path(field)
 
     def read(text: str) -> Flat:
@@ -190,6 +208,7 @@ CONTROLS = {
     "itemFields": FormControl((("itemFields",),), _show_item_fields, _read_item_fields),
     "nextPage": _true_or_selector("nextPage", "true"),
     "maxPages": _count("maxPages"),
+    "priceRule": FormControl((("when",),), _show_price_rule, _read_price_rule),
     "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
     "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
@@ -217,9 +236,10 @@ KINDS = {
     "text": WatchKind("Text", "Alerts when the text changes."),
     "price": WatchKind(
         "Price",
-        "Alerts when the price or the stock changes. Pick the price only if it is not found by itself.",
+        "Follows the price and the stock. Pick the price only if it is not found by itself.",
         {("price",): True},
-        owns=("price",),
+        ("priceRule",),
+        ("price",),
     ),
     "list": WatchKind(
         "List",
@@ -316,6 +336,8 @@ class TaskForm(Struct, frozen=True):
         """Return the control beside which an error about this field belongs."""
         if field is None:
             return None
+        if field.partition(".")[0] == "when" and not self.values.get("priceRule"):
+            return MORE
         for name, control in CONTROLS.items():
             about = any(f"{field}.".startswith(".".join(path) + ".") for path in control.paths)
             if about and name in self.shown and _applies(name, self.values["kind"]):
@@ -334,7 +356,8 @@ class TaskForm(Struct, frozen=True):
         if old == new:
             return {}
         switches = {path: on for path, on in KINDS[new].sets.items() if not isinstance(flat.get(path), dict)}
-        return dict.fromkeys(map(parse_path, KINDS[old].owns)) | switches
+        owned = (*KINDS[old].owns, *["when"] * bool(self.shown.get("priceRule")))
+        return dict.fromkeys(map(parse_path, owned)) | switches
 
     def _edits_in_more(self, fields: Fields) -> tuple[Flat, Flat]:
         """Return two patches for the box of other fields: what the user deleted, and what they wrote."""

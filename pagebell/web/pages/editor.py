@@ -31,7 +31,7 @@ from pagebell.picker.kept_pages import (
 from pagebell.picker.proposals import Proposals, proposals_for
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.edited_task import EditedTask
-from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, with_scheme
+from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, PRICE_RULES, with_scheme
 from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
 from pagebell_content.focus.lines import FurnitureRun
 from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError, PagebellError
@@ -127,6 +127,7 @@ async def _editor(
         duplicate=duplicate,
         kinds=KINDS,
         engines=ENGINES,
+        price_rules={name: label for name, (label, _) in PRICE_RULES.items()},
         focuses={name: label for name, label in FOCUSES.items() if name or not stored},
         may_load=may_load,
     )

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, Form, Request
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from pagebell.formatting import counted
 from pagebell.operations.checks.requests import are_checks_served
+from pagebell.operations.files.task_table import task_table
 from pagebell.operations.tasks.bulk import Action, BulkOutcome, act_on_tasks
 from pagebell.operations.tasks.editing import reference_to
-from pagebell.operations.tasks.listing import TaskFilter, count_tasks, list_tasks, tags_in_use
+from pagebell.operations.tasks.listing import TaskFilter, count_tasks, list_all, list_tasks, tags_in_use
 from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Acting
 from pagebell.web.render import page, redirect
@@ -32,8 +33,8 @@ _DONE: dict[Action, str] = {
 }
 
 
-async def _task_filter(search: str = "", tag: str = "", status: str = "") -> TaskFilter:
-    return TaskFilter(search.strip(), tag or None, cast(TaskStatus, status) or None)
+async def _task_filter(search: str = "", tag: str = "", status: str = "", sort: str = "") -> TaskFilter:
+    return TaskFilter(search.strip(), tag or None, cast(TaskStatus, status) or None, sort or None)
 
 
 TaskFilterQuery = Annotated[TaskFilter, Depends(_task_filter)]
@@ -58,6 +59,12 @@ async def show_tasks(
         tags_of=tags_of,
         reference_to=reference_to,
     )
+
+
+@router.get("/export/tasks.csv")
+async def download_table(context: Acting, wanted: TaskFilterQuery) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="tasks.csv"', "Cache-Control": "no-store"}
+    return Response(task_table(await list_all(context, wanted)), media_type="text/csv", headers=headers)
 
 
 @router.post("/tasks")
@@ -106,7 +113,7 @@ async def try_focus(
 
 
 def _query(wanted: TaskFilter) -> dict[str, str | None]:
-    return {"search": wanted.search, "tag": wanted.tag, "status": wanted.status}
+    return {"search": wanted.search, "tag": wanted.tag, "status": wanted.status, "sort": wanted.sort}
 
 
 def _outcome_notice(action: Action, outcomes: Sequence[BulkOutcome]) -> str:
