@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from notifier.completion import complete_address
 from pagebell.operations.context import Context
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import Fields, TaskDocument
@@ -35,6 +34,8 @@ class AddressCompleter:
         return _CompletedTask(key, fields, self.notes) if self.notes else TaskDocument(key, fields)
 
     async def address(self, url: str) -> str:
+        from notifier.completion import complete_address  # It loads Jinja, which listings do without.
+
         if url not in self._done:
             try:
                 completed = await complete_address(url, self._context.settings, self._context.actor.is_admin)

@@ -12,8 +12,11 @@ from pagebell.operations.accounts.tokens import create_token, token_id
 from pagebell.operations.alerts.channels import list_channels, put_channel
 from pagebell.operations.tasks.editing import add_task, validate
 from pagebell.picker.kept_pages import fetch_and_keep
+from pagebell_content.discovery.scope import SiteScope
 from pagebell_core.ids import id_text
+from pagebell_core.page_keys import page_key
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
+from pagebell_core.records.site_state import PageState, PageVisit
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.commit import change_states
 
@@ -56,6 +59,9 @@ class Belongings:
             "task_id": id_text(self.key),
             "channel": self.name,
             "first": first,
+            "since": first,
+            "until": self._web.clock(),
+            **await self._add_site(),
             "time": time,
             "letter_id": alert.id,
             "target": alert.target.key,
@@ -89,6 +95,7 @@ class Belongings:
             "channels": await list_channels(self.visitor.context),
             "number of tasks": await store.listings.count_tasks(user, None, 100),
             "task": await store.tasks.load([key]),
+            "site": await store.tasks.load([self.site_key]),
             "state": await store.states.load([key]),
             "history": await store.history.latest(key, 100),
             "blobs": [blob async for batch in store.blobs.stream([key], 100) for blob in batch],
@@ -104,6 +111,17 @@ class Belongings:
         [check] = [each for each in await bench.poll() if each.ticket.task_key == self.key]
         await bench.answer(check, page)
         return (await bench.rows(self.key))[-1].begin_time
+
+    async def _add_site(self):
+        fields = self.fields | {"pageURL": f"{self.url}/site/", "site": True, "paused": True}
+        self.site_key, url = (
+            (await add_task(self.visitor.context, fields)).key,
+            f"{self.url}/site/{self.mark}",
+        )
+        visit = PageVisit(round=1, scope=SiteScope(url=fields["pageURL"]), outcome="same")
+        key, page = page_key(self.site_key, url), PageState(url=url, visit=visit, presence="present")
+        await change_states(self._store, [key], lambda state: replace(state, page=page))
+        return {"site_id": id_text(self.site_key), "page_id": id_text(key)}
 
     async def _kill_alert(self):
         [entry] = await self._store.outbox.of_task(self.key)
