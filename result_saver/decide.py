@@ -105,6 +105,7 @@ def _decide(
             ending=success.ending or old.ending,
             inputs=success.inputs or old.inputs,
             main_list=success.main_list or old.main_list,
+            open_ended=success.open_ended,
             check_fingerprint=_check_fingerprint(definition, old.definition),
         )
         clauses = _SAME_TEXT + _notes(success)
@@ -273,6 +274,7 @@ def _compare(
         ending=success.ending,
         inputs=success.inputs,
         main_list=success.main_list,
+        open_ended=success.open_ended,
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
         title=old.title if old and evidence.title is None else evidence.title or "",
     )

@@ -42,6 +42,8 @@ def mask_choices(page: Page, before: str, selected: str, after: str) -> list[Mas
     holders = [each for around in lines for each in _innermost(tree, around, words)]
     choices = []
     for holder in holders[:MAX_PLACES]:
+        if any(each.tag == "object" for each in holder.lineage()):
+            continue  # A mask does not reach into a frame.
         block = next((each for each in holder.lineage() if each.tag in EDGES), holder)
         for element in dict.fromkeys([block, holder]):
             text = tree.text(element)

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from pagebell_content.substitutes.vocabulary import ABOUT_THE_REQUEST, ABOUT_THE_SITE, NEWS, WORDS
+from pagebell_content.substitutes.vocabulary import (
+    ABOUT_THE_REQUEST,
+    ABOUT_THE_SITE,
+    NEWS,
+    TECHNICAL_FAULT,
+    WORDS,
+)
 from pagebell_content.word_sets import names
 
 MAX_VALUES = 5000
@@ -106,9 +112,12 @@ def _is_own_status(
         return True
     if 2 * sum(str(value).lower() in _CONDITIONS for value in data.values()) >= len(data):
         return True
-    # A few readings beside a bare "error" are those of a device or a job. An API would give a reason.
-    is_flat = not any(isinstance(value, dict | list) for value in earlier.values())
-    return is_flat and not text and not any(str(top.get(name)).startswith(("4", "5")) for name in _STATUS)
+    # A few readings are those of a device or a job, if its report keeps its form or gives no reason.
+    is_flat = not any(value and isinstance(value, dict | list) for value in earlier.values())
+    is_technical = TECHNICAL_FAULT.search(text.lower()) or any(
+        str(top.get(name)).startswith(("4", "5")) for name in _STATUS
+    )
+    return is_flat and not is_technical and (not text or earlier.keys() <= top.keys())
 
 
 def _plain(name: str) -> str:

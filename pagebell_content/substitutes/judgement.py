@@ -14,7 +14,7 @@ from pagebell_content.errors import CheckError
 from pagebell_content.formats.challenge import CAPTCHA, OWN_CONTENT
 from pagebell_content.page import Page
 from pagebell_content.substitutes.json import error_text, is_status_field
-from pagebell_content.substitutes.profile import Address, PageProfile, share_kept, words_of
+from pagebell_content.substitutes.profile import Address, PageProfile, says_nothing_else, share_kept, words_of
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
     BACK_SOON,
@@ -107,11 +107,6 @@ def _described(kind: Kind, quote: str, redirect: str = "") -> Substitute:
     quote = quote if len(quote) <= MAX_QUOTE else quote[: MAX_QUOTE - 1] + "…"
     facts = [f"redirects to {redirect[:MAX_QUOTE]}"] * bool(redirect) + [f'says "{quote}"'] * bool(quote)
     return Substitute(kind, FINDINGS[kind] + (f": it {' and '.join(facts)}" if facts else ""))
-
-
-def _says_nothing_else(headline: str, kind: Kind, particle: int = 3) -> bool:
-    """Return whether at most a particle is left of the headline without its telling words."""
-    return len("".join(words_of(ABOUT_THE_SITE.sub("", WORDS[kind].sub("", headline))))) <= particle
 
 
 class _Comparison:
@@ -258,7 +253,7 @@ class _Comparison:
         gained = new.names - before.names - self._asked.names
         phrases = [re.sub("[-_]", " ", s.partition(".")[0]) for s in new.steps if s not in before.steps]
         named = (kind for kind, names in IN_ADDRESS.items() if gained & names)
-        spelled = (k for k in WORDS for p in phrases if WORDS[k].search(p) and _says_nothing_else(p, k, 0))
+        spelled = (k for k in WORDS for p in phrases if WORDS[k].search(p) and says_nothing_else(p, k, 0))
         return next(named, None) or next(spelled, None)
 
     def _by_headline(self) -> Kind | None:
@@ -281,7 +276,8 @@ class _Comparison:
         parts = [part for line in said for part in _SEPARATOR.split(line) if WORDS[kind].search(part)]
         # In a language of which only the word for an error is known, a verb may stand beside it.
         rest = 12 if kind == "error_page" and self._is_in_unknown_words() and self._is_a_stub() else 3
-        bare = [part for part in parts if _says_nothing_else(part, kind, rest)]
+        rest = 3 if any("error" in part for part in parts) else rest
+        bare = [part for part in parts if says_nothing_else(part, kind, rest)]
         if self._keeps_heading():
             return any(map(ABOUT_THE_SITE.search, bare)) and self._has_shrunk() and kind != "login_page"
         if kind == "login_page":
@@ -356,7 +352,8 @@ class _Comparison:
         is_anonymous = own_words.isdisjoint(words_of(" ".join([new.title, *new.lines]))) and not (
             self._is_framed or new.has("a[href], img") or self._says(_DIGIT)
         )
-        return "error_page" if is_anonymous and self._is_a_stub() and self._is_in_unknown_words() else None
+        is_unknown = self._is_a_stub() and self._is_in_unknown_words() and not old.is_in_a_known_language
+        return "error_page" if is_anonymous and is_unknown else None
 
     def _headlines(self) -> list[str]:
         new = self._new

@@ -10,9 +10,18 @@ from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus.regions import find_furniture
 from pagebell_content.focus.vocabulary import CONSENT_BUTTON
 from pagebell_content.formats.html import parse_html
+from pagebell_content.formats.language import page_language
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.page import Page
-from pagebell_content.substitutes.vocabulary import SEARCH, SERVER_PAGE
+from pagebell_content.substitutes.vocabulary import (
+    ABOUT_THE_SITE,
+    COMMON_WORDS,
+    KNOWN_LANGUAGES,
+    SEARCH,
+    SERVER_PAGE,
+    WORDS,
+    Kind,
+)
 
 MAX_TEXT = 200_000
 """So many characters of a page are compared."""
@@ -74,7 +83,16 @@ class PageProfile:
 
     @property
     def is_a_server_page(self) -> bool:
-        return any(SERVER_PAGE.match(each.lower()) for each in (self.title, *self.texts_of("h1")[:1]))
+        headlines = (self.title, *self.texts_of("h1")[:1], *self.texts_of("h1 + p")[:1])
+        return any(SERVER_PAGE.match(each.lower()) for each in headlines)
+
+    @property
+    def is_in_a_known_language(self) -> bool:
+        """Whether an error of this site would be recognised by its words."""
+        language = page_language(self.sniffed.page).lower().partition("-")[0]
+        return (
+            language in KNOWN_LANGUAGES or len(COMMON_WORDS.findall(" ".join(self.lines[:500]).lower())) > 5
+        )
 
     def texts_of(self, selector: str) -> list[str]:
         return [_tidy(node.text(separator=" ")) for node in self._html.css(selector)[:100]]
@@ -144,6 +162,11 @@ def share_kept(old: list[str], new: list[str]) -> float:
     """Return the share of the old texts' pairs of words that the new texts have too."""
     before = _word_pairs(old)
     return len(before & _word_pairs(new)) / len(before) if before else 0
+
+
+def says_nothing_else(headline: str, kind: Kind, particle: int = 3) -> bool:
+    """Return whether at most a particle is left of the headline without its telling words."""
+    return len("".join(words_of(ABOUT_THE_SITE.sub("", WORDS[kind].sub("", headline))))) <= particle
 
 
 def words_of(text: str) -> list[str]:

@@ -87,7 +87,8 @@ WORDS: dict[Kind, re.Pattern[str]] = {
         errore; erro\b; algo (?:salió|ha ido) mal; fout\b; iets mis; błąd; chyba; hiba; eroare; fel\b; fejl;
         feil\b; virhe; hata\b; ошибк; помилк; грешка; σφάλμα; kesalahan; lỗi; ข้อผิดพลาด; エラー; 错误; 錯誤;
         오류; خطأ; خطا; שגיאה; त्रुटि; viga\b; tõrge; kļūd; klaid; napak; grešk; pogrešk; villa kom; gabim;
-        errorea; gwall; earráid; żball; hitilafu; ralat; xəta; xatolik; қате; алдаа; памылк; შეცდომ;
+        errorea; (?:mae )?gwall(?: wedi digwydd)?; may nangyaring mali;
+        earráid; żball; hitilafu; ralat; xəta; xatolik; қате; алдаа; памылк; შეცდომ;
         սխալ; ত্রুটি; பிழை; లోపం; ದೋಷ; പിശക്; ભૂલ; خرابی; ስህተት; កំហុស; ຜິດພາດ"""
     ),
     "login_page": _any_of(
@@ -119,6 +120,10 @@ ABOUT_THE_REQUEST = _any_of(
     bad gateway; gateway time"""
 )
 """With these words an API refuses its caller, and says nothing about its subject."""
+TECHNICAL_FAULT = _any_of(
+    r"back.?end; upstream; internal; server; service; time.?out; timed out; unavailable; connection; try again"
+)
+"""These tell an API's own trouble from that of its subject."""
 BACK_SOON = _any_of(
     r"(?:check|be) back; back (?:soon|shortly|online); wieder (?:für sie )?(?:da\b|erreichbar)"
 )
@@ -143,14 +148,20 @@ COMMON_WORDS = _any_of(
     |мы|спасибо)\b"""
 )
 """These show a language in which the words above can tell an error from a notice."""
+KNOWN_LANGUAGES = names(
+    """en de fr es it pt nl pl cs sk hu ro sv da no nb nn fi tr ru uk bg el id vi th ja zh ko ar fa he hi et lv
+    lt sl hr sw"""
+)
+"""The languages that have their word for an error among those above."""
 SERVER_PAGE = re.compile(
     r"it works!?$|caddy works|(?:apache2?|nginx|http server)\b.{0,40}(?:default|test) page|test page for the"
     r"|welcome to (?:nginx|openresty|tengine|centos|xampp|caddy|wildfly)|apache tomcat/|index of /"
     r"|iis(?: windows(?: server)?| ?[\d.]+)$|(?:web server's |domain )default page"
     r"|default (?:web ?site|server|vhost) page|(?:web)?site (?:is )?not (?:yet )?configured"
-    r"|(?:this )?domain (?:is )?parked|parked domain"
+    r"|(?:this )?domain (?:is )?parked|parked domain|placeholder page$|default site$"
+    r"|your web app is running|you(?:'ve| have) successfully (?:installed|started) .{0,30}(?:server|nginx)"
 )
-"""The titles of the pages that servers and hosts show where no site is set up."""
+"""The headlines of the pages that servers and hosts show where no site is set up."""
 PROGRAM_FAULT = re.compile(
     r"Traceback \(most recent|\.php(?: on line |:)\d|SQLSTATE\[|\b(?:java|System)\.[\w.]{1,80}Exception"
     r"|\bORA-\d{5}|\bE(?:CONNREFUSED|CONNRESET|TIMEDOUT)\b|\bHTTP[ /:]{1,2}(?:403|429|5\d\d)\b"
@@ -168,7 +179,7 @@ STATUS_REPORT = _any_of(
 """A page with these words reports on outages, so an outage is its news."""
 
 SEARCH = names(
-    """search searchresults catalogsearch suche suchen recherche buscar busqueda busca pesquisa cerca ricerca
+    """search find searchresults catalogsearch suche suchen recherche buscar busqueda busca pesquisa cerca ricerca
     zoeken szukaj hledat sok haku arama poisk"""
 )
 IN_ADDRESS: dict[Kind, frozenset[str]] = {

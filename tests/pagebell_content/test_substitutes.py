@@ -122,7 +122,7 @@ SUBSTITUTES = {
     "search by its term": ("gone", framed("Matokeo", OTHER, at("/tafuta?q=flood"))),
     "search without a term": ("gone", framed("Suche", "<input>", at("/de/suche"))),
     "error in Lithuanian": ("error_page", framed("Įvyko klaida", "<p>Atsiprašome.</p>")),
-    "error in unknown words": ("error_page", bare("Phoso", "<h1>Phoso</h1><p>Leka hape hamorao.</p>")),
+    "a host's first page": ("error_page", bare("Welcome page", "<h1>Placeholder page</h1>" + OTHER * 3)),
     "error by its number": ("error_page", framed("Phoso", "<p>HTTP 429</p><p>Leka hape.</p>")),
     "error by its class": ("error_page", framed("Phoso", "<div class=error-page>Leka hape.</div>")),
     "error with a button": (
@@ -173,8 +173,8 @@ CHANGES = {
     "registration opens": framed("Register", "<input type=password autocomplete=new-password>"),
     "moved beside a telling name": framed("Who may sign", OTHER, at("/grants/auth")),
     "farewell in plain words": bare("Goodbye", "<h1>Thank you for everything</h1>"),
-    "farewell that names the site": bare("Sala hantle", "<h1>Agency e koetsoe</h1>"),
-    "farewell with a date": bare("Sala hantle", "<h1>Re koetse ka 1.3.2031</h1>"),
+    "notice of two words": bare("Deadline passed", "<h1>Deadline passed</h1>"),
+    "verdict of two words": framed("Human error", "<p>Flood inquiry concludes.</p>"),
     "notice in unknown words": framed("Likopo li koetsoe", "<p>Rea leboha.</p>"),
     "story that works": framed("It works!", OTHER),
     "story about an exception": framed("Our new form", "<p>It threw java.io.IOException.</p>" + OTHER),
@@ -260,6 +260,21 @@ def test_other_baselines(old, new, kind):
     assert kind_of(new, old) == kind
 
 
+@pytest.mark.parametrize(
+    ("language", "said", "kind"),
+    [
+        ("st", "Leka hape hamorao", "error_page"),
+        ("st", "Agency e koetsoe", None),
+        ("st", "Re koetse ka 1.3.2031", None),
+        ("fi", "Olemme lopettaneet", None),
+    ],
+)
+def test_an_anonymous_stub_is_an_error_only_where_the_words_for_one_are_unknown(language, said, kind):
+    prose = "".join(f"<p>Malapa a sebaka sa {n} a ka etsa kopo pele ho Phupu.</p>" for n in range(12))
+    old = f"<html lang={language}><title>Lithuso | Agency</title>{MENU}<main><h1>Lithuso</h1>{prose}</main>"
+    assert kind_of(bare("Phoso", f"<h1>{said}</h1>"), typed(old, "text/html")) == kind
+
+
 DATA = {"status": "ok", "items": [{"name": "Boot", "price": 5}], "error": None}
 
 
@@ -285,6 +300,7 @@ DATA = {"status": "ok", "items": [{"name": "Boot", "price": 5}], "error": None}
         ({"status": "ok", "price": 5}, {"status": "error", "message": "No backend"}, "No backend"),
         ({"status": "ok", "db": "up"}, {"status": "error", "message": "Bad API key"}, "Bad API key"),
         (DATA, {"status": "error", "message": "Connection closed"}, "Connection closed"),
+        ({"status": "ok", "price": 5}, {"status": "error", "price": None, "error": "Timeout"}, "Timeout"),
         ({"status": 200, "price": 5}, {"status": 503}, ""),
         ({"title": "Boot", "message": "On sale"}, {"error": "No key"}, "No key"),
     ],
@@ -317,6 +333,8 @@ def test_an_api_error_is_quoted(old, new, said):
         ({"status": "ok", "mail": "up", "web": {"eu": "up"}}, {"status": "error", "error": "Power cut"}),
         ({"status": "ok", "queue": 5, "workers": 3}, {"status": "error", "queue": 0, "workers": 0}),
         ({"status": "success", "build": 41, "seconds": 9}, {"status": "failed", "reason": "3 tests"}),
+        ({"status": "ok", "bar": 4.1}, {"status": "error", "bar": None, "error": "Sensor fault"}),
+        ({"status": "ok", "errors": [], "rows": 9}, {"status": "error", "errors": ["Bad row"], "rows": 0}),
         ({"success": True, "slots": ["9:00"]}, {"success": False, "message": "Sold out"}),
         ({"slots": ["9:00"]}, {"message": "Booking opens on 3 May"}),
         ([], [{"id": 1, "error": "Disk full", "host": "a"}]),

@@ -57,10 +57,11 @@ async def _removing(context: Context, document: TaskDocument, selector: str) -> 
 
 async def _silenced(context: Context, document: TaskDocument, selector: str) -> int:
     trial = await trial_definition(context, document, await _removing(context, document, selector))
-    count = 0
+    count, last, last_masked = 0, None, None
     async with aclosing(replay(context, document, trial, from_today=True)) as checks:
         async for check in checks:
-            before, after = check.before, check.after
-            has_changed = before.verdict == "changed" and before.before != before.text
-            count += has_changed and (after.verdict == "unchanged" or after.before == after.text is not None)
+            text, masked = check.before.text, check.after.text
+            if text is not None and masked is not None:
+                count += text != last and masked == last_masked
+                last, last_masked = text, masked
     return count

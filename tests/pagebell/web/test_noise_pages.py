@@ -1,6 +1,15 @@
 """The suggestions and "Ignore this" promise only what their filters do."""
 
+import io
+
+from msgspec.structs import replace
+from PIL import Image
+
+from browser_worker.check_run import success_of
+from pagebell_content.extract import extract
+from pagebell_content.page import Page
 from tests.pagebell.web.test_task_page import checked, shown, texts
+from tests.support.bench import NOT_FOUND
 from tests.support.web import sqlite_only
 
 
@@ -59,8 +68,16 @@ async def test_a_picture_task_is_offered_no_text_filter(web):
 
 @sqlite_only
 async def test_a_selection_in_a_picture_task_masks_its_element(web):
-    await checked(web, *map(hall, (10, 25, 31)))
-    await web.bench.edit(visual=True, engine="browser")
+    await web.bench.add(visual=True, engine="browser")
+    for views in (10, 25, 31):
+        pending, page = (
+            await web.bench.next_check(),
+            Page(body=hall(views).encode(), content_type="text/html"),
+        )
+        Image.new("L", (50, 50), views * 8).save(picture := io.BytesIO(), "PNG")
+        success = success_of(extract(page, pending.definition), page, None)
+        outcome = replace(success, screenshot=picture.getvalue())
+        await web.bench.saver.save([replace(web.bench.result(pending, NOT_FOUND), outcome=outcome)])
     assert not (await shown(web, "/tasks/1/ignore", text="42")).css("[name=selector]")
     html = await shown(web, "/tasks/1/ignore", text="31")
     assert "2 past changes differed only there" in html.text()
