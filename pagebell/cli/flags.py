@@ -86,7 +86,7 @@ _SECTIONS: dict[str, _Table] = {
     "Alerts": {
         "notify": Flag("notify", _Many, "TARGET", "mailto:you@example.com, a URL, or channel:NAME."),
         "word": Flag("extra.detectWord", _Many, "WORD", "Alert only when this word shows up."),
-        "when": Flag("when", _Many, "CONDITION", "Such as below=100, or a rule in JSON. All must hold."),
+        "when": Flag("when", _Many, "CONDITION", "Such as below=100, backInStock, or JSON. All must hold."),
         "confirm": Flag("confirm", str, "DURATION", "Fetch a change again after this wait before it counts."),
         "debounce": Flag("extra.alertDebounce", str, "DURATION", "After an alert, merge changes this long."),
         "quiet-hours": Flag("quietHours", str, "HOURS", "Hold alerts during these, such as 22:00-07:00."),
@@ -189,7 +189,7 @@ def _rule(conditions: Sequence[str]) -> object:
         elif "." in name:
             item_field, _, test = name.rpartition(".")
             parts.append({"field": item_field, test: value if sign else True})
-        elif not sign and name != "changed":
+        elif not sign and name not in ("changed", "newLowest", "backInStock"):
             raise InvalidInputError(f"--when: {condition!r} is not a condition; write it like appears=sale")
         elif name in parts[0]:
             parts.append({name: value})

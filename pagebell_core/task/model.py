@@ -39,7 +39,7 @@ from pagebell_core.task.fields import (
 )
 from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
-from pagebell_core.task.rule import Rule, require_known_fields
+from pagebell_core.task.rule import Rule, refuse_price_conditions, require_known_fields
 from pagebell_core.task.schedule import DigestTimes, Hours, Pause, Schedule, require_cron
 from pagebell_core.task.site import SiteField
 from pagebell_core.task.target import EMAIL, Target, provider_named
@@ -226,8 +226,10 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
             raise InvalidInputError("a site's pages are read with GET; remove method and body", "site")
         if self.next_page and (other := "site" if self.site else self.visual and "visual"):
             raise InvalidInputError(f"nextPage and {other} do not go together; remove one", "nextPage")
-        rules = filter(None, (self.when, *(each.when for each in self.notify)))
+        rules = list(filter(None, (self.when, *(each.when for each in self.notify))))
         require_known_fields(rules, [name for name, _ in self.item_fields])
+        if not self.price:
+            refuse_price_conditions(rules)
         _bound_recipients([each for each in self.notify if each.provider == EMAIL or len(each.split()) > 1])
         self._instant("endTime", self.end_time)
         self._instant("snoozeUntil", self.snooze_until)
