@@ -19,6 +19,7 @@ from pagebell_content.pagination.links import (
     is_named,
     is_same_series,
     label_words,
+    position_of,
 )
 
 MAX_PAGER_LENGTH = 300
@@ -35,7 +36,9 @@ def without_pager(page: Page, addresses: Collection[str]) -> Page:
         address, label = address_of(node, html), label_words(text_of(node))
         if node.css_first("img") and not label:
             continue
-        leads_on = address in addresses or is_same_series(address, page.url)
+        leads_on = address in addresses or (
+            is_same_series(address, page.url) and not _is_item(address, label)
+        )
         is_related = not {"next", "prev"}.isdisjoint((node.attrs.get("rel") or "").split())
         is_in_pager = any(is_named(each, vocabulary.PAGERS) for each in ancestors(node, 4))
         if (is_in_pager and not label.isdecimal() and _is_pager_label(label)) or (
@@ -47,6 +50,11 @@ def without_pager(page: Page, addresses: Collection[str]) -> Page:
         box.decompose(recursive=False)
     body = (html.tree.html or "").encode(errors="replace")
     return replace(page, body=body, content_type="text/html; charset=utf-8") if boxes else page
+
+
+def _is_item(address: str, label: str) -> bool:
+    """Tell a link such as `/issues/12`, labelled 12, from one to a page such as `/issues?page=12`."""
+    return label.isdecimal() and "?" not in address and position_of(address) == (1, 0)
 
 
 def _is_pager_label(label: str) -> bool:

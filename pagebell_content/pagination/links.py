@@ -198,11 +198,11 @@ def is_same_series(one: str, other: str) -> bool:
 def _is_successor(address: str, url: str) -> bool:
     if not is_same_series(address, url):
         return False
-    (page, offset), (own_page, own_offset) = _position(address), _position(url)
+    (page, offset), (own_page, own_offset) = position_of(address), position_of(url)
     return page == own_page + 1 or offset > own_offset
 
 
-def _position(url: str) -> tuple[int, int]:
+def position_of(url: str) -> tuple[int, int]:
     """Return the page number and the offset that an address names."""
     try:
         parts = urlsplit(url)

@@ -162,13 +162,16 @@ class ExtractionFields(FilterFields):
     )
     items: _SwitchOrSelector = Field(
         default=None,
-        description="Watch a list item by item: true for the page's main list, or the selector of its items.",
+        description="Watch a list item by item: true for the main list, or the selector of its items.",
     )
     item_key: Annotated[str, AfterValidator(_item_key)] | None = Field(
         default=None, description="What tells one item from another: an attribute, a member or a selector."
     )
-    item_fields: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_item_fields, dict[str, str])] = Field(
-        default=(), description="Named parts of each item, for rules and alerts, such as {salary: '.pay'}."
+    item_fields: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_item_fields, dict[str, str])] = (
+        Field(
+            default=(),
+            description="Named parts of each item, for rules and alerts, such as {salary: '.pay'}.",
+        )
     )
     next_page: _SwitchOrSelector = Field(
         default=None, description="Read on across pages: true, or the selector of the link to the next one."

@@ -29,7 +29,8 @@ def job(name, pay=30_000):
 
 
 def document(content):
-    return f"<html><title>Jobs</title><body>{MENU}<main><h1>Jobs</h1>{content}</main><footer>© Board</footer></body></html>"
+    body = f"{MENU}<main><h1>Jobs</h1>{content}</main><footer>© Board</footer>"
+    return f"<html><title>Jobs</title><body>{body}</body></html>"
 
 
 def number_of(request):

@@ -234,3 +234,9 @@ def test_a_later_page_that_a_script_writes_is_read_by_the_browser(cli, board, wa
     board.replaced[2] = Response(document(script))
     row = watcher.add(board.url, *LIST)
     assert (row["engine"], len(lines(row))) == ("browser", 4)
+
+
+def test_a_numbered_link_to_an_item_stays_in_a_document(cli, site):
+    site.serve("/bugs", "<p><a href=/bugs/12>12</a> Crash</p><div><b>1</b> <a href='?page=2'>2</a></div>")
+    site.serve("/bugs?page=2", "<p><a href=/bugs/13>13</a> Typo</p><div><a href=/bugs>1</a> <b>2</b></div>")
+    assert cli("preview", site.url("/bugs"), "--next-page").out == "12 Crash\n13 Typo\n"
