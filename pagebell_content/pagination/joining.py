@@ -54,7 +54,7 @@ def without_pager(page: Page, addresses: Collection[str]) -> Page:
 
 def _is_item(address: str, label: str) -> bool:
     """Tell a link such as `/issues/12`, labelled 12, from one to a page such as `/issues?page=12`."""
-    return label.isdecimal() and "?" not in address and position_of(address) == (1, 0)
+    return label.replace(" ", "").isdecimal() and position_of(address) == (1, 0)
 
 
 def _is_pager_label(label: str) -> bool:

@@ -21,13 +21,13 @@ _OTHER = (
     r"|de|precedente|indietro|di|vorige|van|föregående|forrige|edellinen|poprzednia|předchozí|előző|önceki"
     r"|назад|предыдущая|из|السابق|הקודם|前へ|前のページへ?|上一?[页頁]|首页|末页|이전"
 )
-_THINGS = r"posts|entries|results|articles|items|jobs|beiträge|einträge|\d+"
+_THINGS = r"posts|entries|results|articles|items|jobs|beiträge|einträge"
 
 NEXT_LABEL = re.compile(
-    rf"(?:(?:go to|zur|zu) (?:the )?)?(?:(?:{_PAGE}) )?(?:{_NEXT})(?: ?(?:{_PAGE}|{_THINGS})){{0,2}}"
+    rf"(?:(?:go to|zur|zu) (?:the )?)?(?:(?:{_PAGE}) )?(?:{_NEXT})(?: ?(?:{_PAGE}|{_THINGS}|\d+)){{0,2}}"
 )
 """Matches the words of a label as a whole, in lower case."""
-PAGER_LABEL = re.compile(rf"(?:(?:{_NEXT}|{_OTHER}|{_PAGE}|{_THINGS})(?: |$))*")
+PAGER_LABEL = re.compile(rf"(?:(?:(?:{_NEXT}|{_OTHER})(?: (?:{_THINGS}))?|{_PAGE}|\d+)(?: |$))*")
 NUMBER_LABEL = re.compile(rf"(?:(?:{_PAGE}) )?(\d{{1,5}})")
 FORWARD_ARROWS = frozenset(">›→⟩❯▶►▸＞»≫")
 
