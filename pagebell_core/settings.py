@@ -72,6 +72,12 @@ def matching(pattern: str, fix: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _header_token(key: str) -> str:
+    if not re.fullmatch("[!-~]+", key):
+        raise InvalidInputError("the key is not accepted; it may hold only printable ASCII, without spaces")
+    return key
+
+
 def _public_url(url: str) -> str:
     """Normalise the URL as browsers write it in `Origin`, and drop a slash at its end."""
     parts = urlsplit(url)
@@ -155,6 +161,12 @@ class Settings(BaseModel):
     twilio_token: str | None = Field(default=None, repr=False)
     twilio_from: Annotated[str, AfterValidator(phone_number)] | None = None
     twilio_url: WebUrl = "https://api.twilio.com"
+    model_url: WebUrl | None = Field(default=None, repr=False)
+    model: str | None = None
+    model_key: Annotated[str, AfterValidator(_header_token)] | None = Field(default=None, repr=False)
+    model_timeout: Annotated[int, duration_within(SECOND // 10, HOUR)] = 30 * SECOND
+    model_budget: int = Field(default=1000, ge=0)
+    model_members: bool = False
     retry_delay: Annotated[int, duration_within(1, DAY)] = 30 * SECOND
     max_attempts: int = Field(default=50, ge=1)
     lease: Annotated[int, duration_within(SECOND // 2, HOUR)] = 30 * SECOND

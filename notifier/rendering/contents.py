@@ -48,6 +48,9 @@ async def read_contents(members: Sequence[Alert], load: TextLoader) -> DigestCon
             _add_round(contents, member, RoundReport.from_json(text))
         else:
             contents.unreported += contents.take_numbers(1)
+    # Entries that share an edit show no reason, which would say this.
+    reports = [report for each in contents.news if (report := each.alert.event.model) and report.unjudged]
+    contents.notes += dict.fromkeys(f"Some of these are {report.trouble}." for report in reports)
     return contents
 
 

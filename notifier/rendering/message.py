@@ -82,6 +82,10 @@ def section_of(
     shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
     passages = pick(arrange(shown, event.outline))
     news = one_line(summary.headline if summary and not event.words else _news(alert, passages), MAX_HEADLINE)
+    if report := event.model:
+        news = one_line("[not judged] " * report.unjudged + (report.summary or news), MAX_HEADLINE)
+        reason = "; ".join(filter(None, (alert.event.reason, report.sentence)))
+        alert = replace(alert, event=replace(alert.event, reason=reason))
     points = summary.points[:room] if summary else ()
     if summary and points:
         lines = Excerpt([], len(summary.points) + summary.omitted - len(points))

@@ -88,6 +88,8 @@ def _payload(alert: Alert, texts: ChangeTexts, room: int) -> dict[str, Any]:
         payload["title"] = alert.task.title
     if alert.task.site:
         payload["task"] = {**task, "id": clip(id_text(alert.task.site), 8192), "pageId": task["id"]}
+    if event.model:
+        payload["model"] = event.model.public()
     if event.changes > 1:
         payload["changes"] = event.changes
     if event.words:

@@ -87,6 +87,7 @@ _SECTIONS: dict[str, _Table] = {
         "notify": Flag("notify", _Many, "TARGET", "mailto:you@example.com, a URL, or channel:NAME."),
         "word": Flag("extra.detectWord", _Many, "WORD", "Alert only when this word shows up."),
         "when": Flag("when", _Many, "CONDITION", "Such as below=100, backInStock, or JSON. All must hold."),
+        "model-summary": Flag("modelSummary", bool, "", "Have the language model sum up each change."),
         "confirm": Flag("confirm", str, "DURATION", "Fetch a change again after this wait before it counts."),
         "debounce": Flag("extra.alertDebounce", str, "DURATION", "After an alert, merge changes this long."),
         "quiet-hours": Flag("quietHours", str, "HOURS", "Hold alerts during these, such as 22:00-07:00."),

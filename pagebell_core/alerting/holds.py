@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_core.clock import SECOND
 from pagebell_core.records.alert import Alert, HeldAlert, TextVersion
+from pagebell_core.records.model import merged_gates
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
@@ -134,6 +135,7 @@ def _merged(held: HeldAlert, alert: Alert) -> HeldAlert:
         changes=old.changes,
         outline=old.outline,
         words=words,
+        gates=merged_gates(old.gates, alert.event.gates),
     )
     return replace(held, alert=replace(alert, event=event))
 

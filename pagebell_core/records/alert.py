@@ -9,6 +9,7 @@ from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.channel import ChannelReference
 from pagebell_core.records.check import Failure
 from pagebell_core.records.listing_keys import place
+from pagebell_core.records.model import Gate, ModelReport
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import Target
 
@@ -61,6 +62,9 @@ class Event(Record, frozen=True, kw_only=True):
     kind: str = "text"
     """The kind of the texts, which decides how their change is summarised."""
     outline: ChangeOutline | None = None
+    gates: tuple[Gate, ...] = ()
+    """The answers of the language model that the alert still waits for."""
+    model: ModelReport | None = None
 
     @property
     def hashes(self) -> set[str]:

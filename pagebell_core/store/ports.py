@@ -18,6 +18,7 @@ from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
 from pagebell_core.records.target_status import TargetStatus
@@ -30,6 +31,8 @@ from pagebell_core.task.filter_set import FilterSet
 
 TableRecord = TypeVar(
     "TableRecord",
+    ModelUsage,
+    ModelQuestion,
     Confirmations,
     TargetStatus,
     Channel,
@@ -143,6 +146,9 @@ class States(Protocol):
 class History(Protocol):
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         """Insert rows. A row that exists already stays as it is."""
+
+    async def amend(self, row: HistoryRow, version: int) -> bool:
+        """Write a row's reason and `model`, if the stored `model` has this version. Without one that is 0."""
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         """Load the next rows after a scheduled time, oldest first."""
@@ -340,6 +346,8 @@ class Store(Struct, frozen=True):
     channels: RecordTable[Channel]
     targets: RecordTable[TargetStatus]
     confirmations: RecordTable[Confirmations]
+    questions: RecordTable[ModelQuestion]
+    model_usage: RecordTable[ModelUsage]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

@@ -197,6 +197,9 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
         default=None,
         description="Alerts wait and go out as one message: at 08:00, on monday 08:00, or by a cron line.",
     )
+    model_summary: bool = Field(
+        default=False, description="A language model sums up each change that alerts, in one line."
+    )
     keep_pages: bool = Field(
         default=False,
         description="Store the page of every check, so that replay can try other selectors on it.",

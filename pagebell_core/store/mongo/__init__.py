@@ -4,6 +4,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
@@ -55,6 +56,8 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         channels=MongoRecordTable(database["channel"], Channel),
         targets=MongoRecordTable(database["targetStatus"], TargetStatus),
         confirmations=MongoRecordTable(database["confirmations"], Confirmations),
+        questions=MongoRecordTable(database["modelQuestion"], ModelQuestion),
+        model_usage=MongoRecordTable(database["modelUsage"], ModelUsage),
         close=database.client.close,
         trouble=stalled_call,
     )

@@ -99,6 +99,8 @@ async def _create_indexes(database: Mongo) -> None:
 
 
 _SECOND_RECORD_TABLES = (
+    "modelUsage",
+    "modelQuestion",
     "confirmations",
     "targetStatus",
     "channel",

@@ -6,6 +6,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
@@ -55,6 +56,8 @@ async def open_sqlite(path: Path) -> Store:
         channels=SqliteRecordTable(database, "channel", Channel),
         targets=SqliteRecordTable(database, "target_status", TargetStatus),
         confirmations=SqliteRecordTable(database, "confirmations", Confirmations),
+        questions=SqliteRecordTable(database, "question", ModelQuestion),
+        model_usage=SqliteRecordTable(database, "model_usage", ModelUsage),
         close=database.close,
         last_write=database.last_write,
         trouble=database.full_disk,

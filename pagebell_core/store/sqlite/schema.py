@@ -134,6 +134,8 @@ _FIRST = "".join(
 )
 
 _SECOND_RECORD_TABLES = (
+    "model_usage",
+    "question",
     "confirmations",
     "target_status",
     "channel",
