@@ -14,7 +14,8 @@ from pagebell.cli.flags import Json
 from pagebell.cli.output import console, note, print_error, print_json, progress_bar, safe, say, warn
 from pagebell.cli.runtime import with_context
 from pagebell.formatting import counted
-from pagebell.operations.files.apply.applying import execute_plan, read_file_to_apply
+from pagebell.operations.context import Context
+from pagebell.operations.files.apply.applying import deleted_files, execute_plan, read_files_to_apply
 from pagebell.operations.files.apply.plan import (
     Action,
     ApplyPlan,
@@ -38,18 +39,25 @@ _MARKS: dict[Action, tuple[str, str]] = {
 
 
 def apply(
-    file: Annotated[Path, Argument(metavar="FILE", help="Tasks in YAML or JSON. - is standard input.")],
-    prune: Annotated[bool, Option("--prune", help="Remove the tasks that have left this file.")] = False,
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Tasks in YAML or JSON, or a folder of them. - is standard input."),
+    ],
+    prune: Annotated[bool, Option("--prune", help="Remove the tasks that have left these files.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the plan.")] = False,
     as_json: Json = False,
 ) -> int:
-    name, entries = read_file_to_apply(Path("/dev/stdin") if str(file) == "-" else file)
-    plan = with_context(lambda context: plan_apply(context, name, entries, prune))
+    read = read_files_to_apply([Path("/dev/stdin") if str(file) == "-" else file for file in files])
+
+    async def planned(context: Context) -> ApplyPlan:
+        return await plan_apply(context, [*read, *await deleted_files(context, files, read)], prune)
+
+    plan = with_context(planned)
     # A script has said what it wants by running the command, and by its flags.
     asks = bool(plan.steps) and not (yes or dry_run) and sys.stdin.isatty()
     if plan.errors:
-        _print_errors(plan, str(file))
+        _print_errors(plan, f"{files[0]}, " if len(files) == 1 and not files[0].is_dir() else "")
     elif asks or not as_json:
         _print_plan(plan, to_stderr=as_json or (asks and not sys.stdout.isatty()))
     applies = not (plan.errors or dry_run) and (not asks or _confirm())
@@ -105,9 +113,9 @@ def _lines(plan: ApplyPlan) -> Iterator[tuple[str, str | None]]:
         yield f"? {label_of(document)} has left the file; --prune removes it", None
 
 
-def _print_errors(plan: ApplyPlan, file: str) -> None:
+def _print_errors(plan: ApplyPlan, prefix: str) -> None:
     for place, cause in plan.errors[:SHOWN_ERRORS]:
-        print_error(f"{file}, {place}: {cause}")
+        print_error(f"{prefix}{place}: {cause}")
     note(f"{counted(len(plan.errors), 'invalid task')}; nothing was written.")
 
 

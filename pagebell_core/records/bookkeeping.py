@@ -11,6 +11,8 @@ class ApplyManifest(Record, frozen=True, kw_only=True):
     id: str
     """The file's `name`, or else its path."""
     task_keys: tuple[str, ...] = ()
+    path: str | None = None
+    """Where it was last read, by which the apply of a folder notices that it is gone."""
     version: int = 0
 
     @property

@@ -8,7 +8,7 @@ import pytest
 
 from pagebell.importers.entry import ImportEntry
 from pagebell.operations.files.apply.applying import execute_plan
-from pagebell.operations.files.apply.plan import plan_apply
+from pagebell.operations.files.apply.plan import TaskFile, plan_apply
 from pagebell_core.errors import ConflictError
 from pagebell_core.records.user import User
 from tests.support.bench import KEY
@@ -178,7 +178,7 @@ def test_a_terminal_is_asked(cli, monkeypatch, typed, flags, written):
 async def test_a_plan_that_is_out_of_date_is_not_carried_out(bench):
     await bench.add()
     entries = [ImportEntry("line 1", page("new", _id=1)), ImportEntry("line 2", page("more", _id=2))]
-    plan = await plan_apply(bench.context, "file", entries, prune=False)
+    plan = await plan_apply(bench.context, [TaskFile("file", entries)], prune=False)
     await bench.edit(tags=["meanwhile"])
     with pytest.raises(ConflictError, match="has changed since the plan"):
         await execute_plan(bench.context, plan, lambda _: None)
@@ -188,9 +188,11 @@ async def test_a_plan_that_is_out_of_date_is_not_carried_out(bench):
 async def test_an_owner_stays_and_a_members_twin_is_not_taken_over(bench):
     await bench.store.users.save(User(key="i:7", email="ann@example.com", role="member"))
     await bench.add(**page("a"), userId=7)
-    plan = await plan_apply(bench.context, "file", [ImportEntry("", page("a"))], prune=False)
+    plan = await plan_apply(bench.context, [TaskFile("file", [ImportEntry("", page("a"))])], prune=False)
     assert [step.action for step in plan.steps] == ["add"]
-    plan = await plan_apply(bench.context, "file", [ImportEntry("", page("b", _id=1))], prune=False)
+    plan = await plan_apply(
+        bench.context, [TaskFile("file", [ImportEntry("", page("b", _id=1))])], prune=False
+    )
     await execute_plan(bench.context, plan, lambda _: None)
     assert (await bench.document()).owner == "i:7"
     assert (await bench.next_check()).definition.url == f"{URL}/b"

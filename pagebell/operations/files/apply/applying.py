@@ -1,10 +1,12 @@
-"""Read the file that `apply` is given, and execute its plan.
+"""Read the files that `apply` is given, and execute its plan.
 
-After an interruption, applying the file again does the rest.
+After an interruption, applying them again does the rest.
 """
 
+import asyncio
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from pagebell.importers.formats import task_files, urls
 from pagebell.importers.recognition import format_of
 from pagebell.importers.source import ImportSource, open_source
 from pagebell.operations.context import Context, Progress
-from pagebell.operations.files.apply.plan import BATCH, ApplyPlan
+from pagebell.operations.files.apply.plan import BATCH, ApplyPlan, TaskFile
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.tasks.editing import mend_alerts, remove_task
 from pagebell_core.errors import ConflictError, InvalidInputError
@@ -27,10 +29,61 @@ from pagebell_core.store.ports import Store
 _EMPTY_LIST = re.compile(r"""(?m)^(?:[^#\n]*tasks["']?\s*:)?\s*\[\s*\]""")
 _TASK_FILES = (task_files.JSON, task_files.JSON_LINES, task_files.YAML, urls.FORMAT, None)
 """The formats to accept. A YAML list of bare URLs passes for a plain list, and an empty one for none."""
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 
 
-def read_file_to_apply(file: Path) -> tuple[str, list[ImportEntry]]:
-    """Return the name that identifies the file from one run to the next, and its tasks."""
+def read_files_to_apply(paths: Sequence[Path]) -> list[TaskFile]:
+    """Read these files, and those in and below these folders. Of several, each place names its file."""
+    found = {
+        each.resolve(): each for path in paths for each in (_files_in(path) if path.is_dir() else [path])
+    }
+    files: dict[str, TaskFile] = {}
+    for path in found.values():
+        file = _read_file(path)
+        if file.name in files:
+            raise InvalidInputError(f"{path} has the same `name` as {files[file.name].path}; change one")
+        if [path] != list(paths):
+            file = replace(
+                file, entries=[replace(each, place=f"{path}, {each.place}") for each in file.entries]
+            )
+        files[file.name] = file
+    return list(files.values())
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = []
+    # A folder that cannot be read must not look like one whose files were deleted.
+    for parent, folders, names in os.walk(folder, onerror=_raise):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+    if not files:
+        raise InvalidInputError(f"{folder} holds no file that ends in {', '.join(_SUFFIXES)}")
+    return sorted(files)
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+async def deleted_files(context: Context, paths: Sequence[Path], files: Sequence[TaskFile]) -> list[TaskFile]:
+    """Return, without their tasks, the files that were applied from these folders and have left them."""
+    folders, names = [path.resolve() for path in paths if path.is_dir()], {file.name for file in files}
+    read, deleted = {file.path for file in files}, []
+    async with aclosing(context.store.manifests.stream(10)) as batches:
+        async for manifests in batches:
+            for each in manifests:
+                place = each.path or each.id.removeprefix("path:")
+                is_inside = any(map(Path(place).is_relative_to, folders))
+                if (
+                    is_inside
+                    and each.id not in names
+                    and (place in read or not await asyncio.to_thread(Path(place).exists))
+                ):
+                    deleted.append(TaskFile(each.id, [], each.path))
+    return deleted
+
+
+def _read_file(file: Path) -> TaskFile:
     try:
         with open_source(file) as source:
             entries, name = _entries(source), task_files.name_of(source)
@@ -41,7 +94,8 @@ def read_file_to_apply(file: Path) -> tuple[str, list[ImportEntry]]:
         raise InvalidInputError(
             f"{file} is a pipe; put a `name` beside `tasks` to say which tasks it manages"
         )
-    return f"name:{name}" if name else f"path:{file.resolve()}", entries
+    path = str(file.resolve()) if file.is_file() else None
+    return TaskFile(f"name:{name}" if name else f"path:{path}", entries, path)
 
 
 def _entries(source: ImportSource) -> list[ImportEntry]:
@@ -64,10 +118,14 @@ async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) ->
     store = context.store
     await _require_current(store, plan)
     leaving = [step.key for step in plan.steps if step.new is None]
-    staying = [*plan.listed, *(document.key for document in plan.strays)]
-    # The manifest is saved first, so that it lists every task that the file has put into the store.
-    manifest = await _save(store, plan.manifest, [*staying, *leaving])
-    await _take_over(store, manifest.id, set(plan.listed))
+    listed = {key for each in plan.manifests for key in each.listed}
+    strays = {document.key for document in plan.strays}
+    # The manifests are saved first, so that they list every task that a file has put into the store.
+    manifests = [
+        await _save(store, each.stored, [*dict.fromkeys([*each.listed, *each.stored.task_keys])], each.path)
+        for each in plan.manifests
+    ]
+    await _take_over(store, {each.id for each in manifests}, listed)
     added = [step.document for step in plan.steps if step.old is None]
     for start in range(0, len(added), BATCH):
         await store.tasks.insert(batch := added[start : start + BATCH])
@@ -81,7 +139,8 @@ async def execute_plan(context: Context, plan: ApplyPlan, progress: Progress) ->
     for key in leaving:
         await remove_task(context, key)
         progress(1)
-    await _save(store, manifest, staying)
+    for manifest, each in zip(manifests, plan.manifests, strict=True):
+        await _save(store, manifest, [*each.listed, *(key for key in each.stored.task_keys if key in strays)])
 
 
 async def _require_current(store: Store, plan: ApplyPlan) -> None:
@@ -96,18 +155,21 @@ async def _require_current(store: Store, plan: ApplyPlan) -> None:
                 raise ConflictError(f"the task {id_text(step.key)} has changed since the plan; {fix}")
 
 
-async def _save(store: Store, manifest: ApplyManifest, keys: Collection[str]) -> ApplyManifest:
-    if manifest.task_keys == tuple(keys):
+async def _save(
+    store: Store, manifest: ApplyManifest, keys: Collection[str], path: str | None = None
+) -> ApplyManifest:
+    edited = replace(manifest, task_keys=tuple(keys), path=path or manifest.path)
+    if edited == manifest:
         return manifest
-    if not (saved := await store.manifests.save([replace(manifest, task_keys=tuple(keys))])):
+    if not (saved := await store.manifests.save([edited])):
         raise ConflictError("another apply of this file got in between; apply the file again")
     return saved[manifest.id]
 
 
-async def _take_over(store: Store, name: str, keys: set[str]) -> None:
+async def _take_over(store: Store, names: set[str], keys: set[str]) -> None:
     """Remove the keys from other files' manifests, since a task belongs to the file that last listed it."""
     async with aclosing(store.manifests.stream(10)) as batches:
         async for manifests in batches:
             for other in manifests:
-                if other.id != name and not keys.isdisjoint(other.task_keys):
+                if other.id not in names and not keys.isdisjoint(other.task_keys):
                     await _save(store, other, [key for key in other.task_keys if key not in keys])

@@ -111,31 +111,46 @@ MAX_TASKS = 200_000
 _KEPT_UNLESS_GIVEN = ("createdTime", "userId")
 
 
-class ApplyPlan(Struct):
-    manifest: ApplyManifest
-    """The file's manifest as it is stored."""
+class TaskFile(Struct, frozen=True):
+    name: str
+    """Identifies the file from one run to the next."""
+    entries: Sequence[ImportEntry]
+    path: str | None = None
+
+
+class ManifestEdit(Struct):
+    stored: ApplyManifest
+    path: str | None
     listed: list[str] = field(default_factory=list)
     """The keys of the file's tasks."""
+
+
+class ApplyPlan(Struct):
+    manifests: list[ManifestEdit]
     steps: list[ApplyStep] = field(default_factory=list)
     unchanged: int = 0
     strays: list[TaskDocument] = field(default_factory=list)
-    """Tasks that have left the file, and stay because `prune` was not given."""
+    """Tasks that have left the files, and stay because `prune` was not given."""
     errors: list[tuple[str, str]] = field(default_factory=list)
     """The place and cause of each error. A plan that has any cannot be executed."""
     warnings: list[tuple[str, str]] = field(default_factory=list)
 
 
-async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry], prune: bool) -> ApplyPlan:
-    """Compare the entries with the store. `name` identifies the file from one run to the next."""
+async def plan_apply(context: Context, files: Sequence[TaskFile], prune: bool) -> ApplyPlan:
+    """Compare the files with the store as one, so that a task may move between them."""
     context.actor.require_admin("apply a task file")
+    entries = [entry for file in files for entry in file.entries]
     if len(entries) > MAX_TASKS:
         raise InvalidInputError(
-            f"the file has {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split it"
+            f"there are {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split them"
         )
-    plan = ApplyPlan((await context.store.manifests.load([name])).get(name) or ApplyManifest(id=name))
+    known = await context.store.manifests.load([file.name for file in files])
+    plan = ApplyPlan([ManifestEdit(known.get(f.name) or ApplyManifest(id=f.name), f.path) for f in files])
+    homes = [manifest for manifest, file in zip(plan.manifests, files, strict=True) for _ in file.entries]
+    managed = [key for each in plan.manifests for key in each.stored.task_keys]
     wanted = _identifiable(entries, plan)
     given = {number: key_of(fields["_id"]) for number, fields in wanted.items() if "_id" in fields}
-    stored = await _load(context, [*dict.fromkeys([*plan.manifest.task_keys, *given.values()])])
+    stored = await _load(context, [*dict.fromkeys([*managed, *given.values()])])
     found = {number: stored[key] for number, key in given.items() if key in stored}
     without_id = {number: fields for number, fields in wanted.items() if number not in given}
     found |= await _match(context, without_id, stored, {*given.values()})
@@ -150,13 +165,13 @@ async def plan_apply(context: Context, name: str, entries: Sequence[ImportEntry]
         except InvalidInputError as error:
             plan.errors.append((entries[number].place, str(error)))
             continue
-        plan.listed.append(step.key)
+        homes[number].listed.append(step.key)
         plan.warnings += [(entries[number].place, note) for note in completer.notes[told:]]
         if step.changes:
             steps[number] = step
-    plan.steps, plan.unchanged = [*steps.values()], len(plan.listed) - len(steps)
+    listed = {key for each in plan.manifests for key in each.listed}
+    plan.steps, plan.unchanged = [*steps.values()], len(listed) - len(steps)
     await _check(context, plan, [entry.place for entry in entries], steps)
-    listed = set(plan.listed)
     plan.strays = [document for key, document in stored.items() if key not in listed]
     if prune:
         plan.steps += [ApplyStep(document, None) for document in plan.strays]
