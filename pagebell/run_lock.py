@@ -1,4 +1,4 @@
-"""The lock that lets only one process serve a store without a broker. It is freed when the process dies."""
+"""The locks that let only one process serve a store without a broker. Each is freed when its process dies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +25,19 @@ def run_lock(settings: Settings) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def cron_lock(settings: Settings, selection: object) -> Iterator[bool]:
+    """Keep other runs off this selection of tasks. Yields False if an earlier run still has it."""
+    lock = _lock(settings, f"due-{fingerprint(selection)}")
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        yield False
+    else:
+        with held:
+            yield True
+
+
 def is_locked(settings: Settings) -> bool:
     try:
         with _lock(settings).acquire(timeout=0.05, poll_interval=0.01):
@@ -33,7 +46,7 @@ def is_locked(settings: Settings) -> bool:
         return True
 
 
-def _lock(settings: Settings) -> FileLock:
+def _lock(settings: Settings, purpose: str = "run") -> FileLock:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    name = f"run-{fingerprint(settings.store)}.lock" if settings.store else "run.lock"
+    name = f"{purpose}-{fingerprint(settings.store)}.lock" if settings.store else f"{purpose}.lock"
     return FileLock(settings.home / name)

@@ -8,6 +8,7 @@ a search down, and the tokens decide.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -76,7 +77,7 @@ def _terms(tokens: Sequence[str]) -> Iterator[str]:
         if len(token) < PREFIX_LENGTHS[0] or not _is_prefix(token):
             yield token
         yield from (token[:n] for n in PREFIX_LENGTHS if len(token) >= n and _is_prefix(token[:n]))
-    for first, second in set(zip(tokens, tokens[1:], strict=False)):
+    for first, second in set(pairwise(tokens)):
         if _BY_CHARACTER.match(first) and _BY_CHARACTER.match(second):
             yield f"{first} {second}"
 
@@ -129,4 +130,6 @@ class Search(Struct, frozen=True):
     def _counts(self, passages: Sequence[Sequence[str]]) -> list[int]:
         # Each token has spaces of its own, so that one occurrence does not use up the next one's.
         text = "\n".join(f" {'  '.join(tokens)} " for tokens in passages)
-        return [text.count(f" {'  '.join(each)}{'' if _is_prefix(each[-1]) else ' '}") for each in self.phrases]
+        return [
+            text.count(f" {'  '.join(each)}{'' if _is_prefix(each[-1]) else ' '}") for each in self.phrases
+        ]

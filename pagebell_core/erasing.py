@@ -31,6 +31,7 @@ async def erase(store: Store, keys: Collection[str], now: int) -> None:
 
 async def _erase(store: Store, state: TaskState) -> None:
     await store.history.delete_all(state.key)
+    await store.confirmations.delete([state.key])
     needed = await blobs_in_use(store, state)
     await store.blobs.delete_except(state.key, needed, NEVER)
     if not needed:  # Otherwise retention removes the rest, once the alerts are sent.

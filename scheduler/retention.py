@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
+from itertools import islice
+
+from msgspec.structs import replace
 
 from pagebell_core.clock import DAY, HOUR, SECOND, Clock
+from pagebell_core.records.confirmations import Confirmations, UnchangedCheck
 from pagebell_core.records.history import Verdict
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.role_loop import RoleLoop
@@ -15,6 +19,8 @@ ROWS_AT_ONCE = 2000
 LETTERS_AT_ONCE = 10
 """The batch is small, because a dead letter may hold megabytes."""
 TASKS_A_SECOND = 200
+MAX_GAPS = 1000
+"""A task keeps a period of confirmations for each text that it may keep, and this many more."""
 BLOB_GRACE = HOUR
 """A blob is stored before the commit that refers to it, so a young one may only look unused."""
 
@@ -35,17 +41,46 @@ class Retention:
     async def expire_rows(self) -> bool:
         """Delete what expires by age alone, which no unsent alert does. Returns whether more is left."""
         settings, now = self._settings, self._clock()
-        ages: dict[Verdict, int] = {
-            "unchanged": settings.keep_unchanged,
-            "superseded": settings.keep_unchanged,
-            "failed": settings.keep_failed,
-        }
+        ages: dict[Verdict, int] = {"superseded": settings.keep_unchanged, "failed": settings.keep_failed}
         await self._store.outbox.delete_finished(max(now - max(settings.keep_failed, 2 * HOUR), 0))
         await self._expire_dead_letters(now - max(settings.keep_failed, settings.keep_changed))
         delete = self._store.history.delete_finished
-        return ROWS_AT_ONCE in [
-            await delete(verdict, max(now - age, 0), ROWS_AT_ONCE) for verdict, age in ages.items()
-        ]
+        counts = [await delete(verdict, max(now - age, 0), ROWS_AT_ONCE) for verdict, age in ages.items()]
+        return ROWS_AT_ONCE in [*counts, await self._expire_unchanged(max(now - settings.keep_unchanged, 0))]
+
+    async def _expire_unchanged(self, before: int) -> int:
+        """Delete the oldest unchanged checks once their tasks' confirmations have counted them."""
+        expired = await self._store.unchanged_checks.finished(before, ROWS_AT_ONCE)
+        by_task: dict[str, list[UnchangedCheck]] = {}
+        for check in sorted(expired, key=lambda each: each.begin_time):
+            by_task.setdefault(check.task_key, []).append(check)
+        while by_task:  # A task stays in it when another process has written its record first.
+            keys = list(islice(by_task, TASKS_A_SECOND))
+            stored = await self._store.confirmations.load(keys)
+            counted = [
+                await self._count(stored.get(key) or Confirmations(id=key), by_task[key]) for key in keys
+            ]
+            for key in await self._store.confirmations.save(counted):
+                del by_task[key]
+        await self._store.unchanged_checks.delete(expired)
+        return len(expired)
+
+    async def _count(self, record: Confirmations, checks: Sequence[UnchangedCheck]) -> Confirmations:
+        # Where the checks' numbers follow each other, no other check can have brought a new text.
+        first, last = (record.sequence + 1 if record.periods else checks[0].sequence), checks[-1]
+        times: Sequence[int] = ()
+        if [each.sequence for each in checks] != list(range(first, first + len(checks))):
+            times = await self._store.unchanged_checks.text_times(
+                record.id, record.last_time, last.begin_time
+            )
+        counted = record.counting(checks, times)
+        return replace(counted, periods=counted.periods[-(2 * self._settings.max_changes + MAX_GAPS) :])
+
+    async def run_once(self) -> None:
+        """Make one whole pass without pauses, for a store that no scheduler serves."""
+        while await self.expire_rows():
+            pass
+        await self.trim_tasks(None)
 
     async def _expire_dead_letters(self, before: int) -> None:
         """Delete old dead checks and results, whose tasks have long been checked again."""
@@ -56,8 +91,8 @@ class Retention:
                     return
                 await table.delete(old)
 
-    async def trim_tasks(self, role_loop: RoleLoop) -> None:
-        """Delete each task's old changes and unused blobs.
+    async def trim_tasks(self, role_loop: RoleLoop | None) -> None:
+        """Delete each task's old changes and unused blobs, at a gentle pace if it is part of a role.
 
         That costs three queries, so a task within the limit on changes is trimmed only once a day.
         """
@@ -70,9 +105,10 @@ class Retention:
                 for state in states:
                     if state.stored > skip_up_to or state.halt == "deleted":
                         await self._trim(state)
-                await role_loop.pause(len(states) / TASKS_A_SECOND)
-                if role_loop.stopped:
-                    return
+                if role_loop:
+                    await role_loop.pause(len(states) / TASKS_A_SECOND)
+                    if role_loop.stopped:
+                        return
         if is_daily:
             self._trim_all_at = began + min(DAY, self._shortest_age)
 
@@ -97,6 +133,7 @@ class Retention:
         needed |= await blobs_in_use(store, state)
         await store.blobs.delete_except(state.key, needed, now - BLOB_GRACE)
         if state.halt == "deleted" and not needed and state.last_time < now - 2 * BLOB_GRACE:
+            await store.confirmations.delete([state.key])
             await store.states.delete(state.key)
 
 

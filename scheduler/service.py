@@ -8,6 +8,7 @@ from pagebell_core.bus.topics import HEARTBEATS
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
+from pagebell_core.store.change_terms import CHANGES_AT_ONCE, index_changes
 from pagebell_core.store.ports import Store
 from scheduler.cron_checker import CronChecker
 from scheduler.heartbeats import HeartbeatRegistry
@@ -15,6 +16,9 @@ from scheduler.planner import Planner
 from scheduler.reaper import Reaper
 from scheduler.retention import Retention
 from scheduler.sweep import REST_SECONDS, sweep
+
+INDEX_SECONDS = 10
+"""The pause between two looks for changes to index. A search indexes what is left, and so misses none."""
 
 
 async def run_scheduler(
@@ -38,6 +42,9 @@ async def run_scheduler(
         await registry.record(await role_loop.take(heartbeats, role_loop.batch))
         return True
 
+    async def index() -> bool:
+        return await index_changes(store) == CHANGES_AT_ONCE
+
     async def reap() -> bool:
         await registry.forget_silent()
         return await reaper.reap(await registry.fleet())
@@ -48,4 +55,5 @@ async def run_scheduler(
         loops.create_task(role_loop.repeat(lambda: sweep(store, registry, settings, role_loop), REST_SECONDS))
         loops.create_task(role_loop.repeat(retention.expire_rows, retention.period))
         loops.create_task(role_loop.repeat(lambda: retention.trim_tasks(role_loop), retention.period))
+        loops.create_task(role_loop.repeat(index, INDEX_SECONDS))
         loops.create_task(role_loop.repeat(reap, min(settings.lease / 6, 2 * SECOND) / SECOND))

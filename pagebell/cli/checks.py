@@ -1,6 +1,7 @@
 """The commands that run checks and show their history."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +9,10 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Option
 
+from pagebell.cli.changes import print_diff_lines, print_report
 from pagebell.cli.flags import Json, TaskId
 from pagebell.cli.output import (
     coloured,
-    console,
     json_array,
     local_time,
     note,
@@ -19,64 +20,94 @@ from pagebell.cli.output import (
     print_json,
     print_table,
     progress_bar,
-    safe,
     say,
     warn,
 )
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tasks import describe_delivery
-from pagebell.formatting import counted
+from pagebell.operations.change_reports import diff_listing
 from pagebell.operations.checks.requests import CheckReport, check_now
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import LoadedChange, find_change, stream_history, with_texts
+from pagebell.operations.cron import changes_found, due_tasks, stand_in_for_service
+from pagebell.operations.history.evidence import compare_times
+from pagebell.operations.history.rows import (
+    CheckComparison,
+    LoadedChange,
+    find_change,
+    stream_history,
+    with_texts,
+)
 from pagebell.operations.history.screenshots import find_screenshot
+from pagebell.operations.history.times import parse_period
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.editing import find_task
+from pagebell.operations.tasks.lookup import tagged_tasks
 from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
-from pagebell_content.summary.model import ChangeSummary
-from pagebell_content.summary.passages import arrange
-from pagebell_content.summary.text import passage_excerpt
+from pagebell.run_lock import cron_lock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.task.documents import Fields
 
 SHOWN_ALERTS = 20
-_COLOURS = {
-    "same": "dim",
-    "removed": "red",
-    "added": "green",
-    "changed": "yellow",
-    "moved": "cyan",
-    "heading": "bold",
-}
 
 
 @store_command
 async def check(
     context: Context,
-    tasks: Annotated[list[str] | None, Argument(metavar="ID", help="Ids, starts of ids, or names.")] = None,
+    tasks: Annotated[list[str] | None, Argument(metavar="ID", help="Ids, names or addresses.")] = None,
     every_task: Annotated[bool, Option("--all", help="Every task that is neither paused nor ended.")] = False,
+    tags: Annotated[
+        list[str] | None, Option("--tag", metavar="TAG", help="Those with this tag. Repeatable.")
+    ] = None,
+    due: Annotated[bool, Option("--due", help="Only those whose time has come, as from cron.")] = False,
+    changes_only: Annotated[bool, Option("--changes-only", help="Print only diffs and failures.")] = False,
     json: Json = False,
 ) -> int:
     """Waits for the verdicts and for the first try of each alert."""
-    if bool(tasks) == every_task:
-        raise InvalidInputError("name the tasks to check, or give --all instead")
-    if every_task:
-        views = [view for view in await view_all(context) if view.status not in ("paused", "ended")]
-    else:
-        documents = {found.key: found for each in tasks or () if (found := await find_task(context, each))}
-        views = await view_tasks(context, list(documents.values()))
-    with progress_bar(
-        "Checking", sum(1 + (view.site.pages if view.site else 0) for view in views)
-    ) as progress:
-        report = await check_now(context, [view.document for view in views], progress)
+    if (tasks and (every_task or tags)) or not (tasks or every_task or tags or due):
+        raise InvalidInputError("name the tasks to check, or give --all, --tag or --due instead")
+    with cron_lock(context.settings, [tasks, tags]) if due else nullcontext(True) as is_first:
+        if not is_first and not changes_only:
+            note("An earlier `check --due` of these tasks is still running.")
+        views = await _chosen(context, tasks or (), tags or ()) if is_first else []
+        views = await due_tasks(context, views) if due else views
+        with progress_bar(
+            "Checking", sum(1 + (view.site.pages if view.site else 0) for view in views)
+        ) as progress:
+            report = await check_now(context, [view.document for view in views], progress)
+        await _print_checks(context, report, views, changes_only, json)
+        if is_first and (due or changes_only):
+            for entry in await stand_in_for_service(context, report):
+                warn(f"{entry.alert.task.url}: {describe_delivery(entry)}")
+    return SOME_FAILED if report.failed else 0
+
+
+async def _chosen(context: Context, references: Sequence[str], tags: Sequence[str]) -> list[TaskView]:
+    if references:
+        documents = {found.key: found for each in references if (found := await find_task(context, each))}
+        return await view_tasks(context, list(documents.values()))
+    views = await (view_tasks(context, await tagged_tasks(context, tags)) if tags else view_all(context))
+    return [view for view in views if view.status not in ("paused", "ended")]
+
+
+async def _print_checks(
+    context: Context, report: CheckReport, views: Sequence[TaskView], changes_only: bool, json: bool
+) -> None:
     checked = [(view, report.rows[view.document.key]) for view in views if view.document.key in report.rows]
-    if json:
+    if changes_only and json:
+        with json_array() as write:
+            async for change in changes_found(context, checked):
+                write(change.public())
+            await print_rows_as_json(context, [row for _, row in checked if row.verdict == "failed"], write)
+    elif changes_only:
+        async for change in changes_found(context, checked):
+            print_report(change)
+    elif json:
         with json_array() as write:
             await print_rows_as_json(context, [row for _, row in checked], write)
     else:
         await print_verdicts(context, checked)
-    print_problems(report, views, rows_shown=not json)
-    return SOME_FAILED if report.failed else 0
+    print_problems(report, views, rows_shown=not (json or changes_only))
 
 
 @store_command
@@ -102,9 +133,22 @@ async def diff(
     sequence: Annotated[
         int | None, Option("--check", metavar="N", help="The number of a check in the history.")
     ] = None,
+    since: Annotated[
+        str, Option("--since", "--from", metavar="TIME", help="Compare the text of this time…")
+    ] = "",
+    until: Annotated[
+        str, Option("--until", "--to", metavar="TIME", help="…with that of this. Default: now.")
+    ] = "",
     json: Json = False,
 ) -> None:
-    print_change(await find_change(context, (await find_task(context, task)).key, sequence), json)
+    document = await find_task(context, task)
+    if not (since or until):
+        print_change(await find_change(context, document.key, sequence), json)
+    elif sequence is None:
+        period = parse_period(since, until, context.clock(), "--")
+        _print_comparison(await compare_times(context, document, *period), json)
+    else:
+        raise InvalidInputError("give either --check, or --since and --until")
 
 
 @store_command
@@ -178,12 +222,8 @@ def _history_line(run: list[HistoryRow]) -> tuple[str, str, Text, str, str]:
 
 
 def print_change(change: LoadedChange | None, json: bool) -> None:
-    if json and change:
-        lines = {"added": change.diff.added, "removed": change.diff.removed}
-        details = {"details": summary.details} if (summary := change.change_summary) else {}
-        print_json({**public_row(change.row), "diff": lines, **details})
-    elif json:
-        print_json(None)
+    if json:
+        print_json(change and _public_change(change))
     elif change:
         say(f"Check {change.row.sequence}, {local_time(change.row.finish_time)}: {change.row.reason}", "bold")
         print_diff(change, 100_000, 100_000)
@@ -192,21 +232,23 @@ def print_change(change: LoadedChange | None, json: bool) -> None:
 
 
 def print_diff(change: LoadedChange, max_lines: int, max_span: int) -> None:
-    if (summary := change.change_summary) and summary.points:
-        _print_points(summary, max_lines)
+    lines, rest = diff_listing(change, max_lines, max_span)
+    print_diff_lines(lines)
+    if rest:
+        note(rest)
+
+
+def _print_comparison(compared: CheckComparison, json: bool) -> None:
+    start, change = compared.start or compared.change.row, compared.change
+    if json:
+        print_json({**_public_change(change), "from": public_row(start)})
         return
-    out, shown = console(), passage_excerpt(arrange(change.diff, change.row.outline), max_lines, max_span)
-    for line in shown.lines:
-        text = Text(f"{line.sign} ", _COLOURS[line.kind])
-        for span in line.spans:
-            text.append(safe(span.text), "reverse" if span.kind != "same" and len(line.spans) > 1 else None)
-        out.print(text, soft_wrap=True) if out.is_terminal else print(text.plain)
-    if shown.omitted:
-        note(f"… and {counted(shown.omitted, 'more changed line')}")
+    times = f"{local_time(start.finish_time)} to that of {local_time(change.row.finish_time)}"
+    say(f"From the text of {times}: {change.diff.summary() or 'no difference'}", "bold")
+    print_diff(change, 100_000, 100_000)
 
 
-def _print_points(summary: ChangeSummary, limit: int) -> None:
-    for point in summary.points[:limit]:
-        say(f"{point.sign} {point.text}" + (f"  {point.link}" if point.link else ""), _COLOURS[point.kind])
-    if omitted := summary.omitted + max(len(summary.points) - limit, 0):
-        note(f"… and {counted(omitted, 'more change')}")
+def _public_change(change: LoadedChange) -> Fields:
+    lines = {"added": change.diff.added, "removed": change.diff.removed}
+    details = {"details": summary.details} if (summary := change.change_summary) else {}
+    return {**public_row(change.row), "diff": lines, **details}

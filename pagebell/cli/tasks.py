@@ -16,6 +16,7 @@ from pagebell.cli.output import (
     coloured,
     local_time,
     note,
+    print_error,
     print_fields,
     print_json,
     print_json_array,
@@ -24,18 +25,20 @@ from pagebell.cli.output import (
     say,
     warn,
 )
-from pagebell.cli.runtime import store_command, with_context
+from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.descriptions import rule_in_words
 from pagebell.operations.tasks.editing import edit_task, find_task, proposed_edit, remove_task
+from pagebell.operations.tasks.lookup import tagged_tasks
 from pagebell.operations.tasks.patching import snooze_patch
 from pagebell.operations.tasks.sorting import require_order, sorted_tasks
-from pagebell.operations.tasks.views import TaskView, view_all, view_task
+from pagebell.operations.tasks.views import TaskView, view_all, view_task, view_tasks
 from pagebell_core.clock import format_duration, system_clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.listing_keys import name_of
 from pagebell_core.records.prices import PriceRecord
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
@@ -57,6 +60,8 @@ _DELIVERIES = {
     "dead": "is a dead letter",
     "discarded": "was discarded",
 }
+_OneTask = Annotated[str | None, Argument(metavar="ID", help="A task's id, name or address.")]
+_Tags = Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Every task with it. Repeatable.")]
 
 
 async def resolve_after(context: Context, values: Values) -> Values:
@@ -101,25 +106,62 @@ async def show(context: Context, task: TaskId, json: Json = False) -> None:
 
 @with_flags({**TASK_FLAGS, "url": Flag("pageURL", str, "URL", "Watch this page instead.")})
 def edit(
-    task: TaskId,
+    task: _OneTask = None,
+    *,
     values: Values,
     unset: Annotated[list[str] | None, Option(metavar="FIELD", help="Remove a field. Repeatable.")] = None,
     json: Json = False,
-) -> None:
-    """A repeatable flag replaces the whole list. An edit raises no alert and hides none."""
+) -> int:
+    """Without an ID, --tag chooses the tasks. A repeatable flag replaces the whole list.
+
+    An edit raises no alert and hides none.
+    """
+    tags = values.pop("tags", None) if task is None else None
     if not (values or unset):
         raise InvalidInputError(
             "there is nothing to change; give a flag such as --every 15m, or --unset FIELD"
         )
-    _change(task, values, unset or [], "Edited", json)
+    if tags and values.keys() & {"extra.alias", "pageURL"}:
+        raise InvalidInputError("--name and --url are for one task; give its ID")
+    return _change_chosen(task, tags, values, unset or [], "Edited", json)
 
 
-def pause(task: TaskId, json: Json = False) -> None:
-    _change(task, {"paused": True}, [], "Paused", json)
+def pause(task: _OneTask = None, tags: _Tags = None, json: Json = False) -> int:
+    return _change_chosen(task, tags, {"paused": True}, [], "Paused", json)
 
 
-def resume(task: TaskId, json: Json = False) -> None:
-    _change(task, {"paused": False}, [], "Resumed", json)
+def resume(task: _OneTask = None, tags: _Tags = None, json: Json = False) -> int:
+    return _change_chosen(task, tags, {"paused": False}, [], "Resumed", json)
+
+
+def _change_chosen(
+    task: str | None, tags: list[str] | None, values: Values, unset: list[str], verb: str, json: bool
+) -> int:
+    if (task is None) == (not tags):
+        raise InvalidInputError("name one task by its ID, or give --tag instead")
+    if task is None:
+        return _change_tagged(tags, values, unset, verb, json)
+    _change(task, values, unset, verb, json)
+    return 0
+
+
+@store_command
+async def _change_tagged(
+    context: Context, tags: list[str], values: Values, unset: list[str], verb: str, json: bool
+) -> int:
+    """Edit each task with one of the tags. A task that refuses the edit stops no other."""
+    documents, values = await tagged_tasks(context, tags), await resolve_after(context, values)
+    edited = []
+    for document in documents:
+        try:
+            edited.append(await edit_task(context, document, apply_flags(document.fields, values, unset)))
+        except InvalidInputError as error:
+            print_error(f"{name_of(document)}: {error}")
+    if not json:
+        say(f"{verb} {counted(len(edited), 'task')}", "bold")
+    if json or edited:
+        print_tasks(await view_tasks(context, edited), json)
+    return 0 if len(edited) == len(documents) else SOME_FAILED if edited else 1
 
 
 def repair(task: TaskId, json: Json = False) -> None:

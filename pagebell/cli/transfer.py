@@ -26,6 +26,7 @@ from pagebell.operations.files.exporting import Exporter
 from pagebell.operations.files.imports.importing import ImportReport, import_tasks
 from pagebell.operations.files.salvage import ArchiveReport, archive_store
 from pagebell.operations.tasks.editing import find_task
+from pagebell.operations.tasks.lookup import tagged_tasks
 from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.text_files import read_bounded
 
@@ -173,16 +174,25 @@ def export(
     tasks: Annotated[
         list[str] | None, Option("--task", metavar="ID", help="Only this task. Repeatable.")
     ] = None,
+    tags: Annotated[
+        list[str] | None, Option("--tag", metavar="TAG", help="Only tasks with this tag. Repeatable.")
+    ] = None,
     mask: Annotated[bool, Option("--mask", help="Write *** in place of the tasks' credentials.")] = False,
     as_json: Json = False,
 ) -> int:
     chosen = _format_of(file, format_name or ("json" if as_json and file == "-" else None))
-    if chosen == ARCHIVE and (tasks or mask):
-        raise InvalidInputError("an archive holds everything; leave out --task and --mask, or export YAML")
+    if chosen == ARCHIVE and (tasks or tags or mask):
+        raise InvalidInputError(
+            "an archive holds everything; leave out --task, --tag and --mask, or export YAML"
+        )
     if as_json and file == "-" and chosen != "json":
         raise InvalidInputError(f"standard output cannot carry both {chosen} and --json; name a file")
     with _destination(file, chosen) as stream:
-        report = _archive(stream) if chosen == ARCHIVE else ArchiveReport(_text(stream, chosen, tasks, mask))
+        report = (
+            _archive(stream)
+            if chosen == ARCHIVE
+            else ArchiveReport(_text(stream, chosen, tasks or [], tags or [], mask))
+        )
         if report.losses and file != "-":
             _keep_earlier(Path(file))
     if as_json and file != "-":
@@ -240,10 +250,10 @@ def _archive(stream: IO[bytes]) -> ArchiveReport:
 
 @store_command
 async def _text(
-    context: Context, stream: IO[bytes], format_name: str, references: list[str] | None, mask: bool
+    context: Context, stream: IO[bytes], format_name: str, references: list[str], tags: list[str], mask: bool
 ) -> Counter[str]:
-    keys = [(await find_task(context, reference)).key for reference in references] if references else None
-    exporter = Exporter(context, keys, mask)
+    documents = [*[await find_task(context, each) for each in references], *await tagged_tasks(context, tags)]
+    exporter = Exporter(context, list(dict.fromkeys(each.key for each in documents)) or None, mask)
     writers = {"yaml": exporter.yaml, "json": exporter.json, "jsonl": exporter.jsonl, "csv": exporter.csv}
     async with aclosing(writers[format_name]()) as chunks:
         async for chunk in chunks:

@@ -1,41 +1,48 @@
 """The Python client. It opens the store directly, as the command line does."""
 
 import asyncio
-import json
 import os
 import threading
 import warnings
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 import structlog
+from msgspec.structs import replace
 from pydantic.alias_generators import to_camel
 
 from pagebell.adapters import open_store
-from pagebell.client.records import Change, Channel, Check, Task
+from pagebell.client.conversions import as_change, as_check, as_snapshot, as_task
+from pagebell.client.records import Change, Channel, Check, Snapshot, Task
 from pagebell.operations.alerts.channel_views import view_channels
 from pagebell.operations.alerts.channels import list_channels, put_channel, remove_channel
+from pagebell.operations.change_reports import load_report
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import check_now
 from pagebell.operations.context import Context
-from pagebell.operations.history.rows import latest_rows, load_change, with_texts
+from pagebell.operations.history.evidence import compare_times, text_at
+from pagebell.operations.history.inbox import stream_changes
+from pagebell.operations.history.query import ChangeFilters, parse_query, update_index
+from pagebell.operations.history.rows import copy_out_leftovers, latest_rows, with_texts
+from pagebell.operations.history.times import parse_moment, parse_period
 from pagebell.operations.tasks.editing import add_task, load_task, remove_task
+from pagebell.operations.tasks.lookup import tasks_at
 from pagebell.operations.tasks.patching import patch_task
-from pagebell.operations.tasks.views import TaskView, view_all, view_task
-from pagebell_core.clock import to_datetime
+from pagebell.operations.tasks.views import view_all, view_task
 from pagebell_core.errors import InvalidInputError, NotFoundError, PagebellError
 from pagebell_core.ids import reference_to
 from pagebell_core.logs import configure_logs
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import name_of
 from pagebell_core.settings import load_settings
-from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument, plain
+from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Reference = Task | str | int
+Moment = str | date | timedelta
+"""A time, a day, or an age. A text is read as on the command line, and a naive time is local."""
 
 _PATHS = {"url": "pageURL", "selector": "cssSelector", "cron": "cronSyntax"} | {
     name: name for name in ("every", "notify", "tags", "paused")
@@ -59,8 +66,8 @@ class Options(TypedDict, total=False):
 class Client:
     """Each method returns when its work is done, and may be called from any thread.
 
-    A task is given as itself, by its id or by its name. Methods raise NotFoundError for one that is not
-    there, InvalidInputError for what cannot be stored, and UnavailableError while the store is away.
+    A task is given as itself, or by its id, name or address. Methods raise NotFoundError for one that is
+    not there, InvalidInputError for what cannot be stored, and UnavailableError while the store is away.
     """
 
     def __init__(self, *, home: str | os.PathLike[str] | None = None, store: str | None = None) -> None:
@@ -120,9 +127,39 @@ class Client:
         """Return the newest checks, oldest first."""
         return self._run(_history, task, _positive(limit))
 
-    def changes(self, task: Reference, *, limit: int = 20) -> list[Change]:
-        """Return the newest changes, oldest first."""
-        return self._run(_changes, task, _positive(limit))
+    def changes(
+        self,
+        task: Reference | None = None,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        tag: str | Sequence[str] = (),
+        site: Reference | None = None,
+        search: str = "",
+        minor: bool | None = None,
+        limit: int = 20,
+    ) -> list[Change]:
+        """Return the newest changes that pass the filters, oldest first.
+
+        `minor` picks the minor changes or the others. Unset, one task gives both, and all tasks the others.
+        """
+        filters = ChangeFilters(
+            since=_moment(since),
+            until=_moment(until),
+            tag=[tag] if isinstance(tag, str) else tag,
+            site=site.id if isinstance(site, Task) else "" if site is None else str(site),
+            search=search,
+        )
+        kinds = [False, True] if minor is None and task is not None else [bool(minor)]
+        return self._run(_changes, task, filters, kinds, _positive(limit))
+
+    def text(self, task: Reference, *, at: Moment = "now") -> Snapshot:
+        """Return the last good text as of a time, with its original and the checks that confirmed it."""
+        return self._run(_text, task, _moment(at))
+
+    def diff(self, task: Reference, *, since: Moment, until: Moment = "now") -> Change:
+        """Compare the texts of two times. The result's `check` is the one that brought the later text."""
+        return self._run(_diff, task, _moment(since), _moment(until))
 
     def set_channel(self, name: str, *urls: str, **options: Any) -> Channel:
         """Make or change a channel. Options are named as in a target of `notify`, and None removes one."""
@@ -164,13 +201,13 @@ def _patch(options: Mapping[str, Any]) -> Fields:
 
 async def _add(context: Context, patch: Fields) -> Task:
     fields = {name: _storable(value) for name, value in patch.items() if value is not None}
-    return _as_task(await view_task(context, await add_task(context, fields)))
+    return as_task(await view_task(context, await add_task(context, fields)))
 
 
 async def _edit(context: Context, reference: Reference, patch: Fields) -> Task:
     document = await _find(context, reference)
     edited = await patch_task(context, document, {name: _storable(value) for name, value in patch.items()})
-    return _as_task(await view_task(context, edited))
+    return as_task(await view_task(context, edited))
 
 
 async def _remove(context: Context, reference: Reference) -> None:
@@ -178,11 +215,11 @@ async def _remove(context: Context, reference: Reference) -> None:
 
 
 async def _task(context: Context, reference: Reference) -> Task:
-    return _as_task(await view_task(context, await _find(context, reference)))
+    return as_task(await view_task(context, await _find(context, reference)))
 
 
 async def _tasks(context: Context) -> list[Task]:
-    return [_as_task(view) for view in await view_all(context)]
+    return [as_task(view) for view in await view_all(context)]
 
 
 async def _check(context: Context, reference: Reference) -> Check:
@@ -202,9 +239,38 @@ async def _history(context: Context, reference: Reference, limit: int) -> list[C
     return await _as_checks(context, await latest_rows(context, (await _find(context, reference)).key, limit))
 
 
-async def _changes(context: Context, reference: Reference, limit: int) -> list[Change]:
-    rows = await latest_rows(context, (await _find(context, reference)).key, limit, "changed")
-    return [await _as_change(context, row) for row in rows]
+async def _changes(
+    context: Context, reference: Reference | None, filters: ChangeFilters, kinds: Sequence[bool], limit: int
+) -> list[Change]:
+    query = await parse_query(context, filters)
+    if reference is not None:
+        query = replace(query, task_keys=[(await _find(context, reference)).key])
+        await copy_out_leftovers(context, *query.task_keys)
+    if query.uses_index:
+        await update_index(context, lambda _: None)
+    found = [entry for minor in kinds async for entry in stream_changes(context, query, minor, limit)]
+    found.sort(key=lambda entry: (entry.row.finish_time, entry.row.begin_time))
+    return [
+        as_change((await load_report(context, entry)).change, entry.document, entry.match)
+        for entry in found[-limit:]
+    ]
+
+
+async def _text(context: Context, reference: Reference, at: str) -> Snapshot:
+    document = await _find(context, reference)
+    return as_snapshot(await text_at(context, document, parse_moment(at, context.clock(), "at")))
+
+
+async def _diff(context: Context, reference: Reference, since: str, until: str) -> Change:
+    document = await _find(context, reference)
+    compared = await compare_times(context, document, *parse_period(since, until, context.clock()))
+    return as_change(compared.change, document)
+
+
+def _moment(moment: Moment | None) -> str:
+    if isinstance(moment, timedelta):
+        return f"{moment // timedelta(milliseconds=1)}ms"
+    return moment.isoformat() if isinstance(moment, date) else "" if moment is None else str(moment)
 
 
 async def _set_channel(context: Context, name: str, urls: Sequence[str], options: Fields) -> Channel:
@@ -222,15 +288,15 @@ async def _channels(context: Context) -> list[Channel]:
 
 
 async def _find(context: Context, reference: Reference) -> TaskDocument:
-    """Find a task by its whole id or name. A prefix could make a script remove the wrong task."""
+    """Find a task by its whole id, name or address. A prefix could make a script remove the wrong task."""
     if isinstance(reference, Task):
         return await load_task(context, reference.id)
     try:
         return await load_task(context, text := str(reference))
     except NotFoundError:
-        keys = await context.store.tasks.named(text, 2)
+        keys = await context.store.tasks.named(text, 2) or list(await tasks_at(context, text))
     if len(keys) > 1:
-        raise InvalidInputError(f"several tasks have the name {text!r}; use an id")
+        raise InvalidInputError(f"several tasks have the name or address {text!r}; use an id")
     if not keys:
         raise NotFoundError(f"no task has the id or name {text!r}")
     return await load_task(context, reference_to(keys[0]))
@@ -255,38 +321,8 @@ def _storable(value: object, depth: int = 0) -> object:
     )
 
 
-def _as_task(view: TaskView) -> Task:
-    return Task(
-        id=reference_to(view.document.key),
-        name=name_of(view.document),
-        url=view.url,
-        status=view.status,
-        next_check_time=next(map(to_datetime, view.upcoming(1)), None),
-        warnings=tuple(view.warnings),
-        fields=json.loads(json.dumps(view.public(), default=plain)),
-    )
-
-
 async def _as_checks(context: Context, rows: Sequence[HistoryRow]) -> list[Check]:
-    return [
-        Check(
-            id=row.id,
-            task_id=reference_to(row.task_key),
-            begin_time=to_datetime(row.begin_time),
-            finish_time=to_datetime(row.finish_time),
-            verdict=row.verdict,
-            minor=row.minor,
-            reason=row.reason,
-            text=row.text_content,
-        )
-        for row in await with_texts(context, rows)
-    ]
-
-
-async def _as_change(context: Context, row: HistoryRow) -> Change:
-    [check], change = await _as_checks(context, [row]), await load_change(context, row)
-    added, removed = tuple(change.diff.added), tuple(change.diff.removed)
-    return Change(check=check, previous=change.previous, current=change.current, added=added, removed=removed)
+    return [as_check(row, row.text_content) for row in await with_texts(context, rows)]
 
 
 class _LoopThread:

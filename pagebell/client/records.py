@@ -42,11 +42,34 @@ class Change:
     """A check that found a change, whether or not that alerted."""
 
     check: Check
+    name: str = ""
+    """Its task's alias, or else its URL."""
+    url: str = field(default="", repr=False)
     previous: str = field(repr=False)
     current: str = field(repr=False)
     added: tuple[str, ...]
     removed: tuple[str, ...]
     """The lines that went, as `added` holds those that came."""
+    match: str | None = None
+    """In a search, whether the words were `added`, were `removed`, or are on `both` sides."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    """What a page said at a time."""
+
+    check: Check
+    """The check that brought the text."""
+    text: str = field(repr=False)
+    replaced_time: datetime | None
+    confirmed: tuple[tuple[datetime, datetime, int], ...]
+    """From when to when later checks found the text unchanged, and how many."""
+    original: bytes | None = field(repr=False)
+    """The page or file as it was fetched, if it is kept."""
+    url: str | None
+    """Its address after redirects."""
+    fields: dict[str, Any] = field(repr=False, hash=False)
+    """All of it as `pagebell text --json` has it, with the hashes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_content.record import Record
-from pagebell_core.clock import DAY, HOUR
+from pagebell_core.clock import DAY, HOUR, NEVER
 
 MAX_GAP = DAY + HOUR
 """A longer wait between two checks ends a period. The hour allows for a daily check that runs late."""
@@ -61,3 +61,10 @@ class Confirmations(Record, frozen=True, kw_only=True):
             periods.append(ConfirmedPeriod(period.first, check.finish_time, period.count + 1))
             last_time, sequence = check.begin_time, check.sequence
         return replace(self, periods=tuple(periods), last_time=last_time, sequence=sequence)
+
+    def joined(self, other: Self) -> Self:
+        """Merge an archived record into this one. Where periods overlap, the later record's count."""
+        older, newer = sorted((other, self), key=lambda each: each.last_time)
+        start = newer.periods[0].first if newer.periods else NEVER
+        earlier = [period for period in older.periods if period.last < start]
+        return replace(newer, periods=(*earlier, *newer.periods), version=self.version)

@@ -9,6 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from pagebell_core.records.history import HistoryRow
+
 UNINDEXED = 0
 
 Terms = Sequence[int]
@@ -27,6 +29,9 @@ class ChangeIndex(Protocol):
 
         The entries of the first group are read, so it should be the rarest.
         """
+
+    async def rows(self, changes: Sequence[IndexedChange]) -> list[HistoryRow]:
+        """Load the rows that are still stored, in any order, without `text_content` and `outer_html`."""
 
     async def count(self, terms: Terms, most: int) -> int:
         """Count the entries of these terms, up to `most`."""

@@ -84,6 +84,14 @@ async def check_now(
     return report
 
 
+async def send_waiting_alerts(context: Context, keys: Sequence[str]) -> list[OutboxEntry]:
+    """Give the first waiting alert of each of these tasks' threads a try, and return what stays unsent."""
+    report = CheckReport()
+    async with InlineRoles(context, ()) as roles:
+        await _await_tries(context, roles, report, list(keys))
+    return report.unsent
+
+
 async def request_check(context: Context, documents: Sequence[TaskDocument]) -> CheckReport:
     """Ask for one check of each task, and wait for none."""
     for document in documents:
@@ -214,6 +222,12 @@ async def _await_alerts(
             keys += [page.key for page in pages if page.alert_count]
     if keys and not await is_served(context, "notifier"):
         await hasten_alerts(context.store, keys, context.clock())
+    await _await_tries(context, roles, report, keys, end)
+
+
+async def _await_tries(
+    context: Context, roles: InlineRoles, report: CheckReport, keys: list[str], end: float = math.inf
+) -> None:
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):

@@ -1,19 +1,29 @@
-"""List the changes of all the actor's tasks, newest first, and track which ones the actor has read."""
+"""List and search the changes of the actor's tasks, newest first, and track which ones the actor has read."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context
+from pagebell.operations.history.query import (
+    EVERY_CHANGE,
+    ChangeQuery,
+    SearchMatch,
+    find_matches,
+    task_keys_for,
+    update_index,
+)
 from pagebell.operations.ownership import may_see, require_visible
-from pagebell.operations.paging import BoundedCount, ListPage, read_page
+from pagebell.operations.paging import BoundedCount, ListPage, cursor_at, read_page
 from pagebell.operations.tasks.views import title_of
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import MINOR_PLACES, HistoryRow
 from pagebell_core.records.listing_keys import name_of, place, titled_name, url_of
 from pagebell_core.records.user import OPERATOR_READER, ReadMarks
-from pagebell_core.store.listings import ListedTask
+from pagebell_core.store.change_terms import find_changes, plan_search
+from pagebell_core.store.listings import BadCursorError, ListedTask
 from pagebell_core.task.documents import TaskDocument
 
 MAX_COUNTED = 99
@@ -21,6 +31,10 @@ MAX_MARKS = 2000
 """Once this many newer changes are read one by one, an older one counts as read too."""
 _FIRST = place(0, "")
 """The places of all changes but the minor ones lie above this."""
+_STREAMED_AT_ONCE = 100
+
+_Candidates = Callable[[str | None, int], Awaitable[tuple[Sequence[ListedTask], dict[str, HistoryRow]]]]
+"""Reads so many changes after a position, and their rows by position."""
 
 
 class InboxEntry(Struct, frozen=True):
@@ -30,6 +44,9 @@ class InboxEntry(Struct, frozen=True):
     unread: bool
     title: str = ""
     """The page's title, if the task has no name."""
+    match: SearchMatch | None = None
+    cursor: str = ""
+    """Leads to the changes after this one."""
 
     @property
     def url(self) -> str:
@@ -46,26 +63,85 @@ async def list_changes(
     limit: int = 30,
     unread_only: bool = False,
     minor: bool = False,
+    query: ChangeQuery = EVERY_CHANGE,
 ) -> ListPage[InboxEntry]:
     """Return a page of the minor changes or of the others. Raises InvalidInputError for a wrong cursor."""
-    listings, marks = context.store.listings, await _marks(context)
-    after, skip = (marks.until or _FIRST, marks.later) if unread_only else (_FIRST, ())
-    after, end = (after if unread_only else MINOR_PLACES, _FIRST) if minor else (after, None)
+    marks = await _marks(context)
+    listing = "found" if query.uses_index else "minor" if minor else "changes"
+    source = await (_from_index if query.uses_index else _from_listing)(
+        context, query, marks, unread_only, minor
+    )
 
     async def changes(before: str | None, count: int) -> list[tuple[str, InboxEntry | None]]:
-        found = await listings.changes(context.actor.scope, before or end, count, after, skip)
+        found, rows = await source(before, count)
         documents = await _visible(context, found)
-        rows = await listings.change_rows([each.position for each in found if each.task_key in documents])
+        rows = {
+            at: row
+            for at, row in rows.items()
+            if row.task_key in documents and query.admits(documents[row.task_key]) and row.is_quiet == minor
+            if not unread_only or _is_unread(row, marks)
+        }
+        matches = dict(zip(rows, await find_matches(context, query, list(rows.values())), strict=True))
         nameless = [key for key, document in documents.items() if name_of(document) == url_of(document)]
         states = await context.store.states.load(nameless) if nameless else {}
         shown = {}
         for at, row in rows.items():
-            document = documents[row.task_key]
-            unread = at > (marks.until or _FIRST) and at not in marks.later
-            shown[at] = InboxEntry(row, document, unread, title_of(document, states.get(row.task_key)))
+            if matches[at] or not query.search:
+                title = title_of(document := documents[row.task_key], states.get(row.task_key))
+                unread, after = _is_unread(row, marks), cursor_at(listing, at)
+                shown[at] = InboxEntry(row, document, unread, title, matches[at], after)
         return [(each.position, shown.get(each.position)) for each in found]
 
-    return await read_page("minor" if minor else "changes", changes, cursor, limit)
+    return await read_page(listing, changes, cursor, limit)
+
+
+def _is_unread(row: HistoryRow, marks: ReadMarks) -> bool:
+    return row.place is not None and row.place > (marks.until or _FIRST) and row.place not in marks.later
+
+
+async def _from_listing(
+    context: Context, query: ChangeQuery, marks: ReadMarks, unread_only: bool, minor: bool
+) -> _Candidates:
+    listings, skip = context.store.listings, marks.later if unread_only else ()
+    start, end = (MINOR_PLACES * minor + each for each in query.places)
+    after = max(start, marks.until or _FIRST) if unread_only else start
+
+    async def read(before: str | None, count: int) -> tuple[Sequence[ListedTask], dict[str, HistoryRow]]:
+        found = await listings.changes(context.actor.scope, min(before or end, end), count, after, skip)
+        return found, await listings.change_rows([each.position for each in found])
+
+    return read
+
+
+async def _from_index(
+    context: Context, query: ChangeQuery, marks: ReadMarks, unread_only: bool, minor: bool
+) -> _Candidates:
+    store, (start, end) = context.store, query.places
+    await update_index(context)
+    plans = await plan_search(store, await task_keys_for(context, query), query.search, minor)
+    after = max(start, marks.until[: len(_FIRST)]) if unread_only else start
+
+    async def read(before: str | None, count: int) -> tuple[Sequence[ListedTask], dict[str, HistoryRow]]:
+        if before and not before[: len(_FIRST)].isdecimal():
+            raise BadCursorError
+        found = await find_changes(store, plans, after, min(before or end, end), count)
+        positions = {(each.task_key, each.begin_time): each.position for each in found}
+        rows = {positions[row.task_key, row.begin_time]: row for row in await store.change_index.rows(found)}
+        return [ListedTask(each.task_key, each.position) for each in found], rows
+
+    return read
+
+
+async def stream_changes(
+    context: Context, query: ChangeQuery, minor: bool = False, limit: int | None = None
+) -> AsyncGenerator[InboxEntry, None]:
+    """Yield the newest `limit` changes, or all of them."""
+    cursor, left = None, limit or sys.maxsize
+    while left:
+        page = await list_changes(context, cursor, min(left, _STREAMED_AT_ONCE), minor=minor, query=query)
+        for entry in page.items:
+            yield entry
+        left, cursor = left - len(page.items) if page.next else 0, page.next
 
 
 async def count_unread(context: Context) -> BoundedCount:

@@ -1,6 +1,7 @@
 """Load past checks, and what changed between any two of them."""
 
 from collections.abc import AsyncIterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,17 +23,17 @@ from pagebell_core.task.documents import TaskDocument
 _PAGE = 200
 
 
-class LoadedChange(Struct, frozen=True):
+class LoadedChange(Struct, frozen=True, dict=True):
     row: HistoryRow
     previous: str
     current: str
     kind: str = "text"
 
-    @property
+    @cached_property
     def change_summary(self) -> ChangeSummary | None:
         return summarise(self.kind, self.previous, self.current)
 
-    @property
+    @cached_property
     def diff(self) -> Diff:
         return Diff([]) if self.previous == self.current else diff_lines(self.previous, self.current)
 

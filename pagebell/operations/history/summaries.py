@@ -64,6 +64,11 @@ def _preview(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
     return ChangePreview(note, headline(passages), lines=shown.lines, has_more=has_more)
 
 
+def preview_excerpt(old: str, new: str, row: HistoryRow) -> ChangePreview:
+    """Preview some lines of a change."""
+    return ChangePreview(row.reason, lines=preview(arrange(diff_lines(old, new), None)).lines, has_more=True)
+
+
 def _note(row: HistoryRow, headline: str = "") -> str:
     """Return what the row's reason adds to the preview, such as why no alert went out."""
     shown = ("line_counts", "headline") if headline else ("line_counts",)

@@ -8,6 +8,7 @@ from pagebell.operations.ownership import keeping_owner, load_visible, require_v
 from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers, written_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
+from pagebell.operations.tasks.lookup import tasks_at
 from pagebell.operations.tasks.member_limits import require_members_own
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell_core.alerting.audience import Audience
@@ -42,7 +43,7 @@ _MATCHES_OF_ANYONE = 1000
 
 
 async def find_task(context: Context, reference: str) -> TaskDocument:
-    """Find the one task with this id, else with this name, else whose id starts with it."""
+    """Find the one task with this id, else with this name or address, else whose id starts with it."""
     tasks = context.store.tasks
     if not reference.strip():
         raise InvalidInputError("the task's id is empty; `pagebell list` shows the ids")
@@ -50,6 +51,7 @@ async def find_task(context: Context, reference: str) -> TaskDocument:
     found = (
         await load_visible(context, keys_spelled(reference))
         or await load_visible(context, await tasks.named(reference, limit))
+        or await tasks_at(context, reference)
         or await load_visible(context, await tasks.starting_with(reference, limit))
         # `i:7` and `s:7` tell the integer from the string, in the rare store that has both.
         or await load_visible(context, [key for key in keys_spelled(reference[2:]) if key == reference])

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
-from pagebell.operations.history.inbox import list_changes as changes_page
+from pagebell.operations.history.evidence import compare_times
 from pagebell.operations.history.replay import (
     Backtest,
     ReplayRow,
@@ -18,6 +18,7 @@ from pagebell.operations.history.replay import (
     trial_definition,
 )
 from pagebell.operations.history.rows import compare_checks, list_history, with_texts
+from pagebell.operations.history.times import parse_period
 from pagebell.operations.json_output import public_check, public_preview
 from pagebell.operations.paging import cursor_at, read_cursor, time_at
 from pagebell.operations.preview.preview import preview
@@ -37,11 +38,11 @@ from pagebell.web.api.common import (
     ref,
     request_body,
 )
-from pagebell.web.api.models import Change, Check, Comparison, Lines
+from pagebell.web.api.models import Check, Comparison, Lines
 from pagebell.web.api.site_preview import SitePreview
 from pagebell.web.api.tasks import EXAMPLE
 from pagebell_core.clock import NEVER
-from pagebell_core.errors import CheckError
+from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import Verdict
 from pagebell_core.task.definition import Engine
@@ -165,24 +166,19 @@ async def diff_checks(
     end: Annotated[
         int | None, Query(alias="to", ge=0, le=NEVER, description="The `beginTime` of a check.")
     ] = None,
+    since: Annotated[str, Query(max_length=100, description="Instead: an age, a day or a time.")] = "",
+    until: Annotated[str, Query(max_length=100, description="With `since`. Default: now.")] = "",
 ) -> Comparison:
-    """Compares the texts of two checks. `to` alone gives what it found, and neither the last change."""
-    compared = await compare_checks(context, document.key, start, end)
+    """Compares the texts of two checks or times. `to` alone gives what it found, and none the last change."""
+    if not (since or until):
+        compared = await compare_checks(context, document.key, start, end)
+    elif start is None and end is None:
+        compared = await compare_times(context, document, *parse_period(since, until, context.clock()))
+    else:
+        raise InvalidInputError(
+            "name either checks, with from and to, or times, with since and until", "since"
+        )
     return await asyncio.to_thread(Comparison.of, compared.start, compared.change)
-
-
-@router.get("/changes")
-async def list_changes(
-    context: Acting,
-    unread: Annotated[bool, Query(description="Only those that the dashboard marks as unread.")] = False,
-    minor: Annotated[bool, Query(description="The minor changes, which are otherwise left out.")] = False,
-    cursor: Cursor = None,
-    limit: Limit = 50,
-) -> Page[Change]:
-    """The checks of all tasks that found a change, newest first and without their texts."""
-    page = await changes_page(context, cursor, limit, unread, minor)
-    items = [Change.found(each.row, each.document, each.unread) for each in page.items]
-    return Page(items=items, next_cursor=page.next)
 
 
 class ReplayRequest(ApiInput):

@@ -193,16 +193,6 @@ class Check(ApiModel):
         return len(self.text_content or "") + len(self.outer_html or "")
 
 
-class Change(TaskReference, Check):
-    """A check that found a change."""
-
-    unread: bool
-
-    @classmethod
-    def found(cls, row: HistoryRow, document: TaskDocument, unread: bool) -> Self:
-        return cls.from_public({**public_row(row), **_task_reference(document), "unread": unread}, text=False)
-
-
 class Lines(ApiModel):
     added: list[str]
     removed: list[str]

@@ -1,14 +1,17 @@
 """The inbox: what changed on all the actor's pages, and the same as a feed."""
 
+import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 from uuid import NAMESPACE_URL, uuid5
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
+from msgspec.structs import asdict
 
+from pagebell.operations.change_reports import MATCH_WORDS
 from pagebell.operations.context import Actor, Context
 from pagebell.operations.history.inbox import (
     InboxEntry,
@@ -18,14 +21,19 @@ from pagebell.operations.history.inbox import (
     mark_all_read,
     mark_read,
 )
+from pagebell.operations.history.query import ChangeFilters, parse_query
 from pagebell.operations.history.rows import version_at
-from pagebell.operations.history.summaries import ChangePreview, preview_changes
+from pagebell.operations.history.summaries import ChangePreview, preview_changes, preview_excerpt
+from pagebell.operations.paging import ListPage
 from pagebell.operations.tasks.editing import load_task
-from pagebell.operations.tasks.listing import count_tasks
+from pagebell.operations.tasks.listing import count_tasks, tags_in_use
 from pagebell.web.access import FEED, Acting, OwnTask
+from pagebell.web.api.history import Filters
+from pagebell.web.failures import status_of
 from pagebell.web.paths import absolute
 from pagebell.web.render import fragment, page, redirect, task_path, url
 from pagebell_core.clock import to_iso
+from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import reference_to
 from pagebell_core.records.listing_keys import tags_of
 
@@ -40,14 +48,28 @@ FEED_SIZE = 100
 
 @router.get("/")
 async def show_changes(
-    request: Request, context: Acting, unread: bool = False, minor: bool = False, cursor: str = ""
+    request: Request,
+    context: Acting,
+    filters: Filters,
+    unread: bool = False,
+    minor: bool = False,
+    cursor: str = "",
 ) -> HTMLResponse:
-    changes = await list_changes(context, cursor, PAGE_SIZE, unread, minor)
-    minor_count = None if unread or minor or cursor else await count_minor(context)
+    asked, problem = _given(filters), None
+    try:
+        changes = await list_changes(
+            context, cursor, PAGE_SIZE, unread, minor, await parse_query(context, filters)
+        )
+    except InvalidInputError as error:
+        if not asked:
+            raise
+        changes, problem = ListPage([]), error
+    minor_count = None if unread or minor or cursor or asked else await count_minor(context)
     folded = (await list_changes(context, limit=FOLD_SIZE, minor=True)).items if minor_count else []
     return page(
         request,
         "changes.html",
+        status_of(problem) if problem else 200,
         changes=await _with_previews(context, changes.items),
         folded=await _with_previews(context, folded),
         minor_count=minor_count,
@@ -57,14 +79,45 @@ async def show_changes(
         unread_only=1 if unread else None,
         unread=await count_unread(context),
         tasks=None if changes.items else await count_tasks(context),
+        filters=filters,
+        asked=asked,
+        problem=problem,
+        tags=await tags_in_use(context),
+        match_words=MATCH_WORDS,
         reference_to=reference_to,
     )
+
+
+def _given(filters: ChangeFilters) -> dict[str, object]:
+    """Return the filters that are set, as the parameters of an address."""
+    asked = asdict(filters) | {
+        "tag": list(filter(None, filters.tag)),
+        "task": list(filter(None, filters.task)),
+    }
+    # A form sends its zone even when no time needs it.
+    return {
+        name: value
+        for name, value in asked.items()
+        if value and (name != "timezone" or filters.since or filters.until)
+    }
 
 
 async def _with_previews(
     context: Context, changes: Sequence[InboxEntry]
 ) -> list[tuple[InboxEntry, ChangePreview]]:
-    return list(zip(changes, await preview_changes(context, [each.row for each in changes]), strict=True))
+    """Pair each change with its preview, which in a search shows the lines that have the words."""
+    previews = await preview_changes(context, [each.row for each in changes])
+    return await asyncio.to_thread(
+        lambda: [
+            (
+                each,
+                preview_excerpt(*each.match.excerpt, each.row)
+                if each.match and each.match.excerpt
+                else whole,
+            )
+            for each, whole in zip(changes, previews, strict=True)
+        ]
+    )
 
 
 @router.post("/changes/read")
@@ -73,6 +126,7 @@ async def mark_change(
     context: Acting,
     task: Annotated[str, Form()],
     time: Annotated[int, Form()],
+    filters: Filters,
     read: Annotated[bool, Form()] = True,
     unread: bool = False,
     cursor: str = "",
@@ -80,7 +134,7 @@ async def mark_change(
     await mark_read(context, await load_task(context, task), time, read)
     if request.headers.get("accept") == "application/json":
         return JSONResponse({"unread": str(await count_unread(context))})
-    return redirect(request, "/", unread=1 if unread else None, cursor=cursor)
+    return redirect(request, "/", None, unread=1 if unread else None, cursor=cursor, **_given(filters))
 
 
 @router.post("/changes/read-all")
@@ -104,22 +158,30 @@ async def show_between(
 
 
 @router.get(FEED)
-async def show_feed(request: Request, context: Acting) -> Response:
-    changes = (await list_changes(context, limit=FEED_SIZE)).items
-    feed = atom_feed(request, context.actor, await _with_previews(context, changes))
+async def show_feed(request: Request, context: Acting, filters: Filters, minor: bool = False) -> Response:
+    changes = await list_changes(
+        context, None, FEED_SIZE, minor=minor, query=await parse_query(context, filters)
+    )
+    asked = _given(filters) | {"minor": 1 if minor else None}
+    feed = atom_feed(request, context.actor, await _with_previews(context, changes.items), asked)
     return Response(feed, media_type="application/atom+xml; charset=utf-8")
 
 
-def atom_feed(request: Request, actor: Actor, changes: Sequence[tuple[InboxEntry, ChangePreview]]) -> bytes:
-    """Write the changes as an Atom feed (RFC 4287)."""
-    own_address = absolute(request, url(request, FEED))
+def atom_feed(
+    request: Request,
+    actor: Actor,
+    changes: Sequence[tuple[InboxEntry, ChangePreview]],
+    asked: Mapping[str, object] = {},
+) -> bytes:
+    """Write the changes as an Atom feed (RFC 4287). Each set of filters makes a feed of its own."""
+    own_address = absolute(request, url(request, FEED, **asked))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", uuid5(NAMESPACE_URL, f"{own_address} {actor.user_key}").urn)
     _add(feed, "title", "Pagebell: changes")
     _add(feed, "updated", to_iso(changes[0][0].row.finish_time if changes else 0))
     _add(SubElement(feed, "author"), "name", "Pagebell")
     SubElement(feed, "link", rel="self", href=own_address)
-    SubElement(feed, "link", href=absolute(request, url(request, "/")))
+    SubElement(feed, "link", href=absolute(request, url(request, "/", **asked)))
     feed.extend([_entry(request, change, summary) for change, summary in changes])
     text = _NOT_XML.sub("\ufffd", tostring(feed, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}'.encode()

@@ -21,7 +21,7 @@ async function save(row, read) {
   byId("problem").hidden = Boolean(answer.unread);
   if (answer.unread) {
     byId("unread-count").textContent = answer.unread;
-    byId("read-all").querySelector("button").disabled = answer.unread === "0";
+    byId("read-all")?.querySelector("button").toggleAttribute("disabled", answer.unread === "0");
   } else {
     byId("problem").textContent = `The mark was not saved: ${answer.error?.message ?? "reload the page"}.`;
     show(row, read);

@@ -7,17 +7,18 @@ from datetime import datetime
 from pymongo import UpdateOne
 
 from pagebell_core.clock import NEVER, from_datetime, to_datetime
+from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import place
 from pagebell_core.store.change_index import IndexedChange, Terms
 from pagebell_core.store.listings import BadCursorError
 from pagebell_core.store.mongo.database import (
     Table,
     guarded,
-    to_id,
     to_key,
     without_journal,
     write_ignoring_duplicates,
 )
+from pagebell_core.store.mongo.history import read_row
 from pagebell_core.task.documents import Fields
 
 BY_TERM = [("terms", 1), ("finishTime", 1), ("_id", 1)]
@@ -49,10 +50,18 @@ class MongoChangeIndex:
         order = [("finishTime", -1), ("_id", -1)]
         return [
             IndexedChange(
-                to_key(row["taskId"]), row["beginTime"], place(from_datetime(row["finishTime"]), row["_id"])
+                to_key(row["taskId"]),
+                int(row["beginTime"]),
+                place(from_datetime(row["finishTime"]), row["_id"]),
             )
             async for row in self.table.find(query, only, sort=order, limit=limit, hint=BY_TERM)
         ]
+
+    @guarded
+    async def rows(self, changes: Sequence[IndexedChange]) -> list[HistoryRow]:
+        query = {"_id": {"$in": [_parts(each.position)[1] for each in changes]}}
+        left_out = dict.fromkeys(("textContent", "outerHtml", "terms"), 0)
+        return [read_row(fields) async for fields in self.table.find(query, left_out)]
 
     @guarded
     async def count(self, terms: Terms, most: int) -> int:
@@ -61,10 +70,7 @@ class MongoChangeIndex:
     @guarded
     async def put(self, changes: Sequence[tuple[IndexedChange, Collection[int]]]) -> None:
         writes = [
-            UpdateOne(
-                {"taskId": to_id(change.task_key), "beginTime": change.begin_time},
-                {"$set": {"terms": sorted(terms)}},
-            )
+            UpdateOne({"_id": _parts(change.position)[1]}, {"$set": {"terms": sorted(terms)}})
             for change, terms in changes
         ]
         await write_ignoring_duplicates(without_journal(self.table), writes)

@@ -6,6 +6,7 @@ from pymongo import InsertOne
 
 from pagebell_core.clock import from_datetime, to_datetime
 from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
+from pagebell_core.store.change_index import UNINDEXED
 from pagebell_core.store.mongo.database import (
     Table,
     first,
@@ -118,7 +119,8 @@ def _since(time: int) -> Fields:
 
 
 def row_document(row: HistoryRow, owner: str | None) -> Fields:
-    copies = {"blobs": row.hashes, "place": row.place, "owner": row.place and owner}
+    copies: Fields = {"blobs": row.hashes, "place": row.place, "owner": row.place and owner}
+    copies["terms"] = [UNINDEXED] if row.verdict == "changed" else None
     return row.to_document() | {name: value for name, value in copies.items() if value}
 
 

@@ -30,7 +30,7 @@ class MongoUnchangedChecks:
     @guarded
     async def text_times(self, task_key: str, after: int, before: int) -> list[int]:
         query = _between(task_key, after, before) | {"verdict": {"$in": ["baseline", "changed"]}}
-        return [row["beginTime"] async for row in self.table.find(query, {"beginTime": 1})]
+        return [int(row["beginTime"]) async for row in self.table.find(query, {"beginTime": 1})]
 
     @guarded
     async def delete(self, checks: Sequence[UnchangedCheck]) -> None:
@@ -47,4 +47,4 @@ def _between(task_key: str, after: int, before: int) -> Fields:
 
 def _check(row: Fields) -> UnchangedCheck:
     finish_time = from_datetime(row["finishTime"])
-    return UnchangedCheck(to_key(row["taskId"]), row["sequence"], row["beginTime"], finish_time)
+    return UnchangedCheck(to_key(row["taskId"]), int(row["sequence"]), int(row["beginTime"]), finish_time)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 
+from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import place
 from pagebell_core.store.change_index import IndexedChange, Terms
 from pagebell_core.store.listings import BadCursorError
@@ -29,6 +30,16 @@ class SqliteChangeIndex:
                     ) AS found CROSS JOIN change_entry ON number = entry ORDER BY 3 DESC, 4 DESC"""
         rows = await self.database.rows(query, *_numbers(after), *_numbers(before), limit)
         return [IndexedChange(key, begin, place(time, f"{entry:016d}")) for key, begin, time, entry in rows]
+
+    async def rows(self, changes: Sequence[IndexedChange]) -> list[HistoryRow]:
+        query = """SELECT json_remove(body, '$.textContent', '$.outerHtml') FROM history
+                   WHERE task_key = ? AND begin_time = ?"""
+        found = await self.database.read(
+            lambda db: [
+                row for each in changes for row in db.execute(query, (each.task_key, each.begin_time))
+            ]
+        )
+        return [HistoryRow.from_json(body) for (body,) in found]
 
     async def count(self, terms: Terms, most: int) -> int:
         query = f"SELECT count(*) FROM (SELECT 1 FROM change_term WHERE {_term_in(terms)} LIMIT ?)"

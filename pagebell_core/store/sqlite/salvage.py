@@ -22,7 +22,7 @@ from pagebell_core.records.compression import decompress
 from pagebell_core.store.sqlite.database import BUSY_SECONDS, is_damage
 
 MAX_FAULTS = 20
-_REBUILT = ("listing", "heartbeat", "site")
+_REBUILT = ("listing", "change_entry", "change_term", "heartbeat", "site")
 """Triggers or running roles fill these tables again."""
 _RECORD_COLUMNS = ("body", "document", "alert")
 _PAGE_REPORT = "SELECT * FROM pragma_quick_check(100000000) LIMIT 1"

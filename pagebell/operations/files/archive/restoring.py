@@ -17,6 +17,7 @@ from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, OutboxEntry
 from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
+from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
@@ -101,6 +102,7 @@ class _Restorer:
             "manifest": partial(_add_missing, store.manifests, ApplyManifest),
             "restore": partial(_add_missing, store.restores, RestoreProgress),
             "deadLetter": partial(_add_missing, store.dead_letters, DeadLetter),
+            "confirmations": self._confirmations,
             "blob": lambda bodies: store.blobs.put([Blob(*body) for body in bodies], self._clock()),
             "row": lambda bodies: store.history.add([HistoryRow.from_fields(body) for body in bodies]),
             "alert": self._alerts,
@@ -187,6 +189,14 @@ class _Restorer:
             if (own := stored.get(each.id)) and own != replace(each, version=own.version):
                 self.report.conflict(f"the {noun} {each.id} differs here, and stays as it is")
         await _add_missing(table, record, bodies)
+
+    async def _confirmations(self, bodies: Bodies) -> None:
+        archived = {each.id: each for each in map(Confirmations.from_fields, bodies)}
+        while archived:
+            stored = await self._store.confirmations.load(archived)
+            joined = [stored.get(key, Confirmations(id=key)).joined(each) for key, each in archived.items()]
+            for key in await self._store.confirmations.save(joined):
+                del archived[key]
 
     async def _read_marks(self, bodies: Bodies) -> None:
         archived = [ReadMarks.from_fields(body) for body in bodies]

@@ -85,9 +85,7 @@ class _Archive:
     ) -> None:
         """Add tasks with all that is theirs. `kind` is the record of a state that has no document."""
         states = await self._add_blobs(documents)
-        async for row in _each(self._store.history.stream(documents, ROWS_AT_ONCE)):
-            if not _is_later_row(row, states.get(row.task_key)):
-                self.add("row", row.to_fields())
+        await self._add_history(documents, states)
         async for entry in _each(self._store.outbox.stream(documents, TASKS_AT_ONCE)):
             if not _is_later_alert(entry.alert, states.get(entry.alert.task.key)):
                 self.add("alert", entry.to_fields())
@@ -115,6 +113,14 @@ class _Archive:
                 for entry in entries:
                     if entry.alert.task.key not in known:
                         self.add("alert", entry.to_fields())
+
+    async def _add_history(self, keys: Collection[str], states: Mapping[str, TaskState]) -> None:
+        async for row in _each(self._store.history.stream(keys, ROWS_AT_ONCE)):
+            if not _is_later_row(row, states.get(row.task_key)):
+                self.add("row", row.to_fields())
+        # After the rows, so that one which has expired meanwhile is counted here.
+        for record in (await self._store.confirmations.load(keys)).values():
+            self.add("confirmations", record.to_fields())
 
     async def _add_blobs(self, keys: Collection[str]) -> dict[str, TaskState]:
         """Add the tasks' blobs, and return states whose blobs are archived, if the store has them."""

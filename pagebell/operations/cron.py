@@ -1,0 +1,84 @@
+"""Do from cron what a service would: check what is due, send what waits, and keep the history bounded."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
+
+from pagebell.operations.change_reports import ChangeReport, load_report
+from pagebell.operations.checks.requests import CheckReport, is_served, pauses_asked, send_waiting_alerts
+from pagebell.operations.context import Context
+from pagebell.operations.history.inbox import InboxEntry, stream_changes
+from pagebell.operations.history.query import ChangeQuery, update_index
+from pagebell.operations.tasks.views import TaskView
+from pagebell_core.alerting.holds import release
+from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.history import HistoryRow
+from pagebell_core.store.commit import change_states, copy_out
+from scheduler.retention import Retention
+
+_BATCH = 200
+MAX_WAITING = 10_000
+"""Any further alerts go out in the next run."""
+
+
+async def due_tasks(context: Context, views: Sequence[TaskView]) -> list[TaskView]:
+    """Pick the tasks whose time has come or whose round was interrupted, and the invalid ones, which fail."""
+    due = [
+        view
+        for view in views
+        if view.task is None
+        or any(time <= view.now for time in view.upcoming(1))
+        or (view.site and view.site.round and not view.task.paused)
+    ]
+    held = await pauses_asked(context, [view.task.page_url for view in due if view.task])
+    return [view for view in due if not (view.task and view.task.page_url in held)]
+
+
+async def changes_found(
+    context: Context, checked: Sequence[tuple[TaskView, HistoryRow]]
+) -> AsyncIterator[ChangeReport]:
+    """Yield the changes of these checks that are not minor. A site's round is followed by its pages."""
+    for view, row in checked:
+        if row.verdict != "changed" or row.is_quiet:
+            continue
+        yield await load_report(context, InboxEntry(row, view.document, False, view.title))
+        if view.site:
+            await update_index(context, lambda _: None)
+            async for entry in stream_changes(
+                context, ChangeQuery(since=row.begin_time, site_key=row.task_key)
+            ):
+                if entry.row.task_key != row.task_key:
+                    yield await load_report(context, entry)
+
+
+async def stand_in_for_service(context: Context, report: CheckReport) -> list[OutboxEntry]:
+    """Send the alerts whose time has come, apply retention, and return the alerts whose try failed.
+
+    This covers all tasks, and leaves to a running role what is that role's.
+    """
+    context.actor.require_admin("run the upkeep of the whole store")
+    store, failed = context.store, []
+    is_scheduled = await is_served(context, "scheduler")
+    if not is_scheduled:
+        await _release_held(context)
+    if not await is_served(context, "notifier"):
+        tried = {entry.alert.id for entry in report.unsent}
+        due = [
+            each
+            for each in await store.outbox.due(context.clock(), MAX_WAITING)
+            if each.alert.id not in tried
+        ]
+        attempts = {entry.alert.id: entry.attempts for entry in due}
+        unsent = await send_waiting_alerts(context, list({entry.alert.task.key for entry in due}))
+        failed = [each for each in unsent if each.attempts > attempts.get(each.alert.id, each.attempts)]
+    if not is_scheduled:
+        await Retention(store, context.settings, context.clock).run_once()
+    return failed
+
+
+async def _release_held(context: Context) -> None:
+    store, now = context.store, context.clock()
+    async with aclosing(store.states.stream(_BATCH)) as batches:
+        async for states in batches:
+            keys = [s.key for s in states if s.rows or s.alerts or any(h.release_at <= now for h in s.held)]
+            released = await change_states(store, keys, lambda state: release(state, now), create=False)
+            await store.states.save(await copy_out(store, list(released.values())))
