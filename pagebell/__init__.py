@@ -16,7 +16,7 @@ from pagebell_core.version import VERSION as __version__
 if TYPE_CHECKING:
     from notifier.provider import Message, Provider
     from pagebell.client.client import Client
-    from pagebell.client.records import Change, Channel, Check, Task
+    from pagebell.client.records import Change, Channel, Check, Snapshot, Task
     from pagebell_core.task.target import Target
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "PagebellError",
     "Provider",
     "Retry",
+    "Snapshot",
     "Target",
     "Task",
     "UnavailableError",
@@ -45,6 +46,7 @@ _MODULES = {
     "Client": "pagebell.client.client",
     "Message": "notifier.provider",
     "Provider": "notifier.provider",
+    "Snapshot": "pagebell.client.records",
     "Target": "pagebell_core.task.target",
     "Task": "pagebell.client.records",
 }

@@ -16,6 +16,7 @@ from pagebell.web.pages import (
     changes,
     channels,
     editor,
+    evidence,
     site,
     system,
     task,
@@ -46,7 +47,19 @@ def create_app(backend: Backend) -> FastAPI:
         app.add_exception_handler(kind, error_response)
     for router in (reference.documented, reference.router):
         app.include_router(router, prefix=API)
-    for module in (site, accounts, changes, channels, editor, transfer, system, tasks, task, task_diff):
+    for module in (
+        site,
+        evidence,
+        accounts,
+        changes,
+        channels,
+        editor,
+        transfer,
+        system,
+        tasks,
+        task,
+        task_diff,
+    ):
         app.include_router(module.router, include_in_schema=False, dependencies=[Depends(load_banner)])
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
