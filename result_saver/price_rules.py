@@ -21,7 +21,8 @@ def prices_before(definition: Definition, facts: RuleInput, is_baseline: bool) -
         return replace(known, source=fresh.source) if goes_on else fresh
     # After an edit or an upgrade the same page may give another price, so the earlier ones were misread.
     reread = facts.earlier or facts.text
-    return fresh.after(reread, facts.now) if prices_differ(known.text, reread) else known
+    known = fresh if prices_differ(known.text, reread) else known
+    return known.after(facts.earlier, facts.now) if facts.earlier else known
 
 
 def is_new_lowest(facts: RuleInput) -> tuple[bool, str]:

@@ -1,6 +1,9 @@
 """Run each check again as if the task had always had another definition."""
 
+from msgspec.structs import replace
+
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 from result_saver.replay.coverage import filter_text, may_have_passed, only_adds_filters
@@ -77,11 +80,20 @@ class EditedReplay:
         self._state, verdict = await self._state.judge(rerun.row, self._definition, self._outcome)
         if verdict.failure:  # It was compared with nothing, and left the baseline alone.
             self._baseline_unsure |= not sure
+            self._count_recorded_price(rerun)
             return verdict, not sure
         if browser_took_over(rerun.row):  # The page that plain HTTP gave is not kept.
             self._baseline_unsure |= not self._needs_no_page
         incomplete, self._baseline_unsure = self._baseline_unsure or not sure, not sure
         return verdict, incomplete
+
+    def _count_recorded_price(self, rerun: RerunCheck) -> None:
+        """A repaired selector finds nothing in the pages before the repair, but their prices were seen."""
+        remembered, text = self._state.decision_state, rerun.judgement.text
+        if text and self._definition.price and remembered.baseline is None:
+            known = remembered.prices or PriceRecord.new(self._definition)
+            prices = known.after(text, rerun.row.finish_time)
+            self._state = replace(self._state, decision_state=replace(remembered, prices=prices))
 
     async def _extract(self, rerun: RerunCheck) -> tuple[PageOutcome | None, bool]:
         """Return what the check would have extracted, and whether that is certain."""

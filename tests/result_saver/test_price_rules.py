@@ -143,6 +143,27 @@ async def test_a_lowest_price_that_came_while_the_selector_was_broken_alerts(ben
     assert (await bench.events()).count("page.changed") == 1
 
 
+async def test_a_replay_knows_the_prices_from_before_a_repair(bench):
+    await bench.add(price=True, cssSelector="b", maxAttempts=1)
+    for page in ("<b>€10</b>", "<i>€30</i>"):
+        await bench.check(page)
+    await bench.edit(cssSelector="i")
+    rows = [await bench.check(f"<i>€{amount}</i>") for amount in (30, 20, 9)]
+    document = await bench.document()
+    trial = await trial_definition(bench.context, document, document.fields | {"when": LOWEST})
+    alerted = [each.row.id async for each in replay(bench.context, document, trial) if each.after.alert]
+    assert alerted == [rows[-1].id]
+
+
+async def test_stock_that_the_earlier_page_shows_only_after_an_edit_counts(bench):
+    await bench.add(price=True, cssSelector="b", remove=["u"], allowMissing=True, when=BACK)
+    await bench.check("<b>€20 <u>Sold out</u></b>")
+    assert (await bench.state()).decision_state.prices.quote.stock == ""
+    await bench.edit(remove=[])
+    await bench.check("<b>€19 <u>In stock</u></b>")
+    assert await bench.events() == ["page.changed"]
+
+
 async def test_a_price_that_a_filter_shows_to_be_misread_is_not_the_lowest(bench):
     await bench.add(price=True, cssSelector="b")
     await bench.check("<b>€5</b>")

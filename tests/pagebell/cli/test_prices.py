@@ -9,7 +9,8 @@ import pytest
 
 @pytest.fixture
 def shops(cli, site):
-    flags = ("--price", "--selector", "b", "--engine", "http", "--tag", "lamp", "--when", "newLowest=true")
+    flags = ("--price", "--selector", "b", "--engine", "http", "--tag", "lamp", "--when", "newLowest")
+    flags += ("--when", "backInStock=true")
     for name, amounts in {"a": (90, 120), "b": (100,)}.items():
         cli("add", site.url(f"/{name}"), "--name", name, "--no-check", *flags)
         for amount in amounts:
