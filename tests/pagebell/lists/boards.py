@@ -61,11 +61,13 @@ class Board:
 
     def _answer(self, request):
         number = number_of(request)
+        if number in self.replaced:
+            return self.replaced[number]
         body = self.page(number)
         headers = {"ETag": f'"{hash(body)}"'}
         if request.headers["If-None-Match"] == headers["ETag"]:
             return Response(status=304, headers=headers)
-        return self.replaced.get(number) or Response(body, headers=headers)
+        return Response(body, headers=headers)
 
 
 class Watcher:
