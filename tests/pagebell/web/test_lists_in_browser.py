@@ -37,7 +37,6 @@ async def test_a_lists_repair_is_accepted_with_a_click(chromium, live, site):
     board.replaced[1] = Response(board.page(1).replace("=job ", "=offer ").replace("=pay", "=wage"))
     await api.post("/tasks/1/check", wait=30)
     async with open_page(chromium, live.address) as page:
-        await (await live.as_admin()).show_in(page)
         await page.goto("/tasks/1")
         await page.get_by_role("button", name="Use this selector").click()
         await expect(page.get_by_text("The selector is repaired")).to_be_visible()
