@@ -90,12 +90,12 @@ class ChangeReport(Struct, frozen=True):
         match = self.entry.match
         return " ".join(self.entry.row.reason.split()) + (f"; {MATCH_WORDS[match.side]}" if match else "")
 
-    def listing(self) -> tuple[list[DiffLine], str]:
+    def listing(self, max_lines: int = MAX_LINES, max_span: int = MAX_SPAN) -> tuple[list[DiffLine], str]:
         """List the diff, or of one that does not fit the lines that a search has found."""
-        lines, rest = diff_listing(self.change, MAX_LINES, MAX_SPAN)
+        lines, rest = diff_listing(self.change, max_lines, max_span)
         if rest and (match := self.entry.match) and match.excerpt:
             found = LoadedChange(replace(self.entry.row, outline=None), *match.excerpt)
-            return diff_listing(found, MAX_LINES, MAX_SPAN)[0], "… and more changed lines, without the words"
+            return diff_listing(found, max_lines, max_span)[0], "… and more changed lines, without the words"
         return lines, rest
 
     def as_text(self, format_time: Callable[[int], str]) -> str:

@@ -142,7 +142,7 @@ async def plan_apply(context: Context, files: Sequence[TaskFile], prune: bool) -
     entries = [entry for file in files for entry in file.entries]
     if len(entries) > MAX_TASKS:
         raise InvalidInputError(
-            f"there are {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split them"
+            f"the input has {len(entries):,} tasks, and the limit is {MAX_TASKS:,}; split it"
         )
     known = await context.store.manifests.load([file.name for file in files])
     plan = ApplyPlan([ManifestEdit(known.get(f.name) or ApplyManifest(id=f.name), f.path) for f in files])
