@@ -16,7 +16,7 @@ from pagebell.operations.context import Actor
 from pagebell.web.access import identify, login_required, session_cookie, session_of, set_cookie
 from pagebell.web.backend import Backend
 from pagebell.web.failures import error_response
-from pagebell.web.paths import SAFE_METHODS, is_static, mount, route_path
+from pagebell.web.paths import MCP, SAFE_METHODS, is_static, mount, route_path
 from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
@@ -93,7 +93,8 @@ class SecurityMiddleware:
         # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
         if actor is None and route_path(request) != "/login":
             raise login_required(request)
-        if request.state.read_only and request.method not in SAFE_METHODS:
+        # MCP posts every message, so there it is the tool that a read-only token is held to.
+        if request.state.read_only and request.method not in SAFE_METHODS and route_path(request) != MCP:
             raise ForbiddenError("this token is read-only; make one that may write")
 
 

@@ -9,6 +9,7 @@ from pagebell.web.backend import settings_of
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 API = "/api/v1"
+MCP = "/mcp"
 
 
 def mount(scope: Scope, prefix: str) -> None:
@@ -34,7 +35,8 @@ def route_path(request: Request) -> str:
 
 
 def is_api(request: Request) -> bool:
-    return f"{route_path(request)}/".startswith(f"{API}/")
+    """Tell whether the address is for programs, which send tokens and get their errors as JSON."""
+    return f"{route_path(request)}/".startswith((f"{API}/", f"{MCP}/"))
 
 
 def is_static(request: Request) -> bool:

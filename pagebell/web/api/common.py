@@ -113,10 +113,10 @@ def _require_shallow(value: object, depth_left: int) -> None:
 
 async def _body(request: Request, _: Acting) -> Fields:
     """Read the body once the caller is known, whatever its media type: curl's default is that of a form."""
-    return await asyncio.to_thread(_read, await request.body())
+    return await asyncio.to_thread(read_body, await request.body())
 
 
-def _read(body: bytes) -> Fields:
+def read_body(body: bytes) -> Fields:
     try:
         value = json.loads(body or b"{}", object_pairs_hook=_object, parse_constant=_no_constant)
         _require_shallow(value, MAX_DEPTH + 2)  # A bulk request wraps its tasks twice.
