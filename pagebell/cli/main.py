@@ -77,6 +77,7 @@ _SECTIONS = {
         "saver": ("roles:saver", "Keep the history, and decide what has changed."),
         "notifier": ("roles:notifier", "Send the alerts in the outbox."),
         "web": ("roles:web", "Serve the dashboard and the REST API."),
+        "mcp": ("mcp:mcp", "Serve an assistant by the Model Context Protocol, on standard input and output."),
     },
     "Operations": {
         "test-alert": (

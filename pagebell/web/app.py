@@ -10,6 +10,7 @@ from pagebell.web.api import reference
 from pagebell.web.backend import Backend
 from pagebell.web.banner import load_banner
 from pagebell.web.failures import error_response
+from pagebell.web.mcp import route as mcp_route
 from pagebell.web.middleware import SecurityMiddleware
 from pagebell.web.pages import (
     accounts,
@@ -61,5 +62,6 @@ def create_app(backend: Backend) -> FastAPI:
         task_diff,
     ):
         app.include_router(module.router, include_in_schema=False, dependencies=[Depends(load_banner)])
+    app.include_router(mcp_route.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

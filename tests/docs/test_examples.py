@@ -14,6 +14,7 @@ from tests.docs.reader import BROKER, MONGO
 from tests.docs.scenes import SCENES, empty
 
 NOT_RUN = {
+    ("mcp.md", '{"mcpServers"'): "it is for an assistant; tests/pagebell/cli starts the command",
     ("README.md", "scripts/start"): "it installs packages and runs this suite; tests/scripts runs the first",
     ("accounts.md", "location /pagebell"): "it needs nginx",
     ("architecture.md", " task ──►"): "it is a drawing",
