@@ -85,6 +85,7 @@ _NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpart
 del _NAMES["id"]  # A column of row numbers. Only `_id` is the task's id.
 del _NAMES["changed"]  # A column of dates. Only `when.changed` is the condition.
 del _NAMES["field"]  # A column of subjects. Only `when.field` is the rule's.
+del _NAMES["site"]  # A column of addresses or of names, which gives way to one headed URL.
 _NAMES |= {name: path for path, names in _SYNONYMS.items() for name in names.split()}
 _RANKS = {name: rank for rank, name in enumerate(_NAMES)}
 

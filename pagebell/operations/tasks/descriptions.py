@@ -10,7 +10,11 @@ from pagebell_core.task.schedule import Schedule
 def rule_in_words(rule: Rule) -> str:
     """List the rule's conditions as `--when` takes them, such as `appears=in stock, below=200`."""
     conditions = rule.model_dump(mode="json", exclude_defaults=True)
-    return ", ".join(f"{name}={_value(value)}" for name, value in conditions.items())
+    if conditions.keys() == {"any"} and all(len(part) == 1 for part in conditions["any"]):
+        return " or ".join(map(rule_in_words, rule.any))
+    return ", ".join(
+        name if value is True else f"{name}={_value(value)}" for name, value in conditions.items()
+    )
 
 
 def _value(value: object) -> str:

@@ -46,6 +46,11 @@ async def test_the_list_has_sortable_columns_only_where_there_is_a_price(web, sh
     assert table[1].startswith('"a","http://127.0.0.1:1/",100.00,"EUR",100.00,"in stock","lamp",')
 
 
+async def test_the_overview_names_the_rules_without_json(web):
+    await web.bench.add(price=True, when={"any": [{"newLowest": True}, {"backInStock": True}]})
+    assert await texts(web, "/tasks/1", ".facts code") == ["newLowest or backInStock"]
+
+
 async def test_the_api_pages_through_sorted_prices(web, shops, monkeypatch):
     first = (await web.client.get("/api/v1/summaries?sort=price&limit=2")).json()
     rest = (await web.client.get(f"/api/v1/summaries?sort=price&cursor={first['nextCursor']}")).json()
