@@ -14,6 +14,7 @@ from pagebell_core.records.history import HistoryRow
 UNINDEXED = 0
 
 Terms = Sequence[int]
+"""Signed numbers of 32 bits."""
 
 
 class IndexedChange(Struct, frozen=True):
@@ -24,6 +25,9 @@ class IndexedChange(Struct, frozen=True):
 
 
 class ChangeIndex(Protocol):
+    async def unindexed(self, limit: int) -> list[IndexedChange]:
+        """Find changes that wait for their terms, in the order that suits the store."""
+
     async def find(self, groups: Sequence[Terms], after: str, before: str, limit: int) -> list[IndexedChange]:
         """Find the changes between two positions that have a term of every group, newest first.
 

@@ -8,12 +8,10 @@ from zlib import crc32
 
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.search import Search, terms_of
-from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.compression import MAX_EXPANDED_BYTES, decompress
 from pagebell_core.records.history import HistoryRow
-from pagebell_core.records.listing_keys import place
 from pagebell_core.store.change_index import UNINDEXED, IndexedChange, Terms
 from pagebell_core.store.ports import Blobs, Store
 
@@ -58,9 +56,9 @@ def _diff(row: HistoryRow, data: Mapping[tuple[str, str], bytes]) -> Diff:
 
 
 async def index_changes(store: Store) -> int:
-    """Index the newest CHANGES_AT_ONCE changes that have no terms yet, and count them."""
+    """Index up to CHANGES_AT_ONCE changes that have no terms yet, and count them."""
     index = store.change_index
-    changes = await index.find([[UNINDEXED]], place(0, ""), place(NEVER, ""), CHANGES_AT_ONCE)
+    changes = await index.unindexed(CHANGES_AT_ONCE)
     if not changes:
         return 0
     rows = await index.rows(changes)

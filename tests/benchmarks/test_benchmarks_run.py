@@ -50,3 +50,8 @@ def test_a_missed_or_a_false_change_fails_the_run(found):
 @pytest.mark.long
 def test_the_rounds_of_a_site_are_measured():
     assert "| links | 40 | edited |" in benchmark("benchmarks.sites", "--sizes", "40", "--found-by", "links")
+
+
+@pytest.mark.long
+def test_the_query_of_changes_is_measured():
+    assert "| a Chinese phrase |" in benchmark("benchmarks.changes", "--sizes", "2000")

@@ -9,7 +9,7 @@ from pymongo import UpdateOne
 from pagebell_core.clock import NEVER, from_datetime, to_datetime
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.listing_keys import place
-from pagebell_core.store.change_index import IndexedChange, Terms
+from pagebell_core.store.change_index import UNINDEXED, IndexedChange, Terms
 from pagebell_core.store.listings import BadCursorError
 from pagebell_core.store.mongo.database import (
     Table,
@@ -30,6 +30,9 @@ _POSITION = re.compile("([0-9]{16})(.*)", re.DOTALL)
 class MongoChangeIndex:
     def __init__(self, table: Table) -> None:
         self.table = table
+
+    async def unindexed(self, limit: int) -> list[IndexedChange]:
+        return await self.find([[UNINDEXED]], place(0, ""), place(NEVER, ""), limit)
 
     @guarded
     async def find(self, groups: Sequence[Terms], after: str, before: str, limit: int) -> list[IndexedChange]:

@@ -12,7 +12,6 @@ from pagebell_content.search import Search
 from pagebell_core.clock import DAY, HOUR, to_iso
 from pagebell_core.ids import id_of, key_of
 from pagebell_core.store import change_terms
-from pagebell_core.store.change_index import UNINDEXED
 from pagebell_core.store.sqlite import open_sqlite
 from scheduler.retention import Retention
 
@@ -149,7 +148,7 @@ async def test_a_request_never_answers_from_half_an_index(web, monkeypatch):
     monkeypatch.setattr("pagebell.operations.history.query.INDEXING_SECONDS", -1)
     statuses = [(await web.client.get("/api/v1/changes?search=word")).status_code for _ in range(3)]
     assert statuses == [503, 503, 200]
-    assert await web.store.change_index.count([UNINDEXED], 10) == 0
+    assert await web.store.change_index.unindexed(10) == []
 
 
 async def test_a_wrong_filter_is_named(web):

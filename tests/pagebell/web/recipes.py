@@ -98,6 +98,17 @@ RECIPES = [
         ("POST /import", CHANGES, imported(_id="follower", after="$task_id")),
         ("GET /export/tasks.yaml", SEES),
         ("GET /export/tasks.json", SEES),
+        ("GET /export/tasks.csv", SEES),
+        (
+            "POST /mcp",
+            SEES,
+            body(
+                jsonrpc="2.0",
+                id=1,
+                method="tools/call",
+                params={"name": "get_task", "arguments": {"task": "$task_id"}},
+            ),
+        ),
     ),
     *under(
         "/tasks/{task_id}",
