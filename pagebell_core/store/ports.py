@@ -96,8 +96,10 @@ class Tasks(Protocol):
     def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
         """Stream all tasks. With `portable`, this store's own types come as Extended JSON for `insert`."""
 
-    async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
-        """Find the key of a task with this page and selector, among one owner's tasks or everyone's."""
+    async def watching(
+        self, page_url: str, selector: str | None, owner: str | None, site: bool = False
+    ) -> str | None:
+        """Find the key of a task or a site with this page and selector, among one owner's or everyone's."""
 
     async def named(self, alias: str, limit: int) -> list[str]: ...
 
