@@ -121,7 +121,7 @@ ABOUT_THE_REQUEST = _any_of(
 )
 """With these words an API refuses its caller, and says nothing about its subject."""
 TECHNICAL_FAULT = _any_of(
-    r"back.?end; upstream; internal; server; service; time.?out; timed out; unavailable; connection; try again"
+    r"back.?end; upstream; internal; server; service; timed?.?out; unavailable; connection; try again"
 )
 """These tell an API's own trouble from that of its subject."""
 BACK_SOON = _any_of(
@@ -149,8 +149,8 @@ COMMON_WORDS = _any_of(
 )
 """These show a language in which the words above can tell an error from a notice."""
 KNOWN_LANGUAGES = names(
-    """en de fr es it pt nl pl cs sk hu ro sv da no nb nn fi tr ru uk bg el id vi th ja zh ko ar fa he hi et lv
-    lt sl hr sw"""
+    """en de fr es it pt nl pl cs sk hu ro sv da no nb nn fi tr ru uk bg el id vi th ja zh ko ar fa he hi et
+    lv lt sl hr sw"""
 )
 """The languages that have their word for an error among those above."""
 SERVER_PAGE = re.compile(
@@ -179,8 +179,8 @@ STATUS_REPORT = _any_of(
 """A page with these words reports on outages, so an outage is its news."""
 
 SEARCH = names(
-    """search find searchresults catalogsearch suche suchen recherche buscar busqueda busca pesquisa cerca ricerca
-    zoeken szukaj hledat sok haku arama poisk"""
+    """search find searchresults catalogsearch suche suchen recherche buscar busqueda busca pesquisa
+    cerca ricerca zoeken szukaj hledat sok haku arama poisk"""
 )
 IN_ADDRESS: dict[Kind, frozenset[str]] = {
     "gone": names("404 410 notfound pagenotfound error404 404error"),
