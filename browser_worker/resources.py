@@ -238,10 +238,10 @@ def require_resources(
     explained = bool(changed - scripts - {_PAGE_DATA} or (changed and (fresh.news or not fresh.apology)))
     stirred = not fresh.apology and _has_new_data(rendering, before, after, keys)
     relied_on = any(_is_relied_on(each, before.get(each.key), rendering.url) for each in capable)
-    # Without a library or a tracker a page may write less, but it writes nothing new.
-    explained |= bool(fresh.news and not fresh.apology and (fresh.computed or stirred or not relied_on))
     if lasts and (explained or now >= known.seen_at + DAY):
         return
+    # Without a library or a tracker a page may write less, but it writes nothing new.
+    explained |= bool(fresh.news and not fresh.apology and (fresh.computed or stirred or not relied_on))
     lost_script = any(each.kind == "script" for each in capable)
 
     def is_missing(old: TextInput) -> bool:

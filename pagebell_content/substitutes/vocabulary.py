@@ -6,7 +6,7 @@ The patterns are matched against text in lower case. Most entries are stems, so 
 import re
 from typing import Literal
 
-from pagebell_content.word_sets import names
+from pagebell_content.word_sets import names, words
 
 Kind = Literal["gone", "login_page", "consent_page", "block_page", "maintenance", "error_page"]
 FINDINGS: dict[Kind, str] = {
@@ -215,4 +215,7 @@ MAX_APOLOGY = 200
 def speaks_of_failure(line: str) -> bool:
     """Return whether a line reads like what a script writes in place of the data that it could not load."""
     patterns = (_NOT_LOADED, TRY_AGAIN, WORDS["error_page"])
-    return len(line) <= MAX_APOLOGY and any(each.search(line.lower()) for each in patterns)
+    # A script may append its words to others without a space.
+    return len(line) <= MAX_APOLOGY and any(
+        each.search(text) for each in patterns for text in (line.lower(), words(line))
+    )

@@ -136,6 +136,11 @@ CASES = {
         {"/": page(f"<script>n = 2; {STOCK}</script>"), "/stock": DOWN},
         "/stock",
     ),
+    "an apology without a space": (
+        {"/": page(f"<script>q.innerText = 'Stock'; {STOCK}</script>")},
+        {"/stock": DOWN},
+        "/stock",
+    ),
     "a computed text beside a failing request": (
         {"/app.js": script(IDLE + "p.innerText = crypto.randomUUID().replaceAll('-', ' ')")},
         {"/stock": DOWN},
