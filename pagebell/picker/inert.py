@@ -125,7 +125,8 @@ class InertCopy(Struct, frozen=True):
 
 def inert_copy(page: Page, files: Mapping[str, Page | None]) -> InertCopy:
     """Copy the page, embedding the given files. Raises CheckError for a page that is too large."""
-    elements, embedder = DomTree(page).elements, ResourceEmbedder(files)
+    tree, embedder = DomTree(page), ResourceEmbedder(files)
+    elements = tree.elements
     bases = (each.attributes.get("href", "") for each in elements if each.tag == "base")
     writer = _CopyWriter(elements, embedder, absolute(next(bases, ""), page.url) or page.url)
     # Without a doctype a browser lays the page out by older rules, and so should the copy.

@@ -60,10 +60,12 @@ class Element(Struct, eq=False):
 class DomTree:
     """The parsed page. Creating one raises CheckError for a page beyond the limits.
 
-    With a `writer`, the texts include the labels and the closed tabs that it writes.
+    With a `writer`, the texts include the labels and the closed tabs that it writes. Its elements keep their
+    `children` only for as long as the tree is kept.
     """
 
     def __init__(self, page: Page | LexborHTMLParser, writer: HtmlTextWriter | None = None) -> None:
+        self.elements: list[Element] = []
         self._writer = writer
         self._tree = parse_html(SniffedPage(page).html) if isinstance(page, Page) else page
         assert self._tree.root is not None
@@ -73,12 +75,19 @@ class DomTree:
         """The element that directly holds each text."""
         self.labels: set[int] = set()
         """The indexes of the texts that are labels of images or icons."""
-        self.elements: list[Element] = []
         self.headings: list[Element] = []
         self._heading = ""
         self._root = self._tree.root
         self._visit(self._root, None, seen=True)
         self._by_node = {element.node.mem_id: element for element in self.elements}
+
+    def __del__(self) -> None:
+        """Break the cycles of parents and children, which would keep the parser's memory until a collection.
+
+        The collector does not see that memory, so hundreds of small pages would pile up before it runs.
+        """
+        for element in self.elements:
+            element.children.clear()
 
     @cached_property
     def title(self) -> str:
