@@ -71,10 +71,13 @@ class MongoTasks:
     def stream(self, batch: int, portable: bool = False) -> AsyncGenerator[list[TaskDocument], None]:
         return self._reader.stream(None, batch, _portable_document if portable else _document)
 
-    async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
+    async def watching(
+        self, page_url: str, selector: str | None, owner: str | None, site: bool = False
+    ) -> str | None:
         query: Fields = {
             "pageURL": {"$eq": page_url},
             "cssSelector": {"$in": [selector] if selector else [None, ""]},
+            "site": {"$nin" if site else "$in": [None, False, ""]},
         }
         return next(iter(await self._keys(query | ({"userId": to_id(owner)} if owner else {}), 1)), None)
 

@@ -65,8 +65,12 @@ class SqliteTasks:
             yield documents
             documents, last = await self._documents(condition, last, batch)
 
-    async def watching(self, page_url: str, selector: str | None, owner: str | None) -> str | None:
-        query = f"SELECT key FROM task WHERE twin = ? {'AND owner = ?' if owner else ''} LIMIT 1"
+    async def watching(
+        self, page_url: str, selector: str | None, owner: str | None, site: bool = False
+    ) -> str | None:
+        query = f"""SELECT key FROM task WHERE twin = ? {"AND owner = ?" if owner else ""}
+                    AND coalesce(json_extract(document, '$.site'), 0) {"NOT IN" if site else "IN"} (0, '')
+                    LIMIT 1"""
         twin = fingerprint(page_url, selector or None)
         return next(iter(await self.database.column(query, twin, *filter(None, [owner]))), None)
 

@@ -173,3 +173,11 @@ async def test_a_twin_has_the_same_page_and_selector(store):
     watching = store.tasks.watching
     assert [await watching(URL, None, owner) for owner in (None, "i:7", "i:8")] == ["i:1", "i:1", None]
     assert [await watching(URL, "h1", None), await watching(URL + "a", None, None)] == ["i:2", None]
+
+
+@pytest.mark.parametrize(("site", "no_site"), [(True, False), ({}, None), ({"limit": 5}, "")])
+async def test_a_site_is_no_twin_of_its_first_page(store, site, no_site):
+    await store.tasks.insert([document(1, site=site)])
+    assert await store.tasks.watching(URL, None, None) is None
+    await store.tasks.insert([document(2, site=no_site)])
+    assert [await store.tasks.watching(URL, None, None, each) for each in (True, False)] == ["i:1", "i:2"]
