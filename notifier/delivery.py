@@ -31,6 +31,8 @@ from pagebell_core.store.blob_loading import load_bytes, load_text
 from pagebell_core.store.ports import Blobs
 
 SEND_SECONDS = 60
+MAX_REFUSED_PARTS = 16
+"""When a receiver refuses so many parts of a message and accepts none, it is taken to refuse them all."""
 
 
 class Outcome(Struct, frozen=True):
@@ -56,31 +58,30 @@ class AlertDelivery:
 
     async def attempt(self, batch: Batch) -> Outcome:
         """Make one try. This never raises: the entries record any failure."""
-        if batch.in_turn:
-            return await self._send_in_turn(batch)
-        outcome = await self._send(batch.entries, batch.probe)
-        return await self._isolate(batch.entries, outcome, batch)
+        return await (self._send_in_turn(batch) if batch.in_turn else self._send_in_parts(batch))
 
-    async def deliver(self, entries: Sequence[OutboxEntry]) -> list[OutboxEntry]:
-        """Send one alert, or several as one message, and return the entries as they are afterwards."""
-        return (await self.attempt(Batch(entries))).entries
+    async def _send_in_parts(self, batch: Batch) -> Outcome:
+        """Send one message, and halve what is refused, so that no task's text costs the others their alerts.
 
-    async def _isolate(self, entries: Sequence[OutboxEntry], outcome: Outcome, batch: Batch) -> Outcome:
-        """Send a refused message again in halves, so that one task's text does not cost the others theirs.
-
-        If both halves are refused too, the cause is taken to be common to all.
+        While no part is accepted, the cause may be common to all, so the halving has a limit.
         """
-        threads = list(dict.fromkeys(entry.alert.thread for entry in entries))
-        retry = outcome.answer.retry
-        if len(threads) < 2 or not (retry == Retry.INVALID or (retry == Retry.TARGET and batch.suspect)):
-            return outcome
-        first = set(threads[: len(threads) // 2])
-        halves = [[e for e in entries if (e.alert.thread in first) == side] for side in (True, False)]
-        outcomes = [await self._send(half, batch.probe) for half in halves]
-        answer = next((each.answer for each in outcomes if each.answer.error is None), outcomes[-1].answer)
-        if answer.error is None:
-            outcomes = [await self._isolate(*pair, batch) for pair in zip(halves, outcomes, strict=True)]
-        return Outcome([entry for each in outcomes for entry in each.entries], answer)
+        parts, accepted = [batch.entries], None
+        settled: list[OutboxEntry] = []
+        while True:
+            outcomes = [await self._send(part, batch.probe) for part in parts]
+            answers = [outcome.answer for outcome in outcomes]
+            accepted = accepted or next((answer for answer in answers if answer.error is None), None)
+            halves: list[Sequence[OutboxEntry]] = []
+            for part, outcome in zip(parts, outcomes, strict=True):
+                retry = outcome.answer.retry
+                may_be_content = retry == Retry.INVALID or (retry == Retry.TARGET and batch.suspect)
+                limit = MAX_REFUSED_PARTS if retry == Retry.INVALID else 2  # A probe must stay small.
+                if may_be_content and (accepted or len(parts) < limit) and (split := _halves(part)):
+                    halves += split
+                else:
+                    settled += outcome.entries
+            if not (parts := halves):
+                return Outcome(settled, accepted or answers[-1])
 
     async def _send_in_turn(self, batch: Batch) -> Outcome:
         """Send until one alert is accepted. Those refused just before it were refused for their content."""
@@ -150,6 +151,14 @@ class AlertDelivery:
             for version in (alert.event.previous, alert.event.current)
         ]
         return previous, current
+
+
+def _halves(entries: Sequence[OutboxEntry]) -> list[Sequence[OutboxEntry]]:
+    """Halve a message between threads, which keeps each in order. One of a single thread has no halves."""
+    threads = list(dict.fromkeys(entry.alert.thread for entry in entries))
+    if not (first := set(threads[: len(threads) // 2])):
+        return []
+    return [[entry for entry in entries if (entry.alert.thread in first) == side] for side in (True, False)]
 
 
 def after_failure(

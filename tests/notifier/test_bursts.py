@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from notifier.bursts import SINGLES
+from notifier.delivery import MAX_REFUSED_PARTS
 from pagebell_core.clock import HOUR, MINUTE, SECOND
 from tests.notifier.alerts import make_alert
 from tests.notifier.dispatching import check_all, made_up_texts, notifiers, subjects
@@ -83,11 +84,13 @@ async def test_owners_who_share_a_mailbox_never_share_a_mail(bench, mail):
     assert sorted(subjects(mail)) == ["Pagebell: 5 changes", "Pagebell: 6 changes"]
 
 
-async def test_one_refused_text_does_not_cost_the_others_their_mail(bench, mail):
+@pytest.mark.parametrize("spam", [[5], [0, 7], [0, 2, 3, 4, 6, 7]])
+async def test_refused_texts_do_not_cost_the_others_their_mail(bench, mail, spam):
     accept = mail.handle_DATA
 
     async def filter_spam(server, session, envelope):
-        return "554 5.7.1 Spam" if b"Page 5" in envelope.content else await accept(server, session, envelope)
+        is_spam = any(b"Page %d" % task in envelope.content for task in spam)
+        return "554 5.7.1 Spam" if is_spam else await accept(server, session, envelope)
 
     mail.stop()
     mail.handle_DATA = filter_spam
@@ -95,8 +98,17 @@ async def test_one_refused_text_does_not_cost_the_others_their_mail(bench, mail)
     await bench.store.outbox.add([fresh(bench, READER, task, kind="list") for task in range(8)])
     async with notifiers(bench, texts=made_up_texts()) as fleet:
         await fleet.settle()
-    assert [entry.alert.task.key for entry in await bench.store.outbox.find("dead", 9)] == ["i:5"]
-    assert await bench.store.outbox.count("sent") == 7
+    dead = await bench.store.outbox.find("dead", 9)
+    assert sorted(entry.alert.task.key for entry in dead) == [f"i:{task}" for task in spam]
+    assert await bench.store.outbox.count("sent") == 8 - len(spam)
+
+
+async def test_a_receiver_that_refuses_every_text_is_not_offered_each_one(bench, mail):
+    mail.refuse(*["554 5.7.1 Spam"] * (2 * MAX_REFUSED_PARTS))
+    await bench.store.outbox.add([fresh(bench, READER, task) for task in range(60)])
+    async with notifiers(bench, texts=made_up_texts()) as fleet:
+        await fleet.settle()
+    assert (await bench.store.outbox.count("dead"), mail.messages) == (60, [])
 
 
 async def test_an_outage_gives_one_notice_and_one_that_it_is_over(bench, mail, site):
