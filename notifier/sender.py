@@ -15,7 +15,7 @@ from pagebell_core.alerting.target_secrets import ready_to_send, secret_values
 from pagebell_core.errors import DeliveryError, Retry, UnavailableError, describe
 from pagebell_core.masking import MASK, mask_urls
 from pagebell_core.settings import Settings
-from pagebell_core.task.target import Target
+from pagebell_core.task.target import WEBHOOK, Target
 
 MAX_ERROR = 500
 _LOGIN = re.compile(r"://([^/?#:]*):([^/?#]*)@")
@@ -52,7 +52,9 @@ def _secrets(target: Target, settings: Settings) -> Iterator[str]:
         settings.smtp_refresh_token,
     ):
         yield (secret or "").removeprefix("whsec_")
-    logins = [found.groups() for url in (target.url, settings.smtp or "") if (found := _LOGIN.search(url))]
+    # A member's webhook chooses its answer, and masks would show it which guess is the mail password.
+    urls = [target.url] if target.provider == WEBHOOK else [target.url, settings.smtp or ""]
+    logins = [found.groups() for url in urls if (found := _LOGIN.search(url))]
     for user, password in [*logins, (settings.twilio_account or "", settings.twilio_token or "")]:
         if password:
             yield password

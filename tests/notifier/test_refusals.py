@@ -4,7 +4,10 @@ import gzip
 
 import pytest
 
+from notifier.sender import without_secrets
 from pagebell_core.errors import Retry
+from pagebell_core.settings import Settings
+from pagebell_core.task.target import Target
 from tests.notifier.alerts import deliver
 from tests.notifier.stand_ins import BOT, json_answer, refusal_of, reroute_apprise
 from tests.notifier.targets import host
@@ -144,3 +147,9 @@ async def test_a_refused_call(site, code, retry):
     site.handle(CALLS, lambda _: refusal(400, code, "Not allowed."))
     error = await refusal_of("tel:+15551234567", **settings)
     assert (error.retry, f"(error {code}) Not allowed" in str(error)) == (retry, True)
+
+
+def test_a_webhook_cannot_learn_the_mail_password_from_what_is_masked():
+    settings, answer = Settings(smtp="smtp://bell:tulips@mail.example"), "roses tulips"
+    assert without_secrets(answer, Target(url="https://example.org/hook"), settings) == answer
+    assert without_secrets(answer, Target(url="mailto:ops@example.com"), settings) == "roses ***"
