@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from notifier.providers.registry import is_read_by_a_person
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting import target_statuses as statuses
-from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.audience import Audience, operator_targets
 from pagebell_core.alerting.channels import labelled, recipients, reference_of
 from pagebell_core.alerting.target_secrets import secret_values
 from pagebell_core.clock import DAY, HOUR, SECOND, Clock
@@ -140,23 +140,12 @@ class TargetUpkeep:
                 and status_id(each, status.member) not in failing
             ]
 
-        operator = [] if status.member else usable(await self._operator_targets())
+        operator = [] if status.member else usable(await operator_targets(self._store, self._settings))
         others = usable([*await self._targets_of_tasks([status.task_key], status.member), *owned])
         # All mail goes through one server, whose trouble may be why a mailbox fails.
         mail_fails = EMAIL in (status.provider, *(each.provider for each in status.told))
         others.sort(key=lambda each: (mail_fails and each.provider == EMAIL, not is_read_by_a_person(each)))
         return list({target.key: target for target in [*others[:1], *operator]}.values())
-
-    async def _operator_targets(self) -> list[Target]:
-        written = self._settings.operator
-        channels = await self._store.channels.load({each.channel_name for each in written} - {""})
-        return [
-            single
-            for each in written
-            for single in (
-                recipients(each, [each.channel_name], channels) if each.channel_name else each.split()
-            )
-        ]
 
     async def _targets_of_owner(self, member: str | None) -> list[Target]:
         listed = await self._store.listings.tasks(member, None, None, MAX_TASKS)

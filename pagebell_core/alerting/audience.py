@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.channels import channel_ids, recipients, reference_of
 from pagebell_core.alerting.holds import TextChange, follow, offer
+from pagebell_core.alerting.readdressing import follow_held
 from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.state import TaskState
+from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.target import CHANNEL, EMAIL, Target
@@ -110,6 +112,8 @@ class Audience(Struct, frozen=True):
         `only` picks the targets that may be alerted.
         """
         undone: set[str] = set()
+        if events and state.held and self.channels:
+            state = state.hold(follow_held(state.held, self.channels))
         if change and state.held:
             rules = {target.key: target.when or task.when for target in self.targets(task)}
             state, undone = follow(state, change, rules)
@@ -133,6 +137,16 @@ class Audience(Struct, frozen=True):
             )
             state = offer(state, task, alert, event.at)
         return state
+
+
+async def operator_targets(store: Store, settings: Settings) -> list[Target]:
+    """Return each recipient of PAGEBELL_OPERATOR, with its channels looked up."""
+    channels = await store.channels.load({each.channel_name for each in settings.operator} - {""})
+    return [
+        single
+        for each in settings.operator
+        for single in (recipients(each, [each.channel_name], channels) if each.channel_name else each.split())
+    ]
 
 
 def _occasion(event: Event) -> object:

@@ -7,7 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.channels import reference_of
 from pagebell_core.alerting.readdressing import Move, addressed_to, move_alerts
+from pagebell_core.alerting.target_statuses import member_of, member_of_task
 from pagebell_core.clock import DAY
 from pagebell_core.records.alert import OPERATOR, TASK_ROUTE, UNSENT, Alert, OutboxEntry
 from pagebell_core.settings import Settings
@@ -22,7 +24,7 @@ OUTLIVES_TASK = 3 * DAY
 
 
 class Correction(Struct, frozen=True):
-    """An unsent alert whose target was removed from its task, or has another secret, headers or template."""
+    """An unsent alert whose target has left its task, or has another secret, headers, template or owner."""
 
     entry: OutboxEntry
     replacements: Sequence[Target]
@@ -57,30 +59,46 @@ async def find_corrections(
         for entry in await store.outbox.of_task(task.key) if state else ():
             if state and entry.alert.thread.startswith(state.uid):  # A replay's alert has its own target.
                 events[entry.alert.check_id, entry.alert.event.type].append(entry)
-        targets = audience.targets(task)
-        found |= {
-            each.entry.alert.id: each for event in events.values() for each in _of_event(event, targets)
-        }
+        targets, member = audience.targets(task), member_of_task(audience, task)
+        for event in events.values():
+            found |= {each.entry.alert.id: each for each in _of_event(event, targets, member)}
     return found
 
 
-def _of_event(entries: Sequence[OutboxEntry], targets: Sequence[Target]) -> Iterator[Correction]:
-    """Share the targets that have no alert of one event among the alerts whose target is gone."""
+def _of_event(
+    entries: Sequence[OutboxEntry], targets: Sequence[Target], member: str | None
+) -> Iterator[Correction]:
+    """Find the corrections among the alerts of one event. `member` is the task's owner, if that is one."""
     present, told = {each.key: each for each in targets}, {entry.alert.target.key for entry in entries}
-    untold = [each for each in targets if each.key not in told and _is_meant_for(entries[0].alert, each)]
+    channels = {channel.id for channel in map(reference_of, targets) if channel}
     stranded = []
     for entry in entries:
-        if entry.status not in UNSENT or entry.alert.channel:
+        alert = entry.alert
+        if entry.status not in UNSENT or (alert.channel and alert.channel.id in channels):
             continue
-        if (same := present.get(entry.alert.target.key)) is None:
-            stranded.append(entry)
-        elif sending_options(same) != sending_options(entry.alert.target):
-            yield Correction(entry, [same], targets)
-    for entry in stranded:
-        alike = [each for each in untold if each.provider == entry.alert.target.provider] or untold
-        taken = alike if entry is stranded[-1] else alike[:1]
-        untold = [each for each in untold if each not in taken]
-        yield Correction(entry, taken, targets)
+        owned = replace(entry, alert=_owned_by(alert, member))
+        if (same := present.get(alert.target.key)) is None:
+            stranded.append(owned)
+        elif sending_options(same) != sending_options(alert.target) or member_of(alert) != member:
+            yield Correction(owned, [same], targets)
+    untold = [each for each in targets if each.key not in told and _is_meant_for(entries[0].alert, each)]
+    for entry, replacements in zip(stranded, _share_out(untold, stranded), strict=True):
+        yield Correction(entry, replacements, targets)
+
+
+def _owned_by(alert: Alert, member: str | None) -> Alert:
+    """Return the alert with the owner and the trust that a new alert of its task would have."""
+    return replace(alert, trusted=member is None, task=replace(alert.task, owner=member or alert.task.owner))
+
+
+def _share_out(untold: Sequence[Target], stranded: Sequence[OutboxEntry]) -> list[list[Target]]:
+    """Pair the targets that have no alert with the alerts whose target is gone, by provider if possible."""
+    shares: list[list[Target]] = [[] for _ in stranded]
+    providers = [entry.alert.target.provider for entry in stranded]
+    for target in sorted(untold, key=lambda each: each.provider not in providers) if stranded else ():
+        alike = [share for share, name in zip(shares, providers, strict=True) if name == target.provider]
+        min(alike or shares, key=len).append(target)
+    return shares
 
 
 def _is_meant_for(alert: Alert, target: Target) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.channels import recipients, reference_of
-from pagebell_core.records.alert import Alert, OutboxEntry
+from pagebell_core.records.alert import Alert, HeldAlert, OutboxEntry
 from pagebell_core.records.channel import Channel, ChannelReference, channel_id
 from pagebell_core.store.ports import Outbox, Store
 from pagebell_core.task.target import CHANNEL, Target
@@ -39,6 +39,17 @@ async def follow_channels(store: Store, entries: Sequence[OutboxEntry], now: int
             moves.append(Move(entry, _successors(entry.alert, reference, channels)))
     await move_alerts(store.outbox, moves, now)
     return staying
+
+
+def follow_held(held: Sequence[HeldAlert], channels: Mapping[str, Channel]) -> list[HeldAlert]:
+    """Give held alerts the recipients that their channels have today, or later alerts would overtake them."""
+    followed: dict[str, HeldAlert] = {}
+    for each in held:
+        alert, reference = each.alert, each.alert.channel
+        is_moved = reference and reference.id in channels and not _present_target(alert, reference, channels)
+        for successor in _successors(alert, reference, channels) if reference and is_moved else [alert]:
+            followed.setdefault(successor.id, replace(each, alert=successor))
+    return list(followed.values())
 
 
 def channel_of(alert: Alert) -> ChannelReference | None:

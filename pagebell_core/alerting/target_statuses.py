@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.audience import Audience, operator_targets
 from pagebell_core.alerting.readdressing import follow_channels
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.records.alert import OPERATOR, Alert, OutboxEntry
@@ -127,7 +127,7 @@ async def clear_unused(
     read = await read_tasks(store, documents.values(), settings.timezone)
     tasks = [task for task in read.values() if isinstance(task, WatchTask)]
     audience = await Audience.of(store, tasks, settings.notify)
-    named = {status_id(single, None) for target in settings.operator for single in target.split()} | {
+    named = {status_id(target, None) for target in await operator_targets(store, settings)} | {
         status_id(target, member_of_task(audience, task))
         for task in tasks
         for target in audience.targets(task)

@@ -201,8 +201,8 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView, to: s
     """
     store, stored = context.store, letter.stored
     if isinstance(stored, OutboxEntry):
-        if targets := _destinations(stored, letter.correction, to):
-            await move_alerts(store.outbox, [move_to(stored, targets)], context.clock())
+        if (targets := _destinations(stored, letter.correction, to)) and letter.correction:
+            await move_alerts(store.outbox, [move_to(letter.correction.entry, targets)], context.clock())
         else:
             await _requeue(context, [stored])
     elif stored.task_key is not None and await store.tasks.load([stored.task_key]):

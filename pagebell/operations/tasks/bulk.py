@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from pagebell.operations.checks.requests import request_check
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.editing import add_task, edit_task, load_task, reference_to, remove_task
+from pagebell.operations.tasks.editing import add_task, edit_task, load_task, remove_task
 from pagebell.operations.tasks.patching import patch_task
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import reference_to
 from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.fields import as_text, is_blank

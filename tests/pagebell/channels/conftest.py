@@ -1,5 +1,6 @@
 import pytest
 
+from tests.notifier.conftest import mail  # noqa: F401
 from tests.support.web import web, web_settings  # noqa: F401
 
 

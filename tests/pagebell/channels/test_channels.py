@@ -97,6 +97,21 @@ async def test_a_held_alert_goes_to_the_address_of_the_time_it_is_sent(bench, si
     assert [(each.path, each.json()["type"]) for each in site.requests()] == [("/b", "digest")]
 
 
+@pytest.mark.parametrize("former", [["/a"], ["/a", "/c"]])
+async def test_a_new_address_gets_no_change_ahead_of_one_that_is_held(bench, site, former):
+    await set_channel(bench, *map(site.url, former), debounce="3h")
+    await bench.add(notify=OPS)
+    await change(bench, "one", "two", "three")
+    await send(bench)
+    await set_channel(bench, site.url("/b"))
+    await change(bench, "four")
+    await send(bench)
+    bench.clock.advance(2 * HOUR)
+    await bench.poll()
+    await send(bench)
+    assert [each.json()["diff"] for each in site.requests("/b")] == [{"added": ["four"], "removed": ["two"]}]
+
+
 async def test_ending_a_channels_digest_releases_what_it_holds(bench, site):
     await set_channel(bench, site.url("/a"), digest="23:00")
     await bench.add(notify=OPS)

@@ -4,10 +4,12 @@ import pytest
 
 from pagebell.operations.alerts.dead_letters import DeadLetterFilter, find_letters, retry_letter, settle_all
 from pagebell.operations.tasks.editing import remove_task
+from pagebell_core.alerting.target_statuses import failing_targets
 from pagebell_core.clock import DAY
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import id_of
 from tests.pagebell.channels.sending import change, received, send, set_channel, statuses
-from tests.support.bench import KEY
+from tests.support.bench import KEY, Bench
 
 
 async def failed_at(bench, *notify):
@@ -82,3 +84,47 @@ async def test_a_removed_tasks_alerts_wait_for_a_paused_target_for_three_days(be
         bench.clock.advance(2 * DAY)
         await send(bench)
         assert await statuses(bench) == [status] * 2
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize("by_channel", [False, True])
+async def test_waiting_alerts_leave_a_channel_that_the_task_has_replaced(bench, site, exists, by_channel):
+    await set_channel(bench, site.url("/revoked"), name="opps" if exists else "unused")
+    await set_channel(bench, site.url("/a"))
+    await bench.add()
+    await bench.store.tasks.update(KEY, {"notify": ["channel:opps"]})
+    await change(bench, "one", "two", "three")
+    await send(bench)
+    await bench.edit(notify=["channel:ops" if by_channel else site.url("/a")])
+    await send(bench)
+    assert (received(site, "/a"), await failing_targets(bench.store)) == (["two", "three"], [])
+
+
+async def test_alerts_do_not_wait_for_ever_for_a_failing_channel_that_was_taken_out(bench, site):
+    await set_channel(bench, site.url("/revoked"))
+    await failed_at(bench, site.url("/a"), "channel:ops")
+    await bench.edit(notify=[site.url("/a")])
+    assert sorted(await statuses(bench)) == ["dead", "dead", "sent", "sent"]
+    assert await failing_targets(bench.store) == []
+
+
+async def test_a_corrected_alert_is_trusted_no_more_than_its_tasks_present_owner(web, site):
+    await failed_at(web.bench, site.url("/revoked"))
+    member = await web.as_member()
+    await web.bench.store.tasks.update(KEY, {"userId": id_of(member.user_key), "notify": [site.url("/a")]})
+    web.bench.clock.advance(DAY)
+    await send(web.bench)
+    assert site.requests("/a") == []
+    assert ["private" in each.reason for each in await letters(web.bench)] == [True, True]
+
+
+async def test_a_corrected_mailbox_takes_the_place_of_a_mailbox(store, site, mail):
+    bench = Bench(store, smtp=mail.url)
+    mail.refused_recipients["opps@example.com"] = "550 5.1.1 No such user"
+    await failed_at(bench, site.url("/bad?1"), site.url("/bad?2"), "mailto:opps@example.com")
+    await bench.edit(notify=["mailto:ops@example.com", site.url("/a")])
+    assert {each.origin: each.new_targets for each in await letters(bench)} == {
+        site.url("/bad?1"): [site.url("/a")],
+        site.url("/bad?2"): [],
+        "mailto:opps@example.com": ["mailto:ops@example.com"],
+    }
