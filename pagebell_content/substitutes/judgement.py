@@ -205,7 +205,8 @@ class _Comparison:
 
     def _is_registration(self) -> bool:
         """A form that asks for a new password, or for one twice, may be what the user waits for."""
-        is_new = self._new.has("[autocomplete=new-password]") or len(self._new.texts_of(_PASSWORD)) == 2
+        new = self._new
+        is_new = new.has_in_content("[autocomplete=new-password]") or new.count_in_content(_PASSWORD) == 2
         return is_new and not self._is_redirected and not self._says(WORDS["login_page"])
 
     def _is_mostly_a_login(self) -> bool:
@@ -312,7 +313,7 @@ class _Comparison:
             return None
         if (own := new.canonical) and (was := old.canonical) and not self._is_redirected:
             is_home = own.is_home and not (was.is_home or own.query) and self._length > SENTENCE_LENGTH
-            if is_home or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
+            if (is_home and own.host == was.host) or (self._is_a_stub() and IN_ADDRESS["gone"] & own.names):
                 return "gone"
         marked = next((kind for kind, selector in MARKED_FAULTY.items() if self._has_gained(selector)), None)
         if marked and self._length <= NOTICE_LENGTH and self._has_shrunk():

@@ -143,8 +143,11 @@ class PageProfile:
         return any(map(CONSENT_BUTTON.match, [*self.texts_of("button, a"), *values]))
 
     def has_in_content(self, selector: str) -> bool:
+        return self.count_in_content(selector) > 0
+
+    def count_in_content(self, selector: str) -> int:
         found = {node.mem_id for node in self._html.css(selector)}
-        return any(self._is_content(each) for each in self._tree.elements if each.node.mem_id in found)
+        return sum(self._is_content(each) for each in self._tree.elements if each.node.mem_id in found)
 
     @cached_property
     def _tree(self) -> DomTree:

@@ -85,6 +85,10 @@ SUBSTITUTES = {
     ),
     "words of a proxy": ("error_page", typed("no healthy upstream", "text/plain")),
     "login in place": ("login_page", framed("Ingia", PASSWORD)),
+    "login beside a login dialog": (
+        "login_page",
+        framed("Ingia", PASSWORD, after=f"<dialog>{PASSWORD}</dialog>"),
+    ),
     "login under the heading": ("login_page", framed("Flood grants", "<p>Members only.</p>" + PASSWORD)),
     "login elsewhere": ("login_page", bare("Id", "<input name=mail>", "https://login.id.test/start")),
     "login in two steps": ("login_page", bare("Sign in", "<h1>Sign in</h1><input type=email>")),
