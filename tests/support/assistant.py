@@ -53,10 +53,10 @@ async def over_http(url, token=None, app=None, mode="auto"):
 
 
 @asynccontextmanager
-async def over_stdio(deployment, token=None, flags=()):
+async def over_stdio(deployment, token=None, flags=(), command=COMMAND):
     server = StdioServerParameters(
-        command=COMMAND[0],
-        args=[*COMMAND[1:], "mcp", *flags],
+        command=command[0],
+        args=[*command[1:], "mcp", *flags],
         env=deployment.environment(token=token),
         cwd=deployment.folder,
     )

@@ -6,14 +6,28 @@ import signal
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 
+from tests.browser_worker.fetching import PUBLIC
 from tests.support.assistant import over_http, over_stdio
 from tests.support.deployment import COMMAND, Deployment
+from tests.support.site import Site
 from tests.support.web import PASSWORD
 
 pytestmark = pytest.mark.slow
+
+WITH_A_PUBLIC_SITE = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parents[3])!r})
+from pagebell.cli.main import main
+from pagebell_core.addresses.policy import AddressPolicy
+from tests.browser_worker.fetching import stand_in_policy
+AddressPolicy.of = lambda _: stand_in_policy()
+main()
+"""
+"""The `pagebell` command, for which one loopback address passes for a public one, as a member's must be."""
 
 
 @pytest.fixture
@@ -36,15 +50,16 @@ def new_token(deployment, email, role="member"):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize("kind", ["sqlite", pytest.param("mongo", marks=pytest.mark.services)])
 async def test_a_member_adds_a_task_and_reads_its_changes_and_another_cannot(
-    request, tmp_path, site, kind, transport
+    request, tmp_path, kind, transport
 ):
     store = request.getfixturevalue("mongo_url") if kind == "mongo" else None
-    with Deployment(tmp_path, store=store, allow="127.0.0.1") as deployment:
+    command = [sys.executable, "-c", WITH_A_PUBLIC_SITE]
+    with Site(PUBLIC) as site, Deployment(tmp_path, store=store) as deployment:
         new_token(deployment, "root@example.com", "admin")
         ann, bob = (new_token(deployment, f"{name}@example.com") for name in ("ann", "bob"))
-        connect = partial(over_stdio, deployment)
+        connect = partial(over_stdio, deployment, command=command)
         if transport == "http":
-            log = deployment.start("run").wait_until_started().log
+            log = deployment.start("run", command=command).wait_until_started().log
             connect = partial(over_http, re.search(r"the dashboard is at (\S+)", log)[1] + "mcp")
         async with connect(ann) as assistant:
             site.serve("/", "<p>The fee is 5.</p>")
