@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.browser_worker.fetching import PUBLIC
+from tests.pagebell.web.belongings import HOST
 from tests.support.assistant import over_http, over_stdio
 from tests.support.deployment import COMMAND, Deployment
 from tests.support.site import Site
@@ -24,7 +25,7 @@ sys.path.insert(0, {str(Path(__file__).parents[3])!r})
 from pagebell.cli.main import main
 from pagebell_core.addresses.policy import AddressPolicy
 from tests.browser_worker.fetching import stand_in_policy
-AddressPolicy.of = lambda _: stand_in_policy()
+AddressPolicy.of = lambda _: stand_in_policy({ {HOST: [PUBLIC]}!r})
 main()
 """
 """The `pagebell` command, for which one loopback address passes for a public one, as a member's must be."""
@@ -63,7 +64,7 @@ async def test_a_member_adds_a_task_and_reads_its_changes_and_another_cannot(
             connect = partial(over_http, re.search(r"the dashboard is at (\S+)", log)[1] + "mcp")
         async with connect(ann) as assistant:
             site.serve("/", "<p>The fee is 5.</p>")
-            added = await assistant("add_task", pageURL=site.url(), name="fees")
+            added = await assistant("add_task", pageURL=f"http://{HOST}:{site.port}/", name="fees")
             task = added["task"]["taskId"]
             assert (added["check"]["verdict"], added["text"]) == ("baseline", "The fee is 5.")
             site.serve("/", "<p>The fee is 7.</p>")
