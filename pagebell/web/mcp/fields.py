@@ -89,6 +89,7 @@ class DescribeFields(Tool):
 def _members(schema: Fields, parts: dict[str, Fields]) -> Fields:
     """Describe the members of any object that the schema admits, by itself or in a list."""
     found = {name: each.get("description", "") for name, each in schema.get("properties", {}).items()}
+    others = {name: part for name, part in parts.items() if name != schema.get("$ref")}  # Rules hold rules.
     for inner in (parts.get(schema.get("$ref", "")), schema.get("items"), *schema.get("anyOf", ())):
-        found |= _members(inner, parts) if isinstance(inner, dict) else {}
+        found |= _members(inner, others) if isinstance(inner, dict) else {}
     return found

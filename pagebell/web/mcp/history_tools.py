@@ -16,17 +16,18 @@ from pagebell.operations.json_output import public_row
 from pagebell.operations.paging import cursor_at
 from pagebell.operations.tasks.editing import find_task
 from pagebell.web.api.checks import ReplayedCheck, replay_task
-from pagebell.web.mcp.answers import Answer, filled, fitting, row_outline, text_part
+from pagebell.web.mcp.answers import NO_LINES, Answer, filled, fitting, lines_with, row_outline, text_part
 from pagebell.web.mcp.fields import task_fields
-from pagebell.web.mcp.tool import Cursor, Limit, Moment, Offset, TaskName, Tool, Zone
+from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Moment, Offset, TaskName, Tool, Zone
 from pagebell_content.diff.compare import diff_lines
-from pagebell_content.diff.excerpt import excerpt
-from pagebell_content.search import Search
+from pagebell_content.summary.passages import arrange
+from pagebell_content.summary.text import passage_excerpt
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
-DIFF_LINES = 12
+DIFF_LINES = 24
+"""The unchanged lines around a change count too, and are then left out."""
 DIFF_SPAN = 200
 LAST_PERIODS = 10
 
@@ -91,7 +92,7 @@ def _change(report: ChangeReport) -> Fields:
             "task": filled(task_reference(entry.document) | {"title": entry.title}),
             **row_outline(public_row(entry.row)),
             "match": entry.match and entry.match.side,
-            "diff": [line.text for line in lines],
+            "diff": [line.text for line in lines if line.kind != "same"],
             "notShown": rest,
         }
     )
@@ -155,23 +156,19 @@ class GetText(Tool):
     task: TaskName
     at: Moment = "now"
     """An age such as 7d, an ISO time, or a day such as 2030-01-31 for its end."""
-    search: str = ""
-    """Show only the lines with any of these words or "phrases"."""
+    search: LineSearch = ""
     timezone: Zone = ""
     offset: Offset = 0
 
     async def run(self, context: Context) -> Answer:
         at = parse_moment(self.at or "now", context.clock(), "at", timezone=self.timezone)
         past = await text_at(context, await find_task(context, self.task), at)
-        text, about = past.text, past.public()
-        if self.search.strip():
-            lines = filter(Search.parse(self.search).is_in, text.split("\n"))
-            text = await asyncio.to_thread("\n".join, lines)
+        text, about = await asyncio.to_thread(lines_with, past.text, self.search), past.public()
         part, following = text_part(text, self.offset)
         about["confirmed"]["periods"] = about["confirmed"]["periods"][-LAST_PERIODS:]
         about["nextPages"] = len(about["nextPages"]) or None
         notes = [
-            "No line has these words." * bool(self.search.strip() and not text),
+            NO_LINES * bool(self.search.strip() and not text),
             "Pass this answer's `at` too, so that the parts are of one text." * bool(following),
         ]
         return Answer(
@@ -218,7 +215,7 @@ def _replayed(check: ReplayedCheck) -> Fields:
     fields = check.model_dump(by_alias=True, exclude={"diff": True, "original": {"text_hash"}})
     if check.diff:
         diff = diff_lines("\n".join(check.diff.removed), "\n".join(check.diff.added))
-        shown = excerpt(diff, DIFF_LINES, DIFF_SPAN, context=0)
-        fields["diff"] = [f"{line.sign} {line.text}" for line in shown.lines]
+        shown = passage_excerpt(arrange(diff, None), DIFF_LINES // 2, DIFF_SPAN)
+        fields["diff"] = [f"{line.sign} {line.text}" for line in shown.lines if line.kind != "same"]
         fields["linesNotShown"] = shown.omitted or None
     return row_outline(fields)

@@ -1,5 +1,6 @@
 """The tools that find, preview, add, edit, check and remove tasks."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -20,10 +21,10 @@ from pagebell.operations.tasks.sorting import TaskOrder
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.api.checks import MAX_WAIT
 from pagebell.web.api.models import Summary
-from pagebell.web.mcp.answers import Answer, filled, fitting, row_outline, text_part
+from pagebell.web.mcp.answers import NO_LINES, Answer, filled, fitting, lines_with, row_outline, text_part
 from pagebell.web.mcp.fields import Object, PageArguments, Text, Texts, task_fields
-from pagebell.web.mcp.tool import Cursor, Limit, Offset, TaskName, Tool
-from pagebell_core.errors import CheckError
+from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Offset, TaskName, Tool
+from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.listing_keys import TaskStatus, tags_of
 from pagebell_core.records.site_state import PageStatus
@@ -38,7 +39,7 @@ FIRST_TEXT = 1500
 NO_SERVICE = (
     "No service is running. Tell the user that scheduled checks happen only while `pagebell run` runs."
 )
-UNFINISHED = "The check has not finished. `get_task` shows how it stands; do not add the task again."
+UNFINISHED = "The check has not finished. `get_task` shows how it stands, and `check_task` waits again."
 FAILED = (
     "The check failed, and `reason` says why. The task is saved and keeps its last good text. Try other "
     "fields with `preview`, and correct it with `edit_task`."
@@ -139,27 +140,31 @@ class ListPages(Tool):
 class Preview(PageArguments):
     """Fetch a page now and show the text that a task with these fields would watch, or with `site` the pages
     that it would find. Saves nothing. Use it before `add_task`, to see that the text holds what the user
-    cares about. To find a selector, pass `"output": "source"`, which shows the markup. It also takes every
-    other field from `describe_fields`."""
+    cares about. To find a selector, pass `"output": "source"`, which shows the markup, with `search` for
+    words near the part. It also takes every other field from `describe_fields`."""
 
     effect = "tries"
     fetches = True
 
+    search: LineSearch = ""
     offset: Offset = 0
 
     async def run(self, context: Context) -> Answer:
-        fields = await with_credentials(context, self.document("offset")) | {"_id": "preview"}
+        fields = await with_credentials(context, self.document("search", "offset")) | {"_id": "preview"}
         try:
             if asks_for_site(fields):
                 return Answer((await preview_site(context, fields)).public())
             found = await preview(context, fields)
         except CheckError as error:
             return Answer({"error": {"code": error.kind, "message": str(error), "field": None}}, failed=True)
-        part, following = text_part(found.text, self.offset)
-        about = {name: public_preview(found)[name] for name in ("engine", "notes", "furniture")}
-        content = {"text": part, "characters": len(found.text), **filled(about)}
+        text, about = await asyncio.to_thread(lines_with, found.text, self.search), public_preview(found)
+        part, following = text_part(text, self.offset)
+        furniture = about["furniture"] if text == found.text else []
+        content = filled({"engine": about["engine"], "remarks": about["notes"], "furniture": furniture})
+        content |= {"text": part, "characters": len(text)}
         notes = [
-            "A change to the lines listed under `furniture` alone would not alert." * bool(found.furniture)
+            "A change to the lines listed under `furniture` alone would not alert." * bool(furniture),
+            NO_LINES * bool(found.text and not text),
         ]
         return Answer(content, notes, {"nextOffset": following})
 
@@ -254,10 +259,16 @@ class RemoveTask(Tool):
 
     effect = "alters"
 
-    task: TaskName
+    task: TaskName = Field(
+        description="The task's whole id. A name is refused, so that a guess deletes nothing."
+    )
 
     async def run(self, context: Context) -> Answer:
         document = await find_task(context, self.task)
+        if self.task not in (task_id := id_text(document.key), document.key):
+            raise InvalidInputError(
+                f"task: give the whole id, which is {task_id} if you mean that task", "task"
+            )
         summary = _summary(await view_task(context, document))
         await remove_task(context, document.key)
         return Answer({"removed": {name: summary.get(name) for name in ("taskId", "alias", "pageURL")}})

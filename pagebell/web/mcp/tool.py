@@ -32,6 +32,7 @@ Zone = Annotated[
 ]
 Cursor = Annotated[str, Field(max_length=4000, description="The `nextCursor` of the answer before.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="The most items. Long ones make fewer.")]
+LineSearch = Annotated[str, Field(description='Show only the lines with any of these words or "phrases".')]
 Offset = Annotated[int, Field(ge=0, description="The `nextOffset` of the answer before.")]
 
 

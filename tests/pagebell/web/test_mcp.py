@@ -85,7 +85,7 @@ async def test_an_assistant_asks_the_history_and_tries_a_rule_before_it_saves_it
         assert "ignore" not in (await assistant("get_task", task="terms"))["fields"]
         saved = await assistant("edit_task", task="terms", edit=edit | {"name": "fees"})
         assert (saved["fields"]["ignore"], saved["task"]["alias"]) == (edit["ignore"], "fees")
-        await assistant("remove_task", task="fees")
+        await assistant("remove_task", task="1")
         assert (await assistant("find_tasks"))["tasks"] == []
 
 
@@ -108,6 +108,8 @@ async def test_an_assistant_adds_a_price_a_list_and_a_site(store, site):
         await assistant("add_task", pageURL=site.url("/docs/"), site=True, name="docs")
         [page] = (await assistant("list_pages", task="docs", search="setup"))["pages"]
         assert "Plug it in." in (await assistant("get_text", task=page["_id"]))["text"]
+        markup = await assistant("preview", pageURL=site.url("/jobs"), output="source", search="cook")
+        assert 'href="/jobs/Cook"' in markup["text"]
         again = await assistant("add_task", pageURL=site.url("/kettle"))
         assert again["alsoWatchedBy"] == kettle["task"]["taskId"]
         assert "404" in (await assistant.error("preview", pageURL=site.url("/gone")))["message"]
@@ -132,6 +134,7 @@ async def test_an_assistant_adds_a_price_a_list_and_a_site(store, site):
         ("get_diff", {"task": "terms", "beginTime": 10**30}, "no check with the beginTime"),
         ("replay", {"task": "terms", "edit": {"ignore": ["("]}}, "ignore"),
         ("list_pages", {"task": "terms"}, "site"),
+        ("remove_task", {"task": "terms"}, "give the whole id"),
         ("watch", {}, "add_task"),
     ],
 )
