@@ -76,7 +76,7 @@ _SECTIONS: dict[str, _Table] = {
         "filter-set": Flag("filterSets", _Many, "NAME", "Also use this shared set."),
     },
     "Schedule": {
-        "every": Flag("every", str, "DURATION", "Such as 15m, instead of --cron. Default: 1h."),
+        "every": Flag("every", str, "WHEN", "Such as 15m, daily or 'weekdays at 09:00'. Default: 1h."),
         "cron": Flag("cronSyntax", _Many, "LINE", "Five fields, or six with the seconds first."),
         "timezone": Flag("timezone", str, "ZONE", "Such as Europe/Berlin. Default: yours."),
         "until": Flag("endTime", str, "TIME", "No checks after it, such as 2030-01-31T12:00."),
