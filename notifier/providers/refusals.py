@@ -135,7 +135,8 @@ def _wait(answer: Answer) -> int | None:
 
 
 _MAIL_QUOTA = re.compile(
-    r"(?i)quota|mailbox (is )?full|daily .{0,20}limit|sending limit|^[45]\.2\.2\b|^5\.4\.5\b"
+    r"(?i)quota|mailbox (is )?full|daily .{0,20}limit|sending limit|credits? exceeded"
+    r"|^[45]\.2\.2\b|^5\.4\.5\b"
 )
 _MAIL_TOO_LARGE = re.compile(r"(?i)^5\.(3\.4|2\.3)\b|\bsize\b|too (big|large)")
 _NO_SUCH_MAILBOX = re.compile(r"(?i)^5\.1\.(1|2|3|6|10)\b|user unknown|unknown user|no such (user|mailbox)")

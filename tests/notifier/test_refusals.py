@@ -30,6 +30,7 @@ SMS = f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000/15551234567"
         ("recipient", "550 5.4.5 Daily SMTP relay limit exceeded for user", TARGET),
         ("data", "454 Throttling failure: Daily message quota exceeded", TARGET),
         ("data", "554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException", TARGET),
+        ("session", "451 Authentication failed: Maximum credits exceeded", TARGET),
         ("data", "554 5.2.252 SendAsDenied; not allowed to send as this user", TARGET),
         ("data", "554 Message rejected: Email address is not verified", TARGET),
         ("data", "550 5.7.26 This mail has been blocked because the sender is unauthenticated", TARGET),

@@ -10,12 +10,12 @@ from pagebell.formatting import counted
 from pagebell.operations.checks.requests import are_checks_served
 from pagebell.operations.files.task_table import task_table
 from pagebell.operations.tasks.bulk import Action, BulkOutcome, act_on_tasks
-from pagebell.operations.tasks.editing import reference_to
 from pagebell.operations.tasks.listing import TaskFilter, count_tasks, list_all, list_tasks, tags_in_use
 from pagebell.operations.tasks.views import view_tasks
 from pagebell.web.access import Acting
 from pagebell.web.render import page, redirect
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.ids import reference_to
 from pagebell_core.records.listing_keys import STATUSES, TaskStatus, tags_of
 from pagebell_core.task.definition import Focus
 
