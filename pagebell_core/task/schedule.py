@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
-from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PlainValidator
 
 from pagebell_content.hashing import fingerprint
 from pagebell_core.clock import DAY, SECOND, from_datetime, parse_duration, to_datetime
@@ -98,26 +98,81 @@ def _next_cron_time(line: str, zone: str, second: int) -> int:
 
 OFF = "off"
 _TIME = r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?"
-_DAY_WORDS = {"daily": "*", "weekly": "mon", "weekdays": "mon-fri"}
+_DAY_WORDS = {"daily": "*", "weekly": "mon", "weekdays": "mon-fri", "weekends": "sat,sun"}
 _WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?"
-_DAYS = f"{'|'.join(_DAY_WORDS)}|{_WEEKDAY}(?: *[-,] *{_WEEKDAY})*"
-_DAYS_AND_TIME = f"(?=.)(?:({_DAYS})(?: +at)? *)?(?:{_TIME})?"
+_DAYS = f"{'|'.join(_DAY_WORDS)}|monthly|{_WEEKDAY}(?: *[-,] *{_WEEKDAY})*"
+_DAYS_AND_TIME = f"(?=.)({_DAYS})? *(?:(?:at +)?{_TIME})?"
+_SPELLINGS = {
+    r"^(?:every|each|on) +": "",
+    r"^day(?= +at)": "daily",
+    r"^(weekday|weekend)\b": r"\1s",
+    r"^month\b": "monthly",
+    r"(?<=[a-z]) +and +": ",",
+    r"(?<=[a-z]) +to +": "-",
+    r"(?<=at )([0-9]{1,2})$": r"\1:00",
+}
+_TWELVE_HOURS = re.compile(r"\b(1[0-2]|0?[1-9])(:[0-5][0-9])? ?([ap])m\b")
 
 
 def next_time(times: str, zone: str, after: int) -> int:
     """Return the next of the times of a digest, or the next start or end of quiet hours."""
-    return Schedule((_cron_line(times),), DAY, zone, None, "").next_after(after) or after
+    return Schedule((cron_line(times),), DAY, zone, None, "").next_after(after) or after
 
 
 @lru_cache(maxsize=256)
-def _cron_line(times: str) -> str:
-    """Return the cron line for times that are one already, or are written like `08:00` or `mon 08:00`."""
-    if not (found := re.fullmatch(_DAYS_AND_TIME, times.lower())):
-        return require_cron(times)
+def cron_line(times: str) -> str:
+    """Return the cron line for times that are one already, or are written like `weekdays at 09:00`."""
+    return require_cron(cron_for_words(times) or times)
+
+
+def cron_for_words(text: str) -> str | None:
+    """Return the cron line for days, a time of day or both. Without a time it is 08:00."""
+    words = with_24_hours(" ".join(text[:200].lower().split()))
+    for pattern, plain in _SPELLINGS.items():
+        words = re.sub(pattern, plain, words)
+    if not (found := re.fullmatch(_DAYS_AND_TIME, words)):
+        return None
     days, hour, minute, second = found.groups()
-    words = re.findall("[a-z]+|-", days or "daily")
-    weekdays = ",".join(_DAY_WORDS.get(word, word[:3]) for word in words).replace(",-,", "-")
-    return require_cron(f"{int(second or 0)} {int(minute or 0)} {int(hour or 8)} * * {weekdays}")
+    names = re.findall("[a-z]+|-", days or "daily")
+    weekdays = ",".join(_DAY_WORDS.get(name, name[:3]) for name in names).replace(",-,", "-")
+    dates = "1 * *" if days == "monthly" else f"* * {weekdays}"
+    return f"{int(second or 0) or ''} {int(minute or 0)} {int(hour or 8)} {dates}".strip()
+
+
+def words_for_cron(line: str) -> str | None:
+    """Return the words that stand for exactly this cron line, if there are any."""
+    if not (found := re.fullmatch(r"([0-9]{1,2}) ([0-9]{1,2}) (\S+ \* \S+)", line)):
+        return None
+    named = {f"* * {days}": word for word, days in _DAY_WORDS.items() if word != "weekly"}
+    days = (named | {"1 * *": "monthly"}).get(found[3], found[3][4:])
+    words = f"{days} at {found[2]:0>2}:{found[1]:0>2}"
+    return words if cron_for_words(words) == line else None
+
+
+def with_24_hours(text: str) -> str:
+    """Rewrite each time such as `9pm` as `21:00`."""
+    return _TWELVE_HOURS.sub(lambda at: f"{int(at[1]) % 12 + 12 * (at[3] == 'p')}{at[2] or ':00'}", text)
+
+
+def short_duration(text: str) -> str:
+    """Shorten a duration in words, such as `every 2 hours` to `2h`."""
+    words = re.sub(r"(?i)^every\s+", "", text.strip())
+    words = "hour" if words.lower() == "hourly" else words
+    units = r"(?i) ?(?<![a-z])(sec(?:ond)?|min(?:ute)?|hour|day|week)s?\b"
+    short = re.sub(units, lambda unit: unit[1][0].lower(), words)
+    return f"1{short}" if short != words and len(short) == 1 else short
+
+
+def _every(value: object) -> int | str:
+    if cron := cron_for_words(str(value)):
+        return require_cron(cron)
+    try:
+        interval = parse_duration(short_duration(str(value)))
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error}; or name times, like daily or 'weekdays at 09:00'") from None
+    if not SECOND <= interval <= 3660 * DAY:
+        raise InvalidInputError(f"{value!r} is out of range; use an interval from 1s to 3660d")
+    return interval
 
 
 def _pause(value: object) -> int:
@@ -127,12 +182,12 @@ def _pause(value: object) -> int:
 
 def _digest_times(text: str) -> str:
     is_cron = text.startswith("@") or len(text.split()) >= 5
-    if text != OFF and not (is_cron or re.fullmatch(_DAYS_AND_TIME, text.lower())):
+    if text != OFF and not (is_cron or cron_for_words(text)):
         raise InvalidInputError(
             f"{text[:80]!r} is not a time of day; write it like 08:00, 'monday 08:00', weekly or a cron line"
         )
     if text != OFF:
-        _cron_line(text)
+        cron_line(text)
     return text
 
 
@@ -150,10 +205,11 @@ def _off_if_false(value: object) -> object:
 
 _DAY_TIMES: Any = Literal[False] | text_matching(f"{OFF}|{_TIME}(?: *[-–] *{_TIME})?")
 
+Every = Annotated[int | str, PlainValidator(_every, str)]
+"""An interval in milliseconds, or the cron line for times in words."""
 Pause = Annotated[int, BeforeValidator(_pause, Duration | NonNegativeInt)]
 """A duration, or digits for milliseconds."""
 DigestTimes = Annotated[
     str, BeforeValidator(_off_if_false, Literal[False] | str), AfterValidator(_digest_times)
 ]
-TimeOfDay = DigestTimes
 Hours = Annotated[str, BeforeValidator(_off_if_false, _DAY_TIMES), AfterValidator(_hours)]
