@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from notifier.bursts import kind_of
 from notifier.delivery import AlertDelivery, Outcome
+from notifier.model.gatekeeper import pass_gates, postponed
 from notifier.planning import Batch, TargetPlan, TargetPlanner
 from notifier.target_upkeep import TargetUpkeep, blank_status
 from pagebell_core.alerting.corrections import follow_edits
@@ -132,7 +133,7 @@ class AlertDispatcher:
         found = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
         if not (found := self._not_in_flight(found)):
             return False
-        due = await self._follow_targets(found, now)
+        due = await self._follow_targets(await self._past_gates(found, now), now)
         by_target = defaultdict(list)
         for entry in due:
             by_target[status_id_of(entry.alert)].append(entry)
@@ -156,6 +157,13 @@ class AlertDispatcher:
         ours = {entry.alert.id for attempt in self._attempts for entry in attempt.entries} if entries else ()
         return [entry for entry in entries if entry.alert.id not in ours]
 
+    async def _past_gates(self, due: list[OutboxEntry], now: int) -> list[OutboxEntry]:
+        """Return the entries that the language model lets through or has no say in. The undecided wait."""
+        entries = await pass_gates(self._store, due, now)
+        if undecided := [postponed(entry, now) for entry in entries if entry.alert.event.gates]:
+            await self._outbox.save(undecided)
+        return [entry for entry in entries if not entry.alert.event.gates]
+
     async def _follow_targets(self, due: list[OutboxEntry], now: int) -> list[OutboxEntry]:
         """Return the entries whose address stands. The others move to their corrected target or channel."""
         if failed := {entry.alert.task.key for entry in due if entry.last_error}:
@@ -172,7 +180,7 @@ class AlertDispatcher:
         ahead = (heads.get(entry.alert.thread, entry) for entry in waiting)
         if status.paused or any(kind_of(entry.alert) for entry in (*waiting, *ahead)):
             waiting += await self._backlog(status, {entry.alert.id for entry in due}, now)
-            heads = heads | await self._outbox.heads({entry.alert.thread for entry in waiting} - heads.keys())
+            heads = await self._outbox.heads({entry.alert.thread for entry in waiting})
         planner.arrange(waiting, heads, room, self._settings.retry_delay)
         return planner.plan
 
@@ -185,7 +193,7 @@ class AlertDispatcher:
             and not (entry.claimed and entry.due_at > now)
             and (self._task_keys is None or entry.alert.task.key in self._task_keys)
         ]
-        entries = await follow_channels(self._store, entries, now)
+        entries = await follow_channels(self._store, await pass_gates(self._store, entries, now), now)
         return [entry for entry in entries if status_id_of(entry.alert) == status.id]
 
     async def _carry_out(self, plans: Sequence[TargetPlan], now: int) -> bool:

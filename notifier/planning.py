@@ -111,6 +111,8 @@ class TargetPlanner:
         ]
 
     def _is_free(self, entry: OutboxEntry, retrying: bool) -> bool:
+        if entry.alert.event.gates:  # It waits for the language model, and so do those behind it.
+            return False
         if entry.due_at <= self._now:
             return True
         if entry.claimed or (entry.alert.digest_at or 0) > self._now + GATHER:

@@ -7,6 +7,7 @@ from functools import partial
 from notifier.delivery import AlertDelivery
 from notifier.dispatcher import AlertDispatcher
 from notifier.minor_changes import count_minor
+from notifier.model.asker import ModelAsker
 from notifier.operator_alerts import OperatorAlerts
 from notifier.providers.registry import ProviderRegistry
 from pagebell_core.clock import SECOND, Clock
@@ -30,11 +31,13 @@ async def send_alerts(
     role_loop: RoleLoop,
     task_keys: Collection[str] | None = None,
 ) -> None:
-    """Send the outbox, or only the alerts of some tasks, until the role stops."""
+    """Send the outbox, or only the alerts of some tasks, and ask the model, until the role stops."""
     providers = ProviderRegistry(settings)
     delivery = AlertDelivery(store.blobs, providers, settings, clock, partial(count_minor, store, settings))
     dispatcher = AlertDispatcher(store, delivery, settings, clock, task_keys)
     try:
-        await dispatcher.run(role_loop, store.last_write)
+        async with asyncio.TaskGroup() as loops:
+            loops.create_task(ModelAsker(store, settings, clock, task_keys).run(role_loop))
+            loops.create_task(dispatcher.run(role_loop, store.last_write))
     finally:
         await providers.close()

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.gates import with_gates, with_question
 from pagebell_core.alerting.health import warn_early
 from pagebell_core.alerting.holds import TextChange
 from pagebell_core.alerting.readers import is_for_a_program
@@ -116,6 +117,7 @@ def conclude(
     """End the check. A page `in_round` alerts only programs, and its site tells people and warns."""
     if not in_round:
         decision = with_early_warning(pending, task, decision, now)
+    decision = awaiting_the_model(pending, task, decision)
     row = _row(state, pending, task.fingerprint, result, decision, now)
     if evidence and isinstance(result.outcome, Success) and decision.failure is None:
         row = _with_text(row, state, result.outcome, evidence)
@@ -131,6 +133,7 @@ def conclude(
     clauses = _delivery_clauses(pending, task, decision, state, addressed)
     if delivery := [each for each in clauses if not (in_round and each.code == "no_target")]:
         row = row.with_clauses(row.clauses + delivery)
+    row = with_question(row, decision.events, task.model_summary)
     # Scheduled times that passed while this check waited in a queue are covered by it.
     if state.next_time is not None and state.next_time <= result.started_at:
         addressed = addressed.reschedule(task.schedule.next_after(result.started_at))
@@ -138,6 +141,11 @@ def conclude(
     return addressed.finish(
         row, _without_cancelled(remembered, state.held, current) if change else remembered
     )
+
+
+def awaiting_the_model(pending: PendingCheck, task: WatchTask, decision: Decision) -> Decision:
+    events = with_gates(decision.events, task.key, pending.scheduled_at, task.model_summary)
+    return replace(decision, events=events)
 
 
 def with_early_warning(pending: PendingCheck, task: WatchTask, decision: Decision, now: int) -> Decision:

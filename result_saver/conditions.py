@@ -10,6 +10,7 @@ from pagebell_content.patterns import pattern_in
 from pagebell_content.summary.items import item_title
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.model import Gate
 from pagebell_core.task.rule import Rule, absolute
 from result_saver.price_rules import is_back_in_stock, is_new_lowest
 from result_saver.rule_input import ItemChange, RuleInput, field_value, folded
@@ -28,6 +29,8 @@ class RuleResult(Struct, frozen=True):
     is_new: bool | None = None
     """Whether it has only just come to hold. None for a condition about the change, which always counts."""
     words: tuple[str, ...] = ()
+    gate: Gate | None = None
+    """What the language model must still affirm."""
 
     @property
     def fires(self) -> bool:
@@ -45,14 +48,13 @@ def all_of(results: Sequence[RuleResult]) -> RuleResult:
     about_page = [result.is_new for result in results if result.is_new is not None]
     is_new = any(about_page) if about_page else None
     explained = [result for result in results if is_new is not False or result.is_new is False]
-    return RuleResult(True, " and ".join(result.why for result in explained), is_new, _words(results))
+    return RuleResult(True, _whys(explained), is_new, _words(results))
 
 
 def any_of(results: Sequence[RuleResult]) -> RuleResult:
     fired, holding = [a for a in results if a.fires], [a for a in results if a.holds]
-    why = " and ".join(result.why for result in fired or results)
     is_new = None if all(result.is_new is None for result in holding) else bool(fired)
-    return RuleResult(bool(holding), why, is_new, _words(fired))
+    return RuleResult(bool(holding), _whys(fired or results), is_new, _words(fired))
 
 
 def words_appear(
@@ -126,11 +128,13 @@ def _evaluate_parts(
     if rule.any:
         yield any_of([_evaluate(part, route, facts, item) for part in rule.any])
     if facts.counted is None:
-        if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for:
+        if rule.changed or rule.while_ or rule.lines or rule.min_change or rule.not_seen_for or rule.about:
             yield RuleResult(False, "the change is minor" if facts.diff else "the text has not changed")
         return
     if rule.changed and not rule.field:
         yield RuleResult(True, "every change alerts")
+    if rule.about:
+        yield RuleResult(True, "")  # The model gives the reason, after the commit.
     if rule.while_:
         page = _evaluate(rule.while_, route, facts, item)
         yield RuleResult(page.holds, "the page meets the rule" if page.holds and not item else page.why)
@@ -267,6 +271,10 @@ def _shown(value: float) -> str:
 
 def _quoted(terms: Sequence[str]) -> str:
     return ", ".join(f"“{term}”" for term in terms[:5]) + ", …" * (len(terms) > 5)
+
+
+def _whys(results: Sequence[RuleResult]) -> str:
+    return " and ".join(result.why for result in results if result.why)
 
 
 def _words(results: Sequence[RuleResult]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Apply the rules to a new text: find its events and what to remember, without I/O or a clock."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from pagebell_core.task.definition import Definition
 from pagebell_core.task.rule import Rule
 from result_saver.conditions import RuleResult, all_of, evaluate_rule, term_key, words_appear
 from result_saver.feed_memory import with_guids_known
+from result_saver.model_rules import gated, has_used_its_move
 from result_saver.price_rules import prices_before
 from result_saver.rule_input import RuleInput, folded, number_key
 
@@ -51,10 +53,12 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
     fresh_start &= facts.earlier is None  # A repaired selector goes on watching the same thing.
     was_stated = facts.decision_state.stock_stated and not fresh_start
     stock_stated = _require_stock(definition, rules, facts, was_stated)
-    results = {TASK_ROUTE: _task_result(definition, facts)}
-    results |= {rule.route: evaluate_rule(rule, rule.route, facts) for rule in definition.target_rules}
-    events, clauses = [], []
-    for route, found in results.items():
+    events, clauses, fired = [], [], set()
+    for route, rule in _routes(definition).items():
+        evaluate = partial(_result, definition, facts, route)
+        found = gated(rule, evaluate(rule), evaluate)
+        if has_used_its_move(rule, found, evaluate):
+            fired.add(route)
         who = "" if route == TASK_ROUTE else " for the targets with a rule of their own"
         if found.fires:
             events.append(_event(change, found, route))
@@ -63,7 +67,6 @@ def apply_rules(definition: Definition, facts: RuleInput, change: Event, fresh_s
             )
         elif facts.diff and found.why:
             clauses.append(Clause("rule_not_met", f"no alert{who}, because {found.why}"))
-    fired = {route for route, found in results.items() if found.fires}
     lines_seen = _lines_seen(facts) if any(rule.lines == "new" for _, rule in rules) else ""
     remembered = replace(
         _remember(definition, facts, change.previous, fired, fresh_start),
@@ -114,21 +117,25 @@ def _names_a_stock_state(term: str) -> bool:
     return PatternMatcher(pattern).finds(lines) if pattern else folded(term) in folded(lines)
 
 
-def _task_result(definition: Definition, facts: RuleInput) -> RuleResult:
+def _result(definition: Definition, facts: RuleInput, route: str, rule: Rule | None) -> RuleResult:
+    """Evaluate a route's rule. On the task's own route the watched words must hold as well."""
+    if rule and route != TASK_ROUTE:
+        return evaluate_rule(rule, route, facts)
     results = []
     if definition.words:
         present = [word for word in definition.words if facts.has_word(word)]
         results.append(
             words_appear(definition.words, present, [folded(word) for word in present], facts.decision_state)
         )
-    if definition.when:
-        results.append(evaluate_rule(definition.when, TASK_ROUTE, facts))
+    if rule:
+        results.append(evaluate_rule(rule, TASK_ROUTE, facts))
     if not results and facts.diff and is_cosmetic(facts.kind, facts.before, facts.text):
         return RuleResult(False, "only the product's name changed")
     return all_of(results) if results else RuleResult(facts.counted is not None, "")
 
 
 def _event(change: Event, found: RuleResult, route: str) -> Event:
+    change = replace(change, gates=(found.gate,) if found.gate else ())
     if found.words:
         return replace(change, type="word.found", reason=found.why, words=found.words, routes=(route,))
     return replace(change, reason="; ".join(filter(None, (change.reason, found.why))), routes=(route,))
@@ -136,10 +143,11 @@ def _event(change: Event, found: RuleResult, route: str) -> Event:
 
 def _rules(definition: Definition) -> Iterator[tuple[str, Rule]]:
     """Yield every part of every rule, with its route."""
-    routes: Mapping[str, Rule | None] = {TASK_ROUTE: definition.when} | {
-        r.route: r for r in definition.target_rules
-    }
-    return ((route, part) for route, rule in routes.items() if rule for part in rule.walk())
+    return ((route, part) for route, rule in _routes(definition).items() if rule for part in rule.walk())
+
+
+def _routes(definition: Definition) -> Mapping[str, Rule | None]:
+    return {TASK_ROUTE: definition.when} | {rule.route: rule for rule in definition.target_rules}
 
 
 def after_upgrade(definition: Definition, facts: RuleInput, stored: str) -> RuleInput:

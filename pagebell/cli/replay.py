@@ -138,7 +138,9 @@ def print_summary(backtest: Backtest, edited: bool) -> None:
 
 
 def warn_if_incomplete(backtest: Backtest, edited: bool) -> None:
-    if not backtest.incomplete:
+    if backtest.unjudged:
+        warn(f"the model has not judged {counted(backtest.unjudged, 'change')}, and each counts as an alert")
+    if not backtest.incomplete_checks:
         return
     checks = counted(backtest.incomplete_checks, "check")
     if edited:

@@ -45,6 +45,7 @@ def public_row(row: HistoryRow) -> Fields:
         "truncated": row.truncated,
         "outerHtml": row.outer_html,
         "checked": 1,
+        "model": row.model and row.model.public(),
     }
 
 
@@ -95,10 +96,8 @@ def public_check(check: "ReplayRow") -> Fields:
 
 
 def _replayed_row(check: "ReplayRow") -> HistoryRow:
-    after, row = (
-        check.after,
-        replace(check.row, verdict=check.after.verdict, reason=check.after.reason, minor=check.after.minor),
-    )
+    after = check.after
+    row = replace(check.row, verdict=after.verdict, reason=after.reason, minor=after.minor, model=after.model)
     if after.failure and check.row.verdict != "failed":
         failed = replace(row, status="error", err=after.failure.message, error_kind=after.failure.kind)
         return replace(

@@ -11,6 +11,7 @@ from pagebell_core.clock import to_datetime
 from pagebell_core.ids import id_of
 from pagebell_core.records.check import PendingCheck
 from pagebell_core.records.listing_keys import place
+from pagebell_core.records.model import Consultation
 from pagebell_core.records.reasons import (
     Clause,
     StoredCodes,
@@ -72,6 +73,7 @@ class HistoryRow(Record, frozen=True, kw_only=True):
     outline: ChangeOutline | None = None
     imported: bool = False
     """Another tool made the check, so its change does not show in the inbox."""
+    model: Consultation | None = None
 
     @classmethod
     def superseded(cls, task_key: str, check: PendingCheck, reason: str, now: int) -> Self:

@@ -44,6 +44,7 @@ ContextCode = Literal[
     "accepted",
     "doubt",
     "note",
+    "model",
 ]
 """Codes that depend on the workers, the targets or the timing, which a replay does not repeat."""
 

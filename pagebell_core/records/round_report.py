@@ -3,6 +3,27 @@
 from pagebell_content.record import Record
 from pagebell_core.records.alert import Event, TaskLabel
 
+VERBS = {
+    "page.added": "added",
+    "page.removed": "removed",
+    "page.changed": "changed",
+    "word.found": "with a watched word",
+    "task.failing": "failing",
+    "task.recovered": "recovered",
+}
+
+
+def in_words(counts: dict[str, int]) -> str:
+    """Word the counts of pages by type of event, as in "1 page added, 2 changed"."""
+    found = [(counts[name], verb) for name, verb in VERBS.items() if counts.get(name)]
+    return ", ".join(
+        f"{pages(count) if index == 0 else f'{count:,}'} {verb}" for index, (count, verb) in enumerate(found)
+    )
+
+
+def pages(count: int) -> str:
+    return f"{count:,} page{'s' * (count != 1)}"
+
 
 class ReportEntry(Record, frozen=True, kw_only=True):
     """An event of one page, or the same edit on several."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow
+from pagebell_core.records.model import ModelQuestion
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.ports import Store
 from pagebell_core.task.documents import TaskDocument
@@ -46,6 +47,8 @@ async def copy_out(store: Store, states: Sequence[TaskState]) -> list[TaskState]
         await store.outbox.add(alerts)
     if rows := [row for state in states for row in state.rows]:
         await store.history.add(rows)
+        if asking := [row for row in rows if row.model]:
+            await store.questions.save([ModelQuestion.of(row.task_key, row.begin_time) for row in asking])
         await _trigger_followers(
             store, [row for row in rows if row.verdict == "changed" and not row.is_quiet]
         )

@@ -14,6 +14,8 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.fields import Choice, Number, OneOrMore, Section, Text, as_text
 
 MAX_RULES = 50
+MAX_WORDINGS = 4
+MAX_WORDING_LENGTH = 500
 
 
 def absolute(amount: str, whole: float) -> float:
@@ -34,6 +36,12 @@ def _amount(amount: str) -> str:
     if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,9})? ?%?", amount):
         raise InvalidInputError(f"{amount!r} is not an amount; write it like 20 or 5%")
     return amount
+
+
+def _wording(text: str) -> str:
+    if not 0 < len(wording := " ".join(text.split())) <= MAX_WORDING_LENGTH:
+        raise InvalidInputError(f"say what the change is about, in up to {MAX_WORDING_LENGTH} characters")
+    return wording
 
 
 def _duration(text: str) -> str:
@@ -96,6 +104,9 @@ class Rule(Section):
     back_in_stock: Always | None = Field(
         default=None, description="The product is in stock, and was last seen unavailable."
     )
+    about: Annotated[Text, AfterValidator(_wording)] | None = Field(
+        default=None, description="A language model finds that the change is about this, in plain words."
+    )
     number: Annotated[str, AfterValidator(require_pattern)] | None = Field(
         default=None, description="A regular expression that finds the number in the text."
     )
@@ -132,7 +143,14 @@ class Rule(Section):
             )
         if sum(1 for _ in self.walk()) > MAX_RULES:
             raise InvalidInputError(f"the rule has more than {MAX_RULES} parts; simplify it")
+        if len(self.wordings) > MAX_WORDINGS:
+            raise InvalidInputError(f"the rule has about more than {MAX_WORDINGS} times; join some in words")
         return self
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        """What the rule and its parts ask the language model."""
+        return tuple(dict.fromkeys(part.about for part in self.walk() if part.about))
 
     @property
     def reads_number(self) -> bool:

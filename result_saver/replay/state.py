@@ -14,12 +14,14 @@ from pagebell_content.focus.judgement import Judgement
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
+from pagebell_core.alerting.gates import needs_of
 from pagebell_core.errors import CheckError
 from pagebell_core.records.alert import Event
 from pagebell_core.records.check import Failure, Result, Success, Ticket
 from pagebell_core.records.compression import compress, decompress
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.records.model import Consultation, Gate
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
@@ -51,16 +53,20 @@ class ReplayVerdict(Struct, frozen=True):
     failure: Failure | None = None
     minor: bool = False
     outline: ChangeOutline | None = None
+    model: Consultation | None = None
+    """What the language model makes of the alert's gate, once the caller has applied that."""
 
     @classmethod
     def of(cls, decision: Decision, extracted: PageOutcome, evidence: Evidence | None) -> Self:
         alerts = [event for event in decision.events if event.current]
+        certain = [event for event in alerts if not event.gates]
+        gated = (replace(event, gates=(Gate(needs=needs_of(alerts)),)) for event in alerts)
         return cls(
             decision.verdict,
             decision.reason,
             text=extracted.text if isinstance(extracted, SeenPage) and decision.failure is None else None,
             before=evidence.before if evidence and decision.previous else None,
-            alert=next(iter(alerts), None),
+            alert=next(iter(certain or gated), None),
             failure=decision.failure,
             minor=decision.minor,
             outline=decision.outline,

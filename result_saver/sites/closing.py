@@ -16,14 +16,15 @@ from pagebell_core.records.alert import Event, TextVersion
 from pagebell_core.records.check import Failure
 from pagebell_core.records.decision_state import Baseline
 from pagebell_core.records.history import HistoryRow, Verdict, clip
+from pagebell_core.records.model import ALWAYS
 from pagebell_core.records.reasons import Clause, ReasonCode
-from pagebell_core.records.round_report import RoundReport
+from pagebell_core.records.round_report import RoundReport, in_words, pages
 from pagebell_core.records.site_state import Round, SiteState, limit_notice
 from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from result_saver.conclude import with_early_warning
 from result_saver.decide import Decision
-from result_saver.sites.report import RoundTotals, in_words, pages
+from result_saver.sites.report import RoundTotals
 
 SOURCE = "site"
 """The source of a site's baseline, which is the list of its pages."""
@@ -139,6 +140,8 @@ def _report_event(route: str, report: RoundReport, now: int) -> Event:
         current=TextVersion(text_hash=sha256(report.to_json().encode()), finish_time=now),
         routes=(route,),
         kind="site",
+        # The entries say what each page needs. These gates only name the rows that the alert waits for.
+        gates=tuple(replace(gate, needs=ALWAYS) for entry in report.entries for gate in entry.event.gates),
     )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagebell_core.clock import NEVER
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import TaskLabel
-from pagebell_core.records.round_report import ReportEntry, RoundReport
+from pagebell_core.records.round_report import VERBS, ReportEntry, RoundReport, in_words
 from pagebell_core.records.site_state import PageEvent, PageState
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.blob_loading import load_text
@@ -20,26 +20,6 @@ MAX_ALSO = 50
 MAX_REASON = 200
 MAX_TEXT_LENGTH = 4_000_000
 """The texts of one report together have at most so many characters."""
-_VERBS = {
-    "page.added": "added",
-    "page.removed": "removed",
-    "page.changed": "changed",
-    "word.found": "with a watched word",
-    "task.failing": "failing",
-    "task.recovered": "recovered",
-}
-
-
-def in_words(counts: dict[str, int]) -> str:
-    """Word the counts of pages by type of event, as in "1 page added, 2 changed"."""
-    found = [(counts[name], verb) for name, verb in _VERBS.items() if counts.get(name)]
-    return ", ".join(
-        f"{pages(count) if index == 0 else f'{count:,}'} {verb}" for index, (count, verb) in enumerate(found)
-    )
-
-
-def pages(count: int) -> str:
-    return f"{count:,} page{'s' * (count != 1)}"
 
 
 class ReportWriter:
@@ -60,7 +40,7 @@ class ReportWriter:
 
     async def write(self, blobs: Blobs, notes: tuple[str, ...]) -> RoundReport:
         entries, room = [], MAX_TEXT_LENGTH
-        for name in _VERBS:
+        for name in VERBS:
             for entry in sorted(self._entries[name].values(), key=lambda each: (-each.pages, each.label.url)):
                 full = await _with_texts(blobs, entry) if room > 0 else entry
                 length = len(full.previous) + len(full.current)

@@ -12,6 +12,7 @@ from pagebell_core.masking import mask_urls
 from pagebell_core.records.alert import TASK_ROUTE, Event, TextVersion
 from pagebell_core.records.check import Failure, Found, PendingCheck, Result, Success
 from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.model import Gate
 from pagebell_core.records.reasons import Clause
 from pagebell_core.records.site_state import (
     PageEvent,
@@ -29,7 +30,7 @@ from pagebell_core.store.ports import Blob
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
-from result_saver.conclude import conclude
+from result_saver.conclude import awaiting_the_model, conclude
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.sites.shared_edits import edit_hashes
 
@@ -114,22 +115,28 @@ def conclude_absent(
     reason = f"the page was removed: {why.message.partition('; if that is')[0]}"
     last = TextVersion(text_hash=baseline.text_hash, finish_time=baseline.seen_at) if baseline else None
     removal = Event(type="page.removed", at=now, reason=reason, previous=last, kind=task.definition.kind)
-    routes = () if page.visit.silent else _routes_of_a_removal(task.definition)
-    events = (replace(removal, routes=routes),) if routes else ()
+    events = () if page.visit.silent else _removals(task.definition, removal)
     remembered = replace(state.decision_state, failures=0, warned_at=None, repair=None)
     decision = Decision("failed", (Clause("failed", reason),), remembered, events, why)
+    decision = awaiting_the_model(check, task, decision)
     state = conclude(state, check, task, replace(result, outcome=why), decision, None, audience, now, True)
     return _ended(state, page.become("removed", now), "removed", decision)
 
 
-def _routes_of_a_removal(definition: Definition) -> tuple[str, ...]:
-    """Return the routes whose rules ask for any change or for what goes, and not for words or numbers."""
+def _removals(definition: Definition, removal: Event) -> tuple[Event, ...]:
+    """Return the removal for the rules that ask for any change or for what goes, or that ask the model."""
 
     def wants(rule: Rule | None) -> bool:
         return rule is None or any(p.changed or p.min_change or p.lines == "removed" for p in rule.walk())
 
-    own = [TASK_ROUTE] * (wants(definition.when) and not definition.words)
-    return (*own, *(rule.route for rule in definition.target_rules if wants(rule)))
+    rules = {} if definition.words else {TASK_ROUTE: definition.when}
+    rules |= {rule.route: rule for rule in definition.target_rules}
+    judged = {route: rule.wordings for route, rule in rules.items() if rule and rule.wordings}
+    routes = tuple(route for route, rule in rules.items() if wants(rule) and route not in judged)
+    return (replace(removal, routes=routes),) * bool(routes) + tuple(
+        replace(removal, routes=(route,), gates=(Gate(needs=tuple((each,) for each in wordings)),))
+        for route, wordings in judged.items()
+    )
 
 
 def remembered_for_visit(state: TaskState) -> DecisionState:
@@ -189,6 +196,7 @@ def conclude_visit(
         page = replace(page, visit=replace(page.visit, edits=edit_hashes(diff)))
     if page.visit.silent:
         decision = replace(decision, events=())
+    decision = awaiting_the_model(check, task, decision)
     state = conclude(state, check, task, result, decision, evidence, audience, now, True)
     return _ended(state, page, outcome, decision, edit)
 
@@ -220,7 +228,7 @@ def _additions(
         return (added,)
     empty = DecisionState(baseline=replace(baseline, text_hash=sha256(b""), length=0))
     raised = decide(definition, empty, result, evidence, now).events
-    return tuple(replace(added, routes=each.routes, words=each.words) for each in raised if each.current)
+    return tuple(replace(added, routes=e.routes, words=e.words, gates=e.gates) for e in raised if e.current)
 
 
 def _ended(

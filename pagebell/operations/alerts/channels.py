@@ -13,7 +13,7 @@ from notifier.providers.registry import require_provider
 from pagebell.operations.context import Context
 from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
-from pagebell.operations.tasks.member_limits import require_members_target
+from pagebell.operations.tasks.member_limits import require_members_rule, require_members_target
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.channels import OPTIONS, channel_ids, recipients, reference_of, split_addresses
@@ -184,6 +184,7 @@ def _options(context: Context, old: Fields, written: Fields) -> Target:
     target = _target(_unmasked("secret or headers", given, old))
     if not context.actor.is_admin:
         require_members_target(target)
+        require_members_rule(context, target.when if given.get("when") != old.get("when") else None)
     return target
 
 

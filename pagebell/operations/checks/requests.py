@@ -9,6 +9,7 @@ from itertools import islice
 
 from msgspec import Struct, field
 
+from pagebell.operations.checks.answers import await_answers, with_answers
 from pagebell.operations.checks.inline_roles import InlineRoles
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.ownership import require_visible
@@ -228,13 +229,18 @@ async def _await_alerts(
 async def _await_tries(
     context: Context, roles: InlineRoles, report: CheckReport, keys: list[str], end: float = math.inf
 ) -> None:
+    async def ensure_notifier() -> None:
+        if not roles.sending and not await is_served(context, "notifier"):
+            roles.start_sending([key for key in keys if key not in report.rows])
+
+    await await_answers(context, {*keys, *report.rows}, ensure_notifier, end)
+    report.rows |= await with_answers(context, report.rows.values())
     tries_before: dict[str, int] = {}
     deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
     while keys and time.monotonic() < min(deadline, end):
         unsent = await context.store.outbox.of_task(keys[-1], unsent=True)
         if not _heads_were_tried(unsent, tries_before, context.clock()):
-            if not roles.sending and not await is_served(context, "notifier"):
-                roles.start_sending([key for key in keys if key not in report.rows])
+            await ensure_notifier()
             await asyncio.sleep(POLL_SECONDS)
             continue
         report.unsent += unsent

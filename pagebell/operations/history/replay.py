@@ -9,6 +9,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from pagebell.operations.context import Context
+from pagebell.operations.history.model_replay import ReplayJudge
 from pagebell.operations.history.rows import stream_history
 from pagebell.operations.tasks.credentials import keep_masked
 from pagebell.operations.tasks.editing import validate
@@ -50,6 +51,8 @@ class Backtest(Struct):
     minor_after: list[str] = field(default_factory=list)
     """The ids of the checks whose change would have been minor."""
     incomplete_checks: int = 0
+    unjudged: int = 0
+    """Checks that count as alerts because the language model's answer is missing."""
     newly_failed: int = 0
     """Checks that read their page, and would have failed."""
     other_verdicts: int = 0
@@ -69,7 +72,7 @@ class Backtest(Struct):
 
     @property
     def incomplete(self) -> bool:
-        return self.incomplete_checks > 0
+        return self.incomplete_checks + self.unjudged > 0
 
     def count(self, check: ReplayRow) -> None:
         self.checks += 1
@@ -80,6 +83,7 @@ class Backtest(Struct):
         if check.after.minor:
             self.minor_after.append(check.row.id)
         self.incomplete_checks += check.incomplete
+        self.unjudged += bool(check.after.alert and (model := check.after.alert.model) and model.unjudged)
         self.newly_failed += check.after.verdict == "failed" != check.row.verdict
         self.other_verdicts += check.after.verdict != check.row.verdict
 
@@ -169,6 +173,7 @@ async def replay(
 
     Earlier checks are run too, because baselines and rules depend on them. With `from_today`, the trial is
     compared with the task as it is, so that it gets no credit for the edits that were saved before it.
+    Such a backtest runs unasked, so it takes the language model's stored answers and asks for no others.
     """
     if is_site(document):  # Its own text is the list of its pages, so a backtest of an edit finds nothing.
         if from_today:
@@ -179,7 +184,7 @@ async def replay(
     recorded = RecordedReplay(context.store.blobs, pool, today)
     expired_before = context.clock() - context.settings.keep_unchanged
     tried = trial and EditedReplay(pool, trial, expired_before)
-    present = None
+    judge, present = ReplayJudge(context, document.owner), None
     if from_today and today and await _was_edited(context, document, today):
         present = EditedReplay(pool, today, expired_before)
     try:
@@ -191,7 +196,8 @@ async def replay(
                 after, incomplete = await tried.step(rerun) if tried else (rerun.judgement, rerun.copied)
                 before = (await present.step(rerun))[0] if present else rerun.judgement
                 if since is None or row.begin_time >= since:
-                    yield ReplayRow(row, before, after, incomplete)
+                    after = await judge.judge(row, after, may_ask=bool(tried) and not from_today)
+                    yield ReplayRow(row, await judge.judge(row, before), after, incomplete)
     finally:
         await pool.close()
 

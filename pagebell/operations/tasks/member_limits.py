@@ -21,6 +21,7 @@ from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.task.browser import Step
 from pagebell_core.task.documents import Fields, TaskDocument, dump_extended
 from pagebell_core.task.model import WatchTask
+from pagebell_core.task.rule import Rule
 from pagebell_core.task.target import CHANNEL, PHONE, WEBHOOK, Target
 
 _FIELDS_WITH_SECRETS = ("pageURL", "body", "headers", "cookies", "basicAuth", "proxy", "steps", "login")
@@ -38,6 +39,12 @@ async def require_members_own(
     for field, what in _admin_only_fields(task, written, context.actor):
         if field in written:
             raise ForbiddenError(f"{field}: only an admin may {what}; remove it", field)
+    if "when" in written:
+        require_members_rule(context, task.when)
+    for target in task.notify if "notify" in written else ():
+        require_members_rule(context, target.when, "notify")
+    if task.model_summary and "modelSummary" in written:
+        _require_members_model(context, "modelSummary")
     for field, url in _addresses(task):
         if field.partition(".")[0] in written:
             with blaming(field):
@@ -53,6 +60,16 @@ async def _require_own_predecessor(context: Context, after: str, unsaved: Mappin
     found = [*(await context.store.tasks.load(keys)).values(), *filter(None, map(unsaved.get, keys))]
     if not (found and all(may_see(context.actor, document) for document in found)):
         raise InvalidInputError(f"after: no task has the id {after!r}", "after")
+
+
+def require_members_rule(context: Context, rule: Rule | None, field: str = "when") -> None:
+    if rule and rule.wordings:
+        _require_members_model(context, field)
+
+
+def _require_members_model(context: Context, field: str) -> None:
+    if not context.settings.model_members:
+        raise ForbiddenError(f"{field}: the operator does not let members use the language model", field)
 
 
 def require_members_target(target: Target) -> None:

@@ -32,7 +32,7 @@ _TARGET_FIELDS = field_names(Target)
 def warnings_about(
     task: WatchTask, audience: Audience, settings: Settings, predecessors: Collection[str]
 ) -> list[str]:
-    found = [*_about_targets(task, audience, settings)]
+    found = [*_about_targets(task, audience, settings), *_about_the_model(task, audience, settings)]
     if task.after and not any(key in predecessors for key in keys_spelled(task.after)):
         found.append(f"after names {task.after!r}, and no task has that id")
     if task.extra.detect_word and task.extra.detect_mode != "2":
@@ -64,6 +64,17 @@ def _unknown(section: object, prefix: str, known: Collection[str], hints: Collec
             close = get_close_matches(name[:100].lower(), by_last_part, 1, 0.75)
             hint = f"; did you mean {by_last_part[close[0]]}?" if close else ""
             yield f"the field {prefix}{name[:100]} is unknown and has no effect{hint}"
+
+
+def _about_the_model(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:
+    is_judged = any(rule.wordings for rule in audience.with_channel_rules(task).definition.rules)
+    if not (is_judged or task.model_summary):
+        return
+    effect = "about lets every change through" if is_judged else "modelSummary has no effect"
+    if not (settings.model_url and settings.model):
+        yield f"{effect} until the notifier has PAGEBELL_MODEL_URL and PAGEBELL_MODEL"
+    elif task.user_key in audience.restricted and not settings.model_members:
+        yield f"{effect}, because the operator does not let members use the model"
 
 
 def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:

@@ -147,6 +147,26 @@ class Summary(TaskReference):
         )
 
 
+class Finding(ApiModel):
+    about: str
+    relevant: bool
+    reason: str
+    quote: str
+    """Words of the diff, which have been found there."""
+
+
+class ModelFindings(ApiModel):
+    """What the language model has said of a change."""
+
+    pending: bool
+    quiet: bool
+    """No target is alerted, because of these answers."""
+    answers: list[Finding]
+    summary: str | None
+    error: str | None
+    """Why an answer or the summary is missing."""
+
+
 class Check(ApiModel):
     """A history row."""
 
@@ -178,6 +198,7 @@ class Check(ApiModel):
     """`textContent` stops at 1 MiB."""
     outer_html: str | None
     checked: int
+    model: ModelFindings | None
 
     @classmethod
     def of(cls, row: HistoryRow, text: bool = True) -> Self:

@@ -139,6 +139,15 @@ def _read_price_rule(text: str) -> Flat:
     return {("when",): PRICE_RULES[text][1]}
 
 
+def _show_about(flat: Flat) -> str | None:
+    when = flat.get(("when",)) or {"about": ""}
+    return _joined(when["about"], "") if isinstance(when, dict) and when.keys() == {"about"} else None
+
+
+def _read_about(text: str) -> Flat:
+    return {("when",): {"about": text.strip()}} if text.strip() else {}
+
+
 def _show_site(flat: Flat) -> str | None:
     """A site with an option that has no control, or that fits none, goes among the other fields whole."""
     site = flat.get(("site",))
@@ -209,6 +218,12 @@ CONTROLS = {
     "nextPage": _true_or_selector("nextPage", "true"),
     "maxPages": _count("maxPages"),
     "priceRule": FormControl((("when",),), _show_price_rule, _read_price_rule),
+    "about": FormControl((("when",),), _show_about, _read_about),
+    "modelSummary": FormControl(
+        (("modelSummary",),),
+        lambda flat: {"True": "on", "False": "", "None": ""}.get(repr(flat.get(("modelSummary",)))),
+        lambda text: {("modelSummary",): True} if text else {},
+    ),
     "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
     "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
     "timezone": _line("timezone"),
@@ -320,6 +335,8 @@ class TaskForm(Struct, frozen=True):
 
     def applied_to(self, fields: Fields) -> Fields:
         """Return the fields with the form's edits applied. Raises InvalidInputError."""
+        if self.values.get("about") and self.values.get("priceRule") and self.values["kind"] == "price":
+            raise InvalidInputError("join this with the price's rule under More options", "when.about")
         patch = self._kind_patch(_flat(fields))
         for name, control in CONTROLS.items():
             if self._is_edited(name):
@@ -336,6 +353,8 @@ class TaskForm(Struct, frozen=True):
         """Return the control beside which an error about this field belongs."""
         if field is None:
             return None
+        if field.partition(".")[0] == "when" and self.values.get("about"):
+            return "about"
         if field.partition(".")[0] == "when" and not self.values.get("priceRule"):
             return MORE
         for name, control in CONTROLS.items():

@@ -113,6 +113,7 @@ async def _editor(
     may_load: bool = True,
 ) -> Response:
     stored = edited.stored
+    settings = edited.context.settings
     return page(
         request,
         "editor.html",
@@ -130,6 +131,7 @@ async def _editor(
         price_rules={name: label for name, (label, _) in PRICE_RULES.items()},
         focuses={name: label for name, label in FOCUSES.items() if name or not stored},
         may_load=may_load,
+        has_model=settings.model_url and (settings.model_members or edited.context.actor.is_admin),
     )
 
 

@@ -34,6 +34,13 @@ class MongoHistory:
         writes = [InsertOne(row_document(row, owners.get(row.task_key))) for row in rows]
         await write_ignoring_duplicates(self.table, writes)
 
+    @guarded
+    async def amend(self, row: HistoryRow, version: int) -> bool:
+        fields = row.to_fields()
+        query = {"_id": row.id, "model.version": version or {"$exists": False}}
+        written = {name: fields[name] for name in ("reason", "codes", "model") if name in fields}
+        return (await self.table.update_one(query, {"$set": written})).matched_count > 0
+
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         query = {"taskId": to_id(task_key), "beginTime": {"$gt": begin_time}, "verdict": _OURS}
         return await self._rows(query, 1, limit)

@@ -33,6 +33,13 @@ class SqliteHistory:
         if rows:
             await self.database.write(lambda connection: add_rows(connection, rows))
 
+    async def amend(self, row: HistoryRow, version: int) -> bool:
+        statement = """UPDATE history SET body = ? WHERE task_key = ? AND begin_time = ?
+                       AND coalesce(json_extract(body, '$.model.version'), 0) = ?"""
+        return (
+            await self.database.execute(statement, row.to_json(), row.task_key, row.begin_time, version) > 0
+        )
+
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         return await self._rows(
             "task_key = ? AND begin_time > ? ORDER BY begin_time", task_key, begin_time, limit
