@@ -332,7 +332,7 @@ def _progress(view: TaskView, alerts: Sequence[OutboxEntry]) -> list[tuple[str, 
     prices = view.prices or PriceRecord()
     price, lowest, stock = _price_cells(prices)
     return [
-        ("Status", coloured(view.status, view.error)),
+        ("Status", coloured(view.status, view.error or ("alerts failing" if view.target_problems else None))),
         ("Price", price),
         ("Lowest", f"{lowest}, first seen {when(prices.lowest.at)}" if prices.lowest else None),
         ("Stock", stock),

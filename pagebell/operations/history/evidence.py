@@ -145,7 +145,7 @@ async def text_at(context: Context, document: TaskDocument, at: int) -> PastText
     page = await load_page(store.blobs, key, row.page_hash)
     pages = page.pages if page else []
     return PastText(
-        at=at,
+        at=min(at, max(context.clock(), last.finish_time)),
         text=text,
         row=row,
         following=following,

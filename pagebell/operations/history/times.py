@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from pagebell_core.clock import parse_duration, parse_instant, to_datetime
+from pagebell_core.clock import NEVER, parse_duration, parse_instant, to_datetime
 from pagebell_core.errors import InvalidInputError
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -17,8 +17,8 @@ def parse_moment(text: str, now: int, name: str, prefix: str = "", timezone: str
     A time is in `timezone`, or else the machine's, unless it names another. `prefix` makes the name a flag.
     """
     text, zone = text.strip(), _zone(timezone)
-    if text.lower() == "now":
-        return now
+    if text.lower() == "now":  # The clock of the machine that saved the latest check may be ahead.
+        return now if name == "since" else NEVER
     with suppress(InvalidInputError):
         return max(now - parse_duration(text), 0)
     with suppress(InvalidInputError, ValueError, OverflowError):

@@ -21,6 +21,7 @@ from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.ids import reference_to as reference_to
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.store.commit import note_edits
+from pagebell_core.store.site_pages import is_site
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import (
     ERROR,
@@ -76,9 +77,10 @@ async def load_task(context: Context, task_id: str) -> TaskDocument:
 
 
 async def find_twin(context: Context, fields: Fields) -> TaskDocument | None:
-    """Find a task of the actor that watches the same part of the same page."""
+    """Find a task of the actor that watches the same part of the same page, or of the same site."""
     url, selector = fields.get("pageURL"), fields.get("cssSelector")
-    key = await context.store.tasks.watching(url, selector, context.actor.scope) if url else None
+    site = is_site(TaskDocument("", fields))
+    key = await context.store.tasks.watching(url, selector, context.actor.scope, site) if url else None
     return (await load_visible(context, [key])).get(key) if key else None
 
 
