@@ -1,4 +1,4 @@
-"""Read and validate the settings, once, from the environment and a `.env` file."""
+"""Read and validate the settings: from the environment, else a `.env` file, else the store."""
 
 import io
 import logging
@@ -21,6 +21,7 @@ from pydantic import (
     ConfigDict,
     Field,
     IPvAnyNetwork,
+    PrivateAttr,
     ValidationError,
 )
 
@@ -128,6 +129,21 @@ SmtpUrl = Annotated[str, service_url("smtp://user:password@host:587", "smtp", "s
 
 PREFIX = "PAGEBELL_"
 
+_MAIL_LOGIN = ("smtp", "smtp_token_url", "smtp_client_id", "smtp_client_secret", "smtp_refresh_token")
+_MODEL_LOGIN = ("model_url", "model_key")
+SECTIONS = {
+    "mail": (*_MAIL_LOGIN, "smtp_name", "mail_from"),
+    "targets": ("notify",),
+    "model": (*_MODEL_LOGIN, "model", "model_timeout", "model_budget", "model_members"),
+    "timezone": ("timezone",),
+}
+"""The settings that the store can hold, by the record that holds them."""
+STORABLE = tuple(name for names in SECTIONS.values() for name in names)
+
+
+def variable_of(name: str) -> str:
+    return PREFIX + name.upper()
+
 
 def is_loopback(host: str) -> bool:
     try:
@@ -137,7 +153,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Settings(BaseModel):
-    """The settings of a process. `docs/settings.md` describes each of them."""
+    """The settings of a process. `docs/settings.md` describes each of them.
+
+    Those in `STORABLE` can change while it runs, so read them when they are needed, and keep no copy.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -188,6 +207,44 @@ class Settings(BaseModel):
     max_changes: int = Field(default=1000, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(lowered)] = "info"
     log_format: Annotated[Literal["text", "json"], BeforeValidator(lowered)] = "text"
+
+    _stored: Mapping[str, str] = PrivateAttr(default={})
+    _adopted: frozenset[str] = PrivateAttr(default=frozenset())
+
+    @property
+    def stored(self) -> Mapping[str, str]:
+        """What the store held when it was last read, including what the environment overrides."""
+        return self._stored
+
+    def fixed_by(self, name: str) -> str | None:
+        """Return the environment variable that keeps a stored value of this setting from counting.
+
+        A server and its credentials come from one place, so that none is sent where it was not meant for.
+        """
+        given = self.model_fields_set - self._adopted
+        together = next((names for names in (_MAIL_LOGIN, _MODEL_LOGIN) if name in names), ())
+        return next((variable_of(each) for each in (name, *together) if each in given), None)
+
+    def adopt(self, stored: Mapping[str, str]) -> None:
+        """Take over the stored values in place, so that all who hold these settings see them at once."""
+        if stored == self._stored:
+            return
+        free = [name for name in STORABLE if not self.fixed_by(name)]
+        wanted = {name: stored[name] for name in free if name in stored}
+        try:
+            read = Settings.model_validate(wanted)
+        except ValidationError as error:  # Such as a time zone that this machine does not know.
+            logging.getLogger(__name__).warning("a stored setting is ignored: %s", explain(error))
+            refused = {problem["loc"][0] for problem in error.errors()}
+            read = Settings.model_validate({name: wanted[name] for name in wanted.keys() - refused})
+        vars(self).update({name: getattr(read, name) for name in free})
+        self.model_fields_set.difference_update(free)
+        self.model_fields_set.update(read.model_fields_set)
+        self._stored, self._adopted = dict(stored), frozenset(read.model_fields_set)
+
+    def section(self, name: str) -> tuple[object, ...]:
+        """Return the present values of one of `SECTIONS`, by which a change can be noticed."""
+        return tuple(getattr(self, each) for each in SECTIONS[name])
 
     @property
     def overdue_after(self) -> int:
@@ -240,14 +297,14 @@ def load_settings(environment: Mapping[str, str] = os.environ, env_file: Path = 
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        raise InvalidInputError(explain(error, lambda field: PREFIX + field.split(".")[0].upper())) from None
+        raise InvalidInputError(explain(error, lambda field: variable_of(field.split(".")[0]))) from None
 
 
 def _warn_of_typos(names: Iterable[str]) -> None:
     """Warn only of names near a setting's: secrets, providers and container platforms use the prefix too."""
     for name in sorted(name for name in names if not name.startswith(("secret_", "test_"))):
         for meant in get_close_matches(name, Settings.model_fields, n=1, cutoff=0.75):
-            wrong, right = PREFIX + name.upper(), PREFIX + meant.upper()
+            wrong, right = variable_of(name), variable_of(meant)
             logging.getLogger(__name__).warning("%s is no setting; did you mean %s?", wrong, right)
 
 

@@ -15,15 +15,47 @@ from pagebell_core.task.target import Target, mail_addresses
 
 # Seven bits, because not every server offers 8BITMIME.
 _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
-_NO_SERVER = "no mail server is set; set PAGEBELL_SMTP, and restart the service if one is running"
+_NO_SERVER = "no mail server is set; an admin can enter one under Settings, or set PAGEBELL_SMTP"
 
 
 class EmailProvider:
+    """Sends through whichever mail server the settings name at the time."""
+
     def __init__(self, settings: Settings) -> None:
-        self._pool = SmtpPool(settings) if settings.smtp else None
-        self._name, self._sender = sender_of(settings)
+        self._settings = settings
+        self._mailer = Mailer(settings)
 
     async def send(self, target: Target, message: Message) -> None:
+        while True:
+            if self._is_outdated(mailer := self._mailer):
+                self._mailer = Mailer(self._settings)
+                await mailer.close()
+                continue
+            try:
+                await mailer.send(target, message)
+                return
+            except DeliveryError:
+                if not self._is_outdated(mailer):  # The refusal of a replaced server does not count.
+                    raise
+
+    async def aclose(self) -> None:
+        await self._mailer.close()
+
+    def _is_outdated(self, mailer: "Mailer") -> bool:
+        return mailer.settings.section("mail") != self._settings.section("mail")
+
+
+class Mailer:
+    """Composes mails and sends them through one server."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings.model_copy()
+        """A copy, so that this server's credentials never meet the address of a later one."""
+        self._pool = SmtpPool(self.settings) if settings.smtp else None
+        self._name, self._sender = sender_of(settings)
+
+    async def send(self, target: Target, message: Message) -> str:
+        """Return the words with which the server accepted the mail."""
         if self._pool is None:
             # Not the alert's fault: it waits, and goes out once there is a server.
             raise DeliveryError(_NO_SERVER, Retry.TARGET)
@@ -34,9 +66,9 @@ class EmailProvider:
         utf8 = not all(address.isascii() for address in (self._sender, *recipients))
         # Not `send_message`, which folds the headers again by a policy of its own.
         mail = self._compose(recipients, message).as_bytes(policy=_POLICY.clone(utf8=utf8))
-        await self._pool.send(self._sender, recipients, mail, utf8)
+        return await self._pool.send(self._sender, recipients, mail, utf8)
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         if self._pool:
             await self._pool.close()
 

@@ -10,6 +10,7 @@ from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
+from pagebell_core.store.settings_loading import refresh_settings
 
 Progress = Callable[[int], None]
 """A callback that takes the number of items finished since its last call."""
@@ -43,6 +44,7 @@ class Context(Struct, frozen=True):
 async def open_context(settings: Settings) -> AsyncIterator[Context]:
     store = await open_store(settings)
     try:
+        await refresh_settings(store, settings)
         yield Context(store, settings)
     finally:
         await store.close()

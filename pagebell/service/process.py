@@ -16,6 +16,7 @@ from pagebell.operations.context import Context
 from pagebell.run_lock import run_lock
 from pagebell.service.listener import Dashboard, ProcessMonitor, serving_http
 from pagebell.service.previews import serve_previews
+from pagebell.service.settings_follower import SettingsFollower
 from pagebell_core.bus.port import Bus
 from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import InvalidInputError, UnavailableError
@@ -25,6 +26,7 @@ from pagebell_core.runtime.fleet import send_heartbeats
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
+from pagebell_core.store.settings_loading import refresh_settings
 
 MEMORY_POLL_SECONDS = 5
 ExitReason = Literal["clean", "some failed", "over memory"]
@@ -120,6 +122,9 @@ async def serve(roles: Sequence[Role], settings: Settings, options: RoleOptions)
         if set(roles) != {"worker"} and (store := await _wait_for_store(roles, settings, state.process_loop)):
             stores.push_async_callback(store.close)
             monitor.context = Context(store, settings)
+            if roles:  # The dashboard reads the settings for each request.
+                follower = SettingsFollower(monitor.context, roles)
+                await stack.enter_async_context(follower.running(state.process_loop))
             if address and dashboard != "none":
                 await _open_dashboard(monitor.context, address, state.process_loop)
         if not state.process_loop.stopped:
@@ -196,6 +201,8 @@ async def _wait_for_store(roles: Sequence[Role], settings: Settings, loop: RoleL
 
     if store and "scheduler" in roles and not settings.broker:  # We hold the lock, so the others have died.
         await loop.retry_until_done(partial(forget_processes, store))
+    if store:
+        await loop.retry_until_done(partial(refresh_settings, store, settings))
     return store
 
 

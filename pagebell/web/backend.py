@@ -8,6 +8,7 @@ from msgspec import Struct
 from pagebell.operations.context import Context
 from pagebell_core.bus.port import Bus
 from pagebell_core.settings import Settings
+from pagebell_core.store.settings_loading import refresh_settings
 
 
 class Backend(Struct, frozen=True):
@@ -25,3 +26,8 @@ def settings_of(request: Request) -> Settings:
 
 
 Serving = Annotated[Backend, Depends(backend_of)]
+
+
+async def load_stored_settings(backend: Serving) -> None:
+    """Read the settings for each request, since another process may have changed them a moment ago."""
+    await refresh_settings(backend.context.store, backend.context.settings)

@@ -33,6 +33,14 @@ def uses_oauth(settings: Settings) -> bool:
     return bool(settings.smtp_client_id or settings.smtp_refresh_token)
 
 
+def token_url_of(settings: Settings) -> str | None:
+    """Return the address that issues the mail server's tokens, if there is one that is safe to use."""
+    host = urlsplit(settings.smtp or "").hostname or ""
+    known = next((url for pattern, url in _TOKEN_URLS.items() if re.fullmatch(pattern, host)), "")
+    parts = urlsplit(url := settings.smtp_token_url or known)
+    return url if parts.scheme == "https" or is_loopback(parts.hostname or "") else None
+
+
 class AccessTokens:
     """Keeps one access token for all connections, until shortly before it expires."""
 
@@ -88,10 +96,7 @@ class AccessTokens:
             raise DeliveryError(problem, Retry.TARGET) from None
 
     def _url(self) -> str:
-        host = urlsplit(self._settings.smtp or "").hostname or ""
-        known = next((url for pattern, url in _TOKEN_URLS.items() if re.fullmatch(pattern, host)), "")
-        parts = urlsplit(url := self._settings.smtp_token_url or known)
-        if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
+        if (url := token_url_of(self._settings)) is None:
             problem = (
                 "set PAGEBELL_SMTP_TOKEN_URL to the https:// address that issues the mail server's tokens"
             )

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import aiosmtplib
 from aiosmtplib import SMTP
 
-from notifier.providers.refusals import smtp_refusal
+from notifier.providers.refusals import quoted, smtp_refusal
 from notifier.providers.smtp.identity import greeting_name
 from notifier.providers.smtp.oauth import AccessTokens, uses_oauth
 from pagebell_core.errors import DeliveryError, Retry, describe
@@ -22,7 +22,7 @@ QUEUE_SECONDS = 25
 IDLE_SECONDS = 15
 _NO_STARTTLS = (
     "it offers no STARTTLS, and Pagebell sends no password in the clear; "
-    "use smtps:// in PAGEBELL_SMTP, or leave out the login"
+    "choose TLS (smtps:// in PAGEBELL_SMTP), or leave out the login"
 )
 
 
@@ -38,10 +38,13 @@ class SmtpPool:
         self._closing: set[asyncio.Task[None]] = set()
         self._refusal: DeliveryError | None = None
 
-    async def send(self, sender: str, recipients: list[str], mail: bytes, utf8: bool) -> None:
-        async def send_over(smtp: SMTP) -> None:
+    async def send(self, sender: str, recipients: list[str], mail: bytes, utf8: bool) -> str:
+        """Return the server's answer to the mail."""
+
+        async def send_over(smtp: SMTP) -> str:
+            options = ["SMTPUTF8"] if utf8 else []
             try:
-                await smtp.sendmail(sender, recipients, mail, mail_options=["SMTPUTF8"] if utf8 else [])
+                _, words = await smtp.sendmail(sender, recipients, mail, mail_options=options)
             except (aiosmtplib.SMTPRecipientsRefused, aiosmtplib.SMTPDataError):
                 self._keep(smtp)
                 raise
@@ -49,6 +52,7 @@ class SmtpPool:
                 _drop(smtp)
                 raise
             self._keep(smtp)
+            return self._masked(f"250 {quoted(words)}")  # The library raises for any other code.
 
         earlier = self._refusal
         await self._take_slot()
@@ -61,7 +65,7 @@ class SmtpPool:
                 # The mails that waited share one refusal, because hundreds of bad logins lock an account.
                 if (refusal := self._refusal) and refusal is not earlier:
                     raise DeliveryError(str(refusal), refusal.retry, retry_after_ms=refusal.retry_after)
-                await send_over(await self._connect())
+                return await send_over(await self._connect())
         finally:
             self._slots.release()
 
@@ -155,9 +159,10 @@ class SmtpPool:
             yield
         except (aiosmtplib.SMTPException, OSError) as cause:
             error = _delivery_error(cause)
-            raise DeliveryError(
-                self._tokens.mask(str(error)) if self._tokens else str(error), error.retry
-            ) from None
+            raise DeliveryError(self._masked(str(error)), error.retry) from None
+
+    def _masked(self, text: str) -> str:
+        return self._tokens.mask(text) if self._tokens else text
 
 
 @contextlib.contextmanager

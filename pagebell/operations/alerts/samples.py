@@ -85,7 +85,7 @@ async def send_samples(context: Context, recipients: Sequence[Recipient]) -> lis
         target = recipient.target
         try:
             async with limit:
-                problem = await sender.send(target, _sample(recipient, context.clock()), SEND_SECONDS)
+                problem = await sender.send(target, sample_message(recipient, context.clock()), SEND_SECONDS)
         except Exception as error:
             cause = without_secrets(str(as_delivery_error(error)), target, context.settings)
             return SampleResult(target.label, target.provider, error=cause)
@@ -116,16 +116,16 @@ async def _without_task(context: Context, targets: Sequence[Target]) -> list[Rec
         if target.provider == CHANNEL:
             found += channel_recipients(context, await load_channel(context, target.channel_name))
         else:
-            found += [Recipient(single, _no_task(context)) for single in target.split()]
+            found += [Recipient(single, no_task(context)) for single in target.split()]
     return found
 
 
 def channel_recipients(context: Context, channel: Channel) -> list[Recipient]:
     trusted, member = context.actor.is_admin, context.actor.scope
-    return [Recipient(each, _no_task(context), trusted, member) for each in recipients_of_channel(channel)]
+    return [Recipient(each, no_task(context), trusted, member) for each in recipients_of_channel(channel)]
 
 
-def _no_task(context: Context) -> TaskLabel:
+def no_task(context: Context) -> TaskLabel:
     zone = context.settings.timezone
     return TaskLabel(key="s:test", alias="Pagebell", url="https://example.com/", zone=zone)
 
@@ -151,7 +151,7 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     ]
 
 
-def _sample(recipient: Recipient, now: int) -> Message:
+def sample_message(recipient: Recipient, now: int) -> Message:
     previous, current = (
         TextVersion(text_hash=sha256(text.encode()), finish_time=now) for text in (BEFORE, AFTER)
     )

@@ -35,13 +35,14 @@ class Diagnosis(Struct, frozen=True):
 async def examine(settings: Settings) -> list[Diagnosis]:
     no_browser = settings.browser in (None, "none") and find_browser(settings.browser) is None
     without_scripts = f"pages are read without JavaScript; see {INSTALL_COMMAND}"
+    store = await _try("store", _store(settings))  # First, because it may hold the mail server.
+    no_mail = "to send mail, enter a server in the dashboard's Settings, or set PAGEBELL_SMTP"
     parts: list[tuple[str, Callable[[Settings], Awaitable[str]], str | None]] = [
-        ("store", _store, None),
         ("broker", _broker, None if settings.broker else "the bus runs inside `pagebell run`"),
         ("browser", _browser, without_scripts if no_browser else None),
-        ("smtp", _smtp, None if settings.smtp else "set PAGEBELL_SMTP to send mail"),
+        ("smtp", _smtp, None if settings.smtp else no_mail),
     ]
-    return [
+    return [store] + [
         Diagnosis(part, "unused", unused) if unused else await _try(part, probe(settings))
         for part, probe, unused in parts
     ]

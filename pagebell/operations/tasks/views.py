@@ -111,6 +111,10 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         """The warnings, except for having no target, which is normal for someone who reads the dashboard."""
         return [each for each in self.warnings if each != ALERTS_NOBODY]
 
+    @property
+    def lacks_mail_server(self) -> bool:
+        return any("PAGEBELL_SMTP" in each for each in self.mistakes)
+
     def upcoming(self, count: int) -> list[int]:
         """Return the times of the next checks. One that is due shows as now."""
         task, first = self.task, self._planned.next_check_at

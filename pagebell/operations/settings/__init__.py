@@ -1,0 +1,1 @@
+"""Show, change and test the settings that are kept in the store."""
