@@ -45,7 +45,7 @@ def _parameter_rows(parameters: Iterable[object]) -> Iterable[HelpRow]:
             yield "Arguments", _argument(each), each.help or ""
         elif isinstance(each, TyperOption) and not each.hidden:
             names = ", ".join(sorted(each.opts, key=len))
-            default = "" if each.is_flag or each.default is None else f" Default: {each.default}."
+            default = "" if each.is_flag or each.default in (None, "") else f" Default: {each.default}."
             name = names if each.is_flag else f"{names} {each.metavar}"
             yield each.rich_help_panel or "Flags", name, f"{each.help}{default}"
 

@@ -85,6 +85,10 @@ _SECTIONS = {
             "Send a sample alert now, and show how each target took it.",
         ),
         "status": ("status:status", "Show whether checks and alerts keep up."),
+        "settings": (
+            "settings:COMMANDS",
+            "Set the mail server, the default targets, the model and the zone.",
+        ),
         "doctor": ("doctor:doctor", "Try the store, the broker, the browser and the mail server."),
         "users": ("accounts:USER_COMMANDS", "Manage accounts."),
         "tokens": ("accounts:TOKEN_COMMANDS", "Manage API tokens."),

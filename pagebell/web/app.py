@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from pagebell.web.access import require_csrf_token
 from pagebell.web.api import reference
-from pagebell.web.backend import Backend
+from pagebell.web.backend import Backend, load_stored_settings
 from pagebell.web.banner import load_banner
 from pagebell.web.failures import error_response
 from pagebell.web.mcp import route as mcp_route
@@ -18,6 +18,7 @@ from pagebell.web.pages import (
     channels,
     editor,
     evidence,
+    settings,
     site,
     system,
     task,
@@ -39,7 +40,7 @@ def create_app(backend: Backend) -> FastAPI:
         openapi_url=None,
         # Its redirects would name the host behind the proxy.
         redirect_slashes=False,
-        dependencies=[Depends(decode_parameters), Depends(require_csrf_token)],
+        dependencies=[Depends(decode_parameters), Depends(require_csrf_token), Depends(load_stored_settings)],
     )
     app.state.backend = backend
     app.state.logins = LoginThrottle(backend.context)
@@ -50,6 +51,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, prefix=API)
     for module in (
         site,
+        settings,
         evidence,
         accounts,
         changes,
