@@ -25,6 +25,7 @@ from pagebell.cli.output import (
 )
 from pagebell.cli.runtime import SOME_FAILED, store_command
 from pagebell.cli.tasks import describe_delivery
+from pagebell.formatting import counted
 from pagebell.operations.change_reports import diff_listing
 from pagebell.operations.checks.requests import CheckReport, check_now
 from pagebell.operations.context import Context
@@ -117,8 +118,15 @@ async def history(
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the newest so many checks.")] = None,
     json: Json = False,
 ) -> None:
-    pages = stream_history(context, (await find_task(context, task)).key, limit)
+    key = (await find_task(context, task)).key
+    pages = stream_history(context, key, limit)
     if not json:
+        if limit is None and (expired := (await context.store.confirmations.load([key])).get(key)):
+            checks = counted(sum(period.count for period in expired.periods), "unchanged check")
+            times = f"from {local_time(expired.periods[0].first)} to {local_time(expired.periods[-1].last)}"
+            note(
+                f"The rows of {checks} {times} have expired; `pagebell text --at` shows what they confirmed."
+            )
         await print_history(pages)
         return
     with json_array() as write:

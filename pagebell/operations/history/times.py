@@ -9,6 +9,8 @@ from pagebell_core.clock import NEVER, parse_duration, parse_instant, to_datetim
 from pagebell_core.errors import InvalidInputError
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_AS_PRINTED = re.compile("[0-9-]{10} [0-9:]{8}")
+"""A check's time as commands print it, without its milliseconds. It has to find that check."""
 
 
 def parse_moment(text: str, now: int, name: str, prefix: str = "", timezone: str = "") -> int:
@@ -26,6 +28,8 @@ def parse_moment(text: str, now: int, name: str, prefix: str = "", timezone: str
             return parse_instant(text)
         if day := _day(text, now, zone):
             moment = datetime.combine(day, time.min if name == "since" else time.max)
+        elif name != "since" and _AS_PRINTED.fullmatch(text):
+            moment = datetime.fromisoformat(f"{text}.999")
         else:
             moment = datetime.fromisoformat(text)
         return parse_instant(moment if moment.tzinfo else moment.replace(tzinfo=zone).astimezone(zone))

@@ -1,7 +1,7 @@
 """Find the actor's tasks by their tag, host or address."""
 
+import re
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
 
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import load_visible
@@ -14,6 +14,7 @@ from pagebell_core.store.site_pages import is_site
 from pagebell_core.task.documents import TaskDocument
 
 _BATCH = 500
+_ADDRESS = re.compile(r"(?:([A-Za-z]+)://)?(?:[^/?#]*@)?([^/?#]*)(.*)", re.DOTALL)
 
 
 async def stream_tasks(
@@ -44,8 +45,7 @@ async def tagged_tasks(context: Context, tags: Sequence[str]) -> list[TaskDocume
 
 def host_of(address: str) -> str:
     """Return the host and port of an address, with or without its scheme, and without `www.`."""
-    authority = _without_scheme(address).replace("?", "/").replace("#", "/").partition("/")[0]
-    return authority.rpartition("@")[2].lower().removeprefix("www.")
+    return _parts(address)[1]
 
 
 def is_on_host(document: TaskDocument, host: str) -> bool:
@@ -57,16 +57,16 @@ def is_on_host(document: TaskDocument, host: str) -> bool:
 async def tasks_at(context: Context, address: str) -> dict[str, TaskDocument]:
     """Find the tasks with this address, or else the pages of sites.
 
-    If none has exactly this one, the scheme, `www.`, the host's case and a closing slash may differ.
+    If none has exactly this one, the scheme may be left out, and `www.` and a closing slash may differ.
     """
-    address, host = mask_urls(address.strip()), host_of(address)
-    if not host or not ("." in host or "://" in address):
+    scheme, host, path = _parts(address := mask_urls(address.strip()))
+    if not host or not (scheme or "." in host or ":" in host):
         return {}
-    path = _comparable(address)[1]
-    async with aclosing(
-        stream_tasks(context, words=[host, *path.lower().split()[:1] * path.isascii()])
-    ) as near:
-        alike = [each async for each in near if _comparable(url_of(each)) == (host, path)]
+    alike = []
+    async for document in stream_tasks(context, words=[host, *path.lower().split()[:1] * path.isascii()]):
+        own_scheme, *rest = _parts(url_of(document))
+        if rest == [host, path] and scheme in ("", own_scheme):
+            alike.append(document)
     if not alike:
         return await _pages_at(context, host, path)
     return {each.key: each for each in [each for each in alike if url_of(each) == address] or alike}
@@ -79,11 +79,8 @@ async def _pages_at(context: Context, host: str, path: str) -> dict[str, TaskDoc
     return await load_visible(context, [page_key(site.key, url) for site in sites for url in urls])
 
 
-def _without_scheme(address: str) -> str:
-    scheme, found, rest = address.strip().partition("://")
-    return rest if found and scheme.isalpha() else address.strip()
-
-
-def _comparable(address: str) -> tuple[str, str]:
-    _, slash, path = _without_scheme(address).partition("/")
-    return host_of(address), (slash + path).removesuffix("/")
+def _parts(address: str) -> tuple[str, str, str]:
+    """Split an address into its scheme, which may be empty, its host, and the rest without a closing slash."""
+    found = _ADDRESS.fullmatch(address.strip())
+    assert found is not None
+    return (found[1] or "").lower(), found[2].lower().removeprefix("www."), found[3].removesuffix("/")

@@ -10,6 +10,7 @@ from pagebell.web.api.history import Moment, Zone
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task import task_page
 from pagebell.web.render import redirect, task_path
+from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
 
 SHOWN_CHARACTERS = 200_000
@@ -52,5 +53,6 @@ async def show_evidence(
         text=past and past.text[:SHOWN_CHARACTERS],
         periods=past and past.periods[-SHOWN_PERIODS:],
         problem=problem,
+        to_iso=to_iso,
         asked={"at": at, "since": since, "timezone": timezone},
     )

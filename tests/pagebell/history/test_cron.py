@@ -51,6 +51,7 @@ def test_retention_runs_and_leaves_the_confirmations(cli, site):
     cli.set(keep_unchanged="1s")
     until(lambda: cli(*CRON) and verdicts(cli, "page") == ["baseline"])
     assert cli.json("text", "page")["confirmed"]["count"] == 3
+    assert "3 unchanged checks" in cli("history", "page").err
 
 
 def test_a_held_alert_goes_out_though_its_task_is_not_due(cli, site):

@@ -84,6 +84,9 @@ async def test_confirmations_outlive_their_rows_and_show_gaps(web):
     ]
     await expire(web)
     assert "unchanged" not in await web.bench.verdicts()
+    assert (
+        "confirmed by 2 checks" in (await web.client.get("/tasks/1/evidence", params={"at": times[0]})).text
+    )
     await write_archive(web.context, archive := io.BytesIO(), lambda _: None)
     await remove_task(web.context, KEY)
     assert await web.store.confirmations.count() == 0

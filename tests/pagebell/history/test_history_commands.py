@@ -44,6 +44,8 @@ def test_text_original_and_diff_by_date(cli, site):
     assert cli.json("diff", "terms", "--from", times[0], "--to", times[1])["diff"]["added"] == [
         "Free shipping"
     ]
+    printed = cli("changes", "--limit", 1).out[:19]
+    assert cli("text", "terms", "--at", printed).out == "No refunds\n"
     assert "no difference" in cli("diff", "terms", "--since", times[2]).out
 
 
@@ -97,7 +99,8 @@ def test_an_address_that_two_tasks_have_names_neither(cli):
     )
     cli("apply", "tasks.yaml")
     assert "ambiguous" in cli("remove", "http://a.example/", expect=1).err
-    assert "no task" in cli("remove", "http://a.example/other", expect=1).err
+    for other in ("http://a.example/other", "a.example?other", "https://a.example/", "http://a.example:81/"):
+        assert "no task" in cli("remove", other, expect=1).err
 
 
 def test_a_folder_is_one_plan_in_which_tasks_move_and_files_go(cli):
