@@ -18,8 +18,9 @@ from pathlib import Path
 from benchmarks.importing import empty_store
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = ("first", "unchanged", "edited")
-"""In the last one, the footer changes on every page, and the text on every hundredth."""
+ROUNDS = ("first", "unchanged", "edited", "rewritten")
+"""`edited`: the footer changes on every page, and the text on every hundredth. `rewritten`: every page gets a
+sentence of its own, and a line outside its landmarks that only the other pages show to be furniture."""
 CHILDREN = 5
 MENU_LINKS = 30
 
@@ -31,7 +32,7 @@ class ManualServer(ThreadingHTTPServer):
 
     def __init__(self, count, has_sitemap):
         super().__init__(("127.0.0.1", 0), ManualHandler)
-        self.count, self.has_sitemap, self.edited = count, has_sitemap, False
+        self.count, self.has_sitemap, self.round = count, has_sitemap, ROUNDS[0]
         self.url = f"http://127.0.0.1:{self.server_address[1]}/docs/"
 
     def body_at(self, path):
@@ -46,11 +47,14 @@ class ManualServer(ThreadingHTTPServer):
         text = "".join(
             f"<p>Step {step} of topic {number} sets an option and saves it.</p>" for step in range(40)
         )
-        news = f"<p>Topic {number} has a new warning.</p>" * (self.edited and number % 100 == 0)
+        is_edited, is_rewritten = self.round in ROUNDS[2:], self.round == "rewritten"
+        news = f"<p>Topic {number} has a new warning.</p>" * (is_edited and number % 100 == 0)
+        news += f"<p>Topic {number} is now in chapter {number * 7}.</p>" * is_rewritten
+        banner = "<div>Our conference is in May</div>" * is_rewritten
         return (
-            f"<html><title>Topic {number}</title><body><nav>{self._links(range(MENU_LINKS))}</nav>"
+            f"<html><title>Topic {number}</title><body><nav>{self._links(range(MENU_LINKS))}</nav>{banner}"
             f"<main><h1>Topic {number}</h1>{text}{news}{self._links(children)}</main>"
-            f"<footer>Published in {'autumn' if self.edited else 'spring'}</footer></body></html>"
+            f"<footer>Published in {'autumn' if is_edited else 'spring'}</footer></body></html>"
         )
 
     def _links(self, numbers):
@@ -116,13 +120,20 @@ def measure(count, has_sitemap, mongo):
         flags = ("--site", "--limit", str(count), "--notify", f"{server.url}hook", "--no-check")
         task = pagebell(settings, "add", server.url, *flags)[0]
         for name in ROUNDS:
-            server.edited = name == "edited"
+            server.round = name
             figures[name] = pagebell(settings, "check", "--all")[1:]
-        pages = pagebell(settings, "pages", task["_id"], "--status", "ok")[0]
-    changed, expected = sum(bool(page["lastChangeTime"]) for page in pages), len(range(0, count, 100))
+            if name in ROUNDS[2:]:
+                require_changes(
+                    settings, task, count, count if name == "rewritten" else len(range(0, count, 100))
+                )
+    return figures
+
+
+def require_changes(settings, task, count, expected):
+    pages = pagebell(settings, "pages", task["_id"], "--status", "ok")[0]
+    changed = sum(bool(page["lastChangeTime"]) for page in pages)
     if (len(pages), changed) != (count, expected):
         raise SystemExit(f"{len(pages)} of {count} pages were found, and {changed} of {expected} changes")
-    return figures
 
 
 def compare(has_sitemap, mongo, sizes):

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from msgspec import Struct
 
-from pagebell_core.clock import DAY, MINUTE, Clock
+from pagebell_core.clock import DAY, MINUTE, SECOND, Clock
 from pagebell_core.erasing import erase
 from pagebell_core.page_keys import page_key
 from pagebell_core.records.compression import decompress
@@ -29,6 +29,10 @@ from result_saver.sites.lease import RoundLease
 WINDOW_SECONDS = 15
 MIN_WINDOW = 8
 MAX_WINDOW = 400
+FIRST_WINDOW = 30
+BACKLOG = 3 * SECOND
+"""Beyond its first size, the window holds only as many pages as the roles have finished in this time. So a
+check of another task waits about that long behind them, however slow the pages are to fetch or to judge."""
 PAGES_A_SECOND = 400
 """About as many as the roles can check where no rate limits them."""
 SHORTEST_PAUSE = 0.05
@@ -74,7 +78,8 @@ class RoundCrawl:
         self._plan_pages = plan_pages
         self._keep_changed = settings.keep_changed
         self._rate = rate = settings.rate_for(site_of(lease.task.page_url))
-        self._window = min(max(int(rate * WINDOW_SECONDS), MIN_WINDOW), MAX_WINDOW) if rate else MAX_WINDOW
+        self._widest = min(max(int(rate * WINDOW_SECONDS), MIN_WINDOW), MAX_WINDOW) if rate else MAX_WINDOW
+        self._finish_times: deque[int] = deque(maxlen=MAX_WINDOW)
         self._frontier = Frontier(self.scope, (), ())
         self._unvisited: deque[str] = deque()
         self._open: set[str] = set()
@@ -175,7 +180,7 @@ class RoundCrawl:
             await self._lease.renew((checked, checked + len(self._open) + len(self._unvisited)), is_held)
             if self._lease.scope != self.scope:
                 return False
-            room = min(self._window - len(self._open), len(self._unvisited))
+            room = min(self._window() - len(self._open), len(self._unvisited))
             await self._start([self._unvisited.popleft() for _ in range(room)])
             # A look at the window costs as much as it is wide, so it is taken when much of it may be done.
             emptied = len(self._open) / min(self._rate or PAGES_A_SECOND, PAGES_A_SECOND)
@@ -183,6 +188,10 @@ class RoundCrawl:
             is_held = await self._collect()
             pause = pause * 1.25 if self._checked == checked else 0
         return True
+
+    def _window(self) -> int:
+        since = self._clock() - BACKLOG
+        return min(max(sum(time > since for time in self._finish_times), FIRST_WINDOW), self._widest)
 
     async def _start(self, urls: Sequence[str]) -> None:
         lease, now = self._lease, self._clock()
@@ -214,6 +223,7 @@ class RoundCrawl:
         finished = [(state.key, page) for state, page in pages if not page.is_open]
         waiting = [state for state, page in pages if page.is_open]
         self._open = {state.key for state in waiting}
+        self._finish_times += [self._clock()] * len(finished)
         for key, page in finished:
             self._count(key, page)
             if page.visit.outcome == "absent":

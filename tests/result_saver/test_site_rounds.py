@@ -6,12 +6,13 @@ import pytest
 from msgspec.structs import replace
 
 from pagebell.operations.sites.pages import list_pages
-from pagebell_core.clock import HOUR, MINUTE
+from pagebell_core.clock import HOUR, MINUTE, SECOND
 from pagebell_core.page_keys import page_key
 from pagebell_core.records.check import Found, Success
 from pagebell_core.records.round_report import RoundReport
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.blob_loading import load_text
+from result_saver.sites.crawl import FIRST_WINDOW
 from result_saver.sites.rounds import RoundKeeper
 from tests.support.bench import KEY, UNAVAILABLE, Bench
 from tests.support.waiting import eventually
@@ -125,6 +126,23 @@ async def test_pages_keep_to_the_rate_and_leave_slots_to_other_tasks(store):
     await bench.until(has_published)
     slots = sorted(check.ready_at - bench.clock() for check in bench.checks[1:])
     assert slots == list(range(2000, 18_000, 2000))
+
+
+@pytest.mark.parametrize(("seconds_a_page", "grows"), [(0, True), (1, False)])
+async def test_without_a_rate_only_pages_that_finish_quickly_widen_the_window(bench, seconds_a_page, grows):
+    await bench.add_site(150)
+    bench.unanswered, backlogs = set(bench.pages), []
+
+    async def has_ended():
+        waiting, bench.checks = [check for check in bench.checks if not check.discover], []
+        backlogs.append(len(waiting))
+        for check in waiting:
+            bench.clock.advance(seconds_a_page * SECOND)
+            await bench.answer(check, "<p>A page")
+        return await bench.rows()
+
+    await bench.until(has_ended)
+    assert (sum(backlogs), max(backlogs) > FIRST_WINDOW) == (150, grows)
 
 
 async def test_a_pause_ends_the_round_and_its_findings_are_told_with_the_next(bench):
