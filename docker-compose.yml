@@ -98,6 +98,7 @@ services:
 
   saver:
     <<: *role
+    env_file: *secrets # To tell a webhook from a chat where the address is a secret.
     command: [saver]
 
   notifier:
