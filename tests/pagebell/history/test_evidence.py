@@ -51,11 +51,9 @@ async def test_a_day_ends_in_the_zone_that_is_asked_for(web):
     await web.bench.add()
     [time] = await checked(web, "one")
     day = to_datetime(time).date().isoformat()
-    asked = {"at": day, "timezone": "Asia/Bangkok" if to_datetime(time).hour < 17 else "America/Lima"}
-    answer = (await web.client.get("/api/v1/tasks/1/text", params=asked)).json()
-    assert answer["at"][10:] == (
-        "T16:59:59.999Z" if asked["timezone"] == "Asia/Bangkok" else "T04:59:59.999Z"
-    )
+    web.clock.advance(2 * DAY)
+    answer = await web.client.get("/api/v1/tasks/1/text", params={"at": day, "timezone": "Asia/Bangkok"})
+    assert answer.json()["at"] == f"{day}T16:59:59.999Z"
 
 
 async def test_the_original_is_a_download_with_its_time_and_hash(web):
