@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -250,14 +249,10 @@ class Saver:
         self, task: WatchTask, state: DecisionState, success: Success, furniture: Collection[str] | None
     ) -> Evidence | None:
         blobs, definition = self._store.blobs, task.definition
-        gather = partial(
-            gather_evidence, blobs, self._pool, task.key, baseline=state.baseline, success=success
-        )
-        evidence = await gather(definition)
-        if evidence and furniture:
-            # With all else marked as furniture, the content that is left is what the user says matters.
-            marked = await gather(replace(definition, furniture=("body",))) if definition.matters else None
-            evidence = without_furniture(evidence, furniture, marked.judgement if marked else None)
+        pool, baseline = self._pool, state.baseline
+        evidence = await gather_evidence(blobs, pool, task.key, definition, baseline, success)
+        if evidence and baseline and furniture:
+            evidence = await without_furniture(blobs, pool, task, baseline, success, evidence, furniture)
         if evidence is None or not (definition.rules or definition.price):
             return evidence
         return replace(

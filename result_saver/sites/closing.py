@@ -126,7 +126,7 @@ def _learnt(site: SiteState, round_: Round, result: RoundResult) -> SiteState:
         pages=result.totals.watched,
         failing=result.totals.failing,
         limit_reached=result.limit_reached,
-        incomplete=is_first and round_.partial,
+        incomplete=(is_first or site.incomplete) and round_.partial,
         note=round_.note,
         furniture=result.furniture,
     )

@@ -36,7 +36,7 @@ MAX_LISTED = 1000
 PARKED_AT_ONCE = 25
 
 SaveParked = Callable[[Sequence[str], Collection[str]], Awaitable[None]]
-"""Judges the parked results of these pages, given the hashes of the edits that are furniture."""
+"""Judges the parked results of these pages, given the hashes of the edits that many pages share."""
 
 
 class RoundKeeper:
@@ -102,7 +102,7 @@ class RoundKeeper:
             await self._close(lease, replace(result, scope=crawl.scope), audience)
 
     async def _judge_pages(self, lease: RoundLease, audience: Audience) -> list[str]:
-        """Save the parked changes and warn about failing pages. Return the edits that are furniture."""
+        """Save the parked changes and warn about failing pages. Return the shared edits, newest first."""
         counter, parked, failing, has_read, now = EditCounter(), [], [], False, self._clock()
         async for states in stream_pages(self._store.states, lease.key):
             for state in states:
@@ -120,8 +120,9 @@ class RoundKeeper:
                 ):
                     failing.append(state.key)
             await lease.renew()
-        furniture = counter.furniture()[:MAX_EDITS]
-        shared = {*furniture, *lease.site.furniture.split()}
+        # A page that could not be read for some rounds gets their edits late.
+        edits = list(dict.fromkeys([*counter.shared(), *lease.site.furniture.split()]))[:MAX_EDITS]
+        shared = set(edits)
         for start in range(0, len(parked), PARKED_AT_ONCE):
             await self._save_parked(parked[start : start + PARKED_AT_ONCE], shared)
             await lease.renew(is_on_course=True)
@@ -133,7 +134,7 @@ class RoundKeeper:
             saved = await change_states(self._store, failing[start : start + PARKED_AT_ONCE], warned, False)
             await copy_out(self._store, list(saved.values()))
             await lease.renew()
-        return furniture
+        return edits
 
     async def _add_up(
         self, lease: RoundLease, audience: Audience, limit_reached: bool, furniture: list[str]

@@ -1,23 +1,34 @@
-"""Find the edits that most pages of a site share, and judge a change without them."""
+"""Find the edits that many pages of a site share, and judge a change without those in a page's margins."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain, islice, takewhile
 from operator import eq
 
 from msgspec.structs import replace
 
 from pagebell_content.diff.compare import Diff, DiffBlock, diff_lines
+from pagebell_content.discovery.margins import margin_lines
 from pagebell_content.focus.judgement import Judgement
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.hashing import line_hash
+from pagebell_content.page import Page, PageVersion
+from pagebell_core.errors import CheckError
+from pagebell_core.records.check import Success
+from pagebell_core.records.compression import decompress
+from pagebell_core.records.decision_state import Baseline
+from pagebell_core.runtime.extraction_pool import ExtractionPool
+from pagebell_core.store.blob_loading import load_page
+from pagebell_core.store.ports import Blobs
+from pagebell_core.task.model import WatchTask
 from result_saver.decide import Evidence
 
 MAX_EDITS = 1000
 """How many edits of one page are compared with those of the others."""
 MAX_COUNTED = 200_000
-THRESHOLDS = ((5, 0.8), (25, 0.5))
-"""An edit is furniture if at least so many pages have it, and they are this share of the pages compared."""
+THRESHOLDS = ((3, 0.8), (10, 0.5), (25, 0.1))
+"""An edit is shared if at least so many pages have it, and they are this share of the pages compared."""
 
 
 _SignedLine = tuple[str, str]
@@ -58,10 +69,10 @@ def _changed_words(diff: Diff) -> Iterator[tuple[tuple[_SignedLine, ...], str]]:
             yield (("-", old), ("+", new)), f"~{' '.join(before)}\n{' '.join(after)}"
 
 
-def _shared_lines(diff: Diff, furniture: Collection[str]) -> set[_SignedLine]:
+def _shared_lines(diff: Diff, shared_edits: Collection[str]) -> set[_SignedLine]:
     """Return the lines of the edits that the page has no more often than the others."""
     edits = list(_edits(diff))
-    own = {wording for _, wording, name in edits if name not in furniture}
+    own = {wording for _, wording, name in edits if name not in shared_edits}
     return {line for lines, wording, _ in edits if wording not in own for line in lines}
 
 
@@ -78,33 +89,45 @@ class EditCounter:
         if len(self._counts) > MAX_COUNTED:  # Pages come in random order, so a common edit is ahead by now.
             self._counts = Counter(dict(self._counts.most_common(MAX_COUNTED // 10)))
 
-    def furniture(self) -> list[str]:
+    def shared(self) -> list[str]:
         least = min(max(pages, share * self._pages) for pages, share in THRESHOLDS)
         return [name for name, count in self._counts.items() if count >= least]
 
 
-def without_furniture(evidence: Evidence, furniture: Collection[str], marked: Judgement | None) -> Evidence:
-    """Take the shared edits out of a change's content. What `marked` has as content stays."""
-    if evidence.judgement is None:
+async def without_furniture(
+    blobs: Blobs,
+    pool: ExtractionPool,
+    task: WatchTask,
+    baseline: Baseline,
+    success: Success,
+    evidence: Evidence,
+    shared_edits: Collection[str],
+) -> Evidence:
+    """Take the shared edits in the page's margins out of a change's content."""
+    if (judgement := evidence.judgement) is None:
         return evidence
-    mattering = {*marked.content.added, *marked.content.removed} if marked else set()
-    diff = diff_lines(evidence.before, evidence.text)
-    return replace(evidence, judgement=_narrowed(evidence.judgement, diff, furniture, mattering))
+    content = {line for (line,), _ in _changed_lines(judgement.content)}
+    shared = content & _shared_lines(diff_lines(evidence.before, evidence.text), shared_edits)
+    old = await load_page(blobs, task.key, baseline.page_hash) if shared else None
+    if old is None or success.page is None:
+        return evidence
+    new, furniture = Page.unpack(decompress(success.page)), set()
+    for sign, version in (("-", PageVersion(old, evidence.before)), ("+", PageVersion(new, evidence.text))):
+        with suppress(CheckError):  # A page that cannot be judged has no margins.
+            margins = await pool.analyse(margin_lines, task.definition, version)
+            furniture |= shared & {(sign, line) for line in margins}
+    return replace(evidence, judgement=_narrowed(judgement, furniture)) if furniture else evidence
 
 
-def _narrowed(judgement: Judgement, diff: Diff, furniture: Collection[str], mattering: set[str]) -> Judgement:
-    shared = {(sign, line) for sign, line in _shared_lines(diff, furniture) if line not in mattering}
-    if judgement.why_minor or shared.isdisjoint(line for (line,), _ in _changed_lines(judgement.content)):
-        return judgement
-
+def _narrowed(judgement: Judgement, furniture: set[_SignedLine]) -> Judgement:
     def kept(sign: str, lines: Collection[str]) -> list[str]:
-        return [line for line in lines if (sign, line) not in shared]
+        return [line for line in lines if (sign, line) not in furniture]
 
     changed = (block for block in judgement.content.blocks if block.changed)
     blocks = [DiffBlock(kept("-", block.old), kept("+", block.new), True) for block in changed]
     if not (blocks := [block for block in blocks if block.old or block.new]):
         return Judgement(
-            "minor, because most pages of the site have the same edit", Diff([]), ChangeOutline()
+            "minor, because many pages of the site have the same edit", Diff([]), ChangeOutline()
         )
     outline = ChangeOutline.of((line for block in blocks for line in (*block.new, *block.old)), ())
     headings = judgement.outline.headings if judgement.outline else ""

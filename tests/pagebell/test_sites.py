@@ -94,6 +94,30 @@ def test_a_round_tells_what_changed_and_no_furniture(watched, sitemap, marked):
     assert [task["_id"] for task in watched.cli.json("list")] == [watched.id]
 
 
+@pytest.mark.parametrize("marked", [True, False])
+def test_the_same_edit_in_the_body_of_every_page_is_told_once(watched, marked):
+    docs = watched.add(count=6, marked=marked)
+    docs.menu, docs.footer = "Handbooks", "Published in autumn"
+    for name in docs.texts:
+        docs.texts[name] += "<p>Apply by 3 May."
+    events, [mail] = watched.round()
+    assert events == [f"page.changed {name}" for name in range(6)]
+    assert [mail.count(words) for words in ("Apply by 3 May", "Handbooks", "autumn")] == [1, 0, 0]
+
+
+def test_a_footer_without_a_name_is_furniture_on_a_site_of_three_pages(watched):
+    watched.add(count=3).footer = "Published in autumn"
+    assert watched.round() == QUIET
+
+
+def test_a_footer_that_changes_late_in_a_round_is_not_told(watched, site):
+    docs = watched.add(count=60)
+    for name in range(35):
+        site.serve(docs.path(name), docs.page(name).body)
+    docs.footer = "Published in autumn"
+    assert watched.round() == QUIET
+
+
 def test_the_same_edit_on_a_few_pages_is_content_and_is_told_once(watched):
     docs = watched.add()
     for name in range(1, 7):
@@ -120,10 +144,10 @@ def test_what_is_marked_on_one_page_holds_for_the_site(watched):
     assert (len(watched.round()[0]), watched.cli.json("show", watched.id)["matters"]) == (3, ["footer"])
 
 
-def test_a_page_that_gets_the_shared_edit_a_round_late_is_not_told_either(watched):
+def test_a_page_that_gets_the_shared_edit_rounds_late_is_not_told_either(watched):
     docs = watched.add()
     docs.footer, docs.statuses[4] = "Published elsewhere", 503
-    assert (watched.round(), watched.statuses()) == (QUIET, {"4": "failing"})
+    assert (watched.round(), watched.round(), watched.statuses()) == (QUIET, QUIET, {"4": "failing"})
     del docs.statuses[4]
     assert (watched.round(), watched.statuses()) == (QUIET, {})
 
@@ -138,6 +162,24 @@ def test_a_sitemap_that_shrinks_or_fails_removes_nothing(watched, site):
     site.serve("/sitemap.xml", "", status=500)
     docs.texts["unlinked"] = "It is still watched."
     assert watched.round()[0] == ["page.changed unlinked"]
+
+
+def test_what_a_sitemap_lists_once_it_first_works_is_no_news(watched, site):
+    watched.docs = docs = DocumentationSite(site, 3)
+    docs.add("unlinked")
+    site.serve("/sitemap.xml", "", status=500)
+    watched.start()
+    assert watched.round() == QUIET
+    site.serve("/sitemap.xml", f"<urlset><url><loc>{docs.url('unlinked')}</loc></url></urlset>")
+    assert (watched.round(), len(watched.pages())) == (QUIET, 4)
+
+
+def test_a_site_and_its_first_page_are_different_tasks_to_if_absent(cli, site):
+    def add(*flags):
+        return cli.json("add", site.url("/docs/"), "--if-absent", "--no-check", *flags)["_id"]
+
+    page, whole = add(), add("--site")
+    assert (page != whole, add(), add("--site")) == (True, page, whole)
 
 
 def test_a_page_is_removed_only_if_it_is_gone_twice_and_can_come_back(watched, site):
