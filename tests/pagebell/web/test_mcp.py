@@ -11,6 +11,7 @@ from pagebell.web.mcp.answers import MAX_CONTENT, MAX_TEXT, Answer, encoded, tex
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import DAY, to_iso
 from tests.browser_worker.fetching import PUBLIC, stand_in_policy
+from tests.pagebell.model.stand_in import ModelServer
 from tests.pagebell.web.belongings import HOST
 from tests.support.assistant import over_http
 from tests.support.site import Site
@@ -87,6 +88,15 @@ async def test_an_assistant_asks_the_history_and_tries_a_rule_before_it_saves_it
         assert (saved["fields"]["ignore"], saved["task"]["alias"]) == (edit["ignore"], "fees")
         await assistant("remove_task", task="1")
         assert (await assistant("find_tasks"))["tasks"] == []
+
+
+@sqlite_only
+async def test_an_assistant_tries_a_wording_on_the_past(store, site):
+    async with open_web(store, **ModelServer(site).settings) as web, connect(web) as assistant:
+        await with_history(web, "Jobs", "Jobs\nPython role", "Jobs\nPython role\nSales role")
+        tried = await assistant("replay", task="terms", edit={"when": {"about": "Python"}})
+        assert [check["alerted"] for check in tried["checks"]] == [True, False]
+        assert "It names Python" in json.dumps(tried["checks"][0])
 
 
 @sqlite_only
