@@ -17,6 +17,7 @@ from pagebell.operations.preview.pool import close_previews
 from pagebell.web.mcp.server import Caller, serve_stdio
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings, read_env_file
+from pagebell_core.store.settings_loading import refresh_settings
 
 TOKEN = "PAGEBELL_TOKEN"
 
@@ -41,6 +42,7 @@ def mcp(
 
 async def _identify(context: Context, secret: str | None, read_only: bool) -> Caller:
     """An empty token is refused like a wrong one, so that an unset variable does not widen the rights."""
+    await refresh_settings(context.store, context.settings)
     if secret is None:
         return Caller(context, read_only)
     if (held := await holder_of(context, secret.strip(), "api")) is None:

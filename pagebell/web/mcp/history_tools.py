@@ -30,6 +30,10 @@ DIFF_LINES = 24
 """The unchanged lines around a change count too, and are then left out."""
 DIFF_SPAN = 200
 LAST_PERIODS = 10
+INCOMPLETE = (
+    "The result may differ from real checks: some pages were not kept, or the language model has not judged "
+    "some changes, each of which then counts as an alert."
+)
 
 Names = Annotated[
     list[str],
@@ -204,7 +208,7 @@ class Replay(Tool):
         if len(checks) < len(found.items):
             following = cursor_at("replay", str(found.items[len(checks) - 1].begin_time))
         notes = [
-            "Some pages were not kept, so the result may differ from real checks." * found.totals.incomplete,
+            INCOMPLETE * found.totals.incomplete,
             "With the edit, checks would have failed: see `newlyFailed`." * bool(found.totals.newly_failed),
         ]
         content = {"totals": found.totals.model_dump(by_alias=True), "checks": checks}
