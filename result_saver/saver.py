@@ -71,13 +71,13 @@ class _Answer(Struct, frozen=True):
     state: TaskState
     pending: PendingCheck
     result: Result
-    furniture: Collection[str] | None = None
+    shared_edits: Collection[str] | None = None
     """For a result that a site's round had put aside, the hashes of the edits that its pages share."""
 
     @property
     def in_round(self) -> bool:
         """Whether the check is the visit of a site's page."""
-        return self.furniture is not None or (self.state.page is not None and self.state.page.is_open)
+        return self.shared_edits is not None or (self.state.page is not None and self.state.page.is_open)
 
 
 class Saver:
@@ -107,7 +107,7 @@ class Saver:
         await self._pool.close()
         await self._repair_pool.close()
 
-    async def save_parked(self, keys: Sequence[str], furniture: Collection[str]) -> None:
+    async def save_parked(self, keys: Sequence[str], shared_edits: Collection[str]) -> None:
         """Judge the results that a site's round has put aside, given the edits that its pages share."""
         remaining = set(keys)
         while remaining:
@@ -120,7 +120,7 @@ class Saver:
                 # A check on request may have found the change meanwhile.
                 if packed and state.sequence == parked.check.sequence:
                     check = parked.resumed(self.clock())
-                    answers.append(_Answer(state.claim(check), check, Result.unpack(packed), furniture))
+                    answers.append(_Answer(state.claim(check), check, Result.unpack(packed), shared_edits))
                 else:
                     unusable.append(unpark(state, "same"))
             saved, errors = await self._commit(answers)
@@ -172,12 +172,12 @@ class Saver:
         state, pending, result, now = answer.state, answer.pending, answer.result, self.clock()
         if reason := why_superseded(task, state, pending):
             superseded = supersede(state, pending, result, reason, now)
-            return _Commit(superseded if answer.furniture is None else unpark(superseded, "same"))
+            return _Commit(superseded if answer.shared_edits is None else unpark(superseded, "same"))
         assert isinstance(task, WatchTask)
         task = audience.with_channel_rules(task)
         if task.site and isinstance(result.outcome, Success):
             return _Commit(*open_round(state, pending, task, result, now))
-        if answer.furniture is None and (later := defer(state, pending, result, now)):
+        if answer.shared_edits is None and (later := defer(state, pending, result, now)):
             return _Commit(later)
         if wait := hold_asked(task.definition, result.outcome):
             await self._hold_site(site_of(task.page_url), wait)
@@ -204,7 +204,7 @@ class Saver:
             if task.definition.price and remembered.prices is None:
                 prices = await prices_from_history(self._store, task.key, remembered.baseline)
                 remembered = replace(remembered, prices=prices)
-            evidence = await self._gather(task, remembered, outcome, answer.furniture)
+            evidence = await self._gather(task, remembered, outcome, answer.shared_edits)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
@@ -232,7 +232,7 @@ class Saver:
         now: int,
     ) -> _Commit:
         state, pending, result = answer.state, answer.pending, answer.result
-        if answer.furniture is None:
+        if answer.shared_edits is None:
             if second := confirm(state, pending, task, decision, now):
                 return _Commit(second)
             if answer.in_round and evidence and is_worth_parking(task.definition, decision, evidence):
@@ -246,13 +246,13 @@ class Saver:
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
 
     async def _gather(
-        self, task: WatchTask, state: DecisionState, success: Success, furniture: Collection[str] | None
+        self, task: WatchTask, state: DecisionState, success: Success, shared_edits: Collection[str] | None
     ) -> Evidence | None:
         blobs, definition = self._store.blobs, task.definition
         pool, baseline = self._pool, state.baseline
         evidence = await gather_evidence(blobs, pool, task.key, definition, baseline, success)
-        if evidence and baseline and furniture:
-            evidence = await without_furniture(blobs, pool, task, baseline, success, evidence, furniture)
+        if evidence and baseline and shared_edits:
+            evidence = await without_furniture(blobs, pool, task, baseline, success, evidence, shared_edits)
         if evidence is None or not (definition.rules or definition.price):
             return evidence
         return replace(

@@ -161,10 +161,10 @@ class SiteState(Record, frozen=True, kw_only=True):
     failing: int = 0
     limit_reached: bool = False
     incomplete: bool = False
-    """The last round was the first, and could not read all sitemaps."""
+    """No round so far could read all sitemaps."""
     note: str = ""
-    furniture: str = ""
-    """The edits that the last round found to be furniture, for pages that get them a round late."""
+    shared_edits: str = ""
+    """The hashes of the edits that many pages had in recent rounds, for pages that get them late."""
 
     def alerts_about(self, scope: SiteScope) -> bool:
         """Return false for the first round at this address. A new login in the address is no new address."""

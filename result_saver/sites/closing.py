@@ -34,7 +34,7 @@ class RoundResult(Struct, frozen=True, kw_only=True):
     scope: SiteScope
     totals: RoundTotals
     limit_reached: bool
-    furniture: str
+    shared_edits: str
     reports: Mapping[str, RoundReport]
     """The report for each route that has anything to tell."""
 
@@ -128,7 +128,7 @@ def _learnt(site: SiteState, round_: Round, result: RoundResult) -> SiteState:
         limit_reached=result.limit_reached,
         incomplete=(is_first or site.incomplete) and round_.partial,
         note=round_.note,
-        furniture=result.furniture,
+        shared_edits=result.shared_edits,
     )
 
 

@@ -97,8 +97,8 @@ class RoundKeeper:
                 )
                 limit_reached = await crawl.run()
             audience = await Audience.of(self._store, [lease.task], self._settings.notify)
-            furniture = await self._judge_pages(lease, audience)
-            result = await self._add_up(lease, audience, limit_reached, furniture)
+            shared_edits = await self._judge_pages(lease, audience)
+            result = await self._add_up(lease, audience, limit_reached, shared_edits)
             await self._close(lease, replace(result, scope=crawl.scope), audience)
 
     async def _judge_pages(self, lease: RoundLease, audience: Audience) -> list[str]:
@@ -121,7 +121,7 @@ class RoundKeeper:
                     failing.append(state.key)
             await lease.renew()
         # A page that could not be read for some rounds gets their edits late.
-        edits = list(dict.fromkeys([*counter.shared(), *lease.site.furniture.split()]))[:MAX_EDITS]
+        edits = list(dict.fromkeys([*counter.shared(), *lease.site.shared_edits.split()]))[:MAX_EDITS]
         shared = set(edits)
         for start in range(0, len(parked), PARKED_AT_ONCE):
             await self._save_parked(parked[start : start + PARKED_AT_ONCE], shared)
@@ -137,7 +137,7 @@ class RoundKeeper:
         return edits
 
     async def _add_up(
-        self, lease: RoundLease, audience: Audience, limit_reached: bool, furniture: list[str]
+        self, lease: RoundLease, audience: Audience, limit_reached: bool, shared_edits: list[str]
     ) -> RoundResult:
         people = [each for each in audience.targets(lease.task) if not is_for_a_program(each)]
         routes = {each.when.route if each.when else TASK_ROUTE for each in people}
@@ -158,7 +158,7 @@ class RoundKeeper:
             scope=lease.scope,
             totals=totals,
             limit_reached=limit_reached,
-            furniture=" ".join(furniture),
+            shared_edits=" ".join(shared_edits),
             reports=reports,
         )
 

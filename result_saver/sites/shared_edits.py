@@ -27,7 +27,7 @@ from result_saver.decide import Evidence
 MAX_EDITS = 1000
 """How many edits of one page are compared with those of the others."""
 MAX_COUNTED = 200_000
-THRESHOLDS = ((3, 0.8), (10, 0.5), (25, 0.1))
+THRESHOLDS = ((3, 0.8), (10, 0.1))
 """An edit is shared if at least so many pages have it, and they are this share of the pages compared."""
 
 
@@ -113,9 +113,10 @@ async def without_furniture(
         return evidence
     new, furniture = Page.unpack(decompress(success.page)), set()
     for sign, version in (("-", PageVersion(old, evidence.before)), ("+", PageVersion(new, evidence.text))):
-        with suppress(CheckError):  # A page that cannot be judged has no margins.
-            margins = await pool.analyse(margin_lines, task.definition, version)
-            furniture |= shared & {(sign, line) for line in margins}
+        if any(each == sign for each, _ in shared):
+            with suppress(CheckError):  # A page that cannot be judged has no margins.
+                margins = await pool.analyse(margin_lines, task.definition, version)
+                furniture |= shared & {(sign, line) for line in margins}
     return replace(evidence, judgement=_narrowed(judgement, furniture)) if furniture else evidence
 
 

@@ -111,8 +111,8 @@ def test_a_footer_without_a_name_is_furniture_on_a_site_of_three_pages(watched):
 
 
 def test_a_footer_that_changes_late_in_a_round_is_not_told(watched, site):
-    docs = watched.add(count=60)
-    for name in range(35):
+    docs = watched.add(count=30)
+    for name in range(20):
         site.serve(docs.path(name), docs.page(name).body)
     docs.footer = "Published in autumn"
     assert watched.round() == QUIET
@@ -142,6 +142,15 @@ def test_what_is_marked_on_one_page_holds_for_the_site(watched):
     watched.cli("mark", watched.pages()["1"]["_id"], "matters")
     docs.footer = "Support ends in June"
     assert (len(watched.round()[0]), watched.cli.json("show", watched.id)["matters"]) == (3, ["footer"])
+
+
+def test_a_shared_edit_can_be_marked_as_one_that_matters(watched):
+    docs = watched.add(count=3)
+    docs.footer = "Support ends in May"
+    assert watched.round() == QUIET
+    watched.cli("mark", watched.pages()["1"]["_id"], "matters")
+    docs.footer = "Support ends in June"
+    assert len(watched.round()[0]) == 3
 
 
 def test_a_page_that_gets_the_shared_edit_rounds_late_is_not_told_either(watched):

@@ -95,10 +95,9 @@ async def plan_correction(
     if definition.kind != "text":
         raise InvalidInputError("a price or a list has no furniture; use `remove` or `ignore` instead")
     found = await _selectors(context, definition, row, matters)
-    if matters and row.minor and not found and site_key_of(document.key):
-        raise InvalidInputError(
-            "most pages of the site share this edit; name its part in the site's `matters`"
-        )
+    if matters and row.minor and site_key_of(document.key):
+        # What is content on the page by itself was minor only because other pages share the edit.
+        found = [*found, *await _selectors(context, definition, row, False)]
     if len(found) > MAX_SELECTORS:
         raise InvalidInputError(
             f"this change touches more than {MAX_SELECTORS} parts of the page; use a smaller one"
