@@ -36,6 +36,7 @@ from pagebell_core.ids import reference_to
 from pagebell_core.logs import configure_logs
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.settings import load_settings
+from pagebell_core.store.settings_loading import refresh_settings
 from pagebell_core.task.documents import MAX_DEPTH, Fields, TaskDocument
 
 P = ParamSpec("P")
@@ -177,6 +178,7 @@ class Client:
     ) -> T:
         if not self._finalizer.alive:
             raise PagebellError("the client is closed; make a new one")
+        self._loop.run(refresh_settings(self._context.store, self._context.settings))
         return self._loop.run(call(self._context, *args, **kw))
 
 

@@ -37,8 +37,6 @@ async def send_test_mail(context: Context, to: str, request_id: str = "") -> Mai
     """Send a sample alert. A request that repeats an id gets the first one's answer, unless that failed."""
     context.actor.require_admin("test the mail server")
     test = MailTest(id=request_id or Oid.new().hex, to=require_test_recipient(to), at=context.clock())
-    if not context.settings.smtp:
-        raise InvalidInputError("there is no mail server to test; enter one first", "smtp")
     if earlier := await _claim(context, test):
         return earlier
     finished = await _send(context, test)

@@ -112,8 +112,9 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
         return [each for each in self.warnings if each != ALERTS_NOBODY]
 
     @property
-    def lacks_mail_server(self) -> bool:
-        return any("PAGEBELL_SMTP" in each for each in self.mistakes)
+    def mail_warning(self) -> str | None:
+        """The warning that there is no mail server, which the task's page replaces with a way to set one."""
+        return next((each for each in self.warnings if "PAGEBELL_SMTP" in each), None)
 
     def upcoming(self, count: int) -> list[int]:
         """Return the times of the next checks. One that is due shows as now."""

@@ -69,7 +69,8 @@ async def patch_settings(context: Administering, body: Body) -> SettingList:
 
 
 @router.post(
-    "/settings/mail/test", openapi_extra=request_body(MailTestRequest.described(), {"to": "you@example.com"})
+    "/settings/mail/test",
+    openapi_extra=request_body(MailTestRequest.described(to={"format": "email"}), {"to": "you@example.com"}),
 )
 async def test_mail_server(context: Administering, body: Body) -> MailTestResult:
     """Sends a sample alert through the mail server, and gives its answer. For admins."""

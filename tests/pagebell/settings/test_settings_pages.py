@@ -9,7 +9,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.settings.editing import change_settings
 from pagebell.operations.tasks.editing import add_task
 from pagebell_core.settings import Settings
-from tests.notifier.test_mail_sessions import json_answer
+from tests.notifier.stand_ins import json_answer
 from tests.pagebell.settings.conftest import LOGIN
 from tests.support.web import open_web, sqlite_only
 
@@ -42,7 +42,9 @@ async def test_the_test_shows_the_servers_own_answer(web, guarded):
     assert refused.url.path == "/settings/mail"
     assert "answered 535 5.7.8 Authentication credentials invalid" in text_of(refused, ".notice.bad")
     guarded.refuse("554 5.7.1 <b>Not</b> today")
-    assert "554 5.7.1 <b>Not</b> today" in text_of(await post(web, "mail", login_form(guarded)), ".notice.bad")
+    assert "554 5.7.1 <b>Not</b> today" in text_of(
+        await post(web, "mail", login_form(guarded)), ".notice.bad"
+    )
     accepted = await post(web, "mail", login_form(guarded, password=""))
     assert "answered 250 OK" in text_of(accepted, ".notice.good")
     assert [(each["From"], each["X-RcptTo"]) for each in guarded.messages] == [
@@ -79,7 +81,12 @@ async def test_oauth_logs_in_and_keeps_its_secrets_when_they_are_left_empty(web,
 
 @sqlite_only
 async def test_a_preset_needs_no_script_and_a_tenant_stands_for_its_address(web):
-    form = {"preset": "smtp.office365.com", "login": "oauth", "user": "bell@example.com", "smtp_client_id": "c"}
+    form = {
+        "preset": "smtp.office365.com",
+        "login": "oauth",
+        "user": "bell@example.com",
+        "smtp_client_id": "c",
+    }
     await post(web, "mail", form | {"smtp_client_secret": "tiger", "smtp_token_url": "example.com"})
     assert (web.context.settings.smtp, web.context.settings.smtp_token_url) == (
         "smtp://bell%40example.com@smtp.office365.com:587",
@@ -99,7 +106,11 @@ async def test_a_preset_needs_no_script_and_a_tenant_stands_for_its_address(web)
         ("mail", {"host": "mail.invalid", "password": "tiger"}, "user"),
         ("mail", {"host": "mail.invalid", "mail_from": "bell"}, "mail_from"),
         ("mail", {"host": "mail.invalid", "test": "first", "to": "ann"}, "to"),
-        ("mail", {"host": "mail.invalid", "login": "oauth", "user": "a", "smtp_client_id": "c"}, "smtp_token_url"),
+        (
+            "mail",
+            {"host": "mail.invalid", "login": "oauth", "user": "a", "smtp_client_id": "c"},
+            "smtp_token_url",
+        ),
         ("targets", {"notify": "ann@example.com\nann"}, "notify"),
         ("model", {"model_url": "https://model.invalid", "model_key": "tiger"}, "model"),
         ("model", {"model_url": "model.invalid", "model": "small"}, "model_url"),
@@ -145,7 +156,9 @@ async def test_the_pages_say_what_the_environment_has_set(store, plain):
 
 @sqlite_only
 async def test_the_api_tests_the_mail_server(web, plain):
-    assert (await web.client.post(f"{API}/mail/test", json={"to": "ann@example.com"})).status_code == 422
+    assert (
+        "no mail server" in (await web.client.post(f"{API}/mail/test", json={"to": "ann@example.com"})).text
+    )
     await web.client.patch(API, json={"smtp": plain.url, "modelMembers": True, "model_budget": 0})
     result = (await web.client.post(f"{API}/mail/test", json={"to": "ann@example.com"})).json()
     assert result == {"to": "ann@example.com", "accepted": True, "answer": "the mail server answered 250 OK"}

@@ -39,7 +39,10 @@ async def test_another_process_sees_a_value_come_and_go(store):
     context, other = Context(store, Settings()), Settings()
     await change_settings(context, {"timezone": "Asia/Tokyo", "notify": "a@example.com, b@example.com"})
     await refresh_settings(store, other)
-    assert (other.timezone, [each.url for each in other.notify]) == ("Asia/Tokyo", ["a@example.com", "b@example.com"])
+    assert (other.timezone, [each.url for each in other.notify]) == (
+        "Asia/Tokyo",
+        ["a@example.com", "b@example.com"],
+    )
     await change_settings(context, {"timezone": None, "notify": ""})
     await refresh_settings(store, other)
     assert (other.timezone, other.notify, other.model_fields_set) == ("UTC", (), set())
@@ -56,7 +59,11 @@ async def test_writers_at_the_same_time_lose_nothing(store):
 async def test_the_environment_wins_and_never_shares_a_login_with_the_store(store):
     await change_settings(Context(store, Settings()), OAUTH | MODEL | {"mail_from": "bell@example.com"})
     settings = await seen_by(store, smtp="smtp://other.invalid", model_key="from-the-environment")
-    assert (settings.smtp, settings.smtp_refresh_token, settings.model_url) == ("smtp://other.invalid", None, None)
+    assert (settings.smtp, settings.smtp_refresh_token, settings.model_url) == (
+        "smtp://other.invalid",
+        None,
+        None,
+    )
     assert (settings.mail_from, settings.model) == ("bell@example.com", "small")
     with pytest.raises(InvalidInputError, match="the environment has PAGEBELL_MODEL_KEY"):
         await change_settings(Context(store, settings), {"model_url": "https://other.invalid"})
@@ -91,7 +98,11 @@ async def test_a_credential_must_be_entered_again_for_another_server(store, stor
 @sqlite_only
 async def test_a_models_key_stays_on_its_server_and_is_removed_for_another(store):
     context = Context(store, Settings())
-    for change in ({"model_key": "tiger"}, {"model_url": "https://model.invalid/v1"}, {"model_url": "https://model.invalid/v2"}):
+    for change in (
+        {"model_key": "tiger"},
+        {"model_url": "https://model.invalid/v1"},
+        {"model_url": "https://model.invalid/v2"},
+    ):
         assert await change_settings(context, change) == []
         assert context.settings.model_key == "tiger"
     [note] = await change_settings(context, {"model_url": "http://model.invalid/v2"})
@@ -144,7 +155,9 @@ async def test_an_archive_brings_the_settings_that_the_store_lacks(store, tmp_pa
         await new.close()
 
 
-def test_commands_use_the_stored_settings_and_show_no_credential(tmp_path, monkeypatch, capsys, site, guarded):
+def test_commands_use_the_stored_settings_and_show_no_credential(
+    tmp_path, monkeypatch, capsys, site, guarded
+):
     pagebell = Command(tmp_path, monkeypatch, capsys)
     site.serve("/", "<p>one</p>")
     pagebell("settings", "set", "PAGEBELL_NOTIFY=ann@example.com")
@@ -156,6 +169,10 @@ def test_commands_use_the_stored_settings_and_show_no_credential(tmp_path, monke
     assert guarded.messages == [] and "accepts a session" in shown[-1].out
     pagebell("check", "--all")
     assert [each["X-RcptTo"] for each in guarded.messages] == ["ann@example.com"]
-    shown += [pagebell("settings", "list", "--json"), pagebell("export", "-"), pagebell("export", "-", "--mask")]
+    shown += [
+        pagebell("settings", "list", "--json"),
+        pagebell("export", "-"),
+        pagebell("export", "-", "--mask"),
+    ]
     assert "tiger" not in repr(shown)
     assert "read at start" in pagebell("settings", "set", "listen=:80", expect=1).err

@@ -21,6 +21,7 @@ from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.state import TaskState
+from pagebell_core.records.stored_settings import StoredSettings
 from pagebell_core.records.user import EmailTakenError, ReadMarks, Token, User
 from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Blob, RecordTable
@@ -98,6 +99,7 @@ class _Restorer:
             "user": self._users,
             "filterSet": partial(self._named, store.filter_sets, FilterSet, "filter set"),
             "channel": partial(self._named, store.channels, Channel, "channel"),
+            "settings": partial(self._named, store.settings, StoredSettings, "setting"),
             "readMarks": self._read_marks,
             "manifest": partial(_add_missing, store.manifests, ApplyManifest),
             "restore": partial(_add_missing, store.restores, RestoreProgress),

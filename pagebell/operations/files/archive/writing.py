@@ -71,6 +71,7 @@ class _Archive:
         tables: dict[str, RecordTable[Any]] = {
             "filterSet": self._store.filter_sets,
             "channel": self._store.channels,
+            "settings": self._store.settings,
             "readMarks": self._store.read_marks,
             "manifest": self._store.manifests,
             "restore": self._store.restores,
