@@ -16,7 +16,7 @@ from pydantic import (
 )
 from typing_extensions import TypeAliasType
 
-from pagebell_core.clock import DAY, HOUR, SECOND, parse_duration, parse_instant
+from pagebell_core.clock import HOUR, SECOND, parse_instant
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import key_of
 from pagebell_core.task.browser import BrowserFields
@@ -26,7 +26,6 @@ from pagebell_core.task.extraction import ExtractionFields
 from pagebell_core.task.fields import (
     MAX_LIST_LENGTH,
     Choice,
-    Duration,
     Number,
     ObjectId,
     OneOrMore,
@@ -40,7 +39,7 @@ from pagebell_core.task.fields import (
 from pagebell_core.task.focus import FocusFields
 from pagebell_core.task.request import RequestFields
 from pagebell_core.task.rule import Rule, refuse_price_conditions, require_known_fields
-from pagebell_core.task.schedule import DigestTimes, Hours, Pause, Schedule, require_cron
+from pagebell_core.task.schedule import DigestTimes, Every, Hours, Pause, Schedule, require_cron
 from pagebell_core.task.site import SiteField
 from pagebell_core.task.target import EMAIL, Target, provider_named
 from pagebell_core.validation import explain, refusal, require_zone, zone_named
@@ -68,13 +67,6 @@ def _split_words(value: object) -> object:
     words = as_list(re.split("[,;，；]", text) if isinstance(text, str) else text)
     assert isinstance(words, list | tuple)
     return [word for word in words if not isinstance(word, str) or word.strip()]
-
-
-def _interval(value: object) -> int:
-    interval = parse_duration(str(value))
-    if not SECOND <= interval <= 3660 * DAY:
-        raise InvalidInputError(f"{value!r} is out of range; use an interval from 1s to 3660d")
-    return interval
 
 
 def _wait_if_true(value: object) -> object:
@@ -152,8 +144,10 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
         default=(),
         description="A cron line of five fields, or six with the seconds first; or a list of such lines.",
     )
-    every: Annotated[int, BeforeValidator(_interval, Duration)] | None = Field(
-        default=None, description="An interval such as 90m, instead of cronSyntax. With neither: 1h."
+    every: Every | None = Field(
+        default=None,
+        description="Instead of cronSyntax: an interval such as 90m, or times such as weekdays at 09:00. "
+        "With neither: 1h.",
     )
     timezone: Annotated[str, AfterValidator(require_zone)] = Field(
         default="UTC",
@@ -252,6 +246,8 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
     @cached_property
     def schedule(self) -> Schedule:
         end = self._instant("endTime", self.end_time)
+        if isinstance(self.every, str):
+            return Schedule((self.every,), DEFAULT_INTERVAL, self.timezone, end, self.key)
         return Schedule(self.cron_syntax, self.every or DEFAULT_INTERVAL, self.timezone, end, self.key)
 
     @cached_property

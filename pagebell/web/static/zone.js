@@ -1,15 +1,21 @@
-// A new task, or one that gets its first cron line, is in the reader's own time zone.
+// A new task starts in the reader's own time zone. Any other task changes its zone only by the button.
 
 const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
 const field = document.querySelector("[name=timezone]");
-const schedule = document.querySelector("[name=schedule]");
-const isCron = (text) => /[*@]/.test(text);
+const button = document.querySelector("[data-use-zone]");
 
-function fill() {
-  if (field && !field.value && timeZone && timeZone !== "Etc/Unknown") field.value = timeZone;
+if (field && timeZone && timeZone !== "Etc/Unknown") {
+  if (field.matches("[data-own-zone]") && !field.value) field.value = timeZone;
+  if (button) offerOwnZone();
 }
 
-if (field?.matches("[data-own-zone]")) fill();
-schedule?.addEventListener("input", () => {
-  if (isCron(schedule.value) && !isCron(schedule.defaultValue)) fill();
-});
+function offerOwnZone() {
+  const update = () => (button.hidden = (field.value || field.placeholder.split(",")[0]) === timeZone);
+  button.textContent = `Use ${timeZone}`;
+  button.addEventListener("click", () => {
+    field.value = timeZone;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  field.addEventListener("input", update);
+  update();
+}
