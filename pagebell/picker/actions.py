@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
+from pagebell.picker.similar import similar_elements
+from pagebell.picker.traits import leans_on_position, trait_selectors
+from pagebell_content.dom.anchoring import anchored_selector
 from pagebell_content.dom.locations import ElementLocator, landmarks, text_key
-from pagebell_content.dom.naming import is_stable_name
 from pagebell_content.dom.selector_writing import path_selector, write_selector
 from pagebell_content.dom.tree import DomTree, Element, html_tree
 from pagebell_content.page import Page
@@ -15,8 +18,7 @@ from pagebell_content.selectors.parsing import parse_selector
 from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, InvalidInputError
 
-MAX_LEVELS = 8
-_CELLS = ("td", "th")
+MAX_TRAIT_TRIES = 12
 ActionKind = Literal["click", "wider", "narrower", "alike"]
 Role = Literal["watch", "exclude", "items"]
 Picks = dict[Role, tuple[str, ...]]
@@ -39,7 +41,7 @@ def pickable_title(page: Page) -> str | None:
 
 def matched_numbers(page: Page, picks: Picks) -> dict[Role, list[int]]:
     """Return the numbers of the elements that each role's selectors match."""
-    picker = _Picker(page)
+    picker = ElementPicker(page)
     found = {role: picker.find(*selectors) for role, selectors in picks.items()}
     if scope := set(found.get("watch", ())):
         found["items"] = [each for each in found.get("items", ()) if scope.intersection(each.lineage())]
@@ -49,14 +51,12 @@ def matched_numbers(page: Page, picks: Picks) -> dict[Role, list[int]]:
 
 def apply_action(page: Page, picks: Picks, request: PickerAction) -> Picks:
     """Return the selectors after an action. Raises CheckError if it cannot be carried out."""
-    picker, selectors = _Picker(page), picks[request.role]
-    if request.element is not None and not 0 <= request.element < len(picker.tree.elements):
-        raise CheckError("picker_action", "the page has no such element; load it again")
-    clicked = None if request.element is None else picker.tree.elements[request.element]
+    picker, selectors = ElementPicker(page), picks[request.role]
+    clicked = None if request.element is None else picker.element(request.element)
     if request.action == "click" and clicked:
-        selectors = picker.toggle(selectors, clicked, as_list=request.role == "items")
+        selectors = picker.toggle(selectors, clicked, request.role)
     else:
-        selectors = picker.adjust(selectors, request.action, clicked)
+        selectors = picker.adjust(selectors, request, clicked)
     changed = picks | {request.role: selectors}
     if request.role == "items" and (items := picker.find(*selectors)):
         around = {each for item in items for each in item.lineage()[1:]}
@@ -64,7 +64,7 @@ def apply_action(page: Page, picks: Picks, request: PickerAction) -> Picks:
     return changed
 
 
-class _Picker:
+class ElementPicker:
     def __init__(self, page: Page) -> None:
         self.tree = DomTree(page)
 
@@ -78,6 +78,11 @@ class _Picker:
         }
         return ElementLocator(tree, tree, landmarks(tree, tree) & labels, None)
 
+    def element(self, number: int) -> Element:
+        if not 0 <= number < len(self.tree.elements):
+            raise CheckError("picker_action", "the page has no such element; load it again")
+        return self.tree.elements[number]
+
     def find(self, *selectors: str) -> list[Element]:
         parsed = (each for each in map(parse_selector, selectors) if each.language != "json")
         try:
@@ -85,36 +90,36 @@ class _Picker:
         except InvalidInputError as error:
             raise CheckError("bad_selector", str(error)) from None
 
-    def toggle(self, selectors: Sequence[str], clicked: Element, as_list: bool) -> tuple[str, ...]:
+    def toggle(self, selectors: Sequence[str], clicked: Element, role: Role) -> tuple[str, ...]:
         partial = [each for each in selectors if not parse_selector(each).is_whole_page]
         around = set(clicked.lineage())
         if (others := [each for each in partial if not around.intersection(self.find(each))]) != partial:
             return tuple(others)
-        if as_list:
-            return (self._write(similar_elements(clicked)),)
-        return self._add_selector(partial, [clicked])
+        if role == "items":
+            return (self.write(similar_elements(clicked), role),)
+        return self._add_selector(partial, [clicked], role)
 
     def adjust(
-        self, selectors: Sequence[str], action: ActionKind, clicked: Element | None
+        self, selectors: Sequence[str], request: PickerAction, clicked: Element | None
     ) -> tuple[str, ...]:
         if not (current := self.find(*selectors[-1:])):
             raise CheckError("picker_action", "click a part of the page first")
         clicked_path = clicked.lineage() if clicked else []
         model = next((each for each in current if each in clicked_path), current[0])
-        if action == "alike":
+        if request.action == "alike":
             found = similar_elements(model, more_than=len(current))
             if len(found) <= len(current):
                 raise CheckError("picker_action", "nothing else on the page is like this")
-        elif action == "wider":
+        elif request.action == "wider":
             found = list(dict.fromkeys(map(_wider, current)))
         else:
             inner = _narrower(model, clicked_path)
             inside = set(current)
             like = similar_elements(inner, more_than=len(current) - 1) if len(current) > 1 else [inner]
             found = [each for each in like if inside.intersection(each.lineage())]
-        return self._add_selector(selectors[:-1], found)
+        return self._add_selector(selectors[:-1], found, request.role)
 
-    def _add_selector(self, selectors: Sequence[str], found: list[Element]) -> tuple[str, ...]:
+    def _add_selector(self, selectors: Sequence[str], found: list[Element], role: Role) -> tuple[str, ...]:
         """Add a selector for the elements, and drop the selectors that it covers."""
         new = set(found)
 
@@ -122,12 +127,36 @@ class _Picker:
             elements = self.find(selector)
             return bool(elements) and all(new.intersection(each.lineage()) for each in elements)
 
-        return (*(each for each in selectors if not is_covered(each)), self._write(found))
+        return (*(each for each in selectors if not is_covered(each)), self.write(found, role))
 
-    def _write(self, found: list[Element]) -> str:
+    def write(self, found: list[Element], role: Role) -> str:
+        """Write a selector by the elements' names, else by what sets their rows apart, else by position."""
         if found[0].tag in ("html", "body"):
             return "body"
-        return write_selector(found, self._locator) or path_selector(found, self.tree)
+        written = write_selector(found, self._locator) or path_selector(found, self.tree)
+        # Next to a label, an element is well placed to be watched. An exclusion would pass to a newcomer.
+        is_loose = leans_on_position(written) or (role == "exclude" and ":contains(" in written)
+        if role == "items" or not (is_loose or role == "exclude"):
+            return written
+        if by_trait := self._by_trait(found, role == "exclude", only_adverts=not is_loose):
+            return by_trait
+        is_lone = is_loose and role == "exclude" and not found[1:] and not similar_elements(found[0])[1:]
+        return (anchored_selector(found[0], self.tree) if is_lone else None) or written
+
+    def _by_trait(self, found: list[Element], to_exclude: bool, only_adverts: bool) -> str | None:
+        """An exclusion by a mark also takes the other rows that have it, such as every advert."""
+        tries = trait_selectors(found, self.tree, to_exclude)
+        wanted = set(found)
+        for written, trait in islice(
+            (t for t in tries if t[1].is_advert or not only_adverts), MAX_TRAIT_TRIES
+        ):
+            matches = set(self.find(written))
+            if matches == wanted:
+                return written
+            is_sort = to_exclude and trait.is_mark and matches > wanted
+            if is_sort and (trait.is_advert or matches < set(similar_elements(found[0], len(found)))):
+                return written
+        return None
 
 
 def _is_label(text: str, owner: Element) -> bool:
@@ -150,37 +179,3 @@ def _narrower(element: Element, clicked_path: list[Element]) -> Element:
             raise CheckError("picker_action", "this has no smaller part")
         inner = max(children, key=lambda each: (each in clicked_path, each.end - each.start))
     return inner
-
-
-def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
-    """Find the elements that play the same part, such as the other titles of a list or cells of a column.
-
-    They come from the nearest repeating ancestor that gives more than `more_than`. Without one, the result
-    is just the element.
-    """
-    line = element.lineage()[:MAX_LEVELS]
-    for level, row in enumerate(line):
-        if row.parent is None or row.tag in _CELLS:  # Similar cells are in the next row, not beside it.
-            continue
-        found = [each for each in row.parent.children if _resembles(each, row)]
-        for step in reversed(line[:level]):
-            found = [child for each in found for child in _counterparts(step, each)]
-        if len(found) > more_than:
-            return found
-    return [element]
-
-
-def _counterparts(model: Element, parent: Element) -> list[Element]:
-    if model.tag in _CELLS and model.parent:
-        column = model.parent.children.index(model)
-        return [cell for cell in parent.children[column : column + 1] if cell.tag == model.tag]
-    return [child for child in parent.children if _resembles(child, model)]
-
-
-def _resembles(one: Element, other: Element) -> bool:
-    """Compare tags and first classes. Later classes mostly say how an element differs from its siblings."""
-    return one.tag == other.tag and _first_class(one) == _first_class(other)
-
-
-def _first_class(element: Element) -> str | None:
-    return next(filter(is_stable_name, element.attributes.get("class", "").split()), None)

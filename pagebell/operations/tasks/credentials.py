@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from pagebell.operations.tasks.changed_fields import differ
+from pagebell_content.dom.naming import words
+from pagebell_content.word_sets import names
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.masking import MASK, SECRET_REFERENCE, mask_address, mask_urls, names_a_credential
 from pagebell_core.task.documents import Fields, plain
 from pagebell_core.task.fields import MAX_LIST_LENGTH
+from pagebell_core.task.patch import Patch, apply_patch
 
 _ONLY_REFERENCES = re.compile(rf"(?i:(?:bearer|basic|token) )?(?:{SECRET_REFERENCE.pattern}[ :]?)+")
 # These say what is wanted, and seeing them explains a task.
@@ -17,6 +21,11 @@ _FORM_FIELD = re.compile(r"(?P<head>(?<![^&])(?P<name>[^=&]{1,200})=)(?P<value>[
 _JSON_FIELD = re.compile(r'(?P<head>"(?P<name>[^"\\]{1,200})"\s*:\s*")(?P<value>(?:[^"\\]|\\.|(?!))++)')
 _XML_FIELD = re.compile(r"(?P<head><(?P<name>[\w:.-]{1,200})>)(?P<value>[^<]+)")
 _ASKS_FOR_A_SECRET = re.compile(r"(?i)(?<![a-z])(?:pw|pin|t?otp|2fa|cvv|cvc)(?![a-z])|kennwort|密码")
+_OPEN_FIELDS = names(
+    """q query search term terms keyword keywords filter zip zipcode postcode postal city country location
+    where date quantity qty amount size user username email mail"""
+)
+_FIELD_WORDS = names("input textarea field box name id type text aria label placeholder data testid")
 
 
 def _masked_value(value: object) -> object:
@@ -102,16 +111,27 @@ def _nested(value: object) -> object:
 
 
 def _steps(steps: object, in_login: bool = False) -> object:
-    """Mask everything that a login types. In other steps, the input's name says whether it is secret."""
+    """Mask everything that a login types. Other steps show a value only if its input is plainly open."""
     if isinstance(steps, list):
         return [_steps(step, in_login) for step in steps]
     if not isinstance(steps, dict):
         return steps
     shown = {name: _steps(_url(value), in_login) for name, value in steps.items()}
     about = " ".join(str(value) for name, value in steps.items() if name != "value")
-    if "value" in steps and (in_login or names_a_credential(about) or _ASKS_FOR_A_SECRET.search(about)):
+    is_hidden = in_login or ("fill" in steps and not _is_open_field(str(steps["fill"])))
+    if "value" in steps and (is_hidden or names_a_credential(about) or _ASKS_FOR_A_SECRET.search(about)):
         shown["value"] = _masked_value(steps["value"])
     return shown
+
+
+def _is_open_field(selector: str) -> bool:
+    """Tell whether a selector names a field such as a search box. Any other might pick a password field."""
+    # Only the last part names the field itself, and a list of selectors may pick any of several.
+    own = re.split(
+        r"[\s>+~/]", re.sub(r"\[[^\]]*\]", lambda test: test[0].replace(" ", "-"), selector.strip())
+    )[-1]
+    named = words(own) - _FIELD_WORDS
+    return bool(named) and named <= _OPEN_FIELDS and not re.search(r"[,|\d]", selector)
 
 
 def _masked_target(target: object) -> object:
@@ -163,13 +183,65 @@ def keep_masked(new: Fields, old: Fields) -> Fields:
     A field that comes back as JSON shows it, with its ObjectIds and dates as text, is restored too.
     """
     shown = masked(old)
-    kept = dict(new)
+    kept, moved = dict(new), _moved_fields(new, old)
     for name in new.keys() & old.keys():
-        if not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
+        if name in moved:
+            _refuse_masks(name, new[name])
+        elif not differ(new[name], json.loads(json.dumps(shown[name], default=plain))):
             kept[name] = old[name]
         elif name in _MASKERS:
             kept[name] = _unmasked(new[name], old[name], shown[name])
     return kept
+
+
+def patched_in_place(fields: Fields, patch: Patch) -> Fields:
+    """Apply a patch to a stored task. Raises InvalidInputError if a password would go to another site."""
+    edited = apply_patch(fields, patch)
+    if moved := _moved_fields(edited, fields):
+        shown = apply_patch(fields | masked({name: fields[name] for name in moved}), patch)
+        for name in moved:
+            _refuse_masks(name, shown.get(name))
+    return edited
+
+
+def is_same_site(old: object, new: object) -> bool:
+    """Tell whether `new` has the host and port of `old`, apart from `www.` and a step up to https."""
+    try:
+        before, after = (urlsplit(str(url).strip().replace("\\", "/")) for url in (old, new))
+        places = {((each.hostname or "").removeprefix("www."), each.port) for each in (before, after)}
+    except ValueError:
+        return old == new
+    return len(places) == 1 and after.scheme in (before.scheme, "https")
+
+
+def _moved_fields(new: Fields, old: Fields) -> list[str]:
+    """Return the fields whose passwords `new` would enter at a site that `old` does not lead to."""
+    return [
+        name
+        for name in ("login", "steps", "basicAuth")
+        if name in new and name in old
+        if not all(any(is_same_site(was, now) for was in _sites(old, name)) for now in _sites(new, name))
+    ]
+
+
+def _sites(fields: Fields, name: str) -> list[object]:
+    """Return the addresses that a field's credentials may be entered at."""
+    start, steps = fields.get("pageURL"), fields[name] if name == "steps" else []
+    if name == "login" and isinstance(login := fields[name], dict):
+        start, steps = login.get("url"), login.get("steps")
+    listed = [step for step in (steps if isinstance(steps, list) else [steps]) if isinstance(step, dict)]
+    last = max((index for index, step in enumerate(listed) if "value" in step), default=0)
+    visited = [str(step["goto"]) for step in listed[:last] if step.get("goto")]
+    return [start, *(url for url in visited if not re.match(r"/(?![/\\])", url))]
+
+
+def _refuse_masks(name: str, value: object) -> None:
+    try:
+        require_unmasked({name: value})
+    except InvalidInputError:
+        field = "login.steps" if name == "login" else name
+        problem = "what was stored for one site is not sent to another; enter the credentials again"
+        raise InvalidInputError(f"{field}: {problem}", field) from None
 
 
 def _unmasked(new: object, old: object, shown: object) -> object:

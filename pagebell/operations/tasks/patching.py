@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
+from pagebell.operations.tasks.credentials import keep_masked, patched_in_place, require_unmasked
 from pagebell.operations.tasks.editing import edit_task, load_task
 from pagebell_core.clock import NEVER, parse_duration, to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.task.documents import Fields, TaskDocument
-from pagebell_core.task.patch import apply_patch, from_merge_patch
+from pagebell_core.task.patch import from_merge_patch
 
 # A forgotten `userId` would turn a member's task into one of the operator's.
 _KEPT_FIELDS = ("_id", "userId", "createdTime")
@@ -26,7 +26,7 @@ def patched(document: TaskDocument, patch: Fields) -> Fields:
     """Return the task's fields after a JSON merge patch."""
     _require_same_id(document, patch)
     fields = document.fields
-    return {**apply_patch(fields, from_merge_patch(fields, patch)), "_id": fields["_id"]}
+    return {**patched_in_place(fields, from_merge_patch(fields, patch)), "_id": fields["_id"]}
 
 
 async def patch_task(context: Context, document: TaskDocument, patch: Fields) -> TaskDocument:

@@ -13,6 +13,7 @@ from pagebell.operations.tasks.descriptions import interval_words, schedule_in_w
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
 from pagebell.web.editing.form import MORE, TaskForm
+from pagebell.web.editing.rule_controls import RULE_CONTROLS
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import to_datetime
 from pagebell_core.errors import InvalidInputError
@@ -25,7 +26,10 @@ from pagebell_core.validation import zone_named
 NEXT_RUNS = 3
 _SCHEDULE = ("every", "cronSyntax", "timezone", "endTime", "paused")
 _AUDIENCE = ("notify", "userId", "extra")
-_IRRELEVANT_TO_PREVIEW = ("alias", "schedule", "timezone", "notify", "tags")
+_IRRELEVANT_TO_PREVIEW = (
+    *("alias", "schedule", "timezone", "notify", "tags", "debounce", "quietHours", "digest"),
+    *RULE_CONTROLS.names,
+)
 
 
 class FormNotice(Struct, frozen=True):
@@ -47,6 +51,11 @@ class EditedTask(Struct, frozen=True):
     def with_values(self, **values: str) -> Self:
         return replace(self, form=self.form.with_values(**values))
 
+    def only(self, *names: str) -> Self:
+        """Undo the edits of all controls but these and the other fields, since they may be half typed."""
+        shown = self.form.shown
+        return self.with_values(**{name: shown[name] for name in shown if name not in (*names, MORE)})
+
     def fields(self) -> Fields:
         """Return the fields to save, with credentials still masked. Raises InvalidInputError."""
         if self._lacks_word() and "detectWord" not in self.form.values[MORE]:
@@ -56,7 +65,7 @@ class EditedTask(Struct, frozen=True):
     async def for_preview(self) -> WatchTask:
         """Return the task without the edits that cannot affect its text, which may be half typed."""
         edited = self.with_values(**{name: self.form.shown.get(name, "") for name in _IRRELEVANT_TO_PREVIEW})
-        return await (edited.with_values(kind="text") if self._lacks_word() else edited)._task()
+        return await (edited.with_values(kind="text") if self._lacks_word() else edited).task()
 
     async def notices(self) -> dict[str, list[FormNotice]]:
         """Return the notices, keyed by the control under which they appear."""
@@ -80,20 +89,25 @@ class EditedTask(Struct, frozen=True):
     def _applied(self) -> Fields:
         return self.form.applied_to(masked(self.stored.fields) if self.stored else {})
 
-    async def _task(self, only: Collection[str] | None = None) -> WatchTask:
+    def unmasked_fields(self) -> Fields:
         stored = self.stored.fields if self.stored else {}
         fields = {"_id": Oid.new()} | keep_masked(self._applied(), stored)
-        if not self.stored:
-            fields = with_default_focus(fields)
+        require_unmasked({name: value for name, value in fields.items() if value != stored.get(name)})
+        return fields if self.stored else with_default_focus(fields)
+
+    async def task(self, only: Collection[str] | None = None) -> WatchTask:
+        fields = self.unmasked_fields()
         if only is not None:
             fields = {name: fields[name] for name in ("_id", *only) if name in fields}
             fields["pageURL"] = "https://example.com/"
+        return await self.validated(fields)
+
+    async def validated(self, fields: Fields) -> WatchTask:
         require_storable(fields)
-        require_unmasked({name: value for name, value in fields.items() if value != stored.get(name)})
         return await validate(self.context, fields if self.stored else await with_owner(self.context, fields))
 
     async def _schedule(self) -> list[FormNotice]:
-        task = await self._task(_SCHEDULE)
+        task = await self.only("schedule", "timezone").task(_SCHEDULE)
         schedule = task.schedule
         runs = schedule.upcoming(self.context.clock(), NEXT_RUNS)
         if task.paused or not runs:
@@ -106,7 +120,7 @@ class EditedTask(Struct, frozen=True):
 
     async def _audience(self) -> list[FormNotice]:
         context = self.context
-        task = await (self.with_values(kind="text") if self._lacks_word() else self)._task(_AUDIENCE)
+        task = await self.only("notify").task(_AUDIENCE)
         audience = await Audience.of(context.store, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
         nobody = "Nobody will be alerted. Changes will show only in the dashboard and its feed."
@@ -117,7 +131,7 @@ class EditedTask(Struct, frozen=True):
         ]
 
     async def _more(self) -> list[FormNotice]:
-        return [FormNotice(each, "warn") for each in unknown_fields(self._applied())]
+        return [FormNotice(each, "warn") for each in unknown_fields(self.only()._applied())]
 
 
 def _format_runs(runs: list[int], zone: str) -> str:

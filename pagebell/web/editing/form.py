@@ -2,237 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
-from typing import Any, Self
+from collections.abc import Collection, Mapping
+from typing import Self
 
 import yaml
 from msgspec import Struct, field
 
 from pagebell.importers.formats.yaml import read_yaml
+from pagebell.web.editing.controls import CONTROLS, SITE_OPTIONS, ControlGroup, Flat, Texts
+from pagebell.web.editing.rule_controls import ROWS, RULE_CONTROLS, without_price_conditions
+from pagebell.web.editing.step_controls import LOGIN_CONTROLS, STEP_CONTROLS
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.task.documents import ERROR, NEXT_TIME, Fields, dump_extended, load_extended
-from pagebell_core.task.fields import as_text, is_blank
 from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
-
-Flat = dict[FieldPath, Any]
-"""A task's fields by their paths, with each field inside `extra` listed by itself."""
-
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
-_LOCAL_HOST = re.compile(r"(?:localhost|[\d.]+|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
-ENGINES = {"": "Automatic", "http": "Plain HTTP", "browser": "Browser"}
-
-FOCUSES = {
-    "": "The content, unless a part is picked",
-    "content": "The content, not menus or footers",
-    "page": "Every change",
-}
-
-PRICE_RULES: dict[str, tuple[str, object]] = {
-    "": ("The price or the stock changes", None),
-    "newLowest": ("The price is the lowest yet", {"newLowest": True}),
-    "backInStock": ("It is back in stock", {"backInStock": True}),
-    "either": ("Lowest yet, or back in stock", {"any": [{"newLowest": True}, {"backInStock": True}]}),
-}
-"""The label and the `when` of each choice. Any other rule goes among the other fields."""
-
-
-class FormControl(Struct, frozen=True):
-    paths: tuple[FieldPath, ...]
-    show: Callable[[Flat], str | None]
-    """Gives None if the value does not fit the control, and so goes into the box for other fields."""
-    read: Callable[[str], Flat]
-    """Gives the new values. Any of the control's paths that it leaves out is removed."""
-
-
-def with_scheme(address: str) -> str:
-    """Add https to an address, or http to an IP address or localhost, which seldom have a certificate."""
-    address = address.strip()
-    if not address or _SCHEME.match(address) or " " in address.partition("/")[0]:
-        return address
-    address = address.removeprefix("//")
-    return f"{'http' if _LOCAL_HOST.match(address) else 'https'}://{address}"
-
-
-def _joined(value: object, separator: str) -> str | None:
-    if is_blank(value):
-        return ""
-    entries = [as_text(each) for each in (value if isinstance(value, list) else [value])]
-    texts = [each for each in entries if isinstance(each, str) and each.isprintable() and each.strip()]
-    mark = separator.strip()
-    if len(texts) < len(entries) or (
-        mark and isinstance(value, list) and any(mark in each for each in texts)
-    ):
-        return None
-    return separator.join(texts)
-
-
-def _line(field: str, tidy: Callable[[str], str] = str.strip) -> FormControl:
-    path = parse_path(field)
-
-    def show(flat: Flat) -> str | None:
-        return None if isinstance(flat.get(path), list) else _joined(flat.get(path), "")
-
-    return FormControl((path,), show, lambda text: {path: tidy(text)} if text.strip() else {})
-
-
-def _several(
-    field: str, separator: str, tidy: Callable[[str], str] = str.strip, bare: bool = False
-) -> FormControl:
-    """Make a control for a list. With `bare`, a single entry is stored without the list."""
-    path = parse_path(field)
-
-    def read(text: str) -> Flat:
-        entries = [tidy(each) for each in text.split(separator.strip() or separator) if each.strip()]
-        return {path: entries[0] if bare and len(entries) == 1 else entries} if entries else {}
-
-    return FormControl((path,), lambda flat: _joined(flat.get(path), separator), read)
-
-
-def with_mailto(text: str) -> str:
-    text = text.strip()
-    return f"mailto:{text}" if "@" in text and ":" not in text else text
-
-
-_CRON = _several("cronSyntax", " | ", bare=True)
-_EVERY = _line("every")
-_WORDS = _line("extra.detectWord")
-_ENGINE = _line("engine")
-_FOCUS = _line("focus")
-
-
-def _show_schedule(flat: Flat) -> str | None:
-    cron, every = _CRON.show(flat), _EVERY.show(flat)
-    return None if cron is None or every is None or (cron and every) else cron or every
-
-
-def _read_schedule(text: str) -> Flat:
-    """Read cron lines if the text has a star, a nickname or five fields, and else an interval."""
-    is_cron = re.search(r"[*@|]", text) or len(text.split()) >= 5
-    return _CRON.read(text) if is_cron else _EVERY.read(_interval(text))
-
-
-def _interval(text: str) -> str:
-    """Shorten an interval in words, such as `every 2 hours` to `2h`."""
-    text = re.sub(r"^every\s+", "", text.strip().lower())
-    short = re.sub(r"\s*(?<![a-z])(sec(?:ond)?|min(?:ute)?|hour|day|week)s?\b", lambda unit: unit[1][0], text)
-    return f"1{short}" if short != text and len(short) == 1 else short
-
-
-def _show_engine(flat: Flat) -> str | None:
-    engine = flat.get(("engine",))
-    return "" if is_blank(engine) or engine == "auto" else engine if engine in (*ENGINES,) else None
-
-
-def _show_focus(flat: Flat) -> str | None:
-    """Leave the focus of a new task open. A stored task without one counts every change."""
-    focus = flat.get(("focus",))
-    return ("page" if flat else "") if is_blank(focus) else focus if focus in (*FOCUSES,) else None
-
-
-def _show_price_rule(flat: Flat) -> str | None:
-    return next((name for name, (_, rule) in PRICE_RULES.items() if rule == flat.get(("when",))), None)
-
-
-def _read_price_rule(text: str) -> Flat:
-    if text not in PRICE_RULES:
-        raise InvalidInputError("when: choose one of the rules that are offered", "when")
-    return {("when",): PRICE_RULES[text][1]}
-
-
-def _show_about(flat: Flat) -> str | None:
-    when = flat.get(("when",)) or {"about": ""}
-    return _joined(when["about"], "") if isinstance(when, dict) and when.keys() == {"about"} else None
-
-
-def _read_about(text: str) -> Flat:
-    return {("when",): {"about": text.strip()}} if text.strip() else {}
-
-
-def _show_site(flat: Flat) -> str | None:
-    """A site with an option that has no control, or that fits none, goes among the other fields whole."""
-    site = flat.get(("site",))
-    if not isinstance(site, dict):
-        return "site" if site is True else "" if site is False or is_blank(site) else None
-    options: Flat = {("site", name): value for name, value in site.items()}
-    fits = all(name in _SITE_OPTIONS and _SITE_OPTIONS[name].show(options) is not None for name in site)
-    return "site" if fits else None
-
-
-def _site_option(control: FormControl) -> FormControl:
-    def show(flat: Flat) -> str | None:
-        site = flat.get(("site",))
-        options: Flat = {("site", name): site[name] for name in site} if isinstance(site, dict) else {}
-        return None if _show_site(flat) is None else control.show(options)
-
-    return FormControl(control.paths, show, control.read)
-
-
-def _count(field: str) -> FormControl:
-    path = parse_path(field)
-
-    def read(text: str) -> Flat:
-        digits = re.sub(r"[,\s]", "", text)
-        return {path: int(digits) if re.fullmatch("[0-9]{1,9}", digits) else text} if digits else {}
-
-    return FormControl((path,), _line(field).show, read)
-
-
-def _true_or_selector(field: str, true: str) -> FormControl:
-    """Make a control for a field that is true or a selector. The text `true` stands for the former."""
-    line, path = _line(field), parse_path(field)
-
-    def read(text: str) -> Flat:
-        return {path: True} if text.strip().lower() in (true, "true") else line.read(text)
-
-    return FormControl((path,), lambda flat: true if flat.get(path) is True else line.show(flat), read)
-
-
-def _show_item_fields(flat: Flat) -> str | None:
-    fields = flat.get(("itemFields",)) or {}
-    if not (isinstance(fields, dict) and all(isinstance(each, str) for each in fields.values())):
-        return None
-    return _joined([f"{name}: {written}" for name, written in fields.items()], "\n")
-
-
-def _read_item_fields(text: str) -> Flat:
-    lines = (re.split("[:=]", f"{line}:", maxsplit=1) for line in text.split("\n") if line.strip())
-    fields = {name.strip(): written[:-1].strip() for name, written in lines}
-    return {("itemFields",): fields} if fields else {}
-
-
-_SITE_OPTIONS = {
-    "include": _several("site.include", "\n"),
-    "exclude": _several("site.exclude", "\n"),
-    "limit": _count("site.limit"),
-}
-
-CONTROLS = {
-    "pageURL": _line("pageURL", with_scheme),
-    **{name: _site_option(control) for name, control in _SITE_OPTIONS.items()},
-    "site": FormControl((("site",),), _show_site, lambda text: {("site",): True} if text else {}),
-    "alias": _line("extra.alias"),
-    "cssSelector": _several("cssSelector", "\n", bare=True),
-    "remove": _several("remove", "\n"),
-    "items": _true_or_selector("items", ""),
-    "itemFields": FormControl((("itemFields",),), _show_item_fields, _read_item_fields),
-    "nextPage": _true_or_selector("nextPage", "true"),
-    "maxPages": _count("maxPages"),
-    "priceRule": FormControl((("when",),), _show_price_rule, _read_price_rule),
-    "about": FormControl((("when",),), _show_about, _read_about),
-    "modelSummary": FormControl(
-        (("modelSummary",),),
-        lambda flat: {"True": "on", "False": "", "None": ""}.get(repr(flat.get(("modelSummary",)))),
-        lambda text: {("modelSummary",): True} if text else {},
-    ),
-    "detectWord": FormControl(_WORDS.paths, _several("extra.detectWord", ", ").show, _WORDS.read),
-    "schedule": FormControl(_EVERY.paths + _CRON.paths, _show_schedule, _read_schedule),
-    "timezone": _line("timezone"),
-    "notify": _several("notify", "\n", with_mailto),
-    "tags": _several("tags", ", "),
-    "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
-    "engine": FormControl(_ENGINE.paths, _show_engine, _ENGINE.read),
-    "focus": FormControl(_FOCUS.paths, _show_focus, _FOCUS.read),
-}
 
 
 class WatchKind(Struct, frozen=True):
@@ -253,8 +35,7 @@ KINDS = {
         "Price",
         "Follows the price and the stock. Pick the price only if it is not found by itself.",
         {("price",): True},
-        ("priceRule",),
-        ("price",),
+        owns=("price",),
     ),
     "list": WatchKind(
         "List",
@@ -294,11 +75,16 @@ def _is_on(value: object) -> bool:
     return value is True or isinstance(value, dict)
 
 
-Texts = dict[str, str]
-
 MORE = "more"
 MAX_MORE_LENGTH = 512 * 1024
 _KEPT_BY_PAGEBELL = ("_id", "createdTime", NEXT_TIME, ERROR)
+_GROUPS = (
+    *(ControlGroup.of(*each) for each in CONTROLS.items()),
+    RULE_CONTROLS,
+    LOGIN_CONTROLS,
+    STEP_CONTROLS,
+)
+_NAMES = {"kind", MORE, *(name for group in _GROUPS for name in group.names)}
 _KIND_CONTROLS = {name for kind in KINDS.values() for name in kind.controls}
 
 
@@ -314,12 +100,14 @@ class TaskForm(Struct, frozen=True):
         texts = {"kind": kind}
         covered: set[FieldPath] = {(name,) for name in (*_KEPT_BY_PAGEBELL, *hidden)}
         covered |= {path for path, value in KINDS[kind].sets.items() if flat[path] in (value, 2)}
-        for name, control in CONTROLS.items():
-            if not _applies(name, kind):
-                texts[name] = ""
-            elif (text := control.show(flat)) is not None:
-                texts[name] = text
-                covered.update(control.paths)
+        for group in _GROUPS:
+            if not _applies(group.names[0], kind):
+                texts |= dict.fromkeys(group.names, "")
+            elif (shown := group.show(flat)) is not None:
+                texts |= shown
+                covered.update(group.paths)
+        if fields.get("mode") == "geek" and _has_steps(fields):
+            covered.add(("mode",))
         texts[MORE] = as_yaml(_nested({path: flat[path] for path in flat if path not in covered}))
         return cls(texts, dict(texts))
 
@@ -335,15 +123,15 @@ class TaskForm(Struct, frozen=True):
 
     def applied_to(self, fields: Fields) -> Fields:
         """Return the fields with the form's edits applied. Raises InvalidInputError."""
-        if self.values.get("about") and self.values.get("priceRule") and self.values["kind"] == "price":
-            raise InvalidInputError("join this with the price's rule under More options", "when.about")
-        patch = self._kind_patch(_flat(fields))
-        for name, control in CONTROLS.items():
-            if self._is_edited(name):
-                patch |= dict.fromkeys(control.paths) | control.read(self.values[name])
+        patch, values = self._kind_patch(_flat(fields)), self._effective_values()
+        for group in _GROUPS:
+            if any(self._is_edited(name, values) for name in group.names):
+                patch |= dict.fromkeys(group.paths) | group.read(values)
         with blaming(MORE):
             removed, written = self._edits_in_more(fields)
         edited = apply_patch(fields, removed | patch | written)
+        if _has_steps(edited) != _has_steps(fields) and ("mode",) not in written:
+            edited = apply_patch(edited, {("mode",): "geek" if _has_steps(edited) else None})
         # The form has no control that could remove an `extra` which it has emptied.
         if edited.get("extra") == {} and fields.get("extra") != {}:
             del edited["extra"]
@@ -353,20 +141,33 @@ class TaskForm(Struct, frozen=True):
         """Return the control beside which an error about this field belongs."""
         if field is None:
             return None
-        if field.partition(".")[0] == "when" and self.values.get("about"):
-            return "about"
-        if field.partition(".")[0] == "when" and not self.values.get("priceRule"):
-            return MORE
-        for name, control in CONTROLS.items():
-            about = any(f"{field}.".startswith(".".join(path) + ".") for path in control.paths)
-            if about and name in self.shown and _applies(name, self.values["kind"]):
-                return name
-        return "kind" if field == "kind" else MORE
+        if field in self.shown:
+            return field
+        for group in _GROUPS:
+            about = any(f"{field}.".startswith(".".join(path) + ".") for path in group.paths)
+            if about and self._holds(group):
+                return group.error_places.get(field, group.names[0])
+        return MORE
 
-    def _is_edited(self, name: str) -> bool:
-        if name in _SITE_OPTIONS and not self.values.get("site"):
+    def _holds(self, group: ControlGroup) -> bool:
+        """Tell whether the group's controls hold its fields, which the box of other fields does otherwise."""
+        first = group.names[0]
+        is_in_more = re.search(rf"(?m)^{group.paths[0][0]}:", self.values[MORE]) and len(group.paths[0]) == 1
+        return first in self.shown and _applies(first, self.values["kind"]) and not is_in_more
+
+    def _effective_values(self) -> Texts:
+        """Return the values, without the conditions on a price that the task has ceased to watch."""
+        if self.shown["kind"] != "price" or self.values["kind"] == "price":
+            return self.values
+        untouched = {
+            row: self.values[row] for row, _ in ROWS if self.values.get(row, "") == self.shown.get(row)
+        }
+        return self.values | without_price_conditions(untouched)
+
+    def _is_edited(self, name: str, values: Texts) -> bool:
+        if name in SITE_OPTIONS and not values.get("site"):
             return False
-        return self.values.get(name) != self.shown.get(name) and _applies(name, self.values["kind"])
+        return values.get(name) != self.shown.get(name) and _applies(name, values["kind"])
 
     def _kind_patch(self, flat: Flat) -> Flat:
         old, new = self.shown["kind"], self.values["kind"]
@@ -375,8 +176,7 @@ class TaskForm(Struct, frozen=True):
         if old == new:
             return {}
         switches = {path: on for path, on in KINDS[new].sets.items() if not isinstance(flat.get(path), dict)}
-        owned = (*KINDS[old].owns, *["when"] * bool(self.shown.get("priceRule")))
-        return dict.fromkeys(map(parse_path, owned)) | switches
+        return dict.fromkeys(map(parse_path, KINDS[old].owns)) | switches
 
     def _edits_in_more(self, fields: Fields) -> tuple[Flat, Flat]:
         """Return two patches for the box of other fields: what the user deleted, and what they wrote."""
@@ -385,14 +185,19 @@ class TaskForm(Struct, frozen=True):
         old, new = (_flat(from_yaml(texts[MORE])) for texts in (self.shown, self.values))
         # A new null, such as an `extra:` with nothing left under it, must not remove what a control shows.
         written = {path: value for path, value in new.items() if old.get(path) != value}
-        for name, control in CONTROLS.items():
-            clash = written.keys() & control.paths
-            if clash and self.values.get(name, "").strip() and _applies(name, self.values["kind"]):
+        for group in _GROUPS:
+            clash = written.keys() & group.paths
+            is_set = any(self.values.get(name, "").strip() for name in group.names)
+            if clash and is_set and _applies(group.names[0], self.values["kind"]):
                 raise InvalidInputError(f"{'.'.join(min(clash))} is also set above; empty one of the two")
         if "_id" in fields and written.get(("_id",), fields["_id"]) != fields["_id"]:
             raise InvalidInputError("_id: a task keeps its id; remove it")
         switches = KINDS[self.values["kind"]].sets if self.values["kind"] != self.shown["kind"] else {}
         return dict.fromkeys(old.keys() - new.keys() - switches.keys()), written
+
+
+def _has_steps(fields: Fields) -> bool:
+    return bool(fields.get("steps") or fields.get("login"))
 
 
 def _applies(control: str, kind: str) -> bool:
@@ -404,7 +209,7 @@ def _texts(sent: object) -> Texts:
         texts = json.loads(str(sent))
         "".join(texts.values()).encode()  # Only valid text gets past this.
         if texts["kind"] in KINDS and MORE in texts:
-            return {name: text for name, text in texts.items() if name in ("kind", MORE, *CONTROLS)}
+            return {name: text for name, text in texts.items() if name in _NAMES}
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         pass
     raise InvalidInputError("the form is damaged; open it again")

@@ -17,11 +17,12 @@ from pagebell.operations.alerts.channels import (
 from pagebell.operations.alerts.samples import SampleResult, channel_recipients, send_samples
 from pagebell.operations.context import Context
 from pagebell.web.access import Acting
-from pagebell.web.editing.form import as_yaml, from_yaml, with_mailto
+from pagebell.web.editing.form import as_yaml, from_yaml
 from pagebell.web.failures import status_of
 from pagebell.web.render import page, redirect
 from pagebell_core.errors import ConflictError, InvalidInputError
 from pagebell_core.task.documents import Fields
+from pagebell_core.task.target_lines import split_targets
 
 router = APIRouter(prefix="/channels")
 
@@ -106,9 +107,7 @@ async def remove(
 
 
 async def _save(request: Request, context: Context, name: str, form: ChannelForm) -> Response:
-    saved = await put_channel(
-        context, name, [with_mailto(line) for line in form.urls.splitlines()], form.options()
-    )
+    saved = await put_channel(context, name, split_targets(form.urls), form.options())
     mended = f" Sending {counted(saved.mended, 'unsent alert')} again." if saved.mended else ""
     return redirect(
         request, "/channels", f"Saved `channel:{saved.channel.name}`.{mended} {' '.join(saved.notes)}".strip()

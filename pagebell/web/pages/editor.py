@@ -9,37 +9,30 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from msgspec import Struct, field
-from msgspec.structs import replace
 from pydantic import BaseModel
 
 from pagebell.operations.checks.requests import request_first_check
 from pagebell.operations.tasks.editing import add_task, edit_task, find_twin
 from pagebell.operations.tasks.target_completion import completion_notes
 from pagebell.operations.tasks.views import TaskView, view_task
-from pagebell.picker.actions import ActionKind, PickerAction, Picks, Role
+from pagebell.picker.actions import ActionKind, PickerAction, Role
 from pagebell.picker.kept_pages import (
-    KeptPage,
     copy_to_show,
-    fetch_and_keep,
-    furniture_in,
     kept_page,
-    matched_elements,
-    picks_after,
-    watched_text,
 )
-from pagebell.picker.proposals import Proposals, proposals_for
 from pagebell.web.access import Acting, OwnTask
+from pagebell.web.editing.controls import ENGINES, FOCUSES, with_scheme
 from pagebell.web.editing.edited_task import EditedTask
-from pagebell.web.editing.form import ENGINES, FOCUSES, KINDS, PRICE_RULES, with_scheme
+from pagebell.web.editing.form import KINDS
+from pagebell.web.editing.preview import build_preview
+from pagebell.web.editing.rule_controls import CONDITIONS, JOINS, ROWS
+from pagebell.web.editing.stages import Stage, load_stage, pick_step
+from pagebell.web.editing.step_controls import ACTIONS
 from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
-from pagebell_content.focus.lines import FurnitureRun
-from pagebell_core.errors import CheckError, InvalidInputError, NotFoundError, PagebellError
+from pagebell_core.errors import CheckError, InvalidInputError, PagebellError
 from pagebell_core.task.documents import TaskDocument
-from pagebell_core.task.model import WatchTask
 
 SHOWN_CHARACTERS = 20_000
-_CONTROLS: dict[Role, str] = {"watch": "cssSelector", "exclude": "remove", "items": "items"}
 
 router = APIRouter()
 
@@ -128,9 +121,13 @@ async def _editor(
         duplicate=duplicate,
         kinds=KINDS,
         engines=ENGINES,
-        price_rules={name: label for name, (label, _) in PRICE_RULES.items()},
+        conditions=CONDITIONS,
+        rule_rows=ROWS,
+        joins=JOINS,
+        step_actions=ACTIONS,
         focuses={name: label for name, label in FOCUSES.items() if name or not stored},
         may_load=may_load,
+        default_zone=settings.timezone,
         has_model=settings.model_url and (settings.model_members or edited.context.actor.is_admin),
     )
 
@@ -140,86 +137,9 @@ def _load_signature(request: Request, address: str) -> str:
     return hmac.new(request.state.csrf.encode(), address.encode(errors="replace"), "sha256").hexdigest()[:20]
 
 
-class EditorPreview(Struct, kw_only=True):
-    kept: KeptPage | None = None
-    """The fetched page, or None if it must be loaded first or did not arrive."""
-    text: str | None = None
-    furniture: list[FurnitureRun] = field(default_factory=list)
-    failure: str | None = None
-    """Why a check would fail."""
-    input_error: InvalidInputError | None = None
-    hint: str | None = None
-    """Why an action did nothing."""
-    values: dict[str, str] = field(default_factory=dict)
-    """The controls that an action has changed."""
-    matches: dict[Role, list[int]] = field(default_factory=dict)
-    has_effects: bool = False
-    proposals: Proposals = Proposals()
-
-
-async def build_preview(
-    edited: EditedTask, token: str, load: bool, action: PickerAction | None
-) -> EditorPreview:
-    """Build the editor's preview. Only `load` fetches; all else uses the page that `token` names."""
-    preview = EditorPreview()
-    try:
-        task = await edited.for_preview()
-        preview.has_effects = task.definition.has_effects
-        kept = await fetch_and_keep(edited.context, task) if load else _still_kept(edited, token, task)
-        if kept:
-            # The main list is sought anew, since the selectors around it may have been edited.
-            preview.kept = kept = replace(kept, page=replace(kept.page, main_list=None))
-            preview.proposals = await proposals_for(edited.context, kept.page, task.definition)
-            if action:
-                await _apply_action(edited, kept, action, preview)
-                edited = edited.with_values(**preview.values)
-                task = await edited.for_preview()
-                preview.proposals = await proposals_for(edited.context, kept.page, task.definition)
-            preview.matches = await matched_elements(edited.context, kept, _picks(edited, preview.proposals))
-            preview.text = await watched_text(edited.context, kept, task.definition)
-            preview.furniture = await furniture_in(edited.context, kept, preview.text, task.definition)
-    except CheckError as error:
-        preview.failure = str(error)
-    except InvalidInputError as error:
-        preview.input_error = error
-    return preview
-
-
-def _still_kept(edited: EditedTask, token: str, task: WatchTask) -> KeptPage | None:
-    try:
-        kept = kept_page(edited.context, token)
-    except NotFoundError:
-        return None
-    return kept if kept.serves(task) else None
-
-
-async def _apply_action(
-    edited: EditedTask, kept: KeptPage, action: PickerAction, preview: EditorPreview
-) -> None:
-    if _CONTROLS[action.role] not in edited.form.shown:
-        preview.hint = "these selectors are under More options; edit them there"
-        return
-    before = _picks(edited, Proposals() if action.action == "click" else preview.proposals)
-    try:
-        after = await picks_after(edited.context, kept, before, action)
-    except CheckError as error:
-        preview.hint = str(error)
-    else:
-        changed = [role for role in after if after[role] != before[role]]
-        preview.values = {_CONTROLS[role]: "\n".join(after[role]) for role in changed}
-
-
-def _picks(edited: EditedTask, proposals: Proposals) -> Picks:
-    """Return the form's selectors. For a list that is found by itself, that is the proposed one."""
-    values, found = edited.form.values, proposals.main_list
-    items = found.selector if found else values.get("items", "")
-    values = values | {"items": items if values["kind"] == "list" else ""}
-    lines = {role: values.get(name, "").split("\n") for role, name in _CONTROLS.items()}
-    return {role: tuple(line.strip() for line in lines[role] if line.strip()) for role in lines}
-
-
 class PickerRequest(BaseModel):
     about: Literal["page", "remarks"] = "page"
+    stage: Stage | None = None
     token: str = ""
     load: bool = False
     action: ActionKind | None = None
@@ -243,6 +163,8 @@ async def answer_for_stored(
 
 
 async def _answer(request: Request, edited: EditedTask, query: PickerRequest) -> Response:
+    if query.stage:
+        return await _answer_for_stage(request, edited, query.stage, query)
     if query.about == "remarks":
         found = await edited.notices()
         return JSONResponse(
@@ -261,6 +183,7 @@ async def _answer(request: Request, edited: EditedTask, query: PickerRequest) ->
             "hasEffects": preview.has_effects,
             "values": preview.values,
             "matches": preview.matches,
+            "cautions": [sentence(each) for each in preview.cautions],
             "hint": preview.hint and sentence(preview.hint),
             "mistake": input_error
             and {"at": edited.form.control_for(input_error.field), "html": sentence(message)},
@@ -274,6 +197,21 @@ async def _answer(request: Request, edited: EditedTask, query: PickerRequest) ->
             ),
         }
     )
+
+
+async def _answer_for_stage(
+    request: Request, edited: EditedTask, stage: Stage, query: PickerRequest
+) -> Response:
+    try:
+        if query.element is not None:
+            return JSONResponse(await pick_step(edited, query.token, query.element))
+        loaded = await load_stage(edited, stage)
+        return JSONResponse(loaded | {"frame": url(request, f"/add/copies/{loaded['token']}")})
+    except InvalidInputError as error:
+        at = edited.form.control_for(error.field)
+        return JSONResponse({"at": at, "problem": sentence(edited.message(error)).striptags()})
+    except CheckError as error:
+        return JSONResponse({"problem": sentence(str(error)).striptags()})
 
 
 @router.get("/add/copies/{token}")

@@ -37,7 +37,6 @@ class StepList {
     buttons.append(run, add);
     control.after(this.rows, buttons);
     this.run = run;
-    control.addEventListener("restored", () => this.read());
     this.read();
   }
 
@@ -112,13 +111,14 @@ class StepList {
   }
 }
 
-async function ask(parameters) {
+async function ask(panel, parameters) {
   const body = new URLSearchParams(new FormData(form));
   const response = await fetch(`${form.dataset.pickerUrl}?${new URLSearchParams(parameters)}`, { method: "POST", body });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error.message);
-  if (answer.at) document.getElementById(`${answer.at}-error`).textContent = answer.problem;
-  if (answer.problem) throw new Error(answer.problem);
+  const place = document.getElementById(`${answer.at}-error`);
+  if (place) place.textContent = answer.problem;
+  if (answer.problem) throw new Error(place?.closest("details") === panel.closest("details") ? "" : answer.problem);
   return answer;
 }
 
@@ -137,7 +137,7 @@ function showStage(stage, panel) {
   holder.hidden = true;
   shown = null;
   enqueue(panel, async () => {
-    const { token, frame: src, steps } = await ask({ stage });
+    const { token, frame: src, steps } = await ask(panel, { stage });
     const frame = make("iframe", { title: "A copy of the page, to pick steps on", tabIndex: -1, sandbox: "allow-scripts", src });
     frame.addEventListener("load", () => holder.classList.add("ready"));
     holder.classList.remove("ready");
@@ -154,7 +154,7 @@ addEventListener("message", ({ source, origin, data }) => {
   if (source !== shown?.frame.contentWindow || origin !== "null" || !Number.isInteger(data?.clicked)) return;
   const { stage, token, panel } = shown;
   enqueue(panel, async () => {
-    const { steps: [step], selector, caution } = await ask({ stage, token, element: data.clicked });
+    const { steps: [step], selector, caution } = await ask(panel, { stage, token, element: data.clicked });
     const list = lists[stage === "steps" ? "steps" : "loginSteps"];
     if (stage === "loggedIn") {
       elements.loggedIn.value = selector;

@@ -24,6 +24,8 @@ form.addEventListener("input", ({ target }) => {
   timer = setTimeout(explain, 300);
 });
 
+if ("restored" in form.dataset) explain();
+
 for (const button of form.querySelectorAll("[data-preset]")) {
   button.parentElement.hidden = false;
   button.addEventListener("click", () => {

@@ -5,8 +5,8 @@ const [picker, copy, holder, preview, hint, loader] = [
   ".picker", ".copy", ".frame", "[data-preview]", "[data-hint]", "[data-load]",
 ].map((selector) => form.querySelector(selector));
 const { elements } = form;
-const PREVIEWED = ["cssSelector", "remove", "items", "itemFields", "ignore", "focus", "more"];
-const FETCHED = ["pageURL", "kind", "engine", "nextPage", "maxPages", "more"];
+const PREVIEWED = ["cssSelector", "remove", "items", "itemFields", "ignore", "focus", "more", "loggedIn", "steps"];
+const FETCHED = ["pageURL", "site", "kind", "engine", "nextPage", "maxPages", "more"];
 const HINT = "Click to choose a part, and again to undo.";
 
 let token = "";
@@ -65,6 +65,7 @@ function show(answer) {
   const content = preview.querySelector(".content");
   if (content) content.parentElement.scrollTop = content.offsetTop - 48; // A long menu would hide it.
   hint.innerHTML = answer.hint ?? HINT;
+  form.querySelector("[data-cautions]").innerHTML = answer.cautions.map((each) => `<p class="notice warn">${each}</p>`).join("");
   showInputError(answer.mistake);
   for (const [name, value] of Object.entries(answer.values)) {
     elements[name].value = value;
@@ -72,6 +73,7 @@ function show(answer) {
     document.getElementById(`${name}-error`).replaceChildren();
     elements[name].removeAttribute("aria-invalid");
   }
+  form.dispatchEvent(new Event("picked"));
   if (!answer.mistake && (answer.token ?? "") !== token) showCopy(answer);
   matches = answer.matches;
   highlight();
@@ -138,13 +140,15 @@ for (const button of form.querySelectorAll("[data-action]")) {
 // A proposal's button sets the control that it names.
 preview.addEventListener("click", ({ target }) => {
   if (!target.dataset.sets) return;
-  elements[target.dataset.sets].value = target.value;
-  enqueue(previewOrLoad);
+  const control = elements[target.dataset.sets];
+  control.value = target.value;
+  const changed = control instanceof RadioNodeList ? [...control].find((radio) => radio.checked) : control;
+  changed.dispatchEvent(new Event("change", { bubbles: true }));
 });
 
 form.addEventListener("input", ({ target }) => {
   if (target.name === "role" || target.name === "unstyled") return highlight(false);
-  if (!PREVIEWED.includes(target.name)) return;
+  if (!PREVIEWED.includes(target.name) || (target.name === "steps" && /:(""|null)/.test(target.value))) return;
   clearTimeout(timer);
   timer = setTimeout(() => enqueue(requestPreview), 300);
 });

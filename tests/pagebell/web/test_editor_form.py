@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from pagebell.operations.tasks.descriptions import schedule_in_words
-from pagebell.web.editing.form import TaskForm, with_scheme
+from pagebell.web.editing.controls import with_scheme
+from pagebell.web.editing.form import TaskForm
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.model import parse_task
@@ -59,10 +60,10 @@ def test_an_untouched_form_changes_nothing(fields):
 
 def test_an_edit_changes_only_its_own_field():
     assert edited(ODD, alias="New") == ODD | {"extra": ODD["extra"] | {"alias": "New"}}
-    more = TaskForm.of(ODD).values["more"].replace("08:00", "09:30").replace("workerId: null\n", "")
-    assert edited(ODD, more=more) == {name: ODD[name] for name in ODD if name != "workerId"} | {
-        "digest": "09:30"
-    }
+    more = TaskForm.of(ODD).values["more"].replace("workerId: null\n", "")
+    assert edited(ODD, more=more, digest="09:30") == {
+        name: ODD[name] for name in ODD if name != "workerId"
+    } | {"digest": "09:30"}
 
 
 def test_what_a_control_cannot_show_is_among_the_other_fields():

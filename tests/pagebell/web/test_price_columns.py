@@ -98,8 +98,8 @@ async def test_a_chart_has_every_version_and_keeps_the_extremes_when_thinned(web
 @pytest.mark.parametrize(
     ("before", "values", "after"),
     [
-        ({}, {"kind": "price", "priceRule": "backInStock"}, {"price": True, "when": {"backInStock": True}}),
-        ({"price": True, "when": {"newLowest": True}}, {"priceRule": ""}, {"price": True}),
+        ({}, {"kind": "price", "rule1": "backInStock"}, {"price": True, "when": {"backInStock": True}}),
+        ({"price": True, "when": {"newLowest": True}}, {"rule1": ""}, {"price": True}),
         ({"price": True, "when": {"newLowest": True}}, {"kind": "text"}, {}),
         ({"price": True, "when": {"below": 5}}, {"kind": "text"}, {"when": {"below": 5}}),
         ({"when": {"below": 5}}, {"kind": "price"}, {"price": True, "when": {"below": 5}}),

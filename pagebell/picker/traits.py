@@ -1,0 +1,204 @@
+"""Select an element by what sets its row apart from the rows beside it: a mark, a badge or its words."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from pagebell.picker.similar import classes_of, resembling
+from pagebell_content.dom.naming import is_stable_name, words
+from pagebell_content.dom.tree import DomTree, Element
+from pagebell_content.word_sets import names
+
+MAX_LEVELS = 6
+MAX_PEERS = 60
+MAX_PARTS = 80
+MAX_WORDS_LENGTH = 80
+
+_ADVERT_WORDS = names(
+    """ad ads advert advertisement advertorial sponsor sponsored promo promoted promotion paid anzeige werbung
+    gesponsert publicité sponsorisé publicidad patrocinado pubblicità sponsorizzato advertentie gesponsord
+    reklama реклама 广告 広告 광고"""
+)
+_PLACES = names("index idx position pos posinset rank order row col slot first last odd even nth count")
+_NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+_STRINGS = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'""")
+_POSITION = re.compile(r":(?:nth|first|last)-|(?<!\*)\[\d+\]|[.#][\w-]*[a-z][-_]?\d{1,2}(?![\w-])")
+_NAMING_TAGS = names("h1 h2 h3 h4 h5 h6 a th dt label legend caption b strong")
+
+
+class RowTrait(Struct, frozen=True):
+    test: str
+    """What follows the row's tag in a CSS selector, or with `is_xpath` a predicate."""
+    is_xpath: bool = False
+    is_mark: bool = False
+    """Whether the trait names a sort of row, of which a page may have several."""
+    is_advert: bool = False
+
+
+def leans_on_position(selector: str) -> bool:
+    """Tell whether a selector counts elements, or uses a name that does, such as `.row-2`."""
+    return _POSITION.search(_STRINGS.sub("", selector)) is not None
+
+
+def css_string(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+
+
+def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> Iterator[tuple[str, RowTrait]]:
+    """Yield selectors to try for the elements, from the nearest row outwards and the surest trait first."""
+    lineages = [each.lineage()[:MAX_LEVELS] for each in found]
+    for level, line in enumerate(zip(*lineages, strict=False)):
+        rows, row = set(line), line[0]
+        path = lineages[0][:level][::-1]
+        if row.parent is None or row.tag == "body" or not _NAME.fullmatch(row.tag):
+            return
+        peers = [each for each in row.parent.children if each.tag == row.tag and each not in rows]
+        if not peers:
+            continue
+        finder = _TraitFinder(tree, None if to_exclude else found[0])
+        shared = [set(finder.traits(each, [])) for each in list(rows - {row})[:MAX_PEERS]]
+        for trait in finder.traits(row, peers[:MAX_PEERS]):
+            if all(trait.test in {each.test for each in others} for others in shared):
+                yield from ((written, trait) for written in _written(row, trait, path))
+
+
+class _TraitFinder:
+    def __init__(self, tree: DomTree, watched: Element | None) -> None:
+        """The words of a `watched` element are expected to change, and so cannot select it."""
+        self._tree, self._watched = tree, watched
+
+    def traits(self, row: Element, peers: list[Element]) -> list[RowTrait]:
+        """Return the traits that at most half of the rows have; for an advert, those that some row lacks."""
+        is_listed = row.tag in ("li", "tr", "article") or len(resembling(row)) > 2
+        slots = [{_slot(part) for part in _parts(peer)} for peer in peers]
+        others = [{each.test for each in self._all(peer, [], is_listed)} for peer in peers]
+        kept = []
+        for trait in self._all(row, slots, is_listed):
+            count = sum(trait.test in tests for tests in others)
+            limit = len(peers) - 1 if trait.is_advert else (len(peers) - 1) // 2 if trait.is_mark else 0
+            if count <= max(limit, 0):
+                kept.append(trait)
+        return sorted(dict.fromkeys(kept), key=lambda each: (not each.is_advert, not each.is_mark))
+
+    def _all(self, row: Element, slots: list[set[tuple[str, ...]]], is_listed: bool) -> Iterator[RowTrait]:
+        yield from _own_traits(row)
+        parts = _parts(row)
+        for part in parts:
+            yield from (
+                RowTrait(f":has({each.test})", False, True, True)
+                for each in _own_traits(part)
+                if each.is_advert
+            )
+        for part in sorted([*parts, row], key=lambda each: each.tag not in _NAMING_TAGS):
+            if not (text := self._words(part)):
+                continue
+            is_advert = len(text.split()) <= 3 and bool(words(text) & _ADVERT_WORDS or text in _ADVERT_WORDS)
+            is_advert = is_advert and (len(text.split()) == 1 or part.tag not in _NAMING_TAGS)
+            is_extra = 2 * sum(_slot(part) in each for each in slots) < len(slots)
+            is_badge = is_extra and part is not row and len(text) <= 20 and part.tag not in _NAMING_TAGS
+            if is_advert or (is_listed and (is_badge or self._names_row(part, row))):
+                own = f'normalize-space()="{text}"'
+                test = own if part is row else f".//{part.tag}[{own}]"
+                yield RowTrait(test, True, is_advert or is_badge, is_advert)
+
+    def _words(self, part: Element) -> str:
+        """Return the text of an element with a single one, as XPath reads it, if it holds no figures."""
+        if part.end - part.start != 1 or (
+            self._tree.owners[part.start] is not part and part.tag not in _NAMING_TAGS
+        ):
+            return ""
+        text = re.sub(r"[ \t\r\n]+", " ", part.node.text()).strip(" ")
+        has_words = re.search(r"[^\W\d]{2}", text) and (
+            part.tag in _NAMING_TAGS or not re.search(r"\d", text)
+        )
+        is_plain = len(text) <= MAX_WORDS_LENGTH and text.isprintable() and '"' not in text
+        return text if has_words and is_plain and _NAME.fullmatch(part.tag) else ""
+
+    def _names_row(self, part: Element, row: Element) -> bool:
+        if (watched := self._watched) is None:
+            return True
+        is_apart = part.end <= watched.start or part.start >= watched.end
+        is_title = part.tag in _NAMING_TAGS or part.start == row.start
+        return is_title and (is_apart or (watched is row and part.span != row.span))
+
+
+def _own_traits(element: Element) -> Iterator[RowTrait]:
+    for name in classes_of(element):
+        is_advert = bool(words(name) & _ADVERT_WORDS)
+        is_steady = is_stable_name(name) and not re.search(r"\d", name)
+        if _NAME.fullmatch(name) and is_steady:
+            yield RowTrait(f".{name}", is_mark=True, is_advert=is_advert)
+    for name, value in element.attributes.items():
+        is_telling = name.startswith("data-") or name in ("id", "rel", "aria-label", "itemtype")
+        if not (is_telling and _NAME.fullmatch(name)) or words(name) & _PLACES:
+            continue
+        is_advert, is_switch = bool(words(name) & _ADVERT_WORDS), value.lower() in ("true", "1", "yes")
+        if name.startswith("data-") and (is_advert or not value) and not re.search(r"^data-v-|\d", name):
+            yield RowTrait(f"[{name}]", is_mark=True, is_advert=is_advert)
+        if not (0 < len(value) <= 60 and value.isprintable()):
+            continue
+        test, says_advert = (
+            f"[{name}={css_string(value)}]",
+            len(value) <= 20 and bool(words(value) & _ADVERT_WORDS),
+        )
+        if is_switch and (is_advert or value != "1"):
+            yield RowTrait(test, is_mark=True, is_advert=is_advert)
+        elif says_advert and not re.search(r"\d", value):
+            yield RowTrait(test, is_mark=True, is_advert=True)
+        elif (is_stable_name(value) and not re.search(r"\d", value)) or (
+            words(name) & {"id", "sku", "key", "slug"} and re.fullmatch(r"[\w-]*\d{3}[\w-]*", value)
+        ):
+            yield RowTrait(test)
+
+
+def _parts(row: Element) -> list[Element]:
+    parts = list(row.children[:MAX_PARTS])
+    for part in parts:
+        parts.extend(part.children[: MAX_PARTS - len(parts)])
+    return sorted(parts, key=lambda each: each.start)
+
+
+def _slot(part: Element) -> tuple[str, ...]:
+    return part.tag, *classes_of(part)[:1]
+
+
+def _written(row: Element, trait: RowTrait, path: list[Element]) -> Iterator[str]:
+    """Write the selector without a scope, and then inside the row's parent."""
+    assert row.parent
+    peers = resembling(row)
+    shared = [name for name in _steady_classes(row) if all(name in classes_of(each) for each in peers)][:1]
+    own = [] if trait.test in (f".{name}" for name in shared) else shared
+    scope = _steady_classes(row.parent)[:1]
+    if trait.is_xpath:
+        below = "".join(f"/{_step(each, True)}" for each in path)
+        step = f"{_test(row.tag, own, True)}[{trait.test}]{below}"
+        yield from (f"//{step}", f"//{_test(row.parent.tag, scope, True)}/{step}")
+    else:
+        below = "".join(f" > {_step(each, False)}" for each in path)
+        step = f"{_test(row.tag, own, False)}{trait.test}{below}"
+        yield from (step, f"{_test(row.parent.tag, scope, False)} > {step}")
+
+
+def _steady_classes(element: Element) -> list[str]:
+    return [name for name in classes_of(element) if _NAME.fullmatch(name) and is_stable_name(name)]
+
+
+def _test(tag: str, classes: list[str], is_xpath: bool) -> str:
+    tag = tag if _NAME.fullmatch(tag) else "*"
+    return tag + "".join(f'[contains(@class, "{name}")]' if is_xpath else f".{name}" for name in classes)
+
+
+def _step(element: Element, is_xpath: bool) -> str:
+    """Write one step inside a row: by the tag alone, else by a class, else by counting."""
+    assert element.parent
+    if not _NAME.fullmatch(element.tag):
+        return "*"
+    same = [each for each in element.parent.children if each.tag == element.tag]
+    if len(same) == 1:
+        return element.tag
+    for name in _steady_classes(element):
+        if sum(name in classes_of(each) for each in same) == 1:
+            return _test(element.tag, [name], is_xpath)
+    number = same.index(element) + 1
+    return f"{element.tag}[{number}]" if is_xpath else f"{element.tag}:nth-of-type({number})"
