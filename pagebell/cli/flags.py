@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_origin
 from pydantic.alias_generators import to_camel
 from typer import Argument, Option
 
+from pagebell.operations.tasks.credentials import patched_in_place
 from pagebell.operations.tasks.warnings import EXTRA_FIELDS, TASK_FIELDS
 from pagebell_content.filters import FILTERS
 from pagebell_core.errors import InvalidInputError
@@ -159,7 +160,7 @@ def apply_flags(fields: Fields, values: Values, unset: Sequence[str] = ()) -> Fi
         del patch["site",]
     if ("extra", "detectWord") in patch:
         patch["extra", "detectMode"] = "2" if patch["extra", "detectWord"] else None
-    return apply_patch(fields, patch)
+    return patched_in_place(fields, patch)
 
 
 def _field_values(values: Values) -> Values:
