@@ -1,6 +1,6 @@
 """Measure the query of changes on a long history: `python -m benchmarks.changes [--mongo URL]`.
 
-Each change rewrites 3 of a page's 40 lines, with 12 words a line drawn from 30,000 by Zipf's law, and one task
+Each change rewrites 3 of a page's 40 lines, with 12 words a line from 30,000 by Zipf's law, and one task
 in 20 writes Chinese. A query is a call of `GET /changes` within this process, for up to 50 changes with their
 diffs, and its time is the median of five. Every answer is compared with what was stored.
 """

@@ -80,7 +80,7 @@ async def _pages_at(context: Context, host: str, path: str) -> dict[str, TaskDoc
 
 
 def _parts(address: str) -> tuple[str, str, str]:
-    """Split an address into its scheme, which may be empty, its host, and the rest without a closing slash."""
+    """Split an address into its scheme, if any, its host, and the rest without a closing slash."""
     found = _ADDRESS.fullmatch(address.strip())
     assert found is not None
     return (found[1] or "").lower(), found[2].lower().removeprefix("www."), found[3].removesuffix("/")

@@ -22,7 +22,8 @@ _RANGE = 2**32
 _POSITION = re.compile("([0-9]{16})([0-9]{16})?")
 _SEGMENTS = f"""WITH RECURSIVE segment (entry) AS (
     SELECT min(number) FROM change_entry UNION ALL
-    SELECT (SELECT min(number) FROM change_entry WHERE number >= (entry / {SEGMENT_SIZE} + 1) * {SEGMENT_SIZE})
+    SELECT (SELECT min(number) FROM change_entry
+            WHERE number >= (entry / {SEGMENT_SIZE} + 1) * {SEGMENT_SIZE})
     FROM segment WHERE entry NOT NULL
 )"""
 """One entry of each segment that has any."""
@@ -63,14 +64,14 @@ class SqliteChangeIndex:
         return [HistoryRow.from_json(body) for (body,) in found]
 
     async def count(self, terms: Terms, most: int) -> int:
-        query = (
-            f"{_SEGMENTS} SELECT count(*) FROM (SELECT 1 FROM change_term WHERE {_IN_ANY_SEGMENT} LIMIT ?)"
-        )
+        query = f"""{_SEGMENTS}
+                    SELECT count(*) FROM (SELECT 1 FROM change_term WHERE {_IN_ANY_SEGMENT} LIMIT ?)"""
         return sum(await self.database.column(query, json.dumps(terms), most))
 
     async def put(self, changes: Sequence[tuple[IndexedChange, Collection[int]]]) -> None:
         offset = _OFFSET.replace("entry", "number")
-        statement = f"""UPDATE change_entry SET terms = (SELECT json_group_array({offset} + value) FROM json_each(?))
+        statement = f"""UPDATE change_entry
+                        SET terms = (SELECT json_group_array({offset} + value) FROM json_each(?))
                         WHERE task_key = ? AND begin_time = ?"""
         rows = [(json.dumps(sorted(terms)), change.task_key, change.begin_time) for change, terms in changes]
         await self.database.execute_each(statement, rows, durable=False)
@@ -79,7 +80,8 @@ class SqliteChangeIndex:
 def _unindexed(connection: Connection, limit: int) -> list[IndexedChange]:
     """Take whole segments, so that writing their terms touches few pages."""
     of_segment = f"""SELECT task_key, begin_time, time, number FROM change_entry
-                     WHERE number >= ?1 AND number < ?1 + {SEGMENT_SIZE} AND terms = '[{UNINDEXED}]' LIMIT ?2"""
+                     WHERE number >= ?1 AND number < ?1 + {SEGMENT_SIZE}
+                     AND terms = '[{UNINDEXED}]' LIMIT ?2"""
     found: list[IndexedChange] = []
     starts = set()
     with closing(connection.execute(f"SELECT entry FROM change_term WHERE term = {UNINDEXED}")) as waiting:

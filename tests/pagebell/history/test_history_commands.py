@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pagebell import Client
 from pagebell_content.hashing import sha256
+from tests.pagebell_content.text.pdf import pdf
 
 LATIN = "<p>Café \x1b[2J</p>".encode("latin-1")
 
@@ -47,6 +48,14 @@ def test_text_original_and_diff_by_date(cli, site):
     printed = cli("changes", "--limit", 1).out[:19]
     assert cli("text", "terms", "--at", printed).out == "No refunds\n"
     assert "no difference" in cli("diff", "terms", "--since", times[2]).out
+
+
+def test_the_original_of_a_pdf_is_its_bytes(cli, site):
+    site.serve("/fees", document := pdf("Fees are 10 euros"), content_type="application/pdf")
+    cli("add", site.url("/fees"), "--name", "fees")
+    about = cli.json("text", "fees", "--original", "--output", "fees.pdf")
+    assert (about["text"], about["original"]["sha256"]) == ("Fees are 10 euros", sha256(document))
+    assert Path("fees.pdf").read_bytes() == document
 
 
 def test_the_client_asks_the_same(cli, site):
