@@ -9,13 +9,17 @@ from msgspec.structs import replace
 
 from notifier.model.client import ModelClient
 from notifier.model.prompt import ModelPrompt, ShownDiff
-from pagebell_core.alerting.gates import with_report
+from pagebell_core.alerting.gates import with_reason, with_report
 from pagebell_core.clock import SECOND, Clock
+from pagebell_core.errors import UnavailableError
+from pagebell_core.ids import id_text
+from pagebell_core.logs import log
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.model import ModelQuestion, ModelReport
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_text
+from pagebell_core.store.commit import change_states
 from pagebell_core.store.ports import Store
 from pagebell_core.store.questions import amend_row, owning_task, waiting_questions
 from pagebell_core.waiting import GRACE_SECONDS, finish_or_cancel
@@ -69,6 +73,7 @@ class ModelAsker:
                 self._asking[owning_task(question)] += has_turn
                 self._running[question.id] = asyncio.create_task(self._serve(question, has_turn, role_loop))
         if self._running:
+            role_loop.mark_busy()
             await asyncio.wait(self._running.values(), timeout=0.25, return_when=asyncio.FIRST_COMPLETED)
         return bool(self._running)
 
@@ -97,8 +102,8 @@ class ModelAsker:
         report = await role_loop.retry_until_done(partial(self._report, question, has_turn))
 
         async def finish() -> None:
-            if report:
-                await amend_row(store, *name, lambda row: with_report(row, report))
+            if report and (row := await amend_row(store, *name, lambda row: with_report(row, report))):
+                await change_states(store, [row.task_key], lambda state: with_reason(state, row), False)
             await store.questions.delete([question.id])
 
         if report or not role_loop.stopped:
@@ -109,24 +114,32 @@ class ModelAsker:
         row = await self._store.history.at(question.task_key, question.begin_time)
         if row is None or row.model is None or not row.model.is_pending:
             return None
-        cause = "it was busy with other changes for too long"
-        if has_turn:
+        if not has_turn:
+            cause = "it was busy with other changes for too long"
+        elif question.tries > MAX_TRIES:
             cause = "asking it was interrupted several times"
-        if has_turn and question.tries <= MAX_TRIES:
-            if prompt := await self._prompt(row):
-                document = (await self._store.tasks.load([owning_task(question)])).get(owning_task(question))
-                if document:
-                    return await self._client.ask(prompt, document.owner)
-            cause = "the task or its texts have been removed"
+        else:
+            try:
+                if report := await self._ask(row, owning_task(question)):
+                    return report
+                cause = "the task or its texts have been removed"
+            except UnavailableError:
+                raise
+            except Exception:  # A fault that repeats must not keep the alert waiting for ever.
+                cause = "the request could not be made"
+                log.error("the model cannot be asked", task=id_text(row.task_key), exc_info=True)
         return ModelReport(error=cause, unjudged=bool(row.model.about))
 
-    async def _prompt(self, row: HistoryRow) -> ModelPrompt | None:
+    async def _ask(self, row: HistoryRow, task_key: str) -> ModelReport | None:
         assert row.model
+        document = (await self._store.tasks.load([task_key])).get(task_key)
         before, after = [
             await load_text(self._store.blobs, row.task_key, name) if name else ""
             for name in (row.model.before, row.model.after)
         ]
-        if before is None or after is None:
+        if document is None or before is None or after is None:
             return None
         diff = await asyncio.to_thread(ShownDiff.of, before, after)
-        return ModelPrompt(diff, row.model.about, row.model.wants_summary)
+        return await self._client.ask(
+            ModelPrompt(diff, row.model.about, row.model.wants_summary), document.owner
+        )

@@ -90,6 +90,7 @@ class ModelClient:
         base = urlsplit(settings.model_url or "")
         path = base.path.rstrip("/").removesuffix("/chat/completions")
         url = base._replace(path=f"{path}/chat/completions").geturl()
+        request = prompt.request(settings.model or "")
         headers = {"User-Agent": f"Pagebell/{VERSION}", "Accept-Encoding": "identity"}
         if settings.model_key:
             headers["Authorization"] = f"Bearer {settings.model_key}"
@@ -97,7 +98,7 @@ class ModelClient:
         client = await asyncio.to_thread(
             httpx.AsyncClient, headers=headers, timeout=None, trust_env=not is_loopback(base.hostname or "")
         )
-        async with client, client.stream("POST", url, json=prompt.request(settings.model or "")) as response:
+        async with client, client.stream("POST", url, json=request) as response:
             if response.status_code != 200:
                 raise ModelError(f"its server answered HTTP {response.status_code}")
             async for chunk in response.aiter_raw():

@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from notifier.rendering.contents import ROUND
-from pagebell_core.alerting.gates import is_kept_quiet, settled
+from pagebell_core.alerting.gates import is_kept_quiet, settled, without_debounce
 from pagebell_core.clock import SECOND
+from pagebell_core.errors import UnavailableError
+from pagebell_core.logs import log
 from pagebell_core.records.alert import Alert, Event, OutboxEntry
-from pagebell_core.records.model import Consultation, Gate, ModelQuestion
+from pagebell_core.records.model import Consultation, Gate, ModelQuestion, ModelReport
 from pagebell_core.records.round_report import RoundReport, in_words
 from pagebell_core.store.blob_loading import blob_of, load_text
-from pagebell_core.store.commit import copy_out
+from pagebell_core.store.commit import change_states, copy_out
 from pagebell_core.store.ports import Store
 
 SHORTEST_WAIT = SECOND // 10
 LONGEST_WAIT = 2 * SECOND
+_DAMAGED = ModelReport(error="its stored answer cannot be read", unjudged=True)
 
 Consultations = dict[str, Consultation | None]
 """The model's part of each row, by the id of its question. It is None for a row that is gone."""
@@ -36,9 +40,17 @@ async def pass_gates(store: Store, entries: Sequence[OutboxEntry], now: int) -> 
     decided = []
     for entry in gated:
         gates = [gate for gate in entry.alert.event.gates if gate.task_key]
-        if queued.isdisjoint(gate.question_id for gate in gates) and await _load(store, gates, found):
-            decided.append(await _decided(store, entry, found, now))
+        try:
+            if queued.isdisjoint(gate.question_id for gate in gates) and await _load(store, gates, found):
+                decided.append(await _decided(store, entry, found, now))
+        except UnavailableError:
+            raise
+        except Exception:  # One damaged row or report must not hold up the outbox.
+            log.error("the model's answer cannot be applied", alert=entry.alert.id, exc_info=True)
+            event = replace(entry.alert.event, gates=(), model=_DAMAGED)
+            decided.append(replace(entry, alert=replace(entry.alert, event=event)))
     saved = await store.outbox.readdress(decided) if decided else {}
+    await _end_debounces(store, [each.alert for each in saved.values() if each.status == "discarded"], now)
     lost = {entry.alert.id for entry in decided} - saved.keys()
     current = (saved.get(entry.alert.id, entry) for entry in entries if entry.alert.id not in lost)
     return [entry for entry in current if entry.status == "waiting"]
@@ -48,6 +60,19 @@ def postponed(entry: OutboxEntry, now: int) -> OutboxEntry:
     """Have the entry looked at again soon, and less often the longer it has waited."""
     wait = min(max((now - entry.alert.event.at) // 10, SHORTEST_WAIT), LONGEST_WAIT)
     return replace(entry, due_at=now + wait)
+
+
+async def _end_debounces(store: Store, quiet: Sequence[Alert], now: int) -> None:
+    """A debounce runs from the last alert of its thread, so it ends if that one was kept quiet."""
+    states = await store.states.load({alert.task.key for alert in quiet}) if quiet else {}
+    for alert in quiet:
+        state = states.get(alert.task.key)
+        if (
+            state
+            and alert.target.key in state.debounce_until
+            and not await store.outbox.heads([alert.thread])
+        ):
+            await change_states(store, [state.key], partial(without_debounce, quiet=alert, now=now), False)
 
 
 async def _load(store: Store, gates: Sequence[Gate], found: Consultations) -> bool:

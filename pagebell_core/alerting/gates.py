@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from pagebell_core.records.alert import Event
+from pagebell_core.records.alert import Alert, Event
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.records.model import (
     ALWAYS,
@@ -16,10 +16,11 @@ from pagebell_core.records.model import (
     wordings_of,
 )
 from pagebell_core.records.reasons import Clause
+from pagebell_core.records.state import TaskState
 
 MAX_MERGED = 3
 """An alert that stands for several changes tells what the model said of the last few."""
-_PENDING = Clause("model", "the model has not answered yet")
+_PENDING = Clause("model", "the model is asked about it")
 _GONE = ModelReport(error="the task or its history has been removed")
 
 
@@ -71,6 +72,23 @@ def with_report(row: HistoryRow, report: ModelReport) -> HistoryRow:
     clauses = [each for each in row.clauses if each.code not in dropped]
     finding = Clause("model", "no alert, because " * model.is_quiet + report.sentence)
     return replace(row, model=model).with_clauses([*clauses, finding])
+
+
+def with_reason(state: TaskState, row: HistoryRow) -> TaskState:
+    """Bring the state's latest verdict up to date, if it is this row's."""
+    if state.outcome is None or state.outcome.at != row.finish_time:
+        return state
+    return replace(state, outcome=replace(state.outcome, reason=row.reason))
+
+
+def without_debounce(state: TaskState, quiet: Alert, now: int) -> TaskState:
+    """End the debounce that an alert started which was then kept quiet. A scheduler retimes what is held."""
+    periods = {key: until for key, until in state.debounce_until.items() if key != quiet.target.key}
+    held = [
+        replace(each, earliest=min(each.earliest, now)) if each.alert.thread == quiet.thread else each
+        for each in state.held
+    ]
+    return replace(state, debounce_until=periods).hold(held).after_edit()
 
 
 def is_kept_quiet(gates: Sequence[Gate], found: Mapping[str, Consultation | None]) -> bool:

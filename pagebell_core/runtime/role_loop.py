@@ -54,6 +54,10 @@ class RoleLoop:
         if self.capacity() == 0:
             self.stop()
 
+    def mark_busy(self) -> None:
+        """Record that work is in progress which has no item to count yet."""
+        self._idle_since = None
+
     def mark_idle(self) -> None:
         """Record that the role has found nothing to do, and has nothing in progress."""
         self._idle_since = self._idle_since or time.monotonic()

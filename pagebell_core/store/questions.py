@@ -27,11 +27,12 @@ async def waiting_questions(store: Store, task_keys: Collection[str] | None) -> 
 
 async def amend_row(
     store: Store, task_key: str, begin_time: int, change: Callable[[HistoryRow], HistoryRow]
-) -> None:
-    """Apply `change` to a row's reason and `model`, again after a lost race. A row that is gone stays so."""
+) -> HistoryRow | None:
+    """Apply `change` to a row's reason and `model`, again after a lost race. Return None if it is gone."""
     while row := await store.history.at(task_key, begin_time):
         if (changed := change(row)) == row or changed.model is None:
-            return
+            return row
         amended = replace(changed, model=replace(changed.model, version=new_version()))
         if await store.history.amend(amended, row.model.version if row.model else 0):
-            return
+            return amended
+    return None

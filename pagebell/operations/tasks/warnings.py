@@ -17,7 +17,11 @@ from pagebell_core.task.model import UNREAD_FIELDS, Extra, WatchTask
 from pagebell_core.task.target import CHANNEL, EMAIL, Target
 
 MAX_UNKNOWN_FIELDS = 20
-ALERTS_NOBODY = "this task alerts nobody; give it a target in notify, or set PAGEBELL_NOTIFY"
+ALERTS_NOBODY = (
+    "this task alerts nobody; give it a target in notify, "
+    "or set default targets under Settings or in PAGEBELL_NOTIFY"
+)
+NO_MAIL_SERVER = "mail waits until an admin enters a mail server under Settings, or sets PAGEBELL_SMTP"
 
 
 def field_names(model: type[BaseModel]) -> set[str]:
@@ -72,7 +76,7 @@ def _about_the_model(task: WatchTask, audience: Audience, settings: Settings) ->
         return
     effect = "about lets every change through" if is_judged else "modelSummary has no effect"
     if not (settings.model_url and settings.model):
-        yield f"{effect} until the notifier has PAGEBELL_MODEL_URL and PAGEBELL_MODEL"
+        yield f"{effect} until a model is set under Settings, or in PAGEBELL_MODEL_URL and PAGEBELL_MODEL"
     elif task.user_key in audience.restricted and not settings.model_members:
         yield f"{effect}, because the operator does not let members use the model"
 
@@ -88,7 +92,7 @@ def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> I
         if single.when != used[single.key].when:
             yield f"{single.label} is listed twice, and only its first rule counts; join the rules with any"
     if not settings.smtp and any(target.provider == EMAIL for target in targets):
-        yield "mail waits in the outbox until the notifier has a server in PAGEBELL_SMTP"
+        yield NO_MAIL_SERVER
     for target in targets:
         if target.provider == CHANNEL:
             yield f"its alerts wait, because {no_such_channel(target.channel_name)}"

@@ -48,6 +48,7 @@ def test_only_what_the_model_affirms_alerts_and_the_rest_stays_in_the_inbox(cli,
     assert not any(b"unchanging" in each.body or b"/jobs" in each.body for each in model.requests)
     assert model.requests[0].headers["Authorization"] == "Bearer sk-secret"
     assert [row["reason"] for row in cli.json("changes")] == [loud["reason"], quiet["reason"]]
+    assert "It names Python" in " ".join(cli("show", "jobs").out.split())
 
 
 def test_every_failure_sends_the_alert_and_says_so(cli, site, model, watch):

@@ -108,6 +108,25 @@ async def test_held_changes_go_out_if_any_of_them_is_affirmed(bench, site, model
     assert len(model.requests) <= 2
 
 
+async def test_a_change_that_is_kept_quiet_starts_no_debounce(bench, site):
+    await bench.add(when={"about": "Python"}, notify=[site.url("/hook")], extra={"alertDebounce": "1d"})
+    await changes(bench, "a")
+    for text in ("Go", "Go|Python", "Go|Python|Python again"):
+        await changes(bench, text)
+        await drain(bench)
+    assert added(site) == [["Python"]]
+    assert len((await bench.state()).held) == 1
+
+
+@sqlite_only
+async def test_a_fault_in_making_the_request_sends_the_alert(bench, site, monkeypatch):
+    monkeypatch.setattr("notifier.model.asker.ShownDiff.of", lambda *_: 1 / 0)
+    await bench.add(when={"about": "Python"}, notify=[site.url("/hook")])
+    await changes(bench, "a", "Go")
+    await drain(bench)
+    assert site.requests("/hook")[0].json()["model"]["error"] == "the request could not be made"
+
+
 async def test_a_slow_answer_delays_no_other_task_and_keeps_its_own_in_order(bench, site, model):
     model.hang_on("slow")
     person = site.url("/other").replace("http", "gotify") + "/token"
