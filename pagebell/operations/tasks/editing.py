@@ -18,7 +18,6 @@ from pagebell_core.clock import NEVER
 from pagebell_core.erasing import erase_task
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
-from pagebell_core.ids import reference_to as reference_to
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.store.commit import note_edits
 from pagebell_core.store.site_pages import is_site
