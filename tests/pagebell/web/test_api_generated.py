@@ -32,6 +32,11 @@ from tests.support.web import open_live
 
 EXAMPLES = int(os.environ.get("PAGEBELL_TEST_EXAMPLES", "4"))
 SEED = int(os.environ.get("PAGEBELL_TEST_SEED", "1"))
+AFTER_THE_CHECKS = "2040-01-01"
+PLAIN_BODIES = {
+    "POST /bulk/actions": {"action": "tag", "taskIds": ["1"], "tags": ["a"]},
+    "POST /tasks/{task_id}/focus": {"focus": "content", "dryRun": True},
+}
 ODD_VALUES = [
     *[
         True,
@@ -117,6 +122,10 @@ def exercise(operation, session, address, hook):
                     case.body = {"urls": [hook]}
             if helped and isinstance(case.body, dict) and "pageURL" in case.body:
                 case.body = {**case.body, "pageURL": "https://shop.example/"}
+            statuses.add(case.call_and_validate(base_url=address, session=session, checks=CHECKS).status_code)
+        if min(statuses) >= 400:  # Whether a generated request is valid is luck, so a plain one follows.
+            case.body = PLAIN_BODIES.get(operation.label, case.body)
+            case.query = {each.name: AFTER_THE_CHECKS for each in operation.query if each.name == "at"}
             statuses.add(case.call_and_validate(base_url=address, session=session, checks=CHECKS).status_code)
 
     send()
