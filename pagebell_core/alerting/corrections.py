@@ -11,7 +11,7 @@ from pagebell_core.alerting.channels import reference_of
 from pagebell_core.alerting.readdressing import Move, addressed_to, move_alerts
 from pagebell_core.alerting.target_statuses import member_of, member_of_task
 from pagebell_core.clock import DAY
-from pagebell_core.records.alert import OPERATOR, TASK_ROUTE, UNSENT, Alert, OutboxEntry
+from pagebell_core.records.alert import OPERATOR, TASK_ROUTE, UNSENT, Alert, Event, OutboxEntry
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import Store
 from pagebell_core.store.task_loading import read_tasks
@@ -44,7 +44,7 @@ def move_to(entry: OutboxEntry, targets: Sequence[Target]) -> Move:
 
 
 async def find_corrections(
-    store: Store, settings: Settings, task_keys: Collection[str]
+    store: Store, settings: Settings, task_keys: Collection[str], now: int
 ) -> dict[str, Correction]:
     """Return, by alert id, the corrections that the unsent alerts of these tasks need."""
     documents = await store.tasks.load(task_keys)
@@ -53,37 +53,70 @@ async def find_corrections(
     audience = await Audience.of(store, tasks, settings.notify)
     states = await store.states.load(documents)
     found: dict[str, Correction] = {}
-    for task in tasks:
-        state = states.get(task.key)
-        events: dict[object, list[OutboxEntry]] = defaultdict(list)
-        for entry in await store.outbox.of_task(task.key) if state else ():
-            if state and entry.alert.thread.startswith(state.uid):  # A replay's alert has its own target.
-                events[entry.alert.check_id, entry.alert.event.type].append(entry)
+    for task in (each for each in tasks if each.key in states):
+        state = states[task.key]
+        # A replay's alert has its own target.
+        entries = [e for e in await store.outbox.of_task(task.key) if e.alert.thread.startswith(state.uid)]
+        alerts = [*(each.alert for each in entries), *(each.alert for each in state.held), *state.alerts]
+        told = _ToldTargets(alerts, known_since=now - settings.keep_failed)
         targets, member = audience.targets(task), member_of_task(audience, task)
+        events: dict[object, list[OutboxEntry]] = defaultdict(list)
+        for entry in (each for each in entries if each.status in UNSENT):
+            events[_event_key(entry.alert)].append(entry)
         for event in events.values():
-            found |= {each.entry.alert.id: each for each in _of_event(event, targets, member)}
+            found |= {each.entry.alert.id: each for each in _of_event(event, targets, member, told)}
     return found
 
 
+class _ToldTargets:
+    """Knows which targets have an alert of their own about one of a task's events."""
+
+    def __init__(self, alerts: Sequence[Alert], known_since: int) -> None:
+        """Sent alerts from before `known_since` may have been deleted."""
+        self._keys = {(_event_key(alert), alert.target.key) for alert in alerts}
+        self._merged = [alert for alert in alerts if alert.event.changes > 1]
+        self._known_since = known_since
+
+    def may_know(self, target: Target, alert: Alert) -> bool:
+        """Tell whether the target has, or may have had, an alert about this one's event."""
+        if alert.event.at < self._known_since or (_event_key(alert), target.key) in self._keys:
+            return True
+        return any(
+            _includes(each.event, alert.event) for each in self._merged if each.target.key == target.key
+        )
+
+
+def _event_key(alert: Alert) -> object:
+    return alert.check_id, alert.event.type
+
+
+def _includes(merged: Event, event: Event) -> bool:
+    if not (merged.previous and merged.current and event.current):
+        return False
+    return merged.previous.finish_time < event.current.finish_time <= merged.current.finish_time
+
+
 def _of_event(
-    entries: Sequence[OutboxEntry], targets: Sequence[Target], member: str | None
+    unsent: Sequence[OutboxEntry], targets: Sequence[Target], member: str | None, told: _ToldTargets
 ) -> Iterator[Correction]:
     """Find the corrections among the alerts of one event. `member` is the task's owner, if that is one."""
-    present, told = {each.key: each for each in targets}, {entry.alert.target.key for entry in entries}
+    present = {each.key: each for each in targets}
     channels = {channel.id for channel in map(reference_of, targets) if channel}
     stranded = []
-    for entry in entries:
+    for entry in unsent:
         alert = entry.alert
-        if entry.status not in UNSENT or (alert.channel and alert.channel.id in channels):
+        if alert.channel and alert.channel.id in channels:
             continue
         owned = replace(entry, alert=_owned_by(alert, member))
         if (same := present.get(alert.target.key)) is None:
             stranded.append(owned)
         elif sending_options(same) != sending_options(alert.target) or member_of(alert) != member:
             yield Correction(owned, [same], targets)
-    untold = [each for each in targets if each.key not in told and _is_meant_for(entries[0].alert, each)]
-    for entry, replacements in zip(stranded, _share_out(untold, stranded), strict=True):
-        yield Correction(entry, replacements, targets)
+    if stranded:
+        alert = stranded[0].alert
+        untold = [each for each in targets if _is_meant_for(alert, each) and not told.may_know(each, alert)]
+        for entry, replacements in zip(stranded, _share_out(untold, stranded), strict=True):
+            yield Correction(entry, replacements, targets)
 
 
 def _owned_by(alert: Alert, member: str | None) -> Alert:
@@ -95,7 +128,7 @@ def _share_out(untold: Sequence[Target], stranded: Sequence[OutboxEntry]) -> lis
     """Pair the targets that have no alert with the alerts whose target is gone, by provider if possible."""
     shares: list[list[Target]] = [[] for _ in stranded]
     providers = [entry.alert.target.provider for entry in stranded]
-    for target in sorted(untold, key=lambda each: each.provider not in providers) if stranded else ():
+    for target in sorted(untold, key=lambda each: each.provider not in providers):
         alike = [share for share, name in zip(shares, providers, strict=True) if name == target.provider]
         min(alike or shares, key=len).append(target)
     return shares
@@ -119,7 +152,7 @@ async def follow_edits(
     An alert whose target was removed without a replacement becomes a dead letter once it has failed a try,
     since it could otherwise wait for ever.
     """
-    found = (await find_corrections(store, settings, task_keys)).values()
+    found = (await find_corrections(store, settings, task_keys, now)).values()
     waiting = [each for each in found if each.entry.status == "waiting"]
     moves = [move_to(each.entry, each.replacements) for each in waiting if each.replacements]
     await move_alerts(store.outbox, moves, now)

@@ -161,7 +161,7 @@ async def _visible(context: Context, letters: list[DeadLetterView]) -> list[Dead
 
 async def _corrected(context: Context, letters: list[DeadLetterView]) -> list[DeadLetterView]:
     keys = {letter.stored.alert.task.key for letter in letters if isinstance(letter.stored, OutboxEntry)}
-    corrections = await find_corrections(context.store, context.settings, keys)
+    corrections = await find_corrections(context.store, context.settings, keys, context.clock())
     return [replace(letter, correction=corrections.get(letter.id)) for letter in letters]
 
 

@@ -265,5 +265,5 @@ async def _alerts_page(
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
         test_results=tests,
-        corrections=await find_corrections(context.store, context.settings, [document.key]),
+        corrections=await find_corrections(context.store, context.settings, [document.key], context.clock()),
     )

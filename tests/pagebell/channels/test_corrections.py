@@ -128,3 +128,22 @@ async def test_a_corrected_mailbox_takes_the_place_of_a_mailbox(store, site, mai
         site.url("/bad?2"): [],
         "mailto:opps@example.com": ["mailto:ops@example.com"],
     }
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+async def test_a_target_that_gets_a_change_in_its_digest_takes_no_others_place(bench, site, is_released):
+    digested = {"url": site.url("/a"), "digest": "08:00"}
+    await failed_at(bench, digested, site.url("/bad"))
+    if is_released:
+        bench.clock.advance(DAY)
+        await bench.poll()
+    await bench.edit(notify=[digested, site.url("/b")])
+    assert [each.new_targets for each in await letters(bench)] == [[site.url("/b")]] * 2
+
+
+async def test_a_target_whose_sent_alerts_have_expired_takes_no_others_place(bench, site):
+    await failed_at(bench, site.url("/a"), site.url("/bad"))
+    bench.clock.advance(bench.settings.keep_failed + DAY)
+    await bench.store.outbox.delete_finished(bench.clock() - bench.settings.keep_failed)
+    await bench.edit(notify=[site.url("/a")])
+    assert [each.new_targets for each in await letters(bench)] == [[], []]
