@@ -11,6 +11,7 @@ from standardwebhooks import WebhookVerificationError
 
 from pagebell_core.settings import load_settings
 from tests.docs.reader import MONGO
+from tests.pagebell.model.stand_in import ModelServer
 from tests.support.peers import backup
 from tests.support.waiting import wait_for
 
@@ -104,6 +105,12 @@ def architecture(reader):
     assert [request.json()["to"] for request in reader.site.requests("/pager")] == ["42"]
 
 
+def model(reader):
+    reader.cli.set(**ModelServer(reader.site).settings)
+    yield
+    assert reader.cli.json("show", "jobs")["modelSummary"] is True
+
+
 def empty(_):
     yield
 
@@ -111,4 +118,4 @@ def empty(_):
 SCENES = {
     f"{scene.__name__}.md": scene
     for scene in (recipes, rules, noise, alerts, files, moving, mongodb, python, fleet, runbook, architecture)
-} | {"README.md": readme}
+} | {"README.md": readme, "model.md": model}

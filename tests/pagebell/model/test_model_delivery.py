@@ -12,7 +12,7 @@ from pagebell_core.alerting.holds import release
 from pagebell_core.clock import DAY, HOUR, SECOND
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.store.commit import change_states, copy_out
-from tests.pagebell.model.stand_in import shown
+from tests.pagebell.model.stand_in import judged, shown
 from tests.support.bench import KEY, Bench, working
 from tests.support.waiting import eventually
 from tests.support.web import sqlite_only
@@ -106,6 +106,30 @@ async def test_held_changes_go_out_if_any_of_them_is_affirmed(bench, site, model
     await drain(bench)
     assert len(site.requests("/hook")) == alerts
     assert len(model.requests) <= 2
+
+
+async def test_a_digest_leaves_out_the_quiet_and_names_the_unjudged(bench, site, model):
+    model.answer = lambda request: judged(request, **{"quote": ""} if b"Elixir" in request.body else {})
+    person, keys = site.url("/other").replace("http", "gotify") + "/token", []
+    for number, text in enumerate(("Sales", "Python", "Elixir"), 1):
+        fields = {"when": {"about": "Python"}, "modelSummary": True, "digest": "0 0 1 6 *", "every": "300d"}
+        await bench.add(_id=number, notify=[person], **fields)
+        keys.append(f"i:{number}")
+        for page in ("a", text):
+            await bench.request(keys[-1])
+            [check] = await bench.poll()
+            await bench.answer(check, f"<p>{page}")
+    await drain(bench)
+    released = await change_states(bench.store, keys, lambda state: release(state, bench.clock(), True))
+    await copy_out(bench.store, list(released.values()))
+    await drain(bench)
+
+    [message] = [request.json() for request in site.requests("/other/message")]
+    assert "2 changes" in message["title"]
+    assert "Sales" not in message["message"]
+    assert "Now says Python" in message["message"]
+    assert "not judged by the model, because its answer quotes nothing" in message["message"]
+    assert len(model.requests) == 3
 
 
 async def test_a_change_that_is_kept_quiet_starts_no_debounce(bench, site):
