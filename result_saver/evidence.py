@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from pagebell_content.focus.judgement import judge_change
 from pagebell_content.formats.title import page_title
 from pagebell_content.hashing import sha256
+from pagebell_content.items.page_limit import comparable_text
 from pagebell_content.page import Page, PageVersion
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.errors import CheckError, InvalidInputError
@@ -51,7 +52,9 @@ async def gather_evidence(
     evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
     is_reread = is_upgrade or not baseline.was_read_like(definition)
     is_judged = definition.kind == "text" and (definition.focus == "content" or not definition.selectors)
-    old_page = await load_page(blobs, task_key, baseline.page_hash) if is_reread or is_judged else None
+    is_paged_list = definition.items and definition.next_page
+    needs_old_page = is_reread or is_judged or is_paged_list
+    old_page = await load_page(blobs, task_key, baseline.page_hash) if needs_old_page else None
     if is_reread:
         old_definition = await load_definition(blobs, task_key, baseline.definition)
         # Each page is read the other one's way. A page that was too large to keep counts as different,
@@ -68,6 +71,10 @@ async def gather_evidence(
             before_upgrade=evidence.before if is_upgrade and the_new_way is not None else None,
             engines_agree=engine_edited and await _is_static(pool, old_page),
         )
+    if is_paged_list and old_page and page and (old_page.has_more or page.has_more):
+        with suppress(CheckError):
+            if (before := await pool.call(comparable_text, old_page, page, definition)) is not None:
+                evidence = replace(evidence, before=before)
     if is_judged and old_page and page and evidence.before != evidence.text:
         old, new = PageVersion(old_page, evidence.before), PageVersion(page, evidence.text)
         with suppress(CheckError):  # A change that cannot be judged counts as content.

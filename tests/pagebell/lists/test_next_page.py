@@ -240,3 +240,17 @@ def test_a_numbered_link_to_an_item_stays_in_a_document(cli, site):
     site.serve("/bugs", "<p><a href=/bugs/12>12</a> Crash</p><div><b>1</b> <a href='?page=2'>2</a></div>")
     site.serve("/bugs?page=2", "<p><a href=/bugs/13>13</a> Typo</p><div><a href=/bugs>1</a> <b>2</b></div>")
     assert cli("preview", site.url("/bugs"), "--next-page").out == "12 Crash\n13 Typo\n"
+
+
+def test_an_item_that_crosses_the_limit_of_pages_is_no_change(board, watcher):
+    watcher.add(board.url, *LIST, "--max-pages", "2")
+    board.add_first("Welder")
+    watcher.check()
+    assert watcher.titles == {"added": ["Welder"]}
+    del board.jobs["Cook"], board.jobs["Baker"]
+    watcher.check()
+    assert watcher.titles == {"removed": ["Baker", "Cook"]}
+    board.jobs = {"Roofer": 1, "Tailor": 1, **board.jobs}
+    del board.jobs["Driver"]
+    watcher.check()
+    assert watcher.titles == {"added": ["Roofer", "Tailor"], "removed": ["Driver"]}
