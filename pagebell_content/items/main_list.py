@@ -44,8 +44,13 @@ _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 class FoundList(Struct, frozen=True):
     selector: str
     count: int
-    share: float = 0
+    share: float = 1
     """How much of the content of an HTML page is in the list."""
+
+    @property
+    def is_minor(self) -> bool:
+        """Whether the list is so little of its page that it is more likely teasers than the subject."""
+        return self.share < MIN_SHARE
 
 
 def find_main_list(page: Page, request: ReadRequest) -> FoundList | None:

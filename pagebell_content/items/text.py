@@ -71,6 +71,9 @@ def settle_main_list(page: Page, options: ExtractOptions, known: MainList | None
     if known and samples:
         return MainList(selector=known.selector, samples=samples[:MAX_SAMPLES])
     found = main_list_of(page, options)
+    if found and known is None and found.is_minor and not _request(page, options).selectors:
+        fix = f"to watch it, set items to {found.selector!r}"
+        raise CheckError("no_match", f"no main list was found, only a small one beside the content; {fix}")
     samples = _samples(page, options, found.selector) if found else ()
     if found and (known is None or _succeeds(page, options, known, found.selector, samples)):
         return MainList(selector=found.selector, samples=samples[:MAX_SAMPLES])

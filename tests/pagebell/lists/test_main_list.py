@@ -95,3 +95,12 @@ def test_the_numbers_of_a_counted_list_are_left_out():
 
     assert text(TRADES) == text(TRADES[::-1]) == "\n".join(TRADES)
     assert text(TRADES, first=1990).startswith("1990. | Baker")
+
+
+def test_teasers_beside_an_article_are_no_main_list(cli, site):
+    article = "".join(
+        f"<p>Part {n} of our history. {'We have baked bread here for years. ' * 9}</p>" for n in range(3)
+    )
+    teasers = "".join(f"<div><h3><a href=/{x}>How we became a {x}</a></h3></div>" for x in TRADES[:3])
+    site.serve("/", document(f"<article>{article}</article><div class=grid>{teasers}</div>"))
+    assert "set items to 'main > div > div'" in cli.json("preview", site.url(), "--items", expect=None)["err"]
