@@ -1,11 +1,13 @@
 """Summarise the change of a list as the items that were added, removed and changed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import islice, zip_longest
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from pagebell_content.hashing import line_hash
 from pagebell_content.items.line import PART_SEPARATOR, TITLE_NAMES, ListItem, parse_item
 from pagebell_content.page import MISSING
 from pagebell_content.summary.json import changes_between, container_in
@@ -17,6 +19,8 @@ from pagebell_content.summary.model import (
     before_and_after,
     short,
 )
+
+MAX_HASHED_ITEMS = 500
 
 _Kind = Literal["added", "changed", "removed"]
 _KINDS: tuple[_Kind, ...] = ("added", "changed", "removed")
@@ -36,6 +40,21 @@ def item_keys(text: str) -> list[str]:
         keys.append(f"{key} ⟦{seen[key]}⟧" if key in seen else key)
         seen[key] += 1
     return keys
+
+
+def item_hashes(lines: Sequence[str]) -> tuple[str, ...]:
+    """Name the items for `only_items`. None are named where they are too many for a task's state."""
+    return tuple(map(_hash_of, lines)) if len(lines) <= MAX_HASHED_ITEMS else ()
+
+
+def only_items(text: str, hashes: Sequence[str]) -> str:
+    """Return the lines of the items with these hashes, or the whole text if there are no hashes."""
+    wanted = set(hashes)
+    return "\n".join(line for line in _lines(text) if _hash_of(line) in wanted) if wanted else text
+
+
+def _hash_of(line: str) -> str:
+    return line_hash(parse_item(line).identity)
 
 
 def summarise_items(previous: str, current: str) -> ChangeSummary | None:
