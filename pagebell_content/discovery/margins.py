@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from pagebell_content.dom.tree import Element
 from pagebell_content.focus import vocabulary
-from pagebell_content.focus.layout import PARAGRAPH, PageLayout, holds, name_words, role_of
+from pagebell_content.focus.layout import MENU_ENTRY, PARAGRAPH, PageLayout, holds, name_words, role_of
 from pagebell_content.focus.lines import labelled_page
-from pagebell_content.focus.regions import Region
+from pagebell_content.focus.regions import SMALL_BOX, Region
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import PageVersion
 from pagebell_content.protected import protected_kind
@@ -63,11 +63,12 @@ class _MarginFinder:
 
     def margins(self) -> list[Element]:
         page, title = self._page, self._title
-        found = [each for each in page.shown if self._looks_like_furniture(each) and not self._is_most(each)]
+        found = [each for each in page.shown if self._looks_like_furniture(each)]
         if page.main and (page.length(page.main) >= PARAGRAPH or (title and holds(page.main, title))):
-            found += _beside(page.main)
+            start = min(title.start, page.main.start) if title else page.main.start
+            found += (each for each in _beside(page.main) if not start <= each.start < page.main.start)
         elif title:
-            found += (each for each in self._around_text(title) if not self._is_most(each))
+            found += (each for each in self._around_text(title) if page.prose(each) < SMALL_BOX)
         return [
             each
             for each in found
@@ -103,18 +104,15 @@ class _MarginFinder:
         """Tell whether its name, its links or its first words give an element away, even inside the body."""
         page = self._page
         if {element.tag, role_of(element)} & _TAGS_AND_ROLES or name_words(element) & _NAMES:
-            return True
-        if page.links(element) >= 3 and 4 * page.prose(element) < page.length(element):
-            return not page.lists_documents(element)
+            return page.prose(element) < 2 * PARAGRAPH
+        if (links := page.links(element)) >= 3 and 4 * page.prose(element) < page.length(element):
+            is_data = page.lists_documents(element) or element.node.css_first("tr") is not None
+            return page.link_length(element) <= MENU_ENTRY * links and not is_data
         first = page.tree.texts[element.start]
         is_one_line = page.length(element) < PARAGRAPH and all(
             each.tag not in _RUNNING_TEXT and each.tag != "div" for each in element.children
         )
         return is_one_line and bool(_BUILD_STAMP.match(first) or vocabulary.COPYRIGHT.match(first))
-
-    def _is_most(self, element: Element) -> bool:
-        """Tell whether the element has most of the page's prose, and more than a footer would."""
-        return self._page.prose(element) > max(self._page.prose(self._page.root) / 2, 2 * PARAGRAPH)
 
     def _offers(self, element: Element) -> bool:
         """Tell whether the element shows a price or a stock level, which a shop may put anywhere."""
