@@ -15,6 +15,7 @@ from notifier.rendering.payload import MAX_BODY_BYTES, ChangeTexts, build_payloa
 from pagebell_content.diff.compare import Diff, diff_lines
 from pagebell_content.diff.excerpt import Excerpt
 from pagebell_content.noise.hint import looks_like_noise
+from pagebell_content.summary.items import only_items
 from pagebell_content.summary.model import ChangeSummary, SummaryPoint
 from pagebell_content.summary.passages import Passage, arrange
 from pagebell_content.summary.summarise import summarise
@@ -75,7 +76,8 @@ def section_of(
     event, room = alert.event, max(MAX_LINES // parts, 4)
     has_diff = (event.previous or event.type == "page.added") and previous != current
     diff = diff_lines(previous, current) if has_diff else Diff([])
-    summary = summarise(event.kind, previous, current) if event.previous else None
+    told = (only_items(text, event.items) for text in (previous, current))
+    summary = summarise(event.kind, *told) if event.previous else None
     if event.changes > 1:
         alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
     # A word found by the first check has no diff, so the lines that hold it are shown.

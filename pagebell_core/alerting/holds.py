@@ -135,6 +135,7 @@ def _merged(held: HeldAlert, alert: Alert) -> HeldAlert:
         changes=old.changes,
         outline=old.outline,
         words=words,
+        items=old.items and alert.event.items and tuple(dict.fromkeys(old.items + alert.event.items)),
         gates=merged_gates(old.gates, alert.event.gates),
     )
     return replace(held, alert=replace(alert, event=event))

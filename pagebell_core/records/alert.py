@@ -65,6 +65,8 @@ class Event(Record, frozen=True, kw_only=True):
     gates: tuple[Gate, ...] = ()
     """The answers of the language model that the alert still waits for."""
     model: ModelReport | None = None
+    items: tuple[str, ...] = ()
+    """Hashes of the items that met a rule on fields. Without any, the event is about the whole change."""
 
     @property
     def hashes(self) -> set[str]:
