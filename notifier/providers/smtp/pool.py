@@ -22,7 +22,7 @@ QUEUE_SECONDS = 25
 IDLE_SECONDS = 15
 _NO_STARTTLS = (
     "it offers no STARTTLS, and Pagebell sends no password in the clear; "
-    "choose TLS (smtps:// in PAGEBELL_SMTP), or leave out the login"
+    "choose TLS under Settings, use smtps:// in PAGEBELL_SMTP, or leave out the login"
 )
 
 

@@ -12,17 +12,17 @@ from notifier.providers.smtp.identity import sender_of
 from notifier.providers.smtp.oauth import token_url_of, uses_oauth
 from pagebell.operations.alerts.channels import MAX_RECIPIENTS, load_channel
 from pagebell.operations.context import Context
-from pagebell.operations.settings.effects import replan_tasks
+from pagebell.operations.settings.effects import follow_default_targets, replan_tasks
 from pagebell.operations.settings.views import ADDRESSES, SECRETS, masked_value
-from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell_core.errors import ConflictError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.masking import MASK
 from pagebell_core.records.stored_settings import StoredSettings
-from pagebell_core.settings import PREFIX, SECTIONS, STORABLE, Settings, split_targets
+from pagebell_core.settings import PREFIX, SECTIONS, STORABLE, Settings
 from pagebell_core.store.settings_loading import refresh_settings
 from pagebell_core.task.target import CHANNEL
+from pagebell_core.task.target_lines import split_targets
 from pagebell_core.validation import explain
 
 MAX_LENGTH = 16_000
@@ -75,7 +75,7 @@ async def change_settings(context: Context, changes: Mapping[str, str | None]) -
     if context.settings.timezone != zone:
         await replan_tasks(context)
     if "notify" in given:
-        await clear_removed_targets(context)
+        await follow_default_targets(context)
     return [*dict.fromkeys(notes), *completer.notes]
 
 

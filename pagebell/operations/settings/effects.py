@@ -3,7 +3,9 @@
 from contextlib import aclosing
 
 from pagebell.operations.context import Context
-from pagebell_core.alerting.target_statuses import failing_targets, probe_now, wake_alerts
+from pagebell.operations.target_views import clear_removed_targets
+from pagebell_core.alerting.corrections import follow_edits
+from pagebell_core.alerting.target_statuses import MAX_WAITING, failing_targets, probe_now, wake_alerts
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
 from pagebell_core.task.fields import is_blank
@@ -20,6 +22,15 @@ async def retry_mails(context: Context) -> None:
     for status in failing:
         if not status.paused:
             await wake_alerts(store, status, now)
+
+
+async def follow_default_targets(context: Context) -> None:
+    """Move the alerts that wait for a failing default target to the one that has taken its place."""
+    store = context.store
+    for status in await failing_targets(store):
+        keys = {entry.alert.task.key for entry in await store.outbox.waiting(status.target_key, MAX_WAITING)}
+        await follow_edits(store, context.settings, keys, context.clock())
+    await clear_removed_targets(context)
 
 
 async def replan_tasks(context: Context) -> None:

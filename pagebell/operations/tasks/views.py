@@ -12,7 +12,7 @@ from pagebell.operations.target_views import TargetView, view_task_targets
 from pagebell.operations.tasks.credentials import masked
 from pagebell.operations.tasks.slot_waits import slot_warnings
 from pagebell.operations.tasks.target_completion import completion_notes
-from pagebell.operations.tasks.warnings import ALERTS_NOBODY, unknown_fields, warnings_about
+from pagebell.operations.tasks.warnings import ALERTS_NOBODY, NO_MAIL_SERVER, unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
@@ -114,7 +114,7 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def mail_warning(self) -> str | None:
         """The warning that there is no mail server, which the task's page replaces with a way to set one."""
-        return next((each for each in self.warnings if "PAGEBELL_SMTP" in each), None)
+        return NO_MAIL_SERVER if NO_MAIL_SERVER in self.warnings else None
 
     def upcoming(self, count: int) -> list[int]:
         """Return the times of the next checks. One that is due shows as now."""

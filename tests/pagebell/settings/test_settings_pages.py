@@ -128,7 +128,7 @@ async def test_an_error_shows_at_its_field(web, path, form, field):
 async def test_no_credential_is_shown_and_masks_can_be_written_back(web, user):
     secrets = {
         "smtp": f"smtp://{user}:tiger@mail.invalid",
-        "notify": "ann@example.com\nhttps://hooks.invalid/in?token=tiger",
+        "notify": "mailto:ann@example.com\nhttps://hooks.invalid/in?token=tiger",
         "model_url": "https://model.invalid/v1?key=tiger",
         "model_key": "tiger",
     }

@@ -16,7 +16,6 @@ from pagebell_core.settings import Settings
 from pagebell_core.store.settings_loading import refresh_settings
 from pagebell_core.store.sqlite import open_sqlite
 from tests.support.bench import Bench
-from tests.support.command import Command
 from tests.support.web import sqlite_only
 
 SMTP = "smtp://ann:tiger@mail.invalid:587"
@@ -41,7 +40,7 @@ async def test_another_process_sees_a_value_come_and_go(store):
     await refresh_settings(store, other)
     assert (other.timezone, [each.url for each in other.notify]) == (
         "Asia/Tokyo",
-        ["a@example.com", "b@example.com"],
+        ["mailto:a@example.com", "mailto:b@example.com"],
     )
     await change_settings(context, {"timezone": None, "notify": ""})
     await refresh_settings(store, other)
@@ -155,24 +154,35 @@ async def test_an_archive_brings_the_settings_that_the_store_lacks(store, tmp_pa
         await new.close()
 
 
-def test_commands_use_the_stored_settings_and_show_no_credential(
-    tmp_path, monkeypatch, capsys, site, guarded
-):
-    pagebell = Command(tmp_path, monkeypatch, capsys)
+def test_a_waiting_alert_moves_to_the_corrected_default_target(cli, site):
     site.serve("/", "<p>one</p>")
-    pagebell("settings", "set", "PAGEBELL_NOTIFY=ann@example.com")
-    pagebell("add", site.url())
+    site.serve("/revoked", "", status=401)
+    site.serve("/hook", "")
+    cli("settings", "set", f"notify={site.url('/revoked')}")
+    cli("add", site.url(), "--name", "shop")
     site.serve("/", "<p>two</p>")
-    pagebell("check", "--all", expect=None)
+    assert "failing" in cli("check", "--all", expect=None).err + cli("show", "shop").err
+    cli("settings", "set", f"notify={site.url('/hook')}")
+    assert "revoked" not in repr(cli("show", "shop"))
+    cli("check", "--all")
+    assert (len(site.requests("/revoked")), len(site.requests("/hook"))) == (1, 1)
+
+
+def test_commands_use_the_stored_settings_and_show_no_credential(cli, monkeypatch, site, guarded):
+    site.serve("/", "<p>one</p>")
+    cli("settings", "set", "PAGEBELL_NOTIFY=ann@example.com")
+    cli("add", site.url())
+    site.serve("/", "<p>two</p>")
+    cli("check", "--all", expect=None)
     monkeypatch.setattr("sys.stdin", io.StringIO(f"{guarded.url}\n"))
-    shown = [pagebell("settings", "set", "smtp"), pagebell("settings", "list"), pagebell("doctor")]
+    shown = [cli("settings", "set", "smtp"), cli("settings", "list"), cli("doctor")]
     assert guarded.messages == [] and "accepts a session" in shown[-1].out
-    pagebell("check", "--all")
+    cli("check", "--all")
     assert [each["X-RcptTo"] for each in guarded.messages] == ["ann@example.com"]
     shown += [
-        pagebell("settings", "list", "--json"),
-        pagebell("export", "-"),
-        pagebell("export", "-", "--mask"),
+        cli("settings", "list", "--json"),
+        cli("export", "-"),
+        cli("export", "-", "--mask"),
     ]
     assert "tiger" not in repr(shown)
-    assert "read at start" in pagebell("settings", "set", "listen=:80", expect=1).err
+    assert "read at start" in cli("settings", "set", "listen=:80", expect=1).err
