@@ -161,7 +161,7 @@ def test_a_waiting_alert_moves_to_the_corrected_default_target(cli, site):
     cli("settings", "set", f"notify={site.url('/revoked')}")
     cli("add", site.url(), "--name", "shop")
     site.serve("/", "<p>two</p>")
-    assert "failing" in cli("check", "--all", expect=None).err + cli("show", "shop").err
+    assert "waits in the outbox" in cli("check", "--all").err
     cli("settings", "set", f"notify={site.url('/hook')}")
     assert "revoked" not in repr(cli("show", "shop"))
     cli("check", "--all")
