@@ -1,7 +1,10 @@
 """Real processes follow the stored settings without a restart."""
 
+import pymongo
 import pytest
 
+from pagebell_core.clock import DAY, HOUR
+from tests.pagebell.model.stand_in import ModelServer
 from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
 from tests.support.waiting import wait_for
@@ -28,3 +31,17 @@ def test_every_role_of_a_fleet_follows(tmp_path, mongo_url, broker_url, prefix, 
         [mail] = wait_for(lambda: plain.messages)
         assert (mail["From"], mail["X-RcptTo"]) == ("bell@example.com", "ann@example.com")
         assert mail["Subject"].startswith("shop")
+
+        model = ModelServer(site)
+        fleet.run("settings", "set", *(f"{name}={value}" for name, value in model.settings.items()))
+        fleet.run(
+            "edit", "shop", "--when", "about=kettle", "--set", "cronSyntax=0 12 1 7 *", "--unset", "timezone"
+        )
+        site.serve("/", "<p>a kettle</p>")
+        fleet.run("check", "shop")
+        assert model.requests[0].headers["Authorization"] == "Bearer sk-secret"
+
+        fleet.run("settings", "set", "timezone=Asia/Tokyo")
+        with pymongo.MongoClient(mongo_url) as client:
+            tasks = client.get_default_database().task
+            wait_for(lambda: tasks.find_one()["nextExecuteTime"] % DAY == 3 * HOUR)
