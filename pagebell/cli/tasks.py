@@ -297,7 +297,7 @@ def _settings(view: TaskView, task: WatchTask) -> list[tuple[str, str | Sequence
         ("Scheduler", task.worker_id),
         ("Priority", None if task.priority == "medium" else task.priority),
         ("Tags", ", ".join(task.tags)),
-        ("Schedule", _schedule(task) + (f" ({task.timezone})" if task.cron_syntax else "")),
+        ("Schedule", _schedule(task) + (f" ({task.timezone})" if task.schedule.crons else "")),
         ("Until", local_time(task.schedule.end) if task.schedule.end is not None else None),
         ("Debounce", format_duration(task.extra.alert_debounce) if task.extra.alert_debounce else None),
         ("Quiet hours", task.quiet_hours),
