@@ -238,10 +238,9 @@ class CheckRun:
         document, known = rendered.document, self.check.known
         if document is None:
             return (), False
+        bare = replace(rendered.page, following=(), earlier_views=())
         first, *following = (
-            replace(
-                rendered.page, body=each.body, content_type=f"text/html; charset={each.charset}", following=()
-            )
+            replace(bare, body=each.body, content_type=f"text/html; charset={each.charset}")
             for each in (document, *rendered.following)
         )
         served = self._served = replace(first, following=tuple(following))
@@ -329,6 +328,7 @@ class CheckRun:
         return replace(
             page,
             body=body,
+            earlier_views=await _offload(page, lambda: tuple(map(scrubber.data, page.earlier_views))),
             url=scrubber.text(page.url),
             content_type=scrubber.text(page.content_type),
             following=tuple([await self._scrubbed(each) for each in page.following]),

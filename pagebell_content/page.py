@@ -21,6 +21,8 @@ class Page(Record, frozen=True, kw_only=True):
     """The pages that its "next" links led to, in order."""
     has_more: bool = False
     """The last of those links to yet another page, which was not read."""
+    earlier_views: tuple[bytes, ...] = ()
+    """What the page showed before it dropped items to make room for those that a repeated step loaded."""
     main_list: str | None = None
     """The selector that `items: true` stood for when the page was fetched."""
 
@@ -31,7 +33,7 @@ class Page(Record, frozen=True, kw_only=True):
 
     @property
     def size(self) -> int:
-        return len(self.body) + sum(len(each.body) for each in self.following)
+        return sum(map(len, (self.body, *self.earlier_views, *(each.body for each in self.following))))
 
 
 class MainList(Record, frozen=True, kw_only=True):

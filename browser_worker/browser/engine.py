@@ -30,6 +30,7 @@ from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
 from browser_worker.resources import Resource, depth_of, is_expected
 from pagebell_content.extract import EXTRACTOR
+from pagebell_content.filters import without_filters
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry
@@ -154,12 +155,14 @@ class BrowserEngine:
             elif not await _open(tab, known):
                 return _without_html(tab)
             tab.scroller.jumps = _is_upgrade(known)
-            await run_steps(tab, steps)
+            list_text = partial(watched_text, self._extraction_pool, without_filters(definition))
+            await run_steps(tab, steps, list_text=list_text if definition.items else None)
             rendered = await self._read(tab, known)
             await require_complete(tab, access, self._clock)
             if login:
                 await login.confirm(tab)
-            rendered = replace(rendered, notes=tab.notes)
+            page = replace(rendered.page, earlier_views=tuple(tab.earlier_views))
+            rendered = replace(rendered, page=page, notes=tab.notes)
             return await self._read_on(tab, rendered, complete) if complete else rendered
 
     async def _read_on(self, tab: BrowserTab, first: RenderedPage, complete: PageCompleter) -> RenderedPage:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from importlib.resources import files
 
 from playwright.async_api import CDPSession
@@ -78,6 +78,20 @@ class PageScroller:
                     if await self._pass(start, 0):
                         return
             await self._move("bottom")
+
+    async def screens(self) -> AsyncIterator[None]:
+        """Stop at each screen from the top, until the page ends and has not grown there."""
+        await self._move("start")
+        position = await self._move("top")
+        yield
+        while position and position["left"]:
+            began, done = time.monotonic(), position["done"]
+            if (position := await self._move("down")) and position["reachedEnd"]:
+                await self._move("rest")
+            await self._wait_for_requests(began)
+            yield
+            if (position := await self._move("stay")) and position["done"] <= done:
+                return
 
     async def catch_up(self) -> None:
         """Pass the screens that were jumped over, but not those that the page has added at its end since."""

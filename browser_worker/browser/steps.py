@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
@@ -14,7 +15,7 @@ from yarl import URL
 
 from browser_worker.browser.failures import is_navigation, is_new_document
 from browser_worker.browser.screenshot import with_screenshot
-from browser_worker.browser.snapshot import POLL_SECONDS, any_text, frames_of
+from browser_worker.browser.snapshot import POLL_SECONDS, TextOf, any_text, frames_of
 from browser_worker.browser.tab import BrowserTab
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import web_url
@@ -22,6 +23,7 @@ from browser_worker.resources import Resource
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_text import pieces
 from pagebell_content.selectors.parsing import parse_selector
+from pagebell_content.summary.items import item_keys
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.task.browser import STEPS_TIME, Step
@@ -30,12 +32,24 @@ REQUEST_WAIT_SECONDS = 3.0
 """Each step first waits this long for requests, since a click is lost while its script is still loading."""
 PASSING_SHARE = 0.8
 """`scroll: bottom` passes through the page for this share of the step's time, and jumps over the rest."""
+MAX_KEPT_SCREENS = 100
+MAX_KEPT_BYTES = 64 * 1024 * 1024
 
 Query = Callable[[Frame], Locator]
 
 
 class _StepError(Exception):
     """A step failed. The message repeats none of the step's values."""
+
+
+class _PageView(Struct, frozen=True):
+    """What a page shows between two repeats of a step."""
+
+    body: bytes
+    size: int
+    """The number of its pieces of text. A clock that ticks adds none."""
+    keys: frozenset[str]
+    """The keys of its items, if the task watches a list."""
 
 
 def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
@@ -47,13 +61,15 @@ def with_secrets(steps: Sequence[Step], access: NetworkAccess) -> list[Step]:
     return [replace(step, value=expand.get(step.action, access.secret)(step.value)) for step in steps]
 
 
-async def run_steps(tab: BrowserTab, steps: Sequence[Step], title: str = "step") -> None:
+async def run_steps(
+    tab: BrowserTab, steps: Sequence[Step], title: str = "step", list_text: TextOf | None = None
+) -> None:
     """Run the steps in order. A failure raises a CheckError that names the step and has a screenshot."""
     deadline = time.monotonic() + STEPS_TIME / SECOND
     for number, step in enumerate(steps, 1):
         failed = f"{title} {number} ({step.label}) failed"
         try:
-            await _run(tab, step, deadline)
+            await _run(tab, step, deadline, list_text)
         except _StepError as cause:
             error = CheckError("step", f"{failed}: {cause}", Retry.TRANSIENT)
             raise await with_screenshot(error, tab.page) from None
@@ -78,7 +94,7 @@ def by_selector(selector: str) -> Query:
     return lambda frame: frame.locator(parse_selector(selector).for_playwright)
 
 
-async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:
+async def _run(tab: BrowserTab, step: Step, deadline: float, list_text: TextOf | None) -> None:
     try:
         async with asyncio.timeout(deadline - time.monotonic()):
             if step.is_pause:
@@ -87,21 +103,26 @@ async def _run(tab: BrowserTab, step: Step, deadline: float) -> None:
             await tab.wait_for_requests(REQUEST_WAIT_SECONDS)
             tab.raise_if_failed()
             with contextlib.suppress(*[_StepError] if step.optional else []):
-                await (_repeat if step.repeat else _attempt)(tab, step)
+                await (_repeat(tab, step, list_text) if step.repeat else _attempt(tab, step))
     except TimeoutError:
         raise _StepError(f"the steps together took more than {format_duration(STEPS_TIME)}") from None
 
 
-async def _repeat(tab: BrowserTab, step: Step) -> None:
+async def _repeat(tab: BrowserTab, step: Step, list_text: TextOf | None) -> None:
     """Run the step until its button is gone, or the page has gained no text from it."""
-    size, before = await _size_when_idle(tab), await tab.activity.resources(read_scripts=False)
+    view, before = await _view_when_idle(tab, list_text), await tab.activity.resources(read_scripts=False)
     for _ in range(step.repeat):
         if not await _is_possible(tab, step):
             break
         await _attempt(tab, step)
         await tab.wait_for_requests(step.time / SECOND)
-        earlier, size = size, await _size_when_idle(tab)
-        if size <= earlier:
+        earlier, view = view, await _view_when_idle(tab, list_text)
+        if len(earlier.keys - view.keys) > 1 and view.keys - earlier.keys:
+            _keep(tab, earlier)
+            if step.action == "scroll" and step.selector is None:
+                await _keep_each_screen(tab, list_text)
+                break
+        elif view.size <= earlier.size:
             break
     else:
         if await _is_possible(tab, step):
@@ -126,15 +147,35 @@ async def _is_possible(tab: BrowserTab, step: Step) -> bool:
     return element is not None and (step.action != "click" or await element.is_enabled())
 
 
-async def _size_when_idle(tab: BrowserTab) -> int:
-    """Count the page's pieces of text. A clock that ticks adds none."""
-    markup = (await tab.read(any_text)).body.decode()
+async def _keep_each_screen(tab: BrowserTab, list_text: TextOf | None) -> None:
+    """Read a list that holds only the items near the screen, of which a jump to the end would miss most."""
+    seen: set[str] = set()
+    count = 0
+    async for _ in tab.scroller.screens():
+        view = await _view_when_idle(tab, list_text)
+        if view.keys - seen:
+            _keep(tab, view)
+        seen |= view.keys
+        if (count := count + 1) == MAX_KEPT_SCREENS:
+            tab.notes.append(f"the list was read for its first {MAX_KEPT_SCREENS} screens only")
+            return
+
+
+def _keep(tab: BrowserTab, view: _PageView) -> None:
+    tab.earlier_views.append(view.body)
+    if sum(map(len, tab.earlier_views)) > MAX_KEPT_BYTES:
+        raise CheckError("too_large", "the parts of the list together are larger than 64 MiB")
+
+
+async def _view_when_idle(tab: BrowserTab, list_text: TextOf | None) -> _PageView:
+    page = await tab.read(any_text)
 
     def count() -> int:
-        root = parse_html(markup).root
+        root = parse_html(page.body.decode()).root
         return sum(not piece.isspace() for piece in filter(None, pieces(root))) if root else 0
 
-    return await asyncio.to_thread(count)
+    text = await list_text(page) if list_text else None
+    return _PageView(page.body, await asyncio.to_thread(count), frozenset(item_keys(text or "")))
 
 
 async def _attempt(tab: BrowserTab, step: Step) -> None:

@@ -49,6 +49,8 @@ class BrowserTab:
         self.settle_seconds = settle_seconds
         self.notes: list[str] = []
         """What the user should know about how the page was read."""
+        self.earlier_views: list[bytes] = []
+        """The markup that held items which the page has since dropped."""
         self.activity = NetworkActivity(page, session, definition.visual is not None)
         self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)

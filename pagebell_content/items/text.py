@@ -40,7 +40,7 @@ def list_items(page: Page, options: ExtractOptions) -> list[ListItem]:
     """Return the items of all the pages, before the filters. Raises CheckError and InvalidInputError."""
     selector, items = parse_selector(_selector_of(page, options)), []
     for each in page.pages[: options.max_pages if options.next_page else 1]:
-        items += _items(each, selector, options)
+        items += _items_of_all_views(each, selector, options)
         if len(items) > MAX_ITEMS:
             raise CheckError("too_large", f"the list has more than {MAX_ITEMS:,} items; narrow the selector")
     items = [_tidy(each) for each in items]
@@ -157,6 +157,15 @@ def _request(page: Page, options: ExtractOptions) -> ReadRequest:
     request = ReadRequest.of(options, page.url)
     boxes = tuple(each for each in request.selectors if not each.is_whole_page)
     return replace(request, selectors=boxes, output="text")
+
+
+def _items_of_all_views(page: Page, selector: Selector, options: ExtractOptions) -> list[ListItem]:
+    """Return the page's items, after those that it has dropped. Each counts as it was last seen."""
+    items = _items(page, selector, options)
+    if not page.earlier_views:
+        return items
+    views = (_items(replace(page, body=body), selector, options) for body in page.earlier_views)
+    return list({each.identity: each for view in (*views, items) for each in view}.values())
 
 
 def _items(page: Page, selector: Selector, options: ExtractOptions) -> list[ListItem]:

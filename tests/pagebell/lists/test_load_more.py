@@ -54,3 +54,34 @@ def test_a_part_that_fails_to_load_fails_the_check(site, read):
     assert (
         "a request for more answered with status 503" in read({"click": "#button", "repeat": True}, "")["err"]
     )
+
+
+WINDOW = """<style>li { height: 200px } #list { box-sizing: border-box; margin: 0 }</style><script>
+    function show(first) {
+      const numbers = [...Array(24).keys()].slice(first, first + 8);
+      list.innerHTML = numbers.map((n) => `<li class=job><a href=/job/${n}>Job ${n}</a>`).join("");
+    }
+    show(0);
+    %s</script>"""
+FOLLOW_SCROLL = """list.style.height = "4800px";
+    onscroll = () => {
+      const first = Math.max(Math.floor(scrollY / 200) - 2, 0);
+      list.style.paddingTop = first * 200 + "px";
+      show(first);
+    };"""
+FOLLOW_BUTTON = "let at = 0; button.onclick = () => { show(at += 4); button.disabled = at == 16; };"
+
+
+@pytest.mark.parametrize(
+    ("step", "script"), [({"scroll": "bottom"}, FOLLOW_SCROLL), ({"click": "#button"}, FOLLOW_BUTTON)]
+)
+def test_a_list_that_drops_items_as_it_goes_is_read_whole(cli, site, browser_path, step, script):
+    cli.set(browser=browser_path)
+    site.serve("/", document("<ul id=list></ul><button id=button>More</button>" + WINDOW % script))
+    steps = json.dumps([step | {"repeat": True}])
+    found = cli.json(
+        "preview", site.url(), "--items", "li.job", "--set", "mode=geek", "--set", f"steps={steps}"
+    )
+    assert sorted(line.partition(" <")[0] for line in found["textContent"].split("\n")) == sorted(
+        f"Job {n}" for n in range(24)
+    )
