@@ -36,6 +36,8 @@ from result_saver.conclude import (
 )
 from result_saver.decide import Decision, Evidence, decide
 from result_saver.evidence import gather_evidence
+from result_saver.list_failures import list_failure
+from result_saver.price_selectors import with_earlier_price
 from result_saver.repairs import with_repair
 from result_saver.rule_evidence import gather_rule_evidence
 from result_saver.sites.shared_edits import without_furniture
@@ -190,6 +192,8 @@ class Saver:
         blobs, remembered, outcome, evidence = self._store.blobs, state.decision_state, result.outcome, None
         substitute = await substitute_failure(
             blobs, self._pool, task.key, task.definition, remembered.baseline, outcome
+        ) or await list_failure(
+            blobs, self._repair_pool, task.key, task.definition, remembered.baseline, outcome
         )
         refused = substitute.kind if substitute and isinstance(outcome, Success) else None
         is_accepted = refused is not None and refused == remembered.accepted
@@ -255,9 +259,9 @@ class Saver:
             evidence = await without_furniture(blobs, pool, task, baseline, success, evidence, shared_edits)
         if evidence is None or not (definition.rules or definition.price):
             return evidence
-        return replace(
-            evidence, rules=await gather_rule_evidence(blobs, task.key, definition, state, success)
-        )
+        rules = await gather_rule_evidence(blobs, task.key, definition, state, success)
+        evidence = replace(evidence, rules=rules)
+        return await with_earlier_price(blobs, pool, task.key, definition, baseline, success, evidence)
 
     async def _decide(
         self,
