@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pagebell.operations.context import Actor, Context
 from pagebell_content.hashing import sha256
-from pagebell_core.errors import NotFoundError, blaming
+from pagebell_core.errors import InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_of, id_text, key_of, keys_spelled
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.fields import is_blank
@@ -43,7 +43,24 @@ async def keeping_owner(context: Context, fields: Fields, stored: TaskDocument) 
     named = fields.get("userId")
     if stored.owner and named in (stored.fields["userId"], id_text(stored.owner)):
         return {**fields, "userId": stored.fields["userId"]}
-    return fields if is_blank(named) and context.actor.is_admin else await with_owner(context, fields)
+    if is_blank(named) and context.actor.is_admin:
+        return fields
+    fields = await with_owner(context, fields)
+    if named != stored.fields.get("userId"):
+        await require_known_owner(context, fields)
+    return fields
+
+
+async def require_known_owner(context: Context, fields: Fields, without_accounts: bool = False) -> None:
+    """Refuse a `userId` that no user has. Without accounts a program may use ids of its own, by default."""
+    named, users = fields.get("userId"), context.store.users
+    if is_blank(named) or not context.actor.is_admin or not (without_accounts or await users.any_account()):
+        return
+    with blaming("userId"):
+        key = key_of(named)
+    if not await users.load([key]):
+        problem = f"no user has the id {id_text(key)[:80]!r}; `pagebell users list --json` shows the ids"
+        raise InvalidInputError(f"userId: {problem}", "userId")
 
 
 async def imported_id(context: Context, written: object) -> object:

@@ -133,9 +133,10 @@ class ElementPicker:
         """Write a selector by the elements' names, else by what sets their rows apart, else by position."""
         if found[0].tag in ("html", "body"):
             return "body"
-        written = write_selector(found, self._locator) or path_selector(found, self.tree)
+        exact = write_selector(found, self._locator)
+        written = exact or path_selector(found, self.tree)
         # Next to a label, an element is well placed to be watched. An exclusion would pass to a newcomer.
-        is_loose = leans_on_position(written) or (role == "exclude" and ":contains(" in written)
+        is_loose = not exact or leans_on_position(exact) or (role == "exclude" and ":contains(" in exact)
         if role == "items" or not (is_loose or role == "exclude"):
             return written
         if by_trait := self._by_trait(found, role == "exclude", only_adverts=not is_loose):
@@ -146,16 +147,16 @@ class ElementPicker:
     def _by_trait(self, found: list[Element], to_exclude: bool, only_adverts: bool) -> str | None:
         """An exclusion by a mark also takes the other rows that have it, such as every advert."""
         tries = trait_selectors(found, self.tree, to_exclude)
-        wanted = set(found)
-        for written, trait in islice(
-            (t for t in tries if t[1].is_advert or not only_adverts), MAX_TRAIT_TRIES
-        ):
-            matches = set(self.find(written))
-            if matches == wanted:
-                return written
-            is_sort = to_exclude and trait.is_mark and matches > wanted
-            if is_sort and (trait.is_advert or matches < set(similar_elements(found[0], len(found)))):
-                return written
+        if only_adverts:
+            tries = (each for each in tries if each.trait.is_advert and each.is_whole_row)
+        for tried in islice(tries, MAX_TRAIT_TRIES):
+            matches = set(self.find(tried.written))
+            if matches == set(found):
+                return tried.written
+            is_sort = tried.trait.is_advert or (tried.trait.is_mark and tried.is_whole_row)
+            is_level = all(each.depth == found[0].depth for each in matches)
+            if to_exclude and is_sort and is_level and matches > set(found):
+                return tried.written
         return None
 
 

@@ -8,6 +8,7 @@ from pagebell_content.dom.tree import Element
 MAX_LEVELS = 8
 MAX_GROUP_LEVELS = 4
 _CELLS = ("td", "th")
+_LISTS = ("ul", "ol", "table", "tbody")
 
 
 def classes_of(element: Element) -> list[str]:
@@ -21,17 +22,31 @@ def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
     is just the element.
     """
     line = element.lineage()[:MAX_LEVELS]
-    for level, row in enumerate(line):
-        if row.parent is None or row.tag in _CELLS:  # Similar cells are in the next row, not beside it.
-            continue
-        found = resembling(row)
-        if found[1:]:
-            found = _in_all_groups(row, found)
-        for step in reversed(line[:level]):
-            found = [child for each in found for child in _counterparts(step, each)]
-        if len(found) > more_than:
-            return found
+    for siblings_of in (resembling, _without_extra_classes):
+        for level, row in enumerate(line):
+            if row.parent is None or row.tag in _CELLS:  # Similar cells are in the next row, not beside it.
+                continue
+            found = siblings_of(row)
+            if found[1:] or row.tag in ("li", "tr"):
+                found = _in_all_groups(row, found)
+            for step in reversed(line[:level]):
+                found = [child for each in found for child in _counterparts(step, each)]
+            if len(found) > more_than:
+                return found
     return [element]
+
+
+def _without_extra_classes(row: Element) -> list[Element]:
+    """Return the row with the siblings that it would equal but for classes of its own, if there are several."""
+    same = [each for each in row.parent.children if each.tag == row.tag] if row.parent else []
+    counts = Counter(name for each in same if each is not row for name in set(classes_of(each)))
+    shared = {name for name in classes_of(row) if counts[name] >= max(len(same) // 2, 1)}
+    found = [
+        each
+        for each in same
+        if each is row or (shared.issubset(classes_of(each)) if shared else not classes_of(each))
+    ]
+    return found if shared or found[2:] else [row]
 
 
 def resembling(row: Element) -> list[Element]:
@@ -86,33 +101,41 @@ def _shape(element: Element) -> tuple[str, ...]:
 def _in_all_groups(row: Element, rows: list[Element]) -> list[Element]:
     """Extend a list's rows to those in the groups beside it, which the same tags lead to."""
     line = row.lineage()[: MAX_GROUP_LEVELS + 2]
-    name, shapes = _sort_class(row, [each for each in rows if each.tag == row.tag]), set(map(_shape, rows))
+    name = _sort_class(row, rows) if rows[1:] else next(iter(_named_classes(row)), None)
+    shapes = set(map(_shape, rows))
+
+    def is_row(other: Element) -> bool:
+        if other.tag != row.tag or other.parent is row.parent:
+            return False
+        return name in classes_of(other) if name else row.tag == "li" or _shape(other) in shapes
+
     for level in range(2, len(line)):
         lists = [line[level]]
         for step in reversed(line[1:level]):
-            # Rows with a name are known by it. Bare ones must stand in lists that are alike.
+            # Rows with a name are known by it. Bare ones must stand in groups that are alike.
             lists = [
                 child
                 for each in lists
-                for child in (each.children if name else _counterparts(step, each, closest=False))
-                if child.tag == step.tag
+                for child in each.children
+                if child.tag == step.tag and (name or _is_like_group(child, step))
             ]
-        found = [child for each in lists for child in each.children if child.tag == row.tag]
         own = set(rows)
-        found = [
-            each
-            for each in found
-            if each in own
-            or (
-                name in classes_of(each) if name else each.parent is not row.parent and _shape(each) in shapes
-            )
-        ]
-        if len(found) > len(rows) and own.issubset(found):
-            rows = found
+        rows = [child for each in lists for child in each.children if child in own or is_row(child)]
     return rows
 
 
-def _counterparts(model: Element, parent: Element, closest: bool = True) -> list[Element]:
+def _is_like_group(other: Element, group: Element) -> bool:
+    names, other_names = set(_named_classes(group)), set(_named_classes(other))
+    if other is group or names & other_names:
+        return True
+    if group.tag in _LISTS:
+        return not (names or other_names)
+    if classes_of(group) and classes_of(group) == classes_of(other):
+        return True
+    return len(set(_shape(group))) > 1 and set(_shape(other)) == set(_shape(group))
+
+
+def _counterparts(model: Element, parent: Element) -> list[Element]:
     """Return the children of `parent` that stand for what the model is in its own parent."""
     if model.tag in _CELLS and model.parent:
         column = model.parent.children.index(model)
@@ -121,18 +144,8 @@ def _counterparts(model: Element, parent: Element, closest: bool = True) -> list
     own = set(_named_classes(model))
     overlaps = [len(own.intersection(classes_of(child))) for child in same]
     if best := max(overlaps, default=0):
-        if not closest:
-            return [child for child, overlap in zip(same, overlaps, strict=True) if overlap]
-        if model.parent and len(resembling(model)) > 1 and len({*map(_class_key, resembling(model))}) == 1:
-            best = 1
         return [child for child, overlap in zip(same, overlaps, strict=True) if overlap >= best]
     bare = [child for child in same if not _named_classes(child)]
     is_alone = model.parent is not None and sum(each.tag == model.tag for each in model.parent.children) == 1
-    if model.tag == "section" and not closest:
-        return same
     # The only link of a row is still its link if it has a class more or less.
     return same if is_alone and len(same) == 1 and (bare or not own) else [] if own else bare
-
-
-def _class_key(element: Element) -> tuple[str, ...]:
-    return tuple(_named_classes(element))

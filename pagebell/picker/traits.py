@@ -13,6 +13,7 @@ from pagebell_content.word_sets import names
 MAX_LEVELS = 6
 MAX_PEERS = 60
 MAX_PARTS = 80
+MAX_FIXED_PARTS = 4
 MAX_WORDS_LENGTH = 80
 
 _ADVERT_WORDS = names(
@@ -36,6 +37,12 @@ class RowTrait(Struct, frozen=True):
     is_advert: bool = False
 
 
+class TraitSelector(Struct, frozen=True):
+    written: str
+    trait: RowTrait
+    is_whole_row: bool
+
+
 def leans_on_position(selector: str) -> bool:
     """Tell whether a selector counts elements, or uses a name that does, such as `.row-2`."""
     return _POSITION.search(_STRINGS.sub("", selector)) is not None
@@ -45,13 +52,18 @@ def css_string(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
-def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> Iterator[tuple[str, RowTrait]]:
+def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> Iterator[TraitSelector]:
     """Yield selectors to try for the elements, from the nearest row outwards and the surest trait first."""
     lineages = [each.lineage()[:MAX_LEVELS] for each in found]
     for level, line in enumerate(zip(*lineages, strict=False)):
         rows, row = set(line), line[0]
         path = lineages[0][:level][::-1]
-        if row.parent is None or row.tag == "body" or not _NAME.fullmatch(row.tag):
+        if (
+            row.parent is None
+            or row.tag == "body"
+            or not _NAME.fullmatch(row.tag)
+            or any(map(_is_one_of_many, path))
+        ):
             return
         peers = [each for each in row.parent.children if each.tag == row.tag and each not in rows]
         if not peers:
@@ -60,7 +72,15 @@ def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> It
         shared = [set(finder.traits(each, [])) for each in list(rows - {row})[:MAX_PEERS]]
         for trait in finder.traits(row, peers[:MAX_PEERS]):
             if all(trait.test in {each.test for each in others} for others in shared):
-                yield from ((written, trait) for written in _written(row, trait, path))
+                is_whole = row.span == found[0].span
+                yield from (TraitSelector(each, trait, is_whole) for each in _written(row, trait, path))
+
+
+def _is_one_of_many(element: Element) -> bool:
+    """Tell whether only counting finds an element in its row, and not as one of the row's fixed parts."""
+    if not leans_on_position(_step(element, False)) or element.tag in ("td", "th"):
+        return False
+    return element.tag not in ("div", "span", "p", "dd") or len(resembling(element)) > MAX_FIXED_PARTS
 
 
 class _TraitFinder:
@@ -99,7 +119,9 @@ class _TraitFinder:
             is_badge = is_extra and part is not row and len(text) <= 20 and part.tag not in _NAMING_TAGS
             if is_advert or (is_listed and (is_badge or self._names_row(part, row))):
                 own = f'normalize-space()="{text}"'
-                test = own if part is row else f".//{part.tag}[{own}]"
+                # A whole path, since any depth would also match the boxes around the list.
+                path = [_test(each.tag, [], True) for each in part.lineage()[: part.depth - row.depth]]
+                test = f"{'/'.join(path[::-1])}[{own}]" if path else own
                 yield RowTrait(test, True, is_advert or is_badge, is_advert)
 
     def _words(self, part: Element) -> str:
@@ -164,7 +186,7 @@ def _slot(part: Element) -> tuple[str, ...]:
 
 
 def _written(row: Element, trait: RowTrait, path: list[Element]) -> Iterator[str]:
-    """Write the selector without a scope, and then inside the row's parent."""
+    """Write the selector without a scope if the rows have a name, and then inside their parent."""
     assert row.parent
     peers = resembling(row)
     shared = [name for name in _steady_classes(row) if all(name in classes_of(each) for each in peers)][:1]
@@ -173,11 +195,12 @@ def _written(row: Element, trait: RowTrait, path: list[Element]) -> Iterator[str
     if trait.is_xpath:
         below = "".join(f"/{_step(each, True)}" for each in path)
         step = f"{_test(row.tag, own, True)}[{trait.test}]{below}"
-        yield from (f"//{step}", f"//{_test(row.parent.tag, scope, True)}/{step}")
+        forms = [f"//{step}", f"//{_test(row.parent.tag, scope, True)}/{step}"]
     else:
         below = "".join(f" > {_step(each, False)}" for each in path)
         step = f"{_test(row.tag, own, False)}{trait.test}{below}"
-        yield from (step, f"{_test(row.parent.tag, scope, False)} > {step}")
+        forms = [step, f"{_test(row.parent.tag, scope, False)} > {step}"]
+    yield from forms if shared or not scope else forms[1:]
 
 
 def _steady_classes(element: Element) -> list[str]:

@@ -135,6 +135,7 @@ def fragment(request: Request, template: str, **values: object) -> str:
         "actor": getattr(request.state, "actor", None),
         "csrf": getattr(request.state, "csrf", ""),
         "now": request.app.state.backend.context.clock(),
+        "has_zone": "timezone" in request.app.state.backend.context.settings.model_fields_set,
         "serial": count().__next__,
     }
     return _TEMPLATES.get_template(template).render(common | values)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context
-from pagebell.operations.ownership import with_owner
+from pagebell.operations.ownership import require_known_owner, with_owner
 from pagebell.operations.tasks.credentials import keep_masked, masked, require_unmasked
 from pagebell.operations.tasks.descriptions import interval_words, schedule_in_words
 from pagebell.operations.tasks.editing import validate
@@ -35,6 +35,8 @@ _IRRELEVANT_TO_PREVIEW = (
 class FormNotice(Struct, frozen=True):
     text: str
     tone: str = ""
+    link: tuple[str, str] | None = None
+    """The path and the words of a link to the remedy."""
 
 
 class EditedTask(Struct, frozen=True):
@@ -61,6 +63,13 @@ class EditedTask(Struct, frozen=True):
         if self._lacks_word() and "detectWord" not in self.form.values[MORE]:
             raise InvalidInputError("name the word to wait for", "extra.detectWord")
         return self._applied()
+
+    async def fields_to_save(self) -> Fields:
+        """Return `fields`, once an owner that the user has written is known to exist."""
+        fields = self.fields()
+        if fields.get("userId") != (self.stored and self.stored.fields.get("userId")):
+            await require_known_owner(self.context, await with_owner(self.context, fields), True)
+        return fields
 
     async def for_preview(self) -> WatchTask:
         """Return the task without the edits that cannot affect its text, which may be half typed."""
@@ -124,9 +133,10 @@ class EditedTask(Struct, frozen=True):
         audience = await Audience.of(context.store, [task], context.settings.notify)
         labels = ", ".join(target.label for target in audience.targets(task))
         nobody = "Nobody will be alerted. Changes will show only in the dashboard and its feed."
+        remedy = ("/settings/targets", "Set default targets") if context.actor.is_admin else None
         warnings = warnings_about(task, audience, context.settings, ())
         return [
-            FormNotice(f"Alerts go to {labels}.") if labels else FormNotice(nobody, "warn"),
+            FormNotice(f"Alerts go to {labels}.") if labels else FormNotice(nobody, "warn", remedy),
             *(FormNotice(each, "warn") for each in warnings if each != ALERTS_NOBODY),
         ]
 

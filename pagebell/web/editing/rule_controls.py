@@ -89,15 +89,16 @@ def _parts(when: dict[str, Any]) -> tuple[str, list[_Part]]:
 
 def _row(part: _Part, kind: str) -> tuple[str, str] | None:
     name, value = part
+    values = value if isinstance(value, list) else [value]
     for key, choice in CONDITIONS.items():
         if choice.name != name or choice.kind not in ("", kind):
             continue
         if not choice.takes:
             if value == choice.value:
                 return key, ""
-        elif text := joined(value, ", "):
+        elif all(joined(each, "") for each in values):
             # Words that the control would split otherwise, and numbers that it would misread, do not fit.
-            written = [as_text(each) for each in (value if isinstance(value, list) else [value])]
+            text = ", ".join(written := [str(as_text(each)) for each in values])
             try:
                 read = _value(choice, text)
             except InvalidInputError:

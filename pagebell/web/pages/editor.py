@@ -59,7 +59,7 @@ async def add(request: Request, context: Acting) -> Response:
     try:
         if "anyway" not in posted and (duplicate := await _find_duplicate(edited)):
             return await _editor(request, edited, 409, duplicate=duplicate)
-        document = await add_task(context, edited.fields())
+        document = await add_task(context, await edited.fields_to_save())
     except InvalidInputError as error:
         if "shown" in posted or error.field != "pageURL":
             return await _editor(request, edited, 422, error=error)
@@ -82,7 +82,7 @@ async def edit(request: Request, context: Acting, document: OwnTask) -> Response
     if edited.form.values == edited.form.shown:
         return redirect(request, task_path(document.key), "Nothing was changed.")
     try:
-        saved = await edit_task(context, document, edited.fields())
+        saved = await edit_task(context, document, await edited.fields_to_save())
     except InvalidInputError as error:
         return await _editor(request, edited, 422, error=error)
     return redirect(request, task_path(document.key), _notice("Saved.", saved))

@@ -1,0 +1,48 @@
+"""What a step types is not shown again, and a stored password stays with its site."""
+
+import pytest
+
+from pagebell.operations.tasks.credentials import keep_masked, masked, patched_in_place
+from pagebell_core.errors import InvalidInputError
+
+STEPS = [{"fill": "#p", "value": "hunter2"}, {"click": "button"}]
+LOGIN = {"url": "http://shop.example/login", "steps": STEPS, "loggedIn": "#out"}
+TASK = {"pageURL": "https://shop.example/", "login": LOGIN, "steps": STEPS}
+
+
+@pytest.mark.parametrize(
+    ("selector", "is_shown"),
+    [
+        *((each, False) for each in ("#p", "input", "#user + input", "#user, #p", "//form/input[2]", "#q2")),
+        *((each, True) for each in ("#search", 'form input[name="q"]', '[aria-label="Search term"]')),
+    ],
+)
+def test_a_filled_value_shows_only_for_a_field_that_is_plainly_open(selector, is_shown):
+    fields = {"steps": [{"fill": selector, "value": "hunter2"}]}
+    assert ("hunter2" in repr(masked(fields))) == is_shown
+    assert keep_masked(masked(fields), fields) == fields
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        {("login", "url"): "http://other.example/login"},
+        {("login", "url"): "http://shop.example:8080/login"},
+        {("login", "url"): "http://other.example\\@shop.example/"},
+        {("pageURL",): "https://other.example/"},
+        {("pageURL",): "http://shop.example/"},
+        {("login", "steps"): [{"goto": "//other.example/"}, {"fill": "#p", "value": "***"}]},
+    ],
+)
+def test_a_stored_password_does_not_follow_an_address(patch):
+    with pytest.raises(InvalidInputError, match="enter the credentials again"):
+        patched_in_place(TASK, patch)
+    with pytest.raises(InvalidInputError, match="enter the credentials again"):
+        keep_masked(masked(TASK) | {"login": masked(TASK)["login"] | {"url": "http://other.example/"}}, TASK)
+
+
+def test_a_password_stays_on_its_site_and_can_be_entered_for_another():
+    nearby = patched_in_place(TASK, {("login", "url"): "https://www.shop.example/account"})
+    assert keep_masked(masked(nearby), TASK)["login"]["steps"] == STEPS
+    moved = patched_in_place(TASK, {("login", "url"): "https://other.example/", ("login", "steps"): STEPS})
+    assert keep_masked(moved, TASK)["login"]["steps"] == STEPS
