@@ -4,7 +4,13 @@ import asyncio
 from collections.abc import Collection, Mapping
 
 from pagebell.operations.context import Context
-from pagebell.operations.ownership import keeping_owner, load_visible, require_visible, with_owner
+from pagebell.operations.ownership import (
+    keeping_owner,
+    load_visible,
+    require_known_owner,
+    require_visible,
+    with_owner,
+)
 from pagebell.operations.target_views import clear_removed_targets
 from pagebell.operations.tasks.changed_fields import changed_fields, require_providers, written_targets
 from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
@@ -149,6 +155,8 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     fields = await with_owner(
         context, {"_id": Oid.new(), "createdTime": context.clock(), **with_default_focus(given)}
     )
+    if "userId" in given:
+        await require_known_owner(context, fields)
     task = await require_writable(context, fields, fields)
     if len(id_text(task.key)) > MAX_ID_LENGTH:
         raise InvalidInputError(f"_id: it is longer than {MAX_ID_LENGTH} characters; shorten it", "_id")
