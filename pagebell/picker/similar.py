@@ -37,7 +37,7 @@ def similar_elements(element: Element, more_than: int = 1) -> list[Element]:
 
 
 def _without_extra_classes(row: Element) -> list[Element]:
-    """Return the row with the siblings that it would equal but for classes of its own, if there are several."""
+    """Return the row and the siblings that it would equal but for classes of its own."""
     same = [each for each in row.parent.children if each.tag == row.tag] if row.parent else []
     counts = Counter(name for each in same if each is not row for name in set(classes_of(each)))
     shared = {name for name in classes_of(row) if counts[name] >= max(len(same) // 2, 1)}

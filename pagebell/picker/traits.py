@@ -192,15 +192,16 @@ def _written(row: Element, trait: RowTrait, path: list[Element]) -> Iterator[str
     shared = [name for name in _steady_classes(row) if all(name in classes_of(each) for each in peers)][:1]
     own = [] if trait.test in (f".{name}" for name in shared) else shared
     scope = _steady_classes(row.parent)[:1]
-    if trait.is_xpath:
-        below = "".join(f"/{_step(each, True)}" for each in path)
-        step = f"{_test(row.tag, own, True)}[{trait.test}]{below}"
-        forms = [f"//{step}", f"//{_test(row.parent.tag, scope, True)}/{step}"]
-    else:
-        below = "".join(f" > {_step(each, False)}" for each in path)
-        step = f"{_test(row.tag, own, False)}{trait.test}{below}"
-        forms = [step, f"{_test(row.parent.tag, scope, False)} > {step}"]
-    yield from forms if shared or not scope else forms[1:]
+    steps = [_step(each, trait.is_xpath) for each in path]
+    # What lies further down often tells two cells apart, so the path is first tried without counting.
+    uncounted = [
+        _test(e.tag, [], False) if leans_on_position(s) else s for e, s in zip(path, steps, strict=True)
+    ]
+    start, joint = ("//", "/") if trait.is_xpath else ("", " > ")
+    marked = _test(row.tag, own, trait.is_xpath) + (f"[{trait.test}]" if trait.is_xpath else trait.test)
+    scopes = [[]] * bool(shared or not scope) + [[_test(row.parent.tag, scope, trait.is_xpath)]]
+    for below in dict.fromkeys(map(tuple, (uncounted, steps))):
+        yield from (start + joint.join([*around, marked, *below]) for around in scopes)
 
 
 def _steady_classes(element: Element) -> list[str]:

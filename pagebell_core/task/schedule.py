@@ -205,7 +205,9 @@ def _off_if_false(value: object) -> object:
 
 _DAY_TIMES: Any = Literal[False] | text_matching(f"{OFF}|{_TIME}(?: *[-–] *{_TIME})?")
 
-Every = Annotated[int | str, PlainValidator(_every, str)]
+_TIME_WORDS = "sec|min|hour|day|dail|week|mon|tue|wed|thu|fri|sat|sun|every|at |am|pm|:"
+_ANY_CASE = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", _TIME_WORDS)
+Every = Annotated[int | str, PlainValidator(_every, Duration | text_matching(f".*(?:{_ANY_CASE}).*"))]
 """An interval in milliseconds, or the cron line for times in words."""
 Pause = Annotated[int, BeforeValidator(_pause, Duration | NonNegativeInt)]
 """A duration, or digits for milliseconds."""
