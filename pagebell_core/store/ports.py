@@ -22,6 +22,7 @@ from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
 from pagebell_core.records.stored_settings import StoredSettings
+from pagebell_core.records.submission import Submission
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks, Token, TokenKind, User
 from pagebell_core.store.change_index import ChangeIndex
@@ -32,6 +33,7 @@ from pagebell_core.task.filter_set import FilterSet
 
 TableRecord = TypeVar(
     "TableRecord",
+    Submission,
     StoredSettings,
     ModelUsage,
     ModelQuestion,
@@ -353,6 +355,7 @@ class Store(Struct, frozen=True):
     questions: RecordTable[ModelQuestion]
     model_usage: RecordTable[ModelUsage]
     settings: RecordTable[StoredSettings]
+    submissions: RecordTable[Submission]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

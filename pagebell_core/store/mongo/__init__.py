@@ -7,6 +7,7 @@ from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.stored_settings import StoredSettings
+from pagebell_core.records.submission import Submission
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.mongo.blobs import MongoBlobs
@@ -60,6 +61,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         questions=MongoRecordTable(database["modelQuestion"], ModelQuestion),
         model_usage=MongoRecordTable(database["modelUsage"], ModelUsage),
         settings=MongoRecordTable(database["pagebellSettings"], StoredSettings),
+        submissions=MongoRecordTable(database["formSubmission"], Submission),
         close=database.client.close,
         trouble=stalled_call,
     )

@@ -9,6 +9,7 @@ from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.stored_settings import StoredSettings
+from pagebell_core.records.submission import Submission
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.store.ports import Store
@@ -60,6 +61,7 @@ async def open_sqlite(path: Path) -> Store:
         questions=SqliteRecordTable(database, "question", ModelQuestion),
         model_usage=SqliteRecordTable(database, "model_usage", ModelUsage),
         settings=SqliteRecordTable(database, "settings", StoredSettings),
+        submissions=SqliteRecordTable(database, "submission", Submission),
         close=database.close,
         last_write=database.last_write,
         trouble=database.full_disk,

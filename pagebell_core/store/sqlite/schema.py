@@ -134,6 +134,7 @@ _FIRST = "".join(
 )
 
 _SECOND_RECORD_TABLES = (
+    "submission",
     "settings",
     "model_usage",
     "question",
