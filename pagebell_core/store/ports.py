@@ -18,6 +18,7 @@ from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.records.member_usage import MemberUsage
 from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
@@ -33,6 +34,7 @@ from pagebell_core.task.filter_set import FilterSet
 
 TableRecord = TypeVar(
     "TableRecord",
+    MemberUsage,
     Submission,
     StoredSettings,
     ModelUsage,
@@ -356,6 +358,7 @@ class Store(Struct, frozen=True):
     model_usage: RecordTable[ModelUsage]
     settings: RecordTable[StoredSettings]
     submissions: RecordTable[Submission]
+    member_usage: RecordTable[MemberUsage]
     close: Callable[[], Awaitable[None]]
     last_write: Callable[[], object] = object
     """Returns a value that stays equal only while no process writes. It does not query the database."""

@@ -4,6 +4,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.member_usage import MemberUsage
 from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.stored_settings import StoredSettings
@@ -62,6 +63,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         model_usage=MongoRecordTable(database["modelUsage"], ModelUsage),
         settings=MongoRecordTable(database["pagebellSettings"], StoredSettings),
         submissions=MongoRecordTable(database["formSubmission"], Submission),
+        member_usage=MongoRecordTable(database["memberUsage"], MemberUsage),
         close=database.client.close,
         trouble=stalled_call,
     )

@@ -99,6 +99,7 @@ async def _create_indexes(database: Mongo) -> None:
 
 
 _SECOND_RECORD_TABLES = (
+    "memberUsage",
     "formSubmission",
     "pagebellSettings",
     "modelUsage",

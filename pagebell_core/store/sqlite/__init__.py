@@ -6,6 +6,7 @@ from pagebell_core.records.bookkeeping import ApplyManifest, RestoreProgress
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.confirmations import Confirmations
 from pagebell_core.records.dead_letter import DeadLetter
+from pagebell_core.records.member_usage import MemberUsage
 from pagebell_core.records.model import ModelQuestion, ModelUsage
 from pagebell_core.records.site import Site
 from pagebell_core.records.stored_settings import StoredSettings
@@ -62,6 +63,7 @@ async def open_sqlite(path: Path) -> Store:
         model_usage=SqliteRecordTable(database, "model_usage", ModelUsage),
         settings=SqliteRecordTable(database, "settings", StoredSettings),
         submissions=SqliteRecordTable(database, "submission", Submission),
+        member_usage=SqliteRecordTable(database, "member_usage", MemberUsage),
         close=database.close,
         last_write=database.last_write,
         trouble=database.full_disk,

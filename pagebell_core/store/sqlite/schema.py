@@ -134,6 +134,7 @@ _FIRST = "".join(
 )
 
 _SECOND_RECORD_TABLES = (
+    "member_usage",
     "submission",
     "settings",
     "model_usage",
