@@ -136,6 +136,7 @@ SECTIONS = {
     "targets": ("notify",),
     "model": (*_MODEL_LOGIN, "model", "model_timeout", "model_budget", "model_members"),
     "timezone": ("timezone",),
+    "quotas": ("member_tasks", "member_checks", "member_mails"),
 }
 """The settings that the store can hold, by the record that holds them."""
 STORABLE = tuple(name for names in SECTIONS.values() for name in names)
@@ -192,6 +193,10 @@ class Settings(BaseModel):
     browser: str | None = None
     addresses: Annotated[Literal["auto", "public"], BeforeValidator(lowered)] = "auto"
     allow: Networks = ()
+    member_networks: Networks = ()
+    member_tasks: int = Field(default=5000, ge=1)
+    member_checks: int = Field(default=10_000, ge=1)
+    member_mails: int = Field(default=100, ge=1)
     site_rate: Rate = 2
     site_rates: Annotated[dict[str, Rate], BeforeValidator(split_pairs)] = {}
     max_memory: int = Field(default=2048, ge=1)

@@ -69,7 +69,7 @@ class _ZoneGuard(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         found = await self._policy.resolver.resolve(host)
-        addresses = [address for address in found if self._policy.zone(address) == self._zone]
+        addresses = [address for address in found if self._policy.is_within(address, self._zone)]
         if not addresses:
             raise self._moved(host)
         return [
@@ -87,7 +87,7 @@ class _ZoneGuard(AbstractResolver):
     def open(self, target: AddrInfoType) -> socket.socket:
         """Create a socket within the zone. aiohttp skips the resolver for IP literals, but never this."""
         family, kind, protocol, _, (host, *_) = target
-        if (address := literal(str(host))) is None or self._policy.zone(address) != self._zone:
+        if (address := literal(str(host))) is None or not self._policy.is_within(address, self._zone):
             raise self._moved(str(host))
         return socket.socket(family, kind, protocol)
 
@@ -95,7 +95,8 @@ class _ZoneGuard(AbstractResolver):
         """Do nothing, because the resolver belongs to the policy."""
 
     def _moved(self, host: str) -> RefusedAddressError:
-        return RefusedAddressError(f"{host} no longer leads to a {self._zone} address")
+        zone = "permitted" if self._zone == "intranet" else self._zone
+        return RefusedAddressError(f"{host} no longer leads to a {zone} address")
 
 
 class _TunnelConnector(aiohttp.BaseConnector):

@@ -14,7 +14,7 @@ from pagebell_core.addresses.zones import Address, Zone, literal, unwrapped, zon
 from pagebell_core.errors import CheckError
 from pagebell_core.settings import Settings
 
-NOT_THE_OPERATORS = "only the operator's own tasks may reach those"
+NOT_THE_OPERATORS = "only the operator's own tasks may reach those outside PAGEBELL_MEMBER_NETWORKS"
 PUBLIC_ONLY = 'PAGEBELL_ADDRESSES is "public"'
 STARTED_IN_PUBLIC = "the check started at a public one"
 
@@ -36,14 +36,19 @@ class Route(Struct, frozen=True):
 class AddressPolicy(Struct, frozen=True, kw_only=True):
     public_only: bool = False
     allow: tuple[IPv4Network | IPv6Network, ...] = ()
+    member_networks: tuple[IPv4Network | IPv6Network, ...] = ()
     classify: Callable[[Address], Zone] = zone_of
     resolver: Resolver = field(default_factory=Resolver)
     proxies: ProxyVariables = ProxyVariables()
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        proxies = ProxyVariables.of(os.environ)
-        return cls(public_only=settings.addresses == "public", allow=settings.allow, proxies=proxies)
+        return cls(
+            public_only=settings.addresses == "public",
+            allow=settings.allow,
+            member_networks=settings.member_networks,
+            proxies=ProxyVariables.of(os.environ),
+        )
 
     def zone(self, address: Address) -> Zone:
         """Classify an address. A link-local one that `PAGEBELL_ALLOW` lists counts as private."""
@@ -52,19 +57,31 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
             return "private"
         return zone
 
-    def guard(self, trusted: bool) -> "AddressGuard":
-        return AddressGuard(self, PUBLIC_ONLY if self.public_only else None if trusted else NOT_THE_OPERATORS)
+    def is_within(self, address: Address, zone: Zone) -> bool:
+        if zone != "intranet":
+            return self.zone(address) == zone
+        is_listed = any(unwrapped(address) in network for network in self.member_networks)
+        return is_listed and self.classify(address) == "private"
 
-    def route(self, host: str, addresses: Sequence[Address], why_no_private: str | None) -> Route:
+    def guard(self, trusted: bool) -> "AddressGuard":
+        if self.public_only or trusted:
+            return AddressGuard(self, PUBLIC_ONLY if self.public_only else None)
+        return AddressGuard(self, NOT_THE_OPERATORS, intranet=bool(self.member_networks))
+
+    def route(
+        self, host: str, addresses: Sequence[Address], why_no_private: str | None, intranet: bool = False
+    ) -> Route:
         """Choose the addresses to connect to, or raise RefusedAddressError.
 
-        `why_no_private` is the reason that private addresses are refused, if they are. A name with public
-        addresses is public, whatever others it has.
+        `why_no_private` is the reason that private addresses are refused, if they are, and `intranet` exempts
+        the members' networks from that. A name with public addresses is public, whatever others it has.
         """
         zones = {address: self.zone(address) for address in addresses}
         permitted: tuple[Zone, ...] = ("public",) if why_no_private else ("public", "private")
+        if intranet:
+            permitted += ("intranet",)
         for zone in permitted:
-            if chosen := tuple(address for address in zones if zones[address] == zone):
+            if chosen := tuple(address for address in zones if self.is_within(address, zone)):
                 return Route(zone, chosen)
         subject = f"{host} is" if literal(host) else f"{host} leads to"
         if "private" in zones.values():
@@ -79,8 +96,9 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
 class AddressGuard:
     """Applies the policy to one check. If the first host is public, private ones are refused from then on."""
 
-    def __init__(self, policy: AddressPolicy, why_no_private: str | None) -> None:
+    def __init__(self, policy: AddressPolicy, why_no_private: str | None, intranet: bool = False) -> None:
         self._policy = policy
+        self._intranet = intranet
         self._why_no_private_proxy = why_no_private
         self._why_no_private = why_no_private
         self._started = False
@@ -112,18 +130,19 @@ class AddressGuard:
 
     @property
     def allows_private(self) -> bool:
-        return self._why_no_private is None
+        return self._why_no_private is None or self._intranet
 
     def resume(self, allowed_private: bool) -> None:
         """Go on from where another guard of the same check left off."""
         self._start("private" if allowed_private else "public")
 
     def _admitted(self, host: str, addresses: Sequence[Address]) -> Route:
-        route = self._policy.route(host, addresses, self._why_no_private)
+        route = self._policy.route(host, addresses, self._why_no_private, self._intranet)
         self._start(route.zone)
         return route
 
     def _start(self, zone: Zone) -> None:
         if not self._started and zone == "public":
-            self._why_no_private = self._why_no_private or STARTED_IN_PUBLIC
+            self._why_no_private = STARTED_IN_PUBLIC if self.allows_private else self._why_no_private
+            self._intranet = False
         self._started = True

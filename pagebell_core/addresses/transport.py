@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import httpcore
 import httpx
 
-from pagebell_core.addresses.policy import AddressPolicy
+from pagebell_core.addresses.policy import PUBLIC_ONLY, AddressGuard, AddressPolicy
 from pagebell_core.errors import CheckError, describe
 
 KEPT_CONNECTIONS = 20
@@ -49,7 +49,7 @@ class GuardedTransport(httpx.AsyncHTTPTransport):
         with contextlib.suppress(CheckError):
             proxy = self._policy.proxies.url_for(url.scheme, host, port)
             if self._trusted and proxy and proxy.startswith("http://"):
-                await self._policy.guard(trusted=False).admit_behind_proxy(host, look_up=True)
+                await AddressGuard(self._policy, PUBLIC_ONLY).admit_behind_proxy(host, look_up=True)
                 return proxy
         return None
 

@@ -8,7 +8,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal
 
 Address = IPv4Address | IPv6Address
-Zone = Literal["public", "private", "link-local", "unusable"]
+Zone = Literal["public", "private", "intranet", "link-local", "unusable"]
+"""`intranet` is the part of `private` that members may reach. Only a policy knows it."""
 
 # Clouds hand out a machine's credentials at link-local addresses, and a few of them at these instead.
 _METADATA = tuple(map(ip_network, ("100.100.100.200/32", "168.63.129.16/32", "fd00:ec2::/32")))

@@ -1,13 +1,12 @@
 """What a member has used of the hourly quotas."""
 
-from msgspec import Struct
+from pagebell_content.record import Record
 
 
-class MemberUsage(Struct, frozen=True, kw_only=True):
-    """One member's count of checks or of mails, in the hour in which it was last written."""
+class MemberUsage(Record, frozen=True, kw_only=True):
+    """One member's count of checks or of mails in one hour. A later hour takes the record over."""
 
     id: str
-    """The quota's name, a colon and the user's key."""
     hour: int = 0
     """The time at which that hour began."""
     used: int = 0

@@ -172,8 +172,12 @@ def _addresses(context: Context, old: Sequence[str], written: Sequence[str] | No
     for target in targets:
         if target.provider == CHANNEL:
             raise InvalidInputError(f"a channel cannot hold another; write out the addresses of {target.url}")
-        if target.url not in old:
-            (require_provider if context.actor.is_admin else require_members_target)(target)
+        if target.url in old:
+            continue
+        if context.actor.is_admin:
+            require_provider(target)
+        else:
+            require_members_target(context, target)
     return urls
 
 
@@ -183,7 +187,7 @@ def _options(context: Context, old: Fields, written: Fields) -> Target:
     given = {name: value for name, value in (old | written).items() if value not in (None, "")}
     target = _target(_unmasked("secret or headers", given, old))
     if not context.actor.is_admin:
-        require_members_target(target)
+        require_members_target(context, target)
         require_members_rule(context, target.when if given.get("when") != old.get("when") else None)
     return target
 

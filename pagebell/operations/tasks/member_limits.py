@@ -6,6 +6,7 @@ see the address that a name resolves to.
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from functools import partial
 from urllib.parse import urlsplit
 
 from notifier.providers.registry import reaches_any_host, require_provider
@@ -48,8 +49,8 @@ async def require_members_own(
     for field, url in _addresses(task):
         if field.partition(".")[0] in written:
             with blaming(field):
-                _require_public(url)
-    await require_providers(task, written, require_members_target)
+                _require_reachable(context, url, intranet=field != "proxy")
+    await require_providers(task, written, partial(require_members_target, context))
     if task.after and "after" in written:
         await _require_own_predecessor(context, task.after, unsaved)
 
@@ -72,14 +73,14 @@ def _require_members_model(context: Context, field: str) -> None:
         raise ForbiddenError(f"{field}: the operator does not let members use the language model", field)
 
 
-def require_members_target(target: Target) -> None:
+def require_members_target(context: Context, target: Target) -> None:
     if secret_names(target):
         raise ForbiddenError("only an admin may refer to the operator's secrets; write the value itself")
     if target.provider == CHANNEL:
         return
     require_provider(target)
     if target.provider == WEBHOOK:
-        _require_public(target.url)
+        _require_reachable(context, target.url)
     elif target.provider == PHONE:
         raise ForbiddenError("only an admin may make calls, because the operator pays for them")
     elif reaches_any_host(target):
@@ -114,10 +115,12 @@ def _step_addresses(field: str, steps: tuple[Step, ...]) -> list[tuple[str, str]
     return [(field, step.value) for step in steps if step.action == "goto" and step.value[0] != "/"]
 
 
-def _require_public(url: str) -> None:
+def _require_reachable(context: Context, url: str, intranet: bool = True) -> None:
+    settings = context.settings
+    policy = AddressPolicy(member_networks=settings.member_networks if settings.addresses == "auto" else ())
     host = urlsplit(url).hostname or ""
     try:
         if addresses := without_lookup(host):
-            AddressPolicy().route(host, addresses, NOT_THE_OPERATORS)
+            policy.route(host, addresses, NOT_THE_OPERATORS, intranet)
     except RefusedAddressError as error:
         raise ForbiddenError(str(error)) from None
