@@ -18,7 +18,7 @@ from pagebell_content.selectors.parsing import parse_selector
 from pagebell_content.word_sets import names
 from pagebell_core.errors import CheckError, InvalidInputError
 
-MAX_TRAIT_TRIES = 12
+MAX_TRAIT_TRIES = 30
 ActionKind = Literal["click", "wider", "narrower", "alike"]
 Role = Literal["watch", "exclude", "items"]
 Picks = dict[Role, tuple[str, ...]]
@@ -153,10 +153,15 @@ class ElementPicker:
             matches = set(self.find(tried.written))
             if matches == set(found):
                 return tried.written
-            is_sort = tried.trait.is_advert or (tried.trait.is_mark and tried.is_whole_row)
             is_level = all(each.depth == found[0].depth for each in matches)
-            if to_exclude and is_sort and is_level and matches > set(found):
+            if not (to_exclude and is_level and matches > set(found)):
+                continue
+            if tried.trait.is_advert:
                 return tried.written
+            if tried.trait.is_mark and tried.is_whole_row:
+                listed = set(similar_elements(found[0], len(found)))
+                if matches < listed and len(matches) <= len(listed) / 2:
+                    return tried.written
         return None
 
 

@@ -83,7 +83,8 @@ def _sort_class(model: Element, same: list[Element]) -> str | None:
     counts = Counter(name for each in same if each is not model for name in set(classes_of(each)))
     own = _named_classes(model)
     shared = [name for name in own if counts[name]]
-    if model.tag in ("li", "tr") and sum(not _named_classes(each) for each in same) > len(same) / 2:
+    bare = sum(not _named_classes(each) and _is_built_like(each, model) for each in same)
+    if model.tag in ("li", "tr") and bare > len(same) / 2:
         return None
     if not shared and own and len(_shape(model)) > 1:
         shared = [name for name in classes_of(model) if counts[name] > 1]
@@ -96,6 +97,10 @@ def _named_classes(element: Element) -> list[str]:
 
 def _shape(element: Element) -> tuple[str, ...]:
     return tuple(child.tag for child in element.children)
+
+
+def _is_built_like(row: Element, model: Element) -> bool:
+    return row.tag != "tr" or _shape(row) == _shape(model)
 
 
 def _in_all_groups(row: Element, rows: list[Element]) -> list[Element]:

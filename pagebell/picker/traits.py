@@ -13,11 +13,12 @@ from pagebell_content.word_sets import names
 MAX_LEVELS = 6
 MAX_PEERS = 60
 MAX_PARTS = 80
+MAX_TRAITS_OF_A_ROW = 3
 MAX_FIXED_PARTS = 4
 MAX_WORDS_LENGTH = 80
 
 _ADVERT_WORDS = names(
-    """ad ads advert advertisement advertorial sponsor sponsored promo promoted promotion paid anzeige werbung
+    """ad ads advert advertisement advertorial sponsor sponsored promoted anzeige werbung
     gesponsert publicité sponsorisé publicidad patrocinado pubblicità sponsorizzato advertentie gesponsord
     reklama реклама 广告 広告 광고"""
 )
@@ -65,15 +66,18 @@ def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> It
             or any(map(_is_one_of_many, path))
         ):
             return
-        peers = [each for each in row.parent.children if each.tag == row.tag and each not in rows]
+        # Among spacers and headings, the class of all the list's rows would pass for a mark.
+        peers = [each for each in resembling(row) if each not in rows]
+        peers = peers or [each for each in row.parent.children if each.tag == row.tag and each not in rows]
         if not peers:
             continue
         finder = _TraitFinder(tree, None if to_exclude else found[0])
-        shared = [set(finder.traits(each, [])) for each in list(rows - {row})[:MAX_PEERS]]
-        for trait in finder.traits(row, peers[:MAX_PEERS]):
-            if all(trait.test in {each.test for each in others} for others in shared):
-                is_whole = row.span == found[0].span
-                yield from (TraitSelector(each, trait, is_whole) for each in _written(row, trait, path))
+        shared = [finder.traits(each, []) for each in list(rows - {row})[:MAX_PEERS]]
+        tests = [{each.test for each in traits} for traits in shared]
+        common = [t for t in finder.traits(row, peers[:MAX_PEERS]) if all(t.test in each for each in tests)]
+        is_whole = row.span == found[0].span
+        for trait in common[:MAX_TRAITS_OF_A_ROW]:
+            yield from (TraitSelector(each, trait, is_whole) for each in _written(row, trait, path))
 
 
 def _is_one_of_many(element: Element) -> bool:

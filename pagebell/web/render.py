@@ -135,6 +135,8 @@ def fragment(request: Request, template: str, **values: object) -> str:
         "actor": getattr(request.state, "actor", None),
         "csrf": getattr(request.state, "csrf", ""),
         "now": request.app.state.backend.context.clock(),
+        "form_id": getattr(request.state, "form_id", ""),
+        "posted": request.method == "POST",
         "has_zone": "timezone" in request.app.state.backend.context.settings.model_fields_set,
         "serial": count().__next__,
     }

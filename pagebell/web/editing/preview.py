@@ -35,7 +35,7 @@ class EditorPreview(Struct, kw_only=True):
     """Why a check would fail."""
     input_error: InvalidInputError | None = None
     hint: str | None = None
-    """Why an action did nothing."""
+    """Why an action did nothing, or did more than was asked."""
     values: dict[str, str] = field(default_factory=dict)
     """The controls that an action has changed."""
     matches: dict[Role, list[int]] = field(default_factory=dict)
@@ -96,6 +96,10 @@ async def _apply_action(
     else:
         changed = [role for role in after if after[role] != before[role]]
         preview.values = {_CONTROLS[role]: "\n".join(after[role]) for role in changed}
+        if action.action == "click" and set(after["exclude"]) - set(before["exclude"]):
+            found = await matched_elements(edited.context, kept, {"exclude": after["exclude"][-1:]})
+            if (count := len(found["exclude"])) > 1:
+                preview.hint = f"this excludes all {count} rows that have the same mark"
 
 
 def _cautions(picks: Picks) -> list[str]:

@@ -3,10 +3,11 @@
 
 const form = document.querySelector("form.editor");
 const { elements } = form;
-const NAMES = Object.keys(JSON.parse(elements.shown.value)).filter((name) => elements[name]);
+const shown = JSON.parse(elements.shown.value);
+const NAMES = Object.keys(shown).filter((name) => elements[name]);
 const STEP_LISTS = ["loginSteps", "steps"];
 // A browser writes its history to disk, so what may hold a credential stays out of it.
-const UNKEPT = ["more"];
+const mayHoldCredential = (name) => name === "more" || (name === "notify" && elements.notify.value.includes("://"));
 
 function withoutTyped(steps) {
   try {
@@ -16,10 +17,8 @@ function withoutTyped(steps) {
   }
 }
 
-const opened = Object.fromEntries(NAMES.map((name) => [name, elements[name].value]));
-
 function keep() {
-  const edits = NAMES.filter((name) => !UNKEPT.includes(name) && elements[name].value !== opened[name]).map((name) => {
+  const edits = NAMES.filter((name) => !mayHoldCredential(name) && elements[name].value !== shown[name]).map((name) => {
     const { value } = elements[name];
     return [name, STEP_LISTS.includes(name) ? withoutTyped(value) : value];
   });
@@ -29,6 +28,7 @@ function keep() {
 function restore({ edits }) {
   for (const [name, value] of edits.filter(([name]) => NAMES.includes(name))) {
     const control = elements[name];
+    if (control.value === value) continue;
     control.value = value;
     if (control.rows) control.rows = Math.max(control.rows, value.split("\n").length);
     control.closest?.("details")?.setAttribute("open", "");
@@ -38,6 +38,7 @@ function restore({ edits }) {
 
 // A draft of a task that has been saved since would undo that.
 if (history.state?.draft?.shown === elements.shown.value) restore(history.state.draft);
+keep();
 for (const type of ["change", "picked"]) form.addEventListener(type, keep);
 let timer;
 form.addEventListener("input", () => {

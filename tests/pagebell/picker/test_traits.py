@@ -56,6 +56,16 @@ def test_a_badge_excludes_its_row_and_not_the_boxes_around_it():
     assert left_after(remove, markup).split() == ["Jobs", *TITLES[1:]]
 
 
+def test_the_class_of_all_rows_is_no_mark_among_other_sorts_of_rows():
+    entry = "<tr class=story><td><td><a>{}</a><tr><td>details<tr><td>"
+    markup = f"<table>{''.join(map(entry.format, TITLES))}</table>"
+    remove = play("Coins", role="exclude", markup=markup)["exclude"]
+    assert [title in left_after(remove, markup) for title in TITLES] == [False, True, True, True]
+    assert text_of(play("Coins", "alike", markup=markup)["watch"], markup).replace("|", "").split() == list(
+        TITLES
+    )
+
+
 def test_a_row_without_a_mark_is_excluded_by_its_words():
     rows = [f'<li data-index="{n}">{title}</li>' for n, title in enumerate(("Cook", "Baker", "Smith"))]
     remove = play("Cook", role="exclude", markup=board(*rows))["exclude"]

@@ -151,6 +151,29 @@ async def test_an_error_shows_at_its_control(web, values, at, message):
     assert "Every hour" in text_in(refused.text, "[data-notices=schedule]")
 
 
+@sqlite_only
+async def test_an_exclusion_says_when_it_takes_several_rows(web, site):
+    site.serve("/", "<ul>" + "<li data-sponsored>Coins" * 2 + "<li>Cook<li>Baker<li>Smith</ul>")
+    values = {"pageURL": site.url()}
+    token = (await ask(web.client, values, load=True))["token"]
+    answer = await ask(web.client, values, token=token, action="click", role="exclude", element=4)
+    assert (answer["values"], answer["cautions"]) == ({"remove": "li[data-sponsored]"}, [])
+    assert "all 2 rows" in answer["hint"]
+
+
+@sqlite_only
+async def test_an_admin_cannot_give_a_task_to_nobody(web):
+    root = await web.as_admin()
+    created = await root.post("/api/v1/tasks", json={"_id": 1, "pageURL": URL})
+    assert created.status_code == 201
+    for refused in (
+        await root.post("/api/v1/tasks", json={"pageURL": URL, "userId": "nobody"}),
+        await root.patch("/api/v1/tasks/1", json={"userId": "nobody"}),
+        await root.post("/tasks/1/edit", data={"more": "userId: nobody"}),
+    ):
+        assert "no user has the id" in refused.text
+
+
 PRODUCT = {"@type": "Product", "name": "Kettle"} | {
     "offers": {"@type": "Offer", "price": "39", "priceCurrency": "EUR", "availability": "InStock"}
 }
