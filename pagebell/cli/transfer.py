@@ -2,11 +2,12 @@
 
 import io
 import os
+import shlex
 import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, aclosing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Annotated
@@ -15,7 +16,7 @@ from msgspec import to_builtins
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
-from pagebell.cli.output import note, print_error, print_json, progress_bar, say, warn
+from pagebell.cli.output import note, print_error, print_json, print_table, progress_bar, say, warn
 from pagebell.cli.runtime import SOME_FAILED, store_command, with_context, with_settings
 from pagebell.formatting import counted
 from pagebell.importers.source import ImportSource, open_source
@@ -28,10 +29,12 @@ from pagebell.operations.files.salvage import ArchiveReport, archive_store
 from pagebell.operations.tasks.editing import find_task
 from pagebell.operations.tasks.lookup import tagged_tasks
 from pagebell_core.errors import InvalidInputError, PagebellError
+from pagebell_core.ids import id_text
 from pagebell_core.text_files import read_bounded
 
 _SHOWN = 200
 """How many messages of each kind are printed. `--json` has them all."""
+_LISTED = 50
 ARCHIVE = "archive"
 _TASK_FORMATS = ("yaml", "json")
 _FORMATS = (*_TASK_FORMATS, "jsonl", "csv", ARCHIVE)
@@ -62,23 +65,48 @@ def counts_in_words(counts: Mapping[str, int]) -> str:
 def import_file(
     file: Annotated[str, Argument(metavar="FILE", help="A file, a folder, or - for standard input.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Give the report, and store nothing.")] = False,
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column",
+            metavar="COLUMN=FIELD",
+            help="Say what a table's column is, by its header or number: Email=notify, 2=name, Price=ignore. "
+            "Repeatable.",
+        ),
+    ] = None,
+    skip_watched: Annotated[
+        bool, Option("--skip-watched", help="Leave out the addresses that a task watches already.")
+    ] = False,
     json: Json = False,
 ) -> int:
     """The content tells the format. It fetches nothing, and can be repeated without making duplicates."""
     name = "standard input" if file == "-" else file
+    choices = dict(map(_column_choice, columns or ()))
 
     async def work(context: Context) -> ImportReport:
         with _naming_file(name), progress_bar("Reading" if dry_run else "Importing", 0) as progress:
-            return await import_tasks(context, source, progress, dry_run)
+            return await import_tasks(context, source, progress, dry_run, skip_watched)
 
     with ExitStack() as stack:
         with _naming_file(name):
-            source = _standard_input(name) if file == "-" else stack.enter_context(open_source(Path(file)))
+            if file == "-":
+                source = _standard_input(name, choices)
+            else:
+                source = stack.enter_context(open_source(Path(file), choices))
         if is_archive(source):
+            if choices or skip_watched:
+                raise InvalidInputError("an archive is restored whole; leave out --column and --skip-watched")
             return _restore(source, dry_run, json)
         report = with_context(work)
     _print_report(report, name, json)
     return SOME_FAILED if report.refused else 0
+
+
+def _column_choice(text: str) -> tuple[str, str]:
+    column, _, field = text.rpartition("=")
+    if not (column.strip() and field.strip()):
+        raise InvalidInputError(f"--column: write {text[:80]!r} like Email=notify or Price=ignore")
+    return column, field
 
 
 def _restore(source: ImportSource, dry_run: bool, as_json: bool) -> int:
@@ -106,10 +134,10 @@ def _naming_file(name: str) -> Iterator[None]:
         raise InvalidInputError(f"{name}: {error}") from None
 
 
-def _standard_input(name: str) -> ImportSource:
+def _standard_input(name: str, choices: Mapping[str, str]) -> ImportSource:
     stream = sys.stdin.buffer
     is_regular_file = stream.seekable() and stream.tell() == 0 and not stream.isatty()
-    return ImportSource(name, stream if is_regular_file else io.BytesIO(read_bounded(stream)))
+    return ImportSource(name, stream if is_regular_file else io.BytesIO(read_bounded(stream)), choices)
 
 
 def _print_report(report: ImportReport, name: str, json: bool) -> None:
@@ -117,17 +145,32 @@ def _print_report(report: ImportReport, name: str, json: bool) -> None:
         print_json(report.public())
     else:
         say(f"Found {report.format.name}")
+        _print_columns(report)
         _print_losses(report)
     for refusal in report.refused[:_SHOWN]:
         print_error(f"{name}, {refusal.place}: {refusal.cause}")
     for text in report.notes[:_SHOWN]:
         warn(text)
+    for column in (each for table in report.tables for each in table.columns if each.may_be_recipients):
+        choice = shlex.quote(f"{column.reference}=notify")
+        first = "" if report.dry_run or not report.added else "remove these tasks, and "
+        note(f"To send the alerts to the addresses in {column.label!r}, {first}import with --column {choice}")
     for warning, count in report.warnings.most_common(_SHOWN):
         warn(f"{counted(count, 'task')}: {warning}")
     if not json:
         if max(len(report.remarks), len(report.refused), len(report.notes), len(report.warnings)) > _SHOWN:
             note(f"Only the first {_SHOWN} messages of each kind are shown; --json gives them all.")
         _print_totals(report)
+
+
+def _print_columns(report: ImportReport) -> None:
+    words = {"keep": "kept, no effect", "skip": "ignored"}
+    for table in report.tables:
+        rows = [
+            [each.reference, each.label, words.get(each.field, each.field), " | ".join(each.samples)]
+            for each in table.columns
+        ]
+        print_table(("Column", "Header", "Read as", "First rows"), rows)
 
 
 def _print_losses(report: ImportReport) -> None:
@@ -147,11 +190,32 @@ def _print_totals(report: ImportReport) -> None:
     for count, text in (
         (report.paused, "paused; look at what changed, then `pagebell resume ID`"),
         (len(report.present), "already there, and left unchanged"),
+        (report.skipped, "left out, since a task watches the address already"),
         (report.repeated, "listed more than once, and taken once"),
         (len(report.refused), "refused; mend the file and import it again"),
     ):
         if count:
             say(f"  {count:,} {text}")
+    if report.recipients:
+        say("Alerts would go to" if report.dry_run else "Alerts go to", "bold")
+        targets = report.recipients.most_common()
+        _print_some([f"{text}  ({counted(count, 'task')})" for text, count in targets])
+    if report.watched:
+        say("Watched already", "bold")
+        lines = [
+            f"{each.place}: {each.url}  (id {id_text(each.key)}{', and added again' * each.added})"
+            for each in sorted(report.watched, key=lambda each: not each.added)
+        ]
+        _print_some(lines)
+        if report.dry_run and any(each.added for each in report.watched):
+            note("--skip-watched leaves these out.")
+
+
+def _print_some(lines: Sequence[str]) -> None:
+    for line in lines[:_LISTED]:
+        say(f"  {line}")
+    if len(lines) > _LISTED:
+        say(f"  and {len(lines) - _LISTED:,} more; --json gives them all")
 
 
 def export(

@@ -8,6 +8,8 @@ from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
+NOT_ALERTED = "is not alerted, since it may list other people's addresses"
+
 
 class ImportLoss(Struct, frozen=True):
     """A setting of another tool's task that did not carry over, or a note on the whole file."""
@@ -25,6 +27,30 @@ class ImportedSnapshot(Struct, frozen=True):
     text: str
 
 
+class MappedColumn(Struct, frozen=True):
+    """What one column of a table is read as."""
+
+    reference: str
+    """Names the column in a choice: its number, after its sheet and `!` if there are several."""
+    label: str
+    field: str
+    """A task's field, or `keep` for a column that is kept under `other`, or `skip`."""
+    chosen: bool
+    doubt: str
+    samples: tuple[str, ...]
+    """Its cells in the first rows, with credentials masked."""
+
+    @property
+    def may_be_recipients(self) -> bool:
+        return self.doubt == NOT_ALERTED
+
+
+class TableMapping(Struct, frozen=True):
+    sheet: str
+    """Empty unless the file has several."""
+    columns: tuple[MappedColumn, ...]
+
+
 class ImportEntry(Struct, frozen=True):
     place: str
     """The entry's row or line in the file, for messages."""
@@ -36,6 +62,7 @@ class ImportEntry(Struct, frozen=True):
     """Reads the task's history, oldest first, while the file is still open."""
     is_listed_address: bool = False
     """The entry comes from a table or a list, so it gets the defaults of an address that a person adds."""
+    table: TableMapping | None = None
 
 
 class FileFormat(Struct, frozen=True):

@@ -60,6 +60,6 @@ def _why_not(source: ImportSource) -> str:
     if re.search(r"^[ -]*\w+:\s", source.head, re.M):
         return "no task was found; in YAML each task needs a pageURL"
     return (
-        "the format is not recognised; a table needs a column headed URL, a list one URL on each line, "
+        "the format is not recognised; a table needs a column of URLs, a list one URL on each line, "
         "and a task document a pageURL"
     )

@@ -158,9 +158,11 @@ HEAD_CHARACTERS = 64 * 1024
 class ImportSource:
     """A file or folder to import. Reading raises InvalidInputError, and the caller adds the name to it."""
 
-    def __init__(self, name: str, content: IO[bytes] | Folder) -> None:
+    def __init__(self, name: str, content: IO[bytes] | Folder, choices: Mapping[str, str] = {}) -> None:
         """A file must be seekable, and stay open while the source is in use."""
         self.name = name
+        self.choices = choices
+        """What the user says that a table's columns are, by their headers or numbers."""
         self.file = io.BytesIO() if isinstance(content, Folder) else content
         self.size = self.file.seek(0, os.SEEK_END)
         self.folder = content if isinstance(content, Folder) else None
@@ -201,13 +203,13 @@ class ImportSource:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[ImportSource]:
+def open_source(path: Path, choices: Mapping[str, str] = {}) -> Iterator[ImportSource]:
     if path.is_dir():
-        yield ImportSource(str(path), DiskFolder(path))
+        yield ImportSource(str(path), DiskFolder(path), choices)
         return
     try:
         file = path.open("rb")
     except OSError as error:
         raise InvalidInputError(f"it cannot be read: {error.strerror}") from None
     with file:
-        yield ImportSource(str(path), file if file.seekable() else io.BytesIO(read_bounded(file)))
+        yield ImportSource(str(path), file if file.seekable() else io.BytesIO(read_bounded(file)), choices)

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from unicodedata import normalize
 
+from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid
 from pagebell_core.task.documents import load_extended
@@ -13,6 +14,11 @@ _NO = re.compile(r"false|f|no|n|0|0\.0|off|-|nein|falsch|non|faux|否")
 _GUARDED = re.compile(r"""'([=+\-@\t0-9].*(?<!')|https?://.*(?<!'))|="([^"]*)\"""", re.S)
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
+_LOCAL_HOST = re.compile(
+    r"(?:(?:localhost|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[[0-9a-f]*:[0-9a-f:]+\])(?::[0-9]{1,5})?"
+    r"|[a-z][a-z0-9-]{0,62}:[0-9]{2,5}(?=/))(?:[/?#]\S*)?",
+    re.I,
+)
 _QUOTED = re.compile(r"""<(.*)>|"(.*)"|'(.*)'|“(.*)”""")
 _PYTHON_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
 """Matches a list of texts as pandas and Python's own CSV writer leave it."""
@@ -32,6 +38,27 @@ _UNITS = {
     }.items()
     for spelling in spellings.split()
 }
+_INTERVALS = {
+    spelling: interval
+    for interval, spellings in {
+        "1d": "nightly",
+        "2d": "other day",
+        "2w": "fortnight,fortnightly,biweekly,bi-weekly,other week",
+        "90d": "quarter,quarterly",
+        "365d": "year,yearly,annual,annually",
+    }.items()
+    for spelling in spellings.split(",")
+}
+_PRIORITIES = {
+    **dict.fromkeys(("urgent", "critical", "highest", "very high", "top"), "high"),
+    **dict.fromkeys(("normal", "standard", "default", "regular", "med", "mid"), "medium"),
+    **dict.fromkeys(("lowest", "very low", "minor"), "low"),
+}
+_SECONDS = {"h": 3600, "d": 86_400, "w": 604_800}
+
+
+class AmbiguousCellError(InvalidInputError):
+    """The cell holds a value of the right kind, which can be read in two ways."""
 
 
 def clean(cell: str) -> str:
@@ -42,9 +69,11 @@ def clean(cell: str) -> str:
 
 
 def web_address(text: str) -> str:
-    """Remove the quotes around an address, and add `https://` to one without a scheme."""
+    """Remove the quotes around an address, and add a missing scheme: `http` if local, else `https`."""
     if quoted := _QUOTED.fullmatch(text):
         text = "".join(quoted.groups("")).strip()
+    if _LOCAL_HOST.fullmatch(text):
+        return f"http://{text}"
     return f"https://{text}" if _HOST.fullmatch(text) else text
 
 
@@ -56,6 +85,15 @@ def truth(text: str) -> bool:
     if not (_YES.fullmatch(word := text.lower()) or _NO.fullmatch(word)):
         raise InvalidInputError(f"{text!r} is neither yes nor no")
     return bool(_YES.fullmatch(word))
+
+
+def is_active(text: str) -> bool:
+    words = {"active": True, "enabled": True, "inactive": False, "disabled": False, "paused": False}
+    return words[text.lower()] if text.lower() in words else truth(text)
+
+
+def priority(text: str) -> str:
+    return _PRIORITIES.get(text.lower(), text.lower())
 
 
 def _plain_digits(text: str) -> str:
@@ -80,10 +118,10 @@ def whole_number(text: str) -> int:
 
 def amount(text: str) -> str:
     """Rewrite a number with a decimal point and no thousands separators. A percent sign stays."""
-    digits = re.sub(r"[\s'’$€£¥]", "", _plain_digits(text)).replace("−", "-")
+    digits = re.sub(r"^[A-Z]{3}|[A-Z]{3}$|[\s'’$€£¥₹]", "", _plain_digits(text)).replace("−", "-")
     if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", digits):
         fix = f"write {re.sub('[.,]', '', digits)}, or one more decimal"
-        raise InvalidInputError(f"{text!r} may be thousands or a fraction; {fix}")
+        raise AmbiguousCellError(f"{text!r} may be thousands or a fraction; {fix}")
     for group, point in (",.", ".,"):
         whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+"
         if re.fullmatch(rf"-?(?:{whole})(?:[{point}][0-9]+)?%?", digits):
@@ -99,10 +137,12 @@ def duration(text: str, unit: str | None = None) -> str:
     """Convert `15 minutes`, `daily`, `0:15:00`, or a number whose unit the header names, to a duration."""
     words = text.lower().removeprefix("every ").rstrip(".")
     if re.fullmatch(r"(?i:every )?[0-9.,]*\s*M\.?", text):
-        raise InvalidInputError(f"{text!r} may be minutes or months; write it like 5m, or like 30d")
+        raise AmbiguousCellError(f"{text!r} may be minutes or months; write it like 5m, or like 30d")
     if clock := re.fullmatch("([0-9]{1,5}):([0-5][0-9]):([0-5][0-9])", words):
         counts = zip(map(int, clock.groups()), "hms", strict=True)
         return "".join(f"{count}{letter}" for count, letter in counts if count) or "0s"
+    if interval := _INTERVALS.get(words) or _from_rate(words):
+        return interval
     if words in _UNITS:
         return f"1{_UNITS[words]}"
     if unit and re.fullmatch("[0-9.,]+", words):
@@ -111,6 +151,18 @@ def duration(text: str, unit: str | None = None) -> str:
     if all(name in _UNITS for _, name in parts):
         return "".join(number.replace(",", ".") + _UNITS[name] for number, name in parts)
     return text
+
+
+def _from_rate(words: str) -> str | None:
+    """Convert `twice a day` or `2 months`."""
+    if months := re.fullmatch("([0-9]{1,3}) ?months?", words):
+        return f"{30 * int(months[1])}d"
+    if not (rate := re.fullmatch("(once|twice|[1-9][0-9]? ?(?:x|times)) (?:an? |per )?([a-z]+)", words)):
+        return None
+    times = {"once": 1, "twice": 2}.get(rate[1]) or int(re.sub("[^0-9]", "", rate[1]))
+    if seconds := _SECONDS.get(_UNITS.get(rate[2], "")):
+        return format_duration(seconds // times * SECOND)
+    return {"month": "monthly", "year": "365d"}.get(rate[2]) if times == 1 else None
 
 
 def lines(text: str) -> list[str]:

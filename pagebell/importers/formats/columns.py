@@ -1,14 +1,13 @@
-"""Map a table's headers to the fields of a task, and choose how each column's cells are read."""
+"""Name the field that a header stands for, and choose how each column's cells are read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from difflib import get_close_matches
 
 from msgspec import Struct, field
 
 from pagebell.importers.formats import cells
 from pagebell.importers.formats.dates import DATE_FIELDS, DateColumn
-from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.model import Extra, WatchTask
 from pagebell_core.task.rule import Rule
 
@@ -19,19 +18,25 @@ DYNAMIC, PORTAL = "dynamicWachet", "portalWachet"
 """Wachete's columns for a page that needs a browser, and for one whose links are followed."""
 MORE_FIELDS = "moreFields"
 """A column with a JSON object of the fields that have no column of their own."""
+PRICE_BELOW = "priceBelow"
+"""A column of limits, which stands for `price` together with `when.below`."""
+SKIP, KEEP = "skip", "keep"
+"""The choices that leave a column out, and that keep it under `other`."""
 PRICE_COLUMNS = ("currentPrice", "currency", "lowestPrice", "stock")
 """What an export says about a price task. These are no fields of it."""
 
 _SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
-    "websites page pages site sites",
+    "websites page pages site sites homepage domain",
     "extra.alias": "name taskname title label pagename sitename",
     "cssSelector": "selector selectors css xpath jsonpath element",
     "every": "interval checkevery checkinterval frequency schedule",
     "cronSyntax": "cron",
     "timezone": "zone tz",
     "endTime": "until enddate end ends expires expiry expirydate",
-    "notify": "email emails mail emailaddress webhook targets target notifications notification",
+    "notify": "email emails mail emailaddress webhook targets target notifications notification "
+    "notifyemail notificationemail alertemail alertto alertsto sendalertsto",
+    "ignore": "ignorepatterns",
     "tags": "tag labels category group folder",
     "extra.detectWord": "word words keyword keywords",
     "extra.alertDebounce": "debounce",
@@ -46,6 +51,7 @@ _PATHS = [
     *(f"when.{name}" for name in _CONDITIONS if name not in ("all", "any", "number")),
     *_FIELDS,
     *("createdTime", "nextExecuteTime", "other", "other.notes", ENABLED, DYNAMIC, PORTAL, MORE_FIELDS),
+    PRICE_BELOW,
 ]
 _SWITCHES = {
     *(name for name, kind in _FIELDS.items() if kind is bool),
@@ -69,6 +75,9 @@ _READERS: dict[str, Callable[[str], object]] = {
         ("cronSyntax", "when.appears", "when.disappears"),
         lambda text: cells.lines(text) if "\n" in text else text,
     ),
+    PRICE_BELOW: cells.amount,
+    ENABLED: cells.is_active,
+    "priority": cells.priority,
     "cssSelector": cells.selectors,
     "extra.detectWord": lambda text: cells.labels(text) if "\n" in text else text,
     "extra.alias": lambda text: " ".join(cells.lines(text)),
@@ -77,11 +86,11 @@ _READERS: dict[str, Callable[[str], object]] = {
 _DURATIONS = ("every", "timeout", "confirm", "extra.alertDebounce", "when.notSeenFor")
 
 
-def _spelling(header: str) -> str:
+def spelling(header: str) -> str:
     return re.sub(r"[(（][^)）]*[)）]|[\W_]", "", header[:200].lower())
 
 
-_NAMES = {_spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
+_NAMES = {spelling(name): path for path in _PATHS for name in (path, path.rpartition(".")[2])}
 del _NAMES["id"]  # A column of row numbers. Only `_id` is the task's id.
 del _NAMES["changed"]  # A column of dates. Only `when.changed` is the condition.
 del _NAMES["field"]  # A column of subjects. Only `when.field` is the rule's.
@@ -96,8 +105,17 @@ class Column(Struct, frozen=True):
     path: str
     """The field, with a dot inside a section."""
     known: bool = True
+    """False for a column that is kept under `other`, or left out."""
+    chosen: bool = False
+    """The user has said what the column is."""
+    doubt: str = ""
+    """Why the column is not taken for what its header or its cells suggest."""
     unit: str | None = None
     dates: DateColumn = field(default_factory=DateColumn)
+
+    @property
+    def label(self) -> str:
+        return self.header or f"column {self.index + 1}"
 
     @property
     def holds_dates(self) -> bool:
@@ -120,8 +138,8 @@ def path_named(header: str) -> str | None:
         return "_id"
     if len(header) > 200:
         return None
-    named = _NAMES.get(_spelling(header)) or _NAMES.get(_spelling(_without_unit(header)[0]))
-    numbered = _NAMES.get(_spelling(header).rstrip("0123456789"))
+    named = _NAMES.get(spelling(header)) or _NAMES.get(spelling(_without_unit(header)[0]))
+    numbered = _NAMES.get(spelling(header).rstrip("0123456789"))
     if named or numbered in _LISTS:
         return named or numbered
     return header if dot and section in ("other", "headers", "cookies", "price", "visual", "when") else None
@@ -134,32 +152,22 @@ def _without_unit(header: str) -> tuple[str, str | None]:
     return (found[1], unit) if found and unit else (header, None)
 
 
-def columns_of(headers: Sequence[str], urls_at: int | None = None) -> list[Column]:
-    """Map the headers to columns. Raises InvalidInputError.
-
-    Of two headers for one field the more exact wins, unless the field is a list. `urls_at` is the column of
-    URLs, whatever the headers say.
-    """
-    named = [(index, header) for index, header in enumerate(headers) if header and index != urls_at]
-    columns = [] if urls_at is None else [Column(urls_at, headers[urls_at], URL)]
-    for index, header in sorted(named, key=lambda each: _RANKS.get(_spelling(each[1]), -1)):
-        path = path_named(header)
-        rival = next((each for each in columns if each.path == path and path not in _LISTS), None)
-        if rival and _spelling(rival.header) == _spelling(header):
-            raise InvalidInputError(f"two columns are headed {header!r}; remove or rename one")
-        if path and not rival:
-            columns.append(Column(index, header, path, unit=_without_unit(header)[1]))
-        else:
-            name = header.lstrip("$").replace(".", " ")
-            taken = any(each.path == f"other.{name}" for each in columns)
-            columns.append(Column(index, header, f"other.{name}{f' {index + 1}' * taken}", known=False))
-    return sorted(columns, key=lambda column: column.index)
+def unit_of(header: str) -> str | None:
+    return _without_unit(header)[1]
 
 
-def unknown_column_note(column: Column) -> str:
-    close = get_close_matches(_spelling(column.header[:100]), _NAMES, 1, 0.8)
-    hint = f"; did you mean {_NAMES[close[0]]}?" if close and not path_named(column.header) else ""
-    return f"the column {column.header!r} has no effect, and is kept under `other`{hint}"
+def rank_of(header: str) -> int:
+    """Of two headers for one field, the more exact has the lower rank."""
+    return _RANKS.get(spelling(header), -1)
+
+
+def is_list(path: str) -> bool:
+    return path in _LISTS
+
+
+def misspelling_hint(header: str) -> str:
+    close = get_close_matches(spelling(header[:100]), _NAMES, 1, 0.8)
+    return f"; did you mean {_NAMES[close[0]]}?" if close and not path_named(header) else ""
 
 
 HISTORY_COLUMNS = (

@@ -3,11 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
 from pagebell.importers.formats.cells import clean
-from pagebell.importers.formats.table import Row, find_header, known_columns, read_table, top_of
+from pagebell.importers.formats.headers import (
+    Row,
+    blank_header,
+    find_header,
+    known_columns,
+    top_of,
+    urls_column,
+)
+from pagebell.importers.formats.table import Table, read_tables
+from pagebell.importers.formats.urls import continues_url, starts_column
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
 
@@ -19,14 +30,36 @@ _DECLARED = re.compile(r'"?sep=([^\w\n"])', re.I)
 def _dialect(source: ImportSource) -> tuple[str, Row] | None:
     """Return the separator and the header, or None if the text is no table."""
     declared = _DECLARED.match(source.head)
+    separators = [declared[1]] if declared else _SEPARATORS
+    tops = {each: top_of(_rows(io.StringIO(source.head), each)) for each in separators}
     found = [
         (separator, header)
-        for separator in ([declared[1]] if declared else _SEPARATORS)
-        if (header := find_header(top_of(_rows(io.StringIO(source.head), separator))))
+        for separator, top in tops.items()
+        if (header := find_header(top))
         # Punctuation does not count in a header, so `URL,` would pass for a single column.
         and not (separator == _ONE_COLUMN and re.search("[,;\t|]", header.cells[0]))
     ]
-    return max(found, key=lambda each: (known_columns(each[1]), len(each[1].cells)), default=None)
+    if found:
+        return max(found, key=lambda each: (known_columns(each[1]), len(each[1].cells)))
+    # A comma is the likeliest to be part of a cell, so it comes last.
+    for separator, top in reversed(tops.items()):
+        if (header := blank_header(top)) and _has_columns(top, separator, bool(source.choices)):
+            return separator, header
+    return None
+
+
+def _has_columns(top: Sequence[Row], separator: str, is_said: bool) -> bool:
+    """Tell a table without a header from a list of URLs, some of which hold the separator."""
+    at = urls_column(top) or 0
+    rows = [row for row in top if row.has_url]
+    wide = [row for row in rows if row.is_wide and not re.search(r"\s", row.cell(at))]
+    if not wide or is_said:
+        return bool(wide)
+    if all("://" in cell for row in wide for cell in row.cells if cell):
+        return False
+    if separator in "\t|" or at:
+        return 2 * len(wide) >= len(rows) or separator == "\t"
+    return 2 * len(wide) >= len(rows) and any(starts_column(*row.cells) for row in wide)
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
@@ -34,7 +67,23 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
     assert dialect is not None
     separator, header = dialect
     _require_well_formed(source.lines(), separator)
-    return read_table(header, lambda: _rows(source.lines(), separator))
+
+    def rows() -> Iterator[Row]:
+        return _rows(source.lines(), separator)
+
+    is_doubtful = not header.cells and separator in ",;"
+    return read_tables([Table(header, (lambda: _whole_urls(rows)) if is_doubtful else rows)], source.choices)
+
+
+def _whole_urls(rows: Callable[[], Iterator[Row]]) -> Iterator[Row]:
+    """Refuse each row whose URL the separator has cut, since no header tells its number of cells."""
+    at = urls_column(top_of(rows())) or 0
+    for row in rows():
+        if continues_url(row.cell(at), *row.cells[at + 1 :]):
+            fault = "the URL seems to hold the separator; put it in double quotes"
+            yield replace(row, cells=row.cells[: at + 1], fault=fault)
+        else:
+            yield row
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:

@@ -1,147 +1,137 @@
-"""Find the header of a table, from CSV or from a workbook, and read its rows as tasks."""
+"""Read the rows of a table, from CSV or from a workbook, as tasks."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from msgspec import Struct, field
+from msgspec import Struct
+from msgspec.structs import replace
 
-from pagebell.importers.entry import ImportEntry, ImportLoss
+from pagebell.importers.entry import ImportEntry, ImportLoss, MappedColumn, TableMapping
 from pagebell.importers.formats.cells import is_url
 from pagebell.importers.formats.columns import (
     DYNAMIC,
     ENABLED,
+    KEEP,
     MORE_FIELDS,
     PORTAL,
+    PRICE_BELOW,
     PRICE_COLUMNS,
+    SKIP,
     URL,
     Column,
-    columns_of,
+    misspelling_hint,
     path_named,
-    unknown_column_note,
 )
+from pagebell.importers.formats.headers import Row, width_of
+from pagebell.importers.formats.mapping import FORMULA_ERROR, NOTHING, map_columns, path_chosen
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.masking import mask_address, mask_urls
 from pagebell_core.task.documents import Fields
 
-MAX_TITLE_ROWS = 50
-MAX_COLUMNS = 256
-
-
-class Row(Struct, frozen=True):
-    """A row of a table that is not blank."""
-
-    number: int
-    cells: Sequence[str]
-    links: Mapping[int, str] = field(default_factory=dict)
-    """The targets of hyperlinks, by the index of their cell."""
-    fault: str | None = None
-    """Why the row cannot be read, if it cannot."""
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-    @property
-    def has_url(self) -> bool:
-        """Whether a cell holds a URL. Headers such as `extra.alias` look like hosts, and do not count."""
-        return bool(self.links) or any(is_url(cell) and not path_named(cell) for cell in self.cells)
-
-
-def top_of(rows: Iterable[Row]) -> list[Row]:
-    return list(islice(rows, MAX_TITLE_ROWS + 1))
-
-
-def find_header(top: Sequence[Row]) -> Row | None:
-    return _by_name(top) or _by_content(top)
-
-
-def _by_name(top: Sequence[Row]) -> Row | None:
-    """Of the rows above the first URL that name a column of URLs, return the one that names most fields."""
-    candidates = []
-    for row in top:
-        if URL in map(path_named, row.cells[:MAX_COLUMNS]):
-            candidates.append(row)
-        elif candidates and row.has_url:
-            break
-    return max(reversed(candidates), key=known_columns, default=None)
-
-
-def _by_content(top: Sequence[Row]) -> Row | None:
-    """Return the row above the first URL, unless the rows are single cells, as in a list with a title."""
-    first = next((index for index, row in enumerate(top) if row.has_url), 0)
-    if not first or not _is_wide(header := top[first - 1]):
-        return None
-    below = top[first:]
-    is_a_table = 2 * sum(map(_is_wide, below)) > len(below) and header.cell(0)[:2] not in ("# ", "//")
-    return header if is_a_table and unnamed_urls(header, below) is not None else None
-
-
-def _is_wide(row: Row) -> bool:
-    return sum(map(bool, row.cells)) > 1
-
-
-def known_columns(header: Row) -> int:
-    return sum(path_named(cell) is not None for cell in header.cells[:MAX_COLUMNS])
-
-
-def unnamed_urls(header: Row, below: Sequence[Row]) -> int | None:
-    """Return the only column with URLs under an unknown header, unless a column headed URL holds them."""
-    paths = {index: path_named(cell) for index, cell in enumerate(header.cells[:MAX_COLUMNS]) if cell}
-    if any(path == URL and _holds_urls(index, below) for index, path in paths.items()):
-        return None
-    found = [
-        index
-        for index, path in paths.items()
-        # `report.pdf` would pass for a host, so it takes a URL that is beyond doubt.
-        if path is None
-        and _holds_urls(index, below)
-        and any(index in row.links or row.cell(index).startswith(("http", "www.")) for row in below)
-    ]
-    return found[0] if len(found) == 1 else None
-
-
-def _holds_urls(index: int, rows: Sequence[Row]) -> bool:
-    filled = [row for row in rows if row.cell(index)]
-    return 2 * sum(index in row.links or is_url(row.cell(index)) for row in filled) >= max(len(filled), 1)
-
-
+JUDGED_ROWS = 200
+SAMPLE_ROWS = 3
+_SECRET = re.compile(r"(?:headers|cookies|basicAuth|login|steps|proxy|body|moreFields)\b")
 _CRON = re.compile(r"[0-9*][^ ]*(?: +[0-9*?][^ ]*){2}(?: +[^ ]+){2,3}")
-_FORMULA_ERROR = re.compile(r"#(N/A|(NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL|ERROR)!)|#{3,})")
-_NOTHING = {"n/a", "null", "nan", "none", "-", "–", "—", "\\n"}
 _FREE_TEXT = ("extra.alias", "extra.detectWord", "body", "when.appears", "when.disappears", "ignore", ENABLED)
 
 
-def read_table(
-    header: Row, rows: Callable[[], Iterator[Row]], sheet: str = ""
-) -> Iterator[ImportEntry | ImportLoss]:
-    """Yield an entry for each row. `rows` starts from the top at each call, and `sheet` prefixes places."""
+class Table(Struct, frozen=True):
+    header: Row
+    """It has no cells if the table has no header."""
+    rows: Callable[[], Iterator[Row]]
+    """Starts from the top at each call."""
+    sheet: str = ""
 
-    def body() -> Iterator[Row]:
-        return (row for row in rows() if row.number > header.number)
+    @property
+    def prefix(self) -> str:
+        return f"{self.sheet}, " if self.sheet else ""
 
-    urls_at = unnamed_urls(header, top_of(body()))
+    def body(self) -> Iterator[Row]:
+        rows = (row for row in self.rows() if row.number > self.header.number)
+        return (row for row in rows if row.cells != self.header.cells and not _is_comment(row))
+
+    def reference(self, index: int) -> str:
+        return f"{self.sheet}{'!' * bool(self.sheet)}{index + 1}"
+
+    def indexes_of(self, name: str, top: Sequence[Row]) -> list[int]:
+        """Find the columns that a choice names: by their number, or else by their header."""
+        indexes = range(width_of([self.header]) or width_of(top))
+        own = name.strip().removeprefix(f"{self.sheet}!").casefold()
+        headed = [index for index in indexes if own and self.header.cell(index).casefold() == own]
+        numbered = [index for index in indexes if own == str(index + 1)]
+        return numbered or headed
+
+
+def read_tables(tables: Sequence[Table], choices: Mapping[str, str]) -> Iterator[ImportEntry | ImportLoss]:
+    """Yield an entry for each row. A wrong choice or header raises InvalidInputError before the first."""
+    tops = [list(islice(table.body(), JUDGED_ROWS)) for table in tables]
+    chosen: list[dict[int, str]] = [{} for _ in tables]
+    for name, choice in choices.items():
+        found = [table.indexes_of(name, top) for table, top in zip(tables, tops, strict=True)]
+        if not any(found):
+            raise InvalidInputError(f"there is no column {name[:80]!r}; name one by its header or its number")
+        for paths, indexes in zip(chosen, found, strict=True):
+            paths |= dict.fromkeys(indexes, path_chosen(choice))
+    mapped = [_columns(*each) for each in zip(tables, tops, chosen, strict=True)]
+    for table, top, columns in zip(tables, tops, mapped, strict=True):
+        yield from (ImportLoss(table.prefix + note) for column in columns if (note := _note(column)))
+        yield from _entries(table, columns, _mapping(table, columns, top))
+
+
+def _columns(table: Table, top: Sequence[Row], chosen: Mapping[int, str]) -> list[Column]:
     try:
-        if any(header.cells[MAX_COLUMNS:]):
-            raise InvalidInputError(f"the table has more than {MAX_COLUMNS} columns")
-        columns = columns_of(header.cells, urls_at)
+        columns = map_columns(table.header, top, chosen)
     except InvalidInputError as error:
-        raise InvalidInputError(f"{sheet}row {header.number}: {error}") from None
-    width, columns = columns[-1].index + 1, _without_exported_prices(columns)
-    if urls_at is not None:
-        yield ImportLoss(f"{sheet}the URLs were taken from the column {header.cells[urls_at]!r}")
-    yield from (ImportLoss(sheet + unknown_column_note(column)) for column in columns if not column.known)
-    if dated := [column for column in columns if column.holds_dates]:
-        for row in body():
+        raise InvalidInputError(f"{table.prefix}row {max(table.header.number, 1)}: {error}") from None
+    if any(column.path == MORE_FIELDS for column in columns):  # In other tables they are the user's own.
+        exported = [each for each in columns if each.header in PRICE_COLUMNS and not each.chosen]
+        return [replace(each, path=SKIP) if each in exported else each for each in columns]
+    return columns
+
+
+def _note(column: Column) -> str | None:
+    name = f"the column {column.header!r}" if column.header else column.label
+    if column.chosen or column.path == SKIP:
+        return None
+    if column.path == URL and column.header and path_named(column.header) != URL:
+        return f"the URLs were taken from {name}"
+    if column.known:
+        return None
+    if column.doubt:
+        return f"{name} {column.doubt}; it is kept under `other`"
+    return f"{name} has no effect, and is kept under `other`{misspelling_hint(column.header)}"
+
+
+def _mapping(table: Table, columns: Sequence[Column], top: Sequence[Row]) -> TableMapping:
+    def sample(column: Column, text: str) -> str:
+        is_secret = _SECRET.match(column.path) or _SECRET.match(path_named(column.header) or "")
+        if column.path == "notify" or path_named(column.header) == "notify":
+            text = " ".join(mask_address(each) if "://" in each else each for each in text[:2000].split())
+        return "***" if text and is_secret else " ".join(mask_urls(text[:2000]).split())[:100]
+
+    mapped = (
+        MappedColumn(
+            table.reference(each.index),
+            each.label,
+            each.path if each.known or each.path == SKIP else KEEP,
+            each.chosen,
+            each.doubt,
+            tuple(sample(each, row.cell(each.index)) for row in top[:SAMPLE_ROWS]),
+        )
+        for each in columns
+    )
+    return TableMapping(table.sheet, tuple(mapped))
+
+
+def _entries(table: Table, columns: Sequence[Column], mapping: TableMapping) -> Iterator[ImportEntry]:
+    width, used = columns[-1].index + 1, [column for column in columns if column.path != SKIP]
+    if dated := [column for column in used if column.holds_dates]:
+        for row in table.body():
             for column in dated:
                 column.dates.see(row.cell(column.index))
-    for row in body():
-        if row.cells != header.cells and not _is_comment(row):
-            yield _entry(f"{sheet}row {row.number}", row, columns, width)
-
-
-def _without_exported_prices(columns: list[Column]) -> list[Column]:
-    """In a table that Pagebell did not write, such columns are the user's own, and are kept."""
-    is_exported = any(column.path == MORE_FIELDS for column in columns)
-    return [column for column in columns if not (is_exported and column.header in PRICE_COLUMNS)]
+    for row in table.body():
+        yield replace(_entry(f"{table.prefix}row {row.number}", row, used, width), table=mapping)
 
 
 def _is_comment(row: Row) -> bool:
@@ -159,11 +149,13 @@ def _entry(place: str, row: Row, columns: Sequence[Column], width: int) -> Impor
         if column.path == ENABLED and not values.get(ENABLED):
             values["paused"] = True
             if ENABLED not in values:
-                doubt = f"{column.header} is blank, which may mean no"
+                doubt = f"{column.label} is blank, which may mean no"
                 losses.append(ImportLoss(doubt, changes_meaning=True))
         elif column.path == "extra.detectWord" in values and not column.header.endswith("detectWord"):
             values.setdefault("extra.detectMode", "2")
     values.pop(ENABLED, None)
+    if PRICE_BELOW in values:
+        values |= {"price": values.get("price") or True, "when.below": values.pop(PRICE_BELOW)}
     if values.pop(DYNAMIC, None):
         values.setdefault("engine", "browser")
     if values.pop(PORTAL, None):
@@ -195,21 +187,21 @@ def _values(row: Row, columns: Sequence[Column]) -> Fields:
             both_lists = isinstance(earlier, list) and isinstance(value, list)
             values[column.path] = earlier + value if both_lists else value  # type: ignore[operator]
     if URL not in values:
-        raise InvalidInputError(f"{next(each.header for each in columns if each.path == URL)} is empty")
+        raise InvalidInputError(f"{next(each.label for each in columns if each.path == URL)} is empty")
     if not isinstance(more := values.pop(MORE_FIELDS, {}), dict):
         raise InvalidInputError(f'{MORE_FIELDS}: write a JSON object, such as {{"every": "1h"}}')
     return {**more, **values}
 
 
 def _value(column: Column, text: str) -> object:
-    if not text or (text.lower() in _NOTHING and column.path not in _FREE_TEXT):
+    if not text or (text.lower() in NOTHING and column.path not in _FREE_TEXT):
         return None
     try:
-        if column.known and _FORMULA_ERROR.fullmatch(text):
+        if column.known and FORMULA_ERROR.fullmatch(text):
             raise InvalidInputError(f"the cell shows {text}; mend it in the spreadsheet, and save again")
         return column.read(text)
     except InvalidInputError as error:
-        raise InvalidInputError(f"{column.header}: {error}") from None
+        raise InvalidInputError(f"{column.label}: {error}") from None
 
 
 def _nested(values: Fields) -> Fields:

@@ -27,7 +27,7 @@ from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 from pagebell.importers.formats.cells import clean, unlike_thousands
 from pagebell.importers.formats.dates import iso_text
-from pagebell.importers.formats.table import MAX_COLUMNS, Row
+from pagebell.importers.formats.headers import MAX_COLUMNS, Row
 from pagebell.importers.source import MIB, Folder
 from pagebell_core.errors import InvalidInputError
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
-from pagebell.importers.formats.table import Row, find_header, read_table, top_of
+from pagebell.importers.formats.headers import blank_header, find_header, top_of
+from pagebell.importers.formats.table import Table, read_tables
 from pagebell.importers.source import ImportSource
 
 
@@ -12,24 +13,17 @@ def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:
 
     assert source.folder is not None
     sheets = load_sheets(source.folder)
+    tables = []
     for name, sheet in sheets.items():
         if sheet is None:
             yield ImportLoss(f"the sheet {name!r} is hidden, and was left out")
             continue
         top = top_of(sheet.rows())
-        if header := find_header(top) or _implied_header(top):
-            yield from read_table(header, sheet.rows, f"{name}, " * (len(sheets) > 1))
+        if header := find_header(top) or blank_header(top):
+            tables.append(Table(header, sheet.rows, name * (len(sheets) > 1)))
         elif top:
             yield ImportLoss(f"the sheet {name!r} has no column headed URL, and was left out")
-
-
-def _implied_header(top: list[Row]) -> Row | None:
-    """Make up a header for a sheet that holds nothing but one column of URLs."""
-    filled = {index for row in top for index, cell in enumerate(row.cells) if cell}
-    first = next((row for row in top if row.has_url), None)
-    if first is None or len(filled) != 1:
-        return None
-    return Row(first.number - 1, [*[""] * filled.pop(), "URL"])
+    yield from read_tables(tables, source.choices)
 
 
 FORMAT = FileFormat(

@@ -1,4 +1,4 @@
-"""List and count the actor's tasks, newest first or by their prices."""
+"""List and count the actor's tasks, newest first or by a column."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell.operations.context import Context
+from pagebell.operations.context import Actor, Context
 from pagebell.operations.ownership import may_see
 from pagebell.operations.paging import (
     MAX_PAGE,
@@ -18,10 +18,12 @@ from pagebell.operations.paging import (
     require_page_size,
     time_at,
 )
+from pagebell.operations.tasks.owners import find_owner
 from pagebell.operations.tasks.sorting import require_order, sorted_tasks
 from pagebell.operations.tasks.views import TaskView, view_tasks
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.records.listing_keys import STATUSES, TaskStatus, search_text, tags_of
+from pagebell_core.ids import id_text
+from pagebell_core.records.listing_keys import STATUSES, TaskStatus, name_of, tags_of, url_of
 from pagebell_core.store.listings import ListedTask
 from pagebell_core.task.documents import TaskDocument
 
@@ -29,18 +31,21 @@ MAX_COUNTED = 999
 MAX_TAGS = 100
 MAX_SEARCH_LENGTH = 200
 MAX_AT_ONCE = 5000
-"""No index orders tasks by price, so a sorted listing reads all that its filter admits."""
+"""No index orders tasks by a column, so a sorted listing reads all that its filter admits."""
 SEARCH_ROUNDS = 40
+_LONG_NUMBER = 8
 _UNPLANNED_STATUSES = ("new", "paused", "ended", "invalid")
 """The statuses that a task can have before its first check."""
 
 
 class TaskFilter(Struct, frozen=True):
     search: str = ""
-    """Words that must all be in the task's name, address, tags or id, in any letter case."""
+    """Words that must all be in the task's name, address or tags, in any letter case, or be its whole id."""
     tag: str | None = None
     status: TaskStatus | None = None
     sort: str | None = None
+    owner: str | None = None
+    """The mail address of an account."""
 
     def __post_init__(self) -> None:
         require_order(self.sort)
@@ -54,15 +59,22 @@ class TaskFilter(Struct, frozen=True):
         return self.search.lower().split()
 
     def admits(self, document: TaskDocument) -> bool:
-        text = search_text(document) if self.search else ""
-        return (not self.tag or self.tag in tags_of(document)) and all(word in text for word in self.words)
+        if self.tag and self.tag not in tags_of(document):
+            return False
+        if not self.search:
+            return True
+        text = " ".join([name_of(document), url_of(document), *tags_of(document)]).lower()
+        # The list shows no ids, so a part of one, or a short number, would find tasks for no visible reason.
+        own_id = id_text(document.key).lower()
+        is_telling = len(own_id) >= _LONG_NUMBER or not own_id.isdigit()
+        return all(word in text or (is_telling and word == own_id) for word in self.words)
 
 
 async def list_tasks(
     context: Context, wanted: TaskFilter | None = None, cursor: str | None = None, limit: int = 50
 ) -> ListPage[TaskView]:
     """Return a page of tasks. Raises InvalidInputError for a cursor of another listing."""
-    wanted = wanted or TaskFilter()
+    context, wanted = await _as_owner(context, wanted or TaskFilter())
     if wanted.sort:
         require_page_size(limit)
         start = max(time_at(read_cursor(cursor, wanted.sort)[1]), 0) if cursor else 0
@@ -87,6 +99,7 @@ async def list_tasks(
 
 async def list_all(context: Context, wanted: TaskFilter) -> list[TaskView]:
     """Return all the tasks that the filter admits, in its order. Raises InvalidInputError for too many."""
+    context, wanted = await _as_owner(context, wanted)
     too_many = f"at most {MAX_AT_ONCE:,} tasks are sorted or listed at once; narrow them with a tag"
     count = await context.store.listings.count_tasks(context.actor.scope, wanted.tag, MAX_AT_ONCE + 1)
     if count > MAX_AT_ONCE and not (wanted.words or wanted.status):
@@ -100,6 +113,27 @@ async def list_all(context: Context, wanted: TaskFilter) -> list[TaskView]:
             raise InvalidInputError(too_many, "sort")
         if (cursor := found.next) is None:
             return sorted_tasks(views, wanted.sort)
+
+
+async def count_matches(context: Context, wanted: TaskFilter) -> BoundedCount:
+    """Count the tasks that the filter admits, up to MAX_COUNTED."""
+    context, wanted = await _as_owner(context, replace(wanted, sort=None))
+    if not (wanted.words or wanted.status):
+        return await count_tasks(context, wanted.tag)
+    if wanted.status in ("ok", "failing") and not wanted.words:
+        by_index = await count_tasks(context, wanted.tag, wanted.status)
+        if by_index.more:
+            return by_index
+    found = await list_tasks(context, wanted, None, MAX_COUNTED)
+    return BoundedCount(len(found.items), found.next is not None)
+
+
+async def _as_owner(context: Context, wanted: TaskFilter) -> tuple[Context, TaskFilter]:
+    """Turn a filter by owner into the scope of that user, for which the stores have indexes."""
+    if not wanted.owner:
+        return context, wanted
+    user = await find_owner(context, wanted.owner)
+    return replace(context, actor=Actor(user.key, user.email, is_admin=False)), replace(wanted, owner=None)
 
 
 async def count_tasks(

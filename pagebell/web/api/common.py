@@ -171,15 +171,19 @@ async def require_known_parameters(request: Request, _: Acting) -> None:
 
 async def _task_filter(
     search: Annotated[
-        str, Query(max_length=MAX_SEARCH_LENGTH, description="Words in the name, URL, tags or id.")
+        str, Query(max_length=MAX_SEARCH_LENGTH, description="Words in the name, URL or tags, or a whole id.")
     ] = "",
     tag: Annotated[str | None, Query(max_length=1000, description="Only tasks with this tag.")] = None,
     status: Annotated[TaskStatus | None, Query(description="Only tasks with this status.")] = None,
     sort: Annotated[
-        TaskOrder | None, Query(description="Order by this, within each currency. A minus reverses it.")
+        TaskOrder | None,
+        Query(description="Order by this; prices by currency. A minus reverses it."),
+    ] = None,
+    owner: Annotated[
+        str | None, Query(max_length=320, description="Only tasks of the account with this mail address.")
     ] = None,
 ) -> TaskFilter:
-    return TaskFilter(search=search, tag=tag, status=status, sort=sort)
+    return TaskFilter(search=search, tag=tag, status=status, sort=sort, owner=owner)
 
 
 Filter = Annotated[TaskFilter, Depends(_task_filter)]

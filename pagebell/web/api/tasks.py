@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator, Field
 
 from pagebell.operations.context import Context
-from pagebell.operations.tasks.bulk import MAX_TASKS, Action, BulkOutcome, act_on_tasks, add_tasks
+from pagebell.operations.tasks.bulk import MAX_TASKS, Action, BulkOutcome, BulkValues, act_on_tasks, add_tasks
 from pagebell.operations.tasks.editing import add_task, edit_task, remove_task
 from pagebell.operations.tasks.listing import list_tasks as list_views
 from pagebell.operations.tasks.patching import patched, replaced
@@ -156,6 +156,12 @@ class BulkAction(ApiInput):
     """For `tag` and `untag`."""
     focus: Focus | None = None
     """For `focus`."""
+    targets: list[InputText] = Field(default=[], max_length=200)
+    """For `setTargets`, `addTargets` and `removeTargets`."""
+    schedule: InputText = ""
+    """For `schedule`: an interval, times such as `weekdays at 09:00`, or a cron line."""
+    owner: InputText | None = None
+    """For `owner`, which is for admins: the mail address of an account, or "" for no owner."""
 
 
 class BulkResult(ApiModel):
@@ -192,8 +198,7 @@ async def create_tasks(context: Acting, body: Body) -> BulkResults:
     openapi_extra=request_body(BulkAction.described(), {"action": "pause", "taskIds": ["shop", "jobs"]}),
 )
 async def act_on_many(context: Acting, body: Body) -> BulkResults:
-    """Checks, pauses, resumes, tags, untags, switches or removes tasks. Checks are not awaited."""
-    arguments = parsed(BulkAction, body)
-    return BulkResults.of(
-        await act_on_tasks(context, arguments.action, arguments.task_ids, arguments.tags, arguments.focus)
-    )
+    """Checks, pauses, resumes, edits or removes tasks. Checks are not awaited."""
+    given = parsed(BulkAction, body)
+    values = BulkValues(given.tags, given.focus, given.targets, given.schedule, given.owner)
+    return BulkResults.of(await act_on_tasks(context, given.action, given.task_ids, values))

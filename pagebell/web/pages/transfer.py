@@ -13,6 +13,7 @@ from starlette.datastructures import FormData, UploadFile
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Actor
 from pagebell.operations.files.exporting import Exporter
+from pagebell.operations.tasks.warnings import ALERTS_NOBODY
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.middleware import body_limit
 from pagebell.web.render import page
@@ -22,6 +23,26 @@ from pagebell_core.ids import id_text
 MAX_UPLOAD_BYTES = 256 * 1024 * 1024
 MAX_TEXT_BYTES = 16 * 1024 * 1024
 """Parsed, a text can take many times its size, and this process also runs the checks."""
+
+COLUMN_FIELDS = {
+    "pageURL": "Address to watch",
+    "extra.alias": "Name",
+    "cssSelector": "Selector",
+    "every": "Schedule",
+    "notify": "Send alerts to",
+    "tags": "Tags",
+    "priceBelow": "Alert when the price is below",
+    "extra.detectWord": "Word to wait for",
+    "endTime": "Watch until",
+    "priority": "Priority",
+    "paused": "Paused",
+    "enabled": "Active",
+    "other.notes": "Notes",
+    "keep": "Keep, with no effect",
+    "skip": "Ignore",
+}
+"""What the screen offers for a column, besides the field that it is read as."""
+_CHOICE = "column:"
 
 router = APIRouter()
 
@@ -87,16 +108,25 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
 
     form = await request.form()
     text = pasted if isinstance(pasted := form.get("text"), str) else ""
+    skip_watched = bool(form.get("skipWatched"))
     try:
         async with (slot := _import_slot(request)).lock:
             slot.actor, slot.entries = context.actor, 0
             source = await asyncio.to_thread(_source, form, text)
-            report = await import_tasks(context, source, slot.advance, dry_run=form.get("step") != "import")
+            dry_run = form.get("step") != "import"
+            report = await import_tasks(context, source, slot.advance, dry_run, skip_watched)
     except InvalidInputError as error:
         return _page(request, text, 403 if isinstance(error, ForbiddenError) else 422, error=str(error))
     finally:
         await form.close()
-    return _page(request, text, report=report, uploaded=not text.strip())
+    warnings = [each for each in report.warnings.most_common() if each[0] != ALERTS_NOBODY]
+    shown = {
+        "report": report,
+        "warnings": warnings,
+        "uploaded": not text.strip(),
+        "skip_watched": skip_watched,
+    }
+    return _page(request, text, 200, **shown)
 
 
 def _import_slot(request: Request) -> _ImportSlot:
@@ -108,18 +138,23 @@ def _import_slot(request: Request) -> _ImportSlot:
 
 def _source(form: FormData, text: str) -> ImportSource:
     upload = form.get("file")
+    choices = {
+        name.removeprefix(_CHOICE): value
+        for name, value in form.items()
+        if name.startswith(_CHOICE) and isinstance(value, str) and value
+    }
     if not (isinstance(upload, UploadFile) and upload.filename):
         if not text.strip():
             raise InvalidInputError("choose a file, or paste some URLs")
-        return ImportSource("the pasted text", io.BytesIO(text.encode(errors="replace")))
+        return ImportSource("the pasted text", io.BytesIO(text.encode(errors="replace")), choices)
     if text.strip():
         raise InvalidInputError("there is both a file and pasted text; import one at a time")
-    source = ImportSource(upload.filename, upload.file)
+    source = ImportSource(upload.filename, upload.file, choices)
     if source.folder is None and source.size > MAX_TEXT_BYTES:
         raise InvalidInputError("only a zip file may be larger than 16 MiB here; use `pagebell import`")
     return source
 
 
 def _page(request: Request, text: str, status: int = 200, **values: object) -> HTMLResponse:
-    shown = {"section": "Tasks", "text": text, "report": None, "error": None} | values
-    return page(request, "import.html", status, **shown)
+    shown = {"section": "Tasks", "text": text, "report": None, "error": None, "fields": COLUMN_FIELDS}
+    return page(request, "import.html", status, **shown | values)

@@ -3,6 +3,7 @@
 const form = document.querySelector("#import");
 const report = document.querySelector("#report");
 const progress = document.querySelector("#progress");
+let changed = null;
 
 function showProgress(text) {
   progress.textContent = text;
@@ -40,13 +41,18 @@ function post(body) {
   });
 }
 
-async function send(body) {
+async function send(body, isChoice) {
   const response = await post(body);
   if (response.responseURL !== form.action) return location.assign(response.responseURL);
   const answer = new DOMParser().parseFromString(response.responseText, "text/html");
   const fresh = answer.querySelector("#report");
   if (!fresh) return showError(answer.querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
-  fresh.querySelector("noscript")?.remove();
+  for (const each of fresh.querySelectorAll("noscript")) each.remove();
+  const refusal = fresh.querySelector("[role=alert]");
+  if (isChoice && refusal) {
+    // The columns stay, so that the choice can be corrected.
+    return report.replaceChildren(refusal, ...report.querySelectorAll("h3:has(+ .columns), .columns"));
+  }
   report.replaceChildren(...fresh.childNodes);
 }
 
@@ -55,18 +61,20 @@ form.addEventListener("submit", async (event) => {
   const button = event.submitter;
   const label = button.textContent;
   const body = new FormData(form, button);
+  const choice = changed;
+  changed = null;
   const controls = [...form.elements];
   for (const control of controls) control.disabled = true;
   button.textContent = button.dataset.busy;
   try {
-    await send(body);
+    await send(body, Boolean(choice));
   } catch {
     showError("The upload did not finish. If the file has changed, choose it again; no task is added twice.");
   } finally {
     for (const control of controls) control.disabled = false;
     button.textContent = label;
     showProgress("");
-    report.focus();
+    ((choice && document.getElementById(choice)) || report).focus();
   }
 });
 
@@ -74,4 +82,10 @@ form.addEventListener("submit", async (event) => {
 form.addEventListener("input", ({ target }) => {
   report.replaceChildren();
   form.elements[target.name === "file" ? "text" : "file"].value = "";
+});
+
+// The report always shows what the choices in it would import.
+report.addEventListener("change", ({ target }) => {
+  changed = target.id;
+  form.requestSubmit(form.querySelector("[value=preview]"));
 });

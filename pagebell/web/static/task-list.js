@@ -2,6 +2,7 @@
 
 const boxes = [...document.querySelectorAll(".tasks [name=task]")];
 const all = document.getElementById("all");
+const others = Number(document.querySelector("[name=others]")?.dataset.count ?? 0);
 let last = null;
 
 for (const select of document.querySelectorAll(".filters select")) {
@@ -16,7 +17,8 @@ function count() {
   const ticked = boxes.filter((box) => box.checked).length;
   all.checked = ticked === boxes.length;
   all.indeterminate = ticked > 0 && !all.checked;
-  document.getElementById("chosen").textContent = `${ticked} ticked`;
+  const total = ticked + others;
+  document.getElementById("chosen").textContent = `${total.toLocaleString("en")} task${total === 1 ? "" : "s"} selected`;
 }
 
 function tick(some, checked) {
@@ -34,7 +36,25 @@ boxes.forEach((box, index) => {
 
 if (all) {
   all.hidden = false;
-  all.addEventListener("change", () => tick(boxes, all.checked));
+  all.addEventListener("change", () => {
+    tick(boxes, all.checked);
+    // With every box empty, nobody expects the other pages to be selected still.
+    if (others && !all.checked) document.getElementById("select-none").click();
+  });
   addEventListener("pageshow", count); // Going back brings the ticks back.
   count();
 }
+
+// Enter would press the form's first button, which belongs to another dialog.
+for (const dialog of document.querySelectorAll(".bulk [role=dialog]")) {
+  dialog.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input, select")) return;
+    event.preventDefault();
+    dialog.querySelector(".primary").click();
+  });
+}
+
+document.querySelector(".bulk")?.addEventListener("submit", ({ submitter }) => {
+  if (submitter?.name === "format") submitter.closest("[popover]").hidePopover();
+});
+document.getElementById("refusal")?.closest("[popover]").showPopover();

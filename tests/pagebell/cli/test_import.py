@@ -105,3 +105,25 @@ def test_an_archive_is_restored(cli, tmp_path):
     cli.set(home=tmp_path / "other")
     cli("import", "all.pagebell")
     assert [task["extra"]["alias"] for task in cli.json("list")] == ["kept"]
+
+
+CONTACTS = "Name,Website,Email\nAcme,http://127.0.0.1:1/a,info@acme.example\n"
+
+
+def test_the_addresses_of_a_contact_list_are_alerted_only_on_request(cli, tmp_path):
+    (tmp_path / "contacts.csv").write_text(CONTACTS)
+    asked = cli("import", "contacts.csv", "--dry-run", "--column", "Email=notify").out
+    assert "Alerts would go to\n  mailto:info@acme.example  (1 task)" in asked
+    assert "--column 3=notify" in cli("import", "contacts.csv").err
+    [task] = cli.json("list")
+    assert "notify" not in task and task["other"] == {"Email": "info@acme.example"}
+
+
+def test_watched_addresses_are_named_and_can_be_left_out(cli, tmp_path):
+    (tmp_path / "contacts.csv").write_text(CONTACTS + "New,http://127.0.0.1:1/b,\n")
+    old = cli.json("add", "http://127.0.0.1:1/a/", "--no-check")["_id"]
+    assert cli.json("import", "contacts.csv", "--dry-run")["watched"] == [
+        {"place": "row 2", "pageURL": "http://127.0.0.1:1/a", "taskId": old, "added": True}
+    ]
+    report = cli.json("import", "contacts.csv", "--skip-watched")
+    assert (len(report["added"]), report["skipped"], len(cli.json("list"))) == (1, 1, 2)

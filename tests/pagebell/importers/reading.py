@@ -10,18 +10,19 @@ from pagebell.importers.source import ImportSource
 A, B = "https://example.com/a", "https://example.com/b"
 
 
-def source_of(content):
-    return ImportSource("file", io.BytesIO(content.encode() if isinstance(content, str) else content))
+def source_of(content, choices=None):
+    data = content.encode() if isinstance(content, str) else content
+    return ImportSource("file", io.BytesIO(data), choices or {})
 
 
-def items(content):
-    source = source_of(content)
+def items(content, choices=None):
+    source = source_of(content, choices)
     return list(recognise(source).read(source))
 
 
-def read(content):
+def read(content, choices=None):
     """Each task's fields, or `place: cause`."""
-    entries = [item for item in items(content) if isinstance(item, ImportEntry)]
+    entries = [item for item in items(content, choices) if isinstance(item, ImportEntry)]
     return [
         each.content if isinstance(each.content, dict) else f"{each.place}: {each.content}"
         for each in entries

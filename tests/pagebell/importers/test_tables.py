@@ -82,7 +82,7 @@ def cell(header, text):
         ("Tags", "a, b;c", {"tags": ["a", "b", "c"]}),
         ("Tags", '["a,b"]', {"tags": ["a,b"]}),
         (
-            "Email",
+            "Alert email",
             "a@example.com,b@example.com",
             {"notify": ["mailto:a@example.com", "mailto:b@example.com"]},
         ),
@@ -243,5 +243,5 @@ def test_a_comma_in_a_list_stays_in_its_url_unless_it_may_part_columns():
     for text in ("\n".join(urls), "\n".join(["URL", *urls])):
         assert [task["pageURL"] for task in read(text)] == urls
     with pytest.raises(InvalidInputError, match="line 1: a comma or semicolon may part columns"):
-        read(f"{A},Shop\n{B},News")
+        read(f"{A}?id=1,199\n{B}?id=2,25")
     assert read(f"{A}\n{B} News")[1].startswith("line 2: the line holds more than a URL")

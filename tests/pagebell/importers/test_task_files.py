@@ -102,7 +102,7 @@ def test_a_key_set_twice_refuses_its_task():
         (f'["{A}",\n"{B}",]', "line 2, column .*: this is not JSON"),
         (f'["{A}"\n"{B}"]', "line 2, column 1: this is not JSON"),
         (f'// mine\n["{A}"]', "line 1, column 1: this is not JSON"),
-        (f"Name,Where,Or\nShop,{A},{A}", "a table needs a column headed URL"),
+        ("Name,Where\nShop,Berlin", "a table needs a column of URLs"),
         (f'"taskId","task","sequence"\n"1","{A}",1', "it holds history"),
         ('{"_id": "r", "taskId": "1", "beginTime": 1}\n' * 2, "it holds history"),
         (json.dumps({"defaults": {"other": "x" * 300_000}, "tasks": [A] * 1000}), "larger than 256 MiB"),

@@ -88,6 +88,9 @@ RECIPES = [
             for each in ACTIONS
         ],
         ("POST /tasks", CHANGES, form(action="focus", task="$task_id", focus="page")),
+        ("POST /tasks", CHANGES, form(action="schedule", task="$task_id", schedule="7m")),
+        ("POST /tasks", CHANGES, form(action="setTargets", task="$task_id", targets="new@example.com")),
+        ("POST /export/tasks", SEES, form(task="$task_id", format="yaml")),
         ("POST /focus", SEES, form(task="$task_id", focus="page")),
         ("GET /add", SEES, query(url="$url")),
         ("POST /add", SEES, form(pageURL="$url")),

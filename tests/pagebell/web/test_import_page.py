@@ -90,3 +90,23 @@ async def test_what_cannot_be_uploaded_says_why(web, monkeypatch):
     ]:
         response = await visitor.post("/import", files={"file": ("f", content)}, data={"step": "import"})
         assert response.status_code == status and cause in response.text
+
+
+@pytest.mark.browser
+async def test_a_column_is_remapped_and_another_ignored(live, page):
+    await page.goto("/import")
+    table = "Name,Website,Email,Phone\nAcme,http://127.0.0.1:1/a,me@example.com,555"
+    await page.get_by_label("Or paste URLs").fill(table)
+    await page.get_by_role("button", name="Preview").click()
+    await expect(page.locator("#recipients")).to_contain_text("Nobody")
+    await page.get_by_label("Email").select_option(label="Send alerts to")
+    await expect(page.locator("#recipients")).to_contain_text("me@example.com")
+    await page.get_by_label("Website").select_option(label="Ignore")
+    await expect(page.get_by_role("alert")).to_contain_text("no column is left for the URLs")
+    await page.get_by_label("Website").select_option(label="Address to watch")
+    await expect(page.get_by_role("alert")).to_have_count(0)
+    await page.get_by_label("Phone").select_option(label="Ignore")
+    await page.get_by_role("button", name="Import 1 task").dblclick()
+    await expect(page.get_by_label("Report")).to_contain_text("Imported 1 task")
+    [task] = await stored(live)
+    assert task.fields["notify"] == ["mailto:me@example.com"] and "other" not in task.fields

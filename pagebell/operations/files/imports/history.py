@@ -143,7 +143,7 @@ async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[Histor
 def _retention_notes(context: Context, times: Sequence[int]) -> Iterator[ImportLoss]:
     settings = context.settings
     oldest_kept = context.clock() - settings.keep_changed
-    advice = "a running service removes them within an hour, unless you raise"
+    advice = "a running service or `pagebell check --due` removes them, unless you raise"
     if old := sum(time < oldest_kept for time in times):
         age = format_duration(settings.keep_changed)
         yield ImportLoss(f"snapshots older than {age}: {old} of {len(times)}; {advice} PAGEBELL_KEEP_CHANGED")

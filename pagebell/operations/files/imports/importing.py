@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss
+from pagebell.importers.entry import FileFormat, ImportEntry, ImportLoss, TableMapping
 from pagebell.importers.recognition import recognise
 from pagebell.importers.source import ImportSource
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import is_archive
 from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator, RefusedEntry
+from pagebell.operations.files.imports.watched import WatchedAddress, WatchedAddresses
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
@@ -54,10 +55,18 @@ class ImportReport(Struct):
     """Notes about the whole file."""
     warnings: Counter[str] = field(default_factory=Counter)
     """Each warning, with the number of added tasks that it is about."""
+    tables: list[TableMapping] = field(default_factory=list)
+    recipients: Counter[str] = field(default_factory=Counter)
+    """Each target, masked, with the number of added tasks that alert it."""
+    unheard: int = 0
+    """Added tasks that alert nobody."""
+    watched: list[WatchedAddress] = field(default_factory=list)
+    skipped: int = 0
+    """Entries that were left out, on request, because their address is watched already."""
 
     @property
     def entries(self) -> int:
-        return len(self.added) + len(self.present) + self.repeated + len(self.refused)
+        return len(self.added) + len(self.present) + self.repeated + self.skipped + len(self.refused)
 
     @property
     def paused(self) -> int:
@@ -86,6 +95,17 @@ class ImportReport(Struct):
             ],
             "notes": self.notes,
             "warnings": [{"message": text, "tasks": count} for text, count in self.warnings.most_common()],
+            "columns": [
+                {"column": each.reference, "header": each.label, "field": each.field, "samples": each.samples}
+                for table in self.tables
+                for each in table.columns
+            ],
+            "recipients": [{"target": text, "tasks": count} for text, count in self.recipients.most_common()],
+            "watched": [
+                {"place": each.place, "pageURL": each.url, "taskId": id_text(each.key), "added": each.added}
+                for each in self.watched
+            ],
+            "skipped": self.skipped,
         }
 
 
@@ -94,14 +114,21 @@ ENDED = "endTime has passed, so it is never checked"
 
 
 async def import_tasks(
-    context: Context, source: ImportSource, progress: Progress = lambda _: None, dry_run: bool = False
+    context: Context,
+    source: ImportSource,
+    progress: Progress = lambda _: None,
+    dry_run: bool = False,
+    skip_watched: bool = False,
 ) -> ImportReport:
     """Import a source, and parse it off the event loop. Raises InvalidInputError if it holds no task."""
     if is_archive(source):
         context.actor.require_admin("restore an archive")
         raise InvalidInputError("this is an archive of a whole store; restore it with `pagebell import`")
     found = await asyncio.to_thread(recognise, source)
-    run = _Import(context, ImportReport(found, dry_run), progress)
+    if source.choices and found.key not in ("csv", "xlsx"):
+        raise InvalidInputError(f"found {found.name}, which has no columns to choose")
+    watched = await WatchedAddresses.of(context)
+    run = _Import(context, ImportReport(found, dry_run), progress, watched, skip_watched)
     if source.encoding_warning:
         run.report.notes.append(source.encoding_warning)
     items = await asyncio.to_thread(found.read, source)
@@ -120,6 +147,8 @@ def _next_batch(items: Iterator[ImportEntry | ImportLoss], report: ImportReport)
                 report.notes.append(item.what)
             else:
                 entries.append(item)
+                if item.table and item.table not in report.tables:
+                    report.tables.append(item.table)
     except InvalidInputError as error:
         if not (entries or report.entries):
             raise
@@ -128,8 +157,17 @@ def _next_batch(items: Iterator[ImportEntry | ImportLoss], report: ImportReport)
 
 
 class _Import:
-    def __init__(self, context: Context, report: ImportReport, progress: Progress) -> None:
+    def __init__(
+        self,
+        context: Context,
+        report: ImportReport,
+        progress: Progress,
+        watched: WatchedAddresses,
+        skip_watched: bool,
+    ) -> None:
         self.report = report
+        self._watched = watched
+        self._skip_watched = skip_watched
         self._context = context
         self._progress = progress
         self._validator = ImportValidator(context)
@@ -139,7 +177,7 @@ class _Import:
         batch = await self._validator.validate_batch(entries)
         self.report.refused += batch.refused
         self.report.repeated += batch.repeated
-        new = await self._not_yet_stored(batch.accepted)
+        new = self._note_watched(batch.accepted, await self._not_yet_stored(batch.accepted))
         self._progress(len(entries) - len(new))
         if not self.report.dry_run:
             new = [await self._completed(candidate) for candidate in new]
@@ -173,8 +211,22 @@ class _Import:
                 )
         return new
 
+    def _note_watched(
+        self, accepted: Sequence[ImportCandidate], new: Sequence[ImportCandidate]
+    ) -> list[ImportCandidate]:
+        """Report the addresses that are watched already, and return the tasks that are still to be added."""
+        adding = {each.document.key: each for each in new}
+        for each in accepted:
+            added = each.document.key in adding and not self._skip_watched
+            if found := self._watched.find(each.entry.place, each.document, added):
+                self.report.watched.append(found)
+                if not added and each.document.key in adding:
+                    del adding[each.document.key]
+                    self.report.skipped += 1
+        return list(adding.values())
+
     async def _completed(self, candidate: ImportCandidate) -> ImportCandidate:
-        """Complete the task's addresses. One that cannot be completed is imported as it is, with a warning."""
+        """Complete the task's addresses. One that cannot be is imported as it is, with a warning."""
         known, document = len(self._completer.notes), candidate.document
         try:
             fields = await self._completer.fields(document.fields)
@@ -218,6 +270,9 @@ class _Import:
 
         def count() -> None:
             for each in new:
+                targets = audience.targets(each.task)
+                self.report.recipients.update({target.label for target in targets})
+                self.report.unheard += not targets
                 self.report.warnings.update(unknown_fields(each.document.fields))
                 self.report.warnings.update(warnings_about(each.task, audience, settings, predecessors))
                 if each.task.end_time is not None and not each.task.schedule.covers(now):
