@@ -44,7 +44,7 @@ IN_THE_BODY = {
     "between title and main": f"<div><h1>Moorings</h1></div><div>EDIT</div><main>{TEXT * 2}</main>",
     "cards": f"<main>{ARTICLE}<div>{f'<a href=/x>{TEXT}</a>' * 3}<a href=/y>EDIT</a></div></main>",
     "table of links": f"<main>{ARTICLE}<table>{'<tr><td><a href=/x>EDIT</a>' * 4}</table></main>",
-    "long text in a named part": f"<main>{ARTICLE}{TEXT * 4}<div class=aside>{TEXT * 3}<p>EDIT</p></div></main>",
+    "long named part": f"<main>{ARTICLE}{TEXT * 4}<div class=aside>{TEXT * 3}<p>EDIT</p></div></main>",
     "note": f"<main>{ARTICLE}<aside>EDIT</aside></main>",
     "below a stamp": f"<main>{ARTICLE}<div><p>Last updated in May</p><p>EDIT</p></div></main>",
     "price beside main": f"<main>{ARTICLE}</main><aside>EDIT <b>$</b><b>12</b></aside>",
