@@ -49,6 +49,8 @@ class TableMapping(Struct, frozen=True):
     sheet: str
     """Empty unless the file has several."""
     columns: tuple[MappedColumn, ...]
+    notes: tuple[str, ...]
+    """The notes on the file that say no more than the columns do."""
 
 
 class ImportEntry(Struct, frozen=True):

@@ -121,7 +121,8 @@ def _mapping(table: Table, columns: Sequence[Column], top: Sequence[Row]) -> Tab
         )
         for each in columns
     )
-    return TableMapping(table.sheet, tuple(mapped))
+    notes = (_note(each) for each in columns if not misspelling_hint(each.header))
+    return TableMapping(table.sheet, tuple(mapped), tuple(table.prefix + note for note in notes if note))
 
 
 def _entries(table: Table, columns: Sequence[Column], mapping: TableMapping) -> Iterator[ImportEntry]:

@@ -119,14 +119,16 @@ async def run_import(request: Request, context: Acting) -> HTMLResponse:
         return _page(request, text, 403 if isinstance(error, ForbiddenError) else 422, error=str(error))
     finally:
         await form.close()
-    warnings = [each for each in report.warnings.most_common() if each[0] != ALERTS_NOBODY]
-    shown = {
-        "report": report,
-        "warnings": warnings,
-        "uploaded": not text.strip(),
-        "skip_watched": skip_watched,
-    }
-    return _page(request, text, 200, **shown)
+    in_columns = {note for table in report.tables for note in table.notes}
+    return _page(
+        request,
+        text,
+        report=report,
+        notes=[note for note in report.notes if note not in in_columns],
+        warnings=[each for each in report.warnings.most_common() if each[0] != ALERTS_NOBODY],
+        uploaded=not text.strip(),
+        skip_watched=skip_watched,
+    )
 
 
 def _import_slot(request: Request) -> _ImportSlot:

@@ -149,6 +149,6 @@ def test_a_wrong_choice_refuses_the_file(choices, cause):
 
 
 def test_samples_hide_credentials():
-    table = "URL,Webhook,headers.Authorization\nhttps://a:hunter2@example.com/,https://h.example/?k=hunter2,hunter2"
+    table = "URL,Webhook,headers.Authorization\nhttps://a:hunter2@example.com/,https://h.example/hunter2Xq9Zk3Lw8Rt5Vb7Nm1,hunter2"
     [entry] = items(table)
     assert len(entry.table.columns) == 3 and "hunter2" not in repr(entry.table)

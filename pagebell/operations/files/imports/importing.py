@@ -16,6 +16,7 @@ from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.files.imports.validation import ImportCandidate, ImportValidator, RefusedEntry
 from pagebell.operations.files.imports.watched import WatchedAddress, WatchedAddresses
 from pagebell.operations.tasks.target_completion import AddressCompleter
+from pagebell.operations.tasks.task_quota import TaskQuota
 from pagebell.operations.tasks.warnings import unknown_fields, warnings_about
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.errors import InvalidInputError
@@ -172,12 +173,14 @@ class _Import:
         self._progress = progress
         self._validator = ImportValidator(context)
         self._completer = AddressCompleter(context)
+        self._quota = TaskQuota(context)
 
     async def add(self, entries: Sequence[ImportEntry]) -> None:
         batch = await self._validator.validate_batch(entries)
         self.report.refused += batch.refused
         self.report.repeated += batch.repeated
         new = self._note_watched(batch.accepted, await self._not_yet_stored(batch.accepted))
+        new = [candidate for candidate in new if await self._is_within_quota(candidate)]
         self._progress(len(entries) - len(new))
         if not self.report.dry_run:
             new = [await self._completed(candidate) for candidate in new]
@@ -224,6 +227,14 @@ class _Import:
                     del adding[each.document.key]
                     self.report.skipped += 1
         return list(adding.values())
+
+    async def _is_within_quota(self, candidate: ImportCandidate) -> bool:
+        try:
+            await self._quota.admit(candidate.document)
+        except InvalidInputError as error:
+            self.report.refused.append(RefusedEntry(candidate.entry.place, str(error)))
+            return False
+        return True
 
     async def _completed(self, candidate: ImportCandidate) -> ImportCandidate:
         """Complete the task's addresses. One that cannot be is imported as it is, with a warning."""
