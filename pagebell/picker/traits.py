@@ -42,6 +42,7 @@ class TraitSelector(Struct, frozen=True):
     written: str
     trait: RowTrait
     is_whole_row: bool
+    """Whether the elements are whole rows of a list, and not parts of them."""
 
 
 def leans_on_position(selector: str) -> bool:
@@ -75,7 +76,7 @@ def trait_selectors(found: list[Element], tree: DomTree, to_exclude: bool) -> It
         shared = [finder.traits(each, []) for each in list(rows - {row})[:MAX_PEERS]]
         tests = [{each.test for each in traits} for traits in shared]
         common = [t for t in finder.traits(row, peers[:MAX_PEERS]) if all(t.test in each for each in tests)]
-        is_whole = row.span == found[0].span
+        is_whole = row.span == found[0].span and (row.tag in ("li", "tr") or len(resembling(row)) > 2)
         for trait in common[:MAX_TRAITS_OF_A_ROW]:
             yield from (TraitSelector(each, trait, is_whole) for each in _written(row, trait, path))
 
@@ -120,7 +121,13 @@ class _TraitFinder:
             is_advert = len(text.split()) <= 3 and bool(words(text) & _ADVERT_WORDS or text in _ADVERT_WORDS)
             is_advert = is_advert and (len(text.split()) == 1 or part.tag not in _NAMING_TAGS)
             is_extra = 2 * sum(_slot(part) in each for each in slots) < len(slots)
-            is_badge = is_extra and part is not row and len(text) <= 20 and part.tag not in _NAMING_TAGS
+            is_badge = (
+                is_extra
+                and row.tag != "p"
+                and part is not row
+                and len(text) <= 20
+                and part.tag not in _NAMING_TAGS
+            )
             if is_advert or (is_listed and (is_badge or self._names_row(part, row))):
                 own = f'normalize-space()="{text}"'
                 # A whole path, since any depth would also match the boxes around the list.
@@ -203,7 +210,8 @@ def _written(row: Element, trait: RowTrait, path: list[Element]) -> Iterator[str
     ]
     start, joint = ("//", "/") if trait.is_xpath else ("", " > ")
     marked = _test(row.tag, own, trait.is_xpath) + (f"[{trait.test}]" if trait.is_xpath else trait.test)
-    scopes = [[]] * bool(shared or not scope) + [[_test(row.parent.tag, scope, trait.is_xpath)]]
+    parent = [_test(row.parent.tag, scope, trait.is_xpath)]
+    scopes = [[], parent] if shared or not scope else [parent]
     for below in dict.fromkeys(map(tuple, (uncounted, steps))):
         yield from (start + joint.join([*around, marked, *below]) for around in scopes)
 

@@ -147,6 +147,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
     notice = unquote(request.cookies.get(_NOTICE, ""))
     failing = getattr(request.state, "failing_targets", ())
     common = {"status": status, "notice": notice, "failing_targets": failing}
+    common["quota_notices"] = getattr(request.state, "quota_notices", ())
     response = HTMLResponse(fragment(request, template, **common | values), status)
     if notice:
         response.delete_cookie(_NOTICE, **_cookie_scope(request))
