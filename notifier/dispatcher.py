@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from notifier.bursts import kind_of
 from notifier.delivery import AlertDelivery, Outcome
+from notifier.members import mail_payer, within_mail_quota, without_removed_owners
 from notifier.model.gatekeeper import pass_gates, postponed
 from notifier.planning import Batch, TargetPlan, TargetPlanner
 from notifier.target_upkeep import TargetUpkeep, blank_status
@@ -18,6 +19,7 @@ from pagebell_core.alerting.readdressing import follow_channels
 from pagebell_core.alerting.target_statuses import MAX_WAITING, probe_now, status_id_of, troubled_targets
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import Retry
+from pagebell_core.quotas import mail_quota
 from pagebell_core.records.alert import OPERATOR, OutboxEntry
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.runtime.role_loop import POLL_SECONDS, RoleLoop
@@ -36,6 +38,7 @@ class _Attempt(Struct, eq=False):
     entries: list[OutboxEntry]
     sending: asyncio.Task[Outcome]
     probe: bool
+    started_at: int
 
 
 class AlertDispatcher:
@@ -133,7 +136,8 @@ class AlertDispatcher:
         found = await self._outbox.due(now, limit, full, self._task_keys) if limit > 0 else []
         if not (found := self._not_in_flight(found)):
             return False
-        due = await self._follow_targets(await self._past_gates(found, now), now)
+        due = await without_removed_owners(self._store, found, now)
+        due = await self._follow_targets(await self._past_gates(due, now), now)
         by_target = defaultdict(list)
         for entry in due:
             by_target[status_id_of(entry.alert)].append(entry)
@@ -150,8 +154,9 @@ class AlertDispatcher:
         # Only the notifier that writes a status sends the probe or the burst that the write accounts for.
         won = await self._store.targets.save(changed, durable=False) if changed else {}
         lost = {status.id for status in changed} - won.keys()
-        carried_out = await self._carry_out([plan for plan in plans if plan.status.id not in lost], now)
-        return carried_out or bool(lost) or len(due) < len(found)
+        quota = mail_quota(self._store, self._settings)
+        plans = [await within_mail_quota(quota, plan, now) for plan in plans if plan.status.id not in lost]
+        return await self._carry_out(plans, now) or bool(lost) or len(due) < len(found)
 
     def _not_in_flight(self, entries: list[OutboxEntry]) -> list[OutboxEntry]:
         ours = {entry.alert.id for attempt in self._attempts for entry in attempt.entries} if entries else ()
@@ -193,6 +198,7 @@ class AlertDispatcher:
             and not (entry.claimed and entry.due_at > now)
             and (self._task_keys is None or entry.alert.task.key in self._task_keys)
         ]
+        entries = await without_removed_owners(self._store, entries, now)
         entries = await follow_channels(self._store, await pass_gates(self._store, entries, now), now)
         return [entry for entry in entries if status_id_of(entry.alert) == status.id]
 
@@ -223,7 +229,7 @@ class AlertDispatcher:
                 entries.append(entry)
         if entries:
             sending = asyncio.create_task(self._delivery.attempt(replace(batch, entries=entries)))
-            self._attempts.append(_Attempt(entries, sending, batch.probe))
+            self._attempts.append(_Attempt(entries, sending, batch.probe, self._clock()))
         return behind
 
     async def record(self) -> list[OutboxEntry]:
@@ -240,11 +246,18 @@ class AlertDispatcher:
             attempt.entries = [saved.get(entry.alert.id, entry) for entry in entries]
             if not entries[0].claimed:
                 self._attempts.remove(attempt)
+                await self._refund(attempt)
             elif any(entry.alert.id not in saved for entry in entries):
                 # Another notifier has taken over. This try could now arrive behind a later alert.
                 attempt.sending.cancel()
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
         return [entry for entry in written if entry.tried and not entry.claimed]
+
+    async def _refund(self, attempt: _Attempt) -> None:
+        """Give back a mail that will be tried again, so that an outage uses up no member's quota."""
+        member = mail_payer(attempt.entries[0].alert)
+        if member and all(entry.status == "waiting" for entry in attempt.entries):
+            await mail_quota(self._store, self._settings).take(member, attempt.started_at, -1)
 
     def _changes(self, attempt: _Attempt, now: int) -> list[OutboxEntry]:
         if attempt.sending.done():

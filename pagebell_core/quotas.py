@@ -27,13 +27,15 @@ class HourlyQuota(Struct, frozen=True):
 
     @property
     def notice(self) -> str:
-        reached = f"the member's quota of {self.name}, {self.limit:,} an hour, is reached"
-        return f"{reached}, so further {self.name} wait for the next hour"
+        return f"{self._reached}, so further {self.name} wait for the next hour"
 
     @property
     def refusal(self) -> str:
-        reached = f"the member's quota of {self.name}, {self.limit:,} an hour, is reached"
-        return f"{reached}; try again in the next hour, or ask an admin to raise it"
+        return f"{self._reached}; try again in the next hour, or ask an admin to raise it"
+
+    @property
+    def _reached(self) -> str:
+        return f"a member's quota of {self.name} is {self.limit:,} an hour and has been reached"
 
     async def used(self, members: Collection[str], time: int) -> dict[str, int]:
         """Return each member's count in the hour of this time."""

@@ -10,6 +10,7 @@ from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
+from pagebell_core.quotas import check_quota
 from pagebell_core.records.site import Site
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
@@ -19,6 +20,7 @@ from pagebell_core.store.ports import RecordTable, Store
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
 from pagebell_core.task.documents import ERROR, TaskDocument
 from pagebell_core.task.model import WatchTask
+from scheduler.check_quota import within_check_quota
 from scheduler.overdue import warn_invalid
 from scheduler.plan import Dispatch, Plan, PlanningContext, plan, plan_deleted, plan_invalid
 from scheduler.published_queues import BrokerEpochs
@@ -40,6 +42,7 @@ class Planner:
     async def plan(self, keys: Collection[str], horizon: int, fleet: Fleet) -> list[Plan]:
         """Plan the tasks and return the plans carried out. A task that another process won is left to it."""
         states, plans = await self.draft(keys, horizon, fleet, await self._epochs.current())
+        plans = await within_check_quota(check_quota(self._store, self._settings), plans)
         # Before the commit, after which nothing would tell that another program has changed an owner.
         await self._store.listings.reassign(_new_owners(states, plans))
         unchanged = {each.state.key: each.state for each in plans if each.state == states.get(each.state.key)}

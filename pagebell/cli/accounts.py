@@ -4,16 +4,21 @@ import getpass
 import sys
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
 from pagebell.cli.flags import Json
 from pagebell.cli.output import local_time, note, print_json, print_json_array, print_table, say
 from pagebell.cli.runtime import store_command, with_context
 from pagebell.formatting import counted
-from pagebell.operations.accounts.tokens import create_token, list_tokens, revoke_token, token_id
+from pagebell.operations.accounts.removal import remaining_mentions
+from pagebell.operations.accounts.tokens import create_token, list_tokens, revoke_token, token_fields, token_id
+from pagebell.operations.accounts.usage import usage_of
 from pagebell.operations.accounts.users import (
     add_account,
     find_account,
+    find_former,
+    former_users,
     list_accounts,
     remove_account,
     require_free,
@@ -21,7 +26,6 @@ from pagebell.operations.accounts.users import (
     set_role,
 )
 from pagebell.operations.context import Context
-from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.user import Token, User
@@ -35,12 +39,22 @@ def add_user(
         str | None,
         Option("--role", metavar="ROLE", help="admin or member. Default: admin for the first account only."),
     ] = None,
+    restore: Annotated[
+        bool, Option("--restore", help="Give back the tasks and channels of this address's removed account.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Make an account. The password is asked for, or read from standard input."""
     with_context(lambda context: require_free(context, email))
+    if restore:
+        with_context(lambda context: find_former(context, email))
     password = _ask_password()
-    user = with_context(lambda context: add_account(context, email, password, role))
+    was_removed = email.strip().lower() in with_context(former_users)
+    user = with_context(lambda context: add_account(context, email, password, role, restore))
+    if restore:
+        note("The account has its tasks back. They stay paused until they are resumed.")
+    elif was_removed:
+        note("A removed account had this address. Its tasks stay paused, and are not given to this one.")
     _report(user, f"Added {user.email} as {_a_role(user)}", json)
 
 
@@ -56,12 +70,26 @@ async def list_users(context: Context, json: Json = False) -> None:
         note("No accounts yet. Make one with: pagebell users add EMAIL")
 
 
+@store_command
+async def show_usage(context: Context, json: Json = False) -> None:
+    """Show what each member has used of the quotas."""
+    members = [user for user in await list_accounts(context) if not user.is_admin]
+    usage = {user.email: await usage_of(context, user) for user in members}
+    if json:
+        print_json_array({"email": email, **to_builtins(each)} for email, each in usage.items())
+    elif usage:
+        rows = [[email, *map(str, each.values())] for email, each in usage.items()]
+        print_table(("Email", "Tasks", "Checks this hour", "Mails this hour"), rows)
+    else:
+        note("There are no members, and admins have no quota.")
+
+
 def change_password(email: Email, json: Json = False) -> None:
-    """Set a new password, asked for or read from standard input, and log the account out everywhere."""
+    """Set a new password, asked for or read from standard input. It ends every session and API token."""
     with_context(lambda context: find_account(context, email))
     password = _ask_password()
     user = with_context(lambda context: set_password(context, email, password))
-    _report(user, f"Changed the password of {user.email}", json)
+    _report(user, f"Changed the password of {user.email}, and ended their sessions and API tokens", json)
 
 
 @store_command
@@ -78,8 +106,10 @@ async def change_role(
 
 @store_command
 async def remove_user(context: Context, email: Email, json: Json = False) -> None:
-    """Remove an account, revoke its tokens and pause its tasks."""
+    """Remove an account, revoke its tokens, pause its tasks and discard their unsent alerts."""
     user, paused = await find_account(context, email), await remove_account(context, email)
+    if mentions := await remaining_mentions(context, user):
+        note(mentions)
     if not await context.store.users.any_account():
         note("That was the last account. The dashboard is open on loopback, and closed anywhere else.")
     _report(user, f"Removed {user.email}, and paused {counted(paused, 'task')}", json)
@@ -113,6 +143,7 @@ def _user_fields(user: User) -> dict[str, str]:
 USER_COMMANDS = {
     "add": add_user,
     "list": list_users,
+    "usage": show_usage,
     "password": change_password,
     "role": change_role,
     "remove": remove_user,
@@ -133,7 +164,7 @@ async def add_token(
     user = await find_account(context, email)
     token, secret = await create_token(context, user, name, read_only)
     if json:
-        print_json(_token_fields(token) | {"token": secret})
+        print_json(token_fields(token) | {"token": secret})
     else:
         print(secret)
         note("Copy it now: it is not shown again.")
@@ -145,7 +176,7 @@ async def show_tokens(context: Context, email: Email, json: Json = False) -> Non
     user = await find_account(context, email)
     tokens = await list_tokens(context, user)
     if json:
-        print_json_array(map(_token_fields, tokens))
+        print_json_array(map(token_fields, tokens))
     elif tokens:
         print_table(("ID", "Name", "May", "Made", "Used"), map(_token_row, tokens))
     else:
@@ -162,23 +193,13 @@ async def remove_token(
     """Revoke an API token."""
     user = await find_account(context, email)
     revoked = await revoke_token(context, user, token)
-    print_json(_token_fields(revoked)) if json else say(f"Revoked {revoked.name}", "bold")
+    print_json(token_fields(revoked)) if json else say(f"Revoked {revoked.name}", "bold")
 
 
 def _token_row(token: Token) -> list[str]:
     rights = "read" if token.read_only else "read, write"
     used = local_time(token.used_at) if token.used_at else "never"
     return [token_id(token), token.name, rights, local_time(token.created_at), used]
-
-
-def _token_fields(token: Token) -> dict[str, object]:
-    return {
-        "id": token_id(token),
-        "name": token.name,
-        "readOnly": token.read_only,
-        "createdTime": to_iso(token.created_at),
-        "usedTime": to_iso(token.used_at) if token.used_at else None,
-    }
 
 
 TOKEN_COMMANDS = {"add": add_token, "list": show_tokens, "revoke": remove_token}

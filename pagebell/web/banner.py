@@ -1,7 +1,8 @@
-"""Load the failing targets that every page of the dashboard shows at its top."""
+"""Load the failing targets and the reached quotas that every page of the dashboard shows at its top."""
 
 from fastapi import Request
 
+from pagebell.operations.accounts.usage import quota_notices
 from pagebell.web.backend import Serving
 from pagebell_core.alerting.target_statuses import failing_targets
 
@@ -11,3 +12,5 @@ async def load_banner(request: Request, backend: Serving) -> None:
     if (actor := request.state.actor) is not None:
         found = await failing_targets(backend.context.store, actor.scope)
         request.state.failing_targets = [each for each in found if each.member == actor.scope]
+        if actor.scope:
+            request.state.quota_notices = (await quota_notices(backend.context, [actor.scope]))[actor.scope]

@@ -12,6 +12,7 @@ from pagebell_content.hashing import fingerprint
 from pagebell_core.alerting.channels import channel_ids, recipients, reference_of
 from pagebell_core.alerting.holds import TextChange, follow, offer
 from pagebell_core.alerting.readdressing import follow_held
+from pagebell_core.alerting.removed_owners import removed_among
 from pagebell_core.records.alert import TASK_ROUTE, Alert, Event, TaskLabel
 from pagebell_core.records.channel import Channel
 from pagebell_core.records.check import PendingCheck
@@ -27,6 +28,8 @@ class Audience(Struct, frozen=True):
     owner_emails: dict[str, str]
     restricted: Collection[str] = ()
     channels: Mapping[str, Channel] = {}
+    removed: Collection[str] = ()
+    """The owners whose tasks alert nobody."""
 
     @classmethod
     async def of(
@@ -39,7 +42,9 @@ class Audience(Struct, frozen=True):
         """Load the tasks' owners and channels. `more` are further targets that the caller will expand."""
         audience = cls(defaults, {})
         if owners := {task.user_key for task in tasks if task.user_key}:
-            audience = cls(defaults, await store.users.emails(owners), await store.users.restricted(owners))
+            restricted = await store.users.restricted(owners)
+            removed = await removed_among(store, restricted)
+            audience = cls(defaults, await store.users.emails(owners), restricted, removed=removed)
         ids = {
             each
             for task in tasks
@@ -63,6 +68,8 @@ class Audience(Struct, frozen=True):
 
     def written(self, task: WatchTask) -> Sequence[Target]:
         """Return the task's own targets, or the fallback if it has none that can be reached."""
+        if task.user_key in self.removed:
+            return []
         named = self.owner(task) if task.extra.mails_owner else task.extra.target()
         return [*task.notify, *([named] if named else [])] or self.fallback(task)
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pagebell_content.record import Record
 from pagebell_core.errors import InvalidInputError
 
-Role = Literal["admin", "member"]
+Role = Literal["admin", "member", "removed"]
 TokenKind = Literal["session", "api"]
 
 
@@ -27,6 +27,10 @@ class User(Record, frozen=True, kw_only=True):
     @property
     def is_admin(self) -> bool:
         return self.role == "admin"
+
+    @property
+    def is_removed(self) -> bool:
+        return self.role == "removed" and not self.is_account
 
 
 class EmailTakenError(InvalidInputError):

@@ -4,7 +4,7 @@ import secrets
 
 from pagebell.operations.context import Context
 from pagebell_content.hashing import sha256
-from pagebell_core.clock import DAY, MINUTE
+from pagebell_core.clock import DAY, MINUTE, to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.user import Token, TokenKind, User
 
@@ -22,6 +22,17 @@ def new_secret() -> str:
 
 def token_id(token: Token) -> str:
     return token.hash[:12]
+
+
+def token_fields(token: Token) -> dict[str, object]:
+    """Return a token as JSON output shows it."""
+    return {
+        "id": token_id(token),
+        "name": token.name,
+        "readOnly": token.read_only,
+        "createdTime": to_iso(token.created_at),
+        "usedTime": to_iso(token.used_at) if token.used_at else None,
+    }
 
 
 def _hash(secret: str) -> str:

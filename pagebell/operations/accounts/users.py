@@ -1,13 +1,13 @@
 """Add, change and remove accounts."""
 
 import re
-from typing import cast, get_args
+from typing import cast
 
 from msgspec.structs import replace
 
 from pagebell.operations.accounts.passwords import hash_password
+from pagebell.operations.accounts.removal import stop_tasks
 from pagebell.operations.context import Actor, Context
-from pagebell.operations.tasks.patching import patch_task
 from pagebell_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.user import OPERATOR_READER, EmailTakenError, Role, User
@@ -52,18 +52,41 @@ async def require_free(context: Context, email: str) -> str:
     return email
 
 
-async def add_account(context: Context, email: str, password: str, role: str | None = None) -> User:
+async def former_users(context: Context) -> dict[str, User]:
+    """Return, by lower-case address, the last removed user of each address that has no account."""
+    context.actor.require_admin("see the accounts")
+    users = [user async for batch in context.store.users.stream(500) for user in batch if user.email]
+    taken = {user.email.lower() for user in users if user.is_account}
+    former = sorted(filter(_is_former, users), key=lambda user: user.key)
+    return {user.email.lower(): user for user in former if user.email.lower() not in taken}
+
+
+def _is_former(user: User) -> bool:
+    """A member without a password may have been removed too, so nobody becomes that user unasked."""
+    return not user.is_account and user.role in ("removed", "member")
+
+
+async def find_former(context: Context, email: str) -> User:
+    if (user := (await former_users(context)).get(email.strip().lower())) is None:
+        raise NotFoundError(f"no removed account had the address {email.strip()[:80]!r}", "email")
+    return user
+
+
+async def add_account(
+    context: Context, email: str, password: str, role: str | None = None, restore: bool = False
+) -> User:
     """Create an account. Without a role, the first is an admin and any other a member.
 
-    If a user with this address exists without an account, because it was removed or another program wrote it,
-    that user gets the account and keeps their tasks.
+    A user whom another program wrote with this address gets the account. A removed user gets it, and so their
+    tasks and channels, only with `restore`.
     """
     store, email = context.store, await require_free(context, email)
     first = not await store.users.any_account()
     chosen = _role(role or ("admin" if first else "member"))
     password_hash = await hash_password(password)
-    known = [user.key for user in await store.users.with_email(email) if not user.is_account]
-    key = known[0] if known else key_of(Oid.new())
+    known = [await find_former(context, email)] if restore else []
+    known += [user for user in await store.users.with_email(email) if not (user.is_account or _is_former(user))]
+    key = known[0].key if known else key_of(Oid.new())
     user = User(key=key, email=email, role=chosen, password_hash=password_hash)
     await store.users.save(user)
     if first and (marks := (await store.read_marks.load([OPERATOR_READER])).get(OPERATOR_READER)):
@@ -72,13 +95,13 @@ async def add_account(context: Context, email: str, password: str, role: str | N
 
 
 async def set_password(context: Context, email: str, password: str) -> User:
-    """Change the password and end the account's sessions. Its API tokens stay valid."""
+    """Change the password, end the account's sessions and revoke its API tokens."""
     await find_account(context, email)
     password_hash = await hash_password(password)
     # Read again, or a removal or a new role during the slow hash would be undone.
     user = replace(await find_account(context, email), password_hash=password_hash)
     await context.store.users.save(user)
-    await context.store.tokens.delete_of_user(user.key, "session")
+    await context.store.tokens.delete_of_user(user.key)
     return user
 
 
@@ -89,24 +112,15 @@ async def set_role(context: Context, email: str, role: str) -> User:
 
 
 async def remove_account(context: Context, email: str) -> int:
-    """Remove an account, pause its tasks, and return how many were paused.
+    """Remove an account, pause its tasks, discard their alerts, and return how many were paused.
 
-    The user stays in the store as a member who cannot log in, because a task of an unknown owner would be
-    trusted.
+    The user stays in the store without a login, because a task of an unknown owner would be trusted.
     """
     store, user = context.store, await _another_account(context, email, "remove")
-    await store.users.save(replace(user, role="member", password_hash=None))
+    await store.users.save(replace(user, role="removed", password_hash=None))
     await store.tokens.delete_of_user(user.key)
     await store.read_marks.delete([user.key])
-    running = [
-        document
-        async for documents in store.tasks.stream(1000)
-        for document in documents
-        if document.owner == user.key and document.fields.get("paused") is not True
-    ]
-    for document in running:
-        await patch_task(context, document, {"paused": True})
-    return len(running)
+    return await stop_tasks(context, user)
 
 
 async def _another_account(context: Context, email: str, action: str) -> User:
@@ -123,6 +137,6 @@ def _is_email(text: str) -> bool:
 
 
 def _role(text: str) -> Role:
-    if text.lower() not in get_args(Role):
+    if text.lower() not in ("admin", "member"):
         raise InvalidInputError(f"{text[:80]!r} is not a role; use admin or member", "role")
     return cast(Role, text.lower())

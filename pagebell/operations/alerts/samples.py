@@ -23,10 +23,11 @@ from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.target_statuses import member_of_task, record_accepted
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import Oid, id_text
+from pagebell_core.quotas import mail_quota
 from pagebell_core.records.alert import Alert, Event, TaskLabel, TextVersion
 from pagebell_core.records.channel import Channel
 from pagebell_core.task.documents import TaskDocument
-from pagebell_core.task.target import CHANNEL, Target
+from pagebell_core.task.target import CHANNEL, EMAIL, Target
 from pagebell_core.validation import explain
 
 BEFORE = "This is a test of Pagebell; no page has changed.\nPrice: 499 EUR"
@@ -79,10 +80,12 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
 
 async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[SampleResult]:
     providers, limit = ProviderRegistry(context.settings), asyncio.Semaphore(AT_ONCE)
-    sender = MessageSender(providers)
+    sender, quota = MessageSender(providers), mail_quota(context.store, context.settings)
 
     async def send(recipient: Recipient) -> SampleResult:
-        target = recipient.target
+        target, member = recipient.target, recipient.member
+        if member and target.provider == EMAIL and not await quota.take(member, context.clock()):
+            return SampleResult(target.label, target.provider, error=quota.refusal)
         try:
             async with limit:
                 problem = await sender.send(target, sample_message(recipient, context.clock()), SEND_SECONDS)

@@ -18,6 +18,7 @@ from pagebell_core.alerting.target_statuses import hasten_alerts
 from pagebell_core.clock import SECOND, format_duration
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.page_keys import site_key_of
+from pagebell_core.quotas import check_quota
 from pagebell_core.records.alert import Alert, OutboxEntry
 from pagebell_core.records.heartbeat import Role
 from pagebell_core.records.history import HistoryRow
@@ -158,12 +159,17 @@ async def _checkable(context: Context, documents: Sequence[TaskDocument], report
     pauses = await pauses_asked(context, [t.page_url for t in tasks.values() if isinstance(t, WatchTask)])
     pages = await context.store.states.load([key for key in tasks if site_key_of(key)])
     excluded = {key for key, state in pages.items() if state.page and state.page.presence == "excluded"}
+    quota = check_quota(context.store, context.settings)
+    spent = await quota.exhausted({each.owner for each in documents if each.owner}, context.clock())
+    spent = await context.store.users.restricted(spent) if spent else spent
     keys = []
     for key, task in tasks.items():
         if not isinstance(task, WatchTask):
             report.problems[key] = f"the task is invalid: {task}"
         elif task.pptr_id is not None and task.pptr_id not in names:
             report.problems[key] = f"only the worker {task.pptr_id!r} may check it, and none is serving"
+        elif task.user_key in spent:
+            report.problems[key] = quota.refusal
         elif key in excluded:
             report.problems[key] = "the page is excluded from its site"
         elif task.page_url in pauses:

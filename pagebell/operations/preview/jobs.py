@@ -18,8 +18,9 @@ from pagebell.operations.context import Context
 from pagebell_content.record import Record
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.bus.topics import preview_topic
-from pagebell_core.errors import CheckError, UnavailableError
+from pagebell_core.errors import CheckError, ForbiddenError, UnavailableError
 from pagebell_core.masking import SECRET_REFERENCE
+from pagebell_core.quotas import check_quota
 from pagebell_core.records.check import Check
 from pagebell_core.runtime.calls import UnansweredError, call
 from pagebell_core.runtime.fleet import Fleet
@@ -58,7 +59,10 @@ class PreviewJob(Struct, Generic[Answer], frozen=True):
 
     async def run(self, context: Context, given: JobInput, engines: Engines) -> Answer:
         """Run the job on a worker, or with these engines if there is no broker. Raises UnavailableError."""
-        settings = context.settings
+        settings, member = context.settings, context.actor.scope
+        quota = check_quota(context.store, settings)
+        if member and given.reached_private is None and not await quota.take(member, context.clock()):
+            raise ForbiddenError(quota.refusal)
         if not settings.broker:
             return await self.work(given, given.access(settings), engines)
         fleet = Fleet(await context.store.heartbeats.all(), context.clock())

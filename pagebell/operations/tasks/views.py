@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell.operations.accounts.usage import quota_notices
 from pagebell.operations.context import Context
 from pagebell.operations.target_views import TargetView, view_task_targets
 from pagebell.operations.tasks.credentials import masked
@@ -160,6 +161,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     recipients = await view_task_targets(context.store, audience, valid)
     wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
     predecessors = await context.store.tasks.load(wanted)
+    notices = await quota_notices(context, audience.restricted)
     views = []
     for document, each in zip(documents, tasks, strict=True):
         task = each if isinstance(each, WatchTask) else None
@@ -170,6 +172,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)
             warnings += [*slot_warnings(task, state), *_site_warnings(task, state)]
+            warnings += notices.get(task.user_key or "", ())
         views.append(
             TaskView(
                 document=document,

@@ -82,6 +82,9 @@ def _about_the_model(task: WatchTask, audience: Audience, settings: Settings) ->
 
 
 def _about_targets(task: WatchTask, audience: Audience, settings: Settings) -> Iterator[str]:
+    if task.user_key in audience.removed:
+        yield "its owner was removed, so it alerts nobody; give it another owner"
+        return
     targets = audience.targets(task)
     if task.extra.mails_owner and audience.owner(task) is None:
         yield "the owner has no mail address; set extra.alertTarget, or a userId that has one"

@@ -121,6 +121,21 @@ async def save_timezone(request: Request, context: Administering) -> Response:
     return redirect(request, "/settings", _saved(notes))
 
 
+@router.get("/quotas")
+async def show_quotas(request: Request, context: Administering) -> Response:
+    return await _page(request, context, "quotas", networks=context.settings.member_networks)
+
+
+@router.post("/quotas")
+async def save_quotas(request: Request, context: Administering) -> Response:
+    typed = await _posted(request, "quotas")
+    try:
+        notes = await _store(context, typed)
+    except InvalidInputError as error:
+        return await _page(request, context, "quotas", error, typed, networks=context.settings.member_networks)
+    return redirect(request, "/settings", _saved(notes))
+
+
 @cache
 def _zones() -> list[str]:
     regions = (

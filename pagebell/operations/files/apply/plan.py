@@ -14,6 +14,7 @@ from pagebell.operations.tasks.changed_fields import differ
 from pagebell.operations.tasks.credentials import keep_masked, masked
 from pagebell.operations.tasks.editing import require_writable
 from pagebell.operations.tasks.target_completion import AddressCompleter, keep_completed
+from pagebell.operations.tasks.task_quota import TaskQuota
 from pagebell.operations.tasks.views import view_tasks
 from pagebell_core.errors import InvalidInputError, blaming
 from pagebell_core.ids import Oid, id_text, key_of
@@ -171,11 +172,11 @@ async def plan_apply(context: Context, files: Sequence[TaskFile], prune: bool) -
             steps[number] = step
     listed = {key for each in plan.manifests for key in each.listed}
     plan.steps, plan.unchanged = [*steps.values()], len(listed) - len(steps)
-    await _check(context, plan, [entry.place for entry in entries], steps)
     plan.strays = [document for key, document in stored.items() if key not in listed]
     if prune:
         plan.steps += [ApplyStep(document, None) for document in plan.strays]
         plan.strays = []
+    await _check(context, plan, [entry.place for entry in entries], steps)
     return plan
 
 
@@ -249,9 +250,13 @@ async def _step(context: Context, fields: Fields, old: TaskDocument | None) -> A
 async def _check(context: Context, plan: ApplyPlan, places: list[str], steps: dict[int, ApplyStep]) -> None:
     """Validate each task as it will be once all are written, and collect errors and warnings."""
     unsaved = {step.key: step.new for step in steps.values() if step.new}
+    quota = TaskQuota(context)
+    for removal in (step for step in plan.steps if step.new is None):
+        await quota.release(removal.document)
     for number, step in steps.items():
         try:
             await require_writable(context, step.document.fields, step.values, unsaved)
+            await quota.admit(step.document, step.old)
         except InvalidInputError as error:
             plan.errors.append((places[number], str(error)))
     if plan.errors:
