@@ -12,7 +12,13 @@ from pagebell.cli.output import local_time, note, print_json, print_json_array, 
 from pagebell.cli.runtime import store_command, with_context
 from pagebell.formatting import counted
 from pagebell.operations.accounts.removal import remaining_mentions
-from pagebell.operations.accounts.tokens import create_token, list_tokens, revoke_token, token_fields, token_id
+from pagebell.operations.accounts.tokens import (
+    create_token,
+    list_tokens,
+    revoke_token,
+    token_fields,
+    token_id,
+)
 from pagebell.operations.accounts.usage import usage_of
 from pagebell.operations.accounts.users import (
     add_account,

@@ -85,7 +85,9 @@ async def add_account(
     chosen = _role(role or ("admin" if first else "member"))
     password_hash = await hash_password(password)
     known = [await find_former(context, email)] if restore else []
-    known += [user for user in await store.users.with_email(email) if not (user.is_account or _is_former(user))]
+    known += [
+        user for user in await store.users.with_email(email) if not (user.is_account or _is_former(user))
+    ]
     key = known[0].key if known else key_of(Oid.new())
     user = User(key=key, email=email, role=chosen, password_hash=password_hash)
     await store.users.save(user)

@@ -132,7 +132,9 @@ async def save_quotas(request: Request, context: Administering) -> Response:
     try:
         notes = await _store(context, typed)
     except InvalidInputError as error:
-        return await _page(request, context, "quotas", error, typed, networks=context.settings.member_networks)
+        return await _page(
+            request, context, "quotas", error, typed, networks=context.settings.member_networks
+        )
     return redirect(request, "/settings", _saved(notes))
 
 

@@ -283,7 +283,7 @@ async def test_the_tasks_of_a_removed_user_are_paused_and_never_the_operators(we
     await web.bench.edit(task.key, paused=False)
     assert [check.trusted for check in await web.bench.poll()] == [False]
 
-    assert (await add_account(web.context, ANN, NEW)).key == ann.user_key
+    assert (await add_account(web.context, ANN, NEW, restore=True)).key == ann.user_key
     assert (await is_in(ann), await is_in(web.client, headers=bearer(secret))) == (False, False)
 
 
