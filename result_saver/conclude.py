@@ -250,7 +250,8 @@ def _row(
 
 
 def _with_text(row: HistoryRow, state: TaskState, success: Success, evidence: Evidence) -> HistoryRow:
-    row = replace(row, page_hash=evidence.page_hash)
+    is_repair = row.verdict == "baseline" and evidence.rules.before_repair is not None
+    row = replace(row, page_hash=evidence.page_hash, follows_failure=row.follows_failure or is_repair)
     if evidence.page_hash is None:
         too_large = Clause("page_too_large", "the page was too large to keep")
         row = replace(row, page_too_large=True).with_clauses([*row.clauses, too_large])

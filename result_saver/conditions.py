@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pagebell_content.items.line import parse_item
 from pagebell_content.patterns import pattern_in
-from pagebell_content.summary.items import item_title
+from pagebell_content.summary.items import item_hashes, item_title
 from pagebell_core.clock import format_duration, parse_duration
 from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.model import Gate
@@ -31,6 +31,8 @@ class RuleResult(Struct, frozen=True):
     words: tuple[str, ...] = ()
     gate: Gate | None = None
     """What the language model must still affirm."""
+    items: tuple[str, ...] = ()
+    """The items that a rule on fields holds for, as `Event.items` names them."""
 
     @property
     def fires(self) -> bool:
@@ -48,7 +50,8 @@ def all_of(results: Sequence[RuleResult]) -> RuleResult:
     about_page = [result.is_new for result in results if result.is_new is not None]
     is_new = any(about_page) if about_page else None
     explained = [result for result in results if is_new is not False or result.is_new is False]
-    return RuleResult(True, _whys(explained), is_new, _words(results))
+    items = tuple(item for result in results for item in result.items)
+    return RuleResult(True, _whys(explained), is_new, _words(results), items=items)
 
 
 def any_of(results: Sequence[RuleResult]) -> RuleResult:
@@ -90,7 +93,8 @@ def evaluate_rule(rule: Rule, route: str, facts: RuleInput) -> RuleResult:
             f"{item_title(parse_item(item.line))} ({result.why})" for item, result in fired[:NAMED_ITEMS]
         )
         more = f" and {len(fired) - NAMED_ITEMS:,} more" * (len(fired) > NAMED_ITEMS)
-        return replace(fired[0][1], why=f"the rule holds for {', '.join(named)}{more}", words=())
+        why, lines = f"the rule holds for {', '.join(named)}{more}", [item.line for item, _ in fired]
+        return replace(fired[0][1], why=why, words=(), items=item_hashes(lines))
     if has_vanished and (lost := _lost_field(numeric, facts)):
         return RuleResult(True, f"the items have lost the number in their field {lost}", True)
     return max(results, key=lambda result: (result.fires, result.holds))

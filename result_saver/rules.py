@@ -135,7 +135,7 @@ def _result(definition: Definition, facts: RuleInput, route: str, rule: Rule | N
 
 
 def _event(change: Event, found: RuleResult, route: str) -> Event:
-    change = replace(change, gates=(found.gate,) if found.gate else ())
+    change = replace(change, gates=(found.gate,) if found.gate else (), items=found.items)
     if found.words:
         return replace(change, type="word.found", reason=found.why, words=found.words, routes=(route,))
     return replace(change, reason="; ".join(filter(None, (change.reason, found.why))), routes=(route,))

@@ -116,3 +116,14 @@ def test_a_field_is_read_from_any_format_and_stays_text(body, items, written):
 )
 def test_what_cannot_work_is_refused(cli, flags, error):
     assert error in cli("add", "https://example.com/", "--no-check", *flags, expect=1).err
+
+
+def test_an_alert_tells_only_the_items_that_met_the_rule(board, watcher):
+    flags = ("--items", "li.job", "--next-page", "--item-field", "pay=.pay", "--when", "pay.above=50000")
+    watcher.add(board.url, *flags)
+    board.add_first("Tailor", 20_000)
+    board.add_first("Welder", 60_000)
+    board.jobs |= {"Cook": 55_000, "Mason": 31_000}
+    del board.jobs["Baker"]
+    watcher.check()
+    assert watcher.titles == {"added": ["Welder"], "changed": ["Cook"]}
