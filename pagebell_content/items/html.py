@@ -1,5 +1,6 @@
 """Read the items of a list in HTML."""
 
+import re
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -18,6 +19,12 @@ _Picks = list[SelectorMatch[LexborNode]]
 _PARENT, _IDENTITY = attrgetter("parent"), attrgetter("mem_id")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LINK = 'a[href]:not([href^="#"], [href=""], [href^="javascript:" i], [href^="mailto:" i])'
+_NAMED_TITLE = '[class*="title" i], [class*="name" i], [itemprop="name"]'
+_CALL_TO_ACTION = re.compile(
+    r"(?i)(?:(?:read|learn|see|view|show|shop|buy|apply)(?: (?:more|now|details))?"
+    r"|more|details|weiterlesen|mehr)\W*"
+)
+"""A link with such a text names no item."""
 
 
 def html_items(
@@ -91,6 +98,8 @@ def _item(html: HtmlPage, pick: SelectorMatch[LexborNode], key: str) -> ListItem
         html.source(replace(pick, value=anchor.attrs.get("href") or "", attribute="href")) if anchor else ""
     )
     title = heading or anchor
+    if anchor and not heading and _CALL_TO_ACTION.fullmatch(text_of(anchor).strip()):
+        title = pick.node.css_first(_NAMED_TITLE)
     is_titled = title is not None and text_of(title).strip()
     return ListItem(title_first(text, html.text(SelectorMatch(title))) if is_titled else text, link, key)
 

@@ -26,8 +26,12 @@ if TYPE_CHECKING:
 
 MAX_ITEMS = 100_000
 MAX_SAMPLES = 30
+MAX_AGE_LINE = 120
 
-_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)=.*")
+_TRACKING = re.compile(
+    r"(?i)(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|srsltid|(?:search|query|tracking|impression)_?id)=.*"
+    r"|ref=(?:list|search|results?|sr)[_-]\w*\d"
+)
 _POSITION = re.compile(r"(?i)(?:page|pageno|pg|_?pos|position|rank|offset)=\d+")
 _NUMBERING = re.compile(r"(?m)^(\d{1,6})[.)](?:[ |]+|$)")
 _NO_RESULTS = re.compile(
@@ -44,11 +48,12 @@ def list_items(page: Page, options: ExtractOptions) -> list[ListItem]:
         if len(items) > MAX_ITEMS:
             raise CheckError("too_large", f"the list has more than {MAX_ITEMS:,} items; narrow the selector")
     items = [_tidy(each) for each in items]
-    if options.next_page or options.items == AUTOMATIC:
-        items = _without_numbering(items)
+    drops_counters = options.next_page or options.items == AUTOMATIC
+    items = _without_numbering(items) if drops_counters else items
     for name, written in options.item_fields:
         if pattern := pattern_in(written):
             items = _with_matches(items, name, PatternMatcher(pattern))
+    items = [_without_ages(each) for each in items] if drops_counters else items
     # An item may be pinned to every page, or slip onto the next one while the pages are read.
     return list(dict.fromkeys(_without_positions(items))) if options.next_page else items
 
@@ -225,6 +230,16 @@ def _without_numbering(items: list[ListItem]) -> list[ListItem]:
     return bare
 
 
+def _without_ages(item: ListItem) -> ListItem:
+    """Drop ages such as `3 days ago`, which change by themselves. Prose and a title's `today` stay."""
+    from pagebell_content.noise.times import AGE  # Its patterns are slow to compile.
+
+    title, *rest = item.text.split("\n")
+    head, bar, cells = title.partition(" | ")
+    parts = (AGE.sub("", part) if len(part) <= MAX_AGE_LINE else part for part in (bar + cells, *rest))
+    return item._replace(text=normalise(head + "\n".join(parts)))
+
+
 def _without_positions(items: list[ListItem]) -> list[ListItem]:
     """Drop from the links where each item stands, unless that is what tells the links apart."""
     bare = [item._replace(link=without_parameters(item.link, _POSITION)) for item in items]
@@ -256,5 +271,5 @@ def _line(item: ListItem) -> str:
 
 
 def _untracked(link: str) -> str:
-    """Drop campaign parameters and session ids, which change while the item stays the same."""
+    """Drop the ids of campaigns, searches and sessions, which change while the item stays the same."""
     return without_parameters(stable_link(normalise(link)), _TRACKING)
