@@ -10,6 +10,7 @@ from pagebell.operations.tasks.views import view_task
 from pagebell_core.clock import DAY
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.store.commit import change_states
+from pagebell_core.store.versions import stream_versions
 from tests.support.bench import KEY
 
 LOWEST, BACK = {"newLowest": True}, {"backInStock": True}
@@ -185,3 +186,15 @@ async def test_an_upgraded_task_takes_its_lowest_from_the_history_and_keeps_it_w
     rows = [await bench.check(shop(page)) for page in ("15", "9")]
     assert [alert.check_id for alert in await bench.alerts()] == [rows[1].id]
     assert "a new lowest price (the lowest was 10.00 EUR)" in rows[1].reason
+
+
+@pytest.mark.parametrize("after", ["<i>€30</i>", "<b><i>€30</i></b>"])
+async def test_the_lowest_outlasts_a_selector_that_is_replaced_before_it_fails(bench, after):
+    await bench.add(price=True, cssSelector="b")
+    for page in ("<b>€10</b>", "<b>€20</b>"):
+        await bench.check(page)
+    await bench.edit(cssSelector="i")
+    await bench.check(after)
+    assert (await bench.state()).decision_state.prices.lowest.amount == 10
+    key = (await bench.document()).key
+    assert len([row async for rows in stream_versions(bench.context.store, key) for row in rows]) == 3

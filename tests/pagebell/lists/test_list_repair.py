@@ -53,3 +53,33 @@ def test_a_renamed_array_and_its_members_are_repaired(cli, site, watcher):
     watcher.check()
     cli("repair", "jobs")
     assert "⟪pay: 100⟫" in watcher.check()["textContent"]
+
+
+@pytest.mark.parametrize("items", ["li.job", "true"])
+def test_items_that_break_inside_their_container_are_not_removed(cli, site, watcher, items):
+    site.serve("/", document(f"<ul>{''.join(map(job, TRADES[:4]))}</ul>"))
+    watcher.add(site.url(), "--selector", "main", "--items", items)
+    site.serve("/", document(f"<section class=offers>{cards(['Roofer', 'Tailor', *TRADES[:2]])}</section>"))
+    assert watcher.check()["errorKind"] == "no_match"
+    assert "page.changed" not in [each["type"] for each in watcher.alerts]
+    cli("repair", "jobs")
+    assert watcher.check()["textContent"].count("\n") == 3
+
+
+def test_a_list_that_has_emptied_is_no_failure(site, watcher):
+    site.serve("/", document(f"<ul>{''.join(map(job, TRADES[:2]))}</ul>"))
+    watcher.add(site.url(), "--selector", "main", "--items", "li.job")
+    site.serve("/", document("<ul></ul><p>We have no openings at present.</p>"))
+    watcher.check()
+    assert watcher.titles == {"removed": TRADES[:2]}
+
+
+@pytest.mark.parametrize(("command", "has_pay"), [("repair", True), ("accept", False)])
+def test_a_field_that_breaks_alone_is_repaired_or_accepted(cli, site, watcher, command, has_pay):
+    page = document(f"<ul>{''.join(job(name, 100 + n) for n, name in enumerate(TRADES))}</ul>")
+    site.serve("/", page)
+    watcher.add(site.url(), "--items", "li.job", "--item-field", "pay=.pay")
+    site.serve("/", page.replace("class=pay", "class=wage"))
+    assert "no item has the field pay" in watcher.check()["err"]
+    cli(command, "jobs")
+    assert ("⟪pay: €100⟫" in watcher.check()["textContent"]) == has_pay
