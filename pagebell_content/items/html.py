@@ -97,7 +97,7 @@ def _item(html: HtmlPage, pick: SelectorMatch[LexborNode], key: str) -> ListItem
     link = (
         html.source(replace(pick, value=anchor.attrs.get("href") or "", attribute="href")) if anchor else ""
     )
-    title = heading or anchor
+    title = min(pick.node.css(_HEADINGS), key=attrgetter("tag")) if heading else anchor
     if anchor and not heading and _CALL_TO_ACTION.fullmatch(text_of(anchor).strip()):
         title = pick.node.css_first(_NAMED_TITLE)
     is_titled = title is not None and text_of(title).strip()

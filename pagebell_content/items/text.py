@@ -232,7 +232,7 @@ def _without_numbering(items: list[ListItem]) -> list[ListItem]:
 
 def _without_ages(item: ListItem) -> ListItem:
     """Drop ages such as `3 days ago`, which change by themselves. Prose and a title's `today` stay."""
-    from pagebell_content.noise.times import AGE  # Its patterns are slow to compile.
+    from pagebell_content.ages import AGE  # Its patterns are slow to compile.
 
     title, *rest = item.text.split("\n")
     head, bar, cells = title.partition(" | ")

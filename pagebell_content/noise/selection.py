@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from pagebell_content.ages import AGE, age_pattern
 from pagebell_content.errors import InvalidInputError
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise.proposal import literal
-from pagebell_content.noise.times import AGE, STAMP, age_pattern, stamp_pattern
+from pagebell_content.noise.times import STAMP, stamp_pattern
 from pagebell_content.patterns import PatternMatcher
 
 MAX_SELECTED = 500

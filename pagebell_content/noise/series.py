@@ -10,10 +10,11 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from pagebell_content.ages import AGE, age_pattern
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
 from pagebell_content.noise.proposal import HIDES, Proposal, any_of, examples_of, literal
-from pagebell_content.noise.times import AGE, STAMP, TIME_OF_DAY, age_pattern, stamp_pattern
+from pagebell_content.noise.times import STAMP, TIME_OF_DAY, stamp_pattern
 from pagebell_content.noise.vocabulary import CLOCK, LABEL
 from pagebell_content.patterns import PatternMatcher
 from pagebell_content.protected import protected_spans

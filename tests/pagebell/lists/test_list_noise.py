@@ -28,3 +28,8 @@ def test_a_notice_in_place_of_a_later_page_fails_a_document(board, watcher):
     watcher.add(board.url, "--next-page")
     board.replaced[2] = Response("<h1>Service temporarily unavailable</h1><p>Please try again later.</p>")
     assert watcher.check()["err"].startswith("page 2")
+
+
+def test_an_item_is_named_by_its_highest_heading(cli, site):
+    site.serve("/", document("<div class=card><h4>Sale</h4><h2>Socks</h2></div>"))
+    assert cli.json("preview", site.url(), "--items", ".card")["textContent"] == "Socks · Sale"
