@@ -68,3 +68,14 @@ def check_quota(store: Store, settings: Settings) -> HourlyQuota:
 
 def mail_quota(store: Store, settings: Settings) -> HourlyQuota:
     return HourlyQuota(store, "mails", settings.member_mails)
+
+
+async def quota_notices(
+    store: Store, settings: Settings, members: Collection[str], now: int
+) -> dict[str, list[str]]:
+    """Return for each member a sentence about every hourly quota that is reached."""
+    notices: dict[str, list[str]] = {member: [] for member in members}
+    for quota in (check_quota(store, settings), mail_quota(store, settings)):
+        for member in await quota.exhausted(members, now):
+            notices[member].append(quota.notice)
+    return notices

@@ -2,9 +2,9 @@
 
 from fastapi import Request
 
-from pagebell.operations.accounts.usage import quota_notices
 from pagebell.web.backend import Serving
 from pagebell_core.alerting.target_statuses import failing_targets
+from pagebell_core.quotas import quota_notices
 
 
 async def load_banner(request: Request, backend: Serving) -> None:
@@ -13,4 +13,6 @@ async def load_banner(request: Request, backend: Serving) -> None:
         found = await failing_targets(backend.context.store, actor.scope)
         request.state.failing_targets = [each for each in found if each.member == actor.scope]
         if actor.scope:
-            request.state.quota_notices = (await quota_notices(backend.context, [actor.scope]))[actor.scope]
+            context = backend.context
+            notices = await quota_notices(context.store, context.settings, [actor.scope], context.clock())
+            request.state.quota_notices = notices[actor.scope]

@@ -1,8 +1,5 @@
 """Show how much of their quotas members have used."""
 
-from collections import defaultdict
-from collections.abc import Collection
-
 from msgspec import Struct
 
 from pagebell.operations.context import Context
@@ -32,12 +29,3 @@ async def usage_of(context: Context, user: User) -> dict[str, QuotaUse]:
     for quota in (check_quota(store, settings), mail_quota(store, settings)):
         usage[quota.name] = QuotaUse((await quota.used([user.key], context.clock()))[user.key], quota.limit)
     return usage
-
-
-async def quota_notices(context: Context, members: Collection[str]) -> dict[str, list[str]]:
-    """Return for each member a sentence about every hourly quota that is reached."""
-    store, settings, notices = context.store, context.settings, defaultdict(list)
-    for quota in (check_quota(store, settings), mail_quota(store, settings)):
-        for member in await quota.exhausted(members, context.clock()):
-            notices[member].append(quota.notice)
-    return notices

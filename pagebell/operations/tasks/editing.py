@@ -17,6 +17,7 @@ from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
 from pagebell.operations.tasks.lookup import tasks_at
 from pagebell.operations.tasks.member_limits import require_members_own
 from pagebell.operations.tasks.target_completion import AddressCompleter
+from pagebell.operations.tasks.task_quota import TaskQuota
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.corrections import follow_edits
 from pagebell_core.alerting.target_secrets import no_such_channel
@@ -166,6 +167,7 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     completer = AddressCompleter(context)
     document = completer.document(task.key, await completer.fields(fields))
+    await TaskQuota(context).admit(document)
     # JSON shows 7 and "7" alike, so a script that means one of them would edit or delete the other.
     alike = "_id" in given and await context.store.tasks.load(keys_spelled(id_text(task.key)))
     if alike or not await context.store.tasks.insert([document]):
@@ -189,6 +191,7 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
     if not pauses:  # Even an invalid task can be paused.
         await require_writable(context, edited, values)
+    await TaskQuota(context).admit(TaskDocument(document.key, edited), document)
     completer = AddressCompleter(context)
     values = await completer.fields(values)
     await context.store.tasks.update(document.key, values, unset)

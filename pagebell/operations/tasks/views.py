@@ -7,7 +7,6 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell.operations.accounts.usage import quota_notices
 from pagebell.operations.context import Context
 from pagebell.operations.target_views import TargetView, view_task_targets
 from pagebell.operations.tasks.credentials import masked
@@ -19,6 +18,7 @@ from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
 from pagebell_core.page_keys import site_key_of
+from pagebell_core.quotas import quota_notices
 from pagebell_core.records.alert import TaskLabel
 from pagebell_core.records.listing_keys import TaskStatus, name_of, titled_name, url_of
 from pagebell_core.records.prices import PriceRecord
@@ -161,7 +161,7 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
     recipients = await view_task_targets(context.store, audience, valid)
     wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
     predecessors = await context.store.tasks.load(wanted)
-    notices = await quota_notices(context, audience.restricted)
+    notices = await quota_notices(context.store, settings, audience.restricted, context.clock())
     views = []
     for document, each in zip(documents, tasks, strict=True):
         task = each if isinstance(each, WatchTask) else None

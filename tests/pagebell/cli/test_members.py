@@ -34,7 +34,9 @@ def test_a_removed_account_comes_back_only_with_restore(cli, ann):
 
 def test_a_files_tasks_count_together_and_those_pruned_make_room(cli, ann):
     def write(*names):
-        tasks = [{"_id": name, "pageURL": f"https://example.com/{name}", "userId": {"$oid": ann}} for name in names]
+        tasks = [
+            {"_id": name, "pageURL": f"https://example.com/{name}", "userId": {"$oid": ann}} for name in names
+        ]
         Path("tasks.json").write_text(json.dumps(tasks))
 
     cli("settings", "set", "member_tasks=2")

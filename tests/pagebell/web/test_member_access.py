@@ -66,7 +66,9 @@ async def test_an_admin_sees_and_revokes_tokens_and_a_member_only_their_own(open
         assert "backup" in (await root.get("/users")).text
         listed = (await root.get("/api/v1/users")).json()["items"]
         assert [token["name"] for token in listed[0]["tokens"]] == ["backup", "reader"]
-        assert [each["email"] for each in (await bob.get("/api/v1/users")).json()["items"]] == [bob.user.email]
+        assert [each["email"] for each in (await bob.get("/api/v1/users")).json()["items"]] == [
+            bob.user.email
+        ]
         assert (await bob.delete(f"/api/v1/users/{ANN}/tokens/reader")).status_code == 403
         await root.post("/users/tokens/revoke", data={"email": ANN, "token": token_id(first[0])})
         assert (await opens(web, first[1]), await opens(web, second[1])) == (False, True)
