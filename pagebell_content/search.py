@@ -1,14 +1,15 @@
 """Find words in a change, in any script and whatever their case and accents.
 
-A text is read as tokens: words, single symbols, and single characters of the scripts that put no space around
-every word. A term is what an index keeps of a token, or of two such characters in a row. Terms only narrow
-a search down, and the tokens decide.
+A text is read as tokens: words, runs of digits, single symbols, and single characters of the scripts that
+put no space around every word. It is read twice, as it is written and with its compounds joined, so that
+`e-mail` and `email`, or `1,299` and `1299`, find each other. A term is what an index keeps of tokens. Terms
+only narrow a search down, and the tokens decide.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -19,14 +20,18 @@ from pagebell_content.errors import InvalidInputError
 Match = Literal["added", "removed", "both"]
 
 MAX_SEARCH_LENGTH = 200
-PREFIX_LENGTHS = (4, 7)
-"""A word of the first length also finds the words that start with it. The index keeps starts of each."""
+PART = 4
+"""A word of this many letters also finds those that start with it. The index keeps each such part."""
+STEM, MAX_ENDING = 3, 2
+"""A word of three letters also finds those with a short ending, as `fee` finds `fees`."""
+INNER = 5
+"""An unquoted word of this many letters is also found inside others."""
 
 # Hebrew, Arabic and Korean have spaces, but join articles and particles to their words.
 _BY_CHARACTER = re.compile(f"[{UNSPACED}\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\uac00-\ud7a3]")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
-_PHRASE = re.compile(r'["“„]([^"“”]*)["“”]|(\S+)')
+_PHRASE = re.compile(r'["“„«]([^"“”»]*)["“”»]|(\S+)')
 
 
 class _Folding(dict[int, str]):
@@ -59,63 +64,118 @@ def _spaced(character: str) -> str:
 
 _FOLDING = _Folding()
 _HALF_WIDTH = re.compile("[\uff66-\uff9f]+")
+_LETTER = r"[^\W\d_]"
+_DIGITS = re.compile(r"[0-9]+")
+_JOINER = re.compile(
+    rf"(?:[-\u2010\u2011]\n?|['’`´._·])(?={_LETTER})(?:(?<={_LETTER}.)|(?<={_LETTER}.\n))"
+    r"|[,.'’ \u00a0\u2009\u202f](?<=\d.)(?=(?:\d\d,){0,4}\d{3}(?!\d))"
+)
+"""Punctuation inside a word, and the marks between a number's thousands."""
+_CURRENCY_LAST = re.compile(r"(?<![\d.,])(\d[\d.,]{0,20})[ \u00a0\u202f]?([$¢£¥\u20a0-\u20c0])(?! ?\d)")
+
+Tokens = tuple[str, ...]
 
 
-def tokens_of(text: str) -> list[str]:
+def _tokens(text: str) -> Tokens:
     # Half-width kana have their voicing marks apart, which only compatibility composition joins.
     widened = _HALF_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return unicodedata.normalize("NFC", widened).translate(_FOLDING).split()
+    folded = unicodedata.normalize("NFC", widened).translate(_FOLDING)
+    return tuple(_DIGITS.sub(r" \g<0> ", folded).split())
 
 
-def _is_prefix(token: str) -> bool:
-    """Tell whether the token finds longer ones too. A number does not, or 100 would find 1000."""
-    return len(token) >= PREFIX_LENGTHS[0] and not any(map(str.isdigit, token))
+def _readings(text: str) -> tuple[Tokens, Tokens]:
+    """Return the tokens as written, and with compounds joined and each currency sign before its amount."""
+    joined, written = _CURRENCY_LAST.sub(r" \2\1 ", _JOINER.sub("", text)), _tokens(text)
+    return written, written if joined == text else _tokens(joined)
 
 
-def _terms(tokens: Sequence[str]) -> Iterator[str]:
+def _terms(tokens: Tokens) -> Iterator[str]:
+    """Yield the terms that any text has in which these tokens are found."""
     for token in set(tokens):
-        if len(token) < PREFIX_LENGTHS[0] or not _is_prefix(token):
+        if len(token) <= PART or token.isdigit():
             yield token
-        yield from (token[:n] for n in PREFIX_LENGTHS if len(token) >= n and _is_prefix(token[:n]))
+        else:
+            yield from (token[start : start + PART] for start in range(len(token) - PART + 1))
     for first, second in set(pairwise(tokens)):
         if _BY_CHARACTER.match(first) and _BY_CHARACTER.match(second):
             yield f"{first} {second}"
 
 
-def _passages(diff: Diff, side: Literal["old", "new"]) -> list[list[str]]:
-    """Return the tokens of each run of changed lines, within which a phrase may cross a line's end."""
-    return [tokens_of("\n".join(getattr(block, side))) for block in diff.blocks if block.changed]
+def _passages(diff: Diff, side: Literal["old", "new"]) -> list[tuple[Tokens, Tokens]]:
+    """Return the readings of each run of changed lines, within which a phrase may cross a line's end."""
+    return [_readings("\n".join(getattr(block, side))) for block in diff.blocks if block.changed]
 
 
 def terms_of(diff: Diff) -> set[str]:
     """Return the terms of the lines that were added and removed."""
-    return {term for tokens in (*_passages(diff, "old"), *_passages(diff, "new")) for term in _terms(tokens)}
+    terms: set[str] = set()
+    for readings in (*_passages(diff, "old"), *_passages(diff, "new")):
+        for tokens in set(readings):
+            terms.update(_terms(tokens))
+            words = (each for each in set(tokens) if not each.isdigit())
+            terms.update(each[:STEM] for each in words if len(each) <= STEM + MAX_ENDING)
+    return terms
+
+
+class Phrase(Struct, frozen=True):
+    """One word of a search, or several in quotes."""
+
+    readings: Sequence[Tokens]
+    is_quoted: bool
+
+    @property
+    def term_groups(self) -> Iterator[tuple[str, ...]]:
+        """Yield groups with a term of each reading, so that whichever reading is found has one of each."""
+        terms = [sorted(set(_terms(each)), key=lambda term: (-len(term), term)) for each in self.readings]
+        for group in islice(zip(*map(cycle, terms), strict=False), max(map(len, terms))):
+            yield tuple(sorted(set(group)))
+
+    def count(self, texts: Sequence[str]) -> int:
+        """Count the phrase in the readings of a text, which `_spelt_out` has written."""
+        return max(len(re.findall(self._pattern(each), text)) for each in self.readings for text in texts)
+
+    def _pattern(self, tokens: Tokens) -> str:
+        first, last = tokens[0], tokens[-1]
+        start = "" if len(first) >= INNER and not (self.is_quoted or first.isdigit()) else " "
+        if last.isdigit() or len(last) < STEM:  # A number is whole, or 100 would find 1000.
+            end = "(?= )"
+        else:
+            end = "" if len(last) >= PART else f"(?=[^ ]{{0,{MAX_ENDING}}} )"
+        return start + re.escape(" ".join(tokens)) + end
+
+
+def _spelt_out(passages: Sequence[tuple[Tokens, Tokens]]) -> list[str]:
+    """Write each reading of the passages as one text, with a space on both sides of every token."""
+    return list({"\n".join(f" {' '.join(each[reading])} " for each in passages) for reading in (0, 1)})
 
 
 class Search(Struct, frozen=True):
     """Words and quoted phrases, all of which a change must have in its added or removed lines."""
 
-    phrases: Sequence[Sequence[str]]
+    phrases: Sequence[Phrase]
 
     @classmethod
     def parse(cls, text: str) -> Self:
         if len(text) > MAX_SEARCH_LENGTH:
             raise InvalidInputError(f"search: the limit is {MAX_SEARCH_LENGTH} characters", "search")
-        phrases = [tokens for quoted, word in _PHRASE.findall(text) if (tokens := tokens_of(quoted or word))]
+        phrases = [
+            Phrase(readings, bool(quoted))
+            for quoted, word in _PHRASE.findall(text)
+            if (readings := list(dict.fromkeys(filter(None, _readings(quoted or word)))))
+        ]
         if not phrases:
             raise InvalidInputError(f"search: {text!r} holds no word, number or symbol", "search")
         return cls(phrases)
 
     @property
-    def terms(self) -> list[str]:
-        """The terms that every matching change has, with the longest first, since those are the rarest."""
-        terms = {term for tokens in self.phrases for term in _terms(tokens)}
-        return sorted(terms, key=lambda term: (-len(term), term))
+    def term_groups(self) -> list[tuple[str, ...]]:
+        """Every matching change has a term of each group. Long terms come first, since they are rarer."""
+        groups = {group for phrase in self.phrases for group in phrase.term_groups}
+        return sorted(groups, key=lambda group: (-min(map(len, group)), group))
 
     def match(self, diff: Diff) -> Match | None:
         """Say whether the words came, went, or are on both sides of the change. None means not at all."""
-        old, new = _passages(diff, "old"), _passages(diff, "new")
-        before, after = self._counts(old), self._counts(new)
+        before, after = self._counts(_passages(diff, "old")), self._counts(_passages(diff, "new"))
         if not all(map(max, before, after)):
             return None
         # The words come and go together, so the rarest of them counts.
@@ -125,11 +185,8 @@ class Search(Struct, frozen=True):
 
     def is_in(self, line: str) -> bool:
         """Tell whether the line has any of the words or phrases."""
-        return any(self._counts([tokens_of(line)]))
+        return any(self._counts([_readings(line)]))
 
-    def _counts(self, passages: Sequence[Sequence[str]]) -> list[int]:
-        # Each token has spaces of its own, so that one occurrence does not use up the next one's.
-        text = "\n".join(f" {'  '.join(tokens)} " for tokens in passages)
-        return [
-            text.count(f" {'  '.join(each)}{'' if _is_prefix(each[-1]) else ' '}") for each in self.phrases
-        ]
+    def _counts(self, passages: Sequence[tuple[Tokens, Tokens]]) -> list[int]:
+        texts = _spelt_out(passages)
+        return [phrase.count(texts) for phrase in self.phrases]

@@ -27,7 +27,7 @@ from pagebell.operations.context import Context
 from pagebell.operations.history.evidence import Original, PastText, text_at
 from pagebell.operations.history.inbox import stream_changes
 from pagebell.operations.history.query import ChangeFilters, parse_query, update_index
-from pagebell.operations.history.times import parse_moment
+from pagebell.operations.history.times import BEGINNING, parse_moment
 from pagebell.operations.tasks.editing import find_task
 from pagebell_content.hashing import sha256
 from pagebell_core.errors import InvalidInputError
@@ -62,9 +62,8 @@ async def changes(
     search: Annotated[
         str, Option(metavar="WORDS", help='Words or "a phrase" in the added or removed lines.')
     ] = "",
-    minor: Annotated[
-        bool, Option("--minor", help="The minor changes, which are otherwise left out.")
-    ] = False,
+    minor: Annotated[bool, Option("--minor", help="Also the minor changes.")] = False,
+    only_minor: Annotated[bool, Option("--only-minor", help="The minor changes alone.")] = False,
     limit: Annotated[
         int | None,
         Option(
@@ -84,14 +83,15 @@ async def changes(
     if json and chosen == "markdown":
         raise InvalidInputError("give either --json or --format markdown")
     filters = ChangeFilters(
-        since=since, until=until, tag=tags or (), task=tasks or (), site=site, search=search
+        since=since or BEGINNING, until=until, tag=tags or (), task=tasks or (), site=site, search=search
     )
     query = await parse_query(context, filters, "--")
     if query.uses_index:
         with progress_bar("Indexing", 0) as progress:
             await update_index(context, progress)
     is_capped = not (limit or since) and sys.stdout.isatty()
-    entries = stream_changes(context, query, minor, DEFAULT_LIMIT if is_capped else limit)
+    kind = True if only_minor else None if minor else False
+    entries = stream_changes(context, query, kind, DEFAULT_LIMIT if is_capped else limit)
     count = 0
     if json or chosen == "json":
         with json_array() as write:
@@ -101,11 +101,12 @@ async def changes(
     else:
         async for entry in entries:
             report, count = await load_report(context, entry), count + 1
-            print(safe(report.as_markdown(local_time)), end="") if chosen == "markdown" else print_report(
-                report
-            )
+            if chosen == "markdown":
+                print(safe(report.as_markdown(local_time)), end="")
+            else:
+                print_report(report)
         if not count:
-            note("No such changes." + " --minor looks among the minor ones." * (not minor))
+            note("No such changes." + " --minor includes the minor ones." * (kind is False))
     if is_capped and count == DEFAULT_LIMIT:
         note(f"These are the newest {DEFAULT_LIMIT}; --since or --limit shows more.")
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from rich.text import Text
 from typer import Argument, Option
 
@@ -108,6 +109,9 @@ async def _print_checks(
             await print_rows_as_json(context, [row for _, row in checked], write)
     else:
         await print_verdicts(context, checked)
+    if changes_only:  # An alert that only waits for its time, as for a digest, is no failure.
+        failed = [each for each in report.unsent if each.last_error and each.status != "discarded"]
+        report = replace(report, unsent=failed)
     print_problems(report, views, rows_shown=not (json or changes_only))
 
 

@@ -93,10 +93,14 @@ class ChangeReport(Struct, frozen=True):
     def listing(self, max_lines: int = MAX_LINES, max_span: int = MAX_SPAN) -> tuple[list[DiffLine], str]:
         """List the diff, or of one that does not fit the lines that a search has found."""
         lines, rest = diff_listing(self.change, max_lines, max_span)
-        if rest and (match := self.entry.match) and match.excerpt:
-            found = LoadedChange(replace(self.entry.row, outline=None), *match.excerpt)
-            return diff_listing(found, max_lines, max_span)[0], "… and more changed lines, without the words"
-        return lines, rest
+        if not ((match := self.entry.match) and match.excerpt and (rest or match.with_pages)):
+            return lines, rest
+        excerpt = LoadedChange(replace(self.entry.row, outline=None), *match.excerpt)
+        found = diff_listing(excerpt, max_lines, max_span)[0]
+        if rest:
+            return found, "… and more changed lines, without the words"
+        shown = {line.text for line in lines}
+        return [*lines, *(line for line in found if line.text not in shown)], ""
 
     def as_text(self, format_time: Callable[[int], str]) -> str:
         lines, rest = self.listing()

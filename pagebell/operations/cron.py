@@ -36,18 +36,36 @@ async def due_tasks(context: Context, views: Sequence[TaskView]) -> list[TaskVie
 async def changes_found(
     context: Context, checked: Sequence[tuple[TaskView, HistoryRow]]
 ) -> AsyncIterator[ChangeReport]:
-    """Yield the changes of these checks that are not minor. A site's round is followed by its pages."""
+    """Yield the changes of these checks that are worth an alert. A site's round is followed by its pages."""
     for view, row in checked:
-        if row.verdict != "changed" or row.is_quiet:
+        if row.verdict != "changed" or _is_kept_quiet(row):
             continue
-        yield await load_report(context, InboxEntry(row, view.document, False, view.title))
-        if view.site:
-            await update_index(context, lambda _: None)
-            async for entry in stream_changes(
-                context, ChangeQuery(since=row.begin_time, site_key=row.task_key)
-            ):
-                if entry.row.task_key != row.task_key:
-                    yield await load_report(context, entry)
+        own = await load_report(context, InboxEntry(row, view.document, False, view.title))
+        pages = await _changed_pages(context, row) if view.site else []
+        lines = [*own.change.diff.added, *own.change.diff.removed] if view.site else []
+        if not view.site or pages or any(line.startswith(("http://", "https://")) for line in lines):
+            yield own
+        for entry in pages:
+            yield await load_report(context, entry)
+
+
+async def _changed_pages(context: Context, round_row: HistoryRow) -> list[InboxEntry]:
+    await update_index(context, lambda _: None)
+    query = ChangeQuery(since=round_row.begin_time, site_key=round_row.task_key)
+    return [
+        entry
+        async for entry in stream_changes(context, query)
+        if entry.row.task_key != round_row.task_key and not _is_kept_quiet(entry.row)
+    ]
+
+
+def _is_kept_quiet(row: HistoryRow) -> bool:
+    """Tell whether the change is minor, or whether the task's rule or the model lets it alert nobody."""
+    if row.is_quiet or (row.model and row.model.is_quiet):
+        return True
+    # The clause of a target's own rule goes on with "for the targets", and others may still be alerted.
+    refused = any(each.code == "rule_not_met" and each.text.startswith("no alert,") for each in row.clauses)
+    return refused and all(each.code != "rule_met" for each in row.clauses)
 
 
 async def stand_in_for_service(context: Context, report: CheckReport) -> list[OutboxEntry]:

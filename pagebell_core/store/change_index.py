@@ -31,7 +31,7 @@ class ChangeIndex(Protocol):
     async def find(self, groups: Sequence[Terms], after: str, before: str, limit: int) -> list[IndexedChange]:
         """Find the changes between two positions that have a term of every group, newest first.
 
-        The entries of the first group are read, so it should be the rarest.
+        The entries of the first group are read, so it should be the rarest. Only it may have UNINDEXED.
         """
 
     async def rows(self, changes: Sequence[IndexedChange]) -> list[HistoryRow]:

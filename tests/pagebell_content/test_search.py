@@ -34,6 +34,23 @@ FOUND = [
     ("now €4.99", "4.99 €"),
     ("sold out 🔥", "🔥"),
     ("we ship\nfor free", '"ship for free"'),
+    ("No hidden fees or taxes", "fee tax"),
+    ("Die Versandkosten steigen", "kosten"),
+    ("It is nonrefundable", "refundable"),
+    ("Send an e-mail", "email"),
+    ("Send an email", "e-mail"),
+    ("Free WiFi for a third party", "wi-fi third-party"),
+    ("Third-party e-mail", 'email "third party"'),
+    ("We don’t ship to the U.S.", "dont US"),
+    ("Binding arbi-\ntration", "arbitration"),
+    ("Now 16GB and 500 mg", '"16 GB" 500mg'),
+    ("iPhone15 for 499EUR", "15 499"),
+    ("Was $1,299.00", "1299"),
+    ("Was 1299", "1,299"),
+    ("Nur 1 299,00 €", "€1.299,00"),
+    ("Only €4.99", "4,99€"),
+    ("₹1,29,999", "129999"),
+    ("Les conditions générales", "«conditions generales»"),
 ]
 MISSED = [
     ("a category", "cat"),
@@ -44,7 +61,16 @@ MISSED = [
     ("ข้าว", "ข่าว"),
     ("ガス", "カス"),
     ("now 99.4", "4.99"),
+    ("now 4.99", "499"),
+    ("10 users for $5", "$10"),
+    ("a different parent", "rent"),
+    ("unlawful", '"lawful"'),
+    ("the mail", "email"),
 ]
+
+
+def is_indexed(search, diff):
+    return search.term_groups and all(terms_of(diff).intersection(group) for group in search.term_groups)
 
 
 @pytest.mark.parametrize(("text", "words"), FOUND)
@@ -52,7 +78,7 @@ def test_words_are_found_as_they_come_and_go(text, words):
     search, came = Search.parse(words), diff_lines("top", f"top\n{text}")
     assert search.match(came) == "added"
     assert search.match(diff_lines(f"top\n{text}", "top")) == "removed"
-    assert set(search.terms) <= terms_of(came)
+    assert is_indexed(search, came)
 
 
 @pytest.mark.parametrize(("text", "words"), MISSED)
@@ -75,14 +101,15 @@ def test_a_search_without_words_or_beyond_the_limit_is_refused(words):
 def test_every_match_has_the_terms_of_its_search():
     rng, matches = random.Random(1), 0
     pieces = ["ab", "abcd", "É", "7", " ", " ", "\n", ".", "中", "文", "ส่", "€", "한", "ß"]
+    pieces += ["-", "'", ",", "000", "की"]
     for _ in range(2000):
         text = "".join(rng.choices(pieces, k=12)) + "z"
         start = rng.randrange(len(text))
         search, diff = (
-            Search.parse(text[start : start + rng.randint(1, 9)].strip(" .\n") or "z"),
+            Search.parse(text[start : start + rng.randint(1, 9)].strip(" .,'-\n") or "z"),
             diff_lines("", text),
         )
         if search.match(diff):
             matches += 1
-            assert set(search.terms) <= terms_of(diff), (text, search)
+            assert is_indexed(search, diff), (text, search)
     assert matches > 500

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.query import (
-    EVERY_CHANGE,
+    INBOX,
     ChangeQuery,
     SearchMatch,
     find_matches,
@@ -62,15 +62,19 @@ async def list_changes(
     cursor: str | None = None,
     limit: int = 30,
     unread_only: bool = False,
-    minor: bool = False,
-    query: ChangeQuery = EVERY_CHANGE,
+    minor: bool | None = False,
+    query: ChangeQuery = INBOX,
 ) -> ListPage[InboxEntry]:
-    """Return a page of the minor changes or of the others. Raises InvalidInputError for a wrong cursor."""
+    """Return a page of the minor changes, of the others, or with None of both.
+
+    Raises InvalidInputError for a wrong cursor.
+    """
     marks = await _marks(context)
-    listing = "found" if query.uses_index else "minor" if minor else "changes"
-    source = await (_from_index if query.uses_index else _from_listing)(
-        context, query, marks, unread_only, minor
-    )
+    kinds = (False, True) if minor is None else (minor,)
+    if query == INBOX and minor is not None:
+        listing, source = "minor" if minor else "changes", _from_listing(context, marks, unread_only, minor)
+    else:
+        listing, source = "found", await _from_index(context, query, marks, unread_only, kinds)
 
     async def changes(before: str | None, count: int) -> list[tuple[str, InboxEntry | None]]:
         found, rows = await source(before, count)
@@ -78,7 +82,7 @@ async def list_changes(
         rows = {
             at: row
             for at, row in rows.items()
-            if row.task_key in documents and query.admits(documents[row.task_key]) and row.is_quiet == minor
+            if row.task_key in documents and query.admits(documents[row.task_key]) and row.is_quiet in kinds
             if not unread_only or _is_unread(row, marks)
         }
         matches = dict(zip(rows, await find_matches(context, query, list(rows.values())), strict=True))
@@ -99,11 +103,9 @@ def _is_unread(row: HistoryRow, marks: ReadMarks) -> bool:
     return row.place is not None and row.place > (marks.until or _FIRST) and row.place not in marks.later
 
 
-async def _from_listing(
-    context: Context, query: ChangeQuery, marks: ReadMarks, unread_only: bool, minor: bool
-) -> _Candidates:
+def _from_listing(context: Context, marks: ReadMarks, unread_only: bool, minor: bool) -> _Candidates:
     listings, skip = context.store.listings, marks.later if unread_only else ()
-    start, end = (MINOR_PLACES * minor + each for each in query.places)
+    start, end = (MINOR_PLACES * minor + each for each in INBOX.places)
     after = max(start, marks.until or _FIRST) if unread_only else start
 
     async def read(before: str | None, count: int) -> tuple[Sequence[ListedTask], dict[str, HistoryRow]]:
@@ -114,11 +116,13 @@ async def _from_listing(
 
 
 async def _from_index(
-    context: Context, query: ChangeQuery, marks: ReadMarks, unread_only: bool, minor: bool
+    context: Context, query: ChangeQuery, marks: ReadMarks, unread_only: bool, kinds: Sequence[bool]
 ) -> _Candidates:
     store, (start, end) = context.store, query.places
-    await update_index(context)
-    plans = await plan_search(store, await task_keys_for(context, query), query.search, minor)
+    task_keys = await task_keys_for(context, query)
+    if query.uses_index or task_keys is not None:
+        await update_index(context)
+    plans = [plan for minor in kinds for plan in await plan_search(store, task_keys, query.search, minor)]
     after = max(start, marks.until[: len(_FIRST)]) if unread_only else start
 
     async def read(before: str | None, count: int) -> tuple[Sequence[ListedTask], dict[str, HistoryRow]]:
@@ -133,7 +137,7 @@ async def _from_index(
 
 
 async def stream_changes(
-    context: Context, query: ChangeQuery, minor: bool = False, limit: int | None = None
+    context: Context, query: ChangeQuery, minor: bool | None = False, limit: int | None = None
 ) -> AsyncGenerator[InboxEntry, None]:
     """Yield the newest `limit` changes, or all of them."""
     cursor, left = None, limit or sys.maxsize

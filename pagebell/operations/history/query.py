@@ -58,6 +58,7 @@ class ChangeQuery(Struct, frozen=True, kw_only=True):
 
     @property
     def uses_index(self) -> bool:
+        """Whether it needs the terms of every change, which a period alone does not."""
         return bool(self.tags or self.task_keys or self.site_key or self.host or self.search)
 
     @property
@@ -77,13 +78,16 @@ class ChangeQuery(Struct, frozen=True, kw_only=True):
         )
 
 
-EVERY_CHANGE = ChangeQuery()
+INBOX = ChangeQuery()
+"""With no filter at all, the changes that were imported from another monitor are left out."""
 
 
 class SearchMatch(Struct, frozen=True):
     side: Match
     excerpt: tuple[str, str] | None = None
     """The first removed and added lines that have the words, if they may not stand out among the others."""
+    with_pages: bool = False
+    """The change is a site's round, and the excerpt may be from a page that came or went in it."""
 
 
 async def find_matches(
@@ -91,19 +95,19 @@ async def find_matches(
 ) -> Sequence[SearchMatch | None]:
     if not (query.search and rows):
         return [None] * len(rows)
-    return await read_diffs(context.store.blobs, rows, partial(_match, query.search))
+    return await read_diffs(context.store, rows, partial(_match, query.search))
 
 
-def _match(search: Search, diff: Diff) -> SearchMatch | None:
+def _match(search: Search, diff: Diff, with_pages: bool) -> SearchMatch | None:
     if (side := search.match(diff)) is None:
         return None
-    if len(diff.removed) + len(diff.added) <= SHORT_DIFF:
+    if len(diff.removed) + len(diff.added) <= SHORT_DIFF and not with_pages:
         return SearchMatch(side)
     old, new = (
         "\n".join(islice(filter(search.is_in, lines), MAX_MATCHED_LINES))
         for lines in (diff.removed, diff.added)
     )
-    return SearchMatch(side, (old, new) if old != new else None)
+    return SearchMatch(side, (old, new) if old != new else None, with_pages)
 
 
 async def parse_query(context: Context, filters: ChangeFilters, prefix: str = "") -> ChangeQuery:
@@ -115,8 +119,8 @@ async def parse_query(context: Context, filters: ChangeFilters, prefix: str = ""
     return ChangeQuery(
         since=since,
         until=until,
-        tags=[tag for tag in filters.tag if tag.strip()],
-        task_keys=task_keys,
+        tags=tuple(tag for tag in filters.tag if tag.strip()),
+        task_keys=tuple(task_keys),
         site_key=site_key,
         host=host,
         search=Search.parse(filters.search) if filters.search.strip() else None,

@@ -3,18 +3,17 @@
 import asyncio
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from datetime import datetime
+from contextlib import aclosing, asynccontextmanager
 
 from msgspec import Struct, field
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.model_replay import ReplayJudge
 from pagebell.operations.history.rows import stream_history
+from pagebell.operations.history.times import parse_moment
 from pagebell.operations.tasks.credentials import keep_masked
 from pagebell.operations.tasks.editing import validate
 from pagebell_core.alerting.audience import Audience
-from pagebell_core.clock import parse_duration, parse_instant
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.history import HistoryRow
 from pagebell_core.runtime.extraction_pool import ExtractionPool
@@ -91,24 +90,12 @@ class Backtest(Struct):
 def parse_range(
     since: str | None, until: str | None, now: int, prefix: str = "--"
 ) -> tuple[int | None, int | None]:
-    """Each is an age, or a time in the local zone unless it names another. `prefix` makes a name a flag."""
-    start = None if since is None else _moment(prefix, "since", since, now)
-    end = None if until is None else _moment(prefix, "until", until, now)
+    """Read a range that stops before `until`, so a day is its start at both ends. `prefix` makes a flag."""
+    start = None if since is None else parse_moment(since, now, "since", prefix, at_start=True)
+    end = None if until is None else parse_moment(until, now, "until", prefix, at_start=True)
     if start is not None and end is not None and start >= end:
         raise InvalidInputError(f"{prefix}since is not before {prefix}until; swap them", "since")
     return start, end
-
-
-def _moment(prefix: str, name: str, text: str, now: int) -> int:
-    with suppress(InvalidInputError):
-        return now - parse_duration(text)
-    with suppress(InvalidInputError, ValueError, OverflowError):
-        if not text.strip().isdigit():
-            return parse_instant(datetime.fromisoformat(text.strip()).astimezone())
-        return parse_instant(text)
-    raise InvalidInputError(
-        f"{prefix}{name}: {text!r} is not a time; write it like 7d or 2030-01-31T12:00", name
-    )
 
 
 @asynccontextmanager

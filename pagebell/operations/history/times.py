@@ -5,30 +5,36 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from pagebell_core.clock import NEVER, parse_duration, parse_instant, to_datetime
+from pagebell_core.clock import NEVER, SECOND, parse_duration, parse_instant, to_datetime
 from pagebell_core.errors import InvalidInputError
 
+BEGINNING = "1970-01-01T00:00Z"
+"""As `since`, it stands for the whole history."""
+_MAX_SECONDS = 10**11
+"""A smaller number counts seconds, as `date +%s` does. In milliseconds it would lie before 1974."""
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _AS_PRINTED = re.compile("[0-9-]{10} [0-9:]{8}")
 """A check's time as commands print it, without its milliseconds. It has to find that check."""
 
 
-def parse_moment(text: str, now: int, name: str, prefix: str = "", timezone: str = "") -> int:
-    """Read an age, a time, or a day, which stands for its end unless `name` is `since`.
+def parse_moment(
+    text: str, now: int, name: str, prefix: str = "", timezone: str = "", at_start: bool = False
+) -> int:
+    """Read an age, a time, or a day, which stands for its end unless `at_start` is set.
 
     A time is in `timezone`, or else the machine's, unless it names another. `prefix` makes the name a flag.
     """
     text, zone = text.strip(), _zone(timezone)
     if text.lower() == "now":  # The clock of the machine that saved the latest check may be ahead.
-        return now if name == "since" else NEVER
+        return now if at_start else NEVER
     with suppress(InvalidInputError):
         return max(now - parse_duration(text), 0)
     with suppress(InvalidInputError, ValueError, OverflowError):
         if text.isdigit() and len(text) > len("20300131"):
-            return parse_instant(text)
+            return parse_instant(int(text) * (SECOND if int(text) < _MAX_SECONDS else 1))
         if day := _day(text, now, zone):
-            moment = datetime.combine(day, time.min if name == "since" else time.max)
-        elif name != "since" and _AS_PRINTED.fullmatch(text):
+            moment = datetime.combine(day, time.min if at_start else time.max)
+        elif not at_start and _AS_PRINTED.fullmatch(text):
             moment = datetime.fromisoformat(f"{text}.999")
         else:
             moment = datetime.fromisoformat(text)
@@ -58,7 +64,7 @@ def parse_period(
     since: str | None, until: str | None, now: int, prefix: str = "", timezone: str = ""
 ) -> tuple[int | None, int | None]:
     """Read both ends of a period, which belong to it. One that is empty stays open."""
-    start = parse_moment(since, now, "since", prefix, timezone) if since else None
+    start = parse_moment(since, now, "since", prefix, timezone, at_start=True) if since else None
     end = parse_moment(until, now, "until", prefix, timezone) if until else None
     if start is not None and end is not None and start > end:
         raise InvalidInputError(f"{prefix}since is not before {prefix}until; swap them", "since")

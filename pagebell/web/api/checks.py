@@ -1,6 +1,7 @@
 """The routes that request, preview, list, compare and replay checks."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
@@ -8,6 +9,7 @@ from fastapi import APIRouter, Query
 
 from pagebell.operations.checks.acceptance import accept_page
 from pagebell.operations.checks.requests import are_checks_served, await_checks, request_check
+from pagebell.operations.context import Context
 from pagebell.operations.history.evidence import compare_times
 from pagebell.operations.history.replay import (
     Backtest,
@@ -38,6 +40,7 @@ from pagebell.web.api.common import (
     ref,
     request_body,
 )
+from pagebell.web.api.history import PAGE_DIFF, Zone
 from pagebell.web.api.models import Check, Comparison, Lines
 from pagebell.web.api.site_preview import SitePreview
 from pagebell.web.api.tasks import EXAMPLE
@@ -46,9 +49,8 @@ from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import Verdict
 from pagebell_core.task.definition import Engine
+from pagebell_core.task.documents import Fields, TaskDocument
 
-PAGE_DIFF = 2 << 20
-"""A page ends once its diffs have this many characters."""
 router = APIRouter(tags=["Checks"])
 
 MAX_WAIT = 60
@@ -168,12 +170,14 @@ async def diff_checks(
     ] = None,
     since: Annotated[str, Query(max_length=100, description="Instead: an age, a day or a time.")] = "",
     until: Annotated[str, Query(max_length=100, description="With `since`. Default: now.")] = "",
+    timezone: Zone = "",
 ) -> Comparison:
     """Compares the texts of two checks or times. `to` alone gives what it found, and none the last change."""
     if not (since or until):
         compared = await compare_checks(context, document.key, start, end)
     elif start is None and end is None:
-        compared = await compare_times(context, document, *parse_period(since, until, context.clock()))
+        period = parse_period(since, until, context.clock(), timezone=timezone)
+        compared = await compare_times(context, document, *period)
     else:
         raise InvalidInputError(
             "name either checks, with from and to, or times, with since and until", "since"
@@ -238,35 +242,51 @@ async def replay_task(
 ) -> Replay:
     """The checks that alerted or would have, oldest first. Changes nothing and sends nothing."""
     arguments = parsed(ReplayRequest, body)
-    edit = arguments.edit
-    since, until = parse_range(arguments.since, arguments.until, context.clock(), prefix="")
-    trial = await trial_definition(context, document, patched(document, edit)) if edit else None
-    totals, page = Backtest(), _PageCollector(cursor, limit)
-    async with replay_turn(), aclosing(replay(context, document, trial, since, until)) as checks:
-        async for check in checks:
-            totals.count(check)
-            if check.before.alert or check.after.alert:
-                await page.offer(check)
-    return Replay(
-        items=page.items, next_cursor=page.next, totals=Totals.model_validate(totals, from_attributes=True)
-    )
+    period = parse_range(arguments.since, arguments.until, context.clock(), prefix="")
+    page = ReplayPage(cursor, limit)
+    totals = await page.fill(context, document, arguments.edit, *period)
+    return Replay(items=page.items, next_cursor=page.next, totals=totals)
 
 
-class _PageCollector:
+class ReplayPage:
     """Keeps one page of the checks that pass by. A cursor is the time of the last check before the page."""
 
-    def __init__(self, cursor: str | None, limit: int) -> None:
+    def __init__(
+        self,
+        cursor: str | None,
+        limit: int,
+        write: Callable[[ReplayRow], ReplayedCheck] = ReplayedCheck.replayed,
+    ) -> None:
         self.items: list[ReplayedCheck] = []
         self.next: str | None = None
         self._after = time_at(read_cursor(cursor, "replay")[1]) if cursor else -1
         self._limit = limit
+        self._write = write
         self._characters_left = PAGE_DIFF
 
-    async def offer(self, check: ReplayRow) -> None:
+    async def fill(
+        self,
+        context: Context,
+        document: TaskDocument,
+        edit: Fields | None,
+        since: int | None,
+        until: int | None,
+    ) -> Totals:
+        """Replay the checks from `since` and before `until`, and keep those that alerted or would have."""
+        trial = await trial_definition(context, document, patched(document, edit)) if edit else None
+        totals = Backtest()
+        async with replay_turn(), aclosing(replay(context, document, trial, since, until)) as checks:
+            async for check in checks:
+                totals.count(check)
+                if check.before.alert or check.after.alert:
+                    await self._offer(check)
+        return Totals.model_validate(totals, from_attributes=True)
+
+    async def _offer(self, check: ReplayRow) -> None:
         if check.row.begin_time <= self._after:
             return
         if len(self.items) == self._limit or self._characters_left <= 0:
             self.next = cursor_at("replay", str(self.items[-1].begin_time))
             return
-        self.items.append(item := await asyncio.to_thread(ReplayedCheck.replayed, check))
+        self.items.append(item := await asyncio.to_thread(self._write, check))
         self._characters_left -= sum(map(len, [*item.diff.added, *item.diff.removed])) if item.diff else 0

@@ -96,7 +96,9 @@ async def list_changes(
     context: Acting,
     filters: Filters,
     unread: Annotated[bool, Query(description="Only those that the dashboard marks as unread.")] = False,
-    minor: Annotated[bool, Query(description="The minor changes, which are otherwise left out.")] = False,
+    minor: Annotated[
+        bool | Literal["any"], Query(description="`true` lists the minor changes instead, and `any` both.")
+    ] = False,
     format_name: Annotated[
         Literal["json", "text", "markdown"],
         Query(alias="format", description="Text and Markdown name their next page in a `Link` header."),
@@ -105,9 +107,8 @@ async def list_changes(
     limit: Limit = 50,
 ) -> Page[Change] | Response:
     """The checks that found a change, newest first, with their diffs. Long diffs make a page short."""
-    found = await inbox.list_changes(
-        context, cursor, limit, unread, minor, await parse_query(context, filters)
-    )
+    query = await parse_query(context, filters)
+    found = await inbox.list_changes(context, cursor, limit, unread, None if minor == "any" else minor, query)
     if format_name == "json":
         page = await _written(context, found, Change.reported)
         return Page(items=list(page.items), next_cursor=page.next)

@@ -3,25 +3,24 @@
 import asyncio
 from typing import Annotated, Any
 
+from msgspec.structs import replace
 from pydantic import BeforeValidator, Field
 
-from pagebell.operations.change_reports import ChangeReport, load_report, task_reference
+from pagebell.operations.change_reports import ChangeReport, diff_listing, load_report, task_reference
 from pagebell.operations.context import Context
 from pagebell.operations.history.evidence import compare_times, text_at
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.query import ChangeFilters, parse_query
-from pagebell.operations.history.rows import CheckComparison, compare_checks
-from pagebell.operations.history.times import parse_moment, parse_period
+from pagebell.operations.history.replay import ReplayRow
+from pagebell.operations.history.rows import CheckComparison, LoadedChange, compare_checks
+from pagebell.operations.history.times import BEGINNING, parse_moment, parse_period
 from pagebell.operations.json_output import public_row
 from pagebell.operations.paging import cursor_at
 from pagebell.operations.tasks.editing import find_task
-from pagebell.web.api.checks import ReplayedCheck, replay_task
+from pagebell.web.api.checks import ReplayedCheck, ReplayPage
 from pagebell.web.mcp.answers import NO_LINES, Answer, filled, fitting, lines_with, row_outline, text_part
 from pagebell.web.mcp.fields import task_fields
 from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Moment, Offset, TaskName, Tool, Zone
-from pagebell_content.diff.compare import diff_lines
-from pagebell_content.summary.passages import arrange
-from pagebell_content.summary.text import passage_excerpt
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
@@ -64,16 +63,15 @@ class ListChanges(Tool):
     """Words or "a phrase" in the added or removed lines. `match` then says whether they were added or
     removed."""
     minor: bool = False
-    """List instead the changes that were kept quiet as minor, such as those to menus and footers."""
+    """Also list the changes that were kept quiet as minor, such as those to menus and footers."""
     timezone: Zone = ""
     limit: Limit = 20
     cursor: Cursor = ""
 
     async def run(self, context: Context) -> Answer:
-        query = await parse_query(
-            context, ChangeFilters(**self.model_dump(exclude={"minor", "limit", "cursor"}))
-        )
-        page = await list_changes(context, self.cursor or None, self.limit, minor=self.minor, query=query)
+        filters = self.model_dump(exclude={"minor", "limit", "cursor"}) | {"since": self.since or BEGINNING}
+        query, kind = await parse_query(context, ChangeFilters(**filters)), None if self.minor else False
+        page = await list_changes(context, self.cursor or None, self.limit, minor=kind, query=query)
         changes: list[Fields] = []
         for entry in page.items:
             change = await asyncio.to_thread(_change, await load_report(context, entry))
@@ -195,31 +193,46 @@ class Replay(Tool):
     since: Moment = ""
     """An age such as 30d, a day or an ISO time. Default: all of the history."""
     until: Moment = ""
-    """Likewise."""
+    """Likewise. A day is included."""
+    timezone: Zone = ""
     limit: Limit = 20
     cursor: Cursor = ""
 
     async def run(self, context: Context) -> Answer:
         document = await find_task(context, self.task)
-        body = filled({"edit": task_fields(self.edit or {}), "since": self.since, "until": self.until})
-        found = await replay_task(context, document, body, self.cursor or None, self.limit)
-        checks = await asyncio.to_thread(lambda: fitting([_replayed(each) for each in found.items]))
-        following = found.next_cursor
-        if len(checks) < len(found.items):
-            following = cursor_at("replay", str(found.items[len(checks) - 1].begin_time))
+        since, until = parse_period(self.since, self.until, context.clock(), timezone=self.timezone)
+        excerpts: list[Fields] = []
+
+        def write(check: ReplayRow) -> ReplayedCheck:
+            excerpts.append(_excerpt(check))
+            return ReplayedCheck.replayed(check)
+
+        page = ReplayPage(self.cursor or None, self.limit, write)
+        end = None if until is None else until + 1
+        totals = await page.fill(context, document, task_fields(self.edit or {}), since, end)
+        checks = await asyncio.to_thread(lambda: fitting(list(map(_replayed, page.items, excerpts))))
+        following = page.next
+        if len(checks) < len(page.items):
+            following = cursor_at("replay", str(page.items[len(checks) - 1].begin_time))
         notes = [
-            INCOMPLETE * found.totals.incomplete,
-            "With the edit, checks would have failed: see `newlyFailed`." * bool(found.totals.newly_failed),
+            INCOMPLETE * totals.incomplete,
+            "With the edit, checks would have failed: see `newlyFailed`." * bool(totals.newly_failed),
         ]
-        content = {"totals": found.totals.model_dump(by_alias=True), "checks": checks}
+        content = {"totals": totals.model_dump(by_alias=True), "checks": checks}
         return Answer(content, notes, {"nextCursor": following})
 
 
-def _replayed(check: ReplayedCheck) -> Fields:
-    fields = check.model_dump(by_alias=True, exclude={"diff": True, "original": {"text_hash"}})
-    if check.diff:
-        diff = diff_lines("\n".join(check.diff.removed), "\n".join(check.diff.added))
-        shown = passage_excerpt(arrange(diff, None), DIFF_LINES // 2, DIFF_SPAN)
-        fields["diff"] = [f"{line.sign} {line.text}" for line in shown.lines if line.kind != "same"]
-        fields["linesNotShown"] = shown.omitted or None
-    return row_outline(fields)
+def _excerpt(check: ReplayRow) -> Fields:
+    """Return the start of a check's diff as `list_changes` shows it, with the content before the menus."""
+    after = check.after
+    if after.before is None:
+        return {}
+    row, kind = replace(check.row, outline=after.outline), after.alert.kind if after.alert else "text"
+    lines, rest = diff_listing(LoadedChange(row, after.before, after.text or "", kind), DIFF_LINES, DIFF_SPAN)
+    return {"diff": [line.text for line in lines if line.kind != "same"], "notShown": rest}
+
+
+def _replayed(check: ReplayedCheck, excerpt: Fields) -> Fields:
+    return row_outline(
+        check.model_dump(by_alias=True, exclude={"diff": True, "original": {"text_hash"}}) | excerpt
+    )

@@ -29,7 +29,9 @@ _SEGMENTS = f"""WITH RECURSIVE segment (entry) AS (
 """One entry of each segment that has any."""
 _OFFSET = f"(entry / {SEGMENT_SIZE} + 1) * {_RANGE}"
 """What the terms of the column `entry` are moved by. No range has UNINDEXED."""
-_IN_ANY_SEGMENT = f"term IN (SELECT {_OFFSET} + value FROM segment, json_each(?))"
+_IN_ANY_SEGMENT = f"""term IN (
+    SELECT iif(value = {UNINDEXED}, value, {_OFFSET} + value) FROM segment, json_each(?)
+)"""
 _PROBE = f"""AND EXISTS (SELECT 1 FROM json_each(?) CROSS JOIN change_term AS other
     ON other.term = {_OFFSET.replace("entry", "run.entry")} + value
     AND other.time = run.time AND other.entry = run.entry)"""

@@ -86,3 +86,31 @@ def test_a_site_prints_the_diffs_of_its_pages_which_its_filters_find_too(cli, si
         assert change["task"]["pageURL"] == site.url("/docs/a")
     assert cli("text", site.url("/docs/a")).out == "The new terms\n"
     assert "name one" in cli("text", "manual", expect=1).err
+
+
+def test_the_words_of_a_page_are_found_when_it_joins_a_site_and_when_it_leaves(cli, site):
+    site.serve("/docs/", '<main><p>Welcome</p><a href="/docs/a">A</a></main>')
+    cli("add", site.url("/docs/"), "--site", "--name", "manual", "--engine", "http")
+    site.serve("/docs/a", "<main><p>Binding arbitration</p></main>")
+    assert f"+ {site.url('/docs/a')}" in cli("check", "manual", "--changes-only").out
+    site.serve("/docs/a", "gone", status=404)
+    cli("check", "manual")
+    assert [each["match"] for each in cli.json("changes", "--search", "arbitration")] == ["removed", "added"]
+    assert "+ Binding arbitration" in cli("changes", "--search", "arbitration").out
+
+
+def test_a_change_that_the_rule_refuses_is_not_printed(cli, site):
+    watch(cli, site, "page", "--when", "appears=sale", every="3660d")
+    site.serve("/page", "<p>two</p>")
+    assert cli("check", "page", "--changes-only").out == ""
+    site.serve("/page", "<p>sale</p>")
+    assert "+ sale" in cli("check", "page", "--changes-only").out
+    assert len(cli.json("changes")) == 2
+
+
+def test_an_alert_that_waits_for_its_digest_is_no_failure(cli, site):
+    watch(cli, site, "page", "--notify", site.url("/hook"), "--digest", "0 8 29 2 *", every="3660d")
+    site.serve("/page", "<p>two</p>")
+    assert cli("check", "page", "--changes-only").err == ""
+    outcome = cli("check", "page", "--changes-only")
+    assert (outcome.out, outcome.err) == ("", "")

@@ -27,7 +27,7 @@ def test_changes_as_json_text_and_markdown(cli, site):
     assert newest["task"].items() >= {"alias": "terms", "pageURL": site.url("/old")}.items()
     assert [each["sequence"] for each in cli.json("changes", "--until", times[1])] == [2]
     assert [each["sequence"] for each in cli.json("changes", "--limit", 1)] == [3]
-    assert cli.json("changes", "--minor") == []
+    assert cli.json("changes", "--only-minor") == []
     text = cli("changes", "--search", "SHIPPING").out
     assert text.index("the words went") < text.index("the words came")
     assert "```diff\n- Free shipping\n+ No refunds\n```" in cli("changes", "--format", "markdown").out
@@ -139,3 +139,17 @@ def test_one_wrong_file_is_named_and_stops_all(cli):
     Path("empty").mkdir()
     assert "holds no file" in cli("apply", "empty", "--prune", expect=1).err
     assert cli.json("list") == []
+
+
+def test_minor_adds_the_minor_changes_to_the_others(cli, site):
+    def serve(menu, text):
+        site.serve("/", f"<nav><a href='/a'>{menu}</a></nav><main><p>{text} all our customers.</p></main>")
+
+    serve("Home", "Welcome to")
+    cli("add", site.url("/"), "--name", "page", "--engine", "http")
+    for menu, text in (("Start", "Welcome to"), ("Start", "Goodbye to")):
+        serve(menu, text)
+        cli("check", "page")
+    for flags, minor in [((), [False]), (("--minor",), [False, True]), (("--only-minor",), [True])]:
+        assert [each["minor"] for each in cli.json("changes", *flags)] == minor
+        assert [each["minor"] for each in cli.json("changes", "--task", "page", *flags)] == minor

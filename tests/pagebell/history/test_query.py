@@ -2,9 +2,11 @@
 
 import io
 
+from pagebell.importers.entry import ImportedSnapshot
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.restoring import restore_archive
 from pagebell.operations.files.archive.writing import write_archive
+from pagebell.operations.files.imports.history import store_history
 from pagebell.operations.history.inbox import list_changes
 from pagebell.operations.history.query import ChangeQuery
 from pagebell.operations.tasks.editing import remove_task
@@ -164,3 +166,24 @@ async def test_a_wrong_filter_is_named(web):
         assert error["field"] == name
     page = await web.client.get("/?since=soon")
     assert (page.status_code, 'value="soon"' in page.text, "is not a time" in page.text) == (422, True, True)
+
+
+async def test_a_period_finds_imported_changes_too_and_waits_for_no_index(web):
+    await watch(web, "a")
+    past = [ImportedSnapshot(at=web.clock() - (3 - n) * DAY, text=f"old {n}") for n in range(3)]
+    await store_history(web.context, (await web.store.tasks.load([key_of("a")]))[key_of("a")], iter(past))
+    await watch(web, "b", "x", "own")
+    assert await found(web.client, since="7d") == ["own", "old 2", "old 1"]
+    assert len(await web.store.change_index.unindexed(10)) == 3
+    assert await found(web.client, search="old") == ["old 2", "old 1"]
+    assert await found(web.client, since="7d", minor="any") == ["own", "old 2", "old 1"]
+    assert await found(web.client) == ["own"]
+    assert await found(await web.as_member(), since="7d") == []
+
+
+async def test_epoch_seconds_and_a_zone_name_the_right_moment(web):
+    times = await watch(web, "a", "a0", "a1", "a2")
+    assert await found(web.client, since=times[2] // 1000) == ["a2"]
+    assert await found(web.client, until=times[1] // 1000 + 1) == ["a1"]
+    in_tokyo = {"since": to_iso(times[1] + 9 * HOUR).removesuffix("Z"), "timezone": "Asia/Tokyo"}
+    assert (await web.client.get("/api/v1/tasks/a/diff", params=in_tokyo)).json()["diff"]["removed"] == ["a1"]

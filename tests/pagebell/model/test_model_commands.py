@@ -164,3 +164,12 @@ def test_a_list_is_judged_by_the_items_that_changed(cli, site, model):
     publish("Python"), publish("Sales", "Python"), publish("Python"), publish("Python", "Python lead")
     assert [len(body["diff"]["added"]) for body in bodies(site)] == [1]
     assert len(model.requests) == 2
+
+
+def test_cron_prints_nothing_of_a_change_that_the_model_keeps_quiet(cli, site, model, watch):
+    watch("--when", "about=Python")
+    site.serve("/jobs", "<p>Sales manager</p>")
+    outcome = cli("check", "jobs", "--changes-only")
+    assert (outcome.out, outcome.err) == ("", "")
+    site.serve("/jobs", "<p>Python developer</p>")
+    assert "+ Python developer" in cli("check", "jobs", "--changes-only").out

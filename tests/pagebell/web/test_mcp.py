@@ -289,3 +289,17 @@ def test_any_text_is_split_without_loss_and_any_content_is_bounded(seed):
     assert "".join(parts) == text
     for content in ({"a": [text] * 3}, {text: 1}, {str(n): [[n] * 50] * 5 for n in range(100)}):
         assert len(Answer(content).written()) < MAX_CONTENT + 1000
+
+
+@sqlite_only
+async def test_a_replay_includes_its_last_day_and_shows_the_content_before_the_menu(web):
+    await web.bench.add(cronSyntax="0 12 * * *", extra={"alias": "terms"}, focus="content")
+    for word in ("Old", "New"):
+        menu = "".join(f"<li><a href='/{n}'>{word} link {n}</a></li>" for n in range(30))
+        row = await web.bench.check(
+            f"<nav><ul>{menu}</ul></nav><main><p>{word} terms apply to all.</p></main>"
+        )
+    async with connect(web) as assistant:
+        day = to_iso(row.begin_time)[:10]
+        [check] = (await assistant("replay", task="terms", since=day, until=day, timezone="UTC"))["checks"]
+    assert "terms apply" in check["diff"][0]
