@@ -10,7 +10,6 @@ import hmac
 import re
 from collections.abc import AsyncIterator
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import Depends, Request
 from msgspec.structs import replace
@@ -23,8 +22,9 @@ from pagebell.operations.context import Actor, Context
 from pagebell.operations.tasks.editing import load_task
 from pagebell.web.backend import Serving, settings_of
 from pagebell.web.failures import wants_page
-from pagebell.web.paths import SAFE_METHODS, is_api, route_path
+from pagebell.web.paths import SAFE_METHODS, address_asked, is_api, route_path
 from pagebell.web.render import url
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.peers import Peer
@@ -80,14 +80,25 @@ async def require_csrf_token(request: Request) -> AsyncIterator[None]:
 async def identify(request: Request, context: Context) -> None:
     """Put the actor, the session and the CSRF token into `request.state`. A stranger's actor is None."""
     state, session, token = request.state, session_of(request), _token_in(request)
-    state.session = session or new_secret()
-    state.csrf = csrf_token(state.session)
     secret = token or session
     held = await holder_of(context, secret, "api" if token else "session") if secret else None
     user, state.read_only = (held[0], held[1].read_only) if held else (None, False)
-    state.actor = actor_of(user) if user else Actor() if await _is_open(request, context) else None
+    actor = actor_of(user) if user else Actor() if await _is_open(request, context) else None
+    enter_session(request, session or new_secret(), actor)
     # A program brings no cookie, and without an account the check of the origin keeps other sites out.
     state.needs_csrf = not is_api(request) or (user is not None and not token)
+
+
+def enter_session(request: Request, secret: str, actor: Actor | None) -> None:
+    """Set the session for which the response and its forms are made."""
+    state = request.state
+    state.session, state.csrf, state.actor = secret, csrf_token(secret), actor
+    state.form_id = f"{form_owner(actor)}.{new_secret()}"
+
+
+def form_owner(actor: Actor | None) -> str:
+    """Return the start of a `form_id`, which tells after a new login whether the same user is back."""
+    return sha256(((actor and actor.user_key) or "").encode())[:12]
 
 
 async def _is_open(request: Request, context: Context) -> bool:
@@ -125,7 +136,7 @@ def login_required(request: Request) -> HTTPException:
         message = "the feed needs an API token as the password, with any user name"
         return HTTPException(401, message, {"WWW-Authenticate": 'Basic realm="Pagebell"'})
     if wants_page(request):
-        wanted = _address_asked(request) if request.method == "GET" else "/"
+        wanted = address_asked(request) if request.method == "GET" else "/"
         login = url(request, "/login", next=None if wanted == "/" else wanted)
         return HTTPException(303, "log in first", {"Location": login})
     message = "log in, or send `Authorization: Bearer` with a token from `pagebell tokens add`"
@@ -137,11 +148,6 @@ def login_required(request: Request) -> HTTPException:
             f"on its machine; as that user run `pagebell users add you@example.com`, then {message}"
         )
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-
-
-def _address_asked(request: Request) -> str:
-    query = request.scope["query_string"].decode("latin-1")
-    return quote(route_path(request), safe="/%") + (f"?{query}" if query else "")
 
 
 async def _acting(request: Request, backend: Serving) -> Context:

@@ -17,6 +17,7 @@ from pagebell.web.access import identify, login_required, session_cookie, sessio
 from pagebell.web.backend import Backend
 from pagebell.web.failures import error_response
 from pagebell.web.paths import MCP, SAFE_METHODS, is_static, mount, route_path
+from pagebell.web.submissions import answer_form, may_be_form, read_form
 from pagebell.web.throttle import RateLimiter, client_of, too_many
 from pagebell_core.clock import SECOND
 from pagebell_core.errors import ForbiddenError
@@ -68,8 +69,7 @@ class SecurityMiddleware:
             await send(message)
 
         try:
-            await self._admit(request)
-            await self._app(scope, limited_receive(request, receive), send_with_headers)
+            await self._serve(request, limited_receive(request, receive), send_with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -78,10 +78,22 @@ class SecurityMiddleware:
                 raise
             await response(scope, receive, send_with_headers)
 
-    async def _admit(self, request: Request) -> None:
+    async def _serve(self, request: Request, receive: Receive, send: Send) -> None:
         require_own_host(request, self._settings)
         if is_static(request):
-            return
+            return await self._app(request.scope, receive, send)
+        await self._admit(request)
+        if may_be_form(request):
+            form, receive = await read_form(request, receive)
+            if form:
+                response = await answer_form(self._app, self._context, request, form, receive)
+                return await response(request.scope, receive, send)
+        # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
+        if request.state.actor is None and route_path(request) != "/login":
+            raise login_required(request)
+        await self._app(request.scope, receive, send)
+
+    async def _admit(self, request: Request) -> None:
         require_own_origin(request, self._settings)
         await identify(request, self._context)
         actor: Actor | None = request.state.actor
@@ -90,9 +102,6 @@ class SecurityMiddleware:
             if wait := self._requests.wait(caller):
                 raise too_many("requests", wait)
             self._requests.take(caller)
-        # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
-        if actor is None and route_path(request) != "/login":
-            raise login_required(request)
         # MCP posts every message, so there it is the tool that a read-only token is held to.
         if request.state.read_only and request.method not in SAFE_METHODS and route_path(request) != MCP:
             raise ForbiddenError("this token is read-only; make one that may write")
@@ -102,8 +111,10 @@ def _offer_cookie(request: Request, headers: MutableHeaders) -> None:
     """Send a new visitor the session cookie, without which the page's forms would be refused."""
     secret = getattr(request.state, "session", None)
     # A post from another site comes without the cookie, and its answer must not replace the real one.
-    is_page = request.method == "GET" and headers.get("content-type", "").startswith("text/html")
-    if is_page and secret and secret != session_of(request):
+    is_own = request.method == "GET" or "origin" in request.headers
+    is_page = headers.get("content-type", "").startswith("text/html")
+    is_set = any(each.startswith(f"{session_cookie(request)}=") for each in headers.getlist("set-cookie"))
+    if is_own and is_page and not is_set and secret and secret != session_of(request):
         carrier = Response()
         set_cookie(request, carrier, session_cookie(request), secret)
         headers.append("Set-Cookie", carrier.headers["set-cookie"])

@@ -1,6 +1,7 @@
 """Routing on the path as it was sent, under the path that PAGEBELL_URL names."""
 
-from urllib.parse import unquote
+import re
+from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 from starlette.types import Scope
@@ -10,6 +11,8 @@ from pagebell.web.backend import settings_of
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 API = "/api/v1"
 MCP = "/mcp"
+_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
+"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
 
 
 def mount(scope: Scope, prefix: str) -> None:
@@ -32,6 +35,17 @@ async def decode_parameters(request: Request) -> None:
 def route_path(request: Request) -> str:
     """Return the request's path without the prefix."""
     return str(request.scope["path"]).removeprefix(settings_of(request).url_path)
+
+
+def address_asked(request: Request) -> str:
+    """Return the request's path without the prefix, and its query."""
+    query = request.scope["query_string"].decode("latin-1")
+    return quote(route_path(request), safe="/%") + (f"?{query}" if query else "")
+
+
+def local_address(address: str) -> str:
+    """Return an address that a visitor gave, or the first page's if it leads to another site."""
+    return address if _OWN_ADDRESS.fullmatch(address) else "/"
 
 
 def is_api(request: Request) -> bool:

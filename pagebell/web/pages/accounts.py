@@ -1,6 +1,5 @@
 """The pages for logging in, for one's own account and tokens, and for an admin's list of users."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -16,6 +15,7 @@ from pagebell.operations.accounts.tokens import (
     token_id,
 )
 from pagebell.operations.accounts.users import (
+    actor_of,
     add_account,
     find_account,
     list_accounts,
@@ -24,17 +24,16 @@ from pagebell.operations.accounts.users import (
     set_role,
 )
 from pagebell.operations.context import Context
-from pagebell.web.access import FEED, Acting, Administering, session_cookie, set_cookie
+from pagebell.web.access import FEED, Acting, Administering, enter_session, session_cookie, set_cookie
 from pagebell.web.backend import Serving
-from pagebell.web.paths import absolute
+from pagebell.web.held_forms import PostedForm, resend_page
+from pagebell.web.paths import absolute, local_address
 from pagebell.web.render import page, redirect, url
 from pagebell.web.throttle import DEVICE_COOKIE, device_token
 from pagebell_core.clock import DAY
 from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.records.user import User
 
-_OWN_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
-"""Browsers read `//host`, and the same with a backslash or a tab in it, as another site."""
 router = APIRouter()
 
 Text = Annotated[str, Form()]
@@ -121,16 +120,12 @@ async def _account_page(request: Request, context: Context, status: int = 200, *
     return page(request, "account.html", status, **common | blank_form | values)
 
 
-def _local_address(address: str) -> str:
-    return address if _OWN_ADDRESS.fullmatch(address) else "/"
-
-
 @router.get("/login")
 async def show_login(
     request: Request, backend: Serving, to: Annotated[str, Query(alias="next")] = "/"
 ) -> Response:
     if request.state.actor:
-        return redirect(request, _local_address(to))
+        return redirect(request, local_address(to))
     return await _login_page(request, backend.context, to)
 
 
@@ -141,14 +136,20 @@ async def log_in(
     email: Text = "",
     password: Text = "",
     to: Annotated[str, Form(alias="next")] = "/",
+    held: Text = "",
 ) -> Response:
+    """Log in. `held` is a form that was sent after its session had ended, and goes on from here."""
+    waiting = PostedForm.from_json(held) if held else None
     try:
         user = await request.app.state.logins.check(request, email, password)
     except HTTPException as error:
-        response = await _login_page(request, backend.context, to, error.status_code, email, error.detail)
+        typed = {"email": email, "problem": error.detail, "held": held}
+        response = await _login_page(request, backend.context, to, error.status_code, **typed)
         response.headers.update(error.headers or {})
         return response
-    return await with_session(request, backend.context, user, redirect(request, _local_address(to)))
+    await _renew_session(request, backend.context, user)
+    response = resend_page(request, waiting) if waiting else redirect(request, local_address(to))
+    return _with_cookies(request, user, response)
 
 
 @router.post("/logout")
@@ -160,17 +161,26 @@ async def log_out(request: Request, context: Acting) -> Response:
 
 
 async def with_session(request: Request, context: Context, user: User, response: Response) -> Response:
+    await _renew_session(request, context, user)
+    return _with_cookies(request, user, response)
+
+
+async def _renew_session(request: Request, context: Context, user: User) -> None:
     """Log the user in under a new secret, because someone else may know the one from before."""
     await end_session(context, request.state.session)
-    set_cookie(request, response, session_cookie(request), await start_session(context, user))
+    enter_session(request, await start_session(context, user), actor_of(user))
+
+
+def _with_cookies(request: Request, user: User, response: Response) -> Response:
+    set_cookie(request, response, session_cookie(request), request.state.session)
     set_cookie(request, response, DEVICE_COOKIE, device_token(user), life=365 * DAY)
     return response
 
 
 async def _login_page(
-    request: Request, context: Context, to: str, status: int = 200, email: str = "", problem: str = ""
+    request: Request, context: Context, to: str, status: int = 200, **typed: str
 ) -> Response:
-    form = {"next": _local_address(to), "email": email, "problem": problem}
+    form = {"next": local_address(to), "email": "", "problem": "", "held": ""} | typed
     return page(request, "login.html", status, possible=await context.store.users.any_account(), **form)
 
 
