@@ -6,13 +6,17 @@ from msgspec import Struct
 from PIL import Image, ImageChops, ImageDraw
 
 Box = tuple[int, int, int, int]
+Band = tuple[int, int]
 
 SHADE = 24
 """A pixel has changed when one of its colours moves by more than this, of 255. Less is smoothing."""
 CELL = 24
 MAX_BOXES = 30
 MARGIN = 160
-MAX_SHOWN_HEIGHT = 2400
+WHOLE_HEIGHT = 2400
+"""Changes that lie within this height are shown in one piece. Otherwise what is between them is left out."""
+GAP_HEIGHT = 56
+MAX_JPEG_SIDE = 65_000
 MAX_PIXELS = 40_000_000
 
 
@@ -31,12 +35,23 @@ def compare(old: bytes, new: bytes) -> PictureDifference:
 
 
 def marked(old: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """Return JPEGs of the part around the changes, before and after, with each changed area outlined."""
-    boxes = compare(old, new).boxes
-    top = max(boxes[0][1] - MARGIN, 0) if boxes else 0
-    bottom = min(boxes[-1][3] + MARGIN if boxes else MAX_SHOWN_HEIGHT, top + MAX_SHOWN_HEIGHT)
-    before, after = (_outlined(picture, boxes, top, bottom) for picture in _same_size(old, new))
+    """Return JPEGs of the parts around all the changes, before and after, with each changed area outlined."""
+    boxes, pictures = compare(old, new).boxes, _same_size(old, new)
+    bands = _bands(boxes, pictures[0].height)
+    before, after = (_jpeg(_stacked(_outlined(picture, boxes), bands)) for picture in pictures)
     return before, after
+
+
+def _bands(boxes: tuple[Box, ...], height: int) -> list[Band]:
+    """Return the top and the bottom of each part to show. Without a change, it is the whole picture."""
+    bands: list[Band] = []
+    for _, upper, _, lower in boxes:
+        top, bottom = max(upper - MARGIN, 0), min(lower + MARGIN, height)
+        if bands and top - bands[-1][1] <= MARGIN:
+            top = bands.pop()[0]
+        bands.append((top, bottom))
+    whole = (bands[0][0], bands[-1][1]) if bands else (0, height)
+    return bands if bands and whole[1] - whole[0] > WHOLE_HEIGHT else [whole]
 
 
 def _same_size(*pictures: bytes) -> list[Image.Image]:
@@ -64,11 +79,30 @@ def _boxes(changed: Image.Image) -> tuple[Box, ...]:
     return tuple(boxes)
 
 
-def _outlined(picture: Image.Image, boxes: tuple[Box, ...], top: int, bottom: int) -> bytes:
+def _outlined(picture: Image.Image, boxes: tuple[Box, ...]) -> Image.Image:
     pen, right_edge, lower_edge = ImageDraw.Draw(picture), picture.width - 1, picture.height - 1
     for left, upper, right, lower in boxes:
         frame = (max(left - 8, 0), max(upper - 8, 0), min(right + 8, right_edge), min(lower + 8, lower_edge))
         pen.rectangle(frame, outline="#e5007d", width=4)
+    return picture
+
+
+def _stacked(picture: Image.Image, bands: list[Band]) -> Image.Image:
+    """Put the bands below each other, with a bar between them that says how much is left out."""
+    height = sum(bottom - top + GAP_HEIGHT for top, bottom in bands) - GAP_HEIGHT
+    stack, y = Image.new("RGB", (picture.width, height), "#3c4350"), 0
+    for index, (top, bottom) in enumerate(bands):
+        if index:
+            words = f"{top - bands[index - 1][1]:,} px without a change"
+            middle = (picture.width // 2, y - GAP_HEIGHT // 2)
+            ImageDraw.Draw(stack).text(middle, words, "white", anchor="mm", font_size=28)
+        stack.paste(picture.crop((0, top, picture.width, bottom)), (0, y))
+        y += bottom - top + GAP_HEIGHT
+    return stack
+
+
+def _jpeg(picture: Image.Image) -> bytes:
     file = io.BytesIO()
-    picture.crop((0, top, picture.width, min(bottom, picture.height))).save(file, "JPEG", quality=80)
+    picture.thumbnail((MAX_JPEG_SIDE, MAX_JPEG_SIDE))
+    picture.save(file, "JPEG", quality=80)
     return file.getvalue()

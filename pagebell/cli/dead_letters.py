@@ -52,6 +52,7 @@ async def list_dead_letters(
             task_name = f" of task {id_text(each.task_key)}" if each.task_key else ""
             say(each.id, "bold")
             print_table((), [("  ", local_time(each.at), f"{each.kind}{task_name}", each.origin)])
+            say(f"  About {each.task_name}: {each.about}" if each.task_name else f"  About: {each.about}")
             say(f"  {counted(each.attempts, 'attempt')}: {each.reason}", "dim")
             if each.new_targets:
                 say(f"  Its target was corrected, and a retry goes to {', '.join(each.new_targets)}")

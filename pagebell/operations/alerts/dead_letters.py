@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import load_visible
 from pagebell_core.alerting.channels import labelled, reference_of
@@ -21,12 +22,19 @@ from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
+from pagebell_core.records.check import TicketEnvelope
 from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.records.state import TaskState
 from pagebell_core.store.commit import change_states
 from pagebell_core.task.target import Target
 
 KINDS = ("alert", "check", "result", "message")
+_EVENT_WORDS = {
+    "page.changed": "the page changed: ",
+    "site.changed": "the site changed: ",
+    "task.failing": "the task is failing: ",
+}
+"""What leads an event's reason. The reasons of the other events say what happened by themselves."""
 _BATCH = 100
 _SHOWN_BYTES = 4096
 _CURSOR = re.compile(r"(?:(?P<rank>[0-9]{1,15})~)?(?P<id>[\w-]{0,200})", re.ASCII)
@@ -52,6 +60,25 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
         return [each.label for each in self.correction.replacements]
 
     @property
+    def task_name(self) -> str | None:
+        """The name that an alert gives its task, which may have been removed since."""
+        label = self.stored.alert.task if isinstance(self.stored, OutboxEntry) else None
+        return label and (label.alias or label.title or label.url)
+
+    @property
+    def about(self) -> str:
+        """What the alert would have told, or which check the message belongs to."""
+        if isinstance(self.stored, OutboxEntry):
+            event = self.stored.alert.event
+            return f"{_EVENT_WORDS.get(event.type, '')}{event.reason}"
+        body = self.stored.rejection.body
+        try:
+            check = f"check {TicketEnvelope.unpack(body).ticket.sequence}"
+        except InvalidInputError:
+            return f"{counted(len(body), 'byte')} that cannot be read"
+        return f"the result of {check}" if self.kind == "result" else check
+
+    @property
     def cursor(self) -> str:
         """The position in the list: alerts come first, by id, and then messages, by time."""
         return self.id if isinstance(self.stored, OutboxEntry) else f"{self.at}~{self.id}"
@@ -62,6 +89,8 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
             "id": self.id,
             "kind": self.kind,
             "taskId": self.task_key and id_text(self.task_key),
+            "taskName": self.task_name,
+            "about": self.about,
             "queue": None if is_alert else self.origin,
             "target": self.origin if is_alert else None,
             "newTargets": self.new_targets,

@@ -4,18 +4,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pagebell.operations.context import Context
+from pagebell.operations.history.holds import with_current_holds
 from pagebell.operations.history.rows import copy_out_leftovers
 from pagebell_core.clock import NEVER
 from pagebell_core.records.history import HistoryRow, Verdict
+from pagebell_core.store.ports import BlobReferences
 
 ENTRIES = 20
 MAX_ROWS = 2000
 """A longer run continues on the next page."""
 MAX_MINOR = 50
 """So many minor changes fold into one entry."""
-MAX_VERSIONS = 50
 _BATCH = 40
-_VERSION_BATCH = 10
 
 
 class TimelineEntry(Struct):
@@ -48,7 +48,7 @@ async def load_timeline(
     entries: list[TimelineEntry] = []
     place, read = NEVER if before is None else before, 0
     while rows := await context.store.history.before(key, place, _BATCH, verdict):
-        for row in map(_without_text, reversed(rows)):
+        for row in map(_without_text, reversed(await with_current_holds(context, rows))):
             run = _run_of(row, entries)
             if read == MAX_ROWS or (len(entries) == ENTRIES and not run):
                 return Timeline(entries, place)
@@ -69,20 +69,10 @@ def _run_of(row: HistoryRow, entries: list[TimelineEntry]) -> TimelineEntry | No
     return next((each for each in entries[-2 if skips_unchanged else -1 :] if each.continues_with(row)), None)
 
 
-async def versions_near(context: Context, key: str, begin_time: int) -> list[HistoryRow]:
-    """Return checks that found a new text, newest first: the latest ones, and those up to this time."""
-    history = context.store.history
-    found: dict[int, HistoryRow] = {}
-    starts: list[tuple[int, Verdict]] = [(NEVER, "changed"), (begin_time + 1, "changed"), (NEVER, "baseline")]
-    for place, verdict in starts:
-        # Rows hold their texts, so only a few are in memory at once.
-        for _ in range(MAX_VERSIONS // _VERSION_BATCH):
-            rows = await history.before(key, place, _VERSION_BATCH, verdict)
-            found |= {row.begin_time: _without_text(row) for row in rows}
-            if len(rows) < _VERSION_BATCH:
-                break
-            place = rows[0].begin_time
-    return [found[time] for time in sorted(found, reverse=True)]
+async def list_versions(context: Context, key: str) -> list[BlobReferences]:
+    """Return all the checks that found a new text, oldest first, without loading their texts."""
+    checks = await context.store.history.blob_references(key)
+    return [each for each in checks if each.verdict in ("baseline", "changed")]
 
 
 def _without_text(row: HistoryRow) -> HistoryRow:

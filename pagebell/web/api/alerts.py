@@ -79,6 +79,10 @@ class DeadLetter(ApiModel):
     id: str
     kind: Kind
     task_id: str | None
+    task_name: str | None
+    """How an alert names its task."""
+    about: str
+    """What the alert would have told, or which check the message belongs to."""
     queue: str | None
     target: str | None
     new_targets: list[str] | None

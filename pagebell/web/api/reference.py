@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shlex
 from functools import cache
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -13,7 +14,7 @@ from pagebell.web.access import Acting
 from pagebell.web.api import alerts, channels, checks, focus, history, settings, sites, system, tasks
 from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
 from pagebell.web.banner import load_banner
-from pagebell.web.paths import API
+from pagebell.web.paths import API, absolute
 from pagebell.web.render import page, url
 from pagebell_core.task.documents import Fields
 from pagebell_core.version import VERSION
@@ -36,6 +37,8 @@ _WITH_BODY = {
     "413": "The body is too large.",
 }
 _NOT_FOUND = {"404": "There is no such thing, or it is someone else's."}
+_READ_AS_TEXT = (("number", None), ("ObjectId", "ObjectId"))
+"""A field for text takes both of these too, because other programs write them."""
 _TOKEN = {
     "type": "http",
     "scheme": "bearer",
@@ -61,9 +64,25 @@ async def reference_page(request: Request, _: Acting) -> Response:
     groups: dict[str, list[Fields]] = {}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            entry = {"method": method.upper(), "path": path, **operation}
+            sample = sample_request(method.upper(), absolute(request, url(request, API)) + path, operation)
+            entry = {"method": method.upper(), "path": path, "sample": sample, **operation}
             groups.setdefault(operation["tags"][0], []).append(entry)
     return page(request, "api.html", document=document, groups=groups, kinds=kinds, base=url(request, API))
+
+
+def sample_request(method: str, address: str, operation: Fields) -> str:
+    """Write a curl command for an operation, with a word in capitals for each id in its address."""
+    address = re.sub(r"\{(\w+)\}", lambda name: name[1].upper(), address)
+    lines = [
+        shlex.join(["curl", *(["-X", method] if method != "GET" else []), address]),
+        '-H "Authorization: Bearer $TOKEN"',
+    ]
+    for media_type, body in operation.get("requestBody", {}).get("content", {}).items():
+        lines += [
+            shlex.join(["-H", f"Content-Type: {media_type}"]),
+            shlex.join(["-d", json.dumps(body["example"], indent=2)]),
+        ]
+    return " \\\n  ".join(lines)
 
 
 def kinds(schema: Fields) -> list[tuple[str, str | None]]:
@@ -74,12 +93,14 @@ def kinds(schema: Fields) -> list[tuple[str, str | None]]:
         # A later choice with a pattern is a lenient spelling, such as a blank, or a number written as text.
         first, *others = sorted(schema["anyOf"], key=lambda each: kinds(each) in ([], [("null", None)]))
         choices = [first, *(each for each in others if "pattern" not in each)]
-        return list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
+        found = list(dict.fromkeys(kind for each in choices for kind in kinds(each)))
+        is_text = all(each in found for each in _READ_AS_TEXT)
+        return [each for each in found if not (is_text and each in _READ_AS_TEXT)]
     if "enum" in schema:
         return [(f'"{value}"', None) for value in schema["enum"] if isinstance(value, str)]
     if schema.get("type") == "array":
         items = kinds(schema.get("items", {}))
-        linked = [each for each in items if each[1] not in (None, "ObjectId")]
+        linked = [each for each in items if each[1]]
         word, name = (linked or items or [("any", None)])[0]
         return [("list" if word == "any" else f"list of {word}", name)]
     named = "time" if schema.get("format") == "date-time" else schema.get("type", "any")

@@ -9,10 +9,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pagebell.operations.change_reports import MATCH_WORDS
 from pagebell.operations.context import Actor, Context
+from pagebell.operations.history.holds import with_current_holds
 from pagebell.operations.history.inbox import (
     InboxEntry,
     count_minor,
@@ -54,7 +55,9 @@ async def show_changes(
     unread: bool = False,
     minor: bool = False,
     cursor: str = "",
+    seen: str = "",
 ) -> HTMLResponse:
+    """Show a page of changes. On an older page, `seen` is the place of the newest change on the first."""
     asked, problem = _given(filters), None
     try:
         changes = await list_changes(
@@ -76,6 +79,7 @@ async def show_changes(
         minor_only=1 if minor else None,
         cursor=cursor,
         next_cursor=changes.next,
+        seen=(cursor and seen) or next((each.row.place for each in changes.items), None),
         unread_only=1 if unread else None,
         unread=await count_unread(context),
         tasks=None if changes.items else await count_tasks(context),
@@ -106,7 +110,9 @@ async def _with_previews(
     context: Context, changes: Sequence[InboxEntry]
 ) -> list[tuple[InboxEntry, ChangePreview]]:
     """Pair each change with its preview, which in a search shows the lines that have the words."""
-    previews = await preview_changes(context, [each.row for each in changes])
+    rows = await with_current_holds(context, [each.row for each in changes])
+    changes = [replace(each, row=row) for each, row in zip(changes, rows, strict=True)]
+    previews = await preview_changes(context, rows)
     return await asyncio.to_thread(
         lambda: [
             (

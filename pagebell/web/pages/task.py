@@ -1,5 +1,6 @@
 """A task's overview and alerts, and the header with notices and buttons that all its pages share."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal
 
@@ -24,15 +25,17 @@ from pagebell.web.access import Acting, OwnTask
 from pagebell.web.backend import Serving
 from pagebell.web.charts import step_chart
 from pagebell.web.render import page, redirect, task_path, url
+from pagebell_content.hashing import sha256
 from pagebell_core.alerting.corrections import find_corrections
 from pagebell_core.clock import NEVER
-from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.errors import NotFoundError
 from pagebell_core.records.check import SelectorRepair
 from pagebell_core.task.documents import Fields, TaskDocument
-from pagebell_core.task.patch import FieldPath, apply_patch, parse_path
+from pagebell_core.task.patch import apply_patch, parse_path
 
 SHOWN_CHARACTERS = 20_000
 ALERTS_IN_TIMELINE = 200
+ALERTS_IN_TAB = 30
 PAGES_IN_OVERVIEW = 10
 INLINE_CHECK_SECONDS = 60
 SEARCHED_FOR_LAST_DELIVERY = 200
@@ -129,9 +132,20 @@ async def show_text(
 
 
 @router.get("/tasks/{task_id}/marker")
-async def show_change_marker(context: Acting, document: OwnTask) -> Response:
-    """Answer the polling of a page that waits for a check."""
-    return JSONResponse({"marker": await _change_marker(context, await view_task(context, document))})
+async def show_change_marker(
+    context: Acting, document: OwnTask, alerts: bool = False, cursor: str | None = None
+) -> Response:
+    """Answer the polling of a page that waits for a check, or of a page of the task's alerts."""
+    view = await view_task(context, document)
+    if not alerts:
+        return JSONResponse({"marker": await _change_marker(context, view)})
+    listed = await list_alert_statuses(context, view, cursor, ALERTS_IN_TAB)
+    return JSONResponse({"marker": _alerts_marker(listed.items)})
+
+
+def _alerts_marker(alerts: Sequence[AlertStatus]) -> str:
+    """Return a text that changes when one of these alerts does, or another one comes."""
+    return sha256(repr([(each.alert.id, each.status, each.at, each.attempts) for each in alerts]).encode())
 
 
 async def _change_marker(context: Context, view: TaskView) -> str | None:
@@ -187,14 +201,16 @@ async def repair(
     selector: Annotated[list[str] | None, Form()] = None,
     list_selector: Annotated[list[str] | None, Form(alias="listSelector")] = None,
 ) -> Response:
-    """Accept the selectors that the form showed, since a later check may have proposed others."""
-    patch: dict[FieldPath, object] = {
-        parse_path(name): value for name, _, value in (each.partition("=") for each in list_selector or ())
-    }
-    if not (patch or selector) or any(path[0] not in ("items", "itemKey", "itemFields") for path in patch):
-        raise InvalidInputError("the form names no selector that can be repaired", "selector")
-    if selector:
-        patch["cssSelector",] = selector[0] if len(selector) == 1 else selector
+    """Accept the selectors that the form showed, if they are still the ones proposed."""
+    proposal = _open_repair(await view_task(context, document))
+    shown = tuple(selector or ()), dict(each.partition("=")[::2] for each in list_selector or ())
+    if proposal is None or (proposal.selectors, proposal.list_selectors) != shown:
+        cause = "a later check proposed another" if proposal else "the page or the task has changed since"
+        notice = f"Nothing was changed. That repair is out of date, because {cause}."
+        return redirect(request, task_path(document.key), notice)
+    patch = {parse_path(name): value for name, value in proposal.values.items()}
+    if len(proposal.selectors) == 1:
+        patch["cssSelector",] = proposal.selectors[0]
     await edit_task(context, document, apply_patch(document.fields, patch))
     return redirect(request, task_path(document.key), "The selector is repaired.")
 
@@ -254,6 +270,7 @@ async def _alerts_page(
     tests: dict[str, SampleResult],
 ) -> Response:
     view = await view_task(context, document)
+    listed = await list_alert_statuses(context, view, cursor, ALERTS_IN_TAB)
     recent = await list_alert_statuses(context, view, limit=SEARCHED_FOR_LAST_DELIVERY)
     tried = [each for each in recent.items if each.status == "sent" or each.error]
     return await task_page(
@@ -261,7 +278,8 @@ async def _alerts_page(
         context,
         view,
         "task/alerts.html",
-        alert_statuses=await list_alert_statuses(context, view, cursor, 30),
+        alert_statuses=listed,
+        change_marker=_alerts_marker(listed.items),
         cursor=cursor,
         last={each.alert.target.key: each for each in reversed(tried)},
         test_results=tests,

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from bisect import bisect
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Path, Query, Request, Response
@@ -9,11 +10,12 @@ from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from pagebell.operations.context import Context
 from pagebell.operations.history.focusing import CorrectionKind, plan_correction, remove_corrections
+from pagebell.operations.history.holds import with_current_holds
 from pagebell.operations.history.inbox import mark_read
 from pagebell.operations.history.replay import replay_turn
 from pagebell.operations.history.rows import CheckComparison, compare_checks, find_check, text_now
 from pagebell.operations.history.screenshots import load_screenshot
-from pagebell.operations.history.timeline import versions_near
+from pagebell.operations.history.timeline import list_versions
 from pagebell.operations.tasks.editing import validate
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
@@ -26,6 +28,8 @@ from pagebell_core.errors import InvalidInputError, PagebellError
 from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 
+VERSIONS_EACH_WAY = 1000
+"""From and To list so many versions before and after each chosen one, and say so if there are more."""
 _HASH = "^[0-9a-f]{64}$"
 _BLANK_IS_NONE = BeforeValidator(lambda value: value or None)
 
@@ -55,9 +59,12 @@ async def _diff_page(
     **outcome: object,
 ) -> Response:
     comparison = await compare_checks(context, document.key, start, end)
-    row = comparison.change.row
-    near = await versions_near(context, document.key, row.begin_time)
-    versions = {each.begin_time: each for each in (*near, row, comparison.start) if each}
+    [row] = await with_current_holds(context, [comparison.change.row])
+    chosen = [each for each in (row, comparison.start) if each]
+    versions = {each.begin_time: each for each in await list_versions(context, document.key)} | {
+        each.begin_time: each for each in chosen
+    }
+    listed = _times_near(sorted(versions), [each.begin_time for each in chosen])
     changes = [time for time, each in versions.items() if each.verdict == "changed"]
     return await task_page(
         request,
@@ -69,12 +76,21 @@ async def _diff_page(
         row=row,
         start=start,
         layout=layout,
-        versions=[versions[time] for time in sorted(versions, reverse=True)],
+        versions=[versions[time] for time in listed],
+        version_count=len(versions),
         older=max((time for time in changes if time < row.begin_time), default=None),
         newer=min((time for time in changes if time > row.begin_time), default=None),
         **await asyncio.to_thread(_diff_values, comparison),
         **outcome,
     )
+
+
+def _times_near(times: list[int], chosen: list[int]) -> list[int]:
+    """Pick the first and the last of the sorted times, and those around the chosen ones, newest first."""
+    near = {times[0], times[-1]}
+    for end in (bisect(times, each) for each in chosen):
+        near.update(times[max(end - 1 - VERSIONS_EACH_WAY, 0) : end + VERSIONS_EACH_WAY])
+    return sorted(near, reverse=True)
 
 
 def _diff_values(comparison: CheckComparison) -> dict[str, Any]:

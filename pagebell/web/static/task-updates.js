@@ -1,4 +1,4 @@
-// While a check or an alert is awaited, asks whether it has finished, and then shows the task as it is now.
+// Asks for news while a check or an alert is awaited, or the alerts are listed, and then shows the task as it is now.
 
 const FIRST_WAIT = 300;
 const LONGEST_WAIT = 10_000;
@@ -7,7 +7,7 @@ let wait = FIRST_WAIT;
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const shown = () => document.getElementById("task");
-const inUse = () => shown().querySelector("[popover]:popover-open") || !getSelection().isCollapsed;
+const inUse = () => shown().querySelector("[popover]:popover-open, select:focus") || !getSelection().isCollapsed;
 
 async function get(address) {
   const response = await fetch(address, { cache: "no-store" });
@@ -17,7 +17,9 @@ async function get(address) {
 }
 
 async function update() {
-  const { marker } = await (await get(shown().dataset.markerUrl)).json();
+  const address = new URL(shown().dataset.markerUrl, location.href);
+  if (location.pathname === new URL("alerts", address).pathname) address.search = `${location.search}&alerts=1`;
+  const { marker } = await (await get(address)).json();
   if (marker === shown().dataset.marker) return;
   const markup = await (await get(location.href)).text();
   const fresh = new DOMParser().parseFromString(markup, "text/html").getElementById("task");

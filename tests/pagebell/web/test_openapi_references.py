@@ -17,5 +17,6 @@ def test_the_reference_page_leaves_out_lenient_spellings():
     fields = openapi()["components"]["schemas"]["Task"]["properties"]
     assert kinds(fields["maxAttempts"]) == [("integer", None)]
     assert ("string", None) in kinds(fields["quietHours"])
-    assert ("list of string", None) in kinds(fields["tags"])
+    assert kinds(fields["tags"]) == [("string", None), ("list of string", None)]
+    assert ("ObjectId", "ObjectId") in kinds(fields["userId"])
     assert ("list of Target", "Target") in kinds(fields["notify"])
