@@ -91,7 +91,7 @@ class SecurityMiddleware:
         # Here and not in the routes, so that none can forget it, and a stranger's upload is never read.
         if request.state.actor is None and route_path(request) != "/login":
             raise login_required(request)
-        await self._app(request.scope, receive, send)
+        return await self._app(request.scope, receive, send)
 
     async def _admit(self, request: Request) -> None:
         require_own_origin(request, self._settings)

@@ -63,7 +63,7 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
     def task_name(self) -> str | None:
         """The name that an alert gives its task, which may have been removed since."""
         label = self.stored.alert.task if isinstance(self.stored, OutboxEntry) else None
-        return label and (label.alias or label.title or label.url)
+        return (label.alias or label.title or label.url) if label else None
 
     @property
     def about(self) -> str:

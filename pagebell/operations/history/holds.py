@@ -1,4 +1,4 @@
-"""Bring the hold that a check's reason names up to date, since its alert may have gone out or been put off."""
+"""Update the hold that a check's reason names, since its alert may have gone out or been put off."""
 
 from collections.abc import Sequence
 
@@ -30,4 +30,6 @@ def _updated(row: HistoryRow, held: Sequence[HeldAlert]) -> HistoryRow:
 def _tells_of(alert: Alert, row: HistoryRow) -> bool:
     """Say whether the alert is the check's own, or one that the check's change was merged into."""
     old, new = alert.event.previous, alert.event.current
-    return alert.check_id == row.id or bool(old and new and old.finish_time < row.finish_time <= new.finish_time)
+    return alert.check_id == row.id or bool(
+        old and new and old.finish_time < row.finish_time <= new.finish_time
+    )

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.access import Acting
-from pagebell.web.api import alerts, channels, checks, focus, history, settings, sites, system, tasks
+from pagebell.web.api import alerts, channels, checks, focus, history, settings, sites, system, tasks, users
 from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
 from pagebell.web.banner import load_banner
 from pagebell.web.paths import API, absolute
@@ -46,7 +46,7 @@ _TOKEN = {
 }
 
 documented = APIRouter(dependencies=[Depends(require_known_parameters)])
-for part in (tasks, sites, focus, checks, history, alerts, channels, settings, system):
+for part in (tasks, sites, focus, checks, history, alerts, channels, settings, users, system):
     documented.include_router(part.router)
 
 router = APIRouter(include_in_schema=False)

@@ -15,9 +15,9 @@ from pagebell.picker.kept_pages import fetch_and_keep
 from pagebell_content.discovery.scope import SiteScope
 from pagebell_core.ids import id_text
 from pagebell_core.page_keys import page_key
+from pagebell_core.records.check import SelectorRepair
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.site_state import PageState, PageVisit
-from pagebell_core.records.check import SelectorRepair
 from pagebell_core.store.blob_loading import blob_of
 from pagebell_core.store.commit import change_states
 
@@ -47,7 +47,9 @@ class Belongings:
         self.key = (await add_task(context, self.fields | private)).key
         first, time = [await self._check(f"{TEXT}<p id=note>{self.mark}{number}") for number in (1, 2)]
         offers = {"refused": "gone", "repair": SelectorRepair(selectors=("p",), text=self.mark)}
-        await change_states(self._store, [self.key], lambda s: s.remember(replace(s.decision_state, **offers)))
+        await change_states(
+            self._store, [self.key], lambda s: s.remember(replace(s.decision_state, **offers))
+        )
         token, _ = await create_token(context, self.visitor.user, self.mark)
         await put_channel(context, self.name, [f"{self.url}/hook"], {"template": self.mark})
         alert = await self._kill_alert()

@@ -43,7 +43,7 @@ async def test_an_edit_survives_the_end_of_its_session(live, page, site):
     await expect(page.get_by_text("What you entered is kept")).to_be_visible()
     await log_in(page)
     await expect(page.get_by_text("Saved.")).to_be_visible()
-    assert (await load_task(live.context, "a")).fields["alias"] == "Opening hours"
+    assert (await load_task(live.context, "a")).fields["extra"]["alias"] == "Opening hours"
 
 
 async def test_a_form_still_works_after_a_new_login_in_another_tab(live, page):
