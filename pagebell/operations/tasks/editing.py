@@ -146,8 +146,13 @@ def _require_fitting(fields: Fields, written: Fields) -> None:
         raise InvalidInputError("the task is too large; the limit is 1 MiB")
 
 
-async def add_task(context: Context, fields: Fields, first_check_by_caller: bool = False) -> TaskDocument:
-    """Store a new task. Raises InvalidInputError, and then stores nothing."""
+async def add_task(
+    context: Context, fields: Fields, first_check_by_caller: bool = False, quota: TaskQuota | None = None
+) -> TaskDocument:
+    """Store a new task. Raises InvalidInputError, and then stores nothing.
+
+    Pass one `quota` for many writes in a row, so that the owner's tasks are counted once.
+    """
     given = {
         name: value for name, value in fields.items() if name != ERROR and (name, value) != ("_id", None)
     }
@@ -167,7 +172,7 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
         fields[NEXT_TIME] = task.schedule.next_after(context.clock()) or NEVER
     completer = AddressCompleter(context)
     document = completer.document(task.key, await completer.fields(fields))
-    await TaskQuota(context).admit(document)
+    await (quota or TaskQuota(context)).admit(document)
     # JSON shows 7 and "7" alike, so a script that means one of them would edit or delete the other.
     alike = "_id" in given and await context.store.tasks.load(keys_spelled(id_text(task.key)))
     if alike or not await context.store.tasks.insert([document]):
@@ -176,7 +181,9 @@ async def add_task(context: Context, fields: Fields, first_check_by_caller: bool
     return document
 
 
-async def edit_task(context: Context, document: TaskDocument, fields: Fields) -> TaskDocument:
+async def edit_task(
+    context: Context, document: TaskDocument, fields: Fields, quota: TaskQuota | None = None
+) -> TaskDocument:
     """Make the task read like `fields`. Only what differs is written, so other writers lose nothing."""
     require_visible(context.actor, document)
     _require_no_page(document.key)
@@ -191,7 +198,7 @@ async def edit_task(context: Context, document: TaskDocument, fields: Fields) ->
     pauses = values.keys() | set(unset) == {"paused"} and isinstance(values.get("paused", False), bool)
     if not pauses:  # Even an invalid task can be paused.
         await require_writable(context, edited, values)
-    await TaskQuota(context).admit(TaskDocument(document.key, edited), document)
+    await (quota or TaskQuota(context)).admit(TaskDocument(document.key, edited), document)
     completer = AddressCompleter(context)
     values = await completer.fields(values)
     await context.store.tasks.update(document.key, values, unset)
