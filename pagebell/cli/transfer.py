@@ -203,7 +203,7 @@ def _print_totals(report: ImportReport) -> None:
     if report.watched:
         say("Watched already", "bold")
         lines = [
-            f"{each.place}: {each.url}  (id {id_text(each.key)}{', and added again' * each.added})"
+            f"{each.place}: {each.url}  (id {id_text(each.key)}{'; this is another task' * each.added})"
             for each in sorted(report.watched, key=lambda each: not each.added)
         ]
         _print_some(lines)

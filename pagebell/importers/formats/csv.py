@@ -59,7 +59,10 @@ def _has_columns(top: Sequence[Row], separator: str, is_said: bool) -> bool:
         return False
     if separator in "\t|" or at:
         return 2 * len(wide) >= len(rows) or separator == "\t"
-    return 2 * len(wide) >= len(rows) and any(starts_column(*row.cells) for row in wide)
+    parted = [row for row in wide if starts_column(*row.cells)]
+    if len(wide) < len(rows):  # Among plain URLs, a bare word after a comma is rather part of its URL.
+        parted = [row for row in parted if not row.cell(1).islower() or " " in row.cell(1)]
+    return 2 * len(wide) >= len(rows) and bool(parted)
 
 
 def _read(source: ImportSource) -> Iterator[ImportEntry | ImportLoss]:

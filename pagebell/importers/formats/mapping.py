@@ -36,7 +36,10 @@ _SHAPES = {
     **dict.fromkeys(("element", "items", "remove", "matters", "furniture"), re.compile(r"^[a-z]|[#.\[/$]")),
 }
 """What the cells must hold under headers whose field would take an ordinary word too."""
-_CURRENCY_CODE = re.compile(r"\b[A-Z]{3}(?= ?\d)|(?<=\d) ?[A-Z]{3}$")
+_NO_NAME = re.compile(
+    r"(?:[A-Z]{3})?[\W\d]+(?:E[-+]\d+|[A-Z]{3})?|\d{1,2}\W\w{3,9}\W\d{2,4}|(?i:yes|no|true|false)"
+)
+"""Matches amounts, dates and switches."""
 _QUANTITY = re.compile(r"every|endTime|when\..*|priceBelow")
 
 
@@ -120,7 +123,9 @@ def _path_by_cells(texts: Sequence[str]) -> str | None:
         return "cssSelector"
     if all(re.search("[a-z*]", text) and _is_valid(Column(0, "", "every"), text) for text in texts):
         return "every"
-    names = [text for text in texts if re.search(r"[^\W\d]", _CURRENCY_CODE.sub("", text))]
+    if all(cells.priority(text) in ("high", "medium", "low") for text in texts):
+        return "priority"
+    names = [text for text in texts if not _NO_NAME.fullmatch(text)]
     return "extra.alias" if 2 * len(names) >= len(texts) and "://" not in texts[0] else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -76,6 +76,10 @@ def read_tables(tables: Sequence[Table], choices: Mapping[str, str]) -> Iterator
     mapped = [_columns(*each) for each in zip(tables, tops, chosen, strict=True)]
     for table, top, columns in zip(tables, tops, mapped, strict=True):
         yield from (ImportLoss(table.prefix + note) for column in columns if (note := _note(column)))
+        if not table.header.cells:
+            above = takewhile(lambda row: row.number < top[0].number, table.rows()) if top else ()
+            titles = [row.number for row in above if not _is_comment(row)]
+            yield from (ImportLoss(f"{table.prefix}row {number} was taken for a title") for number in titles)
         yield from _entries(table, columns, _mapping(table, columns, top))
 
 
@@ -136,7 +140,9 @@ def _entries(table: Table, columns: Sequence[Column], mapping: TableMapping) -> 
 
 
 def _is_comment(row: Row) -> bool:
-    return row.cell(0).startswith("# ") and not any(map(is_url, row.cells))
+    """Tell a comment, or the rule below the header of a Markdown table."""
+    is_rule = all(re.fullmatch(":?-{3,}:?", cell) for cell in row.cells if cell)
+    return is_rule or (row.cell(0).startswith("# ") and not any(map(is_url, row.cells)))
 
 
 def _entry(place: str, row: Row, columns: Sequence[Column], width: int) -> ImportEntry:

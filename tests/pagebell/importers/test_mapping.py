@@ -114,7 +114,18 @@ def test_a_comma_that_belongs_to_the_url_stays(url):
     assert read(url) == [{"pageURL": url}]
 
 
+@pytest.mark.parametrize("cell", ["1.99E+02", "199 EUR", "31 Jan 2027", "yes"])
+def test_an_amount_a_date_or_a_switch_is_no_name(cell):
+    assert read(f"{A},{cell}") == [{"pageURL": A, "other": {"column 2": cell}}]
+
+
+def test_a_markdown_table_and_a_row_above_the_first_url():
+    assert read(f"| Name | URL |\n|---|:---|\n| Shop | {A} |") == [named(A, "Shop")]
+    assert notes(f"Shop,\nNews,{B}") == ["row 1 was taken for a title"]
+
+
 def test_no_row_gets_a_wrong_address():
+    assert read(f"{A}/tags/a,b\n{B}") == [{"pageURL": f"{A}/tags/a,b"}, {"pageURL": B}]
     assert read(f"{A},199\n{B}/Washington,_D.C.,5")[1].startswith("row 2: the URL seems to hold")
     assert read(f"{A}\n{B}\n{B}/c,199")[2].startswith("line 3: the line holds more than a URL")
 
