@@ -18,6 +18,7 @@ from pagebell.operations.tasks.bulk_edits import (
 )
 from pagebell.operations.tasks.editing import add_task, edit_task, load_task, remove_task
 from pagebell.operations.tasks.patching import patch_task
+from pagebell.operations.tasks.task_quota import TaskQuota
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import reference_to
 from pagebell_core.task.definition import Focus
@@ -70,14 +71,14 @@ async def act_on_tasks(
     if action == "focus" and not values.focus:
         raise InvalidInputError("name the focus, content or page", "focus")
     edit = await _edit_for(context, action, values)
-    outcomes = []
+    outcomes, quota = [], TaskQuota(context)
     for task_id in dict.fromkeys(task_ids):
         try:
             document = await load_task(context, task_id)
             if edit is None:
                 await _act(context, action, document, values.focus)
             elif (fields := edit(document.fields)) != document.fields:
-                await edit_task(context, document, fields)
+                await edit_task(context, document, fields, quota)
             outcomes.append(BulkOutcome(task_id, unchanged=edit is not None and fields == document.fields))
         except InvalidInputError as error:
             outcomes.append(BulkOutcome(task_id, error))
@@ -119,12 +120,12 @@ async def _target_edit(context: Context, action: Action, written: Sequence[str])
 async def add_tasks(context: Context, documents: Sequence[object]) -> list[BulkOutcome]:
     """Add the tasks in order, so that one can name an earlier one in `after`."""
     require_within_limit(documents, "tasks")
-    outcomes = []
+    outcomes, quota = [], TaskQuota(context)
     for fields in documents:
         try:
             if not isinstance(fields, dict):
                 raise InvalidInputError('a task is an object, like {"pageURL": "https://example.com/"}')
-            outcomes.append(BulkOutcome(reference_to((await add_task(context, fields)).key)))
+            outcomes.append(BulkOutcome(reference_to((await add_task(context, fields, quota=quota)).key)))
         except InvalidInputError as error:
             outcomes.append(BulkOutcome("", error))
     return outcomes

@@ -9,10 +9,14 @@ function showProgress(text) {
   progress.textContent = text;
 }
 
-function showError(text) {
+function columns() {
+  return report.querySelectorAll("h3:has(+ .columns), .columns");
+}
+
+function showError(text, keepsColumns = false) {
   const notice = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
   notice.setAttribute("role", "alert");
-  report.replaceChildren(notice);
+  report.replaceChildren(notice, ...(keepsColumns ? columns() : []));
 }
 
 // Not fetch, which cannot tell how far an upload is.
@@ -43,15 +47,23 @@ function post(body) {
 
 async function send(body, isChoice) {
   const response = await post(body);
-  if (response.responseURL !== form.action) return location.assign(response.responseURL);
+  if (response.responseURL !== form.action) {
+    return showError("Your login has ended. Log in in another tab, and then send this again.", true);
+  }
   const answer = new DOMParser().parseFromString(response.responseText, "text/html");
+  const token = answer.querySelector("meta[name=csrf]")?.content;
+  if (response.status === 403 && token && token !== body.get("csrf")) {
+    // Another tab has logged in since this page was made.
+    body.set("csrf", (form.elements.csrf.value = token));
+    return send(body, isChoice);
+  }
   const fresh = answer.querySelector("#report");
   if (!fresh) return showError(answer.querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
   for (const each of fresh.querySelectorAll("noscript")) each.remove();
   const refusal = fresh.querySelector("[role=alert]");
   if (isChoice && refusal) {
     // The columns stay, so that the choice can be corrected.
-    return report.replaceChildren(refusal, ...report.querySelectorAll("h3:has(+ .columns), .columns"));
+    return report.replaceChildren(refusal, ...columns());
   }
   report.replaceChildren(...fresh.childNodes);
 }
