@@ -76,11 +76,16 @@ def read_tables(tables: Sequence[Table], choices: Mapping[str, str]) -> Iterator
     mapped = [_columns(*each) for each in zip(tables, tops, chosen, strict=True)]
     for table, top, columns in zip(tables, tops, mapped, strict=True):
         yield from (ImportLoss(table.prefix + note) for column in columns if (note := _note(column)))
-        if not table.header.cells:
-            above = takewhile(lambda row: row.number < top[0].number, table.rows()) if top else ()
-            titles = [row.number for row in above if not _is_comment(row)]
-            yield from (ImportLoss(f"{table.prefix}row {number} was taken for a title") for number in titles)
+        yield from _skipped_titles(table)
         yield from _entries(table, columns, _mapping(table, columns, top))
+
+
+def _skipped_titles(table: Table) -> Iterator[ImportLoss]:
+    """Name the rows above the first URL of a table without a header, which may be tasks that lack one."""
+    above = takewhile(lambda row: row.number <= table.header.number, table.rows())
+    for row in () if table.header.cells else above:
+        if not _is_comment(row):
+            yield ImportLoss(f"{table.prefix}row {row.number} was taken for a title")
 
 
 def _columns(table: Table, top: Sequence[Row], chosen: Mapping[int, str]) -> list[Column]:
