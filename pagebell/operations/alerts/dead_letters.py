@@ -75,7 +75,7 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
         try:
             check = f"check {TicketEnvelope.unpack(body).ticket.sequence}"
         except InvalidInputError:
-            return f"{counted(len(body), 'byte')} that cannot be read"
+            return f"a message of {counted(len(body), 'byte')} that names no check"
         return f"the result of {check}" if self.kind == "result" else check
 
     @property

@@ -19,9 +19,9 @@ URL = "https://shop.example/"
 
 
 def form_in(response):
-    """What a browser would send."""
+    """What a browser would send, but for the id that each page gives its forms."""
     nodes = LexborHTMLParser(response.text).css(
-        "main input:not([type=radio], [type=checkbox]), :checked, textarea"
+        "main input:not([type=radio], [type=checkbox], [name=form_id]), :checked, textarea"
     )
     return {
         node.attrs.get("name") or node.parent.attrs["name"]: (

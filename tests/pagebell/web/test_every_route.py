@@ -74,6 +74,7 @@ async def test_reading_changes_nothing_and_every_form_holds_the_token(web, membe
             page = LexborHTMLParser((await visitor.request(**await ann.request(recipe))).text)
             for form in page.css("form[method=post]"):
                 forms += 1
+                assert form.css_first("[name=form_id]"), (recipe, form.html)
                 assert form.css_first(f"[name=csrf][value='{csrf_token(visitor.session)}']"), (
                     recipe,
                     form.html,

@@ -57,7 +57,7 @@ async def test_a_dead_letter_says_what_it_was_about_even_without_its_task(web):
     assert "Ferry times" in texts(await shown(web, "/system"), ".letters li")[0]
     first, *_, last = (await web.client.get("/api/v1/dead-letters")).json()["items"]
     assert (first["taskName"], first["about"]) == ("Ferry times", "the page changed: 1 line changed")
-    assert last["about"] == "1 byte that cannot be read"
+    assert last["about"] == "a message of 1 byte that names no check"
 
 
 @sqlite_only

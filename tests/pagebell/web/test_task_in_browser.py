@@ -115,13 +115,13 @@ async def test_a_repair_is_one_click(live, page, site):
 
 
 async def test_a_target_is_tested_and_its_dead_letter_arrives_once_retried(live, page, site):
-    site.serve("/broken", "gone", status=410)
+    site.serve("/broken", "refused", status=400)
     await watch(live, site, "one", "two", notify=[site.url("/broken")])
     await page.goto("/tasks/a%2Fb/alerts")
     await expect(page.locator(".alerts .badge")).to_have_text("dead")
     await press(page, "Send a test")
     await expect(page.locator(".targets .notice")).to_contain_text(
-        "The test failed: the receiver answered 410"
+        "The test failed: the receiver answered 400"
     )
     site.serve("/broken", "ok")
     await press(page, "Send a test")
