@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from json import dumps
-from typing import Annotated
+from typing import Annotated, cast
 
 from rich.text import Text
 from typer import Argument, Option
@@ -28,17 +28,18 @@ from pagebell.cli.output import (
 from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
+from pagebell.operations.tasks.bulk_edits import owner_id
 from pagebell.operations.tasks.descriptions import rule_in_words
 from pagebell.operations.tasks.editing import edit_task, find_task, proposed_edit, remove_task
+from pagebell.operations.tasks.listing import TaskFilter, view_matches
 from pagebell.operations.tasks.lookup import tagged_tasks
 from pagebell.operations.tasks.patching import snooze_patch
-from pagebell.operations.tasks.sorting import require_order, sorted_tasks
-from pagebell.operations.tasks.views import TaskView, view_all, view_task, view_tasks
+from pagebell.operations.tasks.views import TaskView, view_task, view_tasks
 from pagebell_core.clock import format_duration, system_clock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.records.listing_keys import name_of
+from pagebell_core.records.listing_keys import TaskStatus, name_of
 from pagebell_core.records.prices import PriceRecord
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
@@ -60,12 +61,18 @@ _DELIVERIES = {
     "dead": "is a dead letter",
     "discarded": "was discarded",
 }
+_EDIT_FLAGS = {
+    "url": Flag("pageURL", str, "URL", "Watch this page instead."),
+    "owner": Flag("userId", str, "EMAIL", "Give the task to this account."),
+}
 _OneTask = Annotated[str | None, Argument(metavar="ID", help="A task's id, name or address.")]
 _Tags = Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Every task with it. Repeatable.")]
 
 
 async def resolve_after(context: Context, values: Values) -> Values:
-    """Replace the name or prefix that `--after` was given with the id, which is what a task stores."""
+    """Replace the name or prefix that `--after` was given, and the address of `--owner`, with their ids."""
+    if "userId" in values:
+        values = {**values, "userId": await owner_id(context, values["userId"])}
     if "after" not in values:
         return values
     return {**values, "after": (await find_task(context, str(values["after"]))).fields["_id"]}
@@ -79,22 +86,28 @@ async def warn_if_name_is_shared(context: Context, values: Values) -> None:
 
 def list_tasks(
     tag: Annotated[str | None, Option("--tag", metavar="TAG", help="Only tasks with this tag.")] = None,
+    search: Annotated[str, Option(metavar="WORDS", help="Only with these in the name, URL or tags.")] = "",
+    status: Annotated[str | None, Option("--status", metavar="STATUS", help="Such as failing.")] = None,
+    owner: Annotated[str | None, Option(metavar="EMAIL", help="Only this account's tasks.")] = None,
     sort: Annotated[
-        str | None, Option("--sort", metavar="COLUMN", help="By price, lowest or stock; -price reverses.")
+        str | None,
+        Option(metavar="COLUMN", help="name, status, changed, next, price, lowest or stock; -name reverses."),
     ] = None,
     csv: Annotated[bool, Option("--csv", help="Print CSV, which `import` reads.")] = False,
     json: Json = False,
 ) -> None:
-    require_order(sort)
+    wanted = TaskFilter(search, tag, cast(TaskStatus, status), sort, owner)
     if csv and json:
         raise InvalidInputError("--csv and --json do not go together; leave one out")
-    views = [view for view in with_context(view_all) if tag is None or (view.task and tag in view.task.tags)]
+    views = with_context(lambda context: view_matches(context, wanted))
     if csv:
         from pagebell.operations.files.task_table import task_table
 
-        sys.stdout.buffer.write(task_table(sorted_tasks(views, sort)).encode())
+        sys.stdout.buffer.write(task_table(views).encode())
+    elif views or json or not (search or status or owner):
+        print_tasks(views, json)
     else:
-        print_tasks(sorted_tasks(views, sort), json)
+        note("No task matches.")
 
 
 @store_command
@@ -104,7 +117,7 @@ async def show(context: Context, task: TaskId, json: Json = False) -> None:
     print_task(await view_task(context, document), json, alerts)
 
 
-@with_flags({**TASK_FLAGS, "url": Flag("pageURL", str, "URL", "Watch this page instead.")})
+@with_flags({**TASK_FLAGS, **_EDIT_FLAGS})
 def edit(
     task: _OneTask = None,
     *,

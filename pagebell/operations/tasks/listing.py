@@ -20,7 +20,7 @@ from pagebell.operations.paging import (
 )
 from pagebell.operations.tasks.owners import find_owner
 from pagebell.operations.tasks.sorting import require_order, sorted_tasks
-from pagebell.operations.tasks.views import TaskView, view_tasks
+from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.listing_keys import STATUSES, TaskStatus, name_of, tags_of, url_of
@@ -113,6 +113,20 @@ async def list_all(context: Context, wanted: TaskFilter) -> list[TaskView]:
             raise InvalidInputError(too_many, "sort")
         if (cursor := found.next) is None:
             return sorted_tasks(views, wanted.sort)
+
+
+async def view_matches(context: Context, wanted: TaskFilter) -> list[TaskView]:
+    """Return any number of tasks, for a command. Unless they are sorted, they come in the store's order."""
+    owner = (await find_owner(context, wanted.owner)).key if wanted.owner else None
+    views = [
+        view
+        for view in await view_all(context)
+        if wanted.tag != ""  # A script's unset variable must not stand for every task.
+        and wanted.admits(view.document)
+        and owner in (None, view.document.owner)
+        and (not wanted.status or view.status == wanted.status)
+    ]
+    return sorted_tasks(views, wanted.sort)
 
 
 async def count_matches(context: Context, wanted: TaskFilter) -> BoundedCount:

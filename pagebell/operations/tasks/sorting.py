@@ -22,8 +22,8 @@ _WORST_FIRST = ("failing", "invalid", "new", "ok", "paused", "ended")
 
 def require_order(order: str | None) -> None:
     if order is not None and order not in ORDERS:
-        columns = ", ".join(ORDERS[::2])
-        raise InvalidInputError(f"sort: use one of {columns}, with a minus before it to reverse", "sort")
+        columns = "price, lowest or stock, or name, status, changed or next"
+        raise InvalidInputError(f"sort: use {columns}, with a minus before it to reverse", "sort")
 
 
 def _natural_name(view: TaskView) -> list[object]:
