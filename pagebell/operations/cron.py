@@ -40,7 +40,9 @@ async def changes_found(
     for view, row in checked:
         if row.verdict != "changed" or _is_kept_quiet(row):
             continue
-        own = await load_report(context, InboxEntry(row, view.document, False, view.title))
+        # What cron prints is the alert, so a task needs no target.
+        told = row.with_clauses([each for each in row.clauses if each.code != "no_target"])
+        own = await load_report(context, InboxEntry(told, view.document, False, view.title))
         pages = await _changed_pages(context, row) if view.site else []
         lines = [*own.change.diff.added, *own.change.diff.removed] if view.site else []
         if not view.site or pages or any(line.startswith(("http://", "https://")) for line in lines):

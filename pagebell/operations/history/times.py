@@ -13,6 +13,8 @@ BEGINNING = "1970-01-01T00:00Z"
 _MAX_SECONDS = 10**11
 """A smaller number counts seconds, as `date +%s` does. In milliseconds it would lie before 1974."""
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_LOST_PLUS = re.compile("(T[0-9:.]+) ([0-9]{2}:?[0-9]{2})$")
+"""An offset whose plus sign was not escaped in an address, and so arrives as a space."""
 _AS_PRINTED = re.compile("[0-9-]{10} [0-9:]{8}")
 """A check's time as commands print it, without its milliseconds. It has to find that check."""
 
@@ -24,7 +26,7 @@ def parse_moment(
 
     A time is in `timezone`, or else the machine's, unless it names another. `prefix` makes the name a flag.
     """
-    text, zone = text.strip(), _zone(timezone)
+    text, zone = _LOST_PLUS.sub(r"\1+\2", text.strip()), _zone(timezone)
     if text.lower() == "now":  # The clock of the machine that saved the latest check may be ahead.
         return now if at_start else NEVER
     with suppress(InvalidInputError):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pagebell.operations.change_reports import ChangeReport, load_report
 from pagebell.operations.context import Context
@@ -97,8 +97,10 @@ async def list_changes(
     filters: Filters,
     unread: Annotated[bool, Query(description="Only those that the dashboard marks as unread.")] = False,
     minor: Annotated[
-        bool | Literal["any"], Query(description="`true` lists the minor changes instead, and `any` both.")
-    ] = False,
+        Literal["false", "true", "any", "0", "1"],
+        BeforeValidator(str.lower),
+        Query(description="`true` lists the minor changes instead, and `any` both."),
+    ] = "false",
     format_name: Annotated[
         Literal["json", "text", "markdown"],
         Query(alias="format", description="Text and Markdown name their next page in a `Link` header."),
@@ -107,8 +109,8 @@ async def list_changes(
     limit: Limit = 50,
 ) -> Page[Change] | Response:
     """The checks that found a change, newest first, with their diffs. Long diffs make a page short."""
-    query = await parse_query(context, filters)
-    found = await inbox.list_changes(context, cursor, limit, unread, None if minor == "any" else minor, query)
+    query, kind = await parse_query(context, filters), None if minor == "any" else minor in ("true", "1")
+    found = await inbox.list_changes(context, cursor, limit, unread, kind, query)
     if format_name == "json":
         page = await _written(context, found, Change.reported)
         return Page(items=list(page.items), next_cursor=page.next)

@@ -38,7 +38,7 @@ def test_only_what_is_due_is_checked_and_only_news_is_printed(cli, site):
     until(is_confirmed)
     for name in ("often", "yearly", "paused"):
         site.serve(f"/{name}", "<p>two</p>")
-    assert until(lambda: cli(*CRON).out).splitlines()[2:] == ["- often one", "+ two", ""]
+    assert until(lambda: cli(*CRON).out).splitlines()[1:] == ["1 line changed", "- often one", "+ two", ""]
     assert verdicts(cli, "yearly") == verdicts(cli, "paused") == ["baseline"]
     site.serve("/often", "gone", status=404)
     assert "often: the check failed" in until(lambda: cli(*CRON, expect=None).err)

@@ -160,6 +160,7 @@ async def test_a_wrong_filter_is_named(web):
         ("search", "?"),
         ("task", "b"),
         ("site", "a"),
+        ("minor", "maybe"),
         ("cursor", "Zm91bmQgeA"),
     ]:
         error = (await web.client.get("/api/v1/changes", params={"tag": "t", name: value})).json()["error"]
@@ -176,7 +177,7 @@ async def test_a_period_finds_imported_changes_too_and_waits_for_no_index(web):
     assert await found(web.client, since="7d") == ["own", "old 2", "old 1"]
     assert len(await web.store.change_index.unindexed(10)) == 3
     assert await found(web.client, search="old") == ["old 2", "old 1"]
-    assert await found(web.client, since="7d", minor="any") == ["own", "old 2", "old 1"]
+    assert await found(web.client, since="7d", minor="Any") == ["own", "old 2", "old 1"]
     assert await found(web.client) == ["own"]
     assert await found(await web.as_member(), since="7d") == []
 
@@ -185,5 +186,6 @@ async def test_epoch_seconds_and_a_zone_name_the_right_moment(web):
     times = await watch(web, "a", "a0", "a1", "a2")
     assert await found(web.client, since=times[2] // 1000) == ["a2"]
     assert await found(web.client, until=times[1] // 1000 + 1) == ["a1"]
+    assert await found(web.client, since=to_iso(times[2] + HOUR).replace("Z", " 01:00")) == ["a2"]
     in_tokyo = {"since": to_iso(times[1] + 9 * HOUR).removesuffix("Z"), "timezone": "Asia/Tokyo"}
     assert (await web.client.get("/api/v1/tasks/a/diff", params=in_tokyo)).json()["diff"]["removed"] == ["a1"]
