@@ -86,7 +86,7 @@ async def changes(
         since=since or BEGINNING, until=until, tag=tags or (), task=tasks or (), site=site, search=search
     )
     query = await parse_query(context, filters, "--")
-    if query.uses_index:
+    if query.needs_terms:
         with progress_bar("Indexing", 0) as progress:
             await update_index(context, progress)
     is_capped = not (limit or since) and sys.stdout.isatty()

@@ -248,7 +248,7 @@ async def _changes(
     if reference is not None:
         query = replace(query, task_keys=[(await _find(context, reference)).key])
         await copy_out_leftovers(context, *query.task_keys)
-    if query.uses_index:
+    if query.needs_terms:
         await update_index(context, lambda _: None)
     found = [entry for minor in kinds async for entry in stream_changes(context, query, minor, limit)]
     found.sort(key=lambda entry: (entry.row.finish_time, entry.row.begin_time))

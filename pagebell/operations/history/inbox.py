@@ -120,7 +120,7 @@ async def _from_index(
 ) -> _Candidates:
     store, (start, end) = context.store, query.places
     task_keys = await task_keys_for(context, query)
-    if query.uses_index or task_keys is not None:
+    if query.needs_terms or task_keys is not None:
         await update_index(context)
     plans = [plan for minor in kinds for plan in await plan_search(store, task_keys, query.search, minor)]
     after = max(start, marks.until[: len(_FIRST)]) if unread_only else start

@@ -57,7 +57,7 @@ class ChangeQuery(Struct, frozen=True, kw_only=True):
     search: Search | None = None
 
     @property
-    def uses_index(self) -> bool:
+    def needs_terms(self) -> bool:
         """Whether it needs the terms of every change, which a period alone does not."""
         return bool(self.tags or self.task_keys or self.site_key or self.host or self.search)
 
