@@ -14,19 +14,18 @@ from pagebell.operations.accounts.tokens import (
     start_session,
     token_id,
 )
+from pagebell.operations.accounts.usage import usage_of
 from pagebell.operations.accounts.users import (
     actor_of,
     add_account,
     find_account,
-    list_accounts,
-    remove_account,
     set_password,
-    set_role,
 )
 from pagebell.operations.context import Context
-from pagebell.web.access import FEED, Acting, Administering, enter_session, session_cookie, set_cookie
+from pagebell.web.access import FEED, Acting, enter_session, session_cookie, set_cookie
 from pagebell.web.backend import Serving
 from pagebell.web.held_forms import PostedForm, resend_page
+from pagebell.web.pages import users
 from pagebell.web.paths import absolute, local_address
 from pagebell.web.render import page, redirect, url
 from pagebell.web.throttle import DEVICE_COOKIE, device_token
@@ -35,6 +34,7 @@ from pagebell_core.errors import ForbiddenError, InvalidInputError
 from pagebell_core.records.user import User
 
 router = APIRouter()
+router.include_router(users.router)
 
 Text = Annotated[str, Form()]
 
@@ -75,7 +75,8 @@ async def change_password(
             raise
         problems = {"password": "the current password is wrong"}
         return await _account_page(request, context, 403, problems=problems)
-    response = redirect(request, "/account", "The password is changed, and other browsers are logged out.")
+    notice = "The password is changed. Other browsers are logged out, and your API tokens are revoked."
+    response = redirect(request, "/account", notice)
     return await with_session(request, context, user, response)
 
 
@@ -110,9 +111,11 @@ def _require_same(password: str, again: str) -> None:
 
 
 async def _account_page(request: Request, context: Context, status: int = 200, **values: object) -> Response:
-    tokens = await list_tokens(context, await _own_account(context)) if context.actor.email else []
+    user = await _own_account(context) if context.actor.email else None
+    tokens = await list_tokens(context, user) if user else []
     common = {
         "tokens": {token_id(token): token for token in tokens},
+        "usage": await usage_of(context, user) if user else {},
         "feed": absolute(request, url(request, FEED)),
         "min_length": MIN_LENGTH,
     }
@@ -182,52 +185,3 @@ async def _login_page(
 ) -> Response:
     form = {"next": local_address(to), "email": "", "problem": "", "held": ""} | typed
     return page(request, "login.html", status, possible=await context.store.users.any_account(), **form)
-
-
-@router.get("/users")
-async def show_users(request: Request, context: Administering) -> Response:
-    if context.actor.user_key is None:
-        return redirect(request, "/account")
-    return await _users_page(request, context)
-
-
-@router.post("/users")
-async def add_user(
-    request: Request, context: Administering, email: Text = "", password: Text = "", role: Text = ""
-) -> Response:
-    if context.actor.user_key is None:
-        raise ForbiddenError("make your own account first")
-    try:
-        user = await add_account(context, email, password, role)
-    except InvalidInputError as error:
-        return await _users_page(request, context, 422, str(error), email, role)
-    return redirect(request, "/users", f"{user.email} can log in now.")
-
-
-@router.post("/users/role")
-async def change_role(request: Request, context: Administering, email: Text, role: Text) -> Response:
-    user = await set_role(context, email, role)
-    return redirect(request, "/users", f"{user.email} is {'an admin' if user.is_admin else 'a member'} now.")
-
-
-@router.post("/users/password")
-async def reset_password(
-    request: Request, context: Administering, email: Text, password: Text = ""
-) -> Response:
-    if email.strip().casefold() == (context.actor.email or "").casefold():
-        raise ForbiddenError("change your own password under Account, which asks for the current one")
-    user = await set_password(context, email, password)
-    return redirect(request, "/users", f"{user.email} has the new password, and is logged out everywhere.")
-
-
-@router.post("/users/remove")
-async def remove_user(request: Request, context: Administering, email: Text) -> Response:
-    paused = await remove_account(context, email)
-    return redirect(request, "/users", f"{email} is removed{', and their tasks are paused' * bool(paused)}.")
-
-
-async def _users_page(
-    request: Request, context: Context, status: int = 200, problem: str = "", email: str = "", role: str = ""
-) -> Response:
-    form = {"problem": problem, "email": email, "role": role, "min_length": MIN_LENGTH}
-    return page(request, "users.html", status, users=await list_accounts(context), **form)

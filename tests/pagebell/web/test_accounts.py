@@ -127,7 +127,8 @@ async def test_an_unknown_address_looks_like_a_wrong_password(web, quick_passwor
     answers = {}
     for email in (ANN, "bea@example.com", "zoe@example.com"):
         tries = [await log_in(web.client, email, "guess") for _ in range(6)]
-        answers[email] = [(each.status_code, each.text.replace(email, "")) for each in tries]
+        varying = re.compile(rf'{email}|name="form_id" value="[^"]*"')
+        answers[email] = [(each.status_code, varying.sub("", each.text)) for each in tries]
     assert [status for status, _ in answers[ANN]] == [403] * 5 + [429]
     assert answers[ANN] == answers["bea@example.com"] == answers["zoe@example.com"]
     assert len(quick_passwords) == 15

@@ -17,7 +17,7 @@ from pagebell.operations.tasks.editing import add_task
 from pagebell.operations.tasks.patching import patch_task
 from pagebell.operations.tasks.views import view_task
 from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError
-from pagebell_core.clock import DAY, HOUR, MINUTE
+from pagebell_core.clock import DAY, HOUR, MINUTE, system_clock
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.ids import id_of, id_text
 from pagebell_core.quotas import mail_quota, next_hour
@@ -167,6 +167,23 @@ async def test_checks_beyond_the_quota_wait_for_the_next_hour(opened):
         web.clock.now = next_hour(web.clock())
         await check_all(web.bench, "<p>one")
         assert await web.bench.rows(tasks[counts.index(0)].key)
+
+
+async def test_a_sites_round_waits_at_the_quota_and_loses_no_page(store, site):
+    site.serve("/", "".join(f'<a href="/{number}">Page {number}</a>' for number in range(4)))
+    for number in range(4):
+        site.serve(f"/{number}", f"<p>Chapter {number}")
+    async with open_live(store, (), member_networks="127.0.0.1", member_checks=3) as live:
+        ann, ahead = await live.as_member(), next_hour(system_clock()) - system_clock()
+        context = replace(ann.context, clock=lambda: system_clock() + ahead)
+        fields = {"pageURL": site.url("/"), "engine": "http", "every": "1d", "site": {"limit": 10}}
+        task = await add_task(context, fields, first_check_by_caller=True)
+        assert not (await check_now(context, [task], lambda _: None)).rows
+        assert sum(bool(site.requests(f"/{number}")) for number in range(4)) == 1
+        ahead += HOUR
+        await check_now(context, [task], lambda _: None)
+        assert all(site.requests(f"/{number}") for number in range(4))
+        assert (await store.history.latest(task.key, 10))[0].verdict == "baseline"
 
 
 async def test_mails_beyond_the_quota_wait_and_none_is_lost(opened, mail):
