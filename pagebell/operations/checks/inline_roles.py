@@ -12,6 +12,7 @@ from pagebell.defaults import DEFAULT_SLOTS, DEFAULT_TABS
 from pagebell.operations.context import Context
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.clock import MINUTE
+from pagebell_core.quotas import next_hour
 from pagebell_core.records.state import TaskState
 from pagebell_core.runtime.fleet import Fleet
 from pagebell_core.runtime.role_loop import RoleLoop
@@ -26,6 +27,11 @@ LOOK_AHEAD = MINUTE
 
 # A web process may wait for many checks at once, and must not start a browser for each.
 _TURN = threading.Lock()
+
+
+def is_put_off(state: TaskState, now: int) -> bool:
+    """Tell whether the pending check waits, unpublished, for the next hour or longer."""
+    return bool(state.pending and not state.pending.queue and state.pending.ready_at >= next_hour(now))
 
 
 class InlineRoles:
@@ -92,8 +98,9 @@ class InlineRoles:
             await change_states(store, taken, lambda state: state.unpublished(), create=False)
             keys = [key for key, state in states.items() if state.on_request and not state.round]
             plans = await self._planner.plan(keys, self._context.clock(), self._fleet)
-            published = {plan.state.key for plan in plans if plan.dispatch}
-            keys = [key for key in keys if key not in published]
+            now = self._context.clock()  # A check that is put off, as by a quota, needs no further try.
+            done = {each.state.key for each in plans if each.dispatch or is_put_off(each.state, now)}
+            keys = [key for key in keys if key not in done]
 
     async def _plan_pages(self, states: Sequence[TaskState]) -> None:
         """Publish the checks of a site's pages, also those that a process before this one left on its bus."""

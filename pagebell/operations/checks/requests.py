@@ -10,7 +10,7 @@ from itertools import islice
 from msgspec import Struct, field
 
 from pagebell.operations.checks.answers import await_answers, with_answers
-from pagebell.operations.checks.inline_roles import InlineRoles
+from pagebell.operations.checks.inline_roles import InlineRoles, is_put_off
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.ownership import require_visible
 from pagebell.run_lock import is_locked
@@ -201,6 +201,9 @@ async def _await_rows(
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
             await _collect_row(context, waiting.pop(key), report)
+        for key in await _stopped_by_quota(context, states.values()) if end == math.inf else ():
+            del waiting[key]
+            report.problems[key] = check_quota(context.store, context.settings).notice
         rounds = [state.round for state in states.values() if state.round]
         newly_checked = Counter({each.check.id: each.checked for each in rounds}) - pages_checked
         pages_checked += newly_checked
@@ -209,6 +212,21 @@ async def _await_rows(
             deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):
             await asyncio.sleep(POLL_SECONDS)
+
+
+async def _stopped_by_quota(context: Context, states: Collection[TaskState]) -> list[str]:
+    """Find the requested checks and rounds that wait for the next hour of their owner's quota."""
+    store, now, stopped = context.store, context.clock(), []
+    owners = {s.key: s.listing_keys.owner for s in states if s.listing_keys and s.listing_keys.owner}
+    spent = await check_quota(store, context.settings).exhausted(set(owners.values()), now)
+    for state in (each for each in states if each.on_request and owners.get(each.key) in spent):
+        checks = [state]
+        if state.round:
+            pages = [page async for batch in stream_pages(store.states, state.key) for page in batch]
+            checks = [page for page in pages if page.pending]
+        if checks and all(is_put_off(each, now) for each in checks):
+            stopped.append(state.key)
+    return stopped
 
 
 async def _collect_row(context: Context, asked: TaskState, report: CheckReport) -> None:

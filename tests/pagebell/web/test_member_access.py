@@ -178,12 +178,23 @@ async def test_a_sites_round_waits_at_the_quota_and_loses_no_page(store, site):
         context = replace(ann.context, clock=lambda: system_clock() + ahead)
         fields = {"pageURL": site.url("/"), "engine": "http", "every": "1d", "site": {"limit": 10}}
         task = await add_task(context, fields, first_check_by_caller=True)
-        assert not (await check_now(context, [task], lambda _: None)).rows
+        assert "quota of checks" in (await check_now(context, [task], lambda _: None)).problems[task.key]
         assert sum(bool(site.requests(f"/{number}")) for number in range(4)) == 1
         ahead += HOUR
         await check_now(context, [task], lambda _: None)
         assert all(site.requests(f"/{number}") for number in range(4))
         assert (await store.history.latest(task.key, 10))[0].verdict == "baseline"
+
+
+async def test_a_command_checks_what_the_quota_allows_and_names_the_rest(opened, site):
+    site.serve("/", "<p>Canteen menu")
+    async with opened(member_networks="127.0.0.1", member_checks=2) as (_, root, ann):
+        tasks = [await add_task(ann.context, PAGE | {"pageURL": site.url("/")}) for _ in range(3)]
+        report = await check_now(root.context, tasks, lambda _: None)
+        assert (len(report.rows), ["quota of checks" in each for each in report.problems.values()]) == (
+            2,
+            [True],
+        )
 
 
 async def test_mails_beyond_the_quota_wait_and_none_is_lost(opened, mail):
