@@ -69,7 +69,7 @@ def _changed_words(diff: Diff) -> Iterator[tuple[tuple[_SignedLine, ...], str]]:
             yield (("-", old), ("+", new)), f"~{' '.join(before)}\n{' '.join(after)}"
 
 
-def _shared_lines(diff: Diff, shared_edits: Collection[str]) -> set[_SignedLine]:
+def shared_lines(diff: Diff, shared_edits: Collection[str]) -> set[_SignedLine]:
     """Return the lines of the edits that the page has no more often than the others."""
     edits = list(_edits(diff))
     own = {wording for _, wording, name in edits if name not in shared_edits}
@@ -107,7 +107,7 @@ async def without_furniture(
     if (judgement := evidence.judgement) is None:
         return evidence
     content = {line for (line,), _ in _changed_lines(judgement.content)}
-    shared = content & _shared_lines(diff_lines(evidence.before, evidence.text), shared_edits)
+    shared = content & shared_lines(diff_lines(evidence.before, evidence.text), shared_edits)
     old = await load_page(blobs, task.key, baseline.page_hash) if shared else None
     if old is None or success.page is None:
         return evidence

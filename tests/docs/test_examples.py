@@ -20,7 +20,7 @@ NOT_RUN = {
     ("architecture.md", " task ──►"): "it is a drawing",
     ("development.md", "PAGEBELL_TEST_PLUGIN_BROKER"): "it runs this suite, on a broker with the plugin",
     ("development.md", "set -- pyproject.toml"): "it asks the package index",
-    ("fleet.md", "printf 'MONGO_PASSWORD"): "it needs Docker",
+    ("fleet.md", "for name in MONGO"): "it needs Docker",
     ("formats.md", "python -m tests.formats.freeze"): "it writes into the clone; tests/formats runs its code",
     ("performance.md", "python -m benchmarks.compare"): "it takes an hour; tests/benchmarks runs it small",
     ("task-state.md", "  new ──adopt"): "it is a drawing",

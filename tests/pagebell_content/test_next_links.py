@@ -18,7 +18,10 @@ def next_of(markup, path="/jobs", selector="true", read=()):
 
 @pytest.mark.parametrize(
     "label",
-    ["Next", "next page »", "Older posts", "Weiter", "Nächste Seite", "Page suivante", "Siguiente", "Próxima", "Следующая", "次へ", "下一页", "다음", "التالي", "Seuraava", "<img alt=Next>"],
+    [
+        "Next", "next page »", "Older posts", "Weiter", "Nächste Seite", "Page suivante", "Siguiente", "Próxima",
+        "Следующая", "次へ", "下一页", "다음", "التالي", "Seuraava", "<img alt=Next>",
+    ],
 )  # fmt: skip
 def test_a_word_for_next_is_enough(label):
     assert next_of(f"<a href=/about>About</a> <a href=/b>{label}</a>") == "/b"
@@ -32,7 +35,8 @@ def test_a_word_for_next_is_enough(label):
         ("<a href=/jobs/page/2>«</a><a href=/jobs/page/4>«</a>", "/jobs/page/3", "/jobs/page/4"),
         ("<a href=/x>١</a> <b>٢</b> <a href=/y>٣</a> <a href=/z>٤</a>", "/jobs", "/y"),
         (
-            "<ul><li class=active><a href='?page=0'>1</a><li><a href='?page=1'>2</a><li><a href='?page=2'>3</a>",
+            "<ul><li class=active><a href='?page=0'>1</a><li><a href='?page=1'>2</a>"
+            "<li><a href='?page=2'>3</a>",
             "/jobs",
             "/jobs?page=1",
         ),

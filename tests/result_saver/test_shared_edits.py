@@ -1,38 +1,36 @@
-"""Which edits of a site's pages are furniture, and how large a round's report can get."""
+"""Which edits of a site's pages are shared, and how large a round's report can get."""
 
 import random
 
 import pytest
 
 from pagebell_content.diff.compare import diff_lines
-from pagebell_content.focus.judgement import Judgement
 from pagebell_core.records.alert import Event, TaskLabel
 from pagebell_core.records.site_state import PageEvent
-from result_saver.decide import Evidence
 from result_saver.sites.report import ReportWriter
-from result_saver.sites.shared_edits import EditCounter, edit_hashes, without_furniture
+from result_saver.sites.shared_edits import EditCounter, edit_hashes, shared_lines
 
 
 def contents(pages):
-    """Judge pairs of texts as one site, and return the added and removed lines that stay content."""
+    """Compare pairs of texts as one site, and return the added and removed lines that are each page's own."""
     counter, diffs = EditCounter(), [diff_lines(*pair) for pair in pages]
     for diff in diffs:
         counter.add_page(edit_hashes(diff))
-    furniture, found = set(counter.furniture()), []
-    for (before, after), diff in zip(pages, diffs, strict=True):
-        evidence = Evidence(text=after, before=before, judgement=Judgement(None, diff))
-        content = without_furniture(evidence, furniture, None).judgement.content
-        found.append((content.added, content.removed))
+    found = []
+    for diff in diffs:
+        shared = shared_lines(diff, set(counter.shared()))
+        sides = (("+", diff.added), ("-", diff.removed))
+        found.append(tuple([line for line in lines if (sign, line) not in shared] for sign, lines in sides))
     return found
 
 
 @pytest.mark.parametrize(
-    ("edited", "total", "is_furniture"),
-    [(4, 4, False), (5, 5, True), (7, 10, False), (8, 10, True), (99, 200, False), (100, 200, True)],
+    ("edited", "total", "is_shared"),
+    [(2, 2, False), (3, 3, True), (7, 10, False), (8, 10, True), (19, 200, False), (20, 200, True)],
 )
-def test_an_edit_is_furniture_only_on_most_pages(edited, total, is_furniture):
+def test_an_edit_is_shared_only_by_many_pages(edited, total, is_shared):
     pages = [(f"Page {n}\nOld", f"Page {n}\n{'New' if n < edited else 'Old'}") for n in range(total)]
-    assert contents(pages)[0] == (([], []) if is_furniture else (["New"], ["Old"]))
+    assert contents(pages)[0] == (([], []) if is_shared else (["New"], ["Old"]))
 
 
 def test_a_renamed_page_is_told_although_every_menu_has_its_name():
@@ -41,7 +39,7 @@ def test_a_renamed_page_is_told_although_every_menu_has_its_name():
     assert (set(added), others) == ({"Install"}, [([], [])] * 9)
 
 
-def test_a_footer_that_names_its_page_is_furniture_and_hides_no_like_edit():
+def test_a_footer_that_names_its_page_is_shared_and_hides_no_like_edit():
     def text(number, year, deadline):
         return f"Apply by May {deadline}\nPage {number}\nCopyright {year} - feedback on page {number}"
 

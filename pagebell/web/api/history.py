@@ -227,4 +227,4 @@ async def get_original(
 
 
 def _header_value(text: str) -> str:
-    return quote(text.strip(), safe=" !$%&'()*+,/:;=?@[]#", errors="replace")
+    return quote(text.strip(), safe=" !$%&'(),*+/:;=?@[]#", errors="replace")

@@ -22,7 +22,7 @@ def test_every_flag_is_explained_and_no_python_shows(cli):
 
 def test_flags_come_in_sections_with_their_values_and_defaults(cli):
     add, worker = (" ".join(cli(name, "--help").out.split()) for name in ("add", "worker"))
-    assert "Schedule: --every DURATION Such as 15m" in add
+    assert "Schedule: --every WHEN Such as 15m" in add
     assert "--price Watch the product's price" in add
     assert "--tabs N How many of those may use the browser at once. Default: 4." in worker
     assert "supervised" not in worker

@@ -61,7 +61,7 @@ async def test_undo_restores_the_focus_and_the_opposite_correction(web):
 
 
 async def test_a_correction_that_cannot_be_made_or_takes_too_long_saves_nothing(web, monkeypatch):
-    await checked(web, *(f"<h1>Log</h1><p>one<p>{word}<p>three" for word in ("two", "2")))
+    await checked(web, *(f"<body>one {word} three" for word in ("two", "2")))
     page = await shown(web, "/tasks/1/diff")
     assert "Nothing was changed" in (await press(web, page, "This is furniture")).text()
     monkeypatch.setattr(replay, "TURN_SECONDS", 0)
