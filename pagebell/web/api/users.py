@@ -11,6 +11,7 @@ from pagebell.operations.accounts.users import find_account, list_accounts
 from pagebell.operations.context import Context
 from pagebell.web.access import Acting
 from pagebell.web.api.common import ApiModel
+from pagebell_core.errors import NotFoundError
 from pagebell_core.ids import id_text
 from pagebell_core.records.user import User
 
@@ -56,6 +57,8 @@ async def get_accounts(context: Acting) -> AccountList:
 @router.delete("/users/{email}/tokens/{reference}", status_code=204)
 async def delete_token(context: Acting, email: str, reference: str) -> None:
     """Revokes a token, named by its id or its name. Only an admin may revoke another user's."""
+    if not context.actor.is_admin and email != context.actor.email:
+        raise NotFoundError("you have no such token")
     await revoke_token(context, await find_account(context, email), reference)
 
 

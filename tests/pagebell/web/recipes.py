@@ -62,7 +62,7 @@ RECIPES = [
         ("POST /users/remove", ADMINS, form(email="$email")),
         ("POST /users/tokens/revoke", ADMINS, form(email="$email", token="$reference")),
         ("GET /settings/quotas", ADMINS),
-        ("POST /settings/quotas", ADMINS, form(member_tasks="500")),
+        ("POST /settings/quotas", ADMINS, form(member_tasks="6000")),
         ("GET /settings", ADMINS),
         ("GET /settings/mail", ADMINS),
         ("POST /settings/mail", ADMINS, form(host="mail.invalid")),

@@ -69,7 +69,7 @@ async def test_an_admin_sees_and_revokes_tokens_and_a_member_only_their_own(open
         assert [each["email"] for each in (await bob.get("/api/v1/users")).json()["items"]] == [
             bob.user.email
         ]
-        assert (await bob.delete(f"/api/v1/users/{ANN}/tokens/reader")).status_code == 403
+        assert (await bob.delete(f"/api/v1/users/{ANN}/tokens/reader")).status_code == 404
         await root.post("/users/tokens/revoke", data={"email": ANN, "token": token_id(first[0])})
         assert (await opens(web, first[1]), await opens(web, second[1])) == (False, True)
         assert (await root.delete(f"/api/v1/users/{ANN}/tokens/reader")).status_code == 204
@@ -241,6 +241,14 @@ async def test_a_member_previews_checks_and_alerts_only_in_the_listed_networks(s
         assert report.rows[task.key].verdict == ("changed" if listed else "failed")
         [test] = await send_samples(live.context, await recipients_of(live.context, task))
         assert (test.ok, len(site.requests("/hook"))) == (listed, 2 * listed)
+
+
+@pytest.mark.browser
+async def test_a_members_browser_reaches_the_listed_networks(opened, site, browser_path):
+    site.serve("/", "<body><script>document.body.textContent = 'Canteen' + ' menu'</script>")
+    async with opened(member_networks="127.0.0.1", browser=str(browser_path)) as (_, _root, ann):
+        fields = {"pageURL": site.url("/"), "engine": "browser", "userId": id_of(ann.user_key)}
+        assert (await preview(ann.context, fields)).text.strip() == "Canteen menu"
 
 
 def test_the_members_networks_open_nothing_else():
