@@ -195,7 +195,7 @@ def keep_masked(new: Fields, old: Fields) -> Fields:
 
 
 def patched_in_place(fields: Fields, patch: Patch) -> Fields:
-    """Apply a patch to a stored task. Raises InvalidInputError if a password would go to another site."""
+    """Apply a patch to a stored task. Raises InvalidInputError if a credential would go to another site."""
     edited = apply_patch(fields, patch)
     if moved := _moved_fields(edited, fields):
         shown = apply_patch(fields | masked({name: fields[name] for name in moved}), patch)
@@ -215,10 +215,10 @@ def is_same_site(old: object, new: object) -> bool:
 
 
 def _moved_fields(new: Fields, old: Fields) -> list[str]:
-    """Return the fields whose passwords `new` would enter at a site that `old` does not lead to."""
+    """Return the fields whose credentials `new` would send to a site that `old` does not lead to."""
     return [
         name
-        for name in ("login", "steps", "basicAuth")
+        for name in ("login", "steps", "basicAuth", "headers", "cookies", "body")
         if name in new and name in old
         if not all(any(is_same_site(was, now) for was in _sites(old, name)) for now in _sites(new, name))
     ]

@@ -135,7 +135,17 @@ def _read_debounce(text: str) -> Flat:
 
 
 def _span_of_day(text: str) -> str:
-    return re.sub(r"\s+(?:to|until)\s+", "-", with_24_hours(text.strip().lower()))
+    """Read a span such as `from 10pm to 7am` or `22-7`."""
+    words = with_24_hours(text.strip().lower().removeprefix("from ").replace("midnight", "0:00"))
+    ends = re.split(r"\s+(?:to|until)\s+|\s*[-–]\s*", words.replace("noon", "12:00"))
+    # In `10-7am` the first hour could be in either half of the day, so that is left to be refused.
+    has_halves = re.search(r"[ap]m\b", text.lower())
+    return "-".join(f"{end}:00" if end.isdigit() and not has_halves else end for end in ends)
+
+
+def _digest_times(text: str) -> str:
+    """Read `every day` and the like, which the schedule beside it takes too."""
+    return {"1h": "@hourly", "1d": "daily", "1w": "weekly"}.get(short_duration(text), text.strip())
 
 
 def _read_targets(text: str) -> Flat:
@@ -233,7 +243,7 @@ CONTROLS = {
     "notify": FormControl((("notify",),), _several("notify", "\n").show, _read_targets),
     "debounce": FormControl(_DEBOUNCE.paths, _show_debounce, _read_debounce),
     "quietHours": _line("quietHours", _span_of_day),
-    "digest": _line("digest"),
+    "digest": _line("digest", _digest_times),
     "tags": _several("tags", ", "),
     "ignore": _several("ignore", "\n", str),  # A space at the end of a pattern counts.
     "engine": FormControl(_ENGINE.paths, _show_engine, _ENGINE.read),

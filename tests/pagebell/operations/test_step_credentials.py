@@ -41,6 +41,35 @@ def test_a_stored_password_does_not_follow_an_address(patch):
         keep_masked(masked(TASK) | {"login": masked(TASK)["login"] | {"url": "http://other.example/"}}, TASK)
 
 
+@pytest.mark.parametrize(
+    "secret",
+    [
+        {"headers": {"X-Key": "hunter2"}},
+        {"headers": ["Authorization: Bearer hunter2"]},
+        {"cookies": {"session": "hunter2"}},
+        {"cookies": "a=1; session=hunter2"},
+        {"body": "user=ann&password=hunter2"},
+        {"body": {"token": "hunter2"}},
+        {"basicAuth": "ann:hunter2"},
+    ],
+)
+def test_a_credential_of_the_request_does_not_follow_the_page(secret):
+    task, other = {"pageURL": "https://shop.example/", **secret}, "https://other.example/"
+    with pytest.raises(InvalidInputError, match="enter the credentials again"):
+        patched_in_place(task, {("pageURL",): other})
+    with pytest.raises(InvalidInputError, match="enter the credentials again"):
+        keep_masked(masked(task) | {"pageURL": other}, task)
+    nearby = {"pageURL": "https://shop.example/b"}
+    assert keep_masked(masked(task) | nearby, task) == task | nearby
+    assert keep_masked(task | {"pageURL": other}, task) == task | {"pageURL": other}
+
+
+def test_what_is_shown_follows_the_page():
+    task = {"pageURL": "https://shop.example/", "headers": {"Accept-Language": "de"}, "body": "q=lamp"}
+    moved = patched_in_place(task, {("pageURL",): "https://other.example/"})
+    assert keep_masked(masked(moved), task) == task | {"pageURL": "https://other.example/"}
+
+
 def test_a_password_stays_on_its_site_and_can_be_entered_for_another():
     nearby = patched_in_place(TASK, {("login", "url"): "https://www.shop.example/account"})
     assert keep_masked(masked(nearby), TASK)["login"]["steps"] == STEPS

@@ -151,3 +151,20 @@ def test_a_damaged_form_is_refused(shown):
 )
 def test_a_schedule_reads_as_words(fields, words):
     assert schedule_in_words(parse_task(URL | {"_id": 1} | fields, "UTC").schedule) == words
+
+
+@pytest.mark.parametrize(
+    ("control", "typed", "stored"),
+    [
+        ("digest", "Every day", "daily"),
+        ("digest", "every week", "weekly"),
+        ("digest", "hourly", "@hourly"),
+        ("digest", "monday at 08:00", "monday at 08:00"),
+        ("quietHours", "22-7", "22:00-7:00"),
+        ("quietHours", "From 10 pm to 7am", "22:00-7:00"),
+        ("quietHours", "midnight – noon", "0:00-12:00"),
+        ("quietHours", "10-7am", "10-7:00"),
+    ],
+)
+def test_holds_are_written_in_plain_words(control, typed, stored):
+    assert TaskForm.of({}).with_values(**{control: typed}).applied_to({}) == {control: stored}
