@@ -19,6 +19,7 @@ from pagebell.operations.settings.mail_test import (
     require_test_recipient,
     send_test_mail,
 )
+from pagebell.operations.settings.model_test import try_model
 from pagebell.operations.settings.views import SECRETS, view_settings
 from pagebell.web.access import Administering
 from pagebell.web.failures import status_of
@@ -104,7 +105,10 @@ async def save_model(request: Request, context: Administering) -> Response:
         notes = await _store(context, changes)
     except InvalidInputError as error:
         return await _page(request, context, "model", error, posted)
-    return redirect(request, "/settings", _saved(notes))
+    if "test" not in await request.form():
+        return redirect(request, "/settings", _saved(notes))
+    works, outcome = await try_model(context)
+    return redirect(request, "/settings" if works else "/settings/model", f"{_saved(notes)} {outcome}")
 
 
 @router.get("/timezone")
