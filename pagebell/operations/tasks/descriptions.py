@@ -1,6 +1,7 @@
 """Describe a schedule or a rule in one line of plain English."""
 
 import json
+import re
 
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND
 from pagebell_core.task.rule import Rule
@@ -15,6 +16,52 @@ def rule_in_words(rule: Rule) -> str:
     return ", ".join(
         name if value is True else f"{name}={_value(value)}" for name, value in conditions.items()
     )
+
+
+_CLAUSES = {
+    "changed": "anything changes",
+    "appears": "{} appears",
+    "disappears": "{} goes",
+    "lines": "{line} is {}",
+    "min_change": "the change has a size of at least {}",
+    "not_seen_for": "the text was not seen for {}",
+    "below": "{number} is below {}",
+    "above": "{number} is above {}",
+    "moves": "{number} moves by {}",
+    "rises": "{number} rises by {}",
+    "falls": "{number} falls by {}",
+    "new_lowest": "the price is the lowest yet",
+    "back_in_stock": "it is back in stock",
+    "about": "the change is about “{}”",
+}
+
+
+def rule_as_clause(rule: Rule, kind: str = "text") -> str:
+    """Complete the words "Alert when", for a reader who knows no condition's name."""
+
+    def nested(part: Rule) -> str:
+        text = rule_as_clause(part, kind)
+        return f"({text})" if re.search(" (?:and|or) ", re.sub("“.*?”", "", text)) else text
+
+    nouns = {
+        "number": "the price" if kind == "price" else "the number",
+        "line": "an item" if kind == "items" else "a line",
+    }
+    clauses = [
+        clause.format(
+            " or ".join(f"“{term}”" for term in value) if isinstance(value, tuple) else _value(value), **nouns
+        )
+        for name, clause in _CLAUSES.items()
+        if (value := getattr(rule, name)) not in (None, ())
+    ]
+    if rule.field:
+        clauses = [f"{' and '.join(clauses)} in the field {rule.field}"]
+    clauses += map(nested, rule.all)
+    if rule.while_:
+        clauses.append(f"anything changes while {nested(rule.while_)}")
+    if either := " or ".join(map(nested, rule.any)):
+        clauses.append(f"({either})" if clauses else either)
+    return " and ".join(clauses)
 
 
 def _value(value: object) -> str:

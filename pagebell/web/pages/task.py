@@ -17,7 +17,7 @@ from pagebell.operations.history.rows import compare_checks, text_now
 from pagebell.operations.history.series import load_series
 from pagebell.operations.history.timeline import load_timeline
 from pagebell.operations.sites.pages import list_pages
-from pagebell.operations.tasks.descriptions import rule_in_words, schedule_in_words
+from pagebell.operations.tasks.descriptions import rule_as_clause, schedule_in_words
 from pagebell.operations.tasks.editing import edit_task, remove_task
 from pagebell.operations.tasks.patching import patch_task, snooze_patch
 from pagebell.operations.tasks.views import TaskView, view_task
@@ -111,7 +111,9 @@ async def show_task(
         text=text and text[:SHOWN_CHARACTERS],
         text_is_cut=len(text or "") > SHOWN_CHARACTERS,
         baseline=baseline,
-        rule=rule_in_words(view.task.when) if view.task and view.task.when else None,
+        rule=rule_as_clause(view.task.when, view.task.definition.kind)
+        if view.task and view.task.when
+        else None,
         chart=step_chart(series, baseline.seen_at) if series and series.points[1:] and baseline else None,
         site_pages=await list_pages(context, document, limit=PAGES_IN_OVERVIEW) if view.site else None,
         timeline=timeline,

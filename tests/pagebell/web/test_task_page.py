@@ -38,7 +38,7 @@ async def checked(web, *pages, **fields):
 
 async def test_the_overview_names_the_rule(web):
     await checked(web, "250", when={"below": 200})
-    assert "Alerts1 target, when below=200" in texts(await shown(web, "/tasks/1"), ".facts div")
+    assert "Alerts1 target, when the number is below 200" in texts(await shown(web, "/tasks/1"), ".facts div")
 
 
 async def test_any_two_checks_compare(web):
