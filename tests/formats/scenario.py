@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from notifier.operator_alerts import OperatorAlerts
 from pagebell.operations.accounts.tokens import create_token
 from pagebell.operations.accounts.users import add_account
+from pagebell.operations.alerts.channels import put_channel
+from pagebell.operations.settings.editing import change_settings
 from pagebell.operations.tasks.editing import remove_task
 from pagebell_core.clock import HOUR
 from pagebell_core.ids import Oid, id_of, id_text
@@ -60,7 +62,7 @@ TASKS = {
     },
     "jobs": {"items": "li", "when": {"lines": "new"}, "digest": "23:00"},
     "word": {"extra": {"detectMode": "2", "detectWord": "Edition 2"}, "engine": "auto"},
-    "posted": {"method": "POST", "body": "a=1", "quietHours": "00:00-12:00"},
+    "posted": {"notify": ["channel:team"], "method": "POST", "body": "a=1", "quietHours": "00:00-12:00"},
     "members": {"mode": "geek", "engine": "browser", "login": _LOGIN, "steps": [{"waitText": "Edition"}]},
     "failing": {"maxAttempts": 1},
     "paused": {"paused": True, "every": "90m", "endTime": "2099-01-01"},
@@ -95,6 +97,8 @@ async def fill(bench):
     admin = await add_account(context, EMAIL, PASSWORD)
     _, secret = await create_token(context, admin, "script", read_only=True)
     await store.filter_sets.save([FilterSet(id="adverts", remove=(".advert",))])
+    await put_channel(context, "team", [HOOK], {"headers": {"X-Team": "1"}})
+    await change_settings(context, {"timezone": "Etc/UTC"})
     for task_id, fields in TASKS.items():
         await bench.add(_id=task_id, userId=id_of(admin.key), **fields)
     await store.tasks.insert([TaskDocument("s:invalid", {"_id": "invalid", "pageURL": "nowhere"})])

@@ -19,8 +19,8 @@ def next_of(markup, path="/jobs", selector="true", read=()):
 @pytest.mark.parametrize(
     "label",
     [
-        "Next", "next page »", "Older posts", "Weiter", "Nächste Seite", "Page suivante", "Siguiente", "Próxima",
-        "Следующая", "次へ", "下一页", "다음", "التالي", "Seuraava", "<img alt=Next>",
+        "Next", "next page »", "Older posts", "Weiter", "Nächste Seite", "Page suivante", "Siguiente",
+        "Próxima", "Следующая", "次へ", "下一页", "다음", "التالي", "Seuraava", "<img alt=Next>",
     ],
 )  # fmt: skip
 def test_a_word_for_next_is_enough(label):
