@@ -118,22 +118,26 @@ async def test_mail_me_when_this_price_falls_below_200(dashboard, site, mail):
         assert (to, "189" in text, len(mail.messages)) == ("ann@example.com", True, 2)
 
 
+async def add_accounts(page):
+    """Make the admin root and the member bob."""
+    await follow(page, "Account")
+    await page.get_by_label("Email").fill("root@example.com")
+    await page.get_by_label("Password").fill(PASSWORD)
+    await page.get_by_label("Repeat it").fill(PASSWORD)
+    await press(page, "Make the account")
+    await follow(page, "Account")
+    await follow(page, "Users")
+    await page.get_by_label("Email").fill("bob@example.com")
+    await page.get_by_label("First password").fill(PASSWORD)
+    await press(page, "Add the user")
+
+
 async def test_with_accounts_on_mongodb_a_waiting_mail_goes_out_once_there_is_a_server(
     dashboard, site, mail, mongo_url
 ):
     sell_at(site, 249)
     async with dashboard({"store": mongo_url}, color_scheme="dark") as page:
-        await follow(page, "Account")
-        await page.get_by_label("Email").fill("root@example.com")
-        await page.get_by_label("Password").fill(PASSWORD)
-        await page.get_by_label("Repeat it").fill(PASSWORD)
-        await press(page, "Make the account")
-        await follow(page, "Account")
-        await follow(page, "Users")
-        await page.get_by_label("Email").fill("bob@example.com")
-        await page.get_by_label("First password").fill(PASSWORD)
-        await press(page, "Add the user")
-
+        await add_accounts(page)
         await watch_price(page, site, "root@example.com")
         await check_at(page, site, 189)
         await eventually(lambda: shows(page, "no mail server is set"))
@@ -152,6 +156,23 @@ async def test_with_accounts_on_mongodb_a_waiting_mail_goes_out_once_there_is_a_
         await press(page, "Save")
         [(to, text)] = await alerts_in(mail)
         assert (to, "189" in text) == ("root@example.com", True)
+
+
+async def test_a_member_on_mongodb_gets_the_mail_without_naming_a_target(dashboard, site, mail, mongo_url):
+    sell_at(site, 249)
+    async with dashboard({"store": mongo_url, "member_networks": "127.0.0.1"}, **PHONE) as page:
+        await add_accounts(page)
+        await follow(page, "Settings")
+        await follow(page, "Set up: Mail server")
+        await enter_mail_server(page, mail)
+        await press(page, "Save")
+
+        await log_in(page, "bob@example.com")
+        await watch_price(page, site)
+        await expect(page.get_by_text("alerts nobody")).to_have_count(0)
+        await check_at(page, site, 189)
+        [(to, text)] = await alerts_in(mail)
+        assert (to, "189" in text) == ("bob@example.com", True)
 
 
 async def shows(page, text):

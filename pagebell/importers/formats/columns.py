@@ -28,7 +28,8 @@ PRICE_COLUMNS = ("currentPrice", "currency", "lowestPrice", "stock")
 _SYNONYMS = {
     URL: "url urls pageurls link links weblink webaddress websiteurl siteurl uri address webpage website "
     "websites page pages site sites homepage domain",
-    "extra.alias": "name taskname title label pagename sitename",
+    "extra.alias": "name taskname title label pagename sitename productname product companyname company "
+    "organisation organization vendor competitor",
     "cssSelector": "selector selectors css xpath jsonpath element",
     "every": "interval checkevery checkinterval frequency schedule",
     "cronSyntax": "cron",

@@ -163,3 +163,8 @@ def test_samples_hide_credentials():
     table = "URL,Webhook,headers.Authorization\nhttps://a:hunter2@example.com/,https://h.example/hunter2Xq9Zk3Lw8Rt5Vb7Nm1,hunter2"
     [entry] = items(table)
     assert len(entry.table.columns) == 3 and "hunter2" not in repr(entry.table)
+
+
+def test_a_company_or_a_product_names_the_task_unless_a_name_does():
+    assert read(f"Company,Website\nAcme,{A}") == read(f"Product,URL\nAcme,{A}") == [named(A, "Acme")]
+    assert read(f"Company,Name,URL\nAcme,Terms,{A}") == [named(A, "Terms", other={"Company": "Acme"})]
