@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from notifier.providers.registry import require_provider
 from pagebell.operations.context import Context
 from pagebell.operations.target_views import clear_removed_targets
-from pagebell.operations.tasks.credentials import keep_masked, require_unmasked
+from pagebell.operations.tasks.credentials import keep_masked, masked, require_headers_stay, require_unmasked
 from pagebell.operations.tasks.member_limits import require_members_rule, require_members_target
 from pagebell.operations.tasks.target_completion import AddressCompleter
 from pagebell_core.alerting.audience import Audience
@@ -147,6 +147,9 @@ def _edited(
         raise InvalidInputError(f"the channel is longer than {MAX_NOTIFY_LENGTH:,} characters; shorten it")
     with blaming("urls"):
         addresses = _addresses(context, old.urls if old else (), urls)
+    if old:
+        stored = masked({"headers": written_options(old).get("headers")})
+        require_headers_stay(old.urls, addresses, (stored | options)["headers"])
     target = _options(context, written_options(old) if old else {"url": f"{CHANNEL}:{name}"}, options)
     # Taken from the clock, so that it also rises past that of a removed channel of this name.
     revision = max(context.clock(), old.revision + 1 if old else 1)

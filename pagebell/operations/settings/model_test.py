@@ -14,5 +14,5 @@ async def try_model(context: Context) -> tuple[bool, str]:
     if report.error:
         return False, f"The model did not judge a sample change, because {report.error}."
     if not report.answers[0].relevant:
-        return False, "The model answered, but misjudged a simple sample change. Try a larger one."
+        return False, "The model answered, but misjudged a simple sample change. Try a larger model."
     return True, "The model judged a sample change correctly."

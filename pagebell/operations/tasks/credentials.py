@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 from pagebell.operations.tasks.changed_fields import differ
@@ -182,6 +183,8 @@ def keep_masked(new: Fields, old: Fields) -> Fields:
 
     A field that comes back as JSON shows it, with its ObjectIds and dates as text, is restored too.
     """
+    if isinstance(was := old.get("notify"), dict) and isinstance(target := new.get("notify"), dict):
+        require_headers_stay([was.get("url")], [target.get("url")], target.get("headers"))
     shown = masked(old)
     kept, moved = dict(new), _moved_fields(new, old)
     for name in new.keys() & old.keys():
@@ -197,6 +200,9 @@ def keep_masked(new: Fields, old: Fields) -> Fields:
 def patched_in_place(fields: Fields, patch: Patch) -> Fields:
     """Apply a patch to a stored task. Raises InvalidInputError if a credential would go to another site."""
     edited = apply_patch(fields, patch)
+    if isinstance(was := fields.get("notify"), dict) and isinstance(edited.get("notify"), dict):
+        target: Any = apply_patch(fields | masked({"notify": was}), patch)["notify"]
+        require_headers_stay([was.get("url")], [target.get("url")], target.get("headers"))
     if moved := _moved_fields(edited, fields):
         shown = apply_patch(fields | masked({name: fields[name] for name in moved}), patch)
         for name in moved:
@@ -212,6 +218,13 @@ def is_same_site(old: object, new: object) -> bool:
     except ValueError:
         return old == new
     return len(places) == 1 and after.scheme in (before.scheme, "https")
+
+
+def require_headers_stay(old_urls: Sequence[object], new_urls: Sequence[object], headers: object) -> None:
+    """Refuse a target's masked headers if it has gained a web address at another site."""
+    gained = [url for url in new_urls if str(url).lower().startswith(("http:", "https:"))]
+    if not all(any(is_same_site(old, new) for old in old_urls) for new in gained):
+        _refuse_masks("headers", headers)
 
 
 def _moved_fields(new: Fields, old: Fields) -> list[str]:

@@ -214,3 +214,15 @@ async def test_an_archive_keeps_channels_and_the_alerts_that_follow_them(bench, 
     finally:
         await other.store.close()
     assert received(site, "/a") == ["two"]
+
+
+async def test_a_stored_header_does_not_follow_a_channel_to_another_site(bench):
+    first, other = "https://hooks.example/a", "https://other.example/"
+    await set_channel(bench, first, headers={"X-Key": "hunter2"})
+    for urls, options in (([other], {}), ([first, other], {"headers": {"X-Key": "***"}})):
+        with pytest.raises(InvalidInputError, match="enter the credentials again"):
+            await set_channel(bench, *urls, **options)
+    kept = await set_channel(bench, "https://hooks.example/b", "ann@example.com")
+    assert "hunter2" in str(kept.channel.options.headers)
+    moved = await set_channel(bench, other, headers={"X-Key": "another"})
+    assert moved.channel.urls == (other,)

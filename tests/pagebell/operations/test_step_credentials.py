@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagebell.operations.tasks.credentials import keep_masked, masked, patched_in_place
+from pagebell.operations.tasks.credentials import keep_masked, masked, patched_in_place, require_unmasked
 from pagebell_core.errors import InvalidInputError
 
 STEPS = [{"fill": "#p", "value": "hunter2"}, {"click": "button"}]
@@ -75,3 +75,14 @@ def test_a_password_stays_on_its_site_and_can_be_entered_for_another():
     assert keep_masked(masked(nearby), TASK)["login"]["steps"] == STEPS
     moved = patched_in_place(TASK, {("login", "url"): "https://other.example/", ("login", "steps"): STEPS})
     assert keep_masked(moved, TASK)["login"]["steps"] == STEPS
+
+
+def test_a_targets_header_does_not_follow_its_address():
+    task = {"notify": {"url": "https://hooks.example/a", "headers": {"X-Key": "hunter2"}}}
+    with pytest.raises(InvalidInputError, match="enter the credentials again"):
+        patched_in_place(task, {("notify", "url"): "https://other.example/"})
+    for target in (moved := masked(task)["notify"] | {"url": "https://other.example/"}, [moved]):
+        with pytest.raises(InvalidInputError, match="credential"):
+            require_unmasked(keep_masked({"notify": target}, task))
+    nearby = patched_in_place(task, {("notify", "url"): "https://hooks.example/b"})
+    assert keep_masked(masked(nearby), task)["notify"]["headers"] == {"X-Key": "hunter2"}
