@@ -3,8 +3,10 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from functools import partial
-from itertools import islice
+from itertools import takewhile
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -14,6 +16,9 @@ from pagebell_core.errors import Retry
 from pagebell_core.records.check import DEFERRED, Check, Failure, Result
 from pagebell_core.records.site import hold_asked, site_of
 from pagebell_core.runtime.role_loop import RoleLoop
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 MAX_WAIT_SECONDS = 2.0
 """A check that would have to wait longer is handed back, so that it keeps no other site waiting."""
@@ -100,59 +105,78 @@ class SlotLease(Struct, eq=False):
     since: float
     recall: asyncio.Timeout | None
     """Ends the check when it is set to expire. None for a check that must not be broken off."""
+    task: str = ""
 
 
 class SiteSlotLimiter:
-    """Limits a slow site to a share of the worker's slots. Times are seconds on a monotonic clock.
+    """Limits all slow checks together to a share of the worker's slots. Times are monotonic seconds.
 
-    No site is known to be slow until it has been, so any may take them all. One that then turns out slow has
-    its newest checks cancelled.
+    A check is slow once it has run for long, or if its task's last check was. A new task is judged by its
+    site. Any other check may take any slot, and when none is left the newest slow checks are cancelled.
     """
 
     def __init__(self, slots: int, slow: float) -> None:
-        self.per_site = max(slots * 3 // 4, 1)
+        self.share = max(slots * 3 // 4, 1)
         self.slow = slow
         self._slots = slots
-        self._taken = 0
-        self._leases: dict[str, dict[SlotLease, None]] = {}
+        self._leases: dict[SlotLease, str] = {}
+        """The site of each running check, oldest first."""
         self._usual: dict[str, float] = {}
+        self._was_slow: dict[tuple[str, str], bool] = {}
 
     def usual_seconds(self, site: str) -> float:
         return max(self._usual.get(site, 0), self.slow)
 
-    def is_over_share(self, site: str, now: float) -> bool:
-        """Return whether the site is slow, and one more of its checks would exceed its share."""
-        if self.per_site == self._slots or len(self._leases.get(site, ())) < self.per_site:
+    def is_over_share(self, site: str, now: float, task: str = "") -> bool:
+        """Return whether the task is likely to be slow, and the slow checks have their share already."""
+        if self.share == self._slots or len(self._leases) < self.share:
             return False
-        return self._usual.get(site, 0) > self.slow or self._is_stuck(site, now)
+        overdue = takewhile(lambda lease: now - lease.since > self.slow, self._leases)
+        stuck = [lease for lease in overdue if self._leases[lease] == site]
+        if self._was_slow.get((site, task)) is False:
+            # Pages that always hang prove nothing about this one. Many that were quick show an outage.
+            return sum(not self._was_slow.get((site, lease.task), True) for lease in stuck) >= self.share
+        return bool(stuck or self._expects_slow(site, task)) and len(self._slow_leases(now)) >= self.share
 
     def acquire(self, site: str, lease: SlotLease) -> None:
-        self._leases.setdefault(site, {})[lease] = None
-        self._taken += 1
+        self._leases[lease] = site
 
-    def release(self, site: str, lease: SlotLease, now: float) -> None:
-        self._taken -= 1
-        del self._leases[site][lease]
-        if not self._leases[site]:
-            del self._leases[site]
+    def release(self, site: str, lease: SlotLease, now: float, finished: bool = True) -> None:
+        del self._leases[lease]
         took = now - lease.since
-        usual = self._usual.pop(site, took)
-        self._usual[site] = usual + RECENT_WEIGHT * (took - usual)
-        if len(self._usual) > MAX_REMEMBERED:
-            del self._usual[next(iter(self._usual))]
+        if not finished and took <= self.slow:
+            return
+        usual = self._usual.get(site, took)
+        _remember(self._usual, site, usual + RECENT_WEIGHT * (took - usual))
+        if lease.task:
+            _remember(self._was_slow, (site, lease.task), took > self.slow)
 
     def surplus(self, now: float) -> list[SlotLease]:
-        """Return the leases to take back, if a site that is stuck leaves no slot free."""
-        if self._taken < self._slots:
+        """Return the leases to take back, if slow checks exceed their share and no slot is free."""
+        if len(self._leases) < self._slots or now - next(iter(self._leases)).since <= self.slow:
             return []
-        for site, leases in self._leases.items():
-            if len(leases) > self.per_site and self._is_stuck(site, now):
-                return [lease for lease in reversed(leases) if lease.recall][: len(leases) - self.per_site]
-        return []
+        slow = self._slow_leases(now)
+        return [lease for lease in reversed(slow) if lease.recall][: max(len(slow) - self.share, 0)]
 
-    def _is_stuck(self, site: str, now: float) -> bool:
-        """Return whether a whole share of the site's checks are slow. One page that hangs proves little."""
-        return now - next(islice(self._leases[site], self.per_site - 1, None)).since > self.slow
+    def _expects_slow(self, site: str, task: str) -> bool:
+        return self._was_slow.get((site, task), self._usual.get(site, 0) > self.slow)
+
+    def _slow_leases(self, now: float) -> list[SlotLease]:
+        stuck = Counter(site for lease, site in self._leases.items() if now - lease.since > self.slow)
+        return [
+            lease
+            for lease, site in self._leases.items()
+            if now - lease.since > self.slow
+            or self._expects_slow(site, lease.task)
+            or (stuck[site] >= self.share and (site, lease.task) not in self._was_slow)
+        ]
+
+
+def _remember(known: dict[K, V], key: K, value: V) -> None:
+    known.pop(key, None)
+    known[key] = value
+    if len(known) > MAX_REMEMBERED:
+        del known[next(iter(known))]
 
 
 SLOW_FETCH_SECONDS = 3.0
@@ -182,19 +206,19 @@ class CheckPacer:
         async with self._slots:
             if not urgent and self._rates.is_closed(site, now := time.monotonic()):
                 return self._deferred(check, self._rates.pause(site, rate, now))
-            if urgent or not limiter.is_over_share(site, time.monotonic()):
+            if urgent or not limiter.is_over_share(site, time.monotonic(), check.ticket.task_key):
                 may_recall = not (urgent or check.definition.has_effects)
                 if result := await self._run_in_slot(check, site, limiter, may_recall):
                     if wait := hold_asked(check.definition, result.outcome):
                         self._rates.close(site, wait / SECOND, time.monotonic())
                     return result
         now, usual = time.monotonic(), limiter.usual_seconds(site)
-        reason = "is slow, and has its share of the worker"
-        defer = self._rates.defer(site, now + usual, usual / limiter.per_site, now, reason)
+        reason = "is slow, and slow checks have their share of the worker"
+        defer = self._rates.defer(site, now + usual, usual / limiter.share, now, reason)
         return self._deferred(check, defer)
 
     def reclaim_slots(self) -> None:
-        """Cancel checks of a slow site that has come to hold every slot. Call this often."""
+        """Cancel some slow checks if they have come to hold every slot. Call this often."""
         for limiter in (self._fetches, self._renders):
             for lease in limiter.surplus(time.monotonic()):
                 if lease.recall and not lease.recall.expired():
@@ -220,11 +244,12 @@ class CheckPacer:
         """Run the check in one of its site's slots; None if it was cancelled to free that slot."""
         try:
             async with asyncio.timeout(None) as recall:
-                limiter.acquire(site, lease := SlotLease(time.monotonic(), recall if may_recall else None))
+                lease = SlotLease(time.monotonic(), recall if may_recall else None, check.ticket.task_key)
+                limiter.acquire(site, lease)
                 try:
                     return await self._checker.run(check, self._worker, partial(self._wait_again, check))
                 finally:
-                    limiter.release(site, lease, time.monotonic())
+                    limiter.release(site, lease, time.monotonic(), finished=not recall.expired())
         except TimeoutError:
             return None
 

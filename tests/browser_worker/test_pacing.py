@@ -53,3 +53,30 @@ def test_a_site_that_was_slow_is_held_to_its_share_until_it_is_quick_again():
     for _ in range(3):
         limiter.release("a", *fill(limiter, "a", [5]), now=5)
     assert not limiter.is_over_share("a", now=5)
+
+
+def test_slow_sites_have_one_share_between_them():
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    leases = [fill(limiter, site, [0])[0] for site in "abcd"]
+    assert limiter.surplus(now=4) == leases[3:]
+    limiter.release("d", leases[3], now=4, finished=False)
+    assert [limiter.is_over_share(site, now=4) for site in "ade"] == [True, True, False]
+
+
+def test_a_task_is_judged_by_its_own_last_check():
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    for task, took, finished in [("quick", 1, True), ("slow", 30, True), ("slow", 1, False)]:
+        limiter.acquire("a", lease := SlotLease(0, "recall", task))
+        limiter.release("a", lease, took, finished)
+    fill(limiter, "a", [30, 30, 30])
+    assert [limiter.is_over_share("a", 40, task) for task in ("quick", "slow", "new")] == [False, True, True]
+
+
+def test_a_site_whose_quick_tasks_all_hang_gets_no_more_than_the_share():
+    limiter = SiteSlotLimiter(slots=4, slow=3)
+    for task in "1234":
+        limiter.acquire("a", lease := SlotLease(0, "recall", task))
+        limiter.release("a", lease, now=1)
+    for task in "123":
+        limiter.acquire("a", SlotLease(10, "recall", task))
+    assert [limiter.is_over_share("a", now, "4") for now in (11, 14)] == [False, True]
