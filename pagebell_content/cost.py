@@ -1,10 +1,9 @@
-"""Predict which pages may take too long to read inside the event loop."""
+"""Tell which pages may keep a parser busy for long, in a call that only the end of its process can stop."""
 
 import re
 from functools import lru_cache
 
 from pagebell_content.errors import InvalidInputError
-from pagebell_content.filters import FILTERS
 from pagebell_content.formats.readers import has_slow_format
 from pagebell_content.options import AUTOMATIC, ExtractOptions
 from pagebell_content.page import Page
@@ -31,8 +30,6 @@ def is_heavy(page: Page, options: ExtractOptions) -> bool:
         or any(is_heavy(each, options) for each in page.following)
         or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
         or any(map(_is_costly, _selectors(options)))
-        or any(_may_backtrack(pattern_in(written) or "") for _, written in options.item_fields)
-        or any(_may_backtrack(pattern) for each in FILTERS for pattern in each.patterns(options))
         or _leaves_many_tags_open(body)
     )
 
@@ -51,11 +48,6 @@ def _selectors(options: ExtractOptions) -> list[str]:
     )
     fields = (written for _, written in options.item_fields if not pattern_in(written))
     return [*options.selectors, *options.remove, *filter(None, more), *fields]
-
-
-def _may_backtrack(pattern: str) -> bool:
-    """Return whether the pattern has a word boundary, which takes it off the linear engine."""
-    return re.search(r"\\[bB]", pattern) is not None
 
 
 @lru_cache(4096)

@@ -1,8 +1,15 @@
 """The limits on what reading a page may cost. `docs/selectors.md` states them."""
 
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from pagebell_content.errors import CheckError, Retry
+
+T = TypeVar("T")
 
 MAX_HTML_DEPTH = 10_000
 MAX_JSON_DEPTH = 200
@@ -18,6 +25,7 @@ MAX_CELLS = 2_000_000
 MAX_TEXT_LENGTH = 64 * 1024 * 1024
 MAX_EXPRESSION_LENGTH = 2_000
 EXPRESSION_SECONDS = 5.0
+_CLOCK_READ_SECONDS = 0.002
 
 
 def too_deep(what: str, limit: int) -> CheckError:
@@ -45,23 +53,49 @@ class SizeBudget:
         return text
 
 
+class _Attempt(Struct):
+    end: float
+    ran_out: bool = False
+
+
+_ATTEMPT: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
+
+
+def attempt_within(seconds: float, function: Callable[..., T], *arguments: object) -> T | None:
+    """Call a pure function, or return None if its expressions are still running after so much CPU time."""
+    token = _ATTEMPT.set(attempt := _Attempt(time.thread_time() + seconds))
+    try:
+        answer = function(*arguments)
+    except CheckError:
+        if attempt.ran_out:
+            return None
+        raise
+    finally:
+        _ATTEMPT.reset(token)
+    # The function may have caught the error, and have answered without the expression.
+    return None if attempt.ran_out else answer
+
+
 class TimeBudget:
     """Limit the CPU time of a user's expression. Running out fails the check, and never changes a text."""
 
     def __init__(self, expression: str) -> None:
         self._expression = expression
-        self._steps = 0
+        self._read_clock_at = 0.0
         self._end = time.thread_time() + EXPRESSION_SECONDS
 
     def seconds_left(self) -> float:
-        if (left := self._end - time.thread_time()) <= 0:
+        end = min(self._end, attempt.end) if (attempt := _ATTEMPT.get()) else self._end
+        if (left := end - time.thread_time()) <= 0:
             raise self.spent()
         return left
 
     def step(self) -> None:
-        self._steps += 1
-        if self._steps % 64 == 0:  # Asking for the time costs more than most steps.
+        if (now := time.monotonic()) >= self._read_clock_at:  # The CPU's clock costs more than most steps.
+            self._read_clock_at = now + _CLOCK_READ_SECONDS
             self.seconds_left()
 
     def spent(self) -> CheckError:
+        if attempt := _ATTEMPT.get():
+            attempt.ran_out = True
         return CheckError("too_complex", f"{self._expression!r} takes too long on this page; simplify it")

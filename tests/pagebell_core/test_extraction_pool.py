@@ -7,8 +7,10 @@ import pytest
 
 from pagebell_content.cost import is_heavy
 from pagebell_content.extract import extract
+from pagebell_content.limits import attempt_within
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
+from pagebell_core.runtime import extraction_pool
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
@@ -79,3 +81,29 @@ async def test_a_cancelled_read_holds_up_no_small_page_and_leaves_no_process(rea
     await asyncio.wait([hanging])
     with pytest.raises(ProcessLookupError):
         os.getpgid(process)
+
+
+async def test_a_read_that_runs_out_of_time_in_place_gives_its_text_from_a_process(reader, monkeypatch):
+    attempts = []
+
+    def attempt(*arguments):
+        attempts.append(attempt_within(*arguments))
+        return attempts[-1]
+
+    monkeypatch.setattr(extraction_pool, "IN_PLACE_SECONDS", 0)
+    monkeypatch.setattr(extraction_pool, "attempt_within", attempt)
+    definition = Definition(url="http://localhost/", ignore=("l+",))
+    assert [(await reader.extract(SMALL, definition)).text for _ in range(2)] == ["Heo", "Heo"]
+    assert attempts == [None]
+
+
+async def test_slow_work_that_a_reserved_process_gave_up_is_done_in_its_turn(reader, monkeypatch):
+    monkeypatch.setattr(extraction_pool, "QUICK_SECONDS", 0.01)
+    hanging = asyncio.create_task(reader.call(time.sleep, 60))
+    slow = asyncio.create_task(reader.call(sum, range(10**7)))
+    await asyncio.sleep(0)
+    assert await reader.call(abs, -1) == 1
+    assert not slow.done()
+    hanging.cancel()
+    assert await slow == sum(range(10**7))
+    await asyncio.wait([hanging])
