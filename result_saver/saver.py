@@ -1,11 +1,14 @@
 """Commit results: blobs first, then one conditional write of each state, then rows and alerts."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+import contextlib
+from collections.abc import Collection, Coroutine, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pagebell_content.limits import attempt_within
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError, describe
@@ -24,6 +27,7 @@ from pagebell_core.store.task_loading import Read, read_tasks
 from pagebell_core.store.versions import prices_from_history
 from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
+from pagebell_core.waiting import finish_or_cancel
 from result_saver.conclude import (
     answered_check,
     blobs_for,
@@ -57,9 +61,19 @@ from result_saver.substitutes import ACCEPTED, substitute_failure, with_doubts
 REPAIR_SECONDS = 5
 HEAVY_TEXT = 100_000
 """Texts of this many characters are compared on a thread, so that heartbeats go on."""
+PATIENCE_SECONDS = 0.1
+"""How long a batch waits for the judging of one result, which then goes on by itself."""
+MAX_LATE = 32
+"""How many results may be judged apart from their batches, each with its pages in memory."""
+QUICK_RULES_SECONDS = 0.25
+"""Rules that need more CPU time are evaluated one task at a time."""
 MAX_STATE_BYTES = 15_000_000
 """A document stops at 16 MB."""
 _LOG_LEVELS = {"unchanged": "debug", "failed": "warning"}
+
+
+LateSave = asyncio.Task[bool]
+"""Saves a result that its batch did not wait for. If it gives False, the result must be saved again."""
 
 
 class _Commit(Struct, frozen=True):
@@ -89,23 +103,38 @@ class Saver:
         self.clock = clock
         self._pool = ExtractionPool(processes=1)
         self._repair_pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
+        self._late: set[LateSave] = set()
+        self._heavy_text = asyncio.Lock()
+        self._slow_rules = asyncio.Lock()
         self.caught_up_at = 0
         """The last time that no result was waiting. Any result that arrives was finished after it."""
 
-    async def save(self, results: Sequence[Result]) -> dict[int, str]:
-        """Save the results, and return by position why any could not be used. A repeat changes nothing."""
+    async def save(
+        self, results: Sequence[Result], late: dict[int, LateSave] | None = None
+    ) -> dict[int, str]:
+        """Save the results, and return by position why any could not be used. A repeat changes nothing.
+
+        With `late`, those that are slow to judge are not waited for, but entered there by position.
+        """
         refused: dict[int, str] = {}
-        remaining = dict(enumerate(results))
+        remaining = {position: each for position, each in enumerate(results) if position not in (late or ())}
         while remaining:
             # One result for each task, and the first to arrive.
             turn = {result.ticket.task_key: position for position, result in reversed(remaining.items())}
-            done, errors = await self._save_once({key: remaining[position] for key, position in turn.items()})
+            slow: dict[str, LateSave] = {}
+            try:
+                batch = {key: remaining[position] for key, position in turn.items()}
+                done, errors = await self._save_once(batch, None if late is None else slow)
+            finally:
+                if late is not None:
+                    late |= {turn[key]: saving for key, saving in slow.items()}
             refused |= {turn[key]: error for key, error in errors.items()}
-            for key in done:
+            for key in done | slow.keys():
                 del remaining[turn[key]]
         return refused
 
     async def aclose(self) -> None:
+        await finish_or_cancel(self._late, seconds=0)
         await self._pool.close()
         await self._repair_pool.close()
 
@@ -133,7 +162,9 @@ class Saver:
             await self._copy_out(list(saved.values()))
             remaining = {each.state.key for each in answers} - saved.keys() - errors.keys()
 
-    async def _save_once(self, results: dict[str, Result]) -> tuple[set[str], dict[str, str]]:
+    async def _save_once(
+        self, results: dict[str, Result], late: dict[str, LateSave] | None
+    ) -> tuple[set[str], dict[str, str]]:
         """Return the tasks that were dealt with, and the errors among them. The others lost a race."""
         states = await self._store.states.load(results)
         answers = {
@@ -141,14 +172,16 @@ class Saver:
             for key, state in states.items()
             if (pending := answered_check(state, results[key]))
         }
-        saved, errors = await self._commit(answers.values())
+        saved, errors = await self._commit(answers.values(), late)
         # A result that answers no pending check may be the repeat of one whose saver died after its commit.
         await self._copy_out(
             [*saved.values(), *(state for key, state in states.items() if key not in answers)]
         )
         return {key for key in results if key not in answers or key in saved or key in errors}, errors
 
-    async def _commit(self, answers: Collection[_Answer]) -> tuple[dict[str, TaskState], dict[str, str]]:
+    async def _commit(
+        self, answers: Collection[_Answer], late: dict[str, LateSave] | None = None
+    ) -> tuple[dict[str, TaskState], dict[str, str]]:
         """Judge the answers and write their states. Return those written, and why any could not be judged."""
         documents = await self._store.tasks.load([each.state.key for each in answers])
         tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
@@ -156,18 +189,51 @@ class Saver:
         audience = await Audience.of(self._store, valid, self._settings.notify)
         commits, errors = [], {}
         for answer in answers:
+            key, outcome = answer.state.key, answer.result.outcome
+            has_content = outcome.page or (isinstance(outcome, Success) and outcome.text)
+            judging = self._answer(answer, tasks.get(key), audience)
             try:
-                commits.append(await self._answer(answer, tasks.get(answer.state.key), audience))
+                if late is None or not has_content or len(self._late) >= MAX_LATE:
+                    commits.append(await judging)
+                elif isinstance(judged := await self._unless_slow(judging), _Commit):
+                    commits.append(judged)
+                else:
+                    late[key] = judged
             except UnavailableError:
                 raise
             except Exception as error:  # One unsound result must not hold up its batch.
-                errors[answer.state.key] = describe(error)
+                errors[key] = describe(error)
+        return await self._write(commits), errors
+
+    async def _unless_slow(self, judging: Coroutine[None, None, _Commit]) -> _Commit | LateSave:
+        """Return the commit if it is ready soon, and otherwise the task that will write it."""
+        running = asyncio.create_task(judging)
+        try:
+            await asyncio.wait([running], timeout=PATIENCE_SECONDS)
+        except asyncio.CancelledError:
+            await finish_or_cancel([running], seconds=0)
+            raise
+        if running.done():
+            return running.result()
+        self._late.add(saving := asyncio.create_task(self._write_late(running)))
+        saving.add_done_callback(self._late.discard)
+        return saving
+
+    async def _write_late(self, judging: asyncio.Task[_Commit]) -> bool:
+        try:
+            saved = await self._write([await judging])
+            await self._copy_out(list(saved.values()))
+        except Exception:  # Saving it again meets the error where it is reported or waited out.
+            return False
+        return bool(saved)
+
+    async def _write(self, commits: Sequence[_Commit]) -> dict[str, TaskState]:
         await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self.clock())
         saved = await self._store.states.save([commit.state for commit in commits])
         for commit in commits:
             if commit.state.key in saved:
                 _log_rows(commit.state)
-        return saved, errors
+        return saved
 
     async def _answer(self, answer: _Answer, task: Read | None, audience: Audience) -> _Commit:
         """Deal with a result that has no text to judge, and pass any other on."""
@@ -273,10 +339,17 @@ class Saver:
     ) -> Decision:
         if evidence is None:
             return decide(definition, state, result, evidence, now)
-        if definition.rules or len(evidence.text) + len(evidence.before) > HEAVY_TEXT:
-            decision = await asyncio.to_thread(decide, definition, state, result, evidence, now)
+        deciding = partial(decide, definition, state, result, evidence, now)
+        is_heavy = len(evidence.text) + len(evidence.before) > HEAVY_TEXT
+        if definition.rules or is_heavy:
+            # The locks keep slow tasks from taking all the threads, which the other roles use too.
+            async with self._heavy_text if is_heavy else contextlib.nullcontext():
+                decision = await asyncio.to_thread(attempt_within, QUICK_RULES_SECONDS, deciding)
+            if decision is None:
+                async with self._slow_rules:
+                    decision = await asyncio.to_thread(deciding)
         else:
-            decision = decide(definition, state, result, evidence, now)
+            decision = deciding()
         return await with_doubts(self._pool, definition, result.outcome, decision)
 
     async def _hold_site(self, name: str, wait: int) -> None:

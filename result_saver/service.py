@@ -15,8 +15,9 @@ from pagebell_core.records.dead_letter import DeadLetter
 from pagebell_core.runtime.role_loop import RoleLoop
 from pagebell_core.settings import Settings
 from pagebell_core.store.ports import RecordTable, Store
+from pagebell_core.waiting import finish_or_cancel
 from result_saver.dead_letters import collect
-from result_saver.saver import Saver
+from result_saver.saver import LateSave, Saver
 from result_saver.sites.rounds import RoundKeeper
 
 DEAD_AT_ONCE = 10
@@ -35,17 +36,24 @@ async def run_saver(store: Store, bus: Bus, settings: Settings, clock: Clock, ro
 async def save_results(saver: Saver, bus: Bus, role_loop: RoleLoop) -> None:
     async with contextlib.aclosing(saver), bus.subscribe({RESULTS: role_loop.batch}) as inbox:
         empty_at = 0
-        while not role_loop.stopped:
-            if deliveries := await role_loop.take(inbox, role_loop.capacity()):
-                await _save_batch(saver, deliveries, role_loop)
-                await inbox.fill(role_loop.capacity(), GATHER_SECONDS)
-                empty_at = 0
-                continue
-            role_loop.mark_idle()
-            # Counted one quiet wait later, since an empty queue may just have handed its backlog to us.
-            saver.caught_up_at = max(saver.caught_up_at, empty_at)
-            empty_at = await _when_empty(bus, saver.clock)
-        await _save_batch(saver, await inbox.take(role_loop.capacity(), 0), role_loop)
+        settling: set[asyncio.Task[None]] = set()
+        try:
+            while not role_loop.stopped:
+                if not (capacity := role_loop.capacity(len(settling))):
+                    await role_loop.pause(GATHER_SECONDS)
+                elif deliveries := await role_loop.take(inbox, capacity):
+                    await _save_batch(saver, deliveries, role_loop, settling)
+                    await inbox.fill(role_loop.capacity(), GATHER_SECONDS)
+                    empty_at = 0
+                elif not settling:
+                    role_loop.mark_idle()
+                    # Counted one quiet wait later, since an empty queue may just have handed us its backlog.
+                    saver.caught_up_at = max(saver.caught_up_at, empty_at)
+                    empty_at = await _when_empty(bus, saver.clock)
+            await _save_batch(saver, await inbox.take(role_loop.capacity(len(settling)), 0), role_loop)
+            await finish_or_cancel(settling)
+        finally:
+            await finish_or_cancel(settling, seconds=0)
 
 
 async def _when_empty(bus: Bus, clock: Clock) -> int:
@@ -66,19 +74,43 @@ async def keep_dead_letters(
             )
 
 
-async def _save_batch(saver: Saver, deliveries: Sequence[Delivery], role_loop: RoleLoop) -> None:
+async def _save_batch(
+    saver: Saver,
+    deliveries: Sequence[Delivery],
+    role_loop: RoleLoop,
+    settling: set[asyncio.Task[None]] | None = None,
+) -> None:
+    """Save and settle the deliveries. With `settling`, a slow one is left to a task that is added there."""
     readable: list[tuple[Delivery, Result]] = []
     for delivery in deliveries:
         try:
             readable.append((delivery, Result.unpack(delivery.body)))
         except InvalidInputError as error:
             await _reject(delivery, str(error), role_loop)
-    refused = await role_loop.retry_until_done(lambda: saver.save([result for _, result in readable]))
+    results = [result for _, result in readable]
+    late: dict[int, LateSave] = {}
+    refused = await role_loop.retry_until_done(
+        lambda: saver.save(results, None if settling is None else late)
+    )
     if refused is None:
         return  # The role stopped during an outage, and the bus takes the results back.
     for position, (delivery, _) in enumerate(readable):
-        await (_reject(delivery, refused[position], role_loop) if position in refused else delivery.ack())
-    role_loop.count("done", len(readable) - len(refused))
+        if settling is not None and position in late:
+            settling.add(
+                task := asyncio.create_task(_settle_late(saver, delivery, late[position], role_loop))
+            )
+            task.add_done_callback(settling.discard)
+        else:
+            await (_reject(delivery, refused[position], role_loop) if position in refused else delivery.ack())
+    role_loop.count("done", len(readable) - len(refused) - len(late))
+
+
+async def _settle_late(saver: Saver, delivery: Delivery, saving: LateSave, role_loop: RoleLoop) -> None:
+    if await saving:
+        await delivery.ack()
+        role_loop.count("done")
+    else:
+        await _save_batch(saver, [delivery], role_loop)
 
 
 async def _reject(delivery: Delivery, reason: str, role_loop: RoleLoop) -> None:
