@@ -94,23 +94,29 @@ async def _save_batch(
     )
     if refused is None:
         return  # The role stopped during an outage, and the bus takes the results back.
-    for position, (delivery, _) in enumerate(readable):
+    for position, (delivery, result) in enumerate(readable):
         if settling is not None and position in late:
-            settling.add(
-                task := asyncio.create_task(_settle_late(saver, delivery, late[position], role_loop))
-            )
+            settle = _settle_late(saver, delivery, result.ticket.check_id, late[position], role_loop)
+            settling.add(task := asyncio.create_task(settle))
             task.add_done_callback(settling.discard)
         else:
             await (_reject(delivery, refused[position], role_loop) if position in refused else delivery.ack())
     role_loop.count("done", len(readable) - len(refused) - len(late))
 
 
-async def _settle_late(saver: Saver, delivery: Delivery, saving: LateSave, role_loop: RoleLoop) -> None:
-    if await saving:
-        await delivery.ack()
-        role_loop.count("done")
-    else:
-        await _save_batch(saver, [delivery], role_loop)
+async def _settle_late(
+    saver: Saver, delivery: Delivery, check_id: str, saving: LateSave, role_loop: RoleLoop
+) -> None:
+    # Otherwise the reaper takes the check for lost, and its write to the state undoes the judging.
+    role_loop.holding.append(check_id)
+    try:
+        if await saving:
+            await delivery.ack()
+            role_loop.count("done")
+        else:
+            await _save_batch(saver, [delivery], role_loop)
+    finally:
+        role_loop.holding.remove(check_id)
 
 
 async def _reject(delivery: Delivery, reason: str, role_loop: RoleLoop) -> None:

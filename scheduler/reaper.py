@@ -61,9 +61,9 @@ class Reaper:
             await self._release(lost, "their queue has drained past them")
 
     async def _missing(self, published: PublishedQueue, fleet: Fleet) -> list[TaskState]:
-        """Find the checks that should have left the queue, and that no live worker holds."""
+        """Find the checks that should have left the queue, and that no live worker or saver holds."""
         workers = fleet.alive("worker")
-        held = {check_id for worker in workers for check_id in worker.holding}
+        held = {check_id for each in (*workers, *fleet.alive("saver")) for check_id in each.holding}
         if await self._bus.depth(published.topic, published.priority) == 0:
             drained_to = fleet.now
         else:

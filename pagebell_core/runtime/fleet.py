@@ -49,7 +49,7 @@ async def send_heartbeats(
     """Write heartbeats to the store until the role stops, then remove this process's entry."""
 
     async def beat() -> None:
-        await heartbeats.put([replace(heartbeat, at=clock())])
+        await heartbeats.put([replace(heartbeat, at=clock(), holding=tuple(role_loop.holding))])
 
     await role_loop.repeat(beat, heartbeat.period)
     await role_loop.retry_until_done(lambda: heartbeats.forget([heartbeat.id]))

@@ -34,6 +34,8 @@ class RoleLoop:
     def __init__(self, batch: int = 200, max_items: int | None = None, ends_when_idle: bool = False) -> None:
         self.batch = batch
         self.counts: Counter[str] = Counter()
+        self.holding: list[str] = []
+        """The ids of the checks that the role is slow to finish, which its heartbeats name."""
         self._max_items = max_items
         self._ends_when_idle = ends_when_idle
         self._idle_since: float | None = None

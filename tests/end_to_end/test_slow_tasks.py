@@ -1,5 +1,6 @@
 """While bad tasks are stuck in a worker or a saver, every change of the healthy tasks is alerted."""
 
+import asyncio
 import threading
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
@@ -14,10 +15,13 @@ from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.ids import key_of
+from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.runtime.extraction_pool import ExtractionPool
+from pagebell_core.runtime.fleet import Fleet, send_heartbeats
 from pagebell_core.waiting import finish_or_cancel
 from result_saver import saver
 from result_saver.service import save_results
+from scheduler.reaper import Reaper
 from tests.support.bench import working
 from tests.support.site import Response, Site
 from tests.support.waiting import eventually
@@ -72,7 +76,13 @@ async def running(bench, site, monkeypatch):
         checker = CheckRunner(None, 0, bench.clock)
         stack.push_async_callback(checker.close)
         await stack.enter_async_context(working(service.Worker(checker, bus, 300, SLOTS).run))
-        await stack.enter_async_context(working(partial(save_results, bench.saver, bus)))
+
+        async def save(role_loop):
+            heartbeat = Heartbeat.of_this_process("saver", 300)
+            beating = send_heartbeats(bench.store.heartbeats, heartbeat, bench.clock, role_loop)
+            await asyncio.gather(beating, save_results(bench.saver, bus, role_loop))
+
+        await stack.enter_async_context(working(save))
         yield Service(bench, bus, site)
 
 
@@ -111,6 +121,18 @@ async def test_five_sites_that_hang(running):
         assert not await running.finished(bad)
 
 
+async def require_left_alone_by_the_reaper(running, key):
+    bench, before = running.bench, await running.bench.state(key)
+    bench.clock.advance(10_000)
+
+    async def fleet():
+        found = Fleet(await bench.store.heartbeats.all(), bench.clock())
+        return found if any(before.pending.id in each.holding for each in found.alive("saver")) else None
+
+    await Reaper(bench.store.states, bench.bus, 0).reap(await eventually(fleet))
+    assert await bench.state(key) == before
+
+
 @pytest.mark.parametrize("breaks_once", [False, True])
 async def test_a_result_that_is_slow_to_judge_is_saved_after_the_others(
     running, site, monkeypatch, breaks_once
@@ -137,6 +159,7 @@ async def test_a_result_that_is_slow_to_judge_is_saved_after_the_others(
         await eventually(entered.is_set)
         await running.require_all_alerts()
         assert not await running.finished(bad)
+        await require_left_alone_by_the_reaper(running, bad[0])
     finally:
         gate.set()
     await eventually(partial(running.finished, bad))
