@@ -207,11 +207,29 @@ class AlertDispatcher:
         leased = {entry.alert.id: self._leased(entry, now) for batch in batches for entry in batch.entries}
         changes = [entry for plan in plans for entry in plan.changes if entry.alert.id not in leased]
         saved = await self._outbox.save([*leased.values(), *changes])
+        probing = (entry.alert.id for batch in batches if batch.probe for entry in batch.entries)
+        saved |= await self._reclaim([leased[name] for name in probing if name not in saved], now)
         released = [entry for batch in batches for entry in self._start(batch, saved)]
         if released:
             await self._outbox.save([replace(entry, claimed=False, due_at=now) for entry in released])
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
         return bool(saved)
+
+    async def _reclaim(self, lost: Sequence[OutboxEntry], now: int) -> dict[str, OutboxEntry]:
+        """Claim the alerts of a probe that another notifier has only postponed, so that they go together.
+
+        It postpones them on seeing the status that this notifier has just written for the probe.
+        """
+        stored = await self._outbox.load([entry.alert.id for entry in lost]) if lost else {}
+        postponed_only = [
+            replace(entry, version=found.version)
+            for entry in lost
+            if (found := stored.get(entry.alert.id))
+            and (found.status, found.claimed, found.attempts) == ("waiting", False, entry.attempts)
+            and found.alert.thread == entry.alert.thread
+            and found.due_at > now
+        ]
+        return await self._outbox.save(postponed_only) if postponed_only else {}
 
     def _leased(self, entry: OutboxEntry, now: int) -> OutboxEntry:
         return replace(entry, claimed=True, due_at=now + self._lease)
