@@ -29,9 +29,9 @@ class Names:
 
 
 class ByName(AddressPolicy):
-    def route(self, host, addresses, no_private):
+    def route(self, host, addresses, *rights):
         zone = "public" if host == "public.test" else "private"
-        return AddressPolicy(classify=lambda _: zone).route(host, addresses, no_private)
+        return AddressPolicy(classify=lambda _: zone).route(host, addresses, *rights)
 
 
 def stand_in(trusted=True):

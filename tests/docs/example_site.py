@@ -20,7 +20,7 @@ def serve_examples(site):
     site.serve("/", '<h1>Example</h1><div id="chart">Visitors</div>')
     site.serve("/hook", "")
     site.serve("/pager", "")
-    site.serve("/gone", "", status=410)
+    site.serve("/picky", "", status=400)
     site.handle("/search", _search)
     site.handle("/api/search", lambda request: _json({"found": request.json()["query"]}))
     site.handle("/club/login", _login)

@@ -92,10 +92,10 @@ def fleet(reader):
 
 
 def runbook(reader):
-    reader.cli("add", reader.site.url("/shop"), "--name", "coffee", "--notify", reader.site.url("/gone"))
+    reader.cli("add", reader.site.url("/shop"), "--name", "coffee", "--notify", reader.site.url("/picky"))
     reader.cli("check", "coffee", expect=2)
     yield
-    wait_for(lambda: len(reader.site.requests("/gone")) == 2, what="the retried alert")
+    wait_for(lambda: len(reader.site.requests("/picky")) == 2, what="the retried alert")
     reader.cli.set(store=reader.localised(MONGO))
     assert [row["verdict"] for row in reader.cli.json("history", "coffee")] == ["baseline", "changed"]
 

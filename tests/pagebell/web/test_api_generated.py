@@ -153,8 +153,9 @@ async def test_generated_requests_get_described_answers(store, tmp_path, site, l
                 for each in operations
             }
     refused = [label for label, seen in statuses.items() if min(seen) >= 400]
-    # No generated id names a dead letter, and the task is no site.
-    assert [label for label in refused if "{letter_id}" not in label and "/pages" not in label] == []
+    # No generated id names a dead letter or a token, and the task is no site.
+    excused = ("{letter_id}", "{reference}", "/pages")
+    assert [label for label in refused if not any(part in label for part in excused)] == []
     assert lookups == []
 
 

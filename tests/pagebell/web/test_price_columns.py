@@ -48,7 +48,8 @@ async def test_the_list_has_sortable_columns_only_where_there_is_a_price(web, sh
 
 async def test_the_overview_names_the_rules_without_json(web):
     await web.bench.add(price=True, when={"any": [{"newLowest": True}, {"backInStock": True}]})
-    assert await texts(web, "/tasks/1", ".facts code") == ["newLowest or backInStock"]
+    facts = " ".join(await texts(web, "/tasks/1", ".facts dd"))
+    assert "when the price is the lowest yet or it is back in stock" in facts
 
 
 async def test_the_api_pages_through_sorted_prices(web, shops, monkeypatch):
