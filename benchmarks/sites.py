@@ -113,13 +113,13 @@ def pagebell(settings, *arguments):
     return json.loads(output), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
 
 
-def measure(count, has_sitemap, mongo):
+def measure(count, has_sitemap, mongo, rounds):
     """Return the seconds, the processor seconds and the peak memory of each round."""
     figures = {}
     with serving(count, has_sitemap) as server, empty_store(mongo) as settings:
         flags = ("--site", "--limit", str(count), "--notify", f"{server.url}hook", "--no-check")
         task = pagebell(settings, "add", server.url, *flags)[0]
-        for name in ROUNDS:
+        for name in rounds:
             server.round = name
             figures[name] = pagebell(settings, "check", "--all")[1:]
             if name in ROUNDS[2:]:
@@ -136,10 +136,10 @@ def require_changes(settings, task, count, expected):
         raise SystemExit(f"{len(pages)} of {count} pages were found, and {changed} of {expected} changes")
 
 
-def compare(has_sitemap, mongo, sizes):
-    start_up = measure(1, has_sitemap, mongo)
+def compare(has_sitemap, mongo, sizes, rounds):
+    start_up = measure(1, has_sitemap, mongo, rounds)
     for count in sizes:
-        for name, (seconds, cpu, peak) in measure(count, has_sitemap, mongo).items():
+        for name, (seconds, cpu, peak) in measure(count, has_sitemap, mongo, rounds).items():
             _, least_cpu, least_peak = start_up[name]
             print(
                 f"| {'MongoDB' if mongo else 'SQLite'} | {'sitemap' if has_sitemap else 'links'} | {count:,} "
@@ -154,12 +154,14 @@ def main():
     parser.add_argument("--mongo", help="a server to try too")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000])
     parser.add_argument("--found-by", nargs="+", default=["sitemap", "links"], choices=["sitemap", "links"])
+    parser.add_argument("--last-round", default=ROUNDS[-1], choices=ROUNDS)
     options = parser.parse_args()
+    rounds = ROUNDS[: ROUNDS.index(options.last_round) + 1]
     print("| store | found by | pages | round | seconds | CPU ms a page | peak MiB | KiB a page |")
     print("| --- " * 8 + "|")
     for mongo in dict.fromkeys([None, options.mongo]):
         for source in options.found_by:
-            compare(source == "sitemap", mongo, options.sizes)
+            compare(source == "sitemap", mongo, options.sizes, rounds)
 
 
 if __name__ == "__main__":
