@@ -179,7 +179,8 @@ async def test_a_sites_round_waits_at_the_quota_and_loses_no_page(store, site):
         fields = {"pageURL": site.url("/"), "engine": "http", "every": "1d", "site": {"limit": 10}}
         task = await add_task(context, fields, first_check_by_caller=True)
         assert "quota of checks" in (await check_now(context, [task], lambda _: None)).problems[task.key]
-        assert sum(bool(site.requests(f"/{number}")) for number in range(4)) == 1
+        # The site's own check and two visits use the quota. The first page may or may not be one of the two.
+        assert sum(len(site.requests(path)) for path in ("/", "/0", "/1", "/2", "/3")) == 3
         ahead += HOUR
         await check_now(context, [task], lambda _: None)
         assert all(site.requests(f"/{number}") for number in range(4))
