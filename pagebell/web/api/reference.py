@@ -42,7 +42,7 @@ _READ_AS_TEXT = (("number", None), ("ObjectId", "ObjectId"))
 _TOKEN = {
     "type": "http",
     "scheme": "bearer",
-    "description": "An API token. While there is no account, a request on loopback needs none.",
+    "description": "An API token. Without an account, the user who runs Pagebell needs none on loopback.",
 }
 
 documented = APIRouter(dependencies=[Depends(require_known_parameters)])
