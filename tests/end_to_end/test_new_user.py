@@ -55,7 +55,10 @@ async def watch_price(page, site, notify=""):
     await follow(page, "Add")
     await page.get_by_label("Which page").fill(site.url())
     await press(page, "Choose what and when…")
+    await expect(page.get_by_label("Alert when")).to_be_visible()
+    await page.wait_for_load_state("domcontentloaded")  # The script that switches to Price has then run.
     await page.get_by_label("Alert when").select_option(label="The price falls below")
+    await expect(page.get_by_role("radio", name="Price", exact=True)).to_be_checked()
     await page.get_by_label("Value", exact=True).fill("200")
     await page.get_by_label("Alerts to").fill(notify)
     await press(page, "Add task")
