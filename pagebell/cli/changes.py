@@ -24,7 +24,7 @@ from pagebell.cli.runtime import store_command
 from pagebell.formatting import counted
 from pagebell.operations.change_reports import ChangeReport, DiffLine, load_report
 from pagebell.operations.context import Context
-from pagebell.operations.history.evidence import Original, PastText, text_at
+from pagebell.operations.history.evidence import OriginalPage, PastText, text_at
 from pagebell.operations.history.inbox import stream_changes
 from pagebell.operations.history.query import ChangeFilters, parse_query, update_index
 from pagebell.operations.history.times import BEGINNING, parse_moment
@@ -165,7 +165,7 @@ async def text(
         note(f"Wrote {output}")
 
 
-def _write(past: PastText, source: Original | None) -> None:
+def _write(past: PastText, source: OriginalPage | None) -> None:
     if source is None:
         print(safe(past.text))
     elif sys.stdout.isatty():
@@ -189,7 +189,7 @@ def _describe(past: PastText) -> None:
         warn("before the next change there was another text, from a filter edit or an expired minor change")
 
 
-def _describe_original(past: PastText, source: Original) -> None:
+def _describe_original(past: PastText, source: OriginalPage) -> None:
     about = source.public()
     note(f"Fetched {about['fetchTime']} from {source.url}" + ", as the browser built it" * source.is_rendered)
     note(

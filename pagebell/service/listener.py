@@ -186,7 +186,7 @@ class ProcessMonitor(Struct):
         return found
 
 
-class _Snapshot(Struct, frozen=True, eq=False):
+class _MetricsSnapshot(Struct, frozen=True, eq=False):
     metrics: list[Metric]
 
     def collect(self) -> Iterator[Metric]:
@@ -203,7 +203,7 @@ async def _health(monitor: ProcessMonitor) -> Response:
 async def _metrics(monitor: ProcessMonitor) -> Response:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Snapshot(await monitor.metrics()))
+    registry.register(_MetricsSnapshot(await monitor.metrics()))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 

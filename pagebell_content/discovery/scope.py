@@ -66,7 +66,7 @@ class SiteScope(Record, frozen=True, kw_only=True):
         return next(folders, "/").count("/") - 1
 
 
-class _Root(Struct, frozen=True):
+class _SiteRoot(Struct, frozen=True):
     origin: str
     host: str
     folder: str
@@ -79,9 +79,11 @@ def _start(url: str) -> str:
 
 
 @lru_cache(1024)
-def _roots(url: str, moved: str) -> tuple[_Root, ...]:
+def _roots(url: str, moved: str) -> tuple[_SiteRoot, ...]:
     return tuple(
-        _Root(origin_of(each), split_url(each)[0], folder_of(each)) for each in (moved, _start(url)) if each
+        _SiteRoot(origin_of(each), split_url(each)[0], folder_of(each))
+        for each in (moved, _start(url))
+        if each
     )
 
 

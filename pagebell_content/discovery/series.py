@@ -40,7 +40,7 @@ _ESCAPE = re.compile(r"%[\dA-F]{2}")
 _NUMBER = re.compile(r"\d{1,18}")
 
 
-class Probe(Struct, frozen=True):
+class SeriesProbe(Struct, frozen=True):
     """A made-up address of a series."""
 
     url: str
@@ -62,7 +62,7 @@ class Probe(Struct, frozen=True):
 
 class Series(Struct, frozen=True):
     name: str
-    probes: tuple[Probe, ...]
+    probes: tuple[SeriesProbe, ...]
     is_dated: bool = False
     is_nested: bool = False
 
@@ -110,7 +110,7 @@ def series_in(url: str, links: Collection[str], own_segments: int, year: int) ->
             and link.startswith(folder)
             and (len(passed) >= DEEP_PATH or _VARIABLE.sub("#", segment) in passed)
         ):
-            probe = Probe(f"{folder}{FAR_NUMBER}/{rest}", "deeper")
+            probe = SeriesProbe(f"{folder}{FAR_NUMBER}/{rest}", "deeper")
             return [*found, Series(f"below {shape_of(folder)}", (probe,), is_nested=True)]
     return found
 
@@ -120,16 +120,16 @@ def _sibling_series(shape: str, url: str, sibling: str, year: int) -> Series:
     origin, rest = sibling[:start], sibling[start:]
     if _year_of(sibling):
         ahead, past = (origin + _YEAR.sub(str(far), rest) for far in (year + YEARS_AHEAD, FAR_PAST_YEAR))
-        return Series(f"dated {shape}", (Probe(ahead, "up"), Probe(past, "down")), is_dated=True)
+        return Series(f"dated {shape}", (SeriesProbe(ahead, "up"), SeriesProbe(past, "down")), is_dated=True)
     pieces = _PIECES.split(rest)
     own = _PIECES.split(url[start:]) + [""] * len(pieces)
     differing = [new for new, old in zip(pieces, own, strict=False) if new != old]
     counts = all(len(_NUMBER.findall(each)) == 1 and not _is_token(each) for each in differing)
     is_calendar = _CALENDAR.search(rest) is not None
 
-    def probe(far: int) -> Probe:
+    def probe(far: int) -> SeriesProbe:
         moved = (new if new == old else _moved(new, far) for new, old in zip(pieces, own, strict=False))
-        return Probe(origin + "".join(moved), "up" if counts else "any")
+        return SeriesProbe(origin + "".join(moved), "up" if counts else "any")
 
     probes = (probe(FAR_NUMBER), probe(FAR_STEPS)) if is_calendar else (probe(FAR_NUMBER),)
     return Series(shape, probes, is_dated=is_calendar)

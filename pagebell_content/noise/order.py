@@ -8,7 +8,14 @@ from itertools import pairwise
 
 from pagebell_content.filters import Replacement
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
-from pagebell_content.noise.proposal import Proposal, any_of, count_changes, examples_of, literal, rewritten
+from pagebell_content.noise.proposal import (
+    FilterProposal,
+    any_of,
+    count_changes,
+    examples_of,
+    literal,
+    rewritten,
+)
 from pagebell_content.noise.vocabulary import RANKED
 from pagebell_content.protected import protected_spans
 from pagebell_content.word_sets import words
@@ -22,7 +29,7 @@ _NO_COMMAS = Replacement(pattern=",$")
 _Lines = list[str]
 
 
-def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
+def propose_inline_order(texts: Sequence[str]) -> Iterator[FilterProposal]:
     """Propose to ignore a line of shuffled items, such as tags, while it has just the known items."""
     variants: dict[str, list[str]] = {}
     for text in texts:
@@ -40,7 +47,7 @@ def propose_inline_order(texts: Sequence[str]) -> Iterator[Proposal]:
         if sum(item[0].isdigit() for item in items) <= 1:
             pattern = rf"^(?:{_GAP}{any_of(map(literal, items))}){{{len(items)}}}{_GAP}$"
             hides = "the order of the words in one line"
-            yield Proposal(
+            yield FilterProposal(
                 kind="order", hides=hides, examples=examples_of(lines), changes=changes, ignore=(pattern,)
             )
 
@@ -57,7 +64,7 @@ def _pieces(variants: _Lines) -> _Lines:
     return pieces
 
 
-def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
+def propose_order(texts: Sequence[str]) -> Iterator[FilterProposal]:
     is_json = all(text.startswith(("{\n", "[\n")) for text in texts)
     # In JSON, every item but the last ends in a comma.
     comma_filters = (_NO_COMMAS,) if is_json else ()
@@ -72,7 +79,7 @@ def propose_order(texts: Sequence[str]) -> Iterator[Proposal]:
     if len(region) < 3 or _is_ranking(pages[-1][: pages[-1].index(region[0])]):
         return
     examples = examples_of("\n".join(_region(new, shuffled)) for _, new in shuffles)
-    order = partial(Proposal, kind="order", examples=examples, changes=len(shuffles))
+    order = partial(FilterProposal, kind="order", examples=examples, changes=len(shuffles))
     # The two items of a short list keep their places at every other shuffle.
     mostly_fixed = {line for line, (moved, seen) in moves.items() if moved < 0.25 * seen}
     ranks_elsewhere = bool(mostly_fixed - set(region))

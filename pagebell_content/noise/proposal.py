@@ -26,7 +26,7 @@ HIDES = {
 }
 
 
-class Proposal(Struct, frozen=True, kw_only=True):
+class FilterProposal(Struct, frozen=True, kw_only=True):
     """One kind of noise in one place, and the filters that hide it."""
 
     kind: str
@@ -47,11 +47,11 @@ class ProtectedValue(Struct, frozen=True):
 
 
 class NoiseAnalysis(Struct, frozen=True):
-    proposals: list[Proposal]
+    proposals: list[FilterProposal]
     protected: list[ProtectedValue]
 
 
-def with_proposals(options: Options, proposals: Iterable[Proposal]) -> Options:
+def with_proposals(options: Options, proposals: Iterable[FilterProposal]) -> Options:
     for each in proposals:
         options = replace(
             options,

@@ -37,7 +37,7 @@ class PatternChoice(Struct, frozen=True):
     pattern: str
 
 
-class _Value(Struct, frozen=True):
+class _ChangingSpan(Struct, frozen=True):
     start: int
     end: int
     pattern: str
@@ -120,16 +120,16 @@ def _by_neighbours(line: str, pattern: str, watched: str) -> list[PatternChoice]
     return list(dict.fromkeys(choices))
 
 
-def _values_in(text: str) -> list[_Value]:
-    values: list[_Value] = []
+def _values_in(text: str) -> list[_ChangingSpan]:
+    values: list[_ChangingSpan] = []
     for finder, pattern_of in _VALUES:
         for match in finder.finditer(text):
             if not any(value.start < match.end() and match.start() < value.end for value in values):
-                values.append(_Value(match.start(), match.end(), pattern_of(match[0])))
+                values.append(_ChangingSpan(match.start(), match.end(), pattern_of(match[0])))
     return sorted(values, key=lambda value: value.start)
 
 
-def _with_label(text: str, start: int, end: int, values: list[_Value]) -> tuple[int, int] | None:
+def _with_label(text: str, start: int, end: int, values: list[_ChangingSpan]) -> tuple[int, int] | None:
     """Widen a span to whole values and the words beside them, or every number on the page would match."""
     touched = [value for value in values if value.start < end and start < value.end]
     start = min([start, *(value.start for value in touched)])
@@ -145,11 +145,11 @@ def _with_label(text: str, start: int, end: int, values: list[_Value]) -> tuple[
     return None
 
 
-def _pattern(text: str, start: int, end: int, values: list[_Value]) -> str:
+def _pattern(text: str, start: int, end: int, values: list[_ChangingSpan]) -> str:
     return "".join(literal(plain) + value for plain, value in _pieces(text, start, end, values))
 
 
-def _pieces(text: str, start: int, end: int, values: list[_Value]) -> Iterator[tuple[str, str]]:
+def _pieces(text: str, start: int, end: int, values: list[_ChangingSpan]) -> Iterator[tuple[str, str]]:
     """Yield each stretch of plain text, with the pattern of the value after it."""
     for value in values:
         if start <= value.start and value.end <= end:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pagebell_content.ages import AGE, age_pattern
 from pagebell_content.limits import MAX_EXPRESSION_LENGTH
 from pagebell_content.noise import vocabulary
-from pagebell_content.noise.proposal import HIDES, Proposal, any_of, examples_of, literal
+from pagebell_content.noise.proposal import HIDES, FilterProposal, any_of, examples_of, literal
 from pagebell_content.noise.times import STAMP, TIME_OF_DAY, stamp_pattern
 from pagebell_content.noise.vocabulary import CLOCK, LABEL
 from pagebell_content.patterns import PatternMatcher
@@ -203,7 +203,7 @@ class ValueSeries(Struct):
         return all(_SPACED_LETTER.match(each[-1]) for each in self.nouns - {""} or seen)
 
 
-def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
+def propose_patterns(texts: Sequence[str]) -> Iterator[FilterProposal]:
     """Propose an `ignore` pattern for each labelled value that changes often enough to be noise."""
     for series in list(filter(_changes_often, find_series(texts)))[:MAX_SERIES]:
         if len(pattern := series.pattern) > MAX_EXPRESSION_LENGTH:
@@ -212,7 +212,7 @@ def propose_patterns(texts: Sequence[str]) -> Iterator[Proposal]:
         matches = [[match.group() for match in PatternMatcher(pattern).matches(text)] for text in texts]
         if kind not in ("clock", "token") or not _outlast_changes(matches):
             examples = examples_of(match for found in matches for match in found[:1])
-            yield Proposal(
+            yield FilterProposal(
                 kind=kind, hides=HIDES[kind], examples=examples, changes=series.changes, ignore=(pattern,)
             )
 

@@ -11,8 +11,8 @@ from pagebell_content.filters import apply_filters, without_filters
 from pagebell_content.noise.order import propose_inline_order, propose_order
 from pagebell_content.noise.proposal import (
     SEPARATOR_READINGS,
+    FilterProposal,
     NoiseAnalysis,
-    Proposal,
     ProtectedValue,
     count_changes,
     item_fields,
@@ -64,9 +64,9 @@ class _FilterTrial:
         texts = {sample: self._text(sample, options) for sample in set(history)}
         self.samples = [sample for sample in history if texts[sample] is not None]
         self.texts = [texts[sample] or "" for sample in self.samples]
-        self.proposals: list[Proposal] = []
+        self.proposals: list[FilterProposal] = []
 
-    def consider(self, proposals: Iterable[Proposal]) -> None:
+    def consider(self, proposals: Iterable[FilterProposal]) -> None:
         for proposal in proposals:
             if len(self.proposals) == MAX_PROPOSALS:
                 return
@@ -83,7 +83,7 @@ class _FilterTrial:
             if texts and count_changes(texts) <= count_changes(self.texts):
                 self.proposals, self.texts = others, texts
 
-    def _texts_with(self, proposals: list[Proposal]) -> list[str] | None:
+    def _texts_with(self, proposals: list[FilterProposal]) -> list[str] | None:
         options = with_proposals(self._options, proposals)
         texts = {sample: self._text(sample, options) for sample in set(self.samples)}
         return None if None in texts.values() else [texts[sample] or "" for sample in self.samples]
@@ -102,7 +102,7 @@ class _FilterTrial:
         except (CheckError, InvalidInputError):
             return None
 
-    def _is_better(self, texts: list[str], proposal: Proposal) -> bool:
+    def _is_better(self, texts: list[str], proposal: FilterProposal) -> bool:
         pairs = set(zip(self.texts, texts, strict=True))
         return (
             texts != self.texts

@@ -169,7 +169,7 @@ class PriceNotation(Struct, frozen=True):
     language: str = ""
 
 
-class _Rank(IntEnum):
+class _FigureRank(IntEnum):
     """Only the figures of the highest rank in a text can be its price."""
 
     OTHER = 0
@@ -179,7 +179,7 @@ class _Rank(IntEnum):
     CURRENT = 4
 
 
-class _Figure(Struct, frozen=True):
+class _PriceFigure(Struct, frozen=True):
     """One number, or the two ends of a range."""
 
     ends: tuple[re.Match[str], ...]
@@ -191,21 +191,25 @@ class _Figure(Struct, frozen=True):
         return signs[0] if signs else "£" if self.ends[-1]["scale"] == "p" else ""
 
     @property
-    def rank(self) -> _Rank:
+    def rank(self) -> _FigureRank:
         text, start, end = self.ends[0].string, self.ends[0].start(), self.ends[-1].end()
         before = text[max(0, start - 40) : start]
         if _NOT_A_PRICE_BEFORE.search(before) or _NOT_A_PRICE_AFTER.match(text, end):
-            return _Rank.OTHER
+            return _FigureRank.OTHER
         if not self.sign:
             part_of_a_word = before[-1:].isascii() and before[-1:].isalpha()
             # Among other words, only cents tell a price from `Error 404` or `Model 3000`.
             around = before.rpartition("\n")[2] + text[end : end + 40].partition("\n")[0]
             likely = re.search(r"[.,]\d\d$", self.ends[-1]["digits"]) or _ONLY_A_LABEL.fullmatch(around)
             is_bare = likely and not (part_of_a_word or _COUNT_AFTER.match(text, end))
-            return _Rank.BARE if is_bare else _Rank.OTHER
+            return _FigureRank.BARE if is_bare else _FigureRank.OTHER
         if _CURRENT_BEFORE.search(before):
-            return _Rank.CURRENT
-        return _Rank.ASIDE if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end) else _Rank.PLAIN
+            return _FigureRank.CURRENT
+        return (
+            _FigureRank.ASIDE
+            if _ASIDE_BEFORE.search(before) or _ASIDE_AFTER.match(text, end)
+            else _FigureRank.PLAIN
+        )
 
 
 def quote_in(text: str, notation: PriceNotation, several: bool = False) -> PriceQuote | None:
@@ -226,12 +230,12 @@ def quotes_in(
 ) -> list[PriceQuote]:
     """Return the figures that can be the price. With `plain_only`, rates and instalments cannot."""
     ranked = [(figure.rank, figure) for figure in _figures(_spelt_out(text))]
-    best = max((rank for rank, _ in ranked), default=_Rank.OTHER)
-    if best < (_Rank.PLAIN if plain_only else _Rank.BARE):
+    best = max((rank for rank, _ in ranked), default=_FigureRank.OTHER)
+    if best < (_FigureRank.PLAIN if plain_only else _FigureRank.BARE):
         return []
-    if best == _Rank.BARE and any(figure.sign for _, figure in ranked):
+    if best == _FigureRank.BARE and any(figure.sign for _, figure in ranked):
         return []
-    lowest = min(best, _Rank.PLAIN) if several else best
+    lowest = min(best, _FigureRank.PLAIN) if several else best
     quotes = [quote for rank, figure in ranked if rank >= lowest and (quote := _quote(figure, notation))]
     return list(dict.fromkeys(in_currency(quotes, notation.currency)))
 
@@ -281,15 +285,15 @@ def _has_points(text: str, end: int) -> bool:
     return end >= 4 and text[end - 4] == "."
 
 
-def _figures(text: str) -> Iterator[_Figure]:
+def _figures(text: str) -> Iterator[_PriceFigure]:
     ends: list[re.Match[str]] = []
     for found in _FIGURE.finditer(text):
         if ends and not (len(ends) == 1 and _is_range(ends[0], found)):
-            yield _Figure(tuple(ends))
+            yield _PriceFigure(tuple(ends))
             ends = []
         ends.append(found)
     if ends:
-        yield _Figure(tuple(ends))
+        yield _PriceFigure(tuple(ends))
 
 
 def _is_range(low: re.Match[str], high: re.Match[str]) -> bool:
@@ -303,7 +307,7 @@ def _is_range(low: re.Match[str], high: re.Match[str]) -> bool:
     return lower <= higher or len(low["digits"]) < len(high["digits"])
 
 
-def _quote(figure: _Figure, notation: PriceNotation) -> PriceQuote | None:
+def _quote(figure: _PriceFigure, notation: PriceNotation) -> PriceQuote | None:
     currency = currency_of(figure.sign, notation.currency)
     amounts = {amount for end in figure.ends if (amount := _amount(end, currency, notation)) is not None}
     if not amounts:

@@ -48,11 +48,11 @@ _PRICE = re.compile(rf"\d[{SUPERSCRIPTS}]*\W{{0,4}}(?:{CURRENCY})|(?:{CURRENCY})
 _NUMBER = re.compile(rf"\d[\d.,' {SUPERSCRIPTS}]*[-–]?")
 
 
-class Box(Struct, eq=False):
+class OutlineElement(Struct, eq=False):
     """An element, with the span of the lines in it."""
 
     node: LexborNode
-    parent: "Box | None"
+    parent: "OutlineElement | None"
     words: frozenset[str]
     """The words of its class names, its id and the like."""
     start: int
@@ -65,9 +65,9 @@ class Box(Struct, eq=False):
     has_teaser: bool = False
     """Whether such a link is a picture or a heading."""
 
-    def ancestry(self) -> Iterator["Box"]:
+    def ancestry(self) -> Iterator["OutlineElement"]:
         """Yield this box and those around it, short of the one that also holds the title."""
-        box: Box | None = self
+        box: OutlineElement | None = self
         for _ in range(_MAX_ANCESTORS):
             if box is None or box.has_title:
                 return
@@ -75,9 +75,9 @@ class Box(Struct, eq=False):
             box = box.parent
 
 
-class Line(Struct, eq=False):
+class OutlineLine(Struct, eq=False):
     number: int
-    box: Box
+    box: OutlineElement
     """The element of its first price or number, or else of its first word."""
     text: str = ""
     old: str = ""
@@ -102,7 +102,7 @@ class Line(Struct, eq=False):
         return any(box.node.tag in _HEADINGS for box in islice(self.box.ancestry(), 2))
 
     @property
-    def button(self) -> Box | None:
+    def button(self) -> OutlineElement | None:
         return next((box for box in islice(self.box.ancestry(), 4) if box.is_button), None)
 
 
@@ -111,7 +111,7 @@ class ProductOutline:
 
     def __init__(self, root: LexborNode, styles: PageStyles, identity: PageIdentity) -> None:
         self._styles, self._identity = styles, identity
-        self._all: list[Line] = []
+        self._all: list[OutlineLine] = []
         self._is_open = False
         self._title_line: int | None = None
         self._root, self._title = root, _find_title(root, styles, identity.headings)
@@ -119,7 +119,7 @@ class ProductOutline:
         self.may_show_hidden = styles.is_partial
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[OutlineLine]:
         if self._title is None:
             return []
         self._walk(self._title)
@@ -134,7 +134,12 @@ class ProductOutline:
         """Write the lines from the start of the page's content to well below the title."""
         path = _path_to(title)
         holders, content = {node.mem_id for node in path}, _content_in(path[:-1])
-        stack = [(self._root.iter(include_text=True), Box(self._root, None, frozenset(), 0, has_title=True))]
+        stack = [
+            (
+                self._root.iter(include_text=True),
+                OutlineElement(self._root, None, frozenset(), 0, has_title=True),
+            )
+        ]
         for _ in range(MAX_NODES):
             if not stack or (
                 self._title_line is not None and len(self._all) > self._title_line + _MAX_LINES_BELOW
@@ -159,7 +164,7 @@ class ProductOutline:
         for _, box in reversed(stack):
             self._close(box)
 
-    def _open(self, node: LexborNode, parent: Box, has_title: bool) -> Box | None:
+    def _open(self, node: LexborNode, parent: OutlineElement, has_title: bool) -> OutlineElement | None:
         tag, attributes = node.tag or "", node.attrs
         # A page that is hidden as a whole is only waiting for its scripts.
         if not has_title and (tag in _SKIPPED or self._styles.hides(node)):
@@ -168,7 +173,7 @@ class ProductOutline:
         is_dialog = attributes.get("role") in ("dialog", "navigation", "banner")
         if not has_title and (is_dialog or words & _FURNITURE or (tag == "header" and self._is_top(parent))):
             return None
-        box = Box(node, parent, words, len(self._all), has_title=has_title)
+        box = OutlineElement(node, parent, words, len(self._all), has_title=has_title)
         box.is_old = not has_title and (parent.is_old or is_old(node) or self._styles.strikes(node))
         kind = attributes.get("type") if tag == "input" else None
         box.is_button = (
@@ -183,10 +188,10 @@ class ProductOutline:
             self._write(attributes.get("value") or attributes.get("alt") or "", box)
         return box
 
-    def _is_top(self, parent: Box) -> bool:
+    def _is_top(self, parent: OutlineElement) -> bool:
         return parent.has_title and self._title_line is None and parent.node.tag not in ("main", "article")
 
-    def _close(self, box: Box) -> None:
+    def _close(self, box: OutlineElement) -> None:
         box.end = len(self._all)
         self._is_open &= not _breaks_line(box)
         if box.parent and box.link is not None:
@@ -199,11 +204,11 @@ class ProductOutline:
         )
         return bool(is_page) and not self._identity.has_path_of(address[:2_000])
 
-    def _write(self, text: str, box: Box) -> None:
+    def _write(self, text: str, box: OutlineElement) -> None:
         if not self._is_open:
             if not text.strip():
                 return
-            self._all.append(Line(len(self._all), box))
+            self._all.append(OutlineLine(len(self._all), box))
             self._is_open = True
         line, text = self._all[-1], re.sub(r"\s+", " ", text[: 10 * MAX_LINE])
         if box.is_old:
@@ -216,7 +221,7 @@ class ProductOutline:
                 line.reduced += text
             line.text += SEAM * (line.text[-1:].isdecimal() and text[:1].isdecimal()) + text
 
-    def _own_lines(self, title_line: int) -> list[Line]:
+    def _own_lines(self, title_line: int) -> list[OutlineLine]:
         priced = {
             box
             for line in self._all
@@ -224,7 +229,7 @@ class ProductOutline:
             for box in line.box.ancestry()
         }
         alike = Counter(_kind(box) for box in priced if box.link is not None or self._is_headed(box))
-        own: list[Line] = []
+        own: list[OutlineLine] = []
         skip_to = 0
         for line in self._all:
             line.text = " ".join(line.text.split())
@@ -247,7 +252,7 @@ class ProductOutline:
             line.distance = place - title
         return own
 
-    def _is_card(self, box: Box, alike: Counter[tuple[object, ...]]) -> bool:
+    def _is_card(self, box: OutlineElement, alike: Counter[tuple[object, ...]]) -> bool:
         """Return whether a box with a price presents another product, by a link or a heading of its own."""
         if box.end - box.start > _CARD_LINES:
             return False
@@ -259,7 +264,7 @@ class ProductOutline:
         is_named = box.start < box.end and not has_price(self._all[box.start].text)
         return box.has_teaser and box.link <= box.start and is_named
 
-    def _is_headed(self, box: Box) -> bool:
+    def _is_headed(self, box: OutlineElement) -> bool:
         return (
             box.end - box.start > 1
             and (first := self._all[box.start]).is_heading
@@ -267,7 +272,7 @@ class ProductOutline:
         )
 
 
-def _append(lines: list[Line], line: Line) -> None:
+def _append(lines: list[OutlineLine], line: OutlineLine) -> None:
     """Add the line, or join it to the last where the two are a number and its currency."""
     last = lines[-1].text if lines else ""
     if _SIGN.fullmatch(last) and _NUMBER.fullmatch(line.text):
@@ -298,12 +303,12 @@ def _content_in(ancestors: list[LexborNode]) -> int | None:
     return next((node.mem_id for node in (*mains, *parts)), None)
 
 
-def _breaks_line(box: Box) -> bool:
+def _breaks_line(box: OutlineElement) -> bool:
     tag = box.node.tag or ""
     return box.is_button or tag == "label" or "\n" in EDGES.get(tag, ("",))[0] or "badge" in box.words
 
 
-def _kind(box: Box) -> tuple[object, ...]:
+def _kind(box: OutlineElement) -> tuple[object, ...]:
     return box.parent, box.node.tag, *(box.node.attrs.get("class") or "").split()[:1]
 
 

@@ -13,7 +13,7 @@ from pagebell_content.errors import CheckError
 from pagebell_content.price.amounts import CURRENCY, SEAM, PriceNotation, ambiguous, listed, quotes_in
 from pagebell_content.price.availability import BUY, RESTOCK_ALERT, UNAVAILABLE, stock_statement
 from pagebell_content.price.html import is_disabled
-from pagebell_content.price.outline import Line, ProductOutline, has_price
+from pagebell_content.price.outline import OutlineLine, ProductOutline, has_price
 from pagebell_content.price.quote import IN_STOCK, OUT_OF_STOCK, PriceQuote
 from pagebell_content.word_sets import names
 
@@ -52,9 +52,9 @@ _TAX_NOTE = re.compile(r"\b(?:in[ck]l?|zzgl|mwst|vat|tax|ttc|iva|btw|moms|versan
 _PERCENT = re.compile(r"(?<![\d.,])\d\d?(?= ?%)|^\d\d$")
 
 
-class _Candidate(Struct, frozen=True):
+class _PriceCandidate(Struct, frozen=True):
     quote: PriceQuote
-    line: Line
+    line: OutlineLine
     evidence: float
     is_bare: bool
     """Whether its line holds next to no words."""
@@ -142,7 +142,7 @@ class VisibleOffer:
         is_waiting = not self._candidates or _offers_choice(self._button)
         return declared if is_waiting or declared in UNAVAILABLE else OUT_OF_STOCK
 
-    def _own_prices(self, stock: str, has_data: bool) -> list[_Candidate]:
+    def _own_prices(self, stock: str, has_data: bool) -> list[_PriceCandidate]:
         """Return the prices that can be the product's. Where nothing is on sale, it may well have none."""
         below = (line for line in self._lines if line.distance > 0)
         if stock in UNAVAILABLE:
@@ -171,13 +171,13 @@ class VisibleOffer:
         headed = (a for a, b in pairwise(below) if a.is_heading and has_price(b.text) and a.text != title)
         return next((line.distance for line in headed if _names_something(line)), inf)
 
-    def _is_total(self, candidate: _Candidate) -> bool:
+    def _is_total(self, candidate: _PriceCandidate) -> bool:
         """Return whether this is the sum of the product's price and a delivery fee that stands beside it."""
         line = candidate.line
         fees = (each.text for each in self._around(line, 3) if each is not line and has_price(each.text))
         return bool(_DELIVERY.search(re.split(r"\d", line.text)[0])) and any(map(_DELIVERY.search, fees))
 
-    def _near(self, reach: int) -> Iterator[Line]:
+    def _near(self, reach: int) -> Iterator[OutlineLine]:
         """Yield the lines that may state the stock. Above the title, they must be marked as doing so."""
         button = self._button.distance if self._button else inf
         for line in self._lines:
@@ -193,11 +193,11 @@ class VisibleOffer:
             if is_near:
                 yield line
 
-    def _around(self, line: Line, reach: int) -> list[Line]:
+    def _around(self, line: OutlineLine, reach: int) -> list[OutlineLine]:
         place = line.distance - self._lines[0].distance
         return self._lines[max(0, place - reach) : place + reach + 1]
 
-    def _prices_in(self, line: Line) -> list[_Candidate]:
+    def _prices_in(self, line: OutlineLine) -> list[_PriceCandidate]:
         is_marked = bool(line.words(3) & _PRICE_WORDS)
         if not (has_price(line.text) or (is_marked and re.fullmatch(r"[\d., ]+[.,]\d\d", line.text))):
             return []
@@ -228,14 +228,14 @@ class VisibleOffer:
         evidence = 2 * is_marked + (letters <= 12) + bool(plain) + self._nearness(line, is_marked)
         evidence += 0.75 * (not letters and not is_marked and 0 < line.distance <= 2)
         is_bare = letters <= 12 and bool(plain)
-        return [_Candidate(quote, line, evidence, is_bare) for quote in quotes if any(quote.amounts)]
+        return [_PriceCandidate(quote, line, evidence, is_bare) for quote in quotes if any(quote.amounts)]
 
-    def _nearness(self, line: Line, is_marked: bool) -> float:
+    def _nearness(self, line: OutlineLine, is_marked: bool) -> float:
         """Return the evidence that a price's place gives, which is at most 2."""
         by_button = self._button and -3 <= self._button.distance - line.distance <= 20
         return (2 if by_button else is_marked or abs(line.distance) <= 2) - _remoteness(line) / 12
 
-    def _reduced(self, best: _Candidate, rivals: list[_Candidate]) -> PriceQuote | None:
+    def _reduced(self, best: _PriceCandidate, rivals: list[_PriceCandidate]) -> PriceQuote | None:
         """Return the lower of two prices if it is marked as a sale, or a percentage is their difference."""
         percents = [int(each) for line in self._around(best.line, 3) for each in _PERCENT.findall(line.text)]
         for rival in rivals:
@@ -248,11 +248,11 @@ class VisibleOffer:
         return None
 
 
-def _remoteness(line: Line) -> int:
+def _remoteness(line: OutlineLine) -> int:
     return line.distance if line.distance >= 0 else -2 * line.distance + 2
 
 
-def _are_rivals(best: _Candidate, other: _Candidate) -> bool:
+def _are_rivals(best: _PriceCandidate, other: _PriceCandidate) -> bool:
     """Return whether two prices stand side by side with nothing to tell which is asked."""
     return (
         replace(other.quote, currency="") != replace(best.quote, currency="")
@@ -275,28 +275,28 @@ def _shows(text: str, amounts: tuple[Decimal, ...]) -> bool:
     return False
 
 
-def _names_something(line: Line) -> bool:
+def _names_something(line: OutlineLine) -> bool:
     """Return whether a line has words that are no button and no part of a price."""
     words = _TAX_NOTE.sub("", re.sub(CURRENCY, "", line.text))
     return sum(map(str.isalpha, words)) > 4 and not (line.button or _PRICE_LABEL.search(words))
 
 
-def _is_buy_button(line: Line) -> bool:
+def _is_buy_button(line: OutlineLine) -> bool:
     is_control = line.button or any(box.node.tag == "a" for box in islice(line.box.ancestry(), 3))
     return bool(is_control and len(line.text) < 50 and line.distance > -40 and BUY.match(line.text))
 
 
-def _is_disabled(line: Line) -> bool:
+def _is_disabled(line: OutlineLine) -> bool:
     return any(is_disabled(box.node) for box in islice(line.box.ancestry(), 4))
 
 
-def _offers_choice(button: Line) -> bool:
+def _offers_choice(button: OutlineLine) -> bool:
     *_, box = button.box, *button.box.ancestry()
     choices = (box.parent or box).node.css('select, input[type="radio"], [role="radio"], [role="listbox"]')
     return any(not re.search("qty|quantity", each.attrs.get("name") or "", re.I) for each in choices)
 
 
-def _statement(line: Line) -> str:
+def _statement(line: OutlineLine) -> str:
     """Return the stock that a line states. One in a list of sizes or sellers is not about the product."""
     boxes = list(islice(line.box.ancestry(), 4))
     is_marked = bool(line.words(3) & _STOCK_WORDS)

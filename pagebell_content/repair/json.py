@@ -19,7 +19,7 @@ _Path = tuple[str | None, ...]
 """Keys, with None for every item of an array."""
 
 
-class _Field(Struct):
+class _JsonField(Struct):
     values: list[object] = field(default_factory=list)
     sibling_strings: set[str] = field(default_factory=set)
     """The strings beside it, which say what it is a field of."""
@@ -41,7 +41,7 @@ def json_replacement(old_page: Page, new_page: Page, selector: Selector) -> str 
     return _written(found[0]) if len(found) == 1 else None
 
 
-def _is_successor(path: _Path, old: _Field, new_path: _Path, new: _Field) -> bool:
+def _is_successor(path: _Path, old: _JsonField, new_path: _Path, new: _JsonField) -> bool:
     was, now = words(path[-1] or ""), words(new_path[-1] or "")
     added = words(" ".join(filter(None, new_path))) - words(" ".join(filter(None, path)))
     if path.count(None) != new_path.count(None) or added & STRUCK_WORDS:
@@ -60,9 +60,9 @@ def _is_successor(path: _Path, old: _Field, new_path: _Path, new: _Field) -> boo
     return (beside or below) and (is_distinctive or was == now)
 
 
-def _fields(roots: list[object]) -> dict[_Path, _Field]:
+def _fields(roots: list[object]) -> dict[_Path, _JsonField]:
     """Group a document's values by their path. The result is empty if there are too many."""
-    fields: dict[_Path, _Field] = defaultdict(_Field)
+    fields: dict[_Path, _JsonField] = defaultdict(_JsonField)
     strings: dict[_Path, set[str]] = defaultdict(set)
     waiting: list[tuple[_Path, object]] = [((), root) for root in roots]
     for path, value in waiting:

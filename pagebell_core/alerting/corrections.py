@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.channels import reference_of
-from pagebell_core.alerting.readdressing import Move, addressed_to, move_alerts
+from pagebell_core.alerting.readdressing import ReaddressedAlert, addressed_to, move_alerts
 from pagebell_core.alerting.target_statuses import member_of, member_of_task
 from pagebell_core.clock import DAY
 from pagebell_core.records.alert import OPERATOR, TASK_ROUTE, UNSENT, Alert, Event, OutboxEntry
@@ -23,7 +23,7 @@ OUTLIVES_TASK = 3 * DAY
 """How long a removed task's alert waits for a target that fails."""
 
 
-class Correction(Struct, frozen=True):
+class OutdatedAlert(Struct, frozen=True):
     """An unsent alert whose target has left its task, or has another secret, headers, template or owner."""
 
     entry: OutboxEntry
@@ -37,22 +37,24 @@ class Correction(Struct, frozen=True):
         return all(each.key != self.entry.alert.target.key for each in self.choices)
 
 
-def move_to(entry: OutboxEntry, targets: Sequence[Target]) -> Move:
+def move_to(entry: OutboxEntry, targets: Sequence[Target]) -> ReaddressedAlert:
     """Return the move of an alert to these targets. It keeps its id for the first."""
     first, *more = [addressed_to(entry.alert, target) for target in targets]
-    return Move(entry, [first, *(replace(each, id=f"{each.id}-{each.target.key[:6]}") for each in more)])
+    return ReaddressedAlert(
+        entry, [first, *(replace(each, id=f"{each.id}-{each.target.key[:6]}") for each in more)]
+    )
 
 
 async def find_corrections(
     store: Store, settings: Settings, task_keys: Collection[str], now: int
-) -> dict[str, Correction]:
+) -> dict[str, OutdatedAlert]:
     """Return, by alert id, the corrections that the unsent alerts of these tasks need."""
     documents = await store.tasks.load(task_keys)
     read = await read_tasks(store, documents.values(), settings.timezone)
     tasks = [task for task in read.values() if isinstance(task, WatchTask)]
     audience = await Audience.of(store, tasks, settings.notify)
     states = await store.states.load(documents)
-    found: dict[str, Correction] = {}
+    found: dict[str, OutdatedAlert] = {}
     for task in (each for each in tasks if each.key in states):
         state = states[task.key]
         # A replay's alert has its own target.
@@ -98,7 +100,7 @@ def _includes(merged: Event, event: Event) -> bool:
 
 def _of_event(
     unsent: Sequence[OutboxEntry], targets: Sequence[Target], member: str | None, told: _ToldTargets
-) -> Iterator[Correction]:
+) -> Iterator[OutdatedAlert]:
     """Find the corrections among the alerts of one event. `member` is the task's owner, if that is one."""
     present = {each.key: each for each in targets}
     channels = {channel.id for channel in map(reference_of, targets) if channel}
@@ -111,12 +113,12 @@ def _of_event(
         if (same := present.get(alert.target.key)) is None:
             stranded.append(owned)
         elif sending_options(same) != sending_options(alert.target) or member_of(alert) != member:
-            yield Correction(owned, [same], targets)
+            yield OutdatedAlert(owned, [same], targets)
     if stranded:
         alert = stranded[0].alert
         untold = [each for each in targets if _is_meant_for(alert, each) and not told.may_know(each, alert)]
         for entry, replacements in zip(stranded, _share_out(untold, stranded), strict=True):
-            yield Correction(entry, replacements, targets)
+            yield OutdatedAlert(entry, replacements, targets)
 
 
 def _owned_by(alert: Alert, member: str | None) -> Alert:

@@ -13,7 +13,7 @@ from pagebell_core.store.ports import Outbox, Store
 from pagebell_core.task.target import CHANNEL, Target
 
 
-class Move(Struct, frozen=True):
+class ReaddressedAlert(Struct, frozen=True):
     """An entry whose address is gone, and the alerts that take its place. One of them may have its id."""
 
     entry: OutboxEntry
@@ -36,7 +36,7 @@ async def follow_channels(store: Store, entries: Sequence[OutboxEntry], now: int
         elif target := _present_target(entry.alert, reference, channels):
             staying.append(replace(entry, alert=replace(entry.alert, target=target)))
         else:
-            moves.append(Move(entry, _successors(entry.alert, reference, channels)))
+            moves.append(ReaddressedAlert(entry, _successors(entry.alert, reference, channels)))
     await move_alerts(store.outbox, moves, now)
     return staying
 
@@ -93,7 +93,7 @@ def _thread_stem(alert: Alert) -> str:
     return alert.thread.removesuffix(f"-{alert.target.key}")
 
 
-async def move_alerts(outbox: Outbox, moves: Sequence[Move], now: int) -> None:
+async def move_alerts(outbox: Outbox, moves: Sequence[ReaddressedAlert], now: int) -> None:
     """Carry out moves. Copies are stored first, so a crash or a lost race loses nothing."""
     copies, kept, replaced = [], [], []
     for move in sorted(moves, key=lambda move: move.entry.alert.position):

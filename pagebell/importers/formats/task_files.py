@@ -23,7 +23,7 @@ _LOST_SELECTOR = re.compile(
 )
 
 
-class _Part(Struct, frozen=True):
+class _TopLevelValue(Struct, frozen=True):
     """A value at the top of a file."""
 
     line: int
@@ -53,9 +53,9 @@ def name_of(source: ImportSource) -> str | None:
     return None
 
 
-def _parts(source: ImportSource) -> Iterator[_Part]:
+def _parts(source: ImportSource) -> Iterator[_TopLevelValue]:
     if is_json(source.head):
-        return (_Part(item.line, item.value) for item in read_json(source))
+        return (_TopLevelValue(item.line, item.value) for item in read_json(source))
     text = source.text
     if lost := _LOST_SELECTOR.search(text):
         line = text.count("\n", 0, lost.start()) + 1
@@ -64,7 +64,7 @@ def _parts(source: ImportSource) -> Iterator[_Part]:
             "or a space after the # of a comment"
         )
     documents = list(read_yaml(text))  # A broken file must not be half imported.
-    return (_Part(each.line, _untagged(each.value), each) for each in documents)
+    return (_TopLevelValue(each.line, _untagged(each.value), each) for each in documents)
 
 
 def _untagged(value: object) -> object:
@@ -81,7 +81,7 @@ def _holds_tasks(value: object) -> bool:
     return isinstance(value, dict) and "pageURL" not in value and ("tasks" in value or "defaults" in value)
 
 
-def _defaults_and_tasks(part: _Part) -> tuple[Fields, list[Any]]:
+def _defaults_and_tasks(part: _TopLevelValue) -> tuple[Fields, list[Any]]:
     defaults, tasks = part.value.get("defaults") or {}, part.value.get("tasks") or []
     for name in part.value:
         if name not in _FILE_KEYS and not name.startswith("x-"):
@@ -96,7 +96,7 @@ def _defaults_and_tasks(part: _Part) -> tuple[Fields, list[Any]]:
     return defaults, tasks
 
 
-def _listed(part: _Part, defaults: Fields, tasks: list[Any]) -> Iterator[ImportEntry]:
+def _listed(part: _TopLevelValue, defaults: Fields, tasks: list[Any]) -> Iterator[ImportEntry]:
     for index, task in enumerate(tasks):
         if task is not None:
             yield _entry(part.place_of(tasks, index), defaults, task)

@@ -156,7 +156,7 @@ class _NoCounterpartError(Exception):
     """Raised with the name of a condition that Pagebell has no rule for."""
 
 
-class _Test(Struct, frozen=True):
+class _ConditionTest(Struct, frozen=True):
     name: str
     subject: str
     operand: object
@@ -174,13 +174,17 @@ class _Test(Struct, frozen=True):
         }.get(self.name)
 
 
-class _Group(Struct, frozen=True):
+class _ConditionGroup(Struct, frozen=True):
     word: str
-    parts: "list[_Test | _Group]"
+    parts: "list[_ConditionTest | _ConditionGroup]"
 
     @property
-    def tests(self) -> list[_Test]:
-        return [test for part in self.parts for test in ([part] if isinstance(part, _Test) else part.tests)]
+    def tests(self) -> list[_ConditionTest]:
+        return [
+            test
+            for part in self.parts
+            for test in ([part] if isinstance(part, _ConditionTest) else part.tests)
+        ]
 
 
 def _javascript_pattern(value: object) -> str:
@@ -198,7 +202,7 @@ def _convert_conditions(monitor: MonitorOptions, task: TaskBuilder) -> None:
     try:
         rules = config.items("rules")
         tree = _listed(rules, 0) if rules and isinstance(rules[0], str) else _nested(config, 0)
-        tests = tree.tests if isinstance(tree, _Group) else [tree]
+        tests = tree.tests if isinstance(tree, _ConditionGroup) else [tree]
         on_added = len(tests) == 1 and tests[0].subject == _ADDED
         if on_added and (pattern := tests[0].pattern) and "extract" not in task.fields:
             _watch_matching_lines(pattern, task)
@@ -216,31 +220,33 @@ def _watch_matching_lines(pattern: str, task: TaskBuilder) -> None:
     task.note("it watches only the lines that meet its condition, and alerts when one is added or edited")
 
 
-def _listed(items: object, depth: int) -> _Test | _Group:
+def _listed(items: object, depth: int) -> _ConditionTest | _ConditionGroup:
     """Parse the newer form of conditions, such as `["or", ["and", ["contains", "$new", "sale"]]]`."""
     match items:
         case ["or" | "and" as word, *parts] if depth < _MAX_DEPTH:
-            return _Group("any" if word == "or" else "all", [_listed(part, depth + 1) for part in parts])
+            return _ConditionGroup(
+                "any" if word == "or" else "all", [_listed(part, depth + 1) for part in parts]
+            )
         case [str(name), str(subject), *operand]:
-            return _Test(name, subject, next(iter(operand), None))
+            return _ConditionTest(name, subject, next(iter(operand), None))
     raise _NoCounterpartError("in an unknown form")
 
 
-def _nested(node: MonitorOptions, depth: int) -> _Test | _Group:
+def _nested(node: MonitorOptions, depth: int) -> _ConditionTest | _ConditionGroup:
     if depth > _MAX_DEPTH:
         raise _NoCounterpartError("that nests so deep")
     if node.number("type") == _GROUP or not node.is_set("rule"):
         parts = [_nested(part, depth + 1) for part in node.sections("rules", "a condition")]
-        return _Group("any" if node.number("op") == _OR else "all", parts)
+        return _ConditionGroup("any" if node.number("op") == _OR else "all", parts)
     test = node.section("rule")
     name = _TESTS.get(int(test.number("type")), f"number {test.text('type')}")
     subject = _SUBJECTS.get(int(node.number("contentType")), _TEXT)
-    return _Test(name, subject, test.section("params").raw("input"))
+    return _ConditionTest(name, subject, test.section("params").raw("input"))
 
 
-def _rule(node: _Test | _Group, task: TaskBuilder) -> Rule | None:
+def _rule(node: _ConditionTest | _ConditionGroup, task: TaskBuilder) -> Rule | None:
     """Convert conditions to a rule, or to None if they always hold."""
-    if isinstance(node, _Test):
+    if isinstance(node, _ConditionTest):
         return _test_rule(node, task)
     rules = [_rule(part, task) for part in node.parts]
     if not any(rules) or (node.word == "any" and None in rules):
@@ -248,7 +254,7 @@ def _rule(node: _Test | _Group, task: TaskBuilder) -> Rule | None:
     return joined(node.word, list(filter(None, rules)))
 
 
-def _test_rule(test: _Test, task: TaskBuilder) -> Rule:
+def _test_rule(test: _ConditionTest, task: TaskBuilder) -> Rule:
     number = number_of(test.text)
     if test.subject == _ADDED and test.name == "not_is_empty":
         return {"lines": "added"}
@@ -265,11 +271,11 @@ def _test_rule(test: _Test, task: TaskBuilder) -> Rule:
     raise _NoCounterpartError(f"{test.name} on {test.subject}")
 
 
-def _term(test: _Test) -> str | None:
+def _term(test: _ConditionTest) -> str | None:
     name = test.name.removeprefix("not_")
     if name == "contains" and not test.text.startswith("/"):
         return test.text
-    pattern = _Test(name, test.subject, test.operand).pattern or {
+    pattern = _ConditionTest(name, test.subject, test.operand).pattern or {
         "is_empty": ".",
         "starts_with": rf"\A{literal(test.text)}",
         "ends_with": rf"{literal(test.text)}\z",

@@ -13,7 +13,7 @@ from pagebell.formatting import counted
 from pagebell.operations.context import Context
 from pagebell.operations.ownership import load_visible
 from pagebell_core.alerting.channels import labelled, reference_of
-from pagebell_core.alerting.corrections import TARGET_REMOVED, Correction, find_corrections, move_to
+from pagebell_core.alerting.corrections import TARGET_REMOVED, OutdatedAlert, find_corrections, move_to
 from pagebell_core.alerting.readdressing import move_alerts
 from pagebell_core.alerting.target_statuses import probe_now, status_id_of
 from pagebell_core.bus.port import Bus, BusMessage
@@ -50,7 +50,7 @@ class DeadLetterView(Struct, frozen=True, kw_only=True):
     attempts: int
     at: int
     stored: OutboxEntry | DeadLetter
-    correction: Correction | None = None
+    correction: OutdatedAlert | None = None
 
     @property
     def new_targets(self) -> list[str] | None:
@@ -251,7 +251,7 @@ async def retry_letter(context: Context, bus: Bus, letter: DeadLetterView, to: s
             raise
 
 
-def _destinations(entry: OutboxEntry, correction: Correction | None, to: str | None) -> Sequence[Target]:
+def _destinations(entry: OutboxEntry, correction: OutdatedAlert | None, to: str | None) -> Sequence[Target]:
     """Return the targets that a retry moves the alert to, or none if it stays with its own."""
     choices = correction.choices if correction else ()
     if to and (named := [each for each in choices if _is_named(each, to)]):

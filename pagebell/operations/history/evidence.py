@@ -35,7 +35,7 @@ _EXTENSIONS |= {"ms-excel": "xls", "xml": "xml", "csv": "csv", "text/": "txt"}
 """By a part of the media type. A server cannot choose any other, such as that of a program."""
 
 
-class Original(Struct, frozen=True):
+class OriginalPage(Struct, frozen=True):
     """One page or file as it was fetched."""
 
     page: Page
@@ -79,7 +79,7 @@ class PastText(Struct, frozen=True, kw_only=True):
     failure: HistoryRow | None
     """The last check up to `at`, if that failed."""
     periods: Sequence[ConfirmedPeriod]
-    originals: Sequence[Original]
+    originals: Sequence[OriginalPage]
     """The page, and those that its "next" links led to. Empty if it is not kept."""
 
     @property
@@ -92,7 +92,7 @@ class PastText(Struct, frozen=True, kw_only=True):
         text_hash = sha256(self.text.encode())
         return self.following is not None and self.following.previous_hash not in (None, text_hash)
 
-    def original(self, number: int = 1) -> Original:
+    def original(self, number: int = 1) -> OriginalPage:
         """Raises NotFoundError."""
         if not self.originals:
             too_large, imported = self.row.page_too_large, self.row.imported
@@ -151,7 +151,7 @@ async def text_at(context: Context, document: TaskDocument, at: int) -> PastText
         following=following,
         failure=last if last.verdict == "failed" else None,
         periods=await _periods(context, row, following),
-        originals=[Original(each, row, mask_urls(each.url) or url_of(document)) for each in pages],
+        originals=[OriginalPage(each, row, mask_urls(each.url) or url_of(document)) for each in pages],
     )
 
 

@@ -65,7 +65,7 @@ class _ValueReader(Struct, frozen=True):
     """Nothing but the text itself says that it is about a number."""
 
 
-class _Reading(Struct, frozen=True):
+class _SeriesReading(Struct, frozen=True):
     point: SeriesPoint
     unit: str
     start: str
@@ -76,7 +76,7 @@ async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeri
     """Load the values that the history has; None if the task watches no number. `text` is the latest."""
     if (reader := _value_reader(task, text)) is None:
         return None
-    readings: list[_Reading] = []
+    readings: list[_SeriesReading] = []
     language, characters = None, 0
     async with aclosing(stream_versions(context.store, task.key)) as batches:
         async for rows in batches:
@@ -99,10 +99,10 @@ async def load_series(context: Context, task: WatchTask, text: str) -> ValueSeri
     return ValueSeries(reader.title, unit, _thinned(points))
 
 
-def _read_rows(reader: _ValueReader, rows: list[HistoryRow], language: str) -> list[_Reading]:
+def _read_rows(reader: _ValueReader, rows: list[HistoryRow], language: str) -> list[_SeriesReading]:
     texts = [row.text_content or "" for row in rows]
     return [
-        _Reading(SeriesPoint(row.begin_time, row.finish_time, value), unit, text[:SHORT_TEXT])
+        _SeriesReading(SeriesPoint(row.begin_time, row.finish_time, value), unit, text[:SHORT_TEXT])
         for row, text in zip(rows, texts, strict=True)
         for value, unit in [reader.read(text, language)]
     ]

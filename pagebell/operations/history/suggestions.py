@@ -18,8 +18,8 @@ from pagebell_content.diff.compare import diff_lines
 from pagebell_content.diff.excerpt import Excerpt, excerpt
 from pagebell_content.noise.proposal import (
     SEPARATOR_READINGS,
+    FilterProposal,
     NoiseAnalysis,
-    Proposal,
     ProtectedValue,
     examples_of,
     item_fields,
@@ -48,7 +48,7 @@ SHOWN = 5
 MAX_MATCHES = 1000
 
 
-class Erasure(Struct, frozen=True):
+class ErasedText(Struct, frozen=True):
     """What patterns erase from the task's current text."""
 
     matches: int
@@ -71,7 +71,7 @@ class Erasure(Struct, frozen=True):
 
 class Suggestion(Struct, frozen=True):
     number: int
-    proposal: Proposal
+    proposal: FilterProposal
     backtest: Backtest
     """The backtest of this proposal alone. If that saves no alert, it helps only together with the others."""
     warnings: list[str]
@@ -110,9 +110,9 @@ async def suggest_filters(
     samples, since = await _load_samples(context, document.key)
     analysis = await _analyse(samples, definition)
 
-    backtests: dict[tuple[Proposal, ...], Backtest] = {}
+    backtests: dict[tuple[FilterProposal, ...], Backtest] = {}
 
-    async def tried(*proposals: Proposal) -> Backtest:
+    async def tried(*proposals: FilterProposal) -> Backtest:
         if proposals not in backtests:
             edited = document.fields | edit_for(document.fields, proposals)
             backtests[proposals] = await backtest(context, document, edited, since)
@@ -143,7 +143,7 @@ async def apply_report(context: Context, document: TaskDocument, report: Suggest
     return await edit_task(context, document, document.fields | report.edit) if report.edit else document
 
 
-def edit_for(fields: Fields, proposals: Sequence[Proposal]) -> Fields:
+def edit_for(fields: Fields, proposals: Sequence[FilterProposal]) -> Fields:
     """Return the edit that adds the proposals' filters after the task's own."""
     additions: dict[str, list[object]] = {
         "ignore": [pattern for each in proposals for pattern in each.ignore],
@@ -189,7 +189,7 @@ def _listed(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def _chosen(proposals: list[Proposal], numbers: Sequence[int]) -> dict[int, Proposal]:
+def _chosen(proposals: list[FilterProposal], numbers: Sequence[int]) -> dict[int, FilterProposal]:
     numbered = dict(enumerate(proposals, 1))
     for number in numbers:
         if number not in numbered:
@@ -258,7 +258,7 @@ class IgnoreEffect(Struct, frozen=True, kw_only=True):
     newest_silenced: list[PastChange]
     newest_kept: list[PastChange]
     """These changes as they would have read with the pattern."""
-    erasure: Erasure
+    erasure: ErasedText
     useful: set[str]
     """The patterns that would have silenced a change, of the one tried and its alternatives."""
 
@@ -313,10 +313,10 @@ def _silences(pattern: str, change: ReplayVerdict, definition: Definition) -> bo
     return len({_erased([pattern], text, definition)[2] for text in texts}) == 1
 
 
-def _erasure(patterns: Sequence[str], text: str, definition: Definition) -> Erasure:
+def _erasure(patterns: Sequence[str], text: str, definition: Definition) -> ErasedText:
     found, whole, rest = _erased(patterns, text, definition)
     everything = bool(found) and not any(map(str.isalnum, rest))
-    return Erasure(len(found), examples_of(found), erases_protected(whole, rest), everything)
+    return ErasedText(len(found), examples_of(found), erases_protected(whole, rest), everything)
 
 
 def _erased(patterns: Sequence[str], text: str, definition: Definition) -> tuple[list[str], str, str]:

@@ -26,13 +26,13 @@ _PROBES = Topic("doctor", ephemeral=True)
 _SCRIPTED_PAGE = "<p id=p></p><script>p.textContent = 6 * 7</script>"
 
 
-class Diagnosis(Struct, frozen=True):
+class PartDiagnosis(Struct, frozen=True):
     part: str
     result: Literal["ok", "unused", "failed"]
     detail: str
 
 
-async def examine(settings: Settings) -> list[Diagnosis]:
+async def examine(settings: Settings) -> list[PartDiagnosis]:
     no_browser = settings.browser in (None, "none") and find_browser(settings.browser) is None
     without_scripts = f"pages are read without JavaScript; see {INSTALL_COMMAND}"
     store = await _try("store", _store(settings))  # First, because it may hold the mail server.
@@ -43,19 +43,19 @@ async def examine(settings: Settings) -> list[Diagnosis]:
         ("smtp", _smtp, None if settings.smtp else no_mail),
     ]
     return [store] + [
-        Diagnosis(part, "unused", unused) if unused else await _try(part, probe(settings))
+        PartDiagnosis(part, "unused", unused) if unused else await _try(part, probe(settings))
         for part, probe, unused in parts
     ]
 
 
-async def _try(part: str, probe: Awaitable[str]) -> Diagnosis:
+async def _try(part: str, probe: Awaitable[str]) -> PartDiagnosis:
     seconds = None if part == "store" else TIMEOUT_SECONDS  # Reading a large file through takes its time.
     try:
-        return Diagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, seconds)))
+        return PartDiagnosis(part, "ok", mask_urls(await asyncio.wait_for(probe, seconds)))
     except PagebellError as error:
-        return Diagnosis(part, "failed", mask_urls(str(error)))
+        return PartDiagnosis(part, "failed", mask_urls(str(error)))
     except TimeoutError:
-        return Diagnosis(part, "failed", f"no answer within {TIMEOUT_SECONDS} seconds")
+        return PartDiagnosis(part, "failed", f"no answer within {TIMEOUT_SECONDS} seconds")
 
 
 async def _store(settings: Settings) -> str:

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from pagebell.operations.files.archive.format import SIGNATURE
-from pagebell.operations.files.imports.importing import _Import
+from pagebell.operations.files.imports.importing import _TaskImporter
 from pagebell.web.pages import transfer
 from tests.support.web import sqlite_only
 
@@ -22,14 +22,14 @@ async def stored(web):
 @pytest.fixture
 def gate(monkeypatch):
     """Holds an import up after its first batch."""
-    reached, opened, add = asyncio.Event(), asyncio.Event(), _Import.add
+    reached, opened, add = asyncio.Event(), asyncio.Event(), _TaskImporter.add
 
     async def held(self, entries):
         await add(self, entries)
         reached.set()
         await opened.wait()
 
-    monkeypatch.setattr(_Import, "add", held)
+    monkeypatch.setattr(_TaskImporter, "add", held)
     return reached, opened
 
 

@@ -129,7 +129,7 @@ async def import_tasks(
     if source.choices and found.key not in ("csv", "xlsx"):
         raise InvalidInputError(f"found {found.name}, which has no columns to choose")
     watched = await WatchedAddresses.of(context)
-    run = _Import(context, ImportReport(found, dry_run), progress, watched, skip_watched)
+    run = _TaskImporter(context, ImportReport(found, dry_run), progress, watched, skip_watched)
     if source.encoding_warning:
         run.report.notes.append(source.encoding_warning)
     items = await asyncio.to_thread(found.read, source)
@@ -157,7 +157,7 @@ def _next_batch(items: Iterator[ImportEntry | ImportLoss], report: ImportReport)
     return entries
 
 
-class _Import:
+class _TaskImporter:
     def __init__(
         self,
         context: Context,
