@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-import xxhash
-from msgspec import Struct
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
@@ -18,6 +16,7 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
+from browser_worker.outcomes import HttpOutcome, hash_of, success_of, was_static, with_static_flag
 from browser_worker.pagination import HttpTurner, PageTurner, PageWalker
 from browser_worker.resources import Rendering, completes_baseline, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
@@ -29,9 +28,8 @@ from pagebell_content.page import Page
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Check, KnownText, PageEnding, Success, TextInput, Validators
+from pagebell_core.records.check import Check, PageEnding, Success, TextInput, Validators
 from pagebell_core.records.compression import compress
-from pagebell_core.records.history import clip
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Engine
 
@@ -52,7 +50,7 @@ class Engines:
         self._browser_path = browser_path
         self._browser: BrowserEngine | None = None
         self._tabs = tabs
-        self._clock = clock
+        self.clock = clock
         self._max_memory = max_memory
 
     def browser(self) -> "BrowserEngine":
@@ -64,7 +62,7 @@ class Engines:
             from browser_worker.browser.engine import BrowserEngine
 
             self._browser = BrowserEngine(
-                self._browser_path, self._tabs, self._clock, max_memory=self._max_memory
+                self._browser_path, self._tabs, self.clock, max_memory=self._max_memory
             )
         return self._browser
 
@@ -80,22 +78,6 @@ T = TypeVar("T")
 _MAY_BE_INCOMPLETE = ("no_match", "no_price", "blank")
 _MAY_BE_ANOTHER_PAGE = ("no_match", "no_price", "no_stock", "wrong_format")
 """These failures carry their page, so that the saver can name it, or find a lost element in it."""
-
-
-class HttpOutcome(Struct, frozen=True):
-    """The result of fetching a page by plain HTTP."""
-
-    outcome: Success | CheckError
-    static: bool | None = None
-    """Whether no script can change the page's text, or None if no page arrived."""
-    new_scripts: bool = False
-    """Whether the page has scripts other than those that the browser last ran."""
-
-    def unwrap(self) -> Success:
-        """Return the success, or raise the error."""
-        if isinstance(self.outcome, CheckError):
-            raise self.outcome
-        return self.outcome
 
 
 class CheckRun:
@@ -139,7 +121,7 @@ class CheckRun:
                 page = await self._completed(download)
             sendable = replace(download.validators, etag=self._without_secret(download.validators.etag))
             fresh = renewed(stored, sendable, hash_of(page))
-            if stored and stored.body_hash.removesuffix(_STATIC) == fresh.body_hash:
+            if stored and stored.body_hash == with_static_flag(fresh, was_static(stored)).body_hash:
                 return self._unchanged(with_static_flag(fresh, was_static(stored)), self._notes(page))
             if self.check.definition.items == AUTOMATIC and not self.check.definition.next_page:
                 page = await self._completed(download)
@@ -356,43 +338,3 @@ def _as_one(page: Page) -> Page:
 async def _offload(page: Page, work: Callable[[], T]) -> T:
     """Run scrubbing or compression in a thread if the page is large enough to be worth one."""
     return await asyncio.to_thread(work) if page.size > HEAVY_PAGE_BYTES else work()
-
-
-def success_of(extracted: ExtractedText, page: Page | None, baseline: KnownText | None) -> Success:
-    """Build a check's outcome, which carries the text and the page only if the text is not the baseline's."""
-    success = Success(text_hash=extracted.text_hash, length=len(extracted.text), extractor=EXTRACTOR)
-    if baseline and (baseline.text_hash, baseline.extractor) == (success.text_hash, EXTRACTOR):
-        return success
-    text, packed_page = compress(extracted.text.encode()), page and compress(page.pack())
-    if len(text) > MAX_RESULT_BYTES:
-        raise CheckError("too_large", "the text is larger than 8 MiB compressed; use a narrower selector")
-    return replace(
-        success,
-        text=text,
-        page=packed_page if packed_page and len(text) + len(packed_page) <= MAX_RESULT_BYTES else None,
-        outer_html=extracted.outer_html and clip(extracted.outer_html),
-    )
-
-
-# This suffix of `body_hash` tells an unchanged static page from one that is due to be rendered again.
-_STATIC = "/static"
-
-
-def hash_of(page: Page) -> str:
-    """Hash everything that a text depends on: the same bytes read differently under another charset or URL.
-
-    It need not resist forgery: a site that wants to hide a change can simply not serve it.
-    """
-    digest = xxhash.xxh3_128(repr((page.status, page.content_type, page.url)).encode())
-    digest.update(page.body)
-    for each in page.following:
-        digest.update(hash_of(each).encode())
-    return digest.hexdigest()
-
-
-def with_static_flag(validators: Validators, static: bool) -> Validators:
-    return replace(validators, body_hash=validators.body_hash + _STATIC) if static else validators
-
-
-def was_static(validators: Validators | None) -> bool:
-    return validators is not None and validators.body_hash.endswith(_STATIC)

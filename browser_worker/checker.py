@@ -9,13 +9,14 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
-from browser_worker.check_run import CheckRun, Engines, HttpOutcome, was_static, with_static_flag
+from browser_worker.check_run import CheckRun, Engines
 from browser_worker.discovery.fetching import SiteFetcher, TurnWaiter, as_it_runs
 from browser_worker.discovery.samples import SiteSamples
 from browser_worker.discovery.survey import links_found, list_site
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.memory import PageMemory
 from browser_worker.network.statuses import StatusError
+from browser_worker.outcomes import HttpOutcome, was_static, with_static_flag
 from pagebell_content.extract import EXTRACTOR
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock

@@ -9,7 +9,7 @@ import html
 import re
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 from zlib import crc32
 
@@ -24,6 +24,7 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_address
 from pagebell_core.records.check import KnownText, TextInput
 from pagebell_core.records.site import site_of
+from pagebell_core.task.definition import Definition
 
 MAX_INPUTS = 80
 FAILURES_BEFORE_ACCEPTING = 3
@@ -56,6 +57,14 @@ class Resource(Struct):
     """What the answer is, where that is known."""
     body: bytes | None = None
     unread: bool = False
+    method: str = "GET"
+    sent_headers: Mapping[str, str] = {}
+    """The request's headers without its cookies. Like those of the answer, their names are in lower case."""
+    sent_body: bytes | None = None
+    status: int = 0
+    """The status of the last answer, or 0 if none came."""
+    headers: Mapping[str, str] = {}
+    redirected: bool = False
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -129,6 +138,11 @@ def json_form(body: bytes) -> str:
 def depth_of(inputs: Iterable[TextInput]) -> int:
     """Return after how many moves the scrolling for this text was cut short, or 0."""
     return max((each.depth for each in inputs), default=0)
+
+
+def may_be_rechecked(definition: Definition, known: KnownText | None) -> bool:
+    """Tell whether a rendering is to note all that a later check needs to ask again without a browser."""
+    return not (definition.has_effects or definition.visual or definition.next_page or definition.keep_pages)
 
 
 def is_expected(resource: Resource, known: Iterable[TextInput], page_url: str) -> bool:

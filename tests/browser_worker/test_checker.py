@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from browser_worker import check_run
+from browser_worker import outcomes
 from browser_worker.browser.locate import find_browser
 from browser_worker.checker import CheckRunner
 from pagebell_content.extract import EXTRACTOR
@@ -48,7 +48,7 @@ async def test_only_a_known_text_is_left_out(checker, site, text_hash, extractor
 
 
 async def test_an_oversized_result_drops_its_page_and_an_oversized_text_fails(checker, site, monkeypatch):
-    monkeypatch.setattr(check_run, "MAX_RESULT_BYTES", 100_000)
+    monkeypatch.setattr(outcomes, "MAX_RESULT_BYTES", 100_000)
     site.serve("/", f"<h1>Hello</h1><p>{random.Random(1).randbytes(200_000).hex()}")
     success = (await checker.run(make_check(site.url(), selector="h1"), "w")).outcome
     assert (decompress(success.text), success.page) == (b"Hello", None)

@@ -113,6 +113,7 @@ def test_an_upgrade_that_begins_to_follow_a_refresh_is_no_change(cli, site, monk
     with monkeypatch.context() as older:
         older.setattr("browser_worker.network.refresh.MAX_WAIT_SECONDS", -1)
         older.setattr("browser_worker.check_run.EXTRACTOR", 0)
+        older.setattr("browser_worker.outcomes.EXTRACTOR", 0)
         cli("add", site.url())
     assert (verdict(cli), len(site.requests("/real"))) == ("unchanged", 1)
     site.serve("/real", "<p>Version 2")

@@ -1,0 +1,121 @@
+// Runs in every frame before its own scripts, and notes what they learn from anywhere but the bodies of their
+// requests. `page_reads.py` describes the report.
+(() => {
+  const { now } = Date;
+  const { getTime, getTimezoneOffset } = Date.prototype;
+  const began = now();
+  const report = { began, channel: false, values: [] };
+  const MAX_NOTES = 200;
+  const [asked, headers, unread] = [new Set(), new Set(), new Map()];
+
+  // `seen` gets the receiver, the arguments and the result of each call.
+  const watch = (owner, name, seen, part = "value") => {
+    const original = owner && Object.getOwnPropertyDescriptor(owner, name)?.[part];
+    const noted = (self, values, result) => {
+      try {
+        seen(self, values, result);
+      } catch {} // The page must not fail because it is watched.
+      return result;
+    };
+    const proxy = typeof original === "function" && new Proxy(original, {
+      apply: (target, self, values) => noted(self, values, Reflect.apply(target, self, values)),
+      construct: (target, values, kind) => noted(null, values, Reflect.construct(target, values, kind)),
+    });
+    if (proxy) Object.defineProperty(owner, name, { [part]: proxy });
+  };
+
+  const WRITES = /HTML|[tT]ext|\.html|append\(|write|style|class|hidden|remove/;
+  const SCRIPT = /(?:https?|blob|data|about):\S*?(?=:\d+:\d+)/;
+  const read = (value, isClock) => {
+    report.readsClock ||= isClock;
+    if (report.values.length >= MAX_NOTES) return;
+    const running = document.currentScript;
+    const onlyLoads = running && !running.src && !WRITES.test(running.text);
+    report.values.push({ value: String(value), script: onlyLoads ? "" : SCRIPT.exec(new Error().stack)?.[0] });
+  };
+  const send = (...parts) => {
+    const text = parts.filter((part) => typeof part === "string").join(" ");
+    const isSent = (value) => text.includes(/^\d{13}$/.test(value) ? value.slice(0, 10) : value);
+    for (const each of report.values) each.sent ||= /^[\d.]{10,}$/.test(each.value) && isSent(each.value);
+  };
+
+  // A field of the calendar holds until a known time. Any other look at the present counts as a read.
+  const present = new WeakSet();
+  const UNITS = [[/Year|Month|getDate|getUTCDate|Day|DateString/, 864e5], [/getHours|getUTCHours/, 36e5]];
+  const holdsFor = (date, unit) => {
+    const ends = [0, getTimezoneOffset.call(date) * 6e4].map((shift) => unit - ((began - shift) % unit));
+    report.calendarMillis = Math.min(report.calendarMillis ?? Infinity, ...ends);
+  };
+  const comesAt = (time) => {
+    if (time > began) report.nextDateMillis = Math.min(report.nextDateMillis ?? Infinity, time - began);
+  };
+  const look = (date, result, unit) => {
+    if (!present.has(date)) return;
+    holdsFor(date, unit ?? 864e5);
+    if (!unit) read(result, true);
+  };
+  for (const name of Object.getOwnPropertyNames(Date.prototype)) {
+    const unit = name.startsWith("set") ? undefined : UNITS.find(([names]) => names.test(name))?.[1];
+    if (name === "constructor" || name === "getTimezoneOffset") continue;
+    watch(Date.prototype, name, (date, _, result) => look(date, result, unit));
+  }
+  watch(Date, "now", (_, __, time) => read(time, true));
+  for (const name of ["parse", "UTC"]) watch(Date, name, (_, __, time) => comesAt(time));
+  watch(window, "Date", (_, [from, ...more], date) => {
+    if (typeof date === "string") return read(date, true);
+    const wasRead = () => typeof from === "number" && report.values.some(({ value }) => value === String(from));
+    if (from === undefined || (!more.length && (present.has(from) || wasRead()))) present.add(date);
+    else comesAt(getTime.call(date));
+  });
+  Date.prototype.constructor = Date;
+  const formatted = (_, [date], text) => date === undefined && read(text, true);
+  watch(Intl.DateTimeFormat.prototype, "formatToParts", formatted);
+  const formatOf = Object.getOwnPropertyDescriptor(Intl.DateTimeFormat.prototype, "format").get;
+  Object.defineProperty(Intl.DateTimeFormat.prototype, "format", {
+    get() {
+      const holder = { format: formatOf.call(this) };
+      watch(holder, "format", formatted);
+      return holder.format;
+    },
+  });
+  const clock = (_, __, value) => read(value, true);
+  const chance = (_, __, value) => read(value, false);
+  for (const name of Object.getOwnPropertyNames(window.Temporal?.Now ?? {})) watch(Temporal.Now, name, clock);
+  watch(Performance.prototype, "timeOrigin", clock, "get");
+  watch(Math, "random", chance);
+  for (const name of ["getRandomValues", "randomUUID"]) watch(Crypto.prototype, name, () => read("", false));
+  // A cookie that a script sets goes with the page's requests, and plain HTTP would ask without it.
+  watch(Document.prototype, "cookie", () => read("", false), "set");
+
+  for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
+    watch(window, name, () => (report.channel = true));
+  }
+
+  const ask = (address) => {
+    const url = new URL(address.url ?? address, document.baseURI).href.split("#")[0];
+    if (url.startsWith("http") && asked.size < MAX_NOTES) asked.add(url);
+    return url;
+  };
+  const request = XMLHttpRequest.prototype;
+  watch(window, "fetch", (_, [address, options]) => send(ask(address), options?.body));
+  watch(request, "open", (self, [, address]) => (unread.set(self, ask(address)), send(unread.get(self))));
+  watch(request, "send", (_, values) => send(...values));
+  watch(Navigator.prototype, "sendBeacon", (_, values) => send(...values));
+  watch(HTMLImageElement.prototype, "src", (_, values) => send(...values), "set");
+  const answered = new Set();
+  for (const name of ["response", "responseText", "responseXML", "status"]) {
+    watch(request, name, (self) => answered.add(unread.get(self)), "get");
+  }
+  const header = (_, [name]) => headers.size < MAX_NOTES && headers.add(name.toLowerCase());
+  watch(request, "getResponseHeader", (self, values) => (answered.add(unread.get(self)), header(self, values)));
+  for (const name of ["get", "has"]) watch(Headers.prototype, name, header);
+
+  Object.defineProperty(window, "__pagebellReads", {
+    get: () => ({
+      ...report,
+      asked: [...asked],
+      headers: [...headers],
+      unread: [...unread.values()].filter((url) => !answered.has(url)),
+    }),
+  });
+})();
