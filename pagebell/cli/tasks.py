@@ -28,6 +28,7 @@ from pagebell.cli.output import (
 from pagebell.cli.runtime import SOME_FAILED, store_command, with_context
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
+from pagebell.operations.json_output import public_prices
 from pagebell.operations.tasks.bulk_edits import owner_id
 from pagebell.operations.tasks.descriptions import rule_in_words
 from pagebell.operations.tasks.editing import edit_task, find_task, proposed_edit, remove_task
@@ -40,7 +41,7 @@ from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.records.listing_keys import TaskStatus, name_of
-from pagebell_core.records.prices import PriceRecord
+from pagebell_core.records.prices import PRICE_SUMMARY, PriceRecord
 from pagebell_core.task.documents import ERROR, NEXT_TIME, plain
 from pagebell_core.task.model import WatchTask
 
@@ -214,7 +215,10 @@ async def remove(context: Context, task: TaskId, json: Json = False) -> None:
 
 def print_tasks(views: Sequence[TaskView], json: bool) -> None:
     if json:
-        print_json_array(view.public() for view in views)
+        print_json_array(
+            view.public() | ({PRICE_SUMMARY: public_prices(view.prices)} if view.prices else {})
+            for view in views
+        )
     elif views:
         prefixes = Counter(view.id[:SHORT_ID] for view in views)
         headings: Sequence[str] = ("ID", "Name", "Schedule", "Status", "Changed", "Next", "Alerts")

@@ -11,6 +11,7 @@ from pagebell_core.clock import to_iso
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import HistoryRow, clip
+from pagebell_core.records.prices import PriceRecord
 from pagebell_core.records.site import Site
 from pagebell_core.task.documents import Fields
 
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
     from pagebell.operations.history.replay import ReplayRow
     from pagebell.operations.preview.preview import Preview
     from pagebell.operations.system.status import SystemStatus
+
+
+def public_prices(prices: PriceRecord) -> Fields:
+    amount, lowest = prices.amount, prices.lowest
+    return {
+        "current": None if amount is None else float(amount),
+        "currency": prices.currency or None,
+        "lowest": lowest and float(lowest.amount),
+        "lowestTime": lowest and to_iso(lowest.at),
+        "stock": prices.quote.stock or None,
+    }
 
 
 def public_row(row: HistoryRow) -> Fields:

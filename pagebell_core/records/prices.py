@@ -11,6 +11,8 @@ from pagebell_content.record import Record
 from pagebell_core.task.definition import Definition
 
 MAX_CURRENCIES = 10
+PRICE_SUMMARY = "priceSummary"
+"""The key under which `pagebell list --json` prints a task's prices. It is dropped when written back."""
 
 
 class LowestPrice(Record, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from pagebell.importers.formats.json import is_json, is_json_lines, read_json
 from pagebell.importers.formats.yaml import YamlDocument, read_yaml
 from pagebell.importers.source import ImportSource
 from pagebell_core.errors import InvalidInputError
+from pagebell_core.records.prices import PRICE_SUMMARY
 from pagebell_core.task.documents import Fields, dump_extended, untag
 from pagebell_core.task.patch import with_defaults
 from pagebell_core.text_files import MAX_FILE_BYTES
@@ -106,6 +107,7 @@ def _entry(place: str, defaults: Fields, value: object) -> ImportEntry:
     if isinstance(value, str):
         value = {"pageURL": value}
     if isinstance(value, dict):
+        value.pop(PRICE_SUMMARY, None)
         try:
             return ImportEntry(place, with_iso_dates(with_defaults(defaults, value) if defaults else value))
         except InvalidInputError as error:

@@ -26,6 +26,7 @@ from pagebell_core.erasing import erase_task
 from pagebell_core.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, blaming
 from pagebell_core.ids import Oid, id_text, keys_spelled
 from pagebell_core.page_keys import site_key_of
+from pagebell_core.records.prices import PRICE_SUMMARY
 from pagebell_core.store.commit import note_edits
 from pagebell_core.store.site_pages import is_site
 from pagebell_core.store.task_loading import Read, read_tasks, require_no_cycle
@@ -154,7 +155,9 @@ async def add_task(
     Pass one `quota` for many writes in a row, so that the owner's tasks are counted once.
     """
     given = {
-        name: value for name, value in fields.items() if name != ERROR and (name, value) != ("_id", None)
+        name: value
+        for name, value in fields.items()
+        if name not in (ERROR, PRICE_SUMMARY) and (name, value) != ("_id", None)
     }
     if "_id" in given and not context.actor.is_admin:
         raise ForbiddenError("_id: only an admin may choose a task's id; remove it", "_id")
@@ -190,7 +193,7 @@ async def edit_task(
     fields = await keeping_owner(
         context, await asyncio.to_thread(keep_masked, fields, document.fields), document
     )
-    own = ("_id", NEXT_TIME, ERROR)
+    own = ("_id", NEXT_TIME, ERROR, PRICE_SUMMARY)
     changed = await asyncio.to_thread(changed_fields, fields, document.fields)
     values = {name: value for name, value in changed.items() if name not in own}
     unset = [name for name in document.fields if name not in fields and name not in own]

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from pagebell.operations.history import rows
-from pagebell.operations.json_output import public_row
+from pagebell.operations.json_output import public_prices, public_row
 from pagebell.operations.target_views import TargetState
 from pagebell.operations.tasks.views import TaskView
 from pagebell.web.api.common import ApiModel, Time
@@ -14,7 +14,6 @@ from pagebell_core.clock import to_iso
 from pagebell_core.ids import id_text
 from pagebell_core.records.history import MAX_TEXT_BYTES, HistoryRow, Verdict
 from pagebell_core.records.listing_keys import TaskStatus, url_of
-from pagebell_core.records.prices import PriceRecord
 from pagebell_core.records.site_state import SiteState
 from pagebell_core.task.definition import Engine
 from pagebell_core.task.documents import Fields, TaskDocument
@@ -87,18 +86,6 @@ class PriceSummary(ApiModel):
     stock: str | None
     """Such as `in stock` or `out of stock`."""
 
-    @classmethod
-    def of(cls, prices: PriceRecord) -> Self:
-        return cls.model_validate(
-            {
-                "current": prices.amount,
-                "currency": prices.currency or None,
-                "lowest": prices.lowest and prices.lowest.amount,
-                "lowestTime": prices.lowest and to_iso(prices.lowest.at),
-                "stock": prices.quote.stock or None,
-            }
-        )
-
 
 class Summary(TaskReference):
     """A task's status, warnings, targets and times."""
@@ -140,7 +127,7 @@ class Summary(TaskReference):
                 "lastCheckTime": outcome and to_iso(outcome.at),
                 "lastChangeTime": to_iso(changed_at) if changed_at else None,
                 "nextCheckTime": next(map(to_iso, view.upcoming(1)), None),
-                "price": view.prices and PriceSummary.of(view.prices),
+                "price": view.prices and public_prices(view.prices),
                 "site": view.site and SiteSummary.of(view.site),
                 "pageOf": view.page_of and id_text(view.page_of),
             }

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
+
+import pagebell
 
 
 @pytest.fixture
@@ -48,6 +51,22 @@ def test_the_table_imports_as_the_same_tasks(cli, shops, tmp_path):
     (tmp_path / "tasks.csv").write_text(text)
     assert "has no effect" not in cli("import", str(tmp_path / "tasks.csv")).err
     assert cli.json("export", "-") == before
+
+
+def test_the_json_has_the_prices_and_can_be_written_back(cli, shops, tmp_path):
+    listed, before = cli.json("list", "--sort", "price"), cli.json("export", "-")
+    prices = listed[1]["priceSummary"]
+    assert prices.pop("lowestTime") == cli.json("history", "a")[0]["finishTime"]
+    assert prices == {"current": 120, "currency": "EUR", "lowest": 90, "stock": "in stock"}
+    assert (listed[1]["price"], "priceSummary" in listed[2]) == (True, False)
+    with pagebell.Client(home=tmp_path / "copy") as copy:
+        task = copy.add(listed[0]["pageURL"], fields=listed[0])
+        assert "priceSummary" not in task.fields | copy.edit(task, fields=listed[0]).fields
+    for task in listed:
+        cli("remove", task["_id"])
+    (tmp_path / "tasks.json").write_text(json.dumps(listed))
+    cli("import", str(tmp_path / "tasks.json"))
+    assert {*map(frozenset, cli.json("export", "-"))} == {*map(frozenset, before)}
 
 
 def test_the_history_has_the_prices_as_of_each_check(cli, shops):
