@@ -28,7 +28,8 @@ from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
-from browser_worker.resources import Resource, depth_of, is_expected
+from browser_worker.page_reads import FrameReads
+from browser_worker.resources import Resource, depth_of, is_expected, may_be_rechecked
 from pagebell_content.extract import EXTRACTOR
 from pagebell_content.filters import without_filters
 from pagebell_content.page import Page
@@ -60,6 +61,8 @@ class RenderedPage(Struct, frozen=True):
     following: Sequence[MainDocument] = ()
     """The pages after the first, as they were served."""
     notes: Sequence[str] = ()
+    reads: Sequence[FrameReads] | None = None
+    """What the scripts of each frame have looked up, if that was noted. The main frame comes first."""
 
 
 PageCompleter = Callable[[Page, TabTurner], Awaitable[Page]]
@@ -149,7 +152,8 @@ class BrowserEngine:
         login = definition.login and LoginFlow(
             definition.login, task_key, access, self._sessions, self._clock
         )
-        async with self._open_tab(definition, access, login.session.state if login else None) as tab:
+        state = login.session.state if login else None
+        async with self._open_tab(definition, access, state, may_be_rechecked(definition, known)) as tab:
             if login:
                 await login.open_page(tab)
             elif not await _open(tab, known):
@@ -200,15 +204,25 @@ class BrowserEngine:
         if not await is_known(page) and await tab.wait_for_resources(expected, began):
             page = await tab.read(text_of, scroll)
         screenshot = await take_screenshot(tab.page, tab.definition) if tab.definition.visual else None
-        resources = await tab.activity.resources(not (inputs and await is_known(page, screenshot)))
+        noting = may_be_rechecked(tab.definition, known)
+        reads = await tab.reads() if noting else None
+        resources = await tab.activity.resources(noting or not (inputs and await is_known(page, screenshot)))
         cost = FIXED_COST + round(await tab.cpu_seconds() * SECOND)
         return RenderedPage(
-            page, tab.fetches, screenshot, tab.document, resources, shallow, cost, tab.scroller.depth
+            page,
+            tab.fetches,
+            screenshot,
+            tab.document,
+            resources,
+            shallow,
+            cost,
+            tab.scroller.depth,
+            reads=reads,
         )
 
     @contextlib.asynccontextmanager
     async def _open_tab(
-        self, definition: Definition, access: NetworkAccess, state: StorageState | None
+        self, definition: Definition, access: NetworkAccess, state: StorageState | None, watch_reads: bool
     ) -> AsyncIterator[BrowserTab]:
         outgoing, chromium = PreparedRequest.of(definition, access), self._browsers[definition.load_images]
         async with (
@@ -223,7 +237,7 @@ class BrowserEngine:
                     session = await context.new_cdp_session(page)
                     tab = BrowserTab(page, session, definition, outgoing, proxy, self._clock, self._settle)
                     stack.push_async_callback(tab.close)
-                    await tab.prepare()
+                    await tab.prepare(watch_reads)
             except TimeoutError:
                 raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
             async with tab.limit():

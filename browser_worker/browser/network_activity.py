@@ -15,6 +15,7 @@ from playwright.async_api import Page as PlaywrightPage
 
 from browser_worker.browser.interceptor import MainDocument
 from browser_worker.resources import STILL_LOADING, WEB_PAGE, Resource, ResourceKind, json_form
+from pagebell_core.task.definition import Definition
 
 MAX_RESOURCES = 200
 MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -28,14 +29,15 @@ _DATA = frozenset(("xhr", "fetch", "eventsource"))
 _SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
 _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
 _KINDS: dict[str, ResourceKind] = {"document": "frame", "xhr": "data", "fetch": "data", "script": "script"}
-_FILES: dict[str, ResourceKind] = {"image": "file", "font": "file", "stylesheet": "file"}
+_STYLES: dict[str, ResourceKind] = {"stylesheet": "file"}
+_FILES: dict[str, ResourceKind] = {"image": "file", "font": "file", **_STYLES}
 
 
 class NetworkActivity:
-    def __init__(self, page: PlaywrightPage, session: CDPSession, visual: bool) -> None:
+    def __init__(self, page: PlaywrightPage, session: CDPSession, definition: Definition) -> None:
         self._session = session
         self._tab = page
-        self._kinds = _KINDS | _FILES if visual else _KINDS
+        self._kinds = _KINDS | (_FILES if definition.visual else _STYLES if definition.visible_only else {})
         self._in_flight: dict[Request, float] = {}
         self._data: set[Request] = set()
         self._scripts: set[str] = set()
@@ -149,12 +151,21 @@ class NetworkActivity:
         if kind in self._kinds and not is_page and request.url.startswith("http"):
             first = request.redirected_from and self._resources.pop(request.redirected_from, None)
             if len(self._resources) < MAX_RESOURCES:
-                self._resources[request] = Resource(self._kinds[kind], (first or request).url, STILL_LOADING)
+                self._resources[request] = Resource(
+                    self._kinds[kind],
+                    (first or request).url,
+                    STILL_LOADING,
+                    method=(first or request).method,
+                    sent_headers=first.sent_headers if first else request.headers,
+                    sent_body=first.sent_body if first else request.post_data_buffer,
+                    redirected=request.redirected_from is not None,
+                )
 
     def _answered(self, response: Response) -> None:
         request = response.request
         if resource := self._resources.get(request):
-            resource.form = WEB_PAGE if "html" in response.headers.get("content-type", "") else ""
+            resource.status, resource.headers = response.status, response.headers
+            resource.form = WEB_PAGE if "html" in resource.headers.get("content-type", "") else ""
             self._responses[request] = response
             if response.status >= 400:
                 resource.problem = f"answered with status {response.status}"

@@ -13,13 +13,14 @@ from yarl import URL
 
 from browser_worker.browser.failures import browser_error, not_a_web_url
 from browser_worker.browser.interceptor import MainDocument, RequestInterceptor
-from browser_worker.browser.network_activity import NetworkActivity, is_main
+from browser_worker.browser.network_activity import BODIES_SECONDS, NetworkActivity, is_main
 from browser_worker.browser.scrolling import MAX_SECONDS, PageScroller
-from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, settle
+from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, frames_of, settle
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.limits import timed_out
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import refuse_challenge, require_success
+from browser_worker.page_reads import REPORT_READS, WATCH_READS, FrameReads, frame_reads
 from browser_worker.resources import STILL_LOADING, Resource
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
@@ -51,7 +52,7 @@ class BrowserTab:
         """What the user should know about how the page was read."""
         self.earlier_views: list[bytes] = []
         """The markup that held items which the page has since dropped."""
-        self.activity = NetworkActivity(page, session, definition.visual is not None)
+        self.activity = NetworkActivity(page, session, definition)
         self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
@@ -60,14 +61,14 @@ class BrowserTab:
         self._clock = clock
         self._seconds = definition.timeout / SECOND
 
-    async def prepare(self) -> None:
+    async def prepare(self, watch_reads: bool) -> None:
         self.page.on("requestfailed", self._on_request_failed)
         self.page.on("crash", self._on_crash)
         self.page.context.on("page", _close)
         # Playwright dismisses dialogs itself; but a step that meets "Are you sure?" means yes.
         if self.definition.geek:
             self.page.on("dialog", _accept)
-        await self.page.context.add_init_script(_PROBE)
+        await self.page.context.add_init_script(_PROBE + WATCH_READS if watch_reads else _PROBE)
         await self._session.send("Performance.enable")
         await self._interceptor.attach(self._session)
 
@@ -131,6 +132,16 @@ class BrowserTab:
         async with self.limit():
             metrics = (await self._session.send("Performance.getMetrics"))["metrics"]
         return float(sum(each["value"] for each in metrics if each["name"] == "ProcessTime"))
+
+    async def reads(self) -> list[FrameReads] | None:
+        """Return what each frame's scripts have looked up, or None if a frame does not tell."""
+        call = {"expression": REPORT_READS, "returnByValue": True}
+        with contextlib.suppress(PlaywrightError, TimeoutError):
+            async with asyncio.timeout(BODIES_SECONDS):
+                main = (await self._session.send("Runtime.evaluate", call))["result"].get("value")
+                inner = [await frame.evaluate(REPORT_READS) for frame in frames_of(self.page.main_frame)[1:]]
+                return frame_reads([main, *inner])
+        return None
 
     async def wait_until_idle(self) -> None:
         """Wait until the page is idle, whatever its text."""
