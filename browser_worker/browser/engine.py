@@ -103,6 +103,7 @@ class BrowserEngine:
         task_key: str,
         known: KnownText | None = None,
         complete: PageCompleter | None = None,
+        owner: str | None = None,
     ) -> RenderedPage | None:
         """Render the page, or return None if the address holds no HTML. Raises CheckError."""
         try:
