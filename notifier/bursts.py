@@ -33,16 +33,16 @@ REPEAT = 0.25
 LONGEST_GATHERING = 2 * MINUTE
 
 
-class Spacing(Struct, frozen=True):
+class BurstSchedule(Struct, frozen=True):
     waits: Sequence[int]
     """The waits between the messages of a burst. The last one repeats."""
     quiet: int
     """A burst is over when no alert has come for this long."""
 
 
-_OUTAGE = Spacing((2 * MINUTE, 15 * MINUTE, HOUR), 10 * MINUTE)
+_OUTAGE = BurstSchedule((2 * MINUTE, 15 * MINUTE, HOUR), 10 * MINUTE)
 SPACINGS = {
-    CHANGE: Spacing((30 * SECOND, 2 * MINUTE, 5 * MINUTE), 45 * SECOND),
+    CHANGE: BurstSchedule((30 * SECOND, 2 * MINUTE, 5 * MINUTE), 45 * SECOND),
     FAILING: _OUTAGE,
     RECOVERED: _OUTAGE,
 }

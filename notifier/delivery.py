@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from notifier.planning import Batch
+from notifier.planning import AlertBatch
 from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.contents import ROUND
@@ -18,7 +18,7 @@ from notifier.rendering.digest import render_digest
 from notifier.rendering.message import render
 from notifier.rendering.payload import MinorCount
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
-from notifier.target_upkeep import Answer
+from notifier.target_upkeep import TargetAnswer
 from pagebell_content.hashing import fingerprint
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
@@ -35,10 +35,10 @@ MAX_REFUSED_PARTS = 16
 """When a receiver refuses so many parts of a message and accepts none, it is taken to refuse them all."""
 
 
-class Outcome(Struct, frozen=True):
+class DeliveryOutcome(Struct, frozen=True):
     entries: list[OutboxEntry]
     """The entries that were tried, as they are afterwards."""
-    answer: Answer
+    answer: TargetAnswer
 
 
 class AlertDelivery:
@@ -56,11 +56,11 @@ class AlertDelivery:
         self._settings = settings
         self._clock = clock
 
-    async def attempt(self, batch: Batch) -> Outcome:
+    async def attempt(self, batch: AlertBatch) -> DeliveryOutcome:
         """Make one try. This never raises: the entries record any failure."""
         return await (self._send_in_turn(batch) if batch.in_turn else self._send_in_parts(batch))
 
-    async def _send_in_parts(self, batch: Batch) -> Outcome:
+    async def _send_in_parts(self, batch: AlertBatch) -> DeliveryOutcome:
         """Send one message, and halve what is refused, so that no task's text costs the others their alerts.
 
         While no part is accepted, the cause may be common to all, so the halving has a limit.
@@ -81,9 +81,9 @@ class AlertDelivery:
                 else:
                     settled += outcome.entries
             if not (parts := halves):
-                return Outcome(settled, accepted or answers[-1])
+                return DeliveryOutcome(settled, accepted or answers[-1])
 
-    async def _send_in_turn(self, batch: Batch) -> Outcome:
+    async def _send_in_turn(self, batch: AlertBatch) -> DeliveryOutcome:
         """Send until one alert is accepted. Those refused just before it were refused for their content."""
         refused: list[OutboxEntry] = []
         for entry in batch.entries:
@@ -93,13 +93,13 @@ class AlertDelivery:
                 refused = [replace(e, status="dead", attempts=e.attempts + 1, due_at=now) for e in refused]
             if outcome.answer.retry == Retry.TRANSIENT:  # This says nothing about the content.
                 waiting = replace(entry, claimed=False, due_at=self._clock(), last_error=outcome.answer.error)
-                return Outcome([*refused, waiting], replace(outcome.answer, retry=Retry.TARGET))
+                return DeliveryOutcome([*refused, waiting], replace(outcome.answer, retry=Retry.TARGET))
             refused += outcome.entries
             if outcome.answer.retry != Retry.TARGET:
                 break
-        return Outcome(refused, outcome.answer)
+        return DeliveryOutcome(refused, outcome.answer)
 
-    async def _send(self, entries: Sequence[OutboxEntry], probe: bool) -> Outcome:
+    async def _send(self, entries: Sequence[OutboxEntry], probe: bool) -> DeliveryOutcome:
         members = [entry.alert for entry in entries] if len(entries) > 1 or entries[0].bundled else []
         alert = digest_alert(members) if members else entries[0].alert
         about = {"task": id_text(alert.task.key), "alert": alert.id, "target": alert.target.label}
@@ -108,7 +108,7 @@ class AlertDelivery:
             log.info("alert sent", **about, type=alert.event.type)
             sent = {"status": "sent", "due_at": now, "claimed": False, "last_error": None}
             done = [replace(entry, attempts=entry.attempts + 1, **sent) for entry in entries]
-            return Outcome(done, Answer(entries[0].alert))
+            return DeliveryOutcome(done, TargetAnswer(entries[0].alert))
         if probe and error.retry == Retry.TRANSIENT:  # Only an answer about the message ends a pause.
             error = DeliveryError(str(error), Retry.TARGET, retry_after_ms=error.retry_after)
         cause = without_secrets(str(error), alert.target, self._settings)
@@ -117,7 +117,9 @@ class AlertDelivery:
             log.error("alert given up", **about, cause=cause)
         else:
             log.warning("alert will be tried again", **about, cause=cause)
-        return Outcome(failed, Answer(entries[0].alert, cause, error.retry, error.retry_after, given_up))
+        return DeliveryOutcome(
+            failed, TargetAnswer(entries[0].alert, cause, error.retry, error.retry_after, given_up)
+        )
 
     async def _try(self, alert: Alert, members: Sequence[Alert]) -> DeliveryError | None:
         try:

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.bursts import kind_of
-from notifier.delivery import AlertDelivery, Outcome
+from notifier.delivery import AlertDelivery, DeliveryOutcome
 from notifier.members import mail_payer, within_mail_quota, without_removed_owners
 from notifier.model.gatekeeper import pass_gates, postponed
-from notifier.planning import Batch, TargetPlan, TargetPlanner
+from notifier.planning import AlertBatch, TargetPlan, TargetPlanner
 from notifier.target_upkeep import TargetUpkeep, blank_status
 from pagebell_core.alerting.corrections import follow_edits
 from pagebell_core.alerting.readdressing import follow_channels
@@ -32,11 +32,11 @@ MAX_PER_TARGET = 8
 """With this limit, a target that hangs holds only a few of the slots."""
 
 
-class _Attempt(Struct, eq=False):
+class _RunningAttempt(Struct, eq=False):
     """A try that is under way, with its entries as they were last written."""
 
     entries: list[OutboxEntry]
-    sending: asyncio.Task[Outcome]
+    sending: asyncio.Task[DeliveryOutcome]
     probe: bool
     started_at: int
 
@@ -64,7 +64,7 @@ class AlertDispatcher:
         self._clock = clock
         self._task_keys = None if task_keys is None else {*task_keys, OPERATOR.key}
         self._upkeep = TargetUpkeep(store, settings, clock)
-        self._attempts: list[_Attempt] = []
+        self._attempts: list[_RunningAttempt] = []
 
     async def run(self, role_loop: RoleLoop, last_write: Callable[[], object] = object) -> None:
         try:
@@ -123,7 +123,7 @@ class AlertDispatcher:
         if sending := self._unfinished():
             await asyncio.wait(sending, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
-    def _unfinished(self) -> list[asyncio.Task[Outcome]]:
+    def _unfinished(self) -> list[asyncio.Task[DeliveryOutcome]]:
         return [attempt.sending for attempt in self._attempts if not attempt.sending.done()]
 
     async def claim(self, batch: int) -> bool:
@@ -234,7 +234,7 @@ class AlertDispatcher:
     def _leased(self, entry: OutboxEntry, now: int) -> OutboxEntry:
         return replace(entry, claimed=True, due_at=now + self._lease)
 
-    def _start(self, batch: Batch, saved: dict[str, OutboxEntry]) -> list[OutboxEntry]:
+    def _start(self, batch: AlertBatch, saved: dict[str, OutboxEntry]) -> list[OutboxEntry]:
         """Send the alerts whose claim was won. Returns those that are behind one whose claim was lost."""
         entries: list[OutboxEntry] = []
         behind, broken = [], set()
@@ -247,7 +247,7 @@ class AlertDispatcher:
                 entries.append(entry)
         if entries:
             sending = asyncio.create_task(self._delivery.attempt(replace(batch, entries=entries)))
-            self._attempts.append(_Attempt(entries, sending, batch.probe, self._clock()))
+            self._attempts.append(_RunningAttempt(entries, sending, batch.probe, self._clock()))
         return behind
 
     async def record(self) -> list[OutboxEntry]:
@@ -271,13 +271,13 @@ class AlertDispatcher:
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
         return [entry for entry in written if entry.tried and not entry.claimed]
 
-    async def _refund(self, attempt: _Attempt) -> None:
+    async def _refund(self, attempt: _RunningAttempt) -> None:
         """Give back a mail that will be tried again, so that an outage uses up no member's quota."""
         member = mail_payer(attempt.entries[0].alert)
         if member and all(entry.status == "waiting" for entry in attempt.entries):
             await mail_quota(self._store, self._settings).take(member, attempt.started_at, -1)
 
-    def _changes(self, attempt: _Attempt, now: int) -> list[OutboxEntry]:
+    def _changes(self, attempt: _RunningAttempt, now: int) -> list[OutboxEntry]:
         if attempt.sending.done():
             tried = [] if attempt.sending.cancelled() else attempt.sending.result().entries
             outcomes = {entry.alert.id: entry for entry in tried}

@@ -33,7 +33,7 @@ Run = list[OutboxEntry]
 """Waiting alerts of one thread, in order and from its first."""
 
 
-class Batch(Struct, frozen=True):
+class AlertBatch(Struct, frozen=True):
     """The alerts of one try, which are one message unless they are sent `in_turn`."""
 
     entries: Sequence[OutboxEntry]
@@ -46,7 +46,7 @@ class Batch(Struct, frozen=True):
 
 class TargetPlan(Struct):
     status: TargetStatus
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[AlertBatch] = field(default_factory=list)
     changes: list[OutboxEntry] = field(default_factory=list)
     """The entries to write without sending them: those that wait longer, and those that are dropped."""
 
@@ -135,11 +135,11 @@ class TargetPlanner:
             turn = status.probes // 2 % len(runs)
             others = [run[0] for run in runs if run is not runs[turn]]
             entries = [*runs[turn][:MAX_SUSPECTS], *(runs[turn][MAX_SUSPECTS:] + others)[:1]]
-            batch = Batch(entries, probe=True, in_turn=True)
+            batch = AlertBatch(entries, probe=True, in_turn=True)
         elif together and (together[0].bundled or len(together) > bursts.singles_for(together[0].alert)):
-            batch = Batch(together, probe=True, suspect=suspect)
+            batch = AlertBatch(together, probe=True, suspect=suspect)
         else:
-            batch = Batch([runs[(status.probes + 1) % len(runs)][0]], probe=True)
+            batch = AlertBatch([runs[(status.probes + 1) % len(runs)][0]], probe=True)
         self.plan.batches.append(batch)
 
     def _send(self, runs: list[Run], room: int) -> None:
@@ -157,7 +157,7 @@ class TargetPlanner:
             taken = {entry.alert.thread for batch in self.plan.batches for entry in batch.entries}
             runs = [run for run in runs if run[0].alert.thread not in taken]
         alone = [run[0] for run in runs if kind_of(run[0].alert) is None and run[0].alert.id in self._due]
-        self.plan.batches += [Batch([entry]) for entry in alone[: room - len(self.plan.batches)]]
+        self.plan.batches += [AlertBatch([entry]) for entry in alone[: room - len(self.plan.batches)]]
         for run in runs:  # What is behind an alert that goes alone must not fill the next look at the outbox.
             self._park(run[len(_combinable(run)) or 1 :], self._now + RECHECK)
 
@@ -177,7 +177,7 @@ class TargetPlanner:
             messages = [part[:1] for part in parts[: room - len(self.plan.batches)]]
         else:
             messages = [_message(parts)]
-        self.plan.batches += map(Batch, messages)
+        self.plan.batches += map(AlertBatch, messages)
         for message in messages if is_paced else ():
             if alerts := [entry.alert for entry in message if kind_of(entry.alert) == kind]:
                 pace = bursts.after_message(pace, kind, alerts, self._now)

@@ -30,7 +30,7 @@ MAX_TOLD = 4
 """Once so many targets have failed to take a notice, no further one is tried."""
 
 
-class Answer(Struct, frozen=True):
+class TargetAnswer(Struct, frozen=True):
     """How a target answered one try."""
 
     alert: Alert
@@ -44,7 +44,7 @@ def blank_status(alert: Alert) -> TargetStatus:
     return TargetStatus.of(alert.target, statuses.member_of(alert))
 
 
-def after_answer(status: TargetStatus, answer: Answer, now: int, first_delay: int) -> TargetStatus:
+def after_answer(status: TargetStatus, answer: TargetAnswer, now: int, first_delay: int) -> TargetStatus:
     """Return a target's status after a try."""
     alert = answer.alert
     task_key = status.task_key if status.task_key and alert.task.key == OPERATOR.key else alert.task.key
@@ -77,10 +77,10 @@ class TargetUpkeep:
         self._next_purge = 0
         self._refused_secrets: dict[str, tuple[Target, dict[str, str]]] = {}
 
-    async def record(self, answers: Sequence[Answer]) -> None:
+    async def record(self, answers: Sequence[TargetAnswer]) -> None:
         """Write the targets' answers into their statuses, and wake the alerts of those whose pause ends."""
         now, blanks = self._clock(), {}
-        latest: dict[str, list[Answer]] = {}
+        latest: dict[str, list[TargetAnswer]] = {}
         for answer in answers:
             blank, target = blank_status(answer.alert), answer.alert.target
             blanks[blank.id] = blank

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from notifier.provider import Message
 from notifier.providers.markup import Escape, around_links, entities, markdown, plain, utf16_length
-from notifier.providers.refusals import Answer
+from notifier.providers.refusals import HttpResponse
 from notifier.rendering.short_forms import fit_message, own_links
 from pagebell_core.task.chat_addresses import ChatFormat
 
@@ -84,9 +84,9 @@ def _text_run(line: str, links: Collection[str]) -> dict[str, Any]:
     return run
 
 
-def unwrap_answer(chat: ChatFormat | None, answer: Answer) -> Answer:
+def unwrap_answer(chat: ChatFormat | None, answer: HttpResponse) -> HttpResponse:
     """Return the real answer. A Teams connector answers 200 to a message that it could not deliver."""
     if chat != "teams" or answer.status != 200 or not _WRAPPED_FAILURE.search(answer.text):
         return answer
     status = re.search(r"HTTP error ([45]\d\d)", answer.text)
-    return Answer(int(status[1]) if status else 502, "", answer.headers, answer.body)
+    return HttpResponse(int(status[1]) if status else 502, "", answer.headers, answer.body)

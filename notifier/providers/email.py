@@ -23,12 +23,12 @@ class EmailProvider:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._mailer = Mailer(settings)
+        self._mailer = MailSender(settings)
 
     async def send(self, target: Target, message: Message) -> None:
         while True:
             if self._is_outdated(mailer := self._mailer):
-                self._mailer = Mailer(self._settings)
+                self._mailer = MailSender(self._settings)
                 await mailer.close()
                 continue
             try:
@@ -41,11 +41,11 @@ class EmailProvider:
     async def aclose(self) -> None:
         await self._mailer.close()
 
-    def _is_outdated(self, mailer: "Mailer") -> bool:
+    def _is_outdated(self, mailer: "MailSender") -> bool:
         return mailer.settings.section("mail") != self._settings.section("mail")
 
 
-class Mailer:
+class MailSender:
     """Composes mails and sends them through one server."""
 
     def __init__(self, settings: Settings) -> None:

@@ -6,7 +6,7 @@ import re
 import httpx
 
 from notifier.provider import Message
-from notifier.providers.refusals import Answer, http_refusal
+from notifier.providers.refusals import HttpResponse, http_refusal
 from notifier.rendering.short_forms import fit_speech
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry, describe
 from pagebell_core.settings import Settings
@@ -73,7 +73,7 @@ def _script(text: str) -> str:
 
 
 def _error(response: httpx.Response) -> DeliveryError:
-    answer = Answer(response.status_code, response.reason_phrase, response.headers, response.content)
+    answer = HttpResponse(response.status_code, response.reason_phrase, response.headers, response.content)
     error, code = http_refusal("Twilio", answer), answer.fields.get("code")
     fix = _FIXES.get(20003 if answer.status == 401 else code if isinstance(code, int) else 0)
     return DeliveryError(f"{error}; {fix}", Retry.TARGET) if fix else error

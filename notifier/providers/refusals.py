@@ -38,7 +38,7 @@ _WORDS = ("message", "description", "error_description", "error", "errors", "det
 _MARKUP = re.compile(r"(?is)<(script|style|head)\b.*?(</\1>|\Z)|<[!/a-z][^<>]*>")
 
 
-class Answer(Struct, frozen=True):
+class HttpResponse(Struct, frozen=True):
     """What a receiver answered over HTTP."""
 
     status: int
@@ -86,7 +86,7 @@ def _explanations(value: object, depth: int = 3) -> Iterator[str]:
         yield from (text for name in ("code", *_WORDS) for text in _explanations(value.get(name), depth - 1))
 
 
-def http_refusal(receiver: str, answer: Answer) -> DeliveryError:
+def http_refusal(receiver: str, answer: HttpResponse) -> DeliveryError:
     """Describe an answer that did not accept the message. Some services refuse with the status 200."""
     code, words = answer.fields.get("code"), answer.words
     said = f"{receiver} answered {answer.status}"
@@ -120,7 +120,7 @@ def retry_for_words(words: str) -> Retry:
     return Retry.INVALID if _MESSAGE_FAULT.search(words[:MAX_JUDGED]) else Retry.TRANSIENT
 
 
-def _wait(answer: Answer) -> int | None:
+def _wait(answer: HttpResponse) -> int | None:
     """Read the wait that the header or the body asks for. Discord and Telegram write it in JSON."""
     fields = answer.fields
     nested = fields.get("parameters")

@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 
 from notifier.provider import Message
 from notifier.providers.chat_webhooks import chat_body, unwrap_answer
-from notifier.providers.refusals import MAX_ANSWER_BYTES, Answer, http_refusal
+from notifier.providers.refusals import MAX_ANSWER_BYTES, HttpResponse, http_refusal
 from notifier.rendering.payload import encode
 from notifier.rendering.templates import TemplatedMessage
 from pagebell_core.addresses.policy import AddressPolicy, RefusedAddressError
@@ -43,7 +43,7 @@ class WebhookProvider:
         try:
             client = self._client(message.trusted)
             async with client.stream("POST", target.url, content=body, headers=headers) as response:
-                answer = Answer(
+                answer = HttpResponse(
                     response.status_code, response.reason_phrase, response.headers, await _read(response)
                 )
         except RefusedAddressError as error:

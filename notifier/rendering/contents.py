@@ -16,7 +16,7 @@ ROUND = "site"
 """The kind of an event whose text is a `RoundReport`."""
 
 
-class PageNews(Struct, frozen=True):
+class DigestEvent(Struct, frozen=True):
     """One event, or the same edit on several pages of a site."""
 
     alert: Alert
@@ -28,7 +28,7 @@ class PageNews(Struct, frozen=True):
 
 
 class DigestContents(Struct):
-    news: list[PageNews] = []
+    news: list[DigestEvent] = []
     notes: list[str] = []
     unreported: list[int] = []
     """The numbers of the events that a round's report only counts."""
@@ -43,7 +43,7 @@ async def read_contents(members: Sequence[Alert], load: TextLoader) -> DigestCon
     contents = DigestContents()
     for member in members:
         if member.event.kind != ROUND:
-            contents.news.append(PageNews(member, partial(load, member), contents.take_numbers(1)))
+            contents.news.append(DigestEvent(member, partial(load, member), contents.take_numbers(1)))
         elif text := (await load(member))[1]:
             _add_round(contents, member, RoundReport.from_json(text))
         else:
@@ -58,7 +58,7 @@ def _add_round(contents: DigestContents, alert: Alert, report: RoundReport) -> N
     for entry in report.entries:
         page = replace(alert, task=entry.label, event=entry.event)
         numbers = contents.take_numbers(entry.pages)
-        contents.news.append(PageNews(page, partial(_texts, entry), numbers, entry.also, of_site=True))
+        contents.news.append(DigestEvent(page, partial(_texts, entry), numbers, entry.also, of_site=True))
     missing = sum(report.counts.values()) - sum(entry.pages for entry in report.entries)
     contents.unreported += contents.take_numbers(max(missing, 0))
     contents.notes += report.notes

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from notifier.provider import Message
-from notifier.rendering.contents import PageNews, TextLoader, read_contents
+from notifier.rendering.contents import DigestEvent, TextLoader, read_contents
 from notifier.rendering.fitting import one_line
 from notifier.rendering.grouping import edit_key, group_alerts
 from notifier.rendering.message import MAX_LINES, AlertSection, name_of, section_of, write_message
@@ -158,12 +158,12 @@ async def render_digest(
     )
 
 
-def _rank(group: Sequence[PageNews]) -> tuple[int, int]:
+def _rank(group: Sequence[DigestEvent]) -> tuple[int, int]:
     kind = group[0].alert.event.type
     return _ORDER.index(kind) if kind in _ORDER else -1, sum(len(each.numbers) for each in group)
 
 
-def _keys(news: PageNews, previous: str, current: str) -> set[Hashable]:
+def _keys(news: DigestEvent, previous: str, current: str) -> set[Hashable]:
     """Return what the news may have in common with others. Prices, lists and pictures are each told."""
     event = news.alert.event
     if event.type in ("task.failing", "task.recovered"):
@@ -177,7 +177,7 @@ def _keys(news: PageNews, previous: str, current: str) -> set[Hashable]:
 
 
 async def _entry(
-    group: Sequence[PageNews], keys: Collection[Hashable], dashboard: str, parts: int
+    group: Sequence[DigestEvent], keys: Collection[Hashable], dashboard: str, parts: int
 ) -> DigestEntry:
     count = sum(len(each.numbers) for each in group)
 

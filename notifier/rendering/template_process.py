@@ -16,7 +16,7 @@ HTML_GROWTH = 6
 """Escaping for HTML makes a text at most this many times as long."""
 
 
-class _Absent(Undefined):
+class _MissingField(Undefined):
     """Stands for a field that this alert lacks. It can be tested with `if`, but printing it is an error."""
 
     __slots__ = ()
@@ -26,7 +26,9 @@ class _Absent(Undefined):
 def fill(source: str, style: str, variables: dict[str, Any]) -> str:
     """Render a template, escaping values for its `style`: text, html or json."""
     environment = ImmutableSandboxedEnvironment(
-        autoescape=style != "text", undefined=_Absent, finalize=_inside_json if style == "json" else None
+        autoescape=style != "text",
+        undefined=_MissingField,
+        finalize=_inside_json if style == "json" else None,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     del environment.filters["safe"]  # `map("safe")` would get past the check of the source.

@@ -14,7 +14,7 @@ from pagebell.operations.accounts.tokens import holder_of
 from pagebell.operations.accounts.users import actor_of
 from pagebell.operations.context import Context, open_context
 from pagebell.operations.preview.pool import close_previews
-from pagebell.web.mcp.server import Caller, serve_stdio
+from pagebell.web.mcp.server import ToolCaller, serve_stdio
 from pagebell_core.errors import ForbiddenError
 from pagebell_core.settings import Settings, read_env_file
 from pagebell_core.store.settings_loading import refresh_settings
@@ -40,14 +40,14 @@ def mcp(
     with_settings(serve, service=True)
 
 
-async def _identify(context: Context, secret: str | None, read_only: bool) -> Caller:
+async def _identify(context: Context, secret: str | None, read_only: bool) -> ToolCaller:
     """An empty token is refused like a wrong one, so that an unset variable does not widen the rights."""
     await refresh_settings(context.store, context.settings)
     if secret is None:
-        return Caller(context, read_only)
+        return ToolCaller(context, read_only)
     if (held := await holder_of(context, secret.strip(), "api")) is None:
         raise ForbiddenError(
             f"the token in {TOKEN} is unknown or revoked; make one with `pagebell tokens add`"
         )
     user, token = held
-    return Caller(replace(context, actor=actor_of(user)), read_only or token.read_only)
+    return ToolCaller(replace(context, actor=actor_of(user)), read_only or token.read_only)

@@ -10,11 +10,11 @@ from pagebell.operations.history.series import SeriesPoint, ValueSeries
 _SIZES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
-class Axis(Struct, frozen=True):
+class ChartAxis(Struct, frozen=True):
     ticks: list[float]
 
     @classmethod
-    def around(cls, low: float, high: float, steps: int = 3, min_step: float = 0) -> "Axis":
+    def around(cls, low: float, high: float, steps: int = 3, min_step: float = 0) -> "ChartAxis":
         """Choose round ticks that enclose both values."""
         rough = max((high - low) / steps, abs(high) / 1e9, min_step) if high > low else abs(high) / 10 or 1
         size = 10.0 ** math.floor(math.log10(rough))
@@ -46,13 +46,13 @@ class ChartStep(Struct, frozen=True):
 
 class StepChart(Struct, frozen=True):
     series: ValueSeries
-    axis: Axis
+    axis: ChartAxis
     steps: list[ChartStep]
     start: int
     end: int
 
 
-class Bar(Struct, frozen=True):
+class ChartBar(Struct, frozen=True):
     at: int
     value: float
     x: float
@@ -60,14 +60,14 @@ class Bar(Struct, frozen=True):
 
 
 class BarChart(Struct, frozen=True):
-    axis: Axis
-    bars: list[Bar]
+    axis: ChartAxis
+    bars: list[ChartBar]
     width: float
     start: int
 
 
 def step_chart(series: ValueSeries, until: int) -> StepChart:
-    axis, start = Axis.around(min(series.values), max(series.values)), series.points[0].at
+    axis, start = ChartAxis.around(min(series.values), max(series.values)), series.points[0].at
     end = max(until, series.points[-1].at, start + 1)
     xs = [round(100 * (time - start) / (end - start), 2) for time in (*(p.at for p in series.points), end)]
     ys = [None if point.value is None else axis.y(point.value) for point in series.points]
@@ -81,10 +81,10 @@ def step_chart(series: ValueSeries, until: int) -> StepChart:
 
 def bar_chart(values: Sequence[tuple[int, float | None]], min_step: float = 0) -> BarChart:
     """Lay out pairs of a time and a value as evenly spaced bars."""
-    axis = Axis.around(0, max(value or 0 for _, value in values), 2, min_step)
+    axis = ChartAxis.around(0, max(value or 0 for _, value in values), 2, min_step)
     slot = 100 / len(values)
     bars = [
-        Bar(at, value, round((index + 0.1) * slot, 2), axis.y(value))
+        ChartBar(at, value, round((index + 0.1) * slot, 2), axis.y(value))
         for index, (at, value) in enumerate(values)
         if value
     ]

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from notifier.delivery import AlertDelivery
-from notifier.planning import Batch
+from notifier.planning import AlertBatch
 from notifier.providers.registry import ProviderRegistry
 from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import sha256
@@ -60,4 +60,4 @@ async def deliver(target, settings=None, *, old=OLD, new=NEW, **alert):
     """The outbox entry after its first try."""
     async with open_delivery(Settings(**settings or {}), lambda: NOW, (old, new)) as delivery:
         entry = OutboxEntry(alert=make_alert(target, old=old, new=new, **alert))
-        return (await delivery.attempt(Batch([entry]))).entries[0]
+        return (await delivery.attempt(AlertBatch([entry]))).entries[0]

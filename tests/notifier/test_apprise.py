@@ -9,7 +9,7 @@ import pytest
 from apprise.manager_plugins import NotificationManager
 from msgspec.structs import replace
 
-from notifier.planning import Batch
+from notifier.planning import AlertBatch
 from notifier.providers.apprise.formatting import compose
 from notifier.providers.apprise.services import open_service
 from notifier.rendering.message import render
@@ -42,7 +42,7 @@ def chat(site, monkeypatch):
 
 async def try_once(alert):
     async with open_delivery(Settings(), lambda: NOW) as sender:
-        return (await sender.attempt(Batch([OutboxEntry(alert=alert)]))).entries[0]
+        return (await sender.attempt(AlertBatch([OutboxEntry(alert=alert)]))).entries[0]
 
 
 def test_a_change_reaches_json_and_ntfy(cli, site):

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from notifier.planning import Batch
+from notifier.planning import AlertBatch
 from notifier.providers.markup import around_links, markdown
 from notifier.providers.registry import is_read_by_a_person
 from pagebell_core.errors import Retry
@@ -100,7 +100,7 @@ async def digest_of_50(url):
     texts = [f"Offer {number:02}! {'of the week ' * 5}" for number in range(50)]
     alerts = [make_alert(url, task=number, old="Nothing", new=text) for number, text in enumerate(texts)]
     async with open_delivery(Settings(), lambda: NOW, ["Nothing", *texts]) as delivery:
-        batch = Batch([OutboxEntry(alert=alert, bundled=True) for alert in alerts])
+        batch = AlertBatch([OutboxEntry(alert=alert, bundled=True) for alert in alerts])
         entries = (await delivery.attempt(batch)).entries
     assert {entry.status for entry in entries} == {"sent"}
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from notifier.planning import Batch
+from notifier.planning import AlertBatch
 from pagebell_core.records.alert import OutboxEntry
 from pagebell_core.settings import Settings
 from tests.notifier.alerts import NOW, deliver, make_alert, open_delivery
@@ -72,7 +72,7 @@ async def test_a_refusal_is_classed(site, twilio, answer, status, wait):
 
 async def test_an_untrusted_task_cannot_call_at_the_operators_cost(twilio):
     async with open_delivery(Settings(**twilio.settings), lambda: NOW) as delivery:
-        batch = Batch([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
+        batch = AlertBatch([OutboxEntry(alert=replace(make_alert(NUMBER), trusted=False))])
         [entry] = (await delivery.attempt(batch)).entries
     assert (entry.status, twilio.calls) == ("dead", [])
 
@@ -80,5 +80,5 @@ async def test_an_untrusted_task_cannot_call_at_the_operators_cost(twilio):
 async def test_a_digest_names_its_tasks_and_their_news(twilio):
     alert = make_alert(NUMBER)
     async with open_delivery(Settings(**twilio.settings), lambda: NOW) as sender:
-        await sender.attempt(Batch([OutboxEntry(alert=alert, bundled=True)]))
+        await sender.attempt(AlertBatch([OutboxEntry(alert=alert, bundled=True)]))
     assert "Coffee: Price: 499 EUR to Price: 449 EUR." in twilio.calls[0][1][0].text

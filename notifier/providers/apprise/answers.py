@@ -8,20 +8,20 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from notifier.providers.refusals import Answer
+from notifier.providers.refusals import HttpResponse
 
-_recorded: ContextVar[list[Answer]] = ContextVar("recorded answers")
+_recorded: ContextVar[list[HttpResponse]] = ContextVar("recorded answers")
 _send = HTTPAdapter.send
 
 
-def answer_of(response: requests.Response) -> Answer:
-    return Answer(response.status_code, response.reason or "", response.headers, response.content)
+def answer_of(response: requests.Response) -> HttpResponse:
+    return HttpResponse(response.status_code, response.reason or "", response.headers, response.content)
 
 
 @contextmanager
-def record_answers() -> Iterator[list[Answer]]:
+def record_answers() -> Iterator[list[HttpResponse]]:
     """Collect the answers to this thread's requests. A request that got none empties the list."""
-    answers: list[Answer] = []
+    answers: list[HttpResponse] = []
     token = _recorded.set(answers)
     try:
         yield answers

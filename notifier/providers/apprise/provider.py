@@ -22,10 +22,10 @@ from pagebell_core.errors import DeliveryError, InvalidInputError, Retry
 from pagebell_core.task.target import Target
 
 _EVENTS = frozenset({"socket.connect", "socket.sendto"})
-_current: ContextVar["SocketWatch | None"] = ContextVar("socket watch", default=None)
+_current: ContextVar["SocketTracker | None"] = ContextVar("socket watch", default=None)
 
 
-class SocketWatch:
+class SocketTracker:
     """Judges and tracks the connections of one try, so that they can be closed when it times out."""
 
     def __init__(self, policy: AddressPolicy) -> None:
@@ -103,7 +103,7 @@ class AppriseProvider:
         keys = list(self._running.values())
         if keys.count(target.key) >= MAX_THREADS_PER_TARGET or len(keys) >= MAX_THREADS:
             raise DeliveryError("earlier tries are still hanging", Retry.SYSTEM)
-        watch, outcome = SocketWatch(self._policy), Future[None]()
+        watch, outcome = SocketTracker(self._policy), Future[None]()
         outcome.set_running_or_notify_cancel()
 
         def run() -> None:

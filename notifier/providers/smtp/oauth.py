@@ -8,7 +8,7 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from notifier.providers.refusals import Answer, http_refusal
+from notifier.providers.refusals import HttpResponse, http_refusal
 from pagebell_core.clock import MINUTE, SECOND, Clock, system_clock
 from pagebell_core.errors import DeliveryError, Retry, describe
 from pagebell_core.masking import MASK
@@ -23,7 +23,7 @@ _TOKEN_URLS = {
 _OFFICE_APPLICATION_SCOPE = "https://outlook.office365.com/.default"
 
 
-class _Grant(Struct, frozen=True):
+class _TokenGrant(Struct, frozen=True):
     access_token: str
     expires_in: int = 3600
     refresh_token: str | None = None
@@ -76,7 +76,7 @@ class AccessTokens:
             text = text.replace(token, MASK)
         return text
 
-    async def _request(self) -> _Grant:
+    async def _request(self) -> _TokenGrant:
         url, form = self._url(), self._form()
         try:
             async with httpx.AsyncClient(timeout=STEP_SECONDS) as client:
@@ -84,13 +84,15 @@ class AccessTokens:
         except httpx.HTTPError as error:
             raise DeliveryError(f"the OAuth server cannot be reached: {describe(error)}") from None
         if not response.is_success:
-            answer = Answer(response.status_code, response.reason_phrase, response.headers, response.content)
+            answer = HttpResponse(
+                response.status_code, response.reason_phrase, response.headers, response.content
+            )
             refusal = http_refusal("the OAuth server", answer)
             # The request holds nothing of the alert, so a lasting refusal is never the alert's fault.
             retry = Retry.TARGET if refusal.retry == Retry.INVALID else refusal.retry
             raise DeliveryError(self.mask(str(refusal)), retry, retry_after_ms=refusal.retry_after)
         try:
-            return msgspec.json.decode(response.content, type=_Grant, strict=False)
+            return msgspec.json.decode(response.content, type=_TokenGrant, strict=False)
         except msgspec.DecodeError:
             problem = "the OAuth server sent no access token; check PAGEBELL_SMTP_TOKEN_URL"
             raise DeliveryError(problem, Retry.TARGET) from None

@@ -5,7 +5,7 @@ import asyncio
 from msgspec.structs import replace
 
 from notifier.delivery import SEND_SECONDS
-from notifier.providers.email import Mailer
+from notifier.providers.email import MailSender
 from notifier.sender import as_delivery_error, without_secrets
 from pagebell.operations.alerts.samples import Recipient, no_task, sample_message
 from pagebell.operations.context import Context
@@ -71,7 +71,10 @@ async def _load(context: Context) -> StoredSettings:
 
 async def _send(context: Context, test: MailTest) -> MailTest:
     [target] = Target(url=test.to, provider=EMAIL).split()
-    mailer, message = Mailer(context.settings), sample_message(Recipient(target, no_task(context)), test.at)
+    mailer, message = (
+        MailSender(context.settings),
+        sample_message(Recipient(target, no_task(context)), test.at),
+    )
     try:
         async with asyncio.timeout(SEND_SECONDS):
             accepted, answer = True, f"the mail server answered {await mailer.send(target, message)}"

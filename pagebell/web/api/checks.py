@@ -33,7 +33,7 @@ from pagebell.web.api.common import (
     Body,
     Cursor,
     InputText,
-    Json,
+    LenientJsonResponse,
     Limit,
     Page,
     parsed,
@@ -98,7 +98,7 @@ _REQUESTED: dict[int | str, dict[str, Any]] = {
 
 
 @router.post("/tasks/{task_id}/check", response_model=Check, responses=_REQUESTED)
-async def check_task(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | Json:
+async def check_task(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | LenientJsonResponse:
     """Checks once, a paused task too. Answers 200 with the row if it comes in time, and else 202."""
     report = await request_check(context, [document])
     if wait:
@@ -111,11 +111,11 @@ async def check_task(context: Acting, document: OwnTask, wait: Wait = 0) -> Chec
         after_sequence=report.waiting[document.key].sequence,
         served=await are_checks_served(context),
     )
-    return Json(requested.model_dump(by_alias=True), 202)
+    return LenientJsonResponse(requested.model_dump(by_alias=True), 202)
 
 
 @router.post("/tasks/{task_id}/accept", response_model=Check, responses=_REQUESTED)
-async def accept_task_page(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | Json:
+async def accept_task_page(context: Acting, document: OwnTask, wait: Wait = 0) -> Check | LenientJsonResponse:
     """Takes the page that the last check refused or warned about as the right one, and checks once."""
     await accept_page(context, document)
     return await check_task(context, document, wait)

@@ -83,7 +83,7 @@ class Page(ApiModel, Generic[T]):
         return f"{params[0].__name__}Page"
 
 
-class Json(JSONResponse):
+class LenientJsonResponse(JSONResponse):
     """A response that can hold whatever another program has stored."""
 
     def render(self, content: Any) -> bytes:

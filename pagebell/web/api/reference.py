@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from pagebell.task_schema import TASK, definitions
 from pagebell.web.access import Acting
 from pagebell.web.api import alerts, channels, checks, focus, history, settings, sites, system, tasks, users
-from pagebell.web.api.common import SCHEMAS, Error, Json, ref, require_known_parameters
+from pagebell.web.api.common import SCHEMAS, Error, LenientJsonResponse, ref, require_known_parameters
 from pagebell.web.banner import load_banner
 from pagebell.web.paths import API, absolute
 from pagebell.web.render import page, url
@@ -53,8 +53,8 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/openapi.json")
-async def openapi_document(request: Request, _: Acting) -> Json:
-    return Json({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
+async def openapi_document(request: Request, _: Acting) -> LenientJsonResponse:
+    return LenientJsonResponse({**await asyncio.to_thread(openapi), "servers": [{"url": url(request, API)}]})
 
 
 @router.get("", dependencies=[Depends(load_banner)])

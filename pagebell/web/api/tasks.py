@@ -21,7 +21,7 @@ from pagebell.web.api.common import (
     Cursor,
     Filter,
     InputText,
-    Json,
+    LenientJsonResponse,
     Limit,
     Page,
     Problem,
@@ -58,18 +58,20 @@ _WARNED: dict[str, Any] = {
 }
 
 
-async def _stored(context: Context, document: TaskDocument, status: int = 200) -> Json:
+async def _stored(context: Context, document: TaskDocument, status: int = 200) -> LenientJsonResponse:
     view = await view_task(context, document)
     sizes = accumulate(len(json.dumps(warning)) + 2 for warning in view.warnings)
     warnings = [warning for warning, size in zip(view.warnings, sizes, strict=True) if size <= _WARNING_BYTES]
-    return Json(view.public(), status, {WARNINGS: json.dumps(warnings)} if warnings else None)
+    return LenientJsonResponse(view.public(), status, {WARNINGS: json.dumps(warnings)} if warnings else None)
 
 
 @router.get("/tasks", response_model=Page[StoredTask])
-async def list_tasks(context: Acting, wanted: Filter, cursor: Cursor = None, limit: Limit = 50) -> Json:
+async def list_tasks(
+    context: Acting, wanted: Filter, cursor: Cursor = None, limit: Limit = 50
+) -> LenientJsonResponse:
     """The task documents, with credentials masked."""
     page = await list_views(context, wanted, cursor, limit)
-    return Json({"items": [view.public() for view in page.items], "nextCursor": page.next})
+    return LenientJsonResponse({"items": [view.public() for view in page.items], "nextCursor": page.next})
 
 
 @router.post(
@@ -79,7 +81,7 @@ async def list_tasks(context: Acting, wanted: Filter, cursor: Cursor = None, lim
     responses={201: _WARNED, 409: {"description": "A task has this `_id` already."}},
     openapi_extra=request_body(ref("Task"), EXAMPLE),
 )
-async def create_task(request: Request, context: Acting, body: Body) -> Json:
+async def create_task(request: Request, context: Acting, body: Body) -> LenientJsonResponse:
     """Only `pageURL` is required. A running service checks the task at once. `Location` has its address."""
     document = await add_task(context, body)
     response = await _stored(context, document, 201)
@@ -88,7 +90,7 @@ async def create_task(request: Request, context: Acting, body: Body) -> Json:
 
 
 @router.get("/tasks/{task_id}", response_model=StoredTask, responses={200: _WARNED})
-async def get_task(context: Acting, document: OwnTask) -> Json:
+async def get_task(context: Acting, document: OwnTask) -> LenientJsonResponse:
     """The document, as `pagebell show --json` prints it."""
     return await _stored(context, document)
 
@@ -99,7 +101,7 @@ async def get_task(context: Acting, document: OwnTask) -> Json:
     responses={200: _WARNED},
     openapi_extra=request_body(ref("Task"), EXAMPLE),
 )
-async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
+async def replace_task(context: Acting, document: OwnTask, body: Body) -> LenientJsonResponse:
     """Fields that are left out are removed, apart from `userId` and `createdTime`. A mask keeps its value."""
     return await _stored(context, await edit_task(context, document, replaced(document, body)))
 
@@ -112,7 +114,7 @@ async def replace_task(context: Acting, document: OwnTask, body: Body) -> Json:
         ref("TaskPatch"), {"every": "5m", "tags": None}, "application/merge-patch+json"
     ),
 )
-async def patch_task(context: Acting, document: OwnTask, body: Body) -> Json:
+async def patch_task(context: Acting, document: OwnTask, body: Body) -> LenientJsonResponse:
     """A JSON merge patch: objects merge, lists are replaced, and null removes a field.
 
     `every` takes the place of `cronSyntax`, and the other way round.

@@ -45,7 +45,7 @@ _DECEPTIVE = regex.compile(
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Answer(Struct, frozen=True):
+class ToolAnswer(Struct, frozen=True):
     content: Fields
     """What goes under `untrusted`."""
     notes: Sequence[str | None] = ()

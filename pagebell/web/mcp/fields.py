@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field, SkipValidation, WithJsonSchema
 from pagebell.operations.context import Context
 from pagebell.operations.tasks.warnings import unknown_fields
 from pagebell.task_schema import TASK, definitions
-from pagebell.web.mcp.answers import Answer
-from pagebell.web.mcp.tool import Tool
+from pagebell.web.mcp.answers import ToolAnswer
+from pagebell.web.mcp.tool import ToolCall
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 
@@ -33,7 +33,7 @@ def task_fields(given: Fields) -> Fields:
     return fields
 
 
-class PageArguments(Tool):
+class PageArguments(ToolCall):
     """The usual fields that decide what is read. Any other field of a task is taken too."""
 
     model_config = ConfigDict(extra="allow")
@@ -63,7 +63,7 @@ class PageArguments(Tool):
         return task_fields(given)
 
 
-class DescribeFields(Tool):
+class DescribeFields(ToolCall):
     """List every field that a task can have, with its meaning, for `add_task`, `preview`, `edit_task` and
     `replay`. Name a field to see what goes inside it: `when` gives all conditions of a rule, `notify` the
     options of a target, and `steps` what a browser can do before the page is read."""
@@ -73,17 +73,17 @@ class DescribeFields(Tool):
     field: str = Field("", max_length=100)
     """A field such as `when`. Default: all fields, briefly."""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         parts = definitions(prefix="")
         fields = parts[TASK]["properties"]
         if not self.field:
-            return Answer({"fields": {name: each["description"] for name, each in fields.items()}})
+            return ToolAnswer({"fields": {name: each["description"] for name, each in fields.items()}})
         if self.field not in fields:
             raise InvalidInputError(
                 f"field: there is no {self.field!r}; leave it out to list them all", "field"
             )
         schema = fields[self.field]
-        return Answer({self.field: schema["description"], "inside": _members(schema, parts)})
+        return ToolAnswer({self.field: schema["description"], "inside": _members(schema, parts)})
 
 
 def _members(schema: Fields, parts: dict[str, Fields]) -> Fields:

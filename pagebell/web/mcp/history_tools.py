@@ -18,9 +18,9 @@ from pagebell.operations.json_output import public_row
 from pagebell.operations.paging import cursor_at
 from pagebell.operations.tasks.editing import find_task
 from pagebell.web.api.checks import ReplayedCheck, ReplayPage
-from pagebell.web.mcp.answers import NO_LINES, Answer, filled, fitting, lines_with, row_outline, text_part
+from pagebell.web.mcp.answers import NO_LINES, ToolAnswer, filled, fitting, lines_with, row_outline, text_part
 from pagebell.web.mcp.fields import task_fields
-from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Moment, Offset, TaskName, Tool, Zone
+from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Moment, Offset, TaskName, ToolCall, Zone
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
@@ -41,7 +41,7 @@ Names = Annotated[
 ]
 
 
-class ListChanges(Tool):
+class ListChanges(ToolCall):
     """List what changed across all tasks, newest first, with the start of each diff: `+` was added, `-` was
     removed, `~` was edited or moved, and `§` is the heading above. It answers "what changed this week?", and
     with `search` "when did this phrase come, and when did it go?". A task's first check is no change. For a
@@ -68,7 +68,7 @@ class ListChanges(Tool):
     limit: Limit = 20
     cursor: Cursor = ""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         filters = self.model_dump(exclude={"minor", "limit", "cursor"}) | {"since": self.since or BEGINNING}
         query, kind = await parse_query(context, ChangeFilters(**filters)), None if self.minor else False
         page = await list_changes(context, self.cursor or None, self.limit, minor=kind, query=query)
@@ -76,7 +76,7 @@ class ListChanges(Tool):
         for entry in page.items:
             change = await asyncio.to_thread(_change, await load_report(context, entry))
             if len(longer := fitting([*changes, change])) == len(changes):
-                return Answer(
+                return ToolAnswer(
                     {"changes": changes}, paging={"nextCursor": page.items[len(changes) - 1].cursor}
                 )
             changes = longer
@@ -84,7 +84,7 @@ class ListChanges(Tool):
         notes = [
             "Nothing matches. Minor changes need `minor`, and `find_tasks` shows failing tasks." * is_empty
         ]
-        return Answer({"changes": changes}, notes, {"nextCursor": page.next})
+        return ToolAnswer({"changes": changes}, notes, {"nextCursor": page.next})
 
 
 def _change(report: ChangeReport) -> Fields:
@@ -100,7 +100,7 @@ def _change(report: ChangeReport) -> Fields:
     )
 
 
-class GetDiff(Tool):
+class GetDiff(ToolCall):
     """Show a whole diff of one task: of its last change, of the change with this `beginTime`, or the net
     difference between two dates. Lines with `-` were removed and lines with `+` added; the others are
     context."""
@@ -117,7 +117,7 @@ class GetDiff(Tool):
     timezone: Zone = ""
     offset: Offset = 0
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         document = await find_task(context, self.task)
         if not (self.since or self.until):
             compared = await compare_checks(context, document.key, None, self.begin_time)
@@ -128,7 +128,7 @@ class GetDiff(Tool):
             raise InvalidInputError("give either beginTime, or since and until", "beginTime")
         return await asyncio.to_thread(self._answer, compared)
 
-    def _answer(self, compared: CheckComparison) -> Answer:
+    def _answer(self, compared: CheckComparison) -> ToolAnswer:
         change, lines = compared.change, []
         for index, block in enumerate(blocks := change.diff.blocks):
             if block.changed:
@@ -143,12 +143,12 @@ class GetDiff(Tool):
             "headline": summary.headline if summary else change.diff.summary(),
             "diff": part,
         }
-        return Answer(
+        return ToolAnswer(
             filled(content), ["The two texts are the same." * (not lines)], {"nextOffset": following}
         )
 
 
-class GetText(Tool):
+class GetText(ToolCall):
     """Show what a watched page said at a date, or says as of its last good check. It comes from the history,
     and nothing is fetched. The answer also tells when that text was first seen and replaced, how often checks
     confirmed it, and the address, time and SHA-256 of the original page."""
@@ -162,7 +162,7 @@ class GetText(Tool):
     timezone: Zone = ""
     offset: Offset = 0
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         at = parse_moment(self.at or "now", context.clock(), "at", timezone=self.timezone)
         past = await text_at(context, await find_task(context, self.task), at)
         text, about = await asyncio.to_thread(lines_with, past.text, self.search), past.public()
@@ -173,12 +173,12 @@ class GetText(Tool):
             NO_LINES * bool(self.search.strip() and not text),
             "Pass this answer's `at` too, so that the parts are of one text." * bool(following),
         ]
-        return Answer(
+        return ToolAnswer(
             filled(about) | {"text": part, "characters": len(text)}, notes, {"nextOffset": following}
         )
 
 
-class Replay(Tool):
+class Replay(ToolCall):
     """Try a rule or a filter on a task's past before you save it. Runs the stored history again with `edit`
     applied; it saves nothing, fetches no page and sends no alert. `totals` compares the number of alerts
     before and after. `checks` lists, oldest first, each one that alerted or would have: `alerted` is with the
@@ -198,7 +198,7 @@ class Replay(Tool):
     limit: Limit = 20
     cursor: Cursor = ""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         document = await find_task(context, self.task)
         since, until = parse_period(self.since, self.until, context.clock(), timezone=self.timezone)
         excerpts: list[Fields] = []
@@ -219,7 +219,7 @@ class Replay(Tool):
             "With the edit, checks would have failed: see `newlyFailed`." * bool(totals.newly_failed),
         ]
         content = {"totals": totals.model_dump(by_alias=True), "checks": checks}
-        return Answer(content, notes, {"nextCursor": following})
+        return ToolAnswer(content, notes, {"nextCursor": following})
 
 
 def _excerpt(check: ReplayRow) -> Fields:

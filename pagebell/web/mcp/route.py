@@ -24,12 +24,12 @@ class _SdkResponse(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # On a thread, so that checks never wait for the imports.
         await asyncio.to_thread(importlib.import_module, "pagebell.web.mcp.server")
-        from pagebell.web.mcp.server import Caller, serve_request
+        from pagebell.web.mcp.server import ToolCaller, serve_request
 
         async def receive_again() -> Message:
             return self._unread.pop() if self._unread else await receive()
 
-        await serve_request(Caller(self._context, self._read_only), scope, receive_again, send)
+        await serve_request(ToolCaller(self._context, self._read_only), scope, receive_again, send)
 
 
 @router.post(MCP)

@@ -21,9 +21,9 @@ from pagebell.operations.tasks.sorting import TaskOrder
 from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.api.checks import MAX_WAIT
 from pagebell.web.api.models import Summary
-from pagebell.web.mcp.answers import NO_LINES, Answer, filled, fitting, lines_with, row_outline, text_part
+from pagebell.web.mcp.answers import NO_LINES, ToolAnswer, filled, fitting, lines_with, row_outline, text_part
 from pagebell.web.mcp.fields import Object, PageArguments, Text, Texts, task_fields
-from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Offset, TaskName, Tool
+from pagebell.web.mcp.tool import Cursor, Limit, LineSearch, Offset, TaskName, ToolCall
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.listing_keys import TaskStatus, tags_of
@@ -58,17 +58,17 @@ async def _described(context: Context, document: TaskDocument) -> Fields:
 
 async def _listed(
     name: str, read: Callable[[int], Awaitable[ListPage[T]]], show: Callable[[T], Fields], limit: int
-) -> Answer:
+) -> ToolAnswer:
     """Answer with a page. One that is too long is read again with fewer items, to get the right cursor."""
     while True:
         page = await read(limit)
         items = fitting([show(each) for each in page.items])
         if len(items) == len(page.items):
-            return Answer({name: items}, paging={"nextCursor": page.next})
+            return ToolAnswer({name: items}, paging={"nextCursor": page.next})
         limit = len(items)
 
 
-class FindTasks(Tool):
+class FindTasks(ToolCall):
     """List or search the tasks, newest first. A task is one watched page, list, price or site. Each comes
     with its id, status, last verdict, last change and next check, and a price task with its current and
     lowest price. For what changed, use `list_changes`."""
@@ -86,7 +86,7 @@ class FindTasks(Tool):
     limit: Limit = 25
     cursor: Cursor = ""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         wanted = TaskFilter(self.search, self.tag, self.status, self.sort)
         return await _listed(
             "tasks",
@@ -96,7 +96,7 @@ class FindTasks(Tool):
         )
 
 
-class GetTask(Tool):
+class GetTask(ToolCall):
     """Show one task: its status and warnings, all its fields with credentials masked, and its latest checks
     with the reason why each did or did not alert. Use it to explain a failure or a silence, and before an
     edit."""
@@ -105,15 +105,15 @@ class GetTask(Tool):
 
     task: TaskName
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         document = await find_task(context, self.task)
         rows = await latest_rows(context, document.key, RECENT_CHECKS)
         checks = [row_outline(public_row(row)) for row in reversed(rows)]
         notes = [None if await are_checks_served(context) else NO_SERVICE]
-        return Answer(await _described(context, document) | {"latestChecks": checks}, notes)
+        return ToolAnswer(await _described(context, document) | {"latestChecks": checks}, notes)
 
 
-class ListPages(Tool):
+class ListPages(ToolCall):
     """List the pages that a task with `site` has found, the last to change first. A page's `_id` or address
     works as `task` in `get_text`, `get_diff`, `list_changes` and `replay`."""
 
@@ -127,7 +127,7 @@ class ListPages(Tool):
     limit: Limit = 50
     cursor: Cursor = ""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         site = await find_task(context, self.task)
         return await _listed(
             "pages",
@@ -149,14 +149,16 @@ class Preview(PageArguments):
     search: LineSearch = ""
     offset: Offset = 0
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         fields = await with_credentials(context, self.document("search", "offset")) | {"_id": "preview"}
         try:
             if asks_for_site(fields):
-                return Answer((await preview_site(context, fields)).public())
+                return ToolAnswer((await preview_site(context, fields)).public())
             found = await preview(context, fields)
         except CheckError as error:
-            return Answer({"error": {"code": error.kind, "message": str(error), "field": None}}, failed=True)
+            return ToolAnswer(
+                {"error": {"code": error.kind, "message": str(error), "field": None}}, failed=True
+            )
         text, about = await asyncio.to_thread(lines_with, found.text, self.search), public_preview(found)
         part, following = text_part(text, self.offset)
         furniture = about["furniture"] if text == found.text else []
@@ -166,7 +168,7 @@ class Preview(PageArguments):
             "A change to the lines listed under `furniture` alone would not alert." * bool(furniture),
             NO_LINES * bool(found.text and not text),
         ]
-        return Answer(content, notes, {"nextOffset": following})
+        return ToolAnswer(content, notes, {"nextOffset": following})
 
 
 class AddTask(PageArguments):
@@ -191,7 +193,7 @@ class AddTask(PageArguments):
     tags: Texts = None
     """Labels to find the task and its changes by."""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         fields = self.document()
         twin = await find_twin(context, fields) if isinstance(self.css_selector, str | None) else None
         document = await add_task(context, fields, first_check_by_caller=True)
@@ -199,10 +201,10 @@ class AddTask(PageArguments):
         if twin:
             content["alsoWatchedBy"] = id_text(twin.key)
             notes.append("The task in `alsoWatchedBy` has the same address and selector. Is one enough?")
-        return Answer(content, notes)
+        return ToolAnswer(content, notes)
 
 
-class CheckTask(Tool):
+class CheckTask(ToolCall):
     """Check a task now, even a paused one, and wait for the verdict: baseline, unchanged, changed or failed,
     with its reason. This is a real check: it enters the history, and a change sends its alerts. `get_diff`
     then shows the change."""
@@ -214,9 +216,9 @@ class CheckTask(Tool):
     wait: float = Field(WAIT_SECONDS, ge=1, le=MAX_WAIT)
     """Seconds to wait for the verdict."""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         content, notes = await _check(context, await find_task(context, self.task), self.wait)
-        return Answer(content, notes, failed="notChecked" in content)
+        return ToolAnswer(content, notes, failed="notChecked" in content)
 
 
 async def _check(context: Context, document: TaskDocument, seconds: float) -> tuple[Fields, list[str]]:
@@ -235,7 +237,7 @@ async def _check(context: Context, document: TaskDocument, seconds: float) -> tu
     return content, notes
 
 
-class EditTask(Tool):
+class EditTask(ToolCall):
     """Change a task's fields. Also pauses it ({"paused": true}), resumes it ({"paused": null}) and renames it
     ({"name": "…"}). An edit raises no alert; a new address or selector starts from a new baseline. Try a new
     rule or filter with `replay` first, which takes the same `edit`."""
@@ -248,12 +250,12 @@ class EditTask(Tool):
     and null removes a field. Objects merge, so to replace a rule's condition, set the old one to null:
     {"when": {"below": null, "falls": "10%"}}."""
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         document = await patch_task(context, await find_task(context, self.task), task_fields(self.edit))
-        return Answer(await _described(context, document))
+        return ToolAnswer(await _described(context, document))
 
 
-class RemoveTask(Tool):
+class RemoveTask(ToolCall):
     """Delete a task with its whole history, for good. Do so only when the user asks for it. To stop the
     checks and keep the history, pause it with `edit_task`."""
 
@@ -263,7 +265,7 @@ class RemoveTask(Tool):
         description="The task's whole id. A name is refused, so that a guess deletes nothing."
     )
 
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         document = await find_task(context, self.task)
         if self.task not in (task_id := id_text(document.key), document.key):
             raise InvalidInputError(
@@ -271,4 +273,4 @@ class RemoveTask(Tool):
             )
         summary = _summary(await view_task(context, document))
         await remove_task(context, document.key)
-        return Answer({"removed": {name: summary.get(name) for name in ("taskId", "alias", "pageURL")}})
+        return ToolAnswer({"removed": {name: summary.get(name) for name in ("taskId", "alias", "pageURL")}})

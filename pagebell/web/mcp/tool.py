@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from pagebell.operations.context import Context
 from pagebell.web.api.common import MAX_LIMIT, ApiInput
-from pagebell.web.mcp.answers import Answer
+from pagebell.web.mcp.answers import ToolAnswer
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.task.documents import Fields
 from pagebell_core.task.fields import as_text
@@ -54,7 +54,7 @@ class _PlainSchema(GenerateJsonSchema):
         return value
 
 
-class Tool(ApiInput, ABC):
+class ToolCall(ApiInput, ABC):
     """One call of a tool, whose class gives its name, its description and its arguments."""
 
     effect: ClassVar[Effect]
@@ -83,5 +83,5 @@ class Tool(ApiInput, ABC):
         return {name: value for name, value in arguments.items() if value is not None}
 
     @abstractmethod
-    async def run(self, context: Context) -> Answer:
+    async def run(self, context: Context) -> ToolAnswer:
         """Act with the rights of the context's actor. Raises PagebellError."""

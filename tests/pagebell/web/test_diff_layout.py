@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pagebell.web.charts import Axis
+from pagebell.web.charts import ChartAxis
 from pagebell.web.diff_layout import MAX_CHARACTERS, MAX_LINES, lay_out
 from pagebell_content.diff.compare import diff_lines
 
@@ -53,6 +53,6 @@ def test_a_huge_diff_is_cut_and_says_how_much_is_missing(count, width, more):
     [(429, 559), (5, 5), (0, 0), (-3, -3), (-0.5, 0.2), (1.299, 1.309), (2e6, 3.5e9), (1e15, 1e15 + 1)],
 )
 def test_an_axis_encloses_its_values_with_a_few_distinct_labels(low, high):
-    axis = Axis.around(low, high)
+    axis = ChartAxis.around(low, high)
     assert 0 <= axis.y(high) <= axis.y(low) <= 100
     assert 2 <= len({axis.label(tick) for tick in axis.ticks}) == len(axis.ticks) <= 6

@@ -7,7 +7,7 @@ import jsonschema_rs
 import pytest
 
 from pagebell.operations.accounts.tokens import create_token, revoke_token
-from pagebell.web.mcp.answers import MAX_CONTENT, MAX_TEXT, Answer, encoded, text_part
+from pagebell.web.mcp.answers import MAX_CONTENT, MAX_TEXT, ToolAnswer, encoded, text_part
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import DAY, to_iso
 from tests.browser_worker.fetching import PUBLIC, stand_in_policy
@@ -288,7 +288,7 @@ def test_any_text_is_split_without_loss_and_any_content_is_bounded(seed):
         parts.append(json.loads(encoded(part)))
     assert "".join(parts) == text
     for content in ({"a": [text] * 3}, {text: 1}, {str(n): [[n] * 50] * 5 for n in range(100)}):
-        assert len(Answer(content).written()) < MAX_CONTENT + 1000
+        assert len(ToolAnswer(content).written()) < MAX_CONTENT + 1000
 
 
 @sqlite_only
