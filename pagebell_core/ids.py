@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -68,3 +69,8 @@ def reference_to(key: str) -> str:
     text = id_text(key)
     plain = keys_spelled(text)[-1] == key and text[1:2] != ":" and text.strip(".")
     return text if plain else key
+
+
+def task_path(key: str, below: str = "") -> str:
+    """Return the path of a task in the dashboard and the API, or of something below it."""
+    return f"/tasks/{quote(reference_to(key), safe='')}{below}"

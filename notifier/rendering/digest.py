@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,12 +13,19 @@ from notifier.provider import Message
 from notifier.rendering.contents import DigestEvent, TextLoader, read_contents
 from notifier.rendering.fitting import one_line
 from notifier.rendering.grouping import edit_key, group_alerts
-from notifier.rendering.message import MAX_LINES, AlertSection, name_of, section_of, write_message
+from notifier.rendering.message import (
+    MAX_LINES,
+    AlertSection,
+    ComparedTexts,
+    compare_texts,
+    name_of,
+    section_of,
+    write_message,
+)
 from notifier.rendering.payload import MinorCount, build_digest_payload
-from pagebell_content.diff.compare import diff_lines
-from pagebell_content.summary.passages import Passage, arrange
+from pagebell_content.summary.passages import Passage
 from pagebell_content.summary.text import leading
-from pagebell_core.ids import reference_to
+from pagebell_core.ids import task_path
 from pagebell_core.records.alert import Alert
 
 MAX_DETAILED = 30
@@ -28,6 +34,8 @@ MAX_LISTED = 100
 MAX_NAMED = 50
 """How many pages an entry names, of those that share an edit or a failure. Many entries share this room."""
 MAX_SHORT_NAME = 50
+MAX_KEPT_CHARACTERS = 4_000_000
+"""A digest keeps so much of the texts that it has compared. Any others are loaded again for their entries."""
 
 _ORDER = ("page.added", "page.removed", "task.failing", "task.recovered")
 """Changes come first, and then these."""
@@ -112,27 +120,44 @@ def untold(holders: Sequence[Sequence[int]], shown: int) -> int:
     return len({member for members in holders[shown:] for member in members})
 
 
+class _ComparisonCache:
+    """Loads and compares each event's texts once, as far as they fit in MAX_KEPT_CHARACTERS."""
+
+    def __init__(self) -> None:
+        self._kept: dict[range, ComparedTexts] = {}
+        self._room = MAX_KEPT_CHARACTERS
+
+    async def get(self, news: DigestEvent) -> ComparedTexts:
+        if (compared := self._kept.get(news.numbers)) is None:
+            previous, current = await news.load()
+            compared = await asyncio.to_thread(compare_texts, news.alert.event, previous, current)
+            if (length := len(previous) + len(current)) <= self._room:
+                self._kept[news.numbers] = compared
+                self._room -= length
+        return compared
+
+
 async def render_digest(
     alert: Alert, members: Sequence[Alert], load: TextLoader, dashboard: str, minor: MinorCount | None = None
 ) -> DigestMessage:
-    """Render the digest `alert`. The members' texts are loaded one pair at a time, to bound the memory.
+    """Render the digest `alert`.
 
     The alert of a site's round stands for the events of its pages, and is its own member when sent alone.
     """
     contents = await read_contents(members, load)
-    news = contents.news
+    news, cache = contents.news, _ComparisonCache()
     keys = []
     events: list[dict[str, Any]] = []
     for each in news:
-        texts = await each.load()
-        keys.append(await asyncio.to_thread(_keys, each, *texts))
+        compared = await cache.get(each)
+        keys.append(await asyncio.to_thread(_keys, each, compared.passages))
         if len(events) < MAX_LINES:
             share = min(len(news), MAX_LINES)
-            events.append((await asyncio.to_thread(section_of, each.alert, *texts, share)).payload)
+            events.append((await asyncio.to_thread(section_of, each.alert, compared, share)).payload)
     groups = [([news[index] for index in group.members], group.keys) for group in group_alerts(keys)]
     groups.sort(key=lambda group: _rank(group[0]))
     parts = min(len(groups), MAX_DETAILED)
-    entries = [await _entry(*group, dashboard, parts) for group in groups[:MAX_LISTED]]
+    entries = [await _entry(*group, cache, dashboard, parts) for group in groups[:MAX_LISTED]]
     payload = build_digest_payload(alert, events, contents.total, minor)
     subject = alert.event.reason
     if minor and minor.count:
@@ -163,7 +188,7 @@ def _rank(group: Sequence[DigestEvent]) -> tuple[int, int]:
     return _ORDER.index(kind) if kind in _ORDER else -1, sum(len(each.numbers) for each in group)
 
 
-def _keys(news: DigestEvent, previous: str, current: str) -> set[Hashable]:
+def _keys(news: DigestEvent, passages: Sequence[Passage]) -> set[Hashable]:
     """Return what the news may have in common with others. Prices, lists and pictures are each told."""
     event = news.alert.event
     if event.type in ("task.failing", "task.recovered"):
@@ -172,12 +197,15 @@ def _keys(news: DigestEvent, previous: str, current: str) -> set[Hashable]:
         return set()
     if event.previous.screenshot_hash != event.current.screenshot_hash:
         return set()
-    passages = arrange(diff_lines(previous, current), event.outline)
     return set(map(edit_key, leading(passages) if news.of_site else passages))
 
 
 async def _entry(
-    group: Sequence[DigestEvent], keys: Collection[Hashable], dashboard: str, parts: int
+    group: Sequence[DigestEvent],
+    keys: Collection[Hashable],
+    cache: _ComparisonCache,
+    dashboard: str,
+    parts: int,
 ) -> DigestEntry:
     count = sum(len(each.numbers) for each in group)
 
@@ -186,7 +214,7 @@ async def _entry(
         # The heading above a shared edit is that of one page only.
         return told if count == 1 else [replace(passage, heading="") for passage in told]
 
-    section = await asyncio.to_thread(section_of, group[0].alert, *await group[0].load(), parts, pick)
+    section = await asyncio.to_thread(section_of, group[0].alert, await cache.get(group[0]), parts, pick)
     named = min(MAX_NAMED, 5 * MAX_DETAILED // parts)
     pages = [
         PageLink(name_of(each.alert), each.alert.task.url, _details(each.alert, dashboard))
@@ -199,7 +227,7 @@ async def _entry(
 def _details(alert: Alert, dashboard: str) -> str:
     """Return the address of the alert's diff, or of its task if it has none."""
     previous, current = alert.event.previous, alert.event.current
-    task = f"{dashboard}/tasks/{quote(reference_to(alert.task.key), safe='')}"
+    task = dashboard + task_path(alert.task.key)
     if not alert.task.url:
         return f"{dashboard}/system"
     return f"{task}/between/{previous.finish_time}/{current.finish_time}" if previous and current else task

@@ -25,7 +25,9 @@ class AlertGroup(Struct, frozen=True):
 def edit_key(passage: Passage) -> str:
     """Name an edit by its changed words and their neighbours.
 
-    The rest of a line may differ between pages, as in a title that ends in a version number.
+    The rest of a line may differ between pages, as in a title that ends in a version number. The neighbours
+    count because a digest shows one page's edit for all, and two prices that both go from 5 to 6 are two
+    pieces of news. A site's round compares edits more loosely, since it only looks for furniture.
     """
     old, new = "\n".join(passage.old), "\n".join(passage.new)
     if len(old) + len(new) > MAX_COMPARED:

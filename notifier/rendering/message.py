@@ -34,6 +34,13 @@ MAX_HEADLINE = 90
 SUMMARY_LINES = 5
 
 
+class ComparedTexts(Struct, frozen=True):
+    """An alert's texts, and the passages that a message may show of them."""
+
+    texts: ChangeTexts
+    passages: list[Passage]
+
+
 class AlertSection(Struct, frozen=True):
     """One alert, as a message shows it."""
 
@@ -43,7 +50,6 @@ class AlertSection(Struct, frozen=True):
     points: Sequence[SummaryPoint]
     excerpt: Excerpt
     payload: dict[str, Any]
-    noisy: bool
 
     @property
     def task_id(self) -> str:
@@ -53,19 +59,35 @@ class AlertSection(Struct, frozen=True):
 
 def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, bytes] | None = None) -> Message:
     """Render one alert. `pictures` are the screenshots before and after, if they differ."""
-    part, images = section_of(alert, previous, current, 1), {}
+    part, images = section_of(alert, compare_texts(alert.event, previous, current), 1), {}
     if pictures:
         from pagebell_content.pictures import marked
 
         images = dict(zip(("before.jpg@pagebell", "after.jpg@pagebell"), marked(*pictures), strict=True))
-    written = write_message("alert", part.alert, part.name, part.headline, {"part": part, "images": images})
+    values = {"part": part, "images": images, "noisy": _is_noise(alert.event, previous, current)}
+    written = write_message("alert", part.alert, part.name, part.headline, values)
     return Message(**written, payload=part.payload, images=images)
+
+
+def _is_noise(event: Event, previous: str, current: str) -> bool:
+    is_text_only = event.kind == "text" and not (event.current and event.current.screenshot_hash)
+    is_live_change = event.type == "page.changed" and not event.replay
+    return is_live_change and is_text_only and bool(looks_like_noise(previous, current))
+
+
+def compare_texts(event: Event, previous: str, current: str) -> ComparedTexts:
+    has_diff = (event.previous or event.type == "page.added") and previous != current
+    diff = diff_lines(previous, current) if has_diff else Diff([])
+    told = (only_items(text, event.items) for text in (previous, current))
+    summary = summarise(event.kind, *told) if event.previous else None
+    # A word found by the first check has no diff, so the lines that hold it are shown.
+    shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
+    return ComparedTexts(ChangeTexts(previous, current, diff, summary), arrange(shown, event.outline))
 
 
 def section_of(
     alert: Alert,
-    previous: str,
-    current: str,
+    compared: ComparedTexts,
     parts: int,
     pick: Callable[[list[Passage]], list[Passage]] = list,
 ) -> AlertSection:
@@ -74,15 +96,10 @@ def section_of(
     `pick` chooses the passages that the section shows, where others are told elsewhere.
     """
     event, room = alert.event, max(MAX_LINES // parts, 4)
-    has_diff = (event.previous or event.type == "page.added") and previous != current
-    diff = diff_lines(previous, current) if has_diff else Diff([])
-    told = (only_items(text, event.items) for text in (previous, current))
-    summary = summarise(event.kind, *told) if event.previous else None
+    summary = compared.texts.summary
     if event.changes > 1:
-        alert = replace(alert, event=replace(event, reason=_net_reason(event, diff, summary)))
-    # A word found by the first check has no diff, so the lines that hold it are shown.
-    shown = diff if event.previous else diff_lines("", _lines_with(event.words, current))
-    passages = pick(arrange(shown, event.outline))
+        alert = replace(alert, event=replace(event, reason=_net_reason(event, compared.texts.diff, summary)))
+    passages = pick(compared.passages)
     news = one_line(summary.headline if summary and not event.words else _news(alert, passages), MAX_HEADLINE)
     if report := event.model:
         news = one_line("[not judged] " * report.unjudged + (report.summary or news), MAX_HEADLINE)
@@ -93,9 +110,7 @@ def section_of(
         lines = Excerpt([], len(summary.points) + summary.omitted - len(points))
     else:
         lines = passage_excerpt(passages, room, MAX_SPAN, context=1 if parts == 1 else 0)
-    texts = ChangeTexts(previous, current, diff, summary, _in_brief(news, passages) if passages else None)
-    is_text_only = event.kind == "text" and not (event.current and event.current.screenshot_hash)
-    noisy = event.type == "page.changed" and is_text_only and looks_like_noise(previous, current)
+    texts = replace(compared.texts, brief=_in_brief(news, passages) if passages else None)
     return AlertSection(
         alert=alert,
         name=name_of(alert, summary),
@@ -103,7 +118,6 @@ def section_of(
         points=[replace(point, text=one_line(point.text, 2 * MAX_SPAN)) for point in points],
         excerpt=lines,
         payload=build_payload(alert, texts, (MAX_BODY_BYTES - 1024) // parts),
-        noisy=bool(noisy) and not event.replay,
     )
 
 

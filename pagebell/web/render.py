@@ -18,7 +18,7 @@ from pagebell_content.hashing import sha256
 from pagebell_core.alerting.channels import labelled
 from pagebell_core.clock import DAY, HOUR, MINUTE, SECOND, parse_instant, to_datetime, to_iso
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import reference_to
+from pagebell_core.ids import task_path
 from pagebell_core.records.history import clip
 
 STATIC = Path(__file__).with_name("static")
@@ -120,10 +120,6 @@ def static(request: Request, name: str) -> str:
 @cache
 def _fingerprint(name: str) -> str:
     return sha256((STATIC / name).read_bytes())[:10]
-
-
-def task_path(key: str, below: str = "") -> str:
-    return f"/tasks/{quote(reference_to(key), safe='')}{below}"
 
 
 def fragment(request: Request, template: str, **values: object) -> str:

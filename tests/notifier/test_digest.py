@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
+from notifier.rendering import digest as digest_module
 from notifier.rendering.digest import render_digest
 from notifier.rendering.grouping import group_alerts
 from notifier.rendering.payload import MinorCount
@@ -23,7 +24,7 @@ from tests.notifier.alerts import NOW, make_alert
 DASHBOARD = "https://example.com/bell"
 
 
-async def digest_of(changes, minor=None, **event):
+async def digest_of(changes, minor=None, loaded=None, **event):
     """Render a digest of pairs of texts, each from a task of its own."""
     members = [
         make_alert("ops@example.com", old=old, new=new, task=number, alias=f"Page {number}", **event)
@@ -32,6 +33,8 @@ async def digest_of(changes, minor=None, **event):
     texts = {member.id: (old or "", new or "") for member, (old, new) in zip(members, changes, strict=True)}
 
     async def load(alert):
+        if loaded is not None:
+            loaded.append(alert.id)
         return texts[alert.id]
 
     whole = replace(members[0], task=OPERATOR, event=Event(type="digest", at=NOW, reason="some changes"))
@@ -155,3 +158,13 @@ def test_a_digest_is_daily_weekly_or_follows_a_cron_line(times, expected):
 def test_a_time_that_cannot_be_read_is_refused(times):
     with pytest.raises(InvalidInputError, match="digest"):
         parse_task({"_id": 1, "pageURL": "https://example.com", "digest": times}, "UTC")
+
+
+async def test_texts_are_loaded_once_and_those_that_are_not_kept_give_the_same_digest(monkeypatch):
+    changes = [(page(number), page(number, f"News {number}", "1.1")) for number in range(5)]
+    kept = await digest_of(changes, loaded=(loaded := []))
+    assert len(loaded) == len(set(loaded)) == 5
+    monkeypatch.setattr(digest_module, "MAX_KEPT_CHARACTERS", 0)
+    again = await digest_of(changes, loaded=(loaded := []))
+    assert len(loaded) > 5
+    assert (again.text, again.html, again.payload) == (kept.text, kept.html, kept.payload)

@@ -31,7 +31,8 @@ from pagebell.web.api.common import (
 )
 from pagebell.web.api.models import StoredTask, Summary
 from pagebell.web.paths import API
-from pagebell.web.render import task_path, url
+from pagebell.web.render import url
+from pagebell_core.ids import task_path
 from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.fields import as_text

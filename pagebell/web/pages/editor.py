@@ -28,8 +28,9 @@ from pagebell.web.editing.preview import build_preview
 from pagebell.web.editing.rule_controls import CONDITIONS, JOINS, ROWS
 from pagebell.web.editing.stages import Stage, load_stage, pick_step
 from pagebell.web.editing.step_controls import ACTIONS
-from pagebell.web.render import STATIC, fragment, page, redirect, sentence, task_path, url
+from pagebell.web.render import STATIC, fragment, page, redirect, sentence, url
 from pagebell_core.errors import CheckError, InvalidInputError, PagebellError
+from pagebell_core.ids import task_path
 from pagebell_core.task.documents import TaskDocument
 
 SHOWN_CHARACTERS = 20_000

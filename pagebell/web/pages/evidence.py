@@ -9,9 +9,10 @@ from pagebell.web.access import Acting, OwnTask
 from pagebell.web.api.history import Moment, Zone
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task import task_page
-from pagebell.web.render import redirect, task_path
+from pagebell.web.render import redirect
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, NotFoundError
+from pagebell_core.ids import task_path
 
 SHOWN_CHARACTERS = 200_000
 SHOWN_PERIODS = 100

@@ -11,8 +11,9 @@ from pagebell.operations.tasks.views import view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.editing.edited_task import EditedTask
 from pagebell.web.pages.task import task_page
-from pagebell.web.render import fragment, redirect, task_path
+from pagebell.web.render import fragment, redirect
 from pagebell_core.errors import CheckError, InvalidInputError
+from pagebell_core.ids import task_path
 from pagebell_core.records.site_state import PAGE_STATUSES
 
 PAGE_SIZE = 50

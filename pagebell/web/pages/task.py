@@ -24,11 +24,12 @@ from pagebell.operations.tasks.views import TaskView, view_task
 from pagebell.web.access import Acting, OwnTask
 from pagebell.web.backend import Serving
 from pagebell.web.charts import step_chart
-from pagebell.web.render import page, redirect, task_path, url
+from pagebell.web.render import page, redirect, url
 from pagebell_content.hashing import sha256
 from pagebell_core.alerting.corrections import find_corrections
 from pagebell_core.clock import NEVER
 from pagebell_core.errors import NotFoundError
+from pagebell_core.ids import task_path
 from pagebell_core.records.check import SelectorRepair
 from pagebell_core.task.documents import Fields, TaskDocument
 from pagebell_core.task.patch import apply_patch, parse_path

@@ -22,9 +22,10 @@ from pagebell.web.access import Acting, OwnTask
 from pagebell.web.diff_layout import lay_out
 from pagebell.web.failures import status_of
 from pagebell.web.pages.task import task_page
-from pagebell.web.render import redirect, task_path
+from pagebell.web.render import redirect
 from pagebell_content.summary.passages import split_furniture
 from pagebell_core.errors import InvalidInputError, PagebellError
+from pagebell_core.ids import task_path
 from pagebell_core.task.definition import Focus
 from pagebell_core.task.documents import Fields, TaskDocument
 

@@ -13,9 +13,9 @@ from pagebell.service import listener
 from pagebell.web import middleware
 from pagebell.web.access import OwnTask
 from pagebell.web.middleware import MAX_BODY, body_limit
-from pagebell.web.render import task_path
 from pagebell.web.throttle import RateLimiter
 from pagebell_core.errors import InvalidInputError, UnavailableError
+from pagebell_core.ids import task_path
 from pagebell_core.settings import load_settings
 from tests.support.waiting import FakeClock
 from tests.support.web import PASSWORD, fields_of, open_live, open_web, sqlite_only
