@@ -8,6 +8,7 @@ only narrow a search down, and the tokens decide.
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice, pairwise
 from typing import Literal, Self
@@ -32,6 +33,9 @@ _BY_CHARACTER = re.compile(f"[{UNSPACED}\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
 _PHRASE = re.compile(r'["“„«]([^"“”»]*)["“”»]|(\S+)')
+
+_PIECE = re.compile(r"(?s).{1,50}(?:\s|\Z)|.{1,50}")
+"""A few words of a line, or so many characters where it has no spaces."""
 
 
 class _Folding(dict[int, str]):
@@ -186,6 +190,13 @@ class Search(Struct, frozen=True):
     def is_in(self, line: str) -> bool:
         """Tell whether the line has any of the words or phrases."""
         return any(self._counts([_readings(line)]))
+
+    def cut_to_match(self, line: str) -> str:
+        """Cut a line that has one of the phrases down to the words around the first."""
+        ends = [0, *(piece.end() for piece in _PIECE.finditer(line))]
+        last = bisect_left(ends, True, key=lambda end: self.is_in(line[:end]))
+        start, end = ends[max(last - 2, 0)], ends[min(last + 1, len(ends) - 1)]
+        return "… " * (start > 0) + line[start:end].strip() + " …" * (end < len(line))
 
     def _counts(self, passages: Sequence[tuple[Tokens, Tokens]]) -> list[int]:
         texts = _spelt_out(passages)

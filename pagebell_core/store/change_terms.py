@@ -145,7 +145,9 @@ async def plan_search(
         for group in groups if len(groups) > 1 else ():
             if group not in counts:
                 counts[group] = await store.change_index.count(group, MAX_COUNTED)
-        groups.sort(key=lambda group: counts.get(group, 0))
+        # Each entry of the first group is looked up under every term of the others. So of groups that are
+        # too common to count, the one with the most terms goes first.
+        groups.sort(key=lambda group: (counts.get(group, 0), -len(group)))
         plans.append([*groups])
     return plans
 

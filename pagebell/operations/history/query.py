@@ -83,11 +83,19 @@ INBOX = ChangeQuery()
 
 
 class SearchMatch(Struct, frozen=True):
+    search: Search
     side: Match
-    excerpt: tuple[str, str] | None = None
-    """The first removed and added lines that have the words, if they may not stand out among the others."""
+    lines: tuple[str, str]
+    """The first removed and added lines that have the words."""
+    is_short: bool
+    """The diff has so few lines that these stand out in it."""
     with_pages: bool = False
     """The change is a site's round, and the excerpt may be from a page that came or went in it."""
+
+    @property
+    def excerpt(self) -> tuple[str, str] | None:
+        """The lines to show in place of the diff, if they differ and may not stand out in it."""
+        return None if self.is_short or self.lines[0] == self.lines[1] else self.lines
 
 
 async def find_matches(
@@ -101,13 +109,12 @@ async def find_matches(
 def _match(search: Search, diff: Diff, with_pages: bool) -> SearchMatch | None:
     if (side := search.match(diff)) is None:
         return None
-    if len(diff.removed) + len(diff.added) <= SHORT_DIFF and not with_pages:
-        return SearchMatch(side)
+    is_short = len(diff.removed) + len(diff.added) <= SHORT_DIFF and not with_pages
     old, new = (
         "\n".join(islice(filter(search.is_in, lines), MAX_MATCHED_LINES))
         for lines in (diff.removed, diff.added)
     )
-    return SearchMatch(side, (old, new) if old != new else None, with_pages)
+    return SearchMatch(search, side, (old, new), is_short, with_pages)
 
 
 async def parse_query(context: Context, filters: ChangeFilters, prefix: str = "") -> ChangeQuery:

@@ -1,12 +1,14 @@
 """Summarise each change of a listing in a few lines."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 from msgspec import Struct
 
 from pagebell.operations.context import Context
-from pagebell_content.diff.compare import diff_lines
+from pagebell.operations.history.query import SearchMatch
+from pagebell_content.diff.compare import DiffSpan, diff_lines
 from pagebell_content.summary.model import SummaryPoint
 from pagebell_content.summary.passages import arrange
 from pagebell_content.summary.summarise import summarise
@@ -64,9 +66,28 @@ def _preview(row: HistoryRow, blobs: Mapping[tuple[str, str], bytes]) -> ChangeP
     return ChangePreview(note, headline(passages), lines=shown.lines, has_more=has_more)
 
 
-def preview_excerpt(old: str, new: str, row: HistoryRow) -> ChangePreview:
-    """Preview some lines of a change."""
-    return ChangePreview(row.reason, lines=preview(arrange(diff_lines(old, new), None)).lines, has_more=True)
+def preview_match(match: SearchMatch, whole: ChangePreview, row: HistoryRow) -> ChangePreview:
+    """Preview a change that a search has found, so that the words are in sight."""
+    shown = whole
+    if match.excerpt:
+        lines = preview(arrange(diff_lines(*match.excerpt), None)).lines
+        shown = ChangePreview(row.reason, lines=lines, has_more=True)
+    if any(map(match.search.is_in, _texts_shown(shown))):
+        return shown
+    removed, added = (list(filter(None, side.split("\n"))) for side in match.lines)
+    spans = [*(DiffSpan("added", line) for line in added), *(DiffSpan("removed", line) for line in removed)]
+    if match.side == "removed":
+        spans.sort(key=lambda span: span.kind != "removed")
+    lines = [
+        PreviewLine([DiffSpan(each.kind, match.search.cut_to_match(each.text))]) for each in spans[:MAX_LINES]
+    ]
+    return ChangePreview(row.reason, lines=lines, has_more=True) if lines else shown
+
+
+def _texts_shown(shown: ChangePreview) -> Iterator[str]:
+    yield from (point.text for point in shown.points)
+    for line, hidden in product(shown.lines, ("added", "removed")):
+        yield "".join(span.text for span in line.spans if span.kind != hidden)
 
 
 def _note(row: HistoryRow, headline: str = "") -> str:

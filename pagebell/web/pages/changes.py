@@ -24,7 +24,7 @@ from pagebell.operations.history.inbox import (
 )
 from pagebell.operations.history.query import ChangeFilters, parse_query
 from pagebell.operations.history.rows import version_at
-from pagebell.operations.history.summaries import ChangePreview, preview_changes, preview_excerpt
+from pagebell.operations.history.summaries import ChangePreview, preview_changes, preview_match
 from pagebell.operations.paging import ListPage
 from pagebell.operations.tasks.editing import load_task
 from pagebell.operations.tasks.listing import count_tasks, tags_in_use
@@ -32,10 +32,10 @@ from pagebell.web.access import FEED, Acting, OwnTask
 from pagebell.web.api.history import Filters
 from pagebell.web.failures import status_of
 from pagebell.web.paths import absolute
-from pagebell.web.render import fragment, page, redirect, task_path, url
+from pagebell.web.render import fragment, page, redirect, url
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError
-from pagebell_core.ids import reference_to
+from pagebell_core.ids import reference_to, task_path
 from pagebell_core.records.listing_keys import tags_of
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -115,12 +115,7 @@ async def _with_previews(
     previews = await preview_changes(context, rows)
     return await asyncio.to_thread(
         lambda: [
-            (
-                each,
-                preview_excerpt(*each.match.excerpt, each.row)
-                if each.match and each.match.excerpt
-                else whole,
-            )
+            (each, preview_match(each.match, whole, each.row) if each.match else whole)
             for each, whole in zip(changes, previews, strict=True)
         ]
     )

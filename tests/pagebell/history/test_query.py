@@ -2,6 +2,9 @@
 
 import io
 
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
 from pagebell.importers.entry import ImportedSnapshot
 from pagebell.operations.context import Context
 from pagebell.operations.files.archive.restoring import restore_archive
@@ -93,6 +96,41 @@ async def test_the_inbox_shows_the_line_that_has_the_words(web):
     await watch(web, "a", "top", "\n".join(["top", *(f"line {n}" for n in range(50)), "a needle"]))
     assert "a needle" not in (await web.client.get("/")).text
     assert "a needle" in (await web.client.get("/", params={"search": "needle"})).text
+
+
+LONG = " ".join(f"word{number}" for number in range(200))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "word"),
+    [
+        ("top", f"top\n{LONG} needle {LONG}", "needle"),
+        (f"top\n{LONG} needle", "top", "needle"),
+        (f"old {LONG} needle {LONG}", f"new {LONG} needle {LONG}", "needle"),
+        ("top", "\n".join(["top", "a", "b", "c", f"{LONG} Needles"]), "needle"),
+        ("top", f"top\n{'提供' * 300}免费{'送货' * 300}", "免费"),
+    ],
+    ids=["added", "removed", "far from the edit", "among other lines", "without spaces"],
+)
+async def test_the_preview_of_a_long_line_keeps_the_word_in_sight(web, old, new, word):
+    await watch(web, "a", old, new)
+    assert word not in (await web.client.get("/")).text.lower()
+    page = LexborHTMLParser((await web.client.get("/", params={"search": word})).text)
+    lines = [each.text().lower() for each in page.css("p[dir=auto]")]
+    assert lines and all(word in line and len(line) < 160 for line in lines)
+
+
+async def test_a_word_and_tasks_that_are_both_common_are_read_from_the_tasks(web, monkeypatch):
+    """Starting from the word would look each of its changes up under every task."""
+    monkeypatch.setattr(change_terms, "MAX_COUNTED", 2)
+    for name in "abc":
+        await watch(web, name, "x", "word", f"word {name * 4}", tags=["t"])
+    assert len(await found(web.client, search="word", tag="t")) == 6
+    for search, sizes in {"word": [3, 1], "aaaa": [1, 3]}.items():
+        plan, _ = await change_terms.plan_search(
+            web.store, list(map(key_of, "abc")), Search.parse(search), False
+        )
+        assert list(map(len, plan)) == sizes
 
 
 async def test_members_find_only_their_own_also_after_a_task_changes_hands(web):
