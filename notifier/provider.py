@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from pagebell_core.task.target import Target
 
+NO_SERVER_ERROR = "no mail server is set; an admin can enter one under Settings, or set PAGEBELL_SMTP"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Message:

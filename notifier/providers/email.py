@@ -6,7 +6,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate
 
-from notifier.provider import Message
+from notifier.provider import NO_SERVER_ERROR, Message
 from notifier.providers.smtp.identity import ascii_domain, sender_of
 from notifier.providers.smtp.pool import SmtpPool
 from pagebell_core.errors import DeliveryError, InvalidInputError, Retry
@@ -15,7 +15,6 @@ from pagebell_core.task.target import Target, mail_addresses
 
 # Seven bits, because not every server offers 8BITMIME.
 _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
-_NO_SERVER = "no mail server is set; an admin can enter one under Settings, or set PAGEBELL_SMTP"
 
 
 class EmailProvider:
@@ -58,7 +57,7 @@ class MailSender:
         """Return the words with which the server accepted the mail."""
         if self._pool is None:
             # Not the alert's fault: it waits, and goes out once there is a server.
-            raise DeliveryError(_NO_SERVER, Retry.TARGET)
+            raise DeliveryError(NO_SERVER_ERROR, Retry.TARGET)
         try:
             recipients = [ascii_domain(address) for address in mail_addresses(target.url)]
         except InvalidInputError as error:

@@ -143,6 +143,7 @@ async def test_with_accounts_on_mongodb_a_waiting_mail_goes_out_once_there_is_a_
         await add_accounts(page)
         await watch_price(page, site, "root@example.com")
         await check_at(page, site, 189)
+        await follow(page, "Alerts")
         await eventually(lambda: shows(page, "no mail server is set"))
 
         await log_in(page, "bob@example.com")

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from notifier.provider import NO_SERVER_ERROR
 from pagebell.operations.context import Context
 from pagebell.operations.target_views import TargetView, view_task_targets
 from pagebell.operations.tasks.credentials import masked
@@ -167,7 +168,12 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
         task = each if isinstance(each, WatchTask) else None
         state = states.get(document.key)
         own = recipients[task.key] if task else []
-        warnings = [recipient.problem for recipient in own if recipient.problem]
+        # That there is no mail server is one warning, however many mailboxes wait for it.
+        warnings = [
+            each.problem
+            for each in own
+            if each.problem and (settings.smtp or each.status.error != NO_SERVER_ERROR)
+        ]
         warnings += [*(state.decision_state.doubts if state else ()), *unknown_fields(document.fields)]
         if task:
             warnings += warnings_about(task, audience, settings, predecessors)

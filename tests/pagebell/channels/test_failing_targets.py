@@ -82,3 +82,13 @@ async def test_another_member_with_the_same_address_is_told_nothing(web, monkeyp
     assert await pages_that_tell(bob) == []
     assert (await bob.get("/api/v1/channels/ops")).json()["recipients"][0]["status"] == "untried"
     assert await pages_that_tell(admin, ["/", "/tasks/1"]) == ["/tasks/1"]
+
+
+async def test_without_a_mail_server_a_task_says_so_once(web):
+    await web.bench.add(notify=["mailto:ann@example.com,bob@example.com"])
+    await change(web.bench, "one", "two")
+    await send(web.bench)
+    assert len((await web.client.get("/api/v1/tasks/1/summary")).json()["failingTargets"]) == 2
+    for path in ("/tasks/1", "/tasks/1/alerts", "/tasks/1/diff"):
+        notices = LexborHTMLParser((await web.client.get(path)).text).css("main .notice")
+        assert ["no mail server" in each.text() for each in notices] == [True], path
