@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.word_sets import either, words
 
 _NUMBER = r"\d(?:[\d.,]{0,20}\d)?"
@@ -34,10 +35,10 @@ _STOCK = (
         (?:\d+~)?en~stock rupture~de~stock épuisé agotado quedan~\d+ esaurito 有货 缺货 売り切れ 在庫あり"""
     )
 )
-_PROTECTED = re.compile(rf"(?P<price>{_PRICE})|(?P<version>{_VERSION})|(?P<stock>{_STOCK})", re.IGNORECASE)
+_PROTECTED = lazy_regex(rf"(?P<price>{_PRICE})|(?P<version>{_VERSION})|(?P<stock>{_STOCK})", re.IGNORECASE)
 _NAMES = {"price": "a price", "version": "a version", "stock": "a stock level"}
-_ADDRESS = re.compile(r"(\d{1,3})(?:\.(?:1?\d?\d|2[0-5]\d)){3}\.?")
-_NETWORK = re.compile(either(r"ip(?:v4)? address addr client visitor connect\w+ origin remote"))
+_ADDRESS = lazy_regex(r"(\d{1,3})(?:\.(?:1?\d?\d|2[0-5]\d)){3}\.?")
+_NETWORK = lazy_regex(either(r"ip(?:v4)? address addr client visitor connect\w+ origin remote"))
 
 
 def _protected_matches(text: str) -> Iterator[re.Match[str]]:

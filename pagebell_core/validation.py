@@ -51,11 +51,10 @@ def _rule(message: str) -> str:
 
 def require_web_url(url: str) -> str:
     url = url.strip()
-    shown = repr(mask_urls(url[:200]))
     if len(url) > MAX_URL_LENGTH:
         raise InvalidInputError(f"the URL is longer than {MAX_URL_LENGTH} characters; shorten it")
     if not url.lower().startswith(("http://", "https://")):
-        raise InvalidInputError(f"{shown} is not a web address; start it with https:// or http://")
+        raise InvalidInputError(f"{_shown(url)} is not a web address; start it with https:// or http://")
     try:
         parts = urlsplit(url)
         host = parts.hostname or ""
@@ -63,8 +62,14 @@ def require_web_url(url: str) -> str:
     except ValueError:
         valid = False
     if not valid or _NOT_IN_A_HOST.search(host) or not url.isprintable():
-        raise InvalidInputError(f"{shown} is not a valid URL; write it like https://example.com:8443/page")
+        raise InvalidInputError(
+            f"{_shown(url)} is not a valid URL; write it like https://example.com:8443/page"
+        )
     return url
+
+
+def _shown(url: str) -> str:
+    return repr(mask_urls(url[:200]))
 
 
 @cache

@@ -4,7 +4,6 @@ import shlex
 
 from pagebell_content.items.line import parse_item
 from pagebell_content.page import Page
-from pagebell_content.repair.lists import repair_list
 from pagebell_core.errors import CheckError
 from pagebell_core.ids import id_text
 from pagebell_core.records.check import Failure, Success
@@ -37,6 +36,8 @@ async def list_failure(
         return None
     if (old := await load_page(blobs, task_key, baseline.page_hash)) is None:
         return None
+    from pagebell_content.repair.lists import repair_list
+
     try:
         repaired = await pool.call(repair_list, old, Page.unpack(decompress(outcome.page)), definition)
     except CheckError:

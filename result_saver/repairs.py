@@ -5,8 +5,6 @@ from typing import cast
 from msgspec.structs import replace
 
 from pagebell_content.page import Page
-from pagebell_content.repair.lists import repair_list
-from pagebell_content.repair.proposal import propose
 from pagebell_core.alerting.health import FAILURES_BEFORE_ALERT
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Failure, SelectorRepair
@@ -56,6 +54,9 @@ async def with_repair(
 
 
 def _repaired(old: Page, new: Page, definition: Definition) -> Definition | None:
+    from pagebell_content.repair.lists import repair_list
+    from pagebell_content.repair.proposal import propose
+
     if definition.items:
         return cast(Definition | None, repair_list(old, new, definition))
     selectors = propose(old, new, definition)

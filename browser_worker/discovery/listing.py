@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -11,10 +12,12 @@ from browser_worker.discovery.fetching import SiteFetcher
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.discovery.addresses import clean_url, origin_of, split_url
 from pagebell_content.discovery.scope import SiteScope, folder_of
-from pagebell_content.discovery.sitemaps import Sitemap, is_packed, read_sitemap
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
+
+if TYPE_CHECKING:
+    from pagebell_content.discovery.sitemaps import Sitemap
 
 MAX_SITEMAPS = 500
 
@@ -90,7 +93,9 @@ class SitemapReader:
         self._seen.update(unseen := unseen[: MAX_SITEMAPS + 1])
         return unseen
 
-    async def _read(self, url: str) -> Sitemap:
+    async def _read(self, url: str) -> "Sitemap":
+        from pagebell_content.discovery.sitemaps import is_packed, read_sitemap  # It loads lxml.
+
         if not may_fetch(url, self._fetcher):
             raise CheckError("proxy", "it is on another host, and the task's proxy serves only its own")
         page = await self._fetcher.download(url)

@@ -6,8 +6,6 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
-from python_socks import ProxyError, ProxyType
-from python_socks.async_.asyncio import Proxy as Client
 from yarl import URL
 
 from pagebell_core.addresses.policy import Route
@@ -16,8 +14,6 @@ from pagebell_core.task.request import MAX_TIMEOUT, PROXY_PORTS, require_proxy
 
 NO_CACHE = {"Cache-Control": "no-cache"}
 """An HTTP proxy that reads a request might otherwise answer with an old copy of the page."""
-
-_TYPES = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks5": ProxyType.SOCKS5}
 
 
 def basic_token(user: str, password: str) -> str:
@@ -89,11 +85,14 @@ class Proxy(Struct, frozen=True):
 
 async def open_tunnel(proxy: Proxy, route: Route, host: str, port: int) -> socket.socket:
     """Open a tunnel to `host` through the proxy that `route` leads to. Raises CheckError."""
+    from python_socks import ProxyError, ProxyType
+    from python_socks.async_.asyncio import Proxy as Client
+
     problem = ""
     user, password = proxy.login
     for address in route.addresses:
         client = Client(
-            _TYPES[proxy.scheme[:6]],
+            ProxyType[proxy.scheme[:6].upper()],
             str(address),
             proxy.port,
             user or None,

@@ -4,6 +4,7 @@ This is the one place that loads commands, and it loads only the one that is ask
 of this package import what they need at their top, and `pagebell --help` imports none of them.
 """
 
+import gc
 import inspect
 import os
 import sys
@@ -18,6 +19,9 @@ from typer.main import get_command
 from pagebell.cli.help import Command, Group, HelpRow
 from pagebell_core.errors import PagebellError
 from pagebell_core.version import VERSION
+
+YOUNG_OBJECTS = 50_000
+"""Imports and checks in hand keep so many alive, which the collector would walk often at its usual 700."""
 
 _SECTIONS = {
     "Tasks": {
@@ -200,4 +204,7 @@ def _fail(message: str) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(YOUNG_OBJECTS)
+    code = run(sys.argv[1:])
+    gc.freeze()  # Otherwise the interpreter walks all objects several times on its way out.
+    sys.exit(code)

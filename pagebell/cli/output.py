@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.text import Text
 
 from pagebell.formatting import dump_json
@@ -95,9 +94,13 @@ def _json(value: object, indent: int | None = 2) -> str:
 
 @contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    hidden = not sys.stderr.isatty()
-    with Progress(*columns, console=console(errors=True), transient=True, disable=hidden) as bar:
+    with Progress(*columns, console=console(errors=True), transient=True) as bar:
         row = bar.add_task(label, total=total if total > 1 else None)
         yield lambda count: bar.advance(row, count)
 
@@ -126,18 +129,23 @@ def print_table(
     Rich's own table measures each cell several times, which takes a minute for 100,000 tasks.
     """
     out = console()
-    table = [[Text(heading, "bold") for heading in headings]] if headings else []
+    table: list[list[Cell]] = [[Text(heading, "bold") for heading in headings]] if headings else []
     table += [
-        [Text(" ".join(safe(cell).split())) if isinstance(cell, str) else cell for cell in row]
-        for row in rows
+        [" ".join(safe(cell).split()) if isinstance(cell, str) else cell for cell in row] for row in rows
     ]
     if not table:
         return
-    sizes = [max(cell_len(cell.plain) for cell in column) for column in zip(*table, strict=True)]
+    sizes = [max(cell_len(str(cell)) for cell in column) for column in zip(*table, strict=True)]
     sizes = [max(pair) for pair in zip(sizes, [*widths, *[0] * len(sizes)], strict=False)]
-    while sum(sizes) + len(_GAP) * (len(sizes) - 1) > out.width and max(sizes) > _NARROWEST:
+    room = out.width - len(_GAP) * (len(sizes) - 1)
+    if sum(sizes) <= room and not out.is_terminal:  # Nothing is cut or coloured, so plain strings will do.
+        lines = (_GAP.join(map(set_cell_size, map(str, row), sizes)).rstrip() for row in table)
+        _write("\n".join(lines) + "\n")
+        return
+    while sum(sizes) > room and max(sizes) > _NARROWEST:
         sizes[sizes.index(max(sizes))] -= 1
-    for row in _wrapped(table, sizes[-1]) if wrap else table:
+    texts = ([Text(cell) if isinstance(cell, str) else cell for cell in row] for row in table)
+    for row in _wrapped(texts, sizes[-1]) if wrap else texts:
         for cell, size in zip(row, sizes, strict=True):
             cell.truncate(size, overflow="ellipsis", pad=True)
         line = Text(_GAP).join(row)

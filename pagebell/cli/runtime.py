@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import inspect
 import io
 import resource
@@ -16,8 +15,6 @@ from pagebell.operations.context import Context, open_context
 from pagebell_core.logs import configure_logs
 from pagebell_core.settings import Settings, load_settings
 
-YOUNG_OBJECTS = 10_000
-"""Checks in hand keep thousands alive, which the collector would walk again and again at its usual 700."""
 OPEN_FILES = 10_240
 """The most that macOS grants."""
 SOME_FAILED = 2
@@ -28,7 +25,7 @@ def with_settings(work: Callable[[Settings], Coroutine[Any, Any, T]], service: b
     """Load the settings and run the work. Only a service logs without PAGEBELL_LOG_LEVEL being set."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A question mark for each character that the locale lacks.
-    _tune_process()
+    _allow_open_files()
     settings = load_settings()
     verbose = service or "log_level" in settings.model_fields_set
     configure_logs(settings.log_level if verbose else None, settings.log_format)
@@ -55,9 +52,8 @@ def store_command(command: Callable[Concatenate[Context, ...], Awaitable[T]]) ->
     return run
 
 
-def _tune_process() -> None:
-    """Set the garbage collector's threshold and the limit on open files to suit many checks at once."""
-    gc.set_threshold(YOUNG_OBJECTS)
+def _allow_open_files() -> None:
+    """Raise the limit on open files to suit many checks at once."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # Each check holds a connection, which then stays open for the site's next one.
     if soft != resource.RLIM_INFINITY and soft < OPEN_FILES:

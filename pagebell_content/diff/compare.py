@@ -1,6 +1,5 @@
 """Compare two texts by line, and then by word, at a bounded cost."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pagebell_content.diff.alignment import Run, WindowAligner, shared_length
+from pagebell_content.lazy_regex import lazy_regex
 
 Kind = Literal["same", "removed", "added"]
 
@@ -31,7 +31,7 @@ _MARKS = (
     "\U0001f3fb-\U0001f3ff"
 )
 _INDIC = "\u0900-\u0963\u0970-\u0dff"
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     rf"\d+(?:[.,:]\d+)+|(?:[^\W{UNSPACED}]+|[{_INDIC}]+)(?:[^\W{UNSPACED}]+|[{_INDIC}{_MARKS}]+|(?!))*+"
     rf"|\s|[\U0001f1e6-\U0001f1ff]{{2}}|.(?:\u200d\S|[{_MARKS}]|(?!))*+"
 )

@@ -5,37 +5,38 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from yarl import URL
 
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.selectors.links import stable_link, without_parameters
 
 MAX_URL_LENGTH = 2000
 
 # Braces are escaped too, so that no page can name a secret as `${PAGEBELL_SECRET_NAME}` in a link.
 _SAFE = "%/:@!$&'()+*,;=[]|?"
-_HOST = re.compile(r"[\w.:-]+")
-_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
-_UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
-_INDEX_FILE = re.compile(r"/(?:index\.(?:s?html?|php|aspx?|jsp)|[dD]efault\.aspx?)$")
-_TRACKING = re.compile(
+_HOST = lazy_regex(r"[\w.:-]+")
+_ESCAPE = lazy_regex(r"%([0-9a-fA-F]{2})?")
+_UNRESERVED = lazy_regex(r"[\w.~-]", re.ASCII)
+_INDEX_FILE = lazy_regex(r"/(?:index\.(?:s?html?|php|aspx?|jsp)|[dD]efault\.aspx?)$")
+_TRACKING = lazy_regex(
     r"(?:(?:utm|itm|mtm|pk|hsa|pd_rd|pf_rd|trk)_\w+|\w{1,4}clid|[gw]braid|gad_\w+|gclsrc|srsltid|igshid|icid"
     r"|mc_[ce]id|mkt_tok|_ga|_gl|_hs\w+|__hs\w+|ref_|ref_src|ref_url|cm_(?:sp|mmc|re)|spm|trk|_"
     # No link that a page is known by carries the session of whoever saw it.
     r"|(?:php|j)?sess(?:ion)?_?id)(?:=.*)?",
     re.I,
 )
-_FILE = re.compile(
+_FILE = lazy_regex(
     r"\.(?:a?png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|heic|psd|eps|mp[34g]|m4[av]|mpeg|mov|avi|mkv|web[am]"
     r"|wm[av]|flv|og[gv]|wav|flac|aac|zip|t?gz|bz2|xz|zst|7z|rar|tar|jar|whl|exe|msi|dmg|pkg|deb|rpm|apk|iso"
     r"|bin|epub|mobi|pptx?|woff2?|[ot]tf|eot|css|wasm|ics|vcf|rss|atom)$",
     re.I,
 )
 # A capital marks a name, as in a page about Node.js.
-_DATA = re.compile(r"\.(?:json|xml|map)$|/[a-z\d_.-]+\.m?js$|/(?:feed|rss)/?$")
-_VIEW = re.compile(
+_DATA = lazy_regex(r"\.(?:json|xml|map)$|/[a-z\d_.-]+\.m?js$|/(?:feed|rss)/?$")
+_VIEW = lazy_regex(
     r"(?i:sort(?:[-_]?(?:by|order|dir|field))?|order[-_]?by|per[-_]?page|page[-_]?size|print(?:able)?|share)=.*"
     r"|(?i:(?:order|dir|direction)=(?:a|de)sc)|C=[NMSD]|O=[AD]"
 )
-_LOGOUT = re.compile(r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:[?;]|$)", re.I)
-_ACTION = re.compile(
+_LOGOUT = lazy_regex(r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:[?;]|$)", re.I)
+_ACTION = lazy_regex(
     # Further down, such a name is as likely that of a manual's page about logging out.
     rf"^https?://[^/]*(?:/[^/]*)?{_LOGOUT.pattern}|/cdn-cgi/|/(?:cart|basket)/(?:add|remove)\b"
     r"|[?&;](?:add[-_]?to[-_]?\w+|remove_item|replytocom|_?wpnonce|nonce|sesskey|\w*[cx]srf\w*)="

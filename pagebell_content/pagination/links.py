@@ -14,6 +14,7 @@ from pagebell_content.dom.naming import words
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.formats.trees import JsonPage, XmlPage, open_tree
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.options import AUTOMATIC
 from pagebell_content.page import Page
 from pagebell_content.pagination import vocabulary
@@ -25,12 +26,12 @@ MAX_LABEL_LENGTH = 60
 ENOUGH_POINTS = 2
 
 CONTROLS = 'a, link[rel~="next" i], button, [role="button"], input[type="submit"], input[type="button"]'
-_NEXT_MEMBER = re.compile(r"(?i)(?:@odata\.)?next(?:[_-]?page)?(?:[_-]?(?:url|uri|link|href))?")
-_ADDRESS = re.compile(r"https?://|[/?]")
-_SCRIPTED = re.compile(r"(?i)\s*(?:#|javascript:)")
-_PAGE_IN_PATH = re.compile(r"(?i)(?:[/_-]|^)(?:page|pagina|seite|p)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
-_NUMBERING = re.compile(r"(?i)\.\w{2,5}$|\b(?:index|page|pagina|seite|p)(?![a-z])|[\d/_-]")
-_SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~«»·\u2000-\u2bff＜＞\ue000-\uf8ff]+")
+_NEXT_MEMBER = lazy_regex(r"(?i)(?:@odata\.)?next(?:[_-]?page)?(?:[_-]?(?:url|uri|link|href))?")
+_ADDRESS = lazy_regex(r"https?://|[/?]")
+_SCRIPTED = lazy_regex(r"(?i)\s*(?:#|javascript:)")
+_PAGE_IN_PATH = lazy_regex(r"(?i)(?:[/_-]|^)(?:page|pagina|seite|p)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
+_NUMBERING = lazy_regex(r"(?i)\.\w{2,5}$|\b(?:index|page|pagina|seite|p)(?![a-z])|[\d/_-]")
+_SEPARATORS = lazy_regex(r"[\s!-/:-@\[-`{-~«»·\u2000-\u2bff＜＞\ue000-\uf8ff]+")
 
 
 class NextLink(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """The words and signs with which pages label the links between them."""
 
-import re
-
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.word_sets import names
 
 _PAGE = (
@@ -23,12 +22,12 @@ _OTHER = (
 )
 _THINGS = r"posts|entries|results|articles|items|jobs|beiträge|einträge"
 
-NEXT_LABEL = re.compile(
+NEXT_LABEL = lazy_regex(
     rf"(?:(?:go to|zur|zu) (?:the )?)?(?:(?:{_PAGE}) )?(?:{_NEXT})(?: ?(?:{_PAGE}|{_THINGS}|\d+)){{0,2}}"
 )
 """Matches the words of a label as a whole, in lower case."""
-PAGER_LABEL = re.compile(rf"(?:(?:(?:{_NEXT}|{_OTHER})(?: (?:{_THINGS}))?|{_PAGE}|\d+)(?: |$))*")
-NUMBER_LABEL = re.compile(rf"(?:(?:{_PAGE}) )?(\d{{1,5}})")
+PAGER_LABEL = lazy_regex(rf"(?:(?:(?:{_NEXT}|{_OTHER})(?: (?:{_THINGS}))?|{_PAGE}|\d+)(?: |$))*")
+NUMBER_LABEL = lazy_regex(rf"(?:(?:{_PAGE}) )?(\d{{1,5}})")
 FORWARD_ARROWS = frozenset(">›→⟩❯▶►▸＞»≫")
 
 PAGE_PARAMETERS = names("page paged pg pagina seite sayfa strona sivu pageno pagenum pagenumber pageindex")

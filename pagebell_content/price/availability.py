@@ -2,6 +2,7 @@
 
 import re
 
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.price.quote import IN_STOCK, OUT_OF_STOCK
 
 PRE_ORDER = "pre-order"
@@ -63,9 +64,9 @@ _BUY = (
     r"|追加)|加入(?:购物车|購物車)|立即(?:购买|購買)"
     r"|장바구니 ?담기|구매하기"
 )
-BUY = re.compile(rf"\W*(?:{_BUY})", re.I)
+BUY = lazy_regex(rf"\W*(?:{_BUY})", re.I)
 """Matches the label of a button that buys."""
-RESTOCK_ALERT = re.compile(
+RESTOCK_ALERT = lazy_regex(
     rf"\b(?:when|once|wenn|sobald|quand|cuando|quando|zodra|wann) (?:\w+ ){{0,4}}{_EITHER}", re.I
 )
 # Negations and promises come first: most of them hold a phrase that would mean the opposite alone.
@@ -95,11 +96,11 @@ _PHRASES = {
     r"|売り切れ|品切れ|缺货|缺貨|无货|没有货|售罄|售完|품절|입고 ?예정",
     IN_STOCK: rf"{_EITHER}|\d (?:\w+ )?left|low stock|disponibili\w+:? (?:imm[eé]diat|inmediat|solo)",
 }
-_PATTERNS = {state: re.compile(phrases, re.I) for state, phrases in _PHRASES.items()}
-_VAGUE = re.compile(
+_PATTERNS = {state: lazy_regex(phrases, re.I) for state, phrases in _PHRASES.items()}
+_VAGUE = lazy_regex(
     rf"(?:un|in|nie|ne|не)?(?:{_AVAILABLE}|available|dispon[ií])\w*|coming soon|\w+ me\b|\d \w* ?left", re.I
 )
-_QUALIFIERS = re.compile(
+_QUALIFIERS = lazy_regex(
     rf"{_NOT}\b|{_SOON}|{_DATE}\w*|\b(?:this|item|product|is|currently"
     rf"|temporarily|now|online|only|again|status"
     r"|availability|sorry|derzeit|zurzeit|aktuell|leider|sofort|wieder"
@@ -107,8 +108,8 @@ _QUALIFIERS = re.compile(
     r"|actualmente|attualmente|prodotto|produto|momenteel|tijdelijk|direct|weer|produkt|chwilowo|товар)\b",
     re.I,
 )
-_SERVICES = re.compile(r"delivery|shipping|lieferung|livraison|envío|op[tc][ij]", re.I)
-_ABOUT_ELSE = re.compile(
+_SERVICES = lazy_regex(r"delivery|shipping|lieferung|livraison|envío|op[tc][ij]", re.I)
+_ABOUT_ELSE = lazy_regex(
     r"\?|:$|\b(?:if|whether|ob|wann|si|se|check|stores?|pick ?up|collect\w*"
     r"|sizes?|colou?rs?|variants?|similar|other|filiale?n?|markt"
     r"|magasins?|tiendas?|negozio|lojas?|winkels?|notifi\w+|notify|alerts?|e-?mail|guarantee)\b",

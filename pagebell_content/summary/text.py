@@ -3,7 +3,6 @@
 Texts are compared whole and shortened afterwards, and only the passages that are shown are compared by word.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby, islice
@@ -15,6 +14,7 @@ from rapidfuzz.process import extractOne
 
 from pagebell_content.diff.compare import UNSPACED, DiffSpan, diff_words
 from pagebell_content.diff.excerpt import GAP, Excerpt, ExcerptLine, side_of
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.summary.model import short
 from pagebell_content.summary.passages import Passage
 from pagebell_content.summary.shortening import first_words, short_words
@@ -34,7 +34,7 @@ _MAX_WEIGHED = 100
 _WEIGHED_LENGTH = 5000
 _ALIKE = 75
 """A new line rewrites an old one if their starts are this many percent alike."""
-_WORD = re.compile(rf"[^\W{UNSPACED}]{{2}}")
+_WORD = lazy_regex(rf"[^\W{UNSPACED}]{{2}}")
 
 
 class _Edit(Struct, frozen=True):

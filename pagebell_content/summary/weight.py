@@ -1,11 +1,11 @@
 """Weigh an edit by how much a reader is likely to care, so that the weightiest can lead a subject."""
 
-import re
 from collections import Counter
 
 from rapidfuzz.fuzz import ratio
 
 from pagebell_content.diff.compare import UNSPACED
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.protected import protected_kind
 from pagebell_content.word_sets import names
 
@@ -15,10 +15,10 @@ _LABEL_LENGTH = 100
 _SENTENCE_WORDS = 6
 _MISSPELT = 80
 """Two words are spellings of one if they are this many percent alike."""
-_TOKEN = re.compile(rf"\d+(?:[.,:]\d+)*|[{UNSPACED}]|[^\W\d{UNSPACED}]+")
-_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
-_DEADLINE = re.compile(r"(?i)deadline|\b(?:due|until|closes?|opens?|ends?|starts?|bis|hasta)\b|frist|limite")
-_ROUTINE = re.compile(
+_TOKEN = lazy_regex(rf"\d+(?:[.,:]\d+)*|[{UNSPACED}]|[^\W\d{UNSPACED}]+")
+_YEAR = lazy_regex(r"(?<!\d)20\d\d(?!\d)")
+_DEADLINE = lazy_regex(r"(?i)deadline|\b(?:due|until|closes?|opens?|ends?|starts?|bis|hasta)\b|frist|limite")
+_ROUTINE = lazy_regex(
     r"(?i)©|\b(?:copyright|updated?|revised|modified|reviewed|generated|ago|views?|visitors?|likes?|comments?"
     r"|followers?|aktualisiert|aufrufe|besucher|mise? à jour|vues|actualiza\w+|visitas)\b"
 )

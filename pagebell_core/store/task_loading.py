@@ -1,7 +1,8 @@
 """Validate task documents, and look up the filter sets and tasks that they refer to."""
 
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Collection, Mapping
+from weakref import WeakValueDictionary
 
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text, keys_spelled
@@ -18,7 +19,9 @@ SMALL_DOCUMENT = 2000
 
 Read = WatchTask | InvalidInputError
 
-_recent: OrderedDict[tuple[str, str], WatchTask] = OrderedDict()
+_in_memory: WeakValueDictionary[tuple[str, str], WatchTask] = WeakValueDictionary()
+"""The recent tasks, and any others that are still in use, as all are during `pagebell check --all`."""
+_recent: deque[WatchTask] = deque(maxlen=RECENT_TASKS)
 
 
 async def read_tasks(store: Store, documents: Collection[TaskDocument], zone: str) -> dict[str, Read]:
@@ -42,14 +45,12 @@ async def read_tasks(store: Store, documents: Collection[TaskDocument], zone: st
 
 
 def _read_recent(document: TaskDocument, zone: str) -> Read:
-    if (name := (document.content, zone)) in _recent:
-        _recent.move_to_end(name)
-        return _recent[name]
+    if known := _in_memory.get(name := (document.content, zone)):
+        return known
     task = read_task(document, zone)
     if isinstance(task, WatchTask) and len(document.content) <= SMALL_DOCUMENT:
-        _recent[name] = task
-        if len(_recent) > RECENT_TASKS:
-            _recent.popitem(last=False)
+        _in_memory[name] = task
+        _recent.append(task)
     return task
 
 

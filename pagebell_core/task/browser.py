@@ -216,7 +216,7 @@ class LoginFields(Section):
         return fields
 
 
-class BrowserFields(Section):
+class BrowserFields(Section, defer_build=True):
     mode: Choice[Literal["simp", "geek"]] = Field(
         default="simp",
         description="simp (the default) loads and selects; geek first runs login and steps in the browser.",

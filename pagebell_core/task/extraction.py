@@ -138,11 +138,14 @@ if TYPE_CHECKING:
     FilterFields = Section  # Typed code reads a task's filters from its definition.
 else:
     FilterFields = create_model(
-        "FilterFields", __base__=Section, **{each.field: _filter_field(each) for each in FILTERS}
+        "FilterFields",
+        __base__=Section,
+        __cls_kwargs__={"defer_build": True},
+        **{each.field: _filter_field(each) for each in FILTERS},
     )
 
 
-class ExtractionFields(FilterFields):
+class ExtractionFields(FilterFields, defer_build=True):
     selectors: OneOrMore[Selector] = Field(
         default=(),
         alias="cssSelector",

@@ -12,7 +12,7 @@ from pagebell_core.task.fields import Choice, OneOrMore, Section, is_blank
 _ElementSelectors = OneOrMore[Annotated[str, AfterValidator(require_element)]]
 
 
-class FocusFields(Section):
+class FocusFields(Section, defer_build=True):
     focus: Choice[Focus] = Field(
         default="page",
         description="content: a change to menus or footers alone is minor. page: every change counts.",

@@ -127,8 +127,10 @@ class Extra(Section):
         return Target(url=self.alert_target or "", provider=self.alert_provider or "")
 
 
-class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields):
+class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields, defer_build=False):
     """One thing to watch. Its base classes hold the fields that go into its definition."""
+
+    # The base classes are never validated by themselves, so they defer the building of their validators.
 
     key: _Key = Field(
         alias="_id",

@@ -148,7 +148,7 @@ _LOGIN: Any = str | object_with({"username": TEXT_SCHEMA, "password": TEXT_SCHEM
 _STATUS: Any = Annotated[int, Field(ge=200, le=599)]
 
 
-class RequestFields(Section):
+class RequestFields(Section, defer_build=True):
     page_url: Annotated[str, AfterValidator(require_web_url)] = Field(
         alias="pageURL", description="The page to watch: an http or https address."
     )

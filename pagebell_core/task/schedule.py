@@ -164,14 +164,19 @@ def short_duration(text: str) -> str:
 
 
 def _every(value: object) -> int | str:
-    if cron := cron_for_words(str(value)):
+    return _read_every(str(value), repr(value))
+
+
+@lru_cache(maxsize=256)
+def _read_every(text: str, shown: str) -> int | str:
+    if cron := cron_for_words(text):
         return require_cron(cron)
     try:
-        interval = parse_duration(short_duration(str(value)))
+        interval = parse_duration(short_duration(text))
     except InvalidInputError as error:
         raise InvalidInputError(f"{error}; or name times, like daily or 'weekdays at 09:00'") from None
     if not SECOND <= interval <= 3660 * DAY:
-        raise InvalidInputError(f"{value!r} is out of range; use an interval from 1s to 3660d")
+        raise InvalidInputError(f"{shown} is out of range; use an interval from 1s to 3660d")
     return interval
 
 

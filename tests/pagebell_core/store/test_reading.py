@@ -1,5 +1,7 @@
 """Tasks that were read lately are remembered, which must never show."""
 
+import weakref
+
 from pagebell_core.store import task_loading as reading
 from pagebell_core.task.documents import TaskDocument
 
@@ -19,7 +21,15 @@ async def test_only_the_same_document_in_the_same_zone_is_not_read_again(store):
 async def test_large_and_old_tasks_are_forgotten(store):
     large = {"other": "x" * reading.SMALL_DOCUMENT}
     assert await read(store, **large) is not await read(store, **large)
+    first = weakref.ref(await read(store))
+    assert await read(store) is first()
+    for number in range(reading.RECENT_TASKS):
+        await read(store, other=number)
+    assert first() is None
+
+
+async def test_a_task_that_is_still_in_use_is_not_read_again(store):
     first = await read(store)
     for number in range(reading.RECENT_TASKS):
         await read(store, other=number)
-    assert await read(store) is not first
+    assert await read(store) is first
