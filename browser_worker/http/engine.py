@@ -82,7 +82,7 @@ class RedirectHop(Struct, frozen=True):
         if method != "GET" and not self.request.is_own_origin(url):
             message = f"the page asks for the {method} to be sent on to {url.origin()}; put that into pageURL"
             raise CheckError("bad_url", message)
-        jar = _new_jar() if self.jar is None else self.jar
+        jar = new_jar() if self.jar is None else self.jar
         jar.update_cookies(response.cookies, self.url)
         return replace(self, url=url, method=method, jar=jar)
 
@@ -140,7 +140,7 @@ class HttpEngine:
         self, hop: RedirectHop, definition: Definition, access: NetworkAccess, validators: Validators | None
     ) -> Download | None:
         if definition.next_page and hop.jar is None:
-            hop = replace(hop, jar=_new_jar())
+            hop = replace(hop, jar=new_jar())
         try:
             async with asyncio.timeout(definition.timeout / SECOND) as deadline:
                 reader = BodyReader(access.memory, deadline, repeatable=hop.method == "GET")
@@ -158,7 +158,7 @@ class HttpEngine:
         conditions = conditions_of(stored, self._clock())
         left: list[bytes] = []
         for redirects in range(MAX_REDIRECTS + 1):
-            async with self._send(hop, access, conditions) as response:
+            async with self.send(hop, access, conditions) as response:
                 status, headers = response.status, response.headers
                 if status == 304 and stored and conditions:
                     if confirms(headers, stored):
@@ -186,7 +186,7 @@ class HttpEngine:
         raise redirect_loop()
 
     @contextlib.asynccontextmanager
-    async def _send(
+    async def send(
         self, hop: RedirectHop, access: NetworkAccess, conditions: dict[str, str]
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         host, headers = hop.url.raw_host or "", hop.headers() | conditions
@@ -233,7 +233,7 @@ class HttpEngine:
         return Page(body=body, content_type=content_type, url=url, status=status)
 
 
-def _new_jar() -> aiohttp.CookieJar:
+def new_jar() -> aiohttp.CookieJar:
     return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
 
 
