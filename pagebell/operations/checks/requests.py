@@ -33,6 +33,8 @@ from pagebell_core.task.model import WatchTask
 
 BATCH = 200
 POLL_SECONDS = 0.05
+PAGES_A_POLL = 50
+"""After all of a site's pages have been read, one poll leaves them alone for every so many of them."""
 IDLE_TIMEOUT_SECONDS = 180
 """How long to wait without any check or alert finishing."""
 SOON = 5 * SECOND
@@ -190,6 +192,7 @@ async def _await_rows(
 ) -> None:
     waiting, deadline = report.waiting, time.monotonic() + IDLE_TIMEOUT_SECONDS
     pages_checked: Counter[str] = Counter()
+    polls_to_skip: Counter[str] = Counter()
     while waiting and time.monotonic() < min(deadline, end):
         if may_check and not roles.checking and not await are_checks_served(context):
             await roles.start_checks(list(waiting), report.sites)
@@ -201,7 +204,9 @@ async def _await_rows(
         await copy_out(context.store, [states[key] for key in finished if key in states])
         for key in finished:
             await _collect_row(context, waiting.pop(key), report)
-        for key in await _stopped_by_quota(context, states.values()) if end == math.inf else ():
+        for key in (
+            await _stopped_by_quota(context, states.values(), polls_to_skip) if end == math.inf else ()
+        ):
             del waiting[key]
             report.problems[key] = check_quota(context.store, context.settings).notice
         rounds = [state.round for state in states.values() if state.round]
@@ -214,15 +219,21 @@ async def _await_rows(
             await asyncio.sleep(POLL_SECONDS)
 
 
-async def _stopped_by_quota(context: Context, states: Collection[TaskState]) -> list[str]:
+async def _stopped_by_quota(
+    context: Context, states: Collection[TaskState], polls_to_skip: Counter[str]
+) -> list[str]:
     """Find the requested checks and rounds that wait for the next hour of their owner's quota."""
     store, now, stopped = context.store, context.clock(), []
     owners = {s.key: s.listing_keys.owner for s in states if s.listing_keys and s.listing_keys.owner}
     spent = await check_quota(store, context.settings).exhausted(set(owners.values()), now)
     for state in (each for each in states if each.on_request and owners.get(each.key) in spent):
+        if polls_to_skip[state.key]:
+            polls_to_skip[state.key] -= 1
+            continue
         checks = [state]
         if state.round:
             pages = [page async for batch in stream_pages(store.states, state.key) for page in batch]
+            polls_to_skip[state.key] = len(pages) // PAGES_A_POLL
             checks = [page for page in pages if page.pending]
         if checks and all(is_put_off(each, now) for each in checks):
             stopped.append(state.key)

@@ -1,6 +1,7 @@
 """What ends with a password or an account, members' quotas, and the networks that they may reach."""
 
 import json
+from collections import Counter
 from contextlib import asynccontextmanager
 from ipaddress import ip_address, ip_network
 
@@ -11,6 +12,7 @@ from pagebell.operations.accounts.tokens import create_token, token_id
 from pagebell.operations.accounts.users import account_at, remove_account
 from pagebell.operations.alerts.channels import put_channel
 from pagebell.operations.alerts.samples import recipients_of, send_samples
+from pagebell.operations.checks import requests
 from pagebell.operations.checks.requests import check_now, request_check
 from pagebell.operations.preview.preview import preview
 from pagebell.operations.tasks.editing import add_task
@@ -185,6 +187,20 @@ async def test_a_sites_round_waits_at_the_quota_and_loses_no_page(store, site):
         await check_now(context, [task], lambda _: None)
         assert all(site.requests(f"/{number}") for number in range(4))
         assert (await store.history.latest(task.key, 10))[0].verdict == "baseline"
+
+
+async def test_a_round_at_the_quota_is_read_less_often_the_more_pages_it_has(store, site, monkeypatch):
+    site.serve("/", "".join(f'<a href="/{number}">Page {number}</a>' for number in range(4)))
+    async with open_live(store, (), member_networks="127.0.0.1", member_checks=2) as live:
+        ann, ahead = await live.as_member(), next_hour(system_clock()) - system_clock()
+        context = replace(ann.context, clock=lambda: system_clock() + ahead)
+        fields = {"pageURL": site.url("/"), "engine": "http", "every": "1d", "site": {"limit": 10}}
+        task = await add_task(context, fields, first_check_by_caller=True)
+        await check_now(context, [task], lambda _: None)
+        states, skipped = (await store.states.load([task.key])).values(), Counter()
+        monkeypatch.setattr(requests, "PAGES_A_POLL", 1)
+        answers = [await requests._stopped_by_quota(context, states, skipped) for _ in range(13)]
+        assert [poll for poll, stopped in enumerate(answers) if stopped] == [0, 6, 12]
 
 
 async def test_a_command_checks_what_the_quota_allows_and_names_the_rest(opened, site):
