@@ -251,16 +251,15 @@ def _failed(definition: Definition, decision_state: DecisionState, failure: Fail
     return Decision("failed", (Clause("failed", failure.message),), decision_state, events, failure)
 
 
-def _compare(
+def _new_baseline(
     definition: Definition,
-    decision_state: DecisionState,
+    old: Baseline | None,
     result: Result,
     success: Success,
     evidence: Evidence,
     now: int,
-) -> Decision:
-    old = decision_state.baseline
-    new = Baseline(
+) -> Baseline:
+    return Baseline(
         text_hash=success.text_hash,
         page_hash=evidence.page_hash,
         source=definition.source,
@@ -278,6 +277,18 @@ def _compare(
         check_fingerprint=_check_fingerprint(definition, definition.fingerprint),
         title=old.title if old and evidence.title is None else evidence.title or "",
     )
+
+
+def _compare(
+    definition: Definition,
+    decision_state: DecisionState,
+    result: Result,
+    success: Success,
+    evidence: Evidence,
+    now: int,
+) -> Decision:
+    old = decision_state.baseline
+    new = _new_baseline(definition, old, result, success, evidence, now)
     edited = old is not None and not old.was_read_like(definition)
     decision_state = replace(decision_state, baseline=new)
 

@@ -29,9 +29,11 @@ async def gather_evidence(
     definition: Definition,
     baseline: Baseline | None,
     success: Success,
+    may_hold: bool = True,
 ) -> Evidence | None:
     """Return the evidence for a result, or None if neither the text nor the rules are new.
 
+    `may_hold` says that an alert may wait, so that a later change could cancel it.
     Raises InvalidInputError if the result is unsound.
     """
     if success.text is None:

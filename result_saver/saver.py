@@ -1,31 +1,25 @@
 """Commit results: blobs first, then one conditional write of each state, then rows and alerts."""
 
 import asyncio
-import contextlib
 from collections.abc import Collection, Coroutine, Sequence
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.limits import attempt_within
 from pagebell_core.alerting.audience import Audience
+from pagebell_core.alerting.holds import may_hold
 from pagebell_core.clock import Clock
 from pagebell_core.errors import InvalidInputError, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
 from pagebell_core.records.check import Failure, PendingCheck, Result, Success
-from pagebell_core.records.decision_state import DecisionState
 from pagebell_core.records.site import Site, hold_asked, site_of
 from pagebell_core.records.state import TaskState
-from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_bytes
 from pagebell_core.store.commit import copy_out
 from pagebell_core.store.ports import Blob, Store
 from pagebell_core.store.task_loading import Read, read_tasks
-from pagebell_core.store.versions import prices_from_history
-from pagebell_core.task.definition import Definition
 from pagebell_core.task.model import WatchTask
 from pagebell_core.waiting import finish_or_cancel
 from result_saver.conclude import (
@@ -38,13 +32,8 @@ from result_saver.conclude import (
     supersede,
     why_superseded,
 )
-from result_saver.decide import Decision, Evidence, decide
-from result_saver.evidence import gather_evidence
-from result_saver.list_failures import list_failure
-from result_saver.price_selectors import with_earlier_price
-from result_saver.repairs import with_repair
-from result_saver.rule_evidence import gather_rule_evidence
-from result_saver.sites.shared_edits import without_furniture
+from result_saver.decide import Decision, Evidence
+from result_saver.judging import ResultJudge
 from result_saver.sites.visits import (
     conclude_absent,
     conclude_visit,
@@ -56,17 +45,12 @@ from result_saver.sites.visits import (
     unpark,
     why_absent,
 )
-from result_saver.substitutes import ACCEPTED, substitute_failure, with_doubts
+from result_saver.substitutes import ACCEPTED
 
-REPAIR_SECONDS = 5
-HEAVY_TEXT = 100_000
-"""Texts of this many characters are compared on a thread, so that heartbeats go on."""
 PATIENCE_SECONDS = 0.1
 """How long a batch waits for the judging of one result, which then goes on by itself."""
 MAX_LATE = 32
 """How many results may be judged apart from their batches, each with its pages in memory."""
-QUICK_RULES_SECONDS = 0.25
-"""Rules that need more CPU time are evaluated one task at a time."""
 MAX_STATE_BYTES = 15_000_000
 """A document stops at 16 MB."""
 _LOG_LEVELS = {"unchanged": "debug", "failed": "warning"}
@@ -101,11 +85,8 @@ class Saver:
         self._store = store
         self._settings = settings
         self.clock = clock
-        self._pool = ExtractionPool(processes=1)
-        self._repair_pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
+        self._result_judge = ResultJudge(store)
         self._late: set[LateSave] = set()
-        self._heavy_text = asyncio.Lock()
-        self._slow_rules = asyncio.Lock()
         self.caught_up_at = 0
         """The last time that no result was waiting. Any result that arrives was finished after it."""
 
@@ -128,6 +109,7 @@ class Saver:
             finally:
                 if late is not None:
                     late |= {turn[key]: saving for key, saving in slow.items()}
+            self._result_judge.forget(done)
             refused |= {turn[key]: error for key, error in errors.items()}
             for key in done | slow.keys():
                 del remaining[turn[key]]
@@ -135,8 +117,7 @@ class Saver:
 
     async def aclose(self) -> None:
         await finish_or_cancel(self._late, seconds=0)
-        await self._pool.close()
-        await self._repair_pool.close()
+        await self._result_judge.aclose()
 
     async def save_parked(self, keys: Sequence[str], shared_edits: Collection[str]) -> None:
         """Judge the results that a site's round has put aside, given the edits that its pages share."""
@@ -161,6 +142,7 @@ class Saver:
             await self._store.states.save(unusable)
             await self._copy_out(list(saved.values()))
             remaining = {each.state.key for each in answers} - saved.keys() - errors.keys()
+        self._result_judge.forget(keys)
 
     async def _save_once(
         self, results: dict[str, Result], late: dict[str, LateSave] | None
@@ -222,6 +204,7 @@ class Saver:
     async def _write_late(self, judging: asyncio.Task[_Commit]) -> bool:
         try:
             saved = await self._write([await judging])
+            self._result_judge.forget(saved)
             await self._copy_out(list(saved.values()))
         except Exception:  # Saving it again meets the error where it is reported or waited out.
             return False
@@ -255,12 +238,8 @@ class Saver:
 
     async def _judge(self, answer: _Answer, task: WatchTask, audience: Audience, now: int) -> _Commit:
         state, pending, result = answer.state, answer.pending, answer.result
-        blobs, remembered, outcome, evidence = self._store.blobs, state.decision_state, result.outcome, None
-        substitute = await substitute_failure(
-            blobs, self._pool, task.key, task.definition, remembered.baseline, outcome
-        ) or await list_failure(
-            blobs, self._repair_pool, task.key, task.definition, remembered.baseline, outcome
-        )
+        remembered, outcome = state.decision_state, result.outcome
+        substitute = await self._result_judge.find_substitute(task, remembered.baseline, outcome)
         refused = substitute.kind if substitute and isinstance(outcome, Success) else None
         is_accepted = refused is not None and refused == remembered.accepted
         if substitute and not is_accepted:
@@ -271,26 +250,20 @@ class Saver:
             return _Commit(conclude_absent(state, pending, task, result, why, audience, now))
         if not isinstance(outcome, Failure):
             remembered = remembered_for_visit(state) if answer.in_round else remembered
-            if task.definition.price and remembered.prices is None:
-                prices = await prices_from_history(self._store, task.key, remembered.baseline)
-                remembered = replace(remembered, prices=prices)
-            evidence = await self._gather(task, remembered, outcome, answer.shared_edits)
         elif again := retry(state, pending, task, outcome, self._settings.retry_delay, now):
             log.info(
                 "a check will be tried again", task=id_text(task.key), check=pending.id, cause=outcome.message
             )
             return _Commit(again)
-        else:
-            failure = await with_repair(
-                blobs, self._repair_pool, task.key, task.definition, remembered, outcome
-            )
-            result = replace(result, outcome=failure)
         refused = outcome.kind if isinstance(outcome, Failure) and outcome.kind == "cut_off" else refused
         remembered = replace(remembered, refused=None if is_accepted else refused, accepted=None)
-        decision = await self._decide(task.definition, remembered, result, evidence, now)
+        result = replace(result, outcome=outcome)
+        holds = bool(outcome.page) and may_hold(state, task, audience.targets(task), now)
+        judged = await self._result_judge.judge(task, remembered, result, answer.shared_edits, holds, now)
+        decision, answer = judged.decision, replace(answer, result=judged.result)
         if is_accepted and decision.failure is None:
             decision = replace(decision, clauses=(*decision.clauses, ACCEPTED))
-        return self._conclude(replace(answer, result=result), task, decision, evidence, audience, now)
+        return self._conclude(answer, task, decision, judged.evidence, audience, judged.at)
 
     def _conclude(
         self,
@@ -314,43 +287,6 @@ class Saver:
         concluded = end(state, pending, task, result, decision, evidence, audience, now)
         _require_storable(concluded)
         return _Commit(concluded, blobs_for(task, result, decision, evidence))
-
-    async def _gather(
-        self, task: WatchTask, state: DecisionState, success: Success, shared_edits: Collection[str] | None
-    ) -> Evidence | None:
-        blobs, definition = self._store.blobs, task.definition
-        pool, baseline = self._pool, state.baseline
-        evidence = await gather_evidence(blobs, pool, task.key, definition, baseline, success)
-        if evidence and baseline and shared_edits:
-            evidence = await without_furniture(blobs, pool, task, baseline, success, evidence, shared_edits)
-        if evidence is None or not (definition.rules or definition.price):
-            return evidence
-        rules = await gather_rule_evidence(blobs, task.key, definition, state, success)
-        evidence = replace(evidence, rules=rules)
-        return await with_earlier_price(blobs, pool, task.key, definition, baseline, success, evidence)
-
-    async def _decide(
-        self,
-        definition: Definition,
-        state: DecisionState,
-        result: Result,
-        evidence: Evidence | None,
-        now: int,
-    ) -> Decision:
-        if evidence is None:
-            return decide(definition, state, result, evidence, now)
-        deciding = partial(decide, definition, state, result, evidence, now)
-        is_heavy = len(evidence.text) + len(evidence.before) > HEAVY_TEXT
-        if definition.rules or is_heavy:
-            # The locks keep slow tasks from taking all the threads, which the other roles use too.
-            async with self._heavy_text if is_heavy else contextlib.nullcontext():
-                decision = await asyncio.to_thread(attempt_within, QUICK_RULES_SECONDS, deciding)
-            if decision is None:
-                async with self._slow_rules:
-                    decision = await asyncio.to_thread(deciding)
-        else:
-            decision = deciding()
-        return await with_doubts(self._pool, definition, result.outcome, decision)
 
     async def _hold_site(self, name: str, wait: int) -> None:
         """Hold back the scheduled checks of all the site's tasks."""

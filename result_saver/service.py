@@ -21,6 +21,7 @@ from result_saver.saver import LateSave, Saver
 from result_saver.sites.rounds import RoundKeeper
 
 DEAD_AT_ONCE = 10
+MIN_GRACE_SECONDS = 0.5
 GATHER_SECONDS = 0.1
 """How long a batch waits to fill, since a sync to disk costs the same for one result or many."""
 
@@ -50,8 +51,9 @@ async def save_results(saver: Saver, bus: Bus, role_loop: RoleLoop) -> None:
                     # Counted one quiet wait later, since an empty queue may just have handed us its backlog.
                     saver.caught_up_at = max(saver.caught_up_at, empty_at)
                     empty_at = await _when_empty(bus, saver.clock)
-            await _save_batch(saver, await inbox.take(role_loop.capacity(len(settling)), 0), role_loop)
-            await finish_or_cancel(settling)
+            last = await inbox.take(role_loop.capacity(len(settling)), 0)
+            await _save_batch(saver, last, role_loop, settling)
+            await finish_or_cancel(settling, max(role_loop.grace_seconds, MIN_GRACE_SECONDS))
         finally:
             await finish_or_cancel(settling, seconds=0)
 
@@ -107,7 +109,7 @@ async def _save_batch(
 async def _settle_late(
     saver: Saver, delivery: Delivery, check_id: str, saving: LateSave, role_loop: RoleLoop
 ) -> None:
-    # Otherwise the reaper takes the check for lost, and its write to the state undoes the judging.
+    # Otherwise the reaper takes the check for lost, and has its page fetched again.
     role_loop.holding.append(check_id)
     try:
         if await saving:

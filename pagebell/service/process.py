@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import signal
+import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -186,7 +187,9 @@ async def _run_in_order(
             task.add_done_callback(lambda _: process_loop.stop())
         await process_loop.wait()
         log.info("stopping after the work in hand")
+        stopped_at = time.monotonic()
         for role, task in running.items():
+            role_loops[role].grace_seconds -= time.monotonic() - stopped_at
             role_loops[role].stop()
             await task
 

@@ -4,7 +4,7 @@ While it waits, later changes merge into it. Merging and releasing are writes of
 can neither lose a held alert nor send it twice. No I/O and no clock.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from pagebell_core.records.state import TaskState
 from pagebell_core.task.model import WatchTask
 from pagebell_core.task.rule import Rule
 from pagebell_core.task.schedule import OFF, next_time
+from pagebell_core.task.target import Target
 
 GATHER = 5 * SECOND
 """How long a digest waits for the other tasks that are released at the same time."""
@@ -33,6 +34,13 @@ class TextChange(Struct, frozen=True):
     current: TextVersion
     outline: ChangeOutline | None = None
     minor: bool = False
+
+
+def may_hold(state: TaskState, task: WatchTask, targets: Iterable[Target], now: int) -> bool:
+    """Tell whether an alert of the task waits, or whether its settings could make one wait."""
+    waits = [task.extra.alert_debounce, task.digest, task.quiet_hours, task.snooze_end > now]
+    waits += (wait for each in targets for wait in (each.debounce, each.digest, each.quiet_hours))
+    return bool(state.held) or any(wait and wait != OFF for wait in waits)
 
 
 def offer(state: TaskState, task: WatchTask, alert: Alert, now: int) -> TaskState:

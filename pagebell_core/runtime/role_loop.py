@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 from pagebell_core.bus.port import Delivery, Inbox
 from pagebell_core.errors import UnavailableError
 from pagebell_core.logs import log
-from pagebell_core.waiting import OUTAGE_PAUSE_SECONDS, wait_for
+from pagebell_core.waiting import GRACE_SECONDS, OUTAGE_PAUSE_SECONDS, wait_for
 
 T = TypeVar("T")
 
@@ -36,6 +36,8 @@ class RoleLoop:
         self.counts: Counter[str] = Counter()
         self.holding: list[str] = []
         """The ids of the checks that the role is slow to finish, which its heartbeats name."""
+        self.grace_seconds = GRACE_SECONDS
+        """How long work may go on after the stop, less what the process's earlier roles have taken."""
         self._max_items = max_items
         self._ends_when_idle = ends_when_idle
         self._idle_since: float | None = None

@@ -1,8 +1,6 @@
 """Run a sequence of checks through `decide`, with the baseline held in memory instead of in the store."""
 
-import asyncio
 from collections.abc import Mapping
-from functools import partial
 from typing import Self, cast
 
 from msgspec import Struct, field
@@ -25,10 +23,10 @@ from pagebell_core.records.model import Consultation, Gate
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
-from result_saver.decide import Decision, Evidence, decide
+from result_saver.decide import Decision, Evidence
 from result_saver.evidence import gather_evidence
+from result_saver.judging import decide_apart
 from result_saver.rule_evidence import gather_rule_evidence
-from result_saver.saver import HEAVY_TEXT
 from result_saver.screenshots import ScreenshotComparison
 from result_saver.substitutes import substitute_failure
 
@@ -110,9 +108,7 @@ class ReplayState(Struct, frozen=True):
             )
         if evidence and evidence.judgement is None and row.minor and row.definition == definition.fingerprint:
             evidence = replace(evidence, judgement=_recorded_judgement(row))  # The earlier page has expired.
-        deciding = partial(decide, definition, memory, result, evidence, row.finish_time)
-        heavy = evidence and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
-        decision = await asyncio.to_thread(deciding) if heavy else deciding()
+        decision = await decide_apart(self.pool, definition, memory, result, evidence, row.finish_time)
         if isinstance(outcome, Success) and evidence and decision.failure is None:
             parts = {
                 outcome.text_hash: outcome.text,

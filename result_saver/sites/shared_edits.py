@@ -21,7 +21,7 @@ from pagebell_core.records.decision_state import Baseline
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.blob_loading import load_page
 from pagebell_core.store.ports import Blobs
-from pagebell_core.task.model import WatchTask
+from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
 
 MAX_EDITS = 1000
@@ -97,7 +97,8 @@ class EditCounter:
 async def without_furniture(
     blobs: Blobs,
     pool: ExtractionPool,
-    task: WatchTask,
+    task_key: str,
+    definition: Definition,
     baseline: Baseline,
     success: Success,
     evidence: Evidence,
@@ -108,14 +109,14 @@ async def without_furniture(
         return evidence
     content = {line for (line,), _ in _changed_lines(judgement.content)}
     shared = content & shared_lines(diff_lines(evidence.before, evidence.text), shared_edits)
-    old = await load_page(blobs, task.key, baseline.page_hash) if shared else None
+    old = await load_page(blobs, task_key, baseline.page_hash) if shared else None
     if old is None or success.page is None:
         return evidence
     new, furniture = Page.unpack(decompress(success.page)), set()
     for sign, version in (("-", PageVersion(old, evidence.before)), ("+", PageVersion(new, evidence.text))):
         if any(each == sign for each, _ in shared):
             with suppress(CheckError):  # A page that cannot be judged has no margins.
-                margins = await pool.analyse(margin_lines, task.definition, version)
+                margins = await pool.analyse(margin_lines, definition, version)
                 furniture |= shared & {(sign, line) for line in margins}
     return replace(evidence, judgement=_narrowed(judgement, furniture)) if furniture else evidence
 

@@ -19,7 +19,7 @@ from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.runtime.fleet import Fleet, send_heartbeats
 from pagebell_core.waiting import finish_or_cancel
-from result_saver import saver
+from result_saver import judging
 from result_saver.service import save_results
 from scheduler.reaper import Reaper
 from tests.support.bench import working
@@ -137,22 +137,18 @@ async def require_left_alone_by_the_reaper(running, key):
 async def test_a_result_that_is_slow_to_judge_is_saved_after_the_others(
     running, site, monkeypatch, breaks_once
 ):
-    entered, gate, decide, faults = (
-        threading.Event(),
-        threading.Event(),
-        saver.decide,
-        [OSError()] * breaks_once,
-    )
+    entered, gate, faults = asyncio.Event(), asyncio.Event(), [OSError()] * breaks_once
+    decide = judging.decide_apart
 
-    def decide_slowly(definition, *arguments):
+    async def decide_slowly(pool, definition, *arguments):
         if definition.rules:
             entered.set()
-            gate.wait(120)
+            await gate.wait()
             if faults:
                 raise faults.pop()
-        return decide(definition, *arguments)
+        return await decide(pool, definition, *arguments)
 
-    monkeypatch.setattr(saver, "decide", decide_slowly)
+    monkeypatch.setattr(judging, "decide_apart", decide_slowly)
     bad = [await running.add(site.url("/tiny"), when={"appears": "Value"})]
     try:
         await running.start(bad)

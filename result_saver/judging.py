@@ -1,0 +1,152 @@
+"""Do the part of saving a result that may take long, and do it once however often the write is lost."""
+
+from collections.abc import Awaitable, Collection, Iterable
+from functools import partial
+from typing import TypeVar, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pagebell_content.limits import attempt_within
+from pagebell_core.errors import CheckError
+from pagebell_core.records.check import Failure, Result, Success
+from pagebell_core.records.decision_state import Baseline, DecisionState
+from pagebell_core.runtime.extraction_pool import IN_PLACE_SECONDS, ExtractionPool
+from pagebell_core.store.ports import Store
+from pagebell_core.store.versions import prices_from_history
+from pagebell_core.task.definition import Definition
+from pagebell_core.task.model import WatchTask
+from result_saver.decide import Decision, Evidence, decide
+from result_saver.evidence import gather_evidence
+from result_saver.list_failures import list_failure
+from result_saver.price_selectors import with_earlier_price
+from result_saver.repairs import with_repair
+from result_saver.rule_evidence import gather_rule_evidence
+from result_saver.sites.shared_edits import without_furniture
+from result_saver.substitutes import substitute_failure, with_doubts
+
+T = TypeVar("T")
+
+REPAIR_SECONDS = 5
+HEAVY_TEXT = 1_000_000
+"""Texts of this many characters are never compared in the event loop."""
+
+
+class JudgedResult(Struct, frozen=True):
+    result: Result
+    """A failure here also has the repair that was found for its selector."""
+    evidence: Evidence | None
+    decision: Decision
+    at: int
+    """The time that the decision's events have, which the row must have too."""
+
+
+class ResultJudge:
+    """Judges results, and keeps each answer until it is told to forget the task.
+
+    A scheduler writes a task's state once in every interval. That would undo each judging that takes longer,
+    so an answer is used again for as long as the result, the definition and the decision state are the same.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pool = ExtractionPool(processes=1)
+        self._repair_pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
+        self._answers: dict[str, dict[object, tuple[object, object]]] = {}
+
+    async def aclose(self) -> None:
+        await self._pool.close()
+        await self._repair_pool.close()
+
+    def forget(self, task_keys: Iterable[str]) -> None:
+        for key in task_keys:
+            self._answers.pop(key, None)
+
+    async def find_substitute(
+        self, task: WatchTask, baseline: Baseline | None, outcome: Success | Failure
+    ) -> Failure | None:
+        """Return the failure that says why this is not the watched page or list, if it is not."""
+        if outcome.page is None:
+            return None
+        return await self._once(task.key, partial(self._find_substitute, task.definition, baseline, outcome))
+
+    async def judge(
+        self,
+        task: WatchTask,
+        remembered: DecisionState,
+        result: Result,
+        shared_edits: Collection[str] | None,
+        may_hold: bool,
+        now: int,
+    ) -> JudgedResult:
+        """Decide what the result means. Raises InvalidInputError if it is unsound."""
+        work = partial(self._judge, task.definition, remembered, result, shared_edits, may_hold, now=now)
+        return await self._once(task.key, work)
+
+    async def _once(self, task_key: str, work: partial[Awaitable[T]]) -> T:
+        """Run a partial method, unless its positional arguments are those of its last run for this task."""
+        method, inputs = work.func, work.args
+        answers = self._answers.setdefault(task_key, {})
+        if method not in answers or answers[method][0] != inputs:
+            answers[method] = inputs, await work(task_key=task_key)
+        return cast(T, answers[method][1])
+
+    async def _find_substitute(
+        self, definition: Definition, baseline: Baseline | None, outcome: Success | Failure, task_key: str
+    ) -> Failure | None:
+        blobs, context = self._store.blobs, (task_key, definition, baseline, outcome)
+        found = await substitute_failure(blobs, self._pool, *context)
+        return found or await list_failure(blobs, self._repair_pool, *context)
+
+    async def _judge(
+        self,
+        definition: Definition,
+        remembered: DecisionState,
+        result: Result,
+        shared_edits: Collection[str] | None,
+        may_hold: bool,
+        now: int,
+        task_key: str,
+    ) -> JudgedResult:
+        blobs, pool, outcome, baseline = self._store.blobs, self._pool, result.outcome, remembered.baseline
+        if isinstance(outcome, Failure):
+            failure = await with_repair(blobs, self._repair_pool, task_key, definition, remembered, outcome)
+            result = replace(result, outcome=failure)
+            return JudgedResult(result, None, decide(definition, remembered, result, None, now), now)
+        if definition.price and remembered.prices is None:
+            remembered = replace(
+                remembered, prices=await prices_from_history(self._store, task_key, baseline)
+            )
+        evidence = await gather_evidence(blobs, pool, task_key, definition, baseline, outcome, may_hold)
+        if evidence is None:
+            return JudgedResult(result, None, decide(definition, remembered, result, None, now), now)
+        if baseline and shared_edits:
+            evidence = await without_furniture(
+                blobs, pool, task_key, definition, baseline, outcome, evidence, shared_edits
+            )
+        if definition.rules or definition.price:
+            rules = await gather_rule_evidence(blobs, task_key, definition, remembered, outcome)
+            evidence = replace(evidence, rules=rules)
+            evidence = await with_earlier_price(
+                blobs, pool, task_key, definition, baseline, outcome, evidence
+            )
+        decision = await decide_apart(pool, definition, remembered, result, evidence, now)
+        return JudgedResult(result, evidence, await with_doubts(pool, definition, outcome, decision), now)
+
+
+async def decide_apart(
+    pool: ExtractionPool,
+    definition: Definition,
+    remembered: DecisionState,
+    result: Result,
+    evidence: Evidence | None,
+    now: int,
+) -> Decision:
+    """Call `decide`, in a child process if it is slow. A thread would hold the interpreter's lock."""
+    arguments = (definition, remembered, result, evidence, now)
+    is_heavy = evidence is not None and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
+    try:
+        decision = None if is_heavy else attempt_within(IN_PLACE_SECONDS, decide, *arguments)
+        return decision or await pool.call(decide, *arguments)
+    except CheckError as error:
+        return decide(definition, remembered, replace(result, outcome=Failure.of(error)), None, now)
