@@ -1,8 +1,8 @@
 """Do the part of saving a result that may take long, and do it once however often the write is lost."""
 
-from collections.abc import Awaitable, Collection, Iterable
+from collections.abc import Collection, Coroutine, Iterable
 from functools import partial
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -83,7 +83,7 @@ class ResultJudge:
         work = partial(self._judge, task.definition, remembered, result, shared_edits, may_hold, now=now)
         return await self._once(task.key, work)
 
-    async def _once(self, task_key: str, work: partial[Awaitable[T]]) -> T:
+    async def _once(self, task_key: str, work: partial[Coroutine[Any, Any, T]]) -> T:
         """Run a partial method, unless its positional arguments are those of its last run for this task."""
         method, inputs = work.func, work.args
         answers = self._answers.setdefault(task_key, {})
