@@ -51,6 +51,7 @@ _DATE = (
     r"|ju[nli]|giu|lug|a[uog][gûo]|se[pt]t?[e.\s]"
     r"|o[ckt]t|nov|d[eéi][cz]))"
 )
+_WEEKS = r"(?:\w+ )?\d[\d –-]*(?:weeks?|wochen?|semaines?|semanas?|settiman[ae]?|weken)"
 _BUY = (
     r"add(?: \w+)? to (?:\w+ )?(?:cart|basket|bag|trolley|order)"
     r"|buy(?: it)?(?: now| online| tickets?|\W*$)|order now"
@@ -75,8 +76,7 @@ _PHRASES = {
     PRE_ORDER: r"pre-?order|vorbestell|pré-?commande|preventa|pré-venda"
     r"|preordin|przedsprzeda|предзаказ|予約|预售",
     BACK_ORDER: rf"back[- ]?order|nachbestellt|sur commande|под заказ"
-    rf"|(?:{_EITHER}|availability)\w*:? (?:\w+ )?\d[\d –-]*(?:weeks?|wochen?|semaines?|semanas?"
-    r"|settiman|weken)",
+    rf"|(?:{_EITHER}|availability)\w*:? {_WEEKS}",
     OUT_OF_STOCK: r"out[- ]of[- ]stock|sold[- ]?out|unavailable|coming (?:back )?soon|back soon"
     r"|restocking(?! fee)"
     rf"|(?:notify|e-?mail|alert) me|{_NOT}(?: (?!que)[^\W\d]+){{0,2}} (?:{_EITHER}|left)"
@@ -102,7 +102,7 @@ _VAGUE = lazy_regex(
 )
 _QUALIFIERS = lazy_regex(
     rf"{_NOT}\b|{_SOON}|{_DATE}\w*|\b(?:this|item|product|is|currently"
-    rf"|temporarily|now|online|only|again|status"
+    rf"|temporarily|now|online|only|again|status|{_WEEKS}"
     r"|availability|sorry|derzeit|zurzeit|aktuell|leider|sofort|wieder"
     r"|mehr|artikel|actuellement|produit|producto"
     r"|actualmente|attualmente|prodotto|produto|momenteel|tijdelijk|direct|weer|produkt|chwilowo|товар)\b",

@@ -249,6 +249,18 @@ def test_stock_now_and_later(state, phrases):
     assert [each for each in phrases.split("|") if availability_in(each) != state] == []
 
 
+@pytest.mark.parametrize(
+    ("line", "state"),
+    [
+        ("Available in 3-4 weeks", "on back order"),
+        ("Lieferbar in 6 Wochen", "on back order"),
+        ("Engraving available in 2 weeks", "in stock"),
+    ],
+)
+def test_a_wait_of_weeks_counts_in_a_plain_line_beside_a_buy_button(line, state):
+    assert stock(shop(f"<p class=price>$199<p>{line}</p><button>Add to cart</button>")) == state
+
+
 def test_a_style_sheet_cannot_make_a_page_slow():
     rules = "".join(f".a{n} {'div ' * 30}{{display:none}}" for n in range(2_000))
     page = shop(
