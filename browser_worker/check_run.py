@@ -188,7 +188,9 @@ class CheckRun:
         if self.check.main_list:  # The browser waits for this list, and not for any.
             definition = replace(definition, items=self.check.main_list.selector)
         key = self.check.ticket.task_key
-        rendered = await browser.fetch(definition, self._access, key, self.check.known, complete)
+        rendered = await browser.fetch(
+            definition, self._access, key, self.check.known, complete, self.check.owner
+        )
         if rendered is None:
             self.engine = "http"
             return None

@@ -86,6 +86,7 @@
   for (const name of ["getRandomValues", "randomUUID"]) watch(Crypto.prototype, name, () => read("", false));
   // A cookie that a script sets goes with the page's requests, and plain HTTP would ask without it.
   watch(Document.prototype, "cookie", () => read("", false), "set");
+  watch(Document.prototype, "cookie", () => headers.add("set-cookie"), "get");
 
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     watch(window, name, () => (report.channel = true));

@@ -142,6 +142,8 @@ def depth_of(inputs: Iterable[TextInput]) -> int:
 
 def may_be_rechecked(definition: Definition, known: KnownText | None) -> bool:
     """Tell whether a rendering is to note all that a later check needs to ask again without a browser."""
+    if known and known.validators and known.validators.log and known.validators.log.pause:
+        return False
     return not (definition.has_effects or definition.visual or definition.next_page or definition.keep_pages)
 
 
@@ -181,7 +183,7 @@ def inputs_of(rendering: Rendering, known: KnownText | None, same_text: bool) ->
             words=supplied[key],
             failures=len(group) - len(loaded),
             forms=tuple(sorted({each.form for each in loaded if each.form})),
-            inert=not supplied[key] and all(map(_is_inert, group)),
+            inert=not supplied[key] and all(map(is_inert, group)),
             lacked=known is None and any(_may_pass(each.problem, bool(written)) for each in group),
         )
         if old and old.digest and loaded and same_text and is_script:
@@ -194,7 +196,7 @@ def inputs_of(rendering: Rendering, known: KnownText | None, same_text: bool) ->
     return tuple(sorted(inputs, key=lambda each: each.key > _PAGE_DATA and not each.words)[:MAX_INPUTS])
 
 
-def _is_inert(resource: Resource) -> bool:
+def is_inert(resource: Resource) -> bool:
     if resource.kind == "data" or not resource.body:
         return resource.unread
     if resource.kind == "script":

@@ -83,6 +83,52 @@ class Validators(Record, frozen=True, kw_only=True):
     """Whether the server has given one ETag to two bodies."""
     scripts: ScriptSummary | None = None
     """Set once the browser has given the same text for these scripts."""
+    log: "RequestLog | None" = None
+    """Set for a text that only the browser gives, in place of all the other fields."""
+
+
+class LoggedRequest(Record, frozen=True, kw_only=True):
+    """A request of a rendered page. Its texts have placeholders for times, tokens and credentials."""
+
+    url: str
+    answer: Validators
+    method: str = "GET"
+    headers: tuple[str, ...] = ()
+    body: str = ""
+    aside: int = 0
+    """Its `TextInput.key`, if it is another site's script and supplied no words."""
+
+    @property
+    def templates(self) -> tuple[str, ...]:
+        return self.url, self.body, *self.headers
+
+
+class RequestLog(Record, frozen=True, kw_only=True):
+    """What a rendering was made from, so that plain HTTP can tell that another would give the same text."""
+
+    document: str = ""
+    """The hash of the document without its tokens."""
+    requests: tuple[LoggedRequest, ...] = ()
+    token_gaps: tuple[int, ...] = ()
+    token_marks: tuple[int, ...] = ()
+    headers_read: tuple[str, ...] = ()
+    user_agent: str = ""
+    ignored: tuple[int, ...] = ()
+    """The keys of other sites' scripts that differ at each request, and supply no words."""
+    since: int = 0
+    """When a rendering first got these answers."""
+    expires: int = 0
+    """From this time on, by a worker's clock, the page is rendered."""
+    misses: int = 0
+    """How many checks in a row have had to render, not counting those of a pause."""
+    pause: int = 0
+    """How many more checks render without trying plain HTTP, or noting anything for it."""
+
+    def has_answers_of(self, other: Self) -> bool:
+        ours, theirs = (
+            {(each.url, each.body, each.answer.body_hash) for each in log.requests} for log in (self, other)
+        )
+        return self.document == other.document and ours == theirs
 
 
 class PageEnding(Record, frozen=True, kw_only=True):
@@ -92,6 +138,8 @@ class PageEnding(Record, frozen=True, kw_only=True):
     """It ends with its closing tags, without them, or inside a tag, script or comment."""
     tags: int = 0
     """How many start tags it has."""
+    size: int = 0
+    """The bytes of the document whose tags were counted."""
 
 
 class TextInput(Record, frozen=True, kw_only=True):
@@ -151,6 +199,8 @@ class Check(Record, frozen=True, kw_only=True):
     """The scheduler has time to spare for confirming the text of plain HTTP in the browser."""
     trusted: bool = True
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
+    owner: str | None = None
+    """The key of the task's owner, or "" if it has none. Checks that name no owner never share a tab."""
     site_rate: float = 0
     """How many checks a second the page's site may get; 0 means no limit."""
     scope: SiteScope | None = None
