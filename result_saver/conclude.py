@@ -14,7 +14,7 @@ from pagebell_core.clock import to_iso
 from pagebell_core.errors import InvalidInputError, Retry
 from pagebell_core.records.alert import HeldAlert, TextVersion
 from pagebell_core.records.check import DEFERRED, Failure, PendingCheck, Result, Success
-from pagebell_core.records.decision_state import DecisionState
+from pagebell_core.records.decision_state import Baseline, DecisionState
 from pagebell_core.records.history import HistoryRow, clip
 from pagebell_core.records.reasons import Clause, stored_codes
 from pagebell_core.records.state import TaskState
@@ -195,8 +195,14 @@ def _delivery_clauses(
         yield Clause("no_target", "no alert, because no target is set")
 
 
-def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evidence | None) -> list[Blob]:
-    """Return the blobs that the commit refers to, which must be stored before it."""
+def blobs_for(
+    task: WatchTask,
+    result: Result,
+    decision: Decision,
+    evidence: Evidence | None,
+    baseline: Baseline | None = None,
+) -> list[Blob]:
+    """Return the blobs that the commit refers to, which must be stored before it. They follow `baseline`."""
     success = result.outcome
     if decision.failure and decision.failure.screenshot:
         return [blob_of(task.key, decision.failure.screenshot)]
@@ -204,9 +210,13 @@ def blobs_for(task: WatchTask, result: Result, decision: Decision, evidence: Evi
         return []
     blobs = [blob_of(task.key, task.definition.pack())]
     if success.text is not None:
-        blobs.append(Blob(task.key, success.text_hash, success.text))
+        blobs.append(
+            Blob(task.key, success.text_hash, success.text, baseline.text_hash if baseline else None)
+        )
     if success.page is not None and evidence.page_hash is not None:
-        blobs.append(Blob(task.key, evidence.page_hash, success.page))
+        blobs.append(
+            Blob(task.key, evidence.page_hash, success.page, baseline.page_hash if baseline else None)
+        )
     if success.screenshot and evidence.screenshot_hash == sha256(success.screenshot):
         blobs.append(blob_of(task.key, success.screenshot))
     if decision.lines_seen:

@@ -5,7 +5,7 @@ when its method returns, unless it says otherwise.
 """
 
 import secrets
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from msgspec import Struct
@@ -59,12 +59,22 @@ class ScheduleAnnotation(Struct, frozen=True):
     error: str | None
 
 
+BlobName = tuple[str, str]
+"""A task's key and a hash."""
+
+
 class Blob(Struct, frozen=True):
     """A compressed text, page or definition, named by the SHA-256 of what it expands to."""
 
     task_key: str
     hash: str
     data: bytes
+    previous: str | None = None
+    """The hash of the version that this one follows, if any. The store then keeps only one of them whole."""
+
+    @property
+    def name(self) -> BlobName:
+        return self.task_key, self.hash
 
 
 class BlobReferences(Struct, frozen=True):
@@ -171,6 +181,9 @@ class History(Protocol):
 
     async def at(self, task_key: str, begin_time: int) -> HistoryRow | None: ...
 
+    async def at_times(self, begin_times: Mapping[str, int]) -> list[HistoryRow]:
+        """Load for each task the row with the given time, if it has one."""
+
     async def find(self, task_key: str, row_id: str) -> HistoryRow | None: ...
 
     def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
@@ -196,9 +209,10 @@ class History(Protocol):
 class Blobs(Protocol):
     async def put(self, blobs: Sequence[Blob], now: int) -> None: ...
 
-    async def get(self, task_key: str, content_hash: str) -> bytes | None: ...
+    async def get(self, task_key: str, content_hash: str) -> bytes | None:
+        """Load a blob's data. Raises InvalidInputError for a damaged delta; `load` and `stream` log it."""
 
-    async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
+    async def load(self, names: Collection[BlobName], max_bytes: int) -> list[Blob]:
         """Load blobs by task key and hash, leaving out those larger than `max_bytes`."""
 
     def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[Blob], None]: ...

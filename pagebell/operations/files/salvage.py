@@ -65,4 +65,6 @@ async def _loss(context: Context, row: LostRow) -> Loss:
             return Loss(kind, name, f"the check of the task {name} at {to_iso(begin_time)}")
         case "blob", (_, content_hash):
             return Loss(kind, name, f"a text or page of the task {name} ({str(content_hash)[:12]})")
+        case "chain", _:
+            return Loss("blob", name, f"several versions of the text or page of the task {name}")
     return Loss(kind, None, f"the {kind} {name if row.table == 'user' else key}")

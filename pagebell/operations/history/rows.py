@@ -16,7 +16,7 @@ from pagebell_core.clock import NEVER
 from pagebell_core.errors import InvalidInputError, NotFoundError
 from pagebell_core.records.history import HistoryRow, Verdict, clip
 from pagebell_core.records.state import TaskState
-from pagebell_core.store.blob_loading import load_definition, load_text
+from pagebell_core.store.blob_loading import is_damaged, load_definition, load_text
 from pagebell_core.store.commit import copy_out
 from pagebell_core.task.documents import TaskDocument
 
@@ -107,6 +107,8 @@ async def _require_text(context: Context, key: str, text_hash: str | None, field
     if text_hash is None:
         raise InvalidInputError("that check read no text, so there is nothing to compare", field)
     if (text := await load_text(context.store.blobs, key, text_hash)) is None:
+        if await is_damaged(context.store.blobs, key, text_hash):
+            raise NotFoundError("the text of that check is damaged in the store; a backup may hold it", field)
         raise NotFoundError("the text of that check is no longer kept", field)
     return text
 

@@ -11,7 +11,9 @@ from pagebell_core.records.stored_settings import StoredSettings
 from pagebell_core.records.submission import Submission
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
+from pagebell_core.store.delta_blobs import DeltaBlobs
 from pagebell_core.store.mongo.blobs import MongoBlobs
+from pagebell_core.store.mongo.chains import MongoChains
 from pagebell_core.store.mongo.change_index import MongoChangeIndex
 from pagebell_core.store.mongo.database import connect, stalled_call
 from pagebell_core.store.mongo.history import MongoHistory
@@ -42,7 +44,7 @@ async def open_mongo(url: str, lease: int | None = None) -> Store:
         tasks=MongoTasks(database["task"]),
         states=MongoStates(database["taskState"]),
         history=MongoHistory(database["taskHistory"]),
-        blobs=MongoBlobs(database["taskBlob"]),
+        blobs=DeltaBlobs(MongoBlobs(database["taskBlob"]), MongoChains(database["taskChain"])),
         outbox=MongoOutbox(database["outbox"]),
         listings=MongoListings(database),
         change_index=MongoChangeIndex(database["taskHistory"]),

@@ -1,11 +1,11 @@
-"""Store compressed texts, pages and definitions in MongoDB."""
+"""Store whole blobs in MongoDB."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
 from pymongo import UpdateOne
 
 from pagebell_core.store.mongo.database import Table, guarded, in_batches, write_ignoring_duplicates
-from pagebell_core.store.ports import Blob
+from pagebell_core.store.ports import Blob, BlobName
 from pagebell_core.task.documents import Fields
 
 
@@ -23,12 +23,7 @@ class MongoBlobs:
         await write_ignoring_duplicates(self.table, writes)
 
     @guarded
-    async def get(self, task_key: str, content_hash: str) -> bytes | None:
-        found = await self.table.find_one({"_id": _id(task_key, content_hash)})
-        return found["data"] if found else None
-
-    @guarded
-    async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
+    async def load(self, names: Collection[BlobName], max_bytes: int) -> list[Blob]:
         small = {"$lte": [{"$binarySize": "$data"}, max_bytes]}
         found = self.table.find({"_id": {"$in": [_id(*name) for name in names]}, "$expr": small})
         return [_blob(fields) async for fields in found]
@@ -42,6 +37,12 @@ class MongoBlobs:
         kept = [_id(task_key, content_hash) for content_hash in keep]
         query = {"taskKey": task_key, "putAt": {"$lt": put_before}, "_id": {"$nin": kept}}
         return (await self.table.delete_many(query)).deleted_count
+
+    @guarded
+    async def delete(self, names: Collection[BlobName], put_before: int) -> None:
+        await self.table.delete_many(
+            {"_id": {"$in": [_id(*name) for name in names]}, "putAt": {"$lt": put_before}}
+        )
 
 
 def blob_document(blob: Blob, now: int) -> Fields:

@@ -1,6 +1,6 @@
 """The collection `taskHistory`, which other programs may read."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 
 from pymongo import InsertOne
 
@@ -57,6 +57,12 @@ class MongoHistory:
     async def at(self, task_key: str, begin_time: int) -> HistoryRow | None:
         query = {"taskId": to_id(task_key), "beginTime": begin_time, "verdict": _OURS}
         return next(iter(await self._rows(query, 1, 1)), None)
+
+    @guarded
+    async def at_times(self, begin_times: Mapping[str, int]) -> list[HistoryRow]:
+        pairs = [{"taskId": to_id(key), "beginTime": time} for key, time in begin_times.items()]
+        found = await self.table.find({"$or": pairs}).to_list() if pairs else []
+        return [read_row(fields) for fields in found if "verdict" in fields]
 
     @guarded
     async def find(self, task_key: str, row_id: str) -> HistoryRow | None:

@@ -113,6 +113,7 @@ _SECOND_RECORD_TABLES = (
 async def _create_second_indexes(database: Mongo) -> None:
     indexes = {
         "taskHistory": [IndexModel(BY_TERM, partialFilterExpression=HAS_TERMS)],
+        "taskChain": [IndexModel("taskKey"), IndexModel("members")],
         "outbox": [IndexModel(["target", "status", "place"])],
         **{name: [IndexModel(["rank", "_id"])] for name in _SECOND_RECORD_TABLES},
     }

@@ -13,9 +13,11 @@ from pagebell_core.records.stored_settings import StoredSettings
 from pagebell_core.records.submission import Submission
 from pagebell_core.records.target_status import TargetStatus
 from pagebell_core.records.user import ReadMarks
+from pagebell_core.store.delta_blobs import DeltaBlobs
 from pagebell_core.store.ports import Store
 from pagebell_core.store.site_pages import with_site_pages
 from pagebell_core.store.sqlite.blobs import SqliteBlobs
+from pagebell_core.store.sqlite.chains import SqliteChains
 from pagebell_core.store.sqlite.change_index import SqliteChangeIndex
 from pagebell_core.store.sqlite.database import Database
 from pagebell_core.store.sqlite.history import SqliteHistory
@@ -38,11 +40,12 @@ async def open_sqlite(path: Path) -> Store:
     except BaseException:
         await database.close()
         raise
+    blobs = DeltaBlobs(SqliteBlobs(database), SqliteChains(database))
     store = Store(
         tasks=SqliteTasks(database),
         states=SqliteStates(database),
-        history=SqliteHistory(database),
-        blobs=SqliteBlobs(database),
+        history=SqliteHistory(database, blobs),
+        blobs=blobs,
         outbox=SqliteOutbox(database),
         listings=SqliteListings(database),
         change_index=SqliteChangeIndex(database),

@@ -1,8 +1,8 @@
-"""Store compressed texts, pages and definitions in SQLite."""
+"""Store whole blobs in SQLite."""
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 
-from pagebell_core.store.ports import Blob
+from pagebell_core.store.ports import Blob, BlobName
 from pagebell_core.store.sqlite.database import ANY_OF, Database, listed
 
 
@@ -17,11 +17,7 @@ class SqliteBlobs:
             [(blob.task_key, blob.hash, now, blob.data) for blob in blobs],
         )
 
-    async def get(self, task_key: str, content_hash: str) -> bytes | None:
-        query = "SELECT data FROM blob WHERE task_key = ? AND hash = ?"
-        return next(iter(await self.database.column(query, task_key, content_hash)), None)
-
-    async def load(self, names: Collection[tuple[str, str]], max_bytes: int) -> list[Blob]:
+    async def load(self, names: Collection[BlobName], max_bytes: int) -> list[Blob]:
         query = "SELECT task_key, hash, data FROM blob WHERE task_key = ? AND hash = ? AND length(data) <= ?"
         return await self.database.read(
             lambda db: [Blob(*row) for name in set(names) for row in db.execute(query, (*name, max_bytes))]
@@ -32,5 +28,9 @@ class SqliteBlobs:
             yield [Blob(*row) for row in rows]
 
     async def delete_except(self, task_key: str, keep: Collection[str], put_before: int) -> int:
-        statement = f"DELETE FROM blob WHERE task_key = ? AND put_at < ? AND hash NOT {ANY_OF}"
-        return await self.database.execute(statement, task_key, put_before, listed(keep))
+        condition = f"task_key = ? AND put_at < ? AND hash NOT {ANY_OF}"
+        return await self.database.delete_in_steps("blob", condition, task_key, put_before, listed(keep))
+
+    async def delete(self, names: Collection[BlobName], put_before: int) -> None:
+        statement = "DELETE FROM blob WHERE task_key = ? AND hash = ? AND put_at < ?"
+        await self.database.execute_each(statement, [(*name, put_before) for name in names], durable=False)

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
@@ -20,6 +20,9 @@ T = TypeVar("T")
 BUSY_SECONDS = 30
 ROWS_AT_ONCE = 64
 KEPT_LOG_BYTES = 16 * 1024 * 1024
+SPARE_BYTES = 512 * 1024
+"""After a deletion, the file and its log may exceed their content by this much."""
+STEP_SECONDS = 0.05
 LEAST_FREE_BYTES = 1024 * 1024
 """With less, small writes may still fit into the log while a page does not."""
 ITEMS = "(SELECT replace(replace(value, char(1, 3), char(0)), char(1, 2), char(1)) AS item FROM json_each(?))"
@@ -124,7 +127,10 @@ class Database:
 
     async def execute(self, statement: str, *parameters: object) -> int:
         """Run a statement in a transaction, and return the number of rows changed."""
-        return await self.write(lambda connection: connection.execute(statement, parameters).rowcount)
+        count = await self.write(lambda connection: connection.execute(statement, parameters).rowcount)
+        if count and statement.startswith("DELETE"):
+            await self.shrink()
+        return count
 
     async def execute_each(
         self, statement: str, rows: Sequence[Sequence[object] | dict[str, object]], durable: bool = True
@@ -132,7 +138,38 @@ class Database:
         """Run a statement for each set of parameters in one transaction, and tell which changed a row."""
         if not rows:
             return []
-        return await self.write(lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable)
+        changed = await self.write(
+            lambda db: [db.execute(statement, row).rowcount > 0 for row in rows], durable
+        )
+        if durable and any(changed) and statement.startswith("DELETE"):
+            await self.shrink()
+        return changed
+
+    async def delete_in_steps(self, table: str, condition: str, *parameters: object) -> int:
+        """Delete any number of rows in short transactions, between which other writers get their turn."""
+        statement = (
+            f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE {condition} LIMIT ?)"
+        )
+        total, limit = 0, ROWS_AT_ONCE
+        while True:
+            began = time.monotonic()
+            total += (count := await self.execute(statement, *parameters, limit))
+            if count < limit:
+                return total
+            await asyncio.sleep(took := time.monotonic() - began)
+            limit = 2 * limit if took < STEP_SECONDS else max(limit // 2, ROWS_AT_ONCE)
+
+    async def shrink(self) -> None:
+        """Give back what deletions have freed. The file gets shorter only when the log is written to it."""
+
+        def work(connection: Connection) -> None:
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            taken = sum(file.stat().st_size for file in (self._path, self._log) if file.exists())
+            if taken > connection.execute(query).fetchone()[0] + SPARE_BYTES:
+                empty_log(connection)
+
+        with suppress(UnavailableError):  # The deletion itself has succeeded.
+            await self.read(work)
 
     def full_disk(self) -> str | None:
         try:
@@ -169,6 +206,15 @@ class Database:
             connection.create_function("fold", 1, lambda text: text and text.lower(), deterministic=True)
             self._connection = connection
         return self._connection
+
+
+def empty_log(connection: Connection) -> None:
+    """Write the log to the file and cut both to size. If a reader is in the way, a later write will."""
+    connection.execute(f"PRAGMA busy_timeout = {round(STEP_SECONDS * 1000)}")
+    try:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
 def use_write_ahead_log(connection: Connection) -> None:

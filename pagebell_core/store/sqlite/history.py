@@ -1,18 +1,24 @@
 """History rows."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from sqlite3 import Connection
+from typing import Any
+
+from msgspec.structs import replace
 
 from pagebell_core.page_keys import site_key_of
 from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
+from pagebell_core.store.delta_blobs import DeltaBlobs
 from pagebell_core.store.ports import BlobReferences, FinishedCheck
-from pagebell_core.store.sqlite.database import Database, write_together
+from pagebell_core.store.sqlite.database import ITEMS, Database, listed, write_together
+from pagebell_core.store.sqlite.row_texts import StoredRow, with_texts, without_texts
 
 _INSERT = """
 INSERT OR IGNORE INTO history
-(task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, owner)
-SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9,
+(task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, text_in_blob, html, owner)
+SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9, column11, column12,
 CASE WHEN column7 NOT NULL THEN (SELECT owner FROM task WHERE key IN (column1, column10)) END FROM ({rows})"""
+_STORED = "body, text_in_blob, html"
 _FINISHES = " UNION ALL ".join(
     f"SELECT finish_time, verdict, lag FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
     for verdict in VERDICTS
@@ -26,19 +32,28 @@ _TALLY = " UNION ALL ".join(
 
 
 class SqliteHistory:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, blobs: DeltaBlobs) -> None:
         self.database = database
+        self._blobs = blobs
 
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         if rows:
-            await self.database.write(lambda connection: add_rows(connection, rows))
+            columns = [*map(_columns, rows, await without_texts(self._blobs, rows))]
+            await self.database.write(lambda connection: write_together(connection, _INSERT, columns))
 
     async def amend(self, row: HistoryRow, version: int) -> bool:
-        statement = """UPDATE history SET body = ? WHERE task_key = ? AND begin_time = ?
-                       AND coalesce(json_extract(body, '$.model.version'), 0) = ?"""
-        return (
-            await self.database.execute(statement, row.to_json(), row.task_key, row.begin_time, version) > 0
-        )
+        query = """SELECT body FROM history WHERE task_key = ? AND begin_time = ?
+                   AND coalesce(json_extract(body, '$.model.version'), 0) = ?"""
+        statement = "UPDATE history SET body = ? WHERE task_key = ? AND begin_time = ?"
+
+        def write(connection: Connection) -> bool:
+            if found := connection.execute(query, (row.task_key, row.begin_time, version)).fetchone():
+                stored = HistoryRow.from_json(found[0])
+                amended = replace(stored, reason=row.reason, codes=row.codes, model=row.model)
+                connection.execute(statement, (amended.to_json(), row.task_key, row.begin_time))
+            return bool(found)
+
+        return await self.database.write(write)
 
     async def after(self, task_key: str, begin_time: int, limit: int) -> list[HistoryRow]:
         return await self._rows(
@@ -61,13 +76,20 @@ class SqliteHistory:
     async def at(self, task_key: str, begin_time: int) -> HistoryRow | None:
         return next(iter(await self._rows("task_key = ? AND begin_time = ?", task_key, begin_time, 1)), None)
 
+    async def at_times(self, begin_times: Mapping[str, int]) -> list[HistoryRow]:
+        query = f"""SELECT {_STORED} FROM {ITEMS} CROSS JOIN history
+                    ON task_key = CAST(substr(CAST(item AS BLOB), instr(item, ' ') + 1) AS TEXT)
+                    AND begin_time = CAST(item AS INTEGER)"""
+        names = listed(f"{time} {key}" for key, time in begin_times.items())
+        return await self._read(await self.database.rows(query, names))
+
     async def find(self, task_key: str, row_id: str) -> HistoryRow | None:
         condition = "task_key = ? AND id = ? ORDER BY begin_time DESC"
         return next(iter(await self._rows(condition, task_key, row_id, 1)), None)
 
     async def stream(self, task_keys: Collection[str], batch: int) -> AsyncGenerator[list[HistoryRow], None]:
-        async for rows in self.database.by_task("history", task_keys, "begin_time", "body", batch):
-            yield [HistoryRow.from_json(body) for (body,) in rows]
+        async for rows in self.database.by_task("history", task_keys, "begin_time", _STORED, batch):
+            yield await self._read(rows)
 
     async def finishes(self, since: int, limit: int) -> list[FinishedCheck]:
         query, values = (
@@ -100,20 +122,24 @@ class SqliteHistory:
         return await self.database.execute(statement, verdict, before, limit)
 
     async def delete_all(self, task_key: str) -> None:
-        await self.database.execute("DELETE FROM history WHERE task_key = ?", task_key)
+        await self.database.delete_in_steps("history", "task_key = ?", task_key)
 
     async def _rows(self, condition: str, *parameters: object) -> list[HistoryRow]:
-        bodies = await self.database.column(
-            f"SELECT body FROM history WHERE {condition} LIMIT ?", *parameters
-        )
-        return [HistoryRow.from_json(body) for body in bodies]
+        query = f"SELECT {_STORED} FROM history WHERE {condition} LIMIT ?"
+        return await self._read(await self.database.rows(query, *parameters))
+
+    async def _read(self, found: Sequence[Any]) -> list[HistoryRow]:
+        stored = [StoredRow(HistoryRow.from_json(body), *texts) for body, *texts in found]
+        return await with_texts(self._blobs, stored)
 
 
 def add_rows(connection: Connection, rows: Sequence[HistoryRow]) -> None:
-    write_together(connection, _INSERT, [_columns(row) for row in rows])
+    """Insert rows as they are, which suits those without a text."""
+    write_together(connection, _INSERT, [_columns(row, StoredRow(row)) for row in rows])
 
 
-def _columns(row: HistoryRow) -> tuple[object, ...]:
+def _columns(row: HistoryRow, stored: StoredRow) -> tuple[object, ...]:
     when = (row.task_key, row.begin_time, row.finish_time)
-    listed = (row.id, row.place, " ".join(row.hashes) or None)
-    return (*when, row.verdict, row.lag, *listed, row.to_json(), site_key_of(row.task_key))
+    listing = (row.id, row.place, " ".join(row.hashes) or None)
+    texts = (stored.text_in_blob, stored.html)
+    return (*when, row.verdict, row.lag, *listing, stored.row.to_json(), site_key_of(row.task_key), *texts)

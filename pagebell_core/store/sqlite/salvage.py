@@ -19,10 +19,12 @@ from pagebell_content.hashing import sha256
 from pagebell_core.errors import InvalidInputError, UnavailableError
 from pagebell_core.records.bookkeeping import LostRow
 from pagebell_core.records.compression import decompress
+from pagebell_core.records.version_chain import VersionChain
+from pagebell_core.store.sqlite.chains import read_chain
 from pagebell_core.store.sqlite.database import BUSY_SECONDS, is_damage
 
 MAX_FAULTS = 20
-_REBUILT = ("listing", "change_entry", "change_term", "heartbeat", "site")
+_REBUILT = ("listing", "change_entry", "change_term", "chain_member", "heartbeat", "site")
 """Triggers or running roles fill these tables again."""
 _RECORD_COLUMNS = ("body", "document", "alert")
 _PAGE_REPORT = "SELECT * FROM pragma_quick_check(100000000) LIMIT 1"
@@ -57,6 +59,7 @@ def salvage(path: Path, target: Path) -> list[LostRow]:
         with closing(_open(path)) as live, closing(_open(snapshot)) as copy:
             live.backup(copy)
         with closing(_open(snapshot)) as source:
+            new.execute("PRAGMA auto_vacuum = FULL")
             new.execute("BEGIN")
             for (statement,) in source.execute(
                 "SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid"
@@ -83,6 +86,7 @@ class _TableCopy:
         self._columns = [column["name"] for column in new.execute(f"PRAGMA index_info({self._index})")]
         self._select = f"SELECT rowid, * FROM {table} NOT INDEXED"
         self._has_unnamed = False
+        self._lost_versions: set[tuple[str, str]] = set()
 
     def copy_reachable(self, source: Connection) -> None:
         is_whole = self._copy(source, "ORDER BY rowid") or self._copy(source, "ORDER BY rowid DESC")
@@ -109,7 +113,8 @@ class _TableCopy:
 
     def lost(self) -> list[LostRow]:
         keys = [*self.missing.values(), *([()] if self._has_unnamed else [])]
-        return [LostRow(self._table, key) for key in keys]
+        versions = [LostRow("blob", name) for name in sorted(self._lost_versions)]
+        return [*(LostRow(self._table, key) for key in keys), *versions]
 
     def _copy(self, source: Connection, clause: str, *parameters: object) -> bool:
         """Copy rows until the damage, and tell whether there was none."""
@@ -121,10 +126,19 @@ class _TableCopy:
                 return bool(is_whole and end.value)
 
     def _add(self, row: Row) -> bool:
-        if is_sound := _is_sound(row):
-            columns, marks = ", ".join(row.keys()), ", ".join("?" * len(row))
-            self._new.execute(f"INSERT OR IGNORE INTO {self._table} ({columns}) VALUES ({marks})", tuple(row))
-        return is_sound
+        values = dict(row)
+        if self._table == "chain" and (chain := _chain(row)).versions:
+            damaged = _damaged_versions(chain)
+            self._lost_versions.update((chain.task_key, name) for name in damaged)
+            chain = chain.without(damaged)
+            values |= {"hashes": json.dumps(chain.hashes), "frames": chain.body}
+        elif not _is_sound(row):
+            return False
+        columns, marks = ", ".join(values), ", ".join("?" * len(values))
+        self._new.execute(
+            f"INSERT OR IGNORE INTO {self._table} ({columns}) VALUES ({marks})", (*values.values(),)
+        )
+        return True
 
     def _has(self, rowid: int) -> bool:
         return bool(self._new.execute(f"SELECT 1 FROM {self._table} WHERE rowid = ?", (rowid,)).fetchone())
@@ -143,12 +157,23 @@ def _is_sound(row: Row) -> bool:
     try:
         if "data" in values:
             return bool(sha256(decompress(values["data"])) == values["hash"])
+        if "frames" in values:
+            return bool((chain := _chain(row)).versions) and not _damaged_versions(chain)
         for record in (values[name] for name in _RECORD_COLUMNS if name in values):
             decode = msgspec.msgpack.decode if isinstance(record, bytes) else json.loads
             decode(record)
     except (InvalidInputError, msgspec.DecodeError, ValueError, TypeError):
         return False
     return True
+
+
+def _chain(row: Row) -> VersionChain:
+    return read_chain(row["id"], row["task_key"], row["version"], row["hashes"], row["frames"])
+
+
+def _damaged_versions(chain: VersionChain) -> set[str]:
+    sound = {name for name, content in chain.contents(chain.hashes) if sha256(content) == name}
+    return set(chain.hashes) - sound
 
 
 def _tables(source: Connection) -> list[str]:

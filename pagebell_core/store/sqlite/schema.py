@@ -1,15 +1,19 @@
 """Create and migrate the tables. A file's schema version is the number of migrations that it has had."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Connection, complete_statement
 
 from pagebell_core.errors import PagebellError
 from pagebell_core.store.ports import require_known_schema
-from pagebell_core.store.sqlite.database import transaction, use_write_ahead_log
+from pagebell_core.store.sqlite.database import empty_log, transaction, use_write_ahead_log
 
 OLDEST_SQLITE = (3, 33)
 """This release added `UPDATE … FROM`."""
+_FULL_VACUUM = 1
 
 _TABLES = """
 CREATE TABLE task (
@@ -145,6 +149,32 @@ _SECOND_RECORD_TABLES = (
 )
 _SECOND_TABLES = """
 CREATE INDEX outbox_target ON outbox (target, status, place);
+
+ALTER TABLE history ADD COLUMN text_in_blob INTEGER;
+ALTER TABLE history ADD COLUMN html BLOB;
+
+CREATE TABLE chain (
+    task_key TEXT NOT NULL,
+    id TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    hashes TEXT NOT NULL,
+    frames BLOB NOT NULL,
+    UNIQUE (task_key, id)
+);
+CREATE TABLE chain_member (
+    task_key TEXT, hash TEXT, chain TEXT, PRIMARY KEY (task_key, hash, chain)
+) WITHOUT ROWID;
+CREATE TRIGGER chain_added AFTER INSERT ON chain BEGIN
+    INSERT OR IGNORE INTO chain_member SELECT new.task_key, value, new.id FROM json_each(new.hashes);
+END;
+CREATE TRIGGER chain_changed AFTER UPDATE ON chain WHEN old.hashes != new.hashes BEGIN
+    DELETE FROM chain_member WHERE task_key = old.task_key AND chain = old.id
+    AND hash IN (SELECT value FROM json_each(old.hashes) EXCEPT SELECT value FROM json_each(new.hashes));
+    INSERT OR IGNORE INTO chain_member SELECT new.task_key, value, new.id FROM json_each(new.hashes);
+END;
+CREATE TRIGGER chain_deleted AFTER DELETE ON chain BEGIN
+    DELETE FROM chain_member WHERE task_key = old.task_key AND chain = old.id;
+END;
 """
 _INDEX_TERMS = (
     "INSERT OR IGNORE INTO change_term SELECT value, new.time, new.number FROM json_each(new.terms);"
@@ -188,9 +218,30 @@ def prepare(connection: Connection) -> None:
             f"this Python has SQLite {sqlite3.sqlite_version}, and Pagebell needs 3.33 or later with its "
             "JSON functions; use a newer Python, or MongoDB as the store"
         )
-    require_known_schema(_version(connection), len(MIGRATIONS))
+    require_known_schema(found := _version(connection), len(MIGRATIONS))
+    if not found:
+        with suppress(sqlite3.OperationalError):  # Another process may be creating the file too.
+            connection.execute("PRAGMA auto_vacuum = FULL")
     use_write_ahead_log(connection)
     migrate(connection)
+    _use_auto_vacuum(connection)
+
+
+def _use_auto_vacuum(connection: Connection) -> None:
+    """Have each commit give free pages back. A file without that mode must be rewritten once to get it."""
+    if connection.execute("PRAGMA auto_vacuum").fetchone()[0] == _FULL_VACUUM:
+        return
+    [(_, _, path), *_] = connection.execute("PRAGMA database_list").fetchall()
+    connection.execute("PRAGMA temp_store = FILE")
+    # The store works without it, so after a failure the next process to open it just tries again.
+    with suppress(sqlite3.DatabaseError, OSError):
+        has_room = shutil.disk_usage(path).free > 3 * Path(path).stat().st_size
+        # Rewriting a damaged file could drop what a salvage would still find.
+        if has_room and connection.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]:
+            connection.execute("PRAGMA auto_vacuum = FULL")
+            connection.execute("VACUUM")
+            empty_log(connection)
+    connection.execute("PRAGMA temp_store = MEMORY")
 
 
 def _has_json(connection: Connection) -> bool:

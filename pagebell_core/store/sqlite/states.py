@@ -82,8 +82,9 @@ class SqliteStates:
 
 
 def _is_uneventful(state: TaskState) -> bool:
-    """Tell whether nothing follows from the state's row, so that it can go straight to the history."""
-    return len(state.rows) == 1 and state.rows[0].verdict == "unchanged" and not state.alerts
+    """Tell whether the state's row has no text and no consequence, so it can go straight to the history."""
+    rows = state.rows
+    return len(rows) == 1 and rows[0].verdict == "unchanged" and not (state.alerts or rows[0].text_content)
 
 
 def _stored(connection: Connection, states: Sequence[TaskState]) -> list[TaskState]:

@@ -93,7 +93,10 @@ def test_whichever_page_is_damaged_each_row_is_saved_or_listed(path, tmp_path):
     roots = [pages_of(path, name)[0] for name in (*TABLES, "sqlite_autoindex_task_1", "listing")]
     with closing(sqlite3.connect(path)) as connection:
         [(first,)] = connection.execute("SELECT max(rootpage) + 1 FROM sqlite_master")
-    for page in dict.fromkeys([*roots, *rng.sample(range(first, len(whole) // PAGE + 1), 15)]):
+    # Without its schema a file cannot be read at all.
+    later = range(first, len(whole) // PAGE + 1)
+    others = [page for page in later if b"CREATE " not in whole[(page - 1) * PAGE : page * PAGE]]
+    for page in dict.fromkeys([*roots, *rng.sample(others, 15)]):
         path.write_bytes(whole)
         overwrite(path, page, rng.choice([bytes(PAGE), rng.randbytes(PAGE)]))
         assert find_damage(path), page

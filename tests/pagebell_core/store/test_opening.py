@@ -85,10 +85,10 @@ async def test_the_log_shrinks_again_after_a_large_write(tmp_path):
 
 async def test_a_full_disk_is_an_outage_that_ends_when_there_is_room(tmp_path):
     store, large = await open_sqlite(tmp_path / "store"), Blob("i:1", "large", bytes(2**20))
-    await store.blobs.database.rows("PRAGMA max_page_count = 1")
+    await store.history.database.rows("PRAGMA max_page_count = 1")
     with pytest.raises(UnavailableError, match="disk is full"):
         await store.blobs.put([Blob("i:1", "small", b""), large], 0)
-    await store.blobs.database.rows("PRAGMA max_page_count = 10000")
+    await store.history.database.rows("PRAGMA max_page_count = 10000")
     await store.blobs.put([large], 0)
     found = [await store.blobs.get("i:1", name) for name in ("small", "large")]
     await store.close()

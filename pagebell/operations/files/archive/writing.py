@@ -139,7 +139,7 @@ class _Archive:
         """Add the tasks' blobs, and return the keys of the states that need one which was not there."""
         needed = {(key, name) for key, state in states.items() for name in state.needed_blobs}
         async for blob in _each(self._store.blobs.stream(keys, BLOBS_AT_ONCE)):
-            self.add("blob", (blob.task_key, blob.hash, blob.data))
+            self.add("blob", (blob.task_key, blob.hash, blob.data, blob.previous))
             needed.discard((blob.task_key, blob.hash))
         return {key for key, _ in needed}
 

@@ -89,7 +89,8 @@ class _RowBuilder:
         text = normalise_indented(snapshot.text) if is_json else normalise(snapshot.text)
         task, previous, self._previous = self._task, self._previous, text
         self.times.append(snapshot.at)
-        blob = blob_of(task.key, text.encode())
+        previous_hash = sha256((previous or "").encode())
+        blob = blob_of(task.key, text.encode(), previous_hash)
         verdict, clause = _verdict(task.definition.kind, previous, text)
         content = None if verdict == "unchanged" else clip(text)
         row = HistoryRow(
@@ -104,7 +105,7 @@ class _RowBuilder:
             text_hash=blob.hash,
             text_content=content,
             truncated=content is not None and len(content) < len(text),
-            previous_hash=sha256((previous or "").encode()) if verdict == "changed" else None,
+            previous_hash=previous_hash if verdict == "changed" else None,
             definition=task.fingerprint,
             imported=True,
         )
@@ -135,8 +136,8 @@ async def _store(context: Context, task: WatchTask, batch: Sequence[tuple[Histor
     """Write the state first, since retention finds blobs through it, and each blob before its row."""
     store, rows = context.store, [row for row, _ in batch]
     await change_states(store, [task.key], lambda state: state.begin_import(rows))
-    blobs = {blob.hash: blob for _, blob in batch}
-    await store.blobs.put([*blobs.values(), blob_of(task.key, task.definition.pack())], context.clock())
+    blobs = [blob for _, blob in batch]
+    await store.blobs.put([*blobs, blob_of(task.key, task.definition.pack())], context.clock())
     await store.history.add(rows)
 
 
