@@ -2,6 +2,8 @@
 
 import sys
 from base64 import b64encode
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +27,7 @@ from pagebell.formatting import counted
 from pagebell.operations.change_reports import ChangeReport, DiffLine, load_report
 from pagebell.operations.context import Context
 from pagebell.operations.history.evidence import OriginalPage, PastText, text_at
-from pagebell.operations.history.inbox import stream_changes
+from pagebell.operations.history.inbox import InboxEntry, stream_changes
 from pagebell.operations.history.query import ChangeFilters, parse_query, update_index
 from pagebell.operations.history.times import BEGINNING, parse_moment
 from pagebell.operations.tasks.editing import find_task
@@ -82,6 +84,7 @@ async def changes(
         raise InvalidInputError(f"--format: {format_name!r} is unknown; use text, markdown or json")
     if json and chosen == "markdown":
         raise InvalidInputError("give either --json or --format markdown")
+    chosen = "json" if json else chosen
     filters = ChangeFilters(
         since=since or BEGINNING, until=until, tag=tags or (), task=tasks or (), site=site, search=search
     )
@@ -92,23 +95,26 @@ async def changes(
     is_capped = not (limit or since) and sys.stdout.isatty()
     kind = True if only_minor else None if minor else False
     entries = stream_changes(context, query, kind, DEFAULT_LIMIT if is_capped else limit)
+    count = await _print_changes(context, entries, chosen)
+    if not count and chosen != "json":
+        note("No such changes." + " --minor includes the minor ones." * (kind is False))
+    if is_capped and count == DEFAULT_LIMIT:
+        note(f"These are the newest {DEFAULT_LIMIT}; --since or --limit shows more.")
+
+
+async def _print_changes(context: Context, entries: AsyncIterator[InboxEntry], format_name: str) -> int:
+    """Print the changes as they are found, and count them."""
     count = 0
-    if json or chosen == "json":
-        with json_array() as write:
-            async for entry in entries:
-                write((await load_report(context, entry)).public())
-                count += 1
-    else:
+    with json_array() if format_name == "json" else nullcontext() as write:
         async for entry in entries:
             report, count = await load_report(context, entry), count + 1
-            if chosen == "markdown":
+            if write:
+                write(report.public())
+            elif format_name == "markdown":
                 print(safe(report.as_markdown(local_time)), end="")
             else:
                 print_report(report)
-        if not count:
-            note("No such changes." + " --minor includes the minor ones." * (kind is False))
-    if is_capped and count == DEFAULT_LIMIT:
-        note(f"These are the newest {DEFAULT_LIMIT}; --since or --limit shows more.")
+    return count
 
 
 def print_report(report: ChangeReport) -> None:
