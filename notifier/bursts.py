@@ -14,7 +14,7 @@ from notifier.providers.registry import is_read_by_a_person
 from pagebell_core.alerting.holds import GATHER
 from pagebell_core.clock import HOUR, MINUTE, SECOND
 from pagebell_core.records.alert import OPERATOR, Alert, OutboxEntry
-from pagebell_core.records.target_status import Pace
+from pagebell_core.records.target_status import BurstProgress
 
 CHANGE, FAILING, RECOVERED, DIGEST = "change", "failing", "recovered", "digest"
 _HEALTH = {
@@ -68,18 +68,22 @@ def singles_for(alert: Alert) -> int:
     return SINGLES if is_read_by_a_person(alert.target) else PROGRAM_SINGLES
 
 
-def note_arrivals(paces: dict[str, Pace], due: Iterable[OutboxEntry], now: int) -> dict[str, Pace]:
+def note_arrivals(
+    paces: dict[str, BurstProgress], due: Iterable[OutboxEntry], now: int
+) -> dict[str, BurstProgress]:
     """Note the alerts that no notifier has seen before. After a quiet time they start a new run."""
     kinds = {kind_of(entry.alert) for entry in due if entry.due_at == 0}
     noted = dict(paces)
     for kind, spacing in SPACINGS.items():
         if kind in kinds:
-            pace = paces.get(kind, Pace())
-            noted[kind] = replace(pace if now < pace.seen_at + spacing.quiet else Pace(), seen_at=now)
+            pace = paces.get(kind, BurstProgress())
+            noted[kind] = replace(
+                pace if now < pace.seen_at + spacing.quiet else BurstProgress(), seen_at=now
+            )
     return noted
 
 
-def held_until(paces: dict[str, Pace], kind: str) -> int:
+def held_until(paces: dict[str, BurstProgress], kind: str) -> int:
     """Return the time of the next message of this kind: after its wait, or once the burst is over."""
     if (pace := paces.get(kind)) is None:
         return 0
@@ -94,11 +98,11 @@ def gathered_at(kind: str, alerts: Sequence[Alert]) -> int:
     return min(max(times) + GATHER * min(len(times), 3), min(times) + LONGEST_GATHERING)
 
 
-def singles_left(pace: Pace, alert: Alert) -> int:
+def singles_left(pace: BurstProgress, alert: Alert) -> int:
     return math.ceil(singles_for(alert) - pace.messages)
 
 
-def after_message(pace: Pace, kind: str, alerts: Sequence[Alert], now: int) -> Pace:
+def after_message(pace: BurstProgress, kind: str, alerts: Sequence[Alert], now: int) -> BurstProgress:
     """Count a message with these alerts. One that combines several ends the single ones."""
     singles, waits = singles_for(alerts[0]), SPACINGS[kind].waits
     if len(alerts) > 1:

@@ -17,7 +17,7 @@ from notifier.providers.registry import is_read_by_a_person
 from pagebell_core.alerting.holds import GATHER
 from pagebell_core.clock import HOUR, SECOND
 from pagebell_core.records.alert import OutboxEntry
-from pagebell_core.records.target_status import Pace, TargetStatus
+from pagebell_core.records.target_status import BurstProgress, TargetStatus
 from pagebell_core.runtime.backoff import retry_delay
 
 RECHECK = SECOND
@@ -172,7 +172,7 @@ class TargetPlanner:
             if (until := max(gathered, bursts.held_until(paces, kind))) > self._now:
                 self._park(ours, until)
                 return
-        pace = paces.get(kind, Pace()) if is_paced else Pace()
+        pace = paces.get(kind, BurstProgress()) if is_paced else BurstProgress()
         if kind != DIGEST and len(entries) <= bursts.singles_left(pace, entries[0].alert):
             messages = [part[:1] for part in parts[: room - len(self.plan.batches)]]
         else:

@@ -31,7 +31,7 @@ LONG_LINE = 150
 MAX_ENTRY_LENGTH = 800
 
 
-class Proposals(Struct, frozen=True):
+class WatchProposals(Struct, frozen=True):
     main_list: FoundList | None = None
     next_page: bool = False
     price: str = ""
@@ -41,29 +41,29 @@ class Proposals(Struct, frozen=True):
     """How many pages at or below its address the page links to, if they are enough for a site."""
 
 
-async def proposals_for(context: Context, page: Page, definition: Definition) -> Proposals:
+async def proposals_for(context: Context, page: Page, definition: Definition) -> WatchProposals:
     with suppress(CheckError):
         async with borrow_engines(context) as engines:
             return await engines.extraction_pool.call(_find, page.pages[0], definition)
-    return Proposals()
+    return WatchProposals()
 
 
-def _find(page: Page, definition: Definition) -> Proposals:
+def _find(page: Page, definition: Definition) -> WatchProposals:
     if definition.price or definition.visual:
-        return Proposals()
+        return WatchProposals()
     is_open = definition.kind == "text" and not (definition.selectors or definition.words)
     found = main_list_of(page, definition) if is_open or definition.items == AUTOMATIC else None
     next_page = not definition.next_page and find_next(page, AUTOMATIC) is not None
     if not is_open:
-        return Proposals(found, next_page)
+        return WatchProposals(found, next_page)
     if price := _price(page, definition):
-        return Proposals(price=price)
+        return WatchProposals(price=price)
     if found and (found.count < MIN_ITEMS or found.share < MIN_SHARE):
         found = None
     below = len(set(read_links(page, SiteScope(url=page.url)).links) - {page.url})
     is_document = not (found and _leads_on(found, page)) and _is_document(page, definition)
     found = None if is_document else found
-    return Proposals(found, next_page, "", is_document, below if below >= MIN_SITE_PAGES else 0)
+    return WatchProposals(found, next_page, "", is_document, below if below >= MIN_SITE_PAGES else 0)
 
 
 def _price(page: Page, definition: Definition) -> str:

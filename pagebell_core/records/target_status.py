@@ -20,7 +20,7 @@ def status_id(target: Target, member: str | None) -> str:
     return fingerprint(target.key, member, target.secret, sorted(target.headers.items()))
 
 
-class Pace(Record, frozen=True, kw_only=True):
+class BurstProgress(Record, frozen=True, kw_only=True):
     """The run of messages of one kind that a target has had lately."""
 
     messages: float = 0
@@ -59,7 +59,7 @@ class TargetStatus(Record, frozen=True, kw_only=True):
     told: tuple[Target, ...] = ()
     """The other targets through which the owner has heard of the failures."""
     told_at: int = 0
-    paces: dict[str, Pace] = field(default_factory=dict)
+    paces: dict[str, BurstProgress] = field(default_factory=dict)
     version: int = 0
 
     @classmethod

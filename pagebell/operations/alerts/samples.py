@@ -37,7 +37,7 @@ AT_ONCE = 8
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]*:\S|\S+@\S|\+\d|\$\{")
 
 
-class Recipient(Struct, frozen=True):
+class SampleRecipient(Struct, frozen=True):
     target: Target
     task: TaskLabel
     trusted: bool = True
@@ -66,7 +66,9 @@ class SampleResult(Struct, frozen=True):
         }
 
 
-async def find_recipients(context: Context, words: Sequence[str], tasks: Sequence[str]) -> list[Recipient]:
+async def find_recipients(
+    context: Context, words: Sequence[str], tasks: Sequence[str]
+) -> list[SampleRecipient]:
     """Find the targets to test. Each of `words` is a task or a target; with none named, use the defaults."""
     found = [each for word in words for each in await _named(context, word)]
     for reference in tasks:
@@ -78,11 +80,11 @@ async def find_recipients(context: Context, words: Sequence[str], tasks: Sequenc
     return list({(each.task.key, each.target.key): each for each in found}.values())
 
 
-async def send_samples(context: Context, recipients: Sequence[Recipient]) -> list[SampleResult]:
+async def send_samples(context: Context, recipients: Sequence[SampleRecipient]) -> list[SampleResult]:
     providers, limit = ProviderRegistry(context.settings), asyncio.Semaphore(AT_ONCE)
     sender, quota = MessageSender(providers), mail_quota(context.store, context.settings)
 
-    async def send(recipient: Recipient) -> SampleResult:
+    async def send(recipient: SampleRecipient) -> SampleResult:
         target, member = recipient.target, recipient.member
         if member and target.provider == EMAIL and not await quota.take(member, context.clock()):
             return SampleResult(target.label, target.provider, error=quota.refusal)
@@ -101,7 +103,7 @@ async def send_samples(context: Context, recipients: Sequence[Recipient]) -> lis
         await providers.close()
 
 
-async def _named(context: Context, word: str) -> list[Recipient]:
+async def _named(context: Context, word: str) -> list[SampleRecipient]:
     if not _ADDRESS.match(word.strip()) or await context.store.tasks.named(word, 1):
         return await _of_task(context, word)
     try:
@@ -113,19 +115,21 @@ async def _named(context: Context, word: str) -> list[Recipient]:
     return await _without_task(context, [target])
 
 
-async def _without_task(context: Context, targets: Sequence[Target]) -> list[Recipient]:
+async def _without_task(context: Context, targets: Sequence[Target]) -> list[SampleRecipient]:
     found = []
     for target in targets:
         if target.provider == CHANNEL:
             found += channel_recipients(context, await load_channel(context, target.channel_name))
         else:
-            found += [Recipient(single, no_task(context)) for single in target.split()]
+            found += [SampleRecipient(single, no_task(context)) for single in target.split()]
     return found
 
 
-def channel_recipients(context: Context, channel: Channel) -> list[Recipient]:
+def channel_recipients(context: Context, channel: Channel) -> list[SampleRecipient]:
     trusted, member = context.actor.is_admin, context.actor.scope
-    return [Recipient(each, no_task(context), trusted, member) for each in recipients_of_channel(channel)]
+    return [
+        SampleRecipient(each, no_task(context), trusted, member) for each in recipients_of_channel(channel)
+    ]
 
 
 def no_task(context: Context) -> TaskLabel:
@@ -133,7 +137,7 @@ def no_task(context: Context) -> TaskLabel:
     return TaskLabel(key="s:test", alias="Pagebell", url="https://example.com/", zone=zone)
 
 
-async def _of_task(context: Context, reference: str) -> list[Recipient]:
+async def _of_task(context: Context, reference: str) -> list[SampleRecipient]:
     document = await find_task(context, reference)
     if not (recipients := await recipients_of(context, document)):
         raise InvalidInputError(
@@ -142,7 +146,7 @@ async def _of_task(context: Context, reference: str) -> list[Recipient]:
     return recipients
 
 
-async def recipients_of(context: Context, document: TaskDocument) -> list[Recipient]:
+async def recipients_of(context: Context, document: TaskDocument) -> list[SampleRecipient]:
     """Return the task's targets. A sample is trusted no more than the task's own alerts are."""
     require_visible(context.actor, document)
     task = await validate(context, document.fields)
@@ -150,11 +154,12 @@ async def recipients_of(context: Context, document: TaskDocument) -> list[Recipi
     label = await label_of(context, task)
     trusted = context.actor.is_admin and task.user_key not in audience.restricted
     return [
-        Recipient(target, label, trusted, member_of_task(audience, task)) for target in audience.targets(task)
+        SampleRecipient(target, label, trusted, member_of_task(audience, task))
+        for target in audience.targets(task)
     ]
 
 
-def sample_message(recipient: Recipient, now: int) -> Message:
+def sample_message(recipient: SampleRecipient, now: int) -> Message:
     previous, current = (
         TextVersion(text_hash=sha256(text.encode()), finish_time=now) for text in (BEFORE, AFTER)
     )

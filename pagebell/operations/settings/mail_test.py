@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from notifier.delivery import SEND_SECONDS
 from notifier.providers.email import MailSender
 from notifier.sender import as_delivery_error, without_secrets
-from pagebell.operations.alerts.samples import Recipient, no_task, sample_message
+from pagebell.operations.alerts.samples import SampleRecipient, no_task, sample_message
 from pagebell.operations.context import Context
 from pagebell_core.alerting.target_statuses import record_accepted
 from pagebell_core.clock import SECOND
@@ -73,7 +73,7 @@ async def _send(context: Context, test: MailTest) -> MailTest:
     [target] = Target(url=test.to, provider=EMAIL).split()
     mailer, message = (
         MailSender(context.settings),
-        sample_message(Recipient(target, no_task(context)), test.at),
+        sample_message(SampleRecipient(target, no_task(context)), test.at),
     )
     try:
         async with asyncio.timeout(SEND_SECONDS):

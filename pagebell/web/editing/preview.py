@@ -15,7 +15,7 @@ from pagebell.picker.kept_pages import (
     picks_after,
     watched_text,
 )
-from pagebell.picker.proposals import Proposals, proposals_for
+from pagebell.picker.proposals import WatchProposals, proposals_for
 from pagebell.picker.traits import leans_on_position
 from pagebell.web.editing.edited_task import EditedTask
 from pagebell_content.focus.lines import FurnitureRun
@@ -42,7 +42,7 @@ class EditorPreview(Struct, kw_only=True):
     cautions: list[str] = field(default_factory=list)
     """What may go wrong with the picks when the page changes."""
     has_effects: bool = False
-    proposals: Proposals = Proposals()
+    proposals: WatchProposals = WatchProposals()
 
 
 async def build_preview(
@@ -64,7 +64,7 @@ async def build_preview(
                 task = await edited.for_preview()
                 preview.proposals = await proposals_for(edited.context, kept.page, task.definition)
             preview.matches = await matched_elements(edited.context, kept, _picks(edited, preview.proposals))
-            preview.cautions = _cautions(_picks(edited, Proposals()))
+            preview.cautions = _cautions(_picks(edited, WatchProposals()))
             preview.text = await watched_text(edited.context, kept, task.definition)
             preview.furniture = await furniture_in(edited.context, kept, preview.text, task.definition)
     except CheckError as error:
@@ -88,7 +88,7 @@ async def _apply_action(
     if _CONTROLS[action.role] not in edited.form.shown:
         preview.hint = "these selectors are under More options; edit them there"
         return
-    before = _picks(edited, Proposals() if action.action == "click" else preview.proposals)
+    before = _picks(edited, WatchProposals() if action.action == "click" else preview.proposals)
     try:
         after = await picks_after(edited.context, kept, before, action)
     except CheckError as error:
@@ -114,7 +114,7 @@ def _cautions(picks: Picks) -> list[str]:
     return found[-MAX_CAUTIONS:]
 
 
-def _picks(edited: EditedTask, proposals: Proposals) -> Picks:
+def _picks(edited: EditedTask, proposals: WatchProposals) -> Picks:
     """Return the form's selectors. For a list that is found by itself, that is the proposed one."""
     values, found = edited.form.values, proposals.main_list
     items = found.selector if found else values.get("items", "")
