@@ -4,13 +4,16 @@ import re
 from functools import lru_cache
 
 from pagebell_content.errors import InvalidInputError
+from pagebell_content.formats.html_limits import count_tags, is_ordinary
 from pagebell_content.formats.readers import has_slow_format
 from pagebell_content.options import AUTOMATIC, ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.patterns import pattern_in
 from pagebell_content.selectors.parsing import parse_selector
 
-HEAVY_PAGE_BYTES = 256 * 1024
+HEAVY_PAGE_BYTES = 1024 * 1024
+LIGHT_PAGE_BYTES = 256 * 1024
+"""A page between these two sizes is heavy unless it is proved to be ordinary markup."""
 MAX_OPEN_TAGS = 1500
 """The HTML parser's work grows with the square of the tags that are open at once."""
 FEW_TAGS = 4000
@@ -31,11 +34,13 @@ def is_heavy(page: Page, options: ExtractOptions) -> bool:
         or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
         or any(map(_is_costly, _selectors(options)))
         or _leaves_many_tags_open(body)
+        # Zero bytes may be UTF-16, whose tags the counts do not see.
+        or (page.size > LIGHT_PAGE_BYTES and (b"\0" in body or not is_ordinary(body)))
     )
 
 
 def _leaves_many_tags_open(body: bytes) -> bool:
-    tags = len(body) - len(body.replace(b"<", b""))  # This searches with memchr, at half the cost of `count`.
+    tags = count_tags(body)
     return tags > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 

@@ -76,6 +76,13 @@ def attempt_within(seconds: float, function: Callable[..., T], *arguments: objec
     return None if attempt.ran_out else answer
 
 
+def give_up_if_late() -> None:
+    """End the surrounding `attempt_within` if its time is spent. A long loop calls this now and then."""
+    if (attempt := _ATTEMPT.get()) and time.thread_time() > attempt.end:
+        attempt.ran_out = True
+        raise CheckError("too_complex", "the attempt has run out of time")
+
+
 class TimeBudget:
     """Limit the CPU time of a user's expression. Running out fails the check, and never changes a text."""
 

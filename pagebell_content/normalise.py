@@ -13,6 +13,7 @@ _ASCII_CONTROLS = bytes(code for code in range(128) if _INVISIBLE.match(chr(code
 _JOINING = "\u0600-\u109f\u1780-\u18af\u2190-\u2bff\ufb50-\ufdff\ufe0f\ufe70-\ufefc\U0001f000-\U0001faff"
 _IDLE_JOINER = re.compile(f"[\u200c\u200d](?<![{_JOINING}].)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_UNUSUAL = re.compile(f"{_INVISIBLE.pattern[:-1]}\u200c\u200d\ud800-\udfff]")
 MARKS = re.compile(r"~~|^(?:\|+ )+| \|+(?= |$)", re.M)
 _LONG_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{100})")
 
@@ -39,8 +40,8 @@ def plain(text: str) -> str:
     """Return the text in NFC and without invisible characters."""
     if text.isascii():
         return text.encode().translate(None, _ASCII_CONTROLS).decode()
-    text = _INVISIBLE.sub("", text)
-    text = _SURROGATE.sub("\ufffd", _IDLE_JOINER.sub("", text))
+    if _UNUSUAL.search(text):
+        text = _SURROGATE.sub("\ufffd", _IDLE_JOINER.sub("", _INVISIBLE.sub("", text)))
     if unicodedata.is_normalized("NFC", text):
         return text
     # Python sorts a run of combining marks in quadratic time, so absurd runs go piece by piece.

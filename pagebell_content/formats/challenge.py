@@ -40,10 +40,8 @@ _STALLING_LINE = re.compile(
 )
 
 
-def is_challenge(tree: LexborHTMLParser) -> bool:
-    text = _short_text(tree)
-    if text is None:
-        return False
+def is_challenge(tree: LexborHTMLParser, text: str) -> bool:
+    """Judge a page that has this `short_text`."""
     if tree.css_first(_INTERSTITIAL) is not None and tree.css_first(OWN_CONTENT) is None:
         return True
     if any(_INTERSTITIAL_SCRIPT.search(script.text()) for script in tree.css("script")):
@@ -58,12 +56,12 @@ def is_challenge(tree: LexborHTMLParser) -> bool:
     return stalls and (bool(_ANY_DEMAND.search(text)) or tree.css_first(CAPTCHA) is not None)
 
 
-def _short_text(tree: LexborHTMLParser) -> str | None:
-    """Return the page's text, or None as soon as it proves long, so an ordinary page costs little."""
+def short_text(tree: LexborHTMLParser) -> str | None:
+    """Return the page's text, or None as soon as it proves too long for a challenge."""
     seen = []
     length = 0
     for piece in filter(None, pieces(tree.body) if tree.body else ()):
         seen.append(piece)
-        if piece != "\n" and (length := length + len("".join(piece.split()))) > MAX_CHALLENGE_LENGTH:
+        if not piece.isspace() and (length := length + len("".join(piece.split()))) > MAX_CHALLENGE_LENGTH:
             return None
     return normalise("".join(seen)).lower()

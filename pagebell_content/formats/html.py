@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from pagebell_content.errors import CheckError, Retry
-from pagebell_content.formats.challenge import is_challenge
+from pagebell_content.formats.challenge import is_challenge, short_text
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_limits import require_within_limits
 from pagebell_content.formats.html_text import pieces, text_of
@@ -47,8 +47,9 @@ def fragment_text(markup: str, request: ReadRequest) -> str:
 
 
 def parse_html(markup: str) -> LexborHTMLParser:
-    require_within_limits(markup)
-    return LexborHTMLParser(markup, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+    encoded = markup.encode(errors="ignore")
+    require_within_limits(markup, encoded)
+    return LexborHTMLParser(encoded, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _base_address(tree: LexborHTMLParser, url: str) -> str:
@@ -67,7 +68,10 @@ class HtmlPage:
 
     def __init__(self, markup: str, request: ReadRequest) -> None:
         self.tree = parse_html(markup)
-        if is_challenge(self.tree):
+        text = short_text(self.tree)
+        self.is_short = text is not None
+        """Whether the page has so little text that it was searched for the signs of a challenge."""
+        if text is not None and is_challenge(self.tree, text):
             raise CheckError("challenge", "the site answered with a bot challenge", Retry.TRANSIENT)
         assert self.tree.root is not None
         self.root = self.tree.root

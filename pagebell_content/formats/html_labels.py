@@ -44,12 +44,12 @@ def label_of(node: LexborNode, attributes: Attributes) -> str:
         return next((child.text().strip() for child in islice(node.iter(), 3) if child.tag == "title"), "")
     if tag == "input" and attributes.get("type") == "checkbox" and "disabled" in attributes:
         return "x" if "checked" in attributes else ""
-    if not label and tag in ("td", "th") and _is_wordless(node):
+    if not label and tag in ("td", "th") and is_wordless(node):
         return found[1] if (found := _TICK_OR_CROSS.search(node.html or "")) else ""
     if not label or tag == "svg" or role in ("img", "image"):
         return label
     may_be_icon = (tag in _MAY_BE_ICON or "-" in tag) and (not role or role in _ICON_ROLES)
-    return label if may_be_icon and _is_wordless(node) else ""
+    return label if may_be_icon and is_wordless(node) else ""
 
 
 def _shown_value(tag: str, attributes: Attributes) -> str:
@@ -69,7 +69,7 @@ def _shown_value(tag: str, attributes: Attributes) -> str:
     return attributes.get("aria-valuetext") or "/".join(filter(None, (value, value and most)))
 
 
-def _is_wordless(element: LexborNode) -> bool:
+def is_wordless(element: LexborNode) -> bool:
     """Return whether the element is small, and has neither words nor another label inside."""
     waiting, has_words = [element], str.strip if element.tag in ("a", "button") else _WORDS.match
     for parent in waiting:

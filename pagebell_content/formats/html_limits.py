@@ -6,25 +6,27 @@ block; lexbor also searches an element's attributes, and its table of names, for
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from pagebell_content.errors import CheckError
 from pagebell_content.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep, too_many_attributes
 from pagebell_content.word_sets import names
 
 _SMALL_PAGE = 128 * 1024
+LARGE_PAGE = 1024 * 1024
 _SEARCH_STEPS = MAX_HTML_DEPTH * (MAX_HTML_DEPTH + 100) // 2
 _SEARCH_STEPS_A_TAG = 256
 _COPIES = 500_000
 _COPIES_A_TAG = 4
 
-_FORMATTING = names("b big code em font i nobr s small strike strong tt u")
+FORMATTING = names("b big code em font i nobr s small strike strong tt u")
 _VOID = names(
     "area base basefont br col embed frame hr img input link meta param source track wbr html head body"
 )
 _ENDED_BY_THE_NEXT = names("a button dd dt form li optgroup option p rp rt tbody td th tr")
 _SCOPES = names("dl object ol table template ul")
 _CELLS = names("caption object table tbody td template th tr")
-_NEVER_SELF_CLOSING = _FORMATTING | _SCOPES | {"div", "span", "section"}
+_NEVER_SELF_CLOSING = FORMATTING | _SCOPES | {"div", "span", "section"}
 
 _VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
 # Every branch succeeds once begun, so that nothing is scanned twice.
@@ -34,17 +36,22 @@ _TAG = re.compile(
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rf"([^\s/>=]++)\s*+(?:{_VALUE})?")
-_STYLED = re.compile(rf"<(?ai:{'|'.join(sorted(_FORMATTING))})[\s/]")
+_ATTRIBUTE_BYTES = re.compile(_ATTRIBUTE.pattern.encode())
+_STYLED = re.compile(rf"<(?i:{'|'.join(sorted(FORMATTING))})[\s/]".encode())
 # This runs on every page, so it goes by the first two letters alone.
-_MAY_BE_STYLED = re.compile(r"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
+_MAY_BE_STYLED = re.compile(rb"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
+# A tag that holds a `<` ends there, so that no `<` is passed over. Plain end tags are left out.
+_SIMPLE_TAG = re.compile(
+    rb"""<(?:[a-zA-Z]|/(?!\w++>))[^<>=]*+(?:=(?:"[^"<]*+"|'[^'<]*+'|(?![\s"']))[^<>=]*+|(?!))*+>?"""
+)
+_WHOLE_TAG = re.compile(rf"</?[^\s/>]*+(?:[^>=]++|{_VALUE}|(?!))*+".encode())
+_NAME_ENDS = b" \t\n\r\f/="
 
 
-def require_within_limits(markup: str) -> None:
-    if len(markup) <= _SMALL_PAGE:
-        tags = markup.count("<")
-        styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
-        if tags <= MAX_HTML_DEPTH and tags * styles <= _COPIES:
-            return
+def require_within_limits(markup: str, encoded: bytes) -> None:
+    """Raise CheckError for markup beyond a limit. `encoded` is the same markup in UTF-8."""
+    if is_ordinary(encoded):
+        return
     elements = _OpenElements()
     attribute_lists: set[str] = set()
     merged: set[str] = set()  # Every further <html> or <body> adds its attributes to the first.
@@ -56,6 +63,37 @@ def require_within_limits(markup: str) -> None:
             (merged if name in ("html", "body") else attribute_lists).add(attributes)
             elements.open(name, attributes)
     _require_few_names(attribute_lists | {" ".join(merged)}, len(elements.depths))
+
+
+def is_ordinary(markup: bytes) -> bool:
+    """Return True if a few counts prove the markup cheap to parse, as they do for nearly all real pages."""
+    if len(markup) > LARGE_PAGE or (tags := count_tags(markup)) > MAX_HTML_DEPTH:
+        return False
+    styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
+    return tags * styles <= _COPIES and (len(markup) <= _SMALL_PAGE or _has_few_attributes(markup))
+
+
+def count_tags(markup: bytes) -> int:
+    return len(markup) - len(markup.replace(b"<", b""))  # This uses memchr, at half the cost of `count`.
+
+
+@lru_cache(4)  # A changed page is parsed several times in a row.
+def _has_few_attributes(markup: bytes) -> bool:
+    """Take every `<` for the start of a tag, even in a script or a comment, so that none can hide."""
+    tags, bytes_left = set(), len(markup)
+    for found in _SIMPLE_TAG.finditer(markup):
+        if (tag := found[0])[-1:] != b">" and (whole := _WHOLE_TAG.match(markup, found.start())):
+            tag = whole[0]
+            if (bytes_left := bytes_left - len(tag)) < 0:
+                return False
+        tags.add(tag)
+    # An attribute takes two bytes at least, and starts after one of `_NAME_ENDS` or after a value.
+    joined = b"/".join(tags)
+    if len(joined) - len(joined.translate(None, _NAME_ENDS)) < MAX_NAMES:
+        tags = {tag for tag in tags if len(tag) > 2 * MAX_ATTRIBUTES}
+    found_names = [_ATTRIBUTE_BYTES.findall(tag) for tag in tags]
+    most = max(map(len, found_names), default=0)
+    return most <= MAX_ATTRIBUTES and len(set().union(*found_names)) < MAX_NAMES
 
 
 def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:
@@ -100,7 +138,7 @@ class _OpenElements:
     def close(self, name: str) -> None:
         if not self.depths[name]:
             self._charge()
-            if name in _FORMATTING and self._dangling:
+            if name in FORMATTING and self._dangling:
                 self._dangling.popitem()
             return
         while True:
@@ -109,7 +147,7 @@ class _OpenElements:
                 self._scopes.pop()
             if element[0] == name:
                 return
-            if element[0] in _FORMATTING and name not in _CELLS:
+            if element[0] in FORMATTING and name not in _CELLS:
                 self._dangling[element] = None
 
     def _charge(self) -> None:

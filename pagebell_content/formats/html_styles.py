@@ -131,12 +131,16 @@ class PageStyles:
 
 def struck_by_style(root: LexborNode) -> set[int]:
     """Return the `mem_id` of each element that a rule of the page's own strikes out."""
-    sheets = (sheet for sheet in _sheets(root) if "line-through" in sheet)
+    sheets = striking_sheets(root)
     rules = [rule for sheet in sheets for rule in _rules(sheet) if "line-through" in str(rule[1])]
     if not rules:
         return set()
     styles = PageStyles(root, rules)
     return {node.mem_id for node in styles.candidates(root) if styles.strikes(node)}
+
+
+def striking_sheets(root: LexborNode) -> list[str]:
+    return [sheet for sheet in _sheets(root) if "line-through" in sheet]
 
 
 def _sheets(root: LexborNode) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Read the words of an HTML element, without the marks that `html_writer` adds to a watched text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -40,29 +40,38 @@ def _plain_edges(node: LexborNode, tag: str) -> tuple[str, str | None]:
     return (button_label(node), None) if tag == "input" else EDGES.get(tag, NO_EDGES)
 
 
-def pieces(match: LexborNode, edges_of: EdgesOf = _plain_edges) -> Iterator[str]:
+def pieces(
+    match: LexborNode, edges_of: EdgesOf = _plain_edges, notable: Container[int] | None = None
+) -> Iterator[str]:
     """Yield the text in pieces, with a line break around each block and a space around each cell.
 
-    The element itself is read even if it is hidden.
+    The element itself is read even if it is hidden. With `notable`, only the elements with these `mem_id`s
+    are shown to `edges_of`.
     """
     # An explicit stack, because pages nest deeper than Python recurses.
-    stack = [(match.iter(include_text=True), "", match.tag in _PREFORMATTED or _is_in_pre(match))]
-    while stack:
-        children, closing, preformatted = stack[-1]
-        for node in children:
-            tag = node.tag
-            if tag == "-text":
-                text = node.text_content or ""
-                yield text if preformatted else text.replace("\n", " ")
-            elif tag not in UNSEEN and node.is_element_node:
-                before, after = edges_of(node, tag or "")
-                yield before
-                if after is not None:
-                    stack.append((node.iter(include_text=True), after, preformatted or tag in _PREFORMATTED))
-                    break
-        else:
-            stack.pop()
-            yield closing
+    stack: list[tuple[LexborNode | None, str, bool]] = []
+    node, preformatted = match.first_child, match.tag in _PREFORMATTED or _is_in_pre(match)
+    after: str | None
+    while True:
+        while node is None:
+            if not stack:
+                return
+            node, after, preformatted = stack.pop()
+            yield after
+        if node.is_text_node:
+            text = node.text_content or ""
+            yield text if preformatted else text.replace("\n", " ")
+        elif (tag := node.tag) and tag not in UNSEEN:
+            if notable is None or node.mem_id in notable:
+                before, after = edges_of(node, tag)
+            else:
+                before, after = EDGES.get(tag, NO_EDGES)
+            yield before
+            if after is not None:
+                stack.append((node.next, after, preformatted))
+                node, preformatted = node.first_child, preformatted or tag in _PREFORMATTED
+                continue
+        node = node.next
 
 
 def _is_in_pre(match: LexborNode) -> bool:

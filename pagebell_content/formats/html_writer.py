@@ -29,6 +29,7 @@ from pagebell_content.word_sets import names
 MAX_COLUMNS = 100
 """Merged cells are followed across so many columns."""
 STRUCK_ANCESTORS = 4
+_FEW_ELEMENTS = 20
 UNSHOWN = "data-pagebell-unshown"
 """The attribute of an element whose text the browser has left out, so that it gives no label either."""
 
@@ -51,11 +52,14 @@ _STRUCK_CLASSES = names(
 _CELL_ROLES = names("cell gridcell columnheader rowheader")
 _NOTABLE_TAGS = _STRUCK_TAGS | names("td th tr img svg input progress meter joomla-hidden-mail")
 _NOTABLE_ATTRIBUTES = names("hidden role aria-label title data-cfemail")
+_NOTABLE = f"""{",".join(_NOTABLE_TAGS)}, [{"],[".join(_NOTABLE_ATTRIBUTES)}], [text], span[id^=cloak],
+    [style*=line-through i], [class*=line-through], [class*=strike], [class*=struck]"""
+"""Finds each element that may add more to the text than its tag's edges, so that the others cost little."""
 _PANEL_NAME = re.compile(r"accordion|collaps|(?<![a-z])tabs?[_-]*(?:pane|content|body)|faq", re.I)
 _POPUP_ROLES = names("dialog alertdialog alert status menu listbox tooltip")
 _OPENER = "[aria-expanded], [aria-controls], [role=tab], [data-toggle], [data-bs-toggle], a[href^='#']"
-_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "poster")
-_TARGETS = ("aria-controls", "href", "data-target", "data-bs-target")
+IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "poster")
+OPENER_TARGETS = ("aria-controls", "href", "data-target", "data-bs-target")
 
 
 class _Grid:
@@ -101,7 +105,8 @@ class HtmlTextWriter:
             text = text_of(match).strip() or label_of(match, attributes)
         else:
             self._grids.clear()
-            text = self.own_words(match, attributes) + "".join(pieces(match, self._edges))
+            words = pieces(match, self._edges, self._notable_in(match))
+            text = self.own_words(match, attributes) + "".join(words)
             text = masked_mail(match, attributes) or text
         if any(self._is_struck(each, each.attributes) for each in _nearest(match)):
             text = _STRIKE + text + _UNSTRIKE
@@ -134,8 +139,17 @@ class HtmlTextWriter:
 
     @cached_property
     def _opened_ids(self) -> set[str]:
-        targets = (opener.attrs.get(name) or "" for opener in self._root.css(_OPENER) for name in _TARGETS)
+        targets = (
+            opener.attrs.get(name) or "" for opener in self._root.css(_OPENER) for name in OPENER_TARGETS
+        )
         return {each.removeprefix("#") for target in targets for each in target.split()}
+
+    def _notable_in(self, match: LexborNode) -> set[int] | None:
+        """Return the elements that `_edges` must see, or None for all, if they are too few for a search."""
+        if len(list(islice(match.traverse(), _FEW_ELEMENTS))) < _FEW_ELEMENTS:
+            return None
+        found = match.css(_NOTABLE + ",a" * self._links)
+        return self._struck_by_style.union(node.mem_id for node in found)
 
     def _edges(self, node: LexborNode, tag: str) -> tuple[str, str | None]:
         attributes = node.attributes
@@ -150,8 +164,6 @@ class HtmlTextWriter:
                 after = _ROW_END + after
             before += button_label(node) if tag == "input" else ""
             before += self.own_words(node, attributes)
-        elif not attributes and not self._struck_by_style:
-            return before, after
         if self._links:
             after = self._address(node, attributes) + after
         if self._is_struck(node, attributes):
@@ -183,7 +195,7 @@ class HtmlTextWriter:
             if {image.attrs.get("width"), image.attrs.get("height")} <= {"0", "1"}:
                 continue  # A counter's address is new on every visit.
             # Until a lazy image is loaded, `src` is a placeholder.
-            sources = map(image.attrs.get, _IMAGE_SOURCES)
+            sources = map(image.attrs.get, IMAGE_SOURCES)
             source = next(filter(None, sources), "")
             if source.startswith("data:"):
                 yield f"Image with SHA-256 {sha256(source.encode())}"

@@ -17,6 +17,7 @@ from pagebell_content.cost import HEAVY_PAGE_BYTES, is_heavy
 from pagebell_content.extract import ExtractedText, extract
 from pagebell_content.formats.static_page import is_static
 from pagebell_content.limits import attempt_within
+from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page, PageVersion
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.records.check import Failure
@@ -57,20 +58,16 @@ class ExtractionPool:
 
     async def extract(self, page: Page, definition: Definition) -> ExtractedText:
         """Extract the page's text, or raise CheckError."""
-        key = _key_of(extract, page, definition)
-        if self._costs.get(key, 0) > IN_PLACE_SECONDS or is_heavy(page, definition):
-            return await self.call(extract, page, definition)
-        # A parse empties the CPU's caches. Yielding around it lets the waiting checks parse in one run,
-        # and do the rest of their work in another.
-        await asyncio.sleep(0)
-        started = time.thread_time()
-        try:
-            found = attempt_within(IN_PLACE_SECONDS, extract, page, definition)
-        finally:
-            if (cost := time.thread_time() - started) > IN_PLACE_SECONDS:
-                self._remember(key, cost)
-        await asyncio.sleep(0)
-        return found or await self.call(extract, page, definition)
+        return await self.run(extract, page, definition)
+
+    async def run(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call a module's pure function in place, or in a process if it is slow. Raises CheckError.
+
+        The pages and the definition among the arguments tell whether it could be stopped in place.
+        """
+        options = next((each for each in arguments if isinstance(each, ExtractOptions)), ExtractOptions())
+        is_stoppable = not any(is_heavy(page, options) for page in _pages_among(arguments))
+        return await self._run(function, arguments, is_stoppable)
 
     async def is_static(self, page: Page) -> bool:
         """Tell whether no script can change the page's text. Raises CheckError."""
@@ -88,9 +85,8 @@ class ExtractionPool:
         every_selector = replace(
             definition, remove=definition.remove + definition.matters + definition.furniture
         )
-        if any(is_heavy(version.page, every_selector) for version in versions):
-            return await self.call(function, *arguments)
-        return await asyncio.to_thread(function, *arguments)
+        is_stoppable = not any(is_heavy(version.page, every_selector) for version in versions)
+        return await self._run(function, arguments, is_stoppable)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Run a module's function in a child process. Every failure there is raised as CheckError."""
@@ -110,6 +106,22 @@ class ExtractionPool:
     async def close(self) -> None:
         """End the idle processes. Call it once no page is being read: a cancelled read ends its own."""
         await self._pool.close()
+
+    async def _run(self, function: Callable[..., T], arguments: tuple[object, ...], is_stoppable: bool) -> T:
+        if is_stoppable and self._costs.get(key := _key_of(function, *arguments), 0) <= IN_PLACE_SECONDS:
+            # A parse empties the CPU's caches. Yielding around it lets the waiting checks parse in one run,
+            # and do the rest of their work in another.
+            await asyncio.sleep(0)
+            started = time.thread_time()
+            try:
+                found = attempt_within(IN_PLACE_SECONDS, lambda: [function(*arguments)])
+            finally:
+                if (cost := time.thread_time() - started) > IN_PLACE_SECONDS:
+                    self._remember(key, cost)
+            await asyncio.sleep(0)
+            if found:
+                return found[0]
+        return await self.call(function, *arguments)
 
     async def _call_in_turn(self, function: Callable[..., object], arguments: tuple[object, ...]) -> object:
         """Try a reserved process if the others are busy, unless this work is known to be slow."""
@@ -140,10 +152,14 @@ class ExtractionPool:
             del self._costs[next(iter(self._costs))]
 
 
+def _pages_among(arguments: tuple[object, ...]) -> list[Page]:
+    pages = (each.page if isinstance(each, PageVersion) else each for each in arguments)
+    return [each for each in pages if isinstance(each, Page)]
+
+
 def _key_of(function: Callable[..., object], *arguments: object) -> int:
     """Identify a piece of work across checks, by its function, its pages' addresses and its definition."""
-    pages = (each.page if isinstance(each, PageVersion) else each for each in arguments)
-    urls = (each.url for each in pages if isinstance(each, Page))
+    urls = (page.url for page in _pages_among(arguments))
     return hash((function, *urls, *(each.pack() for each in arguments if isinstance(each, Definition))))
 
 
